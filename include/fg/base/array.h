@@ -1,0 +1,66 @@
+/* The growable array. Zeroed is empty. Growing moves the items, so keep indexes and not pointers.
+ * The macros evaluate `array` more than once. */
+#ifndef FG_BASE_ARRAY_H
+#define FG_BASE_ARRAY_H
+
+#include <string.h>
+
+#include "fg/base/memory.h"
+
+#define FG_ARRAY(type)   \
+    struct {             \
+        type *items;     \
+        size_t count;    \
+        size_t capacity; \
+    }
+
+#define FG_ITEM_SIZE(array) sizeof(__typeof__(*(array)->items))
+
+void *fg_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) FG_ALLOCATOR;
+
+/* Makes room for `wanted` items in all. Afterwards `items` is never NULL. */
+#define FG_ARRAY_RESERVE(array, wanted)                                                            \
+    do {                                                                                           \
+        size_t fg_wanted = (wanted);                                                               \
+        if (__builtin_expect(fg_wanted > (array)->capacity || !(array)->items, 0))                 \
+            (array)->items =                                                                       \
+                fg_array_grow((array)->items, &(array)->capacity, fg_wanted, FG_ITEM_SIZE(array)); \
+    } while (0)
+
+#define FG_ARRAY_PUSH(array, ...)                            \
+    do {                                                     \
+        __typeof__(*(array)->items) fg_pushed = __VA_ARGS__; \
+        FG_ARRAY_RESERVE(array, (array)->count + 1);         \
+        (array)->items[(array)->count++] = fg_pushed;        \
+    } while (0)
+
+/* Lengthens the array with zeroed items until it has at least `wanted`. */
+#define FG_ARRAY_EXTEND(array, wanted)                                  \
+    do {                                                                \
+        size_t fg_length = (wanted);                                    \
+        if (fg_length > (array)->count) {                               \
+            FG_ARRAY_RESERVE(array, fg_length);                         \
+            memset((array)->items + (array)->count, 0,                  \
+                   (fg_length - (array)->count) * FG_ITEM_SIZE(array)); \
+            (array)->count = fg_length;                                 \
+        }                                                               \
+    } while (0)
+
+#define FG_ARRAY_SORT(array, compare)                                            \
+    do {                                                                         \
+        if ((array)->count > 1)                                                  \
+            qsort((array)->items, (array)->count, FG_ITEM_SIZE(array), compare); \
+    } while (0)
+
+#define FG_ARRAY_LAST(array) ((array)->items[(array)->count - 1])
+
+#define FG_ARRAY_FREE(array)                \
+    do {                                    \
+        free((array)->items);               \
+        memset(array, 0, sizeof(*(array))); \
+    } while (0)
+
+/* Negative, zero or positive, for comparison functions. */
+#define FG_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#endif

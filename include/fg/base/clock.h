@@ -1,0 +1,23 @@
+/* The clocks, in nanoseconds. */
+#ifndef FG_BASE_CLOCK_H
+#define FG_BASE_CLOCK_H
+
+#include <time.h>
+
+#include "fg/base/number.h"
+
+/* 0 if the clock cannot be read, as when it belongs to a process that is gone. */
+static inline uint64_t fg_clock_read(clockid_t clock)
+{
+    struct timespec time;
+    if (clock_gettime(clock, &time) != 0)
+        return 0;
+    return (uint64_t)time.tv_sec * FG_SECOND + (uint64_t)time.tv_nsec;
+}
+
+static inline uint64_t fg_now(void)
+{
+    return fg_clock_read(CLOCK_MONOTONIC);
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* Names are any bytes; these help whoever displays one. */
+#ifndef FG_BASE_UTF8_H
+#define FG_BASE_UTF8_H
+
+#include "fg/base/buffer.h"
+
+#define FG_REPLACEMENT_CHARACTER 0xfffdU
+
+/* Removes the first character from `rest`, which is not empty. A byte that starts no valid sequence
+ * is removed alone, and gives the replacement character. */
+uint32_t fg_utf8_next(struct fg_span *rest);
+
+void fg_utf8_add(struct fg_buffer *buffer, uint32_t character);
+
+/* True for C0 and C1 controls, and for the characters that reorder or break the text around them.
+ */
+bool fg_is_control(uint32_t character);
+
+/* Adds `text` with controls and invalid bytes written as \xNN, which is safe for a terminal. */
+void fg_add_printable(struct fg_buffer *buffer, struct fg_span text);
+
+#endif

@@ -1,0 +1,68 @@
+/* What every source hands over, in time order. An event's pointers belong to the source, and last
+ * until it is asked for the next. Process and thread ids are as fg-record sees them. */
+#ifndef FG_PROCESS_EVENT_H
+#define FG_PROCESS_EVENT_H
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "fg/process/registers.h"
+
+enum fg_thread_state {
+    FG_RUNNING,
+    FG_BLOCKED,  /* asleep */
+    FG_RUNNABLE, /* waiting for a CPU */
+};
+
+/* The raw sample. */
+struct fg_sample {
+    uint64_t weight; /* in the stream's unit */
+    enum fg_thread_state state;
+    struct fg_registers registers; /* none is known for a thread with no user side */
+    bool is_foreign;               /* it runs code that we cannot unwind, such as 32-bit code */
+    const unsigned char *stack;    /* a copy of the memory from the stack pointer upwards */
+    size_t stack_size;
+    const uint64_t *kernel_frames; /* innermost first */
+    size_t kernel_frame_count;
+};
+
+/* An executable mapping, which replaces whatever it overlaps. */
+struct fg_map_event {
+    uint64_t start;
+    uint64_t length;
+    uint64_t file_offset;
+    dev_t device; /* with `inode`, which file it is; 0 if there is none */
+    uint64_t inode;
+    uint64_t generation; /* of the inode; 0 if unknown */
+    const char *path;    /* as the kernel gives it: "/lib/x.so (deleted)", "[vdso]", "//anon", "" */
+};
+
+enum fg_event_kind {
+    FG_EVENT_SAMPLE,
+    FG_EVENT_MAP,
+    FG_EVENT_FORK,     /* `tid` is new; so is the process, unless `pid` is the parent's */
+    FG_EVENT_EXEC,     /* the process has lost its mappings and other threads, and has a new name */
+    FG_EVENT_NAME,     /* the thread has a new name */
+    FG_EVENT_EXIT,     /* of the thread; a process ends with its last one */
+    FG_EVENT_LOST,     /* records were dropped, perhaps map events among them */
+    FG_EVENT_PROGRESS, /* nothing older than `time` will follow */
+};
+
+struct fg_event {
+    enum fg_event_kind kind;
+    uint64_t time; /* CLOCK_MONOTONIC, in nanoseconds */
+    pid_t pid;
+    pid_t tid;
+    union {
+        struct fg_sample sample;
+        struct fg_map_event map;
+        struct {
+            pid_t pid;
+            pid_t tid;
+        } parent;         /* FORK */
+        const char *name; /* EXEC, NAME */
+        uint64_t lost;    /* LOST: the weight, in the stream's unit */
+    };
+};
+
+#endif

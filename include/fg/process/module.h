@@ -1,0 +1,44 @@
+/* An ELF file behind some mapping, or the vDSO. Processes that map the same file share one module,
+ * which lasts as long as its fg_processes. Addresses "in a module" are the file's own virtual
+ * addresses, as its symbols and unwind tables have them. */
+#ifndef FG_PROCESS_MODULE_H
+#define FG_PROCESS_MODULE_H
+
+#include <elfutils/libdw.h>
+#include <libelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "fg/base/span.h"
+
+struct fg_module;
+
+/* Dense, from 0, so that others can keep an array of what they know about each module. */
+uint32_t fg_module_id(const struct fg_module *module);
+
+/* As the process saw it, without " (deleted)"; or "[vdso]". */
+const char *fg_module_path(const struct fg_module *module);
+
+/* NULL if the file could not be opened, is no longer the one that was mapped, or is not ELF;
+ * fg_module_problem then says which. */
+Elf *fg_module_elf(struct fg_module *module);
+const char *fg_module_problem(struct fg_module *module);
+
+/* Empty if there is none. */
+struct fg_span fg_module_build_id(struct fg_module *module);
+
+/* The separate debug file, found by build id or debug link and checked to match; or NULL. */
+Elf *fg_module_debug_elf(struct fg_module *module);
+
+/* The DWARF of the file itself or else of its debug file; or NULL. Opening it may inflate large
+ * sections, so ask only when it is needed. */
+Dwarf *fg_module_dwarf(struct fg_module *module);
+
+/* The file's bytes from `address` to the end of their segment; empty if none is loaded there. */
+struct fg_span fg_module_bytes(struct fg_module *module, uint64_t address);
+
+/* Finds the unwind entry that covers `address` and gives its first address: the start of the
+ * function, even where there is no symbol. */
+bool fg_module_function_start(struct fg_module *module, uint64_t address, uint64_t *start);
+
+#endif

@@ -1,0 +1,27 @@
+/* Folded text, read and written. */
+#ifndef FG_PROFILE_FOLDED_H
+#define FG_PROFILE_FOLDED_H
+
+#include "fg/base/input.h"
+#include "fg/base/options.h"
+#include "fg/base/output.h"
+#include "fg/profile/profile.h"
+
+struct fg_folded_options {
+    bool never_differential; /* --no-diff */
+};
+
+/* Adds the rest of `input` to `profile`, facts included. */
+bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
+                    const struct fg_folded_options *options, struct fg_log *log,
+                    struct fg_error *error);
+
+/* Reads and merges all the inputs of `io`, for the programs that take folded text alone. Input with
+ * no stacks is an error that says what it was instead. */
+struct fg_profile *fg_folded_load(struct fg_io_options *io, const struct fg_folded_options *options,
+                                  struct fg_error *error);
+
+/* Writes the facts line, unless `is_plain`, and the stacks. The caller finishes the output. */
+void fg_folded_write(struct fg_profile *profile, bool is_plain, struct fg_output *output);
+
+#endif

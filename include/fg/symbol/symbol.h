@@ -1,0 +1,43 @@
+/* An address in; its names out. Each address is resolved once. */
+#ifndef FG_SYMBOL_SYMBOL_H
+#define FG_SYMBOL_SYMBOL_H
+
+#include "fg/base/log.h"
+#include "fg/process/frame.h"
+#include "fg/process/process.h"
+
+struct fg_symbol_options {
+    bool wants_inlined;
+    bool wants_lines;
+};
+
+struct fg_function {
+    const char *name; /* demangled; may hold any byte but NUL */
+    const char *file; /* a base name; NULL unless lines are wanted and known */
+    unsigned line;
+};
+
+/* All that is known about one address. */
+struct fg_location {
+    uint32_t id; /* dense, from 0, so that a writer can keep its text for each location */
+    uint64_t address;
+    uint64_t offset;       /* from the start of the outermost function */
+    const char *module;    /* a path, "[vdso]", "[kernel.kallsyms]" or "[unknown]" */
+    bool is_named;         /* if not, the one function is "[module@0xSTART]" or "[unknown]" */
+    size_t function_count; /* at least one */
+    const struct fg_function *functions; /* innermost first; all but the last are inlined */
+};
+
+/* It serves the modules of one fg_processes, and is destroyed before it. */
+struct fg_symbolizer;
+
+struct fg_symbolizer *fg_symbolizer_create(const struct fg_symbol_options *options,
+                                           const struct fg_log *log);
+void fg_symbolizer_destroy(struct fg_symbolizer *symbolizer);
+
+/* Neither returns NULL. A location lasts as long as the symbolizer, and never changes. */
+const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_process *process,
+                                       struct fg_frame frame);
+const struct fg_location *fg_symbolize_kernel(struct fg_symbolizer *symbolizer, uint64_t address);
+
+#endif

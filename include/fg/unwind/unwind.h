@@ -1,0 +1,33 @@
+/* Registers and stack bytes in; return addresses and a reason for stopping out. */
+#ifndef FG_UNWIND_UNWIND_H
+#define FG_UNWIND_UNWIND_H
+
+#include "fg/process/frame.h"
+#include "fg/process/process.h"
+
+enum fg_unwind_method {
+    FG_UNWIND_AUTO, /* cached compact rules, and libunwind for the frames that they cannot express
+                     */
+    FG_UNWIND_FRAME_POINTER,
+    FG_UNWIND_LIBUNWIND,
+};
+
+enum fg_unwind_stop {
+    FG_UNWIND_COMPLETE,       /* the root was reached */
+    FG_UNWIND_COPY_EXHAUSTED, /* the stack goes on past the bytes that were copied */
+    FG_UNWIND_NO_INFORMATION, /* nothing says how to leave the last frame */
+    FG_UNWIND_CORRUPT,        /* the step led nowhere that makes sense */
+};
+
+/* Holds the caches. It serves the modules of one fg_processes, and is destroyed before it. */
+struct fg_unwinder;
+
+struct fg_unwinder *fg_unwinder_create(enum fg_unwind_method method);
+void fg_unwinder_destroy(struct fg_unwinder *unwinder);
+
+/* Walks the stack copied in `sample`, and says why it stopped. Reads no memory of the process
+ * outside the copy. `frames` belongs to the caller and is overwritten. */
+enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *process,
+                              const struct fg_sample *sample, struct fg_frames *frames);
+
+#endif
