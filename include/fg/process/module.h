@@ -41,4 +41,21 @@ struct fg_span fg_module_bytes(struct fg_module *module, uint64_t address);
  * function, even where there is no symbol. */
 bool fg_module_function_start(struct fg_module *module, uint64_t address, uint64_t *start);
 
+/* An entry of .eh_frame. All three addresses are in the module. */
+struct fg_unwind_entry {
+    uint64_t start; /* of the code that it covers */
+    uint64_t end;
+    uint64_t location; /* of the entry itself */
+    bool is_signal_frame;
+};
+
+bool fg_module_unwind_entry(struct fg_module *module, uint64_t address,
+                            struct fg_unwind_entry *entry);
+
+/* The tables of .debug_frame, which belong to the module; or NULL, at little cost. */
+Dwarf_CFI *fg_module_debug_frame(struct fg_module *module);
+
+/* The section called `name`, if it has contents in the file; or NULL. `elf` may be NULL. */
+Elf_Scn *fg_elf_section(Elf *elf, const char *name);
+
 #endif

@@ -15,6 +15,7 @@ struct fg_mapping {
 struct fg_processes;
 struct fg_process;
 
+/* Also takes over SIGBUS, so that a mapped file that is cut short reads as zeros. */
 struct fg_processes *fg_processes_create(void);
 void fg_processes_destroy(struct fg_processes *processes);
 
@@ -27,6 +28,9 @@ struct fg_process *fg_processes_get(struct fg_processes *processes, pid_t pid);
 
 /* "" if it is not known. Lasts until the next fg_processes_apply. */
 const char *fg_processes_thread_name(struct fg_processes *processes, pid_t pid, pid_t tid);
+
+/* How many processes are being kept. */
+size_t fg_processes_count(const struct fg_processes *processes);
 
 pid_t fg_process_pid(const struct fg_process *process);
 

@@ -1,0 +1,41 @@
+/* The modules of a recording, shared by the identity of their files. */
+#ifndef FG_PROCESS_MODULES_H
+#define FG_PROCESS_MODULES_H
+
+#include "debug_file.h"
+#include "eh_frame.h"
+#include "fg/base/strings.h"
+#include "fg/process/process.h"
+
+struct fg_module {
+    uint32_t id;
+    char *path;
+    pid_t pid;           /* the last to map it, whose files are searched for debug files */
+    const char *problem; /* why the image is empty */
+    struct fg_image image;
+    struct fg_eh_index unwind_index;
+
+    bool has_sought_debug_file;
+    struct fg_debug_file debug_file;
+
+    bool has_sought_dwarf;
+    Dwarf *dwarf;
+    struct fg_debug_file shared_file;
+    Dwarf *shared_dwarf;
+};
+
+void fg_module_destroy(struct fg_module *module);
+
+/* Zeroed is empty. */
+struct fg_modules {
+    FG_ARRAY(struct fg_module *) all;
+    struct fg_strings keys;
+    FG_ARRAY(struct fg_module *) by_key;
+};
+
+/* The mapping that a map event describes, with its module opened. */
+struct fg_mapping fg_modules_map(struct fg_modules *modules, const struct fg_event *event);
+
+void fg_modules_deinit(struct fg_modules *modules);
+
+#endif
