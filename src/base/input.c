@@ -1,0 +1,284 @@
+#include "fg/base/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "decompress.h"
+#include "fg/base/descriptor.h"
+#include "fg/base/program.h"
+#include "progress.h"
+#include "utf16.h"
+
+enum {
+    /* Few system calls, yet what the kernel copied is still in the cache when it is scanned. */
+    READ_SIZE = 128 << 10,
+    PIPE_SIZE = 1 << 20,
+    LONGEST_MARK = 3,
+};
+
+enum encoding {
+    ENCODING_UNKNOWN,
+    ENCODING_UTF8,
+    ENCODING_UTF16_LITTLE,
+    ENCODING_UTF16_BIG,
+};
+
+struct fg_input {
+    char *name;
+    int owned_descriptor; /* -1 for standard input */
+    const struct fg_log *log;
+    struct fg_decompressor *decompressor;
+    struct fg_progress progress;
+    enum encoding encoding;
+    struct fg_buffer utf16; /* read and not yet decoded */
+    struct fg_buffer text;
+    size_t consumed; /* of `text` */
+    uint64_t line_number;
+    bool has_ended;
+    bool is_unterminated;
+    bool is_cut;
+};
+
+static void adapt_to(struct fg_input *input, int descriptor, const struct stat *status)
+{
+    if (S_ISREG(status->st_mode))
+        fg_progress_init(&input->progress, input->log, (uint64_t)status->st_size);
+    if (S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode))
+        fg_outlast_interrupt();
+#ifdef F_SETPIPE_SZ
+    /* A larger pipe lets the writer run ahead. Nothing is lost if it is refused. */
+    if (S_ISFIFO(status->st_mode))
+        fcntl(descriptor, F_SETPIPE_SZ, PIPE_SIZE);
+#else
+    (void)descriptor;
+#endif
+}
+
+struct fg_input *fg_input_open(const char *path, const struct fg_log *log, struct fg_error *error)
+{
+    bool is_standard = strcmp(path, "-") == 0;
+    const char *name = is_standard ? "standard input" : path;
+    int descriptor = is_standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    int owned_descriptor = is_standard ? -1 : descriptor;
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status) != 0) {
+        fg_close(&owned_descriptor);
+        fg_error_set(error, errno, "%s: cannot open", name);
+        return NULL;
+    }
+    struct fg_input *input = FG_NEW(struct fg_input);
+    input->name = fg_duplicate(name);
+    input->owned_descriptor = owned_descriptor;
+    input->log = log;
+    input->decompressor = fg_decompressor_create(descriptor);
+    FG_ARRAY_RESERVE(&input->text, FG_INPUT_PADDING);
+    adapt_to(input, descriptor, &status);
+    return input;
+}
+
+void fg_input_close(struct fg_input *input)
+{
+    if (!input)
+        return;
+    fg_progress_erase(&input->progress);
+    fg_decompressor_destroy(input->decompressor);
+    fg_close(&input->owned_descriptor);
+    fg_buffer_deinit(&input->utf16);
+    fg_buffer_deinit(&input->text);
+    free(input->name);
+    free(input);
+}
+
+static struct fg_span at_hand(const struct fg_input *input)
+{
+    return fg_span_drop(fg_buffer_span(&input->text), input->consumed);
+}
+
+static void remove_start(struct fg_buffer *buffer, size_t length)
+{
+    if (length == 0)
+        return;
+    buffer->count -= length;
+    memmove(buffer->items, buffer->items + length, buffer->count);
+}
+
+static void note_end(struct fg_input *input)
+{
+    input->has_ended = true;
+    fg_progress_erase(&input->progress);
+    if (fg_decompressor_is_cut(input->decompressor)) {
+        input->is_cut = true;
+        fg_log(input->log, "%s: the compressed data is cut short; reading what is there",
+               input->name);
+    }
+}
+
+static bool read_into(struct fg_input *input, struct fg_buffer *buffer, struct fg_error *error)
+{
+    FG_ARRAY_RESERVE(buffer, buffer->count + READ_SIZE);
+    size_t count;
+    if (!fg_decompress(input->decompressor, buffer->items + buffer->count, READ_SIZE, &count,
+                       error)) {
+        fg_error_locate(error, "%s", input->name);
+        return false;
+    }
+    buffer->count += count;
+    fg_progress_update(&input->progress, fg_decompressor_position(input->decompressor));
+    if (count == 0)
+        note_end(input);
+    return true;
+}
+
+/* Reads the first bytes, and leaves them in the buffer that their encoding calls for. */
+static bool read_start(struct fg_input *input, struct fg_error *error)
+{
+    while (input->text.count < LONGEST_MARK && !input->has_ended)
+        if (!read_into(input, &input->text, error))
+            return false;
+    struct fg_span start = fg_buffer_span(&input->text);
+    bool is_big_endian = fg_span_starts_with(start, "\xfe\xff");
+    if (is_big_endian || fg_span_starts_with(start, "\xff\xfe")) {
+        input->encoding = is_big_endian ? ENCODING_UTF16_BIG : ENCODING_UTF16_LITTLE;
+        fg_buffer_add(&input->utf16, start);
+        input->text.count = 0;
+        return true;
+    }
+    input->encoding = ENCODING_UTF8;
+    if (fg_span_starts_with(start, "\xef\xbb\xbf"))
+        input->consumed = LONGEST_MARK;
+    return true;
+}
+
+/* Waits for more text or for the end. What is at hand stays so, though it may move. */
+static bool fill(struct fg_input *input, struct fg_error *error)
+{
+    remove_start(&input->text, input->consumed);
+    input->consumed = 0;
+    struct fg_buffer *target = input->encoding == ENCODING_UTF8 ? &input->text : &input->utf16;
+    if (input->encoding == ENCODING_UNKNOWN ? !read_start(input, error)
+                                            : !read_into(input, target, error))
+        return false;
+    if (input->encoding != ENCODING_UTF8)
+        remove_start(&input->utf16,
+                     fg_utf16_decode(fg_buffer_span(&input->utf16),
+                                     input->encoding == ENCODING_UTF16_BIG, &input->text));
+
+    /* One byte more than the padding, for the line end that a last line may need. */
+    FG_ARRAY_RESERVE(&input->text, input->text.count + 1 + FG_INPUT_PADDING);
+    memset(input->text.items + input->text.count, 0, 1 + FG_INPUT_PADDING);
+    return true;
+}
+
+bool fg_input_peek(struct fg_input *input, size_t wanted, struct fg_span *bytes,
+                   struct fg_error *error)
+{
+    while (at_hand(input).length < wanted && !input->has_ended)
+        if (!fill(input, error))
+            return false;
+    *bytes = at_hand(input);
+    return true;
+}
+
+/* Ends the unterminated last line, or drops it if the rest of it may be missing. */
+static bool close_last_line(struct fg_input *input)
+{
+    if (at_hand(input).length == 0)
+        return false;
+    input->is_unterminated = true;
+    input->is_cut |= fg_was_interrupted();
+    if (input->is_cut) {
+        input->consumed = input->text.count;
+        return false;
+    }
+    input->text.items[input->text.count++] = '\n';
+    return true;
+}
+
+/* Brings a whole line to hand, and gives its length without the LF. */
+static enum fg_read find_line(struct fg_input *input, size_t *length, struct fg_error *error)
+{
+    for (size_t searched = 0;;) {
+        struct fg_span text = at_hand(input);
+        const char *end = memchr(text.bytes + searched, '\n', text.length - searched);
+        *length = end ? (size_t)(end - text.bytes) : text.length;
+        if (*length >= FG_LINE_LIMIT) {
+            fg_error_set(error, 0,
+                         "%s:%" PRIu64 ": the line reaches the limit of 64 MiB; is this "
+                         "the right file?",
+                         input->name, input->line_number + 1);
+            return FG_READ_FAILED;
+        }
+        if (end)
+            return FG_READ_MORE;
+        if (input->has_ended)
+            return close_last_line(input) ? FG_READ_MORE : FG_READ_END;
+        searched = text.length;
+        if (!fill(input, error))
+            return FG_READ_FAILED;
+    }
+}
+
+enum fg_read fg_input_line(struct fg_input *input, struct fg_span *line, struct fg_error *error)
+{
+    size_t length;
+    enum fg_read result = find_line(input, &length, error);
+    if (result != FG_READ_MORE)
+        return result;
+    *line = fg_span_take(at_hand(input), length);
+    if (fg_span_ends_with(*line, "\r"))
+        line->length--;
+    input->consumed += length + 1;
+    input->line_number++;
+    return FG_READ_MORE;
+}
+
+enum fg_read fg_input_lines(struct fg_input *input, struct fg_span *lines, struct fg_error *error)
+{
+    size_t length;
+    enum fg_read result = find_line(input, &length, error);
+    if (result != FG_READ_MORE)
+        return result;
+    struct fg_span text = at_hand(input);
+    *lines = fg_span_between(text.bytes, fg_span_find_last(text, '\n') + 1);
+    input->consumed += lines->length;
+    return FG_READ_MORE;
+}
+
+bool fg_input_document(struct fg_input *input, struct fg_span *document, struct fg_error *error)
+{
+    if (!fg_input_peek(input, FG_DOCUMENT_LIMIT, document, error))
+        return false;
+    if (document->length >= FG_DOCUMENT_LIMIT)
+        return fg_fail(error, "%s: the document reaches the limit of 1 GiB, uncompressed",
+                       input->name);
+    input->consumed = input->text.count;
+    return true;
+}
+
+const char *fg_input_name(const struct fg_input *input)
+{
+    return input->name;
+}
+
+uint64_t fg_input_line_number(const struct fg_input *input)
+{
+    return input->line_number;
+}
+
+void fg_input_set_line_number(struct fg_input *input, uint64_t number)
+{
+    input->line_number = number;
+}
+
+bool fg_input_is_unterminated(const struct fg_input *input)
+{
+    return input->is_unterminated;
+}
+
+bool fg_input_is_cut(const struct fg_input *input)
+{
+    return input->is_cut;
+}

@@ -1,0 +1,171 @@
+#include "fg/base/options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <unistd.h>
+
+#include "fg/base/descriptor.h"
+#include "fg/base/program.h"
+#include "help.h"
+
+/* getopt_long reports row N, when it is given by name, as this plus N. */
+enum {
+    FIRST_NAME_CODE = 256
+};
+
+enum {
+    SHOW_HELP,
+    SHOW_VERSION,
+    BUILT_IN_COUNT
+};
+
+static const struct fg_option built_in[BUILT_IN_COUNT] = {
+    [SHOW_HELP] = {"help", 'h', NULL, "show this help", fg_set_nothing},
+    [SHOW_VERSION] = {"version", 0, NULL, "show the version", fg_set_nothing},
+};
+
+/* A command's rows, followed by the built-in ones, in the forms that getopt_long takes. */
+struct parser {
+    struct fg_command command;
+    FG_ARRAY(struct fg_option) rows;
+    FG_ARRAY(struct option) names;
+    struct fg_buffer letters;
+};
+
+static void add_row(struct parser *parser, const struct fg_option *row)
+{
+    int argument = no_argument;
+    if (row->value)
+        argument = row->value[0] == '[' ? optional_argument : required_argument;
+    if (row->name)
+        FG_ARRAY_PUSH(&parser->names, (struct option){row->name, argument, NULL,
+                                                      FIRST_NAME_CODE + (int)parser->rows.count});
+    if (row->letter)
+        fg_buffer_printf(&parser->letters, "%c%s%s", row->letter,
+                         argument != no_argument ? ":" : "",
+                         argument == optional_argument ? ":" : "");
+    FG_ARRAY_PUSH(&parser->rows, *row);
+}
+
+static void parser_init(struct parser *parser, const struct fg_command *command)
+{
+    *parser = (struct parser){.command = *command};
+    fg_buffer_add_text(&parser->letters, command->stops_at_operand ? "+:" : ":");
+    for (size_t i = 0; i < command->option_count; i++)
+        add_row(parser, &command->options[i]);
+    for (size_t i = 0; i < BUILT_IN_COUNT; i++)
+        add_row(parser, &built_in[i]);
+    FG_ARRAY_PUSH(&parser->names, (struct option){0});
+    parser->command.options = parser->rows.items;
+    parser->command.option_count = parser->rows.count;
+}
+
+static void parser_deinit(struct parser *parser)
+{
+    FG_ARRAY_FREE(&parser->rows);
+    FG_ARRAY_FREE(&parser->names);
+    fg_buffer_deinit(&parser->letters);
+}
+
+static const struct fg_option *row_for(const struct parser *parser, int code)
+{
+    if (code >= FIRST_NAME_CODE)
+        return &parser->rows.items[code - FIRST_NAME_CODE];
+    for (size_t i = 0; code != 0 && i < parser->rows.count; i++)
+        if (parser->rows.items[i].letter == code)
+            return &parser->rows.items[i];
+    return NULL;
+}
+
+/* These exits skip the leak checker, since they do not unwind what their callers hold. */
+void fg_usage_error(const char *format, ...)
+{
+    struct fg_buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    fg_buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+    fg_log(&(struct fg_log){.stream = stderr}, "%s; see %s --help", fg_buffer_text(&message),
+           fg_program.name);
+    _exit(fg_program.trouble_status);
+}
+
+_Noreturn static void show(const struct parser *parser, bool is_help)
+{
+    struct fg_buffer text = {0};
+    if (is_help)
+        fg_add_help(&text, &parser->command);
+    else
+        fg_buffer_printf(&text, "%s (fg-tools) %s\n", fg_program.name, FG_VERSION);
+    if (fg_write_all(STDOUT_FILENO, fg_buffer_span(&text)))
+        _exit(FG_EXIT_DONE);
+    struct fg_error error;
+    fg_error_set(&error, errno, "standard output: cannot write");
+    _exit(fg_report(&error));
+}
+
+_Noreturn static void refuse_value(const struct fg_option *row, int code, const char *cause)
+{
+    if (code >= FIRST_NAME_CODE)
+        fg_usage_error("--%s: %s", row->name, cause);
+    fg_usage_error("-%c: %s", row->letter, cause);
+}
+
+_Noreturn static void refuse_name(const struct parser *parser, const char *word)
+{
+    struct fg_span rest = fg_span_drop(fg_span_of(word), strlen("--"));
+    struct fg_span name = fg_span_split(&rest, '=');
+    struct fg_buffer meanings = {0};
+    for (const struct option *known = parser->names.items; known->name; known++)
+        if (name.length > 0 && strncmp(known->name, name.bytes, name.length) == 0)
+            fg_buffer_printf(&meanings, "%s--%s", meanings.count > 0 ? " or " : "", known->name);
+    if (meanings.count > 0)
+        fg_usage_error("--%.*s could be %s", FG_SPAN_ARGUMENTS(name), fg_buffer_text(&meanings));
+    fg_usage_error("unknown option --%.*s", FG_SPAN_ARGUMENTS(name));
+}
+
+/* `code` is what getopt_long left in optopt, and `word` the last argument that it passed. */
+_Noreturn static void refuse(const struct parser *parser, int code, const char *word)
+{
+    const struct fg_option *row = row_for(parser, code);
+    if (row)
+        refuse_value(row, code, row->value ? "a value must follow" : "takes no value");
+    if (code != 0)
+        fg_usage_error("unknown option -%c", code);
+    refuse_name(parser, word);
+}
+
+int fg_options_parse(const struct fg_command *command, int argc, char **argv, void *options)
+{
+    FG_CLEANUP(parser_deinit) struct parser parser;
+    parser_init(&parser, command);
+    const struct fg_option *first_built_in = &parser.rows.items[command->option_count];
+    const char *letters = fg_buffer_text(&parser.letters);
+    for (int code; (code = getopt_long(argc, argv, letters, parser.names.items, NULL)) != -1;) {
+        const struct fg_option *row = row_for(&parser, code);
+        struct fg_error error = {0};
+        if (!row)
+            refuse(&parser, optopt, argv[optind - 1]);
+        if (row >= first_built_in)
+            show(&parser, row == first_built_in + SHOW_HELP);
+        if (!row->set(row, optarg, (char *)options + row->offset, &error))
+            refuse_value(row, code, error.message);
+    }
+    return optind;
+}
+
+void fg_options_parse_io(const struct fg_command *command, int argc, char **argv, void *options,
+                         struct fg_io_options *io)
+{
+    static const char *const standard_input[] = {"-"};
+    int first = fg_options_parse(command, argc, argv, options);
+    io->log.stream = io->is_quiet ? NULL : stderr;
+    io->inputs = first < argc ? (const char *const *)argv + first : standard_input;
+    io->input_count = first < argc ? (size_t)(argc - first) : 1;
+    if (first < argc || !isatty(STDIN_FILENO))
+        return;
+    struct fg_buffer usage = {0};
+    fg_add_usage(&usage, command);
+    fputs(fg_buffer_text(&usage), stderr);
+    fg_usage_error("no input: name a file, or pipe one in");
+}

@@ -1,0 +1,59 @@
+#include "fg/base/program.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "fg/base/log.h"
+
+static volatile sig_atomic_t was_interrupted;
+
+int fg_report(const struct fg_error *error)
+{
+    /* SIGPIPE was ignored or blocked, or the write would not have returned. End as others do. */
+    if (error->number == EPIPE && !was_interrupted)
+        fg_die_of_signal(SIGPIPE);
+    if (error->number != EPIPE)
+        fg_log(&(struct fg_log){.stream = stderr}, "%s", error->message);
+    return fg_finish(fg_program.trouble_status);
+}
+
+int fg_finish(int status)
+{
+    if (was_interrupted)
+        fg_die_of_signal(SIGINT);
+    return status;
+}
+
+static void note_interrupt(int number)
+{
+    (void)number;
+    was_interrupted = 1;
+}
+
+void fg_outlast_interrupt(void)
+{
+    struct sigaction current;
+    if (was_interrupted || sigaction(SIGINT, NULL, &current) != 0 || current.sa_handler != SIG_DFL)
+        return;
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART | SA_RESETHAND};
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGINT, &action, NULL);
+}
+
+bool fg_was_interrupted(void)
+{
+    return was_interrupted != 0;
+}
+
+void fg_die_of_signal(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    raise(number);
+    /* The first process of a container is not killed by its own signals. */
+    _exit(128 + number);
+}

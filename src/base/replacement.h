@@ -1,0 +1,26 @@
+/* A new file that takes another's place only when it is complete. */
+#ifndef FG_BASE_REPLACEMENT_H
+#define FG_BASE_REPLACEMENT_H
+
+#include <stdbool.h>
+
+/* Zeroed is none. */
+struct fg_replacement {
+    char *path;
+    char *temporary; /* its name meanwhile; NULL while it has none */
+};
+
+/* Whether `path` is a regular file, or nothing yet. Anything else is written in place. */
+bool fg_can_replace(const char *path);
+
+/* Returns the new file's descriptor, or -1 with errno set. Where the system allows it the file has
+ * no name yet, so that nothing is left behind however the program ends. */
+int fg_replacement_open(struct fg_replacement *replacement, const char *path);
+
+/* Closes `descriptor` and puts the file in place. False with errno set, if either fails. */
+bool fg_replacement_commit(struct fg_replacement *replacement, int descriptor);
+
+/* Removes the new file, unless it was committed. */
+void fg_replacement_deinit(struct fg_replacement *replacement);
+
+#endif
