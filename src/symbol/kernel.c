@@ -1,0 +1,143 @@
+/* The kernel takes tens of milliseconds to print its list, so it is read only as far as needed:
+ * the kernel's own symbols come first and in address order, and those of modules after them. */
+#include "kernel.h"
+
+#include <errno.h>
+
+#include "fg/base/arena.h"
+#include "fg/base/number.h"
+
+enum {
+    KERNEL_PAGE = 4096,
+    /* The list has no sizes. A longer gap than this is taken for a hole, not for a function. */
+    FUNCTION_LIMIT = 128 * 1024,
+    /* Names are at most 512 bytes and those of modules 56. */
+    LINE_LIMIT = 1024,
+};
+
+struct entry {
+    const char *name;  /* NULL if it only ends the function before it */
+    const char *owner; /* "" for the kernel itself, or "[module]"; one copy for a run of lines */
+    enum fg_binding binding;
+};
+
+struct fg_kernel {
+    const char *path;
+    const struct fg_log *log;
+    FILE *file;
+    bool is_finished;
+    struct fg_arena names;
+    FG_ARRAY(struct entry) entries;
+    struct fg_ranges starts;   /* of `entries`; in order whenever it is searched */
+    struct fg_symbols aliases; /* of the function last found */
+};
+
+struct fg_kernel *fg_kernel_create(const char *path, const struct fg_log *log)
+{
+    struct fg_kernel *kernel = FG_NEW(struct fg_kernel);
+    kernel->path = path;
+    kernel->log = log;
+    return kernel;
+}
+
+void fg_kernel_destroy(struct fg_kernel *kernel)
+{
+    if (kernel->file)
+        fclose(kernel->file);
+    fg_arena_deinit(&kernel->names);
+    FG_ARRAY_FREE(&kernel->entries);
+    FG_ARRAY_FREE(&kernel->starts);
+    fg_symbols_deinit(&kernel->aliases);
+    free(kernel);
+}
+
+/* "ffffffffc0201000 t name", and then "[module]" if it is not the kernel's own. */
+static void read_line(struct fg_kernel *kernel, struct fg_span line)
+{
+    uint64_t address;
+    if (!fg_parse_hex(fg_span_word(&line), &address) || address == 0)
+        return;
+    struct fg_span type = fg_span_word(&line);
+    struct fg_span name = fg_span_word(&line);
+    struct fg_span owner = fg_span_word(&line);
+    if (name.length == 0)
+        return;
+
+    struct entry entry = {.binding = type.bytes[0] == 't' ? FG_LOCAL : FG_GLOBAL};
+    bool is_end = fg_span_is(name, "_etext") || fg_span_is(name, "_einittext");
+    if (strchr("tTwW", type.bytes[0]) && !is_end)
+        entry.name = fg_arena_copy(&kernel->names, name);
+    entry.owner = kernel->entries.count > 0 ? FG_ARRAY_LAST(&kernel->entries).owner : "";
+    if (!fg_span_is(owner, entry.owner))
+        entry.owner = fg_arena_copy(&kernel->names, owner);
+    fg_ranges_add(&kernel->starts, address, address, kernel->entries.count);
+    FG_ARRAY_PUSH(&kernel->entries, entry);
+}
+
+static bool has_passed(const struct fg_kernel *kernel, uint64_t address)
+{
+    return kernel->entries.count > 0 && FG_ARRAY_LAST(&kernel->entries).owner[0] == '\0' &&
+           FG_ARRAY_LAST(&kernel->starts).start > address;
+}
+
+static void read_past(struct fg_kernel *kernel, uint64_t address)
+{
+    if (!kernel->file && !(kernel->file = fopen(kernel->path, "re"))) {
+        fg_log(kernel->log, "%s: %s; kernel frames have no names", kernel->path, strerror(errno));
+        kernel->is_finished = true;
+        return;
+    }
+    char line[LINE_LIMIT];
+    while (!has_passed(kernel, address)) {
+        if (!fgets(line, sizeof(line), kernel->file)) {
+            kernel->is_finished = true;
+            fg_ranges_sort(&kernel->starts);
+            break;
+        }
+        read_line(kernel, (struct fg_span){line, strcspn(line, "\n")});
+    }
+    if (kernel->entries.count == 0)
+        fg_log(kernel->log,
+               "%s hides its addresses, so kernel frames have no names; "
+               "run as root, with kernel.kptr_restrict below 2",
+               kernel->path);
+}
+
+static const struct entry *entry_at(const struct fg_kernel *kernel, size_t position)
+{
+    return &kernel->entries.items[kernel->starts.items[position].index];
+}
+
+/* A function runs up to its owner's next symbol; the last one, at most to the end of its page. */
+static uint64_t size_at(const struct fg_kernel *kernel, size_t position)
+{
+    uint64_t start = kernel->starts.items[position].start;
+    uint64_t rest_of_page = KERNEL_PAGE - start % KERNEL_PAGE;
+    if (position + 1 == kernel->starts.count)
+        return rest_of_page;
+    uint64_t gap = kernel->starts.items[position + 1].start - start;
+    bool is_adjacent = entry_at(kernel, position)->owner == entry_at(kernel, position + 1)->owner &&
+                       gap <= FUNCTION_LIMIT;
+    return is_adjacent ? gap : FG_MIN(gap, rest_of_page);
+}
+
+const struct fg_symbol *fg_kernel_find(struct fg_kernel *kernel, uint64_t address)
+{
+    if (!kernel->is_finished)
+        read_past(kernel, address);
+    size_t rank = fg_ranges_rank(&kernel->starts, address);
+    if (rank == 0)
+        return NULL;
+
+    uint64_t start = kernel->starts.items[rank - 1].start;
+    uint64_t size = size_at(kernel, rank - 1);
+    fg_symbols_deinit(&kernel->aliases);
+    for (size_t i = rank; i-- > 0 && kernel->starts.items[i].start == start;) {
+        const struct entry *entry = entry_at(kernel, i);
+        if (entry->name)
+            fg_symbols_add(&kernel->aliases,
+                           (struct fg_symbol){entry->name, start, size, entry->binding});
+    }
+    fg_ranges_sort(&kernel->aliases.ranges);
+    return fg_symbols_find(&kernel->aliases, address);
+}

@@ -1,0 +1,173 @@
+#include "module_names.h"
+
+#include <dwarf.h>
+
+#include "elf_symbols.h"
+#include "plt.h"
+#include "scope_name.h"
+
+struct fg_module_names {
+    struct fg_module *module;
+    const struct fg_symbol_options *options;
+    struct fg_strings *strings;
+    struct fg_elf_symbols symbols;
+    struct fg_scopes scopes;
+    struct fg_map known; /* names already made, by the address of the symbol or DWARF entry */
+    struct fg_buffer text;
+    FG_ARRAY(struct fg_function) functions;
+};
+
+struct fg_module_names *fg_module_names_create(struct fg_module *module,
+                                               const struct fg_symbol_options *options,
+                                               struct fg_strings *strings)
+{
+    struct fg_module_names *names = FG_NEW(struct fg_module_names);
+    *names = (struct fg_module_names){.module = module, .options = options, .strings = strings};
+    fg_elf_symbols_init(&names->symbols, module);
+    if (options->wants_inlined || options->wants_lines)
+        fg_scopes_init(&names->scopes, fg_module_dwarf(module));
+    return names;
+}
+
+void fg_module_names_destroy(struct fg_module_names *names)
+{
+    if (!names)
+        return;
+    fg_symbols_deinit(&names->symbols.table);
+    fg_scopes_deinit(&names->scopes);
+    fg_map_deinit(&names->known);
+    fg_buffer_deinit(&names->text);
+    FG_ARRAY_FREE(&names->functions);
+    free(names);
+}
+
+/* Empties `text`, and returns a lasting copy of what it held. */
+static const char *take_text(struct fg_module_names *names)
+{
+    uint32_t id = fg_strings_intern(names->strings, fg_buffer_span(&names->text));
+    names->text.count = 0;
+    return fg_strings_get(names->strings, id).bytes;
+}
+
+static const char *name_of_symbol(struct fg_module_names *names, const struct fg_symbol *symbol)
+{
+    struct fg_map_entry *known = fg_map_put(&names->known, (uintptr_t)symbol);
+    if (!known->pointer) {
+        fg_add_symbol_name(&names->text, symbol->name);
+        known->pointer = (void *)take_text(names);
+    }
+    return known->pointer;
+}
+
+/* "" if it has none. */
+static const char *name_of_scope(struct fg_module_names *names, struct fg_scope *scope)
+{
+    Dwarf_Attribute link;
+    Dwarf_Die origin;
+    if (!dwarf_formref_die(dwarf_attr(&scope->entry, DW_AT_abstract_origin, &link), &origin))
+        origin = scope->entry;
+    struct fg_map_entry *known = fg_map_put(&names->known, (uintptr_t)origin.addr);
+    if (!known->pointer) {
+        fg_add_scope_name(&names->text, &names->scopes, &names->symbols.table, &scope->entry);
+        known->pointer = (void *)take_text(names);
+    }
+    return known->pointer;
+}
+
+static const char *name_by_start(struct fg_module_names *names, uint64_t start)
+{
+    struct fg_span module = fg_span_base_name(fg_span_of(fg_module_path(names->module)));
+    if (fg_span_starts_with(module, "[") && fg_span_ends_with(module, "]"))
+        module = fg_span_drop(fg_span_take(module, module.length - 1), 1);
+    fg_buffer_printf(&names->text, "[%.*s@0x", FG_SPAN_ARGUMENTS(module));
+    fg_buffer_add_hex(&names->text, start);
+    fg_buffer_add_byte(&names->text, ']');
+    return take_text(names);
+}
+
+/* Names the outermost function, which DWARF knows as `scope` unless that is NULL. */
+static const char *name_function(struct fg_module_names *names, struct fg_scope *scope,
+                                 struct fg_location *location)
+{
+    uint64_t address = location->address;
+    uint64_t start = address;
+    const struct fg_symbol *symbol = fg_elf_symbols_find(&names->symbols, address);
+    const char *name = symbol ? NULL : fg_plt_target(&names->symbols, address, &start);
+    location->is_named = true;
+    if (symbol) {
+        start = FG_MIN(symbol->start, address);
+        name = name_of_symbol(names, symbol);
+    } else if (name) {
+        fg_add_symbol_name(&names->text, name);
+        fg_buffer_add_text(&names->text, "@plt");
+        name = take_text(names);
+    } else {
+        bool has_start = fg_module_function_start(names->module, address, &start);
+        start = has_start ? start : address;
+        name = scope ? name_of_scope(names, scope) : "";
+        location->is_named = name[0] != '\0';
+        if (!location->is_named)
+            name = has_start ? name_by_start(names, start) : "[unknown]";
+    }
+    location->offset = address - start;
+    return name;
+}
+
+/* A function with no name yet. The path belongs to libdw, and lasts as long as the module. */
+static struct fg_function at_line(const char *path, uint64_t line)
+{
+    if (!path || line == 0)
+        return (struct fg_function){0};
+    return (struct fg_function){
+        .file = fg_span_base_name(fg_span_of(path)).bytes,
+        .line = (unsigned)line,
+    };
+}
+
+static struct fg_function at_address(struct fg_module_names *names, uint64_t address)
+{
+    Dwarf_Die *root = fg_scopes_root(&names->scopes, address);
+    Dwarf_Line *row = root ? dwarf_getsrc_die(root, address) : NULL;
+    int line;
+    if (!row || dwarf_lineno(row, &line) != 0)
+        return (struct fg_function){0};
+    return at_line(dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
+}
+
+static struct fg_function at_call(Dwarf_Die *call)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file;
+    Dwarf_Word line;
+    Dwarf_Die root;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
+        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0 ||
+        !dwarf_diecu(call, &root, NULL, NULL) || dwarf_getsrcfiles(&root, &files, NULL) != 0)
+        return (struct fg_function){0};
+    return at_line(dwarf_filesrc(files, file, NULL, NULL), line);
+}
+
+void fg_module_names_resolve(struct fg_module_names *names, struct fg_location *location)
+{
+    const struct fg_symbol_options *options = names->options;
+    struct fg_function function = {0};
+    if (options->wants_lines)
+        function = at_address(names, location->address);
+
+    names->functions.count = 0;
+    struct fg_scope *scope = fg_scopes_at(&names->scopes, location->address);
+    for (; scope && scope->tag == DW_TAG_inlined_subroutine; scope = fg_scope_parent(scope)) {
+        function.name = options->wants_inlined ? name_of_scope(names, scope) : "";
+        if (function.name[0] != '\0')
+            FG_ARRAY_PUSH(&names->functions, function);
+        if (options->wants_lines)
+            function = at_call(&scope->entry);
+    }
+    function.name = name_function(names, scope, location);
+    FG_ARRAY_PUSH(&names->functions, function);
+
+    location->module = fg_module_path(names->module);
+    location->functions = names->functions.items;
+    location->function_count = names->functions.count;
+}

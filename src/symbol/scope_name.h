@@ -1,0 +1,12 @@
+/* The name of a function in DWARF, spelled as its symbol would be. */
+#ifndef FG_SYMBOL_SCOPE_NAME_H
+#define FG_SYMBOL_SCOPE_NAME_H
+
+#include "scopes.h"
+#include "symbols.h"
+
+/* Adds the name of a function or of an inlined call's target; nothing if it has none. */
+void fg_add_scope_name(struct fg_buffer *name, struct fg_scopes *scopes,
+                       const struct fg_symbols *symbols, Dwarf_Die *entry);
+
+#endif

@@ -1,0 +1,135 @@
+/* Keeps every location that was asked for, and sends a new address to whoever can name it. */
+#include "fg/base/map.h"
+#include "fg/symbol/symbol.h"
+#include "kernel.h"
+#include "module_names.h"
+
+struct module_state {
+    struct fg_module_names *names; /* NULL until it is needed */
+    struct fg_map locations;       /* by address */
+};
+
+struct fg_symbolizer {
+    struct fg_symbol_options options;
+    struct fg_strings strings;
+    struct fg_arena arena; /* the locations and their functions */
+    uint32_t location_count;
+    FG_ARRAY(struct module_state) modules; /* by id */
+    struct fg_kernel *kernel;
+    struct fg_map kernel_locations;
+    struct fg_map anonymous_locations;
+};
+
+static const char unknown[] = "[unknown]";
+
+struct fg_symbolizer *fg_symbolizer_create(const struct fg_symbol_options *options,
+                                           const struct fg_log *log)
+{
+    struct fg_symbolizer *symbolizer = FG_NEW(struct fg_symbolizer);
+    symbolizer->options = *options;
+    symbolizer->kernel = fg_kernel_create("/proc/kallsyms", log);
+    return symbolizer;
+}
+
+void fg_symbolizer_destroy(struct fg_symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    for (size_t i = 0; i < symbolizer->modules.count; i++) {
+        fg_module_names_destroy(symbolizer->modules.items[i].names);
+        fg_map_deinit(&symbolizer->modules.items[i].locations);
+    }
+    FG_ARRAY_FREE(&symbolizer->modules);
+    fg_kernel_destroy(symbolizer->kernel);
+    fg_map_deinit(&symbolizer->kernel_locations);
+    fg_map_deinit(&symbolizer->anonymous_locations);
+    fg_arena_deinit(&symbolizer->arena);
+    fg_strings_deinit(&symbolizer->strings);
+    free(symbolizer);
+}
+
+/* Gives `draft` an id, and stores a lasting copy of it and its functions in `locations`. */
+static const struct fg_location *keep(struct fg_symbolizer *symbolizer, struct fg_map *locations,
+                                      const struct fg_location *draft)
+{
+    size_t size = draft->function_count * sizeof(*draft->functions);
+    struct fg_location *location = fg_arena_allocate(&symbolizer->arena, sizeof(*location) + size);
+    *location = *draft;
+    location->id = symbolizer->location_count++;
+    location->functions = memcpy(location + 1, draft->functions, size);
+    fg_map_put(locations, draft->address)->pointer = location;
+    return location;
+}
+
+static const struct fg_location *keep_unknown(struct fg_symbolizer *symbolizer,
+                                              struct fg_map *locations, uint64_t address,
+                                              const char *module)
+{
+    struct fg_function function = {.name = unknown};
+    struct fg_location draft = {
+        .address = address,
+        .module = module,
+        .function_count = 1,
+        .functions = &function,
+    };
+    return keep(symbolizer, locations, &draft);
+}
+
+static const struct fg_location *symbolize_anonymous(struct fg_symbolizer *symbolizer,
+                                                     uint64_t address)
+{
+    struct fg_map *locations = &symbolizer->anonymous_locations;
+    const struct fg_location *location = fg_map_pointer(locations, address);
+    return location ? location : keep_unknown(symbolizer, locations, address, unknown);
+}
+
+const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_process *process,
+                                       struct fg_frame frame)
+{
+    (void)process;
+    if (!frame.module)
+        return symbolize_anonymous(symbolizer, frame.address);
+
+    uint32_t id = fg_module_id(frame.module);
+    FG_ARRAY_EXTEND(&symbolizer->modules, (size_t)id + 1);
+    struct module_state *state = &symbolizer->modules.items[id];
+    const struct fg_location *location = fg_map_pointer(&state->locations, frame.address);
+    if (location)
+        return location;
+    if (!fg_module_elf(frame.module))
+        return keep_unknown(symbolizer, &state->locations, frame.address,
+                            fg_module_path(frame.module));
+
+    if (!state->names)
+        state->names =
+            fg_module_names_create(frame.module, &symbolizer->options, &symbolizer->strings);
+    struct fg_location draft = {.address = frame.address};
+    fg_module_names_resolve(state->names, &draft);
+    return keep(symbolizer, &state->locations, &draft);
+}
+
+const struct fg_location *fg_symbolize_kernel(struct fg_symbolizer *symbolizer, uint64_t address)
+{
+    static const char module[] = "[kernel.kallsyms]";
+    struct fg_map *locations = &symbolizer->kernel_locations;
+    const struct fg_location *location = fg_map_pointer(locations, address);
+    if (location)
+        return location;
+    const struct fg_symbol *symbol = fg_kernel_find(symbolizer->kernel, address);
+    if (!symbol)
+        return keep_unknown(symbolizer, locations, address, module);
+
+    FG_AUTO_BUFFER struct fg_buffer name = {0};
+    fg_add_symbol_name(&name, symbol->name);
+    uint32_t id = fg_strings_intern(&symbolizer->strings, fg_buffer_span(&name));
+    struct fg_function function = {.name = fg_strings_get(&symbolizer->strings, id).bytes};
+    struct fg_location draft = {
+        .address = address,
+        .offset = address - symbol->start,
+        .module = module,
+        .is_named = true,
+        .function_count = 1,
+        .functions = &function,
+    };
+    return keep(symbolizer, locations, &draft);
+}
