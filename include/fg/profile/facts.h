@@ -26,4 +26,26 @@ void fg_facts_set(struct fg_facts *facts, const char *key, struct fg_span value)
 void fg_facts_set_number(struct fg_facts *facts, const char *key, fg_weight number);
 void fg_facts_remove(struct fg_facts *facts, const char *key);
 
+/* In a differential, a key with this prefix describes the side before, and the bare key the side
+ * after. */
+#define FG_BEFORE_PREFIX "before."
+
+/* Whether the key is present with exactly this value. */
+bool fg_facts_is(const struct fg_facts *facts, const char *key, const char *value);
+
+/* Sets in `facts` every key of `other`. */
+void fg_facts_copy(struct fg_facts *facts, const struct fg_facts *other);
+
+/* Makes `facts` describe its own profile and that of `other` together. Fails, changing nothing, if
+ * they measure different things; the message gives the value in `other` and then that in `facts`.
+ */
+bool fg_facts_merge(struct fg_facts *facts, const struct fg_facts *other, struct fg_error *error);
+
+/* Makes the facts of one side (`prefix` is "" or FG_BEFORE_PREFIX) true of stacks that add up to
+ * `total`. If that is less than they stated, `of` keeps the original, and counters are scaled or
+ * dropped; if more, counters are dropped. */
+void fg_facts_set_total(struct fg_facts *facts, const char *prefix, fg_weight total);
+
+#define FG_AUTO_FACTS FG_CLEANUP(fg_facts_deinit)
+
 #endif

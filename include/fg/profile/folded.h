@@ -9,6 +9,7 @@
 
 struct fg_folded_options {
     bool never_differential; /* --no-diff */
+    bool keeps_time_order;   /* for fg_folded_load: as fg_profile_keep_time_order */
 };
 
 /* Adds the rest of `input` to `profile`, facts included. */

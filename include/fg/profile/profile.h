@@ -20,6 +20,7 @@ enum fg_side {
     FG_AFTER,
     FG_BEFORE,
 };
+#define FG_SIDE_COUNT 2
 
 struct fg_profile;
 
@@ -36,7 +37,8 @@ static inline void fg_profile_cleanup(struct fg_profile **profile)
 fg_name fg_profile_intern(struct fg_profile *profile, struct fg_span text);
 
 /* Adds `weight` to the stack `frames`, root first. Fails, changing nothing, on a stack deeper than
- * FG_DEPTH_LIMIT or a total past FG_WEIGHT_LIMIT; the caller says where with fg_error_locate. */
+ * FG_DEPTH_LIMIT or a total past FG_WEIGHT_LIMIT; the caller says where with fg_error_locate.
+ * A stack of no weight is not kept. */
 bool fg_profile_add(struct fg_profile *profile, const fg_name *frames, size_t depth,
                     enum fg_side side, fg_weight weight, struct fg_error *error);
 
@@ -49,5 +51,48 @@ bool fg_profile_end_part(struct fg_profile *profile, const struct fg_facts *fact
                          const char *origin, const struct fg_log *log, struct fg_error *error);
 
 const struct fg_facts *fg_profile_facts(const struct fg_profile *profile);
+
+/* From now on a frame merges only with the same frame of the stack added just before, whatever the
+ * facts say, and the profile has `order=time`. Call it before adding anything. */
+void fg_profile_keep_time_order(struct fg_profile *profile);
+bool fg_profile_is_time_ordered(const struct fg_profile *profile);
+
+/* Adding to FG_BEFORE does this too. */
+void fg_profile_make_differential(struct fg_profile *profile);
+bool fg_profile_is_differential(const struct fg_profile *profile);
+
+/* Reading. Ids last until the next fg_profile_end_part; tree.h has totals and sorted children. */
+
+size_t fg_profile_name_count(const struct fg_profile *profile);
+
+/* Lasts as long as the profile, and has a NUL after it. */
+struct fg_span fg_profile_text(const struct fg_profile *profile, fg_name name);
+
+/* With the root, which is its own parent and has the empty name. */
+size_t fg_profile_node_count(const struct fg_profile *profile);
+fg_node fg_profile_parent(const struct fg_profile *profile, fg_node node);
+fg_name fg_profile_name(const struct fg_profile *profile, fg_node node);
+
+/* The weight of the stacks that end at `node`. */
+fg_weight fg_profile_self(const struct fg_profile *profile, fg_node node, enum fg_side side);
+
+/* A stretch of time spent in one stack, which ends at `node`. */
+struct fg_run {
+    fg_weight weights[FG_SIDE_COUNT];
+    fg_node node;
+};
+
+/* The stacks of a time-ordered profile, earliest first; none for any other profile. */
+const struct fg_run *fg_profile_runs(const struct fg_profile *profile, size_t *count);
+
+/* Building frame by frame, for a caller that already knows the node of a stack's prefix. It keeps
+ * to FG_DEPTH_LIMIT itself. In time order, `parent` lies on the stack last added or is newer. */
+
+/* The node for `name` called from `parent`, made if need be. */
+fg_node fg_profile_child(struct fg_profile *profile, fg_node parent, fg_name name);
+
+/* As fg_profile_add, for the stack that ends at `node`. */
+bool fg_profile_add_self(struct fg_profile *profile, fg_node node, enum fg_side side,
+                         fg_weight weight, struct fg_error *error);
 
 #endif

@@ -22,4 +22,10 @@ bool fg_weight_parse(struct fg_span text, fg_weight *weight);
 /* "1234.5": as folded text has it, with no trailing zeros in the fraction. */
 void fg_add_weight(struct fg_buffer *buffer, fg_weight weight);
 
+/* The nearest double, for shares and pixels; never for a number that is shown as exact. */
+static inline double fg_weight_to_double(fg_weight weight)
+{
+    return (double)weight / (double)FG_WEIGHT_ONE;
+}
+
 #endif

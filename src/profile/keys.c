@@ -1,0 +1,176 @@
+/* What each key means when profiles are added or cut down. Every rule is associative and
+ * commutative, so that files can be merged in any grouping. */
+#include "keys.h"
+
+#include <math.h>
+
+#include "fg/base/number.h"
+#include "fg/profile/facts.h"
+
+enum rule {
+    RULE_MIXED,    /* values that disagree become "mixed" */
+    RULE_SAME,     /* values that disagree are an error */
+    RULE_RATE,     /* the same, but only when weights are counts of samples */
+    RULE_SUM,      /* unknown unless both are known */
+    RULE_ORIGINAL, /* a sum, with the total standing in for an absent value */
+    RULE_EARLIEST,
+    RULE_EITHER, /* the greater flag */
+    RULE_BOTH,   /* kept only if both have it alike */
+};
+
+static const struct {
+    const char *name;
+    enum rule rule;
+} keys[] = {
+    {"diff", RULE_BOTH},      {"mode", RULE_SAME},      {"event", RULE_SAME},
+    {"unit", RULE_SAME},      {"total", RULE_SUM},      {"of", RULE_ORIGINAL},
+    {"samples", RULE_SUM},    {"rate", RULE_RATE},      {"duration", RULE_SUM},
+    {"cpus", RULE_MIXED},     {"lost", RULE_SUM},       {"stitched", RULE_SUM},
+    {"start", RULE_EARLIEST}, {"backend", RULE_MIXED},  {"command", RULE_MIXED},
+    {"order", RULE_BOTH},     {"partial", RULE_EITHER},
+};
+
+static const char *prefix_of(const char *key)
+{
+    return fg_span_starts_with(fg_span_of(key), FG_BEFORE_PREFIX) ? FG_BEFORE_PREFIX : "";
+}
+
+size_t fg_key_position(const char *key)
+{
+    size_t skipped = strlen(prefix_of(key));
+    for (size_t i = 0; i < FG_COUNT(keys); i++)
+        if (strcmp(key + skipped, keys[i].name) == 0)
+            return skipped ? FG_COUNT(keys) + i : i;
+    return 2 * FG_COUNT(keys);
+}
+
+static enum rule rule_of(const char *key)
+{
+    size_t position = fg_key_position(key);
+    return position < 2 * FG_COUNT(keys) ? keys[position % FG_COUNT(keys)].rule : RULE_MIXED;
+}
+
+static bool get_addend(const struct fg_facts *facts, const char *key, fg_weight *number)
+{
+    if (fg_facts_get_number(facts, key, number))
+        return true;
+    if (rule_of(key) != RULE_ORIGINAL)
+        return false;
+    return fg_facts_get_number(facts, *prefix_of(key) ? FG_BEFORE_PREFIX "total" : "total", number);
+}
+
+/* A date that cannot be read comes after all that can. */
+static const char *earliest(const char *a, const char *b)
+{
+    uint64_t first;
+    uint64_t second;
+    if (!fg_parse_utc(fg_span_of(a), &first))
+        first = UINT64_MAX;
+    if (!fg_parse_utc(fg_span_of(b), &second))
+        second = UINT64_MAX;
+    if (first == second)
+        return strcmp(a, b) < 0 ? a : b;
+    return first < second ? a : b;
+}
+
+struct merge {
+    const struct fg_facts *a;
+    const struct fg_facts *b;
+    struct fg_facts result;
+};
+
+static bool must_agree(const struct merge *merge, enum rule rule)
+{
+    if (rule != RULE_RATE)
+        return rule == RULE_SAME;
+    return fg_facts_is(merge->a, "unit", "samples") || fg_facts_is(merge->b, "unit", "samples");
+}
+
+static bool merge_key(struct merge *merge, const char *key, struct fg_error *error)
+{
+    enum rule rule = rule_of(key);
+    const char *a = fg_facts_get(merge->a, key);
+    const char *b = fg_facts_get(merge->b, key);
+    fg_weight first = 0;
+    fg_weight second = 0;
+    bool are_numbers = get_addend(merge->a, key, &first) && get_addend(merge->b, key, &second);
+    const char *value = NULL;
+
+    if (rule == RULE_SUM || rule == RULE_ORIGINAL) {
+        if (are_numbers && first + second <= FG_WEIGHT_LIMIT)
+            fg_facts_set_number(&merge->result, key, first + second);
+    } else if (a && b && strcmp(a, b) == 0) {
+        value = a;
+    } else if (rule == RULE_BOTH) {
+        return true;
+    } else if (!a || !b) {
+        value = a ? a : b;
+    } else if (rule == RULE_EARLIEST) {
+        value = earliest(a, b);
+    } else if (rule == RULE_EITHER || (rule == RULE_RATE && are_numbers && first == second)) {
+        value = strcmp(a, b) > 0 ? a : b;
+    } else if (must_agree(merge, rule)) {
+        return fg_fail(error, "%s=%s differs from %s=%s; keep such profiles apart", key, b, key, a);
+    } else {
+        value = "mixed";
+    }
+    if (value)
+        fg_facts_set(&merge->result, key, fg_span_of(value));
+    return true;
+}
+
+bool fg_facts_merge(struct fg_facts *facts, const struct fg_facts *other, struct fg_error *error)
+{
+    struct merge merge = {facts, other};
+    bool is_merged = true;
+    for (size_t i = 0; is_merged && i < facts->list.count; i++)
+        is_merged = merge_key(&merge, facts->list.items[i].key, error);
+    for (size_t i = 0; is_merged && i < other->list.count; i++)
+        if (!fg_facts_get(facts, other->list.items[i].key))
+            is_merged = merge_key(&merge, other->list.items[i].key, error);
+    fg_facts_deinit(is_merged ? facts : &merge.result);
+    if (is_merged)
+        *facts = merge.result;
+    return is_merged;
+}
+
+/* Keeps the counter's share of the total, rounded up so that a loss never turns into none. */
+static void scale_counter(struct fg_facts *facts, const char *prefix, const char *name,
+                          fg_weight stated, fg_weight total)
+{
+    FG_AUTO_FREE char *key = fg_format("%s%s", prefix, name);
+    fg_weight counter;
+    if (total > stated || !fg_facts_get_number(facts, key, &counter)) {
+        fg_facts_remove(facts, key);
+        return;
+    }
+    double scaled = ceil(fg_weight_to_double(counter) * (double)total / (double)stated);
+    fg_facts_set_number(facts, key, FG_MIN(counter, (fg_weight)scaled * FG_WEIGHT_ONE));
+}
+
+void fg_facts_set_total(struct fg_facts *facts, const char *prefix, fg_weight total)
+{
+    FG_AUTO_FREE char *total_key = fg_format("%stotal", prefix);
+    fg_weight stated = total;
+    fg_facts_get_number(facts, total_key, &stated);
+    fg_facts_set_number(facts, total_key, total);
+    if (stated == total)
+        return;
+
+    FG_AUTO_FREE char *of_key = fg_format("%sof", prefix);
+    fg_weight number;
+    if (total > stated)
+        fg_facts_remove(facts, of_key);
+    else if (!fg_facts_get_number(facts, of_key, &number))
+        fg_facts_set_number(facts, of_key, stated);
+
+    /* Statistics rest on this count, so it is kept only where it is known: one sample a unit. */
+    FG_AUTO_FREE char *samples_key = fg_format("%ssamples", prefix);
+    if (total < stated && fg_facts_get_number(facts, samples_key, &number) && number == stated)
+        fg_facts_set_number(facts, samples_key, total);
+    else
+        fg_facts_remove(facts, samples_key);
+
+    scale_counter(facts, prefix, "lost", stated, total);
+    scale_counter(facts, prefix, "stitched", stated, total);
+}

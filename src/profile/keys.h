@@ -1,0 +1,10 @@
+/* The keys that have a meaning, in the order of the facts line. */
+#ifndef FG_PROFILE_KEYS_H
+#define FG_PROFILE_KEYS_H
+
+#include <stddef.h>
+
+/* Rises along the line: known keys, the same for the side before, then all others alike. */
+size_t fg_key_position(const char *key);
+
+#endif

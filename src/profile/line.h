@@ -1,0 +1,29 @@
+/* The grammar of one line of folded text. */
+#ifndef FG_PROFILE_LINE_H
+#define FG_PROFILE_LINE_H
+
+#include "fg/profile/facts.h"
+
+/* Without the blanks and carriage returns at its end. */
+struct fg_span fg_line_trim_end(struct fg_span line);
+
+bool fg_line_is_comment(struct fg_span line);
+
+/* If `line` ends in blanks and a weight, removes both. Otherwise changes nothing. */
+bool fg_line_take_weight(struct fg_span *line, fg_weight *weight);
+
+/* Why fg_line_take_weight refused the line. */
+const char *fg_line_fault(struct fg_span line);
+
+/* Whether the line is "# fg", pairs, and any closing zeros. */
+bool fg_line_is_facts(struct fg_span line);
+
+/* Reads such a line into `facts`, which is empty. `zeros` gets the number of closing weights. */
+bool fg_line_parse_facts(struct fg_span line, struct fg_facts *facts, size_t *zeros,
+                         struct fg_error *error);
+
+/* Adds the facts line and its line end, or nothing if no more than totals are known. */
+void fg_line_add_facts(struct fg_buffer *buffer, const struct fg_facts *facts,
+                       bool is_differential);
+
+#endif

@@ -1,0 +1,139 @@
+/* Loading for the programs that take folded text alone, which must say what else they were given.
+ */
+#include "fg/profile/folded.h"
+#include "line.h"
+
+#define HEAD_SIZE 4096
+
+static const char perf_script[] =
+    "this is perf script text, which must go through fg-fold first: fg-fold FILE | ...";
+static const char picture[] =
+    "this is an SVG or HTML file; give the folded text that it was drawn from";
+
+/* A name can start with anything, so these count only on a line that is not a stack. */
+static const struct {
+    const char *start;
+    const char *cause;
+} signatures[] = {
+    {"<?xml", picture},
+    {"<svg", picture},
+    {"<!DOCTYPE", picture},
+    {"<!doctype", picture},
+    {"{", "this is JSON, not folded text; a profile must go through fg-fold first"},
+    {"[{", "this is JSON, not folded text; a profile must go through fg-fold first"},
+};
+
+/* "512.250100:", as perf prints the time of a sample. */
+static bool is_timestamp(struct fg_span word)
+{
+    const char *point = fg_span_find_last(word, '.');
+    fg_weight seconds;
+    return point && fg_span_ends_with(word, ":") && word.bytes + word.length - point > 7 &&
+           fg_weight_parse(fg_span_take(word, word.length - 1), &seconds);
+}
+
+static bool is_perf_script_line(struct fg_span line)
+{
+    if (fg_line_is_comment(line))
+        return fg_span_starts_with(line, "# fg-record v=");
+    if (fg_span_find(line, ";"))
+        return false;
+    bool may_be_frame = fg_span_starts_with(line, "\t") && fg_span_ends_with(line, ")");
+    struct fg_span word = fg_span_word(&line);
+    if (may_be_frame && word.length > 0 && fg_hex_digit(word.bytes[word.length - 1]) >= 0)
+        return true;
+    for (; word.length > 0; word = fg_span_word(&line))
+        if (is_timestamp(word))
+            return true;
+    return false;
+}
+
+static const char *signature_cause(struct fg_span line)
+{
+    for (size_t i = 0; i < FG_COUNT(signatures); i++)
+        if (fg_span_starts_with(line, signatures[i].start))
+            return signatures[i].cause;
+    if (memchr(line.bytes, '\0', line.length))
+        return "this is binary data, or UTF-16 with no byte order mark, not folded text; "
+               "a profile must go through fg-fold first";
+    return NULL;
+}
+
+/* NULL if `head` may be the start of folded text. Lines after the first stack prove nothing. */
+static const char *foreign_cause(struct fg_span head)
+{
+    if (fg_span_starts_with(head, "PERFILE2"))
+        return "this is a binary perf.data file; convert it: perf script -i FILE | fg-fold";
+    bool has_line_end = fg_span_find(head, "\n") != NULL;
+    if (!has_line_end && fg_span_find(fg_line_trim_end(head), "\r") &&
+        !memchr(head.bytes, '\0', head.length))
+        return "its lines end in CR alone; convert them: tr '\\r' '\\n'";
+
+    for (bool is_first = true; head.length > 0; is_first = false) {
+        struct fg_span line = fg_line_trim_end(fg_span_split(&head, '\n'));
+        fg_weight weight;
+        if (is_perf_script_line(line))
+            return perf_script;
+        if (fg_line_is_comment(line))
+            continue;
+        if (fg_line_take_weight(&line, &weight))
+            return NULL;
+        /* A long first stack is seen only in part, without its weight. */
+        bool may_be_stack = !has_line_end && fg_span_find(line, ";") && !fg_span_find(line, "\"");
+        const char *cause = is_first && !may_be_stack ? signature_cause(line) : NULL;
+        if (cause)
+            return cause;
+    }
+    return NULL;
+}
+
+static bool load_file(struct fg_profile *profile, const char *path,
+                      const struct fg_folded_options *options, struct fg_log *log, bool *has_bytes,
+                      struct fg_error *error)
+{
+    FG_AUTO_INPUT struct fg_input *input = fg_input_open(path, log, error);
+    struct fg_span head;
+    if (!input || !fg_input_peek(input, HEAD_SIZE, &head, error))
+        return false;
+    *has_bytes |= head.length > 0;
+    const char *cause = foreign_cause(fg_span_take(head, FG_MIN(head.length, HEAD_SIZE)));
+    if (cause)
+        return fg_fail(error, "%s: %s", fg_input_name(input), cause);
+    return fg_folded_read(profile, input, options, log, error);
+}
+
+static bool load_files(struct fg_profile *profile, struct fg_io_options *io,
+                       const struct fg_folded_options *options, struct fg_error *error)
+{
+    bool has_bytes = false;
+    for (size_t i = 0; i < io->input_count; i++)
+        if (!load_file(profile, io->inputs[i], options, &io->log, &has_bytes, error))
+            return false;
+    if (fg_profile_total(profile, FG_AFTER) > 0 || fg_profile_total(profile, FG_BEFORE) > 0)
+        return true;
+
+    const char *name = strcmp(io->inputs[0], "-") == 0 ? "standard input" : io->inputs[0];
+    const char *others = io->input_count > 1 ? " and the other files" : "";
+    if (!has_bytes)
+        return fg_fail(error, "%s%s: the input is empty; check the program that wrote it", name,
+                       others);
+    if (fg_profile_facts(profile)->list.count > 0)
+        return fg_fail(error, "%s%s: the profile has no stacks; record for longer, or filter less",
+                       name, others);
+    return fg_fail(error,
+                   "%s%s: no stacks with any weight; folded text has lines such as 'main;work 42', "
+                   "and fg-fold converts what other profilers write",
+                   name, others);
+}
+
+struct fg_profile *fg_folded_load(struct fg_io_options *io, const struct fg_folded_options *options,
+                                  struct fg_error *error)
+{
+    struct fg_profile *profile = fg_profile_create();
+    if (options->keeps_time_order)
+        fg_profile_keep_time_order(profile);
+    if (load_files(profile, io, options, error))
+        return profile;
+    fg_profile_destroy(profile);
+    return NULL;
+}

@@ -1,0 +1,86 @@
+#include "path.h"
+
+#include "fg/base/input.h"
+#include "model.h"
+
+typedef uint64_t word_pair __attribute__((vector_size(16)));
+
+#define STRIDE (4 * sizeof(word_pair))
+_Static_assert(STRIDE <= FG_INPUT_PADDING, "a stride may start at the last byte of the input");
+
+void fg_path_deinit(struct fg_path *path)
+{
+    fg_buffer_deinit(&path->text);
+    FG_ARRAY_FREE(&path->steps);
+}
+
+static inline word_pair difference(const char *a, const char *b, size_t index)
+{
+    word_pair first;
+    word_pair second;
+    memcpy(&first, a + index * sizeof(first), sizeof(first));
+    memcpy(&second, b + index * sizeof(second), sizeof(second));
+    return first ^ second;
+}
+
+size_t fg_path_shared(const struct fg_path *path, const char *lines)
+{
+    /* The remembered text has no LF, so the comparison ends within the line. */
+    const char *text = path->text.items;
+    size_t length = path->text.count;
+    size_t shared = 0;
+    for (; shared + STRIDE <= length; shared += STRIDE) {
+        const char *a = text + shared;
+        const char *b = lines + shared;
+        word_pair bits =
+            difference(a, b, 0) | difference(a, b, 1) | difference(a, b, 2) | difference(a, b, 3);
+        if (bits[0] | bits[1])
+            break;
+    }
+    while (shared + sizeof(uint64_t) <= length &&
+           memcmp(text + shared, lines + shared, sizeof(uint64_t)) == 0)
+        shared += sizeof(uint64_t);
+    while (shared < length && text[shared] == lines[shared])
+        shared++;
+    return shared;
+}
+
+/* In unsorted input a node's oldest child is most often its widest, and comparing one name costs
+ * less than hashing it. */
+static fg_node find_child(struct fg_profile *profile, fg_node parent, struct fg_span name)
+{
+    const struct node *nodes = profile->tree.nodes.items;
+    fg_node first = nodes[parent].first_child;
+    if (first != FG_ROOT && !profile->is_time_ordered &&
+        fg_span_equals(fg_strings_get(&profile->names, nodes[first].name), name))
+        return first;
+    return fg_profile_child(profile, parent, fg_strings_intern(&profile->names, name));
+}
+
+bool fg_path_follow(struct fg_path *path, struct fg_profile *profile, struct fg_span stack,
+                    size_t shared, fg_node *node, struct fg_error *error)
+{
+    shared = FG_MIN(shared, stack.length);
+    while (path->steps.count > 0 && FG_ARRAY_LAST(&path->steps).end > shared)
+        path->steps.count--;
+    struct fg_step step = {0, FG_ROOT};
+    if (path->steps.count > 0)
+        step = FG_ARRAY_LAST(&path->steps);
+    path->text.count = step.end;
+    if (stack.length > 0) {
+        fg_buffer_add(&path->text, fg_span_drop(stack, step.end));
+        fg_buffer_add_byte(&path->text, ';');
+    }
+
+    while (step.end < path->text.count) {
+        if (path->steps.count == FG_DEPTH_LIMIT)
+            return fg_check_depth(path->steps.count + 1, error);
+        const char *start = path->text.items + step.end;
+        const char *end = memchr(start, ';', path->text.count - step.end);
+        step.node = find_child(profile, step.node, fg_span_between(start, end));
+        step.end = (uint32_t)(end + 1 - path->text.items);
+        FG_ARRAY_PUSH(&path->steps, step);
+    }
+    *node = step.node;
+    return true;
+}

@@ -1,0 +1,238 @@
+#include "model.h"
+
+static void call_tree_init(struct call_tree *tree)
+{
+    *tree = (struct call_tree){0};
+    FG_ARRAY_EXTEND(&tree->nodes, 1);
+}
+
+static void call_tree_deinit(struct call_tree *tree)
+{
+    FG_ARRAY_FREE(&tree->nodes);
+    FG_ARRAY_FREE(&tree->self_before);
+    FG_ARRAY_FREE(&tree->runs);
+    fg_table_deinit(&tree->later_children);
+}
+
+struct fg_profile *fg_profile_create(void)
+{
+    struct fg_profile *profile = FG_NEW(struct fg_profile);
+    call_tree_init(&profile->tree);
+    profile->tree.nodes.items[FG_ROOT].name = fg_profile_intern(profile, fg_span_of(""));
+    return profile;
+}
+
+void fg_profile_destroy(struct fg_profile *profile)
+{
+    if (!profile)
+        return;
+    fg_strings_deinit(&profile->names);
+    call_tree_deinit(&profile->tree);
+    fg_facts_deinit(&profile->facts);
+    free(profile->unit_origin);
+    free(profile);
+}
+
+fg_name fg_profile_intern(struct fg_profile *profile, struct fg_span text)
+{
+    return fg_strings_intern(&profile->names, text);
+}
+
+/* Makes a node that follows `sibling` in its parent's list, or heads it if that is FG_ROOT. */
+static fg_node add_node(struct call_tree *tree, fg_node parent, fg_name name, fg_node sibling)
+{
+    if (tree->nodes.count >= UINT32_MAX - 1)
+        fg_out_of_memory();
+    FG_ARRAY_RESERVE(&tree->nodes, tree->nodes.count + 1);
+    struct node *nodes = tree->nodes.items;
+    fg_node *link = sibling == FG_ROOT ? &nodes[parent].first_child : &nodes[sibling].next_sibling;
+    fg_node node = (fg_node)tree->nodes.count++;
+    nodes[node] = (struct node){.parent = parent, .name = name, .next_sibling = *link};
+    *link = node;
+    return node;
+}
+
+static fg_node merged_child(struct call_tree *tree, fg_node parent, fg_name name)
+{
+    const struct node *nodes = tree->nodes.items;
+    fg_node first = nodes[parent].first_child;
+    if (first == FG_ROOT)
+        return add_node(tree, parent, name, FG_ROOT);
+    if (nodes[first].name == name)
+        return first;
+
+    uint32_t hash = fg_hash_number((uint64_t)parent << 32 | name);
+    struct fg_probe probe = fg_table_probe(&tree->later_children, hash);
+    for (fg_node node; fg_probe_next(&probe, &node);)
+        if (nodes[node].parent == parent && nodes[node].name == name)
+            return node;
+    fg_table_insert(&tree->later_children, hash, tree->nodes.count);
+    return add_node(tree, parent, name, first);
+}
+
+static fg_node timed_child(struct call_tree *tree, fg_node parent, fg_name name)
+{
+    /* Ids rise with time, so the newest child is still running unless the last stack ended at an
+     * older node, which can only be the parent itself. */
+    fg_node newest = tree->nodes.items[parent].first_child;
+    if (newest != FG_ROOT && tree->nodes.items[newest].name == name &&
+        (tree->runs.count == 0 || FG_ARRAY_LAST(&tree->runs).node >= newest))
+        return newest;
+    return add_node(tree, parent, name, FG_ROOT);
+}
+
+fg_node fg_profile_child(struct fg_profile *profile, fg_node parent, fg_name name)
+{
+    return profile->is_time_ordered ? timed_child(&profile->tree, parent, name)
+                                    : merged_child(&profile->tree, parent, name);
+}
+
+bool fg_check_depth(size_t depth, struct fg_error *error)
+{
+    if (depth > FG_DEPTH_LIMIT)
+        return fg_fail(error, "a stack is deeper than the limit of 100,000 frames");
+    return true;
+}
+
+static bool check_room(const struct fg_profile *profile, enum fg_side side, fg_weight weight,
+                       struct fg_error *error)
+{
+    if (weight > FG_WEIGHT_LIMIT - profile->tree.totals[side])
+        return fg_fail(error, "the total passes the limit of 2^64-1; use a coarser unit");
+    return true;
+}
+
+static void add_self(struct fg_profile *profile, fg_node node, enum fg_side side, fg_weight weight)
+{
+    struct call_tree *tree = &profile->tree;
+    if (weight == 0)
+        return;
+    tree->totals[side] += weight;
+    if (side == FG_AFTER) {
+        add_packed_weight(&tree->nodes.items[node].self, weight);
+    } else {
+        profile->is_differential = true;
+        FG_ARRAY_EXTEND(&tree->self_before, (size_t)node + 1);
+        add_packed_weight(&tree->self_before.items[node], weight);
+    }
+    if (!profile->is_time_ordered)
+        return;
+    if (tree->runs.count == 0 || FG_ARRAY_LAST(&tree->runs).node != node)
+        FG_ARRAY_PUSH(&tree->runs, (struct fg_run){.node = node});
+    FG_ARRAY_LAST(&tree->runs).weights[side] += weight;
+}
+
+bool fg_profile_add_self(struct fg_profile *profile, fg_node node, enum fg_side side,
+                         fg_weight weight, struct fg_error *error)
+{
+    if (!check_room(profile, side, weight, error))
+        return false;
+    add_self(profile, node, side, weight);
+    return true;
+}
+
+bool fg_profile_add(struct fg_profile *profile, const fg_name *frames, size_t depth,
+                    enum fg_side side, fg_weight weight, struct fg_error *error)
+{
+    if (!fg_check_depth(depth, error) || !check_room(profile, side, weight, error))
+        return false;
+    profile->is_differential |= side == FG_BEFORE;
+    if (weight == 0)
+        return true;
+    fg_node node = FG_ROOT;
+    for (size_t i = 0; i < depth; i++)
+        node = fg_profile_child(profile, node, frames[i]);
+    add_self(profile, node, side, weight);
+    return true;
+}
+
+static fg_weight self_weight(const struct call_tree *tree, fg_node node, enum fg_side side)
+{
+    if (side == FG_AFTER)
+        return unpack_weight(tree->nodes.items[node].self);
+    return node < tree->self_before.count ? unpack_weight(tree->self_before.items[node]) : 0;
+}
+
+void fg_profile_forget_time_order(struct fg_profile *profile)
+{
+    struct call_tree timed = profile->tree;
+    call_tree_init(&profile->tree);
+    profile->is_time_ordered = false;
+
+    FG_AUTO_FREE fg_node *merged = fg_allocate(timed.nodes.count, sizeof(*merged));
+    for (fg_node node = FG_ROOT; node < timed.nodes.count; node++) {
+        const struct node *old = &timed.nodes.items[node];
+        if (node != FG_ROOT)
+            merged[node] = merged_child(&profile->tree, merged[old->parent], old->name);
+        add_self(profile, merged[node], FG_AFTER, self_weight(&timed, node, FG_AFTER));
+        add_self(profile, merged[node], FG_BEFORE, self_weight(&timed, node, FG_BEFORE));
+    }
+    call_tree_deinit(&timed);
+}
+
+void fg_profile_keep_time_order(struct fg_profile *profile)
+{
+    profile->is_time_ordered = true;
+    profile->must_keep_time_order = true;
+}
+
+bool fg_profile_is_time_ordered(const struct fg_profile *profile)
+{
+    return profile->is_time_ordered;
+}
+
+void fg_profile_make_differential(struct fg_profile *profile)
+{
+    profile->is_differential = true;
+}
+
+bool fg_profile_is_differential(const struct fg_profile *profile)
+{
+    return profile->is_differential;
+}
+
+fg_weight fg_profile_total(const struct fg_profile *profile, enum fg_side side)
+{
+    return profile->tree.totals[side];
+}
+
+const struct fg_facts *fg_profile_facts(const struct fg_profile *profile)
+{
+    return &profile->facts;
+}
+
+size_t fg_profile_name_count(const struct fg_profile *profile)
+{
+    return fg_strings_count(&profile->names);
+}
+
+struct fg_span fg_profile_text(const struct fg_profile *profile, fg_name name)
+{
+    return fg_strings_get(&profile->names, name);
+}
+
+size_t fg_profile_node_count(const struct fg_profile *profile)
+{
+    return profile->tree.nodes.count;
+}
+
+fg_node fg_profile_parent(const struct fg_profile *profile, fg_node node)
+{
+    return profile->tree.nodes.items[node].parent;
+}
+
+fg_name fg_profile_name(const struct fg_profile *profile, fg_node node)
+{
+    return profile->tree.nodes.items[node].name;
+}
+
+fg_weight fg_profile_self(const struct fg_profile *profile, fg_node node, enum fg_side side)
+{
+    return self_weight(&profile->tree, node, side);
+}
+
+const struct fg_run *fg_profile_runs(const struct fg_profile *profile, size_t *count)
+{
+    *count = profile->tree.runs.count;
+    return profile->tree.runs.items;
+}

@@ -1,0 +1,217 @@
+/* The reader of folded text. */
+#include <inttypes.h>
+
+#include "fg/profile/folded.h"
+#include "line.h"
+#include "model.h"
+#include "undecided.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Any text has some lines that end in a number. With this many bad lines, and more than two for
+ * each good one, the good ones are taken to be accidents. */
+#define FOREIGN_BAD_LINES 10
+
+enum columns {
+    COLUMNS_UNKNOWN,
+    COLUMNS_ONE,
+    COLUMNS_TWO,
+};
+
+struct reader {
+    struct fg_profile *profile;
+    const struct fg_folded_options *options;
+    struct fg_log *log;
+    const char *name;
+    uint64_t line_number;
+    uint64_t stack_lines;
+    uint64_t bad_lines;
+
+    enum columns columns;
+    struct fg_path path;
+    struct fg_undecided undecided;
+    struct fg_facts facts; /* of all the facts lines so far */
+    bool has_facts;
+};
+
+static bool fail_at_line(const struct reader *reader, struct fg_error *error)
+{
+    fg_error_locate(error, "%s:%" PRIu64, reader->name, reader->line_number);
+    return false;
+}
+
+static bool skip_line(struct reader *reader, const char *cause, struct fg_error *error)
+{
+    reader->bad_lines++;
+    return !reader->log ||
+           fg_log_bad_line(reader->log, reader->name, reader->line_number, cause, error);
+}
+
+static bool decide(struct reader *reader, enum columns columns, struct fg_error *error)
+{
+    if (reader->columns == columns)
+        return true;
+    struct fg_profile *profile = reader->profile;
+    bool is_differential = columns == COLUMNS_TWO;
+    bool is_bound = reader->columns != COLUMNS_UNKNOWN || profile->is_differential ||
+                    profile->described[FG_AFTER] > 0;
+    if (is_bound && profile->is_differential != is_differential)
+        return fg_fail(error, "a differential and a plain profile cannot be added up; if names "
+                              "end in numbers, use --no-diff");
+    reader->columns = columns;
+    profile->is_differential = is_differential;
+    return fg_undecided_release(&reader->undecided, profile, is_differential, &reader->line_number,
+                                error);
+}
+
+/* difffolded.pl passes on the facts lines of both its inputs, and nothing says which is whose. */
+static void keep_only_unit(struct fg_facts *facts)
+{
+    struct fg_facts kept = {0};
+    const char *unit = fg_facts_get(facts, "unit");
+    if (unit)
+        fg_facts_set(&kept, "unit", fg_span_of(unit));
+    fg_facts_deinit(facts);
+    *facts = kept;
+}
+
+static bool read_facts(struct reader *reader, struct fg_span line, struct fg_error *error)
+{
+    FG_AUTO_FACTS struct fg_facts facts = {0};
+    size_t zeros;
+    if (!fg_line_parse_facts(line, &facts, &zeros, error))
+        return false;
+    bool is_declared = fg_facts_is(&facts, "diff", "1");
+    if (zeros > 1 && !is_declared)
+        keep_only_unit(&facts);
+    if (!decide(reader, zeros > 1 || is_declared ? COLUMNS_TWO : COLUMNS_ONE, error))
+        return false;
+
+    struct fg_profile *profile = reader->profile;
+    if (fg_facts_is(&facts, "order", "time") && profile->tree.nodes.count == 1 &&
+        !profile->has_parts && reader->stack_lines == 0)
+        profile->is_time_ordered = true;
+
+    if (reader->has_facts)
+        return fg_facts_merge(&reader->facts, &facts, error);
+    reader->has_facts = true;
+    fg_facts_copy(&reader->facts, &facts);
+    return true;
+}
+
+/* `stack` is a line less its last weight, which `weights` has. */
+static bool add_stack(struct reader *reader, struct fg_span stack, size_t shared,
+                      fg_weight weights[FG_SIDE_COUNT], struct fg_error *error)
+{
+    reader->stack_lines++;
+    if (reader->columns == COLUMNS_UNKNOWN) {
+        struct fg_span rest = stack;
+        struct fg_undecided_line line = {{weights[FG_AFTER]}, reader->line_number};
+        if (!reader->options->never_differential &&
+            fg_line_take_weight(&rest, &line.weights[FG_BEFORE]))
+            return fg_undecided_hold(&reader->undecided, reader->profile, &reader->path, stack,
+                                     shared, line, error);
+        if (!decide(reader, COLUMNS_ONE, error))
+            return false;
+    }
+    if (weights[FG_AFTER] == 0 && weights[FG_BEFORE] == 0)
+        return true;
+
+    fg_node node = FG_ROOT;
+    return fg_path_follow(&reader->path, reader->profile, stack, shared, &node, error) &&
+           fg_profile_add_self(reader->profile, node, FG_AFTER, weights[FG_AFTER], error) &&
+           fg_profile_add_self(reader->profile, node, FG_BEFORE, weights[FG_BEFORE], error);
+}
+
+static bool read_line(struct reader *reader, struct fg_span line, size_t shared,
+                      struct fg_error *error)
+{
+    /* Joining files with cat leaves their marks in the middle. */
+    if (fg_span_starts_with(line, BYTE_ORDER_MARK)) {
+        line = fg_span_drop(line, strlen(BYTE_ORDER_MARK));
+        shared = 0;
+    }
+    line = fg_line_trim_end(line);
+    if (line.length == 0)
+        return true;
+    if (fg_line_is_comment(line))
+        return !fg_line_is_facts(line) || read_facts(reader, line, error) ||
+               fail_at_line(reader, error);
+
+    fg_weight weights[FG_SIDE_COUNT] = {0};
+    if (!fg_line_take_weight(&line, &weights[FG_AFTER]))
+        return skip_line(reader, fg_line_fault(line), error);
+    if (reader->columns == COLUMNS_TWO && !fg_line_take_weight(&line, &weights[FG_BEFORE]))
+        return skip_line(reader, "one weight, where a differential has two", error);
+    return add_stack(reader, line, shared, weights, error) || fail_at_line(reader, error);
+}
+
+static bool read_lines(struct reader *reader, struct fg_input *input, struct fg_error *error)
+{
+    struct fg_span lines;
+    enum fg_read status;
+    while ((status = fg_input_lines(input, &lines, error)) == FG_READ_MORE) {
+        while (lines.length > 0) {
+            size_t shared = fg_path_shared(&reader->path, lines.bytes);
+            const char *end = memchr(lines.bytes + shared, '\n', lines.length - shared);
+            struct fg_span line = fg_span_between(lines.bytes, end);
+            reader->line_number++;
+            if (!read_line(reader, line, shared, error))
+                return false;
+            lines = fg_span_drop(lines, line.length + 1);
+        }
+        fg_input_set_line_number(input, reader->line_number);
+    }
+    return status == FG_READ_END;
+}
+
+static bool is_cut_short(const struct reader *reader, const struct fg_input *input)
+{
+    const struct fg_profile *profile = reader->profile;
+    fg_weight stated;
+    return fg_input_is_cut(input) ||
+           (fg_input_is_unterminated(input) &&
+            fg_facts_get_number(&reader->facts, "total", &stated) &&
+            stated > profile->tree.totals[FG_AFTER] - profile->described[FG_AFTER]);
+}
+
+static bool finish(struct reader *reader, const struct fg_input *input, struct fg_error *error)
+{
+    if (reader->bad_lines >= FOREIGN_BAD_LINES && reader->bad_lines > 2 * reader->stack_lines)
+        return fg_fail(error,
+                       "%s: this is not folded text: %" PRIu64 " of %" PRIu64 " lines are not "
+                       "'frame;frame weight'; fg-fold converts what other profilers write",
+                       reader->name, reader->bad_lines, reader->bad_lines + reader->stack_lines);
+    if (reader->undecided.lines.count > 0) {
+        if (!decide(reader, COLUMNS_TWO, error))
+            return fail_at_line(reader, error);
+        fg_log(reader->log,
+               "%s: every line ends in two numbers, so it is read as a differential; "
+               "if the first belongs to the name, use --no-diff",
+               reader->name);
+    }
+    if (is_cut_short(reader, input))
+        fg_facts_set(&reader->facts, "partial", fg_span_of("1"));
+    return fg_profile_end_part(reader->profile, &reader->facts, reader->name, reader->log, error);
+}
+
+bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
+                    const struct fg_folded_options *options, struct fg_log *log,
+                    struct fg_error *error)
+{
+    struct reader reader = {
+        .profile = profile,
+        .options = options,
+        .log = log,
+        .name = fg_input_name(input),
+        .line_number = fg_input_line_number(input),
+    };
+    bool is_read = read_lines(&reader, input, error);
+    if (log)
+        fg_log_bad_line_total(log);
+    is_read = is_read && finish(&reader, input, error);
+    fg_path_deinit(&reader.path);
+    fg_undecided_deinit(&reader.undecided);
+    fg_facts_deinit(&reader.facts);
+    return is_read;
+}

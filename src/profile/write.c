@@ -1,0 +1,146 @@
+/* The writer of folded text. */
+#include "fg/profile/folded.h"
+#include "line.h"
+#include "model.h"
+
+/* Sorted lines are not in the tree's order: "fire 9", "fire.cold 1", "fire;vent 1". So a node has
+ * an entry for its own line, keyed "name weight", and another for the lines above it, keyed
+ * "name;". No name holds a ";", so sorting the keys of siblings sorts their lines. */
+struct entry {
+    struct fg_span key;  /* set only while sorting */
+    size_t key_start;    /* in the writer's `keys` */
+    size_t stack_length; /* of the text of the callers */
+    fg_node node;
+    bool is_line;
+};
+
+struct writer {
+    const struct fg_profile *profile;
+    struct fg_buffer stack;
+    struct fg_buffer keys;
+    FG_ARRAY(struct entry) waiting;
+};
+
+static void add_weights(struct fg_buffer *buffer, const struct fg_profile *profile,
+                        fg_weight before, fg_weight after)
+{
+    if (profile->is_differential) {
+        fg_buffer_add_byte(buffer, ' ');
+        fg_add_weight(buffer, before);
+    }
+    fg_buffer_add_byte(buffer, ' ');
+    fg_add_weight(buffer, after);
+}
+
+static void add_key(struct fg_buffer *buffer, const struct fg_profile *profile,
+                    const struct entry *entry)
+{
+    fg_buffer_add(buffer, fg_profile_text(profile, fg_profile_name(profile, entry->node)));
+    if (entry->is_line)
+        add_weights(buffer, profile, fg_profile_self(profile, entry->node, FG_BEFORE),
+                    fg_profile_self(profile, entry->node, FG_AFTER));
+    else
+        fg_buffer_add_byte(buffer, ';');
+}
+
+static void push_entry(struct writer *writer, fg_node node, bool is_line)
+{
+    struct entry entry = {.stack_length = writer->stack.count, .node = node, .is_line = is_line};
+    FG_ARRAY_PUSH(&writer->waiting, entry);
+}
+
+static void push_line(struct writer *writer, fg_node node)
+{
+    if (fg_profile_self(writer->profile, node, FG_AFTER) > 0 ||
+        fg_profile_self(writer->profile, node, FG_BEFORE) > 0)
+        push_entry(writer, node, true);
+}
+
+static int compare_backwards(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    int order = fg_span_compare(b->key, a->key);
+    return order != 0 ? order : FG_COMPARE(b->node, a->node);
+}
+
+static void sort_entries(struct writer *writer, struct entry *entries, size_t count)
+{
+    writer->keys.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        entries[i].key_start = writer->keys.count;
+        add_key(&writer->keys, writer->profile, &entries[i]);
+        entries[i].key.length = writer->keys.count - entries[i].key_start;
+    }
+    for (size_t i = 0; i < count; i++)
+        entries[i].key.bytes = writer->keys.items + entries[i].key_start;
+    qsort(entries, count, sizeof(*entries), compare_backwards);
+}
+
+static void push_children(struct writer *writer, fg_node parent)
+{
+    const struct node *nodes = writer->profile->tree.nodes.items;
+    size_t start = writer->waiting.count;
+    if (parent == FG_ROOT)
+        push_line(writer, FG_ROOT);
+    for (fg_node node = nodes[parent].first_child; node != FG_ROOT;
+         node = nodes[node].next_sibling) {
+        push_line(writer, node);
+        if (nodes[node].first_child != FG_ROOT)
+            push_entry(writer, node, false);
+    }
+    if (writer->waiting.count - start > 1)
+        sort_entries(writer, writer->waiting.items + start, writer->waiting.count - start);
+}
+
+static void write_sorted(const struct fg_profile *profile, struct fg_output *output)
+{
+    struct writer writer = {profile};
+    struct fg_buffer *buffer = fg_output_buffer(output);
+    push_children(&writer, FG_ROOT);
+    while (writer.waiting.count > 0) {
+        struct entry entry = writer.waiting.items[--writer.waiting.count];
+        writer.stack.count = entry.stack_length;
+        add_key(&writer.stack, profile, &entry);
+        if (!entry.is_line) {
+            push_children(&writer, entry.node);
+            continue;
+        }
+        fg_buffer_add(buffer, fg_buffer_span(&writer.stack));
+        fg_buffer_add_byte(buffer, '\n');
+        if (!fg_output_advance(output))
+            break;
+    }
+    fg_buffer_deinit(&writer.stack);
+    fg_buffer_deinit(&writer.keys);
+    FG_ARRAY_FREE(&writer.waiting);
+}
+
+static void write_in_time_order(const struct fg_profile *profile, struct fg_output *output)
+{
+    struct fg_buffer *buffer = fg_output_buffer(output);
+    FG_ARRAY(fg_name) names = {0};
+    for (size_t i = 0; i < profile->tree.runs.count && fg_output_advance(output); i++) {
+        const struct fg_run *run = &profile->tree.runs.items[i];
+        for (fg_node node = run->node; node != FG_ROOT; node = fg_profile_parent(profile, node))
+            FG_ARRAY_PUSH(&names, fg_profile_name(profile, node));
+        while (names.count > 0) {
+            fg_buffer_add(buffer, fg_profile_text(profile, names.items[--names.count]));
+            if (names.count > 0)
+                fg_buffer_add_byte(buffer, ';');
+        }
+        add_weights(buffer, profile, run->weights[FG_BEFORE], run->weights[FG_AFTER]);
+        fg_buffer_add_byte(buffer, '\n');
+    }
+    FG_ARRAY_FREE(&names);
+}
+
+void fg_folded_write(struct fg_profile *profile, bool is_plain, struct fg_output *output)
+{
+    if (!is_plain)
+        fg_line_add_facts(fg_output_buffer(output), &profile->facts, profile->is_differential);
+    if (profile->is_time_ordered)
+        write_in_time_order(profile, output);
+    else
+        write_sorted(profile, output);
+}
