@@ -1,0 +1,31 @@
+/* How to leave the frame of the code at one address. */
+#ifndef FG_UNWIND_RULE_H
+#define FG_UNWIND_RULE_H
+
+#include "rule_x86_64.h"
+
+enum fg_rule_kind {
+    FG_RULE_NONE, /* nothing describes the code */
+    FG_RULE_COMPACT,
+    FG_RULE_ROOT,
+    FG_RULE_CLONE,  /* a root in the new thread, and compact in its parent */
+    FG_RULE_TABLE,  /* libunwind must run the entry in .eh_frame */
+    FG_RULE_SIGNAL, /* likewise, and the caller was interrupted */
+};
+
+struct fg_rule {
+    struct fg_compact_rule compact;
+    uint8_t kind;
+};
+
+/* Reduces what `tables` say of `address`: compact, root, table, or none if they say nothing. */
+struct fg_rule fg_rule_from_tables(Dwarf_CFI *tables, uint64_t address);
+
+/* Reads the rule off the instructions at `pc`, for the few kinds of code that toolchains put in
+ * every program with no unwind entry. None for any other code. */
+struct fg_rule fg_rule_from_code(struct fg_module *module, uint64_t pc);
+
+/* Changes nothing but `stop` when it fails. */
+bool fg_step_frame_pointer(struct fg_walk *walk);
+
+#endif

@@ -1,0 +1,62 @@
+#include "rules.h"
+
+/* 12 MB. Interrupts land on ever new instructions, so a long recording starts afresh at times. */
+#define MOST_RULES (1 << 18)
+
+static void forget_rules(struct fg_rules *rules)
+{
+    fg_table_deinit(&rules->table);
+    rules->table = (struct fg_table){0};
+    FG_ARRAY_FREE(&rules->cached);
+}
+
+void fg_rules_deinit(struct fg_rules *rules)
+{
+    forget_rules(rules);
+    for (size_t index = 0; index < rules->tables.entries.count; index++)
+        dwarf_cfi_end(rules->tables.entries.items[index].pointer);
+    fg_map_deinit(&rules->tables);
+}
+
+static Dwarf_CFI *tables_of(struct fg_rules *rules, struct fg_module *module)
+{
+    struct fg_map_entry *entry = fg_map_put(&rules->tables, fg_module_id(module));
+    if (!entry->pointer)
+        entry->pointer = dwarf_getcfi_elf(fg_module_elf(module));
+    return entry->pointer;
+}
+
+static struct fg_rule rule_for_entry(struct fg_rules *rules, struct fg_frame frame,
+                                     const struct fg_unwind_entry *entry)
+{
+    struct fg_rule rule = {.kind = FG_RULE_NONE};
+    if (!entry->is_signal_frame && !rules->prefers_libunwind)
+        rule = fg_rule_from_tables(tables_of(rules, frame.module), frame.address);
+    if (rule.kind == FG_RULE_NONE)
+        rule.kind = entry->is_signal_frame ? FG_RULE_SIGNAL : FG_RULE_TABLE;
+    return rule;
+}
+
+static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, uint64_t pc)
+{
+    struct fg_unwind_entry entry;
+    if (fg_module_unwind_entry(frame.module, frame.address, &entry))
+        return rule_for_entry(rules, frame, &entry);
+
+    /* libunwind reads .debug_frame only in its own process, so there a rule is compact or nothing.
+     */
+    struct fg_rule rule = fg_rule_from_tables(fg_module_debug_frame(frame.module), frame.address);
+    if (rule.kind == FG_RULE_COMPACT || rule.kind == FG_RULE_ROOT)
+        return rule;
+    return fg_rule_from_code(frame.module, pc);
+}
+
+const struct fg_rule *fg_rules_add(struct fg_rules *rules, struct fg_frame frame, uint64_t pc,
+                                   uint32_t hash)
+{
+    if (rules->cached.count == MOST_RULES)
+        forget_rules(rules);
+    fg_table_insert(&rules->table, hash, rules->cached.count);
+    FG_ARRAY_PUSH(&rules->cached, {frame.address, frame.module, make_rule(rules, frame, pc)});
+    return &FG_ARRAY_LAST(&rules->cached).rule;
+}
