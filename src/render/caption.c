@@ -1,0 +1,193 @@
+#include "caption.h"
+
+#include "fg/base/number.h"
+#include "units.h"
+
+struct mode {
+    const char *name;
+    const char *title;
+    const char *measure;
+};
+
+static const struct mode modes[] = {
+    {"cpu", "CPU flame", "CPU time"},
+    {"off-cpu", "Off-CPU flame", "Time off the CPU"},
+    {"wall", "Wall-clock flame", "Wall-clock time"},
+};
+
+/* The events that merely stand for a mode's own clock. */
+static const char *const clocks[] = {"cpu-clock", "task-clock", "off-cpu", "wall-clock"};
+
+/* The event that was counted, or NULL if it was time or is not known. */
+static const char *counted_event(const struct fg_facts *facts)
+{
+    const char *event = fg_facts_get(facts, "event");
+    for (size_t i = 0; event && i < FG_COUNT(clocks); i++)
+        if (strcmp(event, clocks[i]) == 0)
+            return NULL;
+    return event;
+}
+
+/* NULL unless the weights are time of a known kind. */
+static const struct mode *timed_mode(const struct fg_facts *facts)
+{
+    for (size_t i = 0; !counted_event(facts) && i < FG_COUNT(modes); i++)
+        if (fg_facts_is(facts, "mode", modes[i].name))
+            return &modes[i];
+    return NULL;
+}
+
+static void start_clause(struct fg_buffer *text)
+{
+    if (text->count > 0)
+        fg_buffer_add_text(text, " \u00b7 ");
+}
+
+static void add_clause(struct fg_buffer *text, const char *words)
+{
+    start_clause(text);
+    fg_buffer_add_text(text, words);
+}
+
+void fg_caption_title(struct fg_buffer *text, const struct fg_profile *profile)
+{
+    const struct fg_facts *facts = fg_profile_facts(profile);
+    const struct mode *mode = timed_mode(facts);
+    fg_buffer_printf(text, "%s %s", mode ? mode->title : "Flame",
+                     fg_profile_is_time_ordered(profile) ? "chart" : "graph");
+    const char *command = fg_facts_get(facts, "command");
+    if (command && *command && strcmp(command, "mixed") != 0)
+        fg_buffer_printf(text, " of %s", command);
+}
+
+static void add_totals(struct fg_buffer *text, const struct fg_profile *profile)
+{
+    const struct fg_facts *facts = fg_profile_facts(profile);
+    const char *unit = fg_facts_get(facts, "unit");
+    fg_weight total = fg_profile_total(profile, FG_AFTER);
+    add_clause(text, unit ? "" : "Total ");
+    if (fg_profile_is_differential(profile)) {
+        fg_add_rounded_amount(text, fg_profile_total(profile, FG_BEFORE), unit);
+        fg_buffer_add_text(text, " before, ");
+    }
+    fg_add_rounded_amount(text, total, unit);
+    if (fg_profile_is_differential(profile))
+        fg_buffer_add_text(text, " after");
+    if (!unit)
+        fg_buffer_add_text(text, " (the input does not give its unit)");
+
+    fg_weight original;
+    if (fg_facts_get_number(facts, "of", &original) && original > total) {
+        fg_buffer_add_text(text, ", ");
+        fg_add_share(text, total, original);
+        fg_buffer_add_text(text, " of the original ");
+        fg_add_rounded_amount(text, original, unit);
+    }
+}
+
+static const struct {
+    const char *key;
+    const char *before;
+    const char *unit;
+} details[] = {
+    {"samples", "", "samples"},
+    {"rate", "sampled at ", "Hz"},
+    {"duration", "recorded for ", "s"},
+};
+
+void fg_caption_subtitle(struct fg_buffer *text, const struct fg_profile *profile)
+{
+    const struct fg_facts *facts = fg_profile_facts(profile);
+    const struct mode *mode = timed_mode(facts);
+    const char *event = fg_facts_get(facts, "event");
+    const char *mode_name = fg_facts_get(facts, "mode");
+    if (mode)
+        fg_buffer_add_text(text, mode->measure);
+    else if (event)
+        fg_buffer_printf(text, "Event %s", event);
+    else if (mode_name)
+        fg_buffer_printf(text, "Mode %s", mode_name);
+    add_totals(text, profile);
+
+    for (size_t i = 0; i < FG_COUNT(details); i++) {
+        fg_weight number;
+        bool repeats_total = fg_facts_is(facts, "unit", details[i].key);
+        if (repeats_total || !fg_facts_get_number(facts, details[i].key, &number))
+            continue;
+        add_clause(text, details[i].before);
+        /* A recorder's duration comes to the nanosecond, which nobody wants to read. */
+        fg_weight hundredth = FG_WEIGHT_ONE / 100;
+        if (number >= FG_WEIGHT_ONE)
+            number = (number + hundredth / 2) / hundredth * hundredth;
+        fg_add_rounded_amount(text, number, details[i].unit);
+    }
+
+    const char *start = fg_facts_get(facts, "start");
+    uint64_t instant;
+    if (start && fg_parse_utc(fg_span_of(start), &instant)) {
+        FG_AUTO_BUFFER struct fg_buffer date = {0};
+        fg_add_utc(&date, instant);
+        start_clause(text);
+        fg_buffer_printf(text, "%.10s %.8s UTC", date.items, date.items + strlen("2026-03-01T"));
+    }
+}
+
+/* The mark is a stack's first frame, or follows the thread's name. */
+static fg_weight truncated_weight(const struct fg_profile *profile, const struct fg_tree *tree)
+{
+    fg_weight weight = 0;
+    FG_AUTO_WALK struct fg_walk walk = fg_walk_start(tree);
+    for (struct fg_visit visit; fg_walk_next(&walk, &visit);) {
+        struct fg_span name = fg_profile_text(profile, fg_profile_name(profile, visit.node));
+        bool is_mark = fg_span_is(name, "[truncated]");
+        if (is_mark)
+            weight += fg_tree_total(tree, visit.node, FG_AFTER);
+        if (is_mark || visit.depth == 2)
+            fg_walk_skip_children(&walk);
+    }
+    return weight;
+}
+
+static void add_shortfall(struct fg_buffer *text, fg_weight part, fg_weight whole, const char *what)
+{
+    if (part == 0)
+        return;
+    start_clause(text);
+    fg_add_share(text, part, whole);
+    fg_buffer_printf(text, " %s", what);
+}
+
+void fg_caption_caution(struct fg_buffer *text, const struct fg_profile *profile,
+                        const struct fg_tree *tree)
+{
+    const struct fg_facts *facts = fg_profile_facts(profile);
+    if (fg_profile_is_differential(profile))
+        add_clause(text, "Differential: only the profile after the change is drawn, so code that "
+                         "vanished is absent; tooltips give both sides");
+    if (fg_facts_is(facts, "partial", "1"))
+        add_clause(text, "Partial profile: the input was cut short");
+
+    fg_weight total = fg_profile_total(profile, FG_AFTER);
+    fg_weight counter;
+    if (fg_facts_get_number(facts, "lost", &counter))
+        add_shortfall(text, counter, total + counter, "lost while recording");
+    add_shortfall(text, truncated_weight(profile, tree), total, "in truncated stacks");
+    if (fg_facts_get_number(facts, "stitched", &counter))
+        add_shortfall(text, counter, total, "in stacks completed by inference");
+}
+
+void fg_caption_legend(struct fg_buffer *text, const struct fg_profile *profile,
+                       const struct fg_layout *layout)
+{
+    add_clause(text, "Width is share of the total");
+    add_clause(text, "callers are below");
+    add_clause(text, fg_profile_is_time_ordered(profile) ? "time runs left to right"
+                                                         : "order is by name, not time");
+    add_clause(text, "colour only tells neighbours apart");
+    if (layout->narrow_count == 0)
+        return;
+    start_clause(text);
+    fg_add_grouped(text, layout->narrow_count);
+    fg_buffer_printf(text, " %s too narrow to draw",
+                     layout->narrow_count == 1 ? "frame is" : "frames are");
+}

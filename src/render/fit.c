@@ -1,0 +1,68 @@
+#include "fit.h"
+
+#include "fg/base/utf8.h"
+
+#define ELLIPSIS "\u2026"
+
+/* Two characters and the ellipsis. */
+#define SHORTEST_CUT 3
+
+/* wcwidth would make the picture depend on the locale. The wide ranges are generous, because too
+ * short a label does less harm than one that spills over its neighbour. */
+static const struct {
+    uint32_t first;
+    uint32_t last;
+    size_t columns;
+} widths[] = {
+    {0x0300, 0x036f, 0},   /* combining accents */
+    {0x1100, 0x11ff, 2},   /* Hangul jamo */
+    {0x2600, 0x27bf, 2},   /* symbols and dingbats */
+    {0x2e80, 0xd7ff, 2},   /* CJK, kana, Yi, Hangul */
+    {0xf900, 0xfaff, 2},   /* CJK compatibility ideographs */
+    {0xfe00, 0xfe0f, 0},   /* variation selectors */
+    {0xfe10, 0xfe6f, 2},   /* vertical and small forms */
+    {0xff00, 0xffe6, 2},   /* full-width forms */
+    {0x1f000, 0x3ffff, 2}, /* emoji and rare ideographs */
+};
+
+static size_t columns_of(uint32_t character)
+{
+    for (size_t i = 0; i < FG_COUNT(widths) && character >= widths[i].first; i++)
+        if (character <= widths[i].last)
+            return widths[i].columns;
+    return 1;
+}
+
+static struct fg_span longest_start(struct fg_span text, size_t columns)
+{
+    for (struct fg_span rest = text; rest.length > 0;) {
+        const char *start = rest.bytes;
+        size_t needed = columns_of(fg_utf8_next(&rest));
+        if (needed > columns)
+            return fg_span_between(text.bytes, start);
+        columns -= needed;
+    }
+    return text;
+}
+
+void fg_fit_label(struct fg_buffer *label, struct fg_span name, size_t columns)
+{
+    if (longest_start(name, columns).length == name.length) {
+        fg_buffer_add(label, name);
+    } else if (columns >= SHORTEST_CUT) {
+        fg_buffer_add(label, longest_start(name, columns - 1));
+        fg_buffer_add_text(label, ELLIPSIS);
+    }
+}
+
+struct fg_span fg_fit_line(struct fg_span *rest, size_t columns)
+{
+    struct fg_span line = longest_start(*rest, columns);
+    const char *space = NULL;
+    if (line.length < rest->length)
+        space = fg_span_find_last(fg_span_take(*rest, line.length + 1), ' ');
+    if (space)
+        line = fg_span_between(line.bytes, space);
+    *rest = fg_span_drop(*rest, line.length + (space != NULL));
+    return line;
+}

@@ -1,0 +1,15 @@
+/* Fitting text to a width, counted in the columns of a fixed-width font. It works on the raw bytes,
+ * before escaping, and cuts only between characters. */
+#ifndef FG_RENDER_FIT_H
+#define FG_RENDER_FIT_H
+
+#include "fg/base/buffer.h"
+
+/* Adds `name`, or its start and an ellipsis, or nothing if too little would be left to read. */
+void fg_fit_label(struct fg_buffer *label, struct fg_span name, size_t columns);
+
+/* Removes and returns the first line of `rest`, broken at a space if there is one. `columns` is at
+ * least 2, so that something is always removed. */
+struct fg_span fg_fit_line(struct fg_span *rest, size_t columns);
+
+#endif

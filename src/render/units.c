@@ -1,0 +1,88 @@
+#include "units.h"
+
+#include "fg/base/number.h"
+
+struct scale {
+    const char *name;
+    double size; /* in the first of its list */
+};
+
+static const struct scale times[] = {
+    {"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"min", 60e9}, {"h", 3600e9}, {NULL},
+};
+
+static const struct scale sizes[] = {
+    {"bytes", 1}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}, {NULL},
+};
+
+/* The scale that suits the weight, and its value there; NULL if `unit` itself does. */
+static const struct scale *rescale(fg_weight weight, const char *unit, double *value)
+{
+    static const struct scale *const lists[] = {times, sizes};
+    for (size_t i = 0; unit && weight > 0 && i < FG_COUNT(lists); i++) {
+        const struct scale *given = lists[i];
+        while (given->name && strcmp(given->name, unit) != 0)
+            given++;
+        if (!given->name)
+            continue;
+        double amount = fg_weight_to_double(weight) * given->size;
+        const struct scale *best = lists[i];
+        while (best[1].name && amount >= best[1].size)
+            best++;
+        *value = amount / best->size;
+        return best == given ? NULL : best;
+    }
+    return NULL;
+}
+
+static void add_exact(struct fg_buffer *buffer, fg_weight weight, const char *unit)
+{
+    fg_add_grouped(buffer, (uint64_t)(weight / FG_WEIGHT_ONE));
+    if (weight % FG_WEIGHT_ONE != 0) {
+        /* The fraction's own "0" goes where the last digit is, which is then put back. */
+        size_t last = --buffer->count;
+        char digit = buffer->items[last];
+        fg_add_weight(buffer, weight % FG_WEIGHT_ONE);
+        buffer->items[last] = digit;
+    }
+    if (unit && weight == FG_WEIGHT_ONE && strcmp(unit, "samples") == 0)
+        unit = "sample";
+    if (unit)
+        fg_buffer_printf(buffer, " %s", unit);
+}
+
+void fg_add_rounded_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit)
+{
+    double value = 0;
+    const struct scale *scale = rescale(weight, unit, &value);
+    int decimals = (value < 99.95) + (value < 9.995);
+    if (scale)
+        fg_buffer_printf(buffer, "%.*f %s", decimals, value, scale->name);
+    else
+        add_exact(buffer, weight, unit);
+}
+
+void fg_add_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit)
+{
+    double value;
+    fg_add_rounded_amount(buffer, weight, unit);
+    if (!rescale(weight, unit, &value))
+        return;
+    fg_buffer_add_text(buffer, " (");
+    add_exact(buffer, weight, unit);
+    fg_buffer_add_byte(buffer, ')');
+}
+
+void fg_add_share(struct fg_buffer *buffer, fg_weight part, fg_weight whole)
+{
+    if (part == 0)
+        fg_buffer_add_text(buffer, "0%");
+    else if (part == whole)
+        fg_buffer_add_text(buffer, "100%");
+    else if (part * 10000 < whole)
+        fg_buffer_add_text(buffer, "<0.01%");
+    else if (part < whole && part * 10000 > whole * 9999)
+        fg_buffer_add_text(buffer, ">99.99%");
+    else
+        fg_buffer_printf(buffer, "%.2f%%", 100 * (double)part / (double)whole);
+}
