@@ -1,0 +1,43 @@
+/* The command that is recorded. It starts with the signal mask, dispositions and limits that this
+ * process had at fg_launch_create, whatever has been done to them since. */
+#ifndef FG_SOURCE_LAUNCH_H
+#define FG_SOURCE_LAUNCH_H
+
+#include <sys/types.h>
+
+#include "fg/base/error.h"
+
+struct fg_launch;
+
+/* Finds the program as a shell would, and starts nothing. `arguments` ends with NULL and outlives
+ * the launch. With `is_output_diverted`, the command's standard output is our standard error. */
+struct fg_launch *fg_launch_create(char *const *arguments, bool is_output_diverted,
+                                   struct fg_error *error);
+
+/* A held process is ended; a released one is left alone. */
+void fg_launch_destroy(struct fg_launch *launch);
+
+/* What a shell returns when fg_launch_create or fg_launch_release fails so: 126 or 127. */
+int fg_launch_failure_status(const struct fg_error *error);
+
+/* The file that will be executed. */
+const char *fg_launch_path(const struct fg_launch *launch);
+
+/* Runs in the new process, just before it executes the command. */
+typedef void fg_launch_preparer(void *context);
+
+/* Makes the process, and holds it short of executing the command. `prepare` may be NULL.
+ * A process that was held before is ended, so each backend that is tried gets one of its own. */
+bool fg_launch_hold(struct fg_launch *launch, fg_launch_preparer *prepare, void *context,
+                    struct fg_error *error);
+
+pid_t fg_launch_pid(const struct fg_launch *launch);
+
+/* Lets the held process go, and returns when it has executed the command or failed to. */
+bool fg_launch_release(struct fg_launch *launch, struct fg_error *error);
+
+/* Whether the command has ended, and if so with what status: its own, or 128 plus a signal.
+ * Does not wait, and does not reap it, so that its pid cannot pass to another process. */
+bool fg_launch_has_ended(const struct fg_launch *launch, int *status);
+
+#endif

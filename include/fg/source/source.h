@@ -1,0 +1,64 @@
+/* Where events come from. A source samples on a thread of its own and never waits for its reader:
+ * samples that do not fit its queue are dropped, and reported as lost. */
+#ifndef FG_SOURCE_SOURCE_H
+#define FG_SOURCE_SOURCE_H
+
+#include "fg/base/log.h"
+#include "fg/process/event.h"
+#include "fg/source/launch.h"
+
+/* In the order in which FG_BACKEND_AUTO tries them. */
+enum fg_backend_choice {
+    FG_BACKEND_AUTO,
+    FG_BACKEND_PERF,
+    FG_BACKEND_COUNT,
+};
+
+/* By choice; ends with NULL. */
+extern const char *const fg_backend_names[];
+
+struct fg_source_options {
+    enum fg_backend_choice backend;
+    uint64_t rate;            /* samples a second */
+    struct fg_launch *launch; /* the source holds it, and the caller releases it */
+    const struct fg_log *log;
+};
+
+/* What is being measured, in the words of the stream's header. */
+struct fg_source_facts {
+    const char *backend;
+    const char *mode;
+    const char *event;
+    const char *unit;
+    uint64_t rate;
+    bool sees_kernel; /* time in the kernel is sampled too */
+};
+
+struct fg_source_totals {
+    uint64_t cpu_time;       /* that the target used, in nanoseconds */
+    uint64_t lost_at_origin; /* the weight that did not fit the backend's own buffers */
+    uint64_t lost_in_queue;  /* the weight that was dropped because the reader was behind */
+    uint64_t lost_changes;   /* how many map, fork, exec, name and exit events were dropped */
+    uint64_t throttles;      /* how often the kernel paused the sampling */
+};
+
+struct fg_source;
+
+/* Opens the backend that was chosen, or the first that works. The launch and the log outlive it. */
+struct fg_source *fg_source_open(const struct fg_source_options *options, struct fg_error *error);
+void fg_source_close(struct fg_source *source);
+
+const struct fg_source_facts *fg_source_facts(const struct fg_source *source);
+
+/* Waits for the next event, which lasts until the next call; NULL after the last. Progress events
+ * come several times a second even when nothing runs, and one comes last. */
+const struct fg_event *fg_source_next(struct fg_source *source);
+
+/* Asks for the sampling to end; what was taken so far still comes. Any thread may call it. */
+void fg_source_stop(struct fg_source *source);
+
+/* After the last event: gives the totals, and fails if the source ended because of an error. */
+bool fg_source_finish(const struct fg_source *source, struct fg_source_totals *totals,
+                      struct fg_error *error);
+
+#endif

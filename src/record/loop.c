@@ -1,0 +1,166 @@
+#include "loop.h"
+
+#include <unistd.h>
+
+#include "fg/base/clock.h"
+#include "summary.h"
+#include "writer.h"
+
+/* Progress comes in steps, so this keeps any sample from waiting a whole second. */
+#define FLUSH_INTERVAL (FG_SECOND / 2)
+
+struct fg_loop {
+    const struct fg_record_options *options;
+    struct fg_source *source;
+    struct fg_output *output;
+    struct fg_processes *processes;
+    struct fg_unwinder *unwinder;
+    struct fg_symbolizer *symbolizer;
+    struct fg_writer writer;
+    struct fg_tally tally;
+
+    struct fg_frames frames;
+    struct fg_stack stack;
+
+    uint64_t start;
+    uint64_t time; /* nothing older will follow */
+    uint64_t next_totals;
+    uint64_t next_flush;
+};
+
+struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
+                               struct fg_output *output)
+{
+    struct fg_loop *loop = FG_NEW(struct fg_loop);
+    loop->options = options;
+    loop->source = source;
+    loop->output = output;
+    loop->processes = fg_processes_create();
+    loop->unwinder = fg_unwinder_create(options->unwind);
+    loop->symbolizer = fg_symbolizer_create(&options->symbols, &options->log);
+
+    struct fg_stream_header header = {
+        .facts = *fg_source_facts(source),
+        .command = options->command[0],
+        .cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN),
+        .date = fg_clock_read(CLOCK_REALTIME),
+        .time = fg_now(),
+        .has_lines = options->symbols.wants_lines,
+    };
+    fg_writer_init(&loop->writer, &header, fg_output_buffer(output));
+    loop->start = header.time;
+    loop->time = header.time;
+    loop->next_totals = header.time + FG_SECOND;
+    return loop;
+}
+
+void fg_loop_destroy(struct fg_loop *loop)
+{
+    if (!loop)
+        return;
+    FG_ARRAY_FREE(&loop->stack.frames);
+    FG_ARRAY_FREE(&loop->frames);
+    fg_tally_deinit(&loop->tally);
+    fg_writer_deinit(&loop->writer);
+    fg_symbolizer_destroy(loop->symbolizer);
+    fg_unwinder_destroy(loop->unwinder);
+    fg_processes_destroy(loop->processes);
+    free(loop);
+}
+
+/* An exiting thread has given up its memory. Within exec, the registers are still those of the old
+ * program, and point at nothing in the new one. */
+static bool has_user_stack(struct fg_process *process, const struct fg_sample *sample)
+{
+    if (!fg_register_is_known(&sample->registers, FG_PC))
+        return false;
+    return sample->kernel_frame_count == 0 || sample->stack_size > 0 ||
+           fg_process_mapping(process, sample->registers.values[FG_PC]);
+}
+
+static void unwind_sample(struct fg_loop *loop, struct fg_process *process,
+                          const struct fg_sample *sample)
+{
+    struct fg_stack *stack = &loop->stack;
+    if (has_user_stack(process, sample)) {
+        stack->is_kernel_only = false;
+        stack->stop = fg_unwind(loop->unwinder, process, sample, &loop->frames);
+    } else {
+        loop->frames.count = 0;
+        stack->is_kernel_only = sample->kernel_frame_count > 0;
+        stack->stop = stack->is_kernel_only ? FG_UNWIND_COMPLETE : FG_UNWIND_NO_INFORMATION;
+    }
+}
+
+static void name_frames(struct fg_loop *loop, struct fg_process *process,
+                        const struct fg_sample *sample)
+{
+    loop->stack.frames.count = 0;
+    for (size_t index = 0; index < sample->kernel_frame_count; index++) {
+        /* A return address may be the first byte of the next function. */
+        uint64_t address = sample->kernel_frames[index] - (index > 0 ? 1 : 0);
+        struct fg_named_frame named = {fg_symbolize_kernel(loop->symbolizer, address)};
+        FG_ARRAY_PUSH(&loop->stack.frames, named);
+    }
+    for (size_t index = 0; index < loop->frames.count; index++) {
+        struct fg_frame frame = loop->frames.items[index];
+        struct fg_named_frame named = {fg_symbolize(loop->symbolizer, process, frame),
+                                       frame.module};
+        FG_ARRAY_PUSH(&loop->stack.frames, named);
+    }
+}
+
+static bool take_sample(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
+{
+    struct fg_process *process = fg_processes_get(loop->processes, event->pid);
+    unwind_sample(loop, process, &event->sample);
+    name_frames(loop, process, &event->sample);
+    const char *thread_name = fg_processes_thread_name(loop->processes, event->pid, event->tid);
+    fg_write_sample(&loop->writer, event, thread_name, &loop->stack);
+    fg_tally_sample(&loop->tally, event->sample.weight, &loop->stack);
+    return fg_output_advance(loop->output) || fg_output_flush(loop->output, error);
+}
+
+static bool take_progress(struct fg_loop *loop, uint64_t time, struct fg_error *error)
+{
+    loop->time = FG_MAX(loop->time, time);
+    if (time >= loop->next_totals) {
+        fg_write_totals(&loop->writer, time, loop->tally.lost, false);
+        loop->next_totals = time + FG_SECOND - (time - loop->start) % FG_SECOND;
+    } else if (time < loop->next_flush) {
+        return true;
+    }
+    loop->next_flush = time + FLUSH_INTERVAL;
+    return fg_output_flush(loop->output, error);
+}
+
+static bool take_event(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
+{
+    fg_processes_apply(loop->processes, event);
+    fg_tally_event(&loop->tally, event);
+    if (event->kind == FG_EVENT_SAMPLE)
+        return take_sample(loop, event, error);
+    if (event->kind == FG_EVENT_PROGRESS)
+        return take_progress(loop, event->time, error);
+    return true;
+}
+
+bool fg_loop_run(struct fg_loop *loop, struct fg_error *error)
+{
+    for (const struct fg_event *event; (event = fg_source_next(loop->source));)
+        if (!take_event(loop, event, error))
+            return false;
+
+    struct fg_summary summary = {
+        .facts = *fg_source_facts(loop->source),
+        .tally = &loop->tally,
+        .elapsed = loop->time - loop->start,
+        .unwind = loop->options->unwind,
+    };
+    bool is_whole = fg_source_finish(loop->source, &summary.totals, error);
+    fg_write_totals(&loop->writer, loop->time, loop->tally.lost, is_whole);
+    if (!fg_output_finish(loop->output, error))
+        return false;
+    fg_summary_print(&summary, &loop->options->log);
+    return is_whole;
+}

@@ -1,0 +1,18 @@
+/* The loop: take an event from the source, unwind it, name it, write it. */
+#ifndef FG_RECORD_LOOP_H
+#define FG_RECORD_LOOP_H
+
+#include "fg/base/output.h"
+#include "fg/record/record.h"
+
+struct fg_loop;
+
+/* The recording starts now. All three arguments outlive the loop. */
+struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
+                               struct fg_output *output);
+void fg_loop_destroy(struct fg_loop *loop);
+
+/* Runs until the source ends, finishes the output, and prints the summary. */
+bool fg_loop_run(struct fg_loop *loop, struct fg_error *error);
+
+#endif

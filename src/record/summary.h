@@ -1,0 +1,18 @@
+/* The closing words: one line of figures, and one for each flaw worth mending, with its remedy. */
+#ifndef FG_RECORD_SUMMARY_H
+#define FG_RECORD_SUMMARY_H
+
+#include "fg/source/source.h"
+#include "tally.h"
+
+struct fg_summary {
+    struct fg_source_facts facts;
+    struct fg_source_totals totals;
+    struct fg_tally *tally; /* gets ranked; its modules must still exist */
+    uint64_t elapsed;       /* in nanoseconds */
+    enum fg_unwind_method unwind;
+};
+
+void fg_summary_print(const struct fg_summary *summary, const struct fg_log *log);
+
+#endif

@@ -1,0 +1,187 @@
+#include "supervisor.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "fg/base/clock.h"
+#include "fg/base/program.h"
+#include "fg/source/thread.h"
+
+#define NEVER UINT64_MAX
+
+/* Ctrl-C reaches the command too, and it gets this long to act on it before SIGTERM. */
+#define INTERRUPT_GRACE FG_SECOND
+
+/* timeout(1) signals its child and then its whole group: that is one request, not two. */
+#define ECHO_INTERVAL (200 * FG_MILLISECOND)
+
+/* After this long, the user is told what we are waiting for. */
+#define PATIENCE (2 * FG_SECOND)
+
+#define STATUS_TERMINATED (128 + SIGTERM)
+
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+
+struct fg_supervisor {
+    struct fg_source *source;
+    struct fg_launch *launch;
+    const struct fg_log *log;
+    pthread_t thread;
+    atomic_bool is_loop_done;
+
+    uint64_t time_limit;
+    uint64_t termination_time;
+    uint64_t notice_time;
+    uint64_t first_signal_time;
+    bool is_stopped;
+    bool has_timed_out;
+    bool has_command_ended;
+    struct fg_outcome outcome;
+};
+
+/* A signal that was ignored, as under nohup, stays so. */
+static sigset_t watched_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    for (size_t index = 0; index < FG_COUNT(stop_signals); index++) {
+        struct sigaction action;
+        if (sigaction(stop_signals[index], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&signals, stop_signals[index]);
+    }
+    return signals;
+}
+
+void fg_supervisor_block_signals(void)
+{
+    sigset_t signals = watched_signals();
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+static void stop_recording(struct fg_supervisor *supervisor)
+{
+    fg_source_stop(supervisor->source);
+    supervisor->is_stopped = true;
+    supervisor->time_limit = NEVER;
+}
+
+static void signal_command(struct fg_supervisor *supervisor, int number)
+{
+    supervisor->termination_time = NEVER;
+    if (supervisor->has_command_ended)
+        return;
+    kill(fg_launch_pid(supervisor->launch), number);
+    /* A stopped process does not act on a signal. */
+    kill(fg_launch_pid(supervisor->launch), SIGCONT);
+    supervisor->notice_time = fg_now() + PATIENCE;
+}
+
+static void take_stop_signal(struct fg_supervisor *supervisor, int number)
+{
+    uint64_t now = fg_now();
+    if (supervisor->first_signal_time != NEVER) {
+        if (now - supervisor->first_signal_time < ECHO_INTERVAL)
+            return;
+        signal_command(supervisor, SIGTERM);
+        fg_die_of_signal(number);
+    }
+    supervisor->first_signal_time = now;
+    stop_recording(supervisor);
+    if (number == SIGINT) {
+        supervisor->outcome.was_interrupted = true;
+        supervisor->termination_time = now + INTERRUPT_GRACE;
+    } else {
+        signal_command(supervisor, number);
+    }
+}
+
+static void act_on_deadlines(struct fg_supervisor *supervisor)
+{
+    uint64_t now = fg_now();
+    if (now >= supervisor->time_limit) {
+        supervisor->has_timed_out = true;
+        stop_recording(supervisor);
+        signal_command(supervisor, SIGTERM);
+    }
+    if (now >= supervisor->termination_time)
+        signal_command(supervisor, SIGTERM);
+    if (now >= supervisor->notice_time) {
+        supervisor->notice_time = NEVER;
+        if (!supervisor->has_command_ended)
+            fg_log(supervisor->log, "waiting for the command (pid %d), which was asked to end",
+                   fg_launch_pid(supervisor->launch));
+    }
+}
+
+/* The signal's number, or -1 when a deadline comes first. */
+static int wait_for_signal(const struct fg_supervisor *supervisor, const sigset_t *signals)
+{
+    uint64_t deadline = FG_MIN(supervisor->time_limit, supervisor->termination_time);
+    deadline = FG_MIN(deadline, supervisor->notice_time);
+    uint64_t now = fg_now();
+    uint64_t left = deadline > now ? deadline - now : 0;
+    struct timespec timeout = {(time_t)(left / FG_SECOND), (long)(left % FG_SECOND)};
+    return sigtimedwait(signals, NULL, deadline == NEVER ? NULL : &timeout);
+}
+
+static void *supervise(void *context)
+{
+    struct fg_supervisor *supervisor = context;
+    sigset_t signals = watched_signals();
+    for (;;) {
+        int number = wait_for_signal(supervisor, &signals);
+        if (!supervisor->has_command_ended &&
+            fg_launch_has_ended(supervisor->launch, &supervisor->outcome.status)) {
+            supervisor->has_command_ended = true;
+            stop_recording(supervisor);
+        }
+        if (number > 0 && number != SIGCHLD)
+            take_stop_signal(supervisor, number);
+        act_on_deadlines(supervisor);
+
+        if (!atomic_load(&supervisor->is_loop_done))
+            continue;
+        if (supervisor->has_command_ended)
+            return NULL;
+        if (!supervisor->is_stopped) {
+            stop_recording(supervisor);
+            signal_command(supervisor, SIGTERM);
+        }
+    }
+}
+
+struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_launch *launch,
+                                          uint64_t duration, const struct fg_log *log,
+                                          struct fg_error *error)
+{
+    struct fg_supervisor *supervisor = FG_NEW(struct fg_supervisor);
+    supervisor->source = source;
+    supervisor->launch = launch;
+    supervisor->log = log;
+    supervisor->time_limit = duration > 0 ? fg_now() + duration : NEVER;
+    supervisor->termination_time = NEVER;
+    supervisor->notice_time = NEVER;
+    supervisor->first_signal_time = NEVER;
+    if (fg_thread_start(supervise, supervisor, &supervisor->thread, error))
+        return supervisor;
+    signal_command(supervisor, SIGTERM);
+    free(supervisor);
+    return NULL;
+}
+
+struct fg_outcome fg_supervisor_finish(struct fg_supervisor *supervisor)
+{
+    atomic_store(&supervisor->is_loop_done, true);
+    /* Any signal that it waits for will make it look again. */
+    pthread_kill(supervisor->thread, SIGCHLD);
+    pthread_join(supervisor->thread, NULL);
+
+    struct fg_outcome outcome = supervisor->outcome;
+    if (supervisor->has_timed_out && outcome.status == STATUS_TERMINATED)
+        outcome.status = 0;
+    free(supervisor);
+    return outcome;
+}

@@ -1,0 +1,69 @@
+#include "tally.h"
+
+static void deinit_blames(struct fg_blames *blames)
+{
+    fg_strings_deinit(&blames->paths);
+    FG_ARRAY_FREE(&blames->modules);
+}
+
+void fg_tally_deinit(struct fg_tally *tally)
+{
+    deinit_blames(&tally->dead_ends);
+    deinit_blames(&tally->unnamed);
+    fg_map_deinit(&tally->children);
+}
+
+/* `frame` is NULL for a stack that has none. */
+static void blame(struct fg_blames *blames, const struct fg_named_frame *frame, uint64_t weight)
+{
+    const char *path = frame ? frame->location->module : "[unknown]";
+    uint32_t id = fg_strings_intern(&blames->paths, fg_span_of(path));
+    FG_ARRAY_EXTEND(&blames->modules, (size_t)id + 1);
+    struct fg_blame *entry = &blames->modules.items[id];
+    entry->path = fg_strings_get(&blames->paths, id).bytes;
+    entry->module = frame ? frame->module : NULL;
+    entry->weight += weight;
+    blames->weight += weight;
+}
+
+void fg_tally_sample(struct fg_tally *tally, uint64_t weight, const struct fg_stack *stack)
+{
+    tally->samples++;
+    tally->weight += weight;
+    if (stack->is_kernel_only)
+        tally->kernel_only += weight;
+
+    const struct fg_named_frame *frame = NULL;
+    for (size_t index = 0; index < stack->frames.count; index++) {
+        frame = &stack->frames.items[index];
+        tally->frame_weight += weight;
+        if (!frame->location->is_named)
+            blame(&tally->unnamed, frame, weight);
+    }
+    if (stack->stop == FG_UNWIND_COPY_EXHAUSTED)
+        tally->too_deep += weight;
+    else if (stack->stop != FG_UNWIND_COMPLETE)
+        blame(&tally->dead_ends, frame, weight);
+}
+
+void fg_tally_event(struct fg_tally *tally, const struct fg_event *event)
+{
+    if (event->kind == FG_EVENT_LOST)
+        tally->lost += event->lost;
+    else if (event->kind == FG_EVENT_FORK && event->pid != event->parent.pid)
+        fg_map_put(&tally->children, (uint64_t)event->pid);
+    else if (event->kind == FG_EVENT_EXIT)
+        fg_map_remove(&tally->children, (uint64_t)event->tid);
+}
+
+static int compare_blames(const void *left, const void *right)
+{
+    const struct fg_blame *a = left;
+    const struct fg_blame *b = right;
+    return a->weight != b->weight ? FG_COMPARE(b->weight, a->weight) : strcmp(a->path, b->path);
+}
+
+void fg_blames_rank(struct fg_blames *blames)
+{
+    FG_ARRAY_SORT(&blames->modules, compare_blames);
+}

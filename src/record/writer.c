@@ -1,0 +1,174 @@
+#include "writer.h"
+
+#include "fg/base/number.h"
+#include "fg/base/pairs.h"
+
+#define TIME_DECIMALS 6
+
+static const char *const state_frames[] = {
+    [FG_RUNNING] = NULL,
+    [FG_BLOCKED] = "[blocked]",
+    [FG_RUNNABLE] = "[runnable]",
+};
+
+static void add_time_pair(struct fg_buffer *text, uint64_t time)
+{
+    fg_buffer_add_text(text, " time=");
+    fg_add_seconds(text, time, TIME_DECIMALS);
+}
+
+void fg_writer_init(struct fg_writer *writer, const struct fg_stream_header *header,
+                    struct fg_buffer *text)
+{
+    const struct fg_source_facts *facts = &header->facts;
+    *writer = (struct fg_writer){text, facts->event, header->has_lines};
+
+    fg_buffer_add_text(text, "# ========\n# fg-record v=1");
+    fg_pairs_add(text, "mode", fg_span_of(facts->mode));
+    fg_pairs_add(text, "event", fg_span_of(facts->event));
+    fg_pairs_add(text, "unit", fg_span_of(facts->unit));
+    fg_pairs_add_number(text, "rate", facts->rate);
+    fg_pairs_add(text, "backend", fg_span_of(facts->backend));
+    fg_pairs_add_number(text, "cpus", header->cpus);
+    fg_pairs_add(text, "command", fg_span_base_name(fg_span_of(header->command)));
+    if (header->has_lines)
+        fg_pairs_add_number(text, "lines", 1);
+    fg_buffer_add_text(text, " start=");
+    fg_add_utc(text, header->date);
+    add_time_pair(text, header->time);
+    fg_buffer_add_byte(text, '\n');
+}
+
+void fg_writer_deinit(struct fg_writer *writer)
+{
+    FG_ARRAY_FREE(&writer->rows);
+    fg_arena_deinit(&writer->arena);
+}
+
+static bool is_control(char byte)
+{
+    return (unsigned char)byte < ' ' || byte == '\x7f';
+}
+
+static void add_name(struct fg_buffer *text, struct fg_span name)
+{
+    for (size_t index = 0; index < name.length; index++)
+        fg_buffer_add_byte(text, is_control(name.bytes[index]) ? '_' : name.bytes[index]);
+}
+
+static void add_thread_name(struct fg_buffer *text, const char *name, pid_t tid)
+{
+    /* As perf writes a thread whose name it never saw. */
+    if (name[0] == '\0')
+        fg_buffer_printf(text, ":%d", tid);
+    for (const char *next = name; *next; next++) {
+        bool would_mislead = is_control(*next) || *next == ' ' || (next == name && *next == '#');
+        fg_buffer_add_byte(text, would_mislead ? '_' : *next);
+    }
+}
+
+/* stackcollapse-perf.pl --srcline takes the row after each frame as its source, whatever it holds,
+ * and drops what is in brackets. So every frame has one, and an unknown place is bracketed. */
+static void add_source_row(struct fg_buffer *text, const struct fg_function *function,
+                           uint64_t address)
+{
+    fg_buffer_add_text(text, "  ");
+    if (function->file) {
+        add_name(text, fg_span_of(function->file));
+        fg_buffer_add_byte(text, ':');
+        fg_buffer_add_decimal(text, function->line);
+    } else {
+        fg_buffer_add_text(text, "[unknown][");
+        fg_buffer_add_hex(text, address);
+        fg_buffer_add_byte(text, ']');
+    }
+    fg_buffer_add_byte(text, '\n');
+}
+
+static void add_location(struct fg_writer *writer, const struct fg_location *location)
+{
+    struct fg_buffer *text = writer->text;
+    for (size_t index = 0; index < location->function_count; index++) {
+        const struct fg_function *function = &location->functions[index];
+        const char *module = index + 1 < location->function_count ? "inlined" : location->module;
+        fg_buffer_add_byte(text, '\t');
+        fg_buffer_add_hex(text, location->address);
+        fg_buffer_add_byte(text, ' ');
+        add_name(text, fg_span_of(function->name));
+        if (location->is_named) {
+            fg_buffer_add_text(text, "+0x");
+            fg_buffer_add_hex(text, location->offset);
+        }
+        fg_buffer_add_text(text, " (");
+        add_name(text, fg_span_of(module));
+        fg_buffer_add_text(text, ")\n");
+
+        /* The one frame after which that script expects no source row. */
+        bool is_nowhere = !strcmp(function->name, "[unknown]") && !strcmp(module, "[unknown]");
+        if (writer->has_lines && !is_nowhere)
+            add_source_row(text, function, location->address);
+    }
+}
+
+static void write_location(struct fg_writer *writer, const struct fg_location *location)
+{
+    FG_ARRAY_EXTEND(&writer->rows, (size_t)location->id + 1);
+    struct fg_span *kept = &writer->rows.items[location->id];
+    if (kept->length > 0) {
+        fg_buffer_add(writer->text, *kept);
+        return;
+    }
+    size_t start = writer->text->count;
+    add_location(writer, location);
+    struct fg_span rows = fg_span_drop(fg_buffer_span(writer->text), start);
+    *kept = (struct fg_span){fg_arena_copy(&writer->arena, rows), rows.length};
+}
+
+static void write_pseudo_frame(struct fg_writer *writer, const char *name)
+{
+    struct fg_function function = {.name = name};
+    struct fg_location location = {
+        .module = "[unknown]", .function_count = 1, .functions = &function};
+    add_location(writer, &location);
+}
+
+/* The kernel gives -1 for a thread that has already given up its id. */
+static void add_id(struct fg_buffer *text, char separator, pid_t id)
+{
+    fg_buffer_add_byte(text, separator);
+    fg_buffer_add_decimal(text, (uint64_t)FG_MAX(id, 0));
+}
+
+void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
+                     const char *thread_name, const struct fg_stack *stack)
+{
+    struct fg_buffer *text = writer->text;
+    add_thread_name(text, thread_name, event->tid);
+    add_id(text, ' ', event->pid);
+    add_id(text, '/', event->tid);
+    fg_buffer_add_byte(text, ' ');
+    fg_add_seconds(text, event->time, TIME_DECIMALS);
+    fg_buffer_add_text(text, ": ");
+    fg_buffer_add_decimal(text, event->sample.weight);
+    fg_buffer_add_byte(text, ' ');
+    fg_buffer_add_text(text, writer->event);
+    fg_buffer_add_text(text, ":\n");
+
+    if (state_frames[event->sample.state])
+        write_pseudo_frame(writer, state_frames[event->sample.state]);
+    for (size_t index = 0; index < stack->frames.count; index++)
+        write_location(writer, stack->frames.items[index].location);
+    if (stack->stop != FG_UNWIND_COMPLETE)
+        write_pseudo_frame(writer, "[truncated]");
+    fg_buffer_add_byte(text, '\n');
+}
+
+void fg_write_totals(struct fg_writer *writer, uint64_t time, uint64_t lost, bool is_end)
+{
+    fg_buffer_add_text(writer->text, "# fg-record");
+    add_time_pair(writer->text, time);
+    fg_pairs_add_number(writer->text, "lost", lost);
+    if (is_end)
+        fg_pairs_add_number(writer->text, "end", 1);
+    fg_buffer_add_byte(writer->text, '\n');
+}

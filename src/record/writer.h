@@ -1,0 +1,37 @@
+/* The sample stream: `perf script` text, with a header and running totals in comments. */
+#ifndef FG_RECORD_WRITER_H
+#define FG_RECORD_WRITER_H
+
+#include "fg/base/arena.h"
+#include "fg/source/source.h"
+#include "stack.h"
+
+struct fg_stream_header {
+    struct fg_source_facts facts;
+    const char *command; /* only its base name is written */
+    uint64_t cpus;
+    uint64_t date; /* of the start, in nanoseconds since 1970 */
+    uint64_t time; /* the same instant, by CLOCK_MONOTONIC */
+    bool has_lines;
+};
+
+struct fg_writer {
+    struct fg_buffer *text;
+    const char *event;
+    bool has_lines;
+    FG_ARRAY(struct fg_span) rows; /* by location id; empty until it is first written */
+    struct fg_arena arena;
+};
+
+/* Adds the header to `text`, which gets all that follows too. */
+void fg_writer_init(struct fg_writer *writer, const struct fg_stream_header *header,
+                    struct fg_buffer *text);
+void fg_writer_deinit(struct fg_writer *writer);
+
+void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
+                     const char *thread_name, const struct fg_stack *stack);
+
+/* `lost` is the weight lost since the start. */
+void fg_write_totals(struct fg_writer *writer, uint64_t time, uint64_t lost, bool is_end);
+
+#endif

@@ -1,0 +1,34 @@
+/* What a way of sampling provides. A new one is a row in each of the two tables of source.c. */
+#ifndef FG_SOURCE_BACKEND_H
+#define FG_SOURCE_BACKEND_H
+
+#include "fg/source/source.h"
+#include "queue.h"
+
+/* The longest that a backend goes without publishing. */
+#define FG_PUBLISH_MILLISECONDS 100
+
+/* A running backend's connection to its reader. */
+struct fg_feed {
+    struct fg_queue *queue;
+    int stop_descriptor;            /* becomes readable when the sampling should end */
+    struct fg_source_totals totals; /* the backend's part; the queue's losses are added to them */
+};
+
+/* `open` and `run` are called on the source's thread, in which all signals are blocked. */
+struct fg_backend {
+    /* Holds the command, gets ready to sample it, and fills in all facts but `backend`. Returns the
+     * backend's state, or NULL with what refused it and how to allow it. */
+    void *(*open)(const struct fg_source_options *options, struct fg_source_facts *facts,
+                  struct fg_error *error);
+
+    /* Pushes events until it is asked to stop or nothing is left to sample. It must not reap the
+     * command. */
+    bool (*run)(void *state, struct fg_feed *feed, struct fg_error *error);
+
+    void (*close)(void *state);
+};
+
+extern const struct fg_backend fg_perf_backend;
+
+#endif

@@ -1,0 +1,205 @@
+#include "fg/source/launch.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fg/base/memory.h"
+#include "fg/base/span.h"
+
+enum {
+    STATUS_CANNOT_EXECUTE = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNALLED = 128,
+};
+
+struct fg_launch {
+    char *const *arguments;
+    char *path;
+    bool is_output_diverted;
+    sigset_t mask;
+    struct sigaction on_child;
+    struct rlimit descriptor_limit;
+    pid_t pid;
+    int channel; /* to the held process, else -1: a byte lets it go, and an errno may come back */
+};
+
+/* 0 if the file can be executed, else why not. */
+static int check_program(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno;
+    if (S_ISDIR(status.st_mode))
+        return EISDIR;
+    return eaccess(path, X_OK) == 0 ? 0 : errno;
+}
+
+static char *search_path(const char *name, int *cause)
+{
+    const char *folders = getenv("PATH");
+    struct fg_span rest = fg_span_of(folders ? folders : "/usr/local/bin:/usr/bin:/bin");
+    *cause = ENOENT;
+    /* An empty entry, even the last one, is the current folder. */
+    for (bool is_last = false; !is_last;) {
+        is_last = !fg_span_find(rest, ":");
+        struct fg_span folder = fg_span_split(&rest, ':');
+        if (folder.length == 0)
+            folder = fg_span_of(".");
+        char *path = fg_format("%.*s/%s", FG_SPAN_ARGUMENTS(folder), name);
+        int problem = check_program(path);
+        if (problem == 0)
+            return path;
+        if (problem == EACCES && access(path, F_OK) == 0)
+            *cause = EACCES;
+        free(path);
+    }
+    return NULL;
+}
+
+static char *find_program(const char *name, struct fg_error *error)
+{
+    int cause = 0;
+    char *path = NULL;
+    if (strchr(name, '/')) {
+        cause = check_program(name);
+        path = cause == 0 ? fg_duplicate(name) : NULL;
+    } else {
+        path = search_path(name, &cause);
+    }
+    if (!path)
+        fg_error_set(error, cause, "cannot run %s", name);
+    return path;
+}
+
+struct fg_launch *fg_launch_create(char *const *arguments, bool is_output_diverted,
+                                   struct fg_error *error)
+{
+    char *path = find_program(arguments[0], error);
+    if (!path)
+        return NULL;
+    struct fg_launch *launch = FG_NEW(struct fg_launch);
+    launch->arguments = arguments;
+    launch->path = path;
+    launch->is_output_diverted = is_output_diverted;
+    launch->channel = -1;
+    pthread_sigmask(SIG_BLOCK, NULL, &launch->mask);
+    getrlimit(RLIMIT_NOFILE, &launch->descriptor_limit);
+    /* While SIGCHLD is ignored, the kernel throws a child's status away. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &launch->on_child);
+    return launch;
+}
+
+static void end_held_process(struct fg_launch *launch)
+{
+    if (launch->channel < 0)
+        return;
+    close(launch->channel);
+    launch->channel = -1;
+    kill(launch->pid, SIGKILL);
+    waitpid(launch->pid, NULL, 0);
+    launch->pid = 0;
+}
+
+void fg_launch_destroy(struct fg_launch *launch)
+{
+    if (!launch)
+        return;
+    end_held_process(launch);
+    /* Reaped, its CPU time counts as ours for time(1) and its like. */
+    if (launch->pid > 0)
+        waitpid(launch->pid, NULL, WNOHANG);
+    free(launch->path);
+    free(launch);
+}
+
+int fg_launch_failure_status(const struct fg_error *error)
+{
+    return error->number == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+}
+
+const char *fg_launch_path(const struct fg_launch *launch)
+{
+    return launch->path;
+}
+
+pid_t fg_launch_pid(const struct fg_launch *launch)
+{
+    return launch->pid;
+}
+
+static _Noreturn void become_command(const struct fg_launch *launch, int channel,
+                                     fg_launch_preparer *prepare, void *context)
+{
+    char byte = 0;
+    if (TEMP_FAILURE_RETRY(read(channel, &byte, 1)) != 1)
+        _exit(STATUS_CANNOT_EXECUTE);
+    if (launch->is_output_diverted)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    if (prepare)
+        prepare(context);
+    setrlimit(RLIMIT_NOFILE, &launch->descriptor_limit);
+    sigaction(SIGCHLD, &launch->on_child, NULL);
+    sigprocmask(SIG_SETMASK, &launch->mask, NULL);
+
+    /* Unlike execv, this hands a script with no "#!" line to the shell. */
+    execvp(launch->path, launch->arguments);
+    int cause = errno;
+    send(channel, &cause, sizeof(cause), MSG_NOSIGNAL);
+    _exit(STATUS_CANNOT_EXECUTE);
+}
+
+bool fg_launch_hold(struct fg_launch *launch, fg_launch_preparer *prepare, void *context,
+                    struct fg_error *error)
+{
+    end_held_process(launch);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fg_fail_errno(error, errno, "cannot start %s", launch->arguments[0]);
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[0]);
+        become_command(launch, ends[1], prepare, context);
+    }
+    int cause = errno;
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        return fg_fail_errno(error, cause, "cannot start %s", launch->arguments[0]);
+    }
+    launch->pid = pid;
+    launch->channel = ends[0];
+    return true;
+}
+
+bool fg_launch_release(struct fg_launch *launch, struct fg_error *error)
+{
+    int cause = 0;
+    send(launch->channel, "", 1, MSG_NOSIGNAL);
+    /* The other end closes on exec. If the process was killed first, its status will say so. */
+    if (TEMP_FAILURE_RETRY(read(launch->channel, &cause, sizeof(cause))) == sizeof(cause)) {
+        end_held_process(launch);
+        const char *what = cause == ENOENT ? "the interpreter or loader of " : "";
+        return fg_fail_errno(error, cause, "cannot run %s%s", what, launch->arguments[0]);
+    }
+    close(launch->channel);
+    launch->channel = -1;
+    return true;
+}
+
+bool fg_launch_has_ended(const struct fg_launch *launch, int *status)
+{
+    siginfo_t child = {0};
+    if (waitid(P_PID, (id_t)launch->pid, &child, WEXITED | WNOHANG | WNOWAIT) != 0)
+        return false;
+    /* The stops of a traced child are reported too, though only its end was asked for. */
+    bool was_killed = child.si_code == CLD_KILLED || child.si_code == CLD_DUMPED;
+    if (!was_killed && child.si_code != CLD_EXITED)
+        return false;
+    *status = child.si_status + (was_killed ? STATUS_SIGNALLED : 0);
+    return true;
+}

@@ -1,0 +1,186 @@
+#include "queue.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "fg/base/memory.h"
+
+struct node {
+    struct node *next;
+    size_t size;
+    struct fg_event event;
+    uint64_t payload[]; /* what the event points to */
+};
+
+struct fg_queue {
+    pthread_mutex_t lock;
+    pthread_cond_t published;
+    struct node *first;
+    struct node *last;
+    struct node *popped; /* the reader's own */
+    size_t size;
+    size_t limit;
+    uint64_t time; /* of the newest event */
+    bool has_ended;
+    bool has_unreported_loss;
+    uint64_t unreported_weight;
+    struct fg_queue_losses losses;
+};
+
+struct fg_queue *fg_queue_create(size_t limit)
+{
+    struct fg_queue *queue = FG_NEW(struct fg_queue);
+    pthread_mutex_init(&queue->lock, NULL);
+    pthread_cond_init(&queue->published, NULL);
+    queue->limit = limit;
+    return queue;
+}
+
+void fg_queue_destroy(struct fg_queue *queue)
+{
+    while (queue->first) {
+        struct node *node = queue->first;
+        queue->first = node->next;
+        free(node);
+    }
+    free(queue->popped);
+    pthread_cond_destroy(&queue->published);
+    pthread_mutex_destroy(&queue->lock);
+    free(queue);
+}
+
+static struct node *make_node(const struct fg_event *event, size_t payload_size)
+{
+    size_t size = sizeof(struct node) + payload_size;
+    struct node *node = fg_reallocate(NULL, 1, size);
+    *node = (struct node){.size = size, .event = *event};
+    return node;
+}
+
+static struct node *copy_sample(const struct fg_event *event)
+{
+    const struct fg_sample *sample = &event->sample;
+    size_t kernel_size = sample->kernel_frame_count * sizeof(uint64_t);
+    struct node *node = make_node(event, kernel_size + sample->stack_size);
+    unsigned char *stack = (unsigned char *)node->payload + kernel_size;
+    if (kernel_size > 0)
+        memcpy(node->payload, sample->kernel_frames, kernel_size);
+    if (sample->stack_size > 0)
+        memcpy(stack, sample->stack, sample->stack_size);
+    node->event.sample.kernel_frames = node->payload;
+    node->event.sample.stack = stack;
+    return node;
+}
+
+/* Where the event keeps its string, or NULL if it has none. */
+static const char **text_of(struct fg_event *event)
+{
+    if (event->kind == FG_EVENT_MAP)
+        return &event->map.path;
+    return event->kind == FG_EVENT_EXEC || event->kind == FG_EVENT_NAME ? &event->name : NULL;
+}
+
+static struct node *copy_event(struct fg_event event)
+{
+    if (event.kind == FG_EVENT_SAMPLE)
+        return copy_sample(&event);
+    const char **text = text_of(&event);
+    if (!text)
+        return make_node(&event, 0);
+    size_t size = strlen(*text) + 1;
+    struct node *node = make_node(&event, size);
+    *text_of(&node->event) = memcpy(node->payload, *text, size);
+    return node;
+}
+
+static void append(struct fg_queue *queue, const struct fg_event *event)
+{
+    struct node *node = copy_event(*event);
+    queue->time = FG_MAX(queue->time, event->time);
+    node->event.time = queue->time;
+    if (queue->last)
+        queue->last->next = node;
+    else
+        queue->first = node;
+    queue->last = node;
+    queue->size += node->size;
+}
+
+static void drop(struct fg_queue *queue, const struct fg_event *event)
+{
+    queue->has_unreported_loss = true;
+    if (event->kind == FG_EVENT_LOST) {
+        queue->unreported_weight += event->lost;
+    } else if (event->kind == FG_EVENT_SAMPLE) {
+        queue->unreported_weight += event->sample.weight;
+        queue->losses.weight += event->sample.weight;
+    } else {
+        queue->losses.changes++;
+    }
+}
+
+void fg_queue_push(struct fg_queue *queue, const struct fg_event *event)
+{
+    size_t limit = event->kind == FG_EVENT_SAMPLE ? queue->limit : 2 * queue->limit;
+    pthread_mutex_lock(&queue->lock);
+    if (queue->size > limit)
+        drop(queue, event);
+    else
+        append(queue, event);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+static void add_progress(struct fg_queue *queue, uint64_t time)
+{
+    if (queue->has_unreported_loss) {
+        append(queue, &(struct fg_event){.kind = FG_EVENT_LOST, .lost = queue->unreported_weight});
+        queue->has_unreported_loss = false;
+        queue->unreported_weight = 0;
+    }
+    append(queue, &(struct fg_event){.kind = FG_EVENT_PROGRESS, .time = time});
+}
+
+void fg_queue_publish(struct fg_queue *queue, uint64_t time)
+{
+    pthread_mutex_lock(&queue->lock);
+    /* A reader that is this far behind has no use for more, and may never come back. */
+    if (queue->size <= queue->limit)
+        add_progress(queue, time);
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_signal(&queue->published);
+}
+
+void fg_queue_end(struct fg_queue *queue, uint64_t time)
+{
+    pthread_mutex_lock(&queue->lock);
+    add_progress(queue, time);
+    queue->has_ended = true;
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_signal(&queue->published);
+}
+
+const struct fg_event *fg_queue_pop(struct fg_queue *queue)
+{
+    free(queue->popped);
+    pthread_mutex_lock(&queue->lock);
+    while (!queue->first && !queue->has_ended)
+        pthread_cond_wait(&queue->published, &queue->lock);
+    struct node *node = queue->first;
+    if (node) {
+        queue->first = node->next;
+        queue->size -= node->size;
+    }
+    if (!queue->first)
+        queue->last = NULL;
+    pthread_mutex_unlock(&queue->lock);
+    queue->popped = node;
+    return node ? &node->event : NULL;
+}
+
+struct fg_queue_losses fg_queue_losses(struct fg_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    struct fg_queue_losses losses = queue->losses;
+    pthread_mutex_unlock(&queue->lock);
+    return losses;
+}

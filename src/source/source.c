@@ -1,0 +1,138 @@
+#include "fg/source/source.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "backend.h"
+#include "fg/base/buffer.h"
+#include "fg/base/clock.h"
+#include "fg/source/thread.h"
+
+/* Some seconds of ordinary stacks at 999 Hz, which covers the reading of a large debug file. */
+#define QUEUE_BYTES ((size_t)64 << 20)
+
+const char *const fg_backend_names[FG_BACKEND_COUNT + 1] = {
+    [FG_BACKEND_AUTO] = "auto",
+    [FG_BACKEND_PERF] = "perf",
+};
+
+static const struct fg_backend *const backends[FG_BACKEND_COUNT] = {
+    [FG_BACKEND_PERF] = &fg_perf_backend,
+};
+
+struct fg_source {
+    struct fg_source_options options;
+    struct fg_source_facts facts;
+    const struct fg_backend *backend;
+    void *state; /* NULL if no backend would open */
+    struct fg_feed feed;
+    pthread_t thread;
+    bool has_thread;
+    sem_t opened;
+    bool has_failed;
+    struct fg_error error;
+};
+
+static bool open_backend(struct fg_source *source)
+{
+    FG_AUTO_BUFFER struct fg_buffer refusals = {0};
+    enum fg_backend_choice wanted = source->options.backend;
+    for (enum fg_backend_choice choice = FG_BACKEND_AUTO + 1; choice < FG_BACKEND_COUNT; choice++) {
+        if (wanted != FG_BACKEND_AUTO && wanted != choice)
+            continue;
+        source->backend = backends[choice];
+        source->facts = (struct fg_source_facts){.backend = fg_backend_names[choice]};
+        source->state = source->backend->open(&source->options, &source->facts, &source->error);
+        if (source->state) {
+            if (refusals.count > 0)
+                fg_log(source->options.log, "using the %s source, because %s",
+                       source->facts.backend, fg_buffer_text(&refusals));
+            return true;
+        }
+        fg_buffer_printf(&refusals, "%s%s", refusals.count > 0 ? "; " : "", source->error.message);
+    }
+    return fg_fail(&source->error, "%s", fg_buffer_text(&refusals));
+}
+
+static void *run_source(void *context)
+{
+    struct fg_source *source = context;
+    bool is_open = open_backend(source);
+    sem_post(&source->opened);
+    if (is_open)
+        source->has_failed = !source->backend->run(source->state, &source->feed, &source->error);
+    fg_queue_end(source->feed.queue, fg_now());
+    return NULL;
+}
+
+static bool start_source(struct fg_source *source, struct fg_error *error)
+{
+    source->feed.stop_descriptor = eventfd(0, EFD_CLOEXEC);
+    if (source->feed.stop_descriptor < 0)
+        return fg_fail_errno(error, errno, "cannot make an event descriptor");
+    source->has_thread = fg_thread_start(run_source, source, &source->thread, error);
+    if (!source->has_thread)
+        return false;
+    TEMP_FAILURE_RETRY(sem_wait(&source->opened));
+    if (!source->state)
+        *error = source->error;
+    return source->state != NULL;
+}
+
+struct fg_source *fg_source_open(const struct fg_source_options *options, struct fg_error *error)
+{
+    struct fg_source *source = FG_NEW(struct fg_source);
+    source->options = *options;
+    source->feed.queue = fg_queue_create(QUEUE_BYTES);
+    sem_init(&source->opened, 0, 0);
+    if (start_source(source, error))
+        return source;
+    fg_source_close(source);
+    return NULL;
+}
+
+void fg_source_close(struct fg_source *source)
+{
+    if (!source)
+        return;
+    if (source->has_thread) {
+        fg_source_stop(source);
+        pthread_join(source->thread, NULL);
+    }
+    if (source->state)
+        source->backend->close(source->state);
+    if (source->feed.stop_descriptor >= 0)
+        close(source->feed.stop_descriptor);
+    sem_destroy(&source->opened);
+    fg_queue_destroy(source->feed.queue);
+    free(source);
+}
+
+const struct fg_source_facts *fg_source_facts(const struct fg_source *source)
+{
+    return &source->facts;
+}
+
+const struct fg_event *fg_source_next(struct fg_source *source)
+{
+    return fg_queue_pop(source->feed.queue);
+}
+
+void fg_source_stop(struct fg_source *source)
+{
+    eventfd_write(source->feed.stop_descriptor, 1);
+}
+
+bool fg_source_finish(const struct fg_source *source, struct fg_source_totals *totals,
+                      struct fg_error *error)
+{
+    struct fg_queue_losses losses = fg_queue_losses(source->feed.queue);
+    *totals = source->feed.totals;
+    totals->lost_in_queue = losses.weight;
+    totals->lost_changes += losses.changes;
+    if (source->has_failed)
+        *error = source->error;
+    return !source->has_failed;
+}
