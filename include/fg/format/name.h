@@ -1,0 +1,21 @@
+/* From a profiler's words for a function to the name that folded text gives it. */
+#ifndef FG_FORMAT_NAME_H
+#define FG_FORMAT_NAME_H
+
+#include "fg/base/buffer.h"
+
+/* Adds `symbol` without its final argument list, Java's leading "L" and return type, or Rust's
+ * hash, and demangled if `demangles`. What is added is safe as a frame, and never empty unless
+ * `symbol` is. */
+void fg_add_tidy_name(struct fg_buffer *name, struct fg_span symbol, bool demangles);
+
+/* Adds `text` so that it cannot end a frame or a line: ";" becomes ":" and a line end "_". */
+void fg_add_frame_text(struct fg_buffer *name, struct fg_span text);
+
+/* As fg_add_frame_text, with "_" for each blank too. */
+void fg_add_thread_name(struct fg_buffer *name, struct fg_span thread);
+
+/* Removes and returns the outermost function of a JIT's "outer->inlined->inlined" name. */
+struct fg_span fg_split_inlined(struct fg_span *rest);
+
+#endif

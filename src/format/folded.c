@@ -1,0 +1,65 @@
+/* Folded text as input: merged and sorted, with its names left alone. */
+#include "format.h"
+
+static bool is_stack_line(struct fg_span line)
+{
+    size_t start = line.length;
+    while (start > 0 && !fg_is_blank(line.bytes[start - 1]))
+        start--;
+    fg_weight weight;
+    return start > 0 && fg_weight_parse(fg_span_drop(line, start), &weight);
+}
+
+/* Prose and source code put a space after a semicolon. */
+static bool has_several_frames(struct fg_span line)
+{
+    const char *separator = fg_span_find_last(line, ';');
+    return separator && separator > line.bytes && !fg_is_blank(separator[1]) &&
+           !memchr(line.bytes, '\0', line.length);
+}
+
+static bool recognises(struct fg_head head)
+{
+    size_t stacks = 0;
+    size_t others = 0;
+    for (struct fg_span line; fg_head_next_line(&head, &line);) {
+        line = fg_span_trim(line);
+        if (fg_span_starts_with(line, "# fg "))
+            return true;
+        if (line.length == 0 || fg_span_is(line, "#") || fg_span_starts_with(line, "# "))
+            continue;
+        if (!is_stack_line(line))
+            others++;
+        else if (has_several_frames(line))
+            return true;
+        else
+            stacks++;
+    }
+    /* Any text can end a line with a number, so stacks of one frame must be the rule. */
+    return head.is_all && stacks >= others && stacks > 0;
+}
+
+static bool changes_samples(const struct fg_fold_options *options)
+{
+    return options->omits_thread_name || options->shows_pid || options->shows_tid ||
+           options->shows_addresses || options->shows_source || options->marks_kernel ||
+           options->marks_jit || options->marks_all || options->event ||
+           options->weighing != FG_WEIGH_PERIOD;
+}
+
+static bool read_folded(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
+{
+    if (changes_samples(sink->options))
+        fg_log(sink->log,
+               "%s: already folded, so the options for names, events and weights "
+               "do not apply to it",
+               fg_input_name(input));
+    return fg_folded_read(sink->profile, input, &sink->options->folded, sink->log, error);
+}
+
+const struct fg_format fg_format_folded = {
+    .name = "folded",
+    .description = "folded stacks",
+    .recognises = recognises,
+    .read = read_folded,
+};

@@ -1,0 +1,81 @@
+#include "format.h"
+
+/* Up to here the head grows by whatever has arrived, so that a live stream is never waited for. */
+#define EAGER_HEAD_SIZE ((size_t)16 << 10)
+
+/* Room for any banner, and for the header that perf writes on the largest machines. */
+#define HEAD_LIMIT ((size_t)4 << 20)
+
+/* The first to recognise an input reads it, so the least distinctive comes last. */
+static const struct fg_format *const formats[] = {
+    &fg_format_perf_data,
+    &fg_format_perf_script,
+    &fg_format_folded,
+};
+
+bool fg_head_next_line(struct fg_head *head, struct fg_span *line)
+{
+    if (head->bytes.length == 0)
+        return false;
+    if (!head->is_all && !memchr(head->bytes.bytes, '\n', head->bytes.length))
+        return false;
+    *line = fg_span_split(&head->bytes, '\n');
+    if (fg_span_ends_with(*line, "\r"))
+        line->length--;
+    return true;
+}
+
+static const struct fg_format *recognise(struct fg_head head)
+{
+    for (size_t i = 0; i < FG_COUNT(formats); i++)
+        if (formats[i]->recognises(head))
+            return formats[i];
+    return NULL;
+}
+
+static bool fail_unknown(const char *name, struct fg_head head, struct fg_error *error)
+{
+    FG_AUTO_BUFFER struct fg_buffer known = {0};
+    for (size_t i = 0; i < FG_COUNT(formats); i++)
+        if (formats[i]->read)
+            fg_buffer_printf(&known, "%s%s", known.count ? ", " : "", formats[i]->description);
+    bool is_binary = memchr(head.bytes.bytes, '\0', head.bytes.length) != NULL;
+    return fg_fail(error, "%s: %s in an unknown format; the known ones are %s", name,
+                   is_binary ? "binary data" : "text", fg_buffer_text(&known));
+}
+
+static bool is_blank(struct fg_head head)
+{
+    for (struct fg_span line; fg_head_next_line(&head, &line);)
+        if (fg_span_trim(line).length > 0)
+            return false;
+    return true;
+}
+
+bool fg_format_detect(struct fg_input *input, const struct fg_format **format,
+                      struct fg_error *error)
+{
+    struct fg_head head = {0};
+    *format = NULL;
+    while (!*format && !head.is_all) {
+        size_t shown = head.bytes.length;
+        size_t wanted = shown < EAGER_HEAD_SIZE ? shown + 1 : shown * 2;
+        if (!fg_input_peek(input, wanted, &head.bytes, error))
+            return false;
+        head.is_all = head.bytes.length < wanted || head.bytes.length >= HEAD_LIMIT;
+        *format = recognise(head);
+    }
+
+    const char *name = fg_input_name(input);
+    if (*format && !(*format)->read)
+        return fg_fail(error, "%s: this is %s; %s", name, (*format)->description,
+                       (*format)->advice);
+    if (*format || (head.bytes.length < HEAD_LIMIT && is_blank(head)))
+        return true;
+    if (head.bytes.length < HEAD_LIMIT || memchr(head.bytes.bytes, '\n', head.bytes.length))
+        return fail_unknown(name, head, error);
+
+    /* Only a folded stack makes a line this long, and its weight is not yet in sight. */
+    *format = &fg_format_folded;
+    return true;
+}

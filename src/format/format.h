@@ -1,0 +1,40 @@
+/* The input formats. Each is one file that defines a `struct fg_format`, and one row in format.c.
+ */
+#ifndef FG_FORMAT_FORMAT_H
+#define FG_FORMAT_FORMAT_H
+
+#include "sink.h"
+
+/* The start of an input. */
+struct fg_head {
+    struct fg_span bytes;
+    bool is_all; /* no more will be shown, so weak evidence has to do */
+};
+
+struct fg_format {
+    const char *name;
+    const char *description;
+
+    /* Whether the input is in this format. While all say no, they are asked again with more. */
+    bool (*recognises)(struct fg_head head);
+
+    /* Adds the whole input to the sink, and ends each part of it. */
+    bool (*read)(struct fg_sink *sink, struct fg_input *input, struct fg_error *error);
+
+    /* In place of `read`, for a format that is known but not read: how to convert it. */
+    const char *advice;
+};
+
+extern const struct fg_format fg_format_perf_data;
+extern const struct fg_format fg_format_perf_script;
+extern const struct fg_format fg_format_folded;
+
+/* Finds the format of `input`, consuming nothing. `format` is NULL for input that is empty or
+ * blank. Fails, with the cause, if it is in no format that can be read. */
+bool fg_format_detect(struct fg_input *input, const struct fg_format **format,
+                      struct fg_error *error);
+
+/* Removes the next line from `head`, if a whole one is left, and gives it without its line end. */
+bool fg_head_next_line(struct fg_head *head, struct fg_span *line);
+
+#endif

@@ -1,0 +1,222 @@
+#include "fg/format/name.h"
+
+#include "fg/base/demangle.h"
+
+#define RUST_HASH_DIGITS 16
+#define RUST_HASH_LENGTH (sizeof("::h") - 1 + RUST_HASH_DIGITS)
+
+static void replace_bytes(struct fg_buffer *name, size_t start, bool replaces_blanks)
+{
+    for (size_t i = start; i < name->count; i++) {
+        char byte = name->items[i];
+        if (byte == ';')
+            name->items[i] = ':';
+        else if (byte == '\n' || byte == '\r' || (replaces_blanks && fg_is_blank(byte)))
+            name->items[i] = '_';
+    }
+}
+
+void fg_add_frame_text(struct fg_buffer *name, struct fg_span text)
+{
+    size_t start = name->count;
+    fg_buffer_add(name, text);
+    replace_bytes(name, start, false);
+}
+
+void fg_add_thread_name(struct fg_buffer *name, struct fg_span thread)
+{
+    size_t start = name->count;
+    /* Alone before a weight, "#" would make the line a comment. */
+    fg_buffer_add(name, fg_span_is(thread, "#") ? fg_span_of("_") : thread);
+    replace_bytes(name, start, true);
+}
+
+struct fg_span fg_split_inlined(struct fg_span *rest)
+{
+    struct fg_span whole = *rest;
+    for (size_t i = 1; i + 2 < whole.length; i++) {
+        if (whole.bytes[i] != '-' || whole.bytes[i + 1] != '>')
+            continue;
+        /* A JIT for C++ or Rust has arrows of its own, and a pattern can hold anything. */
+        struct fg_span before = fg_span_take(whole, i);
+        if (fg_span_ends_with(before, "operator") || fg_span_ends_with(before, " ") ||
+            fg_span_starts_with(before, "RegExp"))
+            continue;
+        *rest = fg_span_drop(whole, i + 2);
+        return before;
+    }
+    *rest = fg_span_drop(whole, whole.length);
+    return whole;
+}
+
+/* The length of the run of letters, digits and `others` that starts `text`. */
+static size_t identifier_length(struct fg_span text, const char *others)
+{
+    size_t length = 0;
+    for (; length < text.length; length++) {
+        unsigned char byte = (unsigned char)text.bytes[length];
+        bool is_letter = ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || byte >= 0x80;
+        if (!is_letter && !fg_is_digit((char)byte) && !(byte && strchr(others, byte)))
+            break;
+    }
+    return length;
+}
+
+/* "V", "[I" or "Ljava/lang/Object;", which a map file may have cut short. */
+static bool is_java_descriptor(struct fg_span text)
+{
+    while (fg_span_starts_with(text, "["))
+        text = fg_span_drop(text, 1);
+    if (fg_span_starts_with(text, "L"))
+        return identifier_length(text, "_$/;") == text.length;
+    return text.length == 1 && text.bytes[0] && strchr("BCDFIJSVZ", text.bytes[0]);
+}
+
+static struct fg_span skip_qualifiers(struct fg_span text)
+{
+    static const char *const qualifiers[] = {" const", " volatile", " &&", " &", " noexcept"};
+    for (size_t i = 0; i < FG_COUNT(qualifiers); i++)
+        if (fg_span_starts_with(text, qualifiers[i]))
+            text = fg_span_drop(text, strlen(qualifiers[i]));
+    return text;
+}
+
+/* Whether `text` may follow an argument list and still tell functions apart. */
+static bool is_suffix(struct fg_span text)
+{
+    if (fg_span_starts_with(text, "@"))
+        return identifier_length(text, "@_.") == text.length;
+    return fg_span_ends_with(text, "]") &&
+           (fg_span_starts_with(text, "[") || fg_span_starts_with(text, " [") ||
+            fg_span_starts_with(text, "_["));
+}
+
+/* The last outermost pair of parentheses; `close` is the symbol's length if it is never closed. */
+static bool find_last_parentheses(struct fg_span symbol, size_t *open, size_t *close)
+{
+    size_t depth = 0;
+    bool is_found = false;
+    for (size_t i = 0; i < symbol.length; i++) {
+        if (symbol.bytes[i] == '(' && depth++ == 0) {
+            *open = i;
+            *close = symbol.length;
+            is_found = true;
+        } else if (symbol.bytes[i] == ')' && depth > 0 && --depth == 0) {
+            *close = i;
+        }
+    }
+    return is_found;
+}
+
+/* Splits `symbol` around its final argument list, if it has one. */
+static bool split_arguments(struct fg_span symbol, struct fg_span *function, struct fg_span *suffix)
+{
+    size_t open = 0;
+    size_t close = 0;
+    if (fg_span_starts_with(symbol, "RegExp") && !fg_span_find(symbol, "::"))
+        return false;
+    if (!find_last_parentheses(symbol, &open, &close) || open == 0)
+        return false;
+
+    struct fg_span before = fg_span_take(symbol, open);
+    bool is_call_operator = close == open + 1 && (fg_span_is(before, "operator") ||
+                                                  fg_span_ends_with(before, ":operator"));
+    if (is_call_operator || strchr(" .:/", symbol.bytes[open - 1]) || fg_span_find(before, " /"))
+        return false;
+
+    struct fg_span after = fg_span_drop(symbol, FG_MIN(close + 1, symbol.length));
+    after = is_java_descriptor(after) ? fg_span_take(after, 0) : skip_qualifiers(after);
+    if (after.length > 0 && !is_suffix(after))
+        return false;
+    *function = before;
+    *suffix = after;
+    return true;
+}
+
+/* " [clone .cold]" is written ".cold", as it is on a name that we demangle ourselves. */
+static void add_suffix(struct fg_buffer *name, struct fg_span suffix)
+{
+    static const char clone[] = " [clone ";
+    while (fg_span_starts_with(suffix, clone)) {
+        suffix = fg_span_drop(suffix, strlen(clone));
+        fg_buffer_add(name, fg_span_split(&suffix, ']'));
+    }
+    fg_buffer_add(name, suffix);
+}
+
+/* "int com.acme.Foo.bar" */
+static struct fg_span without_java_return_type(struct fg_span function)
+{
+    size_t type = identifier_length(function, "_$.[]");
+    if (type == 0 || type == function.length || function.bytes[type] != ' ')
+        return function;
+    struct fg_span method = fg_span_drop(function, type + 1);
+    bool is_method =
+        identifier_length(method, "_$./<>+-") == method.length && fg_span_find(method, ".");
+    return is_method ? method : function;
+}
+
+/* "Lorg/acme/Foo;::bar". A class with no package keeps its "L", which could be its own. */
+static struct fg_span without_java_class_mark(struct fg_span function)
+{
+    if (!fg_span_starts_with(function, "L"))
+        return function;
+    struct fg_span class_name = fg_span_take(function, identifier_length(function, "_$/.+-"));
+    struct fg_span rest = fg_span_drop(function, class_name.length);
+    bool is_class =
+        fg_span_find(class_name, "/") && (rest.length == 0 || fg_span_starts_with(rest, ";"));
+    return is_class ? fg_span_drop(function, 1) : function;
+}
+
+static bool has_rust_hash(struct fg_span symbol)
+{
+    if (symbol.length <= RUST_HASH_LENGTH ||
+        !fg_span_starts_with(fg_span_drop(symbol, symbol.length - RUST_HASH_LENGTH), "::h"))
+        return false;
+    for (size_t i = symbol.length - RUST_HASH_DIGITS; i < symbol.length; i++)
+        if (fg_hex_digit(symbol.bytes[i]) < 0)
+            return false;
+    return true;
+}
+
+/* A C++ demangler splits a Rust symbol's path but leaves its escapes: "_$LT$T$GT$::f::h0123...".
+ * Joining the path up again lets the real demangler finish the job. */
+static bool finish_rust_demangling(struct fg_span symbol, struct fg_buffer *name)
+{
+    FG_AUTO_BUFFER struct fg_buffer mangled = {0};
+    fg_buffer_add_text(&mangled, "_ZN");
+    while (symbol.length > 0) {
+        struct fg_span part = fg_span_split(&symbol, ':');
+        if (identifier_length(part, "_$.") != part.length)
+            return false;
+        if (part.length > 0)
+            fg_buffer_add_decimal(&mangled, part.length);
+        fg_buffer_add(&mangled, part);
+    }
+    fg_buffer_add_byte(&mangled, 'E');
+    return fg_demangle(fg_buffer_span(&mangled), name);
+}
+
+static void add_readable_name(struct fg_buffer *name, struct fg_span symbol, bool demangles)
+{
+    if (demangles && fg_demangle(symbol, name))
+        return;
+    if (has_rust_hash(symbol)) {
+        if (!demangles || !finish_rust_demangling(symbol, name))
+            fg_buffer_add(name, fg_span_take(symbol, symbol.length - RUST_HASH_LENGTH));
+        return;
+    }
+    struct fg_span function = symbol;
+    struct fg_span suffix = {"", 0};
+    if (split_arguments(symbol, &function, &suffix))
+        function = without_java_return_type(function);
+    fg_buffer_add(name, without_java_class_mark(function));
+    add_suffix(name, suffix);
+}
+
+void fg_add_tidy_name(struct fg_buffer *name, struct fg_span symbol, bool demangles)
+{
+    size_t start = name->count;
+    add_readable_name(name, symbol, demangles);
+    replace_bytes(name, start, false);
+}

@@ -1,0 +1,52 @@
+/* Frame lines that have been read before. Most lines of a recording have, so this is where the
+ * reader spends its time. Zeroed is empty. */
+#ifndef FG_FORMAT_PERF_CACHE_H
+#define FG_FORMAT_PERF_CACHE_H
+
+#include "../frames.h"
+
+struct fg_perf_line {
+    const struct fg_named_frame *frame;
+
+    /* The line that came next last time. A function mostly has the same caller again, and checking
+     * that guess needs no search for the line's end and no hash. */
+    struct fg_perf_line *successor;
+
+    uint32_t length;
+    char bytes[]; /* with the line end */
+};
+
+struct fg_perf_cache {
+    struct fg_table table;
+    struct fg_arena arena;
+    FG_ARRAY(struct fg_perf_line *) lines;
+    size_t size;
+};
+
+static inline struct fg_span fg_perf_line_text(const struct fg_perf_line *line)
+{
+    return (struct fg_span){line->bytes, line->length};
+}
+
+/* `hash` is fg_hash_span(text). */
+static inline struct fg_perf_line *fg_perf_cache_find(const struct fg_perf_cache *cache,
+                                                      struct fg_span text, uint32_t hash)
+{
+    struct fg_probe probe = fg_table_probe(&cache->table, hash);
+    for (uint32_t index; fg_probe_next(&probe, &index);)
+        if (fg_span_equals(fg_perf_line_text(cache->lines.items[index]), text))
+            return cache->lines.items[index];
+    return NULL;
+}
+
+/* The result lasts until the cache is trimmed. */
+struct fg_perf_line *fg_perf_cache_add(struct fg_perf_cache *cache, struct fg_span text,
+                                       uint32_t hash, const struct fg_named_frame *frame);
+
+/* Forgets everything if the cache has grown large: addresses can go on changing for ever while the
+ * stacks stay the same. */
+void fg_perf_cache_trim(struct fg_perf_cache *cache);
+
+void fg_perf_cache_deinit(struct fg_perf_cache *cache);
+
+#endif

@@ -1,0 +1,165 @@
+#include "frame.h"
+
+static bool remove_suffix(struct fg_span *text, const char *suffix)
+{
+    if (!fg_span_ends_with(*text, suffix))
+        return false;
+    text->length -= strlen(suffix);
+    return true;
+}
+
+static bool remove_offset(struct fg_span *text)
+{
+    struct fg_span rest = *text;
+    while (rest.length > 0 && fg_hex_digit(rest.bytes[rest.length - 1]) >= 0)
+        rest.length--;
+    if (rest.length == text->length || !remove_suffix(&rest, "+0x"))
+        return false;
+    *text = rest;
+    return true;
+}
+
+/* The parenthesis that opens the module at the end of `text`, or NULL. */
+static const char *find_module(struct fg_span text)
+{
+    if (!fg_span_ends_with(text, ")"))
+        return NULL;
+    size_t depth = 0;
+    for (size_t i = text.length; i-- > 0;) {
+        if (text.bytes[i] == ')')
+            depth++;
+        if (text.bytes[i] != '(')
+            continue;
+        bool starts_word = i == 0 || fg_is_blank(text.bytes[i - 1]);
+        depth -= depth > 0;
+        /* A path need not balance its parentheses. */
+        if (starts_word && (depth == 0 || text.bytes[i + 1] == '/'))
+            return text.bytes + i;
+        if (depth == 0 && !fg_span_find(text, " (/"))
+            return NULL;
+    }
+    return NULL;
+}
+
+static bool starts_with_any(struct fg_span text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (fg_span_starts_with(text, *prefixes))
+            return true;
+    return false;
+}
+
+static enum fg_code code_in(struct fg_span module)
+{
+    static const char *const jit_prefixes[] = {"[JIT", "jitted-", "memfd:doublemapper", NULL};
+    static const char *const user_regions[] = {"[heap", "[stack", "[anon", NULL};
+    static const char *const kernel_prefixes[] = {"[", "vmlinux", "bpf_prog_", NULL};
+    static const char *const kernel_suffixes[] = {".ko", ".ko.gz", ".ko.xz", ".ko.zst"};
+
+    struct fg_span name = fg_span_base_name(module);
+    if (starts_with_any(name, jit_prefixes) ||
+        (fg_span_starts_with(name, "perf-") && fg_span_ends_with(name, ".map")))
+        return FG_CODE_JIT;
+    if (starts_with_any(name, kernel_prefixes) && !starts_with_any(name, user_regions))
+        return FG_CODE_KERNEL;
+    for (size_t i = 0; i < FG_COUNT(kernel_suffixes); i++)
+        if (fg_span_ends_with(name, kernel_suffixes[i]))
+            return FG_CODE_KERNEL;
+    return FG_CODE_NATIVE;
+}
+
+static void set_module(struct fg_frame_text *text, struct fg_span module)
+{
+    remove_offset(&module);
+    remove_suffix(&module, " (deleted)");
+    text->is_inlined = fg_span_is(module, "inlined");
+    if (text->is_inlined || fg_span_is(module, "[unknown]"))
+        return;
+    text->module = module;
+    text->code = code_in(module);
+}
+
+static const char *const trailers[] = {" ilen:", " insn:", " ABI:", NULL};
+
+/* With no call chain, the trailing fields share the frame's line. */
+static struct fg_span without_trailers(struct fg_span text)
+{
+    for (const char *const *trailer = trailers; *trailer; trailer++) {
+        const char *start = fg_span_find(text, *trailer);
+        if (start)
+            text = fg_span_between(text.bytes, start);
+    }
+    return fg_span_trim(text);
+}
+
+enum fg_perf_match fg_perf_parse_frame(struct fg_span line, struct fg_frame_text *text)
+{
+    struct fg_span rest = fg_span_trim(line);
+    *text = (struct fg_frame_text){.address = fg_span_word(&rest)};
+    if (text->address.length == 0 || text->address.length > FG_PERF_ADDRESS_DIGITS)
+        return FG_PERF_NO_FRAME;
+    for (size_t i = 0; i < text->address.length; i++)
+        if (fg_hex_digit(text->address.bytes[i]) < 0)
+            return FG_PERF_NO_FRAME;
+
+    rest = fg_span_ends_with(rest, ")") ? fg_span_trim(rest) : without_trailers(rest);
+    const char *module = find_module(rest);
+    if (module) {
+        set_module(text, fg_span_between(module + 1, rest.bytes + rest.length - 1));
+        rest = fg_span_trim(fg_span_between(rest.bytes, module));
+    }
+    bool has_offset = remove_offset(&rest);
+    if (!fg_span_is(rest, "[unknown]"))
+        text->symbol = rest;
+
+    if (module)
+        return FG_PERF_WHOLE_FRAME;
+    size_t width = (size_t)(text->address.bytes - line.bytes) + text->address.length;
+    bool is_laid_out = has_offset || line.bytes[0] == '\t' || width > FG_PERF_ADDRESS_DIGITS + 1;
+    return is_laid_out ? FG_PERF_LAID_FRAME : FG_PERF_BARE_FRAME;
+}
+
+/* Trims the row to its place, and returns whether it marked the frame as inlined. */
+static bool trim_source_row(struct fg_span *row)
+{
+    *row = fg_span_trim(*row);
+    bool is_inlined = remove_suffix(row, "(inlined)");
+    const char *discriminator = fg_span_find(*row, " (discriminator ");
+    *row = fg_span_trim(discriminator ? fg_span_between(row->bytes, discriminator) : *row);
+    return is_inlined;
+}
+
+bool fg_perf_is_source_row(struct fg_span line)
+{
+    if (!fg_span_starts_with(line, "  "))
+        return false;
+    struct fg_span row = line;
+    trim_source_row(&row);
+    if (row.length == 0)
+        return true;
+    if (fg_is_blank(line.bytes[2]) || fg_span_find(row, ": "))
+        return false;
+
+    /* "file.c:12", "file.c:?", "module[4a10]" or "symbol+26". */
+    while (row.length > 0 && fg_is_digit(row.bytes[row.length - 1]))
+        row.length--;
+    return fg_span_ends_with(row, ":") || fg_span_ends_with(row, ":?") ||
+           fg_span_ends_with(row, "]") || fg_span_ends_with(row, "+");
+}
+
+void fg_perf_parse_source_row(struct fg_span line, struct fg_frame_text *text)
+{
+    text->is_inlined |= trim_source_row(&line);
+    /* Where perf knows no line it prints "module[address]", which would keep every address apart.
+     */
+    if (fg_span_ends_with(line, "]"))
+        line = fg_span_split(&line, '[');
+    if (!fg_span_starts_with(line, "??") && !fg_span_starts_with(line, ":"))
+        text->source = line;
+}
+
+bool fg_perf_is_trailer(struct fg_span line)
+{
+    return starts_with_any(line, trailers) ||
+           (line.length > 1 && line.bytes[0] == '|' && fg_is_digit(line.bytes[1]));
+}

@@ -1,0 +1,312 @@
+#include "recording.h"
+
+#include "fg/base/number.h"
+#include "fg/base/pairs.h"
+
+/* The kernel's timers fire 10 microseconds apart at least, so a smaller number is a count. */
+#define LEAST_CLOCK_PERIOD 1000
+
+struct known_event {
+    const char *name;
+    const char *mode;
+    const char *unit;
+    bool is_clock;
+};
+
+static const struct known_event known_events[] = {
+    {"cpu-clock", "cpu", "ns", true},
+    {"task-clock", "cpu", "ns", true},
+    {"cycles", "cpu", "cycles"},
+    {"cpu-cycles", "cpu", "cycles"},
+    {"ref-cycles", "cpu", "cycles"},
+    {"offcpu-time", "off-cpu", "ns"},
+    {"off-cpu", "off-cpu", "us"},
+    {"wall-clock", "wall", "us"},
+    {"sched:sched_stat_sleep", "off-cpu", "ns"},
+    {"sched:sched_stat_blocked", "off-cpu", "ns"},
+    {"sched:sched_stat_iowait", "off-cpu", "ns"},
+    {"sched:sched_stat_wait", "off-cpu", "ns"},
+    {"sched:sched_stat_runtime", "cpu", "ns"},
+};
+
+void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink *sink,
+                            const char *origin)
+{
+    *recording = (struct fg_perf_recording){
+        .sink = sink,
+        .origin = origin,
+        .events = {.wanted = sink->options->event},
+        .shows_source = sink->options->shows_source,
+        .least_period = UINT64_MAX,
+    };
+}
+
+void fg_perf_recording_deinit(struct fg_perf_recording *recording)
+{
+    fg_facts_deinit(&recording->facts);
+    fg_perf_events_deinit(&recording->events);
+    fg_buffer_deinit(&recording->event_lines);
+}
+
+/* What follows the first `label` in `text`; empty if there is none. */
+static struct fg_span text_after(struct fg_span text, const char *label)
+{
+    const char *start = fg_span_find(text, label);
+    return start ? fg_span_between(start + strlen(label), text.bytes + text.length)
+                 : fg_span_of("");
+}
+
+static void set_encoded_fact(struct fg_facts *facts, struct fg_span key, struct fg_span value)
+{
+    FG_AUTO_BUFFER struct fg_buffer key_text = {0};
+    FG_AUTO_BUFFER struct fg_buffer decoded = {0};
+    fg_buffer_add(&key_text, key);
+    fg_pairs_decode(&decoded, value);
+    fg_facts_set(facts, fg_buffer_text(&key_text), fg_buffer_span(&decoded));
+}
+
+static bool read_stream_header(struct fg_perf_recording *recording, struct fg_span pairs,
+                               struct fg_error *error)
+{
+    if (!fg_perf_recording_end(recording, error))
+        return false;
+    recording->is_own = true;
+    for (struct fg_span key, value; fg_pairs_next(&pairs, &key, &value);) {
+        if (fg_span_is(key, "v") && !fg_span_is(value, "1"))
+            return fg_fail(error, "%s: sample stream of version %.*s; it needs a newer fg-fold",
+                           recording->origin, FG_SPAN_ARGUMENTS(value));
+        if (fg_span_is(key, "time"))
+            recording->has_start_time = fg_parse_seconds(value, &recording->start_time);
+        else if (fg_span_is(key, "lines"))
+            recording->shows_source |= fg_span_is(value, "1");
+        else if (!fg_span_is(key, "v"))
+            set_encoded_fact(&recording->facts, key, value);
+        if (fg_span_is(key, "unit"))
+            recording->weights_are_samples = fg_span_is(value, "samples");
+    }
+    return true;
+}
+
+static bool read_running_totals(struct fg_perf_recording *recording, struct fg_span pairs,
+                                struct fg_error *error)
+{
+    recording->is_own = true;
+    for (struct fg_span key, value; fg_pairs_next(&pairs, &key, &value);) {
+        uint64_t number;
+        if (fg_span_is(key, "time") && fg_parse_seconds(value, &number))
+            recording->latest_time = number;
+        else if (fg_span_is(key, "lost") && fg_parse_decimal(value, &number))
+            fg_facts_set_number(&recording->facts, "lost", fg_weight_of(number));
+        else if (fg_span_is(key, "end"))
+            recording->has_end = fg_span_is(value, "1");
+    }
+    return !recording->has_end || fg_perf_recording_end(recording, error);
+}
+
+static void read_perf_header_line(struct fg_perf_recording *recording, struct fg_span line)
+{
+    uint64_t cpus;
+    if (fg_span_starts_with(line, "# event : ")) {
+        fg_buffer_add(&recording->event_lines, line);
+        fg_buffer_add_byte(&recording->event_lines, '\n');
+    } else if (fg_parse_decimal(text_after(line, "# nrcpus online : "), &cpus)) {
+        fg_facts_set_number(&recording->facts, "cpus", fg_weight_of(cpus));
+    } else if (fg_span_starts_with(line, "# cmdline : ")) {
+        /* Without the "--", telling the command from an option's value takes all perf's options. */
+        struct fg_span command = text_after(line, " -- ");
+        command = fg_span_base_name(fg_span_word(&command));
+        if (command.length > 0)
+            fg_facts_set(&recording->facts, "command", command);
+    }
+}
+
+bool fg_perf_recording_comment(struct fg_perf_recording *recording, struct fg_span line,
+                               struct fg_error *error)
+{
+    line = fg_span_trim(line);
+    if (fg_span_starts_with(line, FG_STREAM_MARK "v="))
+        return read_stream_header(recording, line, error);
+    if (fg_span_starts_with(line, FG_STREAM_MARK "time="))
+        return read_running_totals(recording, line, error);
+    if (fg_span_starts_with(line, "# captured on"))
+        return fg_perf_recording_end(recording, error);
+    read_perf_header_line(recording, line);
+    return true;
+}
+
+void fg_perf_recording_record(struct fg_perf_recording *recording, struct fg_span record)
+{
+    uint64_t lost;
+    if (fg_parse_decimal(fg_span_trim(text_after(record, "PERF_RECORD_LOST lost ")), &lost) &&
+        __builtin_add_overflow(recording->lost_samples, lost, &recording->lost_samples))
+        recording->lost_samples = UINT64_MAX;
+}
+
+static bool weighs_periods(const struct fg_perf_recording *recording)
+{
+    /* fg-record's weight for an overrun timer is a number of samples already. */
+    return recording->sink->options->weighing == FG_WEIGH_PERIOD || recording->weights_are_samples;
+}
+
+fg_weight fg_perf_recording_weigh(struct fg_perf_recording *recording, bool has_period,
+                                  uint64_t period)
+{
+    if (!has_period)
+        return FG_WEIGHT_ONE;
+    recording->with_period++;
+    recording->period_sum += period;
+    recording->least_period = FG_MIN(recording->least_period, period);
+    recording->greatest_period = FG_MAX(recording->greatest_period, period);
+    return fg_weight_of(weighs_periods(recording) ? period : 1);
+}
+
+/* The frequency that perf's header gives the event, or 0. */
+static uint64_t declared_rate(const struct fg_perf_recording *recording)
+{
+    struct fg_span lines = fg_buffer_span(&recording->event_lines);
+    while (lines.length > 0) {
+        struct fg_span line = fg_span_split(&lines, '\n');
+        struct fg_span name = text_after(line, "name = ");
+        struct fg_span frequency = text_after(line, "sample_freq } = ");
+        uint64_t rate;
+        if (fg_span_equals(fg_span_split(&name, ','), recording->events.kept) &&
+            fg_span_find(line, ", freq = 1") &&
+            fg_parse_decimal(fg_span_split(&frequency, ','), &rate))
+            return rate;
+    }
+    return 0;
+}
+
+/* Sets the mode, event, unit and rate of samples that no header of fg-record's describes. */
+static void infer_facts(struct fg_perf_recording *recording)
+{
+    struct fg_facts *facts = &recording->facts;
+    struct fg_span event = fg_perf_event_base_name(recording->events.kept);
+    struct known_event known = {0};
+    for (size_t i = 0; i < FG_COUNT(known_events); i++)
+        if (fg_span_is(event, known_events[i].name))
+            known = known_events[i];
+    if (event.length > 0)
+        fg_facts_set(facts, "event", event);
+    if (known.mode)
+        fg_facts_set(facts, "mode", fg_span_of(known.mode));
+
+    uint64_t period = recording->greatest_period;
+    bool are_counts =
+        recording->with_period == 0 || (known.is_clock && period < LEAST_CLOCK_PERIOD);
+    bool names_unit = event.length > 0 && !fg_span_find(event, ":") && !fg_span_find(event, "/");
+    struct fg_span unit = names_unit ? event : fg_span_of("events");
+    if (are_counts || known.unit)
+        unit = fg_span_of(are_counts ? "samples" : known.unit);
+    fg_facts_set(facts, "unit", unit);
+
+    uint64_t rate = declared_rate(recording);
+    if (rate == 0 && known.is_clock && !are_counts && period == recording->least_period)
+        rate = (FG_SECOND + period / 2) / period;
+    if (rate > 0)
+        fg_facts_set_number(facts, "rate", fg_weight_of(rate));
+}
+
+/* count * numerator / denominator, to the nearest whole number and at most the largest weight. */
+static fg_weight scale(fg_weight count, fg_weight numerator, fg_weight denominator)
+{
+    long double scaled = (long double)count * (long double)numerator / (long double)denominator;
+    return scaled < 0x1p63L ? fg_weight_of((uint64_t)(scaled + 0.5L)) : FG_WEIGHT_LIMIT;
+}
+
+/* What was lost is given in the weights' unit, taking the lost samples to be like the others. */
+static void settle_lost(struct fg_perf_recording *recording)
+{
+    const struct fg_sink_part *part = &recording->sink->part;
+    struct fg_facts *facts = &recording->facts;
+    fg_weight lost;
+    if (recording->lost_samples > 0 && part->observations > 0)
+        fg_facts_set_number(
+            facts, "lost",
+            scale(recording->lost_samples, part->weight, fg_weight_of(part->observations)));
+    else if (!weighs_periods(recording) && recording->period_sum > 0 &&
+             fg_facts_get_number(facts, "lost", &lost))
+        fg_facts_set_number(facts, "lost",
+                            scale(lost / FG_WEIGHT_ONE, part->observations, recording->period_sum));
+}
+
+static void settle_facts(struct fg_perf_recording *recording)
+{
+    struct fg_facts *facts = &recording->facts;
+    if (!fg_facts_get(facts, "unit") && recording->events.kept.bytes)
+        infer_facts(recording);
+    if (!weighs_periods(recording))
+        fg_facts_set(facts, "unit", fg_span_of("samples"));
+    settle_lost(recording);
+
+    /* Known to be none, which keeps the sum known when this is merged with a stitched profile. */
+    if (recording->is_own)
+        fg_facts_set_number(facts, "stitched", 0);
+    uint64_t end = FG_MAX(recording->latest_time, recording->sink->part.last_time);
+    if (recording->has_start_time && end > recording->start_time)
+        fg_set_duration_fact(facts, end - recording->start_time);
+    if (recording->is_cut || (recording->is_own && !recording->has_end))
+        fg_facts_set(facts, "partial", fg_span_of("1"));
+}
+
+static void report_dropped_events(const struct fg_perf_recording *recording)
+{
+    const struct fg_perf_events *events = &recording->events;
+    struct fg_sink *sink = recording->sink;
+    FG_AUTO_BUFFER struct fg_buffer dropped = {0};
+    fg_perf_events_list_dropped(events, &dropped);
+    if (dropped.count == 0)
+        return;
+    if (!events->kept.bytes) {
+        sink->why_empty.count = 0;
+        fg_buffer_printf(&sink->why_empty, "no samples of %s, only %s; check --event-filter",
+                         events->wanted, fg_buffer_text(&dropped));
+    } else {
+        fg_log(sink->log, "%s: kept %s and dropped %s%s", recording->origin,
+               events->kept.length > 0 ? events->kept.bytes : "unlabelled samples",
+               fg_buffer_text(&dropped),
+               events->wanted ? "" : "; choose another event with --event-filter");
+    }
+}
+
+static void report_shortcomings(const struct fg_perf_recording *recording)
+{
+    const struct fg_log *log = recording->sink->log;
+    const char *origin = recording->origin;
+    uint64_t samples = recording->sink->part.observations;
+    if (samples > 0 && recording->with_chain == 0 && !recording->is_own)
+        fg_log(log,
+               "%s: the recording has no call chains; record with -g, and keep ip and sym "
+               "among the fields of perf script",
+               origin);
+    if (recording->with_period < samples && recording->greatest_period > 1 &&
+        weighs_periods(recording))
+        fg_log(log,
+               "%s: only some samples have a period, so the others weigh 1; "
+               "--weight=samples treats them alike",
+               origin);
+    if (recording->lost_samples > 0)
+        fg_log(log, "%s: perf lost %llu records; record with a larger -m or a lower -F", origin,
+               (unsigned long long)recording->lost_samples);
+    if (samples > 0 && fg_facts_get(&recording->facts, "partial"))
+        fg_log(log, "%s: the recording stops short of its end, so the profile is marked partial",
+               origin);
+}
+
+bool fg_perf_recording_end(struct fg_perf_recording *recording, struct fg_error *error)
+{
+    struct fg_sink *sink = recording->sink;
+    report_dropped_events(recording);
+
+    /* An idle stretch that fg-record watched still counts towards the duration. */
+    bool is_idle = recording->has_start_time && recording->events.events.count == 0;
+    bool is_done = true;
+    if (sink->part.observations > 0 || is_idle) {
+        settle_facts(recording);
+        report_shortcomings(recording);
+        is_done = fg_sink_end_part(sink, &recording->facts, recording->origin, error);
+    }
+    fg_perf_recording_deinit(recording);
+    fg_perf_recording_init(recording, sink, recording->origin);
+    return is_done;
+}

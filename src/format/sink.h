@@ -1,0 +1,78 @@
+/* Where every reader puts its samples. The sink applies the options that all formats share, and
+ * keeps the counts that the facts line needs. */
+#ifndef FG_FORMAT_SINK_H
+#define FG_FORMAT_SINK_H
+
+#include "frames.h"
+
+/* Whatever the source does not say is empty. */
+struct fg_thread_text {
+    struct fg_span name;
+    struct fg_span pid;
+    struct fg_span tid;
+};
+
+/* A thread as the options show it. */
+struct fg_named_thread {
+    bool is_shown;
+    fg_name name;
+};
+
+struct fg_sink_sample {
+    struct fg_named_thread thread;
+    const struct fg_named_frame *const *frames; /* innermost first */
+    size_t depth;
+    fg_weight weight;
+    uint64_t observations; /* 1, unless the source has added samples up already */
+    bool has_time;
+    uint64_t time; /* nanoseconds, on the source's own clock */
+};
+
+/* What one recording has added so far. */
+struct fg_sink_part {
+    uint64_t observations;
+    fg_weight weight;
+    fg_weight stitched;
+    bool has_time;
+    uint64_t first_time;
+    uint64_t last_time;
+};
+
+struct fg_sink {
+    struct fg_profile *profile;
+    const struct fg_fold_options *options;
+    struct fg_log *log;
+    struct fg_frame_set frames;
+    struct fg_sink_part part;
+
+    /* A reader that adds nothing may say why here, as "cause; what to do". */
+    struct fg_buffer why_empty;
+
+    uint64_t frame_count;
+    bool has_missed_pid;
+    struct fg_buffer thread_name;
+    FG_ARRAY(fg_name) stack;
+};
+
+/* The arguments outlive the sink. */
+void fg_sink_init(struct fg_sink *sink, struct fg_profile *profile,
+                  const struct fg_fold_options *options, struct fg_log *log);
+void fg_sink_deinit(struct fg_sink *sink);
+
+struct fg_named_thread fg_sink_thread(struct fg_sink *sink, const struct fg_thread_text *text);
+
+/* Fails as fg_profile_add does; the reader says where. */
+bool fg_sink_add(struct fg_sink *sink, const struct fg_sink_sample *sample, struct fg_error *error);
+
+/* Ends one recording, which `facts` describe as its source does. They gain the total, the number of
+ * samples, the weight stitched and, if they have none, the time from first sample to last. */
+bool fg_sink_end_part(struct fg_sink *sink, struct fg_facts *facts, const char *origin,
+                      struct fg_error *error);
+
+/* Says what all the input lacked: symbols, or process ids that were asked for. */
+void fg_sink_report(const struct fg_sink *sink);
+
+/* Sets the fact `duration`. */
+void fg_set_duration_fact(struct fg_facts *facts, uint64_t nanoseconds);
+
+#endif
