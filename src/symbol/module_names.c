@@ -134,18 +134,33 @@ static struct fg_function at_address(struct fg_module_names *names, uint64_t add
     return at_line(dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
 }
 
-static struct fg_function at_call(Dwarf_Die *call)
+/* 0 if neither the entry nor what it is an instance of has the attribute. */
+static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Word file;
-    Dwarf_Word line;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) == 0 ? number
+                                                                                        : 0;
+}
+
+static struct fg_function at_call(Dwarf_Die *call)
+{
     Dwarf_Die root;
     Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
-        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0 ||
-        !dwarf_diecu(call, &root, NULL, NULL) || dwarf_getsrcfiles(&root, &files, NULL) != 0)
+    if (!dwarf_diecu(call, &root, NULL, NULL) || dwarf_getsrcfiles(&root, &files, NULL) != 0)
         return (struct fg_function){0};
-    return at_line(dwarf_filesrc(files, file, NULL, NULL), line);
+    return at_line(dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL),
+                   number_of(call, DW_AT_call_line));
+}
+
+/* gcc may split a function and inline the part back. That reads as a recursive call, but one made
+ * from the function's own declaration. */
+static bool is_rejoined_part(struct fg_scope *call)
+{
+    Dwarf_Die *entry = &call->entry;
+    return number_of(entry, DW_AT_call_line) == number_of(entry, DW_AT_decl_line) &&
+           number_of(entry, DW_AT_call_column) == number_of(entry, DW_AT_decl_column) &&
+           fg_declaration_of(*entry).addr == fg_declaration_of(fg_scope_parent(call)->entry).addr;
 }
 
 void fg_module_names_resolve(struct fg_module_names *names, struct fg_location *location)
@@ -158,6 +173,8 @@ void fg_module_names_resolve(struct fg_module_names *names, struct fg_location *
     names->functions.count = 0;
     struct fg_scope *scope = fg_scopes_at(&names->scopes, location->address);
     for (; scope && scope->tag == DW_TAG_inlined_subroutine; scope = fg_scope_parent(scope)) {
+        if (is_rejoined_part(scope))
+            continue;
         function.name = options->wants_inlined ? name_of_scope(names, scope) : "";
         if (function.name[0] != '\0')
             FG_ARRAY_PUSH(&names->functions, function);

@@ -86,6 +86,10 @@ void fg_add_symbol_name(struct fg_buffer *buffer, const char *name)
     const char *number = fg_span_find(text, ".llvm.");
     if (number && number != name)
         text = fg_span_between(name, number);
+    /* glibc calls itself through such aliases, and the parts of a function inherit them. */
+    static const char internal[] = "__GI_";
+    if (fg_span_starts_with(text, internal) && text.length > strlen(internal))
+        text = fg_span_drop(text, strlen(internal));
     if (!fg_demangle(text, buffer))
         fg_buffer_add(buffer, text);
 }
