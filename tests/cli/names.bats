@@ -1,0 +1,116 @@
+#!/usr/bin/env bats
+# The names that fg-record gives to frames.
+
+load common
+
+setup_file() {
+    build_workload names.c "$BATS_FILE_TMPDIR/kiln" -g
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    cp "$BATS_FILE_TMPDIR/kiln" .
+}
+
+# Writes "samples", "summary" and "folded".
+profile() {
+    fg-record -F 999 -o samples "$@" 2>summary || fail "$(cat summary)"
+    fg-fold samples >folded
+}
+
+# mostly PATTERN: most of the profile is in stacks that match.
+mostly() {
+    assert_between "$(share folded "$1")" 70 100 || fail "for: $1" "$(cat folded)"
+}
+
+move_debug_information() {
+    objcopy --only-keep-debug kiln kiln.debug
+    strip kiln
+    objcopy --add-gnu-debuglink=kiln.debug kiln
+}
+
+@test "inlined calls are frames of their own" {
+    profile ./kiln
+    mostly ';main;fire;glaze;dip(;|$)'
+    grep -Eq $'^\t *[0-9a-f]+ dip\\+0x[0-9a-f]+ \\(inlined\\)$' samples
+}
+
+@test "--no-inline leaves inlined calls out" {
+    profile --no-inline ./kiln
+    mostly ';main;fire(;|$)'
+    refute_contains "$(cat samples)" '(inlined)'
+}
+
+@test "--lines gives each outer frame the line of its call" {
+    local source=$FG_ROOT/tests/workloads/names.c glaze dip
+    glaze=$(grep -n 'the call of glaze' "$source" | cut -d: -f1)
+    dip=$(grep -n 'the call of dip' "$source" | cut -d: -f1)
+    profile --lines ./kiln
+    fg-fold --srcline samples >folded
+    mostly ";fire:names.c:$glaze;glaze:names.c:$dip;dip:names.c:[0-9]+"
+}
+
+@test "a stripped function is one frame, named by its start" {
+    local start
+    start=$(nm kiln | sed -n 's/^0*\(.*\) t fire$/\1/p')
+    strip kiln
+    profile ./kiln
+    mostly ";[[]kiln@0x${start}[]](;|\$)"
+}
+
+@test "a debug link leads to the names" {
+    move_debug_information
+    profile ./kiln
+    mostly ';main;fire;glaze;dip(;|$)'
+}
+
+@test "the debug file of another build is not believed" {
+    move_debug_information
+    build_workload names.c kiln.debug -g -Dfire=impostor
+    profile ./kiln
+    mostly ';[[]kiln@0x[0-9a-f]+[]](;|$)'
+    refute_contains "$(cat samples)" impostor
+}
+
+@test "damaged DWARF costs only the inlined frames" {
+    head -c 4096 /dev/zero | tr '\0' '\377' >rubbish
+    objcopy --update-section .debug_info=rubbish kiln
+    profile ./kiln
+    mostly ';main;fire(;|$)'
+}
+
+@test "libc's functions have their public names" {
+    profile ./kiln libc
+    mostly ';allocate;(malloc|free)(@plt)?(;|$)'
+    refute_contains "$(cat folded)" __GI_
+}
+
+@test "libc's debug file is found by its build id" {
+    local libc id
+    libc=$(ldd kiln | awk '/libc\.so/ { print $3 }')
+    id=$(readelf -n "$libc" | awk '/Build ID/ { print $3 }')
+    [[ -e /usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug ]] || skip "libc6-dbg is not installed"
+    profile ./kiln libc
+    assert_between "$(share folded ';malloc;_int_malloc')" 5 100
+}
+
+@test "C++ names are demangled and qualified" {
+    need g++
+    build_workload names.cpp kiln -g
+    profile ./kiln
+    mostly ';main;kiln::Shelf<int>::load;kiln::[(]anonymous namespace[)]::Pot::dry(;|$)'
+}
+
+@test "Rust names are demangled and have no hash" {
+    need rustc
+    rustc -O -g -o kiln "$FG_ROOT/tests/workloads/names.rs"
+    profile ./kiln
+    mostly ';names::main;names::kiln::fire;<?names::kiln::Pot>?::dry(;|$)'
+}
+
+@test "kernel frames are named" {
+    grep -q '^f.* vfs_read$' /proc/kallsyms || skip "the kernel's addresses are hidden"
+    profile ./kiln kernel
+    grep -qF '[kernel.kallsyms]' samples || skip "sampling the kernel is not allowed"
+    mostly ';read_zeros;.*;vfs_read;'
+}
