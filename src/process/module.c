@@ -52,6 +52,23 @@ static bool has_section(Elf *elf, const char *name, const char *compressed_name)
     return fg_elf_section(elf, name) || fg_elf_section(elf, compressed_name);
 }
 
+/* libdw inflates every section that it knows, unless the section is marked as having no contents.
+ * These describe variables and macros, which a profile never shows. */
+static Dwarf *begin_dwarf(Elf *elf)
+{
+    static const char *const unused[] = {".debug_loc", ".debug_loclists", ".debug_macinfo",
+                                         ".debug_macro", ".debug_pubnames"};
+    for (size_t index = 0; index < FG_COUNT(unused); index++) {
+        Elf_Scn *section = fg_elf_section(elf, unused[index]);
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
 /* Left to itself, libdw would open whatever the link names, unchecked, and keep the descriptor. */
 static bool attach_shared_dwarf(struct fg_module *module, const char *path)
 {
@@ -63,7 +80,7 @@ static bool attach_shared_dwarf(struct fg_module *module, const char *path)
     if (!fg_debug_file_find_shared(link, (struct fg_span){build_id, (size_t)length}, path,
                                    module->pid, &module->shared_file))
         return false;
-    module->shared_dwarf = dwarf_begin_elf(module->shared_file.image.elf, DWARF_C_READ, NULL);
+    module->shared_dwarf = begin_dwarf(module->shared_file.image.elf);
     dwarf_setalt(module->dwarf, module->shared_dwarf);
     return module->shared_dwarf != NULL;
 }
@@ -77,7 +94,7 @@ Dwarf *fg_module_dwarf(struct fg_module *module)
     bool is_separate = !has_section(module->image.elf, ".debug_info", ".zdebug_info") &&
                        fg_module_debug_elf(module);
     Elf *elf = is_separate ? module->debug_file.image.elf : module->image.elf;
-    module->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    module->dwarf = begin_dwarf(elf);
     if (module->dwarf &&
         !attach_shared_dwarf(module, is_separate ? module->debug_file.path : module->path)) {
         dwarf_end(module->dwarf);

@@ -1,0 +1,173 @@
+#include "support/test.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "fg/base/clock.h"
+#include "fg/process/process.h"
+
+#define START UINT64_C(0x7f0000000000)
+
+static void shell(const char *commands)
+{
+    FG_AUTO_FREE char *line = fg_format("set -e; cd '%s'; %s", scratch_path(""), commands);
+    assert_int_equal(system(line), 0);
+}
+
+static int build_programs(void **state)
+{
+    shell("echo 'const char padding[1 << 20] = {1}; int main(void) { return N; }' >a.c;"
+          "gcc -g -DN=1 -o one a.c; gcc -g -DN=2 -o two a.c;"
+          "gcc -g -DN=3 -Wl,--build-id=none -o bare a.c");
+    *state = fg_processes_create();
+    return 0;
+}
+
+static int destroy(void **state)
+{
+    fg_processes_destroy(*state);
+    return 0;
+}
+
+/* The event that the kernel would give if the file were mapped now. */
+static struct fg_event event_for(const char *path)
+{
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    return (struct fg_event){
+        .kind = FG_EVENT_MAP,
+        .time = fg_now(),
+        .pid = getpid(),
+        .map = {START, 4096, 0, status.st_dev, status.st_ino, 0, path},
+    };
+}
+
+static struct fg_module *module_of(struct fg_processes *processes, struct fg_event event)
+{
+    fg_processes_apply(processes, &event);
+    return fg_process_mapping(fg_processes_get(processes, event.pid), START)->module;
+}
+
+static struct fg_module *module_at(struct fg_processes *processes, const char *name)
+{
+    return module_of(processes, event_for(scratch_path(name)));
+}
+
+TEST(one_file_is_one_module_and_holds_no_descriptor)
+{
+    int lowest_free = dup(0);
+    close(lowest_free);
+    struct fg_module *module = module_at(*state, "one");
+    assert_non_null(fg_module_dwarf(module));
+    assert_ptr_equal(module_at(*state, "one"), module);
+    assert_ptr_not_equal(module_at(*state, "two"), module);
+    assert_int_equal(fcntl(lowest_free, F_GETFD), -1);
+}
+
+TEST(a_file_that_has_taken_the_path_is_not_used_even_if_it_is_a_fifo)
+{
+    static const char *const replacements[] = {"cp two moved", "mkfifo moved"};
+    for (size_t index = 0; index < FG_COUNT(replacements); index++) {
+        shell("rm -f moved; cp one moved");
+        struct fg_event event = event_for(scratch_path("moved"));
+        shell("mv moved away");
+        shell(replacements[index]);
+        struct fg_module *module = module_of(*state, event);
+        assert_null(fg_module_elf(module));
+        assert_contains(fg_module_problem(module), "replaced");
+    }
+}
+
+TEST(a_file_rewritten_in_place_is_a_new_module_and_not_that_of_earlier_events)
+{
+    shell("cp one rewritten");
+    struct fg_event early = event_for(scratch_path("rewritten"));
+    struct fg_module *first = module_of(*state, early);
+    /* File times move by the tick. */
+    shell("sleep 0.03; cat two >rewritten");
+    assert_null(fg_module_elf(module_of(*state, early)));
+    struct fg_module *second = module_at(*state, "rewritten");
+    assert_ptr_not_equal(second, first);
+    assert_true(
+        fg_span_equals(fg_module_build_id(second), fg_module_build_id(module_at(*state, "two"))));
+}
+
+TEST(a_deleted_program_is_reached_through_its_process)
+{
+    struct fg_event event = event_for("/proc/self/exe");
+    event.map.path = "/no/such/program (deleted)";
+    struct fg_module *module = module_of(*state, event);
+    assert_non_null(fg_module_elf(module));
+    assert_string_equal(fg_module_path(module), "/no/such/program");
+}
+
+TEST(a_file_cut_short_after_it_was_opened_reads_as_zeros)
+{
+    /* Made here, since cmocka sets its own SIGBUS handler for each test. */
+    struct fg_processes *processes = fg_processes_create();
+    shell("cp one cut");
+    struct fg_span bytes = fg_module_bytes(module_at(processes, "cut"), 0);
+    assert_int_equal(bytes.bytes[1], 'E');
+    shell(": >cut");
+    assert_int_equal(*(const volatile char *)(bytes.bytes + 1), 0);
+    fg_processes_destroy(processes);
+}
+
+TEST(a_file_that_is_not_elf_says_so_and_shared_memory_is_anonymous)
+{
+    struct fg_event event = event_for(scratch_path("a.c"));
+    struct fg_module *module = module_of(*state, event);
+    uint64_t start;
+    assert_contains(fg_module_problem(module), "not ELF");
+    assert_false(fg_module_function_start(module, 0, &start));
+    assert_null(fg_module_dwarf(module));
+    assert_null(fg_module_debug_elf(module));
+
+    event.map.path = "/memfd:jit (deleted)";
+    assert_null(module_of(*state, event));
+}
+
+TEST(a_function_start_is_found_from_any_address_in_it)
+{
+    struct fg_module *module = module_at(*state, "one");
+    GElf_Ehdr header;
+    uint64_t start = 0;
+    assert_non_null(gelf_getehdr(fg_module_elf(module), &header));
+    assert_true(fg_module_function_start(module, header.e_entry + 9, &start));
+    assert_int_equal(start, header.e_entry);
+    assert_false(fg_module_function_start(module, 1, &start));
+    assert_false(fg_module_function_start(module, 1 << 19, &start));
+}
+
+TEST(a_debug_link_is_followed_only_to_the_file_that_matches)
+{
+    /* The first is checked by build id, and the second by checksum. */
+    static const char *const programs[] = {"one", "bare"};
+    for (size_t index = 0; index < FG_COUNT(programs); index++) {
+        FG_AUTO_FREE char *commands =
+            fg_format("rm -f good bad; mkdir -p .debug; objcopy --only-keep-debug %s .debug/info;"
+                      "objcopy -S --add-gnu-debuglink=.debug/info %s good; cp good bad",
+                      programs[index], programs[index]);
+        shell(commands);
+        assert_non_null(fg_module_dwarf(module_at(*state, "good")));
+        shell("rm .debug/info; objcopy --only-keep-debug two .debug/info");
+        assert_null(fg_module_debug_elf(module_at(*state, "bad")));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_file_is_one_module_and_holds_no_descriptor),
+        cmocka_unit_test(a_file_that_has_taken_the_path_is_not_used_even_if_it_is_a_fifo),
+        cmocka_unit_test(a_file_rewritten_in_place_is_a_new_module_and_not_that_of_earlier_events),
+        cmocka_unit_test(a_deleted_program_is_reached_through_its_process),
+        cmocka_unit_test(a_file_cut_short_after_it_was_opened_reads_as_zeros),
+        cmocka_unit_test(a_file_that_is_not_elf_says_so_and_shared_memory_is_anonymous),
+        cmocka_unit_test(a_function_start_is_found_from_any_address_in_it),
+        cmocka_unit_test(a_debug_link_is_followed_only_to_the_file_that_matches),
+    };
+    return cmocka_run_group_tests(tests, build_programs, destroy);
+}
