@@ -157,6 +157,38 @@ TEST(a_debug_link_is_followed_only_to_the_file_that_matches)
     }
 }
 
+TEST(a_damaged_file_never_gives_an_entry_that_misses_the_address)
+{
+    shell("echo 'int main(void) { return 0; }' | gcc -s -o small -xc -");
+    unsigned char original[32 << 10];
+    int descriptor = open(scratch_path("small"), O_RDONLY);
+    ssize_t size = read(descriptor, original, sizeof(original));
+    close(descriptor);
+    assert_in_range(size, 1, sizeof(original));
+
+    size_t found = 0;
+    for (unsigned seed = 0; seed < 200; seed++) {
+        char bytes[sizeof(original)];
+        memcpy(bytes, original, (size_t)size);
+        unsigned random = seed;
+        for (int count = 0; count < 100; count++)
+            bytes[rand_r(&random) % size] = (char)rand_r(&random);
+        FG_AUTO_FREE char *name = fg_format("damaged%u", seed);
+        scratch_file(name, (struct fg_span){bytes, (size_t)size - seed % 2 * seed * 20});
+
+        struct fg_module *module = module_at(*state, name);
+        struct fg_unwind_entry entry;
+        fg_module_debug_frame(module);
+        for (uint64_t address = 0; address < (uint64_t)size; address += 16) {
+            if (fg_module_unwind_entry(module, address, &entry)) {
+                assert_in_range(address, entry.start, entry.end - 1);
+                found++;
+            }
+        }
+    }
+    assert_true(found > 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +200,7 @@ int main(void)
         cmocka_unit_test(a_file_that_is_not_elf_says_so_and_shared_memory_is_anonymous),
         cmocka_unit_test(a_function_start_is_found_from_any_address_in_it),
         cmocka_unit_test(a_debug_link_is_followed_only_to_the_file_that_matches),
+        cmocka_unit_test(a_damaged_file_never_gives_an_entry_that_misses_the_address),
     };
     return cmocka_run_group_tests(tests, build_programs, destroy);
 }

@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+# Whole stacks, from fg-record to folded text.
+
+load common
+
+# profile OPTION... -- COMMAND...: writes out.folded.
+profile() {
+    fg-record -F 999 -o out.stream "$@" >/dev/null 2>summary || fail "$(<summary)"
+    fg-fold out.stream >out.folded
+}
+
+assert_whole() {
+    assert_between "$(share out.folded '\[truncated\]')" 0 "$1"
+}
+
+# Each of the six parts of the workload takes a sixth of its time.
+assert_awkward_frames() {
+    local stack
+    assert_whole 2
+    for stack in ';_start;.*;main;.*qsort.*;in_callback;spin' ';_start;.*;main;.*raise;.*;in_handler;spin' \
+        ';in_thread;spin' ';main;in_realigned_frame[^;]*;spin' ';main;read_clock;.*clock_gettime'; do
+        assert_between "$(share out.folded "$stack")" 8 30
+    done
+    assert_between "$(awk -F';descend' '/;main;descend/ && NF > most { most = NF } END { print most - 1 }' \
+        out.folded)" 301 301
+}
+
+@test "stacks are whole through callbacks, signal handlers, threads, the vDSO and 300 frames" {
+    build_workload awkward_frames.c awkward
+    profile -- ./awkward 80
+    assert_awkward_frames
+}
+
+@test "libunwind alone gives those stacks too" {
+    build_workload awkward_frames.c awkward
+    profile --unwind=libunwind -F 499 -- ./awkward 80
+    assert_awkward_frames
+}
+
+@test "frame pointers give whole stacks for a program that keeps them" {
+    build_workload awkward_frames.c awkward -O0 -fno-omit-frame-pointer
+    profile --unwind=fp -- ./awkward 60
+    assert_between "$(share out.folded ';_start;.*;main;descend;descend;.*;spin')" 8 30
+}
+
+@test "a program with neither tables nor frame pointers is marked, and given no root" {
+    build_workload awkward_frames.c awkward -fno-asynchronous-unwind-tables
+    profile -- ./awkward 40
+    assert_between "$(share out.folded '\[truncated\].*in_callback|\[truncated\].*spin')" 30 100
+}
+
+@test "short stock programs are whole from the dynamic linker's entry on" {
+    # shellcheck disable=SC2016
+    profile -- sh -c 'for round in $(seq 200); do ls / | sort; done'
+    assert_whole 5
+}
