@@ -29,8 +29,6 @@ static fg_weight start_by_time(struct placer *placer, fg_node node)
 static size_t count_weighted_nodes(const struct fg_profile *profile, const struct fg_tree *tree)
 {
     size_t node_count = fg_profile_node_count(profile);
-    if (!fg_profile_is_differential(profile))
-        return node_count;
     size_t count = 0;
     for (fg_node node = FG_ROOT; node < node_count; node++)
         count += fg_tree_total(tree, node, FG_AFTER) > 0;

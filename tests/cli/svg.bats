@@ -1,0 +1,142 @@
+#!/usr/bin/env bats
+# What fg-svg draws.
+
+load common
+
+# draw ARGUMENT...: makes out.svg, in which the root is 1,000 pixels wide, and checks its form.
+draw() {
+    need xmllint
+    fg-svg --width 1032 "$@" >out.svg
+    xmllint --noout out.svg
+}
+
+# value PATH: text from out.svg, by an XPath that needs no namespace.
+value() {
+    sed 's/ xmlns="[^"]*"//' out.svg | xmllint --xpath "string($1)" -
+}
+
+# box NAME PART [N]: part of the first, or Nth, frame with that name.
+box() {
+    value "(//g[starts-with(title, '$1"$'\n'"')])[${3:-1}]/$2"
+}
+
+words() {
+    sed -n "s/^<text class=\"$1\"[^>]*>\(.*\)<\/text>/\1/p" out.svg | paste -sd ' '
+}
+
+@test "a frame is one box, above its caller, with siblings in name order" {
+    draw "$FG_CASES/sibling-prefix-split.in"
+    assert_equal "$(value 'count(//g[rect])')" 5
+    assert_equal "$(box fire title)" $'fire\ntotal 300, 75.00%\nself 100, 25.00%'
+    assert_equal "$(box fire rect/@x) $(box vent rect/@x) $(box fire.cold rect/@x)" "16 16 766"
+    assert_between "$(box fire rect/@width)" 749 750
+    assert_equal $(($(box fire rect/@y) - $(box vent rect/@y))) 18
+}
+
+@test "tooltips are exact for huge and fractional weights" {
+    draw "$FG_CASES/huge-counts.in"
+    assert_contains "$(box glaze title)" "total 9,007,199,254,740,993,"
+    assert_contains "$(box all title)" "total 409,007,199,254,740,994,"
+    draw "$FG_CASES/fractional-counts.in"
+    assert_contains "$(box all title)" "total 1.6,"
+    assert_contains "$(box glaze title)" "total 0.4, 25.00%"
+}
+
+@test "control bytes and invalid UTF-8 are replaced" {
+    for name in svg-control-chars svg-invalid-utf8; do
+        draw "$FG_CASES/$name.in"
+        assert_contains "$(box all title)" "total 400,"
+        assert_contains "$(cat out.svg)" $'gl\xef\xbf\xbd'
+    done
+}
+
+@test "markup stays text, and labels are cut between characters" {
+    for width in 900 1200 1500 1800; do
+        draw --width "$width" "$FG_CASES/svg-markup-and-cut.in"
+        refute_contains "$(cat out.svg)" $'\xef\xbf\xbd'
+        assert_contains "$(value '(//g[rect])[4]/title')" "窯<&窯<&窯<&窯<&窯<&窯<&"
+    done
+    assert_equal "$(value '(//g[rect])[4]/text')" "窯<&窯…"
+    assert_equal "$(box 'Mix<A&B>::"go"]]>' text)" 'Mix<A&B>::"go"]]>'
+}
+
+@test "any byte in a name, a fact or a title gives well-formed XML" {
+    bytes=$(printf '\\x%02x' {0..9} {11..255})
+    printf '# fg unit=%%3C%%01%%FF command=%%26 event=]]> 0\nk;%b 1\n' "$bytes" >in.folded
+    draw --title $'</text><script>\xff\x01' --subtitle '<!--' in.folded
+    assert_equal "$(value 'count(//script)')" 0
+}
+
+@test "the heading says what was measured" {
+    echo '# fg v=1 mode=off-cpu event=off-cpu unit=us total=2500000 samples=40 duration=3.004' \
+        'command=kiln 0' >in.folded
+    echo 'kiln;read 2500000' >>in.folded
+    draw in.folded
+    assert_equal "$(words title)" "Off-CPU flame graph of kiln"
+    assert_equal "$(words subtitle)" "Time off the CPU · 2.50 s · 40 samples · recorded for 3 s"
+    assert_contains "$(box read title)" "self 2.50 s (2,500,000 us), 100%"
+    assert_equal "$(words caution)" ""
+}
+
+@test "an event's count, or an unknown unit, is not called samples or time" {
+    draw - <<<$'# fg v=1 mode=cpu event=page-faults unit=page-faults 0\nkiln 7'
+    assert_equal "$(words title): $(words subtitle)" "Flame graph: Event page-faults · 7 page-faults"
+    draw - <<<'kiln 7'
+    assert_equal "$(words subtitle)" "Total 7 (the input does not give its unit)"
+}
+
+@test "what is lost, cut short, filtered out or too narrow is stated" {
+    draw - <<'END'
+# fg v=1 unit=samples total=90000 of=180000 lost=10000 partial=1 0
+kiln;[truncated];glaze 45000
+kiln;main 44999
+kiln;rare;rarer 1
+END
+    assert_contains "$(words subtitle)" "50.00% of the original 180,000 samples"
+    assert_contains "$(words caution)" "Partial profile"
+    assert_contains "$(words caution)" "10.00% lost while recording · 50.00% in truncated stacks"
+    assert_contains "$(words legend)" "2 frames are too narrow to draw"
+}
+
+@test "a function has the same colour in every picture" {
+    draw - <<<$'kiln;glaze 1\nkiln;trim 1'
+    colour=$(box glaze rect/@fill)
+    [[ $colour != "$(box trim rect/@fill)" ]]
+    draw - <<<'oven;fire;glaze 9'
+    assert_equal "$(box glaze rect/@fill)" "$colour"
+}
+
+@test "the order of lines and the locale do not change the bytes" {
+    LC_ALL=C fg-svg "$FG_CASES/sibling-prefix-split.in" >first.svg
+    tac "$FG_CASES/sibling-prefix-split.in" | LC_ALL=C.UTF-8 fg-svg | cmp - first.svg
+}
+
+@test "a differential is labelled, and its tooltips give both sides" {
+    draw -q "$FG_CASES/diff-parent-delta.in"
+    assert_contains "$(words caution)" "Differential"
+    assert_contains "$(words subtitle)" "400 before, 800 after"
+    assert_contains "$(box fire title)" $'before: total 200, 50.00%\nbefore: self 0, 0%\nafter: total 600'
+}
+
+@test "time-ordered input keeps its order and its gaps" {
+    draw - <<<$'# fg v=1 order=time 0\nkiln;warm 1\nkiln 1\nkiln;warm 1\nkiln;cool 1'
+    assert_equal "$(box warm rect/@x) $(box warm rect/@x 2) $(box cool rect/@x)" "16 516 766"
+    assert_contains "$(words legend)" "time runs left to right"
+}
+
+@test "--title and --width are obeyed, and a long heading wraps" {
+    draw --width 200 --title 'Checkout under heavy load' "$FG_CASES/folded-crlf.in"
+    assert_equal "$(value /svg/@width)" 200
+    assert_equal "$(words title)" "Checkout under heavy load"
+    assert_equal "$(value 'count(//text[@class="title"])')" 2
+    run -2 fg-svg --width 10 "$FG_CASES/folded-crlf.in"
+    assert_contains "$output" "--width"
+}
+
+@test "a failure leaves the old picture" {
+    echo old >out.svg
+    run -2 fg-svg -o out.svg "$FG_CASES/count-overflow.in"
+    assert_equal "$(cat out.svg)" old
+    run -2 fg-svg -o /dev/full "$FG_CASES/folded-crlf.in"
+    assert_contains "$output" "No space left"
+}
