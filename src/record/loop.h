@@ -7,7 +7,7 @@
 
 struct fg_loop;
 
-/* The recording starts now. All three arguments outlive the loop. */
+/* The recording starts now. The arguments must last until fg_loop_run has returned. */
 struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
                                struct fg_output *output);
 void fg_loop_destroy(struct fg_loop *loop);

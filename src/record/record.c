@@ -1,5 +1,6 @@
 #include "fg/record/record.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -71,10 +72,15 @@ static int run_command(struct recording *recording, const struct fg_record_optio
         return fg_report(&error);
 
     bool is_recorded = fg_loop_run(recording->loop, &error);
-    int failure_status = is_recorded ? 0 : fg_report(&error);
+    /* The reader need not wait while the command ends. */
+    fg_output_destroy(recording->output);
+    recording->output = NULL;
     struct fg_outcome outcome = fg_supervisor_finish(supervisor);
     recording->was_interrupted = outcome.was_interrupted;
-    return is_recorded ? outcome.status : failure_status;
+    /* Ctrl-C may have ended the reader first, and it is the interrupt that a shell must see. */
+    if (is_recorded || (outcome.was_interrupted && error.number == EPIPE))
+        return outcome.status;
+    return fg_report(&error);
 }
 
 /* The output is opened last, so that a recording that cannot start leaves an older one alone. */

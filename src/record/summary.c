@@ -109,6 +109,8 @@ static const char *dead_end_remedy(const struct fg_summary *summary, const struc
 static const char *unnamed_remedy(const struct fg_summary *summary, const struct fg_blame *blame)
 {
     (void)summary;
+    if (strcmp(blame->path, "[vdso]") == 0)
+        return "the kernel names only the entry points of its clock functions";
     if (strcmp(blame->path, "[kernel.kallsyms]") == 0)
         return "run as root, or set kernel.kptr_restrict to 0";
     if (!blame->module)

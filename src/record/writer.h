@@ -3,6 +3,7 @@
 #define FG_RECORD_WRITER_H
 
 #include "fg/base/arena.h"
+#include "fg/base/buffer.h"
 #include "fg/source/source.h"
 #include "stack.h"
 
