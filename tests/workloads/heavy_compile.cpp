@@ -48,5 +48,5 @@ std::string tabulate_all(const std::string &text, std::integer_sequence<int, Kin
 
 std::string tables(const std::string &text)
 {
-    return tabulate_all(text, std::make_integer_sequence<int, 8>());
+    return tabulate_all(text, std::make_integer_sequence<int, 4>());
 }

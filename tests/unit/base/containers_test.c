@@ -66,7 +66,7 @@ TEST(arena_aligns_and_zeroes_allocations_of_any_size)
 {
     struct fg_arena arena = {0};
     for (size_t size = 1; size < 10000000; size *= 3) {
-        fg_arena_copy(&arena, fg_span_of("odd length"));
+        assert_string_equal(fg_arena_copy(&arena, fg_span_of("odd length")), "odd length");
         char *bytes = fg_arena_allocate(&arena, size);
         assert_int_equal((uintptr_t)bytes % _Alignof(max_align_t), 0);
         assert_int_equal(bytes[0] | bytes[size - 1], 0);
