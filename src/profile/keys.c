@@ -128,6 +128,8 @@ bool fg_facts_merge(struct fg_facts *facts, const struct fg_facts *other, struct
     for (size_t i = 0; is_merged && i < other->list.count; i++)
         if (!fg_facts_get(facts, other->list.items[i].key))
             is_merged = merge_key(&merge, other->list.items[i].key, error);
+    if (is_merged && merge.result.list.count >= KEY_LIMIT)
+        is_merged = fg_fail(error, "together the facts pass the limit of %d keys", KEY_LIMIT);
     fg_facts_deinit(is_merged ? facts : &merge.result);
     if (is_merged)
         *facts = merge.result;

@@ -5,9 +5,6 @@
 
 #define FACTS_MARK "# fg "
 
-/* Keys are found by a linear search, which this keeps quick. */
-#define KEY_LIMIT 256
-
 struct fg_span fg_line_trim_end(struct fg_span line)
 {
     while (line.length > 0 &&
@@ -37,6 +34,16 @@ bool fg_line_take_weight(struct fg_span *line, fg_weight *weight)
         return false;
     line->length = end;
     return true;
+}
+
+bool fg_line_is_several(struct fg_span line)
+{
+    const char *end = fg_span_find_last(line, '\r');
+    if (!end)
+        return false;
+    struct fg_span earlier = fg_line_trim_end(fg_span_between(line.bytes, end));
+    fg_weight weight;
+    return fg_line_is_comment(earlier) || fg_line_take_weight(&earlier, &weight);
 }
 
 const char *fg_line_fault(struct fg_span line)

@@ -12,6 +12,10 @@ bool fg_line_is_comment(struct fg_span line);
 /* If `line` ends in blanks and a weight, removes both. Otherwise changes nothing. */
 bool fg_line_take_weight(struct fg_span *line, fg_weight *weight);
 
+/* Whether the line is really several, each ended by a CR alone. A name may hold a CR too, but not
+ * straight after a weight. */
+bool fg_line_is_several(struct fg_span line);
+
 /* Why fg_line_take_weight refused the line. */
 const char *fg_line_fault(struct fg_span line);
 

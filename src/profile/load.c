@@ -65,10 +65,6 @@ static const char *foreign_cause(struct fg_span head)
     if (fg_span_starts_with(head, "PERFILE2"))
         return "this is a binary perf.data file; convert it: perf script -i FILE | fg-fold";
     bool has_line_end = fg_span_find(head, "\n") != NULL;
-    if (!has_line_end && fg_span_find(fg_line_trim_end(head), "\r") &&
-        !memchr(head.bytes, '\0', head.length))
-        return "its lines end in CR alone; convert them: tr '\\r' '\\n'";
-
     for (bool is_first = true; head.length > 0; is_first = false) {
         struct fg_span line = fg_line_trim_end(fg_span_split(&head, '\n'));
         fg_weight weight;

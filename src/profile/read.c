@@ -1,6 +1,7 @@
 /* The reader of folded text. */
 #include <inttypes.h>
 
+#include "fg/base/program.h"
 #include "fg/profile/folded.h"
 #include "line.h"
 #include "model.h"
@@ -134,6 +135,9 @@ static bool read_line(struct reader *reader, struct fg_span line, size_t shared,
     line = fg_line_trim_end(line);
     if (line.length == 0)
         return true;
+    if (reader->line_number == 1 && fg_line_is_several(line))
+        return fg_fail(error, "%s: its lines end in CR alone; convert them: tr '\\r' '\\n'",
+                       reader->name);
     if (fg_line_is_comment(line))
         return !fg_line_is_facts(line) || read_facts(reader, line, error) ||
                fail_at_line(reader, error);
@@ -170,7 +174,7 @@ static bool is_cut_short(const struct reader *reader, const struct fg_input *inp
     const struct fg_profile *profile = reader->profile;
     fg_weight stated;
     return fg_input_is_cut(input) ||
-           (fg_input_is_unterminated(input) &&
+           ((fg_input_is_unterminated(input) || fg_was_interrupted()) &&
             fg_facts_get_number(&reader->facts, "total", &stated) &&
             stated > profile->tree.totals[FG_AFTER] - profile->described[FG_AFTER]);
 }

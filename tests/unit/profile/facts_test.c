@@ -75,6 +75,19 @@ TEST(a_differential_is_believed_only_with_its_mark)
                     "# fg v=1 diff=1 unit=us total=2 before.total=1 0 0\na 1 2\n");
 }
 
+TEST(too_many_keys_are_refused_on_one_line_or_over_many)
+{
+    FG_AUTO_BUFFER struct fg_buffer one = {0};
+    FG_AUTO_BUFFER struct fg_buffer many = {0};
+    fg_buffer_add_text(&one, "# fg");
+    for (int i = 0; i < 300; i++) {
+        fg_buffer_printf(&one, " key%d=1", i);
+        fg_buffer_printf(&many, "# fg key%d=1 0\n", i);
+    }
+    assert_refused(FILES(fg_buffer_text(&one)), "limit of 256 keys");
+    assert_refused(FILES(fg_buffer_text(&many)), "limit of 256 keys");
+}
+
 TEST(a_later_version_is_refused)
 {
     assert_refused(FILES("# fg v=2 0\na 1\n"), "v=2");
@@ -94,6 +107,7 @@ int main(void)
         cmocka_unit_test(missing_weight_makes_the_total_an_original),
         cmocka_unit_test(a_file_that_stops_within_a_line_is_partial),
         cmocka_unit_test(a_differential_is_believed_only_with_its_mark),
+        cmocka_unit_test(too_many_keys_are_refused_on_one_line_or_over_many),
         cmocka_unit_test(a_later_version_is_refused),
         cmocka_unit_test(a_comment_that_starts_like_facts_is_a_comment),
     };
