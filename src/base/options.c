@@ -69,11 +69,11 @@ static void parser_deinit(struct parser *parser)
 
 static const struct fg_option *row_for(const struct parser *parser, int code)
 {
-    if (code >= FIRST_NAME_CODE)
-        return &parser->rows.items[code - FIRST_NAME_CODE];
-    for (size_t i = 0; code != 0 && i < parser->rows.count; i++)
-        if (parser->rows.items[i].letter == code)
-            return &parser->rows.items[i];
+    for (size_t i = 0; code != 0 && i < parser->rows.count; i++) {
+        const struct fg_option *row = &parser->rows.items[i];
+        if (code == row->letter || code == FIRST_NAME_CODE + (int)i)
+            return row;
+    }
     return NULL;
 }
 
