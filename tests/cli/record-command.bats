@@ -83,10 +83,11 @@ assert_ends_with() {
 @test "the command's signals, limits, priority and descriptors are as they would have been" {
     ulimit -S -n 200
     local start=(env '--ignore-signal=CHLD,HUP' --block-signal=USR1) probe
-    for probe in 'grep -E ^Sig(Blk|Ign) /proc/self/status' 'grep files /proc/self/limits' \
+    for probe in 'env --list-signal-handling true' 'grep files /proc/self/limits' \
         'ls /proc/self/fd' nice; do
         # shellcheck disable=SC2086
-        assert_equal "$("${start[@]}" fg-record -q -o stream $probe)" "$("${start[@]}" $probe)"
+        assert_equal "$("${start[@]}" fg-record -q -o stream $probe 2>&1)" \
+            "$("${start[@]}" $probe 2>&1)"
     done
 }
 
