@@ -88,8 +88,8 @@ static void advise_on_coverage(const struct fg_summary *summary, const struct fg
         if (!summary->facts.sees_kernel)
             cause = "time in the kernel needs root or kernel.perf_event_paranoid=1, and threads "
                     "that run for less than a period need a higher -F";
-        else if (summary->totals.throttles > 0 || summary->facts.rate > 1000)
-            cause = "the timer cannot keep up with this rate; lower -F";
+        else if (summary->totals.throttles > 0)
+            cause = "the kernel cannot keep up with this rate; lower -F";
         fg_log(log, "%.0f%% of the CPU time was not sampled: %s", 100 * missing / expected, cause);
     } else if (summary->tally->samples == 0 && summary->tally->lost == 0) {
         fg_log(log, "too little CPU time for a sample; raise -F, or give the command more work");
