@@ -52,6 +52,12 @@ static bool is_blank(struct fg_head head)
     return true;
 }
 
+static bool has_lone_returns(struct fg_span text)
+{
+    return text.length > 1 && !memchr(text.bytes, '\n', text.length) &&
+           !memchr(text.bytes, '\0', text.length) && memchr(text.bytes, '\r', text.length - 1);
+}
+
 bool fg_format_detect(struct fg_input *input, const struct fg_format **format,
                       struct fg_error *error)
 {
@@ -70,6 +76,8 @@ bool fg_format_detect(struct fg_input *input, const struct fg_format **format,
     if (*format && !(*format)->read)
         return fg_fail(error, "%s: this is %s; %s", name, (*format)->description,
                        (*format)->advice);
+    if (has_lone_returns(head.bytes))
+        return fg_fail(error, "%s: lines end in CR alone; convert them with tr '\\r' '\\n'", name);
     if (*format || (head.bytes.length < HEAD_LIMIT && is_blank(head)))
         return true;
     if (head.bytes.length < HEAD_LIMIT || memchr(head.bytes.bytes, '\n', head.bytes.length))

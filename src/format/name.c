@@ -163,8 +163,9 @@ static struct fg_span without_java_class_mark(struct fg_span function)
         return function;
     struct fg_span class_name = fg_span_take(function, identifier_length(function, "_$/.+-"));
     struct fg_span rest = fg_span_drop(function, class_name.length);
-    bool is_class =
-        fg_span_find(class_name, "/") && (rest.length == 0 || fg_span_starts_with(rest, ";"));
+    bool ends_class =
+        rest.length == 0 || fg_span_starts_with(rest, ";") || fg_span_starts_with(rest, "::");
+    bool is_class = ends_class && fg_span_find(class_name, "/");
     return is_class ? fg_span_drop(function, 1) : function;
 }
 

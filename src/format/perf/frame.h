@@ -19,6 +19,13 @@ enum fg_perf_match {
     FG_PERF_WHOLE_FRAME, /* with a module, which shows that the line was not cut */
 };
 
+static inline struct fg_span fg_perf_without_line_end(struct fg_span line)
+{
+    while (fg_span_ends_with(line, "\n") || fg_span_ends_with(line, "\r"))
+        line.length--;
+    return line;
+}
+
 /* `text` points into `line`. */
 enum fg_perf_match fg_perf_parse_frame(struct fg_span line, struct fg_frame_text *text);
 

@@ -1,0 +1,161 @@
+#include "sample.h"
+
+#include "frame.h"
+
+void fg_perf_sample_deinit(struct fg_perf_sample *sample)
+{
+    FG_ARRAY_FREE(&sample->frames);
+    fg_perf_cache_deinit(&sample->chain_lines);
+    fg_perf_cache_deinit(&sample->other_lines);
+    fg_buffer_deinit(&sample->key);
+}
+
+static const struct fg_named_frame *name_frame(struct fg_perf_sample *sample,
+                                               const struct fg_frame_text *text)
+{
+    return fg_frame_set_name(&sample->recording->sink->frames, text);
+}
+
+/* The frame that `text` describes, or NULL if it matches less than `least`. */
+static struct fg_perf_line *find_frame(struct fg_perf_sample *sample, struct fg_perf_cache *cache,
+                                       struct fg_span text, enum fg_perf_match least)
+{
+    uint32_t hash = fg_hash_span(text);
+    struct fg_perf_line *line = fg_perf_cache_find(cache, text, hash);
+    if (line)
+        return line;
+    struct fg_frame_text frame;
+    enum fg_perf_match match = fg_perf_parse_frame(fg_perf_without_line_end(text), &frame);
+    if (match < least)
+        return NULL;
+    sample->has_modules |= match == FG_PERF_WHOLE_FRAME;
+    return fg_perf_cache_add(cache, text, hash, name_frame(sample, &frame));
+}
+
+struct fg_perf_line *fg_perf_sample_find_frame(struct fg_perf_sample *sample, struct fg_span raw)
+{
+    /* fg-record always names a module. */
+    return find_frame(sample, &sample->chain_lines, raw,
+                      sample->recording->is_own ? FG_PERF_WHOLE_FRAME : FG_PERF_LAID_FRAME);
+}
+
+void fg_perf_sample_open(struct fg_perf_sample *sample, const struct fg_perf_header *header,
+                         uint64_t line_number)
+{
+    struct fg_perf_recording *recording = sample->recording;
+    if (!fg_perf_events_admit(&recording->events, header->event)) {
+        sample->state = FG_PERF_SKIPPING;
+        return;
+    }
+    fg_perf_cache_trim(&sample->chain_lines);
+    fg_perf_cache_trim(&sample->other_lines);
+    sample->state = FG_PERF_HEADED;
+    sample->line_number = line_number;
+    sample->finished = (struct fg_sink_sample){
+        .thread = fg_sink_thread(recording->sink, &header->thread),
+        .weight = fg_perf_recording_weigh(recording, header->has_period, header->period),
+        .observations = 1,
+        .has_time = header->has_time,
+        .time = header->time,
+    };
+    sample->frames.count = 0;
+    if (header->frame.length > 0)
+        sample->last_frame =
+            find_frame(sample, &sample->other_lines, header->frame, FG_PERF_BARE_FRAME);
+    if (sample->last_frame)
+        FG_ARRAY_PUSH(&sample->frames, sample->last_frame->frame);
+}
+
+bool fg_perf_sample_add_frame(struct fg_perf_sample *sample, struct fg_perf_line *line,
+                              struct fg_error *error)
+{
+    if (sample->state == FG_PERF_CHAINED) {
+        sample->last_frame->successor = line;
+    } else {
+        /* What looked like a frame on the header's line was the address of the data. */
+        sample->frames.count = 0;
+        sample->state = FG_PERF_CHAINED;
+    }
+    FG_ARRAY_PUSH(&sample->frames, line->frame);
+    sample->last_frame = line;
+
+    /* The sink refuses such a stack, and its end need never come. */
+    return sample->frames.count <= FG_DEPTH_LIMIT || fg_perf_sample_close(sample, error);
+}
+
+size_t fg_perf_sample_add_expected(struct fg_perf_sample *sample, struct fg_span *lines)
+{
+    struct fg_span rest = *lines;
+    struct fg_perf_line *last = sample->last_frame;
+    size_t count = sample->frames.count;
+    size_t room = FG_MIN(sample->frames.capacity, FG_DEPTH_LIMIT);
+    for (struct fg_perf_line *next = last->successor; next && count < room;
+         next = next->successor) {
+        if (next->length > rest.length || memcmp(next->bytes, rest.bytes, next->length) != 0)
+            break;
+        sample->frames.items[count++] = next->frame;
+        rest = fg_span_drop(rest, next->length);
+        last = next;
+    }
+    size_t added = count - sample->frames.count;
+    sample->frames.count = count;
+    sample->last_frame = last;
+    *lines = rest;
+    return added;
+}
+
+void fg_perf_sample_add_source_row(struct fg_perf_sample *sample, struct fg_span row)
+{
+    /* Even a row that is not shown says whether the frame is inlined. */
+    bool shows_source = sample->recording->shows_source;
+    if (!shows_source && !sample->recording->sink->options->marks_all)
+        return;
+    struct fg_span frame_line = fg_perf_without_line_end(fg_perf_line_text(sample->last_frame));
+    sample->key.count = 0;
+    fg_buffer_add(&sample->key, frame_line);
+    fg_buffer_add_text(&sample->key, shows_source ? "\n+" : "\n-");
+    fg_buffer_add(&sample->key, row);
+
+    struct fg_span key = fg_buffer_span(&sample->key);
+    uint32_t hash = fg_hash_span(key);
+    struct fg_perf_line *line = fg_perf_cache_find(&sample->other_lines, key, hash);
+    if (!line) {
+        struct fg_frame_text text;
+        fg_perf_parse_frame(frame_line, &text);
+        fg_perf_parse_source_row(row, &text);
+        if (!shows_source)
+            text.source.length = 0;
+        line = fg_perf_cache_add(&sample->other_lines, key, hash, name_frame(sample, &text));
+    }
+    FG_ARRAY_LAST(&sample->frames) = line->frame;
+}
+
+void fg_perf_sample_mark_truncated(struct fg_perf_sample *sample)
+{
+    bool is_flat = sample->state == FG_PERF_HEADED && sample->frames.count > 0;
+    if (!fg_perf_sample_is_open(sample) || is_flat)
+        return;
+    struct fg_frame_text text = {.symbol = fg_span_of("[truncated]")};
+    const struct fg_named_frame *mark = name_frame(sample, &text);
+    if (sample->frames.count == 0 || FG_ARRAY_LAST(&sample->frames) != mark)
+        FG_ARRAY_PUSH(&sample->frames, mark);
+    sample->state = FG_PERF_CHAINED;
+}
+
+bool fg_perf_sample_close(struct fg_perf_sample *sample, struct fg_error *error)
+{
+    struct fg_perf_recording *recording = sample->recording;
+    bool is_open = fg_perf_sample_is_open(sample);
+    recording->with_chain += sample->state == FG_PERF_CHAINED;
+    sample->state = FG_PERF_BETWEEN;
+    sample->last_frame = NULL;
+    if (!is_open)
+        return true;
+
+    sample->finished.frames = sample->frames.items;
+    sample->finished.depth = sample->frames.count;
+    if (fg_sink_add(recording->sink, &sample->finished, error))
+        return true;
+    fg_error_locate(error, "%s:%llu", recording->origin, (unsigned long long)sample->line_number);
+    return false;
+}

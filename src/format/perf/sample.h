@@ -1,0 +1,61 @@
+/* The sample that is being put together from its header and the lines below it. */
+#ifndef FG_FORMAT_PERF_SAMPLE_H
+#define FG_FORMAT_PERF_SAMPLE_H
+
+#include "cache.h"
+#include "recording.h"
+
+enum fg_perf_state {
+    FG_PERF_BETWEEN,  /* no sample is open */
+    FG_PERF_HEADED,   /* one is open; it may have a frame on its header's line */
+    FG_PERF_CHAINED,  /* one is open and its call chain has begun */
+    FG_PERF_SKIPPING, /* within another event's sample, or a record that is no sample */
+};
+
+/* Starts zeroed but for `recording`, and serves for every sample of an input. */
+struct fg_perf_sample {
+    struct fg_perf_recording *recording;
+    enum fg_perf_state state;
+    uint64_t line_number; /* of its header */
+    struct fg_sink_sample finished;
+    FG_ARRAY(const struct fg_named_frame *) frames;
+    struct fg_perf_line *last_frame; /* NULL while it has none */
+
+    bool has_modules; /* some frame so far has named one */
+    struct fg_perf_cache chain_lines;
+    struct fg_perf_cache other_lines; /* frames on a header's line, and frames with source rows */
+    struct fg_buffer key;
+};
+
+void fg_perf_sample_deinit(struct fg_perf_sample *sample);
+
+static inline bool fg_perf_sample_is_open(const struct fg_perf_sample *sample)
+{
+    return sample->state == FG_PERF_HEADED || sample->state == FG_PERF_CHAINED;
+}
+
+/* Opens a sample, or starts skipping one whose event is not kept. The last one must be closed. */
+void fg_perf_sample_open(struct fg_perf_sample *sample, const struct fg_perf_header *header,
+                         uint64_t line_number);
+
+/* The frame on the line `raw`, which has its line end; NULL if it is no frame. */
+struct fg_perf_line *fg_perf_sample_find_frame(struct fg_perf_sample *sample, struct fg_span raw);
+
+/* Adds the next frame outwards to an open sample. Fails once the stack is too deep. */
+bool fg_perf_sample_add_frame(struct fg_perf_sample *sample, struct fg_perf_line *line,
+                              struct fg_error *error);
+
+/* For a call chain that has begun: adds the frames that go on as they did last time, removes them
+ * from `lines`, and returns how many they were. */
+size_t fg_perf_sample_add_expected(struct fg_perf_sample *sample, struct fg_span *lines);
+
+/* Names the last frame again, with what its source row adds. */
+void fg_perf_sample_add_source_row(struct fg_perf_sample *sample, struct fg_span row);
+
+/* Ends the call chain of an open sample with "[truncated]", as its outer frames may be missing. */
+void fg_perf_sample_mark_truncated(struct fg_perf_sample *sample);
+
+/* Hands the sample to the sink, if one is open. */
+bool fg_perf_sample_close(struct fg_perf_sample *sample, struct fg_error *error);
+
+#endif
