@@ -16,7 +16,7 @@ struct event_name {
 static bool are_modifiers(struct fg_span text)
 {
     for (size_t i = 0; i < text.length; i++)
-        if (!memchr(MODIFIERS, text.bytes[i], strlen(MODIFIERS)))
+        if (text.bytes[i] == '\0' || !strchr(MODIFIERS, text.bytes[i]))
             return false;
     return true;
 }

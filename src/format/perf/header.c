@@ -139,19 +139,24 @@ static struct fg_span word_from_end(const struct words *words, size_t back)
     return words->count > back ? words->items[words->count - 1 - back].text : fg_span_of("");
 }
 
+static void drop_words(struct words *words, size_t count)
+{
+    words->count = words->count > count ? words->count - count : 0;
+}
+
 /* Takes the fields that stand before the time; the words that are left are the thread's name. */
 static void parse_thread(struct words *words, struct fg_thread_text *thread)
 {
     struct fg_span date = word_from_end(words, 1);
     if (date.length == strlen("2026-03-01") && date.bytes[4] == '-' &&
         is_made_of(word_from_end(words, 0), "0123456789:.") && is_made_of(date, "0123456789-"))
-        words->count -= 2;
+        drop_words(words, 2);
     if (is_made_of(word_from_end(words, 0), "KUHGgMESp") && is_ids_or_cpu(word_from_end(words, 1)))
-        words->count--;
+        drop_words(words, 1);
     if (is_cpu(word_from_end(words, 0)))
-        words->count--;
+        drop_words(words, 1);
     if (parse_ids(word_from_end(words, 0), thread))
-        words->count--;
+        drop_words(words, 1);
     if (words->count > 0) {
         struct fg_span last = word_from_end(words, 0);
         thread->name = fg_span_between(words->items[0].text.bytes, last.bytes + last.length);
@@ -231,8 +236,7 @@ bool fg_perf_parse_header(struct fg_span line, struct fg_perf_header *header)
     while (line.length > 0 && fg_is_blank(line.bytes[line.length - 1]))
         line.length--;
 
-    struct words words;
-    words.count = 0;
+    struct words words = {0};
     struct fg_span rest = line;
     while (rest.length > 0 && words.count < WORD_LIMIT) {
         struct word word = next_word(&rest);
