@@ -4,6 +4,7 @@
 
 #include "fg/base/clock.h"
 #include "summary.h"
+#include "walker.h"
 #include "writer.h"
 
 /* Progress comes in steps, so this keeps any sample from waiting a whole second. */
@@ -14,7 +15,7 @@ struct fg_loop {
     struct fg_source *source;
     struct fg_output *output;
     struct fg_processes *processes;
-    struct fg_unwinder *unwinder;
+    struct fg_walker *walker;
     struct fg_symbolizer *symbolizer;
     struct fg_writer writer;
     struct fg_tally tally;
@@ -36,7 +37,7 @@ struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct f
     loop->source = source;
     loop->output = output;
     loop->processes = fg_processes_create();
-    loop->unwinder = fg_unwinder_create(options->unwind);
+    loop->walker = fg_walker_create(options);
     loop->symbolizer = fg_symbolizer_create(&options->symbols, &options->log);
 
     struct fg_stream_header header = {
@@ -63,33 +64,9 @@ void fg_loop_destroy(struct fg_loop *loop)
     fg_tally_deinit(&loop->tally);
     fg_writer_deinit(&loop->writer);
     fg_symbolizer_destroy(loop->symbolizer);
-    fg_unwinder_destroy(loop->unwinder);
+    fg_walker_destroy(loop->walker);
     fg_processes_destroy(loop->processes);
     free(loop);
-}
-
-/* An exiting thread has given up its memory. Within exec, the registers are still those of the old
- * program, and point at nothing in the new one. */
-static bool has_user_stack(struct fg_process *process, const struct fg_sample *sample)
-{
-    if (!fg_register_is_known(&sample->registers, FG_PC))
-        return false;
-    return sample->kernel_frame_count == 0 || sample->stack_size > 0 ||
-           fg_process_mapping(process, sample->registers.values[FG_PC]);
-}
-
-static void unwind_sample(struct fg_loop *loop, struct fg_process *process,
-                          const struct fg_sample *sample)
-{
-    struct fg_stack *stack = &loop->stack;
-    if (has_user_stack(process, sample)) {
-        stack->is_kernel_only = false;
-        stack->stop = fg_unwind(loop->unwinder, process, sample, &loop->frames);
-    } else {
-        loop->frames.count = 0;
-        stack->is_kernel_only = sample->kernel_frame_count > 0;
-        stack->stop = stack->is_kernel_only ? FG_UNWIND_COMPLETE : FG_UNWIND_NO_INFORMATION;
-    }
 }
 
 static void name_frames(struct fg_loop *loop, struct fg_process *process,
@@ -113,7 +90,7 @@ static void name_frames(struct fg_loop *loop, struct fg_process *process,
 static bool take_sample(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
 {
     struct fg_process *process = fg_processes_get(loop->processes, event->pid);
-    unwind_sample(loop, process, &event->sample);
+    fg_walker_walk(loop->walker, process, event, &loop->frames, &loop->stack);
     name_frames(loop, process, &event->sample);
     const char *thread_name = fg_processes_thread_name(loop->processes, event->pid, event->tid);
     fg_write_sample(&loop->writer, event, thread_name, &loop->stack);

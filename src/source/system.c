@@ -1,29 +1,12 @@
 #include "system.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
+#include "fg/base/file.h"
 #include "fg/base/number.h"
 
 /* Well above the most that Linux can be built for. */
 #define CPU_LIMIT 65536
-
-struct short_file {
-    char text[4096];
-};
-
-/* The text, with a NUL after it; empty if it cannot be read. */
-static struct fg_span read_short_file(const char *path, struct short_file *file)
-{
-    ssize_t length = 0;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor >= 0) {
-        length = read(descriptor, file->text, sizeof(file->text) - 1);
-        close(descriptor);
-    }
-    file->text[FG_MAX(length, 0)] = '\0';
-    return fg_span_of(file->text);
-}
 
 bool fg_cpus_parse(struct fg_span list, struct fg_cpus *cpus)
 {
@@ -44,8 +27,9 @@ bool fg_cpus_parse(struct fg_span list, struct fg_cpus *cpus)
 
 void fg_cpus_online(struct fg_cpus *cpus)
 {
-    struct short_file file;
-    struct fg_span text = read_short_file("/sys/devices/system/cpu/online", &file);
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    fg_read_file("/sys/devices/system/cpu/online", &file);
+    struct fg_span text = fg_buffer_span(&file);
     if (fg_cpus_parse(fg_span_split(&text, '\n'), cpus))
         return;
     cpus->count = 0;
@@ -57,18 +41,19 @@ void fg_cpus_online(struct fg_cpus *cpus)
 bool fg_kernel_setting(const char *name, long *value)
 {
     FG_AUTO_FREE char *path = fg_format("/proc/sys/kernel/%s", name);
-    struct short_file file;
-    read_short_file(path, &file);
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    fg_read_file(path, &file);
     char *end = NULL;
-    *value = strtol(file.text, &end, 10);
-    return end != file.text;
+    *value = strtol(file.items, &end, 10);
+    return end != file.items;
 }
 
 uint64_t fg_monotonic_offset(void)
 {
     static const char clock_name[] = "monotonic";
-    struct short_file file;
-    const char *row = fg_span_find(read_short_file("/proc/self/timens_offsets", &file), clock_name);
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    fg_read_file("/proc/self/timens_offsets", &file);
+    const char *row = fg_span_find(fg_buffer_span(&file), clock_name);
     if (!row)
         return 0;
     char *rest = NULL;

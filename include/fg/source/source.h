@@ -3,6 +3,7 @@
 #ifndef FG_SOURCE_SOURCE_H
 #define FG_SOURCE_SOURCE_H
 
+#include "fg/base/array.h"
 #include "fg/base/log.h"
 #include "fg/process/event.h"
 #include "fg/source/launch.h"
@@ -17,10 +18,29 @@ enum fg_backend_choice {
 /* By choice; ends with NULL. */
 extern const char *const fg_backend_names[];
 
+/* Process or thread ids. Zeroed is empty; FG_ARRAY_FREE frees it. */
+struct fg_ids {
+    pid_t *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* What to sample, when it is not a command that is launched. */
+struct fg_scope {
+    struct fg_ids processes; /* with all their threads and descendants, present and later */
+    struct fg_ids threads;   /* these alone */
+    bool is_whole_system;
+    const char *cpus;   /* a list such as "0-3,8", or NULL */
+    const char *cgroup; /* or NULL */
+};
+
 struct fg_source_options {
     enum fg_backend_choice backend;
     uint64_t rate;            /* samples a second */
-    struct fg_launch *launch; /* the source holds it, and the caller releases it */
+    const char *event;        /* NULL is CPU time */
+    uint64_t period;          /* events between samples; 0 follows the rate */
+    struct fg_launch *launch; /* the source holds it, and the caller releases it; or NULL */
+    struct fg_scope scope;    /* where there is no launch */
     const struct fg_log *log;
 };
 

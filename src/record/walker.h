@@ -1,0 +1,18 @@
+/* From a raw sample to the addresses of its user-space stack. */
+#ifndef FG_RECORD_WALKER_H
+#define FG_RECORD_WALKER_H
+
+#include "fg/record/record.h"
+#include "stack.h"
+
+struct fg_walker;
+
+/* It serves the modules of one fg_processes, and is destroyed before it. */
+struct fg_walker *fg_walker_create(const struct fg_record_options *options);
+void fg_walker_destroy(struct fg_walker *walker);
+
+/* Overwrites `frames`, and all of `stack` but its frames. */
+void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
+                    const struct fg_event *event, struct fg_frames *frames, struct fg_stack *stack);
+
+#endif

@@ -1,0 +1,39 @@
+/* Events made from /proc, for what a source did not see happen. */
+#ifndef FG_SOURCE_SURVEY_H
+#define FG_SOURCE_SURVEY_H
+
+#include "fg/base/buffer.h"
+#include "queue.h"
+
+struct fg_region {
+    uint64_t start;
+    uint64_t end;
+    uint64_t identity; /* a hash of what is mapped there */
+    bool is_executable;
+};
+
+/* A process's address space as it was last read. Zeroed has not been read. */
+struct fg_survey {
+    FG_ARRAY(struct fg_region) regions; /* all of them, by address */
+};
+
+void fg_survey_deinit(struct fg_survey *survey);
+
+/* Pushes a map event, stamped `time`, for each executable mapping in `maps` (the text of a maps
+ * file) that the survey did not have, and then remembers these mappings instead. */
+void fg_survey_take(struct fg_survey *survey, struct fg_span maps, pid_t pid, uint64_t time,
+                    struct fg_queue *queue);
+
+/* fg_survey_take, of the process's maps now. They are read through the thread `tid`, since a main
+ * thread that has exited shows none. False, with errno set, if they cannot be read. */
+bool fg_survey_refresh(struct fg_survey *survey, pid_t pid, pid_t tid, uint64_t time,
+                       struct fg_queue *queue);
+
+/* The region that holds `address`, or NULL: for a stack pointer, it bounds the stack. */
+const struct fg_region *fg_survey_find(const struct fg_survey *survey, uint64_t address);
+
+/* Pushes all that describes a running process: an exec event, each thread with its name, and the
+ * mappings. `survey` starts afresh. False, with errno set, if the mappings cannot be read. */
+bool fg_survey_announce(struct fg_survey *survey, pid_t pid, uint64_t time, struct fg_queue *queue);
+
+#endif
