@@ -96,5 +96,5 @@ clean: ## remove all build output
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1:/p' Makefile tests/*.mk | awk -F: '{ printf "%-16s%s\n", $$1, $$2 }'
 
-include tests/test.mk tests/lint.mk
+include $(wildcard src/*/*.mk) tests/test.mk $(filter-out tests/test.mk,$(wildcard tests/*.mk))
 -include $(wildcard $(addprefix $(BUILD)/obj/,*/*.d */*/*.d */*/*/*.d))

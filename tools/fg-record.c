@@ -36,16 +36,20 @@ static const struct fg_option option_table[] = {
     {"duration", 'd', "DURATION", "stop after DURATION (30, 500ms, 5m), and end the command",
      fg_set_duration, FIELD(record.duration), .minimum = FG_MILLISECOND,
      .maximum = LONGEST_DURATION},
-    {"backend", 0, "SOURCE", "where samples come from: auto or perf", fg_set_choice,
+    {"backend", 0, "SOURCE", "where samples come from: auto, perf, timer or ptrace", fg_set_choice,
      FIELD(record.source.backend), .choices = fg_backend_names},
 
     {.help = "Stacks"},
     {"unwind", 0, "METHOD", "how to walk stacks: auto, fp or libunwind", fg_set_choice,
      FIELD(record.unwind), .choices = unwind_names},
+    {"no-stitch", 0, NULL, "never complete a deep stack by inference", fg_set_false,
+     FIELD(record.wants_stitching)},
     {"no-inline", 0, NULL, "leave out inlined functions", fg_set_false,
      FIELD(record.symbols.wants_inlined)},
     {"lines", 0, NULL, "give each frame's file and line", fg_set_true,
      FIELD(record.symbols.wants_lines)},
+    {"debuginfod", 0, NULL, "download missing debug files from DEBUGINFOD_URLS", fg_set_true,
+     FIELD(record.wants_downloads)},
     {NULL, 'g', NULL, "ignored: stacks are always recorded", fg_set_nothing},
     {"call-graph", 0, "MODE", "ignored too; see --unwind", fg_set_nothing},
 
@@ -70,7 +74,9 @@ static const struct fg_command command = {
 int main(int argc, char **argv)
 {
     struct options options = {
-        .record = {.source.rate = DEFAULT_RATE, .symbols.wants_inlined = true},
+        .record = {.source.rate = DEFAULT_RATE,
+                   .wants_stitching = true,
+                   .symbols.wants_inlined = true},
     };
     int first_operand = fg_options_parse(&command, argc, argv, &options);
     if (first_operand == argc)

@@ -30,5 +30,7 @@ struct fg_backend {
 };
 
 extern const struct fg_backend fg_perf_backend;
+extern const struct fg_backend fg_timer_backend;
+extern const struct fg_backend fg_ptrace_backend;
 
 #endif

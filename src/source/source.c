@@ -16,10 +16,14 @@
 const char *const fg_backend_names[FG_BACKEND_COUNT + 1] = {
     [FG_BACKEND_AUTO] = "auto",
     [FG_BACKEND_PERF] = "perf",
+    [FG_BACKEND_TIMER] = "timer",
+    [FG_BACKEND_PTRACE] = "ptrace",
 };
 
 static const struct fg_backend *const backends[FG_BACKEND_COUNT] = {
     [FG_BACKEND_PERF] = &fg_perf_backend,
+    [FG_BACKEND_TIMER] = &fg_timer_backend,
+    [FG_BACKEND_PTRACE] = &fg_ptrace_backend,
 };
 
 struct fg_source {

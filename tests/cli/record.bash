@@ -46,3 +46,23 @@ is_gone() {
 start_job() {
     setsid env --default-signal=INT,PIPE,HUP "$@" 3>&- &
 }
+
+# Skips the test unless it can run programs as `nobody`. Then opens the test's folder to that user,
+# with copies of the programs in it, first on PATH.
+need_nobody() {
+    ((EUID == 0)) || skip "running as another user needs root"
+    need setpriv
+    chmod a+x "$BATS_RUN_TMPDIR" "$(dirname "$BATS_TEST_TMPDIR")" "$BATS_FILE_TMPDIR"
+    chmod 1777 "$BATS_TEST_TMPDIR"
+    mkdir -p "$BATS_TEST_TMPDIR/bin"
+    cp "$FG_BUILD"/bin/fg-* "$BATS_TEST_TMPDIR/bin"
+    PATH=$BATS_TEST_TMPDIR/bin:$PATH
+    as_nobody test -w "$BATS_TEST_TMPDIR" || skip "nobody cannot reach $BATS_TEST_TMPDIR"
+}
+
+# For a background job, whose $! must be the program's own pid, use the array.
+AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+
+as_nobody() {
+    "${AS_NOBODY[@]}" "$@"
+}

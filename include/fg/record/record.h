@@ -12,6 +12,8 @@ struct fg_record_options {
     uint64_t duration;               /* in nanoseconds; 0 is no limit */
     struct fg_source_options source; /* but for its launch and log */
     enum fg_unwind_method unwind;
+    bool wants_stitching;
+    bool wants_downloads; /* of debug files, from debuginfod servers */
     struct fg_symbol_options symbols;
     struct fg_log log;
 };

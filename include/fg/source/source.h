@@ -12,6 +12,8 @@
 enum fg_backend_choice {
     FG_BACKEND_AUTO,
     FG_BACKEND_PERF,
+    FG_BACKEND_TIMER,
+    FG_BACKEND_PTRACE,
     FG_BACKEND_COUNT,
 };
 
