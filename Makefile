@@ -22,7 +22,7 @@ PROFILE_LAYERS := render analyze format profile base
 CAPTURE_LAYERS := record source unwind symbol process base
 
 PROFILE_LIBRARIES := -liberty -lzstd -lz -lm
-CAPTURE_LIBRARIES := -lunwind-generic -lunwind -ldw -lelf -liberty -lzstd -lz -lm -pthread
+CAPTURE_LIBRARIES := -lunwind-generic -lunwind -ldw -lelf -llzma -liberty -lzstd -lz -lm -pthread
 
 # fg-record needs Linux on a processor that it knows. Elsewhere the other programs are built alone.
 TARGET := $(shell $(CC) -dumpmachine 2>/dev/null)
