@@ -32,3 +32,7 @@ test-plain: test-programs ## run the tests once; ONLY=PATTERN picks files by nam
 
 test-sanitized: ## run the tests under ASan and UBSan only
 	@$(MAKE) --no-print-directory test-plain BUILD=$(BUILD)/sanitized CHECK_FLAGS='$(SANITIZERS)'
+
+.PHONY: test-guest
+test-guest: all ## test whole-system recording and kernel settings in a QEMU guest
+	@tests/guest/run $(BUILD)

@@ -4,6 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "fg/base/descriptor.h"
 
@@ -57,6 +58,9 @@ static bool step_gzip(struct fg_decompressor *decompressor, char *bytes, size_t 
 {
     z_stream *stream = &decompressor->gzip;
     if (!decompressor->is_within_frame) {
+        /* Tapes and archives pad the last member with zeros, and gzip allows it. */
+        while (decompressor->pending.length > 0 && decompressor->pending.bytes[0] == '\0')
+            decompressor->pending = fg_span_drop(decompressor->pending, 1);
         if (decompressor->pending.length == 0)
             return true;
         if ((stream->state ? inflateReset(stream) : inflateInit2(stream, GZIP_WINDOW_BITS)) != Z_OK)
@@ -89,6 +93,10 @@ static bool step_zstd(struct fg_decompressor *decompressor, char *bytes, size_t 
     ZSTD_inBuffer from = {decompressor->pending.bytes, decompressor->pending.length, 0};
     ZSTD_outBuffer to = {bytes, room, 0};
     size_t result = ZSTD_decompressStream(decompressor->zstd, &to, &from);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return fg_fail(
+            error,
+            "the zstd data needs a window of over 128 MiB; pipe it through `zstd -dc --long=31`");
     if (ZSTD_isError(result))
         return fg_fail(error, "cannot decompress the zstd data (%s)", ZSTD_getErrorName(result));
     decompressor->is_within_frame = result != 0;

@@ -124,7 +124,8 @@ bool fg_sink_end_part(struct fg_sink *sink, struct fg_facts *facts, const char *
 
 void fg_sink_report(const struct fg_sink *sink)
 {
-    fg_frame_set_report(&sink->frames, sink->frame_count, sink->log);
+    if (!sink->has_own_stream)
+        fg_frame_set_report(&sink->frames, sink->frame_count, sink->log);
     if (sink->has_missed_pid)
         fg_log(sink->log, "the input has no process ids, so --pid shows \"?\"; "
                           "perf script prints them with -F +pid");

@@ -49,6 +49,7 @@ struct fg_sink {
     struct fg_buffer why_empty;
 
     uint64_t frame_count;
+    bool has_own_stream; /* from fg-record, whose summary has said what is unnamed */
     bool has_missed_pid;
     struct fg_buffer thread_name;
     FG_ARRAY(fg_name) stack;

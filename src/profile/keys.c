@@ -22,12 +22,12 @@ static const struct {
     const char *name;
     enum rule rule;
 } keys[] = {
-    {"diff", RULE_BOTH},      {"mode", RULE_SAME},      {"event", RULE_SAME},
-    {"unit", RULE_SAME},      {"total", RULE_SUM},      {"of", RULE_ORIGINAL},
-    {"samples", RULE_SUM},    {"rate", RULE_RATE},      {"duration", RULE_SUM},
-    {"cpus", RULE_MIXED},     {"lost", RULE_SUM},       {"stitched", RULE_SUM},
-    {"start", RULE_EARLIEST}, {"backend", RULE_MIXED},  {"command", RULE_MIXED},
-    {"order", RULE_BOTH},     {"partial", RULE_EITHER},
+    {"diff", RULE_BOTH},     {"mode", RULE_SAME},      {"event", RULE_SAME},
+    {"unit", RULE_SAME},     {"total", RULE_SUM},      {"of", RULE_ORIGINAL},
+    {"samples", RULE_SUM},   {"rate", RULE_RATE},      {"duration", RULE_SUM},
+    {"cpus", RULE_MIXED},    {"lost", RULE_SUM},       {"unsampled", RULE_SUM},
+    {"stitched", RULE_SUM},  {"start", RULE_EARLIEST}, {"backend", RULE_MIXED},
+    {"command", RULE_MIXED}, {"order", RULE_BOTH},     {"partial", RULE_EITHER},
 };
 
 static const char *prefix_of(const char *key)
@@ -174,5 +174,6 @@ void fg_facts_set_total(struct fg_facts *facts, const char *prefix, fg_weight to
         fg_facts_remove(facts, samples_key);
 
     scale_counter(facts, prefix, "lost", stated, total);
+    scale_counter(facts, prefix, "unsampled", stated, total);
     scale_counter(facts, prefix, "stitched", stated, total);
 }

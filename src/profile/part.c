@@ -50,7 +50,10 @@ static bool merge_part(struct fg_profile *profile, const struct fg_facts *part, 
     if (!profile->has_parts) {
         fg_facts_copy(&profile->facts, part);
     } else if (!fg_facts_merge(&profile->facts, part, error)) {
-        fg_error_locate(error, "cannot add %s to %s", origin, profile->unit_origin);
+        if (strcmp(origin, profile->unit_origin) == 0)
+            fg_error_locate(error, "%s: cannot add a later profile in it to the first", origin);
+        else
+            fg_error_locate(error, "cannot add %s to %s", origin, profile->unit_origin);
         return false;
     } else if (has_unit != had_unit) {
         fg_log(log, "%s does not give its unit; assuming unit=%s, as in %s",

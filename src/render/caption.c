@@ -171,6 +171,8 @@ void fg_caption_caution(struct fg_buffer *text, const struct fg_profile *profile
     fg_weight counter;
     if (fg_facts_get_number(facts, "lost", &counter))
         add_shortfall(text, counter, total + counter, "lost while recording");
+    if (fg_facts_get_number(facts, "unsampled", &counter))
+        add_shortfall(text, counter, total + counter, "of the CPU time was not sampled");
     add_shortfall(text, truncated_weight(profile, tree), total, "in truncated stacks");
     if (fg_facts_get_number(facts, "stitched", &counter))
         add_shortfall(text, counter, total, "in stacks completed by inference");

@@ -95,8 +95,9 @@ static bool read_running_totals(struct fg_perf_recording *recording, struct fg_s
         uint64_t number;
         if (fg_span_is(key, "time") && fg_parse_seconds(value, &number))
             recording->latest_time = number;
-        else if (fg_span_is(key, "lost") && fg_parse_decimal(value, &number))
-            fg_facts_set_number(&recording->facts, "lost", fg_weight_of(number));
+        else if ((fg_span_is(key, "lost") || fg_span_is(key, "unsampled")) &&
+                 fg_parse_decimal(value, &number))
+            set_encoded_fact(&recording->facts, key, value);
         else if (fg_span_is(key, "end"))
             recording->has_end = fg_span_is(value, "1");
     }
@@ -242,6 +243,7 @@ static void settle_facts(struct fg_perf_recording *recording)
     /* Known to be none, which keeps the sum known when this is merged with a stitched profile. */
     if (recording->is_own)
         fg_facts_set_number(facts, "stitched", 0);
+    recording->sink->has_own_stream |= recording->is_own;
     uint64_t end = FG_MAX(recording->latest_time, recording->sink->part.last_time);
     if (recording->has_start_time && end > recording->start_time)
         fg_set_duration_fact(facts, end - recording->start_time);
