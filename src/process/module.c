@@ -1,5 +1,6 @@
 #include <elfutils/libdwelf.h>
 
+#include "fg/process/go.h"
 #include "modules.h"
 
 void fg_module_destroy(struct fg_module *module)
@@ -109,6 +110,14 @@ Dwarf_CFI *fg_module_debug_frame(struct fg_module *module)
         !has_section(fg_module_debug_elf(module), ".debug_frame", ".zdebug_frame"))
         return NULL;
     return dwarf_getcfi(fg_module_dwarf(module));
+}
+
+const struct fg_go_table *fg_module_go_table(struct fg_module *module)
+{
+    if (!module->has_sought_go_table && module->image.elf)
+        fg_go_table_find(&module->image, &module->go_table);
+    module->has_sought_go_table = true;
+    return module->go_table.format ? &module->go_table : NULL;
 }
 
 struct fg_span fg_module_bytes(struct fg_module *module, uint64_t address)

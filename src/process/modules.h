@@ -6,6 +6,7 @@
 #include "eh_frame.h"
 #include "fg/base/strings.h"
 #include "fg/process/process.h"
+#include "go_table.h"
 
 struct fg_module {
     uint32_t id;
@@ -14,6 +15,9 @@ struct fg_module {
     const char *problem; /* why the image is empty */
     struct fg_image image;
     struct fg_eh_index unwind_index;
+
+    bool has_sought_go_table;
+    struct fg_go_table go_table;
 
     bool has_sought_debug_file;
     struct fg_debug_file debug_file;

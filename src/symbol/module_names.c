@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "elf_symbols.h"
+#include "fg/process/go.h"
 #include "plt.h"
 #include "scope_name.h"
 
@@ -10,6 +11,7 @@ struct fg_module_names {
     struct fg_module *module;
     const struct fg_symbol_options *options;
     struct fg_strings *strings;
+    bool has_tables; /* the next two, which Go code does without */
     struct fg_elf_symbols symbols;
     struct fg_scopes scopes;
     struct fg_map known; /* names already made, by the address of the symbol or DWARF entry */
@@ -23,9 +25,6 @@ struct fg_module_names *fg_module_names_create(struct fg_module *module,
 {
     struct fg_module_names *names = FG_NEW(struct fg_module_names);
     *names = (struct fg_module_names){.module = module, .options = options, .strings = strings};
-    fg_elf_symbols_init(&names->symbols, module);
-    if (options->wants_inlined || options->wants_lines)
-        fg_scopes_init(&names->scopes, fg_module_dwarf(module));
     return names;
 }
 
@@ -113,7 +112,7 @@ static const char *name_function(struct fg_module_names *names, struct fg_scope 
     return name;
 }
 
-/* A function with no name yet. The path belongs to libdw, and lasts as long as the module. */
+/* A function with no name yet. The path lasts as long as the module. */
 static struct fg_function at_line(const char *path, uint64_t line)
 {
     if (!path || line == 0)
@@ -163,14 +162,20 @@ static bool is_rejoined_part(struct fg_scope *call)
            fg_declaration_of(*entry).addr == fg_declaration_of(fg_scope_parent(call)->entry).addr;
 }
 
-void fg_module_names_resolve(struct fg_module_names *names, struct fg_location *location)
+static void resolve_from_tables(struct fg_module_names *names, struct fg_location *location)
 {
     const struct fg_symbol_options *options = names->options;
+    if (!names->has_tables) {
+        fg_elf_symbols_init(&names->symbols, names->module);
+        if (options->wants_inlined || options->wants_lines)
+            fg_scopes_init(&names->scopes, fg_module_dwarf(names->module));
+        names->has_tables = true;
+    }
+
     struct fg_function function = {0};
     if (options->wants_lines)
         function = at_address(names, location->address);
 
-    names->functions.count = 0;
     struct fg_scope *scope = fg_scopes_at(&names->scopes, location->address);
     for (; scope && scope->tag == DW_TAG_inlined_subroutine; scope = fg_scope_parent(scope)) {
         if (is_rejoined_part(scope))
@@ -183,7 +188,41 @@ void fg_module_names_resolve(struct fg_module_names *names, struct fg_location *
     }
     function.name = name_function(names, scope, location);
     FG_ARRAY_PUSH(&names->functions, function);
+}
 
+static void add_go_function(struct fg_module_names *names, const struct fg_go_function *outermost,
+                            const char *name, uint64_t address)
+{
+    struct fg_function function = {0};
+    const char *path;
+    unsigned line;
+    if (names->options->wants_lines && fg_go_line(outermost, address, &path, &line))
+        function = at_line(path, line);
+    function.name = name;
+    FG_ARRAY_PUSH(&names->functions, function);
+}
+
+/* Even where there is DWARF, so that names are those of Go's own tools, stripped or not. */
+static bool resolve_from_go(struct fg_module_names *names, struct fg_location *location)
+{
+    uint64_t address = location->address;
+    struct fg_go_function function;
+    if (!fg_go_function_at(fg_module_go_table(names->module), address, &function))
+        return false;
+    for (struct fg_go_call call; fg_go_inlined_call(&function, address, &call); address = call.site)
+        if (names->options->wants_inlined)
+            add_go_function(names, &function, call.name, address);
+    add_go_function(names, &function, function.name, address);
+    location->is_named = true;
+    location->offset = location->address - function.start;
+    return true;
+}
+
+void fg_module_names_resolve(struct fg_module_names *names, struct fg_location *location)
+{
+    names->functions.count = 0;
+    if (!resolve_from_go(names, location))
+        resolve_from_tables(names, location);
     location->module = fg_module_path(names->module);
     location->functions = names->functions.items;
     location->function_count = names->functions.count;
