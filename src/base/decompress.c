@@ -112,7 +112,7 @@ static const struct {
 } kinds[] = {
     {"\x1f\x8b", step_gzip},           {"\x28\xb5\x2f\xfd", step_zstd},
     {"\x50\x2a\x4d\x18", step_zstd}, /* the skippable frame with which pzstd starts */
-    {"\xfd\x37\x7a\x58", NULL, "xz"},  {"BZh9", NULL, "bzip2"},
+    {"\xfd\x37\x7a\x58", NULL, "xz"},  {"BZh", NULL, "bzip2"},
     {"\x04\x22\x4d\x18", NULL, "lz4"},
 };
 

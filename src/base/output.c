@@ -16,6 +16,7 @@ struct fg_output {
     char *name;
     int descriptor;
     bool is_standard;
+    bool holds_old_content;
     int failure; /* the errno of the first failed write */
     struct fg_buffer buffer;
     struct fg_compressor *compressor;
@@ -28,9 +29,10 @@ static int open_file(struct fg_output *output, const char *path, enum fg_output_
     /* Appending keeps what is already behind a path such as /dev/stdout. */
     if (!fg_can_replace(path))
         return open(path, flags | O_APPEND, 0666);
-    if (mode == FG_OUTPUT_STREAM)
-        return open(path, flags | O_TRUNC, 0666);
-    return fg_replacement_open(&output->replacement, path);
+    if (mode == FG_OUTPUT_ATOMIC)
+        return fg_replacement_open(&output->replacement, path);
+    output->holds_old_content = true;
+    return open(path, flags, 0666);
 }
 
 struct fg_output *fg_output_open(const char *path, enum fg_output_mode mode, struct fg_error *error)
@@ -70,6 +72,9 @@ static void drain(struct fg_output *output, enum fg_compress_step step)
 {
     struct fg_span bytes = fg_buffer_span(&output->buffer);
     output->buffer.count = 0;
+    if (output->holds_old_content && ftruncate(output->descriptor, 0) != 0)
+        output->failure = errno;
+    output->holds_old_content = false;
     if (output->failure != 0)
         return;
     if (output->compressor)

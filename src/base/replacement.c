@@ -22,8 +22,7 @@ bool fg_can_replace(const char *path)
     struct stat status;
     if (stat(path, &status) == 0)
         return S_ISREG(status.st_mode);
-    /* A symbolic link to nothing is written through. */
-    return lstat(path, &status) != 0 && errno == ENOENT && *path != '\0';
+    return errno == ENOENT && *path != '\0';
 }
 
 /* A path for `name` in the folder that holds `path`. */
@@ -31,6 +30,22 @@ static char *beside(const char *path, const char *name)
 {
     struct fg_span base = fg_span_base_name(fg_span_of(path));
     return fg_format("%.*s%s", (int)(base.bytes - path), path, name);
+}
+
+/* A symbolic link stays one: its target is replaced, or made. */
+static char *follow_links(const char *path)
+{
+    char *followed = fg_duplicate(path);
+    char target[PATH_MAX];
+    for (int links = 0; links < MOST_LINKS; links++) {
+        ssize_t length = readlink(followed, target, sizeof(target) - 1);
+        if (length <= 0)
+            break;
+        target[length] = '\0';
+        FG_AUTO_FREE char *link = followed;
+        followed = beside(target[0] == '/' ? "" : link, target);
+    }
+    return followed;
 }
 
 /* Gives the unnamed file `descriptor` a temporary name, or for -1 creates a file with one. */
@@ -70,10 +85,7 @@ int fg_replacement_open(struct fg_replacement *replacement, const char *path)
     bool exists = stat(path, &old) == 0;
     if (exists && access(path, W_OK) != 0)
         return -1;
-    /* A symbolic link stays one: its target is replaced. */
-    replacement->path = exists ? realpath(path, NULL) : fg_duplicate(path);
-    if (!replacement->path)
-        return -1;
+    replacement->path = follow_links(path);
     int descriptor = create(replacement);
     if (descriptor >= 0 && exists) {
         /* Only root may keep another's ownership, and some file systems have no modes. */

@@ -7,7 +7,7 @@
 
 enum fg_output_mode {
     FG_OUTPUT_ATOMIC, /* a regular file is replaced only by fg_output_finish */
-    FG_OUTPUT_STREAM, /* the file is emptied now and grows with each flush */
+    FG_OUTPUT_STREAM, /* the file is emptied when first written, and then grows */
 };
 
 struct fg_output;
