@@ -1,4 +1,7 @@
-/* fg-record: samples a command's stacks, and writes them as text while it runs. */
+/* fg-record: samples stacks, and writes them as text while the program runs. */
+#include <limits.h>
+#include <unistd.h>
+
 #include "fg/base/number.h"
 #include "fg/base/options.h"
 #include "fg/base/program.h"
@@ -27,12 +30,48 @@ static const char *const unwind_names[] = {
     NULL,
 };
 
+/* Ids are parted by commas, as pgrep -d, gives them, or by white space, as pgrep and pidof do. */
+static bool add_ids(const struct fg_option *option, const char *value, void *field,
+                    struct fg_error *error)
+{
+    (void)option;
+    static const char separators[] = ", \t\n";
+    struct fg_ids *ids = field;
+    value += strspn(value, separators);
+    if (*value == '\0')
+        return fg_fail(error, "no id was given");
+    while (*value) {
+        struct fg_span word = {value, strcspn(value, separators)};
+        uint64_t id = 0;
+        if (!fg_parse_decimal(word, &id) || id == 0 || id > INT_MAX)
+            return fg_fail(error, "'%.*s' is not a process or thread id", FG_SPAN_ARGUMENTS(word));
+        FG_ARRAY_PUSH(ids, (pid_t)id);
+        value += word.length + strspn(value + word.length, separators);
+    }
+    return true;
+}
+
 #define FIELD(name) .offset = offsetof(struct options, name)
 
 static const struct fg_option option_table[] = {
+    {.help = "What to sample, instead of COMMAND"},
+    {"pid", 'p', "PID,...", "running processes, with all their threads and children", add_ids,
+     FIELD(record.source.scope.processes)},
+    {"tid", 't', "TID,...", "these threads alone", add_ids, FIELD(record.source.scope.threads)},
+    {"all-cpus", 'a', NULL, "the whole system", fg_set_true,
+     FIELD(record.source.scope.is_whole_system)},
+    {"cpu", 'C', "CPUS", "whatever runs on these CPUs (0-3,8)", fg_set_text,
+     FIELD(record.source.scope.cpus)},
+    {"cgroup", 'G', "CGROUP", "whatever runs in this cgroup, or in one below it", fg_set_text,
+     FIELD(record.source.scope.cgroup)},
+
     {.help = "Sampling"},
     {"freq", 'F', "HZ", "take HZ samples in each second of CPU time (default 99)", fg_set_number,
      FIELD(record.source.rate), .minimum = 1, .maximum = HIGHEST_RATE},
+    {"event", 'e', "EVENT", "sample cycles, page-faults, a tracepoint... instead of time", fg_set_text,
+     FIELD(record.source.event)},
+    {"count", 'c', "PERIOD", "take a sample every PERIOD events", fg_set_number,
+     FIELD(record.source.period), .minimum = 1, .maximum = INT64_MAX},
     {"duration", 'd', "DURATION", "stop after DURATION (30, 500ms, 5m), and end the command",
      fg_set_duration, FIELD(record.duration), .minimum = FG_MILLISECOND,
      .maximum = LONGEST_DURATION},
@@ -60,28 +99,76 @@ static const struct fg_option option_table[] = {
 };
 
 static const struct fg_command command = {
-    .usage = "[OPTION]... [--] COMMAND [ARGUMENT]...",
+    .usage = "[OPTION]... [--] COMMAND [ARGUMENT]...\n"
+ "[OPTION]... -p PID,... | -t TID,... | -a | -C CPUS | -G CGROUP [-- COMMAND...]",
     .summary = "Run COMMAND, and sample the stacks of all its threads and children. It needs no\n"
                "frame pointers and no rebuild. When the samples go to standard output, the\n"
-               "command's own output goes to standard error.",
+               "command's own output goes to standard error. With -p, -t, -a, -C or -G, sample\n"
+ "what runs already; a COMMAND then only says for how long.",
     .examples = "fg-record -- g++ -O2 -c big.cpp | fg-fold | fg-svg > flame.svg\n"
-                "fg-record -F 999 -d 30 -o server.samples.zst ./server",
+                "fg-record -F 999 -d 30 -o server.samples.zst ./server\n"
+ "fg-record -p $(pgrep nginx) -d 30 | fg-fold | fg-svg > nginx.svg\n"
+ "fg-record -G nginx.service -e page-faults -o faults.samples -- sleep 10",
     .options = option_table,
     .option_count = FG_COUNT(option_table),
     .stops_at_operand = true,
 };
 
+/* `-p $(pgrep app)` leaves all ids but the first as operands, and more options may follow them.
+ * Returns the command, which may be empty. */
+static char **parse_options(int argc, char **argv, struct options *options)
+{
+    struct fg_scope *scope = &options->record.source.scope;
+    for (;;) {
+        size_t threads = scope->threads.count;
+        int next = fg_options_parse(&command, argc, argv, options);
+        if (!fg_scope_has_ids(scope) || strcmp(argv[next - 1], "--") == 0)
+            return argv + next;
+        uint64_t last = 0;
+        bool are_threads = scope->processes.count == 0 ||
+                           (scope->threads.count > threads &&
+                            fg_parse_decimal(fg_span_of(argv[next - 1]), &last) &&
+                            last == (uint64_t)FG_ARRAY_LAST(&scope->threads));
+        struct fg_ids *ids = are_threads ? &scope->threads : &scope->processes;
+        int first = next;
+        struct fg_error error = {0};
+        for (; next < argc && fg_is_digit(argv[next][0]); next++)
+            if (!add_ids(NULL, argv[next], ids, &error))
+                fg_usage_error("%s; put -- before a command", error.message);
+        if (next == first)
+            return argv + next;
+        argc -= next - 1;
+        argv += next - 1;
+        optind = 0;
+    }
+}
+
+static void refuse_nonsense(const struct fg_record_options *options)
+{
+    const struct fg_source_options *source = &options->source;
+    bool has_ids = fg_scope_has_ids(&source->scope);
+    bool is_wide = fg_scope_is_wide(&source->scope);
+    if (!options->command[0] && !has_ids && !is_wide)
+        fg_usage_error("no command to record, and none of -p, -t, -a, -C and -G");
+    if (has_ids && is_wide)
+        fg_usage_error("-p and -t cannot be combined with -a, -C or -G");
+    if (source->is_rate_chosen && source->period > 0)
+        fg_usage_error("-F and -c both say how often to sample; give one");
+}
+
 int main(int argc, char **argv)
 {
-    struct options options = {
-        .record = {.source.rate = DEFAULT_RATE,
-                   .wants_stitching = true,
-                   .symbols.wants_inlined = true},
-    };
-    int first_operand = fg_options_parse(&command, argc, argv, &options);
-    if (first_operand == argc)
-        fg_usage_error("no command to record");
-    options.record.command = argv + first_operand;
+    struct options options = {.record = {.wants_stitching = true, .symbols.wants_inlined = true}};
+    struct fg_source_options *source = &options.record.source;
+    options.record.command = parse_options(argc, argv, &options);
     options.record.log.stream = options.is_quiet ? NULL : stderr;
-    return fg_record(&options.record);
+    source->is_rate_chosen = source->rate > 0;
+    if (!source->is_rate_chosen)
+        source->rate = DEFAULT_RATE;
+    refuse_nonsense(&options.record);
+
+    int status = fg_record(&options.record);
+    FG_ARRAY_FREE(&source->scope.processes);
+    FG_ARRAY_FREE(&source->scope.threads);
+    return status;
 }

@@ -12,6 +12,9 @@
 #include "supervisor.h"
 
 struct recording {
+    struct fg_record_options options; /* with a name for the command, if none is sampled */
+    char *name[2];
+    struct fg_targets *targets;
     struct fg_launch *launch;
     struct fg_source *source;
     struct fg_output *output;
@@ -31,7 +34,7 @@ static void fill_closed_descriptors(void)
         close(descriptor);
 }
 
-/* There are two events for each CPU, and a file for each module. */
+/* There are two events for each CPU and attached thread, and a file for each module. */
 static void raise_descriptor_limit(void)
 {
     struct rlimit limit;
@@ -59,15 +62,17 @@ static int report_launch_failure(const struct fg_error *error)
     return fg_launch_failure_status(error);
 }
 
-static int run_command(struct recording *recording, const struct fg_record_options *options)
+static int run(struct recording *recording)
 {
+    const struct fg_record_options *options = &recording->options;
     struct fg_error error = {0};
     fg_supervisor_block_signals();
     recording->loop = fg_loop_create(options, recording->source, recording->output);
-    if (!fg_launch_release(recording->launch, &error))
+    if (recording->launch && !fg_launch_release(recording->launch, &error))
         return report_launch_failure(&error);
-    struct fg_supervisor *supervisor = fg_supervisor_start(
-        recording->source, recording->launch, options->duration, &options->log, &error);
+    struct fg_limits limits = {recording->launch, recording->targets, options->duration};
+    struct fg_supervisor *supervisor =
+        fg_supervisor_start(recording->source, limits, &options->log, &error);
     if (!supervisor)
         return fg_report(&error);
 
@@ -83,37 +88,55 @@ static int run_command(struct recording *recording, const struct fg_record_optio
     return fg_report(&error);
 }
 
+/* Beside a scope, a command is not the source's business: it only says how long to record. */
+static bool choose_subject(struct recording *recording, struct fg_error *error)
+{
+    struct fg_source_options *source = &recording->options.source;
+    source->log = &recording->options.log;
+    if (!fg_scope_has_ids(&source->scope) && !fg_scope_is_wide(&source->scope)) {
+        source->launch = recording->launch;
+        return true;
+    }
+    recording->targets = fg_targets_find(&source->scope, error);
+    if (!recording->targets)
+        return false;
+    recording->name[0] = fg_targets_name(recording->targets);
+    recording->options.command = recording->name;
+    return !recording->launch || fg_launch_hold(recording->launch, NULL, NULL, error);
+}
+
 /* The output is opened last, so that a recording that cannot start leaves an older one alone. */
 static int record(struct recording *recording, const struct fg_record_options *options)
 {
     struct fg_error error = {0};
     fill_closed_descriptors();
-    recording->launch =
-        fg_launch_create(options->command, is_standard_output(options->output), &error);
-    if (!recording->launch)
-        return report_launch_failure(&error);
+    if (options->command[0]) {
+        recording->launch =
+            fg_launch_create(options->command, is_standard_output(options->output), &error);
+        if (!recording->launch)
+            return report_launch_failure(&error);
+    }
     raise_descriptor_limit();
-
-    struct fg_source_options source_options = options->source;
-    source_options.launch = recording->launch;
-    source_options.log = &options->log;
-    recording->source = fg_source_open(&source_options, &error);
+    if (!choose_subject(recording, &error))
+        return fg_report(&error);
+    recording->source = fg_source_open(&recording->options.source, &error);
     if (!recording->source)
         return fg_report(&error);
     recording->output = fg_output_open(options->output, FG_OUTPUT_STREAM, &error);
     if (!recording->output)
         return fg_report(&error);
-    return run_command(recording, options);
+    return run(recording);
 }
 
 int fg_record(const struct fg_record_options *options)
 {
-    struct recording recording = {0};
+    struct recording recording = {.options = *options};
     int status = record(&recording, options);
     fg_loop_destroy(recording.loop);
     fg_output_destroy(recording.output);
     fg_source_close(recording.source);
     fg_launch_destroy(recording.launch);
+    fg_targets_destroy(recording.targets);
     if (recording.was_interrupted)
         fg_die_of_signal(SIGINT);
     return status;

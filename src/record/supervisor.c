@@ -18,6 +18,9 @@
 /* After this long, the user is told what we are waiting for. */
 #define PATIENCE (2 * FG_SECOND)
 
+/* Only a parent is told of an exit, so attached targets are looked at this often. */
+#define TARGET_INTERVAL (50 * FG_MILLISECOND)
+
 #define STATUS_TERMINATED (128 + SIGTERM)
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -25,16 +28,18 @@ static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 struct fg_supervisor {
     struct fg_source *source;
     struct fg_launch *launch;
+    struct fg_targets *targets;
     const struct fg_log *log;
     pthread_t thread;
     atomic_bool is_loop_done;
 
     uint64_t time_limit;
+    uint64_t target_time;
     uint64_t termination_time;
     uint64_t notice_time;
     uint64_t first_signal_time;
     bool is_stopped;
-    bool has_timed_out;
+    bool has_reached_limit;
     bool has_command_ended;
     struct fg_outcome outcome;
 };
@@ -66,6 +71,7 @@ static void stop_recording(struct fg_supervisor *supervisor)
     fg_source_stop(supervisor->source);
     supervisor->is_stopped = true;
     supervisor->time_limit = NEVER;
+    supervisor->target_time = NEVER;
 }
 
 static void signal_command(struct fg_supervisor *supervisor, int number)
@@ -101,8 +107,13 @@ static void take_stop_signal(struct fg_supervisor *supervisor, int number)
 static void act_on_deadlines(struct fg_supervisor *supervisor)
 {
     uint64_t now = fg_now();
+    if (now >= supervisor->target_time) {
+        supervisor->target_time = now + TARGET_INTERVAL;
+        if (fg_targets_have_ended(supervisor->targets))
+            supervisor->time_limit = now;
+    }
     if (now >= supervisor->time_limit) {
-        supervisor->has_timed_out = true;
+        supervisor->has_reached_limit = true;
         stop_recording(supervisor);
         signal_command(supervisor, SIGTERM);
     }
@@ -121,6 +132,7 @@ static int wait_for_signal(const struct fg_supervisor *supervisor, const sigset_
 {
     uint64_t deadline = FG_MIN(supervisor->time_limit, supervisor->termination_time);
     deadline = FG_MIN(deadline, supervisor->notice_time);
+    deadline = FG_MIN(deadline, supervisor->target_time);
     uint64_t now = fg_now();
     uint64_t left = deadline > now ? deadline - now : 0;
     struct timespec timeout = {(time_t)(left / FG_SECOND), (long)(left % FG_SECOND)};
@@ -147,21 +159,25 @@ static void *supervise(void *context)
         if (supervisor->has_command_ended)
             return NULL;
         if (!supervisor->is_stopped) {
+            /* A source may end by itself once its targets have gone. */
+            supervisor->has_reached_limit = supervisor->targets != NULL;
             stop_recording(supervisor);
             signal_command(supervisor, SIGTERM);
         }
     }
 }
 
-struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_launch *launch,
-                                          uint64_t duration, const struct fg_log *log,
-                                          struct fg_error *error)
+struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_limits limits,
+                                          const struct fg_log *log, struct fg_error *error)
 {
     struct fg_supervisor *supervisor = FG_NEW(struct fg_supervisor);
     supervisor->source = source;
-    supervisor->launch = launch;
+    supervisor->launch = limits.launch;
+    supervisor->has_command_ended = !limits.launch;
+    supervisor->targets = limits.targets;
     supervisor->log = log;
-    supervisor->time_limit = duration > 0 ? fg_now() + duration : NEVER;
+    supervisor->time_limit = limits.duration > 0 ? fg_now() + limits.duration : NEVER;
+    supervisor->target_time = limits.targets ? fg_now() + TARGET_INTERVAL : NEVER;
     supervisor->termination_time = NEVER;
     supervisor->notice_time = NEVER;
     supervisor->first_signal_time = NEVER;
@@ -180,7 +196,7 @@ struct fg_outcome fg_supervisor_finish(struct fg_supervisor *supervisor)
     pthread_join(supervisor->thread, NULL);
 
     struct fg_outcome outcome = supervisor->outcome;
-    if (supervisor->has_timed_out && outcome.status == STATUS_TERMINATED)
+    if (supervisor->has_reached_limit && outcome.status == STATUS_TERMINATED)
         outcome.status = 0;
     free(supervisor);
     return outcome;

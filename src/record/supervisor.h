@@ -3,12 +3,12 @@
 #ifndef FG_RECORD_SUPERVISOR_H
 #define FG_RECORD_SUPERVISOR_H
 
-#include "fg/source/source.h"
+#include "fg/source/targets.h"
 
 struct fg_supervisor;
 
 struct fg_outcome {
-    int status; /* the command's, or 0 if the time limit ended it */
+    int status; /* the command's, or 0 if there is none or we ended it */
     bool was_interrupted;
 };
 
@@ -16,10 +16,15 @@ struct fg_outcome {
  * failed write raises, so that it is an error instead. Call it before the command is released. */
 void fg_supervisor_block_signals(void);
 
-/* `duration` counts from now; 0 is no limit. */
-struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_launch *launch,
-                                          uint64_t duration, const struct fg_log *log,
-                                          struct fg_error *error);
+/* What a recording ends with, whichever comes first. */
+struct fg_limits {
+    struct fg_launch *launch;   /* or NULL */
+    struct fg_targets *targets; /* or NULL */
+    uint64_t duration;          /* from now; 0 is no limit */
+};
+
+struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_limits limits,
+                                          const struct fg_log *log, struct fg_error *error);
 
 /* Ends the command if nothing has yet, waits for it, and frees the supervisor. */
 struct fg_outcome fg_supervisor_finish(struct fg_supervisor *supervisor);

@@ -35,9 +35,24 @@ struct fg_source {
     pthread_t thread;
     bool has_thread;
     sem_t opened;
+    uint64_t start; /* when the first event was asked for */
     bool has_failed;
     struct fg_error error;
 };
+
+/* Why the backend could not do this on any machine; NULL if it is worth trying. */
+static const char *unfitness(enum fg_backend_choice choice, const struct fg_source_options *options)
+{
+    if (choice == FG_BACKEND_PERF)
+        return NULL;
+    if (options->event || options->period > 0)
+        return "measures only CPU time; -e and -c need the perf source";
+    if (fg_scope_is_wide(&options->scope))
+        return "follows only given processes; -a, -C and -G need the perf source";
+    if (choice == FG_BACKEND_TIMER && !options->launch)
+        return "cannot attach to a running process; use the perf or ptrace source";
+    return NULL;
+}
 
 static bool open_backend(struct fg_source *source)
 {
@@ -45,6 +60,11 @@ static bool open_backend(struct fg_source *source)
     enum fg_backend_choice wanted = source->options.backend;
     for (enum fg_backend_choice choice = FG_BACKEND_AUTO + 1; choice < FG_BACKEND_COUNT; choice++) {
         if (wanted != FG_BACKEND_AUTO && wanted != choice)
+            continue;
+        const char *flaw = unfitness(choice, &source->options);
+        if (flaw && wanted == choice)
+            return fg_fail(&source->error, "the %s source %s", fg_backend_names[choice], flaw);
+        if (flaw)
             continue;
         source->backend = backends[choice];
         source->facts = (struct fg_source_facts){.backend = fg_backend_names[choice]};
@@ -121,7 +141,14 @@ const struct fg_source_facts *fg_source_facts(const struct fg_source *source)
 
 const struct fg_event *fg_source_next(struct fg_source *source)
 {
-    return fg_queue_pop(source->feed.queue);
+    /* What runs already is sampled from the moment of attaching, before the recording begins. */
+    if (source->start == 0 && !source->options.launch)
+        source->start = fg_now();
+    const struct fg_event *event = NULL;
+    do
+        event = fg_queue_pop(source->feed.queue);
+    while (event && event->kind == FG_EVENT_SAMPLE && event->time < source->start);
+    return event;
 }
 
 void fg_source_stop(struct fg_source *source)

@@ -36,9 +36,21 @@ struct fg_scope {
     const char *cgroup; /* or NULL */
 };
 
+/* Whether it takes in whatever runs on some CPUs or in a cgroup, rather than given ids. */
+static inline bool fg_scope_is_wide(const struct fg_scope *scope)
+{
+    return scope->is_whole_system || scope->cpus || scope->cgroup;
+}
+
+static inline bool fg_scope_has_ids(const struct fg_scope *scope)
+{
+    return scope->processes.count > 0 || scope->threads.count > 0;
+}
+
 struct fg_source_options {
     enum fg_backend_choice backend;
     uint64_t rate;            /* samples a second */
+    bool is_rate_chosen;      /* by the user: it applies even to a tracepoint */
     const char *event;        /* NULL is CPU time */
     uint64_t period;          /* events between samples; 0 follows the rate */
     struct fg_launch *launch; /* the source holds it, and the caller releases it; or NULL */
@@ -52,12 +64,14 @@ struct fg_source_facts {
     const char *mode;
     const char *event;
     const char *unit;
-    uint64_t rate;
+    uint64_t rate;    /* 0 if samples are taken by count */
+    uint64_t period;  /* that count, or 0 */
     bool sees_kernel; /* time in the kernel is sampled too */
 };
 
 struct fg_source_totals {
     uint64_t cpu_time;       /* that the target used, in nanoseconds */
+    uint64_t event_count;    /* how often an event other than time happened, sampled or not */
     uint64_t lost_at_origin; /* the weight that did not fit the backend's own buffers */
     uint64_t lost_in_queue;  /* the weight that was dropped because the reader was behind */
     uint64_t lost_changes;   /* how many map, fork, exec, name and exit events were dropped */

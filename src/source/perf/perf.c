@@ -50,6 +50,10 @@ static uint64_t allowed_rate(uint64_t rate)
 static void *open_perf(const struct fg_source_options *options, struct fg_source_facts *facts,
                        struct fg_error *error)
 {
+    if (!options->launch) {
+        fg_error_set(error, 0, "the perf source needs a command");
+        return NULL;
+    }
     uint64_t rate = allowed_rate(options->rate);
     struct perf *perf = FG_NEW(struct perf);
     if (!fg_launch_hold(options->launch, NULL, NULL, error) ||
