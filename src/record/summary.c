@@ -42,58 +42,119 @@ static const char *plural(uint64_t count, const char *ending)
     return count == 1 ? "" : ending;
 }
 
+static bool is_perf(const struct fg_summary *summary)
+{
+    return strcmp(summary->facts.backend, "perf") == 0;
+}
+
+static bool samples_time(const struct fg_summary *summary)
+{
+    return strcmp(summary->facts.unit, "samples") == 0;
+}
+
+/* Such as "297 samples (perf, 99 Hz), 3.00 s of CPU in 3.01 s". */
+static void add_amounts(struct fg_buffer *text, const struct fg_summary *summary)
+{
+    const struct fg_source_facts *facts = &summary->facts;
+    /* An overrun timer's sample stands for several, and the profile counts them all. */
+    uint64_t samples = samples_time(summary) ? summary->tally->weight : summary->tally->samples;
+    fg_add_grouped(text, samples);
+    fg_buffer_printf(text, " sample%s (%s, ", plural(samples, "s"), facts->backend);
+    if (facts->rate > 0)
+        fg_buffer_printf(text, "%" PRIu64 " Hz), ", facts->rate);
+    else
+        fg_buffer_printf(text, "1 in %" PRIu64 "), ", facts->period);
+
+    if (samples_time(summary)) {
+        fg_buffer_printf(text, "%.2f s of CPU", seconds(summary->totals.cpu_time));
+    } else {
+        fg_add_grouped(text, FG_MAX(summary->totals.event_count, summary->tally->weight));
+        fg_buffer_printf(text, " %s", facts->event);
+    }
+    fg_buffer_printf(text, " in %.2f s", seconds(summary->elapsed));
+}
+
 static void print_figures(const struct fg_summary *summary, const struct fg_log *log)
 {
     const struct fg_tally *tally = summary->tally;
-    FG_AUTO_BUFFER struct fg_buffer samples = {0};
-    fg_add_grouped(&samples, tally->samples);
-    fg_log(log,
-           "%s sample%s (%s, %" PRIu64 " Hz), %.2f s of CPU in %.2f s; "
-           "%s lost, %s truncated, %s of frames unnamed",
-           fg_buffer_text(&samples), plural(tally->samples, "s"), summary->facts.backend,
-           summary->facts.rate, seconds(summary->totals.cpu_time), seconds(summary->elapsed),
-           share(tally->lost, tally->weight + tally->lost).text,
-           share(tally->too_deep + tally->dead_ends.weight, tally->weight).text,
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    add_amounts(&text, summary);
+    fg_buffer_printf(&text, "; %s lost, %s truncated, ",
+                     share(tally->lost, tally->weight + tally->lost).text,
+                     share(tally->truncated, tally->weight).text);
+    if (tally->too_deep[FG_STITCH_JOINED] > 0)
+        fg_buffer_printf(&text, "%s stitched, ",
+                         share(tally->too_deep[FG_STITCH_JOINED], tally->weight).text);
+    fg_log(log, "%s%s of frames unnamed", fg_buffer_text(&text),
            share(tally->unnamed.weight, tally->frame_weight).text);
+}
+
+static const char *fewer_samples(const struct fg_summary *summary)
+{
+    return summary->facts.rate > 0 ? "lower -F" : "raise -c";
+}
+
+static const char *more_samples(const struct fg_summary *summary)
+{
+    return summary->facts.rate > 0 ? "raise -F" : "lower -c";
 }
 
 static void advise_on_losses(const struct fg_summary *summary, const struct fg_log *log)
 {
     const struct fg_source_totals *totals = &summary->totals;
     uint64_t all = summary->tally->weight + summary->tally->lost;
+    const char *fewer = fewer_samples(summary);
+    const char *or_memory = is_perf(summary) ? ", or raise ulimit -l" : "";
+    const char *or_file = summary->writes_to_file ? "" : ", or write to a file with -o";
     if (totals->lost_at_origin > 0)
-        fg_log(log, "%s lost because the sample buffers overflowed; lower -F, or raise ulimit -l",
-               share(totals->lost_at_origin, all).text);
+        fg_log(log, "%s lost because the sample buffers overflowed; %s%s",
+               share(totals->lost_at_origin, all).text, fewer, or_memory);
     if (totals->lost_in_queue > 0)
-        fg_log(log, "%s lost because the output fell behind; lower -F, or write to a file with -o",
-               share(totals->lost_in_queue, all).text);
+        fg_log(log, "%s lost because the output fell behind; %s%s",
+               share(totals->lost_in_queue, all).text, fewer, or_file);
     if (totals->lost_changes > 0)
         fg_log(log,
                "%" PRIu64 " record%s of mappings and processes lost, so some names may be "
-               "missing or wrong; raise ulimit -l, or write to a file with -o",
-               totals->lost_changes, plural(totals->lost_changes, "s"));
+               "missing or wrong; %s%s%s",
+               totals->lost_changes, plural(totals->lost_changes, "s"), fewer, or_memory, or_file);
     if (totals->throttles > 0)
-        fg_log(log, "the kernel throttled the sampling %" PRIu64 " time%s; lower -F",
-               totals->throttles, plural(totals->throttles, "s"));
+        fg_log(log, "the kernel throttled the sampling %" PRIu64 " time%s; %s", totals->throttles,
+               plural(totals->throttles, "s"), fewer);
 }
 
-/* Holds the samples against the CPU time, which is measured apart from them. */
-static void advise_on_coverage(const struct fg_summary *summary, const struct fg_log *log)
+uint64_t fg_summary_unsampled(const struct fg_summary *summary)
 {
     double expected = seconds(summary->totals.cpu_time) * (double)summary->facts.rate;
     double missing = expected - (double)(summary->tally->weight + summary->tally->lost);
-    if (missing >= NOTABLE_UNSAMPLED_PERIODS &&
-        100 * missing >= NOTABLE_UNSAMPLED_PERCENT * expected) {
-        const char *cause = "threads that run for less than a period are missed; raise -F";
-        if (!summary->facts.sees_kernel)
-            cause = "time in the kernel needs root or kernel.perf_event_paranoid=1, and threads "
-                    "that run for less than a period need a higher -F";
-        else if (summary->totals.throttles > 0)
-            cause = "the kernel cannot keep up with this rate; lower -F";
-        fg_log(log, "%.0f%% of the CPU time was not sampled: %s", 100 * missing / expected, cause);
-    } else if (summary->tally->samples == 0 && summary->tally->lost == 0) {
-        fg_log(log, "too little CPU time for a sample; raise -F, or give the command more work");
-    }
+    bool is_notable = samples_time(summary) && missing >= NOTABLE_UNSAMPLED_PERIODS &&
+                      100 * missing >= NOTABLE_UNSAMPLED_PERCENT * expected;
+    return is_notable ? (uint64_t)missing : 0;
+}
+
+static const char *unsampled_cause(const struct fg_summary *summary)
+{
+    if (is_perf(summary) && !summary->facts.sees_kernel)
+        return "time in the kernel needs root or kernel.perf_event_paranoid=1, and threads "
+               "that run for less than a period need a higher -F";
+    if (summary->totals.throttles > 0)
+        return "the kernel cannot keep up with this rate; lower -F";
+    if (strcmp(summary->facts.backend, "timer") == 0)
+        return "the timer misses start-up, exit, and programs that cannot load its agent";
+    return "threads that run for less than a period are missed; raise -F";
+}
+
+static void advise_on_coverage(const struct fg_summary *summary, const struct fg_log *log)
+{
+    uint64_t seen = summary->tally->weight + summary->tally->lost;
+    uint64_t unsampled = fg_summary_unsampled(summary);
+    if (unsampled > 0)
+        fg_log(log, "%.0f%% of the CPU time was not sampled: %s",
+               percent(unsampled, seen + unsampled), unsampled_cause(summary));
+    else if (seen == 0 && samples_time(summary))
+        fg_log(log, "too little CPU time for a sample; %s, or record more work",
+               more_samples(summary));
+    else if (seen == 0 && summary->totals.event_count > 0)
+        fg_log(log, "too few events for a sample; %s", more_samples(summary));
 }
 
 static const char *dead_end_remedy(const struct fg_summary *summary, const struct fg_blame *blame)
@@ -137,14 +198,32 @@ static void advise_on_modules(const struct fg_summary *summary, struct fg_blames
     }
 }
 
+/* A copy ends at the source's limit, or at a page of the stack that was never touched. */
+static void advise_on_depth(const struct fg_summary *summary, const struct fg_log *log)
+{
+    const struct fg_tally *tally = summary->tally;
+    static const char *const causes[FG_STITCH_RESULT_COUNT] = {
+        [FG_STITCH_NOT_TRIED] = "leave out --no-stitch",
+        [FG_STITCH_UNSEEN] = "the process had exited, or may not be read",
+        [FG_STITCH_CHANGED] = "the rest had changed before it could be read",
+        [FG_STITCH_AMBIGUOUS] = "different callers lead to the same frames",
+    };
+    for (size_t result = 0; result < FG_COUNT(causes); result++)
+        if (causes[result] && percent(tally->too_deep[result], tally->weight) >= NOTABLE_PERCENT)
+            fg_log(log, "%s truncated where the copy of the stack ended: %s%s",
+                   share(tally->too_deep[result], tally->weight).text, causes[result],
+                   is_perf(summary) ? "; --backend=ptrace copies more" : "");
+    if (percent(tally->other_stack, tally->weight) >= NOTABLE_PERCENT)
+        fg_log(log,
+               "%s truncated at a switch of stacks (Go's system stack, or a signal stack): "
+               "only the one in use is copied",
+               share(tally->other_stack, tally->weight).text);
+}
+
 static void advise_on_stacks(const struct fg_summary *summary, const struct fg_log *log)
 {
     struct fg_tally *tally = summary->tally;
-    if (percent(tally->too_deep, tally->weight) >= NOTABLE_PERCENT)
-        fg_log(log,
-               "%s truncated where the copy of the stack ended (64 KiB at most); the inner "
-               "frames are right, so read those stacks from the top",
-               share(tally->too_deep, tally->weight).text);
+    advise_on_depth(summary, log);
     advise_on_modules(summary, &tally->dead_ends, tally->weight, "truncated", dead_end_remedy, log);
     advise_on_modules(summary, &tally->unnamed, tally->frame_weight, "of frames unnamed",
                       unnamed_remedy, log);

@@ -11,7 +11,12 @@ struct fg_summary {
     struct fg_tally *tally; /* gets ranked; its modules must still exist */
     uint64_t elapsed;       /* in nanoseconds */
     enum fg_unwind_method unwind;
+    bool writes_to_file;
 };
+
+/* The samples that the CPU time, measured apart from them, should have given but did not; 0 if
+ * that is within the noise, or if something else than CPU time is sampled. */
+uint64_t fg_summary_unsampled(const struct fg_summary *summary);
 
 void fg_summary_print(const struct fg_summary *summary, const struct fg_log *log);
 

@@ -40,8 +40,12 @@ void fg_tally_sample(struct fg_tally *tally, uint64_t weight, const struct fg_st
         if (!frame->location->is_named)
             blame(&tally->unnamed, frame, weight);
     }
-    if (stack->stop == FG_UNWIND_COPY_EXHAUSTED)
-        tally->too_deep += weight;
+    if (stack->stop != FG_UNWIND_COMPLETE)
+        tally->truncated += weight;
+    if (stack->stop == FG_UNWIND_COPY_EXHAUSTED || stack->stitch == FG_STITCH_JOINED)
+        tally->too_deep[stack->stitch] += weight;
+    else if (stack->stop == FG_UNWIND_OTHER_STACK)
+        tally->other_stack += weight;
     else if (stack->stop != FG_UNWIND_COMPLETE)
         blame(&tally->dead_ends, frame, weight);
 }

@@ -24,7 +24,9 @@ struct fg_tally {
     uint64_t weight;
     uint64_t lost;
     uint64_t kernel_only;
-    uint64_t too_deep;          /* truncated where the copy of the stack ended */
+    uint64_t truncated;
+    uint64_t too_deep[FG_STITCH_RESULT_COUNT]; /* past the copy's end, by how stitching went */
+    uint64_t other_stack;                      /* truncated at a switch of stacks */
     struct fg_blames dead_ends; /* truncated for another reason, by the last frame's module */
     uint64_t frame_weight;      /* each sample's weight, once for each of its frames */
     struct fg_blames unnamed;   /* the part of that which has no name */

@@ -1,18 +1,35 @@
 #include "walker.h"
 
+#include <sys/uio.h>
+
+#include "fg/base/clock.h"
+
 struct fg_walker {
     struct fg_unwinder *unwinder;
+    struct fg_stitcher *stitcher; /* NULL if stitching is not wanted */
 };
+
+static size_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+    struct iovec local = {bytes, size};
+    struct iovec remote = {(void *)(uintptr_t)address, size};
+    ssize_t count = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+    return count > 0 ? (size_t)count : 0;
+}
 
 struct fg_walker *fg_walker_create(const struct fg_record_options *options)
 {
     struct fg_walker *walker = FG_NEW(struct fg_walker);
     walker->unwinder = fg_unwinder_create(options->unwind);
+    fg_unwinder_set_reader(walker->unwinder, read_memory);
+    if (options->wants_stitching)
+        walker->stitcher = fg_stitcher_create(walker->unwinder);
     return walker;
 }
 
 void fg_walker_destroy(struct fg_walker *walker)
 {
+    fg_stitcher_destroy(walker->stitcher);
     fg_unwinder_destroy(walker->unwinder);
     free(walker);
 }
@@ -27,13 +44,31 @@ static bool has_user_stack(struct fg_process *process, const struct fg_sample *s
            fg_process_mapping(process, sample->registers.values[FG_PC]);
 }
 
+static void stitch(struct fg_stitcher *stitcher, const struct fg_event *event,
+                   struct fg_frames *frames, struct fg_stack *stack)
+{
+    if (stack->stop == FG_UNWIND_COMPLETE)
+        fg_stitcher_remember(stitcher, event);
+    if (stack->stop != FG_UNWIND_COPY_EXHAUSTED)
+        return;
+    size_t seen = frames->count;
+    stack->stitch = fg_stitch(stitcher, event, fg_now(), frames);
+    stack->stitched_count = frames->count - seen;
+    if (stack->stitch == FG_STITCH_JOINED)
+        stack->stop = FG_UNWIND_COMPLETE;
+}
+
 void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
                     const struct fg_event *event, struct fg_frames *frames, struct fg_stack *stack)
 {
     const struct fg_sample *sample = &event->sample;
+    stack->stitch = FG_STITCH_NOT_TRIED;
+    stack->stitched_count = 0;
     if (has_user_stack(process, sample)) {
         stack->is_kernel_only = false;
         stack->stop = fg_unwind(walker->unwinder, process, sample, frames);
+        if (walker->stitcher)
+            stitch(walker->stitcher, event, frames, stack);
     } else {
         frames->count = 0;
         stack->is_kernel_only = sample->kernel_frame_count > 0;

@@ -21,13 +21,17 @@ void fg_writer_init(struct fg_writer *writer, const struct fg_stream_header *hea
                     struct fg_buffer *text)
 {
     const struct fg_source_facts *facts = &header->facts;
-    *writer = (struct fg_writer){text, facts->event, header->has_lines};
+    *writer = (struct fg_writer){text, facts->event, header->has_lines,
+                                 .counts_samples = strcmp(facts->unit, "samples") == 0};
 
     fg_buffer_add_text(text, "# ========\n# fg-record v=1");
     fg_pairs_add(text, "mode", fg_span_of(facts->mode));
     fg_pairs_add(text, "event", fg_span_of(facts->event));
     fg_pairs_add(text, "unit", fg_span_of(facts->unit));
-    fg_pairs_add_number(text, "rate", facts->rate);
+    if (facts->rate > 0)
+        fg_pairs_add_number(text, "rate", facts->rate);
+    if (facts->period > 0)
+        fg_pairs_add_number(text, "period", facts->period);
     fg_pairs_add(text, "backend", fg_span_of(facts->backend));
     fg_pairs_add_number(text, "cpus", header->cpus);
     fg_pairs_add(text, "command", fg_span_base_name(fg_span_of(header->command)));
@@ -65,6 +69,9 @@ static void add_thread_name(struct fg_buffer *text, const char *name, pid_t tid)
         bool would_mislead = is_control(*next) || *next == ' ' || (next == name && *next == '#');
         fg_buffer_add_byte(text, would_mislead ? '_' : *next);
     }
+    /* stackcollapse-perf.pl wants two bytes before the space that ends the name. */
+    if (strlen(name) == 1)
+        fg_buffer_add_byte(text, ' ');
 }
 
 /* stackcollapse-perf.pl --srcline takes the row after each frame as its source, whatever it holds,
@@ -156,11 +163,20 @@ void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
 
     if (state_frames[event->sample.state])
         write_pseudo_frame(writer, state_frames[event->sample.state]);
-    for (size_t index = 0; index < stack->frames.count; index++)
+    for (size_t index = 0; index < stack->frames.count; index++) {
+        if (stack->frames.count - index == stack->stitched_count)
+            write_pseudo_frame(writer, "[stitched]");
         write_location(writer, stack->frames.items[index].location);
+    }
     if (stack->stop != FG_UNWIND_COMPLETE)
         write_pseudo_frame(writer, "[truncated]");
     fg_buffer_add_byte(text, '\n');
+}
+
+void fg_writer_set_unsampled(struct fg_writer *writer, uint64_t weight)
+{
+    writer->has_unsampled = writer->counts_samples;
+    writer->unsampled = weight;
 }
 
 void fg_write_totals(struct fg_writer *writer, uint64_t time, uint64_t lost, bool is_end)
@@ -168,6 +184,8 @@ void fg_write_totals(struct fg_writer *writer, uint64_t time, uint64_t lost, boo
     fg_buffer_add_text(writer->text, "# fg-record");
     add_time_pair(writer->text, time);
     fg_pairs_add_number(writer->text, "lost", lost);
+    if (writer->has_unsampled)
+        fg_pairs_add_number(writer->text, "unsampled", writer->unsampled);
     if (is_end)
         fg_pairs_add_number(writer->text, "end", 1);
     fg_buffer_add_byte(writer->text, '\n');

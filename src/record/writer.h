@@ -20,6 +20,9 @@ struct fg_writer {
     struct fg_buffer *text;
     const char *event;
     bool has_lines;
+    bool counts_samples;
+    bool has_unsampled;
+    uint64_t unsampled;
     FG_ARRAY(struct fg_span) rows; /* by location id; empty until it is first written */
     struct fg_arena arena;
 };
@@ -31,6 +34,9 @@ void fg_writer_deinit(struct fg_writer *writer);
 
 void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
                      const char *thread_name, const struct fg_stack *stack);
+
+/* The weight that was measured but never sampled, for the totals of a CPU profile that follow. */
+void fg_writer_set_unsampled(struct fg_writer *writer, uint64_t weight);
 
 /* `lost` is the weight lost since the start. */
 void fg_write_totals(struct fg_writer *writer, uint64_t time, uint64_t lost, bool is_end);

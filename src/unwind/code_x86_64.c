@@ -11,7 +11,6 @@
 
 #define LONGEST_STUB 32   /* instructions */
 #define LONGEST_ENTRY 128 /* bytes */
-#define FRAME_POINTER_INDEX 1
 
 enum effect {
     NOTHING,
@@ -202,9 +201,30 @@ static bool follow_to_return(struct fg_module *module, struct trace *trace)
     return false;
 }
 
+struct fg_rule fg_rule_from_trampoline(struct fg_module *module, uint64_t pc)
+{
+    /* mov $SYS_rt_sigreturn, %rax; syscall */
+    static const struct fg_span sigreturn = BYTES("\x48\xc7\xc0\x0f\0\0\0\x0f\x05");
+    /* glibc's __start_context: mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
+    static const struct fg_span context = BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff");
+
+    if (has_bytes(module, pc, sigreturn) || has_bytes(module, pc - 7, sigreturn))
+        return (struct fg_rule){.kind = FG_RULE_SIGRETURN};
+    if (has_bytes(module, pc, context) || (has_bytes(module, pc, fg_span_of("\xf3\x0f\x1e\xfa")) &&
+                                           has_bytes(module, pc + 4, context)))
+        return (struct fg_rule){.kind = FG_RULE_CONTEXT};
+    return (struct fg_rule){.kind = FG_RULE_NONE};
+}
+
+/* In musl's clone: xor %ebp, %ebp; pop %rdi; call *%r9 */
+static bool is_thread_entry(struct fg_module *module, uint64_t pc)
+{
+    return has_bytes(module, pc - 6, fg_span_of("\x31\xed\x5f\x41\xff\xd1"));
+}
+
 struct fg_rule fg_rule_from_code(struct fg_module *module, uint64_t pc)
 {
-    if (is_entry_code(module, pc))
+    if (is_entry_code(module, pc) || is_thread_entry(module, pc))
         return (struct fg_rule){.kind = FG_RULE_ROOT};
 
     struct trace trace = {.pc = pc};
@@ -216,8 +236,8 @@ struct fg_rule fg_rule_from_code(struct fg_module *module, uint64_t pc)
         .kind = is_after_clone(module, pc) ? FG_RULE_CLONE : FG_RULE_COMPACT,
     };
     if (trace.has_saved_frame_pointer) {
-        rule.compact.saved = 1U << FRAME_POINTER_INDEX;
-        rule.compact.depths[FRAME_POINTER_INDEX] =
+        rule.compact.saved = 1U << FG_FRAME_POINTER_INDEX;
+        rule.compact.depths[FG_FRAME_POINTER_INDEX] =
             (uint8_t)((rule.compact.offset - trace.frame_pointer_height) / FG_WORD);
     }
     return rule;

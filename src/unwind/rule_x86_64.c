@@ -1,4 +1,5 @@
 #include <dwarf.h>
+#include <ucontext.h>
 
 #include "rule.h"
 
@@ -95,5 +96,23 @@ bool fg_step_frame_pointer(struct fg_walk *walk)
     fg_register_set(&walk->registers, FG_RBP, outer_frame);
     fg_register_set(&walk->registers, FG_RIP, pc);
     fg_register_set(&walk->registers, FG_RSP, frame + 2 * FG_WORD);
+    return true;
+}
+
+bool fg_step_signal_context(struct fg_walk *walk)
+{
+    /* In the order of struct sigcontext. */
+    static const uint8_t saved[] = {FG_R8,  FG_R9,  FG_R10, FG_R11, FG_R12, FG_R13,
+                                    FG_R14, FG_R15, FG_RDI, FG_RSI, FG_RBP, FG_RBX,
+                                    FG_RDX, FG_RAX, FG_RCX, FG_RSP, FG_RIP};
+    struct fg_registers registers = {0};
+    uint64_t address = walk->registers.values[FG_RSP] + offsetof(ucontext_t, uc_mcontext);
+    for (size_t index = 0; index < FG_COUNT(saved); index++, address += FG_WORD) {
+        uint64_t value;
+        if (!fg_walk_read(walk, address, &value))
+            return fg_walk_miss(walk, address);
+        fg_register_set(&registers, saved[index], value);
+    }
+    walk->registers = registers;
     return true;
 }

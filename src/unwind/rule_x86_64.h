@@ -8,6 +8,7 @@
 
 /* What a call leaves as it was, by the System V ABI. */
 #define FG_PRESERVED_COUNT 6
+#define FG_FRAME_POINTER_INDEX 1
 static const uint8_t fg_preserved[FG_PRESERVED_COUNT] = {FG_RBX, FG_RBP, FG_R12,
                                                          FG_R13, FG_R14, FG_R15};
 #define FG_KNOWN_IN_CALLER                                                                     \

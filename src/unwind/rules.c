@@ -16,6 +16,17 @@ void fg_rules_deinit(struct fg_rules *rules)
     for (size_t index = 0; index < rules->tables.entries.count; index++)
         dwarf_cfi_end(rules->tables.entries.items[index].pointer);
     fg_map_deinit(&rules->tables);
+    fg_map_deinit(&rules->pythons);
+}
+
+bool fg_rules_is_python(struct fg_rules *rules, struct fg_module *module)
+{
+    struct fg_map_entry *entry = fg_map_find(&rules->pythons, fg_module_id(module));
+    if (!entry) {
+        entry = fg_map_put(&rules->pythons, fg_module_id(module));
+        entry->number = fg_elf_section(fg_module_elf(module), ".PyRuntime") != NULL;
+    }
+    return entry->number != 0;
 }
 
 static Dwarf_CFI *tables_of(struct fg_rules *rules, struct fg_module *module)
@@ -40,12 +51,21 @@ static struct fg_rule rule_for_entry(struct fg_rules *rules, struct fg_frame fra
 static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, uint64_t pc)
 {
     struct fg_unwind_entry entry;
-    if (fg_module_unwind_entry(frame.module, frame.address, &entry))
+    bool has_entry = fg_module_unwind_entry(frame.module, frame.address, &entry);
+    struct fg_rule rule = fg_rule_from_trampoline(frame.module, pc);
+    if (rule.kind != FG_RULE_NONE && !(has_entry && entry.is_signal_frame))
+        return rule;
+    if (has_entry)
         return rule_for_entry(rules, frame, &entry);
+
+    /* Go's .debug_frame knows of neither roots nor stack switches. */
+    rule = fg_rule_from_go(frame.module, frame.address);
+    if (rule.kind != FG_RULE_NONE)
+        return rule;
 
     /* libunwind reads .debug_frame only in its own process, so there a rule is compact or nothing.
      */
-    struct fg_rule rule = fg_rule_from_tables(fg_module_debug_frame(frame.module), frame.address);
+    rule = fg_rule_from_tables(fg_module_debug_frame(frame.module), frame.address);
     if (rule.kind == FG_RULE_COMPACT || rule.kind == FG_RULE_ROOT)
         return rule;
     return fg_rule_from_code(frame.module, pc);

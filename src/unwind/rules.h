@@ -16,10 +16,14 @@ struct fg_rules {
     bool prefers_libunwind; /* no entry of .eh_frame is reduced */
     struct fg_table table;
     FG_ARRAY(struct fg_cached_rule) cached;
-    struct fg_map tables; /* libdw's view of each module's .eh_frame, by module id */
+    struct fg_map tables;  /* libdw's view of each module's .eh_frame, by module id */
+    struct fg_map pythons; /* the answers of fg_rules_is_python, likewise */
 };
 
 void fg_rules_deinit(struct fg_rules *rules);
+
+/* Whether the module holds the CPython interpreter. */
+bool fg_rules_is_python(struct fg_rules *rules, struct fg_module *module);
 
 /* The slow half of fg_rules_find. */
 const struct fg_rule *fg_rules_add(struct fg_rules *rules, struct fg_frame frame, uint64_t pc,

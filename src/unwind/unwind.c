@@ -1,13 +1,6 @@
 #include "fg/unwind/unwind.h"
 
-#include "interpreter.h"
-#include "rules.h"
-
-struct fg_unwinder {
-    enum fg_unwind_method method;
-    struct fg_rules rules;
-    struct fg_interpreter interpreter;
-};
+#include "bare.h"
 
 struct fg_unwinder *fg_unwinder_create(enum fg_unwind_method method)
 {
@@ -23,7 +16,13 @@ void fg_unwinder_destroy(struct fg_unwinder *unwinder)
         return;
     fg_rules_deinit(&unwinder->rules);
     fg_interpreter_deinit(&unwinder->interpreter);
+    FG_ARRAY_FREE(&unwinder->stack_pointers);
     free(unwinder);
+}
+
+void fg_unwinder_set_reader(struct fg_unwinder *unwinder, fg_memory_reader *read_memory)
+{
+    unwinder->read_memory = read_memory;
 }
 
 static const struct fg_rule *rule_for(struct fg_unwinder *unwinder, const struct fg_walk *walk,
@@ -44,9 +43,18 @@ static bool step_by_rule(struct fg_unwinder *unwinder, struct fg_walk *walk,
             return fg_walk_end(walk, FG_UNWIND_COMPLETE);
         __attribute__((fallthrough));
     case FG_RULE_COMPACT:
+    case FG_RULE_INJECTED:
         return fg_step_compact(walk, &rule->compact);
     case FG_RULE_ROOT:
+    case FG_RULE_CONTEXT:
         return fg_walk_end(walk, FG_UNWIND_COMPLETE);
+    case FG_RULE_SWITCH:
+        return fg_walk_end(walk, FG_UNWIND_OTHER_STACK);
+    case FG_RULE_BORROW:
+        return (!walk->is_interrupted && fg_step_frame_pointer(walk)) ||
+               fg_walk_end(walk, FG_UNWIND_OTHER_STACK);
+    case FG_RULE_SIGRETURN:
+        return fg_step_signal_context(walk);
     case FG_RULE_SIGNAL:
         return fg_interpreter_step(&unwinder->interpreter, walk, frame);
     case FG_RULE_TABLE:
@@ -55,7 +63,7 @@ static bool step_by_rule(struct fg_unwinder *unwinder, struct fg_walk *walk,
         walk->registers.known &= FG_KNOWN_IN_CALLER;
         return true;
     default:
-        return fg_step_frame_pointer(walk);
+        return fg_step_bare(unwinder, walk, frame);
     }
 }
 
@@ -64,9 +72,10 @@ static bool step(struct fg_unwinder *unwinder, struct fg_walk *walk, struct fg_f
                  bool is_first)
 {
     const struct fg_rule *rule = rule_for(unwinder, walk, *frame);
-    bool is_signal = rule->kind == FG_RULE_SIGNAL;
-    /* A signal trampoline is returned to, but has called nothing. */
-    if (is_signal && !walk->is_interrupted)
+    enum fg_rule_kind kind = rule->kind;
+    bool is_signal = kind == FG_RULE_SIGNAL || kind == FG_RULE_SIGRETURN;
+    /* A trampoline is returned to, but has called nothing. */
+    if ((is_signal || kind == FG_RULE_CONTEXT) && !walk->is_interrupted)
         frame->address++;
 
     /* Just after vfork has popped its return address, a frame takes no room. */
@@ -74,8 +83,8 @@ static bool step(struct fg_unwinder *unwinder, struct fg_walk *walk, struct fg_f
 
     /* A chain of frame pointers ends in the C library, which has none. The tables take it on from
      * there, since only they can tell a root. */
-    bool is_chain =
-        unwinder->method == FG_UNWIND_FRAME_POINTER && !is_signal && rule->kind != FG_RULE_ROOT;
+    bool is_chain = unwinder->method == FG_UNWIND_FRAME_POINTER && !is_signal &&
+                    kind != FG_RULE_ROOT && kind != FG_RULE_CONTEXT;
     if (is_chain && fg_step_frame_pointer(walk)) {
         walk->is_interrupted = false;
         return true;
@@ -83,43 +92,61 @@ static bool step(struct fg_unwinder *unwinder, struct fg_walk *walk, struct fg_f
     if ((is_chain && is_first) || !step_by_rule(unwinder, walk, rule, *frame))
         return false;
 
-    walk->is_interrupted = is_signal;
+    walk->is_interrupted = is_signal || kind == FG_RULE_INJECTED;
+    if (is_signal)
+        walk->has_left_stack = walk->registers.values[FG_SP] - walk->stack_start > walk->stack_size;
     return is_signal || walk->registers.values[FG_SP] >= lowest ||
            fg_walk_end(walk, FG_UNWIND_CORRUPT);
+}
+
+enum fg_unwind_stop fg_unwind_from(struct fg_unwinder *unwinder, struct fg_walk *walk,
+                                   struct fg_frames *frames)
+{
+    /* Nearly every frame takes a word of the copy; many more mean a circle of signal frames. */
+    size_t most_frames = walk->stack_size / FG_WORD + 2;
+    struct fg_mapping mapping = {0};
+    while (frames->count < most_frames) {
+        /* A return address may be the first byte of the next function; the call is one earlier. */
+        uint64_t address = walk->registers.values[FG_PC] - !walk->is_interrupted;
+        bool is_first = frames->count == 0 && walk->is_interrupted;
+        if (address - mapping.start >= mapping.end - mapping.start) {
+            const struct fg_mapping *found = fg_process_mapping(walk->process, address);
+            if (!found && !is_first)
+                return FG_UNWIND_CORRUPT;
+            mapping = found ? *found : (struct fg_mapping){0};
+        }
+        FG_ARRAY_PUSH(frames, {address - mapping.bias, mapping.module});
+        FG_ARRAY_PUSH(&unwinder->stack_pointers, walk->registers.values[FG_SP]);
+        if (!step(unwinder, walk, &FG_ARRAY_LAST(frames), is_first))
+            return walk->stop;
+        walk->callee_module = mapping.module;
+    }
+    return FG_UNWIND_CORRUPT;
 }
 
 enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *process,
                               const struct fg_sample *sample, struct fg_frames *frames)
 {
     frames->count = 0;
+    unwinder->stack_pointers.count = 0;
     if (!fg_register_is_known(&sample->registers, FG_PC))
         return FG_UNWIND_NO_INFORMATION;
-    bool can_step = !sample->is_foreign && fg_register_is_known(&sample->registers, FG_SP);
-    struct fg_walk walk = {
+    if (sample->is_foreign || !fg_register_is_known(&sample->registers, FG_SP)) {
+        uint64_t pc = sample->registers.values[FG_PC];
+        const struct fg_mapping *mapping = fg_process_mapping(process, pc);
+        FG_ARRAY_PUSH(frames,
+                      {mapping ? pc - mapping->bias : pc, mapping ? mapping->module : NULL});
+        return FG_UNWIND_NO_INFORMATION;
+    }
+    unwinder->walk = (struct fg_walk){
         .registers = sample->registers,
         .is_interrupted = true,
+        .process = process,
         .stack = sample->stack,
         .stack_start = sample->registers.values[FG_SP],
         .stack_size = sample->stack_size,
     };
-
-    /* Nearly every frame takes a word of the copy; many more mean a circle of signal frames. */
-    size_t most_frames = sample->stack_size / FG_WORD + 2;
-    struct fg_mapping mapping = {0};
-    while (frames->count < most_frames) {
-        /* A return address may be the first byte of the next function; the call is one earlier. */
-        uint64_t address = walk.registers.values[FG_PC] - !walk.is_interrupted;
-        if (address - mapping.start >= mapping.end - mapping.start) {
-            const struct fg_mapping *found = fg_process_mapping(process, address);
-            if (!found && frames->count > 0)
-                return FG_UNWIND_CORRUPT;
-            mapping = found ? *found : (struct fg_mapping){0};
-        }
-        FG_ARRAY_PUSH(frames, {address - mapping.bias, mapping.module});
-        if (!can_step)
-            return FG_UNWIND_NO_INFORMATION;
-        if (!step(unwinder, &walk, &FG_ARRAY_LAST(frames), frames->count == 1))
-            return walk.stop;
-    }
-    return FG_UNWIND_CORRUPT;
+    enum fg_unwind_stop stop = fg_unwind_from(unwinder, &unwinder->walk, frames);
+    return stop == FG_UNWIND_COPY_EXHAUSTED && unwinder->walk.has_left_stack ? FG_UNWIND_OTHER_STACK
+                                                                             : stop;
 }

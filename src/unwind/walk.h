@@ -8,6 +8,9 @@ struct fg_walk {
     struct fg_registers registers; /* of the current frame */
     bool is_interrupted;           /* its pc is exact, and not a return address */
     enum fg_unwind_stop stop;      /* set by a step that returns false */
+    bool has_left_stack;           /* a signal frame led out of the copy */
+    struct fg_process *process;
+    const struct fg_module *callee_module; /* of the frame before */
 
     const unsigned char *stack;
     uint64_t stack_start;

@@ -17,7 +17,12 @@ enum fg_unwind_stop {
     FG_UNWIND_COPY_EXHAUSTED, /* the stack goes on past the bytes that were copied */
     FG_UNWIND_NO_INFORMATION, /* nothing says how to leave the last frame */
     FG_UNWIND_CORRUPT,        /* the step led nowhere that makes sense */
+    FG_UNWIND_OTHER_STACK,    /* the callers are on another stack than the one that was copied */
 };
+
+/* Copies the memory of a live thread's process up to the first byte that cannot be read, and
+ * returns how much that was. */
+typedef size_t fg_memory_reader(pid_t tid, uint64_t address, void *bytes, size_t size);
 
 /* Holds the caches. It serves the modules of one fg_processes, and is destroyed before it. */
 struct fg_unwinder;
@@ -25,7 +30,10 @@ struct fg_unwinder;
 struct fg_unwinder *fg_unwinder_create(enum fg_unwind_method method);
 void fg_unwinder_destroy(struct fg_unwinder *unwinder);
 
-/* Walks the stack copied in `sample`, and says why it stopped. Reads no memory of the process
+/* Lets it read generated code, to tell where that has no frame. */
+void fg_unwinder_set_reader(struct fg_unwinder *unwinder, fg_memory_reader *read_memory);
+
+/* Walks the stack copied in `sample`, and says why it stopped. Reads no stack memory
  * outside the copy. `frames` belongs to the caller and is overwritten. */
 enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *process,
                               const struct fg_sample *sample, struct fg_frames *frames);

@@ -1,0 +1,213 @@
+/* Bare code is left by its frame pointer. That would skip a caller wherever the frame is not built
+ * yet, is gone already, or never exists, so such places are recognised first. */
+#include "bare.h"
+
+#define CALL_LENGTH 5
+#define LONGEST_CALL 7
+#define LONGEST_STUB 128 /* bytes from a function's entry in which it may have no frame yet */
+#define ROOT_SEARCH_WORDS 32
+
+#define PUSH_RBP 0x55
+#define CALL_DIRECT 0xe8
+
+/* In the patterns, a dot is any byte. */
+static const struct {
+    const char *before; /* the pc */
+    const char *after;
+    uint8_t words; /* that lie on top of the return address */
+} frame_edges[] = {
+    {"", "\x55\x48\x89\xe5", 0}, /* push %rbp; mov %rsp, %rbp */
+    {"", "\x55\x48\x8b\xec", 0}, /* the same, as HotSpot encodes it */
+    {"\x55", "\x48\x89\xe5", 1},
+    {"\x55", "\x48\x8b\xec", 1},
+    {"", "\x89\x84\x24....\x55", 0}, /* HotSpot probes the stack first */
+    {"", "\xc3", 0},                 /* ret */
+    {"", "\xc2", 0},                 /* ret $n */
+    {"\x5d", "\x49\x3b\xa7", 0},     /* pop %rbp, then HotSpot's safepoint poll */
+    {"\x5d\x49\x3b\xa7....", "\x0f\x87", 0},
+    {"\x48\x8b\xe5\x5d", "", 0}, /* mov %rbp, %rsp; pop %rbp */
+};
+
+#define EDGE_REACH 8 /* the longest of those patterns */
+
+/* Bytes that cannot be read are left as they were. */
+static bool read_code(const struct fg_unwinder *unwinder, const struct fg_walk *walk,
+                      uint64_t address, unsigned char *code, size_t size)
+{
+    const struct fg_mapping *mapping = fg_process_mapping(walk->process, address + size / 2);
+    if (!mapping)
+        return false;
+    if (!mapping->module)
+        return unwinder->read_memory &&
+               unwinder->read_memory(fg_process_pid(walk->process), address, code, size) == size;
+    struct fg_span bytes = fg_module_bytes(mapping->module, address - mapping->bias);
+    if (bytes.length < size)
+        return false;
+    memcpy(code, bytes.bytes, size);
+    return true;
+}
+
+static bool matches(const unsigned char *code, const char *pattern)
+{
+    for (; *pattern; code++, pattern++)
+        if (*pattern != '.' && *code != (unsigned char)*pattern)
+            return false;
+    return true;
+}
+
+/* `end` follows the instruction, and has LONGEST_CALL bytes before it. */
+static bool is_indirect_call(const unsigned char *end)
+{
+    static const struct {
+        uint8_t length;
+        uint8_t mode; /* the operand byte, without its register */
+    } forms[] = {{2, 0xd0}, {2, 0x10}, {3, 0x50}, {4, 0x50}, {6, 0x90}, {6, 0x10}, {7, 0x90}};
+    for (size_t index = 0; index < FG_COUNT(forms); index++) {
+        const unsigned char *start = end - forms[index].length;
+        if (start[0] == 0xff && (start[1] & 0xf8) == forms[index].mode)
+            return true;
+    }
+    return false;
+}
+
+/* 0 unless the instruction that ends at `end`, and at `address`, is a direct call. */
+static uint64_t call_target(const unsigned char *end, uint64_t address)
+{
+    int32_t distance;
+    memcpy(&distance, end - sizeof(distance), sizeof(distance));
+    return end[-CALL_LENGTH] == CALL_DIRECT ? address + distance : 0;
+}
+
+bool fg_calls_directly(struct fg_frame caller, struct fg_frame callee)
+{
+    uint64_t start;
+    if (!caller.module || caller.module != callee.module ||
+        !fg_module_function_start(callee.module, callee.address, &start))
+        return false;
+    struct fg_span code = fg_module_bytes(caller.module, caller.address + 1 - CALL_LENGTH);
+    return code.length >= CALL_LENGTH &&
+           call_target((const unsigned char *)code.bytes + CALL_LENGTH, caller.address + 1) ==
+               start;
+}
+
+/* A word of the stack that points into code, taken as a return address. */
+struct call_site {
+    uint64_t pc;
+    struct fg_frame frame;
+    unsigned char code[LONGEST_CALL];
+};
+
+static bool find_call_site(const struct fg_walk *walk, size_t words, struct call_site *site)
+{
+    if (!fg_walk_read(walk, walk->registers.values[FG_RSP] + words * FG_WORD, &site->pc))
+        return false;
+    const struct fg_mapping *mapping = fg_process_mapping(walk->process, site->pc - 1);
+    if (mapping)
+        site->frame = (struct fg_frame){site->pc - 1 - mapping->bias, mapping->module};
+    return mapping != NULL;
+}
+
+/* The end of the call's bytes, or NULL. */
+static const unsigned char *read_call(const struct fg_unwinder *unwinder,
+                                      const struct fg_walk *walk, struct call_site *site)
+{
+    bool is_read = read_code(unwinder, walk, site->pc - LONGEST_CALL, site->code, LONGEST_CALL);
+    return is_read ? site->code + LONGEST_CALL : NULL;
+}
+
+static bool return_over(struct fg_walk *walk, size_t words)
+{
+    struct fg_compact_rule rule = {.base = FG_RSP, .offset = (int32_t)((words + 1) * FG_WORD)};
+    return fg_step_compact(walk, &rule);
+}
+
+/* With -X perf, CPython enters each function through a copy of one trampoline, which takes a word
+ * of the stack and calls the evaluator. Some versions push %rbp there and make a frame; the others
+ * subtract 8 and leave %rbp alone. The interpreter calls it through a pointer. */
+static bool is_python_trampoline(struct fg_unwinder *unwinder, const struct fg_walk *walk,
+                                 size_t words)
+{
+    struct call_site site;
+    if (!find_call_site(walk, words, &site) || !site.frame.module ||
+        !fg_rules_is_python(&unwinder->rules, site.frame.module))
+        return false;
+    if (!walk->is_interrupted && walk->callee_module != site.frame.module)
+        return false;
+    const unsigned char *end = read_call(unwinder, walk, &site);
+    return end && is_indirect_call(end);
+}
+
+static bool is_at_frame_edge(const struct fg_unwinder *unwinder, const struct fg_walk *walk,
+                             size_t *words)
+{
+    unsigned char code[2 * EDGE_REACH];
+    if (!read_code(unwinder, walk, walk->registers.values[FG_RIP] - EDGE_REACH, code, sizeof(code)))
+        return false;
+    const unsigned char *pc = code + EDGE_REACH;
+    for (size_t index = 0; index < FG_COUNT(frame_edges); index++) {
+        const char *before = frame_edges[index].before;
+        *words = frame_edges[index].words;
+        if (matches(pc - strlen(before), before) && matches(pc, frame_edges[index].after))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the word on top of the stack is this code's own return address: its call entered just
+ * before the pc, and no frame was pushed since. Or, since V8 enters its bytecode handlers by
+ * call *%rcx and they jump from one to the next, it follows that call. */
+static bool is_frameless(const struct fg_unwinder *unwinder, const struct fg_walk *walk,
+                         struct fg_frame frame)
+{
+    struct call_site site;
+    const unsigned char *end =
+        find_call_site(walk, 0, &site) ? read_call(unwinder, walk, &site) : NULL;
+    if (!end)
+        return false;
+    if (frame.module && matches(end - 2, "\xff\xd1"))
+        return true;
+
+    unsigned char code[LONGEST_STUB];
+    uint64_t entry = call_target(end, site.pc);
+    uint64_t length = walk->registers.values[FG_RIP] - entry;
+    return length < sizeof(code) && read_code(unwinder, walk, entry, code, length + 1) &&
+           !memchr(code, PUSH_RBP, length);
+}
+
+/* musl's callers of main and of a thread's function have neither tables nor frames. A return
+ * address into a root exists only at the base of a stack, so if it is the first one above this
+ * frame, nothing lies between. */
+static bool step_to_root(struct fg_unwinder *unwinder, struct fg_walk *walk)
+{
+    for (size_t words = 0; words < ROOT_SEARCH_WORDS; words++) {
+        struct call_site site;
+        if (!find_call_site(walk, words, &site))
+            continue;
+        const unsigned char *end = site.frame.module ? read_call(unwinder, walk, &site) : NULL;
+        if (!end)
+            return false;
+        if (!call_target(end, site.pc) && !is_indirect_call(end))
+            continue;
+        const struct fg_rule *rule =
+            fg_rules_find(&unwinder->rules, site.frame, site.frame.address + 1);
+        return rule->kind == FG_RULE_ROOT && return_over(walk, words);
+    }
+    return false;
+}
+
+bool fg_step_bare(struct fg_unwinder *unwinder, struct fg_walk *walk, struct fg_frame frame)
+{
+    const struct fg_registers *registers = &walk->registers;
+    bool is_at_own_frame = fg_register_is_known(registers, FG_RBP) &&
+                           registers->values[FG_RBP] == registers->values[FG_RSP];
+    size_t words = !walk->is_interrupted;
+    for (; !frame.module && !is_at_own_frame && words <= 1; words++)
+        if (is_python_trampoline(unwinder, walk, words))
+            return return_over(walk, words);
+
+    if (walk->is_interrupted && is_at_frame_edge(unwinder, walk, &words))
+        return return_over(walk, words);
+    if (walk->is_interrupted && is_frameless(unwinder, walk, frame))
+        return return_over(walk, 0);
+    return fg_step_frame_pointer(walk) || (frame.module && step_to_root(unwinder, walk));
+}

@@ -1,0 +1,23 @@
+/* The unwinder's insides, which stitching shares. */
+#ifndef FG_UNWIND_UNWINDER_H
+#define FG_UNWIND_UNWINDER_H
+
+#include "interpreter.h"
+#include "rules.h"
+
+struct fg_unwinder {
+    enum fg_unwind_method method;
+    fg_memory_reader *read_memory;
+    struct fg_rules rules;
+    struct fg_interpreter interpreter;
+
+    /* Of the latest fg_unwind: where it stopped, and the stack pointer of each of its frames. */
+    struct fg_walk walk;
+    FG_ARRAY(uint64_t) stack_pointers;
+};
+
+/* Appends the walk's current frame and its callers to `frames`. */
+enum fg_unwind_stop fg_unwind_from(struct fg_unwinder *unwinder, struct fg_walk *walk,
+                                   struct fg_frames *frames);
+
+#endif
