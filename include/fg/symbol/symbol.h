@@ -17,6 +17,9 @@ struct fg_function {
     unsigned line;
 };
 
+/* The id of a location that is made for one sample, as in JIT code: keep nothing for it. */
+#define FG_LOCATION_PASSING UINT32_MAX
+
 /* All that is known about one address. */
 struct fg_location {
     uint32_t id; /* dense, from 0, so that a writer can keep its text for each location */
