@@ -63,13 +63,13 @@ static void add_amounts(struct fg_buffer *text, const struct fg_summary *summary
     if (facts->rate > 0)
         fg_buffer_printf(text, "%" PRIu64 " Hz), ", facts->rate);
     else
-        fg_buffer_printf(text, "1 in %" PRIu64 "), ", facts->period);
+        fg_buffer_printf(text, "every %" PRIu64 "), ", facts->period);
 
-    if (samples_time(summary)) {
+    if (samples_time(summary) || strcmp(facts->unit, "ns") == 0) {
         fg_buffer_printf(text, "%.2f s of CPU", seconds(summary->totals.cpu_time));
     } else {
         fg_add_grouped(text, FG_MAX(summary->totals.event_count, summary->tally->weight));
-        fg_buffer_printf(text, " %s", facts->event);
+        fg_buffer_printf(text, " %s%s", facts->event, facts->sees_kernel ? "" : " in user mode");
     }
     fg_buffer_printf(text, " in %.2f s", seconds(summary->elapsed));
 }
@@ -126,7 +126,9 @@ uint64_t fg_summary_unsampled(const struct fg_summary *summary)
 {
     double expected = seconds(summary->totals.cpu_time) * (double)summary->facts.rate;
     double missing = expected - (double)(summary->tally->weight + summary->tally->lost);
-    bool is_notable = samples_time(summary) && missing >= NOTABLE_UNSAMPLED_PERIODS &&
+    bool is_one_mode = strchr(summary->facts.event, ':') != NULL; /* as in cpu-clock:u */
+    bool is_notable = samples_time(summary) && !is_one_mode &&
+                      missing >= NOTABLE_UNSAMPLED_PERIODS &&
                       100 * missing >= NOTABLE_UNSAMPLED_PERCENT * expected;
     return is_notable ? (uint64_t)missing : 0;
 }
@@ -143,18 +145,39 @@ static const char *unsampled_cause(const struct fg_summary *summary)
     return "threads that run for less than a period are missed; raise -F";
 }
 
+static bool is_attached(const struct fg_summary *summary)
+{
+    return fg_scope_has_ids(&summary->scope) || fg_scope_is_wide(&summary->scope);
+}
+
+static void advise_on_events(const struct fg_summary *summary, const struct fg_log *log)
+{
+    uint64_t seen = summary->tally->weight + summary->tally->lost;
+    uint64_t all = strcmp(summary->facts.unit, "ns") == 0 ? summary->totals.cpu_time
+                                                          : summary->totals.event_count;
+    if (seen == 0 && all == 0)
+        fg_log(log, "%s never happened", summary->facts.event);
+    else if (seen == 0)
+        fg_log(log, "%s did not happen often enough for a sample; %s", summary->facts.event,
+               more_samples(summary));
+    else if (seen < all && percent(all - seen, all) >= NOTABLE_UNSAMPLED_PERCENT)
+        fg_log(log, "%.0f%% of %s came after a thread's last sample; %s", percent(all - seen, all),
+               summary->facts.event, more_samples(summary));
+}
+
 static void advise_on_coverage(const struct fg_summary *summary, const struct fg_log *log)
 {
     uint64_t seen = summary->tally->weight + summary->tally->lost;
     uint64_t unsampled = fg_summary_unsampled(summary);
-    if (unsampled > 0)
+    if (!samples_time(summary))
+        advise_on_events(summary, log);
+    else if (unsampled > 0)
         fg_log(log, "%.0f%% of the CPU time was not sampled: %s",
                percent(unsampled, seen + unsampled), unsampled_cause(summary));
-    else if (seen == 0 && samples_time(summary))
-        fg_log(log, "too little CPU time for a sample; %s, or record more work",
-               more_samples(summary));
-    else if (seen == 0 && summary->totals.event_count > 0)
-        fg_log(log, "too few events for a sample; %s", more_samples(summary));
+    else if (seen == 0 && is_attached(summary))
+        fg_log(log, "too little CPU time for a sample: the target hardly ran");
+    else if (seen == 0)
+        fg_log(log, "too little CPU time for a sample; raise -F, or give the command more work");
 }
 
 static const char *dead_end_remedy(const struct fg_summary *summary, const struct fg_blame *blame)
@@ -227,7 +250,9 @@ static void advise_on_stacks(const struct fg_summary *summary, const struct fg_l
     advise_on_modules(summary, &tally->dead_ends, tally->weight, "truncated", dead_end_remedy, log);
     advise_on_modules(summary, &tally->unnamed, tally->frame_weight, "of frames unnamed",
                       unnamed_remedy, log);
-    if (percent(tally->kernel_only, tally->weight) >= NOTABLE_PERCENT)
+    /* Across the system they are the kernel's own threads. */
+    if (!fg_scope_is_wide(&summary->scope) &&
+        percent(tally->kernel_only, tally->weight) >= NOTABLE_PERCENT)
         fg_log(log, "%s have kernel frames alone: a thread has no user stack in exec and exit",
                share(tally->kernel_only, tally->weight).text);
 }
@@ -239,7 +264,7 @@ void fg_summary_print(const struct fg_summary *summary, const struct fg_log *log
     advise_on_coverage(summary, log);
     advise_on_stacks(summary, log);
     size_t children = summary->tally->children.entries.count;
-    if (children > 0)
+    if (children > 0 && !is_attached(summary))
         fg_log(log, "%zu child process%s still running when the recording ended", children,
                children == 1 ? " was" : "es were");
 }

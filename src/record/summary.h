@@ -12,6 +12,7 @@ struct fg_summary {
     uint64_t elapsed;       /* in nanoseconds */
     enum fg_unwind_method unwind;
     bool writes_to_file;
+    struct fg_scope scope; /* empty for a command that was launched */
 };
 
 /* The samples that the CPU time, measured apart from them, should have given but did not; 0 if

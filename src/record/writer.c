@@ -119,6 +119,10 @@ static void add_location(struct fg_writer *writer, const struct fg_location *loc
 
 static void write_location(struct fg_writer *writer, const struct fg_location *location)
 {
+    if (location->id == FG_LOCATION_PASSING) {
+        add_location(writer, location);
+        return;
+    }
     FG_ARRAY_EXTEND(&writer->rows, (size_t)location->id + 1);
     struct fg_span *kept = &writer->rows.items[location->id];
     if (kept->length > 0) {

@@ -56,18 +56,18 @@ static bool matches(const unsigned char *code, const char *pattern)
 }
 
 /* `end` follows the instruction, and has LONGEST_CALL bytes before it. */
-static bool is_indirect_call(const unsigned char *end)
+static bool is_call(const unsigned char *end)
 {
     static const struct {
         uint8_t length;
-        uint8_t mode; /* the operand byte, without its register */
+        uint8_t mode; /* of an indirect call: the operand byte, without its register */
     } forms[] = {{2, 0xd0}, {2, 0x10}, {3, 0x50}, {4, 0x50}, {6, 0x90}, {6, 0x10}, {7, 0x90}};
     for (size_t index = 0; index < FG_COUNT(forms); index++) {
         const unsigned char *start = end - forms[index].length;
         if (start[0] == 0xff && (start[1] & 0xf8) == forms[index].mode)
             return true;
     }
-    return false;
+    return end[-CALL_LENGTH] == CALL_DIRECT;
 }
 
 /* 0 unless the instruction that ends at `end`, and at `address`, is a direct call. */
@@ -123,7 +123,7 @@ static bool return_over(struct fg_walk *walk, size_t words)
 
 /* With -X perf, CPython enters each function through a copy of one trampoline, which takes a word
  * of the stack and calls the evaluator. Some versions push %rbp there and make a frame; the others
- * subtract 8 and leave %rbp alone. The interpreter calls it through a pointer. */
+ * subtract 8 and leave %rbp alone. It returns to the interpreter. */
 static bool is_python_trampoline(struct fg_unwinder *unwinder, const struct fg_walk *walk,
                                  size_t words)
 {
@@ -134,7 +134,7 @@ static bool is_python_trampoline(struct fg_unwinder *unwinder, const struct fg_w
     if (!walk->is_interrupted && walk->callee_module != site.frame.module)
         return false;
     const unsigned char *end = read_call(unwinder, walk, &site);
-    return end && is_indirect_call(end);
+    return end && is_call(end);
 }
 
 static bool is_at_frame_edge(const struct fg_unwinder *unwinder, const struct fg_walk *walk,
@@ -186,7 +186,7 @@ static bool step_to_root(struct fg_unwinder *unwinder, struct fg_walk *walk)
         const unsigned char *end = site.frame.module ? read_call(unwinder, walk, &site) : NULL;
         if (!end)
             return false;
-        if (!call_target(end, site.pc) && !is_indirect_call(end))
+        if (!is_call(end))
             continue;
         const struct fg_rule *rule =
             fg_rules_find(&unwinder->rules, site.frame, site.frame.address + 1);

@@ -187,11 +187,24 @@ static enum fg_unwind_stop try_view(struct fg_unwinder *unwinder, struct view *v
     return stop;
 }
 
+static bool is_same_function(struct fg_frame a, struct fg_frame b)
+{
+    uint64_t start_a;
+    uint64_t start_b;
+    if (a.module != b.module || a.address == b.address)
+        return a.module == b.module;
+    return a.module && fg_module_function_start(a.module, a.address, &start_a) &&
+           fg_module_function_start(b.module, b.address, &start_b) && start_a == start_b;
+}
+
 static bool have_same_callers(const struct view *a, const struct view *b)
 {
-    return a->callers.count == b->callers.count &&
-           memcmp(a->callers.items, b->callers.items,
-                  a->callers.count * sizeof(*a->callers.items)) == 0;
+    if (a->callers.count != b->callers.count)
+        return false;
+    for (size_t index = 0; index < a->callers.count; index++)
+        if (!is_same_function(a->callers.items[index], b->callers.items[index]))
+            return false;
+    return true;
 }
 
 /* A new view takes the place of one that says the same, or else of the oldest. */
