@@ -68,8 +68,8 @@ static const struct fg_option option_table[] = {
     {.help = "Sampling"},
     {"freq", 'F', "HZ", "take HZ samples in each second of CPU time (default 99)", fg_set_number,
      FIELD(record.source.rate), .minimum = 1, .maximum = HIGHEST_RATE},
-    {"event", 'e', "EVENT", "sample cycles, page-faults, a tracepoint... instead of time", fg_set_text,
-     FIELD(record.source.event)},
+    {"event", 'e', "EVENT", "sample cycles, page-faults, a tracepoint... instead of time",
+     fg_set_text, FIELD(record.source.event)},
     {"count", 'c', "PERIOD", "take a sample every PERIOD events", fg_set_number,
      FIELD(record.source.period), .minimum = 1, .maximum = INT64_MAX},
     {"duration", 'd', "DURATION", "stop after DURATION (30, 500ms, 5m), and end the command",
@@ -100,15 +100,15 @@ static const struct fg_option option_table[] = {
 
 static const struct fg_command command = {
     .usage = "[OPTION]... [--] COMMAND [ARGUMENT]...\n"
- "[OPTION]... -p PID,... | -t TID,... | -a | -C CPUS | -G CGROUP [-- COMMAND...]",
+             "[OPTION]... -p PID,... | -t TID,... | -a | -C CPUS | -G CGROUP [-- COMMAND...]",
     .summary = "Run COMMAND, and sample the stacks of all its threads and children. It needs no\n"
                "frame pointers and no rebuild. When the samples go to standard output, the\n"
                "command's own output goes to standard error. With -p, -t, -a, -C or -G, sample\n"
- "what runs already; a COMMAND then only says for how long.",
+               "what runs already; a COMMAND then only says for how long.",
     .examples = "fg-record -- g++ -O2 -c big.cpp | fg-fold | fg-svg > flame.svg\n"
                 "fg-record -F 999 -d 30 -o server.samples.zst ./server\n"
- "fg-record -p $(pgrep nginx) -d 30 | fg-fold | fg-svg > nginx.svg\n"
- "fg-record -G nginx.service -e page-faults -o faults.samples -- sleep 10",
+                "fg-record -p $(pgrep nginx) -d 30 | fg-fold | fg-svg > nginx.svg\n"
+                "fg-record -G nginx.service -e page-faults -o faults.samples -- sleep 10",
     .options = option_table,
     .option_count = FG_COUNT(option_table),
     .stops_at_operand = true,
@@ -125,10 +125,10 @@ static char **parse_options(int argc, char **argv, struct options *options)
         if (!fg_scope_has_ids(scope) || strcmp(argv[next - 1], "--") == 0)
             return argv + next;
         uint64_t last = 0;
-        bool are_threads = scope->processes.count == 0 ||
-                           (scope->threads.count > threads &&
-                            fg_parse_decimal(fg_span_of(argv[next - 1]), &last) &&
-                            last == (uint64_t)FG_ARRAY_LAST(&scope->threads));
+        bool are_threads =
+            scope->processes.count == 0 || (scope->threads.count > threads &&
+                                            fg_parse_decimal(fg_span_of(argv[next - 1]), &last) &&
+                                            last == (uint64_t)FG_ARRAY_LAST(&scope->threads));
         struct fg_ids *ids = are_threads ? &scope->threads : &scope->processes;
         int first = next;
         struct fg_error error = {0};

@@ -38,6 +38,32 @@ void fg_cpus_online(struct fg_cpus *cpus)
         FG_ARRAY_PUSH(cpus, cpu);
 }
 
+static bool has_cpu(const struct fg_cpus *cpus, int cpu)
+{
+    for (size_t index = 0; index < cpus->count; index++)
+        if (cpus->items[index] == cpu)
+            return true;
+    return false;
+}
+
+bool fg_cpus_select(struct fg_cpus *online, const char *list, struct fg_error *error)
+{
+    struct fg_cpus wanted = {0};
+    bool is_sound = fg_cpus_parse(fg_span_of(list), &wanted) ||
+                    fg_fail(error, "'%s' is not a list of CPUs such as 0-3,8", list);
+    for (size_t index = 0; is_sound && index < wanted.count; index++)
+        if (!has_cpu(online, wanted.items[index]))
+            is_sound = fg_fail(error, "CPU %d is not online; the last online CPU is %d",
+                               wanted.items[index], FG_ARRAY_LAST(online));
+    size_t kept = 0;
+    for (size_t index = 0; index < online->count; index++)
+        if (has_cpu(&wanted, online->items[index]))
+            online->items[kept++] = online->items[index];
+    online->count = kept;
+    FG_ARRAY_FREE(&wanted);
+    return is_sound;
+}
+
 bool fg_kernel_setting(const char *name, long *value)
 {
     FG_AUTO_FREE char *path = fg_format("/proc/sys/kernel/%s", name);

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "fg/base/array.h"
+#include "fg/base/error.h"
 #include "fg/base/span.h"
 
 /* Zeroed is empty; FG_ARRAY_FREE frees it. */
@@ -19,6 +20,9 @@ bool fg_cpus_parse(struct fg_span list, struct fg_cpus *cpus);
 
 /* Fills an empty `cpus` with those that are online. */
 void fg_cpus_online(struct fg_cpus *cpus);
+
+/* Keeps of the `online` CPUs those in the user's list, each once. Fails if it names any other. */
+bool fg_cpus_select(struct fg_cpus *online, const char *list, struct fg_error *error);
 
 /* The number in /proc/sys/kernel/NAME. */
 bool fg_kernel_setting(const char *name, long *value);

@@ -7,7 +7,8 @@
 #include "fg/unwind/unwind.h"
 
 struct fg_record_options {
-    char *const *command;            /* ends with NULL; beside a scope it only sets the length, and may be empty */
+    char *const
+        *command; /* ends with NULL; beside a scope it only sets the length, and may be empty */
     const char *output;              /* NULL is standard output */
     uint64_t duration;               /* in nanoseconds; 0 is no limit */
     struct fg_source_options source; /* but for its launch and log */

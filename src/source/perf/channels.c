@@ -7,8 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../system.h"
 #include "fg/base/number.h"
+#include "refusal.h"
 #include "registers.h"
 
 #define KIBIBYTE ((size_t)1 << 10)
@@ -22,15 +22,46 @@
 #define LARGEST_RING (32 * MEBIBYTE)
 #define ALL_RINGS (256 * MEBIBYTE)
 
+/* Left for the output, for /proc and for the files of modules. */
+#define SPARE_DESCRIPTORS 128
+
 /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
 #define READ_LOST (1U << 4)
 
-struct request {
-    pid_t pid;
-    uint64_t rate;
-    struct fg_cpus cpus;
-    size_t ring_size; /* for samples */
-};
+static size_t page_size(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static int open_event(struct perf_event_attr *event, int id, int cpu, unsigned long flags)
+{
+    return (int)syscall(SYS_perf_event_open, event, id, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+static struct perf_event_attr describe_idle_event(void)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+/* Room for a fifth of a second, which outlasts our wait for a CPU on a busy machine. Events that
+ * are counted come in bursts, and get all the room that there is. */
+static size_t wanted_ring_size(const struct fg_perf_event *event, size_t cpu_count)
+{
+    size_t wanted = event->is_clock ? FG_SECOND / event->period * STACK_COPY / 5 : LARGEST_RING;
+    size_t size = 512 * KIBIBYTE;
+    while (size < wanted && size < LARGEST_RING && 2 * size * cpu_count <= ALL_RINGS)
+        size *= 2;
+    return size;
+}
 
 enum attempt {
     OPENED,
@@ -38,79 +69,18 @@ enum attempt {
     RING_REFUSED,
 };
 
-/* Room for a fifth of a second, which outlasts our wait for a CPU on a busy machine. */
-static size_t wanted_ring_size(const struct request *request)
+static enum attempt open_channel(struct fg_channels *channels, enum fg_channel_role role, int cpu,
+                                 size_t size)
 {
-    size_t size = 512 * KIBIBYTE;
-    while (size < request->rate * STACK_COPY / 5 && size < LARGEST_RING &&
-           2 * size * request->cpus.count <= ALL_RINGS)
-        size *= 2;
-    return size;
-}
-
-static size_t ring_size(const struct request *request, enum fg_channel_role role)
-{
-    if (role == FG_CHANNEL_SAMPLES)
-        return request->ring_size;
-    return FG_MIN(request->ring_size / 4, 512 * KIBIBYTE);
-}
-
-static struct perf_event_attr describe_event(const struct request *request,
-                                             const struct fg_channels *channels,
-                                             enum fg_channel_role role)
-{
-    struct perf_event_attr event = {
-        .size = sizeof(event),
-        .type = PERF_TYPE_SOFTWARE,
-        .read_format = channels->counts_lost ? READ_LOST : 0,
-        .disabled = 1,
-        .enable_on_exec = 1,
-        .inherit = 1,
-        .exclude_kernel = !channels->sees_kernel,
-        .exclude_hv = 1,
-        .sample_id_all = 1,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
-        .watermark = 1,
-    };
-    if (role == FG_CHANNEL_SAMPLES) {
-        event.config = PERF_COUNT_SW_CPU_CLOCK;
-        event.sample_period = FG_SECOND / request->rate;
-        event.sample_type = FG_PERF_SAMPLE_TYPE;
-        event.sample_regs_user = fg_perf_register_mask();
-        event.sample_stack_user = STACK_COPY;
-        event.exclude_callchain_user = 1;
-        event.wakeup_watermark = request->ring_size / 4;
-    } else {
-        event.config = PERF_COUNT_SW_DUMMY;
-        event.sample_type = FG_PERF_IDENTITY;
-        event.mmap = 1;
-        event.mmap2 = 1;
-        event.comm = 1;
-        event.comm_exec = 1;
-        event.task = 1;
-        /* At once, so that a mapped file is opened before it can be deleted. */
-        event.wakeup_watermark = 1;
-    }
-    return event;
-}
-
-static size_t page_size(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
-
-static enum attempt open_channel(const struct request *request, enum fg_channel_role role, int cpu,
-                                 struct fg_channels *channels)
-{
-    struct perf_event_attr event = describe_event(request, channels, role);
-    int descriptor =
-        (int)syscall(SYS_perf_event_open, &event, request->pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    struct perf_event_attr event = describe_idle_event();
+    event.watermark = 1;
+    /* Changes are read at once, so that a mapped file is opened before it can be deleted. */
+    event.wakeup_watermark = role == FG_CHANNEL_SAMPLES ? size / 4 : 1;
+    int descriptor = open_event(&event, 0, cpu, 0);
     if (descriptor < 0)
         return EVENT_REFUSED;
-    FG_ARRAY_PUSH(channels, (struct fg_channel){.role = role, .descriptor = descriptor});
+    FG_ARRAY_PUSH(channels, (struct fg_channel){role, cpu, descriptor});
 
-    size_t size = ring_size(request, role);
     uint64_t *memory =
         mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (memory == MAP_FAILED)
@@ -119,88 +89,25 @@ static enum attempt open_channel(const struct request *request, enum fg_channel_
         .control = (struct perf_event_mmap_page *)memory,
         .words = memory + page_size() / sizeof(*memory),
         .word_count = size / sizeof(*memory),
+        .has_ids = fg_channels_extras(channels, role) & PERF_SAMPLE_ID,
     };
     return OPENED;
 }
 
 /* On failure, errno says why. */
-static enum attempt open_all(const struct request *request, struct fg_channels *channels)
+static enum attempt open_rings(struct fg_channels *channels, const struct fg_cpus *sampled,
+                               const struct fg_cpus *online, size_t size)
 {
-    for (enum fg_channel_role role = 0; role < FG_CHANNEL_ROLE_COUNT; role++) {
-        for (size_t index = 0; index < request->cpus.count; index++) {
-            enum attempt attempt =
-                open_channel(request, role, request->cpus.items[index], channels);
-            if (attempt != OPENED)
-                return attempt;
-        }
-    }
-    return OPENED;
-}
-
-/* False when there is nothing left to give up that would help. */
-static bool ask_for_less(enum attempt attempt, int cause, struct request *request,
-                         struct fg_channels *channels)
-{
-    if (attempt == RING_REFUSED) {
-        request->ring_size /= 2;
-        return (cause == EPERM || cause == ENOMEM) && request->ring_size >= SMALLEST_RING;
-    }
-    if (cause == EINVAL && channels->counts_lost) {
-        channels->counts_lost = false;
-        return true;
-    }
-    if ((cause == EACCES || cause == EPERM) && channels->sees_kernel) {
-        channels->sees_kernel = false;
-        return true;
-    }
-    return false;
-}
-
-static void explain_refusal(enum attempt attempt, int cause, struct fg_error *error)
-{
-    const char *reason = strerror(cause);
-    long level = 0;
-    if (attempt == RING_REFUSED)
-        fg_error_set(error, 0,
-                     "perf's rings cannot be mapped (%s); raise ulimit -l or "
-                     "kernel.perf_event_mlock_kb",
-                     reason);
-    else if (cause != EACCES && cause != EPERM)
-        fg_error_set(error, 0, "perf_event_open failed (%s)", reason);
-    else if (fg_kernel_setting("perf_event_paranoid", &level) && level > 2)
-        fg_error_set(error, 0,
-                     "perf_event_open is refused (kernel.perf_event_paranoid is %ld); "
-                     "set that to 2 or less, or run as root",
-                     level);
-    else
-        fg_error_set(error, 0,
-                     "perf_event_open is refused (%s); run as root or with CAP_PERFMON, "
-                     "which a container must be given too",
-                     reason);
-}
-
-bool fg_channels_open(pid_t pid, uint64_t rate, struct fg_channels *channels,
-                      struct fg_error *error)
-{
-    struct request request = {.pid = pid, .rate = rate};
-    fg_cpus_online(&request.cpus);
-    request.ring_size = wanted_ring_size(&request);
-    *channels = (struct fg_channels){.sees_kernel = true, .counts_lost = true};
-
     enum attempt attempt = OPENED;
-    while ((attempt = open_all(&request, channels)) != OPENED) {
-        int cause = errno;
-        fg_channels_close(channels);
-        if (!ask_for_less(attempt, cause, &request, channels)) {
-            explain_refusal(attempt, cause, error);
-            break;
-        }
-    }
-    FG_ARRAY_FREE(&request.cpus);
-    return attempt == OPENED;
+    for (size_t index = 0; attempt == OPENED && index < sampled->count; index++)
+        attempt = open_channel(channels, FG_CHANNEL_SAMPLES, sampled->items[index], size);
+    for (size_t index = 0; attempt == OPENED && index < online->count; index++)
+        attempt = open_channel(channels, FG_CHANNEL_CHANGES, online->items[index],
+                               FG_MIN(size / 4, 512 * KIBIBYTE));
+    return attempt;
 }
 
-void fg_channels_close(struct fg_channels *channels)
+static void close_rings(struct fg_channels *channels)
 {
     for (size_t index = 0; index < channels->count; index++) {
         const struct fg_ring *ring = &channels->items[index].ring;
@@ -208,22 +115,198 @@ void fg_channels_close(struct fg_channels *channels)
             munmap(ring->control, page_size() + ring->word_count * sizeof(*ring->words));
         close(channels->items[index].descriptor);
     }
-    free(channels->items);
-    channels->items = NULL;
     channels->count = 0;
-    channels->capacity = 0;
+}
+
+bool fg_channels_open(const struct fg_perf_event *event, const struct fg_cpus *cpus,
+                      struct fg_channels *channels, struct fg_error *error)
+{
+    *channels = (struct fg_channels){.sample_channels = cpus->count,
+                                     .event = event,
+                                     .sees_kernel = !event->skips_kernel,
+                                     .counts_lost = true};
+    struct fg_cpus online = {0};
+    fg_cpus_online(&online);
+    enum attempt attempt = RING_REFUSED;
+    int cause = 0;
+    for (size_t size = wanted_ring_size(event, cpus->count);
+         attempt == RING_REFUSED && size >= SMALLEST_RING; size /= 2) {
+        close_rings(channels);
+        attempt = open_rings(channels, cpus, &online, size);
+        cause = errno;
+    }
+    FG_ARRAY_FREE(&online);
+    if (attempt == RING_REFUSED)
+        return fg_fail(error,
+                       "perf's rings cannot be mapped (%s); raise ulimit -l or "
+                       "kernel.perf_event_mlock_kb",
+                       strerror(cause));
+    if (attempt == EVENT_REFUSED)
+        fg_perf_explain_refusal(cause, FG_NEEDS_OWN_PROCESSES, error);
+    return attempt == OPENED;
+}
+
+static void close_taps(struct fg_channels *channels, size_t kept)
+{
+    while (channels->taps.count > kept)
+        close(channels->taps.items[--channels->taps.count].descriptor);
+}
+
+void fg_channels_close(struct fg_channels *channels)
+{
+    close_taps(channels, 0);
+    close_rings(channels);
+    FG_ARRAY_FREE(&channels->taps);
+    free(channels->items);
+    *channels = (struct fg_channels){0};
+}
+
+uint64_t fg_channels_extras(const struct fg_channels *channels, enum fg_channel_role role)
+{
+    if (role != FG_CHANNEL_SAMPLES)
+        return 0;
+    return PERF_SAMPLE_ID | (channels->event->weight == 0 ? PERF_SAMPLE_PERIOD : 0);
+}
+
+static void ask_for_samples(const struct fg_channels *channels, struct perf_event_attr *attributes)
+{
+    const struct fg_perf_event *event = channels->event;
+    attributes->type = event->type;
+    attributes->config = event->config;
+    attributes->freq = event->period == 0;
+    attributes->sample_period = event->period == 0 ? event->rate : event->period;
+    attributes->sample_type |= FG_PERF_SAMPLE_TYPE;
+    attributes->sample_regs_user = fg_perf_register_mask();
+    attributes->sample_stack_user = STACK_COPY;
+    attributes->exclude_callchain_user = 1;
+    attributes->exclude_user = event->skips_user;
+    attributes->exclude_kernel = !channels->sees_kernel;
+    /* Some processors' counters refuse this; their idle samples are dropped later. */
+    attributes->exclude_idle = event->is_clock;
+}
+
+static struct perf_event_attr describe_tap(const struct fg_channels *channels,
+                                           enum fg_channel_role role, enum fg_subject_kind kind)
+{
+    struct perf_event_attr attributes = describe_idle_event();
+    attributes.read_format = channels->counts_lost ? READ_LOST : 0;
+    attributes.disabled = kind == FG_SUBJECT_COMMAND;
+    attributes.enable_on_exec = kind == FG_SUBJECT_COMMAND;
+    attributes.inherit = kind == FG_SUBJECT_COMMAND || kind == FG_SUBJECT_FAMILY;
+    attributes.sample_id_all = 1;
+    attributes.sample_type = FG_PERF_IDENTITY | fg_channels_extras(channels, role);
+    if (role == FG_CHANNEL_SAMPLES)
+        ask_for_samples(channels, &attributes);
+    if (role == FG_CHANNEL_CHANGES || channels->is_frugal) {
+        attributes.mmap = 1;
+        attributes.mmap2 = 1;
+        attributes.comm = 1;
+        attributes.comm_exec = 1;
+        attributes.task = 1;
+    }
+    return attributes;
+}
+
+/* 0, or why not. */
+static int open_tap(struct fg_channels *channels, const struct fg_channel *channel,
+                    struct fg_subject subject)
+{
+    struct perf_event_attr attributes = describe_tap(channels, channel->role, subject.kind);
+    int descriptor = open_event(&attributes, subject.id, channel->cpu,
+                                subject.kind == FG_SUBJECT_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
+    if (descriptor < 0)
+        return errno;
+    FG_ARRAY_PUSH(&channels->taps, (struct fg_tap){channel->role, descriptor});
+    if (subject.kind == FG_SUBJECT_FAMILY && descriptor + SPARE_DESCRIPTORS > getdtablesize())
+        return EMFILE;
+    return ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, channel->descriptor) == 0 ? 0 : errno;
+}
+
+/* Changes come first, so that whatever is sampled has its mappings reported too. */
+static int open_taps(struct fg_channels *channels, struct fg_subject subject)
+{
+    size_t kept = channels->taps.count;
+    size_t index = channels->is_frugal ? channels->sample_channels : channels->count;
+    int cause = 0;
+    while (cause == 0 && index > 0)
+        cause = open_tap(channels, &channels->items[--index], subject);
+    if (cause != 0)
+        close_taps(channels, kept);
+    return cause;
+}
+
+/* False when there is nothing left to give up that would help. */
+static bool ask_for_less(struct fg_channels *channels, int cause)
+{
+    if (channels->taps.count > 0)
+        return false;
+    if (cause == EINVAL && channels->counts_lost) {
+        channels->counts_lost = false;
+        return true;
+    }
+    if ((cause == EACCES || cause == EPERM) && channels->sees_kernel &&
+        !channels->event->needs_kernel) {
+        channels->sees_kernel = false;
+        return true;
+    }
+    return false;
+}
+
+bool fg_channels_tap(struct fg_channels *channels, struct fg_subject subject,
+                     struct fg_error *error)
+{
+    int cause = 0;
+    do
+        cause = open_taps(channels, subject);
+    while (cause != 0 && ask_for_less(channels, cause));
+    if (cause == 0)
+        return true;
+
+    enum fg_perf_need need = channels->sees_kernel ? FG_NEEDS_KERNEL : FG_NEEDS_OWN_PROCESSES;
+    if (subject.kind == FG_SUBJECT_CGROUP || subject.kind == FG_SUBJECT_SYSTEM)
+        need = FG_NEEDS_WHOLE_CPUS;
+    if (!fg_perf_explain_absence(cause, channels->event, error))
+        fg_perf_explain_refusal(cause, need, error);
+    error->number = cause;
+    return false;
+}
+
+void fg_channels_untap(struct fg_channels *channels)
+{
+    channels->retired = fg_channels_read(channels);
+    close_taps(channels, 0);
+}
+
+void fg_channels_discard(struct fg_channels *channels)
+{
+    for (size_t index = 0; index < channels->sample_channels; index++) {
+        struct fg_ring *ring = &channels->items[index].ring;
+        struct fg_ring_place place;
+        while (fg_ring_find(ring, UINT64_MAX, &place) == FG_RING_FOUND)
+            continue;
+        fg_ring_release(ring);
+    }
 }
 
 void fg_channels_disable(const struct fg_channels *channels)
 {
-    for (size_t index = 0; index < channels->count; index++)
-        ioctl(channels->items[index].descriptor, PERF_EVENT_IOC_DISABLE, 0);
+    for (size_t index = 0; index < channels->taps.count; index++)
+        if (channels->taps.items[index].role == FG_CHANNEL_SAMPLES)
+            ioctl(channels->taps.items[index].descriptor, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-struct fg_channel_reading fg_channel_read(const struct fg_channel *channel)
+struct fg_channel_totals fg_channels_read(const struct fg_channels *channels)
 {
-    struct fg_channel_reading reading = {0};
-    if (read(channel->descriptor, &reading, sizeof(reading)) < 0)
-        return (struct fg_channel_reading){0};
-    return reading;
+    struct fg_channel_totals totals = channels->retired;
+    for (size_t index = 0; index < channels->taps.count; index++) {
+        const struct fg_tap *tap = &channels->taps.items[index];
+        struct {
+            uint64_t count, lost;
+        } reading = {0};
+        if (read(tap->descriptor, &reading, sizeof(reading)) < 0)
+            continue;
+        totals.count += tap->role == FG_CHANNEL_SAMPLES ? reading.count : 0;
+        totals.lost[tap->role] += reading.lost;
+    }
+    return totals;
 }

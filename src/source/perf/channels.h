@@ -1,10 +1,11 @@
 /* The kernel's events and their rings. An inherited event can be mapped only if it is bound to a
- * CPU, so each CPU has its own. Each has two, so that a flood of samples cannot push out the map,
- * fork and exec records that all later samples depend on. */
+ * CPU, so each CPU has its own rings, which all events on it share. Each has two, so that a flood
+ * of samples cannot push out the map, fork and exec records that all later samples depend on. */
 #ifndef FG_SOURCE_PERF_CHANNELS_H
 #define FG_SOURCE_PERF_CHANNELS_H
 
-#include "fg/base/array.h"
+#include "../system.h"
+#include "events.h"
 #include "ring.h"
 
 enum fg_channel_role {
@@ -13,35 +14,74 @@ enum fg_channel_role {
     FG_CHANNEL_ROLE_COUNT,
 };
 
+/* A ring. It belongs to an idle event of our own, and so outlasts whatever is sampled. */
 struct fg_channel {
     enum fg_channel_role role;
+    int cpu;
     int descriptor;
     struct fg_ring ring;
-    uint64_t lost; /* the records that the ring has so far reported as lost */
 };
 
-/* Zeroed is empty. All channels of one role stand together, in the order of the roles. */
+/* An event that writes to a channel. */
+struct fg_tap {
+    enum fg_channel_role role;
+    int descriptor;
+};
+
+enum fg_subject_kind {
+    FG_SUBJECT_COMMAND, /* a held process from its next exec, and all that it starts */
+    FG_SUBJECT_FAMILY,  /* a thread, and all that it starts */
+    FG_SUBJECT_THREAD,
+    FG_SUBJECT_CGROUP,
+    FG_SUBJECT_SYSTEM,
+};
+
+struct fg_subject {
+    enum fg_subject_kind kind;
+    int id; /* a thread's, the descriptor of a cgroup's folder, or -1 */
+};
+
+struct fg_channel_totals {
+    uint64_t count;                       /* of the event: for a clock, nanoseconds */
+    uint64_t lost[FG_CHANNEL_ROLE_COUNT]; /* records; 0 before Linux 6.0 */
+};
+
+/* Zeroed is closed. All channels of one role stand together, in the order of the roles. */
 struct fg_channels {
     struct fg_channel *items;
     size_t count;
     size_t capacity;
+    size_t sample_channels;
+    FG_ARRAY(struct fg_tap) taps;
+    struct fg_channel_totals retired; /* of taps that have been closed */
+
+    const struct fg_perf_event *event;
     bool sees_kernel;
     bool counts_lost;
+    bool is_frugal; /* set it to halve the descriptors: changes then share the samples' rings */
 };
 
-struct fg_channel_reading {
-    uint64_t value; /* of the event, over all threads: for samples, nanoseconds of CPU */
-    uint64_t lost;  /* records in all; 0 before Linux 6.0 */
-};
-
-/* Samples `pid` and all that it starts, from its next exec. Asks for less until the kernel agrees:
- * no kernel frames, smaller rings. */
-bool fg_channels_open(pid_t pid, uint64_t rate, struct fg_channels *channels,
-                      struct fg_error *error);
+/* Makes rings, as large as the limit on locked memory allows, for samples on `cpus` and for changes
+ * on every CPU. `event` outlives them. */
+bool fg_channels_open(const struct fg_perf_event *event, const struct fg_cpus *cpus,
+                      struct fg_channels *channels, struct fg_error *error);
 void fg_channels_close(struct fg_channels *channels);
 
-void fg_channels_disable(const struct fg_channels *channels);
+/* The optional fields that the records of a role have, for fg_perf_decode. */
+uint64_t fg_channels_extras(const struct fg_channels *channels, enum fg_channel_role role);
 
-struct fg_channel_reading fg_channel_read(const struct fg_channel *channel);
+/* Starts to sample the subject; without the kernel, if that is refused and nothing else is tapped.
+ * On failure none of its taps is left, and the error's number is the kernel's answer. */
+bool fg_channels_tap(struct fg_channels *channels, struct fg_subject subject,
+                     struct fg_error *error);
+
+/* Closes every tap. What they wrote stays in the rings, and their totals are kept. */
+void fg_channels_untap(struct fg_channels *channels);
+
+/* Throws away the samples so far, to make room. */
+void fg_channels_discard(struct fg_channels *channels);
+
+void fg_channels_disable(const struct fg_channels *channels);
+struct fg_channel_totals fg_channels_read(const struct fg_channels *channels);
 
 #endif

@@ -11,6 +11,7 @@ struct identity {
     uint32_t pid;
     uint32_t tid;
     uint64_t time;
+    uint64_t origin; /* optional */
 };
 
 /* Removes `count` words; NULL if there are fewer. */
@@ -89,10 +90,12 @@ static bool take_stack(struct fg_perf_words *rest, struct fg_sample *sample)
     return true;
 }
 
-static bool decode_sample(struct fg_perf_words body, struct fg_event *event)
+static bool decode_sample(struct fg_perf_words body, uint64_t extras, struct fg_event *event)
 {
     event->kind = FG_EVENT_SAMPLE;
     event->sample = (struct fg_sample){.weight = 1, .state = FG_RUNNING};
+    if ((extras & PERF_SAMPLE_PERIOD) && !take_into(&body, &event->sample.weight, WORD))
+        return false;
     return take_kernel_frames(&body, &event->sample) && take_registers(&body, &event->sample) &&
            take_stack(&body, &event->sample);
 }
@@ -157,18 +160,16 @@ static bool decode_lost(struct fg_perf_words body, struct fg_event *event)
 }
 
 /* It opens a sample, and closes every other record. */
-static bool take_identity(struct fg_perf_words *body, bool is_first, struct fg_event *event)
+static bool take_identity(struct fg_perf_words *body, bool is_first, uint64_t extras,
+                          struct identity *identity)
 {
-    struct identity identity;
-    size_t count = sizeof(identity) / WORD;
+    size_t count = sizeof(*identity) / WORD - (extras & PERF_SAMPLE_ID ? 0 : 1);
     if (body->count < count)
         return false;
     body->count -= count;
-    memcpy(&identity, body->items + (is_first ? 0 : body->count), sizeof(identity));
+    memcpy(identity, body->items + (is_first ? 0 : body->count), count * WORD);
     if (is_first)
         body->items += count;
-    *event = (struct fg_event){
-        .time = identity.time, .pid = (pid_t)identity.pid, .tid = (pid_t)identity.tid};
     return true;
 }
 
@@ -177,17 +178,22 @@ static enum fg_perf_meaning event_if(bool is_sound)
     return is_sound ? FG_PERF_EVENT : FG_PERF_MALFORMED;
 }
 
-enum fg_perf_meaning fg_perf_decode(struct fg_perf_words record, struct fg_event *event)
+enum fg_perf_meaning fg_perf_decode(struct fg_perf_words record, uint64_t extras,
+                                    struct fg_event *event, uint64_t *origin)
 {
+    struct identity identity = {0};
     struct perf_event_header header;
     struct fg_perf_words body = record;
     if (!take_into(&body, &header, sizeof(header)) || header.size != record.count * WORD ||
-        !take_identity(&body, header.type == PERF_RECORD_SAMPLE, event))
+        !take_identity(&body, header.type == PERF_RECORD_SAMPLE, extras, &identity))
         return FG_PERF_MALFORMED;
+    *event = (struct fg_event){
+        .time = identity.time, .pid = (pid_t)identity.pid, .tid = (pid_t)identity.tid};
+    *origin = identity.origin;
 
     switch (header.type) {
     case PERF_RECORD_SAMPLE:
-        return event_if(decode_sample(body, event));
+        return event_if(decode_sample(body, extras, event));
     case PERF_RECORD_MMAP2:
         return event_if(decode_map(body, event));
     case PERF_RECORD_COMM:

@@ -24,7 +24,10 @@ enum fg_perf_meaning {
     FG_PERF_MALFORMED,
 };
 
-/* The event points into the record. A sample weighs 1, and `lost` is a number of records. */
-enum fg_perf_meaning fg_perf_decode(struct fg_perf_words record, struct fg_event *event);
+/* `extras` are the fields that records have beyond that layout: PERF_SAMPLE_ID, which `origin` gets
+ * (else 0), and PERF_SAMPLE_PERIOD, which is a sample's weight (else 1). The event points into the
+ * record, and its `lost` is a number of records. */
+enum fg_perf_meaning fg_perf_decode(struct fg_perf_words record, uint64_t extras,
+                                    struct fg_event *event, uint64_t *origin);
 
 #endif

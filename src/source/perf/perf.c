@@ -1,14 +1,15 @@
 /* The perf backend: drains the kernel's rings into the queue, merged by time. */
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "../backend.h"
-#include "../system.h"
-#include "channels.h"
+#include "../procfs.h"
+#include "attach.h"
+#include "cgroup.h"
 #include "fg/base/clock.h"
+#include "roster.h"
 
 /* A program that starts makes a burst of changes. After the first, the rest are fetched together.
  */
@@ -16,15 +17,34 @@
 
 #define DRAIN_NICENESS (-10)
 
+/* What is waited for: these, and then the channels. */
+enum {
+    WAIT_STOP,
+    WAIT_CGROUP,
+    WAIT_CHANNELS
+};
+
 struct found_record {
     struct fg_channel *channel;
     struct fg_ring_place place;
 };
 
 struct perf {
+    struct fg_perf_event event;
     struct fg_channels channels;
+    bool is_attached; /* to ids, rather than to a command or to CPUs */
+    struct fg_attachment attachment;
+    struct fg_cgroup *cgroup; /* or NULL */
+    struct fg_roster roster;
+
+    bool counts_idle;
+    struct fg_channel_totals at_start;
+    uint64_t lost[FG_CHANNEL_ROLE_COUNT]; /* the records that have been reported as lost */
+    uint64_t samples;
+    uint64_t weight;
+
     uint64_t clock_offset;
-    FG_ARRAY(struct pollfd) waits; /* the stop descriptor, and then the channels */
+    FG_ARRAY(struct pollfd) waits;
     FG_ARRAY(struct found_record) found;
     bool is_in_burst;
     uint64_t spare[FG_PERF_RECORD_WORDS];
@@ -34,80 +54,138 @@ static void close_perf(void *state)
 {
     struct perf *perf = state;
     fg_channels_close(&perf->channels);
+    fg_attachment_deinit(&perf->attachment);
+    fg_cgroup_destroy(perf->cgroup);
+    fg_roster_deinit(&perf->roster);
     FG_ARRAY_FREE(&perf->waits);
     FG_ARRAY_FREE(&perf->found);
     free(perf);
 }
 
-static uint64_t allowed_rate(uint64_t rate)
+static bool open_channels(struct perf *perf, const struct fg_source_options *options,
+                          struct fg_error *error)
 {
-    long limit = 0;
-    if (fg_kernel_setting("perf_event_max_sample_rate", &limit) && limit > 0)
-        return FG_MIN(rate, (uint64_t)limit);
-    return rate;
+    if (!fg_perf_event_find(options->event ? options->event : "cpu-clock", &perf->event, error))
+        return false;
+    fg_perf_event_pace(&perf->event, options);
+    struct fg_cpus cpus = {0};
+    fg_cpus_online(&cpus);
+    bool is_open = (!options->scope.cpus || fg_cpus_select(&cpus, options->scope.cpus, error)) &&
+                   fg_channels_open(&perf->event, &cpus, &perf->channels, error);
+    FG_ARRAY_FREE(&cpus);
+    return is_open;
+}
+
+static bool tap_subject(struct perf *perf, const struct fg_source_options *options,
+                        struct fg_error *error)
+{
+    const struct fg_scope *scope = &options->scope;
+    if (options->launch) {
+        if (!fg_launch_hold(options->launch, NULL, NULL, error))
+            return false;
+        struct fg_subject command = {FG_SUBJECT_COMMAND, fg_launch_pid(options->launch)};
+        return fg_channels_tap(&perf->channels, command, error);
+    }
+    perf->is_attached = fg_scope_has_ids(scope);
+    if (perf->is_attached)
+        return fg_attach(&perf->attachment, scope, &perf->channels, options->log, error);
+    perf->roster.holds_exits = true;
+    /* Even a cgroup may: the idle task belongs to the root one. */
+    perf->counts_idle = true;
+    if (scope->cgroup) {
+        perf->cgroup = fg_cgroup_attach(scope->cgroup, &perf->channels, error);
+        return perf->cgroup != NULL;
+    }
+    return fg_channels_tap(&perf->channels, (struct fg_subject){FG_SUBJECT_SYSTEM, -1}, error);
 }
 
 static void *open_perf(const struct fg_source_options *options, struct fg_source_facts *facts,
                        struct fg_error *error)
 {
-    if (!options->launch) {
-        fg_error_set(error, 0, "the perf source needs a command");
-        return NULL;
-    }
-    uint64_t rate = allowed_rate(options->rate);
     struct perf *perf = FG_NEW(struct perf);
-    if (!fg_launch_hold(options->launch, NULL, NULL, error) ||
-        !fg_channels_open(fg_launch_pid(options->launch), rate, &perf->channels, error)) {
+    if (!open_channels(perf, options, error) || !tap_subject(perf, options, error)) {
         close_perf(perf);
         return NULL;
     }
-    if (rate < options->rate)
-        fg_log(options->log,
-               "sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",
-               rate);
+    const struct fg_scope *scope = &options->scope;
+    for (size_t index = 0; index < scope->threads.count; index++)
+        FG_ARRAY_PUSH(&perf->attachment.processes, fg_process_of(scope->threads.items[index]));
+    if (perf->cgroup)
+        fg_cgroup_members(perf->cgroup, &perf->attachment.processes);
+    if (!options->launch)
+        perf->at_start = fg_channels_read(&perf->channels);
+
     perf->clock_offset = fg_monotonic_offset();
-    facts->mode = "cpu";
-    facts->event = "cpu-clock";
-    facts->unit = "samples";
-    facts->rate = rate;
+    facts->mode = perf->event.mode;
+    facts->event = perf->event.name;
+    facts->unit = perf->event.unit;
+    facts->rate = perf->event.rate;
+    facts->period = perf->event.rate > 0 ? 0 : perf->event.period;
     facts->sees_kernel = perf->channels.sees_kernel;
     return perf;
 }
 
-static void report_lost(const struct fg_channel *channel, uint64_t count, struct fg_feed *feed)
+/* Where weights vary, a lost sample is taken to be an average one. */
+static uint64_t usual_weight(const struct perf *perf)
 {
-    bool are_samples = channel->role == FG_CHANNEL_SAMPLES;
-    if (are_samples)
-        feed->totals.lost_at_origin += count;
+    if (perf->event.weight > 0)
+        return perf->event.weight;
+    return perf->samples > 0 ? FG_MAX(perf->weight / perf->samples, 1) : 1;
+}
+
+static void report_lost(const struct perf *perf, enum fg_channel_role role, uint64_t count,
+                        struct fg_feed *feed)
+{
+    struct fg_event event = {.kind = FG_EVENT_LOST};
+    if (role == FG_CHANNEL_SAMPLES)
+        event.lost = count * usual_weight(perf);
     else
         feed->totals.lost_changes += count;
-    struct fg_event event = {.kind = FG_EVENT_LOST, .lost = are_samples ? count : 0};
+    feed->totals.lost_at_origin += event.lost;
     fg_queue_push(feed->queue, &event);
+}
+
+/* Weighs a sample; false if it is to be left out. */
+static bool admit(struct perf *perf, struct fg_event *event, int cpu, uint64_t origin)
+{
+    /* The clocks leave the idle task out by themselves. */
+    if (event->pid == 0 && !perf->event.is_clock && event->sample.registers.known == 0)
+        return false;
+    if (perf->is_attached && !fg_attachment_admits(&perf->attachment, event->tid, cpu, origin))
+        return false;
+    if (perf->event.weight > 0)
+        event->sample.weight = perf->event.weight;
+    perf->samples++;
+    perf->weight += event->sample.weight;
+    return true;
 }
 
 static void forward(struct perf *perf, const struct found_record *found, struct fg_feed *feed)
 {
-    struct fg_channel *channel = found->channel;
+    const struct fg_channel *channel = found->channel;
     struct fg_event event;
-    switch (fg_perf_decode(fg_ring_record(&channel->ring, found->place, perf->spare), &event)) {
-    case FG_PERF_EVENT:
-        if (event.kind == FG_EVENT_LOST) {
-            channel->lost += event.lost;
-            report_lost(channel, event.lost, feed);
-        } else {
-            event.time += perf->clock_offset;
-            fg_queue_push(feed->queue, &event);
-        }
-        break;
-    case FG_PERF_THROTTLE:
+    uint64_t origin = 0;
+    enum fg_perf_meaning meaning =
+        fg_perf_decode(fg_ring_record(&channel->ring, found->place, perf->spare),
+                       fg_channels_extras(&perf->channels, channel->role), &event, &origin);
+    if (meaning == FG_PERF_THROTTLE)
         feed->totals.throttles++;
-        break;
-    case FG_PERF_MALFORMED:
-        report_lost(channel, 1, feed);
-        break;
-    case FG_PERF_IRRELEVANT:
-        break;
+    if (meaning == FG_PERF_MALFORMED)
+        report_lost(perf, channel->role, 1, feed);
+    if (meaning != FG_PERF_EVENT)
+        return;
+
+    if (event.kind == FG_EVENT_LOST) {
+        perf->lost[channel->role] += event.lost;
+        report_lost(perf, channel->role, event.lost, feed);
+        return;
     }
+    event.time += perf->clock_offset;
+    if (event.kind == FG_EVENT_SAMPLE && !admit(perf, &event, channel->cpu, origin))
+        return;
+    if (perf->is_attached)
+        fg_attachment_follow(&perf->attachment, &event, &perf->channels);
+    fg_roster_pass(&perf->roster, &event, feed->queue);
 }
 
 static int compare_found(const void *left, const void *right)
@@ -132,7 +210,7 @@ static void find_records(struct perf *perf, struct fg_channel *channel, uint64_t
         perf->is_in_burst |= channel->role == FG_CHANNEL_CHANGES;
     }
     if (search == FG_RING_DAMAGED)
-        report_lost(channel, 1, feed);
+        report_lost(perf, channel->role, 1, feed);
 }
 
 /* The clock is read before the rings, and newer records are left for the next round. Whatever a
@@ -150,34 +228,52 @@ static void drain(struct perf *perf, struct fg_feed *feed)
         forward(perf, &perf->found.items[index], feed);
     for (size_t index = 0; index < perf->channels.count; index++)
         fg_ring_release(&perf->channels.items[index].ring);
+    fg_roster_advance(&perf->roster, now, feed->queue);
     fg_queue_publish(feed->queue, now);
 }
 
 static bool wait_for_records(struct perf *perf, struct fg_error *error)
 {
-    size_t sample_channels = perf->channels.count / FG_CHANNEL_ROLE_COUNT;
-    size_t count = perf->is_in_burst ? 1 + sample_channels : perf->waits.count;
+    size_t count = perf->waits.count;
+    if (perf->is_in_burst)
+        count = WAIT_CHANNELS + perf->channels.sample_channels;
     int timeout = perf->is_in_burst ? BURST_MILLISECONDS : FG_PUBLISH_MILLISECONDS;
     if (poll(perf->waits.items, count, timeout) < 0 && errno != EINTR)
         return fg_fail_errno(error, errno, "cannot wait for samples");
-    /* An event whose threads have all gone stays ready for ever. */
-    for (size_t index = 1; index < count; index++)
-        if (perf->waits.items[index].revents & (POLLHUP | POLLERR))
-            perf->waits.items[index].fd = -1;
-    return true;
+    return !perf->cgroup || fg_cgroup_follow(perf->cgroup, &perf->channels, error);
 }
 
 /* A ring reports a loss only before its next record, so the last loss has to be asked for. */
 static void read_totals(const struct perf *perf, struct fg_feed *feed)
 {
-    for (size_t index = 0; index < perf->channels.count; index++) {
-        const struct fg_channel *channel = &perf->channels.items[index];
-        struct fg_channel_reading reading = fg_channel_read(channel);
-        if (channel->role == FG_CHANNEL_SAMPLES)
-            feed->totals.cpu_time += reading.value;
-        if (reading.lost > channel->lost)
-            report_lost(channel, reading.lost - channel->lost, feed);
-    }
+    struct fg_channel_totals totals = fg_channels_read(&perf->channels);
+    for (enum fg_channel_role role = 0; role < FG_CHANNEL_ROLE_COUNT; role++)
+        if (totals.lost[role] > perf->lost[role])
+            report_lost(perf, role, totals.lost[role] - perf->lost[role], feed);
+
+    uint64_t count = totals.count - FG_MIN(totals.count, perf->at_start.count);
+    const struct fg_attachment *attachment = &perf->attachment;
+    /* A thread with two taps was counted twice. */
+    if (attachment->repeated > 0)
+        count = (uint64_t)((double)count * (double)attachment->kept /
+                           (double)(attachment->kept + attachment->repeated));
+    if (!perf->event.is_clock)
+        feed->totals.event_count = count;
+    else if (perf->counts_idle)
+        feed->totals.cpu_time =
+            (perf->samples + perf->lost[FG_CHANNEL_SAMPLES]) * perf->event.period;
+    else
+        feed->totals.cpu_time = count;
+}
+
+/* At once, while the processes are sure to be there. Their taps are open, so no change is missed.
+ */
+static void introduce_processes(struct perf *perf, struct fg_feed *feed)
+{
+    const struct fg_ids *processes = &perf->attachment.processes;
+    for (size_t index = 0; index < processes->count; index++)
+        if (processes->items[index] > 0 && processes->items[index] != getpid())
+            fg_roster_introduce(&perf->roster, processes->items[index], feed->queue);
 }
 
 static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
@@ -188,15 +284,20 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
     setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
 
     FG_ARRAY_PUSH(&perf->waits, (struct pollfd){feed->stop_descriptor, POLLIN});
+    FG_ARRAY_PUSH(&perf->waits, (struct pollfd){perf->cgroup ? perf->cgroup->watch : -1, POLLIN});
     for (size_t index = 0; index < perf->channels.count; index++)
         FG_ARRAY_PUSH(&perf->waits,
                       (struct pollfd){perf->channels.items[index].descriptor, POLLIN});
+    introduce_processes(perf, feed);
 
     bool is_sound = true;
-    while ((is_sound = wait_for_records(perf, error)) && !perf->waits.items[0].revents)
+    do {
         drain(perf, feed);
+        is_sound = wait_for_records(perf, error);
+    } while (is_sound && !perf->waits.items[WAIT_STOP].revents);
     fg_channels_disable(&perf->channels);
     drain(perf, feed);
+    fg_roster_advance(&perf->roster, UINT64_MAX, feed->queue);
     read_totals(perf, feed);
     return is_sound;
 }

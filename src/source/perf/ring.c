@@ -28,7 +28,9 @@ enum fg_ring_search fg_ring_find(struct fg_ring *ring, uint64_t horizon,
         return FG_RING_DAMAGED;
     }
 
-    size_t time_end = header.type == PERF_RECORD_SAMPLE ? SHORTEST_RECORD : header.size;
+    size_t time_end = SHORTEST_RECORD;
+    if (header.type != PERF_RECORD_SAMPLE)
+        time_end = header.size - (ring->has_ids ? WORD : 0);
     uint64_t time = ring->words[index_of(ring, ring->position + time_end - WORD)];
     if (time > horizon)
         return FG_RING_NOTHING;

@@ -13,6 +13,7 @@ struct fg_ring {
     const uint64_t *words;
     size_t word_count; /* a power of two */
     uint64_t position; /* of the first record that has not been found yet */
+    bool has_ids;      /* in its records an event's id follows the time */
 };
 
 struct fg_ring_place {

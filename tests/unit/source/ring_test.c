@@ -65,7 +65,8 @@ static void write_record(struct test_ring *ring, struct fg_perf_words record)
 static struct fg_event decoded(struct fg_perf_words record)
 {
     struct fg_event event;
-    assert_int_equal(fg_perf_decode(record, &event), FG_PERF_EVENT);
+    uint64_t origin;
+    assert_int_equal(fg_perf_decode(record, 0, &event, &origin), FG_PERF_EVENT);
     return event;
 }
 
@@ -92,6 +93,18 @@ TEST(a_sample_may_have_no_user_side)
     assert_int_equal(event.sample.stack_size, 0);
 }
 
+TEST(a_sample_may_carry_its_origin_and_its_weight)
+{
+    const uint64_t rich[] = {HEADER(PERF_RECORD_SAMPLE, 0, 8), PAIR(1, 1), 5, 77, 4000, 0, 0, 0};
+    struct fg_event event;
+    uint64_t origin;
+    assert_int_equal(
+        fg_perf_decode(WORDS(rich), PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD, &event, &origin),
+        FG_PERF_EVENT);
+    assert_int_equal(origin, 77);
+    assert_int_equal(event.sample.weight, 4000);
+}
+
 TEST(changes_and_losses_are_decoded)
 {
     struct fg_event event = decoded(WORDS(map));
@@ -112,7 +125,8 @@ static void assert_malformed_with(struct fg_perf_words record, size_t index, uin
     memcpy(copy, record.items, record.count * sizeof(*copy));
     copy[index] = value;
     struct fg_event event;
-    assert_int_equal(fg_perf_decode((struct fg_perf_words){copy, record.count}, &event),
+    uint64_t origin;
+    assert_int_equal(fg_perf_decode((struct fg_perf_words){copy, record.count}, 0, &event, &origin),
                      FG_PERF_MALFORMED);
 }
 

@@ -1,0 +1,198 @@
+#include "events.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <unistd.h>
+
+#include "../system.h"
+#include "fg/base/file.h"
+#include "fg/base/number.h"
+
+/* The kernel's timer fires no more often, whatever is asked for. */
+#define SHORTEST_CLOCK_PERIOD (10 * FG_MICROSECOND)
+
+enum nature {
+    COUNT,
+    KERNEL_COUNT,
+    CYCLES,
+    CLOCK
+};
+
+#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
+
+static const struct generic_event {
+    const char *name;
+    const char *alias;
+    uint32_t type;
+    uint32_t config;
+    enum nature nature;
+} generic_events[] = {
+    {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), CYCLES},
+    {"ref-cycles", "", HARDWARE(REF_CPU_CYCLES), CYCLES},
+    {"bus-cycles", "", HARDWARE(BUS_CYCLES)},
+    {"instructions", "", HARDWARE(INSTRUCTIONS)},
+    {"cache-references", "", HARDWARE(CACHE_REFERENCES)},
+    {"cache-misses", "", HARDWARE(CACHE_MISSES)},
+    {"branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS)},
+    {"branch-misses", "", HARDWARE(BRANCH_MISSES)},
+    {"stalled-cycles-frontend", "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND)},
+    {"stalled-cycles-backend", "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND)},
+    {"cpu-clock", "", SOFTWARE(CPU_CLOCK), CLOCK},
+    {"task-clock", "", SOFTWARE(TASK_CLOCK), CLOCK},
+    {"page-faults", "faults", SOFTWARE(PAGE_FAULTS)},
+    {"minor-faults", "", SOFTWARE(PAGE_FAULTS_MIN)},
+    {"major-faults", "", SOFTWARE(PAGE_FAULTS_MAJ)},
+    {"alignment-faults", "", SOFTWARE(ALIGNMENT_FAULTS)},
+    {"emulation-faults", "", SOFTWARE(EMULATION_FAULTS)},
+    {"context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES), KERNEL_COUNT},
+    {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), KERNEL_COUNT},
+};
+
+static const char *const caches[] = {
+    [PERF_COUNT_HW_CACHE_L1D] = "L1-dcache", [PERF_COUNT_HW_CACHE_L1I] = "L1-icache",
+    [PERF_COUNT_HW_CACHE_LL] = "LLC",        [PERF_COUNT_HW_CACHE_DTLB] = "dTLB",
+    [PERF_COUNT_HW_CACHE_ITLB] = "iTLB",     [PERF_COUNT_HW_CACHE_BPU] = "branch",
+    [PERF_COUNT_HW_CACHE_NODE] = "node",
+};
+
+/* By operation, and then all accesses before misses, as the kernel numbers them. */
+static const char *const cache_operations[][2] = {
+    [PERF_COUNT_HW_CACHE_OP_READ] = {"-loads", "-load-misses"},
+    [PERF_COUNT_HW_CACHE_OP_WRITE] = {"-stores", "-store-misses"},
+    [PERF_COUNT_HW_CACHE_OP_PREFETCH] = {"-prefetches", "-prefetch-misses"},
+};
+
+static const char *const tracing_folders[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
+
+static bool find_generic(struct fg_span name, struct fg_perf_event *event)
+{
+    for (size_t index = 0; index < FG_COUNT(generic_events) && name.length > 0; index++) {
+        const struct generic_event *row = &generic_events[index];
+        if (!fg_span_is(name, row->name) && !fg_span_is(name, row->alias))
+            continue;
+        event->type = row->type;
+        event->config = row->config;
+        event->is_clock = row->nature == CLOCK;
+        event->needs_kernel |= row->nature == KERNEL_COUNT;
+        if (row->nature == CYCLES || row->nature == CLOCK) {
+            event->mode = "cpu";
+            event->unit = event->is_clock ? "ns" : "cycles";
+        }
+        return true;
+    }
+    return false;
+}
+
+static bool find_cache(struct fg_span name, struct fg_perf_event *event)
+{
+    for (size_t cache = 0; cache < FG_COUNT(caches); cache++) {
+        if (!fg_span_starts_with(name, caches[cache]))
+            continue;
+        struct fg_span rest = fg_span_drop(name, strlen(caches[cache]));
+        for (size_t index = 0; index < 2 * FG_COUNT(cache_operations); index++) {
+            if (fg_span_is(rest, cache_operations[index / 2][index % 2])) {
+                event->type = PERF_TYPE_HW_CACHE;
+                event->config = cache | (index / 2) << 8 | (index % 2) << 16;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool find_tracepoint(struct fg_span name, struct fg_perf_event *event,
+                            struct fg_error *error)
+{
+    struct fg_span system = fg_span_split(&name, ':');
+    event->type = PERF_TYPE_TRACEPOINT;
+    event->needs_kernel = !event->skips_kernel;
+    bool is_refused = false;
+    for (size_t index = 0; index < FG_COUNT(tracing_folders); index++) {
+        FG_AUTO_FREE char *folder = fg_format("%s/events", tracing_folders[index]);
+        FG_AUTO_FREE char *path = fg_format("%s/%.*s/%.*s/id", folder, FG_SPAN_ARGUMENTS(system),
+                                            FG_SPAN_ARGUMENTS(name));
+        FG_AUTO_BUFFER struct fg_buffer file = {0};
+        if (fg_read_file(path, &file)) {
+            struct fg_span text = fg_buffer_span(&file);
+            if (fg_parse_decimal(fg_span_split(&text, '\n'), &event->config))
+                return true;
+        } else if (errno == EACCES || errno == EPERM) {
+            is_refused = true;
+        } else if (access(folder, F_OK) == 0) {
+            return fg_fail(error, "this kernel has no tracepoint %s; those that it has are in %s",
+                           event->name, folder);
+        }
+    }
+    return fg_fail(error, "cannot look up the tracepoint %s: %s", event->name,
+                   is_refused
+                       ? "tracefs is closed to this user; run as root"
+                       : "tracefs is not mounted; mount -t tracefs none /sys/kernel/tracing");
+}
+
+static struct fg_span take_modifiers(struct fg_span name, struct fg_perf_event *event)
+{
+    const char *colon = fg_span_find_last(name, ':');
+    if (!colon || colon[1] == '\0' || colon[1 + strspn(colon + 1, "uk")] != '\0')
+        return name;
+    event->skips_user = !strchr(colon, 'u');
+    event->skips_kernel = !strchr(colon, 'k');
+    event->needs_kernel = !event->skips_kernel;
+    return fg_span_between(name.bytes, colon);
+}
+
+bool fg_perf_event_find(const char *name, struct fg_perf_event *event, struct fg_error *error)
+{
+    *event = (struct fg_perf_event){.name = name, .mode = "event", .unit = "events"};
+    if (strpbrk(name, ",*"))
+        return fg_fail(error, "a recording has one event, and '%s' names several", name);
+    struct fg_span base = take_modifiers(fg_span_of(name), event);
+    if (find_generic(base, event) || find_cache(base, event)) {
+        if (event->needs_kernel && event->skips_kernel)
+            return fg_fail(error, "%s would count nothing: it happens only in the kernel", name);
+        return true;
+    }
+    struct fg_span rest = base;
+    struct fg_span first = fg_span_split(&rest, ':');
+    if (find_generic(first, event) || find_cache(first, event))
+        return fg_fail(error, "the event %s has an unknown modifier; there are :u and :k", name);
+    if (rest.length > 0 && !strchr(name, '/'))
+        return find_tracepoint(base, event, error);
+    return fg_fail(error, "there is no event called '%s'; fg-record(1) lists them", name);
+}
+
+static uint64_t allowed_rate(const struct fg_source_options *options)
+{
+    long limit = 0;
+    if (!fg_kernel_setting("perf_event_max_sample_rate", &limit) || limit <= 0 ||
+        options->rate <= (uint64_t)limit)
+        return options->rate;
+    fg_log(options->log,
+           "sampling at %ld Hz, the most that kernel.perf_event_max_sample_rate allows", limit);
+    return (uint64_t)limit;
+}
+
+void fg_perf_event_pace(struct fg_perf_event *event, const struct fg_source_options *options)
+{
+    event->period = options->period;
+    if (event->period == 0 && event->type == PERF_TYPE_TRACEPOINT && !options->is_rate_chosen)
+        event->period = 1;
+    if (event->period == 0) {
+        event->rate = allowed_rate(options);
+        if (event->is_clock) {
+            event->period = FG_SECOND / event->rate;
+            event->weight = 1;
+            event->unit = "samples";
+        }
+        return;
+    }
+    if (event->is_clock && event->period < SHORTEST_CLOCK_PERIOD) {
+        event->period = SHORTEST_CLOCK_PERIOD;
+        fg_log(options->log, "sampling every %" PRIu64 " ns, the kernel's shortest period",
+               event->period);
+    }
+    /* Asked to give the period with each sample, the kernel samples every software event and
+     * tracepoint. At a period of 1 that is wanted: one hit may count for many. */
+    event->weight = event->period == 1 ? 0 : event->period;
+}
