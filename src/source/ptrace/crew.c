@@ -1,0 +1,125 @@
+#include "crew.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "fg/base/clock.h"
+#include "fg/source/thread.h"
+
+/* The most stops that can be under way at once. */
+#define MOST_MEMBERS 128
+
+/* Ends a member's wait. It is ignored by default, so catching it changes nothing else. */
+#define WAKE_SIGNAL SIGURG
+
+/* How long a stop that is under way may take once the recording has ended. One that is abandoned
+ * cannot hide itself from the call that it interrupts. */
+#define GRACE (200 * FG_MILLISECOND)
+
+struct member {
+    struct fg_crew *crew;
+    pthread_t thread;
+    bool is_started;
+    atomic_bool has_ended;
+};
+
+struct fg_crew {
+    fg_crew_work *work;
+    void *context;
+    sem_t turn;
+    atomic_int idle_count;
+    atomic_bool is_ending;
+    pthread_mutex_t hiring;
+    struct member members[MOST_MEMBERS];
+};
+
+static void *run_member(void *context)
+{
+    struct member *member = context;
+    struct fg_crew *crew = member->crew;
+    sigset_t wake;
+    sigemptyset(&wake);
+    sigaddset(&wake, WAKE_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &wake, NULL);
+    for (;;) {
+        TEMP_FAILURE_RETRY(sem_wait(&crew->turn));
+        crew->idle_count--;
+        if (crew->is_ending) {
+            sem_post(&crew->turn);
+            break;
+        }
+        if (!crew->work(crew, crew->context))
+            break;
+        crew->idle_count++;
+    }
+    member->has_ended = true;
+    return NULL;
+}
+
+static bool hire(struct fg_crew *crew, struct fg_error *error)
+{
+    for (struct member *member = crew->members; member < crew->members + MOST_MEMBERS; member++) {
+        if (member->is_started && !member->has_ended)
+            continue;
+        if (member->is_started)
+            pthread_join(member->thread, NULL);
+        member->crew = crew;
+        member->has_ended = false;
+        member->is_started = fg_thread_start(run_member, member, &member->thread, error);
+        crew->idle_count += member->is_started;
+        return member->is_started;
+    }
+    return fg_fail(error, "too many threads are being stopped");
+}
+
+void fg_crew_pass_turn(struct fg_crew *crew)
+{
+    /* If nobody can be hired, the turn waits for the first member that is free. */
+    struct fg_error ignored;
+    pthread_mutex_lock(&crew->hiring);
+    if (crew->idle_count <= 0 && !crew->is_ending)
+        hire(crew, &ignored);
+    pthread_mutex_unlock(&crew->hiring);
+    sem_post(&crew->turn);
+}
+
+static void ignore_signal(int number)
+{
+    (void)number;
+}
+
+struct fg_crew *fg_crew_start(fg_crew_work *work, void *context, struct fg_error *error)
+{
+    sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
+    struct fg_crew *crew = FG_NEW(struct fg_crew);
+    crew->work = work;
+    crew->context = context;
+    sem_init(&crew->turn, 0, 0);
+    pthread_mutex_init(&crew->hiring, NULL);
+    if (!hire(crew, error)) {
+        fg_crew_finish(crew);
+        return NULL;
+    }
+    sem_post(&crew->turn);
+    return crew;
+}
+
+void fg_crew_finish(struct fg_crew *crew)
+{
+    pthread_mutex_lock(&crew->hiring);
+    crew->is_ending = true;
+    pthread_mutex_unlock(&crew->hiring);
+    uint64_t deadline = fg_now() + GRACE;
+    for (struct member *member = crew->members; member < crew->members + MOST_MEMBERS; member++) {
+        while (member->is_started && pthread_tryjoin_np(member->thread, NULL) == EBUSY) {
+            if (fg_now() > deadline)
+                pthread_kill(member->thread, WAKE_SIGNAL);
+            nanosleep(&(struct timespec){.tv_nsec = FG_MILLISECOND}, NULL);
+        }
+    }
+    pthread_mutex_destroy(&crew->hiring);
+    sem_destroy(&crew->turn);
+    free(crew);
+}

@@ -1,0 +1,30 @@
+/* The registers of a thread that the caller has stopped. */
+#ifndef FG_SOURCE_PTRACE_MACHINE_H
+#define FG_SOURCE_PTRACE_MACHINE_H
+
+#include <sys/types.h>
+
+#include "fg/process/registers.h"
+
+/* What the thread was doing when it stopped. */
+enum fg_call {
+    FG_CALL_NONE,      /* running its own code */
+    FG_CALL_FINISHED,  /* returning from a system call that is none of the below */
+    FG_CALL_WAIT,      /* returning from one that does little but wait */
+    FG_CALL_SUSPENDED, /* waiting in one, to which it will go back */
+    FG_CALL_EXEC,      /* starting a new program */
+    FG_CALL_SHORT,     /* returning from a write that took only some of its bytes */
+};
+
+struct fg_machine {
+    struct fg_registers registers;
+    uint64_t thread_pointer;
+    bool is_foreign;
+    enum fg_call call;
+};
+
+/* With `hides_stop`, a system call that the stop has made fail with EINTR is set to start again,
+ * unless a signal handler runs first. False if the thread has been killed. */
+bool fg_machine_read(pid_t tid, bool hides_stop, struct fg_machine *machine);
+
+#endif

@@ -1,0 +1,292 @@
+#include "sampler.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include "../watch/herald.h"
+#include "access.h"
+#include "account.h"
+#include "crew.h"
+#include "stop.h"
+
+/* Rounds are spread out so that polling takes about this share of a CPU at most. */
+#define POLLING_PERCENT 15
+#define COST_MEMORY 16
+
+/* From our timer's expiry, when we may take a target's CPU, to the start of the round. */
+#define WAKING_TIME (30 * FG_MICROSECOND)
+
+/* How long a thread that could not be seized is left alone. */
+#define REFUSAL_REST (100 * FG_MILLISECOND)
+#define MOST_REFUSALS_SHOWN 3
+
+/* What is kept for each thread. */
+struct note {
+    struct fg_account account;
+    bool is_being_stopped;
+    uint64_t rest_end;
+    uint64_t known_sleeps; /* when they were last read, plus our stops since */
+};
+
+struct sampler {
+    const struct fg_sampling *sampling;
+    struct fg_feed *feed;
+    pthread_mutex_t lock; /* of all below; never held in a wait for a target */
+    struct fg_census census;
+    struct fg_pace pace;
+    size_t unvisited; /* how many of the census's active threads this round has yet to look at */
+    uint64_t polling_cost;
+    struct fg_map refused; /* the processes that the user has been told about */
+    uint64_t short_writes;
+};
+
+/* One sample in the making. */
+struct visit {
+    pid_t pid;
+    pid_t tid;
+    uint64_t round_time;
+    struct fg_schedule before;
+    struct fg_stop stop;
+    uint64_t time; /* when the stop was seen */
+    uint64_t weight;
+    size_t stack_size;
+};
+
+static struct note *note_of(struct sampler *sampler, struct fg_watched_thread *thread)
+{
+    if (!thread->note) {
+        struct note *note = FG_NEW(struct note);
+        note->account = fg_account_open(&sampler->pace);
+        thread->note = note;
+    }
+    return thread->note;
+}
+
+static struct fg_usage usage_of(const struct fg_watched_thread *thread)
+{
+    return (struct fg_usage){thread->read_time, thread->used, thread->waited};
+}
+
+/* False if the sampling should end first. */
+static bool rest(const struct sampler *sampler, uint64_t duration)
+{
+    struct pollfd stop = {sampler->feed->stop_descriptor, POLLIN};
+    struct timespec timeout = {(time_t)(duration / FG_SECOND), (long)(duration % FG_SECOND)};
+    return ppoll(&stop, 1, &timeout, NULL) <= 0;
+}
+
+static bool begin_round(struct sampler *sampler)
+{
+    uint64_t gap = fg_pace_draw_gap(&sampler->pace, sampler->polling_cost * 100 / POLLING_PERCENT);
+    pthread_mutex_unlock(&sampler->lock);
+    bool goes_on = rest(sampler, gap);
+    pthread_mutex_lock(&sampler->lock);
+    if (!goes_on)
+        return false;
+
+    fg_pace_begin_round(&sampler->pace, fg_now());
+    uint64_t start = fg_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    fg_census_poll(&sampler->census);
+    uint64_t cost = fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    sampler->polling_cost = (sampler->polling_cost * (COST_MEMORY - 1) + cost) / COST_MEMORY;
+    sampler->unvisited = sampler->census.active.count;
+    if (sampler->census.threads.entries.count == 0)
+        eventfd_write(sampler->feed->stop_descriptor, 1);
+    return true;
+}
+
+static bool is_worth_stopping(struct sampler *sampler, struct fg_watched_thread *thread)
+{
+    const struct note *note = note_of(sampler, thread);
+    /* LeakSanitizer fails if it cannot trace a thread itself. */
+    if (note->is_being_stopped || note->rest_end > thread->read_time || thread->process->inspector)
+        return false;
+    return fg_account_is_due(&note->account, &sampler->pace, usage_of(thread)) &&
+           fg_census_read_condition(&sampler->census, thread) && thread->condition.state == 'R' &&
+           thread->condition.image != sampler->sampling->held_image;
+}
+
+/* Waits for a thread to sample. False if the sampling should end first. */
+static bool choose(struct sampler *sampler, struct visit *visit)
+{
+    for (;;) {
+        while (sampler->unvisited == 0)
+            if (!begin_round(sampler))
+                return false;
+        pid_t tid = sampler->census.active.items[--sampler->unvisited];
+        struct fg_watched_thread *thread = fg_census_thread(&sampler->census, tid);
+        if (is_worth_stopping(sampler, thread)) {
+            note_of(sampler, thread)->is_being_stopped = true;
+            *visit = (struct visit){thread->process->pid, tid, sampler->pace.round_time,
+                                    thread->schedule};
+            return true;
+        }
+    }
+}
+
+/* Whether the thread was asleep, or woken and still without a CPU, when the round began. Its stack
+ * then shows where it waited, and not where it used its time. */
+static bool was_waiting(const struct visit *visit, const struct fg_watched_thread *thread,
+                        struct note *note)
+{
+    enum fg_call call = visit->stop.machine.call;
+    if (call == FG_CALL_NONE || thread->schedule.turns == visit->before.turns)
+        return false;
+    if (call == FG_CALL_SUSPENDED || call == FG_CALL_WAIT)
+        return true;
+    uint64_t waited = thread->schedule.waiting - visit->before.waiting;
+    if (waited <= visit->time - visit->round_time + WAKING_TIME)
+        return false;
+    /* One that never sleeps was preempted, which happens in proportion to CPU time. */
+    uint64_t known_sleeps = note->known_sleeps;
+    note->known_sleeps = fg_gauge_sleeps(&thread->gauge);
+    return note->known_sleeps > known_sleeps;
+}
+
+/* Sets the weight and the stack's size, while the thread is stopped. */
+static void weigh(struct sampler *sampler, struct visit *visit)
+{
+    struct fg_census *census = &sampler->census;
+    struct fg_watched_thread *thread = fg_census_thread(census, visit->tid);
+    if (!thread || visit->stop.tid != visit->tid || !fg_census_read_schedule(census, thread))
+        return;
+    const struct fg_machine *machine = &visit->stop.machine;
+    struct note *note = note_of(sampler, thread);
+    note->known_sleeps++;
+    bool was_running = !was_waiting(visit, thread, note);
+    visit->weight =
+        fg_account_settle(&note->account, &sampler->pace, usage_of(thread), was_running);
+    if (visit->weight == 0)
+        return;
+    if ((machine->call == FG_CALL_EXEC || !fg_herald_knows(thread, &machine->registers)) &&
+        fg_census_read_condition(census, thread))
+        fg_herald_survey(census, thread, visit->time);
+    visit->stack_size =
+        fg_herald_stack_size(thread, machine->registers.values[FG_SP], machine->thread_pointer);
+}
+
+static void warn_of_lost_privileges(const struct sampler *sampler, pid_t pid)
+{
+    FG_AUTO_FREE char *program = fg_format("/proc/%d/exe", pid);
+    /* Only a process that did not get them lets us see its program. */
+    if (fg_access_is_privileged(program))
+        fg_log(sampler->sampling->log,
+               "process %d was sampled just as it executed a setuid program, which therefore runs "
+               "without its privileges; run as root to avoid that",
+               pid);
+}
+
+/* False if the calling thread must end, to let go of the target. */
+static bool copy_thread(struct sampler *sampler, struct visit *visit, struct fg_buffer *stack)
+{
+    if (!fg_stop_await(&visit->stop))
+        return false;
+    visit->time = fg_now();
+    pthread_mutex_lock(&sampler->lock);
+    weigh(sampler, visit);
+    pthread_mutex_unlock(&sampler->lock);
+    if (visit->stack_size > 0)
+        fg_stop_copy_stack(&visit->stop, visit->stack_size, stack);
+    if (visit->stop.machine.call == FG_CALL_EXEC)
+        warn_of_lost_privileges(sampler, visit->pid);
+    return fg_stop_release(&visit->stop);
+}
+
+static void end_visit(struct sampler *sampler, const struct visit *visit,
+                      const struct fg_buffer *stack)
+{
+    sampler->short_writes += visit->stop.machine.call == FG_CALL_SHORT;
+    struct fg_watched_thread *thread = fg_census_thread(&sampler->census, visit->tid);
+    if (!thread)
+        return;
+    note_of(sampler, thread)->is_being_stopped = false;
+    struct fg_sample sample = {
+        .weight = visit->weight,
+        .state = FG_RUNNING,
+        .registers = visit->stop.machine.registers,
+        .is_foreign = visit->stop.machine.is_foreign,
+        .stack = (const unsigned char *)stack->items,
+        .stack_size = stack->count,
+    };
+    if (sample.weight > 0)
+        fg_herald_sample(&sampler->census, thread, visit->time, &sample);
+}
+
+static void take_refusal(struct sampler *sampler, const struct visit *visit)
+{
+    struct fg_watched_thread *thread = fg_census_thread(&sampler->census, visit->tid);
+    struct note *note = note_of(sampler, thread);
+    note->is_being_stopped = false;
+    struct fg_error cause = {0};
+    if (fg_access_check_thread(visit->pid, visit->tid, &cause))
+        return;
+    note->rest_end = fg_now() + REFUSAL_REST;
+    if (thread->process->inspector || sampler->refused.entries.count >= MOST_REFUSALS_SHOWN ||
+        fg_map_find(&sampler->refused, (uint64_t)visit->pid))
+        return;
+    fg_map_put(&sampler->refused, (uint64_t)visit->pid);
+    fg_log(sampler->sampling->log, "%s is not being sampled: %s", thread->condition.name,
+           cause.message);
+}
+
+/* False if the sampling should end first. */
+static bool request_stop(struct sampler *sampler, struct visit *visit)
+{
+    pthread_mutex_lock(&sampler->lock);
+    while (choose(sampler, visit)) {
+        pthread_mutex_unlock(&sampler->lock);
+        if (fg_stop_request(visit->tid))
+            return true;
+        pthread_mutex_lock(&sampler->lock);
+        take_refusal(sampler, visit);
+    }
+    pthread_mutex_unlock(&sampler->lock);
+    return false;
+}
+
+static bool take_sample(struct fg_crew *crew, void *context)
+{
+    struct sampler *sampler = context;
+    struct visit visit = {0};
+    bool is_requested = request_stop(sampler, &visit);
+    fg_crew_pass_turn(crew);
+    if (!is_requested)
+        return false;
+    FG_AUTO_BUFFER struct fg_buffer stack = {0};
+    bool is_released = copy_thread(sampler, &visit, &stack);
+    pthread_mutex_lock(&sampler->lock);
+    end_visit(sampler, &visit, &stack);
+    pthread_mutex_unlock(&sampler->lock);
+    return is_released;
+}
+
+bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
+                    struct fg_error *error)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    struct sampler sampler = {sampling, feed, PTHREAD_MUTEX_INITIALIZER};
+    fg_census_init(&sampler.census, &sampling->scope, feed->queue);
+    sampler.pace = fg_pace_of(sampling->rate, (uint64_t)tick.tv_nsec, fg_now());
+
+    struct fg_crew *crew = fg_crew_start(take_sample, &sampler, error);
+    bool has_started = crew != NULL;
+    if (has_started) {
+        do
+            fg_queue_publish(feed->queue, fg_now());
+        while (rest(&sampler, FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 4));
+        fg_crew_finish(crew);
+    }
+    if (sampler.short_writes > 0)
+        fg_log(sampling->log,
+               "%" PRIu64 " of the sampled writes took only part of their bytes; a stop can cause "
+               "that, and a program that does not check may lose output",
+               sampler.short_writes);
+    feed->totals.cpu_time = fg_census_cpu_time(&sampler.census);
+    fg_census_deinit(&sampler.census);
+    fg_map_deinit(&sampler.refused);
+    return has_started;
+}

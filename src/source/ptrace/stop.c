@@ -1,0 +1,60 @@
+#include "stop.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+/* A stop's status is a signal, with the number of a ptrace event above it. */
+#define EVENT_SHIFT 8
+#define SIGNAL_MASK 0xff
+
+bool fg_stop_request(pid_t tid)
+{
+    /* A thread that takes another id in exec misses the interrupt, but stops for the exec. */
+    if (ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACEEXEC) != 0)
+        return false;
+    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    return true;
+}
+
+static bool is_job_control(int number)
+{
+    return number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+bool fg_stop_await(struct fg_stop *stop)
+{
+    /* WNOWAIT leaves an exit status for the parent, and a signal for the thread should we be
+     * killed.
+     */
+    siginfo_t report = {0};
+    if (waitid(P_ALL, 0, &report, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD) != 0 ||
+        report.si_code != CLD_TRAPPED)
+        return false;
+    int number = report.si_status & SIGNAL_MASK;
+    stop->tid = report.si_pid;
+    stop->signal = report.si_status >> EVENT_SHIFT == 0 ? number : 0;
+    return fg_machine_read(stop->tid, !is_job_control(number), &stop->machine);
+}
+
+ssize_t fg_read_remote(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+    struct iovec local = {bytes, size};
+    struct iovec remote = {.iov_len = size};
+    memcpy((void *)&remote.iov_base, &address, sizeof(remote.iov_base));
+    return process_vm_readv(tid, &local, 1, &remote, 1, 0);
+}
+
+void fg_stop_copy_stack(const struct fg_stop *stop, size_t size, struct fg_buffer *stack)
+{
+    FG_ARRAY_RESERVE(stack, size);
+    ssize_t copied =
+        fg_read_remote(stop->tid, stop->machine.registers.values[FG_SP], stack->items, size);
+    stack->count = copied > 0 ? (size_t)copied : 0;
+}
+
+bool fg_stop_release(const struct fg_stop *stop)
+{
+    return ptrace(PTRACE_DETACH, stop->tid, NULL, (long)stop->signal) == 0;
+}

@@ -1,0 +1,340 @@
+#include "census.h"
+
+#include <unistd.h>
+
+#include "../procfs.h"
+#include "herald.h"
+
+/* So few threads are all polled every time. */
+#define FEW_THREADS 32
+
+/* Of more, one that has not run for this long is left out until its process uses CPU time that the
+ * others do not account for. */
+#define IDLE_AFTER (2 * FG_SECOND)
+#define NOTABLE_TIME ((int64_t)FG_MILLISECOND / 2)
+
+/* The longest scheduler tick, and so the most by which a reading lags. */
+#define LONGEST_TICK (10 * FG_MILLISECOND)
+
+/* The shares of a CPU that the chores may take, and their least rests. */
+#define SEARCH_PERCENT 4
+#define SWEEP_PERCENT 1
+#define SWEEP_REST (50 * FG_MILLISECOND)
+#define LISTING_PERCENT 1
+#define LISTING_REST FG_SECOND
+
+struct fg_watched_thread *fg_census_thread(const struct fg_census *census, pid_t tid)
+{
+    return fg_map_pointer(&census->threads, (uint64_t)tid);
+}
+
+static struct fg_watched_process *find_process(const struct fg_census *census, pid_t pid)
+{
+    return fg_map_pointer(&census->processes, (uint64_t)pid);
+}
+
+/* A thread that calls exec takes over the main thread's id, whose totals then jump. */
+static uint64_t growth(uint64_t before, uint64_t after, uint64_t most)
+{
+    return after > before ? FG_MIN(after - before, most) : 0;
+}
+
+bool fg_census_read_schedule(struct fg_census *census, struct fg_watched_thread *thread)
+{
+    struct fg_schedule schedule;
+    if (!fg_gauge_schedule(&thread->gauge, &schedule))
+        return false;
+    uint64_t now = fg_now();
+    uint64_t used =
+        growth(thread->schedule.running, schedule.running, now - thread->read_time + LONGEST_TICK);
+    thread->used += used;
+    thread->waited += growth(thread->schedule.waiting, schedule.waiting, UINT64_MAX);
+    thread->process->unexplained -= (int64_t)used;
+    if (!thread->process->is_whole)
+        census->seen_time += used;
+    if (used > 0)
+        thread->active_time = now;
+    thread->schedule = schedule;
+    thread->read_time = now;
+    return true;
+}
+
+bool fg_census_read_condition(struct fg_census *census, struct fg_watched_thread *thread)
+{
+    struct fg_watched_process *process = thread->process;
+    uint64_t faults = thread->condition.faults;
+    if (!fg_gauge_condition(&thread->gauge, &thread->condition))
+        return false;
+    process->may_have_new_code |= thread->condition.faults != faults;
+    if (thread->condition.state == 'R')
+        thread->active_time = fg_now();
+    uint64_t reaped = growth(process->children_time, thread->condition.children_time, UINT64_MAX);
+    process->children_time += reaped;
+    if (process->is_root)
+        census->family_time += (int64_t)reaped;
+    return true;
+}
+
+static void read_clock(struct fg_census *census, struct fg_watched_process *process)
+{
+    uint64_t used = growth(process->clock_time, fg_clock_read(process->clock), UINT64_MAX);
+    process->clock_time += used;
+    process->unexplained += (int64_t)used;
+    if (process->is_whole)
+        census->seen_time += used;
+    if (process->is_root)
+        census->family_time += (int64_t)used;
+}
+
+static struct fg_watched_process *add_process(struct fg_census *census, pid_t pid, bool is_whole)
+{
+    struct fg_watched_process *process = find_process(census, pid);
+    clockid_t clock = 0;
+    if (process || pid <= 0 || pid == getpid() || clock_getcpuclockid(pid, &clock) != 0)
+        return process;
+    process = FG_NEW(struct fg_watched_process);
+    *process = (struct fg_watched_process){.pid = pid, .is_whole = is_whole, .clock = clock};
+    fg_map_put(&census->processes, (uint64_t)pid)->pointer = process;
+    return process;
+}
+
+static void note_inspector(struct fg_census *census, struct fg_watched_thread *thread)
+{
+    if (!fg_census_read_condition(census, thread) || !thread->condition.ends_silently)
+        return;
+    struct fg_watched_process *parent = find_process(census, thread->condition.parent);
+    if (parent && parent->is_announced && parent->image == thread->condition.image)
+        parent->inspector = thread->process->pid;
+}
+
+static void add_thread(struct fg_census *census, struct fg_watched_process *process, pid_t tid)
+{
+    if (!process || fg_census_thread(census, tid))
+        return;
+    struct fg_watched_thread *thread = FG_NEW(struct fg_watched_thread);
+    thread->process = process;
+    thread->gauge = fg_gauge_of(process->pid, tid);
+    thread->active_time = fg_now();
+    process->thread_count++;
+    fg_map_put(&census->threads, (uint64_t)tid)->pointer = thread;
+    if (tid == process->pid)
+        note_inspector(census, thread);
+}
+
+static void remove_thread(struct fg_census *census, struct fg_watched_thread *thread)
+{
+    thread->process->thread_count--;
+    fg_map_remove(&census->threads, (uint64_t)thread->gauge.tid);
+    fg_gauge_close(&thread->gauge);
+    free(thread->note);
+    free(thread);
+}
+
+static void remove_process(struct fg_census *census, struct fg_watched_process *process)
+{
+    fg_map_remove(&census->processes, (uint64_t)process->pid);
+    fg_survey_deinit(&process->survey);
+    free(process);
+}
+
+/* Adds the processes, their descendants, and all their threads. */
+static void add_families(struct fg_census *census, struct fg_ids *pids)
+{
+    struct fg_ids tids = {0};
+    if (pids->count > 0)
+        fg_add_descendants(pids);
+    for (size_t index = 0; index < pids->count; index++) {
+        struct fg_watched_process *process = add_process(census, pids->items[index], true);
+        fg_list_threads(pids->items[index], &tids);
+        for (size_t position = 0; position < tids.count; position++)
+            add_thread(census, process, tids.items[position]);
+    }
+    FG_ARRAY_FREE(&tids);
+}
+
+static void list_families(struct fg_census *census)
+{
+    struct fg_ids pids = {0};
+    for (size_t index = 0; index < census->processes.entries.count; index++) {
+        const struct fg_watched_process *process = census->processes.entries.items[index].pointer;
+        if (process->is_whole)
+            FG_ARRAY_PUSH(&pids, process->pid);
+    }
+    add_families(census, &pids);
+    FG_ARRAY_FREE(&pids);
+}
+
+static void add_newcomers(struct fg_census *census, uint64_t now)
+{
+    bool is_complete = fg_births_poll(&census->births);
+    for (size_t index = 0; index < census->births.found.count; index++) {
+        struct fg_birth birth = census->births.found.items[index];
+        const struct fg_watched_process *kin = find_process(census, birth.pid);
+        if (!kin)
+            kin = find_process(census, birth.parent);
+        if (kin && kin->is_whole)
+            add_thread(census, add_process(census, birth.pid, true), birth.tid);
+    }
+    /* Now and then even so, for a thread that took long to be made. */
+    census->has_missed_births |= !is_complete;
+    uint64_t haste = census->has_missed_births ? LISTING_REST : 0;
+    if (fg_chore_begin(&census->listing, now + haste)) {
+        list_families(census);
+        census->has_missed_births = false;
+        fg_chore_end(&census->listing, LISTING_PERCENT, 0);
+        census->listing.due_time += LISTING_REST;
+    }
+}
+
+/* What was used before the recording began does not count, even once a parent inherits it. */
+static void start_from_zero(struct fg_census *census)
+{
+    for (size_t index = 0; index < census->threads.entries.count; index++) {
+        struct fg_watched_thread *thread = census->threads.entries.items[index].pointer;
+        fg_census_read_schedule(census, thread);
+        thread->used = 0;
+        thread->waited = 0;
+        thread->active_time = 0;
+        if (!fg_census_read_condition(census, thread) || fg_condition_is_dead(&thread->condition))
+            continue;
+        if (!thread->process->is_announced)
+            fg_herald_survey(census, thread, fg_now());
+    }
+    int64_t earlier_time = 0;
+    for (size_t index = 0; index < census->processes.entries.count; index++) {
+        struct fg_watched_process *process = census->processes.entries.items[index].pointer;
+        const struct fg_watched_thread *leader = fg_census_thread(census, process->pid);
+        read_clock(census, process);
+        process->unexplained = 0;
+        process->is_root =
+            process->is_whole && leader && !find_process(census, leader->condition.parent);
+        if (!process->is_root)
+            earlier_time += (int64_t)(process->clock_time + process->children_time);
+    }
+    census->seen_time = 0;
+    census->family_time = -earlier_time;
+}
+
+void fg_census_init(struct fg_census *census, const struct fg_scope *scope, struct fg_queue *queue)
+{
+    *census = (struct fg_census){.queue = queue, .listing.due_time = fg_now() + LISTING_REST};
+    fg_births_init(&census->births);
+    for (size_t index = 0; index < scope->processes.count; index++)
+        add_process(census, scope->processes.items[index], true);
+    list_families(census);
+    for (size_t index = 0; index < scope->threads.count; index++) {
+        pid_t tid = scope->threads.items[index];
+        add_thread(census, add_process(census, fg_process_of(tid), false), tid);
+    }
+    start_from_zero(census);
+}
+
+void fg_census_deinit(struct fg_census *census)
+{
+    while (census->threads.entries.count > 0)
+        remove_thread(census, FG_ARRAY_LAST(&census->threads.entries).pointer);
+    while (census->processes.entries.count > 0)
+        remove_process(census, FG_ARRAY_LAST(&census->processes.entries).pointer);
+    fg_map_deinit(&census->threads);
+    fg_map_deinit(&census->processes);
+    fg_births_deinit(&census->births);
+    FG_ARRAY_FREE(&census->active);
+}
+
+static bool is_active(const struct fg_census *census, const struct fg_watched_thread *thread,
+                      uint64_t now)
+{
+    return census->threads.entries.count <= FEW_THREADS ||
+           (thread->active_time > 0 && thread->active_time + IDLE_AFTER > now);
+}
+
+/* A main thread that has exited is kept while others live, since one may exec and take its id. */
+static bool has_ended(struct fg_census *census, struct fg_watched_thread *thread)
+{
+    if (!fg_census_read_condition(census, thread))
+        return true;
+    return fg_condition_is_dead(&thread->condition) &&
+           (thread->condition.thread_count <= 1 || !thread->process->is_whole);
+}
+
+enum pass {
+    PASS_ACTIVE,
+    PASS_SEARCH, /* the idle threads of processes with unexplained time */
+    PASS_SWEEP,  /* idle threads, and whether main threads have become zombies */
+};
+
+static void poll_threads(struct fg_census *census, enum pass pass, uint64_t now)
+{
+    for (size_t index = census->threads.entries.count; index-- > 0;) {
+        struct fg_watched_thread *thread = census->threads.entries.items[index].pointer;
+        bool is_wanted = is_active(census, thread, now);
+        if (pass != PASS_ACTIVE)
+            is_wanted = pass == PASS_SWEEP || (!is_wanted && thread->process->is_searched);
+        if (!is_wanted)
+            continue;
+        bool may_be_zombie = pass == PASS_SWEEP && thread->gauge.tid == thread->process->pid;
+        if (!fg_census_read_schedule(census, thread) ||
+            (may_be_zombie && has_ended(census, thread))) {
+            fg_herald_thread_exit(census, thread);
+            remove_thread(census, thread);
+        }
+    }
+}
+
+/* Returns whether some process's idle threads should be searched. */
+static bool poll_processes(struct fg_census *census)
+{
+    bool is_any_searched = false;
+    for (size_t index = census->processes.entries.count; index-- > 0;) {
+        struct fg_watched_process *process = census->processes.entries.items[index].pointer;
+        read_clock(census, process);
+        if (process->inspector && !find_process(census, process->inspector))
+            process->inspector = 0;
+        process->is_searched = process->unexplained >= NOTABLE_TIME;
+        is_any_searched |= process->is_searched;
+        if (process->thread_count == 0) {
+            fg_herald_process_exit(census, process);
+            remove_process(census, process);
+        }
+    }
+    return is_any_searched;
+}
+
+static void search_idle_threads(struct fg_census *census, uint64_t now)
+{
+    poll_threads(census, PASS_SEARCH, now);
+    /* What is left was used by threads that have gone. */
+    for (size_t index = 0; index < census->processes.entries.count; index++) {
+        struct fg_watched_process *process = census->processes.entries.items[index].pointer;
+        process->unexplained = FG_MIN(process->unexplained, 0);
+    }
+}
+
+void fg_census_poll(struct fg_census *census)
+{
+    uint64_t now = fg_now();
+    if (fg_chore_begin(&census->sweeping, now)) {
+        poll_threads(census, PASS_SWEEP, now);
+        fg_chore_end(&census->sweeping, SWEEP_PERCENT, SWEEP_REST);
+    }
+    add_newcomers(census, now);
+    poll_threads(census, PASS_ACTIVE, now);
+    if (poll_processes(census) && fg_chore_begin(&census->searching, now)) {
+        search_idle_threads(census, now);
+        fg_chore_end(&census->searching, SEARCH_PERCENT, 0);
+    }
+    census->active.count = 0;
+    for (size_t index = 0; index < census->threads.entries.count; index++) {
+        const struct fg_watched_thread *thread = census->threads.entries.items[index].pointer;
+        if (is_active(census, thread, now))
+            FG_ARRAY_PUSH(&census->active, thread->gauge.tid);
+    }
+}
+
+uint64_t fg_census_cpu_time(struct fg_census *census)
+{
+    poll_threads(census, PASS_SWEEP, fg_now());
+    poll_processes(census);
+    /* The first misses brief processes, and the second those that nobody has waited for. */
+    return (uint64_t)FG_MAX((int64_t)census->seen_time, census->family_time);
+}

@@ -1,0 +1,81 @@
+/* The threads that are being recorded, found and followed through /proc alone. None is stopped,
+ * woken or signalled. One thread at a time may use a census. */
+#ifndef FG_SOURCE_WATCH_CENSUS_H
+#define FG_SOURCE_WATCH_CENSUS_H
+
+#include "../survey.h"
+#include "births.h"
+#include "chore.h"
+#include "fg/base/map.h"
+#include "gauge.h"
+
+struct fg_watched_process {
+    pid_t pid;
+    bool is_whole; /* with all its threads and children, rather than chosen threads */
+    bool is_root;  /* it was there at the start, and its parent is not watched */
+    /* A child that was made as sanitizers make the one that inspects their threads; or 0. */
+    pid_t inspector;
+    size_t thread_count;
+
+    clockid_t clock;
+    uint64_t clock_time;    /* as last read */
+    uint64_t children_time; /* as last read */
+    int64_t unexplained;    /* CPU time that the clock has shown and no thread has */
+    bool is_searched;       /* its idle threads are polled in this round */
+
+    /* What the reader has been told. */
+    bool is_announced;
+    uint64_t image;
+    struct fg_survey survey;
+    bool may_have_new_code;
+    struct fg_chore surveying;
+};
+
+struct fg_watched_thread {
+    struct fg_watched_process *process;
+    struct fg_gauge gauge;
+    struct fg_schedule schedule;   /* as last read */
+    struct fg_condition condition; /* as last read */
+    uint64_t read_time;            /* of `schedule` */
+    uint64_t active_time;          /* when it was last found to have run, or 0 */
+    uint64_t used;                 /* CPU time since the recording began */
+    uint64_t waited;               /* for a CPU, likewise */
+
+    char announced_name[FG_THREAD_NAME_SIZE];
+    bool is_announced;
+    void *note; /* the source's own, freed with the thread */
+};
+
+struct fg_census {
+    struct fg_queue *queue;
+    struct fg_map processes; /* by pid */
+    struct fg_map threads;   /* by tid */
+    struct fg_ids active;    /* the threads that have run lately, as of the last poll */
+    struct fg_births births;
+    bool has_missed_births;
+    struct fg_chore listing;
+    struct fg_chore searching;
+    struct fg_chore sweeping;
+    uint64_t seen_time;  /* the CPU time of what has been watched */
+    int64_t family_time; /* that of the roots, and of the children that they have waited for */
+};
+
+/* Starts with the scope's processes and threads. Events go to `queue`. */
+void fg_census_init(struct fg_census *census, const struct fg_scope *scope, struct fg_queue *queue);
+void fg_census_deinit(struct fg_census *census);
+
+/* Adds new threads, drops those that have gone, and reads the schedules of the active. Pointers to
+ * threads and processes last until the next call. */
+void fg_census_poll(struct fg_census *census);
+
+/* NULL if it is not watched. */
+struct fg_watched_thread *fg_census_thread(const struct fg_census *census, pid_t tid);
+
+/* Each reads the thread's file again, and fails if it has gone. */
+bool fg_census_read_schedule(struct fg_census *census, struct fg_watched_thread *thread);
+bool fg_census_read_condition(struct fg_census *census, struct fg_watched_thread *thread);
+
+/* The CPU time that the targets have used so far, even children too brief to be seen. */
+uint64_t fg_census_cpu_time(struct fg_census *census);
+
+#endif

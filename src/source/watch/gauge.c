@@ -1,0 +1,126 @@
+#include "gauge.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "../procfs.h"
+#include "fg/base/descriptor.h"
+#include "fg/base/number.h"
+#include "fg/base/table.h"
+
+/* Fields of a stat file, numbered as proc(5) does. */
+enum {
+    FIELD_STATE = 3,
+    FIELD_PARENT = 4,
+    FIELD_MINOR_FAULTS = 10,
+    FIELD_MAJOR_FAULTS = 12,
+    FIELD_CHILDREN_USER_TIME = 16,
+    FIELD_CHILDREN_SYSTEM_TIME = 17,
+    FIELD_THREAD_COUNT = 20,
+    FIELD_CODE_START = 26,
+    FIELD_STACK_START = 28,
+    FIELD_EXIT_SIGNAL = 38,
+};
+
+/* More than 52 fields of 20 digits and a name. */
+#define TEXT_SIZE 1280
+
+static const char *const file_names[FG_GAUGE_FILE_COUNT] = {
+    [FG_GAUGE_SCHEDSTAT] = "schedstat",
+    [FG_GAUGE_STAT] = "stat",
+};
+
+struct fg_gauge fg_gauge_of(pid_t pid, pid_t tid)
+{
+    struct fg_gauge gauge = {.pid = pid, .tid = tid};
+    for (int file = 0; file < FG_GAUGE_FILE_COUNT; file++)
+        gauge.descriptors[file] = -1;
+    return gauge;
+}
+
+void fg_gauge_close(struct fg_gauge *gauge)
+{
+    for (int file = 0; file < FG_GAUGE_FILE_COUNT; file++)
+        fg_close(&gauge->descriptors[file]);
+}
+
+/* The upper half is left for the modules and the output. */
+static bool is_scarce(int descriptor)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)descriptor >= limit.rlim_cur / 2;
+}
+
+/* Empty if the file cannot be read. */
+static struct fg_span read_text(struct fg_gauge *gauge, enum fg_gauge_file file,
+                                char text[TEXT_SIZE])
+{
+    int *descriptor = &gauge->descriptors[file];
+    bool is_new = *descriptor < 0;
+    if (is_new) {
+        FG_AUTO_FREE char *path =
+            fg_format("/proc/%d/task/%d/%s", gauge->pid, gauge->tid, file_names[file]);
+        *descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    ssize_t length = *descriptor < 0 ? 0 : pread(*descriptor, text, TEXT_SIZE, 0);
+    if (is_new && is_scarce(*descriptor))
+        fg_close(descriptor);
+    /* Without the newline. */
+    return length > 0 ? (struct fg_span){text, (size_t)length - 1} : fg_span_of("");
+}
+
+bool fg_gauge_schedule(struct fg_gauge *gauge, struct fg_schedule *schedule)
+{
+    char text[TEXT_SIZE];
+    struct fg_span rest = read_text(gauge, FG_GAUGE_SCHEDSTAT, text);
+    return fg_parse_decimal(fg_span_word(&rest), &schedule->running) &&
+           fg_parse_decimal(fg_span_word(&rest), &schedule->waiting) &&
+           fg_parse_decimal(fg_span_word(&rest), &schedule->turns);
+}
+
+static uint64_t number_in(struct fg_span field)
+{
+    uint64_t number = 0;
+    return fg_parse_decimal(field, &number) ? number : 0;
+}
+
+bool fg_gauge_condition(struct fg_gauge *gauge, struct fg_condition *condition)
+{
+    char text[TEXT_SIZE];
+    struct fg_span all = read_text(gauge, FG_GAUGE_STAT, text);
+    const char *name = fg_span_find(all, "(");
+    const char *name_end = fg_span_find_last(all, ')');
+    if (!name || !name_end || name_end < name)
+        return false;
+    struct fg_span rest = fg_span_between(name_end + 1, all.bytes + all.length);
+    struct fg_span fields[FIELD_EXIT_SIGNAL + 1];
+    for (int field = FIELD_STATE; field <= FIELD_EXIT_SIGNAL; field++)
+        fields[field] = fg_span_word(&rest);
+    if (fields[FIELD_EXIT_SIGNAL].length == 0)
+        return false;
+
+    uint64_t ticks =
+        number_in(fields[FIELD_CHILDREN_USER_TIME]) + number_in(fields[FIELD_CHILDREN_SYSTEM_TIME]);
+    *condition = (struct fg_condition){
+        .state = fields[FIELD_STATE].bytes[0],
+        .parent = (pid_t)number_in(fields[FIELD_PARENT]),
+        .ends_silently = fg_span_is(fields[FIELD_EXIT_SIGNAL], "0"),
+        .thread_count = number_in(fields[FIELD_THREAD_COUNT]),
+        .faults = number_in(fields[FIELD_MINOR_FAULTS]) + number_in(fields[FIELD_MAJOR_FAULTS]),
+        .children_time = ticks * (FG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK)),
+        .stack_start = number_in(fields[FIELD_STACK_START]),
+        .image = fg_hash_span(
+            fg_span_between(fields[FIELD_CODE_START].bytes, fields[FIELD_STACK_START + 1].bytes)),
+    };
+    memcpy(condition->name, name + 1,
+           FG_MIN((size_t)(name_end - name - 1), sizeof(condition->name) - 1));
+    return true;
+}
+
+uint64_t fg_gauge_sleeps(const struct fg_gauge *gauge)
+{
+    FG_AUTO_BUFFER struct fg_buffer status = {0};
+    fg_proc_read(gauge->pid, gauge->tid, "status", &status);
+    return number_in(fg_status_field(fg_buffer_span(&status), "voluntary_ctxt_switches"));
+}

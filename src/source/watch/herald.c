@@ -1,0 +1,97 @@
+#include "herald.h"
+
+/* The share of a CPU that goes to reading one process's mappings on suspicion alone. */
+#define SURVEY_PERCENT 3
+
+/* Twice the usual limit of a stack. */
+#define MOST_STACK_BYTES ((uint64_t)16 << 20)
+
+/* For a stack with no known top, such as a coroutine's in the middle of a heap. */
+#define MOST_UNBOUNDED_BYTES ((uint64_t)256 << 10)
+
+bool fg_herald_knows(const struct fg_watched_thread *thread, const struct fg_registers *registers)
+{
+    const struct fg_watched_process *process = thread->process;
+    const struct fg_region *code = fg_survey_find(&process->survey, registers->values[FG_PC]);
+    return process->is_announced && process->image == thread->condition.image && code &&
+           code->is_executable && fg_survey_find(&process->survey, registers->values[FG_SP]);
+}
+
+static void announce_program(struct fg_census *census, const struct fg_watched_thread *thread,
+                             uint64_t time)
+{
+    struct fg_watched_process *process = thread->process;
+    fg_queue_push(census->queue, &(struct fg_event){FG_EVENT_EXEC, time, process->pid, process->pid,
+                                                    .name = thread->condition.name});
+    fg_survey_deinit(&process->survey);
+    process->is_announced = true;
+    process->image = thread->condition.image;
+    struct fg_watched_thread *leader = fg_census_thread(census, process->pid);
+    if (leader)
+        leader->is_announced = false;
+}
+
+bool fg_herald_survey(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time)
+{
+    struct fg_watched_process *process = thread->process;
+    if (!process->is_announced || process->image != thread->condition.image)
+        announce_program(census, thread, time);
+    process->may_have_new_code = false;
+    return fg_survey_refresh(&process->survey, process->pid, thread->gauge.tid, time,
+                             census->queue);
+}
+
+void fg_herald_sample(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time,
+                      const struct fg_sample *sample)
+{
+    struct fg_watched_process *process = thread->process;
+    if (process->may_have_new_code && fg_chore_begin(&process->surveying, fg_now())) {
+        fg_herald_survey(census, thread, time);
+        fg_chore_end(&process->surveying, SURVEY_PERCENT, 0);
+    }
+    struct fg_event event = {FG_EVENT_NAME, time, process->pid, thread->gauge.tid,
+                             .name = thread->condition.name};
+    if (!thread->is_announced || strcmp(thread->announced_name, event.name) != 0) {
+        memcpy(thread->announced_name, event.name, sizeof(thread->announced_name));
+        thread->is_announced = true;
+        fg_queue_push(census->queue, &event);
+    }
+    event.kind = FG_EVENT_SAMPLE;
+    event.sample = *sample;
+    fg_queue_push(census->queue, &event);
+}
+
+static void announce_exit(struct fg_census *census, pid_t pid, pid_t tid)
+{
+    fg_queue_push(census->queue, &(struct fg_event){FG_EVENT_EXIT, fg_now(), pid, tid});
+}
+
+/* The reader forgets a process with its last known thread, so the main one is kept for the end. */
+void fg_herald_thread_exit(struct fg_census *census, const struct fg_watched_thread *thread)
+{
+    if (thread->is_announced && thread->gauge.tid != thread->process->pid)
+        announce_exit(census, thread->process->pid, thread->gauge.tid);
+}
+
+void fg_herald_process_exit(struct fg_census *census, const struct fg_watched_process *process)
+{
+    if (process->is_announced)
+        announce_exit(census, process->pid, process->pid);
+}
+
+size_t fg_herald_stack_size(const struct fg_watched_thread *thread, uint64_t stack_pointer,
+                            uint64_t thread_pointer)
+{
+    const struct fg_survey *survey = &thread->process->survey;
+    const struct fg_region *region = fg_survey_find(survey, stack_pointer);
+    if (!region)
+        return 0;
+    uint64_t size = region->end - stack_pointer;
+    if (fg_survey_find(survey, thread->condition.stack_start) == region)
+        return FG_MIN(size, MOST_STACK_BYTES);
+    /* glibc and musl put a guard below a thread's stack, and its control block above. */
+    if (thread_pointer > stack_pointer && thread_pointer < region->end &&
+        fg_survey_find(survey, region->start - 1))
+        return FG_MIN(thread_pointer - stack_pointer, MOST_STACK_BYTES);
+    return FG_MIN(size, MOST_UNBOUNDED_BYTES);
+}

@@ -1,0 +1,27 @@
+/* Tells a census's reader what it needs to make sense of samples: programs, mappings, names and
+ * exits. A thread or a later process that is never sampled is never mentioned. */
+#ifndef FG_SOURCE_WATCH_HERALD_H
+#define FG_SOURCE_WATCH_HERALD_H
+
+#include "census.h"
+
+/* Whether the mappings that were last read are of the thread's program, as of its last condition,
+ * and hold both its code and its stack. */
+bool fg_herald_knows(const struct fg_watched_thread *thread, const struct fg_registers *registers);
+
+/* Reads the process's mappings through the thread, and announces what is new, an exec included. */
+bool fg_herald_survey(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time);
+
+/* Pushes the sample, after the thread's name and the mappings if they may have changed. */
+void fg_herald_sample(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time,
+                      const struct fg_sample *sample);
+
+void fg_herald_thread_exit(struct fg_census *census, const struct fg_watched_thread *thread);
+void fg_herald_process_exit(struct fg_census *census, const struct fg_watched_process *process);
+
+/* How many bytes from `stack_pointer` upwards are worth copying. `thread_pointer` is the address of
+ * the thread's control block, or 0 if that is not known. */
+size_t fg_herald_stack_size(const struct fg_watched_thread *thread, uint64_t stack_pointer,
+                            uint64_t thread_pointer);
+
+#endif
