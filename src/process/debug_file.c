@@ -6,11 +6,12 @@
 #include <zlib.h>
 
 #include "fg/base/buffer.h"
+#include "fg/process/module.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
 struct search {
-    pid_t pid;
+    struct fg_debug_places places;
     struct fg_span build_id;
     uint32_t checksum; /* decides when there is no build id */
     struct fg_debug_file *file;
@@ -23,29 +24,33 @@ static bool matches(const struct search *search, const struct fg_image *image)
     return crc32_z(0, (const Bytef *)image->bytes, image->size) == search->checksum;
 }
 
-static bool try_file(const struct search *search, const char *path)
+/* Takes over `descriptor` and `path`. */
+static bool try_file(const struct search *search, int descriptor, char *path)
 {
-    int descriptor = fg_open_regular(path);
-    if (descriptor < 0)
-        return false;
     struct fg_image *image = &search->file->image;
-    bool is_found = fg_image_load(image, descriptor) && matches(search, image);
-    close(descriptor);
-    if (!is_found)
+    bool is_found = descriptor >= 0 && fg_image_load(image, descriptor) && matches(search, image);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (!is_found) {
         fg_image_deinit(image);
-    return is_found;
-}
-
-/* Takes over `path`. */
-static bool try_path(const struct search *search, char *path)
-{
-    FG_AUTO_FREE char *theirs = fg_format("/proc/%d/root%s", search->pid, path);
-    if (!try_file(search, theirs) && !try_file(search, path)) {
         free(path);
         return false;
     }
     search->file->path = path;
     return true;
+}
+
+/* Takes over `path`. */
+static bool try_path(const struct search *search, char *path)
+{
+    const struct fg_root *root = search->places.root;
+    return try_file(search, root ? fg_root_open(root, path) : fg_open_regular(path), path);
+}
+
+static bool try_download(const struct search *search, const char *path)
+{
+    return try_file(search, fg_downloads_open(search->places.downloads, search->build_id, path),
+                    fg_duplicate(path));
 }
 
 static bool try_build_id(const struct search *search)
@@ -65,37 +70,55 @@ static struct fg_span folder_of(const char *path)
     return fg_span_between(path, fg_span_base_name(fg_span_of(path)).bytes);
 }
 
-bool fg_debug_file_find(const struct fg_image *image, const char *path, pid_t pid,
-                        struct fg_debug_file *file)
+static bool try_link(struct search *search, const struct fg_image *image, const char *path)
 {
     static const struct {
         const char *before_folder;
         const char *after_folder;
     } places[] = {{"", ""}, {"", ".debug/"}, {DEBUG_ROOT, ""}};
 
-    struct search search = {pid, fg_image_build_id(image), 0, file};
-    if (try_build_id(&search))
-        return true;
-
-    const char *link = dwelf_elf_gnu_debuglink(image->elf, &search.checksum);
+    const char *link = dwelf_elf_gnu_debuglink(image->elf, &search->checksum);
     for (size_t index = 0; link && index < FG_COUNT(places); index++) {
         FG_AUTO_FREE char *place =
             fg_format("%s%.*s%s%s", places[index].before_folder, FG_SPAN_ARGUMENTS(folder_of(path)),
                       places[index].after_folder, link);
         /* A link often has the name of the stripped file, which has the same build id. */
-        if (strcmp(place, path) != 0 && try_path(&search, fg_duplicate(place)))
+        if (strcmp(place, path) != 0 && try_path(search, fg_duplicate(place)))
             return true;
     }
     return false;
 }
 
-bool fg_debug_file_find_shared(const char *link, struct fg_span build_id, const char *path,
-                               pid_t pid, struct fg_debug_file *file)
+void fg_debug_file_find(const struct fg_image *image, const char *path,
+                        struct fg_debug_places places, struct fg_debug_file *file)
 {
-    struct search search = {pid, build_id, 0, file};
-    struct fg_span folder = link[0] == '/' ? fg_span_of("") : folder_of(path);
+    struct search search = {places, fg_image_build_id(image), 0, file};
+    if (file->image.elf || try_build_id(&search) || try_link(&search, image, path))
+        return;
+    /* An image from memory has no sections, but the same build may have been installed again. */
+    bool is_partial = !elf_nextscn(image->elf, NULL) && search.build_id.length > 0;
+    if (!is_partial || !try_path(&search, fg_duplicate(path)))
+        try_download(&search, path);
+}
+
+/* The section holds a path, a NUL and a build id. */
+bool fg_debug_file_find_shared(const struct fg_image *image, const char *path,
+                               struct fg_debug_places places, struct fg_debug_file *file)
+{
+    Elf_Scn *section = fg_elf_section(image->elf, ".gnu_debugaltlink");
+    if (!section || file->image.elf)
+        return true;
+    Elf_Data *data = elf_rawdata(section, NULL);
+    if (!data || !data->d_buf)
+        return false;
+    struct search search = {places, {data->d_buf, data->d_size}, 0, file};
+    struct fg_span link = fg_span_split(&search.build_id, '\0');
+    if (search.build_id.length == 0)
+        return false;
+    struct fg_span folder = fg_span_starts_with(link, "/") ? fg_span_of("") : folder_of(path);
     return try_build_id(&search) ||
-           try_path(&search, fg_format("%.*s%s", FG_SPAN_ARGUMENTS(folder), link));
+           try_path(&search, fg_format("%.*s%s", FG_SPAN_ARGUMENTS(folder), link.bytes)) ||
+           try_download(&search, link.bytes);
 }
 
 void fg_debug_file_deinit(struct fg_debug_file *file)

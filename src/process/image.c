@@ -100,6 +100,13 @@ bool fg_image_load(struct fg_image *image, int descriptor)
     return parse(image);
 }
 
+bool fg_image_adopt(struct fg_image *image, char *bytes, size_t size)
+{
+    image->bytes = bytes;
+    image->size = size;
+    return parse(image);
+}
+
 bool fg_image_load_vdso(struct fg_image *image)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -117,6 +124,9 @@ void fg_image_deinit(struct fg_image *image)
         munmap(image->bytes, image->size);
     else
         free(image->bytes);
+    for (size_t index = 0; index < image->inflated.count; index++)
+        free(image->inflated.items[index]);
+    free(image->inflated.items);
     free(image->segments.items);
     *image = (struct fg_image){0};
 }

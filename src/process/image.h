@@ -13,6 +13,7 @@ struct fg_image {
     bool is_mapped;
     Elf *elf;
     FG_ARRAY(GElf_Phdr) segments;
+    FG_ARRAY(char *) inflated; /* the contents of sections, which libelf does not own */
 };
 
 /* Prepares libelf, and makes the lost pages of a truncated file read as zeros. */
@@ -25,6 +26,7 @@ int fg_open_regular(const char *path);
 /* Each leaves the image empty, and returns false, unless it is given ELF. */
 bool fg_image_load(struct fg_image *image, int descriptor);
 bool fg_image_load_vdso(struct fg_image *image);
+bool fg_image_adopt(struct fg_image *image, char *bytes, size_t size); /* which it will free */
 
 void fg_image_deinit(struct fg_image *image);
 

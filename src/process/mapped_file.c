@@ -1,6 +1,7 @@
 #include "mapped_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -82,6 +83,11 @@ int fg_mapped_file_open(const struct fg_event *event, struct fg_file_identity *i
                         const char **problem)
 {
     const struct fg_map_event *map = &event->map;
+    if (map->pin && identify(event, map->pin->descriptor, identity)) {
+        *problem = "too many files are open";
+        return fcntl(map->pin->descriptor, F_DUPFD_CLOEXEC, 0);
+    }
+
     struct fg_span path = fg_mapped_file_path(map);
     FG_AUTO_FREE char *ours = fg_format("%.*s", FG_SPAN_ARGUMENTS(path));
     FG_AUTO_FREE char *theirs = fg_format("/proc/%d/root%s", event->pid, ours);

@@ -4,6 +4,14 @@
 
 #include "fg/base/span.h"
 #include "fg/process/event.h"
+#include "root.h"
+
+struct fg_pin {
+    int descriptor;
+    struct fg_root root; /* of the first process to map the file */
+    uint64_t key;
+    size_t holders;
+};
 
 /* Tells apart files, and the contents that one file has had. It has no padding. */
 struct fg_file_identity {

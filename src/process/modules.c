@@ -4,6 +4,7 @@
 
 #include "fg/base/buffer.h"
 #include "mapped_file.h"
+#include "resident.h"
 
 /* Where the module is kept. The place lasts until the next call. */
 static struct fg_module **place_for(struct fg_modules *modules,
@@ -22,6 +23,7 @@ static struct fg_module *add_module(struct fg_modules *modules, struct fg_span p
     struct fg_module *module = FG_NEW(struct fg_module);
     module->id = (uint32_t)modules->all.count;
     module->path = fg_format("%.*s", FG_SPAN_ARGUMENTS(path));
+    module->places.downloads = modules->downloads;
     FG_ARRAY_PUSH(&modules->all, module);
     return module;
 }
@@ -40,6 +42,22 @@ static struct fg_module *vdso_module(struct fg_modules *modules, const struct fg
     return *place;
 }
 
+static struct fg_module *resident_module(struct fg_modules *modules, const struct fg_event *event,
+                                         const struct fg_file_identity *identity)
+{
+    FG_CLEANUP(fg_resident_deinit) struct fg_resident resident = {0};
+    if (!fg_resident_find(event, &resident))
+        return NULL;
+    struct fg_module **place =
+        place_for(modules, identity, (struct fg_span){resident.head, sizeof(resident.head)});
+    if (!*place) {
+        *place = add_module(modules, fg_mapped_file_path(&event->map));
+        if (!fg_resident_load(&resident, &(*place)->image))
+            (*place)->problem = "the file is gone";
+    }
+    return *place;
+}
+
 static struct fg_module *file_module(struct fg_modules *modules, const struct fg_event *event)
 {
     const struct fg_map_event *map = &event->map;
@@ -47,6 +65,9 @@ static struct fg_module *file_module(struct fg_modules *modules, const struct fg
     struct fg_file_identity identity;
     const char *problem;
     int descriptor = fg_mapped_file_open(event, &identity, &problem);
+    struct fg_module *resident = descriptor < 0 ? resident_module(modules, event, &identity) : NULL;
+    if (resident)
+        return resident;
 
     struct fg_module **place =
         place_for(modules, &identity, descriptor < 0 ? path : fg_span_of(""));
@@ -100,13 +121,27 @@ static uint64_t address_shift(const struct fg_image *image, const struct fg_map_
     return shift;
 }
 
+static void search_root(struct fg_module *module, const struct fg_event *event)
+{
+    const struct fg_pin *pin = event->map.pin;
+    FG_AUTO_FREE char *path = fg_format("%.*s", FG_SPAN_ARGUMENTS(fg_mapped_file_path(&event->map)));
+    if (pin) {
+        fg_module_search_root(module, &pin->root, path);
+        return;
+    }
+    struct fg_root root;
+    fg_root_init(&root, event->pid);
+    fg_module_search_root(module, &root, path);
+    fg_root_deinit(&root);
+}
+
 struct fg_mapping fg_modules_map(struct fg_modules *modules, const struct fg_event *event)
 {
     const struct fg_map_event *map = &event->map;
     struct fg_mapping mapping = {map->start, map->start + map->length, 0,
                                  module_for(modules, event)};
     if (mapping.module) {
-        mapping.module->pid = event->pid;
+        search_root(mapping.module, event);
         mapping.bias = map->start - map->file_offset - address_shift(&mapping.module->image, map);
     }
     return mapping;
@@ -118,5 +153,6 @@ void fg_modules_deinit(struct fg_modules *modules)
         fg_module_destroy(modules->all.items[index]);
     FG_ARRAY_FREE(&modules->all);
     FG_ARRAY_FREE(&modules->by_key);
+    fg_downloads_destroy(modules->downloads);
     fg_strings_deinit(&modules->keys);
 }

@@ -11,7 +11,6 @@
 struct fg_module {
     uint32_t id;
     char *path;
-    pid_t pid;           /* the last to map it, whose files are searched for debug files */
     const char *problem; /* why the image is empty */
     struct fg_image image;
     struct fg_eh_index unwind_index;
@@ -19,8 +18,11 @@ struct fg_module {
     bool has_sought_go_table;
     struct fg_go_table go_table;
 
+    struct fg_debug_places places;
+    uint64_t searched_root; /* the identity of the last one */
     bool has_sought_debug_file;
     struct fg_debug_file debug_file;
+    struct fg_image mini_image;
 
     bool has_sought_dwarf;
     Dwarf *dwarf;
@@ -30,11 +32,16 @@ struct fg_module {
 
 void fg_module_destroy(struct fg_module *module);
 
+/* Looks for debug files in a process's own root, now, since it may be gone when they are needed.
+ * `path` is the module's, as it was mapped there. */
+void fg_module_search_root(struct fg_module *module, const struct fg_root *root, const char *path);
+
 /* Zeroed is empty. */
 struct fg_modules {
     FG_ARRAY(struct fg_module *) all;
     struct fg_strings keys;
     FG_ARRAY(struct fg_module *) by_key;
+    struct fg_downloads *downloads; /* NULL unless they are allowed */
 };
 
 /* The mapping that a map event describes, with its module opened. */

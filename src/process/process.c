@@ -51,6 +51,11 @@ void fg_processes_destroy(struct fg_processes *processes)
     free(processes);
 }
 
+void fg_processes_allow_downloads(struct fg_processes *processes, const struct fg_log *log)
+{
+    processes->modules.downloads = fg_downloads_create(log);
+}
+
 struct fg_process *fg_processes_get(struct fg_processes *processes, pid_t pid)
 {
     struct fg_process *process = fg_map_pointer(&processes->by_pid, (uint64_t)pid);

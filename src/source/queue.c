@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fg/base/memory.h"
+#include "fg/process/pin.h"
 
 struct node {
     struct node *next;
@@ -25,6 +26,7 @@ struct fg_queue {
     bool has_unreported_loss;
     uint64_t unreported_weight;
     struct fg_queue_losses losses;
+    struct fg_pins *pins;
 };
 
 struct fg_queue *fg_queue_create(size_t limit)
@@ -33,7 +35,21 @@ struct fg_queue *fg_queue_create(size_t limit)
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->published, NULL);
     queue->limit = limit;
+    queue->pins = fg_pins_create();
     return queue;
+}
+
+static void release_file(struct fg_queue *queue, const struct fg_event *event)
+{
+    if (event->kind == FG_EVENT_MAP)
+        fg_pins_release(queue->pins, event->map.pin);
+}
+
+static void free_node(struct fg_queue *queue, struct node *node)
+{
+    if (node)
+        release_file(queue, &node->event);
+    free(node);
 }
 
 void fg_queue_destroy(struct fg_queue *queue)
@@ -41,9 +57,10 @@ void fg_queue_destroy(struct fg_queue *queue)
     while (queue->first) {
         struct node *node = queue->first;
         queue->first = node->next;
-        free(node);
+        free_node(queue, node);
     }
-    free(queue->popped);
+    free_node(queue, queue->popped);
+    fg_pins_destroy(queue->pins);
     pthread_cond_destroy(&queue->published);
     pthread_mutex_destroy(&queue->lock);
     free(queue);
@@ -122,12 +139,21 @@ static void drop(struct fg_queue *queue, const struct fg_event *event)
 void fg_queue_push(struct fg_queue *queue, const struct fg_event *event)
 {
     size_t limit = event->kind == FG_EVENT_SAMPLE ? queue->limit : 2 * queue->limit;
+    struct fg_event pinned;
+    if (event->kind == FG_EVENT_MAP) {
+        pinned = *event;
+        pinned.map.pin = fg_pins_take(queue->pins, event);
+        event = &pinned;
+    }
     pthread_mutex_lock(&queue->lock);
-    if (queue->size > limit)
+    bool is_full = queue->size > limit;
+    if (is_full)
         drop(queue, event);
     else
         append(queue, event);
     pthread_mutex_unlock(&queue->lock);
+    if (is_full)
+        release_file(queue, event);
 }
 
 static void add_progress(struct fg_queue *queue, uint64_t time)
@@ -161,7 +187,7 @@ void fg_queue_end(struct fg_queue *queue, uint64_t time)
 
 const struct fg_event *fg_queue_pop(struct fg_queue *queue)
 {
-    free(queue->popped);
+    free_node(queue, queue->popped);
     pthread_mutex_lock(&queue->lock);
     while (!queue->first && !queue->has_ended)
         pthread_cond_wait(&queue->published, &queue->lock);

@@ -16,8 +16,9 @@ struct fg_queue_losses {
 struct fg_queue *fg_queue_create(size_t limit);
 void fg_queue_destroy(struct fg_queue *queue);
 
-/* Copies the event with all that it points to. One that is older than the event before it is given
- * that event's time. The weight of a dropped sample comes out as a later FG_EVENT_LOST. */
+/* Copies the event with all that it points to, and pins the file of a map event. One that is older
+ * than the event before it is given that event's time. The weight of a dropped sample comes out as
+ * a later FG_EVENT_LOST. */
 void fg_queue_push(struct fg_queue *queue, const struct fg_event *event);
 
 /* Adds a progress event, and wakes the reader. */

@@ -2,6 +2,8 @@
 
 #include <gelf.h>
 
+#include "dynamic_symbols.h"
+
 static bool is_code(Elf *elf, const GElf_Sym *symbol)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
@@ -23,17 +25,21 @@ static enum fg_binding binding_of(const GElf_Sym *symbol)
     return GELF_ST_BIND(symbol->st_info) == STB_WEAK ? FG_WEAK : FG_GLOBAL;
 }
 
+static void add_symbol(struct fg_elf_symbols *symbols, const GElf_Sym *symbol, const char *name)
+{
+    if (!name || name[0] == '\0')
+        return;
+    struct fg_symbol entry = {name, symbol->st_value, symbol->st_size, binding_of(symbol)};
+    fg_symbols_add(&symbols->table, entry);
+    symbols->has_locals |= entry.binding == FG_LOCAL;
+}
+
 static void read_table(struct fg_elf_symbols *symbols, Elf *elf, Elf_Data *data, size_t names)
 {
     GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        const char *name = is_code(elf, &symbol) ? elf_strptr(elf, names, symbol.st_name) : NULL;
-        if (!name || name[0] == '\0')
-            continue;
-        struct fg_symbol entry = {name, symbol.st_value, symbol.st_size, binding_of(&symbol)};
-        fg_symbols_add(&symbols->table, entry);
-        symbols->has_locals |= entry.binding == FG_LOCAL;
-    }
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++)
+        if (is_code(elf, &symbol))
+            add_symbol(symbols, &symbol, elf_strptr(elf, names, symbol.st_name));
 }
 
 static void read_tables(struct fg_elf_symbols *symbols, Elf *elf, GElf_Word type)
@@ -44,13 +50,29 @@ static void read_tables(struct fg_elf_symbols *symbols, Elf *elf, GElf_Word type
             read_table(symbols, elf, elf_getdata(section, NULL), header.sh_link);
 }
 
+static void read_without_sections(struct fg_elf_symbols *symbols)
+{
+    struct fg_dynamic_symbols table = fg_dynamic_symbols_of(symbols->module);
+    Elf64_Sym symbol;
+    for (size_t offset = 0; offset < table.entries.length; offset += sizeof(symbol)) {
+        memcpy(&symbol, table.entries.bytes + offset, sizeof(symbol));
+        if (symbol.st_name < table.names.length && is_code(fg_module_elf(symbols->module), &symbol))
+            add_symbol(symbols, &symbol, table.names.bytes + symbol.st_name);
+    }
+}
+
 void fg_elf_symbols_init(struct fg_elf_symbols *symbols, struct fg_module *module)
 {
     *symbols = (struct fg_elf_symbols){.module = module};
     read_tables(symbols, fg_module_elf(module), SHT_SYMTAB);
     if (!symbols->has_locals)
         read_tables(symbols, fg_module_debug_elf(module), SHT_SYMTAB);
-    read_tables(symbols, fg_module_elf(module), SHT_DYNSYM);
+    if (!symbols->has_locals)
+        read_tables(symbols, fg_module_mini_debug_elf(module), SHT_SYMTAB);
+    if (fg_elf_section(fg_module_elf(module), ".dynsym"))
+        read_tables(symbols, fg_module_elf(module), SHT_DYNSYM);
+    else
+        read_without_sections(symbols);
     fg_ranges_sort(&symbols->table.ranges);
 }
 

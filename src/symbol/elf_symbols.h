@@ -1,4 +1,4 @@
-/* The symbols of a module: .symtab and .dynsym, of the file and of its debug file. */
+/* The symbols of a module: .symtab and .dynsym, of the file, its debug file or its MiniDebugInfo. */
 #ifndef FG_SYMBOL_ELF_SYMBOLS_H
 #define FG_SYMBOL_ELF_SYMBOLS_H
 

@@ -1,11 +1,13 @@
 /* The kernel takes tens of milliseconds to print its list, so it is read only as far as needed:
- * the kernel's own symbols come first and in address order, and those of modules after them. */
+ * the kernel's own symbols come first and in address order, and those of modules after them.
+ * It is read again if an address lies among those, and code has been loaded since. */
 #include "kernel.h"
 
 #include <errno.h>
 
 #include "fg/base/arena.h"
 #include "fg/base/number.h"
+#include "kernel_code.h"
 
 enum {
     KERNEL_PAGE = 4096,
@@ -26,6 +28,7 @@ struct fg_kernel {
     const struct fg_log *log;
     FILE *file;
     bool is_finished;
+    struct fg_kernel_code loaded; /* as it was before the list was read */
     struct fg_arena names;
     FG_ARRAY(struct entry) entries;
     struct fg_ranges starts;   /* of `entries`; in order whenever it is searched */
@@ -40,7 +43,7 @@ struct fg_kernel *fg_kernel_create(const char *path, const struct fg_log *log)
     return kernel;
 }
 
-void fg_kernel_destroy(struct fg_kernel *kernel)
+static void forget(struct fg_kernel *kernel)
 {
     if (kernel->file)
         fclose(kernel->file);
@@ -48,6 +51,12 @@ void fg_kernel_destroy(struct fg_kernel *kernel)
     FG_ARRAY_FREE(&kernel->entries);
     FG_ARRAY_FREE(&kernel->starts);
     fg_symbols_deinit(&kernel->aliases);
+    *kernel = (struct fg_kernel){.path = kernel->path, .log = kernel->log, .loaded = kernel->loaded};
+}
+
+void fg_kernel_destroy(struct fg_kernel *kernel)
+{
+    forget(kernel);
     free(kernel);
 }
 
@@ -121,8 +130,20 @@ static uint64_t size_at(const struct fg_kernel *kernel, size_t position)
     return is_adjacent ? gap : FG_MIN(gap, rest_of_page);
 }
 
+static bool is_in_image(const struct fg_kernel *kernel, uint64_t address)
+{
+    size_t rank = fg_ranges_rank(&kernel->starts, address);
+    return rank > 0 && rank < kernel->starts.count && entry_at(kernel, rank - 1)->owner[0] == '\0' &&
+           entry_at(kernel, rank)->owner[0] == '\0';
+}
+
 const struct fg_symbol *fg_kernel_find(struct fg_kernel *kernel, uint64_t address)
 {
+    bool may_be_stale =
+        kernel->is_finished && kernel->entries.count > 0 && !is_in_image(kernel, address);
+    bool is_unread = !kernel->file && !kernel->is_finished;
+    if ((is_unread || may_be_stale) && fg_kernel_code_update(&kernel->loaded, kernel->path))
+        forget(kernel);
     if (!kernel->is_finished)
         read_past(kernel, address);
     size_t rank = fg_ranges_rank(&kernel->starts, address);

@@ -1,6 +1,7 @@
 #include "scopes.h"
 
 #include <dwarf.h>
+#include <sys/stat.h>
 
 enum {
     /* Real chains have three links or so; a damaged one may be a loop. */
@@ -13,6 +14,8 @@ struct unit {
     FG_ARRAY(struct fg_scope) scopes; /* in the order of the file, so a parent comes first */
     struct fg_ranges ranges;          /* stand for `scopes` */
     struct fg_map copies;             /* a function's declaration, to an address in its code */
+    bool has_sought_split;
+    Dwarf_Die split; /* the root of the unit that this skeleton stands for, or zeros */
 };
 
 /* An entry being visited, and the position plus one of the scope around it, or 0. */
@@ -179,19 +182,49 @@ Dwarf_Die *fg_scopes_root(struct fg_scopes *scopes, uint64_t address)
     return first ? &scopes->roots.items[first->index] : NULL;
 }
 
+static const char *text_of(Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(entry, name, &attribute));
+}
+
+/* libdw opens whatever a skeleton unit names, and would wait for ever on a FIFO. */
+static bool names_regular_file(Dwarf_Die *root)
+{
+    const char *name = text_of(root, DW_AT_dwo_name);
+    name = name ? name : text_of(root, DW_AT_GNU_dwo_name);
+    if (!name)
+        return false;
+    const char *folder = name[0] == '/' ? "" : text_of(root, DW_AT_comp_dir);
+    FG_AUTO_FREE char *path = fg_format("%s/%s", folder ? folder : ".", name);
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* With -gsplit-dwarf the entries of a unit are in another file. */
+static void follow_skeleton(struct fg_scopes *scopes, Dwarf_Die *root)
+{
+    uint8_t type;
+    if (dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
+        type != DW_UT_skeleton)
+        return;
+    struct unit *skeleton = unit_of(scopes, root);
+    if (!skeleton->has_sought_split && names_regular_file(root))
+        dwarf_cu_info(root->cu, NULL, NULL, NULL, &skeleton->split, NULL, NULL, NULL);
+    skeleton->has_sought_split = true;
+    if (skeleton->split.addr)
+        *root = skeleton->split;
+}
+
 struct fg_scope *fg_scopes_at(struct fg_scopes *scopes, uint64_t address)
 {
     Dwarf_Die *root = fg_scopes_root(scopes, address);
     if (!root)
         return NULL;
-    /* With -gsplit-dwarf the entries are in another file. */
-    uint8_t type;
-    Dwarf_Die split;
-    if (dwarf_cu_info(root->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-        type == DW_UT_skeleton && split.addr)
-        root = &split;
+    Dwarf_Die full = *root;
+    follow_skeleton(scopes, &full);
 
-    struct unit *unit = unit_of(scopes, root);
+    struct unit *unit = unit_of(scopes, &full);
     struct fg_scope *innermost = NULL;
     const struct fg_range *range = NULL;
     while ((range = fg_ranges_next(&unit->ranges, address, range)))

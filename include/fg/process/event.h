@@ -35,6 +35,7 @@ struct fg_map_event {
     uint64_t inode;
     uint64_t generation; /* of the inode; 0 if unknown */
     const char *path;    /* as the kernel gives it: "/lib/x.so (deleted)", "[vdso]", "//anon", "" */
+    struct fg_pin *pin;  /* holds the file open; NULL until the event is queued, or if it cannot */
 };
 
 enum fg_event_kind {

@@ -30,6 +30,9 @@ struct fg_span fg_module_build_id(struct fg_module *module);
 /* The separate debug file, found by build id or debug link and checked to match; or NULL. */
 Elf *fg_module_debug_elf(struct fg_module *module);
 
+/* MiniDebugInfo: the file, kept within a stripped one, that has its local symbols; or NULL. */
+Elf *fg_module_mini_debug_elf(struct fg_module *module);
+
 /* The DWARF of the file itself or else of its debug file; or NULL. Opening it may inflate large
  * sections, so ask only when it is needed. */
 Dwarf *fg_module_dwarf(struct fg_module *module);

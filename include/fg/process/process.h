@@ -2,6 +2,7 @@
 #ifndef FG_PROCESS_PROCESS_H
 #define FG_PROCESS_PROCESS_H
 
+#include "fg/base/log.h"
 #include "fg/process/event.h"
 #include "fg/process/module.h"
 
@@ -18,6 +19,10 @@ struct fg_process;
 /* Also takes over SIGBUS, so that a mapped file that is cut short reads as zeros. */
 struct fg_processes *fg_processes_create(void);
 void fg_processes_destroy(struct fg_processes *processes);
+
+/* Lets debug files that are not on disk be fetched from the servers in DEBUGINFOD_URLS, or says why
+ * they cannot be. Call it once, before any event. `log` must outlast `processes`. */
+void fg_processes_allow_downloads(struct fg_processes *processes, const struct fg_log *log);
 
 /* Takes in any event. A mapped file is opened at once, while it is most likely still there. */
 void fg_processes_apply(struct fg_processes *processes, const struct fg_event *event);

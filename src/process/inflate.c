@@ -1,0 +1,73 @@
+#include "inflate.h"
+
+#include <lzma.h>
+#include <zstd.h>
+
+#include "fg/base/buffer.h"
+#include "fg/process/module.h"
+
+enum {
+    COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which <elf.h> has had only since glibc 2.37 */
+    /* Symbols alone; those of a web browser come to tens of megabytes. */
+    MINI_LIMIT = 512 << 20,
+    MINI_STEP = 64 << 10,
+};
+
+static void inflate_section(struct fg_image *image, Elf_Scn *section, GElf_Shdr *header,
+                            size_t size)
+{
+    size_t prefix = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    /* Which of the two libdw reads depends on its version. */
+    Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
+    if (!views[0] || !views[1] || views[1]->d_size < prefix || size == 0 || size > UINT32_MAX)
+        return;
+    /* The size may be damaged, so to be refused it is no reason to exit. */
+    char *bytes = malloc(size);
+    const char *packed = (const char *)views[1]->d_buf + prefix;
+    if (!bytes || ZSTD_decompress(bytes, size, packed, views[1]->d_size - prefix) != size) {
+        free(bytes);
+        return;
+    }
+    FG_ARRAY_PUSH(&image->inflated, bytes);
+    for (size_t index = 0; index < FG_COUNT(views); index++) {
+        views[index]->d_buf = bytes;
+        views[index]->d_size = size;
+        views[index]->d_type = ELF_T_BYTE;
+    }
+    header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    gelf_update_shdr(section, header);
+}
+
+void fg_inflate_zstd_sections(struct fg_image *image)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+        GElf_Shdr header;
+        GElf_Chdr compression;
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_PROGBITS &&
+            gelf_getchdr(section, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD)
+            inflate_section(image, section, &header, compression.ch_size);
+    }
+}
+
+bool fg_inflate_mini_debug_info(const struct fg_image *image, struct fg_image *inner)
+{
+    Elf_Data *packed = elf_rawdata(fg_elf_section(image->elf, ".gnu_debugdata"), NULL);
+    if (!packed)
+        return false;
+
+    lzma_stream stream = {.next_in = packed->d_buf, .avail_in = packed->d_size};
+    struct fg_buffer file = {0};
+    lzma_ret result = lzma_stream_decoder(&stream, MINI_LIMIT, 0);
+    while (result == LZMA_OK && file.count < MINI_LIMIT) {
+        FG_ARRAY_RESERVE(&file, file.count + MINI_STEP);
+        stream.next_out = (uint8_t *)file.items + file.count;
+        stream.avail_out = MINI_STEP;
+        result = lzma_code(&stream, LZMA_FINISH);
+        file.count = stream.total_out;
+    }
+    lzma_end(&stream);
+    if (result == LZMA_STREAM_END)
+        return fg_image_adopt(inner, file.items, file.count);
+    fg_buffer_deinit(&file);
+    return false;
+}
