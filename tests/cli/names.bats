@@ -2,6 +2,7 @@
 # The names that fg-record gives to frames.
 
 load common
+load names
 
 setup_file() {
     build_workload names.c "$BATS_FILE_TMPDIR/kiln" -g
@@ -10,23 +11,6 @@ setup_file() {
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     cp "$BATS_FILE_TMPDIR/kiln" .
-}
-
-# Writes "samples", "summary" and "folded".
-profile() {
-    fg-record -F 999 -o samples "$@" 2>summary || fail "$(cat summary)"
-    fg-fold samples >folded
-}
-
-# mostly PATTERN: most of the profile is in stacks that match.
-mostly() {
-    assert_between "$(share folded "$1")" 70 100 || fail "for: $1" "$(cat folded)"
-}
-
-move_debug_information() {
-    objcopy --only-keep-debug kiln kiln.debug
-    strip kiln
-    objcopy --add-gnu-debuglink=kiln.debug kiln
 }
 
 @test "inlined calls are frames of their own" {
@@ -88,7 +72,7 @@ move_debug_information() {
 @test "libc's debug file is found by its build id" {
     local libc id
     libc=$(ldd kiln | awk '/libc\.so/ { print $3 }')
-    id=$(readelf -n "$libc" | awk '/Build ID/ { print $3 }')
+    id=$(build_id_of "$libc")
     [[ -e /usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug ]] || skip "libc6-dbg is not installed"
     profile ./kiln libc
     assert_between "$(share folded ';malloc;_int_malloc')" 5 100
@@ -105,7 +89,20 @@ move_debug_information() {
     need rustc
     rustc -O -g -o kiln "$FG_ROOT/tests/workloads/names.rs"
     profile ./kiln
-    mostly ';names::main;names::kiln::fire;<?names::kiln::Pot>?::dry(;|$)'
+    mostly '^kiln;_start;.*;names::main;names::kiln::fire;<?names::kiln::Pot>?::dry(;|$)'
+}
+
+@test "a stripped Go program has names, inlined calls and lines, however it was linked" {
+    need go
+    local source=$FG_ROOT/tests/workloads/names.go glaze dip mode
+    glaze=$(grep -n 'the call of glaze' "$source" | cut -d: -f1)
+    dip=$(grep -n 'the call of dip' "$source" | cut -d: -f1)
+    for mode in exe:internal pie:internal pie:external; do
+        go build -buildmode="${mode%:*}" -ldflags="-s -w -linkmode=${mode#*:}" -o kiln "$source"
+        profile --lines ./kiln
+        fg-fold --srcline samples >folded
+        mostly ";main.fire:names.go:$glaze;main.glaze:names.go:$dip;main.[(][*]pot[)].dip:names.go:"
+    done
 }
 
 @test "kernel frames are named" {

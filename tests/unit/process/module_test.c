@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "fg/base/clock.h"
+#include "fg/process/pin.h"
 #include "fg/process/process.h"
 
 #define START UINT64_C(0x7f0000000000)
@@ -103,6 +104,24 @@ TEST(a_deleted_program_is_reached_through_its_process)
     assert_string_equal(fg_module_path(module), "/no/such/program");
 }
 
+TEST(a_pinned_file_outlasts_its_name_and_is_closed_with_its_last_event)
+{
+    shell("cp one brief");
+    int lowest_free = dup(0);
+    close(lowest_free);
+    struct fg_pins *pins = fg_pins_create();
+    struct fg_event event = event_for(scratch_path("brief"));
+    struct fg_pin *first = fg_pins_take(pins, &event);
+    shell("rm brief");
+    event.map.pin = fg_pins_take(pins, &event);
+    assert_ptr_equal(event.map.pin, first);
+    fg_pins_release(pins, first);
+    assert_non_null(fg_module_elf(module_of(*state, event)));
+    fg_pins_release(pins, event.map.pin);
+    assert_int_equal(fcntl(lowest_free, F_GETFD), -1);
+    fg_pins_destroy(pins);
+}
+
 TEST(a_file_cut_short_after_it_was_opened_reads_as_zeros)
 {
     /* Made here, since cmocka sets its own SIGBUS handler for each test. */
@@ -196,6 +215,7 @@ int main(void)
         cmocka_unit_test(a_file_that_has_taken_the_path_is_not_used_even_if_it_is_a_fifo),
         cmocka_unit_test(a_file_rewritten_in_place_is_a_new_module_and_not_that_of_earlier_events),
         cmocka_unit_test(a_deleted_program_is_reached_through_its_process),
+        cmocka_unit_test(a_pinned_file_outlasts_its_name_and_is_closed_with_its_last_event),
         cmocka_unit_test(a_file_cut_short_after_it_was_opened_reads_as_zeros),
         cmocka_unit_test(a_file_that_is_not_elf_says_so_and_shared_memory_is_anonymous),
         cmocka_unit_test(a_function_start_is_found_from_any_address_in_it),

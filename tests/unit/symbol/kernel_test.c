@@ -44,6 +44,21 @@ TEST(functions_end_at_the_next_symbol_and_holes_have_no_name)
     fg_kernel_destroy(kernel);
 }
 
+TEST(a_module_that_is_loaded_later_does_not_take_the_name_of_its_neighbour)
+{
+    const char *path = scratch_file("list", fg_span_of(list));
+    scratch_file("modules", fg_span_of("net 4096 0 - Live 0xffffffffc0008000\n"));
+    struct fg_kernel *kernel = fg_kernel_create(path, NULL);
+    assert_string_equal(name_at(kernel, 0xffffffffc0008010), "net_send");
+
+    scratch_file("list", fg_span_of("ffffffffc0008000 t net_send\t[net]\n"
+                                    "ffffffffc0008800 t late_start\t[late]\n"));
+    scratch_file("modules", fg_span_of("late 512 0 - Live 0xffffffffc0008800\n"
+                                       "net 4096 0 - Live 0xffffffffc0008000\n"));
+    assert_string_equal(name_at(kernel, 0xffffffffc0008810), "late_start");
+    fg_kernel_destroy(kernel);
+}
+
 static void check_refusal(const char *path, const char *cause)
 {
     char messages[1024] = "";
@@ -68,6 +83,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(functions_end_at_the_next_symbol_and_holes_have_no_name),
+        cmocka_unit_test(a_module_that_is_loaded_later_does_not_take_the_name_of_its_neighbour),
         cmocka_unit_test(a_hidden_or_missing_list_names_nothing_and_says_so_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

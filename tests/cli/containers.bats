@@ -1,0 +1,136 @@
+#!/usr/bin/env bats
+# Names for code whose file is not, or is no longer, where its path says.
+
+load common
+load record
+load names
+
+WHOLE='^kiln;_start;.*;main;fire;glaze;dip(;|$)'
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    build_workload names.c kiln -g
+    build_workload names.c impostor -g -Dfire=impostor
+    build_workload lodger.c liblodger.so -DLIBRARY -shared -fPIC
+    build_workload lodger.c other.so -DLIBRARY -shared -fPIC -Dpace=impostor
+    # shellcheck disable=SC2016 # the loader expands it
+    build_workload lodger.c lodger -L. -llodger '-Wl,-rpath,$ORIGIN'
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    cp "$BATS_FILE_TMPDIR"/{kiln,impostor,lodger,*.so} .
+}
+
+teardown() {
+    [[ -z ${job:-} ]] || kill -KILL "$job" 2>/dev/null || true
+}
+
+need_namespaces() {
+    "${RECORDER[@]}" unshare -Urmpf true 2>/dev/null || skip "namespaces cannot be made here"
+}
+
+be_nobody() {
+    need_nobody
+    RECORDER=("${AS_NOBODY[@]}")
+}
+
+# The container's "box" is a file system of its own, which hides the impostors in ours.
+CONTAINER=(unshare -Urmpf --kill-child sh -ec)
+MOUNT_BOX='mount -t tmpfs none box; cp kiln* lodger liblodger.so box'
+
+make_box() {
+    need_namespaces
+    mkdir box
+    cp impostor box/kiln
+    cp impostor box/kiln.debug
+    cp other.so box/liblodger.so
+}
+
+start_lodger() {
+    "${RECORDER[@]}" "$@" >said 3>&- &
+    job=$!
+    wait_until test -s said
+}
+
+profile_container() {
+    make_box
+    move_debug_information
+    profile "${CONTAINER[@]}" "$MOUNT_BOX; exec box/kiln"
+    mostly "$WHOLE"
+    refute_contains "$(cat folded)" impostor
+}
+
+attach_to_container() {
+    make_box
+    start_lodger "${CONTAINER[@]}" "$MOUNT_BOX; exec box/lodger"
+    profile -d 400ms -p "$(pgrep -P "$job")"
+    mostly '^lodger;_start;.*;main;lodge;pace(;|$)'
+}
+
+@test "a program launched in a container is named from the container's files" {
+    profile_container
+}
+
+@test "a program launched in a container is named without privilege" {
+    be_nobody
+    profile_container
+}
+
+@test "a program running in a container is named from the container's files" {
+    attach_to_container
+}
+
+@test "a program running in a container is named without privilege" {
+    be_nobody
+    attach_to_container
+}
+
+@test "in a chroot an absolute link to a debug file stays inside" {
+    need_namespaces
+    local id
+    build_workload names.c kiln -g -static
+    id=$(build_id_of kiln)
+    mkdir -p "jail/usr/lib/debug/.build-id/${id:0:2}"
+    objcopy --only-keep-debug kiln jail/names
+    strip -o jail/kiln kiln
+    ln -s /names "jail/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
+    profile unshare -Ur --root=jail /kiln
+    mostly "$WHOLE"
+}
+
+@test "a program that is removed keeps its names behind a reader that is late" {
+    cp kiln first
+    # The first program fills the pipe, so the second has gone before its turn comes.
+    fg-record -q -F 4999 sh -c './first; ./kiln; rm kiln; touch removed' |
+        { wait_until test -e removed && fg-fold; } | grep '^kiln' >folded
+    touch summary
+    mostly "$WHOLE"
+}
+
+replace_lodger() {
+    start_lodger ./lodger
+    rm lodger liblodger.so
+    cp impostor lodger
+    cp "$1" liblodger.so
+    profile -d 400ms -p "$job"
+    refute_contains "$(cat folded)" impostor
+}
+
+@test "root reads a program and a library that have been replaced" {
+    ((EUID == 0)) || skip "/proc/PID/map_files needs root"
+    replace_lodger other.so
+    mostly '^lodger;_start;.*;main;lodge;pace(;|$)'
+}
+
+@test "without privilege a replaced library gives whole stacks and exported names from memory" {
+    be_nobody
+    replace_lodger other.so
+    mostly '^lodger;_start;.*;main;lodge;[[]liblodger.so@0x[0-9a-f]+[]](;|$)'
+}
+
+@test "without privilege a library that was installed again has all its names" {
+    be_nobody
+    replace_lodger "$BATS_FILE_TMPDIR/liblodger.so"
+    mostly '^lodger;_start;.*;main;lodge;pace(;|$)'
+}

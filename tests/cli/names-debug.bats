@@ -1,0 +1,107 @@
+#!/usr/bin/env bats
+# The forms that debug information comes in, and the places that it comes from.
+
+load common
+load record
+load names
+
+setup_file() {
+    build_workload names.c "$BATS_FILE_TMPDIR/kiln" -g
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    cp "$BATS_FILE_TMPDIR/kiln" .
+    export DEBUGINFOD_CACHE_PATH=$PWD/cache no_proxy=127.0.0.1
+    unset DEBUGINFOD_URLS
+}
+
+teardown() {
+    [[ -z ${server:-} ]] || kill "$server"
+}
+
+@test "sections compressed with zlib, in either form, or with zstd are read" {
+    local method
+    for method in zlib-gabi zlib-gnu zstd; do
+        objcopy --compress-debug-sections=$method "$BATS_FILE_TMPDIR/kiln" kiln ||
+            skip "objcopy lacks $method"
+        profile ./kiln
+        mostly ';main;fire;glaze;dip(;|$)'
+    done
+}
+
+@test "MiniDebugInfo names static functions" {
+    need xz
+    objcopy --only-keep-debug kiln mini
+    objcopy --strip-debug mini
+    xz mini
+    objcopy --strip-all --add-section .gnu_debugdata=mini.xz kiln
+    profile ./kiln
+    mostly ';main;fire(;|$)'
+}
+
+@test "what dwz has moved out is found, and a FIFO in its place is not opened" {
+    need dwz
+    cp kiln twin
+    dwz -m common kiln twin
+    move_debug_information
+    profile ./kiln
+    mostly ';main;fire;glaze;dip(;|$)'
+    rm common
+    mkfifo common
+    profile ./kiln
+    mostly ';main;fire(;|$)'
+}
+
+@test "a FIFO in place of a debug file or a .dwo is not opened" {
+    move_debug_information
+    rm kiln.debug
+    mkfifo kiln.debug
+    profile ./kiln
+    mostly ';[[]kiln@0x[0-9a-f]+[]](;|$)'
+
+    build_workload names.c kiln -g -gsplit-dwarf
+    local split=(*.dwo)
+    rm "${split[0]}"
+    mkfifo "${split[0]}"
+    profile --lines ./kiln
+    mostly ';main;fire(;|$)'
+}
+
+# serve FILE: offers it, on loopback, as the debug file of kiln. Requests are listed in "requests".
+serve() {
+    need python3
+    [[ $(PATH=$PATH:/sbin ldconfig -p) == *libdebuginfod.so.1* ]] || skip "libdebuginfod is missing"
+    mkdir -p "site/buildid/$(build_id_of kiln)"
+    cp "$1" "site/buildid/$(build_id_of kiln)/debuginfo"
+    python3 -u -m http.server -b 127.0.0.1 -d site 0 >port 2>requests 3>&- &
+    server=$!
+    wait_until grep -q ' port ' port
+    DEBUGINFOD_URLS=http://127.0.0.1:$(sed 's/.* port \([0-9]*\).*/\1/' port)
+    export DEBUGINFOD_URLS
+}
+
+@test "debug files are downloaded with --debuginfod, and never without" {
+    serve kiln
+    strip kiln
+    profile ./kiln
+    mostly ';[[]kiln@0x[0-9a-f]+[]](;|$)'
+    assert_equal "$(cat requests)" ''
+    profile --debuginfod ./kiln
+    mostly ';main;fire;glaze;dip(;|$)'
+}
+
+@test "a download that is of another build is not believed" {
+    build_workload names.c impostor -g -Dfire=impostor
+    serve impostor
+    strip kiln
+    profile --debuginfod ./kiln
+    assert_contains "$(cat requests)" "$(build_id_of kiln)"
+    mostly ';[[]kiln@0x[0-9a-f]+[]](;|$)'
+}
+
+@test "--debuginfod with no server says so, and records all the same" {
+    profile --debuginfod ./kiln
+    assert_contains "$(cat summary)" 'DEBUGINFOD_URLS names no server'
+    mostly ';main;fire;glaze;dip(;|$)'
+}
