@@ -103,7 +103,7 @@ setup() {
 }
 
 @test "a stack that does not reach its root is marked, and the summary says why" {
-    fg-record -F 499 tall 0.1 200 2>summary | fg-fold >folded
+    fg-record --no-stitch -F 499 tall 0.1 200 2>summary | fg-fold >folded
     assert_between "$(share folded '^tall;\[truncated\];main;at_the_top')" 80 100
     assert_contains "$(<summary)" "truncated where the copy of the stack ended"
 }
