@@ -1,12 +1,136 @@
+/* The timer source: an agent, preloaded into the command, samples each thread from a signal. */
+#include <errno.h>
+#include <signal.h>
+
 #include "../backend.h"
+#include "census.h"
+#include "fg/base/clock.h"
+#include "install.h"
+#include "share.h"
+
+/* The agents wake nobody, which would take a descriptor or a system call for each sample. */
+enum {
+    CALM_MILLISECONDS = 25,
+    CROWDED_MILLISECONDS = 2,
+};
+
+#define SWEEP_INTERVAL (200 * FG_MILLISECOND)
+
+struct timer {
+    struct fg_launch *launch;
+    char *preload;
+    struct fg_share share;
+    struct fg_decoder decoder;
+    struct fg_tracker tracker;
+    uint64_t sweep_time;
+};
+
+static bool check_options(const struct fg_source_options *options, struct fg_error *error)
+{
+    if (!options->launch)
+        return fg_fail(error, "the timer source samples only a command that it starts");
+    if (options->event && strcmp(options->event, "cpu-clock") != 0)
+        return fg_fail(error, "the timer source samples only CPU time, not %s", options->event);
+    if (options->period != 0)
+        return fg_fail(error, "the timer source takes a rate (-F), not a period");
+    const char *path = fg_launch_path(options->launch);
+    char interpreter[FG_INTERPRETER_SIZE];
+    enum fg_obstacle obstacle = fg_find_obstacle(path, interpreter);
+    if (obstacle == FG_OBSTACLE_NONE)
+        return true;
+    return fg_fail(error, "the timer source cannot preload its agent into %s, which %s",
+                   interpreter[0] ? interpreter : path, fg_obstacle_text(obstacle));
+}
+
+static void close_timer(void *state)
+{
+    struct timer *timer = state;
+    fg_tracker_deinit(&timer->tracker);
+    fg_decoder_deinit(&timer->decoder);
+    fg_share_deinit(&timer->share);
+    free(timer->preload);
+    free(timer);
+}
+
+static void prepare_command(void *context)
+{
+    const struct timer *timer = context;
+    setenv("LD_PRELOAD", timer->preload, true);
+    setenv(FG_AGENT_VARIABLE, timer->share.address, true);
+}
 
 static void *open_timer(const struct fg_source_options *options, struct fg_source_facts *facts,
                         struct fg_error *error)
 {
-    (void)options;
-    (void)facts;
-    fg_error_set(error, 0, "this build has no timer source");
-    return NULL;
+    if (!check_options(options, error))
+        return NULL;
+    FG_AUTO_FREE char *agent = fg_agent_install(error);
+    if (!agent)
+        return NULL;
+    struct timer *timer = FG_NEW(struct timer);
+    /* The user's own libraries stay first, which some of them insist on. */
+    const char *others = getenv("LD_PRELOAD");
+    timer->preload = others && *others ? fg_format("%s:%s", others, agent) : fg_duplicate(agent);
+    timer->launch = options->launch;
+    timer->tracker.escapes.log = options->log;
+    if (!fg_share_init(&timer->share, FG_SECOND / options->rate, error) ||
+        !fg_launch_hold(options->launch, prepare_command, timer, error)) {
+        close_timer(timer);
+        return NULL;
+    }
+    timer->decoder.channel = timer->share.channel;
+    facts->mode = "cpu";
+    facts->event = "cpu-clock";
+    facts->unit = "samples";
+    facts->rate = options->rate;
+    /* Time in the kernel is charged to the code that called it. */
+    facts->sees_kernel = true;
+    return timer;
 }
 
-const struct fg_backend fg_timer_backend = {open_timer};
+static bool is_thread_alive(pid_t tid)
+{
+    struct fg_thread_stat stat;
+    if (!fg_thread_stat_read(tid, tid, &stat))
+        return kill(tid, 0) == 0 || errno != ESRCH;
+    return stat.state != 'Z';
+}
+
+static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
+{
+    uint64_t now = fg_now();
+    timer->tracker.now = now;
+    fg_decoder_drain(&timer->decoder, fg_tracker_take, &timer->tracker);
+    if (is_last || now - timer->sweep_time >= SWEEP_INTERVAL) {
+        timer->sweep_time = now;
+        fg_decoder_reclaim(&timer->decoder, is_thread_alive);
+        fg_tracker_sweep(&timer->tracker);
+    }
+    uint64_t lost = timer->decoder.lost_weight - feed->totals.lost_at_origin;
+    if (lost > 0)
+        fg_queue_push(feed->queue, &(struct fg_event){FG_EVENT_LOST, now, .lost = lost});
+    feed->totals.lost_at_origin = timer->decoder.lost_weight;
+    feed->totals.lost_changes = timer->decoder.lost_changes;
+    fg_queue_publish(feed->queue, now);
+}
+
+static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
+{
+    struct timer *timer = state;
+    timer->tracker.queue = feed->queue;
+    for (bool is_last = false; !is_last;) {
+        struct pollfd watches[1 + FG_SHARE_WATCH_COUNT] = {{feed->stop_descriptor, POLLIN}};
+        fg_share_watch(&timer->share, watches + 1);
+        int timeout = timer->decoder.is_crowded ? CROWDED_MILLISECONDS : CALM_MILLISECONDS;
+        if (poll(watches, FG_COUNT(watches), timeout) < 0 && errno != EINTR)
+            return fg_fail_errno(error, errno, "cannot wait for samples");
+        fg_share_serve(&timer->share, watches + 1);
+        is_last = watches[0].revents != 0;
+        collect(timer, feed, is_last);
+    }
+    atomic_store(&timer->share.channel->is_closed, true);
+    feed->totals.cpu_time = fg_take_census(&timer->tracker, fg_launch_pid(timer->launch));
+    return true;
+}
+
+const struct fg_backend fg_timer_backend = {open_timer, run_timer, close_timer};

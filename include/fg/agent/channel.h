@@ -1,0 +1,103 @@
+/* The memory that every sampled process shares with fg-record: slots in a few sizes, each free,
+ * being written, or ready. Unlike a ring, it lets a writer that is stopped or killed halfway hold
+ * up nobody. Writers take the first free slot, so little of the memory is ever touched. */
+#ifndef FG_AGENT_CHANNEL_H
+#define FG_AGENT_CHANNEL_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Its value is "NAME:SECRET:PATH". PATH, under /proc, opens the memory, whose name is NAME. A
+ * process that may not open it sends SECRET to the abstract socket NAME, and gets a descriptor. */
+#define FG_AGENT_VARIABLE "FG_AGENT"
+#define FG_AGENT_WORD_LENGTH 32 /* of NAME and of SECRET */
+
+/* The states of a slot. Any other is the id of the thread that is writing it. */
+#define FG_SLOT_FREE 0
+#define FG_SLOT_READY (-1)
+
+enum {
+    FG_AGENT_NAME_SIZE = 16,
+    FG_AGENT_REGISTER_COUNT = 32,
+};
+
+enum fg_note_kind {
+    FG_NOTE_SAMPLE,  /* the body is the stack */
+    FG_NOTE_EXEC,    /* the body is the text of the process's maps file */
+    FG_NOTE_FORK,    /* written by the child */
+    FG_NOTE_LIBRARY, /* the body is the path of code that has been loaded */
+    FG_NOTE_EXIT,    /* of a thread */
+    FG_NOTE_ESCAPE,  /* the body names a program that will not be sampled */
+    FG_NOTE_KIND_COUNT,
+};
+
+/* What a slot starts with. The body follows. */
+struct fg_note {
+    uint64_t sequence; /* taken just before the slot becomes ready */
+    uint64_t time;
+    uint64_t image;    /* tells one program of a process from its next; a fork inherits it */
+    uint64_t cpu_time; /* that the thread has used since its last note */
+    uint32_t kind;
+    uint32_t body_size;
+    int32_t pid;
+    int32_t tid;
+    char name[FG_AGENT_NAME_SIZE];
+    union {
+        struct {
+            uint64_t weight;
+            uint64_t registers[FG_AGENT_REGISTER_COUNT]; /* by DWARF number */
+        } sample;
+        struct {
+            uint64_t start;
+            uint64_t length;
+            uint64_t file_offset;
+            uint64_t device;
+            uint64_t inode;
+        } library;
+        int32_t parent;    /* FORK */
+        uint32_t obstacle; /* ESCAPE: an enum fg_obstacle */
+    };
+};
+
+struct fg_shelf {
+    uint32_t first_slot;
+    uint32_t slot_count;
+    size_t slot_size;
+    size_t offset; /* within `slots` */
+};
+
+#define FG_KIB ((size_t)1 << 10)
+#define FG_MIB ((size_t)1 << 20)
+#define FG_SHELF_COUNT 5
+#define FG_SLOT_COUNT 3234
+#define FG_SLOT_BYTES (73 * FG_MIB)
+
+static const struct fg_shelf fg_shelves[FG_SHELF_COUNT] = {
+    {0, 2048, FG_KIB / 2, 0},
+    {2048, 1024, 16 * FG_KIB, FG_MIB},
+    {3072, 128, 128 * FG_KIB, 17 * FG_MIB},
+    {3200, 32, FG_MIB, 33 * FG_MIB},
+    {3232, 2, 4 * FG_MIB, 65 * FG_MIB},
+};
+
+struct fg_channel {
+    uint64_t period;        /* nanoseconds of CPU time for each unit of weight */
+    uint64_t pid_namespace; /* the inode of fg-record's, or 0 */
+    atomic_uint is_closed;
+    _Atomic uint64_t sequence;
+    _Atomic uint64_t lost_weight;  /* of samples that found no slot */
+    _Atomic uint64_t lost_changes; /* other notes that found none */
+    _Atomic int32_t states[FG_SLOT_COUNT];
+    _Alignas(4096) unsigned char slots[FG_SLOT_BYTES];
+};
+
+/* `slot` counts from the start of the channel, and must belong to the shelf. */
+static inline struct fg_note *fg_channel_note(struct fg_channel *channel,
+                                              const struct fg_shelf *shelf, uint32_t slot)
+{
+    size_t offset = shelf->offset + (slot - shelf->first_slot) * shelf->slot_size;
+    return (struct fg_note *)&channel->slots[offset];
+}
+
+#endif

@@ -1,0 +1,132 @@
+/* The library that the timer source preloads. It has no caller to keep its state, hence the two
+ * globals. */
+#ifndef FG_AGENT_AGENT_H
+#define FG_AGENT_AGENT_H
+
+#include <pthread.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <sys/syscall.h>
+#include <threads.h>
+
+#include "fg/agent/channel.h"
+#include "fg/agent/obstacle.h"
+#include "machine.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* The signal that glibc keeps for cancelling threads. It lets no program handle, ignore, block or
+ * wait for it, and Go's run time respects that too, so no use of signals can collide with ours. */
+#define TIMER_SIGNAL 32
+#define TIMER_SIGNAL_BIT (UINT64_C(1) << (TIMER_SIGNAL - 1))
+
+#define NO_TIMER (-1)
+#define PAGE_BYTES ((size_t)4096)
+
+/* It lies in a mapping of its own, above the thread's signal stack. */
+struct thread {
+    pid_t tid;
+    int timer;
+    bool has_fired;
+    bool is_leaving;
+    int64_t due;      /* the CPU time at which the next unit of weight is earned */
+    int64_t reported; /* the CPU time of the last note, or of the start */
+    uintptr_t stack_top;
+    size_t stack_size;
+    stack_t signal_stack;
+    stack_t declined_stack; /* the program's alternate stack, if it is too small to be used */
+    void *(*routine)(void *);
+    thrd_start_t standard_routine;
+    void *argument;
+};
+
+typedef int spawn_function(pid_t *, const char *, const posix_spawn_file_actions_t *,
+                           const posix_spawnattr_t *, char *const[], char *const[]);
+
+/* The definitions that the agent's own hide. */
+struct originals {
+    __typeof__(pthread_create) *pthread_create;
+    __typeof__(pthread_cancel) *pthread_cancel;
+    __typeof__(thrd_create) *thrd_create;
+    __typeof__(sigaction) *sigaction;
+    int (*execve)(const char *, char *const[], char *const[]);
+    int (*execvpe)(const char *, char *const[], char *const[]);
+    int (*fexecve)(int, char *const[], char *const[]);
+    spawn_function *posix_spawn;
+    spawn_function *posix_spawnp;
+};
+
+struct agent {
+    bool has_started;
+    struct fg_channel *channel; /* NULL if this process is not sampled */
+    const char *path;           /* of this library */
+    pid_t pid;
+    uint64_t image;
+    uint64_t first_load_count; /* how many objects had been loaded at the start */
+    int64_t period;
+    int64_t tick;
+    pthread_key_t thread_key;
+    struct kernel_action displaced; /* what TIMER_SIGNAL would do without us */
+    atomic_bool has_small_stack;    /* some thread's alternate stack may not hold two signals */
+    atomic_bool has_originals;
+    struct originals originals;
+};
+
+extern struct agent agent;
+extern _Thread_local struct thread *this_thread __attribute__((tls_model("initial-exec")));
+
+/* agent.c */
+
+const struct originals *originals(void);
+
+/* Starts the agent if need be, and says whether this process is being sampled. Keeps errno. */
+bool agent_is_sampling(void);
+
+/* connect.c */
+
+/* Maps the memory that FG_AGENT_VARIABLE's value describes; NULL if it cannot be had. */
+struct fg_channel *connect_channel(const char *address);
+
+/* notes.c: all of it may be called in a signal handler. */
+
+struct draft {
+    struct fg_note *note;
+    void *body;
+    size_t room; /* for the body */
+    uint32_t slot;
+};
+
+int64_t read_clock(clockid_t clock);
+
+/* Claims a slot and fills in who is writing. Only a sample may get less room than it wants. */
+bool note_begin(enum fg_note_kind kind, size_t wanted, struct draft *draft);
+void note_send(const struct draft *draft, size_t body_size);
+void note_escape(enum fg_obstacle obstacle, const char *program);
+
+/* mappings.c */
+
+void announce_program(void);
+void announce_library(uintptr_t address_within);
+
+/* sampler.c */
+
+/* Takes TIMER_SIGNAL, and passes those that are not ours to the handler that had it. */
+void sampler_install(void);
+
+/* Each acts on the calling thread. */
+void sampler_start(struct thread *thread);
+void sampler_stop(struct thread *thread);
+
+/* threads.c */
+
+bool adopt_main_thread(void);
+
+/* stacks.c */
+
+/* Makes the calling thread take signals on its signal stack, unless it has an alternate one. */
+void signal_stack_offer(const struct thread *thread);
+
+/* False if the stack is in use, and must stay. */
+bool signal_stack_withdraw(const struct thread *thread);
+
+#endif

@@ -1,0 +1,41 @@
+/* What the agent needs of the processor. */
+#ifndef FG_AGENT_MACHINE_H
+#define FG_AGENT_MACHINE_H
+
+#include <elf.h>
+#include <signal.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#if defined(__x86_64__)
+#define MACHINE_ELF_TYPE EM_X86_64
+#define MACHINE_LOADER "ld-linux-x86-64.so"
+#else
+#error "the agent does not know this processor"
+#endif
+
+/* A signal's action as the kernel holds it. */
+struct kernel_action {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+/* A system call that leaves errno alone, is no cancellation point, and cannot be interposed.
+ * A failure is the negated error number. */
+long machine_call(long number, long a, long b, long c, long d, long e, long f);
+
+#define KERNEL_ARGUMENTS(a, b, c, d, e, f, ...) \
+    (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f)
+#define KERNEL(number, ...) machine_call(number, KERNEL_ARGUMENTS(__VA_ARGS__, 0, 0, 0, 0, 0, 0))
+
+/* Adds what the kernel needs in order to return from the handler. */
+void machine_complete_action(struct kernel_action *action);
+
+uintptr_t machine_stack_pointer(const ucontext_t *context);
+
+/* Stores the registers by their DWARF numbers. */
+void machine_save_registers(const ucontext_t *context, uint64_t *registers);
+
+#endif

@@ -1,0 +1,51 @@
+#include "machine.h"
+
+#include <stddef.h>
+
+#define KERNEL_SA_RESTORER 0x04000000
+
+/* Unwinders know a signal frame by these exact instructions, provided that no unwind entry covers
+ * the byte before them. */
+__asm__(".pushsection .text\n"
+        "    nop\n"
+        ".globl machine_return_from_signal\n"
+        ".hidden machine_return_from_signal\n"
+        "machine_return_from_signal:\n"
+        "    movq $15, %rax\n"
+        "    syscall\n"
+        ".popsection\n");
+
+__attribute__((visibility("hidden"))) void machine_return_from_signal(void);
+
+long machine_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long fourth __asm__("r10") = d;
+    register long fifth __asm__("r8") = e;
+    register long sixth __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+void machine_complete_action(struct kernel_action *action)
+{
+    action->flags |= KERNEL_SA_RESTORER;
+    action->restorer = machine_return_from_signal;
+}
+
+uintptr_t machine_stack_pointer(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+}
+
+void machine_save_registers(const ucontext_t *context, uint64_t *registers)
+{
+    static const unsigned char places[] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+    };
+    for (size_t number = 0; number < sizeof(places); number++)
+        registers[number] = (uint64_t)context->uc_mcontext.gregs[places[number]];
+}

@@ -1,0 +1,142 @@
+/* Giving each thread a timer and a signal stack for as long as it lives. */
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "agent.h"
+
+/* Handlers of the program's that ask for an alternate stack, where it set none, run here too. */
+#define SIGNAL_STACK_BYTES (256 * FG_KIB)
+#define MAPPING_BYTES (PAGE_BYTES + SIGNAL_STACK_BYTES + sizeof(struct thread))
+
+/* The kernel maps nothing within this distance of the main stack's top, whatever its limit. */
+#define MAIN_STACK_BYTES (128 * FG_MIB)
+
+/* Covers the frames of libc that lie above a thread's routine. Its descriptor lies above those. */
+#define ROOT_FRAME_BYTES 1024
+
+extern void *__libc_stack_end;
+
+static struct thread *create_thread(size_t stack_size)
+{
+    long mapping = KERNEL(SYS_mmap, NULL, MAPPING_BYTES, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (mapping < 0)
+        return NULL;
+    KERNEL(SYS_mprotect, mapping, PAGE_BYTES, PROT_NONE);
+    char *stack = (char *)mapping + PAGE_BYTES;
+    struct thread *thread = (struct thread *)(stack + SIGNAL_STACK_BYTES);
+    thread->signal_stack = (stack_t){.ss_sp = stack, .ss_size = SIGNAL_STACK_BYTES};
+    thread->stack_size = stack_size;
+    thread->timer = NO_TIMER;
+    return thread;
+}
+
+static void destroy_thread(struct thread *thread)
+{
+    KERNEL(SYS_munmap, (char *)thread->signal_stack.ss_sp - PAGE_BYTES, MAPPING_BYTES);
+}
+
+static void leave_thread(void *context)
+{
+    struct thread *thread = context;
+    /* Asking to be called once more lets the program's own destructors be sampled. */
+    if (!thread->is_leaving) {
+        thread->is_leaving = true;
+        pthread_setspecific(agent.thread_key, thread);
+        return;
+    }
+    sampler_stop(thread);
+    this_thread = NULL;
+    if (signal_stack_withdraw(thread))
+        destroy_thread(thread);
+}
+
+static void enter_thread(struct thread *thread, uintptr_t stack_top)
+{
+    thread->stack_top = stack_top;
+    this_thread = thread;
+    pthread_setspecific(agent.thread_key, thread);
+    signal_stack_offer(thread);
+    sampler_start(thread);
+}
+
+bool adopt_main_thread(void)
+{
+    if (pthread_key_create(&agent.thread_key, leave_thread) != 0)
+        return false;
+    struct thread *thread = create_thread(MAIN_STACK_BYTES);
+    if (thread)
+        enter_thread(thread, (uintptr_t)__libc_stack_end + 2 * sizeof(void *));
+    return thread != NULL;
+}
+
+/* In both of these the last call becomes a jump, which leaves the agent out of the stacks. */
+static void *run_posix_thread(void *context)
+{
+    struct thread *thread = context;
+    enter_thread(thread, (uintptr_t)__builtin_frame_address(0) + ROOT_FRAME_BYTES);
+    return thread->routine(thread->argument);
+}
+
+static int run_standard_thread(void *context)
+{
+    struct thread *thread = context;
+    enter_thread(thread, (uintptr_t)__builtin_frame_address(0) + ROOT_FRAME_BYTES);
+    return thread->standard_routine(thread->argument);
+}
+
+/* NULL if the thread is to run unsampled. */
+static struct thread *prepare_thread(const pthread_attr_t *attributes, void *argument)
+{
+    if (!agent_is_sampling())
+        return NULL;
+    pthread_attr_t defaults;
+    size_t stack_size = 0;
+    pthread_attr_init(&defaults);
+    pthread_attr_getstacksize(attributes ? attributes : &defaults, &stack_size);
+    pthread_attr_destroy(&defaults);
+    struct thread *thread = create_thread(stack_size);
+    if (thread)
+        thread->argument = argument;
+    else
+        note_escape(FG_OBSTACLE_NO_TIMER, program_invocation_name);
+    return thread;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names. */
+
+EXPORTED int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                            void *(*routine)(void *), void *argument)
+{
+    struct thread *thread = prepare_thread(attributes, argument);
+    if (!thread)
+        return originals()->pthread_create(handle, attributes, routine, argument);
+    thread->routine = routine;
+    int result = originals()->pthread_create(handle, attributes, run_posix_thread, thread);
+    if (result != 0)
+        destroy_thread(thread);
+    return result;
+}
+
+EXPORTED int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
+{
+    struct thread *thread = prepare_thread(NULL, argument);
+    if (!thread)
+        return originals()->thrd_create(handle, routine, argument);
+    thread->standard_routine = routine;
+    int result = originals()->thrd_create(handle, run_standard_thread, thread);
+    if (result != thrd_success)
+        destroy_thread(thread);
+    return result;
+}
+
+/* The first call installs glibc's handler, which ignores the signals of a timer. */
+EXPORTED int pthread_cancel(pthread_t handle)
+{
+    int result = originals()->pthread_cancel(handle);
+    if (agent.channel)
+        sampler_install();
+    return result;
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

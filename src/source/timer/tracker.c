@@ -1,0 +1,255 @@
+#include "tracker.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+
+#include "../survey.h"
+#include "fg/base/number.h"
+
+/* How often the maps file of a busy process is read, with no sign that it has changed. */
+#define SURVEY_INTERVAL FG_SECOND
+
+/* Beyond this many, a library is known through the survey alone. */
+#define MOST_LIBRARIES 1024
+
+_Static_assert((int)FG_REGISTER_COUNT <= (int)FG_AGENT_REGISTER_COUNT, "a note holds them all");
+
+struct process {
+    pid_t pid;
+    uint64_t image;
+    struct fg_map threads; /* a hash of each one's name, by tid */
+    struct fg_survey survey;
+    FG_ARRAY(struct fg_region) libraries; /* loaded since the survey */
+    uint64_t survey_time;
+    pid_t sampled_thread; /* since the survey, or 0 */
+    bool is_gone;
+};
+
+static void destroy_process(struct process *process)
+{
+    fg_map_deinit(&process->threads);
+    fg_survey_deinit(&process->survey);
+    FG_ARRAY_FREE(&process->libraries);
+    free(process);
+}
+
+void fg_tracker_deinit(struct fg_tracker *tracker)
+{
+    for (size_t index = 0; index < tracker->processes.entries.count; index++)
+        destroy_process(tracker->processes.entries.items[index].pointer);
+    fg_map_deinit(&tracker->processes);
+    fg_buffer_deinit(&tracker->text);
+    fg_escapes_deinit(&tracker->escapes);
+}
+
+static struct fg_event event_of(const struct fg_tracker *tracker, enum fg_event_kind kind,
+                                const struct fg_note *note)
+{
+    return (struct fg_event){kind, FG_MIN(note->time, tracker->now), note->pid, note->tid};
+}
+
+static const char *copy_text(struct fg_tracker *tracker, struct fg_span body, size_t limit)
+{
+    tracker->text.count = 0;
+    fg_buffer_add(&tracker->text, fg_span_take(body, FG_MIN(body.length, limit)));
+    return fg_buffer_text(&tracker->text);
+}
+
+static struct process *replace_process(struct fg_tracker *tracker, const struct fg_note *note)
+{
+    struct fg_map_entry *entry = fg_map_put(&tracker->processes, (uint64_t)note->pid);
+    if (entry->pointer)
+        destroy_process(entry->pointer);
+    struct process *process = FG_NEW(struct process);
+    *process = (struct process){note->pid, note->image, .survey_time = tracker->now};
+    fg_map_put(&process->threads, (uint64_t)note->pid);
+    entry->pointer = process;
+    return process;
+}
+
+static void survey(struct fg_tracker *tracker, struct process *process, pid_t tid, uint64_t time)
+{
+    if (fg_survey_refresh(&process->survey, process->pid, tid, time, tracker->queue) ||
+        fg_survey_refresh(&process->survey, process->pid, process->pid, time, tracker->queue))
+        process->libraries.count = 0;
+    process->survey_time = tracker->now;
+    process->sampled_thread = 0;
+}
+
+static struct process *begin_program(struct fg_tracker *tracker, const struct fg_note *note,
+                                     struct fg_span maps)
+{
+    struct process *process = replace_process(tracker, note);
+    struct fg_event event = event_of(tracker, FG_EVENT_EXEC, note);
+    event.tid = note->pid;
+    event.name = note->name;
+    fg_queue_push(tracker->queue, &event);
+    copy_text(tracker, maps, maps.length);
+    if (maps.length > 0)
+        fg_survey_take(&process->survey, fg_buffer_span(&tracker->text), note->pid, event.time,
+                       tracker->queue);
+    else
+        survey(tracker, process, note->tid, event.time);
+    return process;
+}
+
+static struct process *find_process(const struct fg_tracker *tracker, pid_t pid, uint64_t image)
+{
+    struct process *process = fg_map_pointer(&tracker->processes, (uint64_t)pid);
+    return process && process->image == image ? process : NULL;
+}
+
+/* The note that announced it may have been lost. */
+static struct process *writer_of(struct fg_tracker *tracker, const struct fg_note *note)
+{
+    struct process *process = find_process(tracker, note->pid, note->image);
+    return process ? process : begin_program(tracker, note, fg_span_of(""));
+}
+
+static void take_exec(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
+{
+    begin_program(tracker, note, body);
+}
+
+static void take_fork(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
+{
+    (void)body;
+    const struct process *parent = find_process(tracker, note->parent, note->image);
+    /* The parent may have gone on to another program before the child first ran. */
+    if (!parent) {
+        begin_program(tracker, note, fg_span_of(""));
+        return;
+    }
+    struct process *child = replace_process(tracker, note);
+    for (size_t index = 0; index < parent->survey.regions.count; index++)
+        if (parent->survey.regions.items[index].is_executable)
+            FG_ARRAY_PUSH(&child->survey.regions, parent->survey.regions.items[index]);
+    for (size_t index = 0; index < parent->libraries.count; index++)
+        FG_ARRAY_PUSH(&child->libraries, parent->libraries.items[index]);
+    struct fg_event event = event_of(tracker, FG_EVENT_FORK, note);
+    event.tid = note->pid;
+    event.parent.pid = parent->pid;
+    event.parent.tid = parent->pid;
+    fg_queue_push(tracker->queue, &event);
+}
+
+static void take_library(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
+{
+    struct process *process = writer_of(tracker, note);
+    struct fg_event event = event_of(tracker, FG_EVENT_MAP, note);
+    event.map = (struct fg_map_event){
+        .start = note->library.start,
+        .length = note->library.length,
+        .file_offset = note->library.file_offset,
+        .device = note->library.device,
+        .inode = note->library.inode,
+        .path = copy_text(tracker, body, PATH_MAX),
+    };
+    fg_queue_push(tracker->queue, &event);
+    struct fg_region region = {event.map.start, event.map.start + event.map.length};
+    if (process->libraries.count < MOST_LIBRARIES)
+        FG_ARRAY_PUSH(&process->libraries, region);
+}
+
+static bool is_known_code(const struct process *process, uint64_t address)
+{
+    const struct fg_region *region = fg_survey_find(&process->survey, address);
+    bool is_known = region && region->is_executable;
+    for (size_t index = 0; !is_known && index < process->libraries.count; index++) {
+        region = &process->libraries.items[index];
+        is_known = address >= region->start && address < region->end;
+    }
+    return is_known;
+}
+
+static void name_thread(struct fg_tracker *tracker, struct process *process,
+                        const struct fg_note *note)
+{
+    struct fg_map_entry *thread = fg_map_put(&process->threads, (uint64_t)note->tid);
+    uint64_t hash = fg_hash_span(fg_span_of(note->name));
+    if (thread->number == hash)
+        return;
+    thread->number = hash;
+    struct fg_event event = event_of(tracker, FG_EVENT_NAME, note);
+    event.name = note->name;
+    fg_queue_push(tracker->queue, &event);
+}
+
+static void take_sample(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
+{
+    struct process *process = writer_of(tracker, note);
+    name_thread(tracker, process, note);
+    struct fg_event event = event_of(tracker, FG_EVENT_SAMPLE, note);
+    event.sample = (struct fg_sample){
+        .weight = note->sample.weight,
+        .state = FG_RUNNING,
+        .stack = (const unsigned char *)body.bytes,
+        .stack_size = body.length,
+    };
+    for (enum fg_register name = 0; name < FG_REGISTER_COUNT; name++)
+        fg_register_set(&event.sample.registers, name, note->sample.registers[name]);
+    if (process->survey_time != tracker->now && !is_known_code(process, note->sample.registers[FG_PC]))
+        survey(tracker, process, note->tid, event.time);
+    process->sampled_thread = note->tid;
+    fg_queue_push(tracker->queue, &event);
+}
+
+/* The main thread stands for the process, whose other threads may not have been heard from yet. */
+static void take_exit(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
+{
+    (void)body;
+    struct process *process = find_process(tracker, note->pid, note->image);
+    if (!process || note->tid == note->pid || !fg_map_find(&process->threads, (uint64_t)note->tid))
+        return;
+    fg_map_remove(&process->threads, (uint64_t)note->tid);
+    struct fg_event event = event_of(tracker, FG_EVENT_EXIT, note);
+    fg_queue_push(tracker->queue, &event);
+}
+
+static void take_escape(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
+{
+    fg_escapes_tell(&tracker->escapes, note->obstacle, copy_text(tracker, body, PATH_MAX));
+}
+
+void fg_tracker_take(void *context, const struct fg_note *note, struct fg_span body)
+{
+    static void (*const takers[FG_NOTE_KIND_COUNT])(struct fg_tracker *, const struct fg_note *,
+                                                    struct fg_span) = {
+        [FG_NOTE_SAMPLE] = take_sample,   [FG_NOTE_EXEC] = take_exec, [FG_NOTE_FORK] = take_fork,
+        [FG_NOTE_LIBRARY] = take_library, [FG_NOTE_EXIT] = take_exit, [FG_NOTE_ESCAPE] = take_escape,
+    };
+    struct fg_tracker *tracker = context;
+    tracker->cpu_time += note->cpu_time;
+    takers[note->kind](tracker, note, body);
+}
+
+static void end_process(struct fg_tracker *tracker, struct process *process)
+{
+    for (size_t index = 0; index < process->threads.entries.count; index++) {
+        pid_t tid = (pid_t)process->threads.entries.items[index].key;
+        fg_queue_push(tracker->queue,
+                      &(struct fg_event){FG_EVENT_EXIT, tracker->now, process->pid, tid});
+    }
+    fg_map_remove(&tracker->processes, (uint64_t)process->pid);
+    destroy_process(process);
+}
+
+void fg_tracker_sweep(struct fg_tracker *tracker)
+{
+    for (size_t index = tracker->processes.entries.count; index-- > 0;) {
+        struct process *process = tracker->processes.entries.items[index].pointer;
+        if (process->is_gone)
+            end_process(tracker, process);
+        else if (kill(process->pid, 0) != 0 && errno == ESRCH)
+            process->is_gone = true;
+        else if (process->sampled_thread && tracker->now - process->survey_time >= SURVEY_INTERVAL)
+            survey(tracker, process, process->sampled_thread, tracker->now);
+    }
+}
+
+void fg_tracker_list(const struct fg_tracker *tracker, struct fg_ids *ids)
+{
+    for (size_t index = 0; index < tracker->processes.entries.count; index++)
+        FG_ARRAY_PUSH(ids, (pid_t)tracker->processes.entries.items[index].key);
+}

@@ -1,0 +1,32 @@
+/* Turns the agents' notes into events, and makes up from /proc what they cannot tell. */
+#ifndef FG_SOURCE_TIMER_TRACKER_H
+#define FG_SOURCE_TIMER_TRACKER_H
+
+#include "../procfs.h"
+#include "../queue.h"
+#include "decode.h"
+#include "escapes.h"
+
+/* Set `queue` and `escapes.log`, and zero the rest. */
+struct fg_tracker {
+    struct fg_queue *queue;
+    struct fg_escapes escapes;
+    uint64_t now;            /* the caller sets it before each drain; no event is later */
+    uint64_t cpu_time;       /* the sum of what the notes reported */
+    struct fg_map processes; /* by pid */
+    struct fg_buffer text;
+};
+
+void fg_tracker_deinit(struct fg_tracker *tracker);
+
+/* The context is the tracker. */
+fg_note_taker fg_tracker_take;
+
+/* To be called a few times a second, just after a drain. Ends the processes that were gone at the
+ * call before, and looks for code that was mapped without the loader. */
+void fg_tracker_sweep(struct fg_tracker *tracker);
+
+/* Adds the processes that the agent has been heard from. */
+void fg_tracker_list(const struct fg_tracker *tracker, struct fg_ids *ids);
+
+#endif
