@@ -56,8 +56,8 @@ void fg_module_search_root(struct fg_module *module, const struct fg_root *root,
  */
 static Dwarf *begin_dwarf(struct fg_image *image)
 {
-    static const char *const unused[] = {"loc",      "loclists",     "macinfo",     "macro",
-                                         "aranges",  "names",        "pubnames",    "pubtypes",
+    static const char *const unused[] = {"loc",          "loclists",    "macinfo",  "macro",
+                                         "aranges",      "names",       "pubnames", "pubtypes",
                                          "gnu_pubnames", "gnu_pubtypes"};
     for (size_t index = 0; index < FG_COUNT(unused); index++) {
         Elf_Scn *section = debug_section(image->elf, unused[index]);

@@ -124,7 +124,8 @@ static uint64_t address_shift(const struct fg_image *image, const struct fg_map_
 static void search_root(struct fg_module *module, const struct fg_event *event)
 {
     const struct fg_pin *pin = event->map.pin;
-    FG_AUTO_FREE char *path = fg_format("%.*s", FG_SPAN_ARGUMENTS(fg_mapped_file_path(&event->map)));
+    FG_AUTO_FREE char *path =
+        fg_format("%.*s", FG_SPAN_ARGUMENTS(fg_mapped_file_path(&event->map)));
     if (pin) {
         fg_module_search_root(module, &pin->root, path);
         return;

@@ -1,4 +1,5 @@
-/* The symbols of a module: .symtab and .dynsym, of the file, its debug file or its MiniDebugInfo. */
+/* The symbols of a module: .symtab and .dynsym, of the file, its debug file or its MiniDebugInfo.
+ */
 #ifndef FG_SYMBOL_ELF_SYMBOLS_H
 #define FG_SYMBOL_ELF_SYMBOLS_H
 

@@ -51,7 +51,8 @@ static void forget(struct fg_kernel *kernel)
     FG_ARRAY_FREE(&kernel->entries);
     FG_ARRAY_FREE(&kernel->starts);
     fg_symbols_deinit(&kernel->aliases);
-    *kernel = (struct fg_kernel){.path = kernel->path, .log = kernel->log, .loaded = kernel->loaded};
+    *kernel =
+        (struct fg_kernel){.path = kernel->path, .log = kernel->log, .loaded = kernel->loaded};
 }
 
 void fg_kernel_destroy(struct fg_kernel *kernel)
@@ -133,8 +134,8 @@ static uint64_t size_at(const struct fg_kernel *kernel, size_t position)
 static bool is_in_image(const struct fg_kernel *kernel, uint64_t address)
 {
     size_t rank = fg_ranges_rank(&kernel->starts, address);
-    return rank > 0 && rank < kernel->starts.count && entry_at(kernel, rank - 1)->owner[0] == '\0' &&
-           entry_at(kernel, rank)->owner[0] == '\0';
+    return rank > 0 && rank < kernel->starts.count &&
+           entry_at(kernel, rank - 1)->owner[0] == '\0' && entry_at(kernel, rank)->owner[0] == '\0';
 }
 
 const struct fg_symbol *fg_kernel_find(struct fg_kernel *kernel, uint64_t address)

@@ -39,6 +39,7 @@ static uint32_t last_program_from(uint32_t id)
 bool fg_kernel_code_update(struct fg_kernel_code *code, const char *symbols_path)
 {
     struct fg_kernel_code old = *code;
-    *code = (struct fg_kernel_code){hash_modules(symbols_path), last_program_from(old.last_program)};
+    *code =
+        (struct fg_kernel_code){hash_modules(symbols_path), last_program_from(old.last_program)};
     return code->modules != old.modules || code->last_program != old.last_program;
 }

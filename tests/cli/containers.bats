@@ -23,7 +23,9 @@ setup() {
 }
 
 teardown() {
-    [[ -z ${job:-} ]] || kill -KILL "$job" 2>/dev/null || true
+    [[ -n ${job:-} ]] || return 0
+    kill -KILL "$job"
+    wait "$job" 2>/dev/null || true
 }
 
 need_namespaces() {

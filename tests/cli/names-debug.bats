@@ -64,7 +64,7 @@ teardown() {
     local split=(*.dwo)
     rm "${split[0]}"
     mkfifo "${split[0]}"
-    profile --lines ./kiln
+    profile ./kiln
     mostly ';main;fire(;|$)'
 }
 

@@ -9,7 +9,11 @@
 
 #define START UINT64_C(0x7f0000000000)
 
-enum { ROUNDS = 60, PROBES = 64, CHANGES = 12 };
+enum {
+    ROUNDS = 60,
+    PROBES = 64,
+    CHANGES = 12
+};
 
 static bool shell(const char *commands)
 {
