@@ -235,7 +235,8 @@ static void advise_on_depth(const struct fg_summary *summary, const struct fg_lo
         if (causes[result] && percent(tally->too_deep[result], tally->weight) >= NOTABLE_PERCENT)
             fg_log(log, "%s truncated where the copy of the stack ended: %s%s",
                    share(tally->too_deep[result], tally->weight).text, causes[result],
-                   is_perf(summary) ? "; --backend=ptrace copies more" : "");
+                   is_perf(summary) && samples_time(summary) ? "; --backend=ptrace copies more"
+                                                             : "");
     if (percent(tally->other_stack, tally->weight) >= NOTABLE_PERCENT)
         fg_log(log,
                "%s truncated at a switch of stacks (Go's system stack, or a signal stack): "

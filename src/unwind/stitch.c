@@ -17,6 +17,10 @@
 /* After a read, the next waits this long for each FIRST_READ bytes, which bounds their cost. */
 #define READ_PAUSE (FG_SECOND / 1000)
 
+/* A growing stack outruns each view at once, so samples that none fits may run up this debt of
+ * pauses. */
+#define READ_CREDIT (FG_SECOND / 2)
+
 /* A view this much older than a sample no longer speaks against a newer one. */
 #define VIEW_LIFETIME (FG_SECOND / 2)
 
@@ -42,6 +46,7 @@ struct thread {
     pid_t pid;
     bool is_readable;
     uint64_t next_read;
+    uint64_t paid_until; /* the end of all the pauses so far, laid end to end */
     size_t read_size;
     struct view whole_sample;
     struct view live[MOST_VIEWS];
@@ -238,7 +243,9 @@ static void read_live(struct fg_stitcher *stitcher, struct thread *thread,
     }
     stitcher->size += view.size;
     thread->is_readable = view.size > 0;
-    thread->next_read = now + READ_PAUSE * (1 + view.size / FIRST_READ);
+    uint64_t pause = READ_PAUSE * (1 + view.size / FIRST_READ);
+    thread->next_read = now + pause;
+    thread->paid_until = FG_MAX(thread->paid_until, now) + pause;
     if (!thread->is_readable) {
         clear_view(stitcher, &view);
         return;
@@ -277,9 +284,13 @@ enum fg_stitch_result fg_stitch(struct fg_stitcher *stitcher, const struct fg_ev
     struct fg_unwinder *unwinder = stitcher->unwinder;
     struct thread *thread = thread_of(stitcher, event);
     try_view(unwinder, &thread->whole_sample, frames, event->time);
-    for (size_t index = 0; index < MOST_VIEWS; index++)
+    bool has_fit = thread->whole_sample.fit > 0;
+    for (size_t index = 0; index < MOST_VIEWS; index++) {
         try_view(unwinder, &thread->live[index], frames, event->time);
-    if (unwinder->read_memory && now >= thread->next_read)
+        has_fit |= thread->live[index].fit > 0;
+    }
+    bool has_credit = thread->paid_until < now + READ_CREDIT;
+    if (unwinder->read_memory && (now >= thread->next_read || (!has_fit && has_credit)))
         read_live(stitcher, thread, event, now, frames);
     return join_best(thread, frames);
 }
