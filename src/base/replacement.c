@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,7 +10,8 @@
 #include "fg/base/descriptor.h"
 
 enum {
-    NAME_ATTEMPTS = 100
+    NAME_ATTEMPTS = 100,
+    MOST_LINKS = 40, /* as Linux follows */
 };
 
 bool fg_can_replace(const char *path)

@@ -67,6 +67,8 @@ trouble_status() {
     echo old >out/result
     seq -f 'a;%g 1' 20000 >large.folded
     run -2 fg-fold -o out/result /dev/null
+    ln -s out/absent link
+    run -2 fg-fold -o link /dev/null
     run -2 bash -c "trap '' XFSZ; ulimit -f 8; fg-fold -o out/result large.folded"
     assert_contains "$output" "out/result: cannot write: File too large"
     assert_equal "$(ls -A out) $(cat out/result)" "result old"
@@ -80,6 +82,7 @@ trouble_status() {
     fg-fold -o profile.zst profile
     assert_equal "$(gzip -dc profile.gz) $(zstd -dc profile.zst)" "a;b 3 a;b 3"
     assert_equal "$(cat profile.gz profile.gz | fg-fold)" "a;b 6"
+    assert_equal "$({ cat profile.gz && head -c 512 /dev/zero; } | fg-fold)" "a;b 3"
     assert_equal "$(cat profile.zst profile.zst | fg-fold)" "a;b 6"
 }
 
@@ -114,4 +117,14 @@ trouble_status() {
     run -2 env MAKEFLAGS= make -s -C "$FG_ROOT" BUILD="$PWD/build" CPPFLAGS=-nostdinc
     assert_contains "$output" "libzstd-dev"
     assert_contains "$output" "scripts/bootstrap"
+}
+
+@test "CPU time that was never sampled reaches the picture" {
+    printf '%s\n' '# fg-record v=1 mode=cpu event=cpu-clock unit=samples time=1.0' \
+        'kiln 1/1 1.5: 1 cpu-clock:' $'\t10 [unknown] (/bin/kiln)' '' \
+        '# fg-record time=2.0 lost=0 unsampled=3 end=1' >samples
+    run -0 fg-fold -o folded samples
+    assert_equal "$output" ""
+    assert_equal "$(fact folded unsampled)" 3
+    assert_contains "$(fg-svg folded)" "of the CPU time was not sampled"
 }

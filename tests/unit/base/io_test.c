@@ -116,6 +116,9 @@ TEST(an_unfinished_result_leaves_the_old_file)
     assert_true(fg_output_flush(output, &(struct fg_error){0}));
     fg_output_destroy(output);
     assert_lines(path, "old|");
+
+    fg_output_destroy(start_output(path, FG_OUTPUT_STREAM, "never flushed\n"));
+    assert_lines(path, "old|");
 }
 
 TEST(replacing_keeps_a_link_and_the_mode)
