@@ -5,6 +5,7 @@
 
 #include "fg/base/clock.h"
 #include "fg/base/program.h"
+#include "fg/source/family.h"
 #include "fg/source/thread.h"
 
 #define NEVER UINT64_MAX
@@ -79,9 +80,7 @@ static void signal_command(struct fg_supervisor *supervisor, int number)
     supervisor->termination_time = NEVER;
     if (supervisor->has_command_ended)
         return;
-    kill(fg_launch_pid(supervisor->launch), number);
-    /* A stopped process does not act on a signal. */
-    kill(fg_launch_pid(supervisor->launch), SIGCONT);
+    fg_signal_family(fg_launch_pid(supervisor->launch), number);
     supervisor->notice_time = fg_now() + PATIENCE;
 }
 

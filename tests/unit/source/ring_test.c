@@ -191,6 +191,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sample_has_its_registers_kernel_frames_and_only_the_used_stack),
         cmocka_unit_test(a_sample_may_have_no_user_side),
+        cmocka_unit_test(a_sample_may_carry_its_origin_and_its_weight),
         cmocka_unit_test(changes_and_losses_are_decoded),
         cmocka_unit_test(lengths_that_lie_are_refused),
         cmocka_unit_test(a_record_reads_the_same_wherever_it_wraps),

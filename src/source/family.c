@@ -1,0 +1,18 @@
+#include "fg/source/family.h"
+
+#include <signal.h>
+
+#include "procfs.h"
+
+void fg_signal_family(pid_t child, int number)
+{
+    /* All are found first: an orphan can no longer be told from a stranger. */
+    struct fg_ids family = {0};
+    FG_ARRAY_PUSH(&family, child);
+    fg_add_descendants(&family);
+    for (size_t index = 0; index < family.count; index++) {
+        kill(family.items[index], number);
+        kill(family.items[index], SIGCONT);
+    }
+    FG_ARRAY_FREE(&family);
+}

@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# For the tests of what is sampled, and on which event: load it after record.
+
+# weight FOLDED PATTERN: the weight of the stacks that match the extended pattern.
+weight() {
+    grep -E -- "$2" "$1" | total /dev/stdin
+}
+
+# refused MESSAGE ARGUMENT...: fg-record fails with these words, and writes nothing.
+refused() {
+    local message=$1 complaint status=0
+    shift
+    complaint=$(fg-record -o refused.out "$@" 2>&1) || status=$?
+    assert_equal "$status" 125
+    assert_contains "$complaint" "$message"
+    [[ ! -e refused.out ]]
+}
