@@ -102,7 +102,8 @@ in_cgroup() {
     run -7 fg-record -q -p "$target" -o stream -- sh -c 'exit 7'
     attach -p "$target"
     kill -TERM "$recorder"
-    finish
+    wait "$recorder"
+    assert_contains "$(tail -n 1 stream)" " end=1"
     attach -p "$target"
     kill -INT "$recorder"
     wait "$recorder" || assert_equal $? 130
@@ -167,6 +168,16 @@ in_cgroup() {
     finish
     assert_equal "$(weight folded ';mark( |;)')" 1
     assert_equal "$(awk '/^relay / { print $2 }' stream | sort -u)" "$target/$thread"
+}
+
+@test "-t names code that another thread loads later" {
+    build_workload late_loader.c late_loader -ldl
+    PATH=$PWD:$PATH
+    start late_loader
+    attach -F 999 -t "$target"
+    touch go
+    finish
+    assert_between "$(share folded '^late_loader;_start;.*;main;[^;]*cbrt')" 20 100
 }
 
 @test "a pid that is gone, a zombie or no pid at all is refused" {

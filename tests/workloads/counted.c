@@ -1,4 +1,5 @@
-/* counted: takes 3,000 page faults in `many` and 1,000 in `few`, then makes 100 writes in `chatter`. */
+/* counted: takes 3,000 page faults in `many` and 1,000 in `few`, then makes 100 writes in
+ * `chatter`. */
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -74,9 +74,31 @@ static bool tap_round(struct search *search, struct fg_error *error)
     return true;
 }
 
+/* Any thread of a process may load the code that the chosen one runs. */
+static bool tap_bystanders(struct search *search, pid_t pid, struct fg_error *error)
+{
+    struct fg_ids *processes = &search->attachment->processes;
+    for (size_t index = 0; index < processes->count; index++)
+        if (processes->items[index] == pid)
+            return true;
+    FG_ARRAY_PUSH(processes, pid);
+    struct fg_ids threads = {0};
+    fg_list_threads(pid, &threads);
+    bool is_tapped = true;
+    for (size_t index = 0; is_tapped && index < threads.count; index++) {
+        struct fg_subject subject = {FG_SUBJECT_BYSTANDER, threads.items[index]};
+        is_tapped = fg_channels_tap(search->channels, subject, error) || error->number == ESRCH;
+    }
+    FG_ARRAY_FREE(&threads);
+    return is_tapped;
+}
+
 static bool tap_scope(struct search *search, struct fg_error *error)
 {
     struct fg_attachment *attachment = search->attachment;
+    attachment->processes.count = 0;
+    for (size_t index = 0; index < search->named_count; index++)
+        FG_ARRAY_PUSH(&attachment->processes, search->scope->processes.items[index]);
     for (int round = 0; round < MOST_ROUNDS && search->named_count > 0; round++) {
         size_t known = attachment->tapped.entries.count;
         if (!tap_round(search, error))
@@ -86,7 +108,8 @@ static bool tap_scope(struct search *search, struct fg_error *error)
     }
     for (size_t index = 0; index < search->scope->threads.count; index++) {
         struct fg_subject subject = {FG_SUBJECT_THREAD, search->scope->threads.items[index]};
-        if (!tap_thread(attachment, search->channels, subject, error))
+        if (!tap_thread(attachment, search->channels, subject, error) ||
+            !tap_bystanders(search, fg_process_of(subject.id), error))
             return false;
     }
     return true;
@@ -96,13 +119,13 @@ static bool explain_shortage(const struct search *search, struct fg_error *error
 {
     const struct fg_ids *processes = &search->attachment->processes;
     struct fg_ids threads = {0};
-    size_t count = search->scope->threads.count;
+    size_t count = 0;
     for (size_t index = 0; index < processes->count; index++)
         count += fg_list_threads(processes->items[index], &threads) ? threads.count : 0;
     FG_ARRAY_FREE(&threads);
     return fg_fail(error,
                    "perf_event_open needs a descriptor for each of %zu threads on each of %zu "
-                   "CPUs, and ulimit -Hn is %d; raise that, or use -t or -G",
+                   "CPUs, and ulimit -Hn is %d; raise that, or use -G",
                    count, search->channels->sample_channels, getdtablesize());
 }
 
@@ -110,8 +133,6 @@ bool fg_attach(struct fg_attachment *attachment, const struct fg_scope *scope,
                struct fg_channels *channels, const struct fg_log *log, struct fg_error *error)
 {
     struct search search = {attachment, scope, channels, scope->processes.count};
-    for (size_t index = 0; index < scope->processes.count; index++)
-        FG_ARRAY_PUSH(&attachment->processes, scope->processes.items[index]);
     bool is_tapped = tap_scope(&search, error);
     if (!is_tapped && error->number == EMFILE) {
         fg_channels_untap(channels);

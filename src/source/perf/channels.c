@@ -192,7 +192,8 @@ static struct perf_event_attr describe_tap(const struct fg_channels *channels,
     attributes.read_format = channels->counts_lost ? READ_LOST : 0;
     attributes.disabled = kind == FG_SUBJECT_COMMAND;
     attributes.enable_on_exec = kind == FG_SUBJECT_COMMAND;
-    attributes.inherit = kind == FG_SUBJECT_COMMAND || kind == FG_SUBJECT_FAMILY;
+    attributes.inherit =
+        kind == FG_SUBJECT_COMMAND || kind == FG_SUBJECT_FAMILY || kind == FG_SUBJECT_BYSTANDER;
     attributes.sample_id_all = 1;
     attributes.sample_type = FG_PERF_IDENTITY | fg_channels_extras(channels, role);
     if (role == FG_CHANNEL_SAMPLES)
@@ -217,7 +218,8 @@ static int open_tap(struct fg_channels *channels, const struct fg_channel *chann
     if (descriptor < 0)
         return errno;
     FG_ARRAY_PUSH(&channels->taps, (struct fg_tap){channel->role, descriptor});
-    if (subject.kind == FG_SUBJECT_FAMILY && descriptor + SPARE_DESCRIPTORS > getdtablesize())
+    if (attributes.inherit && !attributes.disabled &&
+        descriptor + SPARE_DESCRIPTORS > getdtablesize())
         return EMFILE;
     return ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, channel->descriptor) == 0 ? 0 : errno;
 }
@@ -226,10 +228,12 @@ static int open_tap(struct fg_channels *channels, const struct fg_channel *chann
 static int open_taps(struct fg_channels *channels, struct fg_subject subject)
 {
     size_t kept = channels->taps.count;
-    size_t index = channels->is_frugal ? channels->sample_channels : channels->count;
+    bool is_bystander = subject.kind == FG_SUBJECT_BYSTANDER;
+    size_t first = is_bystander ? channels->sample_channels : 0;
+    size_t end = channels->is_frugal && !is_bystander ? channels->sample_channels : channels->count;
     int cause = 0;
-    while (cause == 0 && index > 0)
-        cause = open_tap(channels, &channels->items[--index], subject);
+    while (cause == 0 && end > first)
+        cause = open_tap(channels, &channels->items[--end], subject);
     if (cause != 0)
         close_taps(channels, kept);
     return cause;

@@ -32,6 +32,7 @@ enum fg_subject_kind {
     FG_SUBJECT_COMMAND, /* a held process from its next exec, and all that it starts */
     FG_SUBJECT_FAMILY,  /* a thread, and all that it starts */
     FG_SUBJECT_THREAD,
+    FG_SUBJECT_BYSTANDER, /* as a family, but only its changes are wanted */
     FG_SUBJECT_CGROUP,
     FG_SUBJECT_SYSTEM,
 };

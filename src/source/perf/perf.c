@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "../backend.h"
-#include "../procfs.h"
 #include "attach.h"
 #include "cgroup.h"
 #include "fg/base/clock.h"
@@ -107,9 +106,6 @@ static void *open_perf(const struct fg_source_options *options, struct fg_source
         close_perf(perf);
         return NULL;
     }
-    const struct fg_scope *scope = &options->scope;
-    for (size_t index = 0; index < scope->threads.count; index++)
-        FG_ARRAY_PUSH(&perf->attachment.processes, fg_process_of(scope->threads.items[index]));
     if (perf->cgroup)
         fg_cgroup_members(perf->cgroup, &perf->attachment.processes);
     if (!options->launch)
