@@ -1,0 +1,194 @@
+#include "target.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "fg/base/clock.h"
+#include "fg/base/descriptor.h"
+#include "fg/base/file.h"
+
+#define FOLDER_FLAGS (O_PATH | O_DIRECTORY | O_CLOEXEC)
+
+/* Start times and the times of files both advance in ticks, of 10 ms at most. */
+#define CLOCK_SLACK (20 * FG_MILLISECOND)
+
+/* In /proc/PID/stat, counting from the first field after the name. */
+#define START_TIME_FIELD 19
+
+bool fg_target_read(const struct fg_target *target, const char *name, struct fg_buffer *content)
+{
+    FG_AUTO_FREE char *path = fg_format("/proc/self/fd/%d/%s", target->proc, name);
+    if (target->proc >= 0 && fg_read_file(path, content))
+        return true;
+    content->count = 0;
+    return false;
+}
+
+/* Word `index` of the row that starts with `key`, or its last word if it has fewer. */
+static struct fg_span status_word(struct fg_span status, const char *key, size_t index)
+{
+    struct fg_span word = {"", 0};
+    while (status.length > 0) {
+        struct fg_span row = fg_span_split(&status, '\n');
+        if (!fg_span_is(fg_span_word(&row), key))
+            continue;
+        for (size_t count = 0; count <= index && row.length > 0; count++)
+            word = fg_span_word(&row);
+        break;
+    }
+    return word;
+}
+
+struct fg_target_status fg_target_status(struct fg_target *target)
+{
+    struct fg_target_status result = {0};
+    FG_AUTO_BUFFER struct fg_buffer content = {0};
+    if (!fg_target_read(target, "status", &content))
+        return result;
+    struct fg_span status = fg_buffer_span(&content);
+    uint64_t number = 0;
+    if (fg_parse_decimal(status_word(status, "Uid:", 1), &number))
+        target->user = (uid_t)number;
+    if (fg_parse_decimal(status_word(status, "Gid:", 1), &number))
+        target->group = (gid_t)number;
+    if (fg_parse_decimal(status_word(status, "NSpid:", SIZE_MAX), &number) && number > 0)
+        target->own_pid = (pid_t)number;
+    fg_parse_hex(status_word(status, "SigCgt:", 0), &result.caught_signals);
+
+    /* The main thread may have exited before the others. */
+    struct fg_span state = status_word(status, "State:", 0);
+    result.is_alive = !(fg_span_is(state, "Z") || fg_span_is(state, "X")) ||
+                      (fg_parse_decimal(status_word(status, "Threads:", 0), &number) && number > 1);
+    result.is_stopped = fg_span_is(state, "T");
+    return result;
+}
+
+static bool read_age(const struct fg_target *target, uint64_t *age)
+{
+    FG_AUTO_BUFFER struct fg_buffer content = {0};
+    fg_target_read(target, "stat", &content);
+    const char *name_end = fg_span_find_last(fg_buffer_span(&content), ')');
+    if (!name_end)
+        return false;
+    struct fg_span fields = fg_span_between(name_end + 1, content.items + content.count);
+    for (int index = 0; index < START_TIME_FIELD; index++)
+        fg_span_word(&fields);
+    uint64_t ticks = 0;
+    if (!fg_parse_decimal(fg_span_word(&fields), &ticks))
+        return false;
+    uint64_t start = ticks * (FG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    uint64_t now = fg_clock_read(CLOCK_BOOTTIME);
+    *age = now - FG_MIN(start, now);
+    return true;
+}
+
+static int open_tmp(int proc)
+{
+    FG_AUTO_CLOSE int root = openat(proc, "root", FOLDER_FLAGS);
+    if (root < 0)
+        return open("/tmp", FOLDER_FLAGS);
+    /* If it is a link, it must not lead out of the process's root. */
+    struct open_how how = {.flags = FOLDER_FLAGS, .resolve = RESOLVE_IN_ROOT};
+    int tmp = (int)syscall(SYS_openat2, root, "tmp", &how, sizeof(how));
+    return tmp >= 0 ? tmp : openat(root, "tmp", FOLDER_FLAGS | O_NOFOLLOW);
+}
+
+void fg_target_open(struct fg_target *target, pid_t pid, uint64_t time, uint64_t earliest)
+{
+    FG_AUTO_FREE char *path = fg_format("/proc/%d", pid);
+    *target = (struct fg_target){.pid = pid, .own_pid = pid, .user = geteuid(), .group = getegid()};
+    target->proc = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    uint64_t now = fg_now();
+    uint64_t age = 0;
+    if (!read_age(target, &age) || time + age + CLOCK_SLACK < now) {
+        fg_close(&target->proc);
+        age = now - FG_MIN(earliest, now);
+    }
+    target->start_date = fg_clock_read(CLOCK_REALTIME) - age;
+    fg_target_status(target);
+    target->tmp = open_tmp(target->proc);
+}
+
+void fg_target_close(struct fg_target *target)
+{
+    fg_close(&target->proc);
+    fg_close(&target->tmp);
+}
+
+bool fg_target_has_thread(const struct fg_target *target, const char *name)
+{
+    FG_AUTO_FREE char *path = fg_format("/proc/self/fd/%d/task", target->proc);
+    DIR *threads = opendir(path);
+    if (!threads)
+        return false;
+    FG_AUTO_BUFFER struct fg_buffer content = {0};
+    bool is_found = false;
+    for (const struct dirent *entry; !is_found && (entry = readdir(threads));) {
+        FG_AUTO_FREE char *file = fg_format("task/%s/comm", entry->d_name);
+        fg_target_read(target, file, &content);
+        struct fg_span text = fg_buffer_span(&content);
+        is_found = fg_span_is(fg_span_split(&text, '\n'), name);
+    }
+    closedir(threads);
+    return is_found;
+}
+
+bool fg_target_signal(const struct fg_target *target, int number)
+{
+    if (syscall(SYS_pidfd_send_signal, target->proc, number, NULL, 0) == 0)
+        return true;
+    /* Before Linux 5.1, the best there is: the folder is empty once its process has gone. */
+    return errno == ENOSYS && faccessat(target->proc, "stat", F_OK, 0) == 0 &&
+           kill(target->pid, number) == 0;
+}
+
+bool fg_target_is_older(const struct fg_target *target, const struct stat *status)
+{
+    if (status->st_mtim.tv_sec < 0)
+        return true;
+    uint64_t date =
+        (uint64_t)status->st_mtim.tv_sec * FG_SECOND + (uint64_t)status->st_mtim.tv_nsec;
+    return date + CLOCK_SLACK < target->start_date;
+}
+
+int fg_target_find(const struct fg_target *target, int folder, const char *name, mode_t type,
+                   const char **problem)
+{
+    *problem = NULL;
+    int file = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (file < 0)
+        return -1;
+    if (fstat(file, &status) != 0)
+        *problem = "cannot be examined";
+    else if (S_ISLNK(status.st_mode) || (S_ISREG(status.st_mode) && status.st_nlink > 1))
+        *problem = "is a link";
+    else if ((status.st_mode & S_IFMT) != type)
+        *problem = "is the wrong kind of file";
+    else if (status.st_uid != target->user && status.st_uid != 0)
+        *problem = "belongs to another user";
+    if (*problem)
+        fg_close(&file);
+    return file;
+}
+
+int fg_target_open_file(const struct fg_target *target, int folder, const char *name,
+                        const char **problem)
+{
+    FG_AUTO_CLOSE int found = fg_target_find(target, folder, name, S_IFREG, problem);
+    if (found < 0)
+        return -1;
+    FG_AUTO_FREE char *path = fg_format("/proc/self/fd/%d", found);
+    /* Otherwise the owner could make us wait, by taking a lease on it. */
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        *problem = "cannot be read";
+    return file;
+}
