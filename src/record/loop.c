@@ -3,12 +3,16 @@
 #include <unistd.h>
 
 #include "fg/base/clock.h"
+#include "hold.h"
 #include "summary.h"
 #include "walker.h"
 #include "writer.h"
 
 /* Progress comes in steps, so this keeps any sample from waiting a whole second. */
 #define FLUSH_INTERVAL (FG_SECOND / 2)
+
+/* For samples that wait for names: some 10,000 with deep Java stacks. */
+#define HOLD_LIMIT ((size_t)128 << 20)
 
 struct fg_loop {
     const struct fg_record_options *options;
@@ -17,6 +21,8 @@ struct fg_loop {
     struct fg_processes *processes;
     struct fg_walker *walker;
     struct fg_symbolizer *symbolizer;
+    struct fg_jit *jit;
+    struct fg_hold *hold;
     struct fg_writer writer;
     struct fg_tally tally;
 
@@ -39,6 +45,8 @@ struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct f
     loop->processes = fg_processes_create();
     loop->walker = fg_walker_create(options);
     loop->symbolizer = fg_symbolizer_create(&options->symbols, &options->log);
+    loop->jit = fg_jit_create();
+    loop->hold = fg_hold_create(&loop->writer, &loop->tally, HOLD_LIMIT);
 
     struct fg_stream_header header = {
         .facts = *fg_source_facts(source),
@@ -61,6 +69,8 @@ void fg_loop_destroy(struct fg_loop *loop)
         return;
     FG_ARRAY_FREE(&loop->stack.frames);
     FG_ARRAY_FREE(&loop->frames);
+    fg_hold_destroy(loop->hold);
+    fg_jit_destroy(loop->jit);
     fg_tally_deinit(&loop->tally);
     fg_writer_deinit(&loop->writer);
     fg_symbolizer_destroy(loop->symbolizer);
@@ -81,10 +91,17 @@ static void name_frames(struct fg_loop *loop, struct fg_process *process,
     }
     for (size_t index = 0; index < loop->frames.count; index++) {
         struct fg_frame frame = loop->frames.items[index];
-        struct fg_named_frame named = {fg_symbolize(loop->symbolizer, process, frame),
-                                       frame.module};
+        struct fg_named_frame named = {.module = frame.module};
+        /* Generated code gets its name in the hold. */
+        named.location = frame.module ? fg_symbolize(loop->symbolizer, process, frame)
+                                      : fg_jit_unnamed(frame.address);
         FG_ARRAY_PUSH(&loop->stack.frames, named);
     }
+}
+
+static bool advance_output(struct fg_loop *loop, struct fg_error *error)
+{
+    return fg_output_advance(loop->output) || fg_output_flush(loop->output, error);
 }
 
 static bool take_sample(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
@@ -93,16 +110,25 @@ static bool take_sample(struct fg_loop *loop, const struct fg_event *event, stru
     fg_walker_walk(loop->walker, process, event, &loop->frames, &loop->stack);
     name_frames(loop, process, &event->sample);
     const char *thread_name = fg_processes_thread_name(loop->processes, event->pid, event->tid);
-    fg_write_sample(&loop->writer, event, thread_name, &loop->stack);
-    fg_tally_sample(&loop->tally, event->sample.weight, &loop->stack);
-    return fg_output_advance(loop->output) || fg_output_flush(loop->output, error);
+    fg_hold_sample(loop->hold, event, thread_name, &loop->stack, fg_jit_find(loop->jit, event->pid));
+    return advance_output(loop, error);
+}
+
+static bool release_samples(struct fg_loop *loop, bool may_wait, struct fg_error *error)
+{
+    while (fg_hold_release(loop->hold, may_wait))
+        if (!advance_output(loop, error))
+            return false;
+    return true;
 }
 
 static bool take_progress(struct fg_loop *loop, uint64_t time, struct fg_error *error)
 {
     loop->time = FG_MAX(loop->time, time);
+    if (!release_samples(loop, true, error))
+        return false;
     if (time >= loop->next_totals) {
-        fg_write_totals(&loop->writer, time, loop->tally.lost, false);
+        fg_hold_totals(loop->hold, time, loop->tally.lost);
         loop->next_totals = time + FG_SECOND - (time - loop->start) % FG_SECOND;
     } else if (time < loop->next_flush) {
         return true;
@@ -113,6 +139,7 @@ static bool take_progress(struct fg_loop *loop, uint64_t time, struct fg_error *
 
 static bool take_event(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
 {
+    fg_jit_apply(loop->jit, event);
     fg_processes_apply(loop->processes, event);
     fg_tally_event(&loop->tally, event);
     if (event->kind == FG_EVENT_SAMPLE)
@@ -127,17 +154,23 @@ bool fg_loop_run(struct fg_loop *loop, struct fg_error *error)
     for (const struct fg_event *event; (event = fg_source_next(loop->source));)
         if (!take_event(loop, event, error))
             return false;
+    fg_jit_finish(loop->jit);
+    if (!release_samples(loop, false, error))
+        return false;
 
     struct fg_summary summary = {
         .facts = *fg_source_facts(loop->source),
         .tally = &loop->tally,
         .elapsed = loop->time - loop->start,
         .unwind = loop->options->unwind,
+        .writes_to_file = loop->options->output != NULL,
     };
     bool is_whole = fg_source_finish(loop->source, &summary.totals, error);
+    fg_writer_set_unsampled(&loop->writer, fg_summary_unsampled(&summary));
     fg_write_totals(&loop->writer, loop->time, loop->tally.lost, is_whole);
     if (!fg_output_finish(loop->output, error))
         return false;
     fg_summary_print(&summary, &loop->options->log);
+    fg_jit_advise(loop->jit, &loop->options->log);
     return is_whole;
 }

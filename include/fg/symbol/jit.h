@@ -22,10 +22,12 @@ struct fg_jit_process *fg_jit_retain(struct fg_jit_process *process);
 void fg_jit_release(struct fg_jit_process *process);
 
 /* What was at `address` at `time`: a passing location, for the caller to free(). With `may_wait`,
- * NULL says that a better answer is expected, within seconds: ask again after a progress event.
- * `process` may be NULL, for an address that is known to have no name. */
+ * NULL says that a better answer is expected, within seconds: ask again after a progress event. */
 struct fg_location *fg_jit_locate(struct fg_jit_process *process, uint64_t address, uint64_t time,
                                   bool may_wait);
+
+/* Such a location, with no name. */
+struct fg_location *fg_jit_unnamed(uint64_t address);
 
 /* After the last event: asks each JVM once more, and waits a short while for the answers. */
 void fg_jit_finish(struct fg_jit *jit);

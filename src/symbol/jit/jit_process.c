@@ -168,11 +168,14 @@ static struct fg_location *make_location(uint64_t address, const char *name, con
     return &made->location;
 }
 
+struct fg_location *fg_jit_unnamed(uint64_t address)
+{
+    return make_location(address, unknown, unknown);
+}
+
 struct fg_location *fg_jit_locate(struct fg_jit_process *process, uint64_t address, uint64_t time,
                                   bool may_wait)
 {
-    if (!process)
-        return make_location(address, unknown, unknown);
     struct fg_jit_process *owner = process;
     const struct fg_code *code = find_code(&owner, address, time);
     if (!code && !is_asked(process) && fg_now() - process->read_time > SHORT_GAP)
@@ -183,7 +186,7 @@ struct fg_location *fg_jit_locate(struct fg_jit_process *process, uint64_t addre
     process->frames++;
     if (!code) {
         process->unnamed_frames++;
-        return make_location(address, unknown, unknown);
+        return fg_jit_unnamed(address);
     }
     struct fg_location *location = make_location(address, code->name, owner->map.path);
     location->is_named = true;
