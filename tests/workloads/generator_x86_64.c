@@ -1,0 +1,62 @@
+/* The smallest JIT compiler. Each argument is a step: "run" spends CPU time in the generated code,
+ * "name:NAME" adds an entry for it to the map, "rewrite:NAME" starts the map again, "backdate"
+ * makes the map look old, "sleep:MILLISECONDS" sleeps, and "fork" leaves the rest to a child. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+/* push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
+static const unsigned char loop[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
+                                     0xcf, 0x75, 0xfb, 0x5d, 0xc3};
+
+static const char *map_path(void)
+{
+    static char path[64];
+    snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+    return path;
+}
+
+static void name_code(const void *code, const char *name, const char *mode)
+{
+    FILE *map = fopen(map_path(), mode);
+    if (!map)
+        exit(EXIT_FAILURE);
+    fprintf(map, "%lx %zx %s\n", (unsigned long)code, sizeof(loop), name);
+    fclose(map);
+}
+
+static void run(void *code)
+{
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 8; clock() < end;)
+        ((void (*)(long))code)(1000000);
+}
+
+int main(int argc, char **argv)
+{
+    void *code =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(code, loop, sizeof(loop));
+    for (int index = 1; index < argc; index++) {
+        const char *step = argv[index];
+        const char *value = strchr(step, ':') ? strchr(step, ':') + 1 : "";
+        if (strcmp(step, "run") == 0)
+            run(code);
+        else if (strncmp(step, "name:", 5) == 0)
+            name_code(code, value, "a");
+        else if (strncmp(step, "rewrite:", 8) == 0)
+            name_code(code, value, "w");
+        else if (strcmp(step, "backdate") == 0)
+            utimensat(AT_FDCWD, map_path(), (struct timespec[]){{1, 0}, {1, 0}}, 0);
+        else if (strncmp(step, "sleep:", 6) == 0)
+            usleep((useconds_t)strtol(value, NULL, 10) * 1000);
+        else if (strcmp(step, "fork") == 0 && fork() > 0)
+            return wait(NULL) < 0;
+    }
+    return 0;
+}
