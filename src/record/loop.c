@@ -110,7 +110,8 @@ static bool take_sample(struct fg_loop *loop, const struct fg_event *event, stru
     fg_walker_walk(loop->walker, process, event, &loop->frames, &loop->stack);
     name_frames(loop, process, &event->sample);
     const char *thread_name = fg_processes_thread_name(loop->processes, event->pid, event->tid);
-    fg_hold_sample(loop->hold, event, thread_name, &loop->stack, fg_jit_find(loop->jit, event->pid));
+    fg_hold_sample(loop->hold, event, thread_name, &loop->stack,
+                   fg_jit_find(loop->jit, event->pid));
     return advance_output(loop, error);
 }
 

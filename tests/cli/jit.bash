@@ -8,7 +8,7 @@ RECORD_AS=()
 
 # Runs a command as pid 1, in a /tmp of its own that has copies of the test's files.
 CONTAINER=(unshare --mount --pid --fork --mount-proc sh -c
-    'mount -t tmpfs none /tmp && cp ./* /tmp && cd /tmp && exec "$@"' sh)
+    'mount -t tmpfs none /tmp && cp -r . /tmp && cd /tmp && exec "$@"' sh)
 
 recorded_pids() {
     sed -n 's|^[^#[:space:]].* \([0-9]*\)/[0-9]* .*:$|\1|p' out.stream | sort -u

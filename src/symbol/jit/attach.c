@@ -115,10 +115,9 @@ static int connect_to_listener(const struct fg_target *target)
     int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     struct ucred peer = {0};
     socklen_t size = sizeof(peer);
-    if (connection >= 0 &&
-        (!connect_as_owner(connection, target, file) ||
-         getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-         peer.pid != target->pid))
+    if (connection >= 0 && (!connect_as_owner(connection, target, file) ||
+                            getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+                            peer.pid != target->pid))
         fg_close(&connection);
     return connection;
 }

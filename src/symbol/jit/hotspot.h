@@ -15,7 +15,8 @@ enum fg_hotspot_readiness {
 /* `options` are from fg_read_runtime_options. */
 enum fg_hotspot_readiness fg_hotspot_readiness(struct fg_target *target, struct fg_span options);
 
-/* Adds the options that the JVM says it has, from wherever they came. False if it publishes none. */
+/* Adds the options that the JVM says it has, from wherever they came. False if it publishes none.
+ */
 bool fg_hotspot_add_options(const struct fg_target *target, struct fg_buffer *options);
 
 /* The value of a string counter in the bytes of an hsperfdata file; empty if there is none. */

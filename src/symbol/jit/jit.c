@@ -59,8 +59,8 @@ static void retire(struct fg_jit *jit, pid_t pid)
 /* As the kernel names memory that is in no file. */
 static bool is_anonymous(const struct fg_map_event *map)
 {
-    static const char *const prefixes[] = {"//anon",        "[anon",  "[heap", "/dev/zero",
-                                           "/anon_hugepage", "/memfd:"};
+    static const char *const prefixes[] = {"//anon",    "[anon",          "[heap",
+                                           "/dev/zero", "/anon_hugepage", "/memfd:"};
     for (size_t index = 0; index < FG_COUNT(prefixes); index++)
         if (fg_span_starts_with(fg_span_of(map->path), prefixes[index]))
             return true;
@@ -74,8 +74,10 @@ static void apply_map(struct fg_jit *jit, const struct fg_event *event)
     if (runtime == FG_RUNTIME_OTHER && !is_anonymous(&event->map))
         return;
     struct fg_map_entry *entry = fg_map_put(&jit->processes, (uint64_t)event->pid);
+    /* What was there before the recording began may be stamped with any earlier time. */
+    uint64_t time = FG_MAX(event->time, jit->start);
     if (!entry->pointer)
-        entry->pointer = fg_jit_process_create(event->pid, event->time, jit->start, NULL);
+        entry->pointer = fg_jit_process_create(event->pid, time, jit->start, NULL);
     if (runtime != FG_RUNTIME_OTHER)
         fg_jit_process_set_runtime(entry->pointer, runtime);
 }

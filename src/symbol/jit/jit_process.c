@@ -105,8 +105,8 @@ bool fg_jit_process_step(struct fg_jit_process *process, bool is_urgent)
 
     struct fg_attach *attach = &process->attach;
     if (!process->has_own_options && process->wanted_time > 0)
-        process->has_own_options = fg_hotspot_add_options(&process->target, &process->options) ||
-                                   attach->asked_time > 0;
+        process->has_own_options =
+            fg_hotspot_add_options(&process->target, &process->options) || attach->asked_time > 0;
     struct fg_span options = fg_buffer_span(&process->options);
     if (fg_attach_is_busy(attach))
         fg_attach_step(attach, &process->target, options, &process->map);
@@ -116,7 +116,8 @@ bool fg_jit_process_step(struct fg_jit_process *process, bool is_urgent)
     return fg_attach_is_busy(attach);
 }
 
-/* Reading up to the sample's time lets a later entry win. `owner` gets the one that has the code. */
+/* Reading up to the sample's time lets a later entry win. `owner` gets the one that has the code.
+ */
 static const struct fg_code *find_code(struct fg_jit_process **owner, uint64_t address,
                                        uint64_t time)
 {
