@@ -43,6 +43,8 @@ struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct f
     loop->source = source;
     loop->output = output;
     loop->processes = fg_processes_create();
+    if (options->wants_downloads)
+        fg_processes_allow_downloads(loop->processes, &options->log);
     loop->walker = fg_walker_create(options);
     loop->symbolizer = fg_symbolizer_create(&options->symbols, &options->log);
     loop->jit = fg_jit_create();
@@ -164,6 +166,7 @@ bool fg_loop_run(struct fg_loop *loop, struct fg_error *error)
         .tally = &loop->tally,
         .elapsed = loop->time - loop->start,
         .unwind = loop->options->unwind,
+        .scope = loop->options->source.scope,
         .writes_to_file = loop->options->output != NULL,
     };
     bool is_whole = fg_source_finish(loop->source, &summary.totals, error);

@@ -94,3 +94,13 @@ load jit
     record_folded "$PYTHON" "$WORKLOADS/split.py" 100
     assert_contains "$(<out.log)" "start python with -X perf"
 }
+
+@test "node is named without perf events, as another user" {
+    need node
+    need_nobody
+    cp "$WORKLOADS/split.js" .
+    RECORD_AS=("${AS_NOBODY[@]}")
+    "${AS_NOBODY[@]}" node --version || skip "nobody cannot run node"
+    record_folded --backend=timer node "${NODE_FLAGS[@]}" split.js 500
+    assert_split 'JS:heavy ' 'JS:light '
+}

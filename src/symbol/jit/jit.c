@@ -31,8 +31,8 @@ void fg_jit_destroy(struct fg_jit *jit)
 {
     if (!jit)
         return;
-    for (size_t index = 0; index < jit->processes.entries.count; index++)
-        fg_jit_release(jit->processes.entries.items[index].pointer);
+    /* A request that was dropped half way would leave files behind. */
+    fg_jit_finish(jit);
     for (size_t index = 0; index < jit->former.count; index++)
         fg_jit_release(jit->former.items[index]);
     fg_map_deinit(&jit->processes);

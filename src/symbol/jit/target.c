@@ -88,11 +88,12 @@ static bool read_age(const struct fg_target *target, uint64_t *age)
     return true;
 }
 
-static int open_tmp(int proc)
+static int open_tmp(const struct fg_target *target)
 {
-    FG_AUTO_CLOSE int root = openat(proc, "root", FOLDER_FLAGS);
+    FG_AUTO_CLOSE int root = openat(target->proc, "root", FOLDER_FLAGS);
+    /* In our /tmp, a number from another namespace is another process's. */
     if (root < 0)
-        return open("/tmp", FOLDER_FLAGS);
+        return target->own_pid == target->pid ? open("/tmp", FOLDER_FLAGS) : -1;
     /* If it is a link, it must not lead out of the process's root. */
     struct open_how how = {.flags = FOLDER_FLAGS, .resolve = RESOLVE_IN_ROOT};
     int tmp = (int)syscall(SYS_openat2, root, "tmp", &how, sizeof(how));
@@ -113,7 +114,7 @@ void fg_target_open(struct fg_target *target, pid_t pid, uint64_t time, uint64_t
     }
     target->start_date = fg_clock_read(CLOCK_REALTIME) - age;
     fg_target_status(target);
-    target->tmp = open_tmp(target->proc);
+    target->tmp = open_tmp(target);
 }
 
 void fg_target_close(struct fg_target *target)
