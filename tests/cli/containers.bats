@@ -37,6 +37,11 @@ be_nobody() {
     RECORDER=("${AS_NOBODY[@]}")
 }
 
+attach_as_nobody() {
+    ! grep -qs '[1-3]' /proc/sys/kernel/yama/ptrace_scope || skip "Yama forbids attaching"
+    be_nobody
+}
+
 # The container's "box" is a file system of its own, which hides the impostors in ours.
 CONTAINER=(unshare -Urmpf --kill-child sh -ec)
 MOUNT_BOX='mount -t tmpfs none box; cp kiln* lodger liblodger.so box'
@@ -84,7 +89,7 @@ attach_to_container() {
 }
 
 @test "a program running in a container is named without privilege" {
-    be_nobody
+    attach_as_nobody
     attach_to_container
 }
 
@@ -120,19 +125,20 @@ replace_lodger() {
 }
 
 @test "root reads a program and a library that have been replaced" {
-    ((EUID == 0)) || skip "/proc/PID/map_files needs root"
+    local mappings=("/proc/$$"/map_files/*)
+    head -c 1 "${mappings[0]}" &>/dev/null || skip "/proc/PID/map_files needs CAP_SYS_ADMIN"
     replace_lodger other.so
     mostly '^lodger;_start;.*;main;lodge;pace(;|$)'
 }
 
 @test "without privilege a replaced library gives whole stacks and exported names from memory" {
-    be_nobody
+    attach_as_nobody
     replace_lodger other.so
     mostly '^lodger;_start;.*;main;lodge;[[]liblodger.so@0x[0-9a-f]+[]](;|$)'
 }
 
 @test "without privilege a library that was installed again has all its names" {
-    be_nobody
+    attach_as_nobody
     replace_lodger "$BATS_FILE_TMPDIR/liblodger.so"
     mostly '^lodger;_start;.*;main;lodge;pace(;|$)'
 }
