@@ -221,7 +221,6 @@ static void advise_on_modules(const struct fg_summary *summary, struct fg_blames
     }
 }
 
-/* A copy ends at the source's limit, or at a page of the stack that was never touched. */
 static void advise_on_depth(const struct fg_summary *summary, const struct fg_log *log)
 {
     const struct fg_tally *tally = summary->tally;
@@ -233,8 +232,10 @@ static void advise_on_depth(const struct fg_summary *summary, const struct fg_lo
     };
     for (size_t result = 0; result < FG_COUNT(causes); result++)
         if (causes[result] && percent(tally->too_deep[result], tally->weight) >= NOTABLE_PERCENT)
-            fg_log(log, "%s truncated where the copy of the stack ended: %s%s",
-                   share(tally->too_deep[result], tally->weight).text, causes[result],
+            fg_log(log, "%s truncated where the copy of the stack ended%s: %s%s",
+                   share(tally->too_deep[result], tally->weight).text,
+                   is_perf(summary) ? " (at 64 KiB, or at a page not yet touched)" : "",
+                   causes[result],
                    is_perf(summary) && samples_time(summary) ? "; --backend=ptrace copies more"
                                                              : "");
     if (percent(tally->other_stack, tally->weight) >= NOTABLE_PERCENT)

@@ -5,32 +5,55 @@
 #define CALL_LENGTH 5
 #define LONGEST_CALL 7
 #define LONGEST_STUB 128 /* bytes from a function's entry in which it may have no frame yet */
+#define LONGEST_PROLOGUE 192
+#define LONGEST_EPILOGUE 24
 #define ROOT_SEARCH_WORDS 32
 
 #define PUSH_RBP 0x55
+#define LEAVE 0xc9
 #define CALL_DIRECT 0xe8
 
-/* In the patterns, a dot is any byte. */
-static const struct {
-    const char *before; /* the pc */
-    const char *after;
-    uint8_t words; /* that lie on top of the return address */
-} frame_edges[] = {
-    {"", "\x55\x48\x89\xe5", 0}, /* push %rbp; mov %rsp, %rbp */
-    {"", "\x55\x48\x8b\xec", 0}, /* the same, as HotSpot encodes it */
-    {"\x55", "\x48\x89\xe5", 1},
-    {"\x55", "\x48\x8b\xec", 1},
-    {"", "\x89\x84\x24....\x55", 0}, /* HotSpot probes the stack first */
-    {"", "\xc3", 0},                 /* ret */
-    {"", "\xc2", 0},                 /* ret $n */
-    {"\x5d", "\x49\x3b\xa7", 0},     /* pop %rbp, then HotSpot's safepoint poll */
-    {"\x5d\x49\x3b\xa7....", "\x0f\x87", 0},
-    {"\x48\x8b\xe5\x5d", "", 0}, /* mov %rbp, %rsp; pop %rbp */
+/* Where the return address is. */
+enum place {
+    ON_TOP,
+    UNDER_RBP,
+    ABOVE_ROOM,         /* which the pattern's first instruction took from the stack */
+    ABOVE_ROOM_AND_RBP, /* the same, with the caller's %rbp in its last word */
+    IN_RCX,
+    IN_R10,
 };
 
-#define EDGE_REACH 8 /* the longest of those patterns */
+/* In the patterns, a dot is any byte. */
+static const struct frame_edge {
+    const char *before; /* the pc */
+    const char *after;
+    enum place place;
+} frame_edges[] = {
+    {"", "\x55\x48\x89\xe5", ON_TOP}, /* push %rbp; mov %rsp, %rbp */
+    {"", "\x55\x48\x8b\xec", ON_TOP}, /* the same, as HotSpot encodes it */
+    {"\x55", "\x48\x89\xe5", UNDER_RBP},
+    {"\x55", "\x48\x8b\xec", UNDER_RBP},
+    {"", "\x89\x84\x24....\x55", ON_TOP}, /* HotSpot probes the stack first */
+    /* Its small methods: sub $n, %rsp; mov %rbp, n-8(%rsp); mov %rsp, %rbp; add $n-8, %rbp */
+    {"", "\x48\x81\xec....\x48\x89\x6c\x24", ON_TOP},
+    {"\x48\x81\xec....", "\x48\x89\x6c\x24", ABOVE_ROOM},
+    {"\x48\x81\xec....\x48\x89\x6c\x24.", "\x48\x8b\xec", ABOVE_ROOM},
+    {"\x48\x81\xec....\x48\x89\x6c\x24.\x48\x8b\xec", "\x48\x83\xc5", ABOVE_ROOM_AND_RBP},
+    {"", "\xc3", ON_TOP},             /* ret */
+    {"", "\xc2", ON_TOP},             /* ret $n */
+    {"\x5d", "\x49\x3b\xa7", ON_TOP}, /* pop %rbp, then HotSpot's safepoint poll */
+    {"\x5d\x49\x3b\xa7....", "\x0f\x87", ON_TOP},
+    /* V8 drops arguments: pop a register; lea ..., %rsp; push it again; ret */
+    {"\x59", "\x48\x8d\x24.\x51\xc3", IN_RCX},
+    {"\x59", "\x48\x03\xe3\x51\xc3", IN_RCX},
+    {"", "\x51\xc3", IN_RCX},
+    {"\x41\x5a", "\x48\x8d\x24.\x41\x52\xc3", IN_R10},
+    {"", "\x41\x52\xc3", IN_R10},
+};
 
-/* Bytes that cannot be read are left as they were. */
+#define EDGE_REACH 16 /* the longest of those patterns */
+#define ROOM_OFFSET 3 /* of n in sub $n, %rsp */
+
 static bool read_code(const struct fg_unwinder *unwinder, const struct fg_walk *walk,
                       uint64_t address, unsigned char *code, size_t size)
 {
@@ -137,20 +160,53 @@ static bool is_python_trampoline(struct fg_unwinder *unwinder, const struct fg_w
     return end && is_call(end);
 }
 
-static bool is_at_frame_edge(const struct fg_unwinder *unwinder, const struct fg_walk *walk,
-                             size_t *words)
+static const struct frame_edge *find_frame_edge(const unsigned char *pc)
 {
-    unsigned char code[2 * EDGE_REACH];
-    if (!read_code(unwinder, walk, walk->registers.values[FG_RIP] - EDGE_REACH, code, sizeof(code)))
-        return false;
-    const unsigned char *pc = code + EDGE_REACH;
     for (size_t index = 0; index < FG_COUNT(frame_edges); index++) {
-        const char *before = frame_edges[index].before;
-        *words = frame_edges[index].words;
-        if (matches(pc - strlen(before), before) && matches(pc, frame_edges[index].after))
-            return true;
+        const struct frame_edge *edge = &frame_edges[index];
+        if (matches(pc - strlen(edge->before), edge->before) && matches(pc, edge->after))
+            return edge;
     }
-    return false;
+    return NULL;
+}
+
+static bool step_at_frame_edge(struct fg_walk *walk, const struct frame_edge *edge,
+                               const unsigned char *pc)
+{
+    if (edge->place == ON_TOP || edge->place == UNDER_RBP)
+        return return_over(walk, edge->place == UNDER_RBP);
+    if (edge->place == IN_RCX || edge->place == IN_R10) {
+        enum fg_register holder = edge->place == IN_RCX ? FG_RCX : FG_R10;
+        if (!fg_register_is_known(&walk->registers, holder))
+            return fg_walk_end(walk, FG_UNWIND_NO_INFORMATION);
+        walk->registers.values[FG_RIP] = walk->registers.values[holder];
+        walk->registers.known &= FG_KNOWN_IN_CALLER;
+        return true;
+    }
+    struct fg_compact_rule rule = {
+        .base = FG_RSP,
+        .offset = (pc - strlen(edge->before))[ROOM_OFFSET] + FG_WORD,
+        .saved = edge->place == ABOVE_ROOM_AND_RBP ? 1U << FG_FRAME_POINTER_INDEX : 0,
+        .depths[FG_FRAME_POINTER_INDEX] = 2,
+    };
+    return fg_step_compact(walk, &rule);
+}
+
+/* Whether a frame is made soon after the pc with none undone on the way, or was undone just before
+ * it. The bytes are searched and not decoded, so this needs other evidence beside it. */
+static bool is_near_frame_edge(const struct fg_unwinder *unwinder, const struct fg_walk *walk)
+{
+    static const char make[] = "\x55\x48\x89\xe5";
+    static const char undo[] = "\x48\x8b\xe5\x5d";
+    unsigned char code[LONGEST_EPILOGUE + LONGEST_PROLOGUE];
+    uint64_t start = walk->registers.values[FG_RIP] - LONGEST_EPILOGUE;
+    if (!read_code(unwinder, walk, start, code, sizeof(code)))
+        return false;
+    if (memmem(code, LONGEST_EPILOGUE, undo, strlen(undo)) || memchr(code, LEAVE, LONGEST_EPILOGUE))
+        return true;
+    const unsigned char *pc = code + LONGEST_EPILOGUE;
+    const unsigned char *made = memmem(pc, LONGEST_PROLOGUE, make, strlen(make));
+    return made && !memmem(pc, (size_t)(made - pc), undo, strlen(undo));
 }
 
 /* Whether the word on top of the stack is this code's own return address: its call entered just
@@ -165,6 +221,8 @@ static bool is_frameless(const struct fg_unwinder *unwinder, const struct fg_wal
     if (!end)
         return false;
     if (frame.module && matches(end - 2, "\xff\xd1"))
+        return true;
+    if (is_call(end) && is_near_frame_edge(unwinder, walk))
         return true;
 
     unsigned char code[LONGEST_STUB];
@@ -195,19 +253,42 @@ static bool step_to_root(struct fg_unwinder *unwinder, struct fg_walk *walk)
     return false;
 }
 
+/* For generated code that is gone with its process, the stack must speak alone: on top is a return
+ * address before the frame is made and after it is undone, and a copy of %rbp once that is pushed.
+ */
+static bool step_unseen(struct fg_walk *walk)
+{
+    const struct fg_registers *registers = &walk->registers;
+    struct call_site site = {0};
+    if (find_call_site(walk, 0, &site))
+        return return_over(walk, 0);
+    if (fg_register_is_known(registers, FG_RBP) && site.pc == registers->values[FG_RBP] &&
+        find_call_site(walk, 1, &site))
+        return return_over(walk, 1);
+    return fg_step_frame_pointer(walk);
+}
+
 bool fg_step_bare(struct fg_unwinder *unwinder, struct fg_walk *walk, struct fg_frame frame)
 {
     const struct fg_registers *registers = &walk->registers;
     bool is_at_own_frame = fg_register_is_known(registers, FG_RBP) &&
                            registers->values[FG_RBP] == registers->values[FG_RSP];
-    size_t words = !walk->is_interrupted;
-    for (; !frame.module && !is_at_own_frame && words <= 1; words++)
+    for (size_t words = !walk->is_interrupted; !frame.module && !is_at_own_frame && words <= 1;
+         words++)
         if (is_python_trampoline(unwinder, walk, words))
             return return_over(walk, words);
 
-    if (walk->is_interrupted && is_at_frame_edge(unwinder, walk, &words))
-        return return_over(walk, words);
-    if (walk->is_interrupted && is_frameless(unwinder, walk, frame))
-        return return_over(walk, 0);
+    if (walk->is_interrupted) {
+        unsigned char code[2 * EDGE_REACH];
+        if (read_code(unwinder, walk, registers->values[FG_RIP] - EDGE_REACH, code, sizeof(code))) {
+            const struct frame_edge *edge = find_frame_edge(code + EDGE_REACH);
+            if (edge)
+                return step_at_frame_edge(walk, edge, code + EDGE_REACH);
+        } else if (!frame.module && !is_at_own_frame) {
+            return step_unseen(walk);
+        }
+        if (is_frameless(unwinder, walk, frame))
+            return return_over(walk, 0);
+    }
     return fg_step_frame_pointer(walk) || (frame.module && step_to_root(unwinder, walk));
 }

@@ -156,6 +156,26 @@ TEST(code_with_no_tables_is_left_by_its_frame_pointer)
     assert_int_equal(world.frames.items[2].address, world.whole.items[0].address - 1);
 }
 
+TEST(generated_code_that_has_no_frame_yet_keeps_its_caller)
+{
+    /* Just called by the first JIT function, and then after push %rbp. */
+    uint64_t words[6 + sizeof(world.copy) / sizeof(uint64_t)];
+    struct fg_sample whole = with_jit_frames(words + 2);
+    words[0] = whole.registers.values[FG_FP];
+    words[1] = JIT_CODE + 0x11;
+    for (size_t pushed = 1; pushed <= 2; pushed++) {
+        struct fg_sample sample = whole;
+        sample.stack -= pushed * sizeof(*words);
+        sample.stack_size += pushed * sizeof(*words);
+        sample.registers.values[FG_SP] -= pushed * sizeof(*words);
+        sample.registers.values[FG_PC] = JIT_CODE + 0x40;
+        unwind(FG_UNWIND_AUTO, &sample);
+        assert_true(world.frames.count >= 4);
+        assert_int_equal(world.frames.items[1].address, JIT_CODE + 0x10);
+        assert_int_equal(world.frames.items[2].address, JIT_CODE + 0x20);
+    }
+}
+
 TEST(a_chain_that_ends_in_zero_or_runs_in_a_circle_has_no_root)
 {
     uint64_t words[4 + sizeof(world.copy) / sizeof(uint64_t)];
@@ -178,6 +198,7 @@ int main(void)
         cmocka_unit_test(a_sample_with_too_few_registers_or_of_foreign_code_gives_what_is_known),
         cmocka_unit_test(the_value_of_a_register_that_is_not_known_is_never_used),
         cmocka_unit_test(code_with_no_tables_is_left_by_its_frame_pointer),
+        cmocka_unit_test(generated_code_that_has_no_frame_yet_keeps_its_caller),
         cmocka_unit_test(a_chain_that_ends_in_zero_or_runs_in_a_circle_has_no_root),
     };
     return cmocka_run_group_tests(tests, take_own_sample, free_world);
