@@ -63,7 +63,7 @@ start_lodger() {
 profile_container() {
     make_box
     move_debug_information
-    profile "${CONTAINER[@]}" "$MOUNT_BOX; exec box/kiln"
+    profile "$@" "${CONTAINER[@]}" "$MOUNT_BOX; exec box/kiln"
     mostly "$WHOLE"
     refute_contains "$(cat folded)" impostor
 }
@@ -76,12 +76,19 @@ attach_to_container() {
 }
 
 @test "a program launched in a container is named from the container's files" {
-    profile_container
+    need_perf
+    profile_container --backend=perf
 }
 
 @test "a program launched in a container is named without privilege" {
     be_nobody
-    profile_container
+    profile_container --backend=ptrace
+}
+
+@test "the timer, which stays in our pid namespace, follows a program into other mounts" {
+    be_nobody
+    CONTAINER=(unshare -Urm sh -ec)
+    profile_container --backend=timer
 }
 
 @test "a program running in a container is named from the container's files" {

@@ -5,17 +5,6 @@ load common
 load record
 load names
 
-setup_file() {
-    build_workload names.c "$BATS_FILE_TMPDIR/kiln" -g
-}
-
-setup() {
-    cd "$BATS_TEST_TMPDIR" || return
-    cp "$BATS_FILE_TMPDIR/kiln" .
-    export DEBUGINFOD_CACHE_PATH=$PWD/cache no_proxy=127.0.0.1
-    unset DEBUGINFOD_URLS
-}
-
 teardown() {
     [[ -z ${server:-} ]] || kill "$server"
 }
@@ -78,7 +67,7 @@ serve() {
     server=$!
     wait_until grep -q ' port ' port
     DEBUGINFOD_URLS=http://127.0.0.1:$(sed 's/.* port \([0-9]*\).*/\1/' port)
-    export DEBUGINFOD_URLS
+    export DEBUGINFOD_URLS DEBUGINFOD_CACHE_PATH=$PWD/cache no_proxy=127.0.0.1
 }
 
 @test "debug files are downloaded with --debuginfod, and never without" {

@@ -1,6 +1,16 @@
 # shellcheck shell=bash
 # For the tests of names: load it after common.
 
+setup_file() {
+    build_workload names.c "$BATS_FILE_TMPDIR/kiln" -g
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    cp "$BATS_FILE_TMPDIR/kiln" .
+    unset DEBUGINFOD_URLS
+}
+
 # Writes "samples", "summary" and "folded". The array RECORDER may hold a command to run it under.
 profile() {
     timeout -k 1 60 "${RECORDER[@]}" fg-record -F 999 -o samples "$@" 2>summary ||

@@ -4,15 +4,6 @@
 load common
 load names
 
-setup_file() {
-    build_workload names.c "$BATS_FILE_TMPDIR/kiln" -g
-}
-
-setup() {
-    cd "$BATS_TEST_TMPDIR" || return
-    cp "$BATS_FILE_TMPDIR/kiln" .
-}
-
 @test "inlined calls are frames of their own" {
     profile ./kiln
     mostly ';main;fire;glaze;dip(;|$)'
