@@ -1,0 +1,132 @@
+#!/usr/bin/env bats
+# The ptrace source leaves its target unharmed, and says why when it cannot have it.
+
+load common
+load record
+load ptrace
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    build_workload split.c split
+    build_workload touchy.c touchy
+}
+
+@test "an epoll loop on another CPU never sees EINTR" {
+    need taskset
+    taskset -c 0 true && taskset -c 1 true || skip "this needs CPUs 0 and 1"
+    run -0 taskset -c 0 "${RECORD[@]}" -q -F 9999 -o stream taskset -c 1 touchy epoll 0.1
+    assert_equal "$output" "0 interruptions"
+    assert_between "$(sample_count stream)" 20 2000
+}
+
+@test "every signal is passed on" {
+    run -0 "${RECORD[@]}" -q -F 4999 -o stream touchy signals 0.3
+    assert_equal "$output" "0 signals lost"
+    assert_between "$(sample_count stream)" 20 2000
+}
+
+@test "a parent hears of its children's stops and statuses, and of none of ours" {
+    "${RECORD[@]}" -q -F 9999 -o stream touchy jobs 0.2
+    assert_between "$(sample_count stream)" 20 9000
+}
+
+@test "exec from a thread while others are sampled neither hangs nor loses the status" {
+    run -42 timeout -s KILL 30 "${RECORD[@]}" -q -F 9999 -o stream touchy exec 0.05
+}
+
+@test "threads that outlive the main one are sampled" {
+    "${RECORD[@]}" -q -F 999 touchy leave 0.2 | fg-fold >folded
+    assert_between "$(share folded ';start_thread;outlive_main')" 90 100
+}
+
+@test "a thread that cannot stop holds up neither the others nor the end" {
+    run -0 timeout -s KILL 30 "${RECORD[@]}" -q -F 4999 -d 1 -o stream touchy vfork 0.1
+    fg-fold stream >folded
+    assert_between "$(share folded ';work_then_sleep')" 20 100
+}
+
+@test "a stopped target stays stopped, and goes on when told to" {
+    need_attaching
+    start_target split 30
+    "${RECORD[@]}" -q -F 4999 -o stream -p "$target" 3>&- &
+    wait_until test -s stream
+    kill -STOP "$target"
+    wait_until grep -q '^State:.T' "/proc/$target/status"
+    kill $!
+    wait $! || true
+    grep -q '^State:.T' "/proc/$target/status"
+    kill -CONT "$target"
+    wait_until grep -q '^State:.R' "/proc/$target/status"
+}
+
+@test "the target runs on, with all its signals, when recorders are killed" {
+    need_attaching
+    start_target touchy signals 1 >report
+    for round in 1 2 3 4 5 6; do
+        "${RECORD[@]}" -q -F 9999 -o "stream$round" -p "$target" 3>&- &
+        sleep 0.08
+        kill -KILL $!
+        wait $! || true
+    done
+    wait "$target"
+    assert_equal "$(<report)" "0 signals lost"
+}
+
+@test "a program built with ASan is sampled, and its leak check still works" {
+    build_workload split.c sanitized -fsanitize=address || skip "gcc has no ASan here"
+    for _ in 1 2 3; do
+        ASAN_OPTIONS=detect_leaks=1 run -0 "${RECORD[@]}" -q -F 499 -o stream ./sanitized 0.1
+        assert_equal "$output" ""
+    done
+    fg-fold stream >folded
+    assert_between "$(share folded ';main;sixty')" 25 75
+}
+
+@test "a setuid command is refused rather than run without its privileges" {
+    need_nobody
+    install -o 65533 -m 4755 "$(command -v id)" other-id
+    [[ $(as_nobody ./other-id -u) == 65533 ]] || skip "setuid has no effect here"
+    run -125 as_nobody "${RECORD[@]}" -o stream ./other-id -u
+    assert_contains "$output" "setuid"
+    assert_contains "$output" "run as root"
+}
+
+@test "a process that is not dumpable is refused, with the remedy" {
+    need_nobody
+    start_target "${AS_NOBODY[@]}" touchy hide 30 >ready
+    wait_until test -s ready
+    run -125 as_nobody "${RECORD[@]}" -o stream -p "$target"
+    assert_contains "$output" "dumpable"
+    assert_contains "$output" "root"
+}
+
+@test "a command that makes itself untraceable is reported" {
+    need_nobody
+    run -0 as_nobody "${RECORD[@]}" -o stream touchy hide 0.2
+    assert_contains "$output" "touchy is not being sampled"
+    assert_contains "$output" "not dumpable"
+}
+
+@test "someone else's process is refused" {
+    need_nobody
+    start_target sleep 30
+    run -125 as_nobody "${RECORD[@]}" -o stream -p "$target"
+    assert_contains "$output" "root"
+}
+
+@test "a process that is already traced is refused, naming the tracer" {
+    need strace
+    need_attaching
+    start_target sleep 30
+    strace -qq -o /dev/null -p "$target" 3>&- &
+    wait_until grep -q "^TracerPid:.$!" "/proc/$target/status"
+    run -125 "${RECORD[@]}" -o stream -p "$target"
+    assert_contains "$output" "already traced by process $!"
+}
+
+@test "events and periods are refused" {
+    run -125 "${RECORD[@]}" -e page-faults true
+    assert_contains "$output" "need the perf source"
+    run -125 "${RECORD[@]}" -c 100000 true
+    assert_contains "$output" "need the perf source"
+}
