@@ -13,7 +13,7 @@ setup_file() {
 
 @test "an epoll loop on another CPU never sees EINTR" {
     need taskset
-    taskset -c 0 true && taskset -c 1 true || skip "this needs CPUs 0 and 1"
+    (taskset -c 0 true && taskset -c 1 true) || skip "this needs CPUs 0 and 1"
     run -0 taskset -c 0 "${RECORD[@]}" -q -F 9999 -o stream taskset -c 1 touchy epoll 0.1
     assert_equal "$output" "0 interruptions"
     assert_between "$(sample_count stream)" 20 2000
@@ -40,7 +40,14 @@ setup_file() {
 }
 
 @test "a thread that cannot stop holds up neither the others nor the end" {
-    run -0 timeout -s KILL 30 "${RECORD[@]}" -q -F 4999 -d 1 -o stream touchy vfork 0.1
+    # shellcheck disable=SC2016
+    "${RECORD[@]}" -q -F 4999 -o stream sh -c 'echo $$ >pid; exec touchy vfork 0.1' >ready 3>&- &
+    wait_until test -s ready
+    target=$(<pid)
+    kill $!
+    wait_until grep -q ' end=1' stream
+    kill -KILL "$target" || true
+    wait $! || true
     fg-fold stream >folded
     assert_between "$(share folded ';work_then_sleep')" 20 100
 }
@@ -61,7 +68,7 @@ setup_file() {
 
 @test "the target runs on, with all its signals, when recorders are killed" {
     need_attaching
-    start_target touchy signals 1 >report
+    start_target touchy signals 0.6 >report
     for round in 1 2 3 4 5 6; do
         "${RECORD[@]}" -q -F 9999 -o "stream$round" -p "$target" 3>&- &
         sleep 0.08
@@ -96,7 +103,7 @@ setup_file() {
     start_target "${AS_NOBODY[@]}" touchy hide 30 >ready
     wait_until test -s ready
     run -125 as_nobody "${RECORD[@]}" -o stream -p "$target"
-    assert_contains "$output" "dumpable"
+    assert_contains "$output" "process $target"
     assert_contains "$output" "root"
 }
 

@@ -104,7 +104,7 @@ static void *execute_again(void *unused)
     char rest[32];
     burn(0.001);
     snprintf(rest, sizeof(rest), "%f", seconds - 0.001);
-    execl(program, program, "exec", rest, NULL);
+    execlp(program, program, "exec", rest, NULL);
     return unused;
 }
 

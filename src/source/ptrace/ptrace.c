@@ -94,6 +94,9 @@ static void *open_ptrace(const struct fg_source_options *options, struct fg_sour
         close_ptrace(sampling);
         return NULL;
     }
+    /* Otherwise each stop would send us a SIGCHLD. This discards a pending one, so it is done
+     * before the command can have ended. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
     facts->mode = "cpu";
     facts->event = "cpu-clock";
     facts->unit = "samples";
@@ -129,8 +132,6 @@ static void ask_for_promptness(void)
 
 static bool run_ptrace(void *state, struct fg_feed *feed, struct fg_error *error)
 {
-    /* Otherwise each stop would send us a SIGCHLD. */
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
     ask_for_promptness();
     return fg_sampler_run(state, feed, error);
 }

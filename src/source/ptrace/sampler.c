@@ -238,7 +238,7 @@ static bool request_stop(struct sampler *sampler, struct visit *visit)
     pthread_mutex_lock(&sampler->lock);
     while (choose(sampler, visit)) {
         pthread_mutex_unlock(&sampler->lock);
-        if (fg_stop_request(visit->tid))
+        if (fg_stop_request(visit->pid, visit->tid))
             return true;
         pthread_mutex_lock(&sampler->lock);
         take_refusal(sampler, visit);

@@ -9,12 +9,13 @@
 #define EVENT_SHIFT 8
 #define SIGNAL_MASK 0xff
 
-bool fg_stop_request(pid_t tid)
+bool fg_stop_request(pid_t pid, pid_t tid)
 {
-    /* A thread that takes another id in exec misses the interrupt, but stops for the exec. */
     if (ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACEEXEC) != 0)
         return false;
-    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    /* A thread that calls exec takes the main thread's id. */
+    if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
+        ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
     return true;
 }
 

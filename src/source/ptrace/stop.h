@@ -18,7 +18,7 @@ struct fg_stop {
 };
 
 /* False with errno set. It waits while the process is in the midst of an exec. */
-bool fg_stop_request(pid_t tid);
+bool fg_stop_request(pid_t pid, pid_t tid);
 
 /* Waits until the thread has stopped: in vfork or an uninterruptible sleep, that takes any time.
  * False if it has died or a signal ended the wait; the caller's thread must then end. */

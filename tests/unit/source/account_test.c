@@ -1,7 +1,7 @@
 #include "support/test.h"
 
-#include "source/ptrace/account.h"
 #include "fg/base/number.h"
+#include "source/ptrace/account.h"
 
 #define RATE 100
 #define PERIOD (FG_SECOND / RATE)
