@@ -28,6 +28,7 @@ struct note {
     struct fg_account account;
     bool is_being_stopped;
     uint64_t rest_end;
+    uint64_t stop_turn;    /* its count of turns on a CPU at the last stop */
     uint64_t known_sleeps; /* when they were last read, plus our stops since */
 };
 
@@ -49,6 +50,7 @@ struct visit {
     pid_t tid;
     uint64_t round_time;
     struct fg_schedule before;
+    bool had_run; /* since the round before */
     struct fg_stop stop;
     uint64_t time; /* when the stop was seen */
     uint64_t weight;
@@ -104,6 +106,9 @@ static bool is_worth_stopping(struct sampler *sampler, struct fg_watched_thread 
     /* LeakSanitizer fails if it cannot trace a thread itself. */
     if (note->is_being_stopped || note->rest_end > thread->read_time || thread->process->inspector)
         return false;
+    /* With no turn since its last stop, it is still where that found it. */
+    if (thread->schedule.turns == note->stop_turn)
+        return false;
     return fg_account_is_due(&note->account, &sampler->pace, usage_of(thread)) &&
            fg_census_read_condition(&sampler->census, thread) && thread->condition.state == 'R' &&
            thread->condition.image != sampler->sampling->held_image;
@@ -118,10 +123,11 @@ static bool choose(struct sampler *sampler, struct visit *visit)
                 return false;
         pid_t tid = sampler->census.active.items[--sampler->unvisited];
         struct fg_watched_thread *thread = fg_census_thread(&sampler->census, tid);
+        bool had_run = thread->active_time >= sampler->pace.round_time;
         if (is_worth_stopping(sampler, thread)) {
             note_of(sampler, thread)->is_being_stopped = true;
             *visit = (struct visit){thread->process->pid, tid, sampler->pace.round_time,
-                                    thread->schedule};
+                                    thread->schedule, had_run};
             return true;
         }
     }
@@ -137,8 +143,9 @@ static bool was_waiting(const struct visit *visit, const struct fg_watched_threa
         return false;
     if (call == FG_CALL_SUSPENDED || call == FG_CALL_WAIT)
         return true;
+    /* It may have lost its CPU to us. */
     uint64_t waited = thread->schedule.waiting - visit->before.waiting;
-    if (waited <= visit->time - visit->round_time + WAKING_TIME)
+    if (visit->had_run && waited <= visit->time - visit->round_time + WAKING_TIME)
         return false;
     /* One that never sleeps was preempted, which happens in proportion to CPU time. */
     uint64_t known_sleeps = note->known_sleeps;
@@ -156,6 +163,7 @@ static void weigh(struct sampler *sampler, struct visit *visit)
     const struct fg_machine *machine = &visit->stop.machine;
     struct note *note = note_of(sampler, thread);
     note->known_sleeps++;
+    note->stop_turn = thread->schedule.turns;
     bool was_running = !was_waiting(visit, thread, note);
     visit->weight =
         fg_account_settle(&note->account, &sampler->pace, usage_of(thread), was_running);
