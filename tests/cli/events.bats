@@ -36,10 +36,11 @@ setup() {
 }
 
 @test "a clock with -c weighs nanoseconds, and :u leaves the kernel out" {
-    fg-record -q -e task-clock:u -c 1000000 split 0.2 | fg-fold --all >folded
+    fg-record -q -e task-clock:u -c 1000000 -o stream split 0.2
+    fg-fold stream >folded
     assert_equal "$(fact folded mode) $(fact folded unit)" "cpu ns"
     assert_between "$(total folded)" 150000000 260000000
-    refute_contains "$(<folded)" "_[k]"
+    refute_contains "$(<stream)" "kernel.kallsyms"
 }
 
 @test ":k leaves the program's own events out" {
