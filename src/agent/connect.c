@@ -1,4 +1,5 @@
-/* Finding the shared memory. No descriptor is inherited or kept, so a program may close them all. */
+/* Finding the shared memory. No descriptor is inherited or kept, so a program may close them all.
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -79,7 +80,8 @@ struct fg_channel *connect_channel(const char *address)
     struct stat status;
     void *memory = MAP_FAILED;
     if (fstat(descriptor, &status) == 0 && status.st_size == sizeof(struct fg_channel))
-        memory = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        memory =
+            mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     close(descriptor);
     if (memory == MAP_FAILED)
         return NULL;

@@ -172,14 +172,14 @@ EXPORTED int fexecve(int descriptor, char *const arguments[], char *const enviro
                    environment);
 }
 
-#define DEFINE_LIST_EXEC(name, is_searched, has_environment)                       \
-    EXPORTED int name(const char *file, const char *first, ...)                    \
-    {                                                                              \
-        va_list rest;                                                              \
-        va_start(rest, first);                                                     \
+#define DEFINE_LIST_EXEC(name, is_searched, has_environment)                        \
+    EXPORTED int name(const char *file, const char *first, ...)                     \
+    {                                                                               \
+        va_list rest;                                                               \
+        va_start(rest, first);                                                      \
         int result = execute_list(file, is_searched, has_environment, first, rest); \
-        va_end(rest);                                                              \
-        return result;                                                             \
+        va_end(rest);                                                               \
+        return result;                                                              \
     }
 
 DEFINE_LIST_EXEC(execl, false, false)

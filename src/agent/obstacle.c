@@ -59,7 +59,12 @@ static bool exports_sanitizer(int file, uint64_t offset, uint64_t size)
 {
     static const char *const names[] = {"__asan_init", "__tsan_init", "__msan_init"};
     /* Such a program has thousands of names, but reading them all would slow every exec. */
-    enum { PIECE = 2048, OVERLAP = 16, SMALLEST = 16 << 10, LARGEST = 128 << 10 };
+    enum {
+        PIECE = 2048,
+        OVERLAP = 16,
+        SMALLEST = 16 << 10,
+        LARGEST = 128 << 10
+    };
     char piece[PIECE];
     for (uint64_t done = 0; size >= SMALLEST && done < size && done < LARGEST;
          done += PIECE - OVERLAP) {
@@ -92,7 +97,8 @@ static enum fg_obstacle examine_dynamic_section(const struct program *program, b
         if (entries[index].d_tag != DT_NEEDED && entries[index].d_tag != DT_SONAME)
             continue;
         read_text(program->file, names + entries[index].d_un.d_val, name);
-        if (strstr(name, "libasan.") || strstr(name, "libtsan.") || strstr(name, "libclang_rt.asan"))
+        if (strstr(name, "libasan.") || strstr(name, "libtsan.") ||
+            strstr(name, "libclang_rt.asan"))
             return FG_OBSTACLE_SANITIZER;
         /* The loader may be run as a command. */
         has_loader |= entries[index].d_tag == DT_SONAME && strstr(name, MACHINE_LOADER);
@@ -129,8 +135,8 @@ static enum fg_obstacle examine_elf(int file)
 static bool gains_privilege(const char *path, const struct stat *status)
 {
     bool sets_user = (status->st_mode & S_ISUID) && status->st_uid != getuid();
-    bool sets_group = (status->st_mode & S_ISGID) && (status->st_mode & S_IXGRP) &&
-                      status->st_gid != getgid();
+    bool sets_group =
+        (status->st_mode & S_ISGID) && (status->st_mode & S_IXGRP) && status->st_gid != getgid();
     if (!sets_user && !sets_group &&
         (getuid() == 0 || getxattr(path, "security.capability", NULL, 0) <= 0))
         return false;

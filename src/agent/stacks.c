@@ -53,7 +53,8 @@ static long replace_stack(struct thread *thread, const stack_t *wanted)
         thread->declined_stack = stack;
         if (stack.ss_size < USABLE_STACK_BYTES)
             KERNEL(SYS_sigaltstack, &thread->signal_stack, NULL);
-        else if (stack.ss_size < ROOMY_STACK_BYTES && !atomic_exchange(&agent.has_small_stack, true))
+        else if (stack.ss_size < ROOMY_STACK_BYTES &&
+                 !atomic_exchange(&agent.has_small_stack, true))
             for (int number = 1; number < NSIG; number++)
                 shield_handler(number);
     }

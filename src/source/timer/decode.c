@@ -103,7 +103,8 @@ void fg_decoder_reclaim(struct fg_decoder *decoder, bool (*is_alive)(pid_t tid))
     for (uint32_t slot = 0; slot < FG_SLOT_COUNT; slot++) {
         shelf += slot == shelf->first_slot + shelf->slot_count;
         int32_t writer = atomic_load(&channel->states[slot]);
-        if (writer == FG_SLOT_FREE || writer == FG_SLOT_READY || (is_id(writer) && is_alive(writer)))
+        if (writer == FG_SLOT_FREE || writer == FG_SLOT_READY ||
+            (is_id(writer) && is_alive(writer)))
             continue;
         bool is_sample = fg_channel_note(channel, shelf, slot)->kind == FG_NOTE_SAMPLE;
         /* It may have finished just before it died. */

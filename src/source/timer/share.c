@@ -60,7 +60,8 @@ bool fg_share_init(struct fg_share *share, uint64_t period, struct fg_error *err
         share->channel->pid_namespace = status.st_ino;
     /* Without the socket, only children that change their user are missed, and reported. */
     share->sockets[0] = listen_as(name);
-    share->address = fg_format("%s:%s:/proc/%d/fd/%d", name, share->secret, getpid(), share->memory);
+    share->address =
+        fg_format("%s:%s:/proc/%d/fd/%d", name, share->secret, getpid(), share->memory);
     return true;
 }
 

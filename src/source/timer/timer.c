@@ -25,15 +25,8 @@ struct timer {
     uint64_t sweep_time;
 };
 
-static bool check_options(const struct fg_source_options *options, struct fg_error *error)
+static bool check_program(const char *path, struct fg_error *error)
 {
-    if (!options->launch)
-        return fg_fail(error, "the timer source samples only a command that it starts");
-    if (options->event && strcmp(options->event, "cpu-clock") != 0)
-        return fg_fail(error, "the timer source samples only CPU time, not %s", options->event);
-    if (options->period != 0)
-        return fg_fail(error, "the timer source takes a rate (-F), not a period");
-    const char *path = fg_launch_path(options->launch);
     char interpreter[FG_INTERPRETER_SIZE];
     enum fg_obstacle obstacle = fg_find_obstacle(path, interpreter);
     if (obstacle == FG_OBSTACLE_NONE)
@@ -62,7 +55,7 @@ static void prepare_command(void *context)
 static void *open_timer(const struct fg_source_options *options, struct fg_source_facts *facts,
                         struct fg_error *error)
 {
-    if (!check_options(options, error))
+    if (!check_program(fg_launch_path(options->launch), error))
         return NULL;
     FG_AUTO_FREE char *agent = fg_agent_install(error);
     if (!agent)

@@ -134,7 +134,8 @@ static void take_fork(struct fg_tracker *tracker, const struct fg_note *note, st
     fg_queue_push(tracker->queue, &event);
 }
 
-static void take_library(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
+static void take_library(struct fg_tracker *tracker, const struct fg_note *note,
+                         struct fg_span body)
 {
     struct process *process = writer_of(tracker, note);
     struct fg_event event = event_of(tracker, FG_EVENT_MAP, note);
@@ -189,7 +190,8 @@ static void take_sample(struct fg_tracker *tracker, const struct fg_note *note, 
     };
     for (enum fg_register name = 0; name < FG_REGISTER_COUNT; name++)
         fg_register_set(&event.sample.registers, name, note->sample.registers[name]);
-    if (process->survey_time != tracker->now && !is_known_code(process, note->sample.registers[FG_PC]))
+    if (process->survey_time != tracker->now &&
+        !is_known_code(process, note->sample.registers[FG_PC]))
         survey(tracker, process, note->tid, event.time);
     process->sampled_thread = note->tid;
     fg_queue_push(tracker->queue, &event);
@@ -216,8 +218,9 @@ void fg_tracker_take(void *context, const struct fg_note *note, struct fg_span b
 {
     static void (*const takers[FG_NOTE_KIND_COUNT])(struct fg_tracker *, const struct fg_note *,
                                                     struct fg_span) = {
-        [FG_NOTE_SAMPLE] = take_sample,   [FG_NOTE_EXEC] = take_exec, [FG_NOTE_FORK] = take_fork,
-        [FG_NOTE_LIBRARY] = take_library, [FG_NOTE_EXIT] = take_exit, [FG_NOTE_ESCAPE] = take_escape,
+        [FG_NOTE_SAMPLE] = take_sample, [FG_NOTE_EXEC] = take_exec,
+        [FG_NOTE_FORK] = take_fork,     [FG_NOTE_LIBRARY] = take_library,
+        [FG_NOTE_EXIT] = take_exit,     [FG_NOTE_ESCAPE] = take_escape,
     };
     struct fg_tracker *tracker = context;
     tracker->cpu_time += note->cpu_time;

@@ -1,0 +1,113 @@
+#!/usr/bin/env bats
+# A program behaves under the timer source as it does unprofiled, and is sampled all the while.
+
+load common
+load record
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    # Binding a function at its first call takes more stack than some of the habits leave.
+    build_workload habits.c habits -Wl,-z,now
+    build_workload split.c split
+}
+
+setup() {
+    need fg-record
+    cd "$BATS_TEST_TMPDIR" || return
+    PATH=$BATS_FILE_TMPDIR:$PATH
+}
+
+record() {
+    timeout 60 fg-record -q --backend=timer -F "${RATE:-999}" -o stream "$@"
+    fg-fold stream >folded
+}
+
+# assert_undisturbed HABIT: it passes its own checks, and its 120 ms of work are seen.
+assert_undisturbed() {
+    record habits "$1"
+    assert_between "$(awk '/;work[; ]/ { sum += $NF } END { print sum }' folded)" 80 300
+}
+
+@test "its own SIGPROF and setitimer" {
+    assert_undisturbed sigprof
+}
+
+@test "resetting every handler" {
+    assert_undisturbed reset
+}
+
+@test "blocking every signal, reading the mask back, sigtimedwait and signalfd" {
+    assert_undisturbed block
+}
+
+@test "waits are not interrupted" {
+    assert_undisturbed wait
+}
+
+@test "a thread whose small stack is nearly full" {
+    assert_undisturbed small-stack
+    assert_between "$(share folded truncated)" 0 5
+}
+
+@test "a handler that nearly fills its alternate stack, and a stack too small for any signal" {
+    record habits alternate-stack
+    assert_between "$(total folded)" 330 450
+    assert_undisturbed tiny-alternate-stack
+}
+
+@test "a coroutine whose stack ends at an unreadable page" {
+    assert_undisturbed coroutine
+}
+
+@test "closing every descriptor, and _exit" {
+    assert_undisturbed close
+}
+
+@test "cancelling threads" {
+    assert_undisturbed cancel
+}
+
+@test "a C11 thread that outlives the main one" {
+    assert_undisturbed main-first
+}
+
+@test "threads shorter than a period are sampled" {
+    # Their due is 60, but a crowded machine starts them just after a tick, which hides some.
+    RATE=99 record habits fleeting
+    assert_between "$(awk '/;flit[; ]/ { sum += $NF } END { print sum }' folded)" 15 110
+}
+
+@test "2,000 frames in more than 500 KB of stack reach main" {
+    assert_undisturbed deep
+    assert_between "$(share folded '^habits;_start;.*;main;')" 95 100
+    assert_equal "$(grep -m 1 ';work ' folded | tr ';' '\n' | grep -c descend)" 2001
+}
+
+@test "no timer signal survives an exec" {
+    # shellcheck disable=SC2016
+    printf '#!/bin/sh\n[ $1 = 0 ] || exec "$0" $(($1 - 1))\n' >again
+    chmod +x again
+    RATE=100000 record ./again 400
+}
+
+@test "the user's own LD_PRELOAD stays" {
+    # shellcheck disable=SC2016
+    ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=libm.so.6 \
+        record sh -c 'split 0.02; grep -q libm /proc/self/maps'
+}
+
+@test "when fg-record is killed, the command runs on and starts programs without complaint" {
+    # shellcheck disable=SC2016
+    run -137 fg-record -q --backend=timer -F 999 -o stream \
+        sh -ec 'exec 2>complaints; kill -KILL $PPID; split 0.1; split 0.01; touch finished'
+    wait_until test -e finished
+    assert_equal "$(<complaints)" ""
+}
+
+@test "churn of malloc, dlopen, throw, fork and threads at the top rate neither hangs nor crashes" {
+    build_workload churn.cpp churn -ldl
+    build_workload plugin.c plugin.so -shared -fPIC
+    for _ in $(seq "${FG_STRESS_RUNS:-4}"); do
+        RATE=100000 record ./churn 0.15 ./plugin.so
+    done
+}

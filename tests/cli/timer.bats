@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# What the timer source measures, and what it says of programs that it cannot enter.
+
+load common
+load record
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    build_workload split.c split
+    build_workload split.c static -static
+    build_workload split.c sanitized -fsanitize=address
+}
+
+setup() {
+    need fg-record
+    cd "$BATS_TEST_TMPDIR" || return
+    PATH=$BATS_FILE_TMPDIR:$PATH
+}
+
+record() {
+    fg-record --backend=timer -F 999 "$@"
+}
+
+assert_split() {
+    assert_between "$(total folded)" 1150 1300
+    assert_between "$(share folded ';main;sixty(;|$)')" 57 63
+    assert_between "$(share folded ';main;thirty(;|$)')" 27 33
+    assert_between "$(share folded ';main;ten(;|$)')" 7 13
+    assert_between "$(share folded '^split;_start;')" 99 100
+    assert_contains "$(<summary)" "(timer, 999 Hz), 1.2"
+}
+
+# assert_refused CAUSE ARGUMENT...
+assert_refused() {
+    run -125 fg-record --backend=timer -o stream "${@:2}"
+    assert_contains "$output" "$1"
+}
+
+@test "a 60/30/10 split is measured within 3 points, in whole stacks, at a rate above the tick" {
+    record split 1.2 2>summary | fg-fold >folded
+    assert_split
+}
+
+@test "so it is without privileges, by a copy of fg-record alone" {
+    need_nobody
+    as_nobody bin/fg-record --backend=timer -F 999 split 1.2 2>summary | fg-fold >folded
+    assert_split
+}
+
+@test "threads, their names, forks and execs are followed" {
+    build_workload family.c family
+    record -q --no-inline ./family 0.2 | fg-fold >folded
+    assert_between "$(share folded '^_odd_one_;[^;]*;[^;]*;in_thread')" 15 35
+    assert_between "$(share folded '^family;.*;in_brief_thread')" 12 38
+    assert_between "$(share folded '^family;_start;.*;main;after_fork')" 15 35
+    assert_between "$(share folded '^family;_start;.*;main;after_exec')" 15 35
+}
+
+@test "processes that are gone before they can be looked at get whole, named stacks" {
+    # shellcheck disable=SC2016
+    record -q sh -c 'for n in $(seq 40); do split 0.01; done' | fg-fold >folded
+    assert_between "$(share folded '^split;_start;.*;main;(sixty|thirty|ten)')" 75 100
+}
+
+@test "libraries loaded briefly at one address keep their own names" {
+    build_workload plugin.c first.so -shared -fPIC -DWORK=in_first
+    build_workload plugin.c other.so -shared -fPIC -DWORK=in_other
+    build_workload plugin_host.c host -ldl
+    local libraries=()
+    for _ in {1..10}; do
+        libraries+=(./first.so ./other.so ./other.so)
+    done
+    record -q -o stream ./host 0.015 "${libraries[@]}" >/dev/null
+    fg-fold stream >folded
+    assert_between "$(share folded ';main;plugin_run;in_first')" 22 44
+    assert_between "$(share folded ';main;plugin_run;in_other')" 55 78
+}
+
+@test "a child that changes its user is still sampled" {
+    need_nobody
+    record -q "${AS_NOBODY[@]}" split 0.2 | fg-fold >folded
+    assert_between "$(share folded '^split;_start;.*;main;')" 80 100
+}
+
+@test "while fg-record is stopped the command runs on, and what is lost is reported" {
+    # shellcheck disable=SC2016
+    run -0 record -o stream sh -c 'kill -STOP $PPID
+        for n in $(seq 3300); do (:); done; split 0.2; kill -CONT $PPID'
+    assert_between "$(stream_fact stream lost)" 180 5000
+}
+
+@test "options that need another source are refused" {
+    assert_refused "need the perf source" -e page-faults true
+    assert_refused "need the perf source" -c 100000 true
+    start_job sleep 20
+    local sleeper=$!
+    assert_refused "the timer source" -p "$sleeper"
+    kill "$sleeper"
+}
+
+@test "a command that cannot preload the agent is refused with the cause, behind #! too" {
+    assert_refused "static, which is statically linked" static 0.01
+    assert_refused "is built with a sanitizer" sanitized 0.01
+    printf '#! %s 0.01\n' "$BATS_FILE_TMPDIR/static" >inner
+    printf '#!%s\n' "$PWD/inner" >outer
+    printf '\177ELF\001%064d' 0 >narrow
+    chmod +x inner outer narrow
+    assert_refused "static, which is statically linked" ./outer
+    assert_refused "is a 32-bit program" ./narrow
+    build_workload split.c foreign -Wl,--dynamic-linker=/lib/ld-musl-x86_64.so.1
+    assert_refused "another C library" ./foreign 0.01
+}
+
+@test "a setuid command is refused" {
+    need_nobody
+    grep -q 'NoNewPrivs:.0' /proc/self/status || skip "setuid has no effect in this process"
+    findmnt -no OPTIONS -T . | grep -qv nosuid || skip "setuid has no effect in this folder"
+    install -o 65534 -m 4700 "$BATS_FILE_TMPDIR/split" privileged
+    assert_refused "is setuid" ./privileged 0.01
+}
+
+@test "descendants that escape run unharmed, are named once, and count as CPU time" {
+    run -0 record -o stream sh -ec "static 0.1; static 0.1; ASAN_OPTIONS=detect_leaks=0 sanitized 0.01
+        env -i '$BATS_FILE_TMPDIR/split' 0.01"
+    assert_equal "$(grep -c 'static is not sampled, because it is statically linked' <<<"$output")" 1
+    assert_contains "$output" "sanitized is not sampled, because it is built with a sanitizer"
+    assert_contains "$output" "split is not sampled, because it was started without LD_PRELOAD"
+    assert_contains "$output" "of the CPU time was not sampled"
+}
+
+@test "a musl descendant runs unharmed" {
+    need musl-gcc
+    musl-gcc -o other "$FG_ROOT/tests/workloads/split.c"
+    run -0 record -o stream sh -c './other 0.01'
+    assert_contains "$output" "other is not sampled, because it uses another C library"
+}
+
+@test "a descendant in another pid namespace is reported" {
+    unshare --pid --fork true 2>/dev/null || skip "making a pid namespace needs root"
+    run -0 record -o stream unshare --pid --fork split 0.01
+    assert_contains "$output" "runs in another pid namespace"
+}
+
+@test "the agent goes elsewhere when /tmp is mounted noexec" {
+    unshare --mount true 2>/dev/null || skip "making a mount namespace needs root"
+    # shellcheck disable=SC2016
+    run -0 unshare --mount sh -ec 'exec 5<"$(command -v fg-record)"
+        mount -t tmpfs -o noexec none /tmp
+        mount -t tmpfs none /var/tmp
+        /proc/self/fd/5 -q --backend=timer -o /dev/null /bin/grep -m1 fg-agent /proc/self/maps'
+    assert_contains "$output" " /var/tmp/.fg-agent-"
+}
+
+@test "the agent needs no library but libc" {
+    need readelf
+    readelf -d "$FG_BUILD/agent/fg-agent.so" >dynamic
+    assert_equal "$(grep NEEDED dynamic | grep -cvE 'lib(c|dl|pthread)\.so|ld-linux')" 0
+}
