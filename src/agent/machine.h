@@ -33,6 +33,10 @@ long machine_call(long number, long a, long b, long c, long d, long e, long f);
 /* Adds what the kernel needs in order to return from the handler. */
 void machine_complete_action(struct kernel_action *action);
 
+/* When two signals are delivered together, the second finds the first one's handler about to start.
+ * This gives the code that was really running. */
+const ucontext_t *machine_interrupted_context(const ucontext_t *context);
+
 uintptr_t machine_stack_pointer(const ucontext_t *context);
 
 /* Stores the registers by their DWARF numbers. */

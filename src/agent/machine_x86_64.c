@@ -49,3 +49,17 @@ void machine_save_registers(const ucontext_t *context, uint64_t *registers)
     for (size_t number = 0; number < sizeof(places); number++)
         registers[number] = (uint64_t)context->uc_mcontext.gregs[places[number]];
 }
+
+/* The kernel enters a handler with rax clear, rdx at the context just above the return address, and
+ * rsi at the details that follow the context. */
+const ucontext_t *machine_interrupted_context(const ucontext_t *context)
+{
+    const greg_t context_size = offsetof(ucontext_t, uc_sigmask) + sizeof(uint64_t);
+    for (;;) {
+        const greg_t *registers = context->uc_mcontext.gregs;
+        if (registers[REG_RAX] != 0 || registers[REG_RDX] != registers[REG_RSP] + 8 ||
+            registers[REG_RSI] != registers[REG_RDX] + context_size)
+            return context;
+        context = (const ucontext_t *)registers[REG_RDX];
+    }
+}

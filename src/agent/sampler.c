@@ -115,7 +115,7 @@ static void handle_signal(int number, siginfo_t *details, void *context)
     if (atomic_load(&agent.channel->is_closed))
         KERNEL(SYS_timer_settime, thread->timer, 0, &(struct itimerspec){0}, NULL);
     else
-        take_sample(thread, context);
+        take_sample(thread, machine_interrupted_context(context));
 }
 
 void sampler_install(void)

@@ -30,6 +30,8 @@ assert_undisturbed() {
 
 @test "its own SIGPROF and setitimer" {
     assert_undisturbed sigprof
+    # The two timers fire on the same tick, but the handler has used none of the time.
+    assert_between "$(share folded count_signal)" 0 5
 }
 
 @test "resetting every handler" {
