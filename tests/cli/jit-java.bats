@@ -90,7 +90,7 @@ assert_no_litter() {
 @test "Java is named without perf events, as another user" {
     need_java
     need_nobody
-    RECORD_AS=("${AS_NOBODY[@]}")
+    record_as_nobody
     record_folded --backend=timer "${JAVA[@]}" Split 1000
     assert_java_split
 

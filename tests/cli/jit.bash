@@ -58,6 +58,10 @@ start_target() {
     wait_until grep -qs ready target.text
 }
 
+record_as_nobody() {
+    RECORD_AS=("${AS_NOBODY[@]}")
+}
+
 # record_folded ARGUMENT...: leaves out.stream, out.folded, out.log and the command's out.text.
 record_folded() {
     "${RECORD_AS[@]}" fg-record -F 997 -o out.stream "$@" >out.text 2>out.log ||

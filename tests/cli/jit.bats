@@ -8,7 +8,7 @@ load jit
 @test "a map is followed as it grows and is rewritten, and later entries win" {
     need_perf
     build_generator
-    record_folded ./generator name:first run sleep:500 name:second run sleep:500 rewrite:third run
+    record_folded ./generator name:first run await:first name:second run await:second rewrite:third run
     assert_between "$(share out.folded ';main;.*first$')" 20 45
     assert_between "$(share out.folded ';main;.*second$')" 20 45
     assert_between "$(share out.folded ';main;.*third$')" 20 45
@@ -17,7 +17,7 @@ load jit
 @test "samples wait for a late name, and the stream stays in time order" {
     need_perf
     build_generator
-    record_folded ./generator sleep:700 run sleep:300 name:late sleep:150
+    record_folded ./generator sleep:700 run sleep:300 name:late
     assert_between "$(share out.folded 'late$')" 85 100
     assert_in_time_order out.stream
     fg-fold --jit out.stream | grep -q 'late_\[j\] '
@@ -26,7 +26,7 @@ load jit
 @test "a forked child has its parent's names, and its own" {
     need_perf
     build_generator
-    record_folded ./generator name:inherited fork run sleep:500 name:own run
+    record_folded ./generator name:inherited fork run await:inherited name:own run
     assert_between "$(share out.folded 'inherited$')" 35 60
     assert_between "$(share out.folded 'own$')" 35 60
 }
@@ -99,7 +99,7 @@ load jit
     need node
     need_nobody
     cp "$WORKLOADS/split.js" .
-    RECORD_AS=("${AS_NOBODY[@]}")
+    record_as_nobody
     "${AS_NOBODY[@]}" node --version || skip "nobody cannot run node"
     record_folded --backend=timer node "${NODE_FLAGS[@]}" split.js 500
     assert_split 'JS:heavy ' 'JS:light '

@@ -1,6 +1,7 @@
 /* The smallest JIT compiler. Each argument is a step: "run" spends CPU time in the generated code,
  * "name:NAME" adds an entry for it to the map, "rewrite:NAME" starts the map again, "backdate"
- * makes the map look old, "sleep:MILLISECONDS" sleeps, and "fork" leaves the rest to a child. */
+ * makes the map look old, "sleep:MILLISECONDS" sleeps, "await:NAME" waits until the name is in
+ * out.stream, and "fork" leaves the rest to a child. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,6 +38,18 @@ static void run(void *code)
         ((void (*)(long))code)(1000000);
 }
 
+static void await(const char *name)
+{
+    static char text[1 << 20];
+    for (int tries = 0; tries < 1000 && !strstr(text, name); tries++) {
+        usleep(20000);
+        int stream = open("out.stream", O_RDONLY);
+        if (stream < 0 || read(stream, text, sizeof(text) - 1) < 0)
+            exit(EXIT_FAILURE);
+        close(stream);
+    }
+}
+
 int main(int argc, char **argv)
 {
     void *code =
@@ -55,6 +68,8 @@ int main(int argc, char **argv)
             utimensat(AT_FDCWD, map_path(), (struct timespec[]){{1, 0}, {1, 0}}, 0);
         else if (strncmp(step, "sleep:", 6) == 0)
             usleep((useconds_t)strtol(value, NULL, 10) * 1000);
+        else if (strncmp(step, "await:", 6) == 0)
+            await(value);
         else if (strcmp(step, "fork") == 0 && fork() > 0)
             return wait(NULL) < 0;
     }
