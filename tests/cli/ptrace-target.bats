@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The ptrace source leaves its target unharmed, and says why when it cannot have it.
+# shellcheck disable=SC2154 # ptrace.bash sets $target
 
 load common
 load record
@@ -43,7 +44,7 @@ setup_file() {
     # shellcheck disable=SC2016
     "${RECORD[@]}" -q -F 4999 -o stream sh -c 'echo $$ >pid; exec touchy vfork 0.1' >ready 3>&- &
     wait_until test -s ready
-    target=$(<pid)
+    adopt_target "$(<pid)"
     kill $!
     wait_until grep -q ' end=1' stream
     kill -KILL "$target" || true

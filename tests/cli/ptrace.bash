@@ -19,6 +19,11 @@ start_target() {
     target=$!
 }
 
+# adopt_target PID: the same, for one that something else started.
+adopt_target() {
+    target=$1
+}
+
 teardown() {
     [[ -z ${target-} ]] || kill -KILL "$target" 2>/dev/null || true
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What the ptrace source measures.
+# shellcheck disable=SC2154 # ptrace.bash sets $target
 
 load common
 load record
