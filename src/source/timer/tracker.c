@@ -22,6 +22,9 @@ struct process {
     struct fg_survey survey;
     FG_ARRAY(struct fg_region) libraries; /* loaded since the survey */
     uint64_t survey_time;
+    struct fg_survey generated; /* the mappings that have no file */
+    uint64_t start_time;
+    uint64_t generated_time;
     pid_t sampled_thread; /* since the survey, or 0 */
     bool is_gone;
 };
@@ -30,6 +33,7 @@ static void destroy_process(struct process *process)
 {
     fg_map_deinit(&process->threads);
     fg_survey_deinit(&process->survey);
+    fg_survey_deinit(&process->generated);
     FG_ARRAY_FREE(&process->libraries);
     free(process);
 }
@@ -63,6 +67,7 @@ static struct process *replace_process(struct fg_tracker *tracker, const struct 
         destroy_process(entry->pointer);
     struct process *process = FG_NEW(struct process);
     *process = (struct process){note->pid, note->image, .survey_time = tracker->now};
+    process->start_time = tracker->now;
     fg_map_put(&process->threads, (uint64_t)note->pid);
     entry->pointer = process;
     return process;
@@ -75,6 +80,28 @@ static void survey(struct fg_tracker *tracker, struct process *process, pid_t ti
         process->libraries.count = 0;
     process->survey_time = tracker->now;
     process->sampled_thread = 0;
+}
+
+/* Generated code may appear only as a caller, as Python's trampolines do, so it is looked for
+ * often while a process is young. Files are left out: by now, others may lie where they lay when
+ * the sample was taken. */
+static void find_generated_code(struct fg_tracker *tracker, struct process *process,
+                                const struct fg_event *sample)
+{
+    uint64_t interval = FG_MIN((tracker->now - process->start_time) / 4, SURVEY_INTERVAL);
+    if (tracker->now - process->generated_time <= interval)
+        return;
+    process->generated_time = tracker->now;
+    if (!fg_proc_read(sample->pid, sample->tid, "maps", &tracker->text))
+        return;
+    FG_AUTO_BUFFER struct fg_buffer rows = {0};
+    for (struct fg_span rest = fg_buffer_span(&tracker->text); rest.length > 0;) {
+        struct fg_span row = fg_span_split(&rest, '\n');
+        if (fg_span_ends_with(fg_span_trim(row), " 00:00 0"))
+            fg_buffer_printf(&rows, "%.*s\n", FG_SPAN_ARGUMENTS(row));
+    }
+    fg_survey_take(&process->generated, fg_buffer_span(&rows), sample->pid, sample->time,
+                   tracker->queue);
 }
 
 static struct process *begin_program(struct fg_tracker *tracker, const struct fg_note *note,
@@ -193,6 +220,7 @@ static void take_sample(struct fg_tracker *tracker, const struct fg_note *note, 
     if (process->survey_time != tracker->now &&
         !is_known_code(process, note->sample.registers[FG_PC]))
         survey(tracker, process, note->tid, event.time);
+    find_generated_code(tracker, process, &event);
     process->sampled_thread = note->tid;
     fg_queue_push(tracker->queue, &event);
 }
