@@ -66,6 +66,10 @@ static const struct fg_option option_table[] = {
      FIELD(record.source.scope.cgroup)},
 
     {.help = "Sampling"},
+    {"off-cpu", 0, NULL, "record the time that threads spend off the CPU", fg_set_constant,
+     FIELD(record.source.mode), .constant = FG_MODE_OFF_CPU},
+    {"wall", 0, NULL, "record every thread in every state", fg_set_constant,
+     FIELD(record.source.mode), .constant = FG_MODE_WALL},
     {"freq", 'F', "HZ", "take HZ samples in each second of CPU time (default 99)", fg_set_number,
      FIELD(record.source.rate), .minimum = 1, .maximum = HIGHEST_RATE},
     {"event", 'e', "EVENT", "sample cycles, page-faults, a tracepoint... instead of time",

@@ -125,12 +125,15 @@ static bool release_samples(struct fg_loop *loop, bool may_wait, struct fg_error
     return true;
 }
 
-static bool take_progress(struct fg_loop *loop, uint64_t time, struct fg_error *error)
+static bool take_progress(struct fg_loop *loop, const struct fg_event *event,
+                          struct fg_error *error)
 {
+    uint64_t time = event->time;
     loop->time = FG_MAX(loop->time, time);
     if (!release_samples(loop, true, error))
         return false;
-    if (time >= loop->next_totals) {
+    bool has_waits = loop->options->source.mode != FG_MODE_CPU;
+    if (has_waits ? event->is_settled : time >= loop->next_totals) {
         fg_hold_totals(loop->hold, time, loop->tally.lost);
         loop->next_totals = time + FG_SECOND - (time - loop->start) % FG_SECOND;
     } else if (time < loop->next_flush) {
@@ -148,7 +151,7 @@ static bool take_event(struct fg_loop *loop, const struct fg_event *event, struc
     if (event->kind == FG_EVENT_SAMPLE)
         return take_sample(loop, event, error);
     if (event->kind == FG_EVENT_PROGRESS)
-        return take_progress(loop, event->time, error);
+        return take_progress(loop, event, error);
     return true;
 }
 

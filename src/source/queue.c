@@ -78,7 +78,8 @@ static struct node *copy_sample(const struct fg_event *event)
 {
     const struct fg_sample *sample = &event->sample;
     size_t kernel_size = sample->kernel_frame_count * sizeof(uint64_t);
-    struct node *node = make_node(event, kernel_size + sample->stack_size);
+    size_t wait_size = sample->wait ? strlen(sample->wait) + 1 : 0;
+    struct node *node = make_node(event, kernel_size + sample->stack_size + wait_size);
     unsigned char *stack = (unsigned char *)node->payload + kernel_size;
     if (kernel_size > 0)
         memcpy(node->payload, sample->kernel_frames, kernel_size);
@@ -86,6 +87,8 @@ static struct node *copy_sample(const struct fg_event *event)
         memcpy(stack, sample->stack, sample->stack_size);
     node->event.sample.kernel_frames = node->payload;
     node->event.sample.stack = stack;
+    if (sample->wait)
+        node->event.sample.wait = memcpy(stack + sample->stack_size, sample->wait, wait_size);
     return node;
 }
 
@@ -156,30 +159,40 @@ void fg_queue_push(struct fg_queue *queue, const struct fg_event *event)
         release_file(queue, event);
 }
 
-static void add_progress(struct fg_queue *queue, uint64_t time)
+static void add_progress(struct fg_queue *queue, uint64_t time, bool is_settled)
 {
     if (queue->has_unreported_loss) {
         append(queue, &(struct fg_event){.kind = FG_EVENT_LOST, .lost = queue->unreported_weight});
         queue->has_unreported_loss = false;
         queue->unreported_weight = 0;
     }
-    append(queue, &(struct fg_event){.kind = FG_EVENT_PROGRESS, .time = time});
+    append(queue, &(struct fg_event){FG_EVENT_PROGRESS, time, .is_settled = is_settled});
 }
 
-void fg_queue_publish(struct fg_queue *queue, uint64_t time)
+static void publish(struct fg_queue *queue, uint64_t time, bool is_settled)
 {
     pthread_mutex_lock(&queue->lock);
     /* A reader that is this far behind has no use for more, and may never come back. */
     if (queue->size <= queue->limit)
-        add_progress(queue, time);
+        add_progress(queue, time, is_settled);
     pthread_mutex_unlock(&queue->lock);
     pthread_cond_signal(&queue->published);
+}
+
+void fg_queue_publish(struct fg_queue *queue, uint64_t time)
+{
+    publish(queue, time, false);
+}
+
+void fg_queue_settle(struct fg_queue *queue, uint64_t time)
+{
+    publish(queue, time, true);
 }
 
 void fg_queue_end(struct fg_queue *queue, uint64_t time)
 {
     pthread_mutex_lock(&queue->lock);
-    add_progress(queue, time);
+    add_progress(queue, time, false);
     queue->has_ended = true;
     pthread_mutex_unlock(&queue->lock);
     pthread_cond_signal(&queue->published);

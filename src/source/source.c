@@ -54,6 +54,16 @@ static const char *unfitness(enum fg_backend_choice choice, const struct fg_sour
     return NULL;
 }
 
+/* Waiting time is named alike, whichever backend measures it. */
+static void name_mode(enum fg_mode mode, struct fg_source_facts *facts)
+{
+    if (mode == FG_MODE_CPU)
+        return;
+    facts->mode = mode == FG_MODE_WALL ? "wall" : "off-cpu";
+    facts->event = mode == FG_MODE_WALL ? "wall-clock" : "off-cpu";
+    facts->unit = "us";
+}
+
 static bool open_backend(struct fg_source *source)
 {
     FG_AUTO_BUFFER struct fg_buffer refusals = {0};
@@ -70,6 +80,7 @@ static bool open_backend(struct fg_source *source)
         source->facts = (struct fg_source_facts){.backend = fg_backend_names[choice]};
         source->state = source->backend->open(&source->options, &source->facts, &source->error);
         if (source->state) {
+            name_mode(source->options.mode, &source->facts);
             if (refusals.count > 0)
                 fg_log(source->options.log, "using the %s source, because %s",
                        source->facts.backend, fg_buffer_text(&refusals));

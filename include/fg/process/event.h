@@ -24,6 +24,8 @@ struct fg_sample {
     size_t stack_size;
     const uint64_t *kernel_frames; /* innermost first */
     size_t kernel_frame_count;
+    const char
+        *wait; /* where there are no kernel frames: the system call or wait channel; or NULL */
 };
 
 /* An executable mapping, which replaces whatever it overlaps. */
@@ -63,6 +65,7 @@ struct fg_event {
         } parent;         /* FORK */
         const char *name; /* EXEC, NAME */
         uint64_t lost;    /* LOST: the weight, in the stream's unit */
+        bool is_settled;  /* PROGRESS: every wait has been reported up to `time` */
     };
 };
 

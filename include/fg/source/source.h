@@ -47,7 +47,15 @@ static inline bool fg_scope_has_ids(const struct fg_scope *scope)
     return scope->processes.count > 0 || scope->threads.count > 0;
 }
 
+/* Which of a thread's time is recorded. */
+enum fg_mode {
+    FG_MODE_CPU,
+    FG_MODE_OFF_CPU,
+    FG_MODE_WALL,
+};
+
 struct fg_source_options {
+    enum fg_mode mode;
     enum fg_backend_choice backend;
     uint64_t rate;            /* samples a second */
     bool is_rate_chosen;      /* by the user: it applies even to a tracepoint */
