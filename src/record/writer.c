@@ -135,12 +135,16 @@ static void write_location(struct fg_writer *writer, const struct fg_location *l
     *kept = (struct fg_span){fg_arena_copy(&writer->arena, rows), rows.length};
 }
 
-static void write_pseudo_frame(struct fg_writer *writer, const char *name)
+static void write_bare_name(struct fg_writer *writer, const char *name, const char *module)
 {
     struct fg_function function = {.name = name};
-    struct fg_location location = {
-        .module = "[unknown]", .function_count = 1, .functions = &function};
+    struct fg_location location = {.module = module, .function_count = 1, .functions = &function};
     add_location(writer, &location);
+}
+
+static void write_pseudo_frame(struct fg_writer *writer, const char *name)
+{
+    write_bare_name(writer, name, "[unknown]");
 }
 
 /* The kernel gives -1 for a thread that has already given up its id. */
@@ -167,6 +171,8 @@ void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
 
     if (state_frames[event->sample.state])
         write_pseudo_frame(writer, state_frames[event->sample.state]);
+    if (event->sample.wait && event->sample.kernel_frame_count == 0)
+        write_bare_name(writer, event->sample.wait, "[kernel.kallsyms]");
     for (size_t index = 0; index < stack->frames.count; index++) {
         if (stack->frames.count - index == stack->stitched_count)
             write_pseudo_frame(writer, "[stitched]");
