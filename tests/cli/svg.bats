@@ -78,6 +78,27 @@ words() {
     assert_equal "$(words caution)" ""
 }
 
+@test "a wall-clock picture divides each box by state, and has a key" {
+    draw - <<'END'
+# fg v=1 mode=wall event=wall-clock unit=us 0
+kiln;fire 250
+kiln;fire;[runnable] 250
+kiln;cool;[blocked] 500
+END
+    assert_equal "$(words title)" "Wall-clock flame graph"
+    assert_contains "$(words legend)" "on a CPU waiting for a CPU blocked"
+    assert_contains "$(box kiln title)" $'blocked 500 us, 50.00% of this frame\nrunnable 250 us, 25.00%'
+    assert_between "$(box kiln 'rect[2]/@width')" 499 500
+    assert_between "$(box kiln 'rect[3]/@width')" 249 250
+    assert_equal "$(box cool 'rect[2]/@width')" ""
+}
+
+@test "time off the CPU has cool colours, with no flag" {
+    draw - <<<$'# fg v=1 mode=off-cpu unit=us 0\nkiln;cool 5'
+    fill=$(box cool rect/@fill)
+    ((0x${fill:5:2} > 0x${fill:1:2}))
+}
+
 @test "an event's count, or an unknown unit, is not called samples or time" {
     draw - <<<$'# fg v=1 mode=cpu event=page-faults unit=page-faults 0\nkiln 7'
     assert_equal "$(words title): $(words subtitle)" "Flame graph: Event page-faults · 7 page-faults"

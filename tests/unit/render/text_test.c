@@ -1,5 +1,5 @@
 #include "render/fit.h"
-#include "render/units.h"
+#include "fg/analyze/units.h"
 #include "render/xml.h"
 #include "support/test.h"
 

@@ -1,4 +1,4 @@
-#include "units.h"
+#include "fg/analyze/units.h"
 
 #include "fg/base/number.h"
 

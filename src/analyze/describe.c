@@ -1,18 +1,18 @@
-#include "caption.h"
+#include "fg/analyze/describe.h"
 
+#include "fg/analyze/units.h"
 #include "fg/base/number.h"
-#include "units.h"
 
 struct mode {
     const char *name;
-    const char *title;
+    const char *kind;
     const char *measure;
 };
 
 static const struct mode modes[] = {
-    {"cpu", "CPU flame", "CPU time"},
-    {"off-cpu", "Off-CPU flame", "Time off the CPU"},
-    {"wall", "Wall-clock flame", "Wall-clock time"},
+    {"cpu", "CPU", "CPU time"},
+    {"off-cpu", "Off-CPU", "Time off the CPU"},
+    {"wall", "Wall-clock", "Wall-clock time"},
 };
 
 /* The events that merely stand for a mode's own clock. */
@@ -37,27 +37,17 @@ static const struct mode *timed_mode(const struct fg_facts *facts)
     return NULL;
 }
 
-static void start_clause(struct fg_buffer *text)
+void fg_add_clause(struct fg_buffer *text, const char *words)
 {
     if (text->count > 0)
         fg_buffer_add_text(text, " \u00b7 ");
-}
-
-static void add_clause(struct fg_buffer *text, const char *words)
-{
-    start_clause(text);
     fg_buffer_add_text(text, words);
 }
 
-void fg_caption_title(struct fg_buffer *text, const struct fg_profile *profile)
+const char *fg_time_kind(const struct fg_profile *profile)
 {
-    const struct fg_facts *facts = fg_profile_facts(profile);
-    const struct mode *mode = timed_mode(facts);
-    fg_buffer_printf(text, "%s %s", mode ? mode->title : "Flame",
-                     fg_profile_is_time_ordered(profile) ? "chart" : "graph");
-    const char *command = fg_facts_get(facts, "command");
-    if (command && *command && strcmp(command, "mixed") != 0)
-        fg_buffer_printf(text, " of %s", command);
+    const struct mode *mode = timed_mode(fg_profile_facts(profile));
+    return mode ? mode->kind : NULL;
 }
 
 static void add_totals(struct fg_buffer *text, const struct fg_profile *profile)
@@ -65,7 +55,7 @@ static void add_totals(struct fg_buffer *text, const struct fg_profile *profile)
     const struct fg_facts *facts = fg_profile_facts(profile);
     const char *unit = fg_facts_get(facts, "unit");
     fg_weight total = fg_profile_total(profile, FG_AFTER);
-    add_clause(text, unit ? "" : "Total ");
+    fg_add_clause(text, unit ? "" : "Total ");
     if (fg_profile_is_differential(profile)) {
         fg_add_rounded_amount(text, fg_profile_total(profile, FG_BEFORE), unit);
         fg_buffer_add_text(text, " before, ");
@@ -95,7 +85,7 @@ static const struct {
     {"duration", "recorded for ", "s"},
 };
 
-void fg_caption_subtitle(struct fg_buffer *text, const struct fg_profile *profile)
+void fg_describe_measure(struct fg_buffer *text, const struct fg_profile *profile)
 {
     const struct fg_facts *facts = fg_profile_facts(profile);
     const struct mode *mode = timed_mode(facts);
@@ -114,7 +104,7 @@ void fg_caption_subtitle(struct fg_buffer *text, const struct fg_profile *profil
         bool repeats_total = fg_facts_is(facts, "unit", details[i].key);
         if (repeats_total || !fg_facts_get_number(facts, details[i].key, &number))
             continue;
-        add_clause(text, details[i].before);
+        fg_add_clause(text, details[i].before);
         /* A recorder's duration comes to the nanosecond, which nobody wants to read. */
         fg_weight hundredth = FG_WEIGHT_ONE / 100;
         if (number >= FG_WEIGHT_ONE)
@@ -127,7 +117,7 @@ void fg_caption_subtitle(struct fg_buffer *text, const struct fg_profile *profil
     if (start && fg_parse_utc(fg_span_of(start), &instant)) {
         FG_AUTO_BUFFER struct fg_buffer date = {0};
         fg_add_utc(&date, instant);
-        start_clause(text);
+        fg_add_clause(text, "");
         fg_buffer_printf(text, "%.10s %.8s UTC", date.items, date.items + strlen("2026-03-01T"));
     }
 }
@@ -152,20 +142,17 @@ static void add_shortfall(struct fg_buffer *text, fg_weight part, fg_weight whol
 {
     if (part == 0)
         return;
-    start_clause(text);
+    fg_add_clause(text, "");
     fg_add_share(text, part, whole);
     fg_buffer_printf(text, " %s", what);
 }
 
-void fg_caption_caution(struct fg_buffer *text, const struct fg_profile *profile,
-                        const struct fg_tree *tree)
+void fg_describe_cautions(struct fg_buffer *text, const struct fg_profile *profile,
+                          const struct fg_tree *tree)
 {
     const struct fg_facts *facts = fg_profile_facts(profile);
-    if (fg_profile_is_differential(profile))
-        add_clause(text, "Differential: only the profile after the change is drawn, so code that "
-                         "vanished is absent; tooltips give both sides");
     if (fg_facts_is(facts, "partial", "1"))
-        add_clause(text, "Partial profile: the input was cut short");
+        fg_add_clause(text, "Partial profile: the input was cut short");
 
     fg_weight total = fg_profile_total(profile, FG_AFTER);
     fg_weight counter;
@@ -176,20 +163,4 @@ void fg_caption_caution(struct fg_buffer *text, const struct fg_profile *profile
     add_shortfall(text, truncated_weight(profile, tree), total, "in truncated stacks");
     if (fg_facts_get_number(facts, "stitched", &counter))
         add_shortfall(text, counter, total, "in stacks completed by inference");
-}
-
-void fg_caption_legend(struct fg_buffer *text, const struct fg_profile *profile,
-                       const struct fg_layout *layout)
-{
-    add_clause(text, "Width is share of the total");
-    add_clause(text, "callers are below");
-    add_clause(text, fg_profile_is_time_ordered(profile) ? "time runs left to right"
-                                                         : "order is by name, not time");
-    add_clause(text, "colour only tells neighbours apart");
-    if (layout->narrow_count == 0)
-        return;
-    start_clause(text);
-    fg_add_grouped(text, layout->narrow_count);
-    fg_buffer_printf(text, " %s too narrow to draw",
-                     layout->narrow_count == 1 ? "frame is" : "frames are");
 }

@@ -1,6 +1,6 @@
 /* Weights as people read them. `unit` is the value of that fact, or NULL if it is not known. */
-#ifndef FG_RENDER_UNITS_H
-#define FG_RENDER_UNITS_H
+#ifndef FG_ANALYZE_UNITS_H
+#define FG_ANALYZE_UNITS_H
 
 #include "fg/profile/weight.h"
 

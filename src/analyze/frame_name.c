@@ -1,0 +1,43 @@
+#include "fg/analyze/frame_name.h"
+
+static const struct {
+    const char *name;
+    enum fg_role role;
+} fixed_names[] = {
+    {"-", FG_ROLE_SEPARATOR},           {"--", FG_ROLE_SEPARATOR},
+    {"[truncated]", FG_ROLE_TRUNCATED}, {"[stitched]", FG_ROLE_STITCHED},
+    {"[blocked]", FG_ROLE_BLOCKED},     {"[runnable]", FG_ROLE_RUNNABLE},
+};
+
+char fg_take_mark(struct fg_span *name)
+{
+    static const char *const marks[] = {"_[k]", "_[j]", "_[i]", "_[w]"};
+    for (size_t i = 0; fg_span_ends_with(*name, "]") && i < FG_COUNT(marks); i++) {
+        if (fg_span_ends_with(*name, marks[i])) {
+            name->length -= strlen(marks[i]);
+            return marks[i][2];
+        }
+    }
+    return 0;
+}
+
+enum fg_role fg_role_of(struct fg_span name)
+{
+    fg_take_mark(&name);
+    bool is_bracketed = fg_span_starts_with(name, "[") && fg_span_ends_with(name, "]");
+    if (!is_bracketed && !fg_span_starts_with(name, "-"))
+        return FG_ROLE_FUNCTION;
+    for (size_t i = 0; i < FG_COUNT(fixed_names); i++)
+        if (fg_span_is(name, fixed_names[i].name))
+            return fixed_names[i].role;
+    return is_bracketed ? FG_ROLE_UNNAMED : FG_ROLE_FUNCTION;
+}
+
+uint8_t *fg_roles_of(const struct fg_profile *profile)
+{
+    size_t count = fg_profile_name_count(profile);
+    uint8_t *roles = fg_allocate(count, sizeof(*roles));
+    for (fg_name name = 0; name < count; name++)
+        roles[name] = (uint8_t)fg_role_of(fg_profile_text(profile, name));
+    return roles;
+}
