@@ -54,9 +54,9 @@ static struct perf_event_attr describe_idle_event(void)
 
 /* Room for a fifth of a second, which outlasts our wait for a CPU on a busy machine. Events that
  * are counted come in bursts, and get all the room that there is. */
-static size_t wanted_ring_size(const struct fg_perf_event *event, size_t cpu_count)
+static size_t wanted_ring_size(const struct fg_perf_event *event, bool is_steady, size_t cpu_count)
 {
-    size_t wanted = event->is_clock ? FG_SECOND / event->period * STACK_COPY / 5 : LARGEST_RING;
+    size_t wanted = is_steady ? FG_SECOND / event->period * STACK_COPY / 5 : LARGEST_RING;
     size_t size = 512 * KIBIBYTE;
     while (size < wanted && size < LARGEST_RING && 2 * size * cpu_count <= ALL_RINGS)
         size *= 2;
@@ -75,7 +75,7 @@ static enum attempt open_channel(struct fg_channels *channels, enum fg_channel_r
     struct perf_event_attr event = describe_idle_event();
     event.watermark = 1;
     /* Changes are read at once, so that a mapped file is opened before it can be deleted. */
-    event.wakeup_watermark = role == FG_CHANNEL_SAMPLES ? size / 4 : 1;
+    event.wakeup_watermark = role == FG_CHANNEL_CHANGES ? 1 : size / 4;
     int descriptor = open_event(&event, 0, cpu, 0);
     if (descriptor < 0)
         return EVENT_REFUSED;
@@ -98,12 +98,19 @@ static enum attempt open_channel(struct fg_channels *channels, enum fg_channel_r
 static enum attempt open_rings(struct fg_channels *channels, const struct fg_cpus *sampled,
                                const struct fg_cpus *online, size_t size)
 {
+    const struct fg_perf_event *event = channels->event;
+    size_t sample_size = FG_MIN(size, wanted_ring_size(event, event->is_clock, sampled->count));
+    size_t waiting_count = event->time == FG_MODE_CPU ? 0 : sampled->count;
     enum attempt attempt = OPENED;
     for (size_t index = 0; attempt == OPENED && index < sampled->count; index++)
-        attempt = open_channel(channels, FG_CHANNEL_SAMPLES, sampled->items[index], size);
+        attempt = open_channel(channels, FG_CHANNEL_SAMPLES, sampled->items[index], sample_size);
     for (size_t index = 0; attempt == OPENED && index < online->count; index++)
         attempt = open_channel(channels, FG_CHANNEL_CHANGES, online->items[index],
                                FG_MIN(size / 4, 512 * KIBIBYTE));
+    for (size_t index = 0; attempt == OPENED && index < waiting_count; index++)
+        attempt = open_channel(channels, FG_CHANNEL_SWITCHES, sampled->items[index], size / 4);
+    for (size_t index = 0; attempt == OPENED && index < waiting_count; index++)
+        attempt = open_channel(channels, FG_CHANNEL_STACKS, sampled->items[index], size);
     return attempt;
 }
 
@@ -129,7 +136,8 @@ bool fg_channels_open(const struct fg_perf_event *event, const struct fg_cpus *c
     fg_cpus_online(&online);
     enum attempt attempt = RING_REFUSED;
     int cause = 0;
-    for (size_t size = wanted_ring_size(event, cpus->count);
+    bool is_steady = event->is_clock && event->time == FG_MODE_CPU;
+    for (size_t size = wanted_ring_size(event, is_steady, cpus->count);
          attempt == RING_REFUSED && size >= SMALLEST_RING; size /= 2) {
         close_rings(channels);
         attempt = open_rings(channels, cpus, &online, size);
@@ -185,9 +193,21 @@ static void ask_for_samples(const struct fg_channels *channels, struct perf_even
     attributes->exclude_idle = event->is_clock;
 }
 
-static struct perf_event_attr describe_tap(const struct fg_channels *channels,
-                                           enum fg_channel_role role, enum fg_subject_kind kind)
+/* The period of an inherited event cannot be changed in its heirs, but all can be disabled at once.
+ * So there are two taps: a sparse one, and a dense one that is disabled to thin the copies. */
+static void ask_for_stacks(const struct fg_channels *channels, bool is_dense,
+                           struct perf_event_attr *attributes)
 {
+    ask_for_samples(channels, attributes);
+    attributes->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    attributes->sample_period = is_dense ? 1 : FG_THINNED_PERIOD;
+    attributes->disabled |= is_dense && channels->is_thinned;
+}
+
+static struct perf_event_attr describe_tap(const struct fg_channels *channels, struct fg_tap tap,
+                                           enum fg_subject_kind kind)
+{
+    enum fg_channel_role role = tap.role;
     struct perf_event_attr attributes = describe_idle_event();
     attributes.read_format = channels->counts_lost ? READ_LOST : 0;
     attributes.disabled = kind == FG_SUBJECT_COMMAND;
@@ -196,9 +216,12 @@ static struct perf_event_attr describe_tap(const struct fg_channels *channels,
         kind == FG_SUBJECT_COMMAND || kind == FG_SUBJECT_FAMILY || kind == FG_SUBJECT_BYSTANDER;
     attributes.sample_id_all = 1;
     attributes.sample_type = FG_PERF_IDENTITY | fg_channels_extras(channels, role);
-    if (role == FG_CHANNEL_SAMPLES)
+    attributes.context_switch = role == FG_CHANNEL_SWITCHES;
+    if (role == FG_CHANNEL_SAMPLES && channels->event->time != FG_MODE_OFF_CPU)
         ask_for_samples(channels, &attributes);
-    if (role == FG_CHANNEL_CHANGES || channels->is_frugal) {
+    if (role == FG_CHANNEL_STACKS)
+        ask_for_stacks(channels, tap.is_dense, &attributes);
+    if (role == FG_CHANNEL_CHANGES || (role == FG_CHANNEL_SAMPLES && channels->is_frugal)) {
         attributes.mmap = 1;
         attributes.mmap2 = 1;
         attributes.comm = 1;
@@ -210,30 +233,45 @@ static struct perf_event_attr describe_tap(const struct fg_channels *channels,
 
 /* 0, or why not. */
 static int open_tap(struct fg_channels *channels, const struct fg_channel *channel,
-                    struct fg_subject subject)
+                    struct fg_subject subject, bool is_dense)
 {
-    struct perf_event_attr attributes = describe_tap(channels, channel->role, subject.kind);
+    struct fg_tap tap = {channel->role, .is_dense = is_dense};
+    struct perf_event_attr attributes = describe_tap(channels, tap, subject.kind);
     int descriptor = open_event(&attributes, subject.id, channel->cpu,
                                 subject.kind == FG_SUBJECT_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
     if (descriptor < 0)
         return errno;
-    FG_ARRAY_PUSH(&channels->taps, (struct fg_tap){channel->role, descriptor});
+    tap.descriptor = descriptor;
+    FG_ARRAY_PUSH(&channels->taps, tap);
     if (attributes.inherit && !attributes.disabled &&
         descriptor + SPARE_DESCRIPTORS > getdtablesize())
         return EMFILE;
     return ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, channel->descriptor) == 0 ? 0 : errno;
 }
 
-/* Changes come first, so that whatever is sampled has its mappings reported too. */
+static bool is_wanted(const struct fg_channels *channels, enum fg_channel_role role,
+                      enum fg_subject_kind kind)
+{
+    if (kind == FG_SUBJECT_BYSTANDER)
+        return role == FG_CHANNEL_CHANGES;
+    if (role == FG_CHANNEL_SAMPLES)
+        return channels->is_frugal || channels->event->time != FG_MODE_OFF_CPU;
+    return role != FG_CHANNEL_CHANGES || !channels->is_frugal;
+}
+
+/* Changes come before samples, so that whatever is sampled has its mappings reported too. */
 static int open_taps(struct fg_channels *channels, struct fg_subject subject)
 {
     size_t kept = channels->taps.count;
-    bool is_bystander = subject.kind == FG_SUBJECT_BYSTANDER;
-    size_t first = is_bystander ? channels->sample_channels : 0;
-    size_t end = channels->is_frugal && !is_bystander ? channels->sample_channels : channels->count;
     int cause = 0;
-    while (cause == 0 && end > first)
-        cause = open_tap(channels, &channels->items[--end], subject);
+    for (size_t index = channels->count; cause == 0 && index-- > 0;) {
+        const struct fg_channel *channel = &channels->items[index];
+        if (!is_wanted(channels, channel->role, subject.kind))
+            continue;
+        cause = open_tap(channels, channel, subject, false);
+        if (cause == 0 && channel->role == FG_CHANNEL_STACKS)
+            cause = open_tap(channels, channel, subject, true);
+    }
     if (cause != 0)
         close_taps(channels, kept);
     return cause;
@@ -283,13 +321,24 @@ void fg_channels_untap(struct fg_channels *channels)
 
 void fg_channels_discard(struct fg_channels *channels)
 {
-    for (size_t index = 0; index < channels->sample_channels; index++) {
+    for (size_t index = 0; index < channels->count; index++) {
+        if (channels->items[index].role == FG_CHANNEL_CHANGES)
+            continue;
         struct fg_ring *ring = &channels->items[index].ring;
         struct fg_ring_place place;
         while (fg_ring_find(ring, UINT64_MAX, &place) == FG_RING_FOUND)
             continue;
         fg_ring_release(ring);
     }
+}
+
+void fg_channels_thin(struct fg_channels *channels, bool is_thinned)
+{
+    channels->is_thinned = is_thinned;
+    for (size_t index = 0; index < channels->taps.count; index++)
+        if (channels->taps.items[index].is_dense)
+            ioctl(channels->taps.items[index].descriptor,
+                  is_thinned ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
 }
 
 void fg_channels_disable(const struct fg_channels *channels)

@@ -8,9 +8,15 @@
 #include "events.h"
 #include "ring.h"
 
+/* Switches between stacks, when these are thinned. A prime, to keep step with no short cycle. */
+#define FG_THINNED_PERIOD 97
+
 enum fg_channel_role {
     FG_CHANNEL_SAMPLES,
     FG_CHANNEL_CHANGES,
+    /* Only for time off the CPU. Apart, so that a flood of stacks cannot push out a switch. */
+    FG_CHANNEL_SWITCHES,
+    FG_CHANNEL_STACKS, /* of threads as they leave the CPU */
     FG_CHANNEL_ROLE_COUNT,
 };
 
@@ -26,6 +32,7 @@ struct fg_channel {
 struct fg_tap {
     enum fg_channel_role role;
     int descriptor;
+    bool is_dense; /* it copies the stack at every switch */
 };
 
 enum fg_subject_kind {
@@ -59,6 +66,7 @@ struct fg_channels {
     const struct fg_perf_event *event;
     bool sees_kernel;
     bool counts_lost;
+    bool is_thinned;
     bool is_frugal; /* set it to halve the descriptors: changes then share the samples' rings */
 };
 
@@ -81,6 +89,9 @@ void fg_channels_untap(struct fg_channels *channels);
 
 /* Throws away the samples so far, to make room. */
 void fg_channels_discard(struct fg_channels *channels);
+
+/* Stops copying the stack at every switch, or starts again. */
+void fg_channels_thin(struct fg_channels *channels, bool is_thinned);
 
 void fg_channels_disable(const struct fg_channels *channels);
 struct fg_channel_totals fg_channels_read(const struct fg_channels *channels);

@@ -173,6 +173,13 @@ static bool take_identity(struct fg_perf_words *body, bool is_first, uint64_t ex
     return true;
 }
 
+static enum fg_thread_state state_after_switch(uint16_t flags)
+{
+    if (!(flags & PERF_RECORD_MISC_SWITCH_OUT))
+        return FG_RUNNING;
+    return flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? FG_RUNNABLE : FG_BLOCKED;
+}
+
 static enum fg_perf_meaning event_if(bool is_sound)
 {
     return is_sound ? FG_PERF_EVENT : FG_PERF_MALFORMED;
@@ -204,6 +211,9 @@ enum fg_perf_meaning fg_perf_decode(struct fg_perf_words record, uint64_t extras
         return event_if(decode_task(body, FG_EVENT_EXIT, event));
     case PERF_RECORD_LOST:
         return event_if(decode_lost(body, event));
+    case PERF_RECORD_SWITCH:
+        event->sample.state = state_after_switch(header.misc);
+        return FG_PERF_SWITCH;
     case PERF_RECORD_THROTTLE:
         return FG_PERF_THROTTLE;
     default:

@@ -19,6 +19,7 @@ struct fg_perf_words {
 
 enum fg_perf_meaning {
     FG_PERF_EVENT,
+    FG_PERF_SWITCH, /* the event has the ids, the time, and the new state in its sample */
     FG_PERF_THROTTLE,
     FG_PERF_IRRELEVANT,
     FG_PERF_MALFORMED,

@@ -10,6 +10,7 @@ struct fg_perf_event {
     uint64_t config;
     const char *mode;
     const char *unit;
+    enum fg_mode time; /* which of a thread's time is recorded */
     bool is_clock;
     bool skips_user;
     bool skips_kernel;

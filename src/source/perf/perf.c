@@ -9,6 +9,7 @@
 #include "cgroup.h"
 #include "fg/base/clock.h"
 #include "roster.h"
+#include "waiting.h"
 
 /* A program that starts makes a burst of changes. After the first, the rest are fetched together.
  */
@@ -26,15 +27,18 @@ enum {
 struct found_record {
     struct fg_channel *channel;
     struct fg_ring_place place;
+    bool precedes_gap; /* switches after it may have been dropped */
 };
 
 struct perf {
+    const struct fg_source_options *options;
     struct fg_perf_event event;
     struct fg_channels channels;
     bool is_attached; /* to ids, rather than to a command or to CPUs */
     struct fg_attachment attachment;
     struct fg_cgroup *cgroup; /* or NULL */
     struct fg_roster roster;
+    struct fg_waiting *waiting; /* NULL unless time off the CPU is recorded */
 
     bool counts_idle;
     struct fg_channel_totals at_start;
@@ -52,6 +56,7 @@ struct perf {
 static void close_perf(void *state)
 {
     struct perf *perf = state;
+    fg_waiting_destroy(perf->waiting);
     fg_channels_close(&perf->channels);
     fg_attachment_deinit(&perf->attachment);
     fg_cgroup_destroy(perf->cgroup);
@@ -66,6 +71,10 @@ static bool open_channels(struct perf *perf, const struct fg_source_options *opt
 {
     if (!fg_perf_event_find(options->event ? options->event : "cpu-clock", &perf->event, error))
         return false;
+    if (options->mode != FG_MODE_CPU && !fg_waiting_check(options, error))
+        return false;
+    perf->event.time = options->mode;
+    perf->event.needs_kernel |= options->mode != FG_MODE_CPU;
     fg_perf_event_pace(&perf->event, options);
     struct fg_cpus cpus = {0};
     fg_cpus_online(&cpus);
@@ -102,6 +111,7 @@ static void *open_perf(const struct fg_source_options *options, struct fg_source
                        struct fg_error *error)
 {
     struct perf *perf = FG_NEW(struct perf);
+    perf->options = options;
     if (!open_channels(perf, options, error) || !tap_subject(perf, options, error)) {
         close_perf(perf);
         return NULL;
@@ -133,6 +143,9 @@ static void report_lost(const struct perf *perf, enum fg_channel_role role, uint
                         struct fg_feed *feed)
 {
     struct fg_event event = {.kind = FG_EVENT_LOST};
+    /* Time is taken from the switches alone, and gaps among those are noticed sooner. */
+    if (perf->waiting && role != FG_CHANNEL_CHANGES)
+        return;
     if (role == FG_CHANNEL_SAMPLES)
         event.lost = count * usual_weight(perf);
     else
@@ -168,7 +181,7 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
         feed->totals.throttles++;
     if (meaning == FG_PERF_MALFORMED)
         report_lost(perf, channel->role, 1, feed);
-    if (meaning != FG_PERF_EVENT)
+    if (meaning != FG_PERF_EVENT && meaning != FG_PERF_SWITCH)
         return;
 
     if (event.kind == FG_EVENT_LOST) {
@@ -177,7 +190,12 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
         return;
     }
     event.time += perf->clock_offset;
-    if (event.kind == FG_EVENT_SAMPLE && !admit(perf, &event, channel->cpu, origin))
+    if (perf->waiting)
+        fg_waiting_take(perf->waiting, channel->role, meaning, &event);
+    if (found->precedes_gap)
+        fg_waiting_interrupt(perf->waiting, event.time);
+    if (event.kind == FG_EVENT_SAMPLE &&
+        (perf->waiting || !admit(perf, &event, channel->cpu, origin)))
         return;
     if (perf->is_attached)
         fg_attachment_follow(&perf->attachment, &event, &perf->channels);
@@ -201,12 +219,28 @@ static void find_records(struct perf *perf, struct fg_channel *channel, uint64_t
 {
     struct found_record found = {.channel = channel};
     enum fg_ring_search search = FG_RING_NOTHING;
+    size_t before = perf->found.count;
     while ((search = fg_ring_find(&channel->ring, horizon, &found.place)) == FG_RING_FOUND) {
         FG_ARRAY_PUSH(&perf->found, found);
         perf->is_in_burst |= channel->role == FG_CHANNEL_CHANGES;
     }
     if (search == FG_RING_DAMAGED)
         report_lost(perf, channel->role, 1, feed);
+    if (channel->role == FG_CHANNEL_SWITCHES && perf->found.count > before)
+        FG_ARRAY_LAST(&perf->found).precedes_gap =
+            search == FG_RING_DAMAGED || fg_ring_is_crowded(&channel->ring);
+}
+
+/* The kernel tells of a loss only with the ring's next record. By then the other rings' switches
+ * would have been paired wrongly, so a ring of switches that is nearly full counts as a loss. */
+static void release_rings(struct perf *perf, uint64_t now)
+{
+    for (size_t index = 0; index < perf->channels.count; index++) {
+        struct fg_channel *channel = &perf->channels.items[index];
+        if (channel->role == FG_CHANNEL_SWITCHES && fg_ring_is_crowded(&channel->ring))
+            fg_waiting_interrupt(perf->waiting, now);
+        fg_ring_release(&channel->ring);
+    }
 }
 
 /* The clock is read before the rings, and newer records are left for the next round. Whatever a
@@ -222,10 +256,12 @@ static void drain(struct perf *perf, struct fg_feed *feed)
     FG_ARRAY_SORT(&perf->found, compare_found);
     for (size_t index = 0; index < perf->found.count; index++)
         forward(perf, &perf->found.items[index], feed);
-    for (size_t index = 0; index < perf->channels.count; index++)
-        fg_ring_release(&perf->channels.items[index].ring);
+    release_rings(perf, now);
     fg_roster_advance(&perf->roster, now, feed->queue);
-    fg_queue_publish(feed->queue, now);
+    if (perf->waiting)
+        fg_waiting_end_round(perf->waiting, now);
+    else
+        fg_queue_publish(feed->queue, now);
 }
 
 static bool wait_for_records(struct perf *perf, struct fg_error *error)
@@ -234,6 +270,8 @@ static bool wait_for_records(struct perf *perf, struct fg_error *error)
     if (perf->is_in_burst)
         count = WAIT_CHANNELS + perf->channels.sample_channels;
     int timeout = perf->is_in_burst ? BURST_MILLISECONDS : FG_PUBLISH_MILLISECONDS;
+    if (perf->waiting)
+        timeout = FG_MIN(timeout, fg_waiting_patience(perf->waiting));
     if (poll(perf->waits.items, count, timeout) < 0 && errno != EINTR)
         return fg_fail_errno(error, errno, "cannot wait for samples");
     return !perf->cgroup || fg_cgroup_follow(perf->cgroup, &perf->channels, error);
@@ -285,6 +323,9 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
         FG_ARRAY_PUSH(&perf->waits,
                       (struct pollfd){perf->channels.items[index].descriptor, POLLIN});
     introduce_processes(perf, feed);
+    if (perf->options->mode != FG_MODE_CPU)
+        perf->waiting = fg_waiting_create(perf->options, &perf->attachment, &perf->channels,
+                                          &perf->roster, feed);
 
     bool is_sound = true;
     do {
@@ -295,6 +336,8 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
     drain(perf, feed);
     fg_roster_advance(&perf->roster, UINT64_MAX, feed->queue);
     read_totals(perf, feed);
+    if (perf->waiting)
+        fg_waiting_finish(perf->waiting);
     return is_sound;
 }
 

@@ -51,6 +51,12 @@ struct fg_perf_words fg_ring_record(const struct fg_ring *ring, struct fg_ring_p
     return (struct fg_perf_words){spare, place.word_count};
 }
 
+bool fg_ring_is_crowded(const struct fg_ring *ring)
+{
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    return head - ring->control->data_tail > ring->word_count * WORD / 16 * 15;
+}
+
 void fg_ring_release(struct fg_ring *ring)
 {
     __atomic_store_n(&ring->control->data_tail, ring->position, __ATOMIC_RELEASE);

@@ -37,6 +37,9 @@ enum fg_ring_search fg_ring_find(struct fg_ring *ring, uint64_t horizon,
 struct fg_perf_words fg_ring_record(const struct fg_ring *ring, struct fg_ring_place place,
                                     uint64_t *spare);
 
+/* Whether so little room is left that the kernel may have dropped a small record, or soon will. */
+bool fg_ring_is_crowded(const struct fg_ring *ring);
+
 /* Lets the kernel write over every record that has been found. */
 void fg_ring_release(struct fg_ring *ring);
 

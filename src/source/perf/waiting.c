@@ -1,0 +1,218 @@
+#include "waiting.h"
+
+#include <inttypes.h>
+
+#include "../procfs.h"
+#include "../watch/parked.h"
+#include "fg/base/clock.h"
+#include "ledger.h"
+
+/* A stack costs its thread some microseconds, and 64 KiB of the ring. Copies are thinned as soon as
+ * a window holds this many switches, until none has held half as many for a while. */
+#define WINDOW (100 * FG_MILLISECOND)
+#define MOST_IN_WINDOW 400
+#define CALM FG_SECOND
+
+/* While they are, every long wait must be looked at before it ends. */
+#define THINNED_ROUND_MILLISECONDS 4
+#define YOUNGEST_TO_LOOK_AT FG_MILLISECOND
+
+/* The rings are not read meanwhile. */
+#define LONGEST_LOOKING (2 * FG_MILLISECOND)
+
+struct fg_waiting {
+    struct fg_ledger ledger;
+    struct fg_channels *channels;
+    struct fg_roster *roster;
+    struct fg_feed *feed;
+    const struct fg_log *log;
+
+    uint64_t time; /* of the last round */
+    uint64_t next_settling;
+    uint64_t next_publishing;
+    bool is_interrupted;
+
+    uint64_t window_start;
+    uint64_t in_window;
+    uint64_t last_rush;
+    bool has_said_thinned;
+
+    struct fg_parked parked;
+    uint64_t looking_ends;
+    bool has_more_to_look_at;
+};
+
+bool fg_waiting_check(const struct fg_source_options *options, struct fg_error *error)
+{
+    if (options->event || options->period > 0)
+        return fg_fail(error, "--off-cpu and --wall measure time, and go with neither -e nor -c");
+    if (fg_scope_is_wide(&options->scope))
+        return fg_fail(error, "--off-cpu and --wall follow given threads, since one that waits is "
+                              "on no CPU for -a, -C or -G to watch; use -p");
+    return true;
+}
+
+static void pass_on(void *context, const struct fg_event *event)
+{
+    struct fg_waiting *waiting = context;
+    if (event->kind == FG_EVENT_LOST) {
+        waiting->feed->totals.lost_at_origin += event->lost;
+        fg_queue_push(waiting->feed->queue, event);
+    } else {
+        fg_roster_pass(waiting->roster, event, waiting->feed->queue);
+    }
+}
+
+static bool look(void *context, pid_t pid, pid_t tid, struct fg_sighting *sighting)
+{
+    struct fg_waiting *waiting = context;
+    waiting->has_more_to_look_at = fg_now() > waiting->looking_ends;
+    if (waiting->has_more_to_look_at)
+        return false;
+    enum fg_parked_result result =
+        fg_parked_read(&waiting->parked, pid, tid, &(struct fg_survey){0});
+    if (result == FG_PARKED_READ) {
+        sighting->is_blocked = true;
+        sighting->stack = &waiting->parked.sample;
+    } else if (result == FG_PARKED_FAILED) {
+        struct fg_thread_stat stat;
+        sighting->is_gone = !fg_thread_stat_read(pid, tid, &stat) || stat.state == 'Z';
+        sighting->is_blocked = sighting->is_gone || stat.state != 'R';
+    }
+    sighting->time = fg_now();
+    return true;
+}
+
+static void adopt_threads(struct fg_waiting *waiting, const struct fg_scope *scope,
+                          const struct fg_attachment *attachment)
+{
+    const struct fg_map *tapped = &attachment->tapped;
+    struct fg_ids threads = {0};
+    for (size_t index = 0; index < attachment->processes.count; index++) {
+        pid_t pid = attachment->processes.items[index];
+        if (!fg_list_threads(pid, &threads))
+            continue;
+        /* Where whole processes are followed, the newest threads have inherited their taps. */
+        bool is_whole = scope->threads.count == 0 && fg_map_find(tapped, (uint64_t)pid);
+        for (size_t place = 0; place < threads.count; place++)
+            if (is_whole || fg_map_find(tapped, (uint64_t)threads.items[place]))
+                fg_ledger_adopt(&waiting->ledger, pid, threads.items[place], waiting->time);
+    }
+    FG_ARRAY_FREE(&threads);
+}
+
+struct fg_waiting *fg_waiting_create(const struct fg_source_options *options,
+                                     const struct fg_attachment *attachment,
+                                     struct fg_channels *channels, struct fg_roster *roster,
+                                     struct fg_feed *feed)
+{
+    struct fg_waiting *waiting = FG_NEW(struct fg_waiting);
+    uint64_t now = fg_now();
+    *waiting = (struct fg_waiting){
+        .ledger = {options->mode == FG_MODE_WALL, pass_on, waiting},
+        .channels = channels,
+        .roster = roster,
+        .feed = feed,
+        .log = options->log,
+        .time = now,
+        .next_settling = now + FG_SECOND,
+    };
+    if (!options->launch) {
+        waiting->ledger.resumed = now;
+        adopt_threads(waiting, &options->scope, attachment);
+    }
+    return waiting;
+}
+
+void fg_waiting_destroy(struct fg_waiting *waiting)
+{
+    if (!waiting)
+        return;
+    fg_ledger_deinit(&waiting->ledger);
+    fg_parked_deinit(&waiting->parked);
+    free(waiting);
+}
+
+static void count_switch(struct fg_waiting *waiting, uint64_t time)
+{
+    if (time >= waiting->window_start + WINDOW) {
+        waiting->window_start = time;
+        waiting->in_window = 0;
+    }
+    if (++waiting->in_window > MOST_IN_WINDOW / 2)
+        waiting->last_rush = time;
+    if (waiting->in_window <= MOST_IN_WINDOW || waiting->channels->is_thinned)
+        return;
+    fg_channels_thin(waiting->channels, true);
+    if (!waiting->has_said_thinned)
+        fg_log(waiting->log,
+               "over %" PRIu64 " switches a second: copying 1 stack in %d, and those of long "
+               "waits; every wait is still timed",
+               (uint64_t)(MOST_IN_WINDOW * FG_SECOND / WINDOW), FG_THINNED_PERIOD);
+    waiting->has_said_thinned = true;
+}
+
+void fg_waiting_take(struct fg_waiting *waiting, enum fg_channel_role role,
+                     enum fg_perf_meaning meaning, const struct fg_event *event)
+{
+    struct fg_ledger *ledger = &waiting->ledger;
+    if (meaning == FG_PERF_SWITCH) {
+        if (event->sample.state != FG_RUNNING)
+            count_switch(waiting, event->time);
+        fg_ledger_switch(ledger, event, event->sample.state);
+    } else if (event->kind != FG_EVENT_SAMPLE) {
+        fg_ledger_follow(ledger, event);
+    } else if (role == FG_CHANNEL_STACKS) {
+        fg_ledger_leave(ledger, event);
+    } else {
+        fg_ledger_tick(ledger, event);
+    }
+}
+
+void fg_waiting_interrupt(struct fg_waiting *waiting, uint64_t time)
+{
+    if (!waiting->is_interrupted)
+        fg_ledger_skip(&waiting->ledger, time, fg_now());
+    waiting->is_interrupted = true;
+}
+
+void fg_waiting_end_round(struct fg_waiting *waiting, uint64_t time)
+{
+    waiting->time = time;
+    /* The ring has had room again only since it was released. */
+    if (waiting->is_interrupted)
+        fg_ledger_skip(&waiting->ledger, waiting->ledger.resumed, fg_now());
+    waiting->is_interrupted = false;
+    if (waiting->channels->is_thinned && time > waiting->last_rush + CALM)
+        fg_channels_thin(waiting->channels, false);
+
+    if (time >= waiting->next_settling) {
+        fg_ledger_settle(&waiting->ledger, time);
+        fg_queue_settle(waiting->feed->queue, time);
+        waiting->next_settling = time + FG_SECOND - (time - waiting->next_settling) % FG_SECOND;
+    } else if (!waiting->channels->is_thinned || time >= waiting->next_publishing) {
+        fg_queue_publish(waiting->feed->queue, time);
+        waiting->next_publishing = time + FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2;
+    }
+    waiting->looking_ends = fg_now() + LONGEST_LOOKING;
+    waiting->has_more_to_look_at = false;
+    fg_ledger_inspect(&waiting->ledger, time - YOUNGEST_TO_LOOK_AT, look);
+}
+
+int fg_waiting_patience(const struct fg_waiting *waiting)
+{
+    if (waiting->has_more_to_look_at)
+        return 1;
+    if (waiting->channels->is_thinned)
+        return THINNED_ROUND_MILLISECONDS;
+    uint64_t until_settling = (waiting->next_settling - waiting->time) / FG_MILLISECOND + 1;
+    return (int)FG_MIN(until_settling, FG_PUBLISH_MILLISECONDS);
+}
+
+void fg_waiting_finish(struct fg_waiting *waiting)
+{
+    waiting->looking_ends = UINT64_MAX;
+    fg_ledger_inspect(&waiting->ledger, waiting->time - FG_LONG_WAIT, look);
+    fg_ledger_end(&waiting->ledger, waiting->time);
+    waiting->feed->totals.cpu_time = waiting->ledger.cpu_time;
+}
