@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
@@ -145,6 +146,13 @@ static bool gains_privilege(const char *path, const struct stat *status)
            !(statvfs(path, &volume) == 0 && (volume.f_flag & ST_NOSUID));
 }
 
+/* Under a lower limit, the shared memory and the signal stacks would crowd the program out. */
+static bool has_little_address_space(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < (rlim_t)1 << 30;
+}
+
 static bool read_interpreter(int file, char interpreter[FG_INTERPRETER_SIZE])
 {
     char line[FG_INTERPRETER_SIZE];
@@ -167,6 +175,8 @@ enum fg_obstacle fg_find_obstacle(const char *path, char interpreter[FG_INTERPRE
         enum fg_obstacle obstacle = file >= 0 && !is_script ? examine_elf(file) : FG_OBSTACLE_NONE;
         if (file >= 0)
             close(file);
+        if (obstacle == FG_OBSTACLE_NONE && has_little_address_space())
+            obstacle = FG_OBSTACLE_ADDRESS_LIMIT;
         if (!is_script)
             return gains_privilege(path, &status) ? FG_OBSTACLE_PRIVILEGED : obstacle;
     }

@@ -128,6 +128,12 @@ assert_refused() {
     assert_contains "$output" "of the CPU time was not sampled"
 }
 
+@test "a descendant with little address space keeps all of it, and is named" {
+    run -1 record -o stream sh -ec 'ulimit -v 60000; exec grep -Hc fg-agent /proc/self/maps'
+    assert_contains "$output" "maps:0"
+    assert_contains "$output" "grep is not sampled, because it has less than 1 GiB"
+}
+
 @test "a musl descendant runs unharmed" {
     need musl-gcc
     musl-gcc -o other "$FG_ROOT/tests/workloads/split.c"

@@ -11,6 +11,7 @@ static const char *const texts[FG_OBSTACLE_COUNT] = {
     [FG_OBSTACLE_OTHER_LIBC] = "uses another C library than glibc",
     [FG_OBSTACLE_OTHER_MACHINE] = "is a 32-bit program or one for another processor",
     [FG_OBSTACLE_SANITIZER] = "is built with a sanitizer",
+    [FG_OBSTACLE_ADDRESS_LIMIT] = "has less than 1 GiB of address space (ulimit -v)",
     [FG_OBSTACLE_ENVIRONMENT] = "was started without LD_PRELOAD or FG_AGENT",
     [FG_OBSTACLE_OUT_OF_REACH] = "was started where the agent's file is out of reach",
     [FG_OBSTACLE_NAMESPACE] = "runs in another pid namespace",
