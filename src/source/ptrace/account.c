@@ -1,48 +1,14 @@
 #include "account.h"
 
-#include <math.h>
-
 #include "fg/base/number.h"
 
-/* With more rounds than samples, most samples of a busy thread weigh exactly 1. */
-#define ROUNDS_PER_PERIOD 3
-
 /* How many of the latest values a running mean mostly rests on. */
-#define GAP_MEMORY 64
 #define SHARE_MEMORY 4
-
-/* Above 0, up to 1. */
-static double draw_fraction(struct fg_pace *pace)
-{
-    return 1 - erand48(pace->random);
-}
-
-struct fg_pace fg_pace_of(uint64_t rate, uint64_t tick, uint64_t now)
-{
-    uint64_t period = FG_SECOND / rate;
-    struct fg_pace pace = {period, tick, period / ROUNDS_PER_PERIOD, now};
-    memcpy(pace.random, &now, sizeof(pace.random));
-    return pace;
-}
-
-void fg_pace_begin_round(struct fg_pace *pace, uint64_t now)
-{
-    /* One long gap, as when we were suspended, is no sign of the next. */
-    uint64_t gap = FG_MIN(now - pace->round_time, GAP_MEMORY * pace->mean_gap);
-    pace->mean_gap = (pace->mean_gap * (GAP_MEMORY - 1) + gap) / GAP_MEMORY;
-    pace->round_time = now;
-}
-
-uint64_t fg_pace_draw_gap(struct fg_pace *pace, uint64_t least_mean)
-{
-    uint64_t mean = FG_MAX(pace->period / ROUNDS_PER_PERIOD, least_mean);
-    return (uint64_t)(-log(draw_fraction(pace)) * (double)mean);
-}
 
 /* A random part of a period, so that rounding weights down loses nothing on average. */
 struct fg_account fg_account_open(struct fg_pace *pace)
 {
-    return (struct fg_account){.balance = (int64_t)(draw_fraction(pace) * (double)pace->period)};
+    return (struct fg_account){.balance = (int64_t)(fg_pace_draw_fraction(pace) * (double)pace->period)};
 }
 
 static double share_now(const struct fg_account *account, struct fg_usage usage)

@@ -1,4 +1,4 @@
-/* When to look at the threads, and what a sample of one weighs.
+/* What a sample of a thread weighs.
  *
  * Threads are looked at in rounds whose gaps are exponentially distributed. Such rounds keep step
  * with no periodic work, and the CPU time since a thread was last caught running says nothing about
@@ -8,16 +8,8 @@
 #define FG_SOURCE_PTRACE_ACCOUNT_H
 
 #include <stdbool.h>
-#include <stdint.h>
 
-/* Times are in nanoseconds. */
-struct fg_pace {
-    uint64_t period;   /* the CPU time that a weight of 1 stands for */
-    uint64_t tick;     /* the most by which a running thread's CPU time lags */
-    uint64_t mean_gap; /* between rounds, as it has turned out lately */
-    uint64_t round_time;
-    unsigned short random[3];
-};
+#include "../watch/pace.h"
 
 /* What a thread has had since the recording began, as read at `time`. */
 struct fg_usage {
@@ -32,14 +24,6 @@ struct fg_account {
     struct fg_usage exact; /* at the last stop */
     double share;          /* of its runnable time that it has lately spent on a CPU */
 };
-
-struct fg_pace fg_pace_of(uint64_t rate, uint64_t tick, uint64_t now);
-
-/* Notes that a round begins. */
-void fg_pace_begin_round(struct fg_pace *pace, uint64_t now);
-
-/* Draws the gap before the next round; its mean is at least `least_mean`. */
-uint64_t fg_pace_draw_gap(struct fg_pace *pace, uint64_t least_mean);
 
 struct fg_account fg_account_open(struct fg_pace *pace);
 

@@ -7,14 +7,11 @@
 #include <sys/eventfd.h>
 
 #include "../watch/herald.h"
+#include "../watch/vigil.h"
 #include "access.h"
 #include "account.h"
 #include "crew.h"
 #include "stop.h"
-
-/* Rounds are spread out so that polling takes about this share of a CPU at most. */
-#define POLLING_PERCENT 15
-#define COST_MEMORY 16
 
 /* From our timer's expiry, when we may take a target's CPU, to the start of the round. */
 #define WAKING_TIME (30 * FG_MICROSECOND)
@@ -26,7 +23,6 @@
 /* What is kept for each thread. */
 struct note {
     struct fg_account account;
-    bool is_being_stopped;
     uint64_t rest_end;
     uint64_t stop_turn;    /* its count of turns on a CPU at the last stop */
     uint64_t known_sleeps; /* when they were last read, plus our stops since */
@@ -38,8 +34,8 @@ struct sampler {
     pthread_mutex_t lock; /* of all below; never held in a wait for a target */
     struct fg_census census;
     struct fg_pace pace;
+    struct fg_vigil *vigil; /* NULL if only CPU time is recorded */
     size_t unvisited; /* how many of the census's active threads this round has yet to look at */
-    uint64_t polling_cost;
     struct fg_map refused; /* the processes that the user has been told about */
     uint64_t short_writes;
 };
@@ -52,7 +48,9 @@ struct visit {
     struct fg_schedule before;
     bool had_run; /* since the round before */
     struct fg_stop stop;
+    uint64_t request_time;
     uint64_t time; /* when the stop was seen */
+    uint64_t held; /* for how long the thread was kept stopped */
     uint64_t weight;
     size_t stack_size;
 };
@@ -80,9 +78,16 @@ static bool rest(const struct sampler *sampler, uint64_t duration)
     return ppoll(&stop, 1, &timeout, NULL) <= 0;
 }
 
+static uint64_t least_gap(const struct sampler *sampler)
+{
+    if (sampler->census.active.count == 0)
+        return FG_IDLE_GAP;
+    return sampler->sampling->mode == FG_MODE_OFF_CPU ? FG_VIGIL_GAP : 0;
+}
+
 static bool begin_round(struct sampler *sampler)
 {
-    uint64_t gap = fg_pace_draw_gap(&sampler->pace, sampler->polling_cost * 100 / POLLING_PERCENT);
+    uint64_t gap = fg_pace_draw_gap(&sampler->pace, least_gap(sampler));
     pthread_mutex_unlock(&sampler->lock);
     bool goes_on = rest(sampler, gap);
     pthread_mutex_lock(&sampler->lock);
@@ -91,9 +96,11 @@ static bool begin_round(struct sampler *sampler)
 
     fg_pace_begin_round(&sampler->pace, fg_now());
     uint64_t start = fg_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    fg_census_poll(&sampler->census);
-    uint64_t cost = fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-    sampler->polling_cost = (sampler->polling_cost * (COST_MEMORY - 1) + cost) / COST_MEMORY;
+    if (sampler->vigil)
+        fg_vigil_poll(sampler->vigil);
+    else
+        fg_census_poll(&sampler->census);
+    fg_pace_end_round(&sampler->pace, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
     sampler->unvisited = sampler->census.active.count;
     if (sampler->census.threads.entries.count == 0)
         eventfd_write(sampler->feed->stop_descriptor, 1);
@@ -104,12 +111,15 @@ static bool is_worth_stopping(struct sampler *sampler, struct fg_watched_thread 
 {
     const struct note *note = note_of(sampler, thread);
     /* LeakSanitizer fails if it cannot trace a thread itself. */
-    if (note->is_being_stopped || note->rest_end > thread->read_time || thread->process->inspector)
+    if (thread->is_being_stopped || note->rest_end > thread->read_time || thread->process->inspector)
         return false;
     /* With no turn since its last stop, it is still where that found it. */
     if (thread->schedule.turns == note->stop_turn)
         return false;
-    return fg_account_is_due(&note->account, &sampler->pace, usage_of(thread)) &&
+    bool is_due = sampler->sampling->mode == FG_MODE_OFF_CPU
+                      ? fg_vigil_wants_stack(thread)
+                      : fg_account_is_due(&note->account, &sampler->pace, usage_of(thread));
+    return is_due &&
            fg_census_read_condition(&sampler->census, thread) && thread->condition.state == 'R' &&
            thread->condition.image != sampler->sampling->held_image;
 }
@@ -125,7 +135,7 @@ static bool choose(struct sampler *sampler, struct visit *visit)
         struct fg_watched_thread *thread = fg_census_thread(&sampler->census, tid);
         bool had_run = thread->active_time >= sampler->pace.round_time;
         if (is_worth_stopping(sampler, thread)) {
-            note_of(sampler, thread)->is_being_stopped = true;
+            thread->is_being_stopped = true;
             *visit = (struct visit){thread->process->pid, tid, sampler->pace.round_time,
                                     thread->schedule, had_run};
             return true;
@@ -149,7 +159,9 @@ static bool was_waiting(const struct visit *visit, const struct fg_watched_threa
         return false;
     /* One that never sleeps was preempted, which happens in proportion to CPU time. */
     uint64_t known_sleeps = note->known_sleeps;
-    note->known_sleeps = fg_gauge_sleeps(&thread->gauge);
+    struct fg_switches switches = {0};
+    fg_gauge_switches(&thread->gauge, &switches);
+    note->known_sleeps = switches.sleeps;
     return note->known_sleeps > known_sleeps;
 }
 
@@ -164,9 +176,16 @@ static void weigh(struct sampler *sampler, struct visit *visit)
     struct note *note = note_of(sampler, thread);
     note->known_sleeps++;
     note->stop_turn = thread->schedule.turns;
+    /* In a system call, it may have slept before it stopped. */
+    uint64_t queued = thread->schedule.waiting - visit->before.waiting;
+    if (machine->call == FG_CALL_NONE && visit->request_time + queued < visit->time)
+        visit->held = visit->time - visit->request_time - queued;
     bool was_running = !was_waiting(visit, thread, note);
     visit->weight =
         fg_account_settle(&note->account, &sampler->pace, usage_of(thread), was_running);
+    /* The vigil weighs it, to the microsecond. */
+    if (sampler->vigil)
+        visit->weight = was_running;
     if (visit->weight == 0)
         return;
     if ((machine->call == FG_CALL_EXEC || !fg_herald_knows(thread, &machine->registers)) &&
@@ -200,6 +219,7 @@ static bool copy_thread(struct sampler *sampler, struct visit *visit, struct fg_
         fg_stop_copy_stack(&visit->stop, visit->stack_size, stack);
     if (visit->stop.machine.call == FG_CALL_EXEC)
         warn_of_lost_privileges(sampler, visit->pid);
+    visit->held += fg_now() - visit->time;
     return fg_stop_release(&visit->stop);
 }
 
@@ -210,7 +230,7 @@ static void end_visit(struct sampler *sampler, const struct visit *visit,
     struct fg_watched_thread *thread = fg_census_thread(&sampler->census, visit->tid);
     if (!thread)
         return;
-    note_of(sampler, thread)->is_being_stopped = false;
+    thread->is_being_stopped = false;
     struct fg_sample sample = {
         .weight = visit->weight,
         .state = FG_RUNNING,
@@ -219,7 +239,11 @@ static void end_visit(struct sampler *sampler, const struct visit *visit,
         .stack = (const unsigned char *)stack->items,
         .stack_size = stack->count,
     };
-    if (sample.weight > 0)
+    if (sampler->vigil && visit->time > 0)
+        fg_vigil_excuse(thread, visit->held);
+    if (sample.weight > 0 && sampler->vigil)
+        fg_vigil_take_running(sampler->vigil, thread, visit->time, &sample);
+    else if (sample.weight > 0)
         fg_herald_sample(&sampler->census, thread, visit->time, &sample);
 }
 
@@ -227,7 +251,7 @@ static void take_refusal(struct sampler *sampler, const struct visit *visit)
 {
     struct fg_watched_thread *thread = fg_census_thread(&sampler->census, visit->tid);
     struct note *note = note_of(sampler, thread);
-    note->is_being_stopped = false;
+    thread->is_being_stopped = false;
     struct fg_error cause = {0};
     if (fg_access_check_thread(visit->pid, visit->tid, &cause))
         return;
@@ -246,6 +270,7 @@ static bool request_stop(struct sampler *sampler, struct visit *visit)
     pthread_mutex_lock(&sampler->lock);
     while (choose(sampler, visit)) {
         pthread_mutex_unlock(&sampler->lock);
+        visit->request_time = fg_now();
         if (fg_stop_request(visit->pid, visit->tid))
             return true;
         pthread_mutex_lock(&sampler->lock);
@@ -274,11 +299,12 @@ static bool take_sample(struct fg_crew *crew, void *context)
 bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
                     struct fg_error *error)
 {
-    struct timespec tick = {0};
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     struct sampler sampler = {sampling, feed, PTHREAD_MUTEX_INITIALIZER};
     fg_census_init(&sampler.census, &sampling->scope, feed->queue);
-    sampler.pace = fg_pace_of(sampling->rate, (uint64_t)tick.tv_nsec, fg_now());
+    sampler.pace = fg_pace_of(sampling->rate, fg_scheduler_tick(), fg_now());
+    if (sampling->mode != FG_MODE_CPU)
+        sampler.vigil = fg_vigil_start(&sampler.census, &sampler.pace, sampling->mode,
+                                       sampling->held_image, sampling->log);
 
     struct fg_crew *crew = fg_crew_start(take_sample, &sampler, error);
     bool has_started = crew != NULL;
@@ -288,6 +314,8 @@ bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
         while (rest(&sampler, FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 4));
         fg_crew_finish(crew);
     }
+    if (sampler.vigil)
+        fg_vigil_finish(sampler.vigil);
     if (sampler.short_writes > 0)
         fg_log(sampling->log,
                "%" PRIu64 " of the sampled writes took only part of their bytes; a stop can cause "

@@ -6,6 +6,7 @@
 
 struct fg_sampling {
     struct fg_scope scope;
+    enum fg_mode mode;
     uint64_t rate;
     const struct fg_log *log;
     /* The `image` of a command that has not been executed yet, and is not to be sampled; or 0. */

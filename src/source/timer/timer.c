@@ -23,6 +23,13 @@ struct timer {
     struct fg_decoder decoder;
     struct fg_tracker tracker;
     uint64_t sweep_time;
+    uint64_t publish_time;
+
+    /* For waiting time. */
+    enum fg_mode mode;
+    uint64_t held_image;
+    struct fg_census census;
+    struct fg_pace pace;
 };
 
 static bool check_program(const char *path, struct fg_error *error)
@@ -66,11 +73,15 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     timer->preload = others && *others ? fg_format("%s:%s", others, agent) : fg_duplicate(agent);
     timer->launch = options->launch;
     timer->tracker.escapes.log = options->log;
-    if (!fg_share_init(&timer->share, FG_SECOND / options->rate, error) ||
-        !fg_launch_hold(options->launch, prepare_command, timer, error)) {
+    timer->mode = options->mode;
+    timer->pace = fg_pace_of(options->rate, fg_scheduler_tick(), fg_now());
+    if (!fg_share_init(&timer->share, timer->pace.period, error) ||
+        !fg_launch_hold(options->launch, prepare_command, timer, error) ||
+        (timer->mode != FG_MODE_CPU && !fg_vigil_check(fg_launch_pid(timer->launch), error))) {
         close_timer(timer);
         return NULL;
     }
+    timer->held_image = fg_gauge_image(fg_launch_pid(timer->launch));
     timer->decoder.channel = timer->share.channel;
     facts->mode = "cpu";
     facts->event = "cpu-clock";
@@ -100,30 +111,78 @@ static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
         fg_tracker_sweep(&timer->tracker);
     }
     uint64_t lost = timer->decoder.lost_weight - feed->totals.lost_at_origin;
-    if (lost > 0)
+    /* The vigil reports the time of a lost sample all the same, as unseen. */
+    if (lost > 0 && !timer->tracker.vigil) {
         fg_queue_push(feed->queue, &(struct fg_event){FG_EVENT_LOST, now, .lost = lost});
-    feed->totals.lost_at_origin = timer->decoder.lost_weight;
+        feed->totals.lost_at_origin = timer->decoder.lost_weight;
+    }
     feed->totals.lost_changes = timer->decoder.lost_changes;
+    if (timer->tracker.vigil && now - timer->publish_time < CALM_MILLISECONDS * FG_MILLISECOND)
+        return;
+    timer->publish_time = now;
     fg_queue_publish(feed->queue, now);
+}
+
+static void start_vigil(struct timer *timer, struct fg_queue *queue)
+{
+    pid_t command = fg_launch_pid(timer->launch);
+    fg_ask_for_promptness();
+    fg_census_init(&timer->census, &(struct fg_scope){.processes = {&command, 1}}, queue);
+    timer->tracker.vigil = fg_vigil_start(&timer->census, &timer->pace, timer->mode,
+                                          timer->held_image, timer->tracker.escapes.log);
+}
+
+static void keep_vigil(struct timer *timer)
+{
+    fg_pace_begin_round(&timer->pace, fg_now());
+    uint64_t start = fg_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    fg_vigil_poll(timer->tracker.vigil);
+    fg_pace_end_round(&timer->pace, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
+}
+
+static void finish_vigil(struct timer *timer)
+{
+    fg_vigil_finish(timer->tracker.vigil);
+    timer->tracker.vigil = NULL;
+    fg_census_deinit(&timer->census);
+}
+
+static struct timespec next_rest(struct timer *timer)
+{
+    uint64_t rest =
+        (timer->decoder.is_crowded ? CROWDED_MILLISECONDS : CALM_MILLISECONDS) * FG_MILLISECOND;
+    if (timer->tracker.vigil) {
+        uint64_t least = timer->census.active.count > 0 ? FG_VIGIL_GAP : FG_IDLE_GAP;
+        uint64_t gap = fg_pace_draw_gap(&timer->pace, least);
+        rest = FG_MIN(rest, gap);
+    }
+    return (struct timespec){.tv_nsec = (long)rest};
 }
 
 static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
 {
     struct timer *timer = state;
     timer->tracker.queue = feed->queue;
+    if (timer->mode != FG_MODE_CPU)
+        start_vigil(timer, feed->queue);
+    bool is_sound = true;
     for (bool is_last = false; !is_last;) {
         struct pollfd watches[1 + FG_SHARE_WATCH_COUNT] = {{feed->stop_descriptor, POLLIN}};
         fg_share_watch(&timer->share, watches + 1);
-        int timeout = timer->decoder.is_crowded ? CROWDED_MILLISECONDS : CALM_MILLISECONDS;
-        if (poll(watches, FG_COUNT(watches), timeout) < 0 && errno != EINTR)
-            return fg_fail_errno(error, errno, "cannot wait for samples");
+        struct timespec rest = next_rest(timer);
+        if (ppoll(watches, FG_COUNT(watches), &rest, NULL) < 0 && errno != EINTR)
+            is_sound = fg_fail_errno(error, errno, "cannot wait for samples");
         fg_share_serve(&timer->share, watches + 1);
-        is_last = watches[0].revents != 0;
+        is_last = watches[0].revents != 0 || !is_sound;
         collect(timer, feed, is_last);
+        if (timer->tracker.vigil)
+            keep_vigil(timer);
     }
+    if (timer->tracker.vigil)
+        finish_vigil(timer);
     atomic_store(&timer->share.channel->is_closed, true);
     feed->totals.cpu_time = fg_take_census(&timer->tracker, fg_launch_pid(timer->launch));
-    return true;
+    return is_sound;
 }
 
 const struct fg_backend fg_timer_backend = {open_timer, run_timer, close_timer};

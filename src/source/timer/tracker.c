@@ -47,6 +47,14 @@ void fg_tracker_deinit(struct fg_tracker *tracker)
     fg_escapes_deinit(&tracker->escapes);
 }
 
+static void push(const struct fg_tracker *tracker, const struct fg_event *event)
+{
+    if (tracker->vigil)
+        fg_vigil_relay(tracker->vigil, event);
+    else
+        fg_queue_push(tracker->queue, event);
+}
+
 static struct fg_event event_of(const struct fg_tracker *tracker, enum fg_event_kind kind,
                                 const struct fg_note *note)
 {
@@ -111,7 +119,7 @@ static struct process *begin_program(struct fg_tracker *tracker, const struct fg
     struct fg_event event = event_of(tracker, FG_EVENT_EXEC, note);
     event.tid = note->pid;
     event.name = note->name;
-    fg_queue_push(tracker->queue, &event);
+    push(tracker, &event);
     copy_text(tracker, maps, maps.length);
     if (maps.length > 0)
         fg_survey_take(&process->survey, fg_buffer_span(&tracker->text), note->pid, event.time,
@@ -158,7 +166,7 @@ static void take_fork(struct fg_tracker *tracker, const struct fg_note *note, st
     event.tid = note->pid;
     event.parent.pid = parent->pid;
     event.parent.tid = parent->pid;
-    fg_queue_push(tracker->queue, &event);
+    push(tracker, &event);
 }
 
 static void take_library(struct fg_tracker *tracker, const struct fg_note *note,
@@ -174,7 +182,7 @@ static void take_library(struct fg_tracker *tracker, const struct fg_note *note,
         .inode = note->library.inode,
         .path = copy_text(tracker, body, PATH_MAX),
     };
-    fg_queue_push(tracker->queue, &event);
+    push(tracker, &event);
     struct fg_region region = {event.map.start, event.map.start + event.map.length};
     if (process->libraries.count < MOST_LIBRARIES)
         FG_ARRAY_PUSH(&process->libraries, region);
@@ -201,7 +209,7 @@ static void name_thread(struct fg_tracker *tracker, struct process *process,
     thread->number = hash;
     struct fg_event event = event_of(tracker, FG_EVENT_NAME, note);
     event.name = note->name;
-    fg_queue_push(tracker->queue, &event);
+    push(tracker, &event);
 }
 
 static void take_sample(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
@@ -222,7 +230,7 @@ static void take_sample(struct fg_tracker *tracker, const struct fg_note *note, 
         survey(tracker, process, note->tid, event.time);
     find_generated_code(tracker, process, &event);
     process->sampled_thread = note->tid;
-    fg_queue_push(tracker->queue, &event);
+    push(tracker, &event);
 }
 
 /* The main thread stands for the process, whose other threads may not have been heard from yet. */
@@ -234,7 +242,7 @@ static void take_exit(struct fg_tracker *tracker, const struct fg_note *note, st
         return;
     fg_map_remove(&process->threads, (uint64_t)note->tid);
     struct fg_event event = event_of(tracker, FG_EVENT_EXIT, note);
-    fg_queue_push(tracker->queue, &event);
+    push(tracker, &event);
 }
 
 static void take_escape(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
@@ -259,7 +267,7 @@ static void end_process(struct fg_tracker *tracker, struct process *process)
 {
     for (size_t index = 0; index < process->threads.entries.count; index++) {
         pid_t tid = (pid_t)process->threads.entries.items[index].key;
-        fg_queue_push(tracker->queue,
+        push(tracker,
                       &(struct fg_event){FG_EVENT_EXIT, tracker->now, process->pid, tid});
     }
     fg_map_remove(&tracker->processes, (uint64_t)process->pid);

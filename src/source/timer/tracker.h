@@ -4,12 +4,14 @@
 
 #include "../procfs.h"
 #include "../queue.h"
+#include "../watch/vigil.h"
 #include "decode.h"
 #include "escapes.h"
 
 /* Set `queue` and `escapes.log`, and zero the rest. */
 struct fg_tracker {
     struct fg_queue *queue;
+    struct fg_vigil *vigil; /* which events go through, if waiting is recorded; or NULL */
     struct fg_escapes escapes;
     uint64_t now;            /* the caller sets it before each drain; no event is later */
     uint64_t cpu_time;       /* the sum of what the notes reported */

@@ -18,6 +18,7 @@
 
 /* The shares of a CPU that the chores may take, and their least rests. */
 #define SEARCH_PERCENT 4
+#define CLOCK_PERCENT 1
 #define SWEEP_PERCENT 1
 #define SWEEP_REST (50 * FG_MILLISECOND)
 #define LISTING_PERCENT 1
@@ -39,6 +40,19 @@ static uint64_t growth(uint64_t before, uint64_t after, uint64_t most)
     return after > before ? FG_MIN(after - before, most) : 0;
 }
 
+static void list_as_active(struct fg_census *census, struct fg_watched_thread *thread)
+{
+    if (!thread->is_listed)
+        FG_ARRAY_PUSH(&census->active, thread->gauge.tid);
+    thread->is_listed = true;
+}
+
+static void note_activity(struct fg_census *census, struct fg_watched_thread *thread, uint64_t now)
+{
+    thread->active_time = now;
+    list_as_active(census, thread);
+}
+
 bool fg_census_read_schedule(struct fg_census *census, struct fg_watched_thread *thread)
 {
     struct fg_schedule schedule;
@@ -53,9 +67,11 @@ bool fg_census_read_schedule(struct fg_census *census, struct fg_watched_thread 
     if (!thread->process->is_whole)
         census->seen_time += used;
     if (used > 0)
-        thread->active_time = now;
+        note_activity(census, thread, now);
     thread->schedule = schedule;
     thread->read_time = now;
+    if (census->observer.take_reading)
+        census->observer.take_reading(census->observer.context, thread);
     return true;
 }
 
@@ -67,7 +83,7 @@ bool fg_census_read_condition(struct fg_census *census, struct fg_watched_thread
         return false;
     process->may_have_new_code |= thread->condition.faults != faults;
     if (thread->condition.state == 'R')
-        thread->active_time = fg_now();
+        note_activity(census, thread, fg_now());
     uint64_t reaped = growth(process->children_time, thread->condition.children_time, UINT64_MAX);
     process->children_time += reaped;
     if (process->is_root)
@@ -114,7 +130,7 @@ static void add_thread(struct fg_census *census, struct fg_watched_process *proc
     struct fg_watched_thread *thread = FG_NEW(struct fg_watched_thread);
     thread->process = process;
     thread->gauge = fg_gauge_of(process->pid, tid);
-    thread->active_time = fg_now();
+    note_activity(census, thread, fg_now());
     process->thread_count++;
     fg_map_put(&census->threads, (uint64_t)tid)->pointer = thread;
     if (tid == process->pid)
@@ -164,7 +180,7 @@ static void list_families(struct fg_census *census)
     FG_ARRAY_FREE(&pids);
 }
 
-static void add_newcomers(struct fg_census *census, uint64_t now)
+void fg_census_add_newcomers(struct fg_census *census)
 {
     bool is_complete = fg_births_poll(&census->births);
     for (size_t index = 0; index < census->births.found.count; index++) {
@@ -178,7 +194,7 @@ static void add_newcomers(struct fg_census *census, uint64_t now)
     /* Now and then even so, for a thread that took long to be made. */
     census->has_missed_births |= !is_complete;
     uint64_t haste = census->has_missed_births ? LISTING_REST : 0;
-    if (fg_chore_begin(&census->listing, now + haste)) {
+    if (fg_chore_begin(&census->listing, fg_now() + haste)) {
         list_families(census);
         census->has_missed_births = false;
         fg_chore_end(&census->listing, LISTING_PERCENT, 0);
@@ -257,28 +273,44 @@ static bool has_ended(struct fg_census *census, struct fg_watched_thread *thread
            (thread->condition.thread_count <= 1 || !thread->process->is_whole);
 }
 
-enum pass {
-    PASS_ACTIVE,
-    PASS_SEARCH, /* the idle threads of processes with unexplained time */
-    PASS_SWEEP,  /* idle threads, and whether main threads have become zombies */
-};
-
-static void poll_threads(struct fg_census *census, enum pass pass, uint64_t now)
+static void poll_thread(struct fg_census *census, struct fg_watched_thread *thread,
+                        bool may_be_zombie)
 {
+    if (fg_census_read_schedule(census, thread) && !(may_be_zombie && has_ended(census, thread)))
+        return;
+    if (census->observer.take_departure)
+        census->observer.take_departure(census->observer.context, thread);
+    fg_herald_thread_exit(census, thread);
+    remove_thread(census, thread);
+}
+
+/* Takes the threads that have gone or become idle off the list. */
+static void prune_active(struct fg_census *census, uint64_t now)
+{
+    size_t kept = 0;
+    for (size_t index = 0; index < census->active.count; index++) {
+        struct fg_watched_thread *thread = fg_census_thread(census, census->active.items[index]);
+        if (!thread)
+            continue;
+        thread->is_listed = is_active(census, thread, now);
+        if (thread->is_listed)
+            census->active.items[kept++] = thread->gauge.tid;
+    }
+    census->active.count = kept;
+    if (census->threads.entries.count <= FEW_THREADS)
+        for (size_t index = 0; index < census->threads.entries.count; index++)
+            list_as_active(census, census->threads.entries.items[index].pointer);
+}
+
+void fg_census_sweep(struct fg_census *census)
+{
+    fg_chore_begin(&census->sweeping, UINT64_MAX);
     for (size_t index = census->threads.entries.count; index-- > 0;) {
         struct fg_watched_thread *thread = census->threads.entries.items[index].pointer;
-        bool is_wanted = is_active(census, thread, now);
-        if (pass != PASS_ACTIVE)
-            is_wanted = pass == PASS_SWEEP || (!is_wanted && thread->process->is_searched);
-        if (!is_wanted)
-            continue;
-        bool may_be_zombie = pass == PASS_SWEEP && thread->gauge.tid == thread->process->pid;
-        if (!fg_census_read_schedule(census, thread) ||
-            (may_be_zombie && has_ended(census, thread))) {
-            fg_herald_thread_exit(census, thread);
-            remove_thread(census, thread);
-        }
+        poll_thread(census, thread, thread->gauge.tid == thread->process->pid);
     }
+    prune_active(census, fg_now());
+    fg_chore_end(&census->sweeping, SWEEP_PERCENT, SWEEP_REST);
 }
 
 /* Returns whether some process's idle threads should be searched. */
@@ -300,9 +332,13 @@ static bool poll_processes(struct fg_census *census)
     return is_any_searched;
 }
 
-static void search_idle_threads(struct fg_census *census, uint64_t now)
+static void search_idle_threads(struct fg_census *census)
 {
-    poll_threads(census, PASS_SEARCH, now);
+    for (size_t index = census->threads.entries.count; index-- > 0;) {
+        struct fg_watched_thread *thread = census->threads.entries.items[index].pointer;
+        if (!thread->is_listed && thread->process->is_searched)
+            poll_thread(census, thread, false);
+    }
     /* What is left was used by threads that have gone. */
     for (size_t index = 0; index < census->processes.entries.count; index++) {
         struct fg_watched_process *process = census->processes.entries.items[index].pointer;
@@ -310,30 +346,39 @@ static void search_idle_threads(struct fg_census *census, uint64_t now)
     }
 }
 
+/* To read a process's clock, the kernel goes through all its threads. */
+static bool poll_processes_if_due(struct fg_census *census, uint64_t now)
+{
+    if (census->threads.entries.count <= FEW_THREADS)
+        return poll_processes(census);
+    if (!fg_chore_begin(&census->clocking, now))
+        return false;
+    bool is_any_searched = poll_processes(census);
+    fg_chore_end(&census->clocking, CLOCK_PERCENT, 0);
+    return is_any_searched;
+}
+
 void fg_census_poll(struct fg_census *census)
 {
     uint64_t now = fg_now();
-    if (fg_chore_begin(&census->sweeping, now)) {
-        poll_threads(census, PASS_SWEEP, now);
-        fg_chore_end(&census->sweeping, SWEEP_PERCENT, SWEEP_REST);
+    if (now >= census->sweeping.due_time)
+        fg_census_sweep(census);
+    fg_census_add_newcomers(census);
+    for (size_t index = 0; index < census->active.count; index++) {
+        struct fg_watched_thread *thread = fg_census_thread(census, census->active.items[index]);
+        if (thread)
+            poll_thread(census, thread, false);
     }
-    add_newcomers(census, now);
-    poll_threads(census, PASS_ACTIVE, now);
-    if (poll_processes(census) && fg_chore_begin(&census->searching, now)) {
-        search_idle_threads(census, now);
+    if (poll_processes_if_due(census, now) && fg_chore_begin(&census->searching, now)) {
+        search_idle_threads(census);
         fg_chore_end(&census->searching, SEARCH_PERCENT, 0);
     }
-    census->active.count = 0;
-    for (size_t index = 0; index < census->threads.entries.count; index++) {
-        const struct fg_watched_thread *thread = census->threads.entries.items[index].pointer;
-        if (is_active(census, thread, now))
-            FG_ARRAY_PUSH(&census->active, thread->gauge.tid);
-    }
+    prune_active(census, now);
 }
 
 uint64_t fg_census_cpu_time(struct fg_census *census)
 {
-    poll_threads(census, PASS_SWEEP, fg_now());
+    fg_census_sweep(census);
     poll_processes(census);
     /* The first misses brief processes, and the second those that nobody has waited for. */
     return (uint64_t)FG_MAX((int64_t)census->seen_time, census->family_time);

@@ -9,6 +9,9 @@
 #include "fg/base/map.h"
 #include "gauge.h"
 
+/* The least mean gap between polls that is worth their cost while no thread is active. */
+#define FG_IDLE_GAP (10 * FG_MILLISECOND)
+
 struct fg_watched_process {
     pid_t pid;
     bool is_whole; /* with all its threads and children, rather than chosen threads */
@@ -25,6 +28,7 @@ struct fg_watched_process {
 
     /* What the reader has been told. */
     bool is_announced;
+    bool has_other_herald; /* which will tell of its exit */
     uint64_t image;
     struct fg_survey survey;
     bool may_have_new_code;
@@ -43,16 +47,28 @@ struct fg_watched_thread {
 
     char announced_name[FG_THREAD_NAME_SIZE];
     bool is_announced;
-    void *note; /* the source's own, freed with the thread */
+    bool is_listed; /* among the active */
+    bool is_being_stopped;
+    void *note;             /* the source's own, freed with the thread */
+    struct fg_watch *watch; /* the observer's own */
+};
+
+/* Zeroed is none. */
+struct fg_census_observer {
+    void (*take_reading)(void *context, struct fg_watched_thread *thread);   /* of its schedule */
+    void (*take_departure)(void *context, struct fg_watched_thread *thread); /* before it is freed */
+    void *context;
 };
 
 struct fg_census {
     struct fg_queue *queue;
     struct fg_map processes; /* by pid */
     struct fg_map threads;   /* by tid */
-    struct fg_ids active;    /* the threads that have run lately, as of the last poll */
+    struct fg_ids active;    /* the threads that have run lately; it shrinks only in a poll or sweep */
+    struct fg_census_observer observer;
     struct fg_births births;
     bool has_missed_births;
+    struct fg_chore clocking;
     struct fg_chore listing;
     struct fg_chore searching;
     struct fg_chore sweeping;
@@ -67,6 +83,12 @@ void fg_census_deinit(struct fg_census *census);
 /* Adds new threads, drops those that have gone, and reads the schedules of the active. Pointers to
  * threads and processes last until the next call. */
 void fg_census_poll(struct fg_census *census);
+
+/* Reads every thread's schedule now, and drops those that have gone. */
+void fg_census_sweep(struct fg_census *census);
+
+/* The first step of a poll, alone. It drops nothing. */
+void fg_census_add_newcomers(struct fg_census *census);
 
 /* NULL if it is not watched. */
 struct fg_watched_thread *fg_census_thread(const struct fg_census *census, pid_t tid);

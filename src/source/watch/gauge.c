@@ -118,9 +118,32 @@ bool fg_gauge_condition(struct fg_gauge *gauge, struct fg_condition *condition)
     return true;
 }
 
-uint64_t fg_gauge_sleeps(const struct fg_gauge *gauge)
+bool fg_gauge_switches(const struct fg_gauge *gauge, struct fg_switches *switches)
 {
-    FG_AUTO_BUFFER struct fg_buffer status = {0};
-    fg_proc_read(gauge->pid, gauge->tid, "status", &status);
-    return number_in(fg_status_field(fg_buffer_span(&status), "voluntary_ctxt_switches"));
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    if (!fg_proc_read(gauge->pid, gauge->tid, "status", &file))
+        return false;
+    struct fg_span status = fg_buffer_span(&file);
+    switches->sleeps = number_in(fg_status_field(status, "voluntary_ctxt_switches"));
+    switches->preemptions = number_in(fg_status_field(status, "nonvoluntary_ctxt_switches"));
+    return true;
+}
+
+uint64_t fg_gauge_image(pid_t pid)
+{
+    struct fg_gauge gauge = fg_gauge_of(pid, pid);
+    struct fg_condition condition = {0};
+    fg_gauge_condition(&gauge, &condition);
+    fg_gauge_close(&gauge);
+    return condition.image;
+}
+
+bool fg_gauge_check(struct fg_error *error)
+{
+    struct fg_gauge own = fg_gauge_of(getpid(), gettid());
+    struct fg_schedule schedule;
+    bool has_schedule = fg_gauge_schedule(&own, &schedule) && schedule.turns > 0;
+    fg_gauge_close(&own);
+    return has_schedule || fg_fail(error, "watching threads needs /proc/PID/schedstat; mount /proc for this "
+                                          "pid namespace, on a kernel with CONFIG_SCHED_INFO");
 }

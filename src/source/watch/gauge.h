@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "fg/base/error.h"
+
 enum fg_gauge_file {
     FG_GAUGE_SCHEDSTAT,
     FG_GAUGE_STAT,
@@ -26,6 +28,12 @@ struct fg_schedule {
     uint64_t running;
     uint64_t waiting; /* for a CPU */
     uint64_t turns;   /* how often it was given one */
+};
+
+/* How often a thread has left a CPU. */
+struct fg_switches {
+    uint64_t sleeps; /* of its own accord */
+    uint64_t preemptions;
 };
 
 #define FG_THREAD_NAME_SIZE 16
@@ -49,8 +57,14 @@ void fg_gauge_close(struct fg_gauge *gauge);
 bool fg_gauge_schedule(struct fg_gauge *gauge, struct fg_schedule *schedule);
 bool fg_gauge_condition(struct fg_gauge *gauge, struct fg_condition *condition);
 
-/* How often the thread has left a CPU of its own accord; 0 if that cannot be read. Slower. */
-uint64_t fg_gauge_sleeps(const struct fg_gauge *gauge);
+/* Slower than those. */
+bool fg_gauge_switches(const struct fg_gauge *gauge, struct fg_switches *switches);
+
+/* The `image` of a process's condition; 0 if that cannot be read. */
+uint64_t fg_gauge_image(pid_t pid);
+
+/* Whether this kernel shows schedules at all. */
+bool fg_gauge_check(struct fg_error *error);
 
 static inline bool fg_condition_is_dead(const struct fg_condition *condition)
 {

@@ -61,6 +61,16 @@ void fg_herald_sample(struct fg_census *census, struct fg_watched_thread *thread
     fg_queue_push(census->queue, &event);
 }
 
+void fg_herald_yield(struct fg_watched_thread *thread)
+{
+    struct fg_watched_process *process = thread->process;
+    fg_survey_deinit(&process->survey);
+    process->is_announced = true;
+    process->has_other_herald = true;
+    process->image = thread->condition.image;
+    thread->is_announced = false;
+}
+
 static void announce_exit(struct fg_census *census, pid_t pid, pid_t tid)
 {
     fg_queue_push(census->queue, &(struct fg_event){FG_EVENT_EXIT, fg_now(), pid, tid});
@@ -75,7 +85,7 @@ void fg_herald_thread_exit(struct fg_census *census, const struct fg_watched_thr
 
 void fg_herald_process_exit(struct fg_census *census, const struct fg_watched_process *process)
 {
-    if (process->is_announced)
+    if (process->is_announced && !process->has_other_herald)
         announce_exit(census, process->pid, process->pid);
 }
 

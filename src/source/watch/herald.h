@@ -16,6 +16,9 @@ bool fg_herald_survey(struct fg_census *census, struct fg_watched_thread *thread
 void fg_herald_sample(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time,
                       const struct fg_sample *sample);
 
+/* Somebody else announces the thread's program, as of its last condition, and later its exit. */
+void fg_herald_yield(struct fg_watched_thread *thread);
+
 void fg_herald_thread_exit(struct fg_census *census, const struct fg_watched_thread *thread);
 void fg_herald_process_exit(struct fg_census *census, const struct fg_watched_process *process);
 

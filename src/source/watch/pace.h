@@ -1,0 +1,37 @@
+/* When to look at the threads: in rounds whose gaps are exponentially distributed, and which
+ * therefore keep step with no periodic work. */
+#ifndef FG_SOURCE_WATCH_PACE_H
+#define FG_SOURCE_WATCH_PACE_H
+
+#include <stdint.h>
+
+/* Times are in nanoseconds. */
+struct fg_pace {
+    uint64_t period;   /* the CPU time that a weight of 1 stands for */
+    uint64_t tick;     /* the most by which a running thread's CPU time lags */
+    uint64_t mean_gap; /* between rounds, as it has turned out lately */
+    uint64_t round_time;
+    uint64_t cost; /* the CPU time that a round has lately taken */
+    unsigned short random[3];
+};
+
+struct fg_pace fg_pace_of(uint64_t rate, uint64_t tick, uint64_t now);
+
+/* The length of this kernel's scheduler tick. */
+uint64_t fg_scheduler_tick(void);
+
+/* Notes that a round begins, and later what CPU time it took. */
+void fg_pace_begin_round(struct fg_pace *pace, uint64_t now);
+void fg_pace_end_round(struct fg_pace *pace, uint64_t cost);
+
+/* Draws the gap before the next round. Its mean is at least `least_mean`, and long enough for the
+ * rounds to take only a small share of a CPU. */
+uint64_t fg_pace_draw_gap(struct fg_pace *pace, uint64_t least_mean);
+
+/* Above 0, up to 1. */
+double fg_pace_draw_fraction(struct fg_pace *pace);
+
+/* Asks that the calling thread, and those that it starts, get a CPU as soon as they wake. */
+void fg_ask_for_promptness(void);
+
+#endif

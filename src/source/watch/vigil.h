@@ -1,0 +1,45 @@
+/* Records the waiting of a census's threads from outside, beside a source that samples them while
+ * they run. It stops, wakes and signals none. It is used as its census is: by one thread at a time.
+ */
+#ifndef FG_SOURCE_WATCH_VIGIL_H
+#define FG_SOURCE_WATCH_VIGIL_H
+
+#include "census.h"
+#include "pace.h"
+
+/* The least mean gap between polls that is worth their cost. */
+#define FG_VIGIL_GAP FG_MILLISECOND
+
+struct fg_vigil;
+
+/* Whether the kernel shows us where this process's threads wait. Fails with the remedy. */
+bool fg_vigil_check(pid_t pid, struct fg_error *error);
+
+/* Time counts from now; for a command that is held, from when its image ceases to be `held_image`.
+ * The census, the pace and the log outlive the vigil. */
+struct fg_vigil *fg_vigil_start(struct fg_census *census, const struct fg_pace *pace,
+                                enum fg_mode mode, uint64_t held_image, const struct fg_log *log);
+
+/* Reports all that is still owed, and frees the vigil. */
+void fg_vigil_finish(struct fg_vigil *vigil);
+
+/* Takes the place of fg_census_poll. It also looks at the threads that have run, and each second
+ * reports the open waits and settles the queue. */
+void fg_vigil_poll(struct fg_vigil *vigil);
+
+/* Whether the thread has been preempted for long enough to be worth a stop, to see where. */
+bool fg_vigil_wants_stack(const struct fg_watched_thread *thread);
+
+/* The source has let go of a thread that it kept stopped for `duration`. */
+void fg_vigil_excuse(struct fg_watched_thread *thread, uint64_t duration);
+
+/* Reports with this stack, on which the thread was caught running, the time that it has run and
+ * been preempted since it last was. The sample's weight is ignored. */
+void fg_vigil_take_running(struct fg_vigil *vigil, struct fg_watched_thread *thread, uint64_t time,
+                           const struct fg_sample *sample);
+
+/* Takes the place of fg_queue_push, for a source that learns of programs, mappings and exits
+ * without the census. Its samples weigh in periods of CPU time. */
+void fg_vigil_relay(struct fg_vigil *vigil, const struct fg_event *event);
+
+#endif
