@@ -62,8 +62,8 @@ static bool check_access(pid_t pid, pid_t tid, struct fg_error *error)
     uint64_t owner = 0;
     if (!fg_parse_decimal(fg_span_word(&users), &owner) || owner == geteuid())
         return fg_fail(error,
-                       "process %d is protected: it has privileges, or has changed its user; run "
-                       "as root, with CAP_SYS_PTRACE",
+                       "process %d is protected: it has privileges, has changed its user, or has "
+                       "made itself non-dumpable (prctl); run as root, with CAP_SYS_PTRACE",
                        pid);
     const struct passwd *user = getpwuid((uid_t)owner);
     FG_AUTO_FREE char *name = user ? fg_duplicate(user->pw_name) : fg_format("%u", (uid_t)owner);

@@ -110,6 +110,9 @@ static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
         fg_decoder_reclaim(&timer->decoder, is_thread_alive);
         fg_tracker_sweep(&timer->tracker);
     }
+    /* No later drain is waited for, so those just found gone end now. */
+    if (is_last)
+        fg_tracker_sweep(&timer->tracker);
     uint64_t lost = timer->decoder.lost_weight - feed->totals.lost_at_origin;
     /* The vigil reports the time of a lost sample all the same, as unseen. */
     if (lost > 0 && !timer->tracker.vigil) {
