@@ -22,8 +22,10 @@ struct fg_walker *fg_walker_create(const struct fg_record_options *options)
     struct fg_walker *walker = FG_NEW(struct fg_walker);
     walker->unwinder = fg_unwinder_create(options->unwind);
     fg_unwinder_set_reader(walker->unwinder, read_memory);
-    if (options->wants_stitching)
+    if (options->wants_stitching) {
         walker->stitcher = fg_stitcher_create(walker->unwinder);
+        fg_unwinder_allow_inference(walker->unwinder);
+    }
     return walker;
 }
 
@@ -67,7 +69,10 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
     if (has_user_stack(process, sample)) {
         stack->is_kernel_only = false;
         stack->stop = fg_unwind(walker->unwinder, process, sample, frames);
-        if (walker->stitcher)
+        stack->stitched_count = fg_unwinder_inferred_count(walker->unwinder);
+        if (stack->stitched_count > 0)
+            stack->stitch = FG_STITCH_JOINED;
+        else if (walker->stitcher)
             stitch(walker->stitcher, event, frames, stack);
     } else {
         frames->count = 0;

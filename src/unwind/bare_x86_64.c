@@ -101,16 +101,26 @@ static uint64_t call_target(const unsigned char *end, uint64_t address)
     return end[-CALL_LENGTH] == CALL_DIRECT ? address + distance : 0;
 }
 
+bool fg_call_at(struct fg_frame caller, uint64_t *target)
+{
+    struct fg_span code = fg_module_bytes(caller.module, caller.address + 1 - LONGEST_CALL);
+    if (code.length < LONGEST_CALL)
+        return false;
+    const unsigned char *end = (const unsigned char *)code.bytes + LONGEST_CALL;
+    *target = call_target(end, caller.address + 1);
+    /* The byte that starts a direct call may be part of something else. */
+    if (fg_module_bytes(caller.module, *target).length == 0)
+        *target = 0;
+    return is_call(end);
+}
+
 bool fg_calls_directly(struct fg_frame caller, struct fg_frame callee)
 {
     uint64_t start;
-    if (!caller.module || caller.module != callee.module ||
-        !fg_module_function_start(callee.module, callee.address, &start))
-        return false;
-    struct fg_span code = fg_module_bytes(caller.module, caller.address + 1 - CALL_LENGTH);
-    return code.length >= CALL_LENGTH &&
-           call_target((const unsigned char *)code.bytes + CALL_LENGTH, caller.address + 1) ==
-               start;
+    uint64_t target;
+    return caller.module && caller.module == callee.module &&
+           fg_module_function_start(callee.module, callee.address, &start) &&
+           fg_call_at(caller, &target) && target == start;
 }
 
 /* A word of the stack that points into code, taken as a return address. */

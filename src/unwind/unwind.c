@@ -1,6 +1,7 @@
 #include "fg/unwind/unwind.h"
 
 #include "bare.h"
+#include "recover.h"
 
 struct fg_unwinder *fg_unwinder_create(enum fg_unwind_method method)
 {
@@ -17,6 +18,8 @@ void fg_unwinder_destroy(struct fg_unwinder *unwinder)
     fg_rules_deinit(&unwinder->rules);
     fg_interpreter_deinit(&unwinder->interpreter);
     FG_ARRAY_FREE(&unwinder->stack_pointers);
+    fg_map_deinit(&unwinder->shapes);
+    fg_map_deinit(&unwinder->links);
     free(unwinder);
 }
 
@@ -25,8 +28,18 @@ void fg_unwinder_set_reader(struct fg_unwinder *unwinder, fg_memory_reader *read
     unwinder->read_memory = read_memory;
 }
 
-static const struct fg_rule *rule_for(struct fg_unwinder *unwinder, const struct fg_walk *walk,
-                                      struct fg_frame frame)
+void fg_unwinder_allow_inference(struct fg_unwinder *unwinder)
+{
+    unwinder->may_infer = true;
+}
+
+size_t fg_unwinder_inferred_count(const struct fg_unwinder *unwinder)
+{
+    return unwinder->inferred_count;
+}
+
+const struct fg_rule *fg_rule_for(struct fg_unwinder *unwinder, const struct fg_walk *walk,
+                                  struct fg_frame frame)
 {
     static const struct fg_rule none = {.kind = FG_RULE_NONE};
     if (!frame.module)
@@ -71,7 +84,7 @@ static bool step_by_rule(struct fg_unwinder *unwinder, struct fg_walk *walk,
 static bool step(struct fg_unwinder *unwinder, struct fg_walk *walk, struct fg_frame *frame,
                  bool is_first)
 {
-    const struct fg_rule *rule = rule_for(unwinder, walk, *frame);
+    const struct fg_rule *rule = fg_rule_for(unwinder, walk, *frame);
     enum fg_rule_kind kind = rule->kind;
     bool is_signal = kind == FG_RULE_SIGNAL || kind == FG_RULE_SIGRETURN;
     /* A trampoline is returned to, but has called nothing. */
@@ -129,6 +142,7 @@ enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *p
 {
     frames->count = 0;
     unwinder->stack_pointers.count = 0;
+    unwinder->inferred_count = 0;
     if (!fg_register_is_known(&sample->registers, FG_PC))
         return FG_UNWIND_NO_INFORMATION;
     if (sample->is_foreign || !fg_register_is_known(&sample->registers, FG_SP)) {
@@ -147,6 +161,8 @@ enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *p
         .stack_size = sample->stack_size,
     };
     enum fg_unwind_stop stop = fg_unwind_from(unwinder, &unwinder->walk, frames);
+    if (stop != FG_UNWIND_COMPLETE && !fg_register_is_known(&sample->registers, FG_FP))
+        stop = fg_recover(unwinder, stop, frames);
     return stop == FG_UNWIND_COPY_EXHAUSTED && unwinder->walk.has_left_stack ? FG_UNWIND_OTHER_STACK
                                                                              : stop;
 }

@@ -11,10 +11,19 @@ struct fg_unwinder {
     struct fg_rules rules;
     struct fg_interpreter interpreter;
 
+    bool may_infer;
+    struct fg_map shapes; /* what recovery has read off the code, by a hash of the frames */
+    struct fg_map links;
+
     /* Of the latest fg_unwind: where it stopped, and the stack pointer of each of its frames. */
     struct fg_walk walk;
     FG_ARRAY(uint64_t) stack_pointers;
+    size_t inferred_count;
 };
+
+/* For the walk's current frame. Lasts until the next call. */
+const struct fg_rule *fg_rule_for(struct fg_unwinder *unwinder, const struct fg_walk *walk,
+                                  struct fg_frame frame);
 
 /* Appends the walk's current frame and its callers to `frames`. */
 enum fg_unwind_stop fg_unwind_from(struct fg_unwinder *unwinder, struct fg_walk *walk,

@@ -33,6 +33,13 @@ void fg_unwinder_destroy(struct fg_unwinder *unwinder);
 /* Lets it read generated code, to tell where that has no frame. */
 void fg_unwinder_set_reader(struct fg_unwinder *unwinder, fg_memory_reader *read_memory);
 
+/* Lets it search the stack for a caller, where a sample has no frame pointer and the size of a
+ * frame cannot be derived from its code. */
+void fg_unwinder_allow_inference(struct fg_unwinder *unwinder);
+
+/* How many of the outermost frames of the latest walk rest on such a search. */
+size_t fg_unwinder_inferred_count(const struct fg_unwinder *unwinder);
+
 /* Walks the stack copied in `sample`, and says why it stopped. Reads no stack memory
  * outside the copy. `frames` belongs to the caller and is overwritten. */
 enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *process,

@@ -1,0 +1,199 @@
+/* Reads blocked children from outside, with no frame pointer. Then stops them to get all of their
+ * registers, and requires the same frames. */
+#include "support/test.h"
+
+#include <alloca.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "live.h"
+#include "source/ptrace/machine.h"
+#include "source/watch/parked.h"
+
+#define FRAME __attribute__((noinline, no_sanitize("address", "undefined")))
+#define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
+#define KEEP_FRAME_POINTER() KEEP(__builtin_frame_address(0))
+
+/* So that the compiler makes no copy of a function for a constant argument. */
+static volatile size_t none = 0;
+static volatile size_t page = 4096;
+
+/* As the C library's wrappers, it saves no register. */
+void bare_pause(void);
+__asm__(".text\nbare_pause: .cfi_startproc\nmov $34, %eax\nsyscall\nret\n.cfi_endproc");
+
+static FRAME void fixed(size_t waits)
+{
+    char room[600];
+    KEEP_FRAME_POINTER();
+    if (waits)
+        bare_pause();
+    KEEP(room);
+}
+
+static FRAME void growing(size_t size)
+{
+    char *room = alloca(size);
+    KEEP(room);
+    if (size)
+        bare_pause();
+    KEEP(room);
+}
+
+static FRAME void aligned(size_t size)
+{
+    _Alignas(64) char room[100];
+    KEEP(alloca(size));
+    bare_pause();
+    KEEP(room);
+}
+
+static FRAME void leave_frames_behind(size_t size)
+{
+    char room[200];
+    KEEP_FRAME_POINTER();
+    fixed(size);
+    growing(size);
+    KEEP(room);
+}
+
+static FRAME void growing_late(size_t size)
+{
+    leave_frames_behind(none);
+    char *room = alloca(size);
+    KEEP(room);
+    bare_pause();
+    KEEP(room);
+}
+
+static FRAME void over_stale_frames(size_t size)
+{
+    KEEP_FRAME_POINTER();
+    leave_frames_behind(none);
+    growing(size);
+    KEEP(size);
+}
+
+static FRAME void recursive(size_t size)
+{
+    char *room = alloca(size);
+    KEEP(room);
+    if (size > page / 8)
+        recursive(size / 2);
+    else
+        bare_pause();
+    KEEP(room);
+}
+
+static void run_shell(size_t unused)
+{
+    (void)unused;
+    int ends[2];
+    if (pipe(ends) == 0 && dup2(ends[0], STDIN_FILENO) >= 0)
+        execlp("bash", "bash", "-c", "f() { read -r x; }; g() { f; }; g", NULL);
+}
+
+/* False if it could not be stopped, or did not come to wait. */
+static bool observe(pid_t child, const char *wait, struct fg_parked *parked,
+                    struct fg_machine *machine)
+{
+    for (int tries = 0; tries < 10000; tries++, usleep(1000))
+        if (fg_parked_read(parked, child, child, NULL) == FG_PARKED_READ && parked->sample.wait &&
+            strcmp(parked->sample.wait, wait) == 0)
+            return ptrace(PTRACE_ATTACH, child, 0, 0) == 0 && waitpid(child, NULL, 0) == child &&
+                   fg_machine_read(child, false, machine);
+    return false;
+}
+
+/* Returns how many frames were inferred. */
+static size_t assert_same_frames(void (*body)(size_t), const char *wait)
+{
+    pid_t child = fork();
+    assert_true(child >= 0);
+    if (child == 0) {
+        body(page);
+        _exit(1);
+    }
+    struct fg_parked parked = {0};
+    struct fg_machine machine = {0};
+    bool is_observed = observe(child, wait, &parked, &machine);
+    struct fg_processes *processes = fg_processes_create();
+    announce_mappings(processes, child);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    assert_true(is_observed);
+
+    struct fg_process *process = fg_processes_get(processes, child);
+    struct fg_unwinder *unwinder = fg_unwinder_create(FG_UNWIND_AUTO);
+    struct fg_frames whole = {0};
+    struct fg_frames frames = {0};
+    struct fg_sample full = parked.sample;
+    full.registers = machine.registers;
+    assert_int_equal(fg_unwind(unwinder, process, &full, &whole), FG_UNWIND_COMPLETE);
+    enum fg_unwind_stop unaided = fg_unwind(unwinder, process, &parked.sample, &frames);
+    assert_true(frames_start_with(&whole, &frames));
+
+    fg_unwinder_allow_inference(unwinder);
+    assert_int_equal(fg_unwind(unwinder, process, &parked.sample, &frames), FG_UNWIND_COMPLETE);
+    assert_int_equal(frames.count, whole.count);
+    assert_true(frames_start_with(&whole, &frames));
+    size_t inferred = fg_unwinder_inferred_count(unwinder);
+    assert_int_equal(unaided == FG_UNWIND_COMPLETE, inferred == 0);
+
+    FG_ARRAY_FREE(&whole);
+    FG_ARRAY_FREE(&frames);
+    fg_unwinder_destroy(unwinder);
+    fg_processes_destroy(processes);
+    fg_parked_deinit(&parked);
+    return inferred;
+}
+
+TEST(a_fixed_frame_is_derived_from_its_prologue)
+{
+    assert_int_equal(assert_same_frames(fixed, "sys_pause"), 0);
+}
+
+TEST(the_callers_of_a_frame_that_grows_or_is_aligned_are_inferred)
+{
+    assert_true(assert_same_frames(growing, "sys_pause") > 0);
+    assert_true(assert_same_frames(aligned, "sys_pause") > 0);
+    assert_true(assert_same_frames(recursive, "sys_pause") > 0);
+}
+
+TEST(frames_that_earlier_calls_left_behind_are_passed_over)
+{
+    assert_same_frames(over_stale_frames, "sys_pause");
+    assert_same_frames(growing_late, "sys_pause");
+}
+
+TEST(a_stock_shell_has_its_whole_stack)
+{
+    assert_same_frames(run_shell, "sys_read");
+}
+
+TEST(a_thread_that_has_gone_is_not_read)
+{
+    struct fg_parked parked = {0};
+    pid_t child = fork();
+    assert_true(child >= 0);
+    if (child == 0)
+        _exit(0);
+    siginfo_t report;
+    assert_int_equal(waitid(P_PID, (id_t)child, &report, WEXITED), 0);
+    assert_int_equal(fg_parked_read(&parked, child, child, NULL), FG_PARKED_FAILED);
+    assert_null(parked.sample.stack);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_fixed_frame_is_derived_from_its_prologue),
+        cmocka_unit_test(the_callers_of_a_frame_that_grows_or_is_aligned_are_inferred),
+        cmocka_unit_test(frames_that_earlier_calls_left_behind_are_passed_over),
+        cmocka_unit_test(a_stock_shell_has_its_whole_stack),
+        cmocka_unit_test(a_thread_that_has_gone_is_not_read),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
