@@ -20,6 +20,8 @@ const struct fg_program fg_program = {"fg-record", 125};
 
 struct options {
     struct fg_record_options record;
+    bool wants_off_cpu;
+    bool wants_wall;
     bool is_quiet;
 };
 
@@ -66,10 +68,10 @@ static const struct fg_option option_table[] = {
      FIELD(record.source.scope.cgroup)},
 
     {.help = "Sampling"},
-    {"off-cpu", 0, NULL, "record the time that threads spend off the CPU", fg_set_constant,
-     FIELD(record.source.mode), .constant = FG_MODE_OFF_CPU},
-    {"wall", 0, NULL, "record every thread in every state", fg_set_constant,
-     FIELD(record.source.mode), .constant = FG_MODE_WALL},
+    {"off-cpu", 0, NULL, "record the time that threads wait: blocked, or for a CPU", fg_set_true,
+     FIELD(wants_off_cpu)},
+    {"wall", 0, NULL, "record all the time of every thread, running or waiting", fg_set_true,
+     FIELD(wants_wall)},
     {"freq", 'F', "HZ", "take HZ samples in each second of CPU time (default 99)", fg_set_number,
      FIELD(record.source.rate), .minimum = 1, .maximum = HIGHEST_RATE},
     {"event", 'e', "EVENT", "sample cycles, page-faults, a tracepoint... instead of time",
@@ -85,7 +87,7 @@ static const struct fg_option option_table[] = {
     {.help = "Stacks"},
     {"unwind", 0, "METHOD", "how to walk stacks: auto, fp or libunwind", fg_set_choice,
      FIELD(record.unwind), .choices = unwind_names},
-    {"no-stitch", 0, NULL, "never complete a deep stack by inference", fg_set_false,
+    {"no-stitch", 0, NULL, "never complete a stack by inference", fg_set_false,
      FIELD(record.wants_stitching)},
     {"no-inline", 0, NULL, "leave out inlined functions", fg_set_false,
      FIELD(record.symbols.wants_inlined)},
@@ -112,6 +114,8 @@ static const struct fg_command command = {
     .examples = "fg-record -- g++ -O2 -c big.cpp | fg-fold | fg-svg > flame.svg\n"
                 "fg-record -F 999 -d 30 -o server.samples.zst ./server\n"
                 "fg-record -p $(pgrep nginx) -d 30 | fg-fold | fg-svg > nginx.svg\n"
+                "fg-record --off-cpu -p 4100 -d 30 | fg-fold | fg-svg > waiting.svg\n"
+                "fg-record --wall -- make | fg-fold | fg-svg > everything.svg\n"
                 "fg-record -G nginx.service -e page-faults -o faults.samples -- sleep 10",
     .options = option_table,
     .option_count = FG_COUNT(option_table),
@@ -160,6 +164,19 @@ static void refuse_nonsense(const struct fg_record_options *options)
         fg_usage_error("-F and -c both say how often to sample; give one");
 }
 
+static enum fg_mode choose_mode(const struct options *options)
+{
+    const struct fg_source_options *source = &options->record.source;
+    if (!options->wants_off_cpu && !options->wants_wall)
+        return FG_MODE_CPU;
+    if (options->wants_off_cpu && options->wants_wall)
+        fg_usage_error("--wall includes all that --off-cpu records; give one");
+    if (source->event || source->period > 0)
+        fg_usage_error("%s measures time, so it cannot be combined with %s",
+                       options->wants_wall ? "--wall" : "--off-cpu", source->event ? "-e" : "-c");
+    return options->wants_wall ? FG_MODE_WALL : FG_MODE_OFF_CPU;
+}
+
 int main(int argc, char **argv)
 {
     struct options options = {.record = {.wants_stitching = true, .symbols.wants_inlined = true}};
@@ -169,6 +186,7 @@ int main(int argc, char **argv)
     source->is_rate_chosen = source->rate > 0;
     if (!source->is_rate_chosen)
         source->rate = DEFAULT_RATE;
+    source->mode = choose_mode(&options);
     refuse_nonsense(&options.record);
 
     int status = fg_record(&options.record);

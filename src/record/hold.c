@@ -87,7 +87,7 @@ static void write_sample(struct fg_hold *hold, const struct fg_event *event,
                          const char *thread_name, struct fg_stack *stack)
 {
     fg_write_sample(hold->writer, event, thread_name, stack);
-    fg_tally_sample(hold->tally, event->sample.weight, stack);
+    fg_tally_sample(hold->tally, &event->sample, stack);
     free_locations(stack);
 }
 

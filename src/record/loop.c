@@ -4,6 +4,7 @@
 
 #include "fg/base/clock.h"
 #include "hold.h"
+#include "starvation.h"
 #include "summary.h"
 #include "walker.h"
 #include "writer.h"
@@ -25,6 +26,7 @@ struct fg_loop {
     struct fg_hold *hold;
     struct fg_writer writer;
     struct fg_tally tally;
+    struct fg_starvation starvation;
 
     struct fg_frames frames;
     struct fg_stack stack;
@@ -109,6 +111,8 @@ static bool advance_output(struct fg_loop *loop, struct fg_error *error)
 static bool take_sample(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
 {
     struct fg_process *process = fg_processes_get(loop->processes, event->pid);
+    if (loop->options->source.mode == FG_MODE_CPU)
+        fg_starvation_observe(&loop->starvation, event);
     fg_walker_walk(loop->walker, process, event, &loop->frames, &loop->stack);
     name_frames(loop, process, &event->sample);
     const char *thread_name = fg_processes_thread_name(loop->processes, event->pid, event->tid);
@@ -173,6 +177,7 @@ bool fg_loop_run(struct fg_loop *loop, struct fg_error *error)
         .writes_to_file = loop->options->output != NULL,
     };
     bool is_whole = fg_source_finish(loop->source, &summary.totals, error);
+    summary.starved_time = fg_starvation_time(&loop->starvation, summary.totals.cpu_time);
     fg_writer_set_unsampled(&loop->writer, fg_summary_unsampled(&summary));
     fg_write_totals(&loop->writer, loop->time, loop->tally.lost, is_whole);
     if (!fg_output_finish(loop->output, error))

@@ -10,6 +10,7 @@ struct fg_summary {
     struct fg_source_totals totals;
     struct fg_tally *tally; /* gets ranked; its modules must still exist */
     uint64_t elapsed;       /* in nanoseconds */
+    uint64_t starved_time;  /* an estimate of the wait for a CPU, in a CPU recording */
     enum fg_unwind_method unwind;
     bool writes_to_file;
     struct fg_scope scope; /* empty for a command that was launched */

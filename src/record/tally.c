@@ -26,9 +26,12 @@ static void blame(struct fg_blames *blames, const struct fg_named_frame *frame, 
     blames->weight += weight;
 }
 
-void fg_tally_sample(struct fg_tally *tally, uint64_t weight, const struct fg_stack *stack)
+void fg_tally_sample(struct fg_tally *tally, const struct fg_sample *sample,
+                     const struct fg_stack *stack)
 {
+    uint64_t weight = sample->weight;
     tally->samples++;
+    tally->by_state[sample->state] += weight;
     tally->weight += weight;
     if (stack->is_kernel_only)
         tally->kernel_only += weight;

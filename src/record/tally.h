@@ -22,6 +22,7 @@ struct fg_blames {
 struct fg_tally {
     uint64_t samples;
     uint64_t weight;
+    uint64_t by_state[FG_RUNNABLE + 1];
     uint64_t lost;
     uint64_t kernel_only;
     uint64_t truncated;
@@ -35,7 +36,8 @@ struct fg_tally {
 
 void fg_tally_deinit(struct fg_tally *tally);
 
-void fg_tally_sample(struct fg_tally *tally, uint64_t weight, const struct fg_stack *stack);
+void fg_tally_sample(struct fg_tally *tally, const struct fg_sample *sample,
+                     const struct fg_stack *stack);
 
 /* Takes in any event, and counts those that are not samples. */
 void fg_tally_event(struct fg_tally *tally, const struct fg_event *event);

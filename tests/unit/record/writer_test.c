@@ -79,6 +79,20 @@ TEST(a_thread_off_the_cpu_has_its_state_innermost)
     assert_sample("kiln", false, FG_BLOCKED, ":\n\t0 [blocked] ([unknown])\n\t4a10 dip");
 }
 
+TEST(a_wait_is_a_kernel_frame_below_the_state)
+{
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    struct fg_writer writer;
+    start(&writer, false, &text);
+    struct fg_named_frame frame = {&location};
+    struct fg_stack stack = {{&frame, 1}};
+    struct fg_event event = {FG_EVENT_SAMPLE, .sample = {2, FG_BLOCKED, .wait = "sys_futex"}};
+    fg_write_sample(&writer, &event, "kiln", &stack);
+    assert_contains(fg_buffer_text(&text),
+                    "[blocked] ([unknown])\n\t0 sys_futex ([kernel.kallsyms])\n\t4a10 dip");
+    fg_writer_deinit(&writer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -87,6 +101,7 @@ int main(void)
         cmocka_unit_test(with_lines_every_frame_has_a_source_row),
         cmocka_unit_test(a_thread_name_cannot_break_the_line),
         cmocka_unit_test(a_thread_off_the_cpu_has_its_state_innermost),
+        cmocka_unit_test(a_wait_is_a_kernel_frame_below_the_state),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

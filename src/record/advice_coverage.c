@@ -1,0 +1,128 @@
+#include <inttypes.h>
+
+#include "advice.h"
+#include "wording.h"
+
+/* Some CPU time always falls after a thread's last sample. */
+#define NOTABLE_UNSAMPLED_PERCENT 10.0
+#define NOTABLE_UNSAMPLED_PERIODS 5.0
+
+/* In a shorter recording, starting and ending the command count for too much. */
+#define SHORTEST_FOR_WAITS (FG_SECOND / 2)
+
+static const char *fewer_samples(const struct fg_summary *summary)
+{
+    return summary->facts.rate > 0 ? "lower -F" : "raise -c";
+}
+
+static const char *more_samples(const struct fg_summary *summary)
+{
+    return summary->facts.rate > 0 ? "raise -F" : "lower -c";
+}
+
+static void advise_on_losses(const struct fg_summary *summary, const struct fg_log *log)
+{
+    const struct fg_source_totals *totals = &summary->totals;
+    uint64_t all = summary->tally->weight + summary->tally->lost;
+    const char *fewer = fewer_samples(summary);
+    const char *or_memory = is_perf(summary) ? ", or raise ulimit -l" : "";
+    const char *or_file = summary->writes_to_file ? "" : ", or write to a file with -o";
+    if (totals->lost_at_origin > 0)
+        fg_log(log, "%s lost because the sample buffers overflowed; %s%s",
+               share(totals->lost_at_origin, all).text, fewer, or_memory);
+    if (totals->lost_in_queue > 0)
+        fg_log(log, "%s lost because the output fell behind; %s%s",
+               share(totals->lost_in_queue, all).text, fewer, or_file);
+    if (totals->lost_changes > 0)
+        fg_log(log,
+               "%" PRIu64 " record%s of mappings and processes lost, so some names may be "
+               "missing or wrong; %s%s%s",
+               totals->lost_changes, plural(totals->lost_changes, "s"), fewer, or_memory, or_file);
+    if (totals->throttles > 0)
+        fg_log(log, "the kernel throttled the sampling %" PRIu64 " time%s; %s", totals->throttles,
+               plural(totals->throttles, "s"), fewer);
+}
+
+uint64_t fg_summary_unsampled(const struct fg_summary *summary)
+{
+    double expected = seconds(summary->totals.cpu_time) * (double)summary->facts.rate;
+    double missing = expected - (double)(summary->tally->weight + summary->tally->lost);
+    bool is_one_mode = strchr(summary->facts.event, ':') != NULL; /* as in cpu-clock:u */
+    bool is_notable = samples_time(summary) && !is_one_mode &&
+                      missing >= NOTABLE_UNSAMPLED_PERIODS &&
+                      100 * missing >= NOTABLE_UNSAMPLED_PERCENT * expected;
+    return is_notable ? (uint64_t)missing : 0;
+}
+
+static const char *unsampled_cause(const struct fg_summary *summary)
+{
+    if (is_perf(summary) && !summary->facts.sees_kernel)
+        return "time in the kernel needs root or kernel.perf_event_paranoid=1, and threads "
+               "that run for less than a period need a higher -F";
+    if (summary->totals.throttles > 0)
+        return "the kernel cannot keep up with this rate; lower -F";
+    if (strcmp(summary->facts.backend, "timer") == 0)
+        return "the timer misses start-up, exit, and programs that cannot load its agent";
+    return "threads that run for less than a period are missed; raise -F";
+}
+
+static void advise_on_events(const struct fg_summary *summary, const struct fg_log *log)
+{
+    uint64_t seen = summary->tally->weight + summary->tally->lost;
+    uint64_t all = strcmp(summary->facts.unit, "ns") == 0 ? summary->totals.cpu_time
+                                                          : summary->totals.event_count;
+    if (seen == 0 && all == 0)
+        fg_log(log, "%s never happened", summary->facts.event);
+    else if (seen == 0)
+        fg_log(log, "%s did not happen often enough for a sample; %s", summary->facts.event,
+               more_samples(summary));
+    else if (seen < all && percent(all - seen, all) >= NOTABLE_UNSAMPLED_PERCENT)
+        fg_log(log, "%.0f%% of %s came after a thread's last sample; %s", percent(all - seen, all),
+               summary->facts.event, more_samples(summary));
+}
+
+static bool was_mostly_waiting(const struct fg_summary *summary)
+{
+    return !fg_scope_is_wide(&summary->scope) && summary->elapsed >= SHORTEST_FOR_WAITS &&
+           summary->totals.cpu_time + summary->starved_time < summary->elapsed / 2;
+}
+
+static void advise_on_cpu_time(const struct fg_summary *summary, const struct fg_log *log)
+{
+    uint64_t seen = summary->tally->weight + summary->tally->lost;
+    uint64_t unsampled = fg_summary_unsampled(summary);
+    bool was_waiting = was_mostly_waiting(summary);
+    if (unsampled > 0)
+        fg_log(log, "%.0f%% of the CPU time was not sampled: %s",
+               percent(unsampled, seen + unsampled), unsampled_cause(summary));
+    else if (seen == 0 && (is_attached(summary) || was_waiting))
+        fg_log(log, "too little CPU time for a sample: the target hardly ran");
+    else if (seen == 0)
+        fg_log(log, "too little CPU time for a sample; raise -F, or give the command more work");
+    if (was_waiting)
+        fg_log(log,
+               "the target was off the CPU for %s of the time, which this profile leaves out; "
+               "--wall shows where it waited",
+               share(summary->elapsed - summary->totals.cpu_time, summary->elapsed).text);
+}
+
+static void advise_on_waits(const struct fg_summary *summary, const struct fg_log *log)
+{
+    if (summary->tally->weight + summary->tally->lost > 0)
+        return;
+    if (strcmp(summary->facts.mode, "off-cpu") == 0)
+        fg_log(log, "no wait was seen; --wall records the time on the CPU too");
+    else
+        fg_log(log, "the recording was too short for a sample");
+}
+
+void fg_advise_on_coverage(const struct fg_summary *summary, const struct fg_log *log)
+{
+    advise_on_losses(summary, log);
+    if (records_waits(summary))
+        advise_on_waits(summary, log);
+    else if (samples_time(summary))
+        advise_on_cpu_time(summary, log);
+    else
+        advise_on_events(summary, log);
+}
