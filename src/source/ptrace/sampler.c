@@ -241,9 +241,12 @@ static void end_visit(struct sampler *sampler, const struct visit *visit,
     };
     if (sampler->vigil && visit->time > 0)
         fg_vigil_excuse(thread, visit->held);
-    if (sample.weight > 0 && sampler->vigil)
+    if (sample.weight == 0)
+        return;
+    fg_herald_refresh(&sampler->census, thread, visit->time);
+    if (sampler->vigil)
         fg_vigil_take_running(sampler->vigil, thread, visit->time, &sample);
-    else if (sample.weight > 0)
+    else
         fg_herald_sample(&sampler->census, thread, visit->time, &sample);
 }
 
@@ -300,8 +303,8 @@ bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
                     struct fg_error *error)
 {
     struct sampler sampler = {sampling, feed, PTHREAD_MUTEX_INITIALIZER};
-    fg_census_init(&sampler.census, &sampling->scope, feed->queue);
     sampler.pace = fg_pace_of(sampling->rate, fg_scheduler_tick(), fg_now());
+    fg_census_init(&sampler.census, &sampling->scope, feed->queue);
     if (sampling->mode != FG_MODE_CPU)
         sampler.vigil = fg_vigil_start(&sampler.census, &sampler.pace, sampling->mode,
                                        sampling->held_image, sampling->log);

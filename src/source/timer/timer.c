@@ -130,6 +130,7 @@ static void start_vigil(struct timer *timer, struct fg_queue *queue)
 {
     pid_t command = fg_launch_pid(timer->launch);
     fg_ask_for_promptness();
+    fg_pace_begin_round(&timer->pace, fg_now());
     fg_census_init(&timer->census, &(struct fg_scope){.processes = {&command, 1}}, queue);
     timer->tracker.vigil = fg_vigil_start(&timer->census, &timer->pace, timer->mode,
                                           timer->held_image, timer->tracker.escapes.log);

@@ -41,15 +41,19 @@ bool fg_herald_survey(struct fg_census *census, struct fg_watched_thread *thread
                              census->queue);
 }
 
-void fg_herald_sample(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time,
-                      const struct fg_sample *sample)
+void fg_herald_refresh(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time)
 {
     struct fg_watched_process *process = thread->process;
     if (process->may_have_new_code && fg_chore_begin(&process->surveying, fg_now())) {
         fg_herald_survey(census, thread, time);
         fg_chore_end(&process->surveying, SURVEY_PERCENT, 0);
     }
-    struct fg_event event = {FG_EVENT_NAME, time, process->pid, thread->gauge.tid,
+}
+
+void fg_herald_sample(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time,
+                      const struct fg_sample *sample)
+{
+    struct fg_event event = {FG_EVENT_NAME, time, thread->process->pid, thread->gauge.tid,
                              .name = thread->condition.name};
     if (!thread->is_announced || strcmp(thread->announced_name, event.name) != 0) {
         memcpy(thread->announced_name, event.name, sizeof(thread->announced_name));

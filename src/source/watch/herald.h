@@ -12,7 +12,10 @@ bool fg_herald_knows(const struct fg_watched_thread *thread, const struct fg_reg
 /* Reads the process's mappings through the thread, and announces what is new, an exec included. */
 bool fg_herald_survey(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time);
 
-/* Pushes the sample, after the thread's name and the mappings if they may have changed. */
+/* Surveys the process if its mappings may have changed, and that is not too costly. */
+void fg_herald_refresh(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time);
+
+/* Pushes the sample, after the thread's name if that is new. */
 void fg_herald_sample(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time,
                       const struct fg_sample *sample);
 

@@ -5,7 +5,7 @@
 struct fg_ledger fg_ledger_open(uint64_t time, struct fg_schedule totals,
                                 struct fg_switches switches)
 {
-    return (struct fg_ledger){.time = time, .totals = totals, .switches = switches};
+    return (struct fg_ledger){.time = time, .totals = totals, .switches = switches, .wait_turn = totals.turns};
 }
 
 static void move(int64_t *from, int64_t *to, int64_t amount)
@@ -63,9 +63,14 @@ void fg_ledger_divide(struct fg_ledger *ledger, struct fg_switches switches)
 int64_t fg_ledger_leave_wait(struct fg_ledger *ledger, int64_t most)
 {
     int64_t share = FG_MAX(ledger->remainder, 0) / 2;
-    if (ledger->totals.turns - ledger->wait_turn > 1)
+    uint64_t turns = ledger->totals.turns - ledger->wait_turn;
+    if (turns > 1)
         share = FG_MIN(share, most);
-    move(&ledger->remainder, &ledger->debts[FG_DEBT_BLOCKED], share);
+    /* The first wait that is seen has no other to share with. */
+    if (ledger->has_waited)
+        move(&ledger->remainder, &ledger->debts[FG_DEBT_BLOCKED], share);
+    else if (turns == 0 || share < most)
+        share *= 2;
     ledger->remainder -= share;
     move(&ledger->remainder, &ledger->debts[FG_DEBT_UNSEEN], ledger->remainder & ~INT64_C(1));
     return share;
@@ -76,6 +81,7 @@ void fg_ledger_park(struct fg_ledger *ledger, int64_t share)
     ledger->debts[FG_DEBT_BLOCKED] += share;
     ledger->wait_turn = ledger->totals.turns;
     ledger->is_parked = true;
+    ledger->has_waited = true;
     ledger->has_slept = false;
 }
 

@@ -27,6 +27,7 @@ struct fg_ledger {
     int64_t remainder; /* blocked since the last wait that was seen, or not yet counted */
     int64_t advance;   /* runnable time that was owed before the scheduler counted it */
     uint64_t wait_turn;
+    bool has_waited; /* where it was seen */
     bool is_parked; /* it has not run since it was seen to wait */
     bool has_slept; /* since then, as far as `switches` show */
 };

@@ -216,11 +216,6 @@ static void take_wait(struct fg_vigil *vigil, struct fg_watched_thread *thread)
     divide_queued(thread, NOTABLE_QUEUEING);
     int64_t most = is_back ? INT64_MAX : most_for_a_sample(vigil);
     int64_t share = fg_ledger_leave_wait(&watch->ledger, most);
-    /* The first wait that is seen has no other to share with. */
-    if (!watch->has_wait && share <= most) {
-        watch->ledger.debts[FG_DEBT_BLOCKED] -= share;
-        share *= 2;
-    }
     report_wait(vigil, thread);
     if (is_read && !fg_herald_knows(thread, &vigil->spare.sample.registers)) {
         fg_herald_survey(vigil->census, thread, watch->ledger.time);
@@ -229,6 +224,7 @@ static void take_wait(struct fg_vigil *vigil, struct fg_watched_thread *thread)
             return;
         }
     }
+    fg_herald_refresh(vigil->census, thread, watch->ledger.time);
     struct fg_parked previous = watch->wait;
     watch->wait = vigil->spare;
     vigil->spare = previous;
@@ -286,7 +282,6 @@ static void visit_all(struct fg_vigil *vigil, thread_visitor *visit)
 
 static void begin_watch(struct fg_vigil *vigil, struct fg_watched_thread *thread)
 {
-    fg_census_read_schedule(vigil->census, thread);
     start_counting(thread, vigil->look_time);
     thread->watch->is_counting = vigil->held_image == 0;
 }
@@ -295,7 +290,7 @@ struct fg_vigil *fg_vigil_start(struct fg_census *census, const struct fg_pace *
                                 enum fg_mode mode, uint64_t held_image, const struct fg_log *log)
 {
     struct fg_vigil *vigil = FG_NEW(struct fg_vigil);
-    *vigil = (struct fg_vigil){census, pace, mode, held_image, log, fg_now()};
+    *vigil = (struct fg_vigil){census, pace, mode, held_image, log, pace->round_time};
     vigil->settle_time = vigil->look_time + FG_SECOND;
     visit_all(vigil, begin_watch);
     census->observer = (struct fg_census_observer){take_reading, take_departure, vigil};

@@ -15,8 +15,8 @@ struct fg_vigil;
 /* Whether the kernel shows us where this process's threads wait. Fails with the remedy. */
 bool fg_vigil_check(pid_t pid, struct fg_error *error);
 
-/* Time counts from now; for a command that is held, from when its image ceases to be `held_image`.
- * The census, the pace and the log outlive the vigil. */
+/* Time counts from the pace's last round; for a command that is held, from when its image ceases
+ * to be `held_image`. The census, the pace and the log outlive the vigil. */
 struct fg_vigil *fg_vigil_start(struct fg_census *census, const struct fg_pace *pace,
                                 enum fg_mode mode, uint64_t held_image, const struct fg_log *log);
 
