@@ -173,8 +173,22 @@ static void pay(struct fg_ledger *ledger, struct thread *thread, struct pool *po
         drop_stack(&pool->stack);
 }
 
+/* A preempted thread cannot be read from outside, so its rarer lengths may never get a stack. Their
+ * time goes to the nearest shorter ones that have. */
+static void pass_down(struct pool *pools)
+{
+    for (size_t class = CLASS_COUNT - 1; class > 0; class--) {
+        if (pools[class].stack.sample)
+            continue;
+        pools[class - 1].owed += pools[class].owed;
+        pools[class].owed = 0;
+    }
+}
+
 static void pay_waits(struct fg_ledger *ledger, struct thread *thread, bool is_last)
 {
+    if (is_last)
+        pass_down(thread->waiting[1]);
     for (size_t class = 0; class < CLASS_COUNT; class ++) {
         pay(ledger, thread, &thread->waiting[0][class], FG_BLOCKED, is_last);
         pay(ledger, thread, &thread->waiting[1][class], FG_RUNNABLE, is_last);

@@ -55,12 +55,14 @@ bool fg_waiting_check(const struct fg_source_options *options, struct fg_error *
 static void pass_on(void *context, const struct fg_event *event)
 {
     struct fg_waiting *waiting = context;
-    if (event->kind == FG_EVENT_LOST) {
-        waiting->feed->totals.lost_at_origin += event->lost;
-        fg_queue_push(waiting->feed->queue, event);
-    } else {
-        fg_roster_pass(waiting->roster, event, waiting->feed->queue);
-    }
+    struct fg_feed *feed = waiting->feed;
+    if (event->kind == FG_EVENT_LOST)
+        feed->totals.lost_at_origin += event->lost;
+    /* Only a lost fork leaves a process unknown. The roster would also describe afresh one whose
+     * main thread has exited, and so wipe out the others as they report their last waits. */
+    else if (feed->totals.lost_changes > 0)
+        fg_roster_introduce(waiting->roster, event->pid, feed->queue);
+    fg_queue_push(feed->queue, event);
 }
 
 static bool look(void *context, pid_t pid, pid_t tid, struct fg_sighting *sighting)
