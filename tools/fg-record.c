@@ -68,10 +68,9 @@ static const struct fg_option option_table[] = {
      FIELD(record.source.scope.cgroup)},
 
     {.help = "Sampling"},
-    {"off-cpu", 0, NULL, "record the time that threads wait: blocked, or for a CPU", fg_set_true,
+    {"off-cpu", 0, NULL, "record the time spent blocked or waiting for a CPU", fg_set_true,
      FIELD(wants_off_cpu)},
-    {"wall", 0, NULL, "record all the time of every thread, running or waiting", fg_set_true,
-     FIELD(wants_wall)},
+    {"wall", 0, NULL, "record every thread, running or waiting", fg_set_true, FIELD(wants_wall)},
     {"freq", 'F', "HZ", "take HZ samples in each second of CPU time (default 99)", fg_set_number,
      FIELD(record.source.rate), .minimum = 1, .maximum = HIGHEST_RATE},
     {"event", 'e', "EVENT", "sample cycles, page-faults, a tracepoint... instead of time",
@@ -106,7 +105,8 @@ static const struct fg_option option_table[] = {
 
 static const struct fg_command command = {
     .usage = "[OPTION]... [--] COMMAND [ARGUMENT]...\n"
-             "[OPTION]... -p PID,... | -t TID,... | -a | -C CPUS | -G CGROUP [-- COMMAND...]",
+             "[OPTION]... -p PID,... | -t TID,... [-- COMMAND...]\n"
+             "[OPTION]... -a | -C CPUS | -G CGROUP [-- COMMAND...]",
     .summary = "Run COMMAND, and sample the stacks of all its threads and children. It needs no\n"
                "frame pointers and no rebuild. When the samples go to standard output, the\n"
                "command's own output goes to standard error. With -p, -t, -a, -C or -G, sample\n"

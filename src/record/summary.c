@@ -46,7 +46,13 @@ static void add_amounts(struct fg_buffer *text, const struct fg_summary *summary
     /* An overrun timer's sample stands for several, and the profile counts them all. */
     uint64_t samples = samples_time(summary) ? summary->tally->weight : summary->tally->samples;
     fg_add_grouped(text, samples);
-    fg_buffer_printf(text, " sample%s (%s, ", plural(samples, "s"), facts->backend);
+    fg_buffer_printf(text, " sample%s", plural(samples, "s"));
+    if (summary->tally->samples < samples / 2) {
+        fg_buffer_add_text(text, " from ");
+        fg_add_grouped(text, summary->tally->samples);
+        fg_buffer_printf(text, " stack%s", plural(summary->tally->samples, "s"));
+    }
+    fg_buffer_printf(text, " (%s, ", facts->backend);
     if (facts->rate > 0)
         fg_buffer_printf(text, "%" PRIu64 " Hz), ", facts->rate);
     else
@@ -75,6 +81,8 @@ static void print_figures(const struct fg_summary *summary, const struct fg_log 
     if (tally->too_deep[FG_STITCH_JOINED] > 0)
         fg_buffer_printf(&text, "%s stitched, ",
                          share(tally->too_deep[FG_STITCH_JOINED], tally->weight).text);
+    if (tally->stackless > 0)
+        fg_buffer_printf(&text, "%s with no stack, ", share(tally->stackless, tally->weight).text);
     fg_log(log, "%s%s of frames unnamed", fg_buffer_text(&text),
            share(tally->unnamed.weight, tally->frame_weight).text);
 }

@@ -35,6 +35,8 @@ void fg_tally_sample(struct fg_tally *tally, const struct fg_sample *sample,
     tally->weight += weight;
     if (stack->is_kernel_only)
         tally->kernel_only += weight;
+    if (sample->wait && stack->frames.count == 0)
+        tally->stackless += weight;
 
     const struct fg_named_frame *frame = NULL;
     for (size_t index = 0; index < stack->frames.count; index++) {

@@ -25,6 +25,7 @@ struct fg_tally {
     uint64_t by_state[FG_RUNNABLE + 1];
     uint64_t lost;
     uint64_t kernel_only;
+    uint64_t stackless; /* waits of which only the length is known */
     uint64_t truncated;
     uint64_t too_deep[FG_STITCH_RESULT_COUNT]; /* past the copy's end, by how stitching went */
     uint64_t other_stack;                      /* truncated at a switch of stacks */

@@ -77,6 +77,8 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
     } else {
         frames->count = 0;
         stack->is_kernel_only = sample->kernel_frame_count > 0;
-        stack->stop = stack->is_kernel_only ? FG_UNWIND_COMPLETE : FG_UNWIND_NO_INFORMATION;
+        /* A wait with no registers stands for time that has no stack to be cut short. */
+        bool is_whole = stack->is_kernel_only || sample->wait;
+        stack->stop = is_whole ? FG_UNWIND_COMPLETE : FG_UNWIND_NO_INFORMATION;
     }
 }

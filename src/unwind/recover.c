@@ -63,7 +63,8 @@ static struct fg_shape shape_of(struct search *search)
     struct fg_map_entry *entry =
         find_finding(&unwinder->shapes, search->frame, search->frame, &is_new);
     if (is_new) {
-        struct fg_shape shape = fg_shape_of(search->frame, &search->rule);
+        struct fg_shape shape =
+            fg_shape_of(search->frame, &search->rule, search->walk.is_interrupted);
         entry->number = (uint64_t)shape.size << 1 | shape.is_fixed;
     }
     return (struct fg_shape){(uint32_t)(entry->number >> 1), (entry->number & 1) != 0};
@@ -175,12 +176,23 @@ static uint64_t find_slot(struct search *search)
     return 0;
 }
 
+/* Code with no tables is sure to be within a frame of its own only while it calls compiled code. */
+static bool has_called_out(const struct search *search)
+{
+    if (search->count < 2)
+        return false;
+    struct fg_frame callee = search->frames->items[search->count - 2];
+    struct fg_unwind_entry entry;
+    return callee.module && fg_module_unwind_entry(callee.module, callee.address, &entry);
+}
+
 static bool lacks_register(const struct search *search)
 {
     const struct fg_rule *rule = &search->rule;
     if (rule->kind == FG_RULE_COMPACT)
         return !fg_register_is_known(&search->walk.registers, rule->compact.base);
-    return (rule->kind == FG_RULE_TABLE || rule->kind == FG_RULE_NONE) &&
+    return (rule->kind == FG_RULE_TABLE ||
+            (rule->kind == FG_RULE_NONE && has_called_out(search))) &&
            !fg_register_is_known(&search->walk.registers, FG_FP);
 }
 

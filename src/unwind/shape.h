@@ -13,7 +13,7 @@ struct fg_shape {
 };
 
 /* For a frame that `rule` finds through some other register than the stack pointer. */
-struct fg_shape fg_shape_of(struct fg_frame frame, const struct fg_rule *rule);
+struct fg_shape fg_shape_of(struct fg_frame frame, const struct fg_rule *rule, bool is_interrupted);
 
 /* For generated code, given the bytes that lead up to the pc. Not fixed unless it is known. */
 struct fg_shape fg_shape_of_generated(struct fg_span code);

@@ -55,8 +55,27 @@ static uint32_t pushed_bytes(const struct fg_rule *rule)
     return (depth - 1) * FG_WORD;
 }
 
-struct fg_shape fg_shape_of(struct fg_frame frame, const struct fg_rule *rule)
+/* Of a run of pops that ends with that of %rbp; 0 if `code` starts with none. */
+static uint32_t bytes_left_to_pop(struct fg_span code)
 {
+    for (uint32_t size = FG_WORD; code.length >= 2; size += FG_WORD) {
+        if (code.bytes[0] == '\x5d')
+            return size;
+        size_t prefix = code.bytes[0] == '\x41';
+        if ((code.bytes[prefix] & 0xf8) != 0x58)
+            break;
+        code = fg_span_drop(code, prefix + 1);
+    }
+    return 0;
+}
+
+struct fg_shape fg_shape_of(struct fg_frame frame, const struct fg_rule *rule, bool is_interrupted)
+{
+    /* A thread that was stopped, rather than blocked in a call, may be in an epilogue. */
+    uint32_t left = bytes_left_to_pop(fg_module_bytes(frame.module, frame.address));
+    if (is_interrupted && left > 0)
+        return (struct fg_shape){left, true};
+
     struct fg_shape shape = {.size = pushed_bytes(rule)};
     struct fg_unwind_entry entry;
     if (!fg_module_unwind_entry(frame.module, frame.address, &entry))

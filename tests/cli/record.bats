@@ -32,7 +32,8 @@ setup() {
     assert_contains "$(sed -n 2p stream)" "v=1 mode=cpu event=cpu-clock unit=samples rate=99 backend=perf"
     assert_equal "$(stream_fact stream command)" sh
     assert_between "$(grep -c '^# fg-record time=[0-9.]* lost=0$' stream)" 1 30
-    assert_contains "$(tail -n 1 stream)" " lost=0 end=1"
+    assert_contains "$(tail -n 1 stream)" " lost=0 "
+    assert_contains "$(tail -n 1 stream)" " end=1"
     assert_between "$(sample_count stream)" 45 100
     sed -nE 's/^# fg-record.* time=([0-9.]+).*/\1/p; s/^[^#[:space:]]+ [0-9/]+ ([0-9.]+): .*/\1/p' stream |
         sort -c -n
