@@ -36,6 +36,10 @@ assert_share() {
     assert_between "$(awk "BEGIN { print 100 * $(weight "$1") / $2 - $3 }")" -3 3
 }
 
+first_cpu() {
+    sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status
+}
+
 are_all_asleep() {
     [[ -s started ]] && ! grep -hE '^State:' "/proc/$target"/task/*/status | grep -qv sleeping
 }
@@ -70,10 +74,8 @@ start_deadlock() {
 
 @test "a thread that is preempted is runnable, not blocked" {
     need taskset
-    local cpu
-    cpu=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
     # shellcheck disable=SC2016
-    record --off-cpu -- taskset -c "$cpu" sh -c '"$0" 0.4 & "$0" 0.4; wait' "$BATS_FILE_TMPDIR/waits"
+    record --off-cpu -- taskset -c "$(first_cpu)" sh -c '"$0" 0.4 & "$0" 0.4; wait' "$BATS_FILE_TMPDIR/waits"
     (($(weight ';runs;.*\[runnable\] ') > 2000))
     (($(weight ';runs;.*\[runnable\] ') > 10 * $(weight ';runs;.*\[blocked\] ')))
 }
@@ -107,6 +109,22 @@ start_deadlock() {
     (($(sample_count stream) < 15000))
     assert_near "$(weight '^echo;')" "$lifetime" 3
     assert_near "$(weight ';main;pauses;')" "$pauses" 5
+}
+
+@test "switches that overflow the ring are lost time, not a long wait" {
+    need_kernel_samples
+    need taskset
+    local lifetime
+    # The command stops the recorder while it makes more switches than the ring holds.
+    # shellcheck disable=SC2016
+    start_job fg-record --backend=perf --wall -o stream -- taskset -c "$(first_cpu)" sh -c \
+        'kill -STOP "$PPID"; "$0" 150000 0 0; kill -CONT "$PPID"' "$BATS_FILE_TMPDIR/switcher" >output
+    wait $!
+    fg-fold stream >folded
+    read -r lifetime _ <output
+    (($(fact folded lost) > 0))
+    (($(weight '^echo;') < lifetime * 95 / 100))
+    (($(weight '^echo;') + $(fact folded lost) > lifetime * 97 / 100))
 }
 
 @test "waiting time is refused for a cgroup, with the reason" {

@@ -177,7 +177,7 @@ static void pay(struct fg_ledger *ledger, struct thread *thread, struct pool *po
  * time goes to the nearest shorter ones that have. */
 static void pass_down(struct pool *pools)
 {
-    for (size_t class = CLASS_COUNT - 1; class > 0; class--) {
+    for (size_t class = CLASS_COUNT - 1; class > 0; class --) {
         if (pools[class].stack.sample)
             continue;
         pools[class - 1].owed += pools[class].owed;

@@ -5,7 +5,6 @@
 /* Times here are in microseconds. */
 #define PID 7
 
-
 /* Stacks are told apart by their one kernel frame. */
 enum site {
     NOWHERE,
@@ -87,7 +86,8 @@ static bool see_lock(void *context, pid_t pid, pid_t tid, struct fg_sighting *si
     struct books *books = context;
     assert_int_equal(pid, tid);
     books->looks++;
-    *sighting = (struct fg_sighting){false, true, stack_at(LOCK), books->look_time * FG_MICROSECOND};
+    *sighting =
+        (struct fg_sighting){false, true, stack_at(LOCK), books->look_time * FG_MICROSECOND};
     return true;
 }
 
@@ -97,9 +97,8 @@ static void look(struct books *books, uint64_t time)
     fg_ledger_inspect(&books->ledger, time * FG_MICROSECOND, see_lock);
 }
 
-static void every_microsecond_goes_to_one_state(void **state)
+TEST(every_microsecond_goes_to_one_state)
 {
-    (void)state;
     struct books books;
     launch(&books);
     block(&books, 100, 400, PIPE);
@@ -115,9 +114,8 @@ static void every_microsecond_goes_to_one_state(void **state)
     assert_int_equal(books.weights[FG_BLOCKED][LOCK], 400);
 }
 
-static void bursts_that_no_tick_hits_still_count(void **state)
+TEST(bursts_that_no_tick_hits_still_count)
 {
-    (void)state;
     struct books books;
     launch(&books);
     for (uint64_t time = 0; time < 1000; time += 100)
@@ -126,9 +124,8 @@ static void bursts_that_no_tick_hits_still_count(void **state)
     assert_int_equal(books.weights[FG_RUNNING][NOWHERE], 50);
 }
 
-static void switches_from_two_taps_count_once(void **state)
+TEST(switches_from_two_taps_count_once)
 {
-    (void)state;
     struct books books;
     launch(&books);
     move(&books, 10, FG_BLOCKED, PIPE);
@@ -139,9 +136,8 @@ static void switches_from_two_taps_count_once(void **state)
     assert_int_equal(books.weights[FG_RUNNING][NOWHERE], 20);
 }
 
-static void thinned_waits_go_to_stacks_of_their_own_length(void **state)
+TEST(thinned_waits_go_to_stacks_of_their_own_length)
 {
-    (void)state;
     struct books books;
     launch(&books);
     uint64_t time = 0;
@@ -156,9 +152,8 @@ static void thinned_waits_go_to_stacks_of_their_own_length(void **state)
     assert_int_equal(books.weights[FG_BLOCKED][NOWHERE], 20000);
 }
 
-static void a_look_counts_only_if_the_wait_outlasts_it(void **state)
+TEST(a_look_counts_only_if_the_wait_outlasts_it)
 {
-    (void)state;
     struct books books;
     launch(&books);
     move(&books, 0, FG_BLOCKED, NOWHERE);
@@ -174,9 +169,8 @@ static void a_look_counts_only_if_the_wait_outlasts_it(void **state)
     assert_int_equal(books.weights[FG_BLOCKED][NOWHERE], 20000);
 }
 
-static void a_wait_from_before_the_start_comes_piece_by_piece(void **state)
+TEST(a_wait_from_before_the_start_comes_piece_by_piece)
 {
-    (void)state;
     struct books books = {.ledger = {false, collect, &books}};
     fg_ledger_adopt(&books.ledger, PID, PID, 0);
     look(&books, 5);
@@ -186,9 +180,8 @@ static void a_wait_from_before_the_start_comes_piece_by_piece(void **state)
     assert_int_equal(books.weights[FG_BLOCKED][LOCK], 1500000);
 }
 
-static void missing_switches_are_lost_time_not_a_long_wait(void **state)
+TEST(missing_switches_are_lost_time_not_a_long_wait)
 {
-    (void)state;
     struct books books;
     launch(&books);
     move(&books, 10, FG_BLOCKED, PIPE);
@@ -202,9 +195,8 @@ static void missing_switches_are_lost_time_not_a_long_wait(void **state)
     assert_int_equal(books.weights[FG_BLOCKED][LOCK], 50);
 }
 
-static void nothing_counts_after_an_exit(void **state)
+TEST(nothing_counts_after_an_exit)
 {
-    (void)state;
     struct books books;
     launch(&books);
     change(&books, FG_EVENT_EXIT, 10);
@@ -214,9 +206,8 @@ static void nothing_counts_after_an_exit(void **state)
     assert_int_equal(books.weights[FG_BLOCKED][PIPE], 0);
 }
 
-static void a_stack_is_not_reused_in_another_program(void **state)
+TEST(a_stack_is_not_reused_in_another_program)
 {
-    (void)state;
     struct books books;
     launch(&books);
     struct fg_event tick = event_at(10, LOOP);
