@@ -7,6 +7,8 @@
 #define NOTABLE_UNSAMPLED_PERCENT 10.0
 #define NOTABLE_UNSAMPLED_PERIODS 5.0
 
+#define NOTABLE_STACKLESS_PERCENT 5.0
+
 /* In a shorter recording, starting and ending the command count for too much. */
 #define SHORTEST_FOR_WAITS (FG_SECOND / 2)
 
@@ -108,7 +110,11 @@ static void advise_on_cpu_time(const struct fg_summary *summary, const struct fg
 
 static void advise_on_waits(const struct fg_summary *summary, const struct fg_log *log)
 {
-    if (summary->tally->weight + summary->tally->lost > 0)
+    const struct fg_tally *tally = summary->tally;
+    if (percent(tally->stackless, tally->weight) >= NOTABLE_STACKLESS_PERCENT)
+        fg_log(log, "%s of the time has no stack: it passed in spells too brief to catch; raise -F",
+               share(tally->stackless, tally->weight).text);
+    if (tally->weight + tally->lost > 0)
         return;
     if (strcmp(summary->facts.mode, "off-cpu") == 0)
         fg_log(log, "no wait was seen; --wall records the time on the CPU too");

@@ -63,8 +63,7 @@ static struct fg_shape shape_of(struct search *search)
     struct fg_map_entry *entry =
         find_finding(&unwinder->shapes, search->frame, search->frame, &is_new);
     if (is_new) {
-        struct fg_shape shape =
-            fg_shape_of(search->frame, &search->rule, search->walk.is_interrupted);
+        struct fg_shape shape = fg_shape_of(search->frame, &search->rule);
         entry->number = (uint64_t)shape.size << 1 | shape.is_fixed;
     }
     return (struct fg_shape){(uint32_t)(entry->number >> 1), (entry->number & 1) != 0};
@@ -204,6 +203,9 @@ enum fg_unwind_stop fg_recover(struct fg_unwinder *unwinder, enum fg_unwind_stop
     search.rule = *fg_rule_for(unwinder, &search.walk, search.frame);
     if (stack_pointer != FG_ARRAY_LAST(&unwinder->stack_pointers) || !lacks_register(&search) ||
         stack_pointer - search.walk.stack_start >= search.walk.stack_size)
+        return stop;
+    /* A frame that is half undone is smaller than its prologue says: a caller would be skipped. */
+    if (search.walk.is_interrupted && fg_may_be_leaving(search.frame))
         return stop;
     search.shape = shape_of(&search);
     search.lowest = stack_pointer + search.shape.size;

@@ -12,8 +12,11 @@ struct fg_shape {
     bool is_fixed; /* the function neither allocates on the stack nor aligns it */
 };
 
+/* Whether an interrupted frame, which has a module, may be in an epilogue. */
+bool fg_may_be_leaving(struct fg_frame frame);
+
 /* For a frame that `rule` finds through some other register than the stack pointer. */
-struct fg_shape fg_shape_of(struct fg_frame frame, const struct fg_rule *rule, bool is_interrupted);
+struct fg_shape fg_shape_of(struct fg_frame frame, const struct fg_rule *rule);
 
 /* For generated code, given the bytes that lead up to the pc. Not fixed unless it is known. */
 struct fg_shape fg_shape_of_generated(struct fg_span code);

@@ -3,6 +3,7 @@
 #include "bare.h"
 
 #define PROLOGUE_REACH 96 /* from making the frame pointer to making room */
+#define EPILOGUE_REACH ((size_t)32)
 #define MOST_TAIL_CALLEES 16
 #define LONGEST_INSTRUCTION 8 /* of those that are looked for */
 #define REX_W 0x48
@@ -55,27 +56,25 @@ static uint32_t pushed_bytes(const struct fg_rule *rule)
     return (depth - 1) * FG_WORD;
 }
 
-/* Of a run of pops that ends with that of %rbp; 0 if `code` starts with none. */
-static uint32_t bytes_left_to_pop(struct fg_span code)
+bool fg_may_be_leaving(struct fg_frame frame)
 {
-    for (uint32_t size = FG_WORD; code.length >= 2; size += FG_WORD) {
-        if (code.bytes[0] == '\x5d')
-            return size;
-        size_t prefix = code.bytes[0] == '\x41';
-        if ((code.bytes[prefix] & 0xf8) != 0x58)
-            break;
-        code = fg_span_drop(code, prefix + 1);
-    }
-    return 0;
+    /* add $n, %rsp and lea n(%rbp), %rsp; then pop %rbp, with a return or a jump */
+    static const char *const signs[] = {"\x48\x83\xc4", "\x48\x81\xc4", "\x48\x8d\x65",
+                                        "\x48\x8d\xa5", "\x5d\xc3",     "\x5d\xe9",
+                                        "\x5d\xff"};
+    struct fg_span code = fg_module_bytes(frame.module, frame.address - EPILOGUE_REACH);
+    if (code.length < 2 * EPILOGUE_REACH)
+        return true;
+    if (starts(code.bytes + EPILOGUE_REACH - 2, "\x0f\x05")) /* syscall */
+        return false;
+    for (size_t index = 0; index < FG_COUNT(signs); index++)
+        if (fg_span_find(fg_span_take(code, 2 * EPILOGUE_REACH), signs[index]))
+            return true;
+    return false;
 }
 
-struct fg_shape fg_shape_of(struct fg_frame frame, const struct fg_rule *rule, bool is_interrupted)
+struct fg_shape fg_shape_of(struct fg_frame frame, const struct fg_rule *rule)
 {
-    /* A thread that was stopped, rather than blocked in a call, may be in an epilogue. */
-    uint32_t left = bytes_left_to_pop(fg_module_bytes(frame.module, frame.address));
-    if (is_interrupted && left > 0)
-        return (struct fg_shape){left, true};
-
     struct fg_shape shape = {.size = pushed_bytes(rule)};
     struct fg_unwind_entry entry;
     if (!fg_module_unwind_entry(frame.module, frame.address, &entry))

@@ -76,6 +76,7 @@ static FRAME void over_stale_frames(size_t size)
     KEEP(size);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): nested frames of one function are the case at hand */
 static FRAME void recursive(size_t size)
 {
     char *room = alloca(size);
