@@ -160,8 +160,34 @@ static void close_taps(struct fg_channels *channels, size_t kept)
         close(channels->taps.items[--channels->taps.count].descriptor);
 }
 
+void fg_channels_anchor(struct fg_channels *channels, pid_t tid)
+{
+    if (tid <= 0 || fg_map_find(&channels->anchors, (uint64_t)tid))
+        return;
+    struct perf_event_attr event = describe_idle_event();
+    int descriptor = open_event(&event, tid, -1, 0);
+    if (descriptor < 0)
+        return;
+    if (descriptor + SPARE_DESCRIPTORS > getdtablesize())
+        close(descriptor);
+    else
+        fg_map_put(&channels->anchors, (uint64_t)tid)->number = (uint64_t)descriptor;
+}
+
+void fg_channels_unanchor(struct fg_channels *channels, pid_t tid)
+{
+    const struct fg_map_entry *anchor = fg_map_find(&channels->anchors, (uint64_t)tid);
+    if (!anchor)
+        return;
+    close((int)anchor->number);
+    fg_map_remove(&channels->anchors, (uint64_t)tid);
+}
+
 void fg_channels_close(struct fg_channels *channels)
 {
+    for (size_t index = 0; index < channels->anchors.entries.count; index++)
+        close((int)channels->anchors.entries.items[index].number);
+    fg_map_deinit(&channels->anchors);
     close_taps(channels, 0);
     close_rings(channels);
     FG_ARRAY_FREE(&channels->taps);

@@ -6,6 +6,7 @@
 
 #include "../system.h"
 #include "events.h"
+#include "fg/base/map.h"
 #include "ring.h"
 
 /* Switches between stacks, when these are thinned. A prime, to keep step with no short cycle. */
@@ -61,6 +62,7 @@ struct fg_channels {
     size_t capacity;
     size_t sample_channels;
     FG_ARRAY(struct fg_tap) taps;
+    struct fg_map anchors;            /* by thread id: a descriptor */
     struct fg_channel_totals retired; /* of taps that have been closed */
 
     const struct fg_perf_event *event;
@@ -83,6 +85,13 @@ uint64_t fg_channels_extras(const struct fg_channels *channels, enum fg_channel_
  * On failure none of its taps is left, and the error's number is the kernel's answer. */
 bool fg_channels_tap(struct fg_channels *channels, struct fg_subject subject,
                      struct fg_error *error);
+
+/* When a thread hands its CPU to one with the same inherited events, the kernel just swaps their
+ * sets, so a parent's part-used period ends with each short-lived child and it is never sampled.
+ * An idle event that is not inherited, its anchor, makes the sets differ. Failure is passed over.
+ */
+void fg_channels_anchor(struct fg_channels *channels, pid_t tid);
+void fg_channels_unanchor(struct fg_channels *channels, pid_t tid);
 
 /* Closes every tap. What they wrote stays in the rings, and their totals are kept. */
 void fg_channels_untap(struct fg_channels *channels);

@@ -169,6 +169,19 @@ static bool admit(struct perf *perf, struct fg_event *event, int cpu, uint64_t o
     return true;
 }
 
+/* An anchor makes switches among a thread's children dearer. Time that is taken from the switches
+ * adds up without one, so there it is spent only on a process's fork, for the parent's stacks. */
+static void anchor_parents(struct perf *perf, const struct fg_event *event)
+{
+    enum fg_mode mode = perf->options->mode;
+    if (event->kind == FG_EVENT_EXIT)
+        fg_channels_unanchor(&perf->channels, event->tid);
+    if (event->kind != FG_EVENT_FORK || fg_scope_is_wide(&perf->options->scope))
+        return;
+    if (mode == FG_MODE_CPU || (mode == FG_MODE_WALL && event->pid != event->parent.pid))
+        fg_channels_anchor(&perf->channels, event->parent.tid);
+}
+
 static void forward(struct perf *perf, const struct found_record *found, struct fg_feed *feed)
 {
     const struct fg_channel *channel = found->channel;
@@ -199,6 +212,7 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
         return;
     if (perf->is_attached)
         fg_attachment_follow(&perf->attachment, &event, &perf->channels);
+    anchor_parents(perf, &event);
     fg_roster_pass(&perf->roster, &event, feed->queue);
 }
 
