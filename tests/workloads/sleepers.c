@@ -14,7 +14,10 @@
 
 #include "burn.h"
 
-enum { ROUNDS = 40, MILLISECONDS = 10 };
+enum {
+    ROUNDS = 40,
+    MILLISECONDS = 10
+};
 
 static const struct timespec duration = {.tv_nsec = MILLISECONDS * 1000000L};
 
@@ -86,7 +89,9 @@ static void *keep_waiting(void *context)
 
 int main(void)
 {
-    enum { COUNT = sizeof(ways) / sizeof(*ways) };
+    enum {
+        COUNT = sizeof(ways) / sizeof(*ways)
+    };
     pthread_t threads[COUNT];
     for (int index = 0; index < COUNT; index++)
         if (pthread_create(&threads[index], NULL, keep_waiting, &ways[index]) != 0)

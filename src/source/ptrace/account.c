@@ -8,7 +8,8 @@
 /* A random part of a period, so that rounding weights down loses nothing on average. */
 struct fg_account fg_account_open(struct fg_pace *pace)
 {
-    return (struct fg_account){.balance = (int64_t)(fg_pace_draw_fraction(pace) * (double)pace->period)};
+    return (struct fg_account){.balance =
+                                   (int64_t)(fg_pace_draw_fraction(pace) * (double)pace->period)};
 }
 
 static double share_now(const struct fg_account *account, struct fg_usage usage)

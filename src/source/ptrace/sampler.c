@@ -111,7 +111,8 @@ static bool is_worth_stopping(struct sampler *sampler, struct fg_watched_thread 
 {
     const struct note *note = note_of(sampler, thread);
     /* LeakSanitizer fails if it cannot trace a thread itself. */
-    if (thread->is_being_stopped || note->rest_end > thread->read_time || thread->process->inspector)
+    if (thread->is_being_stopped || note->rest_end > thread->read_time ||
+        thread->process->inspector)
         return false;
     /* With no turn since its last stop, it is still where that found it. */
     if (thread->schedule.turns == note->stop_turn)
@@ -119,8 +120,8 @@ static bool is_worth_stopping(struct sampler *sampler, struct fg_watched_thread 
     bool is_due = sampler->sampling->mode == FG_MODE_OFF_CPU
                       ? fg_vigil_wants_stack(thread)
                       : fg_account_is_due(&note->account, &sampler->pace, usage_of(thread));
-    return is_due &&
-           fg_census_read_condition(&sampler->census, thread) && thread->condition.state == 'R' &&
+    return is_due && fg_census_read_condition(&sampler->census, thread) &&
+           thread->condition.state == 'R' &&
            thread->condition.image != sampler->sampling->held_image;
 }
 

@@ -267,8 +267,7 @@ static void end_process(struct fg_tracker *tracker, struct process *process)
 {
     for (size_t index = 0; index < process->threads.entries.count; index++) {
         pid_t tid = (pid_t)process->threads.entries.items[index].key;
-        push(tracker,
-                      &(struct fg_event){FG_EVENT_EXIT, tracker->now, process->pid, tid});
+        push(tracker, &(struct fg_event){FG_EVENT_EXIT, tracker->now, process->pid, tid});
     }
     fg_map_remove(&tracker->processes, (uint64_t)process->pid);
     destroy_process(process);

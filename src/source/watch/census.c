@@ -18,9 +18,11 @@
 
 /* The shares of a CPU that the chores may take, and their least rests. */
 #define SEARCH_PERCENT 4
-#define CLOCK_PERCENT 1
+#define CLOCK_PERCENT 4
+#define OBSERVED_CLOCK_PERCENT 1 /* an observer has its own work to pay for */
 #define SWEEP_PERCENT 1
 #define SWEEP_REST (50 * FG_MILLISECOND)
+#define SWEEP_REST_PER_THREAD (200 * FG_MICROSECOND)
 #define LISTING_PERCENT 1
 #define LISTING_REST FG_SECOND
 
@@ -53,6 +55,13 @@ static void note_activity(struct fg_census *census, struct fg_watched_thread *th
     list_as_active(census, thread);
 }
 
+static void note_reading(struct fg_census *census, struct fg_watched_thread *thread, uint64_t now)
+{
+    thread->read_time = now;
+    if (census->observer.take_reading)
+        census->observer.take_reading(census->observer.context, thread);
+}
+
 bool fg_census_read_schedule(struct fg_census *census, struct fg_watched_thread *thread)
 {
     struct fg_schedule schedule;
@@ -69,9 +78,7 @@ bool fg_census_read_schedule(struct fg_census *census, struct fg_watched_thread 
     if (used > 0)
         note_activity(census, thread, now);
     thread->schedule = schedule;
-    thread->read_time = now;
-    if (census->observer.take_reading)
-        census->observer.take_reading(census->observer.context, thread);
+    note_reading(census, thread, now);
     return true;
 }
 
@@ -302,15 +309,33 @@ static void prune_active(struct fg_census *census, uint64_t now)
             list_as_active(census, census->threads.entries.items[index].pointer);
 }
 
+/* One reading of a process's clock can show that none of its threads has run. */
+static void find_still_processes(struct fg_census *census)
+{
+    for (size_t index = 0; index < census->processes.entries.count; index++) {
+        struct fg_watched_process *process = census->processes.entries.items[index].pointer;
+        uint64_t time = process->thread_count > FEW_THREADS ? fg_clock_read(process->clock) : 0;
+        process->is_still = time != 0 && time == process->swept_clock_time;
+        process->swept_clock_time = time;
+    }
+}
+
 void fg_census_sweep(struct fg_census *census)
 {
     fg_chore_begin(&census->sweeping, UINT64_MAX);
+    uint64_t now = fg_now();
+    find_still_processes(census);
     for (size_t index = census->threads.entries.count; index-- > 0;) {
         struct fg_watched_thread *thread = census->threads.entries.items[index].pointer;
-        poll_thread(census, thread, thread->gauge.tid == thread->process->pid);
+        bool is_leader = thread->gauge.tid == thread->process->pid;
+        if (thread->process->is_still && !thread->is_listed && !is_leader)
+            note_reading(census, thread, now);
+        else
+            poll_thread(census, thread, is_leader);
     }
-    prune_active(census, fg_now());
-    fg_chore_end(&census->sweeping, SWEEP_PERCENT, SWEEP_REST);
+    prune_active(census, now);
+    uint64_t rest = SWEEP_REST + census->threads.entries.count * SWEEP_REST_PER_THREAD;
+    fg_chore_end(&census->sweeping, SWEEP_PERCENT, rest);
 }
 
 /* Returns whether some process's idle threads should be searched. */
@@ -354,7 +379,8 @@ static bool poll_processes_if_due(struct fg_census *census, uint64_t now)
     if (!fg_chore_begin(&census->clocking, now))
         return false;
     bool is_any_searched = poll_processes(census);
-    fg_chore_end(&census->clocking, CLOCK_PERCENT, 0);
+    bool is_observed = census->observer.take_reading != NULL;
+    fg_chore_end(&census->clocking, is_observed ? OBSERVED_CLOCK_PERCENT : CLOCK_PERCENT, 0);
     return is_any_searched;
 }
 

@@ -24,7 +24,9 @@ struct fg_watched_process {
     uint64_t clock_time;    /* as last read */
     uint64_t children_time; /* as last read */
     int64_t unexplained;    /* CPU time that the clock has shown and no thread has */
-    bool is_searched;       /* its idle threads are polled in this round */
+    uint64_t swept_clock_time;
+    bool is_still;    /* its clock stood still from the sweep before to this one */
+    bool is_searched; /* its idle threads are polled in this round */
 
     /* What the reader has been told. */
     bool is_announced;
@@ -55,8 +57,9 @@ struct fg_watched_thread {
 
 /* Zeroed is none. */
 struct fg_census_observer {
-    void (*take_reading)(void *context, struct fg_watched_thread *thread);   /* of its schedule */
-    void (*take_departure)(void *context, struct fg_watched_thread *thread); /* before it is freed */
+    void (*take_reading)(void *context, struct fg_watched_thread *thread); /* of its schedule */
+    void (*take_departure)(void *context,
+                           struct fg_watched_thread *thread); /* before it is freed */
     void *context;
 };
 
@@ -64,7 +67,7 @@ struct fg_census {
     struct fg_queue *queue;
     struct fg_map processes; /* by pid */
     struct fg_map threads;   /* by tid */
-    struct fg_ids active;    /* the threads that have run lately; it shrinks only in a poll or sweep */
+    struct fg_ids active; /* the threads that have run lately; it shrinks only in a poll or sweep */
     struct fg_census_observer observer;
     struct fg_births births;
     bool has_missed_births;

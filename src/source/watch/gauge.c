@@ -144,6 +144,7 @@ bool fg_gauge_check(struct fg_error *error)
     struct fg_schedule schedule;
     bool has_schedule = fg_gauge_schedule(&own, &schedule) && schedule.turns > 0;
     fg_gauge_close(&own);
-    return has_schedule || fg_fail(error, "watching threads needs /proc/PID/schedstat; mount /proc for this "
-                                          "pid namespace, on a kernel with CONFIG_SCHED_INFO");
+    return has_schedule ||
+           fg_fail(error, "watching threads needs /proc/PID/schedstat; mount /proc for this "
+                          "pid namespace, on a kernel with CONFIG_SCHED_INFO");
 }

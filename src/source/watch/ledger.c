@@ -5,7 +5,8 @@
 struct fg_ledger fg_ledger_open(uint64_t time, struct fg_schedule totals,
                                 struct fg_switches switches)
 {
-    return (struct fg_ledger){.time = time, .totals = totals, .switches = switches, .wait_turn = totals.turns};
+    return (struct fg_ledger){
+        .time = time, .totals = totals, .switches = switches, .wait_turn = totals.turns};
 }
 
 static void move(int64_t *from, int64_t *to, int64_t amount)

@@ -1,7 +1,8 @@
 /* Where one thread's time has gone, and how much of it has yet to be reported.
  *
- * The scheduler counts the time on a CPU and the time waiting for one. The rest of the thread's life
- * it was blocked. So the totals are measured, and only their division among stacks is sampled. */
+ * The scheduler counts the time on a CPU and the time waiting for one. The rest of the thread's
+ * life it was blocked. So the totals are measured, and only their division among stacks is sampled.
+ */
 #ifndef FG_SOURCE_WATCH_LEDGER_H
 #define FG_SOURCE_WATCH_LEDGER_H
 
@@ -28,8 +29,8 @@ struct fg_ledger {
     int64_t advance;   /* runnable time that was owed before the scheduler counted it */
     uint64_t wait_turn;
     bool has_waited; /* where it was seen */
-    bool is_parked; /* it has not run since it was seen to wait */
-    bool has_slept; /* since then, as far as `switches` show */
+    bool is_parked;  /* it has not run since it was seen to wait */
+    bool has_slept;  /* since then, as far as `switches` show */
 };
 
 /* Starts at `time`, when the thread's totals were these. */

@@ -1,0 +1,149 @@
+#!/usr/bin/env bats
+# Off-CPU and wall-clock profiles without privileges.
+
+load common
+load record
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    local name
+    for name in waits deadlock; do
+        build_workload "$name.c" "$name"
+        build_workload "$name.c" "$name-framed" -fno-omit-frame-pointer
+    done
+    build_workload sleepers.c sleepers
+    build_workload idlers.c idlers
+    build_workload split.c split
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    need_nobody
+    PATH=$BATS_FILE_TMPDIR:$PATH
+    target=
+}
+
+teardown() {
+    [[ -z $target ]] || kill "$target"
+}
+
+# record OPTION...: as nobody, into `stream` and `folded`. The command's output goes to `output`.
+record() {
+    as_nobody fg-record -q -o stream "$@" >output
+    fg-fold stream >folded
+}
+
+# start_target WORD COMMAND...: as nobody, and waits until it has printed the word.
+start_target() {
+    "${AS_NOBODY[@]}" "${@:2}" >said 3>&- &
+    target=$!
+    wait_until grep -q "$1" said
+}
+
+is_asleep() {
+    ! grep -qE '^State:\s+[^S[:space:]]' "/proc/$1"/task/*/status
+}
+
+# assert_near NUMBER EXPECTED MARGIN
+assert_near() {
+    assert_between "$1" "$(awk "BEGIN { print $2 - $3 }")" "$(awk "BEGIN { print $2 + $3 }")"
+}
+
+# weight_of PATTERN
+weight_of() {
+    total <(grep -v '^# ' folded | grep -E "$1")
+}
+
+# check_quarters BACKEND PROGRAM
+check_quarters() {
+    record --wall --backend="$1" -F 499 "$2" 2
+    local runs sleeps reads lifetime
+    read -r runs sleeps reads lifetime <output
+    grep "^$2;" folded >main
+    assert_near "$(share main ';_start;.*;main;runs(;|$)')" "$runs" 3
+    assert_near "$(share main ';_start;.*;main;sleeps;')" "$sleeps" 3
+    assert_near "$(share main ';_start;.*;main;reads;')" "$reads" 3
+    assert_near "$(total main)" "$lifetime" "$lifetime * 0.03"
+    assert_near "$(weight_of '^answerer;')" "$lifetime" "$lifetime * 0.03"
+    assert_between "$(share main ';sys_clock_nanosleep;\[blocked\]$')" 25 60
+    assert_equal "$(fact folded mode) $(fact folded unit)" "wall us"
+}
+
+@test "timer: running, sleeping and reading get their shares of a thread's life" {
+    check_quarters timer waits
+}
+
+@test "ptrace: running, sleeping and reading get their shares of a thread's life" {
+    check_quarters ptrace waits
+}
+
+@test "timer: the shares are the same with frame pointers" {
+    check_quarters timer waits-framed
+}
+
+@test "ptrace: the shares are the same with frame pointers" {
+    check_quarters ptrace waits-framed
+}
+
+@test "--off-cpu holds the waits, and no time on a CPU" {
+    local backend sleeps lifetime
+    for backend in timer ptrace; do
+        record --off-cpu --backend="$backend" -F 499 waits 1
+        read -r _ sleeps _ lifetime <output
+        assert_equal "$(share folded ';\[(blocked|runnable)\]$')" 100.00
+        assert_near "$(weight_of ';main;sleeps;')" "$lifetime * $sleeps / 100" "$lifetime * 0.05"
+    done
+}
+
+@test "a deadlock from before the recording shows both stacks for the whole duration" {
+    local program side duration
+    for program in deadlock deadlock-framed; do
+        start_target stuck "$program"
+        wait_until is_asleep "$target"
+        cat "/proc/$target"/task/*/schedstat >before
+        record --off-cpu -p "$target" -d 1.2
+        duration=$(fact folded duration)
+        for side in kiln_first wheel_first; do
+            assert_near "$(weight_of ";start_thread;$side;take_both;.*;sys_futex;\[blocked\] ")" \
+                "$duration * 1e6" "$duration * 5e4"
+        done
+        refute_contains "$(<folded)" '[truncated]'
+        # Three threads, each at the first second and at the end.
+        assert_between "$(sample_count stream)" 6 12
+        # No thread was given a CPU, as any stop or signal would have needed.
+        assert_equal "$(cat "/proc/$target"/task/*/schedstat)" "$(<before)"
+        kill "$target"
+        target=
+    done
+}
+
+@test "no wait is interrupted or ends early" {
+    local backend way
+    for backend in timer ptrace; do
+        record --wall --backend="$backend" -F 1999 sleepers
+        for way in sleep read poll epoll futex; do
+            assert_between "$(weight_of ";in_$way;.*;\[blocked\] ")" 250000 1e9
+        done
+    done
+}
+
+@test "each of many idle threads is blocked for the whole duration" {
+    start_target ready idlers 200 60
+    wait_until is_asleep "$target"
+    record --wall -p "$target" -d 1.2
+    local duration
+    duration=$(fact folded duration)
+    assert_near "$(weight_of ';idle;.*;\[blocked\] ')" "200 * $duration * 1e6" "200 * $duration * 5e4"
+}
+
+@test "a thread that waits for a CPU is runnable where it was preempted, and not blocked" {
+    need taskset
+    local backend cpu
+    cpu=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+    for backend in timer ptrace; do
+        record --off-cpu --backend="$backend" taskset -c "$cpu" sh -c 'split 0.3 & split 0.3; wait'
+        grep '^split;' folded >workers
+        assert_between "$(share workers ';main;.*\[runnable\]$')" 60 100
+        assert_between "$(share workers '\[blocked\]$')" 0 10
+    done
+}
