@@ -14,6 +14,7 @@ setup_file() {
     build_workload sleepers.c sleepers
     build_workload idlers.c idlers
     build_workload split.c split
+    build_workload metronome.c metronome
 }
 
 setup() {
@@ -146,4 +147,18 @@ check_quarters() {
         assert_between "$(share workers ';main;.*\[runnable\]$')" 60 100
         assert_between "$(share workers '\[blocked\]$')" 0 10
     done
+}
+
+@test "sampling does not keep step with waits that have its own period" {
+    record --off-cpu -F 100 metronome 200
+    assert_near "$(share folded ';main;tick;')" "$(<output)" 15
+}
+
+@test "waits that may not be read are counted, with no stack and a warning" {
+    run --separate-stderr -0 as_nobody fg-record --off-cpu --backend=ptrace -o stream \
+        metronome 30 private
+    # shellcheck disable=SC2154
+    assert_contains "$stderr" "may not be read"
+    fg-fold stream >folded
+    assert_between "$(weight_of '\[unsampled\]')" 250000 1e9
 }

@@ -5,8 +5,8 @@
 #include "../procfs.h"
 #include "../system.h"
 #include "herald.h"
-#include "ledger.h"
 #include "parked.h"
+#include "timesheet.h"
 
 /* The frame that stands in for a stack that nobody saw. */
 #define UNSEEN_NAME "[unsampled]"
@@ -35,7 +35,7 @@ struct fg_vigil {
 
 /* What is kept for each thread. */
 struct fg_watch {
-    struct fg_ledger ledger;
+    struct fg_timesheet sheet;
     bool is_counting;      /* not before the command is executed, nor once the thread is dead */
     struct fg_parked wait; /* the last that was seen */
     bool has_wait;
@@ -72,7 +72,7 @@ static void report(struct fg_vigil *vigil, struct fg_watched_thread *thread, enu
 {
     struct fg_sample sample = stack ? *stack : (struct fg_sample){.wait = UNSEEN_NAME};
     sample.state = states[debt];
-    sample.weight = fg_ledger_pay(&thread->watch->ledger, debt);
+    sample.weight = fg_timesheet_pay(&thread->watch->sheet, debt);
     if (sample.weight == 0 || (sample.state == FG_RUNNING && vigil->mode != FG_MODE_WALL))
         return;
     if (!thread->process->is_announced)
@@ -85,19 +85,21 @@ static void report_wait(struct fg_vigil *vigil, struct fg_watched_thread *thread
     const struct fg_watch *watch = thread->watch;
     bool is_valid = watch->has_wait && watch->image == thread->process->image;
     const struct fg_sample *stack = is_valid ? &watch->wait.sample : NULL;
-    report(vigil, thread, FG_DEBT_BLOCKED, stack, watch->ledger.time);
-    report(vigil, thread, FG_DEBT_WOKEN, stack, watch->ledger.time);
-    report(vigil, thread, FG_DEBT_UNSEEN, NULL, watch->ledger.time);
+    report(vigil, thread, FG_DEBT_BLOCKED, stack, watch->sheet.time);
+    report(vigil, thread, FG_DEBT_WOKEN, stack, watch->sheet.time);
+    report(vigil, thread, FG_DEBT_UNSEEN, NULL, watch->sheet.time);
 }
 
-static void divide_queued(struct fg_watched_thread *thread, int64_t least)
+/* A sleep that has yet to end has led to no queueing. */
+static void divide_queued(struct fg_watched_thread *thread, int64_t least, bool is_asleep)
 {
-    struct fg_ledger *ledger = &thread->watch->ledger;
-    if (ledger->queued < least)
+    struct fg_timesheet *sheet = &thread->watch->sheet;
+    if (sheet->queued < least)
         return;
-    struct fg_switches switches = ledger->switches;
-    fg_gauge_switches(&thread->gauge, &switches);
-    fg_ledger_divide(ledger, switches);
+    struct fg_switches switches = sheet->switches;
+    if (fg_gauge_switches(&thread->gauge, &switches) && is_asleep && switches.sleeps > 0)
+        switches.sleeps--;
+    fg_timesheet_divide(sheet, switches);
 }
 
 static int64_t most_for_a_sample(const struct fg_vigil *vigil)
@@ -114,30 +116,31 @@ static void start_counting(struct fg_watched_thread *thread, uint64_t time)
 {
     struct fg_switches switches = {0};
     fg_gauge_switches(&thread->gauge, &switches);
+    switches.sleeps -= thread->condition.state != 'R' && switches.sleeps > 0;
     if (!thread->watch)
         thread->watch = FG_NEW(struct fg_watch);
-    thread->watch->ledger = fg_ledger_open(time, totals_of(thread), switches);
+    thread->watch->sheet = fg_timesheet_open(time, totals_of(thread), switches);
     thread->watch->is_counting = true;
 }
 
 static void stop_counting(struct fg_vigil *vigil, struct fg_watched_thread *thread)
 {
-    struct fg_ledger *ledger = &thread->watch->ledger;
+    struct fg_timesheet *sheet = &thread->watch->sheet;
     if (!thread->watch->is_counting)
         return;
     thread->watch->is_counting = false;
-    if (!ledger->is_parked || ledger->queued > 0)
-        divide_queued(thread, 0);
-    if (!ledger->is_parked) {
+    if (!sheet->is_parked || sheet->queued > 0)
+        divide_queued(thread, 0, sheet->is_parked);
+    if (!sheet->is_parked) {
         /* On average, the scheduler has yet to count half a tick of a running thread's time. */
-        int64_t lag = FG_MIN(ledger->remainder, (int64_t)vigil->pace->tick / 2);
-        ledger->debts[FG_DEBT_RUNNING] += FG_MAX(lag, 0);
-        ledger->has_slept |= thread->watch->has_wait;
-        fg_ledger_clear_remainder(ledger, FG_MAX(lag, 0));
+        int64_t lag = FG_MIN(sheet->remainder, (int64_t)vigil->pace->tick / 2);
+        sheet->debts[FG_DEBT_RUNNING] += FG_MAX(lag, 0);
+        sheet->has_slept |= thread->watch->has_wait;
+        fg_timesheet_clear_remainder(sheet, FG_MAX(lag, 0));
     }
     report_wait(vigil, thread);
-    report(vigil, thread, FG_DEBT_PREEMPTED, NULL, ledger->time);
-    report(vigil, thread, FG_DEBT_RUNNING, NULL, ledger->time);
+    report(vigil, thread, FG_DEBT_PREEMPTED, NULL, sheet->time);
+    report(vigil, thread, FG_DEBT_RUNNING, NULL, sheet->time);
 }
 
 static void take_reading(void *context, struct fg_watched_thread *thread)
@@ -146,12 +149,12 @@ static void take_reading(void *context, struct fg_watched_thread *thread)
     if (!thread->watch) {
         /* It is new, and has lived for at least the time that the scheduler has counted. */
         thread->watch = FG_NEW(struct fg_watch);
-        thread->watch->ledger.time = thread->read_time - thread->used - thread->waited;
+        thread->watch->sheet.time = thread->read_time - thread->used - thread->waited;
         thread->watch->is_counting = true;
         fg_census_read_condition(vigil->census, thread);
     }
     if (thread->watch->is_counting)
-        fg_ledger_advance(&thread->watch->ledger, thread->read_time, totals_of(thread));
+        fg_timesheet_advance(&thread->watch->sheet, thread->read_time, totals_of(thread));
 }
 
 static void release_watch(struct fg_vigil *vigil, struct fg_watched_thread *thread)
@@ -167,9 +170,9 @@ static void release_watch(struct fg_vigil *vigil, struct fg_watched_thread *thre
 static void take_departure(void *context, struct fg_watched_thread *thread)
 {
     /* It ended at some time since the last reading. */
-    if (thread->watch && thread->watch->is_counting && thread->watch->ledger.is_parked) {
-        struct fg_ledger *ledger = &thread->watch->ledger;
-        fg_ledger_advance(ledger, ledger->time + (fg_now() - ledger->time) / 2, ledger->totals);
+    if (thread->watch && thread->watch->is_counting && thread->watch->sheet.is_parked) {
+        struct fg_timesheet *sheet = &thread->watch->sheet;
+        fg_timesheet_advance(sheet, sheet->time + (fg_now() - sheet->time) / 2, sheet->totals);
     }
     release_watch(context, thread);
 }
@@ -213,39 +216,39 @@ static void take_wait(struct fg_vigil *vigil, struct fg_watched_thread *thread)
     bool is_read = result == FG_PARKED_READ;
     bool is_back =
         is_read && watch->has_wait && is_same_place(&watch->wait.sample, &vigil->spare.sample);
-    divide_queued(thread, NOTABLE_QUEUEING);
+    divide_queued(thread, NOTABLE_QUEUEING, true);
     int64_t most = is_back ? INT64_MAX : most_for_a_sample(vigil);
-    int64_t share = fg_ledger_leave_wait(&watch->ledger, most);
+    int64_t share = fg_timesheet_leave_wait(&watch->sheet, most);
     report_wait(vigil, thread);
     if (is_read && !fg_herald_knows(thread, &vigil->spare.sample.registers)) {
-        fg_herald_survey(vigil->census, thread, watch->ledger.time);
+        fg_herald_survey(vigil->census, thread, watch->sheet.time);
         if (read_wait(vigil, thread) != FG_PARKED_READ) {
-            watch->ledger.remainder += share;
+            watch->sheet.remainder += share;
             return;
         }
     }
-    fg_herald_refresh(vigil->census, thread, watch->ledger.time);
+    fg_herald_refresh(vigil->census, thread, watch->sheet.time);
     struct fg_parked previous = watch->wait;
     watch->wait = vigil->spare;
     vigil->spare = previous;
     watch->has_wait = is_read;
     watch->image = thread->process->image;
-    fg_ledger_park(&watch->ledger, share);
+    fg_timesheet_park(&watch->sheet, share);
 }
 
 static void look(struct fg_vigil *vigil, struct fg_watched_thread *thread)
 {
     struct fg_watch *watch = thread->watch;
-    if (!watch || (watch->is_counting && watch->ledger.is_parked))
+    if (!watch || (watch->is_counting && watch->sheet.is_parked))
         return;
     /* A wait is reported as soon as it is known to have ended. */
-    if (watch->ledger.debts[FG_DEBT_BLOCKED] > 0)
+    if (watch->sheet.debts[FG_DEBT_BLOCKED] > 0)
         report_wait(vigil, thread);
     if (!fg_census_read_condition(vigil->census, thread))
         return;
     const struct fg_condition *condition = &thread->condition;
-    if (watch->is_counting)
-        divide_queued(thread, NOTABLE_PREEMPTION / 2);
+    if (watch->is_counting && condition->state == 'R')
+        divide_queued(thread, NOTABLE_QUEUEING, false);
     if (fg_condition_is_dead(condition))
         stop_counting(vigil, thread);
     else if (!watch->is_counting && condition->image != vigil->held_image)
@@ -259,16 +262,16 @@ static void settle_thread(struct fg_vigil *vigil, struct fg_watched_thread *thre
 {
     if (!thread->watch || !thread->watch->is_counting)
         return;
-    struct fg_ledger *ledger = &thread->watch->ledger;
-    if (!ledger->is_parked) {
-        divide_queued(thread, 0);
-        fg_ledger_clear_remainder(ledger, most_for_a_sample(vigil) + (int64_t)vigil->pace->tick);
+    struct fg_timesheet *sheet = &thread->watch->sheet;
+    if (!sheet->is_parked) {
+        divide_queued(thread, 0, sheet->is_parked);
+        fg_timesheet_clear_remainder(sheet, most_for_a_sample(vigil) + (int64_t)vigil->pace->tick);
     }
     report_wait(vigil, thread);
     int64_t patience = (int64_t)(PATIENCE + MOST_GAPS * vigil->pace->period);
     for (enum fg_debt debt = FG_DEBT_RUNNING; debt <= FG_DEBT_PREEMPTED; debt++)
-        if (ledger->debts[debt] > patience)
-            report(vigil, thread, debt, NULL, ledger->time);
+        if (sheet->debts[debt] > patience)
+            report(vigil, thread, debt, NULL, sheet->time);
 }
 
 typedef void thread_visitor(struct fg_vigil *vigil, struct fg_watched_thread *thread);
@@ -329,13 +332,13 @@ void fg_vigil_poll(struct fg_vigil *vigil)
 bool fg_vigil_wants_stack(const struct fg_watched_thread *thread)
 {
     return thread->watch && thread->watch->is_counting &&
-           thread->watch->ledger.debts[FG_DEBT_PREEMPTED] >= NOTABLE_PREEMPTION;
+           thread->watch->sheet.debts[FG_DEBT_PREEMPTED] >= NOTABLE_PREEMPTION;
 }
 
 void fg_vigil_excuse(struct fg_watched_thread *thread, uint64_t duration)
 {
     if (thread->watch)
-        fg_ledger_excuse(&thread->watch->ledger, duration);
+        fg_timesheet_excuse(&thread->watch->sheet, duration);
 }
 
 void fg_vigil_take_running(struct fg_vigil *vigil, struct fg_watched_thread *thread, uint64_t time,
@@ -343,7 +346,7 @@ void fg_vigil_take_running(struct fg_vigil *vigil, struct fg_watched_thread *thr
 {
     if (!thread->watch || !thread->watch->is_counting)
         return;
-    divide_queued(thread, NOTABLE_QUEUEING);
+    divide_queued(thread, NOTABLE_QUEUEING, false);
     report(vigil, thread, FG_DEBT_PREEMPTED, sample, time);
     report(vigil, thread, FG_DEBT_RUNNING, sample, time);
 }
@@ -354,7 +357,7 @@ static void relay_sample(struct fg_vigil *vigil, struct fg_watched_thread *threa
     int64_t worth = (int64_t)(event.sample.weight * vigil->pace->period);
     if (thread && thread->watch && thread->watch->is_counting) {
         /* Later samples may be on their way, for the rest of what it has used by now. */
-        int64_t *running = &thread->watch->ledger.debts[FG_DEBT_RUNNING];
+        int64_t *running = &thread->watch->sheet.debts[FG_DEBT_RUNNING];
         int64_t rest = *running - worth;
         *running = worth;
         fg_vigil_take_running(vigil, thread, event.time, &event.sample);

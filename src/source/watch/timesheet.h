@@ -3,8 +3,8 @@
  * The scheduler counts the time on a CPU and the time waiting for one. The rest of the thread's
  * life it was blocked. So the totals are measured, and only their division among stacks is sampled.
  */
-#ifndef FG_SOURCE_WATCH_LEDGER_H
-#define FG_SOURCE_WATCH_LEDGER_H
+#ifndef FG_SOURCE_WATCH_TIMESHEET_H
+#define FG_SOURCE_WATCH_TIMESHEET_H
 
 #include "gauge.h"
 
@@ -19,10 +19,10 @@ enum fg_debt {
 };
 
 /* Times are in nanoseconds. */
-struct fg_ledger {
+struct fg_timesheet {
     uint64_t time; /* of `totals` */
     struct fg_schedule totals;
-    struct fg_switches switches; /* as last read, plus our stops since */
+    struct fg_switches switches; /* those whose queued time has been placed */
     int64_t debts[FG_DEBT_COUNT];
     int64_t queued;    /* runnable, either woken or preempted */
     int64_t remainder; /* blocked since the last wait that was seen, or not yet counted */
@@ -30,33 +30,33 @@ struct fg_ledger {
     uint64_t wait_turn;
     bool has_waited; /* where it was seen */
     bool is_parked;  /* it has not run since it was seen to wait */
-    bool has_slept;  /* since then, as far as `switches` show */
+    bool has_slept;  /* since the remainder was last cleared */
 };
 
 /* Starts at `time`, when the thread's totals were these. */
-struct fg_ledger fg_ledger_open(uint64_t time, struct fg_schedule totals,
-                                struct fg_switches switches);
+struct fg_timesheet fg_timesheet_open(uint64_t time, struct fg_schedule totals,
+                                      struct fg_switches switches);
 
 /* Takes in a later reading. */
-void fg_ledger_advance(struct fg_ledger *ledger, uint64_t time, struct fg_schedule totals);
+void fg_timesheet_advance(struct fg_timesheet *sheet, uint64_t time, struct fg_schedule totals);
 
 /* Divides the queued time between waking and preemption, by how often each has happened. */
-void fg_ledger_divide(struct fg_ledger *ledger, struct fg_switches switches);
+void fg_timesheet_divide(struct fg_timesheet *sheet, struct fg_switches switches);
 
 /* The thread was blocked at the last reading, in a new wait. The blocked time since the wait before
  * is shared equally between the two; but if other waits came between, neither gets more than
- * `most`. Returns the new one's share, for fg_ledger_park once the old one has been reported. */
-int64_t fg_ledger_leave_wait(struct fg_ledger *ledger, int64_t most);
-void fg_ledger_park(struct fg_ledger *ledger, int64_t share);
+ * `most`. Returns the new one's share, for fg_timesheet_park once the old one has been reported. */
+int64_t fg_timesheet_leave_wait(struct fg_timesheet *sheet, int64_t most);
+void fg_timesheet_park(struct fg_timesheet *sheet, int64_t share);
 
 /* We kept the thread stopped for `duration`, which is no wait of its own. */
-void fg_ledger_excuse(struct fg_ledger *ledger, uint64_t duration);
+void fg_timesheet_excuse(struct fg_timesheet *sheet, uint64_t duration);
 
 /* The thread is not in a wait that was seen. Makes a debt of the remainder beyond `kept`: unseen if
  * it has slept, and otherwise preempted, since a wait for a CPU is counted only when it ends. */
-void fg_ledger_clear_remainder(struct fg_ledger *ledger, int64_t kept);
+void fg_timesheet_clear_remainder(struct fg_timesheet *sheet, int64_t kept);
 
 /* Takes a debt's whole microseconds off it, and returns them. */
-uint64_t fg_ledger_pay(struct fg_ledger *ledger, enum fg_debt debt);
+uint64_t fg_timesheet_pay(struct fg_timesheet *sheet, enum fg_debt debt);
 
 #endif
