@@ -12,6 +12,7 @@
 #define MOST_PADDING 64         /* that aligning a frame adds to it */
 #define LARGEST_BARE_FRAME 1024
 #define GENERATED_REACH 512 /* from the prologue of generated code to its call */
+#define STARTUP_FRAMES 3    /* of the C library, below main */
 #define MOST_TRIALS 256
 #define MOST_FINDINGS (1 << 16)
 
@@ -137,6 +138,17 @@ static bool is_stale(struct search *search, uint64_t slot)
     return false;
 }
 
+/* Whether a call further out could as well have led to the frame. The start-up code is left out:
+ * all that the first function's own calls leave behind is seen to be stale. */
+static bool has_rival(struct search *search)
+{
+    const struct fg_frames *frames = search->frames;
+    for (size_t index = search->count + 1; index + STARTUP_FRAMES < frames->count; index++)
+        if (link_of(search, frames->items[index], search->frame) >= FG_LINK_OPEN)
+            return true;
+    return false;
+}
+
 /* Where the return address of a fixed frame is, once that is padded as the ABI demands. */
 static uint64_t padded_slot(const struct search *search)
 {
@@ -160,16 +172,17 @@ static uint64_t find_slot(struct search *search)
     for (uint64_t slot = search->lowest; slot <= highest && trials < MOST_TRIALS; slot += FG_WORD) {
         enum fg_link link = link_at(search, slot);
         bool is_expected = slot <= padded_slot(search) + MOST_PADDING;
-        if (link < (is_expected ? FG_LINK_DOUBTFUL : weakest))
+        if (link < (is_expected && weakest != FG_LINK_EXACT ? FG_LINK_DOUBTFUL : weakest))
             continue;
         trials++;
         enum fg_unwind_stop stop = walk_from(search, slot);
         if (stop != FG_UNWIND_CORRUPT && is_stale(search, slot))
             continue;
-        if (stop == FG_UNWIND_COMPLETE)
+        if (stop == FG_UNWIND_COMPLETE &&
+            (link == FG_LINK_EXACT || is_expected || !has_rival(search)))
             return slot;
         /* This may be the true caller, and a vaguer one further out would hide it. */
-        if (link == FG_LINK_EXACT && stop != FG_UNWIND_CORRUPT)
+        if (stop == FG_UNWIND_COMPLETE || (link == FG_LINK_EXACT && stop != FG_UNWIND_CORRUPT))
             weakest = FG_LINK_EXACT;
     }
     return 0;

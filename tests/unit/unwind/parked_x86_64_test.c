@@ -88,6 +88,18 @@ static FRAME void recursive(size_t size)
     KEEP(room);
 }
 
+/* A call through a pointer does not say what it called, so these are called by name. */
+#define CALLER_OF(function)                        \
+    static FRAME void call_##function(size_t size) \
+    {                                              \
+        function(size);                            \
+        KEEP(size);                                \
+    }
+CALLER_OF(growing)
+CALLER_OF(aligned)
+CALLER_OF(recursive)
+CALLER_OF(growing_late)
+
 static void run_shell(size_t unused)
 {
     (void)unused;
@@ -109,7 +121,7 @@ static bool observe(pid_t child, const char *wait, struct fg_parked *parked,
 }
 
 /* Returns how many frames were inferred. */
-static size_t assert_same_frames(void (*body)(size_t), const char *wait)
+static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unwind_stop stop)
 {
     pid_t child = fork();
     assert_true(child >= 0);
@@ -137,11 +149,11 @@ static size_t assert_same_frames(void (*body)(size_t), const char *wait)
     assert_true(frames_start_with(&whole, &frames));
 
     fg_unwinder_allow_inference(unwinder);
-    assert_int_equal(fg_unwind(unwinder, process, &parked.sample, &frames), FG_UNWIND_COMPLETE);
-    assert_int_equal(frames.count, whole.count);
+    assert_int_equal(fg_unwind(unwinder, process, &parked.sample, &frames), stop);
+    assert_int_equal(frames.count == whole.count, stop == FG_UNWIND_COMPLETE);
     assert_true(frames_start_with(&whole, &frames));
     size_t inferred = fg_unwinder_inferred_count(unwinder);
-    assert_int_equal(unaided == FG_UNWIND_COMPLETE, inferred == 0);
+    assert_int_equal(unaided == stop, inferred == 0);
 
     FG_ARRAY_FREE(&whole);
     FG_ARRAY_FREE(&frames);
@@ -151,6 +163,11 @@ static size_t assert_same_frames(void (*body)(size_t), const char *wait)
     return inferred;
 }
 
+static size_t assert_same_frames(void (*body)(size_t), const char *wait)
+{
+    return compare_frames(body, wait, FG_UNWIND_COMPLETE);
+}
+
 TEST(a_fixed_frame_is_derived_from_its_prologue)
 {
     assert_int_equal(assert_same_frames(fixed, "sys_pause"), 0);
@@ -158,15 +175,20 @@ TEST(a_fixed_frame_is_derived_from_its_prologue)
 
 TEST(the_callers_of_a_frame_that_grows_or_is_aligned_are_inferred)
 {
-    assert_true(assert_same_frames(growing, "sys_pause") > 0);
-    assert_true(assert_same_frames(aligned, "sys_pause") > 0);
-    assert_true(assert_same_frames(recursive, "sys_pause") > 0);
+    assert_true(assert_same_frames(call_growing, "sys_pause") > 0);
+    assert_true(assert_same_frames(call_aligned, "sys_pause") > 0);
+    assert_true(assert_same_frames(call_recursive, "sys_pause") > 0);
 }
 
 TEST(frames_that_earlier_calls_left_behind_are_passed_over)
 {
     assert_same_frames(over_stale_frames, "sys_pause");
-    assert_same_frames(growing_late, "sys_pause");
+    assert_same_frames(call_growing_late, "sys_pause");
+}
+
+TEST(a_caller_that_cannot_be_told_from_a_stale_one_is_not_guessed)
+{
+    assert_int_equal(compare_frames(growing, "sys_pause", FG_UNWIND_NO_INFORMATION), 0);
 }
 
 TEST(a_stock_shell_has_its_whole_stack)
@@ -193,6 +215,7 @@ int main(void)
         cmocka_unit_test(a_fixed_frame_is_derived_from_its_prologue),
         cmocka_unit_test(the_callers_of_a_frame_that_grows_or_is_aligned_are_inferred),
         cmocka_unit_test(frames_that_earlier_calls_left_behind_are_passed_over),
+        cmocka_unit_test(a_caller_that_cannot_be_told_from_a_stale_one_is_not_guessed),
         cmocka_unit_test(a_stock_shell_has_its_whole_stack),
         cmocka_unit_test(a_thread_that_has_gone_is_not_read),
     };
