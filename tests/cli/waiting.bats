@@ -64,8 +64,10 @@ check_quarters() {
     assert_near "$(share main ';_start;.*;main;runs(;|$)')" "$runs" 3
     assert_near "$(share main ';_start;.*;main;sleeps;')" "$sleeps" 3
     assert_near "$(share main ';_start;.*;main;reads;')" "$reads" 3
-    assert_near "$(total main)" "$lifetime" "$lifetime * 0.03"
-    assert_near "$(weight_of '^answerer;')" "$lifetime" "$lifetime * 0.03"
+    # The workload cannot time its own loading and exit, which a busy machine stretches.
+    local least=$((lifetime * 97 / 100)) most=$((lifetime * 103 / 100 + 50000))
+    assert_between "$(total main)" "$least" "$most"
+    assert_between "$(weight_of '^answerer;')" "$least" "$most"
     assert_between "$(share main ';sys_clock_nanosleep;\[blocked\]$')" 25 60
     assert_equal "$(fact folded mode) $(fact folded unit)" "wall us"
 }
