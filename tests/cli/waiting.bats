@@ -24,8 +24,13 @@ setup() {
     target=
 }
 
-teardown() {
+stop_target() {
     [[ -z $target ]] || kill "$target"
+    target=
+}
+
+teardown() {
+    stop_target
 }
 
 # record OPTION...: as nobody, into `stream` and `folded`. The command's output goes to `output`.
@@ -115,8 +120,7 @@ check_quarters() {
         assert_between "$(sample_count stream)" 6 12
         # No thread was given a CPU, as any stop or signal would have needed.
         assert_equal "$(cat "/proc/$target"/task/*/schedstat)" "$(<before)"
-        kill "$target"
-        target=
+        stop_target
     done
 }
 
