@@ -5,6 +5,7 @@
 
 typedef uint64_t word_pair __attribute__((vector_size(16)));
 
+#define FRAMES_AT_ONCE 64
 #define STRIDE (4 * sizeof(word_pair))
 _Static_assert(STRIDE <= FG_INPUT_PADDING, "a stride may start at the last byte of the input");
 
@@ -45,16 +46,26 @@ size_t fg_path_shared(const struct fg_path *path, const char *lines)
     return shared;
 }
 
-/* In unsorted input a node's oldest child is most often its widest, and comparing one name costs
- * less than hashing it. */
-static fg_node find_child(struct fg_profile *profile, fg_node parent, struct fg_span name)
+/* Follows some more frames of the text, from `step`, which is left at the last of them. */
+static void follow_frames(struct fg_path *path, struct fg_profile *profile, struct fg_step *step)
 {
-    const struct node *nodes = profile->tree.nodes.items;
-    fg_node first = nodes[parent].first_child;
-    if (first != FG_ROOT && !profile->is_time_ordered &&
-        fg_span_equals(fg_strings_get(&profile->names, nodes[first].name), name))
-        return first;
-    return fg_profile_child(profile, parent, fg_strings_intern(&profile->names, name));
+    struct fg_span frames[FRAMES_AT_ONCE];
+    size_t room = FG_MIN(FG_COUNT(frames), FG_DEPTH_LIMIT - path->steps.count);
+    size_t count = 0;
+    const char *start = path->text.items + step->end;
+    const char *end = path->text.items + path->text.count;
+    do {
+        frames[count] = fg_span_between(start, memchr(start, ';', (size_t)(end - start)));
+        start += frames[count++].length + 1;
+    } while (start < end && count < room);
+
+    fg_name names[FRAMES_AT_ONCE];
+    fg_strings_intern_all(&profile->names, frames, count, names);
+    for (size_t i = 0; i < count; i++) {
+        step->node = fg_profile_child(profile, step->node, names[i]);
+        step->end += (uint32_t)frames[i].length + 1;
+        FG_ARRAY_PUSH(&path->steps, *step);
+    }
 }
 
 bool fg_path_follow(struct fg_path *path, struct fg_profile *profile, struct fg_span stack,
@@ -75,11 +86,7 @@ bool fg_path_follow(struct fg_path *path, struct fg_profile *profile, struct fg_
     while (step.end < path->text.count) {
         if (path->steps.count == FG_DEPTH_LIMIT)
             return fg_check_depth(path->steps.count + 1, error);
-        const char *start = path->text.items + step.end;
-        const char *end = memchr(start, ';', path->text.count - step.end);
-        step.node = find_child(profile, step.node, fg_span_between(start, end));
-        step.end = (uint32_t)(end + 1 - path->text.items);
-        FG_ARRAY_PUSH(&path->steps, step);
+        follow_frames(path, profile, &step);
     }
     *node = step.node;
     return true;

@@ -14,6 +14,11 @@ struct fg_strings {
 };
 
 uint32_t fg_strings_intern(struct fg_strings *strings, struct fg_span span);
+
+/* As fg_strings_intern on each in turn, but faster where the strings outgrow the cache. */
+void fg_strings_intern_all(struct fg_strings *strings, const struct fg_span *spans, size_t count,
+                           uint32_t *ids);
+
 bool fg_strings_find(const struct fg_strings *strings, struct fg_span span, uint32_t *id);
 void fg_strings_deinit(struct fg_strings *strings);
 

@@ -47,6 +47,13 @@ static inline struct fg_probe fg_table_probe(const struct fg_table *table, uint3
     return (struct fg_probe){table, hash, hash};
 }
 
+/* Starts loading what a probe for `hash` will read first. */
+static inline void fg_table_prefetch(const struct fg_table *table, uint32_t hash)
+{
+    if (table->slots)
+        __builtin_prefetch(&table->slots[hash & table->mask]);
+}
+
 /* Gives the next index that was inserted with the probe's hash. */
 static inline bool fg_probe_next(struct fg_probe *probe, uint32_t *index)
 {
