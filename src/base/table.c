@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "fg/base/memory.h"
+#include "fg/base/pages.h"
 
 enum {
     FIRST_SLOT_COUNT = 16
@@ -29,6 +30,7 @@ static void grow(struct fg_table *table)
     struct fg_table old = *table;
     table->mask = old.slots ? old.mask * 2 + 1 : FIRST_SLOT_COUNT - 1;
     table->slots = fg_allocate((size_t)table->mask + 1, sizeof(*table->slots));
+    fg_prefer_huge_pages(table->slots, ((size_t)table->mask + 1) * sizeof(*table->slots));
     for (size_t i = 0; old.slots && i <= old.mask; i++)
         if (old.slots[i].position != 0)
             place(table, old.slots[i]);

@@ -1,5 +1,6 @@
 #include "fg/profile/tree.h"
 
+#include "fg/base/pages.h"
 #include "model.h"
 
 struct fg_tree {
@@ -14,6 +15,7 @@ static struct packed_weight *sum_side(const struct fg_profile *profile, enum fg_
         return NULL;
     const struct node *nodes = profile->tree.nodes.items;
     struct packed_weight *totals = fg_allocate(profile->tree.nodes.count, sizeof(*totals));
+    fg_prefer_huge_pages(totals, profile->tree.nodes.count * sizeof(*totals));
     for (fg_node node = (fg_node)profile->tree.nodes.count - 1; node != FG_ROOT; node--) {
         add_packed_weight(&totals[node], fg_profile_self(profile, node, side));
         add_packed_weight(&totals[nodes[node].parent], unpack_weight(totals[node]));

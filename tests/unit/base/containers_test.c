@@ -62,6 +62,26 @@ TEST(interned_strings_keep_their_ids_and_their_place)
     fg_strings_deinit(&strings);
 }
 
+TEST(interning_many_at_once_gives_the_ids_of_one_at_a_time)
+{
+    /* Enough for some hashes to collide, and with repeats both within a batch and far apart. */
+    const size_t count = 600001;
+    struct fg_strings single = {0};
+    FG_AUTO_FREE struct fg_span *spans = fg_allocate(count, sizeof(*spans));
+    FG_AUTO_FREE uint32_t *expected = fg_allocate(count, sizeof(*expected));
+    for (size_t i = 0; i < count; i++) {
+        FG_AUTO_FREE char *name = fg_format("name %zu", i / 2 % 250000);
+        expected[i] = fg_strings_intern(&single, fg_span_of(i % 1000 == 0 ? "" : name));
+        spans[i] = fg_strings_get(&single, expected[i]);
+    }
+    struct fg_strings batched = {0};
+    FG_AUTO_FREE uint32_t *ids = fg_allocate(count, sizeof(*ids));
+    fg_strings_intern_all(&batched, spans, count, ids);
+    assert_memory_equal(ids, expected, count * sizeof(*ids));
+    fg_strings_deinit(&batched);
+    fg_strings_deinit(&single);
+}
+
 TEST(arena_aligns_and_zeroes_allocations_of_any_size)
 {
     struct fg_arena arena = {0};
@@ -90,6 +110,7 @@ int main(void)
         cmocka_unit_test(map_agrees_with_a_plain_array_through_random_changes),
         cmocka_unit_test(table_finds_the_rest_of_a_wrapped_run_after_a_removal),
         cmocka_unit_test(interned_strings_keep_their_ids_and_their_place),
+        cmocka_unit_test(interning_many_at_once_gives_the_ids_of_one_at_a_time),
         cmocka_unit_test(arena_aligns_and_zeroes_allocations_of_any_size),
         cmocka_unit_test(buffer_formats_text_longer_than_its_room),
     };
