@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "fg/base/program.h"
+#include "fg/source/suspension.h"
 #include "loop.h"
 #include "supervisor.h"
 
@@ -77,6 +78,9 @@ static int run(struct recording *recording)
         return fg_report(&error);
 
     bool is_recorded = fg_loop_run(recording->loop, &error);
+    /* After a failure the source still runs, and sees to that until it ends. */
+    if (is_recorded)
+        fg_suspension_allow();
     /* The reader need not wait while the command ends. */
     fg_output_destroy(recording->output);
     recording->output = NULL;
@@ -119,9 +123,12 @@ static int record(struct recording *recording, const struct fg_record_options *o
     raise_descriptor_limit();
     if (!choose_subject(recording, &error))
         return fg_report(&error);
+    fg_suspension_defer();
     recording->source = fg_source_open(&recording->options.source, &error);
     if (!recording->source)
         return fg_report(&error);
+    if (!fg_source_facts(recording->source)->stops_targets)
+        fg_suspension_allow();
     recording->output = fg_output_open(options->output, FG_OUTPUT_STREAM, &error);
     if (!recording->output)
         return fg_report(&error);

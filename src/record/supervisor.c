@@ -149,6 +149,8 @@ static void *supervise(void *context)
             supervisor->has_command_ended = true;
             stop_recording(supervisor);
         }
+        if (number == SIGCHLD && supervisor->launch)
+            fg_launch_reap_orphans(supervisor->launch);
         if (number > 0 && number != SIGCHLD)
             take_stop_signal(supervisor, number);
         act_on_deadlines(supervisor);

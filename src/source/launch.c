@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "fg/base/map.h"
 #include "fg/base/memory.h"
 #include "fg/base/span.h"
+#include "procfs.h"
 
 enum {
     STATUS_CANNOT_EXECUTE = 126,
@@ -24,6 +27,8 @@ struct fg_launch {
     sigset_t mask;
     struct sigaction on_child;
     struct rlimit descriptor_limit;
+    bool adopts_orphans;
+    struct fg_map own_children; /* the command, and any that a shell left us before it */
     pid_t pid;
     int channel; /* to the held process, else -1: a byte lets it go, and an errno may come back */
 };
@@ -113,6 +118,7 @@ void fg_launch_destroy(struct fg_launch *launch)
     /* Reaped, its CPU time counts as ours for time(1) and its like. */
     if (launch->pid > 0)
         waitpid(launch->pid, NULL, WNOHANG);
+    fg_map_deinit(&launch->own_children);
     free(launch->path);
     free(launch);
 }
@@ -191,10 +197,10 @@ bool fg_launch_release(struct fg_launch *launch, struct fg_error *error)
     return true;
 }
 
-bool fg_launch_has_ended(const struct fg_launch *launch, int *status)
+static bool has_ended(pid_t pid, int *status)
 {
     siginfo_t child = {0};
-    if (waitid(P_PID, (id_t)launch->pid, &child, WEXITED | WNOHANG | WNOWAIT) != 0)
+    if (waitid(P_PID, (id_t)pid, &child, WEXITED | WNOHANG | WNOWAIT) != 0)
         return false;
     /* The stops of a traced child are reported too, though only its end was asked for. */
     bool was_killed = child.si_code == CLD_KILLED || child.si_code == CLD_DUMPED;
@@ -202,4 +208,48 @@ bool fg_launch_has_ended(const struct fg_launch *launch, int *status)
         return false;
     *status = child.si_status + (was_killed ? STATUS_SIGNALLED : 0);
     return true;
+}
+
+bool fg_launch_has_ended(const struct fg_launch *launch, int *status)
+{
+    return has_ended(launch->pid, status);
+}
+
+void fg_launch_add_orphans(const struct fg_launch *launch, struct fg_ids *pids)
+{
+    if (!launch->adopts_orphans)
+        return;
+    struct fg_ids family = {0};
+    FG_ARRAY_PUSH(&family, getpid());
+    fg_add_descendants(&family);
+    for (size_t index = 1; index < family.count; index++) {
+        pid_t pid = family.items[index];
+        struct fg_thread_stat stat;
+        if (!fg_map_find(&launch->own_children, (uint64_t)pid) &&
+            fg_thread_stat_read(pid, pid, &stat) && stat.parent == getpid())
+            FG_ARRAY_PUSH(pids, pid);
+    }
+    FG_ARRAY_FREE(&family);
+}
+
+void fg_launch_adopt_orphans(struct fg_launch *launch)
+{
+    launch->adopts_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1L, 0, 0, 0) == 0;
+    struct fg_ids children = {0};
+    fg_launch_add_orphans(launch, &children);
+    for (size_t index = 0; index < children.count; index++)
+        fg_map_put(&launch->own_children, (uint64_t)children.items[index]);
+    fg_map_put(&launch->own_children, (uint64_t)launch->pid);
+    FG_ARRAY_FREE(&children);
+}
+
+void fg_launch_reap_orphans(const struct fg_launch *launch)
+{
+    struct fg_ids orphans = {0};
+    fg_launch_add_orphans(launch, &orphans);
+    int status = 0;
+    for (size_t index = 0; index < orphans.count; index++)
+        if (has_ended(orphans.items[index], &status))
+            waitpid(orphans.items[index], NULL, WNOHANG);
+    FG_ARRAY_FREE(&orphans);
 }

@@ -10,6 +10,7 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     build_workload split.c split
     build_workload touchy.c touchy
+    build_workload transfers.c transfers
 }
 
 @test "an epoll loop on another CPU never sees EINTR" {
@@ -18,6 +19,45 @@ setup_file() {
     run -0 taskset -c 0 "${RECORD[@]}" -q -F 9999 -o stream taskset -c 1 touchy epoll 0.1
     assert_equal "$output" "0 interruptions"
     assert_between "$(sample_count stream)" 20 2000
+}
+
+@test "large reads of zeros and random bytes are whole" {
+    for way in getrandom:null read:zero read:urandom readv:urandom; do
+        run -0 "${RECORD[@]}" -F 999 -o stream transfers "${way%:*}" <"/dev/${way#*:}"
+        assert_equal "${lines[0]}" "0 short"
+        [[ $output != *"cut short"* ]] || fail "$output"
+        assert_between "$(fg-fold stream | total /dev/stdin)" 75 400
+    done
+}
+
+@test "writes that are cut short are all counted, and the first is reported at once" {
+    "${RECORD[@]}" -F 999 -o stream transfers writev 2>messages | cat >/dev/null
+    assert_contains "$(head -n 1 messages)" "may have cut short a transfer by process"
+    local count
+    count=$(sed -n 's/ short$//; /^[0-9]*$/p' messages)
+    assert_contains "$(<messages)" ": $count transfers in all"
+}
+
+@test "suspending the recorder never leaves the target stopped" {
+    need_attaching
+    start_target split 60
+    # The kernel ignores these signals in an orphaned process group.
+    set -m
+    "${RECORD[@]}" -q -F 9999 -o stream -p "$target" 3>&- &
+    set +m
+    local recorder=$! frozen=0
+    wait_until test -s stream
+    for signal in TSTP{,,,,,,,,,} TTIN{,,,,,,,,,} TTOU{,,,,,,,,,}; do
+        kill -"$signal" "$recorder"
+        wait_until grep -q '^State:.T' "/proc/$recorder/status"
+        grep -q '^TracerPid:.0' "/proc/$target/status" || frozen=$((frozen + 1))
+        kill -CONT "$recorder"
+        sleep 0.01
+    done
+    kill "$recorder"
+    wait_until is_gone "$recorder"
+    assert_equal "$frozen" 0
+    assert_between "$(sample_count stream)" 60 100000
 }
 
 @test "every signal is passed on" {

@@ -85,6 +85,27 @@ record_attached() {
     assert_between "$(share folded '^family;_start;.*;main;after_exec')" 18 32
 }
 
+@test "a daemon is followed, and reaped when it ends, and the command keeps its status" {
+    # shellcheck disable=SC2016
+    run -7 timeout 20 "${RECORD[@]}" -q -F 499 -o stream sh -c \
+        '(setsid split 0.2 & echo $! >pid); while [ -e "/proc/$(cat pid)" ]; do sleep 0.05; done; exit 7'
+    fg-fold stream | grep '^split;' >folded
+    assert_between "$(total folded)" 75 125
+}
+
+@test "a child that the shell left us is not taken for the command's" {
+    # shellcheck disable=SC2016
+    bash -c 'split 0.3 & exec "$@"' - "${RECORD[@]}" -q -F 499 -o stream sleep 0.3
+    run -1 grep -q '^split' stream
+}
+
+@test "a function that makes cheap system calls is not overstated" {
+    build_workload caller.c caller
+    "${RECORD[@]}" -q -F 999 -o stream ./caller 1 >truth
+    fg-fold stream >folded
+    assert_between "$(share folded ';call_kernel')" 0.1 "$(($(<truth) * 3 / 2 + 5))"
+}
+
 @test "libraries loaded in turn at one address keep their own names" {
     build_workload plugin.c first.so -shared -fPIC -DWORK=in_first
     build_workload plugin.c other.so -shared -fPIC -DWORK=in_other

@@ -7,6 +7,7 @@
 
 #include "fg/base/error.h"
 
+struct fg_ids;
 struct fg_launch;
 
 /* Finds the program as a shell would, and starts nothing. `arguments` ends with NULL and outlives
@@ -32,6 +33,16 @@ bool fg_launch_hold(struct fg_launch *launch, fg_launch_preparer *prepare, void 
                     struct fg_error *error);
 
 pid_t fg_launch_pid(const struct fg_launch *launch);
+
+/* Makes this process the parent of the held command's descendants when they lose their own, as
+ * daemons do. Otherwise nothing would tell them from strangers. */
+void fg_launch_adopt_orphans(struct fg_launch *launch);
+
+/* Appends those that have been adopted. */
+void fg_launch_add_orphans(const struct fg_launch *launch, struct fg_ids *pids);
+
+/* Reaps those that have ended, and no other child. */
+void fg_launch_reap_orphans(const struct fg_launch *launch);
 
 /* Lets the held process go, and returns when it has executed the command or failed to. */
 bool fg_launch_release(struct fg_launch *launch, struct fg_error *error);

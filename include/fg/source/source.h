@@ -72,9 +72,10 @@ struct fg_source_facts {
     const char *mode;
     const char *event;
     const char *unit;
-    uint64_t rate;    /* 0 if samples are taken by count */
-    uint64_t period;  /* that count, or 0 */
-    bool sees_kernel; /* time in the kernel is sampled too */
+    uint64_t rate;      /* 0 if samples are taken by count */
+    uint64_t period;    /* that count, or 0 */
+    bool stops_targets; /* and so chooses the moment of a suspension: see suspension.h */
+    bool sees_kernel;   /* time in the kernel is sampled too */
 };
 
 struct fg_source_totals {

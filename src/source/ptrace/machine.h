@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "fg/process/registers.h"
+#include "transfer.h"
 
 /* What the thread was doing when it stopped. */
 enum fg_call {
@@ -13,7 +14,6 @@ enum fg_call {
     FG_CALL_WAIT,      /* returning from one that does little but wait */
     FG_CALL_SUSPENDED, /* waiting in one, to which it will go back */
     FG_CALL_EXEC,      /* starting a new program */
-    FG_CALL_SHORT,     /* returning from a write that took only some of its bytes */
 };
 
 struct fg_machine {
@@ -21,10 +21,14 @@ struct fg_machine {
     uint64_t thread_pointer;
     bool is_foreign;
     enum fg_call call;
+    struct fg_transfer transfer; /* zeroed unless a native call has finished */
 };
 
 /* With `hides_stop`, a system call that the stop has made fail with EINTR is set to start again,
  * unless a signal handler runs first. False if the thread has been killed. */
 bool fg_machine_read(pid_t tid, bool hides_stop, struct fg_machine *machine);
+
+/* Has the thread make the call from which it is returning again, once it is let go. */
+void fg_machine_repeat_call(pid_t tid);
 
 #endif

@@ -11,6 +11,7 @@
 /* The kernel's own results for a call that is to be restarted, which only a tracer sees. */
 enum {
     RESTART_FIRST = 512,
+    RESTART_ALWAYS = 513,
     RESTART_UNLESS_HANDLED = 514,
     RESTART_LAST = 516,
 };
@@ -26,8 +27,7 @@ enum {
     /* It fails with EINTR after a mere stop (see signal(7)), having done nothing. */
     IS_FRAGILE = 1,
     IS_WAIT = 2,
-    IS_WRITE = 4, /* whose third argument is a length */
-    IS_EXEC = 8,
+    IS_EXEC = 4,
 };
 
 static const unsigned char traits_64[] = {
@@ -47,9 +47,9 @@ static const unsigned char traits_64[] = {
     [SYS_recvfrom] = IS_FRAGILE,
     [SYS_recvmsg] = IS_FRAGILE,
     [SYS_recvmmsg] = IS_FRAGILE,
-    [SYS_write] = IS_FRAGILE | IS_WRITE,
+    [SYS_write] = IS_FRAGILE,
     [SYS_writev] = IS_FRAGILE,
-    [SYS_sendto] = IS_FRAGILE | IS_WRITE,
+    [SYS_sendto] = IS_FRAGILE,
     [SYS_sendmsg] = IS_FRAGILE,
     [SYS_sendmmsg] = IS_FRAGILE,
     [SYS_sendfile] = IS_FRAGILE,
@@ -94,9 +94,17 @@ static enum fg_call classify(const struct user_regs_struct *user, unsigned trait
         return FG_CALL_SUSPENDED;
     if (traits & IS_EXEC && (result == 0 || result == -ENOSYS))
         return FG_CALL_EXEC;
-    if (traits & IS_WRITE && result > 0 && user->rax < user->rdx)
-        return FG_CALL_SHORT;
     return traits & IS_WAIT ? FG_CALL_WAIT : FG_CALL_FINISHED;
+}
+
+static void set_result(pid_t tid, long result)
+{
+    ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), result);
+}
+
+void fg_machine_repeat_call(pid_t tid)
+{
+    set_result(tid, -RESTART_ALWAYS);
 }
 
 bool fg_machine_read(pid_t tid, bool hides_stop, struct fg_machine *machine)
@@ -107,8 +115,7 @@ bool fg_machine_read(pid_t tid, bool hides_stop, struct fg_machine *machine)
     bool is_32_bit = user.cs == CODE_SEGMENT_32;
     unsigned traits = traits_of((long)user.orig_rax, is_32_bit);
     if (hides_stop && traits & IS_FRAGILE && (long)user.rax == -EINTR)
-        ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax),
-               (long)-RESTART_UNLESS_HANDLED);
+        set_result(tid, -RESTART_UNLESS_HANDLED);
 
     *machine = (struct fg_machine){
         .registers.values = {user.rax, user.rdx, user.rcx, user.rbx, user.rsi, user.rdi, user.rbp,
@@ -119,5 +126,10 @@ bool fg_machine_read(pid_t tid, bool hides_stop, struct fg_machine *machine)
         .is_foreign = is_32_bit,
         .call = classify(&user, traits),
     };
+    if (machine->call == FG_CALL_FINISHED && !is_32_bit)
+        machine->transfer =
+            (struct fg_transfer){(long)user.orig_rax,
+                                 {user.rdi, user.rsi, user.rdx, user.r10, user.r8, user.r9},
+                                 (long)user.rax};
     return true;
 }

@@ -46,7 +46,11 @@ static bool take_command(struct fg_sampling *sampling, struct fg_launch *launch,
     pid_t pid = fg_launch_pid(launch);
     FG_ARRAY_PUSH(&sampling->scope.processes, pid);
     sampling->held_image = fg_gauge_image(pid);
-    return fg_access_check_thread(pid, pid, error);
+    if (!fg_access_check_thread(pid, pid, error))
+        return false;
+    fg_launch_adopt_orphans(launch);
+    sampling->launch = launch;
+    return true;
 }
 
 static void close_ptrace(void *state)
@@ -80,6 +84,7 @@ static void *open_ptrace(const struct fg_source_options *options, struct fg_sour
     facts->rate = options->rate;
     /* It counts, under the function that made the call. */
     facts->sees_kernel = true;
+    facts->stops_targets = true;
     return sampling;
 }
 

@@ -10,7 +10,10 @@
 #include "../watch/vigil.h"
 #include "access.h"
 #include "account.h"
+#include "ambush.h"
 #include "crew.h"
+#include "fg/base/descriptor.h"
+#include "fg/source/suspension.h"
 #include "stop.h"
 
 /* From our timer's expiry, when we may take a target's CPU, to the start of the round. */
@@ -20,10 +23,20 @@
 #define REFUSAL_REST (100 * FG_MILLISECOND)
 #define MOST_REFUSALS_SHOWN 3
 
+/* An ambush lasts from this long to twice as long. It would miss the start of each spell of work,
+ * so it is for threads whose turns on a CPU are much longer. */
+#define AMBUSH_DELAY (30 * FG_MICROSECOND)
+#define LONG_TURN (200 * FG_MICROSECOND)
+
+/* How many stops are by ambush after one that met the end of a system call. */
+#define AMBUSH_COUNT 64
+
 /* What is kept for each thread. */
 struct note {
     struct fg_account account;
     uint64_t rest_end;
+    unsigned ambushes_left;
+    uint64_t turn_length;  /* its CPU time for each turn, between the last two stops */
     uint64_t stop_turn;    /* its count of turns on a CPU at the last stop */
     uint64_t known_sleeps; /* when they were last read, plus our stops since */
 };
@@ -37,7 +50,8 @@ struct sampler {
     struct fg_vigil *vigil; /* NULL if only CPU time is recorded */
     size_t unvisited; /* how many of the census's active threads this round has yet to look at */
     struct fg_map refused; /* the processes that the user has been told about */
-    uint64_t short_writes;
+    uint64_t short_transfers;
+    int suspension; /* readable while we are asked to suspend ourselves */
 };
 
 /* One sample in the making. */
@@ -47,6 +61,7 @@ struct visit {
     uint64_t round_time;
     struct fg_schedule before;
     bool had_run; /* since the round before */
+    struct fg_ambush ambush;
     struct fg_stop stop;
     uint64_t request_time;
     uint64_t time; /* when the stop was seen */
@@ -70,12 +85,13 @@ static struct fg_usage usage_of(const struct fg_watched_thread *thread)
     return (struct fg_usage){thread->read_time, thread->used, thread->waited};
 }
 
-/* False if the sampling should end first. */
+/* False if the sampling should end or be suspended first. */
 static bool rest(const struct sampler *sampler, uint64_t duration)
 {
-    struct pollfd stop = {sampler->feed->stop_descriptor, POLLIN};
+    struct pollfd ends[] = {{sampler->feed->stop_descriptor, POLLIN},
+                            {sampler->suspension, POLLIN}};
     struct timespec timeout = {(time_t)(duration / FG_SECOND), (long)(duration % FG_SECOND)};
-    return ppoll(&stop, 1, &timeout, NULL) <= 0;
+    return ppoll(ends, FG_COUNT(ends), &timeout, NULL) == 0;
 }
 
 static uint64_t least_gap(const struct sampler *sampler)
@@ -125,6 +141,24 @@ static bool is_worth_stopping(struct sampler *sampler, struct fg_watched_thread 
            thread->condition.image != sampler->sampling->held_image;
 }
 
+/* Lays an ambush if the thread calls for one. False if it has stopped running meanwhile. */
+static bool approach(struct sampler *sampler, struct fg_watched_thread *thread,
+                     struct fg_ambush *ambush)
+{
+    const struct note *note = thread->note;
+    if (note->ambushes_left == 0 || note->turn_length < LONG_TURN)
+        return true;
+    uint64_t delay = (uint64_t)((1 + fg_pace_draw_fraction(&sampler->pace)) * AMBUSH_DELAY);
+    size_t cpu = thread->condition.cpu;
+    pthread_mutex_unlock(&sampler->lock);
+    fg_ambush_lay(ambush, cpu, delay);
+    pthread_mutex_lock(&sampler->lock);
+    if (fg_census_read_condition(&sampler->census, thread) && thread->condition.state == 'R')
+        return true;
+    fg_ambush_lift(ambush);
+    return false;
+}
+
 /* Waits for a thread to sample. False if the sampling should end first. */
 static bool choose(struct sampler *sampler, struct visit *visit)
 {
@@ -135,10 +169,11 @@ static bool choose(struct sampler *sampler, struct visit *visit)
         pid_t tid = sampler->census.active.items[--sampler->unvisited];
         struct fg_watched_thread *thread = fg_census_thread(&sampler->census, tid);
         bool had_run = thread->active_time >= sampler->pace.round_time;
-        if (is_worth_stopping(sampler, thread)) {
+        struct fg_ambush ambush = {0};
+        if (is_worth_stopping(sampler, thread) && approach(sampler, thread, &ambush)) {
             thread->is_being_stopped = true;
-            *visit = (struct visit){thread->process->pid, tid, sampler->pace.round_time,
-                                    thread->schedule, had_run};
+            *visit = (struct visit){thread->process->pid, tid,     sampler->pace.round_time,
+                                    thread->schedule,     had_run, ambush};
             return true;
         }
     }
@@ -166,6 +201,19 @@ static bool was_waiting(const struct visit *visit, const struct fg_watched_threa
     return note->known_sleeps > known_sleeps;
 }
 
+static void note_stop(struct note *note, const struct fg_watched_thread *thread,
+                      const struct fg_stop *stop)
+{
+    uint64_t turns = FG_MAX(thread->schedule.turns - note->stop_turn, 1);
+    note->turn_length = (thread->used - note->account.exact.used) / turns;
+    if (stop->machine.call == FG_CALL_FINISHED || stop->machine.call == FG_CALL_WAIT)
+        note->ambushes_left = AMBUSH_COUNT;
+    else if (note->ambushes_left > 0)
+        note->ambushes_left--;
+    note->known_sleeps += stop->count;
+    note->stop_turn = thread->schedule.turns;
+}
+
 /* Sets the weight and the stack's size, while the thread is stopped. */
 static void weigh(struct sampler *sampler, struct visit *visit)
 {
@@ -175,8 +223,7 @@ static void weigh(struct sampler *sampler, struct visit *visit)
         return;
     const struct fg_machine *machine = &visit->stop.machine;
     struct note *note = note_of(sampler, thread);
-    note->known_sleeps++;
-    note->stop_turn = thread->schedule.turns;
+    note_stop(note, thread, &visit->stop);
     /* In a system call, it may have slept before it stopped. */
     uint64_t queued = thread->schedule.waiting - visit->before.waiting;
     if (machine->call == FG_CALL_NONE && visit->request_time + queued < visit->time)
@@ -227,7 +274,11 @@ static bool copy_thread(struct sampler *sampler, struct visit *visit, struct fg_
 static void end_visit(struct sampler *sampler, const struct visit *visit,
                       const struct fg_buffer *stack)
 {
-    sampler->short_writes += visit->stop.machine.call == FG_CALL_SHORT;
+    if (visit->stop.is_cut_short && sampler->short_transfers++ == 0)
+        fg_log(sampler->sampling->log,
+               "a sample may have cut short a transfer by process %d, as a signal can; a program "
+               "that does not check the count loses data, so use the perf source for such a one",
+               visit->pid);
     struct fg_watched_thread *thread = fg_census_thread(&sampler->census, visit->tid);
     if (!thread)
         return;
@@ -275,7 +326,9 @@ static bool request_stop(struct sampler *sampler, struct visit *visit)
     while (choose(sampler, visit)) {
         pthread_mutex_unlock(&sampler->lock);
         visit->request_time = fg_now();
-        if (fg_stop_request(visit->pid, visit->tid))
+        bool is_requested = fg_stop_request(visit->pid, visit->tid);
+        fg_ambush_lift(&visit->ambush);
+        if (is_requested)
             return true;
         pthread_mutex_lock(&sampler->lock);
         take_refusal(sampler, visit);
@@ -300,31 +353,46 @@ static bool take_sample(struct fg_crew *crew, void *context)
     return is_released;
 }
 
+/* We suspend ourselves only between one crew and the next, when no thread is traced. */
+static bool run_crews(struct sampler *sampler, struct fg_error *error)
+{
+    struct pollfd stop = {sampler->feed->stop_descriptor, POLLIN};
+    do {
+        struct fg_crew *crew = fg_crew_start(take_sample, sampler, error);
+        if (!crew)
+            return false;
+        do
+            fg_queue_publish(sampler->feed->queue, fg_now());
+        while (rest(sampler, FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 4));
+        fg_crew_finish(crew);
+        fg_suspension_allow();
+        fg_suspension_defer();
+    } while (poll(&stop, 1, 0) <= 0);
+    return true;
+}
+
 bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
                     struct fg_error *error)
 {
     struct sampler sampler = {sampling, feed, PTHREAD_MUTEX_INITIALIZER};
+    sampler.suspension = fg_suspension_watch();
+    if (sampler.suspension < 0)
+        return fg_fail_errno(error, errno, "cannot watch for signals");
     sampler.pace = fg_pace_of(sampling->rate, fg_scheduler_tick(), fg_now());
     fg_census_init(&sampler.census, &sampling->scope, feed->queue);
     if (sampling->mode != FG_MODE_CPU)
         sampler.vigil = fg_vigil_start(&sampler.census, &sampler.pace, sampling->mode,
                                        sampling->held_image, sampling->log);
 
-    struct fg_crew *crew = fg_crew_start(take_sample, &sampler, error);
-    bool has_started = crew != NULL;
-    if (has_started) {
-        do
-            fg_queue_publish(feed->queue, fg_now());
-        while (rest(&sampler, FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 4));
-        fg_crew_finish(crew);
-    }
+    if (sampling->launch)
+        fg_census_follow_orphans(&sampler.census, sampling->launch);
+    bool has_started = run_crews(&sampler, error);
     if (sampler.vigil)
         fg_vigil_finish(sampler.vigil);
-    if (sampler.short_writes > 0)
-        fg_log(sampling->log,
-               "%" PRIu64 " of the sampled writes took only part of their bytes; a stop can cause "
-               "that, and a program that does not check may lose output",
-               sampler.short_writes);
+    if (sampler.short_transfers > 1)
+        fg_log(sampling->log, "%" PRIu64 " transfers in all may have been cut short",
+               sampler.short_transfers);
+    fg_close(&sampler.suspension);
     feed->totals.cpu_time = fg_census_cpu_time(&sampler.census);
     fg_census_deinit(&sampler.census);
     fg_map_deinit(&sampler.refused);

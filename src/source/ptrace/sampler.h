@@ -9,6 +9,7 @@ struct fg_sampling {
     enum fg_mode mode;
     uint64_t rate;
     const struct fg_log *log;
+    const struct fg_launch *launch; /* or NULL */
     /* The `image` of a command that has not been executed yet, and is not to be sampled; or 0. */
     uint64_t held_image;
 };

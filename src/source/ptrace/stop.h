@@ -12,8 +12,10 @@
 #include "machine.h"
 
 struct fg_stop {
-    pid_t tid;  /* not the one requested, if the thread has called exec meanwhile */
-    int signal; /* that the thread was about to take, or 0 */
+    pid_t tid;         /* not the one requested, if the thread has called exec meanwhile */
+    int signal;        /* that the thread was about to take, or 0 */
+    unsigned count;    /* of the times that it stopped for us */
+    bool is_cut_short; /* it returns from a transfer that the stop may have shortened */
     struct fg_machine machine;
 };
 
@@ -21,6 +23,7 @@ struct fg_stop {
 bool fg_stop_request(pid_t pid, pid_t tid);
 
 /* Waits until the thread has stopped: in vfork or an uninterruptible sleep, that takes any time.
+ * A shortened call that can be repeated is, and the thread stops at the end of that.
  * False if it has died or a signal ended the wait; the caller's thread must then end. */
 bool fg_stop_await(struct fg_stop *stop);
 

@@ -183,8 +183,16 @@ static void list_families(struct fg_census *census)
         if (process->is_whole)
             FG_ARRAY_PUSH(&pids, process->pid);
     }
+    if (census->launch)
+        fg_launch_add_orphans(census->launch, &pids);
     add_families(census, &pids);
     FG_ARRAY_FREE(&pids);
+}
+
+void fg_census_follow_orphans(struct fg_census *census, const struct fg_launch *launch)
+{
+    census->launch = launch;
+    list_families(census);
 }
 
 void fg_census_add_newcomers(struct fg_census *census)
@@ -195,7 +203,8 @@ void fg_census_add_newcomers(struct fg_census *census)
         const struct fg_watched_process *kin = find_process(census, birth.pid);
         if (!kin)
             kin = find_process(census, birth.parent);
-        if (kin && kin->is_whole)
+        if (kin ? kin->is_whole
+                : census->launch && birth.pid != getpid() && birth.parent == getpid())
             add_thread(census, add_process(census, birth.pid, true), birth.tid);
     }
     /* Now and then even so, for a thread that took long to be made. */

@@ -7,6 +7,7 @@
 #include "births.h"
 #include "chore.h"
 #include "fg/base/map.h"
+#include "fg/source/launch.h"
 #include "gauge.h"
 
 /* The least mean gap between polls that is worth their cost while no thread is active. */
@@ -69,6 +70,7 @@ struct fg_census {
     struct fg_map threads;   /* by tid */
     struct fg_ids active; /* the threads that have run lately; it shrinks only in a poll or sweep */
     struct fg_census_observer observer;
+    const struct fg_launch *launch; /* whose orphans are watched, or NULL */
     struct fg_births births;
     bool has_missed_births;
     struct fg_chore clocking;
@@ -82,6 +84,9 @@ struct fg_census {
 /* Starts with the scope's processes and threads. Events go to `queue`. */
 void fg_census_init(struct fg_census *census, const struct fg_scope *scope, struct fg_queue *queue);
 void fg_census_deinit(struct fg_census *census);
+
+/* Also watches the orphans that the launch adopts. */
+void fg_census_follow_orphans(struct fg_census *census, const struct fg_launch *launch);
 
 /* Adds new threads, drops those that have gone, and reads the schedules of the active. Pointers to
  * threads and processes last until the next call. */

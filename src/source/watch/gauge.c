@@ -21,6 +21,7 @@ enum {
     FIELD_CODE_START = 26,
     FIELD_STACK_START = 28,
     FIELD_EXIT_SIGNAL = 38,
+    FIELD_CPU = 39,
 };
 
 /* More than 52 fields of 20 digits and a name. */
@@ -94,10 +95,10 @@ bool fg_gauge_condition(struct fg_gauge *gauge, struct fg_condition *condition)
     if (!name || !name_end || name_end < name)
         return false;
     struct fg_span rest = fg_span_between(name_end + 1, all.bytes + all.length);
-    struct fg_span fields[FIELD_EXIT_SIGNAL + 1];
-    for (int field = FIELD_STATE; field <= FIELD_EXIT_SIGNAL; field++)
+    struct fg_span fields[FIELD_CPU + 1];
+    for (int field = FIELD_STATE; field <= FIELD_CPU; field++)
         fields[field] = fg_span_word(&rest);
-    if (fields[FIELD_EXIT_SIGNAL].length == 0)
+    if (fields[FIELD_CPU].length == 0)
         return false;
 
     uint64_t ticks =
@@ -106,6 +107,7 @@ bool fg_gauge_condition(struct fg_gauge *gauge, struct fg_condition *condition)
         .state = fields[FIELD_STATE].bytes[0],
         .parent = (pid_t)number_in(fields[FIELD_PARENT]),
         .ends_silently = fg_span_is(fields[FIELD_EXIT_SIGNAL], "0"),
+        .cpu = number_in(fields[FIELD_CPU]),
         .thread_count = number_in(fields[FIELD_THREAD_COUNT]),
         .faults = number_in(fields[FIELD_MINOR_FAULTS]) + number_in(fields[FIELD_MAJOR_FAULTS]),
         .children_time = ticks * (FG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK)),

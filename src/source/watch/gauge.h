@@ -43,6 +43,7 @@ struct fg_condition {
     char state; /* 'R' is on a CPU or waiting for one */
     pid_t parent;
     bool ends_silently; /* its parent gets no signal when it exits, so it was not made by fork */
+    size_t cpu;         /* on which it last ran */
     uint64_t thread_count;
     uint64_t faults;        /* new code cannot run without one */
     uint64_t children_time; /* the CPU time of the children that its process has waited for */
