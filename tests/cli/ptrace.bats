@@ -106,6 +106,14 @@ record_attached() {
     assert_between "$(share folded ';call_kernel')" 0.1 "$(($(<truth) * 3 / 2 + 5))"
 }
 
+@test "where it may be, because its CPU is closed to us, a warning says so" {
+    need taskset
+    (taskset -c 0 true && taskset -c 1 true) || skip "this needs CPUs 0 and 1"
+    run -0 taskset -c 0 "${RECORD[@]}" -F 999 -o stream taskset -c 1 \
+        dd if=/dev/zero of=/dev/null bs=1 count=1000000
+    assert_contains "$output" "a late stop may have overstated"
+}
+
 @test "libraries loaded in turn at one address keep their own names" {
     build_workload plugin.c first.so -shared -fPIC -DWORK=in_first
     build_workload plugin.c other.so -shared -fPIC -DWORK=in_other

@@ -31,6 +31,10 @@
 /* How many stops are by ambush after one that met the end of a system call. */
 #define AMBUSH_COUNT 64
 
+/* The user is warned when this many samples, and this share, met a call with no ambush. */
+#define NOTABLE_CALLS 50
+#define NOTABLE_CALL_PERCENT 10
+
 /* What is kept for each thread. */
 struct note {
     struct fg_account account;
@@ -51,7 +55,9 @@ struct sampler {
     size_t unvisited; /* how many of the census's active threads this round has yet to look at */
     struct fg_map refused; /* the processes that the user has been told about */
     uint64_t short_transfers;
-    int suspension; /* readable while we are asked to suspend ourselves */
+    uint64_t sample_count;
+    uint64_t doubtful_calls; /* samples at the end of a system call, taken with no ambush */
+    int suspension;          /* readable while we are asked to suspend ourselves */
 };
 
 /* One sample in the making. */
@@ -62,6 +68,7 @@ struct visit {
     struct fg_schedule before;
     bool had_run; /* since the round before */
     struct fg_ambush ambush;
+    bool is_ambushed;
     struct fg_stop stop;
     uint64_t request_time;
     uint64_t time; /* when the stop was seen */
@@ -173,7 +180,8 @@ static bool choose(struct sampler *sampler, struct visit *visit)
         if (is_worth_stopping(sampler, thread) && approach(sampler, thread, &ambush)) {
             thread->is_being_stopped = true;
             *visit = (struct visit){thread->process->pid, tid,     sampler->pace.round_time,
-                                    thread->schedule,     had_run, ambush};
+                                    thread->schedule,     had_run, ambush,
+                                    ambush.is_laid};
             return true;
         }
     }
@@ -295,6 +303,8 @@ static void end_visit(struct sampler *sampler, const struct visit *visit,
         fg_vigil_excuse(thread, visit->held);
     if (sample.weight == 0)
         return;
+    sampler->sample_count++;
+    sampler->doubtful_calls += !visit->is_ambushed && visit->stop.machine.call == FG_CALL_FINISHED;
     fg_herald_refresh(&sampler->census, thread, visit->time);
     if (sampler->vigil)
         fg_vigil_take_running(sampler->vigil, thread, visit->time, &sample);
@@ -371,6 +381,21 @@ static bool run_crews(struct sampler *sampler, struct fg_error *error)
     return true;
 }
 
+static void report_doubts(const struct sampler *sampler)
+{
+    const struct fg_log *log = sampler->sampling->log;
+    if (sampler->short_transfers > 1)
+        fg_log(log, "%" PRIu64 " transfers in all may have been cut short",
+               sampler->short_transfers);
+    uint64_t percent = 100 * sampler->doubtful_calls / FG_MAX(sampler->sample_count, 1);
+    if (sampler->doubtful_calls >= NOTABLE_CALLS && percent >= NOTABLE_CALL_PERCENT &&
+        sampler->sampling->mode != FG_MODE_OFF_CPU)
+        fg_log(log,
+               "%" PRIu64 "%% of the running samples are in system calls that a late stop may have "
+               "overstated; the perf source has no such bias",
+               percent);
+}
+
 bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
                     struct fg_error *error)
 {
@@ -389,9 +414,7 @@ bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
     bool has_started = run_crews(&sampler, error);
     if (sampler.vigil)
         fg_vigil_finish(sampler.vigil);
-    if (sampler.short_transfers > 1)
-        fg_log(sampling->log, "%" PRIu64 " transfers in all may have been cut short",
-               sampler.short_transfers);
+    report_doubts(&sampler);
     fg_close(&sampler.suspension);
     feed->totals.cpu_time = fg_census_cpu_time(&sampler.census);
     fg_census_deinit(&sampler.census);
