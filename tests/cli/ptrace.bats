@@ -110,7 +110,7 @@ record_attached() {
     need taskset
     (taskset -c 0 true && taskset -c 1 true) || skip "this needs CPUs 0 and 1"
     run -0 taskset -c 0 "${RECORD[@]}" -F 999 -o stream taskset -c 1 \
-        dd if=/dev/zero of=/dev/null bs=1 count=1000000
+        dd if=/dev/zero of=/dev/null bs=1 count=400000
     assert_contains "$output" "a late stop may have overstated"
 }
 
