@@ -6,8 +6,34 @@
 /* Freeing a large address space takes some tenths of a second. */
 #define EXIT_PERIOD FG_SECOND
 
+/* The main thread, and those that have been heard from, until each exits. */
+static struct fg_map *threads_of(const struct fg_roster *roster, pid_t pid)
+{
+    return fg_map_pointer(&roster->known, (uint64_t)pid);
+}
+
+static void forget(struct fg_roster *roster, pid_t pid)
+{
+    struct fg_map *threads = threads_of(roster, pid);
+    if (!threads)
+        return;
+    fg_map_deinit(threads);
+    free(threads);
+    fg_map_remove(&roster->known, (uint64_t)pid);
+}
+
+static void enrol(struct fg_roster *roster, pid_t pid)
+{
+    forget(roster, pid);
+    struct fg_map *threads = FG_NEW(struct fg_map);
+    fg_map_put(threads, (uint64_t)pid);
+    fg_map_put(&roster->known, (uint64_t)pid)->pointer = threads;
+}
+
 void fg_roster_deinit(struct fg_roster *roster)
 {
+    while (roster->known.entries.count > 0)
+        forget(roster, (pid_t)FG_ARRAY_LAST(&roster->known.entries).key);
     fg_map_deinit(&roster->known);
     for (size_t index = 0; index < FG_COUNT(roster->exits); index++)
         fg_map_deinit(&roster->exits[index]);
@@ -16,9 +42,9 @@ void fg_roster_deinit(struct fg_roster *roster)
 /* Events made here have the time 0, which the queue raises to that of the event before. */
 void fg_roster_introduce(struct fg_roster *roster, pid_t pid, struct fg_queue *queue)
 {
-    if (pid < 0 || fg_map_find(&roster->known, (uint64_t)pid))
+    if (pid < 0 || threads_of(roster, pid))
         return;
-    fg_map_put(&roster->known, (uint64_t)pid);
+    enrol(roster, pid);
     /* The kernel gives this id to all that our pid namespace has no id for. */
     if (pid == 0) {
         fg_queue_push(queue, &(struct fg_event){FG_EVENT_NAME, .name = "[other-namespace]"});
@@ -32,8 +58,14 @@ void fg_roster_introduce(struct fg_roster *roster, pid_t pid, struct fg_queue *q
 
 static void push_exit(struct fg_roster *roster, pid_t pid, pid_t tid, struct fg_queue *queue)
 {
-    if (pid == tid)
-        fg_map_remove(&roster->known, (uint64_t)pid);
+    /* A process may outlive its main thread. To describe it again would discard the names and
+     * mappings that its waiting samples need, for what /proc has by now. */
+    struct fg_map *threads = threads_of(roster, pid);
+    if (threads) {
+        fg_map_remove(threads, (uint64_t)tid);
+        if (threads->entries.count == 0)
+            forget(roster, pid);
+    }
     fg_queue_push(queue, &(struct fg_event){FG_EVENT_EXIT, 0, pid, tid});
 }
 
@@ -70,9 +102,12 @@ void fg_roster_pass(struct fg_roster *roster, const struct fg_event *event, stru
         fg_roster_introduce(roster, event->parent.pid, queue);
     if (event->kind == FG_EVENT_FORK || event->kind == FG_EVENT_EXEC) {
         release_exit(roster, event->tid, queue);
-        fg_map_put(&roster->known, (uint64_t)event->pid);
+        if (event->tid == event->pid)
+            enrol(roster, event->pid);
     }
     fg_roster_introduce(roster, event->pid, queue);
+    if (event->pid > 0 && event->tid > 0)
+        fg_map_put(threads_of(roster, event->pid), (uint64_t)event->tid);
     fg_queue_push(queue, event);
 }
 

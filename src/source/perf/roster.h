@@ -8,7 +8,7 @@
 
 /* Zeroed knows nobody. */
 struct fg_roster {
-    struct fg_map known;
+    struct fg_map known; /* by pid, a set of thread ids */
     /* A CPU is still sampled while a thread on it cleans up after its exit record. So that these
      * samples have a name, exits can be held back: this period's and the last's, by thread id. */
     bool holds_exits;

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "source/perf/attach.h"
 #include "source/perf/cgroup.h"
 #include "source/perf/roster.h"
@@ -79,6 +81,29 @@ TEST(a_held_exit_follows_the_last_sample_but_precedes_a_reuse_of_the_id)
     fg_queue_destroy(queue);
 }
 
+/* Our own process stands in, since /proc must have something to describe. */
+TEST(a_process_is_not_described_again_while_a_thread_outlives_the_main_one)
+{
+    pid_t pid = getpid();
+    const struct fg_event given[] = {
+        {FG_EVENT_EXEC, 1, pid, pid, .name = "main"},
+        {FG_EVENT_FORK, 2, pid, ABSENT, .parent = {pid, pid}},
+        {FG_EVENT_EXIT, 3, pid, pid},
+        {FG_EVENT_SAMPLE, 4, pid, ABSENT},
+        {FG_EVENT_EXIT, 5, pid, ABSENT},
+    };
+    struct fg_queue *queue = fg_queue_create(1 << 20);
+    struct fg_roster roster = {0};
+    for (size_t index = 0; index < FG_COUNT(given); index++)
+        fg_roster_pass(&roster, &given[index], queue);
+    fg_queue_end(queue, 9);
+    for (size_t index = 0; index < FG_COUNT(given); index++)
+        assert_int_equal(fg_queue_pop(queue)->kind, given[index].kind);
+    assert_int_equal(roster.known.entries.count, 0);
+    fg_roster_deinit(&roster);
+    fg_queue_destroy(queue);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -86,6 +111,7 @@ int main(void)
         cmocka_unit_test(the_perf_controller_decides_the_hierarchy),
         cmocka_unit_test(of_two_taps_on_a_thread_one_counts_on_each_cpu),
         cmocka_unit_test(a_held_exit_follows_the_last_sample_but_precedes_a_reuse_of_the_id),
+        cmocka_unit_test(a_process_is_not_described_again_while_a_thread_outlives_the_main_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
