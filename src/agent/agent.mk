@@ -20,7 +20,8 @@ $(BUILD)/obj/src/source/timer/image.o: src/source/timer/image.S $(AGENT)
 	@mkdir -p $(@D)
 	$(CC) -DAGENT_FILE='"$(AGENT)"' -c -o $@ $<
 
-$(BUILD)/lib/source.a: $(BUILD)/obj/src/source/timer/image.o $(BUILD)/obj/src/agent/obstacle.o
+$(BUILD)/lib/source.a: $(BUILD)/obj/src/source/timer/image.o $(BUILD)/obj/src/agent/obstacle.o \
+                       $(BUILD)/obj/src/agent/chain.o $(BUILD)/obj/src/agent/goroutine_x86_64.o
 
 .PHONY: test-stress
 test-stress: all ## run the timer source's stress test 200 times

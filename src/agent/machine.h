@@ -38,6 +38,8 @@ void machine_complete_action(struct kernel_action *action);
 const ucontext_t *machine_interrupted_context(const ucontext_t *context);
 
 uintptr_t machine_stack_pointer(const ucontext_t *context);
+uintptr_t machine_frame_pointer(const ucontext_t *context);
+uintptr_t machine_thread_pointer(void);
 
 /* Stores the registers by their DWARF numbers. */
 void machine_save_registers(const ucontext_t *context, uint64_t *registers);

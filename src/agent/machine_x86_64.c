@@ -35,6 +35,18 @@ void machine_complete_action(struct kernel_action *action)
     action->restorer = machine_return_from_signal;
 }
 
+uintptr_t machine_thread_pointer(void)
+{
+    uintptr_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
+uintptr_t machine_frame_pointer(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RBP];
+}
+
 uintptr_t machine_stack_pointer(const ucontext_t *context)
 {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];

@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include "agent.h"
+#include "fg/agent/chain.h"
 
 /* What is copied of a stack whose end is unknown, such as a coroutine's or a goroutine's. */
 #define UNKNOWN_STACK_BYTES (120 * FG_KIB)
@@ -35,11 +36,16 @@ static size_t stack_extent(const struct thread *thread, const ucontext_t *contex
 }
 
 /* The kernel's copy stops at a page that cannot be read, where memcpy would fault. */
+static ssize_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+    struct iovec to = {bytes, size};
+    struct iovec from = {(void *)(uintptr_t)address, size};
+    return KERNEL(SYS_process_vm_readv, tid, &to, 1, &from, 1, 0);
+}
+
 static size_t copy_stack(const struct thread *thread, uintptr_t pointer, void *copy, size_t size)
 {
-    struct iovec to = {copy, size};
-    struct iovec from = {(void *)pointer, size};
-    long copied = KERNEL(SYS_process_vm_readv, thread->tid, &to, 1, &from, 1, 0);
+    ssize_t copied = read_memory(thread->tid, pointer, copy, size);
     if (copied >= 0)
         return (size_t)copied;
     /* Some containers forbid the call. The live part of the thread's own stack is mapped. */
@@ -47,6 +53,29 @@ static size_t copy_stack(const struct thread *thread, uintptr_t pointer, void *c
         return 0;
     memcpy(copy, (void *)pointer, size);
     return size;
+}
+
+/* Puts the chain after the copy, in what room is left, and returns the size of both. */
+static size_t add_chain(const struct thread *thread, const ucontext_t *context,
+                        const struct draft *draft, size_t copied)
+{
+    size_t words = copied / sizeof(uint64_t);
+    size_t room = draft->room / sizeof(uint64_t) - words;
+    size_t within;
+    struct fg_stack_copy copy = {machine_stack_pointer(context), draft->body,
+                                 words * sizeof(uint64_t)};
+    struct fg_goroutine goroutine =
+        fg_goroutine_find(read_memory, thread->tid, machine_thread_pointer(), copy.address);
+    uint64_t start = goroutine.pc != 0
+                         ? goroutine.frame
+                         : fg_chain_exit(copy, machine_frame_pointer(context), &within);
+    size_t count = fg_chain_follow(read_memory, thread->tid, start, (uint64_t *)draft->body + words,
+                                   room < FG_LONGEST_CHAIN ? room : FG_LONGEST_CHAIN);
+    draft->note->sample.chain_start = start;
+    draft->note->sample.chain_count = count;
+    draft->note->sample.saved_pc = goroutine.pc;
+    draft->note->sample.saved_word = goroutine.top_word;
+    return (words + count) * sizeof(uint64_t);
 }
 
 static void report_cpu_time(struct thread *thread, int64_t now, struct fg_note *note)
@@ -79,7 +108,7 @@ static void take_sample(struct thread *thread, const ucontext_t *context)
         return;
     size_t size = stack_extent(thread, context);
     struct draft draft;
-    if (!note_begin(FG_NOTE_SAMPLE, size, &draft)) {
+    if (!note_begin(FG_NOTE_SAMPLE, size + FG_LONGEST_CHAIN * sizeof(uint64_t), &draft)) {
         atomic_fetch_add(&agent.channel->lost_weight, weight);
         return;
     }
@@ -87,7 +116,8 @@ static void take_sample(struct thread *thread, const ucontext_t *context)
     draft.note->sample.weight = weight;
     machine_save_registers(context, draft.note->sample.registers);
     size = size < draft.room ? size : draft.room;
-    note_send(&draft, copy_stack(thread, machine_stack_pointer(context), draft.body, size));
+    size = copy_stack(thread, machine_stack_pointer(context), draft.body, size);
+    note_send(&draft, add_chain(thread, context, &draft, size));
 }
 
 static void pass_on(int number, siginfo_t *details, ucontext_t *context)

@@ -115,6 +115,7 @@ void fg_hold_sample(struct fg_hold *hold, const struct fg_event *event, const ch
     struct item *item = add_item(hold, event, size);
     item->event.sample.stack = NULL;
     item->event.sample.kernel_frames = NULL;
+    item->event.sample.chain = (struct fg_chain){0};
     item->thread_name = fg_duplicate(thread_name);
     item->process = is_final ? NULL : fg_jit_retain(process);
     item->stack = *stack;

@@ -79,13 +79,18 @@ static struct node *copy_sample(const struct fg_event *event)
     const struct fg_sample *sample = &event->sample;
     size_t kernel_size = sample->kernel_frame_count * sizeof(uint64_t);
     size_t wait_size = sample->wait ? strlen(sample->wait) + 1 : 0;
-    struct node *node = make_node(event, kernel_size + sample->stack_size + wait_size);
-    unsigned char *stack = (unsigned char *)node->payload + kernel_size;
+    size_t chain_size = sample->chain.count * sizeof(uint64_t);
+    struct node *node = make_node(event, kernel_size + chain_size + sample->stack_size + wait_size);
+    uint64_t *chain = node->payload + sample->kernel_frame_count;
+    unsigned char *stack = (unsigned char *)chain + chain_size;
+    if (chain_size > 0)
+        memcpy(chain, sample->chain.returns, chain_size);
     if (kernel_size > 0)
         memcpy(node->payload, sample->kernel_frames, kernel_size);
     if (sample->stack_size > 0)
         memcpy(stack, sample->stack, sample->stack_size);
     node->event.sample.kernel_frames = node->payload;
+    node->event.sample.chain.returns = chain;
     node->event.sample.stack = stack;
     if (sample->wait)
         node->event.sample.wait = memcpy(stack + sample->stack_size, sample->wait, wait_size);

@@ -1,6 +1,7 @@
 #include "fg/unwind/unwind.h"
 
 #include "bare.h"
+#include "crossing.h"
 #include "recover.h"
 
 struct fg_unwinder *fg_unwinder_create(enum fg_unwind_method method)
@@ -20,6 +21,7 @@ void fg_unwinder_destroy(struct fg_unwinder *unwinder)
     FG_ARRAY_FREE(&unwinder->stack_pointers);
     fg_map_deinit(&unwinder->shapes);
     fg_map_deinit(&unwinder->links);
+    fg_map_deinit(&unwinder->sites);
     free(unwinder);
 }
 
@@ -163,6 +165,9 @@ enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *p
     enum fg_unwind_stop stop = fg_unwind_from(unwinder, &unwinder->walk, frames);
     if (stop != FG_UNWIND_COMPLETE && !fg_register_is_known(&sample->registers, FG_FP))
         stop = fg_recover(unwinder, stop, frames);
-    return stop == FG_UNWIND_COPY_EXHAUSTED && unwinder->walk.has_left_stack ? FG_UNWIND_OTHER_STACK
-                                                                             : stop;
+    if (stop == FG_UNWIND_COPY_EXHAUSTED && unwinder->walk.has_left_stack)
+        stop = FG_UNWIND_OTHER_STACK;
+    if (stop == FG_UNWIND_OTHER_STACK && fg_cross_to_goroutine(unwinder, &sample->chain, frames))
+        return FG_UNWIND_COMPLETE;
+    return stop;
 }

@@ -14,6 +14,7 @@ struct fg_unwinder {
     bool may_infer;
     struct fg_map shapes; /* what recovery has read off the code, by a hash of the frames */
     struct fg_map links;
+    struct fg_map sites; /* of the calls that Go's frame pointers omit */
 
     /* Of the latest fg_unwind: where it stopped, and the stack pointer of each of its frames. */
     struct fg_walk walk;

@@ -23,7 +23,7 @@ enum {
 };
 
 enum fg_note_kind {
-    FG_NOTE_SAMPLE,  /* the body is the stack */
+    FG_NOTE_SAMPLE,  /* the body is the stack, then the return addresses of the chain */
     FG_NOTE_EXEC,    /* the body is the text of the process's maps file */
     FG_NOTE_FORK,    /* written by the child */
     FG_NOTE_LIBRARY, /* the body is the path of code that has been loaded */
@@ -47,6 +47,10 @@ struct fg_note {
         struct {
             uint64_t weight;
             uint64_t registers[FG_AGENT_REGISTER_COUNT]; /* by DWARF number */
+            uint64_t chain_start;
+            uint64_t chain_count;
+            uint64_t saved_pc;
+            uint64_t saved_word;
         } sample;
         struct {
             uint64_t start;

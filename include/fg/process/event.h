@@ -14,6 +14,18 @@ enum fg_thread_state {
     FG_RUNNABLE, /* waiting for a CPU */
 };
 
+/* Where frame pointers led beyond the copy of the stack, at the instant of the sample. In code that
+ * keeps none, it is empty or nonsense. */
+struct fg_chain {
+    uint64_t start;          /* the first frame pointer outside the copy */
+    const uint64_t *returns; /* the return address of that frame, and of each caller */
+    size_t count;
+    /* On Go's system stack, a source may instead start from what was saved of the goroutine. It
+     * then gives the saved pc and the word at the saved stack pointer; otherwise they are 0. */
+    uint64_t saved_pc;
+    uint64_t saved_word;
+};
+
 /* The raw sample. */
 struct fg_sample {
     uint64_t weight; /* in the stream's unit */
@@ -26,6 +38,7 @@ struct fg_sample {
     size_t kernel_frame_count;
     const char
         *wait; /* where there are no kernel frames: the system call or wait channel; or NULL */
+    struct fg_chain chain;
 };
 
 /* An executable mapping, which replaces whatever it overlaps. */

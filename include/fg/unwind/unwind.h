@@ -41,7 +41,7 @@ void fg_unwinder_allow_inference(struct fg_unwinder *unwinder);
 size_t fg_unwinder_inferred_count(const struct fg_unwinder *unwinder);
 
 /* Walks the stack copied in `sample`, and says why it stopped. Reads no stack memory
- * outside the copy. `frames` belongs to the caller and is overwritten. */
+ * outside the sample. `frames` belongs to the caller and is overwritten. */
 enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *process,
                               const struct fg_sample *sample, struct fg_frames *frames);
 

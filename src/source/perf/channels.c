@@ -212,7 +212,6 @@ static void ask_for_samples(const struct fg_channels *channels, struct perf_even
     attributes->sample_type |= FG_PERF_SAMPLE_TYPE;
     attributes->sample_regs_user = fg_perf_register_mask();
     attributes->sample_stack_user = STACK_COPY;
-    attributes->exclude_callchain_user = 1;
     attributes->exclude_user = event->skips_user;
     attributes->exclude_kernel = !channels->sees_kernel;
     /* Some processors' counters refuse this; their idle samples are dropped later. */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "fg/agent/chain.h"
 #include "registers.h"
 
 #define WORD sizeof(uint64_t)
@@ -39,23 +40,43 @@ static bool take_text(struct fg_perf_words rest, const char **text)
     return memchr(rest.items, '\0', rest.count * WORD) != NULL;
 }
 
-static bool take_kernel_frames(struct fg_perf_words *rest, struct fg_sample *sample)
+/* Removes the frames that follow `marker`, if that comes first. Markers, which are higher than any
+ * address, say whose frames follow. */
+static struct fg_perf_words take_context(struct fg_perf_words *chain, uint64_t marker)
+{
+    if (chain->count == 0 || chain->items[0] != marker)
+        return (struct fg_perf_words){0};
+    size_t end = 1;
+    while (end < chain->count && chain->items[end] < PERF_CONTEXT_MAX)
+        end++;
+    return (struct fg_perf_words){take(chain, end) + 1, end - 1};
+}
+
+static bool take_call_chain(struct fg_perf_words *rest, struct fg_sample *sample,
+                            struct fg_perf_words *user)
 {
     uint64_t count = 0;
     if (!take_into(rest, &count, WORD))
         return false;
-    const uint64_t *chain = take(rest, count);
-    if (!chain)
+    struct fg_perf_words chain = {take(rest, count), count};
+    if (!chain.items)
         return false;
-    /* Markers, which are higher than any address, say whose frames follow. */
-    if (count > 0 && chain[0] == PERF_CONTEXT_KERNEL) {
-        size_t end = 1;
-        while (end < count && chain[end] < PERF_CONTEXT_MAX)
-            end++;
-        sample->kernel_frames = chain + 1;
-        sample->kernel_frame_count = end - 1;
-    }
+    struct fg_perf_words kernel = take_context(&chain, PERF_CONTEXT_KERNEL);
+    sample->kernel_frames = kernel.items;
+    sample->kernel_frame_count = kernel.count;
+    *user = take_context(&chain, PERF_CONTEXT_USER);
     return true;
+}
+
+/* The kernel gives the pc, then a return address for each frame pointer, in the copy or not. */
+static void keep_outer_frames(struct fg_perf_words user, struct fg_sample *sample)
+{
+    const uint64_t *registers = sample->registers.values;
+    struct fg_stack_copy copy = {registers[FG_SP], sample->stack, sample->stack_size};
+    size_t within;
+    uint64_t start = user.count > 1 ? fg_chain_exit(copy, registers[FG_FP], &within) : 0;
+    if (start != 0 && take(&user, 1 + within))
+        sample->chain = (struct fg_chain){start, user.items, user.count};
 }
 
 static bool take_registers(struct fg_perf_words *rest, struct fg_sample *sample)
@@ -96,8 +117,12 @@ static bool decode_sample(struct fg_perf_words body, uint64_t extras, struct fg_
     event->sample = (struct fg_sample){.weight = 1, .state = FG_RUNNING};
     if ((extras & PERF_SAMPLE_PERIOD) && !take_into(&body, &event->sample.weight, WORD))
         return false;
-    return take_kernel_frames(&body, &event->sample) && take_registers(&body, &event->sample) &&
-           take_stack(&body, &event->sample);
+    struct fg_perf_words user;
+    if (!take_call_chain(&body, &event->sample, &user) || !take_registers(&body, &event->sample) ||
+        !take_stack(&body, &event->sample))
+        return false;
+    keep_outer_frames(user, &event->sample);
+    return true;
 }
 
 static bool decode_map(struct fg_perf_words body, struct fg_event *event)

@@ -6,7 +6,7 @@
 
 #include "fg/process/event.h"
 
-/* The layout that is understood, with sample_id_all set and no user part in the call chain. */
+/* The layout that is understood, with sample_id_all set. */
 #define FG_PERF_IDENTITY (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 #define FG_PERF_SAMPLE_TYPE \
     (FG_PERF_IDENTITY | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)

@@ -64,11 +64,13 @@ static void keep_stack(struct stack *stack, const struct fg_sample *sample)
     drop_stack(stack);
     size_t kernel_size = sample->kernel_frame_count * sizeof(*sample->kernel_frames);
     size_t wait_size = sample->wait ? strlen(sample->wait) + 1 : 0;
-    struct fg_sample *copy =
-        fg_reallocate(NULL, 1, sizeof(*copy) + kernel_size + sample->stack_size + wait_size);
+    size_t chain_size = sample->chain.count * sizeof(*sample->chain.returns);
+    struct fg_sample *copy = fg_reallocate(
+        NULL, 1, sizeof(*copy) + kernel_size + chain_size + sample->stack_size + wait_size);
     unsigned char *end = (unsigned char *)(copy + 1);
     *copy = *sample;
     copy->kernel_frames = append(&end, sample->kernel_frames, kernel_size);
+    copy->chain.returns = append(&end, sample->chain.returns, chain_size);
     copy->stack = append(&end, sample->stack, sample->stack_size);
     copy->wait = append(&end, sample->wait, wait_size);
     stack->sample = copy;

@@ -26,7 +26,9 @@ static bool is_sound(const struct fg_note *note, size_t slot_size)
         return false;
     switch (note->kind) {
     case FG_NOTE_SAMPLE:
-        return note->sample.weight > 0 && note->sample.weight <= MOST_WEIGHT;
+        return note->sample.weight > 0 && note->sample.weight <= MOST_WEIGHT &&
+               note->sample.chain_count <= note->body_size / sizeof(uint64_t) &&
+               (note->sample.chain_count == 0 || note->body_size % sizeof(uint64_t) == 0);
     case FG_NOTE_FORK:
         return is_id(note->parent) && note->parent != note->pid;
     case FG_NOTE_LIBRARY:

@@ -217,11 +217,14 @@ static void take_sample(struct fg_tracker *tracker, const struct fg_note *note, 
     struct process *process = writer_of(tracker, note);
     name_thread(tracker, process, note);
     struct fg_event event = event_of(tracker, FG_EVENT_SAMPLE, note);
+    size_t stack_size = body.length - note->sample.chain_count * sizeof(uint64_t);
     event.sample = (struct fg_sample){
         .weight = note->sample.weight,
         .state = FG_RUNNING,
         .stack = (const unsigned char *)body.bytes,
-        .stack_size = body.length,
+        .stack_size = stack_size,
+        .chain = {note->sample.chain_start, (const void *)(body.bytes + stack_size),
+                  note->sample.chain_count, note->sample.saved_pc, note->sample.saved_word},
     };
     for (enum fg_register name = 0; name < FG_REGISTER_COUNT; name++)
         fg_register_set(&event.sample.registers, name, note->sample.registers[name]);
