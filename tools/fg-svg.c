@@ -9,18 +9,87 @@ struct options {
     struct fg_io_options io;
     struct fg_folded_options folded;
     struct fg_svg_options svg;
+    const char *highlight;
+    int palette;
+    bool keeps_palette;
 };
 
+static bool set_minimum_width(const struct fg_option *option, const char *value, void *field,
+                              struct fg_error *error)
+{
+    struct fg_svg_options *svg = field;
+    struct fg_span text = fg_span_of(value);
+    svg->is_minimum_a_percentage = fg_span_ends_with(text, "%");
+    FG_AUTO_FREE char *number =
+        fg_format("%.*s", (int)text.length - svg->is_minimum_a_percentage, value);
+    return fg_set_real(option, number, &svg->minimum_width, error);
+}
+
+#define FIELD(name) .offset = offsetof(struct options, name)
+
 static const struct fg_option option_table[] = {
-    {"title", 0, "TEXT", "the heading; by default it says what was profiled", fg_set_text,
-     .offset = offsetof(struct options, svg.title)},
-    {"subtitle", 0, "TEXT", "a line of your own under the heading", fg_set_text,
-     .offset = offsetof(struct options, svg.subtitle)},
-    {"width", 0, "PIXELS", "the picture's width (1200)", fg_set_number,
-     .offset = offsetof(struct options, svg.width), .minimum = FG_SVG_MINIMUM_WIDTH,
-     .maximum = FG_SVG_MAXIMUM_WIDTH},
+    {.help = "Kind of picture"},
+    {"inverted", 0, NULL, "an icicle graph, with the root at the top", fg_set_true,
+     FIELD(svg.is_icicle)},
+    {"icicle", 0, NULL, "the same", fg_set_true, FIELD(svg.is_icicle)},
+    {"reverse", 0, NULL, "merge the stacks from their leaves", fg_set_true, FIELD(svg.is_reversed)},
+    {"flamechart", 0, NULL, "keep the input's order, as time, from left to right", fg_set_true,
+     FIELD(folded.keeps_time_order)},
     {"no-diff", 0, NULL, "of two numbers that end a line, the first belongs to the name",
-     fg_set_true, .offset = offsetof(struct options, folded.never_differential)},
+     fg_set_true, FIELD(folded.never_differential)},
+
+    {.help = "Words and numbers"},
+    {"title", 0, "TEXT", "the heading; by default it says what was profiled", fg_set_text,
+     FIELD(svg.title)},
+    {"subtitle", 0, "TEXT", "a line of your own under the heading", fg_set_text,
+     FIELD(svg.subtitle)},
+    {"notes", 0, "TEXT", "text to keep in the file, unseen", fg_set_text, FIELD(svg.notes)},
+    {"countname", 0, "UNIT", "what the weights count, instead of the input's unit", fg_set_text,
+     FIELD(svg.count_name)},
+    {"nametype", 0, "TEXT", "what the names are, in a browser's status line", fg_set_text,
+     FIELD(svg.name_type)},
+    {"factor", 0, "NUMBER", "multiply the weights that are shown", fg_set_weight, FIELD(svg.factor),
+     .maximum = 1000000000},
+    {"total", 0, "NUMBER", "the weight that the whole width stands for", fg_set_weight,
+     FIELD(svg.total)},
+    {"encoding", 0, "NAME", "the names' encoding, if it is not UTF-8", fg_set_text,
+     FIELD(svg.encoding)},
+    {"nameattr", 0, "FILE", "links and tooltips for the functions listed", fg_set_text,
+     FIELD(svg.attributes_file)},
+    {"no-legend", 0, NULL, "leave out how to read the picture", fg_set_true,
+     FIELD(svg.omits_legend)},
+
+    {.help = "Sizes"},
+    {"width", 0, "PIXELS", "of the picture (1200)", fg_set_number, FIELD(svg.width),
+     .minimum = FG_SVG_MINIMUM_WIDTH, .maximum = FG_SVG_MAXIMUM_WIDTH},
+    {"height", 0, "PIXELS", "of each row (18)", fg_set_number, FIELD(svg.row_height), .minimum = 1,
+     .maximum = 1000},
+    {"minwidth", 0, "PIXELS", "leave out narrower boxes (0.1); or N% of the whole",
+     set_minimum_width, FIELD(svg), .maximum = FG_SVG_MAXIMUM_WIDTH},
+    {"fonttype", 0, "FONT", "the labels' font (a fixed-width one)", fg_set_text, FIELD(svg.font)},
+    {"fontsize", 0, "PIXELS", "the labels' size (11)", fg_set_real, FIELD(svg.font_size),
+     .minimum = 1, .maximum = 500},
+    {"fontwidth", 0, "SHARE", "a character's mean width, as a share of the size", fg_set_real,
+     FIELD(svg.font_width), .maximum = 10},
+
+    {.help = "Colours"},
+    {"colors", 0, "PALETTE",
+     "kind, package, hot, mem, io, wakeup, chain, java, js, perl, red, green, blue, aqua, yellow, "
+     "purple or orange",
+     fg_set_choice, FIELD(palette), .choices = fg_palette_names},
+    {"bgcolors", 0, "COLOUR", "yellow, blue, green, grey or #rrggbb", fg_set_text,
+     FIELD(svg.background)},
+    {"highlight", 0, "PATTERN", "mark the frames that match, and give their share", fg_set_text,
+     FIELD(highlight)},
+    {"hash", 0, NULL, "choose shades by name, as is the default", fg_set_false,
+     FIELD(svg.is_random)},
+    {"random", 0, NULL, "give each box a shade of its own", fg_set_true, FIELD(svg.is_random)},
+    {"cp", 0, NULL, "keep each name's colour in ./palette.map", fg_set_true, FIELD(keeps_palette)},
+    {"negate", 0, NULL, "in a differential, swap red and blue", fg_set_true, FIELD(svg.is_negated)},
+
+    {.help = "Input and output"},
+    {"no-script", 0, NULL, "leave out the zoom and search for browsers", fg_set_true,
+     FIELD(svg.omits_script)},
     FG_IO_OPTIONS(struct options),
 };
 
@@ -28,28 +97,47 @@ static const struct fg_command command = {
     .usage = "[OPTION]... [FILE]...",
     .summary = "Draws folded stacks as a flame graph, in one self-contained SVG file.",
     .examples = "fg-record -- make | fg-fold | fg-svg > flame.svg\n"
-                "fg-svg --title 'Checkout, under load' -o checkout.svg host*.folded",
+                "fg-svg --title 'Checkout, under load' -o checkout.svg host*.folded\n"
+                "fg-fold --all samples | fg-svg --colors=kind --highlight malloc > kinds.svg",
     .options = option_table,
     .option_count = FG_COUNT(option_table),
+    .takes_single_dashes = true,
 };
+
+static struct options parse_options(int argc, char **argv)
+{
+    struct options options = {.svg = FG_SVG_DEFAULTS, .palette = -1};
+    fg_options_parse_io(&command, argc, argv, &options, &options.io);
+    options.svg.palette = options.palette < 0 ? NULL : fg_palette_names[options.palette];
+    options.svg.palette_file = options.keeps_palette ? "palette.map" : NULL;
+    if (options.svg.factor == 0)
+        fg_usage_error("--factor: must be more than 0");
+    return options;
+}
 
 static bool draw(struct options *options, struct fg_error *error)
 {
+    FG_AUTO_PATTERN struct fg_pattern *highlight = NULL;
+    if (options->highlight) {
+        highlight = fg_pattern_create(fg_span_of(options->highlight),
+                                      (struct fg_pattern_options){0}, error);
+        if (!highlight)
+            return false;
+    }
+    options->svg.highlight = highlight;
     FG_AUTO_OUTPUT struct fg_output *output =
         fg_output_open(options->io.output, FG_OUTPUT_ATOMIC, error);
     if (!output)
         return false;
     FG_AUTO_PROFILE struct fg_profile *profile =
         fg_folded_load(&options->io, &options->folded, error);
-    return profile && fg_svg_write(profile, &options->svg, output, error) &&
+    return profile && fg_svg_write(profile, &options->svg, output, &options->io.log, error) &&
            fg_output_finish(output, error);
 }
 
 int main(int argc, char **argv)
 {
-    struct options options = {.svg.width = FG_SVG_DEFAULT_WIDTH};
-    fg_options_parse_io(&command, argc, argv, &options, &options.io);
-
+    struct options options = parse_options(argc, argv);
     struct fg_error error = {0};
     return draw(&options, &error) ? fg_finish(FG_EXIT_DONE) : fg_report(&error);
 }

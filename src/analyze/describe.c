@@ -11,8 +11,8 @@ struct mode {
 
 static const struct mode modes[] = {
     {"cpu", "CPU", "CPU time"},
-    {"off-cpu", "Off-CPU", "Time off the CPU"},
-    {"wall", "Wall-clock", "Wall-clock time"},
+    {"off-cpu", "off-CPU", "Time off the CPU"},
+    {"wall", "wall-clock", "Wall-clock time"},
 };
 
 /* The events that merely stand for a mode's own clock. */
@@ -50,28 +50,44 @@ const char *fg_time_kind(const struct fg_profile *profile)
     return mode ? mode->kind : NULL;
 }
 
-static void add_totals(struct fg_buffer *text, const struct fg_profile *profile)
+/* What so many samples stand for. */
+static void add_cpu_time(struct fg_buffer *text, const struct fg_facts *facts, fg_weight samples)
+{
+    fg_weight rate;
+    if (counted_event(facts) || !fg_facts_get_number(facts, "rate", &rate) || rate < FG_WEIGHT_ONE)
+        return;
+    fg_buffer_add_text(text, " (about ");
+    fg_add_rough_time(text, (double)samples / (double)rate);
+    fg_buffer_add_byte(text, ')');
+}
+
+static void add_totals(struct fg_buffer *text, const struct fg_profile *profile,
+                       struct fg_measure measure)
 {
     const struct fg_facts *facts = fg_profile_facts(profile);
-    const char *unit = fg_facts_get(facts, "unit");
+    const char *unit = measure.unit;
     fg_weight total = fg_profile_total(profile, FG_AFTER);
     fg_add_clause(text, unit ? "" : "Total ");
     if (fg_profile_is_differential(profile)) {
-        fg_add_rounded_amount(text, fg_profile_total(profile, FG_BEFORE), unit);
+        fg_add_rounded_amount(text, fg_measure_scale(measure, fg_profile_total(profile, FG_BEFORE)),
+                              unit);
         fg_buffer_add_text(text, " before, ");
     }
-    fg_add_rounded_amount(text, total, unit);
+    fg_add_rounded_amount(text, fg_measure_scale(measure, total), unit);
     if (fg_profile_is_differential(profile))
         fg_buffer_add_text(text, " after");
+    if (fg_facts_is(facts, "unit", "samples") && fg_facts_is(facts, "mode", "cpu"))
+        add_cpu_time(text, facts, total);
     if (!unit)
-        fg_buffer_add_text(text, " (the input does not give its unit)");
+        fg_buffer_add_text(text, " (unit not known)");
 
     fg_weight original;
     if (fg_facts_get_number(facts, "of", &original) && original > total) {
         fg_buffer_add_text(text, ", ");
         fg_add_share(text, total, original);
         fg_buffer_add_text(text, " of the original ");
-        fg_add_rounded_amount(text, original, unit);
+        fg_add_rounded_amount(text, FG_MIN(fg_measure_scale(measure, original), FG_WEIGHT_LIMIT),
+                              unit);
     }
 }
 
@@ -85,7 +101,8 @@ static const struct {
     {"duration", "recorded for ", "s"},
 };
 
-void fg_describe_measure(struct fg_buffer *text, const struct fg_profile *profile)
+void fg_describe_measure(struct fg_buffer *text, const struct fg_profile *profile,
+                         struct fg_measure measure)
 {
     const struct fg_facts *facts = fg_profile_facts(profile);
     const struct mode *mode = timed_mode(facts);
@@ -97,11 +114,11 @@ void fg_describe_measure(struct fg_buffer *text, const struct fg_profile *profil
         fg_buffer_printf(text, "Event %s", event);
     else if (mode_name)
         fg_buffer_printf(text, "Mode %s", mode_name);
-    add_totals(text, profile);
+    add_totals(text, profile, measure);
 
     for (size_t i = 0; i < FG_COUNT(details); i++) {
         fg_weight number;
-        bool repeats_total = fg_facts_is(facts, "unit", details[i].key);
+        bool repeats_total = measure.unit && strcmp(measure.unit, details[i].key) == 0;
         if (repeats_total || !fg_facts_get_number(facts, details[i].key, &number))
             continue;
         fg_add_clause(text, details[i].before);
@@ -120,47 +137,4 @@ void fg_describe_measure(struct fg_buffer *text, const struct fg_profile *profil
         fg_add_clause(text, "");
         fg_buffer_printf(text, "%.10s %.8s UTC", date.items, date.items + strlen("2026-03-01T"));
     }
-}
-
-/* The mark is a stack's first frame, or follows the thread's name. */
-static fg_weight truncated_weight(const struct fg_profile *profile, const struct fg_tree *tree)
-{
-    fg_weight weight = 0;
-    FG_AUTO_WALK struct fg_walk walk = fg_walk_start(tree);
-    for (struct fg_visit visit; fg_walk_next(&walk, &visit);) {
-        struct fg_span name = fg_profile_text(profile, fg_profile_name(profile, visit.node));
-        bool is_mark = fg_span_is(name, "[truncated]");
-        if (is_mark)
-            weight += fg_tree_total(tree, visit.node, FG_AFTER);
-        if (is_mark || visit.depth == 2)
-            fg_walk_skip_children(&walk);
-    }
-    return weight;
-}
-
-static void add_shortfall(struct fg_buffer *text, fg_weight part, fg_weight whole, const char *what)
-{
-    if (part == 0)
-        return;
-    fg_add_clause(text, "");
-    fg_add_share(text, part, whole);
-    fg_buffer_printf(text, " %s", what);
-}
-
-void fg_describe_cautions(struct fg_buffer *text, const struct fg_profile *profile,
-                          const struct fg_tree *tree)
-{
-    const struct fg_facts *facts = fg_profile_facts(profile);
-    if (fg_facts_is(facts, "partial", "1"))
-        fg_add_clause(text, "Partial profile: the input was cut short");
-
-    fg_weight total = fg_profile_total(profile, FG_AFTER);
-    fg_weight counter;
-    if (fg_facts_get_number(facts, "lost", &counter))
-        add_shortfall(text, counter, total + counter, "lost while recording");
-    if (fg_facts_get_number(facts, "unsampled", &counter))
-        add_shortfall(text, counter, total + counter, "of the CPU time was not sampled");
-    add_shortfall(text, truncated_weight(profile, tree), total, "in truncated stacks");
-    if (fg_facts_get_number(facts, "stitched", &counter))
-        add_shortfall(text, counter, total, "in stacks completed by inference");
 }

@@ -6,6 +6,7 @@ static const struct {
 } fixed_names[] = {
     {"-", FG_ROLE_SEPARATOR},           {"--", FG_ROLE_SEPARATOR},
     {"[truncated]", FG_ROLE_TRUNCATED}, {"[stitched]", FG_ROLE_STITCHED},
+    {"[unsampled]", FG_ROLE_UNSAMPLED}, {"[starting]", FG_ROLE_UNSAMPLED},
     {"[blocked]", FG_ROLE_BLOCKED},     {"[runnable]", FG_ROLE_RUNNABLE},
 };
 

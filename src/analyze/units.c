@@ -15,6 +15,24 @@ static const struct scale sizes[] = {
     {"bytes", 1}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}, {NULL},
 };
 
+struct fg_measure fg_measure_of(const struct fg_profile *profile)
+{
+    return (struct fg_measure){fg_facts_get(fg_profile_facts(profile), "unit"), FG_WEIGHT_ONE};
+}
+
+fg_weight fg_measure_scale(struct fg_measure measure, fg_weight weight)
+{
+    return weight / FG_WEIGHT_ONE * measure.factor +
+           weight % FG_WEIGHT_ONE * measure.factor / FG_WEIGHT_ONE;
+}
+
+static const struct scale *best_scale(const struct scale *list, double amount)
+{
+    while (list[1].name && amount >= list[1].size)
+        list++;
+    return list;
+}
+
 /* The scale that suits the weight, and its value there; NULL if `unit` itself does. */
 static const struct scale *rescale(fg_weight weight, const char *unit, double *value)
 {
@@ -26,9 +44,7 @@ static const struct scale *rescale(fg_weight weight, const char *unit, double *v
         if (!given->name)
             continue;
         double amount = fg_weight_to_double(weight) * given->size;
-        const struct scale *best = lists[i];
-        while (best[1].name && amount >= best[1].size)
-            best++;
+        const struct scale *best = best_scale(lists[i], amount);
         *value = amount / best->size;
         return best == given ? NULL : best;
     }
@@ -51,13 +67,23 @@ static void add_exact(struct fg_buffer *buffer, fg_weight weight, const char *un
         fg_buffer_printf(buffer, " %s", unit);
 }
 
+static void add_three_figures(struct fg_buffer *buffer, double value, const char *unit)
+{
+    fg_buffer_printf(buffer, "%.*f %s", (value < 99.95) + (value < 9.995), value, unit);
+}
+
+void fg_add_rough_time(struct fg_buffer *buffer, double seconds)
+{
+    const struct scale *scale = best_scale(times, seconds * 1e9);
+    add_three_figures(buffer, seconds * 1e9 / scale->size, scale->name);
+}
+
 void fg_add_rounded_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit)
 {
     double value = 0;
     const struct scale *scale = rescale(weight, unit, &value);
-    int decimals = (value < 99.95) + (value < 9.995);
     if (scale)
-        fg_buffer_printf(buffer, "%.*f %s", decimals, value, scale->name);
+        add_three_figures(buffer, value, scale->name);
     else
         add_exact(buffer, weight, unit);
 }

@@ -113,7 +113,7 @@ _Noreturn static void refuse_value(const struct fg_option *row, int code, const 
 
 _Noreturn static void refuse_name(const struct parser *parser, const char *word)
 {
-    struct fg_span rest = fg_span_drop(fg_span_of(word), strlen("--"));
+    struct fg_span rest = fg_span_of(word + strspn(word, "-"));
     struct fg_span name = fg_span_split(&rest, '=');
     struct fg_buffer meanings = {0};
     for (const struct option *known = parser->names.items; known->name; known++)
@@ -141,7 +141,8 @@ int fg_options_parse(const struct fg_command *command, int argc, char **argv, vo
     parser_init(&parser, command);
     const struct fg_option *first_built_in = &parser.rows.items[command->option_count];
     const char *letters = fg_buffer_text(&parser.letters);
-    for (int code; (code = getopt_long(argc, argv, letters, parser.names.items, NULL)) != -1;) {
+    __typeof__(getopt_long) *next = command->takes_single_dashes ? getopt_long_only : getopt_long;
+    for (int code; (code = next(argc, argv, letters, parser.names.items, NULL)) != -1;) {
         const struct fg_option *row = row_for(&parser, code);
         struct fg_error error = {0};
         if (!row)

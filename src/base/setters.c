@@ -61,6 +61,18 @@ bool fg_set_number(const struct fg_option *option, const char *value, void *fiel
                    option->minimum, option->maximum);
 }
 
+bool fg_set_real(const struct fg_option *option, const char *value, void *field,
+                 struct fg_error *error)
+{
+    uint64_t billionths;
+    if (!fg_parse_seconds(fg_span_of(value), &billionths) ||
+        billionths < option->minimum * FG_SECOND || billionths > option->maximum * FG_SECOND)
+        return fg_fail(error, "'%s' is not a number from %" PRIu64 " to %" PRIu64, value,
+                       option->minimum, option->maximum);
+    *(double *)field = (double)billionths / (double)FG_SECOND;
+    return true;
+}
+
 bool fg_set_duration(const struct fg_option *option, const char *value, void *field,
                      struct fg_error *error)
 {

@@ -22,6 +22,17 @@ struct fg_profile *fg_profile_create(void)
     return profile;
 }
 
+struct fg_profile *fg_profile_create_like(const struct fg_profile *model)
+{
+    struct fg_profile *profile = fg_profile_create();
+    for (fg_name name = 0; name < fg_profile_name_count(model); name++)
+        fg_profile_intern(profile, fg_profile_text(model, name));
+    fg_facts_copy(&profile->facts, &model->facts);
+    profile->is_differential = model->is_differential;
+    profile->is_time_ordered = model->is_time_ordered;
+    return profile;
+}
+
 void fg_profile_destroy(struct fg_profile *profile)
 {
     if (!profile)
@@ -235,4 +246,19 @@ const struct fg_run *fg_profile_runs(const struct fg_profile *profile, size_t *c
 {
     *count = profile->tree.runs.count;
     return profile->tree.runs.items;
+}
+
+size_t fg_profile_stack_count(const struct fg_profile *profile)
+{
+    return profile->is_time_ordered ? profile->tree.runs.count : profile->tree.nodes.count;
+}
+
+struct fg_run fg_profile_stack(const struct fg_profile *profile, size_t index)
+{
+    const struct call_tree *tree = &profile->tree;
+    if (profile->is_time_ordered)
+        return tree->runs.items[index];
+    fg_node node = (fg_node)index;
+    return (struct fg_run){{self_weight(tree, node, FG_AFTER), self_weight(tree, node, FG_BEFORE)},
+                           node};
 }

@@ -46,3 +46,14 @@ void fg_add_weight(struct fg_buffer *buffer, fg_weight weight)
     while (FG_ARRAY_LAST(buffer) == '0')
         buffer->count--;
 }
+
+bool fg_set_weight(const struct fg_option *option, const char *value, void *field,
+                   struct fg_error *error)
+{
+    uint64_t maximum = option->maximum > 0 ? option->maximum : UINT64_MAX;
+    fg_weight *weight = field;
+    if (fg_weight_parse(fg_span_of(value), weight) && *weight <= fg_weight_of(maximum))
+        return true;
+    return fg_fail(error, "'%s' is not a decimal number from 0 to %llu", value,
+                   (unsigned long long)maximum);
+}

@@ -1,5 +1,6 @@
 #include "fit.h"
 
+#include "fg/analyze/frame_name.h"
 #include "fg/base/utf8.h"
 
 #define ELLIPSIS "\u2026"
@@ -33,6 +34,14 @@ static size_t columns_of(uint32_t character)
     return 1;
 }
 
+size_t fg_columns_of(struct fg_span text)
+{
+    size_t columns = 0;
+    while (text.length > 0)
+        columns += columns_of(fg_utf8_next(&text));
+    return columns;
+}
+
 static struct fg_span longest_start(struct fg_span text, size_t columns)
 {
     for (struct fg_span rest = text; rest.length > 0;) {
@@ -45,14 +54,55 @@ static struct fg_span longest_start(struct fg_span text, size_t columns)
     return text;
 }
 
+static bool fits(struct fg_span text, size_t columns)
+{
+    return longest_start(text, columns).length == text.length;
+}
+
+/* "Map<K, V>::find" becomes "Map<…>::find". Rust's leading "<T as Trait>" is kept. */
+static void add_without_arguments(struct fg_buffer *shorter, struct fg_span function)
+{
+    size_t depth = 0;
+    for (size_t index = 0; index < function.length; index++) {
+        char byte = function.bytes[index];
+        bool opens = byte == '<' && index > 0 &&
+                     (depth > 0 || !strchr(" .:<", function.bytes[index - 1])) &&
+                     !fg_span_ends_with(fg_span_take(function, index), "operator");
+        if (opens && depth++ == 0)
+            fg_buffer_add_text(shorter, "<" ELLIPSIS);
+        else if (byte == '>' && depth > 0)
+            depth--;
+        if (depth == 0)
+            fg_buffer_add_byte(shorter, byte);
+    }
+}
+
 void fg_fit_label(struct fg_buffer *label, struct fg_span name, size_t columns)
 {
-    if (longest_start(name, columns).length == name.length) {
+    if (fits(name, columns)) {
         fg_buffer_add(label, name);
-    } else if (columns >= SHORTEST_CUT) {
-        fg_buffer_add(label, longest_start(name, columns - 1));
-        fg_buffer_add_text(label, ELLIPSIS);
+        return;
     }
+    if (columns < SHORTEST_CUT)
+        return;
+
+    struct fg_name_parts parts = fg_name_split(name);
+    FG_AUTO_BUFFER struct fg_buffer shorter = {0};
+    add_without_arguments(&shorter, parts.function);
+    if (parts.place.length > 0)
+        fg_buffer_add_text(&shorter, ELLIPSIS);
+    struct fg_span rest = fg_buffer_span(&shorter);
+    bool is_whole = true;
+    while (!fits(rest, columns - !is_whole) && fg_take_qualifier(&rest).length > 0)
+        is_whole = false;
+
+    /* The mark of what was dropped goes before any of the function's own name does. */
+    if (!is_whole && fits(rest, columns - 1))
+        fg_buffer_add_text(label, ELLIPSIS);
+    bool is_cut = !fits(rest, columns);
+    fg_buffer_add(label, is_cut ? longest_start(rest, columns - 1) : rest);
+    if (is_cut)
+        fg_buffer_add_text(label, ELLIPSIS);
 }
 
 struct fg_span fg_fit_line(struct fg_span *rest, size_t columns)

@@ -5,7 +5,11 @@
 
 #include "fg/base/buffer.h"
 
-/* Adds `name`, or its start and an ellipsis, or nothing if too little would be left to read. */
+size_t fg_columns_of(struct fg_span text);
+
+/* Adds `name`, shortened if need be: first its file and template arguments go, then its qualifiers
+ * from the left, and last the end of the function's own name. Adds nothing if too little would be
+ * left to read. */
 void fg_fit_label(struct fg_buffer *label, struct fg_span name, size_t columns);
 
 /* Removes and returns the first line of `rest`, broken at a space if there is one. `columns` is at

@@ -11,6 +11,14 @@ static const struct {
     uint32_t last;
 } ramps[] = {
     [FG_RAMP_WARM] = {0xf0705a, 0xf9a743, 0xf8d866},
+    [FG_RAMP_RED] = {0xee6f66, 0xf2857a, 0xf59c8c},
+    [FG_RAMP_ORANGE] = {0xf59440, 0xf8a550, 0xfab666},
+    [FG_RAMP_YELLOW] = {0xe9ca4e, 0xf0d860, 0xf2e479},
+    [FG_RAMP_GREEN] = {0x66bd6e, 0x80ca7a, 0x9dd585},
+    [FG_RAMP_AQUA] = {0x52bfc6, 0x6bcdcb, 0x88d8cf},
+    [FG_RAMP_PINK] = {0xe98fbb, 0xefa3c6, 0xf3b6d0},
+    [FG_RAMP_SEA] = {0x56bfc0, 0x6cca9a, 0xa8d878},
+    [FG_RAMP_SAND] = {0xcdbda3, 0xd6c8b1, 0xded2be},
     [FG_RAMP_BLUE] = {0x6f9fe8, 0x7db7ee, 0x9ccbf2},
     [FG_RAMP_PURPLE] = {0xb48ae0, 0xc79ae6, 0xdba8e4},
 };

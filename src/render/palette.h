@@ -10,8 +10,16 @@
 /* A family of related colours. */
 enum fg_ramp {
     FG_RAMP_WARM,
+    FG_RAMP_RED,
+    FG_RAMP_ORANGE,
+    FG_RAMP_YELLOW,
+    FG_RAMP_GREEN,
+    FG_RAMP_AQUA,
     FG_RAMP_BLUE,
     FG_RAMP_PURPLE,
+    FG_RAMP_PINK,
+    FG_RAMP_SEA,
+    FG_RAMP_SAND,
 };
 
 /* The member of the family that `hash` picks. */

@@ -2,28 +2,40 @@
 #ifndef FG_RENDER_SCENE_H
 #define FG_RENDER_SCENE_H
 
+#include "attributes.h"
+#include "fg/analyze/describe.h"
 #include "fg/analyze/waits.h"
 #include "fg/render/svg.h"
+#include "labels.h"
 #include "layout.h"
 
 /* Around the picture, in pixels. */
 #define FG_MARGIN 16
 
 struct fg_scene {
-    const struct fg_profile *profile;
+    const struct fg_profile *profile; /* as it is drawn: reversed, if that was asked for */
+    struct fg_profile *reversed;
     const struct fg_svg_options *options;
     struct fg_tree *tree;
     struct fg_wait *waits; /* by node; NULL if no time was spent waiting */
+    struct fg_measure measure;
+    struct fg_layout_options layout_options;
     struct fg_layout layout;
-    const char *unit; /* NULL if it is not known */
+    struct fg_labels labels;
+    struct fg_attribute_file attributes;
+    struct fg_painter *painter;
 };
 
-/* `profile` and `options` outlive the scene. Fails if there is nothing to draw. */
+/* `profile` and `options` outlive the scene. Deinitialise it even after a failure. */
 bool fg_scene_init(struct fg_scene *scene, const struct fg_profile *profile,
-                   const struct fg_svg_options *options, struct fg_error *error);
+                   const struct fg_svg_options *options, const struct fg_log *log,
+                   struct fg_error *error);
 void fg_scene_deinit(struct fg_scene *scene);
 
-/* The name to show for `node`: any bytes. */
+/* The name to show for `node`, with no mark such as "_[k]": any bytes. */
 struct fg_span fg_scene_name(const struct fg_scene *scene, fg_node node);
+
+/* What --nameattr gives for `node`, already checked to be safe; or NULL. */
+const struct fg_attributes *fg_scene_attributes(const struct fg_scene *scene, fg_node node);
 
 #endif

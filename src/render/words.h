@@ -11,4 +11,9 @@ void fg_add_heading(struct fg_buffer *xml, const struct fg_scene *scene, uint64_
 /* How to read the picture, and what it leaves out. */
 void fg_add_legend(struct fg_buffer *xml, const struct fg_scene *scene, uint64_t *height);
 
+/* Over a differential's vanished pane, if there is one: its caption, and the ground for a graph
+ * that will start at the new height. */
+void fg_add_pane_caption(struct fg_buffer *xml, const struct fg_scene *scene, uint64_t graph_height,
+                         uint64_t *height);
+
 #endif

@@ -25,6 +25,13 @@ void fg_xml_add_text(struct fg_buffer *buffer, struct fg_span text)
     }
 }
 
+void fg_xml_add_attribute(struct fg_buffer *buffer, const char *name, const char *value)
+{
+    fg_buffer_printf(buffer, " %s=\"", name);
+    fg_xml_add_text(buffer, fg_span_of(value));
+    fg_buffer_add_byte(buffer, '"');
+}
+
 void fg_xml_add_length(struct fg_buffer *buffer, double pixels)
 {
     fg_add_weight(buffer, fg_weight_of((uint64_t)round(pixels * 100)) / 100);

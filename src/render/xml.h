@@ -7,6 +7,9 @@
  * controls, and what else XML forbids become U+FFFD. */
 void fg_xml_add_text(struct fg_buffer *buffer, struct fg_span text);
 
+/* Adds a space and name="value". */
+void fg_xml_add_attribute(struct fg_buffer *buffer, const char *name, const char *value);
+
 /* Adds a length, which is not negative, with at most two decimals. */
 void fg_xml_add_length(struct fg_buffer *buffer, double pixels);
 

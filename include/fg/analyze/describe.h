@@ -3,19 +3,22 @@
 #ifndef FG_ANALYZE_DESCRIBE_H
 #define FG_ANALYZE_DESCRIBE_H
 
+#include "fg/analyze/units.h"
 #include "fg/profile/tree.h"
 
 /* Adds a dot between clauses, unless `text` is empty, and then `words`. */
 void fg_add_clause(struct fg_buffer *text, const char *words);
 
-/* "CPU", "Off-CPU" or "Wall-clock"; NULL unless the weights are time of a known kind. */
+/* "CPU", "off-CPU" or "wall-clock"; NULL unless the weights are time of a known kind. */
 const char *fg_time_kind(const struct fg_profile *profile);
 
 /* What was measured, how much of it, and how. */
-void fg_describe_measure(struct fg_buffer *text, const struct fg_profile *profile);
+void fg_describe_measure(struct fg_buffer *text, const struct fg_profile *profile,
+                         struct fg_measure measure);
 
-/* What the profile is known to lack. */
-void fg_describe_cautions(struct fg_buffer *text, const struct fg_profile *profile,
-                          const struct fg_tree *tree);
+/* What the profile lacks. Reasons not to trust it go to `cautions`: few samples, a missing end, or
+ * more than 1% lost, unsampled, truncated, stitched or unnamed. Smaller shares go to `remarks`. */
+void fg_describe_flaws(struct fg_buffer *cautions, struct fg_buffer *remarks,
+                       const struct fg_profile *profile, const struct fg_tree *tree);
 
 #endif

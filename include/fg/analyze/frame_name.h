@@ -10,6 +10,7 @@ enum fg_role {
     FG_ROLE_SEPARATOR, /* "-" between kernel and user stacks, "--" before a waker's */
     FG_ROLE_TRUNCATED,
     FG_ROLE_STITCHED,
+    FG_ROLE_UNSAMPLED, /* time whose stack was never seen */
     FG_ROLE_BLOCKED,
     FG_ROLE_RUNNABLE,
 };
@@ -21,5 +22,22 @@ uint8_t *fg_roles_of(const struct fg_profile *profile) FG_ALLOCATOR;
 
 /* Removes a final "_[k]", "_[j]", "_[i]" or "_[w]" from `name`, and returns its letter, or 0. */
 char fg_take_mark(struct fg_span *name);
+
+/* What the function belongs to: the first `depth` parts of a Java package or of a C++ or Rust
+ * namespace (0 is all of them), a Go package, a script's file, or an unnamed frame's module.
+ * Empty if the name does not say. */
+struct fg_span fg_package_of(struct fg_span name, size_t depth);
+
+/* The parts of a name such as "a::b<c>::run /srv/app.js:10". */
+struct fg_name_parts {
+    struct fg_span function; /* "a::b<c>::run" */
+    struct fg_span place;    /* " /srv/app.js:10" */
+};
+
+struct fg_name_parts fg_name_split(struct fg_span name);
+
+/* Removes and returns the first qualifier of `function`, with its separator: "a::", "java/",
+ * "Map.". Empty once only the function's own name is left. */
+struct fg_span fg_take_qualifier(struct fg_span *function);
 
 #endif

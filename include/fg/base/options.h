@@ -23,7 +23,7 @@ struct fg_option {
     fg_option_setter *set;
     size_t offset; /* of the field, in the program's own struct of options */
 
-    uint64_t minimum;           /* for fg_set_number and fg_set_duration */
+    uint64_t minimum;           /* for the setters of numbers */
     uint64_t maximum;           /* 0 is no limit */
     const char *const *choices; /* for fg_set_choice; ends with NULL */
     int constant;               /* for fg_set_constant, and free for a program's own setters */
@@ -33,6 +33,7 @@ fg_option_setter fg_set_true;     /* bool */
 fg_option_setter fg_set_false;    /* bool */
 fg_option_setter fg_set_text;     /* const char * */
 fg_option_setter fg_set_number;   /* uint64_t */
+fg_option_setter fg_set_real;     /* double; it needs a maximum */
 fg_option_setter fg_set_duration; /* uint64_t, nanoseconds */
 fg_option_setter fg_set_choice;   /* an int or enum: the index in `choices` */
 fg_option_setter fg_set_constant; /* an int or enum: `constant` */
@@ -44,7 +45,8 @@ struct fg_command {
     const char *examples; /* lines, printed indented */
     const struct fg_option *options;
     size_t option_count;
-    bool stops_at_operand; /* what follows the first operand is not ours: a command to run */
+    bool stops_at_operand;    /* what follows the first operand is not ours: a command to run */
+    bool takes_single_dashes; /* -title as well as --title, as Perl's parser does */
 };
 
 /* Sets the fields of `options` in command-line order, and returns the index of the first operand.

@@ -25,6 +25,11 @@ enum fg_side {
 struct fg_profile;
 
 struct fg_profile *fg_profile_create(void);
+
+/* A profile with no stacks, and with the facts, the kind and the names, by the same ids, of
+ * `model`. */
+struct fg_profile *fg_profile_create_like(const struct fg_profile *model);
+
 void fg_profile_destroy(struct fg_profile *profile);
 
 static inline void fg_profile_cleanup(struct fg_profile **profile)
@@ -84,6 +89,11 @@ struct fg_run {
 
 /* The stacks of a time-ordered profile, earliest first; none for any other profile. */
 const struct fg_run *fg_profile_runs(const struct fg_profile *profile, size_t *count);
+
+/* The stacks of any profile, for copying it: the runs of a time-ordered one, and otherwise each
+ * node with its self weights, which may be none. */
+size_t fg_profile_stack_count(const struct fg_profile *profile);
+struct fg_run fg_profile_stack(const struct fg_profile *profile, size_t index);
 
 /* Building frame by frame, for a caller that already knows the node of a stack's prefix. It keeps
  * to FG_DEPTH_LIMIT itself. In time order, `parent` lies on the stack last added or is newer. */

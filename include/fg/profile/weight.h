@@ -4,6 +4,7 @@
 #define FG_PROFILE_WEIGHT_H
 
 #include "fg/base/buffer.h"
+#include "fg/base/options.h"
 
 typedef unsigned __int128 fg_weight;
 
@@ -18,6 +19,9 @@ static inline fg_weight fg_weight_of(uint64_t whole)
 /* Takes the whole span: digits, with a fraction or none. A value past FG_WEIGHT_LIMIT parses to
  * some value past it, which fg_profile_add refuses. */
 bool fg_weight_parse(struct fg_span text, fg_weight *weight);
+
+/* For an option whose field is a weight. */
+fg_option_setter fg_set_weight;
 
 /* "1234.5": as folded text has it, with no trailing zeros in the fraction. */
 void fg_add_weight(struct fg_buffer *buffer, fg_weight weight);

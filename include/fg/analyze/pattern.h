@@ -1,0 +1,41 @@
+/* A PCRE2 pattern for frame names. Names are bytes, and need not be valid UTF-8. */
+#ifndef FG_ANALYZE_PATTERN_H
+#define FG_ANALYZE_PATTERN_H
+
+#include "fg/profile/profile.h"
+
+struct fg_pattern_options {
+    bool ignores_case;
+    bool is_literal;
+};
+
+struct fg_pattern;
+
+/* The error quotes the pattern, and says what is wrong and where. */
+struct fg_pattern *fg_pattern_create(struct fg_span text, struct fg_pattern_options options,
+                                     struct fg_error *error);
+void fg_pattern_destroy(struct fg_pattern *pattern);
+
+static inline void fg_pattern_cleanup(struct fg_pattern **pattern)
+{
+    fg_pattern_destroy(*pattern);
+}
+#define FG_AUTO_PATTERN FG_CLEANUP(fg_pattern_cleanup)
+
+/* As it was given. */
+const char *fg_pattern_text(const struct fg_pattern *pattern);
+
+/* Fails if the pattern takes too long to decide, which is never taken for no match. */
+bool fg_pattern_match(struct fg_pattern *pattern, struct fg_span name, bool *is_match,
+                      struct fg_error *error);
+
+/* Whether each of the profile's names matches, by fg_name; the root's never does. NULL on failure.
+ * The caller frees the array. */
+bool *fg_pattern_match_names(struct fg_pattern *pattern, const struct fg_profile *profile,
+                             struct fg_error *error);
+
+/* The weight of the stacks that hold a frame whose name is among `matches`, each counted once. */
+fg_weight fg_weight_through(const struct fg_profile *profile, const bool *matches,
+                            enum fg_side side);
+
+#endif
