@@ -18,13 +18,9 @@ module.exports = [
         },
     },
     {
-        // These are joined into one script, so each sees the others' top-level names. Only tsc
-        // reads them together, so finding a name that is not defined is left to it.
         files: ["src/render/viewer/*.js"],
-        languageOptions: { ecmaVersion: 2022, sourceType: "script", globals: globals.browser },
+        languageOptions: { ecmaVersion: 2022, sourceType: "module", globals: globals.browser },
         rules: {
-            "no-undef": "off",
-            "no-unused-vars": ["error", { vars: "local" }],
             "no-restricted-properties": [
                 "error",
                 ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
