@@ -1,3 +1,4 @@
+#include "fg/base/pages.h"
 #include "model.h"
 
 static void call_tree_init(struct call_tree *tree)
@@ -54,7 +55,10 @@ static fg_node add_node(struct call_tree *tree, fg_node parent, fg_name name, fg
 {
     if (tree->nodes.count >= UINT32_MAX - 1)
         fg_out_of_memory();
-    FG_ARRAY_RESERVE(&tree->nodes, tree->nodes.count + 1);
+    if (tree->nodes.count == tree->nodes.capacity) {
+        FG_ARRAY_RESERVE(&tree->nodes, tree->nodes.count + 1);
+        fg_prefer_huge_pages(tree->nodes.items, tree->nodes.capacity * sizeof(struct node));
+    }
     struct node *nodes = tree->nodes.items;
     fg_node *link = sibling == FG_ROOT ? &nodes[parent].first_child : &nodes[sibling].next_sibling;
     fg_node node = (fg_node)tree->nodes.count++;
@@ -69,10 +73,14 @@ static fg_node merged_child(struct call_tree *tree, fg_node parent, fg_name name
     fg_node first = nodes[parent].first_child;
     if (first == FG_ROOT)
         return add_node(tree, parent, name, FG_ROOT);
+
+    /* The first child and the slot are both far off in memory, so the two waits are made one. */
+    uint32_t hash = fg_hash_number((uint64_t)parent << 32 | name);
+    if (first != parent + 1)
+        fg_table_prefetch(&tree->later_children, hash);
     if (nodes[first].name == name)
         return first;
 
-    uint32_t hash = fg_hash_number((uint64_t)parent << 32 | name);
     struct fg_probe probe = fg_table_probe(&tree->later_children, hash);
     for (fg_node node; fg_probe_next(&probe, &node);)
         if (nodes[node].parent == parent && nodes[node].name == name)
