@@ -69,8 +69,7 @@ static void advise_on_depth(const struct fg_summary *summary, const struct fg_lo
     if (percent(tally->other_stack, tally->weight) >= NOTABLE_PERCENT)
         fg_log(log,
                "%s truncated at a switch of stacks (a signal stack; with perf, Go's morestack or "
-               "cgo): "
-               "only the one in use is copied",
+               "cgo): only the one in use is copied",
                share(tally->other_stack, tally->weight).text);
 }
 

@@ -38,3 +38,8 @@ assert_growth_has_callers() {
     assert_whole_on timer
     assert_growth_has_callers
 }
+
+@test "ptrace follows Go from the system stack to the goroutine, and skips no caller" {
+    assert_whole_on ptrace
+    assert_growth_has_callers
+}

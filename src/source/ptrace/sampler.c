@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 
+#include "../stopped_chain.h"
 #include "../watch/herald.h"
 #include "../watch/vigil.h"
 #include "access.h"
@@ -75,6 +76,8 @@ struct visit {
     uint64_t held; /* for how long the thread was kept stopped */
     uint64_t weight;
     size_t stack_size;
+    struct fg_chain chain;
+    uint64_t returns[FG_LONGEST_CHAIN];
 };
 
 static struct note *note_of(struct sampler *sampler, struct fg_watched_thread *thread)
@@ -271,8 +274,12 @@ static bool copy_thread(struct sampler *sampler, struct visit *visit, struct fg_
     pthread_mutex_lock(&sampler->lock);
     weigh(sampler, visit);
     pthread_mutex_unlock(&sampler->lock);
-    if (visit->stack_size > 0)
+    if (visit->stack_size > 0) {
         fg_stop_copy_stack(&visit->stop, visit->stack_size, stack);
+        visit->chain =
+            fg_stopped_chain(fg_read_remote, visit->stop.tid, &visit->stop.machine.registers,
+                             visit->stop.machine.thread_pointer, stack, visit->returns);
+    }
     if (visit->stop.machine.call == FG_CALL_EXEC)
         warn_of_lost_privileges(sampler, visit->pid);
     visit->held += fg_now() - visit->time;
@@ -298,6 +305,7 @@ static void end_visit(struct sampler *sampler, const struct visit *visit,
         .is_foreign = visit->stop.machine.is_foreign,
         .stack = (const unsigned char *)stack->items,
         .stack_size = stack->count,
+        .chain = visit->chain,
     };
     if (sampler->vigil && visit->time > 0)
         fg_vigil_excuse(thread, visit->held);
