@@ -52,16 +52,19 @@ export class Painter {
     /** The page's text colour, for labels on boxes through which the page shows. */
     this.pageInk = DARK_INK;
     this.isSlanted = false;
+    /** A copy of devicePixelRatio, which is slow to read. */
+    this.density = 1;
   }
 
   /** @param {Set<Frame> | null} matches */
   draw(matches) {
     const { graph, canvas, context } = this;
+    this.density = devicePixelRatio;
     canvas.style.width = `${graph.width}px`;
     canvas.style.height = `${graph.height}px`;
-    canvas.width = Math.round(graph.width * devicePixelRatio);
-    canvas.height = Math.round(graph.height * devicePixelRatio);
-    context.scale(devicePixelRatio, devicePixelRatio);
+    canvas.width = Math.round(graph.width * this.density);
+    canvas.height = Math.round(graph.height * this.density);
+    context.scale(this.density, this.density);
     context.textBaseline = "middle";
     this.setFont(false);
     this.pageInk = getComputedStyle(canvas).color;
@@ -113,19 +116,19 @@ export class Painter {
     /** @type {Map<number, {frame: Frame, cover: number}>} */
     const columns = new Map();
     for (const frame of frames) {
-      const width = graph.widthOf(frame) * devicePixelRatio;
+      const width = graph.widthOf(frame) * this.density;
       if (width >= 1) continue;
-      const column = Math.floor(graph.leftOf(frame) * devicePixelRatio);
+      const column = Math.floor(graph.leftOf(frame) * this.density);
       columns.set(column, { frame, cover: (columns.get(column)?.cover ?? 0) + width });
     }
     for (const [column, { frame, cover }] of columns) {
       context.globalAlpha = opacity * (areMatches ? 1 : Math.min(Math.sqrt(cover), 1));
       this.setFill((areMatches ? MATCH_PAINT : frame.paint).bands[0]?.colour ?? "");
       const top = graph.topOf(frame.depth);
-      context.fillRect(column / devicePixelRatio, top, 1 / devicePixelRatio, this.boxHeight);
+      context.fillRect(column / this.density, top, 1 / this.density, this.boxHeight);
     }
     for (const frame of frames) {
-      if (graph.widthOf(frame) * devicePixelRatio >= 1)
+      if (graph.widthOf(frame) * this.density >= 1)
         this.drawBox(frame, areMatches ? MATCH_PAINT : frame.paint, opacity);
     }
   }
@@ -143,11 +146,11 @@ export class Painter {
   drawBox(frame, paint, opacity) {
     const { graph, context } = this;
     /** @param {number} x */
-    const snap = (x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
+    const snap = (x) => Math.round(x * this.density) / this.density;
     const top = snap(graph.topOf(frame.depth));
     const left = snap(graph.leftOf(frame));
     const room = snap(graph.leftOf(frame) + graph.widthOf(frame)) - left;
-    const width = room > SPACED_WIDTH ? room - 1 / devicePixelRatio : room;
+    const width = room > SPACED_WIDTH ? room - 1 / this.density : room;
     context.globalAlpha = opacity;
     let x = left;
     for (const band of paint.bands) {
@@ -163,10 +166,12 @@ export class Painter {
       }
       x += width * band.share;
     }
+    const labelRoom = width - 1.5 * LABEL_INSET;
+    if (labelRoom < 1.5 * graph.model.fontSize && frame.name.length > 2) return;
     const colour = paint.bands[0]?.colour ?? "";
     const ink = colour !== "hatch" && isDark(colour) ? "#fff" : DARK_INK;
     context.fillStyle = opacity < 1 ? this.pageInk : ink;
-    this.drawLabel(frame, left + LABEL_INSET, top, width - 1.5 * LABEL_INSET);
+    this.drawLabel(frame, left + LABEL_INSET, top, labelRoom);
   }
 
   /**

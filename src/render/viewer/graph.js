@@ -96,7 +96,8 @@ export class Graph {
    * @param {number} depth
    */
   rowAt(depth) {
-    const row = this.model.panes.flatMap((pane) => pane.rows[depth] ?? []);
+    const [first = [], ...others] = this.model.panes.map((pane) => pane.rows[depth] ?? []);
+    const row = first.concat(...others);
     return this.zoom ? row.filter((frame) => this.isShown(frame)) : row;
   }
 

@@ -108,7 +108,7 @@ function readExtra(box, name) {
 function nameReader(model) {
   const boxes = Array.from(document.getElementById("frames")?.children ?? []);
   const titles = boxes.map((box) => titleOf(box).split("\n", 1)[0] ?? "");
-  const names = titles.concat(textOf("viewer-names").split("\n"));
+  const names = titles.concat(textOf("fg-names").split("\n"));
   let next = 0;
   return (field) => {
     if (field === "") return names[next++] ?? "";
@@ -187,7 +187,7 @@ function sumCallees(frames) {
 
 /** @returns {Model} */
 export function readModel() {
-  const settings = document.getElementById("viewer-settings")?.dataset ?? {};
+  const settings = document.getElementById("fg-settings")?.dataset ?? {};
   /** @type {Model} */
   const model = {
     frames: [],
@@ -205,9 +205,9 @@ export function readModel() {
     isDifferential: "wholeBefore" in settings,
     hasOwnBackground: "background" in settings,
   };
-  const paints = textOf("viewer-paints").split(" ").map(parsePaint);
+  const paints = textOf("fg-paints").split(" ").map(parsePaint);
   const readName = nameReader(model);
-  for (const element of document.querySelectorAll("metadata.viewer-pane")) {
+  for (const element of document.querySelectorAll("metadata.fg-pane")) {
     const data = /** @type {SVGElement} */ (element).dataset;
     const pane = {
       span: Number(parseWeight(data.span)),

@@ -88,9 +88,17 @@ function replacePicture(model, content) {
     element?.setAttribute("height", "100%");
   }
   content.classList.toggle("clear", model.hasOwnBackground);
-  host.append(html("style", {}, textOf("viewer-style")), content);
+  host.append(html("style", {}, textOf("fg-style")), content);
   root.removeAttribute("viewBox");
   root.append(host);
+}
+
+/** Removes the static boxes before any style is computed for them, and gives their font. */
+function dropBoxes() {
+  const frames = /** @type {Element} */ (document.getElementById("frames"));
+  const label = document.createElementNS(frames.namespaceURI, "text");
+  frames.replaceChildren(label);
+  return getComputedStyle(label).fontFamily;
 }
 
 function makeControls() {
@@ -109,6 +117,7 @@ function makeControls() {
 
 /** @param {Model} model */
 export function buildPage(model) {
+  model.font = dropBoxes();
   const buttons = makeControls();
   const input = html("input", {
     id: "search",
@@ -140,7 +149,6 @@ export function buildPage(model) {
   root.classList.toggle("icicle", model.isIcicle);
   root.classList.toggle("differential", model.isDifferential);
   buttons.theme.hidden = model.hasOwnBackground;
-  model.font = getComputedStyle(document.querySelector("#frames text") ?? root).fontFamily;
   replacePicture(model, root);
   const parts = { root, input, canvas, sheet, scroller, result, status, caption, tooltip, keys };
   return { ...parts, hovered, selected, more, buttons };

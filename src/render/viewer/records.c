@@ -27,7 +27,8 @@
 #define LEAST_BUDGET ((size_t)32 * 1024)
 #define TYPICAL_RECORD 16
 
-/* Each try is a new layout; this many reach frames thousands of times thinner. */
+/* Each try is a new layout; this many reach frames thousands of times thinner, and one more takes
+ * all the rest if they are few. */
 #define MOST_HALVINGS 12
 
 #define INDEX_BASE 36
@@ -219,7 +220,7 @@ static void write_pane(struct writer *writer, const struct fg_layout *layout,
     const struct fg_pane *pane = &layout->panes[kind];
     double width = writer->scene->layout_options.width;
     fg_buffer_printf(writer->xml,
-                     "<metadata class=\"viewer-pane\"%s data-left=\"%g\" data-width=\"%g\" "
+                     "<metadata class=\"fg-pane\"%s data-left=\"%g\" data-width=\"%g\" "
                      "data-span=\"",
                      kind == FG_PANE_VANISHED ? " data-vanished=\"\"" : "", pane->left / width,
                      pane->width / width);
@@ -235,9 +236,9 @@ static void write_pane(struct writer *writer, const struct fg_layout *layout,
 
 static void add_tables(const struct writer *writer)
 {
-    fg_buffer_add_text(writer->xml, "<metadata id=\"viewer-names\">");
+    fg_buffer_add_text(writer->xml, "<metadata id=\"fg-names\">");
     fg_buffer_add(writer->xml, fg_buffer_span(&writer->names));
-    fg_buffer_add_text(writer->xml, "</metadata>\n<metadata id=\"viewer-paints\">");
+    fg_buffer_add_text(writer->xml, "</metadata>\n<metadata id=\"fg-paints\">");
     for (uint32_t id = 0; id < fg_strings_count(&writer->paints); id++) {
         fg_buffer_add_text(writer->xml, id > 0 ? " " : "");
         fg_buffer_add(writer->xml, fg_strings_get(&writer->paints, id));

@@ -25,10 +25,9 @@ static void add_weight_setting(struct fg_buffer *xml, const char *name, fg_weigh
 static void add_settings(struct fg_buffer *xml, const struct fg_scene *scene)
 {
     const struct fg_svg_options *options = scene->options;
-    fg_buffer_printf(xml,
-                     "<metadata id=\"viewer-settings\" data-row-height=\"%" PRIu64
-                     "\" data-font-size=\"%g\"",
-                     options->row_height, options->font_size);
+    fg_buffer_printf(
+        xml, "<metadata id=\"fg-settings\" data-row-height=\"%" PRIu64 "\" data-font-size=\"%g\"",
+        options->row_height, options->font_size);
     add_weight_setting(xml, "data-whole", scene->layout.panes[FG_PANE_MAIN].span);
     if (fg_profile_is_differential(scene->profile))
         add_weight_setting(xml, "data-whole-before", fg_profile_total(scene->profile, FG_BEFORE));
@@ -46,7 +45,7 @@ void fg_viewer_write(const struct fg_scene *scene, struct fg_output *output)
     add_settings(xml, scene);
     fg_records_write(scene, output);
     fg_buffer_printf(xml,
-                     "<metadata id=\"viewer-style\"><![CDATA[%s]]></metadata>\n"
+                     "<metadata id=\"fg-style\"><![CDATA[%s]]></metadata>\n"
                      "<script><![CDATA[\"use strict\";{\n%s}]]></script>\n",
                      (const char *)fg_viewer_style, (const char *)fg_viewer_script);
 }

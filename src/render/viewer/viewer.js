@@ -145,8 +145,10 @@ export class Viewer {
     this.selected = frame;
     this.hovered = null;
     this.page.tooltip.hidden = true;
+    const { offset } = this.graph;
     this.graph.reveal(frame);
-    this.draw();
+    if (this.graph.offset === offset) this.showCurrent();
+    else this.draw();
   }
 
   /** @param {"caller" | "callee" | "left" | "right"} direction */
