@@ -10,6 +10,7 @@ struct item {
     size_t size;
     struct fg_event event; /* a sample without its bytes, or for totals, a loss */
     char *thread_name;
+    char *wait;
     struct fg_stack stack;
     struct fg_jit_process *process; /* NULL once the names are final */
 };
@@ -44,6 +45,7 @@ static void drop_oldest(struct fg_hold *hold)
     FG_ARRAY_FREE(&item->stack.frames);
     fg_jit_release(item->process);
     free(item->thread_name);
+    free(item->wait);
     free(item);
 }
 
@@ -116,6 +118,8 @@ void fg_hold_sample(struct fg_hold *hold, const struct fg_event *event, const ch
     item->event.sample.stack = NULL;
     item->event.sample.kernel_frames = NULL;
     item->event.sample.chain = (struct fg_chain){0};
+    item->wait = event->sample.wait ? fg_duplicate(event->sample.wait) : NULL;
+    item->event.sample.wait = item->wait;
     item->thread_name = fg_duplicate(thread_name);
     item->process = is_final ? NULL : fg_jit_retain(process);
     item->stack = *stack;

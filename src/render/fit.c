@@ -75,6 +75,11 @@ static void add_without_arguments(struct fg_buffer *shorter, struct fg_span func
         if (depth == 0)
             fg_buffer_add_byte(shorter, byte);
     }
+    /* What is never closed was not a list of arguments. */
+    if (depth > 0) {
+        shorter->count = 0;
+        fg_buffer_add(shorter, function);
+    }
 }
 
 void fg_fit_label(struct fg_buffer *label, struct fg_span name, size_t columns)

@@ -100,3 +100,10 @@ assert_no_litter() {
     assert_java_split
     assert_equal "$(<target.text)" ready
 }
+
+@test "waits that are held for Java's names keep their system calls" {
+    need_java
+    record_folded --wall --backend=ptrace -F 199 "${JAVA[@]}" Split 500
+    assert_between "$(share out.folded ';sys_futex;.blocked.$')" 50 100
+    assert_equal "$(LC_ALL=C grep -ac '[^[:print:]]' out.folded)" 0
+}

@@ -2,31 +2,11 @@
 # What fg-svg draws.
 
 load common
-
-# draw ARGUMENT...: makes out.svg, in which the root is 1,000 pixels wide, and checks its form.
-draw() {
-    need xmllint
-    fg-svg --width 1032 "$@" >out.svg
-    xmllint --noout out.svg
-}
-
-# value PATH: text from out.svg, by an XPath that needs no namespace.
-value() {
-    sed 's/ xmlns="[^"]*"//' out.svg | xmllint --xpath "string($1)" -
-}
-
-# box NAME PART [N]: part of the first, or Nth, frame with that name.
-box() {
-    value "(//g[starts-with(title, '$1"$'\n'"')])[${3:-1}]/$2"
-}
-
-words() {
-    sed -n "s/^<text class=\"$1\"[^>]*>\(.*\)<\/text>/\1/p" out.svg | paste -sd ' '
-}
+load svg
 
 @test "a frame is one box, above its caller, with siblings in name order" {
     draw "$FG_CASES/sibling-prefix-split.in"
-    assert_equal "$(value 'count(//g[rect])')" 5
+    assert_equal "$(value 'count(//g[title])')" 5
     assert_equal "$(box fire title)" $'fire\ntotal 300, 75.00%\nself 100, 25.00%'
     assert_equal "$(box fire rect/@x) $(box vent rect/@x) $(box fire.cold rect/@x)" "16 16 766"
     assert_between "$(box fire rect/@width)" 749 750
@@ -54,9 +34,9 @@ words() {
     for width in 900 1200 1500 1800; do
         draw --width "$width" "$FG_CASES/svg-markup-and-cut.in"
         refute_contains "$(cat out.svg)" $'\xef\xbf\xbd'
-        assert_contains "$(value '(//g[rect])[4]/title')" "窯<&窯<&窯<&窯<&窯<&窯<&"
+        assert_contains "$(value '(//g[title])[4]/title')" "窯<&窯<&窯<&窯<&窯<&窯<&"
     done
-    assert_equal "$(value '(//g[rect])[4]/text')" "窯<&窯…"
+    assert_equal "$(value '(//g[title])[4]/text')" "窯<&窯…"
     assert_equal "$(box 'Mix<A&B>::"go"]]>' text)" 'Mix<A&B>::"go"]]>'
 }
 
@@ -103,7 +83,7 @@ END
     draw - <<<$'# fg v=1 mode=cpu event=page-faults unit=page-faults 0\nkiln 7'
     assert_equal "$(words title): $(words subtitle)" "Flame graph: Event page-faults · 7 page-faults"
     draw - <<<'kiln 7'
-    assert_equal "$(words subtitle)" "Total 7 (the input does not give its unit)"
+    assert_equal "$(words subtitle)" "Total 7 (unit not known)"
 }
 
 @test "what is lost, cut short, filtered out or too narrow is stated" {
@@ -132,13 +112,6 @@ END
     tac "$FG_CASES/sibling-prefix-split.in" | LC_ALL=C.UTF-8 fg-svg | cmp - first.svg
 }
 
-@test "a differential is labelled, and its tooltips give both sides" {
-    draw -q "$FG_CASES/diff-parent-delta.in"
-    assert_contains "$(words caution)" "Differential"
-    assert_contains "$(words subtitle)" "400 before, 800 after"
-    assert_contains "$(box fire title)" $'before: total 200, 50.00%\nbefore: self 0, 0%\nafter: total 600'
-}
-
 @test "time-ordered input keeps its order and its gaps" {
     draw - <<<$'# fg v=1 order=time 0\nkiln;warm 1\nkiln 1\nkiln;warm 1\nkiln;cool 1'
     assert_equal "$(box warm rect/@x) $(box warm rect/@x 2) $(box cool rect/@x)" "16 516 766"
@@ -160,4 +133,31 @@ END
     assert_equal "$(cat out.svg)" old
     run -2 fg-svg -o /dev/full "$FG_CASES/folded-crlf.in"
     assert_contains "$output" "No space left"
+}
+
+@test "cautions start above 1%, and smaller shares are still given" {
+    draw - <<'END'
+# fg v=1 mode=cpu unit=samples samples=1000 rate=100 lost=5 stitched=20 0
+kiln;[truncated];glaze 10
+kiln;main;[kiln@0x4a10] 990
+END
+    assert_equal "$(words caution)" "2.00% in stacks completed by inference · 49.75% of frames have no name"
+    assert_contains "$(words subtitle)" "1,000 samples (about 10.0 s)"
+    assert_contains "$(words subtitle)" "0.50% lost while recording · 1.00% in truncated stacks"
+    assert_equal "$(box '[truncated]' rect/@fill) $(box '[kiln@0x4a10]' text/@class)" "url(#hatch) doubt"
+    assert_equal "$(box main text/@class)" ""
+}
+
+@test "few samples earn a caution with their margin, and timed waits do not" {
+    draw - <<<$'# fg v=1 mode=cpu unit=ns samples=96 0\nkiln 96000000'
+    assert_equal "$(words caution)" "Only 96 samples: a share may be off by 10 points"
+    draw - <<<$'# fg v=1 mode=off-cpu unit=us samples=2 0\nkiln 96000000'
+    assert_equal "$(words caution)" ""
+}
+
+@test "a stack at the limit of depth is drawn, in every direction" {
+    seq -s ';' -f 'f%g' 100000 | sed 's/$/ 1/' >deep.folded
+    for option in --reverse --colors=chain; do
+        assert_equal "$(fg-svg --no-script "$option" deep.folded | grep -c '^<g><title>')" 100001
+    done
 }

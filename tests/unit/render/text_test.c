@@ -1,5 +1,5 @@
-#include "render/fit.h"
 #include "fg/analyze/units.h"
+#include "render/fit.h"
 #include "render/xml.h"
 #include "support/test.h"
 
@@ -65,9 +65,37 @@ TEST(shares_never_round_to_nothing_or_everything)
     assert_adds(fg_add_share(&text, FG_WEIGHT_LIMIT - 1, FG_WEIGHT_LIMIT), ">99.99%");
 }
 
+TEST(a_shortened_label_keeps_the_functions_own_name)
+{
+    static const struct {
+        const char *name;
+        size_t columns;
+        const char *label;
+    } cases[] = {
+        {"org/pot/shop/Wheel.spin", 12, "…Wheel.spin"},
+        {"org/pot/shop/Wheel.spin", 4, "spin"},
+        {"org/pot/shop/Wheel.spin", 3, "sp…"},
+        {"std::map<int, std::pair<int, int> >::find", 18, "std::map<…>::find"},
+        {"Grip<Pot>::operator->", 11, "…operator->"},
+        {"pot::operator<<", 11, "…operator<<"},
+        {"<kiln::Door as core::ops::Drop>::drop", 9, "…drop"},
+        {"example.org/pot.(*Wheel).Spin.func1", 12, "…Spin.func1"},
+        {"py::fire:/srv/app/kiln.py", 9, "py::fire…"},
+        {"JS:spin /srv/pot.js:10:3", 6, "…spin…"},
+        {"vent_the_kiln.isra.0", 10, "vent_the_…"},
+        {"陶器::窯::焼く", 9, "…窯::焼く"},
+    };
+    for (size_t i = 0; i < FG_COUNT(cases); i++) {
+        FG_AUTO_BUFFER struct fg_buffer label = {0};
+        fg_fit_label(&label, fg_span_of(cases[i].name), cases[i].columns);
+        assert_span_is(fg_buffer_span(&label), cases[i].label);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_shortened_label_keeps_the_functions_own_name),
         cmocka_unit_test(markup_and_forbidden_characters_stay_text),
         cmocka_unit_test(lengths_have_at_most_two_decimals),
         cmocka_unit_test(labels_are_whole_or_cut_between_characters),

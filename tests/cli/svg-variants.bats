@@ -1,0 +1,64 @@
+#!/usr/bin/env bats
+# The kinds of picture: icicle, reversed, flame chart and differential.
+
+load common
+load svg
+
+@test "an icicle has its root at the top, under either name" {
+    draw --inverted "$FG_CASES/sibling-prefix-split.in"
+    assert_equal $(($(box vent rect/@y) - $(box fire rect/@y))) 18
+    assert_equal "$(words title)" "Icicle graph"
+    assert_contains "$(words legend)" "callers are above"
+    fg-svg --no-script --width 1032 --icicle "$FG_CASES/sibling-prefix-split.in" | cmp - out.svg
+}
+
+@test "a reversed picture merges from the leaves" {
+    draw --reverse - <<<$'kiln;glaze;copy 1\nkiln;trim;copy 2\nkiln 1'
+    assert_contains "$(box copy title)" "total 3, 75.00%"
+    assert_equal $(($(box copy rect/@y) - $(box trim rect/@y))) 18
+    assert_equal "$(words title)" "Reversed flame graph"
+    assert_contains "$(words legend)" "callers are above"
+}
+
+@test "a flame chart has the earliest on the left" {
+    draw --flamechart "$FG_CASES/flamechart-order.in"
+    assert_equal "$(box warm rect/@x) $(box fire rect/@x) $(box cool rect/@x) $(box fire rect/@x 2)" \
+        "16 266 766 891"
+    assert_equal "$(words title): $(words caution)" "Flame chart: "
+}
+
+@test "a flame chart of input that is sorted by name warns of it" {
+    printf 'kiln;%s 1\n' {a..h} | draw --flamechart -
+    assert_contains "$(words caution)" "sorted by name"
+}
+
+@test "a parent whose children grew shows it, apart from its self" {
+    draw -q "$FG_CASES/diff-parent-delta.in"
+    assert_equal "$(box fire title)" $'fire\ntotal 200 → 600, +400 (+200.00%)\nself 0 → 0, no change'
+    assert_equal "$(words title)" "Differential flame graph"
+    assert_contains "$(words subtitle)" "400 before, 800 after"
+    assert_equal "$(hue fire) $(box trim rect/@fill)" "red #ebe7e0"
+    draw -q --negate "$FG_CASES/diff-parent-delta.in"
+    assert_equal "$(hue fire)" blue
+}
+
+@test "code that vanished has a pane of its own, at the same scale" {
+    draw -q "$FG_CASES/diff-vanished.in"
+    assert_contains "$(box glaze title)" "total 300 → 0, removed"
+    assert_equal "$(words pane) $(hue glaze)" "Gone since before: 300 blue"
+    assert_between "$(box trim rect/@width)" 245 247
+    assert_between "$(box glaze rect/@width)" 738 740
+    assert_between "$(box glaze rect/@x)" 270 280
+}
+
+@test "a sliver of vanished code is enlarged, and says so" {
+    draw -q - <<<$'kiln;glaze 1 0\nkiln;trim 100000 100000'
+    assert_between "$(box glaze rect/@width)" 70 72
+    assert_contains "$(words pane)" "not to scale"
+}
+
+@test "a differential with nothing after is all vanished" {
+    draw -q - <<<$'kiln;glaze 3 0\nkiln;trim 1 0'
+    assert_between "$(box glaze rect/@width)" 749 750
+    assert_contains "$(words legend)" "share of the total before"
+}
