@@ -35,7 +35,8 @@ setup_file() {
     assert_contains "$(head -n 1 messages)" "may have cut short a transfer by process"
     local count
     count=$(sed -n 's/ short$//; /^[0-9]*$/p' messages)
-    assert_contains "$(<messages)" ": $count transfers in all"
+    # A thread that is stopped again before it has left the call is counted again.
+    assert_between "$(sed -n 's/.*: \([0-9]*\) transfers in all.*/\1/p' messages)" "$count" $((count * 2))
 }
 
 @test "suspending the recorder never leaves the target stopped" {
