@@ -15,6 +15,7 @@ setup_file() {
     build_workload idlers.c idlers
     build_workload split.c split
     build_workload metronome.c metronome
+    build_workload flurry.c flurry
 }
 
 setup() {
@@ -50,6 +51,10 @@ is_asleep() {
     ! grep -qE '^State:\s+[^S[:space:]]' "/proc/$1"/task/*/status
 }
 
+first_cpu() {
+    awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status
+}
+
 # assert_near NUMBER EXPECTED MARGIN
 assert_near() {
     assert_between "$1" "$(awk "BEGIN { print $2 - $3 }")" "$(awk "BEGIN { print $2 + $3 }")"
@@ -60,9 +65,9 @@ weight_of() {
     total <(grep -v '^# ' folded | grep -E "$1")
 }
 
-# check_quarters BACKEND PROGRAM
+# check_quarters BACKEND PROGRAM SECONDS
 check_quarters() {
-    record --wall --backend="$1" -F 499 "$2" 2
+    record --wall --backend="$1" -F 499 "$2" "$3"
     local runs sleeps reads lifetime
     read -r runs sleeps reads lifetime <output
     grep "^$2;" folded >main
@@ -78,19 +83,19 @@ check_quarters() {
 }
 
 @test "timer: running, sleeping and reading get their shares of a thread's life" {
-    check_quarters timer waits
+    check_quarters timer waits 2
 }
 
 @test "ptrace: running, sleeping and reading get their shares of a thread's life" {
-    check_quarters ptrace waits
+    check_quarters ptrace waits 2
 }
 
 @test "timer: the shares are the same with frame pointers" {
-    check_quarters timer waits-framed
+    check_quarters timer waits-framed 1.2
 }
 
 @test "ptrace: the shares are the same with frame pointers" {
-    check_quarters ptrace waits-framed
+    check_quarters ptrace waits-framed 1.2
 }
 
 @test "--off-cpu holds the waits, and no time on a CPU" {
@@ -146,7 +151,7 @@ check_quarters() {
 @test "a thread that waits for a CPU is runnable where it was preempted, and not blocked" {
     need taskset
     local backend cpu
-    cpu=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+    cpu=$(first_cpu)
     for backend in timer ptrace; do
         record --off-cpu --backend="$backend" taskset -c "$cpu" sh -c 'split 0.3 & split 0.3; wait'
         grep '^split;' folded >workers
@@ -158,6 +163,37 @@ check_quarters() {
 @test "sampling does not keep step with waits that have its own period" {
     record --off-cpu -F 100 metronome 200
     assert_near "$(share folded ';main;tick;')" "$(<output)" 15
+}
+
+# check_flurry: the long wait has its own time, and the brief ones have theirs or no stack.
+check_flurry() {
+    local brief long
+    read -r brief long <output
+    local margin="($brief + $long) * 0.15"
+    assert_near "$(weight_of ';long_wait;')" "$long" "$margin"
+    assert_between "$(weight_of ';brief_wait;|\[(truncated|unsampled)\]')" \
+        "$((brief / 3))" "$((brief * 3 / 2))"
+}
+
+@test "brief waits are not charged to a longer one" {
+    local backend
+    for backend in timer ptrace; do
+        record --off-cpu --backend="$backend" -F 999 flurry 24
+        check_flurry
+    done
+}
+
+@test "nor are they when the recorder shares their CPU, and so can hardly see them" {
+    need taskset
+    as_nobody taskset -c "$(first_cpu)" fg-record -q -o stream --off-cpu -F 999 flurry 24 >output
+    fg-fold stream >folded
+    check_flurry
+}
+
+@test "a sample at a low rate stands for no more time than the thread has used" {
+    record --wall --backend=timer -F 3 sh -c 'split 0.15; split 0.15; split 0.15; split 0.15'
+    assert_between "$(weight_of '^split;')" 400000 \
+        "$(awk "BEGIN { print $(fact folded duration) * 1e6 + 60000 }")"
 }
 
 @test "waits that may not be read are counted, with no stack and a warning" {

@@ -95,6 +95,16 @@ static void keep(struct fg_parked *parked, struct fg_sample sample, struct fg_sp
     parked->sample = sample;
 }
 
+/* Only the innermost frame is certain. Different callers reach one call with the same stack
+ * pointer, so that is no key to an earlier copy, and is left out. */
+static struct fg_sample glimpse_of(const struct fg_sample *sample)
+{
+    struct fg_sample glimpse = {.state = FG_BLOCKED, .is_foreign = sample->is_foreign};
+    if (sample->registers.known != 0)
+        fg_register_set(&glimpse.registers, FG_PC, sample->registers.values[FG_PC]);
+    return glimpse;
+}
+
 /* `witness` is a file whose text changes if the thread runs. */
 static enum fg_parked_result read_still(struct fg_parked *parked, pid_t pid, pid_t tid,
                                         const struct fg_survey *survey, int calls, int witness)
@@ -113,19 +123,23 @@ static enum fg_parked_result read_still(struct fg_parked *parked, pid_t pid, pid
     /* The kernel's own workers within a process, such as io_uring's, show a pc of zero. */
     if (call.registers.values[FG_PC] != 0) {
         sample.registers = call.registers;
-        sample.is_foreign = fg_call_is_foreign(tid, &call.registers);
         copy_stack(tid, call.registers.values[FG_SP], survey, &stack);
     } else if (!call.has_number && call.registers.values[FG_SP] == 0) {
         errno = ESRCH; /* it has exited, and awaits its parent */
         return FG_PARKED_FAILED;
     }
-    bool is_named = call.has_number && sample.registers.known != 0 && !sample.is_foreign;
-    name_wait(pid, tid, is_named ? fg_call_name(call.number) : NULL, &wait);
-
     if (!read_row(witness, &row))
         return FG_PARKED_FAILED;
-    if (!fg_span_equals(text_of(&before), text_of(&row)))
-        return FG_PARKED_RUNNING;
+    sample.is_foreign = sample.registers.known != 0 && fg_call_is_foreign(tid, &call.registers);
+    bool is_named = call.has_number && sample.registers.known != 0 && !sample.is_foreign;
+    const char *call_name = is_named ? fg_call_name(call.number) : NULL;
+    bool has_run = !fg_span_equals(text_of(&before), text_of(&row));
+    if (call_name || !has_run)
+        name_wait(pid, tid, call_name, &wait);
+    if (has_run) {
+        keep(parked, glimpse_of(&sample), fg_span_of(""), fg_buffer_span(&wait));
+        return FG_PARKED_GLIMPSED;
+    }
     keep(parked, sample, fg_buffer_span(&stack), fg_buffer_span(&wait));
     return FG_PARKED_READ;
 }

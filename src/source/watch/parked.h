@@ -14,11 +14,13 @@ struct fg_parked {
 
 enum fg_parked_result {
     FG_PARKED_READ,
-    FG_PARKED_RUNNING, /* it is not blocked, or it moved while it was being read */
-    FG_PARKED_FAILED,  /* errno says why: it has gone, or may not be read */
+    FG_PARKED_GLIMPSED, /* it was blocked, but ran before its stack was copied: there is none */
+    FG_PARKED_RUNNING,  /* it is not blocked */
+    FG_PARKED_FAILED,   /* errno says why: it has gone, or may not be read */
 };
 
-/* `survey` bounds the stack, if it holds the stack pointer. `parked` changes only if it was read.
+/* `survey` bounds the stack, if it holds the stack pointer. `parked` changes only if the thread was
+ * read or glimpsed. One reading decides whether it is blocked, so brief waits are not passed over.
  */
 enum fg_parked_result fg_parked_read(struct fg_parked *parked, pid_t pid, pid_t tid,
                                      const struct fg_survey *survey);

@@ -2,11 +2,21 @@
 
 #include "fg/base/number.h"
 
+/* Some times as long as it takes us from waking to looking, which on the thread's own CPU hides
+ * any wait that ends meanwhile. */
+#define BRIEF_WAIT ((int64_t)(250 * FG_MICROSECOND))
+
+/* Fewer turns than this are no run of waits. */
+#define LEAST_RUN 3
+
 struct fg_timesheet fg_timesheet_open(uint64_t time, struct fg_schedule totals,
                                       struct fg_switches switches)
 {
-    return (struct fg_timesheet){
-        .time = time, .totals = totals, .switches = switches, .wait_turn = totals.turns};
+    return (struct fg_timesheet){.time = time,
+                                 .totals = totals,
+                                 .switches = switches,
+                                 .wait_time = time,
+                                 .wait_turn = totals.turns};
 }
 
 static void move(int64_t *from, int64_t *to, int64_t amount)
@@ -29,6 +39,8 @@ void fg_timesheet_advance(struct fg_timesheet *sheet, uint64_t time, struct fg_s
     if (sheet->is_parked && turns == 0 && ran == 0) {
         debts[FG_DEBT_BLOCKED] += elapsed - waited;
         debts[FG_DEBT_WOKEN] += waited;
+        sheet->wait_time = time;
+        sheet->has_lasted = true;
         return;
     }
     int64_t repaid = FG_MIN(waited, sheet->advance);
@@ -64,10 +76,48 @@ void fg_timesheet_divide(struct fg_timesheet *sheet, struct fg_switches switches
     sheet->switches = switches;
 }
 
+void fg_timesheet_miss(struct fg_timesheet *sheet)
+{
+    if (sheet->first_miss == 0)
+        sheet->first_miss = sheet->time;
+    sheet->last_miss = sheet->time;
+}
+
+static int64_t leave_brief_waits(struct fg_timesheet *sheet)
+{
+    int64_t *debts = sheet->debts;
+    move(&sheet->remainder, &sheet->brief, sheet->remainder);
+    move(&debts[FG_DEBT_WOKEN], &sheet->brief_woken, debts[FG_DEBT_WOKEN]);
+    uint64_t look_after = sheet->first_miss ? sheet->first_miss : sheet->time;
+    uint64_t look_before = FG_MAX(sheet->last_miss, sheet->wait_time);
+    double old_claim = sheet->has_waited ? count_since(sheet->wait_time, look_after) / 2 : 0;
+    double new_claim = count_since(look_before, sheet->time) / 2;
+    double claims = old_claim + new_claim;
+    if (claims <= 0 || sheet->brief <= 0)
+        return 0;
+    double granted = FG_MIN(claims, (double)sheet->brief);
+    /* A long wait ends in one waking, and has no part in the many that follow. */
+    if (sheet->has_waited && !sheet->has_lasted)
+        move(&sheet->brief_woken, &debts[FG_DEBT_WOKEN],
+             (int64_t)((double)sheet->brief_woken * granted / (double)sheet->brief));
+    move(&sheet->brief, &debts[FG_DEBT_BLOCKED], (int64_t)(granted * old_claim / claims));
+    int64_t share = (int64_t)(granted * new_claim / claims);
+    sheet->brief -= share;
+    return share;
+}
+
+void fg_timesheet_clear_brief(struct fg_timesheet *sheet)
+{
+    move(&sheet->brief, &sheet->debts[FG_DEBT_UNSEEN], sheet->brief);
+    move(&sheet->brief_woken, &sheet->debts[FG_DEBT_UNSEEN_WOKEN], sheet->brief_woken);
+}
+
 int64_t fg_timesheet_leave_wait(struct fg_timesheet *sheet, int64_t most)
 {
     int64_t share = FG_MAX(sheet->remainder, 0) / 2;
     uint64_t turns = sheet->totals.turns - sheet->wait_turn;
+    if (turns >= LEAST_RUN && sheet->remainder < (int64_t)turns * BRIEF_WAIT)
+        return leave_brief_waits(sheet);
     if (turns > 1)
         share = FG_MIN(share, most);
     /* The first wait that is seen has no other to share with. */
@@ -80,13 +130,17 @@ int64_t fg_timesheet_leave_wait(struct fg_timesheet *sheet, int64_t most)
     return share;
 }
 
-void fg_timesheet_park(struct fg_timesheet *sheet, int64_t share)
+void fg_timesheet_enter_wait(struct fg_timesheet *sheet, int64_t share, bool is_parked)
 {
     sheet->debts[FG_DEBT_BLOCKED] += share;
     sheet->wait_turn = sheet->totals.turns;
-    sheet->is_parked = true;
+    sheet->wait_time = sheet->time;
+    sheet->first_miss = 0;
+    sheet->last_miss = 0;
+    sheet->has_lasted = false;
+    sheet->is_parked = is_parked;
     sheet->has_waited = true;
-    sheet->has_slept = false;
+    sheet->has_slept = !is_parked;
 }
 
 void fg_timesheet_excuse(struct fg_timesheet *sheet, uint64_t duration)

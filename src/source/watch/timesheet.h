@@ -10,11 +10,12 @@
 
 /* Each is named for the stack that it is to be reported with. */
 enum fg_debt {
-    FG_DEBT_RUNNING,   /* the next that is caught running */
-    FG_DEBT_PREEMPTED, /* likewise */
-    FG_DEBT_BLOCKED,   /* that of the wait that was seen last */
-    FG_DEBT_WOKEN,     /* likewise: from the end of a wait until it got a CPU */
-    FG_DEBT_UNSEEN,    /* none: blocked, but nobody saw where */
+    FG_DEBT_RUNNING,      /* the next that is caught running */
+    FG_DEBT_PREEMPTED,    /* likewise */
+    FG_DEBT_BLOCKED,      /* that of the wait that was seen last */
+    FG_DEBT_WOKEN,        /* likewise: from the end of a wait until it got a CPU */
+    FG_DEBT_UNSEEN,       /* none: blocked, but nobody saw where */
+    FG_DEBT_UNSEEN_WOKEN, /* none: from the end of such a wait until it got a CPU */
     FG_DEBT_COUNT,
 };
 
@@ -24,12 +25,18 @@ struct fg_timesheet {
     struct fg_schedule totals;
     struct fg_switches switches; /* those whose queued time has been placed */
     int64_t debts[FG_DEBT_COUNT];
-    int64_t queued;    /* runnable, either woken or preempted */
-    int64_t remainder; /* blocked since the last wait that was seen, or not yet counted */
-    int64_t advance;   /* runnable time that was owed before the scheduler counted it */
+    int64_t queued;      /* runnable, either woken or preempted */
+    int64_t remainder;   /* blocked since the last wait that was seen, or not yet counted */
+    int64_t advance;     /* runnable time that was owed before the scheduler counted it */
+    int64_t brief;       /* blocked in runs of brief waits, and not yet claimed by a sighting */
+    int64_t brief_woken; /* the runnable time that followed those */
+    uint64_t wait_time;  /* when it was last known to be in the wait that was seen last */
+    uint64_t first_miss; /* the first and last looks since then, which found it running; or 0 */
+    uint64_t last_miss;
     uint64_t wait_turn;
     bool has_waited; /* where it was seen */
     bool is_parked;  /* it has not run since it was seen to wait */
+    bool has_lasted; /* that wait went on to a later reading */
     bool has_slept;  /* since the remainder was last cleared */
 };
 
@@ -43,11 +50,22 @@ void fg_timesheet_advance(struct fg_timesheet *sheet, uint64_t time, struct fg_s
 /* Divides the queued time between waking and preemption, by how often each has happened. */
 void fg_timesheet_divide(struct fg_timesheet *sheet, struct fg_switches switches);
 
-/* The thread was blocked at the last reading, in a new wait. The blocked time since the wait before
- * is shared equally between the two; but if other waits came between, neither gets more than
- * `most`. Returns the new one's share, for fg_timesheet_park once the old one has been reported. */
+/* A look, at the time of the last reading, found the thread running. */
+void fg_timesheet_miss(struct fg_timesheet *sheet);
+
+/* A look, at the time of the last reading, found the thread in a new wait. The blocked time since
+ * the wait before is shared equally between the two; but if other waits came between, neither gets
+ * more than `most`. Brief waits can end before we get to look, so after a run of those each
+ * sighting gets only the time that is nearer to it than to any other look.
+ *
+ * Returns the new one's share, for fg_timesheet_enter_wait once the old one has been reported. */
 int64_t fg_timesheet_leave_wait(struct fg_timesheet *sheet, int64_t most);
-void fg_timesheet_park(struct fg_timesheet *sheet, int64_t share);
+
+/* `is_parked` tells whether the thread was still in that wait at the last reading. */
+void fg_timesheet_enter_wait(struct fg_timesheet *sheet, int64_t share, bool is_parked);
+
+/* Makes unseen debts of the time in brief waits that no sighting has claimed. */
+void fg_timesheet_clear_brief(struct fg_timesheet *sheet);
 
 /* We kept the thread stopped for `duration`, which is no wait of its own. */
 void fg_timesheet_excuse(struct fg_timesheet *sheet, uint64_t duration);

@@ -39,13 +39,14 @@ struct fg_watch {
     bool is_counting;      /* not before the command is executed, nor once the thread is dead */
     struct fg_parked wait; /* the last that was seen */
     bool has_wait;
-    uint64_t image; /* of the program that `wait` is in */
+    uint64_t look_turn; /* its count of turns at the last look */
+    uint64_t image;     /* of the program that `wait` is in */
 };
 
 static const enum fg_thread_state states[FG_DEBT_COUNT] = {
     [FG_DEBT_RUNNING] = FG_RUNNING, [FG_DEBT_PREEMPTED] = FG_RUNNABLE,
     [FG_DEBT_BLOCKED] = FG_BLOCKED, [FG_DEBT_WOKEN] = FG_RUNNABLE,
-    [FG_DEBT_UNSEEN] = FG_BLOCKED,
+    [FG_DEBT_UNSEEN] = FG_BLOCKED,  [FG_DEBT_UNSEEN_WOKEN] = FG_RUNNABLE,
 };
 
 bool fg_vigil_check(pid_t pid, struct fg_error *error)
@@ -88,6 +89,7 @@ static void report_wait(struct fg_vigil *vigil, struct fg_watched_thread *thread
     report(vigil, thread, FG_DEBT_BLOCKED, stack, watch->sheet.time);
     report(vigil, thread, FG_DEBT_WOKEN, stack, watch->sheet.time);
     report(vigil, thread, FG_DEBT_UNSEEN, NULL, watch->sheet.time);
+    report(vigil, thread, FG_DEBT_UNSEEN_WOKEN, NULL, watch->sheet.time);
 }
 
 /* A sleep that has yet to end has led to no queueing. */
@@ -138,6 +140,7 @@ static void stop_counting(struct fg_vigil *vigil, struct fg_watched_thread *thre
         sheet->has_slept |= thread->watch->has_wait;
         fg_timesheet_clear_remainder(sheet, FG_MAX(lag, 0));
     }
+    fg_timesheet_clear_brief(sheet);
     report_wait(vigil, thread);
     report(vigil, thread, FG_DEBT_PREEMPTED, NULL, sheet->time);
     report(vigil, thread, FG_DEBT_RUNNING, NULL, sheet->time);
@@ -198,42 +201,31 @@ static enum fg_parked_result read_wait(struct fg_vigil *vigil, struct fg_watched
     return result;
 }
 
-static bool is_same_place(const struct fg_sample *a, const struct fg_sample *b)
-{
-    return a->registers.values[FG_PC] == b->registers.values[FG_PC] &&
-           a->registers.values[FG_SP] == b->registers.values[FG_SP];
-}
-
-static void take_wait(struct fg_vigil *vigil, struct fg_watched_thread *thread)
+/* Returns whether it was blocked. */
+static bool take_wait(struct fg_vigil *vigil, struct fg_watched_thread *thread)
 {
     struct fg_watch *watch = thread->watch;
     enum fg_parked_result result = read_wait(vigil, thread);
-    /* Only while it is blocked are the totals exact, and the stack that of this wait. */
     uint64_t turns = thread->schedule.turns;
-    if (result == FG_PARKED_RUNNING || !fg_census_read_schedule(vigil->census, thread) ||
-        thread->schedule.turns != turns)
-        return;
-    bool is_read = result == FG_PARKED_READ;
-    bool is_back =
-        is_read && watch->has_wait && is_same_place(&watch->wait.sample, &vigil->spare.sample);
+    if (result == FG_PARKED_RUNNING ||
+        (result == FG_PARKED_FAILED && thread->condition.state == 'R') ||
+        !fg_census_read_schedule(vigil->census, thread))
+        return false;
+    bool is_read = result != FG_PARKED_FAILED;
+    bool is_parked = result != FG_PARKED_GLIMPSED && thread->schedule.turns == turns;
     divide_queued(thread, NOTABLE_QUEUEING, true);
-    int64_t most = is_back ? INT64_MAX : most_for_a_sample(vigil);
-    int64_t share = fg_timesheet_leave_wait(&watch->sheet, most);
+    int64_t share = fg_timesheet_leave_wait(&watch->sheet, most_for_a_sample(vigil));
     report_wait(vigil, thread);
-    if (is_read && !fg_herald_knows(thread, &vigil->spare.sample.registers)) {
+    if (result == FG_PARKED_READ && !fg_herald_knows(thread, &vigil->spare.sample.registers))
         fg_herald_survey(vigil->census, thread, watch->sheet.time);
-        if (read_wait(vigil, thread) != FG_PARKED_READ) {
-            watch->sheet.remainder += share;
-            return;
-        }
-    }
     fg_herald_refresh(vigil->census, thread, watch->sheet.time);
     struct fg_parked previous = watch->wait;
     watch->wait = vigil->spare;
     vigil->spare = previous;
     watch->has_wait = is_read;
     watch->image = thread->process->image;
-    fg_timesheet_park(&watch->sheet, share);
+    fg_timesheet_enter_wait(&watch->sheet, share, is_parked);
+    return true;
 }
 
 static void look(struct fg_vigil *vigil, struct fg_watched_thread *thread)
@@ -242,7 +234,7 @@ static void look(struct fg_vigil *vigil, struct fg_watched_thread *thread)
     if (!watch || (watch->is_counting && watch->sheet.is_parked))
         return;
     /* A wait is reported as soon as it is known to have ended. */
-    if (watch->sheet.debts[FG_DEBT_BLOCKED] > 0)
+    if (watch->sheet.debts[FG_DEBT_BLOCKED] >= (int64_t)FG_MICROSECOND)
         report_wait(vigil, thread);
     if (!fg_census_read_condition(vigil->census, thread))
         return;
@@ -253,9 +245,16 @@ static void look(struct fg_vigil *vigil, struct fg_watched_thread *thread)
         stop_counting(vigil, thread);
     else if (!watch->is_counting && condition->image != vigil->held_image)
         start_counting(thread, thread->read_time);
+    if (!watch->is_counting)
+        return;
+    /* To ask that a thread be blocked in two readings would pass over its brief waits. */
+    bool is_switching = thread->schedule.turns != watch->look_turn;
+    watch->look_turn = thread->schedule.turns;
     bool is_held_by_us = condition->state == 't' && thread->is_being_stopped;
-    if (watch->is_counting && condition->state != 'R' && !is_held_by_us)
-        take_wait(vigil, thread);
+    bool may_wait =
+        condition->state == 'R' ? is_switching && !thread->is_being_stopped : !is_held_by_us;
+    if (!may_wait || !take_wait(vigil, thread))
+        fg_timesheet_miss(&watch->sheet);
 }
 
 static void settle_thread(struct fg_vigil *vigil, struct fg_watched_thread *thread)
@@ -267,6 +266,7 @@ static void settle_thread(struct fg_vigil *vigil, struct fg_watched_thread *thre
         divide_queued(thread, 0, sheet->is_parked);
         fg_timesheet_clear_remainder(sheet, most_for_a_sample(vigil) + (int64_t)vigil->pace->tick);
     }
+    fg_timesheet_clear_brief(sheet);
     report_wait(vigil, thread);
     int64_t patience = (int64_t)(PATIENCE + MOST_GAPS * vigil->pace->period);
     for (enum fg_debt debt = FG_DEBT_RUNNING; debt <= FG_DEBT_PREEMPTED; debt++)
@@ -356,10 +356,15 @@ static void relay_sample(struct fg_vigil *vigil, struct fg_watched_thread *threa
 {
     int64_t worth = (int64_t)(event.sample.weight * vigil->pace->period);
     if (thread && thread->watch && thread->watch->is_counting) {
-        /* Later samples may be on their way, for the rest of what it has used by now. */
+        /* A first sample comes after only part of a period, and the totals lag by up to a tick.
+         * Later samples may be on their way, for the rest of what it has used by now. */
         int64_t *running = &thread->watch->sheet.debts[FG_DEBT_RUNNING];
-        int64_t rest = *running - worth;
-        *running = worth;
+        int64_t tick = (int64_t)vigil->pace->tick;
+        if (*running + tick < worth)
+            fg_census_read_schedule(vigil->census, thread);
+        int64_t paid = FG_MIN(worth, *running + tick);
+        int64_t rest = *running - paid;
+        *running = paid;
         fg_vigil_take_running(vigil, thread, event.time, &event.sample);
         *running += rest;
     } else if (vigil->mode == FG_MODE_WALL) {
