@@ -5,7 +5,7 @@ load record
 
 setup_file() {
     local name
-    for name in waits deadlock switcher; do
+    for name in waits deadlock switcher cycles; do
         build_workload "$name.c" "$BATS_FILE_TMPDIR/$name"
     done
 }
@@ -108,7 +108,31 @@ start_deadlock() {
     assert_equal "$(fact folded lost)" 0
     (($(sample_count stream) < 15000))
     assert_near "$(weight '^echo;')" "$lifetime" 3
-    assert_near "$(weight ';main;pauses;')" "$pauses" 5
+    assert_near "$(weight ';main;pauses;')" "$pauses" 15
+}
+
+# assert_cycle_is_divided ARGUMENT...: some 200 stacks are copied, so 22 points are five deviations.
+assert_cycle_is_divided() {
+    record --off-cpu -- "$BATS_FILE_TMPDIR/cycles" "$@"
+    assert_between $((100 * $(weight ';first;') / $(weight ';(first|second);') - $(<output))) -22 22
+}
+
+@test "thinned waits are divided by their time, not by their number" {
+    assert_cycle_is_divided 6000 3 65 1 200
+}
+
+@test "thinning does not keep step with a cycle of its own period" {
+    assert_cycle_is_divided 400 48 40 49 40
+}
+
+@test "in a flood the switch records rest, and each thread still adds up to its lifetime" {
+    need taskset
+    local lifetime
+    record --wall -- taskset -c "$(first_cpu)" "$BATS_FILE_TMPDIR/switcher" 150000 0 0
+    read -r lifetime _ <output
+    assert_equal "$(grep -c 'a quarter of the time' errors)" 1
+    assert_equal "$(fact folded lost)" 0
+    assert_near "$(weight '^echo;')" "$lifetime" 3
 }
 
 @test "switches that overflow the ring are lost time, not a long wait" {

@@ -2,11 +2,9 @@
 
 #include <string.h>
 
+#include "channels.h"
 #include "fg/base/memory.h"
-
-/* Waits are pooled by length: under 16 us, and then by factors of four. */
-#define SHORTEST_CLASS (16 * FG_MICROSECOND)
-#define CLASS_COUNT 7
+#include "pools.h"
 
 /* A thread can still switch just after its exit record. It is remembered for this long. */
 #define AFTERLIFE FG_SECOND
@@ -41,7 +39,20 @@ struct thread {
     struct stack stack; /* of this wait, or of the one that is about to begin */
     uint64_t seen;      /* when this wait was looked at from outside, or 0 */
     struct pool running;
-    struct pool waiting[2][CLASS_COUNT]; /* blocked, then runnable */
+    struct fg_pools blocked;
+    struct fg_pools runnable;
+    uint64_t copying_began; /* of `stack`, if the kernel copied it; or 0 */
+    uint64_t unseen;        /* time in rests that has not been divided yet */
+    uint64_t spent[3];      /* by state */
+    uint64_t cpu_time;      /* at the look that its state is presumed from */
+    uint64_t stint;
+    uint64_t waits_in_stint;
+};
+
+struct payee {
+    struct fg_ledger *ledger;
+    struct thread *thread;
+    enum fg_thread_state state;
 };
 
 static void drop_stack(struct stack *stack)
@@ -88,12 +99,10 @@ static void report(struct fg_ledger *ledger, struct thread *thread, const struct
         ledger->report(ledger->context, &event);
 }
 
-static struct pool *pool_of(struct thread *thread, uint64_t length)
+static void report_share(void *context, const struct fg_sample *stack, uint64_t time)
 {
-    size_t class = 0;
-    for (uint64_t limit = SHORTEST_CLASS; length >= limit && class < CLASS_COUNT - 1; limit *= 4)
-        class ++;
-    return &thread->waiting[thread->state == FG_RUNNABLE][class];
+    const struct payee *payee = context;
+    report(payee->ledger, payee->thread, stack, payee->state, time);
 }
 
 static uint64_t advance(struct thread *thread, uint64_t time)
@@ -103,9 +112,18 @@ static uint64_t advance(struct thread *thread, uint64_t time)
     return length;
 }
 
-static void account_running(struct fg_ledger *ledger, struct thread *thread, uint64_t time)
+/* Advances, and returns the time that has passed together with its part of the last rest. */
+static uint64_t spend(const struct fg_ledger *ledger, struct thread *thread, uint64_t time)
 {
     uint64_t length = advance(thread, time);
+    uint64_t repaid = FG_MIN(thread->unseen, (uint64_t)((double)length * ledger->repayment));
+    thread->unseen -= repaid;
+    thread->spent[thread->state] += length;
+    return length + repaid;
+}
+
+static void add_running(struct fg_ledger *ledger, struct thread *thread, uint64_t length)
+{
     ledger->cpu_time += length;
     if (ledger->reports_running)
         thread->running.owed += length;
@@ -117,24 +135,37 @@ static bool stands_alone(const struct thread *thread, uint64_t time)
     return thread->state == FG_BLOCKED && time >= thread->began + FG_LONG_WAIT;
 }
 
+/* The kernel's copies pick waits by their number, but looks find them by their length. */
+static double chance_of_stack(enum fg_thread_state state, uint64_t length)
+{
+    uint64_t exposed = state == FG_BLOCKED ? length - FG_MIN(length, FG_YOUNGEST_TO_LOOK_AT) : 0;
+    return FG_MIN(1.0, 1.0 / FG_THINNED_PERIOD + (double)exposed / FG_LOOKING_PERIOD);
+}
+
+static struct fg_pools *pools_of(struct thread *thread, enum fg_thread_state state)
+{
+    return state == FG_BLOCKED ? &thread->blocked : &thread->runnable;
+}
+
 static void end_wait(struct fg_ledger *ledger, struct thread *thread, uint64_t time)
 {
     /* The look came too late, and saw some later wait. */
     if (thread->seen > time)
         drop_stack(&thread->stack);
-    uint64_t length = advance(thread, time);
-    struct pool *pool = pool_of(thread, thread->accounted - thread->began);
-    if (stands_alone(thread, time) || (thread->stack.sample && pool->owed == 0)) {
-        report(ledger, thread, thread->stack.sample, thread->state, length);
-    } else if (thread->stack.sample) {
-        report(ledger, thread, thread->stack.sample, thread->state, length + pool->owed);
-        drop_stack(&pool->stack);
-        *pool = (struct pool){.stack = thread->stack};
-        thread->stack.sample = NULL;
-    } else {
-        pool->owed += length;
+    uint64_t spent = spend(ledger, thread, time);
+    if (stands_alone(thread, time) || (thread->footing == PRESUMED && thread->stack.sample)) {
+        report(ledger, thread, thread->stack.sample, thread->state, spent);
+        drop_stack(&thread->stack);
+        return;
     }
-    drop_stack(&thread->stack);
+    /* A timer or a peer runs on while the stack is copied, which is before the switch. */
+    uint64_t length =
+        thread->accounted - (thread->copying_began ? thread->copying_began : thread->began);
+    struct fg_pooled_wait wait = {thread->stack.sample, length, spent,
+                                  chance_of_stack(thread->state, length)};
+    thread->stack.sample = NULL;
+    fg_pools_add(pools_of(thread, thread->state), wait, report_share,
+                 &(struct payee){ledger, thread, thread->state});
 }
 
 /* Accounts for the present state up to `time`, and begins another. */
@@ -145,9 +176,11 @@ static void enter(struct fg_ledger *ledger, struct thread *thread, enum fg_threa
         report(ledger, thread, &(struct fg_sample){.wait = FG_STARTING}, FG_RUNNABLE,
                advance(thread, time));
     else if (thread->state == FG_RUNNING)
-        account_running(ledger, thread, time);
+        add_running(ledger, thread, spend(ledger, thread, time));
     else
         end_wait(ledger, thread, time);
+    if (state == FG_RUNNING || !thread->stack.sample)
+        thread->copying_began = 0;
     thread->footing = KNOWN;
     thread->state = state;
     thread->began = thread->accounted;
@@ -164,37 +197,25 @@ static void find_running(struct thread *thread)
     thread->state = FG_RUNNING;
 }
 
-static void pay(struct fg_ledger *ledger, struct thread *thread, struct pool *pool,
-                enum fg_thread_state state, bool is_last)
+static void pay_running(struct fg_ledger *ledger, struct thread *thread)
 {
-    if (pool->owed > 0 && (pool->stack.sample || is_last)) {
-        report(ledger, thread, pool->stack.sample, state, pool->owed);
-        pool->owed = 0;
-    }
-    if (is_last)
-        drop_stack(&pool->stack);
+    report(ledger, thread, thread->running.stack.sample, FG_RUNNING, thread->running.owed);
+    thread->running.owed = 0;
 }
 
-/* A preempted thread cannot be read from outside, so its rarer lengths may never get a stack. Their
- * time goes to the nearest shorter ones that have. */
-static void pass_down(struct pool *pools)
+/* No stint follows a thread's last rest, so that is divided as the rest of its life was. */
+static void pay_unseen(struct fg_ledger *ledger, struct thread *thread)
 {
-    for (size_t class = CLASS_COUNT - 1; class > 0; class --) {
-        if (pools[class].stack.sample)
-            continue;
-        pools[class - 1].owed += pools[class].owed;
-        pools[class].owed = 0;
-    }
-}
-
-static void pay_waits(struct fg_ledger *ledger, struct thread *thread, bool is_last)
-{
-    if (is_last)
-        pass_down(thread->waiting[1]);
-    for (size_t class = 0; class < CLASS_COUNT; class ++) {
-        pay(ledger, thread, &thread->waiting[0][class], FG_BLOCKED, is_last);
-        pay(ledger, thread, &thread->waiting[1][class], FG_RUNNABLE, is_last);
-    }
+    const uint64_t *spent = thread->spent;
+    uint64_t life = spent[FG_RUNNING] + spent[FG_RUNNABLE] + spent[FG_BLOCKED];
+    double scale = life > 0 ? (double)thread->unseen / (double)life : 0;
+    uint64_t running = (uint64_t)(scale * (double)spent[FG_RUNNING]);
+    uint64_t runnable = (uint64_t)(scale * (double)spent[FG_RUNNABLE]);
+    add_running(ledger, thread, running);
+    report(ledger, thread, NULL, FG_RUNNABLE, runnable);
+    report(ledger, thread, NULL, FG_BLOCKED,
+           thread->unseen - FG_MIN(thread->unseen, running + runnable));
+    thread->unseen = 0;
 }
 
 static void close_thread(struct fg_ledger *ledger, struct thread *thread, uint64_t time)
@@ -205,10 +226,18 @@ static void close_thread(struct fg_ledger *ledger, struct thread *thread, uint64
     thread->seen = 0;
     if (thread->footing == PRESUMED && thread->state == FG_RUNNABLE)
         find_running(thread);
-    if (thread->footing != UNBORN)
+    if (thread->footing != UNBORN && ledger->is_resting)
+        thread->unseen += advance(thread, time);
+    else if (thread->footing != UNBORN)
         enter(ledger, thread, FG_RUNNING, time);
-    pay_waits(ledger, thread, true);
-    pay(ledger, thread, &thread->running, FG_RUNNING, true);
+    pay_unseen(ledger, thread);
+    fg_pools_close(&thread->blocked, false, report_share,
+                   &(struct payee){ledger, thread, FG_BLOCKED});
+    /* A preempted thread cannot be read from outside, so its rarer lengths may get no stack. */
+    fg_pools_close(&thread->runnable, true, report_share,
+                   &(struct payee){ledger, thread, FG_RUNNABLE});
+    pay_running(ledger, thread);
+    drop_stack(&thread->running.stack);
     drop_stack(&thread->stack);
     thread->footing = GONE;
     thread->began = time;
@@ -229,7 +258,7 @@ static struct thread *add_thread(struct fg_ledger *ledger, pid_t pid, pid_t tid,
 /* NULL if the event is to be passed over. */
 static struct thread *thread_of(struct fg_ledger *ledger, const struct fg_event *event)
 {
-    if (event->time < ledger->resumed || event->tid <= 0)
+    if (ledger->is_resting || event->time < ledger->resumed || event->tid <= 0)
         return NULL;
     struct thread *thread = fg_map_pointer(&ledger->threads, (uint64_t)event->tid);
     if (!thread)
@@ -263,8 +292,12 @@ void fg_ledger_switch(struct fg_ledger *ledger, const struct fg_event *event,
     struct thread *thread = thread_of(ledger, event);
     if (!thread)
         return;
-    if (state != FG_RUNNING)
+    if (state != FG_RUNNING) {
         find_running(thread);
+        thread->waits_in_stint = thread->stint == ledger->stint ? thread->waits_in_stint + 1 : 1;
+        thread->stint = ledger->stint;
+        ledger->busiest = FG_MAX(ledger->busiest, thread->waits_in_stint);
+    }
     if ((state == FG_RUNNING) != (thread->state == FG_RUNNING))
         enter(ledger, thread, state, event->time);
 }
@@ -275,8 +308,10 @@ void fg_ledger_leave(struct fg_ledger *ledger, const struct fg_event *event)
     if (!thread)
         return;
     find_running(thread);
-    if (thread->state == FG_RUNNING)
-        keep_stack(&thread->stack, &event->sample);
+    if (thread->state != FG_RUNNING)
+        return;
+    keep_stack(&thread->stack, &event->sample);
+    thread->copying_began = event->time;
 }
 
 void fg_ledger_tick(struct fg_ledger *ledger, const struct fg_event *event)
@@ -288,9 +323,9 @@ void fg_ledger_tick(struct fg_ledger *ledger, const struct fg_event *event)
     if (thread->footing != UNBORN)
         find_running(thread);
     if (thread->state == FG_RUNNING)
-        account_running(ledger, thread, event->time);
+        add_running(ledger, thread, spend(ledger, thread, event->time));
     keep_stack(&thread->running.stack, &event->sample);
-    pay(ledger, thread, &thread->running, FG_RUNNING, false);
+    pay_running(ledger, thread);
 }
 
 /* The stacks that are kept mean nothing in the new program, and the thread that executed it goes
@@ -321,11 +356,21 @@ void fg_ledger_follow(struct fg_ledger *ledger, const struct fg_event *event)
         close_thread(ledger, thread, event->time);
     } else if (event->kind == FG_EVENT_FORK && (!thread || thread->footing == GONE)) {
         /* Its first turn may be among the switches that are missing. */
-        bool is_missed = event->time < ledger->resumed &&
+        bool is_missed = (ledger->is_resting || event->time < ledger->resumed) &&
                          fg_map_find(&ledger->threads, (uint64_t)event->parent.tid);
         add_thread(ledger, event->pid, event->tid, FG_MAX(event->time, ledger->resumed),
                    is_missed ? UNKNOWN : UNBORN);
     }
+}
+
+static void lose_sight(struct thread *thread)
+{
+    drop_stack(&thread->stack);
+    thread->footing = UNKNOWN;
+    thread->state = FG_BLOCKED;
+    thread->began = thread->accounted;
+    thread->seen = 0;
+    thread->copying_began = 0;
 }
 
 void fg_ledger_skip(struct fg_ledger *ledger, uint64_t from, uint64_t to)
@@ -338,15 +383,58 @@ void fg_ledger_skip(struct fg_ledger *ledger, uint64_t from, uint64_t to)
         if (thread->footing == KNOWN || thread->stack.sample)
             enter(ledger, thread, FG_BLOCKED, from);
         lost += advance(thread, to);
-        drop_stack(&thread->stack);
-        thread->footing = UNKNOWN;
-        thread->state = FG_BLOCKED;
-        thread->began = thread->accounted;
-        thread->seen = 0;
+        lose_sight(thread);
     }
     ledger->resumed = to;
     ledger->report(ledger->context,
                    &(struct fg_event){.kind = FG_EVENT_LOST, .lost = lost / FG_MICROSECOND});
+}
+
+uint64_t fg_ledger_end_stint(struct fg_ledger *ledger)
+{
+    uint64_t busiest = ledger->busiest;
+    ledger->busiest = 0;
+    ledger->stint++;
+    return busiest;
+}
+
+static bool is_starved(const struct fg_ledger *ledger, const struct thread *thread,
+                       fg_ledger_look *look)
+{
+    struct fg_sighting sighting = {0};
+    return thread->cpu_time > 0 && look(ledger->context, thread->pid, thread->tid, &sighting) &&
+           sighting.cpu_time == thread->cpu_time;
+}
+
+void fg_ledger_rest(struct fg_ledger *ledger, uint64_t time, fg_ledger_look *look)
+{
+    for (size_t index = 0; index < ledger->threads.entries.count; index++) {
+        struct thread *thread = ledger->threads.entries.items[index].pointer;
+        if (thread->footing == GONE || thread->footing == UNBORN)
+            continue;
+        thread->seen = 0;
+        if (thread->footing == PRESUMED && thread->state == FG_RUNNABLE &&
+            !is_starved(ledger, thread, look))
+            find_running(thread);
+        if (thread->footing != UNKNOWN)
+            enter(ledger, thread, FG_RUNNING, time);
+        lose_sight(thread);
+    }
+    ledger->is_resting = true;
+}
+
+void fg_ledger_resume(struct fg_ledger *ledger, uint64_t rested, uint64_t time, uint64_t stint)
+{
+    for (size_t index = 0; index < ledger->threads.entries.count; index++) {
+        struct thread *thread = ledger->threads.entries.items[index].pointer;
+        if (thread->footing == GONE || thread->footing == UNBORN)
+            continue;
+        thread->unseen += advance(thread, time);
+        lose_sight(thread);
+    }
+    ledger->is_resting = false;
+    ledger->resumed = time;
+    ledger->repayment = (double)(time - rested) / (double)stint;
 }
 
 static bool needs_look(const struct thread *thread, uint64_t before)
@@ -361,7 +449,7 @@ void fg_ledger_inspect(struct fg_ledger *ledger, uint64_t before, fg_ledger_look
     for (size_t index = 0; index < ledger->threads.entries.count; index++) {
         struct thread *thread = ledger->threads.entries.items[index].pointer;
         struct fg_sighting sighting = {0};
-        if (!needs_look(thread, before))
+        if (ledger->is_resting || !needs_look(thread, before))
             continue;
         if (!look(ledger->context, thread->pid, thread->tid, &sighting))
             return;
@@ -370,6 +458,7 @@ void fg_ledger_inspect(struct fg_ledger *ledger, uint64_t before, fg_ledger_look
             keep_stack(&thread->stack, sighting.stack);
         if (thread->footing == UNKNOWN) {
             thread->footing = sighting.is_gone ? UNBORN : PRESUMED;
+            thread->cpu_time = sighting.cpu_time;
             thread->state = sighting.is_blocked ? FG_BLOCKED : FG_RUNNABLE;
         }
     }
@@ -382,8 +471,9 @@ static void settle_thread(struct fg_ledger *ledger, struct thread *thread, uint6
                           : thread->footing == PRESUMED && thread->state == FG_BLOCKED;
     bool is_hopeless = thread->seen > 0 && stands_alone(thread, time);
     if (is_waiting && thread->seen <= time && (thread->stack.sample || is_hopeless))
-        report(ledger, thread, thread->stack.sample, thread->state, advance(thread, time));
-    pay_waits(ledger, thread, false);
+        report(ledger, thread, thread->stack.sample, thread->state, spend(ledger, thread, time));
+    fg_pools_share(&thread->blocked, report_share, &(struct payee){ledger, thread, FG_BLOCKED});
+    fg_pools_share(&thread->runnable, report_share, &(struct payee){ledger, thread, FG_RUNNABLE});
 }
 
 void fg_ledger_settle(struct fg_ledger *ledger, uint64_t time)

@@ -2,9 +2,8 @@
  * nanoseconds and never go back; what comes out are samples that weigh microseconds, each stamped
  * with the end of the time that it stands for.
  *
- * A wait that came with a stack is reported with it. A short one without is added to another of the
- * same thread, state and order of length that has one, so that frequent short waits cannot take the
- * time of longer ones. A long one never borrows a stack. */
+ * A wait that came with a stack is reported with it. Short ones without are shared among those of
+ * the same thread and state that have one (see pools.h). A long one never borrows a stack. */
 #ifndef FG_SOURCE_PERF_LEDGER_H
 #define FG_SOURCE_PERF_LEDGER_H
 
@@ -13,6 +12,10 @@
 #include "fg/process/event.h"
 
 #define FG_LONG_WAIT (16 * FG_MILLISECOND)
+
+/* While stacks are thinned: how often blocked threads are looked at, and from what age. */
+#define FG_LOOKING_PERIOD (4 * FG_MILLISECOND)
+#define FG_YOUNGEST_TO_LOOK_AT FG_MILLISECOND
 
 /* The only frame of time that has no stack, and of a new thread's wait for its first turn. */
 #define FG_UNSAMPLED "[unsampled]"
@@ -26,6 +29,10 @@ struct fg_ledger {
     struct fg_map threads;
     uint64_t resumed;  /* switches before this are passed over */
     uint64_t cpu_time; /* of all threads so far */
+    bool is_resting;
+    double repayment; /* of a rest, for each nanosecond that is seen after it */
+    uint64_t stint;   /* the number of this one */
+    uint64_t busiest; /* the most waits that one thread has begun in it */
 };
 
 /* What a look from outside found. */
@@ -34,6 +41,7 @@ struct fg_sighting {
     bool is_blocked;
     const struct fg_sample *stack; /* or NULL */
     uint64_t time;                 /* when the look ended */
+    uint64_t cpu_time;             /* of one that is not blocked, if known; or 0 */
 };
 
 /* Returns false, without looking, to put off this thread and the rest. */
@@ -59,6 +67,16 @@ void fg_ledger_follow(struct fg_ledger *ledger, const struct fg_event *event);
 
 /* Switches between these times may be missing, so that time is reported as lost. */
 void fg_ledger_skip(struct fg_ledger *ledger, uint64_t from, uint64_t to);
+
+/* Ends a stint, and returns the most waits that one thread began in it. */
+uint64_t fg_ledger_end_stint(struct fg_ledger *ledger);
+
+/* No switches are recorded from `time` until fg_ledger_resume. `look` tells whether a thread that
+ * has not switched in this stint was on a CPU or waiting for one. */
+void fg_ledger_rest(struct fg_ledger *ledger, uint64_t time, fg_ledger_look *look);
+
+/* Each thread's time since `rested` is divided as its next `stint` nanoseconds are. */
+void fg_ledger_resume(struct fg_ledger *ledger, uint64_t rested, uint64_t time, uint64_t stint);
 
 /* Has `look` called, once a wait, for threads of unknown state and for those that have been
  * blocked since `before` with no stack. */

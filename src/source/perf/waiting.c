@@ -1,6 +1,7 @@
 #include "waiting.h"
 
 #include <inttypes.h>
+#include <sys/ioctl.h>
 
 #include "../procfs.h"
 #include "../watch/parked.h"
@@ -13,9 +14,13 @@
 #define MOST_IN_WINDOW 400
 #define CALM FG_SECOND
 
-/* While they are, every long wait must be looked at before it ends. */
-#define THINNED_ROUND_MILLISECONDS 4
-#define YOUNGEST_TO_LOOK_AT FG_MILLISECOND
+/* Even the switch records cost a thread that waits this often in a second too much. When it has
+ * kept that up for some stints, a rest with no records follows each. */
+#define FLOOD_RATE 20000
+#define STINTS_BEFORE_RESTS 12
+#define SHORTEST_STINT (8 * FG_MILLISECOND)
+#define STINT_PER_THREAD (200 * FG_MICROSECOND) /* all must be looked at after a rest */
+#define LONGEST_STINT (200 * FG_MILLISECOND)
 
 /* The rings are not read meanwhile. */
 #define LONGEST_LOOKING (2 * FG_MILLISECOND)
@@ -36,6 +41,14 @@ struct fg_waiting {
     uint64_t in_window;
     uint64_t last_rush;
     bool has_said_thinned;
+    bool is_slipping; /* the sparse taps are off */
+    unsigned seed;
+
+    uint64_t stint_start;
+    uint64_t rest_start;
+    uint64_t rest_end;
+    unsigned flooded_stints;
+    bool has_said_resting;
 
     struct fg_parked parked;
     uint64_t looking_ends;
@@ -65,6 +78,19 @@ static void pass_on(void *context, const struct fg_event *event)
     fg_queue_push(feed->queue, event);
 }
 
+static uint64_t read_cpu_time(pid_t pid, pid_t tid)
+{
+    struct fg_buffer text = {0};
+    uint64_t time = 0;
+    if (fg_proc_read(pid, tid, "schedstat", &text)) {
+        struct fg_span rest = fg_buffer_span(&text);
+        if (!fg_parse_decimal(fg_span_word(&rest), &time))
+            time = 0;
+    }
+    fg_buffer_deinit(&text);
+    return time;
+}
+
 static bool look(void *context, pid_t pid, pid_t tid, struct fg_sighting *sighting)
 {
     struct fg_waiting *waiting = context;
@@ -81,6 +107,8 @@ static bool look(void *context, pid_t pid, pid_t tid, struct fg_sighting *sighti
         sighting->is_gone = !fg_thread_stat_read(pid, tid, &stat) || stat.state == 'Z';
         sighting->is_blocked = sighting->is_gone || stat.state != 'R';
     }
+    if (!sighting->is_blocked)
+        sighting->cpu_time = read_cpu_time(pid, tid);
     sighting->time = fg_now();
     return true;
 }
@@ -117,6 +145,7 @@ struct fg_waiting *fg_waiting_create(const struct fg_source_options *options,
         .feed = feed,
         .log = options->log,
         .time = now,
+        .stint_start = now,
         .next_settling = now + FG_SECOND,
     };
     if (!options->launch) {
@@ -149,7 +178,7 @@ static void count_switch(struct fg_waiting *waiting, uint64_t time)
     if (!waiting->has_said_thinned)
         fg_log(waiting->log,
                "over %" PRIu64 " switches a second: copying 1 stack in %d, and those of long "
-               "waits; every wait is still timed",
+               "waits",
                (uint64_t)(MOST_IN_WINDOW * FG_SECOND / WINDOW), FG_THINNED_PERIOD);
     waiting->has_said_thinned = true;
 }
@@ -178,6 +207,80 @@ void fg_waiting_interrupt(struct fg_waiting *waiting, uint64_t time)
     waiting->is_interrupted = true;
 }
 
+static void switch_taps(const struct fg_channels *channels, enum fg_channel_role role, bool is_on)
+{
+    for (size_t index = 0; index < channels->taps.count; index++) {
+        const struct fg_tap *tap = &channels->taps.items[index];
+        if (tap->role == role && !tap->is_dense)
+            ioctl(tap->descriptor, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
+/* A fixed period would keep step with a cycle of as many waits, so in some rounds the switches are
+ * not counted. */
+static void slip(struct fg_waiting *waiting)
+{
+    bool slips = waiting->ledger.is_resting ||
+                 (waiting->channels->is_thinned && rand_r(&waiting->seed) % 4 == 0);
+    if (slips != waiting->is_slipping)
+        switch_taps(waiting->channels, FG_CHANNEL_STACKS, !slips);
+    waiting->is_slipping = slips;
+}
+
+static uint64_t stint_length(const struct fg_waiting *waiting)
+{
+    return FG_MIN(SHORTEST_STINT + waiting->ledger.threads.entries.count * STINT_PER_THREAD,
+                  LONGEST_STINT);
+}
+
+static void end_stint(struct fg_waiting *waiting, uint64_t time)
+{
+    uint64_t rate =
+        fg_ledger_end_stint(&waiting->ledger) * FG_SECOND / (time - waiting->stint_start);
+    waiting->stint_start = time;
+    if (rate < FLOOD_RATE) {
+        waiting->flooded_stints -= waiting->flooded_stints > 0;
+        return;
+    }
+    waiting->flooded_stints = FG_MIN(waiting->flooded_stints + 1, 2 * STINTS_BEFORE_RESTS);
+    if (waiting->flooded_stints < STINTS_BEFORE_RESTS || !waiting->channels->is_thinned)
+        return;
+    switch_taps(waiting->channels, FG_CHANNEL_SWITCHES, false);
+    waiting->looking_ends = UINT64_MAX;
+    fg_ledger_rest(&waiting->ledger, time, look);
+    /* Two to four stints, at random, so as to keep step with nothing. */
+    uint64_t percent = 200 + (uint64_t)rand_r(&waiting->seed) % 200;
+    waiting->rest_start = time;
+    waiting->rest_end = time + stint_length(waiting) * percent / 100;
+    if (!waiting->has_said_resting)
+        fg_log(waiting->log,
+               "a thread waits over %d times a second: while that lasts, switches are timed for a "
+               "quarter of the time, and scaled to each thread's whole time",
+               FLOOD_RATE);
+    waiting->has_said_resting = true;
+}
+
+static void pace(struct fg_waiting *waiting, uint64_t time)
+{
+    if (waiting->ledger.is_resting && time >= waiting->rest_end) {
+        switch_taps(waiting->channels, FG_CHANNEL_SWITCHES, true);
+        waiting->stint_start = fg_now();
+        fg_ledger_resume(&waiting->ledger, waiting->rest_start, waiting->stint_start,
+                         stint_length(waiting));
+    } else if (!waiting->ledger.is_resting &&
+               time >= waiting->stint_start + stint_length(waiting)) {
+        end_stint(waiting, time);
+    }
+    slip(waiting);
+}
+
+static void look_around(struct fg_waiting *waiting, uint64_t time)
+{
+    waiting->looking_ends = fg_now() + LONGEST_LOOKING;
+    waiting->has_more_to_look_at = false;
+    fg_ledger_inspect(&waiting->ledger, time - FG_YOUNGEST_TO_LOOK_AT, look);
+}
+
 void fg_waiting_end_round(struct fg_waiting *waiting, uint64_t time)
 {
     waiting->time = time;
@@ -185,7 +288,8 @@ void fg_waiting_end_round(struct fg_waiting *waiting, uint64_t time)
     if (waiting->is_interrupted)
         fg_ledger_skip(&waiting->ledger, waiting->ledger.resumed, fg_now());
     waiting->is_interrupted = false;
-    if (waiting->channels->is_thinned && time > waiting->last_rush + CALM)
+    if (waiting->channels->is_thinned && !waiting->ledger.is_resting &&
+        time > waiting->last_rush + CALM)
         fg_channels_thin(waiting->channels, false);
 
     if (time >= waiting->next_settling) {
@@ -196,9 +300,8 @@ void fg_waiting_end_round(struct fg_waiting *waiting, uint64_t time)
         fg_queue_publish(waiting->feed->queue, time);
         waiting->next_publishing = time + FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2;
     }
-    waiting->looking_ends = fg_now() + LONGEST_LOOKING;
-    waiting->has_more_to_look_at = false;
-    fg_ledger_inspect(&waiting->ledger, time - YOUNGEST_TO_LOOK_AT, look);
+    look_around(waiting, time);
+    pace(waiting, time);
 }
 
 int fg_waiting_patience(const struct fg_waiting *waiting)
@@ -206,7 +309,7 @@ int fg_waiting_patience(const struct fg_waiting *waiting)
     if (waiting->has_more_to_look_at)
         return 1;
     if (waiting->channels->is_thinned)
-        return THINNED_ROUND_MILLISECONDS;
+        return FG_LOOKING_PERIOD / FG_MILLISECOND;
     uint64_t until_settling = (waiting->next_settling - waiting->time) / FG_MILLISECOND + 1;
     return (int)FG_MIN(until_settling, FG_PUBLISH_MILLISECONDS);
 }

@@ -152,6 +152,52 @@ TEST(thinned_waits_go_to_stacks_of_their_own_length)
     assert_int_equal(books.weights[FG_BLOCKED][NOWHERE], 20000);
 }
 
+TEST(thinned_waits_are_shared_by_length_though_the_copy_shortens_them)
+{
+    struct books books;
+    launch(&books);
+    uint64_t time = 0;
+    for (int turn = 0; turn < 40000; turn++) {
+        bool is_long = turn % 4 == 0;
+        uint64_t copying = turn % 97 == 0 ? 15 : 0;
+        struct fg_event sample = event_at(time, is_long ? LOCK : PIPE);
+        if (copying > 0)
+            fg_ledger_leave(&books.ledger, &sample);
+        uint64_t end = time + (is_long ? 200 : 70);
+        block(&books, time + copying, end, NOWHERE);
+        time = end;
+    }
+    finish(&books, time);
+    assert_in_range(books.weights[FG_BLOCKED][LOCK], 1940000, 2060000);
+    assert_in_range(books.weights[FG_BLOCKED][PIPE], 2040000, 2160000);
+}
+
+TEST(a_rest_is_divided_as_the_stint_after_it)
+{
+    struct books books;
+    launch(&books);
+    fg_ledger_rest(&books.ledger, 0, see_lock);
+    block(&books, 5, 10, LOOP);
+    fg_ledger_resume(&books.ledger, 0, 3000 * FG_MICROSECOND, 1000 * FG_MICROSECOND);
+    block(&books, 3100, 3400, PIPE);
+    block(&books, 3400, 4500, LOCK);
+    finish(&books, 4500);
+    assert_int_equal(books.weights[FG_RUNNING][NOWHERE], 400);
+    assert_int_equal(books.weights[FG_BLOCKED][PIPE], 1200);
+    assert_int_equal(books.weights[FG_BLOCKED][LOCK], 2900);
+}
+
+TEST(a_thread_that_ends_in_a_rest_keeps_its_whole_time)
+{
+    struct books books;
+    launch(&books);
+    block(&books, 250, 1000, PIPE);
+    fg_ledger_rest(&books.ledger, 1000 * FG_MICROSECOND, see_lock);
+    finish(&books, 2000);
+    assert_int_equal(books.weights[FG_RUNNING][NOWHERE], 500);
+    assert_int_equal(books.weights[FG_BLOCKED][NOWHERE], 750);
+}
+
 TEST(a_look_counts_only_if_the_wait_outlasts_it)
 {
     struct books books;
@@ -225,6 +271,9 @@ int main(void)
         cmocka_unit_test(bursts_that_no_tick_hits_still_count),
         cmocka_unit_test(switches_from_two_taps_count_once),
         cmocka_unit_test(thinned_waits_go_to_stacks_of_their_own_length),
+        cmocka_unit_test(thinned_waits_are_shared_by_length_though_the_copy_shortens_them),
+        cmocka_unit_test(a_rest_is_divided_as_the_stint_after_it),
+        cmocka_unit_test(a_thread_that_ends_in_a_rest_keeps_its_whole_time),
         cmocka_unit_test(a_look_counts_only_if_the_wait_outlasts_it),
         cmocka_unit_test(a_wait_from_before_the_start_comes_piece_by_piece),
         cmocka_unit_test(missing_switches_are_lost_time_not_a_long_wait),
