@@ -26,6 +26,15 @@ fg_weight fg_measure_scale(struct fg_measure measure, fg_weight weight)
            weight % FG_WEIGHT_ONE * measure.factor / FG_WEIGHT_ONE;
 }
 
+static const struct scale *const lists[] = {times, sizes};
+
+static const struct scale *find_scale(const struct scale *list, const char *unit)
+{
+    while (list->name && strcmp(list->name, unit) != 0)
+        list++;
+    return list->name ? list : NULL;
+}
+
 static const struct scale *best_scale(const struct scale *list, double amount)
 {
     while (list[1].name && amount >= list[1].size)
@@ -36,12 +45,9 @@ static const struct scale *best_scale(const struct scale *list, double amount)
 /* The scale that suits the weight, and its value there; NULL if `unit` itself does. */
 static const struct scale *rescale(fg_weight weight, const char *unit, double *value)
 {
-    static const struct scale *const lists[] = {times, sizes};
     for (size_t i = 0; unit && weight > 0 && i < FG_COUNT(lists); i++) {
-        const struct scale *given = lists[i];
-        while (given->name && strcmp(given->name, unit) != 0)
-            given++;
-        if (!given->name)
+        const struct scale *given = find_scale(lists[i], unit);
+        if (!given)
             continue;
         double amount = fg_weight_to_double(weight) * given->size;
         const struct scale *best = best_scale(lists[i], amount);
@@ -86,6 +92,22 @@ void fg_add_rounded_amount(struct fg_buffer *buffer, fg_weight weight, const cha
         add_three_figures(buffer, value, scale->name);
     else
         add_exact(buffer, weight, unit);
+}
+
+void fg_add_compact_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit)
+{
+    bool has_scale = false;
+    for (size_t i = 0; unit && i < FG_COUNT(lists); i++)
+        has_scale |= find_scale(lists[i], unit) != NULL;
+    if (!has_scale || weight == 0) {
+        fg_add_weight(buffer, weight);
+        return;
+    }
+    FG_AUTO_BUFFER struct fg_buffer words = {0};
+    fg_add_rounded_amount(&words, weight, unit);
+    struct fg_span scale = fg_buffer_span(&words);
+    fg_buffer_add(buffer, fg_span_split(&scale, ' '));
+    fg_buffer_add(buffer, fg_span_is(scale, "bytes") ? fg_span_of("B") : scale);
 }
 
 void fg_add_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit)

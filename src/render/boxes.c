@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "fit.h"
+#include "fg/analyze/fit.h"
 #include "paint.h"
 #include "tooltip.h"
 #include "xml.h"

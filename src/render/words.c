@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "caption.h"
-#include "fit.h"
+#include "fg/analyze/fit.h"
 #include "paint.h"
 #include "xml.h"
 

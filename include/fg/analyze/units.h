@@ -22,6 +22,9 @@ void fg_add_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit)
 /* Time and bytes to three figures, "1.23 s"; other units as fg_add_amount has them. */
 void fg_add_rounded_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit);
 
+/* As one word, for a table: "1.23s" or "512B"; in any other unit the bare number, "1234.5". */
+void fg_add_compact_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit);
+
 /* To three figures: "1.23 s". */
 void fg_add_rough_time(struct fg_buffer *buffer, double seconds);
 

@@ -1,5 +1,5 @@
 #include "fg/analyze/units.h"
-#include "render/fit.h"
+#include "fg/analyze/fit.h"
 #include "render/xml.h"
 #include "support/test.h"
 

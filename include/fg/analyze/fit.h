@@ -1,7 +1,7 @@
 /* Fitting text to a width, counted in the columns of a fixed-width font. It works on the raw bytes,
  * before escaping, and cuts only between characters. */
-#ifndef FG_RENDER_FIT_H
-#define FG_RENDER_FIT_H
+#ifndef FG_ANALYZE_FIT_H
+#define FG_ANALYZE_FIT_H
 
 #include "fg/base/buffer.h"
 

@@ -1,4 +1,4 @@
-#include "fit.h"
+#include "fg/analyze/fit.h"
 
 #include "fg/analyze/frame_name.h"
 #include "fg/base/utf8.h"

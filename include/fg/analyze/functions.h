@@ -1,0 +1,20 @@
+/* Each function's weight, merged over all its callers. */
+#ifndef FG_ANALYZE_FUNCTIONS_H
+#define FG_ANALYZE_FUNCTIONS_H
+
+#include "fg/analyze/waits.h"
+
+/* [blocked] and [runnable] are states and have no weight of their own here: a stack that ends in
+ * one counts as ending at the frame before. */
+struct fg_function_weight {
+    fg_weight self;           /* of the stacks that end in the function */
+    fg_weight total;          /* of those that hold it, however many times */
+    struct fg_wait self_wait; /* the part of `self` that was off the CPU */
+    struct fg_wait total_wait;
+};
+
+/* By fg_name. The root's name has the stacks with no frame but a state as its self, so the selves
+ * add up to the profile's total. The caller frees the array. */
+struct fg_function_weight *fg_functions_of(const struct fg_profile *profile, enum fg_side side);
+
+#endif

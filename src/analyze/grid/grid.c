@@ -1,0 +1,75 @@
+#include "cells.h"
+#include "fg/analyze/units.h"
+
+const char *const fg_grid_format_names[] = {
+    [FG_GRID_TEXT] = "text", [FG_GRID_JSON] = "json", [FG_GRID_CSV] = "csv", NULL};
+
+struct fg_grid *fg_grid_create(const struct fg_column *columns, size_t column_count)
+{
+    struct fg_grid *grid = FG_NEW(struct fg_grid);
+    grid->columns = columns;
+    grid->column_count = column_count;
+    return grid;
+}
+
+void fg_grid_destroy(struct fg_grid *grid)
+{
+    if (!grid)
+        return;
+    FG_ARRAY_FREE(&grid->cells);
+    FG_ARRAY_FREE(&grid->notes);
+    fg_arena_deinit(&grid->arena);
+    free(grid);
+}
+
+static struct fg_span keep(struct fg_grid *grid, struct fg_span text)
+{
+    return (struct fg_span){fg_arena_copy(&grid->arena, text), text.length};
+}
+
+void fg_grid_add_text(struct fg_grid *grid, struct fg_span text)
+{
+    FG_ARRAY_PUSH(&grid->cells, (struct fg_cell){keep(grid, text)});
+}
+
+void fg_grid_add_number(struct fg_grid *grid, const char *shown, const char *exact)
+{
+    FG_ARRAY_PUSH(&grid->cells,
+                  (struct fg_cell){keep(grid, fg_span_of(shown)),
+                                   exact ? keep(grid, fg_span_of(exact)).bytes : NULL, true});
+}
+
+void fg_grid_add_weight(struct fg_grid *grid, fg_weight weight, const char *unit)
+{
+    FG_AUTO_BUFFER struct fg_buffer shown = {0};
+    FG_AUTO_BUFFER struct fg_buffer exact = {0};
+    fg_add_compact_amount(&shown, weight, unit);
+    fg_add_weight(&exact, weight);
+    fg_grid_add_number(grid, fg_buffer_text(&shown), fg_buffer_text(&exact));
+}
+
+void fg_grid_add_share(struct fg_grid *grid, fg_weight part, fg_weight whole)
+{
+    FG_AUTO_BUFFER struct fg_buffer shown = {0};
+    fg_add_share(&shown, part, FG_MAX(whole, 1));
+    FG_AUTO_FREE char *exact =
+        fg_format("%.6g", whole > 0 ? 100 * (double)part / (double)whole : 0);
+    fg_grid_add_number(grid, fg_buffer_text(&shown), exact);
+}
+
+void fg_grid_add_note(struct fg_grid *grid, struct fg_span text)
+{
+    if (text.length > 0)
+        FG_ARRAY_PUSH(&grid->notes, keep(grid, text));
+}
+
+void fg_grid_write(const struct fg_grid *grid, const struct fg_facts *facts,
+                   struct fg_grid_style style, struct fg_output *output)
+{
+    if (style.format == FG_GRID_JSON)
+        fg_grid_write_json(grid, facts, output);
+    else if (style.format == FG_GRID_CSV)
+        fg_grid_write_csv(grid, output);
+    else
+        fg_grid_write_text(grid, style.width, output);
+}
