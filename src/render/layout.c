@@ -124,8 +124,10 @@ struct fg_layout fg_layout_make(const struct fg_profile *profile, const struct f
         if (layout->panes[pane].span == 0)
             continue;
         place_boxes(&planner, pane);
-        layout->narrow_count += count_weighted_nodes(&planner, pane);
+        if (options.frame_count == 0)
+            layout->narrow_count += count_weighted_nodes(&planner, pane);
     }
+    layout->narrow_count += options.frame_count;
     layout->narrow_count -= layout->boxes.count;
     free(planner.vanished);
     return *layout;

@@ -36,7 +36,8 @@ struct fg_layout {
 struct fg_layout_options {
     double width; /* of all the panes, in pixels */
     double
-        minimum_width; /* a narrower frame gets no box but keeps its room; roots always get one */
+        minimum_width;  /* a narrower frame gets no box but keeps its room; roots always get one */
+    size_t frame_count; /* as an earlier layout of this profile found, to save counting; or 0 */
     fg_weight least_span; /* of the main pane */
 };
 

@@ -35,6 +35,7 @@ static void lay_out(struct fg_scene *scene, const struct fg_log *log)
         .least_span = options->total,
     };
     scene->layout = fg_layout_make(scene->profile, scene->tree, scene->layout_options);
+    scene->layout_options.frame_count = scene->layout.boxes.count + scene->layout.narrow_count;
 }
 
 bool fg_scene_init(struct fg_scene *scene, const struct fg_profile *profile,
