@@ -130,7 +130,7 @@ assert_cycle_is_divided() {
     local lifetime
     record --wall -- taskset -c "$(first_cpu)" "$BATS_FILE_TMPDIR/switcher" 150000 0 0
     read -r lifetime _ <output
-    assert_equal "$(grep -c 'a quarter of the time' errors)" 1
+    assert_equal "$(grep -c 'timed only in stints' errors)" 1
     assert_equal "$(fact folded lost)" 0
     assert_near "$(weight '^echo;')" "$lifetime" 3
 }

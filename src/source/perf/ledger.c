@@ -158,6 +158,10 @@ static void end_wait(struct fg_ledger *ledger, struct thread *thread, uint64_t t
         drop_stack(&thread->stack);
         return;
     }
+    /* It had woken and was waiting for a CPU, so it is not like the waits that looks do find. */
+    if (!thread->stack.sample && thread->state == FG_BLOCKED && thread->seen > 0 &&
+        thread->seen <= time)
+        keep_stack(&thread->stack, &(struct fg_sample){.wait = FG_UNSAMPLED});
     /* A timer or a peer runs on while the stack is copied, which is before the switch. */
     uint64_t length =
         thread->accounted - (thread->copying_began ? thread->copying_began : thread->began);

@@ -248,14 +248,16 @@ static void end_stint(struct fg_waiting *waiting, uint64_t time)
     switch_taps(waiting->channels, FG_CHANNEL_SWITCHES, false);
     waiting->looking_ends = UINT64_MAX;
     fg_ledger_rest(&waiting->ledger, time, look);
-    /* Two to four stints, at random, so as to keep step with nothing. */
-    uint64_t percent = 200 + (uint64_t)rand_r(&waiting->seed) % 200;
+    /* Two to four stints, and twice that as the flood goes on. At random, to keep step with
+     * nothing. */
+    uint64_t percent = (200 + (uint64_t)rand_r(&waiting->seed) % 200) * waiting->flooded_stints /
+                       STINTS_BEFORE_RESTS;
     waiting->rest_start = time;
     waiting->rest_end = time + stint_length(waiting) * percent / 100;
     if (!waiting->has_said_resting)
         fg_log(waiting->log,
-               "a thread waits over %d times a second: while that lasts, switches are timed for a "
-               "quarter of the time, and scaled to each thread's whole time",
+               "a thread waits over %d times a second: while that lasts, switches are timed only "
+               "in stints, which are scaled to each thread's whole time",
                FLOOD_RATE);
     waiting->has_said_resting = true;
 }
