@@ -83,11 +83,11 @@ check_quarters() {
 }
 
 @test "timer: running, sleeping and reading get their shares of a thread's life" {
-    check_quarters timer waits 2
+    check_quarters timer waits 1.5
 }
 
 @test "ptrace: running, sleeping and reading get their shares of a thread's life" {
-    check_quarters ptrace waits 2
+    check_quarters ptrace waits 1.5
 }
 
 @test "timer: the shares are the same with frame pointers" {
@@ -161,7 +161,7 @@ check_quarters() {
 }
 
 @test "sampling does not keep step with waits that have its own period" {
-    record --off-cpu -F 100 metronome 200
+    record --off-cpu -F 100 metronome 120
     assert_near "$(share folded ';main;tick;')" "$(<output)" 15
 }
 
