@@ -5,6 +5,8 @@
 
 const struct fg_program fg_program = {"fg-svg", FG_EXIT_TROUBLE};
 
+#define USUAL_ROW_HEIGHT 18
+
 struct options {
     struct fg_io_options io;
     struct fg_folded_options folded;
@@ -23,6 +25,18 @@ static bool set_minimum_width(const struct fg_option *option, const char *value,
     FG_AUTO_FREE char *number =
         fg_format("%.*s", (int)text.length - svg->is_minimum_a_percentage, value);
     return fg_set_real(option, number, &svg->minimum_width, error);
+}
+
+/* Any real number, as Perl reads one: ".001", "1e-3". */
+static bool set_factor(const struct fg_option *option, const char *value, void *field, struct fg_error *error)
+{
+    (void)option;
+    char *end = NULL;
+    long double factor = strtold(value, &end);
+    if (*end != '\0' || !(factor >= 0.999e-9L && factor <= 1e9L))
+        return fg_fail(error, "'%s' is not a number from 1e-9 to 1e9", value);
+    *(fg_weight *)field = (uint64_t)(factor * 1e9L + 0.5L);
+    return true;
 }
 
 #define FIELD(name) .offset = offsetof(struct options, name)
@@ -48,8 +62,7 @@ static const struct fg_option option_table[] = {
      FIELD(svg.count_name)},
     {"nametype", 0, "TEXT", "what the names are, in a browser's status line", fg_set_text,
      FIELD(svg.name_type)},
-    {"factor", 0, "NUMBER", "multiply the weights that are shown", fg_set_weight, FIELD(svg.factor),
-     .maximum = 1000000000},
+    {"factor", 0, "NUMBER", "multiply the weights that are shown", set_factor, FIELD(svg.factor)},
     {"total", 0, "NUMBER", "the weight that the whole width stands for", fg_set_weight,
      FIELD(svg.total)},
     {"encoding", 0, "NAME", "the names' encoding, if it is not UTF-8", fg_set_text,
@@ -110,8 +123,10 @@ static struct options parse_options(int argc, char **argv)
     fg_options_parse_io(&command, argc, argv, &options, &options.io);
     options.svg.palette = options.palette < 0 ? NULL : fg_palette_names[options.palette];
     options.svg.palette_file = options.keeps_palette ? "palette.map" : NULL;
-    if (options.svg.factor == 0)
-        fg_usage_error("--factor: must be more than 0");
+    if (options.svg.row_height == 0)
+        options.svg.row_height = FG_MAX(USUAL_ROW_HEIGHT, (uint64_t)(options.svg.font_size * 1.5));
+    if ((double)options.svg.row_height + 1 < options.svg.font_size)
+        fg_log(&options.io.log, "the rows are too low for labels; raise --height or lower --fontsize");
     return options;
 }
 

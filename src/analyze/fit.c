@@ -82,6 +82,18 @@ static void add_without_arguments(struct fg_buffer *shorter, struct fg_span func
     }
 }
 
+/* Only its address tells one unnamed function of a module from the next, so that stays. */
+static void add_cut(struct fg_buffer *label, struct fg_span name, size_t columns)
+{
+    const char *at = fg_span_ends_with(name, "]") ? fg_span_find(name, "@0x") : NULL;
+    struct fg_span address = fg_span_drop(name, at ? (size_t)(at - name.bytes) : name.length);
+    if (address.length + SHORTEST_CUT >= columns)
+        address.length = 0;
+    fg_buffer_add(label, longest_start(name, columns - 1 - address.length));
+    fg_buffer_add_text(label, ELLIPSIS);
+    fg_buffer_add(label, address);
+}
+
 void fg_fit_label(struct fg_buffer *label, struct fg_span name, size_t columns)
 {
     if (fits(name, columns)) {
@@ -104,10 +116,10 @@ void fg_fit_label(struct fg_buffer *label, struct fg_span name, size_t columns)
     /* The mark of what was dropped goes before any of the function's own name does. */
     if (!is_whole && fits(rest, columns - 1))
         fg_buffer_add_text(label, ELLIPSIS);
-    bool is_cut = !fits(rest, columns);
-    fg_buffer_add(label, is_cut ? longest_start(rest, columns - 1) : rest);
-    if (is_cut)
-        fg_buffer_add_text(label, ELLIPSIS);
+    if (fits(rest, columns))
+        fg_buffer_add(label, rest);
+    else
+        add_cut(label, rest, columns);
 }
 
 struct fg_span fg_fit_line(struct fg_span *rest, size_t columns)

@@ -21,6 +21,8 @@ struct marks {
     fg_weight unsampled;
     fg_weight frames; /* each stack's weight, once for each function in it */
     fg_weight unnamed;
+    fg_weight unnamed_self;
+    fg_weight waiting;
 };
 
 /* A stack holds each mark once at most. Its first frame is most often a thread's name, and is left
@@ -30,14 +32,17 @@ static struct marks count_marks(const struct fg_profile *profile, const struct f
 {
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
     fg_weight sums[FG_ROLE_RUNNABLE + 1] = {0};
-    size_t count = fg_profile_node_count(profile);
+    fg_weight unnamed_self = 0;
+size_t count = fg_profile_node_count(profile);
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         uint8_t role = roles[fg_profile_name(profile, node)];
-        if (role > FG_ROLE_UNNAMED || fg_profile_parent(profile, node) != FG_ROOT)
+        if (role == FG_ROLE_UNNAMED)
+ unnamed_self += fg_profile_self(profile, node, side);
+ if (role > FG_ROLE_UNNAMED || fg_profile_parent(profile, node) != FG_ROOT)
             sums[role] += fg_tree_total(tree, node, side);
     }
     return (struct marks){sums[FG_ROLE_TRUNCATED], sums[FG_ROLE_STITCHED], sums[FG_ROLE_UNSAMPLED],
-                          sums[FG_ROLE_FUNCTION] + sums[FG_ROLE_UNNAMED], sums[FG_ROLE_UNNAMED]};
+                          sums[FG_ROLE_FUNCTION] + sums[FG_ROLE_UNNAMED], sums[FG_ROLE_UNNAMED], unnamed_self, sums[FG_ROLE_BLOCKED] + sums[FG_ROLE_RUNNABLE]};
 }
 
 static fg_weight counter(const struct report *report, const char *name)
@@ -76,6 +81,17 @@ static void add_scarcity(const struct report *report, fg_weight total)
                      1.96 * 50 / sqrt(fg_weight_to_double(samples)));
 }
 
+/* In a wall-clock profile the waits may be timed, but where a thread ran is always sampled. */
+static void add_running_scarcity(const struct report *report, fg_weight running, fg_weight total)
+{
+    double samples = fg_weight_to_double(running) / 1e6 * fg_weight_to_double(counter(report, "rate"));
+    if (!fg_facts_is(report->facts, "mode", "wall") || !fg_facts_is(report->facts, "unit", "us") ||
+        running <= total / 100 || samples == 0 || samples >= FEW_SAMPLES)
+        return;
+    fg_add_clause(report->cautions, report->label);
+    fg_buffer_printf(report->cautions, "The time on a CPU rests on only about %.0f samples", ceil(samples));
+}
+
 static void report_side(const struct report *report, const struct fg_profile *profile,
                         const struct fg_tree *tree, enum fg_side side)
 {
@@ -96,7 +112,12 @@ static void report_side(const struct report *report, const struct fg_profile *pr
     add_shortfall(report, marks.truncated, total, "in truncated stacks");
     add_shortfall(report, FG_MAX(stitched, marks.stitched), total,
                   "in stacks completed by inference");
-    add_shortfall(report, marks.unnamed, marks.frames, "of frames have no name");
+    /* Deep stacks thin the share of frames, however much of the work has no name. */
+    if (marks.unnamed <= marks.frames / 100 && marks.unnamed_self > total / 100)
+        add_shortfall(report, marks.unnamed_self, total, "ends in code that has no name");
+    else
+        add_shortfall(report, marks.unnamed, marks.frames, "of frames have no name");
+    add_running_scarcity(report, total - FG_MIN(marks.waiting, total), total);
 }
 
 void fg_describe_flaws(struct fg_buffer *cautions, struct fg_buffer *remarks,

@@ -22,9 +22,19 @@ char fg_take_mark(struct fg_span *name)
     return 0;
 }
 
+/* "0x4a10", or DTrace's "libc.so.1`0x4a10". */
+static bool is_address(struct fg_span name)
+{
+    while (name.length > 0 && fg_hex_digit(name.bytes[name.length - 1]) >= 0)
+        name.length--;
+    return fg_span_is(name, "0x") || fg_span_ends_with(name, "`0x");
+}
+
 enum fg_role fg_role_of(struct fg_span name)
 {
     fg_take_mark(&name);
+    if (is_address(name))
+        return FG_ROLE_UNNAMED;
     bool is_bracketed = fg_span_starts_with(name, "[") && fg_span_ends_with(name, "]");
     if (!is_bracketed && !fg_span_starts_with(name, "-"))
         return FG_ROLE_FUNCTION;

@@ -48,6 +48,10 @@ static bool is_plain_value(struct fg_span value)
 
 static bool take_attribute(struct entry *entry, struct fg_span name, struct fg_span value)
 {
+    static const char *const own_ids[] = {"background", "hatch", "heading", "legend", "panes", "frames"};
+    for (size_t i = 0; fg_span_is(name, "id") && i < FG_COUNT(own_ids); i++)
+        if (fg_span_is(value, own_ids[i]))
+            return false;
     /* The viewer's own ids start so. */
     if (!is_plain_value(value) || fg_span_starts_with(value, "fg-"))
         return false;
@@ -116,7 +120,7 @@ bool fg_attribute_file_read(struct fg_attribute_file *file, const char *path,
         if (fg_span_trim(line).length == 0)
             continue;
         uint64_t number = fg_input_line_number(input);
-        struct fg_span name = fg_span_split(&line, '\t');
+        struct fg_span name = fg_span_trim(fg_span_split(&line, '\t'));
         if (line.length == 0)
             return fg_fail(error, "%s:%" PRIu64 ": a tab and key=value must follow the name", path,
                            number);

@@ -63,8 +63,9 @@ void fg_caption_facts(struct fg_buffer *subtitle, struct fg_buffer *cautions,
                       const struct fg_scene *scene)
 {
     fg_describe_measure(subtitle, scene->profile, scene->measure);
-    fg_describe_flaws(cautions, subtitle, scene->profile, scene->tree);
-    if (is_sorted_by_name(scene->labels.profile))
+    FG_AUTO_TREE struct fg_tree *unreversed = scene->reversed ? fg_tree_create(scene->original) : NULL;
+    fg_describe_flaws(cautions, subtitle, scene->original, unreversed ? unreversed : scene->tree);
+    if (is_sorted_by_name(scene->original))
         fg_add_clause(cautions,
                       "The input is sorted by name, so left to right is probably not time");
 }
@@ -88,7 +89,7 @@ void fg_caption_legend(struct fg_buffer *text, const struct fg_scene *scene)
     fg_add_clause(text, options->is_icicle != options->is_reversed ? "callers are above"
                                                                    : "callers are below");
     fg_add_clause(text, fg_profile_is_time_ordered(scene->profile)
-                            ? "time runs left to right, for each thread"
+                            ? "time runs left to right in each tower"
                             : "order is by name, not time");
     fg_add_clause(text, fg_paint_key(scene)->summary);
     size_t narrow_count = scene->layout.narrow_count;

@@ -12,7 +12,7 @@
 static bool parse_line(struct fg_span line, struct fg_span *name, uint32_t *colour)
 {
     const char *open = fg_span_find_last(line, '(');
-    if (!open || !fg_span_ends_with(line, ")"))
+    if (!open || fg_span_find(line, ")\r") || !fg_span_ends_with(line, ")"))
         return false;
     *name = fg_span_between(line.bytes, open);
     if (!fg_span_ends_with(*name, ARROW))

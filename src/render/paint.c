@@ -7,6 +7,7 @@
 #define GROWTH 0xf0594aU
 #define SHRINKAGE 0x5a9bf0U
 #define UNCHANGED 0xebe7e0U
+#define SURVIVOR 0xffffffU
 #define MATCH 0xe86ae0U
 #define SEPARATOR 0xaaa49cU
 
@@ -107,11 +108,21 @@ static uint32_t colour_by_change(const struct fg_scene *scene, const struct fg_b
 {
     fg_weight before = fg_tree_total(scene->tree, box->node, FG_BEFORE);
     fg_weight after = fg_tree_total(scene->tree, box->node, FG_AFTER);
-    if (before == after || (box->pane == FG_PANE_VANISHED && after > 0))
+    if (box->pane == FG_PANE_VANISHED && after > 0)
+        return SURVIVOR;
+    if (before == after)
         return UNCHANGED;
     double share = 1 - (double)FG_MIN(before, after) / (double)FG_MAX(before, after);
     return fg_blend(UNCHANGED, change_colour(scene, after > before),
                     FAINTEST_CHANGE + (1 - FAINTEST_CHANGE) * share);
+}
+
+static uint32_t colour_by_scheme(const struct fg_painter *painter, const struct fg_scene *scene,
+                               const struct fg_box *box, enum fg_role role)
+{
+    size_t class = fg_scheme_class(&painter->scheme, scene->profile, box->node);
+    uint32_t colour = fg_ramp_colour(painter->scheme.classes[class].ramp, shade_of(scene, box));
+    return role == FG_ROLE_UNNAMED ? fg_blend(colour, FG_COLOUR_NEUTRAL, 0.75) : colour;
 }
 
 static uint32_t colour_by_name(const struct fg_painter *painter, const struct fg_scene *scene,
@@ -121,9 +132,7 @@ static uint32_t colour_by_name(const struct fg_painter *painter, const struct fg
     if (box->node == FG_ROOT || role > FG_ROLE_UNNAMED ||
         fg_colour_file_find(&painter->kept, raw_name(scene, box->node), &colour))
         return colour;
-    size_t class = fg_scheme_class(&painter->scheme, scene->profile, box->node);
-    colour = fg_ramp_colour(painter->scheme.classes[class].ramp, shade_of(scene, box));
-    return role == FG_ROLE_UNNAMED ? fg_blend(colour, FG_COLOUR_NEUTRAL, 0.75) : colour;
+    return colour_by_scheme(painter, scene, box, role);
 }
 
 static struct fg_paint paint_unhighlighted(const struct fg_scene *scene, const struct fg_box *box,
@@ -163,7 +172,7 @@ static void add_swatch(struct fg_painter *painter, uint32_t colour, struct fg_sp
 
 static void explain_change(struct fg_painter *painter, const struct fg_scene *scene)
 {
-    painter->key.summary = "a deeper colour is a larger change in the frame's total";
+    painter->key.summary = "colour is deeper as more of the frame came or went";
     add_swatch(painter, change_colour(scene, true), fg_span_of("grew"));
     add_swatch(painter, UNCHANGED, fg_span_of("same"));
     add_swatch(painter, change_colour(scene, false), fg_span_of("shrank"));
@@ -193,25 +202,41 @@ static void explain_scheme(struct fg_painter *painter, const struct fg_scene *sc
                        scheme->classes[i].meaning);
 }
 
-/* The file's colours may have come from any palette, so the key can no longer vouch for them. */
+/* The file's colours may have come from any palette, and then the key cannot vouch for them. */
 static bool keep_colours(struct fg_painter *painter, const struct fg_scene *scene,
                          struct fg_error *error)
 {
     const char *path = scene->options->palette_file;
     if (!fg_colour_file_read(&painter->kept, path, error))
         return false;
-    if (painter->kept.colours.count > 0) {
-        painter->key.swatches.count = 0;
-        painter->key.summary = "colours are kept from earlier pictures";
-    }
+    
     for (size_t i = 1; i < scene->layout.boxes.count; i++) {
         const struct fg_box *box = &scene->layout.boxes.items[i];
         struct fg_span name = raw_name(scene, box->node);
-        if (fg_role_of(name) <= FG_ROLE_UNNAMED)
-            fg_colour_file_add(&painter->kept, name,
-                               colour_by_name(painter, scene, box, fg_role_of(name)));
+        if (fg_role_of(name) > FG_ROLE_UNNAMED)
+            continue;
+        uint32_t colour = colour_by_scheme(painter, scene, box, fg_role_of(name));
+        fg_colour_file_add(&painter->kept, name, colour);
+        if (colour_by_name(painter, scene, box, fg_role_of(name)) != colour) {
+            painter->key.swatches.count = 0;
+            painter->key.summary = "colours are kept from earlier pictures";
+        }
     }
     return fg_colour_file_write(&painter->kept, path, error);
+}
+
+/* A name matches as the input has it, or as it is shown. */
+static bool find_matches(struct fg_painter *painter, const struct fg_scene *scene, struct fg_error *error)
+{
+    struct fg_pattern *pattern = scene->options->highlight;
+    painter->matches = fg_pattern_match_names(pattern, scene->profile, error);
+    for (fg_name name = 0; painter->matches && name < fg_profile_name_count(scene->profile); name++) {
+        struct fg_span label = fg_label_of(&scene->labels, name);
+        if (!painter->matches[name] && !fg_span_equals(label, fg_profile_text(scene->profile, name)) &&
+            !fg_pattern_match(pattern, label, &painter->matches[name], error))
+            return false;
+    }
+    return painter->matches != NULL;
 }
 
 static void explain_highlight(struct fg_painter *painter, const struct fg_scene *scene,
@@ -233,11 +258,8 @@ static bool prepare(struct fg_painter *painter, const struct fg_scene *scene,
                     const struct fg_log *log, struct fg_error *error)
 {
     const struct fg_svg_options *options = scene->options;
-    if (options->highlight) {
-        painter->matches = fg_pattern_match_names(options->highlight, scene->profile, error);
-        if (!painter->matches)
-            return false;
-    }
+    if (options->highlight && !find_matches(painter, scene, error))
+ return false;
     if (fg_profile_is_differential(scene->profile)) {
         painter->method = BY_CHANGE;
         explain_change(painter, scene);
@@ -247,7 +269,7 @@ static bool prepare(struct fg_painter *painter, const struct fg_scene *scene,
     } else {
         const char *usual = is_off_cpu(scene) ? "io" : "hot";
         fg_scheme_init(&painter->scheme, options->palette ? options->palette : usual,
-                       scene->profile, scene->tree, log);
+                       scene->profile, scene->tree, options->is_reversed, log);
         explain_scheme(painter, scene);
         if (options->palette_file && !keep_colours(painter, scene, error))
             return false;

@@ -42,7 +42,7 @@ bool fg_scene_init(struct fg_scene *scene, const struct fg_profile *profile,
                    const struct fg_svg_options *options, const struct fg_log *log,
                    struct fg_error *error)
 {
-    *scene = (struct fg_scene){.profile = profile, .options = options};
+    *scene = (struct fg_scene){.profile = profile, .original = profile, .options = options};
     if (!choose_measure(scene, error) ||
         !fg_labels_init(&scene->labels, profile, options->encoding, error))
         return false;

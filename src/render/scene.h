@@ -14,6 +14,7 @@
 
 struct fg_scene {
     const struct fg_profile *profile; /* as it is drawn: reversed, if that was asked for */
+    const struct fg_profile *original;
     struct fg_profile *reversed;
     const struct fg_svg_options *options;
     struct fg_tree *tree;

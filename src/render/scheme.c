@@ -77,20 +77,25 @@ static uint8_t classify_waker(struct fg_span name, char mark)
 struct context {
     const struct fg_profile *profile;
     const struct fg_tree *tree;
+ bool is_reversed;
     const struct fg_log *log;
 };
 
-/* The frames above "--" are those of the thread that woke this one. */
+/* The frames after "--" are those of the thread that woke this one. */
 static void find_wakers(struct fg_scheme *scheme, const struct context *context)
 {
     const struct fg_profile *profile = context->profile;
     size_t count = fg_profile_node_count(profile);
     scheme->by_node = fg_allocate(count, sizeof(*scheme->by_node));
-    for (fg_node node = FG_ROOT + 1; node < count; node++) {
+    for (fg_node step = 1; step < count; step++) {
+        fg_node node = context->is_reversed ? (fg_node)count - step : step;
         fg_name name = fg_profile_name(profile, node);
-        scheme->by_node[node] = scheme->by_name[name] ||
-                                fg_span_is(fg_profile_text(profile, name), "--") ||
-                                scheme->by_node[fg_profile_parent(profile, node)];
+        uint8_t *parent = &scheme->by_node[fg_profile_parent(profile, node)];
+        scheme->by_node[node] |= scheme->by_name[name] || fg_span_is(fg_profile_text(profile, name), "--");
+        if (context->is_reversed)
+            *parent |= scheme->by_node[node];
+        else
+            scheme->by_node[node] |= *parent;
     }
 }
 
@@ -216,7 +221,7 @@ const char *const fg_palette_names[FG_COUNT(palettes) + 1] = {
 };
 
 void fg_scheme_init(struct fg_scheme *scheme, const char *name, const struct fg_profile *profile,
-                    const struct fg_tree *tree, const struct fg_log *log)
+                    const struct fg_tree *tree, bool is_reversed, const struct fg_log *log)
 {
     const struct palette *palette = palettes;
     while (strcmp(fg_palette_names[palette - palettes], name) != 0)
@@ -236,7 +241,7 @@ void fg_scheme_init(struct fg_scheme *scheme, const char *name, const struct fg_
         scheme->by_name[id] = palette->classify(text, mark);
     }
     if (palette->finish)
-        palette->finish(scheme, &(struct context){profile, tree, log});
+        palette->finish(scheme, &(struct context){profile, tree, is_reversed, log});
 }
 
 void fg_scheme_deinit(struct fg_scheme *scheme)

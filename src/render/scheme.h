@@ -22,7 +22,7 @@ struct fg_scheme {
 
 /* `name` is one of fg_palette_names. */
 void fg_scheme_init(struct fg_scheme *scheme, const char *name, const struct fg_profile *profile,
-                    const struct fg_tree *tree, const struct fg_log *log);
+                    const struct fg_tree *tree, bool is_reversed, const struct fg_log *log);
 void fg_scheme_deinit(struct fg_scheme *scheme);
 
 size_t fg_scheme_class(const struct fg_scheme *scheme, const struct fg_profile *profile,

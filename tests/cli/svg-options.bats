@@ -155,3 +155,9 @@ MARKED=$'java;start;com/acme/Kiln.fire_[j];com/acme/Pot.dip_[i];write;vfs_write_
     assert_contains "$(cat full.svg)" "$(sed '$d' out.svg)"
     assert_contains "$(cat full.svg)" "<script"
 }
+
+@test "a large font gets taller rows, a factor may have an exponent, and marks do not hide a match" {
+    draw --fontsize 20 --factor 1e-3 --highlight '^write$' - <<<'kiln;write_[k] 5000'
+    assert_equal "$(box write text) $(box write rect/@height) $(box write rect/@fill)" "write 29 #e86ae0"
+    assert_contains "$(box write title)" "total 5,"
+}

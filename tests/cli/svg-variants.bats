@@ -62,3 +62,13 @@ load svg
     assert_between "$(box glaze rect/@width)" 749 750
     assert_contains "$(words legend)" "share of the total before"
 }
+
+@test "reversed, self belongs to the first row, and a waker is still the waker" {
+    draw --reverse - <<<$'main;glaze;copy 9\nmain;trim 1'
+    assert_equal "$(box copy title)" $'copy\ntotal 9, 90.00%\nself 9, 90.00%'
+    assert_equal "$(box main title)" $'main\ntotal 9, 90.00%'
+    draw --colors=chain - <<<'kiln;read;--;wake 1'
+    colours="$(box read rect/@fill) $(box wake rect/@fill)"
+    draw --colors=chain --reverse - <<<'kiln;read;--;wake 1'
+    assert_equal "$(box read rect/@fill) $(box wake rect/@fill)" "$colours"
+}

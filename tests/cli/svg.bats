@@ -161,3 +161,16 @@ END
         assert_equal "$(fg-svg --no-script "$option" deep.folded | grep -c '^<g><title>')" 100001
     done
 }
+
+@test "unnamed work earns a caution however deep its stack, in either direction" {
+    printf 'a;b;c;d;e;f;g;h;i;j;k;l;%s\n' '0x7f12ab34 100' 'm 900' >in.folded
+    for option in --icicle --reverse; do
+        draw "$option" in.folded
+        assert_equal "$(words caution)" "10.00% ends in code that has no name"
+    done
+}
+
+@test "a wall-clock picture says when its running time rests on few samples" {
+    draw - <<<$'# fg v=1 mode=wall unit=us rate=100 0\nkiln 500000\nkiln;[blocked] 500000'
+    assert_equal "$(words caution)" "The time on a CPU rests on only about 50 samples"
+}

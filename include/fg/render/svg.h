@@ -47,7 +47,7 @@ struct fg_svg_options {
 
 #define FG_SVG_DEFAULTS                                                                 \
     {                                                                                   \
-        .factor = FG_WEIGHT_ONE, .width = 1200, .row_height = 18, .minimum_width = 0.1, \
+        .factor = FG_WEIGHT_ONE, .width = 1200,  .minimum_width = 0.1, \
         .font_size = 11                                                                 \
     }
 

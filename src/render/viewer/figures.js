@@ -94,16 +94,19 @@ export function figuresOf(model, frame, zoom) {
     ...(zoomed ? [`${share(weight, zoomed)} of zoom`] : []),
   ];
   const sides = frame.sides;
-  const rows = sides
-    ? /** @type {const} */ (["total", "self"]).flatMap((kind) => [
-        row(`${kind} before`, sides.before[kind], model.wholeBefore, scope?.sides?.before.total),
-        row(`${kind} after`, sides.after[kind], model.whole, scope?.sides?.after.total),
-        [`${kind} change`, ...change(model, sides.before[kind], sides.after[kind])],
-      ])
-    : [
-        row("total", frame.size, model.whole, scope?.size),
-        row("self", frame.own, model.whole, scope?.size),
-      ];
+  /** @type {(label: string, kind: "total" | "self") => string[][]} */
+  const measure = (label, kind) =>
+    sides
+      ? [
+          row(`${label} before`, sides.before[kind], model.wholeBefore, scope?.sides?.before.total),
+          row(`${label} after`, sides.after[kind], model.whole, scope?.sides?.after.total),
+          [`${label} change`, ...change(model, sides.before[kind], sides.after[kind])],
+        ]
+      : [row(label, kind === "total" ? frame.size : frame.own, model.whole, scope?.size)];
+  const rows = measure("total", "total");
+  // Reversed, the first row is all self, and the callers beyond it have none to show.
+  if (!model.isReversed) rows.push(...measure("self", "self"));
+  else if (frame.parent && !frame.parent.parent) rows.push(...measure("self", "total"));
   if (frame.pane.isVanished) rows.push(row("vanished", frame.size, model.wholeBefore, scope?.size));
   const parts = {
     blocked: frame.blocked,

@@ -82,9 +82,12 @@ export function fitLabel(name, room, measure) {
   for (shortest of shorterForms(name)) {
     if (fits(shortest)) return shortest;
   }
+  // Only its address tells one unnamed function of a module from the next.
+  const address = /@0x[0-9a-f]{1,16}\]$/.exec(shortest)?.[0] ?? "";
+  const tail = fits(`[xx${ELLIPSIS}${address}`) ? address : "";
   const characters = Array.from(shortest.slice(0, room));
   /** @param {number} count */
-  const cut = (count) => characters.slice(0, count).join("") + ELLIPSIS;
+  const cut = (count) => characters.slice(0, count).join("") + ELLIPSIS + tail;
   let low = 0;
   for (let high = characters.length; low < high; ) {
     const middle = Math.ceil((low + high) / 2);

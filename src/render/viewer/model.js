@@ -197,6 +197,7 @@ export function readModel() {
     wholeBefore: parseWeight(settings.wholeBefore),
     factor: parseWeight(settings.factor),
     unit: settings.unit ?? "",
+    isReversed: "reversed" in settings,
     nameType: settings.nameType ?? "",
     font: "",
     fontSize: Number(settings.fontSize),
@@ -234,10 +235,11 @@ export function holds(outer, inner) {
 
 /**
  * The stack that ends at `frame`, as folded text has it.
+ * @param {Model} model
  * @param {Frame} frame
  */
-export function stackOf(frame) {
+export function stackOf(model, frame) {
   const names = [];
   for (let at = frame; at.parent; at = at.parent) names.push(at.name);
-  return names.reverse().join(";");
+  return (model.isReversed ? names : names.reverse()).join(";");
 }
