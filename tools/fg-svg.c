@@ -28,7 +28,8 @@ static bool set_minimum_width(const struct fg_option *option, const char *value,
 }
 
 /* Any real number, as Perl reads one: ".001", "1e-3". */
-static bool set_factor(const struct fg_option *option, const char *value, void *field, struct fg_error *error)
+static bool set_factor(const struct fg_option *option, const char *value, void *field,
+                       struct fg_error *error)
 {
     (void)option;
     char *end = NULL;
@@ -126,7 +127,8 @@ static struct options parse_options(int argc, char **argv)
     if (options.svg.row_height == 0)
         options.svg.row_height = FG_MAX(USUAL_ROW_HEIGHT, (uint64_t)(options.svg.font_size * 1.5));
     if ((double)options.svg.row_height + 1 < options.svg.font_size)
-        fg_log(&options.io.log, "the rows are too low for labels; raise --height or lower --fontsize");
+        fg_log(&options.io.log,
+               "the rows are too low for labels; raise --height or lower --fontsize");
     return options;
 }
 

@@ -76,7 +76,8 @@ static void add_totals(struct fg_buffer *text, const struct fg_profile *profile,
     fg_add_rounded_amount(text, fg_measure_scale(measure, total), unit);
     if (fg_profile_is_differential(profile))
         fg_buffer_add_text(text, " after");
-    if (unit && strcmp(unit, "samples") == 0 && fg_facts_is(facts, "unit", unit) && fg_facts_is(facts, "mode", "cpu"))
+    if (unit && strcmp(unit, "samples") == 0 && fg_facts_is(facts, "unit", unit) &&
+        fg_facts_is(facts, "mode", "cpu"))
         add_cpu_time(text, facts, total);
     if (!unit)
         fg_buffer_add_text(text, " (unit not known)");

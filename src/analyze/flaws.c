@@ -33,16 +33,21 @@ static struct marks count_marks(const struct fg_profile *profile, const struct f
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
     fg_weight sums[FG_ROLE_RUNNABLE + 1] = {0};
     fg_weight unnamed_self = 0;
-size_t count = fg_profile_node_count(profile);
+    size_t count = fg_profile_node_count(profile);
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         uint8_t role = roles[fg_profile_name(profile, node)];
         if (role == FG_ROLE_UNNAMED)
- unnamed_self += fg_profile_self(profile, node, side);
- if (role > FG_ROLE_UNNAMED || fg_profile_parent(profile, node) != FG_ROOT)
+            unnamed_self += fg_profile_self(profile, node, side);
+        if (role > FG_ROLE_UNNAMED || fg_profile_parent(profile, node) != FG_ROOT)
             sums[role] += fg_tree_total(tree, node, side);
     }
-    return (struct marks){sums[FG_ROLE_TRUNCATED], sums[FG_ROLE_STITCHED], sums[FG_ROLE_UNSAMPLED],
-                          sums[FG_ROLE_FUNCTION] + sums[FG_ROLE_UNNAMED], sums[FG_ROLE_UNNAMED], unnamed_self, sums[FG_ROLE_BLOCKED] + sums[FG_ROLE_RUNNABLE]};
+    return (struct marks){sums[FG_ROLE_TRUNCATED],
+                          sums[FG_ROLE_STITCHED],
+                          sums[FG_ROLE_UNSAMPLED],
+                          sums[FG_ROLE_FUNCTION] + sums[FG_ROLE_UNNAMED],
+                          sums[FG_ROLE_UNNAMED],
+                          unnamed_self,
+                          sums[FG_ROLE_BLOCKED] + sums[FG_ROLE_RUNNABLE]};
 }
 
 static fg_weight counter(const struct report *report, const char *name)
@@ -84,12 +89,14 @@ static void add_scarcity(const struct report *report, fg_weight total)
 /* In a wall-clock profile the waits may be timed, but where a thread ran is always sampled. */
 static void add_running_scarcity(const struct report *report, fg_weight running, fg_weight total)
 {
-    double samples = fg_weight_to_double(running) / 1e6 * fg_weight_to_double(counter(report, "rate"));
+    double samples =
+        fg_weight_to_double(running) / 1e6 * fg_weight_to_double(counter(report, "rate"));
     if (!fg_facts_is(report->facts, "mode", "wall") || !fg_facts_is(report->facts, "unit", "us") ||
         running <= total / 100 || samples == 0 || samples >= FEW_SAMPLES)
         return;
     fg_add_clause(report->cautions, report->label);
-    fg_buffer_printf(report->cautions, "The time on a CPU rests on only about %.0f samples", ceil(samples));
+    fg_buffer_printf(report->cautions, "The time on a CPU rests on only about %.0f samples",
+                     ceil(samples));
 }
 
 static void report_side(const struct report *report, const struct fg_profile *profile,

@@ -10,8 +10,8 @@ static const char *dead_end_remedy(const struct fg_summary *summary, const struc
     if (summary->unwind == FG_UNWIND_FRAME_POINTER)
         return "build it with -fno-omit-frame-pointer, or leave out --unwind=fp";
     if (blame->module && records_waits(summary) && !is_perf(summary))
-        return "it lacks unwind tables, or the callers of a blocked thread could not be derived; "
-               "--backend=perf, as root, sees all its registers";
+        return "the waits were too brief to copy, or their callers could not be derived; "
+               "--backend=perf, as root, sees them whole";
     if (!blame->module)
         return "generated code needs frame pointers";
     return "it needs 64-bit code with unwind tables (-fasynchronous-unwind-tables) or frame "

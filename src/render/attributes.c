@@ -48,7 +48,8 @@ static bool is_plain_value(struct fg_span value)
 
 static bool take_attribute(struct entry *entry, struct fg_span name, struct fg_span value)
 {
-    static const char *const own_ids[] = {"background", "hatch", "heading", "legend", "panes", "frames"};
+    static const char *const own_ids[] = {"background", "hatch", "heading",
+                                          "legend",     "panes", "frames"};
     for (size_t i = 0; fg_span_is(name, "id") && i < FG_COUNT(own_ids); i++)
         if (fg_span_is(value, own_ids[i]))
             return false;

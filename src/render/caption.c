@@ -63,7 +63,8 @@ void fg_caption_facts(struct fg_buffer *subtitle, struct fg_buffer *cautions,
                       const struct fg_scene *scene)
 {
     fg_describe_measure(subtitle, scene->profile, scene->measure);
-    FG_AUTO_TREE struct fg_tree *unreversed = scene->reversed ? fg_tree_create(scene->original) : NULL;
+    FG_AUTO_TREE struct fg_tree *unreversed =
+        scene->reversed ? fg_tree_create(scene->original) : NULL;
     fg_describe_flaws(cautions, subtitle, scene->original, unreversed ? unreversed : scene->tree);
     if (is_sorted_by_name(scene->original))
         fg_add_clause(cautions,

@@ -118,7 +118,7 @@ static uint32_t colour_by_change(const struct fg_scene *scene, const struct fg_b
 }
 
 static uint32_t colour_by_scheme(const struct fg_painter *painter, const struct fg_scene *scene,
-                               const struct fg_box *box, enum fg_role role)
+                                 const struct fg_box *box, enum fg_role role)
 {
     size_t class = fg_scheme_class(&painter->scheme, scene->profile, box->node);
     uint32_t colour = fg_ramp_colour(painter->scheme.classes[class].ramp, shade_of(scene, box));
@@ -209,7 +209,7 @@ static bool keep_colours(struct fg_painter *painter, const struct fg_scene *scen
     const char *path = scene->options->palette_file;
     if (!fg_colour_file_read(&painter->kept, path, error))
         return false;
-    
+
     for (size_t i = 1; i < scene->layout.boxes.count; i++) {
         const struct fg_box *box = &scene->layout.boxes.items[i];
         struct fg_span name = raw_name(scene, box->node);
@@ -226,13 +226,16 @@ static bool keep_colours(struct fg_painter *painter, const struct fg_scene *scen
 }
 
 /* A name matches as the input has it, or as it is shown. */
-static bool find_matches(struct fg_painter *painter, const struct fg_scene *scene, struct fg_error *error)
+static bool find_matches(struct fg_painter *painter, const struct fg_scene *scene,
+                         struct fg_error *error)
 {
     struct fg_pattern *pattern = scene->options->highlight;
     painter->matches = fg_pattern_match_names(pattern, scene->profile, error);
-    for (fg_name name = 0; painter->matches && name < fg_profile_name_count(scene->profile); name++) {
+    for (fg_name name = 0; painter->matches && name < fg_profile_name_count(scene->profile);
+         name++) {
         struct fg_span label = fg_label_of(&scene->labels, name);
-        if (!painter->matches[name] && !fg_span_equals(label, fg_profile_text(scene->profile, name)) &&
+        if (!painter->matches[name] &&
+            !fg_span_equals(label, fg_profile_text(scene->profile, name)) &&
             !fg_pattern_match(pattern, label, &painter->matches[name], error))
             return false;
     }
@@ -259,7 +262,7 @@ static bool prepare(struct fg_painter *painter, const struct fg_scene *scene,
 {
     const struct fg_svg_options *options = scene->options;
     if (options->highlight && !find_matches(painter, scene, error))
- return false;
+        return false;
     if (fg_profile_is_differential(scene->profile)) {
         painter->method = BY_CHANGE;
         explain_change(painter, scene);

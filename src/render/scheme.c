@@ -77,7 +77,7 @@ static uint8_t classify_waker(struct fg_span name, char mark)
 struct context {
     const struct fg_profile *profile;
     const struct fg_tree *tree;
- bool is_reversed;
+    bool is_reversed;
     const struct fg_log *log;
 };
 
@@ -91,7 +91,8 @@ static void find_wakers(struct fg_scheme *scheme, const struct context *context)
         fg_node node = context->is_reversed ? (fg_node)count - step : step;
         fg_name name = fg_profile_name(profile, node);
         uint8_t *parent = &scheme->by_node[fg_profile_parent(profile, node)];
-        scheme->by_node[node] |= scheme->by_name[name] || fg_span_is(fg_profile_text(profile, name), "--");
+        scheme->by_node[node] |=
+            scheme->by_name[name] || fg_span_is(fg_profile_text(profile, name), "--");
         if (context->is_reversed)
             *parent |= scheme->by_node[node];
         else

@@ -124,8 +124,10 @@ bool fg_svg_write(const struct fg_profile *profile, const struct fg_svg_options 
     uint64_t height;
     add_words(&words, &scene, &graph_top, &height);
     if (height > TALLEST_BITMAP)
-        fg_log(log, "the picture is %" PRIu64 " pixels tall, too tall to convert to a PNG; a browser "
-               "can show it, and --height or fg-filter --depth makes it shorter", height);
+        fg_log(log,
+               "the picture is %" PRIu64 " pixels tall, too tall to convert to a PNG; a browser "
+               "can show it, and --height or fg-filter --depth makes it shorter",
+               height);
     add_opening(fg_output_buffer(output), options, height, background);
     fg_output_write(output, fg_buffer_span(&words));
     fg_boxes_write(&scene, graph_top, output);

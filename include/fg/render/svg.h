@@ -45,10 +45,9 @@ struct fg_svg_options {
     bool omits_script;
 };
 
-#define FG_SVG_DEFAULTS                                                                 \
-    {                                                                                   \
-        .factor = FG_WEIGHT_ONE, .width = 1200,  .minimum_width = 0.1, \
-        .font_size = 11                                                                 \
+#define FG_SVG_DEFAULTS                                                               \
+    {                                                                                 \
+        .factor = FG_WEIGHT_ONE, .width = 1200, .minimum_width = 0.1, .font_size = 11 \
     }
 
 /* Writes a complete SVG document, well-formed whatever bytes the names and options hold. Fails,

@@ -25,7 +25,7 @@ function commandsOf(viewer) {
     N: () => viewer.visitMatch(-1),
     i: () => viewer.search(viewer.place.pattern, !viewer.place.matchesCase),
     c: () => viewer.copy((frame) => frame.name),
-    s: () => viewer.copy(stackOf),
+    s: () => viewer.copy((frame) => stackOf(model, frame)),
     o: () => viewer.openLink(),
     t: () => viewer.setTheme(),
     "?": () => page.keys.toggleAttribute("hidden"),

@@ -46,6 +46,7 @@
  * @property {number} fontSize
  * @property {number} rowHeight
  * @property {boolean} isIcicle
+ * @property {boolean} isReversed
  * @property {boolean} isDifferential
  * @property {boolean} hasOwnBackground
  */

@@ -114,6 +114,9 @@ static uint64_t least_gap(const struct sampler *sampler)
 static bool begin_round(struct sampler *sampler)
 {
     uint64_t gap = fg_pace_draw_gap(&sampler->pace, least_gap(sampler));
+    /* However low the rate, open waits must be reported on time. */
+    if (sampler->vigil)
+        gap = FG_MIN(gap, 25 * FG_MILLISECOND);
     pthread_mutex_unlock(&sampler->lock);
     bool goes_on = rest(sampler, gap);
     pthread_mutex_lock(&sampler->lock);

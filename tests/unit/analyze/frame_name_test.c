@@ -35,7 +35,7 @@ TEST(roles_look_past_marks_and_objective_c)
     assert_int_equal(fg_role_of(fg_span_of("[[kernel.kallsyms]]_[k]")), FG_ROLE_UNNAMED);
     assert_int_equal(fg_role_of(fg_span_of("-[Kiln fire]")), FG_ROLE_FUNCTION);
     assert_int_equal(fg_role_of(fg_span_of("libc.so.1`0x4a10")), FG_ROLE_UNNAMED);
-assert_int_equal(fg_role_of(fg_span_of("--")), FG_ROLE_SEPARATOR);
+    assert_int_equal(fg_role_of(fg_span_of("--")), FG_ROLE_SEPARATOR);
     assert_int_equal(fg_role_of(fg_span_of("[blocked]")), FG_ROLE_BLOCKED);
 }
 

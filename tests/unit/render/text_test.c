@@ -1,5 +1,5 @@
-#include "fg/analyze/units.h"
 #include "fg/analyze/fit.h"
+#include "fg/analyze/units.h"
 #include "render/xml.h"
 #include "support/test.h"
 
@@ -83,7 +83,7 @@ TEST(a_shortened_label_keeps_the_functions_own_name)
         {"py::fire:/srv/app/kiln.py", 9, "py::fire…"},
         {"JS:spin /srv/pot.js:10:3", 6, "…spin…"},
         {"[libslip.so.2@0x4a10]", 13, "[lib…@0x4a10]"},
-{"vent_the_kiln.isra.0", 10, "vent_the_…"},
+        {"vent_the_kiln.isra.0", 10, "vent_the_…"},
         {"陶器::窯::焼く", 9, "…窯::焼く"},
     };
     for (size_t i = 0; i < FG_COUNT(cases); i++) {
