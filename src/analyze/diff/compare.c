@@ -1,0 +1,312 @@
+/* Each function's change, and its error. All figures are fractions: of the baseline's total, or
+ * when shares are compared of each run's own. */
+#include <math.h>
+
+#include "fg/analyze/functions.h"
+#include "noise.h"
+#include "student.h"
+
+/* The chance of any false finding in a whole report. */
+#define FAMILY_RISK 0.05
+
+/* 5% on the one side that matters to a gate. */
+#define RESOLUTION_RISK 0.10
+
+/* One quantity, over the runs of one side. */
+struct series {
+    double mean;
+    double squares;  /* of the deviations from it */
+    double sampling; /* the sum of the runs' sampling variances */
+};
+
+struct quantity {
+    struct series sides[FG_SIDE_COUNT];
+};
+
+struct function {
+    struct quantity self;
+    struct quantity total;
+};
+
+struct side {
+    double runs;
+    double grain;   /* of the mean run; none where waits were timed */
+    double missing; /* from the mean run */
+    double drift;   /* the variance between runs beyond sampling, over the squared mean */
+};
+
+struct study {
+    const struct fg_diff *diff;
+    struct fg_comparison *comparison;
+    struct side sides[FG_SIDE_COUNT];
+    struct quantity whole;
+    FG_ARRAY(struct function) functions; /* by name */
+    struct fg_student family;
+    struct fg_student single;
+};
+
+/* The run being read. */
+struct reading {
+    enum fg_side side;
+    double ordinal; /* within its side, from 1 */
+    double scale;   /* from its weights to fractions */
+    double grain;
+    bool has_timed_waits;
+    bool is_share;
+};
+
+/* Poisson for an amount, and binomial for a share. One more sample is supposed, since to have seen
+ * none, or nothing else, is not certainty. */
+static double sampling_variance(double value, double grain, bool is_share)
+{
+    return grain * (value + grain) * (is_share ? fmax(1 - value, 0) + grain : 1);
+}
+
+static void observe(struct quantity *quantity, const struct reading *reading, fg_weight weight,
+                    struct fg_wait wait)
+{
+    struct series *series = &quantity->sides[reading->side];
+    double value = fg_weight_to_double(weight) * reading->scale;
+    double step = value - series->mean;
+    series->mean += step / reading->ordinal;
+    series->squares += step * (value - series->mean);
+    if (reading->has_timed_waits)
+        value = fg_weight_to_double(weight - wait.blocked - wait.runnable) * reading->scale;
+    series->sampling += sampling_variance(value, reading->grain, reading->is_share);
+}
+
+/* By the names of the comparison, all of which are known by now. */
+static struct fg_function_weight *weigh_functions(struct study *study,
+                                                  const struct fg_profile *profile)
+{
+    struct fg_diff_options options = study->diff->options;
+    struct fg_profile *names = study->comparison->names;
+    if (options.strips_addresses || options.merges_generated) {
+        /* Two names that become one may share a stack, so their totals cannot simply be added. */
+        FG_AUTO_PROFILE struct fg_profile *renamed = fg_profile_create_like(names);
+        struct fg_error unused; /* the same weights fitted before */
+        fg_diff_copy(profile, options, 1, renamed, FG_AFTER, &unused);
+        return fg_functions_of(renamed, FG_AFTER);
+    }
+    FG_AUTO_FREE fg_name *map = fg_diff_map_names(profile, options, names);
+    FG_AUTO_FREE struct fg_function_weight *own = fg_functions_of(profile, FG_AFTER);
+    struct fg_function_weight *weights = fg_allocate(study->functions.count, sizeof(*weights));
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        weights[map[name]] = own[name];
+    return weights;
+}
+
+static void read_run(struct study *study, const struct fg_diff_run *run)
+{
+    const struct fg_diff *diff = study->diff;
+    struct fg_noise noise = fg_noise_of(diff, run);
+    struct side *side = &study->sides[run->side];
+    bool is_share = diff->options.compares_shares;
+    double scale = is_share ? 1 / run->total : run->scale / diff->totals[FG_BEFORE];
+    /* The ptrace backend finds a thread waiting as it finds one running, by sampling. */
+    bool is_timed =
+        noise.times_waits && !fg_facts_is(fg_profile_facts(run->profile), "backend", "ptrace");
+    struct reading reading = {run->side,           ++side->runs, scale,
+                              noise.grain * scale, is_timed,     is_share};
+    double count = (double)diff->counts[run->side];
+    side->grain += is_timed ? 0 : reading.grain / (count * count);
+    side->missing += noise.missing * scale / count;
+
+    FG_AUTO_FREE struct fg_function_weight *weights = weigh_functions(study, run->profile);
+    struct fg_wait waits = {0};
+    for (size_t name = 0; name < study->functions.count; name++) {
+        struct function *function = &study->functions.items[name];
+        observe(&function->self, &reading, weights[name].self, weights[name].self_wait);
+        observe(&function->total, &reading, weights[name].total, weights[name].total_wait);
+        waits.blocked += weights[name].self_wait.blocked;
+        waits.runnable += weights[name].self_wait.runnable;
+    }
+    observe(&study->whole, &reading, fg_profile_total(run->profile, FG_AFTER), waits);
+}
+
+/* The variance between runs that sampling does not explain. By chance it may be negative. */
+static double excess_variance(const struct series *series, double runs)
+{
+    return series->squares / (runs - 1) - series->sampling / runs;
+}
+
+/* A few runs of one function may agree by luck, so each is held to vary at least as the functions
+ * do on the whole. */
+static void estimate_drift(struct study *study, enum fg_side side)
+{
+    double runs = study->sides[side].runs;
+    if (runs < 2)
+        return;
+    double excess = 0;
+    double squares = 0;
+    for (size_t name = 0; name < study->functions.count; name++) {
+        const struct series *series = &study->functions.items[name].self.sides[side];
+        if (series->mean == 0)
+            continue;
+        excess += excess_variance(series, runs);
+        squares += series->mean * series->mean;
+    }
+    study->sides[side].drift = fmax(excess / squares, 0);
+}
+
+/* The variance that the differences between runs add to a change, and its own uncertainty as the
+ * denominator of Satterthwaite's formula. A side of one run is taken to vary as the other does. */
+static double run_variance(const struct study *study, const struct quantity *quantity,
+                           double *uncertainty)
+{
+    double variance = 0;
+    *uncertainty = 0;
+    for (size_t i = 0; i < FG_SIDE_COUNT; i++) {
+        const struct side *side = &study->sides[i];
+        const struct series *series = &quantity->sides[i];
+        if (side->runs < 2)
+            continue;
+        double excess =
+            fmax(excess_variance(series, side->runs), side->drift * series->mean * series->mean);
+        double part = excess / side->runs + (study->sides[1 - i].runs < 2 ? excess : 0);
+        variance += part;
+        *uncertainty += part * part / (side->runs - 1);
+    }
+    return variance;
+}
+
+/* The greater of the variance that was seen and the one that no change would give. Where one side
+ * has far fewer samples, either alone takes a rare function's luck for a change. */
+static double change_sampling_variance(const struct study *study, const struct quantity *quantity)
+{
+    double seen = 0;
+    double pooled = 0;
+    double grains = study->sides[FG_BEFORE].grain + study->sides[FG_AFTER].grain;
+    for (size_t i = 0; i < FG_SIDE_COUNT; i++) {
+        seen += quantity->sides[i].sampling / (study->sides[i].runs * study->sides[i].runs);
+        pooled += grains > 0 ? quantity->sides[i].mean * study->sides[1 - i].grain / grains : 0;
+    }
+    bool is_share = study->diff->options.compares_shares;
+    return fmax(seen, grains * pooled * (is_share ? 1 - pooled : 1));
+}
+
+/* Weight that one side lacks could all belong to this function, or, for a share, all to others. */
+static double possible_bias(const struct study *study, enum fg_side raised, double other_mean)
+{
+    double diluted = study->diff->options.compares_shares ? other_mean : 0;
+    return study->sides[raised].missing + diluted * study->sides[1 - raised].missing;
+}
+
+static void bound(struct study *study, const struct quantity *quantity, struct fg_change *change)
+{
+    double uncertainty;
+    double variance =
+        change_sampling_variance(study, quantity) + run_variance(study, quantity, &uncertainty);
+    double freedom = uncertainty > 0 ? variance * variance / uncertainty : INFINITY;
+    double margin = fg_student_critical(&study->family, freedom) * sqrt(variance);
+    change->resolution = fg_student_critical(&study->single, freedom) * sqrt(variance);
+    change->low =
+        change->growth - margin - possible_bias(study, FG_BEFORE, change->means[FG_AFTER]);
+    change->high =
+        change->growth + margin + possible_bias(study, FG_AFTER, change->means[FG_BEFORE]);
+    if (change->low > 0)
+        change->finding = FG_FINDING_GREW;
+    else
+        change->finding = change->high < 0 ? FG_FINDING_SHRANK : FG_FINDING_NOISE;
+}
+
+static bool is_present(const struct quantity *quantity)
+{
+    return quantity->sides[FG_BEFORE].mean > 0 || quantity->sides[FG_AFTER].mean > 0;
+}
+
+static bool calls_nothing(const struct function *function)
+{
+    return function->self.sides[FG_BEFORE].mean == function->total.sides[FG_BEFORE].mean &&
+           function->self.sides[FG_AFTER].mean == function->total.sides[FG_AFTER].mean;
+}
+
+static void add_change(struct study *study, const struct quantity *quantity,
+                       struct fg_change change)
+{
+    if (!is_present(quantity))
+        return;
+    for (size_t i = 0; i < FG_SIDE_COUNT; i++)
+        change.means[i] = quantity->sides[i].mean;
+    change.growth = change.means[FG_AFTER] - change.means[FG_BEFORE];
+    /* So that rounding neither shows as a change nor tips one over a limit that it equals. */
+    change.growth = round(change.growth * 1e12) / 1e12 + 0.0;
+    if (study->comparison->obstacle.count == 0)
+        bound(study, quantity, &change);
+    FG_ARRAY_PUSH(&study->comparison->changes, change);
+}
+
+static int rank(const struct fg_change *change)
+{
+    if (change->extent == FG_EXTENT_WHOLE)
+        return 0;
+    return change->finding == FG_FINDING_GREW || change->finding == FG_FINDING_SHRANK ? 1 : 2;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct fg_change *a = left;
+    const struct fg_change *b = right;
+    if (rank(a) != rank(b))
+        return rank(a) - rank(b);
+    /* A function's own change is the cause; its callers' totals follow from it. */
+    if (rank(a) == 1 && a->extent != b->extent)
+        return FG_COMPARE(a->extent, b->extent);
+    if (fabs(a->growth) != fabs(b->growth))
+        return FG_COMPARE(fabs(b->growth), fabs(a->growth));
+    return a->extent != b->extent ? FG_COMPARE(a->extent, b->extent)
+                                  : fg_span_compare(a->name, b->name);
+}
+
+static void list_changes(struct study *study)
+{
+    struct fg_comparison *comparison = study->comparison;
+    bool has_whole = !study->diff->options.compares_shares;
+    comparison->test_count = has_whole;
+    for (size_t name = 0; name < study->functions.count; name++) {
+        const struct function *function = &study->functions.items[name];
+        comparison->test_count += is_present(&function->self);
+        comparison->test_count += name > 0 && !calls_nothing(function);
+    }
+    study->family.risk = FAMILY_RISK / (double)comparison->test_count;
+    study->single.risk = RESOLUTION_RISK;
+
+    if (has_whole)
+        add_change(study, &study->whole, (struct fg_change){fg_span_of("all"), FG_EXTENT_WHOLE});
+    for (fg_name name = 0; name < study->functions.count; name++) {
+        const struct function *function = &study->functions.items[name];
+        /* The first name is the root's, whose total is the whole. */
+        struct fg_span text =
+            name > 0 ? fg_profile_text(comparison->names, name) : fg_span_of("[no stack]");
+        add_change(study, &function->self, (struct fg_change){text, FG_EXTENT_SELF});
+        if (name > 0)
+            add_change(
+                study, &function->total,
+                (struct fg_change){text, FG_EXTENT_TOTAL, .repeats_self = calls_nothing(function)});
+    }
+    FG_ARRAY_SORT(&comparison->changes, compare_changes);
+}
+
+void fg_diff_compare(const struct fg_diff *diff, struct fg_comparison *comparison)
+{
+    struct study study = {diff, comparison};
+    fg_describe_obstacle(&comparison->obstacle, diff);
+    comparison->names = fg_profile_create();
+    for (size_t i = 0; i < diff->runs.count; i++)
+        free(fg_diff_map_names(diff->runs.items[i].profile, diff->options, comparison->names));
+    FG_ARRAY_EXTEND(&study.functions, fg_profile_name_count(comparison->names));
+    for (size_t i = 0; i < diff->runs.count; i++)
+        read_run(&study, &diff->runs.items[i]);
+    estimate_drift(&study, FG_BEFORE);
+    estimate_drift(&study, FG_AFTER);
+    comparison->hidden = possible_bias(&study, FG_AFTER, 1);
+    list_changes(&study);
+    FG_ARRAY_FREE(&study.functions);
+}
+
+void fg_comparison_deinit(struct fg_comparison *comparison)
+{
+    FG_ARRAY_FREE(&comparison->changes);
+    fg_buffer_deinit(&comparison->obstacle);
+    fg_profile_destroy(comparison->names);
+}

@@ -1,0 +1,131 @@
+/* The runs as one differential profile. */
+#include <math.h>
+
+#include "runs.h"
+
+/* The facts that are in the weights' unit. */
+static const char *const counter_keys[] = {"of", "lost", "unsampled", "stitched"};
+
+fg_weight fg_nearest_weight(long double amount)
+{
+    long double billionths = roundl(amount * FG_WEIGHT_ONE);
+    return billionths > (long double)FG_WEIGHT_LIMIT ? FG_WEIGHT_LIMIT + 1 : (fg_weight)billionths;
+}
+
+/* Three decimals are plenty, unless the whole profile weighs next to nothing. */
+static fg_weight multiply(fg_weight weight, double factor, double total)
+{
+    if (factor == 1)
+        return weight;
+    long double amount = (long double)weight / FG_WEIGHT_ONE * factor;
+    fg_weight grain = total * factor >= 1 ? FG_WEIGHT_ONE / 1000 : 1;
+    return (fg_nearest_weight(amount) + grain / 2) / grain * grain;
+}
+
+bool fg_diff_copy(const struct fg_profile *from, struct fg_diff_options options, double factor,
+                  struct fg_profile *to, enum fg_side side, struct fg_error *error)
+{
+    FG_AUTO_FREE fg_name *names = fg_diff_map_names(from, options, to);
+    size_t count = fg_profile_node_count(from);
+    FG_AUTO_FREE fg_node *nodes = fg_allocate(count, sizeof(*nodes));
+    double total = fg_weight_to_double(fg_profile_total(from, FG_AFTER));
+    fg_weight read = 0;
+    fg_weight written = 0;
+    for (fg_node node = FG_ROOT; node < count; node++) {
+        if (node != FG_ROOT)
+            nodes[node] = fg_profile_child(to, nodes[fg_profile_parent(from, node)],
+                                           names[fg_profile_name(from, node)]);
+        fg_weight self = fg_profile_self(from, node, FG_AFTER);
+        if (self == 0)
+            continue;
+        /* It is the running sum that is rounded, so that the errors do not add up. */
+        read += self;
+        fg_weight due = multiply(read, factor, total);
+        if (!fg_profile_add_self(to, nodes[node], side, due - written, error))
+            return false;
+        written = due;
+    }
+    return true;
+}
+
+/* The run's facts as its part of the mean run has them. Only `samples` still adds up. */
+static void scale_facts(const struct fg_diff *diff, const struct fg_diff_run *run,
+                        struct fg_facts *facts)
+{
+    fg_facts_copy(facts, fg_profile_facts(run->profile));
+    fg_facts_copy(facts, &diff->measure);
+    fg_facts_remove(facts, "order");
+    double factor = fg_run_factor(diff, run);
+    fg_weight number = fg_profile_total(run->profile, FG_AFTER);
+    fg_facts_set_number(facts, "total", multiply(number, factor, run->total));
+    for (size_t i = 0; i < FG_COUNT(counter_keys); i++)
+        if (fg_facts_get_number(facts, counter_keys[i], &number))
+            fg_facts_set_number(facts, counter_keys[i], multiply(number, factor, run->total));
+    if (fg_facts_get_number(facts, "duration", &number))
+        fg_facts_set_number(facts, "duration", number / diff->counts[run->side]);
+}
+
+static void add_side_facts(const struct fg_diff *diff, enum fg_side side, struct fg_facts *facts)
+{
+    FG_AUTO_FACTS struct fg_facts merged = {0};
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        if (diff->runs.items[i].side != side)
+            continue;
+        FG_AUTO_FACTS struct fg_facts own = {0};
+        scale_facts(diff, &diff->runs.items[i], &own);
+        /* The runs were checked as they came, and now share a rate, so the merge cannot fail. */
+        struct fg_error unused;
+        if (merged.list.count == 0)
+            fg_facts_copy(&merged, &own);
+        else
+            fg_facts_merge(&merged, &own, &unused);
+    }
+    if (diff->counts[side] > 1)
+        fg_facts_set_number(&merged, "runs", fg_weight_of(diff->counts[side]));
+    for (size_t i = 0; i < merged.list.count; i++) {
+        const struct fg_fact *fact = &merged.list.items[i];
+        if (fg_facts_get(&diff->measure, fact->key) ||
+            fg_span_starts_with(fg_span_of(fact->key), FG_BEFORE_PREFIX))
+            continue;
+        FG_AUTO_FREE char *key =
+            fg_format("%s%s", side == FG_BEFORE ? FG_BEFORE_PREFIX : "", fact->key);
+        fg_facts_set(facts, key, fg_span_of(fact->value));
+    }
+}
+
+void fg_diff_facts(const struct fg_diff *diff, struct fg_facts *facts)
+{
+    fg_facts_copy(facts, &diff->measure);
+    add_side_facts(diff, FG_AFTER, facts);
+    add_side_facts(diff, FG_BEFORE, facts);
+    fg_facts_set(facts, "diff", fg_span_of("1"));
+    if (diff->options.compares_shares)
+        fg_facts_set(facts, "normalized", fg_span_of("1"));
+}
+
+static bool fill(struct fg_diff *diff, struct fg_profile *merged, struct fg_error *error)
+{
+    FG_AUTO_FACTS struct fg_facts facts = {0};
+    fg_diff_facts(diff, &facts);
+    fg_profile_make_differential(merged);
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        struct fg_diff_run *run = &diff->runs.items[i];
+        if (!fg_diff_copy(run->profile, diff->options, fg_run_factor(diff, run), merged, run->side,
+                          error)) {
+            fg_error_locate(error, "%s", run->origin);
+            return false;
+        }
+        fg_profile_destroy(run->profile);
+        run->profile = NULL;
+    }
+    return fg_profile_end_part(merged, &facts, "the differential", NULL, error);
+}
+
+struct fg_profile *fg_diff_merge(struct fg_diff *diff, struct fg_error *error)
+{
+    struct fg_profile *merged = fg_profile_create();
+    if (fill(diff, merged, error))
+        return merged;
+    fg_profile_destroy(merged);
+    return NULL;
+}
