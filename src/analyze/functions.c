@@ -24,13 +24,7 @@ struct counter {
     FG_ARRAY(struct level) path;
 };
 
-static bool is_state(uint8_t role)
-{
-    return role == FG_ROLE_BLOCKED || role == FG_ROLE_RUNNABLE;
-}
-
-/* The nodes with each caller before all that it calls, and those together. */
-static fg_node *order_depth_first(const struct fg_profile *profile)
+fg_node *fg_order_depth_first(const struct fg_profile *profile)
 {
     size_t count = fg_profile_node_count(profile);
     FG_AUTO_FREE uint32_t *places = fg_allocate(count, sizeof(*places));
@@ -52,7 +46,7 @@ static fg_node *order_depth_first(const struct fg_profile *profile)
 
 static void add_wait(struct fg_wait *wait, uint8_t state, fg_weight weight)
 {
-    if (is_state(state))
+    if (fg_role_is_state(state))
         *(state == FG_ROLE_BLOCKED ? &wait->blocked : &wait->runnable) += weight;
 }
 
@@ -62,7 +56,7 @@ static void enter(struct counter *counter, fg_node node)
     struct level level =
         counter->path.count > 0 ? FG_ARRAY_LAST(&counter->path) : (struct level){0};
     level.node = node;
-    if (is_state(counter->roles[name])) {
+    if (fg_role_is_state(counter->roles[name])) {
         level.state = counter->roles[name];
     } else {
         level.function = name;
@@ -88,7 +82,7 @@ static void leave(struct counter *counter)
 {
     fg_name name =
         fg_profile_name(counter->profile, counter->path.items[--counter->path.count].node);
-    if (is_state(counter->roles[name]) || --counter->entries[name] > 0)
+    if (fg_role_is_state(counter->roles[name]) || --counter->entries[name] > 0)
         return;
     counter->functions[name].total += counter->sums.all;
     counter->functions[name].total_wait.blocked += counter->sums.wait.blocked;
@@ -100,7 +94,7 @@ struct fg_function_weight *fg_functions_of(const struct fg_profile *profile, enu
     size_t name_count = fg_profile_name_count(profile);
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
     FG_AUTO_FREE uint32_t *entries = fg_allocate(name_count, sizeof(*entries));
-    FG_AUTO_FREE fg_node *order = order_depth_first(profile);
+    FG_AUTO_FREE fg_node *order = fg_order_depth_first(profile);
     struct counter counter = {profile, side, roles, entries,
                               fg_allocate(name_count, sizeof(*counter.functions))};
     enter(&counter, FG_ROOT);

@@ -17,4 +17,7 @@ struct fg_function_weight {
  * add up to the profile's total. The caller frees the array. */
 struct fg_function_weight *fg_functions_of(const struct fg_profile *profile, enum fg_side side);
 
+/* All the nodes, each followed at once by all that it calls. The caller frees the array. */
+fg_node *fg_order_depth_first(const struct fg_profile *profile);
+
 #endif

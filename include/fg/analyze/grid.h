@@ -3,6 +3,7 @@
 #ifndef FG_ANALYZE_GRID_H
 #define FG_ANALYZE_GRID_H
 
+#include "fg/base/log.h"
 #include "fg/base/output.h"
 #include "fg/profile/facts.h"
 
@@ -19,6 +20,7 @@ struct fg_column {
     const char *heading; /* in text: one word, so that awk can count; NULL hides it there */
     const char *key;     /* in JSON and CSV; NULL hides it there */
     bool is_text;        /* aligned to the left; figures are aligned to the right */
+    bool wraps;          /* the last column is prose, which goes on below rather than be cut */
 };
 
 struct fg_grid;
@@ -37,6 +39,9 @@ static inline void fg_grid_cleanup(struct fg_grid **grid)
 
 void fg_grid_add_text(struct fg_grid *grid, struct fg_span text);
 
+/* Only text shows the indentation, and only in the last column. */
+void fg_grid_add_indented(struct fg_grid *grid, size_t indent, struct fg_span text);
+
 /* `shown` is for people, and `exact` for programs: a JSON number, or NULL if it is not known. */
 void fg_grid_add_number(struct fg_grid *grid, const char *shown, const char *exact);
 
@@ -49,6 +54,10 @@ void fg_grid_add_share(struct fg_grid *grid, fg_weight part, fg_weight whole);
 /* A line about the whole table, such as what was measured; nothing if `text` is empty. */
 void fg_grid_add_note(struct fg_grid *grid, struct fg_span text);
 
+size_t fg_grid_row_count(const struct fg_grid *grid);
+
+void fg_grid_log_notes(const struct fg_grid *grid, const struct fg_log *log);
+
 struct fg_grid_style {
     enum fg_grid_format format;
     size_t width; /* of the terminal, to which the last column is cut; 0 is no limit */
@@ -59,5 +68,9 @@ struct fg_grid_style {
  * rows, so the caller logs its notes. */
 void fg_grid_write(const struct fg_grid *grid, const struct fg_facts *facts,
                    struct fg_grid_style style, struct fg_output *output);
+
+/* Adds the first `height` lines of the text format. */
+void fg_grid_add_page(struct fg_buffer *page, const struct fg_grid *grid, size_t width,
+                      size_t height);
 
 #endif

@@ -3,7 +3,12 @@
 #ifndef FG_ANALYZE_WAITS_H
 #define FG_ANALYZE_WAITS_H
 
-#include "fg/profile/profile.h"
+#include "fg/analyze/frame_name.h"
+
+static inline bool fg_role_is_state(uint8_t role)
+{
+    return role == FG_ROLE_BLOCKED || role == FG_ROLE_RUNNABLE;
+}
 
 struct fg_wait {
     fg_weight blocked;

@@ -9,6 +9,7 @@ struct fg_cell {
     struct fg_span shown; /* any bytes */
     const char *exact;    /* of a number that is known */
     bool is_number;
+    uint32_t indent;
 };
 
 struct fg_grid {

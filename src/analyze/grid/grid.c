@@ -32,6 +32,11 @@ void fg_grid_add_text(struct fg_grid *grid, struct fg_span text)
     FG_ARRAY_PUSH(&grid->cells, (struct fg_cell){keep(grid, text)});
 }
 
+void fg_grid_add_indented(struct fg_grid *grid, size_t indent, struct fg_span text)
+{
+    FG_ARRAY_PUSH(&grid->cells, (struct fg_cell){keep(grid, text), .indent = (uint32_t)indent});
+}
+
 void fg_grid_add_number(struct fg_grid *grid, const char *shown, const char *exact)
 {
     FG_ARRAY_PUSH(&grid->cells,
@@ -61,6 +66,17 @@ void fg_grid_add_note(struct fg_grid *grid, struct fg_span text)
 {
     if (text.length > 0)
         FG_ARRAY_PUSH(&grid->notes, keep(grid, text));
+}
+
+size_t fg_grid_row_count(const struct fg_grid *grid)
+{
+    return grid->cells.count / grid->column_count;
+}
+
+void fg_grid_log_notes(const struct fg_grid *grid, const struct fg_log *log)
+{
+    for (size_t i = 0; i < grid->notes.count; i++)
+        fg_log(log, "%.*s", FG_SPAN_ARGUMENTS(grid->notes.items[i]));
 }
 
 void fg_grid_write(const struct fg_grid *grid, const struct fg_facts *facts,

@@ -42,14 +42,31 @@ static void measure(struct sheet *sheet)
     }
 }
 
-/* Leading spaces are a tree's indentation, and stay. */
-static void add_last_text(struct fg_buffer *line, struct fg_span text, size_t room)
+static size_t room_after(const struct sheet *sheet, size_t used)
 {
-    for (; fg_span_starts_with(text, " "); text = fg_span_drop(text, 1)) {
-        fg_buffer_add_byte(line, ' ');
-        room -= room > 0;
+    return sheet->width == 0 ? SIZE_MAX : sheet->width - FG_MIN(used, sheet->width);
+}
+
+static void add_prose(const struct sheet *sheet, struct fg_buffer *line, struct fg_span text,
+                      size_t used)
+{
+    while (text.length > 0) {
+        fg_buffer_add(line, fg_fit_line(&text, FG_MAX(room_after(sheet, used), NARROWEST_NAME)));
+        if (text.length > 0)
+            fg_buffer_printf(line, "\n%*s", (int)used, "");
     }
-    fg_fit_label(line, text, FG_MAX(room, NARROWEST_NAME));
+}
+
+/* Indentation gives way before the name becomes too short to read. Leading spaces stay. */
+static void add_name(const struct sheet *sheet, struct fg_buffer *line, struct fg_span text,
+                     size_t used, size_t indent)
+{
+    for (; fg_span_starts_with(text, " "); text = fg_span_drop(text, 1))
+        indent++;
+    size_t room = FG_MAX(room_after(sheet, used), NARROWEST_NAME);
+    indent = FG_MIN(indent, room - NARROWEST_NAME);
+    fg_buffer_printf(line, "%*s", (int)indent, "");
+    fg_fit_label(line, text, room - indent);
 }
 
 /* `cells` is NULL for the headings. */
@@ -68,8 +85,10 @@ static void add_row(struct sheet *sheet, const struct fg_cell *cells, struct fg_
         fg_buffer_printf(line, "%s%*s", used == 0 ? lead : GAP, kind->is_text ? 0 : padding, "");
         used += used == 0 ? 0 : strlen(GAP);
         if (kind->is_text && column == sheet->last) {
-            add_last_text(line, text,
-                          sheet->width == 0 ? SIZE_MAX : sheet->width - FG_MIN(used, sheet->width));
+            if (kind->wraps)
+                add_prose(sheet, line, text, used);
+            else
+                add_name(sheet, line, text, used, cells ? cells[column].indent : 0);
             break;
         }
         fg_buffer_printf(line, "%.*s%*s", FG_SPAN_ARGUMENTS(text), kind->is_text ? padding : 0, "");
@@ -78,12 +97,13 @@ static void add_row(struct sheet *sheet, const struct fg_cell *cells, struct fg_
     fg_buffer_add_byte(line, '\n');
 }
 
-void fg_grid_write_text(const struct fg_grid *grid, size_t width, struct fg_output *output)
+/* With an `output`, `text` is its buffer. Stops after `row_limit` rows. */
+static void add_lines(struct fg_buffer *text, const struct fg_grid *grid, size_t width,
+                      size_t row_limit, struct fg_output *output)
 {
     FG_AUTO_FREE size_t *widths = fg_allocate(grid->column_count, sizeof(*widths));
     struct sheet sheet = {grid, widths, .width = width};
-    struct fg_buffer *text = fg_output_buffer(output);
-    size_t note_width = width == 0 ? SIZE_MAX : FG_MAX(width, NARROWEST_NAME) - strlen(NOTE_MARK);
+    size_t note_width = FG_MAX(room_after(&sheet, strlen(NOTE_MARK)), NARROWEST_NAME);
     for (size_t i = 0; i < grid->notes.count; i++) {
         for (struct fg_span rest = printable(&sheet, grid->notes.items[i]); rest.length > 0;) {
             struct fg_span line = fg_fit_line(&rest, note_width);
@@ -92,7 +112,25 @@ void fg_grid_write_text(const struct fg_grid *grid, size_t width, struct fg_outp
     }
     measure(&sheet);
     add_row(&sheet, NULL, text);
-    for (size_t i = 0; i < grid->cells.count && fg_output_advance(output); i += grid->column_count)
-        add_row(&sheet, &grid->cells.items[i], text);
+    size_t rows = FG_MIN(fg_grid_row_count(grid), row_limit);
+    for (size_t row = 0; row < rows && (!output || fg_output_advance(output)); row++)
+        add_row(&sheet, &grid->cells.items[row * grid->column_count], text);
     fg_buffer_deinit(&sheet.printable);
+}
+
+void fg_grid_write_text(const struct fg_grid *grid, size_t width, struct fg_output *output)
+{
+    add_lines(fg_output_buffer(output), grid, width, SIZE_MAX, output);
+}
+
+void fg_grid_add_page(struct fg_buffer *page, const struct fg_grid *grid, size_t width,
+                      size_t height)
+{
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    add_lines(&text, grid, width, height, NULL);
+    struct fg_span rest = fg_buffer_span(&text);
+    for (; height > 0 && rest.length > 0; height--) {
+        fg_buffer_add(page, fg_span_split(&rest, '\n'));
+        fg_buffer_add_byte(page, '\n');
+    }
 }

@@ -1,0 +1,37 @@
+/* The terminal on standard output, showing one grid after another in the same place. */
+#ifndef FG_ANALYZE_SCREEN_H
+#define FG_ANALYZE_SCREEN_H
+
+#include "fg/analyze/grid.h"
+
+struct fg_screen_size {
+    size_t width;
+    size_t height;
+};
+
+/* Zeroes if standard output is no terminal. */
+struct fg_screen_size fg_screen_size(void);
+
+/* Whether standard output is a terminal that can move its cursor. */
+bool fg_screen_is_available(void);
+
+struct fg_screen;
+
+/* From the first grid on, the screen follows the terminal's size, and gives the terminal back
+ * before any signal that can be caught stops or ends the program. Call it with one thread running.
+ */
+struct fg_screen *fg_screen_open(struct fg_error *error);
+
+/* Takes over `grid`. */
+void fg_screen_show(struct fg_screen *screen, struct fg_grid *grid);
+
+/* Gives the terminal back, and leaves the last grid on it as ordinary text. */
+void fg_screen_close(struct fg_screen *screen);
+
+static inline void fg_screen_cleanup(struct fg_screen **screen)
+{
+    fg_screen_close(*screen);
+}
+#define FG_AUTO_SCREEN FG_CLEANUP(fg_screen_cleanup)
+
+#endif

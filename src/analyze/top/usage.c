@@ -1,0 +1,182 @@
+/* Findings from the facts: how busy the program was, and how far its shares can be trusted. */
+#include <math.h>
+
+#include "fg/analyze/describe.h"
+#include "findings.h"
+
+/* In CPUs kept busy, on average. */
+#define MOSTLY_IDLE 0.5
+#define ABOUT_ONE 0.85
+#define MORE_THAN_ONE 1.15
+/* As shares. */
+#define SATURATED 0.85
+#define STARVED 0.2
+
+/* With this many samples the 95% interval of any share is within five points, and one point. */
+#define FAIR_SAMPLES 384
+#define AMPLE_SAMPLES 9604
+#define NORMAL_95 1.96
+
+static const struct {
+    const char *unit;
+    double seconds;
+} time_units[] = {{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}};
+
+/* 0 if it is not known. */
+static double fact(const struct fg_findings *findings, const char *key)
+{
+    fg_weight number;
+    return fg_facts_get_number(fg_profile_facts(findings->subject->profile), key, &number)
+               ? fg_weight_to_double(number)
+               : 0;
+}
+
+static bool has_unit(const struct fg_findings *findings, const char *unit)
+{
+    return findings->subject->unit && strcmp(findings->subject->unit, unit) == 0;
+}
+
+static bool is_kind(const struct fg_findings *findings, const char *kind)
+{
+    const char *own = fg_time_kind(findings->subject->profile);
+    return own && strcmp(own, kind) == 0;
+}
+
+/* 0 if it is not known. */
+static double seconds_of(const struct fg_findings *findings, double weight)
+{
+    for (size_t i = 0; i < FG_COUNT(time_units); i++)
+        if (has_unit(findings, time_units[i].unit))
+            return weight * time_units[i].seconds;
+    double rate = fact(findings, "rate");
+    return has_unit(findings, "samples") && rate > 0 ? weight / rate : 0;
+}
+
+static const char *advice_on(double busy, double cpus)
+{
+    if (cpus > 0 && busy >= SATURATED * cpus)
+        return "The CPUs were full, so less work is what would make it faster.";
+    if (busy < MOSTLY_IDLE)
+        return "Most of the time was spent off the CPU, which this profile does not show: "
+               "look there with fg-record --wall.";
+    if (busy < ABOUT_ONE)
+        return "Some of the time was spent off the CPU; fg-record --wall shows where.";
+    if (busy < MORE_THAN_ONE)
+        return "That is one thread's worth: if one thread did it all, it is bound by the CPU.";
+    return "If more threads had work than that, fg-record --wall shows what held them up.";
+}
+
+/* Returns the number of CPUs kept busy. */
+static double say_load(struct fg_findings *findings, double seconds, double duration)
+{
+    double cpus = fact(findings, "cpus");
+    fg_add_rough_time(&findings->text, seconds);
+    fg_say(findings, " of CPU time in ");
+    fg_add_rough_time(&findings->text, duration);
+    fg_say(findings, ": %.2f CPUs busy on average", seconds / duration);
+    if (cpus > 0)
+        fg_say(findings, ", of %.0f available", cpus);
+    fg_say(findings, ".");
+    return seconds / duration;
+}
+
+static void find_cpu_usage(struct fg_findings *findings)
+{
+    const struct fg_subject *subject = findings->subject;
+    double duration = fact(findings, "duration");
+    /* A filter scales what went unseen along with the total. */
+    double unseen = (fact(findings, "lost") + fact(findings, "unsampled")) *
+                    ((double)subject->original / (double)subject->total);
+    double seconds = seconds_of(findings, fg_weight_to_double(subject->original) + unseen);
+    if (!is_kind(findings, "CPU") || seconds == 0 || duration == 0) {
+        fg_say(findings, "The profile does not give both CPU time and a duration, so it cannot "
+                         "show how busy the program was.");
+    } else {
+        if (subject->original > subject->total)
+            fg_say(findings, "Before filtering, ");
+        double busy = say_load(findings, seconds, duration);
+        fg_say(findings, " %s", advice_on(busy, fact(findings, "cpus")));
+    }
+    fg_conclude(findings, "cpu", fg_span_of(""), subject->total);
+}
+
+static void find_states(struct fg_findings *findings)
+{
+    struct fg_wait wait = findings->wait;
+    fg_say(findings, "Over all threads, ");
+    if (!is_kind(findings, "off-CPU")) {
+        fg_say_weight(findings, findings->running);
+        fg_say(findings, " was running, ");
+    }
+    fg_say_weight(findings, wait.blocked);
+    fg_say(findings, " was blocked and ");
+    fg_say_weight(findings, wait.runnable);
+    fg_say(findings, " was waiting for a CPU.");
+    double seconds = seconds_of(findings, fg_weight_to_double(findings->running));
+    if (seconds > 0 && fact(findings, "duration") > 0) {
+        fg_say(findings, " That is ");
+        say_load(findings, seconds, fact(findings, "duration"));
+    }
+    fg_weight wanted = findings->running > 0 ? findings->running : wait.blocked;
+    if ((double)wait.runnable > STARVED * (double)(wanted + wait.runnable))
+        fg_say(findings, " Threads often had work but no CPU: look for other load or a quota.");
+    if (wait.blocked > findings->subject->total / 2)
+        fg_say(findings, " Idle threads count as blocked too; fg-filter --ignore drops them.");
+    fg_conclude(findings, "states", fg_span_of(""), findings->subject->total);
+}
+
+void fg_find_usage(struct fg_findings *findings)
+{
+    if (findings->running < findings->subject->total)
+        find_states(findings);
+    else
+        find_cpu_usage(findings);
+}
+
+static void say_margin(struct fg_findings *findings, double samples)
+{
+    fg_say(findings, "at 95%% confidence a share of 50%% is good to %.2g points either way, and "
+                     "one of 5%% to %.2g. ",
+           FG_MIN(NORMAL_95 * 50 / sqrt(samples), 50),
+           FG_MIN(NORMAL_95 * sqrt(5 * 95 / samples), 95));
+    if (samples < FAIR_SAMPLES)
+        fg_say(findings, "That is too few: record for longer or at a higher rate, for %d or more.",
+               FAIR_SAMPLES);
+    else if (samples < AMPLE_SAMPLES)
+        fg_say(findings, "That is enough for the wide frames; one point takes %d.", AMPLE_SAMPLES);
+    else
+        fg_say(findings, "That is enough.");
+}
+
+/* A wall-clock profile's count of samples has the waits in it, which are not drawn by chance. */
+static void say_wall_precision(struct fg_findings *findings)
+{
+    fg_say(findings, "Waits are weighed by their length, so the count of samples gives them no "
+                     "margin of error.");
+    double samples =
+        seconds_of(findings, fg_weight_to_double(findings->running)) * fact(findings, "rate");
+    if (samples < 1)
+        return;
+    fg_say(findings, " The running time rests on about %.0f samples: within it, ", samples);
+    say_margin(findings, samples);
+}
+
+void fg_find_precision(struct fg_findings *findings)
+{
+    const struct fg_subject *subject = findings->subject;
+    double total = fg_weight_to_double(subject->total);
+    double samples = fact(findings, "samples");
+    if (samples == 0 && has_unit(findings, "samples"))
+        samples = total;
+    if (findings->running < subject->total && !has_unit(findings, "samples")) {
+        say_wall_precision(findings);
+    } else if (samples >= 1) {
+        samples *= fg_weight_to_double(subject->whole) / total;
+        fg_say(findings, "Shares rest on %.0f sample%s: ", samples, samples < 1.5 ? "" : "s");
+        say_margin(findings, samples);
+    } else {
+        fg_say(findings, "The profile does not say how many samples it has, so the margin of error "
+                         "is not known.");
+    }
+    fg_conclude(findings, "samples", fg_span_of(""), subject->total);
+}
