@@ -3,7 +3,18 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "fg/base/number.h"
+
+/* A part of a replacement. */
+struct piece {
+    bool is_group;
+    uint32_t group;
+    char byte;
+};
+
 struct fg_pattern {
+    bool is_literal;
+    FG_ARRAY(struct piece) replacement;
     char *text;
     pcre2_code *code;
     pcre2_match_data *match;
@@ -40,6 +51,7 @@ struct fg_pattern *fg_pattern_create(struct fg_span text, struct fg_pattern_opti
 
     struct fg_pattern *pattern = FG_NEW(struct fg_pattern);
     pattern->text = fg_format("%.*s", FG_SPAN_ARGUMENTS(text));
+    pattern->is_literal = options.is_literal;
     pattern->code = compiled;
     pattern->match = pcre2_match_data_create_from_pattern(compiled, NULL);
     if (!pattern->match)
@@ -53,6 +65,7 @@ void fg_pattern_destroy(struct fg_pattern *pattern)
         return;
     pcre2_match_data_free(pattern->match);
     pcre2_code_free(pattern->code);
+    FG_ARRAY_FREE(&pattern->replacement);
     free(pattern->text);
     free(pattern);
 }
@@ -62,19 +75,121 @@ const char *fg_pattern_text(const struct fg_pattern *pattern)
     return pattern->text;
 }
 
-bool fg_pattern_match(struct fg_pattern *pattern, struct fg_span name, bool *is_match,
-                      struct fg_error *error)
+static bool match_from(struct fg_pattern *pattern, struct fg_span name, size_t start,
+                       uint32_t flags, bool *is_match, struct fg_error *error)
 {
     PCRE2_SPTR subject = (PCRE2_SPTR)name.bytes;
-    int result = pcre2_match(pattern->code, subject, name.length, 0, 0, pattern->match, NULL);
+    int result = pcre2_match(pattern->code, subject, name.length, start, flags, pattern->match, NULL);
     if (result == PCRE2_ERROR_JIT_STACKLIMIT)
         result =
-            pcre2_match(pattern->code, subject, name.length, 0, PCRE2_NO_JIT, pattern->match, NULL);
+            pcre2_match(pattern->code, subject, name.length, start, flags | PCRE2_NO_JIT, pattern->match, NULL);
     *is_match = result >= 0;
     if (result >= 0 || result == PCRE2_ERROR_NOMATCH)
         return true;
     return fg_fail(error, "pattern '%s' cannot be matched against '%.*s': %s; simplify it",
                    pattern->text, FG_SPAN_ARGUMENTS(name), (const char *)cause_of(result).text);
+}
+
+bool fg_pattern_match(struct fg_pattern *pattern, struct fg_span name, bool *is_match,
+                      struct fg_error *error)
+{
+    return match_from(pattern, name, 0, 0, is_match, error);
+}
+
+/* If `rest` starts with a reference to a group, removes it and returns its number or name. */
+static struct fg_span take_reference(struct fg_span *rest)
+{
+    struct fg_span text = *rest;
+    const char *closing = memchr(text.bytes, '}', text.length);
+    if (fg_span_starts_with(text, "${") && closing && closing > text.bytes + 2) {
+        *rest = fg_span_between(closing + 1, text.bytes + text.length);
+        return fg_span_between(text.bytes + 2, closing);
+    }
+    size_t end = 1;
+    while (strchr("$\\", text.bytes[0]) && end < text.length && fg_is_digit(text.bytes[end]))
+        end++;
+    if (end > 1)
+        *rest = fg_span_drop(text, end);
+    return fg_span_between(text.bytes + 1, text.bytes + end);
+}
+
+static bool add_group(struct fg_pattern *pattern, struct fg_span reference, struct fg_error *error)
+{
+    uint64_t group = 0;
+    if (!fg_parse_decimal(reference, &group)) {
+        FG_AUTO_FREE char *name = fg_format("%.*s", FG_SPAN_ARGUMENTS(reference));
+        int number = pcre2_substring_number_from_name(pattern->code, (PCRE2_SPTR)name);
+        group = number < 0 ? UINT64_MAX : (uint64_t)number;
+    }
+    if (group >= pcre2_get_ovector_count(pattern->match))
+        return fg_fail(error, "pattern '%s' has no group '%.*s'; write $$ for a dollar sign",
+                       pattern->text, FG_SPAN_ARGUMENTS(reference));
+    FG_ARRAY_PUSH(&pattern->replacement, (struct piece){true, (uint32_t)group});
+    return true;
+}
+
+static bool starts_with_escape(const struct fg_pattern *pattern, struct fg_span text)
+{
+    if (fg_span_starts_with(text, "\\="))
+        return true;
+    return !pattern->is_literal &&
+           (fg_span_starts_with(text, "$$") || fg_span_starts_with(text, "\\\\"));
+}
+
+bool fg_pattern_set_replacement(struct fg_pattern *pattern, struct fg_span text,
+                                struct fg_error *error)
+{
+    pattern->replacement.count = 0;
+    while (text.length > 0) {
+        struct fg_span reference = pattern->is_literal ? fg_span_of("") : take_reference(&text);
+        if (reference.length > 0) {
+            if (!add_group(pattern, reference, error))
+                return false;
+            continue;
+        }
+        text = fg_span_drop(text, starts_with_escape(pattern, text));
+        FG_ARRAY_PUSH(&pattern->replacement, (struct piece){.byte = text.bytes[0]});
+        text = fg_span_drop(text, 1);
+    }
+    return true;
+}
+
+/* A group that took no part in the match has both bounds alike, and adds nothing. */
+static void add_replacement(struct fg_buffer *result, const struct fg_pattern *pattern,
+                            struct fg_span name)
+{
+    const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(pattern->match);
+    for (size_t i = 0; i < pattern->replacement.count; i++) {
+        struct piece piece = pattern->replacement.items[i];
+        const PCRE2_SIZE *group = &bounds[2 * (size_t)piece.group];
+        if (!piece.is_group)
+            fg_buffer_add_byte(result, piece.byte);
+        else if (group[0] < group[1])
+            fg_buffer_add(result, fg_span_between(name.bytes + group[0], name.bytes + group[1]));
+    }
+}
+
+bool fg_pattern_replace(struct fg_pattern *pattern, struct fg_span name, struct fg_buffer *result,
+                        bool *is_match, struct fg_error *error)
+{
+    const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(pattern->match);
+    size_t done = 0;
+    *is_match = false;
+    for (uint32_t flags = 0;; flags = PCRE2_NOTEMPTY_ATSTART) {
+        bool is_found = false;
+        if (!match_from(pattern, name, done, flags, &is_found, error))
+            return false;
+        /* \K within an assertion can put a match's start anywhere. */
+        if (!is_found || bounds[0] < done || bounds[0] > bounds[1] ||
+            (*is_match && bounds[1] == done))
+            break;
+        *is_match = true;
+        fg_buffer_add(result, fg_span_between(name.bytes + done, name.bytes + bounds[0]));
+        add_replacement(result, pattern, name);
+        done = bounds[1];
+    }
+    fg_buffer_add(result, fg_span_drop(name, done));
+    return true;
 }
 
 bool *fg_pattern_match_names(struct fg_pattern *pattern, const struct fg_profile *profile,

@@ -29,6 +29,17 @@ const char *fg_pattern_text(const struct fg_pattern *pattern);
 bool fg_pattern_match(struct fg_pattern *pattern, struct fg_span name, bool *is_match,
                       struct fg_error *error);
 
+/* Sets what fg_pattern_replace puts for a match. In `text`, $1, ${1}, ${name} and \1 are groups, $0
+ * is the whole match, and $$, \\ and \= are the second character; for a literal pattern only \= is
+ * special. Fails on a group that the pattern lacks. */
+bool fg_pattern_set_replacement(struct fg_pattern *pattern, struct fg_span text,
+                                struct fg_error *error);
+
+/* Adds `name` to `result` with every match replaced. An empty match just after another match does
+ * not count, so ".*" is replaced once. Fails as fg_pattern_match does. */
+bool fg_pattern_replace(struct fg_pattern *pattern, struct fg_span name, struct fg_buffer *result,
+                        bool *is_match, struct fg_error *error);
+
 /* Whether each of the profile's names matches, by fg_name; the root's never does. NULL on failure.
  * The caller frees the array. */
 bool *fg_pattern_match_names(struct fg_pattern *pattern, const struct fg_profile *profile,

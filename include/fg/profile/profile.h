@@ -55,6 +55,10 @@ fg_weight fg_profile_total(const struct fg_profile *profile, enum fg_side side);
 bool fg_profile_end_part(struct fg_profile *profile, const struct fg_facts *facts,
                          const char *origin, const struct fg_log *log, struct fg_error *error);
 
+/* For a profile made like another and given only some of its stacks: fg_facts_set_total, for each
+ * side. */
+void fg_profile_restate_totals(struct fg_profile *profile);
+
 const struct fg_facts *fg_profile_facts(const struct fg_profile *profile);
 
 /* From now on a frame merges only with the same frame of the stack added just before, whatever the

@@ -1,0 +1,56 @@
+/* Steps that cut a profile down, as fg-filter(1) describes them. */
+#ifndef FG_ANALYZE_FILTER_H
+#define FG_ANALYZE_FILTER_H
+
+#include "fg/analyze/pattern.h"
+
+enum fg_step_kind {
+    FG_STEP_FOCUS,
+    FG_STEP_IGNORE,
+    FG_STEP_SHOW,
+    FG_STEP_HIDE,
+    FG_STEP_SHOW_FROM,
+    FG_STEP_PRUNE_FROM,
+    FG_STEP_COLLAPSE,
+    FG_STEP_RENAME,
+    FG_STEP_PACKAGES,
+    FG_STEP_NO_RECURSION,
+    FG_STEP_DEPTH,
+    FG_STEP_MIN,
+    FG_STEP_DROP_MARKS,
+    FG_STEP_REVERSE,
+    FG_STEP_KIND_COUNT,
+};
+
+struct fg_step {
+    enum fg_step_kind kind;
+    const char *option;         /* its name, for messages */
+    const char *text;           /* the pattern, or "RE=TEXT"; NULL for a step that takes none */
+    uint64_t depth;             /* of stacks, or of packages, where 0 is no limit */
+    fg_weight percentage;       /* at most 100 */
+    struct fg_pattern *pattern; /* made by fg_filter_prepare */
+};
+
+/* Zeroed has no steps. */
+struct fg_filter {
+    FG_ARRAY(struct fg_step) steps;
+    struct fg_pattern_options pattern_options;
+};
+
+void fg_filter_deinit(struct fg_filter *filter);
+
+/* Compiles the patterns, once all steps are added. The error names the option at fault. */
+bool fg_filter_prepare(struct fg_filter *filter, struct fg_error *error);
+
+/* Replaces `*profile` by the result of the steps, whose facts are true of it and which may have no
+ * stacks. Logs what was dropped, and patterns that matched nothing. Even after a failure, the
+ * caller destroys `*profile`. */
+bool fg_filter_apply(const struct fg_filter *filter, struct fg_profile **profile,
+                     const struct fg_log *log, struct fg_error *error);
+
+static inline bool fg_profile_is_empty(const struct fg_profile *profile)
+{
+    return fg_profile_total(profile, FG_AFTER) == 0 && fg_profile_total(profile, FG_BEFORE) == 0;
+}
+
+#endif

@@ -1,0 +1,124 @@
+/* fg-filter: keeps, drops and merges the stacks and frames of folded text. */
+#include "fg/analyze/filter.h"
+#include "fg/base/program.h"
+#include "fg/profile/folded.h"
+
+const struct fg_program fg_program = {"fg-filter", FG_EXIT_TROUBLE};
+
+struct options {
+    struct fg_io_options io;
+    struct fg_folded_options folded;
+    struct fg_filter filter;
+    bool is_plain;
+};
+
+static struct fg_step *new_step(const struct fg_option *option, struct fg_filter *filter)
+{
+    FG_ARRAY_PUSH(&filter->steps,
+                  (struct fg_step){(enum fg_step_kind)option->constant, option->name});
+    return &FG_ARRAY_LAST(&filter->steps);
+}
+
+static bool add_step(const struct fg_option *option, const char *value, void *field,
+                     struct fg_error *error)
+{
+    return fg_set_text(option, value, (void *)&new_step(option, field)->text, error);
+}
+
+static bool add_depth_step(const struct fg_option *option, const char *value, void *field,
+                           struct fg_error *error)
+{
+    struct fg_step *step = new_step(option, field);
+    return !value || fg_set_number(option, value, &step->depth, error);
+}
+
+static bool add_percentage_step(const struct fg_option *option, const char *value, void *field,
+                                struct fg_error *error)
+{
+    struct fg_span text = fg_span_of(value);
+    FG_AUTO_FREE char *number =
+        fg_format("%.*s", (int)text.length - fg_span_ends_with(text, "%"), value);
+    return fg_set_weight(option, number, &new_step(option, field)->percentage, error);
+}
+
+#define FIELD(name) .offset = offsetof(struct options, name)
+#define STEP(kind) FIELD(filter), .constant = FG_STEP_##kind
+
+static const struct fg_option option_table[] = {
+    {.help = "Steps that choose stacks"},
+    {"focus", 0, "RE", "keep the stacks that hold a matching frame", add_step, STEP(FOCUS)},
+    {"ignore", 0, "RE", "drop them", add_step, STEP(IGNORE)},
+
+    {.help = "Steps that choose frames"},
+    {"show", 0, "RE", "keep only the frames that match", add_step, STEP(SHOW)},
+    {"hide", 0, "RE", "drop them", add_step, STEP(HIDE)},
+    {"show-from", 0, "RE", "start each stack at its outermost match", add_step, STEP(SHOW_FROM)},
+    {"prune-from", 0, "RE", "cut off what the innermost match calls", add_step, STEP(PRUNE_FROM)},
+    {"depth", 0, "N", "keep the first N frames of each stack", add_depth_step, STEP(DEPTH),
+     .minimum = 1},
+    {"min", 0, "PERCENT", "give the weight of narrower frames to their callers",
+     add_percentage_step, STEP(MIN), .maximum = 100},
+    {"drop-marks", 0, NULL, "drop [truncated], [blocked] and the like, which other steps keep",
+     add_step, STEP(DROP_MARKS)},
+
+    {.help = "Steps that merge"},
+    {"collapse", 0, "RE", "turn a run of matching frames into its first", add_step, STEP(COLLAPSE)},
+    {"rename", 0, "RE=TEXT", "replace each match in a name; $1 is a group", add_step, STEP(RENAME)},
+    {"packages", 0, "[DEPTH]", "turn functions into their packages, cut to DEPTH parts",
+     add_depth_step, STEP(PACKAGES), .minimum = 1},
+    {"no-recursion", 0, NULL, "turn a function that calls itself into one frame", add_step,
+     STEP(NO_RECURSION)},
+    {"reverse", 0, NULL, "put the leaves first", add_step, STEP(REVERSE)},
+
+    {.help = "All patterns, wherever they stand"},
+    {"ignore-case", 'i', NULL, "match either case", fg_set_true,
+     FIELD(filter.pattern_options.ignores_case)},
+    {"fixed-strings", 'F', NULL, "are plain text, and not PCRE2", fg_set_true,
+     FIELD(filter.pattern_options.is_literal)},
+
+    {.help = "Input and output"},
+    {"no-diff", 0, NULL, "of two numbers that end a line, the first belongs to the name",
+     fg_set_true, FIELD(folded.never_differential)},
+    {"plain", 0, NULL, "leave out the facts line", fg_set_true, FIELD(is_plain)},
+    FG_IO_OPTIONS(struct options),
+};
+
+static const struct fg_command command = {
+    .usage = "[STEP | OPTION]... [FILE]...",
+    .summary = "Filters folded stacks and merges them again. Steps apply in the order given.",
+    .examples = "fg-filter --show '^com[./]acme' app.folded | fg-top\n"
+                "fg-filter --show-from handle_request --no-recursion app.folded | fg-svg > a.svg\n"
+                "fg-filter --rename '^(pool-\\d+)-thread-\\d+=$1' --min 0.1 app.folded",
+    .options = option_table,
+    .option_count = FG_COUNT(option_table),
+};
+
+static int filter(struct options *options, struct fg_error *error)
+{
+    if (!fg_filter_prepare(&options->filter, error))
+        return FG_EXIT_TROUBLE;
+    FG_AUTO_OUTPUT struct fg_output *output =
+        fg_output_open(options->io.output, FG_OUTPUT_ATOMIC, error);
+    if (!output)
+        return FG_EXIT_TROUBLE;
+    FG_AUTO_PROFILE struct fg_profile *profile =
+        fg_folded_load(&options->io, &options->folded, error);
+    if (!profile || !fg_filter_apply(&options->filter, &profile, &options->io.log, error))
+        return FG_EXIT_TROUBLE;
+    if (fg_profile_is_empty(profile)) {
+        fg_log(&options->io.log, "no stacks are left, so nothing was written");
+        return FG_EXIT_NEGATIVE;
+    }
+    fg_folded_write(profile, options->is_plain, output);
+    return fg_output_finish(output, error) ? FG_EXIT_DONE : FG_EXIT_TROUBLE;
+}
+
+int main(int argc, char **argv)
+{
+    struct options options = {0};
+    fg_options_parse_io(&command, argc, argv, &options, &options.io);
+    struct fg_error error = {0};
+    int status = filter(&options, &error);
+    fg_filter_deinit(&options.filter);
+    return status == FG_EXIT_TROUBLE ? fg_report(&error) : fg_finish(status);
+}
