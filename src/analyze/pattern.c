@@ -79,10 +79,11 @@ static bool match_from(struct fg_pattern *pattern, struct fg_span name, size_t s
                        uint32_t flags, bool *is_match, struct fg_error *error)
 {
     PCRE2_SPTR subject = (PCRE2_SPTR)name.bytes;
-    int result = pcre2_match(pattern->code, subject, name.length, start, flags, pattern->match, NULL);
+    int result =
+        pcre2_match(pattern->code, subject, name.length, start, flags, pattern->match, NULL);
     if (result == PCRE2_ERROR_JIT_STACKLIMIT)
-        result =
-            pcre2_match(pattern->code, subject, name.length, start, flags | PCRE2_NO_JIT, pattern->match, NULL);
+        result = pcre2_match(pattern->code, subject, name.length, start, flags | PCRE2_NO_JIT,
+                             pattern->match, NULL);
     *is_match = result >= 0;
     if (result >= 0 || result == PCRE2_ERROR_NOMATCH)
         return true;

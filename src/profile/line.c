@@ -103,13 +103,15 @@ static int compare_facts(const void *left, const void *right)
     return first != second ? FG_COMPARE(first, second) : strcmp(a->key, b->key);
 }
 
-void fg_line_add_facts(struct fg_buffer *buffer, const struct fg_facts *facts, bool is_differential)
+bool fg_line_has_news(const struct fg_facts *facts)
 {
     size_t totals = (fg_facts_get(facts, "total") != NULL) +
                     (fg_facts_get(facts, FG_BEFORE_PREFIX "total") != NULL);
-    if (facts->list.count == totals)
-        return;
+    return facts->list.count > totals;
+}
 
+void fg_line_add_facts(struct fg_buffer *buffer, const struct fg_facts *facts, bool is_differential)
+{
     FG_AUTO_FACTS struct fg_facts sorted = {0};
     fg_facts_copy(&sorted, facts);
     if (is_differential)

@@ -26,7 +26,10 @@ bool fg_line_is_facts(struct fg_span line);
 bool fg_line_parse_facts(struct fg_span line, struct fg_facts *facts, size_t *zeros,
                          struct fg_error *error);
 
-/* Adds the facts line and its line end, or nothing if no more than totals are known. */
+/* Whether the facts say more than the totals, which the stacks give anyway. */
+bool fg_line_has_news(const struct fg_facts *facts);
+
+/* With its line end. */
 void fg_line_add_facts(struct fg_buffer *buffer, const struct fg_facts *facts,
                        bool is_differential);
 

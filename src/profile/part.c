@@ -92,9 +92,6 @@ bool fg_profile_end_part(struct fg_profile *profile, const struct fg_facts *fact
 void fg_profile_restate_totals(struct fg_profile *profile)
 {
     fg_facts_set_total(&profile->facts, "", profile->tree.totals[FG_AFTER]);
-    if (!profile->is_differential)
-        return;
-    fg_facts_set_total(&profile->facts, FG_BEFORE_PREFIX, profile->tree.totals[FG_BEFORE]);
-    /* Without this, a reader would not believe the totals. */
-    fg_facts_set(&profile->facts, "diff", fg_span_of("1"));
+    if (profile->is_differential)
+        fg_facts_set_total(&profile->facts, FG_BEFORE_PREFIX, profile->tree.totals[FG_BEFORE]);
 }

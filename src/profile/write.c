@@ -32,10 +32,24 @@ static void add_weights(struct fg_buffer *buffer, const struct fg_profile *profi
     fg_add_weight(buffer, after);
 }
 
+/* Any frame can become the first, and then some names would make the line a comment, or a number
+ * with no stack. Those get a "_" before them. */
+static void add_frame(struct fg_buffer *buffer, const struct fg_profile *profile, fg_node node,
+                      bool is_last)
+{
+    struct fg_span name = fg_profile_text(profile, fg_profile_name(profile, node));
+    if (name.length > 0 && fg_profile_parent(profile, node) == FG_ROOT) {
+        bool is_bare = is_last && (fg_span_is(name, "#") || fg_line_trim_end(name).length == 0);
+        if (is_bare || fg_span_starts_with(name, "# "))
+            fg_buffer_add_byte(buffer, '_');
+    }
+    fg_buffer_add(buffer, name);
+}
+
 static void add_key(struct fg_buffer *buffer, const struct fg_profile *profile,
                     const struct entry *entry)
 {
-    fg_buffer_add(buffer, fg_profile_text(profile, fg_profile_name(profile, entry->node)));
+    add_frame(buffer, profile, entry->node, entry->is_line);
     if (entry->is_line)
         add_weights(buffer, profile, fg_profile_self(profile, entry->node, FG_BEFORE),
                     fg_profile_self(profile, entry->node, FG_AFTER));
@@ -119,25 +133,42 @@ static void write_sorted(const struct fg_profile *profile, struct fg_output *out
 static void write_in_time_order(const struct fg_profile *profile, struct fg_output *output)
 {
     struct fg_buffer *buffer = fg_output_buffer(output);
-    FG_ARRAY(fg_name) names = {0};
+    FG_ARRAY(fg_node) path = {0};
     for (size_t i = 0; i < profile->tree.runs.count && fg_output_advance(output); i++) {
         const struct fg_run *run = &profile->tree.runs.items[i];
         for (fg_node node = run->node; node != FG_ROOT; node = fg_profile_parent(profile, node))
-            FG_ARRAY_PUSH(&names, fg_profile_name(profile, node));
-        while (names.count > 0) {
-            fg_buffer_add(buffer, fg_profile_text(profile, names.items[--names.count]));
-            if (names.count > 0)
+            FG_ARRAY_PUSH(&path, node);
+        while (path.count > 0) {
+            fg_node node = path.items[--path.count];
+            add_frame(buffer, profile, node, path.count == 0);
+            if (path.count > 0)
                 fg_buffer_add_byte(buffer, ';');
         }
         add_weights(buffer, profile, run->weights[FG_BEFORE], run->weights[FG_AFTER]);
         fg_buffer_add_byte(buffer, '\n');
     }
-    FG_ARRAY_FREE(&names);
+    FG_ARRAY_FREE(&path);
+}
+
+/* Whether every stack ends in a number, which a reader with no facts line takes for a weight. */
+static bool looks_differential(const struct fg_profile *profile)
+{
+    for (size_t index = 0; index < fg_profile_stack_count(profile); index++) {
+        struct fg_run stack = fg_profile_stack(profile, index);
+        if (stack.weights[FG_AFTER] == 0)
+            continue;
+        struct fg_span leaf = fg_profile_text(profile, fg_profile_name(profile, stack.node));
+        fg_weight number;
+        if (!fg_line_take_weight(&leaf, &number))
+            return false;
+    }
+    return profile->tree.totals[FG_AFTER] > 0;
 }
 
 void fg_folded_write(struct fg_profile *profile, bool is_plain, struct fg_output *output)
 {
-    if (!is_plain)
+    bool is_ambiguous = !profile->is_differential && looks_differential(profile);
+    if (!is_plain && (is_ambiguous || fg_line_has_news(&profile->facts)))
         fg_line_add_facts(fg_output_buffer(output), &profile->facts, profile->is_differential);
     if (profile->is_time_ordered)
         write_in_time_order(profile, output);

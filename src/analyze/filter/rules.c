@@ -24,14 +24,15 @@ static fg_name hide(const struct pass *pass, fg_node node)
 
 static fg_name show_from(const struct pass *pass, fg_node node)
 {
-    return kept_if(pass, node, verdict_of(pass, node)->is_match || caller_of(pass, node)->has_match);
+    return kept_if(pass, node,
+                   verdict_of(pass, node)->is_match || caller_of(pass, node)->has_match);
 }
 
 static fg_name collapse(const struct pass *pass, fg_node node)
 {
     fg_node caller = fg_profile_parent(pass->source, node);
-    bool continues_run = caller != FG_ROOT && verdict_of(pass, caller)->is_match &&
-                         verdict_of(pass, node)->is_match;
+    bool continues_run =
+        caller != FG_ROOT && verdict_of(pass, caller)->is_match && verdict_of(pass, node)->is_match;
     return kept_if(pass, node, !continues_run);
 }
 
