@@ -1,4 +1,5 @@
 /* The writer of folded text. */
+#include "write.h"
 #include "fg/profile/folded.h"
 #include "line.h"
 #include "model.h"
@@ -21,8 +22,8 @@ struct writer {
     FG_ARRAY(struct entry) waiting;
 };
 
-static void add_weights(struct fg_buffer *buffer, const struct fg_profile *profile,
-                        fg_weight before, fg_weight after)
+void fg_write_weights(struct fg_buffer *buffer, const struct fg_profile *profile, fg_weight before,
+                      fg_weight after)
 {
     if (profile->is_differential) {
         fg_buffer_add_byte(buffer, ' ');
@@ -32,13 +33,9 @@ static void add_weights(struct fg_buffer *buffer, const struct fg_profile *profi
     fg_add_weight(buffer, after);
 }
 
-/* Any frame can become the first, and then some names would make the line a comment, or a number
- * with no stack. Those get a "_" before them. */
-static void add_frame(struct fg_buffer *buffer, const struct fg_profile *profile, fg_node node,
-                      bool is_last)
+void fg_write_frame(struct fg_buffer *buffer, struct fg_span name, bool is_first, bool is_last)
 {
-    struct fg_span name = fg_profile_text(profile, fg_profile_name(profile, node));
-    if (name.length > 0 && fg_profile_parent(profile, node) == FG_ROOT) {
+    if (is_first && name.length > 0) {
         bool is_bare = is_last && (fg_span_is(name, "#") || fg_line_trim_end(name).length == 0);
         if (is_bare || fg_span_starts_with(name, "# "))
             fg_buffer_add_byte(buffer, '_');
@@ -46,13 +43,20 @@ static void add_frame(struct fg_buffer *buffer, const struct fg_profile *profile
     fg_buffer_add(buffer, name);
 }
 
+static void add_frame(struct fg_buffer *buffer, const struct fg_profile *profile, fg_node node,
+                      bool is_last)
+{
+    fg_write_frame(buffer, fg_profile_text(profile, fg_profile_name(profile, node)),
+                   fg_profile_parent(profile, node) == FG_ROOT, is_last);
+}
+
 static void add_key(struct fg_buffer *buffer, const struct fg_profile *profile,
                     const struct entry *entry)
 {
     add_frame(buffer, profile, entry->node, entry->is_line);
     if (entry->is_line)
-        add_weights(buffer, profile, fg_profile_self(profile, entry->node, FG_BEFORE),
-                    fg_profile_self(profile, entry->node, FG_AFTER));
+        fg_write_weights(buffer, profile, fg_profile_self(profile, entry->node, FG_BEFORE),
+                         fg_profile_self(profile, entry->node, FG_AFTER));
     else
         fg_buffer_add_byte(buffer, ';');
 }
@@ -144,19 +148,21 @@ static void write_in_time_order(const struct fg_profile *profile, struct fg_outp
             if (path.count > 0)
                 fg_buffer_add_byte(buffer, ';');
         }
-        add_weights(buffer, profile, run->weights[FG_BEFORE], run->weights[FG_AFTER]);
+        fg_write_weights(buffer, profile, run->weights[FG_BEFORE], run->weights[FG_AFTER]);
         fg_buffer_add_byte(buffer, '\n');
     }
     FG_ARRAY_FREE(&path);
 }
 
 /* Whether every stack ends in a number, which a reader with no facts line takes for a weight. */
-static bool looks_differential(const struct fg_profile *profile)
+static bool looks_differential(const struct fg_profile *profile, bool is_reversed)
 {
     for (size_t index = 0; index < fg_profile_stack_count(profile); index++) {
         struct fg_run stack = fg_profile_stack(profile, index);
         if (stack.weights[FG_AFTER] == 0)
             continue;
+        while (is_reversed && fg_profile_parent(profile, stack.node) != FG_ROOT)
+            stack.node = fg_profile_parent(profile, stack.node);
         struct fg_span leaf = fg_profile_text(profile, fg_profile_name(profile, stack.node));
         fg_weight number;
         if (!fg_line_take_weight(&leaf, &number))
@@ -165,11 +171,17 @@ static bool looks_differential(const struct fg_profile *profile)
     return profile->tree.totals[FG_AFTER] > 0;
 }
 
+void fg_write_facts(struct fg_buffer *buffer, const struct fg_profile *profile, bool is_reversed)
+{
+    if (fg_line_has_news(&profile->facts) ||
+        (!profile->is_differential && looks_differential(profile, is_reversed)))
+        fg_line_add_facts(buffer, &profile->facts, profile->is_differential);
+}
+
 void fg_folded_write(struct fg_profile *profile, bool is_plain, struct fg_output *output)
 {
-    bool is_ambiguous = !profile->is_differential && looks_differential(profile);
-    if (!is_plain && (is_ambiguous || fg_line_has_news(&profile->facts)))
-        fg_line_add_facts(fg_output_buffer(output), &profile->facts, profile->is_differential);
+    if (!is_plain)
+        fg_write_facts(fg_output_buffer(output), profile, false);
     if (profile->is_time_ordered)
         write_in_time_order(profile, output);
     else

@@ -85,6 +85,8 @@ turns() {
 
 @test "what is written reads back with the same weights" {
     turns 'a;# b 1|a;# 2|a;#;c 4' '#;c 4|_# 2|_# b 1' --hide a
+    turns 'a;# b 1|a;_ 1|a;Z 1' 'Z;a 1|_# b;a 1|_;a 1' --reverse
+    turns 'worker 1;f 5' '# fg v=1 total=5 0|f;worker 1 5' --reverse
     turns 'worker 1;f 5' '# fg v=1 total=5 0|worker 1 5' --depth 1
 }
 

@@ -25,4 +25,9 @@ struct fg_profile *fg_folded_load(struct fg_io_options *io, const struct fg_fold
 /* Writes the facts line, unless `is_plain`, and the stacks. The caller finishes the output. */
 void fg_folded_write(struct fg_profile *profile, bool is_plain, struct fg_output *output);
 
+/* The same bytes as fg_folded_write gives for the profile with its leaves first. Reversed stacks
+ * share few frames, so this is far cheaper than building their tree. */
+void fg_folded_write_reversed(const struct fg_profile *profile, bool is_plain,
+                              struct fg_output *output);
+
 #endif

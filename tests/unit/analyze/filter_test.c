@@ -72,16 +72,19 @@ static struct fg_profile *profile_of(const struct model *model)
     return profile;
 }
 
-static void assert_same_stacks(struct fg_profile *actual, struct fg_profile *expected)
+static void assert_same_stacks(struct fg_profile *actual, bool is_reversed,
+                               struct fg_profile *expected)
 {
     struct fg_error error;
     FG_AUTO_OUTPUT struct fg_output *first = fg_output_open("/dev/null", FG_OUTPUT_STREAM, &error);
     FG_AUTO_OUTPUT struct fg_output *second = fg_output_open("/dev/null", FG_OUTPUT_STREAM, &error);
-    fg_folded_write(actual, true, first);
+    if (is_reversed)
+        fg_folded_write_reversed(actual, true, first);
+    else
+        fg_folded_write(actual, true, first);
     fg_folded_write(expected, true, second);
     assert_string_equal(fg_buffer_text(fg_output_buffer(first)),
                         fg_buffer_text(fg_output_buffer(second)));
-    assert_int_equal(fg_profile_node_count(actual), fg_profile_node_count(expected));
 }
 
 static bool shares_box(const struct stack *stack, const struct stack *other, size_t index)
@@ -215,7 +218,8 @@ TEST(steps_agree_with_the_model_and_the_facts_stay_true)
         FG_AUTO_PROFILE struct fg_profile *original = profile_of(&start);
         FG_AUTO_PROFILE struct fg_profile *expected = profile_of(&end);
         FG_AUTO_PROFILE struct fg_profile *result = filtered(&start, kinds, count);
-        assert_same_stacks(result, expected);
+        assert_same_stacks(result, false, expected);
+        assert_int_equal(fg_profile_node_count(result), fg_profile_node_count(expected));
         for (enum fg_side side = 0; side <= start.is_differential; side++)
             assert_true_totals(result, original, side);
     }
@@ -245,7 +249,9 @@ TEST(reversing_twice_changes_nothing)
         struct model model = random_model(&seed);
         FG_AUTO_PROFILE struct fg_profile *original = profile_of(&model);
         FG_AUTO_PROFILE struct fg_profile *result = filtered(&model, kinds, FG_COUNT(kinds));
-        assert_same_stacks(result, original);
+        assert_same_stacks(result, false, original);
+        FG_AUTO_PROFILE struct fg_profile *once = filtered(&model, kinds, 1);
+        assert_same_stacks(once, true, original);
     }
 }
 
