@@ -9,6 +9,10 @@
 /* The chance of any false finding in a whole report. */
 #define FAMILY_RISK 0.05
 
+/* The whole profile's part of that. The question that matters most should not grow harder to answer
+ * with the number of functions. */
+#define WHOLE_RISK 0.01
+
 /* 5% on the one side that matters to a gate. */
 #define RESOLUTION_RISK 0.10
 
@@ -41,7 +45,8 @@ struct study {
     struct side sides[FG_SIDE_COUNT];
     struct quantity whole;
     FG_ARRAY(struct function) functions; /* by name */
-    struct fg_student family;
+    struct fg_student for_whole;
+    struct fg_student for_functions;
     struct fg_student single;
 };
 
@@ -167,6 +172,10 @@ static double run_variance(const struct study *study, const struct quantity *qua
         variance += part;
         *uncertainty += part * part / (side->runs - 1);
     }
+    /* With as many runs on each side, unequal variances hardly disturb the pooled test. */
+    double runs = study->sides[FG_BEFORE].runs;
+    if (runs > 1 && runs == study->sides[FG_AFTER].runs)
+        *uncertainty = variance * variance / (2 * runs - 2);
     return variance;
 }
 
@@ -198,7 +207,9 @@ static void bound(struct study *study, const struct quantity *quantity, struct f
     double variance =
         change_sampling_variance(study, quantity) + run_variance(study, quantity, &uncertainty);
     double freedom = uncertainty > 0 ? variance * variance / uncertainty : INFINITY;
-    double margin = fg_student_critical(&study->family, freedom) * sqrt(variance);
+    struct fg_student *student =
+        change->extent == FG_EXTENT_WHOLE ? &study->for_whole : &study->for_functions;
+    double margin = fg_student_critical(student, freedom) * sqrt(variance);
     change->resolution = fg_student_critical(&study->single, freedom) * sqrt(variance);
     change->low =
         change->growth - margin - possible_bias(study, FG_BEFORE, change->means[FG_AFTER]);
@@ -254,6 +265,8 @@ static int compare_changes(const void *left, const void *right)
         return FG_COMPARE(a->extent, b->extent);
     if (fabs(a->growth) != fabs(b->growth))
         return FG_COMPARE(fabs(b->growth), fabs(a->growth));
+    if (a->growth != b->growth)
+        return FG_COMPARE(b->growth, a->growth);
     return a->extent != b->extent ? FG_COMPARE(a->extent, b->extent)
                                   : fg_span_compare(a->name, b->name);
 }
@@ -268,7 +281,9 @@ static void list_changes(struct study *study)
         comparison->test_count += is_present(&function->self);
         comparison->test_count += name > 0 && !calls_nothing(function);
     }
-    study->family.risk = FAMILY_RISK / (double)comparison->test_count;
+    study->for_whole.risk = has_whole ? WHOLE_RISK : 0;
+    study->for_functions.risk =
+        (FAMILY_RISK - study->for_whole.risk) / (double)(comparison->test_count - has_whole);
     study->single.risk = RESOLUTION_RISK;
 
     if (has_whole)
