@@ -1,8 +1,6 @@
 /* fg-diff: compares profiles from before and after a change. */
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include "fg/analyze/diff.h"
+#include "fg/analyze/screen.h"
 #include "fg/base/program.h"
 #include "fg/profile/folded.h"
 
@@ -153,8 +151,8 @@ static bool load(struct options *options, struct fg_diff *diff, struct fg_error 
 
 static size_t terminal_width(const struct options *options)
 {
-    struct winsize size;
-    return !options->io.output && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+    const char *output = options->io.output;
+    return !output || strcmp(output, "-") == 0 ? fg_screen_size().width : 0;
 }
 
 static bool report(const struct options *options, const struct fg_diff *diff,
