@@ -22,6 +22,7 @@ struct options {
     bool explains;
     bool is_live;
     bool is_on_terminal;
+    uint64_t windows; /* shown so far */
 };
 
 static const char *const order_names[] = {
@@ -53,6 +54,7 @@ static const struct fg_option option_table[] = {
      FIELD(matching.is_literal)},
 
     {.help = "Input and output"},
+    {"live", 0, NULL, "show each profile of a stream as it comes", fg_set_true, FIELD(is_live)},
     {"format", 0, "FORMAT", "text, json or csv", fg_set_choice, FIELD(style.format),
      .choices = fg_grid_format_names},
     {"no-diff", 0, NULL, "of two numbers that end a line, the first belongs to the name",
@@ -66,7 +68,8 @@ static const struct fg_command command = {
                "all that it calls.",
     .examples = "fg-record -- make | fg-fold | fg-top\n"
                 "fg-top --explain kiln.folded\n"
-                "fg-top --peek memcpy kiln.folded",
+                "fg-top --peek memcpy kiln.folded\n"
+                "fg-record -p 4100 | fg-fold --every 1 | fg-top --live",
     .options = option_table,
     .option_count = FG_COUNT(option_table),
 };
@@ -133,6 +136,65 @@ static int show_once(struct options *options, struct fg_error *error)
     return fg_output_finish(output, error) ? FG_EXIT_DONE : FG_EXIT_TROUBLE;
 }
 
+/* Reads and tabulates the next window into `profile`, which is new. */
+static enum fg_read next_window(struct options *options, struct fg_input *input,
+                                struct fg_profile *profile, struct fg_grid **grid,
+                                struct fg_error *error)
+{
+    enum fg_read status =
+        fg_folded_read_window(profile, input, &options->folded, &options->io.log, error);
+    if (status == FG_READ_END && options->windows == 0) {
+        fg_error_set(error, 0, "%s: no profile came; check the program that wrote it",
+                     fg_input_name(input));
+        return FG_READ_FAILED;
+    }
+    if (status != FG_READ_MORE)
+        return status;
+    options->windows++;
+    *grid = fg_top_tabulate(profile, &options->top, error);
+    return *grid ? FG_READ_MORE : FG_READ_FAILED;
+}
+
+static bool print_windows(struct options *options, struct fg_input *input, struct fg_error *error)
+{
+    FG_AUTO_OUTPUT struct fg_output *output =
+        fg_output_open(options->io.output, FG_OUTPUT_STREAM, error);
+    while (output && fg_output_flush(output, error)) {
+        FG_AUTO_PROFILE struct fg_profile *profile = fg_profile_create();
+        FG_AUTO_GRID struct fg_grid *grid = NULL;
+        enum fg_read status = next_window(options, input, profile, &grid, error);
+        if (status != FG_READ_MORE)
+            return status == FG_READ_END && fg_output_finish(output, error);
+        if (options->windows > 1 && options->style.format == FG_GRID_TEXT)
+            fg_output_write(output, fg_span_of("\n"));
+        fg_grid_write(grid, fg_profile_facts(profile), options->style, output);
+    }
+    return false;
+}
+
+static bool draw_windows(struct options *options, struct fg_input *input, struct fg_error *error)
+{
+    FG_AUTO_SCREEN struct fg_screen *screen = fg_screen_open(&options->io.log, error);
+    enum fg_read status = screen ? FG_READ_MORE : FG_READ_FAILED;
+    while (status == FG_READ_MORE) {
+        FG_AUTO_PROFILE struct fg_profile *profile = fg_profile_create();
+        struct fg_grid *grid = NULL;
+        status = next_window(options, input, profile, &grid, error);
+        if (grid)
+            fg_screen_show(screen, grid);
+    }
+    return status == FG_READ_END;
+}
+
+static int show_live(struct options *options, struct fg_error *error)
+{
+    FG_AUTO_INPUT struct fg_input *input =
+        fg_input_open(options->io.inputs[0], &options->io.log, error);
+    bool is_drawn = options->is_on_terminal && fg_screen_is_available();
+    bool is_shown = input && (is_drawn ? draw_windows : print_windows)(options, input, error);
+    return is_shown ? FG_EXIT_DONE : FG_EXIT_TROUBLE;
+}
+
 int main(int argc, char **argv)
 {
     struct options options;
@@ -143,6 +205,6 @@ int main(int argc, char **argv)
     if (options.peek && !pattern)
         return fg_report(&error);
     options.top.pattern = pattern;
-    int status = show_once(&options, &error);
+    int status = options.is_live ? show_live(&options, &error) : show_once(&options, &error);
     return status == FG_EXIT_TROUBLE ? fg_report(&error) : fg_finish(status);
 }

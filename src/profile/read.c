@@ -199,23 +199,84 @@ static bool finish(struct reader *reader, const struct fg_input *input, struct f
     return fg_profile_end_part(reader->profile, &reader->facts, reader->name, reader->log, error);
 }
 
-bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
-                    const struct fg_folded_options *options, struct fg_log *log,
-                    struct fg_error *error)
+static struct reader start(struct fg_profile *profile, const struct fg_input *input,
+                           const struct fg_folded_options *options, struct fg_log *log)
 {
-    struct reader reader = {
+    return (struct reader){
         .profile = profile,
         .options = options,
         .log = log,
         .name = fg_input_name(input),
         .line_number = fg_input_line_number(input),
     };
-    bool is_read = read_lines(&reader, input, error);
-    if (log)
-        fg_log_bad_line_total(log);
-    is_read = is_read && finish(&reader, input, error);
-    fg_path_deinit(&reader.path);
-    fg_undecided_deinit(&reader.undecided);
-    fg_facts_deinit(&reader.facts);
+}
+
+/* Frees the reader, and first finishes the profile if it `is_read`. */
+static bool end(struct reader *reader, const struct fg_input *input, bool is_read,
+                struct fg_error *error)
+{
+    if (reader->log)
+        fg_log_bad_line_total(reader->log);
+    is_read = is_read && finish(reader, input, error);
+    fg_path_deinit(&reader->path);
+    fg_undecided_deinit(&reader->undecided);
+    fg_facts_deinit(&reader->facts);
     return is_read;
+}
+
+bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
+                    const struct fg_folded_options *options, struct fg_log *log,
+                    struct fg_error *error)
+{
+    struct reader reader = start(profile, input, options, log);
+    return end(&reader, input, read_lines(&reader, input, error), error);
+}
+
+/* Gives the next line without consuming it; an empty one if it is no comment. */
+static bool peek_comment(struct fg_input *input, struct fg_span *line, struct fg_error *error)
+{
+    for (size_t wanted = 1;;) {
+        struct fg_span bytes;
+        if (!fg_input_peek(input, wanted, &bytes, error))
+            return false;
+        struct fg_span rest = fg_span_take(bytes, fg_span_starts_with(bytes, "#") * bytes.length);
+        *line = fg_span_split(&rest, '\n');
+        if (line->length < bytes.length || bytes.length < wanted || wanted > FG_LINE_LIMIT)
+            return true;
+        wanted = bytes.length + 1;
+    }
+}
+
+static bool read_window(struct reader *reader, struct fg_input *input, struct fg_error *error)
+{
+    fg_weight total = ~(fg_weight)0;
+    while (reader->profile->tree.totals[FG_AFTER] < total) {
+        struct fg_span line;
+        if (!peek_comment(input, &line, error))
+            return false;
+        if ((reader->has_facts || reader->stack_lines > 0) &&
+            fg_line_is_facts(fg_line_trim_end(line)))
+            return true;
+        enum fg_read status = fg_input_line(input, &line, error);
+        if (status != FG_READ_MORE)
+            return status == FG_READ_END;
+        reader->line_number++;
+        bool had_facts = reader->has_facts;
+        if (!read_line(reader, line, 0, error))
+            return false;
+        fg_weight stated;
+        if (!had_facts && fg_facts_get_number(&reader->facts, "total", &stated))
+            total = stated;
+    }
+    return true;
+}
+
+enum fg_read fg_folded_read_window(struct fg_profile *profile, struct fg_input *input,
+                                   const struct fg_folded_options *options, struct fg_log *log,
+                                   struct fg_error *error)
+{
+    struct reader reader = start(profile, input, options, log);
+    if (!end(&reader, input, read_window(&reader, input, error), error))
+        return FG_READ_FAILED;
+    return reader.has_facts || reader.stack_lines > 0 ? FG_READ_MORE : FG_READ_END;
 }

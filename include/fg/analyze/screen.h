@@ -19,8 +19,8 @@ struct fg_screen;
 
 /* From the first grid on, the screen follows the terminal's size, and gives the terminal back
  * before any signal that can be caught stops or ends the program. Call it with one thread running.
- */
-struct fg_screen *fg_screen_open(struct fg_error *error);
+ * Until it is closed, what `log` would print on the terminal becomes notes of the next grid. */
+struct fg_screen *fg_screen_open(struct fg_log *log, struct fg_error *error);
 
 /* Takes over `grid`. */
 void fg_screen_show(struct fg_screen *screen, struct fg_grid *grid);

@@ -17,6 +17,13 @@ bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
                     const struct fg_folded_options *options, struct fg_log *log,
                     struct fg_error *error);
 
+/* Reads one of several concatenated profiles into `profile`, which is new, and waits for no more
+ * input than that. It ends when its weights reach its stated total, or before the next facts line,
+ * and may have no stacks. */
+enum fg_read fg_folded_read_window(struct fg_profile *profile, struct fg_input *input,
+                                   const struct fg_folded_options *options, struct fg_log *log,
+                                   struct fg_error *error);
+
 /* Reads and merges all the inputs of `io`, for the programs that take folded text alone. Input with
  * no stacks is an error that says what it was instead. */
 struct fg_profile *fg_folded_load(struct fg_io_options *io, const struct fg_folded_options *options,

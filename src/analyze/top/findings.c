@@ -78,6 +78,7 @@ struct fg_grid *fg_top_explain(const struct fg_subject *subject)
     if (subject->total == 0)
         return findings.grid;
     FG_AUTO_FREE struct fg_wait *waits = fg_waits_of(subject->profile);
+    findings.waits = waits;
     if (waits)
         findings.wait = waits[FG_ROOT];
     /* Other profilers do not mark the states. */
@@ -90,8 +91,8 @@ struct fg_grid *fg_top_explain(const struct fg_subject *subject)
     if (findings.running > 0) {
         fg_find_plateaus(&findings);
         fg_find_scattered(&findings);
+        fg_find_wrappers(&findings);
     }
-    fg_find_wrappers(&findings);
     fg_find_precision(&findings);
     fg_buffer_deinit(&findings.text);
     return findings.grid;

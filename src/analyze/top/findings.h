@@ -7,9 +7,10 @@
 struct fg_findings {
     const struct fg_subject *subject;
     struct fg_grid *grid;
-    struct fg_wait wait;   /* of the whole profile */
-    fg_weight running;     /* the rest of it */
-    struct fg_buffer text; /* of the finding being worded */
+    const struct fg_wait *waits; /* by node, or NULL */
+    struct fg_wait wait;         /* of the whole profile */
+    fg_weight running;           /* the rest of it */
+    struct fg_buffer text;       /* of the finding being worded */
 };
 
 /* These add to the text. */

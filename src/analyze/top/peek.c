@@ -73,9 +73,8 @@ static void rank_neighbour(const struct peek *peek, struct fg_ranking *ranking, 
                            fg_name neighbour, fg_weight weight)
 {
     if (peek->matches[function])
-        FG_ARRAY_PUSH(ranking, (struct fg_ranked){{weight},
-                                                  fg_subject_text(peek->subject, neighbour),
-                                                  function});
+        FG_ARRAY_PUSH(ranking, (struct fg_ranked){
+                                   {weight}, fg_subject_text(peek->subject, neighbour), function});
 }
 
 static void rank_calls(struct peek *peek)

@@ -21,6 +21,10 @@ struct fg_screen {
     pthread_t watcher;
     sigset_t signals;
     sigset_t old_mask;
+    struct fg_log *log; /* NULL unless its messages are held */
+    FILE *old_stream;
+    char *messages;
+    size_t messages_length;
     pthread_mutex_t lock; /* of the rest, and of the terminal */
     struct fg_grid *grid;
     bool is_entered;
@@ -127,7 +131,39 @@ static bool has_action(int number, void (*action)(int))
     return sigaction(number, NULL, &current) == 0 && current.sa_handler == action;
 }
 
-struct fg_screen *fg_screen_open(struct fg_error *error)
+/* The next frame would wipe out a message before anybody could read it. */
+static void hold_messages(struct fg_screen *screen, struct fg_log *log)
+{
+    if (!log->stream || !isatty(fileno(log->stream)))
+        return;
+    screen->log = log;
+    screen->old_stream = log->stream;
+    log->stream = open_memstream(&screen->messages, &screen->messages_length);
+    if (!log->stream)
+        fg_out_of_memory();
+}
+
+/* They last until the next is logged. */
+static struct fg_span take_messages(struct fg_screen *screen)
+{
+    if (!screen->log || fflush(screen->log->stream) != 0)
+        return fg_span_of("");
+    struct fg_span messages = {screen->messages, screen->messages_length};
+    return fseek(screen->log->stream, 0, SEEK_SET) == 0 ? messages : fg_span_of("");
+}
+
+static void release_messages(struct fg_screen *screen)
+{
+    if (!screen->log)
+        return;
+    struct fg_span messages = take_messages(screen);
+    fprintf(screen->old_stream, "%.*s", FG_SPAN_ARGUMENTS(messages));
+    fclose(screen->log->stream);
+    screen->log->stream = screen->old_stream;
+    free(screen->messages);
+}
+
+struct fg_screen *fg_screen_open(struct fg_log *log, struct fg_error *error)
 {
     struct fg_screen *screen = FG_NEW(struct fg_screen);
     pthread_mutex_init(&screen->lock, NULL);
@@ -147,11 +183,14 @@ struct fg_screen *fg_screen_open(struct fg_error *error)
     for (size_t i = 0; i < FG_COUNT(faults); i++)
         if (has_action(faults[i], SIG_DFL))
             sigaction(faults[i], &action, NULL);
+    hold_messages(screen, log);
     return screen;
 }
 
 void fg_screen_show(struct fg_screen *screen, struct fg_grid *grid)
 {
+    for (struct fg_span rest = take_messages(screen); rest.length > 0;)
+        fg_grid_add_note(grid, fg_span_split(&rest, '\n'));
     pthread_mutex_lock(&screen->lock);
     fg_grid_destroy(screen->grid);
     screen->grid = grid;
@@ -180,6 +219,7 @@ void fg_screen_close(struct fg_screen *screen)
         put(fg_buffer_span(&lines));
     }
     fg_grid_destroy(screen->grid);
+    release_messages(screen);
     pthread_mutex_destroy(&screen->lock);
     free(screen);
 }

@@ -4,6 +4,7 @@
 
 enum {
     MOST_OF_A_KIND = 3,
+    MOST_CANDIDATES = 12, /* of which each costs a pass over the tree */
     /* Percentages of the running time. */
     NARROWEST_PLATEAU = 3,
     LEAST_SCATTERED_SELF = 2,
@@ -25,6 +26,12 @@ static bool is_code(const struct fg_subject *subject, fg_name name)
 {
     return subject->roles[name] <= FG_ROLE_UNNAMED &&
            name != fg_profile_name(subject->profile, FG_ROOT);
+}
+
+static fg_weight running_through(const struct fg_findings *findings, fg_node node)
+{
+    struct fg_wait wait = findings->waits ? findings->waits[node] : (struct fg_wait){0};
+    return fg_tree_total(findings->subject->tree, node, FG_AFTER) - wait.blocked - wait.runnable;
 }
 
 static void keep_greatest(struct fg_ranking *ranking)
@@ -90,16 +97,14 @@ static void add_box(struct spread *spread, fg_weight weight)
 }
 
 /* By name. */
-static struct spreads *spreads_of(const struct fg_subject *subject)
+static struct spreads *spreads_of(const struct fg_findings *findings)
 {
-    const struct fg_profile *profile = subject->profile;
+    const struct fg_profile *profile = findings->subject->profile;
     struct spreads *spreads = fg_allocate(fg_profile_name_count(profile), sizeof(*spreads));
-    FG_AUTO_FREE struct fg_wait *waits = fg_waits_of(profile);
     for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(profile); node++) {
         struct spreads *own = &spreads[fg_profile_name(profile, node)];
-        fg_weight waiting = waits ? waits[node].blocked + waits[node].runnable : 0;
         add_box(&own->self, fg_profile_self(profile, node, FG_AFTER));
-        add_box(&own->total, fg_tree_total(subject->tree, node, FG_AFTER) - waiting);
+        add_box(&own->total, running_through(findings, node));
     }
     FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(profile, FG_AFTER);
     for (fg_name name = 0; name < fg_profile_name_count(profile); name++) {
@@ -113,8 +118,7 @@ static struct spreads *spreads_of(const struct fg_subject *subject)
 static bool is_scattered(const struct fg_findings *findings, const struct spread *spread,
                          unsigned least)
 {
-    return reaches(spread->sum, least, findings->running) &&
-           spread->sum > SCATTER * spread->widest;
+    return reaches(spread->sum, least, findings->running) && spread->sum > SCATTER * spread->widest;
 }
 
 static void report_scattered(struct fg_findings *findings, const struct fg_ranked *function,
@@ -129,10 +133,32 @@ static void report_scattered(struct fg_findings *findings, const struct fg_ranke
     fg_conclude(findings, "scattered", function->text, spread->sum);
 }
 
+/* A scattered function makes its callees look scattered too. Keeps those that mostly lie in other
+ * stacks than the ones before them. */
+static void keep_distinct(const struct fg_profile *profile, struct fg_ranking *functions)
+{
+    fg_ranking_sort(functions);
+    FG_AUTO_FREE bool *is_kept = fg_allocate(fg_profile_name_count(profile), sizeof(*is_kept));
+    fg_weight covered = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < FG_MIN(functions->count, MOST_CANDIDATES) && kept < MOST_OF_A_KIND;
+         i++) {
+        struct fg_ranked function = functions->items[i];
+        is_kept[function.id] = true;
+        fg_weight wider = fg_weight_through(profile, is_kept, FG_AFTER);
+        is_kept[function.id] = wider - covered > function.weights[0] / 2;
+        if (is_kept[function.id]) {
+            covered = wider;
+            functions->items[kept++] = function;
+        }
+    }
+    functions->count = kept;
+}
+
 void fg_find_scattered(struct fg_findings *findings)
 {
     const struct fg_subject *subject = findings->subject;
-    FG_AUTO_FREE struct spreads *spreads = spreads_of(subject);
+    FG_AUTO_FREE struct spreads *spreads = spreads_of(findings);
     FG_AUTO_RANKING struct fg_ranking by_self = {0};
     FG_AUTO_RANKING struct fg_ranking by_total = {0};
     for (fg_name name = 0; name < fg_profile_name_count(subject->profile); name++) {
@@ -149,7 +175,7 @@ void fg_find_scattered(struct fg_findings *findings)
             FG_ARRAY_PUSH(&by_total, (struct fg_ranked){{own->total.sum}, text, .id = name});
     }
     keep_greatest(&by_self);
-    keep_greatest(&by_total);
+    keep_distinct(subject->profile, &by_total);
     for (size_t i = 0; i < by_self.count; i++)
         report_scattered(findings, &by_self.items[i], &spreads[by_self.items[i].id].self,
                          " itself");
@@ -176,24 +202,26 @@ static void report_chain(struct fg_findings *findings, struct chain chain)
     fg_say_share(findings, fg_tree_total(subject->tree, chain.heir, FG_AFTER));
     fg_say(findings, " on to ");
     fg_say_name(findings, fg_profile_name(subject->profile, chain.heir));
-    fg_say(findings, ": start reading there.");
+    fg_say(findings, ".");
     fg_conclude(findings, "wrapper",
                 fg_subject_text(subject, fg_profile_name(subject->profile, chain.first)), width);
 }
 
-/* Whether `node` is wide, and it and its caller are both code. */
-static bool may_be_heir(const struct fg_subject *subject, fg_node node)
+/* Whether `node` is wide, and it and its caller are different functions. */
+static bool may_be_heir(const struct fg_findings *findings, fg_node node)
 {
+    const struct fg_subject *subject = findings->subject;
     const struct fg_profile *profile = subject->profile;
-    if (!reaches(fg_tree_total(subject->tree, node, FG_AFTER), NARROWEST_WRAPPER, subject->total))
+    if (!reaches(running_through(findings, node), NARROWEST_WRAPPER, subject->total))
         return false;
     fg_node parent = fg_profile_parent(profile, node);
     /* A recording's outermost frames are the names of its threads. */
     if (fg_profile_parent(profile, parent) == FG_ROOT &&
         fg_facts_get(fg_profile_facts(profile), "event"))
         return false;
-    return is_code(subject, fg_profile_name(profile, node)) &&
-           is_code(subject, fg_profile_name(profile, parent));
+    fg_name name = fg_profile_name(profile, node);
+    fg_name caller = fg_profile_name(profile, parent);
+    return name != caller && is_code(subject, name) && is_code(subject, caller);
 }
 
 void fg_find_wrappers(struct fg_findings *findings)
@@ -201,7 +229,7 @@ void fg_find_wrappers(struct fg_findings *findings)
     const struct fg_subject *subject = findings->subject;
     struct fg_map firsts = {0}; /* of the chains, by heir */
     for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(subject->profile); node++) {
-        if (!may_be_heir(subject, node))
+        if (!may_be_heir(findings, node))
             continue;
         fg_node parent = fg_profile_parent(subject->profile, node);
         const struct fg_map_entry *chain = fg_map_find(&firsts, parent);
@@ -217,7 +245,8 @@ void fg_find_wrappers(struct fg_findings *findings)
     for (size_t i = 0; i < firsts.entries.count; i++) {
         fg_node heir = (fg_node)firsts.entries.items[i].key;
         FG_ARRAY_PUSH(&heirs, (struct fg_ranked){{fg_tree_total(subject->tree, heir, FG_AFTER)},
-                                                 fg_span_of(""), .id = heir});
+                                                 fg_span_of(""),
+                                                 .id = heir});
     }
     keep_greatest(&heirs);
     for (size_t i = 0; i < heirs.count; i++) {

@@ -33,8 +33,8 @@ static struct fg_profile *normalize(const struct fg_subject *subject, struct fg_
         fg_weight self = fg_profile_self(profile, node, FG_AFTER);
         if (self == 0)
             continue;
-        fg_node end = states[node] ? fg_profile_child(copy, places[node], states[node])
-                                   : places[node];
+        fg_node end =
+            states[node] ? fg_profile_child(copy, places[node], states[node]) : places[node];
         is_copied = fg_profile_add_self(copy, end, FG_AFTER, self, error);
     }
     FG_AUTO_FACTS struct fg_facts facts = {0};

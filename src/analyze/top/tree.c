@@ -24,9 +24,8 @@ struct outline {
 
 static struct fg_function_weight weights_of(const struct outline *outline, fg_node node)
 {
-    struct fg_function_weight weights = {
-        fg_profile_self(outline->subject->profile, node, FG_AFTER),
-        fg_tree_total(outline->subject->tree, node, FG_AFTER)};
+    struct fg_function_weight weights = {fg_profile_self(outline->subject->profile, node, FG_AFTER),
+                                         fg_tree_total(outline->subject->tree, node, FG_AFTER)};
     if (outline->waits) {
         weights.total_wait = outline->waits[node];
         weights.self_wait = outline->self_waits[node];

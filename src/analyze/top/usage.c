@@ -135,8 +135,9 @@ void fg_find_usage(struct fg_findings *findings)
 
 static void say_margin(struct fg_findings *findings, double samples)
 {
-    fg_say(findings, "at 95%% confidence a share of 50%% is good to %.2g points either way, and "
-                     "one of 5%% to %.2g. ",
+    fg_say(findings,
+           "at 95%% confidence a share of 50%% is good to %.2g points either way, and "
+           "one of 5%% to %.2g. ",
            FG_MIN(NORMAL_95 * 50 / sqrt(samples), 50),
            FG_MIN(NORMAL_95 * sqrt(5 * 95 / samples), 95));
     if (samples < FAIR_SAMPLES)

@@ -77,7 +77,7 @@ struct place {
 
 struct waiter {
     struct fg_wait wait;
-    fg_weight widest; /* of its stacks */
+    fg_weight widest;   /* of its stacks */
     struct place place; /* of that one */
 };
 

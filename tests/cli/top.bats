@@ -1,0 +1,148 @@
+#!/usr/bin/env bats
+load common
+
+# rows ARGUMENT...: fg-top's rows, with single spaces.
+rows() {
+    fg-top "$@" | awk '!/^#/ { $1 = $1; print }'
+}
+
+lines() {
+    printf '%s\n' "$@"
+}
+
+kiln() {
+    lines 'main;glaze;memcpy 30' 'main;glaze 10' 'main;trim;memcpy 10' 'main;walk;walk;walk 50'
+}
+
+waits() {
+    lines '# fg v=1 mode=wall unit=us total=4000000 rate=100 duration=2 cpus=4 0' \
+        'main;fetch;read;entry_SYSCALL_64;vfs_read;schedule;[blocked] 1500000' \
+        'main;other;fetch;__poll;do_poll_[k];[blocked] 500000' \
+        'main;spin 1500000' 'main;spin;[runnable] 500000'
+}
+
+@test "functions are merged over their callers, and recursion counts once" {
+    assert_equal "$(kiln | rows)" "$(lines '50 50.00% 50 50.00% walk' '40 40.00% 40 40.00% memcpy' \
+        '10 10.00% 40 40.00% glaze' '0 0% 100 100% main' '0 0% 10 10.00% trim')"
+}
+
+@test "rows can be sorted and limited, and the table says what is left out" {
+    assert_equal "$(kiln | rows --sort=total -n 1)" '0 0% 100 100% main'
+    assert_equal "$(kiln | rows --sort=name --min 40 | awk '{ print $5 }' | xargs)" \
+        'glaze main memcpy walk'
+    assert_contains "$(kiln | fg-top -n 2)" '# Showing 2 of 5 functions'
+}
+
+@test "shares are of the total before filtering unless they are relative" {
+    lines '# fg v=1 unit=samples total=10 of=40 partial=1 0' 'glaze 10' >kept
+    assert_equal "$(rows kept)" '10 25.00% 10 25.00% glaze'
+    assert_equal "$(rows --relative kept)" '10 100% 10 100% glaze'
+    assert_contains "$(fg-top kept)" 'Partial profile'
+}
+
+@test "the tree puts the widest first and is pruned by share and depth" {
+    assert_equal "$(kiln | rows --tree --min 30 | awk '{ print $1, $3, $5, $6 }')" \
+        "$(lines '0 100 1 main' '0 50 2 walk' '0 50 3 walk' '50 50 4 walk' '10 40 2 glaze' \
+            '30 30 3 memcpy')"
+    assert_equal "$(kiln | rows --tree --depth 2 | awk '{ print $6 }' | xargs)" 'main walk glaze trim'
+}
+
+@test "time order does not split the tree" {
+    lines '# fg v=1 order=time 0' 'main;a 1' 'main;b 1' 'main;a 2' >chart
+    assert_equal "$(rows --tree chart | awk '{ print $3, $6 }' | xargs)" '4 main 3 a 1 b'
+}
+
+@test "the deepest stack is no trouble for any view" {
+    awk 'BEGIN { for (i = 1; i < 100000; i++) printf "f;"; print "leaf 1" }' >deep
+    assert_equal "$(rows --peek leaf deep | sed -n 2p)" 'caller 1 100% 100% f'
+    assert_equal "$(rows --tree -n 1000 deep | tail -n 1)" '0 0% 1 100% 1000 f'
+    assert_contains "$(fg-top --explain deep)" 'f > (99994 more) > f'
+}
+
+@test "a peek gives callers and callees, each call once in a stack" {
+    assert_equal "$(kiln | rows --peek MEMCPY -i)" "$(lines 'function 40 40.00% 100% memcpy' \
+        'caller 30 30.00% 75.00% glaze' 'caller 10 10.00% 25.00% trim' 'self 40 40.00% 100% memcpy')"
+    assert_contains "$(kiln | rows --peek walk)" 'callee 50 50.00% 100% walk'
+}
+
+@test "a peek that matches nothing exits 1, and a bad pattern 2" {
+    kiln >in
+    run -1 fg-top --peek absent in
+    assert_contains "$output" "no function matches 'absent'"
+    run -2 fg-top --peek 'a(' in
+    assert_contains "$output" 'a('
+}
+
+@test "states are columns and not functions, at either end of a stack" {
+    waits >in
+    assert_contains "$(rows in)" '2.00s 50.00% 2.00s 50.00% 0 500ms spin'
+    assert_contains "$(rows --tree in)" '2.00s 50.00% 2.00s 50.00% 0 500ms 2 spin'
+    refute_contains "$(fg-top in && fg-top --tree in && fg-top --peek . in)" '[blocked]'
+    assert_equal "$(lines '[blocked];read 3' 'read 1' | rows --tree)" '4 100% 4 100% 3 0 1 read'
+}
+
+@test "waits are explained by the first caller outside libc and the kernel" {
+    run -0 rows --explain <(waits)
+    assert_contains "$output" 'wait fetch waits for 50.00% (2.00 s); 37.50% on one path: main > fetch > read'
+    assert_contains "$output" 'spin waits for 12.50% (500 ms), all of it for a CPU'
+    assert_contains "$output" '0.75 CPUs busy on average, of 4 available'
+    assert_contains "$output" 'about 150 samples'
+}
+
+@test "plateaus, wrappers and scattered functions are explained with their numbers" {
+    {
+        lines '# fg v=1 mode=cpu unit=samples rate=100 duration=40 cpus=8 0' 'main;outer;inner;hot 900'
+        seq -f 'main;caller%g;lock 5' 20
+    } >in
+    run -0 rows --explain in
+    assert_contains "$output" 'hot itself takes 90.00% (900 samples) on one path: main > outer > inner > hot'
+    assert_contains "$output" 'outer > inner are 90.00% wide but only pass 90.00% on to hot'
+    assert_contains "$output" 'lock itself adds up to 10.00% (100 samples) in 20 places, none wider than 0.50%'
+    assert_contains "$output" '0.25 CPUs busy on average, of 8 available. Most of the time was spent off'
+    assert_contains "$output" 'a share of 50% is good to 3.1 points'
+}
+
+@test "the callees of a scattered function are not findings of their own" {
+    seq 60 | awk '{ print "main;caller" $1 ";fault;handle;leaf" $1, 1 } END { print "main 40" }' >in
+    assert_equal "$(rows --explain in | awk '$1 == "scattered" { print $2 }')" 'fault,'
+}
+
+@test "what the facts do not give is not guessed" {
+    run -0 rows --explain <(kiln)
+    assert_contains "$output" 'margin of error is not known'
+    assert_contains "$output" 'cannot show how busy'
+}
+
+@test "a filter does not make a busy program look idle" {
+    lines '# fg v=1 mode=cpu unit=samples total=10 of=200 rate=100 duration=1 cpus=2 0' 'a 10' >in
+    assert_contains "$(fg-top --explain in)" '2.00 CPUs busy on average, of 2 available. The CPUs were full'
+}
+
+@test "names cannot inject escapes or formulas" {
+    printf '%b\n' 'a\033[2J\xff 4' '-[Kiln fire:] 3' '=1+1 2' 'say "a,b" 1' >in
+    local view
+    for view in --relative --tree --explain --peek=. --format=json --format=csv; do
+        refute_contains "$(fg-top "$view" in 2>&1)" $'\033'
+    done
+    assert_equal "$(fg-top -q --format=csv in | cut -d, -f9-)" \
+        "$(lines name 'a\x1b[2J\xff' "\"'-[Kiln fire:]\"" "\"'=1+1\"" '"say ""a,b"""')"
+}
+
+@test "JSON has exact weights, the facts and the notes" {
+    need python3
+    lines '# fg v=1 unit=us 0' 'main;"b 18446744073709551614' >in
+    fg-top --tree --format=json in | python3 -c '
+import json, sys
+table = json.load(sys.stdin)
+row = table["rows"][1]
+assert (row["name"], row["self"], row["depth"]) == ("\"b", 2**64 - 2, 2), row
+assert table["facts"]["unit"] == "us" and table["notes"]'
+}
+
+@test "a differential and options that conflict are refused" {
+    lines '# fg v=1 diff=1 0 0' 'main 1 2' >in
+    run -2 fg-top in
+    assert_contains "$output" 'fg-diff --report'
+    run -2 fg-top --tree --explain in
+    assert_contains "$output" 'choose one'
+}
