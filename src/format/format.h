@@ -26,6 +26,16 @@ struct fg_format {
 };
 
 extern const struct fg_format fg_format_perf_data;
+extern const struct fg_format fg_format_jfr;
+extern const struct fg_format fg_format_node_log;
+extern const struct fg_format fg_format_pprof;
+extern const struct fg_format fg_format_v8;
+extern const struct fg_format fg_format_speedscope;
+extern const struct fg_format fg_format_macos_sample;
+extern const struct fg_format fg_format_jstack;
+extern const struct fg_format fg_format_bpftrace;
+extern const struct fg_format fg_format_bcc;
+extern const struct fg_format fg_format_dtrace;
 extern const struct fg_format fg_format_perf_script;
 extern const struct fg_format fg_format_folded;
 

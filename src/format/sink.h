@@ -45,6 +45,12 @@ struct fg_sink {
     struct fg_frame_set frames;
     struct fg_sink_part part;
 
+    /* A reader whose source ties its clock to UTC sets these before it adds a recording's samples:
+     * one instant, on that clock and in nanoseconds since 1970. */
+    bool has_date;
+    uint64_t dated_time;
+    uint64_t date;
+
     /* A reader that adds nothing may say why here, as "cause; what to do". */
     struct fg_buffer why_empty;
 

@@ -20,7 +20,9 @@ struct fg_fold_options {
     bool marks_jit;
     bool marks_all; /* kernel, JIT and inlined frames, and where a stack was stitched */
     bool keeps_mangled;
-    const char *event; /* NULL keeps the first one met */
+    const char *event;         /* NULL keeps the first one met */
+    const char *sample_type;   /* of a profile that has several; NULL is its default */
+    const char *thread_states; /* of a thread dump: those to keep, parted by commas; or NULL */
     enum fg_weighing weighing;
     struct fg_folded_options folded;
 };

@@ -1,0 +1,10 @@
+#include "format.h"
+
+static bool recognises(struct fg_head head)
+{
+    (void)head;
+    return false;
+}
+
+const struct fg_format fg_format_v8 = {
+    .name = "v8", .description = "", .recognises = recognises, .advice = ""};
