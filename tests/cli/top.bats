@@ -17,7 +17,7 @@ kiln() {
 waits() {
     lines '# fg v=1 mode=wall unit=us total=4000000 rate=100 duration=2 cpus=4 0' \
         'main;fetch;read;entry_SYSCALL_64;vfs_read;schedule;[blocked] 1500000' \
-        'main;other;fetch;__poll;do_poll_[k];[blocked] 500000' \
+        'main;other;fetch;__poll;sys_poll;do_poll;[blocked] 500000' \
         'main;spin 1500000' 'main;spin;[runnable] 500000'
 }
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2030,SC2031 # Each test opens a $feed of its own.
 load common
 
 teardown() {

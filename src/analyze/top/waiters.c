@@ -12,6 +12,7 @@ enum {
 enum origin {
     ORIGIN_PROGRAM,
     ORIGIN_SYSTEM,
+    ORIGIN_SYSTEM_CALL,  /* the kernel's entry if the library called it, else the program's */
     ORIGIN_KERNEL_ENTRY, /* all that it calls is the kernel's too, marked or not */
 };
 
@@ -63,6 +64,8 @@ static enum origin origin_of(const struct fg_subject *subject, fg_name name)
     if (is_among(bare, kernel_entries, FG_COUNT(kernel_entries)) ||
         subject->roles[name] == FG_ROLE_SEPARATOR)
         return ORIGIN_KERNEL_ENTRY;
+    if (mark != 'k' && fg_span_starts_with(text, "sys_"))
+        return ORIGIN_SYSTEM_CALL;
     bool is_system = mark == 'k' || subject->roles[name] > FG_ROLE_UNNAMED ||
                      is_among(bare, system_names, FG_COUNT(system_names));
     return is_system ? ORIGIN_SYSTEM : ORIGIN_PROGRAM;
@@ -84,6 +87,8 @@ struct waiter {
 static struct place place_after(const struct fg_subject *subject, struct place place, fg_node node,
                                 enum origin origin)
 {
+    if (origin == ORIGIN_SYSTEM_CALL)
+        origin = place.call == FG_ROOT ? ORIGIN_PROGRAM : ORIGIN_KERNEL_ENTRY;
     place.is_in_kernel |= origin == ORIGIN_KERNEL_ENTRY;
     /* With no frame of the program's, the outermost must do: most often the thread's name. */
     if ((origin == ORIGIN_PROGRAM && !place.is_in_kernel) || place.owner == FG_ROOT)
