@@ -71,7 +71,9 @@ static void add_totals(struct fg_buffer *text, const struct fg_profile *profile,
     if (fg_profile_is_differential(profile)) {
         fg_add_rounded_amount(text, fg_measure_scale(measure, fg_profile_total(profile, FG_BEFORE)),
                               unit);
-        fg_buffer_add_text(text, " before, ");
+        fg_buffer_add_text(text, fg_facts_is(facts, "normalized", "1")
+                                     ? " before (scaled to match), "
+                                     : " before, ");
     }
     fg_add_rounded_amount(text, fg_measure_scale(measure, total), unit);
     if (fg_profile_is_differential(profile))

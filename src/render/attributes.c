@@ -20,10 +20,15 @@ struct entry {
     struct fg_span values[FG_COUNT(safe_names)]; /* XML allows each name once */
 };
 
+static bool is_among(char byte, const char *set)
+{
+    return byte != '\0' && strchr(set, byte);
+}
+
 static bool is_safe_link(struct fg_span link)
 {
     size_t length = 0;
-    while (length < link.length && !memchr(":/?#", link.bytes[length], 4))
+    while (length < link.length && !is_among(link.bytes[length], ":/?#"))
         length++;
     if (length == link.length || link.bytes[length] != ':')
         return true;
@@ -40,7 +45,7 @@ static bool is_plain_value(struct fg_span value)
     for (size_t i = 0; i < value.length; i++) {
         char byte = value.bytes[i];
         bool is_letter = (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
-        if (!is_letter && !fg_is_digit(byte) && !memchr(" #.,%_-", byte, 7))
+        if (!is_letter && !fg_is_digit(byte) && !is_among(byte, " #.,%_-"))
             return false;
     }
     return true;

@@ -34,7 +34,7 @@ static bool looks_like_java(struct fg_span name)
     for (size_t i = 0; i < FG_COUNT(roots); i++) {
         size_t length = strlen(roots[i]);
         if (fg_span_starts_with(name, roots[i]) && name.length > length &&
-            memchr("/.", name.bytes[length], 2))
+            (name.bytes[length] == '/' || name.bytes[length] == '.'))
             return true;
     }
     return contains(name, ":::");

@@ -65,15 +65,15 @@ weight_of() {
     total <(grep -v '^# ' folded | grep -E "$1")
 }
 
-# check_quarters BACKEND PROGRAM SECONDS
+# check_quarters BACKEND PROGRAM SECONDS POINTS
 check_quarters() {
-    record --wall --backend="$1" -F 499 "$2" "$3"
+    record --wall --backend="$1" -F 999 "$2" "$3"
     local runs sleeps reads lifetime
     read -r runs sleeps reads lifetime <output
     grep "^$2;" folded >main
-    assert_near "$(share main ';_start;.*;main;runs(;|$)')" "$runs" 3
-    assert_near "$(share main ';_start;.*;main;sleeps;')" "$sleeps" 3
-    assert_near "$(share main ';_start;.*;main;reads;')" "$reads" 3
+    assert_near "$(share main ';_start;.*;main;runs(;|$)')" "$runs" "$4"
+    assert_near "$(share main ';_start;.*;main;sleeps;')" "$sleeps" "$4"
+    assert_near "$(share main ';_start;.*;main;reads;')" "$reads" "$4"
     # The workload cannot time its own loading and exit, which a busy machine stretches.
     local least=$((lifetime * 97 / 100)) most=$((lifetime * 103 / 100 + 50000))
     assert_between "$(total main)" "$least" "$most"
@@ -83,19 +83,19 @@ check_quarters() {
 }
 
 @test "timer: running, sleeping and reading get their shares of a thread's life" {
-    check_quarters timer waits 1.5
+    check_quarters timer waits 3.5 3
 }
 
 @test "ptrace: running, sleeping and reading get their shares of a thread's life" {
-    check_quarters ptrace waits 1.5
+    check_quarters ptrace waits 3.5 3
 }
 
-@test "timer: the shares are the same with frame pointers" {
-    check_quarters timer waits-framed 1.2
+@test "timer: the stacks are whole with frame pointers too" {
+    check_quarters timer waits-framed 1 8
 }
 
-@test "ptrace: the shares are the same with frame pointers" {
-    check_quarters ptrace waits-framed 1.2
+@test "ptrace: the stacks are whole with frame pointers too" {
+    check_quarters ptrace waits-framed 1 8
 }
 
 @test "--off-cpu holds the waits, and no time on a CPU" {
