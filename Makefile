@@ -21,7 +21,7 @@ LINK = $(CC) $(CFLAGS) $(CHECK_FLAGS) $(LDFLAGS)
 PROFILE_LAYERS := render analyze format profile base
 CAPTURE_LAYERS := record source unwind symbol process base
 
-PROFILE_LIBRARIES := -lprotobuf-c -ljson-c -lpcre2-8 -liberty -lzstd -lz -lm
+PROFILE_LIBRARIES := -lprotobuf-c -ljson-c -lpcre2-8 -liberty -lzstd -lz -lm -pthread
 CAPTURE_LIBRARIES := -lunwind-generic -lunwind -ldw -lelf -llzma -liberty -lzstd -lz -lm -pthread
 
 # fg-record needs Linux on a processor that it knows. Elsewhere the other programs are built alone.
