@@ -1,4 +1,5 @@
 /* fg-fold: samples in, folded stacks out. */
+#include "fg/base/number.h"
 #include "fg/base/program.h"
 #include "fg/format/fold.h"
 
@@ -18,7 +19,59 @@ static const char *const weighings[] = {
     NULL,
 };
 
+static const char *const modes[] = {"cpu", "off-cpu", "wall", NULL};
+
+static bool set_mode(const struct fg_option *option, const char *value, void *field,
+                     struct fg_error *error)
+{
+    int index;
+    return fg_set_choice(option, value, &index, error) &&
+           fg_set_text(option, modes[index], field, error);
+}
+
+static bool set_unit(const struct fg_option *option, const char *value, void *field,
+                     struct fg_error *error)
+{
+    if (*value == '\0')
+        return fg_fail(error, "it needs a unit, such as samples, us or bytes");
+    return fg_set_text(option, value, field, error);
+}
+
+/* Exits at once, as --help does, so that it needs no input. */
+static bool list_formats(const struct fg_option *option, const char *value, void *field,
+                         struct fg_error *error)
+{
+    (void)option;
+    (void)value;
+    (void)field;
+    struct fg_output *output = fg_output_open(NULL, FG_OUTPUT_STREAM, error);
+    fg_list_formats(fg_output_buffer(output));
+    bool is_written = fg_output_finish(output, error);
+    fg_output_destroy(output);
+    exit(is_written ? FG_EXIT_DONE : fg_report(error));
+}
+
 static const struct fg_option option_table[] = {
+    {.help = "Input"},
+    {"input-format", 0, "NAME", "read this format, whatever the content looks like",
+     fg_set_input_format, FIELD(fold.input_format)},
+    {"list-formats", 0, NULL, "list the formats that can be read", list_formats},
+    {"unit", 0, "UNIT", "the weights' unit, for input that does not say", set_unit,
+     FIELD(fold.unit)},
+    {"mode", 0, "cpu|off-cpu|wall", "what was measured, for input that does not say", set_mode,
+     FIELD(fold.mode), .choices = modes},
+    {"label-files", 0, NULL, "put each file's name at the root of its stacks", fg_set_true,
+     FIELD(fold.labels_files)},
+
+    {.help = "Time"},
+    {"flamechart", 0, NULL, "keep each thread's samples in time order", fg_set_true,
+     FIELD(fold.is_chart)},
+    {"from", 0, "TIME", "start this long after the first sample, or at a UTC time", fg_set_instant,
+     FIELD(fold.from)},
+    {"to", 0, "TIME", "stop there", fg_set_instant, FIELD(fold.to)},
+    {"every", 0, "DURATION", "write a profile this often; -o takes strftime's %F, %H...",
+     fg_set_duration, FIELD(fold.every), .minimum = FG_MILLISECOND},
+
     {.help = "Threads"},
     {"pid", 0, NULL, "add the process id to each thread's name", fg_set_true,
      FIELD(fold.shows_pid)},
@@ -56,20 +109,35 @@ static const struct fg_option option_table[] = {
 
 static const struct fg_command command = {
     .usage = "[OPTION]... [FILE]...",
-    .summary = "Fold the samples of fg-record or perf script into one line for each distinct\n"
-               "stack, or merge files that are folded already.",
+    .summary = "Fold the samples of fg-record, perf script or another profiler into one line\n"
+               "for each distinct stack, or merge files that are folded already.",
     .examples = "fg-record -- make | fg-fold | fg-svg > flame.svg\n"
                 "perf script --header | fg-fold --all -o perf.folded\n"
+                "fg-fold --flamechart --from 20 --to 25 app.samples | fg-svg > chart.svg\n"
+                "fg-record -p PID | fg-fold --every 60 -o 'profiles/%F/%H%M%S.folded.zst'\n"
                 "fg-fold host1.folded host2.folded.zst > fleet.folded",
     .options = option_table,
     .option_count = FG_COUNT(option_table),
 };
 
+static void check_cut(struct fg_instant from, struct fg_instant to)
+{
+    if (to.is_set && from.is_utc == to.is_utc && from.nanoseconds >= to.nanoseconds)
+        fg_usage_error("--to must be later than %s", from.is_set ? "--from" : "the first sample");
+}
+
 int main(int argc, char **argv)
 {
     struct options options = {0};
     fg_options_parse_io(&command, argc, argv, &options, &options.io);
+    check_cut(options.fold.from, options.fold.to);
     struct fg_error error = {0};
+
+    if (options.fold.every > 0) {
+        if (!fg_fold_windows(&options.io, &options.fold, options.is_plain, &error))
+            return fg_report(&error);
+        return fg_finish(FG_EXIT_DONE);
+    }
 
     /* Opened first, so that a bad path is reported before a long recording and not after it. */
     FG_AUTO_OUTPUT struct fg_output *output =

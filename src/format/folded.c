@@ -49,12 +49,18 @@ static bool changes_samples(const struct fg_fold_options *options)
 
 static bool read_folded(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
 {
+    if (!fg_sink_allow_untimed(sink, error)) {
+        fg_error_locate(error, "%s", fg_input_name(input));
+        return false;
+    }
     if (changes_samples(sink->options))
         fg_log(sink->log,
                "%s: already folded, so the options for names, events and weights "
                "do not apply to it",
                fg_input_name(input));
-    return fg_folded_read(sink->profile, input, &sink->options->folded, sink->log, error);
+    struct fg_folded_options options = sink->options->folded;
+    options.label = sink->label;
+    return fg_folded_read(sink->profile, input, &options, sink->log, error);
 }
 
 const struct fg_format fg_format_folded = {

@@ -14,6 +14,31 @@ static const struct fg_format *const formats[] = {
     &fg_format_folded,
 };
 
+const struct fg_format *fg_format_named(const char *name)
+{
+    for (size_t i = 0; i < FG_COUNT(formats); i++)
+        if (formats[i]->read && strcmp(formats[i]->name, name) == 0)
+            return formats[i];
+    return NULL;
+}
+
+bool fg_set_input_format(const struct fg_option *option, const char *value, void *field,
+                         struct fg_error *error)
+{
+    if (!fg_format_named(value))
+        return fg_fail(error, "no format is called '%s'; --list-formats shows them", value);
+    return fg_set_text(option, value, field, error);
+}
+
+void fg_list_formats(struct fg_buffer *text)
+{
+    for (size_t left = FG_COUNT(formats); left > 0; left--) {
+        const struct fg_format *format = formats[left - 1];
+        if (format->read)
+            fg_buffer_printf(text, "%-14s%s\n", format->name, format->description);
+    }
+}
+
 bool fg_head_next_line(struct fg_head *head, struct fg_span *line)
 {
     if (head->bytes.length == 0)

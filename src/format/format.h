@@ -39,6 +39,9 @@ extern const struct fg_format fg_format_dtrace;
 extern const struct fg_format fg_format_perf_script;
 extern const struct fg_format fg_format_folded;
 
+/* The readable format of that name, or NULL. */
+const struct fg_format *fg_format_named(const char *name);
+
 /* Finds the format of `input`, consuming nothing. `format` is NULL for input that is empty or
  * blank. Fails, with the cause, if it is in no format that can be read. */
 bool fg_format_detect(struct fg_input *input, const struct fg_format **format,

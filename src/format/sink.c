@@ -3,6 +3,9 @@
 #include "fg/base/number.h"
 #include "fg/format/name.h"
 
+/* Few enough to take a few megabytes, and enough that a steady program's are never made twice. */
+#define NAMES_KEPT 16384
+
 void fg_sink_init(struct fg_sink *sink, struct fg_profile *profile,
                   const struct fg_fold_options *options, struct fg_log *log)
 {
@@ -17,6 +20,9 @@ void fg_sink_init(struct fg_sink *sink, struct fg_profile *profile,
 void fg_sink_deinit(struct fg_sink *sink)
 {
     fg_frame_set_deinit(&sink->frames);
+    fg_timeline_deinit(&sink->timeline);
+    fg_chart_deinit(&sink->chart);
+    fg_buffer_deinit(&sink->why_outside);
     fg_buffer_deinit(&sink->why_empty);
     fg_buffer_deinit(&sink->thread_name);
     FG_ARRAY_FREE(&sink->stack);
@@ -29,9 +35,21 @@ static void add_id(struct fg_buffer *name, char separator, struct fg_span id)
     fg_add_thread_name(name, id.length > 0 ? id : fg_span_of("?"));
 }
 
+/* A thread can change its name, so that counts only where there is no id. */
+static uint32_t identify(struct fg_sink *sink, const struct fg_thread_text *text)
+{
+    struct fg_buffer *key = &sink->thread_name;
+    key->count = 0;
+    fg_buffer_add(key, text->pid);
+    fg_buffer_add_byte(key, '/');
+    fg_buffer_add(key, text->tid.length > 0 ? text->tid : text->name);
+    return fg_strings_intern(&sink->chart.threads, fg_buffer_span(key));
+}
+
 struct fg_named_thread fg_sink_thread(struct fg_sink *sink, const struct fg_thread_text *text)
 {
     const struct fg_fold_options *options = sink->options;
+    struct fg_named_thread thread = {.identity = options->is_chart ? identify(sink, text) : 0};
     struct fg_buffer *name = &sink->thread_name;
     name->count = 0;
     if (!options->omits_thread_name)
@@ -43,9 +61,10 @@ struct fg_named_thread fg_sink_thread(struct fg_sink *sink, const struct fg_thre
     else if (options->shows_pid && text->pid.length == 0)
         sink->has_missed_pid = true;
 
-    if (name->count == 0)
-        return (struct fg_named_thread){0};
-    return (struct fg_named_thread){true, fg_profile_intern(sink->profile, fg_buffer_span(name))};
+    thread.is_shown = name->count > 0;
+    if (thread.is_shown)
+        thread.name = fg_profile_intern(sink->profile, fg_buffer_span(name));
+    return thread;
 }
 
 /* Fills the sink's stack, root first, and returns whether the sample was stitched. */
@@ -53,7 +72,9 @@ static bool build_stack(struct fg_sink *sink, const struct fg_sink_sample *sampl
 {
     bool is_stitched = false;
     size_t count = 0;
-    FG_ARRAY_RESERVE(&sink->stack, sample->depth + 1);
+    FG_ARRAY_RESERVE(&sink->stack, sample->depth + 2);
+    if (sink->label)
+        sink->stack.items[count++] = fg_profile_intern(sink->profile, fg_span_of(sink->label));
     if (sample->thread.is_shown)
         sink->stack.items[count++] = sample->thread.name;
 
@@ -72,31 +93,76 @@ static bool build_stack(struct fg_sink *sink, const struct fg_sink_sample *sampl
     }
 
     /* Folded text cannot give weight to a stack of nothing. */
-    if (count == 0)
+    if (count == (sink->label ? 1 : 0))
         sink->stack.items[count++] = fg_profile_intern(sink->profile, fg_span_of("[unknown]"));
     sink->stack.count = count;
     sink->frame_count += sample->depth;
     return is_stitched;
 }
 
-bool fg_sink_add(struct fg_sink *sink, const struct fg_sink_sample *sample, struct fg_error *error)
+void fg_sink_count(struct fg_sink_part *part, struct fg_tally tally)
 {
-    bool is_stitched = build_stack(sink, sample);
-    if (!fg_profile_add(sink->profile, sink->stack.items, sink->stack.count, FG_AFTER,
-                        sample->weight, error))
-        return false;
-
-    struct fg_sink_part *part = &sink->part;
-    part->observations += sample->observations;
-    part->weight += sample->weight;
-    if (is_stitched)
-        part->stitched += sample->weight;
-    if (sample->has_time) {
-        part->first_time = part->has_time ? FG_MIN(part->first_time, sample->time) : sample->time;
-        part->last_time = FG_MAX(part->last_time, sample->time);
+    part->observations += tally.observations;
+    part->weight += tally.weight;
+    if (tally.is_stitched)
+        part->stitched += tally.weight;
+    if (tally.has_time) {
+        part->first_time = part->has_time ? FG_MIN(part->first_time, tally.time) : tally.time;
+        part->last_time = FG_MAX(part->last_time, tally.time);
         part->has_time = true;
     }
+}
+
+bool fg_sink_keep(struct fg_sink *sink, struct fg_tally tally, struct fg_error *error)
+{
+    if (!fg_profile_add(sink->profile, sink->stack.items, sink->stack.count, FG_AFTER, tally.weight,
+                        error))
+        return false;
+    fg_sink_count(&sink->part, tally);
+    if (sink->options->is_chart && tally.weight > 0) {
+        struct fg_chart_sample sample = {tally.weight, tally.time, .thread = tally.thread};
+        for (size_t i = 0; i < sink->stack.count; i++)
+            sample.node = fg_profile_child(sink->profile, sample.node, sink->stack.items[i]);
+        fg_chart_add(&sink->chart, sample);
+    }
     return true;
+}
+
+bool fg_sink_allow_untimed(const struct fg_sink *sink, struct fg_error *error)
+{
+    const struct fg_fold_options *options = sink->options;
+    const struct {
+        bool is_given;
+        const char *name;
+    } needs[] = {
+        {options->is_chart, "flamechart"},
+        {options->from.is_set, "from"},
+        {options->to.is_set, "to"},
+        {options->every > 0, "every"},
+    };
+    for (size_t i = 0; i < FG_COUNT(needs); i++)
+        if (needs[i].is_given)
+            return fg_fail(error, "--%s needs timestamps, and this input (%s) has none",
+                           needs[i].name, sink->format_description);
+    return true;
+}
+
+bool fg_sink_add(struct fg_sink *sink, const struct fg_sink_sample *sample, struct fg_error *error)
+{
+    if (!sample->has_time && !fg_sink_allow_untimed(sink, error))
+        return false;
+    struct fg_tally tally = {
+        .weight = sample->weight,
+        .observations = sample->observations,
+        .time = sample->time,
+        .thread = sample->thread.identity,
+        .has_time = sample->has_time,
+        .is_stitched = build_stack(sink, sample),
+    };
+    /* A stack that is too deep is refused now, while the reader can say where it is. */
+    if (fg_divides_time(sink->options) && sink->stack.count <= FG_DEPTH_LIMIT)
+        return fg_timeline_add(sink, tally, error);
+    return fg_sink_keep(sink, tally, error);
 }
 
 void fg_set_duration_fact(struct fg_facts *facts, uint64_t nanoseconds)
@@ -107,11 +173,12 @@ void fg_set_duration_fact(struct fg_facts *facts, uint64_t nanoseconds)
         fg_facts_set_number(facts, "duration", rounded);
 }
 
-bool fg_sink_end_part(struct fg_sink *sink, struct fg_facts *facts, const char *origin,
-                      struct fg_error *error)
+bool fg_sink_settle_part(struct fg_sink *sink, struct fg_facts *facts, const char *origin,
+                         struct fg_error *error)
 {
     struct fg_sink_part part = sink->part;
     sink->part = (struct fg_sink_part){0};
+    sink->chart.part++;
 
     fg_facts_set_number(facts, "total", part.weight);
     fg_facts_set_number(facts, "samples", fg_weight_of(part.observations));
@@ -119,7 +186,35 @@ bool fg_sink_end_part(struct fg_sink *sink, struct fg_facts *facts, const char *
         fg_facts_set_number(facts, "stitched", part.stitched);
     if (!fg_facts_get(facts, "duration"))
         fg_set_duration_fact(facts, part.last_time - part.first_time);
-    return fg_profile_end_part(sink->profile, facts, origin, sink->log, error);
+    return fg_profile_complete_facts(sink->profile, facts, origin, error) &&
+           fg_profile_end_part(sink->profile, facts, origin, sink->log, error);
+}
+
+bool fg_sink_end_part(struct fg_sink *sink, struct fg_facts *facts, const char *origin,
+                      struct fg_error *error)
+{
+    return fg_divides_time(sink->options) ? fg_timeline_end(sink, facts, error)
+                                          : fg_sink_settle_part(sink, facts, origin, error);
+}
+
+bool fg_sink_forget_names(struct fg_sink *sink)
+{
+    if (!sink->series || fg_profile_node_count(sink->profile) > 1)
+        return false;
+    size_t names = fg_profile_name_count(sink->profile) + sink->frames.frames.count +
+                   fg_strings_count(&sink->chart.threads);
+    if (names <= NAMES_KEPT)
+        return false;
+
+    /* The tallies of unnamed frames go with the names. */
+    fg_sink_report(sink);
+    sink->frame_count = 0;
+    sink->has_missed_pid = false;
+    fg_frame_set_deinit(&sink->frames);
+    sink->frames = (struct fg_frame_set){.profile = sink->profile, .options = sink->options};
+    fg_chart_deinit(&sink->chart);
+    fg_profile_forget_names(sink->profile);
+    return true;
 }
 
 void fg_sink_report(const struct fg_sink *sink)

@@ -3,7 +3,9 @@
 #ifndef FG_FORMAT_SINK_H
 #define FG_FORMAT_SINK_H
 
+#include "chart.h"
 #include "frames.h"
+#include "timeline.h"
 
 /* Whatever the source does not say is empty. */
 struct fg_thread_text {
@@ -16,6 +18,7 @@ struct fg_thread_text {
 struct fg_named_thread {
     bool is_shown;
     fg_name name;
+    uint32_t identity; /* tells threads of one name apart in a flame chart */
 };
 
 struct fg_sink_sample {
@@ -54,6 +57,16 @@ struct fg_sink {
     /* A reader that adds nothing may say why here, as "cause; what to do". */
     struct fg_buffer why_empty;
 
+    /* The input being read. */
+    const char *origin;
+    const char *format_description;
+    const char *label; /* the root of its stacks, or NULL */
+
+    struct fg_timeline timeline;
+    struct fg_chart chart;
+    struct fg_series *series;     /* where windows go; NULL without --every */
+    struct fg_buffer why_outside; /* as `why_empty`, if it had samples and the cut kept none */
+
     uint64_t frame_count;
     bool has_own_stream; /* from fg-record, whose summary has said what is unnamed */
     bool has_missed_pid;
@@ -75,6 +88,20 @@ bool fg_sink_add(struct fg_sink *sink, const struct fg_sink_sample *sample, stru
  * samples, the weight stitched and, if they have none, the time from first sample to last. */
 bool fg_sink_end_part(struct fg_sink *sink, struct fg_facts *facts, const char *origin,
                       struct fg_error *error);
+
+/* For an endless stream, between two samples: if a window has just closed and many names have
+ * gathered, forgets them and returns true. Every named frame and thread is then void. */
+bool fg_sink_forget_names(struct fg_sink *sink);
+
+/* Fails if an option needs timestamps, saying that this input has none. */
+bool fg_sink_allow_untimed(const struct fg_sink *sink, struct fg_error *error);
+
+/* For the timeline: fg_sink_add and fg_sink_end_part as they are with no cut and no windows. The
+ * stack is the sink's own. */
+bool fg_sink_keep(struct fg_sink *sink, struct fg_tally tally, struct fg_error *error);
+bool fg_sink_settle_part(struct fg_sink *sink, struct fg_facts *facts, const char *origin,
+                         struct fg_error *error);
+void fg_sink_count(struct fg_sink_part *part, struct fg_tally tally);
 
 /* Says what all the input lacked: symbols, or process ids that were asked for. */
 void fg_sink_report(const struct fg_sink *sink);

@@ -50,6 +50,7 @@ struct fg_profile {
     bool must_keep_time_order;
 
     struct fg_facts facts;
+    struct fg_facts assumed;
     fg_weight described[FG_SIDE_COUNT]; /* the totals when the last part ended */
     bool has_parts;
     char *unit_origin; /* the first file that said what was measured */

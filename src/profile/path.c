@@ -15,6 +15,13 @@ void fg_path_deinit(struct fg_path *path)
     FG_ARRAY_FREE(&path->steps);
 }
 
+fg_node fg_path_base(const struct fg_path *path, struct fg_profile *profile)
+{
+    if (!path->label)
+        return FG_ROOT;
+    return fg_profile_child(profile, FG_ROOT, fg_profile_intern(profile, fg_span_of(path->label)));
+}
+
 static inline word_pair difference(const char *a, const char *b, size_t index)
 {
     word_pair first;
@@ -50,7 +57,7 @@ size_t fg_path_shared(const struct fg_path *path, const char *lines)
 static void follow_frames(struct fg_path *path, struct fg_profile *profile, struct fg_step *step)
 {
     struct fg_span frames[FRAMES_AT_ONCE];
-    size_t room = FG_MIN(FG_COUNT(frames), FG_DEPTH_LIMIT - path->steps.count);
+    size_t room = FG_MIN(FG_COUNT(frames), FG_DEPTH_LIMIT - fg_path_depth(path));
     size_t count = 0;
     const char *start = path->text.items + step->end;
     const char *end = path->text.items + path->text.count;
@@ -74,9 +81,8 @@ bool fg_path_follow(struct fg_path *path, struct fg_profile *profile, struct fg_
     shared = FG_MIN(shared, stack.length);
     while (path->steps.count > 0 && FG_ARRAY_LAST(&path->steps).end > shared)
         path->steps.count--;
-    struct fg_step step = {0, FG_ROOT};
-    if (path->steps.count > 0)
-        step = FG_ARRAY_LAST(&path->steps);
+    struct fg_step step = path->steps.count > 0 ? FG_ARRAY_LAST(&path->steps)
+                                                : (struct fg_step){0, fg_path_base(path, profile)};
     path->text.count = step.end;
     if (stack.length > 0) {
         fg_buffer_add(&path->text, fg_span_drop(stack, step.end));
@@ -84,8 +90,8 @@ bool fg_path_follow(struct fg_path *path, struct fg_profile *profile, struct fg_
     }
 
     while (step.end < path->text.count) {
-        if (path->steps.count == FG_DEPTH_LIMIT)
-            return fg_check_depth(path->steps.count + 1, error);
+        if (fg_path_depth(path) == FG_DEPTH_LIMIT)
+            return fg_check_depth(FG_DEPTH_LIMIT + 1, error);
         follow_frames(path, profile, &step);
     }
     *node = step.node;

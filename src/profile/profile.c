@@ -41,8 +41,25 @@ void fg_profile_destroy(struct fg_profile *profile)
     fg_strings_deinit(&profile->names);
     call_tree_deinit(&profile->tree);
     fg_facts_deinit(&profile->facts);
+    fg_facts_deinit(&profile->assumed);
     free(profile->unit_origin);
     free(profile);
+}
+
+void fg_profile_clear(struct fg_profile *profile)
+{
+    call_tree_deinit(&profile->tree);
+    fg_facts_deinit(&profile->facts);
+    free(profile->unit_origin);
+    *profile = (struct fg_profile){.names = profile->names, .assumed = profile->assumed};
+    call_tree_init(&profile->tree);
+}
+
+void fg_profile_forget_names(struct fg_profile *profile)
+{
+    fg_strings_deinit(&profile->names);
+    profile->names = (struct fg_strings){0};
+    profile->tree.nodes.items[FG_ROOT].name = fg_profile_intern(profile, fg_span_of(""));
 }
 
 fg_name fg_profile_intern(struct fg_profile *profile, struct fg_span text)
@@ -189,6 +206,27 @@ void fg_profile_forget_time_order(struct fg_profile *profile)
     call_tree_deinit(&timed);
 }
 
+void fg_profile_arrange(struct fg_profile *profile, const struct fg_run *runs, size_t count)
+{
+    struct fg_profile merged = {.tree = profile->tree};
+    call_tree_init(&profile->tree);
+    profile->is_time_ordered = true;
+    fg_facts_set(&profile->facts, "order", fg_span_of("time"));
+
+    FG_ARRAY(fg_name) frames = {0};
+    for (size_t i = 0; i < count; i++) {
+        size_t depth = fg_profile_depth(&merged, runs[i].node);
+        FG_ARRAY_RESERVE(&frames, depth);
+        fg_profile_frames(&merged, runs[i].node, frames.items, depth);
+        fg_node node = FG_ROOT;
+        for (size_t level = 0; level < depth; level++)
+            node = timed_child(&profile->tree, node, frames.items[level]);
+        add_self(profile, node, FG_AFTER, runs[i].weights[FG_AFTER]);
+    }
+    FG_ARRAY_FREE(&frames);
+    call_tree_deinit(&merged.tree);
+}
+
 void fg_profile_keep_time_order(struct fg_profile *profile)
 {
     profile->is_time_ordered = true;
@@ -243,6 +281,21 @@ fg_node fg_profile_parent(const struct fg_profile *profile, fg_node node)
 fg_name fg_profile_name(const struct fg_profile *profile, fg_node node)
 {
     return profile->tree.nodes.items[node].name;
+}
+
+size_t fg_profile_depth(const struct fg_profile *profile, fg_node node)
+{
+    size_t depth = 0;
+    for (; node != FG_ROOT; node = fg_profile_parent(profile, node))
+        depth++;
+    return depth;
+}
+
+void fg_profile_frames(const struct fg_profile *profile, fg_node node, fg_name *frames,
+                       size_t depth)
+{
+    for (; depth > 0; node = fg_profile_parent(profile, node))
+        frames[--depth] = fg_profile_name(profile, node);
 }
 
 fg_weight fg_profile_self(const struct fg_profile *profile, fg_node node, enum fg_side side)

@@ -61,8 +61,8 @@ static bool decide(struct reader *reader, enum columns columns, struct fg_error 
                               "end in numbers, use --no-diff");
     reader->columns = columns;
     profile->is_differential = is_differential;
-    return fg_undecided_release(&reader->undecided, profile, is_differential, &reader->line_number,
-                                error);
+    return fg_undecided_release(&reader->undecided, profile, &reader->path, is_differential,
+                                &reader->line_number, error);
 }
 
 /* difffolded.pl passes on the facts lines of both its inputs, and nothing says which is whose. */
@@ -196,6 +196,10 @@ static bool finish(struct reader *reader, const struct fg_input *input, struct f
     }
     if (is_cut_short(reader, input))
         fg_facts_set(&reader->facts, "partial", fg_span_of("1"));
+    bool is_blank = !reader->has_facts && reader->stack_lines == 0;
+    if (!is_blank &&
+        !fg_profile_complete_facts(reader->profile, &reader->facts, reader->name, error))
+        return false;
     return fg_profile_end_part(reader->profile, &reader->facts, reader->name, reader->log, error);
 }
 
@@ -206,6 +210,7 @@ static struct reader start(struct fg_profile *profile, const struct fg_input *in
         .profile = profile,
         .options = options,
         .log = log,
+        .path = {.label = options->label},
         .name = fg_input_name(input),
         .line_number = fg_input_line_number(input),
     };

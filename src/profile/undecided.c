@@ -21,7 +21,7 @@ bool fg_undecided_hold(struct fg_undecided *undecided, struct fg_profile *profil
     if (last && last > stack.bytes) {
         struct fg_span callers = fg_span_between(stack.bytes, last);
         if (!fg_path_follow(path, profile, callers, shared, &line.parent, error) ||
-            !fg_check_depth(path->steps.count + 1, error))
+            !fg_check_depth(fg_path_depth(path) + 1, error))
             return false;
         stack = fg_span_drop(stack, callers.length + 1);
     }
@@ -45,7 +45,8 @@ bool fg_undecided_hold(struct fg_undecided *undecided, struct fg_profile *profil
 }
 
 static bool release_line(struct fg_undecided_line line, struct fg_span tail,
-                         struct fg_profile *profile, bool is_differential, struct fg_error *error)
+                         struct fg_profile *profile, const struct fg_path *path,
+                         bool is_differential, struct fg_error *error)
 {
     fg_weight first;
     if (is_differential)
@@ -55,9 +56,9 @@ static bool release_line(struct fg_undecided_line line, struct fg_span tail,
     if (line.weights[FG_BEFORE] == 0 && line.weights[FG_AFTER] == 0)
         return true;
 
-    fg_node node = line.parent;
-    bool has_frame = tail.length > 0 || node != FG_ROOT;
-    for (size_t depth = 1; has_frame; depth++) {
+    fg_node node = line.parent != FG_ROOT ? line.parent : fg_path_base(path, profile);
+    bool has_frame = tail.length > 0 || line.parent != FG_ROOT;
+    for (size_t depth = path->label ? 2 : 1; has_frame; depth++) {
         if (!fg_check_depth(depth, error))
             return false;
         size_t length = tail.length;
@@ -70,12 +71,13 @@ static bool release_line(struct fg_undecided_line line, struct fg_span tail,
 }
 
 bool fg_undecided_release(struct fg_undecided *undecided, struct fg_profile *profile,
-                          bool is_differential, uint64_t *number, struct fg_error *error)
+                          const struct fg_path *path, bool is_differential, uint64_t *number,
+                          struct fg_error *error)
 {
     for (size_t i = 0; i < undecided->lines.count; i++) {
         struct fg_undecided_line line = undecided->lines.items[i];
         struct fg_span tail = fg_strings_get(&undecided->tails, line.tail);
-        if (!release_line(line, tail, profile, is_differential, error)) {
+        if (!release_line(line, tail, profile, path, is_differential, error)) {
             *number = line.number;
             return false;
         }

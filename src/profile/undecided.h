@@ -31,6 +31,7 @@ bool fg_undecided_hold(struct fg_undecided *undecided, struct fg_profile *profil
 
 /* Adds all that is held to the profile. On failure `number` is that of the line at fault. */
 bool fg_undecided_release(struct fg_undecided *undecided, struct fg_profile *profile,
-                          bool is_differential, uint64_t *number, struct fg_error *error);
+                          const struct fg_path *path, bool is_differential, uint64_t *number,
+                          struct fg_error *error);
 
 #endif

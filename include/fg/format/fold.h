@@ -9,6 +9,20 @@ enum fg_weighing {
     FG_WEIGH_SAMPLES, /* one for each sample */
 };
 
+/* A point in a recording. */
+struct fg_instant {
+    bool is_set;
+    bool is_utc;
+    uint64_t nanoseconds; /* since 1970, or else since the first sample */
+};
+
+/* For options whose fields are an instant, and the name of an input format. */
+fg_option_setter fg_set_instant;
+fg_option_setter fg_set_input_format;
+
+/* Adds a line for each format that can be read: its name and what it is. */
+void fg_list_formats(struct fg_buffer *text);
+
 /* Zeroed gives the defaults. */
 struct fg_fold_options {
     bool omits_thread_name;
@@ -25,11 +39,26 @@ struct fg_fold_options {
     const char *thread_states; /* of a thread dump: those to keep, parted by commas; or NULL */
     enum fg_weighing weighing;
     struct fg_folded_options folded;
+
+    const char *input_format; /* NULL tells it from the content */
+    const char *unit;         /* for input that does not say; or NULL */
+    const char *mode;         /* likewise */
+    bool labels_files;
+
+    bool is_chart;
+    struct fg_instant from;
+    struct fg_instant to;
+    uint64_t every; /* nanoseconds; 0 but for fg_fold_windows */
 };
 
 /* Reads and merges all the inputs of `io`, telling their formats apart by content. If they hold no
  * stacks at all, fails with the cause. */
 struct fg_profile *fg_fold(struct fg_io_options *io, const struct fg_fold_options *options,
                            struct fg_error *error);
+
+/* As fg_fold, but writes a profile for each `options->every` of the input as soon as that has
+ * passed. The output of `io` is a stream, or a pattern for strftime that names a file for each. */
+bool fg_fold_windows(struct fg_io_options *io, const struct fg_fold_options *options, bool is_plain,
+                     struct fg_error *error);
 
 #endif

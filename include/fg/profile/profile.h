@@ -23,6 +23,7 @@ enum fg_side {
 #define FG_SIDE_COUNT 2
 
 struct fg_profile;
+struct fg_run;
 
 struct fg_profile *fg_profile_create(void);
 
@@ -55,6 +56,22 @@ fg_weight fg_profile_total(const struct fg_profile *profile, enum fg_side side);
 bool fg_profile_end_part(struct fg_profile *profile, const struct fg_facts *facts,
                          const char *origin, const struct fg_log *log, struct fg_error *error);
 
+/* Records what the option named `key` says of input that does not give that fact itself. */
+void fg_profile_assume(struct fg_profile *profile, const char *key, const char *value);
+
+/* Adds what is assumed to the facts of a part about to end. Fails if they state otherwise. */
+bool fg_profile_complete_facts(const struct fg_profile *profile, struct fg_facts *part,
+                               const char *origin, struct fg_error *error);
+
+/* Drops the stacks, the facts and the order, and keeps the names and what is assumed. */
+void fg_profile_clear(struct fg_profile *profile);
+
+/* Drops the names of a profile that has just been cleared. */
+void fg_profile_forget_names(struct fg_profile *profile);
+
+/* Puts a merged profile in time order: `runs` name its nodes and share out all its weight. */
+void fg_profile_arrange(struct fg_profile *profile, const struct fg_run *runs, size_t count);
+
 /* For a profile made like another and given only some of its stacks: fg_facts_set_total, for each
  * side. */
 void fg_profile_restate_totals(struct fg_profile *profile);
@@ -81,6 +98,11 @@ struct fg_span fg_profile_text(const struct fg_profile *profile, fg_name name);
 size_t fg_profile_node_count(const struct fg_profile *profile);
 fg_node fg_profile_parent(const struct fg_profile *profile, fg_node node);
 fg_name fg_profile_name(const struct fg_profile *profile, fg_node node);
+
+/* How many frames the stack that ends at `node` has, and those `depth` frames, root first. */
+size_t fg_profile_depth(const struct fg_profile *profile, fg_node node);
+void fg_profile_frames(const struct fg_profile *profile, fg_node node, fg_name *frames,
+                       size_t depth);
 
 /* The weight of the stacks that end at `node`. */
 fg_weight fg_profile_self(const struct fg_profile *profile, fg_node node, enum fg_side side);

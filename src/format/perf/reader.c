@@ -96,12 +96,14 @@ static bool read_header(struct reader *reader, const struct fg_perf_header *head
     if (!close_sample(reader))
         return false;
     if (header->record.length > 0) {
-        fg_perf_recording_record(&reader->recording, header->record);
+        fg_perf_recording_record(&reader->recording, header);
         reader->sample.state = FG_PERF_SKIPPING;
         return true;
     }
     reader->has_headers = true;
     reader->has_times |= header->has_time;
+    if (header->has_time && !fg_perf_sample_advance(&reader->sample, header->time, reader->error))
+        return false;
     fg_perf_sample_open(&reader->sample, header, reader->line_number);
     return true;
 }

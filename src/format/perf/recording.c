@@ -29,6 +29,8 @@ static const struct known_event known_events[] = {
     {"sched:sched_stat_runtime", "cpu", "ns"},
 };
 
+static fg_describer describe;
+
 void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink *sink,
                             const char *origin)
 {
@@ -39,10 +41,15 @@ void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink 
         .shows_source = sink->options->shows_source,
         .least_period = UINT64_MAX,
     };
+    sink->has_date = false;
+    fg_timeline_deinit(&sink->timeline);
+    sink->timeline.describe = describe;
+    sink->timeline.context = recording;
 }
 
 void fg_perf_recording_deinit(struct fg_perf_recording *recording)
 {
+    fg_timeline_deinit(&recording->sink->timeline);
     fg_facts_deinit(&recording->facts);
     fg_perf_events_deinit(&recording->events);
     fg_buffer_deinit(&recording->event_lines);
@@ -65,6 +72,22 @@ static void set_encoded_fact(struct fg_facts *facts, struct fg_span key, struct 
     fg_facts_set(facts, fg_buffer_text(&key_text), fg_buffer_span(&decoded));
 }
 
+static bool begin_timeline(struct fg_perf_recording *recording, struct fg_error *error)
+{
+    struct fg_sink *sink = recording->sink;
+    const char *start = fg_facts_get(&recording->facts, "start");
+    sink->timeline.has_stretches =
+        fg_facts_is(&recording->facts, "unit", "us") && sink->options->weighing == FG_WEIGH_PERIOD;
+    if (!recording->has_start_time)
+        return true;
+    sink->has_date = start && fg_parse_utc(fg_span_of(start), &sink->date);
+    sink->dated_time = recording->start_time;
+    if (fg_timeline_begin(sink, recording->start_time, error))
+        return true;
+    fg_error_locate(error, "%s", recording->origin);
+    return false;
+}
+
 static bool read_stream_header(struct fg_perf_recording *recording, struct fg_span pairs,
                                struct fg_error *error)
 {
@@ -84,15 +107,18 @@ static bool read_stream_header(struct fg_perf_recording *recording, struct fg_sp
         if (fg_span_is(key, "unit"))
             recording->weights_are_samples = fg_span_is(value, "samples");
     }
-    return true;
+    return begin_timeline(recording, error);
 }
 
 static bool read_running_totals(struct fg_perf_recording *recording, struct fg_span pairs,
                                 struct fg_error *error)
 {
+    uint64_t lost_before = recording->lost_weight;
     recording->is_own = true;
     for (struct fg_span key, value; fg_pairs_next(&pairs, &key, &value);) {
         uint64_t number;
+        if (fg_span_is(key, "lost") && fg_parse_decimal(value, &number))
+            recording->lost_weight = FG_MAX(lost_before, number);
         if (fg_span_is(key, "time") && fg_parse_seconds(value, &number))
             recording->latest_time = number;
         else if ((fg_span_is(key, "lost") || fg_span_is(key, "unsampled")) &&
@@ -101,6 +127,9 @@ static bool read_running_totals(struct fg_perf_recording *recording, struct fg_s
         else if (fg_span_is(key, "end"))
             recording->has_end = fg_span_is(value, "1");
     }
+    if (!fg_timeline_mark(recording->sink, recording->latest_time,
+                          recording->lost_weight - lost_before, error))
+        return false;
     return !recording->has_end || fg_perf_recording_end(recording, error);
 }
 
@@ -135,12 +164,16 @@ bool fg_perf_recording_comment(struct fg_perf_recording *recording, struct fg_sp
     return true;
 }
 
-void fg_perf_recording_record(struct fg_perf_recording *recording, struct fg_span record)
+void fg_perf_recording_record(struct fg_perf_recording *recording,
+                              const struct fg_perf_header *header)
 {
     uint64_t lost;
-    if (fg_parse_decimal(fg_span_trim(text_after(record, "PERF_RECORD_LOST lost ")), &lost) &&
-        __builtin_add_overflow(recording->lost_samples, lost, &recording->lost_samples))
+    struct fg_span count = text_after(header->record, "PERF_RECORD_LOST lost ");
+    if (!fg_parse_decimal(fg_span_trim(count), &lost))
+        return;
+    if (__builtin_add_overflow(recording->lost_samples, lost, &recording->lost_samples))
         recording->lost_samples = UINT64_MAX;
+    fg_timeline_lose(&recording->sink->timeline, header->time, header->time, lost);
 }
 
 static bool weighs_periods(const struct fg_perf_recording *recording)
@@ -179,9 +212,8 @@ static uint64_t declared_rate(const struct fg_perf_recording *recording)
 }
 
 /* Sets the mode, event, unit and rate of samples that no header of fg-record's describes. */
-static void infer_facts(struct fg_perf_recording *recording)
+static void infer_facts(const struct fg_perf_recording *recording, struct fg_facts *facts)
 {
-    struct fg_facts *facts = &recording->facts;
     struct fg_span event = fg_perf_event_base_name(recording->events.kept);
     struct known_event known = {0};
     for (size_t i = 0; i < FG_COUNT(known_events); i++)
@@ -216,29 +248,33 @@ static fg_weight scale(fg_weight count, fg_weight numerator, fg_weight denominat
 }
 
 /* What was lost is given in the weights' unit, taking the lost samples to be like the others. */
-static void settle_lost(struct fg_perf_recording *recording)
+static void settle_lost(const struct fg_perf_recording *recording, struct fg_facts *facts)
 {
-    const struct fg_sink_part *part = &recording->sink->part;
-    struct fg_facts *facts = &recording->facts;
-    fg_weight lost;
-    if (recording->lost_samples > 0 && part->observations > 0)
-        fg_facts_set_number(
-            facts, "lost",
-            scale(recording->lost_samples, part->weight, fg_weight_of(part->observations)));
-    else if (!weighs_periods(recording) && recording->period_sum > 0 &&
-             fg_facts_get_number(facts, "lost", &lost))
+    const struct fg_sink *sink = recording->sink;
+    const struct fg_sink_part *part = &sink->part;
+    bool is_divided = fg_divides_time(sink->options);
+    if (recording->lost_samples > 0 && part->observations > 0) {
+        uint64_t samples = is_divided ? sink->timeline.lost : recording->lost_samples;
         fg_facts_set_number(facts, "lost",
-                            scale(lost / FG_WEIGHT_ONE, part->observations, recording->period_sum));
+                            scale(samples, part->weight, fg_weight_of(part->observations)));
+    } else if (recording->is_own && (is_divided || fg_facts_get(facts, "lost"))) {
+        uint64_t lost = is_divided ? sink->timeline.lost : recording->lost_weight;
+        bool is_scaled = !weighs_periods(recording) && recording->period_sum > 0;
+        fg_facts_set_number(facts, "lost",
+                            is_scaled ? scale(lost, recording->with_period, recording->period_sum)
+                                      : fg_weight_of(lost));
+    }
 }
 
-static void settle_facts(struct fg_perf_recording *recording)
+static void describe(void *context, struct fg_facts *facts)
 {
-    struct fg_facts *facts = &recording->facts;
+    const struct fg_perf_recording *recording = context;
+    fg_facts_copy(facts, &recording->facts);
     if (!fg_facts_get(facts, "unit") && recording->events.kept.bytes)
-        infer_facts(recording);
+        infer_facts(recording, facts);
     if (!weighs_periods(recording))
         fg_facts_set(facts, "unit", fg_span_of("samples"));
-    settle_lost(recording);
+    settle_lost(recording, facts);
 
     /* Known to be none, which keeps the sum known when this is merged with a stitched profile. */
     if (recording->is_own)
@@ -271,7 +307,8 @@ static void report_dropped_events(const struct fg_perf_recording *recording)
     }
 }
 
-static void report_shortcomings(const struct fg_perf_recording *recording)
+static void report_shortcomings(const struct fg_perf_recording *recording,
+                                const struct fg_facts *facts)
 {
     const struct fg_log *log = recording->sink->log;
     const char *origin = recording->origin;
@@ -290,7 +327,7 @@ static void report_shortcomings(const struct fg_perf_recording *recording)
     if (recording->lost_samples > 0)
         fg_log(log, "%s: perf lost %llu records; record with a larger -m or a lower -F", origin,
                (unsigned long long)recording->lost_samples);
-    if (samples > 0 && fg_facts_get(&recording->facts, "partial"))
+    if (samples > 0 && fg_facts_get(facts, "partial"))
         fg_log(log, "%s: the recording stops short of its end, so the profile is marked partial",
                origin);
 }
@@ -303,10 +340,11 @@ bool fg_perf_recording_end(struct fg_perf_recording *recording, struct fg_error 
     /* An idle stretch that fg-record watched still counts towards the duration. */
     bool is_idle = recording->has_start_time && recording->events.events.count == 0;
     bool is_done = true;
-    if (sink->part.observations > 0 || is_idle) {
-        settle_facts(recording);
-        report_shortcomings(recording);
-        is_done = fg_sink_end_part(sink, &recording->facts, recording->origin, error);
+    if (sink->part.observations > 0 || is_idle || sink->timeline.has_sample) {
+        FG_AUTO_FACTS struct fg_facts facts = {0};
+        describe(recording, &facts);
+        report_shortcomings(recording, &facts);
+        is_done = fg_sink_end_part(sink, &facts, recording->origin, error);
     }
     fg_perf_recording_deinit(recording);
     fg_perf_recording_init(recording, sink, recording->origin);

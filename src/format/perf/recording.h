@@ -23,6 +23,7 @@ struct fg_perf_recording {
     bool has_start_time;
     uint64_t start_time;
     uint64_t latest_time;
+    uint64_t lost_weight;
 
     /* From perf. */
     struct fg_buffer event_lines; /* the header's, each with its LF */
@@ -46,7 +47,8 @@ bool fg_perf_recording_comment(struct fg_perf_recording *recording, struct fg_sp
                                struct fg_error *error);
 
 /* Learns from a record that is not a sample. */
-void fg_perf_recording_record(struct fg_perf_recording *recording, struct fg_span record);
+void fg_perf_recording_record(struct fg_perf_recording *recording,
+                              const struct fg_perf_header *header);
 
 /* The weight of a sample that is being kept. `period` counts only if `has_period`. */
 fg_weight fg_perf_recording_weigh(struct fg_perf_recording *recording, bool has_period,

@@ -39,6 +39,20 @@ struct fg_perf_line *fg_perf_sample_find_frame(struct fg_perf_sample *sample, st
                       sample->recording->is_own ? FG_PERF_WHOLE_FRAME : FG_PERF_LAID_FRAME);
 }
 
+bool fg_perf_sample_advance(struct fg_perf_sample *sample, uint64_t time, struct fg_error *error)
+{
+    struct fg_sink *sink = sample->recording->sink;
+    if (!sink->series)
+        return true;
+    if (!fg_timeline_advance(sink, time, error))
+        return false;
+    if (fg_sink_forget_names(sink)) {
+        fg_perf_cache_deinit(&sample->chain_lines);
+        fg_perf_cache_deinit(&sample->other_lines);
+    }
+    return true;
+}
+
 void fg_perf_sample_open(struct fg_perf_sample *sample, const struct fg_perf_header *header,
                          uint64_t line_number)
 {

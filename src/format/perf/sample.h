@@ -34,6 +34,9 @@ static inline bool fg_perf_sample_is_open(const struct fg_perf_sample *sample)
     return sample->state == FG_PERF_HEADED || sample->state == FG_PERF_CHAINED;
 }
 
+/* Closes the windows that end by `time`, that of the sample about to be opened. */
+bool fg_perf_sample_advance(struct fg_perf_sample *sample, uint64_t time, struct fg_error *error);
+
 /* Opens a sample, or starts skipping one whose event is not kept. The last one must be closed. */
 void fg_perf_sample_open(struct fg_perf_sample *sample, const struct fg_perf_header *header,
                          uint64_t line_number);

@@ -1,0 +1,157 @@
+#include "series.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "fg/base/clock.h"
+#include "fg/base/descriptor.h"
+
+static bool is_stream(const char *pattern)
+{
+    if (!pattern || strcmp(pattern, "-") == 0)
+        return true;
+    struct fg_span path = fg_span_of(pattern);
+    struct stat status;
+    return fg_span_starts_with(path, "/dev/std") || fg_span_starts_with(path, "/dev/fd/") ||
+           (stat(pattern, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+/* With its last slash; empty for the working folder. */
+static struct fg_span folder_of(struct fg_span path)
+{
+    return fg_span_take(path, path.length - fg_span_base_name(path).length);
+}
+
+/* Makes the folders that lead to `path`, and checks that the last one can take a file. */
+static bool make_folders(struct fg_span path, struct fg_error *error)
+{
+    FG_AUTO_FREE char *folder = fg_format("%.*s.", FG_SPAN_ARGUMENTS(folder_of(path)));
+    for (char *slash = folder; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (access(folder, F_OK) != 0 && mkdir(folder, 0777) != 0 && errno != EEXIST)
+            return fg_fail_errno(error, errno, "%s: cannot make the folder", folder);
+        *slash = '/';
+    }
+    return access(folder, W_OK) == 0 || fg_fail_errno(error, errno, "%s: cannot write", folder);
+}
+
+static bool expand(const char *pattern, uint64_t date, char name[PATH_MAX], struct fg_error *error)
+{
+    time_t seconds = (time_t)(date / FG_SECOND);
+    struct tm fields;
+    gmtime_r(&seconds, &fields);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+    size_t length = strftime(name, PATH_MAX, pattern, &fields);
+#pragma GCC diagnostic pop
+    return (length > 0 && name[length - 1] != '/') ||
+           fg_fail(error, "'%s' gives no file name; try one such as %%F/%%H%%M%%S.folded", pattern);
+}
+
+bool fg_series_open(struct fg_series *series, const char *pattern, bool is_plain,
+                    struct fg_error *error)
+{
+    *series = (struct fg_series){.pattern = pattern, .is_plain = is_plain};
+    if (is_stream(pattern)) {
+        series->stream = fg_output_open(pattern, FG_OUTPUT_STREAM, error);
+        return series->stream != NULL;
+    }
+    /* strftime takes the fields for local time when it works out %s. */
+    setenv("TZ", "UTC0", 1);
+    tzset();
+
+    /* What can be found wrong now is not left until the first window ends. */
+    char name[PATH_MAX];
+    return expand(pattern, 0, name, error) &&
+           make_folders((struct fg_span){pattern, strcspn(pattern, "%")}, error);
+}
+
+void fg_series_deinit(struct fg_series *series)
+{
+    fg_output_destroy(series->stream);
+    fg_buffer_deinit(&series->name);
+}
+
+/* "a/12_2.folded.zst" for the second file that would be "a/12.folded.zst". */
+static char *numbered_name(const char *name, uint64_t number)
+{
+    if (number == 1)
+        return fg_duplicate(name);
+    const char *base = fg_span_base_name(fg_span_of(name)).bytes;
+    const char *endings = base + 1 + strcspn(base + 1, ".");
+    return fg_format("%.*s_%" PRIu64 "%s", (int)(endings - name), name, number, endings);
+}
+
+/* As rename, but fails with EEXIST where that would replace a file. `from` may remain. */
+static bool take_free_name(const char *from, const char *to)
+{
+    if (link(from, to) == 0)
+        return true;
+#ifdef RENAME_NOREPLACE
+    /* Some file systems have no hard links. */
+    if (errno == EPERM || errno == EOPNOTSUPP)
+        return renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0;
+#endif
+    return false;
+}
+
+static bool publish(struct fg_series *series, const char *draft, const char *name)
+{
+    /* Else a loss of power could leave the name with nothing behind it. */
+    FG_AUTO_CLOSE int descriptor = open(draft, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0 || (fsync(descriptor) != 0 && errno != EINVAL))
+        return false;
+
+    if (!fg_span_is(fg_buffer_span(&series->name), name)) {
+        series->name.count = 0;
+        fg_buffer_add_text(&series->name, name);
+        series->namesakes = 0;
+    }
+    for (;;) {
+        FG_AUTO_FREE char *path = numbered_name(name, ++series->namesakes);
+        if (take_free_name(draft, path))
+            return true;
+        if (errno != EEXIST)
+            return false;
+    }
+}
+
+static bool write_file(struct fg_series *series, struct fg_profile *profile, const char *name,
+                       struct fg_error *error)
+{
+    /* Hidden from a shell's "*", and with the ending that chooses the compression. */
+    const char *ending = strrchr(fg_span_base_name(fg_span_of(name)).bytes, '.');
+    FG_AUTO_FREE char *draft =
+        fg_format("%.*s.fg-%ld-%" PRIu64 "%s", FG_SPAN_ARGUMENTS(folder_of(fg_span_of(name))),
+                  (long)getpid(), fg_now(), ending ? ending : "");
+    FG_AUTO_OUTPUT struct fg_output *output = fg_output_open(draft, FG_OUTPUT_ATOMIC, error);
+    if (output)
+        fg_folded_write(profile, series->is_plain, output);
+    bool is_drafted = output && fg_output_finish(output, error);
+    bool is_done = is_drafted && publish(series, draft, name);
+    int cause = is_drafted ? errno : error->number;
+    unlink(draft);
+    return is_done || fg_fail_errno(error, cause, "%s: cannot write", name);
+}
+
+bool fg_series_write(struct fg_series *series, struct fg_profile *profile, uint64_t date,
+                     struct fg_error *error)
+{
+    series->window_count++;
+    if (series->stream) {
+        fg_folded_write(profile, series->is_plain, series->stream);
+        return fg_output_flush(series->stream, error);
+    }
+    char name[PATH_MAX];
+    return expand(series->pattern, date, name, error) && make_folders(fg_span_of(name), error) &&
+           write_file(series, profile, name, error);
+}
+
+bool fg_series_finish(struct fg_series *series, struct fg_error *error)
+{
+    return !series->stream || fg_output_finish(series->stream, error);
+}

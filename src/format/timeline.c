@@ -1,0 +1,282 @@
+#include "timeline.h"
+
+#include "fg/base/clock.h"
+#include "series.h"
+#include "sink.h"
+
+/* A longer gap, as after a leap of the clock, becomes one idle window rather than a flood. */
+#define MOST_IDLE_WINDOWS 1000
+
+/* Marks come about a second apart, and a window takes the one nearest to its end. */
+#define MARK_SLACK (FG_SECOND / 2)
+
+static uint64_t later(uint64_t time, uint64_t length)
+{
+    return time + FG_MIN(length, UINT64_MAX - time);
+}
+
+static uint64_t earlier(uint64_t time, uint64_t length)
+{
+    return time - FG_MIN(length, time);
+}
+
+/* Reads `time` on another clock, which showed `there` when its own showed `here`. */
+static uint64_t convert(uint64_t time, uint64_t here, uint64_t there)
+{
+    return time >= here ? later(there, time - here) : earlier(there, here - time);
+}
+
+void fg_timeline_deinit(struct fg_timeline *timeline)
+{
+    fg_profile_destroy(timeline->held_stacks);
+    FG_ARRAY_FREE(&timeline->held);
+    *timeline = (struct fg_timeline){0};
+}
+
+static uint64_t place(const struct fg_sink *sink, struct fg_instant instant, uint64_t otherwise)
+{
+    if (!instant.is_set)
+        return otherwise;
+    if (instant.is_utc)
+        return convert(instant.nanoseconds, sink->date, sink->dated_time);
+    const struct fg_timeline *timeline = &sink->timeline;
+    return timeline->has_sample ? later(timeline->first_sample, instant.nanoseconds) : UINT64_MAX;
+}
+
+static void place_cut(struct fg_sink *sink)
+{
+    sink->timeline.from = place(sink, sink->options->from, 0);
+    sink->timeline.to = place(sink, sink->options->to, UINT64_MAX);
+}
+
+bool fg_timeline_begin(struct fg_sink *sink, uint64_t time, struct fg_error *error)
+{
+    const struct fg_fold_options *options = sink->options;
+    if ((options->from.is_utc || options->to.is_utc) && !sink->has_date)
+        return fg_fail(error, "the recording does not tie its clock to a date; give --from and "
+                              "--to in seconds from its first sample");
+    struct fg_timeline *timeline = &sink->timeline;
+    timeline->has_begun = true;
+    timeline->begin = time;
+    timeline->begin_date = fg_clock_read(CLOCK_REALTIME);
+    timeline->latest = time;
+    timeline->latest_mark = time;
+    place_cut(sink);
+    return true;
+}
+
+/* Makes the recording's `facts` those of the open window, and writes it if windows are written. */
+static bool close_window(struct fg_sink *sink, struct fg_facts *facts, uint64_t end,
+                         struct fg_error *error)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    uint64_t start = timeline->window_start;
+    uint64_t date = convert(start, timeline->begin, timeline->begin_date);
+    if (sink->has_date) {
+        FG_AUTO_BUFFER struct fg_buffer text = {0};
+        date = convert(start, sink->dated_time, sink->date);
+        fg_add_utc(&text, date);
+        fg_facts_set(facts, "start", fg_buffer_span(&text));
+    }
+    fg_facts_set_number(facts, "duration", 0);
+    fg_set_duration_fact(facts, earlier(end, start));
+    /* These are known only of the whole. */
+    fg_facts_remove(facts, "unsampled");
+    fg_facts_remove(facts, "of");
+    timeline->window_start = end;
+    timeline->lost = 0;
+
+    if (!fg_sink_settle_part(sink, facts, sink->origin, error))
+        return false;
+    if (!sink->series)
+        return true;
+    if (sink->options->is_chart)
+        fg_chart_arrange(&sink->chart, sink->profile);
+    bool is_written = fg_series_write(sink->series, sink->profile, date, error);
+    fg_profile_clear(sink->profile);
+    return is_written;
+}
+
+static bool close_early_window(struct fg_sink *sink, uint64_t end, struct fg_error *error)
+{
+    FG_AUTO_FACTS struct fg_facts facts = {0};
+    sink->timeline.describe(sink->timeline.context, &facts);
+    fg_facts_remove(&facts, "partial");
+    return close_window(sink, &facts, end, error);
+}
+
+bool fg_timeline_advance(struct fg_sink *sink, uint64_t time, struct fg_error *error)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    uint64_t every = sink->options->every;
+    if (!timeline->has_begun)
+        return true;
+    timeline->latest = FG_MAX(timeline->latest, time);
+    if (!timeline->is_open && time >= timeline->from) {
+        timeline->is_open = true;
+        timeline->window_start = FG_MAX(timeline->begin, timeline->from);
+        timeline->due = later(timeline->window_start, every);
+    }
+    if (!timeline->is_open || every == 0 || timeline->has_stretches)
+        return true;
+
+    uint64_t limit = FG_MIN(time, timeline->to);
+    while (timeline->due <= limit && timeline->due < UINT64_MAX) {
+        uint64_t overdue = (limit - timeline->due) / every;
+        if (sink->part.observations == 0 && overdue > MOST_IDLE_WINDOWS)
+            timeline->due += overdue * every;
+        if (!close_early_window(sink, timeline->due, error))
+            return false;
+        timeline->due = later(timeline->due, every);
+    }
+    return true;
+}
+
+void fg_timeline_lose(struct fg_timeline *timeline, uint64_t since, uint64_t until, uint64_t lost)
+{
+    bool is_late_enough = until > timeline->from || since >= timeline->from;
+    if (!timeline->has_begun || (is_late_enough && since < timeline->to))
+        timeline->lost = later(timeline->lost, lost);
+}
+
+bool fg_timeline_mark(struct fg_sink *sink, uint64_t time, uint64_t lost, struct fg_error *error)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    uint64_t every = sink->options->every;
+    fg_timeline_lose(timeline, timeline->latest_mark, time, lost);
+    timeline->latest_mark = time;
+    if (!fg_timeline_advance(sink, time, error))
+        return false;
+    if (!timeline->is_open || every == 0 || timeline->window_start >= FG_MIN(time, timeline->to))
+        return true;
+    if (time >= timeline->to)
+        return close_early_window(sink, timeline->to, error);
+
+    uint64_t reach = later(time, MARK_SLACK);
+    if (!timeline->has_stretches || reach < timeline->due)
+        return true;
+    timeline->due = later(reach - (reach - timeline->due) % every, every);
+    return close_early_window(sink, time, error);
+}
+
+static bool add_in_order(struct fg_sink *sink, struct fg_tally tally, struct fg_error *error)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    uint64_t start = tally.time;
+    if (timeline->has_stretches)
+        start -= (uint64_t)FG_MIN(tally.weight * FG_MICROSECOND / FG_WEIGHT_ONE, tally.time);
+    if (!timeline->has_begun && !fg_timeline_begin(sink, start, error))
+        return false;
+    if (!timeline->has_sample) {
+        timeline->has_sample = true;
+        timeline->first_sample = FG_MAX(start, timeline->begin);
+        place_cut(sink);
+    }
+    if (!fg_timeline_advance(sink, tally.time, error))
+        return false;
+
+    if (tally.time < timeline->from || start >= timeline->to)
+        return true;
+    if (start < timeline->from || tally.time > timeline->to) {
+        uint64_t inside = earlier(FG_MIN(tally.time, timeline->to), FG_MAX(start, timeline->from));
+        tally.weight = fg_weight_of(inside / FG_MICROSECOND);
+        if (tally.weight == 0)
+            return true;
+    }
+    return fg_sink_keep(sink, tally, error);
+}
+
+bool fg_timeline_add(struct fg_sink *sink, struct fg_tally tally, struct fg_error *error)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    if (timeline->describe)
+        return add_in_order(sink, tally, error);
+
+    if (!timeline->held_stacks)
+        timeline->held_stacks = fg_profile_create();
+    struct fg_held_sample sample = {tally, timeline->held.count, FG_ROOT};
+    for (size_t i = 0; i < sink->stack.count; i++)
+        sample.node = fg_profile_child(timeline->held_stacks, sample.node, sink->stack.items[i]);
+    FG_ARRAY_PUSH(&timeline->held, sample);
+    fg_sink_count(&sink->part, tally);
+    return true;
+}
+
+static int compare_held(const void *left, const void *right)
+{
+    const struct fg_held_sample *a = left;
+    const struct fg_held_sample *b = right;
+    return a->tally.time != b->tally.time ? FG_COMPARE(a->tally.time, b->tally.time)
+                                          : FG_COMPARE(a->sequence, b->sequence);
+}
+
+static void describe_held(void *context, struct fg_facts *facts)
+{
+    fg_facts_copy(facts, context);
+}
+
+static bool release_held(struct fg_sink *sink, struct fg_facts *facts, struct fg_error *error)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    FG_ARRAY_SORT(&timeline->held, compare_held);
+    sink->part = (struct fg_sink_part){0};
+    timeline->describe = describe_held;
+    timeline->context = facts;
+
+    /* Nothing says when a loss happened, or where on the clock the start of an undated source is.
+     */
+    if (!fg_facts_is(facts, "lost", "0"))
+        fg_facts_remove(facts, "lost");
+    fg_facts_remove(facts, "start");
+
+    if (!fg_timeline_begin(sink, timeline->held.items[0].tally.time, error)) {
+        fg_error_locate(error, "%s", sink->origin);
+        return false;
+    }
+    for (size_t i = 0; i < timeline->held.count; i++) {
+        const struct fg_held_sample *sample = &timeline->held.items[i];
+        sink->stack.count = fg_profile_depth(timeline->held_stacks, sample->node);
+        fg_profile_frames(timeline->held_stacks, sample->node, sink->stack.items,
+                          sink->stack.count);
+        if (!add_in_order(sink, sample->tally, error))
+            return false;
+    }
+    return true;
+}
+
+static void explain_empty_cut(struct fg_sink *sink)
+{
+    const struct fg_timeline *timeline = &sink->timeline;
+    struct fg_buffer *text = &sink->why_outside;
+    text->count = 0;
+    fg_buffer_add_text(text, "no samples lie within --from and --to; the recording ends ");
+    fg_add_seconds(text, earlier(timeline->latest, timeline->first_sample), 3);
+    fg_buffer_add_text(text, " s after its first sample");
+    if (sink->has_date) {
+        fg_buffer_add_text(text, ", which is at ");
+        fg_add_utc(text, convert(timeline->first_sample, sink->dated_time, sink->date));
+    }
+}
+
+static bool close_last_window(struct fg_sink *sink, struct fg_facts *facts, struct fg_error *error)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    if (timeline->has_sample)
+        explain_empty_cut(sink);
+    uint64_t end = FG_MIN(timeline->latest, timeline->to);
+    bool has_content = sink->part.observations > 0 || timeline->lost > 0;
+    if (!timeline->is_open ||
+        (!has_content && earlier(end, timeline->window_start) < FG_MILLISECOND))
+        return true;
+    if (timeline->to < timeline->latest)
+        fg_facts_remove(facts, "partial");
+    return close_window(sink, facts, end, error);
+}
+
+bool fg_timeline_end(struct fg_sink *sink, struct fg_facts *facts, struct fg_error *error)
+{
+    bool is_done = (sink->timeline.held.count == 0 || release_held(sink, facts, error)) &&
+                   close_last_window(sink, facts, error);
+    fg_timeline_deinit(&sink->timeline);
+    return is_done;
+}
