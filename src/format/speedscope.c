@@ -1,10 +1,294 @@
-#include "format.h"
+/* speedscope's own JSON: a table of frames, and profiles that list samples or events. */
+#include "fg/base/number.h"
+#include "json/document.h"
+#include "json/timeline.h"
+
+struct unit {
+    const char *name;
+    const char *measure; /* profiles of one measure can be added up */
+    const char *fact;
+    uint64_t scale;   /* from a value to ticks, which for time are nanoseconds */
+    uint64_t divisor; /* from ticks to the unit of `fact` */
+};
+
+static const struct unit units[] = {
+    {"nanoseconds", "time", "ns", 1, 1},
+    {"microseconds", "time", "us", FG_MICROSECOND, FG_MICROSECOND},
+    {"milliseconds", "time", "us", FG_MILLISECOND, FG_MICROSECOND},
+    {"seconds", "time", "us", FG_SECOND, FG_MICROSECOND},
+    {"bytes", "bytes", "bytes", 1, 1},
+    {"none", "none", NULL, 1000, 1000},
+};
+
+struct reader {
+    struct fg_timeline timeline;
+    const struct unit *unit; /* of the first profile that is kept */
+    bool counts;
+    FG_ARRAY(const struct fg_named_frame *) frames;
+    struct fg_map stacks; /* by caller and index of frame */
+    FG_ARRAY(uint32_t) open_frames;
+};
+
+static void reader_deinit(struct reader *reader)
+{
+    fg_timeline_deinit(&reader->timeline);
+    FG_ARRAY_FREE(&reader->frames);
+    fg_map_deinit(&reader->stacks);
+    FG_ARRAY_FREE(&reader->open_frames);
+}
 
 static bool recognises(struct fg_head head)
 {
-    (void)head;
+    return fg_json_starts(head) &&
+           (fg_span_find(head.bytes, "file-format-schema.json") ||
+            fg_json_has_key(head, "\"startValue\"") ||
+            (fg_json_has_key(head, "\"shared\"") && fg_json_has_key(head, "\"frames\"")));
+}
+
+static bool read_frames(struct reader *reader, struct json_object *frames, struct fg_error *error)
+{
+    for (size_t i = 0; i < fg_json_length(frames); i++) {
+        struct json_object *frame = fg_json_item(frames, i);
+        struct json_object *name = fg_json_member(frame, "name");
+        if (!name)
+            return fg_fail(error, "shared.frames[%zu] has no \"name\"", i);
+        struct fg_script_function function = {
+            .name = fg_json_text(name),
+            .file = fg_json_text(fg_json_member(frame, "file")),
+        };
+        if (!fg_json_integer(fg_json_member(frame, "line"), &function.line))
+            function.line = 0;
+        if (!fg_json_integer(fg_json_member(frame, "col"), &function.column))
+            function.column = 0;
+        FG_ARRAY_PUSH(&reader->frames, fg_timeline_frame(&reader->timeline, &function));
+    }
+    return true;
+}
+
+static bool frame_index(const struct reader *reader, struct json_object *value, uint32_t *index)
+{
+    int64_t number = 0;
+    if (!fg_json_integer(value, &number) || (uint64_t)number >= reader->frames.count)
+        return false;
+    *index = (uint32_t)number;
+    return true;
+}
+
+static uint32_t enter(struct reader *reader, uint32_t caller, uint32_t frame)
+{
+    struct fg_map_entry *entry = fg_map_put(&reader->stacks, (uint64_t)caller << 32 | frame);
+    if (entry->number == FG_EMPTY_STACK)
+        entry->number = fg_timeline_call(&reader->timeline, caller, reader->frames.items[frame]);
+    return (uint32_t)entry->number;
+}
+
+static void add_stretch(struct reader *reader, uint32_t stack, int64_t start, int64_t end)
+{
+    struct fg_timeline_sample sample = {.weight = FG_WEIGHT_ONE, .observations = 1, .stack = stack};
+    if (!reader->counts)
+        sample.weight = fg_weight_of((uint64_t)(end - start)) / reader->unit->divisor;
+    if (reader->timeline.has_time) {
+        sample.start = (uint64_t)start;
+        sample.end = (uint64_t)end;
+    }
+    fg_timeline_add(&reader->timeline, sample);
+}
+
+static bool read_sampled(struct reader *reader, struct json_object *profile, uint64_t scale,
+                         struct fg_error *error)
+{
+    struct json_object *samples = fg_json_member(profile, "samples");
+    struct json_object *weights = fg_json_member(profile, "weights");
+    if (!json_object_is_type(samples, json_type_array))
+        return fg_fail(error, "there is no list of \"samples\"");
+    if (fg_json_length(samples) != fg_json_length(weights))
+        return fg_fail(error, "there are %zu samples but %zu weights", fg_json_length(samples),
+                       fg_json_length(weights));
+    int64_t now = 0;
+    if (!fg_json_scaled(fg_json_member(profile, "startValue"), scale, &now) || now < 0)
+        now = 0;
+
+    for (size_t i = 0; i < fg_json_length(samples); i++) {
+        struct json_object *frames = fg_json_item(samples, i);
+        if (!json_object_is_type(frames, json_type_array))
+            return fg_fail(error, "samples[%zu] is not a list of frames", i);
+        uint32_t stack = FG_EMPTY_STACK;
+        for (size_t depth = 0; depth < fg_json_length(frames); depth++) {
+            uint32_t frame = 0;
+            if (!frame_index(reader, fg_json_item(frames, depth), &frame))
+                return fg_fail(error, "samples[%zu][%zu] is not an index of shared.frames", i,
+                               depth);
+            stack = enter(reader, stack, frame);
+        }
+        int64_t weight = 0;
+        if (!fg_json_scaled(fg_json_item(weights, i), scale, &weight) || weight < 0 ||
+            weight > INT64_MAX - now)
+            return fg_fail(error, "weights[%zu] is negative, too large or not a number", i);
+        add_stretch(reader, stack, now, now + weight);
+        now += weight;
+    }
+    return true;
+}
+
+static bool apply_event(struct reader *reader, struct json_object *event, uint32_t *stack,
+                        struct fg_error *error)
+{
+    struct fg_span type = fg_json_text(fg_json_member(event, "type"));
+    uint32_t frame = 0;
+    if (!frame_index(reader, fg_json_member(event, "frame"), &frame))
+        return fg_fail(error, "\"frame\" is not an index of shared.frames");
+    if (fg_span_is(type, "O")) {
+        FG_ARRAY_PUSH(&reader->open_frames, frame);
+        *stack = enter(reader, *stack, frame);
+        return true;
+    }
+    if (!fg_span_is(type, "C"))
+        return fg_fail(error, "\"type\" is neither \"O\" nor \"C\"");
+    if (reader->open_frames.count == 0 || FG_ARRAY_LAST(&reader->open_frames) != frame)
+        return fg_fail(error, "it closes frame %u, which is not the innermost one open", frame);
+    reader->open_frames.count--;
+    *stack = reader->timeline.calls.items[*stack - 1].caller;
+    return true;
+}
+
+static bool read_evented(struct reader *reader, struct json_object *profile, uint64_t scale,
+                         struct fg_error *error)
+{
+    struct json_object *events = fg_json_member(profile, "events");
+    if (!json_object_is_type(events, json_type_array))
+        return fg_fail(error, "there is no list of \"events\"");
+    if (reader->counts)
+        return fg_fail(error, "an evented profile has no samples to count; weigh it by period");
+
+    uint32_t stack = FG_EMPTY_STACK;
+    int64_t now = 0;
+    for (size_t i = 0; i < fg_json_length(events); i++) {
+        struct json_object *event = fg_json_item(events, i);
+        int64_t at = 0;
+        if (!fg_json_scaled(fg_json_member(event, "at"), scale, &at) || at < now)
+            return fg_fail(error, "events[%zu]: \"at\" goes backwards or is not a number", i);
+        if (at > now && stack != FG_EMPTY_STACK)
+            add_stretch(reader, stack, now, at);
+        now = at;
+        if (!apply_event(reader, event, &stack, error)) {
+            fg_error_locate(error, "events[%zu]", i);
+            return false;
+        }
+    }
+    if (reader->open_frames.count > 0)
+        return fg_fail(error, "frame %u is never closed", FG_ARRAY_LAST(&reader->open_frames));
+    return true;
+}
+
+/* py-spy writes `Process 12 Thread 13 "name"`, the first part only when it follows children. A
+ * profile that is alone is usually named for its file, which would keep runs from comparing. */
+static struct fg_thread_text thread_of(struct fg_span title, bool is_alone)
+{
+    struct fg_thread_text thread = {0};
+    struct fg_span rest = title;
+    struct fg_span word = fg_span_word(&rest);
+    if (fg_span_is(word, "Process")) {
+        thread.pid = fg_span_word(&rest);
+        word = fg_span_word(&rest);
+    }
+    thread.tid = fg_span_word(&rest);
+    rest = fg_span_trim(rest);
+    if (!fg_span_is(word, "Thread") || rest.length < 2 || !fg_span_starts_with(rest, "\"") ||
+        !fg_span_ends_with(rest, "\""))
+        return (struct fg_thread_text){.name = is_alone ? fg_span_of("") : title};
+    thread.name = rest.length > 2 ? (struct fg_span){rest.bytes + 1, rest.length - 2} : word;
+    return thread;
+}
+
+static const struct unit *find_unit(struct fg_span name)
+{
+    for (size_t i = 0; i < FG_COUNT(units); i++)
+        if (fg_span_is(name, units[i].name))
+            return &units[i];
+    return NULL;
+}
+
+/* Whether profiles in `unit` are read. The first that is settles the unit of the result. */
+static bool keeps_unit(struct reader *reader, const struct unit *unit)
+{
+    const char *wanted =
+        reader->unit ? reader->unit->measure : reader->timeline.sink->options->sample_type;
+    if (wanted && strcmp(wanted, unit->measure) != 0)
+        return false;
+    if (!reader->unit) {
+        reader->unit = unit;
+        reader->timeline.has_time = strcmp(unit->measure, "time") == 0;
+        const char *fact = reader->counts ? "samples" : unit->fact;
+        if (fact)
+            fg_facts_set(&reader->timeline.facts, "unit", fg_span_of(fact));
+    }
+    return true;
+}
+
+static bool read_profile(struct reader *reader, struct json_object *profile, bool is_alone,
+                         const char *origin, struct fg_error *error)
+{
+    struct fg_span title = fg_json_text(fg_json_member(profile, "name"));
+    const struct unit *unit = find_unit(fg_json_text(fg_json_member(profile, "unit")));
+    if (!unit)
+        return fg_fail(error, "\"unit\" is missing, or is none that speedscope defines");
+    if (!keeps_unit(reader, unit)) {
+        fg_log(reader->timeline.sink->log,
+               "%s: left out the profile \"%s\"; read it with --sample-type %s", origin,
+               title.bytes, unit->measure);
+        return true;
+    }
+    struct fg_thread_text thread = thread_of(title, is_alone);
+    fg_timeline_begin_thread(&reader->timeline, &thread);
+    struct fg_span type = fg_json_text(fg_json_member(profile, "type"));
+    if (fg_span_is(type, "sampled"))
+        return read_sampled(reader, profile, unit->scale, error);
+    if (fg_span_is(type, "evented"))
+        return read_evented(reader, profile, unit->scale, error);
+    return fg_fail(error, "\"type\" is neither \"sampled\" nor \"evented\"");
+}
+
+static bool read_profiles(struct reader *reader, struct json_object *file, const char *origin,
+                          struct fg_error *error)
+{
+    struct json_object *profiles = fg_json_member(file, "profiles");
+    struct json_object *frames = fg_json_member(fg_json_member(file, "shared"), "frames");
+    if (!json_object_is_type(profiles, json_type_array) || !frames)
+        return fg_fail(error, "not a speedscope file: it needs \"profiles\" and \"shared.frames\"");
+    if (!read_frames(reader, frames, error))
+        return false;
+    size_t count = fg_json_length(profiles);
+    for (size_t i = 0; i < count; i++) {
+        if (!read_profile(reader, fg_json_item(profiles, i), count == 1, origin, error)) {
+            fg_error_locate(error, "profiles[%zu]", i);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_speedscope(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
+{
+    FG_AUTO_JSON_DOCUMENT struct fg_json_document document = {0};
+    FG_AUTO_JSON struct json_object *file = NULL;
+    if (!fg_json_open(&document, input, error) || !fg_json_next(&document, &file, error) ||
+        !fg_json_end(&document, error))
+        return false;
+
+    FG_CLEANUP(reader_deinit)
+    struct reader reader = {
+        .timeline = {.sink = sink},
+        .counts = sink->options->weighing == FG_WEIGH_SAMPLES,
+    };
+    if (read_profiles(&reader, file, document.name, error))
+        return fg_timeline_finish(&reader.timeline, document.name, error);
+    fg_error_locate(error, "%s", document.name);
     return false;
 }
 
 const struct fg_format fg_format_speedscope = {
-    .name = "speedscope", .description = "", .recognises = recognises, .advice = ""};
+    .name = "speedscope",
+    .description = "speedscope JSON",
+    .recognises = recognises,
+    .read = read_speedscope,
+};

@@ -1,10 +1,78 @@
-#include "format.h"
+/* V8's profiles: a .cpuprofile, a .heapprofile, or those in a Chrome trace. */
+#include "json/trace.h"
+#include "json/v8_profile.h"
 
 static bool recognises(struct fg_head head)
 {
-    (void)head;
+    static const char *const keys[] = {
+        "\"callFrame\"", "\"functionName\"", "\"timeDeltas\"", "\"traceEvents\"", "\"ph\"",
+    };
+    if (!fg_json_starts(head))
+        return false;
+    for (size_t i = 0; i < FG_COUNT(keys); i++)
+        if (fg_json_has_key(head, keys[i]))
+            return true;
+    return head.is_all && (fg_json_has_key(head, "\"nodes\"") || fg_json_has_key(head, "\"head\""));
+}
+
+/* Reads the events of a trace as they come, and keeps any other member in `members`. */
+static bool read_member(struct fg_timeline *timeline, struct fg_json_document *document,
+                        struct json_object *members, struct fg_error *error)
+{
+    FG_AUTO_JSON struct json_object *key = NULL;
+    if (!fg_json_next(document, &key, error) || !fg_json_expect(document, ':', error))
+        return false;
+    struct fg_span name = fg_json_text(key);
+    struct json_object *value = NULL;
+    bool is_read = fg_span_is(name, "traceEvents") ? fg_json_expect(document, '[', error) &&
+                                                         fg_trace_read(timeline, document, error)
+                                                   : fg_json_next(document, &value, error);
+    if (is_read && json_object_object_add(members, name.bytes, value) != 0)
+        fg_out_of_memory();
+    return is_read;
+}
+
+static bool read_object(struct fg_timeline *timeline, struct fg_json_document *document,
+                        struct fg_error *error)
+{
+    FG_AUTO_JSON struct json_object *members = json_object_new_object();
+    if (!members)
+        fg_out_of_memory();
+    if (!fg_json_expect(document, '{', error))
+        return false;
+    do {
+        if (!read_member(timeline, document, members, error))
+            return false;
+    } while (fg_json_accept(document, ','));
+    if (!fg_json_expect(document, '}', error))
+        return false;
+    if (json_object_object_get_ex(members, "traceEvents", NULL))
+        return true;
+
+    /* The inspector's reply to Profiler.stop is often saved whole. */
+    struct json_object *wrapped = fg_json_member(members, "profile");
+    fg_timeline_begin_thread(timeline, &(struct fg_thread_text){0});
+    if (fg_v8_read_profile(timeline, wrapped ? wrapped : members, error))
+        return true;
+    fg_error_locate(error, "%s", document->name);
     return false;
 }
 
+static bool read_v8(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
+{
+    FG_AUTO_JSON_DOCUMENT struct fg_json_document document = {0};
+    FG_AUTO_TIMELINE struct fg_timeline timeline = {.sink = sink};
+    if (!fg_json_open(&document, input, error))
+        return false;
+    bool is_read = fg_json_accept(&document, '[') ? fg_trace_read(&timeline, &document, error)
+                                                  : read_object(&timeline, &document, error);
+    return is_read && fg_json_end(&document, error) &&
+           fg_timeline_finish(&timeline, document.name, error);
+}
+
 const struct fg_format fg_format_v8 = {
-    .name = "v8", .description = "", .recognises = recognises, .advice = ""};
+    .name = "v8",
+    .description = "a V8 .cpuprofile, .heapprofile or Chrome trace",
+    .recognises = recognises,
+    .read = read_v8,
+};

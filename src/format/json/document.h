@@ -1,0 +1,60 @@
+/* JSON text, and the values in it. The outer levels of a document can be stepped through, so that
+ * a large one need not be held as values all at once. */
+#ifndef FG_FORMAT_JSON_DOCUMENT_H
+#define FG_FORMAT_JSON_DOCUMENT_H
+
+#include <json-c/json.h>
+
+#include "../format.h"
+
+struct fg_json_document {
+    const char *name;
+    struct fg_span text;
+    size_t offset;
+    struct json_tokener *tokener;
+};
+
+/* Whether the input starts as an object, or as an array of objects, does. */
+bool fg_json_starts(struct fg_head head);
+
+/* Whether `quoted_key` stands anywhere in the head as the name of a member. */
+bool fg_json_has_key(struct fg_head head, const char *quoted_key);
+
+/* Consumes `input`, which outlives the document. Errors of syntax give the file and position. */
+bool fg_json_open(struct fg_json_document *document, struct fg_input *input,
+                  struct fg_error *error);
+void fg_json_close(struct fg_json_document *document);
+#define FG_AUTO_JSON_DOCUMENT FG_CLEANUP(fg_json_close)
+
+/* Both consume `mark` if it comes next; the second fails if it does not. */
+bool fg_json_accept(struct fg_json_document *document, char mark);
+bool fg_json_expect(struct fg_json_document *document, char mark, struct fg_error *error);
+
+/* Consumes one value, which is the caller's. JSON's null is NULL. */
+bool fg_json_next(struct fg_json_document *document, struct json_object **value,
+                  struct fg_error *error);
+
+/* Fails unless only white space is left. */
+bool fg_json_end(struct fg_json_document *document, struct fg_error *error);
+
+static inline void fg_json_cleanup(struct json_object **value)
+{
+    json_object_put(*value);
+}
+#define FG_AUTO_JSON FG_CLEANUP(fg_json_cleanup)
+
+/* These take any value, and give NULL, nothing or zero for one of another type. */
+struct json_object *fg_json_member(struct json_object *object, const char *key);
+size_t fg_json_length(struct json_object *array);
+struct json_object *fg_json_item(struct json_object *array, size_t index);
+
+/* A string or a number as text, which lasts as long as the value; else empty. */
+struct fg_span fg_json_text(struct json_object *value);
+
+/* False unless the value is a number that, times `scale` and rounded, fits. */
+bool fg_json_scaled(struct json_object *value, uint64_t scale, int64_t *number);
+
+/* False unless the value is a whole number that fits. */
+bool fg_json_integer(struct json_object *value, int64_t *number);
+
+#endif

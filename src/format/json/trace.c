@@ -1,0 +1,201 @@
+#include "trace.h"
+
+#include "fg/base/number.h"
+#include "v8_profile.h"
+
+enum kind {
+    WHOLE,
+    START,
+    CHUNK,
+    THREAD_NAME,
+    OTHER,
+};
+
+static const char *const event_names[] = {
+    [WHOLE] = "CpuProfile",
+    [START] = "Profile",
+    [CHUNK] = "ProfileChunk",
+    [THREAD_NAME] = "thread_name",
+};
+
+struct event {
+    enum kind kind;
+    uint32_t profile; /* the same for a start and its chunks, which come from another thread */
+    uint32_t thread;
+    int64_t time;
+    size_t index;
+    struct json_object *value;
+};
+
+struct trace {
+    struct fg_timeline *timeline;
+    struct fg_strings keys;
+    FG_ARRAY(struct event) events;
+    struct fg_map names;         /* by thread */
+    struct fg_map whole_threads; /* those that have a profile in one event */
+};
+
+static void trace_deinit(struct trace *trace)
+{
+    for (size_t i = 0; i < trace->events.count; i++)
+        json_object_put(trace->events.items[i].value);
+    FG_ARRAY_FREE(&trace->events);
+    fg_strings_deinit(&trace->keys);
+    fg_map_deinit(&trace->names);
+    fg_map_deinit(&trace->whole_threads);
+}
+
+static struct json_object *argument(struct json_object *event, const char *key)
+{
+    return fg_json_member(fg_json_member(event, "args"), key);
+}
+
+/* Ids of threads and of profiles are unique only within a process. */
+static uint32_t key_of(struct trace *trace, struct json_object *event, const char *member)
+{
+    FG_AUTO_BUFFER struct fg_buffer key = {0};
+    fg_buffer_add(&key, fg_json_text(fg_json_member(event, "pid")));
+    fg_buffer_add_text(&key, member);
+    fg_buffer_add(&key, fg_json_text(fg_json_member(event, member)));
+    return fg_strings_intern(&trace->keys, fg_buffer_span(&key));
+}
+
+static enum kind kind_of(struct json_object *event)
+{
+    struct fg_span name = fg_json_text(fg_json_member(event, "name"));
+    enum kind kind = WHOLE;
+    while (kind < OTHER && !fg_span_is(name, event_names[kind]))
+        kind++;
+    /* A page can give its own marks and measures any name. */
+    if (fg_span_starts_with(fg_json_text(fg_json_member(event, "cat")), "blink."))
+        return OTHER;
+    return kind;
+}
+
+static void keep_event(struct trace *trace, struct json_object *value, size_t index)
+{
+    struct event event = {.kind = kind_of(value), .index = index, .value = value};
+    if (event.kind == OTHER)
+        return;
+    event.profile = key_of(trace, value, "id");
+    event.thread = key_of(trace, value, "tid");
+    if (!fg_json_scaled(fg_json_member(value, "ts"), FG_MICROSECOND, &event.time))
+        event.time = 0;
+    if (event.kind == THREAD_NAME)
+        fg_map_put(&trace->names, event.thread)->pointer = argument(value, "name");
+    if (event.kind == WHOLE)
+        fg_map_put(&trace->whole_threads, event.thread);
+    json_object_get(value);
+    FG_ARRAY_PUSH(&trace->events, event);
+}
+
+static bool read_events(struct trace *trace, struct fg_json_document *document,
+                        struct fg_error *error)
+{
+    if (fg_json_accept(document, ']'))
+        return true;
+    size_t index = 0;
+    do {
+        FG_AUTO_JSON struct json_object *value = NULL;
+        if (!fg_json_next(document, &value, error))
+            return false;
+        keep_event(trace, value, index++);
+    } while (fg_json_accept(document, ','));
+    return fg_json_expect(document, ']', error);
+}
+
+/* Each start comes just before its own chunks. */
+static int compare_events(const void *left, const void *right)
+{
+    const struct event *a = left;
+    const struct event *b = right;
+    if (a->profile != b->profile)
+        return FG_COMPARE(a->profile, b->profile);
+    if (a->time != b->time)
+        return FG_COMPARE(a->time, b->time);
+    return a->kind != b->kind ? FG_COMPARE(a->kind, b->kind) : FG_COMPARE(a->index, b->index);
+}
+
+static void begin_thread(struct trace *trace, const struct event *event)
+{
+    struct fg_thread_text text = {
+        .name = fg_json_text(fg_map_pointer(&trace->names, event->thread)),
+        .pid = fg_json_text(fg_json_member(event->value, "pid")),
+        .tid = fg_json_text(fg_json_member(event->value, "tid")),
+    };
+    fg_timeline_begin_thread(trace->timeline, &text);
+}
+
+/* Reads the start at `events` and the chunks after it. */
+static bool read_chunks(struct trace *trace, const struct event *events, size_t count,
+                        struct fg_error *error)
+{
+    FG_AUTO_V8_PROFILE struct fg_v8_profile profile = {.timeline = trace->timeline};
+    if (!fg_v8_profile_begin(&profile, argument(events->value, "data"), error))
+        return false;
+    /* "startTime" can be on another clock than the events, and so than the other profiles. */
+    if (events->time > 0)
+        profile.start = events->time;
+    for (size_t i = 1; i < count; i++) {
+        struct json_object *data = argument(events[i].value, "data");
+        if (!fg_v8_profile_add(&profile, fg_json_member(data, "cpuProfile"),
+                               fg_json_member(data, "timeDeltas"), error)) {
+            fg_error_locate(error, "its chunk in event %zu", events[i].index);
+            return false;
+        }
+    }
+    return fg_v8_profile_end(&profile, error);
+}
+
+static bool read_profile(struct trace *trace, const struct event *events, size_t count,
+                         struct fg_error *error)
+{
+    if (events->kind == WHOLE) {
+        begin_thread(trace, events);
+        struct json_object *value = fg_json_member(argument(events->value, "data"), "cpuProfile");
+        return fg_v8_read_profile(trace->timeline, value, error);
+    }
+    /* A thread that has its profile in both forms is counted once. */
+    if (events->kind != START || fg_map_find(&trace->whole_threads, events->thread))
+        return true;
+    begin_thread(trace, events);
+    return read_chunks(trace, events, count, error);
+}
+
+static bool read_profiles(struct trace *trace, const char *origin, struct fg_error *error)
+{
+    FG_ARRAY_SORT(&trace->events, compare_events);
+    size_t orphans = 0;
+    for (size_t first = 0, count; first < trace->events.count; first += count) {
+        const struct event *events = &trace->events.items[first];
+        count = 1;
+        while (events->kind == START && first + count < trace->events.count &&
+               events[count].kind == CHUNK && events[count].profile == events->profile)
+            count++;
+        orphans += events->kind == CHUNK;
+        if (!read_profile(trace, events, count, error)) {
+            fg_error_locate(error, "%s: the profile in event %zu", origin, events->index);
+            return false;
+        }
+    }
+    if (orphans > 0) {
+        fg_log(trace->timeline->sink->log,
+               "%s: left out %zu chunk%s of a profile whose start is not in the trace", origin,
+               orphans, orphans == 1 ? "" : "s");
+        fg_facts_set(&trace->timeline->facts, "partial", fg_span_of("1"));
+    }
+    return true;
+}
+
+bool fg_trace_read(struct fg_timeline *timeline, struct fg_json_document *document,
+                   struct fg_error *error)
+{
+    FG_CLEANUP(trace_deinit) struct trace trace = {.timeline = timeline};
+    if (!read_events(&trace, document, error) || !read_profiles(&trace, document->name, error))
+        return false;
+    if (timeline->threads.count == 0 && timeline->sink->why_empty.count == 0)
+        fg_buffer_add_text(&timeline->sink->why_empty,
+                           "the trace holds no JavaScript profile; record it with the category "
+                           "disabled-by-default-v8.cpu_profiler");
+    return true;
+}

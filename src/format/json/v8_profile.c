@@ -1,0 +1,299 @@
+#include "v8_profile.h"
+
+#include <inttypes.h>
+
+#include "fg/base/number.h"
+
+void fg_v8_profile_deinit(struct fg_v8_profile *profile)
+{
+    FG_ARRAY_FREE(&profile->nodes);
+    fg_map_deinit(&profile->indexes);
+    FG_ARRAY_FREE(&profile->samples);
+}
+
+/* Counted from 1, or 0 if unknown. */
+static int64_t position_of(struct json_object *function, const char *key, bool counts_from_zero)
+{
+    int64_t number = 0;
+    return fg_json_integer(fg_json_member(function, key), &number) ? number + counts_from_zero : 0;
+}
+
+static bool add_node(struct fg_v8_profile *profile, struct fg_v8_node node, struct fg_error *error)
+{
+    size_t index = profile->nodes.count;
+    if (!fg_json_integer(fg_json_member(node.value, "id"), &node.id))
+        return fg_fail(error, "nodes[%zu] has no numeric \"id\"", index);
+    if (fg_map_find(&profile->indexes, (uint64_t)node.id))
+        return fg_fail(error, "nodes[%zu] repeats the id %" PRId64, index, node.id);
+
+    /* Before nodes had a "callFrame", its members were their own and lines counted from 1. */
+    struct json_object *call = fg_json_member(node.value, "callFrame");
+    struct json_object *holder = call ? call : node.value;
+    struct json_object *name = fg_json_member(holder, "functionName");
+    if (!name)
+        return fg_fail(error, "node %" PRId64 " has no \"functionName\"", node.id);
+    struct fg_script_function function = {
+        .name = fg_json_text(name),
+        .file = fg_json_text(fg_json_member(holder, "url")),
+        .line = position_of(holder, "lineNumber", call != NULL),
+        .column = position_of(holder, "columnNumber", call != NULL),
+    };
+    function.code = function.line > 0 ? FG_CODE_JIT : FG_CODE_NATIVE;
+    if (!fg_span_is(function.name, "(root)"))
+        node.frame = fg_timeline_frame(profile->timeline, &function);
+
+    fg_map_put(&profile->indexes, (uint64_t)node.id)->number = index;
+    FG_ARRAY_PUSH(&profile->nodes, node);
+    return true;
+}
+
+static bool add_nested_nodes(struct fg_v8_profile *profile, struct json_object *head,
+                             struct fg_error *error)
+{
+    if (!add_node(profile, (struct fg_v8_node){.value = head}, error))
+        return false;
+    for (size_t next = 0; next < profile->nodes.count; next++) {
+        struct fg_v8_node parent = profile->nodes.items[next];
+        struct json_object *children = fg_json_member(parent.value, "children");
+        for (size_t i = 0; i < fg_json_length(children); i++) {
+            struct fg_v8_node child = {
+                .parent_id = parent.id, .has_parent = true, .value = fg_json_item(children, i)};
+            if (!add_node(profile, child, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool add_listed_nodes(struct fg_v8_profile *profile, struct json_object *nodes,
+                             struct fg_error *error)
+{
+    for (size_t i = 0; i < fg_json_length(nodes); i++) {
+        struct fg_v8_node node = {.value = fg_json_item(nodes, i)};
+        struct json_object *parent = fg_json_member(node.value, "parent");
+        node.has_parent = parent != NULL;
+        if (parent && !fg_json_integer(parent, &node.parent_id))
+            return fg_fail(error, "nodes[%zu].parent is not an id", i);
+        if (!add_node(profile, node, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_samples(struct fg_v8_profile *profile, struct json_object *samples,
+                        struct json_object *times, bool are_deltas, struct fg_error *error)
+{
+    const char *key = are_deltas ? "timeDeltas" : "timestamps";
+    size_t count = fg_json_length(samples);
+    /* Some nested profiles close with the time at which the last sample ended. */
+    if (times && fg_json_length(times) != count &&
+        (are_deltas || fg_json_length(times) != count + 1))
+        return fg_fail(error, "there are %zu samples but %zu %s", count, fg_json_length(times),
+                       key);
+    profile->lacks_time |= count > 0 && !times;
+
+    for (size_t i = 0; i < count; i++) {
+        struct fg_v8_sample sample = {.order = profile->samples.count};
+        if (!fg_json_integer(fg_json_item(samples, i), &sample.node_id))
+            return fg_fail(error, "samples[%zu] is not the id of a node", i);
+        int64_t last = sample.order > 0 ? FG_ARRAY_LAST(&profile->samples).time : profile->start;
+        if (times && (!fg_json_scaled(fg_json_item(times, i), FG_MICROSECOND, &sample.time) ||
+                      __builtin_add_overflow(sample.time, are_deltas ? last : 0, &sample.time)))
+            return fg_fail(error, "%s[%zu] is not a number, or is out of range", key, i);
+        FG_ARRAY_PUSH(&profile->samples, sample);
+    }
+    return true;
+}
+
+bool fg_v8_profile_begin(struct fg_v8_profile *profile, struct json_object *data,
+                         struct fg_error *error)
+{
+    struct json_object *start = fg_json_member(data, "startTime");
+    if (start && (!fg_json_scaled(start, FG_MICROSECOND, &profile->start) || profile->start < 0))
+        return fg_fail(error, "startTime is not a number, or is out of range");
+    return true;
+}
+
+bool fg_v8_profile_add(struct fg_v8_profile *profile, struct json_object *chunk,
+                       struct json_object *deltas, struct fg_error *error)
+{
+    return add_listed_nodes(profile, fg_json_member(chunk, "nodes"), error) &&
+           add_samples(profile, fg_json_member(chunk, "samples"), deltas, true, error);
+}
+
+static struct fg_v8_node *find_node(const struct fg_v8_profile *profile, int64_t id)
+{
+    const struct fg_map_entry *entry = fg_map_find(&profile->indexes, (uint64_t)id);
+    return entry ? &profile->nodes.items[entry->number] : NULL;
+}
+
+static bool adopt_children(struct fg_v8_profile *profile, const struct fg_v8_node *parent,
+                           struct fg_error *error)
+{
+    struct json_object *children = fg_json_member(parent->value, "children");
+    for (size_t i = 0; i < fg_json_length(children); i++) {
+        struct json_object *item = fg_json_item(children, i);
+        struct json_object *nested_id = fg_json_member(item, "id");
+        int64_t id = 0;
+        struct fg_v8_node *child =
+            fg_json_integer(nested_id ? nested_id : item, &id) ? find_node(profile, id) : NULL;
+        if (!child)
+            return fg_fail(error, "children[%zu] of node %" PRId64 " is not a node", i, parent->id);
+        if (child->has_parent && child->parent_id != parent->id)
+            return fg_fail(error, "node %" PRId64 " has two parents", id);
+        child->has_parent = true;
+        child->parent_id = parent->id;
+    }
+    return true;
+}
+
+/* Gives a stack to `node` and to its ancestors. `path` has room for all the nodes. */
+static bool link_node(struct fg_v8_profile *profile, struct fg_v8_node *node,
+                      struct fg_v8_node **path, struct fg_error *error)
+{
+    size_t depth = 0;
+    while (node && node->state != FG_V8_LINKED) {
+        if (node->state == FG_V8_LINKING)
+            return fg_fail(error, "node %" PRId64 " is its own ancestor", node->id);
+        node->state = FG_V8_LINKING;
+        path[depth++] = node;
+        struct fg_v8_node *parent = node->has_parent ? find_node(profile, node->parent_id) : NULL;
+        if (node->has_parent && !parent)
+            return fg_fail(error, "the parent of node %" PRId64 " is not a node", node->id);
+        node = parent;
+    }
+    uint32_t stack = node ? node->stack : FG_EMPTY_STACK;
+    while (depth > 0) {
+        node = path[--depth];
+        if (node->frame)
+            stack = fg_timeline_call(profile->timeline, stack, node->frame);
+        node->stack = stack;
+        node->state = FG_V8_LINKED;
+    }
+    return true;
+}
+
+static bool link_nodes(struct fg_v8_profile *profile, struct fg_error *error)
+{
+    for (size_t i = 0; i < profile->nodes.count; i++)
+        if (!adopt_children(profile, &profile->nodes.items[i], error))
+            return false;
+    FG_AUTO_FREE struct fg_v8_node **path =
+        fg_allocate(profile->nodes.count + 1, sizeof(struct fg_v8_node *));
+    for (size_t i = 0; i < profile->nodes.count; i++)
+        if (!link_node(profile, &profile->nodes.items[i], path, error))
+            return false;
+    return true;
+}
+
+/* V8's sampler runs by the clock on the wall, whether or not the thread does. */
+static bool set_measure(struct fg_timeline *timeline, const char *unit, bool has_time,
+                        struct fg_error *error)
+{
+    if (timeline->samples.count > 0 &&
+        (!fg_facts_is(&timeline->facts, "unit", unit) || has_time != timeline->has_time))
+        return fg_fail(error, "some profiles have times and others have none");
+    timeline->has_time = has_time;
+    fg_facts_set(&timeline->facts, "unit", fg_span_of(unit));
+    if (strcmp(unit, "bytes") != 0) {
+        fg_facts_set(&timeline->facts, "mode", fg_span_of("wall"));
+        fg_facts_set(&timeline->facts, "event", fg_span_of("wall-clock"));
+    }
+    return true;
+}
+
+/* For a profile with no samples, whose nodes say what fell to each. */
+static bool weigh_nodes(struct fg_v8_profile *profile, const char *key, const char *unit,
+                        struct fg_error *error)
+{
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        const struct fg_v8_node *node = &profile->nodes.items[i];
+        struct json_object *value = fg_json_member(node->value, key);
+        int64_t count = 0;
+        if (value && (!fg_json_integer(value, &count) || count < 0))
+            return fg_fail(error, "the %s of node %" PRId64 " is not a count", key, node->id);
+        if (count == 0)
+            continue;
+        if (!set_measure(profile->timeline, unit, false, error))
+            return false;
+        struct fg_timeline_sample sample = {
+            .weight = fg_weight_of((uint64_t)count),
+            .observations = strcmp(unit, "samples") == 0 ? (uint64_t)count : 1,
+            .stack = node->stack,
+        };
+        fg_timeline_add(profile->timeline, sample);
+    }
+    return true;
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    const struct fg_v8_sample *a = left;
+    const struct fg_v8_sample *b = right;
+    return a->time != b->time ? FG_COMPARE(a->time, b->time) : FG_COMPARE(a->order, b->order);
+}
+
+/* Samples reach the profile from two queues, so a delta can be negative. Once they are in order,
+ * each stands for the time since the one before, and no time is counted twice. */
+static bool weigh_samples(struct fg_v8_profile *profile, struct fg_error *error)
+{
+    struct fg_timeline *timeline = profile->timeline;
+    bool has_time = !profile->lacks_time;
+    bool counts = !has_time || timeline->sink->options->weighing == FG_WEIGH_SAMPLES;
+    if (!set_measure(timeline, counts ? "samples" : "us", has_time, error))
+        return false;
+
+    FG_ARRAY_SORT(&profile->samples, compare_samples);
+    int64_t last = profile->start;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const struct fg_v8_sample *source = &profile->samples.items[i];
+        const struct fg_v8_node *node = find_node(profile, source->node_id);
+        if (!node)
+            return fg_fail(error, "samples[%zu] names node %" PRId64 ", which does not exist",
+                           source->order, source->node_id);
+        struct fg_timeline_sample sample = {
+            .weight = FG_WEIGHT_ONE, .observations = 1, .stack = node->stack};
+        if (has_time) {
+            sample.start = (uint64_t)last;
+            last = FG_MAX(last, source->time);
+            sample.end = (uint64_t)last;
+        }
+        if (!counts)
+            sample.weight = fg_weight_of(sample.end - sample.start) / FG_MICROSECOND;
+        fg_timeline_add(timeline, sample);
+    }
+    return true;
+}
+
+bool fg_v8_profile_end(struct fg_v8_profile *profile, struct fg_error *error)
+{
+    if (!link_nodes(profile, error))
+        return false;
+    return profile->samples.count > 0 ? weigh_samples(profile, error)
+                                      : weigh_nodes(profile, "hitCount", "samples", error);
+}
+
+bool fg_v8_read_profile(struct fg_timeline *timeline, struct json_object *value,
+                        struct fg_error *error)
+{
+    FG_AUTO_V8_PROFILE struct fg_v8_profile profile = {.timeline = timeline};
+    if (json_object_is_type(fg_json_member(value, "nodes"), json_type_array))
+        return fg_v8_profile_begin(&profile, value, error) &&
+               fg_v8_profile_add(&profile, value, fg_json_member(value, "timeDeltas"), error) &&
+               fg_v8_profile_end(&profile, error);
+
+    struct json_object *head = fg_json_member(value, "head");
+    if (!head)
+        return fg_fail(error, "not a V8 profile: it has no \"nodes\", \"head\" or \"traceEvents\"");
+    if (!add_nested_nodes(&profile, head, error))
+        return false;
+    if (fg_json_member(head, "selfSize"))
+        return link_nodes(&profile, error) && weigh_nodes(&profile, "selfSize", "bytes", error);
+    if (!add_samples(&profile, fg_json_member(value, "samples"),
+                     fg_json_member(value, "timestamps"), false, error))
+        return false;
+    /* Here "startTime" is in seconds, often whole ones, which is too coarse to count from. */
+    if (profile.samples.count > 0)
+        profile.start = FG_MAX(profile.samples.items[0].time, 0);
+    return fg_v8_profile_end(&profile, error);
+}
