@@ -1,7 +1,7 @@
 /* speedscope's own JSON: a table of frames, and profiles that list samples or events. */
 #include "fg/base/number.h"
+#include "json/batch.h"
 #include "json/document.h"
-#include "json/timeline.h"
 
 struct unit {
     const char *name;
@@ -21,7 +21,7 @@ static const struct unit units[] = {
 };
 
 struct reader {
-    struct fg_timeline timeline;
+    struct fg_batch batch;
     const struct unit *unit; /* of the first profile that is kept */
     bool counts;
     FG_ARRAY(const struct fg_named_frame *) frames;
@@ -31,7 +31,7 @@ struct reader {
 
 static void reader_deinit(struct reader *reader)
 {
-    fg_timeline_deinit(&reader->timeline);
+    fg_batch_deinit(&reader->batch);
     FG_ARRAY_FREE(&reader->frames);
     fg_map_deinit(&reader->stacks);
     FG_ARRAY_FREE(&reader->open_frames);
@@ -60,7 +60,7 @@ static bool read_frames(struct reader *reader, struct json_object *frames, struc
             function.line = 0;
         if (!fg_json_integer(fg_json_member(frame, "col"), &function.column))
             function.column = 0;
-        FG_ARRAY_PUSH(&reader->frames, fg_timeline_frame(&reader->timeline, &function));
+        FG_ARRAY_PUSH(&reader->frames, fg_batch_frame(&reader->batch, &function));
     }
     return true;
 }
@@ -78,20 +78,20 @@ static uint32_t enter(struct reader *reader, uint32_t caller, uint32_t frame)
 {
     struct fg_map_entry *entry = fg_map_put(&reader->stacks, (uint64_t)caller << 32 | frame);
     if (entry->number == FG_EMPTY_STACK)
-        entry->number = fg_timeline_call(&reader->timeline, caller, reader->frames.items[frame]);
+        entry->number = fg_batch_call(&reader->batch, caller, reader->frames.items[frame]);
     return (uint32_t)entry->number;
 }
 
 static void add_stretch(struct reader *reader, uint32_t stack, int64_t start, int64_t end)
 {
-    struct fg_timeline_sample sample = {.weight = FG_WEIGHT_ONE, .observations = 1, .stack = stack};
+    struct fg_batch_sample sample = {.weight = FG_WEIGHT_ONE, .observations = 1, .stack = stack};
     if (!reader->counts)
         sample.weight = fg_weight_of((uint64_t)(end - start)) / reader->unit->divisor;
-    if (reader->timeline.has_time) {
+    if (reader->batch.has_time) {
         sample.start = (uint64_t)start;
         sample.end = (uint64_t)end;
     }
-    fg_timeline_add(&reader->timeline, sample);
+    fg_batch_add(&reader->batch, sample);
 }
 
 static bool read_sampled(struct reader *reader, struct json_object *profile, uint64_t scale,
@@ -147,7 +147,7 @@ static bool apply_event(struct reader *reader, struct json_object *event, uint32
     if (reader->open_frames.count == 0 || FG_ARRAY_LAST(&reader->open_frames) != frame)
         return fg_fail(error, "it closes frame %u, which is not the innermost one open", frame);
     reader->open_frames.count--;
-    *stack = reader->timeline.calls.items[*stack - 1].caller;
+    *stack = reader->batch.calls.items[*stack - 1].caller;
     return true;
 }
 
@@ -212,15 +212,15 @@ static const struct unit *find_unit(struct fg_span name)
 static bool keeps_unit(struct reader *reader, const struct unit *unit)
 {
     const char *wanted =
-        reader->unit ? reader->unit->measure : reader->timeline.sink->options->sample_type;
+        reader->unit ? reader->unit->measure : reader->batch.sink->options->sample_type;
     if (wanted && strcmp(wanted, unit->measure) != 0)
         return false;
     if (!reader->unit) {
         reader->unit = unit;
-        reader->timeline.has_time = strcmp(unit->measure, "time") == 0;
+        reader->batch.has_time = strcmp(unit->measure, "time") == 0;
         const char *fact = reader->counts ? "samples" : unit->fact;
         if (fact)
-            fg_facts_set(&reader->timeline.facts, "unit", fg_span_of(fact));
+            fg_facts_set(&reader->batch.facts, "unit", fg_span_of(fact));
     }
     return true;
 }
@@ -233,13 +233,13 @@ static bool read_profile(struct reader *reader, struct json_object *profile, boo
     if (!unit)
         return fg_fail(error, "\"unit\" is missing, or is none that speedscope defines");
     if (!keeps_unit(reader, unit)) {
-        fg_log(reader->timeline.sink->log,
+        fg_log(reader->batch.sink->log,
                "%s: left out the profile \"%s\"; read it with --sample-type %s", origin,
                title.bytes, unit->measure);
         return true;
     }
     struct fg_thread_text thread = thread_of(title, is_alone);
-    fg_timeline_begin_thread(&reader->timeline, &thread);
+    fg_batch_begin_thread(&reader->batch, &thread);
     struct fg_span type = fg_json_text(fg_json_member(profile, "type"));
     if (fg_span_is(type, "sampled"))
         return read_sampled(reader, profile, unit->scale, error);
@@ -277,11 +277,11 @@ static bool read_speedscope(struct fg_sink *sink, struct fg_input *input, struct
 
     FG_CLEANUP(reader_deinit)
     struct reader reader = {
-        .timeline = {.sink = sink},
+        .batch = {.sink = sink},
         .counts = sink->options->weighing == FG_WEIGH_SAMPLES,
     };
     if (read_profiles(&reader, file, document.name, error))
-        return fg_timeline_finish(&reader.timeline, document.name, error);
+        return fg_batch_finish(&reader.batch, document.name, error);
     fg_error_locate(error, "%s", document.name);
     return false;
 }

@@ -16,7 +16,7 @@ static bool recognises(struct fg_head head)
 }
 
 /* Reads the events of a trace as they come, and keeps any other member in `members`. */
-static bool read_member(struct fg_timeline *timeline, struct fg_json_document *document,
+static bool read_member(struct fg_batch *batch, struct fg_json_document *document,
                         struct json_object *members, struct fg_error *error)
 {
     FG_AUTO_JSON struct json_object *key = NULL;
@@ -25,14 +25,14 @@ static bool read_member(struct fg_timeline *timeline, struct fg_json_document *d
     struct fg_span name = fg_json_text(key);
     struct json_object *value = NULL;
     bool is_read = fg_span_is(name, "traceEvents") ? fg_json_expect(document, '[', error) &&
-                                                         fg_trace_read(timeline, document, error)
+                                                         fg_trace_read(batch, document, error)
                                                    : fg_json_next(document, &value, error);
     if (is_read && json_object_object_add(members, name.bytes, value) != 0)
         fg_out_of_memory();
     return is_read;
 }
 
-static bool read_object(struct fg_timeline *timeline, struct fg_json_document *document,
+static bool read_object(struct fg_batch *batch, struct fg_json_document *document,
                         struct fg_error *error)
 {
     FG_AUTO_JSON struct json_object *members = json_object_new_object();
@@ -41,7 +41,7 @@ static bool read_object(struct fg_timeline *timeline, struct fg_json_document *d
     if (!fg_json_expect(document, '{', error))
         return false;
     do {
-        if (!read_member(timeline, document, members, error))
+        if (!read_member(batch, document, members, error))
             return false;
     } while (fg_json_accept(document, ','));
     if (!fg_json_expect(document, '}', error))
@@ -51,8 +51,8 @@ static bool read_object(struct fg_timeline *timeline, struct fg_json_document *d
 
     /* The inspector's reply to Profiler.stop is often saved whole. */
     struct json_object *wrapped = fg_json_member(members, "profile");
-    fg_timeline_begin_thread(timeline, &(struct fg_thread_text){0});
-    if (fg_v8_read_profile(timeline, wrapped ? wrapped : members, error))
+    fg_batch_begin_thread(batch, &(struct fg_thread_text){0});
+    if (fg_v8_read_profile(batch, wrapped ? wrapped : members, error))
         return true;
     fg_error_locate(error, "%s", document->name);
     return false;
@@ -61,13 +61,13 @@ static bool read_object(struct fg_timeline *timeline, struct fg_json_document *d
 static bool read_v8(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
 {
     FG_AUTO_JSON_DOCUMENT struct fg_json_document document = {0};
-    FG_AUTO_TIMELINE struct fg_timeline timeline = {.sink = sink};
+    FG_AUTO_BATCH struct fg_batch batch = {.sink = sink};
     if (!fg_json_open(&document, input, error))
         return false;
-    bool is_read = fg_json_accept(&document, '[') ? fg_trace_read(&timeline, &document, error)
-                                                  : read_object(&timeline, &document, error);
+    bool is_read = fg_json_accept(&document, '[') ? fg_trace_read(&batch, &document, error)
+                                                  : read_object(&batch, &document, error);
     return is_read && fg_json_end(&document, error) &&
-           fg_timeline_finish(&timeline, document.name, error);
+           fg_batch_finish(&batch, document.name, error);
 }
 
 const struct fg_format fg_format_v8 = {

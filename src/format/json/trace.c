@@ -28,7 +28,7 @@ struct event {
 };
 
 struct trace {
-    struct fg_timeline *timeline;
+    struct fg_batch *batch;
     struct fg_strings keys;
     FG_ARRAY(struct event) events;
     struct fg_map names;         /* by thread */
@@ -123,14 +123,14 @@ static void begin_thread(struct trace *trace, const struct event *event)
         .pid = fg_json_text(fg_json_member(event->value, "pid")),
         .tid = fg_json_text(fg_json_member(event->value, "tid")),
     };
-    fg_timeline_begin_thread(trace->timeline, &text);
+    fg_batch_begin_thread(trace->batch, &text);
 }
 
 /* Reads the start at `events` and the chunks after it. */
 static bool read_chunks(struct trace *trace, const struct event *events, size_t count,
                         struct fg_error *error)
 {
-    FG_AUTO_V8_PROFILE struct fg_v8_profile profile = {.timeline = trace->timeline};
+    FG_AUTO_V8_PROFILE struct fg_v8_profile profile = {.batch = trace->batch};
     if (!fg_v8_profile_begin(&profile, argument(events->value, "data"), error))
         return false;
     /* "startTime" can be on another clock than the events, and so than the other profiles. */
@@ -153,7 +153,7 @@ static bool read_profile(struct trace *trace, const struct event *events, size_t
     if (events->kind == WHOLE) {
         begin_thread(trace, events);
         struct json_object *value = fg_json_member(argument(events->value, "data"), "cpuProfile");
-        return fg_v8_read_profile(trace->timeline, value, error);
+        return fg_v8_read_profile(trace->batch, value, error);
     }
     /* A thread that has its profile in both forms is counted once. */
     if (events->kind != START || fg_map_find(&trace->whole_threads, events->thread))
@@ -179,22 +179,22 @@ static bool read_profiles(struct trace *trace, const char *origin, struct fg_err
         }
     }
     if (orphans > 0) {
-        fg_log(trace->timeline->sink->log,
+        fg_log(trace->batch->sink->log,
                "%s: left out %zu chunk%s of a profile whose start is not in the trace", origin,
                orphans, orphans == 1 ? "" : "s");
-        fg_facts_set(&trace->timeline->facts, "partial", fg_span_of("1"));
+        fg_facts_set(&trace->batch->facts, "partial", fg_span_of("1"));
     }
     return true;
 }
 
-bool fg_trace_read(struct fg_timeline *timeline, struct fg_json_document *document,
+bool fg_trace_read(struct fg_batch *batch, struct fg_json_document *document,
                    struct fg_error *error)
 {
-    FG_CLEANUP(trace_deinit) struct trace trace = {.timeline = timeline};
+    FG_CLEANUP(trace_deinit) struct trace trace = {.batch = batch};
     if (!read_events(&trace, document, error) || !read_profiles(&trace, document->name, error))
         return false;
-    if (timeline->threads.count == 0 && timeline->sink->why_empty.count == 0)
-        fg_buffer_add_text(&timeline->sink->why_empty,
+    if (batch->threads.count == 0 && batch->sink->why_empty.count == 0)
+        fg_buffer_add_text(&batch->sink->why_empty,
                            "the trace holds no JavaScript profile; record it with the category "
                            "disabled-by-default-v8.cpu_profiler");
     return true;

@@ -2,11 +2,11 @@
 #ifndef FG_FORMAT_JSON_TRACE_H
 #define FG_FORMAT_JSON_TRACE_H
 
+#include "batch.h"
 #include "document.h"
-#include "timeline.h"
 
 /* Consumes an array of events whose "[" has been consumed, and adds a thread for each profile. */
-bool fg_trace_read(struct fg_timeline *timeline, struct fg_json_document *document,
+bool fg_trace_read(struct fg_batch *batch, struct fg_json_document *document,
                    struct fg_error *error);
 
 #endif

@@ -40,7 +40,7 @@ static bool add_node(struct fg_v8_profile *profile, struct fg_v8_node node, stru
     };
     function.code = function.line > 0 ? FG_CODE_JIT : FG_CODE_NATIVE;
     if (!fg_span_is(function.name, "(root)"))
-        node.frame = fg_timeline_frame(profile->timeline, &function);
+        node.frame = fg_batch_frame(profile->batch, &function);
 
     fg_map_put(&profile->indexes, (uint64_t)node.id)->number = index;
     FG_ARRAY_PUSH(&profile->nodes, node);
@@ -166,7 +166,7 @@ static bool link_node(struct fg_v8_profile *profile, struct fg_v8_node *node,
     while (depth > 0) {
         node = path[--depth];
         if (node->frame)
-            stack = fg_timeline_call(profile->timeline, stack, node->frame);
+            stack = fg_batch_call(profile->batch, stack, node->frame);
         node->stack = stack;
         node->state = FG_V8_LINKED;
     }
@@ -187,17 +187,17 @@ static bool link_nodes(struct fg_v8_profile *profile, struct fg_error *error)
 }
 
 /* V8's sampler runs by the clock on the wall, whether or not the thread does. */
-static bool set_measure(struct fg_timeline *timeline, const char *unit, bool has_time,
+static bool set_measure(struct fg_batch *batch, const char *unit, bool has_time,
                         struct fg_error *error)
 {
-    if (timeline->samples.count > 0 &&
-        (!fg_facts_is(&timeline->facts, "unit", unit) || has_time != timeline->has_time))
+    if (batch->samples.count > 0 &&
+        (!fg_facts_is(&batch->facts, "unit", unit) || has_time != batch->has_time))
         return fg_fail(error, "some profiles have times and others have none");
-    timeline->has_time = has_time;
-    fg_facts_set(&timeline->facts, "unit", fg_span_of(unit));
+    batch->has_time = has_time;
+    fg_facts_set(&batch->facts, "unit", fg_span_of(unit));
     if (strcmp(unit, "bytes") != 0) {
-        fg_facts_set(&timeline->facts, "mode", fg_span_of("wall"));
-        fg_facts_set(&timeline->facts, "event", fg_span_of("wall-clock"));
+        fg_facts_set(&batch->facts, "mode", fg_span_of("wall"));
+        fg_facts_set(&batch->facts, "event", fg_span_of("wall-clock"));
     }
     return true;
 }
@@ -214,14 +214,14 @@ static bool weigh_nodes(struct fg_v8_profile *profile, const char *key, const ch
             return fg_fail(error, "the %s of node %" PRId64 " is not a count", key, node->id);
         if (count == 0)
             continue;
-        if (!set_measure(profile->timeline, unit, false, error))
+        if (!set_measure(profile->batch, unit, false, error))
             return false;
-        struct fg_timeline_sample sample = {
+        struct fg_batch_sample sample = {
             .weight = fg_weight_of((uint64_t)count),
             .observations = strcmp(unit, "samples") == 0 ? (uint64_t)count : 1,
             .stack = node->stack,
         };
-        fg_timeline_add(profile->timeline, sample);
+        fg_batch_add(profile->batch, sample);
     }
     return true;
 }
@@ -237,10 +237,10 @@ static int compare_samples(const void *left, const void *right)
  * each stands for the time since the one before, and no time is counted twice. */
 static bool weigh_samples(struct fg_v8_profile *profile, struct fg_error *error)
 {
-    struct fg_timeline *timeline = profile->timeline;
+    struct fg_batch *batch = profile->batch;
     bool has_time = !profile->lacks_time;
-    bool counts = !has_time || timeline->sink->options->weighing == FG_WEIGH_SAMPLES;
-    if (!set_measure(timeline, counts ? "samples" : "us", has_time, error))
+    bool counts = !has_time || batch->sink->options->weighing == FG_WEIGH_SAMPLES;
+    if (!set_measure(batch, counts ? "samples" : "us", has_time, error))
         return false;
 
     FG_ARRAY_SORT(&profile->samples, compare_samples);
@@ -251,7 +251,7 @@ static bool weigh_samples(struct fg_v8_profile *profile, struct fg_error *error)
         if (!node)
             return fg_fail(error, "samples[%zu] names node %" PRId64 ", which does not exist",
                            source->order, source->node_id);
-        struct fg_timeline_sample sample = {
+        struct fg_batch_sample sample = {
             .weight = FG_WEIGHT_ONE, .observations = 1, .stack = node->stack};
         if (has_time) {
             sample.start = (uint64_t)last;
@@ -260,7 +260,7 @@ static bool weigh_samples(struct fg_v8_profile *profile, struct fg_error *error)
         }
         if (!counts)
             sample.weight = fg_weight_of(sample.end - sample.start) / FG_MICROSECOND;
-        fg_timeline_add(timeline, sample);
+        fg_batch_add(batch, sample);
     }
     return true;
 }
@@ -273,10 +273,9 @@ bool fg_v8_profile_end(struct fg_v8_profile *profile, struct fg_error *error)
                                       : weigh_nodes(profile, "hitCount", "samples", error);
 }
 
-bool fg_v8_read_profile(struct fg_timeline *timeline, struct json_object *value,
-                        struct fg_error *error)
+bool fg_v8_read_profile(struct fg_batch *batch, struct json_object *value, struct fg_error *error)
 {
-    FG_AUTO_V8_PROFILE struct fg_v8_profile profile = {.timeline = timeline};
+    FG_AUTO_V8_PROFILE struct fg_v8_profile profile = {.batch = batch};
     if (json_object_is_type(fg_json_member(value, "nodes"), json_type_array))
         return fg_v8_profile_begin(&profile, value, error) &&
                fg_v8_profile_add(&profile, value, fg_json_member(value, "timeDeltas"), error) &&

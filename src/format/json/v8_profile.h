@@ -2,8 +2,8 @@
 #ifndef FG_FORMAT_JSON_V8_PROFILE_H
 #define FG_FORMAT_JSON_V8_PROFILE_H
 
+#include "batch.h"
 #include "document.h"
-#include "timeline.h"
 
 struct fg_v8_node {
     int64_t id;
@@ -25,9 +25,9 @@ struct fg_v8_sample {
     size_t order;
 };
 
-/* Starts zeroed but for `timeline`. The values given to it outlive it. */
+/* Starts zeroed but for `batch`. The values given to it outlive it. */
 struct fg_v8_profile {
-    struct fg_timeline *timeline;
+    struct fg_batch *batch;
     int64_t start;
     FG_ARRAY(struct fg_v8_node) nodes;
     struct fg_map indexes; /* of the nodes, by id */
@@ -46,11 +46,10 @@ bool fg_v8_profile_begin(struct fg_v8_profile *profile, struct json_object *data
 bool fg_v8_profile_add(struct fg_v8_profile *profile, struct json_object *chunk,
                        struct json_object *deltas, struct fg_error *error);
 
-/* Gives the samples to the timeline's current thread. */
+/* Gives the samples to the batch's current thread. */
 bool fg_v8_profile_end(struct fg_v8_profile *profile, struct fg_error *error);
 
 /* All three steps, for a profile that is in one value, with a list of nodes or a nested "head". */
-bool fg_v8_read_profile(struct fg_timeline *timeline, struct json_object *value,
-                        struct fg_error *error);
+bool fg_v8_read_profile(struct fg_batch *batch, struct json_object *value, struct fg_error *error);
 
 #endif

@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+
+load common
+
+# node_json ID NAME [MEMBERS]: a node for a function on line ID + 1 of /app/a.js.
+node_json() {
+    printf '{"id":%s,"callFrame":{"functionName":"%s","url":"file:///app/a.js","lineNumber":%s}%s}' \
+        "$1" "$2" "$1" "${3:+,$3}"
+}
+
+# profile MEMBERS: main calls an anonymous function, and the thread is sometimes idle.
+profile() {
+    printf '{"nodes":[%s,%s,%s,%s],"startTime":1000,"endTime":2000%s}' \
+        "$(node_json 1 '(root)' '"children":[2,4]')" "$(node_json 2 main '"children":[3],"hitCount":2')" \
+        "$(node_json 3 '' '"hitCount":5')" "$(node_json 4 '(idle)')" "${1:+,$1}"
+}
+
+# event NAME PID TID TIME ARGUMENTS
+event() {
+    printf '{"ph":"P","id":"0x1","name":"%s","pid":%s,"tid":%s,"ts":%s,"args":%s}' "$@"
+}
+
+# chunk PID TIME NODES SAMPLES DELTAS
+chunk() {
+    event ProfileChunk "$1" 99 "$2" \
+        "{\"data\":{\"cpuProfile\":{\"nodes\":[$3],\"samples\":[$4]},\"timeDeltas\":[$5]}}"
+}
+
+# Two processes use one profile id, and a chunk comes before its start.
+events() {
+    local root
+    root=$(node_json 1 '(root)')
+    printf '[%s,\n%s,\n%s,\n%s,\n%s,\n%s,\n%s]' "$(chunk 7 300 "$(node_json 3 b '"parent":2')" 3 30)" \
+        "$(event Profile 7 8 100 '{"data":{"startTime":100}}')" \
+        "$(event Profile 5 6 100 '{"data":{"startTime":100}}')" \
+        "$(chunk 7 200 "$root,$(node_json 2 a '"parent":1')" 2,2 10,10)" \
+        "$(chunk 5 200 "$root,$(node_json 2 c '"parent":1')" 2 7)" \
+        "$(event thread_name 7 8 0 '{"name":"Page"}')" "$(event thread_name 5 6 0 '{"name":"Worker"}')"
+}
+
+# refused DOCUMENT MESSAGE
+refused() {
+    printf '%s' "$1" >bad.json
+    run -2 --separate-stderr fg-fold bad.json
+    assert_equal "$output" ""
+    # shellcheck disable=SC2154
+    assert_contains "$stderr" "$2"
+}
+
+@test "a cpuprofile is weighed by its deltas, and an anonymous function keeps its place" {
+    profile '"samples":[2,3,4,3],"timeDeltas":[100,200,300,50]' | fg-fold >out
+    assert_equal "$(sed 1d out)" $'(idle) 300\nmain 100\nmain;(anonymous):/app/a.js:4 250'
+    assert_equal "$(fact out mode) $(fact out unit) $(fact out total) $(fact out samples)" "wall us 650 4"
+}
+
+@test "a negative delta puts its sample back in order, and no time counts twice" {
+    run -0 fg-fold --plain <(profile '"samples":[2,3,4,2],"timeDeltas":[100,200,-50,150]')
+    assert_equal "$output" $'(idle) 150\nmain 200\nmain;(anonymous):/app/a.js:4 50'
+}
+
+@test "a sample of the root alone keeps its weight" {
+    run -0 fg-fold --plain --srcline <(profile '"samples":[1,2],"timeDeltas":[5,6]')
+    assert_equal "$output" $'[unknown] 5\nmain:/app/a.js:3 6'
+}
+
+@test "samples are counted on request, or when there are no times" {
+    profile '"samples":[2,2,4],"timeDeltas":[9,9,9]' | fg-fold --weight samples >asked
+    profile '"samples":[2,2,4]' | fg-fold >timeless
+    profile | fg-fold >hits
+    assert_equal "$(sed 1d asked)" $'(idle) 1\nmain 2'
+    assert_equal "$(sed 1d timeless)" $'(idle) 1\nmain 2'
+    assert_equal "$(fact asked unit) $(fact timeless unit) $(fact hits unit)" "samples samples samples"
+    assert_equal "$(total hits)" 7
+}
+
+@test "the nested shape has timestamps, and lines that count from one" {
+    run -0 fg-fold --plain <<<'{"head":{"id":1,"functionName":"(root)","children":[
+        {"id":2,"functionName":"f","children":[{"id":3,"functionName":"","url":"m.js",
+         "lineNumber":1,"columnNumber":900}]}]},
+        "startTime":1,"samples":[2,3,2],"timestamps":[1500000,1500040,1500045]}'
+    assert_equal "$output" $'f 5\nf;(anonymous):m.js:1:900 40'
+}
+
+@test "a heap profile is in bytes" {
+    printf '{"head":%s}' "$(node_json 1 '(root)' "\"selfSize\":0,\"children\":[$(node_json 2 f '"selfSize":64')]")" |
+        fg-fold >out
+    assert_equal "$(fact out unit) $(sed 1d out)" "bytes f 64"
+}
+
+@test "each profile in a trace goes to the thread that started it" {
+    local expected=$'Page-7/8;a 20\nPage-7/8;a;b 30\nWorker-5/6;c 7'
+    assert_equal "$(events | fg-fold --plain --tid)" "$expected"
+    assert_equal "$(fg-fold --plain --tid <<<"{\"metadata\":{},\"traceEvents\":$(events)}")" "$expected"
+}
+
+@test "a trace can hold a profile in one event" {
+    local whole
+    whole=$(event CpuProfile 1 1 5 "{\"data\":{\"cpuProfile\":$(profile '"samples":[2],"timeDeltas":[8]')}}")
+    assert_equal "$(fg-fold --plain <<<"[$whole]")" "main 8"
+}
+
+@test "chunks with no start are reported, and a trace with no profile says how to get one" {
+    events | sed '/"Profile","pid":5/d' | fg-fold >out 2>messages
+    assert_contains "$(<messages)" "left out 1 chunk"
+    assert_equal "$(fact out partial) $(total out)" "1 50"
+    refused "[$(event Paint 1 1 1 '{}')]" "disabled-by-default-v8.cpu_profiler"
+}
+
+@test "JSON that is cut or bad is refused with its position" {
+    refused "$(profile | head -c 70)" "bad.json:1: the JSON is cut short after 70 bytes"
+    refused "$(events | head -n 2)" "bad.json:2: the JSON is cut short"
+    refused $'{"timeDeltas":\n[1,?]}' "bad.json:2: bad JSON at byte 19"
+    refused "$(profile)$(profile)" "more follows the document"
+    refused "{\"callFrame\":$(head -c 100000 /dev/zero | tr '\0' '[')" "nesting too deep"
+}
+
+@test "nodes that make no tree are refused" {
+    refused "{\"nodes\":[$(node_json 1 a '"children":[2]'),$(node_json 2 b '"children":[1]')]}" "its own ancestor"
+    refused "{\"nodes\":[$(node_json 1 a '"children":[9]')]}" "children[0] of node 1 is not a node"
+    refused "{\"nodes\":[$(node_json 1 a '"parent":9')]}" "the parent of node 1 is not a node"
+    refused "{\"nodes\":[$(node_json 1 a),$(node_json 1 b)]}" "repeats the id 1"
+    refused "$(profile | sed 's/\[2,4\]/[2,3]/')" "node 3 has two parents"
+}
+
+@test "samples that do not fit the nodes or the clock are refused" {
+    refused "$(profile '"samples":[2,9],"timeDeltas":[1,1]')" "samples[1] names node 9"
+    refused "$(profile '"samples":[2,2],"timeDeltas":[1]')" "2 samples but 1 timeDeltas"
+    refused "$(profile '"samples":[2],"timeDeltas":[1e300]')" "timeDeltas[0] is not a number"
+}
+
+@test "a chain of nodes past the depth limit is refused by name" {
+    awk 'BEGIN { printf "{\"samples\":[100001],\"nodes\":[{\"id\":0,\"functionName\":\"f\"}"
+                 for (i = 1; i <= 100001; i++) printf ",{\"id\":%d,\"parent\":%d,\"functionName\":\"f\"}", i, i - 1
+                 print "]}" }' >deep.json
+    run -2 fg-fold deep.json
+    assert_contains "$output" "100,000 frames"
+}
+
+@test "node --cpu-prof folds to the time that its samples span" {
+    need node
+    echo 'function spin() { while (process.cpuUsage(start).user < 100000) for (let i = 0; i < 1e5; i++); }
+          const start = process.cpuUsage(); [1].forEach(() => spin());' >spin.js
+    node --cpu-prof --cpu-prof-name=real.json spin.js
+    fg-fold real.json >out
+    assert_equal "$(total out) $(fact out samples)" "$(node -p 'const p = require("./real.json"); let t = 0;
+        p.timeDeltas.reduce((last, d) => Math.max(last, t += d), 0) + " " + p.samples.length')"
+    grep -q '(anonymous):[^;]*/spin.js:2;spin' out
+}
+
+@test "profiles from Chrome and node keep their totals" {
+    need_corpus
+    local expected
+    for expected in "chrome-65.cpuprofile 45920 29" "node-10.cpuprofile 44777 29" \
+        "chrome-69-trace.json 283121 2051"; do
+        fg-fold "$FG_CORPUS/v8/${expected%% *}" >out
+        assert_equal "$(total out) $(fact out samples)" "${expected#* }"
+    done
+}
