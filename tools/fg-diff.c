@@ -129,6 +129,8 @@ static void parse_options(int argc, char **argv, struct options *options)
     options->io.log.stream = options->io.is_quiet ? NULL : stderr;
     options->is_report |=
         options->format >= 0 || options->rows != ROWS_NOT_GIVEN || options->limit >= 0;
+    /* A line that was skipped may be the regression. */
+    options->io.log.is_strict |= options->limit >= 0;
     options->format = FG_MAX(options->format, FG_GRID_TEXT);
     if (options->rows == ROWS_NOT_GIVEN)
         options->rows = options->format == FG_GRID_TEXT ? DEFAULT_TEXT_ROWS : 0;

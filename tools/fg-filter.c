@@ -1,6 +1,7 @@
 /* fg-filter: keeps, drops and merges the stacks and frames of folded text. */
 #include "fg/analyze/filter.h"
 #include "fg/base/program.h"
+#include "fg/profile/amend.h"
 #include "fg/profile/folded.h"
 
 const struct fg_program fg_program = {"fg-filter", FG_EXIT_TROUBLE};
@@ -118,10 +119,12 @@ static int filter(struct options *options, struct fg_error *error)
         fg_log(&options->io.log, "no stacks are left, so nothing was written");
         return FG_EXIT_NEGATIVE;
     }
-    if (is_reversed)
+    if (is_reversed) {
+        fg_profile_note_reversal(profile);
         fg_folded_write_reversed(profile, options->is_plain, output);
-    else
+    } else {
         fg_folded_write(profile, options->is_plain, output);
+    }
     return fg_output_finish(output, error) ? FG_EXIT_DONE : FG_EXIT_TROUBLE;
 }
 

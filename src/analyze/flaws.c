@@ -3,6 +3,7 @@
 
 #include "fg/analyze/describe.h"
 #include "fg/analyze/frame_name.h"
+#include "fg/profile/amend.h"
 
 /* With fewer, the 95% interval of a share can reach more than five points to either side. */
 #define FEW_SAMPLES 384
@@ -33,11 +34,14 @@ static struct marks count_marks(const struct fg_profile *profile, const struct f
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
     fg_weight sums[FG_ROLE_RUNNABLE + 1] = {0};
     fg_weight unnamed_self = 0;
+    bool is_reversed = fg_profile_is_reversed(profile);
     size_t count = fg_profile_node_count(profile);
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         uint8_t role = roles[fg_profile_name(profile, node)];
-        if (role == FG_ROLE_UNNAMED)
+        if (role == FG_ROLE_UNNAMED && !is_reversed)
             unnamed_self += fg_profile_self(profile, node, side);
+        else if (role == FG_ROLE_UNNAMED && fg_profile_parent(profile, node) == FG_ROOT)
+            unnamed_self += fg_tree_total(tree, node, side);
         if (role > FG_ROLE_UNNAMED || fg_profile_parent(profile, node) != FG_ROOT)
             sums[role] += fg_tree_total(tree, node, side);
     }
@@ -89,14 +93,14 @@ static void add_scarcity(const struct report *report, fg_weight total)
 /* In a wall-clock profile the waits may be timed, but where a thread ran is always sampled. */
 static void add_running_scarcity(const struct report *report, fg_weight running, fg_weight total)
 {
-    double samples =
-        fg_weight_to_double(running) / 1e6 * fg_weight_to_double(counter(report, "rate"));
-    if (!fg_facts_is(report->facts, "mode", "wall") || !fg_facts_is(report->facts, "unit", "us") ||
-        running <= total / 100 || samples == 0 || samples >= FEW_SAMPLES)
+    double samples = fg_running_samples(report->facts, running);
+    if (!fg_facts_is(report->facts, "mode", "wall") ||
+        fg_facts_is(report->facts, "unit", "samples") || running <= total / 100 || samples == 0 ||
+        samples >= FEW_SAMPLES)
         return;
     fg_add_clause(report->cautions, report->label);
     fg_buffer_printf(report->cautions, "The time on a CPU rests on only about %.0f samples",
-                     ceil(samples));
+                     samples);
 }
 
 static void report_side(const struct report *report, const struct fg_profile *profile,
@@ -113,6 +117,10 @@ static void report_side(const struct report *report, const struct fg_profile *pr
     fg_weight lost = counter(report, "lost");
     fg_weight unsampled = counter(report, "unsampled");
     fg_weight stitched = counter(report, "stitched");
+    fg_weight missing = counter(report, "missing");
+    add_shortfall(report, missing, total + missing, "missing from a file that was cut or edited");
+    add_shortfall(report, counter(report, "shortened"), total,
+                  "at most had its callees filtered off, and counts as self");
     add_shortfall(report, lost, total + lost, "lost while recording");
     add_shortfall(report, unsampled, total + unsampled, "of the CPU time was not sampled");
     add_shortfall(report, marks.unsampled, total, "with no stack");

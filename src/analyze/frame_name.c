@@ -1,5 +1,7 @@
 #include "fg/analyze/frame_name.h"
 
+#include <fnmatch.h>
+
 static const struct {
     const char *name;
     enum fg_role role;
@@ -51,4 +53,27 @@ uint8_t *fg_roles_of(const struct fg_profile *profile)
     for (fg_name name = 0; name < count; name++)
         roles[name] = (uint8_t)fg_role_of(fg_profile_text(profile, name));
     return roles;
+}
+
+bool fg_is_among(struct fg_span name, const char *const *patterns, size_t count)
+{
+    FG_AUTO_FREE char *text = NULL;
+    for (size_t i = 0; name.length > 0 && i < count; i++) {
+        if (patterns[i][0] != name.bytes[0] && patterns[i][0] != '\\' && patterns[i][0] != '[')
+            continue;
+        if (!text)
+            text = fg_format("%.*s", FG_SPAN_ARGUMENTS(name));
+        if (fnmatch(patterns[i], text, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool fg_is_kernel_entry(struct fg_span name)
+{
+    static const char *const entries[] = {
+        "entry_SYS*", "do_syscall_64", "asm_exc_*",      "asm_sysvec_*",
+        "el0_*",      "el0t_*",        "ret_from_fork*", "asm_common_interrupt",
+    };
+    return fg_is_among(name, entries, FG_COUNT(entries));
 }

@@ -1,5 +1,7 @@
 #include "fg/analyze/reverse.h"
 
+#include "fg/profile/amend.h"
+
 /* The totals are those of a profile that exists, so they cannot pass the limit. */
 static void add_reversed(struct fg_profile *reversed, const struct fg_profile *profile,
                          struct fg_run run)
@@ -19,5 +21,6 @@ struct fg_profile *fg_profile_reverse(const struct fg_profile *profile)
     struct fg_profile *reversed = fg_profile_create_like(profile);
     for (size_t index = 0; index < fg_profile_stack_count(profile); index++)
         add_reversed(reversed, profile, fg_profile_stack(profile, index));
+    fg_profile_note_reversal(reversed);
     return reversed;
 }

@@ -12,6 +12,8 @@ enum rule {
     RULE_SAME,     /* values that disagree are an error */
     RULE_RATE,     /* the same, but only when weights are counts of samples */
     RULE_SUM,      /* unknown unless both are known */
+    RULE_TALLY,    /* a sum, to which an absent value adds nothing */
+    RULE_ALIKE,    /* an error unless both have it alike */
     RULE_ORIGINAL, /* a sum, with the total standing in for an absent value */
     RULE_EARLIEST,
     RULE_EITHER, /* the greater flag */
@@ -22,12 +24,13 @@ static const struct {
     const char *name;
     enum rule rule;
 } keys[] = {
-    {"diff", RULE_BOTH},     {"mode", RULE_SAME},      {"event", RULE_SAME},
-    {"unit", RULE_SAME},     {"total", RULE_SUM},      {"of", RULE_ORIGINAL},
-    {"samples", RULE_SUM},   {"rate", RULE_RATE},      {"duration", RULE_SUM},
-    {"cpus", RULE_MIXED},    {"lost", RULE_SUM},       {"unsampled", RULE_SUM},
-    {"stitched", RULE_SUM},  {"start", RULE_EARLIEST}, {"backend", RULE_MIXED},
-    {"command", RULE_MIXED}, {"order", RULE_BOTH},     {"partial", RULE_EITHER},
+    {"diff", RULE_BOTH},     {"mode", RULE_SAME},       {"event", RULE_SAME},
+    {"unit", RULE_SAME},     {"total", RULE_SUM},       {"of", RULE_ORIGINAL},
+    {"samples", RULE_SUM},   {"rate", RULE_RATE},       {"duration", RULE_SUM},
+    {"cpus", RULE_MIXED},    {"lost", RULE_SUM},        {"unsampled", RULE_SUM},
+    {"stitched", RULE_SUM},  {"start", RULE_EARLIEST},  {"backend", RULE_MIXED},
+    {"command", RULE_MIXED}, {"order", RULE_BOTH},      {"partial", RULE_EITHER},
+    {"missing", RULE_TALLY}, {"shortened", RULE_TALLY}, {"reversed", RULE_ALIKE},
 };
 
 static const char *prefix_of(const char *key)
@@ -54,8 +57,9 @@ static bool get_addend(const struct fg_facts *facts, const char *key, fg_weight 
 {
     if (fg_facts_get_number(facts, key, number))
         return true;
+    *number = 0;
     if (rule_of(key) != RULE_ORIGINAL)
-        return false;
+        return rule_of(key) == RULE_TALLY;
     return fg_facts_get_number(facts, *prefix_of(key) ? FG_BEFORE_PREFIX "total" : "total", number);
 }
 
@@ -96,13 +100,15 @@ static bool merge_key(struct merge *merge, const char *key, struct fg_error *err
     bool are_numbers = get_addend(merge->a, key, &first) && get_addend(merge->b, key, &second);
     const char *value = NULL;
 
-    if (rule == RULE_SUM || rule == RULE_ORIGINAL) {
+    if (rule == RULE_SUM || rule == RULE_TALLY || rule == RULE_ORIGINAL) {
         if (are_numbers && first + second <= FG_WEIGHT_LIMIT)
             fg_facts_set_number(&merge->result, key, first + second);
     } else if (a && b && strcmp(a, b) == 0) {
         value = a;
     } else if (rule == RULE_BOTH) {
         return true;
+    } else if (rule == RULE_ALIKE) {
+        return fg_fail(error, "only one of them is %s; keep such profiles apart", key);
     } else if (!a || !b) {
         value = a ? a : b;
     } else if (rule == RULE_EARLIEST) {

@@ -1,4 +1,5 @@
 /* Ending one file or recording: its facts are checked against its stacks, then merged. */
+#include "fg/profile/amend.h"
 #include "model.h"
 
 static const struct {
@@ -8,6 +9,17 @@ static const struct {
     [FG_AFTER] = {"", "total"},
     [FG_BEFORE] = {FG_BEFORE_PREFIX, FG_BEFORE_PREFIX "total"},
 };
+
+static void add_to_tally(struct fg_facts *facts, enum fg_side side, const char *name,
+                         fg_weight weight, fg_weight limit)
+{
+    FG_AUTO_FREE char *key = fg_format("%s%s", sides[side].prefix, name);
+    fg_weight earlier;
+    if (!fg_facts_get_number(facts, key, &earlier))
+        earlier = 0;
+    if (weight > 0)
+        fg_facts_set_number(facts, key, FG_MIN(earlier + weight, limit));
+}
 
 static void check_total(struct fg_facts *facts, enum fg_side side, fg_weight found,
                         const char *origin, const struct fg_log *log)
@@ -21,6 +33,9 @@ static void check_total(struct fg_facts *facts, enum fg_side side, fg_weight fou
                fg_facts_get(facts, sides[side].total_key),
                found < stated ? "taking it as part of a profile, filtered or cut short"
                               : "stacks were added or edited, so its counters are left out");
+        /* `of` alone would look like the work of a filter, which drops only what it was told to. */
+        if (found < stated)
+            add_to_tally(facts, side, "missing", stated - found, FG_WEIGHT_LIMIT);
     }
     fg_facts_set_total(facts, sides[side].prefix, found);
 }
@@ -94,4 +109,23 @@ void fg_profile_restate_totals(struct fg_profile *profile)
     fg_facts_set_total(&profile->facts, "", profile->tree.totals[FG_AFTER]);
     if (profile->is_differential)
         fg_facts_set_total(&profile->facts, FG_BEFORE_PREFIX, profile->tree.totals[FG_BEFORE]);
+}
+
+bool fg_profile_is_reversed(const struct fg_profile *profile)
+{
+    return fg_facts_is(&profile->facts, "reversed", "1");
+}
+
+void fg_profile_note_reversal(struct fg_profile *profile)
+{
+    if (fg_profile_is_reversed(profile))
+        fg_facts_remove(&profile->facts, "reversed");
+    else
+        fg_facts_set(&profile->facts, "reversed", fg_span_of("1"));
+}
+
+void fg_profile_note_shortening(struct fg_profile *profile, const fg_weight weights[FG_SIDE_COUNT])
+{
+    for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++)
+        add_to_tally(&profile->facts, side, "shortened", weights[side], profile->tree.totals[side]);
 }

@@ -17,7 +17,7 @@ void fg_caption_title(struct fg_buffer *text, const struct fg_scene *scene)
     size_t start = text->count;
     if (fg_profile_is_differential(profile))
         fg_buffer_add_text(text, "differential ");
-    if (scene->options->is_reversed)
+    if (scene->is_reversed)
         fg_buffer_add_text(text, "reversed ");
     fg_buffer_printf(text, "%s%s%s %s", kind ? kind : "", kind ? " " : "",
                      scene->options->is_icicle ? "icicle" : "flame",
@@ -87,8 +87,8 @@ void fg_caption_legend(struct fg_buffer *text, const struct fg_scene *scene)
 {
     const struct fg_svg_options *options = scene->options;
     add_width(text, scene);
-    fg_add_clause(text, options->is_icicle != options->is_reversed ? "callers are above"
-                                                                   : "callers are below");
+    fg_add_clause(text, options->is_icicle != scene->is_reversed ? "callers are above"
+                                                                 : "callers are below");
     fg_add_clause(text, fg_profile_is_time_ordered(scene->profile)
                             ? "time runs left to right in each tower"
                             : "order is by name, not time");

@@ -272,7 +272,7 @@ static bool prepare(struct fg_painter *painter, const struct fg_scene *scene,
     } else {
         const char *usual = is_off_cpu(scene) ? "io" : "hot";
         fg_scheme_init(&painter->scheme, options->palette ? options->palette : usual,
-                       scene->profile, scene->tree, options->is_reversed, log);
+                       scene->profile, scene->tree, scene->is_reversed, log);
         explain_scheme(painter, scene);
         if (options->palette_file && !keep_colours(painter, scene, error))
             return false;

@@ -1,6 +1,7 @@
 #include "scene.h"
 
 #include "fg/analyze/reverse.h"
+#include "fg/profile/amend.h"
 #include "paint.h"
 
 static bool choose_measure(struct fg_scene *scene, struct fg_error *error)
@@ -53,6 +54,7 @@ bool fg_scene_init(struct fg_scene *scene, const struct fg_profile *profile,
         scene->reversed = fg_profile_reverse(profile);
         scene->profile = scene->reversed;
     }
+    scene->is_reversed = fg_profile_is_reversed(scene->profile);
     scene->tree = fg_tree_create(scene->profile);
     scene->waits = fg_waits_of(scene->profile);
     lay_out(scene, log);

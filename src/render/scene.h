@@ -16,6 +16,7 @@ struct fg_scene {
     const struct fg_profile *profile; /* as it is drawn: reversed, if that was asked for */
     const struct fg_profile *original;
     struct fg_profile *reversed;
+    bool is_reversed; /* the leaves are drawn first, whether the input or the options say so */
     const struct fg_svg_options *options;
     struct fg_tree *tree;
     struct fg_wait *waits; /* by node; NULL if no time was spent waiting */

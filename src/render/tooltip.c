@@ -77,8 +77,8 @@ static void add_kind(struct fg_buffer *xml, const struct fg_scene *scene, fg_nod
 /* Reversed, the first row is all self, and the callers beyond it have none to show. */
 static fg_weight self_of(const struct fg_scene *scene, fg_node node, enum fg_side side)
 {
-    return scene->options->is_reversed ? fg_tree_total(scene->tree, node, side)
-                                       : fg_profile_self(scene->profile, node, side);
+    return scene->is_reversed ? fg_tree_total(scene->tree, node, side)
+                              : fg_profile_self(scene->profile, node, side);
 }
 
 void fg_add_tooltip(struct fg_buffer *xml, const struct fg_scene *scene, const struct fg_box *box)
@@ -86,7 +86,7 @@ void fg_add_tooltip(struct fg_buffer *xml, const struct fg_scene *scene, const s
     fg_node node = box->node;
     fg_weight total = fg_tree_total(scene->tree, node, FG_AFTER);
     fg_weight self = self_of(scene, node, FG_AFTER);
-    bool has_self = !scene->options->is_reversed || box->depth == 1;
+    bool has_self = !scene->is_reversed || box->depth == 1;
     fg_xml_add_text(xml, fg_scene_name(scene, node));
     if (fg_profile_is_differential(scene->profile)) {
         add_change(xml, scene, "total", fg_tree_total(scene->tree, node, FG_BEFORE), total);

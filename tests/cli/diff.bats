@@ -2,6 +2,7 @@
 # fg-diff: the differential, the report and the gate.
 
 load common
+load record
 
 # profile FILE FACTS STACK...
 profile() {
@@ -54,6 +55,8 @@ finding() {
         'f.cold' f 'f.isra.0.cold.1_[k]' 'f_[k]' 'f.part.3.llvm.123' f 'f(int) [clone .cold]' 'f(int)'
         'A$$Lambda$14/0x0000000800c03000.run' 'A$$Lambda.run' 'A.lambda$main$0' 'A.lambda$main'
         'f::{lambda(int)#2}::operator()' 'f::{lambda(int)}::operator()' main.run.func2 main.run.func
+        f.cold.isra.0 f f.cold.part.0 f main.f.func1.2 main.f.func main.f.deferwrap1 main.f.deferwrap
+        'x::{lambda#1}::run' 'x::{lambda}::run'
         'a::b::h0123456789abcdef' a::b '[x@0x4a10]' '[x@0x...]'
         Pool.coldStart Pool.coldStart Pool.cold.drain Pool.cold.drain 'A$1.run' 'A$1.run' a::head a::head
     ) given='' wanted=''
@@ -183,4 +186,64 @@ finding() {
     assert_contains "$output" "600 810 7 3."
     assert_contains "$output" "grew self hot"
     assert_contains "$(fg-diff --rows 2 old new)" "The first 2 rows of 4"
+}
+
+@test "a file that lost lines is not judged, whether before a filter or after it" {
+    profile old 'unit=samples total=30000' 'a 10000' 'idle 10000' 'z 10000'
+    fg-filter -q --ignore idle old >kept
+    head -n -1 kept >after
+    head -n -1 old | fg-filter -q --ignore idle >before
+    assert_equal "$(fact before missing)" 10000
+    assert_contains "$(fg-top before)" 'Caution: 50.00% missing'
+    assert_equal "$(fg-filter kept before before | fact /dev/stdin missing)" 20000
+    for cut in before after; do
+        run -2 fg-diff -q --fail-above 5 kept "$cut"
+        assert_contains "$output" "cannot judge: stacks are missing from $cut"
+    done
+    run -0 fg-diff --fail-above 5 kept kept
+}
+
+@test "the gate neither skips a line nor guesses a rate" {
+    counted old 10000 20000 rate=999
+    { cat old && echo 'main;slow 9,000'; } >damaged
+    run -0 fg-diff --report old damaged
+    run -2 fg-diff --fail-above 5 old damaged
+    counted bare 1000 2000
+    run -2 fg-diff -q --fail-above 5 old bare
+    assert_contains "$output" 'the rate of bare is unknown'
+    run -0 fg-diff -n --fail-above 5 old bare
+}
+
+@test "addresses that moved are not offenders, but one that grew is" {
+    profile old unit=samples '[w@0x10];[w@0x20] 6000' '[w@0x10];[w@0x30] 4000'
+    profile moved unit=samples '[w@0x10];[w@0x20] 6000' '[w@0x10];[w@0x38] 4000'
+    profile grown unit=samples '[w@0x10];[w@0x20] 4000' '[w@0x10];[w@0x30] 6000'
+    run -2 fg-diff -n --fail-above 5 old moved
+    assert_contains "$output" 'cannot judge: addresses moved'
+    run -0 fg-diff -n -s --fail-above 5 old moved
+    run -1 fg-diff -n --fail-above 5 old grown
+    assert_contains "$output" 'give several runs'
+}
+
+@test "a change in truncation is no regression, but could hide one" {
+    profile whole unit=samples 'main;a 20000' 'main;z 10000'
+    profile cut unit=samples 'main;a 20000' '[truncated];z 10000'
+    profile slow unit=samples 'main;a 20000' '[truncated];z 15000'
+    run -2 fg-diff --fail-above 5 cut whole
+    run -2 fg-diff --fail-above 5 whole cut
+    run -0 fg-diff --fail-above 5 cut cut
+    run -1 fg-diff --fail-above 5 cut slow
+    assert_contains "$output" 'regression: the self weight of z'
+    refute_contains "$output" 'of [truncated] grew'
+}
+
+@test "recordings of a changed program fail the gate, and of an unchanged one pass" {
+    need_perf
+    build_workload balance.c balance
+    fg-record -q -F 1999 ./balance 0.06 0.24 | fg-fold >old
+    fg-record -q -F 1999 ./balance 0.06 0.24 | fg-fold >same
+    fg-record -q -F 1999 ./balance 0.27 0.03 | fg-fold >changed
+    run -0 fg-diff -n --fail-above 35 old same
+    run -1 fg-diff -n -g --fail-above 35 old changed
+    [[ $output =~ regression:[a-z\ ]*\ of\ first\ grew ]]
 }

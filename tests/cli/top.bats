@@ -146,3 +146,46 @@ assert table["facts"]["unit"] == "us" and table["notes"]'
     run -2 fg-top --tree --explain in
     assert_contains "$output" 'choose one'
 }
+
+@test "a wait is the self of the last frame before the kernel" {
+    assert_equal "$(waits | rows | awk '$NF == "read" || $NF == "schedule" { print $2, $NF }')" \
+        "$(lines '37.50% read' '0% schedule')"
+    assert_contains "$(lines 'nap;vfs_read_[k];[blocked] 3' 'nap;copy_[k] 1' | rows -n 1)" '3 75.00% 4'
+}
+
+@test "waits in the allocator and stdio belong to their caller, and in a handler to it" {
+    lines 'main;grab;free;_int_free;unlink_chunk;[runnable] 5' 'main;save;fclose;helper;[blocked] 4' \
+        'main;__init__;stat;[blocked] 3' 'main;stream;memcpy;[runnable] 2' \
+        'main;malloc;__restore_rt;on_alarm;write;[blocked] 1' >in
+    assert_equal "$(fg-top --explain in | grep -o '[a-z_]* waits for' | cut -d ' ' -f 1)" \
+        "$(lines grab save __init__ stream on_alarm)"
+}
+
+@test "the caution and the finding agree on the samples of running time" {
+    lines '# fg v=1 mode=wall unit=us rate=100 0' 'a 163000' 'a;[blocked] 500000' >in
+    assert_equal "$(fg-top --explain in | grep -o 'about [0-9]* samples' | uniq -c | xargs)" \
+        '2 about 16 samples'
+}
+
+@test "callees that a filter cut off, and reversed stacks, are stated" {
+    assert_contains "$(kiln | fg-filter -q --depth 2 | fg-top)" '90.00% at most had its callees'
+    assert_contains "$(kiln | fg-filter -q --min 20 | fg-svg)" '10.00% at most had its callees'
+    assert_equal "$(kiln | fg-filter -q --prune-from glaze | fact /dev/stdin shortened)" 30
+    kiln >upright
+    fg-filter --reverse upright >reversed
+    assert_contains "$(fg-top reversed)" 'The stacks are reversed'
+    run -2 fg-top --explain reversed
+    assert_contains "$output" 'the stacks are reversed'
+    run -2 fg-top upright reversed
+    run -2 fg-diff upright reversed
+    assert_equal "$(fg-filter --reverse reversed)" "$(fg-filter upright)"
+    assert_equal "$(fg-svg reversed | grep '<title>')" "$(fg-svg --reverse upright | grep '<title>')"
+    assert_contains "$(fg-svg reversed)" 'Reversed flame graph'
+}
+
+@test "the manual's awk example finds the name whatever the columns" {
+    local program
+    program=$(sed -n "/| awk '\$/,/}'\$/p" "$FG_ROOT/man/fg-top.1" | sed "1d; s/'\$//")
+    assert_contains "$(kiln | fg-top | awk "$program")" '50.00% walk'
+    assert_contains "$(waits | fg-top | awk "$program")" '50.00% spin'
+}

@@ -21,4 +21,10 @@ void fg_describe_measure(struct fg_buffer *text, const struct fg_profile *profil
 void fg_describe_flaws(struct fg_buffer *cautions, struct fg_buffer *remarks,
                        const struct fg_profile *profile, const struct fg_tree *tree);
 
+/* The time that a weight stands for; 0 if the facts do not say. */
+double fg_seconds_of(const struct fg_facts *facts, double weight);
+
+/* The whole number of samples, about, behind that much running time; 0 if it is not known. */
+double fg_running_samples(const struct fg_facts *facts, fg_weight running);
+
 #endif

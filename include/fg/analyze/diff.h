@@ -54,6 +54,7 @@ struct fg_change {
     enum fg_extent extent;
     enum fg_finding finding;
     bool repeats_self; /* the total of a function that calls nothing */
+    bool is_mark; /* "[truncated]" and the like, which tell of the recording and not the program */
     double means[FG_SIDE_COUNT];
     double growth;
     double low; /* all the intervals hold together, 95 times in 100 */
@@ -66,6 +67,8 @@ struct fg_comparison {
     size_t test_count;
     double hidden;             /* the growth that unrecorded weight could conceal */
     struct fg_buffer obstacle; /* why every finding is unknown, if they are */
+    struct fg_buffer doubt;    /* why some are, if the others are not */
+    bool has_single_runs;      /* so their variation is not known */
     struct fg_profile *names;
 };
 

@@ -23,6 +23,12 @@ uint8_t *fg_roles_of(const struct fg_profile *profile) FG_ALLOCATOR;
 /* Removes a final "_[k]", "_[j]", "_[i]" or "_[w]" from `name`, and returns its letter, or 0. */
 char fg_take_mark(struct fg_span *name);
 
+/* Whether the name fits one of the shell patterns, none of which starts with "*" or "?". */
+bool fg_is_among(struct fg_span name, const char *const *patterns, size_t count);
+
+/* Whether the name, without its mark, is one by which a thread enters the kernel. */
+bool fg_is_kernel_entry(struct fg_span name);
+
 /* What the function belongs to: the first `depth` parts of a Java package or of a C++ or Rust
  * namespace (0 is all of them), a Go package, a script's file, or an unnamed frame's module.
  * Empty if the name does not say. */

@@ -5,10 +5,12 @@
 #include "fg/analyze/waits.h"
 
 /* [blocked] and [runnable] are states and have no weight of their own here: a stack that ends in
- * one counts as ending at the frame before. */
+ * one counts as ending at the frame before. Every wait ends in the scheduler, so it counts as
+ * ending at the last frame before the kernel, if there is one. */
 struct fg_function_weight {
     fg_weight self;           /* of the stacks that end in the function */
     fg_weight total;          /* of those that hold it, however many times */
+    fg_weight innermost;      /* like `self`, but with waits left in the kernel */
     struct fg_wait self_wait; /* the part of `self` that was off the CPU */
     struct fg_wait total_wait;
 };

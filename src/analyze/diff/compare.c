@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "fg/analyze/functions.h"
+#include "moved.h"
 #include "noise.h"
 #include "student.h"
 
@@ -34,9 +35,10 @@ struct function {
 
 struct side {
     double runs;
-    double grain;   /* of the mean run; none where waits were timed */
-    double missing; /* from the mean run */
-    double drift;   /* the variance between runs beyond sampling, over the squared mean */
+    double grain;                       /* of the mean run; none where waits were timed */
+    double missing;                     /* from the mean run */
+    double unseen[FG_EXTENT_TOTAL + 1]; /* by extent: under marks that hide whose it is */
+    double drift; /* the variance between runs beyond sampling, over the squared mean */
 };
 
 struct study {
@@ -201,6 +203,24 @@ static double possible_bias(const struct study *study, enum fg_side raised, doub
     return study->sides[raised].missing + diluted * study->sides[1 - raised].missing;
 }
 
+/* A truncated stack still has its leaf, so it is lacking only from totals. More weight under such
+ * marks than before could conceal as much growth. */
+static void weigh_marks(struct study *study)
+{
+    for (fg_name name = 0; name < study->functions.count; name++) {
+        enum fg_role role = fg_role_of(fg_profile_text(study->comparison->names, name));
+        if (role != FG_ROLE_TRUNCATED && role != FG_ROLE_UNSAMPLED)
+            continue;
+        const struct series *marked = study->functions.items[name].total.sides;
+        for (size_t i = 0; i < FG_SIDE_COUNT; i++) {
+            study->sides[i].unseen[FG_EXTENT_TOTAL] += marked[i].mean;
+            study->sides[i].unseen[FG_EXTENT_SELF] +=
+                role == FG_ROLE_UNSAMPLED ? marked[i].mean : 0;
+        }
+        study->comparison->hidden += fmax(marked[FG_AFTER].mean - marked[FG_BEFORE].mean, 0);
+    }
+}
+
 static void bound(struct study *study, const struct quantity *quantity, struct fg_change *change)
 {
     double uncertainty;
@@ -215,6 +235,10 @@ static void bound(struct study *study, const struct quantity *quantity, struct f
         change->growth - margin - possible_bias(study, FG_BEFORE, change->means[FG_AFTER]);
     change->high =
         change->growth + margin + possible_bias(study, FG_AFTER, change->means[FG_BEFORE]);
+    if (!change->is_mark) {
+        change->low -= study->sides[FG_BEFORE].unseen[change->extent];
+        change->high += study->sides[FG_AFTER].unseen[change->extent];
+    }
     if (change->low > 0)
         change->finding = FG_FINDING_GREW;
     else
@@ -239,6 +263,8 @@ static void add_change(struct study *study, const struct quantity *quantity,
         return;
     for (size_t i = 0; i < FG_SIDE_COUNT; i++)
         change.means[i] = quantity->sides[i].mean;
+    enum fg_role role = fg_role_of(change.name);
+    change.is_mark = role > FG_ROLE_SEPARATOR;
     change.growth = change.means[FG_AFTER] - change.means[FG_BEFORE];
     /* So that rounding neither shows as a change nor tips one over a limit that it equals. */
     change.growth = round(change.growth * 1e12) / 1e12 + 0.0;
@@ -299,6 +325,7 @@ static void list_changes(struct study *study)
                 study, &function->total,
                 (struct fg_change){text, FG_EXTENT_TOTAL, .repeats_self = calls_nothing(function)});
     }
+    fg_doubt_moved_addresses(comparison);
     FG_ARRAY_SORT(&comparison->changes, compare_changes);
 }
 
@@ -315,6 +342,8 @@ void fg_diff_compare(const struct fg_diff *diff, struct fg_comparison *compariso
     estimate_drift(&study, FG_BEFORE);
     estimate_drift(&study, FG_AFTER);
     comparison->hidden = possible_bias(&study, FG_AFTER, 1);
+    comparison->has_single_runs = diff->runs.count == FG_SIDE_COUNT;
+    weigh_marks(&study);
     list_changes(&study);
     FG_ARRAY_FREE(&study.functions);
 }
@@ -323,5 +352,6 @@ void fg_comparison_deinit(struct fg_comparison *comparison)
 {
     FG_ARRAY_FREE(&comparison->changes);
     fg_buffer_deinit(&comparison->obstacle);
+    fg_buffer_deinit(&comparison->doubt);
     fg_profile_destroy(comparison->names);
 }

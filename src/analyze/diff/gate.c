@@ -23,7 +23,7 @@ static size_t name_offenders(const struct fg_comparison *comparison, double limi
     for (size_t i = 0; i < comparison->changes.count; i++) {
         const struct fg_change *change = &comparison->changes.items[i];
         if (change->finding != FG_FINDING_GREW || change->growth <= limit || change->repeats_self ||
-            ++count > OFFENDERS_SHOWN)
+            change->is_mark || ++count > OFFENDERS_SHOWN)
             continue;
         FG_AUTO_FREE char *subject = describe(change);
         fg_log(log, "regression: %s grew by %.2f%% of the baseline (%.2f%% to %.2f%%)", subject,
@@ -31,6 +31,9 @@ static size_t name_offenders(const struct fg_comparison *comparison, double limi
     }
     if (count > OFFENDERS_SHOWN)
         fg_log(log, "and %zu more", count - OFFENDERS_SHOWN);
+    if (count > 0 && comparison->has_single_runs)
+        fg_log(log, "with one run a side, a busier machine looks like a regression too; "
+                    "give several runs with --before and --after");
     return count;
 }
 
@@ -41,23 +44,28 @@ static bool is_conclusive(const struct fg_comparison *comparison, double limit,
     const struct fg_change *vaguest = largest;
     for (size_t i = 1; i < comparison->changes.count; i++) {
         const struct fg_change *change = &comparison->changes.items[i];
-        largest = change->growth > largest->growth ? change : largest;
+        if (!change->is_mark && (largest->is_mark || change->growth > largest->growth))
+            largest = change;
         vaguest = change->resolution > vaguest->resolution ? change : vaguest;
     }
     FG_AUTO_FREE char *subject = describe(vaguest->resolution > limit ? vaguest : largest);
-    if (vaguest->resolution > limit)
+    if (comparison->doubt.count > 0)
+        fg_log(log, "cannot judge: %.*s", FG_SPAN_ARGUMENTS(fg_buffer_span(&comparison->doubt)));
+    else if (vaguest->resolution > limit)
         fg_log(log,
                "cannot judge: too few samples or runs to see a change of %g%%, as %s is known "
                "only to within %.2f%%; record for longer, or give more runs",
                100 * limit, subject, 100 * vaguest->resolution);
     else if (largest->growth > limit)
         fg_log(log,
-               "cannot judge: %s grew by %.2f%% of the baseline, but that may be noise "
+               "cannot judge: %s grew by %.2f%% of the baseline, but that may be noise or "
+               "incomplete stacks "
                "(%.2f%% to %.2f%%); record for longer, or give more runs",
                subject, 100 * largest->growth, 100 * largest->low, 100 * largest->high);
     else if (largest->growth + comparison->hidden > limit)
         fg_log(log,
-               "cannot judge: weight that was lost, not sampled, or filtered from only some "
+               "cannot judge: weight that was lost, not sampled, truncated, or filtered from only "
+               "some "
                "runs could hide a further growth of %.2f%% of the baseline",
                100 * comparison->hidden);
     else

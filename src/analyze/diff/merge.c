@@ -4,7 +4,8 @@
 #include "runs.h"
 
 /* The facts that are in the weights' unit. */
-static const char *const counter_keys[] = {"of", "lost", "unsampled", "stitched"};
+static const char *const counter_keys[] = {"of",       "lost",    "unsampled",
+                                           "stitched", "missing", "shortened"};
 
 fg_weight fg_nearest_weight(long double amount)
 {

@@ -4,6 +4,7 @@
 
 enum tail {
     TAIL_NUMBER,          /* "12" */
+    TAIL_NUMBERS,         /* "1" or "1.2.3" */
     TAIL_OPTIONAL_NUMBER, /* ".12" or nothing */
     TAIL_HASH,            /* 16 hexadecimal digits */
     TAIL_BRACKET,         /* anything up to "]" */
@@ -31,8 +32,10 @@ static const struct rule {
     {"::$_", TAIL_NUMBER, "::$_"},
     {")#", TAIL_NUMBER, ")"},
     {"{closure#", TAIL_NUMBER, "{closure"},
-    {".func", TAIL_NUMBER, ".func"},
-    {".gowrap", TAIL_NUMBER, ".gowrap"},
+    {"{lambda#", TAIL_NUMBER, "{lambda"},
+    {".deferwrap", TAIL_NUMBERS, ".deferwrap"},
+    {".func", TAIL_NUMBERS, ".func"},
+    {".gowrap", TAIL_NUMBERS, ".gowrap"},
 };
 
 /* In "lambda$main$0". Elsewhere such a number tells one anonymous class from another. */
@@ -59,15 +62,29 @@ static bool take_digits(struct fg_span *text, const char *lead, int base)
     return count > 0;
 }
 
+static bool starts_with_suffix(struct fg_span text)
+{
+    for (size_t i = 0; i < FG_COUNT(rules); i++)
+        if (!*rules[i].replacement && fg_span_starts_with(text, rules[i].marker))
+            return true;
+    return false;
+}
+
 static bool take_tail(struct fg_span *text, enum tail tail)
 {
     switch (tail) {
     case TAIL_NUMBER:
         return take_digits(text, "", 10);
+    case TAIL_NUMBERS:
+        if (!take_digits(text, "", 10))
+            return false;
+        while (take_digits(text, ".", 10))
+            continue;
+        return true;
     case TAIL_OPTIONAL_NUMBER:
         /* "Pool.cold.drain" is somebody's own name. */
         return take_digits(text, ".", 10) || text->length == 0 || text->bytes[0] != '.' ||
-               fg_span_find(*text, ".llvm.") == text->bytes;
+               starts_with_suffix(*text);
     case TAIL_HASH:
         return count_digits(*text, 16) == 16 && take_digits(text, "", 16);
     case TAIL_BRACKET:

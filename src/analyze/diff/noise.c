@@ -36,14 +36,9 @@ static double sampled_grain(const struct fg_diff *diff, const struct fg_diff_run
 /* What a sample of running time weighs, among waits that were timed. */
 static double running_grain(const struct fg_diff_run *run)
 {
-    static const struct {
-        const char *unit;
-        double in_second;
-    } units[] = {{"ns", 1e9}, {"us", 1e6}, {"ms", 1e3}, {"s", 1}};
-    double rate = fg_run_fact(run, "rate");
-    for (size_t i = 0; rate > 0 && i < FG_COUNT(units); i++)
-        if (fg_facts_is(fg_profile_facts(run->profile), "unit", units[i].unit))
-            return units[i].in_second / rate;
+    double in_unit = fg_seconds_of(fg_profile_facts(run->profile), 1) * fg_run_fact(run, "rate");
+    if (in_unit > 0)
+        return 1 / in_unit;
     double samples = fg_run_fact(run, "samples");
     return samples > 0 ? run->total / samples : 0;
 }
@@ -73,11 +68,22 @@ struct fg_noise fg_noise_of(const struct fg_diff *diff, const struct fg_diff_run
 void fg_describe_obstacle(struct fg_buffer *text, const struct fg_diff *diff)
 {
     bool is_repeated = diff->counts[FG_BEFORE] > 1 && diff->counts[FG_AFTER] > 1;
+    bool needs_rate = !diff->options.compares_shares && fg_facts_get(&diff->measure, "rate");
     for (size_t i = 0; i < diff->runs.count && text->count == 0; i++) {
         const struct fg_diff_run *run = &diff->runs.items[i];
         struct fg_noise noise = fg_noise_of(diff, run);
         if (fg_run_fact(run, "partial") > 0)
             fg_buffer_printf(text, "%s was cut short; record it again", run->origin);
+        else if (fg_run_fact(run, "missing") > 0)
+            fg_buffer_printf(text,
+                             "stacks are missing from %s, which was cut short or edited; "
+                             "record it again, and drop stacks only with fg-filter",
+                             run->origin);
+        else if (needs_rate && fg_run_fact(run, "rate") == 0)
+            fg_buffer_printf(text,
+                             "the rate of %s is unknown; its facts line needs rate=N, or "
+                             "compare shares with -n",
+                             run->origin);
         else if (noise.times_waits && !is_repeated)
             fg_buffer_add_text(text, "waits are timed, not sampled, so one run does not show how "
                                      "they vary; give several with --before and --after");

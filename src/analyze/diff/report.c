@@ -63,9 +63,13 @@ static void note_method(struct report *report, const struct fg_comparison *compa
         end_note(report);
         return;
     }
+    if (comparison->doubt.count > 0)
+        fg_buffer_printf(note, "Some findings are unknown: %.*s.",
+                         FG_SPAN_ARGUMENTS(fg_buffer_span(&comparison->doubt)));
+    end_note(report);
     size_t real = 0;
     for (size_t i = 0; i < comparison->changes.count; i++)
-        real += comparison->changes.items[i].finding != FG_FINDING_NOISE &&
+        real += comparison->changes.items[i].finding > FG_FINDING_NOISE &&
                 !comparison->changes.items[i].repeats_self;
     fg_buffer_printf(note, "Changes beyond noise: %zu of %zu tested, at 95%% for all together.",
                      real, comparison->test_count);

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "fg/profile/amend.h"
+
 /* Sides further apart than this were probably not recorded over the same work. */
 #define VERY_DIFFERENT 1.5
 
@@ -67,6 +69,10 @@ bool fg_diff_add_run(struct fg_diff *diff, enum fg_side side, struct fg_profile 
                        "%s: this is already a differential; give the profiles that it was made "
                        "from, or --no-diff if its names end in numbers",
                        origin);
+    const struct fg_diff_run *first = diff->runs.items;
+    if (fg_profile_is_reversed(profile) != fg_profile_is_reversed(first->profile))
+        return fg_fail(error, "cannot compare %s with %s: only one of them is reversed",
+                       first->origin, origin);
     for (size_t i = 0; i < FG_COUNT(measure_keys); i++)
         if (!check_measure(diff, &FG_ARRAY_LAST(&diff->runs), measure_keys[i], error))
             return false;

@@ -1,5 +1,6 @@
 /* Copies the stacks that a step keeps. A node is made only for a stack that needs it, so the next
  * step sees no frame of a dropped one. */
+#include "fg/profile/amend.h"
 #include "pass.h"
 
 struct copier {
@@ -7,6 +8,7 @@ struct copier {
     const struct rule *rule;
     bool remembers_copies;  /* in time order, a node cannot be entered again once it is left */
     FG_ARRAY(fg_node) path; /* of the source, innermost first */
+    struct tally cut;       /* stacks that lost their innermost frames */
 };
 
 static void count_in(struct tally *tally, const struct fg_run *stack)
@@ -55,6 +57,18 @@ static fg_node copy_frames(struct copier *copier, fg_node node)
     return end;
 }
 
+static bool loses_callees(const struct copier *copier, fg_node node)
+{
+    const struct pass *pass = copier->pass;
+    if (!copier->rule->ends_at_match)
+        return copier->rule->cuts_callees && pass->fates[node].has_loss;
+    if (!pass->fates[node].has_match)
+        return false;
+    while (verdict_of(pass, node)->is_mark && !verdict_of(pass, node)->is_match)
+        node = fg_profile_parent(pass->source, node);
+    return !verdict_of(pass, node)->is_match;
+}
+
 static void copy_stack(struct copier *copier, const struct fg_run *stack)
 {
     struct pass *pass = copier->pass;
@@ -67,6 +81,8 @@ static void copy_stack(struct copier *copier, const struct fg_run *stack)
     }
     if (fate->has_loss)
         count_in(&pass->shortened, stack);
+    if (loses_callees(copier, stack->node))
+        count_in(&copier->cut, stack);
 
     /* The totals are at most those of a profile that exists, so they cannot pass the limit. */
     struct fg_error error;
@@ -88,4 +104,7 @@ void fg_copy_stacks(struct pass *pass)
     FG_ARRAY_FREE(&copier.path);
     if (pass->dropped.stacks > 0)
         fg_profile_restate_totals(pass->result);
+    /* With the leaves first, it is callers that were cut. */
+    if (!fg_profile_is_reversed(pass->source))
+        fg_profile_note_shortening(pass->result, copier.cut.weights);
 }

@@ -60,6 +60,7 @@ struct rule {
     fg_name (*frame)(const struct pass *pass, fg_node node);
     enum selection selection;
     bool ends_at_match;
+    bool cuts_callees; /* whatever their names, so that their weight looks like self */
 };
 
 const struct rule *fg_rule_of(enum fg_step_kind kind);

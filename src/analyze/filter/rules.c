@@ -77,12 +77,12 @@ static const struct rule rules[FG_STEP_KIND_COUNT] = {
     [FG_STEP_SHOW] = {show, KEEPS_MATCHING},
     [FG_STEP_HIDE] = {hide},
     [FG_STEP_SHOW_FROM] = {show_from, KEEPS_MATCHING},
-    [FG_STEP_PRUNE_FROM] = {.ends_at_match = true},
+    [FG_STEP_PRUNE_FROM] = {.ends_at_match = true, .cuts_callees = true},
     [FG_STEP_COLLAPSE] = {collapse},
     [FG_STEP_PACKAGES] = {merge_packages},
     [FG_STEP_NO_RECURSION] = {merge_recursion},
-    [FG_STEP_DEPTH] = {limit_depth},
-    [FG_STEP_MIN] = {limit_width},
+    [FG_STEP_DEPTH] = {limit_depth, .cuts_callees = true},
+    [FG_STEP_MIN] = {limit_width, .cuts_callees = true},
     [FG_STEP_DROP_MARKS] = {hide},
 };
 

@@ -138,7 +138,8 @@ static void add_sections(const struct peek *peek, struct fg_grid *grid)
         section.total = functions[section.function].total;
         add_row(&section, "function", section.total, 0, matched.items[i].text);
         add_neighbours(&section, "caller", &peek->callers);
-        add_row(&section, "self", functions[section.function].self, INDENT, matched.items[i].text);
+        add_row(&section, "self", functions[section.function].innermost, INDENT,
+                matched.items[i].text);
         add_neighbours(&section, "callee", &peek->callees);
     }
     fg_note_omissions(grid, section.shown, peek->callers.count + peek->callees.count,

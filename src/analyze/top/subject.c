@@ -1,6 +1,7 @@
 #include "subject.h"
 
 #include "fg/analyze/describe.h"
+#include "fg/profile/amend.h"
 
 struct fg_span fg_subject_text(const struct fg_subject *subject, fg_name name)
 {
@@ -22,6 +23,9 @@ struct fg_grid *fg_subject_start_grid(const struct fg_subject *subject,
     FG_AUTO_BUFFER struct fg_buffer cautions = {0};
     FG_AUTO_BUFFER struct fg_buffer remarks = {0};
     fg_describe_flaws(&cautions, &remarks, subject->profile, subject->tree);
+    if (fg_profile_is_reversed(subject->profile))
+        fg_add_clause(&cautions, "The stacks are reversed, so self is that of the outermost frames "
+                                 "and callers are shown as callees");
     if (cautions.count > 0) {
         FG_AUTO_FREE char *note = fg_format("Caution: %s", fg_buffer_text(&cautions));
         fg_grid_add_note(grid, fg_span_of(note));

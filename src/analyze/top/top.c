@@ -1,6 +1,7 @@
 /* Readies a profile for the views. */
 #include <math.h>
 
+#include "fg/profile/amend.h"
 #include "subject.h"
 
 static bool has_state_as_caller(const struct fg_subject *subject)
@@ -80,6 +81,11 @@ struct fg_grid *fg_top_tabulate(const struct fg_profile *profile,
         fg_error_set(error, 0,
                      "the input is a differential, with two weights a stack; for a table of the "
                      "changes use fg-diff --report BEFORE AFTER");
+        return NULL;
+    }
+    if (options->view == FG_TOP_EXPLAIN && fg_profile_is_reversed(profile)) {
+        fg_error_set(error, 0,
+                     "--explain: the stacks are reversed; fg-filter --reverse turns them back");
         return NULL;
     }
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);

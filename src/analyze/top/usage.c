@@ -17,11 +17,6 @@
 #define AMPLE_SAMPLES 9604
 #define NORMAL_95 1.96
 
-static const struct {
-    const char *unit;
-    double seconds;
-} time_units[] = {{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}};
-
 /* 0 if it is not known. */
 static double fact(const struct fg_findings *findings, const char *key)
 {
@@ -45,11 +40,7 @@ static bool is_kind(const struct fg_findings *findings, const char *kind)
 /* 0 if it is not known. */
 static double seconds_of(const struct fg_findings *findings, double weight)
 {
-    for (size_t i = 0; i < FG_COUNT(time_units); i++)
-        if (has_unit(findings, time_units[i].unit))
-            return weight * time_units[i].seconds;
-    double rate = fact(findings, "rate");
-    return has_unit(findings, "samples") && rate > 0 ? weight / rate : 0;
+    return fg_seconds_of(fg_profile_facts(findings->subject->profile), weight);
 }
 
 static const char *advice_on(double busy, double cpus)
@@ -155,7 +146,7 @@ static void say_wall_precision(struct fg_findings *findings)
     fg_say(findings, "Waits are weighed by their length, so the count of samples gives them no "
                      "margin of error.");
     double samples =
-        seconds_of(findings, fg_weight_to_double(findings->running)) * fact(findings, "rate");
+        fg_running_samples(fg_profile_facts(findings->subject->profile), findings->running);
     if (samples < 1)
         return;
     fg_say(findings, " The running time rests on about %.0f samples: within it, ", samples);

@@ -1,7 +1,5 @@
 /* Who waited: the innermost caller outside the C library and the kernel. Folded text does not say
  * which module a frame is from, so it is told by name. */
-#include <fnmatch.h>
-
 #include "findings.h"
 
 enum {
@@ -12,63 +10,82 @@ enum {
 enum origin {
     ORIGIN_PROGRAM,
     ORIGIN_SYSTEM,
-    ORIGIN_SYSTEM_CALL,  /* the kernel's entry if the library called it, else the program's */
-    ORIGIN_KERNEL_ENTRY, /* all that it calls is the kernel's too, marked or not */
-};
-
-static const char *const kernel_entries[] = {
-    "entry_SYS*", "do_syscall_64", "asm_exc_*",      "asm_sysvec_*",
-    "el0_*",      "el0t_*",        "ret_from_fork*", "asm_common_interrupt",
+    ORIGIN_LIBRARY_ENTRY, /* all that it calls is the library's too, whatever its name */
+    ORIGIN_CALLBACK_HOST, /* where the library runs the program's code after all */
+    ORIGIN_SYSTEM_CALL,   /* the kernel's entry if the library called it, else the program's */
+    ORIGIN_KERNEL_ENTRY,  /* all that it calls is the kernel's too, marked or not */
 };
 
 /* clang-format off */
 static const char *const system_names[] = {
     /* The C library's inner functions, and its code with no symbols. */
-    "__*", "_IO_*", "_dl_*", "_start", "start_thread", "clone", "clone3", "syscall", "futex_*",
+    "__*", "_dl_*", "_start", "start_thread", "clone", "clone3", "syscall", "futex_*",
     "lll_*", "do_futex_wait*", "new_do_write", "\\[libc[.-]*", "\\[libpthread*", "\\[ld-*",
     "\\[vdso*", "\\[kernel*", "\\[unknown]",
     /* Time, locks and processes. */
     "sleep", "usleep", "nanosleep", "clock_nanosleep*", "pause", "sched_yield", "pthread_*",
     "sem_*wait", "sem_post", "semop", "semtimedop", "cnd_*wait", "mtx_*lock", "thrd_join",
     "thrd_sleep", "sigwait*", "sigtimedwait", "sigsuspend", "wait", "wait[34]", "waitpid", "waitid",
-    "system", "do_system", "pclose", "fork", "vfork", "posix_spawn*", "execve",
+    "do_system", "fork", "vfork", "execve",
     /* Files, sockets and memory. */
     "read", "readv", "pread", "pread64", "preadv*", "write", "writev", "pwrite", "pwrite64",
     "pwritev*", "open", "open64", "openat", "openat64", "close", "fsync", "fdatasync", "sync",
     "msync", "flock", "lockf", "fcntl", "fcntl64", "ioctl", "splice", "sendfile", "sendfile64",
-    "fread", "fwrite", "fgets", "fgetc", "getc", "getchar", "getline", "getdelim", "fflush",
-    "fputs", "puts", "printf", "fprintf", "poll", "ppoll", "select", "pselect", "epoll_*wait*",
+    "stat", "stat64", "[fl]stat", "[fl]stat64", "fstatat", "fstatat64", "statx", "statfs", "access",
+    "lseek", "lseek64", "unlink", "unlinkat", "rename", "renameat", "mkdir", "rmdir", "readlink",
+    "ftruncate", "ftruncate64", "fallocate", "fallocate64", "getdents64", "getrandom",
+    "brk", "sbrk", "mremap", "madvise", "mprotect", "poll", "ppoll", "select", "pselect", "epoll_*wait*",
     "accept", "accept4", "connect", "recv", "recvfrom", "recvm*sg", "send", "sendto", "sendm*sg",
-    "msgrcv", "msgsnd", "mq_*receive", "mq_*send", "getaddrinfo", "mmap", "mmap64", "munmap",
+    "msgrcv", "msgsnd", "mq_*receive", "mq_*send", "mmap", "mmap64", "munmap",
     /* What C++ wraps them in. */
     "std::this_thread::*", "std::condition_variable*", "std::thread::join", "std::*mutex::*",
     "std::lock_guard<*", "std::unique_lock<*", "std::__condvar::*",
 };
-/* clang-format on */
 
-static bool is_among(const char *name, const char *const *patterns, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (patterns[i][0] == name[0] || patterns[i][0] == '\\')
-            if (fnmatch(patterns[i], name, 0) == 0)
-                return true;
-    return false;
-}
+static const char *const library_entries[] = {
+    /* The allocator. */
+    "malloc", "calloc", "realloc", "reallocarray", "free", "cfree", "memalign", "posix_memalign",
+    "aligned_alloc", "_int_malloc", "_int_free*", "_int_realloc", "_int_memalign", "sysmalloc*",
+    "malloc_consolidate", "malloc_trim", "__libc_malloc*", "__libc_[cr]*alloc", "__libc_free",
+    "__GI___libc_malloc", "__GI___libc_free", "operator new*", "operator delete*",
+    /* Memory and strings. */
+    "memcpy", "mempcpy", "memmove", "memset", "memcmp", "memchr", "memrchr", "memmem", "strlen",
+    "strnlen", "strcmp", "strncmp", "strcasecmp", "strncasecmp", "st[rp]cpy", "st[rp]ncpy",
+    "strcat", "strncat", "strchr", "strrchr", "strstr", "strdup", "strndup", "strspn", "strcspn",
+    "strtok", "strtok_r", "strto[dfl]", "strtoll", "strtoul", "strtoull", "strftime",
+    /* Streams, directories and names. */
+    "fopen", "fopen64", "fdopen", "freopen", "fclose", "fread", "fwrite", "fgets", "fgetc", "getc",
+    "getchar", "getline", "getdelim", "fflush", "fputs", "puts", "fputc", "putc", "putchar",
+    "fseek", "fseeko", "ftell", "printf", "[dfsv]printf", "v[dfs]printf", "snprintf", "vsnprintf",
+    "asprintf", "scanf", "[fs]scanf", "vfscanf", "__isoc*scanf", "__*printf_chk", "_IO_*", "perror",
+    "opendir", "readdir", "readdir64", "closedir", "realpath", "getaddrinfo", "gethostbyname*",
+    "getpwnam*", "getpwuid*", "syslog", "system", "popen", "pclose", "posix_spawn*",
+};
+
+static const char *const callback_hosts[] = {
+    "__restore_rt", "__kernel_rt_sigreturn", "_IO_cookie_*",
+};
+/* clang-format on */
 
 static enum origin origin_of(const struct fg_subject *subject, fg_name name)
 {
     struct fg_span text = fg_profile_text(subject->profile, name);
     char mark = fg_take_mark(&text);
-    FG_AUTO_FREE char *bare = fg_format("%.*s", FG_SPAN_ARGUMENTS(text));
     /* After "--" comes the stack of the thread that ended the wait. */
-    if (is_among(bare, kernel_entries, FG_COUNT(kernel_entries)) ||
-        subject->roles[name] == FG_ROLE_SEPARATOR)
+    if (fg_is_kernel_entry(text) || subject->roles[name] == FG_ROLE_SEPARATOR)
         return ORIGIN_KERNEL_ENTRY;
-    if (mark != 'k' && fg_span_starts_with(text, "sys_"))
+    if (mark == 'k' || subject->roles[name] > FG_ROLE_UNNAMED)
+        return ORIGIN_SYSTEM;
+    if (fg_span_starts_with(text, "sys_"))
         return ORIGIN_SYSTEM_CALL;
-    bool is_system = mark == 'k' || subject->roles[name] > FG_ROLE_UNNAMED ||
-                     is_among(bare, system_names, FG_COUNT(system_names));
-    return is_system ? ORIGIN_SYSTEM : ORIGIN_PROGRAM;
+    /* Python's "__init__". */
+    if (fg_span_starts_with(text, "__") && fg_span_ends_with(fg_name_split(text).function, "__"))
+        return ORIGIN_PROGRAM;
+    if (fg_is_among(text, callback_hosts, FG_COUNT(callback_hosts)))
+        return ORIGIN_CALLBACK_HOST;
+    if (fg_is_among(text, library_entries, FG_COUNT(library_entries)))
+        return ORIGIN_LIBRARY_ENTRY;
+    return fg_is_among(text, system_names, FG_COUNT(system_names)) ? ORIGIN_SYSTEM : ORIGIN_PROGRAM;
 }
 
 /* What a stack that ends at some node comes to. */
@@ -76,6 +93,7 @@ struct place {
     fg_node owner; /* the innermost frame of the program's own */
     fg_node call;  /* the frame after that, or FG_ROOT */
     bool is_in_kernel;
+    bool is_in_library;
 };
 
 struct waiter {
@@ -90,8 +108,11 @@ static struct place place_after(const struct fg_subject *subject, struct place p
     if (origin == ORIGIN_SYSTEM_CALL)
         origin = place.call == FG_ROOT ? ORIGIN_PROGRAM : ORIGIN_KERNEL_ENTRY;
     place.is_in_kernel |= origin == ORIGIN_KERNEL_ENTRY;
+    if (origin == ORIGIN_LIBRARY_ENTRY || origin == ORIGIN_CALLBACK_HOST)
+        place.is_in_library = origin == ORIGIN_LIBRARY_ENTRY;
     /* With no frame of the program's, the outermost must do: most often the thread's name. */
-    if ((origin == ORIGIN_PROGRAM && !place.is_in_kernel) || place.owner == FG_ROOT)
+    if ((origin == ORIGIN_PROGRAM && !place.is_in_kernel && !place.is_in_library) ||
+        place.owner == FG_ROOT)
         return (struct place){node, FG_ROOT, place.is_in_kernel};
     if (place.call == FG_ROOT && !fg_subject_is_state(subject, node))
         place.call = node;

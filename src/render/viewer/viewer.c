@@ -36,7 +36,7 @@ static void add_settings(struct fg_buffer *xml, const struct fg_scene *scene)
     add_text_setting(xml, "data-name-type", options->name_type);
     add_text_setting(xml, "data-background", options->background);
     add_text_setting(xml, "data-icicle", options->is_icicle ? "" : NULL);
-    add_text_setting(xml, "data-reversed", options->is_reversed ? "" : NULL);
+    add_text_setting(xml, "data-reversed", scene->is_reversed ? "" : NULL);
     fg_buffer_add_text(xml, "/>\n");
 }
 

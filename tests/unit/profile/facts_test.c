@@ -53,15 +53,17 @@ TEST(a_file_with_no_facts_makes_the_counters_unknown)
 
 TEST(missing_weight_makes_the_total_an_original)
 {
-    assert_folds_to(FILES("# fg unit=samples total=100 samples=100 lost=10 duration=2 0\na 25\n"),
-                    "# fg v=1 unit=samples total=25 of=100 samples=25 duration=2 lost=3 0\na 25\n");
+    assert_folds_to(
+        FILES("# fg unit=samples total=100 samples=100 lost=10 duration=2 0\na 25\n"),
+        "# fg v=1 unit=samples total=25 of=100 samples=25 duration=2 lost=3 missing=75 0\na 25\n");
     assert_folds_to(FILES("# fg unit=us total=100 of=400 samples=7 0\na 25\n"),
-                    "# fg v=1 unit=us total=25 of=400 0\na 25\n");
+                    "# fg v=1 unit=us total=25 of=400 missing=75 0\na 25\n");
 }
 
 TEST(a_file_that_stops_within_a_line_is_partial)
 {
-    assert_folds_to(FILES("# fg total=100 0\na 2"), "# fg v=1 total=2 of=100 partial=1 0\na 2\n");
+    assert_folds_to(FILES("# fg total=100 0\na 2"),
+                    "# fg v=1 total=2 of=100 partial=1 missing=98 0\na 2\n");
     assert_folds_to(FILES("# fg total=2 0\na 2"), "a 2\n");
 }
 
