@@ -13,7 +13,7 @@ turns() {
 @test "each step does what the manual shows" {
     stack='main;a;b;a;c 1'
     turns "$stack" 'a;b;a;c 1' --show-from '^a'
-    turns "$stack" 'main;a;b;a 1' --prune-from '^a'
+    turns "$stack" 'main;a;b;a 1' --prune-from '^a' --plain
     turns "$stack" 'main;b;c 1' --hide '^a'
     turns "$stack" 'a;a 1' --show '^a'
     turns "$stack" 'main;a;c 1' --collapse '^[ab]'
@@ -24,16 +24,16 @@ turns() {
 }
 
 @test "steps apply in order, and -i and -F wherever they stand" {
-    turns 'a;b;c 1' 'c;b 1' --reverse --depth 2
-    turns 'a;b;c 1' 'b;a 1' --depth 2 --reverse
+    turns 'a;b;c 1' 'c;b 1' --reverse --depth 2 --plain
+    turns 'a;b;c 1' 'b;a 1' --depth 2 --reverse --plain
     turns 'A.b;axb;c 1' 'axb;c 1' --hide a.B -i -F
 }
 
 @test "--min gives narrow frames to their callers, and keeps one that is just wide enough" {
-    turns 'a;b 89|a;c 5|a;d;e 4|f;g 1|h 1' '[other] 2|a 4|a;b 89|a;c 5' --min 5%
+    turns 'a;b 89|a;c 5|a;d;e 4|f;g 1|h 1' '[other] 2|a 4|a;b 89|a;c 5' --min 5% --plain
     assert_contains "$(<messages)" "cut 3 stacks (weight 6, 6.00%) short"
-    turns 'a;b 18446744073709551614|a;c 1' 'a 18446744073709551615' --min 100
-    turns 'a;b 9 0|a;c 1 1|a;d 0 99' 'a 1 1|a;b 9 0|a;d 0 99' --min 50
+    turns 'a;b 18446744073709551614|a;c 1' 'a 18446744073709551615' --min 100 --plain
+    turns 'a;b 9 0|a;c 1 1|a;d 0 99' 'a 1 1|a;b 9 0|a;d 0 99' --min 50 --plain
 }
 
 @test "--rename has groups, replaces every match, and allows = on either side" {
@@ -58,7 +58,7 @@ turns() {
 @test "marks stay unless they are removed on purpose" {
     stack='t;[truncated];a;[libc];[blocked] 1'
     turns "$stack" '[truncated];a;[blocked] 1' --show '^a'
-    turns "$stack" 't;[truncated];a;[blocked] 1' --depth 2
+    turns "$stack" 't;[truncated];a;[blocked] 1' --depth 2 --plain
     turns "$stack" 't;[truncated];a;[blocked] 1' --hide '^\['
     assert_contains "$(<messages)" "the mark [blocked] stays"
     turns "$stack" 't;a;[libc];[blocked] 1' -F --hide '[truncated]'
@@ -79,14 +79,14 @@ turns() {
 @test "differentials and time order pass through" {
     turns 'a;b 1 2|c 3 4' '# fg v=1 diff=1 total=2 of=6 before.total=1 before.of=4 0 0|a;b 1 2' \
         --focus a
-    turns '# fg v=1 order=time 0|z;x 1|z;y 2|a 3|z 4' '# fg v=1 total=10 order=time 0|z 3|a 3|z 4' \
+    turns '# fg v=1 order=time 0|z;x 1|z;y 2|a 3|z 4' '# fg v=1 total=10 order=time shortened=3 0|z 3|a 3|z 4' \
         --depth 1
 }
 
 @test "what is written reads back with the same weights" {
     turns 'a;# b 1|a;# 2|a;#;c 4' '#;c 4|_# 2|_# b 1' --hide a
-    turns 'a;# b 1|a;_ 1|a;Z 1' 'Z;a 1|_# b;a 1|_;a 1' --reverse
-    turns 'worker 1;f 5' '# fg v=1 total=5 0|f;worker 1 5' --reverse
+    turns 'a;# b 1|a;_ 1|a;Z 1' 'Z;a 1|_# b;a 1|_;a 1' --reverse --plain
+    turns 'worker 1;f 5' '# fg v=1 total=5 reversed=1 0|f;worker 1 5' --reverse
     turns 'worker 1;f 5' '# fg v=1 total=5 0|worker 1 5' --depth 1
 }
 
@@ -123,5 +123,5 @@ END
 
 @test "the deepest stack is filtered" {
     { yes 'f;' | head -n 99999 | tr -d '\n' && echo 'g 1'; } >in
-    assert_equal "$(fg-filter --reverse --prune-from f --no-recursion in)" 'g;f 1'
+    assert_equal "$(fg-filter --plain --reverse --prune-from f --no-recursion in)" 'g;f 1'
 }

@@ -34,6 +34,7 @@ TEST(functions_agree_with_counting_stack_by_stack)
         assert_true(fg_profile_add(profile, frames, depth + (blocked > 0), FG_AFTER, weight,
                                    &(struct fg_error){0}));
         expected[last].self += weight;
+        expected[last].innermost += weight;
         expected[last].self_wait.blocked += blocked;
         for (int i = 0; i < NAME_COUNT; i++) {
             expected[i].total += is_held[i] ? weight : 0;
