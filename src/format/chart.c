@@ -1,10 +1,10 @@
 #include "chart.h"
 
+#include "fg/base/map.h"
+
 void fg_chart_deinit(struct fg_chart *chart)
 {
     FG_ARRAY_FREE(&chart->samples);
-    fg_strings_deinit(&chart->threads);
-    *chart = (struct fg_chart){0};
 }
 
 void fg_chart_add(struct fg_chart *chart, struct fg_chart_sample sample)
@@ -25,8 +25,24 @@ static int compare_samples(const void *left, const void *right)
     return a->time != b->time ? FG_COMPARE(a->time, b->time) : FG_COMPARE(a->sequence, b->sequence);
 }
 
+/* Numbers the threads in the order in which they first appear. */
+static void rank_threads(struct fg_chart *chart)
+{
+    struct fg_map ranks = {0};
+    for (size_t i = 0; i < chart->samples.count; i++) {
+        struct fg_chart_sample *sample = &chart->samples.items[i];
+        struct fg_map_entry *rank =
+            fg_map_put(&ranks, (uint64_t)sample->part << 32 | sample->thread);
+        if (rank->number == 0)
+            rank->number = ranks.entries.count;
+        sample->thread = (uint32_t)rank->number;
+    }
+    fg_map_deinit(&ranks);
+}
+
 void fg_chart_arrange(struct fg_chart *chart, struct fg_profile *profile)
 {
+    rank_threads(chart);
     FG_ARRAY_SORT(&chart->samples, compare_samples);
     FG_ARRAY(struct fg_run) runs = {0};
     for (size_t i = 0; i < chart->samples.count; i++) {

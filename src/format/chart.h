@@ -2,7 +2,6 @@
 #ifndef FG_FORMAT_CHART_H
 #define FG_FORMAT_CHART_H
 
-#include "fg/base/strings.h"
 #include "fg/profile/profile.h"
 
 struct fg_chart_sample {
@@ -17,8 +16,7 @@ struct fg_chart_sample {
 /* Zeroed is empty. */
 struct fg_chart {
     FG_ARRAY(struct fg_chart_sample) samples;
-    struct fg_strings threads; /* what tells them apart, in the order met */
-    uint32_t part;             /* rises with each recording, since their clocks are unrelated */
+    uint32_t part; /* rises with each recording, since their clocks are unrelated */
 };
 
 void fg_chart_deinit(struct fg_chart *chart);

@@ -2,6 +2,7 @@
 
 #include "fg/base/number.h"
 #include "fg/format/name.h"
+#include "series.h"
 
 /* Few enough to take a few megabytes, and enough that a steady program's are never made twice. */
 #define NAMES_KEPT 16384
@@ -43,7 +44,7 @@ static uint32_t identify(struct fg_sink *sink, const struct fg_thread_text *text
     fg_buffer_add(key, text->pid);
     fg_buffer_add_byte(key, '/');
     fg_buffer_add(key, text->tid.length > 0 ? text->tid : text->name);
-    return fg_strings_intern(&sink->chart.threads, fg_buffer_span(key));
+    return fg_hash_span(fg_buffer_span(key));
 }
 
 struct fg_named_thread fg_sink_thread(struct fg_sink *sink, const struct fg_thread_text *text)
@@ -181,7 +182,9 @@ bool fg_sink_settle_part(struct fg_sink *sink, struct fg_facts *facts, const cha
     sink->chart.part++;
 
     fg_facts_set_number(facts, "total", part.weight);
-    fg_facts_set_number(facts, "samples", fg_weight_of(part.observations));
+    /* A source that has added its samples up may not say how many they were. */
+    if (part.observations > 0 || part.weight == 0)
+        fg_facts_set_number(facts, "samples", fg_weight_of(part.observations));
     if (part.stitched > 0)
         fg_facts_set_number(facts, "stitched", part.stitched);
     if (!fg_facts_get(facts, "duration"))
@@ -199,11 +202,11 @@ bool fg_sink_end_part(struct fg_sink *sink, struct fg_facts *facts, const char *
 
 bool fg_sink_forget_names(struct fg_sink *sink)
 {
-    if (!sink->series || fg_profile_node_count(sink->profile) > 1)
+    if (!sink->series || sink->series->window_count == sink->windows_checked ||
+        sink->timeline.held.count > 0)
         return false;
-    size_t names = fg_profile_name_count(sink->profile) + sink->frames.frames.count +
-                   fg_strings_count(&sink->chart.threads);
-    if (names <= NAMES_KEPT)
+    sink->windows_checked = sink->series->window_count;
+    if (fg_profile_name_count(sink->profile) + sink->frames.frames.count <= NAMES_KEPT)
         return false;
 
     /* The tallies of unnamed frames go with the names. */
@@ -212,7 +215,6 @@ bool fg_sink_forget_names(struct fg_sink *sink)
     sink->has_missed_pid = false;
     fg_frame_set_deinit(&sink->frames);
     sink->frames = (struct fg_frame_set){.profile = sink->profile, .options = sink->options};
-    fg_chart_deinit(&sink->chart);
     fg_profile_forget_names(sink->profile);
     return true;
 }

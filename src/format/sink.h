@@ -26,7 +26,7 @@ struct fg_sink_sample {
     const struct fg_named_frame *const *frames; /* innermost first */
     size_t depth;
     fg_weight weight;
-    uint64_t observations; /* 1, unless the source has added samples up already */
+    uint64_t observations; /* 1, unless the source has added samples up; 0 if it has no count */
     bool has_time;
     uint64_t time; /* nanoseconds, on the source's own clock */
 };
@@ -65,6 +65,7 @@ struct fg_sink {
     struct fg_timeline timeline;
     struct fg_chart chart;
     struct fg_series *series;     /* where windows go; NULL without --every */
+    uint64_t windows_checked;     /* by fg_sink_forget_names */
     struct fg_buffer why_outside; /* as `why_empty`, if it had samples and the cut kept none */
 
     uint64_t frame_count;

@@ -10,6 +10,9 @@
 /* Marks come about a second apart, and a window takes the one nearest to its end. */
 #define MARK_SLACK (FG_SECOND / 2)
 
+/* How far from a second after the last one a mark is still expected. */
+#define MARK_JITTER (FG_SECOND / 10)
+
 static uint64_t later(uint64_t time, uint64_t length)
 {
     return time + FG_MIN(length, UINT64_MAX - time);
@@ -83,6 +86,7 @@ static bool close_window(struct fg_sink *sink, struct fg_facts *facts, uint64_t 
     /* These are known only of the whole. */
     fg_facts_remove(facts, "unsampled");
     fg_facts_remove(facts, "of");
+    fg_facts_remove(facts, "samples");
     timeline->window_start = end;
     timeline->lost = 0;
 
@@ -105,7 +109,7 @@ static bool close_early_window(struct fg_sink *sink, uint64_t end, struct fg_err
     return close_window(sink, &facts, end, error);
 }
 
-bool fg_timeline_advance(struct fg_sink *sink, uint64_t time, struct fg_error *error)
+static bool advance(struct fg_sink *sink, uint64_t time, struct fg_error *error)
 {
     struct fg_timeline *timeline = &sink->timeline;
     uint64_t every = sink->options->every;
@@ -123,7 +127,7 @@ bool fg_timeline_advance(struct fg_sink *sink, uint64_t time, struct fg_error *e
     uint64_t limit = FG_MIN(time, timeline->to);
     while (timeline->due <= limit && timeline->due < UINT64_MAX) {
         uint64_t overdue = (limit - timeline->due) / every;
-        if (sink->part.observations == 0 && overdue > MOST_IDLE_WINDOWS)
+        if (!sink->part.has_time && overdue > MOST_IDLE_WINDOWS)
             timeline->due += overdue * every;
         if (!close_early_window(sink, timeline->due, error))
             return false;
@@ -139,26 +143,6 @@ void fg_timeline_lose(struct fg_timeline *timeline, uint64_t since, uint64_t unt
         timeline->lost = later(timeline->lost, lost);
 }
 
-bool fg_timeline_mark(struct fg_sink *sink, uint64_t time, uint64_t lost, struct fg_error *error)
-{
-    struct fg_timeline *timeline = &sink->timeline;
-    uint64_t every = sink->options->every;
-    fg_timeline_lose(timeline, timeline->latest_mark, time, lost);
-    timeline->latest_mark = time;
-    if (!fg_timeline_advance(sink, time, error))
-        return false;
-    if (!timeline->is_open || every == 0 || timeline->window_start >= FG_MIN(time, timeline->to))
-        return true;
-    if (time >= timeline->to)
-        return close_early_window(sink, timeline->to, error);
-
-    uint64_t reach = later(time, MARK_SLACK);
-    if (!timeline->has_stretches || reach < timeline->due)
-        return true;
-    timeline->due = later(reach - (reach - timeline->due) % every, every);
-    return close_early_window(sink, time, error);
-}
-
 static bool add_in_order(struct fg_sink *sink, struct fg_tally tally, struct fg_error *error)
 {
     struct fg_timeline *timeline = &sink->timeline;
@@ -172,7 +156,7 @@ static bool add_in_order(struct fg_sink *sink, struct fg_tally tally, struct fg_
         timeline->first_sample = FG_MAX(start, timeline->begin);
         place_cut(sink);
     }
-    if (!fg_timeline_advance(sink, tally.time, error))
+    if (!advance(sink, tally.time, error))
         return false;
 
     if (tally.time < timeline->from || start >= timeline->to)
@@ -186,19 +170,82 @@ static bool add_in_order(struct fg_sink *sink, struct fg_tally tally, struct fg_
     return fg_sink_keep(sink, tally, error);
 }
 
-bool fg_timeline_add(struct fg_sink *sink, struct fg_tally tally, struct fg_error *error)
+static void hold(struct fg_sink *sink, struct fg_tally tally)
 {
     struct fg_timeline *timeline = &sink->timeline;
-    if (timeline->describe)
-        return add_in_order(sink, tally, error);
-
     if (!timeline->held_stacks)
         timeline->held_stacks = fg_profile_create();
     struct fg_held_sample sample = {tally, timeline->held.count, FG_ROOT};
     for (size_t i = 0; i < sink->stack.count; i++)
         sample.node = fg_profile_child(timeline->held_stacks, sample.node, sink->stack.items[i]);
     FG_ARRAY_PUSH(&timeline->held, sample);
-    fg_sink_count(&sink->part, tally);
+}
+
+bool fg_timeline_catch_up(struct fg_sink *sink, struct fg_error *error)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    for (size_t i = 0; i < timeline->held.count; i++) {
+        const struct fg_held_sample *sample = &timeline->held.items[i];
+        sink->stack.count = fg_profile_depth(timeline->held_stacks, sample->node);
+        fg_profile_frames(timeline->held_stacks, sample->node, sink->stack.items,
+                          sink->stack.count);
+        if (!add_in_order(sink, sample->tally, error))
+            return false;
+    }
+    timeline->held.count = 0;
+    fg_profile_destroy(timeline->held_stacks);
+    timeline->held_stacks = NULL;
+    return true;
+}
+
+/* Whether a sample at `time` is past the end of a window that waits for its mark. */
+static bool awaits_mark(const struct fg_sink *sink, uint64_t time)
+{
+    const struct fg_timeline *timeline = &sink->timeline;
+    if (!sink->series || !timeline->has_marks || timeline->has_stretches || !timeline->is_open)
+        return false;
+    return time >= timeline->due &&
+           timeline->due >= later(timeline->latest_mark, FG_SECOND - MARK_JITTER) &&
+           time < later(timeline->latest_mark, FG_SECOND + MARK_JITTER);
+}
+
+bool fg_timeline_advance(struct fg_sink *sink, uint64_t time, struct fg_error *error)
+{
+    return awaits_mark(sink, time) ||
+           (fg_timeline_catch_up(sink, error) && advance(sink, time, error));
+}
+
+bool fg_timeline_mark(struct fg_sink *sink, uint64_t time, uint64_t lost, struct fg_error *error)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    uint64_t every = sink->options->every;
+    /* A loss goes to the window that holds most of its second. */
+    uint64_t middle = time - earlier(time, timeline->latest_mark) / 2;
+    if (timeline->held.count == 0 && !advance(sink, middle, error))
+        return false;
+    fg_timeline_lose(timeline, timeline->latest_mark, time, lost);
+    timeline->latest_mark = time;
+    if (!fg_timeline_catch_up(sink, error) || !advance(sink, time, error))
+        return false;
+    if (!timeline->is_open || every == 0 || timeline->window_start >= FG_MIN(time, timeline->to))
+        return true;
+    if (time >= timeline->to)
+        return close_early_window(sink, timeline->to, error);
+
+    uint64_t reach = later(time, MARK_SLACK);
+    if (!timeline->has_stretches || reach < timeline->due)
+        return true;
+    timeline->due = later(reach - (reach - timeline->due) % every, every);
+    return close_early_window(sink, time, error);
+}
+
+bool fg_timeline_add(struct fg_sink *sink, struct fg_tally tally, struct fg_error *error)
+{
+    if (sink->timeline.describe && !awaits_mark(sink, tally.time))
+        return add_in_order(sink, tally, error);
+    hold(sink, tally);
+    if (!sink->timeline.describe)
+        fg_sink_count(&sink->part, tally);
     return true;
 }
 
@@ -233,15 +280,7 @@ static bool release_held(struct fg_sink *sink, struct fg_facts *facts, struct fg
         fg_error_locate(error, "%s", sink->origin);
         return false;
     }
-    for (size_t i = 0; i < timeline->held.count; i++) {
-        const struct fg_held_sample *sample = &timeline->held.items[i];
-        sink->stack.count = fg_profile_depth(timeline->held_stacks, sample->node);
-        fg_profile_frames(timeline->held_stacks, sample->node, sink->stack.items,
-                          sink->stack.count);
-        if (!add_in_order(sink, sample->tally, error))
-            return false;
-    }
-    return true;
+    return fg_timeline_catch_up(sink, error);
 }
 
 static void explain_empty_cut(struct fg_sink *sink)
@@ -264,7 +303,7 @@ static bool close_last_window(struct fg_sink *sink, struct fg_facts *facts, stru
     if (timeline->has_sample)
         explain_empty_cut(sink);
     uint64_t end = FG_MIN(timeline->latest, timeline->to);
-    bool has_content = sink->part.observations > 0 || timeline->lost > 0;
+    bool has_content = sink->part.has_time || timeline->lost > 0;
     if (!timeline->is_open ||
         (!has_content && earlier(end, timeline->window_start) < FG_MILLISECOND))
         return true;

@@ -37,6 +37,10 @@ struct fg_timeline {
      * sample's time and spans no mark. Windows then close only at marks. */
     bool has_stretches;
 
+    /* And this if a mark comes every second. A window that ends about when one is due waits for it,
+     * to learn what was lost, and the first samples of the next are held meanwhile. */
+    bool has_marks;
+
     struct fg_profile *held_stacks;
     FG_ARRAY(struct fg_held_sample) held;
 
@@ -77,6 +81,9 @@ void fg_timeline_lose(struct fg_timeline *timeline, uint64_t since, uint64_t unt
 
 /* A mark: no older sample will follow, and `lost` more was lost since the last one. */
 bool fg_timeline_mark(struct fg_sink *sink, uint64_t time, uint64_t lost, struct fg_error *error);
+
+/* Stops waiting for a mark. The reader calls it before it describes the end of its recording. */
+bool fg_timeline_catch_up(struct fg_sink *sink, struct fg_error *error);
 
 /* For the sink: a sample whose stack it holds, and the end of the recording. */
 bool fg_timeline_add(struct fg_sink *sink, struct fg_tally tally, struct fg_error *error);

@@ -55,13 +55,6 @@ void fg_profile_clear(struct fg_profile *profile)
     call_tree_init(&profile->tree);
 }
 
-void fg_profile_forget_names(struct fg_profile *profile)
-{
-    fg_strings_deinit(&profile->names);
-    profile->names = (struct fg_strings){0};
-    profile->tree.nodes.items[FG_ROOT].name = fg_profile_intern(profile, fg_span_of(""));
-}
-
 fg_name fg_profile_intern(struct fg_profile *profile, struct fg_span text)
 {
     return fg_strings_intern(&profile->names, text);
@@ -204,6 +197,23 @@ void fg_profile_forget_time_order(struct fg_profile *profile)
         add_self(profile, merged[node], FG_BEFORE, self_weight(&timed, node, FG_BEFORE));
     }
     call_tree_deinit(&timed);
+}
+
+void fg_profile_forget_names(struct fg_profile *profile)
+{
+    struct fg_profile old = {.names = profile->names, .tree = profile->tree};
+    profile->names = (struct fg_strings){0};
+    call_tree_init(&profile->tree);
+    for (fg_node node = FG_ROOT; node < old.tree.nodes.count; node++) {
+        fg_name name =
+            fg_profile_intern(profile, fg_profile_text(&old, fg_profile_name(&old, node)));
+        if (node != FG_ROOT)
+            merged_child(&profile->tree, fg_profile_parent(&old, node), name);
+        for (enum fg_side side = FG_AFTER; side < FG_SIDE_COUNT; side++)
+            add_self(profile, node, side, self_weight(&old.tree, node, side));
+    }
+    call_tree_deinit(&old.tree);
+    fg_strings_deinit(&old.names);
 }
 
 void fg_profile_arrange(struct fg_profile *profile, const struct fg_run *runs, size_t count)

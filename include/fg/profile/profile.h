@@ -66,7 +66,7 @@ bool fg_profile_complete_facts(const struct fg_profile *profile, struct fg_facts
 /* Drops the stacks, the facts and the order, and keeps the names and what is assumed. */
 void fg_profile_clear(struct fg_profile *profile);
 
-/* Drops the names of a profile that has just been cleared. */
+/* Drops the names that no stack of a merged profile uses. Names get new ids; nodes keep theirs. */
 void fg_profile_forget_names(struct fg_profile *profile);
 
 /* Puts a merged profile in time order: `runs` name its nodes and share out all its weight. */

@@ -76,6 +76,7 @@ static bool begin_timeline(struct fg_perf_recording *recording, struct fg_error 
 {
     struct fg_sink *sink = recording->sink;
     const char *start = fg_facts_get(&recording->facts, "start");
+    sink->timeline.has_marks = true;
     sink->timeline.has_stretches =
         fg_facts_is(&recording->facts, "unit", "us") && sink->options->weighing == FG_WEIGH_PERIOD;
     if (!recording->has_start_time)
@@ -335,6 +336,8 @@ static void report_shortcomings(const struct fg_perf_recording *recording,
 bool fg_perf_recording_end(struct fg_perf_recording *recording, struct fg_error *error)
 {
     struct fg_sink *sink = recording->sink;
+    if (!fg_timeline_catch_up(sink, error))
+        return false;
     report_dropped_events(recording);
 
     /* An idle stretch that fg-record watched still counts towards the duration. */
