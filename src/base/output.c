@@ -68,6 +68,17 @@ void fg_output_destroy(struct fg_output *output)
     free(output);
 }
 
+void fg_output_use_gzip(struct fg_output *output)
+{
+    fg_compressor_destroy(output->compressor);
+    output->compressor = fg_compressor_create(".gz");
+}
+
+bool fg_output_is_terminal(const struct fg_output *output)
+{
+    return isatty(output->descriptor);
+}
+
 static void drain(struct fg_output *output, enum fg_compress_step step)
 {
     struct fg_span bytes = fg_buffer_span(&output->buffer);

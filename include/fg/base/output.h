@@ -26,6 +26,11 @@ static inline void fg_output_cleanup(struct fg_output **output)
 }
 #define FG_AUTO_OUTPUT FG_CLEANUP(fg_output_cleanup)
 
+/* Compresses with gzip whatever the name. Call it before writing anything. */
+void fg_output_use_gzip(struct fg_output *output);
+
+bool fg_output_is_terminal(const struct fg_output *output);
+
 void fg_output_write(struct fg_output *output, struct fg_span bytes);
 
 /* To write with no copy, add to this buffer, and call fg_output_advance after each record.

@@ -1,0 +1,32 @@
+/* Which of a sample's values is its weight, and what that weight means. */
+#ifndef FG_FORMAT_PPROF_MEASURE_H
+#define FG_FORMAT_PPROF_MEASURE_H
+
+#include "document.h"
+#include "fg/format/fold.h"
+
+#define FG_PPROF_NO_COLUMN SIZE_MAX
+
+struct fg_pprof_measure {
+    size_t column;
+    size_t count_column; /* the number of observations, if the profile has it */
+    fg_weight step;      /* the weight of a value of 1 */
+    bool is_ours;        /* from fg-pprof, so its names are final */
+    size_t note_count;   /* comments from fg-pprof: several, if profiles were merged since */
+    struct fg_span note; /* the facts in one of them, if they describe `column` */
+};
+
+/* Fails, listing the choices, if the options ask for a sample type that the profile lacks. */
+bool fg_pprof_measure_choose(const struct fg_pprof_document *document,
+                             const struct fg_fold_options *options,
+                             struct fg_pprof_measure *measure, struct fg_error *error);
+
+/* Adds the names of the sample types, parted by commas. */
+void fg_pprof_add_choices(struct fg_buffer *text, const struct fg_pprof_document *document);
+
+/* Sets the facts of a profile whose weights add up to `total`. */
+void fg_pprof_measure_describe(const struct fg_pprof_document *document,
+                               const struct fg_pprof_measure *measure, fg_weight total,
+                               struct fg_facts *facts);
+
+#endif

@@ -1,0 +1,207 @@
+/* A profile is written a record at a time, since concatenated protocol buffers merge. */
+#include "fg/base/number.h"
+#include "fg/base/pairs.h"
+#include "fg/base/strings.h"
+#include "fg/base/utf8.h"
+#include "plan.h"
+#include "terms.h"
+#include "wire.h"
+
+#define MAPPING_ID 1
+
+struct writer {
+    const struct fg_profile *profile;
+    struct fg_pprof_plan plan;
+    struct fg_output *output;
+    struct fg_strings texts;
+    FG_ARRAY(uint64_t) ids; /* by name: of its function and its location, or 0 if not written yet */
+    uint64_t last_id;
+    FG_ARRAY(uint64_t) stack;
+};
+
+static void write_piece(struct writer *writer, const Pprof__Profile *piece)
+{
+    struct fg_buffer *buffer = fg_output_buffer(writer->output);
+    FG_ARRAY_RESERVE(buffer, buffer->count + pprof__profile__get_packed_size(piece));
+    buffer->count += pprof__profile__pack(piece, (uint8_t *)buffer->items + buffer->count);
+    fg_output_advance(writer->output);
+}
+
+static bool is_utf8(struct fg_span text)
+{
+    while (text.length > 0) {
+        size_t length = text.length;
+        if (fg_utf8_next(&text) == FG_REPLACEMENT_CHARACTER && length - text.length == 1)
+            return false;
+    }
+    return true;
+}
+
+/* Strict decoders refuse a whole profile for one string that is not UTF-8. */
+static uint64_t text_of(struct writer *writer, struct fg_span text)
+{
+    if (is_utf8(text))
+        return fg_strings_intern(&writer->texts, text);
+    FG_AUTO_BUFFER struct fg_buffer escaped = {0};
+    fg_add_printable(&escaped, text);
+    return fg_strings_intern(&writer->texts, fg_buffer_span(&escaped));
+}
+
+static Pprof__Type type_of(struct writer *writer, struct fg_pprof_column column)
+{
+    Pprof__Type type = PPROF__TYPE__INIT;
+    type.name_text = text_of(writer, fg_span_of(column.type));
+    type.unit_text = text_of(writer, fg_span_of(column.unit));
+    return type;
+}
+
+static void write_header(struct writer *writer)
+{
+    const struct fg_facts *facts = fg_profile_facts(writer->profile);
+    Pprof__Type weights = type_of(writer, writer->plan.weights);
+    Pprof__Type period_type = type_of(writer, writer->plan.period_type);
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    mapping.id = MAPPING_ID;
+    mapping.has_functions = true;
+    if (fg_facts_get(facts, "command"))
+        mapping.file_text = text_of(writer, fg_span_of(fg_facts_get(facts, "command")));
+
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    piece.types = (Pprof__Type *[]){&weights, &period_type};
+    piece.n_types = writer->plan.has_time_column ? 2 : 1;
+    piece.mappings = (Pprof__Mapping *[]){&mapping};
+    piece.n_mappings = 1;
+    piece.period_type = &period_type;
+    piece.period = writer->plan.period;
+
+    /* Weights count billionths, so seconds are nanoseconds as they stand. */
+    fg_weight duration;
+    if (fg_facts_get_number(facts, "duration", &duration) && duration <= INT64_MAX)
+        piece.duration = (int64_t)duration;
+    const char *date = fg_facts_get(facts, "start");
+    uint64_t start;
+    if (date && fg_parse_utc(fg_span_of(date), &start) && start <= INT64_MAX)
+        piece.start = (int64_t)start;
+    write_piece(writer, &piece);
+}
+
+/* The system name stays empty if it can: were it the same, pprof would shorten C++ names. */
+static void write_function(struct writer *writer, uint64_t id, struct fg_span name)
+{
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.id = id;
+    function.name_text = text_of(writer, name);
+    if (!is_utf8(name)) {
+        FG_AUTO_BUFFER struct fg_buffer pair = {0};
+        fg_pairs_add(&pair, FG_PPROF_BYTES_KEY, name);
+        function.symbol_text = text_of(writer, fg_span_trim(fg_buffer_span(&pair)));
+    }
+    Pprof__Line line = PPROF__LINE__INIT;
+    line.function_id = id;
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    location.id = id;
+    location.mapping_id = MAPPING_ID;
+    location.lines = (Pprof__Line *[]){&line};
+    location.n_lines = 1;
+
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    piece.functions = (Pprof__Function *[]){&function};
+    piece.n_functions = 1;
+    piece.locations = (Pprof__Location *[]){&location};
+    piece.n_locations = 1;
+    write_piece(writer, &piece);
+}
+
+static void write_sample(struct writer *writer, fg_node node, int64_t value)
+{
+    writer->stack.count = 0;
+    for (; node != FG_ROOT; node = fg_profile_parent(writer->profile, node)) {
+        fg_name name = fg_profile_name(writer->profile, node);
+        FG_ARRAY_EXTEND(&writer->ids, (size_t)name + 1);
+        if (writer->ids.items[name] == 0) {
+            writer->ids.items[name] = ++writer->last_id;
+            write_function(writer, writer->last_id, fg_profile_text(writer->profile, name));
+        }
+        FG_ARRAY_PUSH(&writer->stack, writer->ids.items[name]);
+    }
+    bool has_time = writer->plan.has_time_column;
+    Pprof__Sample sample = PPROF__SAMPLE__INIT;
+    sample.location_ids = writer->stack.items;
+    sample.n_location_ids = writer->stack.count;
+    sample.values = (int64_t[]){value, has_time ? value * writer->plan.period : 0};
+    sample.n_values = has_time ? 2 : 1;
+
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    piece.samples = (Pprof__Sample *[]){&sample};
+    piece.n_samples = 1;
+    write_piece(writer, &piece);
+}
+
+/* Rounds the running total and not each weight, so that errors do not add up. Returns the weight
+ * written. */
+static fg_weight write_samples(struct writer *writer)
+{
+    fg_weight total = 0;
+    fg_weight written = 0;
+    for (size_t i = 0; i < fg_profile_stack_count(writer->profile); i++) {
+        struct fg_run stack = fg_profile_stack(writer->profile, i);
+        total += stack.weights[FG_AFTER];
+        fg_weight steps = fg_pprof_steps(total, writer->plan.step);
+        if (steps > written)
+            write_sample(writer, stack.node, (int64_t)(steps - written));
+        written = steps;
+    }
+    return written * writer->plan.step;
+}
+
+static void write_note(struct writer *writer, fg_weight total)
+{
+    FG_AUTO_FACTS struct fg_facts facts = {0};
+    fg_facts_copy(&facts, fg_profile_facts(writer->profile));
+    fg_facts_set_number(&facts, "total", total);
+    fg_facts_remove(&facts, "order");
+
+    FG_AUTO_BUFFER struct fg_buffer note = {0};
+    fg_buffer_add_text(&note, FG_PPROF_SIGNATURE);
+    Pprof__Type type = type_of(writer, writer->plan.weights);
+    fg_pairs_add(&note, "type", fg_strings_get(&writer->texts, (uint32_t)type.name_text));
+    fg_pairs_add(&note, "in", fg_strings_get(&writer->texts, (uint32_t)type.unit_text));
+    fg_buffer_add_text(&note, " step=");
+    fg_add_weight(&note, writer->plan.step);
+    for (size_t i = 0; i < facts.list.count; i++)
+        fg_pairs_add(&note, facts.list.items[i].key, fg_span_of(facts.list.items[i].value));
+
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    piece.comment_text = (uint64_t[]){text_of(writer, fg_buffer_span(&note))};
+    piece.n_comment_text = 1;
+    write_piece(writer, &piece);
+}
+
+static void write_texts(struct writer *writer)
+{
+    for (uint32_t id = 0; id < fg_strings_count(&writer->texts); id++) {
+        struct fg_span text = fg_strings_get(&writer->texts, id);
+        Pprof__Profile piece = PPROF__PROFILE__INIT;
+        piece.texts = &(ProtobufCBinaryData){text.length, (uint8_t *)text.bytes};
+        piece.n_texts = 1;
+        write_piece(writer, &piece);
+    }
+}
+
+bool fg_pprof_write(const struct fg_profile *profile, const struct fg_pprof_options *options,
+                    struct fg_output *output, const struct fg_log *log, struct fg_error *error)
+{
+    struct writer writer = {.profile = profile, .output = output};
+    if (!fg_pprof_plan(profile, options, log, &writer.plan, error))
+        return false;
+    fg_output_use_gzip(output);
+    fg_strings_intern(&writer.texts, fg_span_of(""));
+    write_header(&writer);
+    write_note(&writer, write_samples(&writer));
+    write_texts(&writer);
+
+    fg_strings_deinit(&writer.texts);
+    FG_ARRAY_FREE(&writer.ids);
+    FG_ARRAY_FREE(&writer.stack);
+    return true;
+}

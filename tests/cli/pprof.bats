@@ -1,0 +1,176 @@
+#!/usr/bin/env bats
+# pprof profiles: read by fg-fold, and written by fg-pprof.
+
+load common
+
+# encode RECORD...: a profile, from the text form of its records.
+encode() {
+    printf '%s\n' "$@" | protoc-c --encode=pprof.Profile -I "$FG_ROOT/src/format/pprof" profile.proto
+}
+
+TABLES='types {name_text: 1 unit_text: 2} types {name_text: 3 unit_text: 4}
+    period_type {name_text: 3 unit_text: 4} period: 10101010
+    start: 1772366400000000000 duration: 2500000000
+    mappings {id: 1 file_text: 7}
+    functions {id: 1 name_text: 5 file_text: 8} functions {id: 900 name_text: 6 file_text: 8}
+    locations {id: 1 lines {function_id: 900 number: 3} lines {function_id: 1 number: 9}}
+    locations {id: 70000000000 mapping_id: 1 address: 4096}
+    texts: ["", "samples", "count", "cpu", "nanoseconds", "main.(*Kiln).Fire", "dip;glaze",
+            "/lib/libc.so.6", "/src/kiln.go"]'
+SAMPLES='samples {location_ids: [70000000000, 1] values: [2, 20]} samples {values: [1, 10]}'
+
+# flat TOP-OPTION...: each function's own weight according to Go's pprof.
+flat() {
+    go tool pprof -top -nodefraction=0 -symbolize=none "$@" |
+        awk 'seen && $1 != 0 { weight = $1; sub(/[a-zA-Z]+$/, "", weight); sub(/ \((partial-)?inline\)$/, "")
+                               $1 = $2 = $3 = $4 = $5 = ""; sub(/^ +/, ""); print $0, weight }
+             /flat%/ { seen = 1 }' | sort
+}
+
+leaves() {
+    awk '!/^# / { weight = $NF; sub(/ [^ ]*$/, ""); sub(/.*;/, ""); sum[$0] += weight }
+         END { for (name in sum) printf "%s %.0f\n", name, sum[name] }' | sort
+}
+
+assert_round_trip() {
+    printf '%b\n' "$@" | fg-fold >in.folded
+    fg-pprof -q in.folded >out.pb.gz
+    fg-fold out.pb.gz | diff -a in.folded -
+}
+
+@test "a pprof profile gives its stacks and facts, gzipped or not" {
+    encode "$TABLES" "$SAMPLES" >plain
+    run -0 --separate-stderr fg-fold plain
+    assert_equal "$output" "# fg v=1 mode=cpu event=cpu unit=ns total=30 samples=3 rate=99 duration=2.5 start=2026-03-01T12:00:00.000Z 0
+[unknown] 10
+main.(*Kiln).Fire;dip:glaze;[libc.so.6] 20"
+    assert_equal "$(gzip <plain | fg-fold -q)" "$output"
+    assert_contains "$(fg-fold -q --all --addrs plain)" "Fire;dip:glaze_[i];[libc.so.6 <1000>] 20"
+}
+
+@test "the sample type is the one asked for, else the profile's default" {
+    encode "$TABLES" "$SAMPLES" >last
+    encode "$TABLES" "$SAMPLES" 'default_type_text: 1' >first
+    assert_contains "$(fg-fold -q first)" "mode=cpu event=cpu unit=samples total=3 samples=3 rate=99"
+    assert_equal "$(fg-fold -q --sample-type samples last)" "$(fg-fold -q first)"
+    assert_equal "$(fg-fold -q --sample-type 1 first)" "$(fg-fold -q last)"
+    run -2 fg-fold --sample-type heap last
+    assert_equal "$output" "fg-fold: last: no sample type 'heap'; --sample-type can be samples, cpu"
+}
+
+@test "a bad pprof record is an error with its position" {
+    while IFS='|' read -r record cause; do
+        encode "$TABLES" "$record" >bad
+        run -2 fg-fold bad
+        [[ $output =~ ^fg-fold:\ bad:\ byte\ [0-9]+:\ .*$cause ]] || fail "$output"
+    done <<'END'
+samples {location_ids: 5 values: [1, 1]}|no location 5
+samples {location_ids: 1 values: 1}|has 1 values
+samples {location_ids: 1 values: [1, -1]}|negative
+functions {id: 2 name_text: 9}|string 9
+functions {id: 1}|second function
+locations {id: 2 lines {function_id: 3}} samples {location_ids: 2 values: [1, 1]}|no function 3
+END
+}
+
+@test "a pprof file cut anywhere is refused" {
+    echo 'a;b 1' | fg-pprof -q >whole.gz
+    gzip -dc whole.gz >whole
+    for ((size = 8; size < $(wc -c <whole); size += 5)); do
+        head -c "$size" whole >short
+        run -2 fg-fold short
+        [[ $output =~ byte\ [0-9]+:.*cut\ short ]] || fail "$size: $output"
+    done
+    head -c -4 whole.gz >short
+    run -2 fg-fold short
+    assert_contains "$output" "byte $(wc -c <whole): the file is cut short"
+}
+
+@test "a small pprof file cannot expand without bound" {
+    encode "$TABLES" "locations {id: 2 $(printf 'lines {function_id: 1} %.0s' {1..5000})}" \
+        "$(printf 'samples {location_ids: 2 values: [1, 1]} %.0s' {1..2000})" >swollen
+    run -2 fg-fold swollen
+    assert_contains "$output" "128 times the profile's own size"
+}
+
+@test "Go's own profiles agree with go tool pprof, before and after fg-pprof" {
+    need go
+    GOCACHE=${GOCACHE:-${TMPDIR:-/tmp}/fg-go-cache-$EUID} go run "$FG_ROOT/tests/workloads/pprof/main.go"
+    while read -r name unit go_unit type; do
+        fg-fold ${type:+--sample-type "$type"} "$name.pb.gz" >folded
+        assert_equal "$(fact folded unit)" "$unit"
+        expected=$(flat "-unit=$go_unit" ${type:+"-sample_index=$type"} "$name.pb.gz")
+        assert_equal "$(leaves <folded)" "$expected"
+        fg-pprof folded >ours.pb.gz
+        assert_equal "$(flat "-unit=$go_unit" ours.pb.gz)" "$expected"
+        fg-fold ours.pb.gz | diff folded -
+    done <<'END'
+cpu ns ns
+heap bytes B
+allocs bytes B
+heap objects count alloc_objects
+block ns ns
+END
+    assert_contains "$(fg-fold --all cpu.pb.gz)" "main.main;main.burn;main.mix_[i] "
+    fg-fold heap.pb.gz >folded
+    assert_equal "$(fact folded event) $(fact folded samples)" "inuse_space "
+}
+
+@test "the corpus's pprof profile agrees with go tool pprof" {
+    need_corpus
+    need go
+    profile=$FG_CORPUS/pprof/go-simple.pb.gz
+    assert_equal "$(fg-fold "$profile" | leaves)" "$(flat -unit=ns "$profile")"
+}
+
+@test "go tool pprof sees the types, period, start and duration, and can merge" {
+    need go
+    printf '%s\n' '# fg v=1 mode=cpu unit=samples rate=100 duration=30 lost=1 start=2026-03-01T12:00:00.000Z 0' \
+        'main;std::vector<int>::at 3' | fg-pprof -o cpu.pprof
+    gzip -t <cpu.pprof
+    run -0 env TZ=UTC go tool pprof -raw cpu.pprof
+    for part in 'PeriodType: cpu nanoseconds' 'Period: 10000000' 'Time: 2026-03-01 12:00:00' \
+        'Duration: 30s' 'samples/count cpu/nanoseconds' '3   30000000:' 'std::vector<int>::at'; do
+        assert_contains "$output" "$part"
+    done
+    go tool pprof -proto cpu.pprof cpu.pprof | fg-fold >both
+    assert_equal "$(fact both unit) $(total both) $(fact both duration) $(fact both lost)" "samples 6 60 "
+}
+
+@test "folding the output of fg-pprof returns its input" {
+    assert_round_trip 'f(int);Ljava/A;_ZN1a1bEv;[stitched];a->b 3' 'caf\xe9;caf\\xe9;a\0b;;z 1'
+    assert_round_trip '# fg v=1 mode=cpu event=cpu-clock unit=samples samples=4 rate=99 lost=2 command=a%20b odd=1 partial=1 0' 'a;b 5'
+    assert_round_trip '# fg v=1 mode=off-cpu unit=us duration=0.0001 0' 'a;b 1.125' 'a 7'
+    assert_round_trip '# fg v=1 mode=wall unit=us 0' 'a 9223372036854775807'
+    assert_round_trip '# fg v=1 mode=cpu unit=samples rate=1 0' 'a 9223372036854775807'
+}
+
+@test "what pprof cannot hold is refused, and leaves no file" {
+    run -2 fg-pprof -o out <<<'a 1 2'
+    assert_contains "$output" "differential"
+    run -2 fg-pprof -o out <<<'a 9223372036854775808'
+    assert_contains "$output" "2^63-1"
+    run -2 fg-pprof -o out <<<'a 1.5'
+    assert_contains "$output" "--round"
+    run -2 fg-pprof -o out.zst <<<'a 1'
+    assert_contains "$output" "always gzipped"
+    assert_equal "$(find . -name '*out*')" ""
+}
+
+@test "--round keeps the total" {
+    seq -f 'f%g 0.4' 10 | fg-pprof -q --round | fg-fold >rounded
+    assert_equal "$(total rounded)" 4
+}
+
+@test "fg-pprof writes nothing binary to a terminal" {
+    need script
+    echo 'a 1' >folded
+    run -2 timeout 20 script -qec 'fg-pprof folded' /dev/null
+    assert_contains "$output" "not for a terminal"
+}
+
+@test "a build without protoc-c names it" {
+    run -2 env MAKEFLAGS= make -s -C "$FG_ROOT" BUILD="$PWD/build" PROTOC_C=absent-protoc-c \
+        "$PWD/build/generated/profile.pb-c.h"
+    assert_contains "$output" "install protobuf-c-compiler"
+}
