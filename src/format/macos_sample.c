@@ -1,10 +1,232 @@
-#include "format.h"
+/* The report of macOS's sample. Its call graph is a tree, drawn by indentation, in which each count
+ * includes those below it:
+ *
+ *     Call graph:
+ *         825 Thread_4100: worker
+ *         + 825 start  (in dyld) + 1  [0x7fff737cf3d5]
+ *         +   800 main  (in kiln) + 41  [0x10384b549]  main.c:12
+ */
+#include "text/reader.h"
+
+#define TITLE "Analysis of sampling "
+#define GRAPH_HEADING "Call graph:"
+
+struct node {
+    const struct fg_named_frame *frame; /* NULL for a thread */
+    size_t column;
+    uint64_t own; /* its count less those of its children so far */
+};
+
+struct reader {
+    struct fg_text_reader text;
+    FG_ARRAY(struct node) path;
+    bool is_in_graph;
+    bool has_ended; /* a blank line follows the last node */
+    size_t bad_column; /* nodes to the right of it have lost their parent; 0 for none */
+    struct fg_buffer process;
+    struct fg_buffer pid;
+    struct fg_buffer thread;
+    struct fg_buffer tid;
+};
+
+static bool is_evidence(struct fg_span line)
+{
+    return (fg_span_starts_with(line, TITLE) && fg_span_find(line, " (pid ")) ||
+           (fg_span_starts_with(line, GRAPH_HEADING) && fg_span_is(fg_span_trim(line), GRAPH_HEADING));
+}
 
 static bool recognises(struct fg_head head)
 {
-    (void)head;
-    return false;
+    return fg_head_has_line(head, is_evidence);
+}
+
+static void replace(struct fg_buffer *buffer, struct fg_span text)
+{
+    buffer->count = 0;
+    fg_buffer_add(buffer, text);
+}
+
+/* "kiln (pid 4100) every 1 millisecond" */
+static void take_title(struct reader *reader, struct fg_span name)
+{
+    struct fg_span pid;
+    struct fg_span rest;
+    if (!fg_text_cut(&name, " (pid ", &pid) || !fg_text_cut(&pid, ") every ", &rest))
+        return;
+    replace(&reader->process, name);
+    replace(&reader->pid, pid);
+    fg_facts_set(&reader->text.facts, "command", name);
+    uint64_t interval;
+    if (fg_parse_decimal(fg_span_word(&rest), &interval) && interval > 0 &&
+        fg_span_starts_with(fg_span_word(&rest), "millisecond"))
+        fg_facts_set_number(&reader->text.facts, "rate",
+                            fg_weight_of(FG_SECOND / FG_MILLISECOND) / interval);
+}
+
+/* "2026-03-01 13:00:00.000 +0100" */
+static void take_date(struct reader *reader, struct fg_span date)
+{
+    const char *space = fg_span_find_last(date, ' ');
+    if (!space)
+        return;
+    struct fg_span zone = fg_span_between(space + 1, date.bytes + date.length);
+    bool is_east = fg_text_skip(&zone, "+");
+    uint64_t time;
+    uint64_t digits;
+    if ((!is_east && !fg_text_skip(&zone, "-")) || zone.length != strlen("hhmm") ||
+        !fg_parse_decimal(zone, &digits) || !fg_parse_utc(fg_span_between(date.bytes, space), &time))
+        return;
+    uint64_t offset = (digits / 100 * 60 + digits % 100) * 60 * FG_SECOND;
+    FG_AUTO_BUFFER struct fg_buffer start = {0};
+    fg_add_utc(&start, is_east ? time - offset : time + offset);
+    fg_facts_set(&reader->text.facts, "start", fg_buffer_span(&start));
+}
+
+/* "Thread_4100: name   DispatchQueue_1: label  (serial)". Numbers differ from run to run, so a
+ * thread goes by its name, else its queue's, else its process's. */
+static void take_thread(struct reader *reader, struct fg_span text)
+{
+    struct fg_span queue = {0};
+    struct fg_span name = {0};
+    fg_text_cut(&text, "  DispatchQueue_", &queue);
+    if (!fg_text_cut(&text, ": ", &name) && fg_text_cut(&queue, ": ", &name))
+        fg_text_cut(&name, "  (", NULL);
+    if (name.length == 0)
+        name = reader->process.count > 0 ? fg_buffer_span(&reader->process) : fg_span_of("Thread");
+    fg_text_skip(&text, "Thread_");
+    replace(&reader->thread, fg_span_trim(name));
+    replace(&reader->tid, fg_span_word(&text));
+}
+
+static const struct fg_named_frame *name_frame(struct fg_sink *sink, struct fg_span text)
+{
+    struct fg_frame_text frame = {0};
+    struct fg_span source;
+    if (fg_text_cut(&text, "  [0x", &frame.address) && fg_text_cut(&frame.address, "]", &source)) {
+        fg_text_cut(&frame.address, ",", NULL);
+        if (sink->options->shows_source)
+            frame.source = fg_span_trim(source);
+    }
+    if (fg_text_cut(&text, "  (in ", &frame.module)) {
+        const char *bracket = fg_span_find_last(frame.module, ')');
+        if (bracket)
+            frame.module = fg_span_between(frame.module.bytes, bracket);
+        if (fg_span_is(frame.module, "<unknown binary>"))
+            frame.module.length = 0;
+    }
+    if (!fg_span_is(text, "???"))
+        frame.symbol = text;
+    return fg_frame_set_name(&sink->frames, &frame);
+}
+
+/* Adds the own weight of each node at `column` or to the right of it: it has no more children. */
+static bool close_nodes(struct reader *reader, size_t column)
+{
+    struct fg_thread_text thread = {fg_buffer_span(&reader->thread), fg_buffer_span(&reader->pid),
+                                    fg_buffer_span(&reader->tid)};
+    while (reader->path.count > 0 && FG_ARRAY_LAST(&reader->path).column >= column) {
+        uint64_t own = FG_ARRAY_LAST(&reader->path).own;
+        struct fg_sink_sample sample = {.weight = fg_weight_of(own), .observations = own};
+        for (size_t i = reader->path.count - 1; own > 0 && i > 0; i--)
+            FG_ARRAY_PUSH(&reader->text.frames, reader->path.items[i].frame);
+        if (own > 0 && !fg_text_add(&reader->text, &thread, sample))
+            return false;
+        reader->path.count--;
+    }
+    return true;
+}
+
+static bool take_node(struct reader *reader, struct fg_span line)
+{
+    size_t column = 0;
+    while (column < line.length && line.bytes[column] != '\0' && strchr(" +!:|", line.bytes[column]))
+        column++;
+    struct fg_span text = fg_span_drop(line, column);
+    struct node node = {.column = column};
+    bool has_count = fg_parse_decimal(fg_span_word(&text), &node.own);
+    text = fg_span_trim(text);
+    if (reader->bad_column > 0 && column > reader->bad_column)
+        return fg_text_skip_line(&reader->text, "the caller of this frame was skipped");
+    reader->bad_column = column;
+    if (!has_count || text.length == 0)
+        return fg_text_skip_line(&reader->text, "not a count and a frame");
+    if (!close_nodes(reader, column))
+        return false;
+
+    if (reader->path.count == 0) {
+        take_thread(reader, text);
+    } else {
+        struct node *parent = &FG_ARRAY_LAST(&reader->path);
+        if (node.own > parent->own)
+            return fg_text_skip_line(&reader->text, "a frame has more samples than its caller");
+        parent->own -= node.own;
+        node.frame = name_frame(reader->text.sink, text);
+    }
+    reader->bad_column = 0;
+    FG_ARRAY_PUSH(&reader->path, node);
+    return true;
+}
+
+/* If the graph is cut, the nodes still open may have lost children, so their weight is unknown. */
+static bool end_graph(struct reader *reader)
+{
+    reader->text.is_cut |= !reader->has_ended;
+    if (reader->has_ended && !close_nodes(reader, 0))
+        return false;
+    reader->path.count = 0;
+    reader->bad_column = 0;
+    reader->is_in_graph = false;
+    return fg_text_end_part(&reader->text);
+}
+
+static bool take_line(void *state, struct fg_span line)
+{
+    struct reader *reader = state;
+    struct fg_span text = fg_span_trim(line);
+    if (reader->is_in_graph) {
+        if (fg_input_is_unterminated(reader->text.input))
+            return true;
+        bool is_heading = is_evidence(line) || fg_span_starts_with(line, "Total number in stack");
+        if (text.length == 0 || fg_span_starts_with(line, "Total number in stack"))
+            reader->has_ended = true;
+        if (text.length == 0)
+            return true;
+        if (!is_heading && (fg_text_indent(line) > 0 || !reader->has_ended)) {
+            reader->has_ended = false;
+            return take_node(reader, line);
+        }
+        if (!end_graph(reader))
+            return false;
+    }
+    if (fg_text_skip(&text, TITLE)) {
+        take_title(reader, text);
+    } else if (fg_text_skip(&text, "Date/Time:")) {
+        take_date(reader, fg_span_trim(text));
+    } else if (fg_span_is(text, GRAPH_HEADING)) {
+        fg_text_set_measure(&reader->text, "wall", "wall-clock", "samples");
+        reader->is_in_graph = true;
+        reader->has_ended = false;
+    }
+    return true;
+}
+
+static bool read_sample(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
+{
+    struct reader reader = {.text = {.sink = sink, .input = input, .error = error}};
+    bool is_done = fg_text_read_lines(&reader.text, take_line, &reader) &&
+                   (!reader.is_in_graph || end_graph(&reader));
+    FG_ARRAY_FREE(&reader.path);
+    fg_buffer_deinit(&reader.process);
+    fg_buffer_deinit(&reader.pid);
+    fg_buffer_deinit(&reader.thread);
+    fg_buffer_deinit(&reader.tid);
+    fg_text_reader_deinit(&reader.text);
+    return is_done;
 }
 
 const struct fg_format fg_format_macos_sample = {
-    .name = "macos-sample", .description = "", .recognises = recognises, .advice = ""};
+    .name = "sample",
+    .description = "a report of macOS's sample",
+    .recognises = recognises,
+    .read = read_sample,
+};
