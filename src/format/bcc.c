@@ -45,7 +45,8 @@ static bool is_evidence(struct fg_span line)
 {
     struct fg_span name;
     struct fg_span id;
-    return is_banner(line) || (fg_span_starts_with(line, "    -") && parse_thread(line, &name, &id));
+    return is_banner(line) ||
+           (fg_span_starts_with(line, "    -") && parse_thread(line, &name, &id));
 }
 
 static bool recognises(struct fg_head head)

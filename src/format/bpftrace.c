@@ -122,8 +122,7 @@ static bool take_keys(struct reader *reader, struct fg_span keys)
 static bool chooses(struct reader *reader, struct fg_span map)
 {
     const char *wanted = reader->entry.text.sink->options->event;
-    bool is_wanted =
-        !wanted || fg_span_is(map, wanted) || fg_span_is(fg_span_drop(map, 1), wanted);
+    bool is_wanted = !wanted || fg_span_is(map, wanted) || fg_span_is(fg_span_drop(map, 1), wanted);
     if (!reader->has_map && is_wanted) {
         fg_buffer_add(&reader->map, map);
         reader->has_map = true;
@@ -140,7 +139,8 @@ static bool take_line(void *state, struct fg_span line)
     struct fg_span map;
     struct fg_span keys;
     if (parse_opening(line, &map, &keys)) {
-        if (reader->is_open && !fg_text_skip_line(&reader->entry.text, "the stack above has no value"))
+        if (reader->is_open &&
+            !fg_text_skip_line(&reader->entry.text, "the stack above has no value"))
             return false;
         fg_entry_clear(&reader->entry);
         reader->is_open = false;

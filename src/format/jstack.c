@@ -1,5 +1,5 @@
-/* HotSpot's thread dumps, from jstack, jcmd Thread.print or SIGQUIT. Each thread of each dump is one
- * sample:
+/* HotSpot's thread dumps, from jstack, jcmd Thread.print or SIGQUIT. Each thread of each dump is
+ * one sample:
  *
  *     2026-03-01 12:00:00
  *     Full thread dump OpenJDK 64-Bit Server VM (17.0.15+6 mixed mode):
@@ -21,8 +21,9 @@ static const char *const states[] = {"NEW",     "RUNNABLE",      "BLOCKED",
                                      "WAITING", "TIMED_WAITING", "TERMINATED"};
 
 /* Lines within a thread that are not frames. */
-static const char *const remarks[] = {"- ", "No compile task", "Compiling:", "JavaThread state:",
-                                      "Thread: ", "Locked ownable synchronizers:"};
+static const char *const remarks[] = {"- ",         "No compile task",
+                                      "Compiling:", "JavaThread state:",
+                                      "Thread: ",   "Locked ownable synchronizers:"};
 
 struct reader {
     struct fg_text_reader text;
@@ -42,7 +43,8 @@ struct reader {
 
 static bool is_banner(struct fg_span line)
 {
-    return fg_span_starts_with(line, "Full thread dump ") && fg_span_ends_with(fg_span_trim(line), ":");
+    return fg_span_starts_with(line, "Full thread dump ") &&
+           fg_span_ends_with(fg_span_trim(line), ":");
 }
 
 /* The report of a deadlock repeats stacks, under a name alone. */
@@ -102,7 +104,8 @@ static void begin_thread(struct reader *reader, struct fg_span line)
     const char *quote = fg_span_find_last(line, '"');
     struct fg_span name = fg_span_between(line.bytes + 1, FG_MAX(quote, line.bytes + 1));
     reader->name.count = 0;
-    fg_buffer_add(&reader->name, reader->text.sink->options->shows_tid ? name : without_number(name));
+    fg_buffer_add(&reader->name,
+                  reader->text.sink->options->shows_tid ? name : without_number(name));
 
     /* The system's id for the thread is hexadecimal in older versions and decimal in newer. */
     struct fg_span rest;
@@ -110,7 +113,8 @@ static void begin_thread(struct reader *reader, struct fg_span line)
     if (fg_text_cut(&line, " nid=", &rest)) {
         struct fg_span id = fg_span_word(&rest);
         uint64_t number;
-        if (fg_span_starts_with(id, "0x") ? fg_parse_hex(id, &number) : fg_parse_decimal(id, &number))
+        if (fg_span_starts_with(id, "0x") ? fg_parse_hex(id, &number)
+                                          : fg_parse_decimal(id, &number))
             fg_buffer_add_decimal(&reader->tid, number);
     }
     reader->is_in_thread = true;
@@ -134,8 +138,10 @@ static bool end_thread(struct reader *reader)
         fg_text_push_truncated(text);
     struct fg_thread_text thread = {fg_buffer_span(&reader->name), fg_buffer_span(&reader->pid),
                                     fg_buffer_span(&reader->tid)};
-    struct fg_sink_sample sample = {.weight = FG_WEIGHT_ONE, .observations = 1,
-                                    .has_time = reader->has_time, .time = reader->time};
+    struct fg_sink_sample sample = {.weight = FG_WEIGHT_ONE,
+                                    .observations = 1,
+                                    .has_time = reader->has_time,
+                                    .time = reader->time};
     return fg_text_add(text, &thread, sample);
 }
 
@@ -173,7 +179,8 @@ static bool take_thread_line(struct reader *reader, struct fg_span text)
 static bool take_preamble(struct reader *reader, struct fg_span text)
 {
     uint64_t number;
-    if (fg_span_ends_with(text, ":") && fg_parse_decimal(fg_span_take(text, text.length - 1), &number)) {
+    if (fg_span_ends_with(text, ":") &&
+        fg_parse_decimal(fg_span_take(text, text.length - 1), &number)) {
         reader->pid.count = 0;
         fg_buffer_add_decimal(&reader->pid, number);
         return true;

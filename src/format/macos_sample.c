@@ -21,7 +21,7 @@ struct reader {
     struct fg_text_reader text;
     FG_ARRAY(struct node) path;
     bool is_in_graph;
-    bool has_ended; /* a blank line follows the last node */
+    bool has_ended;    /* a blank line follows the last node */
     size_t bad_column; /* nodes to the right of it have lost their parent; 0 for none */
     struct fg_buffer process;
     struct fg_buffer pid;
@@ -32,7 +32,8 @@ struct reader {
 static bool is_evidence(struct fg_span line)
 {
     return (fg_span_starts_with(line, TITLE) && fg_span_find(line, " (pid ")) ||
-           (fg_span_starts_with(line, GRAPH_HEADING) && fg_span_is(fg_span_trim(line), GRAPH_HEADING));
+           (fg_span_starts_with(line, GRAPH_HEADING) &&
+            fg_span_is(fg_span_trim(line), GRAPH_HEADING));
 }
 
 static bool recognises(struct fg_head head)
@@ -74,7 +75,8 @@ static void take_date(struct reader *reader, struct fg_span date)
     uint64_t time;
     uint64_t digits;
     if ((!is_east && !fg_text_skip(&zone, "-")) || zone.length != strlen("hhmm") ||
-        !fg_parse_decimal(zone, &digits) || !fg_parse_utc(fg_span_between(date.bytes, space), &time))
+        !fg_parse_decimal(zone, &digits) ||
+        !fg_parse_utc(fg_span_between(date.bytes, space), &time))
         return;
     uint64_t offset = (digits / 100 * 60 + digits % 100) * 60 * FG_SECOND;
     FG_AUTO_BUFFER struct fg_buffer start = {0};
@@ -139,7 +141,8 @@ static bool close_nodes(struct reader *reader, size_t column)
 static bool take_node(struct reader *reader, struct fg_span line)
 {
     size_t column = 0;
-    while (column < line.length && line.bytes[column] != '\0' && strchr(" +!:|", line.bytes[column]))
+    while (column < line.length && line.bytes[column] != '\0' &&
+           strchr(" +!:|", line.bytes[column]))
         column++;
     struct fg_span text = fg_span_drop(line, column);
     struct node node = {.column = column};

@@ -8,10 +8,22 @@ static const char *const kernel_modules[] = {
 
 /* How the names start of the functions at which Linux's own stacks begin. */
 static const char *const kernel_roots[] = {
-    "entry_SYSCALL_",    "entry_SYSENTER_",   "entry_INT80_",   "asm_sysvec_",
-    "asm_exc_",          "asm_common_interrupt", "ret_from_fork", "ret_from_intr",
-    "secondary_startup_64", "common_startup_64", "system_call_fastpath", "apic_timer_interrupt",
-    "el0t_64_",          "el0_sync",          "el0_irq",        "__primary_switched",
+    "entry_SYSCALL_",
+    "entry_SYSENTER_",
+    "entry_INT80_",
+    "asm_sysvec_",
+    "asm_exc_",
+    "asm_common_interrupt",
+    "ret_from_fork",
+    "ret_from_intr",
+    "secondary_startup_64",
+    "common_startup_64",
+    "system_call_fastpath",
+    "apic_timer_interrupt",
+    "el0t_64_",
+    "el0_sync",
+    "el0_irq",
+    "__primary_switched",
     "__secondary_switched",
 };
 
@@ -79,7 +91,8 @@ static bool looks_like_kernel(struct fg_entry *entry)
 {
     struct fg_span lines = fg_span_take(fg_buffer_span(&entry->lines), entry->lines.count - 1);
     const char *line_end = fg_span_find_last(lines, '\n');
-    struct fg_span last = line_end ? fg_span_between(line_end + 1, lines.bytes + lines.length) : lines;
+    struct fg_span last =
+        line_end ? fg_span_between(line_end + 1, lines.bytes + lines.length) : lines;
     struct fg_frame_text frame = entry->parse_frame(entry, last);
     if (frame.symbol.length == 0 && fg_is_kernel_frame(&frame))
         frame = entry->parse_frame(entry, fg_span_split(&lines, '\n'));
