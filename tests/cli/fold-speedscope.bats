@@ -39,6 +39,13 @@ refused() {
     assert_equal "$(fact out duration)" 0.011
 }
 
+@test "a cut or a window divides a frame that stays open across it" {
+    document "$(evented O 0 0 O 1 1000 C 1 2500 C 0 3000)" >in.json
+    assert_equal "$(fg-fold --plain --from 0.5 --to 2 in.json)" $'a 500000\na;b:c 1000000'
+    fg-fold --every 1 in.json >out
+    assert_equal "$(grep -c ' total=1000000 ' out) $(total out)" "3 3000000"
+}
+
 @test "several profiles are threads, whatever their units of time" {
     document "$(sampled 'Process 4 Thread 5 \"pool 1\"' seconds '[0]' 1)" \
         "$(sampled other nanoseconds '[0]' 1500)" >in.json
@@ -80,7 +87,7 @@ refused() {
     local python=${FG_PYTHON:-$(command -v python3)} format
     PATH=$PATH:${python%/*}
     need py-spy "${python:-python3}"
-    printf '%s\n' 'import os, time' 'def spin():' '    while not os.path.exists("done"): pass' \
+    printf '%s\n' 'import os, time' 'def spin():' '    while not os.path.exists("done"): sum(range(10**5))' \
         'open("ready", "w").close()' 'spin()' >spin.py
     timeout 30 "$python" spin.py 3>&- &
     local parent=$!
@@ -88,10 +95,14 @@ refused() {
         kill -0 "$parent"
         sleep 0.02
     done
-    local failure=
+    local recorders=() recorder failure=
     for format in speedscope raw; do
-        py-spy record -d 1 -r 100 -f "$format" -o "$format" -p "$(pgrep -P "$parent")" >"$format.log" 2>&1 ||
-            failure=$(<"$format.log")
+        py-spy record --nonblocking -d 1 -r 100 -f "$format" -o "$format" -p "$(pgrep -P "$parent")" \
+            >"$format.log" 2>&1 3>&- &
+        recorders+=($!)
+    done
+    for recorder in "${recorders[@]}"; do
+        wait "$recorder" || failure="py-spy failed: $(cat ./*.log)"
     done
     touch "done"
     wait "$parent"

@@ -93,6 +93,19 @@ refused() {
     assert_equal "$(fg-fold --plain --tid <<<"{\"metadata\":{},\"traceEvents\":$(events)}")" "$expected"
 }
 
+@test "time that two profilers saw on one thread counts once" {
+    local second
+    second="$(event Profile 5 6 100 '{}'),$(chunk 5 200 "$(node_json 2 d)" 2,2 7,4)"
+    fg-fold --plain <<<"$(events | sed '$s/]$//'),${second//0x1/0x2}]" >out 2>messages
+    assert_equal "$(grep Worker out)" $'Worker;c 7\nWorker;d 4'
+    assert_contains "$(<messages)" "left out 1 of the second's samples"
+}
+
+@test "a flame chart of a cpuprofile follows the clock" {
+    run -0 fg-fold --plain --flamechart <(profile '"samples":[2,2,4],"timeDeltas":[10,20,-5]')
+    assert_equal "$output" $'main 10\n(idle) 15\nmain 5'
+}
+
 @test "a trace can hold a profile in one event" {
     local whole
     whole=$(event CpuProfile 1 1 5 "{\"data\":{\"cpuProfile\":$(profile '"samples":[2],"timeDeltas":[8]')}}")

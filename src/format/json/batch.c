@@ -2,8 +2,13 @@
 
 #include <inttypes.h>
 
+#include "fg/base/number.h"
+
 /* Only minified code has functions this far along a line, and there the line tells nothing. */
 #define MINIFIED_COLUMN 200
+
+/* Bounds the memory that slicing takes, however long the profile. */
+#define SLICE_LIMIT 1000000
 
 void fg_batch_deinit(struct fg_batch *batch)
 {
@@ -79,6 +84,33 @@ static int compare_samples(const void *left, const void *right)
     return a->start != b->start ? FG_COMPARE(a->start, b->start) : FG_COMPARE(a->order, b->order);
 }
 
+/* The sink cuts between samples, so a long stretch would fall wholly on one side of a cut. */
+static void slice_samples(struct fg_batch *batch)
+{
+    size_t count = batch->samples.count;
+    unsigned __int128 total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += batch->samples.items[i].end - batch->samples.items[i].start;
+    uint64_t slice = FG_MILLISECOND;
+    while (total / slice > SLICE_LIMIT && slice < UINT64_MAX / 100)
+        slice *= 10;
+    for (size_t i = 0; i < count; i++) {
+        struct fg_batch_sample rest = batch->samples.items[i];
+        if (rest.end - rest.start <= slice)
+            continue;
+        fg_weight rate = rest.weight / (rest.end - rest.start);
+        batch->samples.items[i].end = rest.start + slice;
+        batch->samples.items[i].weight = rate * slice;
+        rest.observations = 0;
+        for (uint64_t end = rest.end; end - rest.start > slice;) {
+            rest.start += slice;
+            rest.end = FG_MIN(rest.start + slice, end);
+            rest.weight = rate * (rest.end - rest.start);
+            FG_ARRAY_PUSH(&batch->samples, rest);
+        }
+    }
+}
+
 static bool add_samples(struct fg_batch *batch, struct fg_error *error)
 {
     FG_ARRAY(const struct fg_named_frame *) frames = {0};
@@ -113,6 +145,8 @@ bool fg_batch_finish(struct fg_batch *batch, const char *origin, struct fg_error
                                "the profile holds no samples; record for longer");
         return true;
     }
+    if (fg_divides_time(batch->sink->options) && !fg_facts_is(&batch->facts, "unit", "samples"))
+        slice_samples(batch);
     FG_ARRAY_SORT(&batch->samples, compare_samples);
     uint64_t end = 0;
     for (size_t i = 0; i < batch->samples.count; i++)

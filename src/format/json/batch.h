@@ -1,5 +1,5 @@
-/* The samples of one document. Its threads come one after another, and the sink wants them merged
- * by time, so they wait here. */
+/* The samples of one document. Its threads come one after another, so they wait here to be merged
+ * by time. */
 #ifndef FG_FORMAT_JSON_BATCH_H
 #define FG_FORMAT_JSON_BATCH_H
 

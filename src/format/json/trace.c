@@ -27,10 +27,19 @@ struct event {
     struct json_object *value;
 };
 
+/* The time for which a profile accounts. */
+struct cover {
+    uint32_t thread;
+    uint64_t start;
+    uint64_t end;
+};
+
 struct trace {
     struct fg_batch *batch;
     struct fg_strings keys;
     FG_ARRAY(struct event) events;
+    FG_ARRAY(struct cover) covers;
+    size_t repeats;              /* samples of time that another profile covers */
     struct fg_map names;         /* by thread */
     struct fg_map whole_threads; /* those that have a profile in one event */
 };
@@ -40,6 +49,7 @@ static void trace_deinit(struct trace *trace)
     for (size_t i = 0; i < trace->events.count; i++)
         json_object_put(trace->events.items[i].value);
     FG_ARRAY_FREE(&trace->events);
+    FG_ARRAY_FREE(&trace->covers);
     fg_strings_deinit(&trace->keys);
     fg_map_deinit(&trace->names);
     fg_map_deinit(&trace->whole_threads);
@@ -162,6 +172,29 @@ static bool read_profile(struct trace *trace, const struct event *events, size_t
     return read_chunks(trace, events, count, error);
 }
 
+/* Two profilers can watch one thread at once. Of the samples from `first` on, which are one
+ * profile's, this drops those whose time an earlier profile has counted. */
+static void drop_repeats(struct trace *trace, uint32_t thread, size_t first)
+{
+    struct fg_batch *batch = trace->batch;
+    if (!batch->has_time || first == batch->samples.count)
+        return;
+    struct fg_batch_sample *samples = batch->samples.items;
+    struct cover own = {thread, samples[first].start, FG_ARRAY_LAST(&batch->samples).end};
+    for (size_t i = 0; i < trace->covers.count; i++) {
+        struct cover other = trace->covers.items[i];
+        if (other.thread != thread || other.end <= own.start || own.end <= other.start)
+            continue;
+        size_t kept = first;
+        for (size_t next = first; next < batch->samples.count; next++)
+            if (samples[next].end <= other.start || samples[next].start >= other.end)
+                samples[kept++] = samples[next];
+        trace->repeats += batch->samples.count - kept;
+        batch->samples.count = kept;
+    }
+    FG_ARRAY_PUSH(&trace->covers, own);
+}
+
 static bool read_profiles(struct trace *trace, const char *origin, struct fg_error *error)
 {
     FG_ARRAY_SORT(&trace->events, compare_events);
@@ -173,11 +206,17 @@ static bool read_profiles(struct trace *trace, const char *origin, struct fg_err
                events[count].kind == CHUNK && events[count].profile == events->profile)
             count++;
         orphans += events->kind == CHUNK;
+        size_t first_sample = trace->batch->samples.count;
         if (!read_profile(trace, events, count, error)) {
             fg_error_locate(error, "%s: the profile in event %zu", origin, events->index);
             return false;
         }
+        drop_repeats(trace, events->thread, first_sample);
     }
+    if (trace->repeats > 0)
+        fg_log(trace->batch->sink->log,
+               "%s: two profilers watched one thread at once; left out %zu of the second's samples",
+               origin, trace->repeats);
     if (orphans > 0) {
         fg_log(trace->batch->sink->log,
                "%s: left out %zu chunk%s of a profile whose start is not in the trace", origin,
