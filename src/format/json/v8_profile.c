@@ -96,7 +96,8 @@ static bool add_samples(struct fg_v8_profile *profile, struct json_object *sampl
         struct fg_v8_sample sample = {.order = profile->samples.count};
         if (!fg_json_integer(fg_json_item(samples, i), &sample.node_id))
             return fg_fail(error, "samples[%zu] is not the id of a node", i);
-        int64_t last = sample.order > 0 ? FG_ARRAY_LAST(&profile->samples).time : profile->start;
+        int64_t last =
+            profile->samples.items ? FG_ARRAY_LAST(&profile->samples).time : profile->start;
         if (times && (!fg_json_scaled(fg_json_item(times, i), FG_MICROSECOND, &sample.time) ||
                       __builtin_add_overflow(sample.time, are_deltas ? last : 0, &sample.time)))
             return fg_fail(error, "%s[%zu] is not a number, or is out of range", key, i);
