@@ -94,7 +94,7 @@ clean: ## remove all build output
 	rm -rf $(BUILD)
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.* ## /\1:/p' Makefile tests/*.mk | awk -F: '{ printf "%-16s%s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.* ## /\1:/p' $(MAKEFILE_LIST:%.d=) | awk -F: '{ printf "%-16s%s\n", $$1, $$2 }'
 
-include $(wildcard src/*/*.mk) tests/test.mk $(filter-out tests/test.mk,$(wildcard tests/*.mk))
+include $(wildcard src/*/*.mk) labs/labs.mk tests/test.mk $(filter-out tests/test.mk,$(wildcard tests/*.mk))
 -include $(wildcard $(addprefix $(BUILD)/obj/,*/*.d */*/*.d */*/*/*.d))

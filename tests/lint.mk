@@ -3,7 +3,7 @@
 C_FILES := $(shell find include src tools tests $(wildcard labs) -name node_modules -prune -o \
                    \( -name '*.[ch]' -o -name '*.cpp' \) -print)
 SHELL_FILES := $(shell grep -rlsE --exclude-dir=node_modules '^.!.*(sh|bats)$$' .ci scripts tests labs) \
-               $(wildcard tests/*/*.bash)
+               $(wildcard tests/*/*.bash labs/*.bash)
 JS_FILES := $(shell find src tests -name node_modules -prune -o -name '*.js' -print)
 PYTHON_FILES := $(shell find scripts tests $(wildcard labs) -name node_modules -prune -o -name '*.py' -print)
 # Tests and their workloads need no type hints.
