@@ -87,7 +87,7 @@ turns() {
     turns 'a;# b 1|a;# 2|a;#;c 4' '#;c 4|_# 2|_# b 1' --hide a
     turns 'a;# b 1|a;_ 1|a;Z 1' 'Z;a 1|_# b;a 1|_;a 1' --reverse --plain
     turns 'worker 1;f 5' '# fg v=1 total=5 reversed=1 0|f;worker 1 5' --reverse
-    turns 'worker 1;f 5' '# fg v=1 total=5 0|worker 1 5' --depth 1
+    turns 'worker 1;f 5' '# fg v=1 total=5 0|worker 1 5' --hide f
 }
 
 @test "a pattern that matches nothing is reported, and only an empty result exits 1" {
