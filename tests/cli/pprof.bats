@@ -19,17 +19,22 @@ TABLES='types {name_text: 1 unit_text: 2} types {name_text: 3 unit_text: 4}
             "/lib/libc.so.6", "/src/kiln.go"]'
 SAMPLES='samples {location_ids: [70000000000, 1] values: [2, 20]} samples {values: [1, 10]}'
 
+# A sample of Go's may have no stack, and its pprof lists no row for that.
+named() {
+    grep -v '^\[unknown\] ' | sort
+}
+
 # flat TOP-OPTION...: each function's own weight according to Go's pprof.
 flat() {
     go tool pprof -top -nodefraction=0 -symbolize=none "$@" |
         awk 'seen && $1 != 0 { weight = $1; sub(/[a-zA-Z]+$/, "", weight); sub(/ \((partial-)?inline\)$/, "")
                                $1 = $2 = $3 = $4 = $5 = ""; sub(/^ +/, ""); print $0, weight }
-             /flat%/ { seen = 1 }' | sort
+             /flat%/ { seen = 1 }' | named
 }
 
 leaves() {
     awk '!/^# / { weight = $NF; sub(/ [^ ]*$/, ""); sub(/.*;/, ""); sum[$0] += weight }
-         END { for (name in sum) printf "%s %.0f\n", name, sum[name] }' | sort
+         END { for (name in sum) printf "%s %.0f\n", name, sum[name] }' | named
 }
 
 assert_round_trip() {
