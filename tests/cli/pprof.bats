@@ -116,7 +116,7 @@ allocs bytes B
 heap objects count alloc_objects
 block ns ns
 END
-    assert_contains "$(fg-fold --all cpu.pb.gz)" "main.main;main.burn;main.mix_[i] "
+    assert_contains "$(fg-fold --all cpu.pb.gz)" "main.main;main.burn;main.mix_[i]"
     fg-fold heap.pb.gz >folded
     assert_equal "$(fact folded event) $(fact folded samples)" "inuse_space "
 }
