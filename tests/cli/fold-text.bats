@@ -47,6 +47,7 @@ teardown() {
     need_corpus
     fg-fold --strict "$FG_CORPUS/macos-sample/ripgrep.txt" >out
     assert_equal "$(total out)" $((3 * 825))
+    refute_contains "$(<out)" .llvm.
     assert_equal "$(share out ';rg::main;rg::try_main;.*;__ulock_wait$')" 33.33
 }
 
