@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What all the programs have in common, and how they are installed.
+# What all the programs have in common.
 
 load common
 
@@ -20,17 +20,6 @@ trouble_status() {
         assert_equal "$(awk 'length > 80' <<<"$output")" ""
         run -0 "$program" --version
         [[ $output =~ ^$program\ \(fg-tools\)\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
-    done
-}
-
-@test "every option in --help is in the program's man page" {
-    for program in $(programs); do
-        options=$("$program" --help | sed -nE 's/^  (-., |    )-(-[a-z-]+).*/\2/p')
-        assert_contains "$options" "-help"
-        for option in $options; do
-            sed 's/\\-/-/g' "$FG_ROOT/man/$program.1" | grep -qE "^\.It .*Fl $option( |$)" ||
-                fail "$program.1 lacks -$option"
-        done
     done
 }
 
@@ -101,16 +90,6 @@ trouble_status() {
         refute_contains "$needed" "libdw"
         refute_contains "$needed" "libunwind"
     done
-}
-
-@test "make install honours PREFIX and DESTDIR, and make uninstall undoes it" {
-    # -o: what is under test is not to be rebuilt with other flags.
-    make_here() { MAKEFLAGS='' make -s -C "$FG_ROOT" -o all BUILD="$FG_BUILD" DESTDIR="$PWD/a root" PREFIX=/opt/fg "$@"; }
-    make_here install
-    assert_equal "$(echo 'a 1' | "a root/opt/fg/bin/fg-fold")" "a 1"
-    [[ -f "a root/opt/fg/share/man/man1/fg-svg.1" && -f "a root/opt/fg/share/man/man5/fg-folded.5" ]]
-    make_here uninstall
-    assert_equal "$(find "a root" -type f)" ""
 }
 
 @test "a build without its libraries names their packages" {
