@@ -1,8 +1,5 @@
 # `make help` lists the targets.
 
-PREFIX ?= /usr/local
-BINDIR ?= $(PREFIX)/bin
-MANDIR ?= $(PREFIX)/share/man
 CFLAGS ?= -O2 -g
 BUILD ?= build
 
@@ -71,18 +68,6 @@ $(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(PROFILE_ARCHIVES)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(AS_NEEDED) $(PROFILE_LIBRARIES) $(LDLIBS)
 
-page_path = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
-
-.PHONY: install uninstall
-install: all ## copy the programs and the manual under PREFIX
-	install -d "$(DESTDIR)$(BINDIR)" $(foreach page,$(PAGES),"$$(dirname "$(call page_path,$(page))")")
-	install -m 755 $(addprefix $(BUILD)/bin/,$(PROGRAMS)) "$(DESTDIR)$(BINDIR)"
-	$(foreach page,$(PAGES),install -m 644 $(page) "$(call page_path,$(page))" &&) true
-
-uninstall: ## remove what install copied
-	rm -f $(foreach program,$(PROGRAMS),"$(DESTDIR)$(BINDIR)/$(program)")
-	rm -f $(foreach page,$(PAGES),"$(call page_path,$(page))")
-
 .PHONY: demo bench clean help
 demo: all ## profile a small workload and print the picture's path
 	@CC='$(CC)' scripts/demo $(BUILD)
@@ -96,5 +81,6 @@ clean: ## remove all build output
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1:/p' $(MAKEFILE_LIST:%.d=) | awk -F: '{ printf "%-16s%s\n", $$1, $$2 }'
 
-include $(wildcard src/*/*.mk) labs/labs.mk tests/test.mk $(filter-out tests/test.mk,$(wildcard tests/*.mk))
+include $(wildcard src/*/*.mk) labs/labs.mk scripts/package.mk
+include tests/test.mk $(filter-out tests/test.mk,$(wildcard tests/*.mk))
 -include $(wildcard $(addprefix $(BUILD)/obj/,*/*.d */*/*.d */*/*/*.d))

@@ -4,6 +4,7 @@
 #include <getopt.h>
 #include <unistd.h>
 
+#include "completion.h"
 #include "fg/base/descriptor.h"
 #include "fg/base/program.h"
 #include "help.h"
@@ -90,6 +91,15 @@ void fg_usage_error(const char *format, ...)
     _exit(fg_program.trouble_status);
 }
 
+_Noreturn static void print_and_exit(const struct fg_buffer *text)
+{
+    if (fg_write_all(STDOUT_FILENO, fg_buffer_span(text)))
+        _exit(FG_EXIT_DONE);
+    struct fg_error error;
+    fg_error_set(&error, errno, "standard output: cannot write");
+    _exit(fg_report(&error));
+}
+
 _Noreturn static void show(const struct parser *parser, bool is_help)
 {
     struct fg_buffer text = {0};
@@ -97,11 +107,20 @@ _Noreturn static void show(const struct parser *parser, bool is_help)
         fg_add_help(&text, &parser->command);
     else
         fg_buffer_printf(&text, "%s (fg-tools) %s\n", fg_program.name, FG_VERSION);
-    if (fg_write_all(STDOUT_FILENO, fg_buffer_span(&text)))
-        _exit(FG_EXIT_DONE);
-    struct fg_error error;
-    fg_error_set(&error, errno, "standard output: cannot write");
-    _exit(fg_report(&error));
+    print_and_exit(&text);
+}
+
+/* It is no row of the table, where it would make abbreviations such as --co ambiguous. */
+static void show_completion_if_asked(const struct parser *parser, const char *word)
+{
+    static const char request[] = "--completion=";
+    if (!fg_span_starts_with(fg_span_of(word), request))
+        return;
+    const char *shell = word + strlen(request);
+    struct fg_buffer text = {0};
+    if (!fg_add_completion(&text, &parser->command, shell))
+        fg_usage_error("--completion: '%s' is not one of bash, zsh", shell);
+    print_and_exit(&text);
 }
 
 _Noreturn static void refuse_value(const struct fg_option *row, int code, const char *cause)
@@ -139,6 +158,8 @@ int fg_options_parse(const struct fg_command *command, int argc, char **argv, vo
 {
     FG_CLEANUP(parser_deinit) struct parser parser;
     parser_init(&parser, command);
+    if (argc == 2)
+        show_completion_if_asked(&parser, argv[1]);
     const struct fg_option *first_built_in = &parser.rows.items[command->option_count];
     const char *letters = fg_buffer_text(&parser.letters);
     __typeof__(getopt_long) *next = command->takes_single_dashes ? getopt_long_only : getopt_long;

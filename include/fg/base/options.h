@@ -1,4 +1,4 @@
-/* One table of options per program drives both parsing and --help. */
+/* One table of options per program drives parsing, --help and completion in the shells. */
 #ifndef FG_BASE_OPTIONS_H
 #define FG_BASE_OPTIONS_H
 
@@ -25,7 +25,7 @@ struct fg_option {
 
     uint64_t minimum;           /* for the setters of numbers */
     uint64_t maximum;           /* 0 is no limit */
-    const char *const *choices; /* for fg_set_choice; ends with NULL */
+    const char *const *choices; /* for fg_set_choice and completion; ends with NULL */
     int constant;               /* for fg_set_constant, and free for a program's own setters */
 };
 
@@ -50,7 +50,8 @@ struct fg_command {
 };
 
 /* Sets the fields of `options` in command-line order, and returns the index of the first operand.
- * Exits for -h, --help and --version, which every command has, and after reporting a bad option. */
+ * Exits for -h, --help and --version, which every command has, for a lone --completion=SHELL,
+ * and after reporting a bad option. */
 int fg_options_parse(const struct fg_command *command, int argc, char **argv, void *options);
 
 /* Reports a mistake on the command line, points to --help, and exits. */

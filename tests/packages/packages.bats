@@ -1,0 +1,96 @@
+#!/usr/bin/env bats
+# The .deb, the tarball and the static programs, away from the sources. `make test-packages` builds
+# them and runs this.
+
+load ../cli/common
+
+DEB=$(echo "$FG_BUILD/fg-tools_${FG_VERSION}_"*.deb)
+
+# assert_pipeline PREFIX...: each program is run as PREFIX... with its name joined to the last word.
+assert_pipeline() {
+    local before=("${@:1:$#-1}") folder=${*: -1}
+    program() { "${before[@]}" "$folder/$1" "${@:2}"; }
+    set -o pipefail
+    seq -f 'main;work%g 1' 200000 >work.folded
+    if [[ -x $FG_BUILD/bin/fg-record ]]; then
+        program fg-record -F 997 -o samples -- "$folder/fg-fold" -o folded.zst work.folded
+        program fg-fold -o profile samples
+        assert_between "$(share profile '^fg-fold;.*;')" 50 100
+    else
+        program fg-fold -o profile work.folded
+    fi
+    program fg-filter --depth 20 profile | program fg-svg >flame.svg
+    assert_contains "$(cat flame.svg)" "</svg>"
+    program fg-diff profile profile | program fg-svg >difference.svg
+    assert_contains "$(cat difference.svg)" "</svg>"
+    assert_contains "$(program fg-top -n 1 --sort total work.folded)" main
+    program fg-pprof profile | program fg-fold >returned
+    assert_equal "$(total returned)" "$(total profile)"
+}
+
+# Makes the current folder a root that holds the static programs and nothing else.
+prepare_root() {
+    unshare --mount chroot / true 2>/dev/null || skip "chroot and mounting need root"
+    cp -r "$FG_BUILD/static" bin
+}
+
+with_proc() {
+    unshare --mount sh -c 'mount --bind /proc proc && exec chroot . "$@"' sh "$@"
+}
+
+@test "the .deb has no lintian errors, and depends on the libraries that it calls" {
+    need lintian
+    lintian --fail-on error "$DEB"
+    dependencies=$(dpkg-deb --field "$DEB" Depends)
+    for library in libc6 libzstd1 libpcre2-8-0 libjson-c libprotobuf-c1; do
+        assert_contains "$dependencies" "$library"
+    done
+}
+
+@test "the pipeline runs from the .deb" {
+    dpkg-deb --extract "$DEB" root
+    [[ -f root/usr/share/man/man1/fg-svg.1.gz && -f root/usr/share/zsh/vendor-completions/_fg-svg ]]
+    assert_pipeline "$PWD/root/usr/bin"
+}
+
+@test "the tarball builds without git, and can make itself again" {
+    tar -xf "$FG_BUILD/fg-tools-$FG_VERSION.tar.gz"
+    mkdir no-git
+    ln -s /bin/false no-git/git
+    PATH=$PWD/no-git:$PATH MAKEFLAGS='' make -s -j "$(nproc)" -C "fg-tools-$FG_VERSION" CFLAGS=-O0 \
+        install dist PREFIX="$PWD/prefix"
+    diff <(tar -tf "$FG_BUILD/fg-tools-$FG_VERSION.tar.gz") <(tar -tf fg-tools-*/build/*.tar.gz)
+    assert_pipeline "$PWD/prefix/bin"
+}
+
+@test "the static programs need no loader" {
+    for program in "$FG_BUILD"/static/*; do
+        headers=$(readelf --program-headers "$program")
+        assert_contains "$headers" LOAD
+        refute_contains "$headers" INTERP
+    done
+}
+
+@test "the pipeline runs from the static programs in a root that has only /proc" {
+    prepare_root
+    mkdir proc
+    assert_pipeline with_proc /bin
+}
+
+@test "in an empty root profiles are drawn, and fg-record asks for /proc" {
+    prepare_root
+    echo 'main;work 1' >profile
+    chroot . /bin/fg-svg -o flame.svg profile
+    assert_contains "$(cat flame.svg)" work
+    [[ -x bin/fg-record ]] || return 0
+    run -125 chroot . /bin/fg-record -o samples -- /bin/fg-fold profile
+    assert_contains "$output" "/proc"
+}
+
+@test "a static program says what it cannot load" {
+    run -2 "$FG_BUILD/static/fg-svg" --encoding=latin1 <<<'main 1'
+    assert_contains "$output" "iconv -f latin1 -t UTF-8"
+    [[ -x $FG_BUILD/static/fg-record ]] || return 0
+    DEBUGINFOD_URLS=file://$PWD run -0 "$FG_BUILD/static/fg-record" --debuginfod -o samples -- true
+    assert_contains "$output" "static build can load no library"
+}
