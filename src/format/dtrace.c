@@ -79,7 +79,6 @@ static struct fg_frame_text parse_frame(struct fg_entry *entry, struct fg_span l
 
     struct fg_frame_text frame = fg_parse_located_symbol(function);
     frame.module = module;
-    fg_text_cut(&frame.symbol, FG_LLVM_SUFFIX, NULL);
     if (frame.symbol.length > 0) {
         entry->scratch.count = 0;
         fg_buffer_add(&entry->scratch, fg_span_take(line, module.length + 1));

@@ -116,7 +116,6 @@ static const struct fg_named_frame *name_frame(struct fg_sink *sink, struct fg_s
         if (fg_span_is(frame.module, "<unknown binary>"))
             frame.module.length = 0;
     }
-    fg_text_cut(&text, FG_LLVM_SUFFIX, NULL);
     if (!fg_span_is(text, "???"))
         frame.symbol = text;
     return fg_frame_set_name(&sink->frames, &frame);

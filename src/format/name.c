@@ -198,6 +198,23 @@ static bool finish_rust_demangling(struct fg_span symbol, struct fg_buffer *name
     return fg_demangle(fg_buffer_span(&mangled), name);
 }
 
+/* LLVM numbers a local function anew in each build: "f.llvm.12", or "f (.llvm.12)" once a system's
+ * demangler has seen it. */
+static struct fg_span without_llvm_number(struct fg_span symbol)
+{
+    const char *mark = fg_span_find(symbol, ".llvm.");
+    if (!mark || mark == symbol.bytes)
+        return symbol;
+    struct fg_span function = fg_span_between(symbol.bytes, mark);
+    if (function.length > strlen(" (") && fg_span_ends_with(function, " ("))
+        return fg_span_take(function, function.length - strlen(" ("));
+    struct fg_span number = fg_span_drop(symbol, function.length + strlen(".llvm."));
+    for (size_t i = 0; i < number.length; i++)
+        if (!fg_is_digit(number.bytes[i]))
+            return symbol;
+    return number.length > 0 ? function : symbol;
+}
+
 static void add_readable_name(struct fg_buffer *name, struct fg_span symbol, bool demangles)
 {
     if (demangles && fg_demangle(symbol, name))
@@ -218,6 +235,6 @@ static void add_readable_name(struct fg_buffer *name, struct fg_span symbol, boo
 void fg_add_tidy_name(struct fg_buffer *name, struct fg_span symbol, bool demangles)
 {
     size_t start = name->count;
-    add_readable_name(name, symbol, demangles);
+    add_readable_name(name, without_llvm_number(symbol), demangles);
     replace_bytes(name, start, false);
 }

@@ -5,9 +5,6 @@
 #include "../format.h"
 #include "fg/base/number.h"
 
-/* How a system demangler shows the number that LLVM gives a local function, new in each build. */
-#define FG_LLVM_SUFFIX " (.llvm."
-
 /* Starts zeroed but for its first three members. */
 struct fg_text_reader {
     struct fg_sink *sink;

@@ -65,6 +65,15 @@ TEST(rust_names_lose_their_hash_and_escapes)
     check_tidy("kiln::heat", "kiln::heat", true);
 }
 
+TEST(the_number_that_llvm_adds_goes)
+{
+    check_tidy("kiln::fire::h0123456789abcdef (.llvm.8812)", "kiln::fire", true);
+    check_tidy("kiln::fire::h0123456789abcdef.llvm.8812", "kiln::fire", true);
+    check_tidy("_ZN4Kiln4fireEv.llvm.8812", "Kiln::fire", true);
+    check_tidy("Kiln::fire(int) (.llvm.8812)", "Kiln::fire", true);
+    check_tidy("org.llvm.Kiln.fire", "org.llvm.Kiln.fire", true);
+}
+
 TEST(mangled_names_are_demangled_on_request)
 {
     check_tidy("_ZN4clay5wedgeEi", "clay::wedge", true);
@@ -87,6 +96,7 @@ int main(void)
         cmocka_unit_test(other_brackets_stay),
         cmocka_unit_test(java_methods_lose_their_types),
         cmocka_unit_test(rust_names_lose_their_hash_and_escapes),
+        cmocka_unit_test(the_number_that_llvm_adds_goes),
         cmocka_unit_test(mangled_names_are_demangled_on_request),
         cmocka_unit_test(only_a_jits_own_arrows_split_a_name),
     };
