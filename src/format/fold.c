@@ -31,6 +31,22 @@ static fg_weight yield_so_far(const struct fg_sink *sink)
     return fg_profile_total(sink->profile, FG_AFTER) + fg_profile_total(sink->profile, FG_BEFORE);
 }
 
+/* An option that selects must not seem to have done so. One warning serves a whole fleet. */
+static void warn_of_unused_choice(struct fg_sink *sink, const struct fg_format *format)
+{
+    const char *option = NULL;
+    if (sink->options->thread_states && format != &fg_format_jstack)
+        option = "thread-state";
+    else if (sink->options->sample_type && format != &fg_format_pprof &&
+             format != &fg_format_speedscope)
+        option = "sample-type";
+    if (!option || sink->has_unused_choice)
+        return;
+    sink->has_unused_choice = true;
+    fg_log(sink->log, "%s: --%s does not apply to this input (%s), and is ignored", sink->origin,
+           option, format->description);
+}
+
 static bool read_input(struct fg_sink *sink, const struct fg_format *format, struct fg_input *input,
                        struct fg_error *error)
 {
@@ -40,6 +56,7 @@ static bool read_input(struct fg_sink *sink, const struct fg_format *format, str
     sink->origin = fg_input_name(input);
     sink->format_description = format->description;
     sink->has_date = false;
+    warn_of_unused_choice(sink, format);
     bool is_read = format->read(sink, input, error);
     sink->label = NULL;
     sink->origin = NULL;
@@ -54,6 +71,14 @@ static const char *why_empty(struct fg_sink *sink, const struct fg_format *forma
         return fg_buffer_text(&sink->why_empty);
     return format ? "no samples: no stack has any weight"
                   : "the input is empty; check the command that made it";
+}
+
+/* Whether all that was read is windows that say they are idle, as against files cut short. */
+static bool is_idle_time(const struct fg_sink *sink)
+{
+    const struct fg_facts *facts = fg_profile_facts(sink->profile);
+    return sink->has_folded_input && fg_facts_is(facts, "total", "0") &&
+           fg_facts_get(facts, "duration") && !fg_facts_get(facts, "missing");
 }
 
 /* An input with no stacks is an error only `is_alone`: one idle host must not spoil a fleet's
@@ -76,7 +101,7 @@ static bool fold_input(struct fg_sink *sink, const char *path, bool is_alone, si
     if (yield_so_far(sink) > before)
         return true;
 
-    if (is_alone)
+    if (is_alone && !is_idle_time(sink))
         return fg_fail(error, "%s: %s", fg_input_name(input), why_empty(sink, format));
     if (++*empty_count <= EMPTY_INPUTS_SHOWN)
         fg_log(sink->log, "%s: %s", fg_input_name(input), why_empty(sink, format));
@@ -90,7 +115,7 @@ static bool fold_inputs(struct fg_sink *sink, const struct fg_io_options *io,
     for (size_t i = 0; i < io->input_count; i++)
         if (!fold_input(sink, io->inputs[i], io->input_count == 1, &empty_count, error))
             return false;
-    if (yield_so_far(sink) == 0)
+    if (yield_so_far(sink) == 0 && !is_idle_time(sink))
         return fg_fail(error, "no samples in any of the %zu inputs", io->input_count);
     if (empty_count > EMPTY_INPUTS_SHOWN)
         fg_log(sink->log, "%zu of the %zu inputs have no samples", empty_count, io->input_count);

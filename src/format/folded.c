@@ -58,6 +58,7 @@ static bool read_folded(struct fg_sink *sink, struct fg_input *input, struct fg_
                "%s: already folded, so the options for names, events and weights "
                "do not apply to it",
                fg_input_name(input));
+    sink->has_folded_input = true;
     struct fg_folded_options options = sink->options->folded;
     options.label = sink->label;
     return fg_folded_read(sink->profile, input, &options, sink->log, error);

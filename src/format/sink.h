@@ -71,6 +71,8 @@ struct fg_sink {
     uint64_t frame_count;
     bool has_own_stream; /* from fg-record, whose summary has said what is unnamed */
     bool has_missed_pid;
+    bool has_folded_input;
+    bool has_unused_choice;
     struct fg_buffer thread_name;
     FG_ARRAY(fg_name) stack;
 };

@@ -264,6 +264,10 @@ static bool read_profiles(struct reader *reader, struct json_object *file, const
             return false;
         }
     }
+    struct fg_sink *sink = reader->batch.sink;
+    if (count > 0 && !reader->unit)
+        fg_buffer_printf(&sink->why_empty, "no profile measures '%s'; try without --sample-type",
+                         sink->options->sample_type);
     return true;
 }
 

@@ -66,3 +66,32 @@ load common
     run -2 fg-fold --input-format clay doubtful
     assert_contains "$output" "no format is called 'clay'"
 }
+
+@test "idle windows merge, alone or in a group of their own" {
+    echo '# fg v=1 unit=samples total=0 samples=0 duration=60 0' >idle
+    printf '# fg v=1 unit=samples total=3 samples=3 duration=60 0\nmain 3\n' >busy
+    fg-fold -q idle >same
+    cmp idle same
+    fg-fold -q idle idle >night
+    fg-fold -q night busy >grouped
+    fg-fold -q idle idle busy | cmp - grouped
+    assert_contains "$(<grouped)" duration=180
+}
+
+@test "a window that has lost all its stacks is not idle" {
+    echo '# fg v=1 unit=samples total=3 samples=3 duration=60 0' >beheaded
+    run -2 fg-fold beheaded
+    run -2 fg-fold beheaded beheaded
+}
+
+@test "an option that selects says when it cannot" {
+    echo 'main;work 3' >stacks
+    run -0 fg-fold --thread-state RUNNABLE stacks stacks
+    assert_equal "$(grep -c 'thread-state does not apply' <<<"$output")" 1
+    run -0 fg-fold --sample-type alloc_space stacks
+    assert_contains "$output" '--sample-type does not apply'
+    echo '{"shared":{"frames":[{"name":"a"}]},"profiles":[{"type":"sampled","name":"p",
+        "unit":"seconds","samples":[[0]],"weights":[1]}]}' >timed.json
+    run -2 fg-fold --sample-type bytes timed.json
+    assert_contains "$output" "no profile measures 'bytes'"
+}
