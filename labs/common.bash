@@ -48,3 +48,8 @@ skip_lab() {
     echo "skipped: $1"
     exit 0
 }
+
+# Builds ./cyclelab, the workload that labs share.
+compile_cyclelab() {
+    compile cyclelab ../cyclelab/main.c "$LAB/../cyclelab/options.c" "$LAB/../cyclelab/compute.c"
+}
