@@ -3,6 +3,7 @@
 # them and runs this.
 
 load ../cli/common
+load ../cli/record
 
 DEB=$(echo "$FG_BUILD/fg-tools_${FG_VERSION}_"*.deb)
 
@@ -77,14 +78,17 @@ with_proc() {
     assert_pipeline with_proc /bin
 }
 
-@test "in an empty root profiles are drawn, and fg-record asks for /proc" {
+@test "the pipeline runs from the static programs in an empty root" {
+    [[ ! -x $FG_BUILD/static/fg-record ]] || need_perf
     prepare_root
-    echo 'main;work 1' >profile
-    chroot . /bin/fg-svg -o flame.svg profile
-    assert_contains "$(cat flame.svg)" work
-    [[ -x bin/fg-record ]] || return 0
-    run -125 chroot . /bin/fg-record -o samples -- /bin/fg-fold profile
-    assert_contains "$output" "/proc"
+    assert_pipeline chroot . /bin
+}
+
+@test "in an empty root the ptrace source asks for /proc" {
+    [[ -x $FG_BUILD/static/fg-record ]] || skip "fg-record is not built here"
+    prepare_root
+    run -125 chroot . /bin/fg-record --backend=ptrace -o samples -- /bin/fg-fold --version
+    assert_contains "$output" "mount /proc"
 }
 
 @test "a static program says what it cannot load" {
