@@ -28,7 +28,7 @@ lint-shell:
 # Style messages count too, but for the one about pages that are not installed here.
 lint-man:
 	@command -v mandoc >/dev/null
-	@! mandoc -Tlint $(PAGES) 2>&1 | grep -vE 'referenced manual not found|outdated mandoc.db'
+	@! mandoc -Tlint $(PAGES) 2>/dev/null | grep -v 'referenced manual not found'
 
 lint-layers:
 	@scripts/check-layers

@@ -88,7 +88,7 @@ static const struct fg_command command = {
     .usage = "[STEP | OPTION]... [FILE]...",
     .summary = "Filters folded stacks and merges them again. Steps apply in the order given.",
     .examples = "fg-filter --show '^com[./]acme' app.folded | fg-top\n"
-                "fg-filter --show-from handle_request --no-recursion app.folded | fg-svg > a.svg\n"
+                "fg-filter --show-from handle --no-recursion app.folded | fg-svg > a.svg\n"
                 "fg-filter --rename '^(pool-\\d+)-thread-\\d+=$1' --min 0.1 app.folded",
     .options = option_table,
     .option_count = FG_COUNT(option_table),

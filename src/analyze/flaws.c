@@ -99,7 +99,7 @@ static void add_running_scarcity(const struct report *report, fg_weight running,
         samples >= FEW_SAMPLES)
         return;
     fg_add_clause(report->cautions, report->label);
-    fg_buffer_printf(report->cautions, "The time on a CPU rests on only about %.0f samples",
+    fg_buffer_printf(report->cautions, "The time on a CPU rests on at most about %.0f samples",
                      samples);
 }
 

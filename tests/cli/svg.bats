@@ -172,5 +172,5 @@ END
 
 @test "a wall-clock picture says when its running time rests on few samples" {
     draw - <<<$'# fg v=1 mode=wall unit=us rate=100 0\nkiln 500000\nkiln;[blocked] 500000'
-    assert_equal "$(words caution)" "The time on a CPU rests on only about 50 samples"
+    assert_equal "$(words caution)" "The time on a CPU rests on at most about 50 samples"
 }
