@@ -43,7 +43,10 @@ struct fg_downloads *fg_downloads_create(const struct fg_log *log)
     }
     struct fg_downloads downloads = {.log = log};
     if (!load(&downloads.calls)) {
-        fg_log(log, "--debuginfod: %s, so nothing is downloaded; install libdebuginfod", dlerror());
+        fg_log(log,
+               "--debuginfod: %s, so nothing is downloaded; it needs libdebuginfod, and a build "
+               "that is not static",
+               dlerror());
         return NULL;
     }
     downloads.client = downloads.calls.begin();

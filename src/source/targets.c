@@ -79,6 +79,8 @@ static bool add_target(struct fg_targets *targets, pid_t id, bool is_process,
     struct fg_thread_stat stat;
     if (target.pid == 0 || !fg_thread_stat_read(target.pid, id, &stat)) {
         /* Signal 0 is not sent. It finds a process that /proc hides. */
+        if (kill(id, 0) == 0 && access("/proc/self", F_OK) != 0)
+            return fg_fail(error, "%s %d cannot be read; mount /proc", kind, id);
         if (kill(id, 0) != 0 && errno == EPERM)
             return fg_fail(error, "%s %d belongs to another user; run as that user", kind, id);
         return fg_fail(error, "there is no %s %d", kind, id);
