@@ -35,8 +35,9 @@ static bool is_heading(struct fg_span line)
 
 static bool is_probe_row(struct fg_span line)
 {
-    return is_number(fg_span_word(&line)) && is_number(fg_span_word(&line)) &&
-           fg_span_find_last(fg_span_word(&line), ':');
+    struct fg_span cpu = fg_span_word(&line);
+    struct fg_span id = fg_span_word(&line);
+    return is_number(cpu) && is_number(id) && fg_span_find_last(fg_span_word(&line), ':');
 }
 
 /* Other profilers' frames have an address or a count before the name. */
