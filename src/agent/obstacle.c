@@ -87,12 +87,17 @@ static enum fg_obstacle examine_dynamic_section(const struct program *program, b
     uint64_t names = 0;
     uint64_t names_size = 0;
     size_t count = 0;
+    bool needs_libraries = false;
     for (; count < room && entries[count].d_tag != DT_NULL; count++) {
+        needs_libraries |= entries[count].d_tag == DT_NEEDED;
         if (entries[count].d_tag == DT_STRTAB)
             names = offset_of(program, entries[count].d_un.d_ptr);
         if (entries[count].d_tag == DT_STRSZ)
             names_size = entries[count].d_un.d_val;
     }
+    /* Go links so: the loader relocates the program, which makes its threads without libc. */
+    if (has_loader && !needs_libraries)
+        return FG_OBSTACLE_OTHER_LIBC;
     for (size_t index = 0; names != 0 && index < count; index++) {
         char name[FG_INTERPRETER_SIZE];
         if (entries[index].d_tag != DT_NEEDED && entries[index].d_tag != DT_SONAME)

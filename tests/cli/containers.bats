@@ -102,6 +102,7 @@ attach_to_container() {
 
 @test "in a chroot an absolute link to a debug file stays inside" {
     need_namespaces
+    need_perf
     local id
     build_workload names.c kiln -g -static
     id=$(build_id_of kiln)

@@ -109,6 +109,8 @@ assert_refused() {
     assert_refused "is a 32-bit program" ./narrow
     build_workload split.c foreign -Wl,--dynamic-linker=/lib/ld-musl-x86_64.so.1
     assert_refused "another C library" ./foreign 0.01
+    gcc -nostdlib -pie -fPIE -o bare -x c - <<<'void _start(void) {}'
+    assert_refused "or none" ./bare
 }
 
 @test "a setuid command is refused" {

@@ -8,7 +8,7 @@
 static const char *const texts[FG_OBSTACLE_COUNT] = {
     [FG_OBSTACLE_STATIC] = "is statically linked",
     [FG_OBSTACLE_PRIVILEGED] = "is setuid, setgid or has file capabilities",
-    [FG_OBSTACLE_OTHER_LIBC] = "uses another C library than glibc",
+    [FG_OBSTACLE_OTHER_LIBC] = "uses another C library than glibc, or none",
     [FG_OBSTACLE_OTHER_MACHINE] = "is a 32-bit program or one for another processor",
     [FG_OBSTACLE_SANITIZER] = "is built with a sanitizer",
     [FG_OBSTACLE_ADDRESS_LIMIT] = "has less than 1 GiB of address space (ulimit -v)",
