@@ -155,7 +155,7 @@ teardown() {
 @test "the command offered for node's log converts it" {
     need node
     node --prof --no-logfile-per-isolate --logfile=FILE \
-        -e 'function glaze() { while (process.cpuUsage().user < 2e5) for (let i = 0; i < 1e5; i++); } glaze()'
+        -e 'function glaze() { let s = 1; for (let i = 0; i < 1e8; i++) s = (s * 3 + i) % 1009; return s; } glaze()'
     run -2 fg-fold FILE
     sh -c "${output#*convert it: }" >out 2>messages
     assert_between "$(share out glaze)" 20 100
