@@ -12,7 +12,10 @@ import (
 var kept [][]byte
 var state uint64
 
+// A sample lands just after a slow instruction, which for the last division is in the caller.
 func mix(x uint64) uint64 {
+	x = (x*6364136223846793005 + 1) % (x | 12345)
+	x = (x*6364136223846793005 + 1) % (x | 12345)
 	return (x*6364136223846793005 + 1) % (x | 12345)
 }
 
