@@ -1,0 +1,69 @@
+/* The unwinder, over this program's own mappings. Each word of the registers and the stack is a tag
+ * and a value, so that addresses in code and in the stack are easy to come by. */
+#include <unistd.h>
+
+#include "support/fuzz.h"
+#include "unwind/live.h"
+
+#define STACK UINT64_C(0x7ff000000000)
+#define JIT_CODE UINT64_C(0x600000000000)
+#define WORD sizeof(uint64_t)
+
+static struct fg_processes *processes;
+static struct fg_unwinder *unwinders[FG_UNWIND_LIBUNWIND + 1];
+
+static void set_up(void)
+{
+    processes = fg_processes_create();
+    announce_mappings(processes, getpid());
+    struct fg_event jit = {.kind = FG_EVENT_MAP, .pid = getpid()};
+    jit.map = (struct fg_map_event){.start = JIT_CODE, .length = 4096, .path = "//anon"};
+    fg_processes_apply(processes, &jit);
+    for (size_t method = 0; method < FG_COUNT(unwinders); method++) {
+        unwinders[method] = fg_unwinder_create(method);
+        fg_unwinder_allow_inference(unwinders[method]);
+    }
+}
+
+static uint64_t take_word(struct fg_process *process, struct fg_span *rest)
+{
+    uint8_t tag = take_byte(rest) % 8;
+    uint64_t value;
+    take_bytes(rest, &value, sizeof(value));
+    const uint64_t code[] = {(uintptr_t)set_up, (uintptr_t)getpid, JIT_CODE};
+    if (tag < FG_COUNT(code)) {
+        const struct fg_mapping *mapping = fg_process_mapping(process, code[tag]);
+        require(mapping, "this program's code is mapped");
+        return mapping->start + value % (mapping->end - mapping->start);
+    }
+    return tag < 6 ? STACK + value % 256 * WORD : value;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (!processes)
+        set_up();
+    struct fg_process *process = fg_processes_get(processes, getpid());
+    struct fg_span rest = {(const char *)data, size};
+    struct fg_unwinder *unwinder = unwinders[take_byte(&rest) % FG_COUNT(unwinders)];
+    uint8_t choices = take_byte(&rest);
+    struct fg_sample sample = {0};
+    fg_register_set(&sample.registers, FG_PC, take_word(process, &rest));
+    fg_register_set(&sample.registers, FG_SP, choices & 1 ? take_word(process, &rest) : STACK);
+    if (!(choices & 2))
+        fg_register_set(&sample.registers, FG_FP, take_word(process, &rest));
+
+    size_t count = rest.length / (1 + WORD);
+    FG_AUTO_FREE uint64_t *words = fg_allocate(count, WORD);
+    for (size_t index = 0; index < count; index++)
+        words[index] = take_word(process, &rest);
+    sample.stack = (const unsigned char *)words;
+    sample.stack_size = count * WORD;
+    if (choices & 4)
+        sample.chain = (struct fg_chain){STACK + count * WORD, words, count};
+
+    struct fg_frames frames = {0};
+    fg_unwind(unwinder, process, &sample, &frames);
+    FG_ARRAY_FREE(&frames);
+    return 0;
+}
