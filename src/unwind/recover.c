@@ -73,6 +73,8 @@ static struct fg_shape shape_of(struct search *search)
 /* A signal handler and a coroutine return to a trampoline, which has called nothing. */
 static bool is_trampoline(struct search *search, struct fg_frame frame)
 {
+    if (!frame.module)
+        return false;
     enum fg_rule_kind kind =
         fg_rules_find(&search->unwinder->rules, frame, frame.address + 1)->kind;
     return kind == FG_RULE_SIGNAL || kind == FG_RULE_SIGRETURN || kind == FG_RULE_CONTEXT;
@@ -170,6 +172,9 @@ static uint64_t find_slot(struct search *search)
     uint64_t highest = highest_slot(search);
     size_t trials = 0;
     for (uint64_t slot = search->lowest; slot <= highest && trials < MOST_TRIALS; slot += FG_WORD) {
+        /* By offset, since addresses wrap around when the stack pointer is near the last one. */
+        if (slot - search->walk.stack_start >= search->walk.stack_size)
+            break;
         enum fg_link link = link_at(search, slot);
         bool is_expected = slot <= padded_slot(search) + MOST_PADDING;
         if (link < (is_expected && weakest != FG_LINK_EXACT ? FG_LINK_DOUBTFUL : weakest))
@@ -218,7 +223,7 @@ enum fg_unwind_stop fg_recover(struct fg_unwinder *unwinder, enum fg_unwind_stop
         stack_pointer - search.walk.stack_start >= search.walk.stack_size)
         return stop;
     /* A frame that is half undone is smaller than its prologue says: a caller would be skipped. */
-    if (search.walk.is_interrupted && fg_may_be_leaving(search.frame))
+    if (search.walk.is_interrupted && (!search.frame.module || fg_may_be_leaving(search.frame)))
         return stop;
     search.shape = shape_of(&search);
     search.lowest = stack_pointer + search.shape.size;

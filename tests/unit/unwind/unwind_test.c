@@ -190,6 +190,25 @@ TEST(a_chain_that_ends_in_zero_or_runs_in_a_circle_has_no_root)
     }
 }
 
+static __attribute__((noinline)) uint64_t address_in_caller(volatile char *room)
+{
+    *room = 0;
+    return (uintptr_t)__builtin_return_address(0);
+}
+
+TEST(a_search_for_a_caller_ends_at_the_top_of_the_address_space)
+{
+    /* So that this frame has no fixed size, and its caller has to be searched for. */
+    volatile size_t size = 64;
+    uint64_t pc = address_in_caller(__builtin_alloca(size));
+    static const unsigned char zeros[sizeof(uint64_t)];
+    struct fg_sample sample = {.stack = zeros, .stack_size = sizeof(zeros)};
+    fg_register_set(&sample.registers, FG_PC, pc);
+    fg_register_set(&sample.registers, FG_SP, UINT64_MAX);
+    assert_int_not_equal(unwind(FG_UNWIND_AUTO, &sample), FG_UNWIND_COMPLETE);
+    assert_int_equal(world.frames.count, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +219,7 @@ int main(void)
         cmocka_unit_test(code_with_no_tables_is_left_by_its_frame_pointer),
         cmocka_unit_test(generated_code_that_has_no_frame_yet_keeps_its_caller),
         cmocka_unit_test(a_chain_that_ends_in_zero_or_runs_in_a_circle_has_no_root),
+        cmocka_unit_test(a_search_for_a_caller_ends_at_the_top_of_the_address_space),
     };
     return cmocka_run_group_tests(tests, take_own_sample, free_world);
 }
