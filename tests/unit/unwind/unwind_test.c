@@ -209,6 +209,27 @@ TEST(a_search_for_a_caller_ends_at_the_top_of_the_address_space)
     assert_int_equal(world.frames.count, 1);
 }
 
+TEST(a_search_for_a_caller_refuses_generated_code_that_was_not_called)
+{
+    volatile size_t size = 64;
+    uint64_t pc = address_in_caller(__builtin_alloca(size));
+    uint64_t start = world.sample.registers.values[FG_SP];
+    /* Frames of generated code, wherever the search starts, under a call of something else. */
+    static uint64_t words[512];
+    size_t last = FG_COUNT(words) - 2;
+    for (size_t index = 0; index < last; index += 2) {
+        words[index] = start + last * sizeof(*words);
+        words[index + 1] = JIT_CODE + 0x11;
+    }
+    words[last] = start + 2 * sizeof(words);
+    words[last + 1] = pc;
+    struct fg_sample sample = {.stack = (unsigned char *)words, .stack_size = sizeof(words)};
+    fg_register_set(&sample.registers, FG_PC, pc);
+    fg_register_set(&sample.registers, FG_SP, start);
+    assert_int_not_equal(unwind(FG_UNWIND_AUTO, &sample), FG_UNWIND_COMPLETE);
+    assert_int_equal(world.frames.count, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -220,6 +241,7 @@ int main(void)
         cmocka_unit_test(generated_code_that_has_no_frame_yet_keeps_its_caller),
         cmocka_unit_test(a_chain_that_ends_in_zero_or_runs_in_a_circle_has_no_root),
         cmocka_unit_test(a_search_for_a_caller_ends_at_the_top_of_the_address_space),
+        cmocka_unit_test(a_search_for_a_caller_refuses_generated_code_that_was_not_called),
     };
     return cmocka_run_group_tests(tests, take_own_sample, free_world);
 }
