@@ -38,15 +38,7 @@ static struct fg_mappings *unshare_mappings(struct fg_mappings *mappings)
 
 static size_t first_ending_after(const struct fg_mappings *mappings, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = mappings->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (mappings->items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FG_ARRAY_RANK(mappings, end, address);
 }
 
 void fg_mappings_add(struct fg_mappings **mappings, struct fg_mapping mapping)

@@ -8,13 +8,6 @@
 #include "fg/base/map.h"
 #include "fg/base/number.h"
 
-/* Fields of a stat file, numbered as proc(5) does. */
-enum {
-    STAT_STATE = 3,
-    STAT_PARENT = 4,
-    STAT_START_TIME = 22,
-};
-
 bool fg_proc_read(pid_t pid, pid_t tid, const char *name, struct fg_buffer *content)
 {
     FG_AUTO_FREE char *path = fg_format("/proc/%d/task/%d/%s", pid, tid, name);
@@ -31,25 +24,33 @@ struct fg_span fg_status_field(struct fg_span status, const char *key)
     return fg_span_of("");
 }
 
-bool fg_thread_stat_parse(struct fg_span text, struct fg_thread_stat *stat)
+bool fg_stat_split(struct fg_span text, struct fg_span *fields, enum fg_stat_field last)
 {
     /* The name may hold anything, brackets too, but nothing after it does. */
     const char *open = fg_span_find(text, "(");
     const char *close = fg_span_find_last(text, ')');
     if (!open || !close || close < open)
         return false;
-    *stat = (struct fg_thread_stat){0};
-    memcpy(stat->name, open + 1, FG_MIN((size_t)(close - open - 1), sizeof(stat->name) - 1));
-
+    fields[FG_STAT_NAME] = fg_span_between(open + 1, close);
     struct fg_span rest = fg_span_between(close + 1, text.bytes + text.length);
-    struct fg_span fields[STAT_START_TIME + 1];
-    for (int field = STAT_STATE; field <= STAT_START_TIME; field++)
+    for (size_t field = FG_STAT_STATE; field <= last; field++)
         fields[field] = fg_span_word(&rest);
-    uint64_t parent;
-    if (!fg_parse_decimal(fields[STAT_PARENT], &parent) ||
-        !fg_parse_decimal(fields[STAT_START_TIME], &stat->start_time))
+    return fields[last].length > 0;
+}
+
+bool fg_thread_stat_parse(struct fg_span text, struct fg_thread_stat *stat)
+{
+    struct fg_span fields[FG_STAT_START_TIME + 1];
+    if (!fg_stat_split(text, fields, FG_STAT_START_TIME))
         return false;
-    stat->state = fields[STAT_STATE].bytes[0];
+    *stat = (struct fg_thread_stat){0};
+    struct fg_span name = fields[FG_STAT_NAME];
+    memcpy(stat->name, name.bytes, FG_MIN(name.length, sizeof(stat->name) - 1));
+    uint64_t parent;
+    if (!fg_parse_decimal(fields[FG_STAT_PARENT], &parent) ||
+        !fg_parse_decimal(fields[FG_STAT_START_TIME], &stat->start_time))
+        return false;
+    stat->state = fields[FG_STAT_STATE].bytes[0];
     stat->parent = (pid_t)parent;
     return true;
 }

@@ -12,6 +12,27 @@ bool fg_proc_read(pid_t pid, pid_t tid, const char *name, struct fg_buffer *cont
 /* The value of a row such as "Tgid" in the text of a status file; empty if there is none. */
 struct fg_span fg_status_field(struct fg_span status, const char *key);
 
+/* Fields of a stat file, numbered as proc(5) does. */
+enum fg_stat_field {
+    FG_STAT_NAME = 2,
+    FG_STAT_STATE = 3,
+    FG_STAT_PARENT = 4,
+    FG_STAT_MINOR_FAULTS = 10,
+    FG_STAT_MAJOR_FAULTS = 12,
+    FG_STAT_CHILDREN_USER_TIME = 16,
+    FG_STAT_CHILDREN_SYSTEM_TIME = 17,
+    FG_STAT_THREAD_COUNT = 20,
+    FG_STAT_START_TIME = 22,
+    FG_STAT_CODE_START = 26,
+    FG_STAT_STACK_START = 28,
+    FG_STAT_EXIT_SIGNAL = 38,
+    FG_STAT_CPU = 39,
+};
+
+/* Sets `fields`, by number, from the name (without its brackets) to `last`. False if the text of
+ * the stat file has fewer. */
+bool fg_stat_split(struct fg_span text, struct fg_span *fields, enum fg_stat_field last);
+
 struct fg_thread_stat {
     char name[64];
     char state; /* 'R', 'S', 'D', 'T', 't', 'Z', ... */

@@ -89,19 +89,9 @@ bool fg_survey_refresh(struct fg_survey *survey, pid_t pid, pid_t tid, uint64_t 
 
 const struct fg_region *fg_survey_find(const struct fg_survey *survey, uint64_t address)
 {
-    size_t low = 0;
-    size_t high = survey->regions.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct fg_region *region = &survey->regions.items[middle];
-        if (address < region->start)
-            high = middle;
-        else if (address >= region->end)
-            low = middle + 1;
-        else
-            return region;
-    }
-    return NULL;
+    size_t rank = FG_ARRAY_RANK(&survey->regions, start, address);
+    const struct fg_region *region = rank > 0 ? &survey->regions.items[rank - 1] : NULL;
+    return region && address < region->end ? region : NULL;
 }
 
 /* Returns a thread that is alive, or 0. A main thread that has exited is still listed. */

@@ -24,16 +24,7 @@ void fg_ranges_sort(struct fg_ranges *ranges)
 
 size_t fg_ranges_rank(const struct fg_ranges *ranges, uint64_t address)
 {
-    size_t low = 0;
-    size_t high = ranges->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FG_ARRAY_RANK(ranges, start, address);
 }
 
 const struct fg_range *fg_ranges_next(const struct fg_ranges *ranges, uint64_t address,

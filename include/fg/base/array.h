@@ -3,6 +3,8 @@
 #ifndef FG_BASE_ARRAY_H
 #define FG_BASE_ARRAY_H
 
+#include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "fg/base/memory.h"
@@ -51,6 +53,27 @@ void *fg_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_si
         if ((array)->count > 1)                                                  \
             qsort((array)->items, (array)->count, FG_ITEM_SIZE(array), compare); \
     } while (0)
+
+static inline size_t fg_array_rank(const void *items, size_t count, size_t item_size,
+                                   size_t key_offset, uint64_t value)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        uint64_t key;
+        memcpy(&key, (const char *)items + middle * item_size + key_offset, sizeof(key));
+        if (key <= value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* How many items have a `key` of at most `value`. It is a uint64_t field, in rising order. */
+#define FG_ARRAY_RANK(array, key, value)                               \
+    fg_array_rank((array)->items, (array)->count, FG_ITEM_SIZE(array), \
+                  offsetof(__typeof__(*(array)->items), key), value)
 
 #define FG_ARRAY_LAST(array) ((array)->items[(array)->count - 1])
 

@@ -9,21 +9,6 @@
 #include "fg/base/number.h"
 #include "fg/base/table.h"
 
-/* Fields of a stat file, numbered as proc(5) does. */
-enum {
-    FIELD_STATE = 3,
-    FIELD_PARENT = 4,
-    FIELD_MINOR_FAULTS = 10,
-    FIELD_MAJOR_FAULTS = 12,
-    FIELD_CHILDREN_USER_TIME = 16,
-    FIELD_CHILDREN_SYSTEM_TIME = 17,
-    FIELD_THREAD_COUNT = 20,
-    FIELD_CODE_START = 26,
-    FIELD_STACK_START = 28,
-    FIELD_EXIT_SIGNAL = 38,
-    FIELD_CPU = 39,
-};
-
 /* More than 52 fields of 20 digits and a name. */
 #define TEXT_SIZE 1280
 
@@ -89,34 +74,26 @@ static uint64_t number_in(struct fg_span field)
 bool fg_gauge_condition(struct fg_gauge *gauge, struct fg_condition *condition)
 {
     char text[TEXT_SIZE];
-    struct fg_span all = read_text(gauge, FG_GAUGE_STAT, text);
-    const char *name = fg_span_find(all, "(");
-    const char *name_end = fg_span_find_last(all, ')');
-    if (!name || !name_end || name_end < name)
-        return false;
-    struct fg_span rest = fg_span_between(name_end + 1, all.bytes + all.length);
-    struct fg_span fields[FIELD_CPU + 1];
-    for (int field = FIELD_STATE; field <= FIELD_CPU; field++)
-        fields[field] = fg_span_word(&rest);
-    if (fields[FIELD_CPU].length == 0)
+    struct fg_span fields[FG_STAT_CPU + 1];
+    if (!fg_stat_split(read_text(gauge, FG_GAUGE_STAT, text), fields, FG_STAT_CPU))
         return false;
 
-    uint64_t ticks =
-        number_in(fields[FIELD_CHILDREN_USER_TIME]) + number_in(fields[FIELD_CHILDREN_SYSTEM_TIME]);
+    uint64_t ticks = number_in(fields[FG_STAT_CHILDREN_USER_TIME]) +
+                     number_in(fields[FG_STAT_CHILDREN_SYSTEM_TIME]);
     *condition = (struct fg_condition){
-        .state = fields[FIELD_STATE].bytes[0],
-        .parent = (pid_t)number_in(fields[FIELD_PARENT]),
-        .ends_silently = fg_span_is(fields[FIELD_EXIT_SIGNAL], "0"),
-        .cpu = number_in(fields[FIELD_CPU]),
-        .thread_count = number_in(fields[FIELD_THREAD_COUNT]),
-        .faults = number_in(fields[FIELD_MINOR_FAULTS]) + number_in(fields[FIELD_MAJOR_FAULTS]),
+        .state = fields[FG_STAT_STATE].bytes[0],
+        .parent = (pid_t)number_in(fields[FG_STAT_PARENT]),
+        .ends_silently = fg_span_is(fields[FG_STAT_EXIT_SIGNAL], "0"),
+        .cpu = number_in(fields[FG_STAT_CPU]),
+        .thread_count = number_in(fields[FG_STAT_THREAD_COUNT]),
+        .faults = number_in(fields[FG_STAT_MINOR_FAULTS]) + number_in(fields[FG_STAT_MAJOR_FAULTS]),
         .children_time = ticks * (FG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK)),
-        .stack_start = number_in(fields[FIELD_STACK_START]),
-        .image = fg_hash_span(
-            fg_span_between(fields[FIELD_CODE_START].bytes, fields[FIELD_STACK_START + 1].bytes)),
+        .stack_start = number_in(fields[FG_STAT_STACK_START]),
+        .image = fg_hash_span(fg_span_between(fields[FG_STAT_CODE_START].bytes,
+                                              fields[FG_STAT_STACK_START + 1].bytes)),
     };
-    memcpy(condition->name, name + 1,
-           FG_MIN((size_t)(name_end - name - 1), sizeof(condition->name) - 1));
+    struct fg_span name = fields[FG_STAT_NAME];
+    memcpy(condition->name, name.bytes, FG_MIN(name.length, sizeof(condition->name) - 1));
     return true;
 }
 

@@ -104,6 +104,22 @@ TEST(buffer_formats_text_longer_than_its_room)
     assert_string_equal(fg_buffer_text(&buffer) + 999, "7ffffffffffffffff18446744073709551615");
 }
 
+TEST(rank_counts_the_keys_up_to_a_value)
+{
+    struct row {
+        char before;
+        uint64_t key;
+    };
+    FG_ARRAY(struct row) rows = {0};
+    assert_int_equal(FG_ARRAY_RANK(&rows, key, 5), 0);
+    for (uint64_t index = 0; index < 7; index++)
+        FG_ARRAY_PUSH(&rows, (struct row){'x', 1 + index / 2});
+    for (uint64_t value = 0; value < 4; value++)
+        assert_int_equal(FG_ARRAY_RANK(&rows, key, value), 2 * value);
+    assert_int_equal(FG_ARRAY_RANK(&rows, key, UINT64_MAX), 7);
+    FG_ARRAY_FREE(&rows);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +128,7 @@ int main(void)
         cmocka_unit_test(interned_strings_keep_their_ids_and_their_place),
         cmocka_unit_test(interning_many_at_once_gives_the_ids_of_one_at_a_time),
         cmocka_unit_test(arena_aligns_and_zeroes_allocations_of_any_size),
+        cmocka_unit_test(rank_counts_the_keys_up_to_a_value),
         cmocka_unit_test(buffer_formats_text_longer_than_its_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
