@@ -6,7 +6,9 @@ FUZZ_TARGETS := $(filter-out $(if $(CAN_RECORD),,channel jit module procfs ring 
                              $(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_CHOSEN = $(or $(ONLY),$(FUZZ_TARGETS))
 FUZZ_PARTS = $(call objects,tests/fuzz/support) $(UNIT_ARCHIVES)
-FUZZ_LINK = $(LINK) -o $@ $(filter %.o,$^) $(UNIT_ARCHIVES) $(AS_NEEDED) $(UNIT_LIBRARIES) $(LDLIBS)
+FUZZ_LINK = $(LINK) $(FUZZ_FLAGS_$*) -o $@ $(filter %.o,$^) \
+            $(UNIT_ARCHIVES) $(AS_NEEDED) $(UNIT_LIBRARIES) $(LDLIBS)
+FUZZ_FLAGS_procfs := -Xlinker --wrap=open64
 
 $(BUILD)/targets/unwind $(BUILD)/replay/unwind: $(filter-out %_test.o,$(call objects,tests/unit/unwind))
 

@@ -7,6 +7,9 @@
 #include "fg/base/options.h"
 #include "fg/base/output.h"
 
+/* Above the kernel's limit, so that no input leads to a real process. */
+#define NO_SUCH_PID 5000000
+
 /* libFuzzer calls this with each input. Every target defines it, and returns 0. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

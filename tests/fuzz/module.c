@@ -1,0 +1,113 @@
+/* An ELF file, whose code is named and unwound all over. Stacks are made of its own addresses. */
+#include "fg/symbol/symbol.h"
+#include "fg/unwind/unwind.h"
+#include "process/modules.h"
+#include "support/fuzz.h"
+
+#define CODE UINT64_C(0x7f0000000000)
+#define STACK UINT64_C(0x7ff000000000)
+#define WORD sizeof(uint64_t)
+
+enum {
+    PROBES = 48,
+    STACK_WORDS = 48,
+    CALL_OPCODE = 0xe8,
+    CALL_SIZE = 5,
+};
+
+struct subject {
+    struct fg_process *process;
+    struct fg_mapping mapping;
+    uint64_t start; /* of the code, in the module */
+    struct fg_span code;
+    uint64_t returns[STACK_WORDS]; /* what follows each call, over and over */
+};
+
+static void find_code(struct subject *subject)
+{
+    struct fg_module *module = subject->mapping.module;
+    GElf_Shdr text = {.sh_size = UINT64_MAX};
+    GElf_Shdr stubs;
+    if (module->image.segments.count > 0)
+        text.sh_addr = module->image.segments.items[0].p_vaddr;
+    gelf_getshdr(fg_elf_section(module->image.elf, ".text"), &text);
+    bool has_stubs = gelf_getshdr(fg_elf_section(module->image.elf, ".plt"), &stubs);
+    subject->start = has_stubs ? stubs.sh_addr : text.sh_addr;
+    struct fg_span code = fg_module_bytes(module, subject->start);
+    uint64_t size = text.sh_addr + text.sh_size - subject->start;
+    subject->code = fg_span_take(code, FG_MIN(code.length, size));
+}
+
+static void find_returns(struct subject *subject)
+{
+    size_t count = 0;
+    for (size_t offset = 0; offset < subject->code.length && count < STACK_WORDS; offset++)
+        if ((uint8_t)subject->code.bytes[offset] == CALL_OPCODE)
+            subject->returns[count++] = subject->mapping.bias + subject->start + offset + CALL_SIZE;
+    for (size_t index = count; count > 0 && index < STACK_WORDS; index++)
+        subject->returns[index] = subject->returns[index - count];
+}
+
+static uint64_t probe_address(const struct subject *subject, size_t probe)
+{
+    return subject->start + subject->code.length * probe / PROBES;
+}
+
+static void name_all_over(const struct subject *subject)
+{
+    static const struct fg_symbol_options options = {.wants_inlined = true, .wants_lines = true};
+    struct fg_symbolizer *symbolizer = fg_symbolizer_create(&options, NULL);
+    for (size_t probe = 0; probe < PROBES; probe++) {
+        struct fg_frame frame = {probe_address(subject, probe), subject->mapping.module};
+        const struct fg_location *location = fg_symbolize(symbolizer, subject->process, frame);
+        require(location->function_count > 0, "a location has a function");
+        for (size_t depth = 0; depth < location->function_count; depth++) {
+            const struct fg_function *function = &location->functions[depth];
+            require(strlen(function->name) > 0, "a function has a name");
+            if (function->file)
+                touch(function->file, strlen(function->file));
+        }
+    }
+    fg_symbolizer_destroy(symbolizer);
+}
+
+static void unwind_all_over(const struct subject *subject, enum fg_unwind_method method)
+{
+    struct fg_unwinder *unwinder = fg_unwinder_create(method);
+    fg_unwinder_allow_inference(unwinder);
+    struct fg_frames frames = {0};
+    for (size_t probe = 0; probe < PROBES; probe++) {
+        const uint64_t *words = subject->returns + probe % 8;
+        size_t count = STACK_WORDS - probe % 8;
+        struct fg_sample sample = {.stack = (const void *)words, .stack_size = count * WORD};
+        sample.chain = (struct fg_chain){STACK + count * WORD, words, count, words[0], words[1]};
+        uint64_t pc = subject->mapping.bias + probe_address(subject, probe);
+        fg_register_set(&sample.registers, FG_PC, pc);
+        fg_register_set(&sample.registers, FG_SP, STACK);
+        fg_unwind(unwinder, subject->process, &sample, &frames);
+        fg_register_set(&sample.registers, FG_FP, probe % 2 ? sample.chain.start : STACK + WORD);
+        fg_unwind(unwinder, subject->process, &sample, &frames);
+    }
+    FG_ARRAY_FREE(&frames);
+    fg_unwinder_destroy(unwinder);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct fg_event event = {.kind = FG_EVENT_MAP, .pid = NO_SUCH_PID};
+    event.map = (struct fg_map_event){CODE, size + 1};
+    event.map.path = io_of((struct fg_span){(const char *)data, size}).inputs[0];
+    struct fg_processes *processes = fg_processes_create();
+    fg_processes_apply(processes, &event);
+
+    struct subject subject = {fg_processes_get(processes, event.pid)};
+    subject.mapping = *fg_process_mapping(subject.process, CODE);
+    require(subject.mapping.module, "a file has a module");
+    find_code(&subject);
+    find_returns(&subject);
+    name_all_over(&subject);
+    unwind_all_over(&subject, FG_UNWIND_AUTO);
+    unwind_all_over(&subject, FG_UNWIND_LIBUNWIND);
+    fg_processes_destroy(processes);
+    return 0;
+}
