@@ -2,6 +2,7 @@
 #include "debug_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -28,7 +29,9 @@ static bool matches(const struct search *search, const struct fg_image *image)
 static bool try_file(const struct search *search, int descriptor, char *path)
 {
     struct fg_image *image = &search->file->image;
+    errno = 0;
     bool is_found = descriptor >= 0 && fg_image_load(image, descriptor) && matches(search, image);
+    search->file->lacked_memory |= !is_found && errno == ENOMEM;
     if (descriptor >= 0)
         close(descriptor);
     if (!is_found) {

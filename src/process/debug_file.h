@@ -9,6 +9,7 @@
 struct fg_debug_file {
     struct fg_image image;
     char *path;
+    bool lacked_memory; /* for a file that may have been the one */
 };
 
 /* Where to look. Zeroed is among our own files. */

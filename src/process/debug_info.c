@@ -68,7 +68,11 @@ static Dwarf *begin_dwarf(struct fg_image *image)
         }
     }
     fg_inflate_zstd_sections(image);
-    return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    /* libdw's own handler exits with 1, which would pass for the command's status. */
+    if (dwarf)
+        dwarf_new_oom_handler(dwarf, fg_out_of_memory);
+    return dwarf;
 }
 
 Dwarf *fg_module_dwarf(struct fg_module *module)

@@ -31,6 +31,8 @@ Elf *fg_module_elf(struct fg_module *module)
 
 const char *fg_module_problem(struct fg_module *module)
 {
+    if (!module->problem && module->debug_file.lacked_memory)
+        return "out of memory for its debug file; raise ulimit -v";
     return module->problem;
 }
 

@@ -1,5 +1,6 @@
 #include "modules.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "fg/base/buffer.h"
@@ -73,10 +74,12 @@ static struct fg_module *file_module(struct fg_modules *modules, const struct fg
         place_for(modules, &identity, descriptor < 0 ? path : fg_span_of(""));
     if (!*place) {
         *place = add_module(modules, path);
+        errno = 0;
         if (descriptor < 0)
             (*place)->problem = problem;
         else if (!fg_image_load(&(*place)->image, descriptor))
-            (*place)->problem = "the file is not ELF";
+            (*place)->problem = errno == ENOMEM ? "out of memory for the file; raise ulimit -v"
+                                                : "the file is not ELF";
     }
     if (descriptor >= 0)
         close(descriptor);

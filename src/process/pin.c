@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "fg/base/descriptor.h"
 #include "fg/base/map.h"
@@ -11,6 +12,8 @@ enum {
     PIN_LIMIT = 2048,
     /* A pin takes up to three, so this leaves over four fifths to others. */
     DESCRIPTORS_PER_PIN = 16,
+    /* Others may have taken nearly all, and using a pin takes a descriptor too. */
+    LAST_DESCRIPTORS = 16,
 };
 
 struct fg_pins {
@@ -41,6 +44,8 @@ static struct fg_pin *add_pin(struct fg_pins *pins, const struct fg_event *event
     struct fg_file_identity identity;
     const char *problem;
     int descriptor = fg_mapped_file_open(event, &identity, &problem);
+    if (descriptor + LAST_DESCRIPTORS >= getdtablesize())
+        fg_close(&descriptor);
     if (descriptor < 0)
         return NULL;
     struct fg_pin *pin = FG_NEW(struct fg_pin);

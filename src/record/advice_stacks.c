@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "advice.h"
 #include "wording.h"
 
@@ -18,13 +20,25 @@ static const char *dead_end_remedy(const struct fg_summary *summary, const struc
            "pointers";
 }
 
+static const char *kernel_remedy(void)
+{
+    if (access("/proc/self", F_OK) != 0)
+        return "mount /proc, where the kernel lists its symbols";
+    if (access("/proc/kallsyms", F_OK) != 0)
+        return "it needs a kernel with CONFIG_KALLSYMS";
+    if (geteuid() == 0)
+        return "/proc/kallsyms does not list them; it needs CAP_SYSLOG, and "
+               "kernel.kptr_restrict below 2";
+    return "run as root, or set kernel.kptr_restrict to 0";
+}
+
 static const char *unnamed_remedy(const struct fg_summary *summary, const struct fg_blame *blame)
 {
     (void)summary;
     if (strcmp(blame->path, "[vdso]") == 0)
         return "the kernel names only the entry points of its clock functions";
     if (strcmp(blame->path, "[kernel.kallsyms]") == 0)
-        return "run as root, or set kernel.kptr_restrict to 0";
+        return kernel_remedy();
     if (!blame->module)
         return "this code is in no file, as when a JIT compiler made it";
     return "install its debug symbols, or do not strip it";
@@ -43,9 +57,9 @@ static void advise_on_modules(const struct fg_summary *summary, struct fg_blames
         const struct fg_blame *blame = &blames->modules.items[index];
         if (index > 0 && percent(blame->weight, whole) < NOTABLE_PERCENT)
             break;
-        bool is_unreadable = blame->module && !fg_module_elf(blame->module);
+        const char *problem = blame->module ? fg_module_problem(blame->module) : NULL;
         fg_log(log, "%s %s in %s; %s", share(blame->weight, whole).text, flaw, blame->path,
-               is_unreadable ? fg_module_problem(blame->module) : remedy(summary, blame));
+               problem ? problem : remedy(summary, blame));
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "fg/base/clock.h"
 #include "hold.h"
+#include "resources.h"
 #include "starvation.h"
 #include "summary.h"
 #include "walker.h"
@@ -11,6 +12,8 @@
 
 /* Progress comes in steps, so this keeps any sample from waiting a whole second. */
 #define FLUSH_INTERVAL (FG_SECOND / 2)
+
+#define DESCRIPTOR_INTERVAL (50 * FG_MILLISECOND)
 
 /* For samples that wait for names: some 10,000 with deep Java stacks. */
 #define HOLD_LIMIT ((size_t)128 << 20)
@@ -35,6 +38,7 @@ struct fg_loop {
     uint64_t time; /* nothing older will follow */
     uint64_t next_totals;
     uint64_t next_flush;
+    uint64_t next_descriptor_check;
 };
 
 struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
@@ -134,6 +138,9 @@ static bool take_progress(struct fg_loop *loop, const struct fg_event *event,
 {
     uint64_t time = event->time;
     loop->time = FG_MAX(loop->time, time);
+    if (time >= loop->next_descriptor_check)
+        loop->next_descriptor_check =
+            fg_warn_of_descriptors(&loop->options->log) ? UINT64_MAX : time + DESCRIPTOR_INTERVAL;
     if (!release_samples(loop, true, error))
         return false;
     bool has_waits = loop->options->source.mode != FG_MODE_CPU;
@@ -159,14 +166,14 @@ static bool take_event(struct fg_loop *loop, const struct fg_event *event, struc
     return true;
 }
 
-bool fg_loop_run(struct fg_loop *loop, struct fg_error *error)
+enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
 {
     for (const struct fg_event *event; (event = fg_source_next(loop->source));)
         if (!take_event(loop, event, error))
-            return false;
+            return FG_LOOP_WRITE_FAILED;
     fg_jit_finish(loop->jit);
     if (!release_samples(loop, false, error))
-        return false;
+        return FG_LOOP_WRITE_FAILED;
 
     struct fg_summary summary = {
         .facts = *fg_source_facts(loop->source),
@@ -181,8 +188,10 @@ bool fg_loop_run(struct fg_loop *loop, struct fg_error *error)
     fg_writer_set_unsampled(&loop->writer, fg_summary_unsampled(&summary));
     fg_write_totals(&loop->writer, loop->time, loop->tally.lost, is_whole);
     if (!fg_output_finish(loop->output, error))
-        return false;
-    fg_summary_print(&summary, &loop->options->log);
+        return FG_LOOP_WRITE_FAILED;
+    /* Its advice on an empty profile would hide the real cause. */
+    if (is_whole || loop->tally.samples > 0)
+        fg_summary_print(&summary, &loop->options->log);
     fg_jit_advise(loop->jit, &loop->options->log);
-    return is_whole;
+    return is_whole ? FG_LOOP_COMPLETE : FG_LOOP_SOURCE_FAILED;
 }

@@ -12,7 +12,13 @@ struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct f
                                struct fg_output *output);
 void fg_loop_destroy(struct fg_loop *loop);
 
+enum fg_loop_end {
+    FG_LOOP_COMPLETE,
+    FG_LOOP_SOURCE_FAILED, /* what it gave until then was written */
+    FG_LOOP_WRITE_FAILED,
+};
+
 /* Runs until the source ends, finishes the output, and prints the summary. */
-bool fg_loop_run(struct fg_loop *loop, struct fg_error *error);
+enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error);
 
 #endif

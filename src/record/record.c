@@ -1,15 +1,14 @@
 #include "fg/record/record.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "fg/base/program.h"
 #include "fg/source/suspension.h"
 #include "loop.h"
+#include "resources.h"
 #include "supervisor.h"
 
 struct recording {
@@ -22,28 +21,6 @@ struct recording {
     struct fg_loop *loop;
     bool was_interrupted;
 };
-
-/* Otherwise one of our own descriptors would take a closed one's number, and be written to. The
- * stand-in refuses writes, and the command finds the descriptor closed, as it was. */
-static void fill_closed_descriptors(void)
-{
-    int descriptor = 0;
-    do
-        descriptor = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
-    if (descriptor >= 0)
-        close(descriptor);
-}
-
-/* There are two events for each CPU and attached thread, and a file for each module. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
 
 /* It may be so under another name, such as /dev/stdout. */
 static bool is_standard_output(const char *path)
@@ -77,17 +54,17 @@ static int run(struct recording *recording)
     if (!supervisor)
         return fg_report(&error);
 
-    bool is_recorded = fg_loop_run(recording->loop, &error);
-    /* After a failure the source still runs, and sees to that until it ends. */
-    if (is_recorded)
+    enum fg_loop_end end = fg_loop_run(recording->loop, &error);
+    /* After a failed write the source still runs, and sees to that until it ends. */
+    if (end != FG_LOOP_WRITE_FAILED)
         fg_suspension_allow();
     /* The reader need not wait while the command ends. */
     fg_output_destroy(recording->output);
     recording->output = NULL;
-    struct fg_outcome outcome = fg_supervisor_finish(supervisor);
+    struct fg_outcome outcome = fg_supervisor_finish(supervisor, end == FG_LOOP_SOURCE_FAILED);
     recording->was_interrupted = outcome.was_interrupted;
     /* Ctrl-C may have ended the reader first, and it is the interrupt that a shell must see. */
-    if (is_recorded || (outcome.was_interrupted && error.number == EPIPE))
+    if (end == FG_LOOP_COMPLETE || (outcome.was_interrupted && error.number == EPIPE))
         return outcome.status;
     return fg_report(&error);
 }
@@ -113,19 +90,19 @@ static bool choose_subject(struct recording *recording, struct fg_error *error)
 static int record(struct recording *recording, const struct fg_record_options *options)
 {
     struct fg_error error = {0};
-    fill_closed_descriptors();
+    fg_fill_closed_descriptors();
     if (options->command[0]) {
         recording->launch =
             fg_launch_create(options->command, is_standard_output(options->output), &error);
         if (!recording->launch)
             return report_launch_failure(&error);
     }
-    raise_descriptor_limit();
-    if (!choose_subject(recording, &error))
+    fg_stretch_limits();
+    if (!fg_check_descriptors(&error) || !choose_subject(recording, &error))
         return fg_report(&error);
     fg_suspension_defer();
     recording->source = fg_source_open(&recording->options.source, &error);
-    if (!recording->source)
+    if (!recording->source || !fg_check_descriptors(&error))
         return fg_report(&error);
     if (!fg_source_facts(recording->source)->stops_targets)
         fg_suspension_allow();

@@ -33,6 +33,7 @@ struct fg_supervisor {
     const struct fg_log *log;
     pthread_t thread;
     atomic_bool is_loop_done;
+    bool leaves_command; /* set before is_loop_done */
 
     uint64_t time_limit;
     uint64_t target_time;
@@ -157,7 +158,7 @@ static void *supervise(void *context)
 
         if (!atomic_load(&supervisor->is_loop_done))
             continue;
-        if (supervisor->has_command_ended)
+        if (supervisor->has_command_ended || supervisor->leaves_command)
             return NULL;
         if (!supervisor->is_stopped) {
             /* A source may end by itself once its targets have gone. */
@@ -184,13 +185,13 @@ struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_li
     supervisor->first_signal_time = NEVER;
     if (fg_thread_start(supervise, supervisor, &supervisor->thread, error))
         return supervisor;
-    signal_command(supervisor, SIGTERM);
     free(supervisor);
     return NULL;
 }
 
-struct fg_outcome fg_supervisor_finish(struct fg_supervisor *supervisor)
+struct fg_outcome fg_supervisor_finish(struct fg_supervisor *supervisor, bool leaves_command)
 {
+    supervisor->leaves_command = leaves_command;
     atomic_store(&supervisor->is_loop_done, true);
     /* Any signal that it waits for will make it look again. */
     pthread_kill(supervisor->thread, SIGCHLD);

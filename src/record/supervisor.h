@@ -26,7 +26,8 @@ struct fg_limits {
 struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_limits limits,
                                           const struct fg_log *log, struct fg_error *error);
 
-/* Ends the command if nothing has yet, waits for it, and frees the supervisor. */
-struct fg_outcome fg_supervisor_finish(struct fg_supervisor *supervisor);
+/* Ends the command if nothing has yet, and waits for it, unless it is to be left running. Frees the
+ * supervisor. */
+struct fg_outcome fg_supervisor_finish(struct fg_supervisor *supervisor, bool leaves_command);
 
 #endif

@@ -20,7 +20,8 @@ uint32_t fg_module_id(const struct fg_module *module);
 const char *fg_module_path(const struct fg_module *module);
 
 /* NULL if the file could not be opened, is no longer the one that was mapped, or is not ELF;
- * fg_module_problem then says which. */
+ * fg_module_problem then says which. It also tells of a debug file that did not fit in memory, and
+ * is otherwise NULL. */
 Elf *fg_module_elf(struct fg_module *module);
 const char *fg_module_problem(struct fg_module *module);
 

@@ -1,6 +1,7 @@
 /* The timer source: an agent, preloaded into the command, samples each thread from a signal. */
 #include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "../backend.h"
 #include "census.h"
@@ -62,6 +63,10 @@ static void prepare_command(void *context)
 static void *open_timer(const struct fg_source_options *options, struct fg_source_facts *facts,
                         struct fg_error *error)
 {
+    if (access("/proc/self/maps", F_OK) != 0) {
+        fg_error_set(error, 0, "the timer source finds the command's code in /proc; mount /proc");
+        return NULL;
+    }
     if (!check_program(fg_launch_path(options->launch), error))
         return NULL;
     FG_AUTO_FREE char *agent = fg_agent_install(error);
