@@ -1,6 +1,6 @@
-/* turnover ROUNDS PAUSE_US [LIBRARY]: each round works briefly in a child, which then executes
- * this program and works again. With a library, it also works in a new thread and in the library,
- * which it loads and unloads. It prints the CPU time of it all, in milliseconds. */
+/* turnover ROUNDS PAUSE_US [LIBRARY]: each round works briefly in a child. With a library, the
+ * child then executes this program and works again, and the round also works in a new thread and in
+ * the library, which it loads and unloads. It prints the CPU time of it all, in milliseconds. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -20,13 +20,15 @@ static DISTINCT void *work(void *unused)
     return unused;
 }
 
+/* `program` may be NULL. */
 static bool work_in_process(const char *program)
 {
     pid_t child = fork();
     if (child == 0) {
         work(NULL);
-        execl(program, program, NULL);
-        _exit(1);
+        if (program)
+            execl(program, program, NULL);
+        _exit(program != NULL);
     }
     int status = -1;
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
@@ -62,7 +64,7 @@ int main(int argc, char **argv)
         return work(NULL) != NULL;
     useconds_t pause = (useconds_t)strtol(argv[2], NULL, 10);
     for (long round = strtol(argv[1], NULL, 10); round > 0; round--) {
-        if (!work_in_process(argv[0]))
+        if (!work_in_process(argc > 3 ? argv[0] : NULL))
             return 1;
         if (argc > 3 && !(work_in_thread() && work_in_library(argv[3])))
             return 1;

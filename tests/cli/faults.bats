@@ -1,0 +1,249 @@
+#!/usr/bin/env bats
+# Deaths, crowds and shortages, met by every source.
+# shellcheck disable=SC2016,SC2154
+
+load common
+load record
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    local name
+    for name in split tall idlers turnover; do
+        build_workload "$name.c" "$name"
+    done
+}
+
+setup() {
+    need fg-record prlimit
+    cd "$BATS_TEST_TMPDIR" || return
+    PATH=$BATS_FILE_TMPDIR:$PATH
+}
+
+ALL_WAYS=(perf timer ptrace perf+wall timer+wall ptrace+wall)
+
+# in_ways CHECK WAY...: runs the function for all the ways of recording at once, each in a folder of
+# its own and with its options in $way. It leaves out those that this user may not use.
+in_ways() {
+    local check=$1 name status=0
+    local -A jobs
+    for name in "${@:2}"; do
+        way=("--backend=${name%+wall}")
+        [[ $name == *+wall ]] && way+=(--wall)
+        if [[ $(fg-record -q "${way[@]}" -o /dev/null true 2>&1) == *perf_event_open* ]]; then
+            echo "# perf events are refused, so $name is left out" >&3
+            continue
+        fi
+        mkdir "$name"
+        (cd "$name"; "$check") >"$name.log" 2>&1 3>&- &
+        jobs[$name]=$!
+    done
+    for name in "${!jobs[@]}"; do
+        wait "${jobs[$name]}" || fail "with $name:" "$(cat "$name.log" "$name/messages")" || status=1
+    done
+    ((${#jobs[@]} > 0)) || skip "perf events are refused"
+    return "$status"
+}
+
+# record STATUS ARGUMENT...: records in the present way, and expects that status.
+record() {
+    local status=0
+    "${limits[@]}" fg-record "${way[@]}" "${@:2}" 2>messages || status=$?
+    assert_equal "$status" "$1"
+}
+
+# assert_folds STREAM PARTIAL: it has split's stacks, and is marked partial (1) or not ("").
+assert_folds() {
+    fg-fold "$1" >folded
+    assert_contains "$(<folded)" ";main;sixty"
+    assert_equal "$(fact folded partial)" "$2"
+}
+
+threads_in() {
+    awk -v name="$2" '/^[^#\t]/ && $1 == name && !seen[$2]++ { count++ } END { print count + 0 }' "$1"
+}
+
+# The command's part: it works until its stacks are in the compressed stream.
+WORK_UNTIL_WRITTEN='until gzip -dc <stream.gz 2>/dev/null | grep -q sixty; do split 0.02; sleep 0.1; done'
+
+kill_recorder() {
+    record 137 -F 499 -o stream.gz sh -c "$WORK_UNTIL_WRITTEN"'
+        (sleep 0.02; kill -KILL $PPID) & split 0.1 && wait && split 0.01 && touch survived'
+    wait_until test -e survived
+    assert_folds stream.gz 1
+}
+
+@test "when the recorder is killed, a busy command runs on, and a compressed stream folds" {
+    in_ways kill_recorder "${ALL_WAYS[@]}"
+}
+
+kill_command() {
+    record 137 -F 499 -o stream prlimit --cpu=60 sh -c 'split 0.1; (sleep 0.05; kill -KILL $$) & exec split 60'
+    assert_folds stream ""
+}
+
+@test "when the command is killed, the stream is complete" {
+    in_ways kill_command "${ALL_WAYS[@]}"
+}
+
+kill_target() {
+    split 30 &
+    local target=$!
+    (wait_until grep -qs sixty stream || true; kill -KILL "$target") &
+    record 0 -F 499 -o stream -p "$target"
+    assert_folds stream ""
+}
+
+@test "when an attached target is killed, the stream is complete" {
+    in_ways kill_target perf ptrace perf+wall ptrace+wall
+}
+
+close_reader() {
+    record 141 -F 499 sh -c 'echo $$ >pid; exec split 60' > >(head -n 5 >/dev/null)
+    is_gone "$(<pid)"
+    assert_equal "$(<messages)" ""
+}
+
+@test "a reader that closes ends every source quietly" {
+    in_ways close_reader timer ptrace perf+wall timer+wall ptrace+wall
+}
+
+# The queue holds 64 MiB, which is about 130 of these stacks.
+stall_reader() {
+    mkfifo pipe
+    { wait_until test -e finished && cat >stream; } <pipe &
+    # A full pipe stalls the first write.
+    dd if=/dev/zero bs=4096 count=1000 oflag=nonblock 2>/dev/null >pipe || true
+    record 0 -F 499 sh -c 'tall 1.5 500; touch finished' >pipe
+    wait "$!"
+    tr -d '\0' <stream | fg-fold >folded
+    assert_contains "$(<messages)" "lost because the output fell behind"
+    assert_between "$(($(total folded) + $(fact folded lost)))" 680 860
+}
+
+@test "a reader that stalls loses samples of the timer and ptrace, and they are all counted" {
+    in_ways stall_reader timer ptrace
+}
+
+record_many_processes() {
+    limits=(prlimit --nofile=200)
+    record 0 -F 999 -o stream turnover 5000 0 >milliseconds
+    fg-fold stream >folded
+    assert_equal "$(fact folded lost)" 0
+    assert_equal "$(share folded '^turnover(;|$)')" 100.00
+    assert_between "$(share folded ';main;.*work')" 1 100
+    assert_between "$(share folded 'truncated')" 0 5
+    refute_contains "$(<messages)" descriptors
+    [[ ${way[*]} != *perf*wall ]] || assert_equal "$(threads_in stream turnover)" 5001
+}
+
+@test "5,000 short processes lose nothing, and keep their names" {
+    in_ways record_many_processes perf+wall timer ptrace
+}
+
+record_many_threads() {
+    limits=(prlimit --nofile=64)
+    record 0 -o stream idlers 1000 1
+    assert_equal "$(threads_in stream idlers)" 1001
+    fg-fold stream >folded
+    assert_between "$(share folded '^idlers;.*;idle;')" 80 100
+}
+
+@test "1,000 threads are all recorded with 64 descriptors" {
+    in_ways record_many_threads perf+wall timer+wall ptrace+wall
+}
+
+sweep_descriptors() {
+    local count
+    for count in 8 12 16 24 32 40 48 64 $((64 + 10 * $(getconf _NPROCESSORS_CONF))); do
+        prlimit --nofile="$count" fg-record "${way[@]}" -F 999 -o stream split 0.05 2>messages && break
+        assert_contains "$(<messages)" "ulimit -"
+        [[ ! -e stream ]]
+    done
+    ((count > 8))
+    assert_folds stream ""
+}
+
+@test "too few descriptors are refused by name, and the fewest that pass give whole stacks" {
+    in_ways sweep_descriptors "${ALL_WAYS[@]}"
+}
+
+@test "descriptors that run out later earn a warning" {
+    way=(--backend=ptrace)
+    record 0 -o stream sh -c 'prlimit --pid $PPID --nofile=8; sleep 0.3'
+    assert_contains "$(<messages)" "file descriptors are running out"
+}
+
+need_small_address_space() {
+    [[ -z ${FG_SANITIZED:-} ]] || skip "the sanitizers reserve terabytes of address space"
+}
+
+sweep_memory() {
+    local mebibytes status
+    for mebibytes in 8 10 12 16 20 24 32 48 64 128 512; do
+        status=0
+        rm -f started finished
+        prlimit --as="$((mebibytes << 20)):" fg-record "${way[@]}" -F 999 -o stream \
+            prlimit --as=unlimited sh -c 'touch started; split 0.02 && touch finished' 2>messages || status=$?
+        [[ ! -e started ]] || wait_until test -e finished
+        # The dynamic linker gives 127 when the libraries do not fit.
+        [[ $status == 127 ]] && continue
+        if [[ $status == 0 && $(<messages) != *memory* ]]; then
+            assert_folds stream ""
+            refute_contains "$(<messages)" libc.so
+            return
+        fi
+        [[ $status == 0 ]] || assert_equal "$status" 125
+        assert_contains "$(<messages)" memory
+    done
+    fail "it never had enough"
+}
+
+@test "too little memory is named as the cause, and spares the command" {
+    need_small_address_space
+    in_ways sweep_memory perf ptrace perf+wall ptrace+wall
+}
+
+take_memory() {
+    record 125 -F 499 -o stream.gz sh -c "$WORK_UNTIL_WRITTEN"'
+        prlimit --pid $PPID --data=4096
+        while kill -0 $PPID 2>/dev/null; do tall 0.05 500; done
+        split 0.01 && touch survived'
+    assert_contains "$(<messages)" "out of memory"
+    wait_until test -e survived
+    assert_folds stream.gz 1
+}
+
+@test "when memory runs out later, the command runs on and the stream folds" {
+    need_small_address_space
+    in_ways take_memory perf timer ptrace
+}
+
+fill_disk() {
+    record 125 -F 499 -o stream.gz sh -c "$WORK_UNTIL_WRITTEN"'
+        prlimit --pid $PPID --fsize=$(($(wc -c <stream.gz) + 100)); exec split 60'
+    assert_contains "$(<messages)" "stream.gz: cannot write: File too large"
+    assert_folds stream.gz 1
+}
+
+@test "a file that can grow no more is an error, and what was written folds" {
+    in_ways fill_disk perf timer ptrace
+}
+
+# without_proc ARGUMENT...
+without_proc() {
+    unshare --mount sh -c 'mount -t tmpfs none /proc && exec fg-record "$@"' sh "$@"
+}
+
+@test "a missing /proc is named as the cause" {
+    [[ -z ${FG_SANITIZED:-} ]] || skip "the sanitizers need /proc"
+    unshare --mount mount -t tmpfs none /proc 2>/dev/null || skip "mounting needs root"
+    local source
+    for source in timer ptrace; do
+        run -125 without_proc --backend="$source" -o stream true
+        assert_contains "$output" "mount /proc"
+    done
+    need_kernel_samples
+    run -0 without_proc --wall -o stream sleep 0.05
+    assert_contains "$output" "mount /proc"
+    refute_contains "$output" "run as root"
+}
