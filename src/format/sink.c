@@ -122,8 +122,7 @@ bool fg_sink_keep(struct fg_sink *sink, struct fg_tally tally, struct fg_error *
     fg_sink_count(&sink->part, tally);
     if (sink->options->is_chart && tally.weight > 0) {
         struct fg_chart_sample sample = {tally.weight, tally.time, .thread = tally.thread};
-        for (size_t i = 0; i < sink->stack.count; i++)
-            sample.node = fg_profile_child(sink->profile, sample.node, sink->stack.items[i]);
+        sample.node = fg_profile_place(sink->profile, sink->stack.items, sink->stack.count);
         fg_chart_add(&sink->chart, sample);
     }
     return true;

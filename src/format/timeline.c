@@ -175,9 +175,8 @@ static void hold(struct fg_sink *sink, struct fg_tally tally)
     struct fg_timeline *timeline = &sink->timeline;
     if (!timeline->held_stacks)
         timeline->held_stacks = fg_profile_create();
-    struct fg_held_sample sample = {tally, timeline->held.count, FG_ROOT};
-    for (size_t i = 0; i < sink->stack.count; i++)
-        sample.node = fg_profile_child(timeline->held_stacks, sample.node, sink->stack.items[i]);
+    fg_node node = fg_profile_place(timeline->held_stacks, sink->stack.items, sink->stack.count);
+    struct fg_held_sample sample = {tally, timeline->held.count, node};
     FG_ARRAY_PUSH(&timeline->held, sample);
 }
 

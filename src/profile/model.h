@@ -32,6 +32,11 @@ struct node {
     struct packed_weight self;
 };
 
+struct descent {
+    fg_name name;
+    fg_node node;
+};
+
 struct call_tree {
     FG_ARRAY(struct node) nodes;
     FG_ARRAY(struct packed_weight) self_before; /* may be shorter than `nodes` */
@@ -40,6 +45,9 @@ struct call_tree {
     /* By parent and name. Most nodes are an only child, so first children are left out. */
     struct fg_table later_children;
     fg_weight totals[FG_SIDE_COUNT];
+
+    /* The stack last looked up in a merged tree. The next one mostly starts as it does. */
+    FG_ARRAY(struct descent) last_stack;
 };
 
 struct fg_profile {

@@ -12,6 +12,7 @@ static void call_tree_deinit(struct call_tree *tree)
     FG_ARRAY_FREE(&tree->nodes);
     FG_ARRAY_FREE(&tree->self_before);
     FG_ARRAY_FREE(&tree->runs);
+    FG_ARRAY_FREE(&tree->last_stack);
     fg_table_deinit(&tree->later_children);
 }
 
@@ -116,6 +117,33 @@ fg_node fg_profile_child(struct fg_profile *profile, fg_node parent, fg_name nam
                                     : merged_child(&profile->tree, parent, name);
 }
 
+static fg_node merged_stack(struct call_tree *tree, const fg_name *frames, size_t depth)
+{
+    FG_ARRAY_RESERVE(&tree->last_stack, depth);
+    struct descent *last = tree->last_stack.items;
+    size_t known = FG_MIN(depth, tree->last_stack.count);
+    size_t level = 0;
+    while (level < known && last[level].name == frames[level])
+        level++;
+    fg_node node = level > 0 ? last[level - 1].node : FG_ROOT;
+    for (; level < depth; level++) {
+        node = merged_child(tree, node, frames[level]);
+        last[level] = (struct descent){frames[level], node};
+    }
+    tree->last_stack.count = depth;
+    return node;
+}
+
+fg_node fg_profile_place(struct fg_profile *profile, const fg_name *frames, size_t depth)
+{
+    if (!profile->is_time_ordered)
+        return merged_stack(&profile->tree, frames, depth);
+    fg_node node = FG_ROOT;
+    for (size_t level = 0; level < depth; level++)
+        node = timed_child(&profile->tree, node, frames[level]);
+    return node;
+}
+
 bool fg_check_depth(size_t depth, struct fg_error *error)
 {
     if (depth > FG_DEPTH_LIMIT)
@@ -166,12 +194,8 @@ bool fg_profile_add(struct fg_profile *profile, const fg_name *frames, size_t de
     if (!fg_check_depth(depth, error) || !check_room(profile, side, weight, error))
         return false;
     profile->is_differential |= side == FG_BEFORE;
-    if (weight == 0)
-        return true;
-    fg_node node = FG_ROOT;
-    for (size_t i = 0; i < depth; i++)
-        node = fg_profile_child(profile, node, frames[i]);
-    add_self(profile, node, side, weight);
+    if (weight > 0)
+        add_self(profile, fg_profile_place(profile, frames, depth), side, weight);
     return true;
 }
 
@@ -228,10 +252,8 @@ void fg_profile_arrange(struct fg_profile *profile, const struct fg_run *runs, s
         size_t depth = fg_profile_depth(&merged, runs[i].node);
         FG_ARRAY_RESERVE(&frames, depth);
         fg_profile_frames(&merged, runs[i].node, frames.items, depth);
-        fg_node node = FG_ROOT;
-        for (size_t level = 0; level < depth; level++)
-            node = timed_child(&profile->tree, node, frames.items[level]);
-        add_self(profile, node, FG_AFTER, runs[i].weights[FG_AFTER]);
+        add_self(profile, fg_profile_place(profile, frames.items, depth), FG_AFTER,
+                 runs[i].weights[FG_AFTER]);
     }
     FG_ARRAY_FREE(&frames);
     call_tree_deinit(&merged.tree);

@@ -127,6 +127,9 @@ struct fg_run fg_profile_stack(const struct fg_profile *profile, size_t index);
 /* The node for `name` called from `parent`, made if need be. */
 fg_node fg_profile_child(struct fg_profile *profile, fg_node parent, fg_name name);
 
+/* The node at which the stack `frames` ends, made if need be. */
+fg_node fg_profile_place(struct fg_profile *profile, const fg_name *frames, size_t depth);
+
 /* As fg_profile_add, for the stack that ends at `node`. */
 bool fg_profile_add_self(struct fg_profile *profile, fg_node node, enum fg_side side,
                          fg_weight weight, struct fg_error *error);

@@ -8,9 +8,9 @@
 struct fg_perf_line {
     const struct fg_named_frame *frame;
 
-    /* The line that came next last time. A function mostly has the same caller again, and checking
-     * that guess needs no search for the line's end and no hash. */
-    struct fg_perf_line *successor;
+    /* The last two lines that came next, latest first. A function mostly has the same caller again,
+     * and checking that guess needs no search for the line's end and no hash. */
+    struct fg_perf_line *successors[2];
 
     uint32_t length;
     char bytes[]; /* with the line end */
@@ -26,6 +26,20 @@ struct fg_perf_cache {
 static inline struct fg_span fg_perf_line_text(const struct fg_perf_line *line)
 {
     return (struct fg_span){line->bytes, line->length};
+}
+
+static inline void fg_perf_line_precede(struct fg_perf_line *line, struct fg_perf_line *next)
+{
+    if (line->successors[0] != next)
+        line->successors[1] = line->successors[0];
+    line->successors[0] = next;
+}
+
+/* Whether `text` starts with `line`, which may be NULL. */
+static inline bool fg_perf_line_starts(const struct fg_perf_line *line, struct fg_span text)
+{
+    return line && line->length <= text.length &&
+           memcmp(line->bytes, text.bytes, line->length) == 0;
 }
 
 /* `hash` is fg_hash_span(text). */

@@ -236,7 +236,9 @@ bool fg_perf_parse_header(struct fg_span line, struct fg_perf_header *header)
     while (line.length > 0 && fg_is_blank(line.bytes[line.length - 1]))
         line.length--;
 
-    struct words words = {0};
+    /* Zeroing all the words would cost a tenth of the time spent on a short sample. */
+    struct words words;
+    words.count = 0;
     struct fg_span rest = line;
     while (rest.length > 0 && words.count < WORD_LIMIT) {
         struct word word = next_word(&rest);

@@ -84,7 +84,7 @@ bool fg_perf_sample_add_frame(struct fg_perf_sample *sample, struct fg_perf_line
                               struct fg_error *error)
 {
     if (sample->state == FG_PERF_CHAINED) {
-        sample->last_frame->successor = line;
+        fg_perf_line_precede(sample->last_frame, line);
     } else {
         /* What looked like a frame on the header's line was the address of the data. */
         sample->frames.count = 0;
@@ -103,10 +103,14 @@ size_t fg_perf_sample_add_expected(struct fg_perf_sample *sample, struct fg_span
     struct fg_perf_line *last = sample->last_frame;
     size_t count = sample->frames.count;
     size_t room = FG_MIN(sample->frames.capacity, FG_DEPTH_LIMIT);
-    for (struct fg_perf_line *next = last->successor; next && count < room;
-         next = next->successor) {
-        if (next->length > rest.length || memcmp(next->bytes, rest.bytes, next->length) != 0)
-            break;
+    while (count < room) {
+        struct fg_perf_line *next = last->successors[0];
+        if (!fg_perf_line_starts(next, rest)) {
+            next = last->successors[1];
+            if (!fg_perf_line_starts(next, rest))
+                break;
+            fg_perf_line_precede(last, next);
+        }
         sample->frames.items[count++] = next->frame;
         rest = fg_span_drop(rest, next->length);
         last = next;
