@@ -62,6 +62,8 @@ static const struct fg_option option_table[] = {
      FIELD(fold.mode), .choices = modes},
     {"label-files", 0, NULL, "put each file's name at the root of its stacks", fg_set_true,
      FIELD(fold.labels_files)},
+    {"jobs", 'j', "N", "read a large file on N threads (default: one a processor)", fg_set_number,
+     FIELD(fold.jobs), .minimum = 1, .maximum = 1024},
 
     {.help = "Time"},
     {"flamechart", 0, NULL, "keep each thread's samples in time order", fg_set_true,

@@ -187,6 +187,11 @@ bool fg_decompressor_is_cut(const struct fg_decompressor *decompressor)
     return decompressor->is_within_frame;
 }
 
+bool fg_decompressor_is_transparent(const struct fg_decompressor *decompressor)
+{
+    return decompressor->step == step_plain && decompressor->pending.length == 0;
+}
+
 uint64_t fg_decompressor_position(const struct fg_decompressor *decompressor)
 {
     return decompressor->position;

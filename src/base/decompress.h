@@ -20,6 +20,9 @@ bool fg_decompress(struct fg_decompressor *decompressor, char *bytes, size_t roo
 /* After the end: whether it came in the middle of compressed data. */
 bool fg_decompressor_is_cut(const struct fg_decompressor *decompressor);
 
+/* Whether the bytes to come are exactly those that the descriptor has yet to give. */
+bool fg_decompressor_is_transparent(const struct fg_decompressor *decompressor);
+
 /* How much has been read from the descriptor. */
 uint64_t fg_decompressor_position(const struct fg_decompressor *decompressor);
 

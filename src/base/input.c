@@ -28,9 +28,12 @@ enum encoding {
 
 struct fg_input {
     char *name;
-    int owned_descriptor; /* -1 for standard input */
+    int descriptor;
+    int owned_descriptor; /* -1 for standard input and for an extent */
     const struct fg_log *log;
-    struct fg_decompressor *decompressor;
+    struct fg_decompressor *decompressor; /* NULL for an extent */
+    struct fg_file_extent extent;
+    uint64_t position; /* how much has been read of the file or the extent */
     struct fg_progress progress;
     enum encoding encoding;
     struct fg_buffer utf16; /* read and not yet decoded */
@@ -57,6 +60,17 @@ static void adapt_to(struct fg_input *input, int descriptor, const struct stat *
 #endif
 }
 
+static struct fg_input *create(const char *name, int descriptor, const struct fg_log *log)
+{
+    struct fg_input *input = FG_NEW(struct fg_input);
+    input->name = fg_duplicate(name);
+    input->descriptor = descriptor;
+    input->owned_descriptor = -1;
+    input->log = log;
+    FG_ARRAY_RESERVE(&input->text, FG_INPUT_PADDING);
+    return input;
+}
+
 struct fg_input *fg_input_open(const char *path, const struct fg_log *log, struct fg_error *error)
 {
     bool is_standard = strcmp(path, "-") == 0;
@@ -69,13 +83,20 @@ struct fg_input *fg_input_open(const char *path, const struct fg_log *log, struc
         fg_error_set(error, errno, "%s: cannot open", name);
         return NULL;
     }
-    struct fg_input *input = FG_NEW(struct fg_input);
-    input->name = fg_duplicate(name);
+    struct fg_input *input = create(name, descriptor, log);
     input->owned_descriptor = owned_descriptor;
-    input->log = log;
     input->decompressor = fg_decompressor_create(descriptor);
-    FG_ARRAY_RESERVE(&input->text, FG_INPUT_PADDING);
     adapt_to(input, descriptor, &status);
+    return input;
+}
+
+struct fg_input *fg_input_open_extent(const struct fg_input *whole, struct fg_file_extent extent,
+                                      const struct fg_log *log)
+{
+    struct fg_input *input = create(whole->name, whole->descriptor, log);
+    input->extent = extent;
+    input->encoding = ENCODING_UTF8;
+    fg_progress_init(&input->progress, log, extent.end - extent.start);
     return input;
 }
 
@@ -84,7 +105,8 @@ void fg_input_close(struct fg_input *input)
     if (!input)
         return;
     fg_progress_erase(&input->progress);
-    fg_decompressor_destroy(input->decompressor);
+    if (input->decompressor)
+        fg_decompressor_destroy(input->decompressor);
     fg_close(&input->owned_descriptor);
     fg_buffer_deinit(&input->utf16);
     fg_buffer_deinit(&input->text);
@@ -109,24 +131,40 @@ static void note_end(struct fg_input *input)
 {
     input->has_ended = true;
     fg_progress_erase(&input->progress);
-    if (fg_decompressor_is_cut(input->decompressor)) {
+    if (input->decompressor && fg_decompressor_is_cut(input->decompressor)) {
         input->is_cut = true;
         fg_log(input->log, "%s: the compressed data is cut short; reading what is there",
                input->name);
     }
 }
 
+static bool read_bytes(struct fg_input *input, char *bytes, size_t *count, struct fg_error *error)
+{
+    if (input->decompressor) {
+        bool is_read = fg_decompress(input->decompressor, bytes, READ_SIZE, count, error);
+        input->position = fg_decompressor_position(input->decompressor);
+        return is_read;
+    }
+    uint64_t start = input->extent.start + input->position;
+    size_t wanted = FG_MIN(input->extent.end - start, READ_SIZE);
+    ssize_t result = pread(input->descriptor, bytes, wanted, (off_t)start);
+    if (result < 0)
+        return fg_fail_errno(error, errno, "cannot read");
+    *count = (size_t)result;
+    input->position += *count;
+    return true;
+}
+
 static bool read_into(struct fg_input *input, struct fg_buffer *buffer, struct fg_error *error)
 {
     FG_ARRAY_RESERVE(buffer, buffer->count + READ_SIZE);
     size_t count;
-    if (!fg_decompress(input->decompressor, buffer->items + buffer->count, READ_SIZE, &count,
-                       error)) {
+    if (!read_bytes(input, buffer->items + buffer->count, &count, error)) {
         fg_error_locate(error, "%s", input->name);
         return false;
     }
     buffer->count += count;
-    fg_progress_update(&input->progress, fg_decompressor_position(input->decompressor));
+    fg_progress_update(&input->progress, input->position);
     if (count == 0)
         note_end(input);
     return true;
@@ -256,6 +294,28 @@ bool fg_input_document(struct fg_input *input, struct fg_span *document, struct 
                        input->name);
     input->consumed = input->text.count;
     return true;
+}
+
+bool fg_input_extent(const struct fg_input *input, struct fg_file_extent *rest)
+{
+    struct stat status;
+    if (input->has_ended || input->encoding != ENCODING_UTF8 || !input->decompressor ||
+        !fg_decompressor_is_transparent(input->decompressor) ||
+        fstat(input->descriptor, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    off_t position = lseek(input->descriptor, 0, SEEK_CUR);
+    if (position < (off_t)at_hand(input).length || position > status.st_size)
+        return false;
+    *rest = (struct fg_file_extent){(uint64_t)position - at_hand(input).length,
+                                    (uint64_t)status.st_size};
+    return true;
+}
+
+bool fg_input_skip_to(struct fg_input *input, uint64_t position, struct fg_error *error)
+{
+    input->consumed = input->text.count;
+    return lseek(input->descriptor, (off_t)position, SEEK_SET) >= 0 ||
+           fg_fail_errno(error, errno, "%s: cannot seek", input->name);
 }
 
 const char *fg_input_name(const struct fg_input *input)

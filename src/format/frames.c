@@ -135,6 +135,13 @@ const struct fg_named_frame *fg_frame_set_name(struct fg_frame_set *set,
     return set->frames.items[id];
 }
 
+void fg_frame_set_absorb(struct fg_frame_set *set, const struct fg_frame_set *other)
+{
+    for (uint32_t id = 0; id < other->unnamed_counts.count; id++)
+        *unnamed_count_of(set, fg_strings_get(&other->modules, id)) +=
+            *other->unnamed_counts.items[id];
+}
+
 static int compare_largest_first(const void *left, const void *right)
 {
     const struct module_count *a = left;

@@ -49,6 +49,9 @@ void fg_frame_set_deinit(struct fg_frame_set *set);
 const struct fg_named_frame *fg_frame_set_name(struct fg_frame_set *set,
                                                const struct fg_frame_text *text);
 
+/* Adds the tallies of frames with no symbol that `other` has kept. */
+void fg_frame_set_absorb(struct fg_frame_set *set, const struct fg_frame_set *other);
+
 /* Says what share of `frame_count` frames had no symbol, by module, if any had none. */
 void fg_frame_set_report(const struct fg_frame_set *set, uint64_t frame_count,
                          const struct fg_log *log);

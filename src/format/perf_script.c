@@ -1,8 +1,7 @@
 /* The text of perf script and of fg-record. */
 #include "format.h"
 #include "perf/frame.h"
-#include "perf/reader.h"
-#include "perf/recording.h"
+#include "perf/shares.h"
 
 static bool ends_in_weight(struct fg_span line)
 {
@@ -50,9 +49,36 @@ static bool recognises(struct fg_head head)
     return false;
 }
 
+static bool read_all(struct fg_perf_reader *reader, struct fg_input *input)
+{
+    bool has_shared = false;
+    enum fg_read status;
+    while ((status = fg_perf_reader_advance(reader, input)) == FG_READ_MORE) {
+        if (has_shared || !fg_perf_can_share(reader))
+            continue;
+        has_shared = true;
+        if (!fg_perf_read_shares(reader, input))
+            return false;
+    }
+    return status == FG_READ_END && fg_perf_reader_finish(reader, input);
+}
+
+static bool read_perf_script(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
+{
+    struct fg_perf_reader reader;
+    fg_perf_reader_init(&reader, sink, fg_input_name(input), error);
+    bool is_done = read_all(&reader, input);
+    if (sink->why_empty.count == 0)
+        fg_buffer_add_text(&sink->why_empty,
+                           "the recording has no samples; the program may have been idle or "
+                           "brief, so record for longer or at a higher rate");
+    fg_perf_reader_deinit(&reader);
+    return is_done;
+}
+
 const struct fg_format fg_format_perf_script = {
     .name = "perf",
     .description = "the text of fg-record or perf script",
     .recognises = recognises,
-    .read = fg_perf_read,
+    .read = read_perf_script,
 };

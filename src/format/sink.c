@@ -101,17 +101,21 @@ static bool build_stack(struct fg_sink *sink, const struct fg_sink_sample *sampl
     return is_stitched;
 }
 
+static void count_time(struct fg_sink_part *part, uint64_t time)
+{
+    part->first_time = part->has_time ? FG_MIN(part->first_time, time) : time;
+    part->last_time = FG_MAX(part->last_time, time);
+    part->has_time = true;
+}
+
 void fg_sink_count(struct fg_sink_part *part, struct fg_tally tally)
 {
     part->observations += tally.observations;
     part->weight += tally.weight;
     if (tally.is_stitched)
         part->stitched += tally.weight;
-    if (tally.has_time) {
-        part->first_time = part->has_time ? FG_MIN(part->first_time, tally.time) : tally.time;
-        part->last_time = FG_MAX(part->last_time, tally.time);
-        part->has_time = true;
-    }
+    if (tally.has_time)
+        count_time(part, tally.time);
 }
 
 bool fg_sink_keep(struct fg_sink *sink, struct fg_tally tally, struct fg_error *error)
@@ -163,6 +167,24 @@ bool fg_sink_add(struct fg_sink *sink, const struct fg_sink_sample *sample, stru
     if (fg_divides_time(sink->options) && sink->stack.count <= FG_DEPTH_LIMIT)
         return fg_timeline_add(sink, tally, error);
     return fg_sink_keep(sink, tally, error);
+}
+
+bool fg_sink_absorb(struct fg_sink *sink, const struct fg_sink *other, struct fg_error *error)
+{
+    if (!fg_profile_absorb(sink->profile, other->profile, error))
+        return false;
+    const struct fg_sink_part *part = &other->part;
+    sink->part.observations += part->observations;
+    sink->part.weight += part->weight;
+    sink->part.stitched += part->stitched;
+    if (part->has_time) {
+        count_time(&sink->part, part->first_time);
+        count_time(&sink->part, part->last_time);
+    }
+    fg_frame_set_absorb(&sink->frames, &other->frames);
+    sink->frame_count += other->frame_count;
+    sink->has_missed_pid |= other->has_missed_pid;
+    return true;
 }
 
 void fg_set_duration_fact(struct fg_facts *facts, uint64_t nanoseconds)

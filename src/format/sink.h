@@ -87,6 +87,10 @@ struct fg_named_thread fg_sink_thread(struct fg_sink *sink, const struct fg_thre
 /* Fails as fg_profile_add does; the reader says where. */
 bool fg_sink_add(struct fg_sink *sink, const struct fg_sink_sample *sample, struct fg_error *error);
 
+/* Takes in the samples of a sink with the same options, which do not concern time, as if they had
+ * been added here. Fails, changing nothing, as fg_profile_absorb does. */
+bool fg_sink_absorb(struct fg_sink *sink, const struct fg_sink *other, struct fg_error *error);
+
 /* Ends one recording, which `facts` describe as its source does. They gain the total, the number of
  * samples, the weight stitched and, if they have none, the time from first sample to last. */
 bool fg_sink_end_part(struct fg_sink *sink, struct fg_facts *facts, const char *origin,

@@ -206,20 +206,40 @@ static fg_weight self_weight(const struct call_tree *tree, fg_node node, enum fg
     return node < tree->self_before.count ? unpack_weight(tree->self_before.items[node]) : 0;
 }
 
+/* `names` gives the profile's id for each of the tree's, or is NULL if they are the same. */
+static void merge_tree(struct fg_profile *profile, const struct call_tree *tree,
+                       const fg_name *names)
+{
+    FG_AUTO_FREE fg_node *merged = fg_allocate(tree->nodes.count, sizeof(*merged));
+    for (fg_node node = FG_ROOT; node < tree->nodes.count; node++) {
+        const struct node *old = &tree->nodes.items[node];
+        if (node != FG_ROOT)
+            merged[node] = merged_child(&profile->tree, merged[old->parent],
+                                        names ? names[old->name] : old->name);
+        add_self(profile, merged[node], FG_AFTER, self_weight(tree, node, FG_AFTER));
+        add_self(profile, merged[node], FG_BEFORE, self_weight(tree, node, FG_BEFORE));
+    }
+}
+
+bool fg_profile_absorb(struct fg_profile *profile, const struct fg_profile *other,
+                       struct fg_error *error)
+{
+    for (enum fg_side side = FG_AFTER; side < FG_SIDE_COUNT; side++)
+        if (!check_room(profile, side, other->tree.totals[side], error))
+            return false;
+    size_t count = fg_profile_name_count(other);
+    FG_AUTO_FREE fg_name *names = fg_allocate(count, sizeof(*names));
+    fg_strings_intern_all(&profile->names, other->names.spans.items, count, names);
+    merge_tree(profile, &other->tree, names);
+    return true;
+}
+
 void fg_profile_forget_time_order(struct fg_profile *profile)
 {
     struct call_tree timed = profile->tree;
     call_tree_init(&profile->tree);
     profile->is_time_ordered = false;
-
-    FG_AUTO_FREE fg_node *merged = fg_allocate(timed.nodes.count, sizeof(*merged));
-    for (fg_node node = FG_ROOT; node < timed.nodes.count; node++) {
-        const struct node *old = &timed.nodes.items[node];
-        if (node != FG_ROOT)
-            merged[node] = merged_child(&profile->tree, merged[old->parent], old->name);
-        add_self(profile, merged[node], FG_AFTER, self_weight(&timed, node, FG_AFTER));
-        add_self(profile, merged[node], FG_BEFORE, self_weight(&timed, node, FG_BEFORE));
-    }
+    merge_tree(profile, &timed, NULL);
     call_tree_deinit(&timed);
 }
 

@@ -67,4 +67,21 @@ bool fg_input_is_unterminated(const struct fg_input *input);
  * line was unterminated after an interrupt. Such a line is dropped. */
 bool fg_input_is_cut(const struct fg_input *input);
 
+/* A stretch of a file, in bytes from its start. */
+struct fg_file_extent {
+    uint64_t start;
+    uint64_t end;
+};
+
+/* Whether the input is a regular file whose bytes are its text, as against compressed or UTF-16.
+ * If so, `rest` is all that has not been consumed, and the next two may be called. */
+bool fg_input_extent(const struct fg_input *input, struct fg_file_extent *rest);
+
+/* An input of its own for a part of `whole`, which outlives it. Another thread may read it. */
+struct fg_input *fg_input_open_extent(const struct fg_input *whole, struct fg_file_extent extent,
+                                      const struct fg_log *log);
+
+/* Goes on from `position` in the file. */
+bool fg_input_skip_to(struct fg_input *input, uint64_t position, struct fg_error *error);
+
 #endif

@@ -44,6 +44,7 @@ struct fg_fold_options {
     const char *unit;         /* for input that does not say; or NULL */
     const char *mode;         /* likewise */
     bool labels_files;
+    uint64_t jobs; /* the most threads that may read one file; 0 is one for each processor */
 
     bool is_chart;
     struct fg_instant from;

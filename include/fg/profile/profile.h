@@ -48,6 +48,11 @@ fg_name fg_profile_intern(struct fg_profile *profile, struct fg_span text);
 bool fg_profile_add(struct fg_profile *profile, const fg_name *frames, size_t depth,
                     enum fg_side side, fg_weight weight, struct fg_error *error);
 
+/* Adds the stacks of `other`, but not its facts, to a profile that is not in time order. Fails as
+ * fg_profile_add does. */
+bool fg_profile_absorb(struct fg_profile *profile, const struct fg_profile *other,
+                       struct fg_error *error);
+
 fg_weight fg_profile_total(const struct fg_profile *profile, enum fg_side side);
 
 /* Ends one recording or file: `facts` describe the weight added since the previous call. They are

@@ -83,7 +83,7 @@ static bool decide(struct fg_perf_events *events, struct fg_span name)
     return count_the_same(events->kept, name);
 }
 
-bool fg_perf_events_admit(struct fg_perf_events *events, struct fg_span name)
+bool fg_perf_events_admit(struct fg_perf_events *events, struct fg_span name, uint64_t samples)
 {
     if (events->events.count == 0 ||
         !fg_span_equals(fg_strings_get(&events->names, events->latest), name))
@@ -93,8 +93,15 @@ bool fg_perf_events_admit(struct fg_perf_events *events, struct fg_span name)
         FG_ARRAY_PUSH(&events->events, (struct fg_perf_event){.is_kept = is_kept});
     }
     struct fg_perf_event *event = &events->events.items[events->latest];
-    event->samples++;
+    event->samples += samples;
     return event->is_kept;
+}
+
+void fg_perf_events_absorb(struct fg_perf_events *events, const struct fg_perf_events *other)
+{
+    for (uint32_t id = 0; id < other->events.count; id++)
+        fg_perf_events_admit(events, fg_strings_get(&other->names, id),
+                             other->events.items[id].samples);
 }
 
 void fg_perf_events_list_dropped(const struct fg_perf_events *events, struct fg_buffer *list)

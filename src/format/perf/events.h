@@ -21,9 +21,12 @@ struct fg_perf_events {
 
 void fg_perf_events_deinit(struct fg_perf_events *events);
 
-/* Counts a sample of the event `name`, which is empty if perf printed none, and returns whether to
- * keep it. */
-bool fg_perf_events_admit(struct fg_perf_events *events, struct fg_span name);
+/* Counts samples of the event `name`, which is empty if perf printed none, and returns whether to
+ * keep them. */
+bool fg_perf_events_admit(struct fg_perf_events *events, struct fg_span name, uint64_t samples);
+
+/* Counts the samples that `other` has counted. */
+void fg_perf_events_absorb(struct fg_perf_events *events, const struct fg_perf_events *other);
 
 /* Adds "1 page-faults sample, 20 cs samples" for what was not kept. */
 void fg_perf_events_list_dropped(const struct fg_perf_events *events, struct fg_buffer *list);

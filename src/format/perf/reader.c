@@ -2,35 +2,16 @@
 
 #include "fg/base/program.h"
 #include "frame.h"
-#include "sample.h"
-#include "warning.h"
-
-struct reader {
-    struct fg_perf_recording recording;
-    struct fg_perf_sample sample;
-    struct fg_perf_warning warning;
-    struct fg_error *error;
-    uint64_t line_number;
-
-    /* What the text has been like so far. */
-    bool has_headers;
-    bool has_times;
-    uint64_t blank_line_number;
-
-    /* A line that was a header only if frames follow it. Its number is 0 when there is none. */
-    struct fg_buffer doubtful_header;
-    uint64_t doubtful_line_number;
-};
 
 static const char unknown_line[] = "neither a sample's header nor a frame";
 
-static bool skip_line(struct reader *reader, uint64_t number, const char *cause)
+static bool skip_line(struct fg_perf_reader *reader, uint64_t number, const char *cause)
 {
     return fg_log_bad_line(reader->recording.sink->log, reader->recording.origin, number, cause,
                            reader->error);
 }
 
-static bool close_sample(struct reader *reader)
+static bool close_sample(struct fg_perf_reader *reader)
 {
     uint64_t doubtful = reader->doubtful_line_number;
     reader->doubtful_line_number = 0;
@@ -39,7 +20,7 @@ static bool close_sample(struct reader *reader)
     return fg_perf_sample_close(&reader->sample, reader->error);
 }
 
-static bool close_cut_sample(struct reader *reader)
+static bool close_cut_sample(struct fg_perf_reader *reader)
 {
     reader->recording.is_cut = true;
     fg_perf_sample_mark_truncated(&reader->sample);
@@ -47,14 +28,14 @@ static bool close_cut_sample(struct reader *reader)
 }
 
 /* Closes the sample at something other than a blank line, with which fg-record always ends one. */
-static bool interrupt_sample(struct reader *reader)
+static bool interrupt_sample(struct fg_perf_reader *reader)
 {
     bool is_cut = reader->recording.is_own && fg_perf_sample_is_open(&reader->sample);
     return is_cut ? close_cut_sample(reader) : close_sample(reader);
 }
 
 /* Reads a frame, with its line end, that the cache did not hold or that no sample is open for. */
-static bool read_frame(struct reader *reader, struct fg_span raw)
+static bool read_frame(struct fg_perf_reader *reader, struct fg_span raw)
 {
     struct fg_perf_sample *sample = &reader->sample;
     struct fg_perf_header header = {0};
@@ -79,7 +60,7 @@ static bool read_frame(struct reader *reader, struct fg_span raw)
 }
 
 /* Whether a line that parses as a header could not as well be a banner or a warning. */
-static bool is_certain(const struct reader *reader, const struct fg_perf_header *header)
+static bool is_certain(const struct fg_perf_reader *reader, const struct fg_perf_header *header)
 {
     bool has_number = header->thread.tid.length > 0 || header->has_period;
     if (header->has_time)
@@ -91,7 +72,7 @@ static bool is_certain(const struct reader *reader, const struct fg_perf_header 
     return header->frame.length > 0 && !reader->has_times;
 }
 
-static bool read_header(struct reader *reader, const struct fg_perf_header *header)
+static bool read_header(struct fg_perf_reader *reader, const struct fg_perf_header *header)
 {
     if (!close_sample(reader))
         return false;
@@ -109,7 +90,7 @@ static bool read_header(struct reader *reader, const struct fg_perf_header *head
 }
 
 /* Reads a line that is no frame and no certain header. `header` is NULL if it cannot be one. */
-static bool read_doubtful_line(struct reader *reader, struct fg_span line,
+static bool read_doubtful_line(struct fg_perf_reader *reader, struct fg_span line,
                                const struct fg_perf_header *header)
 {
     bool is_like_others =
@@ -134,7 +115,7 @@ static bool is_comment(struct fg_span line, const struct fg_perf_header *header)
            header->thread.name.length > FG_PERF_THREAD_NAME_LIMIT;
 }
 
-static bool read_comment(struct reader *reader, struct fg_span line,
+static bool read_comment(struct fg_perf_reader *reader, struct fg_span line,
                          const struct fg_perf_header *header)
 {
     bool is_divider = fg_span_starts_with(line, FG_STREAM_MARK) ||
@@ -149,7 +130,7 @@ static bool read_comment(struct reader *reader, struct fg_span line,
 }
 
 /* Reads any line but a tabbed frame of an open sample. `raw` has its line end. */
-static bool read_other_line(struct reader *reader, struct fg_span raw)
+static bool read_other_line(struct fg_perf_reader *reader, struct fg_span raw)
 {
     struct fg_span line = fg_perf_without_line_end(raw);
     if (reader->sample.last_frame && fg_perf_is_source_row(line)) {
@@ -180,7 +161,7 @@ static bool read_other_line(struct reader *reader, struct fg_span raw)
     return read_doubtful_line(reader, line, is_header ? &header : NULL);
 }
 
-static bool read_line(struct reader *reader, struct fg_span raw)
+static bool read_line(struct fg_perf_reader *reader, struct fg_span raw)
 {
     struct fg_perf_sample *sample = &reader->sample;
     reader->line_number++;
@@ -198,7 +179,7 @@ static bool read_line(struct reader *reader, struct fg_span raw)
                 : read_other_line(reader, raw);
 }
 
-static bool read_lines(struct reader *reader, struct fg_span lines)
+static bool read_lines(struct fg_perf_reader *reader, struct fg_span lines)
 {
     while (lines.length > 0) {
         const char *end = memchr(lines.bytes, '\n', lines.length);
@@ -213,7 +194,7 @@ static bool read_lines(struct reader *reader, struct fg_span lines)
 }
 
 /* Whether a last line with no line end only lacks that, as an editor may leave it. */
-static bool is_whole(const struct reader *reader, struct fg_span line)
+static bool is_whole(const struct fg_perf_reader *reader, struct fg_span line)
 {
     struct fg_frame_text frame;
     struct fg_perf_header header;
@@ -235,7 +216,7 @@ static bool is_whole(const struct reader *reader, struct fg_span line)
 }
 
 /* Reads the lines that end an input whose last line had no line end. */
-static bool read_last_lines(struct reader *reader, struct fg_span lines)
+static bool read_last_lines(struct fg_perf_reader *reader, struct fg_span lines)
 {
     const char *previous = fg_span_find_last(fg_span_take(lines, lines.length - 1), '\n');
     size_t start = previous ? (size_t)(previous + 1 - lines.bytes) : 0;
@@ -246,43 +227,48 @@ static bool read_last_lines(struct reader *reader, struct fg_span lines)
                                                             : close_cut_sample(reader);
 }
 
-static bool read_input(struct reader *reader, struct fg_input *input)
+enum fg_read fg_perf_reader_advance(struct fg_perf_reader *reader, struct fg_input *input)
 {
     struct fg_span lines;
-    enum fg_read status;
-    while ((status = fg_input_lines(input, &lines, reader->error)) == FG_READ_MORE) {
-        bool is_last = fg_input_is_unterminated(input) && !fg_input_is_cut(input);
-        if (!(is_last ? read_last_lines(reader, lines) : read_lines(reader, lines)))
-            return false;
-        fg_input_set_line_number(input, reader->line_number);
-    }
-    if (status == FG_READ_FAILED)
-        return false;
+    fg_input_set_line_number(input, reader->line_number);
+    enum fg_read status = fg_input_lines(input, &lines, reader->error);
+    if (status != FG_READ_MORE)
+        return status;
+    bool is_last = fg_input_is_unterminated(input) && !fg_input_is_cut(input);
+    bool is_read = is_last ? read_last_lines(reader, lines) : read_lines(reader, lines);
+    return is_read ? FG_READ_MORE : FG_READ_FAILED;
+}
 
+bool fg_perf_reader_is_between_samples(const struct fg_perf_reader *reader)
+{
+    return reader->sample.state == FG_PERF_BETWEEN && reader->doubtful_line_number == 0 &&
+           !reader->warning.is_open;
+}
+
+bool fg_perf_reader_finish(struct fg_perf_reader *reader, const struct fg_input *input)
+{
     /* perf's text has no mark for its end, so after an interrupt nothing shows that it is whole. */
     bool is_cut = fg_input_is_cut(input) || fg_was_interrupted();
     return (is_cut ? close_cut_sample(reader) : interrupt_sample(reader)) &&
            fg_perf_recording_end(&reader->recording, reader->error);
 }
 
-bool fg_perf_read(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
+void fg_perf_reader_init(struct fg_perf_reader *reader, struct fg_sink *sink, const char *origin,
+                         struct fg_error *error)
 {
-    struct reader reader = {
-        .sample = {.recording = &reader.recording},
-        .warning = {.log = sink->log, .origin = fg_input_name(input)},
+    *reader = (struct fg_perf_reader){
+        .sample = {.recording = &reader->recording},
+        .warning = {.log = sink->log, .origin = origin},
         .error = error,
         .blank_line_number = UINT64_MAX,
     };
-    fg_perf_recording_init(&reader.recording, sink, fg_input_name(input));
-    bool is_done = read_input(&reader, input);
-    if (sink->why_empty.count == 0)
-        fg_buffer_add_text(&sink->why_empty,
-                           "the recording has no samples; the program may have been idle or "
-                           "brief, so record for longer or at a higher rate");
+    fg_perf_recording_init(&reader->recording, sink, origin);
+}
 
-    fg_perf_recording_deinit(&reader.recording);
-    fg_perf_sample_deinit(&reader.sample);
-    fg_perf_warning_deinit(&reader.warning);
-    fg_buffer_deinit(&reader.doubtful_header);
-    return is_done;
+void fg_perf_reader_deinit(struct fg_perf_reader *reader)
+{
+    fg_perf_recording_deinit(&reader->recording);
+    fg_perf_sample_deinit(&reader->sample);
+    fg_perf_warning_deinit(&reader->warning);
+    fg_buffer_deinit(&reader->doubtful_header);
 }

@@ -151,10 +151,23 @@ static void read_perf_header_line(struct fg_perf_recording *recording, struct fg
     }
 }
 
+static bool put_aside(struct fg_perf_recording *recording, struct fg_span line,
+                      struct fg_error *error)
+{
+    if (!recording->is_own || !fg_span_starts_with(line, FG_STREAM_MARK "time=") ||
+        fg_span_find(line, "end="))
+        return fg_fail(error, "this comment may change how the lines after it are read");
+    fg_buffer_add(recording->totals_aside, line);
+    fg_buffer_add_byte(recording->totals_aside, '\n');
+    return true;
+}
+
 bool fg_perf_recording_comment(struct fg_perf_recording *recording, struct fg_span line,
                                struct fg_error *error)
 {
     line = fg_span_trim(line);
+    if (recording->totals_aside)
+        return put_aside(recording, line, error);
     if (fg_span_starts_with(line, FG_STREAM_MARK "v="))
         return read_stream_header(recording, line, error);
     if (fg_span_starts_with(line, FG_STREAM_MARK "time="))
@@ -165,6 +178,12 @@ bool fg_perf_recording_comment(struct fg_perf_recording *recording, struct fg_sp
     return true;
 }
 
+static void count_lost(struct fg_perf_recording *recording, uint64_t samples)
+{
+    if (__builtin_add_overflow(recording->lost_samples, samples, &recording->lost_samples))
+        recording->lost_samples = UINT64_MAX;
+}
+
 void fg_perf_recording_record(struct fg_perf_recording *recording,
                               const struct fg_perf_header *header)
 {
@@ -172,9 +191,25 @@ void fg_perf_recording_record(struct fg_perf_recording *recording,
     struct fg_span count = text_after(header->record, "PERF_RECORD_LOST lost ");
     if (!fg_parse_decimal(fg_span_trim(count), &lost))
         return;
-    if (__builtin_add_overflow(recording->lost_samples, lost, &recording->lost_samples))
-        recording->lost_samples = UINT64_MAX;
+    count_lost(recording, lost);
     fg_timeline_lose(&recording->sink->timeline, header->time, header->time, lost);
+}
+
+bool fg_perf_recording_absorb(struct fg_perf_recording *recording,
+                              const struct fg_perf_recording *share, struct fg_error *error)
+{
+    fg_perf_events_absorb(&recording->events, &share->events);
+    count_lost(recording, share->lost_samples);
+    recording->is_cut |= share->is_cut;
+    recording->with_period += share->with_period;
+    recording->least_period = FG_MIN(recording->least_period, share->least_period);
+    recording->greatest_period = FG_MAX(recording->greatest_period, share->greatest_period);
+    recording->period_sum += share->period_sum;
+    recording->with_chain += share->with_chain;
+    for (struct fg_span lines = fg_buffer_span(share->totals_aside); lines.length > 0;)
+        if (!read_running_totals(recording, fg_span_split(&lines, '\n'), error))
+            return false;
+    return true;
 }
 
 static bool weighs_periods(const struct fg_perf_recording *recording)

@@ -35,6 +35,10 @@ struct fg_perf_recording {
     uint64_t greatest_period;
     unsigned __int128 period_sum;
     uint64_t with_chain;
+
+    /* Where running totals are put aside, each with its LF, if this is only a share of a recording.
+     * Any other comment is then an error. */
+    struct fg_buffer *totals_aside;
 };
 
 /* `origin` names the input, and outlives the recording. */
@@ -53,6 +57,10 @@ void fg_perf_recording_record(struct fg_perf_recording *recording,
 /* The weight of a sample that is being kept. `period` counts only if `has_period`. */
 fg_weight fg_perf_recording_weigh(struct fg_perf_recording *recording, bool has_period,
                                   uint64_t period);
+
+/* Adds the counts of a `share` that follows, and learns from the totals that it put aside. */
+bool fg_perf_recording_absorb(struct fg_perf_recording *recording,
+                              const struct fg_perf_recording *share, struct fg_error *error);
 
 /* Hands the facts to the sink, says what the user should know, and starts afresh. */
 bool fg_perf_recording_end(struct fg_perf_recording *recording, struct fg_error *error);

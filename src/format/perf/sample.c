@@ -57,7 +57,7 @@ void fg_perf_sample_open(struct fg_perf_sample *sample, const struct fg_perf_hea
                          uint64_t line_number)
 {
     struct fg_perf_recording *recording = sample->recording;
-    if (!fg_perf_events_admit(&recording->events, header->event)) {
+    if (!fg_perf_events_admit(&recording->events, header->event, 1)) {
         sample->state = FG_PERF_SKIPPING;
         return;
     }

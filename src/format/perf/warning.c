@@ -16,6 +16,7 @@ static bool absorb_title(struct fg_perf_warning *warning, struct fg_span line)
     if (!warning->is_open)
         warning->broken_line.count = 0;
     fg_buffer_add(&warning->broken_line, fg_span_take(line, line.length - strlen(title)));
+    warning->has_come = true;
     warning->is_open = true;
     warning->expects_blank = false;
     return true;

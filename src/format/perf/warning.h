@@ -18,6 +18,7 @@
 struct fg_perf_warning {
     const struct fg_log *log;
     const char *origin;
+    bool has_come; /* some warning has, so far */
     bool is_open;
     bool expects_blank;
     struct fg_buffer broken_line;
