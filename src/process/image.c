@@ -39,7 +39,11 @@ void fg_images_prepare(void)
 
 int fg_open_regular(const char *path)
 {
-    int handle = open(path, O_PATH | O_CLOEXEC);
+    return fg_reopen_regular(open(path, O_PATH | O_CLOEXEC), path);
+}
+
+int fg_reopen_regular(int handle, const char *path)
+{
     if (handle < 0)
         return -1;
 

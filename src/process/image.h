@@ -23,6 +23,9 @@ void fg_images_prepare(void);
  * device can act on it. Returns -1 and sets errno otherwise. */
 int fg_open_regular(const char *path);
 
+/* The same, for what `path` has been opened as with O_PATH, which it closes; or for -1. */
+int fg_reopen_regular(int handle, const char *path);
+
 /* Each leaves the image empty, and returns false, unless it is given ELF. */
 bool fg_image_load(struct fg_image *image, int descriptor);
 bool fg_image_load_vdso(struct fg_image *image);

@@ -79,10 +79,27 @@ static bool identify(const struct fg_event *event, int descriptor,
     return true;
 }
 
+/* The path may lead anywhere, so another file than the one that is meant is not even opened. */
+static int open_route(const struct fg_map_event *map, const char *path)
+{
+    int handle = open(path, O_PATH | O_CLOEXEC);
+    struct stat status;
+    if (handle < 0 || map->inode == 0 ||
+        (fstat(handle, &status) == 0 && is_same_inode(map, handle, &status)))
+        return fg_reopen_regular(handle, path);
+    close(handle);
+    errno = EINVAL;
+    return -1;
+}
+
 int fg_mapped_file_open(const struct fg_event *event, struct fg_file_identity *identity,
                         const char **problem)
 {
     const struct fg_map_event *map = &event->map;
+    *identity = (struct fg_file_identity){map->device, map->inode, map->generation};
+    *problem = "a user of the command may not read the file";
+    if (map->is_barred)
+        return -1;
     if (map->pin && identify(event, map->pin->descriptor, identity)) {
         *problem = "too many files are open";
         return fcntl(map->pin->descriptor, F_DUPFD_CLOEXEC, 0);
@@ -98,10 +115,11 @@ int fg_mapped_file_open(const struct fg_event *event, struct fg_file_identity *i
     /* The last two do not go by name, so only an inode can vouch for them. */
     size_t named_routes = 2;
 
-    *identity = (struct fg_file_identity){map->device, map->inode, map->generation};
     *problem = "the file is gone";
     for (size_t index = 0; index < (map->inode ? FG_COUNT(routes) : named_routes); index++) {
-        int descriptor = fg_open_regular(routes[index]);
+        if (event->is_hearsay && routes[index] != ours)
+            continue;
+        int descriptor = open_route(map, routes[index]);
         if (descriptor >= 0 && identify(event, descriptor, identity))
             return descriptor;
         if (index < named_routes && (descriptor >= 0 || errno == EINVAL))

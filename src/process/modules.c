@@ -134,7 +134,7 @@ static void search_root(struct fg_module *module, const struct fg_event *event)
         return;
     }
     struct fg_root root;
-    fg_root_init(&root, event->pid);
+    fg_root_init(&root, event);
     fg_module_search_root(module, &root, path);
     fg_root_deinit(&root);
 }

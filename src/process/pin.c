@@ -50,7 +50,7 @@ static struct fg_pin *add_pin(struct fg_pins *pins, const struct fg_event *event
         return NULL;
     struct fg_pin *pin = FG_NEW(struct fg_pin);
     *pin = (struct fg_pin){.descriptor = descriptor, .key = key};
-    fg_root_init(&pin->root, event->pid);
+    fg_root_init(&pin->root, event);
     fg_map_put(&pins->by_key, key)->pointer = pin;
     return pin;
 }
@@ -58,7 +58,7 @@ static struct fg_pin *add_pin(struct fg_pins *pins, const struct fg_event *event
 struct fg_pin *fg_pins_take(struct fg_pins *pins, const struct fg_event *event)
 {
     const struct fg_map_event *map = &event->map;
-    if (map->inode == 0 || map->path[0] != '/')
+    if (map->inode == 0 || map->path[0] != '/' || map->is_barred)
         return NULL;
     /* A collision is harmless: whoever uses a pin checks its file against the event. */
     uint64_t key = (map->device << 40) ^ (map->generation << 24) ^ map->inode;

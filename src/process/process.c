@@ -6,6 +6,7 @@
 
 struct fg_process {
     pid_t pid;
+    bool is_hearsay;
     struct fg_map threads; /* the name of each, or NULL, by tid */
     struct fg_mappings *mappings;
 };
@@ -100,6 +101,7 @@ static void apply_fork(struct fg_processes *processes, const struct fg_event *ev
     } else {
         /* The pid may have had an owner whose exit was lost. */
         clear_process(child);
+        child->is_hearsay = event->is_hearsay;
         child->mappings = fg_mappings_share(parent->mappings);
     }
     name_thread(child, event->tid,
@@ -110,6 +112,7 @@ static void apply_exec(struct fg_processes *processes, const struct fg_event *ev
 {
     struct fg_process *process = fg_processes_get(processes, event->pid);
     clear_process(process);
+    process->is_hearsay = event->is_hearsay;
     /* Whichever thread called exec, it is the leader now. */
     name_thread(process, event->pid, event->name);
 }
@@ -156,7 +159,7 @@ size_t fg_processes_count(const struct fg_processes *processes)
 
 pid_t fg_process_pid(const struct fg_process *process)
 {
-    return process->pid;
+    return process->is_hearsay ? 0 : process->pid;
 }
 
 const struct fg_mapping *fg_process_mapping(struct fg_process *process, uint64_t address)

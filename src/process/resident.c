@@ -42,7 +42,7 @@ bool fg_resident_find(const struct fg_event *event, struct fg_resident *resident
     const struct fg_map_event *map = &event->map;
     FG_AUTO_FREE char *path = fg_format("/proc/%d/maps", event->pid);
     FG_AUTO_BUFFER struct fg_buffer maps = {0};
-    if (map->inode == 0 || !fg_read_file(path, &maps))
+    if (map->inode == 0 || map->is_barred || event->is_hearsay || !fg_read_file(path, &maps))
         return false;
 
     resident->pid = event->pid;

@@ -23,11 +23,13 @@ static uint64_t identity_of(const char *path)
     return stat(path, &status) == 0 ? (status.st_dev << 40) ^ status.st_ino : 0;
 }
 
-void fg_root_init(struct fg_root *root, pid_t pid)
+void fg_root_init(struct fg_root *root, const struct fg_event *event)
 {
     *root = (struct fg_root){.folder = -1, .mounts = -1};
-    FG_AUTO_FREE char *folder = fg_format("/proc/%d/root", pid);
-    FG_AUTO_FREE char *mounts = fg_format("/proc/%d/ns/mnt", pid);
+    if (event->is_hearsay)
+        return;
+    FG_AUTO_FREE char *folder = fg_format("/proc/%d/root", event->pid);
+    FG_AUTO_FREE char *mounts = fg_format("/proc/%d/ns/mnt", event->pid);
     uint64_t folder_identity = identity_of(folder);
     uint64_t mounts_identity = identity_of(mounts);
     if (folder_identity == identity_of("/") && mounts_identity == identity_of("/proc/self/ns/mnt"))

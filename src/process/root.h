@@ -2,8 +2,7 @@
 #ifndef FG_PROCESS_ROOT_H
 #define FG_PROCESS_ROOT_H
 
-#include <stdint.h>
-#include <sys/types.h>
+#include "fg/process/event.h"
 
 struct fg_root {
     int folder;        /* -1 if the process sees what we see, or cannot be asked */
@@ -12,8 +11,8 @@ struct fg_root {
     char *path;        /* by which we reach the root of a chroot; otherwise NULL */
 };
 
-/* A root keeps the container's file systems busy, so hold it briefly. */
-void fg_root_init(struct fg_root *root, pid_t pid);
+/* That of the event's process. It keeps a container's file systems busy, so hold it briefly. */
+void fg_root_init(struct fg_root *root, const struct fg_event *event);
 void fg_root_deinit(struct fg_root *root);
 
 /* As fg_open_regular. Symbolic links and ".." stay within the root. */

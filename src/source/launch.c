@@ -243,6 +243,12 @@ void fg_launch_adopt_orphans(struct fg_launch *launch)
     FG_ARRAY_FREE(&children);
 }
 
+bool fg_launch_owns_child(const struct fg_launch *launch, pid_t child)
+{
+    return child == launch->pid ||
+           (launch->adopts_orphans && !fg_map_find(&launch->own_children, (uint64_t)child));
+}
+
 void fg_launch_reap_orphans(const struct fg_launch *launch)
 {
     struct fg_ids orphans = {0};

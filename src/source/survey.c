@@ -46,14 +46,15 @@ static bool is_known(const struct fg_survey *survey, const struct fg_region *reg
            old->identity == region->identity;
 }
 
-void fg_survey_take(struct fg_survey *survey, struct fg_span maps, pid_t pid, uint64_t time,
-                    struct fg_queue *queue)
+void fg_survey_compare(struct fg_survey *survey, struct fg_span maps, const struct fg_event *model,
+                       fg_map_taker *take, void *context)
 {
     struct fg_survey fresh = {0};
     while (maps.length > 0) {
         struct fg_span row = fg_span_split(&maps, '\n');
         struct fg_region region;
-        struct fg_event event = {.kind = FG_EVENT_MAP, .time = time, .pid = pid, .tid = pid};
+        struct fg_event event = {FG_EVENT_MAP, model->time, model->pid,
+                                 model->tid,   .map = {0},  .is_hearsay = model->is_hearsay};
         /* The file is read in pieces, so a mapping that changed meanwhile can appear twice. */
         if (!parse_row(&row, &region, &event.map) ||
             (fresh.regions.count > 0 && region.start < FG_ARRAY_LAST(&fresh.regions).end))
@@ -62,11 +63,23 @@ void fg_survey_take(struct fg_survey *survey, struct fg_span maps, pid_t pid, ui
         if (region.is_executable && !is_known(survey, &region)) {
             FG_AUTO_FREE char *path = fg_format("%.*s", FG_SPAN_ARGUMENTS(row));
             event.map.path = path;
-            fg_queue_push(queue, &event);
+            take(context, &event);
         }
     }
     fg_survey_deinit(survey);
     *survey = fresh;
+}
+
+static void push_mapping(void *queue, struct fg_event *event)
+{
+    fg_queue_push(queue, event);
+}
+
+void fg_survey_take(struct fg_survey *survey, struct fg_span maps, pid_t pid, uint64_t time,
+                    struct fg_queue *queue)
+{
+    fg_survey_compare(survey, maps, &(struct fg_event){FG_EVENT_MAP, time, pid, pid}, push_mapping,
+                      queue);
 }
 
 static bool read_maps(pid_t pid, pid_t tid, struct fg_buffer *maps)

@@ -24,6 +24,12 @@ void fg_survey_deinit(struct fg_survey *survey);
 void fg_survey_take(struct fg_survey *survey, struct fg_span maps, pid_t pid, uint64_t time,
                     struct fg_queue *queue);
 
+/* fg_survey_take, for a caller that looks at each event first. The events take their ids, time and
+ * standing from `model`. */
+typedef void fg_map_taker(void *context, struct fg_event *event);
+void fg_survey_compare(struct fg_survey *survey, struct fg_span maps, const struct fg_event *model,
+                       fg_map_taker *take, void *context);
+
 /* fg_survey_take, of the process's maps now. They are read through the thread `tid`, since a main
  * thread that has exited shows none. False, with errno set, if they cannot be read. */
 bool fg_survey_refresh(struct fg_survey *survey, pid_t pid, pid_t tid, uint64_t time,

@@ -290,7 +290,8 @@ enum fg_stitch_result fg_stitch(struct fg_stitcher *stitcher, const struct fg_ev
         has_fit |= thread->live[index].fit > 0;
     }
     bool has_credit = thread->paid_until < now + READ_CREDIT;
-    if (unwinder->read_memory && (now >= thread->next_read || (!has_fit && has_credit)))
+    if (unwinder->read_memory && !event->is_hearsay &&
+        (now >= thread->next_read || (!has_fit && has_credit)))
         read_live(stitcher, thread, event, now, frames);
     return join_best(thread, frames);
 }

@@ -51,6 +51,7 @@ struct fg_map_event {
     uint64_t generation; /* of the inode; 0 if unknown */
     const char *path;    /* as the kernel gives it: "/lib/x.so (deleted)", "[vdso]", "//anon", "" */
     struct fg_pin *pin;  /* holds the file open; NULL until the event is queued, or if it cannot */
+    bool is_barred;      /* a target has named the file, and may have no right to it */
 };
 
 enum fg_event_kind {
@@ -80,6 +81,9 @@ struct fg_event {
         uint64_t lost;    /* LOST: the weight, in the stream's unit */
         bool is_settled;  /* PROGRESS: every wait has been reported up to `time` */
     };
+    /* Only a target vouches for the ids: nobody had them when they were checked. Whoever has them
+     * now is a stranger, and must not be looked at. */
+    bool is_hearsay;
 };
 
 #endif

@@ -37,6 +37,7 @@ const char *fg_processes_thread_name(struct fg_processes *processes, pid_t pid, 
 /* How many processes are being kept. */
 size_t fg_processes_count(const struct fg_processes *processes);
 
+/* By which its memory can be read; 0 if it is known only by hearsay. */
 pid_t fg_process_pid(const struct fg_process *process);
 
 /* The executable mapping that holds `address`, or NULL. Lasts until the next fg_processes_apply. */

@@ -41,6 +41,9 @@ void fg_launch_adopt_orphans(struct fg_launch *launch);
 /* Appends those that have been adopted. */
 void fg_launch_add_orphans(const struct fg_launch *launch, struct fg_ids *pids);
 
+/* Whether a child of ours is the command or one of those, and not one that a shell left us. */
+bool fg_launch_owns_child(const struct fg_launch *launch, pid_t child);
+
 /* Reaps those that have ended, and no other child. */
 void fg_launch_reap_orphans(const struct fg_launch *launch);
 

@@ -83,7 +83,7 @@ void fg_share_watch(const struct fg_share *share, struct pollfd *watches)
         watches[index] = (struct pollfd){share->sockets[index], POLLIN};
 }
 
-static void answer(const struct fg_share *share, int caller)
+static void answer(const struct fg_share *share, int caller, struct fg_trust *trust)
 {
     char word[FG_AGENT_WORD_LENGTH];
     if (recv(caller, word, sizeof(word), MSG_DONTWAIT) != sizeof(word))
@@ -92,8 +92,11 @@ static void answer(const struct fg_share *share, int caller)
     int difference = 0;
     for (size_t index = 0; index < sizeof(word); index++)
         difference |= word[index] ^ share->secret[index];
-    if (difference != 0)
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+    if (difference != 0 || getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
         return;
+    fg_trust_add_guest(trust, (struct fg_user){peer.uid, peer.gid});
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
     struct msghdr message = {.msg_control = control, .msg_controllen = sizeof(control)};
     struct cmsghdr *part = (struct cmsghdr *)control;
@@ -102,11 +105,11 @@ static void answer(const struct fg_share *share, int caller)
     sendmsg(caller, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-void fg_share_serve(struct fg_share *share, const struct pollfd *watches)
+void fg_share_serve(struct fg_share *share, const struct pollfd *watches, struct fg_trust *trust)
 {
     for (size_t index = 1; index < FG_SHARE_WATCH_COUNT; index++) {
         if (watches[index].revents) {
-            answer(share, share->sockets[index]);
+            answer(share, share->sockets[index], trust);
             fg_close(&share->sockets[index]);
         }
     }

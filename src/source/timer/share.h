@@ -6,6 +6,7 @@
 
 #include "fg/agent/channel.h"
 #include "fg/base/error.h"
+#include "trust.h"
 
 /* The listening socket, and the callers that have yet to send the secret. */
 #define FG_SHARE_WATCH_COUNT 17
@@ -24,8 +25,8 @@ bool fg_share_init(struct fg_share *share, uint64_t period, struct fg_error *err
 void fg_share_deinit(struct fg_share *share);
 
 /* The first fills in FG_SHARE_WATCH_COUNT entries for poll; the second acts on the outcome, and
- * never waits. */
+ * never waits. It tells `trust` of each user who gets the memory. */
 void fg_share_watch(const struct fg_share *share, struct pollfd *watches);
-void fg_share_serve(struct fg_share *share, const struct pollfd *watches);
+void fg_share_serve(struct fg_share *share, const struct pollfd *watches, struct fg_trust *trust);
 
 #endif

@@ -86,6 +86,8 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
         close_timer(timer);
         return NULL;
     }
+    fg_launch_adopt_orphans(timer->launch);
+    timer->tracker.trust.launch = timer->launch;
     timer->held_image = fg_gauge_image(fg_launch_pid(timer->launch));
     timer->decoder.channel = timer->share.channel;
     facts->mode = "cpu";
@@ -108,7 +110,7 @@ static bool is_thread_alive(pid_t tid)
 static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
 {
     uint64_t now = fg_now();
-    timer->tracker.now = now;
+    fg_tracker_begin_round(&timer->tracker, now);
     fg_decoder_drain(&timer->decoder, fg_tracker_take, &timer->tracker);
     if (is_last || now - timer->sweep_time >= SWEEP_INTERVAL) {
         timer->sweep_time = now;
@@ -181,7 +183,7 @@ static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
         struct timespec rest = next_rest(timer);
         if (ppoll(watches, FG_COUNT(watches), &rest, NULL) < 0 && errno != EINTR)
             is_sound = fg_fail_errno(error, errno, "cannot wait for samples");
-        fg_share_serve(&timer->share, watches + 1);
+        fg_share_serve(&timer->share, watches + 1, &timer->tracker.trust);
         is_last = watches[0].revents != 0 || !is_sound;
         collect(timer, feed, is_last);
         if (timer->tracker.vigil)
@@ -191,6 +193,7 @@ static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
         finish_vigil(timer);
     atomic_store(&timer->share.channel->is_closed, true);
     feed->totals.cpu_time = fg_take_census(&timer->tracker, fg_launch_pid(timer->launch));
+    fg_trust_report(&timer->tracker.trust, timer->tracker.escapes.log);
     return is_sound;
 }
 

@@ -45,6 +45,18 @@ void fg_tracker_deinit(struct fg_tracker *tracker)
     fg_map_deinit(&tracker->processes);
     fg_buffer_deinit(&tracker->text);
     fg_escapes_deinit(&tracker->escapes);
+    fg_trust_deinit(&tracker->trust);
+}
+
+void fg_tracker_begin_round(struct fg_tracker *tracker, uint64_t now)
+{
+    tracker->now = now;
+    fg_trust_begin_round(&tracker->trust);
+}
+
+static bool is_member(struct fg_tracker *tracker, pid_t pid)
+{
+    return fg_trust_judge(&tracker->trust, pid, pid) == FG_KIN_MEMBER;
 }
 
 static void push(const struct fg_tracker *tracker, const struct fg_event *event)
@@ -55,10 +67,14 @@ static void push(const struct fg_tracker *tracker, const struct fg_event *event)
         fg_queue_push(tracker->queue, event);
 }
 
-static struct fg_event event_of(const struct fg_tracker *tracker, enum fg_event_kind kind,
+static struct fg_event event_of(struct fg_tracker *tracker, enum fg_event_kind kind,
                                 const struct fg_note *note)
 {
-    return (struct fg_event){kind, FG_MIN(note->time, tracker->now), note->pid, note->tid};
+    struct fg_event event = {kind, FG_MIN(note->time, tracker->now), note->pid, note->tid};
+    /* Only a sample leads anyone to a thread. The rest concern its process, which may live on. */
+    event.is_hearsay =
+        kind == FG_EVENT_SAMPLE ? tracker->is_thread_gone : !is_member(tracker, note->pid);
+    return event;
 }
 
 static const char *copy_text(struct fg_tracker *tracker, struct fg_span body, size_t limit)
@@ -83,8 +99,9 @@ static struct process *replace_process(struct fg_tracker *tracker, const struct 
 
 static void survey(struct fg_tracker *tracker, struct process *process, pid_t tid, uint64_t time)
 {
-    if (fg_survey_refresh(&process->survey, process->pid, tid, time, tracker->queue) ||
-        fg_survey_refresh(&process->survey, process->pid, process->pid, time, tracker->queue))
+    if (is_member(tracker, process->pid) &&
+        (fg_survey_refresh(&process->survey, process->pid, tid, time, tracker->queue) ||
+         fg_survey_refresh(&process->survey, process->pid, process->pid, time, tracker->queue)))
         process->libraries.count = 0;
     process->survey_time = tracker->now;
     process->sampled_thread = 0;
@@ -100,7 +117,7 @@ static void find_generated_code(struct fg_tracker *tracker, struct process *proc
     if (tracker->now - process->generated_time <= interval)
         return;
     process->generated_time = tracker->now;
-    if (!fg_proc_read(sample->pid, sample->tid, "maps", &tracker->text))
+    if (sample->is_hearsay || !fg_proc_read(sample->pid, sample->tid, "maps", &tracker->text))
         return;
     FG_AUTO_BUFFER struct fg_buffer rows = {0};
     for (struct fg_span rest = fg_buffer_span(&tracker->text); rest.length > 0;) {
@@ -110,6 +127,13 @@ static void find_generated_code(struct fg_tracker *tracker, struct process *proc
     }
     fg_survey_take(&process->generated, fg_buffer_span(&rows), sample->pid, sample->time,
                    tracker->queue);
+}
+
+static void push_claimed_mapping(void *context, struct fg_event *event)
+{
+    struct fg_tracker *tracker = context;
+    fg_trust_vet_file(&tracker->trust, event);
+    fg_queue_push(tracker->queue, event);
 }
 
 static struct process *begin_program(struct fg_tracker *tracker, const struct fg_note *note,
@@ -122,8 +146,8 @@ static struct process *begin_program(struct fg_tracker *tracker, const struct fg
     push(tracker, &event);
     copy_text(tracker, maps, maps.length);
     if (maps.length > 0)
-        fg_survey_take(&process->survey, fg_buffer_span(&tracker->text), note->pid, event.time,
-                       tracker->queue);
+        fg_survey_compare(&process->survey, fg_buffer_span(&tracker->text), &event,
+                          push_claimed_mapping, tracker);
     else
         survey(tracker, process, note->tid, event.time);
     return process;
@@ -182,6 +206,7 @@ static void take_library(struct fg_tracker *tracker, const struct fg_note *note,
         .inode = note->library.inode,
         .path = copy_text(tracker, body, PATH_MAX),
     };
+    fg_trust_vet_file(&tracker->trust, &event);
     push(tracker, &event);
     struct fg_region region = {event.map.start, event.map.start + event.map.length};
     if (process->libraries.count < MOST_LIBRARIES)
@@ -262,6 +287,15 @@ void fg_tracker_take(void *context, const struct fg_note *note, struct fg_span b
         [FG_NOTE_EXIT] = take_exit,     [FG_NOTE_ESCAPE] = take_escape,
     };
     struct fg_tracker *tracker = context;
+    /* The ids of an escape go unused, and may be those of another namespace. */
+    enum fg_kinship kinship = note->kind == FG_NOTE_ESCAPE
+                                  ? FG_KIN_GONE
+                                  : fg_trust_judge(&tracker->trust, note->pid, note->tid);
+    if (kinship == FG_KIN_STRANGER) {
+        tracker->trust.refused_notes++;
+        return;
+    }
+    tracker->is_thread_gone = kinship == FG_KIN_GONE;
     tracker->cpu_time += note->cpu_time;
     takers[note->kind](tracker, note, body);
 }
@@ -273,6 +307,7 @@ static void end_process(struct fg_tracker *tracker, struct process *process)
         push(tracker, &(struct fg_event){FG_EVENT_EXIT, tracker->now, process->pid, tid});
     }
     fg_map_remove(&tracker->processes, (uint64_t)process->pid);
+    fg_trust_forget(&tracker->trust, process->pid);
     destroy_process(process);
 }
 
@@ -289,8 +324,11 @@ void fg_tracker_sweep(struct fg_tracker *tracker)
     }
 }
 
-void fg_tracker_list(const struct fg_tracker *tracker, struct fg_ids *ids)
+void fg_tracker_list(struct fg_tracker *tracker, struct fg_ids *ids)
 {
-    for (size_t index = 0; index < tracker->processes.entries.count; index++)
-        FG_ARRAY_PUSH(ids, (pid_t)tracker->processes.entries.items[index].key);
+    for (size_t index = 0; index < tracker->processes.entries.count; index++) {
+        pid_t pid = (pid_t)tracker->processes.entries.items[index].key;
+        if (is_member(tracker, pid))
+            FG_ARRAY_PUSH(ids, pid);
+    }
 }

@@ -7,19 +7,25 @@
 #include "../watch/vigil.h"
 #include "decode.h"
 #include "escapes.h"
+#include "trust.h"
 
-/* Set `queue` and `escapes.log`, and zero the rest. */
+/* Set `queue`, `escapes.log` and `trust.launch`, and zero the rest. */
 struct fg_tracker {
     struct fg_queue *queue;
     struct fg_vigil *vigil; /* which events go through, if waiting is recorded; or NULL */
     struct fg_escapes escapes;
-    uint64_t now;            /* the caller sets it before each drain; no event is later */
+    struct fg_trust trust;
+    uint64_t now;            /* of this round; no event is later */
+    bool is_thread_gone;     /* that of the note which is being taken */
     uint64_t cpu_time;       /* the sum of what the notes reported */
     struct fg_map processes; /* by pid */
     struct fg_buffer text;
 };
 
 void fg_tracker_deinit(struct fg_tracker *tracker);
+
+/* To be called before each drain. */
+void fg_tracker_begin_round(struct fg_tracker *tracker, uint64_t now);
 
 /* The context is the tracker. */
 fg_note_taker fg_tracker_take;
@@ -28,7 +34,7 @@ fg_note_taker fg_tracker_take;
  * call before, and looks for code that was mapped without the loader. */
 void fg_tracker_sweep(struct fg_tracker *tracker);
 
-/* Adds the processes that the agent has been heard from. */
-void fg_tracker_list(const struct fg_tracker *tracker, struct fg_ids *ids);
+/* Adds the processes that the agent has been heard from, and that are still there. */
+void fg_tracker_list(struct fg_tracker *tracker, struct fg_ids *ids);
 
 #endif

@@ -74,10 +74,8 @@ static void apply_map(struct fg_jit *jit, const struct fg_event *event)
     if (runtime == FG_RUNTIME_OTHER && !is_anonymous(&event->map))
         return;
     struct fg_map_entry *entry = fg_map_put(&jit->processes, (uint64_t)event->pid);
-    /* What was there before the recording began may be stamped with any earlier time. */
-    uint64_t time = FG_MAX(event->time, jit->start);
     if (!entry->pointer)
-        entry->pointer = fg_jit_process_create(event->pid, time, jit->start, NULL);
+        entry->pointer = fg_jit_process_create(event, jit->start, NULL);
     if (runtime != FG_RUNTIME_OTHER)
         fg_jit_process_set_runtime(entry->pointer, runtime);
 }
@@ -90,7 +88,7 @@ static void apply_fork(struct fg_jit *jit, const struct fg_event *event)
     struct fg_jit_process *parent = fg_jit_find(jit, event->parent.pid);
     if (parent)
         fg_map_put(&jit->processes, (uint64_t)event->pid)->pointer =
-            fg_jit_process_create(event->pid, event->time, event->time, parent);
+            fg_jit_process_create(event, event->time, parent);
 }
 
 static void apply_exec(struct fg_jit *jit, const struct fg_event *event)

@@ -19,12 +19,12 @@
 
 static const char unknown[] = "[unknown]";
 
-struct fg_jit_process *fg_jit_process_create(pid_t pid, uint64_t time, uint64_t earliest,
+struct fg_jit_process *fg_jit_process_create(const struct fg_event *event, uint64_t earliest,
                                              struct fg_jit_process *parent)
 {
     struct fg_jit_process *process = FG_NEW(struct fg_jit_process);
     process->references = 1;
-    fg_target_open(&process->target, pid, time, earliest);
+    fg_target_open(&process->target, event, earliest);
     fg_map_file_init(&process->map, &process->target);
     fg_attach_init(&process->attach);
     if (!parent)

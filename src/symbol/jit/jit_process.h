@@ -27,7 +27,7 @@ struct fg_jit_process {
 };
 
 /* With one reference. The arguments are those of fg_target_open; `parent` may be NULL. */
-struct fg_jit_process *fg_jit_process_create(pid_t pid, uint64_t time, uint64_t earliest,
+struct fg_jit_process *fg_jit_process_create(const struct fg_event *event, uint64_t earliest,
                                              struct fg_jit_process *parent);
 
 void fg_jit_process_set_runtime(struct fg_jit_process *process, enum fg_runtime runtime);

@@ -100,11 +100,15 @@ static int open_tmp(const struct fg_target *target)
     return tmp >= 0 ? tmp : openat(root, "tmp", FOLDER_FLAGS | O_NOFOLLOW);
 }
 
-void fg_target_open(struct fg_target *target, pid_t pid, uint64_t time, uint64_t earliest)
+void fg_target_open(struct fg_target *target, const struct fg_event *event, uint64_t earliest)
 {
+    pid_t pid = event->pid;
+    /* What was there before the recording began may be stamped with any earlier time. */
+    uint64_t time = FG_MAX(event->time, earliest);
     FG_AUTO_FREE char *path = fg_format("/proc/%d", pid);
     *target = (struct fg_target){.pid = pid, .own_pid = pid, .user = geteuid(), .group = getegid()};
-    target->proc = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    target->is_hearsay = event->is_hearsay;
+    target->proc = event->is_hearsay ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     uint64_t now = fg_now();
     uint64_t age = 0;
@@ -175,6 +179,8 @@ int fg_target_find(const struct fg_target *target, int folder, const char *name,
         *problem = "is the wrong kind of file";
     else if (status.st_uid != target->user && status.st_uid != 0)
         *problem = "belongs to another user";
+    else if (target->is_hearsay && status.st_uid == 0 && !(status.st_mode & S_IROTH))
+        *problem = "is private, and its process had gone before it could be checked";
     if (*problem)
         fg_close(&file);
     return file;

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "fg/base/buffer.h"
+#include "fg/process/event.h"
 
 struct fg_target {
     pid_t pid;
@@ -15,6 +16,7 @@ struct fg_target {
     uint64_t start_date; /* in nanoseconds since 1970 */
     int proc;            /* its folder in /proc, or -1 if it had gone */
     int tmp;             /* or -1 */
+    bool is_hearsay;     /* as its event was */
 };
 
 struct fg_target_status {
@@ -23,9 +25,9 @@ struct fg_target_status {
     uint64_t caught_signals; /* bit 0 is signal 1 */
 };
 
-/* Opens the process that had `pid` at `time`. One that has gone already is taken to have shared our
- * namespaces and user, and to have started at `earliest`. Both are by CLOCK_MONOTONIC. */
-void fg_target_open(struct fg_target *target, pid_t pid, uint64_t time, uint64_t earliest);
+/* Opens the process of an event. One that has gone already is taken to have shared our namespaces
+ * and user, and to have started at `earliest`, by CLOCK_MONOTONIC. */
+void fg_target_open(struct fg_target *target, const struct fg_event *event, uint64_t earliest);
 void fg_target_close(struct fg_target *target);
 
 /* Also brings the user and group up to date. */

@@ -19,7 +19,7 @@ struct fixture {
 static int set_up(void **state)
 {
     struct fixture *fixture = FG_NEW(struct fixture);
-    fg_target_open(&fixture->target, getpid(), fg_now(), 0);
+    fg_target_open(&fixture->target, &(struct fg_event){FG_EVENT_MAP, fg_now(), getpid()}, 0);
     fg_close(&fixture->target.tmp);
     fixture->target.tmp = open(scratch_path("."), O_PATH | O_CLOEXEC);
     fg_map_file_init(&fixture->map, &fixture->target);
@@ -135,10 +135,40 @@ TEST(another_users_file_is_refused)
 TEST(a_process_that_began_after_the_event_is_not_taken_for_its_subject)
 {
     struct fg_target target;
-    fg_target_open(&target, getpid(), 1, 1);
+    fg_target_open(&target, &(struct fg_event){FG_EVENT_MAP, 1, getpid()}, 1);
     assert_false(fg_target_status(&target).is_alive);
     assert_false(fg_target_signal(&target, 0));
     fg_target_close(&target);
+}
+
+TEST(a_process_known_by_hearsay_is_not_whoever_has_its_pid)
+{
+    struct fg_target target;
+    struct fg_event event = {FG_EVENT_MAP, fg_now(), getpid(), .is_hearsay = true};
+    fg_target_open(&target, &event, 0);
+    assert_false(fg_target_status(&target).is_alive);
+    assert_false(fg_target_signal(&target, 0));
+    fg_target_close(&target);
+}
+
+TEST(a_private_file_of_root_is_not_read_on_hearsay)
+{
+    if (geteuid() != 0) {
+        print_message("only root can make a file of root's\n");
+        skip();
+    }
+    struct fixture *fixture = *state;
+    fixture->target.is_hearsay = true;
+    write_map(fixture, 0, "1000 10 secret\n");
+    assert_refused(fixture, "private");
+}
+
+TEST(a_line_with_no_end_is_given_up)
+{
+    struct fixture *fixture = *state;
+    FG_AUTO_FREE char *line = fg_format("1000 10 %0*d", 5 << 20, 0);
+    write_map(fixture, 0, line);
+    assert_refused(fixture, "given up");
 }
 
 TEST(the_table_keeps_within_its_limit_by_dropping_the_oldest)
@@ -195,6 +225,9 @@ int main(void)
         WITH_MAP(bad_lines_cost_only_themselves),
         WITH_MAP(links_fifos_and_enormous_files_are_refused),
         WITH_MAP(another_users_file_is_refused),
+        WITH_MAP(a_private_file_of_root_is_not_read_on_hearsay),
+        WITH_MAP(a_line_with_no_end_is_given_up),
+        cmocka_unit_test(a_process_known_by_hearsay_is_not_whoever_has_its_pid),
         WITH_MAP(v8_tiers_have_one_name),
         cmocka_unit_test(a_process_that_began_after_the_event_is_not_taken_for_its_subject),
         cmocka_unit_test(the_table_keeps_within_its_limit_by_dropping_the_oldest),

@@ -1,0 +1,149 @@
+#include "trust.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "../procfs.h"
+#include "../survey.h"
+
+enum {
+    /* Each costs a trial for every file. With more, only what is still mapped is believed. */
+    MOST_GUESTS = 16,
+    /* A line of descent breaks if an ancestor exits while it is followed. */
+    MOST_TRACES = 8,
+};
+
+void fg_trust_deinit(struct fg_trust *trust)
+{
+    fg_map_deinit(&trust->members);
+    fg_map_deinit(&trust->verdicts);
+    FG_ARRAY_FREE(&trust->guests);
+}
+
+void fg_trust_begin_round(struct fg_trust *trust)
+{
+    while (trust->verdicts.entries.count > 0)
+        fg_map_remove(&trust->verdicts, FG_ARRAY_LAST(&trust->verdicts.entries).key);
+}
+
+void fg_trust_forget(struct fg_trust *trust, pid_t pid)
+{
+    fg_map_remove(&trust->members, (uint64_t)pid);
+}
+
+static bool exists(pid_t id)
+{
+    return kill(id, 0) == 0 || errno != ESRCH;
+}
+
+/* If /proc is that of another pid namespace, it tells nothing about our ids. */
+static bool is_proc_ours(void)
+{
+    char link[16] = "";
+    return readlink("/proc/self", link, sizeof(link) - 1) > 0 && strtol(link, NULL, 10) == getpid();
+}
+
+/* Follows parents up to a member or to us. FG_KIN_GONE if the line breaks. */
+static enum fg_kinship trace(const struct fg_trust *trust, pid_t pid, struct fg_thread_stat stat)
+{
+    for (;;) {
+        const struct fg_map_entry *member = fg_map_find(&trust->members, (uint64_t)pid);
+        if (member && member->number == stat.start_time)
+            return FG_KIN_MEMBER;
+        if (stat.parent == getpid())
+            return fg_launch_owns_child(trust->launch, pid) ? FG_KIN_MEMBER : FG_KIN_STRANGER;
+        if (stat.parent == 0)
+            return FG_KIN_STRANGER;
+        uint64_t child_start = stat.start_time;
+        pid = stat.parent;
+        if (!fg_thread_stat_read(pid, pid, &stat) || stat.start_time > child_start)
+            return FG_KIN_GONE;
+    }
+}
+
+static enum fg_kinship judge_process(struct fg_trust *trust, pid_t pid)
+{
+    enum fg_kinship kinship = FG_KIN_GONE;
+    struct fg_thread_stat stat;
+    for (int traces = 0; kinship == FG_KIN_GONE && traces < MOST_TRACES; traces++) {
+        /* A process that is being reaped has no parent left. */
+        if (!fg_thread_stat_read(pid, pid, &stat) || stat.state == 'X' ||
+            (stat.parent == 0 && !exists(pid)))
+            return FG_KIN_GONE;
+        kinship = trace(trust, pid, stat);
+    }
+    if (kinship == FG_KIN_MEMBER)
+        fg_map_put(&trust->members, (uint64_t)pid)->number = stat.start_time;
+    return kinship == FG_KIN_STRANGER && !is_proc_ours() ? FG_KIN_GONE : kinship;
+}
+
+enum fg_kinship fg_trust_judge(struct fg_trust *trust, pid_t pid, pid_t tid)
+{
+    const struct fg_map_entry *known = fg_map_find(&trust->verdicts, (uint64_t)pid);
+    enum fg_kinship kinship = known ? (enum fg_kinship)known->number : judge_process(trust, pid);
+    fg_map_put(&trust->verdicts, (uint64_t)pid)->number = kinship;
+    if (kinship == FG_KIN_STRANGER || tid == pid || syscall(SYS_tgkill, pid, tid, 0) == 0 ||
+        errno != ESRCH)
+        return kinship;
+    return exists(tid) ? FG_KIN_STRANGER : FG_KIN_GONE;
+}
+
+void fg_trust_add_guest(struct fg_trust *trust, struct fg_user user)
+{
+    /* Root has to ask for the memory only if it has given up capabilities. */
+    if ((user.id == geteuid() && user.id != 0) || trust->guests.count > MOST_GUESTS)
+        return;
+    for (size_t index = 0; index < trust->guests.count; index++)
+        if (trust->guests.items[index].id == user.id &&
+            trust->guests.items[index].group == user.group)
+            return;
+    FG_ARRAY_PUSH(&trust->guests, user);
+}
+
+static bool can_guests_read(const struct fg_trust *trust, const struct fg_event *event)
+{
+    bool can_read = trust->guests.count <= MOST_GUESTS;
+    for (size_t index = 0; can_read && index < trust->guests.count; index++)
+        can_read = fg_user_can_read(trust->guests.items[index], event);
+    return can_read;
+}
+
+/* If the claim is one of the process's mappings, it becomes the kernel's account of that. */
+static void confirm(void *context, struct fg_event *mapped)
+{
+    struct fg_map_event *claim = context;
+    if (mapped->map.start != claim->start || mapped->map.inode != claim->inode ||
+        strcmp(mapped->map.path, claim->path) != 0)
+        return;
+    claim->device = mapped->map.device;
+    claim->is_barred = false;
+}
+
+void fg_trust_vet_file(struct fg_trust *trust, struct fg_event *event)
+{
+    struct fg_map_event *map = &event->map;
+    if (map->path[0] != '/' || map->path[1] == '/' || can_guests_read(trust, event))
+        return;
+    map->is_barred = true;
+    FG_AUTO_BUFFER struct fg_buffer maps = {0};
+    struct fg_survey survey = {0};
+    if (!event->is_hearsay && fg_proc_read(event->pid, event->tid, "maps", &maps))
+        fg_survey_compare(&survey, fg_buffer_span(&maps), event, confirm, map);
+    fg_survey_deinit(&survey);
+    trust->refused_files += map->is_barred;
+}
+
+void fg_trust_report(const struct fg_trust *trust, const struct fg_log *log)
+{
+    if (trust->refused_notes > 0)
+        fg_log(log, "refused %" PRIu64 " report%s about processes that the command did not start",
+               trust->refused_notes, trust->refused_notes == 1 ? "" : "s");
+    if (trust->refused_files > 0)
+        fg_log(log,
+               "refused %" PRIu64 " report%s of a file that was not mapped when it was checked, "
+               "and that a user of the command cannot read",
+               trust->refused_files, trust->refused_files == 1 ? "" : "s");
+}
