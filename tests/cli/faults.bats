@@ -229,6 +229,13 @@ fill_disk() {
     in_ways fill_disk perf timer ptrace
 }
 
+@test "a second recording does not make the agent look replaced to the first" {
+    local look=(fg-record -q --backend=timer -o stream sh -c 'stat -c "%i %y" "${LD_PRELOAD##*:}"')
+    "${look[@]}" >first
+    "${look[@]}" >second
+    assert_equal "$(<second)" "$(<first)"
+}
+
 # without_proc ARGUMENT...
 without_proc() {
     unshare --mount sh -c 'mount -t tmpfs none /proc && exec fg-record "$@"' sh "$@"

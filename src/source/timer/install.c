@@ -61,8 +61,10 @@ char *fg_agent_install(struct fg_error *error)
             continue;
         char *path = fg_format("%s/.fg-agent-%u-%" PRIx64 ".so", folders[index], geteuid(),
                                (uint64_t)fg_hash_span(image));
-        /* A fresh time keeps it from whatever clears out old files. */
-        if (is_installed(path, image) ? utimensat(AT_FDCWD, path, NULL, 0) == 0 || errno == EROFS
+        /* A fresh time of access keeps it from whatever clears out old files. A fresh time of
+         * modification would tell recordings under way that it has been replaced. */
+        const struct timespec times[] = {{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}};
+        if (is_installed(path, image) ? utimensat(AT_FDCWD, path, times, 0) == 0 || errno == EROFS
                                       : write_image(path, image))
             return path;
         free(path);
