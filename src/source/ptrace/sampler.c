@@ -3,22 +3,13 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 
-#include "../stopped_chain.h"
-#include "../watch/herald.h"
-#include "../watch/vigil.h"
 #include "access.h"
-#include "account.h"
-#include "ambush.h"
 #include "crew.h"
 #include "fg/base/descriptor.h"
 #include "fg/source/suspension.h"
-#include "stop.h"
-
-/* From our timer's expiry, when we may take a target's CPU, to the start of the round. */
-#define WAKING_TIME (30 * FG_MICROSECOND)
+#include "visit.h"
 
 /* How long a thread that could not be seized is left alone. */
 #define REFUSAL_REST (100 * FG_MILLISECOND)
@@ -29,74 +20,12 @@
 #define AMBUSH_DELAY (30 * FG_MICROSECOND)
 #define LONG_TURN (200 * FG_MICROSECOND)
 
-/* How many stops are by ambush after one that met the end of a system call. */
-#define AMBUSH_COUNT 64
-
 /* The user is warned when this many samples, and this share, met a call with no ambush. */
 #define NOTABLE_CALLS 50
 #define NOTABLE_CALL_PERCENT 10
 
-/* What is kept for each thread. */
-struct note {
-    struct fg_account account;
-    uint64_t rest_end;
-    unsigned ambushes_left;
-    uint64_t turn_length;  /* its CPU time for each turn, between the last two stops */
-    uint64_t stop_turn;    /* its count of turns on a CPU at the last stop */
-    uint64_t known_sleeps; /* when they were last read, plus our stops since */
-};
-
-struct sampler {
-    const struct fg_sampling *sampling;
-    struct fg_feed *feed;
-    pthread_mutex_t lock; /* of all below; never held in a wait for a target */
-    struct fg_census census;
-    struct fg_pace pace;
-    struct fg_vigil *vigil; /* NULL if only CPU time is recorded */
-    size_t unvisited; /* how many of the census's active threads this round has yet to look at */
-    struct fg_map refused; /* the processes that the user has been told about */
-    uint64_t short_transfers;
-    uint64_t sample_count;
-    uint64_t doubtful_calls; /* samples at the end of a system call, taken with no ambush */
-    int suspension;          /* readable while we are asked to suspend ourselves */
-};
-
-/* One sample in the making. */
-struct visit {
-    pid_t pid;
-    pid_t tid;
-    uint64_t round_time;
-    struct fg_schedule before;
-    bool had_run; /* since the round before */
-    struct fg_ambush ambush;
-    bool is_ambushed;
-    struct fg_stop stop;
-    uint64_t request_time;
-    uint64_t time; /* when the stop was seen */
-    uint64_t held; /* for how long the thread was kept stopped */
-    uint64_t weight;
-    size_t stack_size;
-    struct fg_chain chain;
-    uint64_t returns[FG_LONGEST_CHAIN];
-};
-
-static struct note *note_of(struct sampler *sampler, struct fg_watched_thread *thread)
-{
-    if (!thread->note) {
-        struct note *note = FG_NEW(struct note);
-        note->account = fg_account_open(&sampler->pace);
-        thread->note = note;
-    }
-    return thread->note;
-}
-
-static struct fg_usage usage_of(const struct fg_watched_thread *thread)
-{
-    return (struct fg_usage){thread->read_time, thread->used, thread->waited};
-}
-
 /* False if the sampling should end or be suspended first. */
-static bool rest(const struct sampler *sampler, uint64_t duration)
+static bool rest(const struct fg_sampler *sampler, uint64_t duration)
 {
     struct pollfd ends[] = {{sampler->feed->stop_descriptor, POLLIN},
                             {sampler->suspension, POLLIN}};
@@ -104,14 +33,14 @@ static bool rest(const struct sampler *sampler, uint64_t duration)
     return ppoll(ends, FG_COUNT(ends), &timeout, NULL) == 0;
 }
 
-static uint64_t least_gap(const struct sampler *sampler)
+static uint64_t least_gap(const struct fg_sampler *sampler)
 {
     if (sampler->census.active.count == 0)
         return FG_IDLE_GAP;
     return sampler->sampling->mode == FG_MODE_OFF_CPU ? FG_VIGIL_GAP : 0;
 }
 
-static bool begin_round(struct sampler *sampler)
+static bool begin_round(struct fg_sampler *sampler)
 {
     uint64_t gap = fg_pace_draw_gap(&sampler->pace, least_gap(sampler));
     /* However low the rate, open waits must be reported on time. */
@@ -136,9 +65,9 @@ static bool begin_round(struct sampler *sampler)
     return true;
 }
 
-static bool is_worth_stopping(struct sampler *sampler, struct fg_watched_thread *thread)
+static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_watched_thread *thread)
 {
-    const struct note *note = note_of(sampler, thread);
+    const struct fg_visit_note *note = fg_visit_note_of(sampler, thread);
     /* LeakSanitizer fails if it cannot trace a thread itself. */
     if (thread->is_being_stopped || note->rest_end > thread->read_time ||
         thread->process->inspector)
@@ -146,19 +75,20 @@ static bool is_worth_stopping(struct sampler *sampler, struct fg_watched_thread 
     /* With no turn since its last stop, it is still where that found it. */
     if (thread->schedule.turns == note->stop_turn)
         return false;
-    bool is_due = sampler->sampling->mode == FG_MODE_OFF_CPU
-                      ? fg_vigil_wants_stack(thread)
-                      : fg_account_is_due(&note->account, &sampler->pace, usage_of(thread));
+    bool is_due =
+        sampler->sampling->mode == FG_MODE_OFF_CPU
+            ? fg_vigil_wants_stack(thread)
+            : fg_account_is_due(&note->account, &sampler->pace, fg_visit_usage_of(thread));
     return is_due && fg_census_read_condition(&sampler->census, thread) &&
            thread->condition.state == 'R' &&
            thread->condition.image != sampler->sampling->held_image;
 }
 
 /* Lays an ambush if the thread calls for one. False if it has stopped running meanwhile. */
-static bool approach(struct sampler *sampler, struct fg_watched_thread *thread,
+static bool approach(struct fg_sampler *sampler, struct fg_watched_thread *thread,
                      struct fg_ambush *ambush)
 {
-    const struct note *note = thread->note;
+    const struct fg_visit_note *note = thread->note;
     if (note->ambushes_left == 0 || note->turn_length < LONG_TURN)
         return true;
     uint64_t delay = (uint64_t)((1 + fg_pace_draw_fraction(&sampler->pace)) * AMBUSH_DELAY);
@@ -173,7 +103,7 @@ static bool approach(struct sampler *sampler, struct fg_watched_thread *thread,
 }
 
 /* Waits for a thread to sample. False if the sampling should end first. */
-static bool choose(struct sampler *sampler, struct visit *visit)
+static bool choose(struct fg_sampler *sampler, struct fg_visit *visit)
 {
     for (;;) {
         while (sampler->unvisited == 0)
@@ -185,148 +115,18 @@ static bool choose(struct sampler *sampler, struct visit *visit)
         struct fg_ambush ambush = {0};
         if (is_worth_stopping(sampler, thread) && approach(sampler, thread, &ambush)) {
             thread->is_being_stopped = true;
-            *visit = (struct visit){thread->process->pid, tid,     sampler->pace.round_time,
-                                    thread->schedule,     had_run, ambush,
-                                    ambush.is_laid};
+            *visit = (struct fg_visit){thread->process->pid, tid,     sampler->pace.round_time,
+                                       thread->schedule,     had_run, ambush,
+                                       ambush.is_laid};
             return true;
         }
     }
 }
 
-/* Whether the thread was asleep, or woken and still without a CPU, when the round began. Its stack
- * then shows where it waited, and not where it used its time. */
-static bool was_waiting(const struct visit *visit, const struct fg_watched_thread *thread,
-                        struct note *note)
-{
-    enum fg_call call = visit->stop.machine.call;
-    if (call == FG_CALL_NONE || thread->schedule.turns == visit->before.turns)
-        return false;
-    if (call == FG_CALL_SUSPENDED || call == FG_CALL_WAIT)
-        return true;
-    /* It may have lost its CPU to us. */
-    uint64_t waited = thread->schedule.waiting - visit->before.waiting;
-    if (visit->had_run && waited <= visit->time - visit->round_time + WAKING_TIME)
-        return false;
-    /* One that never sleeps was preempted, which happens in proportion to CPU time. */
-    uint64_t known_sleeps = note->known_sleeps;
-    struct fg_switches switches = {0};
-    fg_gauge_switches(&thread->gauge, &switches);
-    note->known_sleeps = switches.sleeps;
-    return note->known_sleeps > known_sleeps;
-}
-
-static void note_stop(struct note *note, const struct fg_watched_thread *thread,
-                      const struct fg_stop *stop)
-{
-    uint64_t turns = FG_MAX(thread->schedule.turns - note->stop_turn, 1);
-    note->turn_length = (thread->used - note->account.exact.used) / turns;
-    if (stop->machine.call == FG_CALL_FINISHED || stop->machine.call == FG_CALL_WAIT)
-        note->ambushes_left = AMBUSH_COUNT;
-    else if (note->ambushes_left > 0)
-        note->ambushes_left--;
-    note->known_sleeps += stop->count;
-    note->stop_turn = thread->schedule.turns;
-}
-
-/* Sets the weight and the stack's size, while the thread is stopped. */
-static void weigh(struct sampler *sampler, struct visit *visit)
-{
-    struct fg_census *census = &sampler->census;
-    struct fg_watched_thread *thread = fg_census_thread(census, visit->tid);
-    if (!thread || visit->stop.tid != visit->tid || !fg_census_read_schedule(census, thread))
-        return;
-    const struct fg_machine *machine = &visit->stop.machine;
-    struct note *note = note_of(sampler, thread);
-    note_stop(note, thread, &visit->stop);
-    /* In a system call, it may have slept before it stopped. */
-    uint64_t queued = thread->schedule.waiting - visit->before.waiting;
-    if (machine->call == FG_CALL_NONE && visit->request_time + queued < visit->time)
-        visit->held = visit->time - visit->request_time - queued;
-    bool was_running = !was_waiting(visit, thread, note);
-    visit->weight =
-        fg_account_settle(&note->account, &sampler->pace, usage_of(thread), was_running);
-    /* The vigil weighs it, to the microsecond. */
-    if (sampler->vigil)
-        visit->weight = was_running;
-    if (visit->weight == 0)
-        return;
-    if ((machine->call == FG_CALL_EXEC || !fg_herald_knows(thread, &machine->registers)) &&
-        fg_census_read_condition(census, thread))
-        fg_herald_survey(census, thread, visit->time);
-    visit->stack_size =
-        fg_herald_stack_size(thread, machine->registers.values[FG_SP], machine->thread_pointer);
-}
-
-static void warn_of_lost_privileges(const struct sampler *sampler, pid_t pid)
-{
-    FG_AUTO_FREE char *program = fg_format("/proc/%d/exe", pid);
-    /* Only a process that did not get them lets us see its program. */
-    if (fg_access_is_privileged(program))
-        fg_log(sampler->sampling->log,
-               "process %d was sampled just as it executed a setuid program, which therefore runs "
-               "without its privileges; run as root to avoid that",
-               pid);
-}
-
-/* False if the calling thread must end, to let go of the target. */
-static bool copy_thread(struct sampler *sampler, struct visit *visit, struct fg_buffer *stack)
-{
-    if (!fg_stop_await(&visit->stop))
-        return false;
-    visit->time = fg_now();
-    pthread_mutex_lock(&sampler->lock);
-    weigh(sampler, visit);
-    pthread_mutex_unlock(&sampler->lock);
-    if (visit->stack_size > 0) {
-        fg_stop_copy_stack(&visit->stop, visit->stack_size, stack);
-        visit->chain =
-            fg_stopped_chain(fg_read_remote, visit->stop.tid, &visit->stop.machine.registers,
-                             visit->stop.machine.thread_pointer, stack, visit->returns);
-    }
-    if (visit->stop.machine.call == FG_CALL_EXEC)
-        warn_of_lost_privileges(sampler, visit->pid);
-    visit->held += fg_now() - visit->time;
-    return fg_stop_release(&visit->stop);
-}
-
-static void end_visit(struct sampler *sampler, const struct visit *visit,
-                      const struct fg_buffer *stack)
-{
-    if (visit->stop.is_cut_short && sampler->short_transfers++ == 0)
-        fg_log(sampler->sampling->log,
-               "a sample may have cut short a transfer by process %d, as a signal can; a program "
-               "that does not check the count loses data, so use the perf source for such a one",
-               visit->pid);
-    struct fg_watched_thread *thread = fg_census_thread(&sampler->census, visit->tid);
-    if (!thread)
-        return;
-    thread->is_being_stopped = false;
-    struct fg_sample sample = {
-        .weight = visit->weight,
-        .state = FG_RUNNING,
-        .registers = visit->stop.machine.registers,
-        .is_foreign = visit->stop.machine.is_foreign,
-        .stack = (const unsigned char *)stack->items,
-        .stack_size = stack->count,
-        .chain = visit->chain,
-    };
-    if (sampler->vigil && visit->time > 0)
-        fg_vigil_excuse(thread, visit->held);
-    if (sample.weight == 0)
-        return;
-    sampler->sample_count++;
-    sampler->doubtful_calls += !visit->is_ambushed && visit->stop.machine.call == FG_CALL_FINISHED;
-    fg_herald_refresh(&sampler->census, thread, visit->time);
-    if (sampler->vigil)
-        fg_vigil_take_running(sampler->vigil, thread, visit->time, &sample);
-    else
-        fg_herald_sample(&sampler->census, thread, visit->time, &sample);
-}
-
-static void take_refusal(struct sampler *sampler, const struct visit *visit)
+static void take_refusal(struct fg_sampler *sampler, const struct fg_visit *visit)
 {
     struct fg_watched_thread *thread = fg_census_thread(&sampler->census, visit->tid);
-    struct note *note = note_of(sampler, thread);
+    struct fg_visit_note *note = fg_visit_note_of(sampler, thread);
     thread->is_being_stopped = false;
     struct fg_error cause = {0};
     if (fg_access_check_thread(visit->pid, visit->tid, &cause))
@@ -341,7 +141,7 @@ static void take_refusal(struct sampler *sampler, const struct visit *visit)
 }
 
 /* False if the sampling should end first. */
-static bool request_stop(struct sampler *sampler, struct visit *visit)
+static bool request_stop(struct fg_sampler *sampler, struct fg_visit *visit)
 {
     pthread_mutex_lock(&sampler->lock);
     while (choose(sampler, visit)) {
@@ -360,22 +160,15 @@ static bool request_stop(struct sampler *sampler, struct visit *visit)
 
 static bool take_sample(struct fg_crew *crew, void *context)
 {
-    struct sampler *sampler = context;
-    struct visit visit = {0};
+    struct fg_sampler *sampler = context;
+    struct fg_visit visit = {0};
     bool is_requested = request_stop(sampler, &visit);
     fg_crew_pass_turn(crew);
-    if (!is_requested)
-        return false;
-    FG_AUTO_BUFFER struct fg_buffer stack = {0};
-    bool is_released = copy_thread(sampler, &visit, &stack);
-    pthread_mutex_lock(&sampler->lock);
-    end_visit(sampler, &visit, &stack);
-    pthread_mutex_unlock(&sampler->lock);
-    return is_released;
+    return is_requested && fg_visit_complete(sampler, &visit);
 }
 
 /* We suspend ourselves only between one crew and the next, when no thread is traced. */
-static bool run_crews(struct sampler *sampler, struct fg_error *error)
+static bool run_crews(struct fg_sampler *sampler, struct fg_error *error)
 {
     struct pollfd stop = {sampler->feed->stop_descriptor, POLLIN};
     do {
@@ -392,7 +185,7 @@ static bool run_crews(struct sampler *sampler, struct fg_error *error)
     return true;
 }
 
-static void report_doubts(const struct sampler *sampler)
+static void report_doubts(const struct fg_sampler *sampler)
 {
     const struct fg_log *log = sampler->sampling->log;
     if (sampler->short_transfers > 1)
@@ -410,7 +203,7 @@ static void report_doubts(const struct sampler *sampler)
 bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
                     struct fg_error *error)
 {
-    struct sampler sampler = {sampling, feed, PTHREAD_MUTEX_INITIALIZER};
+    struct fg_sampler sampler = {sampling, feed, PTHREAD_MUTEX_INITIALIZER};
     sampler.suspension = fg_suspension_watch();
     if (sampler.suspension < 0)
         return fg_fail_errno(error, errno, "cannot watch for signals");

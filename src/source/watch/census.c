@@ -1,9 +1,7 @@
 #include "census.h"
 
-#include <unistd.h>
-
-#include "../procfs.h"
 #include "herald.h"
+#include "members.h"
 
 /* So few threads are all polled every time. */
 #define FEW_THREADS 32
@@ -23,18 +21,6 @@
 #define SWEEP_PERCENT 1
 #define SWEEP_REST (50 * FG_MILLISECOND)
 #define SWEEP_REST_PER_THREAD (200 * FG_MICROSECOND)
-#define LISTING_PERCENT 1
-#define LISTING_REST FG_SECOND
-
-struct fg_watched_thread *fg_census_thread(const struct fg_census *census, pid_t tid)
-{
-    return fg_map_pointer(&census->threads, (uint64_t)tid);
-}
-
-static struct fg_watched_process *find_process(const struct fg_census *census, pid_t pid)
-{
-    return fg_map_pointer(&census->processes, (uint64_t)pid);
-}
 
 /* A thread that calls exec takes over the main thread's id, whose totals then jump. */
 static uint64_t growth(uint64_t before, uint64_t after, uint64_t most)
@@ -109,115 +95,6 @@ static void read_clock(struct fg_census *census, struct fg_watched_process *proc
         census->family_time += (int64_t)used;
 }
 
-static struct fg_watched_process *add_process(struct fg_census *census, pid_t pid, bool is_whole)
-{
-    struct fg_watched_process *process = find_process(census, pid);
-    clockid_t clock = 0;
-    if (process || pid <= 0 || pid == getpid() || clock_getcpuclockid(pid, &clock) != 0)
-        return process;
-    process = FG_NEW(struct fg_watched_process);
-    *process = (struct fg_watched_process){.pid = pid, .is_whole = is_whole, .clock = clock};
-    fg_map_put(&census->processes, (uint64_t)pid)->pointer = process;
-    return process;
-}
-
-static void note_inspector(struct fg_census *census, struct fg_watched_thread *thread)
-{
-    if (!fg_census_read_condition(census, thread) || !thread->condition.ends_silently)
-        return;
-    struct fg_watched_process *parent = find_process(census, thread->condition.parent);
-    if (parent && parent->is_announced && parent->image == thread->condition.image)
-        parent->inspector = thread->process->pid;
-}
-
-static void add_thread(struct fg_census *census, struct fg_watched_process *process, pid_t tid)
-{
-    if (!process || fg_census_thread(census, tid))
-        return;
-    struct fg_watched_thread *thread = FG_NEW(struct fg_watched_thread);
-    thread->process = process;
-    thread->gauge = fg_gauge_of(process->pid, tid);
-    note_activity(census, thread, fg_now());
-    process->thread_count++;
-    fg_map_put(&census->threads, (uint64_t)tid)->pointer = thread;
-    if (tid == process->pid)
-        note_inspector(census, thread);
-}
-
-static void remove_thread(struct fg_census *census, struct fg_watched_thread *thread)
-{
-    thread->process->thread_count--;
-    fg_map_remove(&census->threads, (uint64_t)thread->gauge.tid);
-    fg_gauge_close(&thread->gauge);
-    free(thread->note);
-    free(thread);
-}
-
-static void remove_process(struct fg_census *census, struct fg_watched_process *process)
-{
-    fg_map_remove(&census->processes, (uint64_t)process->pid);
-    fg_survey_deinit(&process->survey);
-    free(process);
-}
-
-/* Adds the processes, their descendants, and all their threads. */
-static void add_families(struct fg_census *census, struct fg_ids *pids)
-{
-    struct fg_ids tids = {0};
-    if (pids->count > 0)
-        fg_add_descendants(pids);
-    for (size_t index = 0; index < pids->count; index++) {
-        struct fg_watched_process *process = add_process(census, pids->items[index], true);
-        fg_list_threads(pids->items[index], &tids);
-        for (size_t position = 0; position < tids.count; position++)
-            add_thread(census, process, tids.items[position]);
-    }
-    FG_ARRAY_FREE(&tids);
-}
-
-static void list_families(struct fg_census *census)
-{
-    struct fg_ids pids = {0};
-    for (size_t index = 0; index < census->processes.entries.count; index++) {
-        const struct fg_watched_process *process = census->processes.entries.items[index].pointer;
-        if (process->is_whole)
-            FG_ARRAY_PUSH(&pids, process->pid);
-    }
-    if (census->launch)
-        fg_launch_add_orphans(census->launch, &pids);
-    add_families(census, &pids);
-    FG_ARRAY_FREE(&pids);
-}
-
-void fg_census_follow_orphans(struct fg_census *census, const struct fg_launch *launch)
-{
-    census->launch = launch;
-    list_families(census);
-}
-
-void fg_census_add_newcomers(struct fg_census *census)
-{
-    bool is_complete = fg_births_poll(&census->births);
-    for (size_t index = 0; index < census->births.found.count; index++) {
-        struct fg_birth birth = census->births.found.items[index];
-        const struct fg_watched_process *kin = find_process(census, birth.pid);
-        if (!kin)
-            kin = find_process(census, birth.parent);
-        if (kin ? kin->is_whole
-                : census->launch && birth.pid != getpid() && birth.parent == getpid())
-            add_thread(census, add_process(census, birth.pid, true), birth.tid);
-    }
-    /* Now and then even so, for a thread that took long to be made. */
-    census->has_missed_births |= !is_complete;
-    uint64_t haste = census->has_missed_births ? LISTING_REST : 0;
-    if (fg_chore_begin(&census->listing, fg_now() + haste)) {
-        list_families(census);
-        census->has_missed_births = false;
-        fg_chore_end(&census->listing, LISTING_PERCENT, 0);
-        census->listing.due_time += LISTING_REST;
-    }
-}
-
 /* What was used before the recording began does not count, even once a parent inherits it. */
 static void start_from_zero(struct fg_census *census)
 {
@@ -239,7 +116,7 @@ static void start_from_zero(struct fg_census *census)
         read_clock(census, process);
         process->unexplained = 0;
         process->is_root =
-            process->is_whole && leader && !find_process(census, leader->condition.parent);
+            process->is_whole && leader && !fg_members_process(census, leader->condition.parent);
         if (!process->is_root)
             earlier_time += (int64_t)(process->clock_time + process->children_time);
     }
@@ -249,27 +126,14 @@ static void start_from_zero(struct fg_census *census)
 
 void fg_census_init(struct fg_census *census, const struct fg_scope *scope, struct fg_queue *queue)
 {
-    *census = (struct fg_census){.queue = queue, .listing.due_time = fg_now() + LISTING_REST};
-    fg_births_init(&census->births);
-    for (size_t index = 0; index < scope->processes.count; index++)
-        add_process(census, scope->processes.items[index], true);
-    list_families(census);
-    for (size_t index = 0; index < scope->threads.count; index++) {
-        pid_t tid = scope->threads.items[index];
-        add_thread(census, add_process(census, fg_process_of(tid), false), tid);
-    }
+    *census = (struct fg_census){.queue = queue};
+    fg_members_init(census, scope);
     start_from_zero(census);
 }
 
 void fg_census_deinit(struct fg_census *census)
 {
-    while (census->threads.entries.count > 0)
-        remove_thread(census, FG_ARRAY_LAST(&census->threads.entries).pointer);
-    while (census->processes.entries.count > 0)
-        remove_process(census, FG_ARRAY_LAST(&census->processes.entries).pointer);
-    fg_map_deinit(&census->threads);
-    fg_map_deinit(&census->processes);
-    fg_births_deinit(&census->births);
+    fg_members_deinit(census);
     FG_ARRAY_FREE(&census->active);
 }
 
@@ -297,7 +161,7 @@ static void poll_thread(struct fg_census *census, struct fg_watched_thread *thre
     if (census->observer.take_departure)
         census->observer.take_departure(census->observer.context, thread);
     fg_herald_thread_exit(census, thread);
-    remove_thread(census, thread);
+    fg_members_remove_thread(census, thread);
 }
 
 /* Takes the threads that have gone or become idle off the list. */
@@ -354,13 +218,13 @@ static bool poll_processes(struct fg_census *census)
     for (size_t index = census->processes.entries.count; index-- > 0;) {
         struct fg_watched_process *process = census->processes.entries.items[index].pointer;
         read_clock(census, process);
-        if (process->inspector && !find_process(census, process->inspector))
+        if (process->inspector && !fg_members_process(census, process->inspector))
             process->inspector = 0;
         process->is_searched = process->unexplained >= NOTABLE_TIME;
         is_any_searched |= process->is_searched;
         if (process->thread_count == 0) {
             fg_herald_process_exit(census, process);
-            remove_process(census, process);
+            fg_members_remove_process(census, process);
         }
     }
     return is_any_searched;

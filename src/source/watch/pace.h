@@ -3,7 +3,10 @@
 #ifndef FG_SOURCE_WATCH_PACE_H
 #define FG_SOURCE_WATCH_PACE_H
 
-#include <stdint.h>
+#include "fg/base/number.h"
+
+/* The least mean gap between looks at waiting threads that is worth their cost. */
+#define FG_VIGIL_GAP FG_MILLISECOND
 
 /* Times are in nanoseconds. */
 struct fg_pace {

@@ -7,9 +7,6 @@
 #include "census.h"
 #include "pace.h"
 
-/* The least mean gap between polls that is worth their cost. */
-#define FG_VIGIL_GAP FG_MILLISECOND
-
 struct fg_vigil;
 
 /* Whether the kernel shows us where this process's threads wait. Fails with the remedy. */

@@ -1,0 +1,69 @@
+/* Takes the sample of a thread that the sampler has chosen and asked to stop: weighs it, copies
+ * its stack, lets it go and reports it. */
+#ifndef FG_SOURCE_PTRACE_VISIT_H
+#define FG_SOURCE_PTRACE_VISIT_H
+
+#include <pthread.h>
+
+#include "../watch/vigil.h"
+#include "account.h"
+#include "ambush.h"
+#include "fg/agent/chain.h"
+#include "sampler.h"
+#include "stop.h"
+
+/* What is kept for each thread. */
+struct fg_visit_note {
+    struct fg_account account;
+    uint64_t rest_end;
+    unsigned ambushes_left;
+    uint64_t turn_length;  /* its CPU time for each turn, between the last two stops */
+    uint64_t stop_turn;    /* its count of turns on a CPU at the last stop */
+    uint64_t known_sleeps; /* when they were last read, plus our stops since */
+};
+
+struct fg_sampler {
+    const struct fg_sampling *sampling;
+    struct fg_feed *feed;
+    pthread_mutex_t lock; /* of all below; never held in a wait for a target */
+    struct fg_census census;
+    struct fg_pace pace;
+    struct fg_vigil *vigil; /* NULL if only CPU time is recorded */
+    size_t unvisited; /* how many of the census's active threads this round has yet to look at */
+    struct fg_map refused; /* the processes that the user has been told about */
+    uint64_t short_transfers;
+    uint64_t sample_count;
+    uint64_t doubtful_calls; /* samples at the end of a system call, taken with no ambush */
+    int suspension;          /* readable while we are asked to suspend ourselves */
+};
+
+/* One sample in the making. */
+struct fg_visit {
+    pid_t pid;
+    pid_t tid;
+    uint64_t round_time;
+    struct fg_schedule before;
+    bool had_run; /* since the round before */
+    struct fg_ambush ambush;
+    bool is_ambushed;
+    struct fg_stop stop;
+    uint64_t request_time;
+    uint64_t time; /* when the stop was seen */
+    uint64_t held; /* for how long the thread was kept stopped */
+    uint64_t weight;
+    size_t stack_size;
+    struct fg_chain chain;
+    uint64_t returns[FG_LONGEST_CHAIN];
+};
+
+/* Made when it is first asked for. */
+struct fg_visit_note *fg_visit_note_of(struct fg_sampler *sampler,
+                                       struct fg_watched_thread *thread);
+
+/* The thread's totals, as last read. */
+struct fg_usage fg_visit_usage_of(const struct fg_watched_thread *thread);
+
+/* Call it without the lock. False if the calling thread must end, to let go of the target. */
+bool fg_visit_complete(struct fg_sampler *sampler, struct fg_visit *visit);
+
+#endif
