@@ -148,6 +148,12 @@ check_quarters() {
     assert_near "$(weight_of ';idle;.*;\[blocked\] ')" "200 * $duration * 1e6" "200 * $duration * 5e4"
 }
 
+@test "the brief turn of one among many idle threads is noticed while another ticks" {
+    start_target ready idlers 60 60 10
+    record --wall -p "$target" -- sh -c "sleep 0.5; kill -USR1 $target; sleep 1"
+    assert_between "$(weight_of ';moved;')" 3e5 3e7
+}
+
 @test "a thread that waits for a CPU is runnable where it was preempted, and not blocked" {
     need taskset
     local backend cpu

@@ -18,6 +18,7 @@
 #define SEARCH_PERCENT 4
 #define CLOCK_PERCENT 4
 #define OBSERVED_CLOCK_PERCENT 1 /* an observer has its own work to pay for */
+#define OBSERVED_CLOCK_REST_PER_THREAD (25 * FG_MICROSECOND)
 #define SWEEP_PERCENT 1
 #define SWEEP_REST (50 * FG_MILLISECOND)
 #define SWEEP_REST_PER_THREAD (200 * FG_MICROSECOND)
@@ -63,6 +64,7 @@ bool fg_census_read_schedule(struct fg_census *census, struct fg_watched_thread 
         census->seen_time += used;
     if (used > 0)
         note_activity(census, thread, now);
+    thread->process->read_running += schedule.running - thread->schedule.running;
     thread->schedule = schedule;
     note_reading(census, thread, now);
     return true;
@@ -182,14 +184,40 @@ static void prune_active(struct fg_census *census, uint64_t now)
             list_as_active(census, census->threads.entries.items[index].pointer);
 }
 
-/* One reading of a process's clock can show that none of its threads has run. */
-static void find_still_processes(struct fg_census *census)
+static bool is_leader(const struct fg_watched_thread *thread)
 {
-    for (size_t index = 0; index < census->processes.entries.count; index++) {
-        struct fg_watched_process *process = census->processes.entries.items[index].pointer;
-        uint64_t time = process->thread_count > FEW_THREADS ? fg_clock_read(process->clock) : 0;
-        process->is_still = time != 0 && time == process->swept_clock_time;
-        process->swept_clock_time = time;
+    return thread->gauge.tid == thread->process->pid;
+}
+
+static uint64_t excess_of(const struct fg_watched_process *process)
+{
+    return process->sweep_clock_time - process->read_running;
+}
+
+/* A process's clock is the sum of its threads' totals. If it has moved by exactly as much as those
+ * that were read, none of the others has run. */
+static void sweep_idle_threads(struct fg_census *census, uint64_t now)
+{
+    const struct fg_map *processes = &census->processes;
+    for (size_t index = 0; index < processes->entries.count; index++) {
+        struct fg_watched_process *process = processes->entries.items[index].pointer;
+        process->sweep_clock_time =
+            process->thread_count > FEW_THREADS ? fg_clock_read(process->clock) : 0;
+        process->is_still =
+            process->sweep_clock_time != 0 && excess_of(process) == process->swept_excess;
+    }
+    for (size_t index = census->threads.entries.count; index-- > 0;) {
+        struct fg_watched_thread *thread = census->threads.entries.items[index].pointer;
+        if (thread->is_listed || is_leader(thread))
+            continue;
+        if (thread->process->is_still)
+            note_reading(census, thread, now);
+        else
+            poll_thread(census, thread, false);
+    }
+    for (size_t index = 0; index < processes->entries.count; index++) {
+        struct fg_watched_process *process = processes->entries.items[index].pointer;
+        process->swept_excess = excess_of(process);
     }
 }
 
@@ -197,15 +225,12 @@ void fg_census_sweep(struct fg_census *census)
 {
     fg_chore_begin(&census->sweeping, UINT64_MAX);
     uint64_t now = fg_now();
-    find_still_processes(census);
     for (size_t index = census->threads.entries.count; index-- > 0;) {
         struct fg_watched_thread *thread = census->threads.entries.items[index].pointer;
-        bool is_leader = thread->gauge.tid == thread->process->pid;
-        if (thread->process->is_still && !thread->is_listed && !is_leader)
-            note_reading(census, thread, now);
-        else
-            poll_thread(census, thread, is_leader);
+        if (thread->is_listed || is_leader(thread))
+            poll_thread(census, thread, is_leader(thread));
     }
+    sweep_idle_threads(census, now);
     prune_active(census, now);
     uint64_t rest = SWEEP_REST + census->threads.entries.count * SWEEP_REST_PER_THREAD;
     fg_chore_end(&census->sweeping, SWEEP_PERCENT, rest);
@@ -252,8 +277,11 @@ static bool poll_processes_if_due(struct fg_census *census, uint64_t now)
     if (!fg_chore_begin(&census->clocking, now))
         return false;
     bool is_any_searched = poll_processes(census);
-    bool is_observed = census->observer.take_reading != NULL;
-    fg_chore_end(&census->clocking, is_observed ? OBSERVED_CLOCK_PERCENT : CLOCK_PERCENT, 0);
+    if (census->observer.take_reading)
+        fg_chore_end(&census->clocking, OBSERVED_CLOCK_PERCENT,
+                     census->threads.entries.count * OBSERVED_CLOCK_REST_PER_THREAD);
+    else
+        fg_chore_end(&census->clocking, CLOCK_PERCENT, 0);
     return is_any_searched;
 }
 

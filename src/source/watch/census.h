@@ -22,12 +22,14 @@ struct fg_watched_process {
     size_t thread_count;
 
     clockid_t clock;
-    uint64_t clock_time;    /* as last read */
-    uint64_t children_time; /* as last read */
-    int64_t unexplained;    /* CPU time that the clock has shown and no thread has */
-    uint64_t swept_clock_time;
-    bool is_still;    /* its clock stood still from the sweep before to this one */
-    bool is_searched; /* its idle threads are polled in this round */
+    uint64_t clock_time;       /* as last read */
+    uint64_t children_time;    /* as last read */
+    int64_t unexplained;       /* CPU time that the clock has shown and no thread has */
+    uint64_t read_running;     /* the sum of its threads' `running`, each as last read */
+    uint64_t swept_excess;     /* of its clock over that, at the last sweep */
+    uint64_t sweep_clock_time; /* as read in this sweep, or 0 */
+    bool is_still;             /* none of its idle threads has run since the sweep before */
+    bool is_searched;          /* its idle threads are polled in this round */
 
     /* What the reader has been told. */
     bool is_announced;
