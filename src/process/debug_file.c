@@ -81,7 +81,10 @@ static bool try_link(struct search *search, const struct fg_image *image, const 
     } places[] = {{"", ""}, {"", ".debug/"}, {DEBUG_ROOT, ""}};
 
     const char *link = dwelf_elf_gnu_debuglink(image->elf, &search->checksum);
-    for (size_t index = 0; link && index < FG_COUNT(places); index++) {
+    /* It is a base name. A path could lead to any file that we may read and the target may not. */
+    if (!link || strchr(link, '/'))
+        return false;
+    for (size_t index = 0; index < FG_COUNT(places); index++) {
         FG_AUTO_FREE char *place =
             fg_format("%s%.*s%s%s", places[index].before_folder, FG_SPAN_ARGUMENTS(folder_of(path)),
                       places[index].after_folder, link);

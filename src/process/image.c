@@ -3,38 +3,22 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "fg/process/module.h"
+#include "inflate.h"
+#include "view.h"
 
 /* A copy cannot change under us, and does not count against the limit on mappings; but only a
  * mapping leaves the unread parts of a large file on disk. */
 #define LARGEST_COPY (128 << 10)
 
-static void replace_lost_page(int number, siginfo_t *details, void *context)
-{
-    (void)context;
-    int saved = errno;
-    uintptr_t size = getauxval(AT_PAGESZ);
-    void *page = (void *)((uintptr_t)details->si_addr & ~(size - 1));
-    if (details->si_code != BUS_ADRERR ||
-        mmap(page, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
-            MAP_FAILED) {
-        signal(number, SIG_DFL);
-        raise(number);
-    }
-    errno = saved;
-}
-
 void fg_images_prepare(void)
 {
     elf_version(EV_CURRENT);
-    struct sigaction action = {.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO};
-    sigaction(SIGBUS, &action, NULL);
+    fg_views_prepare();
 }
 
 int fg_open_regular(const char *path)
@@ -78,6 +62,7 @@ static bool parse(struct fg_image *image)
             FG_ARRAY_PUSH(&image->segments, segment);
         }
     }
+    fg_limit_inflation(image);
     return true;
 }
 
@@ -95,10 +80,8 @@ bool fg_image_load(struct fg_image *image, int descriptor)
         return parse(image);
     }
 
-    /* Writable, because libelf updates a section's header when it inflates the section. */
-    void *bytes =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
-    if (bytes == MAP_FAILED)
+    char *bytes = fg_view_map(descriptor, size);
+    if (!bytes)
         return false;
     *image = (struct fg_image){.bytes = bytes, .size = size, .is_mapped = true};
     return parse(image);
@@ -125,7 +108,7 @@ void fg_image_deinit(struct fg_image *image)
 {
     elf_end(image->elf);
     if (image->is_mapped)
-        munmap(image->bytes, image->size);
+        fg_view_unmap(image->bytes, image->size);
     else
         free(image->bytes);
     for (size_t index = 0; index < image->inflated.count; index++)

@@ -1,5 +1,6 @@
 #include "inflate.h"
 
+#include <endian.h>
 #include <lzma.h>
 #include <zstd.h>
 
@@ -12,6 +13,61 @@ enum {
     MINI_LIMIT = 512 << 20,
     MINI_STEP = 64 << 10,
 };
+
+/* Real debug information shrinks to about a fifth, and a run of zeros to a thousandth or less. */
+#define MOST_RATIO 64
+#define FREE_BYTES (UINT64_C(16) << 20)
+#define MOST_BYTES (UINT64_C(8) << 30)
+
+/* What all of a file's sections may come to. */
+struct allowance {
+    uint64_t spent;
+    uint64_t beyond_ratio;
+};
+
+static void charge(struct allowance *allowance, Elf_Scn *section, GElf_Shdr *header, uint64_t size)
+{
+    uint64_t earned = MOST_RATIO * FG_MIN(header->sh_size, MOST_BYTES);
+    uint64_t excess = size - FG_MIN(size, earned);
+    if (size <= MOST_BYTES - allowance->spent && excess <= FREE_BYTES - allowance->beyond_ratio) {
+        allowance->spent += size;
+        allowance->beyond_ratio += excess;
+        return;
+    }
+    header->sh_type = SHT_NOBITS;
+    header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    gelf_update_shdr(section, header);
+}
+
+/* GNU's older form is "ZLIB" and a big-endian size, in a section named .zdebug_*. */
+static uint64_t older_form_size(const struct fg_image *image, const GElf_Shdr *header)
+{
+    size_t names;
+    const char *name = elf_getshdrstrndx(image->elf, &names) == 0
+                           ? elf_strptr(image->elf, names, header->sh_name)
+                           : NULL;
+    struct fg_span bytes = {image->bytes, image->size};
+    bytes = fg_span_drop(bytes, FG_MIN(header->sh_offset, bytes.length));
+    uint64_t size = 0;
+    if (name && fg_span_starts_with(fg_span_of(name), ".z") && fg_span_starts_with(bytes, "ZLIB") &&
+        bytes.length >= strlen("ZLIB") + sizeof(size))
+        memcpy(&size, bytes.bytes + strlen("ZLIB"), sizeof(size));
+    return be64toh(size);
+}
+
+void fg_limit_inflation(struct fg_image *image)
+{
+    struct allowance allowance = {0};
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        if (gelf_getshdr(section, &header) && gelf_getchdr(section, &compression))
+            charge(&allowance, section, &header, compression.ch_size);
+    /* Only now is it safe to ask for names. */
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        if (gelf_getshdr(section, &header))
+            charge(&allowance, section, &header, older_form_size(image, &header));
+}
 
 static void inflate_section(struct fg_image *image, Elf_Scn *section, GElf_Shdr *header,
                             size_t size)
@@ -58,7 +114,8 @@ bool fg_inflate_mini_debug_info(const struct fg_image *image, struct fg_image *i
     lzma_stream stream = {.next_in = packed->d_buf, .avail_in = packed->d_size};
     struct fg_buffer file = {0};
     lzma_ret result = lzma_stream_decoder(&stream, MINI_LIMIT, 0);
-    while (result == LZMA_OK && file.count < MINI_LIMIT) {
+    size_t limit = FG_MIN(FREE_BYTES + MOST_RATIO * packed->d_size, (size_t)MINI_LIMIT);
+    while (result == LZMA_OK && file.count < limit) {
         FG_ARRAY_RESERVE(&file, file.count + MINI_STEP);
         stream.next_out = (uint8_t *)file.items + file.count;
         stream.avail_out = MINI_STEP;

@@ -1,8 +1,12 @@
-/* The compression that libelf cannot undo, or not in every version. */
+/* Compressed sections: how large they may be, and those that libelf cannot always inflate. */
 #ifndef FG_PROCESS_INFLATE_H
 #define FG_PROCESS_INFLATE_H
 
 #include "image.h"
+
+/* Marks as empty the compressed sections that claim to be larger than any real ones could be. It
+ * comes before all else, since libelf inflates even a table of names unasked. */
+void fg_limit_inflation(struct fg_image *image);
 
 /* Makes the debug sections that are compressed with zstd read as plain ones. */
 void fg_inflate_zstd_sections(struct fg_image *image);

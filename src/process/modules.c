@@ -79,7 +79,7 @@ static struct fg_module *file_module(struct fg_modules *modules, const struct fg
             (*place)->problem = problem;
         else if (!fg_image_load(&(*place)->image, descriptor))
             (*place)->problem = errno == ENOMEM ? "out of memory for the file; raise ulimit -v"
-                                                : "the file is not ELF";
+                                                : "the file is not ELF, or is mostly holes";
     }
     if (descriptor >= 0)
         close(descriptor);

@@ -1,13 +1,12 @@
-/* The memory shared with the agent. The input is a sequence number, then slots, states and notes.
- */
-#include "source/timer/decode.h"
+/* The memory shared with the agent. The input is a sequence number, then for each note its slot,
+ * its state, itself and the start of its body. */
+#include "source/timer/tracker.h"
 #include "support/fuzz.h"
 
 static struct fg_channel channel;
 
 static void check_note(void *context, const struct fg_note *note, struct fg_span body)
 {
-    (void)context;
     size_t start = (size_t)(body.bytes - (const char *)channel.slots);
     const struct fg_shelf *shelf = &fg_shelves[FG_SHELF_COUNT - 1];
     while (shelf->offset > start)
@@ -19,6 +18,23 @@ static void check_note(void *context, const struct fg_note *note, struct fg_span
     require(note->kind != FG_NOTE_SAMPLE ||
                 note->sample.chain_count <= body.length / sizeof(uint64_t),
             "a chain stays in its body");
+
+    /* A few ids, so that notes refer to each other, and none of a real process. */
+    struct fg_note copy = *note;
+    copy.pid = NO_SUCH_PID + note->pid % 4;
+    copy.tid = NO_SUCH_PID + note->tid % 8;
+    if (note->kind == FG_NOTE_FORK)
+        copy.parent = NO_SUCH_PID + (note->pid + 1 + note->parent % 3) % 4;
+    fg_tracker_take(context, &copy, body);
+}
+
+static void check_events(struct fg_queue *queue)
+{
+    fg_queue_end(queue, 0);
+    for (const struct fg_event *event; (event = fg_queue_pop(queue));)
+        require(event->is_hearsay || event->kind == FG_EVENT_EXIT ||
+                    event->kind == FG_EVENT_PROGRESS,
+                "a process that cannot be checked is hearsay");
 }
 
 static bool is_alive(pid_t tid)
@@ -38,9 +54,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             shelf->first_slot + shelf->slot_count - 1 - take_byte(&rest) % shelf->slot_count;
         take_bytes(&rest, &channel.states[slot], sizeof(channel.states[slot]));
         take_bytes(&rest, fg_channel_note(&channel, shelf, slot), sizeof(struct fg_note));
+        struct fg_note *note = fg_channel_note(&channel, shelf, slot);
+        take_bytes(&rest, note + 1,
+                   FG_MIN(note->body_size, fg_shelves[0].slot_size - sizeof(*note)));
     }
     struct fg_decoder decoder = {.channel = &channel};
-    fg_decoder_drain(&decoder, check_note, NULL);
+    struct fg_tracker tracker = {.queue = fg_queue_create(FG_SLOT_BYTES)};
+    fg_tracker_begin_round(&tracker, UINT64_MAX);
+    fg_decoder_drain(&decoder, check_note, &tracker);
+    for (int round = 0; round < 2; round++)
+        fg_tracker_sweep(&tracker);
+    check_events(tracker.queue);
+    fg_queue_destroy(tracker.queue);
+    fg_tracker_deinit(&tracker);
     fg_decoder_reclaim(&decoder, is_alive);
     fg_decoder_deinit(&decoder);
     return 0;

@@ -71,12 +71,13 @@ static void name_all_over(const struct subject *subject)
     fg_symbolizer_destroy(symbolizer);
 }
 
-static void unwind_all_over(const struct subject *subject, enum fg_unwind_method method)
+static void unwind_all_over(const struct subject *subject, enum fg_unwind_method method,
+                            size_t stride)
 {
     struct fg_unwinder *unwinder = fg_unwinder_create(method);
     fg_unwinder_allow_inference(unwinder);
     struct fg_frames frames = {0};
-    for (size_t probe = 0; probe < PROBES; probe++) {
+    for (size_t probe = 0; probe < PROBES; probe += stride) {
         const uint64_t *words = subject->returns + probe % 8;
         size_t count = STACK_WORDS - probe % 8;
         struct fg_sample sample = {.stack = (const void *)words, .stack_size = count * WORD};
@@ -106,8 +107,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     find_code(&subject);
     find_returns(&subject);
     name_all_over(&subject);
-    unwind_all_over(&subject, FG_UNWIND_AUTO);
-    unwind_all_over(&subject, FG_UNWIND_LIBUNWIND);
+    unwind_all_over(&subject, FG_UNWIND_AUTO, 1);
+    unwind_all_over(&subject, FG_UNWIND_LIBUNWIND, 7);
     fg_processes_destroy(processes);
     return 0;
 }

@@ -127,10 +127,13 @@ TEST(a_file_cut_short_after_it_was_opened_reads_as_zeros)
     /* Made here, since cmocka sets its own SIGBUS handler for each test. */
     struct fg_processes *processes = fg_processes_create();
     shell("cp one cut");
-    struct fg_span bytes = fg_module_bytes(module_at(processes, "cut"), 0);
-    assert_int_equal(bytes.bytes[1], 'E');
+    struct fg_module *module = module_at(processes, "cut");
+    GElf_Shdr text;
+    assert_non_null(gelf_getshdr(fg_elf_section(fg_module_elf(module), ".text"), &text));
+    const volatile char *code = fg_module_bytes(module, text.sh_addr).bytes;
+    assert_int_not_equal(*code, 0);
     shell(": >cut");
-    assert_int_equal(*(const volatile char *)(bytes.bytes + 1), 0);
+    assert_int_equal(*code, 0);
     fg_processes_destroy(processes);
 }
 
