@@ -15,7 +15,7 @@
 #define FG_CLEANUP(function) __attribute__((cleanup(function)))
 #define FG_ALLOCATOR __attribute__((returns_nonnull, warn_unused_result))
 
-_Noreturn void fg_out_of_memory(void);
+void fg_out_of_memory(void) __attribute__((noreturn));
 
 /* Room for `count` items of `size` bytes, zeroed. */
 void *fg_allocate(size_t count, size_t size) FG_ALLOCATOR;
