@@ -39,13 +39,13 @@ AS_NEEDED := $(if $(findstring darwin,$(TARGET)),-Xlinker -dead_strip_dylibs,-Xl
 .PHONY: all
 all: $(addprefix $(BUILD)/bin/,$(PROGRAMS)) ## build the programs into build/bin
 
-# Rewritten only when the flags change, so that everything is then rebuilt.
+# Rewritten only when the flags change, so that everything is then rebuilt. Each make has a
+# temporary file of its own, since two may share the folder.
+PRINT_FLAGS = printf '%s\n' '$(subst ','\'',$(COMPILE) $(LINK) $(LDLIBS))'
 $(BUILD)/flags: FORCE
-	@mkdir -p $(@D)
-	@printf '%s\n' '$(subst ','\'',$(COMPILE) $(LINK) $(LDLIBS))' >$@.new
-	@if cmp -s $@.new $@; then rm $@.new; else \
+	@$(PRINT_FLAGS) | cmp -s - $@ || { \
 	    scripts/check-libraries $(if $(CAN_RECORD),record,profile) $(CC) $(CPPFLAGS) $(CFLAGS) && \
-	    mv $@.new $@; fi
+	    mkdir -p $(@D) && $(PRINT_FLAGS) >$@.$$$$ && mv $@.$$$$ $@; }
 
 .PHONY: FORCE
 FORCE:

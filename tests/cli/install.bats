@@ -97,3 +97,19 @@ assert_completes() {
     assert_contains "$output" "PCRE2, json-c"
     [[ ${lines[-1]} == "-s -j "*" all" ]]
 }
+
+@test "makes that share a build folder do not trip over its record of the flags" {
+    local makes=() make
+    for _ in 1 2 3 4; do
+        MAKEFLAGS='' make -s -C "$FG_ROOT" BUILD="$PWD" "$PWD/flags" 2>>errors 3>&- &
+        makes+=($!)
+    done
+    for make in "${makes[@]}"; do
+        wait "$make" || fail "$(<errors)"
+    done
+    assert_equal "$(echo flags*)" flags
+    # Nor does one write anything when the flags are the same, as that of `sudo make install` would.
+    touch -d @0 .
+    MAKEFLAGS='' make -s -C "$FG_ROOT" BUILD="$PWD" "$PWD/flags"
+    assert_equal "$(stat -c %Y .)" 0
+}
