@@ -41,6 +41,8 @@ struct fg_pattern *fg_pattern_create(struct fg_span text, struct fg_pattern_opti
     PCRE2_SIZE offset = 0;
     pcre2_code *compiled =
         pcre2_compile((PCRE2_SPTR)text.bytes, text.length, flags, &code, &offset, NULL);
+    if (!compiled && code == PCRE2_ERROR_HEAP_FAILED)
+        fg_out_of_memory();
     if (!compiled) {
         fg_error_set(error, 0, "bad pattern '%.*s': %s, at byte %zu", FG_SPAN_ARGUMENTS(text),
                      (const char *)cause_of(code).text, (size_t)offset);
@@ -84,6 +86,8 @@ static bool match_from(struct fg_pattern *pattern, struct fg_span name, size_t s
     if (result == PCRE2_ERROR_JIT_STACKLIMIT)
         result = pcre2_match(pattern->code, subject, name.length, start, flags | PCRE2_NO_JIT,
                              pattern->match, NULL);
+    if (result == PCRE2_ERROR_NOMEMORY)
+        fg_out_of_memory();
     *is_match = result >= 0;
     if (result >= 0 || result == PCRE2_ERROR_NOMATCH)
         return true;

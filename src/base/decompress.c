@@ -97,6 +97,8 @@ static bool step_zstd(struct fg_decompressor *decompressor, char *bytes, size_t 
         return fg_fail(
             error,
             "the zstd data needs a window of over 128 MiB; pipe it through `zstd -dc --long=31`");
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        fg_out_of_memory();
     if (ZSTD_isError(result))
         return fg_fail(error, "cannot decompress the zstd data (%s)", ZSTD_getErrorName(result));
     decompressor->is_within_frame = result != 0;

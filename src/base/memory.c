@@ -5,9 +5,31 @@
 #include "fg/base/buffer.h"
 #include "fg/base/program.h"
 
+/* Global, because any allocation can be the one that fails. */
+static struct fg_rescue *rescues;
+
+void fg_rescue_add(struct fg_rescue *rescue)
+{
+    rescue->next = rescues;
+    rescues = rescue;
+}
+
+void fg_rescue_remove(struct fg_rescue *rescue)
+{
+    if (!rescue->run)
+        return;
+    struct fg_rescue **link = &rescues;
+    while (*link && *link != rescue)
+        link = &(*link)->next;
+    if (*link)
+        *link = rescue->next;
+}
+
 void fg_out_of_memory(void)
 {
     static const char message[] = ": out of memory\n";
+    for (const struct fg_rescue *rescue = rescues; rescue; rescue = rescue->next)
+        rescue->run(rescue->state);
     if (write(STDERR_FILENO, fg_program.name, strlen(fg_program.name)) > 0)
         (void)!write(STDERR_FILENO, message, strlen(message));
     _exit(fg_program.trouble_status);

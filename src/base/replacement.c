@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -59,8 +60,10 @@ static int take_temporary_name(struct fg_replacement *replacement, int descripto
         FG_AUTO_FREE char *path = beside(replacement->path, name);
         int result = descriptor < 0 ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
                                     : linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
-        if (result >= 0)
-            replacement->temporary = fg_duplicate(path);
+        if (result >= 0) {
+            replacement->temporary = path;
+            path = NULL;
+        }
         if (result >= 0 || errno != EEXIST)
             return result;
     }
@@ -81,12 +84,23 @@ static int create(struct fg_replacement *replacement)
     return take_temporary_name(replacement, -1);
 }
 
+static void remove_temporary(void *state)
+{
+    const struct fg_replacement *replacement = state;
+    if (replacement->temporary)
+        unlink(replacement->temporary);
+}
+
 int fg_replacement_open(struct fg_replacement *replacement, const char *path)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (exists && access(path, W_OK) != 0)
         return -1;
+    /* Passing `ulimit -f` is then a failed write like any other. */
+    signal(SIGXFSZ, SIG_IGN);
+    replacement->rescue = (struct fg_rescue){remove_temporary, replacement};
+    fg_rescue_add(&replacement->rescue);
     replacement->path = follow_links(path);
     int descriptor = create(replacement);
     if (descriptor >= 0 && exists) {
@@ -112,8 +126,8 @@ bool fg_replacement_commit(struct fg_replacement *replacement, int descriptor)
 
 void fg_replacement_deinit(struct fg_replacement *replacement)
 {
-    if (replacement->temporary)
-        unlink(replacement->temporary);
+    remove_temporary(replacement);
+    fg_rescue_remove(&replacement->rescue);
     free(replacement->temporary);
     free(replacement->path);
     *replacement = (struct fg_replacement){0};

@@ -2,12 +2,13 @@
 #ifndef FG_BASE_REPLACEMENT_H
 #define FG_BASE_REPLACEMENT_H
 
-#include <stdbool.h>
+#include "fg/base/memory.h"
 
 /* Zeroed is none. */
 struct fg_replacement {
     char *path;
     char *temporary; /* its name meanwhile; NULL while it has none */
+    struct fg_rescue rescue;
 };
 
 /* Whether `path` is a regular file, or nothing yet. Anything else is written in place. */

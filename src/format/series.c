@@ -120,6 +120,11 @@ static bool publish(struct fg_series *series, const char *draft, const char *nam
     }
 }
 
+static void remove_draft(void *draft)
+{
+    unlink(draft);
+}
+
 static bool write_file(struct fg_series *series, struct fg_profile *profile, const char *name,
                        struct fg_error *error)
 {
@@ -128,13 +133,16 @@ static bool write_file(struct fg_series *series, struct fg_profile *profile, con
     FG_AUTO_FREE char *draft =
         fg_format("%.*s.fg-%ld-%" PRIu64 "%s", FG_SPAN_ARGUMENTS(folder_of(fg_span_of(name))),
                   (long)getpid(), fg_now(), ending ? ending : "");
+    struct fg_rescue rescue = {remove_draft, draft};
+    fg_rescue_add(&rescue);
     FG_AUTO_OUTPUT struct fg_output *output = fg_output_open(draft, FG_OUTPUT_ATOMIC, error);
     if (output)
         fg_folded_write(profile, series->is_plain, output);
     bool is_drafted = output && fg_output_finish(output, error);
     bool is_done = is_drafted && publish(series, draft, name);
     int cause = is_drafted ? errno : error->number;
-    unlink(draft);
+    remove_draft(draft);
+    fg_rescue_remove(&rescue);
     return is_done || fg_fail_errno(error, cause, "%s: cannot write", name);
 }
 

@@ -17,6 +17,19 @@
 
 void fg_out_of_memory(void) __attribute__((noreturn));
 
+/* Something to put right if memory runs out, since no cleanup runs then. `run` allocates nothing.
+ */
+struct fg_rescue {
+    void (*run)(void *state);
+    void *state;
+    struct fg_rescue *next;
+};
+
+/* For the main thread. `rescue` stays in place until it is removed, which is harmless if it was
+ * never added. */
+void fg_rescue_add(struct fg_rescue *rescue);
+void fg_rescue_remove(struct fg_rescue *rescue);
+
 /* Room for `count` items of `size` bytes, zeroed. */
 void *fg_allocate(size_t count, size_t size) FG_ALLOCATOR;
 #define FG_NEW(type) ((type *)fg_allocate(1, sizeof(type)))

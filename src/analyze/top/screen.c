@@ -25,6 +25,7 @@ struct fg_screen {
     FILE *old_stream;
     char *messages;
     size_t messages_length;
+    struct fg_rescue rescue;
     pthread_mutex_t lock; /* of the rest, and of the terminal */
     struct fg_grid *grid;
     bool is_entered;
@@ -125,6 +126,12 @@ static void leave_on_fault(int number)
     raise(number);
 }
 
+/* This thread may hold the lock, so it is not taken. */
+static void leave_for_want_of_memory(void *state)
+{
+    leave(state);
+}
+
 static bool has_action(int number, void (*action)(int))
 {
     struct sigaction current;
@@ -183,6 +190,8 @@ struct fg_screen *fg_screen_open(struct fg_log *log, struct fg_error *error)
     for (size_t i = 0; i < FG_COUNT(faults); i++)
         if (has_action(faults[i], SIG_DFL))
             sigaction(faults[i], &action, NULL);
+    screen->rescue = (struct fg_rescue){leave_for_want_of_memory, screen};
+    fg_rescue_add(&screen->rescue);
     hold_messages(screen, log);
     return screen;
 }
@@ -209,6 +218,7 @@ void fg_screen_close(struct fg_screen *screen)
     pthread_kill(screen->watcher, SIGWINCH);
     pthread_mutex_unlock(&screen->lock);
     pthread_join(screen->watcher, NULL);
+    fg_rescue_remove(&screen->rescue);
     pthread_sigmask(SIG_SETMASK, &screen->old_mask, NULL);
 
     if (screen->grid) {
