@@ -191,3 +191,16 @@ void fg_frame_set_report(const struct fg_frame_set *set, uint64_t frame_count,
     }
     FG_ARRAY_FREE(&modules);
 }
+
+size_t fg_frame_size(const struct fg_frame_set *set, const struct fg_named_frame *frame)
+{
+    size_t size = 0;
+    for (uint32_t i = 0; i < frame->name_count; i++)
+        size += fg_profile_text(set->profile, frame->names[i]).length + strlen(";");
+    return size;
+}
+
+bool fg_check_stack_size(uint64_t size, struct fg_error *error)
+{
+    return size < FG_LINE_LIMIT || fg_fail(error, "a stack reaches the limit of 64 MiB for a line");
+}

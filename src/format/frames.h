@@ -52,6 +52,13 @@ const struct fg_named_frame *fg_frame_set_name(struct fg_frame_set *set,
 /* Adds the tallies of frames with no symbol that `other` has kept. */
 void fg_frame_set_absorb(struct fg_frame_set *set, const struct fg_frame_set *other);
 
+/* The bytes that `frame` adds to a folded line. */
+size_t fg_frame_size(const struct fg_frame_set *set, const struct fg_named_frame *frame);
+
+/* Fails if a stack of `size` bytes would make a line that no program reads. For formats in which a
+ * name is given once and used often. */
+bool fg_check_stack_size(uint64_t size, struct fg_error *error);
+
 /* Says what share of `frame_count` frames had no symbol, by module, if any had none. */
 void fg_frame_set_report(const struct fg_frame_set *set, uint64_t frame_count,
                          const struct fg_log *log);

@@ -1,7 +1,7 @@
 /* speedscope's own JSON: a table of frames, and profiles that list samples or events. */
 #include "fg/base/number.h"
 #include "json/batch.h"
-#include "json/document.h"
+#include "json/list.h"
 
 struct unit {
     const char *name;
@@ -271,11 +271,34 @@ static bool read_profiles(struct reader *reader, struct json_object *file, const
     return true;
 }
 
+static bool read_member(void *state, struct fg_json_document *document, struct fg_span key,
+                        struct json_object **value, struct fg_error *error)
+{
+    (void)state;
+    if (!fg_span_is(key, "profiles") || !fg_json_accept(document, '['))
+        return fg_json_next_object(document, NULL, NULL, value, error);
+    *value = json_object_new_array();
+    if (!*value)
+        fg_out_of_memory();
+    if (fg_json_accept(document, ']'))
+        return true;
+    do {
+        struct json_object *profile = NULL;
+        bool is_read = fg_json_next_object(document, NULL, NULL, &profile, error);
+        if (json_object_array_add(*value, profile) != 0)
+            fg_out_of_memory();
+        if (!is_read)
+            return false;
+    } while (fg_json_accept(document, ','));
+    return fg_json_expect(document, ']', error);
+}
+
 static bool read_speedscope(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
 {
     FG_AUTO_JSON_DOCUMENT struct fg_json_document document = {0};
     FG_AUTO_JSON struct json_object *file = NULL;
-    if (!fg_json_open(&document, input, error) || !fg_json_next(&document, &file, error) ||
+    if (!fg_json_open(&document, input, sink->log, error) ||
+        !fg_json_next_object(&document, read_member, NULL, &file, error) ||
         !fg_json_end(&document, error))
         return false;
 
@@ -285,7 +308,7 @@ static bool read_speedscope(struct fg_sink *sink, struct fg_input *input, struct
         .counts = sink->options->weighing == FG_WEIGH_SAMPLES,
     };
     if (read_profiles(&reader, file, document.name, error))
-        return fg_batch_finish(&reader.batch, document.name, error);
+        return fg_batch_finish(&reader.batch, &document, error);
     fg_error_locate(error, "%s", document.name);
     return false;
 }

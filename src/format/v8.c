@@ -15,36 +15,22 @@ static bool recognises(struct fg_head head)
     return head.is_all && (fg_json_has_key(head, "\"nodes\"") || fg_json_has_key(head, "\"head\""));
 }
 
-/* Reads the events of a trace as they come, and keeps any other member in `members`. */
-static bool read_member(struct fg_batch *batch, struct fg_json_document *document,
-                        struct json_object *members, struct fg_error *error)
+/* Reads the events of a trace as they come. */
+static bool read_member(void *batch, struct fg_json_document *document, struct fg_span key,
+                        struct json_object **value, struct fg_error *error)
 {
-    FG_AUTO_JSON struct json_object *key = NULL;
-    if (!fg_json_next(document, &key, error) || !fg_json_expect(document, ':', error))
-        return false;
-    struct fg_span name = fg_json_text(key);
-    struct json_object *value = NULL;
-    bool is_read = fg_span_is(name, "traceEvents") ? fg_json_expect(document, '[', error) &&
-                                                         fg_trace_read(batch, document, error)
-                                                   : fg_json_next(document, &value, error);
-    if (is_read && json_object_object_add(members, name.bytes, value) != 0)
-        fg_out_of_memory();
-    return is_read;
+    if (fg_span_is(key, "traceEvents"))
+        return fg_json_expect(document, '[', error) && fg_trace_read(batch, document, error);
+    if (fg_span_is(key, "profile"))
+        return fg_json_next_object(document, NULL, NULL, value, error);
+    return fg_json_next_list(document, value, error);
 }
 
 static bool read_object(struct fg_batch *batch, struct fg_json_document *document,
                         struct fg_error *error)
 {
-    FG_AUTO_JSON struct json_object *members = json_object_new_object();
-    if (!members)
-        fg_out_of_memory();
-    if (!fg_json_expect(document, '{', error))
-        return false;
-    do {
-        if (!read_member(batch, document, members, error))
-            return false;
-    } while (fg_json_accept(document, ','));
-    if (!fg_json_expect(document, '}', error))
+    FG_AUTO_JSON struct json_object *members = NULL;
+    if (!fg_json_next_object(document, read_member, batch, &members, error))
         return false;
     if (json_object_object_get_ex(members, "traceEvents", NULL))
         return true;
@@ -62,12 +48,11 @@ static bool read_v8(struct fg_sink *sink, struct fg_input *input, struct fg_erro
 {
     FG_AUTO_JSON_DOCUMENT struct fg_json_document document = {0};
     FG_AUTO_BATCH struct fg_batch batch = {.sink = sink};
-    if (!fg_json_open(&document, input, error))
+    if (!fg_json_open(&document, input, sink->log, error))
         return false;
     bool is_read = fg_json_accept(&document, '[') ? fg_trace_read(&batch, &document, error)
                                                   : read_object(&batch, &document, error);
-    return is_read && fg_json_end(&document, error) &&
-           fg_batch_finish(&batch, document.name, error);
+    return is_read && fg_json_end(&document, error) && fg_batch_finish(&batch, &document, error);
 }
 
 const struct fg_format fg_format_v8 = {

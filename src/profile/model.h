@@ -64,9 +64,6 @@ struct fg_profile {
     char *unit_origin; /* the first file that said what was measured */
 };
 
-/* Fails, naming the limit, past FG_DEPTH_LIMIT. */
-bool fg_check_depth(size_t depth, struct fg_error *error);
-
 /* Merges the equal stacks of a time-ordered profile, which renumbers its nodes. */
 void fg_profile_forget_time_order(struct fg_profile *profile);
 

@@ -7,6 +7,9 @@
 
 #define FG_DEPTH_LIMIT 100000
 
+/* Fails, naming the limit, past FG_DEPTH_LIMIT. */
+bool fg_check_depth(size_t depth, struct fg_error *error);
+
 /* Dense ids. A node's id is greater than its parent's, so one pass over the ids, in either
  * direction, does what recursion would. */
 typedef uint32_t fg_name;

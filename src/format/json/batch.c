@@ -10,6 +10,11 @@
 /* Bounds the memory that slicing takes, however long the profile. */
 #define SLICE_LIMIT 1000000
 
+/* Two bytes can stand for a sample of any depth. V8's are at most 255 frames deep, and take eight.
+ */
+#define FREE_FRAMES ((uint64_t)32 << 20)
+#define FRAMES_PER_BYTE 64
+
 void fg_batch_deinit(struct fg_batch *batch)
 {
     fg_facts_deinit(&batch->facts);
@@ -61,7 +66,12 @@ const struct fg_named_frame *fg_batch_frame(struct fg_batch *batch,
 
 uint32_t fg_batch_call(struct fg_batch *batch, uint32_t caller, const struct fg_named_frame *frame)
 {
-    FG_ARRAY_PUSH(&batch->calls, (struct fg_batch_call){frame, caller});
+    struct fg_batch_call call = {frame, caller, 1, fg_frame_size(&batch->sink->frames, frame)};
+    if (caller != FG_EMPTY_STACK) {
+        call.depth += batch->calls.items[caller - 1].depth;
+        call.text_size += batch->calls.items[caller - 1].text_size;
+    }
+    FG_ARRAY_PUSH(&batch->calls, call);
     return (uint32_t)batch->calls.count;
 }
 
@@ -137,8 +147,30 @@ static bool add_samples(struct fg_batch *batch, struct fg_error *error)
     return is_added;
 }
 
-bool fg_batch_finish(struct fg_batch *batch, const char *origin, struct fg_error *error)
+static bool check_size(const struct fg_batch *batch, size_t document_size, struct fg_error *error)
 {
+    uint64_t frames = 0;
+    for (size_t i = 0; i < batch->samples.count; i++) {
+        if (batch->samples.items[i].stack == FG_EMPTY_STACK)
+            continue;
+        const struct fg_batch_call *call = &batch->calls.items[batch->samples.items[i].stack - 1];
+        if (!fg_check_depth(call->depth, error) || !fg_check_stack_size(call->text_size, error))
+            return false;
+        frames += call->depth;
+    }
+    return frames <= FREE_FRAMES + FRAMES_PER_BYTE * (uint64_t)document_size ||
+           fg_fail(error, "the stacks pass the limit of %d frames for each byte of the profile",
+                   FRAMES_PER_BYTE);
+}
+
+bool fg_batch_finish(struct fg_batch *batch, const struct fg_json_document *document,
+                     struct fg_error *error)
+{
+    const char *origin = document->name;
+    if (!check_size(batch, document->text.length, error)) {
+        fg_error_locate(error, "%s", origin);
+        return false;
+    }
     if (batch->samples.count == 0) {
         if (batch->sink->why_empty.count == 0)
             fg_buffer_add_text(&batch->sink->why_empty,

@@ -4,6 +4,7 @@
 #define FG_FORMAT_JSON_BATCH_H
 
 #include "../sink.h"
+#include "document.h"
 #include "fg/base/map.h"
 
 /* A stack is the index of its innermost call plus one. */
@@ -12,6 +13,8 @@
 struct fg_batch_call {
     const struct fg_named_frame *frame;
     uint32_t caller;
+    uint32_t depth;
+    uint64_t text_size; /* of the stack, folded */
 };
 
 struct fg_batch_sample {
@@ -57,7 +60,9 @@ uint32_t fg_batch_call(struct fg_batch *batch, uint32_t caller, const struct fg_
 void fg_batch_begin_thread(struct fg_batch *batch, const struct fg_thread_text *text);
 void fg_batch_add(struct fg_batch *batch, struct fg_batch_sample sample);
 
-/* Gives the sink all the samples, as one part. */
-bool fg_batch_finish(struct fg_batch *batch, const char *origin, struct fg_error *error);
+/* Gives the sink all the samples, as one part, unless they are out of all proportion to `document`.
+ */
+bool fg_batch_finish(struct fg_batch *batch, const struct fg_json_document *document,
+                     struct fg_error *error);
 
 #endif

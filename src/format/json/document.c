@@ -2,9 +2,23 @@
 
 #include <math.h>
 
+#include "fg/base/prompt.h"
+
 /* json-c frees values by recursion. The deepest that profilers write is V8's nested tree, with two
  * levels for each of at most 255 frames. */
 #define NESTING_LIMIT 2048
+
+/* Three bytes of text can be an object of a kilobyte, so the size of a document bounds too little.
+ */
+#define HELD_LIMIT ((size_t)2 << 30)
+#define VALUE_COST 128
+
+/* Of the tables and buffers that json-c doubles as it goes, for each byte of text. */
+#define GROWTH_PER_BYTE 16
+#define FIRST_PIECE_SIZE 64
+#define LARGEST_PIECE_SIZE ((size_t)256 << 10)
+
+#define BANNER_LINE_LIMIT 100
 
 static struct fg_span skip_space(struct fg_span text)
 {
@@ -23,10 +37,41 @@ static bool skip_mark(struct fg_span *text, char mark)
     return true;
 }
 
+static bool is_start(struct fg_span text)
+{
+    skip_mark(&text, '[');
+    return skip_mark(&text, '{') && skip_mark(&text, '"');
+}
+
+/* Finds the number of lines above the document. An indented line would be some part of one. */
+static bool find_start(struct fg_span text, size_t *lines)
+{
+    for (*lines = 0; text.length > 0 && *lines <= BANNER_LINE_LIMIT; ++*lines) {
+        if ((*lines == 0 || !fg_is_blank(text.bytes[0])) && is_start(text))
+            return true;
+        fg_span_split(&text, '\n');
+    }
+    return false;
+}
+
 bool fg_json_starts(struct fg_head head)
 {
-    skip_mark(&head.bytes, '[');
-    return skip_mark(&head.bytes, '{') && skip_mark(&head.bytes, '"');
+    size_t lines;
+    return find_start(head.bytes, &lines);
+}
+
+static bool skip_banner(struct fg_json_document *document, struct fg_error *error)
+{
+    size_t lines;
+    if (!find_start(document->text, &lines))
+        return true;
+    struct fg_span rest = document->text;
+    for (size_t line = 1; line <= lines; line++)
+        if (skip_space(fg_span_split(&rest, '\n')).length > 0 &&
+            !fg_log_bad_line(document->log, document->name, line, "text above the JSON", error))
+            return false;
+    document->offset = document->text.length - rest.length;
+    return true;
 }
 
 bool fg_json_has_key(struct fg_head head, const char *quoted_key)
@@ -40,17 +85,19 @@ bool fg_json_has_key(struct fg_head head, const char *quoted_key)
     return false;
 }
 
-bool fg_json_open(struct fg_json_document *document, struct fg_input *input, struct fg_error *error)
+bool fg_json_open(struct fg_json_document *document, struct fg_input *input, struct fg_log *log,
+                  struct fg_error *error)
 {
     *document = (struct fg_json_document){
         .name = fg_input_name(input),
+        .log = log,
         .tokener = json_tokener_new_ex(NESTING_LIMIT),
     };
     if (!document->tokener)
         fg_out_of_memory();
     json_tokener_set_flags(document->tokener,
                            JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
-    return fg_input_document(input, &document->text, error);
+    return fg_input_document(input, &document->text, error) && skip_banner(document, error);
 }
 
 void fg_json_close(struct fg_json_document *document)
@@ -59,12 +106,18 @@ void fg_json_close(struct fg_json_document *document)
         json_tokener_free(document->tokener);
 }
 
-static bool fail_here(const struct fg_json_document *document, const char *cause,
-                      struct fg_error *error)
+static size_t line_here(const struct fg_json_document *document)
 {
     size_t line = 1;
     for (size_t i = 0; i < document->offset; i++)
         line += document->text.bytes[i] == '\n';
+    return line;
+}
+
+static bool fail_here(const struct fg_json_document *document, const char *cause,
+                      struct fg_error *error)
+{
+    size_t line = line_here(document);
     if (document->offset == document->text.length)
         return fg_fail(error, "%s:%zu: the JSON is cut short after %zu bytes; save it again",
                        document->name, line, document->offset);
@@ -95,37 +148,76 @@ bool fg_json_expect(struct fg_json_document *document, char mark, struct fg_erro
     return fail_here(document, cause, error);
 }
 
+/* Errs on the high side, since marks within strings count too. */
+static size_t cost_of(struct fg_span text)
+{
+    size_t containers = 0;
+    size_t values = 1;
+    for (size_t i = 0; i < text.length; i++) {
+        containers += text.bytes[i] == '{' || text.bytes[i] == '[';
+        values += text.bytes[i] == ',' || text.bytes[i] == ':';
+    }
+    return containers * FG_JSON_CONTAINER_COST + values * VALUE_COST + text.length;
+}
+
+/* At least `size` bytes, and on to a mark, so that no number or escape is divided. */
+static struct fg_span next_piece(struct fg_span rest, size_t size)
+{
+    for (; size < rest.length; size++)
+        if (rest.bytes[size] == ',' || rest.bytes[size] == '[' || rest.bytes[size] == '{')
+            return fg_span_take(rest, size + 1);
+    return rest;
+}
+
 bool fg_json_next(struct fg_json_document *document, struct json_object **value,
                   struct fg_error *error)
 {
     struct fg_span rest = advance(document);
+    size_t start = document->offset;
     json_tokener_reset(document->tokener);
-    *value = json_tokener_parse_ex(document->tokener, rest.bytes, (int)rest.length);
-    document->offset += FG_MIN(json_tokener_get_parse_end(document->tokener), rest.length);
-    enum json_tokener_error status = json_tokener_get_error(document->tokener);
+    enum json_tokener_error status;
+    *value = NULL;
+    do {
+        size_t done = document->offset - start;
+        struct fg_span piece =
+            next_piece(rest, FG_MIN(FG_MAX(done, FIRST_PIECE_SIZE), LARGEST_PIECE_SIZE));
+        size_t cost = cost_of(piece);
+        if (document->held + cost > HELD_LIMIT)
+            return fg_fail(error,
+                           "%s:%zu: the JSON values pass the limit of 2 GiB of memory at byte %zu",
+                           document->name, line_here(document), document->offset + 1);
+        /* When an allocation fails, json-c 0.16 gives part of a value as if it were whole, or
+         * crashes. So the room is tried first. */
+        free(fg_reallocate(NULL, cost + GROWTH_PER_BYTE * (done + piece.length), 1));
+
+        *value = json_tokener_parse_ex(document->tokener, piece.bytes, (int)piece.length);
+        status = json_tokener_get_error(document->tokener);
+        size_t used = FG_MIN(json_tokener_get_parse_end(document->tokener), piece.length);
+        document->held += cost_of(fg_span_take(piece, used));
+        document->offset += used;
+        rest = fg_span_drop(rest, used);
+    } while (status == json_tokener_continue && rest.length > 0);
     return status == json_tokener_success ||
            fail_here(document, json_tokener_error_desc(status), error);
 }
 
 bool fg_json_end(struct fg_json_document *document, struct fg_error *error)
 {
-    return advance(document).length == 0 ||
-           fail_here(document, "more follows the document; give each as a file of its own", error);
+    struct fg_span rest = advance(document);
+    if (rest.length == 0)
+        return true;
+    struct fg_span line = fg_span_split(&rest, '\n');
+    if (fg_span_ends_with(line, "\r"))
+        line.length--;
+    if (fg_is_prompt(line) && skip_space(rest).length == 0)
+        return fg_log_bad_line(document->log, document->name, line_here(document), FG_PROMPT_CAUSE,
+                               error);
+    return fail_here(document, "more follows the document; give each as a file of its own", error);
 }
 
 struct json_object *fg_json_member(struct json_object *object, const char *key)
 {
     return json_object_object_get(object, key);
-}
-
-size_t fg_json_length(struct json_object *array)
-{
-    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
-struct json_object *fg_json_item(struct json_object *array, size_t index)
-{
-    return index < fg_json_length(array) ? json_object_array_get_idx(array, index) : NULL;
 }
 
 static bool is_number(struct json_object *value)

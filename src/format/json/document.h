@@ -7,21 +7,29 @@
 
 #include "../format.h"
 
+/* Bytes that json-c takes for an object or an array, at most, besides its members. */
+#define FG_JSON_CONTAINER_COST 1024
+
 struct fg_json_document {
     const char *name;
     struct fg_span text;
     size_t offset;
     struct json_tokener *tokener;
+    struct fg_log *log;
+
+    /* About what the values so far take in memory. Whoever frees some may put it back as it was. */
+    size_t held;
 };
 
-/* Whether the input starts as an object, or as an array of objects, does. */
+/* Whether the input starts as an object, or as an array of objects, does, perhaps below a banner.
+ */
 bool fg_json_starts(struct fg_head head);
 
 /* Whether `quoted_key` stands anywhere in the head as the name of a member. */
 bool fg_json_has_key(struct fg_head head, const char *quoted_key);
 
 /* Consumes `input`, which outlives the document. Errors of syntax give the file and position. */
-bool fg_json_open(struct fg_json_document *document, struct fg_input *input,
+bool fg_json_open(struct fg_json_document *document, struct fg_input *input, struct fg_log *log,
                   struct fg_error *error);
 void fg_json_close(struct fg_json_document *document);
 #define FG_AUTO_JSON_DOCUMENT FG_CLEANUP(fg_json_close)
@@ -43,10 +51,8 @@ static inline void fg_json_cleanup(struct json_object **value)
 }
 #define FG_AUTO_JSON FG_CLEANUP(fg_json_cleanup)
 
-/* These take any value, and give NULL, nothing or zero for one of another type. */
+/* NULL for a value that is no object. */
 struct json_object *fg_json_member(struct json_object *object, const char *key);
-size_t fg_json_length(struct json_object *array);
-struct json_object *fg_json_item(struct json_object *array, size_t index);
 
 /* A string or a number as text, which lasts as long as the value; else empty. */
 struct fg_span fg_json_text(struct json_object *value);

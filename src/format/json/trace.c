@@ -82,11 +82,12 @@ static enum kind kind_of(struct json_object *event)
     return kind;
 }
 
-static void keep_event(struct trace *trace, struct json_object *value, size_t index)
+/* False for an event that is of no use. */
+static bool keep_event(struct trace *trace, struct json_object *value, size_t index)
 {
     struct event event = {.kind = kind_of(value), .index = index, .value = value};
     if (event.kind == OTHER)
-        return;
+        return false;
     event.profile = key_of(trace, value, "id");
     event.thread = key_of(trace, value, "tid");
     if (!fg_json_scaled(fg_json_member(value, "ts"), FG_MICROSECOND, &event.time))
@@ -97,6 +98,7 @@ static void keep_event(struct trace *trace, struct json_object *value, size_t in
         fg_map_put(&trace->whole_threads, event.thread);
     json_object_get(value);
     FG_ARRAY_PUSH(&trace->events, event);
+    return true;
 }
 
 static bool read_events(struct trace *trace, struct fg_json_document *document,
@@ -106,10 +108,12 @@ static bool read_events(struct trace *trace, struct fg_json_document *document,
         return true;
     size_t index = 0;
     do {
+        size_t held = document->held;
         FG_AUTO_JSON struct json_object *value = NULL;
         if (!fg_json_next(document, &value, error))
             return false;
-        keep_event(trace, value, index++);
+        if (!keep_event(trace, value, index++))
+            document->held = held;
     } while (fg_json_accept(document, ','));
     return fg_json_expect(document, ']', error);
 }

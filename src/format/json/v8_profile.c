@@ -4,10 +4,13 @@
 
 #include "fg/base/number.h"
 
+static const char *const count_keys[] = {[FG_V8_HITS] = "hitCount", [FG_V8_BYTES] = "selfSize"};
+
 void fg_v8_profile_deinit(struct fg_v8_profile *profile)
 {
     FG_ARRAY_FREE(&profile->nodes);
     fg_map_deinit(&profile->indexes);
+    FG_ARRAY_FREE(&profile->children);
     FG_ARRAY_FREE(&profile->samples);
 }
 
@@ -18,17 +21,45 @@ static int64_t position_of(struct json_object *function, const char *key, bool c
     return fg_json_integer(fg_json_member(function, key), &number) ? number + counts_from_zero : 0;
 }
 
-static bool add_node(struct fg_v8_profile *profile, struct fg_v8_node node, struct fg_error *error)
+static int64_t count_of(struct json_object *value)
+{
+    int64_t count = 0;
+    return value && (!fg_json_integer(value, &count) || count < 0) ? -1 : count;
+}
+
+static bool fail_child(size_t position, int64_t parent_id, struct fg_error *error)
+{
+    return fg_fail(error, "children[%zu] of node %" PRId64 " is not a node", position, parent_id);
+}
+
+/* Notes the children of the last node, which may not have been met yet. */
+static bool add_children(struct fg_v8_profile *profile, struct json_object *children,
+                         struct fg_error *error)
+{
+    for (size_t i = 0; i < fg_json_length(children); i++) {
+        struct fg_v8_child child = {.parent = (uint32_t)profile->nodes.count - 1,
+                                    .position = (uint32_t)i};
+        struct json_object *item = fg_json_item(children, i);
+        struct json_object *nested_id = fg_json_member(item, "id");
+        if (!fg_json_integer(nested_id ? nested_id : item, &child.id))
+            return fail_child(i, FG_ARRAY_LAST(&profile->nodes).id, error);
+        FG_ARRAY_PUSH(&profile->children, child);
+    }
+    return true;
+}
+
+static bool add_node(struct fg_v8_profile *profile, struct json_object *value,
+                     struct fg_v8_node node, struct fg_error *error)
 {
     size_t index = profile->nodes.count;
-    if (!fg_json_integer(fg_json_member(node.value, "id"), &node.id))
+    if (!fg_json_integer(fg_json_member(value, "id"), &node.id))
         return fg_fail(error, "nodes[%zu] has no numeric \"id\"", index);
     if (fg_map_find(&profile->indexes, (uint64_t)node.id))
         return fg_fail(error, "nodes[%zu] repeats the id %" PRId64, index, node.id);
 
     /* Before nodes had a "callFrame", its members were their own and lines counted from 1. */
-    struct json_object *call = fg_json_member(node.value, "callFrame");
-    struct json_object *holder = call ? call : node.value;
+    struct json_object *call = fg_json_member(value, "callFrame");
+    struct json_object *holder = call ? call : value;
     struct json_object *name = fg_json_member(holder, "functionName");
     if (!name)
         return fg_fail(error, "node %" PRId64 " has no \"functionName\"", node.id);
@@ -41,40 +72,40 @@ static bool add_node(struct fg_v8_profile *profile, struct fg_v8_node node, stru
     function.code = function.line > 0 ? FG_CODE_JIT : FG_CODE_NATIVE;
     if (!fg_span_is(function.name, "(root)"))
         node.frame = fg_batch_frame(profile->batch, &function);
+    for (size_t i = 0; i < FG_V8_COUNT_KINDS; i++)
+        node.counts[i] = count_of(fg_json_member(value, count_keys[i]));
 
     fg_map_put(&profile->indexes, (uint64_t)node.id)->number = index;
     FG_ARRAY_PUSH(&profile->nodes, node);
-    return true;
+    return add_children(profile, fg_json_member(value, "children"), error);
 }
 
 static bool add_nested_nodes(struct fg_v8_profile *profile, struct json_object *head,
                              struct fg_error *error)
 {
-    if (!add_node(profile, (struct fg_v8_node){.value = head}, error))
-        return false;
-    for (size_t next = 0; next < profile->nodes.count; next++) {
-        struct fg_v8_node parent = profile->nodes.items[next];
-        struct json_object *children = fg_json_member(parent.value, "children");
-        for (size_t i = 0; i < fg_json_length(children); i++) {
-            struct fg_v8_node child = {
-                .parent_id = parent.id, .has_parent = true, .value = fg_json_item(children, i)};
-            if (!add_node(profile, child, error))
-                return false;
-        }
+    FG_ARRAY(struct json_object *) values = {0};
+    FG_ARRAY_PUSH(&values, head);
+    bool is_added = true;
+    for (size_t next = 0; is_added && next < values.count; next++) {
+        is_added = add_node(profile, values.items[next], (struct fg_v8_node){0}, error);
+        struct json_object *children = fg_json_member(values.items[next], "children");
+        for (size_t i = 0; i < fg_json_length(children); i++)
+            FG_ARRAY_PUSH(&values, fg_json_item(children, i));
     }
-    return true;
+    FG_ARRAY_FREE(&values);
+    return is_added;
 }
 
 static bool add_listed_nodes(struct fg_v8_profile *profile, struct json_object *nodes,
                              struct fg_error *error)
 {
     for (size_t i = 0; i < fg_json_length(nodes); i++) {
-        struct fg_v8_node node = {.value = fg_json_item(nodes, i)};
-        struct json_object *parent = fg_json_member(node.value, "parent");
-        node.has_parent = parent != NULL;
+        struct json_object *value = fg_json_item(nodes, i);
+        struct json_object *parent = fg_json_member(value, "parent");
+        struct fg_v8_node node = {.has_parent = parent != NULL};
         if (parent && !fg_json_integer(parent, &node.parent_id))
             return fg_fail(error, "nodes[%zu].parent is not an id", i);
-        if (!add_node(profile, node, error))
+        if (!add_node(profile, value, node, error))
             return false;
     }
     return true;
@@ -128,20 +159,16 @@ static struct fg_v8_node *find_node(const struct fg_v8_profile *profile, int64_t
     return entry ? &profile->nodes.items[entry->number] : NULL;
 }
 
-static bool adopt_children(struct fg_v8_profile *profile, const struct fg_v8_node *parent,
-                           struct fg_error *error)
+static bool adopt_children(struct fg_v8_profile *profile, struct fg_error *error)
 {
-    struct json_object *children = fg_json_member(parent->value, "children");
-    for (size_t i = 0; i < fg_json_length(children); i++) {
-        struct json_object *item = fg_json_item(children, i);
-        struct json_object *nested_id = fg_json_member(item, "id");
-        int64_t id = 0;
-        struct fg_v8_node *child =
-            fg_json_integer(nested_id ? nested_id : item, &id) ? find_node(profile, id) : NULL;
+    for (size_t i = 0; i < profile->children.count; i++) {
+        const struct fg_v8_child *item = &profile->children.items[i];
+        const struct fg_v8_node *parent = &profile->nodes.items[item->parent];
+        struct fg_v8_node *child = find_node(profile, item->id);
         if (!child)
-            return fg_fail(error, "children[%zu] of node %" PRId64 " is not a node", i, parent->id);
+            return fail_child(item->position, parent->id, error);
         if (child->has_parent && child->parent_id != parent->id)
-            return fg_fail(error, "node %" PRId64 " has two parents", id);
+            return fg_fail(error, "node %" PRId64 " has two parents", item->id);
         child->has_parent = true;
         child->parent_id = parent->id;
     }
@@ -176,9 +203,8 @@ static bool link_node(struct fg_v8_profile *profile, struct fg_v8_node *node,
 
 static bool link_nodes(struct fg_v8_profile *profile, struct fg_error *error)
 {
-    for (size_t i = 0; i < profile->nodes.count; i++)
-        if (!adopt_children(profile, &profile->nodes.items[i], error))
-            return false;
+    if (!adopt_children(profile, error))
+        return false;
     FG_AUTO_FREE struct fg_v8_node **path =
         fg_allocate(profile->nodes.count + 1, sizeof(struct fg_v8_node *));
     for (size_t i = 0; i < profile->nodes.count; i++)
@@ -204,15 +230,15 @@ static bool set_measure(struct fg_batch *batch, const char *unit, bool has_time,
 }
 
 /* For a profile with no samples, whose nodes say what fell to each. */
-static bool weigh_nodes(struct fg_v8_profile *profile, const char *key, const char *unit,
+static bool weigh_nodes(struct fg_v8_profile *profile, enum fg_v8_count kind, const char *unit,
                         struct fg_error *error)
 {
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct fg_v8_node *node = &profile->nodes.items[i];
-        struct json_object *value = fg_json_member(node->value, key);
-        int64_t count = 0;
-        if (value && (!fg_json_integer(value, &count) || count < 0))
-            return fg_fail(error, "the %s of node %" PRId64 " is not a count", key, node->id);
+        int64_t count = node->counts[kind];
+        if (count < 0)
+            return fg_fail(error, "the %s of node %" PRId64 " is not a count", count_keys[kind],
+                           node->id);
         if (count == 0)
             continue;
         if (!set_measure(profile->batch, unit, false, error))
@@ -271,7 +297,7 @@ bool fg_v8_profile_end(struct fg_v8_profile *profile, struct fg_error *error)
     if (!link_nodes(profile, error))
         return false;
     return profile->samples.count > 0 ? weigh_samples(profile, error)
-                                      : weigh_nodes(profile, "hitCount", "samples", error);
+                                      : weigh_nodes(profile, FG_V8_HITS, "samples", error);
 }
 
 bool fg_v8_read_profile(struct fg_batch *batch, struct json_object *value, struct fg_error *error)
@@ -288,7 +314,7 @@ bool fg_v8_read_profile(struct fg_batch *batch, struct json_object *value, struc
     if (!add_nested_nodes(&profile, head, error))
         return false;
     if (fg_json_member(head, "selfSize"))
-        return link_nodes(&profile, error) && weigh_nodes(&profile, "selfSize", "bytes", error);
+        return link_nodes(&profile, error) && weigh_nodes(&profile, FG_V8_BYTES, "bytes", error);
     if (!add_samples(&profile, fg_json_member(value, "samples"),
                      fg_json_member(value, "timestamps"), false, error))
         return false;

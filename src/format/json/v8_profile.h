@@ -3,7 +3,14 @@
 #define FG_FORMAT_JSON_V8_PROFILE_H
 
 #include "batch.h"
-#include "document.h"
+#include "list.h"
+
+/* What a node can say fell to it. */
+enum fg_v8_count {
+    FG_V8_HITS,
+    FG_V8_BYTES,
+    FG_V8_COUNT_KINDS,
+};
 
 struct fg_v8_node {
     int64_t id;
@@ -16,7 +23,14 @@ struct fg_v8_node {
     } state;
     uint32_t stack;
     const struct fg_named_frame *frame; /* NULL for "(root)" */
-    struct json_object *value;
+    int64_t counts[FG_V8_COUNT_KINDS];  /* -1 for one that is no count */
+};
+
+/* An item of a node's "children". */
+struct fg_v8_child {
+    int64_t id;
+    uint32_t parent; /* in the nodes */
+    uint32_t position;
 };
 
 struct fg_v8_sample {
@@ -25,12 +39,13 @@ struct fg_v8_sample {
     size_t order;
 };
 
-/* Starts zeroed but for `batch`. The values given to it outlive it. */
+/* Starts zeroed but for `batch`. */
 struct fg_v8_profile {
     struct fg_batch *batch;
     int64_t start;
     FG_ARRAY(struct fg_v8_node) nodes;
     struct fg_map indexes; /* of the nodes, by id */
+    FG_ARRAY(struct fg_v8_child) children;
     FG_ARRAY(struct fg_v8_sample) samples;
     bool lacks_time;
 };

@@ -14,6 +14,7 @@
 
 struct location {
     size_t count;
+    uint64_t text_size; /* of the frames, folded */
     const struct fg_named_frame *frames[];
 };
 
@@ -146,6 +147,7 @@ static struct location *name_location(struct fg_pprof_stacks *stacks, const Ppro
                                                   : name_frame(stacks, &text, error);
         if (!location->frames[i])
             return NULL;
+        location->text_size += fg_frame_size(stacks->set, location->frames[i]);
     }
     return location;
 }
@@ -174,12 +176,14 @@ bool fg_pprof_stacks_build(struct fg_pprof_stacks *stacks, const Pprof__Sample *
 {
     /* One frame past the limit is enough for the profile to refuse the stack. */
     stacks->frames.count = 0;
+    uint64_t text_size = 0;
     for (size_t i = 0; i < sample->n_location_ids && stacks->frames.count <= FG_DEPTH_LIMIT; i++) {
         const struct location *location = find_location(stacks, sample->location_ids[i], error);
         if (!location || !expand(stacks, location->count * FRAME_COST, error))
             return false;
         for (size_t line = 0; line < location->count; line++)
             FG_ARRAY_PUSH(&stacks->frames, location->frames[line]);
+        text_size += location->text_size;
     }
-    return true;
+    return fg_check_stack_size(text_size, error);
 }
