@@ -66,8 +66,10 @@ static struct fg_frame_text parse_frame(struct fg_entry *entry, struct fg_span l
     struct fg_span rest = line;
     struct fg_span first = fg_span_word(&rest);
     uint64_t number;
-    if (!fg_span_starts_with(line, " ") && !fg_span_starts_with(first, "0x") &&
-        fg_parse_hex(first, &number)) {
+    /* The other modes indent by four spaces, and a terminal turns a tab into eight. */
+    bool has_tab =
+        !fg_span_starts_with(line, " ") || (fg_text_indent(line) >= 8 && rest.length > 0);
+    if (has_tab && !fg_span_starts_with(first, "0x") && fg_parse_hex(first, &number)) {
         extras.address = first;
         line = rest;
     }
@@ -190,7 +192,7 @@ static bool read_bpftrace(struct fg_sink *sink, struct fg_input *input, struct f
                                       .depth_limit = FG_BPF_DEPTH_LIMIT}};
     struct fg_text_reader *text = &reader.entry.text;
     bool is_done = fg_text_read_lines(text, take_line, &reader);
-    text->is_cut |= reader.is_open || fg_input_is_unterminated(input);
+    text->is_cut |= reader.is_open || text->has_loose_end;
     is_done = is_done && fg_text_end_part(text);
     if (is_done)
         report_other_maps(&reader);

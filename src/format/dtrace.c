@@ -176,7 +176,7 @@ static bool read_dtrace(struct fg_sink *sink, struct fg_input *input, struct fg_
                                       .parse_frame = parse_frame}};
     struct fg_text_reader *text = &reader.entry.text;
     bool is_done = fg_text_read_lines(text, take_line, &reader) && settle_keys(&reader);
-    text->is_cut |= fg_entry_has_frames(&reader.entry) || fg_input_is_unterminated(input);
+    text->is_cut |= fg_entry_has_frames(&reader.entry) || text->has_loose_end;
     is_done = is_done && fg_text_end_part(text);
     fg_buffer_deinit(&reader.keys);
     fg_entry_deinit(&reader.entry);

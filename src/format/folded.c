@@ -1,4 +1,5 @@
 /* Folded text as input: merged and sorted, with its names left alone. */
+#include "fg/base/prompt.h"
 #include "format.h"
 
 static bool is_stack_line(struct fg_span line)
@@ -26,7 +27,8 @@ static bool recognises(struct fg_head head)
         line = fg_span_trim(line);
         if (fg_span_starts_with(line, "# fg "))
             return true;
-        if (line.length == 0 || fg_span_is(line, "#") || fg_span_starts_with(line, "# "))
+        if (line.length == 0 || fg_span_is(line, "#") || fg_span_starts_with(line, "# ") ||
+            fg_is_prompt(line))
             continue;
         if (!is_stack_line(line))
             others++;

@@ -1,5 +1,6 @@
 /* Loading for the programs that take folded text alone, which must say what else they were given.
  */
+#include "fg/base/prompt.h"
 #include "fg/profile/folded.h"
 #include "line.h"
 
@@ -70,7 +71,7 @@ static const char *foreign_cause(struct fg_span head)
         fg_weight weight;
         if (is_perf_script_line(line))
             return perf_script;
-        if (fg_line_is_comment(line))
+        if (fg_line_is_comment(line) || fg_is_prompt(line))
             continue;
         if (fg_line_take_weight(&line, &weight))
             return NULL;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "fg/base/program.h"
+#include "fg/base/prompt.h"
 #include "fg/profile/folded.h"
 #include "line.h"
 #include "model.h"
@@ -141,6 +142,8 @@ static bool read_line(struct reader *reader, struct fg_span line, size_t shared,
     if (fg_line_is_comment(line))
         return !fg_line_is_facts(line) || read_facts(reader, line, error) ||
                fail_at_line(reader, error);
+    if (reader->stack_lines == 0 && !reader->has_facts && fg_is_prompt(line))
+        return skip_line(reader, FG_PROMPT_CAUSE, error);
 
     fg_weight weights[FG_SIDE_COUNT] = {0};
     if (!fg_line_take_weight(&line, &weights[FG_AFTER]))

@@ -1,5 +1,7 @@
 #include "reader.h"
 
+#include "fg/base/prompt.h"
+
 void fg_text_reader_deinit(struct fg_text_reader *reader)
 {
     fg_facts_deinit(&reader->facts);
@@ -11,9 +13,16 @@ bool fg_text_read_lines(struct fg_text_reader *reader, bool (*take)(void *, stru
 {
     struct fg_span line;
     enum fg_read result;
-    while ((result = fg_input_line(reader->input, &line, reader->error)) == FG_READ_MORE)
+    while ((result = fg_input_line(reader->input, &line, reader->error)) == FG_READ_MORE) {
+        /* The prompt after a program's output has no line end, yet is no sign of a cut. */
+        bool is_unterminated = fg_input_is_unterminated(reader->input);
+        if (is_unterminated && fg_is_prompt(line))
+            continue;
+        reader->has_loose_end =
+            is_unterminated && (line.length == 0 || !fg_is_digit(line.bytes[line.length - 1]));
         if (!take(state, line))
             return false;
+    }
     reader->is_cut |= fg_input_is_cut(reader->input);
     return result == FG_READ_END;
 }
@@ -74,10 +83,9 @@ bool fg_text_add_count(struct fg_text_reader *reader, const struct fg_thread_tex
                        uint64_t count)
 {
     /* Tracers list their stacks lightest first, which gives away most numbers that lost digits. */
-    if (fg_input_is_unterminated(reader->input)) {
+    if (fg_input_is_unterminated(reader->input) && count < reader->last_count) {
         reader->is_cut = true;
-        if (count < reader->last_count)
-            count = 0;
+        count = 0;
     }
     reader->last_count = count;
     struct fg_sink_sample sample = {.weight = fg_weight_of(count)};

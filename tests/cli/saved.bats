@@ -1,0 +1,115 @@
+#!/usr/bin/env bats
+# A profile gives the same result however it was saved: every format, through every program.
+
+load common
+
+crlf() { sed 's/$/\r/'; }
+marked() { printf '\357\273\277' && cat; }
+utf16() { crlf | marked | iconv -f UTF-8 -t UTF-16LE; }
+utf16_big_endian() { marked | iconv -f UTF-8 -t UTF-16BE; }
+utf16_gzip() { utf16 | gzip; }
+tab_before_weight() { sed -E 's/([^ ]) ([0-9]+)$/\1\t\2/'; }
+spaces_before_weight() { sed -E 's/ ([0-9]+)$/   \1/'; }
+trailing_spaces() { sed '/./s/$/  /'; }
+blank_lines_around() { printf '\n\n' && cat && printf '\n\n'; }
+no_final_newline() { printf %s "$(cat)"; }
+prompts_around() { echo 'me@host:~$ profile -p 4100' && cat && printf 'me@host:~$ \n'; }
+prompt_with_semicolon() { echo '[me@host ~]$ cd /tmp;profile -F 99 30' && cat; }
+bare_prompt() { echo '$ profile -p 4100' && cat; }
+
+login_banner() {
+    printf '%s\n' 'Welcome to Kiln 4 (GNU/Linux)' '' 'Last login: Sun Mar  1 12:00:00 2026' && cat
+}
+
+perf_warnings() {
+    printf '%s\n' '[ perf record: Woken up 1 times to write data ]' \
+        'Failed to open /tmp/perf-4100.map, continuing without symbols' && cat
+}
+
+WAYS=(crlf marked utf16 utf16_big_endian utf16_gzip gzip zstd expand tab_before_weight
+    spaces_before_weight trailing_spaces blank_lines_around no_final_newline prompts_around
+    prompt_with_semicolon bare_prompt login_banner perf_warnings)
+
+# is_alike FILE COMMAND...: the command reads each of $WAYS as it reads FILE.
+is_alike() (
+    # Tracing each line would take longer than the programs do.
+    trap - DEBUG
+    local file=$1 way
+    shift
+    "$@" -q <"$file" >expected
+    for way in "${WAYS[@]}"; do
+        "$way" <"$file" >saved
+        "$@" -q <saved >actual || fail "$* refuses $file with $way"
+        cmp -s expected actual || fail "$* misreads $file with $way" "$(diff expected actual)"
+    done
+)
+
+setup() {
+    need gzip zstd iconv
+    cd "$BATS_TEST_TMPDIR" || return
+    printf 'kiln;café 3\nkiln;stage 2 4\n' >plain
+    printf 'kiln;café 3 1\nkiln;trim 4 2\n' >differential
+    { echo '# fg v=1 mode=cpu unit=samples total=7 0' && cat plain; } >described
+    printf '%s\n' '# ========' '# fg-record v=1 mode=cpu event=cpu-clock unit=samples time=1.0' \
+        'kiln 1/1 1.5: 1 cpu-clock:' $'\t10 café+0x1 (/bin/kiln)' '' \
+        '# fg-record time=2.0 lost=0 end=1' >stream
+}
+
+@test "fg-fold reads every text format however it was saved" {
+    for file in plain differential described stream "$FG_CASES"/{deleted-binary,no-callgraph}.in \
+        "$FG_CASES"/text/* "$FG_ROOT"/tests/fuzz/seeds/*.json; do
+        is_alike "$file" fg-fold
+    done
+}
+
+@test "the other programs read folded text however it was saved" {
+    for program in fg-svg fg-filter fg-top fg-pprof 'fg-diff described -'; do
+        # shellcheck disable=SC2086
+        is_alike described $program
+    done
+    is_alike plain fg-svg
+    is_alike differential fg-svg
+}
+
+@test "pprof is read bare, gzipped or with zstd" {
+    fg-pprof described | gzip -d >bare
+    WAYS=(gzip zstd)
+    is_alike bare fg-fold
+}
+
+@test "a prompt is skipped aloud, and a stack that is like one is kept" {
+    run -0 --separate-stderr fg-filter <(prompts_around <plain)
+    assert_contains "${stderr:?}" ":1: a shell prompt or a login banner; line skipped"
+    run -2 fg-fold --strict <(login_banner <"$FG_ROOT/tests/fuzz/seeds/v8.json")
+    assert_contains "$output" ":1: text above the JSON"
+    # shellcheck disable=SC2016
+    for stack in '$ 3' '$;each 3' '$ (jquery.js:1) 3' '[kiln@0x10];Main$ 3' 'getty@tty1;read 3' \
+        'bash;execute_command 3'; do
+        assert_equal "$(fg-filter --strict <<<"$stack")" "$stack"
+    done
+}
+
+@test "a prompt with no line end is no sign of a cut" {
+    for file in "$FG_CASES"/text/*; do
+        { cat "$file" && printf 'me@host:~$ '; } | fg-fold -q | cmp - <(fg-fold -q "$file")
+    done
+}
+
+@test "a count that lost digits with the last line end is not believed" {
+    printf %s "$(sed 's/  1$/  9/' "$FG_CASES/text/bcc.txt")" | head -c -1 | fg-fold -q >out
+    assert_equal "$(total out) $(fact out partial)" "9 1"
+}
+
+@test "a locale with decimal commas changes no byte" {
+    need localedef
+    localedef -i de_DE -f ISO-8859-1 ./commas 2>/dev/null || skip "the locales package is missing"
+    german() { env LOCPATH="$PWD" LC_ALL=commas "$@"; }
+    assert_equal "$(german printf %.1f 1)" "1,0"
+    printf 'kiln;Zeal 1234.5\nkiln;café 2.25\n' >plain
+    for command in "fg-fold $FG_ROOT/tests/fuzz/seeds/speedscope.json" 'fg-svg plain' \
+        'fg-filter --min 0.1 plain' 'fg-top --format=csv plain' 'fg-pprof --round plain' \
+        'fg-diff --report plain plain'; do
+        # shellcheck disable=SC2086
+        cmp <(LC_ALL=C $command -q) <(german $command -q)
+    done
+}
