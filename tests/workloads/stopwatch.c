@@ -1,6 +1,6 @@
 /* stopwatch WINDOWS: reads the clock as fast as it can, under a stack like a server's. Any gap
- * between two readings is time that was taken from it. After each half second it prints the
- * percentage that was taken, and that less the time for which it waited for a CPU. */
+ * between two readings is time that was taken from it. At the end of each half second it prints
+ * "gap START END" for each, in seconds, and "window PERCENT" for their sum. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,37 +21,32 @@ static long now(void)
     return time.tv_sec * 1000000000L + time.tv_nsec;
 }
 
-static long time_queued(void)
-{
-    char line[128] = "";
-    FILE *file = fopen("/proc/thread-self/schedstat", "re");
-    if (!file || !fgets(line, sizeof(line), file))
-        exit(1);
-    fclose(file);
-    char *rest = line;
-    strtol(line, &rest, 10);
-    return strtol(rest, NULL, 10);
-}
-
 static DISTINCT void watch(void)
 {
-    long queued = time_queued();
+    static struct {
+        long start;
+        long end;
+    } gaps[WINDOW / SHORTEST_GAP + 1];
+    size_t count = 0;
     long start = now();
     long last = start;
-    long taken = 0;
     while (last - start < WINDOW) {
         long time = now();
-        if (time - last >= SHORTEST_GAP)
-            taken += time - last;
+        if (time - last >= SHORTEST_GAP) {
+            gaps[count].start = last;
+            gaps[count++].end = time;
+        }
         last = time;
     }
-    queued = time_queued() - queued;
-    printf("%.4f %.4f\n", 100 * (double)taken / (double)(last - start),
-           100 * (double)(taken - queued) / (double)(last - start - queued));
-    fflush(stdout);
+    long taken = 0;
+    for (size_t index = 0; index < count; index++) {
+        taken += gaps[index].end - gaps[index].start;
+        printf("gap %.7f %.7f\n", (double)gaps[index].start / 1e9, (double)gaps[index].end / 1e9);
+    }
+    printf("window %.4f\n", 100 * (double)taken / (double)(last - start));
 }
 
-static DISTINCT void descend(int depth)
+static DISTINCT void descend(int depth) /* NOLINT(misc-no-recursion) */
 {
     char locals[FRAME_BYTES];
     if (depth > 0)
