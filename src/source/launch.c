@@ -249,8 +249,27 @@ bool fg_launch_owns_child(const struct fg_launch *launch, pid_t child)
            (launch->adopts_orphans && !fg_map_find(&launch->own_children, (uint64_t)child));
 }
 
+/* The kernel names the next child to wait for without a search of every process. False if that is
+ * no ended orphan, and so may hide some. */
+static bool reap_in_turn(const struct fg_launch *launch)
+{
+    for (;;) {
+        siginfo_t next = {0};
+        if (waitid(P_ALL, 0, &next, WEXITED | WNOHANG | WNOWAIT) != 0 || next.si_pid == 0)
+            return true;
+        struct fg_thread_stat stat;
+        if (fg_map_find(&launch->own_children, (uint64_t)next.si_pid) ||
+            !fg_thread_stat_read(next.si_pid, next.si_pid, &stat) || stat.parent != getpid() ||
+            stat.state != 'Z' || fg_process_of(next.si_pid) != next.si_pid ||
+            waitpid(next.si_pid, NULL, WNOHANG) <= 0)
+            return false;
+    }
+}
+
 void fg_launch_reap_orphans(const struct fg_launch *launch)
 {
+    if (!launch->adopts_orphans || reap_in_turn(launch))
+        return;
     struct fg_ids orphans = {0};
     fg_launch_add_orphans(launch, &orphans);
     int status = 0;
