@@ -133,11 +133,14 @@ static bool read_comment(struct fg_perf_reader *reader, struct fg_span line,
 static bool read_other_line(struct fg_perf_reader *reader, struct fg_span raw)
 {
     struct fg_span line = fg_perf_without_line_end(raw);
-    if (reader->sample.last_frame && fg_perf_is_source_row(line)) {
+    /* perf's source row can be empty, and fg-record's cannot. */
+    bool is_blank = fg_span_trim(line).length == 0;
+    if (reader->sample.last_frame && !(is_blank && reader->recording.is_own) &&
+        fg_perf_is_source_row(line)) {
         fg_perf_sample_add_source_row(&reader->sample, line);
         return true;
     }
-    if (fg_span_trim(line).length == 0 || fg_perf_is_trailer(line)) {
+    if (is_blank || fg_perf_is_trailer(line)) {
         reader->blank_line_number = reader->line_number;
         return close_sample(reader);
     }
