@@ -30,10 +30,14 @@ const char *fg_span_find(struct fg_span span, const char *text)
 
 const char *fg_span_find_last(struct fg_span span, char byte)
 {
+#ifdef __GLIBC__
+    return span.length > 0 ? memrchr(span.bytes, byte, span.length) : NULL;
+#else
     for (size_t i = span.length; i > 0; i--)
         if (span.bytes[i - 1] == byte)
             return &span.bytes[i - 1];
     return NULL;
+#endif
 }
 
 struct fg_span fg_span_split(struct fg_span *rest, char separator)

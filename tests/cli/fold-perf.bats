@@ -45,3 +45,10 @@ check() {
     check '^spin' -F ip,sym
     check '^spin' -F period,event,ip,sym,dso
 }
+
+@test "among very many addresses, --addrs still shows each innermost one" {
+    awk 'BEGIN { for (i = 1; i <= 9000; i++)
+                     printf "kiln 1 5.000000: cs:\n\t%x [unknown] (/kiln)\n\t10 main+0x1 (/kiln)\n\n", i }' >many
+    assert_equal "$(fg-fold -q --plain many)" "kiln;main;[kiln] 9000"
+    assert_equal "$(fg-fold -q --plain --addrs many | grep -c '> *] 1$')" 9000
+}

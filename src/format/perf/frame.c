@@ -119,6 +119,36 @@ enum fg_perf_match fg_perf_parse_frame(struct fg_span line, struct fg_frame_text
     return is_laid_out ? FG_PERF_LAID_FRAME : FG_PERF_BARE_FRAME;
 }
 
+bool fg_perf_generalise_frame(struct fg_span raw, struct fg_buffer *general)
+{
+    struct fg_span line = fg_perf_without_line_end(raw);
+    const char *module = fg_span_find_last(line, '(');
+    if (!module || line.bytes[0] != '\t' || module[-1] != ' ')
+        return false;
+    struct fg_span tail = fg_span_between(module - 1, raw.bytes + raw.length);
+    if (memchr(tail.bytes, ')', tail.length) != line.bytes + line.length - 1)
+        return false;
+
+    const char *address = line.bytes + 1;
+    while (*address == ' ')
+        address++;
+    const char *after = address;
+    while (fg_hex_digit(*after) >= 0)
+        after++;
+    if (after == address || after - address > FG_PERF_ADDRESS_DIGITS || *after != ' ')
+        return false;
+
+    struct fg_span symbol = fg_span_between(after, tail.bytes);
+    bool has_offset = remove_offset(&symbol);
+    general->count = 0;
+    fg_buffer_add_text(general, "\t0");
+    fg_buffer_add(general, symbol);
+    if (has_offset)
+        fg_buffer_add_text(general, "+0x0");
+    fg_buffer_add(general, tail);
+    return true;
+}
+
 /* Trims the row to its place, and returns whether it marked the frame as inlined. */
 static bool trim_source_row(struct fg_span *row)
 {
@@ -160,6 +190,6 @@ void fg_perf_parse_source_row(struct fg_span line, struct fg_frame_text *text)
 
 bool fg_perf_is_trailer(struct fg_span line)
 {
-    return starts_with_any(line, trailers) ||
+    return (fg_span_starts_with(line, " ") && starts_with_any(line, trailers)) ||
            (line.length > 1 && line.bytes[0] == '|' && fg_is_digit(line.bytes[1]));
 }

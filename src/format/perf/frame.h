@@ -29,6 +29,10 @@ static inline struct fg_span fg_perf_without_line_end(struct fg_span line)
 /* `text` points into `line`. */
 enum fg_perf_match fg_perf_parse_frame(struct fg_span line, struct fg_frame_text *text);
 
+/* If `raw` is a tabbed frame whose module has no parentheses in it, puts in `general` the same line
+ * with zeros for its address and its offset. */
+bool fg_perf_generalise_frame(struct fg_span raw, struct fg_buffer *general);
+
 bool fg_perf_is_source_row(struct fg_span line);
 
 /* Adds what the source row `line` says to the frame above it. */

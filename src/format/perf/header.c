@@ -171,6 +171,7 @@ static void parse_after_time(struct fg_span rest, struct fg_perf_header *header)
     if (word.width < ADDRESS_WIDTH || is_label(next_word(&beyond).text))
         header->has_period = fg_parse_decimal(word.text, &header->period);
     if (header->has_period) {
+        header->period_text = word.text;
         rest = ahead;
         word = next_word(&ahead);
     }
@@ -248,6 +249,7 @@ bool fg_perf_parse_header(struct fg_span line, struct fg_perf_header *header)
         }
         if (parse_time(word.text, &header->time)) {
             header->has_time = true;
+            header->time_text = fg_span_take(word.text, word.text.length - 1);
             parse_thread(&words, &header->thread);
             parse_after_time(rest, header);
             return true;

@@ -15,8 +15,10 @@ struct fg_perf_header {
     struct fg_thread_text thread;
     bool has_time;
     uint64_t time;
+    struct fg_span time_text; /* without its colon */
     bool has_period;
     uint64_t period;
+    struct fg_span period_text; /* only if there is a time too */
     struct fg_span event;
     struct fg_span frame;  /* where there is no call chain, the one frame shares the line */
     struct fg_span record; /* from "PERF_RECORD_" on, if this is no sample at all */

@@ -133,6 +133,11 @@ static bool read_comment(struct fg_perf_reader *reader, struct fg_span line,
 static bool read_other_line(struct fg_perf_reader *reader, struct fg_span raw)
 {
     struct fg_span line = fg_perf_without_line_end(raw);
+    if (reader->sample.state == FG_PERF_BETWEEN) {
+        const struct fg_perf_header *repeat = fg_perf_precedent_match(&reader->precedent, line);
+        if (repeat)
+            return read_header(reader, repeat);
+    }
     /* perf's source row can be empty, and fg-record's cannot. */
     bool is_blank = fg_span_trim(line).length == 0;
     if (reader->sample.last_frame && !(is_blank && reader->recording.is_own) &&
@@ -152,8 +157,12 @@ static bool read_other_line(struct fg_perf_reader *reader, struct fg_span raw)
     bool is_header = fg_perf_parse_header(line, &header);
     if (is_comment(line, &header))
         return read_comment(reader, line, is_header ? &header : NULL);
-    if (is_header && (header.record.length > 0 || (header.has_time && is_certain(reader, &header))))
+    if (is_header && header.record.length > 0)
         return read_header(reader, &header);
+    if (is_header && header.has_time && is_certain(reader, &header)) {
+        fg_perf_precedent_set(&reader->precedent, line, &header);
+        return read_header(reader, &header);
+    }
 
     struct fg_frame_text frame;
     bool is_frame = fg_perf_parse_frame(line, &frame) >= FG_PERF_LAID_FRAME;
@@ -273,5 +282,6 @@ void fg_perf_reader_deinit(struct fg_perf_reader *reader)
     fg_perf_recording_deinit(&reader->recording);
     fg_perf_sample_deinit(&reader->sample);
     fg_perf_warning_deinit(&reader->warning);
+    fg_perf_precedent_deinit(&reader->precedent);
     fg_buffer_deinit(&reader->doubtful_header);
 }

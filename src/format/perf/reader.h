@@ -2,6 +2,7 @@
 #ifndef FG_FORMAT_PERF_READER_H
 #define FG_FORMAT_PERF_READER_H
 
+#include "precedent.h"
 #include "sample.h"
 #include "warning.h"
 
@@ -10,6 +11,7 @@ struct fg_perf_reader {
     struct fg_perf_recording recording;
     struct fg_perf_sample sample;
     struct fg_perf_warning warning;
+    struct fg_perf_precedent precedent;
     struct fg_error *error;
     uint64_t line_number;
 

@@ -2,6 +2,9 @@
 
 #include "frame.h"
 
+/* About what the processor's nearer caches hold. Past that, a look-up costs more than a copy. */
+#define MANY_LINES 4096
+
 void fg_perf_sample_deinit(struct fg_perf_sample *sample)
 {
     FG_ARRAY_FREE(&sample->frames);
@@ -34,6 +37,12 @@ static struct fg_perf_line *find_frame(struct fg_perf_sample *sample, struct fg_
 
 struct fg_perf_line *fg_perf_sample_find_frame(struct fg_perf_sample *sample, struct fg_span raw)
 {
+    /* The innermost frame can be at any instruction, so in a large program most are new lines. */
+    if (sample->state == FG_PERF_HEADED && sample->chain_lines.lines.count > MANY_LINES &&
+        !sample->recording->sink->options->shows_addresses &&
+        fg_perf_generalise_frame(raw, &sample->key))
+        raw = fg_buffer_span(&sample->key);
+
     /* fg-record always names a module. */
     return find_frame(sample, &sample->chain_lines, raw,
                       sample->recording->is_own ? FG_PERF_WHOLE_FRAME : FG_PERF_LAID_FRAME);
