@@ -1,7 +1,10 @@
 /* The unwinder, over this program's own mappings. Each word of the registers and the stack is a tag
- * and a value, so that addresses in code and in the stack are easy to come by. */
+ * and a value, so that addresses in code and in the stack are easy to come by. The input also
+ * stands for generated code, and the stack for the live one from which a short copy is completed.
+ */
 #include <unistd.h>
 
+#include "fg/unwind/stitch.h"
 #include "support/fuzz.h"
 #include "unwind/live.h"
 
@@ -11,6 +14,21 @@
 
 static struct fg_processes *processes;
 static struct fg_unwinder *unwinders[FG_UNWIND_LIBUNWIND + 1];
+
+static struct fg_span generated_code;
+static struct fg_span live_stack;
+
+static size_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+    (void)tid;
+    struct fg_span memory = address >= STACK ? live_stack : generated_code;
+    uint64_t offset = address - (address >= STACK ? STACK : JIT_CODE);
+    if (offset >= memory.length)
+        return 0;
+    size = FG_MIN(size, memory.length - offset);
+    memcpy(bytes, memory.bytes + offset, size);
+    return size;
+}
 
 static void set_up(void)
 {
@@ -22,6 +40,7 @@ static void set_up(void)
     for (size_t method = 0; method < FG_COUNT(unwinders); method++) {
         unwinders[method] = fg_unwinder_create(method);
         fg_unwinder_allow_inference(unwinders[method]);
+        fg_unwinder_set_reader(unwinders[method], read_memory);
     }
 }
 
@@ -37,6 +56,22 @@ static uint64_t take_word(struct fg_process *process, struct fg_span *rest)
         return mapping->start + value % (mapping->end - mapping->start);
     }
     return tag < 6 ? STACK + value % 256 * WORD : value;
+}
+
+/* Cuts the copy in half, and then completes it. */
+static void stitch(struct fg_unwinder *unwinder, struct fg_sample sample, bool was_seen_whole)
+{
+    struct fg_stitcher *stitcher = fg_stitcher_create(unwinder);
+    struct fg_event event = {FG_EVENT_SAMPLE, 1, getpid(), getpid(), .sample = sample};
+    if (was_seen_whole)
+        fg_stitcher_remember(stitcher, &event);
+    event.sample.stack_size /= 2;
+    struct fg_frames frames = {0};
+    struct fg_process *process = fg_processes_get(processes, event.pid);
+    if (fg_unwind(unwinder, process, &event.sample, &frames) == FG_UNWIND_COPY_EXHAUSTED)
+        fg_stitch(stitcher, &event, event.time, &frames);
+    FG_ARRAY_FREE(&frames);
+    fg_stitcher_destroy(stitcher);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -62,8 +97,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (choices & 4)
         sample.chain = (struct fg_chain){STACK + count * WORD, words, count};
 
+    generated_code = (struct fg_span){(const char *)data, size};
+    live_stack = (struct fg_span){(const char *)words, sample.stack_size};
     struct fg_frames frames = {0};
     fg_unwind(unwinder, process, &sample, &frames);
     FG_ARRAY_FREE(&frames);
+    stitch(unwinder, sample, choices & 8);
     return 0;
 }
