@@ -65,6 +65,7 @@ static: $(addprefix $(BUILD)/static/,$(PROGRAMS)) ## build programs that need no
 
 # libdw's archive also calls the libraries of the compressions that it reads.
 $(BUILD)/static/fg-record: $(BUILD)/obj/tools/fg-record.o $(STAND_INS) $(CAPTURE_ARCHIVES)
+	@scripts/check-libraries static $(CC) $(CPPFLAGS) $(CFLAGS)
 	@mkdir -p $(@D)
 	$(LINK_STATIC) -o $@ $^ $(CAPTURE_LIBRARIES) -llzma -lbz2 $(LDLIBS)
 

@@ -113,3 +113,12 @@ assert_completes() {
     MAKEFLAGS='' make -s -C "$FG_ROOT" BUILD="$PWD" "$PWD/flags"
     assert_equal "$(stat -c %Y .)" 0
 }
+
+@test "a missing library is named, with the command that installs it" {
+    mkdir broken
+    echo '#error' | tee broken/zstd.h >broken/bzlib.h
+    run -2 make_here BUILD="$PWD" CPPFLAGS="-I$PWD/broken" "$PWD/flags"
+    assert_contains "$output" "Debian names: libzstd-dev"$'\n'"Install them, or run scripts/bootstrap."
+    run -1 "$FG_ROOT/scripts/check-libraries" static cc -Ibroken
+    assert_contains "$output" "libbz2-dev"$'\n'"Install them, or run scripts/bootstrap package."
+}
