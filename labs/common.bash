@@ -7,11 +7,15 @@ LAB=$(cd "$(dirname "$0")" && pwd)
 FG_BUILD=${FG_BUILD:-$LAB/../../build}
 FG_BUILD=$(cd "$FG_BUILD" && pwd)
 export PATH=$FG_BUILD/bin:$PATH LC_ALL=C
+if [[ ! -x $FG_BUILD/bin/fg-record ]]; then
+    echo "The labs need fg-record, which is built only for Linux on x86-64." >&2
+    exit 1
+fi
 
 rm -rf "$FG_BUILD/labs/${LAB##*/}"
 mkdir -p "$FG_BUILD/labs/${LAB##*/}"
 cd "$FG_BUILD/labs/${LAB##*/}"
-printf '\n== %s, in %s\n' "${LAB##*/}" "$PWD"
+printf '\n== %s, in %s\n== explained in %s\n' "${LAB##*/}" "$PWD" "$LAB/README.md"
 
 # step 'SHELL TEXT': shows the command as a reader would type it, and runs it.
 step() {
