@@ -35,6 +35,12 @@ prepare_root() {
     cp -r "$FG_BUILD/static" bin
 }
 
+# dpkg for the folder `root`, which holds no other package. Slim images tell it to leave out manuals.
+dpkg_here() {
+    PATH=$PATH:/usr/sbin:/sbin dpkg --root="$PWD/root" --log="$PWD/dpkg.log" --force-not-root \
+        --force-depends --path-include='*' "$@"
+}
+
 with_proc() {
     unshare --mount sh -c 'mount --bind /proc proc && exec chroot . "$@"' sh "$@"
 }
@@ -48,10 +54,15 @@ with_proc() {
     done
 }
 
-@test "the pipeline runs from the .deb" {
-    dpkg-deb --extract "$DEB" root
+@test "the .deb installs, runs the pipeline, and is removed whole" {
+    mkdir -p root/var/lib/dpkg
+    touch root/var/lib/dpkg/status
+    dpkg_here --install "$DEB"
+    assert_equal "$(dpkg_here --verify fg-tools)" ""
     [[ -f root/usr/share/man/man1/fg-svg.1.gz && -f root/usr/share/zsh/vendor-completions/_fg-svg ]]
     assert_pipeline "$PWD/root/usr/bin"
+    dpkg_here --purge fg-tools
+    assert_equal "$(find root ! -type d ! -path 'root/var/lib/dpkg/*')" ""
 }
 
 @test "the tarball builds without git, and can make itself again" {
