@@ -4,6 +4,9 @@
 set -euo pipefail
 
 LAB=$(cd "$(dirname "$0")" && pwd)
+# shellcheck source=../tests/cli/share.bash
+source "$LAB/../../tests/cli/share.bash"
+
 FG_BUILD=${FG_BUILD:-$LAB/../../build}
 FG_BUILD=$(cd "$FG_BUILD" && pwd)
 export PATH=$FG_BUILD/bin:$PATH LC_ALL=C
@@ -29,13 +32,6 @@ compile() {
     local compiler
     read -ra compiler <<<"${CC:-cc}"
     "${compiler[@]}" -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread -o "$1" "$LAB/$2" "${@:3}"
-}
-
-# share FOLDED PATTERN: the percentage of the weight in stacks that match the extended pattern.
-share() {
-    PATTERN=$2 awk '!/^# / { all += $NF; stack = $0; sub(/ [^ ]*$/, "", stack)
-                             if (stack ~ ENVIRON["PATTERN"]) part += $NF }
-                    END { if (all > 0) printf "%.1f\n", 100 * part / all }' "$1"
 }
 
 # expect FINDING VALUE LOW HIGH: says what was found, and ends the lab if it is out of bounds.

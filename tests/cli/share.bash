@@ -1,0 +1,9 @@
+# shellcheck shell=bash
+# Measuring a profile without the programs under test, for the tests and the labs.
+
+# share FOLDED PATTERN: the percentage of the weight in stacks that match the extended pattern.
+share() {
+    PATTERN=$2 awk '!/^# / { all += $NF; stack = $0; sub(/ [^ ]*$/, "", stack)
+                             if (stack ~ ENVIRON["PATTERN"]) part += $NF }
+                    END { if (all > 0) printf "%.2f\n", 100 * part / all }' "$1"
+}
