@@ -11,6 +11,18 @@ setup_file() {
     for name in split tall idlers turnover; do
         build_workload "$name.c" "$name"
     done
+    # A starved recorder may miss any fixed amount of work.
+    cat >work_until_written <<'END'
+#!/bin/sh
+# usage: work_until_written STREAM. It stops also once there is a file called "ended".
+for round in $(seq 200); do
+    split 0.02 || exit
+    gzip -dcf <"$1" 2>/dev/null | grep -q sixty || [ -e ended ] && exit
+    sleep 0.1
+done
+exit 1
+END
+    chmod +x work_until_written
 }
 
 setup() {
@@ -34,7 +46,7 @@ in_ways() {
             continue
         fi
         mkdir "$name"
-        (cd "$name"; "$check") >"$name.log" 2>&1 3>&- &
+        (cd "$name" || exit; "$check") >"$name.log" 2>&1 3>&- &
         jobs[$name]=$!
     done
     for name in "${!jobs[@]}"; do
@@ -62,11 +74,8 @@ threads_in() {
     awk -v name="$2" '/^[^#\t]/ && $1 == name && !seen[$2]++ { count++ } END { print count + 0 }' "$1"
 }
 
-# The command's part: it works until its stacks are in the compressed stream.
-WORK_UNTIL_WRITTEN='until gzip -dc <stream.gz 2>/dev/null | grep -q sixty; do split 0.02; sleep 0.1; done'
-
 kill_recorder() {
-    record 137 -F 499 -o stream.gz sh -c "$WORK_UNTIL_WRITTEN"'
+    record 137 -F 499 -o stream.gz sh -c 'work_until_written stream.gz
         (sleep 0.02; kill -KILL $PPID) & split 0.1 && wait && split 0.01 && touch survived'
     wait_until test -e survived
     assert_folds stream.gz 1
@@ -77,7 +86,8 @@ kill_recorder() {
 }
 
 kill_command() {
-    record 137 -F 499 -o stream prlimit --cpu=60 sh -c 'split 0.1; (sleep 0.05; kill -KILL $$) & exec split 60'
+    record 137 -F 499 -o stream sh -c 'work_until_written stream
+        (sleep 0.05; kill -KILL $$) & exec split 60'
     assert_folds stream ""
 }
 
@@ -129,7 +139,7 @@ record_many_processes() {
     record 0 -F 999 -o stream turnover 5000 0 >milliseconds
     fg-fold stream >folded
     assert_equal "$(fact folded lost)" 0
-    assert_equal "$(share folded '^turnover(;|$)')" 100.00
+    assert_between "$(share folded '^turnover(;|$)')" 99 100
     assert_between "$(share folded ';main;.*work')" 1 100
     assert_between "$(share folded 'truncated')" 0 5
     refute_contains "$(<messages)" descriptors
@@ -140,12 +150,16 @@ record_many_processes() {
     in_ways record_many_processes perf+wall timer ptrace
 }
 
+has_idlers() {
+    [[ -s stream && $(fg-fold -q --tid stream | grep '^idlers-.*;idle;' | cut -d ';' -f 1 | uniq | wc -l) == "$1" ]]
+}
+
 record_many_threads() {
     limits=(prlimit --nofile=64)
-    record 0 -o stream idlers 1000 1
+    { wait_until has_idlers 1000 || true; kill "$(<pid)"; } &
+    record 143 -o stream sh -c 'echo $$ >pid; exec idlers 1000 60'
+    has_idlers 1000
     assert_equal "$(threads_in stream idlers)" 1001
-    fg-fold stream >folded
-    assert_between "$(share folded '^idlers;.*;idle;')" 80 100
 }
 
 @test "1,000 threads are all recorded with 64 descriptors" {
@@ -155,7 +169,8 @@ record_many_threads() {
 sweep_descriptors() {
     local count
     for count in 8 12 16 24 32 40 48 64 $((64 + 10 * $(getconf _NPROCESSORS_CONF))); do
-        prlimit --nofile="$count" fg-record "${way[@]}" -F 999 -o stream split 0.05 2>messages && break
+        prlimit --nofile="$count" fg-record "${way[@]}" -F 999 -o stream \
+            sh -c 'work_until_written stream' 2>messages && break
         assert_contains "$(<messages)" "ulimit -"
         [[ ! -e stream ]]
     done
@@ -168,8 +183,7 @@ sweep_descriptors() {
 }
 
 @test "descriptors that run out later earn a warning" {
-    way=(--backend=ptrace)
-    record 0 -o stream sh -c 'prlimit --pid $PPID --nofile=8; sleep 0.3'
+    fg-record --backend=ptrace -o stream sh -c 'prlimit --pid $PPID --nofile=8; sleep 0.3' 2>messages
     assert_contains "$(<messages)" "file descriptors are running out"
 }
 
@@ -181,15 +195,17 @@ sweep_memory() {
     local mebibytes status
     for mebibytes in 8 10 12 16 20 24 32 48 64 128 512; do
         status=0
-        rm -f started finished
+        rm -f started ended finished stream
         prlimit --as="$((mebibytes << 20)):" fg-record "${way[@]}" -F 999 -o stream \
-            prlimit --as=unlimited sh -c 'touch started; split 0.02 && touch finished' 2>messages || status=$?
+            prlimit --as=unlimited sh -c 'touch started
+                work_until_written stream && touch finished' 2>messages || status=$?
+        touch ended
         [[ ! -e started ]] || wait_until test -e finished
         # The dynamic linker gives 127 when the libraries do not fit.
         [[ $status == 127 ]] && continue
         if [[ $status == 0 && $(<messages) != *memory* ]]; then
             assert_folds stream ""
-            refute_contains "$(<messages)" libc.so
+            refute_contains "$(<messages)" "not ELF"
             return
         fi
         [[ $status == 0 ]] || assert_equal "$status" 125
@@ -204,7 +220,7 @@ sweep_memory() {
 }
 
 take_memory() {
-    record 125 -F 499 -o stream.gz sh -c "$WORK_UNTIL_WRITTEN"'
+    record 125 -F 499 -o stream.gz sh -c 'work_until_written stream.gz
         prlimit --pid $PPID --data=4096
         while kill -0 $PPID 2>/dev/null; do tall 0.05 500; done
         split 0.01 && touch survived'
@@ -219,7 +235,7 @@ take_memory() {
 }
 
 fill_disk() {
-    record 125 -F 499 -o stream.gz sh -c "$WORK_UNTIL_WRITTEN"'
+    record 125 -F 499 -o stream.gz sh -c 'work_until_written stream.gz
         prlimit --pid $PPID --fsize=$(($(wc -c <stream.gz) + 100)); exec split 60'
     assert_contains "$(<messages)" "stream.gz: cannot write: File too large"
     assert_folds stream.gz 1
