@@ -192,6 +192,7 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
     /* Its advice on an empty profile would hide the real cause. */
     if (is_whole || loop->tally.samples > 0)
         fg_summary_print(&summary, &loop->options->log);
+    fg_warn_of_memory(&loop->options->log);
     fg_jit_advise(loop->jit, &loop->options->log);
     return is_whole ? FG_LOOP_COMPLETE : FG_LOOP_SOURCE_FAILED;
 }

@@ -1,7 +1,6 @@
 #include "fg/record/record.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -70,16 +69,6 @@ static int run(struct recording *recording)
     return fg_report(&error);
 }
 
-/* Stacks pass through the queue in batches. Left to itself, glibc gives the memory back to the
- * kernel after each, and then pays for fresh pages again. */
-static void keep_freed_memory(void)
-{
-#ifdef M_TRIM_THRESHOLD
-    mallopt(M_TRIM_THRESHOLD, 16 << 20);
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-#endif
-}
-
 /* Beside a scope, a command is not the source's business: it only says how long to record. */
 static bool choose_subject(struct recording *recording, struct fg_error *error)
 {
@@ -108,8 +97,8 @@ static int record(struct recording *recording, const struct fg_record_options *o
         if (!recording->launch)
             return report_launch_failure(&error);
     }
-    fg_stretch_limits();
-    keep_freed_memory();
+    fg_prepare_resources();
+    fg_catch_failed_allocations();
     if (!fg_check_descriptors(&error) || !choose_subject(recording, &error))
         return fg_report(&error);
     fg_suspension_defer();

@@ -1,9 +1,14 @@
 #include "resources.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include "fg/base/file.h"
+#include "fg/base/number.h"
 
 enum {
     /* The output, the files that a source keeps open, and those of a few processes. */
@@ -22,8 +27,19 @@ void fg_fill_closed_descriptors(void)
         close(descriptor);
 }
 
-void fg_stretch_limits(void)
+/* Stacks pass through the queue in batches. Left to itself, glibc gives the memory back to the
+ * kernel after each, and then pays for fresh pages again. */
+static void keep_freed_memory(void)
 {
+#ifdef M_TRIM_THRESHOLD
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
+}
+
+void fg_prepare_resources(void)
+{
+    keep_freed_memory();
     /* There are two events for each CPU and attached thread. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
@@ -61,4 +77,48 @@ bool fg_warn_of_descriptors(const struct fg_log *log)
            "ulimit -Hn is %d; raise that",
            getdtablesize());
     return true;
+}
+
+static void explain_crash(int number)
+{
+    if (errno == ENOMEM)
+        fg_out_of_memory();
+    raise(number);
+}
+
+void fg_catch_failed_allocations(void)
+{
+    static const int crashes[] = {SIGSEGV, SIGABRT};
+    const struct sigaction action = {.sa_handler = explain_crash, .sa_flags = SA_RESETHAND};
+    for (size_t index = 0; index < FG_COUNT(crashes); index++) {
+        struct sigaction before;
+        /* A sanitizer's handler stays. */
+        if (sigaction(crashes[index], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+            sigaction(crashes[index], &action, NULL);
+    }
+}
+
+/* In bytes; 0 if unknown. */
+static uint64_t peak_address_space(void)
+{
+    FG_AUTO_BUFFER struct fg_buffer status = {0};
+    uint64_t kibibytes = 0;
+    if (!fg_read_file("/proc/self/status", &status))
+        return 0;
+    for (struct fg_span rest = fg_buffer_span(&status); rest.length > 0;) {
+        struct fg_span row = fg_span_split(&rest, '\n');
+        if (fg_span_is(fg_span_word(&row), "VmPeak:"))
+            fg_parse_decimal(fg_span_word(&row), &kibibytes);
+    }
+    return kibibytes << 10;
+}
+
+/* What did not fit is not in the peak, and may have been as large as all that did. */
+void fg_warn_of_memory(const struct fg_log *log)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+        peak_address_space() > limit.rlim_cur / 2)
+        fg_log(log, "memory was short, so names and inlined frames may be missing; "
+                    "raise ulimit -v");
 }

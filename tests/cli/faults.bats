@@ -193,7 +193,7 @@ need_small_address_space() {
 
 sweep_memory() {
     local mebibytes status
-    for mebibytes in 8 10 12 16 20 24 32 48 64 128 512; do
+    for mebibytes in 8 10 12 16 24 28 32 256; do
         status=0
         rm -f started ended finished stream
         prlimit --as="$((mebibytes << 20)):" fg-record "${way[@]}" -F 999 -o stream \
@@ -203,9 +203,9 @@ sweep_memory() {
         [[ ! -e started ]] || wait_until test -e finished
         # The dynamic linker gives 127 when the libraries do not fit.
         [[ $status == 127 ]] && continue
+        refute_contains "$(<messages)" "not ELF"
         if [[ $status == 0 && $(<messages) != *memory* ]]; then
             assert_folds stream ""
-            refute_contains "$(<messages)" "not ELF"
             return
         fi
         [[ $status == 0 ]] || assert_equal "$status" 125
