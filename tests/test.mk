@@ -8,6 +8,8 @@ UNIT_ARCHIVES := $(if $(CAN_RECORD),$(CAPTURE_ARCHIVES)) $(PROFILE_ARCHIVES)
 UNIT_LIBRARIES := -lcmocka $(if $(CAN_RECORD),$(CAPTURE_LIBRARIES)) $(PROFILE_LIBRARIES)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
+SANITIZED := BUILD=$(BUILD)/sanitized CHECK_FLAGS='$(SANITIZERS)'
+
 unit_helpers = $(filter-out %_test.o,$(call objects,tests/unit/$(1)) $(call objects,tests/unit/support))
 
 # A unit test may include the private headers of the layer that it tests, as "LAYER/NAME.h".
@@ -20,9 +22,10 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $$(call unit_helpers,$$(*D)) $(UNIT
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $(filter %.o,$^) $(UNIT_ARCHIVES) $(AS_NEEDED) $(UNIT_LIBRARIES) $(LDLIBS)
 
+# The pipe only lets the second pass be built while the first one runs.
 .PHONY: test test-programs test-plain test-sanitized
 test: ## run every test, plainly and then under ASan and UBSan
-	@$(MAKE) --no-print-directory test-plain
+	@nice -n 19 $(MAKE) -s test-programs $(SANITIZED) >&2 | $(MAKE) --no-print-directory test-plain
 	@$(MAKE) --no-print-directory test-sanitized
 
 test-programs: all $(UNIT_TESTS)
@@ -31,7 +34,7 @@ test-plain: test-programs ## run the tests once; ONLY=PATTERN picks files by nam
 	@ONLY='$(ONLY)' FG_SANITIZED='$(findstring -fsanitize,$(CHECK_FLAGS))' tests/run $(BUILD) $(UNIT_TESTS)
 
 test-sanitized: ## run the tests under ASan and UBSan only
-	@$(MAKE) --no-print-directory test-plain BUILD=$(BUILD)/sanitized CHECK_FLAGS='$(SANITIZERS)'
+	@$(MAKE) --no-print-directory test-plain $(SANITIZED)
 
 .PHONY: test-guest
 test-guest: all ## test whole-system recording and kernel settings in a QEMU guest

@@ -49,7 +49,7 @@ assert_refused() {
 
 @test "threads, their names, forks and execs are followed" {
     build_workload family.c family
-    record -q --no-inline ./family 0.2 | fg-fold >folded
+    record -q --no-inline ./family 0.4 | fg-fold >folded
     assert_between "$(share folded '^_odd_one_;[^;]*;[^;]*;in_thread')" 15 35
     assert_between "$(share folded '^family;.*;in_brief_thread')" 12 38
     assert_between "$(share folded '^family;_start;.*;main;after_fork')" 15 35

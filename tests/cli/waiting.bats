@@ -191,7 +191,7 @@ check_flurry() {
 
 @test "nor are they when the recorder shares their CPU, and so can hardly see them" {
     need taskset
-    as_nobody taskset -c "$(first_cpu)" fg-record -q -o stream --off-cpu -F 999 flurry 24 >output
+    as_nobody taskset -c "$(first_cpu)" fg-record -q -o stream --off-cpu -F 999 flurry 48 >output
     fg-fold stream >folded
     check_flurry
 }
