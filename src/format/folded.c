@@ -2,6 +2,10 @@
 #include "fg/base/prompt.h"
 #include "format.h"
 
+/* A log can have a line such as "Ljava/lang/String;[I 12" among many that are not stacks, and then a
+ * profile of another format. Up to this many others are taken for a banner. */
+#define BANNER_LINES 10
+
 static bool is_stack_line(struct fg_span line)
 {
     size_t start = line.length;
@@ -23,6 +27,7 @@ static bool recognises(struct fg_head head)
 {
     size_t stacks = 0;
     size_t others = 0;
+    bool has_deep_stack = false;
     for (struct fg_span line; fg_head_next_line(&head, &line);) {
         line = fg_span_trim(line);
         if (fg_span_starts_with(line, "# fg "))
@@ -30,15 +35,17 @@ static bool recognises(struct fg_head head)
         if (line.length == 0 || fg_span_is(line, "#") || fg_span_starts_with(line, "# ") ||
             fg_is_prompt(line))
             continue;
-        if (!is_stack_line(line))
+        if (!is_stack_line(line)) {
             others++;
-        else if (has_several_frames(line))
+            continue;
+        }
+        stacks++;
+        has_deep_stack |= has_several_frames(line);
+        if (has_deep_stack && others <= BANNER_LINES + stacks)
             return true;
-        else
-            stacks++;
     }
     /* Any text can end a line with a number, so stacks of one frame must be the rule. */
-    return head.is_all && stacks >= others && stacks > 0;
+    return head.is_all && (has_deep_stack || (stacks >= others && stacks > 0));
 }
 
 static bool changes_samples(const struct fg_fold_options *options)

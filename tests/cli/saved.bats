@@ -95,6 +95,12 @@ setup() {
     done
 }
 
+@test "thread dumps are found in a long log that has a line like a stack" {
+    { seq -f 'INFO request %g done' 50 && echo 'INFO cached [Ljava/lang/String;@4a10 12' &&
+        seq -f 'INFO request %g done' 20000 && cat "$FG_CASES/text/jstack.txt"; } >log
+    fg-fold -q log | cmp - <(fg-fold -q "$FG_CASES/text/jstack.txt")
+}
+
 @test "a count that lost digits with the last line end is not believed" {
     printf %s "$(sed 's/  1$/  9/' "$FG_CASES/text/bcc.txt")" | head -c -1 | fg-fold -q >out
     assert_equal "$(total out) $(fact out partial)" "9 1"

@@ -113,3 +113,15 @@ start_terminal() {
     eventually shows differential
     has_modes 01
 }
+
+@test "the terminal is restored when memory runs out" {
+    [[ -z ${FG_SANITIZED:-} ]] || skip "ASan cannot run under a limit on memory"
+    need prlimit
+    start_terminal
+    prlimit --pid "$(<pid)" --as=1
+    # With no other reader left, the write ends when fg-top does.
+    exec {writer}>pipe {feed}>&-
+    head -c 8M /dev/zero | tr '\0' a >&"$writer" || true
+    eventually shows "out of memory"
+    has_modes 01
+}
