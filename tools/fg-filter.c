@@ -94,17 +94,9 @@ static const struct fg_command command = {
     .option_count = FG_COUNT(option_table),
 };
 
-/* Removes a last step that reverses, since the writer does that faster. */
-static bool take_final_reversal(struct fg_filter *filter)
-{
-    bool has_one = filter->steps.count > 0 && FG_ARRAY_LAST(&filter->steps).kind == FG_STEP_REVERSE;
-    filter->steps.count -= has_one;
-    return has_one;
-}
-
 static int filter(struct options *options, struct fg_error *error)
 {
-    bool is_reversed = take_final_reversal(&options->filter);
+    bool is_reversed = fg_filter_take_reversal(&options->filter);
     if (!fg_filter_prepare(&options->filter, error))
         return FG_EXIT_TROUBLE;
     FG_AUTO_OUTPUT struct fg_output *output =

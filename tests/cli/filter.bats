@@ -125,3 +125,15 @@ END
     { yes 'f;' | head -n 99999 | tr -d '\n' && echo 'g 1'; } >in
     assert_equal "$(fg-filter --plain --reverse --prune-from f --no-recursion in)" 'g;f 1'
 }
+
+@test "a step after --reverse gives what it gives in a second run" {
+    for order in '' 'order=time '; do
+        printf '%s\n' "# fg v=1 ${order}unit=us total=15 0" 'kiln;fire;dip 1' 'kiln;fire;trim 2' \
+            '[truncated];dip;[blocked] 4' 'fire;fire 8' >in
+        for step in --{focus,ignore,show,hide,show-from,prune-from,collapse}=fire --rename=dip=trim \
+            --drop-marks --depth=2; do
+            assert_equal "$(fg-filter -q --reverse "$step" in)" \
+                "$(fg-filter --reverse in | fg-filter -q "$step")"
+        done
+    done
+}

@@ -39,6 +39,10 @@ struct fg_filter {
 
 void fg_filter_deinit(struct fg_filter *filter);
 
+/* Removes a step that reverses, if it may as well come last, where the writer does it far faster.
+ * Says whether it did. */
+bool fg_filter_take_reversal(struct fg_filter *filter);
+
 /* Compiles the patterns, once all steps are added. The error names the option at fault. */
 bool fg_filter_prepare(struct fg_filter *filter, struct fg_error *error);
 

@@ -8,6 +8,25 @@ void fg_filter_deinit(struct fg_filter *filter)
     FG_ARRAY_FREE(&filter->steps);
 }
 
+static bool ignores_direction(enum fg_step_kind kind)
+{
+    return kind == FG_STEP_FOCUS || kind == FG_STEP_IGNORE || kind == FG_STEP_SHOW ||
+           kind == FG_STEP_HIDE || kind == FG_STEP_RENAME || kind == FG_STEP_DROP_MARKS;
+}
+
+bool fg_filter_take_reversal(struct fg_filter *filter)
+{
+    struct fg_step *steps = filter->steps.items;
+    size_t end = filter->steps.count;
+    while (end > 0 && ignores_direction(steps[end - 1].kind))
+        end--;
+    if (end == 0 || steps[end - 1].kind != FG_STEP_REVERSE)
+        return false;
+    memmove(&steps[end - 1], &steps[end], (filter->steps.count - end) * sizeof(*steps));
+    filter->steps.count--;
+    return true;
+}
+
 /* The last "=" that no backslash escapes, since patterns need that sign more often than names do:
  * "(?=", "operator==". */
 static const char *find_divider(const char *text)
