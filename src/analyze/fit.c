@@ -36,7 +36,8 @@ static size_t columns_of(uint32_t character)
 
 size_t fg_columns_of(struct fg_span text)
 {
-    size_t columns = 0;
+    size_t columns = fg_plain_length(text);
+    text = fg_span_drop(text, columns);
     while (text.length > 0)
         columns += columns_of(fg_utf8_next(&text));
     return columns;
@@ -56,7 +57,7 @@ static struct fg_span longest_start(struct fg_span text, size_t columns)
 
 static bool fits(struct fg_span text, size_t columns)
 {
-    return longest_start(text, columns).length == text.length;
+    return text.length <= columns || longest_start(text, columns).length == text.length;
 }
 
 /* "Map<K, V>::find" becomes "Map<…>::find". Rust's leading "<T as Trait>" is kept. */

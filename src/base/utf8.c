@@ -48,9 +48,22 @@ bool fg_is_control(uint32_t character)
            (character >= 0x2066 && character <= 0x2069);
 }
 
+size_t fg_plain_length(struct fg_span text)
+{
+    size_t length = 0;
+    while (length < text.length && text.bytes[length] >= ' ' && text.bytes[length] <= '~')
+        length++;
+    return length;
+}
+
 void fg_add_printable(struct fg_buffer *buffer, struct fg_span text)
 {
     while (text.length > 0) {
+        size_t plain = fg_plain_length(text);
+        fg_buffer_add(buffer, fg_span_take(text, plain));
+        text = fg_span_drop(text, plain);
+        if (text.length == 0)
+            break;
         uint32_t character;
         size_t length = decode(text, &character);
         if (length > 0 && !fg_is_control(character)) {

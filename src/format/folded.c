@@ -2,8 +2,8 @@
 #include "fg/base/prompt.h"
 #include "format.h"
 
-/* A log can have a line such as "Ljava/lang/String;[I 12" among many that are not stacks, and then a
- * profile of another format. Up to this many others are taken for a banner. */
+/* A log can have a line such as "Ljava/lang/String;[I 12" among many that are not stacks, and then
+ * a profile of another format. Up to this many others are taken for a banner. */
 #define BANNER_LINES 10
 
 static bool is_stack_line(struct fg_span line)

@@ -16,6 +16,9 @@ void fg_utf8_add(struct fg_buffer *buffer, uint32_t character);
  */
 bool fg_is_control(uint32_t character);
 
+/* How much of the start of `text` is printable ASCII, which needs no decoding. */
+size_t fg_plain_length(struct fg_span text);
+
 /* Adds `text` with controls and invalid bytes written as \xNN, which is safe for a terminal. */
 void fg_add_printable(struct fg_buffer *buffer, struct fg_span text);
 

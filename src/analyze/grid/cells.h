@@ -12,11 +12,19 @@ struct fg_cell {
     uint32_t indent;
 };
 
+/* What a column's last share was, since sorted rows repeat theirs and formatting one is slow. */
+struct fg_last_share {
+    fg_weight part;
+    fg_weight whole;
+    struct fg_cell cell;
+};
+
 struct fg_grid {
     const struct fg_column *columns;
     size_t column_count;
     FG_ARRAY(struct fg_cell) cells;
     FG_ARRAY(struct fg_span) notes;
+    struct fg_last_share *last_shares; /* by column */
     struct fg_arena arena;
 };
 

@@ -9,6 +9,7 @@ struct fg_grid *fg_grid_create(const struct fg_column *columns, size_t column_co
     struct fg_grid *grid = FG_NEW(struct fg_grid);
     grid->columns = columns;
     grid->column_count = column_count;
+    grid->last_shares = fg_allocate(column_count, sizeof(*grid->last_shares));
     return grid;
 }
 
@@ -19,6 +20,7 @@ void fg_grid_destroy(struct fg_grid *grid)
     FG_ARRAY_FREE(&grid->cells);
     FG_ARRAY_FREE(&grid->notes);
     fg_arena_deinit(&grid->arena);
+    free(grid->last_shares);
     free(grid);
 }
 
@@ -29,6 +31,13 @@ static struct fg_span keep(struct fg_grid *grid, struct fg_span text)
 
 void fg_grid_add_text(struct fg_grid *grid, struct fg_span text)
 {
+    if (grid->cells.count >= grid->column_count) {
+        struct fg_span above = grid->cells.items[grid->cells.count - grid->column_count].shown;
+        if (fg_span_equals(text, above)) {
+            FG_ARRAY_PUSH(&grid->cells, (struct fg_cell){above});
+            return;
+        }
+    }
     FG_ARRAY_PUSH(&grid->cells, (struct fg_cell){keep(grid, text)});
 }
 
@@ -55,11 +64,17 @@ void fg_grid_add_weight(struct fg_grid *grid, fg_weight weight, const char *unit
 
 void fg_grid_add_share(struct fg_grid *grid, fg_weight part, fg_weight whole)
 {
+    struct fg_last_share *last = &grid->last_shares[grid->cells.count % grid->column_count];
+    if (last->cell.is_number && last->part == part && last->whole == whole) {
+        FG_ARRAY_PUSH(&grid->cells, last->cell);
+        return;
+    }
     FG_AUTO_BUFFER struct fg_buffer shown = {0};
     fg_add_share(&shown, part, FG_MAX(whole, 1));
     FG_AUTO_FREE char *exact =
         fg_format("%.6g", whole > 0 ? 100 * (double)part / (double)whole : 0);
     fg_grid_add_number(grid, fg_buffer_text(&shown), exact);
+    *last = (struct fg_last_share){part, whole, FG_ARRAY_LAST(&grid->cells)};
 }
 
 void fg_grid_add_note(struct fg_grid *grid, struct fg_span text)

@@ -42,6 +42,12 @@ static void measure(struct sheet *sheet)
     }
 }
 
+static void add_spaces(struct fg_buffer *line, size_t count)
+{
+    for (; count > 0; count--)
+        fg_buffer_add_byte(line, ' ');
+}
+
 static size_t room_after(const struct sheet *sheet, size_t used)
 {
     return sheet->width == 0 ? SIZE_MAX : sheet->width - FG_MIN(used, sheet->width);
@@ -65,7 +71,7 @@ static void add_name(const struct sheet *sheet, struct fg_buffer *line, struct f
         indent++;
     size_t room = FG_MAX(room_after(sheet, used), NARROWEST_NAME);
     indent = FG_MIN(indent, room - NARROWEST_NAME);
-    fg_buffer_printf(line, "%*s", (int)indent, "");
+    add_spaces(line, indent);
     fg_fit_label(line, text, room - indent);
 }
 
@@ -80,18 +86,22 @@ static void add_row(struct sheet *sheet, const struct fg_cell *cells, struct fg_
             continue;
         struct fg_span text =
             printable(sheet, cells ? cells[column].shown : fg_span_of(kind->heading));
-        int padding =
-            (int)(sheet->widths[column] - fg_columns_of(text) - (used == 0 ? strlen(lead) : 0));
-        fg_buffer_printf(line, "%s%*s", used == 0 ? lead : GAP, kind->is_text ? 0 : padding, "");
+        bool is_open = kind->is_text && column == sheet->last;
+        size_t padding =
+            is_open ? 0
+                    : sheet->widths[column] - fg_columns_of(text) - (used == 0 ? strlen(lead) : 0);
+        fg_buffer_add_text(line, used == 0 ? lead : GAP);
+        add_spaces(line, kind->is_text ? 0 : padding);
         used += used == 0 ? 0 : strlen(GAP);
-        if (kind->is_text && column == sheet->last) {
+        if (is_open) {
             if (kind->wraps)
                 add_prose(sheet, line, text, used);
             else
                 add_name(sheet, line, text, used, cells ? cells[column].indent : 0);
             break;
         }
-        fg_buffer_printf(line, "%.*s%*s", FG_SPAN_ARGUMENTS(text), kind->is_text ? padding : 0, "");
+        fg_buffer_add(line, text);
+        add_spaces(line, kind->is_text ? padding : 0);
         used += sheet->widths[column];
     }
     fg_buffer_add_byte(line, '\n');
