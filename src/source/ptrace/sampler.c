@@ -72,8 +72,8 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_watched_thre
     if (thread->is_being_stopped || note->rest_end > thread->read_time ||
         thread->process->inspector)
         return false;
-    /* With no turn since its last stop, it is still where that found it. */
-    if (thread->schedule.turns == note->stop_turn)
+    /* With no turn since its last stop or look, it is still where that found it. */
+    if (thread->schedule.turns == note->stop_turn || fg_vigil_is_parked(thread))
         return false;
     bool is_due =
         sampler->sampling->mode == FG_MODE_OFF_CPU
@@ -177,7 +177,7 @@ static bool run_crews(struct fg_sampler *sampler, struct fg_error *error)
             return false;
         do
             fg_queue_publish(sampler->feed->queue, fg_now());
-        while (rest(sampler, FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 4));
+        while (rest(sampler, FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2));
         fg_crew_finish(crew);
         fg_suspension_allow();
         fg_suspension_defer();

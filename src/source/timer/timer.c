@@ -127,7 +127,9 @@ static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
         feed->totals.lost_at_origin = timer->decoder.lost_weight;
     }
     feed->totals.lost_changes = timer->decoder.lost_changes;
-    if (timer->tracker.vigil && now - timer->publish_time < CALM_MILLISECONDS * FG_MILLISECOND)
+    /* Waking the reader costs more than the few samples of one round do. */
+    if (!timer->decoder.is_crowded &&
+        now - timer->publish_time < FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2)
         return;
     timer->publish_time = now;
     fg_queue_publish(feed->queue, now);

@@ -88,6 +88,11 @@ void fg_vigil_poll(struct fg_vigil *vigil)
     }
 }
 
+bool fg_vigil_is_parked(const struct fg_watched_thread *thread)
+{
+    return thread->watch && thread->watch->is_counting && thread->watch->sheet.is_parked;
+}
+
 bool fg_vigil_wants_stack(const struct fg_watched_thread *thread)
 {
     return thread->watch && thread->watch->is_counting &&

@@ -24,6 +24,9 @@ void fg_vigil_finish(struct fg_vigil *vigil);
  * reports the open waits and settles the queue. */
 void fg_vigil_poll(struct fg_vigil *vigil);
 
+/* Whether the thread was seen to wait, and had had no turn since when it was last read. */
+bool fg_vigil_is_parked(const struct fg_watched_thread *thread);
+
 /* Whether the thread has been preempted for long enough to be worth a stop, to see where. */
 bool fg_vigil_wants_stack(const struct fg_watched_thread *thread);
 
