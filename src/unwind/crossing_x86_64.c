@@ -163,8 +163,11 @@ static uint64_t find_omitted(struct crossing *crossing, struct fg_frame outer)
 
     struct fg_go_function called;
     if (find_called(crossing, outer, &called)) {
-        uint64_t site = find_site(crossing, called.start, called.end, inner.start);
-        return site != 0 ? site : find_site(crossing, called.start, called.end, 0);
+        /* A damaged table may put the end gigabytes past the last byte of code. */
+        size_t room = fg_module_bytes(crossing->module, called.start).length;
+        uint64_t end = called.start + FG_MIN(called.end - called.start, room);
+        uint64_t site = find_site(crossing, called.start, end, inner.start);
+        return site != 0 ? site : find_site(crossing, called.start, end, 0);
     }
     /* Only a function literal is sure to be passed from one place alone. */
     if (!strstr(inner.name, ".func"))

@@ -2,14 +2,16 @@
  * seeds and each of its findings, and reports in TAP. Run it from the top of the tree. */
 #include <glob.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "../support/fuzz.h"
 #include "fg/base/file.h"
 
-/* A finding may be an input that took for ever. */
-#define MOST_SECONDS 60
+/* A finding may be an input that spun or waited for ever. */
+#define MOST_CPU_SECONDS 5
+#define MOST_SECONDS 120
 
 static void feed(const char *path)
 {
@@ -26,6 +28,7 @@ static bool replay(size_t number, const char *path)
     fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
+        setrlimit(RLIMIT_CPU, &(struct rlimit){MOST_CPU_SECONDS, MOST_CPU_SECONDS});
         alarm(MOST_SECONDS);
         feed(path);
         exit(EXIT_SUCCESS);
