@@ -144,8 +144,14 @@ pprof_sample() {
         { echo "$start" | zstd && bomb '[' 16; } >nested
         refuses fg-fold nested "nesting too deep"
     done
-    { echo '{"callFrame":{"a":"' && repeat 3000000 '{'; } | tr -d '\n' >objects
+    { echo '{"callFrame":{"a":[' && repeat 2000000 '[],'; } >objects
     refuses fg-fold objects "limit of 2 GiB of memory" 2500
+}
+
+@test "brackets within a JSON string take no memory" {
+    { printf '{"source":"\\"%s",' "$(repeat 3000000 '{')" &&
+        tail -c +2 "$FG_ROOT/tests/fuzz/seeds/v8.json"; } >script
+    fg-fold --input-format v8 script | cmp - <(fg-fold "$FG_ROOT/tests/fuzz/seeds/v8.json")
 }
 
 @test "JSON whose samples expand enormously" {

@@ -10,7 +10,7 @@ utf16_big_endian() { marked | iconv -f UTF-8 -t UTF-16BE; }
 utf16_gzip() { utf16 | gzip; }
 tab_before_weight() { sed -E 's/([^ ]) ([0-9]+)$/\1\t\2/'; }
 spaces_before_weight() { sed -E 's/ ([0-9]+)$/   \1/'; }
-trailing_spaces() { sed '/./s/$/  /'; }
+trailing_spaces() { sed 's/$/  /'; }
 blank_lines_around() { printf '\n\n' && cat && printf '\n\n'; }
 no_final_newline() { printf %s "$(cat)"; }
 prompts_around() { echo 'me@host:~$ profile -p 4100' && cat && printf 'me@host:~$ \n'; }

@@ -148,14 +148,20 @@ bool fg_json_expect(struct fg_json_document *document, char mark, struct fg_erro
     return fail_here(document, cause, error);
 }
 
-/* Errs on the high side, since marks within strings count too. */
-static size_t cost_of(struct fg_span text)
+/* Errs on the high side. `is_in_string` is as at the start of `text`, and becomes as at its end. */
+static size_t cost_of(struct fg_span text, bool *is_in_string)
 {
     size_t containers = 0;
     size_t values = 1;
     for (size_t i = 0; i < text.length; i++) {
-        containers += text.bytes[i] == '{' || text.bytes[i] == '[';
-        values += text.bytes[i] == ',' || text.bytes[i] == ':';
+        char byte = text.bytes[i];
+        *is_in_string ^= byte == '"';
+        if (*is_in_string) {
+            i += byte == '\\';
+        } else {
+            containers += byte == '{' || byte == '[';
+            values += byte == ',' || byte == ':';
+        }
     }
     return containers * FG_JSON_CONTAINER_COST + values * VALUE_COST + text.length;
 }
@@ -176,12 +182,13 @@ bool fg_json_next(struct fg_json_document *document, struct json_object **value,
     size_t start = document->offset;
     json_tokener_reset(document->tokener);
     enum json_tokener_error status;
+    bool is_in_string = false;
     *value = NULL;
     do {
         size_t done = document->offset - start;
         struct fg_span piece =
             next_piece(rest, FG_MIN(FG_MAX(done, FIRST_PIECE_SIZE), LARGEST_PIECE_SIZE));
-        size_t cost = cost_of(piece);
+        size_t cost = cost_of(piece, &(bool){is_in_string});
         if (document->held + cost > HELD_LIMIT)
             return fg_fail(error,
                            "%s:%zu: the JSON values pass the limit of 2 GiB of memory at byte %zu",
@@ -193,7 +200,7 @@ bool fg_json_next(struct fg_json_document *document, struct json_object **value,
         *value = json_tokener_parse_ex(document->tokener, piece.bytes, (int)piece.length);
         status = json_tokener_get_error(document->tokener);
         size_t used = FG_MIN(json_tokener_get_parse_end(document->tokener), piece.length);
-        document->held += cost_of(fg_span_take(piece, used));
+        document->held += cost_of(fg_span_take(piece, used), &is_in_string);
         document->offset += used;
         rest = fg_span_drop(rest, used);
     } while (status == json_tokener_continue && rest.length > 0);
