@@ -120,7 +120,7 @@ close_reader() {
 # The queue holds 64 MiB, which is about 130 of these stacks.
 stall_reader() {
     mkfifo pipe
-    { wait_until test -e finished && cat >stream; } <pipe &
+    { timeout 120 sh -c 'until [ -e finished ]; do sleep 0.05; done' && cat >stream; } <pipe &
     # A full pipe stalls the first write.
     dd if=/dev/zero bs=4096 count=1000 oflag=nonblock 2>/dev/null >pipe || true
     record 0 -F 499 sh -c 'tall 1.5 500; touch finished' >pipe
@@ -193,7 +193,7 @@ need_small_address_space() {
 
 sweep_memory() {
     local mebibytes status
-    for mebibytes in 8 10 12 16 24 28 32 256; do
+    for mebibytes in 8 10 12 16 24 28 32 4096; do
         status=0
         rm -f started ended finished stream
         prlimit --as="$((mebibytes << 20)):" fg-record "${way[@]}" -F 999 -o stream \
