@@ -13,7 +13,7 @@ spaces_before_weight() { sed -E 's/ ([0-9]+)$/   \1/'; }
 trailing_spaces() { sed 's/$/  /'; }
 blank_lines_around() { printf '\n\n' && cat && printf '\n\n'; }
 no_final_newline() { printf %s "$(cat)"; }
-prompts_around() { echo 'me@host:~$ profile -p 4100' && cat && printf 'me@host:~$ \n'; }
+prompts_around() { echo 'me@host:~$ profile -p 4100' && cat && printf 'me@host:~$ '; }
 prompt_with_semicolon() { echo '[me@host ~]$ cd /tmp;profile -F 99 30' && cat; }
 bare_prompt() { echo '$ profile -p 4100' && cat; }
 

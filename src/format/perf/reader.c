@@ -1,6 +1,7 @@
 #include "reader.h"
 
 #include "fg/base/program.h"
+#include "fg/base/prompt.h"
 #include "frame.h"
 
 static const char unknown_line[] = "neither a sample's header nor a frame";
@@ -212,6 +213,8 @@ static bool is_whole(const struct fg_perf_reader *reader, struct fg_span line)
     struct fg_perf_header header;
     if (reader->recording.is_own)
         return fg_span_ends_with(fg_span_trim(line), " end=1");
+    if (reader->sample.state != FG_PERF_CHAINED && fg_is_prompt(line))
+        return true;
     if (fg_span_starts_with(line, "#") || (line.length > 2 && fg_perf_is_source_row(line)))
         return true;
     if (line.bytes[0] != '\t' && fg_perf_parse_header(line, &header) && header.has_time) {
