@@ -29,13 +29,6 @@ bool fg_set_text(const struct fg_option *option, const char *value, void *field,
     return true;
 }
 
-bool fg_set_constant(const struct fg_option *option, const char *value, void *field,
-                     struct fg_error *error)
-{
-    *(int *)field = option->constant;
-    return true;
-}
-
 bool fg_set_nothing(const struct fg_option *option, const char *value, void *field,
                     struct fg_error *error)
 {

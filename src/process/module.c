@@ -36,11 +36,6 @@ const char *fg_module_problem(struct fg_module *module)
     return module->problem;
 }
 
-struct fg_span fg_module_build_id(struct fg_module *module)
-{
-    return fg_image_build_id(&module->image);
-}
-
 const struct fg_go_table *fg_module_go_table(struct fg_module *module)
 {
     if (!module->has_sought_go_table && module->image.elf)

@@ -26,7 +26,7 @@ struct fg_option {
     uint64_t minimum;           /* for the setters of numbers */
     uint64_t maximum;           /* 0 is no limit */
     const char *const *choices; /* for fg_set_choice and completion; ends with NULL */
-    int constant;               /* for fg_set_constant, and free for a program's own setters */
+    int constant;               /* free for a program's own setters */
 };
 
 fg_option_setter fg_set_true;     /* bool */
@@ -36,7 +36,6 @@ fg_option_setter fg_set_number;   /* uint64_t */
 fg_option_setter fg_set_real;     /* double; it needs a maximum */
 fg_option_setter fg_set_duration; /* uint64_t, nanoseconds */
 fg_option_setter fg_set_choice;   /* an int or enum: the index in `choices` */
-fg_option_setter fg_set_constant; /* an int or enum: `constant` */
 fg_option_setter fg_set_nothing;  /* accepted for another tool's sake */
 
 struct fg_command {

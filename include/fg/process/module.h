@@ -25,9 +25,6 @@ const char *fg_module_path(const struct fg_module *module);
 Elf *fg_module_elf(struct fg_module *module);
 const char *fg_module_problem(struct fg_module *module);
 
-/* Empty if there is none. */
-struct fg_span fg_module_build_id(struct fg_module *module);
-
 /* The separate debug file, found by build id or debug link and checked to match; or NULL. */
 Elf *fg_module_debug_elf(struct fg_module *module);
 

@@ -1,5 +1,6 @@
 #include "support/test.h"
 
+#include "process/modules.h"
 #include <fcntl.h>
 #include <gelf.h>
 #include <sys/stat.h>
@@ -91,8 +92,8 @@ TEST(a_file_rewritten_in_place_is_a_new_module_and_not_that_of_earlier_events)
     assert_null(fg_module_elf(module_of(*state, early)));
     struct fg_module *second = module_at(*state, "rewritten");
     assert_ptr_not_equal(second, first);
-    assert_true(
-        fg_span_equals(fg_module_build_id(second), fg_module_build_id(module_at(*state, "two"))));
+    assert_true(fg_span_equals(fg_image_build_id(&second->image),
+                               fg_image_build_id(&module_at(*state, "two")->image)));
 }
 
 TEST(a_deleted_program_is_reached_through_its_process)
