@@ -13,6 +13,9 @@ export FG_CASES=$FG_ROOT/tests/cases
 # Profiles from other projects' test suites, which are not ours to ship.
 export FG_CORPUS=${FG_CORPUS:-$FG_ROOT/../shared/corpus}
 
+# shellcheck source=share.bash
+source "$FG_ROOT/tests/cli/share.bash"
+
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
 }
@@ -56,13 +59,6 @@ assert_between() {
 # total FOLDED: the sum of the weights.
 total() {
     awk '{ sum += $NF } END { printf "%.0f\n", sum }' "$1"
-}
-
-# share FOLDED PATTERN: the percentage of the weight in stacks that match the extended pattern.
-share() {
-    PATTERN=$2 awk '!/^# / { all += $NF; stack = $0; sub(/ [^ ]*$/, "", stack)
-                             if (stack ~ ENVIRON["PATTERN"]) part += $NF }
-                    END { if (all > 0) printf "%.2f\n", 100 * part / all }' "$1"
 }
 
 # fact FOLDED KEY: a value from the facts line.
