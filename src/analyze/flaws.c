@@ -3,6 +3,7 @@
 
 #include "fg/analyze/describe.h"
 #include "fg/analyze/frame_name.h"
+#include "fg/base/number.h"
 #include "fg/profile/amend.h"
 
 /* With fewer, the 95% interval of a share can reach more than five points to either side. */
@@ -85,7 +86,14 @@ static void add_scarcity(const struct report *report, fg_weight total)
         return;
     fg_add_clause(report->cautions, report->label);
     fg_buffer_add_text(report->cautions, "Only ");
-    fg_add_amount(report->cautions, samples, "samples");
+    /* A timer's stack can stand for several samples, and the heading counts those. */
+    if (is_counted && samples < total) {
+        fg_add_grouped(report->cautions, (uint64_t)(samples / FG_WEIGHT_ONE));
+        fg_buffer_add_text(report->cautions,
+                           samples < fg_weight_of(2) ? " stack was taken" : " stacks were taken");
+    } else {
+        fg_add_amount(report->cautions, samples, "samples");
+    }
     fg_buffer_printf(report->cautions, ": a share may be off by %.0f points",
                      1.96 * 50 / sqrt(fg_weight_to_double(samples)));
 }

@@ -87,7 +87,7 @@ static uint64_t add_swatches(struct fg_buffer *xml, const struct fg_scene *scene
         add_line(xml, &legend_style, left + SWATCH_SIZE + SWATCH_SPACING, *height, swatch->meaning);
         left += width;
     }
-    return left;
+    return left > 0 ? left + 3 * SWATCH_SPACING : 0;
 }
 
 void fg_add_legend(struct fg_buffer *xml, const struct fg_scene *scene, uint64_t *height)

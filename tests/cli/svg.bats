@@ -151,6 +151,8 @@ END
 @test "few samples earn a caution with their margin, and timed waits do not" {
     draw - <<<$'# fg v=1 mode=cpu unit=ns samples=96 0\nkiln 96000000'
     assert_equal "$(words caution)" "Only 96 samples: a share may be off by 10 points"
+    draw - <<<$'# fg v=1 mode=cpu unit=samples samples=96 0\nkiln 384'
+    assert_equal "$(words caution)" "Only 96 stacks were taken: a share may be off by 10 points"
     draw - <<<$'# fg v=1 mode=off-cpu unit=us samples=2 0\nkiln 96000000'
     assert_equal "$(words caution)" ""
 }

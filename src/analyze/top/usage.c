@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "fg/analyze/describe.h"
+#include "fg/base/number.h"
 #include "findings.h"
 
 /* In CPUs kept busy, on average. */
@@ -124,6 +125,14 @@ void fg_find_usage(struct fg_findings *findings)
         find_cpu_usage(findings);
 }
 
+static void say_count(struct fg_findings *findings, const char *before, double count,
+                      const char *after)
+{
+    fg_say(findings, "%s", before);
+    fg_add_grouped(&findings->text, count < 0x1p63 ? (uint64_t)(count + 0.5) : UINT64_MAX);
+    fg_say(findings, "%s", after);
+}
+
 static void say_margin(struct fg_findings *findings, double samples)
 {
     fg_say(findings,
@@ -135,7 +144,8 @@ static void say_margin(struct fg_findings *findings, double samples)
         fg_say(findings, "That is too few: record for longer or at a higher rate, for %d or more.",
                FAIR_SAMPLES);
     else if (samples < AMPLE_SAMPLES)
-        fg_say(findings, "That is enough for the wide frames; one point takes %d.", AMPLE_SAMPLES);
+        say_count(findings, "That is enough for the wide frames; one point takes ", AMPLE_SAMPLES,
+                  ".");
     else
         fg_say(findings, "That is enough.");
 }
@@ -149,7 +159,7 @@ static void say_wall_precision(struct fg_findings *findings)
         fg_running_samples(fg_profile_facts(findings->subject->profile), findings->running);
     if (samples < 1)
         return;
-    fg_say(findings, " The running time rests on about %.0f samples: within it, ", samples);
+    say_count(findings, " The running time rests on about ", samples, " samples: within it, ");
     say_margin(findings, samples);
 }
 
@@ -164,7 +174,7 @@ void fg_find_precision(struct fg_findings *findings)
         say_wall_precision(findings);
     } else if (samples >= 1) {
         samples *= fg_weight_to_double(subject->whole) / total;
-        fg_say(findings, "Shares rest on %.0f sample%s: ", samples, samples < 1.5 ? "" : "s");
+        say_count(findings, "Shares rest on ", samples, samples < 1.5 ? " sample: " : " samples: ");
         say_margin(findings, samples);
     } else {
         fg_say(findings, "The profile does not say how many samples it has, so the margin of error "
