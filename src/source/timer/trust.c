@@ -16,8 +16,17 @@ enum {
     MOST_TRACES = 8,
 };
 
+static void drop_handle(struct fg_member_handle *handle)
+{
+    if (handle->pid != 0)
+        close(handle->descriptor);
+    handle->pid = 0;
+}
+
 void fg_trust_deinit(struct fg_trust *trust)
 {
+    for (size_t index = 0; index < FG_TRUST_HANDLE_COUNT; index++)
+        drop_handle(&trust->handles[index]);
     fg_map_deinit(&trust->members);
     fg_map_deinit(&trust->verdicts);
     FG_ARRAY_FREE(&trust->guests);
@@ -32,6 +41,8 @@ void fg_trust_begin_round(struct fg_trust *trust)
 void fg_trust_forget(struct fg_trust *trust, pid_t pid)
 {
     fg_map_remove(&trust->members, (uint64_t)pid);
+    if (trust->handles[pid % FG_TRUST_HANDLE_COUNT].pid == pid)
+        drop_handle(&trust->handles[pid % FG_TRUST_HANDLE_COUNT]);
 }
 
 static bool exists(pid_t id)
@@ -80,10 +91,28 @@ static enum fg_kinship judge_process(struct fg_trust *trust, pid_t pid)
     return kinship == FG_KIN_STRANGER && !is_proc_ours() ? FG_KIN_GONE : kinship;
 }
 
+/* Reading /proc in every round would be a good part of all that a warm recorder does. */
+static enum fg_kinship judge_by_handle(struct fg_trust *trust, pid_t pid)
+{
+    struct fg_member_handle *handle = &trust->handles[pid % FG_TRUST_HANDLE_COUNT];
+    if (handle->pid == pid && syscall(SYS_pidfd_send_signal, handle->descriptor, 0, NULL, 0) == 0)
+        return FG_KIN_MEMBER;
+    if (!fg_map_find(&trust->members, (uint64_t)pid))
+        return judge_process(trust, pid);
+    /* Opened first: if its process is there later, that is the one which was judged. */
+    drop_handle(handle);
+    handle->descriptor = (int)syscall(SYS_pidfd_open, pid, 0);
+    handle->pid = handle->descriptor < 0 ? 0 : pid;
+    enum fg_kinship kinship = judge_process(trust, pid);
+    if (kinship != FG_KIN_MEMBER)
+        drop_handle(handle);
+    return kinship;
+}
+
 enum fg_kinship fg_trust_judge(struct fg_trust *trust, pid_t pid, pid_t tid)
 {
     const struct fg_map_entry *known = fg_map_find(&trust->verdicts, (uint64_t)pid);
-    enum fg_kinship kinship = known ? (enum fg_kinship)known->number : judge_process(trust, pid);
+    enum fg_kinship kinship = known ? (enum fg_kinship)known->number : judge_by_handle(trust, pid);
     fg_map_put(&trust->verdicts, (uint64_t)pid)->number = kinship;
     if (kinship == FG_KIN_STRANGER || tid == pid || syscall(SYS_tgkill, pid, tid, 0) == 0 ||
         errno != ESRCH)

@@ -15,11 +15,20 @@ enum fg_kinship {
     FG_KIN_STRANGER,
 };
 
+#define FG_TRUST_HANDLE_COUNT 8
+
+/* A pidfd, which shows at little cost that a member is still the one that has its pid. */
+struct fg_member_handle {
+    pid_t pid; /* 0 if there is none */
+    int descriptor;
+};
+
 /* Set `launch`, which adopts orphans, and zero the rest. */
 struct fg_trust {
     const struct fg_launch *launch;
     struct fg_map members;  /* the start time of each that has been traced, by pid */
     struct fg_map verdicts; /* of this round, by pid */
+    struct fg_member_handle handles[FG_TRUST_HANDLE_COUNT]; /* by pid, modulo their number */
     FG_ARRAY(struct fg_user) guests;
     uint64_t refused_notes;
     uint64_t refused_files;
