@@ -4,7 +4,8 @@
 
 static bool ends_with_any(struct fg_span word, const char *marks)
 {
-    return word.length > 0 && memchr(marks, word.bytes[word.length - 1], strlen(marks));
+    char last = word.length > 0 ? word.bytes[word.length - 1] : '\0';
+    return last != '\0' && strchr(marks, last);
 }
 
 /* "me@host:~$", "[me@host bin]$", "me@host bin %", "(venv) me@host:~#". */

@@ -37,12 +37,11 @@ static bool add_children(struct fg_v8_profile *profile, struct json_object *chil
                          struct fg_error *error)
 {
     for (size_t i = 0; i < fg_json_length(children); i++) {
-        struct fg_v8_child child = {.parent = (uint32_t)profile->nodes.count - 1,
-                                    .position = (uint32_t)i};
+        struct fg_v8_child child = {.parent_id = FG_ARRAY_LAST(&profile->nodes).id, .position = i};
         struct json_object *item = fg_json_item(children, i);
         struct json_object *nested_id = fg_json_member(item, "id");
         if (!fg_json_integer(nested_id ? nested_id : item, &child.id))
-            return fail_child(i, FG_ARRAY_LAST(&profile->nodes).id, error);
+            return fail_child(i, child.parent_id, error);
         FG_ARRAY_PUSH(&profile->children, child);
     }
     return true;
@@ -163,14 +162,13 @@ static bool adopt_children(struct fg_v8_profile *profile, struct fg_error *error
 {
     for (size_t i = 0; i < profile->children.count; i++) {
         const struct fg_v8_child *item = &profile->children.items[i];
-        const struct fg_v8_node *parent = &profile->nodes.items[item->parent];
         struct fg_v8_node *child = find_node(profile, item->id);
         if (!child)
-            return fail_child(item->position, parent->id, error);
-        if (child->has_parent && child->parent_id != parent->id)
+            return fail_child(item->position, item->parent_id, error);
+        if (child->has_parent && child->parent_id != item->parent_id)
             return fg_fail(error, "node %" PRId64 " has two parents", item->id);
         child->has_parent = true;
-        child->parent_id = parent->id;
+        child->parent_id = item->parent_id;
     }
     return true;
 }

@@ -29,8 +29,8 @@ struct fg_v8_node {
 /* An item of a node's "children". */
 struct fg_v8_child {
     int64_t id;
-    uint32_t parent; /* in the nodes */
-    uint32_t position;
+    int64_t parent_id;
+    size_t position;
 };
 
 struct fg_v8_sample {
