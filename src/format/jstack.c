@@ -30,6 +30,7 @@ struct reader {
     unsigned kept_states; /* a bit for each; the bit after them is for a thread that states none */
     bool is_in_dump;
     bool is_in_thread;
+    bool follows_blank; /* which ends the open thread, unless more of its frames come */
     unsigned state;
     size_t carrier_depth; /* frames before those of a mounted virtual thread */
     bool has_time;
@@ -156,6 +157,14 @@ static void take_frame(struct reader *reader, struct fg_span text)
     fg_text_push(&reader->text, &frame);
 }
 
+static bool is_remark(struct fg_span text)
+{
+    for (size_t i = 0; i < FG_COUNT(remarks); i++)
+        if (fg_span_starts_with(text, remarks[i]))
+            return true;
+    return false;
+}
+
 static bool take_thread_line(struct reader *reader, struct fg_span text)
 {
     if (fg_text_skip(&text, "at ")) {
@@ -166,10 +175,7 @@ static bool take_thread_line(struct reader *reader, struct fg_span text)
         reader->state = find_state(fg_span_of("RUNNABLE"));
     } else if (fg_span_starts_with(text, "Mounted virtual thread")) {
         reader->carrier_depth = reader->text.frames.count;
-    } else {
-        for (size_t i = 0; i < FG_COUNT(remarks); i++)
-            if (fg_span_starts_with(text, remarks[i]))
-                return true;
+    } else if (!is_remark(text)) {
         return fg_text_skip_line(&reader->text, "not a line of a Java thread's stack");
     }
     return true;
@@ -196,6 +202,16 @@ static bool take_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
     struct fg_span text = fg_span_trim(line);
+    if (text.length == 0) {
+        reader->follows_blank = reader->text.frames.count > 0;
+        return true;
+    }
+    bool goes_on =
+        fg_text_indent(line) > 0 && (fg_span_starts_with(text, "at ") || is_remark(text) ||
+                                     fg_span_starts_with(text, "Mounted virtual thread"));
+    if (reader->follows_blank && !goes_on && !end_thread(reader))
+        return false;
+    reader->follows_blank = false;
     if (fg_span_starts_with(line, "JNI global ref")) {
         reader->is_in_dump = false;
         return end_thread(reader);
@@ -217,8 +233,6 @@ static bool take_line(void *state, struct fg_span line)
         begin_thread(reader, line);
         return true;
     }
-    if (text.length == 0)
-        return reader->text.frames.count == 0 || end_thread(reader);
 
     /* Between threads stands whatever else the program has written. */
     if (fg_text_indent(line) == 0 && reader->text.frames.count == 0)
@@ -229,6 +243,8 @@ static bool take_line(void *state, struct fg_span line)
 static bool end_dumps(struct reader *reader)
 {
     struct fg_text_reader *text = &reader->text;
+    if (reader->follows_blank && !end_thread(reader))
+        return false;
     text->is_cut |= reader->is_in_dump || (reader->is_in_thread && text->frames.count > 0);
     if (reader->kept_count < reader->thread_count)
         fg_facts_set_number(&text->facts, "of", fg_weight_of(reader->thread_count));

@@ -119,3 +119,11 @@ setup() {
         cmp <(LC_ALL=C $command -q) <(german $command -q)
     done
 }
+
+@test "double-spaced text is read whole, or with a warning where blank lines have a meaning" {
+    for file in described "$FG_CASES"/text/{bcc,bpftrace,jstack,sample}.txt; do
+        assert_equal "$(sed G "$file" | fg-fold -q)" "$(fg-fold -q "$file")"
+    done
+    run -2 fg-fold --strict < <(sed G stream)
+    assert_contains "$output" "standard input:5: "
+}
