@@ -26,9 +26,12 @@ static void announce_program(struct fg_census *census, const struct fg_watched_t
     fg_survey_deinit(&process->survey);
     process->is_announced = true;
     process->image = thread->condition.image;
-    struct fg_watched_thread *leader = fg_census_thread(census, process->pid);
-    if (leader)
-        leader->is_announced = false;
+    /* The reader now forgets every name, even of the new program's threads that it has met. */
+    for (size_t index = 0; index < census->threads.entries.count; index++) {
+        struct fg_watched_thread *member = census->threads.entries.items[index].pointer;
+        if (member->process == process)
+            member->is_announced = false;
+    }
 }
 
 bool fg_herald_survey(struct fg_census *census, struct fg_watched_thread *thread, uint64_t time)
