@@ -97,10 +97,20 @@ Dwarf *fg_module_dwarf(struct fg_module *module)
     return module->dwarf;
 }
 
-Dwarf_CFI *fg_module_debug_frame(struct fg_module *module)
+static void seek_debug_frame(struct fg_module *module)
 {
+    module->has_sought_debug_frame = true;
     if (!debug_section(module->image.elf, "frame") &&
         !debug_section(fg_module_debug_elf(module), "frame"))
-        return NULL;
-    return dwarf_getcfi(fg_module_dwarf(module));
+        return;
+    Elf *elf = dwarf_getelf(fg_module_dwarf(module));
+    fg_debug_frame_init(&module->debug_frame, elf, debug_section(elf, "frame"));
+}
+
+bool fg_module_debug_program(struct fg_module *module, uint64_t address,
+                             struct fg_frame_program *program)
+{
+    if (!module->has_sought_debug_frame)
+        seek_debug_frame(module);
+    return fg_debug_frame_find(&module->debug_frame, address, program);
 }

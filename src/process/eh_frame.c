@@ -3,49 +3,26 @@
 
 #include <dwarf.h>
 
+#include "byte_reader.h"
+
 enum {
     FORMAT_MASK = 0x0f,
     BASE_MASK = 0x70,
 };
 
-/* Once a read has failed, the later ones give 0, so a parser checks only at its end. */
-struct reader {
-    struct fg_span rest;
-    uint64_t address;
-    bool has_failed;
-};
-
 /* What an entry takes from the common entry that it refers to. */
 struct common_entry {
+    uint64_t location;
     unsigned encoding;
     bool is_signal_frame;
 };
 
-static struct reader reader_at(const struct fg_image *image, uint64_t address)
+static struct fg_byte_reader reader_at(const struct fg_image *image, uint64_t address)
 {
-    return (struct reader){fg_image_bytes(image, address), address, false};
+    return (struct fg_byte_reader){fg_image_bytes(image, address), address, false};
 }
 
-static uint64_t read_fixed(struct reader *reader, size_t size)
-{
-    reader->has_failed |= reader->rest.length < size;
-    if (reader->has_failed)
-        return 0;
-    uint64_t value = 0;
-    for (size_t index = 0; index < size; index++)
-        value |= (uint64_t)(unsigned char)reader->rest.bytes[index] << (8 * index);
-    reader->rest = fg_span_drop(reader->rest, size);
-    reader->address += size;
-    return value;
-}
-
-static void skip_leb128(struct reader *reader)
-{
-    while (read_fixed(reader, 1) & 0x80)
-        continue;
-}
-
-static uint64_t read_pointer(struct reader *reader, unsigned encoding)
+static uint64_t read_pointer(struct fg_byte_reader *reader, unsigned encoding)
 {
     static const unsigned char sizes[FORMAT_MASK + 1] = {
         [DW_EH_PE_absptr] = sizeof(void *),
@@ -63,68 +40,95 @@ static uint64_t read_pointer(struct reader *reader, unsigned encoding)
     }
     uint64_t base = encoding & DW_EH_PE_pcrel ? reader->address : 0;
     uint64_t sign = encoding & DW_EH_PE_signed ? UINT64_C(1) << (8 * size - 1) : 0;
-    return base + ((read_fixed(reader, size) ^ sign) - sign);
+    return base + ((fg_read_fixed(reader, size) ^ sign) - sign);
 }
 
 static bool read_common_entry(const struct fg_image *image, uint64_t location,
                               struct common_entry *common)
 {
-    struct reader reader = reader_at(image, location);
-    read_fixed(&reader, 4); /* length */
-    if (read_fixed(&reader, 4) != 0)
+    struct fg_byte_reader reader = reader_at(image, location);
+    fg_read_fixed(&reader, 4); /* length */
+    if (fg_read_fixed(&reader, 4) != 0)
         return false;
-    read_fixed(&reader, 1); /* version */
-    struct reader letters = reader;
-    while (read_fixed(&reader, 1) != 0)
+    fg_read_fixed(&reader, 1); /* version */
+    struct fg_byte_reader letters = reader;
+    while (fg_read_fixed(&reader, 1) != 0)
         continue;
 
-    *common = (struct common_entry){DW_EH_PE_absptr, false};
-    if (read_fixed(&letters, 1) != 'z')
+    *common = (struct common_entry){location, DW_EH_PE_absptr, false};
+    if (fg_read_fixed(&letters, 1) != 'z')
         return !reader.has_failed;
 
-    skip_leb128(&reader); /* code alignment */
-    skip_leb128(&reader); /* data alignment */
-    skip_leb128(&reader); /* return address column */
-    skip_leb128(&reader); /* length of what the letters describe */
-    for (uint64_t letter; (letter = read_fixed(&letters, 1)) != 0;) {
+    fg_read_leb128(&reader); /* code alignment */
+    fg_read_leb128(&reader); /* data alignment */
+    fg_read_leb128(&reader); /* return address column */
+    fg_read_leb128(&reader); /* length of what the letters describe */
+    for (uint64_t letter; (letter = fg_read_fixed(&letters, 1)) != 0;) {
         if (letter == 'R')
-            common->encoding = read_fixed(&reader, 1);
+            common->encoding = fg_read_fixed(&reader, 1);
         else if (letter == 'P')
-            read_pointer(&reader, read_fixed(&reader, 1) & FORMAT_MASK);
+            read_pointer(&reader, fg_read_fixed(&reader, 1) & FORMAT_MASK);
         else if (letter == 'L')
-            read_fixed(&reader, 1);
+            fg_read_fixed(&reader, 1);
         else if (letter == 'S')
             common->is_signal_frame = true;
     }
     return !reader.has_failed;
 }
 
-static bool read_entry(const struct fg_image *image, uint64_t location,
-                       struct fg_unwind_entry *entry)
+struct entry {
+    struct fg_unwind_entry extent;
+    struct common_entry common;
+    struct fg_byte_reader rest; /* what follows the addresses */
+};
+
+static bool read_entry(const struct fg_image *image, uint64_t location, struct entry *entry)
 {
-    struct reader reader = reader_at(image, location);
-    uint64_t length = read_fixed(&reader, 4);
+    struct fg_byte_reader reader = reader_at(image, location);
+    uint64_t length = fg_read_fixed(&reader, 4);
     if (length > reader.rest.length)
         return false;
+    reader.rest.length = length;
 
-    struct common_entry common;
-    uint64_t distance = read_fixed(&reader, 4);
-    if (distance == 0 || !read_common_entry(image, location + 4 - distance, &common))
+    struct common_entry *common = &entry->common;
+    uint64_t distance = fg_read_fixed(&reader, 4);
+    if (distance == 0 || !read_common_entry(image, location + 4 - distance, common))
         return false;
-    entry->start = read_pointer(&reader, common.encoding);
-    entry->end = entry->start + read_pointer(&reader, common.encoding & FORMAT_MASK);
-    entry->location = location;
-    entry->is_signal_frame = common.is_signal_frame;
-    return !reader.has_failed && entry->start < entry->end;
+    uint64_t start = read_pointer(&reader, common->encoding);
+    uint64_t end = start + read_pointer(&reader, common->encoding & FORMAT_MASK);
+    entry->extent = (struct fg_unwind_entry){start, end, location, common->is_signal_frame};
+    entry->rest = reader;
+    return !reader.has_failed && start < end;
+}
+
+bool fg_eh_program(const struct fg_image *image, uint64_t location,
+                   struct fg_frame_program *program)
+{
+    struct entry entry;
+    if (!read_entry(image, location, &entry))
+        return false;
+
+    struct fg_span bytes = fg_image_bytes(image, entry.common.location);
+    Elf_Data data = {.d_buf = (void *)bytes.bytes, .d_size = bytes.length};
+    Dwarf_Off next;
+    Dwarf_CFI_Entry common;
+    if (dwarf_next_cfi((const unsigned char *)image->bytes, &data, true, 0, &next, &common) != 0 ||
+        !dwarf_cfi_cie_p(&common))
+        return false;
+    if (common.cie.augmentation[0] == 'z')
+        fg_read_bytes(&entry.rest, fg_read_leb128(&entry.rest));
+    *program = (struct fg_frame_program){entry.extent.start, entry.extent.end, common.cie,
+                                         entry.rest.rest};
+    return !entry.rest.has_failed;
 }
 
 static bool use_table(struct fg_eh_index *index, const struct fg_image *image, uint64_t address)
 {
-    struct reader reader = reader_at(image, address);
-    uint64_t version = read_fixed(&reader, 1);
-    unsigned pointer_encoding = read_fixed(&reader, 1);
-    unsigned count_encoding = read_fixed(&reader, 1);
-    unsigned row_encoding = read_fixed(&reader, 1);
+    struct fg_byte_reader reader = reader_at(image, address);
+    uint64_t version = fg_read_fixed(&reader, 1);
+    unsigned pointer_encoding = fg_read_fixed(&reader, 1);
+    unsigned count_encoding = fg_read_fixed(&reader, 1);
+    unsigned row_encoding = fg_read_fixed(&reader, 1);
     read_pointer(&reader, pointer_encoding);
     uint64_t count = read_pointer(&reader, count_encoding);
     if (reader.has_failed || version != 1 || row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
@@ -151,12 +155,12 @@ static void make_table(struct fg_eh_index *index, const struct fg_image *image)
     index->base = section.sh_addr;
     uint64_t size = FG_MIN(section.sh_size, fg_image_bytes(image, index->base).length);
     for (uint64_t offset = 0; offset < size;) {
-        struct fg_unwind_entry entry;
+        struct entry entry;
         if (read_entry(image, index->base + offset, &entry))
             FG_ARRAY_PUSH(&index->own_rows,
-                          {(int32_t)(entry.start - index->base), (int32_t)offset});
-        struct reader reader = reader_at(image, index->base + offset);
-        offset += 4 + read_fixed(&reader, 4);
+                          {(int32_t)(entry.extent.start - index->base), (int32_t)offset});
+        struct fg_byte_reader reader = reader_at(image, index->base + offset);
+        offset += 4 + fg_read_fixed(&reader, 4);
     }
     FG_ARRAY_SORT(&index->own_rows, compare_rows);
     index->rows = (const char *)index->own_rows.items;
@@ -195,8 +199,11 @@ bool fg_eh_index_find(struct fg_eh_index *index, const struct fg_image *image, u
         else
             high = middle;
     }
-    return low > 0 && read_entry(image, index->base + row_at(index, low - 1).location, entry) &&
-           entry->start <= address && address < entry->end;
+    struct entry found;
+    if (low == 0 || !read_entry(image, index->base + row_at(index, low - 1).location, &found))
+        return false;
+    *entry = found.extent;
+    return entry->start <= address && address < entry->end;
 }
 
 void fg_eh_index_deinit(struct fg_eh_index *index)

@@ -3,7 +3,7 @@
 #ifndef FG_PROCESS_EH_FRAME_H
 #define FG_PROCESS_EH_FRAME_H
 
-#include "fg/process/module.h"
+#include "fg/process/frame_program.h"
 #include "image.h"
 
 /* As in .eh_frame_hdr: two addresses, relative to the index's base. */
@@ -24,5 +24,9 @@ struct fg_eh_index {
 bool fg_eh_index_find(struct fg_eh_index *index, const struct fg_image *image, uint64_t address,
                       struct fg_unwind_entry *entry);
 void fg_eh_index_deinit(struct fg_eh_index *index);
+
+/* Of the entry at `location`. */
+bool fg_eh_program(const struct fg_image *image, uint64_t location,
+                   struct fg_frame_program *program);
 
 #endif

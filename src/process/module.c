@@ -3,6 +3,7 @@
 
 void fg_module_destroy(struct fg_module *module)
 {
+    fg_debug_frame_deinit(&module->debug_frame);
     dwarf_end(module->dwarf);
     dwarf_end(module->shared_dwarf);
     fg_debug_file_deinit(&module->shared_file);
@@ -53,6 +54,12 @@ bool fg_module_unwind_entry(struct fg_module *module, uint64_t address,
                             struct fg_unwind_entry *entry)
 {
     return fg_eh_index_find(&module->unwind_index, &module->image, address, entry);
+}
+
+bool fg_module_eh_program(struct fg_module *module, const struct fg_unwind_entry *entry,
+                          struct fg_frame_program *program)
+{
+    return fg_eh_program(&module->image, entry->location, program);
 }
 
 bool fg_module_function_start(struct fg_module *module, uint64_t address, uint64_t *start)

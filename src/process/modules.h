@@ -3,6 +3,7 @@
 #define FG_PROCESS_MODULES_H
 
 #include "debug_file.h"
+#include "debug_frame.h"
 #include "eh_frame.h"
 #include "fg/base/strings.h"
 #include "fg/process/process.h"
@@ -28,6 +29,9 @@ struct fg_module {
     Dwarf *dwarf;
     struct fg_debug_file shared_file;
     Dwarf *shared_dwarf;
+
+    bool has_sought_debug_frame;
+    struct fg_debug_frame debug_frame;
 };
 
 void fg_module_destroy(struct fg_module *module);

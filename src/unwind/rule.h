@@ -2,6 +2,7 @@
 #ifndef FG_UNWIND_RULE_H
 #define FG_UNWIND_RULE_H
 
+#include "fg/process/frame_program.h"
 #include "rule_x86_64.h"
 
 enum fg_rule_kind {
@@ -24,8 +25,8 @@ struct fg_rule {
     uint8_t kind;
 };
 
-/* Reduces what `tables` say of `address`: compact, root, table, or none if they say nothing. */
-struct fg_rule fg_rule_from_tables(Dwarf_CFI *tables, uint64_t address);
+/* Reduces what `program` says of `frame`: compact, root, table, or none if it cannot be run. */
+struct fg_rule fg_rule_from_program(struct fg_frame frame, const struct fg_frame_program *program);
 
 /* Reads the rule off the instructions at `pc`, for the few kinds of code that toolchains put in
  * every program with no unwind entry. None for any other code. */

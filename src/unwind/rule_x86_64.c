@@ -65,14 +65,17 @@ static enum fg_rule_kind reduce(Dwarf_Frame *frame, struct fg_compact_rule *rule
     return FG_RULE_COMPACT;
 }
 
-struct fg_rule fg_rule_from_tables(Dwarf_CFI *tables, uint64_t address)
+struct fg_rule fg_rule_from_program(struct fg_frame frame, const struct fg_frame_program *program)
 {
     struct fg_rule rule = {.kind = FG_RULE_NONE};
-    Dwarf_Frame *frame;
-    if (tables && dwarf_cfi_addrframe(tables, address, &frame) == 0) {
-        rule.kind = reduce(frame, &rule.compact);
-        free(frame);
+    struct fg_excerpt excerpt;
+    Dwarf_CFI *tables = fg_excerpt_init(&excerpt, frame.module, program);
+    Dwarf_Frame *state;
+    if (tables && dwarf_cfi_addrframe(tables, frame.address, &state) == 0) {
+        rule.kind = reduce(state, &rule.compact);
+        free(state);
     }
+    fg_excerpt_deinit(&excerpt);
     return rule;
 }
 

@@ -13,9 +13,6 @@ static void forget_rules(struct fg_rules *rules)
 void fg_rules_deinit(struct fg_rules *rules)
 {
     forget_rules(rules);
-    for (size_t index = 0; index < rules->tables.entries.count; index++)
-        dwarf_cfi_end(rules->tables.entries.items[index].pointer);
-    fg_map_deinit(&rules->tables);
     fg_map_deinit(&rules->pythons);
 }
 
@@ -29,20 +26,14 @@ bool fg_rules_is_python(struct fg_rules *rules, struct fg_module *module)
     return entry->number != 0;
 }
 
-static Dwarf_CFI *tables_of(struct fg_rules *rules, struct fg_module *module)
-{
-    struct fg_map_entry *entry = fg_map_put(&rules->tables, fg_module_id(module));
-    if (!entry->pointer)
-        entry->pointer = dwarf_getcfi_elf(fg_module_elf(module));
-    return entry->pointer;
-}
-
 static struct fg_rule rule_for_entry(struct fg_rules *rules, struct fg_frame frame,
                                      const struct fg_unwind_entry *entry)
 {
     struct fg_rule rule = {.kind = FG_RULE_NONE};
-    if (!entry->is_signal_frame && !rules->prefers_libunwind)
-        rule = fg_rule_from_tables(tables_of(rules, frame.module), frame.address);
+    struct fg_frame_program program;
+    if (!entry->is_signal_frame && !rules->prefers_libunwind &&
+        fg_module_eh_program(frame.module, entry, &program))
+        rule = fg_rule_from_program(frame, &program);
     if (rule.kind == FG_RULE_NONE)
         rule.kind = entry->is_signal_frame ? FG_RULE_SIGNAL : FG_RULE_TABLE;
     return rule;
@@ -65,7 +56,9 @@ static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, u
 
     /* libunwind reads .debug_frame only in its own process, so there a rule is compact or nothing.
      */
-    rule = fg_rule_from_tables(fg_module_debug_frame(frame.module), frame.address);
+    struct fg_frame_program program;
+    if (fg_module_debug_program(frame.module, frame.address, &program))
+        rule = fg_rule_from_program(frame, &program);
     if (rule.kind == FG_RULE_COMPACT || rule.kind == FG_RULE_ROOT)
         return rule;
     return fg_rule_from_code(frame.module, pc);

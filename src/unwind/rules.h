@@ -16,8 +16,7 @@ struct fg_rules {
     bool prefers_libunwind; /* no entry of .eh_frame is reduced */
     struct fg_table table;
     FG_ARRAY(struct fg_cached_rule) cached;
-    struct fg_map tables;  /* libdw's view of each module's .eh_frame, by module id */
-    struct fg_map pythons; /* the answers of fg_rules_is_python, likewise */
+    struct fg_map pythons; /* the answers of fg_rules_is_python, by module id */
 };
 
 void fg_rules_deinit(struct fg_rules *rules);

@@ -53,9 +53,6 @@ struct fg_unwind_entry {
 bool fg_module_unwind_entry(struct fg_module *module, uint64_t address,
                             struct fg_unwind_entry *entry);
 
-/* The tables of .debug_frame, which belong to the module; or NULL, at little cost. */
-Dwarf_CFI *fg_module_debug_frame(struct fg_module *module);
-
 /* The section called `name`, if it has contents in the file; or NULL. `elf` may be NULL. */
 Elf_Scn *fg_elf_section(Elf *elf, const char *name);
 

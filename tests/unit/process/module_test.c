@@ -201,7 +201,7 @@ TEST(a_damaged_file_never_gives_an_entry_that_misses_the_address)
 
         struct fg_module *module = module_at(*state, name);
         struct fg_unwind_entry entry;
-        fg_module_debug_frame(module);
+        fg_module_debug_program(module, 0, &(struct fg_frame_program){0});
         for (uint64_t address = 0; address < (uint64_t)size; address += 16) {
             if (fg_module_unwind_entry(module, address, &entry)) {
                 assert_in_range(address, entry.start, entry.end - 1);
@@ -210,6 +210,50 @@ TEST(a_damaged_file_never_gives_an_entry_that_misses_the_address)
         }
     }
     assert_true(found > 0);
+}
+
+/* Whether libdw is given the entry that a function has if `directives` describe it. */
+static bool is_excerpted(struct fg_processes *processes, const char *section,
+                         const char *directives)
+{
+    static unsigned count;
+    FG_AUTO_FREE char *name = fg_format("described%u", count++);
+    FG_AUTO_FREE char *commands =
+        fg_format("printf '.cfi_sections %s\\n.globl _start\\n_start: .cfi_startproc\\n%s\\n"
+                  "ret\\n.cfi_endproc\\n' | gcc -g -nostdlib -o %s -xassembler -",
+                  section, directives, name);
+    shell(commands);
+    struct fg_module *module = module_at(processes, name);
+    GElf_Ehdr header;
+    assert_non_null(gelf_getehdr(fg_module_elf(module), &header));
+
+    struct fg_unwind_entry entry;
+    struct fg_frame_program program;
+    assert_true(fg_module_unwind_entry(module, header.e_entry, &entry)
+                    ? fg_module_eh_program(module, &entry, &program)
+                    : fg_module_debug_program(module, header.e_entry, &program));
+    struct fg_excerpt excerpt;
+    Dwarf_CFI *tables = fg_excerpt_init(&excerpt, module, &program);
+    Dwarf_Frame *state = NULL;
+    if (tables)
+        assert_int_equal(dwarf_cfi_addrframe(tables, header.e_entry, &state), 0);
+    free(state);
+    fg_excerpt_deinit(&excerpt);
+    return tables != NULL;
+}
+
+TEST(libdw_is_not_given_an_entry_that_would_take_it_gigabytes)
+{
+    static const char *const sections[] = {".eh_frame", ".debug_frame"};
+    for (size_t index = 0; index < FG_COUNT(sections); index++) {
+        const char *section = sections[index];
+        assert_true(is_excerpted(*state, section, ".cfi_undefined 100"));
+        assert_false(is_excerpted(*state, section, ".cfi_undefined 100000000"));
+        assert_false(is_excerpted(*state, section, "nop; .cfi_offset 100000000, -8"));
+        assert_true(is_excerpted(*state, section,
+                                 ".rept 1000; .cfi_remember_state; .cfi_restore_state; .endr"));
+        assert_false(is_excerpted(*state, section, ".rept 1000; .cfi_remember_state; .endr"));
+    }
 }
 
 int main(void)
@@ -225,6 +269,7 @@ int main(void)
         cmocka_unit_test(a_function_start_is_found_from_any_address_in_it),
         cmocka_unit_test(a_debug_link_is_followed_only_to_the_file_that_matches),
         cmocka_unit_test(a_damaged_file_never_gives_an_entry_that_misses_the_address),
+        cmocka_unit_test(libdw_is_not_given_an_entry_that_would_take_it_gigabytes),
     };
     return cmocka_run_group_tests(tests, build_programs, destroy);
 }
