@@ -53,6 +53,12 @@ finish() {
     fg-fold stream >folded
 }
 
+# assert_marks PATTERN COUNT: there are exactly so many, unless a ring overflowed, which takes only a
+# tenth of a second without a CPU.
+assert_marks() {
+    assert_between "$(weight folded "$1")" $(($2 - $(fact folded lost))) "$2" || fail "$(<summary)"
+}
+
 has_threads() {
     local threads=("/proc/$1/task"/*)
     ((${#threads[@]} >= $2))
@@ -132,7 +138,7 @@ in_cgroup() {
     attach -e page-faults -c 1 -p "$target"
     touch go
     finish
-    assert_equal "$(weight folded ';mark( |;)')" 600
+    assert_marks ';mark( |;)' 600
 }
 
 @test "1,000 threads fit in few descriptors, and too few are an error that says so" {
@@ -145,7 +151,7 @@ in_cgroup() {
     attach -e page-faults -c 1 -p "$target"
     touch go
     finish
-    assert_equal "$(weight folded '^relay;.*clone.*;mark( |;)')" 1000
+    assert_marks '^relay;.*clone.*;mark( |;)' 1000
 }
 
 @test "rings shrink to fit the limit on locked memory" {
