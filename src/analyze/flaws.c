@@ -74,10 +74,11 @@ static void add_shortfall(const struct report *report, fg_weight part, fg_weight
 }
 
 /* Waits that were timed and events that were counted one by one have no such error. */
-static void add_scarcity(const struct report *report, fg_weight total)
+static void add_scarcity(const struct report *report, fg_weight total, bool has_timed_waits)
 {
     bool is_counted = fg_facts_is(report->facts, "unit", "samples");
-    if (!is_counted && !fg_facts_is(report->facts, "mode", "cpu"))
+    bool is_sampled_wall = fg_facts_is(report->facts, "mode", "wall") && !has_timed_waits;
+    if (!is_counted && !is_sampled_wall && !fg_facts_is(report->facts, "mode", "cpu"))
         return;
     fg_weight samples = counter(report, "samples");
     if (samples == 0 && is_counted)
@@ -119,9 +120,11 @@ static void report_side(const struct report *report, const struct fg_profile *pr
         fg_buffer_add_text(report->cautions, "Partial profile: the input was cut short");
     }
     fg_weight total = fg_profile_total(profile, side);
-    add_scarcity(report, total);
-
     struct marks marks = count_marks(profile, tree, side);
+    /* Only fg-record times waits, and only it names a backend. */
+    bool has_timed_waits = marks.waiting > 0 || fg_facts_get(report->facts, "backend");
+    add_scarcity(report, total, has_timed_waits);
+
     fg_weight lost = counter(report, "lost");
     fg_weight unsampled = counter(report, "unsampled");
     fg_weight stitched = counter(report, "stitched");
@@ -140,7 +143,8 @@ static void report_side(const struct report *report, const struct fg_profile *pr
         add_shortfall(report, marks.unnamed_self, total, "ends in code that has no name");
     else
         add_shortfall(report, marks.unnamed, marks.frames, "of frames have no name");
-    add_running_scarcity(report, total - FG_MIN(marks.waiting, total), total);
+    if (has_timed_waits || counter(report, "samples") == 0)
+        add_running_scarcity(report, total - FG_MIN(marks.waiting, total), total);
 }
 
 void fg_describe_flaws(struct fg_buffer *cautions, struct fg_buffer *remarks,

@@ -185,7 +185,7 @@ static bool read_start(struct fg_input *input, struct fg_error *error)
         return true;
     }
     input->encoding = ENCODING_UTF8;
-    if (fg_span_starts_with(start, "\xef\xbb\xbf"))
+    if (fg_span_starts_with(start, FG_BYTE_ORDER_MARK))
         input->consumed = LONGEST_MARK;
     return true;
 }
@@ -265,7 +265,7 @@ enum fg_read fg_input_line(struct fg_input *input, struct fg_span *line, struct 
     enum fg_read result = find_line(input, &length, error);
     if (result != FG_READ_MORE)
         return result;
-    *line = fg_span_take(at_hand(input), length);
+    *line = fg_without_mark(fg_span_take(at_hand(input), length));
     if (fg_span_ends_with(*line, "\r"))
         line->length--;
     input->consumed += length + 1;

@@ -66,9 +66,10 @@ static struct fg_frame_text parse_frame(struct fg_entry *entry, struct fg_span l
     struct fg_span rest = line;
     struct fg_span first = fg_span_word(&rest);
     uint64_t number;
-    /* The other modes indent by four spaces, and a terminal turns a tab into eight. */
-    bool has_tab =
-        !fg_span_starts_with(line, " ") || (fg_text_indent(line) >= 8 && rest.length > 0);
+    /* The other modes indent by four spaces. A terminal turns a tab into eight, and an editor may
+     * turn it into four, when only a module tells. */
+    bool has_tab = !fg_span_starts_with(line, " ") || fg_span_find(rest, " (/") ||
+                   (fg_text_indent(line) >= 8 && rest.length > 0);
     if (has_tab && !fg_span_starts_with(first, "0x") && fg_parse_hex(first, &number)) {
         extras.address = first;
         line = rest;

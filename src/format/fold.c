@@ -40,6 +40,9 @@ static void warn_of_unused_choice(struct fg_sink *sink, const struct fg_format *
     else if (sink->options->sample_type && format != &fg_format_pprof &&
              format != &fg_format_speedscope)
         option = "sample-type";
+    else if (sink->options->event && format != &fg_format_perf_script &&
+             format != &fg_format_bpftrace && format != &fg_format_folded)
+        option = "event-filter";
     if (!option || sink->has_unused_choice)
         return;
     sink->has_unused_choice = true;

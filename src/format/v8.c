@@ -15,15 +15,24 @@ static bool recognises(struct fg_head head)
     return head.is_all && (fg_json_has_key(head, "\"nodes\"") || fg_json_has_key(head, "\"head\""));
 }
 
+static bool read_reply_member(void *state, struct fg_json_document *document, struct fg_span key,
+                              struct json_object **value, struct fg_error *error)
+{
+    (void)state;
+    if (fg_span_is(key, "profile"))
+        return fg_json_next_object(document, NULL, NULL, value, error);
+    return fg_json_next_list(document, value, error);
+}
+
 /* Reads the events of a trace as they come. */
 static bool read_member(void *batch, struct fg_json_document *document, struct fg_span key,
                         struct json_object **value, struct fg_error *error)
 {
     if (fg_span_is(key, "traceEvents"))
         return fg_json_expect(document, '[', error) && fg_trace_read(batch, document, error);
-    if (fg_span_is(key, "profile"))
-        return fg_json_next_object(document, NULL, NULL, value, error);
-    return fg_json_next_list(document, value, error);
+    if (fg_span_is(key, "result"))
+        return fg_json_next_object(document, read_reply_member, NULL, value, error);
+    return read_reply_member(NULL, document, key, value, error);
 }
 
 static bool read_object(struct fg_batch *batch, struct fg_json_document *document,
@@ -36,7 +45,8 @@ static bool read_object(struct fg_batch *batch, struct fg_json_document *documen
         return true;
 
     /* The inspector's reply to Profiler.stop is often saved whole. */
-    struct json_object *wrapped = fg_json_member(members, "profile");
+    struct json_object *result = fg_json_member(members, "result");
+    struct json_object *wrapped = fg_json_member(result ? result : members, "profile");
     fg_batch_begin_thread(batch, &(struct fg_thread_text){0});
     if (fg_v8_read_profile(batch, wrapped ? wrapped : members, error))
         return true;

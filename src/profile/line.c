@@ -1,5 +1,6 @@
 #include "line.h"
 
+#include "fg/base/input.h"
 #include "fg/base/pairs.h"
 #include "keys.h"
 
@@ -68,6 +69,18 @@ bool fg_line_is_facts(struct fg_span line)
         return false;
     struct fg_span rest = fg_span_drop(line, strlen(FACTS_MARK));
     return fg_span_find(fg_span_word(&rest), "=") != NULL;
+}
+
+size_t fg_line_before_joined_facts(struct fg_span line)
+{
+    line = fg_line_trim_end(line);
+    const char *mark = fg_span_ends_with(line, " 0") ? fg_span_find(line, FACTS_MARK "v=") : NULL;
+    if (!mark)
+        return 0;
+    struct fg_span before = fg_span_between(line.bytes, mark);
+    if (fg_span_ends_with(before, FG_BYTE_ORDER_MARK))
+        before.length -= strlen(FG_BYTE_ORDER_MARK);
+    return before.length > 0 && fg_is_digit(before.bytes[before.length - 1]) ? before.length : 0;
 }
 
 bool fg_line_parse_facts(struct fg_span line, struct fg_facts *facts, size_t *zeros,

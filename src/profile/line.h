@@ -22,6 +22,9 @@ const char *fg_line_fault(struct fg_span line);
 /* Whether the line is "# fg", pairs, and any closing zeros. */
 bool fg_line_is_facts(struct fg_span line);
 
+/* Where cat has put a facts line after a line that had no end: the length of that one. Else 0. */
+size_t fg_line_before_joined_facts(struct fg_span line);
+
 /* Reads such a line into `facts`, which is empty. `zeros` gets the number of closing weights. */
 bool fg_line_parse_facts(struct fg_span line, struct fg_facts *facts, size_t *zeros,
                          struct fg_error *error);

@@ -8,8 +8,6 @@
 #include "model.h"
 #include "undecided.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* Any text has some lines that end in a number. With this many bad lines, and more than two for
  * each good one, the good ones are taken to be accidents. */
 #define FOREIGN_BAD_LINES 10
@@ -125,15 +123,20 @@ static bool add_stack(struct reader *reader, struct fg_span stack, size_t shared
            fg_profile_add_self(reader->profile, node, FG_BEFORE, weights[FG_BEFORE], error);
 }
 
-static bool read_line(struct reader *reader, struct fg_span line, size_t shared,
-                      struct fg_error *error)
+/* Below the first stack, a line with several frames is taken for another without more ado. */
+static bool is_prompt(const struct reader *reader, struct fg_span line)
 {
-    /* Joining files with cat leaves their marks in the middle. */
-    if (fg_span_starts_with(line, BYTE_ORDER_MARK)) {
-        line = fg_span_drop(line, strlen(BYTE_ORDER_MARK));
+    return !reader->has_facts && (reader->stack_lines == 0 || !fg_span_find(line, ";")) &&
+           fg_is_prompt(line);
+}
+
+static bool read_single(struct reader *reader, struct fg_span line, size_t shared,
+                        struct fg_error *error)
+{
+    struct fg_span unmarked = fg_without_mark(line);
+    if (unmarked.length < line.length)
         shared = 0;
-    }
-    line = fg_line_trim_end(line);
+    line = fg_line_trim_end(unmarked);
     if (line.length == 0)
         return true;
     if (reader->line_number == 1 && fg_line_is_several(line))
@@ -142,7 +145,7 @@ static bool read_line(struct reader *reader, struct fg_span line, size_t shared,
     if (fg_line_is_comment(line))
         return !fg_line_is_facts(line) || read_facts(reader, line, error) ||
                fail_at_line(reader, error);
-    if (reader->stack_lines == 0 && !reader->has_facts && fg_is_prompt(line))
+    if (is_prompt(reader, line))
         return skip_line(reader, FG_PROMPT_CAUSE, error);
 
     fg_weight weights[FG_SIDE_COUNT] = {0};
@@ -151,6 +154,16 @@ static bool read_line(struct reader *reader, struct fg_span line, size_t shared,
     if (reader->columns == COLUMNS_TWO && !fg_line_take_weight(&line, &weights[FG_BEFORE]))
         return skip_line(reader, "one weight, where a differential has two", error);
     return add_stack(reader, line, shared, weights, error) || fail_at_line(reader, error);
+}
+
+static bool read_line(struct reader *reader, struct fg_span line, size_t shared,
+                      struct fg_error *error)
+{
+    size_t length = fg_line_before_joined_facts(line);
+    if (length == 0)
+        return read_single(reader, line, shared, error);
+    return read_single(reader, fg_span_take(line, length), 0, error) &&
+           read_single(reader, fg_span_drop(line, length), 0, error);
 }
 
 static bool read_lines(struct reader *reader, struct fg_input *input, struct fg_error *error)

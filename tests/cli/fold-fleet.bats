@@ -92,6 +92,8 @@ load common
     assert_contains "$output" '--sample-type does not apply'
     echo '{"shared":{"frames":[{"name":"a"}]},"profiles":[{"type":"sampled","name":"p",
         "unit":"seconds","samples":[[0]],"weights":[1]}]}' >timed.json
+    run -0 fg-fold --event-filter cycles timed.json
+    assert_contains "$output" '--event-filter does not apply'
     run -2 fg-fold --sample-type bytes timed.json
     assert_contains "$output" "no profile measures 'bytes'"
 }

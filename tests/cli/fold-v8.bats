@@ -124,7 +124,7 @@ refused() {
     refused "$(events | head -n 2)" "bad.json:2: the JSON is cut short"
     refused $'{"timeDeltas":\n[1,?]}' "bad.json:2: bad JSON at byte 19"
     refused "$(profile)$(profile)" "more follows the document"
-    refused "{\"callFrame\":$(head -c 100000 /dev/zero | tr '\0' '[')" "nesting too deep"
+    refused "{\"callFrame\":$(head -c 100000 /dev/zero | tr '\0' '[')" "nesting passes the limit of 2048"
 }
 
 @test "nodes that make no tree are refused" {
@@ -168,4 +168,12 @@ refused() {
         fg-fold "$FG_CORPUS/v8/${expected%% *}" >out
         assert_equal "$(total out) $(fact out samples)" "${expected#* }"
     done
+}
+
+@test "the inspector's reply is read whole, or from its result on" {
+    local profile=$FG_ROOT/tests/fuzz/seeds/v8.json
+    printf '{"profile":%s}' "$(<"$profile")" >result
+    printf '{"id":1,"result":%s}' "$(<result)" >reply
+    cmp <(fg-fold result) <(fg-fold "$profile")
+    cmp <(fg-fold reply) <(fg-fold "$profile")
 }

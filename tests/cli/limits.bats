@@ -142,7 +142,7 @@ pprof_sample() {
 @test "JSON that is nested deeply, or that takes far more memory than its size" {
     for start in '{"callFrame":' '{"shared":{"frames":' '{"traceEvents":'; do
         { echo "$start" | zstd && bomb '[' 16; } >nested
-        refuses fg-fold nested "nesting too deep"
+        refuses fg-fold nested "nesting passes the limit of 2048"
     done
     { echo '{"callFrame":{"a":[' && repeat 2000000 '[],'; } >objects
     refuses fg-fold objects "limit of 2 GiB of memory" 2500

@@ -16,6 +16,7 @@ no_final_newline() { printf %s "$(cat)"; }
 prompts_around() { echo 'me@host:~$ profile -p 4100' && cat && printf 'me@host:~$ '; }
 prompt_with_semicolon() { echo '[me@host ~]$ cd /tmp;profile -F 99 30' && cat; }
 bare_prompt() { echo '$ profile -p 4100' && cat; }
+root_prompt_below() { cat && printf '# '; }
 
 login_banner() {
     printf '%s\n' 'Welcome to Kiln 4 (GNU/Linux)' '' 'Last login: Sun Mar  1 12:00:00 2026' && cat
@@ -28,7 +29,7 @@ perf_warnings() {
 
 WAYS=(crlf marked utf16 utf16_big_endian utf16_gzip gzip zstd expand tab_before_weight
     spaces_before_weight trailing_spaces blank_lines_around no_final_newline prompts_around
-    prompt_with_semicolon bare_prompt login_banner perf_warnings)
+    prompt_with_semicolon bare_prompt root_prompt_below login_banner perf_warnings)
 
 # is_alike FILE COMMAND...: the command reads each of $WAYS as it reads FILE.
 is_alike() (
@@ -84,8 +85,34 @@ setup() {
     assert_contains "$output" ":1: text above the JSON"
     # shellcheck disable=SC2016
     for stack in '$ 3' '$;each 3' '$ (jquery.js:1) 3' '[kiln@0x10];Main$ 3' 'getty@tty1;read 3' \
-        'bash;execute_command 3'; do
+        'bash;execute_command 3' 'C# pool thread;run 3' 'Kiln$ (Kiln.scala) 3' 'Sun tan;fire::glaze 3'; do
         assert_equal "$(fg-filter --strict <<<"$stack")" "$stack"
+    done
+}
+
+@test "the usual prompts of many shells are skipped, above a run or between two" {
+    for prompt in 'mac:~ me$' '(venv) $' '~$' 'host%' '/ #' '➜  ~' '❯' 'PS D:\kiln>' '$ cd /kiln;' \
+        $'\e]0;me@host: ~\a\e[01;32mme@host\e[00m:\e[01;34m~\e[00m$' 'Sun Mar  1 12:00:00 UTC'; do
+        { echo "$prompt profile 30" && cat plain; } | fg-fold -q | cmp - <(fg-fold plain)
+        [[ $prompt == *\;* ]] ||
+            { cat plain && echo "$prompt profile 30" && cat plain; } | fg-fold -q | cmp - <(fg-fold plain plain)
+    done
+    { cat "$FG_CASES/deleted-binary.in" && printf '\nmac:~ me$ '; } | fg-fold -q >out
+    assert_equal "$(fact out partial)" ""
+    json=$FG_ROOT/tests/fuzz/seeds/v8.json
+    { cat "$json" && printf '%s\n' '$ exit' logout; } | fg-fold -q | cmp - <(fg-fold "$json")
+    run -2 fg-fold < <(cat "$json" && echo '$ cat next' && cat "$json")
+}
+
+@test "files that cat has joined lose nothing to a missing line end or a byte order mark" {
+    no_final_newline <described >unended
+    for way in cat marked; do
+        "$way" <unended >part
+        cat part part | fg-fold --strict | cmp - <(fg-fold described described)
+    done
+    for file in "$FG_CASES"/text/jfr.txt "$FG_CASES"/deleted-binary.in; do
+        { marked <"$file" && echo; } >part
+        cat part part | fg-fold -q | cmp - <({ cat "$file" && echo && cat "$file"; } | fg-fold -q)
     done
 }
 
@@ -93,6 +120,10 @@ setup() {
     for file in "$FG_CASES"/text/*; do
         { cat "$file" && printf 'me@host:~$ '; } | fg-fold -q | cmp - <(fg-fold -q "$file")
     done
+}
+
+@test "bpftrace's frames are read with tabs of four columns" {
+    expand -t 4 "$FG_CASES/text/bpftrace.txt" | fg-fold -q | cmp - <(fg-fold -q "$FG_CASES/text/bpftrace.txt")
 }
 
 @test "thread dumps are found in a long log that has a line like a stack" {

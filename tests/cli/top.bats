@@ -167,6 +167,21 @@ assert table["facts"]["unit"] == "us" and table["notes"]'
         '2 about 16 samples'
 }
 
+@test "states that a profiler does not record are unknown, not zero" {
+    for mode in wall off-cpu; do
+        lines "# fg v=1 mode=$mode unit=us 0" 'nap 900' >in
+        refute_contains "$(fg-top in)" BLOCKED
+        assert_contains "$(fg-top --format=json in)" '"total_blocked":null'
+        assert_contains "$(fg-top -q --format=csv in)" ',,,,nap'
+    done
+    assert_contains "$(lines '# fg v=1 mode=wall unit=us backend=perf 0' 'spin 900' | fg-top)" BLOCKED
+}
+
+@test "wall-clock time that was sampled, not timed, is cautioned for few samples" {
+    assert_contains "$(lines '# fg v=1 mode=wall unit=us samples=29 0' 'a 900' | fg-top)" 'Only 29 samples'
+    refute_contains "$(lines '# fg v=1 mode=wall unit=us samples=29 0' 'a;[blocked] 900' | fg-top)" Only
+}
+
 @test "callees that a filter cut off, and reversed stacks, are stated" {
     assert_contains "$(kiln | fg-filter -q --depth 2 | fg-top)" '90.00% at most had its callees'
     assert_contains "$(kiln | fg-filter -q --min 20 | fg-svg)" '10.00% at most had its callees'

@@ -38,6 +38,15 @@ static inline void fg_input_cleanup(struct fg_input **input)
 /* The path, or "standard input". */
 const char *fg_input_name(const struct fg_input *input);
 
+#define FG_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Joining files with cat leaves their byte order marks at the starts of lines. */
+static inline struct fg_span fg_without_mark(struct fg_span line)
+{
+    bool has_mark = fg_span_starts_with(line, FG_BYTE_ORDER_MARK);
+    return fg_span_drop(line, has_mark ? strlen(FG_BYTE_ORDER_MARK) : 0);
+}
+
 /* Every span below lasts until the next of these four calls. */
 
 /* Shows what comes next without consuming it: at least `wanted` bytes, unless the input ends first.
@@ -45,7 +54,7 @@ const char *fg_input_name(const struct fg_input *input);
 bool fg_input_peek(struct fg_input *input, size_t wanted, struct fg_span *bytes,
                    struct fg_error *error);
 
-/* Consumes one line, and gives it without its LF or CRLF. */
+/* Consumes one line, and gives it without its LF or CRLF, or a byte order mark. */
 enum fg_read fg_input_line(struct fg_input *input, struct fg_span *line, struct fg_error *error);
 
 /* Consumes all the whole lines at hand, for readers that scan for themselves. Each ends in LF (a

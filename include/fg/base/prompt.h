@@ -6,7 +6,7 @@
 
 #define FG_PROMPT_CAUSE "a shell prompt or a login banner"
 
-/* Whether `line` is a usual prompt, with or without a command, or the banner of a login. Such a
+/* Whether `line` is a usual prompt, with or without a command, a date or a login's banner. Such a
  * line can end in a number, and would then pass for a stack. */
 bool fg_is_prompt(struct fg_span line);
 

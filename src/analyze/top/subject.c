@@ -47,10 +47,14 @@ void fg_subject_add_weights(const struct fg_subject *subject, struct fg_grid *gr
 {
     fg_subject_add_weight(subject, grid, weights->self);
     fg_subject_add_weight(subject, grid, weights->total);
-    fg_grid_add_weight(grid, weights->total_wait.blocked, subject->unit);
-    fg_grid_add_weight(grid, weights->total_wait.runnable, subject->unit);
-    fg_grid_add_weight(grid, weights->self_wait.blocked, subject->unit);
-    fg_grid_add_weight(grid, weights->self_wait.runnable, subject->unit);
+    const fg_weight waits[] = {weights->total_wait.blocked, weights->total_wait.runnable,
+                               weights->self_wait.blocked, weights->self_wait.runnable};
+    for (size_t i = 0; i < FG_COUNT(waits); i++) {
+        if (subject->has_unknown_states)
+            fg_grid_add_number(grid, "-", NULL);
+        else
+            fg_grid_add_weight(grid, waits[i], subject->unit);
+    }
 }
 
 size_t fg_subject_limit(const struct fg_subject *subject, size_t count)

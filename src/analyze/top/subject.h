@@ -17,6 +17,7 @@ struct fg_subject {
     fg_weight whole;    /* what shares are of */
     fg_weight minimum;  /* of a row's total; more than 0 */
     bool has_states;
+    bool has_unknown_states; /* there are waits, but another profiler has not told them apart */
 };
 
 static inline bool fg_subject_is_state(const struct fg_subject *subject, fg_node node)

@@ -58,10 +58,12 @@ static struct fg_subject subject_of(const struct fg_profile *profile, const uint
         .unit = fg_facts_get(facts, "unit"),
         .total = fg_profile_total(profile, FG_AFTER),
         /* The columns of a live table must not come and go with the windows. */
-        .has_states = fg_facts_is(facts, "mode", "wall"),
+        .has_states = fg_facts_is(facts, "mode", "wall") && fg_facts_get(facts, "backend"),
     };
     for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
         subject.has_states |= fg_role_is_state(roles[name]);
+    subject.has_unknown_states = !subject.has_states && (fg_facts_is(facts, "mode", "wall") ||
+                                                         fg_facts_is(facts, "mode", "off-cpu"));
     if (!fg_facts_get_number(facts, "of", &subject.original) || subject.original < subject.total ||
         subject.original > FG_WEIGHT_LIMIT)
         subject.original = subject.total;

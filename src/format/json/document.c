@@ -204,6 +204,10 @@ bool fg_json_next(struct fg_json_document *document, struct json_object **value,
         document->offset += used;
         rest = fg_span_drop(rest, used);
     } while (status == json_tokener_continue && rest.length > 0);
+    if (status == json_tokener_error_depth) {
+        FG_AUTO_FREE char *cause = fg_format("nesting passes the limit of %d", NESTING_LIMIT);
+        return fail_here(document, cause, error);
+    }
     return status == json_tokener_success ||
            fail_here(document, json_tokener_error_desc(status), error);
 }
@@ -216,7 +220,7 @@ bool fg_json_end(struct fg_json_document *document, struct fg_error *error)
     struct fg_span line = fg_span_split(&rest, '\n');
     if (fg_span_ends_with(line, "\r"))
         line.length--;
-    if (fg_is_prompt(line) && skip_space(rest).length == 0)
+    if (!is_start(line) && fg_is_prompt(line) && !fg_span_find(rest, "{"))
         return fg_log_bad_line(document->log, document->name, line_here(document), FG_PROMPT_CAUSE,
                                error);
     return fail_here(document, "more follows the document; give each as a file of its own", error);

@@ -133,6 +133,7 @@ static bool read_comment(struct fg_perf_reader *reader, struct fg_span line,
 /* Reads any line but a tabbed frame of an open sample. `raw` has its line end. */
 static bool read_other_line(struct fg_perf_reader *reader, struct fg_span raw)
 {
+    raw = fg_without_mark(raw);
     struct fg_span line = fg_perf_without_line_end(raw);
     if (reader->sample.state == FG_PERF_BETWEEN) {
         const struct fg_perf_header *repeat = fg_perf_precedent_match(&reader->precedent, line);
