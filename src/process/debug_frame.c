@@ -54,16 +54,9 @@ void fg_debug_frame_init(struct fg_debug_frame *frame, Elf *elf, Elf_Scn *sectio
 bool fg_debug_frame_find(const struct fg_debug_frame *frame, uint64_t address,
                          struct fg_frame_program *program)
 {
-    size_t low = 0;
-    for (size_t high = frame->rows.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (frame->rows.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t rank = FG_ARRAY_RANK(&frame->rows, start, address);
     Dwarf_Off next;
-    return low > 0 && read_program(frame, frame->rows.items[low - 1].offset, &next, program) &&
+    return rank > 0 && read_program(frame, frame->rows.items[rank - 1].offset, &next, program) &&
            program->start <= address && address < program->end;
 }
 

@@ -16,7 +16,7 @@ struct fg_debug_frame {
     FG_ARRAY(struct fg_debug_frame_row) rows; /* sorted by start */
 };
 
-/* `section` is of `elf`, and has been inflated. It may be NULL. */
+/* `section` is of `elf`, and has been inflated. */
 void fg_debug_frame_init(struct fg_debug_frame *frame, Elf *elf, Elf_Scn *section);
 bool fg_debug_frame_find(const struct fg_debug_frame *frame, uint64_t address,
                          struct fg_frame_program *program);

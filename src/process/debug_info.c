@@ -100,11 +100,13 @@ Dwarf *fg_module_dwarf(struct fg_module *module)
 static void seek_debug_frame(struct fg_module *module)
 {
     module->has_sought_debug_frame = true;
-    if (!debug_section(module->image.elf, "frame") &&
-        !debug_section(fg_module_debug_elf(module), "frame"))
+    bool is_separate = !debug_section(module->image.elf, "frame") && fg_module_debug_elf(module);
+    struct fg_image *image = is_separate ? &module->debug_file.image : &module->image;
+    Elf_Scn *section = debug_section(image->elf, "frame");
+    if (!section)
         return;
-    Elf *elf = dwarf_getelf(fg_module_dwarf(module));
-    fg_debug_frame_init(&module->debug_frame, elf, debug_section(elf, "frame"));
+    fg_inflate_section(image, section);
+    fg_debug_frame_init(&module->debug_frame, image->elf, section);
 }
 
 bool fg_module_debug_program(struct fg_module *module, uint64_t address,

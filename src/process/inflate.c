@@ -69,8 +69,7 @@ void fg_limit_inflation(struct fg_image *image)
             charge(&allowance, section, &header, older_form_size(image, &header));
 }
 
-static void inflate_section(struct fg_image *image, Elf_Scn *section, GElf_Shdr *header,
-                            size_t size)
+static void inflate_zstd(struct fg_image *image, Elf_Scn *section, GElf_Shdr *header, size_t size)
 {
     size_t prefix = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
     /* Which of the two libdw reads depends on its version. */
@@ -94,15 +93,29 @@ static void inflate_section(struct fg_image *image, Elf_Scn *section, GElf_Shdr 
     gelf_update_shdr(section, header);
 }
 
+static void inflate_if_zstd(struct fg_image *image, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    if (gelf_getshdr(section, &header) && header.sh_type == SHT_PROGBITS &&
+        gelf_getchdr(section, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD)
+        inflate_zstd(image, section, &header, compression.ch_size);
+}
+
 void fg_inflate_zstd_sections(struct fg_image *image)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-        GElf_Shdr header;
-        GElf_Chdr compression;
-        if (gelf_getshdr(section, &header) && header.sh_type == SHT_PROGBITS &&
-            gelf_getchdr(section, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD)
-            inflate_section(image, section, &header, compression.ch_size);
-    }
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        inflate_if_zstd(image, section);
+}
+
+void fg_inflate_section(struct fg_image *image, Elf_Scn *section)
+{
+    /* Each of these does nothing to a section that is not compressed in its way. */
+    inflate_if_zstd(image, section);
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) && older_form_size(image, &header) > 0)
+        elf_compress_gnu(section, 0, 0);
+    elf_compress(section, 0, 0);
 }
 
 bool fg_inflate_mini_debug_info(const struct fg_image *image, struct fg_image *inner)

@@ -65,8 +65,12 @@ bool fg_module_eh_program(struct fg_module *module, const struct fg_unwind_entry
 bool fg_module_function_start(struct fg_module *module, uint64_t address, uint64_t *start)
 {
     struct fg_unwind_entry entry;
-    if (!fg_module_unwind_entry(module, address, &entry))
+    struct fg_frame_program program;
+    if (fg_module_unwind_entry(module, address, &entry))
+        *start = entry.start;
+    else if (fg_module_debug_program(module, address, &program))
+        *start = program.start;
+    else
         return false;
-    *start = entry.start;
     return true;
 }

@@ -27,7 +27,7 @@ static void advise_on_losses(const struct fg_summary *summary, const struct fg_l
     const struct fg_source_totals *totals = &summary->totals;
     uint64_t all = summary->tally->weight + summary->tally->lost;
     const char *fewer = fewer_samples(summary);
-    const char *or_memory = is_perf(summary) ? ", or raise ulimit -l" : "";
+    const char *or_memory = summary->facts.lacks_room ? ", or raise ulimit -l" : "";
     const char *or_file = summary->writes_to_file ? "" : ", or write to a file with -o";
     if (totals->lost_at_origin > 0)
         fg_log(log, "%s lost because the sample buffers overflowed; %s%s",

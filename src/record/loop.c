@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "fg/base/clock.h"
+#include "fg/source/generated.h"
 #include "hold.h"
 #include "resources.h"
 #include "starvation.h"
@@ -14,6 +15,12 @@
 #define FLUSH_INTERVAL (FG_SECOND / 2)
 
 #define DESCRIPTOR_INTERVAL (50 * FG_MILLISECOND)
+
+/* After a search for generated code that found none. */
+#define SEARCH_INTERVAL (100 * FG_MILLISECOND)
+
+/* Of one sample: each but the last has led to a new mapping. */
+#define MOST_WALKS 4
 
 /* For samples that wait for names: some 10,000 with deep Java stacks. */
 #define HOLD_LIMIT ((size_t)128 << 20)
@@ -39,6 +46,7 @@ struct fg_loop {
     uint64_t next_totals;
     uint64_t next_flush;
     uint64_t next_descriptor_check;
+    uint64_t next_search;
 };
 
 struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
@@ -112,12 +120,37 @@ static bool advance_output(struct fg_loop *loop, struct fg_error *error)
     return fg_output_advance(loop->output) || fg_output_flush(loop->output, error);
 }
 
+static void apply(struct fg_loop *loop, const struct fg_event *event)
+{
+    fg_jit_apply(loop->jit, event);
+    fg_processes_apply(loop->processes, event);
+}
+
+/* Code that is only ever a caller shows itself to no one but the walk. */
+static bool learn_generated_code(struct fg_loop *loop, const struct fg_event *sample)
+{
+    uint64_t address = fg_walker_stray_address(loop->walker);
+    if (loop->stack.stop != FG_UNWIND_CORRUPT || address == 0 || sample->time < loop->next_search)
+        return false;
+    struct fg_event map;
+    if (!fg_find_generated_code(sample, address, &map)) {
+        loop->next_search = sample->time + SEARCH_INTERVAL;
+        return false;
+    }
+    apply(loop, &map);
+    return true;
+}
+
 static bool take_sample(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
 {
-    struct fg_process *process = fg_processes_get(loop->processes, event->pid);
     if (loop->options->source.mode == FG_MODE_CPU)
         fg_starvation_observe(&loop->starvation, event);
-    fg_walker_walk(loop->walker, process, event, &loop->frames, &loop->stack);
+    struct fg_process *process;
+    size_t tries = 0;
+    do {
+        process = fg_processes_get(loop->processes, event->pid);
+        fg_walker_walk(loop->walker, process, event, &loop->frames, &loop->stack);
+    } while (++tries < MOST_WALKS && learn_generated_code(loop, event));
     name_frames(loop, process, &event->sample);
     const char *thread_name = fg_processes_thread_name(loop->processes, event->pid, event->tid);
     fg_hold_sample(loop->hold, event, thread_name, &loop->stack,
@@ -156,8 +189,7 @@ static bool take_progress(struct fg_loop *loop, const struct fg_event *event,
 
 static bool take_event(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
 {
-    fg_jit_apply(loop->jit, event);
-    fg_processes_apply(loop->processes, event);
+    apply(loop, event);
     fg_tally_event(&loop->tally, event);
     if (event->kind == FG_EVENT_SAMPLE)
         return take_sample(loop, event, error);
@@ -175,6 +207,8 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
     if (!release_samples(loop, false, error))
         return FG_LOOP_WRITE_FAILED;
 
+    if (loop->options->source.launch)
+        fg_map_remove(&loop->tally.children, (uint64_t)fg_launch_pid(loop->options->source.launch));
     struct fg_summary summary = {
         .facts = *fg_source_facts(loop->source),
         .tally = &loop->tally,

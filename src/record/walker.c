@@ -82,3 +82,8 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
         stack->stop = is_whole ? FG_UNWIND_COMPLETE : FG_UNWIND_NO_INFORMATION;
     }
 }
+
+uint64_t fg_walker_stray_address(const struct fg_walker *walker)
+{
+    return fg_unwinder_stray_address(walker->unwinder);
+}

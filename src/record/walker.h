@@ -15,4 +15,7 @@ void fg_walker_destroy(struct fg_walker *walker);
 void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
                     const struct fg_event *event, struct fg_frames *frames, struct fg_stack *stack);
 
+/* After a walk that stopped as corrupt: see fg_unwinder_stray_address. */
+uint64_t fg_walker_stray_address(const struct fg_walker *walker);
+
 #endif

@@ -6,6 +6,9 @@
 
 void fg_signal_family(pid_t child, int number)
 {
+    /* To kill(2), 0 would be our own process group. */
+    if (child <= 0)
+        return;
     /* All are found first: an orphan can no longer be told from a stranger. */
     struct fg_ids family = {0};
     FG_ARRAY_PUSH(&family, child);

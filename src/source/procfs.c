@@ -112,8 +112,10 @@ void fg_add_descendants(struct fg_ids *ids)
     struct fg_ids all = {0};
     struct fg_map outsiders = {0}; /* the parent of each */
     struct fg_map members = {0};
+    /* 0 stands for a command that never ran, and is the parent of init. */
     for (size_t index = 0; index < ids->count; index++)
-        fg_map_put(&members, (uint64_t)ids->items[index]);
+        if (ids->items[index] > 0)
+            fg_map_put(&members, (uint64_t)ids->items[index]);
     fg_list_processes(&all);
     for (size_t index = 0; index < all.count; index++) {
         pid_t pid = all.items[index];

@@ -5,6 +5,7 @@
 
 #include "fg/base/number.h"
 #include "fg/base/table.h"
+#include "fg/source/generated.h"
 #include "procfs.h"
 
 void fg_survey_deinit(struct fg_survey *survey)
@@ -98,6 +99,21 @@ bool fg_survey_refresh(struct fg_survey *survey, pid_t pid, pid_t tid, uint64_t 
         return false;
     fg_survey_take(survey, fg_buffer_span(&maps), pid, time, queue);
     return true;
+}
+
+bool fg_find_generated_code(const struct fg_event *sample, uint64_t address, struct fg_event *map)
+{
+    FG_AUTO_BUFFER struct fg_buffer maps = {0};
+    if (sample->is_hearsay || !read_maps(sample->pid, sample->tid, &maps))
+        return false;
+    *map = (struct fg_event){FG_EVENT_MAP, sample->time, sample->pid, sample->tid, .map.path = ""};
+    for (struct fg_span rest = fg_buffer_span(&maps); rest.length > 0;) {
+        struct fg_span row = fg_span_split(&rest, '\n');
+        struct fg_region region;
+        if (parse_row(&row, &region, &map->map) && region.start <= address && address < region.end)
+            return region.is_executable && row.length == 0;
+    }
+    return false;
 }
 
 const struct fg_region *fg_survey_find(const struct fg_survey *survey, uint64_t address)

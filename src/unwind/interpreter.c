@@ -1,23 +1,39 @@
-/* libunwind is shown each module at the module's own addresses, with the stack copy laid over them.
- * What it caches by address then holds for every process. It numbers registers as DWARF does. */
+/* libunwind is shown the stack copy, and a checked copy of one entry. It is given addresses in the
+ * module, so that what it caches holds for every process. It numbers registers as DWARF does. */
 #include "interpreter.h"
 
 #include <libunwind.h>
+
+#include "fg/process/frame_program.h"
 
 /* Exported for libunwind's own ptrace and core file readers, but in no public header. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
 int search_unwind_table(unw_addr_space_t space, unw_word_t pc, unw_dyn_info_t *table,
                         unw_proc_info_t *procedure, int needs_unwind_info, void *argument);
 
-/* We find the entry ourselves, even where the file has no table, and show libunwind a table of one
- * row at an address that no process can use. */
+/* A table of one row, and then the copy, lie at addresses that no process can use. */
 #define TABLE_ADDRESS (UINT64_C(1) << 63)
+#define COPY_ADDRESS (TABLE_ADDRESS + sizeof(unw_word_t))
+
+/* Past this many bytes of copies, all start afresh. */
+#define MOST_COPIED ((size_t)16 << 20)
+
+/* It is kept, since libunwind's cache points into it, and the file may change. */
+struct copy {
+    struct fg_span bytes;
+    size_t entry_offset; /* 0 if there is no entry that may be run */
+};
+
+/* Of one module. */
+struct view {
+    unw_addr_space_t space;
+    struct fg_map copies; /* by the address of the code */
+};
 
 struct step {
     struct fg_walk *walk;
     struct fg_frame frame;
-    int32_t row[2]; /* the code's start and the entry's, relative to the entry */
-    bool is_searching;
+    const struct copy *copy;
     bool has_read_zero; /* in the last read of the stack */
     bool has_missed;
     uint64_t missed_address;
@@ -26,22 +42,14 @@ struct step {
 static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *procedure,
                           int needs_unwind_info, void *argument)
 {
-    /* On UNW_ENOINFO libunwind would guess by frame pointer, and could report a false root. */
-    struct step *step = argument;
-    struct fg_unwind_entry entry;
-    if (!fg_module_unwind_entry(step->frame.module, pc, &entry))
-        return -UNW_EINVAL;
-
-    step->row[0] = (int32_t)(entry.start - entry.location);
     unw_dyn_info_t table = {
-        .start_ip = entry.start,
-        .end_ip = entry.end,
+        .start_ip = pc,
+        .end_ip = pc + 1,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = entry.location, .table_len = 1, .table_data = TABLE_ADDRESS},
+        .u.rti = {.segbase = COPY_ADDRESS, .table_len = 1, .table_data = TABLE_ADDRESS},
     };
-    step->is_searching = true;
     int result = search_unwind_table(space, pc, &table, procedure, needs_unwind_info, argument);
-    step->is_searching = false;
+    /* On UNW_ENOINFO libunwind would guess by frame pointer, and could report a false root. */
     return result == -UNW_ENOINFO ? -UNW_EINVAL : result;
 }
 
@@ -68,17 +76,17 @@ static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *v
     if (is_write)
         return -UNW_EINVAL;
     if (address == TABLE_ADDRESS) {
-        memcpy(value, step->row, sizeof(step->row));
+        /* Where the code starts, which is before any address, and where the entry does. */
+        const int32_t row[] = {INT32_MIN, (int32_t)step->copy->entry_offset};
+        memcpy(value, row, sizeof(row));
         return 0;
     }
     if (fg_walk_read(step->walk, address, value)) {
         step->has_read_zero = *value == 0;
         return 0;
     }
-
-    /* A search also fetches the address of the exception handler, which need not be in the file. */
-    struct fg_span bytes = fg_module_bytes(step->frame.module, address);
-    if (bytes.length > 0 || step->is_searching) {
+    if (address - COPY_ADDRESS < step->copy->bytes.length) {
+        struct fg_span bytes = fg_span_drop(step->copy->bytes, address - COPY_ADDRESS);
         *value = 0;
         memcpy(value, bytes.bytes, FG_MIN(bytes.length, sizeof(*value)));
         return 0;
@@ -101,30 +109,58 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
     return 0;
 }
 
-static unw_addr_space_t space_of(struct fg_interpreter *interpreter, const struct fg_module *module)
+static struct view *view_of(struct fg_interpreter *interpreter, const struct fg_module *module)
 {
-    struct fg_map_entry *entry = fg_map_put(&interpreter->spaces, fg_module_id(module));
-    if (!entry->pointer) {
-        unw_accessors_t accessors = {
-            .find_proc_info = find_procedure,
-            .put_unwind_info = release_procedure,
-            .get_dyn_info_list_addr = find_dynamic_list,
-            .access_mem = read_memory,
-            .access_reg = read_register,
-        };
-        entry->pointer = unw_create_addr_space(&accessors, 0);
-        if (!entry->pointer)
-            fg_out_of_memory();
-        unw_set_caching_policy(entry->pointer, UNW_CACHE_GLOBAL);
-    }
-    return entry->pointer;
+    struct fg_map_entry *entry = fg_map_put(&interpreter->views, fg_module_id(module));
+    if (entry->pointer)
+        return entry->pointer;
+    unw_accessors_t accessors = {
+        .find_proc_info = find_procedure,
+        .put_unwind_info = release_procedure,
+        .get_dyn_info_list_addr = find_dynamic_list,
+        .access_mem = read_memory,
+        .access_reg = read_register,
+    };
+    struct view *view = fg_arena_allocate(&interpreter->arena, sizeof(*view));
+    view->space = unw_create_addr_space(&accessors, 0);
+    if (!view->space)
+        fg_out_of_memory();
+    unw_set_caching_policy(view->space, UNW_CACHE_GLOBAL);
+    entry->pointer = view;
+    return view;
+}
+
+static const struct copy *copy_for(struct fg_interpreter *interpreter, struct view *view,
+                                   struct fg_frame frame)
+{
+    struct fg_map_entry *known = fg_map_put(&view->copies, frame.address);
+    if (known->pointer)
+        return known->pointer;
+    struct copy *copy = fg_arena_allocate(&interpreter->arena, sizeof(*copy));
+    struct fg_unwind_entry entry;
+    struct fg_frame_program program;
+    FG_AUTO_BUFFER struct fg_buffer bytes = {0};
+    if (fg_module_unwind_entry(frame.module, frame.address, &entry) &&
+        fg_module_eh_program(frame.module, &entry, &program))
+        copy->entry_offset = fg_frame_program_copy(&program, &bytes);
+    if (copy->entry_offset > 0)
+        copy->bytes = (struct fg_span){fg_arena_copy(&interpreter->arena, fg_buffer_span(&bytes)),
+                                       bytes.count};
+    interpreter->copied += sizeof(*copy) + copy->bytes.length;
+    known->pointer = copy;
+    return copy;
 }
 
 void fg_interpreter_deinit(struct fg_interpreter *interpreter)
 {
-    for (size_t index = 0; index < interpreter->spaces.entries.count; index++)
-        unw_destroy_addr_space(interpreter->spaces.entries.items[index].pointer);
-    fg_map_deinit(&interpreter->spaces);
+    for (size_t index = 0; index < interpreter->views.entries.count; index++) {
+        struct view *view = interpreter->views.entries.items[index].pointer;
+        unw_destroy_addr_space(view->space);
+        fg_map_deinit(&view->copies);
+    }
+    fg_map_deinit(&interpreter->views);
+    fg_arena_deinit(&interpreter->arena);
+    *interpreter = (struct fg_interpreter){0};
 }
 
 /* libunwind always gives the CFA as the stack pointer, but longjmp keeps it somewhere else. */
@@ -156,9 +192,15 @@ static void take_registers(unw_cursor_t *cursor, struct fg_walk *walk)
 bool fg_interpreter_step(struct fg_interpreter *interpreter, struct fg_walk *walk,
                          struct fg_frame frame)
 {
-    struct step step = {.walk = walk, .frame = frame};
+    if (interpreter->copied > MOST_COPIED)
+        fg_interpreter_deinit(interpreter);
+    struct view *view = view_of(interpreter, frame.module);
+    struct step step = {walk, frame, copy_for(interpreter, view, frame)};
+    if (step.copy->entry_offset == 0)
+        return fg_walk_end(walk, FG_UNWIND_NO_INFORMATION);
+
     unw_cursor_t cursor;
-    int result = unw_init_remote(&cursor, space_of(interpreter, frame.module), &step);
+    int result = unw_init_remote(&cursor, view->space, &step);
     if (result == 0)
         result = unw_step(&cursor);
 

@@ -3,11 +3,14 @@
 #ifndef FG_UNWIND_INTERPRETER_H
 #define FG_UNWIND_INTERPRETER_H
 
+#include "fg/base/arena.h"
 #include "fg/base/map.h"
 #include "walk.h"
 
 struct fg_interpreter {
-    struct fg_map spaces; /* a libunwind address space for each module, by its id */
+    struct fg_map views; /* by module id */
+    struct fg_arena arena;
+    size_t copied; /* bytes of entries */
 };
 
 void fg_interpreter_deinit(struct fg_interpreter *interpreter);

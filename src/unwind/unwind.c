@@ -40,6 +40,11 @@ size_t fg_unwinder_inferred_count(const struct fg_unwinder *unwinder)
     return unwinder->inferred_count;
 }
 
+uint64_t fg_unwinder_stray_address(const struct fg_unwinder *unwinder)
+{
+    return unwinder->walk.stray_address;
+}
+
 const struct fg_rule *fg_rule_for(struct fg_unwinder *unwinder, const struct fg_walk *walk,
                                   struct fg_frame frame)
 {
@@ -126,8 +131,10 @@ enum fg_unwind_stop fg_unwind_from(struct fg_unwinder *unwinder, struct fg_walk 
         bool is_first = frames->count == 0 && walk->is_interrupted;
         if (address - mapping.start >= mapping.end - mapping.start) {
             const struct fg_mapping *found = fg_process_mapping(walk->process, address);
-            if (!found && !is_first)
+            if (!found && !is_first) {
+                walk->stray_address = address;
                 return FG_UNWIND_CORRUPT;
+            }
             mapping = found ? *found : (struct fg_mapping){0};
         }
         FG_ARRAY_PUSH(frames, {address - mapping.bias, mapping.module});

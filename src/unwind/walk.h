@@ -9,6 +9,7 @@ struct fg_walk {
     bool is_interrupted;           /* its pc is exact, and not a return address */
     enum fg_unwind_stop stop;      /* set by a step that returns false */
     bool has_left_stack;           /* a signal frame led out of the copy */
+    uint64_t stray_address;        /* the walk stopped here, for want of a mapping */
     struct fg_process *process;
     const struct fg_module *callee_module; /* of the frame before */
 

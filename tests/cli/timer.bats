@@ -164,3 +164,17 @@ assert_refused() {
     readelf -d "$FG_BUILD/agent/fg-agent.so" >dynamic
     assert_equal "$(grep NEEDED dynamic | grep -cvE 'lib(c|dl|pthread)\.so|ld-linux')" 0
 }
+
+@test "generated code that comes late, and only calls, leaves stacks whole" {
+    build_workload late_caller_x86_64.c late
+    record -q ./late | fg-fold -q >folded
+    assert_between "$(share folded ';main;[^;]*;work')" 60 90
+    assert_between "$(share folded '\[truncated\]')" 0 5
+}
+
+@test "a command that cannot be executed brings no report on other processes" {
+    printf '#!/nonexistent\n' >script
+    chmod +x script
+    run -127 record -o stream ./script
+    refute_contains "$output" "not sampled"
+}

@@ -111,3 +111,19 @@ unused_pid() {
     assert_contains "$(<folded)" ";main;work_honestly"
     assert_contains "$(<summary)" "lost"
 }
+
+@test "an unwind entry that would crash, hang or swell an unwinder costs only its own callers" {
+    local far_register='.cfi_escape 9, 16, 255, 255, 255, 127' endless='.cfi_escape 15, 3, 47, 253, 255'
+    local overflowing='.cfi_escape 15, 12, 14, 0, 0, 0, 0, 0, 0, 0, 128, 9, 255, 27'
+    local swelling='.rept 100000; .cfi_remember_state; .endr' directives method
+    for directives in "$far_register" "$endless" "$overflowing" "$swelling" ".cfi_signal_frame; $endless"; do
+        build_workload bad_table_x86_64.c bad "-DDIRECTIVES=\"$directives\""
+        for method in auto libunwind; do
+            record --unwind=$method ./bad
+            assert_between "$(share folded '^bad;\[truncated\];described')" 60 100
+        done
+    done
+    build_workload bad_table_x86_64.c good '-DDIRECTIVES=".cfi_escape 15, 2, 119, 8"'
+    record ./good
+    assert_between "$(share folded ';main;described')" 60 100
+}

@@ -54,3 +54,17 @@ assert_awkward_frames() {
     profile -- sh -c 'for round in $(seq 200); do ls / | sort; done'
     assert_whole 5
 }
+
+@test ".debug_frame is followed however it is compressed, and with no other debug information" {
+    build_workload split.c split -g -fno-asynchronous-unwind-tables
+    local method
+    for method in zlib zlib-gnu zstd; do
+        objcopy --compress-debug-sections=$method split packed 2>/dev/null || continue
+        profile -- ./packed 0.2
+        assert_between "$(share out.folded ';_start;.*;main;sixty')" 40 80
+    done
+    strip --keep-section=.debug_frame -o stripped split
+    profile -- ./stripped 0.2
+    assert_whole 5
+    assert_between "$(grep -o 'stripped@0x[0-9a-f]*' out.folded | sort -u | wc -l)" 4 12
+}

@@ -1,5 +1,5 @@
-/* The call-frame instructions of one function, and libdw's view of them. libdw believes what a file
- * says, so that a few bytes can make it take gigabytes; it is given only a checked copy. */
+/* The call-frame instructions of one function. libdw and libunwind believe what a file says, so a
+ * few bytes can make them crash, spin or take gigabytes; they are given only a checked copy. */
 #ifndef FG_PROCESS_FRAME_PROGRAM_H
 #define FG_PROCESS_FRAME_PROGRAM_H
 
@@ -21,15 +21,19 @@ bool fg_module_eh_program(struct fg_module *module, const struct fg_unwind_entry
 bool fg_module_debug_program(struct fg_module *module, uint64_t address,
                              struct fg_frame_program *program);
 
-/* Unwind tables that hold one program. Zeroed is empty. */
+/* Adds to `file` a common entry and then the program's own, in the format of .eh_frame, and returns
+ * the size of the first; or 0 for a program that is unlike any that a compiler writes. */
+size_t fg_frame_program_copy(const struct fg_frame_program *program, struct fg_buffer *file);
+
+/* libdw's view of such a copy. Zeroed is empty. */
 struct fg_excerpt {
     struct fg_buffer file;
     Elf *elf;
     Dwarf_CFI *tables;
 };
 
-/* Gives NULL for a program that is unlike any that a compiler writes. The tables last until
- * fg_excerpt_deinit, which is due either way. */
+/* NULL if there can be no copy. The tables last until fg_excerpt_deinit, which is due either way.
+ */
 Dwarf_CFI *fg_excerpt_init(struct fg_excerpt *excerpt, struct fg_module *module,
                            const struct fg_frame_program *program);
 void fg_excerpt_deinit(struct fg_excerpt *excerpt);

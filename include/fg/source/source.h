@@ -75,6 +75,7 @@ struct fg_source_facts {
     uint64_t rate;      /* 0 if samples are taken by count */
     uint64_t period;    /* that count, or 0 */
     bool stops_targets; /* and so chooses the moment of a suspension: see suspension.h */
+    bool lacks_room;    /* its buffers were shrunk to fit the limit on locked memory */
     bool sees_kernel;   /* time in the kernel is sampled too */
 };
 

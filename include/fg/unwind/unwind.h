@@ -40,6 +40,9 @@ void fg_unwinder_allow_inference(struct fg_unwinder *unwinder);
 /* How many of the outermost frames of the latest walk rest on such a search. */
 size_t fg_unwinder_inferred_count(const struct fg_unwinder *unwinder);
 
+/* The return address in no known mapping at which the latest walk stopped, or 0. */
+uint64_t fg_unwinder_stray_address(const struct fg_unwinder *unwinder);
+
 /* Walks the stack copied in `sample`, and says why it stopped. Reads no stack memory
  * outside the sample. `frames` belongs to the caller and is overwritten. */
 enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *process,

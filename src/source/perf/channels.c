@@ -142,6 +142,7 @@ bool fg_channels_open(const struct fg_perf_event *event, const struct fg_cpus *c
         close_rings(channels);
         attempt = open_rings(channels, cpus, &online, size);
         cause = errno;
+        channels->has_shrunk |= attempt == RING_REFUSED;
     }
     FG_ARRAY_FREE(&online);
     if (attempt == RING_REFUSED)

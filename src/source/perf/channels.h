@@ -69,7 +69,8 @@ struct fg_channels {
     bool sees_kernel;
     bool counts_lost;
     bool is_thinned;
-    bool is_frugal; /* set it to halve the descriptors: changes then share the samples' rings */
+    bool has_shrunk; /* the rings, to fit the limit on locked memory */
+    bool is_frugal;  /* set it to halve the descriptors: changes then share the samples' rings */
 };
 
 /* Makes rings, as large as the limit on locked memory allows, for samples on `cpus` and for changes

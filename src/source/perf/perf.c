@@ -127,6 +127,7 @@ static void *open_perf(const struct fg_source_options *options, struct fg_source
     facts->unit = perf->event.unit;
     facts->rate = perf->event.rate;
     facts->period = perf->event.rate > 0 ? 0 : perf->event.period;
+    facts->lacks_room = perf->channels.has_shrunk;
     facts->sees_kernel = perf->channels.sees_kernel;
     return perf;
 }

@@ -7,9 +7,6 @@
 /* A process that has used less may simply not have reached the agent yet. */
 #define NOTABLE_CPU_TIME (50 * FG_MILLISECOND)
 
-/* In a stat file, cutime and cstime come after this many fields that follow the name. */
-#define FIELDS_BEFORE_CHILD_TIMES 13
-
 static uint64_t own_cpu_time(pid_t pid)
 {
     clockid_t clock;
@@ -18,14 +15,13 @@ static uint64_t own_cpu_time(pid_t pid)
 
 static uint64_t reaped_cpu_time(struct fg_span stat)
 {
-    const char *name_end = fg_span_find_last(stat, ')');
-    struct fg_span rest = fg_span_between(name_end + 1, stat.bytes + stat.length);
-    for (int field = 0; field < FIELDS_BEFORE_CHILD_TIMES; field++)
-        fg_span_word(&rest);
+    struct fg_span fields[FG_STAT_CHILDREN_SYSTEM_TIME + 1];
+    if (!fg_stat_split(stat, fields, FG_STAT_CHILDREN_SYSTEM_TIME))
+        return 0;
     uint64_t user = 0;
     uint64_t system = 0;
-    fg_parse_decimal(fg_span_word(&rest), &user);
-    fg_parse_decimal(fg_span_word(&rest), &system);
+    fg_parse_decimal(fields[FG_STAT_CHILDREN_USER_TIME], &user);
+    fg_parse_decimal(fields[FG_STAT_CHILDREN_SYSTEM_TIME], &system);
     return (user + system) * (FG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
