@@ -19,7 +19,9 @@ need_java() {
     cp "$BATS_FILE_TMPDIR/Split.class" .
 }
 
-JAVA=(java -XX:+PreserveFramePointer -XX:CompileCommand=quiet "-XX:CompileCommand=dontinline,Split::*")
+# With -Xbatch, a busy machine cannot leave one method waiting longer for the optimiser than the other.
+JAVA=(java -Xbatch -XX:+PreserveFramePointer -XX:CompileCommand=quiet
+    "-XX:CompileCommand=dontinline,Split::*")
 
 assert_java_split() {
     assert_split 'start_thread;.*;Split.heavy$' 'start_thread;.*;Split.light$'
@@ -91,12 +93,12 @@ assert_no_litter() {
     need_java
     need_nobody
     record_as_nobody
-    record_folded --backend=timer "${JAVA[@]}" Split 1000
+    record_folded --backend=timer "${JAVA[@]}" Split 2000
     assert_java_split
 
     start_target "${AS_NOBODY[@]}" "${JAVA[@]}" Split 20000
     need_attaching_as_nobody
-    record_folded --backend=ptrace -p "$TARGET" -d 1
+    record_folded --backend=ptrace -p "$TARGET" -d 2
     assert_java_split
     assert_equal "$(<target.text)" ready
 }
