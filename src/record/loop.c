@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "fg/base/clock.h"
+#include "fg/source/family.h"
 #include "fg/source/generated.h"
 #include "hold.h"
 #include "resources.h"
@@ -207,8 +208,9 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
     if (!release_samples(loop, false, error))
         return FG_LOOP_WRITE_FAILED;
 
+    /* A source that polls sees no forks. */
     if (loop->options->source.launch)
-        fg_map_remove(&loop->tally.children, (uint64_t)fg_launch_pid(loop->options->source.launch));
+        fg_add_living_orphans(loop->options->source.launch, &loop->tally.children);
     struct fg_summary summary = {
         .facts = *fg_source_facts(loop->source),
         .tally = &loop->tally,

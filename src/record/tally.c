@@ -59,8 +59,7 @@ void fg_tally_event(struct fg_tally *tally, const struct fg_event *event)
 {
     if (event->kind == FG_EVENT_LOST)
         tally->lost += event->lost;
-    else if (event->kind == FG_EVENT_EXEC ||
-             (event->kind == FG_EVENT_FORK && event->pid != event->parent.pid))
+    else if (event->kind == FG_EVENT_FORK && event->pid != event->parent.pid)
         fg_map_put(&tally->children, (uint64_t)event->pid);
     else if (event->kind == FG_EVENT_EXIT)
         fg_map_remove(&tally->children, (uint64_t)event->tid);

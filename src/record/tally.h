@@ -32,7 +32,7 @@ struct fg_tally {
     struct fg_blames dead_ends; /* truncated for another reason, by the last frame's module */
     uint64_t frame_weight;      /* each sample's weight, once for each of its frames */
     struct fg_blames unnamed;   /* the part of that which has no name */
-    struct fg_map children;     /* the processes that have not exited, by pid */
+    struct fg_map children;     /* the processes that were forked and have not exited, by pid */
 };
 
 void fg_tally_deinit(struct fg_tally *tally);

@@ -21,8 +21,17 @@ profile() {
     fg-fold -q stream >folded
 }
 
+has_samples() {
+    [[ -e stream ]] && (($(sample_count stream) >= $1))
+}
+
 @test "2,000 frames in 500 KB reach main, and the join is marked and counted" {
-    profile deep 0.5 2000 0
+    # The stack is read from the live thread, which therefore lasts until the recorder has caught up.
+    start_job fg-record --backend=perf -F 999 -o stream deep 20 2000 0 2>summary
+    wait_until has_samples 500
+    kill -TERM $!
+    wait $! || true
+    fg-fold -q stream >folded
     assert_between "$(share folded ';main;left;descend;.*;for_left')" 95 100
     assert_equal "$(grep -m 1 ';main;left;.*;for_left' folded | grep -o ';descend' | wc -l)" 2001
     assert_contains "$(<summary)" "% stitched"

@@ -43,7 +43,7 @@ load jit
     need_perf
     need_container
     build_generator
-    record_folded "${CONTAINER[@]}" ./generator sleep:300 run name:contained
+    record_folded "${CONTAINER[@]}" ./generator sleep:2000 run name:contained
     assert_between "$(share out.folded 'contained$')" 70 100
     grep -q '(/tmp/perf-1.map)' out.stream
 }

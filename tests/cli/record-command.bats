@@ -176,10 +176,10 @@ assert_ends_with() {
 
 @test "every source counts the children that outlast it, and no others" {
     for source in timer ptrace; do
-        fg-record --backend=$source -o stream sh -c 'sleep 60 >/dev/null 2>&1 3>&- & echo $! >pid; sleep 1' 2>summary
+        fg-record --backend=$source -o stream sh -c 'sleep 60 >/dev/null 2>&1 3>&- & echo $! >pid' 2>summary
         kill "$(<pid)"
         assert_contains "$(<summary)" "1 child process was still running"
-        fg-record --backend=$source -o stream sh -c 'sleep 0.3; sleep 0.1; true' 2>summary
+        fg-record --backend=$source -o stream sh -c 'sleep 0.1; sleep 0.1; true' 2>summary
         refute_contains "$(<summary)" "still running"
     done
 }
