@@ -130,9 +130,10 @@ assert_cycle_is_divided() {
     local lifetime
     record --wall -- taskset -c "$(first_cpu)" "$BATS_FILE_TMPDIR/switcher" 150000 0 0
     read -r lifetime _ <output
-    assert_equal "$(grep -c 'timed only in stints' errors)" 1
     assert_equal "$(fact folded lost)" 0
     assert_near "$(weight '^echo;')" "$lifetime" 3
+    ((lifetime < 4000000)) || skip "the machine is too busy to make a flood"
+    assert_equal "$(grep -c 'timed only in stints' errors)" 1
 }
 
 @test "switches that overflow the ring are lost time, not a long wait" {
