@@ -101,9 +101,12 @@ record_attached() {
 
 @test "a function that makes cheap system calls is not overstated" {
     build_workload caller.c caller
-    "${RECORD[@]}" -q -F 999 -o stream ./caller 1 >truth
-    fg-fold stream >folded
-    assert_between "$(share folded ';call_kernel')" 0.1 "$(($(<truth) * 3 / 2 + 5))"
+    local rate
+    for rate in 999 2999; do
+        "${RECORD[@]}" -q -F "$rate" -o stream ./caller 1 >truth
+        fg-fold stream >folded
+        assert_between "$(share folded ';call_kernel')" 0.1 "$(($(<truth) * 3 / 2 + 5))"
+    done
 }
 
 @test "where it may be, because its CPU is closed to us, a warning says so" {

@@ -16,9 +16,9 @@
 #define MOST_REFUSALS_SHOWN 3
 
 /* An ambush lasts from this long to twice as long. It would miss the start of each spell of work,
- * so it is for threads whose turns on a CPU are much longer. */
+ * so it is for threads that work for much longer between sleeps. */
 #define AMBUSH_DELAY (30 * FG_MICROSECOND)
-#define LONG_TURN (200 * FG_MICROSECOND)
+#define LONG_SPELL (200 * FG_MICROSECOND)
 
 /* The user is warned when this many samples, and this share, met a call with no ambush. */
 #define NOTABLE_CALLS 50
@@ -60,7 +60,8 @@ static bool begin_round(struct fg_sampler *sampler)
         fg_census_poll(&sampler->census);
     fg_pace_end_round(&sampler->pace, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
     sampler->unvisited = sampler->census.active.count;
-    if (sampler->census.threads.entries.count == 0)
+    /* A launched command's end is its parent's to tell, who needs no descriptor for that. */
+    if (sampler->census.threads.entries.count == 0 && !sampler->sampling->launch)
         eventfd_write(sampler->feed->stop_descriptor, 1);
     return true;
 }
@@ -84,12 +85,21 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_watched_thre
            thread->condition.image != sampler->sampling->held_image;
 }
 
+static bool calls_for_ambush(const struct fg_watched_thread *thread)
+{
+    struct fg_visit_note *note = thread->note;
+    struct fg_switches switches;
+    if (note->ambushes_left == 0 || !fg_gauge_switches(&thread->gauge, &switches))
+        return false;
+    fg_spells_update(&note->spells, thread->used, switches.sleeps);
+    return fg_spells_outlast(&note->spells, LONG_SPELL);
+}
+
 /* Lays an ambush if the thread calls for one. False if it has stopped running meanwhile. */
 static bool approach(struct fg_sampler *sampler, struct fg_watched_thread *thread,
                      struct fg_ambush *ambush)
 {
-    const struct fg_visit_note *note = thread->note;
-    if (note->ambushes_left == 0 || note->turn_length < LONG_TURN)
+    if (!calls_for_ambush(thread))
         return true;
     uint64_t delay = (uint64_t)((1 + fg_pace_draw_fraction(&sampler->pace)) * AMBUSH_DELAY);
     size_t cpu = thread->condition.cpu;

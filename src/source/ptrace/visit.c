@@ -50,13 +50,12 @@ static bool was_waiting(const struct fg_visit *visit, const struct fg_watched_th
 static void note_stop(struct fg_visit_note *note, const struct fg_watched_thread *thread,
                       const struct fg_stop *stop)
 {
-    uint64_t turns = FG_MAX(thread->schedule.turns - note->stop_turn, 1);
-    note->turn_length = (thread->used - note->account.exact.used) / turns;
     if (stop->machine.call == FG_CALL_FINISHED || stop->machine.call == FG_CALL_WAIT)
         note->ambushes_left = AMBUSH_COUNT;
     else if (note->ambushes_left > 0)
         note->ambushes_left--;
     note->known_sleeps += stop->count;
+    fg_spells_excuse(&note->spells, stop->count);
     note->stop_turn = thread->schedule.turns;
 }
 

@@ -10,6 +10,7 @@
 #include "ambush.h"
 #include "fg/agent/chain.h"
 #include "sampler.h"
+#include "spells.h"
 #include "stop.h"
 
 /* What is kept for each thread. */
@@ -17,7 +18,7 @@ struct fg_visit_note {
     struct fg_account account;
     uint64_t rest_end;
     unsigned ambushes_left;
-    uint64_t turn_length;  /* its CPU time for each turn, between the last two stops */
+    struct fg_spells spells;
     uint64_t stop_turn;    /* its count of turns on a CPU at the last stop */
     uint64_t known_sleeps; /* when they were last read, plus our stops since */
 };
