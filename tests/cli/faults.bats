@@ -183,7 +183,8 @@ sweep_descriptors() {
 }
 
 @test "descriptors that run out later earn a warning" {
-    fg-record --backend=ptrace -o stream sh -c 'prlimit --pid $PPID --nofile=8; sleep 0.3' 2>messages
+    fg-record --backend=ptrace -o stream \
+        sh -c 'work_until_written stream; prlimit --pid $PPID --nofile=8; sleep 0.3' 2>messages
     assert_contains "$(<messages)" "file descriptors are running out"
 }
 

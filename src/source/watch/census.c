@@ -160,6 +160,8 @@ static void poll_thread(struct fg_census *census, struct fg_watched_thread *thre
 {
     if (fg_census_read_schedule(census, thread) && !(may_be_zombie && has_ended(census, thread)))
         return;
+    if (thread->gauge.is_starved)
+        return;
     if (census->observer.take_departure)
         census->observer.take_departure(census->observer.context, thread);
     fg_herald_thread_exit(census, thread);

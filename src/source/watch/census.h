@@ -103,7 +103,7 @@ void fg_census_add_newcomers(struct fg_census *census);
 /* NULL if it is not watched. */
 struct fg_watched_thread *fg_census_thread(const struct fg_census *census, pid_t tid);
 
-/* Each reads the thread's file again, and fails if it has gone. */
+/* Each reads the thread's file again, and fails if it has gone or its gauge is starved. */
 bool fg_census_read_schedule(struct fg_census *census, struct fg_watched_thread *thread);
 bool fg_census_read_condition(struct fg_census *census, struct fg_watched_thread *thread);
 

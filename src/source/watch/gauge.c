@@ -1,6 +1,8 @@
 #include "gauge.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -45,11 +47,13 @@ static struct fg_span read_text(struct fg_gauge *gauge, enum fg_gauge_file file,
     int *descriptor = &gauge->descriptors[file];
     bool is_new = *descriptor < 0;
     if (is_new) {
-        FG_AUTO_FREE char *path =
-            fg_format("/proc/%d/task/%d/%s", gauge->pid, gauge->tid, file_names[file]);
+        char path[64];
+        snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", gauge->pid, gauge->tid,
+                 file_names[file]);
         *descriptor = open(path, O_RDONLY | O_CLOEXEC);
     }
-    ssize_t length = *descriptor < 0 ? 0 : pread(*descriptor, text, TEXT_SIZE, 0);
+    ssize_t length = *descriptor < 0 ? -1 : pread(*descriptor, text, TEXT_SIZE, 0);
+    gauge->is_starved = length < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM);
     if (is_new && is_scarce(*descriptor))
         fg_close(descriptor);
     /* Without the newline. */

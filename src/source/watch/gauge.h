@@ -18,8 +18,9 @@ enum fg_gauge_file {
 struct fg_gauge {
     pid_t pid;
     pid_t tid;
-    int descriptors[FG_GAUGE_FILE_COUNT]; /* -1 until first read, and while descriptors are scarce
-                                           */
+    /* -1 until first read, and while descriptors are scarce. */
+    int descriptors[FG_GAUGE_FILE_COUNT];
+    bool is_starved; /* the last reading failed for want of a descriptor or of memory */
 };
 
 /* The scheduler's totals, in nanoseconds. They move at a context switch, and `running` at a tick
@@ -54,7 +55,7 @@ struct fg_condition {
 struct fg_gauge fg_gauge_of(pid_t pid, pid_t tid);
 void fg_gauge_close(struct fg_gauge *gauge);
 
-/* Each fails once the thread has been reaped. */
+/* Each fails once the thread has been reaped, and while the gauge is starved. */
 bool fg_gauge_schedule(struct fg_gauge *gauge, struct fg_schedule *schedule);
 bool fg_gauge_condition(struct fg_gauge *gauge, struct fg_condition *condition);
 
