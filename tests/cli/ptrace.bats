@@ -99,6 +99,15 @@ record_attached() {
     run -1 grep -q '^split' stream
 }
 
+@test "without privileges, samples do not gather unannounced at calls to the scheduler" {
+    need_nobody
+    build_workload clock_reader.c clock-reader
+    as_nobody "${RECORD[@]}" -F 999 ./clock-reader 2 2>log | fg-fold >folded
+    # On an overloaded machine they do, and the user must be told.
+    grep -q "a late stop may have overstated" log ||
+        assert_between "$(share folded ';main;work')" 85 100
+}
+
 @test "a function that makes cheap system calls is not overstated" {
     build_workload caller.c caller
     local rate

@@ -19,6 +19,7 @@ public class Split {
         long end = threads.getCurrentThreadCpuTime() + Long.parseLong(arguments[0]) * 1_000_000;
         System.out.println("ready");
         while (threads.getCurrentThreadCpuTime() < end)
-            sink = heavy(sink) + light(sink);
+            for (int turn = 0; turn < 10; turn++)
+                sink = heavy(sink) + light(sink);
     }
 }

@@ -21,6 +21,7 @@ struct fg_machine {
     uint64_t thread_pointer;
     bool is_foreign;
     enum fg_call call;
+    bool has_called_scheduler;   /* the call is a cheap one in which it may lose its CPU */
     struct fg_transfer transfer; /* zeroed unless a native call has finished */
 };
 

@@ -28,6 +28,7 @@ enum {
     IS_FRAGILE = 1,
     IS_WAIT = 2,
     IS_EXEC = 4,
+    CALLS_SCHEDULER = 8,
 };
 
 static const unsigned char traits_64[] = {
@@ -66,6 +67,10 @@ static const unsigned char traits_64[] = {
     [SYS_vfork] = IS_WAIT,
     [SYS_execve] = IS_EXEC,
     [SYS_execveat] = IS_EXEC,
+    [SYS_clock_gettime] = CALLS_SCHEDULER,
+    [SYS_getrusage] = CALLS_SCHEDULER,
+    [SYS_times] = CALLS_SCHEDULER,
+    [SYS_sched_yield] = CALLS_SCHEDULER,
 };
 
 /* The fragile calls by their i386 numbers: read, write, socketcall, ipc, readv, writev,
@@ -125,6 +130,7 @@ bool fg_machine_read(pid_t tid, bool hides_stop, struct fg_machine *machine)
         .thread_pointer = user.fs_base,
         .is_foreign = is_32_bit,
         .call = classify(&user, traits),
+        .has_called_scheduler = (traits & CALLS_SCHEDULER) != 0,
     };
     if (machine->call == FG_CALL_FINISHED && !is_32_bit)
         machine->transfer =

@@ -15,12 +15,15 @@
 #define REFUSAL_REST (100 * FG_MILLISECOND)
 #define MOST_REFUSALS_SHOWN 3
 
-/* An ambush lasts from this long to twice as long. It would miss the start of each spell of work,
- * so it is for threads that work for much longer between sleeps. */
-#define AMBUSH_DELAY (30 * FG_MICROSECOND)
-#define LONG_SPELL (200 * FG_MICROSECOND)
+/* An ambush lasts from one of these delays to twice that. It misses the start of each spell of
+ * work, so a thread's spells must be several times longer. The long one is better: without
+ * privileges, we cannot take a CPU on which we have only just run, and get it instead at the
+ * thread's next call to the scheduler. */
+#define SHORT_AMBUSH (30 * FG_MICROSECOND)
+#define LONG_AMBUSH (75 * FG_MICROSECOND)
+#define AMBUSHES_IN_A_SPELL 7
 
-/* The user is warned when this many samples, and this share, met a call with no ambush. */
+/* The user is warned when this many samples, and this share, met a call by a late stop. */
 #define NOTABLE_CALLS 50
 #define NOTABLE_CALL_PERCENT 10
 
@@ -85,23 +88,27 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_watched_thre
            thread->condition.image != sampler->sampling->held_image;
 }
 
-static bool calls_for_ambush(const struct fg_watched_thread *thread)
+/* Zero if the thread needs no ambush, or works too briefly for one. */
+static uint64_t least_ambush(const struct fg_watched_thread *thread)
 {
     struct fg_visit_note *note = thread->note;
     struct fg_switches switches;
     if (note->ambushes_left == 0 || !fg_gauge_switches(&thread->gauge, &switches))
-        return false;
+        return 0;
     fg_spells_update(&note->spells, thread->used, switches.sleeps);
-    return fg_spells_outlast(&note->spells, LONG_SPELL);
+    if (fg_spells_outlast(&note->spells, AMBUSHES_IN_A_SPELL * LONG_AMBUSH))
+        return LONG_AMBUSH;
+    return fg_spells_outlast(&note->spells, AMBUSHES_IN_A_SPELL * SHORT_AMBUSH) ? SHORT_AMBUSH : 0;
 }
 
 /* Lays an ambush if the thread calls for one. False if it has stopped running meanwhile. */
 static bool approach(struct fg_sampler *sampler, struct fg_watched_thread *thread,
                      struct fg_ambush *ambush)
 {
-    if (!calls_for_ambush(thread))
+    uint64_t least = least_ambush(thread);
+    if (least == 0)
         return true;
-    uint64_t delay = (uint64_t)((1 + fg_pace_draw_fraction(&sampler->pace)) * AMBUSH_DELAY);
+    uint64_t delay = (uint64_t)((1 + fg_pace_draw_fraction(&sampler->pace)) * (double)least);
     size_t cpu = thread->condition.cpu;
     pthread_mutex_unlock(&sampler->lock);
     fg_ambush_lay(ambush, cpu, delay);

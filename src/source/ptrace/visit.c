@@ -120,6 +120,15 @@ static bool copy_thread(struct fg_sampler *sampler, struct fg_visit *visit, stru
     return fg_stop_release(&visit->stop);
 }
 
+/* Whether the stop may have met a system call only because it was late. Even an ambush is,
+ * where the thread lost its CPU in a call to the scheduler and not to our timer. */
+static bool is_doubtful(const struct fg_visit *visit)
+{
+    const struct fg_machine *machine = &visit->stop.machine;
+    return machine->call == FG_CALL_FINISHED &&
+           (!visit->is_ambushed || machine->has_called_scheduler);
+}
+
 static void end_visit(struct fg_sampler *sampler, const struct fg_visit *visit,
                       const struct fg_buffer *stack)
 {
@@ -146,7 +155,7 @@ static void end_visit(struct fg_sampler *sampler, const struct fg_visit *visit,
     if (sample.weight == 0)
         return;
     sampler->sample_count++;
-    sampler->doubtful_calls += !visit->is_ambushed && visit->stop.machine.call == FG_CALL_FINISHED;
+    sampler->doubtful_calls += is_doubtful(visit);
     fg_herald_refresh(&sampler->census, thread, visit->time);
     if (sampler->vigil)
         fg_vigil_take_running(sampler->vigil, thread, visit->time, &sample);

@@ -34,7 +34,7 @@ struct fg_sampler {
     struct fg_map refused; /* the processes that the user has been told about */
     uint64_t short_transfers;
     uint64_t sample_count;
-    uint64_t doubtful_calls; /* samples at the end of a system call, taken with no ambush */
+    uint64_t doubtful_calls; /* samples at the end of a system call, by a stop that was late */
     int suspension;          /* readable while we are asked to suspend ourselves */
 };
 
