@@ -1,7 +1,7 @@
 /* The smallest JIT compiler. Each argument is a step: "run" spends CPU time in the generated code,
  * "name:NAME" adds an entry for it to the map, "rewrite:NAME" starts the map again, "backdate"
- * makes the map look old, "sleep:MILLISECONDS" sleeps, "await:NAME" waits until the name is in
- * out.stream, and "fork" leaves the rest to a child. */
+ * makes the map look old, "sleep:MILLISECONDS" sleeps, "await:NAME" waits until most of a
+ * run at 997 Hz has that name in out.stream, and "fork" leaves the rest to a child. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,10 +38,19 @@ static void run(void *code)
         ((void (*)(long))code)(1000000);
 }
 
+static int count_of(const char *name, const char *text)
+{
+    int count = 0;
+    for (; (text = strstr(text, name)); text++)
+        count++;
+    return count;
+}
+
+/* A map has no times, so samples that are still on their way would get the next name. */
 static void await(const char *name)
 {
     static char text[1 << 20];
-    for (int tries = 0; tries < 1000 && !strstr(text, name); tries++) {
+    for (int tries = 0; tries < 1000 && count_of(name, text) < 100; tries++) {
         usleep(20000);
         int stream = open("out.stream", O_RDONLY);
         if (stream < 0 || read(stream, text, sizeof(text) - 1) < 0)
