@@ -9,6 +9,9 @@
 
 #define NOTABLE_STACKLESS_PERCENT 5.0
 
+#define NOTABLE_CALLS 50
+#define NOTABLE_CALL_PERCENT 10
+
 /* In a shorter recording, starting and ending the command count for too much. */
 #define SHORTEST_FOR_WAITS (FG_SECOND / 2)
 
@@ -43,6 +46,19 @@ static void advise_on_losses(const struct fg_summary *summary, const struct fg_l
     if (totals->throttles > 0)
         fg_log(log, "the kernel throttled the sampling %" PRIu64 " time%s; %s", totals->throttles,
                plural(totals->throttles, "s"), fewer);
+}
+
+static void advise_on_late_stops(const struct fg_summary *summary, const struct fg_log *log)
+{
+    const struct fg_source_totals *totals = &summary->totals;
+    if (totals->doubtful_calls < NOTABLE_CALLS || strcmp(summary->facts.mode, "off-cpu") == 0)
+        return;
+    uint64_t doubtful = 100 * totals->doubtful_calls / totals->stops;
+    if (doubtful >= NOTABLE_CALL_PERCENT)
+        fg_log(log,
+               "%" PRIu64 "%% of the running samples are in system calls that a late stop may have "
+               "overstated; the perf source has no such bias",
+               doubtful);
 }
 
 uint64_t fg_summary_unsampled(const struct fg_summary *summary)
@@ -125,6 +141,7 @@ static void advise_on_waits(const struct fg_summary *summary, const struct fg_lo
 void fg_advise_on_coverage(const struct fg_summary *summary, const struct fg_log *log)
 {
     advise_on_losses(summary, log);
+    advise_on_late_stops(summary, log);
     if (records_waits(summary))
         advise_on_waits(summary, log);
     else if (samples_time(summary))

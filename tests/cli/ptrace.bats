@@ -126,6 +126,15 @@ record_attached() {
     assert_contains "$output" "a late stop may have overstated"
 }
 
+@test "that warning is about the profile, so a closed pipe silences it" {
+    need taskset
+    (taskset -c 0 true && taskset -c 1 true) || skip "this needs CPUs 0 and 1"
+    taskset -c 0 "${RECORD[@]}" -F 999 taskset -c 1 dd if=/dev/zero of=/dev/null bs=1 2>errors |
+        head -n 10000 >stream
+    assert_equal "$(wc -l <stream)" 10000
+    assert_equal "$(<errors)" ""
+}
+
 @test "libraries loaded in turn at one address keep their own names" {
     build_workload plugin.c first.so -shared -fPIC -DWORK=in_first
     build_workload plugin.c other.so -shared -fPIC -DWORK=in_other

@@ -86,6 +86,8 @@ struct fg_source_totals {
     uint64_t lost_in_queue;  /* the weight that was dropped because the reader was behind */
     uint64_t lost_changes;   /* how many map, fork, exec, name and exit events were dropped */
     uint64_t throttles;      /* how often the kernel paused the sampling */
+    uint64_t stops;          /* how many samples were taken by stopping a running thread */
+    uint64_t doubtful_calls; /* those that may have met a system call only by being late */
 };
 
 struct fg_source;

@@ -23,10 +23,6 @@
 #define LONG_AMBUSH (75 * FG_MICROSECOND)
 #define AMBUSHES_IN_A_SPELL 7
 
-/* The user is warned when this many samples, and this share, met a call by a late stop. */
-#define NOTABLE_CALLS 50
-#define NOTABLE_CALL_PERCENT 10
-
 /* False if the sampling should end or be suspended first. */
 static bool rest(const struct fg_sampler *sampler, uint64_t duration)
 {
@@ -202,21 +198,6 @@ static bool run_crews(struct fg_sampler *sampler, struct fg_error *error)
     return true;
 }
 
-static void report_doubts(const struct fg_sampler *sampler)
-{
-    const struct fg_log *log = sampler->sampling->log;
-    if (sampler->short_transfers > 1)
-        fg_log(log, "%" PRIu64 " transfers in all may have been cut short",
-               sampler->short_transfers);
-    uint64_t percent = 100 * sampler->doubtful_calls / FG_MAX(sampler->sample_count, 1);
-    if (sampler->doubtful_calls >= NOTABLE_CALLS && percent >= NOTABLE_CALL_PERCENT &&
-        sampler->sampling->mode != FG_MODE_OFF_CPU)
-        fg_log(log,
-               "%" PRIu64 "%% of the running samples are in system calls that a late stop may have "
-               "overstated; the perf source has no such bias",
-               percent);
-}
-
 bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
                     struct fg_error *error)
 {
@@ -235,9 +216,13 @@ bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
     bool has_started = run_crews(&sampler, error);
     if (sampler.vigil)
         fg_vigil_finish(sampler.vigil);
-    report_doubts(&sampler);
+    if (sampler.short_transfers > 1)
+        fg_log(sampling->log, "%" PRIu64 " transfers in all may have been cut short",
+               sampler.short_transfers);
     fg_close(&sampler.suspension);
     feed->totals.cpu_time = fg_census_cpu_time(&sampler.census);
+    feed->totals.stops = sampler.sample_count;
+    feed->totals.doubtful_calls = sampler.doubtful_calls;
     fg_census_deinit(&sampler.census);
     fg_map_deinit(&sampler.refused);
     return has_started;
