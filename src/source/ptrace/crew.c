@@ -32,6 +32,7 @@ struct fg_crew {
     atomic_int idle_count;
     atomic_bool is_ending;
     pthread_mutex_t hiring;
+    bool has_vacancy; /* the last attempt to hire failed */
     struct member members[MOST_MEMBERS];
 };
 
@@ -74,15 +75,27 @@ static bool hire(struct fg_crew *crew, struct fg_error *error)
     return fg_fail(error, "too many threads are being stopped");
 }
 
+static void hire_unless_one_is_idle(struct fg_crew *crew)
+{
+    struct fg_error ignored;
+    crew->has_vacancy = crew->idle_count <= 0 && !crew->is_ending && !hire(crew, &ignored);
+}
+
 void fg_crew_pass_turn(struct fg_crew *crew)
 {
     /* If nobody can be hired, the turn waits for the first member that is free. */
-    struct fg_error ignored;
     pthread_mutex_lock(&crew->hiring);
-    if (crew->idle_count <= 0 && !crew->is_ending)
-        hire(crew, &ignored);
+    hire_unless_one_is_idle(crew);
     pthread_mutex_unlock(&crew->hiring);
     sem_post(&crew->turn);
+}
+
+void fg_crew_fill_vacancy(struct fg_crew *crew)
+{
+    pthread_mutex_lock(&crew->hiring);
+    if (crew->has_vacancy)
+        hire_unless_one_is_idle(crew);
+    pthread_mutex_unlock(&crew->hiring);
 }
 
 static void ignore_signal(int number)

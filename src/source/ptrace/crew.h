@@ -15,6 +15,9 @@ struct fg_crew *fg_crew_start(fg_crew_work *work, void *context, struct fg_error
 
 void fg_crew_pass_turn(struct fg_crew *crew);
 
+/* Call it now and then: members that could not be replaced may all have ended since. */
+void fg_crew_fill_vacancy(struct fg_crew *crew);
+
 /* Waits for all the threads to end, and frees the crew. A system call in which one is still waiting
  * after a moment fails with EINTR. */
 void fg_crew_finish(struct fg_crew *crew);

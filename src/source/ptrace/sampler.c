@@ -188,9 +188,10 @@ static bool run_crews(struct fg_sampler *sampler, struct fg_error *error)
         struct fg_crew *crew = fg_crew_start(take_sample, sampler, error);
         if (!crew)
             return false;
-        do
+        do {
             fg_queue_publish(sampler->feed->queue, fg_now());
-        while (rest(sampler, FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2));
+            fg_crew_fill_vacancy(crew);
+        } while (rest(sampler, FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2));
         fg_crew_finish(crew);
         fg_suspension_allow();
         fg_suspension_defer();
