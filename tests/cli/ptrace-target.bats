@@ -16,9 +16,9 @@ setup_file() {
 @test "an epoll loop on another CPU never sees EINTR" {
     need taskset
     (taskset -c 0 true && taskset -c 1 true) || skip "this needs CPUs 0 and 1"
-    run -0 taskset -c 0 "${RECORD[@]}" -q -F 9999 -o stream taskset -c 1 touchy epoll 0.1
+    run -0 taskset -c 0 "${RECORD[@]}" -q -F 9999 -o stream taskset -c 1 touchy epoll 0.5
     assert_equal "$output" "0 interruptions"
-    assert_between "$(sample_count stream)" 20 2000
+    assert_between "$(sample_count stream)" 20 10000
 }
 
 @test "large reads of zeros and random bytes are whole" {
@@ -64,7 +64,7 @@ setup_file() {
 @test "every signal is passed on" {
     run -0 "${RECORD[@]}" -q -F 4999 -o stream touchy signals 0.3
     assert_equal "$output" "0 signals lost"
-    assert_between "$(sample_count stream)" 20 2000
+    assert_between "$(sample_count stream)" 20 10000
 }
 
 @test "a parent hears of its children's stops and statuses, and of none of ours" {

@@ -65,9 +65,23 @@ weight_of() {
     total <(grep -v '^# ' folded | grep -E "$1")
 }
 
+stolen_ticks() {
+    awk '$1 == "cpu" { print $9 }' /proc/stat
+}
+
+# Time that a host takes from its guest is in none of the scheduler's totals, so try again.
+record_undisturbed() {
+    local before
+    for _ in 1 2 3 4 5; do
+        before=$(stolen_ticks)
+        record "$@"
+        (($(stolen_ticks) - before >= 15)) || return 0
+    done
+}
+
 # check_quarters BACKEND PROGRAM SECONDS POINTS
 check_quarters() {
-    record --wall --backend="$1" -F 999 "$2" "$3"
+    record_undisturbed --wall --backend="$1" -F 999 "$2" "$3"
     local runs sleeps reads lifetime
     read -r runs sleeps reads lifetime <output
     grep "^$2;" folded >main
