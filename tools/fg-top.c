@@ -127,7 +127,8 @@ static int show_once(struct options *options, struct fg_error *error)
     if (!grid)
         return FG_EXIT_TROUBLE;
     if (options->peek && fg_grid_row_count(grid) == 0) {
-        fg_log(&options->io.log, "--peek: no function matches '%s'", options->peek);
+        fg_log(&options->io.log, "--peek: no function matches '%s'%s", options->peek,
+               options->top.minimum > 0 ? " and reaches --min" : "");
         return FG_EXIT_NEGATIVE;
     }
     if (options->style.format == FG_GRID_CSV)

@@ -65,6 +65,19 @@ waits() {
     assert_contains "$(kiln | rows --peek walk)" 'callee 50 50.00% 100% walk'
 }
 
+@test "a peek leaves out the functions and the calls that are too small, and counts them" {
+    kiln >in
+    assert_equal "$(rows --peek 'memcpy|trim' --min 30 in)" \
+        "$(lines 'function 40 40.00% 100% memcpy' 'caller 30 30.00% 75.00% glaze' \
+            'self 40 40.00% 100% memcpy')"
+    run -0 fg-top --peek 'memcpy|trim' --min 30 in
+    assert_contains "$output" '# Showing 1 of 2 functions that match'
+    assert_contains "$output" '# Showing 1 of 2 callers and callees'
+    assert_contains "$(fg-top --peek . -n 1 in)" '# Showing 8 of 12 callers and callees'
+    run -1 fg-top --peek trim --min 30 in
+    assert_contains "$output" "no function matches 'trim' and reaches --min"
+}
+
 @test "a peek that matches nothing exits 1, and a bad pattern 2" {
     kiln >in
     run -1 fg-top --peek absent in

@@ -10,11 +10,16 @@ static const struct fg_column columns[] = {
     {"PART%", "part_percent"}, {NULL, "function", true}, {"FUNCTION", "name", true},
 };
 
+enum end {
+    CALLER,
+    CALLEE,
+    END_COUNT,
+};
+
 /* One function calling another, wherever in the tree. */
 struct call {
     fg_weight weight; /* of the stacks that hold it, however many times */
-    fg_name caller;
-    fg_name callee;
+    fg_name ends[END_COUNT];
     uint32_t entries; /* how many times it is on the path */
 };
 
@@ -25,11 +30,18 @@ struct level {
 
 struct peek {
     const struct fg_subject *subject;
-    const bool *matches;
+    const struct fg_function_weight *functions;
+    const bool *is_shown; /* by name */
     struct fg_map places; /* in `calls`, plus one */
     FG_ARRAY(struct call) calls;
-    struct fg_ranking callers; /* grouped by the function that matched */
-    struct fg_ranking callees;
+};
+
+/* The calls, grouped by the function at their other end. Sorting each group by itself, once it is
+ * needed, is several times faster than sorting millions of calls together. */
+struct neighbours {
+    enum end end;
+    uint32_t *starts; /* by name, in `calls`; a group ends where the next name's starts */
+    uint32_t *calls;
 };
 
 /* Returns the call that leads to `node`, or NO_CALL if it is of no interest. */
@@ -37,12 +49,12 @@ static uint32_t enter(struct peek *peek, fg_node node)
 {
     const struct fg_profile *profile = peek->subject->profile;
     fg_node parent = fg_profile_parent(profile, node);
-    struct call call = {0, fg_profile_name(profile, parent), fg_profile_name(profile, node)};
-    if (!(peek->matches[call.caller] || peek->matches[call.callee]) || parent == FG_ROOT ||
-        fg_subject_is_state(peek->subject, node))
+    struct call call = {0, {fg_profile_name(profile, parent), fg_profile_name(profile, node)}};
+    if (!(peek->is_shown[call.ends[CALLER]] || peek->is_shown[call.ends[CALLEE]]) ||
+        parent == FG_ROOT || fg_subject_is_state(peek->subject, node))
         return NO_CALL;
     struct fg_map_entry *place =
-        fg_map_put(&peek->places, (uint64_t)call.caller << 32 | call.callee);
+        fg_map_put(&peek->places, (uint64_t)call.ends[CALLER] << 32 | call.ends[CALLEE]);
     if (place->number == 0) {
         FG_ARRAY_PUSH(&peek->calls, call);
         place->number = peek->calls.count;
@@ -67,25 +79,29 @@ static void count_calls(struct peek *peek)
         FG_ARRAY_PUSH(&path, (struct level){order[i], enter(peek, order[i])});
     }
     FG_ARRAY_FREE(&path);
+    fg_map_deinit(&peek->places);
 }
 
-static void rank_neighbour(const struct peek *peek, struct fg_ranking *ranking, fg_name function,
-                           fg_name neighbour, fg_weight weight)
+static struct neighbours group_calls(const struct peek *peek, enum end end)
 {
-    if (peek->matches[function])
-        FG_ARRAY_PUSH(ranking, (struct fg_ranked){
-                                   {weight}, fg_subject_text(peek->subject, neighbour), function});
+    enum end own = end == CALLER ? CALLEE : CALLER;
+    size_t name_count = fg_profile_name_count(peek->subject->profile);
+    uint32_t *starts = fg_allocate(name_count + 1, sizeof(*starts));
+    uint32_t *calls = fg_allocate(peek->calls.count, sizeof(*calls));
+    for (size_t i = 0; i < peek->calls.count; i++)
+        starts[peek->calls.items[i].ends[own]]++;
+    for (size_t name = 0; name < name_count; name++)
+        starts[name + 1] += starts[name];
+    /* Each entry is now its group's end, and moves back to the start as the group is filled. */
+    for (uint32_t i = 0; i < peek->calls.count; i++)
+        calls[--starts[peek->calls.items[i].ends[own]]] = i;
+    return (struct neighbours){end, starts, calls};
 }
 
-static void rank_calls(struct peek *peek)
+static void neighbours_deinit(struct neighbours *neighbours)
 {
-    for (size_t i = 0; i < peek->calls.count; i++) {
-        const struct call *call = &peek->calls.items[i];
-        rank_neighbour(peek, &peek->callers, call->callee, call->caller, call->weight);
-        rank_neighbour(peek, &peek->callees, call->caller, call->callee, call->weight);
-    }
-    fg_ranking_sort(&peek->callers);
-    fg_ranking_sort(&peek->callees);
+    free(neighbours->starts);
+    free(neighbours->calls);
 }
 
 /* The rows about one function. */
@@ -94,7 +110,8 @@ struct section {
     struct fg_grid *grid;
     fg_name function;
     fg_weight total;
-    size_t shown; /* of the neighbours, in all sections so far */
+    size_t known; /* neighbours, in all sections so far */
+    size_t shown;
 };
 
 static void add_row(const struct section *section, const char *role, fg_weight weight,
@@ -107,59 +124,70 @@ static void add_row(const struct section *section, const char *role, fg_weight w
     fg_grid_add_indented(section->grid, indent, name);
 }
 
-static void add_neighbours(struct section *section, const char *role,
-                           const struct fg_ranking *ranking)
+static void add_neighbours(struct section *section, const struct peek *peek,
+                           const struct neighbours *neighbours)
 {
-    size_t start = fg_ranking_find(ranking, section->function);
-    size_t count = fg_ranking_find(ranking, section->function + 1) - start;
-    for (size_t i = 0; i < fg_subject_limit(section->subject, count); i++) {
-        const struct fg_ranked *row = &ranking->items[start + i];
-        if (row->weights[0] < section->subject->minimum)
-            break;
-        add_row(section, role, row->weights[0], INDENT, row->text);
-        section->shown++;
+    const uint32_t *start = &neighbours->starts[section->function];
+    FG_AUTO_RANKING struct fg_ranking rows = {0};
+    for (uint32_t i = start[0]; i < start[1]; i++) {
+        const struct call *call = &peek->calls.items[neighbours->calls[i]];
+        if (call->weight < peek->subject->minimum)
+            continue;
+        struct fg_span text = fg_subject_text(peek->subject, call->ends[neighbours->end]);
+        FG_ARRAY_PUSH(&rows, (struct fg_ranked){{call->weight}, text});
     }
+    fg_ranking_sort(&rows);
+    rows.count = fg_subject_limit(peek->subject, rows.count);
+    for (size_t i = 0; i < rows.count; i++)
+        add_row(section, neighbours->end == CALLER ? "caller" : "callee", rows.items[i].weights[0],
+                INDENT, rows.items[i].text);
+    section->known += start[1] - start[0];
+    section->shown += rows.count;
 }
 
-static void add_sections(const struct peek *peek, struct fg_grid *grid)
+static void add_sections(const struct peek *peek, const struct fg_ranking *chosen,
+                         struct fg_grid *grid)
 {
-    const struct fg_subject *subject = peek->subject;
-    FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(subject->profile, FG_AFTER);
-    FG_AUTO_RANKING struct fg_ranking matched = {0};
-    for (fg_name name = 0; name < fg_profile_name_count(subject->profile); name++)
-        if (peek->matches[name] && functions[name].total > 0)
-            FG_ARRAY_PUSH(&matched, fg_subject_rank(subject, name, functions[name].self,
-                                                    functions[name].total));
-    fg_ranking_sort(&matched);
-
-    struct section section = {subject, grid};
-    for (size_t i = 0; i < matched.count; i++) {
-        section.function = matched.items[i].id;
-        section.total = functions[section.function].total;
-        add_row(&section, "function", section.total, 0, matched.items[i].text);
-        add_neighbours(&section, "caller", &peek->callers);
-        add_row(&section, "self", functions[section.function].innermost, INDENT,
-                matched.items[i].text);
-        add_neighbours(&section, "callee", &peek->callees);
+    struct neighbours callers = group_calls(peek, CALLER);
+    struct neighbours callees = group_calls(peek, CALLEE);
+    struct section section = {peek->subject, grid};
+    for (size_t i = 0; i < chosen->count; i++) {
+        const struct fg_ranked *row = &chosen->items[i];
+        section.function = row->id;
+        section.total = peek->functions[row->id].total;
+        add_row(&section, "function", section.total, 0, row->text);
+        add_neighbours(&section, peek, &callers);
+        add_row(&section, "self", peek->functions[row->id].innermost, INDENT, row->text);
+        add_neighbours(&section, peek, &callees);
     }
-    fg_note_omissions(grid, section.shown, peek->callers.count + peek->callees.count,
-                      "callers and callees");
+    fg_note_omissions(grid, section.shown, section.known, "callers and callees");
+    neighbours_deinit(&callers);
+    neighbours_deinit(&callees);
 }
 
 struct fg_grid *fg_top_peek(const struct fg_subject *subject, struct fg_error *error)
 {
-    FG_AUTO_FREE bool *matches =
-        fg_pattern_match_names(subject->options->pattern, subject->profile, error);
-    if (!matches)
+    const struct fg_profile *profile = subject->profile;
+    FG_AUTO_FREE bool *is_shown = fg_pattern_match_names(subject->options->pattern, profile, error);
+    if (!is_shown)
         return NULL;
-    struct peek peek = {subject, matches};
+    FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(profile, FG_AFTER);
+    FG_AUTO_RANKING struct fg_ranking chosen = {0};
+    size_t matched = 0;
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++) {
+        const struct fg_function_weight *function = &functions[name];
+        matched += is_shown[name] && function->total > 0;
+        is_shown[name] &= function->total >= subject->minimum;
+        if (is_shown[name])
+            FG_ARRAY_PUSH(&chosen, fg_subject_rank(subject, name, function->self, function->total));
+    }
+    fg_ranking_sort(&chosen);
+
+    struct peek peek = {subject, functions, is_shown};
     count_calls(&peek);
-    rank_calls(&peek);
     struct fg_grid *grid = fg_subject_start_grid(subject, columns, FG_COUNT(columns));
-    add_sections(&peek, grid);
-    fg_map_deinit(&peek.places);
+    fg_note_omissions(grid, chosen.count, matched, "functions that match");
+    add_sections(&peek, &chosen, grid);
     FG_ARRAY_FREE(&peek.calls);
-    fg_ranking_deinit(&peek.callers);
-    fg_ranking_deinit(&peek.callees);
     return grid;
 }
