@@ -45,7 +45,7 @@ static void intern_batch(struct fg_strings *strings, const struct fg_span *spans
     for (size_t i = 0; i < count; i++) {
         struct fg_probe probe = fg_table_probe(&strings->table, hashes[i]);
         if (fg_probe_next(&probe, &ids[i]))
-            __builtin_prefetch(&strings->spans.items[ids[i]]);
+            fg_prefetch(&strings->spans.items[ids[i]]);
         else
             ids[i] = UINT32_MAX;
     }
@@ -53,8 +53,8 @@ static void intern_batch(struct fg_strings *strings, const struct fg_span *spans
         if (ids[i] == UINT32_MAX)
             continue;
         likely[i] = fg_strings_get(strings, ids[i]);
-        __builtin_prefetch(likely[i].bytes);
-        __builtin_prefetch(likely[i].bytes + likely[i].length);
+        fg_prefetch(likely[i].bytes);
+        fg_prefetch(likely[i].bytes + likely[i].length);
     }
     for (size_t i = 0; i < count; i++)
         if (ids[i] == UINT32_MAX || !fg_span_equals(likely[i], spans[i]))

@@ -4,6 +4,8 @@
 #include "line.h"
 #include "model.h"
 
+#define LOOK_AHEAD ((size_t)8)
+
 /* Sorted lines are not in the tree's order: "fire 9", "fire.cold 1", "fire;vent 1". So a node has
  * an entry for its own line, keyed "name weight", and another for the lines above it, keyed
  * "name;". No name holds a ";", so sorting the keys of siblings sorts their lines. */
@@ -111,6 +113,20 @@ static void push_children(struct writer *writer, fg_node parent)
         sort_entries(writer, writer->waiting.items + start, writer->waiting.count - start);
 }
 
+/* Nodes are mostly written in the order they were made, but their names lie all over memory. A
+ * name's bytes are found through its span, so the span is asked for twice as far ahead. */
+static void prefetch_names(const struct fg_profile *profile, fg_node node)
+{
+    if ((size_t)node + 2 * LOOK_AHEAD >= profile->tree.nodes.count)
+        return;
+    const struct node *ahead = &profile->tree.nodes.items[node + LOOK_AHEAD];
+    const struct fg_span *spans = profile->names.spans.items;
+    struct fg_span name = spans[ahead->name];
+    fg_prefetch(&spans[ahead[LOOK_AHEAD].name]);
+    fg_prefetch(name.bytes);
+    fg_prefetch(name.bytes + name.length);
+}
+
 static void write_sorted(const struct fg_profile *profile, struct fg_output *output)
 {
     struct writer writer = {profile};
@@ -118,6 +134,7 @@ static void write_sorted(const struct fg_profile *profile, struct fg_output *out
     push_children(&writer, FG_ROOT);
     while (writer.waiting.count > 0) {
         struct entry entry = writer.waiting.items[--writer.waiting.count];
+        prefetch_names(profile, entry.node);
         writer.stack.count = entry.stack_length;
         add_key(&writer.stack, profile, &entry);
         if (!entry.is_line) {

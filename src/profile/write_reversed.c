@@ -114,7 +114,7 @@ static void prefetch_lines(const struct node *nodes, const struct line *lines, s
         size_t left = 0;
         for (size_t i = 0; i < count; i++) {
             fg_node parent = nodes[cursors[i]].parent;
-            __builtin_prefetch(&nodes[parent]);
+            fg_prefetch(&nodes[parent]);
             cursors[left] = parent;
             left += parent != FG_ROOT;
         }

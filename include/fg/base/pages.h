@@ -1,4 +1,4 @@
-/* Advice to the kernel about large blocks of memory. */
+/* Hints that make large blocks of memory faster to use. */
 #ifndef FG_BASE_PAGES_H
 #define FG_BASE_PAGES_H
 
@@ -7,5 +7,13 @@
 /* Asks that a block from the heap, which will be filled and read all over, be given huge pages:
  * far fewer faults and TLB misses. Does nothing to a small block, or where there are none. */
 void fg_prefer_huge_pages(void *block, size_t size);
+
+/* Starts loading the cache line at `address`, which need not be valid. */
+static inline void fg_prefetch(const void *address)
+{
+    __builtin_prefetch(address);
+    /* GCC takes a function that only prefetches for one with no effect, and drops calls to it. */
+    __asm__ volatile("");
+}
 
 #endif

@@ -13,6 +13,7 @@
 
 #include <stdint.h>
 
+#include "fg/base/pages.h"
 #include "fg/base/span.h"
 
 struct fg_slot {
@@ -51,7 +52,7 @@ static inline struct fg_probe fg_table_probe(const struct fg_table *table, uint3
 static inline void fg_table_prefetch(const struct fg_table *table, uint32_t hash)
 {
     if (table->slots)
-        __builtin_prefetch(&table->slots[hash & table->mask]);
+        fg_prefetch(&table->slots[hash & table->mask]);
 }
 
 /* Gives the next index that was inserted with the probe's hash. */
