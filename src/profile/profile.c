@@ -47,11 +47,20 @@ void fg_profile_destroy(struct fg_profile *profile)
     free(profile);
 }
 
+void fg_profile_forget_facts(struct fg_profile *profile)
+{
+    fg_facts_deinit(&profile->facts);
+    free(profile->unit_origin);
+    profile->facts = (struct fg_facts){0};
+    profile->unit_origin = NULL;
+    profile->described[FG_AFTER] = profile->described[FG_BEFORE] = 0;
+    profile->has_parts = false;
+}
+
 void fg_profile_clear(struct fg_profile *profile)
 {
     call_tree_deinit(&profile->tree);
-    fg_facts_deinit(&profile->facts);
-    free(profile->unit_origin);
+    fg_profile_forget_facts(profile);
     *profile = (struct fg_profile){.names = profile->names, .assumed = profile->assumed};
     call_tree_init(&profile->tree);
 }
@@ -186,6 +195,15 @@ bool fg_profile_add_self(struct fg_profile *profile, fg_node node, enum fg_side 
         return false;
     add_self(profile, node, side, weight);
     return true;
+}
+
+fg_weight fg_profile_take_self(struct fg_profile *profile, fg_node node)
+{
+    struct packed_weight *self = &profile->tree.nodes.items[node].self;
+    fg_weight weight = unpack_weight(*self);
+    *self = (struct packed_weight){0};
+    profile->tree.totals[FG_AFTER] -= weight;
+    return weight;
 }
 
 bool fg_profile_add(struct fg_profile *profile, const fg_name *frames, size_t depth,

@@ -37,6 +37,19 @@ finding() {
     assert_equal "$output" ""
 }
 
+@test "the differential is the same whichever run comes first, in time order or not" {
+    profile old 'unit=samples rate=100' 'a;b 1' 'a;c 5' 'd;b 2'
+    profile timed 'unit=samples rate=100 order=time' 'a;c 2' 'a;b 1' 'd;b 2' 'a;c 3'
+    profile new 'unit=samples rate=200' 'a;b 4' 'd;c 3' 'd;b 9'
+    for before in old timed; do
+        fg-diff -q --before "$before" --after new >one
+        fg-diff -q --after new --before "$before" >other
+        assert_equal "$(tail -n +2 one)" $'a;b 2 4\na;c 10 0\nd;b 4 9\nd;c 0 3'
+        assert_equal "$(fact one before.total) $(fact one total)" "16 16"
+        cmp one other
+    done
+}
+
 @test "rates are converted, runs are averaged, and unlike totals get a hint" {
     counted old 100 200 rate=100
     counted older 3000 2000 rate=1000

@@ -74,6 +74,9 @@ bool fg_profile_complete_facts(const struct fg_profile *profile, struct fg_facts
 /* Drops the stacks, the facts and the order, and keeps the names and what is assumed. */
 void fg_profile_clear(struct fg_profile *profile);
 
+/* Drops the facts, so that all the weight belongs to the next part to end. */
+void fg_profile_forget_facts(struct fg_profile *profile);
+
 /* Drops the names that no stack of a merged profile uses. Names get new ids; nodes keep theirs. */
 void fg_profile_forget_names(struct fg_profile *profile);
 
@@ -141,5 +144,9 @@ fg_node fg_profile_place(struct fg_profile *profile, const fg_name *frames, size
 /* As fg_profile_add, for the stack that ends at `node`. */
 bool fg_profile_add_self(struct fg_profile *profile, fg_node node, enum fg_side side,
                          fg_weight weight, struct fg_error *error);
+
+/* Removes and returns the FG_AFTER weight of the stacks that end at `node`, in a merged profile
+ * that has no facts. */
+fg_weight fg_profile_take_self(struct fg_profile *profile, fg_node node);
 
 #endif

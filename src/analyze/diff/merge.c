@@ -23,6 +23,39 @@ static fg_weight multiply(fg_weight weight, double factor, double total)
     return (fg_nearest_weight(amount) + grain / 2) / grain * grain;
 }
 
+/* One run's weights on their way to a side. */
+struct transfer {
+    struct fg_profile *to;
+    enum fg_side side;
+    double factor;
+    double total;
+    fg_weight read;
+    fg_weight written;
+};
+
+static bool transfer_self(struct transfer *transfer, fg_node node, fg_weight self,
+                          struct fg_error *error)
+{
+    if (self == 0)
+        return true;
+    /* It is the running sum that is rounded, so that the errors do not add up. */
+    fg_weight before = transfer->written;
+    transfer->read += self;
+    transfer->written = multiply(transfer->read, transfer->factor, transfer->total);
+    return fg_profile_add_self(transfer->to, node, transfer->side, transfer->written - before,
+                               error);
+}
+
+/* Runs of one program list much the same stacks in the same order, so the node after `previous` is
+ * tried first: unlike the hash table, it is already in the cache. */
+static fg_node place_after(struct fg_profile *to, fg_node previous, fg_node parent, fg_name name)
+{
+    fg_node next = previous + 1;
+    bool is_next = next < fg_profile_node_count(to) && fg_profile_parent(to, next) == parent &&
+                   fg_profile_name(to, next) == name;
+    return is_next ? next : fg_profile_child(to, parent, name);
+}
+
 bool fg_diff_copy(const struct fg_profile *from, struct fg_diff_options options, double factor,
                   struct fg_profile *to, enum fg_side side, struct fg_error *error)
 {
@@ -30,22 +63,26 @@ bool fg_diff_copy(const struct fg_profile *from, struct fg_diff_options options,
     size_t count = fg_profile_node_count(from);
     FG_AUTO_FREE fg_node *nodes = fg_allocate(count, sizeof(*nodes));
     double total = fg_weight_to_double(fg_profile_total(from, FG_AFTER));
-    fg_weight read = 0;
-    fg_weight written = 0;
+    struct transfer transfer = {to, side, factor, total};
     for (fg_node node = FG_ROOT; node < count; node++) {
         if (node != FG_ROOT)
-            nodes[node] = fg_profile_child(to, nodes[fg_profile_parent(from, node)],
-                                           names[fg_profile_name(from, node)]);
-        fg_weight self = fg_profile_self(from, node, FG_AFTER);
-        if (self == 0)
-            continue;
-        /* It is the running sum that is rounded, so that the errors do not add up. */
-        read += self;
-        fg_weight due = multiply(read, factor, total);
-        if (!fg_profile_add_self(to, nodes[node], side, due - written, error))
+            nodes[node] = place_after(to, nodes[node - 1], nodes[fg_profile_parent(from, node)],
+                                      names[fg_profile_name(from, node)]);
+        if (!transfer_self(&transfer, nodes[node], fg_profile_self(from, node, FG_AFTER), error))
             return false;
-        written = due;
     }
+    return true;
+}
+
+/* As fg_diff_copy to a new profile, but the run's own becomes that profile. */
+static bool convert(const struct fg_diff_run *run, double factor, struct fg_error *error)
+{
+    struct fg_profile *profile = run->profile;
+    struct transfer transfer = {profile, run->side, factor, run->total};
+    fg_profile_forget_facts(profile);
+    for (fg_node node = FG_ROOT; node < fg_profile_node_count(profile); node++)
+        if (!transfer_self(&transfer, node, fg_profile_take_self(profile, node), error))
+            return false;
     return true;
 }
 
@@ -111,20 +148,27 @@ static bool fill(struct fg_diff *diff, struct fg_profile *merged, struct fg_erro
     fg_profile_make_differential(merged);
     for (size_t i = 0; i < diff->runs.count; i++) {
         struct fg_diff_run *run = &diff->runs.items[i];
-        if (!fg_diff_copy(run->profile, diff->options, fg_run_factor(diff, run), merged, run->side,
-                          error)) {
+        double factor = fg_run_factor(diff, run);
+        bool is_added = run->profile == merged ? convert(run, factor, error)
+                                               : fg_diff_copy(run->profile, diff->options, factor,
+                                                              merged, run->side, error);
+        if (run->profile != merged)
+            fg_profile_destroy(run->profile);
+        run->profile = NULL;
+        if (!is_added) {
             fg_error_locate(error, "%s", run->origin);
             return false;
         }
-        fg_profile_destroy(run->profile);
-        run->profile = NULL;
     }
     return fg_profile_end_part(merged, &facts, "the differential", NULL, error);
 }
 
 struct fg_profile *fg_diff_merge(struct fg_diff *diff, struct fg_error *error)
 {
-    struct fg_profile *merged = fg_profile_create();
+    struct fg_profile *first = diff->runs.items[0].profile;
+    bool keeps_its_tree = !diff->options.strips_addresses && !diff->options.merges_generated &&
+                          !fg_profile_is_time_ordered(first);
+    struct fg_profile *merged = keeps_its_tree ? first : fg_profile_create();
     if (fill(diff, merged, error))
         return merged;
     fg_profile_destroy(merged);
