@@ -15,14 +15,7 @@ struct fg_grid *fg_top_functions(const struct fg_subject *subject)
     root->total_wait = root->self_wait;
 
     FG_AUTO_RANKING struct fg_ranking rows = {0};
-    size_t count = 0;
-    for (fg_name name = 0; name < fg_profile_name_count(subject->profile); name++) {
-        const struct fg_function_weight *function = &functions[name];
-        count += function->total > 0;
-        if (function->total >= subject->minimum)
-            FG_ARRAY_PUSH(&rows, fg_subject_rank(subject, name, function->self, function->total));
-    }
-    fg_ranking_sort(&rows);
+    size_t count = fg_subject_rank_functions(subject, functions, NULL, &rows);
     rows.count = fg_subject_limit(subject, rows.count);
 
     struct fg_grid *grid = fg_subject_start_grid(

@@ -168,20 +168,15 @@ static void add_sections(const struct peek *peek, const struct fg_ranking *chose
 struct fg_grid *fg_top_peek(const struct fg_subject *subject, struct fg_error *error)
 {
     const struct fg_profile *profile = subject->profile;
-    FG_AUTO_FREE bool *is_shown = fg_pattern_match_names(subject->options->pattern, profile, error);
-    if (!is_shown)
+    FG_AUTO_FREE bool *matches = fg_pattern_match_names(subject->options->pattern, profile, error);
+    if (!matches)
         return NULL;
     FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(profile, FG_AFTER);
     FG_AUTO_RANKING struct fg_ranking chosen = {0};
-    size_t matched = 0;
-    for (fg_name name = 0; name < fg_profile_name_count(profile); name++) {
-        const struct fg_function_weight *function = &functions[name];
-        matched += is_shown[name] && function->total > 0;
-        is_shown[name] &= function->total >= subject->minimum;
-        if (is_shown[name])
-            FG_ARRAY_PUSH(&chosen, fg_subject_rank(subject, name, function->self, function->total));
-    }
-    fg_ranking_sort(&chosen);
+    size_t matched = fg_subject_rank_functions(subject, functions, matches, &chosen);
+    FG_AUTO_FREE bool *is_shown = fg_allocate(fg_profile_name_count(profile), sizeof(*is_shown));
+    for (size_t i = 0; i < chosen.count; i++)
+        is_shown[chosen.items[i].id] = true;
 
     struct peek peek = {subject, functions, is_shown};
     count_calls(&peek);

@@ -81,3 +81,20 @@ struct fg_ranked fg_subject_rank(const struct fg_subject *subject, fg_name name,
     }
     return row;
 }
+
+size_t fg_subject_rank_functions(const struct fg_subject *subject,
+                                 const struct fg_function_weight *functions, const bool *matches,
+                                 struct fg_ranking *rows)
+{
+    size_t count = 0;
+    for (fg_name name = 0; name < fg_profile_name_count(subject->profile); name++) {
+        const struct fg_function_weight *function = &functions[name];
+        if (matches && !matches[name])
+            continue;
+        count += function->total > 0;
+        if (function->total >= subject->minimum)
+            FG_ARRAY_PUSH(rows, fg_subject_rank(subject, name, function->self, function->total));
+    }
+    fg_ranking_sort(rows);
+    return count;
+}

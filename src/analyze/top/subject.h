@@ -80,6 +80,12 @@ size_t fg_ranking_find(const struct fg_ranking *ranking, uint32_t group);
 struct fg_ranked fg_subject_rank(const struct fg_subject *subject, fg_name name, fg_weight self,
                                  fg_weight total);
 
+/* Fills `rows`, in order, with the functions that match and reach the minimum. Returns how many
+ * match and have any weight. `matches` is by name, or NULL for all. */
+size_t fg_subject_rank_functions(const struct fg_subject *subject,
+                                 const struct fg_function_weight *functions, const bool *matches,
+                                 struct fg_ranking *rows);
+
 /* The views. Only a peek can fail. */
 struct fg_grid *fg_top_functions(const struct fg_subject *subject);
 struct fg_grid *fg_top_tree(const struct fg_subject *subject);
