@@ -51,7 +51,6 @@ void fg_profile_forget_facts(struct fg_profile *profile)
 {
     fg_facts_deinit(&profile->facts);
     free(profile->unit_origin);
-    profile->facts = (struct fg_facts){0};
     profile->unit_origin = NULL;
     profile->described[FG_AFTER] = profile->described[FG_BEFORE] = 0;
     profile->has_parts = false;

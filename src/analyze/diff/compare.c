@@ -88,7 +88,7 @@ static struct fg_function_weight *weigh_functions(struct study *study,
 {
     struct fg_diff_options options = study->diff->options;
     struct fg_profile *names = study->comparison->names;
-    if (options.strips_addresses || options.merges_generated) {
+    if (fg_diff_renames(options)) {
         /* Two names that become one may share a stack, so their totals cannot simply be added. */
         FG_AUTO_PROFILE struct fg_profile *renamed = fg_profile_create_like(names);
         struct fg_error unused; /* the same weights fitted before */

@@ -141,6 +141,22 @@ void fg_diff_facts(const struct fg_diff *diff, struct fg_facts *facts)
         fg_facts_set(facts, "normalized", fg_span_of("1"));
 }
 
+/* Leaves the run without its profile, which is destroyed unless it is `merged` itself. */
+static bool move_run(const struct fg_diff *diff, struct fg_diff_run *run, struct fg_profile *merged,
+                     struct fg_error *error)
+{
+    double factor = fg_run_factor(diff, run);
+    bool is_moved;
+    if (run->profile == merged) {
+        is_moved = convert(run, factor, error);
+    } else {
+        is_moved = fg_diff_copy(run->profile, diff->options, factor, merged, run->side, error);
+        fg_profile_destroy(run->profile);
+    }
+    run->profile = NULL;
+    return is_moved;
+}
+
 static bool fill(struct fg_diff *diff, struct fg_profile *merged, struct fg_error *error)
 {
     FG_AUTO_FACTS struct fg_facts facts = {0};
@@ -148,14 +164,7 @@ static bool fill(struct fg_diff *diff, struct fg_profile *merged, struct fg_erro
     fg_profile_make_differential(merged);
     for (size_t i = 0; i < diff->runs.count; i++) {
         struct fg_diff_run *run = &diff->runs.items[i];
-        double factor = fg_run_factor(diff, run);
-        bool is_added = run->profile == merged ? convert(run, factor, error)
-                                               : fg_diff_copy(run->profile, diff->options, factor,
-                                                              merged, run->side, error);
-        if (run->profile != merged)
-            fg_profile_destroy(run->profile);
-        run->profile = NULL;
-        if (!is_added) {
+        if (!move_run(diff, run, merged, error)) {
             fg_error_locate(error, "%s", run->origin);
             return false;
         }
@@ -166,8 +175,7 @@ static bool fill(struct fg_diff *diff, struct fg_profile *merged, struct fg_erro
 struct fg_profile *fg_diff_merge(struct fg_diff *diff, struct fg_error *error)
 {
     struct fg_profile *first = diff->runs.items[0].profile;
-    bool keeps_its_tree = !diff->options.strips_addresses && !diff->options.merges_generated &&
-                          !fg_profile_is_time_ordered(first);
+    bool keeps_its_tree = !fg_diff_renames(diff->options) && !fg_profile_is_time_ordered(first);
     struct fg_profile *merged = keeps_its_tree ? first : fg_profile_create();
     if (fill(diff, merged, error))
         return merged;

@@ -159,7 +159,7 @@ fg_name *fg_diff_map_names(const struct fg_profile *from, struct fg_diff_options
     FG_AUTO_BUFFER struct fg_buffer stable = {0};
     for (fg_name name = 0; name < count; name++) {
         struct fg_span text = fg_profile_text(from, name);
-        if (options.strips_addresses || options.merges_generated) {
+        if (fg_diff_renames(options)) {
             stable.count = 0;
             add_stable_name(&stable, text, options);
             text = fg_buffer_span(&stable);

@@ -32,6 +32,12 @@ void fg_diff_facts(const struct fg_diff *diff, struct fg_facts *facts);
 /* The nearest weight; one just past the limit if that is passed. */
 fg_weight fg_nearest_weight(long double amount);
 
+/* Whether names are compared in another form than they were read in. */
+static inline bool fg_diff_renames(struct fg_diff_options options)
+{
+    return options.strips_addresses || options.merges_generated;
+}
+
 /* For each name of `from`, the name in `to` that it is compared under. The caller frees them. */
 fg_name *fg_diff_map_names(const struct fg_profile *from, struct fg_diff_options options,
                            struct fg_profile *to);
