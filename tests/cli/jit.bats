@@ -101,6 +101,7 @@ load jit
     cp "$WORKLOADS/split.js" .
     record_as_nobody
     "${AS_NOBODY[@]}" node --version || skip "nobody cannot run node"
-    record_folded --backend=timer node "${NODE_FLAGS[@]}" split.js 500
+    # The timer gives one sample a tick, which may be only 100 a second.
+    record_folded --backend=timer node "${NODE_FLAGS[@]}" split.js 2500
     assert_split 'JS:heavy ' 'JS:light '
 }

@@ -1,6 +1,7 @@
 """Splits its CPU time 75/25 between two functions, for the milliseconds given.
 
-With "fork" after them, a child does the work.
+With "fork" after them, a child does the work. Turns are of random length, so that
+no sampling rate keeps step with them.
 """
 import os
 import sys
@@ -13,12 +14,12 @@ def spin(count):
         seed = (seed * 31 + i) & 0xFFFFFF
 
 
-def heavy():
-    spin(30000)
+def heavy(size):
+    spin(3 * size)
 
 
-def light():
-    spin(10000)
+def light(size):
+    spin(size)
 
 
 def main():
@@ -28,8 +29,9 @@ def main():
     print("ready", flush=True)
     end = time.process_time() + int(sys.argv[1]) / 1000
     while time.process_time() < end:
-        heavy()
-        light()
+        size = 64 * os.urandom(1)[0]
+        heavy(size)
+        light(size)
 
 
 main()
