@@ -64,8 +64,10 @@ profile_container() {
     make_box
     move_debug_information
     profile "$@" "${CONTAINER[@]}" "$MOUNT_BOX; exec box/kiln"
-    mostly "$WHOLE"
     refute_contains "$(cat folded)" impostor
+    # Making the container takes a time of its own, which varies widely.
+    sed -i '/^kiln[; ]/!d' folded
+    mostly "$WHOLE"
 }
 
 attach_to_container() {

@@ -110,7 +110,8 @@ kill_target() {
 close_reader() {
     record 141 -F 499 sh -c 'echo $$ >pid; exec split 60' > >(head -n 5 >/dev/null)
     is_gone "$(<pid)"
-    assert_equal "$(<messages)" ""
+    # The other recorders can preempt the command often enough to bring the notice of thinning.
+    assert_equal "$(sed '/copying 1 stack in/d' messages)" ""
 }
 
 @test "a reader that closes ends every source quietly" {

@@ -187,13 +187,13 @@ record_attached() {
 
 @test "a static program gives whole stacks" {
     build_workload split.c static -static
-    "${RECORD[@]}" -q -F 999 ./static 0.2 | fg-fold >folded
+    "${RECORD[@]}" -q -F 999 ./static 0.6 | fg-fold >folded
     assert_between "$(share folded '^static;_start;.*;main;sixty')" 50 70
 }
 
 @test "a program built with musl is sampled" {
     need musl-gcc
     musl-gcc -O2 -o musl "$FG_ROOT/tests/workloads/split.c"
-    "${RECORD[@]}" -q -F 999 ./musl 0.2 | fg-fold >folded
+    "${RECORD[@]}" -q -F 999 ./musl 0.6 | fg-fold >folded
     assert_between "$(share folded ';main;sixty')" 45 70
 }

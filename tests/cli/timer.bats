@@ -67,7 +67,7 @@ assert_refused() {
     build_workload plugin.c other.so -shared -fPIC -DWORK=in_other
     build_workload plugin_host.c host -ldl
     local libraries=()
-    for _ in {1..10}; do
+    for _ in {1..20}; do
         libraries+=(./first.so ./other.so ./other.so)
     done
     record -q -o stream ./host 0.015 "${libraries[@]}" >/dev/null

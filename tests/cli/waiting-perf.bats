@@ -111,7 +111,7 @@ start_deadlock() {
     assert_near "$(weight ';main;pauses;')" "$pauses" 15
 }
 
-# assert_cycle_is_divided ARGUMENT...: some 200 stacks are copied, so 22 points are five deviations.
+# assert_cycle_is_divided ARGUMENT...: hundreds of stacks are copied, so 22 points are five deviations.
 assert_cycle_is_divided() {
     record --off-cpu -- "$BATS_FILE_TMPDIR/cycles" "$@"
     assert_between $((100 * $(weight ';first;') / $(weight ';(first|second);') - $(<output))) -22 22
@@ -122,7 +122,7 @@ assert_cycle_is_divided() {
 }
 
 @test "thinning does not keep step with a cycle of its own period" {
-    assert_cycle_is_divided 400 48 40 49 40
+    assert_cycle_is_divided 800 48 40 49 40
 }
 
 @test "in a flood the switch records rest, and each thread still adds up to its lifetime" {

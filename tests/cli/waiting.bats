@@ -88,8 +88,9 @@ check_quarters() {
     assert_near "$(share main ';_start;.*;main;runs(;|$)')" "$runs" "$4"
     assert_near "$(share main ';_start;.*;main;sleeps;')" "$sleeps" "$4"
     assert_near "$(share main ';_start;.*;main;reads;')" "$reads" "$4"
-    # The workload cannot time its own loading and exit, which a busy machine stretches.
-    local least=$((lifetime * 97 / 100)) most=$((lifetime * 103 / 100 + 50000))
+    # The workload cannot time its own loading and exit, and the recorder misses a thread's sleep
+    # before the first look at it. A busy machine stretches both, however long the run is.
+    local least=$((lifetime - 105000)) most=$((lifetime * 103 / 100 + 50000))
     assert_between "$(total main)" "$least" "$most"
     assert_between "$(weight_of '^answerer;')" "$least" "$most"
     assert_between "$(share main ';sys_clock_nanosleep;\[blocked\]$')" 25 60
@@ -181,7 +182,7 @@ check_quarters() {
 }
 
 @test "sampling does not keep step with waits that have its own period" {
-    record --off-cpu -F 100 metronome 120
+    record --off-cpu -F 100 metronome 200
     assert_near "$(share folded ';main;tick;')" "$(<output)" 15
 }
 
