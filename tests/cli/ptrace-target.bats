@@ -131,6 +131,17 @@ setup_file() {
     assert_between "$(share folded ';main;sixty')" 25 75
 }
 
+@test "a leak check that begins just before a sample is left alone" {
+    build_workload split.c sanitized -fsanitize=address || skip "gcc has no ASan here"
+    # Unguarded, one run in eight fails. A recorder that is preempted can still, rarely, be late.
+    local failures=0
+    for _ in {1..70}; do
+        ASAN_OPTIONS=detect_leaks=1 "${RECORD[@]}" -q -F 4999 --no-inline -o stream ./sanitized 0.005 ||
+            failures=$((failures + 1))
+    done
+    assert_between "$failures" 0 1
+}
+
 @test "a setuid command is refused rather than run without its privileges" {
     need_nobody
     install -o 65533 -m 4755 "$(command -v id)" other-id

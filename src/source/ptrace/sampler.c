@@ -109,10 +109,15 @@ static bool approach(struct fg_sampler *sampler, struct fg_watched_thread *threa
     pthread_mutex_unlock(&sampler->lock);
     fg_ambush_lay(ambush, cpu, delay);
     pthread_mutex_lock(&sampler->lock);
-    if (fg_census_read_condition(&sampler->census, thread) && thread->condition.state == 'R')
-        return true;
-    fg_ambush_lift(ambush);
-    return false;
+    return fg_census_read_condition(&sampler->census, thread) && thread->condition.state == 'R';
+}
+
+/* An inspector that was made since the round began may be about to trace the thread. One that is
+ * made after this waits for its parent's word, which a stopped parent cannot give. */
+static bool is_still_free(struct fg_sampler *sampler, const struct fg_watched_thread *thread)
+{
+    fg_census_add_newcomers(&sampler->census);
+    return !thread->process->inspector;
 }
 
 /* Waits for a thread to sample. False if the sampling should end first. */
@@ -126,13 +131,15 @@ static bool choose(struct fg_sampler *sampler, struct fg_visit *visit)
         struct fg_watched_thread *thread = fg_census_thread(&sampler->census, tid);
         bool had_run = thread->active_time >= sampler->pace.round_time;
         struct fg_ambush ambush = {0};
-        if (is_worth_stopping(sampler, thread) && approach(sampler, thread, &ambush)) {
+        if (is_worth_stopping(sampler, thread) && approach(sampler, thread, &ambush) &&
+            is_still_free(sampler, thread)) {
             thread->is_being_stopped = true;
             *visit = (struct fg_visit){thread->process->pid, tid,     sampler->pace.round_time,
                                        thread->schedule,     had_run, ambush,
                                        ambush.is_laid};
             return true;
         }
+        fg_ambush_lift(&ambush);
     }
 }
 
