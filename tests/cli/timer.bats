@@ -21,13 +21,14 @@ record() {
     fg-record --backend=timer -F 999 "$@"
 }
 
+# On a crowded machine a thread can run for 50 ms between ticks, which must stay under 3 points.
 assert_split() {
-    assert_between "$(total folded)" 1150 1300
+    assert_between "$(total folded)" 2875 3250
     assert_between "$(share folded ';main;sixty(;|$)')" 57 63
     assert_between "$(share folded ';main;thirty(;|$)')" 27 33
     assert_between "$(share folded ';main;ten(;|$)')" 7 13
     assert_between "$(share folded '^split;_start;')" 99 100
-    assert_contains "$(<summary)" "(timer, 999 Hz), 1.2"
+    assert_contains "$(<summary)" "(timer, 999 Hz), 3.0"
 }
 
 # assert_refused CAUSE ARGUMENT...
@@ -37,13 +38,13 @@ assert_refused() {
 }
 
 @test "a 60/30/10 split is measured within 3 points, in whole stacks, at a rate above the tick" {
-    record split 1.2 2>summary | fg-fold >folded
+    record split 3.02 2>summary | fg-fold >folded
     assert_split
 }
 
 @test "so it is without privileges, by a copy of fg-record alone" {
     need_nobody
-    as_nobody bin/fg-record --backend=timer -F 999 split 1.2 2>summary | fg-fold >folded
+    as_nobody bin/fg-record --backend=timer -F 999 split 3.02 2>summary | fg-fold >folded
     assert_split
 }
 

@@ -106,6 +106,8 @@ unused_pid() {
 }
 
 @test "shared memory full of noise is survived, and counted" {
+    # The noise wipes out its mappings, which can be read again only while it lives.
+    { wait_until grep -qas work_honestly stream || true; touch enough; } 3>&- &
     record forger scribble
     assert_equal "$(stream_fact stream end)" 1
     assert_contains "$(<folded)" ";main;work_honestly"

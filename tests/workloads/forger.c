@@ -1,10 +1,11 @@
 /* Writes false notes into the memory that it shares with fg-record, and then works honestly.
  *   forger sample PID TID ADDRESS             a sample of that thread; 0 stands for its own id
  *   forger file PID PATH DEVICE INODE OFFSET  a sample at that offset of a file said to be loaded
- *   forger scribble                           random bytes all over
+ *   forger scribble                           random bytes all over; works until `enough` exists
  *   forger resize                             fails if the memory can be made shorter or longer */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -117,14 +118,17 @@ static DISTINCT void work_honestly(void)
 int main(int count, char **words)
 {
     int status = EXIT_SUCCESS;
+    bool is_scribbling = count == 2 && strcmp(words[1], "scribble") == 0;
     if (count == 5 && strcmp(words[1], "sample") == 0)
         forge_sample(id_of(words[2]), id_of(words[3]), number(words[4]));
     else if (count == 7 && strcmp(words[1], "file") == 0)
         forge_file(id_of(words[2]), words + 3);
-    else if (count == 2 && strcmp(words[1], "scribble") == 0)
+    else if (is_scribbling)
         scribble();
     else
         status = count == 2 && strcmp(words[1], "resize") == 0 ? resize() : EXIT_FAILURE;
-    work_honestly();
+    do
+        work_honestly();
+    while (is_scribbling && access("enough", F_OK) != 0);
     return status;
 }
