@@ -21,7 +21,7 @@ record() {
     fg-record --backend=timer -F 999 "$@"
 }
 
-# On a crowded machine a thread can run for 50 ms between ticks, which must stay under 3 points.
+# On a crowded machine 50 ms of a run can go unsampled, which must stay under 3 points.
 assert_split() {
     assert_between "$(total folded)" 2875 3250
     assert_between "$(share folded ';main;sixty(;|$)')" 57 63
