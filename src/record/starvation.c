@@ -7,7 +7,7 @@
 
 void fg_starvation_observe(struct fg_starvation *starvation, const struct fg_event *event)
 {
-    if (event->time < starvation->next_look)
+    if (event->is_hearsay || event->time < starvation->next_look)
         return;
     starvation->next_look = event->time + LOOK_INTERVAL;
     FG_AUTO_FREE char *path = fg_format("/proc/%d/task/%d/schedstat", event->pid, event->tid);

@@ -11,7 +11,7 @@ struct fg_starvation {
     double sum; /* of the time spent waiting for a CPU, per unit of time on one */
 };
 
-/* Takes any sample, and looks at the thread of a few each second. */
+/* Takes any sample, and looks at the thread of a few each second, if its ids are verified. */
 void fg_starvation_observe(struct fg_starvation *starvation, const struct fg_event *event);
 
 /* An estimate of the wait for a CPU that went with `cpu_time`; 0 if nothing was seen. */

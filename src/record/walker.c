@@ -21,7 +21,6 @@ struct fg_walker *fg_walker_create(const struct fg_record_options *options)
 {
     struct fg_walker *walker = FG_NEW(struct fg_walker);
     walker->unwinder = fg_unwinder_create(options->unwind);
-    fg_unwinder_set_reader(walker->unwinder, read_memory);
     if (options->wants_stitching) {
         walker->stitcher = fg_stitcher_create(walker->unwinder);
         fg_unwinder_allow_inference(walker->unwinder);
@@ -64,6 +63,9 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
                     const struct fg_event *event, struct fg_frames *frames, struct fg_stack *stack)
 {
     const struct fg_sample *sample = &event->sample;
+    /* The unwinder reads generated code by the process's pid. That may have been verified at its
+     * exec, and belong to another process by the time of this sample. */
+    fg_unwinder_set_reader(walker->unwinder, event->is_hearsay ? NULL : read_memory);
     stack->stitch = FG_STITCH_NOT_TRIED;
     stack->stitched_count = 0;
     if (has_user_stack(process, sample)) {
