@@ -2,6 +2,17 @@
 #include "inflate.h"
 #include "modules.h"
 
+/* Enough for a unit with several thousand abbreviations, and little enough to come from the heap
+ * with no system call. */
+#define DWARF_TABLE_BYTES ((size_t)512 << 10)
+
+void fg_dwarf_check_memory(void)
+{
+    /* A compiler may otherwise leave out an allocation that is never used. */
+    void *volatile room = fg_reallocate(NULL, 1, DWARF_TABLE_BYTES);
+    free(room);
+}
+
 static Elf_Scn *debug_section(Elf *elf, const char *name)
 {
     FG_AUTO_FREE char *plain = fg_format(".debug_%s", name);
@@ -68,6 +79,7 @@ static Dwarf *begin_dwarf(struct fg_image *image)
         }
     }
     fg_inflate_zstd_sections(image);
+    fg_dwarf_check_memory();
     Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
     /* libdw's own handler exits with 1, which would pass for the command's status. */
     if (dwarf)

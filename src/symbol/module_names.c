@@ -67,6 +67,7 @@ static const char *name_of_scope(struct fg_module_names *names, struct fg_scope 
         origin = scope->entry;
     struct fg_map_entry *known = fg_map_put(&names->known, (uintptr_t)origin.addr);
     if (!known->pointer) {
+        fg_dwarf_check_memory();
         fg_add_scope_name(&names->text, &names->scopes, &names->symbols.table, &scope->entry);
         known->pointer = (void *)take_text(names);
     }

@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <sys/stat.h>
 
+#include "fg/process/module.h"
+
 enum {
     /* Real chains have three links or so; a damaged one may be a loop. */
     REFERENCE_LIMIT = 16,
@@ -47,9 +49,13 @@ void fg_scopes_init(struct fg_scopes *scopes, Dwarf *dwarf)
 {
     *scopes = (struct fg_scopes){0};
     Dwarf_Die root;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;)
+    for (Dwarf_CU *unit = NULL; dwarf;) {
+        fg_dwarf_check_memory();
+        if (dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) != 0)
+            break;
         if (root.addr && add_ranges(&scopes->root_ranges, &root, scopes->roots.count))
             FG_ARRAY_PUSH(&scopes->roots, root);
+    }
     fg_ranges_sort(&scopes->root_ranges);
 }
 
@@ -123,6 +129,7 @@ static void add_scope(struct unit *unit, struct level *level, int tag)
                 address;
     }
     FG_ARRAY_PUSH(&unit->scopes, scope);
+    fg_dwarf_check_memory();
 }
 
 static void read_unit(struct unit *unit, Dwarf_Die *root)
@@ -131,6 +138,7 @@ static void read_unit(struct unit *unit, Dwarf_Die *root)
     struct level level = {0};
     /* Entries are visited in the order of the file; a damaged link must not lead back. */
     const void *last = root->addr;
+    fg_dwarf_check_memory();
     bool has_entry = dwarf_child(root, &level.entry) == 0;
     while (has_entry || levels.count > 0) {
         if (!has_entry) {
@@ -221,6 +229,7 @@ struct fg_scope *fg_scopes_at(struct fg_scopes *scopes, uint64_t address)
     Dwarf_Die *root = fg_scopes_root(scopes, address);
     if (!root)
         return NULL;
+    fg_dwarf_check_memory();
     Dwarf_Die full = *root;
     follow_skeleton(scopes, &full);
 

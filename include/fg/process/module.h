@@ -35,6 +35,11 @@ Elf *fg_module_mini_debug_elf(struct fg_module *module);
  * sections, so ask only when it is needed. */
 Dwarf *fg_module_dwarf(struct fg_module *module);
 
+/* libdw aborts or faults if it cannot allocate its hash table for a unit, and does not call its
+ * out-of-memory handler. This makes sure that there is room for such tables, or exits with
+ * fg_out_of_memory. Call it before reading entries, and again after allocating in between. */
+void fg_dwarf_check_memory(void);
+
 /* The file's bytes from `address` to the end of their segment; empty if none is loaded there. */
 struct fg_span fg_module_bytes(struct fg_module *module, uint64_t address);
 
