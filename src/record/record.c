@@ -98,7 +98,6 @@ static int record(struct recording *recording, const struct fg_record_options *o
             return report_launch_failure(&error);
     }
     fg_prepare_resources();
-    fg_catch_failed_allocations();
     if (!fg_check_descriptors(&error) || !choose_subject(recording, &error))
         return fg_report(&error);
     fg_suspension_defer();

@@ -1,14 +1,16 @@
 #include "resources.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
-#include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "fg/base/file.h"
 #include "fg/base/number.h"
+
+/* As much as the other threads have. libdw takes over 150 KiB to read a line table. */
+#define STACK_BYTES ((size_t)1 << 20)
 
 enum {
     /* The output, the files that a source keeps open, and those of a few processes. */
@@ -37,6 +39,27 @@ static void keep_freed_memory(void)
 #endif
 }
 
+static __attribute__((noinline)) void touch_stack(void)
+{
+    volatile char bytes[STACK_BYTES];
+    bytes[0] = 0;
+    (void)bytes[0];
+}
+
+/* The main thread's stack grows on demand, and where ulimit -v refuses that, the kernel sends
+ * SIGSEGV. It never shrinks, so it is grown now, while a refusal can still be found out first. */
+static void reserve_stack(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur < 2 * STACK_BYTES)
+        return;
+    void *room = mmap(NULL, STACK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        fg_out_of_memory();
+    munmap(room, STACK_BYTES);
+    touch_stack();
+}
+
 void fg_prepare_resources(void)
 {
     keep_freed_memory();
@@ -46,10 +69,12 @@ void fg_prepare_resources(void)
         limit.rlim_cur = limit.rlim_max;
         setrlimit(RLIMIT_NOFILE, &limit);
     }
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return;
+    reserve_stack();
 #ifdef M_ARENA_MAX
     /* glibc reserves 64 MiB of address space for each thread's arena, more than all else takes. */
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-        mallopt(M_ARENA_MAX, 1);
+    mallopt(M_ARENA_MAX, 1);
 #endif
 }
 
@@ -77,25 +102,6 @@ bool fg_warn_of_descriptors(const struct fg_log *log)
            "ulimit -Hn is %d; raise that",
            getdtablesize());
     return true;
-}
-
-static void explain_crash(int number)
-{
-    if (errno == ENOMEM)
-        fg_out_of_memory();
-    raise(number);
-}
-
-void fg_catch_failed_allocations(void)
-{
-    static const int crashes[] = {SIGSEGV, SIGABRT};
-    const struct sigaction action = {.sa_handler = explain_crash, .sa_flags = SA_RESETHAND};
-    for (size_t index = 0; index < FG_COUNT(crashes); index++) {
-        struct sigaction before;
-        /* A sanitizer's handler stays. */
-        if (sigaction(crashes[index], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
-            sigaction(crashes[index], &action, NULL);
-    }
 }
 
 /* In bytes; 0 if unknown. */

@@ -20,10 +20,6 @@ bool fg_check_descriptors(struct fg_error *error);
 /* Warns, and returns true, if descriptors have all but run out since. */
 bool fg_warn_of_descriptors(const struct fg_log *log);
 
-/* libdw uses some allocations unchecked. After this, a crash that directly follows a failed one is
- * reported as running out of memory. Any other stays a crash. */
-void fg_catch_failed_allocations(void);
-
 /* Warns if the limit on address space has been near. libelf and libdw take a section that does not
  * fit for one that is not there. */
 void fg_warn_of_memory(const struct fg_log *log);

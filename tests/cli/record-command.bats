@@ -183,3 +183,15 @@ assert_ends_with() {
         refute_contains "$(<summary)" "still running"
     done
 }
+
+@test "a crash of the recorder is a crash, even just after an allocation has failed" {
+    [[ -z ${FG_SANITIZED:-} ]] || skip "the sanitizers handle crashes themselves"
+    build_workload crasher.c crasher.so -shared -fPIC
+    ulimit -c 0
+    local name
+    for name in SEGV ABRT; do
+        run "-$((128 + $(kill -l "$name")))" \
+            env LD_PRELOAD="$PWD/crasher.so" CRASH_SIGNAL="$(kill -l "$name")" fg-record -o stream true
+        refute_contains "$output" memory
+    done
+}

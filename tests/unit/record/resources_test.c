@@ -1,50 +1,40 @@
-#include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "fg/base/program.h"
 #include "record/resources.h"
 #include "support/test.h"
 
-static int status_after_crash(int number, int cause)
+static __attribute__((noinline)) int use_much_stack(void)
+{
+    volatile char bytes[512 << 10];
+    bytes[0] = 0;
+    return bytes[0];
+}
+
+TEST(the_stack_has_room_after_the_address_space_has_run_out)
 {
     pid_t child = fork();
     if (child == 0) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-        close(STDERR_FILENO);
-        signal(number, SIG_DFL);
-        fg_catch_failed_allocations();
-        errno = cause;
-        raise(number);
-        _exit(0);
+        signal(SIGSEGV, SIG_DFL);
+        /* Finite, and yet enough for a sanitizer. */
+        const rlim_t large = (rlim_t)1 << 60;
+        setrlimit(RLIMIT_AS, &(struct rlimit){large, large});
+        fg_prepare_resources();
+        setrlimit(RLIMIT_AS, &(struct rlimit){0});
+        _exit(use_much_stack());
     }
     int status = 0;
     assert_int_equal(waitpid(child, &status, 0), child);
-    return status;
-}
-
-static void a_crash_after_a_failed_allocation_is_running_out_of_memory(void **state)
-{
-    (void)state;
-    int trouble = W_EXITCODE(fg_program.trouble_status, 0);
-    assert_int_equal(status_after_crash(SIGSEGV, ENOMEM), trouble);
-    assert_int_equal(status_after_crash(SIGABRT, ENOMEM), trouble);
-}
-
-static void any_other_crash_stays_a_crash(void **state)
-{
-    (void)state;
-    assert_int_equal(WTERMSIG(status_after_crash(SIGSEGV, ENOENT)), SIGSEGV);
-    assert_int_equal(WTERMSIG(status_after_crash(SIGABRT, 0)), SIGABRT);
+    assert_int_equal(status, 0);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_crash_after_a_failed_allocation_is_running_out_of_memory),
-        cmocka_unit_test(any_other_crash_stays_a_crash),
+        cmocka_unit_test(the_stack_has_room_after_the_address_space_has_run_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
