@@ -30,11 +30,12 @@ struct fg_source {
     struct fg_source_options options;
     struct fg_source_facts facts;
     const struct fg_backend *backend;
-    void *state; /* NULL if no backend would open */
+    void *state; /* NULL if no backend would open, and once it is closed */
     struct fg_feed feed;
     pthread_t thread;
     bool has_thread;
     sem_t opened;
+    sem_t closing;
     uint64_t start; /* when the first event was asked for */
     bool has_failed;
     struct fg_error error;
@@ -99,6 +100,9 @@ static void *run_source(void *context)
     if (is_open)
         source->has_failed = !source->backend->run(source->state, &source->feed, &source->error);
     fg_queue_end(source->feed.queue, fg_now());
+    /* The backend forked the command from this thread, and PR_SET_PDEATHSIG signals a process when
+     * the thread that forked it ends. */
+    TEMP_FAILURE_RETRY(sem_wait(&source->closing));
     return NULL;
 }
 
@@ -122,25 +126,38 @@ struct fg_source *fg_source_open(const struct fg_source_options *options, struct
     source->options = *options;
     source->feed.queue = fg_queue_create(QUEUE_BYTES);
     sem_init(&source->opened, 0, 0);
+    sem_init(&source->closing, 0, 0);
     if (start_source(source, error))
         return source;
     fg_source_close(source);
     return NULL;
 }
 
+void fg_source_detach(struct fg_source *source)
+{
+    if (!source->state)
+        return;
+    fg_source_stop(source);
+    /* The queue ends only after the backend has returned. */
+    while (fg_queue_pop(source->feed.queue))
+        continue;
+    source->backend->close(source->state);
+    source->state = NULL;
+}
+
 void fg_source_close(struct fg_source *source)
 {
     if (!source)
         return;
+    fg_source_detach(source);
     if (source->has_thread) {
-        fg_source_stop(source);
+        sem_post(&source->closing);
         pthread_join(source->thread, NULL);
     }
-    if (source->state)
-        source->backend->close(source->state);
     if (source->feed.stop_descriptor >= 0)
         close(source->feed.stop_descriptor);
     sem_destroy(&source->opened);
+    sem_destroy(&source->closing);
     fg_queue_destroy(source->feed.queue);
     free(source);
 }

@@ -94,6 +94,13 @@ struct fg_source;
 
 /* Opens the backend that was chosen, or the first that works. The launch and the log outlive it. */
 struct fg_source *fg_source_open(const struct fg_source_options *options, struct fg_error *error);
+
+/* Ends the sampling, discards the events that were not taken, and closes the backend, so that the
+ * targets run on at no cost. The facts go with it. Only fg_source_stop and fg_source_close may
+ * follow. */
+void fg_source_detach(struct fg_source *source);
+
+/* Call it only once the command has ended: one that set PR_SET_PDEATHSIG is signalled now. */
 void fg_source_close(struct fg_source *source);
 
 const struct fg_source_facts *fg_source_facts(const struct fg_source *source);
