@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "compress.h"
@@ -121,6 +123,16 @@ void fg_output_write(struct fg_output *output, struct fg_span bytes)
 bool fg_output_flush(struct fg_output *output, struct fg_error *error)
 {
     drain(output, FG_COMPRESS_FLUSH);
+    return check(output, error);
+}
+
+bool fg_output_check_reader(struct fg_output *output, struct fg_error *error)
+{
+    struct pollfd end = {.fd = output->descriptor};
+    struct stat status;
+    if (output->failure == 0 && poll(&end, 1, 0) > 0 && (end.revents & (POLLERR | POLLHUP)) &&
+        fstat(end.fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+        output->failure = EPIPE;
     return check(output, error);
 }
 

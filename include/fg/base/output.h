@@ -43,6 +43,10 @@ bool fg_output_advance(struct fg_output *output);
 /* Hands everything so far to the reader, in a form that it can decompress. */
 bool fg_output_flush(struct fg_output *output, struct fg_error *error);
 
+/* Fails as the next write would if the output is a pipe or socket whose reader has gone. Writes
+ * nothing and does not wait. */
+bool fg_output_check_reader(struct fg_output *output, struct fg_error *error);
+
 /* Flushes, closes, and puts an atomic file in its place. Only fg_output_destroy may follow. */
 bool fg_output_finish(struct fg_output *output, struct fg_error *error);
 

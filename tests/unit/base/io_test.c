@@ -147,6 +147,20 @@ TEST(a_full_device_is_an_error)
     assert_int_equal(error.number, ENOSPC);
 }
 
+TEST(a_reader_that_has_gone_is_noticed_without_a_write)
+{
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    struct fg_error error = {0};
+    FG_AUTO_FREE char *path = fg_format("/dev/fd/%d", ends[1]);
+    FG_AUTO_OUTPUT struct fg_output *output = fg_output_open(path, FG_OUTPUT_STREAM, &error);
+    assert_true(fg_output_check_reader(output, &error));
+    close(ends[0]);
+    assert_false(fg_output_check_reader(output, &error));
+    assert_int_equal(error.number, EPIPE);
+    close(ends[1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +172,7 @@ int main(void)
         cmocka_unit_test(an_unfinished_result_leaves_the_old_file),
         cmocka_unit_test(replacing_keeps_a_link_and_the_mode),
         cmocka_unit_test(a_full_device_is_an_error),
+        cmocka_unit_test(a_reader_that_has_gone_is_noticed_without_a_write),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
