@@ -15,6 +15,9 @@
 /* Progress comes in steps, so this keeps any sample from waiting a whole second. */
 #define FLUSH_INTERVAL (FG_SECOND / 2)
 
+/* An idle target gives nothing to write, and so no write that could fail. */
+#define READER_INTERVAL (100 * FG_MILLISECOND)
+
 #define DESCRIPTOR_INTERVAL (50 * FG_MILLISECOND)
 
 /* After a search for generated code that found none. */
@@ -46,6 +49,7 @@ struct fg_loop {
     uint64_t time; /* nothing older will follow */
     uint64_t next_totals;
     uint64_t next_flush;
+    uint64_t next_reader_check;
     uint64_t next_descriptor_check;
     uint64_t next_search;
 };
@@ -175,6 +179,11 @@ static bool take_progress(struct fg_loop *loop, const struct fg_event *event,
     if (time >= loop->next_descriptor_check)
         loop->next_descriptor_check =
             fg_warn_of_descriptors(&loop->options->log) ? UINT64_MAX : time + DESCRIPTOR_INTERVAL;
+    if (time >= loop->next_reader_check) {
+        loop->next_reader_check = time + READER_INTERVAL;
+        if (!fg_output_check_reader(loop->output, error))
+            return false;
+    }
     if (!release_samples(loop, true, error))
         return false;
     bool has_waits = loop->options->source.mode != FG_MODE_CPU;

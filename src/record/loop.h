@@ -18,7 +18,8 @@ enum fg_loop_end {
     FG_LOOP_WRITE_FAILED,
 };
 
-/* Runs until the source ends, finishes the output, and prints the summary. */
+/* Runs until the source ends, finishes the output, and prints the summary. A failed write ends
+ * it at once, with no summary and with the source still running. */
 enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error);
 
 #endif

@@ -1,7 +1,10 @@
 #include "supervisor.h"
 
+#include <errno.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "fg/base/clock.h"
 #include "fg/base/program.h"
@@ -22,8 +25,6 @@
 /* Only a parent is told of an exit, so attached targets are looked at this often. */
 #define TARGET_INTERVAL (50 * FG_MILLISECOND)
 
-#define STATUS_TERMINATED (128 + SIGTERM)
-
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 struct fg_supervisor {
@@ -33,16 +34,15 @@ struct fg_supervisor {
     const struct fg_log *log;
     pthread_t thread;
     atomic_bool is_loop_done;
-    bool leaves_command; /* set before is_loop_done */
+    atomic_bool is_peek_wanted;
+    sem_t peeked;
+    struct fg_outcome peek; /* a copy of `outcome`, made before `peeked` is posted */
 
     uint64_t time_limit;
     uint64_t target_time;
     uint64_t termination_time;
     uint64_t notice_time;
     uint64_t first_signal_time;
-    bool is_stopped;
-    bool has_reached_limit;
-    bool has_command_ended;
     struct fg_outcome outcome;
 };
 
@@ -71,7 +71,6 @@ void fg_supervisor_block_signals(void)
 static void stop_recording(struct fg_supervisor *supervisor)
 {
     fg_source_stop(supervisor->source);
-    supervisor->is_stopped = true;
     supervisor->time_limit = NEVER;
     supervisor->target_time = NEVER;
 }
@@ -79,7 +78,7 @@ static void stop_recording(struct fg_supervisor *supervisor)
 static void signal_command(struct fg_supervisor *supervisor, int number)
 {
     supervisor->termination_time = NEVER;
-    if (supervisor->has_command_ended)
+    if (supervisor->outcome.has_command_ended)
         return;
     fg_signal_family(fg_launch_pid(supervisor->launch), number);
     supervisor->notice_time = fg_now() + PATIENCE;
@@ -95,13 +94,20 @@ static void take_stop_signal(struct fg_supervisor *supervisor, int number)
         fg_die_of_signal(number);
     }
     supervisor->first_signal_time = now;
+    supervisor->outcome.stop_signal = number;
     stop_recording(supervisor);
-    if (number == SIGINT) {
-        supervisor->outcome.was_interrupted = true;
+    if (number == SIGINT)
         supervisor->termination_time = now + INTERRUPT_GRACE;
-    } else {
+    else
         signal_command(supervisor, number);
-    }
+}
+
+static void reach_limit(struct fg_supervisor *supervisor, enum fg_limit limit)
+{
+    if (!supervisor->outcome.has_command_ended)
+        supervisor->outcome.limit = limit;
+    stop_recording(supervisor);
+    signal_command(supervisor, SIGTERM);
 }
 
 static void act_on_deadlines(struct fg_supervisor *supervisor)
@@ -110,18 +116,15 @@ static void act_on_deadlines(struct fg_supervisor *supervisor)
     if (now >= supervisor->target_time) {
         supervisor->target_time = now + TARGET_INTERVAL;
         if (fg_targets_have_ended(supervisor->targets))
-            supervisor->time_limit = now;
+            reach_limit(supervisor, FG_LIMIT_TARGETS);
     }
-    if (now >= supervisor->time_limit) {
-        supervisor->has_reached_limit = true;
-        stop_recording(supervisor);
-        signal_command(supervisor, SIGTERM);
-    }
+    if (now >= supervisor->time_limit)
+        reach_limit(supervisor, FG_LIMIT_DURATION);
     if (now >= supervisor->termination_time)
         signal_command(supervisor, SIGTERM);
     if (now >= supervisor->notice_time) {
         supervisor->notice_time = NEVER;
-        if (!supervisor->has_command_ended)
+        if (!supervisor->outcome.has_command_ended)
             fg_log(supervisor->log, "waiting for the command (pid %d), which was asked to end",
                    fg_launch_pid(supervisor->launch));
     }
@@ -139,15 +142,26 @@ static int wait_for_signal(const struct fg_supervisor *supervisor, const sigset_
     return sigtimedwait(signals, NULL, deadline == NEVER ? NULL : &timeout);
 }
 
+/* An ignored signal can be pending too, but is not among those that are `watched`. */
+static bool is_stop_signal_pending(const sigset_t *watched)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (size_t index = 0; index < FG_COUNT(stop_signals); index++)
+        if (sigismember(&pending, stop_signals[index]) && sigismember(watched, stop_signals[index]))
+            return true;
+    return false;
+}
+
 static void *supervise(void *context)
 {
     struct fg_supervisor *supervisor = context;
     sigset_t signals = watched_signals();
     for (;;) {
         int number = wait_for_signal(supervisor, &signals);
-        if (!supervisor->has_command_ended &&
+        if (!supervisor->outcome.has_command_ended &&
             fg_launch_has_ended(supervisor->launch, &supervisor->outcome.status)) {
-            supervisor->has_command_ended = true;
+            supervisor->outcome.has_command_ended = true;
             stop_recording(supervisor);
         }
         if (number == SIGCHLD && supervisor->launch)
@@ -156,16 +170,13 @@ static void *supervise(void *context)
             take_stop_signal(supervisor, number);
         act_on_deadlines(supervisor);
 
-        if (!atomic_load(&supervisor->is_loop_done))
-            continue;
-        if (supervisor->has_command_ended || supervisor->leaves_command)
-            return NULL;
-        if (!supervisor->is_stopped) {
-            /* A source may end by itself once its targets have gone. */
-            supervisor->has_reached_limit = supervisor->targets != NULL;
-            stop_recording(supervisor);
-            signal_command(supervisor, SIGTERM);
+        if (atomic_load(&supervisor->is_peek_wanted) && !is_stop_signal_pending(&signals)) {
+            atomic_store(&supervisor->is_peek_wanted, false);
+            supervisor->peek = supervisor->outcome;
+            sem_post(&supervisor->peeked);
         }
+        if (atomic_load(&supervisor->is_loop_done) && supervisor->outcome.has_command_ended)
+            return NULL;
     }
 }
 
@@ -175,7 +186,7 @@ struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_li
     struct fg_supervisor *supervisor = FG_NEW(struct fg_supervisor);
     supervisor->source = source;
     supervisor->launch = limits.launch;
-    supervisor->has_command_ended = !limits.launch;
+    supervisor->outcome.has_command_ended = !limits.launch;
     supervisor->targets = limits.targets;
     supervisor->log = log;
     supervisor->time_limit = limits.duration > 0 ? fg_now() + limits.duration : NEVER;
@@ -183,23 +194,36 @@ struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_li
     supervisor->termination_time = NEVER;
     supervisor->notice_time = NEVER;
     supervisor->first_signal_time = NEVER;
+    sem_init(&supervisor->peeked, 0, 0);
     if (fg_thread_start(supervise, supervisor, &supervisor->thread, error))
         return supervisor;
+    sem_destroy(&supervisor->peeked);
     free(supervisor);
     return NULL;
 }
 
-struct fg_outcome fg_supervisor_finish(struct fg_supervisor *supervisor, bool leaves_command)
+/* Any signal that it waits for will make it look again. */
+static void wake(const struct fg_supervisor *supervisor)
 {
-    supervisor->leaves_command = leaves_command;
-    atomic_store(&supervisor->is_loop_done, true);
-    /* Any signal that it waits for will make it look again. */
     pthread_kill(supervisor->thread, SIGCHLD);
+}
+
+struct fg_outcome fg_supervisor_peek(struct fg_supervisor *supervisor)
+{
+    atomic_store(&supervisor->is_peek_wanted, true);
+    wake(supervisor);
+    TEMP_FAILURE_RETRY(sem_wait(&supervisor->peeked));
+    return supervisor->peek;
+}
+
+struct fg_outcome fg_supervisor_finish(struct fg_supervisor *supervisor)
+{
+    atomic_store(&supervisor->is_loop_done, true);
+    wake(supervisor);
     pthread_join(supervisor->thread, NULL);
 
     struct fg_outcome outcome = supervisor->outcome;
-    if (supervisor->has_reached_limit && outcome.status == STATUS_TERMINATED)
-        outcome.status = 0;
+    sem_destroy(&supervisor->peeked);
     free(supervisor);
     return outcome;
 }

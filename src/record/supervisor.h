@@ -7,9 +7,18 @@
 
 struct fg_supervisor;
 
+/* Why the command was sent SIGTERM, other than because we were signalled ourselves. */
+enum fg_limit {
+    FG_LIMIT_NONE,
+    FG_LIMIT_DURATION,
+    FG_LIMIT_TARGETS, /* they have all exited */
+};
+
 struct fg_outcome {
-    int status; /* the command's, or 0 if there is none or we ended it */
-    bool was_interrupted;
+    bool has_command_ended; /* also if there is none */
+    int status;             /* the command's, as a shell gives it; 0 if there is none */
+    enum fg_limit limit;
+    int stop_signal; /* the first SIGINT, SIGTERM or SIGHUP that we got, or 0 */
 };
 
 /* Blocks the signals that end a recording, so that they wait for a supervisor, and those that a
@@ -26,8 +35,11 @@ struct fg_limits {
 struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_limits limits,
                                           const struct fg_log *log, struct fg_error *error);
 
-/* Ends the command if nothing has yet, and waits for it, unless it is to be left running. Frees the
- * supervisor. */
-struct fg_outcome fg_supervisor_finish(struct fg_supervisor *supervisor, bool leaves_command);
+/* The outcome so far, which counts every signal that was sent to us before the call. */
+struct fg_outcome fg_supervisor_peek(struct fg_supervisor *supervisor);
+
+/* Waits for the command to end, and frees the supervisor. Limits and signals act on the command
+ * meanwhile as they do during the recording, and nothing else does. */
+struct fg_outcome fg_supervisor_finish(struct fg_supervisor *supervisor);
 
 #endif

@@ -4,6 +4,7 @@
 
 load common
 load record
+load ways
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
@@ -14,10 +15,12 @@ setup_file() {
     # A starved recorder may miss any fixed amount of work.
     cat >work_until_written <<'END'
 #!/bin/sh
-# usage: work_until_written STREAM. It stops also once there is a file called "ended".
+# usage: work_until_written STREAM. It stops also once there is a file called "ended", or the
+# recorder has failed and waits for it.
 for round in $(seq 200); do
     split 0.02 || exit
     gzip -dcf <"$1" 2>/dev/null | grep -q sixty || [ -e ended ] && exit
+    grep -qs "recording has stopped" messages && exit
     sleep 0.1
 done
 exit 1
@@ -29,31 +32,6 @@ setup() {
     need fg-record prlimit
     cd "$BATS_TEST_TMPDIR" || return
     PATH=$BATS_FILE_TMPDIR:$PATH
-}
-
-ALL_WAYS=(perf timer ptrace perf+wall timer+wall ptrace+wall)
-
-# in_ways CHECK WAY...: runs the function for all the ways of recording at once, each in a folder of
-# its own and with its options in $way. It leaves out those that this user may not use.
-in_ways() {
-    local check=$1 name status=0
-    local -A jobs
-    for name in "${@:2}"; do
-        way=("--backend=${name%+wall}")
-        [[ $name == *+wall ]] && way+=(--wall)
-        if [[ $(fg-record -q "${way[@]}" -o /dev/null true 2>&1) == *perf_event_open* ]]; then
-            echo "# perf events are refused, so $name is left out" >&3
-            continue
-        fi
-        mkdir "$name"
-        (cd "$name" || exit; "$check") >"$name.log" 2>&1 3>&- &
-        jobs[$name]=$!
-    done
-    for name in "${!jobs[@]}"; do
-        wait "${jobs[$name]}" || fail "with $name:" "$(cat "$name.log" "$name/messages")" || status=1
-    done
-    ((${#jobs[@]} > 0)) || skip "perf events are refused"
-    return "$status"
 }
 
 # record STATUS ARGUMENT...: records in the present way, and expects that status.
@@ -105,17 +83,6 @@ kill_target() {
 
 @test "when an attached target is killed, the stream is complete" {
     in_ways kill_target perf ptrace perf+wall ptrace+wall
-}
-
-close_reader() {
-    record 141 -F 499 sh -c 'echo $$ >pid; exec split 60' > >(head -n 5 >/dev/null)
-    is_gone "$(<pid)"
-    # The other recorders can preempt the command often enough to bring the notice of thinning.
-    assert_equal "$(sed '/copying 1 stack in/d' messages)" ""
-}
-
-@test "a reader that closes ends every source quietly" {
-    in_ways close_reader timer ptrace perf+wall timer+wall ptrace+wall
 }
 
 # The queue holds 64 MiB, which is about 130 of these stacks.
@@ -238,7 +205,8 @@ take_memory() {
 
 fill_disk() {
     record 125 -F 499 -o stream.gz sh -c 'work_until_written stream.gz
-        prlimit --pid $PPID --fsize=$(($(wc -c <stream.gz) + 100)); exec split 60'
+        prlimit --pid $PPID --fsize=$(($(wc -c <stream.gz) + 100))
+        until grep -q "cannot write" messages; do split 0.02; done'
     assert_contains "$(<messages)" "stream.gz: cannot write: File too large"
     assert_folds stream.gz 1
 }

@@ -129,10 +129,12 @@ record_attached() {
 @test "that warning is about the profile, so a closed pipe silences it" {
     need taskset
     (taskset -c 0 true && taskset -c 1 true) || skip "this needs CPUs 0 and 1"
-    taskset -c 0 "${RECORD[@]}" -F 999 taskset -c 1 dd if=/dev/zero of=/dev/null bs=1 2>errors |
-        head -n 10000 >stream
+    # shellcheck disable=SC2016,SC2094
+    taskset -c 0 "${RECORD[@]}" -F 999 \
+        sh -c 'echo $$ >pid; exec taskset -c 1 dd if=/dev/zero of=/dev/null bs=1' 2>errors |
+        { head -n 10000 >stream && exec <&- && wait_until grep -q "Broken pipe" errors; kill "$(<pid)"; }
     assert_equal "$(wc -l <stream)" 10000
-    assert_equal "$(<errors)" ""
+    assert_equal "$(sed '/Broken pipe/d; /the recording failed/d' errors)" ""
 }
 
 @test "libraries loaded in turn at one address keep their own names" {

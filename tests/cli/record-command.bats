@@ -64,13 +64,6 @@ assert_ends_with() {
     [[ ! -e ran ]]
 }
 
-@test "a failed write is an error, and ends the command" {
-    run -125 fg-record -o /dev/full sleep 60
-    assert_contains "$output" "No space left"
-    run -125 sh -c 'fg-record sleep 60 >&-'
-    assert_contains "$output" "Bad file descriptor"
-}
-
 @test "the command's output stays out of the stream, and its input is its own" {
     echo spoken | fg-record -q cat >stream 2>errors
     assert_equal "$(<errors)" spoken
@@ -94,8 +87,38 @@ assert_ends_with() {
 @test "a time limit ends the command, and is not a failure" {
     run -0 fg-record -d 200ms -o stream sh -c 'echo $$ >pid; exec sleep 60'
     is_gone "$(<pid)"
+    assert_equal "${lines[-1]}" "fg-record: the time limit (-d) was reached, so the command was ended with SIGTERM"
     assert_equal "$(stream_fact stream end)" 1
     run -3 fg-record -d 1m -o stream sh -c 'exit 3'
+    refute_contains "$output" "time limit"
+    run -0 fg-record -q -d 1ms -o stream sleep 60
+    assert_equal "$output" ""
+}
+
+@test "a command that outlasts SIGTERM from the time limit keeps its status, and the summary has both" {
+    run -3 env --ignore-signal=TERM fg-record -d 1ms -o stream \
+        sh -c 'until grep -qs end=1 stream; do sleep 0.02; done; exit 3'
+    assert_equal "${lines[-1]}" \
+        "fg-record: the time limit (-d) was reached, so the command was sent SIGTERM; it ended with status 3"
+}
+
+@test "a command that is ended because the sampled process exited is mentioned too" {
+    sleep 60 3>&- &
+    run -0 fg-record -o stream -p "$!" -- sh -c "kill $!; exec sleep 60"
+    assert_equal "${lines[-1]}" \
+        "fg-record: the sampled processes and threads have exited, so the command was ended with SIGTERM"
+}
+
+@test "a crash of the recorder is a crash, even just after an allocation has failed" {
+    [[ -z ${FG_SANITIZED:-} ]] || skip "the sanitizers handle crashes themselves"
+    build_workload crasher.c crasher.so -shared -fPIC
+    ulimit -c 0
+    local name
+    for name in SEGV ABRT; do
+        run "-$((128 + $(kill -l "$name")))" \
+            env LD_PRELOAD="$PWD/crasher.so" CRASH_SIGNAL="$(kill -l "$name")" fg-record -o stream true
+        refute_contains "$output" memory
+    done
 }
 
 @test "a time limit holds while the reader is stalled" {
@@ -147,14 +170,6 @@ assert_ends_with() {
     kill -KILL "$(<pid)"
 }
 
-@test "a closed pipe ends the recorder quietly, and the command with it" {
-    start_job bash -c 'fg-record -F 999 sh -c "echo \$\$ >pid; exec split 60" 2>errors | head -n 20 >/dev/null
-        exit "${PIPESTATUS[0]}"'
-    assert_ends_with "$!" 141
-    is_gone "$(<pid)"
-    assert_equal "$(<errors)" ""
-}
-
 @test "samples are written as the command runs, and it runs on if the recorder is killed" {
     mkfifo gate
     start_job fg-record -F 499 -o stream sh -c 'split 0.05; read -r word <gate; touch survived'
@@ -181,17 +196,5 @@ assert_ends_with() {
         assert_contains "$(<summary)" "1 child process was still running"
         fg-record --backend=$source -o stream sh -c 'sleep 0.1; sleep 0.1; true' 2>summary
         refute_contains "$(<summary)" "still running"
-    done
-}
-
-@test "a crash of the recorder is a crash, even just after an allocation has failed" {
-    [[ -z ${FG_SANITIZED:-} ]] || skip "the sanitizers handle crashes themselves"
-    build_workload crasher.c crasher.so -shared -fPIC
-    ulimit -c 0
-    local name
-    for name in SEGV ABRT; do
-        run "-$((128 + $(kill -l "$name")))" \
-            env LD_PRELOAD="$PWD/crasher.so" CRASH_SIGNAL="$(kill -l "$name")" fg-record -o stream true
-        refute_contains "$output" memory
     done
 }
