@@ -48,8 +48,9 @@ assert_completes() {
     umask 077
     make_here install DESTDIR="$PWD/a root" PREFIX=/opt/fg
     assert_equal "$(echo 'a 1' | "a root/opt/fg/bin/fg-fold")" "a 1"
-    for file in man/man1/fg-svg.1 man/man5/fg-folded.5 bash-completion/completions/fg-top \
-        zsh/site-functions/_fg-top doc/fg-tools/examples/fg-profile@.service; do
+    for file in man/man1/fg-svg.1 man/man5/fg-folded.5 man/man7/fg-changes.7 \
+        bash-completion/completions/fg-top zsh/site-functions/_fg-top \
+        doc/fg-tools/examples/fg-profile@.service; do
         [[ -s "a root/opt/fg/share/$file" ]] || fail "$file is not installed"
     done
     assert_equal "$(find "a root/opt/fg" ! -perm -o=r)" ""
