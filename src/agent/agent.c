@@ -41,20 +41,47 @@ const struct originals *originals(void)
 static void give_up(enum fg_obstacle obstacle)
 {
     note_escape(obstacle, program_invocation_name);
-    agent.channel = NULL;
+    channel_abandon();
+    agent.samples_children = false;
 }
 
-/* A child inherits the handler and the signal stack, but no timer. */
+/* The handlers of a fork are not told whether it succeeded, but errno shows it. */
+static _Thread_local int errno_before_fork __attribute__((tls_model("initial-exec")));
+
+static void prepare_fork(void)
+{
+    errno_before_fork = errno;
+    errno = 0;
+}
+
+/* A child that cannot make a channel cannot say so either, so its parent speaks for it. */
+static void continue_in_parent(void)
+{
+    if (errno != 0)
+        return;
+    errno = errno_before_fork;
+    if (!agent_is_sampling())
+        return;
+    if (atomic_load(&agent.unsafe_filters) == 0)
+        note_count(&own_channel()->forks, 1);
+    else if (!atomic_exchange(&agent.has_told_of_filter, true))
+        note_escape(FG_OBSTACLE_CHILD_SECCOMP, program_invocation_name);
+}
+
+/* A child inherits the handler and the signal stack, but no timer and no channel. */
 static void continue_in_child(void)
 {
+    errno = errno_before_fork;
     if (this_thread)
         this_thread->timer = NO_TIMER;
-    if (!agent.channel)
+    channel_abandon();
+    if (!agent.samples_children || !own_filters_are_safe())
         return;
     pid_t parent = agent.pid;
-    agent.pid = (pid_t)KERNEL(SYS_getpid, 0);
     /* A parent outside the child's pid namespace has no pid there. */
-    if (KERNEL(SYS_getppid, 0) == 0) {
+    bool is_in_namespace = KERNEL(SYS_getppid, 0) == 0;
+    bool is_open = channel_open(true, !is_in_namespace);
+    if (is_in_namespace) {
         give_up(FG_OBSTACLE_NAMESPACE);
         return;
     }
@@ -63,7 +90,7 @@ static void continue_in_child(void)
         draft.note->parent = parent;
         note_send(&draft, 0);
     }
-    if (this_thread)
+    if (is_open && this_thread)
         sampler_start(this_thread);
 }
 
@@ -72,7 +99,7 @@ static enum fg_obstacle find_own_obstacle(void)
     if (__asan_init || __tsan_init || __msan_init)
         return FG_OBSTACLE_SANITIZER;
     struct stat status;
-    uint64_t wanted = agent.channel->pid_namespace;
+    uint64_t wanted = agent.recorder.pid_namespace;
     if (wanted != 0 && stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != wanted)
         return FG_OBSTACLE_NAMESPACE;
     return FG_OBSTACLE_NONE;
@@ -83,17 +110,18 @@ static void start_sampling(void)
     struct timespec tick = {0};
     KERNEL(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
     agent.tick = tick.tv_nsec;
-    agent.period = (int64_t)agent.channel->period;
-    agent.pid = (pid_t)KERNEL(SYS_getpid, 0);
-    agent.image = atomic_fetch_add(&agent.channel->sequence, 1);
+    agent.image = (uint64_t)read_clock(CLOCK_MONOTONIC);
     enum fg_obstacle obstacle = find_own_obstacle();
+    if (!channel_open(false, obstacle == FG_OBSTACLE_NONE))
+        return;
     if (obstacle != FG_OBSTACLE_NONE) {
         give_up(obstacle);
         return;
     }
+    agent.samples_children = true;
     announce_program();
     sampler_install();
-    if (agent.period <= 0 || pthread_atfork(NULL, NULL, continue_in_child) != 0 ||
+    if (pthread_atfork(prepare_fork, continue_in_parent, continue_in_child) != 0 ||
         !adopt_main_thread())
         give_up(FG_OBSTACLE_NO_TIMER);
 }
@@ -110,8 +138,7 @@ __attribute__((constructor)) static void start(void)
     if (dladdr(&agent, &library))
         agent.path = library.dli_fname;
     const char *address = getenv(FG_AGENT_VARIABLE);
-    agent.channel = address ? connect_channel(address) : NULL;
-    if (agent.channel)
+    if (address && read_address(address) && inherited_filters_are_safe())
         start_sampling();
     errno = saved;
 }
@@ -119,7 +146,8 @@ __attribute__((constructor)) static void start(void)
 bool agent_is_sampling(void)
 {
     start();
-    return agent.channel && !atomic_load(&agent.channel->is_closed);
+    const struct fg_channel *channel = own_channel();
+    return channel && !atomic_load(&channel->is_closed);
 }
 
 /* The start-up code of every library calls this, if it exists, before the constructors. It tells of

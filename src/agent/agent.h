@@ -1,4 +1,4 @@
-/* The library that the timer source preloads. It has no caller to keep its state, hence the two
+/* The library that the timer source preloads. It has no caller to keep its state, hence the
  * globals. */
 #ifndef FG_AGENT_AGENT_H
 #define FG_AGENT_AGENT_H
@@ -7,9 +7,11 @@
 #include <spawn.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <threads.h>
 
 #include "fg/agent/channel.h"
+#include "fg/agent/handover.h"
 #include "fg/agent/obstacle.h"
 #include "machine.h"
 
@@ -56,11 +58,26 @@ struct originals {
     spawn_function *posix_spawnp;
 };
 
+/* A copy of what FG_AGENT_VARIABLE says, since a program may overwrite its environment. */
+struct recorder {
+    char secret[FG_SECRET_LENGTH];
+    pid_t pid;
+    uid_t user;
+    uint64_t pid_namespace;
+    /* The abstract socket, for a chroot; the file, for another network namespace; and the file by
+     * way of /proc, for both at once. */
+    struct sockaddr_un addresses[3];
+};
+
 struct agent {
     bool has_started;
-    struct fg_channel *channel; /* NULL if this process is not sampled */
-    const char *path;           /* of this library */
-    pid_t pid;
+    bool samples_children; /* a child of fork is to make a channel */
+    const char *path;      /* of this library */
+    struct recorder recorder;
+    unsigned safe_filters;     /* how many seccomp filters are known to allow the handover */
+    atomic_int unsafe_filters; /* installed by this program, or being installed */
+    atomic_bool has_told_of_filter;
+    pid_t pid; /* of the process that made the last channel */
     uint64_t image;
     uint64_t first_load_count; /* how many objects had been loaded at the start */
     int64_t period;
@@ -72,6 +89,8 @@ struct agent {
     struct originals originals;
 };
 
+extern void *__libc_stack_end;
+
 extern struct agent agent;
 extern _Thread_local struct thread *this_thread __attribute__((tls_model("initial-exec")));
 
@@ -82,10 +101,34 @@ const struct originals *originals(void);
 /* Starts the agent if need be, and says whether this process is being sampled. Keeps errno. */
 bool agent_is_sampling(void);
 
+/* channel.c */
+
+/* Makes a channel for this process and hands it over, without waiting. Only a process that is in
+ * fg-record's pid namespace may write samples to it. */
+bool channel_open(bool is_fork, bool is_for_samples);
+
+/* NULL if this process has none, as in a child that ran no fork handlers. */
+struct fg_channel *own_channel(void);
+
+/* Stops this process from writing notes. */
+void channel_abandon(void);
+
 /* connect.c */
 
-/* Maps the memory that FG_AGENT_VARIABLE's value describes; NULL if it cannot be had. */
-struct fg_channel *connect_channel(const char *address);
+/* Reads FG_AGENT_VARIABLE's value into `agent`. */
+bool read_address(const char *text);
+
+/* Returns a socket that is connected to fg-record, or a negative number. */
+long connect_recorder(bool is_for_samples);
+
+bool send_greeting(long link, long memory, bool is_fork);
+
+/* seccomp.c */
+
+/* Whether the handover is known to be safe from seccomp filters: those that a new program has
+ * inherited, and those of a child of fork. */
+bool inherited_filters_are_safe(void);
+bool own_filters_are_safe(void);
 
 /* notes.c: all of it may be called in a signal handler. */
 
@@ -93,15 +136,23 @@ struct draft {
     struct fg_note *note;
     void *body;
     size_t room; /* for the body */
+    struct fg_channel *channel;
     uint32_t slot;
+    uint64_t signal_mask; /* to be restored */
 };
 
 int64_t read_clock(clockid_t clock);
 
-/* Claims a slot and fills in who is writing. Only a sample may get less room than it wants. */
+/* Claims a slot and fills in who is writing. Only a sample may get less room than it wants.
+ * False if no slot is free, or there is no channel. Otherwise note_send or note_cancel must follow.
+ */
 bool note_begin(enum fg_note_kind kind, size_t wanted, struct draft *draft);
 void note_send(const struct draft *draft, size_t body_size);
+void note_cancel(const struct draft *draft);
 void note_escape(enum fg_obstacle obstacle, const char *program);
+
+/* Adds to one of the channel's counters. */
+void note_count(_Atomic uint64_t *counter, uint64_t amount);
 
 /* mappings.c */
 

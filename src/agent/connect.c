@@ -1,90 +1,122 @@
-/* Finding the shared memory. No descriptor is inherited or kept, so a program may close them all.
- */
+/* Reaching fg-record's socket. Nothing here waits, and all but read_address may follow a fork. */
 #include <fcntl.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include "agent.h"
 
-/* A recorder that has been stopped delays a program by no more than this. */
-static const struct timeval patience = {.tv_usec = 500000};
-
-static int open_by_path(const char *name, const char *path)
+/* Moves `text` past the number and its colon, or sets it to NULL. */
+static uint64_t take_number(const char **text)
 {
-    /* The recorder's pid may have passed to a process whose files must not even be opened. */
-    char target[2 * FG_AGENT_WORD_LENGTH];
-    ssize_t length = readlink(path, target, sizeof(target));
-    if (length < 0 || !memmem(target, (size_t)length, name, FG_AGENT_WORD_LENGTH))
-        return -1;
-    return open(path, O_RDWR | O_CLOEXEC);
+    if (!*text)
+        return 0;
+    char *end;
+    uint64_t number = strtoull(*text, &end, 10);
+    *text = *end == ':' ? end + 1 : NULL;
+    return number;
 }
 
-static int receive_descriptor(int link)
+/* One that does not fit is left without a family. */
+static void set_address(struct sockaddr_un *address, const char *start, size_t length,
+                        const char *rest)
 {
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-    struct msghdr message = {.msg_control = control, .msg_controllen = sizeof(control)};
-    int descriptor = -1;
-    if (recvmsg(link, &message, MSG_CMSG_CLOEXEC) < 0)
-        return -1;
-    const struct cmsghdr *part = CMSG_FIRSTHDR(&message);
-    if (part && part->cmsg_type == SCM_RIGHTS && part->cmsg_len == CMSG_LEN(sizeof(int)))
-        memcpy(&descriptor, CMSG_DATA(part), sizeof(descriptor));
-    return descriptor;
+    if (length + strlen(rest) >= sizeof(address->sun_path))
+        return;
+    address->sun_family = AF_UNIX;
+    stpcpy(mempcpy(address->sun_path, start, length), rest);
 }
 
-/* Once the recorder has gone, anyone may bind its name; they must not be sent our stacks. */
-static bool is_recorder(int link, const char *path)
+bool read_address(const char *text)
 {
-    struct ucred peer;
-    socklen_t size = sizeof(peer);
-    if (getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+    struct recorder *recorder = &agent.recorder;
+    agent.safe_filters = (unsigned)take_number(&text);
+    if (!text || strlen(text) <= FG_SECRET_LENGTH)
         return false;
-    char prefix[32];
-    int length = snprintf(prefix, sizeof(prefix), "/proc/%d/", peer.pid);
-    return peer.uid == 0 || peer.uid == geteuid() ||
-           (peer.pid > 0 && strncmp(path, prefix, (size_t)length) == 0);
+    memcpy(recorder->secret, text, FG_SECRET_LENGTH);
+    text += FG_SECRET_LENGTH + 1;
+    const char *pid = text;
+    recorder->pid = (pid_t)take_number(&text);
+    recorder->user = (uid_t)take_number(&text);
+    recorder->pid_namespace = take_number(&text);
+    agent.period = (int64_t)take_number(&text);
+    char root[32];
+    size_t pid_length = strcspn(pid, ":");
+    if (!text || text[0] != '/' || agent.period <= 0 || pid_length > sizeof(root) / 2)
+        return false;
+    stpcpy(mempcpy(stpcpy(root, "/proc/"), pid, pid_length), "/root");
+    set_address(&recorder->addresses[0], "", 1, strrchr(text, '/') + 1);
+    set_address(&recorder->addresses[1], "", 0, text);
+    set_address(&recorder->addresses[2], root, strlen(root), text);
+    return true;
 }
 
-static int ask_recorder(const char *name, const char *secret, const char *path)
+/* A user namespace may show fg-record's user as ours, as its root, or as it shows the real root. */
+static bool is_recorder_user(uid_t user)
 {
-    int link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (link < 0)
-        return -1;
-    struct sockaddr_un address = {AF_UNIX};
-    memcpy(address.sun_path + 1, name, FG_AGENT_WORD_LENGTH);
-    setsockopt(link, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-    setsockopt(link, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-    int descriptor = -1;
-    if (connect(link, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-        is_recorder(link, path) && send(link, secret, FG_AGENT_WORD_LENGTH, MSG_NOSIGNAL) > 0)
-        descriptor = receive_descriptor(link);
-    close(link);
-    return descriptor;
+    struct stat status = {0};
+    return user == agent.recorder.user || user == 0 || user == KERNEL(SYS_geteuid, 0) ||
+           (KERNEL(SYS_newfstatat, AT_FDCWD, "/proc", &status, 0) == 0 && user == status.st_uid);
 }
 
-struct fg_channel *connect_channel(const char *address)
+/* Anyone may bind the name in another network namespace, or once fg-record has gone. */
+static bool is_recorder(long link, bool is_for_samples)
 {
-    const size_t field = FG_AGENT_WORD_LENGTH + 1;
-    if (strlen(address) <= 2 * field)
-        return NULL;
-    int descriptor = open_by_path(address, address + 2 * field);
-    if (descriptor < 0)
-        descriptor = ask_recorder(address, address + field, address + 2 * field);
-    if (descriptor < 0)
-        return NULL;
-    struct stat status;
-    void *memory = MAP_FAILED;
-    if (fstat(descriptor, &status) == 0 && status.st_size == sizeof(struct fg_channel))
-        memory =
-            mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    close(descriptor);
-    if (memory == MAP_FAILED)
-        return NULL;
-    madvise(memory, sizeof(struct fg_channel), MADV_DONTDUMP);
-    return memory;
+    struct ucred peer = {0};
+    socklen_t size = sizeof(peer);
+    if (KERNEL(SYS_getsockopt, link, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+        return false;
+    return (peer.pid == agent.recorder.pid || (peer.pid == 0 && !is_for_samples)) &&
+           is_recorder_user(peer.uid);
+}
+
+long connect_recorder(bool is_for_samples)
+{
+    const struct sockaddr_un *addresses = agent.recorder.addresses;
+    for (size_t index = 0; index < sizeof(agent.recorder.addresses) / sizeof(*addresses); index++) {
+        if (addresses[index].sun_family != AF_UNIX)
+            continue;
+        long link = KERNEL(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+        if (link < 0)
+            break;
+        if (KERNEL(SYS_connect, link, &addresses[index], sizeof(*addresses)) == 0 &&
+            is_recorder(link, is_for_samples))
+            return link;
+        KERNEL(SYS_close, link);
+    }
+    return -1;
+}
+
+static size_t put_control(char *place, int type, const void *data, size_t size)
+{
+    struct cmsghdr *header = (struct cmsghdr *)place;
+    *header = (struct cmsghdr){CMSG_LEN(size), SOL_SOCKET, type};
+    memcpy(CMSG_DATA(header), data, size);
+    return CMSG_SPACE(size);
+}
+
+bool send_greeting(long link, long memory, bool is_fork)
+{
+    struct fg_greeting greeting = {.time = (uint64_t)read_clock(CLOCK_MONOTONIC), is_fork};
+    memcpy(greeting.secret, agent.recorder.secret, FG_SECRET_LENGTH);
+    _Alignas(
+        struct cmsghdr) char control[CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(struct ucred))] = {
+        0};
+    struct msghdr message = {
+        .msg_iov = &(struct iovec){&greeting, sizeof(greeting)},
+        .msg_iovlen = 1,
+        .msg_control = control,
+        .msg_controllen = put_control(control, SCM_RIGHTS, &(int){(int)memory}, sizeof(int)),
+    };
+    if (KERNEL(SYS_geteuid, 0) == 0) {
+        struct ucred proof = {(pid_t)KERNEL(SYS_getpid, 0), FG_PRIVILEGE_PROOF_UID,
+                              (gid_t)KERNEL(SYS_getegid, 0)};
+        struct msghdr with_proof = message;
+        with_proof.msg_controllen +=
+            put_control(control + message.msg_controllen, SCM_CREDENTIALS, &proof, sizeof(proof));
+        if (KERNEL(SYS_sendmsg, link, &with_proof, MSG_NOSIGNAL) > 0)
+            return true;
+    }
+    return KERNEL(SYS_sendmsg, link, &message, MSG_NOSIGNAL) > 0;
 }

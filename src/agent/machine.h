@@ -3,12 +3,14 @@
 #define FG_AGENT_MACHINE_H
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <signal.h>
 #include <stdint.h>
 #include <ucontext.h>
 
 #if defined(__x86_64__)
 #define MACHINE_ELF_TYPE EM_X86_64
+#define MACHINE_AUDIT_ARCH AUDIT_ARCH_X86_64
 #define MACHINE_LOADER "ld-linux-x86-64.so"
 #else
 #error "the agent does not know this processor"
@@ -23,8 +25,19 @@ struct kernel_action {
 };
 
 /* A system call that leaves errno alone, is no cancellation point, and cannot be interposed.
- * A failure is the negated error number. */
-long machine_call(long number, long a, long b, long c, long d, long e, long f);
+ * A failure is the negated error number. Inlined, it adds no frame to a sampled stack. */
+__attribute__((always_inline)) static inline long machine_call(long number, long a, long b, long c,
+                                                               long d, long e, long f)
+{
+    register long fourth __asm__("r10") = d;
+    register long fifth __asm__("r8") = e;
+    register long sixth __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
+                     : "rcx", "r11", "memory");
+    return number;
+}
 
 #define KERNEL_ARGUMENTS(a, b, c, d, e, f, ...) \
     (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f)

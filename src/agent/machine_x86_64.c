@@ -17,18 +17,6 @@ __asm__(".pushsection .text\n"
 
 __attribute__((visibility("hidden"))) void machine_return_from_signal(void);
 
-long machine_call(long number, long a, long b, long c, long d, long e, long f)
-{
-    register long fourth __asm__("r10") = d;
-    register long fifth __asm__("r8") = e;
-    register long sixth __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
-                     : "rcx", "r11", "memory");
-    return number;
-}
-
 void machine_complete_action(struct kernel_action *action)
 {
     action->flags |= KERNEL_SA_RESTORER;

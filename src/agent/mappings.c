@@ -37,7 +37,7 @@ void announce_program(void)
             return;
         }
         wanted = draft.room + 1;
-        atomic_store(&agent.channel->states[draft.slot], FG_SLOT_FREE);
+        note_cancel(&draft);
     }
 }
 

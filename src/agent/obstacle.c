@@ -10,6 +10,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "fg/agent/channel.h"
 #include "machine.h"
 
 enum {
@@ -158,6 +159,13 @@ static bool has_little_address_space(void)
     return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < (rlim_t)1 << 30;
 }
 
+/* The limit applies to a memfd too. */
+static bool has_small_file_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(struct fg_channel);
+}
+
 static bool read_interpreter(int file, char interpreter[FG_INTERPRETER_SIZE])
 {
     char line[FG_INTERPRETER_SIZE];
@@ -182,6 +190,8 @@ enum fg_obstacle fg_find_obstacle(const char *path, char interpreter[FG_INTERPRE
             close(file);
         if (obstacle == FG_OBSTACLE_NONE && has_little_address_space())
             obstacle = FG_OBSTACLE_ADDRESS_LIMIT;
+        if (obstacle == FG_OBSTACLE_NONE && has_small_file_limit())
+            obstacle = FG_OBSTACLE_FILE_LIMIT;
         if (!is_script)
             return gains_privilege(path, &status) ? FG_OBSTACLE_PRIVILEGED : obstacle;
     }

@@ -109,7 +109,7 @@ static void take_sample(struct thread *thread, const ucontext_t *context)
     size_t size = stack_extent(thread, context);
     struct draft draft;
     if (!note_begin(FG_NOTE_SAMPLE, size + FG_LONGEST_CHAIN * sizeof(uint64_t), &draft)) {
-        atomic_fetch_add(&agent.channel->lost_weight, weight);
+        note_count(&own_channel()->lost_weight, weight);
         return;
     }
     report_cpu_time(thread, now, draft.note);
@@ -140,9 +140,10 @@ static void handle_signal(int number, siginfo_t *details, void *context)
         return;
     }
     struct thread *thread = this_thread;
-    if (!thread || thread->timer == NO_TIMER)
+    const struct fg_channel *channel = own_channel();
+    if (!thread || thread->timer == NO_TIMER || !channel)
         return;
-    if (atomic_load(&agent.channel->is_closed))
+    if (atomic_load(&channel->is_closed))
         KERNEL(SYS_timer_settime, thread->timer, 0, &(struct itimerspec){0}, NULL);
     else
         take_sample(thread, machine_interrupted_context(context));

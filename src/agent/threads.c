@@ -14,8 +14,6 @@
 /* Covers the frames of libc that lie above a thread's routine. Its descriptor lies above those. */
 #define ROOT_FRAME_BYTES 1024
 
-extern void *__libc_stack_end;
-
 static struct thread *create_thread(size_t stack_size)
 {
     long mapping = KERNEL(SYS_mmap, NULL, MAPPING_BYTES, PROT_READ | PROT_WRITE,
@@ -134,7 +132,7 @@ EXPORTED int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
 EXPORTED int pthread_cancel(pthread_t handle)
 {
     int result = originals()->pthread_cancel(handle);
-    if (agent.channel)
+    if (agent.samples_children)
         sampler_install();
     return result;
 }

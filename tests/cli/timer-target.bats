@@ -8,6 +8,7 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     # Binding a function at its first call takes more stack than some of the habits leave.
     build_workload habits.c habits -Wl,-z,now
+    build_workload sandboxed.c sandboxed
     build_workload split.c split
 }
 
@@ -26,6 +27,47 @@ record() {
 assert_undisturbed() {
     record habits "$1"
     assert_between "$(awk '/;work[; ]/ { sum += $NF } END { print sum }' folded)" 80 300
+}
+
+# assert_sampled COMMAND...: the 150 ms that `sandboxed` works are seen, under their names.
+assert_sampled() {
+    record "$@"
+    assert_between "$(awk '/;work[; ]/ { sum += $NF } END { print sum }' folded)" 100 200
+}
+
+# assert_reported MESSAGE COMMAND...: it succeeds, and its work is said not to be sampled.
+assert_reported() {
+    run -0 timeout 60 fg-record --backend=timer -F 999 -o stream "${@:2}"
+    assert_contains "$output" "$1"
+    assert_contains "$output" "of the CPU time was not sampled"
+}
+
+@test "forking in a chroot, or as nobody in a new network namespace" {
+    unshare --net true 2>/dev/null || skip "making a network namespace needs root"
+    assert_sampled sandboxed chroot
+    assert_sampled sandboxed network nobody
+    assert_reported "1 forked process was not sampled" sandboxed network chroot
+}
+
+@test "forking with no descriptor free, or under a limit on the size of files" {
+    assert_sampled sandboxed soft-descriptors
+    assert_reported "1 forked process was not sampled" sandboxed hard-descriptors
+    assert_reported "1 forked process was not sampled" sandboxed file-size
+}
+
+@test "forking and executing under its own seccomp filter" {
+    assert_sampled sandboxed no-reboot -- sandboxed no-reboot
+    assert_reported "a child of sandboxed is not sampled" sandboxed no-reboot no-socket
+    assert_reported "started under a seccomp filter" sandboxed no-memfd -- sandboxed
+}
+
+@test "a seccomp filter that fg-record runs under too, as in a container" {
+    sandboxed no-reboot -- fg-record -q --backend=timer -o stream sandboxed
+    assert_contains "$(fg-fold stream)" ";work"
+}
+
+@test "making a thread in a child of a bare clone" {
+    assert_reported "" sandboxed clone
 }
 
 @test "its own SIGPROF and setitimer" {

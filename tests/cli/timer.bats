@@ -83,11 +83,12 @@ assert_refused() {
     assert_between "$(share folded '^split;_start;.*;main;')" 80 100
 }
 
-@test "while fg-record is stopped the command runs on, and what is lost is reported" {
+@test "while fg-record is stopped the command runs on, and is sampled after 3,300 forks" {
     # shellcheck disable=SC2016
     run -0 record -o stream sh -c 'kill -STOP $PPID
         for n in $(seq 3300); do (:); done; split 0.2; kill -CONT $PPID'
-    assert_between "$(stream_fact stream lost)" 180 5000
+    assert_equal "$(stream_fact stream lost)" 0
+    assert_between "$(fg-fold stream | awk '/^split;_start;/ { sum += $NF } END { print sum }')" 180 220
 }
 
 @test "options that need another source are refused" {

@@ -1,11 +1,12 @@
-/* The memory shared with the agent. The input is a sequence number, then for each note its slot,
- * its state, itself and the start of its body. */
+/* The memory shared with the agent. The input is a horizon, then for each note its slot, its state,
+ * itself and the start of its body. */
 #include "source/timer/tracker.h"
 #include "support/fuzz.h"
 
 static struct fg_channel channel;
 
-static void check_note(void *context, const struct fg_note *note, struct fg_span body)
+static void check_note(void *context, struct fg_sender *sender, const struct fg_note *note,
+                       struct fg_span body)
 {
     size_t start = (size_t)(body.bytes - (const char *)channel.slots);
     const struct fg_shelf *shelf = &fg_shelves[FG_SHELF_COUNT - 1];
@@ -19,13 +20,15 @@ static void check_note(void *context, const struct fg_note *note, struct fg_span
                 note->sample.chain_count <= body.length / sizeof(uint64_t),
             "a chain stays in its body");
 
-    /* A few ids, so that notes refer to each other, and none of a real process. */
+    /* A few senders and ids, so that notes refer to each other, and none of a real process. */
+    struct fg_sender writer = *sender;
+    writer.pid = NO_SUCH_PID + (pid_t)(note->sequence % 4);
+    writer.serial = note->sequence / 16 % 4;
     struct fg_note copy = *note;
-    copy.pid = NO_SUCH_PID + note->pid % 4;
     copy.tid = NO_SUCH_PID + note->tid % 8;
     if (note->kind == FG_NOTE_FORK)
-        copy.parent = NO_SUCH_PID + (note->pid + 1 + note->parent % 3) % 4;
-    fg_tracker_take(context, &copy, body);
+        copy.parent = NO_SUCH_PID + (writer.pid + 1 + note->parent % 3) % 4;
+    fg_tracker_take(context, &writer, &copy, body);
 }
 
 static void check_events(struct fg_queue *queue)
@@ -37,17 +40,13 @@ static void check_events(struct fg_queue *queue)
                 "a process that cannot be checked is hearsay");
 }
 
-static bool is_alive(pid_t tid)
-{
-    require(tid > 0, "only a thread is asked after");
-    return tid % 2 == 0;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct fg_span rest = {(const char *)data, size};
     memset(channel.states, 0, sizeof(channel.states));
-    take_bytes(&rest, &channel.sequence, sizeof(channel.sequence));
+    channel.has_news = true;
+    uint64_t horizon;
+    take_bytes(&rest, &horizon, sizeof(horizon));
     while (rest.length > 0) {
         const struct fg_shelf *shelf = &fg_shelves[take_byte(&rest) % FG_SHELF_COUNT];
         uint32_t slot =
@@ -58,16 +57,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         take_bytes(&rest, note + 1,
                    FG_MIN(note->body_size, fg_shelves[0].slot_size - sizeof(*note)));
     }
-    struct fg_decoder decoder = {.channel = &channel};
+    struct fg_decoder decoder = {0};
+    struct fg_sender sender = {&channel, sizeof(channel), .pid = NO_SUCH_PID,
+                               .has_our_rights = true};
     struct fg_tracker tracker = {.queue = fg_queue_create(FG_SLOT_BYTES)};
     fg_tracker_begin_round(&tracker, UINT64_MAX);
-    fg_decoder_drain(&decoder, check_note, &tracker);
+    fg_decoder_scan(&decoder, &sender, horizon);
+    fg_decoder_deliver(&decoder, check_note, &tracker);
+    for (pid_t pid = NO_SUCH_PID; pid < NO_SUCH_PID + 4; pid++)
+        fg_tracker_mark_gone(&tracker, pid);
     for (int round = 0; round < 2; round++)
         fg_tracker_sweep(&tracker);
     check_events(tracker.queue);
     fg_queue_destroy(tracker.queue);
     fg_tracker_deinit(&tracker);
-    fg_decoder_reclaim(&decoder, is_alive);
+    fg_decoder_count_unfinished(&decoder, &sender);
     fg_decoder_deinit(&decoder);
     return 0;
 }

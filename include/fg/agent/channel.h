@@ -1,6 +1,6 @@
-/* The memory that every sampled process shares with fg-record: slots in a few sizes, each free,
- * being written, or ready. Unlike a ring, it lets a writer that is stopped or killed halfway hold
- * up nobody. Writers take the first free slot, so little of the memory is ever touched. */
+/* The memory that one process shares with fg-record, and with no other: slots in a few sizes, each
+ * free, being written, or ready. Unlike a ring, it lets a thread that is stopped halfway hold up
+ * nobody. Writers take the first free slot, so little of the memory is ever touched. */
 #ifndef FG_AGENT_CHANNEL_H
 #define FG_AGENT_CHANNEL_H
 
@@ -8,14 +8,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Its value is "NAME:SECRET:PATH". PATH, under /proc, opens the memory, whose name is NAME. A
- * process that may not open it sends SECRET to the abstract socket NAME, and gets a descriptor. */
-#define FG_AGENT_VARIABLE "FG_AGENT"
-#define FG_AGENT_WORD_LENGTH 32 /* of NAME and of SECRET */
-
-/* The states of a slot. Any other is the id of the thread that is writing it. */
-#define FG_SLOT_FREE 0
-#define FG_SLOT_READY (-1)
+enum fg_slot_state {
+    FG_SLOT_FREE,
+    FG_SLOT_WRITING,
+    FG_SLOT_READY,
+};
 
 enum {
     FG_AGENT_NAME_SIZE = 16,
@@ -34,13 +31,12 @@ enum fg_note_kind {
 
 /* What a slot starts with. The body follows. */
 struct fg_note {
-    uint64_t sequence; /* taken just before the slot becomes ready */
-    uint64_t time;
+    uint64_t sequence; /* orders a channel's notes of equal time */
+    uint64_t time;     /* taken just before the slot becomes ready */
     uint64_t image;    /* tells one program of a process from its next; a fork inherits it */
     uint64_t cpu_time; /* that the thread has used since its last note */
     uint32_t kind;
     uint32_t body_size;
-    int32_t pid;
     int32_t tid;
     char name[FG_AGENT_NAME_SIZE];
     union {
@@ -86,13 +82,13 @@ static const struct fg_shelf fg_shelves[FG_SHELF_COUNT] = {
 };
 
 struct fg_channel {
-    uint64_t period;        /* nanoseconds of CPU time for each unit of weight */
-    uint64_t pid_namespace; /* the inode of fg-record's, or 0 */
+    atomic_uint has_news; /* set after any other change, so that an idle channel costs one read */
     atomic_uint is_closed;
     _Atomic uint64_t sequence;
     _Atomic uint64_t lost_weight;  /* of samples that found no slot */
     _Atomic uint64_t lost_changes; /* other notes that found none */
-    _Atomic int32_t states[FG_SLOT_COUNT];
+    _Atomic uint64_t forks;        /* children that should each hand over a channel */
+    atomic_uchar states[FG_SLOT_COUNT];
     _Alignas(4096) unsigned char slots[FG_SLOT_BYTES];
 };
 

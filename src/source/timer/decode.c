@@ -1,6 +1,9 @@
 #include "decode.h"
 
+#include <sys/mman.h>
+
 #include "fg/agent/obstacle.h"
+#include "fg/base/clock.h"
 
 /* More than a day at the highest rate. It keeps sums from overflowing. */
 #define MOST_WEIGHT UINT32_MAX
@@ -19,9 +22,9 @@ static bool is_id(int32_t id)
     return id > 0 && id <= MOST_ID;
 }
 
-static bool is_sound(const struct fg_note *note, size_t slot_size)
+static bool is_sound(const struct fg_note *note, size_t slot_size, pid_t pid)
 {
-    if (note->body_size > slot_size - sizeof(*note) || !is_id(note->pid) || !is_id(note->tid) ||
+    if (note->body_size > slot_size - sizeof(*note) || !is_id(note->tid) ||
         note->cpu_time > MOST_CPU_TIME)
         return false;
     switch (note->kind) {
@@ -30,7 +33,7 @@ static bool is_sound(const struct fg_note *note, size_t slot_size)
                note->sample.chain_count <= note->body_size / sizeof(uint64_t) &&
                (note->sample.chain_count == 0 || note->body_size % sizeof(uint64_t) == 0);
     case FG_NOTE_FORK:
-        return is_id(note->parent) && note->parent != note->pid;
+        return is_id(note->parent) && note->parent != pid;
     case FG_NOTE_LIBRARY:
         return note->library.start + note->library.length > note->library.start;
     case FG_NOTE_ESCAPE:
@@ -40,28 +43,41 @@ static bool is_sound(const struct fg_note *note, size_t slot_size)
     }
 }
 
-/* A note sent during the scan waits for the next one, since the scan may have gone past the slot of
- * an earlier note that it depends on. */
-static void scan_shelf(struct fg_decoder *decoder, uint32_t index, uint64_t horizon)
+static size_t slot_end(const struct fg_shelf *shelf, uint32_t slot)
 {
-    const struct fg_shelf *shelf = &fg_shelves[index];
-    struct fg_channel *channel = decoder->channel;
-    size_t before = decoder->ready.count;
-    for (uint32_t slot = shelf->first_slot; slot < shelf->first_slot + shelf->slot_count; slot++) {
-        if (atomic_load(&channel->states[slot]) != FG_SLOT_READY)
-            continue;
-        uint64_t sequence = fg_channel_note(channel, shelf, slot)->sequence;
-        /* One from the future would never come due. */
-        if (sequence < horizon || sequence >= atomic_load(&channel->sequence))
-            FG_ARRAY_PUSH(&decoder->ready, (struct fg_ready_slot){sequence, index, slot});
-    }
-    decoder->is_crowded |= 8 * (decoder->ready.count - before) > shelf->slot_count;
+    return offsetof(struct fg_channel, slots) + shelf->offset +
+           (slot + 1 - shelf->first_slot) * shelf->slot_size;
 }
 
-static int compare_ready(const void *a, const void *b)
+/* Thousands of whole channels would not fit under a limit on our address space. */
+static bool reach(struct fg_sender *sender, size_t end)
 {
-    return FG_COMPARE(((const struct fg_ready_slot *)a)->sequence,
-                      ((const struct fg_ready_slot *)b)->sequence);
+    if (end <= sender->mapped_size)
+        return true;
+    size_t size = FG_MIN((end / FG_MIB + 1) * FG_MIB, sizeof(struct fg_channel));
+    void *mapping = mremap(sender->channel, sender->mapped_size, size, MREMAP_MAYMOVE);
+    if (mapping == MAP_FAILED)
+        return false;
+    sender->channel = mapping;
+    sender->mapped_size = size;
+    return true;
+}
+
+/* The first slot in that state from `slot` on, or FG_SLOT_COUNT. */
+static uint32_t find_slot(const struct fg_channel *channel, uint32_t slot, enum fg_slot_state state)
+{
+    const unsigned char *states = (const unsigned char *)channel->states;
+    const unsigned char *found = memchr(states + slot, state, FG_SLOT_COUNT - slot);
+    atomic_thread_fence(memory_order_acquire);
+    return found ? (uint32_t)(found - states) : FG_SLOT_COUNT;
+}
+
+static uint32_t shelf_of(uint32_t slot)
+{
+    uint32_t shelf = FG_SHELF_COUNT - 1;
+    while (fg_shelves[shelf].first_slot > slot)
+        shelf--;
+    return shelf;
 }
 
 static uint64_t take_count(_Atomic uint64_t *counter)
@@ -70,47 +86,79 @@ static uint64_t take_count(_Atomic uint64_t *counter)
     return FG_MIN(count, MOST_WEIGHT);
 }
 
-void fg_decoder_drain(struct fg_decoder *decoder, fg_note_taker *take, void *context)
+void fg_decoder_scan(struct fg_decoder *decoder, struct fg_sender *sender, uint64_t horizon)
 {
-    struct fg_channel *channel = decoder->channel;
-    uint64_t horizon = atomic_load(&channel->sequence);
-    decoder->ready.count = 0;
-    decoder->is_crowded = false;
-    for (uint32_t index = 0; index < FG_SHELF_COUNT; index++)
-        scan_shelf(decoder, index, horizon);
-    FG_ARRAY_SORT(&decoder->ready, compare_ready);
+    if (!atomic_load(&sender->channel->has_news))
+        return;
+    atomic_store(&sender->channel->has_news, false);
+    uint32_t counts[FG_SHELF_COUNT] = {0};
+    for (uint32_t slot = 0;
+         (slot = find_slot(sender->channel, slot, FG_SLOT_READY)) < FG_SLOT_COUNT; slot++) {
+        uint32_t index = shelf_of(slot);
+        const struct fg_shelf *shelf = &fg_shelves[index];
+        if (!reach(sender, slot_end(shelf, slot))) {
+            atomic_store(&sender->channel->states[slot], FG_SLOT_FREE);
+            decoder->lost_changes++;
+            continue;
+        }
+        const volatile struct fg_note *note = fg_channel_note(sender->channel, shelf, slot);
+        struct fg_ready_slot ready = {note->time, note->sequence, sender, index, slot};
+        /* One from the future, as in a time namespace, would never come due. */
+        if (horizon != FG_NO_HORIZON && ready.time >= horizon && ready.time - horizon < FG_SECOND) {
+            atomic_store(&sender->channel->has_news, true);
+            continue;
+        }
+        FG_ARRAY_PUSH(&decoder->ready, ready);
+        decoder->is_crowded |= 8 * ++counts[index] > shelf->slot_count;
+    }
+    decoder->lost_weight += take_count(&sender->channel->lost_weight);
+    decoder->lost_changes += take_count(&sender->channel->lost_changes);
+    decoder->forks += take_count(&sender->channel->forks);
+}
 
+static int compare_ready(const void *first, const void *second)
+{
+    const struct fg_ready_slot *a = first;
+    const struct fg_ready_slot *b = second;
+    if (a->time != b->time)
+        return FG_COMPARE(a->time, b->time);
+    return a->sender != b->sender ? FG_COMPARE(a->sender->serial, b->sender->serial)
+                                  : FG_COMPARE(a->sequence, b->sequence);
+}
+
+void fg_decoder_deliver(struct fg_decoder *decoder, fg_note_taker *take, void *context)
+{
+    FG_ARRAY_SORT(&decoder->ready, compare_ready);
     for (size_t index = 0; index < decoder->ready.count; index++) {
         struct fg_ready_slot ready = decoder->ready.items[index];
         const struct fg_shelf *shelf = &fg_shelves[ready.shelf];
-        const struct fg_note *shared = fg_channel_note(channel, shelf, ready.slot);
+        struct fg_channel *channel = ready.sender->channel;
+        struct fg_note *shared = fg_channel_note(channel, shelf, ready.slot);
         struct fg_note note = *shared;
         /* Keeps the compiler from reading the original again in place of the copy. */
         atomic_signal_fence(memory_order_seq_cst);
         note.name[sizeof(note.name) - 1] = '\0';
-        if (is_sound(&note, shelf->slot_size))
-            take(context, &note, (struct fg_span){(const char *)(shared + 1), note.body_size});
-        else
+        if (is_sound(&note, shelf->slot_size, ready.sender->pid)) {
+            take(context, ready.sender, &note,
+                 (struct fg_span){(const char *)(shared + 1), note.body_size});
+            /* A process that erases a secret and then gives up its privileges must not find the
+             * secret again in an old sample. */
+            memset(shared, 0, sizeof(note) + note.body_size);
+        } else {
             decoder->lost_changes++;
+        }
         atomic_store(&channel->states[ready.slot], FG_SLOT_FREE);
     }
-    decoder->lost_weight += take_count(&channel->lost_weight);
-    decoder->lost_changes += take_count(&channel->lost_changes);
+    decoder->ready.count = 0;
 }
 
-void fg_decoder_reclaim(struct fg_decoder *decoder, bool (*is_alive)(pid_t tid))
+void fg_decoder_count_unfinished(struct fg_decoder *decoder, const struct fg_sender *sender)
 {
-    struct fg_channel *channel = decoder->channel;
-    const struct fg_shelf *shelf = fg_shelves;
-    for (uint32_t slot = 0; slot < FG_SLOT_COUNT; slot++) {
-        shelf += slot == shelf->first_slot + shelf->slot_count;
-        int32_t writer = atomic_load(&channel->states[slot]);
-        if (writer == FG_SLOT_FREE || writer == FG_SLOT_READY ||
-            (is_id(writer) && is_alive(writer)))
-            continue;
-        bool is_sample = fg_channel_note(channel, shelf, slot)->kind == FG_NOTE_SAMPLE;
-        /* It may have finished just before it died. */
-        if (atomic_compare_exchange_strong(&channel->states[slot], &writer, FG_SLOT_FREE))
-            ++*(is_sample ? &decoder->lost_weight : &decoder->lost_changes);
+    for (uint32_t slot = 0;
+         (slot = find_slot(sender->channel, slot, FG_SLOT_WRITING)) < FG_SLOT_COUNT; slot++) {
+        const struct fg_shelf *shelf = &fg_shelves[shelf_of(slot)];
+        bool is_sample = slot_end(shelf, slot) > sender->mapped_size ||
+                         fg_channel_note(sender->channel, shelf, slot)->kind == FG_NOTE_SAMPLE;
+        ++*(is_sample ? &decoder->lost_weight : &decoder->lost_changes);
     }
 }

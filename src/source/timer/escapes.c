@@ -15,6 +15,9 @@ static const char *const texts[FG_OBSTACLE_COUNT] = {
     [FG_OBSTACLE_ENVIRONMENT] = "was started without LD_PRELOAD or FG_AGENT",
     [FG_OBSTACLE_OUT_OF_REACH] = "was started where the agent's file is out of reach",
     [FG_OBSTACLE_NAMESPACE] = "runs in another pid namespace",
+    [FG_OBSTACLE_FILE_LIMIT] = "may not make a file of 74 MiB (ulimit -f)",
+    [FG_OBSTACLE_SECCOMP] = "was started under a seccomp filter that may forbid the agent's calls",
+    [FG_OBSTACLE_CHILD_SECCOMP] = "inherits a seccomp filter that may forbid the agent's calls",
     [FG_OBSTACLE_NO_TIMER] = "has a thread that was refused a timer (see ulimit -i and -v)",
     [FG_OBSTACLE_UNKNOWN] = "did not start the agent",
 };
@@ -39,6 +42,7 @@ void fg_escapes_tell(struct fg_escapes *escapes, enum fg_obstacle obstacle, cons
     if (escapes->told.entries.count > MOST_TOLD)
         fg_log(escapes->log, "more programs are not sampled");
     else
-        fg_log(escapes->log, "%s is not sampled, because it %s; try --backend=ptrace", program,
+        fg_log(escapes->log, "%s%s is not sampled, because it %s; try --backend=ptrace",
+               obstacle == FG_OBSTACLE_CHILD_SECCOMP ? "a child of " : "", program,
                texts[obstacle]);
 }

@@ -1,30 +1,45 @@
 /* The timer source: an agent, preloaded into the command, samples each thread from a signal. */
 #include <errno.h>
-#include <signal.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "../backend.h"
 #include "census.h"
 #include "fg/base/clock.h"
 #include "install.h"
-#include "share.h"
+#include "senders.h"
 
 /* The agents wake nobody, which would take a descriptor or a system call for each sample. */
 enum {
     CALM_MILLISECONDS = 25,
+    STARTING_MILLISECONDS = 10, /* while processes are starting */
     CROWDED_MILLISECONDS = 2,
 };
+
+/* So many connections in one round show that the backlog could soon be full. */
+#define CROWDED_CONNECTIONS 64
+
+/* A child that has not been heard from after this long is reported as not sampled. */
+#define FORK_PATIENCE (50 * FG_MILLISECOND)
 
 #define SWEEP_INTERVAL (200 * FG_MILLISECOND)
 
 struct timer {
     struct fg_launch *launch;
     char *preload;
-    struct fg_share share;
-    struct fg_decoder decoder;
+    struct fg_listener listener;
+    struct fg_senders senders;
     struct fg_tracker tracker;
     uint64_t sweep_time;
     uint64_t publish_time;
+    size_t connections; /* in the last round */
+
+    /* How many forks had been counted at `fork_time`, and FORK_PATIENCE before it. */
+    uint64_t fork_time;
+    uint64_t recent_forks;
+    uint64_t overdue_forks;
 
     /* For waiting time. */
     enum fg_mode mode;
@@ -47,8 +62,8 @@ static void close_timer(void *state)
 {
     struct timer *timer = state;
     fg_tracker_deinit(&timer->tracker);
-    fg_decoder_deinit(&timer->decoder);
-    fg_share_deinit(&timer->share);
+    fg_senders_deinit(&timer->senders);
+    fg_listener_deinit(&timer->listener);
     free(timer->preload);
     free(timer);
 }
@@ -57,7 +72,7 @@ static void prepare_command(void *context)
 {
     const struct timer *timer = context;
     setenv("LD_PRELOAD", timer->preload, true);
-    setenv(FG_AGENT_VARIABLE, timer->share.address, true);
+    setenv(FG_AGENT_VARIABLE, timer->listener.address, true);
 }
 
 static void *open_timer(const struct fg_source_options *options, struct fg_source_facts *facts,
@@ -80,7 +95,7 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     timer->tracker.escapes.log = options->log;
     timer->mode = options->mode;
     timer->pace = fg_pace_of(options->rate, fg_scheduler_tick(), fg_now());
-    if (!fg_share_init(&timer->share, timer->pace.period, error) ||
+    if (!fg_listener_init(&timer->listener, agent, timer->pace.period, error) ||
         !fg_launch_hold(options->launch, prepare_command, timer, error) ||
         (timer->mode != FG_MODE_CPU && !fg_vigil_check(fg_launch_pid(timer->launch), error))) {
         close_timer(timer);
@@ -89,7 +104,9 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     fg_launch_adopt_orphans(timer->launch);
     timer->tracker.trust.launch = timer->launch;
     timer->held_image = fg_gauge_image(fg_launch_pid(timer->launch));
-    timer->decoder.channel = timer->share.channel;
+    timer->senders.tracker = &timer->tracker;
+    /* Every sample passes through our memory, which /proc would open to any process of our user. */
+    prctl(PR_SET_DUMPABLE, 0L);
     facts->mode = "cpu";
     facts->event = "cpu-clock";
     facts->unit = "samples";
@@ -99,36 +116,63 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     return timer;
 }
 
-static bool is_thread_alive(pid_t tid)
+static bool is_crowded(const struct timer *timer)
 {
-    struct fg_thread_stat stat;
-    if (!fg_thread_stat_read(tid, tid, &stat))
-        return kill(tid, 0) == 0 || errno != ESRCH;
-    return stat.state != 'Z';
+    return timer->senders.decoder.is_crowded || timer->connections >= CROWDED_CONNECTIONS;
+}
+
+static void age_forks(struct timer *timer, uint64_t now)
+{
+    if (now - timer->fork_time < FORK_PATIENCE)
+        return;
+    timer->fork_time = now;
+    timer->overdue_forks = timer->recent_forks;
+    timer->recent_forks = timer->senders.decoder.forks;
+}
+
+static void report_missing(const struct timer *timer)
+{
+    const struct fg_log *log = timer->tracker.escapes.log;
+    uint64_t missing =
+        timer->overdue_forks - FG_MIN(timer->overdue_forks, timer->senders.forks_heard);
+    if (missing > 0)
+        fg_log(log,
+               "%" PRIu64 " forked process%s not sampled: killed at once, or unable to reach "
+               "fg-record from a sandbox or under ulimit -n or -f; try --backend=ptrace",
+               missing, missing == 1 ? " was" : "es were");
+    uint64_t refused = timer->listener.unusable_channels + timer->senders.refused_channels;
+    if (refused > 0)
+        fg_log(log, "%" PRIu64 " process%s not sampled: the memory sent for samples was unusable",
+               refused, refused == 1 ? " was" : "es were");
 }
 
 static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
 {
+    const struct fg_decoder *decoder = &timer->senders.decoder;
     uint64_t now = fg_now();
+    bool is_sweep_due = is_last || now - timer->sweep_time >= SWEEP_INTERVAL;
     fg_tracker_begin_round(&timer->tracker, now);
-    fg_decoder_drain(&timer->decoder, fg_tracker_take, &timer->tracker);
-    if (is_last || now - timer->sweep_time >= SWEEP_INTERVAL) {
+    timer->connections = fg_listener_serve(&timer->listener, fg_senders_admit, &timer->senders);
+    if (is_sweep_due)
+        fg_senders_sweep(&timer->senders);
+    fg_senders_drain(&timer->senders, is_last ? FG_NO_HORIZON : now);
+    age_forks(timer, now);
+    if (is_sweep_due) {
         timer->sweep_time = now;
-        fg_decoder_reclaim(&timer->decoder, is_thread_alive);
         fg_tracker_sweep(&timer->tracker);
     }
     /* No later drain is waited for, so those just found gone end now. */
     if (is_last)
         fg_tracker_sweep(&timer->tracker);
-    uint64_t lost = timer->decoder.lost_weight - feed->totals.lost_at_origin;
+    uint64_t lost = decoder->lost_weight - feed->totals.lost_at_origin;
     /* The vigil reports the time of a lost sample all the same, as unseen. */
     if (lost > 0 && !timer->tracker.vigil) {
         fg_queue_push(feed->queue, &(struct fg_event){FG_EVENT_LOST, now, .lost = lost});
-        feed->totals.lost_at_origin = timer->decoder.lost_weight;
+        feed->totals.lost_at_origin = decoder->lost_weight;
     }
-    feed->totals.lost_changes = timer->decoder.lost_changes;
+    feed->totals.lost_changes = decoder->lost_changes;
     /* Waking the reader costs more than the few samples of one round do. */
-    if (!timer->decoder.is_crowded &&
+    if (!is_crowded(timer) &&
         now - timer->publish_time < FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2)
         return;
     timer->publish_time = now;
@@ -162,8 +206,10 @@ static void finish_vigil(struct timer *timer)
 
 static struct timespec next_rest(struct timer *timer)
 {
-    uint64_t rest =
-        (timer->decoder.is_crowded ? CROWDED_MILLISECONDS : CALM_MILLISECONDS) * FG_MILLISECOND;
+    uint64_t rest = is_crowded(timer)        ? CROWDED_MILLISECONDS
+                    : timer->connections > 0 ? STARTING_MILLISECONDS
+                                             : CALM_MILLISECONDS;
+    rest *= FG_MILLISECOND;
     if (timer->tracker.vigil) {
         uint64_t least = timer->census.active.count > 0 ? FG_VIGIL_GAP : FG_IDLE_GAP;
         uint64_t gap = fg_pace_draw_gap(&timer->pace, least);
@@ -180,12 +226,14 @@ static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
         start_vigil(timer, feed->queue);
     bool is_sound = true;
     for (bool is_last = false; !is_last;) {
-        struct pollfd watches[1 + FG_SHARE_WATCH_COUNT] = {{feed->stop_descriptor, POLLIN}};
-        fg_share_watch(&timer->share, watches + 1);
+        struct pollfd watches[1 + FG_LISTENER_COUNT] = {{feed->stop_descriptor, POLLIN}};
+        /* Only the first connection of a run wakes us: a wakeup for each would slow every fork. */
+        for (size_t index = 0; index < FG_LISTENER_COUNT; index++)
+            watches[1 + index] = (struct pollfd){
+                timer->connections > 0 ? -1 : timer->listener.sockets[index], POLLIN};
         struct timespec rest = next_rest(timer);
         if (ppoll(watches, FG_COUNT(watches), &rest, NULL) < 0 && errno != EINTR)
             is_sound = fg_fail_errno(error, errno, "cannot wait for samples");
-        fg_share_serve(&timer->share, watches + 1, &timer->tracker.trust);
         is_last = watches[0].revents != 0 || !is_sound;
         collect(timer, feed, is_last);
         if (timer->tracker.vigil)
@@ -193,9 +241,9 @@ static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
     }
     if (timer->tracker.vigil)
         finish_vigil(timer);
-    atomic_store(&timer->share.channel->is_closed, true);
     feed->totals.cpu_time = fg_take_census(&timer->tracker, fg_launch_pid(timer->launch));
     fg_trust_report(&timer->tracker.trust, timer->tracker.escapes.log);
+    report_missing(timer);
     return is_sound;
 }
 

@@ -1,8 +1,6 @@
 #include "tracker.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <signal.h>
 
 #include "../survey.h"
 #include "fg/base/number.h"
@@ -17,6 +15,7 @@ _Static_assert((int)FG_REGISTER_COUNT <= (int)FG_AGENT_REGISTER_COUNT, "a note h
 
 struct process {
     pid_t pid;
+    uint64_t serial; /* of its sender */
     uint64_t image;
     struct fg_map threads; /* a hash of each one's name, by tid */
     struct fg_survey survey;
@@ -27,6 +26,7 @@ struct process {
     uint64_t generated_time;
     pid_t sampled_thread; /* since the survey, or 0 */
     bool is_gone;
+    bool was_gone; /* at the last sweep; until the next, a child may still take its mappings */
 };
 
 static void destroy_process(struct process *process)
@@ -54,9 +54,9 @@ void fg_tracker_begin_round(struct fg_tracker *tracker, uint64_t now)
     fg_trust_begin_round(&tracker->trust);
 }
 
-static bool is_member(struct fg_tracker *tracker, pid_t pid)
+static bool is_sender_alive(struct fg_tracker *tracker)
 {
-    return fg_trust_judge(&tracker->trust, pid, pid) == FG_KIN_MEMBER;
+    return fg_trust_judge(&tracker->trust, tracker->sender, tracker->sender->pid) == FG_KIN_MEMBER;
 }
 
 static void push(const struct fg_tracker *tracker, const struct fg_event *event)
@@ -70,10 +70,11 @@ static void push(const struct fg_tracker *tracker, const struct fg_event *event)
 static struct fg_event event_of(struct fg_tracker *tracker, enum fg_event_kind kind,
                                 const struct fg_note *note)
 {
-    struct fg_event event = {kind, FG_MIN(note->time, tracker->now), note->pid, note->tid};
+    struct fg_event event = {kind, FG_MIN(note->time, tracker->now), tracker->sender->pid,
+                             note->tid};
     /* Only a sample leads anyone to a thread. The rest concern its process, which may live on. */
     event.is_hearsay =
-        kind == FG_EVENT_SAMPLE ? tracker->is_thread_gone : !is_member(tracker, note->pid);
+        kind == FG_EVENT_SAMPLE ? tracker->is_thread_gone : !is_sender_alive(tracker);
     return event;
 }
 
@@ -86,20 +87,22 @@ static const char *copy_text(struct fg_tracker *tracker, struct fg_span body, si
 
 static struct process *replace_process(struct fg_tracker *tracker, const struct fg_note *note)
 {
-    struct fg_map_entry *entry = fg_map_put(&tracker->processes, (uint64_t)note->pid);
+    struct fg_map_entry *entry = fg_map_put(&tracker->processes, (uint64_t)tracker->sender->pid);
     if (entry->pointer)
         destroy_process(entry->pointer);
     struct process *process = FG_NEW(struct process);
-    *process = (struct process){note->pid, note->image, .survey_time = tracker->now};
+    *process = (struct process){tracker->sender->pid, tracker->sender->serial, note->image,
+                                .survey_time = tracker->now};
     process->start_time = tracker->now;
-    fg_map_put(&process->threads, (uint64_t)note->pid);
+    fg_map_put(&process->threads, (uint64_t)tracker->sender->pid);
     entry->pointer = process;
     return process;
 }
 
 static void survey(struct fg_tracker *tracker, struct process *process, pid_t tid, uint64_t time)
 {
-    if (is_member(tracker, process->pid) &&
+    if ((tracker->sender ? is_sender_alive(tracker)
+                         : fg_trust_is_member(&tracker->trust, process->pid)) &&
         (fg_survey_refresh(&process->survey, process->pid, tid, time, tracker->queue) ||
          fg_survey_refresh(&process->survey, process->pid, process->pid, time, tracker->queue)))
         process->libraries.count = 0;
@@ -132,7 +135,7 @@ static void find_generated_code(struct fg_tracker *tracker, struct process *proc
 static void push_claimed_mapping(void *context, struct fg_event *event)
 {
     struct fg_tracker *tracker = context;
-    fg_trust_vet_file(&tracker->trust, event);
+    fg_trust_vet_file(&tracker->trust, tracker->sender, event);
     fg_queue_push(tracker->queue, event);
 }
 
@@ -141,7 +144,7 @@ static struct process *begin_program(struct fg_tracker *tracker, const struct fg
 {
     struct process *process = replace_process(tracker, note);
     struct fg_event event = event_of(tracker, FG_EVENT_EXEC, note);
-    event.tid = note->pid;
+    event.tid = tracker->sender->pid;
     event.name = note->name;
     push(tracker, &event);
     copy_text(tracker, maps, maps.length);
@@ -153,16 +156,16 @@ static struct process *begin_program(struct fg_tracker *tracker, const struct fg
     return process;
 }
 
-static struct process *find_process(const struct fg_tracker *tracker, pid_t pid, uint64_t image)
+static struct process *find_writer(const struct fg_tracker *tracker)
 {
-    struct process *process = fg_map_pointer(&tracker->processes, (uint64_t)pid);
-    return process && process->image == image ? process : NULL;
+    struct process *process = fg_map_pointer(&tracker->processes, (uint64_t)tracker->sender->pid);
+    return process && process->serial == tracker->sender->serial ? process : NULL;
 }
 
 /* The note that announced it may have been lost. */
 static struct process *writer_of(struct fg_tracker *tracker, const struct fg_note *note)
 {
-    struct process *process = find_process(tracker, note->pid, note->image);
+    struct process *process = find_writer(tracker);
     return process ? process : begin_program(tracker, note, fg_span_of(""));
 }
 
@@ -174,9 +177,9 @@ static void take_exec(struct fg_tracker *tracker, const struct fg_note *note, st
 static void take_fork(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
 {
     (void)body;
-    const struct process *parent = find_process(tracker, note->parent, note->image);
+    const struct process *parent = fg_map_pointer(&tracker->processes, (uint64_t)note->parent);
     /* The parent may have gone on to another program before the child first ran. */
-    if (!parent) {
+    if (!parent || parent->image != note->image) {
         begin_program(tracker, note, fg_span_of(""));
         return;
     }
@@ -187,10 +190,22 @@ static void take_fork(struct fg_tracker *tracker, const struct fg_note *note, st
     for (size_t index = 0; index < parent->libraries.count; index++)
         FG_ARRAY_PUSH(&child->libraries, parent->libraries.items[index]);
     struct fg_event event = event_of(tracker, FG_EVENT_FORK, note);
-    event.tid = note->pid;
+    event.tid = tracker->sender->pid;
     event.parent.pid = parent->pid;
     event.parent.tid = parent->pid;
     push(tracker, &event);
+}
+
+/* What a library has replaced is announced again if the next survey still finds it there. */
+static void forget_regions(struct fg_survey *survey, struct fg_region library)
+{
+    size_t kept = 0;
+    for (size_t index = 0; index < survey->regions.count; index++) {
+        struct fg_region region = survey->regions.items[index];
+        if (region.end <= library.start || region.start >= library.end)
+            survey->regions.items[kept++] = region;
+    }
+    survey->regions.count = kept;
 }
 
 static void take_library(struct fg_tracker *tracker, const struct fg_note *note,
@@ -206,9 +221,10 @@ static void take_library(struct fg_tracker *tracker, const struct fg_note *note,
         .inode = note->library.inode,
         .path = copy_text(tracker, body, PATH_MAX),
     };
-    fg_trust_vet_file(&tracker->trust, &event);
+    fg_trust_vet_file(&tracker->trust, tracker->sender, &event);
     push(tracker, &event);
     struct fg_region region = {event.map.start, event.map.start + event.map.length};
+    forget_regions(&process->survey, region);
     if (process->libraries.count < MOST_LIBRARIES)
         FG_ARRAY_PUSH(&process->libraries, region);
 }
@@ -265,8 +281,9 @@ static void take_sample(struct fg_tracker *tracker, const struct fg_note *note, 
 static void take_exit(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
 {
     (void)body;
-    struct process *process = find_process(tracker, note->pid, note->image);
-    if (!process || note->tid == note->pid || !fg_map_find(&process->threads, (uint64_t)note->tid))
+    struct process *process = find_writer(tracker);
+    if (!process || note->tid == tracker->sender->pid ||
+        !fg_map_find(&process->threads, (uint64_t)note->tid))
         return;
     fg_map_remove(&process->threads, (uint64_t)note->tid);
     struct fg_event event = event_of(tracker, FG_EVENT_EXIT, note);
@@ -278,7 +295,8 @@ static void take_escape(struct fg_tracker *tracker, const struct fg_note *note, 
     fg_escapes_tell(&tracker->escapes, note->obstacle, copy_text(tracker, body, PATH_MAX));
 }
 
-void fg_tracker_take(void *context, const struct fg_note *note, struct fg_span body)
+void fg_tracker_take(void *context, struct fg_sender *sender, const struct fg_note *note,
+                     struct fg_span body)
 {
     static void (*const takers[FG_NOTE_KIND_COUNT])(struct fg_tracker *, const struct fg_note *,
                                                     struct fg_span) = {
@@ -287,17 +305,24 @@ void fg_tracker_take(void *context, const struct fg_note *note, struct fg_span b
         [FG_NOTE_EXIT] = take_exit,     [FG_NOTE_ESCAPE] = take_escape,
     };
     struct fg_tracker *tracker = context;
-    /* The ids of an escape go unused, and may be those of another namespace. */
+    /* Whoever kept the channel of an earlier program, or of an earlier process with this pid, must
+     * not speak for the present one. */
+    const struct process *present = fg_map_pointer(&tracker->processes, (uint64_t)sender->pid);
+    if (present && present->serial > sender->serial)
+        return;
+    /* The thread id of an escape goes unused, and may be that of another namespace. */
     enum fg_kinship kinship = note->kind == FG_NOTE_ESCAPE
                                   ? FG_KIN_GONE
-                                  : fg_trust_judge(&tracker->trust, note->pid, note->tid);
+                                  : fg_trust_judge(&tracker->trust, sender, note->tid);
     if (kinship == FG_KIN_STRANGER) {
         tracker->trust.refused_notes++;
         return;
     }
     tracker->is_thread_gone = kinship == FG_KIN_GONE;
     tracker->cpu_time += note->cpu_time;
+    tracker->sender = sender;
     takers[note->kind](tracker, note, body);
+    tracker->sender = NULL;
 }
 
 static void end_process(struct fg_tracker *tracker, struct process *process)
@@ -311,14 +336,23 @@ static void end_process(struct fg_tracker *tracker, struct process *process)
     destroy_process(process);
 }
 
+void fg_tracker_mark_gone(struct fg_tracker *tracker, pid_t pid)
+{
+    struct process *process = fg_map_pointer(&tracker->processes, (uint64_t)pid);
+    if (process)
+        process->is_gone = true;
+    else
+        fg_trust_forget(&tracker->trust, pid);
+}
+
 void fg_tracker_sweep(struct fg_tracker *tracker)
 {
     for (size_t index = tracker->processes.entries.count; index-- > 0;) {
         struct process *process = tracker->processes.entries.items[index].pointer;
-        if (process->is_gone)
+        if (process->was_gone)
             end_process(tracker, process);
-        else if (kill(process->pid, 0) != 0 && errno == ESRCH)
-            process->is_gone = true;
+        else if (process->is_gone)
+            process->was_gone = true;
         else if (process->sampled_thread && tracker->now - process->survey_time >= SURVEY_INTERVAL)
             survey(tracker, process, process->sampled_thread, tracker->now);
     }
@@ -328,7 +362,7 @@ void fg_tracker_list(struct fg_tracker *tracker, struct fg_ids *ids)
 {
     for (size_t index = 0; index < tracker->processes.entries.count; index++) {
         pid_t pid = (pid_t)tracker->processes.entries.items[index].key;
-        if (is_member(tracker, pid))
+        if (fg_trust_is_member(&tracker->trust, pid))
             FG_ARRAY_PUSH(ids, pid);
     }
 }

@@ -15,10 +15,11 @@ struct fg_tracker {
     struct fg_vigil *vigil; /* which events go through, if waiting is recorded; or NULL */
     struct fg_escapes escapes;
     struct fg_trust trust;
-    uint64_t now;            /* of this round; no event is later */
-    bool is_thread_gone;     /* that of the note which is being taken */
-    uint64_t cpu_time;       /* the sum of what the notes reported */
-    struct fg_map processes; /* by pid */
+    uint64_t now;             /* of this round; no event is later */
+    struct fg_sender *sender; /* of the note which is being taken */
+    bool is_thread_gone;      /* that of the same note */
+    uint64_t cpu_time;        /* the sum of what the notes reported */
+    struct fg_map processes;  /* by pid */
     struct fg_buffer text;
 };
 
@@ -29,6 +30,9 @@ void fg_tracker_begin_round(struct fg_tracker *tracker, uint64_t now);
 
 /* The context is the tracker. */
 fg_note_taker fg_tracker_take;
+
+/* Tells that a process has ended, and that all its notes have been taken. */
+void fg_tracker_mark_gone(struct fg_tracker *tracker, pid_t pid);
 
 /* To be called a few times a second, just after a drain. Ends the processes that were gone at the
  * call before, and looks for code that was mapped without the loader. */

@@ -9,12 +9,8 @@
 #include "../procfs.h"
 #include "../survey.h"
 
-enum {
-    /* Each costs a trial for every file. With more, only what is still mapped is believed. */
-    MOST_GUESTS = 16,
-    /* A line of descent breaks if an ancestor exits while it is followed. */
-    MOST_TRACES = 8,
-};
+/* A line of descent breaks if an ancestor exits while it is followed. */
+#define MOST_TRACES 8
 
 static void drop_handle(struct fg_member_handle *handle)
 {
@@ -29,7 +25,6 @@ void fg_trust_deinit(struct fg_trust *trust)
         drop_handle(&trust->handles[index]);
     fg_map_deinit(&trust->members);
     fg_map_deinit(&trust->verdicts);
-    FG_ARRAY_FREE(&trust->guests);
 }
 
 void fg_trust_begin_round(struct fg_trust *trust)
@@ -41,6 +36,7 @@ void fg_trust_begin_round(struct fg_trust *trust)
 void fg_trust_forget(struct fg_trust *trust, pid_t pid)
 {
     fg_map_remove(&trust->members, (uint64_t)pid);
+    fg_map_remove(&trust->verdicts, (uint64_t)pid);
     if (trust->handles[pid % FG_TRUST_HANDLE_COUNT].pid == pid)
         drop_handle(&trust->handles[pid % FG_TRUST_HANDLE_COUNT]);
 }
@@ -109,35 +105,40 @@ static enum fg_kinship judge_by_handle(struct fg_trust *trust, pid_t pid)
     return kinship;
 }
 
-enum fg_kinship fg_trust_judge(struct fg_trust *trust, pid_t pid, pid_t tid)
+static enum fg_kinship judge_pid(struct fg_trust *trust, pid_t pid)
 {
     const struct fg_map_entry *known = fg_map_find(&trust->verdicts, (uint64_t)pid);
     enum fg_kinship kinship = known ? (enum fg_kinship)known->number : judge_by_handle(trust, pid);
     fg_map_put(&trust->verdicts, (uint64_t)pid)->number = kinship;
-    if (kinship == FG_KIN_STRANGER || tid == pid || syscall(SYS_tgkill, pid, tid, 0) == 0 ||
-        errno != ESRCH)
+    return kinship;
+}
+
+bool fg_trust_is_member(struct fg_trust *trust, pid_t pid)
+{
+    return judge_pid(trust, pid) == FG_KIN_MEMBER;
+}
+
+static enum fg_kinship judge_sender(struct fg_trust *trust, struct fg_sender *sender)
+{
+    enum fg_kinship kinship = sender->has_ended ? FG_KIN_GONE : judge_pid(trust, sender->pid);
+    if (kinship == FG_KIN_GONE)
+        return kinship;
+    const struct fg_map_entry *member = fg_map_find(&trust->members, (uint64_t)sender->pid);
+    uint64_t start_time = kinship == FG_KIN_MEMBER && member ? member->number : 0;
+    if (sender->start_time == 0)
+        sender->start_time = start_time;
+    sender->has_ended = sender->start_time != start_time;
+    return sender->has_ended ? FG_KIN_GONE : kinship;
+}
+
+enum fg_kinship fg_trust_judge(struct fg_trust *trust, struct fg_sender *sender, pid_t tid)
+{
+    enum fg_kinship kinship = judge_sender(trust, sender);
+    if (kinship == FG_KIN_STRANGER || tid == sender->pid)
+        return kinship;
+    if (!sender->has_ended && (syscall(SYS_tgkill, sender->pid, tid, 0) == 0 || errno != ESRCH))
         return kinship;
     return exists(tid) ? FG_KIN_STRANGER : FG_KIN_GONE;
-}
-
-void fg_trust_add_guest(struct fg_trust *trust, struct fg_user user)
-{
-    /* Root has to ask for the memory only if it has given up capabilities. */
-    if ((user.id == geteuid() && user.id != 0) || trust->guests.count > MOST_GUESTS)
-        return;
-    for (size_t index = 0; index < trust->guests.count; index++)
-        if (trust->guests.items[index].id == user.id &&
-            trust->guests.items[index].group == user.group)
-            return;
-    FG_ARRAY_PUSH(&trust->guests, user);
-}
-
-static bool can_guests_read(const struct fg_trust *trust, const struct fg_event *event)
-{
-    bool can_read = trust->guests.count <= MOST_GUESTS;
-    for (size_t index = 0; can_read && index < trust->guests.count; index++)
-        can_read = fg_user_can_read(trust->guests.items[index], event);
-    return can_read;
 }
 
 /* If the claim is one of the process's mappings, it becomes the kernel's account of that. */
@@ -151,10 +152,12 @@ static void confirm(void *context, struct fg_event *mapped)
     claim->is_barred = false;
 }
 
-void fg_trust_vet_file(struct fg_trust *trust, struct fg_event *event)
+void fg_trust_vet_file(struct fg_trust *trust, const struct fg_sender *sender,
+                       struct fg_event *event)
 {
     struct fg_map_event *map = &event->map;
-    if (map->path[0] != '/' || map->path[1] == '/' || can_guests_read(trust, event))
+    if (map->path[0] != '/' || map->path[1] == '/' || sender->has_our_rights ||
+        fg_user_can_read(sender->user, event))
         return;
     map->is_barred = true;
     FG_AUTO_BUFFER struct fg_buffer maps = {0};

@@ -1,13 +1,12 @@
-/* Which of the notes' claims to believe. Whoever has the shared memory can write any note, in the
- * name of any process, so only the kernel's word counts. */
+/* Which of the notes' claims to believe. A process can write any note in its own channel, naming
+ * any thread and any file, so only the kernel's word counts. */
 #ifndef FG_SOURCE_TIMER_TRUST_H
 #define FG_SOURCE_TIMER_TRUST_H
 
-#include "fg/base/array.h"
 #include "fg/base/log.h"
 #include "fg/base/map.h"
-#include "fg/process/user.h"
 #include "fg/source/launch.h"
+#include "sender.h"
 
 enum fg_kinship {
     FG_KIN_MEMBER, /* the command, or a descendant */
@@ -29,7 +28,6 @@ struct fg_trust {
     struct fg_map members;  /* the start time of each that has been traced, by pid */
     struct fg_map verdicts; /* of this round, by pid */
     struct fg_member_handle handles[FG_TRUST_HANDLE_COUNT]; /* by pid, modulo their number */
-    FG_ARRAY(struct fg_user) guests;
     uint64_t refused_notes;
     uint64_t refused_files;
 };
@@ -39,18 +37,20 @@ void fg_trust_deinit(struct fg_trust *trust);
 /* Ids pass to other processes, so a verdict holds only until this is called again. */
 void fg_trust_begin_round(struct fg_trust *trust);
 
-/* Of the thread `tid` of the process `pid`. A thread of any other process is a stranger. */
-enum fg_kinship fg_trust_judge(struct fg_trust *trust, pid_t pid, pid_t tid);
+/* Of the thread `tid` of a sender. A thread of any other process is a stranger. Marks the sender as
+ * ended if its pid has passed to another process. */
+enum fg_kinship fg_trust_judge(struct fg_trust *trust, struct fg_sender *sender, pid_t tid);
+
+/* Whether the process that has this pid now is the command or a descendant. */
+bool fg_trust_is_member(struct fg_trust *trust, pid_t pid);
 
 /* Drops what is kept of a process that has ended. */
 void fg_trust_forget(struct fg_trust *trust, pid_t pid);
 
-/* Tells of a user who is about to get the shared memory, and who may have fewer rights than we. */
-void fg_trust_add_guest(struct fg_trust *trust, struct fg_user user);
-
 /* Bars the file of a map event that a note has claimed, unless the process has it mapped now or
- * every guest could read it. */
-void fg_trust_vet_file(struct fg_trust *trust, struct fg_event *event);
+ * its user could read it. */
+void fg_trust_vet_file(struct fg_trust *trust, const struct fg_sender *sender,
+                       struct fg_event *event);
 
 /* Says what was refused, if anything. */
 void fg_trust_report(const struct fg_trust *trust, const struct fg_log *log);

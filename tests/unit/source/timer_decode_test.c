@@ -9,50 +9,48 @@ struct takings {
     size_t count;
 };
 
-static struct fg_decoder create_decoder(void)
+static struct fg_sender create_sender(uint64_t serial)
 {
     void *memory = mmap(NULL, sizeof(struct fg_channel), PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     assert_true(memory != MAP_FAILED);
-    return (struct fg_decoder){memory};
+    return (struct fg_sender){memory, sizeof(struct fg_channel), serial, .pid = 1};
 }
 
-static void destroy_decoder(struct fg_decoder *decoder)
+static void destroy_sender(struct fg_sender *sender)
 {
-    munmap(decoder->channel, sizeof(struct fg_channel));
-    fg_decoder_deinit(decoder);
+    munmap(sender->channel, sender->mapped_size);
 }
 
-static struct fg_note *send_sample(struct fg_decoder *decoder, int shelf, uint32_t place,
+static struct fg_note *send_sample(struct fg_sender *sender, int shelf, uint32_t place,
                                    uint64_t weight)
 {
     uint32_t slot = fg_shelves[shelf].first_slot + place;
-    struct fg_note *note = fg_channel_note(decoder->channel, &fg_shelves[shelf], slot);
-    *note = (struct fg_note){decoder->channel->sequence++, .pid = 1, .tid = 1};
+    struct fg_note *note = fg_channel_note(sender->channel, &fg_shelves[shelf], slot);
+    *note = (struct fg_note){sender->channel->sequence++, .tid = 1};
     note->sample.weight = weight;
     memset(note->name, 'x', sizeof(note->name));
-    decoder->channel->states[slot] = FG_SLOT_READY;
+    sender->channel->states[slot] = FG_SLOT_READY;
+    sender->channel->has_news = true;
     return note;
 }
 
-static void take(void *context, const struct fg_note *note, struct fg_span body)
+static void take(void *context, struct fg_sender *sender, const struct fg_note *note,
+                 struct fg_span body)
 {
+    (void)sender;
     struct takings *takings = context;
     assert_int_equal(strlen(note->name), FG_AGENT_NAME_SIZE - 1);
     assert_int_equal(body.length, note->body_size);
     takings->weights[takings->count++] = note->sample.weight;
 }
 
-static struct takings drain(struct fg_decoder *decoder)
+static struct takings drain(struct fg_decoder *decoder, struct fg_sender *sender, uint64_t horizon)
 {
     struct takings takings = {0};
-    fg_decoder_drain(decoder, take, &takings);
+    fg_decoder_scan(decoder, sender, horizon);
+    fg_decoder_deliver(decoder, take, &takings);
     return takings;
-}
-
-static bool is_even(pid_t tid)
-{
-    return tid % 2 == 0;
 }
 
 TEST(the_shelves_fill_the_channel_exactly)
@@ -72,46 +70,82 @@ TEST(the_shelves_fill_the_channel_exactly)
 
 TEST(notes_come_once_and_in_the_order_of_sending)
 {
-    struct fg_decoder decoder = create_decoder();
-    send_sample(&decoder, 4, 1, 1);
-    send_sample(&decoder, 0, 9, 2);
-    send_sample(&decoder, 0, 3, 3)->sequence = UINT64_MAX;
-    struct takings takings = drain(&decoder);
+    struct fg_decoder decoder = {0};
+    struct fg_sender sender = create_sender(1);
+    send_sample(&sender, 4, 1, 1);
+    send_sample(&sender, 0, 9, 2);
+    send_sample(&sender, 0, 3, 3)->time = UINT64_MAX;
+    struct takings takings = drain(&decoder, &sender, 1);
     assert_int_equal(takings.count, 3);
     assert_memory_equal(takings.weights, ((uint64_t[]){1, 2, 3}), 3 * sizeof(uint64_t));
-    assert_int_equal(drain(&decoder).count, 0);
-    destroy_decoder(&decoder);
+    assert_int_equal(drain(&decoder, &sender, 1).count, 0);
+    destroy_sender(&sender);
+    fg_decoder_deinit(&decoder);
 }
 
 TEST(notes_that_make_no_sense_are_counted_and_dropped)
 {
-    struct fg_decoder decoder = create_decoder();
+    struct fg_decoder decoder = {0};
+    struct fg_sender sender = create_sender(1);
     uint32_t room = fg_shelves[0].slot_size - sizeof(struct fg_note);
-    send_sample(&decoder, 0, 0, 1)->body_size = room;
-    send_sample(&decoder, 0, 1, 1)->body_size = room + 1;
-    send_sample(&decoder, 0, 2, 1)->kind = FG_NOTE_KIND_COUNT;
-    send_sample(&decoder, 0, 3, 1)->pid = -1;
-    send_sample(&decoder, 0, 4, UINT64_MAX);
-    send_sample(&decoder, 0, 5, 1000)->kind = FG_NOTE_ESCAPE;
-    send_sample(&decoder, 0, 6, 1)->kind = FG_NOTE_FORK;
-    assert_int_equal(drain(&decoder).count, 1);
+    send_sample(&sender, 0, 0, 1)->body_size = room;
+    send_sample(&sender, 0, 1, 1)->body_size = room + 1;
+    send_sample(&sender, 0, 2, 1)->kind = FG_NOTE_KIND_COUNT;
+    send_sample(&sender, 0, 3, 1)->tid = -1;
+    send_sample(&sender, 0, 4, UINT64_MAX);
+    send_sample(&sender, 0, 5, 1000)->kind = FG_NOTE_ESCAPE;
+    send_sample(&sender, 0, 6, 1)->kind = FG_NOTE_FORK;
+    assert_int_equal(drain(&decoder, &sender, 1).count, 1);
     assert_int_equal(decoder.lost_changes, 6);
-    destroy_decoder(&decoder);
+    destroy_sender(&sender);
+    fg_decoder_deinit(&decoder);
 }
 
 TEST(a_writer_that_dies_halfway_costs_its_own_note_only)
 {
-    struct fg_decoder decoder = create_decoder();
-    decoder.channel->states[0] = 100;
-    decoder.channel->states[FG_SLOT_COUNT - 1] = 101;
-    decoder.channel->lost_weight = 5;
-    send_sample(&decoder, 0, 1, 1);
-    assert_int_equal(drain(&decoder).count, 1);
-    fg_decoder_reclaim(&decoder, is_even);
-    assert_int_equal(decoder.channel->states[0], 100);
-    assert_int_equal(decoder.channel->states[FG_SLOT_COUNT - 1], FG_SLOT_FREE);
+    struct fg_decoder decoder = {0};
+    struct fg_sender sender = create_sender(1);
+    sender.channel->states[FG_SLOT_COUNT - 1] = FG_SLOT_WRITING;
+    sender.channel->lost_weight = 5;
+    send_sample(&sender, 0, 1, 1);
+    assert_int_equal(drain(&decoder, &sender, 1).count, 1);
+    fg_decoder_count_unfinished(&decoder, &sender);
     assert_int_equal(decoder.lost_weight, 6);
-    destroy_decoder(&decoder);
+    destroy_sender(&sender);
+    fg_decoder_deinit(&decoder);
+}
+
+TEST(channels_are_merged_by_time_up_to_the_horizon)
+{
+    struct fg_decoder decoder = {0};
+    struct fg_sender parent = create_sender(1);
+    struct fg_sender child = create_sender(2);
+    send_sample(&child, 0, 0, 2)->time = 10;
+    send_sample(&child, 0, 1, 3)->time = 20;
+    send_sample(&parent, 0, 0, 1)->time = 10;
+    send_sample(&parent, 0, 1, 4)->time = 30;
+    send_sample(&parent, 0, 2, 5)->time = 40;
+    fg_decoder_scan(&decoder, &child, 40);
+    struct takings takings = drain(&decoder, &parent, 40);
+    assert_int_equal(takings.count, 4);
+    assert_memory_equal(takings.weights, ((uint64_t[]){1, 2, 3, 4}), 4 * sizeof(uint64_t));
+    assert_int_equal(drain(&decoder, &parent, 41).weights[0], 5);
+    destroy_sender(&parent);
+    destroy_sender(&child);
+    fg_decoder_deinit(&decoder);
+}
+
+TEST(the_mapping_grows_to_reach_a_note)
+{
+    struct fg_decoder decoder = {0};
+    struct fg_sender sender = create_sender(1);
+    send_sample(&sender, 0, 0, 1);
+    send_sample(&sender, 4, 1, 2);
+    assert_true(mremap(sender.channel, sender.mapped_size, FG_MIB, 0) != MAP_FAILED);
+    sender.mapped_size = FG_MIB;
+    assert_int_equal(drain(&decoder, &sender, 1).weights[1], 2);
+    destroy_sender(&sender);
+    fg_decoder_deinit(&decoder);
 }
 
 int main(void)
@@ -121,6 +155,8 @@ int main(void)
         cmocka_unit_test(notes_come_once_and_in_the_order_of_sending),
         cmocka_unit_test(notes_that_make_no_sense_are_counted_and_dropped),
         cmocka_unit_test(a_writer_that_dies_halfway_costs_its_own_note_only),
+        cmocka_unit_test(channels_are_merged_by_time_up_to_the_horizon),
+        cmocka_unit_test(the_mapping_grows_to_reach_a_note),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,29 @@
+/* One program of one process, and the channel that it has handed over. */
+#ifndef FG_SOURCE_TIMER_SENDER_H
+#define FG_SOURCE_TIMER_SENDER_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "fg/agent/channel.h"
+#include "fg/process/user.h"
+
+struct fg_sender {
+    struct fg_channel *channel;
+    size_t mapped_size;
+    uint64_t serial; /* of two with the same pid, the later has the greater */
+    bool is_last_drain;
+
+    /* The kernel's word. */
+    pid_t pid;
+    struct fg_user user;
+    bool has_our_rights;
+    uint64_t start_time; /* of the process, once it is known to be a member; else 0 */
+    bool has_ended;      /* so its pid may be another's */
+
+    /* How it came. */
+    unsigned listener;
+    uint64_t greeting_time;
+};
+
+#endif
