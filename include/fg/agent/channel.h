@@ -70,15 +70,15 @@ struct fg_shelf {
 #define FG_KIB ((size_t)1 << 10)
 #define FG_MIB ((size_t)1 << 20)
 #define FG_SHELF_COUNT 5
-#define FG_SLOT_COUNT 3234
-#define FG_SLOT_BYTES (73 * FG_MIB)
+#define FG_SLOT_COUNT 1442
+#define FG_SLOT_BYTES (128 * FG_KIB + 72 * FG_MIB)
 
 static const struct fg_shelf fg_shelves[FG_SHELF_COUNT] = {
-    {0, 2048, FG_KIB / 2, 0},
-    {2048, 1024, 16 * FG_KIB, FG_MIB},
-    {3072, 128, 128 * FG_KIB, 17 * FG_MIB},
-    {3200, 32, FG_MIB, 33 * FG_MIB},
-    {3232, 2, 4 * FG_MIB, 65 * FG_MIB},
+    {0, 256, FG_KIB / 2, 0},
+    {256, 1024, 16 * FG_KIB, 128 * FG_KIB},
+    {1280, 128, 128 * FG_KIB, 128 * FG_KIB + 16 * FG_MIB},
+    {1408, 32, FG_MIB, 128 * FG_KIB + 32 * FG_MIB},
+    {1440, 2, 4 * FG_MIB, 128 * FG_KIB + 64 * FG_MIB},
 };
 
 struct fg_channel {
@@ -89,7 +89,8 @@ struct fg_channel {
     _Atomic uint64_t lost_changes; /* other notes that found none */
     _Atomic uint64_t forks;        /* children that should each hand over a channel */
     atomic_uchar states[FG_SLOT_COUNT];
-    _Alignas(4096) unsigned char slots[FG_SLOT_BYTES];
+    /* The first slots share the header's page, which is all that an idle child of fork touches. */
+    _Alignas(64) unsigned char slots[FG_SLOT_BYTES];
 };
 
 /* `slot` counts from the start of the channel, and must belong to the shelf. */

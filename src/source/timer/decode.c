@@ -91,6 +91,7 @@ void fg_decoder_scan(struct fg_decoder *decoder, struct fg_sender *sender, uint6
     if (!atomic_load(&sender->channel->has_news))
         return;
     atomic_store(&sender->channel->has_news, false);
+    sender->news_time = horizon;
     uint32_t counts[FG_SHELF_COUNT] = {0};
     for (uint32_t slot = 0;
          (slot = find_slot(sender->channel, slot, FG_SLOT_READY)) < FG_SLOT_COUNT; slot++) {

@@ -9,8 +9,8 @@
 #include "fg/agent/channel.h"
 #include "fg/agent/handover.h"
 
-/* How much of a channel is mapped at first: all that a process with shallow stacks uses. */
-#define FG_FIRST_MAPPING_SIZE (3 * FG_MIB / 2)
+/* How much of a channel is mapped at first: all that a brief or idle process uses. */
+#define FG_FIRST_MAPPING_SIZE (256 * FG_KIB)
 
 struct fg_arrival {
     int link;

@@ -12,6 +12,7 @@ struct fg_sender {
     struct fg_channel *channel;
     size_t mapped_size;
     uint64_t serial; /* of two with the same pid, the later has the greater */
+    uint64_t news_time; /* the horizon of the last scan that found something */
     bool is_last_drain;
 
     /* The kernel's word. */

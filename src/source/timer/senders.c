@@ -5,8 +5,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "fg/base/clock.h"
+
 /* Half of the mappings that the kernel allows a process by default. */
 #define MOST_SENDERS 32768
+
+/* With more processes than this, those that are idle are looked at only so often. Rounds are much
+ * more frequent when waiting is recorded, and each look misses the cache. */
+#define MANY_SENDERS 256
+#define IDLE_TIME FG_SECOND
+#define IDLE_INTERVAL (25 * FG_MILLISECOND)
 
 static void close_channel(struct fg_channel *channel, size_t mapped_size)
 {
@@ -79,6 +87,7 @@ void fg_senders_admit(void *context, const struct fg_arrival *arrival)
     struct fg_sender *kept = FG_NEW(struct fg_sender);
     *kept = sender;
     make_current(senders, kept);
+    senders->has_newcomers = true;
 }
 
 void fg_senders_sweep(struct fg_senders *senders)
@@ -112,12 +121,18 @@ void fg_senders_drain(struct fg_senders *senders, uint64_t horizon)
 {
     struct fg_decoder *decoder = &senders->decoder;
     decoder->is_crowded = false;
+    /* A newcomer's parent may have been idle until just before the fork. */
+    bool skips_idle = senders->current.entries.count > MANY_SENDERS && !senders->has_newcomers &&
+                      horizon - senders->full_scan_time < IDLE_INTERVAL;
+    senders->has_newcomers = false;
+    if (!skips_idle)
+        senders->full_scan_time = horizon;
     for (size_t index = senders->current.entries.count; index-- > 0;) {
         struct fg_sender *sender = senders->current.entries.items[index].pointer;
         if (sender->has_ended) {
             fg_map_remove(&senders->current, (uint64_t)sender->pid);
             FG_ARRAY_PUSH(&senders->retired, sender);
-        } else {
+        } else if (!skips_idle || horizon - sender->news_time < IDLE_TIME) {
             fg_decoder_scan(decoder, sender, horizon);
         }
     }

@@ -12,6 +12,8 @@ struct fg_senders {
     struct fg_map current;                /* by pid */
     FG_ARRAY(struct fg_sender *) retired; /* to be drained once more */
     uint64_t serial;
+    bool has_newcomers; /* since the last drain */
+    uint64_t full_scan_time;
     uint64_t forks_heard;
     uint64_t refused_channels; /* for their number */
 };
