@@ -11,7 +11,7 @@
 struct fg_sender {
     struct fg_channel *channel;
     size_t mapped_size;
-    uint64_t serial; /* of two with the same pid, the later has the greater */
+    uint64_t serial;    /* of two with the same pid, the later has the greater */
     uint64_t news_time; /* the horizon of the last scan that found something */
     bool is_last_drain;
 
@@ -21,6 +21,11 @@ struct fg_sender {
     bool has_our_rights;
     uint64_t start_time; /* of the process, once it is known to be a member; else 0 */
     bool has_ended;      /* so its pid may be another's */
+
+    /* The bytes that it has sent lately, in samples and in other notes. */
+    uint64_t sample_load;
+    uint64_t change_load;
+    uint64_t load_time;
 
     /* How it came. */
     unsigned listener;

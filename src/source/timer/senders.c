@@ -98,6 +98,19 @@ void fg_senders_sweep(struct fg_senders *senders)
     }
 }
 
+static void take_note(void *context, struct fg_sender *sender, const struct fg_note *note,
+                      struct fg_span body)
+{
+    struct fg_senders *senders = context;
+    struct fg_tracker *tracker = senders->tracker;
+    if (fg_throttle_allows(&senders->throttle, tracker->queue, sender, note, tracker->now))
+        fg_tracker_take(tracker, sender, note, body);
+    else if (note->kind == FG_NOTE_SAMPLE)
+        senders->decoder.lost_weight += note->sample.weight;
+    else
+        senders->decoder.lost_changes++;
+}
+
 /* Notes that were too new get one more round, and no more: somebody may still be writing. */
 static void release_retired(struct fg_senders *senders)
 {
@@ -142,6 +155,6 @@ void fg_senders_drain(struct fg_senders *senders, uint64_t horizon)
         atomic_store(&sender->channel->has_news, true);
         fg_decoder_scan(decoder, sender, horizon);
     }
-    fg_decoder_deliver(decoder, fg_tracker_take, senders->tracker);
+    fg_decoder_deliver(decoder, take_note, senders);
     release_retired(senders);
 }

@@ -3,12 +3,14 @@
 #define FG_SOURCE_TIMER_SENDERS_H
 
 #include "listener.h"
+#include "throttle.h"
 #include "tracker.h"
 
 /* Set `tracker`, and zero the rest. */
 struct fg_senders {
     struct fg_tracker *tracker;
     struct fg_decoder decoder;
+    struct fg_throttle throttle;
     struct fg_map current;                /* by pid */
     FG_ARRAY(struct fg_sender *) retired; /* to be drained once more */
     uint64_t serial;
