@@ -62,7 +62,7 @@ static void continue_in_parent(void)
     errno = errno_before_fork;
     if (!agent_is_sampling())
         return;
-    if (atomic_load(&agent.unsafe_filters) == 0)
+    if (!atomic_load(&agent.is_handover_forbidden))
         note_count(&own_channel()->forks, 1);
     else if (!atomic_exchange(&agent.has_told_of_filter, true))
         note_escape(FG_OBSTACLE_CHILD_SECCOMP, program_invocation_name);

@@ -3,6 +3,7 @@
 #ifndef FG_AGENT_AGENT_H
 #define FG_AGENT_AGENT_H
 
+#include <errno.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdbool.h>
@@ -22,6 +23,7 @@
 #define TIMER_SIGNAL 32
 #define TIMER_SIGNAL_BIT (UINT64_C(1) << (TIMER_SIGNAL - 1))
 
+#define CALL_COUNT 512
 #define NO_TIMER (-1)
 #define PAGE_BYTES ((size_t)4096)
 
@@ -74,9 +76,6 @@ struct agent {
     bool samples_children; /* a child of fork is to make a channel */
     const char *path;      /* of this library */
     struct recorder recorder;
-    unsigned safe_filters;     /* how many seccomp filters are known to allow the handover */
-    atomic_int unsafe_filters; /* installed by this program, or being installed */
-    atomic_bool has_told_of_filter;
     pid_t pid; /* of the process that made the last channel */
     uint64_t image;
     uint64_t first_load_count; /* how many objects had been loaded at the start */
@@ -87,12 +86,27 @@ struct agent {
     atomic_bool has_small_stack;    /* some thread's alternate stack may not hold two signals */
     atomic_bool has_originals;
     struct originals originals;
+
+    /* What is known of seccomp filters. */
+    unsigned safe_filters;             /* how many allow all of the agent's calls */
+    atomic_bool has_unsafe_filter;     /* this program has installed one that does not */
+    atomic_bool is_handover_forbidden; /* likewise, for the calls that make a channel */
+    atomic_bool has_told_of_filter;
+    atomic_bool is_forbidden[CALL_COUNT]; /* by the call's number */
 };
 
 extern void *__libc_stack_end;
 
 extern struct agent agent;
 extern _Thread_local struct thread *this_thread __attribute__((tls_model("initial-exec")));
+
+/* A system call of the agent's own, as machine_call, which fails if a filter would punish it. */
+#define KERNEL_ARGUMENTS(a, b, c, d, e, f, ...) \
+    (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f)
+#define KERNEL(number, ...)                   \
+    (atomic_load(&agent.is_forbidden[number]) \
+         ? -EPERM                             \
+         : machine_call(number, KERNEL_ARGUMENTS(__VA_ARGS__, 0, 0, 0, 0, 0, 0)))
 
 /* agent.c */
 
@@ -122,6 +136,20 @@ bool read_address(const char *text);
 long connect_recorder(bool is_for_samples);
 
 bool send_greeting(long link, long memory, bool is_fork);
+
+/* filter.c */
+
+#define ANY_ARGUMENT (-1)
+
+struct call {
+    int number;
+    int first; /* argument, if it is always the same */
+};
+
+struct sock_fprog;
+
+/* Whether the filter certainly lets the call succeed or fail, and does nothing worse. */
+bool survives_filter(const struct sock_fprog *filter, struct call call);
 
 /* seccomp.c */
 

@@ -63,7 +63,7 @@ static bool examine(const struct request *request, bool is_preloaded, bool has_a
     enum fg_obstacle obstacle = fg_find_obstacle(path, interpreter);
     if (obstacle == FG_OBSTACLE_NONE && is_preloaded && access(agent.path, R_OK) != 0)
         obstacle = FG_OBSTACLE_OUT_OF_REACH;
-    if (obstacle == FG_OBSTACLE_NONE && atomic_load(&agent.unsafe_filters) > 0)
+    if (obstacle == FG_OBSTACLE_NONE && atomic_load(&agent.has_unsafe_filter))
         obstacle = FG_OBSTACLE_SECCOMP;
     /* A static program ignores the agent, and its children may load it. */
     bool is_harmful = obstacle != FG_OBSTACLE_NONE && obstacle != FG_OBSTACLE_STATIC;

@@ -39,10 +39,6 @@ __attribute__((always_inline)) static inline long machine_call(long number, long
     return number;
 }
 
-#define KERNEL_ARGUMENTS(a, b, c, d, e, f, ...) \
-    (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f)
-#define KERNEL(number, ...) machine_call(number, KERNEL_ARGUMENTS(__VA_ARGS__, 0, 0, 0, 0, 0, 0))
-
 /* Adds what the kernel needs in order to return from the handler. */
 void machine_complete_action(struct kernel_action *action);
 

@@ -1,6 +1,7 @@
-/* Keeping the handover from being killed by a seccomp filter. The kernel does not show a process
- * its filters, so each is examined as the program installs it. Those that fg-record itself runs
- * under, such as a container's, are safe. Under any other, no channel is made. */
+/* Keeping the agent's system calls from being killed by a seccomp filter. The kernel does not show
+ * a process its filters, so each is examined as the program installs it, and KERNEL then refuses
+ * the calls that it would punish. Those that fg-record itself runs under, such as a container's,
+ * are safe. A program that inherits any other that was not found safe makes no channel. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -9,64 +10,59 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "agent.h"
 
-/* All that channel.c and connect.c use. */
-static const uint32_t handover_calls[] = {
-    SYS_clock_gettime, SYS_close,     SYS_connect,      SYS_fcntl,   SYS_ftruncate,
-    SYS_getegid,       SYS_geteuid,   SYS_getpid,       SYS_getppid, SYS_getsockopt,
-    SYS_madvise,       SYS_mmap,      SYS_memfd_create, SYS_munmap,  SYS_newfstatat,
-    SYS_prctl,         SYS_prlimit64, SYS_sendmsg,      SYS_socket,  SYS_rt_sigprocmask,
+/* Without any one of these, a child makes no channel. */
+static const struct call handover_calls[] = {
+    {SYS_clock_gettime, CLOCK_MONOTONIC},
+    {SYS_close, ANY_ARGUMENT},
+    {SYS_connect, ANY_ARGUMENT},
+    {SYS_fcntl, ANY_ARGUMENT},
+    {SYS_ftruncate, ANY_ARGUMENT},
+    {SYS_getegid, ANY_ARGUMENT},
+    {SYS_geteuid, ANY_ARGUMENT},
+    {SYS_getpid, ANY_ARGUMENT},
+    {SYS_getppid, ANY_ARGUMENT},
+    {SYS_getsockopt, ANY_ARGUMENT},
+    {SYS_madvise, ANY_ARGUMENT},
+    {SYS_memfd_create, ANY_ARGUMENT},
+    {SYS_mmap, 0},
+    {SYS_munmap, ANY_ARGUMENT},
+    {SYS_prlimit64, 0},
+    {SYS_rt_sigprocmask, ANY_ARGUMENT},
+    {SYS_sendmsg, ANY_ARGUMENT},
+    {SYS_socket, AF_UNIX},
 };
 
-static bool is_harmless(uint32_t result)
-{
-    uint32_t action = result & SECCOMP_RET_ACTION_FULL;
-    /* An error of 0 would pass for a descriptor. */
-    return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG ||
-           (action == SECCOMP_RET_ERRNO && (result & SECCOMP_RET_DATA) != 0);
-}
+/* Without one of these, the agent does what it can. */
+static const struct call other_calls[] = {
+    {SYS_clock_getres, ANY_ARGUMENT},
+    {SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID},
+    {SYS_gettid, ANY_ARGUMENT},
+    {SYS_mprotect, ANY_ARGUMENT},
+    {SYS_newfstatat, ANY_ARGUMENT},
+    {SYS_prctl, PR_GET_NAME},
+    {SYS_process_vm_readv, ANY_ARGUMENT},
+    {SYS_sigaltstack, ANY_ARGUMENT},
+    {SYS_timer_create, CLOCK_THREAD_CPUTIME_ID},
+    {SYS_timer_delete, ANY_ARGUMENT},
+    {SYS_timer_settime, ANY_ARGUMENT},
+};
 
-/* Runs a filter that the kernel has accepted, so its jumps are in range. One that looks at the
- * call's arguments, or computes, counts as harmful. */
-static bool survives(const struct sock_filter *step, uint32_t call)
+/* Returns whether any was forbidden. A null filter stands for strict mode, which allows none. */
+static bool forbid_punished(const struct sock_fprog *filter, const struct call *calls, size_t count)
 {
-    for (uint32_t value = 0;; step++) {
-        switch (step->code) {
-        case BPF_LD | BPF_W | BPF_ABS:
-            if (step->k > offsetof(struct seccomp_data, arch))
-                return false;
-            value = step->k == offsetof(struct seccomp_data, nr) ? call : MACHINE_AUDIT_ARCH;
-            break;
-        case BPF_JMP | BPF_JA:
-            step += step->k;
-            break;
-        case BPF_JMP | BPF_JEQ | BPF_K:
-            step += value == step->k ? step->jt : step->jf;
-            break;
-        case BPF_JMP | BPF_JGT | BPF_K:
-            step += value > step->k ? step->jt : step->jf;
-            break;
-        case BPF_JMP | BPF_JGE | BPF_K:
-            step += value >= step->k ? step->jt : step->jf;
-            break;
-        case BPF_JMP | BPF_JSET | BPF_K:
-            step += value & step->k ? step->jt : step->jf;
-            break;
-        default:
-            return step->code == (BPF_RET | BPF_K) && is_harmless(step->k);
+    bool is_any = false;
+    for (const struct call *call = calls; call < calls + count; call++) {
+        if (!filter || !survives_filter(filter, *call)) {
+            atomic_store(&agent.is_forbidden[call->number], true);
+            is_any = true;
         }
     }
-}
-
-static bool allows_handover(const struct sock_fprog *filter)
-{
-    for (size_t index = 0; index < sizeof(handover_calls) / sizeof(*handover_calls); index++)
-        if (!survives(filter->filter, handover_calls[index]))
-            return false;
-    return true;
+    return is_any;
 }
 
 /* The variable carries the count to the next program. */
@@ -84,28 +80,42 @@ static void set_safe_filters(unsigned count)
     }
 }
 
-static long install_filter(long number, long operation, long flags, long filter, long d, long e)
+/* Done before the filter applies, since a sample may come at once. */
+static void examine_filter(const struct sock_fprog *filter)
 {
-    /* Another thread may fork as soon as the filter applies to it. */
-    atomic_fetch_add(&agent.unsafe_filters, 1);
-    long result = KERNEL(number, operation, flags, filter, d, e);
-    if (result >= 0 && !allows_handover((const struct sock_fprog *)filter)) {
+    if (forbid_punished(filter, handover_calls, sizeof(handover_calls) / sizeof(*handover_calls)))
+        atomic_store(&agent.is_handover_forbidden, true);
+    if (forbid_punished(filter, other_calls, sizeof(other_calls) / sizeof(*other_calls)) ||
+        atomic_load(&agent.is_handover_forbidden) ||
+        !survives_filter(filter, (struct call){SYS_prctl, PR_GET_SECCOMP})) {
+        atomic_store(&agent.has_unsafe_filter, true);
         set_safe_filters(0);
-        return result;
     }
-    if (atomic_fetch_sub(&agent.unsafe_filters, 1) == 1 && result == 0)
+}
+
+static long set_mode(long number, const long *words, bool is_filter)
+{
+    const struct sock_fprog *filter = (const struct sock_fprog *)words[2];
+    /* Libraries probe for seccomp with a null filter, or with flags that strict mode refuses. */
+    if (is_filter ? filter && filter->filter : number == SYS_prctl || words[1] == 0)
+        examine_filter(is_filter ? filter : NULL);
+    long result = machine_call(number, words[0], words[1], words[2], words[3], words[4], 0);
+    bool has_listener = number == SYS_seccomp && (words[1] & SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    if ((result == 0 || (result > 0 && has_listener)) && !atomic_load(&agent.has_unsafe_filter))
         set_safe_filters(agent.safe_filters + 1);
     return result;
 }
 
 __attribute__((always_inline)) static inline long call_kernel(long number, const long *words)
 {
-    bool is_filter = number == SYS_prctl
-                         ? (int)words[0] == PR_SET_SECCOMP && words[1] == SECCOMP_MODE_FILTER
-                         : number == SYS_seccomp && (int)words[0] == SECCOMP_SET_MODE_FILTER;
-    long result = is_filter
-                      ? install_filter(number, words[0], words[1], words[2], words[3], words[4])
-                      : KERNEL(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    long result;
+    if (number == SYS_prctl && (int)words[0] == PR_SET_SECCOMP &&
+        (words[1] == SECCOMP_MODE_STRICT || words[1] == SECCOMP_MODE_FILTER))
+        result = set_mode(number, words, words[1] == SECCOMP_MODE_FILTER);
+    else if (number == SYS_seccomp && (unsigned)words[0] <= SECCOMP_SET_MODE_FILTER)
+        result = set_mode(number, words, (unsigned)words[0] == SECCOMP_SET_MODE_FILTER);
+    else
+        result = machine_call(number, words[0], words[1], words[2], words[3], words[4], words[5]);
     /* The kernel's errors are the last 4,095 values. */
     if ((unsigned long)result <= -4096UL)
         return result;
@@ -173,5 +183,6 @@ bool inherited_filters_are_safe(void)
  * them would mean opening a file, which filters forbid as often as sockets. */
 bool own_filters_are_safe(void)
 {
-    return atomic_load(&agent.unsafe_filters) == 0 && (agent.safe_filters > 0 || !has_filter());
+    return !atomic_load(&agent.is_handover_forbidden) &&
+           (agent.safe_filters > 0 || atomic_load(&agent.has_unsafe_filter) || !has_filter());
 }

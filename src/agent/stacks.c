@@ -27,6 +27,8 @@ void signal_stack_offer(const struct thread *thread)
 
 bool signal_stack_withdraw(const struct thread *thread)
 {
+    if (atomic_load(&agent.is_forbidden[SYS_sigaltstack]))
+        return false;
     return current_stack().ss_sp != thread->signal_stack.ss_sp ||
            KERNEL(SYS_sigaltstack, &no_stack, NULL) == 0;
 }
@@ -80,8 +82,9 @@ static long exchange_stack(struct thread *thread, const stack_t *wanted, stack_t
 
 EXPORTED int sigaltstack(const stack_t *wanted, stack_t *old)
 {
-    long result = this_thread ? exchange_stack(this_thread, wanted, old)
-                              : KERNEL(SYS_sigaltstack, wanted, old);
+    long result = this_thread && !atomic_load(&agent.is_forbidden[SYS_sigaltstack])
+                      ? exchange_stack(this_thread, wanted, old)
+                      : machine_call(SYS_sigaltstack, (long)wanted, (long)old, 0, 0, 0, 0);
     if (result == 0)
         return 0;
     errno = (int)-result;

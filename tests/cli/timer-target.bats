@@ -61,6 +61,11 @@ assert_reported() {
     assert_reported "started under a seccomp filter" sandboxed no-memfd -- sandboxed
 }
 
+@test "a seccomp filter that kills on the calls that take a sample" {
+    assert_sampled sandboxed no-readv no-prctl
+    assert_reported "was refused a timer" sandboxed no-timer
+}
+
 @test "a seccomp filter that fg-record runs under too, as in a container" {
     sandboxed no-reboot -- fg-record -q --backend=timer -o stream sandboxed
     assert_contains "$(fg-fold stream)" ";work"
@@ -143,7 +148,8 @@ assert_reported() {
 @test "when fg-record is killed, the command runs on and starts programs without complaint" {
     # shellcheck disable=SC2016
     run -137 fg-record -q --backend=timer -F 999 -o stream \
-        sh -ec 'exec 2>complaints; kill -KILL $PPID; split 0.1; split 0.01; touch finished'
+        sh -ec 'exec 2>complaints; kill -KILL $PPID; split 0.1; split 0.01
+            rm "/${FG_AGENT#*/}"; touch finished'
     wait_until test -e finished
     assert_equal "$(<complaints)" ""
 }

@@ -58,6 +58,12 @@ static void confine(const char *way)
         kill_on(SYS_socket, true);
     else if (strcmp(way, "no-memfd") == 0)
         kill_on(SYS_memfd_create, false);
+    else if (strcmp(way, "no-readv") == 0)
+        kill_on(SYS_process_vm_readv, false);
+    else if (strcmp(way, "no-prctl") == 0)
+        kill_on(SYS_prctl, false);
+    else if (strcmp(way, "no-timer") == 0)
+        kill_on(SYS_timer_create, false);
     else if (strcmp(way, "no-reboot") == 0)
         kill_on(SYS_reboot, false);
     else if (strcmp(way, "soft-descriptors") == 0)

@@ -245,7 +245,8 @@ static void name_thread(struct fg_tracker *tracker, struct process *process,
 {
     struct fg_map_entry *thread = fg_map_put(&process->threads, (uint64_t)note->tid);
     uint64_t hash = fg_hash_span(fg_span_of(note->name));
-    if (thread->number == hash)
+    /* A seccomp filter may keep the agent from asking for the name. */
+    if (thread->number == hash || note->name[0] == '\0')
         return;
     thread->number = hash;
     struct fg_event event = event_of(tracker, FG_EVENT_NAME, note);
