@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -48,9 +49,12 @@ static void give_up(enum fg_obstacle obstacle)
 /* The handlers of a fork are not told whether it succeeded, but errno shows it. */
 static _Thread_local int errno_before_fork __attribute__((tls_model("initial-exec")));
 
+static _Thread_local bool is_parent_sampled __attribute__((tls_model("initial-exec")));
+
 static void prepare_fork(void)
 {
     errno_before_fork = errno;
+    is_parent_sampled = own_channel() != NULL;
     errno = 0;
 }
 
@@ -60,7 +64,7 @@ static void continue_in_parent(void)
     if (errno != 0)
         return;
     errno = errno_before_fork;
-    if (!agent_is_sampling())
+    if (!is_parent_sampled || !agent_is_sampling())
         return;
     if (!atomic_load(&agent.is_handover_forbidden))
         note_count(&own_channel()->forks, 1);
@@ -80,17 +84,20 @@ static void continue_in_child(void)
     pid_t parent = agent.pid;
     /* A parent outside the child's pid namespace has no pid there. */
     bool is_in_namespace = KERNEL(SYS_getppid, 0) == 0;
-    bool is_open = channel_open(true, !is_in_namespace);
+    agent.is_counted = is_parent_sampled;
+    bool is_open = channel_open((struct handover){agent.is_counted, !is_in_namespace});
     if (is_in_namespace) {
         give_up(FG_OBSTACLE_NAMESPACE);
         return;
     }
     struct draft draft;
-    if (note_begin(FG_NOTE_FORK, 0, &draft)) {
+    if (!is_parent_sampled) {
+        announce_program();
+    } else if (note_begin(FG_NOTE_FORK, 0, &draft)) {
         draft.note->parent = parent;
         note_send(&draft, 0);
     }
-    if (is_open && this_thread)
+    if ((is_open || channel_is_deferred()) && this_thread)
         sampler_start(this_thread);
 }
 
@@ -112,7 +119,8 @@ static void start_sampling(void)
     agent.tick = tick.tv_nsec;
     agent.image = (uint64_t)read_clock(CLOCK_MONOTONIC);
     enum fg_obstacle obstacle = find_own_obstacle();
-    if (!channel_open(false, obstacle == FG_OBSTACLE_NONE))
+    if (!channel_open((struct handover){.is_for_samples = obstacle == FG_OBSTACLE_NONE}) &&
+        !channel_is_deferred())
         return;
     if (obstacle != FG_OBSTACLE_NONE) {
         give_up(obstacle);
@@ -150,11 +158,35 @@ bool agent_is_sampling(void)
     return channel && !atomic_load(&channel->is_closed);
 }
 
+/* Another thread could see the handover's descriptors and limits, or fork with them. */
+static bool has_one_thread(void)
+{
+    /* The folder has a link for each thread, and two more. Without /proc, we rely on having seen
+     * the threads start. */
+    struct stat status = {0};
+    KERNEL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0);
+    return status.st_nlink <= 3;
+}
+
+bool agent_resume(void)
+{
+    if (!channel_is_deferred())
+        return false;
+    if (!own_filters_are_safe() || !has_one_thread()) {
+        channel_abandon();
+        return false;
+    }
+    if (!channel_open((struct handover){agent.is_counted, true, .is_urgent = true}))
+        return false;
+    announce_program();
+    return true;
+}
+
 /* The start-up code of every library calls this, if it exists, before the constructors. It tells of
  * a dlopen without wrapping it, which would change whose search path and $ORIGIN apply. */
 void __gmon_start__(void)
 {
-    if (agent_is_sampling())
+    if (agent_is_sampling() || channel_is_deferred())
         announce_library((uintptr_t)__builtin_return_address(0));
 }
 

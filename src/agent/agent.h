@@ -74,6 +74,7 @@ struct recorder {
 struct agent {
     bool has_started;
     bool samples_children; /* a child of fork is to make a channel */
+    bool is_counted;       /* by the parent, as a fork */
     const char *path;      /* of this library */
     struct recorder recorder;
     pid_t pid; /* of the process that made the last channel */
@@ -115,11 +116,22 @@ const struct originals *originals(void);
 /* Starts the agent if need be, and says whether this process is being sampled. Keeps errno. */
 bool agent_is_sampling(void);
 
+/* Tries again to open a deferred channel, and says whether it did. May be called in the handler. */
+bool agent_resume(void);
+
 /* channel.c */
 
-/* Makes a channel for this process and hands it over, without waiting. Only a process that is in
- * fg-record's pid namespace may write samples to it. */
-bool channel_open(bool is_fork, bool is_for_samples);
+struct handover {
+    bool is_fork;        /* the parent has counted this process */
+    bool is_for_samples; /* only a process in fg-record's pid namespace may write those */
+    bool is_urgent;      /* it may use the room that is kept for when fg-record is behind */
+};
+
+/* Makes a channel for this process and hands it over, without waiting. */
+bool channel_open(struct handover handover);
+
+/* Whether the last channel_open failed only because fg-record was behind. */
+bool channel_is_deferred(void);
 
 /* NULL if this process has none, as in a child that ran no fork handlers. */
 struct fg_channel *own_channel(void);
@@ -132,10 +144,11 @@ void channel_abandon(void);
 /* Reads FG_AGENT_VARIABLE's value into `agent`. */
 bool read_address(const char *text);
 
-/* Returns a socket that is connected to fg-record, or a negative number. */
-long connect_recorder(bool is_for_samples);
+/* Returns a socket that is connected to fg-record, or the negated error: EAGAIN if it is behind. */
+long connect_recorder(struct handover handover);
 
-bool send_greeting(long link, long memory, bool is_fork);
+/* Returns what sendmsg does. */
+long send_greeting(long link, long memory, bool is_fork);
 
 /* filter.c */
 

@@ -10,6 +10,7 @@
  * does not have. A whole page of zeroed data is anonymous memory, as MADV_WIPEONFORK requires. */
 static struct {
     _Alignas(PAGE_BYTES) struct fg_channel *channel;
+    bool is_deferred;
     bool is_wiped_on_fork; /* not before Linux 4.14 */
 } process;
 
@@ -20,8 +21,14 @@ struct fg_channel *own_channel(void)
     return process.channel;
 }
 
+bool channel_is_deferred(void)
+{
+    return process.is_deferred;
+}
+
 void channel_abandon(void)
 {
+    process.is_deferred = false;
     process.channel = NULL;
 }
 
@@ -47,20 +54,23 @@ static void limit_descriptors(const struct rlimit *limit, rlim_t count)
     KERNEL(SYS_prlimit64, 0, RLIMIT_NOFILE, (&(struct rlimit){count, limit->rlim_max}), NULL);
 }
 
-static bool send_memory(long memory, bool is_fork, bool is_for_samples, const struct rlimit *limit)
+static bool send_memory(long memory, struct handover handover, const struct rlimit *limit)
 {
-    long link = connect_recorder(is_for_samples);
+    long link = connect_recorder(handover);
+    process.is_deferred = link == -EAGAIN;
     if (link < 0)
         return false;
     /* The kernel refuses to pass a descriptor while the user has more in flight than the sender may
-     * open. If fg-record is stopped, ours must be refused well before the program's own are. */
-    limit_descriptors(limit, limit->rlim_cur - limit->rlim_cur / 4);
-    bool is_sent = send_greeting(link, memory, is_fork);
+     * open. If fg-record is behind, ours must be refused well before the program's own are. */
+    rlim_t quarter = limit->rlim_cur / 4;
+    limit_descriptors(limit, limit->rlim_cur - (handover.is_urgent ? quarter : 2 * quarter));
+    long result = send_greeting(link, memory, handover.is_fork);
+    process.is_deferred = result == -ETOOMANYREFS;
     KERNEL(SYS_close, link);
-    return is_sent;
+    return result > 0;
 }
 
-static struct fg_channel *hand_over(bool is_fork, bool is_for_samples, const struct rlimit *limit)
+static struct fg_channel *hand_over(struct handover handover, const struct rlimit *limit)
 {
     const size_t size = sizeof(struct fg_channel);
     long memory = create_memory();
@@ -71,7 +81,7 @@ static struct fg_channel *hand_over(bool is_fork, bool is_for_samples, const str
     if (mapping >= 0) {
         KERNEL(SYS_madvise, mapping, size, MADV_DONTDUMP);
         is_sent = KERNEL(SYS_madvise, mapping, size, MADV_DONTFORK) == 0 &&
-                  send_memory(memory, is_fork, is_for_samples, limit);
+                  send_memory(memory, handover, limit);
         if (!is_sent)
             KERNEL(SYS_munmap, mapping, size);
     }
@@ -79,7 +89,7 @@ static struct fg_channel *hand_over(bool is_fork, bool is_for_samples, const str
     return is_sent ? (struct fg_channel *)mapping : NULL;
 }
 
-bool channel_open(bool is_fork, bool is_for_samples)
+bool channel_open(struct handover handover)
 {
     struct rlimit limit = {0};
     if (KERNEL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) != 0)
@@ -89,9 +99,13 @@ bool channel_open(bool is_fork, bool is_for_samples)
     KERNEL(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){UINT64_MAX}, &mask, sizeof(mask));
     /* The program may have used all that its soft limit allows. */
     limit_descriptors(&limit, limit.rlim_max);
-    process.channel = hand_over(is_fork, is_for_samples, &limit);
+    /* A sample that came just before the signals were blocked may have opened it. */
+    if (!own_channel()) {
+        process.is_deferred = false;
+        process.channel = hand_over(handover, &limit);
+    }
     limit_descriptors(&limit, limit.rlim_cur);
-    if (process.channel) {
+    if (process.channel || process.is_deferred) {
         agent.pid = (pid_t)KERNEL(SYS_getpid, 0);
         process.is_wiped_on_fork =
             KERNEL(SYS_madvise, &process, sizeof(process), MADV_WIPEONFORK) == 0;

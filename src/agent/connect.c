@@ -71,8 +71,9 @@ static bool is_recorder(long link, bool is_for_samples)
            is_recorder_user(peer.uid);
 }
 
-long connect_recorder(bool is_for_samples)
+long connect_recorder(struct handover handover)
 {
+    long failure = -ECONNREFUSED;
     const struct sockaddr_un *addresses = agent.recorder.addresses;
     for (size_t index = 0; index < sizeof(agent.recorder.addresses) / sizeof(*addresses); index++) {
         if (addresses[index].sun_family != AF_UNIX)
@@ -80,12 +81,16 @@ long connect_recorder(bool is_for_samples)
         long link = KERNEL(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
         if (link < 0)
             break;
-        if (KERNEL(SYS_connect, link, &addresses[index], sizeof(*addresses)) == 0 &&
-            is_recorder(link, is_for_samples))
+        long result = KERNEL(SYS_connect, link, &addresses[index], sizeof(*addresses));
+        if (result == 0 && is_recorder(link, handover.is_for_samples))
             return link;
         KERNEL(SYS_close, link);
+        failure = result == -EAGAIN ? result : failure;
+        /* The backlog of the next socket is the reserve. */
+        if (result == -EAGAIN && !handover.is_urgent)
+            break;
     }
-    return -1;
+    return failure;
 }
 
 static size_t put_control(char *place, int type, const void *data, size_t size)
@@ -96,7 +101,7 @@ static size_t put_control(char *place, int type, const void *data, size_t size)
     return CMSG_SPACE(size);
 }
 
-bool send_greeting(long link, long memory, bool is_fork)
+long send_greeting(long link, long memory, bool is_fork)
 {
     struct fg_greeting greeting = {.time = (uint64_t)read_clock(CLOCK_MONOTONIC), is_fork};
     memcpy(greeting.secret, agent.recorder.secret, FG_SECRET_LENGTH);
@@ -115,8 +120,9 @@ bool send_greeting(long link, long memory, bool is_fork)
         struct msghdr with_proof = message;
         with_proof.msg_controllen +=
             put_control(control + message.msg_controllen, SCM_CREDENTIALS, &proof, sizeof(proof));
-        if (KERNEL(SYS_sendmsg, link, &with_proof, MSG_NOSIGNAL) > 0)
-            return true;
+        long result = KERNEL(SYS_sendmsg, link, &with_proof, MSG_NOSIGNAL);
+        if (result > 0)
+            return result;
     }
-    return KERNEL(SYS_sendmsg, link, &message, MSG_NOSIGNAL) > 0;
+    return KERNEL(SYS_sendmsg, link, &message, MSG_NOSIGNAL);
 }

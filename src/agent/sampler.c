@@ -104,7 +104,7 @@ static void take_sample(struct thread *thread, const ucontext_t *context)
 {
     int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
     uint64_t weight = earn_weight(thread, now);
-    if (weight == 0)
+    if (weight == 0 || (!own_channel() && !agent_resume()))
         return;
     size_t size = stack_extent(thread, context);
     struct draft draft;
@@ -141,9 +141,9 @@ static void handle_signal(int number, siginfo_t *details, void *context)
     }
     struct thread *thread = this_thread;
     const struct fg_channel *channel = own_channel();
-    if (!thread || thread->timer == NO_TIMER || !channel)
+    if (!thread || thread->timer == NO_TIMER)
         return;
-    if (atomic_load(&channel->is_closed))
+    if (channel ? atomic_load(&channel->is_closed) : !channel_is_deferred())
         KERNEL(SYS_timer_settime, thread->timer, 0, &(struct itimerspec){0}, NULL);
     else
         take_sample(thread, machine_interrupted_context(context));

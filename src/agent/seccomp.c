@@ -44,6 +44,8 @@ static const struct call other_calls[] = {
     {SYS_gettid, ANY_ARGUMENT},
     {SYS_mprotect, ANY_ARGUMENT},
     {SYS_newfstatat, ANY_ARGUMENT},
+    {SYS_openat, ANY_ARGUMENT},
+    {SYS_read, ANY_ARGUMENT},
     {SYS_prctl, PR_GET_NAME},
     {SYS_process_vm_readv, ANY_ARGUMENT},
     {SYS_sigaltstack, ANY_ARGUMENT},

@@ -86,8 +86,12 @@ static int run_standard_thread(void *context)
 /* NULL if the thread is to run unsampled. */
 static struct thread *prepare_thread(const pthread_attr_t *attributes, void *argument)
 {
-    if (!agent_is_sampling())
+    if (!agent_is_sampling() && !agent_resume()) {
+        /* This was the last chance, since a channel is opened only while there is one thread. */
+        if (channel_is_deferred())
+            channel_abandon();
         return NULL;
+    }
     pthread_attr_t defaults;
     size_t stack_size = 0;
     pthread_attr_init(&defaults);

@@ -91,6 +91,14 @@ assert_refused() {
     assert_between "$(fg-fold stream | awk '/^split;_start;/ { sum += $NF } END { print sum }')" 180 220
 }
 
+@test "so it is without privileges, when the forks have used up the room for descriptors in flight" {
+    need_nobody
+    # shellcheck disable=SC2016
+    as_nobody bin/fg-record -q --backend=timer -F 999 sh -c 'ulimit -n 256; kill -STOP $PPID
+        for n in $(seq 200); do (:); done; split 0.1; kill -CONT $PPID' | fg-fold >folded
+    assert_between "$(awk '/^split;_start;/ { sum += $NF } END { print sum }' folded)" 80 120
+}
+
 @test "options that need another source are refused" {
     assert_refused "need the perf source" -e page-faults true
     assert_refused "need the perf source" -c 100000 true

@@ -1,6 +1,10 @@
 /* How a process gives fg-record its channel. It connects to a Unix stream socket, sends one
  * fg_greeting with the channel's sealed memfd attached, and closes both descriptors. There is no
- * answer, so nothing waits for fg-record. The kernel tells fg-record who has connected. */
+ * answer, so nothing waits for fg-record. The kernel tells fg-record who has connected.
+ *
+ * A process does this as it starts, before it can shut itself into a sandbox. If fg-record is
+ * behind, the process tries again when its first sample is due, with room that is kept for that.
+ * So in a storm of brief processes, those that have a sample to give still get through. */
 #ifndef FG_AGENT_HANDOVER_H
 #define FG_AGENT_HANDOVER_H
 

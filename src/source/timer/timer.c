@@ -137,7 +137,7 @@ static void report_missing(const struct timer *timer)
         timer->overdue_forks - FG_MIN(timer->overdue_forks, timer->senders.forks_heard);
     if (missing > 0)
         fg_log(log,
-               "%" PRIu64 " forked process%s not sampled: killed at once, or unable to reach "
+               "%" PRIu64 " forked process%s not sampled: too brief, or unable to reach "
                "fg-record from a sandbox or under ulimit -n or -f; try --backend=ptrace",
                missing, missing == 1 ? " was" : "es were");
     uint64_t refused = timer->listener.unusable_channels + timer->senders.refused_channels;
