@@ -105,7 +105,7 @@ void fg_decoder_scan(struct fg_decoder *decoder, struct fg_sender *sender, uint6
         const volatile struct fg_note *note = fg_channel_note(sender->channel, shelf, slot);
         struct fg_ready_slot ready = {note->time, note->sequence, sender, index, slot};
         /* One from the future, as in a time namespace, would never come due. */
-        if (horizon != FG_NO_HORIZON && ready.time >= horizon && ready.time - horizon < FG_SECOND) {
+        if (ready.time >= horizon && ready.time <= fg_now()) {
             atomic_store(&sender->channel->has_news, true);
             continue;
         }
