@@ -55,6 +55,7 @@ static bool compare(const struct sock_filter *step, int64_t value)
 }
 
 /* `value` is the accumulator. A comparison with an unknown one is followed both ways. */
+/* NOLINTNEXTLINE(misc-no-recursion): MOST_BRANCHES bounds it. */
 static bool survives_from(struct trial *trial, size_t index, int64_t value, int branches)
 {
     while (index < trial->filter->len && ++trial->steps < MOST_STEPS && branches < MOST_BRANCHES) {

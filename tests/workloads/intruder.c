@@ -154,11 +154,11 @@ static int work_beside(page_visitor *attack)
     pid_t child = pipe(started) == 0 ? fork() : -1;
     if (child < 0)
         abort();
-    while (child == 0) {
+    if (child == 0) {
         visit_shared_pages(attack);
         close(started[1]);
-        started[1] = -1;
-        usleep(2000);
+        for (;; usleep(2000))
+            visit_shared_pages(attack);
     }
     close(started[1]);
     wait_for_end(started[0]);
