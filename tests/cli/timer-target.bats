@@ -149,9 +149,12 @@ assert_reported() {
     # shellcheck disable=SC2016
     run -137 fg-record -q --backend=timer -F 999 -o stream \
         sh -ec 'exec 2>complaints; kill -KILL $PPID; split 0.1; split 0.01
-            rm "/${FG_AGENT#*/}"; touch finished'
+            echo "/${FG_AGENT#*/}" >socket; touch finished'
     wait_until test -e finished
     assert_equal "$(<complaints)" ""
+    touch -c -d '2 minutes ago' "$(<socket)"
+    record split 0.02
+    [[ ! -e $(<socket) ]]
 }
 
 @test "churn of malloc, dlopen, throw, fork and threads at the top rate neither hangs nor crashes" {

@@ -1,6 +1,8 @@
 #include "listener.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
@@ -9,6 +11,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "../procfs.h"
@@ -16,7 +19,11 @@
 #include "fg/base/file.h"
 #include "fg/base/number.h"
 
+#define SOCKET_PREFIX ".fg-record-"
+
 enum {
+    /* A younger socket may be about to listen. */
+    STALE_SECONDS = 60,
     /* How many processes may start while we are not running. The kernel may allow fewer. */
     BACKLOG = 4096,
     /* An agent is silent only if it is preempted between two system calls. */
@@ -45,6 +52,34 @@ static int listen_at(const char *name, bool is_abstract)
          listen(listener, BACKLOG) != 0))
         fg_close(&listener);
     return listener;
+}
+
+static bool refuses_connections(const char *folder, const char *name)
+{
+    struct sockaddr_un address = {AF_UNIX};
+    int length = snprintf(address.sun_path, sizeof(address.sun_path), "%s%s", folder, name);
+    FG_AUTO_CLOSE int link = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return link >= 0 && (size_t)length < sizeof(address.sun_path) &&
+           connect(link, (struct sockaddr *)&address, sizeof(address)) != 0 &&
+           errno == ECONNREFUSED;
+}
+
+/* A recorder that ends by a signal, such as that of a closed pipe, leaves its socket behind. */
+static void remove_stale_sockets(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        struct stat status;
+        if (strncmp(entry->d_name, SOCKET_PREFIX, strlen(SOCKET_PREFIX)) == 0 &&
+            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISSOCK(status.st_mode) && status.st_uid == geteuid() &&
+            time(NULL) - status.st_mtime > STALE_SECONDS &&
+            refuses_connections(folder, entry->d_name))
+            unlinkat(dirfd(listing), entry->d_name, 0);
+    }
+    closedir(listing);
 }
 
 /* The command inherits them, and they evidently allow what the agents will do. */
@@ -77,9 +112,10 @@ bool fg_listener_init(struct fg_listener *listener, const char *agent, uint64_t 
     FG_AUTO_CLOSE int trial = memfd_create("fg-samples", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (trial < 0 || !draw_word(word) || !draw_word(listener->secret))
         return fg_fail_errno(error, errno, "the timer source cannot make shared memory");
-    int folder_length = (int)(strrchr(agent, '/') + 1 - agent);
-    listener->path = fg_format("%.*s.fg-record-%.16s", folder_length, agent, word);
-    listener->sockets[0] = listen_at(listener->path + folder_length, true);
+    FG_AUTO_FREE char *folder = fg_format("%.*s", (int)(strrchr(agent, '/') + 1 - agent), agent);
+    remove_stale_sockets(folder);
+    listener->path = fg_format("%s" SOCKET_PREFIX "%.16s", folder, word);
+    listener->sockets[0] = listen_at(listener->path + strlen(folder), true);
     if (listener->sockets[0] < 0)
         return fg_fail_errno(error, errno, "the timer source cannot make its socket");
     /* Without the file, only other network namespaces are missed. Any user may have to connect. */
