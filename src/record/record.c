@@ -7,7 +7,6 @@
 
 #include "fg/base/clock.h"
 #include "fg/base/program.h"
-#include "fg/source/suspension.h"
 #include "loop.h"
 #include "resources.h"
 #include "supervisor.h"
@@ -92,7 +91,6 @@ static struct fg_outcome wait_for_command(struct recording *recording,
     fg_output_destroy(recording->output);
     recording->output = NULL;
     fg_source_detach(recording->source);
-    fg_suspension_allow();
     struct fg_outcome outcome = fg_supervisor_finish(supervisor);
     if (outcome.stop_signal == SIGINT)
         recording->fatal_signal = SIGINT;
@@ -139,9 +137,6 @@ static int run(struct recording *recording)
         return fg_report(&error);
 
     enum fg_loop_end end = fg_loop_run(recording->loop, &error);
-    /* After a failed write the source still runs, and sees to that until it ends. */
-    if (end != FG_LOOP_WRITE_FAILED)
-        fg_suspension_allow();
     if (end == FG_LOOP_COMPLETE)
         return conclude(recording, supervisor);
     bool is_pipe_closed = end == FG_LOOP_WRITE_FAILED && error.number == EPIPE;
@@ -179,12 +174,9 @@ static int record(struct recording *recording, const struct fg_record_options *o
     fg_prepare_resources();
     if (!fg_check_descriptors(&error) || !choose_subject(recording, &error))
         return fg_report(&error);
-    fg_suspension_defer();
     recording->source = fg_source_open(&recording->options.source, &error);
     if (!recording->source || !fg_check_descriptors(&error))
         return fg_report(&error);
-    if (!fg_source_facts(recording->source)->stops_targets)
-        fg_suspension_allow();
     recording->output = fg_output_open(options->output, FG_OUTPUT_STREAM, &error);
     if (!recording->output)
         return fg_report(&error);

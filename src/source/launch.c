@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -9,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "fg/base/descriptor.h"
 #include "fg/base/map.h"
 #include "fg/base/memory.h"
 #include "fg/base/span.h"
@@ -20,6 +23,13 @@ enum {
     STATUS_SIGNALLED = 128,
 };
 
+/* What a helper knows of the command's end, in memory that it shares with us. */
+struct ending {
+    atomic_bool has_ended;
+    atomic_int status;
+    atomic_int fatal_signal;
+};
+
 struct fg_launch {
     char *const *arguments;
     char *path;
@@ -29,6 +39,9 @@ struct fg_launch {
     struct rlimit descriptor_limit;
     bool adopts_orphans;
     struct fg_map own_children; /* the command, and any that a shell left us before it */
+    pid_t owner;                /* the process that made the launch */
+    pid_t parent;               /* the command's: the owner, or a helper */
+    struct ending *ending;      /* NULL if there is no helper */
     pid_t pid;
     int channel; /* to the held process, else -1: a byte lets it go, and an errno may come back */
 };
@@ -92,6 +105,7 @@ struct fg_launch *fg_launch_create(char *const *arguments, bool is_output_divert
     launch->path = path;
     launch->is_output_diverted = is_output_diverted;
     launch->channel = -1;
+    launch->owner = launch->parent = getpid();
     pthread_sigmask(SIG_BLOCK, NULL, &launch->mask);
     getrlimit(RLIMIT_NOFILE, &launch->descriptor_limit);
     /* While SIGCHLD is ignored, the kernel throws a child's status away. */
@@ -118,6 +132,8 @@ void fg_launch_destroy(struct fg_launch *launch)
     /* Reaped, its CPU time counts as ours for time(1) and its like. */
     if (launch->pid > 0)
         waitpid(launch->pid, NULL, WNOHANG);
+    if (launch->ending)
+        munmap(launch->ending, sizeof(*launch->ending));
     fg_map_deinit(&launch->own_children);
     free(launch->path);
     free(launch);
@@ -159,27 +175,89 @@ static _Noreturn void become_command(const struct fg_launch *launch, int channel
     _exit(STATUS_CANNOT_EXECUTE);
 }
 
-bool fg_launch_hold(struct fg_launch *launch, fg_launch_preparer *prepare, void *context,
-                    struct fg_error *error)
+static bool fail_to_start(const struct fg_launch *launch, struct fg_error *error)
+{
+    return fg_fail_errno(error, errno, "cannot start %s", launch->arguments[0]);
+}
+
+static bool make_channel(struct fg_launch *launch, int *far_end)
 {
     end_held_process(launch);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return fg_fail_errno(error, errno, "cannot start %s", launch->arguments[0]);
-    pid_t pid = fork();
-    if (pid == 0) {
-        close(ends[0]);
-        become_command(launch, ends[1], prepare, context);
-    }
-    int cause = errno;
-    close(ends[1]);
-    if (pid < 0) {
-        close(ends[0]);
-        return fg_fail_errno(error, cause, "cannot start %s", launch->arguments[0]);
-    }
-    launch->pid = pid;
+        return false;
     launch->channel = ends[0];
+    *far_end = ends[1];
     return true;
+}
+
+static bool fork_command(struct fg_launch *launch, int far_end, fg_launch_preparer *prepare,
+                         void *context)
+{
+    pid_t pid = fork();
+    if (pid <= 0)
+        fg_close(&launch->channel);
+    if (pid == 0)
+        become_command(launch, far_end, prepare, context);
+    launch->pid = FG_MAX(pid, 0);
+    return pid > 0;
+}
+
+bool fg_launch_hold(struct fg_launch *launch, fg_launch_preparer *prepare, void *context,
+                    struct fg_error *error)
+{
+    FG_AUTO_CLOSE int far_end = -1;
+    return (make_channel(launch, &far_end) && fork_command(launch, far_end, prepare, context)) ||
+           fail_to_start(launch, error);
+}
+
+/* The helper sends the command's pid, or the negated cause of its failure. */
+static pid_t fork_parent(struct fg_launch *launch)
+{
+    FG_AUTO_CLOSE int far_end = -1;
+    if (!make_channel(launch, &far_end))
+        return -1;
+    fg_launch_adopt_orphans(launch);
+    pid_t helper = fork();
+    pid_t answer = helper < 0 ? -errno : -ECHILD;
+    if (helper == 0) {
+        prctl(PR_SET_CHILD_SUBREAPER, 1L, 0, 0, 0);
+        answer = fork_command(launch, far_end, NULL, NULL) ? launch->pid : -errno;
+        send(far_end, &answer, sizeof(answer), MSG_NOSIGNAL);
+        if (answer < 0)
+            _exit(STATUS_CANNOT_EXECUTE);
+    } else if (helper > 0) {
+        fg_close(&far_end);
+        fg_read_some(launch->channel, &answer, sizeof(answer));
+    }
+    if (answer < 0) {
+        fg_close(&launch->channel);
+        errno = -answer;
+        return -1;
+    }
+    launch->pid = answer;
+    launch->parent = helper > 0 ? helper : getpid();
+    fg_map_put(&launch->own_children, (uint64_t)launch->pid);
+    return helper;
+}
+
+pid_t fg_launch_hold_with_helper(struct fg_launch *launch, bool is_parent, struct fg_error *error)
+{
+    void *shared = mmap(NULL, sizeof(*launch->ending), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        fg_out_of_memory();
+    launch->ending = shared;
+    if (!is_parent && !fg_launch_hold(launch, NULL, NULL, error))
+        return -1;
+    if (!is_parent)
+        fg_launch_adopt_orphans(launch);
+    pid_t helper = is_parent ? fork_parent(launch) : fork();
+    if (helper < 0)
+        fail_to_start(launch, error);
+    else
+        fg_map_put(&launch->own_children, (uint64_t)(helper > 0 ? helper : getpid()));
+    return helper;
 }
 
 bool fg_launch_release(struct fg_launch *launch, struct fg_error *error)
@@ -210,9 +288,39 @@ static bool has_ended(pid_t pid, int *status)
     return true;
 }
 
+bool fg_launch_pass_on_end(const struct fg_launch *launch)
+{
+    int status = 0;
+    if (!has_ended(launch->pid, &status))
+        return false;
+    launch->ending->status = status;
+    launch->ending->has_ended = true;
+    if (getppid() == launch->owner)
+        kill(launch->owner, SIGCHLD);
+    return true;
+}
+
+void fg_launch_note_fatal_signal(const struct fg_launch *launch, int number)
+{
+    launch->ending->fatal_signal = number;
+}
+
 bool fg_launch_has_ended(const struct fg_launch *launch, int *status)
 {
-    return has_ended(launch->pid, status);
+    const struct ending *ending = launch->ending;
+    if (ending && ending->has_ended)
+        *status = ending->status;
+    else if (!has_ended(launch->pid, status))
+        return false;
+    if (ending && ending->fatal_signal != 0 && *status == STATUS_SIGNALLED + SIGKILL)
+        *status = STATUS_SIGNALLED + ending->fatal_signal;
+    return true;
+}
+
+bool fg_launch_is_orphan(const struct fg_launch *launch, pid_t pid, pid_t parent)
+{
+    return (parent == launch->parent || parent == launch->owner) && pid != launch->owner &&
+           !fg_map_find(&launch->own_children, (uint64_t)pid);
 }
 
 void fg_launch_add_orphans(const struct fg_launch *launch, struct fg_ids *pids)
@@ -220,13 +328,12 @@ void fg_launch_add_orphans(const struct fg_launch *launch, struct fg_ids *pids)
     if (!launch->adopts_orphans)
         return;
     struct fg_ids family = {0};
-    FG_ARRAY_PUSH(&family, getpid());
+    FG_ARRAY_PUSH(&family, launch->owner);
     fg_add_descendants(&family);
     for (size_t index = 1; index < family.count; index++) {
         pid_t pid = family.items[index];
         struct fg_thread_stat stat;
-        if (!fg_map_find(&launch->own_children, (uint64_t)pid) &&
-            fg_thread_stat_read(pid, pid, &stat) && stat.parent == getpid())
+        if (fg_thread_stat_read(pid, pid, &stat) && fg_launch_is_orphan(launch, pid, stat.parent))
             FG_ARRAY_PUSH(pids, pid);
     }
     FG_ARRAY_FREE(&family);

@@ -97,6 +97,11 @@ bool fg_list_processes(struct fg_ids *ids)
     return list_ids("/proc", ids);
 }
 
+bool fg_list_descriptors(struct fg_ids *ids)
+{
+    return list_ids("/proc/self/fd", ids);
+}
+
 pid_t fg_process_of(pid_t tid)
 {
     FG_AUTO_BUFFER struct fg_buffer status = {0};

@@ -23,10 +23,13 @@ enum fg_stat_field {
     FG_STAT_CHILDREN_SYSTEM_TIME = 17,
     FG_STAT_THREAD_COUNT = 20,
     FG_STAT_START_TIME = 22,
+    FG_STAT_ADDRESS_SPACE = 23,
     FG_STAT_CODE_START = 26,
     FG_STAT_STACK_START = 28,
     FG_STAT_EXIT_SIGNAL = 38,
     FG_STAT_CPU = 39,
+    FG_STAT_ARGUMENTS_START = 48,
+    FG_STAT_ARGUMENTS_END = 49,
 };
 
 /* Sets `fields`, by number, from the name (without its brackets) to `last`. False if the text of
@@ -46,6 +49,7 @@ bool fg_thread_stat_read(pid_t pid, pid_t tid, struct fg_thread_stat *stat);
 /* Each replaces the contents of `ids`, in rising order. */
 bool fg_list_threads(pid_t pid, struct fg_ids *ids);
 bool fg_list_processes(struct fg_ids *ids);
+bool fg_list_descriptors(struct fg_ids *ids); /* our own */
 
 /* The process that a thread belongs to, or 0 if there is no such thread. */
 pid_t fg_process_of(pid_t tid);

@@ -26,15 +26,21 @@ struct fg_queue {
     bool has_unreported_loss;
     uint64_t unreported_weight;
     struct fg_queue_losses losses;
-    struct fg_pins *pins;
+    struct fg_pins *pins; /* NULL in a relay */
 };
 
-struct fg_queue *fg_queue_create(size_t limit)
+struct fg_queue *fg_queue_create_relay(size_t limit)
 {
     struct fg_queue *queue = FG_NEW(struct fg_queue);
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->published, NULL);
     queue->limit = limit;
+    return queue;
+}
+
+struct fg_queue *fg_queue_create(size_t limit)
+{
+    struct fg_queue *queue = fg_queue_create_relay(limit);
     queue->pins = fg_pins_create();
     return queue;
 }
@@ -60,7 +66,8 @@ void fg_queue_destroy(struct fg_queue *queue)
         free_node(queue, node);
     }
     free_node(queue, queue->popped);
-    fg_pins_destroy(queue->pins);
+    if (queue->pins)
+        fg_pins_destroy(queue->pins);
     pthread_cond_destroy(&queue->published);
     pthread_mutex_destroy(&queue->lock);
     free(queue);
@@ -97,9 +104,10 @@ static struct node *copy_sample(const struct fg_event *event)
     return node;
 }
 
-/* Where the event keeps its string, or NULL if it has none. */
-static const char **text_of(struct fg_event *event)
+const char **fg_event_text(struct fg_event *event)
 {
+    if (event->kind == FG_EVENT_SAMPLE)
+        return event->sample.wait ? &event->sample.wait : NULL;
     if (event->kind == FG_EVENT_MAP)
         return &event->map.path;
     return event->kind == FG_EVENT_EXEC || event->kind == FG_EVENT_NAME ? &event->name : NULL;
@@ -109,12 +117,12 @@ static struct node *copy_event(struct fg_event event)
 {
     if (event.kind == FG_EVENT_SAMPLE)
         return copy_sample(&event);
-    const char **text = text_of(&event);
+    const char **text = fg_event_text(&event);
     if (!text)
         return make_node(&event, 0);
     size_t size = strlen(*text) + 1;
     struct node *node = make_node(&event, size);
-    *text_of(&node->event) = memcpy(node->payload, *text, size);
+    *fg_event_text(&node->event) = memcpy(node->payload, *text, size);
     return node;
 }
 
@@ -148,7 +156,7 @@ void fg_queue_push(struct fg_queue *queue, const struct fg_event *event)
 {
     size_t limit = event->kind == FG_EVENT_SAMPLE ? queue->limit : 2 * queue->limit;
     struct fg_event pinned;
-    if (event->kind == FG_EVENT_MAP) {
+    if (event->kind == FG_EVENT_MAP && queue->pins) {
         pinned = *event;
         pinned.map.pin = fg_pins_take(queue->pins, event);
         event = &pinned;
@@ -162,6 +170,8 @@ void fg_queue_push(struct fg_queue *queue, const struct fg_event *event)
     pthread_mutex_unlock(&queue->lock);
     if (is_full)
         release_file(queue, event);
+    if (event->kind == FG_EVENT_MAP && !queue->pins)
+        pthread_cond_signal(&queue->published);
 }
 
 static void add_progress(struct fg_queue *queue, uint64_t time, bool is_settled)

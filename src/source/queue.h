@@ -14,6 +14,10 @@ struct fg_queue_losses {
 /* Samples are dropped while more than `limit` bytes wait. Other events, without which later samples
  * would get wrong names, are dropped only at twice that. */
 struct fg_queue *fg_queue_create(size_t limit);
+
+/* For events that go on to another process's queue: it pins no file, and wakes its reader for each
+ * map event, so that the other can. */
+struct fg_queue *fg_queue_create_relay(size_t limit);
 void fg_queue_destroy(struct fg_queue *queue);
 
 /* Copies the event with all that it points to, and pins the file of a map event. One that is older
@@ -35,5 +39,8 @@ void fg_queue_end(struct fg_queue *queue, uint64_t time);
 const struct fg_event *fg_queue_pop(struct fg_queue *queue);
 
 struct fg_queue_losses fg_queue_losses(struct fg_queue *queue);
+
+/* Where the event keeps its string, or NULL if it has none. */
+const char **fg_event_text(struct fg_event *event);
 
 #endif

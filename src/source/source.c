@@ -189,7 +189,7 @@ bool fg_source_finish(const struct fg_source *source, struct fg_source_totals *t
 {
     struct fg_queue_losses losses = fg_queue_losses(source->feed.queue);
     *totals = source->feed.totals;
-    totals->lost_in_queue = losses.weight;
+    totals->lost_in_queue += losses.weight;
     totals->lost_changes += losses.changes;
     if (source->has_failed)
         *error = source->error;

@@ -10,7 +10,6 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     build_workload split.c split
     build_workload touchy.c touchy
-    build_workload transfers.c transfers
 }
 
 @test "an epoll loop on another CPU never sees EINTR" {
@@ -21,24 +20,6 @@ setup_file() {
     assert_between "$(sample_count stream)" 20 10000
 }
 
-@test "large reads of zeros and random bytes are whole" {
-    for way in getrandom:null read:zero read:urandom readv:urandom; do
-        run -0 "${RECORD[@]}" -F 999 -o stream transfers "${way%:*}" <"/dev/${way#*:}"
-        assert_equal "${lines[0]}" "0 short"
-        [[ $output != *"cut short"* ]] || fail "$output"
-        assert_between "$(fg-fold stream | total /dev/stdin)" 75 400
-    done
-}
-
-@test "writes that are cut short are all counted, and the first is reported at once" {
-    "${RECORD[@]}" -F 999 -o stream transfers writev 2>messages | cat >/dev/null
-    assert_contains "$(head -n 1 messages)" "may have cut short a transfer by process"
-    local count
-    count=$(sed -n 's/ short$//; /^[0-9]*$/p' messages)
-    # A thread that is stopped again before it has left the call is counted again.
-    assert_between "$(sed -n 's/.*: \([0-9]*\) transfers in all.*/\1/p' messages)" "$count" $((count * 2))
-}
-
 @test "suspending the recorder never leaves the target stopped" {
     need_attaching
     start_target split 60
@@ -46,19 +27,38 @@ setup_file() {
     set -m
     "${RECORD[@]}" -q -F 9999 -o stream -p "$target" 3>&- &
     set +m
-    local recorder=$! frozen=0
+    local recorder=$!
     wait_until test -s stream
-    for signal in TSTP{,,,,,,,,,} TTIN{,,,,,,,,,} TTOU{,,,,,,,,,}; do
+    for signal in TSTP{,,,,,,,,,} TTIN{,,,,,,,,,} TTOU{,,,,,,,,,} STOP{,,,,,,,,,}; do
         kill -"$signal" "$recorder"
         wait_until grep -q '^State:.T' "/proc/$recorder/status"
-        grep -q '^TracerPid:.0' "/proc/$target/status" || frozen=$((frozen + 1))
+        # A sample that is under way is finished.
+        wait_until grep -q '^TracerPid:.0' "/proc/$target/status"
         kill -CONT "$recorder"
         sleep 0.01
     done
     kill "$recorder"
     wait_until is_gone "$recorder"
-    assert_equal "$frozen" 0
     assert_between "$(sample_count stream)" 60 100000
+}
+
+@test "no sample is taken while the recorder is stopped, and none stands for that time" {
+    need_attaching
+    start_target split 60
+    "${RECORD[@]}" -q -F 999 -o stream -p "$target" 3>&- &
+    local recorder=$! before
+    # It never sleeps, but for our stops.
+    stops() { grep '^voluntary' "/proc/$target/status"; }
+    is_left_alone() { before=$(stops) && sleep 0.5 && [[ $(stops) == "$before" ]]; }
+    is_sampled() { [[ $(stops) != "$before" ]]; }
+    wait_until test -s stream
+    kill -STOP "$recorder"
+    wait_until is_left_alone
+    kill -CONT "$recorder"
+    wait_until is_sampled
+    kill "$recorder"
+    wait "$recorder"
+    assert_between "$(stream_fact stream unsampled)" 50 100000
 }
 
 @test "every signal is passed on" {
@@ -81,15 +81,18 @@ setup_file() {
     assert_between "$(share folded ';start_thread;outlive_main')" 90 100
 }
 
-@test "a thread that cannot stop holds up neither the others nor the end" {
+@test "a thread that cannot stop holds up neither the others nor the end, and SIGTERM ends it" {
     # shellcheck disable=SC2016
     "${RECORD[@]}" -q -F 4999 -o stream sh -c 'echo $$ >pid; exec touchy vfork 0.1' >ready 3>&- &
     wait_until test -s ready
     adopt_target "$(<pid)"
     kill $!
-    wait_until grep -q ' end=1' stream
-    kill -KILL "$target" || true
-    wait $! || true
+    # The thread is in vfork, and its child never lets go.
+    wait_until is_gone "$target"
+    local status=0
+    wait $! || status=$?
+    assert_equal "$status" 143
+    assert_equal "$(stream_fact stream end)" 1
     fg-fold stream >folded
     assert_between "$(share folded ';work_then_sleep')" 20 100
 }
@@ -142,6 +145,13 @@ setup_file() {
     assert_between "$failures" 0 1
 }
 
+@test "a leak check finds the pointers of a thread that is being sampled" {
+    build_workload busy_at_exit.c sanitized -fsanitize=address || skip "gcc has no ASan here"
+    for _ in $(seq 40); do
+        ASAN_OPTIONS=detect_leaks=1 "${RECORD[@]}" -q -F 4999 --no-inline -o stream ./sanitized
+    done
+}
+
 @test "a setuid command is refused rather than run without its privileges" {
     need_nobody
     install -o 65533 -m 4755 "$(command -v id)" other-id
@@ -149,6 +159,18 @@ setup_file() {
     run -125 as_nobody "${RECORD[@]}" -o stream ./other-id -u
     assert_contains "$output" "setuid"
     assert_contains "$output" "run as root"
+}
+
+@test "a setuid program that is executed during a sample has its privileges" {
+    need_nobody
+    build_workload setuid_runner.c runner
+    local mode
+    for mode in 4755 4711; do
+        install -o 65533 -m "$mode" runner privileged
+        [[ $(as_nobody ./runner 1 ./privileged) == "0 wrong" ]] || skip "setuid has no effect here"
+        run -0 as_nobody "${RECORD[@]}" -q -F 4999 -o stream ./runner 100 ./privileged
+        assert_equal "$output" "0 wrong"
+    done
 }
 
 @test "a process that is not dumpable is refused, with the remedy" {

@@ -32,11 +32,27 @@ typedef void fg_launch_preparer(void *context);
 bool fg_launch_hold(struct fg_launch *launch, fg_launch_preparer *prepare, void *context,
                     struct fg_error *error);
 
+/* Holds the command, adopts its orphans, and forks a helper that is none of them. Like fork, it
+ * returns 0 in the helper, which may use the launch to look at the command's family. With
+ * `is_parent`, the helper is the parent of the command and of its orphans for as long as it lives,
+ * and must reap those and call fg_launch_pass_on_end. Returns -1 on failure. */
+pid_t fg_launch_hold_with_helper(struct fg_launch *launch, bool is_parent, struct fg_error *error);
+
+/* In such a parent: if the command has ended, tells the process that made the launch, with a
+ * SIGCHLD, and returns true. */
+bool fg_launch_pass_on_end(const struct fg_launch *launch);
+
+/* In a helper: the SIGKILL that the command is about to get stands for this signal. */
+void fg_launch_note_fatal_signal(const struct fg_launch *launch, int number);
+
 pid_t fg_launch_pid(const struct fg_launch *launch);
 
 /* Makes this process the parent of the held command's descendants when they lose their own, as
  * daemons do. Otherwise nothing would tell them from strangers. */
 void fg_launch_adopt_orphans(struct fg_launch *launch);
+
+/* Whether the process, which has this parent, is one that has been adopted. */
+bool fg_launch_is_orphan(const struct fg_launch *launch, pid_t pid, pid_t parent);
 
 /* Appends those that have been adopted. */
 void fg_launch_add_orphans(const struct fg_launch *launch, struct fg_ids *pids);

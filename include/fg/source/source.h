@@ -34,6 +34,7 @@ struct fg_scope {
     bool is_whole_system;
     const char *cpus;   /* a list such as "0-3,8", or NULL */
     const char *cgroup; /* or NULL */
+    pid_t recorder;     /* to be left out, where the sampling has a process of its own; or 0 */
 };
 
 /* Whether it takes in whatever runs on some CPUs or in a cgroup, rather than given ids. */
@@ -72,11 +73,10 @@ struct fg_source_facts {
     const char *mode;
     const char *event;
     const char *unit;
-    uint64_t rate;      /* 0 if samples are taken by count */
-    uint64_t period;    /* that count, or 0 */
-    bool stops_targets; /* and so chooses the moment of a suspension: see suspension.h */
-    bool lacks_room;    /* its buffers were shrunk to fit the limit on locked memory */
-    bool sees_kernel;   /* time in the kernel is sampled too */
+    uint64_t rate;    /* 0 if samples are taken by count */
+    uint64_t period;  /* that count, or 0 */
+    bool lacks_room;  /* its buffers were shrunk to fit the limit on locked memory */
+    bool sees_kernel; /* time in the kernel is sampled too */
 };
 
 struct fg_source_totals {

@@ -12,7 +12,7 @@
 #include "../procfs.h"
 #include "../system.h"
 #include "fg/base/number.h"
-#include "stop.h"
+#include "remote.h"
 
 /* The values of kernel.yama.ptrace_scope. */
 enum {
@@ -96,6 +96,13 @@ bool fg_access_check_thread(pid_t pid, pid_t tid, struct fg_error *error)
                        "detach that debugger or tracer",
                        pid, fg_process_of((pid_t)tracer));
     return true;
+}
+
+bool fg_access_needs_ancestor(void)
+{
+    long yama = 0;
+    return fg_kernel_setting("yama/ptrace_scope", &yama) && yama == YAMA_DESCENDANTS &&
+           !may_trace_anyone();
 }
 
 bool fg_access_is_privileged(const char *path)

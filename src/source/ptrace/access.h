@@ -13,6 +13,9 @@ bool fg_access_check_thread(pid_t pid, pid_t tid, struct fg_error *error);
 /* Passes if a process may still be traced once it has executed this file. */
 bool fg_access_check_program(const char *path, struct fg_error *error);
 
+/* Whether we may trace only our own descendants. */
+bool fg_access_needs_ancestor(void);
+
 /* Whether executing the file gives privileges, which a process that we trace would not get. */
 bool fg_access_is_privileged(const char *path);
 

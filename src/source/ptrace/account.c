@@ -56,3 +56,8 @@ uint64_t fg_account_settle(struct fg_account *account, const struct fg_pace *pac
     account->balance -= (int64_t)(weight * pace->period);
     return weight;
 }
+
+void fg_account_forfeit(struct fg_account *account, struct fg_usage usage, uint64_t time)
+{
+    account->balance = FG_MAX(account->balance - (int64_t)time, -(int64_t)usage.used);
+}

@@ -36,4 +36,7 @@ bool fg_account_is_due(const struct fg_account *account, const struct fg_pace *p
 uint64_t fg_account_settle(struct fg_account *account, const struct fg_pace *pace,
                            struct fg_usage usage, bool was_running);
 
+/* No sample will stand for this much of the CPU time that is still owed one. */
+void fg_account_forfeit(struct fg_account *account, struct fg_usage usage, uint64_t time);
+
 #endif

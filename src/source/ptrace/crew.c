@@ -2,21 +2,11 @@
 
 #include <errno.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "fg/base/clock.h"
 #include "fg/source/thread.h"
-
-/* The most stops that can be under way at once. */
-#define MOST_MEMBERS 128
-
-/* Ends a member's wait. It is ignored by default, so catching it changes nothing else. */
-#define WAKE_SIGNAL SIGURG
-
-/* How long a stop that is under way may take once the recording has ended. One that is abandoned
- * cannot hide itself from the call that it interrupts. */
-#define GRACE (200 * FG_MILLISECOND)
 
 struct member {
     struct fg_crew *crew;
@@ -33,17 +23,13 @@ struct fg_crew {
     atomic_bool is_ending;
     pthread_mutex_t hiring;
     bool has_vacancy; /* the last attempt to hire failed */
-    struct member members[MOST_MEMBERS];
+    struct member members[FG_CREW_LIMIT];
 };
 
 static void *run_member(void *context)
 {
     struct member *member = context;
     struct fg_crew *crew = member->crew;
-    sigset_t wake;
-    sigemptyset(&wake);
-    sigaddset(&wake, WAKE_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &wake, NULL);
     for (;;) {
         TEMP_FAILURE_RETRY(sem_wait(&crew->turn));
         crew->idle_count--;
@@ -61,7 +47,7 @@ static void *run_member(void *context)
 
 static bool hire(struct fg_crew *crew, struct fg_error *error)
 {
-    for (struct member *member = crew->members; member < crew->members + MOST_MEMBERS; member++) {
+    for (struct member *member = crew->members; member < crew->members + FG_CREW_LIMIT; member++) {
         if (member->is_started && !member->has_ended)
             continue;
         if (member->is_started)
@@ -98,40 +84,45 @@ void fg_crew_fill_vacancy(struct fg_crew *crew)
     pthread_mutex_unlock(&crew->hiring);
 }
 
-static void ignore_signal(int number)
-{
-    (void)number;
-}
-
 struct fg_crew *fg_crew_start(fg_crew_work *work, void *context, struct fg_error *error)
 {
-    sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
     struct fg_crew *crew = FG_NEW(struct fg_crew);
     crew->work = work;
     crew->context = context;
     sem_init(&crew->turn, 0, 0);
     pthread_mutex_init(&crew->hiring, NULL);
     if (!hire(crew, error)) {
-        fg_crew_finish(crew);
+        fg_crew_destroy(crew);
         return NULL;
     }
     sem_post(&crew->turn);
     return crew;
 }
 
-void fg_crew_finish(struct fg_crew *crew)
+void fg_crew_dismiss(struct fg_crew *crew)
 {
     pthread_mutex_lock(&crew->hiring);
     crew->is_ending = true;
     pthread_mutex_unlock(&crew->hiring);
-    uint64_t deadline = fg_now() + GRACE;
-    for (struct member *member = crew->members; member < crew->members + MOST_MEMBERS; member++) {
-        while (member->is_started && pthread_tryjoin_np(member->thread, NULL) == EBUSY) {
-            if (fg_now() > deadline)
-                pthread_kill(member->thread, WAKE_SIGNAL);
-            nanosleep(&(struct timespec){.tv_nsec = FG_MILLISECOND}, NULL);
+}
+
+bool fg_crew_join(struct fg_crew *crew, uint64_t deadline)
+{
+    for (struct member *member = crew->members; member < crew->members + FG_CREW_LIMIT; member++) {
+        while (member->is_started && !member->has_ended) {
+            if (fg_now() >= deadline)
+                return false;
+            nanosleep(&(struct timespec){.tv_nsec = FG_MILLISECOND / 4}, NULL);
         }
+        if (member->is_started)
+            pthread_join(member->thread, NULL);
+        member->is_started = false;
     }
+    return true;
+}
+
+void fg_crew_destroy(struct fg_crew *crew)
+{
     pthread_mutex_destroy(&crew->hiring);
     sem_destroy(&crew->turn);
     free(crew);

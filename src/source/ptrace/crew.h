@@ -4,7 +4,12 @@
 #ifndef FG_SOURCE_PTRACE_CREW_H
 #define FG_SOURCE_PTRACE_CREW_H
 
+#include <stdint.h>
+
 #include "fg/base/error.h"
+
+/* The most stops that can be under way at once. */
+#define FG_CREW_LIMIT 1024
 
 struct fg_crew;
 
@@ -18,8 +23,13 @@ void fg_crew_pass_turn(struct fg_crew *crew);
 /* Call it now and then: members that could not be replaced may all have ended since. */
 void fg_crew_fill_vacancy(struct fg_crew *crew);
 
-/* Waits for all the threads to end, and frees the crew. A system call in which one is still waiting
- * after a moment fails with EINTR. */
-void fg_crew_finish(struct fg_crew *crew);
+/* Each thread ends when it has done its present work. */
+void fg_crew_dismiss(struct fg_crew *crew);
+
+/* After that: waits for them until `deadline`, and says whether all have ended. */
+bool fg_crew_join(struct fg_crew *crew, uint64_t deadline);
+
+/* For a crew whose threads have all ended. */
+void fg_crew_destroy(struct fg_crew *crew);
 
 #endif

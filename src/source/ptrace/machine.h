@@ -1,11 +1,11 @@
-/* The registers of a thread that the caller has stopped. */
+/* The registers of a thread that the caller has stopped. Each function fails if it was killed. */
 #ifndef FG_SOURCE_PTRACE_MACHINE_H
 #define FG_SOURCE_PTRACE_MACHINE_H
 
-#include <sys/types.h>
+#include <sys/user.h>
 
 #include "fg/process/registers.h"
-#include "transfer.h"
+#include "syscall.h"
 
 /* What the thread was doing when it stopped. */
 enum fg_call {
@@ -16,20 +16,38 @@ enum fg_call {
     FG_CALL_EXEC,      /* starting a new program */
 };
 
+/* Holds a struct mmsghdr and a struct iovec. With 4-byte words, the upper half is for the arguments
+ * of socketcall. */
+#define FG_SCRATCH_SIZE 80
+
 struct fg_machine {
     struct fg_registers registers;
     uint64_t thread_pointer;
     bool is_foreign;
     enum fg_call call;
-    bool has_called_scheduler;   /* the call is a cheap one in which it may lose its CPU */
-    struct fg_transfer transfer; /* zeroed unless a native call has finished */
+    struct fg_syscall syscall; /* zeroed with FG_CALL_NONE */
+    long result;
+    uint64_t scratch; /* FG_SCRATCH_SIZE bytes of the stack that a signal could overwrite too */
+    struct user_regs_struct user;
 };
 
-/* With `hides_stop`, a system call that the stop has made fail with EINTR is set to start again,
- * unless a signal handler runs first. False if the thread has been killed. */
-bool fg_machine_read(pid_t tid, bool hides_stop, struct fg_machine *machine);
+bool fg_machine_read(pid_t tid, struct fg_machine *machine);
 
-/* Has the thread make the call from which it is returning again, once it is let go. */
-void fg_machine_repeat_call(pid_t tid);
+/* Whether the thread is just past the instruction that made `machine->syscall`. It is not if it is
+ * about to run a signal handler, or if its memory may not be read. */
+bool fg_machine_is_after_call(pid_t tid, const struct fg_machine *machine);
+
+/* Has the thread go back to that instruction, and make `call` with it. */
+bool fg_machine_prepare_call(pid_t tid, const struct fg_machine *machine,
+                             const struct fg_syscall *call);
+
+/* At the entry of a call: has the kernel leave it undone. */
+bool fg_machine_cancel_call(pid_t tid);
+
+/* At the exit of a call: reads its result alone. */
+bool fg_machine_read_result(pid_t tid, const struct fg_syscall *call, long *result);
+
+/* Gives the thread the registers that were read, with `machine->result` as it is now. */
+bool fg_machine_restore(pid_t tid, const struct fg_machine *machine);
 
 #endif

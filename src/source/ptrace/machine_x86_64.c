@@ -1,141 +1,158 @@
 #include "machine.h"
 
-#include <errno.h>
+#include <linux/audit.h>
+#include <signal.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
-#include <sys/user.h>
 
-#include "fg/base/memory.h"
-
-/* The kernel's own results for a call that is to be restarted, which only a tracer sees. */
-enum {
-    RESTART_FIRST = 512,
-    RESTART_ALWAYS = 513,
-    RESTART_UNLESS_HANDLED = 514,
-    RESTART_LAST = 516,
-};
+#include "remote.h"
 
 #define CODE_SEGMENT_32 0x23
 #define NO_CALL (-1)
+#define RED_ZONE_SIZE 128
+#define STACK_ALIGNMENT 16
 
-/* Newer than some C libraries' headers. */
-#define CALL_IO_URING_ENTER 426
-#define CALL_EPOLL_PWAIT2 441
+/* However 32-bit code entered the kernel, it is set to go on after an int $0x80. */
+#define CALL_INSTRUCTION_SIZE 2
+static const unsigned char syscall_instruction[] = {0x0f, 0x05};
+static const unsigned char int80_instruction[] = {0xcd, 0x80};
 
-enum {
-    /* It fails with EINTR after a mere stop (see signal(7)), having done nothing. */
-    IS_FRAGILE = 1,
-    IS_WAIT = 2,
-    IS_EXEC = 4,
-    CALLS_SCHEDULER = 8,
+/* PTRACE_GET_SYSCALL_INFO, of Linux 5.3, and the start of its answer. */
+#define GET_SYSCALL_INFO 0x420e
+struct syscall_info {
+    uint32_t operation;
+    uint32_t architecture;
 };
 
-static const unsigned char traits_64[] = {
-    [SYS_epoll_wait] = IS_FRAGILE | IS_WAIT,
-    [SYS_epoll_pwait] = IS_FRAGILE | IS_WAIT,
-    [CALL_EPOLL_PWAIT2] = IS_FRAGILE | IS_WAIT,
-    [SYS_rt_sigtimedwait] = IS_FRAGILE | IS_WAIT,
-    [SYS_semop] = IS_FRAGILE | IS_WAIT,
-    [SYS_semtimedop] = IS_FRAGILE | IS_WAIT,
-    [SYS_io_getevents] = IS_FRAGILE | IS_WAIT,
-    [CALL_IO_URING_ENTER] = IS_FRAGILE,
-    [SYS_accept] = IS_FRAGILE,
-    [SYS_accept4] = IS_FRAGILE,
-    [SYS_connect] = IS_FRAGILE,
-    [SYS_read] = IS_FRAGILE,
-    [SYS_readv] = IS_FRAGILE,
-    [SYS_recvfrom] = IS_FRAGILE,
-    [SYS_recvmsg] = IS_FRAGILE,
-    [SYS_recvmmsg] = IS_FRAGILE,
-    [SYS_write] = IS_FRAGILE,
-    [SYS_writev] = IS_FRAGILE,
-    [SYS_sendto] = IS_FRAGILE,
-    [SYS_sendmsg] = IS_FRAGILE,
-    [SYS_sendmmsg] = IS_FRAGILE,
-    [SYS_sendfile] = IS_FRAGILE,
-    [SYS_splice] = IS_FRAGILE,
-    [SYS_nanosleep] = IS_WAIT,
-    [SYS_clock_nanosleep] = IS_WAIT,
-    [SYS_futex] = IS_WAIT,
-    [SYS_poll] = IS_WAIT,
-    [SYS_ppoll] = IS_WAIT,
-    [SYS_select] = IS_WAIT,
-    [SYS_pselect6] = IS_WAIT,
-    [SYS_wait4] = IS_WAIT,
-    [SYS_waitid] = IS_WAIT,
-    [SYS_vfork] = IS_WAIT,
-    [SYS_execve] = IS_EXEC,
-    [SYS_execveat] = IS_EXEC,
-    [SYS_clock_gettime] = CALLS_SCHEDULER,
-    [SYS_getrusage] = CALLS_SCHEDULER,
-    [SYS_times] = CALLS_SCHEDULER,
-    [SYS_sched_yield] = CALLS_SCHEDULER,
-};
+#define PLACE(name) offsetof(struct user_regs_struct, name)
 
-/* The fragile calls by their i386 numbers: read, write, socketcall, ipc, readv, writev,
- * rt_sigtimedwait, io_getevents, epoll_wait, epoll_pwait, recvmmsg, sendmmsg, connect, accept4,
- * sendto, sendmsg, recvfrom, recvmsg, and the 64-bit-time semtimedop and rt_sigtimedwait. */
-static const short fragile_32[] = {3,   4,   102, 117, 145, 146, 177, 247, 256, 319,
-                                   337, 345, 362, 364, 369, 370, 371, 372, 420, 421};
-
-static unsigned traits_of(long call, bool is_32_bit)
+static unsigned long long *argument_of(struct user_regs_struct *user, bool is_32_bit, size_t index)
 {
-    /* Calls as new as io_uring have one number everywhere. */
-    if (!is_32_bit || call >= CALL_IO_URING_ENTER)
-        return call >= 0 && (size_t)call < FG_COUNT(traits_64) ? traits_64[call] : 0;
-    for (size_t index = 0; index < FG_COUNT(fragile_32); index++)
-        if (fragile_32[index] == call)
-            return IS_FRAGILE;
-    return 0;
+    static const size_t places[][FG_CALL_ARGUMENT_COUNT] = {
+        {PLACE(rdi), PLACE(rsi), PLACE(rdx), PLACE(r10), PLACE(r8), PLACE(r9)},
+        {PLACE(rbx), PLACE(rcx), PLACE(rdx), PLACE(rsi), PLACE(rdi), PLACE(rbp)},
+    };
+    return (unsigned long long *)((char *)user + places[is_32_bit][index]);
 }
 
-static enum fg_call classify(const struct user_regs_struct *user, unsigned traits)
+static bool is_32_bit(const struct fg_syscall *call)
 {
-    long result = (long)user->rax;
-    if ((long)user->orig_rax <= NO_CALL)
-        return FG_CALL_NONE;
-    if (result == -EINTR || (result <= -RESTART_FIRST && result >= -RESTART_LAST))
+    return call->word_size == sizeof(uint32_t);
+}
+
+static long result_of(const struct fg_syscall *call, uint64_t value)
+{
+    return is_32_bit(call) ? (int32_t)value : (long)value;
+}
+
+/* 64-bit code may make a 32-bit call too. */
+static bool makes_32_bit_call(pid_t tid, const struct user_regs_struct *user)
+{
+    struct syscall_info info = {0};
+    return user->cs == CODE_SEGMENT_32 || (ptrace(GET_SYSCALL_INFO, tid, sizeof(info), &info) > 0 &&
+                                           info.architecture == AUDIT_ARCH_I386);
+}
+
+static enum fg_call classify(enum fg_syscall_name name, long result)
+{
+    static const bool is_wait[FG_SYS_COUNT] = {
+        [FG_SYS_EPOLL_WAIT] = true,   [FG_SYS_EPOLL_PWAIT2] = true, [FG_SYS_SIGTIMEDWAIT] = true,
+        [FG_SYS_SEMOP] = true,        [FG_SYS_SEMTIMEDOP] = true,   [FG_SYS_IPC_SEMTIMEDOP] = true,
+        [FG_SYS_IO_GETEVENTS] = true, [FG_SYS_VFORK] = true,        [FG_SYS_SLEEP] = true,
+        [FG_SYS_SELECT] = true,
+    };
+    if (fg_is_interruption(result))
         return FG_CALL_SUSPENDED;
-    if (traits & IS_EXEC && (result == 0 || result == -ENOSYS))
+    if (name == FG_SYS_EXECVE && (result == 0 || result == -ENOSYS))
         return FG_CALL_EXEC;
-    return traits & IS_WAIT ? FG_CALL_WAIT : FG_CALL_FINISHED;
+    return is_wait[name] ? FG_CALL_WAIT : FG_CALL_FINISHED;
 }
 
-static void set_result(pid_t tid, long result)
-{
-    ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), result);
-}
-
-void fg_machine_repeat_call(pid_t tid)
-{
-    set_result(tid, -RESTART_ALWAYS);
-}
-
-bool fg_machine_read(pid_t tid, bool hides_stop, struct fg_machine *machine)
+bool fg_machine_read(pid_t tid, struct fg_machine *machine)
 {
     struct user_regs_struct user;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &user) != 0)
         return false;
-    bool is_32_bit = user.cs == CODE_SEGMENT_32;
-    unsigned traits = traits_of((long)user.orig_rax, is_32_bit);
-    if (hides_stop && traits & IS_FRAGILE && (long)user.rax == -EINTR)
-        set_result(tid, -RESTART_UNLESS_HANDLED);
-
     *machine = (struct fg_machine){
         .registers.values = {user.rax, user.rdx, user.rcx, user.rbx, user.rsi, user.rdi, user.rbp,
                              user.rsp, user.r8, user.r9, user.r10, user.r11, user.r12, user.r13,
                              user.r14, user.r15, user.rip},
         .registers.known = (UINT64_C(1) << FG_REGISTER_COUNT) - 1,
         .thread_pointer = user.fs_base,
-        .is_foreign = is_32_bit,
-        .call = classify(&user, traits),
-        .has_called_scheduler = (traits & CALLS_SCHEDULER) != 0,
+        .is_foreign = user.cs == CODE_SEGMENT_32,
+        .result = (long)user.rax,
+        .scratch = (user.rsp - RED_ZONE_SIZE - FG_SCRATCH_SIZE) & -(uint64_t)STACK_ALIGNMENT,
+        .user = user,
     };
-    if (machine->call == FG_CALL_FINISHED && !is_32_bit)
-        machine->transfer =
-            (struct fg_transfer){(long)user.orig_rax,
-                                 {user.rdi, user.rsi, user.rdx, user.r10, user.r8, user.r9},
-                                 (long)user.rax};
+    if ((int32_t)user.orig_rax <= NO_CALL)
+        return true;
+    bool is_narrow = makes_32_bit_call(tid, &user);
+    uint64_t arguments[FG_CALL_ARGUMENT_COUNT];
+    for (size_t index = 0; index < FG_CALL_ARGUMENT_COUNT; index++)
+        arguments[index] = *argument_of(&user, is_narrow, index);
+    machine->syscall = fg_syscall_decode(tid, is_narrow, (int32_t)user.orig_rax, arguments);
+    machine->result = result_of(&machine->syscall, user.rax);
+    machine->call = classify(machine->syscall.name, machine->result);
     return true;
+}
+
+/* A 32-bit handler starts with its signal in eax, where it looks like the call's result. The signal
+ * is also its first argument, and edx is 0 or points to the siginfo above the third. */
+static bool is_entering_32_bit_handler(pid_t tid, const struct user_regs_struct *user)
+{
+    uint32_t frame[4];
+    return user->rax < NSIG && (user->rdx == 0 || user->rdx == user->rsp + sizeof(frame)) &&
+           fg_read_remote(tid, user->rsp, frame, sizeof(frame)) == sizeof(frame) &&
+           frame[1] == user->rax;
+}
+
+bool fg_machine_is_after_call(pid_t tid, const struct fg_machine *machine)
+{
+    unsigned char code[CALL_INSTRUCTION_SIZE];
+    if (machine->call == FG_CALL_NONE ||
+        fg_read_remote(tid, machine->user.rip - sizeof(code), code, sizeof(code)) != sizeof(code))
+        return false;
+    if (!is_32_bit(&machine->syscall))
+        return memcmp(code, syscall_instruction, sizeof(code)) == 0;
+    return memcmp(code, int80_instruction, sizeof(code)) == 0 &&
+           !is_entering_32_bit_handler(tid, &machine->user);
+}
+
+bool fg_machine_prepare_call(pid_t tid, const struct fg_machine *machine,
+                             const struct fg_syscall *call)
+{
+    struct user_regs_struct user = machine->user;
+    user.rip -= CALL_INSTRUCTION_SIZE;
+    user.rax = (uint64_t)call->number;
+    user.orig_rax = (uint64_t)NO_CALL;
+    if (call->subcall) {
+        user.rbx = call->subcall;
+        user.rcx = machine->scratch + FG_SCRATCH_SIZE / 2;
+        if (!fg_write_words(tid, user.rcx, call->word_size, call->arguments,
+                            FG_CALL_ARGUMENT_COUNT))
+            return false;
+    }
+    for (size_t index = 0; !call->subcall && index < FG_CALL_ARGUMENT_COUNT; index++)
+        *argument_of(&user, is_32_bit(call), index) = call->arguments[index];
+    return ptrace(PTRACE_SETREGS, tid, NULL, &user) == 0;
+}
+
+bool fg_machine_cancel_call(pid_t tid)
+{
+    return ptrace(PTRACE_POKEUSER, tid, PLACE(orig_rax), (long)NO_CALL) == 0;
+}
+
+bool fg_machine_read_result(pid_t tid, const struct fg_syscall *call, long *result)
+{
+    errno = 0;
+    *result = result_of(call, (uint64_t)ptrace(PTRACE_PEEKUSER, tid, PLACE(rax), NULL));
+    return errno == 0;
+}
+
+bool fg_machine_restore(pid_t tid, const struct fg_machine *machine)
+{
+    struct user_regs_struct user = machine->user;
+    user.rax = (uint64_t)machine->result;
+    return ptrace(PTRACE_SETREGS, tid, NULL, &user) == 0;
 }

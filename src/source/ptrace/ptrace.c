@@ -1,12 +1,23 @@
 /* The source that needs neither perf events nor the target's help: it watches threads through
- * /proc, and stops a running one for as long as it takes to copy its registers and stack. */
-#include <signal.h>
+ * /proc, and stops a running one for as long as it takes to copy its registers and stack. That is
+ * the work of the tracer; this is the recorder's end. */
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "../procfs.h"
 #include "../watch/gauge.h"
-#include "../watch/pace.h"
 #include "access.h"
-#include "sampler.h"
+#include "fg/base/descriptor.h"
+#include "relay.h"
+#include "tracer.h"
+
+struct ptrace_source {
+    struct fg_tracer tracer;
+    struct fg_relay relay;
+    const struct fg_log *log;
+};
 
 /* The main thread may have exited, and then says nothing of the process. */
 static bool check_process(pid_t pid, struct fg_error *error)
@@ -20,78 +31,95 @@ static bool check_process(pid_t pid, struct fg_error *error)
     return is_allowed;
 }
 
-static bool take_scope(struct fg_sampling *sampling, const struct fg_scope *scope,
-                       struct fg_error *error)
+static bool check_scope(const struct fg_scope *scope, struct fg_error *error)
 {
-    for (size_t index = 0; index < scope->processes.count; index++) {
+    for (size_t index = 0; index < scope->processes.count; index++)
         if (!check_process(scope->processes.items[index], error))
             return false;
-        FG_ARRAY_PUSH(&sampling->scope.processes, scope->processes.items[index]);
-    }
     for (size_t index = 0; index < scope->threads.count; index++) {
         pid_t tid = scope->threads.items[index];
         if (!fg_access_check_thread(fg_process_of(tid), tid, error))
             return false;
-        FG_ARRAY_PUSH(&sampling->scope.threads, tid);
     }
-    return true;
-}
-
-static bool take_command(struct fg_sampling *sampling, struct fg_launch *launch,
-                         struct fg_error *error)
-{
-    if (!fg_access_check_program(fg_launch_path(launch), error) ||
-        !fg_launch_hold(launch, NULL, NULL, error))
-        return false;
-    pid_t pid = fg_launch_pid(launch);
-    FG_ARRAY_PUSH(&sampling->scope.processes, pid);
-    sampling->held_image = fg_gauge_image(pid);
-    if (!fg_access_check_thread(pid, pid, error))
-        return false;
-    fg_launch_adopt_orphans(launch);
-    sampling->launch = launch;
     return true;
 }
 
 static void close_ptrace(void *state)
 {
-    struct fg_sampling *sampling = state;
-    FG_ARRAY_FREE(&sampling->scope.processes);
-    FG_ARRAY_FREE(&sampling->scope.threads);
-    free(sampling);
+    struct ptrace_source *source = state;
+    const struct fg_relay *relay = &source->relay;
+    fg_tracer_deinit(&source->tracer, relay->has_ended && !relay->ending.holds_threads);
+    fg_relay_deinit(&source->relay);
+    free(source);
 }
 
 static void *open_ptrace(const struct fg_source_options *options, struct fg_source_facts *facts,
                          struct fg_error *error)
 {
-    if (!fg_gauge_check(error))
+    struct fg_launch *launch = options->launch;
+    if (!fg_gauge_check(error) || !(launch ? fg_access_check_program(fg_launch_path(launch), error)
+                                           : check_scope(&options->scope, error)))
         return NULL;
-    struct fg_sampling *sampling = FG_NEW(struct fg_sampling);
-    sampling->mode = options->mode;
-    sampling->rate = options->rate;
-    sampling->log = options->log;
-    if (options->launch ? !take_command(sampling, options->launch, error)
-                        : !take_scope(sampling, &options->scope, error)) {
-        close_ptrace(sampling);
+    struct ptrace_source *source = FG_NEW(struct ptrace_source);
+    source->log = options->log;
+    struct fg_sampling sampling = {options->scope, options->mode, options->rate, options->log,
+                                   launch};
+    if (!fg_tracer_init(&source->tracer, sampling, error) ||
+        (launch && !fg_access_check_thread(fg_launch_pid(launch), fg_launch_pid(launch), error))) {
+        close_ptrace(source);
         return NULL;
     }
-    /* Otherwise each stop would send us a SIGCHLD. This discards a pending one, so it is done
-     * before the command can have ended. */
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
     facts->mode = "cpu";
     facts->event = "cpu-clock";
     facts->unit = "samples";
     facts->rate = options->rate;
     /* It counts, under the function that made the call. */
     facts->sees_kernel = true;
-    facts->stops_targets = true;
-    return sampling;
+    return source;
+}
+
+/* False once the tracer has closed its end. */
+static bool pass_on_messages(const struct fg_tracer *tracer)
+{
+    char text[4096];
+    ssize_t length = 0;
+    while ((length = read(tracer->messages, text, sizeof(text))) > 0)
+        fg_write_all(STDERR_FILENO, (struct fg_span){text, (size_t)length});
+    return length < 0;
 }
 
 static bool run_ptrace(void *state, struct fg_feed *feed, struct fg_error *error)
 {
-    fg_ask_for_promptness();
-    return fg_sampler_run(state, feed, error);
+    struct ptrace_source *source = state;
+    const struct fg_tracer *tracer = &source->tracer;
+    struct pollfd watches[] = {
+        {tracer->link, POLLIN}, {tracer->messages, POLLIN}, {feed->stop_descriptor, POLLIN}};
+    for (bool is_linked = true; is_linked && !source->relay.has_ended;) {
+        if (poll(watches, FG_COUNT(watches), -1) < 0 && errno != EINTR)
+            return fg_fail_errno(error, errno, "cannot wait for samples");
+        if (watches[2].revents) {
+            send(tracer->link, "", 1, MSG_NOSIGNAL);
+            watches[2].fd = -1;
+        }
+        if (watches[1].revents && !pass_on_messages(tracer))
+            watches[1].fd = -1;
+        if (watches[0].revents)
+            is_linked = fg_relay_receive(&source->relay, tracer->link, feed->queue);
+    }
+    pass_on_messages(tracer);
+    if (!source->relay.has_ended)
+        return fg_fail(error, FG_TRACER_NAME " (pid %d), which took the samples, has died",
+                       tracer->pid);
+    const struct fg_relay_ending *ending = &source->relay.ending;
+    feed->totals = ending->totals;
+    if (ending->holds_threads)
+        fg_log(source->log,
+               "a system call that a sample met has yet to return; " FG_TRACER_NAME
+               " (pid %d) stays until it has, and must not be killed",
+               tracer->pid);
+    if (ending->has_failed)
+        *error = ending->error;
+    return !ending->has_failed;
 }
 
 const struct fg_backend fg_ptrace_backend = {open_ptrace, run_ptrace, close_ptrace};

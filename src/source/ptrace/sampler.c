@@ -1,14 +1,10 @@
 #include "sampler.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
 #include "access.h"
 #include "crew.h"
-#include "fg/base/descriptor.h"
-#include "fg/source/suspension.h"
 #include "visit.h"
 
 /* How long a thread that could not be seized is left alone. */
@@ -23,20 +19,66 @@
 #define LONG_AMBUSH (75 * FG_MICROSECOND)
 #define AMBUSHES_IN_A_SPELL 7
 
-/* False if the sampling should end or be suspended first. */
-static bool rest(const struct fg_sampler *sampler, uint64_t duration)
+/* How long the end of a recording waits for stops that are under way. */
+#define GRACE (100 * FG_MILLISECOND)
+
+/* A round that is this late, as when the whole crew was busy, stands for no time before it. */
+#define LONGEST_DELAY FG_SECOND
+
+/* Gives up the lock meanwhile. False if the sampling should end first. */
+static bool rest(struct fg_sampler *sampler, uint64_t duration)
 {
-    struct pollfd ends[] = {{sampler->feed->stop_descriptor, POLLIN},
-                            {sampler->suspension, POLLIN}};
-    struct timespec timeout = {(time_t)(duration / FG_SECOND), (long)(duration % FG_SECOND)};
-    return ppoll(ends, FG_COUNT(ends), &timeout, NULL) == 0;
+    struct pollfd end = {sampler->feed->stop_descriptor, POLLIN};
+    for (uint64_t until = fg_now() + duration;;) {
+        uint64_t nap = duration;
+        if (sampler->leak_checks.traced.count > 0) {
+            fg_leak_checks_poll(&sampler->leak_checks, &sampler->census);
+            nap = FG_MIN(nap, FG_LEAK_CHECK_INTERVAL);
+        }
+        struct timespec timeout = {(time_t)(nap / FG_SECOND), (long)(nap % FG_SECOND)};
+        pthread_mutex_unlock(&sampler->lock);
+        bool is_asked_to_end = ppoll(&end, 1, &timeout, NULL) > 0;
+        pthread_mutex_lock(&sampler->lock);
+        if (is_asked_to_end || sampler->has_ended)
+            return false;
+        uint64_t now = fg_now();
+        if (now >= until)
+            return true;
+        duration = until - now;
+    }
 }
 
 static uint64_t least_gap(const struct fg_sampler *sampler)
 {
-    if (sampler->census.active.count == 0)
+    if (sampler->census.active.count == 0 || sampler->is_paused)
         return FG_IDLE_GAP;
     return sampler->sampling->mode == FG_MODE_OFF_CPU ? FG_VIGIL_GAP : 0;
+}
+
+/* Whoever suspends the recorder expects the target to be left alone. */
+static bool is_recorder_stopped(struct fg_sampler *sampler)
+{
+    struct fg_condition condition;
+    sampler->is_paused =
+        fg_gauge_condition(&sampler->recorder, &condition) && condition.state == 'T';
+    return sampler->is_paused;
+}
+
+/* CPU time in which no sample could be taken must not be added to the next one. */
+static void observe_threads(struct fg_sampler *sampler, bool is_unsampled)
+{
+    for (size_t index = 0; index < sampler->census.active.count; index++) {
+        struct fg_watched_thread *thread =
+            fg_census_thread(&sampler->census, sampler->census.active.items[index]);
+        struct fg_visit_note *note = fg_visit_note_of(sampler, thread);
+        if (!thread->is_being_stopped) {
+            uint64_t brief =
+                fg_timed_wait_observe(&note->timed_wait, &thread->gauge, thread->schedule);
+            fg_account_forfeit(&note->account, fg_visit_usage_of(thread),
+                               is_unsampled ? thread->used - note->round_used : brief);
+        }
+        note->round_used = thread->used;
+    }
 }
 
 static bool begin_round(struct fg_sampler *sampler)
@@ -45,18 +87,20 @@ static bool begin_round(struct fg_sampler *sampler)
     /* However low the rate, open waits must be reported on time. */
     if (sampler->vigil)
         gap = FG_MIN(gap, 25 * FG_MILLISECOND);
-    pthread_mutex_unlock(&sampler->lock);
-    bool goes_on = rest(sampler, gap);
-    pthread_mutex_lock(&sampler->lock);
-    if (!goes_on)
+    if (!rest(sampler, gap))
         return false;
 
+    bool is_unsampled =
+        sampler->is_paused || fg_now() > sampler->pace.round_time + gap + LONGEST_DELAY;
+    if (sampler->is_paused)
+        is_recorder_stopped(sampler);
     fg_pace_begin_round(&sampler->pace, fg_now());
     uint64_t start = fg_clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (sampler->vigil)
         fg_vigil_poll(sampler->vigil);
     else
         fg_census_poll(&sampler->census);
+    observe_threads(sampler, is_unsampled);
     fg_pace_end_round(&sampler->pace, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
     sampler->unvisited = sampler->census.active.count;
     /* A launched command's end is its parent's to tell, who needs no descriptor for that. */
@@ -69,7 +113,7 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_watched_thre
 {
     const struct fg_visit_note *note = fg_visit_note_of(sampler, thread);
     /* LeakSanitizer fails if it cannot trace a thread itself. */
-    if (thread->is_being_stopped || note->rest_end > thread->read_time ||
+    if (sampler->is_paused || thread->is_being_stopped || note->rest_end > thread->read_time ||
         thread->process->inspector)
         return false;
     /* With no turn since its last stop or look, it is still where that found it. */
@@ -81,7 +125,8 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_watched_thre
             : fg_account_is_due(&note->account, &sampler->pace, fg_visit_usage_of(thread));
     return is_due && fg_census_read_condition(&sampler->census, thread) &&
            thread->condition.state == 'R' &&
-           thread->condition.image != sampler->sampling->held_image;
+           thread->condition.image != sampler->sampling->held_image &&
+           !is_recorder_stopped(sampler);
 }
 
 /* Zero if the thread needs no ambush, or works too briefly for one. */
@@ -97,7 +142,7 @@ static uint64_t least_ambush(const struct fg_watched_thread *thread)
     return fg_spells_outlast(&note->spells, AMBUSHES_IN_A_SPELL * SHORT_AMBUSH) ? SHORT_AMBUSH : 0;
 }
 
-/* Lays an ambush if the thread calls for one. False if it has stopped running meanwhile. */
+/* Lays an ambush if the thread calls for one. False if the sampling has ended meanwhile. */
 static bool approach(struct fg_sampler *sampler, struct fg_watched_thread *thread,
                      struct fg_ambush *ambush)
 {
@@ -109,38 +154,94 @@ static bool approach(struct fg_sampler *sampler, struct fg_watched_thread *threa
     pthread_mutex_unlock(&sampler->lock);
     fg_ambush_lay(ambush, cpu, delay);
     pthread_mutex_lock(&sampler->lock);
-    return fg_census_read_condition(&sampler->census, thread) && thread->condition.state == 'R';
+    return !sampler->has_ended;
 }
 
-/* An inspector that was made since the round began may be about to trace the thread. One that is
- * made after this waits for its parent's word, which a stopped parent cannot give. */
-static bool is_still_free(struct fg_sampler *sampler, const struct fg_watched_thread *thread)
+/* The last look before a stop. An inspector that was made since the round began may be about to
+ * trace the thread. One that is made after this waits for its parent's word, which a stopped parent
+ * cannot give. */
+static bool has_no_inspector(struct fg_sampler *sampler, const struct fg_watched_thread *thread)
 {
     fg_census_add_newcomers(&sampler->census);
     return !thread->process->inspector;
 }
 
+static bool is_running_freely(struct fg_sampler *sampler, struct fg_watched_thread *thread)
+{
+    return fg_timed_wait_is_over(&fg_visit_note_of(sampler, thread)->timed_wait, &thread->gauge) &&
+           fg_census_read_condition(&sampler->census, thread) && thread->condition.state == 'R';
+}
+
+static void start_visit(struct fg_sampler *sampler, struct fg_watched_thread *thread,
+                        struct fg_visit *visit)
+{
+    visit->sampler = sampler;
+    visit->pid = thread->process->pid;
+    visit->tid = thread->gauge.tid;
+    visit->round_time = sampler->pace.round_time;
+    visit->before = thread->schedule;
+    visit->is_ambushed = visit->ambush.is_laid;
+    visit->may_await_others =
+        fg_leak_checks_enter(&sampler->leak_checks, thread) && visit->tid == visit->pid;
+    thread->is_being_stopped = true;
+}
+
+/* Whether a main thread can be stopped for the sake of another, be it running or asleep. */
+static bool can_hold(struct fg_sampler *sampler, struct fg_watched_thread *main_thread)
+{
+    struct fg_visit_note *note = fg_visit_note_of(sampler, main_thread);
+    return fg_census_read_schedule(&sampler->census, main_thread) &&
+           (is_running_freely(sampler, main_thread) ||
+            (fg_census_read_condition(&sampler->census, main_thread) &&
+             main_thread->condition.state == 'S' &&
+             fg_timed_wait_allows_waking(&note->timed_wait, &main_thread->gauge)));
+}
+
+/* False if there is no stop to make for this thread now. It may be that of its main thread, and
+ * this one is then considered again. */
+static bool consider(struct fg_sampler *sampler, struct fg_watched_thread *thread,
+                     struct fg_visit *visit)
+{
+    *visit = (struct fg_visit){.had_run = thread->active_time >= sampler->pace.round_time};
+    if (!is_worth_stopping(sampler, thread))
+        return false;
+    struct fg_watched_thread *main_thread =
+        fg_leak_checks_main_thread(&sampler->leak_checks, &sampler->census, thread);
+    if (main_thread && (main_thread->is_being_stopped ||
+                        fg_now() < fg_visit_note_of(sampler, main_thread)->free_until))
+        return false;
+    if (main_thread && can_hold(sampler, main_thread)) {
+        if (!has_no_inspector(sampler, thread))
+            return false;
+        sampler->unvisited++;
+        start_visit(sampler, main_thread, visit);
+        return true;
+    }
+    if (approach(sampler, thread, &visit->ambush) && is_running_freely(sampler, thread) &&
+        has_no_inspector(sampler, thread)) {
+        start_visit(sampler, thread, visit);
+        return true;
+    }
+    fg_ambush_lift(&visit->ambush);
+    return false;
+}
+
 /* Waits for a thread to sample. False if the sampling should end first. */
 static bool choose(struct fg_sampler *sampler, struct fg_visit *visit)
 {
-    for (;;) {
+    while (!sampler->has_ended) {
         while (sampler->unvisited == 0)
             if (!begin_round(sampler))
                 return false;
         pid_t tid = sampler->census.active.items[--sampler->unvisited];
         struct fg_watched_thread *thread = fg_census_thread(&sampler->census, tid);
-        bool had_run = thread->active_time >= sampler->pace.round_time;
-        struct fg_ambush ambush = {0};
-        if (is_worth_stopping(sampler, thread) && approach(sampler, thread, &ambush) &&
-            is_still_free(sampler, thread)) {
-            thread->is_being_stopped = true;
-            *visit = (struct fg_visit){thread->process->pid, tid,     sampler->pace.round_time,
-                                       thread->schedule,     had_run, ambush,
-                                       ambush.is_laid};
+        bool is_chosen = consider(sampler, thread, visit);
+        fg_leak_checks_expect(&sampler->leak_checks,
+                              is_chosen && visit->tid != tid ? thread : NULL);
+        if (is_chosen)
             return true;
-        }
-        fg_ambush_lift(&ambush);
     }
+    return false;
 }
 
 static void take_refusal(struct fg_sampler *sampler, const struct fg_visit *visit)
@@ -166,13 +267,14 @@ static bool request_stop(struct fg_sampler *sampler, struct fg_visit *visit)
     pthread_mutex_lock(&sampler->lock);
     while (choose(sampler, visit)) {
         pthread_mutex_unlock(&sampler->lock);
-        visit->request_time = fg_now();
-        bool is_requested = fg_stop_request(visit->pid, visit->tid);
+        bool is_requested = fg_visit_begin(visit);
         fg_ambush_lift(&visit->ambush);
         if (is_requested)
             return true;
         pthread_mutex_lock(&sampler->lock);
-        take_refusal(sampler, visit);
+        fg_leak_checks_leave(&sampler->leak_checks, visit->pid, visit->tid);
+        if (!sampler->has_ended)
+            take_refusal(sampler, visit);
     }
     pthread_mutex_unlock(&sampler->lock);
     return false;
@@ -184,54 +286,50 @@ static bool take_sample(struct fg_crew *crew, void *context)
     struct fg_visit visit = {0};
     bool is_requested = request_stop(sampler, &visit);
     fg_crew_pass_turn(crew);
-    return is_requested && fg_visit_complete(sampler, &visit);
+    return is_requested && fg_visit_complete(&visit);
 }
 
-/* We suspend ourselves only between one crew and the next, when no thread is traced. */
-static bool run_crews(struct fg_sampler *sampler, struct fg_error *error)
+struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct fg_feed *feed,
+                                    struct fg_error *error)
 {
-    struct pollfd stop = {sampler->feed->stop_descriptor, POLLIN};
-    do {
-        struct fg_crew *crew = fg_crew_start(take_sample, sampler, error);
-        if (!crew)
-            return false;
-        do {
-            fg_queue_publish(sampler->feed->queue, fg_now());
-            fg_crew_fill_vacancy(crew);
-        } while (rest(sampler, FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2));
-        fg_crew_finish(crew);
-        fg_suspension_allow();
-        fg_suspension_defer();
-    } while (poll(&stop, 1, 0) <= 0);
-    return true;
-}
-
-bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
-                    struct fg_error *error)
-{
-    struct fg_sampler sampler = {sampling, feed, PTHREAD_MUTEX_INITIALIZER};
-    sampler.suspension = fg_suspension_watch();
-    if (sampler.suspension < 0)
-        return fg_fail_errno(error, errno, "cannot watch for signals");
-    sampler.pace = fg_pace_of(sampling->rate, fg_scheduler_tick(), fg_now());
-    fg_census_init(&sampler.census, &sampling->scope, feed->queue);
+    struct fg_sampler *sampler = FG_NEW(struct fg_sampler);
+    *sampler = (struct fg_sampler){sampling, feed, .lock = PTHREAD_MUTEX_INITIALIZER};
+    sampler->recorder = fg_gauge_of(sampling->scope.recorder, sampling->scope.recorder);
+    sampler->pace = fg_pace_of(sampling->rate, fg_scheduler_tick(), fg_now());
+    fg_census_init(&sampler->census, &sampling->scope, feed->queue);
     if (sampling->mode != FG_MODE_CPU)
-        sampler.vigil = fg_vigil_start(&sampler.census, &sampler.pace, sampling->mode,
-                                       sampling->held_image, sampling->log);
-
+        sampler->vigil = fg_vigil_start(&sampler->census, &sampler->pace, sampling->mode,
+                                        sampling->held_image, sampling->log);
     if (sampling->launch)
-        fg_census_follow_orphans(&sampler.census, sampling->launch);
-    bool has_started = run_crews(&sampler, error);
-    if (sampler.vigil)
-        fg_vigil_finish(sampler.vigil);
-    if (sampler.short_transfers > 1)
-        fg_log(sampling->log, "%" PRIu64 " transfers in all may have been cut short",
-               sampler.short_transfers);
-    fg_close(&sampler.suspension);
-    feed->totals.cpu_time = fg_census_cpu_time(&sampler.census);
-    feed->totals.stops = sampler.sample_count;
-    feed->totals.doubtful_calls = sampler.doubtful_calls;
-    fg_census_deinit(&sampler.census);
-    fg_map_deinit(&sampler.refused);
-    return has_started;
+        fg_census_follow_orphans(&sampler->census, sampling->launch);
+    fg_stop_prepare();
+    sampler->crew = fg_crew_start(take_sample, sampler, error);
+    return sampler->crew ? sampler : NULL;
+}
+
+void fg_sampler_tend(struct fg_sampler *sampler)
+{
+    fg_queue_publish(sampler->feed->queue, fg_now());
+    fg_crew_fill_vacancy(sampler->crew);
+}
+
+void fg_sampler_stop(struct fg_sampler *sampler)
+{
+    struct fg_feed *feed = sampler->feed;
+    eventfd_write(feed->stop_descriptor, 1);
+    fg_crew_dismiss(sampler->crew);
+    fg_crew_join(sampler->crew, fg_now() + GRACE);
+    pthread_mutex_lock(&sampler->lock);
+    sampler->has_ended = true;
+    if (sampler->vigil)
+        fg_vigil_finish(sampler->vigil);
+    feed->totals.cpu_time = fg_census_cpu_time(&sampler->census);
+    feed->totals.stops = sampler->sample_count;
+    feed->totals.doubtful_calls = sampler->doubtful_calls;
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+bool fg_sampler_holds_threads(struct fg_sampler *sampler)
+{
+    return !fg_crew_join(sampler->crew, 0);
 }

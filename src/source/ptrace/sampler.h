@@ -9,13 +9,25 @@ struct fg_sampling {
     enum fg_mode mode;
     uint64_t rate;
     const struct fg_log *log;
-    const struct fg_launch *launch; /* or NULL */
+    struct fg_launch *launch; /* or NULL */
     /* The `image` of a command that has not been executed yet, and is not to be sampled; or 0. */
     uint64_t held_image;
 };
 
-/* Samples until the feed says to stop or every target has exited. */
-bool fg_sampler_run(const struct fg_sampling *sampling, struct fg_feed *feed,
-                    struct fg_error *error);
+struct fg_sampler;
+
+/* Samples on threads of its own, and makes the feed's descriptor readable once every target has
+ * exited. The sampler and the arguments last as long as the process. */
+struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct fg_feed *feed,
+                                    struct fg_error *error);
+
+/* To be called more often than the feed must be published. */
+void fg_sampler_tend(struct fg_sampler *sampler);
+
+/* Sets the feed's totals. No event follows, but calls that are being completed go on. */
+void fg_sampler_stop(struct fg_sampler *sampler);
+
+/* After that: whether some of a target's threads are still traced. */
+bool fg_sampler_holds_threads(struct fg_sampler *sampler);
 
 #endif

@@ -11,29 +11,81 @@
 #include "fg/base/buffer.h"
 #include "machine.h"
 
+#define FG_NO_DEADLINE UINT64_MAX
+
 struct fg_stop {
-    pid_t tid;         /* not the one requested, if the thread has called exec meanwhile */
-    int signal;        /* that the thread was about to take, or 0 */
-    unsigned count;    /* of the times that it stopped for us */
-    bool is_cut_short; /* it returns from a transfer that the stop may have shortened */
+    pid_t pid;
+    pid_t tid; /* not the one requested, if the thread has called exec meanwhile */
+    /* Called before the thread first makes a call for us, and some 20 times a second while it keeps
+     * us waiting. */
+    void (*tick)(void *context);
+    void *context;
+
+    uint64_t request_time; /* no call that the stop has interrupted began after this */
+    unsigned count;        /* of the times that it stopped for us */
+    bool has_executed;     /* it has just started a new program */
+    /* Where it stopped first. It goes on from there when it is released, with `machine.result`. */
     struct fg_machine machine;
+
+    /* Once any of these is set, the thread can make no more calls for us. */
+    bool is_gone;
+    bool has_own_signal; /* it is about to take one, or is stopped by job control */
+    bool is_abandoned;   /* a tick may set it, to interrupt the call that is being made */
+
+    int signal;
+    bool was_interrupted; /* by us, at the deadline of its last call */
+    bool is_diverted;     /* its registers are not those of `machine` */
+    bool has_saved_scratch;
+    unsigned char saved_scratch[FG_SCRATCH_SIZE];
+    bool has_timer;
+    int timer;
 };
 
-/* False with errno set. It waits while the process is in the midst of an exec. */
-bool fg_stop_request(pid_t pid, pid_t tid);
+/* Call it once, before starting the threads that make stops. */
+void fg_stop_prepare(void);
+
+/* Set the first four fields, and zero the rest. False with errno set; otherwise fg_stop_release
+ * must follow. It waits while the process is in the midst of an exec. */
+bool fg_stop_request(struct fg_stop *stop);
 
 /* Waits until the thread has stopped: in vfork or an uninterruptible sleep, that takes any time.
- * A shortened call that can be repeated is, and the thread stops at the end of that.
- * False if it has died or a signal ended the wait; the caller's thread must then end. */
+ * False if it has died. */
 bool fg_stop_await(struct fg_stop *stop);
 
 /* Replaces `stack` with up to `size` bytes from the stack pointer upwards. */
 void fg_stop_copy_stack(const struct fg_stop *stop, size_t size, struct fg_buffer *stack);
 
 /* False if the thread has been killed; the caller's thread must then end. */
-bool fg_stop_release(const struct fg_stop *stop);
+bool fg_stop_release(struct fg_stop *stop);
 
-/* As process_vm_readv, for one range. It needs the same permission as a stop. */
-ssize_t fg_read_remote(pid_t tid, uint64_t address, void *bytes, size_t size);
+/* The rest are for a thread that has stopped just after a system call. Each that returns a bool
+ * fails if the thread has gone or has a signal of its own. Signals that it ignores are dropped. */
+
+/* The address of FG_SCRATCH_SIZE bytes of its memory, which get their content back at the release.
+ */
+uint64_t fg_stop_scratch(struct fg_stop *stop);
+
+/* Has it make `call`, and interrupts that at the deadline. On failure the call was not made. */
+bool fg_stop_call(struct fg_stop *stop, const struct fg_syscall *call, uint64_t deadline,
+                  long *result);
+
+/* Whether a signal, even an ignored one, or the deadline may have ended that call early. */
+bool fg_stop_was_disturbed(const struct fg_stop *stop);
+
+/* Takes back a signal that the call has raised, even if the thread blocks it. */
+void fg_stop_discard_signal(struct fg_stop *stop, int number);
+
+/* Lets it run its own code up to its next system call, which `machine` then is. It also fails at
+ * the deadline. One of the next two must follow. */
+bool fg_stop_run_to_call(struct fg_stop *stop, uint64_t deadline);
+
+/* Leaves that call undone, with this result. */
+bool fg_stop_skip_call(struct fg_stop *stop, long result);
+
+/* Lets that call run, and interrupts it at the deadline. */
+bool fg_stop_allow_call(struct fg_stop *stop, uint64_t deadline);
+
+/* Has it make `call` once it is released, in place of returning. */
+void fg_stop_leave_with_call(struct fg_stop *stop, const struct fg_syscall *call);
 
 #endif

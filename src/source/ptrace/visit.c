@@ -1,14 +1,22 @@
 #include "visit.h"
 
+#include <signal.h>
+
 #include "../stopped_chain.h"
 #include "../watch/herald.h"
-#include "access.h"
+#include "remote.h"
+#include "repair.h"
+#include "setuid.h"
+#include "vfork.h"
 
 /* From our timer's expiry, when we may take a target's CPU, to the start of the round. */
 #define WAKING_TIME (30 * FG_MICROSECOND)
 
 /* How many stops are by ambush after one that met the end of a system call. */
 #define AMBUSH_COUNT 64
+
+/* Of the time for which a main thread is then left alone, to that for which it was held. */
+#define FREE_TIME_RATIO 4
 
 struct fg_visit_note *fg_visit_note_of(struct fg_sampler *sampler, struct fg_watched_thread *thread)
 {
@@ -47,77 +55,48 @@ static bool was_waiting(const struct fg_visit *visit, const struct fg_watched_th
     return note->known_sleeps > known_sleeps;
 }
 
-static void note_stop(struct fg_visit_note *note, const struct fg_watched_thread *thread,
-                      const struct fg_stop *stop)
+/* NULL if it is no longer watched. */
+static struct fg_watched_thread *thread_of(const struct fg_visit *visit)
 {
-    if (stop->machine.call == FG_CALL_FINISHED || stop->machine.call == FG_CALL_WAIT)
-        note->ambushes_left = AMBUSH_COUNT;
-    else if (note->ambushes_left > 0)
-        note->ambushes_left--;
-    note->known_sleeps += stop->count;
-    fg_spells_excuse(&note->spells, stop->count);
-    note->stop_turn = thread->schedule.turns;
+    return visit->sampler->has_ended ? NULL : fg_census_thread(&visit->sampler->census, visit->tid);
 }
 
-/* Sets the weight and the stack's size, while the thread is stopped. */
-static void weigh(struct fg_sampler *sampler, struct fg_visit *visit)
+/* The same, with its schedule read now, and with the stops so far noted. */
+static struct fg_watched_thread *read_thread(struct fg_visit *visit)
 {
-    struct fg_census *census = &sampler->census;
-    struct fg_watched_thread *thread = fg_census_thread(census, visit->tid);
-    if (!thread || visit->stop.tid != visit->tid || !fg_census_read_schedule(census, thread))
-        return;
+    struct fg_watched_thread *thread = thread_of(visit);
+    if (!thread || visit->stop.tid != visit->tid ||
+        !fg_census_read_schedule(&visit->sampler->census, thread))
+        return NULL;
+    struct fg_visit_note *note = fg_visit_note_of(visit->sampler, thread);
+    note->known_sleeps += visit->stop.count - visit->counted_stops;
+    fg_spells_excuse(&note->spells, visit->stop.count - visit->counted_stops);
+    visit->counted_stops = visit->stop.count;
+    note->stop_turn = thread->schedule.turns;
+    if (visit->stop.count == 1)
+        note->intervals[note->stop_count++ % FG_INTERVAL_COUNT] = thread->used - note->stop_used;
+    note->stop_used = thread->used;
+    return thread;
+}
+
+/* Sets the weight, and the stack's size if there is a sample to take. */
+static void settle(struct fg_visit *visit, struct fg_watched_thread *thread, struct fg_usage usage,
+                   bool was_running)
+{
+    struct fg_sampler *sampler = visit->sampler;
     const struct fg_machine *machine = &visit->stop.machine;
-    struct fg_visit_note *note = fg_visit_note_of(sampler, thread);
-    note_stop(note, thread, &visit->stop);
-    /* In a system call, it may have slept before it stopped. */
-    uint64_t queued = thread->schedule.waiting - visit->before.waiting;
-    if (machine->call == FG_CALL_NONE && visit->request_time + queued < visit->time)
-        visit->held = visit->time - visit->request_time - queued;
-    bool was_running = !was_waiting(visit, thread, note);
-    visit->weight =
-        fg_account_settle(&note->account, &sampler->pace, fg_visit_usage_of(thread), was_running);
+    struct fg_visit_note *note = thread->note;
+    visit->weight = fg_account_settle(&note->account, &sampler->pace, usage, was_running);
     /* The vigil weighs it, to the microsecond. */
     if (sampler->vigil)
         visit->weight = was_running;
     if (visit->weight == 0)
         return;
     if ((machine->call == FG_CALL_EXEC || !fg_herald_knows(thread, &machine->registers)) &&
-        fg_census_read_condition(census, thread))
-        fg_herald_survey(census, thread, visit->time);
+        fg_census_read_condition(&sampler->census, thread))
+        fg_herald_survey(&sampler->census, thread, visit->time);
     visit->stack_size =
         fg_herald_stack_size(thread, machine->registers.values[FG_SP], machine->thread_pointer);
-}
-
-static void warn_of_lost_privileges(const struct fg_sampler *sampler, pid_t pid)
-{
-    FG_AUTO_FREE char *program = fg_format("/proc/%d/exe", pid);
-    /* Only a process that did not get them lets us see its program. */
-    if (fg_access_is_privileged(program))
-        fg_log(sampler->sampling->log,
-               "process %d was sampled just as it executed a setuid program, which therefore runs "
-               "without its privileges; run as root to avoid that",
-               pid);
-}
-
-/* False if the calling thread must end, to let go of the target. */
-static bool copy_thread(struct fg_sampler *sampler, struct fg_visit *visit, struct fg_buffer *stack)
-{
-    if (!fg_stop_await(&visit->stop))
-        return false;
-    visit->time = fg_now();
-    pthread_mutex_lock(&sampler->lock);
-    weigh(sampler, visit);
-    pthread_mutex_unlock(&sampler->lock);
-    if (visit->stack_size > 0) {
-        fg_stop_copy_stack(&visit->stop, visit->stack_size, stack);
-        visit->chain =
-            fg_stopped_chain(fg_read_remote, visit->stop.tid, &visit->stop.machine.registers,
-                             visit->stop.machine.thread_pointer, stack, visit->returns);
-    }
-    if (visit->stop.machine.call == FG_CALL_EXEC)
-        warn_of_lost_privileges(sampler, visit->pid);
-    visit->held += fg_now() - visit->time;
-    return fg_stop_release(&visit->stop);
 }
 
 /* Whether the stop may have met a system call only because it was late. Even an ambush is,
@@ -126,49 +105,185 @@ static bool is_doubtful(const struct fg_visit *visit)
 {
     const struct fg_machine *machine = &visit->stop.machine;
     return machine->call == FG_CALL_FINISHED &&
-           (!visit->is_ambushed || machine->has_called_scheduler);
+           (!visit->is_ambushed || machine->syscall.name == FG_SYS_SCHEDULER);
 }
 
-static void end_visit(struct fg_sampler *sampler, const struct fg_visit *visit,
-                      const struct fg_buffer *stack)
+static void weigh_stop(struct fg_visit *visit)
 {
-    if (visit->stop.is_cut_short && sampler->short_transfers++ == 0)
-        fg_log(sampler->sampling->log,
-               "a sample may have cut short a transfer by process %d, as a signal can; a program "
-               "that does not check the count loses data, so use the perf source for such a one",
-               visit->pid);
-    struct fg_watched_thread *thread = fg_census_thread(&sampler->census, visit->tid);
+    struct fg_watched_thread *thread = read_thread(visit);
     if (!thread)
         return;
-    thread->is_being_stopped = false;
-    struct fg_sample sample = {
-        .weight = visit->weight,
-        .state = FG_RUNNING,
-        .registers = visit->stop.machine.registers,
-        .is_foreign = visit->stop.machine.is_foreign,
-        .stack = (const unsigned char *)stack->items,
-        .stack_size = stack->count,
-        .chain = visit->chain,
-    };
-    if (sampler->vigil && visit->time > 0)
-        fg_vigil_excuse(thread, visit->held);
-    if (sample.weight == 0)
-        return;
-    sampler->sample_count++;
-    sampler->doubtful_calls += is_doubtful(visit);
-    fg_herald_refresh(&sampler->census, thread, visit->time);
-    if (sampler->vigil)
-        fg_vigil_take_running(sampler->vigil, thread, visit->time, &sample);
-    else
-        fg_herald_sample(&sampler->census, thread, visit->time, &sample);
+    const struct fg_machine *machine = &visit->stop.machine;
+    struct fg_visit_note *note = thread->note;
+    if (machine->call == FG_CALL_FINISHED || machine->call == FG_CALL_WAIT)
+        note->ambushes_left = AMBUSH_COUNT;
+    else if (note->ambushes_left > 0)
+        note->ambushes_left--;
+    note->timed_wait.is_32_bit = machine->is_foreign;
+    /* In a system call, it may have slept before it stopped. */
+    uint64_t queued = thread->schedule.waiting - visit->before.waiting;
+    if (machine->call == FG_CALL_NONE && visit->request_time + queued < visit->time)
+        visit->held = visit->time - visit->request_time - queued;
+    settle(visit, thread, fg_visit_usage_of(thread), !was_waiting(visit, thread, note));
+    if (visit->weight > 0) {
+        visit->sampler->sample_count++;
+        visit->sampler->doubtful_calls += is_doubtful(visit);
+    }
 }
 
-bool fg_visit_complete(struct fg_sampler *sampler, struct fg_visit *visit)
+/* While its call is being completed, the thread is known to be there, and cannot be stopped. So
+ * that the call is neither favoured nor slighted, stops are imagined at intervals like its latest:
+ * those within the call give it their weight, and the first beyond it is when the next is due. */
+static void weigh_repair(struct fg_visit *visit)
 {
-    FG_AUTO_BUFFER struct fg_buffer stack = {0};
-    bool is_released = copy_thread(sampler, visit, &stack);
+    struct fg_watched_thread *thread = read_thread(visit);
+    if (!thread || !visit->stop.is_diverted)
+        return;
+    struct fg_pace *pace = &visit->sampler->pace;
+    struct fg_visit_note *note = thread->note;
+    struct fg_usage usage = fg_visit_usage_of(thread);
+    usage.used = note->account.exact.used;
+    uint64_t next = usage.used;
+    for (size_t known = FG_MAX(FG_MIN(note->stop_count, FG_INTERVAL_COUNT), 1);
+         next <= thread->used;) {
+        usage.used = next;
+        next += FG_MAX(note->intervals[nrand48(pace->random) % known], pace->period / 2);
+    }
+    note->rest_end = thread->read_time + (next - thread->used);
+    if (usage.used > note->account.exact.used)
+        settle(visit, thread, usage, true);
+}
+
+static void copy_thread(struct fg_visit *visit)
+{
+    const struct fg_stop *stop = &visit->stop;
+    if (visit->weight == 0)
+        return;
+    struct fg_sample *sample = &visit->sample;
+    *sample = (struct fg_sample){.state = FG_RUNNING,
+                                 .registers = stop->machine.registers,
+                                 .is_foreign = stop->machine.is_foreign};
+    if (visit->stack_size == 0)
+        return;
+    fg_stop_copy_stack(stop, visit->stack_size, &visit->stack);
+    sample->stack = (const unsigned char *)visit->stack.items;
+    sample->stack_size = visit->stack.count;
+    sample->chain = fg_stopped_chain(fg_read_remote, stop->tid, &sample->registers,
+                                     stop->machine.thread_pointer, &visit->stack, visit->returns);
+}
+
+/* Reports the sample that was last copied, unless it has been. */
+static void report(struct fg_visit *visit)
+{
+    struct fg_sampler *sampler = visit->sampler;
+    struct fg_watched_thread *thread = thread_of(visit);
+    visit->sample.weight = visit->weight;
+    if (thread && sampler->vigil)
+        fg_vigil_excuse(thread, visit->held);
+    visit->weight = visit->held = 0;
+    if (!thread || visit->sample.weight == 0)
+        return;
+    fg_herald_refresh(&sampler->census, thread, visit->time);
+    if (sampler->vigil)
+        fg_vigil_take_running(sampler->vigil, thread, visit->time, &visit->sample);
+    else
+        fg_herald_sample(&sampler->census, thread, visit->time, &visit->sample);
+}
+
+static void sample_repair(struct fg_visit *visit)
+{
+    pthread_mutex_lock(&visit->sampler->lock);
+    report(visit);
+    visit->time = fg_now();
+    weigh_repair(visit);
+    pthread_mutex_unlock(&visit->sampler->lock);
+    copy_thread(visit);
+}
+
+static void end_if_overdue(const struct fg_visit *visit)
+{
+    int number = fg_vfork_overdue_signal(visit->pid, visit->tid);
+    if (number == 0)
+        return;
+    const struct fg_launch *launch = visit->sampler->sampling->launch;
+    if (launch && fg_launch_pid(launch) == visit->pid)
+        fg_launch_note_fatal_signal(launch, number);
+    kill(visit->pid, SIGKILL);
+}
+
+static void take_tick(void *context)
+{
+    struct fg_visit *visit = context;
+    struct fg_sampler *sampler = visit->sampler;
+    if (visit->time == 0)
+        end_if_overdue(visit);
+    else if (visit->stop.is_diverted)
+        sample_repair(visit);
     pthread_mutex_lock(&sampler->lock);
-    end_visit(sampler, visit, &stack);
+    report(visit);
+    fg_leak_checks_note_slow(&sampler->leak_checks, visit->tid);
+    /* The inspector would interrupt the call itself. */
+    visit->stop.is_abandoned |=
+        visit->stop.is_diverted && fg_leak_check_is_waiting(&sampler->leak_checks, visit->pid);
     pthread_mutex_unlock(&sampler->lock);
+}
+
+bool fg_visit_begin(struct fg_visit *visit)
+{
+    visit->stop = (struct fg_stop){visit->pid, visit->tid, take_tick, visit};
+    visit->request_time = fg_now();
+    return fg_stop_request(&visit->stop);
+}
+
+static void sample_and_repair(struct fg_visit *visit)
+{
+    struct fg_stop *stop = &visit->stop;
+    visit->time = fg_now();
+    pthread_mutex_lock(&visit->sampler->lock);
+    weigh_stop(visit);
+    pthread_mutex_unlock(&visit->sampler->lock);
+    copy_thread(visit);
+    visit->held += fg_now() - visit->time;
+    if (!stop->has_executed)
+        fg_repair_call(stop);
+    else if (!fg_setuid_execute_again(stop))
+        fg_log(visit->sampler->sampling->log,
+               "process %d was sampled and signalled just as it executed a setuid program, which "
+               "therefore runs without its privileges",
+               visit->pid);
+    if (stop->count > 1 && !stop->is_gone)
+        sample_repair(visit);
+}
+
+/* A main thread that is stopped for the sake of others must still have most of its time. */
+static void await_other_threads(struct fg_visit *visit)
+{
+    struct fg_sampler *sampler = visit->sampler;
+    pthread_mutex_lock(&sampler->lock);
+    fg_leak_checks_await_others(&sampler->leak_checks, visit->tid, &sampler->lock);
+    struct fg_watched_thread *thread = thread_of(visit);
+    uint64_t now = fg_now();
+    if (thread)
+        fg_visit_note_of(sampler, thread)->free_until = now + FREE_TIME_RATIO * (now - visit->time);
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+bool fg_visit_complete(struct fg_visit *visit)
+{
+    struct fg_sampler *sampler = visit->sampler;
+    if (fg_stop_await(&visit->stop)) {
+        sample_and_repair(visit);
+        if (visit->may_await_others)
+            await_other_threads(visit);
+    }
+    bool is_released = fg_stop_release(&visit->stop);
+    pthread_mutex_lock(&sampler->lock);
+    fg_leak_checks_leave(&sampler->leak_checks, visit->pid, visit->tid);
+    report(visit);
+    struct fg_watched_thread *thread = thread_of(visit);
+    if (thread)
+        thread->is_being_stopped = false;
+    pthread_mutex_unlock(&sampler->lock);
+    fg_buffer_deinit(&visit->stack);
     return is_released;
 }

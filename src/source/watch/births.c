@@ -4,11 +4,16 @@
 #include <unistd.h>
 
 #include "../procfs.h"
+#include "fg/base/clock.h"
 #include "fg/base/descriptor.h"
-#include "fg/base/number.h"
 
 /* Beyond this many, listing the processes is no slower than asking about each id. */
 #define MOST_IDS 512
+
+/* An id is given out before its thread shows in /proc, and the maker may be preempted in between.
+ * Most that do not show have exited, so only the newest are looked for more than twice. */
+#define LONGEST_BIRTH (20 * FG_MILLISECOND)
+#define MOST_AWAITED 4
 
 /* 0 if it cannot be read. */
 static pid_t read_last_id(int descriptor)
@@ -57,9 +62,15 @@ static bool look_up(struct fg_births *births, pid_t tid)
 bool fg_births_poll(struct fg_births *births)
 {
     births->found.count = 0;
-    for (size_t index = 0; index < births->unseen.count; index++)
-        look_up(births, births->unseen.items[index]);
-    births->unseen.count = 0;
+    uint64_t now = fg_now();
+    size_t kept = 0;
+    for (size_t index = 0; index < births->unseen.count; index++) {
+        struct fg_unseen_id unseen = births->unseen.items[index];
+        if (!look_up(births, unseen.tid) && now < unseen.time + LONGEST_BIRTH &&
+            index + MOST_AWAITED >= births->unseen.count)
+            births->unseen.items[kept++] = unseen;
+    }
+    births->unseen.count = kept;
 
     pid_t known = births->last_id;
     births->last_id = read_last_id(births->descriptor);
@@ -67,6 +78,6 @@ bool fg_births_poll(struct fg_births *births)
         return false;
     for (pid_t tid = known + 1; tid <= births->last_id; tid++)
         if (!look_up(births, tid))
-            FG_ARRAY_PUSH(&births->unseen, tid);
+            FG_ARRAY_PUSH(&births->unseen, (struct fg_unseen_id){tid, now});
     return true;
 }

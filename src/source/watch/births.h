@@ -11,10 +11,16 @@ struct fg_birth {
     pid_t parent; /* of the process */
 };
 
+struct fg_unseen_id {
+    pid_t tid;
+    uint64_t time; /* of the first look */
+};
+
 struct fg_births {
     int descriptor;
     pid_t last_id;
-    struct fg_ids unseen; /* given out, but perhaps to a thread that was still being made */
+    FG_ARRAY(struct fg_unseen_id)
+        unseen; /* given out, but perhaps to a thread that was still being made */
     FG_ARRAY(struct fg_birth) found;
 };
 

@@ -128,7 +128,7 @@ static void start_from_zero(struct fg_census *census)
 
 void fg_census_init(struct fg_census *census, const struct fg_scope *scope, struct fg_queue *queue)
 {
-    *census = (struct fg_census){.queue = queue};
+    *census = (struct fg_census){.queue = queue, .recorder = scope->recorder};
     fg_members_init(census, scope);
     start_from_zero(census);
 }

@@ -73,6 +73,7 @@ struct fg_census {
     struct fg_ids active; /* the threads that have run lately; it shrinks only in a poll or sweep */
     struct fg_census_observer observer;
     const struct fg_launch *launch; /* whose orphans are watched, or NULL */
+    pid_t recorder;                 /* never watched, and neither is the calling process */
     struct fg_births births;
     bool has_missed_births;
     struct fg_chore clocking;

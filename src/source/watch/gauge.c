@@ -17,6 +17,8 @@
 static const char *const file_names[FG_GAUGE_FILE_COUNT] = {
     [FG_GAUGE_SCHEDSTAT] = "schedstat",
     [FG_GAUGE_STAT] = "stat",
+    [FG_GAUGE_SYSCALL] = "syscall",
+    [FG_GAUGE_IO] = "io",
 };
 
 struct fg_gauge fg_gauge_of(pid_t pid, pid_t tid)
@@ -92,6 +94,7 @@ bool fg_gauge_condition(struct fg_gauge *gauge, struct fg_condition *condition)
         .thread_count = number_in(fields[FG_STAT_THREAD_COUNT]),
         .faults = number_in(fields[FG_STAT_MINOR_FAULTS]) + number_in(fields[FG_STAT_MAJOR_FAULTS]),
         .children_time = ticks * (FG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK)),
+        .address_space = number_in(fields[FG_STAT_ADDRESS_SPACE]),
         .stack_start = number_in(fields[FG_STAT_STACK_START]),
         .image = fg_hash_span(fg_span_between(fields[FG_STAT_CODE_START].bytes,
                                               fields[FG_STAT_STACK_START + 1].bytes)),
@@ -99,6 +102,26 @@ bool fg_gauge_condition(struct fg_gauge *gauge, struct fg_condition *condition)
     struct fg_span name = fields[FG_STAT_NAME];
     memcpy(condition->name, name.bytes, FG_MIN(name.length, sizeof(condition->name) - 1));
     return true;
+}
+
+bool fg_gauge_call(struct fg_gauge *gauge, long *number, uint64_t arguments[FG_CALL_ARGUMENT_COUNT])
+{
+    char text[TEXT_SIZE];
+    struct fg_span rest = read_text(gauge, FG_GAUGE_SYSCALL, text);
+    uint64_t value = 0;
+    bool is_in_call = fg_parse_decimal(fg_span_word(&rest), &value);
+    *number = (long)value;
+    for (size_t index = 0; is_in_call && index < FG_CALL_ARGUMENT_COUNT; index++)
+        is_in_call = fg_parse_hex(fg_span_word(&rest), &arguments[index]);
+    return is_in_call;
+}
+
+uint64_t fg_gauge_transfers(struct fg_gauge *gauge)
+{
+    char text[TEXT_SIZE];
+    struct fg_span counts = read_text(gauge, FG_GAUGE_IO, text);
+    return number_in(fg_status_field(counts, "syscr")) +
+           number_in(fg_status_field(counts, "syscw"));
 }
 
 bool fg_gauge_switches(const struct fg_gauge *gauge, struct fg_switches *switches)

@@ -8,10 +8,13 @@
 #include <sys/types.h>
 
 #include "fg/base/error.h"
+#include "parked_call.h"
 
 enum fg_gauge_file {
     FG_GAUGE_SCHEDSTAT,
     FG_GAUGE_STAT,
+    FG_GAUGE_SYSCALL,
+    FG_GAUGE_IO,
     FG_GAUGE_FILE_COUNT,
 };
 
@@ -48,6 +51,7 @@ struct fg_condition {
     uint64_t thread_count;
     uint64_t faults;        /* new code cannot run without one */
     uint64_t children_time; /* the CPU time of the children that its process has waited for */
+    uint64_t address_space; /* its size in bytes */
     uint64_t stack_start;   /* of the main thread */
     uint64_t image;         /* changes when the process executes another program */
 };
@@ -58,6 +62,13 @@ void fg_gauge_close(struct fg_gauge *gauge);
 /* Each fails once the thread has been reaped, and while the gauge is starved. */
 bool fg_gauge_schedule(struct fg_gauge *gauge, struct fg_schedule *schedule);
 bool fg_gauge_condition(struct fg_gauge *gauge, struct fg_condition *condition);
+
+/* The system call in which the thread is blocked. False if it is in none, or is running. */
+bool fg_gauge_call(struct fg_gauge *gauge, long *number,
+                   uint64_t arguments[FG_CALL_ARGUMENT_COUNT]);
+
+/* How many calls like read and write it has finished; 0 if the kernel does not count them. */
+uint64_t fg_gauge_transfers(struct fg_gauge *gauge);
 
 /* Slower than those. */
 bool fg_gauge_switches(const struct fg_gauge *gauge, struct fg_switches *switches);

@@ -22,7 +22,8 @@ static struct fg_watched_process *add_process(struct fg_census *census, pid_t pi
 {
     struct fg_watched_process *process = fg_members_process(census, pid);
     clockid_t clock = 0;
-    if (process || pid <= 0 || pid == getpid() || clock_getcpuclockid(pid, &clock) != 0)
+    if (process || pid <= 0 || pid == getpid() || pid == census->recorder ||
+        clock_getcpuclockid(pid, &clock) != 0)
         return process;
     process = FG_NEW(struct fg_watched_process);
     *process = (struct fg_watched_process){.pid = pid, .is_whole = is_whole, .clock = clock};
@@ -35,7 +36,9 @@ static void note_inspector(struct fg_census *census, struct fg_watched_thread *t
     if (!fg_census_read_condition(census, thread) || !thread->condition.ends_silently)
         return;
     struct fg_watched_process *parent = fg_members_process(census, thread->condition.parent);
-    if (parent && parent->is_announced && parent->image == thread->condition.image)
+    /* A main thread that has exited shows no image. */
+    if (parent && (parent->image == thread->condition.image ||
+                   fg_gauge_image(parent->pid) == thread->condition.image))
         parent->inspector = thread->process->pid;
 }
 
@@ -115,7 +118,7 @@ void fg_census_add_newcomers(struct fg_census *census)
         if (!kin)
             kin = fg_members_process(census, birth.parent);
         if (kin ? kin->is_whole
-                : census->launch && birth.pid != getpid() && birth.parent == getpid())
+                : census->launch && fg_launch_is_orphan(census->launch, birth.pid, birth.parent))
             add_thread(census, add_process(census, birth.pid, true), birth.tid);
     }
     /* Now and then even so, for a thread that took long to be made. */

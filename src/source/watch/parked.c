@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "../procfs.h"
-#include "../ptrace/stop.h"
+#include "../ptrace/remote.h"
 #include "fg/base/number.h"
 #include "parked_call.h"
 

@@ -1,6 +1,7 @@
 #include <sys/syscall.h>
 
-#include "../ptrace/stop.h"
+#include "../ptrace/remote.h"
+#include "fg/base/memory.h"
 #include "parked_call.h"
 
 #define CALL(name) [__NR_##name] = #name

@@ -5,8 +5,6 @@
 
 #include "support/test.h"
 
-#define FULL_CREW 128
-
 static atomic_int passed_turns;
 static atomic_bool may_end;
 
@@ -27,7 +25,7 @@ static void work_goes_on_after_every_member_has_ended_unreplaced(void **state)
     struct fg_error error = {0};
     struct fg_crew *crew = fg_crew_start(work, NULL, &error);
     assert_non_null(crew);
-    for (int tries = 0; tries < 30000 && passed_turns < FULL_CREW; tries++)
+    for (int tries = 0; tries < 30000 && passed_turns < FG_CREW_LIMIT; tries++)
         usleep(1000);
     int before = passed_turns;
     may_end = true;
@@ -35,8 +33,10 @@ static void work_goes_on_after_every_member_has_ended_unreplaced(void **state)
         usleep(1000);
         fg_crew_fill_vacancy(crew);
     }
-    fg_crew_finish(crew);
-    assert_int_equal(before, FULL_CREW);
+    fg_crew_dismiss(crew);
+    assert_true(fg_crew_join(crew, UINT64_MAX));
+    fg_crew_destroy(crew);
+    assert_int_equal(before, FG_CREW_LIMIT);
     assert_true(passed_turns > before);
 }
 

@@ -116,7 +116,7 @@ static bool observe(pid_t child, const char *wait, struct fg_parked *parked,
         if (fg_parked_read(parked, child, child, NULL) == FG_PARKED_READ && parked->sample.wait &&
             strcmp(parked->sample.wait, wait) == 0)
             return ptrace(PTRACE_ATTACH, child, 0, 0) == 0 && waitpid(child, NULL, 0) == child &&
-                   fg_machine_read(child, false, machine);
+                   fg_machine_read(child, machine);
     return false;
 }
 

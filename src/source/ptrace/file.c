@@ -1,0 +1,236 @@
+#include "file.h"
+
+#include <fcntl.h>
+#include <linux/major.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "../procfs.h"
+#include "fg/base/descriptor.h"
+#include "fg/base/number.h"
+#include "remote.h"
+
+/* Newer than some C libraries' headers. */
+#define CALL_PIDFD_GETFD 438
+
+enum {
+    MINOR_ZERO = 5,
+    MINOR_FULL = 7,
+    MINOR_RANDOM = 8,
+    MINOR_URANDOM = 9,
+    MINOR_PTMX = 2,
+};
+
+/* The kernel's struct termios, which is the start of the C library's. */
+#define KERNEL_TERMIOS_SIZE 36
+
+struct path {
+    char text[64];
+};
+
+static struct path path_of(const struct fg_file *file)
+{
+    struct path path;
+    snprintf(path.text, sizeof(path.text), "/proc/%d/fd/%d", file->tid, file->number);
+    return path;
+}
+
+/* A device is not asked: closing a copy of its descriptor can act on it, as on a tape. */
+static bool is_terminal(unsigned major, unsigned minor)
+{
+    if (major == TTY_MAJOR || major == TTYAUX_MAJOR || major == PTY_SLAVE_MAJOR ||
+        major - UNIX98_PTY_SLAVE_MAJOR < UNIX98_PTY_MAJOR_COUNT)
+        return true;
+    FG_AUTO_FREE char *link = fg_format("/sys/dev/char/%u:%u/subsystem", major, minor);
+    char subsystem[256] = "";
+    return readlink(link, subsystem, sizeof(subsystem) - 1) > 0 &&
+           fg_span_ends_with(fg_span_of(subsystem), "/tty");
+}
+
+static enum fg_file_kind kind_of_device(unsigned major, unsigned minor)
+{
+    if (major == MEM_MAJOR && (minor == MINOR_ZERO || minor == MINOR_FULL ||
+                               minor == MINOR_RANDOM || minor == MINOR_URANDOM))
+        return FG_FILE_GENERATOR;
+    return is_terminal(major, minor) ? FG_FILE_TERMINAL : FG_FILE_OTHER;
+}
+
+struct fg_file fg_file_of(pid_t pid, pid_t tid, struct fg_stop *stop, uint64_t number)
+{
+    struct fg_file file = {pid, tid, stop, (int)number, .copy = -1};
+    /* The server of a FUSE file system is not asked: it may be the thread that we have stopped. */
+    struct statx status;
+    if (statx(AT_FDCWD, path_of(&file).text, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status))
+        return file;
+    file.inode = status.stx_ino;
+    file.is_pty_master =
+        status.stx_rdev_major == TTYAUX_MAJOR && status.stx_rdev_minor == MINOR_PTMX;
+    if (S_ISCHR(status.stx_mode))
+        file.kind = kind_of_device(status.stx_rdev_major, status.stx_rdev_minor);
+    else if (S_ISREG(status.stx_mode))
+        file.kind = FG_FILE_REGULAR;
+    else if (S_ISFIFO(status.stx_mode))
+        file.kind = FG_FILE_PIPE;
+    else if (S_ISSOCK(status.stx_mode))
+        file.kind = FG_FILE_SOCKET;
+    return file;
+}
+
+void fg_file_deinit(struct fg_file *file)
+{
+    fg_close(&file->copy);
+}
+
+bool fg_file_is_blocking(const struct fg_file *file)
+{
+    FG_AUTO_FREE char *name = fg_format("fdinfo/%d", file->number);
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    if (!fg_proc_read(file->pid, file->tid, name, &text))
+        return false;
+    FG_AUTO_FREE char *flags =
+        fg_format("%.*s", FG_SPAN_ARGUMENTS(fg_status_field(fg_buffer_span(&text), "flags")));
+    return (strtoul(flags, NULL, 8) & O_NONBLOCK) == 0;
+}
+
+/* Under cgroup version 1, a socket takes the traffic class of whoever receives a copy of it. */
+static bool has_our_network_class(const struct fg_file *file)
+{
+    FG_AUTO_BUFFER struct fg_buffer ours = {0};
+    FG_AUTO_BUFFER struct fg_buffer its = {0};
+    fg_proc_read(getpid(), getpid(), "cgroup", &ours);
+    for (struct fg_span rest = fg_buffer_span(&ours); rest.length > 0;) {
+        struct fg_span row = fg_span_split(&rest, '\n');
+        if (!fg_span_find(row, ":net_"))
+            continue;
+        FG_AUTO_FREE char *line = fg_format("%.*s\n", FG_SPAN_ARGUMENTS(row));
+        if (!fg_proc_read(file->pid, file->tid, "cgroup", &its) ||
+            !fg_span_find(fg_buffer_span(&its), line))
+            return false;
+    }
+    return true;
+}
+
+static bool has_copy(struct fg_file *file)
+{
+    if (file->has_tried_copy)
+        return file->copy >= 0;
+    file->has_tried_copy = true;
+    if (!has_our_network_class(file))
+        return false;
+    FG_AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, file->pid, 0);
+    file->copy = (int)syscall(CALL_PIDFD_GETFD, process, file->number, 0);
+    /* It comes from the main thread, whose descriptors this one need not share. */
+    struct stat status;
+    if (file->copy >= 0 && (fstat(file->copy, &status) != 0 || status.st_ino != file->inode))
+        fg_close(&file->copy);
+    return file->copy >= 0;
+}
+
+/* A seccomp filter of the target's own may kill it for a call that it never makes. Before Linux
+ * 5.9 filters are not counted, so any may be its own. */
+static bool may_ask_thread(const struct fg_file *file)
+{
+    FG_AUTO_BUFFER struct fg_buffer ours = {0};
+    FG_AUTO_BUFFER struct fg_buffer its = {0};
+    if (!file->stop || !fg_proc_read(file->pid, file->tid, "status", &its))
+        return false;
+    if (fg_span_is(fg_status_field(fg_buffer_span(&its), "Seccomp"), "0"))
+        return true;
+    struct fg_span filters = fg_status_field(fg_buffer_span(&its), "Seccomp_filters");
+    return filters.length > 0 && fg_proc_read(getpid(), getpid(), "status", &ours) &&
+           fg_span_equals(filters, fg_status_field(fg_buffer_span(&ours), "Seccomp_filters"));
+}
+
+/* `call` leaves its answer at the start of the scratch memory. */
+static bool ask_thread(struct fg_stop *stop, const struct fg_syscall *call, void *value,
+                       size_t size)
+{
+    long result = 0;
+    return fg_stop_call(stop, call, FG_NO_DEADLINE, &result) && result == 0 &&
+           fg_read_remote(stop->tid, fg_stop_scratch(stop), value, size) == (ssize_t)size;
+}
+
+static bool read_option(struct fg_file *file, int option, void *value, socklen_t size)
+{
+    if (has_copy(file))
+        return getsockopt(file->copy, SOL_SOCKET, option, value, &size) == 0;
+    if (!may_ask_thread(file))
+        return false;
+    uint64_t place = fg_stop_scratch(file->stop);
+    struct fg_syscall call = fg_syscall_like(&file->stop->machine.syscall, FG_SYS_GETSOCKOPT);
+    const uint64_t arguments[] = {(uint64_t)file->number, SOL_SOCKET, (uint64_t)option, place,
+                                  place + size};
+    memcpy(call.arguments, arguments, sizeof(arguments));
+    return fg_write_remote(file->tid, place + size, &size, sizeof(size)) &&
+           ask_thread(file->stop, &call, value, size);
+}
+
+static bool read_by_ioctl(struct fg_file *file, unsigned long request, void *value, size_t size)
+{
+    if (has_copy(file))
+        return ioctl(file->copy, request, value) == 0;
+    if (!may_ask_thread(file))
+        return false;
+    struct fg_syscall call = fg_syscall_like(&file->stop->machine.syscall, FG_SYS_IOCTL);
+    const uint64_t arguments[] = {(uint64_t)file->number, request, fg_stop_scratch(file->stop)};
+    memcpy(call.arguments, arguments, sizeof(arguments));
+    return ask_thread(file->stop, &call, value, size);
+}
+
+int fg_socket_option(struct fg_file *file, int option)
+{
+    int value = 0;
+    return read_option(file, option, &value, sizeof(value)) ? value : 0;
+}
+
+enum fg_socket_kind fg_socket_kind(struct fg_file *file)
+{
+    char name[32] = "";
+    if (getxattr(path_of(file).text, "system.sockprotoname", name, sizeof(name) - 1) < 0)
+        return FG_SOCKET_MESSAGES;
+    struct fg_span protocol = fg_span_of(name);
+    if (fg_span_find(protocol, "TCP"))
+        return FG_SOCKET_NETWORK_STREAM;
+    /* Before Linux 5.15, this one is called UNIX too. SCTP's streams keep boundaries. */
+    if (fg_span_is(protocol, "UNIX-STREAM"))
+        return FG_SOCKET_UNIX_STREAM;
+    if (fg_span_find(protocol, "UDP") || fg_span_find(protocol, "SCTP") ||
+        fg_socket_option(file, SO_TYPE) != SOCK_STREAM)
+        return FG_SOCKET_MESSAGES;
+    return fg_span_is(protocol, "UNIX") ? FG_SOCKET_UNIX_STREAM : FG_SOCKET_NETWORK_STREAM;
+}
+
+bool fg_socket_is_at_mark(struct fg_file *file)
+{
+    int is_at_mark = 0;
+    return read_by_ioctl(file, SIOCATMARK, &is_at_mark, sizeof(is_at_mark)) && is_at_mark;
+}
+
+bool fg_socket_timeout(struct fg_file *file, int option, uint64_t *timeout)
+{
+    bool is_narrow =
+        !has_copy(file) && file->stop && file->stop->machine.syscall.word_size == sizeof(uint32_t);
+    uint32_t narrow[2] = {0};
+    uint64_t wide[2] = {0};
+    bool is_known = is_narrow ? read_option(file, option, narrow, sizeof(narrow))
+                              : read_option(file, option, wide, sizeof(wide));
+    *timeout = (wide[0] + narrow[0]) * FG_SECOND + (wide[1] + narrow[1]) * FG_MICROSECOND;
+    return is_known;
+}
+
+struct fg_terminal_mode fg_terminal_mode(struct fg_file *file)
+{
+    /* A master shows the settings of its slave, and has none of its own. */
+    struct termios settings = {0};
+    if (file->is_pty_master || !read_by_ioctl(file, TCGETS, &settings, KERNEL_TERMIOS_SIZE) ||
+        settings.c_lflag & ICANON)
+        return (struct fg_terminal_mode){1, 0};
+    return (struct fg_terminal_mode){settings.c_cc[VMIN], settings.c_cc[VTIME] * FG_SECOND / 10};
+}

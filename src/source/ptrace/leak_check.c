@@ -1,0 +1,114 @@
+#include "leak_check.h"
+
+#include <signal.h>
+
+#include "../watch/members.h"
+
+/* The sanitizers that check for leaks reserve 4 TiB or more, which shows even in a stripped one. */
+#define LEAST_ADDRESS_SPACE (UINT64_C(1) << 41)
+
+/* For which a main thread waits, should the sampling end before the expected thread is decided on.
+ */
+#define LONGEST_WAIT (200 * FG_MILLISECOND)
+
+static bool may_be_checked(const struct fg_watched_thread *thread)
+{
+    return thread->condition.address_space >= LEAST_ADDRESS_SPACE;
+}
+
+static struct fg_traced_thread *find(const struct fg_leak_checks *checks, pid_t tid)
+{
+    for (size_t index = 0; index < checks->traced.count; index++)
+        if (checks->traced.items[index].tid == tid)
+            return &checks->traced.items[index];
+    return NULL;
+}
+
+/* Whether any thread of the process is traced; with `is_brief`, any but the main and the slow. */
+static bool is_any_traced(const struct fg_leak_checks *checks, pid_t pid, bool is_brief)
+{
+    for (size_t index = 0; index < checks->traced.count; index++) {
+        const struct fg_traced_thread *traced = &checks->traced.items[index];
+        if (traced->pid == pid && !(is_brief && (traced->tid == pid || traced->is_slow)))
+            return true;
+    }
+    return false;
+}
+
+struct fg_watched_thread *fg_leak_checks_main_thread(const struct fg_leak_checks *checks,
+                                                     const struct fg_census *census,
+                                                     const struct fg_watched_thread *thread)
+{
+    pid_t pid = thread->process->pid;
+    const struct fg_traced_thread *traced = find(checks, pid);
+    bool is_needed = may_be_checked(thread) && thread->gauge.tid != pid &&
+                     checks->expected.tid != thread->gauge.tid && (!traced || traced->is_leaving);
+    return is_needed ? fg_census_thread(census, pid) : NULL;
+}
+
+void fg_leak_checks_expect(struct fg_leak_checks *checks, const struct fg_watched_thread *thread)
+{
+    if (checks->expected.tid != 0)
+        pthread_cond_broadcast(&checks->change);
+    checks->expected.pid = thread ? thread->process->pid : 0;
+    checks->expected.tid = thread ? thread->gauge.tid : 0;
+}
+
+bool fg_leak_checks_enter(struct fg_leak_checks *checks, const struct fg_watched_thread *thread)
+{
+    if (may_be_checked(thread))
+        FG_ARRAY_PUSH(&checks->traced,
+                      (struct fg_traced_thread){thread->process->pid, thread->gauge.tid});
+    return may_be_checked(thread);
+}
+
+void fg_leak_checks_leave(struct fg_leak_checks *checks, pid_t pid, pid_t tid)
+{
+    struct fg_traced_thread *traced = find(checks, tid);
+    if (!traced)
+        return;
+    *traced = FG_ARRAY_LAST(&checks->traced);
+    checks->traced.count--;
+    pthread_cond_broadcast(&checks->change);
+    const struct fg_map_entry *inspector = fg_map_find(&checks->waiting, (uint64_t)pid);
+    if (inspector && !is_any_traced(checks, pid, false)) {
+        kill((pid_t)inspector->number, SIGCONT);
+        fg_map_remove(&checks->waiting, (uint64_t)pid);
+    }
+}
+
+void fg_leak_checks_note_slow(struct fg_leak_checks *checks, pid_t tid)
+{
+    struct fg_traced_thread *traced = find(checks, tid);
+    if (traced) {
+        traced->is_slow = true;
+        pthread_cond_broadcast(&checks->change);
+    }
+}
+
+void fg_leak_checks_await_others(struct fg_leak_checks *checks, pid_t pid, pthread_mutex_t *lock)
+{
+    find(checks, pid)->is_leaving = true;
+    uint64_t end = fg_now() + LONGEST_WAIT;
+    const struct timespec deadline = {(time_t)(end / FG_SECOND), (long)(end % FG_SECOND)};
+    while ((checks->expected.pid == pid || is_any_traced(checks, pid, true)) &&
+           pthread_cond_clockwait(&checks->change, lock, CLOCK_MONOTONIC, &deadline) == 0)
+        continue;
+}
+
+void fg_leak_checks_poll(struct fg_leak_checks *checks, struct fg_census *census)
+{
+    fg_census_add_newcomers(census);
+    for (size_t index = 0; index < checks->traced.count; index++) {
+        pid_t pid = checks->traced.items[index].pid;
+        const struct fg_watched_process *process = fg_members_process(census, pid);
+        if (process && process->inspector && !fg_leak_check_is_waiting(checks, pid) &&
+            kill(process->inspector, SIGSTOP) == 0)
+            fg_map_put(&checks->waiting, (uint64_t)pid)->number = (uint64_t)process->inspector;
+    }
+}
+
+bool fg_leak_check_is_waiting(const struct fg_leak_checks *checks, pid_t pid)
+{
+    return fg_map_find(&checks->waiting, (uint64_t)pid) != NULL;
+}
