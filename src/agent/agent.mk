@@ -22,7 +22,3 @@ $(BUILD)/obj/src/source/timer/image.o: src/source/timer/image.S $(AGENT)
 
 $(BUILD)/lib/source.a: $(BUILD)/obj/src/source/timer/image.o $(BUILD)/obj/src/agent/obstacle.o \
                        $(BUILD)/obj/src/agent/chain.o $(BUILD)/obj/src/agent/goroutine_x86_64.o
-
-.PHONY: test-stress
-test-stress: all ## run the timer source's stress test 200 times
-	@FG_STRESS_RUNS=200 FG_BUILD='$(abspath $(BUILD))' bats --filter churn tests/cli/timer-target.bats

@@ -1,0 +1,237 @@
+#!/usr/bin/env bats
+# Under the ptrace source a system call returns what it would have, whatever befalls the recorder.
+# shellcheck disable=SC2016,SC2154 # ptrace.bash sets $target
+
+load common
+load record
+load ptrace
+
+CARELESS=$FG_ROOT/tests/workloads/careless.py
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    build_workload transfers.c transfers -static
+    build_workload long_write.c long-write
+    build_workload transfers.c transfers-32 -m32 2>/dev/null || true
+}
+
+teardown() {
+    touch enough
+    kill -KILL "${target-}" "${recorder-}" "${rivals[@]}" 2>/dev/null || true
+}
+
+@test "every kind of transfer returns its count and bytes, and its time is sampled" {
+    run -0 "${RECORD[@]}" -F 4999 -o stream transfers 0.05
+    assert_equal "${lines[0]}" "0 wrong"
+    refute_contains "$output" short
+    assert_contains "$(fg-fold stream)" ";by_sendmsg_with_descriptor;"
+}
+
+@test "so it does in a 32-bit program" {
+    transfers-32 0.001 write >/dev/null 2>&1 || skip "32-bit programs cannot be built or run here"
+    run -0 "${RECORD[@]}" -q -F 4999 -o stream transfers-32 0.05
+    assert_equal "$output" "0 wrong"
+    assert_between "$(sample_count stream)" 100 100000
+}
+
+is_untraced() {
+    ! grep -qs '^TracerPid:.[1-9]' "/proc/$target/status"
+}
+
+# signal_at_random PID...: kills or stops one of them, at a random moment.
+signal_at_random() {
+    local signals=(KILL STOP) pids=("$@")
+    sleep "0.0$((RANDOM % 5))$((RANDOM % 10))"
+    kill "-${signals[RANDOM % 2]}" -- "${pids[RANDOM % $#]}"
+}
+
+end_recorder() {
+    kill -KILL "$recorder" 2>/dev/null || true
+    wait "$recorder" 2>/dev/null || true
+    rm -f stream
+}
+
+# at_each_rate_and_load CHECK: it gets the rate, and must leave a program's verdict in a file.
+at_each_rate_and_load() {
+    need_nobody
+    local load rate
+    rivals=()
+    for load in idle loaded; do
+        [[ $load == idle ]] || for _ in $(seq $((2 * $(nproc)))); do
+            sh -c 'while :; do :; done' 3>&- &
+            rivals+=("$!")
+        done
+        for rate in 99 4999; do
+            echo "$load, $rate Hz"
+            "$@" "$rate"
+        done
+    done
+}
+
+assert_verdict() {
+    touch enough
+    wait_until test -s verdict
+    assert_equal "$(<verdict)" "0 wrong"
+    rm enough verdict
+}
+
+# attach_in_turn START RATE: the function starts $target, and recorders attach one after another.
+attach_in_turn() {
+    need_attaching nobody
+    "$1"
+    wait_until is_nobodys "$target"
+    for _ in $(seq "${FG_STRESS_RUNS:-4}"); do
+        setsid "${AS_NOBODY[@]}" "${RECORD[@]}" -q -F "$2" -o stream -p "$target" 3>&- &
+        recorder=$!
+        wait_until test -e stream
+        signal_at_random "$recorder" "-$recorder"
+        wait_until is_untraced
+        end_recorder
+    done
+    assert_verdict
+}
+
+# /proc shows a process as root's from its change of user to its exec.
+is_nobodys() {
+    [[ $(stat -c %u "/proc/$1/status") == 65534 ]]
+}
+
+need_python() {
+    [[ -x /usr/bin/python3 ]] || skip "there is no /usr/bin/python3"
+    cp "$CARELESS" .
+}
+
+start_printing() {
+    start_target "${AS_NOBODY[@]}" /usr/bin/python3 -u careless.py print \
+        > >(exec /usr/bin/python3 careless.py check >verdict 3>&-)
+}
+
+@test "killed and stopped recorders: Python's long lines stay whole" {
+    need_python
+    at_each_rate_and_load attach_in_turn start_printing
+}
+
+start_receiving() {
+    start_target "${AS_NOBODY[@]}" /usr/bin/python3 careless.py receive >verdict
+}
+
+@test "killed and stopped recorders: MSG_WAITALL waits for all" {
+    need_python
+    at_each_rate_and_load attach_in_turn start_receiving
+}
+
+start_copying() {
+    start_target "${AS_NOBODY[@]}" transfers 0 copy_file_range sendfile-file >verdict
+}
+
+@test "killed and stopped recorders: a file is copied in one call" {
+    at_each_rate_and_load attach_in_turn start_copying
+}
+
+start_transfers() {
+    start_target "${AS_NOBODY[@]}" transfers 0 >verdict
+}
+
+@test "killed and stopped recorders: every kind of transfer is whole" {
+    at_each_rate_and_load attach_in_turn start_transfers
+}
+
+launch_in_turn() {
+    for _ in $(seq "${FG_STRESS_RUNS:-4}"); do
+        "${AS_NOBODY[@]}" fg-record -q -F "$1" -o stream \
+            transfers 0 copy_file_range sendfile-file >verdict 3>&- &
+        recorder=$!
+        wait_until pgrep -P "$recorder" -x transfers >pid
+        target=$(<pid)
+        signal_at_random "$recorder"
+        assert_verdict
+        end_recorder
+    done
+}
+
+@test "killed and stopped recorders: so it is in a static program that they launch" {
+    at_each_rate_and_load launch_in_turn
+}
+
+# Leaves $target blocked in a write that $tracer is completing for $recorder, until $reader gets
+# SIGCONT.
+start_stalled_write() {
+    need_attaching
+    mkfifo gate
+    sh -c 'kill -STOP $$; exec dd bs=64K of=/dev/null' <gate 2>count 3>&- &
+    reader=$!
+    rivals=("$reader")
+    start_target long-write >gate
+    "${RECORD[@]}" -F 999 -o stream -p "$target" 2>messages 3>&- &
+    recorder=$!
+    wait_until test -s stream
+    wait_until is_being_completed
+    tracer=$(pgrep -P "$recorder" -x fg-tracer)
+}
+
+# Lets the write go on for a moment. The count that is asked for changes once a sample has met it.
+is_being_completed() {
+    kill -CONT "$reader"
+    sleep 0.01
+    kill -STOP "$reader"
+    sleep 0.01
+    local call
+    read -ra call <"/proc/$target/syscall"
+    [[ ${call[0]} == 1 && ${call[3]} != 0x7ffff000 ]]
+}
+
+assert_write_ends_whole() {
+    kill -CONT "$reader"
+    wait "$target"
+    wait "$reader"
+    assert_contains "$(<count)" "$((0x7ffff000)) bytes"
+    wait_until is_gone "$tracer"
+}
+
+@test "a recording ends without waiting for a call, which the tracer stays to complete" {
+    start_stalled_write
+    kill "$recorder"
+    wait "$recorder"
+    assert_equal "$(stream_fact stream end)" 1
+    assert_contains "$(<messages)" "fg-tracer (pid $tracer) stays"
+    assert_write_ends_whole
+}
+
+@test "the tracer has neither the recorder's name, nor its process group, nor its files" {
+    start_stalled_write
+    assert_equal "$(ps -o comm=,args= -p "$tracer" | xargs)" "fg-tracer fg-tracer"
+    assert_equal "$(ps -o pgid= -p "$tracer" | xargs)" "$tracer"
+    refute_contains "$(readlink "/proc/$tracer/fd/"*)" "$PWD"
+    kill -KILL "$recorder"
+    assert_write_ends_whole
+}
+
+@test "if the tracer is killed, the recording fails and the command runs on" {
+    run -125 "${RECORD[@]}" -o stream sh -c 'pkill -KILL -P $PPID -x fg-tracer; sleep 0.2; echo finished'
+    assert_contains "$output" "which took the samples, has died"
+    assert_contains "$output" finished
+}
+
+# under_yama COMMAND...: as nobody, with the setting that Ubuntu has shown in a mount namespace.
+under_yama() {
+    unshare --mount sh -c 'mount -t tmpfs none /proc/sys/kernel && mkdir /proc/sys/kernel/yama &&
+        echo 1 >/proc/sys/kernel/yama/ptrace_scope && exec "$@"' sh "${AS_NOBODY[@]}" "$@"
+}
+
+@test "where only an ancestor may trace, the tracer is the parent, and the command fares the same" {
+    [[ -z ${FG_SANITIZED:-} ]] || skip "the sanitizers read /proc/sys/kernel"
+    need_nobody
+    under_yama true 2>/dev/null || skip "mounting needs root"
+    run -7 under_yama "${RECORD[@]}" -q -F 999 -o stream sh -c \
+        'cat /proc/$PPID/comm; (setsid transfers 0.2 write & echo $! >pid)
+        while [ -e "/proc/$(cat pid)" ]; do sleep 0.05; done; exit 7'
+    assert_equal "$output" $'fg-tracer\n0 wrong'
+    assert_contains "$(fg-fold stream)" ";by_write;"
+    run -0 under_yama "${RECORD[@]}" -d 0.1 -o stream sleep 60
+    run -143 under_yama "${RECORD[@]}" -o stream sh -c 'kill $PPID; exec sleep 60'
+    run -125 under_yama "${RECORD[@]}" -o /dev/full setpriv --pdeathsig KILL sh -c 'sleep 0.7; echo finished'
+    assert_contains "$output" finished
+    echo '#!/no/such/shell' >script
+    chmod +x script
+    run -127 under_yama "${RECORD[@]}" -o stream ./script
+}
