@@ -81,6 +81,9 @@ static const char *unsampled_cause(const struct fg_summary *summary)
         return "the kernel cannot keep up with this rate; lower -F";
     if (strcmp(summary->facts.backend, "timer") == 0)
         return "the timer misses start-up, exit, and programs that cannot load its agent";
+    if (strcmp(summary->facts.backend, "ptrace") == 0)
+        return "ptrace misses threads that run for less than a period, very brief turns between "
+               "timed waits, and any time for which fg-record was stopped";
     return "threads that run for less than a period are missed; raise -F";
 }
 

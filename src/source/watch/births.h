@@ -19,8 +19,8 @@ struct fg_unseen_id {
 struct fg_births {
     int descriptor;
     pid_t last_id;
-    FG_ARRAY(struct fg_unseen_id)
-        unseen; /* given out, but perhaps to a thread that was still being made */
+    /* Given out, but perhaps to a thread that was still being made. */
+    FG_ARRAY(struct fg_unseen_id) unseen;
     FG_ARRAY(struct fg_birth) found;
 };
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# Under the ptrace source a system call returns what it would have, whatever befalls the recorder.
+# A system call returns what it would have, and stacks stay private, even if the recorder is killed
+# or stopped.
 # shellcheck disable=SC2016,SC2154 # ptrace.bash sets $target
 
 load common
@@ -11,6 +12,7 @@ CARELESS=$FG_ROOT/tests/workloads/careless.py
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     build_workload transfers.c transfers -static
+    build_workload intruder.c intruder
     build_workload long_write.c long-write
     build_workload transfers.c transfers-32 -m32 2>/dev/null || true
 }
@@ -151,6 +153,23 @@ launch_in_turn() {
 
 @test "killed and stopped recorders: so it is in a static program that they launch" {
     at_each_rate_and_load launch_in_turn
+}
+
+intrude_in_turn() {
+    for _ in $(seq "${FG_STRESS_RUNS:-2}"); do
+        rm -f found started
+        fg-record -q --backend=timer -F "$1" -o stream sh -c ': >started; exec intruder read fork' >found 3>&- &
+        recorder=$!
+        wait_until test -e started
+        signal_at_random "$recorder"
+        wait_until test -s found
+        assert_equal "$(<found)" 0
+        end_recorder
+    done
+}
+
+@test "killed and stopped recorders: a child that has become nobody finds nothing of root's stack" {
+    at_each_rate_and_load intrude_in_turn
 }
 
 # Leaves $target blocked in a write that $tracer is completing for $recorder, until $reader gets
