@@ -40,6 +40,7 @@ struct fg_launch {
     bool adopts_orphans;
     struct fg_map own_children; /* the command, and any that a shell left us before it */
     pid_t owner;                /* the process that made the launch */
+    pid_t helper;               /* or 0 */
     pid_t parent;               /* the command's: the owner, or a helper */
     struct ending *ending;      /* NULL if there is no helper */
     pid_t pid;
@@ -129,6 +130,8 @@ void fg_launch_destroy(struct fg_launch *launch)
     if (!launch)
         return;
     end_held_process(launch);
+    if (launch->helper > 0)
+        waitpid(launch->helper, NULL, WNOHANG);
     /* Reaped, its CPU time counts as ours for time(1) and its like. */
     if (launch->pid > 0)
         waitpid(launch->pid, NULL, WNOHANG);
@@ -253,6 +256,7 @@ pid_t fg_launch_hold_with_helper(struct fg_launch *launch, bool is_parent, struc
     if (!is_parent)
         fg_launch_adopt_orphans(launch);
     pid_t helper = is_parent ? fork_parent(launch) : fork();
+    launch->helper = helper;
     if (helper < 0)
         fail_to_start(launch, error);
     else

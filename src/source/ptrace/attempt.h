@@ -6,13 +6,15 @@
 
 struct fg_attempt {
     struct fg_stop *stop;
-    uint64_t timeout;      /* of a wait in which nothing moves, in nanoseconds; or 0 */
-    bool is_timed_by_us;   /* the call itself would wait for longer */
-    uint64_t wait_start;   /* when something last moved */
-    bool is_raising_known; /* `pending` has been read */
-    uint64_t pending;      /* the thread's signals before the first call */
+    uint64_t timeout;    /* in nanoseconds; or 0 */
+    bool is_cumulative;  /* it covers all the sleeps together, and not each wait for progress */
+    bool is_timed_by_us; /* the call itself would wait for longer */
+    uint64_t wait_start; /* from when the timeout counts */
+    bool has_read_pending;
+    uint64_t pending; /* the thread's signals before the first call */
 
     /* Of the last call. */
+    uint64_t end_time;
     bool has_timed_out;
     int error; /* with which it failed, or 0 */
 };

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "fg/base/clock.h"
+#include "remainder.h"
 #include "remote.h"
 
 #define TIME_LIMIT_ARGUMENT 4
@@ -71,7 +72,7 @@ static bool complete_entry(struct fg_transfer *transfer, uint64_t index)
 {
     AUTO_ENTRY struct entry entry = entry_read(transfer, index);
     uint64_t before = entry.header.words[FG_HEADER_MOVED];
-    uint64_t moved = before > 0 ? fg_transfer_complete_message(transfer, &entry.header, before) : 0;
+    uint64_t moved = before > 0 ? fg_remainder_move_message(transfer, &entry.header, before) : 0;
     if (moved > before)
         fg_header_set(transfer->stop, &entry.header, FG_HEADER_MOVED, moved);
     return moved == entry.vector.length;
@@ -114,9 +115,10 @@ void fg_batch_complete(struct fg_transfer *transfer)
         struct fg_syscall rest = transfer->call;
         rest.arguments[1] = address_of(transfer, done);
         rest.arguments[2] = count - done;
-        transfer->attempt.wait_start = fg_now();
+        transfer->attempt.wait_start = transfer->attempt.end_time = fg_now();
+        transfer->attempt.is_cumulative = false;
         first = done;
-        done += fg_attempt_transfer(&transfer->attempt, &rest, transfer->hides_signal);
+        done += fg_transfer_attempt(transfer, &rest);
         if (transfer->attempt.has_timed_out)
             break;
     }

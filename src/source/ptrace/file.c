@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <linux/major.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 #include <termios.h>
 #include <unistd.h>
@@ -69,6 +71,7 @@ struct fg_file fg_file_of(pid_t pid, pid_t tid, struct fg_stop *stop, uint64_t n
     struct statx status;
     if (statx(AT_FDCWD, path_of(&file).text, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status))
         return file;
+    file.device = makedev(status.stx_dev_major, status.stx_dev_minor);
     file.inode = status.stx_ino;
     file.is_pty_master =
         status.stx_rdev_major == TTYAUX_MAJOR && status.stx_rdev_minor == MINOR_PTMX;
@@ -86,6 +89,12 @@ struct fg_file fg_file_of(pid_t pid, pid_t tid, struct fg_stop *stop, uint64_t n
 void fg_file_deinit(struct fg_file *file)
 {
     fg_close(&file->copy);
+}
+
+bool fg_file_is_unchanged(const struct fg_file *file)
+{
+    struct fg_file now = fg_file_of(file->pid, file->tid, NULL, (uint64_t)file->number);
+    return now.device == file->device && now.inode == file->inode;
 }
 
 bool fg_file_is_blocking(const struct fg_file *file)
@@ -133,19 +142,9 @@ static bool has_copy(struct fg_file *file)
     return file->copy >= 0;
 }
 
-/* A seccomp filter of the target's own may kill it for a call that it never makes. Before Linux
- * 5.9 filters are not counted, so any may be its own. */
 static bool may_ask_thread(const struct fg_file *file)
 {
-    FG_AUTO_BUFFER struct fg_buffer ours = {0};
-    FG_AUTO_BUFFER struct fg_buffer its = {0};
-    if (!file->stop || !fg_proc_read(file->pid, file->tid, "status", &its))
-        return false;
-    if (fg_span_is(fg_status_field(fg_buffer_span(&its), "Seccomp"), "0"))
-        return true;
-    struct fg_span filters = fg_status_field(fg_buffer_span(&its), "Seccomp_filters");
-    return filters.length > 0 && fg_proc_read(getpid(), getpid(), "status", &ours) &&
-           fg_span_equals(filters, fg_status_field(fg_buffer_span(&ours), "Seccomp_filters"));
+    return file->stop && fg_stop_may_add_calls(file->stop);
 }
 
 /* `call` leaves its answer at the start of the scratch memory. */
@@ -184,6 +183,13 @@ static bool read_by_ioctl(struct fg_file *file, unsigned long request, void *val
     return ask_thread(file->stop, &call, value, size);
 }
 
+short fg_socket_events(struct fg_file *file, short wanted)
+{
+    struct pollfd watch = {has_copy(file) ? file->copy : -1, wanted};
+    poll(&watch, 1, 0);
+    return watch.revents;
+}
+
 int fg_socket_option(struct fg_file *file, int option)
 {
     int value = 0;
@@ -205,6 +211,12 @@ enum fg_socket_kind fg_socket_kind(struct fg_file *file)
         fg_socket_option(file, SO_TYPE) != SOCK_STREAM)
         return FG_SOCKET_MESSAGES;
     return fg_span_is(protocol, "UNIX") ? FG_SOCKET_UNIX_STREAM : FG_SOCKET_NETWORK_STREAM;
+}
+
+int fg_socket_unread(struct fg_file *file)
+{
+    int count = 0;
+    return read_by_ioctl(file, FIONREAD, &count, sizeof(count)) ? count : 0;
 }
 
 bool fg_socket_is_at_mark(struct fg_file *file)

@@ -22,6 +22,7 @@ struct fg_file {
     struct fg_stop *stop; /* NULL if the thread is not stopped */
     int number;
     enum fg_file_kind kind;
+    dev_t device;
     uint64_t inode;
     bool is_pty_master;
     bool has_tried_copy;
@@ -31,6 +32,9 @@ struct fg_file {
 struct fg_file fg_file_of(pid_t pid, pid_t tid, struct fg_stop *stop, uint64_t number);
 void fg_file_deinit(struct fg_file *file);
 #define FG_AUTO_FILE FG_CLEANUP(fg_file_deinit)
+
+/* Whether the descriptor still refers to it. */
+bool fg_file_is_unchanged(const struct fg_file *file);
 
 bool fg_file_is_blocking(const struct fg_file *file);
 
@@ -42,8 +46,14 @@ enum fg_socket_kind {
 
 enum fg_socket_kind fg_socket_kind(struct fg_file *file);
 
+/* What poll says now; 0 if we have no copy to ask about. */
+short fg_socket_events(struct fg_file *file, short wanted);
+
 /* An integer option of SOL_SOCKET; 0 if it cannot be read. */
 int fg_socket_option(struct fg_file *file, int option);
+
+/* How many bytes can be received at once; 0 if that cannot be read. */
+int fg_socket_unread(struct fg_file *file);
 
 /* Whether the next byte is out-of-band, before which a receive ends. */
 bool fg_socket_is_at_mark(struct fg_file *file);

@@ -16,9 +16,9 @@ enum fg_call {
     FG_CALL_EXEC,      /* starting a new program */
 };
 
-/* Holds a struct mmsghdr and a struct iovec. With 4-byte words, the upper half is for the arguments
- * of socketcall. */
-#define FG_SCRATCH_SIZE 80
+/* Holds a struct mmsghdr, a struct iovec and, last, a struct pollfd. With 4-byte words, the upper
+ * half starts with the arguments of socketcall. */
+#define FG_SCRATCH_SIZE 88
 
 struct fg_machine {
     struct fg_registers registers;
@@ -41,8 +41,8 @@ bool fg_machine_is_after_call(pid_t tid, const struct fg_machine *machine);
 bool fg_machine_prepare_call(pid_t tid, const struct fg_machine *machine,
                              const struct fg_syscall *call);
 
-/* At the entry of a call: has the kernel leave it undone. */
-bool fg_machine_cancel_call(pid_t tid);
+/* Has the thread go back to that instruction, and make its own call again. */
+bool fg_machine_repeat_call(pid_t tid, const struct fg_machine *machine);
 
 /* At the exit of a call: reads its result alone. */
 bool fg_machine_read_result(pid_t tid, const struct fg_syscall *call, long *result);

@@ -60,7 +60,7 @@ static enum fg_call classify(enum fg_syscall_name name, long result)
         [FG_SYS_EPOLL_WAIT] = true,   [FG_SYS_EPOLL_PWAIT2] = true, [FG_SYS_SIGTIMEDWAIT] = true,
         [FG_SYS_SEMOP] = true,        [FG_SYS_SEMTIMEDOP] = true,   [FG_SYS_IPC_SEMTIMEDOP] = true,
         [FG_SYS_IO_GETEVENTS] = true, [FG_SYS_VFORK] = true,        [FG_SYS_SLEEP] = true,
-        [FG_SYS_SELECT] = true,
+        [FG_SYS_SELECT] = true,       [FG_SYS_POLL] = true,
     };
     if (fg_is_interruption(result))
         return FG_CALL_SUSPENDED;
@@ -119,13 +119,19 @@ bool fg_machine_is_after_call(pid_t tid, const struct fg_machine *machine)
            !is_entering_32_bit_handler(tid, &machine->user);
 }
 
-bool fg_machine_prepare_call(pid_t tid, const struct fg_machine *machine,
-                             const struct fg_syscall *call)
+static struct user_regs_struct before_call(const struct fg_machine *machine, long number)
 {
     struct user_regs_struct user = machine->user;
     user.rip -= CALL_INSTRUCTION_SIZE;
-    user.rax = (uint64_t)call->number;
+    user.rax = (uint64_t)number;
     user.orig_rax = (uint64_t)NO_CALL;
+    return user;
+}
+
+bool fg_machine_prepare_call(pid_t tid, const struct fg_machine *machine,
+                             const struct fg_syscall *call)
+{
+    struct user_regs_struct user = before_call(machine, call->number);
     if (call->subcall) {
         user.rbx = call->subcall;
         user.rcx = machine->scratch + FG_SCRATCH_SIZE / 2;
@@ -138,9 +144,10 @@ bool fg_machine_prepare_call(pid_t tid, const struct fg_machine *machine,
     return ptrace(PTRACE_SETREGS, tid, NULL, &user) == 0;
 }
 
-bool fg_machine_cancel_call(pid_t tid)
+bool fg_machine_repeat_call(pid_t tid, const struct fg_machine *machine)
 {
-    return ptrace(PTRACE_POKEUSER, tid, PLACE(orig_rax), (long)NO_CALL) == 0;
+    struct user_regs_struct user = before_call(machine, machine->syscall.number);
+    return ptrace(PTRACE_SETREGS, tid, NULL, &user) == 0;
 }
 
 bool fg_machine_read_result(pid_t tid, const struct fg_syscall *call, long *result)

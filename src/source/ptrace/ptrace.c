@@ -114,7 +114,7 @@ static bool run_ptrace(void *state, struct fg_feed *feed, struct fg_error *error
     feed->totals = ending->totals;
     if (ending->holds_threads)
         fg_log(source->log,
-               "a system call that a sample met has yet to return; " FG_TRACER_NAME
+               "a system call that a sample interrupted has yet to return; " FG_TRACER_NAME
                " (pid %d) stays until it has, and must not be killed",
                tracer->pid);
     if (ending->has_failed)

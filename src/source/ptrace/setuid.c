@@ -13,6 +13,10 @@ static const char own_program[] = "/proc/self/exe";
 
 static bool may_have_lost_privileges(pid_t pid)
 {
+    FG_AUTO_BUFFER struct fg_buffer status = {0};
+    if (fg_proc_read(pid, pid, "status", &status) &&
+        fg_span_is(fg_status_field(fg_buffer_span(&status), "NoNewPrivs"), "1"))
+        return false;
     FG_AUTO_FREE char *program = fg_format("/proc/%d/exe", pid);
     struct stat file;
     /* Of a program that may be executed but not read, we may not even see the mode. */
@@ -60,7 +64,7 @@ static bool read_argument_count(struct fg_stop *stop, uint64_t stack, uint64_t *
     call.arguments[0] = PR_SET_DUMPABLE;
     call.arguments[1] = 1;
     long result = 0;
-    return fg_stop_call(stop, &call, FG_NO_DEADLINE, &result) &&
+    return fg_stop_may_add_calls(stop) && fg_stop_call(stop, &call, FG_NO_DEADLINE, &result) &&
            fg_read_words(stop->tid, stack, model->word_size, count, 1);
 }
 
@@ -72,8 +76,7 @@ bool fg_setuid_execute_again(struct fg_stop *stop)
      * the environment. Its first call gives us an instruction with which to make ours. */
     uint64_t stack = stop->machine.registers.values[FG_SP];
     uint64_t count = 0;
-    if (!fg_stop_run_to_call(stop, FG_NO_DEADLINE) ||
-        !fg_stop_skip_call(stop, -FG_RESTART_ALWAYS) || !read_argument_count(stop, stack, &count))
+    if (!fg_stop_run_to_call(stop, FG_NO_DEADLINE) || !read_argument_count(stop, stack, &count))
         return stop->is_gone;
     struct fg_syscall call = fg_syscall_like(&stop->machine.syscall, FG_SYS_EXECVE);
     /* The path gives the process its name, so the original is better. */

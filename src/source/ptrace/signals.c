@@ -29,12 +29,15 @@ struct fg_signals fg_signals_read(pid_t tid)
     struct fg_span status = fg_buffer_span(&file);
     uint64_t ignored = set_in(status, "SigIgn");
     uint64_t by_default = ~(ignored | set_in(status, "SigCgt"));
+    /* The first process of a pid namespace takes only the signals that it handles. */
+    if (fg_span_ends_with(fg_status_field(status, "NStgid"), "\t1"))
+        ignored |= by_default & ~(BIT(KILL) | BIT(STOP));
     uint64_t own_pending = set_in(status, "SigPnd");
     return (struct fg_signals){
         .pending = own_pending | set_in(status, "ShdPnd"),
         .own_pending = own_pending,
         .blocked = set_in(status, "SigBlk"),
         .ignored = ignored | (by_default & IGNORED),
-        .fatal = by_default & ~(IGNORED | STOPPING | DUMPING),
+        .fatal = by_default & ~(ignored | IGNORED | STOPPING | DUMPING),
     };
 }

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../procfs.h"
 #include "fg/base/clock.h"
 #include "remote.h"
 #include "signals.h"
@@ -118,11 +119,15 @@ static bool check(struct fg_stop *stop, bool has_worked)
     return has_worked;
 }
 
+static enum trap resume_by(struct fg_stop *stop, enum __ptrace_request request, uint64_t deadline)
+{
+    return check(stop, ptrace(request, stop->tid, NULL, NULL) == 0) ? await_trap(stop, deadline)
+                                                                    : TRAP_GONE;
+}
+
 static enum trap resume(struct fg_stop *stop, uint64_t deadline)
 {
-    return check(stop, ptrace(PTRACE_SYSCALL, stop->tid, NULL, NULL) == 0)
-               ? await_trap(stop, deadline)
-               : TRAP_GONE;
+    return resume_by(stop, PTRACE_SYSCALL, deadline);
 }
 
 static bool read_machine(struct fg_stop *stop)
@@ -178,6 +183,16 @@ static bool is_available(const struct fg_stop *stop)
 }
 
 /* Signals are taken on the way to the call. None is between its entry and its exit. */
+static bool run_prepared_call(struct fg_stop *stop, uint64_t deadline)
+{
+    stop->is_diverted = true;
+    stop->was_interrupted = false;
+    enum trap trap = TRAP_OTHER;
+    while (trap == TRAP_OTHER)
+        trap = resume(stop, FG_NO_DEADLINE);
+    return trap == TRAP_CALL && resume(stop, deadline) == TRAP_CALL;
+}
+
 bool fg_stop_call(struct fg_stop *stop, const struct fg_syscall *call, uint64_t deadline,
                   long *result)
 {
@@ -188,15 +203,25 @@ bool fg_stop_call(struct fg_stop *stop, const struct fg_syscall *call, uint64_t 
         stop->tick(stop->context);
     if (call->subcall)
         fg_stop_scratch(stop);
-    stop->is_diverted = true;
-    stop->was_interrupted = false;
-    if (!fg_machine_prepare_call(stop->tid, &stop->machine, call))
-        return false;
-    enum trap trap = TRAP_OTHER;
-    while (trap == TRAP_OTHER)
-        trap = resume(stop, FG_NO_DEADLINE);
-    return trap == TRAP_CALL && resume(stop, deadline) == TRAP_CALL &&
+    return fg_machine_prepare_call(stop->tid, &stop->machine, call) &&
+           run_prepared_call(stop, deadline) &&
            check(stop, fg_machine_read_result(stop->tid, call, result));
+}
+
+/* Filters that we have too, such as a container's, allow ordinary calls. Before Linux 5.9 filters
+ * are not counted, so any may be its own. */
+bool fg_stop_may_add_calls(const struct fg_stop *stop)
+{
+    FG_AUTO_BUFFER struct fg_buffer ours = {0};
+    FG_AUTO_BUFFER struct fg_buffer its = {0};
+    if (!fg_proc_read(stop->pid, stop->tid, "status", &its))
+        return false;
+    struct fg_span mode = fg_status_field(fg_buffer_span(&its), "Seccomp");
+    struct fg_span filters = fg_status_field(fg_buffer_span(&its), "Seccomp_filters");
+    return mode.length == 0 || fg_span_is(mode, "0") ||
+           (fg_span_is(mode, "2") && filters.length > 0 &&
+            fg_proc_read(getpid(), getpid(), "status", &ours) &&
+            fg_span_equals(filters, fg_status_field(fg_buffer_span(&ours), "Seccomp_filters")));
 }
 
 bool fg_stop_was_disturbed(const struct fg_stop *stop)
@@ -234,25 +259,23 @@ bool fg_stop_run_to_call(struct fg_stop *stop, uint64_t deadline)
     stop->has_executed = false;
     if (trap != TRAP_CALL)
         return false;
+    /* This leaves the call undone without showing a seccomp filter another number. */
     do
-        trap = resume(stop, deadline);
+        trap = resume_by(stop, PTRACE_SYSEMU, deadline);
     while (trap == TRAP_OTHER && !stop->was_interrupted);
-    return trap != TRAP_GONE && read_machine(stop) && trap == TRAP_CALL;
-}
-
-bool fg_stop_skip_call(struct fg_stop *stop, long result)
-{
-    stop->machine.result = result;
-    stop->is_diverted = true;
-    return check(stop, fg_machine_cancel_call(stop->tid)) &&
-           resume(stop, FG_NO_DEADLINE) == TRAP_CALL;
+    if (trap == TRAP_GONE || !read_machine(stop) || trap != TRAP_CALL)
+        return false;
+    stop->machine.result = -FG_RESTART_ALWAYS;
+    return resume(stop, FG_NO_DEADLINE) == TRAP_CALL;
 }
 
 bool fg_stop_allow_call(struct fg_stop *stop, uint64_t deadline)
 {
     stop->request_time = fg_now();
-    stop->was_interrupted = false;
-    return resume(stop, deadline) == TRAP_CALL && read_machine(stop);
+    if (!fg_machine_repeat_call(stop->tid, &stop->machine) || !run_prepared_call(stop, deadline))
+        return false;
+    stop->is_diverted = false;
+    return read_machine(stop);
 }
 
 void fg_stop_leave_with_call(struct fg_stop *stop, const struct fg_syscall *call)

@@ -69,20 +69,23 @@ uint64_t fg_stop_scratch(struct fg_stop *stop);
 bool fg_stop_call(struct fg_stop *stop, const struct fg_syscall *call, uint64_t deadline,
                   long *result);
 
+/* Whether it may be given calls that it does not make itself. A seccomp filter of its own could
+ * kill it for one. */
+bool fg_stop_may_add_calls(const struct fg_stop *stop);
+
 /* Whether a signal, even an ignored one, or the deadline may have ended that call early. */
 bool fg_stop_was_disturbed(const struct fg_stop *stop);
 
 /* Takes back a signal that the call has raised, even if the thread blocks it. */
 void fg_stop_discard_signal(struct fg_stop *stop, int number);
 
-/* Lets it run its own code up to its next system call, which `machine` then is. It also fails at
- * the deadline. One of the next two must follow. */
+/* Lets it run its own code up to its next system call, which `machine` then is. That is left
+ * undone, and is made after the release unless `machine.result` is set. It also fails at the
+ * deadline. */
 bool fg_stop_run_to_call(struct fg_stop *stop, uint64_t deadline);
 
-/* Leaves that call undone, with this result. */
-bool fg_stop_skip_call(struct fg_stop *stop, long result);
-
-/* Lets that call run, and interrupts it at the deadline. */
+/* Has it make that call now, and interrupts it at the deadline. Unlike after fg_stop_call, the
+ * thread keeps the registers that the call leaves. */
 bool fg_stop_allow_call(struct fg_stop *stop, uint64_t deadline);
 
 /* Has it make `call` once it is released, in place of returning. */

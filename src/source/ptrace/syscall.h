@@ -46,6 +46,7 @@ enum fg_syscall_name {
     FG_SYS_GETSOCKOPT,
     FG_SYS_IOCTL,
     FG_SYS_PRCTL,
+    FG_SYS_POLL,
     FG_SYS_SELECT, /* the kernel restarts it with the time that was left, not with its deadline */
     FG_SYS_SLEEP,  /* any other that does little but wait, and that the kernel restarts exactly */
     FG_SYS_SCHEDULER, /* a cheap one in which the thread may lose its CPU */

@@ -78,7 +78,7 @@ static const struct row {
     {FG_SYS_SLEEP, SYS_nanosleep, 162},
     {FG_SYS_SLEEP, SYS_clock_nanosleep, 267},
     {FG_SYS_SLEEP, SYS_futex, 240},
-    {FG_SYS_SLEEP, SYS_poll, 168},
+    {FG_SYS_POLL, SYS_poll, 168},
     {FG_SYS_SELECT, SYS_ppoll, 309},
     {FG_SYS_SELECT, SYS_select, 142},
     {FG_SYS_SELECT, SYS_pselect6, 308},

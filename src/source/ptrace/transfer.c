@@ -1,39 +1,17 @@
 #include "transfer.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 
-#include "fg/base/clock.h"
+#include "remote.h"
 #include "timeout.h"
-
-/* The kernel's MAX_RW_COUNT: no call moves more. */
-#define MOST_BYTES UINT64_C(0x7ffff000)
 
 /* The kernel reads a terminal in pieces of this size, and waits only for the first. */
 #define TERMINAL_PIECE_SIZE 64
 
 #define NO_FILE FG_CALL_ARGUMENT_COUNT
 #define SPLICE_FLAGS_ARGUMENT 5
-
-/* How the bytes are given. `length_argument` is the last of those named. */
-enum layout {
-    BUFFER,   /* an address and a length */
-    VECTOR,   /* the address and the count of some struct iovec */
-    MESSAGE,  /* the address of a struct msghdr */
-    MESSAGES, /* the address and the count of some struct mmsghdr */
-    LENGTH,   /* a length; the kernel has advanced the offsets */
-};
-
-/* How many of `length` bytes the call would have waited for, undisturbed. */
-typedef uint64_t goal_finder(struct fg_transfer *transfer, uint64_t length);
-
-struct fg_transfer_rule {
-    goal_finder *find_goal;
-    enum layout layout;
-    size_t length_argument;
-    size_t flags_argument; /* with MSG_ flags, or 0 */
-    size_t file_argument;
-};
 
 bool fg_transfer_waits(struct fg_transfer *transfer)
 {
@@ -61,6 +39,10 @@ static uint64_t goal_of_receiving(struct fg_transfer *transfer, uint64_t length)
     /* A Unix socket lets a peek wait only for its first byte. */
     if (transfer->flags & MSG_PEEK && transfer->socket == FG_SOCKET_UNIX_STREAM)
         return 0;
+    transfer->attempt.is_cumulative = true;
+    /* poll would wait for a whole low-water mark more. */
+    if (transfer->socket == FG_SOCKET_NETWORK_STREAM && fg_socket_option(file, SO_RCVLOWAT) <= 1)
+        transfer->events = POLLIN;
     transfer->is_repeated = transfer->flags & MSG_PEEK && fg_socket_option(file, SO_PEEK_OFF) <= 0;
     return FG_MIN(least, length);
 }
@@ -80,6 +62,15 @@ static uint64_t goal_of_reading(struct fg_transfer *transfer, uint64_t length)
     return FG_MIN(FG_MIN(mode.minimum, TERMINAL_PIECE_SIZE), length);
 }
 
+/* Returns whether it is a network stream. */
+static bool note_output(struct fg_transfer *transfer)
+{
+    if (transfer->file.kind == FG_FILE_SOCKET &&
+        fg_socket_kind(&transfer->file) == FG_SOCKET_NETWORK_STREAM)
+        transfer->events = POLLOUT;
+    return transfer->events != 0;
+}
+
 /* Pipes and sockets look for a signal only when they wait, but a terminal after each piece. Only a
  * fatal one ends a write to a regular file. */
 static uint64_t goal_of_writing(struct fg_transfer *transfer, uint64_t length)
@@ -90,6 +81,7 @@ static uint64_t goal_of_writing(struct fg_transfer *transfer, uint64_t length)
     transfer->never_waits = !fg_transfer_waits(transfer);
     /* A socket raises SIGPIPE only in a call that has sent nothing, but a pipe in any. */
     transfer->hides_signal = kind == FG_FILE_SOCKET;
+    transfer->attempt.is_cumulative = transfer->is_output_full = note_output(transfer);
     return transfer->never_waits && (kind == FG_FILE_PIPE || kind == FG_FILE_SOCKET) ? 0 : length;
 }
 
@@ -101,6 +93,7 @@ static uint64_t goal_of_copying(struct fg_transfer *transfer, uint64_t length)
         return 0;
     transfer->never_waits = !fg_transfer_waits(transfer);
     transfer->hides_signal = true;
+    note_output(transfer);
     return length;
 }
 
@@ -124,21 +117,21 @@ static uint64_t goal_of_filling(struct fg_transfer *transfer, uint64_t length)
 
 /* tee and vmsplice are missing since they look for a signal only before they move anything. */
 static const struct fg_transfer_rule rules[FG_SYS_COUNT] = {
-    [FG_SYS_READ] = {goal_of_reading, BUFFER, 2},
-    [FG_SYS_READV] = {goal_of_reading, VECTOR, 2},
-    [FG_SYS_WRITE] = {goal_of_writing, BUFFER, 2},
-    [FG_SYS_WRITEV] = {goal_of_writing, VECTOR, 2},
-    [FG_SYS_RECV] = {goal_of_receiving, BUFFER, 2, 3},
-    [FG_SYS_RECVMSG] = {goal_of_receiving, MESSAGE, 1, 2},
-    [FG_SYS_RECVMMSG] = {goal_of_receiving, MESSAGES, 2, 3},
-    [FG_SYS_SEND] = {goal_of_writing, BUFFER, 2, 3},
-    [FG_SYS_SENDMSG] = {goal_of_writing, MESSAGE, 1, 2},
-    [FG_SYS_SENDMMSG] = {goal_of_writing, MESSAGES, 2, 3},
-    [FG_SYS_SENDFILE] = {goal_of_copying, LENGTH, 3},
-    [FG_SYS_COPY_FILE_RANGE] = {goal_of_copying, LENGTH, 4, .file_argument = 2},
-    [FG_SYS_SPLICE] = {goal_of_splicing, LENGTH, 4, .file_argument = 2},
-    [FG_SYS_GETRANDOM] = {goal_of_filling, BUFFER, 1, .file_argument = NO_FILE},
-    [FG_SYS_GETDENTS] = {goal_of_filling, BUFFER, 2, .file_argument = NO_FILE},
+    [FG_SYS_READ] = {goal_of_reading, FG_LAYOUT_BUFFER, 2},
+    [FG_SYS_READV] = {goal_of_reading, FG_LAYOUT_VECTOR, 2},
+    [FG_SYS_WRITE] = {goal_of_writing, FG_LAYOUT_BUFFER, 2},
+    [FG_SYS_WRITEV] = {goal_of_writing, FG_LAYOUT_VECTOR, 2},
+    [FG_SYS_RECV] = {goal_of_receiving, FG_LAYOUT_BUFFER, 2, 3},
+    [FG_SYS_RECVMSG] = {goal_of_receiving, FG_LAYOUT_MESSAGE, 1, 2},
+    [FG_SYS_RECVMMSG] = {goal_of_receiving, FG_LAYOUT_MESSAGES, 2, 3},
+    [FG_SYS_SEND] = {goal_of_writing, FG_LAYOUT_BUFFER, 2, 3},
+    [FG_SYS_SENDMSG] = {goal_of_writing, FG_LAYOUT_MESSAGE, 1, 2},
+    [FG_SYS_SENDMMSG] = {goal_of_writing, FG_LAYOUT_MESSAGES, 2, 3},
+    [FG_SYS_SENDFILE] = {goal_of_copying, FG_LAYOUT_LENGTH, 3},
+    [FG_SYS_COPY_FILE_RANGE] = {goal_of_copying, FG_LAYOUT_LENGTH, 4, .file_argument = 2},
+    [FG_SYS_SPLICE] = {goal_of_splicing, FG_LAYOUT_LENGTH, 4, .file_argument = 2},
+    [FG_SYS_GETRANDOM] = {goal_of_filling, FG_LAYOUT_BUFFER, 1, .file_argument = NO_FILE},
+    [FG_SYS_GETDENTS] = {goal_of_filling, FG_LAYOUT_BUFFER, 2, .file_argument = NO_FILE},
 };
 
 bool fg_is_transfer_on(const struct fg_syscall *call, int descriptor)
@@ -154,7 +147,7 @@ bool fg_transfer_init(struct fg_transfer *transfer, struct fg_stop *stop)
     const struct fg_transfer_rule *rule = &rules[call->name];
     if (!rule->find_goal || stop->machine.result <= 0)
         return false;
-    if ((rule->layout == BUFFER || rule->layout == LENGTH) &&
+    if ((rule->layout == FG_LAYOUT_BUFFER || rule->layout == FG_LAYOUT_LENGTH) &&
         (uint64_t)stop->machine.result >= call->arguments[rule->length_argument])
         return false;
     *transfer = (struct fg_transfer){stop, rule, *call, .file.copy = -1, .attempt.stop = stop};
@@ -167,7 +160,7 @@ bool fg_transfer_init(struct fg_transfer *transfer, struct fg_stop *stop)
         transfer->flags = transfer->call.arguments[rule->flags_argument];
     }
     /* The peer's address has been given or taken. */
-    if (rule->flags_argument && rule->layout == BUFFER)
+    if (rule->flags_argument && rule->layout == FG_LAYOUT_BUFFER)
         transfer->call.arguments[4] = transfer->call.arguments[5] = 0;
     return true;
 }
@@ -177,173 +170,49 @@ void fg_transfer_deinit(struct fg_transfer *transfer)
     fg_file_deinit(&transfer->file);
 }
 
-/* The bytes of a call, or of one of its messages. */
-struct payload {
-    uint64_t length;
-    struct fg_vector vector;  /* unless the layout is BUFFER or LENGTH */
-    struct fg_header *header; /* or NULL */
-};
-
-/* What one further call has done. */
-struct step {
-    uint64_t asked;
-    uint64_t moved;
-    bool is_last; /* it has met something at which the whole call would have ended */
-};
-
-static uint64_t attempt(struct fg_transfer *transfer, const struct fg_syscall *call)
+/* False if the thread's own signal or the timeout came first. */
+static bool poll_in_thread(struct fg_transfer *transfer, struct pollfd *watch, bool waits)
 {
+    struct fg_stop *stop = transfer->stop;
+    struct fg_syscall call = fg_syscall_like(&transfer->call, FG_SYS_POLL);
+    uint64_t place = fg_stop_scratch(stop) + FG_SCRATCH_SIZE - sizeof(*watch);
+    call.arguments[0] = place;
+    call.arguments[1] = 1;
+    call.arguments[2] = waits ? UINT32_MAX : 0;
+    long result = 0;
+    transfer->attempt.is_timed_by_us = true;
+    bool has_returned = fg_write_remote(stop->tid, place, watch, sizeof(*watch)) &&
+                        fg_attempt_call(&transfer->attempt, &call, &result);
+    transfer->attempt.is_timed_by_us = false;
+    return has_returned && fg_read_remote(stop->tid, place, watch, sizeof(*watch)) > 0;
+}
+
+/* A network stream gives its error to the first call that moves nothing, and that must be one of
+ * the program's own. So where the call is certain to wait, the thread waits in poll, which leaves
+ * the error there. */
+static bool is_free_of_error(struct fg_transfer *transfer)
+{
+    struct fg_file *file = &transfer->file;
+    bool waits = transfer->events == POLLIN || transfer->is_output_full;
+    struct pollfd watch = {file->number, transfer->events,
+                           fg_socket_events(file, transfer->events)};
+    if (watch.revents == 0 && (waits || file->copy < 0) && fg_stop_may_add_calls(transfer->stop) &&
+        !poll_in_thread(transfer, &watch, waits))
+        return false;
+    /* POLLERR alone tells of a notice, such as a timestamp. A receive still gets what came before.
+     */
+    return !(watch.revents & POLLERR && watch.revents & POLLHUP) ||
+           (transfer->events == POLLIN && fg_socket_unread(file) > 0);
+}
+
+/* The call held its file, but each further one goes by the number, which another thread may have
+ * given to another file. */
+uint64_t fg_transfer_attempt(struct fg_transfer *transfer, const struct fg_syscall *call)
+{
+    if ((transfer->events != 0 && !is_free_of_error(transfer)) ||
+        (transfer->rule->file_argument != NO_FILE && !fg_file_is_unchanged(&transfer->file)))
+        return 0;
     return fg_attempt_transfer(&transfer->attempt, call, transfer->hides_signal);
-}
-
-/* Makes the call with a header of our own, so that no address or ancillary data is sent again. */
-static uint64_t attempt_message(struct fg_transfer *transfer, struct fg_header *header,
-                                const struct fg_vector *slice, uint64_t flags)
-{
-    bool is_batch = transfer->rule->layout == MESSAGES;
-    header->words[FG_HEADER_VECTOR] = slice->address;
-    header->words[FG_HEADER_VECTOR_COUNT] = slice->count;
-    if (slice->count == 0 || !fg_header_write_scratch(transfer->stop, header))
-        return 0;
-    struct fg_syscall call = transfer->call;
-    call.arguments[1] = header->address;
-    if (is_batch)
-        call.arguments[2] = 1;
-    call.arguments[transfer->rule->flags_argument] = flags;
-    uint64_t result = attempt(transfer, &call);
-    if (result == 0 || !fg_header_read(transfer->stop, header->address, true, header))
-        return 0;
-    return is_batch ? header->words[FG_HEADER_MOVED] : result;
-}
-
-/* As CMSG_LEN, with the thread's word size. */
-static uint64_t control_length(const struct fg_transfer *transfer, size_t size)
-{
-    return transfer->call.word_size + 2 * sizeof(int) + size;
-}
-
-/* An interrupted receive on a Unix socket gives no ancillary data, and overwrites the size of the
- * buffer for it with 0. All that we can count on is room for what the buffer must be for: the
- * credentials if the socket passes them, and else one descriptor. So a peek goes first, and where
- * it shows that descriptors end the receive, the count ends before them and they stay queued. */
-static struct step receive_from_unix_socket(struct fg_transfer *transfer,
-                                            const struct payload *payload, uint64_t start,
-                                            uint64_t end)
-{
-    struct fg_stop *stop = transfer->stop;
-    struct fg_header *own = payload->header;
-    struct fg_header header = {.words[FG_HEADER_CONTROL] = own->words[FG_HEADER_CONTROL]};
-    struct fg_vector slice = fg_vector_slice(stop, &payload->vector, start, end);
-    uint64_t credentials_room = 0;
-    if (own->words[FG_HEADER_CONTROL] != 0) {
-        /* With its padding. */
-        if (fg_socket_option(&transfer->file, SO_PASSCRED))
-            credentials_room = control_length(transfer, sizeof(struct ucred)) +
-                               (transfer->call.word_size - sizeof(int));
-        struct fg_header peek = header;
-        peek.words[FG_HEADER_CONTROL_LENGTH] = credentials_room;
-        uint64_t queued =
-            attempt_message(transfer, &peek, &slice, (transfer->flags & ~MSG_WAITALL) | MSG_PEEK);
-        /* A peek that is full also tells of descriptors that lie beyond it. */
-        if (queued == 0 || (queued < slice.length && peek.words[FG_HEADER_FLAGS] & MSG_CTRUNC))
-            return (struct step){0};
-        slice = fg_vector_slice(stop, &payload->vector, start, start + queued);
-        header.words[FG_HEADER_CONTROL_LENGTH] =
-            credentials_room > 0 ? credentials_room : control_length(transfer, sizeof(int));
-    }
-    struct step step = {slice.length, attempt_message(transfer, &header, &slice, transfer->flags)};
-    if (step.moved == 0)
-        return step;
-    uint64_t truncation = header.words[FG_HEADER_FLAGS] & MSG_CTRUNC;
-    step.is_last = truncation || header.words[FG_HEADER_CONTROL_LENGTH] > credentials_room;
-    fg_header_set(stop, own, FG_HEADER_CONTROL_LENGTH, header.words[FG_HEADER_CONTROL_LENGTH]);
-    fg_header_set(stop, own, FG_HEADER_FLAGS, own->words[FG_HEADER_FLAGS] | truncation);
-    return step;
-}
-
-static struct step move_message(struct fg_transfer *transfer, const struct payload *payload,
-                                uint64_t start, uint64_t end)
-{
-    if (transfer->socket == FG_SOCKET_UNIX_STREAM)
-        return receive_from_unix_socket(transfer, payload, start, end);
-    struct fg_vector slice = fg_vector_slice(transfer->stop, &payload->vector, start, end);
-    return (struct step){
-        slice.length, attempt_message(transfer, &(struct fg_header){0}, &slice, transfer->flags)};
-}
-
-/* Moves the bytes from `start` to `end`, or the first of them. */
-static struct step move(struct fg_transfer *transfer, const struct payload *payload, uint64_t start,
-                        uint64_t end)
-{
-    if (payload->header)
-        return move_message(transfer, payload, start, end);
-    struct fg_syscall call = transfer->call;
-    uint64_t *length = &call.arguments[transfer->rule->length_argument];
-    uint64_t asked = end - start;
-    *length = asked;
-    if (transfer->rule->layout == BUFFER) {
-        length[-1] += start;
-    } else if (transfer->rule->layout == VECTOR) {
-        struct fg_vector slice = fg_vector_slice(transfer->stop, &payload->vector, start, end);
-        length[-1] = slice.address;
-        *length = slice.count;
-        asked = slice.length;
-    }
-    return (struct step){asked, asked > 0 ? attempt(transfer, &call) : 0};
-}
-
-static uint64_t complete(struct fg_transfer *transfer, const struct payload *payload,
-                         uint64_t moved)
-{
-    uint64_t length = FG_MIN(payload->length, MOST_BYTES);
-    uint64_t goal = moved < length ? transfer->rule->find_goal(transfer, length) : 0;
-    /* A receive on a Unix socket that has met ancillary data was not interrupted. */
-    if (payload->header && transfer->socket == FG_SOCKET_UNIX_STREAM &&
-        (payload->header->words[FG_HEADER_CONTROL_LENGTH] != 0 ||
-         payload->header->words[FG_HEADER_FLAGS] & MSG_CTRUNC))
-        return moved;
-    transfer->attempt.wait_start = fg_now();
-    while (moved < goal) {
-        uint64_t start = transfer->is_repeated ? 0 : moved;
-        struct step step = move(transfer, payload, start, transfer->is_repeated ? length : goal);
-        if (start + step.moved <= moved)
-            break;
-        moved = start + step.moved;
-        if (step.is_last)
-            break;
-        if (step.moved == step.asked)
-            continue;
-        if (transfer->attempt.has_timed_out ||
-            (transfer->never_waits && !fg_stop_was_disturbed(transfer->stop)) ||
-            (transfer->socket != FG_SOCKET_MESSAGES && fg_socket_is_at_mark(&transfer->file)))
-            break;
-    }
-    return moved;
-}
-
-uint64_t fg_transfer_complete_message(struct fg_transfer *transfer, struct fg_header *header,
-                                      uint64_t moved)
-{
-    FG_AUTO_VECTOR struct fg_vector vector = fg_vector_read(
-        transfer->stop, header->words[FG_HEADER_VECTOR], header->words[FG_HEADER_VECTOR_COUNT]);
-    return complete(transfer, &(struct payload){vector.length, vector, header}, moved);
-}
-
-void fg_transfer_complete(struct fg_transfer *transfer)
-{
-    struct fg_stop *stop = transfer->stop;
-    const uint64_t *length = &transfer->call.arguments[transfer->rule->length_argument];
-    uint64_t moved = (uint64_t)stop->machine.result;
-    struct fg_header header;
-    if (transfer->rule->layout == VECTOR) {
-        FG_AUTO_VECTOR struct fg_vector vector = fg_vector_read(stop, length[-1], *length);
-        moved = complete(transfer, &(struct payload){vector.length, vector}, moved);
-    } else if (transfer->rule->layout != MESSAGE) {
-        moved = complete(transfer, &(struct payload){*length}, moved);
-    } else if (fg_header_read(stop, *length, false, &header)) {
-        moved = fg_transfer_complete_message(transfer, &header, moved);
-    }
-    stop->machine.result = (long)moved;
 }
 
 /* A network stream keeps its error for a call that has moved nothing, and recvmmsg puts one back.

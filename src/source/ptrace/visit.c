@@ -1,6 +1,7 @@
 #include "visit.h"
 
 #include <signal.h>
+#include <stdio.h>
 
 #include "../stopped_chain.h"
 #include "../watch/herald.h"
@@ -211,6 +212,17 @@ static void end_if_overdue(const struct fg_visit *visit)
     kill(visit->pid, SIGKILL);
 }
 
+static void name_repaired_call(const struct fg_visit *visit)
+{
+    const struct fg_machine *machine = &visit->stop.machine;
+    struct fg_watched_thread *thread = thread_of(visit);
+    const char *name = fg_call_name((uint64_t)machine->syscall.number);
+    if (!thread || !name || machine->syscall.word_size != sizeof(long))
+        return;
+    snprintf(thread->repaired_call, sizeof(thread->repaired_call), "sys_%s", name);
+    thread->is_in_repair = true;
+}
+
 static void take_tick(void *context)
 {
     struct fg_visit *visit = context;
@@ -221,6 +233,7 @@ static void take_tick(void *context)
         sample_repair(visit);
     pthread_mutex_lock(&sampler->lock);
     report(visit);
+    name_repaired_call(visit);
     fg_leak_checks_note_slow(&sampler->leak_checks, visit->tid);
     /* The inspector would interrupt the call itself. */
     visit->stop.is_abandoned |=
@@ -248,8 +261,8 @@ static void sample_and_repair(struct fg_visit *visit)
         fg_repair_call(stop);
     else if (!fg_setuid_execute_again(stop))
         fg_log(visit->sampler->sampling->log,
-               "process %d was sampled and signalled just as it executed a setuid program, which "
-               "therefore runs without its privileges",
+               "process %d was sampled just as it executed a program, which could not be executed "
+               "again; if that is setuid, it runs without its privileges",
                visit->pid);
     if (stop->count > 1 && !stop->is_gone)
         sample_repair(visit);
@@ -282,7 +295,7 @@ bool fg_visit_complete(struct fg_visit *visit)
     report(visit);
     struct fg_watched_thread *thread = thread_of(visit);
     if (thread)
-        thread->is_being_stopped = false;
+        thread->is_being_stopped = thread->is_in_repair = false;
     pthread_mutex_unlock(&sampler->lock);
     fg_buffer_deinit(&visit->stack);
     return is_released;

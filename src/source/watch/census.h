@@ -54,6 +54,8 @@ struct fg_watched_thread {
     bool is_announced;
     bool is_listed; /* among the active */
     bool is_being_stopped;
+    bool is_in_repair; /* it waits in calls of ours, which stand for the one named next */
+    char repaired_call[32];
     void *note;             /* the source's own, freed with the thread */
     struct fg_watch *watch; /* the observer's own */
 };

@@ -178,6 +178,8 @@ static bool take_wait(struct fg_watcher *watcher, struct fg_watched_thread *thre
     watch->wait = watcher->spare;
     watcher->spare = previous;
     watch->has_wait = is_read;
+    if (thread->is_in_repair)
+        watch->wait.sample.wait = thread->repaired_call;
     watch->image = thread->process->image;
     fg_timesheet_enter_wait(&watch->sheet, share, is_parked);
     return true;

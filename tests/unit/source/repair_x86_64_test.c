@@ -10,6 +10,7 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -18,6 +19,7 @@
 #include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
@@ -37,6 +39,7 @@ static pid_t child;
 static pthread_t tracer;
 static sem_t progress;
 static uint64_t backdating; /* of the stop */
+static bool has_own_namespace;
 
 static long outcome(long result)
 {
@@ -67,7 +70,8 @@ static void *stop_and_repair(void *unused)
 static void interrupt(void (*body)(void), long call)
 {
     memset(results, 0, 4 * sizeof(*results));
-    child = fork();
+    child =
+        has_own_namespace ? (pid_t)syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0) : fork();
     assert_true(child >= 0);
     if (child == 0) {
         alarm(30);
@@ -98,6 +102,7 @@ static void finish(int expected_status)
     close(ends[0]);
     ends[0] = ends[1] = -1;
     backdating = 0;
+    has_own_namespace = false;
     assert_int_equal(status, expected_status);
 }
 
@@ -257,6 +262,23 @@ TEST(signals_that_it_ignores_do_not)
     assert_int_equal(results[0], SIZE);
 }
 
+TEST(nor_does_sigterm_for_the_first_process_of_a_namespace)
+{
+    pid_t trial = (pid_t)syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
+    if (trial == 0)
+        _exit(0);
+    if (trial < 0)
+        skip(); /* a pid namespace needs root */
+    waitpid(trial, NULL, 0);
+    assert_int_equal(pipe(ends), 0);
+    has_own_namespace = true;
+    interrupt(write_once, SYS_write);
+    kill(child, SIGTERM);
+    TEMP_FAILURE_RETRY(sem_wait(&progress));
+    assert_int_equal(drain(), SIZE);
+    finish(0);
+}
+
 TEST(job_control_and_fatal_signals_act_during_a_repair)
 {
     int status = 0;
@@ -321,8 +343,19 @@ TEST(a_closed_pipe_raises_sigpipe_and_a_closed_socket_does_not)
     }
 }
 
-static void write_twice(void)
+static void write_and_ask_for_the_error(void)
 {
+    write_once();
+    int error = 0;
+    getsockopt(ends[1], SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof(error)});
+    results[1] = -error;
+}
+
+/* As with a list of allowed calls, the number of a cancelled one is fatal. */
+static void write_twice_in_a_sandbox(void)
+{
+    refuse_call(-1, SECCOMP_RET_KILL);
+    refuse_call(SYS_poll, SECCOMP_RET_KILL);
     write_once();
     results[2] = getppid();
     results[1] = outcome(write(ends[1], bytes, SIZE));
@@ -336,12 +369,14 @@ static void receive_twice(void)
 
 TEST(a_reset_is_left_for_the_next_call)
 {
-    open_tcp();
-    interrupt(write_twice, SYS_write);
-    hang_up();
-    finish(0);
-    assert_in_range(results[0], 1, SIZE - 1);
-    assert_int_equal(results[1], -ECONNRESET);
+    for (int is_sandboxed = 0; is_sandboxed <= 1; is_sandboxed++) {
+        open_tcp();
+        interrupt(is_sandboxed ? write_twice_in_a_sandbox : write_and_ask_for_the_error, SYS_write);
+        hang_up();
+        finish(0);
+        assert_in_range(results[0], 1, SIZE - 1);
+        assert_int_equal(results[1], -ECONNRESET);
+    }
     assert_int_equal(results[2], getpid());
 
     open_tcp();
@@ -440,6 +475,74 @@ TEST(descriptors_that_come_during_a_repair_are_received)
     finish(0);
     assert_int_equal(results[0] + results[2], 5);
     assert_int_equal(results[1] + results[3], 3);
+}
+
+static void receive_credentials(void)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
+    struct msghdr message = {NULL, 0, &(struct iovec){bytes, SIZE}, 1, control, sizeof(control)};
+    struct ucred sender = {0};
+    results[0] = outcome(recvmsg(ends[1], &message, MSG_WAITALL));
+    if (CMSG_FIRSTHDR(&message))
+        memcpy(&sender, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(sender));
+    results[1] = sender.pid;
+}
+
+TEST(credentials_are_those_of_the_sender_even_if_the_data_ends)
+{
+    open_unix();
+    setsockopt(ends[1], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
+    say("abc");
+    interrupt(receive_credentials, SYS_recvmsg);
+    say("de");
+    hang_up();
+    finish(0);
+    assert_int_equal(results[0], 5);
+    assert_int_equal(results[1], getpid());
+}
+
+TEST(a_trickle_does_not_put_off_a_timeout)
+{
+    open_unix();
+    set_timeout(SO_RCVTIMEO, (struct timeval){.tv_sec = 1});
+    say("a");
+    interrupt(receive_credentials, SYS_recvmsg);
+    while (send(ends[0], "b", 1, MSG_NOSIGNAL) == 1)
+        usleep(20000);
+    finish(0);
+    assert_in_range(results[0], 1, SIZE - 1);
+}
+
+static int other_file;
+
+static void *replace_descriptor(void *unused)
+{
+    while (!((volatile long *)results)[2])
+        usleep(1000);
+    results[3] = dup2(other_file, ends[1]);
+    return unused;
+}
+
+static void write_two_buffers(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, replace_descriptor, NULL);
+    const struct iovec halves[] = {{bytes, SIZE / 2}, {bytes, SIZE / 2}};
+    results[0] = outcome(writev(ends[1], halves, 2));
+}
+
+TEST(the_rest_does_not_go_to_a_file_that_has_taken_the_descriptor)
+{
+    other_file = memfd_create("other", 0);
+    assert_int_equal(pipe(ends), 0);
+    interrupt(write_two_buffers, SYS_writev);
+    for (results[2] = 1; !((volatile long *)results)[3];)
+        usleep(1000);
+    long total = drain();
+    finish(0);
+    assert_int_equal(results[0], total);
+    assert_int_equal(lseek(other_file, 0, SEEK_END), 0);
+    close(other_file);
 }
 
 static void receive_batch_twice(void)
@@ -589,6 +692,7 @@ TEST(without_copies_of_descriptors_the_thread_is_asked_unless_it_has_a_filter)
     a_terminal_read_waits_for_its_minimum_or_its_timer(state);
     a_receive_ends_at_the_end_of_the_data_and_at_urgent_data(state);
     a_restarted_wait_keeps_its_deadline(state);
+    a_reset_is_left_for_the_next_call(state);
 
     open_tcp();
     say("abc");
@@ -609,6 +713,7 @@ int main(void)
         cmocka_unit_test(a_write_is_completed_and_keeps_its_registers),
         cmocka_unit_test(its_own_signal_ends_a_write_with_the_sum_so_far),
         cmocka_unit_test(signals_that_it_ignores_do_not),
+        cmocka_unit_test(nor_does_sigterm_for_the_first_process_of_a_namespace),
         cmocka_unit_test(job_control_and_fatal_signals_act_during_a_repair),
         cmocka_unit_test(a_write_that_times_out_stays_short),
         cmocka_unit_test(a_closed_pipe_raises_sigpipe_and_a_closed_socket_does_not),
@@ -617,6 +722,9 @@ int main(void)
         cmocka_unit_test(a_read_waits_for_its_low_water_mark),
         cmocka_unit_test(a_terminal_read_waits_for_its_minimum_or_its_timer),
         cmocka_unit_test(descriptors_that_come_during_a_repair_are_received),
+        cmocka_unit_test(credentials_are_those_of_the_sender_even_if_the_data_ends),
+        cmocka_unit_test(a_trickle_does_not_put_off_a_timeout),
+        cmocka_unit_test(the_rest_does_not_go_to_a_file_that_has_taken_the_descriptor),
         cmocka_unit_test(a_batch_is_completed_and_leaves_no_error_behind),
         cmocka_unit_test(a_restarted_wait_keeps_its_deadline),
         cmocka_unit_test(io_getevents_waits_for_its_minimum),
