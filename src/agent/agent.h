@@ -89,7 +89,8 @@ struct agent {
     struct originals originals;
 
     /* What is known of seccomp filters. */
-    unsigned safe_filters;             /* how many allow all of the agent's calls */
+    unsigned safe_filters; /* how many allow all of the agent's calls */
+    atomic_bool has_own_filter;
     atomic_bool has_unsafe_filter;     /* this program has installed one that does not */
     atomic_bool is_handover_forbidden; /* likewise, for the calls that make a channel */
     atomic_bool has_told_of_filter;

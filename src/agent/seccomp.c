@@ -85,6 +85,7 @@ static void set_safe_filters(unsigned count)
 /* Done before the filter applies, since a sample may come at once. */
 static void examine_filter(const struct sock_fprog *filter)
 {
+    atomic_store(&agent.has_own_filter, true);
     if (forbid_punished(filter, handover_calls, sizeof(handover_calls) / sizeof(*handover_calls)))
         atomic_store(&agent.is_handover_forbidden, true);
     if (forbid_punished(filter, other_calls, sizeof(other_calls) / sizeof(*other_calls)) ||

@@ -157,6 +157,14 @@ assert_reported() {
     [[ ! -e $(<socket) ]]
 }
 
+@test "the shared memory does not count against what mlockall may lock" {
+    need_nobody
+    build_workload locker.c locker
+    as_nobody ./locker || skip "ulimit -l is too low for the smallest program"
+    as_nobody fg-record -q --backend=timer -o stream ./locker
+    run -1 as_nobody fg-record -q --backend=timer -o stream prlimit --memlock=65536 ./locker
+}
+
 @test "churn of malloc, dlopen, throw, fork and threads at the top rate neither hangs nor crashes" {
     build_workload churn.cpp churn -ldl
     build_workload plugin.c plugin.so -shared -fPIC
