@@ -266,6 +266,7 @@ bool fg_stop_run_to_call(struct fg_stop *stop, uint64_t deadline)
     if (trap == TRAP_GONE || !read_machine(stop) || trap != TRAP_CALL)
         return false;
     stop->machine.result = -FG_RESTART_ALWAYS;
+    stop->is_diverted = true;
     return resume(stop, FG_NO_DEADLINE) == TRAP_CALL;
 }
 
