@@ -1,4 +1,6 @@
 /* What a module has beyond its own symbols: a debug file, MiniDebugInfo and DWARF. */
+#include <sys/resource.h>
+
 #include "inflate.h"
 #include "modules.h"
 
@@ -6,8 +8,17 @@
  * with no system call. */
 #define DWARF_TABLE_BYTES ((size_t)512 << 10)
 
+static bool is_limited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
 void fg_dwarf_check_memory(void)
 {
+    /* With no limit a small allocation does not fail, and under ASan this one is slow. */
+    if (!is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA))
+        return;
     /* A compiler may otherwise leave out an allocation that is never used. */
     void *volatile room = fg_reallocate(NULL, 1, DWARF_TABLE_BYTES);
     free(room);
