@@ -238,7 +238,6 @@ under_yama() {
 }
 
 @test "where only an ancestor may trace, the tracer is the parent, and the command fares the same" {
-    [[ -z ${FG_SANITIZED:-} ]] || skip "the sanitizers read /proc/sys/kernel"
     need_nobody
     under_yama true 2>/dev/null || skip "mounting needs root"
     run -7 under_yama "${RECORD[@]}" -q -F 999 -o stream sh -c \
