@@ -5,7 +5,7 @@
 #include "remainder.h"
 #include "restart.h"
 
-/* For how long a thread is folltaken, to give it an error that was taken from its socket. */
+/* For how long a thread is followed, to give it an error that was taken from its socket. */
 #define MOST_CALLS_FOLLOWED 64
 #define LONGEST_FOLLOWING (100 * FG_MILLISECOND)
 
