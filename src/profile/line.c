@@ -19,10 +19,16 @@ bool fg_line_is_comment(struct fg_span line)
     return line.length > 0 && line.bytes[0] == '#' && (line.length == 1 || line.bytes[1] == ' ');
 }
 
+static bool may_be_in_weight(char byte)
+{
+    return fg_is_digit(byte) || byte == '.' || byte == 'e' || byte == 'E' || byte == '+' ||
+           byte == '-';
+}
+
 bool fg_line_take_weight(struct fg_span *line, fg_weight *weight)
 {
     size_t start = line->length;
-    while (start > 0 && (fg_is_digit(line->bytes[start - 1]) || line->bytes[start - 1] == '.'))
+    while (start > 0 && may_be_in_weight(line->bytes[start - 1]))
         start--;
     if (start == 0 || !fg_is_blank(line->bytes[start - 1]))
         return false;
@@ -59,7 +65,7 @@ const char *fg_line_fault(struct fg_span line)
     if (start > 0 && word.length > 1 && word.bytes[0] == '-' && fg_is_digit(word.bytes[1]))
         return "the weight is negative";
     if (start > 0 && word.length > 0 && fg_is_digit(word.bytes[0]))
-        return "the weight is not a plain number such as 1234 or 0.5";
+        return "the weight is not a number such as 1234, 0.5 or 1.5e6";
     return "no weight at the end of the line";
 }
 

@@ -1,37 +1,71 @@
 #include "fg/profile/weight.h"
 
-/* Digits past the ninth are rounded: they are what a floating-point producer leaves behind. */
-static bool parse_fraction(struct fg_span digits, uint64_t *billionths)
+#define DECIMALS 9
+
+/* More than a line can have digits. */
+#define EXPONENT_LIMIT 1000000000
+
+/* Removes and returns the digits that `text` starts with. */
+static struct fg_span take_digits(struct fg_span *text)
 {
-    uint64_t place = FG_WEIGHT_ONE;
-    *billionths = 0;
-    for (size_t i = 0; i < digits.length; i++) {
-        if (!fg_is_digit(digits.bytes[i]))
-            return false;
-        uint64_t digit = (uint64_t)(digits.bytes[i] - '0');
-        if (place == 1 && digit >= 5)
-            ++*billionths;
-        place /= 10;
-        *billionths += digit * place;
+    size_t length = 0;
+    while (length < text->length && fg_is_digit(text->bytes[length]))
+        length++;
+    struct fg_span digits = fg_span_take(*text, length);
+    *text = fg_span_drop(*text, length);
+    return digits;
+}
+
+/* "e6", "E+06" or "e-3", or nothing at all. */
+static bool parse_exponent(struct fg_span text, int64_t *exponent)
+{
+    *exponent = 0;
+    if (text.length == 0)
+        return true;
+    if (text.bytes[0] != 'e' && text.bytes[0] != 'E')
+        return false;
+    text = fg_span_drop(text, 1);
+    bool is_negative = fg_span_starts_with(text, "-");
+    text = fg_span_drop(text, is_negative || fg_span_starts_with(text, "+"));
+    struct fg_span digits = take_digits(&text);
+    for (size_t i = 0; i < digits.length; i++)
+        *exponent = FG_MIN(*exponent * 10 + (digits.bytes[i] - '0'), EXPONENT_LIMIT);
+    *exponent = is_negative ? -*exponent : *exponent;
+    return digits.length > 0 && text.length == 0;
+}
+
+/* Appends `digits` to `weight`, which has `places` more digits to come. The first digit that has no
+ * place rounds: such digits are what a floating-point producer leaves behind. */
+static void append_digits(fg_weight *weight, struct fg_span digits, int64_t *places)
+{
+    for (size_t i = 0; i < digits.length && *places >= 0; i++, --*places) {
+        unsigned digit = (unsigned)(digits.bytes[i] - '0');
+        if (*places == 0)
+            *weight += digit >= 5;
+        else if (*weight <= FG_WEIGHT_LIMIT)
+            *weight = *weight * 10 + digit;
     }
-    return true;
 }
 
 bool fg_weight_parse(struct fg_span text, fg_weight *weight)
 {
-    fg_weight whole = 0;
-    size_t length = 0;
-    for (; length < text.length && fg_is_digit(text.bytes[length]); length++)
-        if (whole <= UINT64_MAX)
-            whole = whole * 10 + (unsigned)(text.bytes[length] - '0');
-    if (length == 0)
+    struct fg_span whole = take_digits(&text);
+    text = fg_span_drop(text, fg_span_starts_with(text, "."));
+    struct fg_span fraction = take_digits(&text);
+    int64_t exponent;
+    if (whole.length + fraction.length == 0 || !parse_exponent(text, &exponent))
         return false;
 
-    uint64_t billionths = 0;
-    if (length < text.length &&
-        (text.bytes[length] != '.' || !parse_fraction(fg_span_drop(text, length + 1), &billionths)))
-        return false;
-    *weight = whole * FG_WEIGHT_ONE + billionths;
+    /* A double would lose the last digits of a large weight. */
+    int64_t places = (int64_t)whole.length + exponent + DECIMALS;
+    *weight = 0;
+    append_digits(weight, whole, &places);
+    append_digits(weight, fraction, &places);
+    while (places > 0 && *weight > 0 && *weight <= FG_WEIGHT_LIMIT) {
+        bool is_far = places >= DECIMALS;
+        *weight *= is_far ? FG_WEIGHT_ONE : 10;
+        places -= is_far ? DECIMALS : 1;
+    }
     return true;
 }
 

@@ -16,8 +16,8 @@ static inline fg_weight fg_weight_of(uint64_t whole)
     return whole * FG_WEIGHT_ONE;
 }
 
-/* Takes the whole span: digits, with a fraction or none. A value past FG_WEIGHT_LIMIT parses to
- * some value past it, which fg_profile_add refuses. */
+/* Takes the whole span: a number with no sign, such as 12, 0.5 or 1.5e+06. A value past
+ * FG_WEIGHT_LIMIT parses to some value past it, which fg_profile_add refuses. */
 bool fg_weight_parse(struct fg_span text, fg_weight *weight);
 
 /* For an option whose field is a weight. */
