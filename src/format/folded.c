@@ -1,51 +1,19 @@
-/* Folded text as input: merged and sorted, with its names left alone. */
-#include "fg/base/prompt.h"
+/* Folded text as input: merged and sorted. */
 #include "format.h"
 
-/* A log can have a line such as "Ljava/lang/String;[I 12" among many that are not stacks, and then
- * a profile of another format. Up to this many others are taken for a banner. */
-#define BANNER_LINES 10
-
-static bool is_stack_line(struct fg_span line)
-{
-    size_t start = line.length;
-    while (start > 0 && !fg_is_blank(line.bytes[start - 1]))
-        start--;
-    fg_weight weight;
-    return start > 0 && fg_weight_parse(fg_span_drop(line, start), &weight);
-}
-
-/* Prose and source code put a space after a semicolon. */
-static bool has_several_frames(struct fg_span line)
-{
-    const char *separator = fg_span_find_last(line, ';');
-    return separator && separator > line.bytes && !fg_is_blank(separator[1]) &&
-           !memchr(line.bytes, '\0', line.length);
-}
+/* A first line can look like a stack and be the command that printed some other format. Nothing is
+ * written before folded text ends, so waiting for this much costs nothing. */
+#define LEAST_HEAD_SIZE ((size_t)16 << 10)
 
 static bool recognises(struct fg_head head)
 {
-    size_t stacks = 0;
-    size_t others = 0;
-    bool has_deep_stack = false;
-    for (struct fg_span line; fg_head_next_line(&head, &line);) {
-        line = fg_span_trim(line);
-        if (fg_span_starts_with(line, "# fg "))
+    struct fg_head rest = head;
+    for (struct fg_span line; fg_head_next_line(&rest, &line);)
+        if (fg_folded_is_declared(line))
             return true;
-        if (line.length == 0 || fg_span_is(line, "#") || fg_span_starts_with(line, "# ") ||
-            fg_is_prompt(line))
-            continue;
-        if (!is_stack_line(line)) {
-            others++;
-            continue;
-        }
-        stacks++;
-        has_deep_stack |= has_several_frames(line);
-        if (has_deep_stack && others <= BANNER_LINES + stacks)
-            return true;
-    }
-    /* Any text can end a line with a number, so stacks of one frame must be the rule. */
-    return head.is_all && (has_deep_stack || (stacks >= others && stacks > 0));
+    struct fg_span whole_lines = fg_span_take(head.bytes, head.bytes.length - rest.bytes.length);
+    return (head.is_all || head.bytes.length >= LEAST_HEAD_SIZE) &&
+           fg_folded_is_likely(whole_lines);
 }
 
 static bool changes_samples(const struct fg_fold_options *options)

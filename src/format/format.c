@@ -1,5 +1,7 @@
 #include "format.h"
 
+#include "foreign.h"
+
 /* Up to here the head grows by whatever has arrived, so that a live stream is never waited for. */
 #define EAGER_HEAD_SIZE ((size_t)16 << 10)
 
@@ -53,21 +55,22 @@ bool fg_head_next_line(struct fg_head *head, struct fg_span *line)
 
 static const struct fg_format *recognise(struct fg_head head)
 {
+    const struct fg_format *foreign = fg_find_certain_foreign_format(head);
+    if (foreign)
+        return foreign;
     for (size_t i = 0; i < FG_COUNT(formats); i++)
         if (formats[i]->recognises(head))
             return formats[i];
-    return NULL;
+    return head.is_all ? fg_find_likely_foreign_format(head) : NULL;
 }
 
 static bool fail_unknown(const char *name, struct fg_head head, struct fg_error *error)
 {
-    FG_AUTO_BUFFER struct fg_buffer known = {0};
-    for (size_t i = 0; i < FG_COUNT(formats); i++)
-        if (formats[i]->read)
-            fg_buffer_printf(&known, "%s%s", known.count ? ", " : "", formats[i]->description);
     bool is_binary = memchr(head.bytes.bytes, '\0', head.bytes.length) != NULL;
-    return fg_fail(error, "%s: %s in an unknown format; the known ones are %s", name,
-                   is_binary ? "binary data" : "text", fg_buffer_text(&known));
+    return fg_fail(error,
+                   "%s: %s in an unknown format; --list-formats shows those that are read, and "
+                   "--input-format reads it as one of them",
+                   name, is_binary ? "binary data" : "text");
 }
 
 static bool is_blank(struct fg_head head)

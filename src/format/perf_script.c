@@ -3,6 +3,12 @@
 #include "perf/frame.h"
 #include "perf/shares.h"
 
+/* With few fields, a line proves little. This many that agree do, without waiting for the end. */
+#define ENOUGH_LINES 32
+
+/* perf prints six or nine. A log's "12.345:" has fewer. */
+#define TIME_DECIMALS 6
+
 static bool ends_in_weight(struct fg_span line)
 {
     line = fg_span_trim(line);
@@ -11,42 +17,100 @@ static bool ends_in_weight(struct fg_span line)
     return line.length > 0 && fg_is_blank(line.bytes[line.length - 1]);
 }
 
-static bool is_evidence(struct fg_span line)
+static bool is_mark(struct fg_span line)
 {
-    if (fg_span_starts_with(line, FG_STREAM_MARK "v=") ||
-        fg_span_starts_with(line, FG_STREAM_MARK "time=") ||
-        fg_span_starts_with(line, "# event : name = "))
-        return true;
-
-    struct fg_perf_header header;
-    bool is_header = fg_perf_parse_header(line, &header);
-    if (is_header && header.has_time && (header.thread.tid.length > 0 || header.event.length > 0))
-        return true;
-    if (ends_in_weight(line))
-        return false;
-    if (is_header && fg_perf_is_flat_sample(line, &header))
-        return true;
-
-    /* Indented text of any kind can start with a word such as "add", but not a column of 16. */
-    struct fg_frame_text frame;
-    enum fg_perf_match match = fg_perf_parse_frame(line, &frame);
-    if (match < FG_PERF_LAID_FRAME || !fg_is_blank(line.bytes[0]))
-        return false;
-    size_t width = (size_t)(frame.address.bytes - line.bytes) + frame.address.length;
-    return line.bytes[0] == '\t'
-               ? match == FG_PERF_WHOLE_FRAME || width == 1 + FG_PERF_ADDRESS_DIGITS
-               : match == FG_PERF_WHOLE_FRAME && width > FG_PERF_ADDRESS_DIGITS;
+    return fg_span_starts_with(line, FG_STREAM_MARK "v=") ||
+           fg_span_starts_with(line, FG_STREAM_MARK "time=") ||
+           fg_span_starts_with(line, "# event : name = ");
 }
 
+static bool has_precise_time(const struct fg_perf_header *header)
+{
+    struct fg_span decimals = header->time_text;
+    if (header->has_time)
+        fg_span_split(&decimals, '.');
+    return decimals.length >= TIME_DECIMALS;
+}
+
+/* Indented text of any kind can start with a word such as "add", but not a column of 16. */
+static bool is_indented_as_frame(struct fg_span line, const struct fg_frame_text *frame,
+                                 enum fg_perf_match match)
+{
+    size_t width = (size_t)(frame->address.bytes - line.bytes) + frame->address.length;
+    if (line.bytes[0] == '\t' && width == 1 + FG_PERF_ADDRESS_DIGITS)
+        return true;
+    return match == FG_PERF_WHOLE_FRAME && frame->address.length >= FG_PERF_LEAST_ADDRESS_DIGITS;
+}
+
+/* What a line could be in perf's text. */
+enum line_kind {
+    LINE_NEUTRAL, /* blank, a comment or a source row */
+    LINE_OTHER,
+    LINE_UNTIMED_HEADER, /* a thread's id and an event, as "goroutine 1 [running]:" is too */
+    LINE_HEADER,         /* with a time, or with the one frame of a sample that has no call chain */
+    LINE_FULL_HEADER,    /* with an id, a time and an event */
+    LINE_FRAME,
+    LINE_FULL_FRAME, /* with a module */
+};
+
+static enum line_kind kind_of(struct fg_span line, enum line_kind previous)
+{
+    if (fg_span_trim(line).length == 0)
+        return LINE_NEUTRAL;
+    struct fg_perf_header header;
+    bool is_header = fg_perf_parse_header(line, &header);
+    bool has_id_and_event = is_header && header.thread.tid.length > 0 && header.event.length > 0;
+    if (is_header && has_precise_time(&header)) {
+        if (has_id_and_event)
+            return LINE_FULL_HEADER;
+        return header.thread.name.length <= FG_PERF_THREAD_NAME_LIMIT ? LINE_HEADER : LINE_OTHER;
+    }
+    if ((line.bytes[0] == '#' && !has_id_and_event) || fg_perf_is_source_row(line))
+        return LINE_NEUTRAL;
+
+    struct fg_frame_text frame;
+    enum fg_perf_match match = fg_perf_parse_frame(line, &frame);
+    if (match >= FG_PERF_LAID_FRAME && is_indented_as_frame(line, &frame, match))
+        return match == FG_PERF_WHOLE_FRAME ? LINE_FULL_FRAME : LINE_FRAME;
+    if (previous >= LINE_UNTIMED_HEADER && fg_perf_is_unindented_frame(line))
+        return LINE_FRAME;
+    /* An address alone can be all digits, and so can an item of a list. */
+    if (ends_in_weight(line))
+        return match != FG_PERF_NO_FRAME && frame.symbol.length == 0 ? LINE_NEUTRAL : LINE_OTHER;
+    if (is_header && fg_perf_is_flat_sample(line, &header))
+        return LINE_HEADER;
+    return has_id_and_event ? LINE_UNTIMED_HEADER : LINE_OTHER;
+}
+
+static bool is_other(enum line_kind kind)
+{
+    return kind == LINE_OTHER || kind == LINE_UNTIMED_HEADER;
+}
+
+/* One sample with the usual fields is proof. With fewer, most of the lines must be perf's. */
 static bool recognises(struct fg_head head)
 {
+    size_t fitting = 0;
+    size_t others = 0;
+    enum line_kind previous = LINE_NEUTRAL;
     for (struct fg_span line; fg_head_next_line(&head, &line);) {
-        if (fg_span_starts_with(line, "# fg "))
+        if (fg_folded_is_declared(line))
             return false;
-        if (is_evidence(line))
+        enum line_kind kind = kind_of(line, previous);
+        if (is_mark(line) || kind == LINE_FULL_HEADER ||
+            (kind == LINE_FULL_FRAME &&
+             (previous == LINE_HEADER || previous == LINE_UNTIMED_HEADER)))
             return true;
+        /* A header can be as little as a thread's name, which only a frame below it shows. */
+        if (kind >= LINE_FRAME && is_other(previous))
+            others--;
+        others += is_other(kind);
+        fitting += kind >= LINE_HEADER;
+        if (fitting >= ENOUGH_LINES && fitting > 2 * others)
+            return true;
+        previous = kind;
     }
-    return false;
+    return head.is_all && fitting > 0 && fitting >= others;
 }
 
 static bool read_all(struct fg_perf_reader *reader, struct fg_input *input)

@@ -1,6 +1,5 @@
 /* Loading for the programs that take folded text alone, which must say what else they were given.
  */
-#include "fg/base/prompt.h"
 #include "fg/profile/folded.h"
 #include "line.h"
 
@@ -8,18 +7,21 @@
 
 static const char perf_script[] =
     "this is perf script text, which must go through fg-fold first: fg-fold FILE | ...";
-static const char picture[] =
-    "this is an SVG or HTML file; give the folded text that it was drawn from";
+static const char sample_stream[] =
+    "this is a sample stream of fg-record, which must go through fg-fold first: fg-fold FILE | ...";
+static const char markup[] =
+    "this is an SVG, HTML or XML file, not folded text; to draw a picture again, "
+    "give the folded text that it was drawn from";
 
 /* A name can start with anything, so these count only on a line that is not a stack. */
 static const struct {
     const char *start;
     const char *cause;
 } signatures[] = {
-    {"<?xml", picture},
-    {"<svg", picture},
-    {"<!DOCTYPE", picture},
-    {"<!doctype", picture},
+    {"<?xml", markup},
+    {"<svg", markup},
+    {"<!DOCTYPE", markup},
+    {"<!doctype", markup},
     {"{", "this is JSON, not folded text; a profile must go through fg-fold first"},
     {"[{", "this is JSON, not folded text; a profile must go through fg-fold first"},
 };
@@ -35,9 +37,7 @@ static bool is_timestamp(struct fg_span word)
 
 static bool is_perf_script_line(struct fg_span line)
 {
-    if (fg_line_is_comment(line))
-        return fg_span_starts_with(line, "# fg-record v=");
-    if (fg_span_find(line, ";"))
+    if (fg_line_is_comment(line) || fg_span_find(line, ";"))
         return false;
     bool may_be_frame = fg_span_starts_with(line, "\t") && fg_span_ends_with(line, ")");
     struct fg_span word = fg_span_word(&line);
@@ -69,9 +69,11 @@ static const char *foreign_cause(struct fg_span head)
     for (bool is_first = true; head.length > 0; is_first = false) {
         struct fg_span line = fg_line_trim_end(fg_span_split(&head, '\n'));
         fg_weight weight;
+        if (fg_span_starts_with(line, "# fg-record v="))
+            return sample_stream;
         if (is_perf_script_line(line))
             return perf_script;
-        if (fg_line_is_comment(line) || fg_is_prompt(line))
+        if (fg_line_is_comment(line))
             continue;
         if (fg_line_take_weight(&line, &weight))
             return NULL;

@@ -1,16 +1,13 @@
 /* The reader of folded text. */
 #include <inttypes.h>
 
+#include "dialect.h"
+#include "evidence.h"
 #include "fg/base/program.h"
-#include "fg/base/prompt.h"
 #include "fg/profile/folded.h"
 #include "line.h"
 #include "model.h"
 #include "undecided.h"
-
-/* Any text has some lines that end in a number. With this many bad lines, and more than two for
- * each good one, the good ones are taken to be accidents. */
-#define FOREIGN_BAD_LINES 10
 
 enum columns {
     COLUMNS_UNKNOWN,
@@ -25,10 +22,12 @@ struct reader {
     const char *name;
     uint64_t line_number;
     uint64_t stack_lines;
+    uint64_t table_rows; /* among the stack lines */
     uint64_t bad_lines;
 
     enum columns columns;
     struct fg_path path;
+    struct fg_buffer normalized;
     struct fg_undecided undecided;
     struct fg_facts facts; /* of all the facts lines so far */
     bool has_facts;
@@ -99,18 +98,33 @@ static bool read_facts(struct reader *reader, struct fg_span line, struct fg_err
     return true;
 }
 
+/* Normalizes the first `length` bytes of `stack`, and keeps the rest. */
+static struct fg_span normalize(struct reader *reader, struct fg_span stack, size_t length,
+                                size_t *shared)
+{
+    struct fg_buffer *text = &reader->normalized;
+    if (!fg_normalize_stack(fg_span_take(stack, length), *shared, text))
+        return stack;
+    *shared = 0;
+    fg_buffer_add(text, fg_span_drop(stack, length));
+    return fg_buffer_span(text);
+}
+
 /* `stack` is a line less its last weight, which `weights` has. */
 static bool add_stack(struct reader *reader, struct fg_span stack, size_t shared,
                       fg_weight weights[FG_SIDE_COUNT], struct fg_error *error)
 {
     reader->stack_lines++;
+    reader->table_rows += !reader->has_facts && fg_is_table_row(stack);
     if (reader->columns == COLUMNS_UNKNOWN) {
         struct fg_span rest = stack;
         struct fg_undecided_line line = {{weights[FG_AFTER]}, reader->line_number};
         if (!reader->options->never_differential &&
-            fg_line_take_weight(&rest, &line.weights[FG_BEFORE]))
+            fg_line_take_weight(&rest, &line.weights[FG_BEFORE])) {
+            stack = normalize(reader, stack, rest.length, &shared);
             return fg_undecided_hold(&reader->undecided, reader->profile, &reader->path, stack,
                                      shared, line, error);
+        }
         if (!decide(reader, COLUMNS_ONE, error))
             return false;
     }
@@ -118,16 +132,10 @@ static bool add_stack(struct reader *reader, struct fg_span stack, size_t shared
         return true;
 
     fg_node node = FG_ROOT;
+    stack = normalize(reader, stack, stack.length, &shared);
     return fg_path_follow(&reader->path, reader->profile, stack, shared, &node, error) &&
            fg_profile_add_self(reader->profile, node, FG_AFTER, weights[FG_AFTER], error) &&
            fg_profile_add_self(reader->profile, node, FG_BEFORE, weights[FG_BEFORE], error);
-}
-
-/* Below the first stack, a line with several frames is taken for another without more ado. */
-static bool is_prompt(const struct reader *reader, struct fg_span line)
-{
-    return !reader->has_facts && (reader->stack_lines == 0 || !fg_span_find(line, ";")) &&
-           fg_is_prompt(line);
 }
 
 static bool read_single(struct reader *reader, struct fg_span line, size_t shared,
@@ -145,8 +153,6 @@ static bool read_single(struct reader *reader, struct fg_span line, size_t share
     if (fg_line_is_comment(line))
         return !fg_line_is_facts(line) || read_facts(reader, line, error) ||
                fail_at_line(reader, error);
-    if (is_prompt(reader, line))
-        return skip_line(reader, FG_PROMPT_CAUSE, error);
 
     fg_weight weights[FG_SIDE_COUNT] = {0};
     if (!fg_line_take_weight(&line, &weights[FG_AFTER]))
@@ -197,11 +203,14 @@ static bool is_cut_short(const struct reader *reader, const struct fg_input *inp
 
 static bool finish(struct reader *reader, const struct fg_input *input, struct fg_error *error)
 {
-    if (reader->bad_lines >= FOREIGN_BAD_LINES && reader->bad_lines > 2 * reader->stack_lines)
+    /* Rows count against a text only if it also has a line that is no stack, such as a heading. */
+    uint64_t others = reader->bad_lines > 0 ? reader->bad_lines + reader->table_rows : 0;
+    uint64_t lines = reader->bad_lines + reader->stack_lines;
+    if (fg_is_mostly_foreign(lines - others, others))
         return fg_fail(error,
                        "%s: this is not folded text: %" PRIu64 " of %" PRIu64 " lines are not "
                        "'frame;frame weight'; fg-fold converts what other profilers write",
-                       reader->name, reader->bad_lines, reader->bad_lines + reader->stack_lines);
+                       reader->name, others, lines);
     if (reader->undecided.lines.count > 0) {
         if (!decide(reader, COLUMNS_TWO, error))
             return fail_at_line(reader, error);
@@ -240,6 +249,7 @@ static bool end(struct reader *reader, const struct fg_input *input, bool is_rea
         fg_log_bad_line_total(reader->log);
     is_read = is_read && finish(reader, input, error);
     fg_path_deinit(&reader->path);
+    fg_buffer_deinit(&reader->normalized);
     fg_undecided_deinit(&reader->undecided);
     fg_facts_deinit(&reader->facts);
     return is_read;

@@ -49,10 +49,10 @@ static bool release_line(struct fg_undecided_line line, struct fg_span tail,
                          bool is_differential, struct fg_error *error)
 {
     fg_weight first;
-    if (is_differential)
-        fg_line_take_weight(&tail, &first);
-    else
+    if (!is_differential)
         line.weights[FG_BEFORE] = 0;
+    else if (!fg_line_take_weight(&tail, &first))
+        tail.length = 0; /* blanks and the weight: the last frame has no name */
     if (line.weights[FG_BEFORE] == 0 && line.weights[FG_AFTER] == 0)
         return true;
 

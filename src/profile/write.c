@@ -43,6 +43,9 @@ void fg_write_frame(struct fg_buffer *buffer, struct fg_span name, bool is_first
             fg_buffer_add_byte(buffer, '_');
     }
     fg_buffer_add(buffer, name);
+    /* A ";" straight before the weight would be read as ending the frame before it. */
+    if (is_last && !is_first && name.length == 0)
+        fg_buffer_add_byte(buffer, ' ');
 }
 
 static void add_frame(struct fg_buffer *buffer, const struct fg_profile *profile, fg_node node,

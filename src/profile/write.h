@@ -8,7 +8,7 @@
 void fg_write_facts(struct fg_buffer *buffer, const struct fg_profile *profile, bool is_reversed);
 
 /* Any frame can become the first, and then some names would make the line a comment, or a number
- * with no stack. Those get a "_" before them. */
+ * with no stack. Those get a "_" before them. A last frame with no name is written as a space. */
 void fg_write_frame(struct fg_buffer *buffer, struct fg_span name, bool is_first, bool is_last);
 
 /* With a space before each; `before` only in a differential. */

@@ -46,9 +46,29 @@ check() {
     check '^spin' -F period,event,ip,sym,dso
 }
 
+@test "call chains fold the same once their indentation is lost, with times or without" {
+    record -g
+    local fields
+    for fields in +pid comm,tid,event,ip,sym,dso comm,tid,ip,sym,dso comm,tid,time,event,ip,sym \
+        comm,tid,event,ip,sym; do
+        perf script -F "$fields" >text
+        sed 's/^[ \t]*//' text | fg-fold -q --strict | cmp - <(fg-fold -q text) || fail "$fields"
+    done
+}
+
 @test "among very many addresses, --addrs still shows each innermost one" {
     awk 'BEGIN { for (i = 1; i <= 9000; i++)
                      printf "kiln 1 5.000000: cs:\n\t%x [unknown] (/kiln)\n\t10 main+0x1 (/kiln)\n\n", i }' >many
     assert_equal "$(fg-fold -q --plain many)" "kiln;main;[kiln] 9000"
     assert_equal "$(fg-fold -q --plain --addrs many | grep -c '> *] 1$')" 9000
+}
+
+@test "the text of perf report is refused, with the command that folds its samples" {
+    record -g
+    for options in --header '-g folded' '-n -g none'; do
+        # shellcheck disable=SC2086
+        perf report --stdio $options >report
+        run -2 fg-fold report
+        assert_contains "$output" 'perf script --header | fg-fold'
+    done
 }

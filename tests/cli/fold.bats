@@ -32,12 +32,14 @@ assert_facts() {
     done
 }
 
-@test "every case folds to its expected stacks" {
+@test "every case folds to its expected stacks, or is refused" {
     local expected name option
     for expected in "$FG_CASES"/*.expected; do
         name=${expected%.expected}
         option=$(sed -n 's/^Run with \(--[a-z=:_-]*[a-z]\).*/\1/p' "$name.note" 2>/dev/null || true)
-        fg-fold -q --plain ${option:+"$option"} "$name.in" | diff - "$expected" || fail "$name"
+        run --separate-stderr fg-fold -q --plain ${option:+"$option"} "$name.in"
+        assert_equal "$name: $output" "$name: $(cat "$expected")"
+        assert_equal "$name: $status" "$name: $([ -s "$expected" ] && echo 0 || echo 2)"
     done
 }
 

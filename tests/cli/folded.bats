@@ -66,6 +66,9 @@ deep_stack() {
     refused perf.data "perf script -i"
     fg-svg "$FG_CASES/folded-crlf.in" >picture
     refused picture "an SVG"
+    printf '%s\n' '# ========' '# fg-record v=1 unit=samples' 'kiln 1/1 1.500000: 1 cpu-clock:' >stream
+    refused stream "a sample stream of fg-record"
+    refused "$FG_CASES/ghc-taken-for-diff.in" "this is not folded text"
     echo '{"nodes": []}' >json
     refused json "JSON"
     refused "$BASH" "binary data"

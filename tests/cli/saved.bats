@@ -13,13 +13,12 @@ spaces_before_weight() { sed -E 's/ ([0-9]+)$/   \1/'; }
 trailing_spaces() { sed 's/$/  /'; }
 blank_lines_around() { printf '\n\n' && cat && printf '\n\n'; }
 no_final_newline() { printf %s "$(cat)"; }
-prompts_around() { echo 'me@host:~$ profile -p 4100' && cat && printf 'me@host:~$ '; }
-prompt_with_semicolon() { echo '[me@host ~]$ cd /tmp;profile -F 99 30' && cat; }
-bare_prompt() { echo '$ profile -p 4100' && cat; }
+prompts_around() { echo 'me@host:~$ cat kiln.txt' && cat && printf 'me@host:~$ '; }
+prompt_with_semicolon() { echo '[me@host ~]$ cd /tmp;cat kiln.txt' && cat; }
 root_prompt_below() { cat && printf '# '; }
 
 login_banner() {
-    printf '%s\n' 'Welcome to Kiln 4 (GNU/Linux)' '' 'Last login: Sun Mar  1 12:00:00 2026' && cat
+    printf '%s\n' 'Welcome to Kiln 4 (GNU/Linux)' '' 'Last login: Sun Mar  1 12:00:00 2026 from kiln' && cat
 }
 
 perf_warnings() {
@@ -29,7 +28,7 @@ perf_warnings() {
 
 WAYS=(crlf marked utf16 utf16_big_endian utf16_gzip gzip zstd expand tab_before_weight
     spaces_before_weight trailing_spaces blank_lines_around no_final_newline prompts_around
-    prompt_with_semicolon bare_prompt root_prompt_below login_banner perf_warnings)
+    prompt_with_semicolon root_prompt_below login_banner perf_warnings)
 
 # is_alike FILE COMMAND...: the command reads each of $WAYS as it reads FILE.
 is_alike() (
@@ -78,27 +77,28 @@ setup() {
     is_alike bare fg-fold
 }
 
-@test "a prompt is skipped aloud, and a stack that is like one is kept" {
+@test "a line that parses is a stack, whatever it looks like, and any other is shown" {
     run -0 --separate-stderr fg-filter <(prompts_around <plain)
-    assert_contains "${stderr:?}" ":1: a shell prompt or a login banner; line skipped"
+    assert_contains "${stderr:?}" ":1: no weight at the end of the line; line skipped"
     run -2 fg-fold --strict <(login_banner <"$FG_ROOT/tests/fuzz/seeds/v8.json")
     assert_contains "$output" ":1: text above the JSON"
     # shellcheck disable=SC2016
     for stack in '$ 3' '$;each 3' '$ (jquery.js:1) 3' '[kiln@0x10];Main$ 3' 'getty@tty1;read 3' \
-        'bash;execute_command 3' 'C# pool thread;run 3' 'Kiln$ (Kiln.scala) 3' 'Sun tan;fire::glaze 3'; do
+        'C# pool thread;run 3' 'C# compiler 3' 'Sun RPC::dispatch 3' 'kiln@host:~$ fire 3' \
+        'Last login: check 3' '100% cpu 3'; do
         assert_equal "$(fg-filter --strict <<<"$stack")" "$stack"
+        assert_equal "$(fg-fold --strict <<<"$stack")" "$stack"
     done
 }
 
-@test "the usual prompts of many shells are skipped, above a run or between two" {
-    for prompt in 'mac:~ me$' '(venv) $' '~$' 'host%' '/ #' '➜  ~' '❯' 'PS D:\kiln>' '$ cd /kiln;' \
-        $'\e]0;me@host: ~\a\e[01;32mme@host\e[00m:\e[01;34m~\e[00m$' 'Sun Mar  1 12:00:00 UTC'; do
-        { echo "$prompt profile 30" && cat plain; } | fg-fold -q | cmp - <(fg-fold plain)
-        [[ $prompt == *\;* ]] ||
-            { cat plain && echo "$prompt profile 30" && cat plain; } | fg-fold -q | cmp - <(fg-fold plain plain)
+@test "a command that looks like a stack does not hide the format below it, however slowly that comes" {
+    for file in "$FG_CASES"/deleted-binary.in "$FG_CASES"/text/* "$FG_ROOT"/tests/fuzz/seeds/v8.json; do
+        { echo '$ cd /kiln;profile 30' && sleep 0.05 && cat "$file"; } | fg-fold -q |
+            cmp - <(fg-fold -q "$file")
     done
-    { cat "$FG_CASES/deleted-binary.in" && printf '\nmac:~ me$ '; } | fg-fold -q >out
-    assert_equal "$(fact out partial)" ""
+}
+
+@test "text after a document is shown, and a second document is not lost" {
     json=$FG_ROOT/tests/fuzz/seeds/v8.json
     { cat "$json" && printf '%s\n' '$ exit' logout; } | fg-fold -q | cmp - <(fg-fold "$json")
     run -2 fg-fold < <(cat "$json" && echo '$ cat next' && cat "$json")
@@ -117,7 +117,7 @@ setup() {
 }
 
 @test "a prompt with no line end is no sign of a cut" {
-    for file in "$FG_CASES"/text/*; do
+    for file in "$FG_CASES"/text/* "$FG_CASES"/{deleted-binary,no-callgraph}.in; do
         { cat "$file" && printf 'me@host:~$ '; } | fg-fold -q | cmp - <(fg-fold -q "$file")
     done
 }

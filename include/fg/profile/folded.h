@@ -13,6 +13,12 @@ struct fg_folded_options {
     const char *label;       /* a frame to put below every stack, or NULL */
 };
 
+/* Whether `line` is a facts line, which proves that a text is folded. */
+bool fg_folded_is_declared(struct fg_span line);
+
+/* Whether `lines`, whole lines from the start of a text with no facts line, are folded stacks. */
+bool fg_folded_is_likely(struct fg_span lines);
+
 /* Adds the rest of `input` to `profile`, facts included. */
 bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
                     const struct fg_folded_options *options, struct fg_log *log,

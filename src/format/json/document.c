@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "fg/base/prompt.h"
-
 /* json-c frees values by recursion. The deepest that profilers write is V8's nested tree, with two
  * levels for each of at most 255 frames. */
 #define NESTING_LIMIT 2048
@@ -220,9 +218,9 @@ bool fg_json_end(struct fg_json_document *document, struct fg_error *error)
     struct fg_span line = fg_span_split(&rest, '\n');
     if (fg_span_ends_with(line, "\r"))
         line.length--;
-    if (!is_start(line) && fg_is_prompt(line) && !fg_span_find(rest, "{"))
-        return fg_log_bad_line(document->log, document->name, line_here(document), FG_PROMPT_CAUSE,
-                               error);
+    if (!is_start(line) && !fg_span_find(rest, "{"))
+        return fg_log_bad_line(document->log, document->name, line_here(document),
+                               "text below the JSON", error);
     return fail_here(document, "more follows the document; give each as a file of its own", error);
 }
 

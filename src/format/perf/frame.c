@@ -119,6 +119,13 @@ enum fg_perf_match fg_perf_parse_frame(struct fg_span line, struct fg_frame_text
     return is_laid_out ? FG_PERF_LAID_FRAME : FG_PERF_BARE_FRAME;
 }
 
+bool fg_perf_is_unindented_frame(struct fg_span line)
+{
+    struct fg_frame_text text;
+    return fg_perf_parse_frame(line, &text) != FG_PERF_NO_FRAME &&
+           text.address.bytes == line.bytes && text.address.length >= FG_PERF_LEAST_ADDRESS_DIGITS;
+}
+
 bool fg_perf_generalise_frame(struct fg_span raw, struct fg_buffer *general)
 {
     struct fg_span line = fg_perf_without_line_end(raw);

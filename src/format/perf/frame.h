@@ -12,6 +12,9 @@
 /* perf pads an address to this many columns. */
 #define FG_PERF_ADDRESS_DIGITS 16
 
+/* Shorter hexadecimal words are as often a count, English or code: "12", "add", "f". */
+#define FG_PERF_LEAST_ADDRESS_DIGITS 4
+
 enum fg_perf_match {
     FG_PERF_NO_FRAME,
     FG_PERF_BARE_FRAME,  /* an address and perhaps words, as "12 events lost" is too */
@@ -32,6 +35,10 @@ enum fg_perf_match fg_perf_parse_frame(struct fg_span line, struct fg_frame_text
 /* If `raw` is a tabbed frame whose module has no parentheses in it, puts in `general` the same line
  * with zeros for its address and its offset. */
 bool fg_perf_generalise_frame(struct fg_span raw, struct fg_buffer *general);
+
+/* Whether `line` starts with an address. Below a header, that is a frame that lost its indentation.
+ */
+bool fg_perf_is_unindented_frame(struct fg_span line);
 
 bool fg_perf_is_source_row(struct fg_span line);
 

@@ -1,7 +1,6 @@
 #include "reader.h"
 
 #include "fg/base/program.h"
-#include "fg/base/prompt.h"
 #include "frame.h"
 
 static const char unknown_line[] = "neither a sample's header nor a frame";
@@ -130,6 +129,31 @@ static bool read_comment(struct fg_perf_reader *reader, struct fg_span line,
     return fg_perf_recording_comment(&reader->recording, line, reader->error);
 }
 
+static bool awaits_frames(const struct fg_perf_sample *sample)
+{
+    return sample->state == FG_PERF_CHAINED ||
+           (sample->state == FG_PERF_HEADED && sample->frames.count == 0);
+}
+
+/* Whether a line that is only an address and words is a frame. It is in a text whose call chains
+ * have neither modules nor indentation, which the first frame of all shows. */
+static bool is_bare_frame(struct fg_perf_reader *reader, struct fg_span line)
+{
+    struct fg_perf_sample *sample = &reader->sample;
+    struct fg_perf_header header;
+    bool is_below_header =
+        reader->doubtful_line_number > 0
+            ? fg_perf_parse_header(fg_buffer_span(&reader->doubtful_header), &header) &&
+                  header.thread.tid.length > 0
+            : awaits_frames(sample) || sample->state == FG_PERF_SKIPPING;
+    if (!is_below_header || reader->recording.is_own)
+        return false;
+    bool is_first = reader->recording.with_chain == 0 && sample->state != FG_PERF_CHAINED;
+    if (is_first && fg_perf_is_unindented_frame(line))
+        sample->has_bare_frames = true;
+    return sample->has_bare_frames;
+}
+
 /* Reads any line but a tabbed frame of an open sample. `raw` has its line end. */
 static bool read_other_line(struct fg_perf_reader *reader, struct fg_span raw)
 {
@@ -167,11 +191,14 @@ static bool read_other_line(struct fg_perf_reader *reader, struct fg_span raw)
     }
 
     struct fg_frame_text frame;
-    bool is_frame = fg_perf_parse_frame(line, &frame) >= FG_PERF_LAID_FRAME;
-    if (is_frame && (reader->has_times || !is_header || !fg_perf_is_flat_sample(line, &header)))
+    enum fg_perf_match match = fg_perf_parse_frame(line, &frame);
+    if (match >= FG_PERF_LAID_FRAME &&
+        (reader->has_times || !is_header || !fg_perf_is_flat_sample(line, &header)))
         return read_frame(reader, raw);
     if (is_header && is_certain(reader, &header))
         return read_header(reader, &header);
+    if (match == FG_PERF_BARE_FRAME && is_bare_frame(reader, line))
+        return read_frame(reader, raw);
     return read_doubtful_line(reader, line, is_header ? &header : NULL);
 }
 
@@ -214,18 +241,17 @@ static bool is_whole(const struct fg_perf_reader *reader, struct fg_span line)
     struct fg_perf_header header;
     if (reader->recording.is_own)
         return fg_span_ends_with(fg_span_trim(line), " end=1");
-    if (reader->sample.state != FG_PERF_CHAINED && fg_is_prompt(line))
-        return true;
     if (fg_span_starts_with(line, "#") || (line.length > 2 && fg_perf_is_source_row(line)))
         return true;
-    if (line.bytes[0] != '\t' && fg_perf_parse_header(line, &header) && header.has_time) {
+    bool is_header = line.bytes[0] != '\t' && fg_perf_parse_header(line, &header);
+    if (is_header && header.has_time) {
         if (header.frame.length == 0)
             return header.record.length > 0 ||
                    (reader->sample.state == FG_PERF_HEADED && reader->sample.frames.count == 0);
         line = header.frame;
-    } else if (reader->sample.state == FG_PERF_BETWEEN && line.bytes[0] != '\t' &&
-               !fg_span_find(line, ":")) {
-        /* More likely a shell's prompt than the start of a header; it is reported either way. */
+    } else if (!awaits_frames(&reader->sample) && !fg_is_blank(line.bytes[0]) &&
+               !(is_header && header.thread.tid.length > 0 && header.event.length > 0)) {
+        /* No sample is in doubt, and the line is reported as any other that cannot be read. */
         return true;
     }
     return fg_perf_parse_frame(line, &frame) == FG_PERF_WHOLE_FRAME || !reader->sample.has_modules;

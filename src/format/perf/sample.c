@@ -43,9 +43,10 @@ struct fg_perf_line *fg_perf_sample_find_frame(struct fg_perf_sample *sample, st
         fg_perf_generalise_frame(raw, &sample->key))
         raw = fg_buffer_span(&sample->key);
 
+    enum fg_perf_match least = sample->has_bare_frames ? FG_PERF_BARE_FRAME : FG_PERF_LAID_FRAME;
     /* fg-record always names a module. */
     return find_frame(sample, &sample->chain_lines, raw,
-                      sample->recording->is_own ? FG_PERF_WHOLE_FRAME : FG_PERF_LAID_FRAME);
+                      sample->recording->is_own ? FG_PERF_WHOLE_FRAME : least);
 }
 
 bool fg_perf_sample_advance(struct fg_perf_sample *sample, uint64_t time, struct fg_error *error)

@@ -21,7 +21,8 @@ struct fg_perf_sample {
     FG_ARRAY(const struct fg_named_frame *) frames;
     struct fg_perf_line *last_frame; /* NULL while it has none */
 
-    bool has_modules; /* some frame so far has named one */
+    bool has_modules;     /* some frame so far has named one */
+    bool has_bare_frames; /* the first had no indentation, offset or module */
     struct fg_perf_cache chain_lines;
     struct fg_perf_cache other_lines; /* frames on a header's line, and frames with source rows */
     struct fg_buffer key;

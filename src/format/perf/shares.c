@@ -106,6 +106,7 @@ static bool take(struct fg_perf_reader *reader, struct share *share)
 {
     /* A total that passes its limit is found again by reading alone, which can name the line. */
     if (!share->is_read || !holds(&share->crew->supposition, reader) ||
+        share->reader.sample.has_bare_frames != reader->sample.has_bare_frames ||
         !fg_sink_absorb(reader->recording.sink, &share->sink, &share->error))
         return read_alone(reader, share);
     reader->line_number += share->reader.line_number;

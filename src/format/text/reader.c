@@ -1,7 +1,5 @@
 #include "reader.h"
 
-#include "fg/base/prompt.h"
-
 void fg_text_reader_deinit(struct fg_text_reader *reader)
 {
     fg_facts_deinit(&reader->facts);
@@ -14,12 +12,10 @@ bool fg_text_read_lines(struct fg_text_reader *reader, bool (*take)(void *, stru
     struct fg_span line;
     enum fg_read result;
     while ((result = fg_input_line(reader->input, &line, reader->error)) == FG_READ_MORE) {
-        /* The prompt after a program's output has no line end, yet is no sign of a cut. */
-        bool is_unterminated = fg_input_is_unterminated(reader->input);
-        if (is_unterminated && fg_is_prompt(line))
-            continue;
-        reader->has_loose_end =
-            is_unterminated && (line.length == 0 || !fg_is_digit(line.bytes[line.length - 1]));
+        /* These reports indent what belongs to a stack. Other text at the end, such as a prompt, is
+         * a bad line like any other. */
+        reader->may_be_cut = fg_input_is_unterminated(reader->input) && fg_text_indent(line) > 0;
+        reader->has_loose_end = reader->may_be_cut && !fg_is_digit(line.bytes[line.length - 1]);
         if (!take(state, line))
             return false;
     }
@@ -29,7 +25,7 @@ bool fg_text_read_lines(struct fg_text_reader *reader, bool (*take)(void *, stru
 
 bool fg_text_skip_line(struct fg_text_reader *reader, const char *cause)
 {
-    if (fg_input_is_unterminated(reader->input)) {
+    if (reader->may_be_cut) {
         reader->is_cut = true;
         return true;
     }

@@ -14,7 +14,8 @@ struct fg_text_reader {
     struct fg_facts facts;
     FG_ARRAY(const struct fg_named_frame *) frames; /* innermost first */
     uint64_t last_count;
-    bool has_loose_end; /* the last line has no line end, and is no prompt and ends in no digit */
+    bool may_be_cut;    /* the current line is indented, and has no line end */
+    bool has_loose_end; /* and it ends in no digit */
     bool is_cut;
 };
 

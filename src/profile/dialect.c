@@ -1,0 +1,149 @@
+/* Three dialects of folded text are read:
+ *
+ * - heaptrack ends every stack with ";". Two blanks after it are something else: a last frame with
+ * no name, as stackcollapse-perf.pl writes one.
+ * - async-profiler marks a method "_[0]" while it is interpreted, "_[1]" once C1 has compiled it
+ *   and "_[j]" once C2 has. It is one method, so all three become "_[j]".
+ * - bcc prints the names of a JVM's perf map as they are, with the semicolons of their class
+ *   descriptors: "Lcom/acme/Oven;::heat(Lcom/acme/Tray;)V". They get the name that they have when
+ *   they come through perf script. */
+#include "dialect.h"
+
+#include "fg/base/input.h"
+
+typedef char bytes16 __attribute__((vector_size(16)));
+typedef uint64_t words2 __attribute__((vector_size(16)));
+_Static_assert(sizeof(bytes16) < FG_INPUT_PADDING, "a load may start at the input's last byte");
+
+/* Whether ";:", ";.", "[0" or "[1" is in `text`, or just past it. Every line is asked. */
+static bool may_have_java_names(struct fg_span text)
+{
+    bytes16 found = {0};
+    for (size_t i = 0; i < text.length; i += sizeof(bytes16)) {
+        bytes16 first;
+        bytes16 second;
+        memcpy(&first, text.bytes + i, sizeof(first));
+        memcpy(&second, text.bytes + i + 1, sizeof(second));
+        found |= (bytes16)(((first == ';') & ((second == ':') | (second == '.'))) |
+                           ((first == '[') & ((second | 1) == '1')));
+    }
+    return (((words2)found)[0] | ((words2)found)[1]) != 0;
+}
+
+/* The bytes at the start of `text` that can be in a class's name, or are among `others`. */
+static struct fg_span class_bytes(struct fg_span text, const char *others)
+{
+    size_t length = 0;
+    for (; length < text.length; length++) {
+        unsigned char byte = (unsigned char)text.bytes[length];
+        bool is_letter = ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || byte >= 0x80;
+        bool is_sign = byte != '\0' && (strchr("_$/.+", byte) || strchr(others, byte));
+        if (!is_letter && !fg_is_digit((char)byte) && !is_sign)
+            break;
+    }
+    return fg_span_take(text, length);
+}
+
+/* perf-map-agent puts "::" after the class, and its first versions put ".". A native name can start
+ * with a dot too, so that form needs a package. */
+static bool starts_with_method(struct fg_span text)
+{
+    if (!fg_span_starts_with(text, "L"))
+        return false;
+    struct fg_span class_name = class_bytes(text, "-");
+    struct fg_span rest = fg_span_drop(text, class_name.length);
+    return fg_span_starts_with(rest, ";::") ||
+           (fg_span_starts_with(rest, ";.") && fg_span_find(class_name, "/"));
+}
+
+static bool starts_with_inlined_method(struct fg_span text)
+{
+    return fg_span_starts_with(text, "->") && starts_with_method(fg_span_drop(text, strlen("->")));
+}
+
+/* Removes and returns what `rest` holds before a ";", an inlined method or the byte `stop`. */
+static struct fg_span take_part(struct fg_span *rest, char stop)
+{
+    struct fg_span all = *rest;
+    while (rest->length > 0 && rest->bytes[0] != ';' && rest->bytes[0] != stop &&
+           !starts_with_inlined_method(*rest))
+        *rest = fg_span_drop(*rest, 1);
+    return fg_span_take(all, all.length - rest->length);
+}
+
+/* Removes "(Lcom/acme/Tray;I)Lcom/acme/Loaf;". A map may have cut it short anywhere, so what
+ * follows each ";" decides whether the descriptor goes on. */
+static void skip_descriptor(struct fg_span *rest)
+{
+    struct fg_span part = take_part(rest, ';');
+    while (fg_span_starts_with(*rest, ";")) {
+        struct fg_span after = fg_span_drop(*rest, 1);
+        const char *close = fg_span_find_last(part, ')');
+        if (close) {
+            bool returns_class = memchr(close, 'L', (size_t)(rest->bytes - close)) != NULL;
+            if (returns_class &&
+                (fg_span_starts_with(after, ";") || starts_with_inlined_method(after)))
+                *rest = after;
+            return;
+        }
+        if (starts_with_method(after))
+            return;
+        part = take_part(&after, ';');
+        bool is_more = class_bytes(part, "[)").length == part.length &&
+                       (fg_span_find(part, ")") || fg_span_find(part, "/"));
+        if (!is_more)
+            return;
+        *rest = after;
+    }
+}
+
+/* Moves the method at the start of `rest` to `stack`, with a frame for each that it inlines. */
+static void move_method(struct fg_span *rest, struct fg_buffer *stack)
+{
+    for (const char *mark = "";; mark = "_[i]") {
+        struct fg_span class_name = fg_span_split(rest, ';');
+        /* A class with no package keeps its "L", which could be its own. */
+        fg_buffer_add(stack, fg_span_drop(class_name, fg_span_find(class_name, "/") != NULL));
+        fg_buffer_add_byte(stack, ':');
+        fg_buffer_add(stack, take_part(rest, '('));
+        if (fg_span_starts_with(*rest, "("))
+            skip_descriptor(rest);
+        fg_buffer_add_text(stack, mark);
+        if (!starts_with_inlined_method(*rest))
+            return;
+        *rest = fg_span_drop(*rest, strlen("->"));
+        fg_buffer_add_byte(stack, ';');
+    }
+}
+
+static void add_frames(struct fg_buffer *stack, struct fg_span rest)
+{
+    for (;;) {
+        if (starts_with_method(rest))
+            move_method(&rest, stack);
+        size_t length = rest.length;
+        struct fg_span name = fg_span_split(&rest, ';');
+        fg_buffer_add(stack, name);
+        struct fg_span so_far = fg_buffer_span(stack);
+        if (fg_span_ends_with(so_far, "_[0]") || fg_span_ends_with(so_far, "_[1]"))
+            stack->items[stack->count - strlen("0]")] = 'j';
+        if (name.length == length)
+            return;
+        fg_buffer_add_byte(stack, ';');
+    }
+}
+
+bool fg_normalize_stack(struct fg_span stack, size_t shared, struct fg_buffer *normalized)
+{
+    /* What has to change is told by its last few bytes, which cannot all be shared. */
+    size_t start = FG_MIN(shared, stack.length);
+    start -= FG_MIN(start, strlen("[0]"));
+    bool has_terminator =
+        fg_span_ends_with(stack, ";") && !fg_is_blank(stack.bytes[stack.length + 1]);
+    if (!has_terminator && !may_have_java_names(fg_span_drop(stack, start)))
+        return false;
+
+    normalized->count = 0;
+    add_frames(normalized, fg_span_take(stack, stack.length - has_terminator));
+    return !fg_span_equals(fg_buffer_span(normalized), stack);
+}
