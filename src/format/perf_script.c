@@ -32,14 +32,16 @@ static bool has_precise_time(const struct fg_perf_header *header)
     return decimals.length >= TIME_DECIMALS;
 }
 
-/* Indented text of any kind can start with a word such as "add", but not a column of 16. */
-static bool is_indented_as_frame(struct fg_span line, const struct fg_frame_text *frame,
-                                 enum fg_perf_match match)
+/* Text of any kind can start with a word such as "add", but has no column of 16 and no module. */
+static bool is_certain_frame(struct fg_span line, const struct fg_frame_text *frame,
+                             enum fg_perf_match match)
 {
     size_t width = (size_t)(frame->address.bytes - line.bytes) + frame->address.length;
     if (line.bytes[0] == '\t' && width == 1 + FG_PERF_ADDRESS_DIGITS)
         return true;
-    return match == FG_PERF_WHOLE_FRAME && frame->address.length >= FG_PERF_LEAST_ADDRESS_DIGITS;
+    bool has_path = fg_span_find(line, " (/") || fg_span_find(line, " ([");
+    return match == FG_PERF_WHOLE_FRAME && has_path &&
+           frame->address.length >= FG_PERF_LEAST_ADDRESS_DIGITS;
 }
 
 /* What a line could be in perf's text. */
@@ -65,12 +67,15 @@ static enum line_kind kind_of(struct fg_span line, enum line_kind previous)
             return LINE_FULL_HEADER;
         return header.thread.name.length <= FG_PERF_THREAD_NAME_LIMIT ? LINE_HEADER : LINE_OTHER;
     }
+    /* Only a tracepoint, "subsystem:event", has more after its name. */
+    has_id_and_event &=
+        fg_span_ends_with(fg_span_trim(line), ":") || fg_span_find_last(header.event, ':');
     if ((line.bytes[0] == '#' && !has_id_and_event) || fg_perf_is_source_row(line))
         return LINE_NEUTRAL;
 
     struct fg_frame_text frame;
     enum fg_perf_match match = fg_perf_parse_frame(line, &frame);
-    if (match >= FG_PERF_LAID_FRAME && is_indented_as_frame(line, &frame, match))
+    if (match >= FG_PERF_LAID_FRAME && is_certain_frame(line, &frame, match))
         return match == FG_PERF_WHOLE_FRAME ? LINE_FULL_FRAME : LINE_FRAME;
     if (previous >= LINE_UNTIMED_HEADER && fg_perf_is_unindented_frame(line))
         return LINE_FRAME;

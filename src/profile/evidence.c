@@ -21,8 +21,13 @@ bool fg_is_table_row(struct fg_span stack)
 {
     if (stack.length == 0 || memchr(stack.bytes, ';', stack.length))
         return false;
-    return fg_span_starts_with(stack, " ") || fg_span_find(stack, "  ") ||
-           fg_span_find(stack, "\t");
+    if (fg_span_starts_with(stack, " ") || fg_span_find(stack, "  ") || fg_span_find(stack, "\t"))
+        return true;
+    /* A differential whose name ends in a number has three. */
+    size_t numbers = 1;
+    for (fg_weight number; numbers <= 3 && fg_line_take_weight(&stack, &number);)
+        numbers++;
+    return numbers > 3;
 }
 
 bool fg_is_mostly_foreign(uint64_t stack_lines, uint64_t other_lines)

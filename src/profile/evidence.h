@@ -6,7 +6,8 @@
 
 #include "fg/base/span.h"
 
-/* Whether `stack`, a line less its last weight, is one frame that is indented or set in columns. */
+/* Whether `stack`, a line less its last weight, is one frame that is indented, set in columns or
+ * mostly numbers. */
 bool fg_is_table_row(struct fg_span stack);
 
 /* Whether so many lines are not stacks that those which are must be accidents. */

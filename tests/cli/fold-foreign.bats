@@ -15,6 +15,7 @@ refused() {
     printf '%s\n' 'name     calls   self' 'glaze       12     70' 'trim         3     30' |
         refused 'unknown format'
     printf '%s\n' 'main 100' '  glaze 70' '  trim 30' | refused 'unknown format'
+    printf '%s\n' 'cpu0 512 0 41 9000 7' 'cpu1 498 0 39 9100 2' | refused 'unknown format'
     printf '%s\n' 'Dear reader,' 'The kiln is hot.' 'Page 1' | refused 'unknown format'
     { seq -f 'int x%g;' 20 && echo 'for (i=0;i<n;i++) // 5'; } | refused 'unknown format'
 }
@@ -29,6 +30,7 @@ refused() {
     { echo '{"table": [' && seq -f '                "%g",' 30 && echo '              1e3' && echo ']}'; } >json
     run -2 fg-fold json
     { seq -f 'int x%g;' 20 && printf '\t%s\n' 'add (x, y)' 'face (z)'; } | refused 'unknown format'
+    printf '%s\n' '4100123 kiln: fix the door' '4a10b2c Vent (again)' '9c0ffee Fire' | refused 'unknown format'
     printf '%s\n' '0.231: [GC: 1024K->512K, 0.002 secs]' 'worker 12 4.125: done' |
         refused 'unknown format'
     printf '%s\n' '   kiln-4100    [001] d..2.   512.250100: sched_switch: prev_comm=kiln' |

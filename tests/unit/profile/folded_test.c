@@ -34,7 +34,7 @@ TEST(files_are_read_as_people_save_them)
 
 TEST(empty_names_and_the_empty_stack_pass_through)
 {
-    const char *text = " 5\n; 1\n;a 1\na;  2\na;;b 3\n";
+    const char *text = " 5\n;  1\n;a 1\na;  2\na;;b 3\n";
     assert_folds_to(FILES(text), text);
 }
 
