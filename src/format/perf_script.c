@@ -44,6 +44,19 @@ static bool is_certain_frame(struct fg_span line, const struct fg_frame_text *fr
            frame->address.length >= FG_PERF_LEAST_ADDRESS_DIGITS;
 }
 
+/* A table can have a number in a column as wide as an address's. perf aligns its first column to
+ * the right, and puts a name after the address. */
+static bool is_certain_flat_sample(struct fg_span line, const struct fg_perf_header *header)
+{
+    if (!fg_perf_is_flat_sample(line, header))
+        return false;
+    struct fg_frame_text frame;
+    if (fg_perf_parse_frame(header->frame, &frame) == FG_PERF_WHOLE_FRAME)
+        return true;
+    return fg_is_blank(line.bytes[0]) && frame.address.length >= FG_PERF_LEAST_ADDRESS_DIGITS &&
+           !(frame.symbol.length > 0 && fg_is_digit(frame.symbol.bytes[0]));
+}
+
 /* What a line could be in perf's text. */
 enum line_kind {
     LINE_NEUTRAL, /* blank, a comment or a source row */
@@ -82,7 +95,7 @@ static enum line_kind kind_of(struct fg_span line, enum line_kind previous)
     /* An address alone can be all digits, and so can an item of a list. */
     if (ends_in_weight(line))
         return match != FG_PERF_NO_FRAME && frame.symbol.length == 0 ? LINE_NEUTRAL : LINE_OTHER;
-    if (is_header && fg_perf_is_flat_sample(line, &header))
+    if (is_header && is_certain_flat_sample(line, &header))
         return LINE_HEADER;
     return has_id_and_event ? LINE_UNTIMED_HEADER : LINE_OTHER;
 }

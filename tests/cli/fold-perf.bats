@@ -63,7 +63,7 @@ check() {
     assert_equal "$(fg-fold -q --plain --addrs many | grep -c '> *] 1$')" 9000
 }
 
-@test "the text of perf report is refused, with the command that folds its samples" {
+@test "perf's report and its raw dump are refused, with the command that folds its samples" {
     record -g
     for options in --header '-g folded' '-n -g none'; do
         # shellcheck disable=SC2086
@@ -71,4 +71,6 @@ check() {
         run -2 fg-fold report
         assert_contains "$output" 'perf script --header | fg-fold'
     done
+    run -2 fg-fold <(perf script -D)
+    assert_contains "$output" 'leave out -D'
 }

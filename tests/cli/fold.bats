@@ -159,6 +159,11 @@ assert_facts() {
     assert_equal "$(fg-fold -q --plain in)" 'oven_4;main;glaze 1'
 }
 
+@test "a header whose spaces became no-break spaces is a bad line, not a thread's name" {
+    run -2 fg-fold --strict < <(sed $'1s/ /\xc2\xa0/g' "$FG_CASES/comm-spaces.in")
+    assert_contains "$output" ':1: it has no-break spaces'
+}
+
 @test "text folds the same compressed, as UTF-16, or pasted with spaces for tabs" {
     need gzip iconv
     local input=$FG_CASES/deleted-binary.in

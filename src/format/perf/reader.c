@@ -3,6 +3,8 @@
 #include "fg/base/program.h"
 #include "frame.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 static const char unknown_line[] = "neither a sample's header nor a frame";
 
 static bool skip_line(struct fg_perf_reader *reader, uint64_t number, const char *cause)
@@ -93,6 +95,9 @@ static bool read_header(struct fg_perf_reader *reader, const struct fg_perf_head
 static bool read_doubtful_line(struct fg_perf_reader *reader, struct fg_span line,
                                const struct fg_perf_header *header)
 {
+    if (fg_span_find(line, NO_BREAK_SPACE))
+        return skip_line(reader, reader->line_number,
+                         "it has no-break spaces, as text copied from a web page does");
     bool is_like_others =
         header && (!reader->has_times || (header->event.length && header->thread.tid.length));
     /* A warning can land within a call chain, which goes on after it. */
