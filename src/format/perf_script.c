@@ -44,7 +44,7 @@ static bool is_certain_frame(struct fg_span line, const struct fg_frame_text *fr
            frame->address.length >= FG_PERF_LEAST_ADDRESS_DIGITS;
 }
 
-/* A table can have a number in a column as wide as an address's. perf aligns its first column to
+/* A table can have a number in a column as wide as an address's. perf aligns a thread's name to
  * the right, and puts a name after the address. */
 static bool is_certain_flat_sample(struct fg_span line, const struct fg_perf_header *header)
 {
@@ -53,7 +53,8 @@ static bool is_certain_flat_sample(struct fg_span line, const struct fg_perf_hea
     struct fg_frame_text frame;
     if (fg_perf_parse_frame(header->frame, &frame) == FG_PERF_WHOLE_FRAME)
         return true;
-    return fg_is_blank(line.bytes[0]) && frame.address.length >= FG_PERF_LEAST_ADDRESS_DIGITS &&
+    bool is_aligned = header->thread.name.length == 0 || fg_is_blank(line.bytes[0]);
+    return is_aligned && frame.address.length >= FG_PERF_LEAST_ADDRESS_DIGITS &&
            !(frame.symbol.length > 0 && fg_is_digit(frame.symbol.bytes[0]));
 }
 

@@ -33,6 +33,7 @@ refused() {
     printf '%s\n' '4100123 kiln: fix the door' '4a10b2c Vent (again)' '9c0ffee Fire' | refused 'unknown format'
     printf '%-10s%17s %s\n' /dev/kiln 264212084 '23483200 24% /' tmpfs 12340592 '0 0% /run' |
         refused 'unknown format'
+    yes '4100123 cpu-clock: ' | head -n 50 | refused 'unknown format'
     printf '%s\n' '0.231: [GC: 1024K->512K, 0.002 secs]' 'worker 12 4.125: done' |
         refused 'unknown format'
     printf '%s\n' '   kiln-4100    [001] d..2.   512.250100: sched_switch: prev_comm=kiln' |

@@ -43,6 +43,8 @@ check() {
     check '^#_a:_1.5_\[2\]_3;spin' -F +pid
     check '^#_a:_1.5_\[2\]_3;spin' -F comm,tid,ip,sym
     check '^spin' -F ip,sym
+    check '^spin' -F tid,ip,sym
+    check '^spin' -F event,ip,sym
     check '^spin' -F period,event,ip,sym,dso
 }
 

@@ -123,7 +123,9 @@ bool fg_perf_is_unindented_frame(struct fg_span line)
 {
     struct fg_frame_text text;
     return fg_perf_parse_frame(line, &text) != FG_PERF_NO_FRAME &&
-           text.address.bytes == line.bytes && text.address.length >= FG_PERF_LEAST_ADDRESS_DIGITS;
+           text.address.bytes == line.bytes &&
+           text.address.length >= FG_PERF_LEAST_ADDRESS_DIGITS &&
+           !fg_span_ends_with(text.symbol, ":");
 }
 
 bool fg_perf_generalise_frame(struct fg_span raw, struct fg_buffer *general)

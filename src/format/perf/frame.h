@@ -36,7 +36,8 @@ enum fg_perf_match fg_perf_parse_frame(struct fg_span line, struct fg_frame_text
  * with zeros for its address and its offset. */
 bool fg_perf_generalise_frame(struct fg_span raw, struct fg_buffer *general);
 
-/* Whether `line` starts with an address. Below a header, that is a frame that lost its indentation.
+/* Whether `line` starts with an address and ends in no event. Below a header, that is a frame that
+ * lost its indentation.
  */
 bool fg_perf_is_unindented_frame(struct fg_span line);
 
