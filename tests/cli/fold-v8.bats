@@ -81,10 +81,18 @@ refused() {
     assert_equal "$output" $'f 5\nf;(anonymous):m.js:1:900 40'
 }
 
+@test "with one timestamp more than samples, each sample lies between two" {
+    local head='{"id":1,"functionName":"(root)","children":[{"id":2,"functionName":"f"},{"id":3,"functionName":"g"}]}'
+    run -0 fg-fold --plain <<<"{\"head\":$head,\"samples\":[2,3],\"timestamps\":[100,140,145]}"
+    assert_equal "$output" $'f 40\ng 5'
+    refused '{"head":{"functionName":"f"},"samples":[0]}' 'the nodes have no "id"'
+}
+
 @test "a heap profile is in bytes" {
     printf '{"head":%s}' "$(node_json 1 '(root)' "\"selfSize\":0,\"children\":[$(node_json 2 f '"selfSize":64')]")" |
         fg-fold >out
     assert_equal "$(fact out unit) $(sed 1d out)" "bytes f 64"
+    assert_equal "$(fact out samples)" ""
 }
 
 @test "each profile in a trace goes to the thread that started it" {
@@ -163,7 +171,7 @@ refused() {
 @test "profiles from Chrome and node keep their totals" {
     need_corpus
     local expected
-    for expected in "chrome-65.cpuprofile 45920 29" "node-10.cpuprofile 44777 29" \
+    for expected in "chrome-65.cpuprofile 45920 29" "node-10.cpuprofile 45920 29" \
         "chrome-69-trace.json 283121 2051"; do
         fg-fold "$FG_CORPUS/v8/${expected%% *}" >out
         assert_equal "$(total out) $(fact out samples)" "${expected#* }"

@@ -38,21 +38,24 @@ static bool add_children(struct fg_v8_profile *profile, struct json_object *chil
 {
     for (size_t i = 0; i < fg_json_length(children); i++) {
         struct fg_v8_child child = {.parent_id = FG_ARRAY_LAST(&profile->nodes).id, .position = i};
-        struct json_object *item = fg_json_item(children, i);
-        struct json_object *nested_id = fg_json_member(item, "id");
-        if (!fg_json_integer(nested_id ? nested_id : item, &child.id))
+        if (!fg_json_integer(fg_json_item(children, i), &child.id))
             return fail_child(i, child.parent_id, error);
         FG_ARRAY_PUSH(&profile->children, child);
     }
     return true;
 }
 
+static bool read_id(struct json_object *value, size_t index, int64_t *id, struct fg_error *error)
+{
+    return fg_json_integer(fg_json_member(value, "id"), id) ||
+           fg_fail(error, "nodes[%zu] has no numeric \"id\"", index);
+}
+
+/* `node` has its id, and its parent's if that is known. */
 static bool add_node(struct fg_v8_profile *profile, struct json_object *value,
                      struct fg_v8_node node, struct fg_error *error)
 {
     size_t index = profile->nodes.count;
-    if (!fg_json_integer(fg_json_member(value, "id"), &node.id))
-        return fg_fail(error, "nodes[%zu] has no numeric \"id\"", index);
     if (fg_map_find(&profile->indexes, (uint64_t)node.id))
         return fg_fail(error, "nodes[%zu] repeats the id %" PRId64, index, node.id);
 
@@ -76,22 +79,34 @@ static bool add_node(struct fg_v8_profile *profile, struct json_object *value,
 
     fg_map_put(&profile->indexes, (uint64_t)node.id)->number = index;
     FG_ARRAY_PUSH(&profile->nodes, node);
-    return add_children(profile, fg_json_member(value, "children"), error);
+    return true;
 }
 
+/* Older heap profiles have no ids. Their nodes are numbered here, as nothing refers to them. */
 static bool add_nested_nodes(struct fg_v8_profile *profile, struct json_object *head,
                              struct fg_error *error)
 {
-    FG_ARRAY(struct json_object *) values = {0};
-    FG_ARRAY_PUSH(&values, head);
+    struct nested {
+        struct json_object *value;
+        int64_t parent_id;
+    };
+    FG_ARRAY(struct nested) queue = {0};
+    FG_ARRAY_PUSH(&queue, (struct nested){.value = head});
+    bool has_ids = fg_json_member(head, "id") != NULL;
     bool is_added = true;
-    for (size_t next = 0; is_added && next < values.count; next++) {
-        is_added = add_node(profile, values.items[next], (struct fg_v8_node){0}, error);
-        struct json_object *children = fg_json_member(values.items[next], "children");
-        for (size_t i = 0; i < fg_json_length(children); i++)
-            FG_ARRAY_PUSH(&values, fg_json_item(children, i));
+    for (size_t next = 0; is_added && next < queue.count; next++) {
+        struct nested item = queue.items[next];
+        struct fg_v8_node node = {
+            .id = (int64_t)next, .parent_id = item.parent_id, .has_parent = next > 0};
+        is_added = (!has_ids || read_id(item.value, next, &node.id, error)) &&
+                   add_node(profile, item.value, node, error);
+        struct json_object *children = fg_json_member(item.value, "children");
+        for (size_t i = 0; i < fg_json_length(children); i++) {
+            struct nested child = {fg_json_item(children, i), node.id};
+            FG_ARRAY_PUSH(&queue, child);
+        }
     }
-    FG_ARRAY_FREE(&values);
+    FG_ARRAY_FREE(&queue);
     return is_added;
 }
 
@@ -104,7 +119,9 @@ static bool add_listed_nodes(struct fg_v8_profile *profile, struct json_object *
         struct fg_v8_node node = {.has_parent = parent != NULL};
         if (parent && !fg_json_integer(parent, &node.parent_id))
             return fg_fail(error, "nodes[%zu].parent is not an id", i);
-        if (!add_node(profile, value, node, error))
+        if (!read_id(value, profile->nodes.count, &node.id, error) ||
+            !add_node(profile, value, node, error) ||
+            !add_children(profile, fg_json_member(value, "children"), error))
             return false;
     }
     return true;
@@ -115,9 +132,9 @@ static bool add_samples(struct fg_v8_profile *profile, struct json_object *sampl
 {
     const char *key = are_deltas ? "timeDeltas" : "timestamps";
     size_t count = fg_json_length(samples);
-    /* Some nested profiles close with the time at which the last sample ended. */
-    if (times && fg_json_length(times) != count &&
-        (are_deltas || fg_json_length(times) != count + 1))
+    /* With one timestamp more than samples, each sample lies between two of them. */
+    size_t extra = !are_deltas && fg_json_length(times) == count + 1;
+    if (times && fg_json_length(times) != count + extra)
         return fg_fail(error, "there are %zu samples but %zu %s", count, fg_json_length(times),
                        key);
     profile->lacks_time |= count > 0 && !times;
@@ -128,9 +145,9 @@ static bool add_samples(struct fg_v8_profile *profile, struct json_object *sampl
             return fg_fail(error, "samples[%zu] is not the id of a node", i);
         int64_t last =
             profile->samples.items ? FG_ARRAY_LAST(&profile->samples).time : profile->start;
-        if (times && (!fg_json_scaled(fg_json_item(times, i), FG_MICROSECOND, &sample.time) ||
+        if (times && (!fg_json_scaled(fg_json_item(times, i + extra), FG_MICROSECOND, &sample.time) ||
                       __builtin_add_overflow(sample.time, are_deltas ? last : 0, &sample.time)))
-            return fg_fail(error, "%s[%zu] is not a number, or is out of range", key, i);
+            return fg_fail(error, "%s[%zu] is not a number, or is out of range", key, i + extra);
         FG_ARRAY_PUSH(&profile->samples, sample);
     }
     return true;
@@ -243,7 +260,7 @@ static bool weigh_nodes(struct fg_v8_profile *profile, enum fg_v8_count kind, co
             return false;
         struct fg_batch_sample sample = {
             .weight = fg_weight_of((uint64_t)count),
-            .observations = strcmp(unit, "samples") == 0 ? (uint64_t)count : 1,
+            .observations = strcmp(unit, "samples") == 0 ? (uint64_t)count : 0,
             .stack = node->stack,
         };
         fg_batch_add(profile->batch, sample);
@@ -313,11 +330,16 @@ bool fg_v8_read_profile(struct fg_batch *batch, struct json_object *value, struc
         return false;
     if (fg_json_member(head, "selfSize"))
         return link_nodes(&profile, error) && weigh_nodes(&profile, FG_V8_BYTES, "bytes", error);
-    if (!add_samples(&profile, fg_json_member(value, "samples"),
-                     fg_json_member(value, "timestamps"), false, error))
-        return false;
+    struct json_object *samples = fg_json_member(value, "samples");
+    if (fg_json_length(samples) > 0 && !fg_json_member(head, "id"))
+        return fg_fail(error, "there are samples, but the nodes have no \"id\"");
+
     /* Here "startTime" is in seconds, often whole ones, which is too coarse to count from. */
-    if (profile.samples.count > 0)
-        profile.start = FG_MAX(profile.samples.items[0].time, 0);
-    return fg_v8_profile_end(&profile, error);
+    struct json_object *times = fg_json_member(value, "timestamps");
+    if (fg_json_length(times) > 0 &&
+        (!fg_json_scaled(fg_json_item(times, 0), FG_MICROSECOND, &profile.start) ||
+         profile.start < 0))
+        return fg_fail(error, "timestamps[0] is not a number, or is out of range");
+    return add_samples(&profile, samples, times, false, error) &&
+           fg_v8_profile_end(&profile, error);
 }
