@@ -131,8 +131,20 @@ refused() {
     refused "$(profile | head -c 70)" "bad.json:1: the JSON is cut short after 70 bytes"
     refused "$(events | head -n 2)" "bad.json:2: the JSON is cut short"
     refused $'{"timeDeltas":\n[1,?]}' "bad.json:2: bad JSON at byte 19"
-    refused "$(profile)$(profile)" "more follows the document"
+    refused "$(profile)$(profile)" "bad.json:1: more JSON follows the document"
     refused "{\"callFrame\":$(head -c 100000 /dev/zero | tr '\0' '[')" "nesting passes the limit of 2048"
+}
+
+@test "any text around the document is shown as bad lines, and a second document is refused" {
+    { echo 'Profiling 3' && profile && printf '%s\n' ' done' '' 'a;b 3' "\$ jq '{\"a\":1}' p"; } >in
+    run -0 --separate-stderr fg-fold --plain in
+    assert_equal "$output" "$(profile | fg-fold --plain)"
+    assert_equal "$(cut -d: -f3- <<<"$stderr")" "$(printf '%s text %s the JSON; line skipped\n' \
+        1: above 2: below 4: below 5: below)"
+    run -2 fg-fold --strict <(sed 1d in)
+    refused "$(cat in && profile)" "bad.json:6: more JSON follows"
+    refused "$(cat in && printf 'second: ' && profile)" "bad.json:6: more JSON follows"
+    refused "$(cat in && profile | sed 's/[{,]/&\n  /g')" "bad.json:6: more JSON follows"
 }
 
 @test "nodes that make no tree are refused" {

@@ -210,18 +210,35 @@ bool fg_json_next(struct fg_json_document *document, struct json_object **value,
            fail_here(document, json_tokener_error_desc(status), error);
 }
 
-bool fg_json_end(struct fg_json_document *document, struct fg_error *error)
+/* Whether the first line of `text` starts a document, or holds one behind other text. */
+static bool has_document(struct fg_span text)
 {
-    struct fg_span rest = advance(document);
-    if (rest.length == 0)
-        return true;
+    struct fg_span rest = text;
     struct fg_span line = fg_span_split(&rest, '\n');
     if (fg_span_ends_with(line, "\r"))
         line.length--;
-    if (!is_start(line) && !fg_span_find(rest, "{"))
-        return fg_log_bad_line(document->log, document->name, line_here(document),
-                               "text below the JSON", error);
-    return fail_here(document, "more follows the document; give each as a file of its own", error);
+    line = fg_span_trim(line);
+    return is_start(text) || (fg_span_find(line, "{\"") &&
+                              (fg_span_ends_with(line, "}") || fg_span_ends_with(line, "]")));
+}
+
+bool fg_json_end(struct fg_json_document *document, struct fg_error *error)
+{
+    size_t line = line_here(document);
+    struct fg_span rest = fg_span_drop(document->text, document->offset);
+    for (; rest.length > 0; line++) {
+        struct fg_span text = rest;
+        if (skip_space(fg_span_split(&rest, '\n')).length == 0)
+            continue;
+        if (has_document(text))
+            return fg_fail(error,
+                           "%s:%zu: more JSON follows the document; give each document as a file "
+                           "of its own",
+                           document->name, line);
+        if (!fg_log_bad_line(document->log, document->name, line, "text below the JSON", error))
+            return false;
+    }
+    return true;
 }
 
 struct json_object *fg_json_member(struct json_object *object, const char *key)

@@ -42,7 +42,7 @@ bool fg_json_expect(struct fg_json_document *document, char mark, struct fg_erro
 bool fg_json_next(struct fg_json_document *document, struct json_object **value,
                   struct fg_error *error);
 
-/* Fails unless only white space is left. */
+/* Counts each line that is left as bad, and fails if another document is among them. */
 bool fg_json_end(struct fg_json_document *document, struct fg_error *error);
 
 static inline void fg_json_cleanup(struct json_object **value)
