@@ -1,6 +1,6 @@
 /* The log of node --prof: known, so that the message can say what to do with it. Only node can name
  * its addresses, and it does so in JSON whose stacks are pairs of a code's index and an offset. */
-#include "format.h"
+#include "json/foreign.h"
 
 static bool recognises(struct fg_head head)
 {
@@ -13,8 +13,5 @@ const struct fg_format fg_format_node_log = {
     .description = "a log of node --prof",
     .recognises = recognises,
     .advice = "record with node --cpu-prof instead, or convert it: "
-              "node --prof-process --preprocess FILE | node -p '"
-              "p=JSON.parse(fs.readFileSync(0));p.ticks.map(t=>[\"node\",...t.s"
-              ".filter((c,i)=>i%2==0).reverse().map(c=>p.code[c]?.name??\"[unknown]\")]"
-              ".map(n=>n.replace(/[;\\n]/g,\":\")).join(\";\")+\" 1\").join(\"\\n\")' | fg-fold",
+              "node --prof-process --preprocess FILE | " FG_FOLD_NODE_TICKS " | fg-fold",
 };

@@ -2,6 +2,7 @@
 #include "fg/base/number.h"
 #include "json/batch.h"
 #include "json/list.h"
+#include "json/outline.h"
 
 struct unit {
     const char *name;
@@ -39,10 +40,20 @@ static void reader_deinit(struct reader *reader)
 
 static bool recognises(struct fg_head head)
 {
-    return fg_json_starts(head) &&
-           (fg_span_find(head.bytes, "file-format-schema.json") ||
-            fg_json_has_key(head, "\"startValue\"") ||
-            (fg_json_has_key(head, "\"shared\"") && fg_json_has_key(head, "\"frames\"")));
+    static const char *const signatures[] = {
+        "$schema \"https://www.speedscope.app/file-format-schema.json\"",
+        "shared.frames",
+        "profiles[].startValue",
+        "profiles[].endValue",
+        "profiles[].events[].at profiles[].events[].frame",
+        "profiles[].samples \"sampled\"",
+    };
+    FG_AUTO_JSON_OUTLINE struct fg_json_outline outline;
+    fg_json_outline_init(&outline, head);
+    for (size_t i = 0; i < FG_COUNT(signatures); i++)
+        if (fg_json_outline_matches(&outline, "", signatures[i]))
+            return true;
+    return false;
 }
 
 static bool read_frames(struct reader *reader, struct json_object *frames, struct fg_error *error)

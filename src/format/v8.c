@@ -1,18 +1,46 @@
 /* V8's profiles: a .cpuprofile, a .heapprofile, or those in a Chrome trace. */
+#include "json/outline.h"
 #include "json/trace.h"
 #include "json/v8_profile.h"
 
+static const char *const trace_signatures[] = {
+    "traceEvents",
+    "[].ph [].pid",
+    "[].ph [].ts",
+    /* DevTools writes its metadata first, with source maps that can be longer than the head. */
+    "metadata.dataOrigin",
+    "metadata.enhancedTraceVersion",
+    "metadata.source \"DevTools\"",
+};
+
+static const char *const profile_signatures[] = {
+    "timeDeltas",
+    "nodes[].callFrame",
+    "nodes[].functionName nodes[].hitCount",
+    "nodes[].functionName samples",
+    "head.callFrame",
+    "head.functionName",
+    "head.callUID",
+    "head.hitCount",
+    "head.selfSize",
+    "head.children[].callFrame",
+};
+
+/* A profile is alone, or in the inspector's reply, or in the result of that. */
+static const char *const profile_places[] = {"", "profile.", "result.profile."};
+
 static bool recognises(struct fg_head head)
 {
-    static const char *const keys[] = {
-        "\"callFrame\"", "\"functionName\"", "\"timeDeltas\"", "\"traceEvents\"", "\"ph\"",
-    };
-    if (!fg_json_starts(head))
-        return false;
-    for (size_t i = 0; i < FG_COUNT(keys); i++)
-        if (fg_json_has_key(head, keys[i]))
+    FG_AUTO_JSON_OUTLINE struct fg_json_outline outline;
+    fg_json_outline_init(&outline, head);
+    for (size_t i = 0; i < FG_COUNT(trace_signatures); i++)
+        if (fg_json_outline_matches(&outline, "", trace_signatures[i]))
             return true;
-    return head.is_all && (fg_json_has_key(head, "\"nodes\"") || fg_json_has_key(head, "\"head\""));
+    for (size_t place = 0; place < FG_COUNT(profile_places); place++)
+        for (size_t i = 0; i < FG_COUNT(profile_signatures); i++)
+            if (fg_json_outline_matches(&outline, profile_places[place], profile_signatures[i]))
+                return true;
+    return false;
 }
 
 static bool read_reply_member(void *state, struct fg_json_document *document, struct fg_span key,
@@ -29,7 +57,7 @@ static bool read_member(void *batch, struct fg_json_document *document, struct f
                         struct json_object **value, struct fg_error *error)
 {
     if (fg_span_is(key, "traceEvents"))
-        return fg_json_expect(document, '[', error) && fg_trace_read(batch, document, error);
+        return fg_json_expect(document, '[', error) && fg_trace_read(batch, document, false, error);
     if (fg_span_is(key, "result"))
         return fg_json_next_object(document, read_reply_member, NULL, value, error);
     return read_reply_member(NULL, document, key, value, error);
@@ -60,7 +88,7 @@ static bool read_v8(struct fg_sink *sink, struct fg_input *input, struct fg_erro
     FG_AUTO_BATCH struct fg_batch batch = {.sink = sink};
     if (!fg_json_open(&document, input, sink->log, error))
         return false;
-    bool is_read = fg_json_accept(&document, '[') ? fg_trace_read(&batch, &document, error)
+    bool is_read = fg_json_accept(&document, '[') ? fg_trace_read(&batch, &document, true, error)
                                                   : read_object(&batch, &document, error);
     return is_read && fg_json_end(&document, error) && fg_batch_finish(&batch, &document, error);
 }

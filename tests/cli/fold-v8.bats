@@ -127,12 +127,64 @@ refused() {
     refused "[$(event Paint 1 1 1 '{}')]" "disabled-by-default-v8.cpu_profiler"
 }
 
+@test "an array of events may lack its closing bracket, and is partial if a profile has not ended" {
+    local open ending ends
+    open=$(events | sed '$s/]$//')
+    ends="$(event ProfileChunk 7 8 400 '{"data":{"endTime":400}}'),$(event ProfileChunk 5 6 400 '{"data":{"endTime":400}}')"
+    for ending in '' , $',\r\n' ',]' $',\n[me@host ~]$ '; do
+        fg-fold -q <<<"$open,$ends$ending" | cmp - <(events | fg-fold)
+    done
+    fg-fold <<<"$open," >out 2>messages
+    assert_equal "$(total out) $(fact out partial)" "57 1"
+    assert_contains "$(<messages)" "the trace stops before its profile ends"
+    refused "$open,{\"ph\":" "the JSON is cut short"
+    refused "$open $ends" "']' expected"
+}
+
+@test "samples whose callers were in a lost chunk keep their weight, under [truncated]" {
+    fg-fold <<<"[$(event Profile 5 6 100 '{}'),$(chunk 5 200 "$(node_json 1 '(root)'),$(node_json 2 a '"parent":1')" 2 7),
+        $(chunk 5 400 "$(node_json 9 b '"parent":8')" 9,8,2 10,20,1)]" >out 2>messages
+    assert_equal "$(sed 1d out)" $'[truncated] 20\n[truncated];b 10\na 8'
+    assert_equal "$(fact out partial)" 1
+    assert_contains "$(<messages)" "chunks of a profile are missing"
+    refused "[$(chunk 5 400 '' 9 10)]" "the start of the profile is not in the trace"
+}
+
+@test "a child that is missing does no harm if no sample names it" {
+    run -0 fg-fold --plain <(profile '"samples":[2],"timeDeltas":[5]' | sed 's/\[2,4\]/[2,4,9]/')
+    assert_equal "$output" "main 5"
+}
+
+@test "events that only share the name of a profile's are no profile" {
+    refused '[{"ph":"X","name":"Profile","pid":1,"tid":1,"ts":0,"dur":5}]' "no V8 CPU profile"
+    fg-fold <<<"$(events | sed '$s/]$//'),$(event CpuProfile 7 8 500 '{}')]" | cmp - <(events | fg-fold)
+}
+
+@test "a trace is recognised behind megabytes of DevTools metadata" {
+    { printf '{"metadata":{"source":"DevTools","sourceMaps":["' && head -c 5M /dev/zero | tr '\0' a &&
+        printf '"]},"traceEvents":%s}' "$(events)"; } >trace
+    fg-fold trace | cmp - <(events | fg-fold)
+}
+
+@test "node's heap profile and its trace keep their totals" {
+    need node
+    echo 'kept = []; for (let i = 0; i < 3e5; i++) kept.push({i});' >fill.js
+    node --heap-prof --heap-prof-name=heap.json --trace-event-file-pattern trace.json \
+        --trace-event-categories disabled-by-default-v8.cpu_profiler fill.js
+    fg-fold heap.json >heap
+    fg-fold trace.json >trace
+    assert_equal "$(total heap)" "$(node -p 'const size = n => n.children.reduce((s, c) => s + size(c), n.selfSize);
+        String(size(require("./heap.json").head))')"
+    assert_equal "$(fact trace samples)" "$(node -p 'String(require("./trace.json").traceEvents
+        .flatMap(e => e.args?.data?.cpuProfile?.samples ?? []).length)')"
+}
+
 @test "JSON that is cut or bad is refused with its position" {
     refused "$(profile | head -c 70)" "bad.json:1: the JSON is cut short after 70 bytes"
-    refused "$(events | head -n 2)" "bad.json:2: the JSON is cut short"
+    refused "{\"traceEvents\":$(events | head -n 2)" "bad.json:2: the JSON is cut short"
     refused $'{"timeDeltas":\n[1,?]}' "bad.json:2: bad JSON at byte 19"
     refused "$(profile)$(profile)" "bad.json:1: more JSON follows the document"
-    refused "{\"callFrame\":$(head -c 100000 /dev/zero | tr '\0' '[')" "nesting passes the limit of 2048"
+    refused "{\"timeDeltas\":$(head -c 100000 /dev/zero | tr '\0' '[')" "nesting passes the limit of 2048"
 }
 
 @test "any text around the document is shown as bad lines, and a second document is refused" {

@@ -58,6 +58,16 @@ bool fg_json_starts(struct fg_head head)
     return find_start(head.bytes, &lines);
 }
 
+struct fg_span fg_json_from_start(struct fg_head head)
+{
+    size_t lines;
+    if (!find_start(head.bytes, &lines))
+        return fg_span_take(head.bytes, 0);
+    while (lines-- > 0)
+        fg_span_split(&head.bytes, '\n');
+    return skip_space(head.bytes);
+}
+
 static bool skip_banner(struct fg_json_document *document, struct fg_error *error)
 {
     size_t lines;
@@ -70,17 +80,6 @@ static bool skip_banner(struct fg_json_document *document, struct fg_error *erro
             return false;
     document->offset = document->text.length - rest.length;
     return true;
-}
-
-bool fg_json_has_key(struct fg_head head, const char *quoted_key)
-{
-    struct fg_span rest = head.bytes;
-    for (const char *found; (found = fg_span_find(rest, quoted_key));) {
-        rest = fg_span_drop(rest, (size_t)(found - rest.bytes) + strlen(quoted_key));
-        if (skip_mark(&rest, ':'))
-            return true;
-    }
-    return false;
 }
 
 bool fg_json_open(struct fg_json_document *document, struct fg_input *input, struct fg_log *log,
@@ -144,6 +143,12 @@ bool fg_json_expect(struct fg_json_document *document, char mark, struct fg_erro
         return true;
     FG_AUTO_FREE char *cause = fg_format("'%c' expected", mark);
     return fail_here(document, cause, error);
+}
+
+bool fg_json_has_object_left(struct fg_json_document *document)
+{
+    struct fg_span rest = advance(document);
+    return fg_span_starts_with(rest, "{") || fg_span_find(rest, "{\"");
 }
 
 /* Errs on the high side. `is_in_string` is as at the start of `text`, and becomes as at its end. */

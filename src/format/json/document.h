@@ -25,8 +25,8 @@ struct fg_json_document {
  */
 bool fg_json_starts(struct fg_head head);
 
-/* Whether `quoted_key` stands anywhere in the head as the name of a member. */
-bool fg_json_has_key(struct fg_head head, const char *quoted_key);
+/* The head from the first bracket of that object or array on; empty if there is none. */
+struct fg_span fg_json_from_start(struct fg_head head);
 
 /* Consumes `input`, which outlives the document. Errors of syntax give the file and position. */
 bool fg_json_open(struct fg_json_document *document, struct fg_input *input, struct fg_log *log,
@@ -37,6 +37,9 @@ void fg_json_close(struct fg_json_document *document);
 /* Both consume `mark` if it comes next; the second fails if it does not. */
 bool fg_json_accept(struct fg_json_document *document, char mark);
 bool fg_json_expect(struct fg_json_document *document, char mark, struct fg_error *error);
+
+/* Whether an object comes next, or anywhere later. */
+bool fg_json_has_object_left(struct fg_json_document *document);
 
 /* Consumes one value, which is the caller's. JSON's null is NULL. */
 bool fg_json_next(struct fg_json_document *document, struct json_object **value,

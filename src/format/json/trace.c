@@ -1,6 +1,7 @@
 #include "trace.h"
 
 #include "fg/base/number.h"
+#include "foreign.h"
 #include "v8_profile.h"
 
 enum kind {
@@ -39,7 +40,10 @@ struct trace {
     struct fg_strings keys;
     FG_ARRAY(struct event) events;
     FG_ARRAY(struct cover) covers;
-    size_t repeats;              /* samples of time that another profile covers */
+    size_t repeats; /* samples of time that another profile covers */
+    bool is_open;   /* the array of events has no closing bracket */
+    bool has_unended_profile;
+    bool has_lost_nodes;
     struct fg_map names;         /* by thread */
     struct fg_map whole_threads; /* those that have a profile in one event */
 };
@@ -79,6 +83,12 @@ static enum kind kind_of(struct json_object *event)
     /* A page can give its own marks and measures any name. */
     if (fg_span_starts_with(fg_json_text(fg_json_member(event, "cat")), "blink."))
         return OTHER;
+    /* So can any program its durations. */
+    struct fg_span phase = fg_json_text(fg_json_member(event, "ph"));
+    if (kind == START && phase.length == 1 && strchr("BEXbe", phase.bytes[0]))
+        return OTHER;
+    if (kind == WHOLE && !fg_json_member(argument(event, "data"), "cpuProfile"))
+        return OTHER;
     return kind;
 }
 
@@ -101,13 +111,15 @@ static bool keep_event(struct trace *trace, struct json_object *value, size_t in
     return true;
 }
 
-static bool read_events(struct trace *trace, struct fg_json_document *document,
+static bool read_events(struct trace *trace, struct fg_json_document *document, bool may_be_open,
                         struct fg_error *error)
 {
     if (fg_json_accept(document, ']'))
         return true;
     size_t index = 0;
     do {
+        if (may_be_open && !fg_json_has_object_left(document))
+            break;
         size_t held = document->held;
         FG_AUTO_JSON struct json_object *value = NULL;
         if (!fg_json_next(document, &value, error))
@@ -115,7 +127,10 @@ static bool read_events(struct trace *trace, struct fg_json_document *document,
         if (!keep_event(trace, value, index++))
             document->held = held;
     } while (fg_json_accept(document, ','));
-    return fg_json_expect(document, ']', error);
+    if (fg_json_accept(document, ']'))
+        return true;
+    trace->is_open = may_be_open && !fg_json_has_object_left(document);
+    return trace->is_open || fg_json_expect(document, ']', error);
 }
 
 /* Each start comes just before its own chunks. */
@@ -144,7 +159,7 @@ static void begin_thread(struct trace *trace, const struct event *event)
 static bool read_chunks(struct trace *trace, const struct event *events, size_t count,
                         struct fg_error *error)
 {
-    FG_AUTO_V8_PROFILE struct fg_v8_profile profile = {.batch = trace->batch};
+    FG_AUTO_V8_PROFILE struct fg_v8_profile profile = {.batch = trace->batch, .is_chunked = true};
     if (!fg_v8_profile_begin(&profile, argument(events->value, "data"), error))
         return false;
     /* "startTime" can be on another clock than the events, and so than the other profiles. */
@@ -158,7 +173,12 @@ static bool read_chunks(struct trace *trace, const struct event *events, size_t 
             return false;
         }
     }
-    return fg_v8_profile_end(&profile, error);
+    if (!fg_v8_profile_end(&profile, error))
+        return false;
+    trace->has_lost_nodes |= profile.has_lost_nodes;
+    trace->has_unended_profile |=
+        !fg_json_member(argument(events[count - 1].value, "data"), "endTime");
+    return true;
 }
 
 static bool read_profile(struct trace *trace, const struct event *events, size_t count,
@@ -221,24 +241,44 @@ static bool read_profiles(struct trace *trace, const char *origin, struct fg_err
         fg_log(trace->batch->sink->log,
                "%s: two profilers watched one thread at once; left out %zu of the second's samples",
                origin, trace->repeats);
-    if (orphans > 0) {
+    if (orphans > 0)
         fg_log(trace->batch->sink->log,
                "%s: left out %zu chunk%s of a profile whose start is not in the trace", origin,
                orphans, orphans == 1 ? "" : "s");
+    if (trace->has_lost_nodes)
+        fg_log(trace->batch->sink->log,
+               "%s: chunks of a profile are missing, so some stacks start with [truncated]",
+               origin);
+    bool is_cut = trace->is_open && trace->has_unended_profile;
+    if (is_cut)
+        fg_log(trace->batch->sink->log,
+               "%s: the trace stops before its profile ends, so the profile is marked partial",
+               origin);
+    if (orphans > 0 || trace->has_lost_nodes || is_cut)
         fg_facts_set(&trace->batch->facts, "partial", fg_span_of("1"));
-    }
+    if (orphans > 0 && trace->batch->samples.count == 0)
+        fg_buffer_add_text(&trace->batch->sink->why_empty,
+                           "the start of the profile is not in the trace; record a shorter one, or "
+                           "with a larger buffer");
     return true;
 }
 
-bool fg_trace_read(struct fg_batch *batch, struct fg_json_document *document,
+static bool has_profile(const struct trace *trace)
+{
+    for (size_t i = 0; i < trace->events.count; i++)
+        if (trace->events.items[i].kind != THREAD_NAME)
+            return true;
+    return false;
+}
+
+bool fg_trace_read(struct fg_batch *batch, struct fg_json_document *document, bool may_be_open,
                    struct fg_error *error)
 {
     FG_CLEANUP(trace_deinit) struct trace trace = {.batch = batch};
-    if (!read_events(&trace, document, error) || !read_profiles(&trace, document->name, error))
+    if (!read_events(&trace, document, may_be_open, error))
         return false;
-    if (batch->threads.count == 0 && batch->sink->why_empty.count == 0)
-        fg_buffer_add_text(&batch->sink->why_empty,
-                           "the trace holds no JavaScript profile; record it with the category "
-                           "disabled-by-default-v8.cpu_profiler");
-    return true;
+    if (!has_profile(&trace))
+        return fg_fail(error, "%s: this is %s; %s", document->name,
+                       fg_format_trace_events.description, fg_format_trace_events.advice);
+    return read_profiles(&trace, document->name, error);
 }

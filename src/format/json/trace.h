@@ -5,8 +5,9 @@
 #include "batch.h"
 #include "document.h"
 
-/* Consumes an array of events whose "[" has been consumed, and adds a thread for each profile. */
-bool fg_trace_read(struct fg_batch *batch, struct fg_json_document *document,
+/* Consumes an array of events whose "[" has been consumed, and adds a thread for each profile.
+ * Fails if there is none. The format lets a file that is only that array end without its "]". */
+bool fg_trace_read(struct fg_batch *batch, struct fg_json_document *document, bool may_be_open,
                    struct fg_error *error);
 
 #endif

@@ -145,8 +145,9 @@ static bool add_samples(struct fg_v8_profile *profile, struct json_object *sampl
             return fg_fail(error, "samples[%zu] is not the id of a node", i);
         int64_t last =
             profile->samples.items ? FG_ARRAY_LAST(&profile->samples).time : profile->start;
-        if (times && (!fg_json_scaled(fg_json_item(times, i + extra), FG_MICROSECOND, &sample.time) ||
-                      __builtin_add_overflow(sample.time, are_deltas ? last : 0, &sample.time)))
+        if (times &&
+            (!fg_json_scaled(fg_json_item(times, i + extra), FG_MICROSECOND, &sample.time) ||
+             __builtin_add_overflow(sample.time, are_deltas ? last : 0, &sample.time)))
             return fg_fail(error, "%s[%zu] is not a number, or is out of range", key, i + extra);
         FG_ARRAY_PUSH(&profile->samples, sample);
     }
@@ -180,6 +181,9 @@ static bool adopt_children(struct fg_v8_profile *profile, struct fg_error *error
     for (size_t i = 0; i < profile->children.count; i++) {
         const struct fg_v8_child *item = &profile->children.items[i];
         struct fg_v8_node *child = find_node(profile, item->id);
+        /* A child that is missing matters only if it has weight, which samples would show. */
+        if (!child && profile->samples.count > 0)
+            continue;
         if (!child)
             return fail_child(item->position, item->parent_id, error);
         if (child->has_parent && child->parent_id != item->parent_id)
@@ -190,22 +194,35 @@ static bool adopt_children(struct fg_v8_profile *profile, struct fg_error *error
     return true;
 }
 
+/* The stack that stands for a node of a lost chunk. */
+static uint32_t lost_stack(struct fg_v8_profile *profile)
+{
+    struct fg_script_function lost = {.name = fg_span_of("[truncated]")};
+    profile->has_lost_nodes = true;
+    return fg_batch_call(profile->batch, FG_EMPTY_STACK, fg_batch_frame(profile->batch, &lost));
+}
+
 /* Gives a stack to `node` and to its ancestors. `path` has room for all the nodes. */
 static bool link_node(struct fg_v8_profile *profile, struct fg_v8_node *node,
                       struct fg_v8_node **path, struct fg_error *error)
 {
     size_t depth = 0;
+    uint32_t stack = FG_EMPTY_STACK;
     while (node && node->state != FG_V8_LINKED) {
         if (node->state == FG_V8_LINKING)
             return fg_fail(error, "node %" PRId64 " is its own ancestor", node->id);
         node->state = FG_V8_LINKING;
         path[depth++] = node;
         struct fg_v8_node *parent = node->has_parent ? find_node(profile, node->parent_id) : NULL;
-        if (node->has_parent && !parent)
-            return fg_fail(error, "the parent of node %" PRId64 " is not a node", node->id);
+        if (node->has_parent && !parent) {
+            if (!profile->is_chunked)
+                return fg_fail(error, "the parent of node %" PRId64 " is not a node", node->id);
+            stack = lost_stack(profile);
+        }
         node = parent;
     }
-    uint32_t stack = node ? node->stack : FG_EMPTY_STACK;
+    if (node)
+        stack = node->stack;
     while (depth > 0) {
         node = path[--depth];
         if (node->frame)
@@ -290,11 +307,14 @@ static bool weigh_samples(struct fg_v8_profile *profile, struct fg_error *error)
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct fg_v8_sample *source = &profile->samples.items[i];
         const struct fg_v8_node *node = find_node(profile, source->node_id);
-        if (!node)
+        if (!node && !profile->is_chunked)
             return fg_fail(error, "samples[%zu] names node %" PRId64 ", which does not exist",
                            source->order, source->node_id);
         struct fg_batch_sample sample = {
-            .weight = FG_WEIGHT_ONE, .observations = 1, .stack = node->stack};
+            .weight = FG_WEIGHT_ONE,
+            .observations = 1,
+            .stack = node ? node->stack : lost_stack(profile),
+        };
         if (has_time) {
             sample.start = (uint64_t)last;
             last = FG_MAX(last, source->time);

@@ -39,9 +39,11 @@ struct fg_v8_sample {
     size_t order;
 };
 
-/* Starts zeroed but for `batch`. */
+/* Starts zeroed but for its first two members. */
 struct fg_v8_profile {
     struct fg_batch *batch;
+    bool is_chunked; /* a trace can lose chunks, and with them nodes that later chunks refer to */
+    bool has_lost_nodes;
     int64_t start;
     FG_ARRAY(struct fg_v8_node) nodes;
     struct fg_map indexes; /* of the nodes, by id */
