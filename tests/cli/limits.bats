@@ -132,7 +132,7 @@ pprof_sample() {
 @test "a document of 1 GiB" {
     [[ -z ${FG_SANITIZED:-} ]] || skip "ASan copies a buffer each time that it grows"
     bomb ' ' 1024 >spaces
-    echo '{"callFrame":' | zstd | cat - spaces >huge.json
+    echo '{"timeDeltas":' | zstd | cat - spaces >huge.json
     pprof f | zstd | cat - spaces >huge.pb
     for file in huge.*; do
         refuses fg-fold "$file" "limit of 1 GiB" 2500
@@ -140,11 +140,11 @@ pprof_sample() {
 }
 
 @test "JSON that is nested deeply, or that takes far more memory than its size" {
-    for start in '{"callFrame":' '{"shared":{"frames":' '{"traceEvents":'; do
+    for start in '{"timeDeltas":' '{"shared":{"frames":' '{"traceEvents":'; do
         { echo "$start" | zstd && bomb '[' 16; } >nested
         refuses fg-fold nested "nesting passes the limit of 2048"
     done
-    { echo '{"callFrame":{"a":[' && repeat 2000000 '[],'; } >objects
+    { echo '{"timeDeltas":{"a":[' && repeat 2000000 '[],'; } >objects
     refuses fg-fold objects "limit of 2 GiB of memory" 2500
 }
 
