@@ -1,6 +1,7 @@
 #include "format.h"
 
 #include "foreign.h"
+#include "json/foreign.h"
 
 /* Up to here the head grows by whatever has arrived, so that a live stream is never waited for. */
 #define EAGER_HEAD_SIZE ((size_t)16 << 10)
@@ -56,11 +57,15 @@ bool fg_head_next_line(struct fg_head *head, struct fg_span *line)
 static const struct fg_format *recognise(struct fg_head head)
 {
     const struct fg_format *foreign = fg_find_certain_foreign_format(head);
+    if (!foreign)
+        foreign = fg_foreign_json_format(head);
     if (foreign)
         return foreign;
     for (size_t i = 0; i < FG_COUNT(formats); i++)
         if (formats[i]->recognises(head))
             return formats[i];
+    if (fg_format_other_json.recognises(head))
+        return &fg_format_other_json;
     return head.is_all ? fg_find_likely_foreign_format(head) : NULL;
 }
 
