@@ -25,6 +25,9 @@ struct reader {
     struct fg_batch batch;
     const struct unit *unit; /* of the first profile that is kept */
     bool counts;
+    bool ignores_weights;
+    int64_t origin; /* ticks; the earliest start of a profile if that is negative, else 0 */
+    size_t negative_weights;
     FG_ARRAY(const struct fg_named_frame *) frames;
     struct fg_map stacks; /* by caller and index of frame */
     FG_ARRAY(uint32_t) open_frames;
@@ -93,16 +96,29 @@ static uint32_t enter(struct reader *reader, uint32_t caller, uint32_t frame)
     return (uint32_t)entry->number;
 }
 
-static void add_stretch(struct reader *reader, uint32_t stack, int64_t start, int64_t end)
+/* `observations` is 1 for a sample, and 0 for the time between two events. */
+static void add_stretch(struct reader *reader, uint32_t stack, int64_t start, int64_t end,
+                        uint64_t observations)
 {
-    struct fg_batch_sample sample = {.weight = FG_WEIGHT_ONE, .observations = 1, .stack = stack};
+    struct fg_batch_sample sample = {
+        .weight = FG_WEIGHT_ONE, .observations = observations, .stack = stack};
     if (!reader->counts)
-        sample.weight = fg_weight_of((uint64_t)(end - start)) / reader->unit->divisor;
+        sample.weight = fg_weight_of((uint64_t)end - (uint64_t)start) / reader->unit->divisor;
     if (reader->batch.has_time) {
-        sample.start = (uint64_t)start;
-        sample.end = (uint64_t)end;
+        sample.start = (uint64_t)start - (uint64_t)reader->origin;
+        sample.end = (uint64_t)end - (uint64_t)reader->origin;
     }
     fg_batch_add(&reader->batch, sample);
+}
+
+/* Where a profile starts, in ticks; 0 if it does not say. */
+static int64_t start_of(struct json_object *profile, uint64_t scale)
+{
+    struct json_object *event = fg_json_item(fg_json_member(profile, "events"), 0);
+    struct json_object *value =
+        event ? fg_json_member(event, "at") : fg_json_member(profile, "startValue");
+    int64_t start = 0;
+    return fg_json_scaled(value, scale, &start) ? start : 0;
 }
 
 static bool read_sampled(struct reader *reader, struct json_object *profile, uint64_t scale,
@@ -112,12 +128,10 @@ static bool read_sampled(struct reader *reader, struct json_object *profile, uin
     struct json_object *weights = fg_json_member(profile, "weights");
     if (!json_object_is_type(samples, json_type_array))
         return fg_fail(error, "there is no list of \"samples\"");
-    if (fg_json_length(samples) != fg_json_length(weights))
+    if (!reader->ignores_weights && fg_json_length(samples) != fg_json_length(weights))
         return fg_fail(error, "there are %zu samples but %zu weights", fg_json_length(samples),
                        fg_json_length(weights));
-    int64_t now = 0;
-    if (!fg_json_scaled(fg_json_member(profile, "startValue"), scale, &now) || now < 0)
-        now = 0;
+    int64_t now = start_of(profile, scale);
 
     for (size_t i = 0; i < fg_json_length(samples); i++) {
         struct json_object *frames = fg_json_item(samples, i);
@@ -132,11 +146,14 @@ static bool read_sampled(struct reader *reader, struct json_object *profile, uin
             stack = enter(reader, stack, frame);
         }
         int64_t weight = 0;
-        if (!fg_json_scaled(fg_json_item(weights, i), scale, &weight) || weight < 0 ||
-            weight > INT64_MAX - now)
-            return fg_fail(error, "weights[%zu] is negative, too large or not a number", i);
-        add_stretch(reader, stack, now, now + weight);
-        now += weight;
+        int64_t end = 0;
+        if ((!reader->ignores_weights &&
+             !fg_json_scaled(fg_json_item(weights, i), scale, &weight)) ||
+            __builtin_add_overflow(now, FG_MAX(weight, 0), &end))
+            return fg_fail(error, "weights[%zu] is too large or not a number", i);
+        reader->negative_weights += weight < 0 && !reader->counts;
+        add_stretch(reader, stack, now, end, 1);
+        now = end;
     }
     return true;
 }
@@ -169,17 +186,17 @@ static bool read_evented(struct reader *reader, struct json_object *profile, uin
     if (!json_object_is_type(events, json_type_array))
         return fg_fail(error, "there is no list of \"events\"");
     if (reader->counts)
-        return fg_fail(error, "an evented profile has no samples to count; weigh it by period");
+        return fg_fail(error, "an evented profile has no samples to count; use --weight=period");
 
     uint32_t stack = FG_EMPTY_STACK;
-    int64_t now = 0;
+    int64_t now = start_of(profile, scale);
     for (size_t i = 0; i < fg_json_length(events); i++) {
         struct json_object *event = fg_json_item(events, i);
         int64_t at = 0;
         if (!fg_json_scaled(fg_json_member(event, "at"), scale, &at) || at < now)
             return fg_fail(error, "events[%zu]: \"at\" goes backwards or is not a number", i);
         if (at > now && stack != FG_EMPTY_STACK)
-            add_stretch(reader, stack, now, at);
+            add_stretch(reader, stack, now, at, 0);
         now = at;
         if (!apply_event(reader, event, &stack, error)) {
             fg_error_locate(error, "events[%zu]", i);
@@ -228,7 +245,7 @@ static bool keeps_unit(struct reader *reader, const struct unit *unit)
         return false;
     if (!reader->unit) {
         reader->unit = unit;
-        reader->batch.has_time = strcmp(unit->measure, "time") == 0;
+        reader->batch.has_time = strcmp(unit->measure, "time") == 0 && !reader->ignores_weights;
         const char *fact = reader->counts ? "samples" : unit->fact;
         if (fact)
             fg_facts_set(&reader->batch.facts, "unit", fg_span_of(fact));
@@ -259,6 +276,31 @@ static bool read_profile(struct reader *reader, struct json_object *profile, boo
     return fg_fail(error, "\"type\" is neither \"sampled\" nor \"evented\"");
 }
 
+static int64_t find_origin(struct json_object *profiles)
+{
+    int64_t origin = 0;
+    for (size_t i = 0; i < fg_json_length(profiles); i++) {
+        struct json_object *profile = fg_json_item(profiles, i);
+        const struct unit *unit = find_unit(fg_json_text(fg_json_member(profile, "unit")));
+        int64_t start =
+            unit && strcmp(unit->measure, "time") == 0 ? start_of(profile, unit->scale) : 0;
+        origin = FG_MIN(origin, start);
+    }
+    return origin;
+}
+
+/* rbspy gives each process the weights of the samples of all, in an order that is not saved. */
+static bool has_pooled_weights(struct json_object *file, struct json_object *profiles)
+{
+    size_t count = fg_json_length(profiles);
+    if (count < 2 || !fg_span_starts_with(fg_json_text(fg_json_member(file, "exporter")), "rbspy@"))
+        return false;
+    size_t samples = 0;
+    for (size_t i = 0; i < count; i++)
+        samples += fg_json_length(fg_json_member(fg_json_item(profiles, i), "samples"));
+    return fg_json_length(fg_json_member(fg_json_item(profiles, 0), "weights")) == samples;
+}
+
 static bool read_profiles(struct reader *reader, struct json_object *file, const char *origin,
                           struct fg_error *error)
 {
@@ -268,6 +310,16 @@ static bool read_profiles(struct reader *reader, struct json_object *file, const
         return fg_fail(error, "not a speedscope file: it needs \"profiles\" and \"shared.frames\"");
     if (!read_frames(reader, frames, error))
         return false;
+    struct fg_sink *sink = reader->batch.sink;
+    reader->origin = find_origin(profiles);
+    reader->ignores_weights = has_pooled_weights(file, profiles);
+    if (reader->ignores_weights && !reader->counts)
+        fg_log(
+            sink->log,
+            "%s: rbspy does not save which process each weight belongs to, so samples are counted",
+            origin);
+    reader->counts |= reader->ignores_weights;
+
     size_t count = fg_json_length(profiles);
     for (size_t i = 0; i < count; i++) {
         if (!read_profile(reader, fg_json_item(profiles, i), count == 1, origin, error)) {
@@ -275,7 +327,9 @@ static bool read_profiles(struct reader *reader, struct json_object *file, const
             return false;
         }
     }
-    struct fg_sink *sink = reader->batch.sink;
+    if (reader->negative_weights > 0)
+        fg_log(sink->log, "%s: counted %zu negative weight%s as 0", origin,
+               reader->negative_weights, reader->negative_weights == 1 ? "" : "s");
     if (count > 0 && !reader->unit)
         fg_buffer_printf(&sink->why_empty, "no profile measures '%s'; try without --sample-type",
                          sink->options->sample_type);

@@ -36,7 +36,7 @@ refused() {
 @test "an evented profile gives each stack the time that it was open" {
     document "$(evented O 0 10 O 1 11 C 1 13.5 C 0 14 O 0 20 C 0 21)" | fg-fold >out
     assert_equal "$(sed 1d out)" $'a 2500\na;b:c 2500'
-    assert_equal "$(fact out duration)" 0.011
+    assert_equal "$(fact out duration)|$(fact out samples)" "0.011|"
 }
 
 @test "a cut or a window divides a frame that stays open across it" {
@@ -67,11 +67,34 @@ refused() {
     assert_equal "$(fact out unit)|$(sed 1d out)" "|a 3.25"
 }
 
+@test "a negative weight counts as 0, with a warning" {
+    run -0 --separate-stderr fg-fold --plain "$FG_CASES/speedscope-negative-weight.in"
+    assert_equal "$output" $'main;cool 20\nmain;fire 10'
+    assert_contains "${stderr:?}" "counted 1 negative weight as 0"
+}
+
+@test "a clock may start below zero" {
+    document "$(evented O 0 -2000 O 1 -1000 C 1 500 C 0 1000)" \
+        "$(sampled s seconds '[0],[1]' 1,1 | sed 's/"startValue":0/"startValue":-1/')" >in.json
+    assert_equal "$(fg-fold --plain in.json)" $'e;a 1500000\ne;a;b:c 1500000\ns;a 1000000\ns;b:c 1000000'
+    assert_equal "$(fg-fold --plain --from 1 --to 2 in.json)" $'e;a;b:c 1000000\ns;a 1000000'
+}
+
+@test "rbspy's processes, which share one list of weights, are counted in samples" {
+    document "$(sampled one seconds '[0],[0]' 0,0.01,0.02)" "$(sampled two seconds '[1]' 0,0.01,0.02)" >other.json
+    sed '1s/^{/{"exporter":"rbspy@0.30.0",/' other.json >rbspy.json
+    fg-fold rbspy.json >out 2>messages
+    assert_equal "$(fact out unit) $(sed 1d out)" $'samples one;a 2\ntwo;b:c 1'
+    assert_contains "$(<messages)" "so samples are counted"
+    run -2 fg-fold other.json
+    assert_contains "$output" "2 samples but 3 weights"
+}
+
 @test "bad samples are refused with their place" {
     refused "$(sampled p none '[0],[0,3]' 1,1)" "profiles[0]: samples[1][1] is not an index"
     refused "$(sampled p none '[-1]' 1)" "samples[0][0] is not an index"
     refused "$(sampled p none '[0]' 1,1)" "1 samples but 2 weights"
-    refused "$(sampled p none '[0]' -1)" "weights[0] is negative"
+    refused "$(sampled p none '[0]' null)" "weights[0] is too large or not a number"
     refused "$(sampled p weeks '[0]' 1)" '"unit" is missing, or'
     refused '{"type":' "bad JSON at byte"
 }
