@@ -10,19 +10,27 @@
 
 #define TITLE "Analysis of sampling "
 #define GRAPH_HEADING "Call graph:"
+#define THREAD_PREFIX "Thread_"
+
+/* The columns by which a frame is to the right of its caller. */
+#define INDENT ((size_t)2)
 
 struct node {
     const struct fg_named_frame *frame; /* NULL for a thread */
     size_t column;
     uint64_t own; /* its count less those of its children so far */
+    bool is_lost; /* its line was skipped, so its children take their counts from its caller */
 };
 
 struct reader {
     struct fg_text_reader text;
     FG_ARRAY(struct node) path;
     bool is_in_graph;
-    bool has_ended;    /* a blank line follows the last node */
-    size_t bad_column; /* nodes to the right of it have lost their parent; 0 for none */
+    bool has_ended; /* a blank line follows the last node */
+    bool has_graph;
+    bool has_skipped;     /* a line since the last node */
+    size_t skipped_least; /* of the columns of those lines that are within the thread */
+    size_t skipped_last;
     struct fg_buffer process;
     struct fg_buffer pid;
     struct fg_buffer thread;
@@ -95,7 +103,7 @@ static void take_thread(struct reader *reader, struct fg_span text)
         fg_text_cut(&name, "  (", NULL);
     if (name.length == 0)
         name = reader->process.count > 0 ? fg_buffer_span(&reader->process) : fg_span_of("Thread");
-    fg_text_skip(&text, "Thread_");
+    fg_text_skip(&text, THREAD_PREFIX);
     replace(&reader->thread, fg_span_trim(name));
     replace(&reader->tid, fg_span_word(&text));
 }
@@ -138,6 +146,70 @@ static bool close_nodes(struct reader *reader, size_t column)
     return true;
 }
 
+static bool skip_node(struct reader *reader, size_t column, const char *cause)
+{
+    if (!reader->has_skipped)
+        reader->skipped_least = SIZE_MAX;
+    reader->has_skipped = true;
+    if (reader->path.count > 0 && column >= reader->path.items[0].column) {
+        reader->skipped_least = FG_MIN(reader->skipped_least, column);
+        reader->skipped_last = column;
+    }
+    return fg_text_skip_line(&reader->text, cause);
+}
+
+/* A skipped line may have been the caller of the frame at `column`. One "[unknown]" then takes its
+ * place, so that its callees keep their weight and no other frame is given it. */
+static bool stand_in(struct reader *reader, size_t column)
+{
+    bool was_caller = reader->skipped_least < column && reader->skipped_last + INDENT >= column;
+    if (!was_caller && column < FG_ARRAY_LAST(&reader->path).column + 2 * INDENT)
+        return true;
+    size_t lost = was_caller ? reader->skipped_least : column - INDENT;
+    if (!close_nodes(reader, lost))
+        return false;
+    if (reader->path.count == 0)
+        return true;
+    struct fg_frame_text unknown = {.symbol = fg_span_of("[unknown]")};
+    struct node node = {
+        .frame = fg_frame_set_name(&reader->text.sink->frames, &unknown),
+        .column = lost,
+        .is_lost = true,
+    };
+    FG_ARRAY_PUSH(&reader->path, node);
+    return true;
+}
+
+static bool fail_graph(struct reader *reader, const char *cause)
+{
+    return fg_fail(reader->text.error, "%s:%llu: %s", fg_input_name(reader->text.input),
+                   (unsigned long long)fg_input_line_number(reader->text.input), cause);
+}
+
+static bool take_frame(struct reader *reader, struct node node, struct fg_span text)
+{
+    if (reader->has_skipped && !stand_in(reader, node.column))
+        return false;
+    if (!close_nodes(reader, node.column))
+        return false;
+    if (reader->path.count == 0)
+        return skip_node(reader, node.column, "the thread of this frame was skipped");
+
+    struct node *caller = &FG_ARRAY_LAST(&reader->path);
+    if (!caller->is_lost && node.column >= caller->column + 2 * INDENT)
+        return fail_graph(reader, "this frame is more than one level below the one above; a line "
+                                  "is missing or its indentation has changed");
+    while (caller->is_lost)
+        caller--;
+    if (node.own > caller->own)
+        return skip_node(reader, node.column, "a frame has more samples than its caller");
+    caller->own -= node.own;
+    node.frame = name_frame(reader->text.sink, text);
+    reader->has_skipped = false;
+    FG_ARRAY_PUSH(&reader->path, node);
+    return true;
+}
+
 static bool take_node(struct reader *reader, struct fg_span line)
 {
     size_t column = 0;
@@ -148,24 +220,23 @@ static bool take_node(struct reader *reader, struct fg_span line)
     struct node node = {.column = column};
     bool has_count = fg_parse_decimal(fg_span_word(&text), &node.own);
     text = fg_span_trim(text);
-    if (reader->bad_column > 0 && column > reader->bad_column)
-        return fg_text_skip_line(&reader->text, "the caller of this frame was skipped");
-    reader->bad_column = column;
     if (!has_count || text.length == 0)
-        return fg_text_skip_line(&reader->text, "not a count and a frame");
-    if (!close_nodes(reader, column))
-        return false;
+        return skip_node(reader, column, "not a count and a frame");
 
-    if (reader->path.count == 0) {
-        take_thread(reader, text);
-    } else {
-        struct node *parent = &FG_ARRAY_LAST(&reader->path);
-        if (node.own > parent->own)
-            return fg_text_skip_line(&reader->text, "a frame has more samples than its caller");
-        parent->own -= node.own;
-        node.frame = name_frame(reader->text.sink, text);
+    bool is_root = reader->path.count == 0 || column <= reader->path.items[0].column;
+    if (!is_root)
+        return take_frame(reader, node, text);
+    if (!fg_span_starts_with(text, THREAD_PREFIX)) {
+        /* malloc_history, leaks and filtercalltree draw other things under the same heading. */
+        if (reader->thread.count == 0 && !reader->has_skipped)
+            return fail_graph(reader, "this call graph does not start with a thread, as that of "
+                                      "macOS's sample does");
+        return skip_node(reader, column, "neither a thread nor a frame of one");
     }
-    reader->bad_column = 0;
+    if (!close_nodes(reader, 0))
+        return false;
+    take_thread(reader, text);
+    reader->has_skipped = false;
     FG_ARRAY_PUSH(&reader->path, node);
     return true;
 }
@@ -174,10 +245,14 @@ static bool take_node(struct reader *reader, struct fg_span line)
 static bool end_graph(struct reader *reader)
 {
     reader->text.is_cut |= !reader->has_ended;
+    if (!reader->has_ended && reader->text.sink->why_empty.count == 0)
+        fg_buffer_add_text(&reader->text.sink->why_empty,
+                           "the call graph is cut short before any frame's own count is known");
     if (reader->has_ended && !close_nodes(reader, 0))
         return false;
     reader->path.count = 0;
-    reader->bad_column = 0;
+    reader->has_skipped = false;
+    reader->thread.count = 0;
     reader->is_in_graph = false;
     return fg_text_end_part(&reader->text);
 }
@@ -208,6 +283,7 @@ static bool take_line(void *state, struct fg_span line)
     } else if (fg_span_is(text, GRAPH_HEADING)) {
         fg_text_set_measure(&reader->text, "wall", "wall-clock", "samples");
         reader->is_in_graph = true;
+        reader->has_graph = true;
         reader->has_ended = false;
     }
     return true;
@@ -218,6 +294,8 @@ static bool read_sample(struct fg_sink *sink, struct fg_input *input, struct fg_
     struct reader reader = {.text = {.sink = sink, .input = input, .error = error}};
     bool is_done = fg_text_read_lines(&reader.text, take_line, &reader) &&
                    (!reader.is_in_graph || end_graph(&reader));
+    if (!reader.has_graph)
+        fg_buffer_add_text(&sink->why_empty, "the report has no \"" GRAPH_HEADING "\" section");
     FG_ARRAY_FREE(&reader.path);
     fg_buffer_deinit(&reader.process);
     fg_buffer_deinit(&reader.pid);
