@@ -57,10 +57,10 @@ main_thread() {
 }
 
 @test "a report that is cut before any weight is known says so" {
-    edited '4,$d'
+    edited 3q
     run -2 fg-fold in
     assert_contains "$output" 'the report has no "Call graph:" section'
-    edited '9,$d'
+    edited 8q
     run -2 fg-fold in
     assert_contains "$output" "the call graph is cut short"
 }

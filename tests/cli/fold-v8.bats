@@ -131,7 +131,7 @@ refused() {
     local open ending ends
     open=$(events | sed '$s/]$//')
     ends="$(event ProfileChunk 7 8 400 '{"data":{"endTime":400}}'),$(event ProfileChunk 5 6 400 '{"data":{"endTime":400}}')"
-    for ending in '' , $',\r\n' ',]' $',\n[me@host ~]$ '; do
+    for ending in '' ',' $',\r\n' ',]' $',\n[me@host ~]$ '; do
         fg-fold -q <<<"$open,$ends$ending" | cmp - <(events | fg-fold)
     done
     fg-fold <<<"$open," >out 2>messages
@@ -139,6 +139,11 @@ refused() {
     assert_contains "$(<messages)" "the trace stops before its profile ends"
     refused "$open,{\"ph\":" "the JSON is cut short"
     refused "$open $ends" "']' expected"
+}
+
+@test "items of a trace that are no events are passed over in linear time" {
+    { events | sed '$s/]$/,/' && yes 0, | head -n 1000000 && echo '{"ph":"M"}]'; } >trace
+    fg-fold trace | cmp - <(events | fg-fold)
 }
 
 @test "samples whose callers were in a lost chunk keep their weight, under [truncated]" {

@@ -148,7 +148,12 @@ bool fg_json_expect(struct fg_json_document *document, char mark, struct fg_erro
 bool fg_json_has_object_left(struct fg_json_document *document)
 {
     struct fg_span rest = advance(document);
-    return fg_span_starts_with(rest, "{") || fg_span_find(rest, "{\"");
+    if (fg_span_starts_with(rest, "{") || document->offset < document->next_object)
+        return true;
+    const char *found = fg_span_find(rest, "{\"");
+    if (found)
+        document->next_object = (size_t)(found - document->text.bytes);
+    return found != NULL;
 }
 
 /* Errs on the high side. `is_in_string` is as at the start of `text`, and becomes as at its end. */

@@ -14,6 +14,7 @@ struct fg_json_document {
     const char *name;
     struct fg_span text;
     size_t offset;
+    size_t next_object; /* as last found, so that no text is searched twice */
     struct json_tokener *tokener;
     struct fg_log *log;
 
