@@ -68,8 +68,8 @@ static const struct fg_option option_table[] = {
     {.help = "Time"},
     {"flamechart", 0, NULL, "keep each thread's samples in time order", fg_set_true,
      FIELD(fold.is_chart)},
-    {"from", 0, "TIME", "start this long after the first sample, or at a UTC time", fg_set_instant,
-     FIELD(fold.from)},
+    {"from", 0, "TIME", "start this long after the first sample, or at a clock time",
+     fg_set_instant, FIELD(fold.from)},
     {"to", 0, "TIME", "stop there", fg_set_instant, FIELD(fold.to)},
     {"every", 0, "DURATION", "write a profile this often; -o takes strftime's %F, %H...",
      fg_set_duration, FIELD(fold.every), .minimum = FG_MILLISECOND},
@@ -116,24 +116,20 @@ static const struct fg_command command = {
     .examples = "fg-record -- make | fg-fold | fg-svg > flame.svg\n"
                 "perf script --header | fg-fold --all -o perf.folded\n"
                 "fg-fold --flamechart --from 20 --to 25 app.samples | fg-svg > chart.svg\n"
+                "fg-fold --from 04:07:59 --to 04:08:30 app.samples | fg-top\n"
                 "fg-record -p PID | fg-fold --every 60 -o 'profiles/%F/%H%M%S.folded.zst'\n"
                 "fg-fold host1.folded host2.folded.zst > fleet.folded",
     .options = option_table,
     .option_count = FG_COUNT(option_table),
 };
 
-static void check_cut(struct fg_instant from, struct fg_instant to)
-{
-    if (to.is_set && from.is_utc == to.is_utc && from.nanoseconds >= to.nanoseconds)
-        fg_usage_error("--to must be later than %s", from.is_set ? "--from" : "the first sample");
-}
-
 int main(int argc, char **argv)
 {
     struct options options = {0};
     fg_options_parse_io(&command, argc, argv, &options, &options.io);
-    check_cut(options.fold.from, options.fold.to);
     struct fg_error error = {0};
+    if (!fg_relate_instants(&options.fold.from, &options.fold.to, &error))
+        fg_usage_error("%s", error.message);
 
     if (options.fold.every > 0) {
         if (!fg_fold_windows(&options.io, &options.fold, options.is_plain, &error))

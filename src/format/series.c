@@ -39,15 +39,30 @@ static bool make_folders(struct fg_span path, struct fg_error *error)
     return access(folder, W_OK) == 0 || fg_fail_errno(error, errno, "%s: cannot write", folder);
 }
 
+/* NULL is the system's own. */
+static void set_zone(const char *zone)
+{
+    if (zone)
+        setenv("TZ", zone, 1);
+    else
+        unsetenv("TZ");
+    tzset();
+}
+
 static bool expand(const char *pattern, uint64_t date, char name[PATH_MAX], struct fg_error *error)
 {
     time_t seconds = (time_t)(date / FG_SECOND);
     struct tm fields;
     gmtime_r(&seconds, &fields);
+    /* strftime takes the fields for local time when it works out %s. */
+    const char *zone = getenv("TZ");
+    FG_AUTO_FREE char *local_zone = zone ? fg_duplicate(zone) : NULL;
+    set_zone("UTC0");
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
     size_t length = strftime(name, PATH_MAX, pattern, &fields);
 #pragma GCC diagnostic pop
+    set_zone(local_zone);
     return (length > 0 && name[length - 1] != '/') ||
            fg_fail(error, "'%s' gives no file name; try one such as %%F/%%H%%M%%S.folded", pattern);
 }
@@ -60,10 +75,6 @@ bool fg_series_open(struct fg_series *series, const char *pattern, bool is_plain
         series->stream = fg_output_open(pattern, FG_OUTPUT_STREAM, error);
         return series->stream != NULL;
     }
-    /* strftime takes the fields for local time when it works out %s. */
-    setenv("TZ", "UTC0", 1);
-    tzset();
-
     /* What can be found wrong now is not left until the first window ends. */
     char name[PATH_MAX];
     return expand(pattern, 0, name, error) &&

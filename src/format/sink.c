@@ -23,6 +23,7 @@ void fg_sink_deinit(struct fg_sink *sink)
     fg_frame_set_deinit(&sink->frames);
     fg_timeline_deinit(&sink->timeline);
     fg_chart_deinit(&sink->chart);
+    fg_strings_deinit(&sink->cut_notes);
     fg_buffer_deinit(&sink->why_outside);
     fg_buffer_deinit(&sink->why_empty);
     fg_buffer_deinit(&sink->thread_name);

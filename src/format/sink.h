@@ -66,6 +66,7 @@ struct fg_sink {
     struct fg_chart chart;
     struct fg_series *series;     /* where windows go; NULL without --every */
     uint64_t windows_checked;     /* by fg_sink_forget_names */
+    struct fg_strings cut_notes;  /* what has been said of the days and zones of the cut */
     struct fg_buffer why_outside; /* as `why_empty`, if it had samples and the cut kept none */
 
     uint64_t frame_count;

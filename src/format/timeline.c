@@ -33,38 +33,127 @@ void fg_timeline_deinit(struct fg_timeline *timeline)
 {
     fg_profile_destroy(timeline->held_stacks);
     FG_ARRAY_FREE(&timeline->held);
+    fg_profile_destroy(timeline->tentative_stacks);
+    FG_ARRAY_FREE(&timeline->tentative);
+    fg_map_deinit(&timeline->tentative_numbers);
     *timeline = (struct fg_timeline){0};
 }
 
-static uint64_t place(const struct fg_sink *sink, struct fg_instant instant, uint64_t otherwise)
+static uint64_t date_of(const struct fg_sink *sink, uint64_t time)
 {
-    if (!instant.is_set)
+    return convert(time, sink->dated_time, sink->date);
+}
+
+/* The first of --from and --to that is a time on the clock, or NULL. */
+static const struct fg_instant *clock_time(const struct fg_fold_options *options)
+{
+    if (options->from.kind != FG_INSTANT_ELAPSED)
+        return &options->from;
+    return options->to.kind != FG_INSTANT_ELAPSED ? &options->to : NULL;
+}
+
+static uint64_t place(const struct fg_sink *sink, const struct fg_instant *instant, uint64_t date,
+                      uint64_t otherwise)
+{
+    if (!instant->is_set)
         return otherwise;
-    if (instant.is_utc)
-        return convert(instant.nanoseconds, sink->date, sink->dated_time);
+    if (instant->kind != FG_INSTANT_ELAPSED)
+        return convert(date, sink->date, sink->dated_time);
     const struct fg_timeline *timeline = &sink->timeline;
-    return timeline->has_sample ? later(timeline->first_sample, instant.nanoseconds) : UINT64_MAX;
+    return timeline->has_sample ? later(timeline->first_sample, instant->nanoseconds) : UINT64_MAX;
 }
 
 static void place_cut(struct fg_sink *sink)
 {
-    sink->timeline.from = place(sink, sink->options->from, 0);
-    sink->timeline.to = place(sink, sink->options->to, UINT64_MAX);
+    struct fg_timeline *timeline = &sink->timeline;
+    timeline->from = place(sink, &sink->options->from, timeline->cut.from.date, 0);
+    timeline->to = place(sink, &sink->options->to, timeline->cut.to.date, UINT64_MAX);
+}
+
+/* Says each assumption once, however many recordings share it. `end` is as for fg_cut_review. */
+static bool review_cut(struct fg_sink *sink, uint64_t end, struct fg_error *error)
+{
+    FG_AUTO_BUFFER struct fg_buffer notes = {0};
+    if (!fg_cut_review(sink->timeline.cut, sink->options, date_of(sink, sink->timeline.begin), end,
+                       &notes, error))
+        return false;
+    for (struct fg_span rest = fg_buffer_span(&notes); rest.length > 0;) {
+        struct fg_span note = fg_span_split(&rest, '\n');
+        size_t said = fg_strings_count(&sink->cut_notes);
+        if (fg_strings_intern(&sink->cut_notes, note) == said)
+            fg_log(sink->log, "%s: %.*s", sink->origin, FG_SPAN_ARGUMENTS(note));
+    }
+    return true;
 }
 
 bool fg_timeline_begin(struct fg_sink *sink, uint64_t time, struct fg_error *error)
 {
     const struct fg_fold_options *options = sink->options;
-    if ((options->from.is_utc || options->to.is_utc) && !sink->has_date)
-        return fg_fail(error, "the recording does not tie its clock to a date; give --from and "
-                              "--to in seconds from its first sample");
+    if (clock_time(options) && !sink->has_date)
+        return fg_fail(error, "the recording does not tie its clock to UTC; give --from and --to "
+                              "in seconds from its first sample");
     struct fg_timeline *timeline = &sink->timeline;
     timeline->has_begun = true;
     timeline->begin = time;
     timeline->begin_date = fg_clock_read(CLOCK_REALTIME);
     timeline->latest = time;
     timeline->latest_mark = time;
+    timeline->cut = fg_cut_begin(options, date_of(sink, time));
     place_cut(sink);
+    return !sink->series || review_cut(sink, 0, error);
+}
+
+/* Makes the stack of `node` the sink's. */
+static void recall(struct fg_sink *sink, const struct fg_profile *stacks, fg_node node)
+{
+    sink->stack.count = fg_profile_depth(stacks, node);
+    fg_profile_frames(stacks, node, sink->stack.items, sink->stack.count);
+}
+
+static void keep_tentatively(struct fg_sink *sink, struct fg_tally tally)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    if (!timeline->tentative_stacks)
+        timeline->tentative_stacks = fg_profile_create();
+    fg_sink_count(&sink->part, tally);
+    fg_node node =
+        fg_profile_place(timeline->tentative_stacks, sink->stack.items, sink->stack.count);
+    struct fg_map_entry *entry = fg_map_put(&timeline->tentative_numbers, node);
+    if (entry->number > 0 && !sink->options->is_chart) {
+        timeline->tentative.items[entry->number - 1].tally.weight += tally.weight;
+        return;
+    }
+    FG_ARRAY_PUSH(&timeline->tentative, (struct fg_held_sample){tally, .node = node});
+    entry->number = timeline->tentative.count;
+}
+
+/* Settles a tentative cut if the recording, which has reached `time`, now shows its day. */
+static void settle_cut(struct fg_sink *sink, uint64_t time, bool is_end)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    if (!timeline->cut.is_tentative || (!is_end && date_of(sink, time) < timeline->cut.later.date))
+        return;
+    if (!fg_cut_settle(&timeline->cut, sink->options, date_of(sink, timeline->begin),
+                       date_of(sink, time))) {
+        timeline->tentative.count = 0;
+        timeline->is_open = false;
+        timeline->lost = 0;
+        sink->part = (struct fg_sink_part){0};
+    }
+    place_cut(sink);
+}
+
+/* At the recording's end, adds what was kept tentatively and proved to be inside the cut. */
+static bool keep_settled(struct fg_sink *sink, struct fg_error *error)
+{
+    struct fg_timeline *timeline = &sink->timeline;
+    struct fg_sink_part counted = sink->part;
+    for (size_t i = 0; i < timeline->tentative.count; i++) {
+        recall(sink, timeline->tentative_stacks, timeline->tentative.items[i].node);
+        if (!fg_sink_keep(sink, timeline->tentative.items[i].tally, error))
+            return false;
+    }
+    sink->part = counted;
     return true;
 }
 
@@ -77,7 +166,7 @@ static bool close_window(struct fg_sink *sink, struct fg_facts *facts, uint64_t 
     uint64_t date = convert(start, timeline->begin, timeline->begin_date);
     if (sink->has_date) {
         FG_AUTO_BUFFER struct fg_buffer text = {0};
-        date = convert(start, sink->dated_time, sink->date);
+        date = date_of(sink, start);
         fg_add_utc(&text, date);
         fg_facts_set(facts, "start", fg_buffer_span(&text));
     }
@@ -116,6 +205,7 @@ static bool advance(struct fg_sink *sink, uint64_t time, struct fg_error *error)
     if (!timeline->has_begun)
         return true;
     timeline->latest = FG_MAX(timeline->latest, time);
+    settle_cut(sink, time, false);
     if (!timeline->is_open && time >= timeline->from) {
         timeline->is_open = true;
         timeline->window_start = FG_MAX(timeline->begin, timeline->from);
@@ -167,7 +257,11 @@ static bool add_in_order(struct fg_sink *sink, struct fg_tally tally, struct fg_
         if (tally.weight == 0)
             return true;
     }
-    return fg_sink_keep(sink, tally, error);
+    /* Those that follow tentative samples join them, so that a chart stays in order. */
+    if (!timeline->cut.is_tentative && timeline->tentative.count == 0)
+        return fg_sink_keep(sink, tally, error);
+    keep_tentatively(sink, tally);
+    return true;
 }
 
 static void hold(struct fg_sink *sink, struct fg_tally tally)
@@ -185,9 +279,7 @@ bool fg_timeline_catch_up(struct fg_sink *sink, struct fg_error *error)
     struct fg_timeline *timeline = &sink->timeline;
     for (size_t i = 0; i < timeline->held.count; i++) {
         const struct fg_held_sample *sample = &timeline->held.items[i];
-        sink->stack.count = fg_profile_depth(timeline->held_stacks, sample->node);
-        fg_profile_frames(timeline->held_stacks, sample->node, sink->stack.items,
-                          sink->stack.count);
+        recall(sink, timeline->held_stacks, sample->node);
         if (!add_in_order(sink, sample->tally, error))
             return false;
     }
@@ -218,6 +310,7 @@ bool fg_timeline_mark(struct fg_sink *sink, uint64_t time, uint64_t lost, struct
 {
     struct fg_timeline *timeline = &sink->timeline;
     uint64_t every = sink->options->every;
+    settle_cut(sink, time, false);
     /* A loss goes to the window that holds most of its second. */
     uint64_t middle = time - earlier(time, timeline->latest_mark) / 2;
     if (timeline->held.count == 0 && !advance(sink, middle, error))
@@ -282,18 +375,48 @@ static bool release_held(struct fg_sink *sink, struct fg_facts *facts, struct fg
     return fg_timeline_catch_up(sink, error);
 }
 
+/* Whether `instant` was given as a duration, but reads as a time from `first` to `last`. */
+static bool is_mistaken(const struct fg_instant *instant, uint64_t first, uint64_t last)
+{
+    return instant->is_set && instant->kind == FG_INSTANT_ELAPSED &&
+           instant->nanoseconds > last - first && instant->nanoseconds + FG_SECOND > first &&
+           instant->nanoseconds <= last;
+}
+
 static void explain_empty_cut(struct fg_sink *sink)
 {
     const struct fg_timeline *timeline = &sink->timeline;
+    const struct fg_instant *from = &sink->options->from;
+    const struct fg_instant *zoned = clock_time(sink->options);
+    uint64_t first = timeline->first_sample;
+    uint64_t last = FG_MAX(timeline->latest, first);
     struct fg_buffer *text = &sink->why_outside;
     text->count = 0;
     fg_buffer_add_text(text, "no samples lie within --from and --to; the recording ends ");
-    fg_add_seconds(text, earlier(timeline->latest, timeline->first_sample), 3);
+    fg_add_seconds(text, last - first, 3);
     fg_buffer_add_text(text, " s after its first sample");
     if (sink->has_date) {
         fg_buffer_add_text(text, ", which is at ");
-        fg_add_utc(text, convert(timeline->first_sample, sink->dated_time, sink->date));
+        fg_add_date(text, zoned ? zoned : from, date_of(sink, first));
     }
+    if (sink->has_date && is_mistaken(from, date_of(sink, first), date_of(sink, last))) {
+        fg_buffer_add_text(text, "; put @ before seconds since 1970");
+    } else if (is_mistaken(from, first, last)) {
+        fg_buffer_add_text(text, "; a number counts from that sample, so subtract its timestamp, ");
+        fg_add_seconds(text, first, 6);
+    }
+}
+
+static bool finish_cut(struct fg_sink *sink, struct fg_error *error)
+{
+    uint64_t end = sink->timeline.latest;
+    if (!sink->timeline.has_begun || sink->series)
+        return true;
+    settle_cut(sink, end, true);
+    if (review_cut(sink, date_of(sink, end), error) && keep_settled(sink, error))
+        return true;
+    fg_error_locate(error, "%s", sink->origin);
+    return false;
 }
 
 static bool close_last_window(struct fg_sink *sink, struct fg_facts *facts, struct fg_error *error)
@@ -314,7 +437,7 @@ static bool close_last_window(struct fg_sink *sink, struct fg_facts *facts, stru
 bool fg_timeline_end(struct fg_sink *sink, struct fg_facts *facts, struct fg_error *error)
 {
     bool is_done = (sink->timeline.held.count == 0 || release_held(sink, facts, error)) &&
-                   close_last_window(sink, facts, error);
+                   finish_cut(sink, error) && close_last_window(sink, facts, error);
     fg_timeline_deinit(&sink->timeline);
     return is_done;
 }

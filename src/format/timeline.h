@@ -3,7 +3,8 @@
 #ifndef FG_FORMAT_TIMELINE_H
 #define FG_FORMAT_TIMELINE_H
 
-#include "fg/format/fold.h"
+#include "cut.h"
+#include "fg/base/map.h"
 
 struct fg_sink;
 
@@ -43,6 +44,13 @@ struct fg_timeline {
 
     struct fg_profile *held_stacks;
     FG_ARRAY(struct fg_held_sample) held;
+
+    /* What a tentative cut has kept, in place of the profile. Unless the order matters there is one
+     * entry for each stack. */
+    struct fg_cut cut;
+    struct fg_profile *tentative_stacks;
+    FG_ARRAY(struct fg_held_sample) tentative;
+    struct fg_map tentative_numbers; /* from 1, by node */
 
     bool has_begun;
     uint64_t begin;

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # fg-fold along the clock: flame charts, cuts and windows.
+# shellcheck disable=SC2030,SC2031
 
 load common
 load record
@@ -68,7 +69,168 @@ facts() {
     run -2 fg-fold --from noon samples
     assert_contains "$output" 'neither a time from the first sample'
     run -2 fg-fold --from 2026-03-01 <(sample 5.000000 mix)
-    assert_contains "$output" 'does not tie its clock to a date'
+    assert_contains "$output" 'does not tie its clock to UTC'
+}
+
+# Central European time, by a rule that needs no zone files.
+CET='CET-1CEST,M3.5.0,M10.5.0/3'
+
+# hourly START HOURS: a recording from START, in UTC, with a sample half past each of its hours, in
+# the functions h0, h1 and so on.
+hourly() {
+    local hour
+    echo "# fg-record v=1 mode=cpu unit=samples start=$1:00.000Z time=100.0"
+    for ((hour = 0; hour < $2; hour++)); do
+        sample "$((1900 + hour * 3600)).000000" "h$hour"
+    done
+    echo "# fg-record time=$((100 + $2 * 3600)).0 lost=0 end=1"
+}
+
+# kept OPTION...: the functions that are kept of the file `samples`, with the messages in `notes`.
+kept() {
+    fg-fold --plain --flamechart "$@" samples 2>notes | sed 's/kiln;//; s/ 1$//' | paste -sd ' '
+}
+
+@test "a time is taken as logs print it" {
+    recording >samples
+    fg-fold --from 1 samples >expected
+    for time in 00:59:59.5 00:59:59,500 ' 00:59:59.5 ' 23:59:59.5Z '23:59:59.5 UTC' '00:59:59.5 CET' \
+        18:59:59.5-05:00 '2026-03-01 23:59:59.5' '2026-03-01 23:59:59,5' '2026-03-01 23:59:59.5 GMT' \
+        2026-03-02T00:59:59.5+01:00 2026-03-02T00:59:59.500000+0100 '2026-03-02 00:59:59.5+01' \
+        '2026-03-02 05:29:59.5 +05:30' '2026-03-02 00:59:59.5 +0100 CET' '2026/03/01 23:59:59.5' \
+        'Mon 2026-03-02 00:59:59.5 CET' '2026-03-02 01:59:59.5 CEST' \
+        '01/Mar/2026:15:59:59.5 -0800' @1772409599.5; do
+        TZ=$CET fg-fold -q --from "$time" samples | cmp - expected || fail "$time"
+    done
+}
+
+@test "what is not a time is refused" {
+    for time in 24:00 04:60 04:07:61 04:07: 04:07.5 04:075 '2026-02-30 04:07+01:00' +01:00 \
+        04:07+25:00 '04:07 +01:00 x' '1969-12-31 23:59 UTC' '9999-01-01 00:00 UTC' ''; do
+        run -2 fg-fold --from "$time" /dev/null
+        assert_contains "$output" 'neither a time from the first sample'
+    done
+    TZ=$CET run -2 fg-fold --from '04:07 PST' /dev/null
+    assert_contains "$output" 'PST is neither UTC nor the local zone; give its offset'
+    run -2 fg-fold --from '4:07:59 PM' /dev/null
+    assert_contains "$output" 'give the hour from 0 to 23'
+    run -2 fg-fold --from @1767000000123 /dev/null
+    assert_contains "$output" '@ takes seconds since 1970'
+    run -2 fg-fold --from 04:07 --to 04:07:00 /dev/null
+    assert_contains "$output" '--to must be later than --from'
+}
+
+@test "a zone or a day that was assumed is said, once for a fleet" {
+    export TZ=$CET
+    hourly 2026-12-29T00:00 5 >samples
+    assert_equal "$(kept --from 04:07:59)" 'h3 h4'
+    assert_equal "$(<notes)" \
+        'fg-fold: samples: --from 04:07:59 is taken as 2026-12-29T04:07:59+01:00, in the local zone (CET)'
+    assert_equal "$(kept --from '2026-12-29 04:07:59')" h4
+    assert_contains "$(<notes)" \
+        'is taken as 2026-12-29T04:07:59Z, in UTC; for the local zone (CET), end the time with +01:00'
+    assert_equal "$(kept --from '2026-12-29 01:00' --to 03:00)" 'h1 h2'
+    assert_contains "$(<notes)" '2026-12-29T03:00:00Z, in the zone of the other end'
+    assert_equal "$(kept --from 2026-12-29T01:00Z --to @1798513200)$(<notes)" 'h1 h2'
+    kept --from 04:07:59 samples samples
+    assert_equal "$(wc -l <notes)" 1
+}
+
+@test "a time of day takes its day from the recording, across midnight too" {
+    export TZ=UTC0
+    hourly 2026-12-31T22:00 4 >samples
+    assert_equal "$(kept --from 23:00 --to 01:00)" 'h1 h2'
+    assert_equal "$(kept --from 00:00)" 'h2 h3'
+    assert_contains "$(<notes)" 2027-01-01T00:00:00Z
+    assert_equal "$(kept --to 01:00)" 'h0 h1 h2'
+    assert_equal "$(kept --from 21:00 --to 23:00)" h0
+    assert_equal "$(kept --from 23:00 --to 2027-01-01T01:00Z)" 'h1 h2'
+    assert_equal "$(kept --from 23:00 --to 2.5h)" 'h1 h2'
+    hourly 2026-12-29T00:00 23 >samples
+    assert_equal "$(kept --from 21:00)" 'h21 h22'
+    assert_equal "$(kept --to 02:00)" 'h0 h1'
+}
+
+@test "a time of day outside the recording is the nearest one" {
+    export TZ=UTC0
+    hourly 2026-12-29T00:00 2 >samples
+    assert_equal "$(kept --from 23:59)" 'h0 h1'
+    assert_contains "$(<notes)" '2026-12-28T23:59:00Z (before the recording)'
+    assert_equal "$(kept --to 02:01)" 'h0 h1'
+    assert_contains "$(<notes)" '2026-12-29T02:01:00Z (after the recording)'
+    for cut in --from=02:01 --to=23:59 '--from=23:00 --to=23:59'; do
+        # shellcheck disable=SC2086
+        run -2 fg-fold $cut samples
+        assert_contains "$output" 'no samples lie within --from and --to'
+    done
+    assert_contains "$output" '2026-12-28T23:00:00Z (before the recording)'
+}
+
+@test "a time of day gives the same profile and facts as its date" {
+    export TZ=UTC0
+    recording >samples
+    for pair in 23:00=2026-03-01T23:00Z 23:59:59.2=2026-03-01T23:59:59.2Z \
+        00:00:01.2=2026-03-02T00:00:01.2Z 01:00=2026-03-02T01:00Z; do
+        for option in --from --to; do
+            assert_equal "$(fg-fold -q "$option" "${pair%=*}" samples samples 2>&1)" \
+                "$(fg-fold -q "$option" "${pair#*=}" samples samples 2>&1)"
+        done
+    done
+}
+
+@test "a time of day that a long recording has twice is refused, with both dates" {
+    export TZ=UTC0
+    hourly 2026-12-29T00:00 30 >samples
+    for cut in --from=03:00 --to=03:00 '--from=03:00 --to=04:00'; do
+        # shellcheck disable=SC2086
+        run -2 fg-fold $cut samples
+        assert_contains "$output" \
+            'more than once; give it in full, as 2026-12-29T03:00:00Z or 2026-12-30T03:00:00Z'
+    done
+    assert_equal "$(kept --from 10:00 --to 12:00)" 'h10 h11'
+    assert_equal "$(kept --from 2026-12-30T03:00Z --to 05:00)" 'h27 h28'
+    assert_equal "$(kept --from 2026-12-29T03:00Z --to 05:00)" 'h3 h4'
+}
+
+@test "local time follows daylight saving" {
+    export TZ=$CET
+    # At 01:00 UTC the clocks go from 02:00 to 03:00.
+    hourly 2026-03-28T23:00 4 >samples
+    assert_equal "$(kept --from 01:00 --to 04:00)" 'h1 h2'
+    for cut in --from=02:30 --to=02:30 '--from=02:30 --to=04:00'; do
+        # shellcheck disable=SC2086
+        run -2 fg-fold $cut samples
+        assert_contains "$output" 'the local clocks went forward over that time on 2026-03-29'
+    done
+    # And here from 03:00 back to 02:00.
+    hourly 2026-10-24T23:00 4 >samples
+    assert_equal "$(kept --from 01:00 --to 03:00)" 'h0 h1 h2'
+    for cut in --from=02:15 --to=02:15 '--from=02:15 --to=03:00' '--from=02:15 --to=@1792972800'; do
+        # shellcheck disable=SC2086
+        run -2 fg-fold $cut samples
+        assert_contains "$output" 'as 2026-10-25T02:15:00+02:00 or 2026-10-25T02:15:00+01:00'
+    done
+    assert_equal "$(kept --from '02:15 CET')" 'h2 h3'
+    assert_equal "$(kept --from '02:15 CEST')" 'h1 h2 h3'
+    hourly 2026-10-25T01:00 2 >samples
+    assert_equal "$(kept --from 02:45)" h1
+}
+
+@test "windows start at the next such time of day, and their files are still named in UTC" {
+    hourly 2026-12-29T00:00 30 >samples
+    TZ=$CET run -0 fg-fold --every 1h --from 03:00 --to 05:00 -o out/%H-%s samples
+    assert_contains "$output" '2026-12-29T03:00:00+01:00, in the local zone (CET)'
+    assert_equal "$(echo out/*)" 'out/02-1798509600 out/03-1798513200'
+}
+
+@test "a timestamp that was given as a duration is recognised" {
+    recording >samples
+    run -2 fg-fold --from 1772409599 samples
+    assert_contains "$output" 'put @ before seconds since 1970'
+    run -2 fg-fold --from 101.5 samples
+    assert_contains "$output" 'so subtract its timestamp, 100.500000'
+    run -2 fg-fold --from 60 samples
+    refute_contains "$output" subtract
 }
 
 @test "input with no timestamps is refused by name" {

@@ -9,16 +9,38 @@ enum fg_weighing {
     FG_WEIGH_SAMPLES, /* one for each sample */
 };
 
+/* What an instant's nanoseconds count from. */
+enum fg_instant_kind {
+    FG_INSTANT_ELAPSED,     /* the first sample */
+    FG_INSTANT_DATE,        /* 1970, in UTC */
+    FG_INSTANT_TIME_OF_DAY, /* midnight in its zone, on a day that the recording decides */
+};
+
+/* The zone of a time on the clock. All but the first are assumed. */
+enum fg_zone {
+    FG_ZONE_GIVEN,
+    FG_ZONE_UTC,
+    FG_ZONE_LOCAL,
+    FG_ZONE_BORROWED, /* from the other end of the cut */
+};
+
 /* A point in a recording. */
 struct fg_instant {
     bool is_set;
-    bool is_utc;
-    uint64_t nanoseconds; /* since 1970, or else since the first sample */
+    enum fg_instant_kind kind;
+    uint64_t nanoseconds;
+    enum fg_zone zone;
+    long offset;      /* in seconds east of UTC, unless the zone is local */
+    const char *text; /* as it was given */
 };
 
 /* For options whose fields are an instant, and the name of an input format. */
 fg_option_setter fg_set_instant;
 fg_option_setter fg_set_input_format;
+
+/* Once both are parsed: gives a time of day that has no zone that of the other end. Fails if
+ * nothing can lie between them. */
+bool fg_relate_instants(struct fg_instant *from, struct fg_instant *to, struct fg_error *error);
 
 /* Adds a line for each format that can be read: its name and what it is. */
 void fg_list_formats(struct fg_buffer *text);
