@@ -1,4 +1,6 @@
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "advice.h"
 #include "wording.h"
@@ -25,18 +27,26 @@ static const char *more_samples(const struct fg_summary *summary)
     return summary->facts.rate > 0 ? "raise -F" : "lower -c";
 }
 
+/* Whether the samples go to a reader that may be what is slow. */
+static bool has_reader(const struct fg_summary *summary)
+{
+    struct stat status;
+    return !summary->writes_to_file && fstat(STDOUT_FILENO, &status) == 0 &&
+           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(STDOUT_FILENO));
+}
+
 static void advise_on_losses(const struct fg_summary *summary, const struct fg_log *log)
 {
     const struct fg_source_totals *totals = &summary->totals;
     uint64_t all = summary->tally->weight + summary->tally->lost;
     const char *fewer = fewer_samples(summary);
     const char *or_memory = summary->facts.lacks_room ? ", or raise ulimit -l" : "";
-    const char *or_file = summary->writes_to_file ? "" : ", or write to a file with -o";
+    const char *or_file = has_reader(summary) ? ", or write to a file with -o" : "";
     if (totals->lost_at_origin > 0)
         fg_log(log, "%s lost because the sample buffers overflowed; %s%s",
                share(totals->lost_at_origin, all).text, fewer, or_memory);
     if (totals->lost_in_queue > 0)
-        fg_log(log, "%s lost because the output fell behind; %s%s",
+        fg_log(log, "%s lost because the output fell behind, or the unwinding did; %s%s",
                share(totals->lost_in_queue, all).text, fewer, or_file);
     if (totals->lost_changes > 0)
         fg_log(log,
@@ -93,7 +103,8 @@ static void advise_on_events(const struct fg_summary *summary, const struct fg_l
     uint64_t all = strcmp(summary->facts.unit, "ns") == 0 ? summary->totals.cpu_time
                                                           : summary->totals.event_count;
     if (seen == 0 && all == 0)
-        fg_log(log, "%s never happened", summary->facts.event);
+        fg_log(log, "%s never happened%s", summary->facts.event,
+               summary->facts.sees_kernel ? "" : " in user mode");
     else if (seen == 0)
         fg_log(log, "%s did not happen often enough for a sample; %s", summary->facts.event,
                more_samples(summary));
@@ -116,6 +127,11 @@ static void advise_on_cpu_time(const struct fg_summary *summary, const struct fg
     if (unsampled > 0)
         fg_log(log, "%.0f%% of the CPU time was not sampled: %s",
                percent(unsampled, seen + unsampled), unsampled_cause(summary));
+    else if (seen == 0 && strchr(summary->facts.event, ':'))
+        fg_log(log, "too little CPU time in %s for a sample of %s; raise -F, or sample both modes",
+               fg_span_ends_with(fg_span_of(summary->facts.event), ":k") ? "the kernel"
+                                                                         : "user mode",
+               summary->facts.event);
     else if (seen == 0 && (is_attached(summary) || was_waiting))
         fg_log(log, "too little CPU time for a sample: the target hardly ran");
     else if (seen == 0)
@@ -131,7 +147,9 @@ static void advise_on_waits(const struct fg_summary *summary, const struct fg_lo
 {
     const struct fg_tally *tally = summary->tally;
     if (percent(tally->stackless, tally->weight) >= NOTABLE_STACKLESS_PERCENT)
-        fg_log(log, "%s of the time has no stack: it passed in spells too brief to catch; raise -F",
+        fg_log(log,
+               "%s of the time has no stack: either it passed in spells too brief to catch, so "
+               "raise -F, or its threads could not be read",
                share(tally->stackless, tally->weight).text);
     if (tally->weight + tally->lost > 0)
         return;

@@ -1,5 +1,7 @@
 #include "tally.h"
 
+#include <gelf.h>
+
 static void deinit_blames(struct fg_blames *blames)
 {
     fg_strings_deinit(&blames->paths);
@@ -14,7 +16,8 @@ void fg_tally_deinit(struct fg_tally *tally)
 }
 
 /* `frame` is NULL for a stack that has none. */
-static void blame(struct fg_blames *blames, const struct fg_named_frame *frame, uint64_t weight)
+static struct fg_blame *blame(struct fg_blames *blames, const struct fg_named_frame *frame,
+                              uint64_t weight)
 {
     const char *path = frame ? frame->location->module : "[unknown]";
     uint32_t id = fg_strings_intern(&blames->paths, fg_span_of(path));
@@ -24,6 +27,18 @@ static void blame(struct fg_blames *blames, const struct fg_named_frame *frame, 
     entry->module = frame ? frame->module : NULL;
     entry->weight += weight;
     blames->weight += weight;
+    return entry;
+}
+
+static void blame_dead_end(struct fg_tally *tally, const struct fg_named_frame *frame,
+                           uint64_t weight)
+{
+    struct fg_blame *dead_end = blame(&tally->dead_ends, frame, weight);
+    struct fg_unwind_entry entry;
+    Elf *elf = frame && frame->module ? fg_module_elf(frame->module) : NULL;
+    if (elf && gelf_getclass(elf) == ELFCLASS64 &&
+        fg_module_unwind_entry(frame->module, frame->location->address, &entry))
+        dead_end->with_entry += weight;
 }
 
 void fg_tally_sample(struct fg_tally *tally, const struct fg_sample *sample,
@@ -44,6 +59,8 @@ void fg_tally_sample(struct fg_tally *tally, const struct fg_sample *sample,
         tally->frame_weight += weight;
         if (!frame->location->is_named)
             blame(&tally->unnamed, frame, weight);
+        else if (index < sample->kernel_frame_count)
+            tally->has_kernel_names = true;
     }
     if (stack->stop != FG_UNWIND_COMPLETE)
         tally->truncated += weight;
@@ -52,7 +69,7 @@ void fg_tally_sample(struct fg_tally *tally, const struct fg_sample *sample,
     else if (stack->stop == FG_UNWIND_OTHER_STACK)
         tally->other_stack += weight;
     else if (stack->stop != FG_UNWIND_COMPLETE)
-        blame(&tally->dead_ends, frame, weight);
+        blame_dead_end(tally, frame, weight);
 }
 
 void fg_tally_event(struct fg_tally *tally, const struct fg_event *event)

@@ -11,6 +11,7 @@ struct fg_blame {
     const char *path;
     struct fg_module *module; /* NULL for the kernel and for anonymous memory */
     uint64_t weight;
+    uint64_t with_entry; /* of dead ends: the part at an address with a 64-bit unwind entry */
 };
 
 struct fg_blames {
@@ -25,6 +26,7 @@ struct fg_tally {
     uint64_t by_state[FG_RUNNABLE + 1];
     uint64_t lost;
     uint64_t kernel_only;
+    bool has_kernel_names;
     uint64_t stackless; /* waits of which only the length is known */
     uint64_t truncated;
     uint64_t too_deep[FG_STITCH_RESULT_COUNT]; /* past the copy's end, by how stitching went */

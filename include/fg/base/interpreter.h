@@ -1,0 +1,16 @@
+/* The programs that run another language's code, whose own symbols do not name that code. */
+#ifndef FG_BASE_INTERPRETER_H
+#define FG_BASE_INTERPRETER_H
+
+#include "fg/base/span.h"
+
+struct fg_interpreter {
+    const char *name;
+    const char *remedy; /* how to see the functions of the program that it runs */
+    bool is_supported;  /* fg-record knows its flags, and gives advice of its own on them */
+};
+
+/* The one that the executable or library at `path` belongs to, or NULL. */
+const struct fg_interpreter *fg_interpreter_of(struct fg_span path);
+
+#endif

@@ -1,0 +1,34 @@
+#include "fg/base/interpreter.h"
+
+#include <fnmatch.h>
+
+#include "fg/base/memory.h"
+
+static const struct {
+    const char *files[5];
+    struct fg_interpreter interpreter;
+} interpreters[] = {
+    {{"ruby", "ruby[0-9]*", "libruby[.-]*"},
+     {"Ruby", "for Ruby methods use rbspy, or --yjit-perf from Ruby 3.3"}},
+    {{"php", "php[0-9]*", "php-fpm*", "php-cgi*", "libphp*"},
+     {"PHP", "for PHP functions use phpspy or Excimer"}},
+    {{"perl", "perl5*", "libperl.*"}, {"Perl", "for Perl subroutines use Devel::NYTProf"}},
+    {{"python", "python[23]", "python[23].*", "libpython[23]*"},
+     {"Python", "Python functions need -X perf, from Python 3.12, or py-spy", true}},
+    {{"node", "nodejs", "libnode.so*"},
+     {"node", "JavaScript functions need node --perf-basic-prof", true}},
+    {{"java", "libjvm.so"},
+     {"the JVM", "Java methods need a map from jcmd PID Compiler.perfmap", true}},
+};
+
+const struct fg_interpreter *fg_interpreter_of(struct fg_span path)
+{
+    FG_AUTO_FREE char *name = fg_format("%.*s", FG_SPAN_ARGUMENTS(fg_span_base_name(path)));
+    for (size_t i = 0; i < FG_COUNT(interpreters); i++) {
+        const char *const *files = interpreters[i].files;
+        for (size_t j = 0; j < FG_COUNT(interpreters[i].files) && files[j]; j++)
+            if (fnmatch(files[j], name, 0) == 0)
+                return &interpreters[i].interpreter;
+    }
+    return NULL;
+}
