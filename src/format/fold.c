@@ -3,6 +3,7 @@
 #include "fg/format/name.h"
 #include "format.h"
 #include "series.h"
+#include "unused.h"
 
 /* A night's idle windows are not worth a line each. */
 #define EMPTY_INPUTS_SHOWN 5
@@ -45,6 +46,8 @@ static bool read_input(struct fg_sink *sink, const struct fg_format *format, str
     sink->has_date = false;
     warn_of_unused_choice(sink, format);
     bool is_read = format->read(sink, input, error);
+    if (is_read)
+        fg_report_unused_options(sink, format);
     sink->label = NULL;
     sink->origin = NULL;
     return is_read;

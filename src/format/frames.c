@@ -1,13 +1,7 @@
 #include "frames.h"
 
+#include "fg/base/demangle.h"
 #include "fg/format/name.h"
-
-#define MODULES_SHOWN 5
-
-struct module_count {
-    struct fg_span name;
-    uint64_t count;
-};
 
 void fg_frame_set_deinit(struct fg_frame_set *set)
 {
@@ -15,7 +9,7 @@ void fg_frame_set_deinit(struct fg_frame_set *set)
     fg_strings_deinit(&set->keys);
     FG_ARRAY_FREE(&set->frames);
     fg_strings_deinit(&set->modules);
-    FG_ARRAY_FREE(&set->unnamed_counts);
+    FG_ARRAY_FREE(&set->unnamed);
     fg_buffer_deinit(&set->scratch);
     FG_ARRAY_FREE(&set->names);
 }
@@ -77,12 +71,42 @@ static void push_function_names(struct fg_frame_set *set, const struct fg_frame_
     }
 }
 
-static uint64_t *unnamed_count_of(struct fg_frame_set *set, struct fg_span module)
+/* Returns the module's tally, with `more` added to it. */
+static struct fg_unnamed *add_unnamed(struct fg_frame_set *set, struct fg_span module,
+                                      struct fg_unnamed more)
 {
     uint32_t id = fg_strings_intern(&set->modules, module);
-    if (id == set->unnamed_counts.count)
-        FG_ARRAY_PUSH(&set->unnamed_counts, fg_arena_allocate(&set->arena, sizeof(uint64_t)));
-    return set->unnamed_counts.items[id];
+    if (id == set->unnamed.count)
+        FG_ARRAY_PUSH(&set->unnamed, fg_arena_allocate(&set->arena, sizeof(struct fg_unnamed)));
+    struct fg_unnamed *unnamed = set->unnamed.items[id];
+    unnamed->count += more.count;
+    unnamed->code = FG_MAX(unnamed->code, more.code);
+    unnamed->has_addresses |= more.has_addresses;
+    return unnamed;
+}
+
+static bool is_mangled(struct fg_span symbol)
+{
+    /* DTrace puts the module first. */
+    const char *tick = fg_span_find_last(symbol, '`');
+    if (tick)
+        symbol = fg_span_between(tick + 1, symbol.bytes + symbol.length);
+    FG_AUTO_BUFFER struct fg_buffer readable = {0};
+    return fg_demangle(symbol, &readable);
+}
+
+static uint16_t traits_of(const struct fg_frame_set *set, const struct fg_frame_text *text)
+{
+    unsigned traits = FG_HAS_FRAME | (text->source.length > 0 ? FG_HAS_SOURCE : 0);
+    if (text->is_inlined)
+        traits |= FG_HAS_INLINED;
+    else if (text->code != FG_CODE_NATIVE)
+        traits |= text->code == FG_CODE_KERNEL ? FG_HAS_KERNEL : FG_HAS_JIT;
+    if (text->symbol.length == 0)
+        traits |= FG_HAS_UNNAMED | (text->address.length > 0 ? FG_HAS_ADDRESS : 0);
+    else if (set->options->keeps_mangled && is_mangled(text->symbol))
+        traits |= FG_HAS_MANGLED;
+    return (uint16_t)traits;
 }
 
 static const struct fg_named_frame *create_frame(struct fg_frame_set *set,
@@ -99,11 +123,14 @@ static const struct fg_named_frame *create_frame(struct fg_frame_set *set,
     struct fg_named_frame *frame =
         fg_arena_allocate(&set->arena, sizeof(*frame) + set->names.count * sizeof(fg_name));
     frame->is_stitch = is_stitch;
+    frame->traits = traits_of(set, text) | (is_stitch ? FG_HAS_STITCH : 0);
     frame->name_count = (uint32_t)set->names.count;
     for (size_t i = 0; i < set->names.count; i++)
         frame->names[i] = set->names.items[i];
-    if (text->symbol.length == 0)
-        frame->unnamed_count = unnamed_count_of(set, module_name(text));
+    if (text->symbol.length == 0) {
+        struct fg_unnamed kind = {.code = text->code, .has_addresses = text->address.length > 0};
+        frame->unnamed_count = &add_unnamed(set, module_name(text), kind)->count;
+    }
     return frame;
 }
 
@@ -132,64 +159,15 @@ const struct fg_named_frame *fg_frame_set_name(struct fg_frame_set *set,
     uint32_t id = fg_strings_intern(&set->keys, key_of(set, text));
     if (id == set->frames.count)
         FG_ARRAY_PUSH(&set->frames, create_frame(set, text));
+    set->traits |= set->frames.items[id]->traits;
     return set->frames.items[id];
 }
 
 void fg_frame_set_absorb(struct fg_frame_set *set, const struct fg_frame_set *other)
 {
-    for (uint32_t id = 0; id < other->unnamed_counts.count; id++)
-        *unnamed_count_of(set, fg_strings_get(&other->modules, id)) +=
-            *other->unnamed_counts.items[id];
-}
-
-static int compare_largest_first(const void *left, const void *right)
-{
-    const struct module_count *a = left;
-    const struct module_count *b = right;
-    return a->count != b->count ? FG_COMPARE(b->count, a->count)
-                                : fg_span_compare(a->name, b->name);
-}
-
-static void add_share(struct fg_buffer *text, uint64_t part, uint64_t whole)
-{
-    double percent = 100.0 * (double)part / (double)whole;
-    if (percent < 0.1)
-        fg_buffer_add_text(text, "<0.1%");
-    else
-        fg_buffer_printf(text, "%.1f%%", percent);
-}
-
-void fg_frame_set_report(const struct fg_frame_set *set, uint64_t frame_count,
-                         const struct fg_log *log)
-{
-    FG_ARRAY(struct module_count) modules = {0};
-    uint64_t total = 0;
-    for (uint32_t id = 0; id < set->unnamed_counts.count; id++) {
-        struct module_count module = {fg_strings_get(&set->modules, id),
-                                      *set->unnamed_counts.items[id]};
-        total += module.count;
-        if (module.count > 0)
-            FG_ARRAY_PUSH(&modules, module);
-    }
-    FG_ARRAY_SORT(&modules, compare_largest_first);
-
-    FG_AUTO_BUFFER struct fg_buffer text = {0};
-    if (total > 0) {
-        add_share(&text, total, frame_count);
-        fg_buffer_add_text(&text, " of frames have no symbol (");
-        for (size_t i = 0; i < FG_MIN(modules.count, MODULES_SHOWN); i++) {
-            struct fg_span name = modules.items[i].name;
-            if (fg_span_is(name, "unknown"))
-                name = fg_span_of("no known module");
-            fg_buffer_printf(&text, "%s%.*s ", i > 0 ? ", " : "", FG_SPAN_ARGUMENTS(name));
-            add_share(&text, modules.items[i].count, frame_count);
-        }
-        if (modules.count > MODULES_SHOWN)
-            fg_buffer_printf(&text, ", %zu more", modules.count - MODULES_SHOWN);
-        fg_log(log, "%s); install debug symbols, or keep such frames apart with --addrs",
-               fg_buffer_text(&text));
-    }
-    FG_ARRAY_FREE(&modules);
+    set->traits |= other->traits;
+    for (uint32_t id = 0; id < other->unnamed.count; id++)
+        add_unnamed(set, fg_strings_get(&other->modules, id), *other->unnamed.items[id]);
 }
 
 size_t fg_frame_size(const struct fg_frame_set *set, const struct fg_named_frame *frame)

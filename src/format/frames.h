@@ -21,10 +21,35 @@ struct fg_frame_text {
     bool is_inlined;
 };
 
+/* What an input has that some option needs. */
+enum fg_trait {
+    FG_HAS_SAMPLE = 1 << 0,
+    FG_HAS_THREAD_NAME = 1 << 1,
+    FG_HAS_PID = 1 << 2,
+    FG_HAS_TID = 1 << 3,
+    FG_HAS_KERNEL = 1 << 4,
+    FG_HAS_JIT = 1 << 5,
+    FG_HAS_INLINED = 1 << 6,
+    FG_HAS_STITCH = 1 << 7,
+    FG_HAS_UNNAMED = 1 << 8,
+    FG_HAS_ADDRESS = 1 << 9, /* of a frame that is unnamed */
+    FG_HAS_SOURCE = 1 << 10,
+    FG_HAS_MANGLED = 1 << 11, /* looked for only under --no-demangle */
+    FG_HAS_FRAME = 1 << 12,   /* any that was named here, under the options */
+};
+
+/* One module's frames that have no symbol. */
+struct fg_unnamed {
+    uint64_t count;
+    enum fg_code code;
+    bool has_addresses;
+};
+
 /* What such a frame adds to a stack. */
 struct fg_named_frame {
     uint64_t *unnamed_count; /* its module's tally, if it has no symbol */
     bool is_stitch;
+    uint16_t traits;
     uint32_t name_count; /* none for a hidden frame, several for a JIT's inlined functions */
     fg_name names[];     /* outermost first */
 };
@@ -37,7 +62,8 @@ struct fg_frame_set {
     struct fg_strings keys;
     FG_ARRAY(const struct fg_named_frame *) frames; /* by key */
     struct fg_strings modules;                      /* those with frames that have no symbol */
-    FG_ARRAY(uint64_t *) unnamed_counts;            /* by module */
+    FG_ARRAY(struct fg_unnamed *) unnamed;          /* by module */
+    unsigned traits;                                /* of the input being read */
     struct fg_buffer scratch;
     FG_ARRAY(fg_name) names;
 };
@@ -49,7 +75,7 @@ void fg_frame_set_deinit(struct fg_frame_set *set);
 const struct fg_named_frame *fg_frame_set_name(struct fg_frame_set *set,
                                                const struct fg_frame_text *text);
 
-/* Adds the tallies of frames with no symbol that `other` has kept. */
+/* Adds the traits, and the tallies of frames with no symbol, that `other` has kept. */
 void fg_frame_set_absorb(struct fg_frame_set *set, const struct fg_frame_set *other);
 
 /* The bytes that `frame` adds to a folded line. */
@@ -58,9 +84,5 @@ size_t fg_frame_size(const struct fg_frame_set *set, const struct fg_named_frame
 /* Fails if a stack of `size` bytes would make a line that no program reads. For formats in which a
  * name is given once and used often. */
 bool fg_check_stack_size(uint64_t size, struct fg_error *error);
-
-/* Says what share of `frame_count` frames had no symbol, by module, if any had none. */
-void fg_frame_set_report(const struct fg_frame_set *set, uint64_t frame_count,
-                         const struct fg_log *log);
 
 #endif

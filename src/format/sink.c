@@ -3,6 +3,7 @@
 #include "fg/base/number.h"
 #include "fg/format/name.h"
 #include "series.h"
+#include "unnamed.h"
 
 /* Few enough to take a few megabytes, and enough that a steady program's are never made twice. */
 #define NAMES_KEPT 16384
@@ -23,7 +24,7 @@ void fg_sink_deinit(struct fg_sink *sink)
     fg_frame_set_deinit(&sink->frames);
     fg_timeline_deinit(&sink->timeline);
     fg_chart_deinit(&sink->chart);
-    fg_strings_deinit(&sink->cut_notes);
+    fg_strings_deinit(&sink->notes);
     fg_buffer_deinit(&sink->why_outside);
     fg_buffer_deinit(&sink->why_empty);
     fg_buffer_deinit(&sink->thread_name);
@@ -60,8 +61,9 @@ struct fg_named_thread fg_sink_thread(struct fg_sink *sink, const struct fg_thre
         add_id(name, '-', text->pid);
     if (options->shows_tid)
         add_id(name, '/', text->tid);
-    else if (options->shows_pid && text->pid.length == 0)
-        sink->has_missed_pid = true;
+    sink->frames.traits |= (text->name.length > 0 ? FG_HAS_THREAD_NAME : 0) |
+                           (text->pid.length > 0 ? FG_HAS_PID : 0) |
+                           (text->tid.length > 0 ? FG_HAS_TID : 0);
 
     thread.is_shown = name->count > 0;
     if (thread.is_shown)
@@ -99,6 +101,7 @@ static bool build_stack(struct fg_sink *sink, const struct fg_sink_sample *sampl
         sink->stack.items[count++] = fg_profile_intern(sink->profile, fg_span_of("[unknown]"));
     sink->stack.count = count;
     sink->frame_count += sample->depth;
+    sink->frames.traits |= FG_HAS_SAMPLE;
     return is_stitched;
 }
 
@@ -184,7 +187,6 @@ bool fg_sink_absorb(struct fg_sink *sink, const struct fg_sink *other, struct fg
     }
     fg_frame_set_absorb(&sink->frames, &other->frames);
     sink->frame_count += other->frame_count;
-    sink->has_missed_pid |= other->has_missed_pid;
     return true;
 }
 
@@ -234,18 +236,22 @@ bool fg_sink_forget_names(struct fg_sink *sink)
     /* The tallies of unnamed frames go with the names. */
     fg_sink_report(sink);
     sink->frame_count = 0;
-    sink->has_missed_pid = false;
+    unsigned traits = sink->frames.traits;
     fg_frame_set_deinit(&sink->frames);
-    sink->frames = (struct fg_frame_set){.profile = sink->profile, .options = sink->options};
+    sink->frames = (struct fg_frame_set){sink->profile, sink->options, .traits = traits};
     fg_profile_forget_names(sink->profile);
     return true;
 }
 
 void fg_sink_report(const struct fg_sink *sink)
 {
-    if (!sink->has_own_stream)
-        fg_frame_set_report(&sink->frames, sink->frame_count, sink->log);
-    if (sink->has_missed_pid)
-        fg_log(sink->log, "the input has no process ids, so --pid shows \"?\"; "
-                          "perf script prints them with -F +pid");
+    if (!sink->has_own_stream && !sink->had_own_stream)
+        fg_report_unnamed(&sink->frames, sink->frame_count, sink->log);
+}
+
+void fg_sink_note(struct fg_sink *sink, struct fg_span note)
+{
+    size_t said = fg_strings_count(&sink->notes);
+    if (fg_strings_intern(&sink->notes, note) == said)
+        fg_log(sink->log, "%s: %.*s", sink->origin, FG_SPAN_ARGUMENTS(note));
 }

@@ -66,14 +66,14 @@ struct fg_sink {
     struct fg_chart chart;
     struct fg_series *series;     /* where windows go; NULL without --every */
     uint64_t windows_checked;     /* by fg_sink_forget_names */
-    struct fg_strings cut_notes;  /* what has been said of the days and zones of the cut */
     struct fg_buffer why_outside; /* as `why_empty`, if it had samples and the cut kept none */
 
     uint64_t frame_count;
     bool has_own_stream; /* from fg-record, whose summary has said what is unnamed */
-    bool has_missed_pid;
+    bool had_own_stream; /* likewise, of the inputs before this one */
     bool has_folded_input;
     bool has_unused_choice;
+    struct fg_strings notes; /* that fg_sink_note has said */
     struct fg_buffer thread_name;
     FG_ARRAY(fg_name) stack;
 };
@@ -111,8 +111,11 @@ bool fg_sink_settle_part(struct fg_sink *sink, struct fg_facts *facts, const cha
                          struct fg_error *error);
 void fg_sink_count(struct fg_sink_part *part, struct fg_tally tally);
 
-/* Says what all the input lacked: symbols, or process ids that were asked for. */
+/* Says which frames of all the input had no symbol. */
 void fg_sink_report(const struct fg_sink *sink);
+
+/* Says `note` of the input being read, unless it has been said of another. */
+void fg_sink_note(struct fg_sink *sink, struct fg_span note);
 
 /* Sets the fact `duration`. */
 void fg_set_duration_fact(struct fg_facts *facts, uint64_t nanoseconds);

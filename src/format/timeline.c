@@ -70,19 +70,15 @@ static void place_cut(struct fg_sink *sink)
     timeline->to = place(sink, &sink->options->to, timeline->cut.to.date, UINT64_MAX);
 }
 
-/* Says each assumption once, however many recordings share it. `end` is as for fg_cut_review. */
+/* Says what was assumed. `end` is as for fg_cut_review. */
 static bool review_cut(struct fg_sink *sink, uint64_t end, struct fg_error *error)
 {
     FG_AUTO_BUFFER struct fg_buffer notes = {0};
     if (!fg_cut_review(sink->timeline.cut, sink->options, date_of(sink, sink->timeline.begin), end,
                        &notes, error))
         return false;
-    for (struct fg_span rest = fg_buffer_span(&notes); rest.length > 0;) {
-        struct fg_span note = fg_span_split(&rest, '\n');
-        size_t said = fg_strings_count(&sink->cut_notes);
-        if (fg_strings_intern(&sink->cut_notes, note) == said)
-            fg_log(sink->log, "%s: %.*s", sink->origin, FG_SPAN_ARGUMENTS(note));
-    }
+    for (struct fg_span rest = fg_buffer_span(&notes); rest.length > 0;)
+        fg_sink_note(sink, fg_span_split(&rest, '\n'));
     return true;
 }
 
