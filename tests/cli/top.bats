@@ -98,20 +98,20 @@ waits() {
     run -0 rows --explain <(waits)
     assert_contains "$output" 'wait fetch waits for 50.00% (2.00 s); 37.50% on one path: main > fetch > read'
     assert_contains "$output" 'spin waits for 12.50% (500 ms), all of it for a CPU'
-    assert_contains "$output" '0.75 CPUs busy on average, of 4 available'
+    assert_contains "$output" '0.75 CPUs busy on average, of 4 online'
     assert_contains "$output" 'about 150 samples'
 }
 
 @test "plateaus, wrappers and scattered functions are explained with their numbers" {
     {
-        lines '# fg v=1 mode=cpu unit=samples rate=100 duration=40 cpus=8 0' 'main;outer;inner;hot 900'
+        lines '# fg v=1 mode=cpu unit=samples rate=100 duration=40 cpus=8 unsampled=0 0' 'main;outer;inner;hot 900'
         seq -f 'main;caller%g;lock 5' 20
     } >in
     run -0 rows --explain in
     assert_contains "$output" 'hot itself takes 90.00% (900 samples) on one path: main > outer > inner > hot'
     assert_contains "$output" 'outer > inner are 90.00% wide but only pass 90.00% on to hot'
     assert_contains "$output" 'lock itself adds up to 10.00% (100 samples) in 20 places, none wider than 0.50%'
-    assert_contains "$output" '0.25 CPUs busy on average, of 8 available. Most of the time was spent off'
+    assert_contains "$output" '0.25 CPUs busy on average, of 8 online. Most of the time was spent off'
     assert_contains "$output" 'a share of 50% is good to 3.1 points'
 }
 
@@ -128,7 +128,31 @@ waits() {
 
 @test "a filter does not make a busy program look idle" {
     lines '# fg v=1 mode=cpu unit=samples total=10 of=200 rate=100 duration=1 cpus=2 0' 'a 10' >in
-    assert_contains "$(fg-top --explain in)" '2.00 CPUs busy on average, of 2 available. The CPUs were full'
+    assert_contains "$(fg-top --explain in)" '2.00 CPUs busy on average, of 2 online. The CPUs were full'
+}
+
+@test "time that may be the kernel's is not said to be off the CPU" {
+    run -0 rows --explain <(lines '# fg v=1 mode=cpu event=cpu-clock unit=ms duration=1 0' 'dd 100')
+    assert_contains "$output" 'off the CPU, or in the kernel if that was not sampled'
+}
+
+@test "another profiler's time off the CPU is not said to be blocked" {
+    run -0 rows --explain <(lines '# fg v=1 mode=off-cpu unit=us 0' 'main;read 300')
+    assert_contains "$output" 'does not say how much of that was blocked'
+    refute_contains "$output" '0 us) was waiting'
+}
+
+@test "a wall-clock profile with no wait still shows how busy the program was" {
+    run -0 rows --explain <(lines '# fg v=1 mode=wall unit=us backend=perf duration=1 0' 'spin 1000000')
+    assert_contains "$output" '100% (1.00 s) was running'
+    assert_contains "$output" '1.00 CPUs busy'
+}
+
+@test "events that were all recorded have no margin of error" {
+    local facts='# fg v=1 event=page-faults unit=page-faults'
+    assert_contains "$(lines "$facts samples=49 0" 'main 49' | rows --explain)" 'no sampling error'
+    assert_contains "$(lines "$facts samples=49 0" 'main 490' | rows --explain)" 'That is too few'
+    assert_contains "$(lines "$facts samples=49 lost=9 0" 'main 49' | rows --explain)" 'too few'
 }
 
 @test "names cannot inject escapes or formulas" {

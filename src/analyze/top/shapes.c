@@ -74,7 +74,7 @@ void fg_find_plateaus(struct fg_findings *findings)
         return;
     fg_say(findings, "There is no wide plateau: the widest is ");
     fg_say_weight(findings, widest);
-    fg_say(findings, ". Look for wide callers with --tree or --sort=total.");
+    fg_say(findings, ". Look for wide callers with --tree or --sort=total, in place of --explain.");
     fg_conclude(findings, "flat", fg_span_of(""), widest);
 }
 

@@ -44,15 +44,21 @@ static double seconds_of(const struct fg_findings *findings, double weight)
     return fg_seconds_of(fg_profile_facts(findings->subject->profile), weight);
 }
 
-static const char *advice_on(double busy, double cpus)
+/* Unless `is_all_counted`, CPU time may be missing: perf, without privilege, leaves out the
+ * kernel's, and nothing in its output says how much that was. */
+static const char *advice_on(double busy, double cpus, bool is_all_counted)
 {
     if (cpus > 0 && busy >= SATURATED * cpus)
         return "The CPUs were full, so less work is what would make it faster.";
+    if (busy < ABOUT_ONE && !is_all_counted)
+        return "The rest of the time was spent off the CPU, or in the kernel if that was not "
+               "sampled; fg-record --wall shows where a program waits.";
     if (busy < MOSTLY_IDLE)
         return "Most of the time was spent off the CPU, which this profile does not show: "
-               "look there with fg-record --wall.";
+               "fg-record --wall shows where a program waits.";
     if (busy < ABOUT_ONE)
-        return "Some of the time was spent off the CPU; fg-record --wall shows where.";
+        return "Some of the time was spent off the CPU; fg-record --wall shows where a program "
+               "waits.";
     if (busy < MORE_THAN_ONE)
         return "That is one thread's worth: if one thread did it all, it is bound by the CPU.";
     return "If more threads had work than that, fg-record --wall shows what held them up.";
@@ -67,7 +73,7 @@ static double say_load(struct fg_findings *findings, double seconds, double dura
     fg_add_rough_time(&findings->text, duration);
     fg_say(findings, ": %.2f CPUs busy on average", seconds / duration);
     if (cpus > 0)
-        fg_say(findings, ", of %.0f available", cpus);
+        fg_say(findings, ", of %.0f online", cpus);
     fg_say(findings, ".");
     return seconds / duration;
 }
@@ -87,9 +93,20 @@ static void find_cpu_usage(struct fg_findings *findings)
         if (subject->original > subject->total)
             fg_say(findings, "Before filtering, ");
         double busy = say_load(findings, seconds, duration);
-        fg_say(findings, " %s", advice_on(busy, fact(findings, "cpus")));
+        bool is_all_counted = fg_facts_get(fg_profile_facts(subject->profile), "unsampled");
+        fg_say(findings, " %s", advice_on(busy, fact(findings, "cpus"), is_all_counted));
     }
     fg_conclude(findings, "cpu", fg_span_of(""), subject->total);
+}
+
+static void find_unknown_states(struct fg_findings *findings)
+{
+    fg_say(findings, "Over all threads, ");
+    fg_say_weight(findings, findings->subject->total);
+    fg_say(findings, " was off the CPU; the profile does not say how much of that was blocked and "
+                     "how much was waiting for a CPU. Idle threads count too; fg-filter --ignore "
+                     "drops them.");
+    fg_conclude(findings, "states", fg_span_of(""), findings->subject->total);
 }
 
 static void find_states(struct fg_findings *findings)
@@ -119,7 +136,11 @@ static void find_states(struct fg_findings *findings)
 
 void fg_find_usage(struct fg_findings *findings)
 {
-    if (findings->running < findings->subject->total)
+    const struct fg_subject *subject = findings->subject;
+    if (findings->running < subject->total && !subject->has_states)
+        find_unknown_states(findings);
+    else if (findings->running < subject->total ||
+             (subject->has_states && is_kind(findings, "wall-clock")))
         find_states(findings);
     else
         find_cpu_usage(findings);
@@ -163,6 +184,15 @@ static void say_wall_precision(struct fg_findings *findings)
     say_margin(findings, samples);
 }
 
+/* Whether each sample is one event, as with a period of 1. */
+static bool counts_every_event(const struct fg_findings *findings)
+{
+    const char *event = fg_facts_get(fg_profile_facts(findings->subject->profile), "event");
+    return event && (has_unit(findings, "events") || has_unit(findings, event)) &&
+           fact(findings, "samples") == fg_weight_to_double(findings->subject->total) &&
+           fact(findings, "lost") == 0 && fact(findings, "rate") == 0;
+}
+
 void fg_find_precision(struct fg_findings *findings)
 {
     const struct fg_subject *subject = findings->subject;
@@ -172,6 +202,8 @@ void fg_find_precision(struct fg_findings *findings)
         samples = total;
     if (findings->running < subject->total && !has_unit(findings, "samples")) {
         say_wall_precision(findings);
+    } else if (counts_every_event(findings)) {
+        fg_say(findings, "Every event was recorded, so the shares have no sampling error.");
     } else if (samples >= 1) {
         samples *= fg_weight_to_double(subject->whole) / total;
         say_count(findings, "Shares rest on ", samples, samples < 1.5 ? " sample: " : " samples: ");

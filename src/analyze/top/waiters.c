@@ -26,7 +26,7 @@ static const char *const system_names[] = {
     "sleep", "usleep", "nanosleep", "clock_nanosleep*", "pause", "sched_yield", "pthread_*",
     "sem_*wait", "sem_post", "semop", "semtimedop", "cnd_*wait", "mtx_*lock", "thrd_join",
     "thrd_sleep", "sigwait*", "sigtimedwait", "sigsuspend", "wait", "wait[34]", "waitpid", "waitid",
-    "do_system", "fork", "vfork", "execve",
+    "clock_gettime", "gettimeofday", "do_system", "fork", "vfork", "execve",
     /* Files, sockets and memory. */
     "read", "readv", "pread", "pread64", "preadv*", "write", "writev", "pwrite", "pwrite64",
     "pwritev*", "open", "open64", "openat", "openat64", "close", "fsync", "fdatasync", "sync",
