@@ -1,0 +1,115 @@
+# shellcheck shell=bash
+# Takes the examples out of the manual and the README, and runs them. Load it after jit.
+#
+# A test of an example is named "PAGE: TEXT", where TEXT is a part of that example and of no other
+# on the page.
+
+MANUAL=$FG_ROOT/man
+
+# examples PAGE: each literal display, or indented or fenced block, followed by a NUL.
+examples() {
+    if [[ $1 == README.md ]]; then
+        awk 'function end() { if (is_open) printf "%c", 0; is_open = 0 }
+            /^```/ { is_fenced = !is_fenced; end(); next }
+            is_fenced || (/^    / && (is_open || previous == "")) {
+                if (!is_fenced) sub(/^    /, "")
+                print; is_open = 1; next }
+            { end(); previous = $0 }
+            END { end() }' "$FG_ROOT/$1"
+    else
+        # A line with arguments in italics shows syntax, and is no example.
+        sed -e 's/\\-/-/g' -e 's/\\&//g' -e 's/\\(pc/·/g' -e 's/\\e/\\/g' "$MANUAL/$1" |
+            awk '/^\.Ed/ { is_open = 0; printf "%c", 0 }
+                is_open { print }
+                /^\.Bd/ { is_open = 1 }
+                /^\.D[l1] / && !/^\.D1.* Ar / { printf "%s\n%c", substr($0, 5), 0 }'
+    fi
+}
+
+# The example that the test is named for.
+example() {
+    local text
+    while IFS= read -r -d '' text; do
+        if [[ $text == *"${BATS_TEST_DESCRIPTION#*: }"* ]]; then
+            printf %s "$text"
+            return
+        fi
+    done < <(examples "${BATS_TEST_DESCRIPTION%%: *}")
+    fail "the page has no such example"
+}
+
+# Writes its commands to example.sh. If they have prompts, the other lines go to example.printed.
+split_example() {
+    example >example.text
+    : >example.printed
+    awk 'NR == 1 { has_prompts = /^[$#] / ; prompt = substr($0, 1, 2) }
+        !has_prompts || goes_on || index($0, prompt) == 1 {
+            if (has_prompts && !goes_on) $0 = substr($0, 3)
+            print >"example.sh"; goes_on = /[|\\]$/; next }
+        { print >"example.printed" }' example.text
+}
+
+# What every example's fg-record is: denser than the page's, so that a short run has samples. Its
+# pids are kept for teardown where a runtime leaves a map behind.
+# shellcheck disable=SC2016
+RECORDER='fg-record() {
+    if [[ ${KEEPS_STREAM-} ]]; then
+        command fg-record -F 997 "$@" | tee out.stream
+    else
+        command fg-record -F 997 "$@"
+    fi
+}'
+
+# run_example [PRINTED ACTUAL]...: runs the test's example with each ACTUAL in place of its PRINTED,
+# and with TARGET as $pid. Every command must succeed, unless MAY_FAIL is set. Leaves the output in
+# out.text and the messages in out.log.
+run_example() {
+    local script strictness=(-e -o pipefail)
+    split_example
+    script=$(sed -E 's/ -d [0-9]{2,}\>/ -d 0.5/' example.sh)
+    while (($# > 0)); do
+        assert_contains "$script" "$1"
+        script=${script//"$1"/"$2"}
+        shift 2
+    done
+    [[ -z ${MAY_FAIL-} ]] || strictness=()
+    pid=${TARGET-} MAKEFLAGS='' PATH=$PWD/stand-ins:$PATH \
+        bash "${strictness[@]}" -c "$RECORDER"$'\n'"$script" >out.text 2>out.log 3>&- ||
+        [[ ${MAY_FAIL-} ]] || fail "$script" "$(<out.log)"
+}
+
+# not_run WHAT REASON: puts in the test's report a part of its example that cannot run here.
+not_run() {
+    echo "# not run: $1, in ${BATS_TEST_DESCRIPTION%%: *}: $2" >&3
+}
+
+# stand_in PROGRAM REASON SCRIPT: the example runs this shell script in place of the program.
+stand_in() {
+    not_run "$1" "$2"
+    write_program "stand-ins/$1" "$3"
+}
+
+# write_program PATH SCRIPT
+write_program() {
+    mkdir -p "$(dirname "$1")"
+    printf '#!/bin/sh\n%s\n' "$2" >"$1"
+    chmod +x "$1"
+}
+
+# attach_to PROGRAM [ARGUMENT]...: starts it as TARGET; skips the test where attaching is forbidden.
+attach_to() {
+    need fg-record
+    ((EUID == 0)) || need_attaching_as_nobody
+    "$@" >target.text 3>&- &
+    TARGET=$!
+    wait_until test "/proc/$TARGET/exe" -ef "$1"
+}
+
+assert_draws() {
+    grep -qF "$2" "$1" || fail "$1 does not show $2"
+    assert_contains "$(tail -n 1 "$1")" "</svg>"
+}
+
+assert_prints() {
+    assert_contains "$(<out.text)" "$1"
+}
