@@ -4,6 +4,7 @@
 
 #include "fg/base/pairs.h"
 #include "fg/format/name.h"
+#include "place.h"
 #include "terms.h"
 
 /* One byte can stand for a location of many frames, or for a long name. These allow 16 frames for
@@ -46,14 +47,23 @@ static bool look_up(const struct fg_map *map, const char *kind, uint64_t id, uin
     return true;
 }
 
-static const struct fg_named_frame *keep_name(struct fg_pprof_stacks *stacks, struct fg_span name,
-                                              struct fg_span symbol)
+/* Another profiler's functions may have been merged in, and those have system names. */
+static bool is_from_fg_pprof(const struct fg_pprof_stacks *stacks, struct fg_span symbol)
+{
+    return stacks->keeps_names &&
+           (symbol.length == 0 || fg_span_starts_with(symbol, FG_PPROF_BYTES_KEY "="));
+}
+
+static const struct fg_named_frame *restore_name(struct fg_pprof_stacks *stacks,
+                                                 struct fg_span function, struct fg_span symbol,
+                                                 struct fg_pprof_place place)
 {
     FG_AUTO_BUFFER struct fg_buffer bytes = {0};
-    if (fg_span_starts_with(symbol, FG_PPROF_BYTES_KEY "=")) {
+    if (symbol.length > 0)
         fg_pairs_decode(&bytes, fg_span_drop(symbol, strlen(FG_PPROF_BYTES_KEY "=")));
-        name = fg_buffer_span(&bytes);
-    }
+    else
+        fg_pprof_join_frame(&bytes, function, place);
+    struct fg_span name = fg_buffer_span(&bytes);
     FG_AUTO_BUFFER struct fg_buffer safe = {0};
     if (fg_span_find(name, ";") || fg_span_find(name, "\n")) {
         fg_add_frame_text(&safe, name);
@@ -77,22 +87,26 @@ name_frame(struct fg_pprof_stacks *stacks, const struct fg_frame_text *text, str
 
 static const struct fg_named_frame *name_function(struct fg_pprof_stacks *stacks,
                                                   const struct fg_pprof_function *function,
-                                                  int64_t line, struct fg_frame_text text,
-                                                  struct fg_error *error)
+                                                  const Pprof__Line *line,
+                                                  struct fg_frame_text text, struct fg_error *error)
 {
     const struct fg_fold_options *options = stacks->set->options;
     struct fg_span name = fg_pprof_text(stacks->document, function->name);
     struct fg_span symbol = fg_pprof_text(stacks->document, function->symbol);
-    if (stacks->keeps_names)
-        return expand(stacks, name.length + symbol.length, error) ? keep_name(stacks, name, symbol)
-                                                                  : NULL;
+    struct fg_span file = fg_pprof_text(stacks->document, function->file);
+    if (is_from_fg_pprof(stacks, symbol)) {
+        struct fg_pprof_place place = {file, line->number, line->column};
+        return expand(stacks, name.length + symbol.length + file.length, error)
+                   ? restore_name(stacks, name, symbol, place)
+                   : NULL;
+    }
 
     text.symbol = name.length == 0 || (options->keeps_mangled && symbol.length > 0) ? symbol : name;
     FG_AUTO_BUFFER struct fg_buffer source = {0};
     if (options->shows_source) {
-        fg_buffer_add(&source, fg_span_base_name(fg_pprof_text(stacks->document, function->file)));
-        if (source.count > 0 && line > 0)
-            fg_buffer_printf(&source, ":%" PRId64, line);
+        fg_buffer_add(&source, fg_span_base_name(file));
+        if (line->number > 0)
+            fg_buffer_printf(&source, "%s%" PRId64, source.count > 0 ? ":" : "", line->number);
     }
     text.source = fg_buffer_span(&source);
     return name_frame(stacks, &text, error);
@@ -109,12 +123,17 @@ static const struct fg_named_frame *name_line(struct fg_pprof_stacks *stacks,
     if (!look_up(&document->function_indexes, "function", line->function_id, &index, error))
         return NULL;
 
+    /* A function has one frame, unless its lines are shown. */
+    const struct fg_pprof_function *function = &document->functions.items[index];
+    bool is_shared =
+        !stacks->set->options->shows_source &&
+        !(line->number > 0 && is_from_fg_pprof(stacks, fg_pprof_text(document, function->symbol)));
     uint64_t key = index << 2 | (uint64_t)text.is_inlined << 1 | (text.code == FG_CODE_KERNEL);
-    const struct fg_named_frame *frame = fg_map_pointer(&stacks->functions, key);
+    const struct fg_named_frame *frame = is_shared ? fg_map_pointer(&stacks->functions, key) : NULL;
     if (frame)
         return frame;
-    frame = name_function(stacks, &document->functions.items[index], line->number, text, error);
-    if (frame && !frame->unnamed_count && !stacks->set->options->shows_source)
+    frame = name_function(stacks, function, line, text, error);
+    if (frame && !frame->unnamed_count && is_shared)
         fg_map_put(&stacks->functions, key)->pointer = (void *)frame;
     return frame;
 }

@@ -8,8 +8,8 @@
  * holds the weights), `step` (the weight that a value of 1 stands for), and then the facts. */
 #define FG_PPROF_SIGNATURE "fg-pprof"
 
-/* A name that is not UTF-8 is kept, percent-encoded, as the value of this key in the function's
- * system name. */
+/* A frame's name that pprof's fields cannot give back, such as one that is not UTF-8, is kept,
+ * percent-encoded, as the value of this key in the function's system name. */
 #define FG_PPROF_BYTES_KEY "fg-bytes"
 
 struct fg_pprof_time_unit {

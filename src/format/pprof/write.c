@@ -3,6 +3,7 @@
 #include "fg/base/pairs.h"
 #include "fg/base/strings.h"
 #include "fg/base/utf8.h"
+#include "place.h"
 #include "plan.h"
 #include "terms.h"
 #include "wire.h"
@@ -14,8 +15,10 @@ struct writer {
     struct fg_pprof_plan plan;
     struct fg_output *output;
     struct fg_strings texts;
-    FG_ARRAY(uint64_t) ids; /* by name: of its function and its location, or 0 if not written yet */
-    uint64_t last_id;
+    /* Parca wants each kind of record numbered from 1, in the order of the file. */
+    struct fg_strings functions;     /* the indexes of each one's texts, as bytes */
+    FG_ARRAY(uint64_t) location_ids; /* by name; 0 if not written yet */
+    uint64_t last_location_id;
     FG_ARRAY(uint64_t) stack;
 };
 
@@ -85,19 +88,48 @@ static void write_header(struct writer *writer)
     write_piece(writer, &piece);
 }
 
-/* The system name stays empty if it can: were it the same, pprof would shorten C++ names. */
-static void write_function(struct writer *writer, uint64_t id, struct fg_span name)
+/* Returns the function's id, and writes it if it is new. */
+static uint64_t function_of(struct writer *writer, Pprof__Function *function)
 {
+    const uint64_t texts[] = {function->name_text, function->symbol_text, function->file_text};
+    size_t count = fg_strings_count(&writer->functions);
+    struct fg_span key = {(const char *)texts, sizeof(texts)};
+    function->id = (uint64_t)fg_strings_intern(&writer->functions, key) + 1;
+    if (function->id > count) {
+        Pprof__Profile piece = PPROF__PROFILE__INIT;
+        piece.functions = &function;
+        piece.n_functions = 1;
+        write_piece(writer, &piece);
+    }
+    return function->id;
+}
+
+/* The system name stays empty if it can: were it the same, pprof would shorten C++ names. */
+static Pprof__Line line_of(struct writer *writer, struct fg_span frame)
+{
+    FG_AUTO_BUFFER struct fg_buffer name = {0};
+    struct fg_pprof_place place = fg_pprof_split_frame(frame, &name);
     Pprof__Function function = PPROF__FUNCTION__INIT;
-    function.id = id;
-    function.name_text = text_of(writer, name);
-    if (!is_utf8(name)) {
+    function.name_text = text_of(writer, fg_buffer_span(&name));
+    function.file_text = text_of(writer, place.file);
+
+    FG_AUTO_BUFFER struct fg_buffer joined = {0};
+    fg_pprof_join_frame(&joined, fg_buffer_span(&name), place);
+    if (!is_utf8(frame) || !fg_span_equals(fg_buffer_span(&joined), frame)) {
         FG_AUTO_BUFFER struct fg_buffer pair = {0};
-        fg_pairs_add(&pair, FG_PPROF_BYTES_KEY, name);
+        fg_pairs_add(&pair, FG_PPROF_BYTES_KEY, frame);
         function.symbol_text = text_of(writer, fg_span_trim(fg_buffer_span(&pair)));
     }
     Pprof__Line line = PPROF__LINE__INIT;
-    line.function_id = id;
+    line.function_id = function_of(writer, &function);
+    line.number = place.line;
+    line.column = place.column;
+    return line;
+}
+
+static void write_location(struct writer *writer, uint64_t id, struct fg_span frame)
+{
+    Pprof__Line line = line_of(writer, frame);
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = id;
     location.mapping_id = MAPPING_ID;
@@ -105,8 +137,6 @@ static void write_function(struct writer *writer, uint64_t id, struct fg_span na
     location.n_lines = 1;
 
     Pprof__Profile piece = PPROF__PROFILE__INIT;
-    piece.functions = (Pprof__Function *[]){&function};
-    piece.n_functions = 1;
     piece.locations = (Pprof__Location *[]){&location};
     piece.n_locations = 1;
     write_piece(writer, &piece);
@@ -117,12 +147,13 @@ static void write_sample(struct writer *writer, fg_node node, int64_t value)
     writer->stack.count = 0;
     for (; node != FG_ROOT; node = fg_profile_parent(writer->profile, node)) {
         fg_name name = fg_profile_name(writer->profile, node);
-        FG_ARRAY_EXTEND(&writer->ids, (size_t)name + 1);
-        if (writer->ids.items[name] == 0) {
-            writer->ids.items[name] = ++writer->last_id;
-            write_function(writer, writer->last_id, fg_profile_text(writer->profile, name));
+        FG_ARRAY_EXTEND(&writer->location_ids, (size_t)name + 1);
+        uint64_t *id = &writer->location_ids.items[name];
+        if (*id == 0) {
+            *id = ++writer->last_location_id;
+            write_location(writer, *id, fg_profile_text(writer->profile, name));
         }
-        FG_ARRAY_PUSH(&writer->stack, writer->ids.items[name]);
+        FG_ARRAY_PUSH(&writer->stack, *id);
     }
     bool has_time = writer->plan.has_time_column;
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
@@ -201,7 +232,8 @@ bool fg_pprof_write(const struct fg_profile *profile, const struct fg_pprof_opti
     write_texts(&writer);
 
     fg_strings_deinit(&writer.texts);
-    FG_ARRAY_FREE(&writer.ids);
+    fg_strings_deinit(&writer.functions);
+    FG_ARRAY_FREE(&writer.location_ids);
     FG_ARRAY_FREE(&writer.stack);
     return true;
 }
