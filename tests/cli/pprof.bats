@@ -257,6 +257,27 @@ pot.py:spin:10'
     assert_equal "$(grep -A1 '^locations' text | awk '/id:/ { printf $2 }')" 1234
 }
 
+@test "a sample type has only what Pyroscope and Parca take, and the event comes back" {
+    while read -r event unit type; do
+        assert_round_trip "# fg v=1 event=$event unit=$unit 0" 'a 1'
+        assert_contains "$(decode <out.pb.gz)" "texts: \"$type\""
+        fg-fold --sample-type "$event" out.pb.gz | diff in.folded -
+    done <<'END'
+page-faults events page_faults
+sched:sched_switch events sched_sched_switch
+9p:9p_client_req events _9p_9p_client_req
+cpu/event.a/u events cpu_event_a_u
+jdk.Alloc-Size bytes jdk_Alloc_Size
+lock-wait ns lock_wait
+END
+}
+
+@test "samples with no rate have a period of one sample, since Parca multiplies by it" {
+    need go
+    assert_round_trip '# fg v=1 mode=cpu unit=samples 0' 'a 3'
+    assert_contains "$(go tool pprof -raw out.pb.gz)" $'PeriodType: samples count\nPeriod: 1\n'
+}
+
 @test "what pprof cannot hold is refused, and leaves no file" {
     run -2 fg-pprof -o out <<<'a 1 2'
     assert_contains "$output" "differential"

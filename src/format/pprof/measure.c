@@ -90,10 +90,15 @@ static size_t find_asked_column(const struct fg_pprof_document *document, const 
 {
     uint64_t number;
     size_t column = find_column(document, fg_span_of(asked));
-    if (column == FG_PPROF_NO_COLUMN && fg_parse_decimal(fg_span_of(asked), &number) &&
-        number < document->types.count)
+    if (column != FG_PPROF_NO_COLUMN)
+        return column;
+    if (fg_parse_decimal(fg_span_of(asked), &number) && number < document->types.count)
         return number;
-    return column;
+
+    /* An event's own name, "page-faults", finds the type that is written for it. */
+    FG_AUTO_BUFFER struct fg_buffer written = {0};
+    fg_pprof_add_type_name(&written, fg_span_of(asked));
+    return find_column(document, fg_buffer_span(&written));
 }
 
 bool fg_pprof_measure_choose(const struct fg_pprof_document *document,

@@ -30,10 +30,14 @@ static void plan_samples(const struct fg_facts *facts, fg_weight total, const st
 {
     const char *type = fg_pprof_type_of_mode(fg_facts_get(facts, "mode"));
     plan->weights.type = "samples";
-    plan->period_type = (struct fg_pprof_column){type ? type : "time", "nanoseconds"};
-    if (plan->period == 0)
+    if (plan->period == 0) {
+        /* Parca multiplies samples by the period, so with none it would show nothing. */
+        plan->period = 1;
         fg_log(log, "the input gives no rate, so the profile has samples but no time");
-    else if (fg_pprof_steps(total, plan->step) > (fg_weight)(INT64_MAX / plan->period))
+        return;
+    }
+    plan->period_type = (struct fg_pprof_column){type ? type : "time", "nanoseconds"};
+    if (fg_pprof_steps(total, plan->step) > (fg_weight)(INT64_MAX / plan->period))
         fg_log(log, "the time passes 2^63-1 nanoseconds, so the profile has only samples");
     else
         plan->has_time_column = true;

@@ -54,6 +54,17 @@ const char *fg_pprof_type_of_mode(const char *mode)
     return NULL;
 }
 
+void fg_pprof_add_type_name(struct fg_buffer *text, struct fg_span name)
+{
+    if (name.length > 0 && fg_is_digit(name.bytes[0]))
+        fg_buffer_add_byte(text, '_');
+    for (size_t i = 0; i < name.length; i++) {
+        int lower = name.bytes[i] | 0x20;
+        bool is_kept = (lower >= 'a' && lower <= 'z') || fg_is_digit(name.bytes[i]);
+        fg_buffer_add_byte(text, is_kept ? name.bytes[i] : '_');
+    }
+}
+
 const char *fg_pprof_counted(struct fg_span type)
 {
     for (size_t i = 0; i < FG_COUNT(types); i++)

@@ -25,6 +25,10 @@ const struct fg_pprof_time_unit *fg_pprof_time_unit(struct fg_span name);
 const char *fg_pprof_mode_of_type(struct fg_span type);
 const char *fg_pprof_type_of_mode(const char *mode);
 
+/* Adds `name` as servers take a sample type. It becomes part of a Prometheus metric's name, between
+ * colons, so it has only letters, digits and "_", and no digit first. */
+void fg_pprof_add_type_name(struct fg_buffer *text, struct fg_span name);
+
 /* What a sample type whose unit is "count" counts; NULL if that is not known. */
 const char *fg_pprof_counted(struct fg_span type);
 

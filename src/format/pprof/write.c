@@ -52,8 +52,10 @@ static uint64_t text_of(struct writer *writer, struct fg_span text)
 
 static Pprof__Type type_of(struct writer *writer, struct fg_pprof_column column)
 {
+    FG_AUTO_BUFFER struct fg_buffer name = {0};
+    fg_pprof_add_type_name(&name, fg_span_of(column.type));
     Pprof__Type type = PPROF__TYPE__INIT;
-    type.name_text = text_of(writer, fg_span_of(column.type));
+    type.name_text = text_of(writer, fg_buffer_span(&name));
     type.unit_text = text_of(writer, fg_span_of(column.unit));
     return type;
 }
