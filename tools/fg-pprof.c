@@ -1,4 +1,8 @@
 /* fg-pprof: writes folded stacks as a pprof profile. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "fg/base/clock.h"
 #include "fg/base/program.h"
 #include "fg/format/pprof.h"
 #include "fg/profile/folded.h"
@@ -31,6 +35,39 @@ static const struct fg_command command = {
     .option_count = FG_COUNT(option_table),
 };
 
+/* A file's own time gives the same bytes at every run, and is nearer the truth than the present. */
+static void date_by_inputs(const struct fg_io_options *io, struct fg_pprof_options *pprof)
+{
+    pprof->date = fg_clock_read(CLOCK_REALTIME) / FG_SECOND * FG_SECOND;
+    pprof->date_origin = "now";
+    for (size_t i = 0; i < io->input_count; i++) {
+        struct stat file;
+        int failure = strcmp(io->inputs[i], "-") == 0 ? fstat(STDIN_FILENO, &file)
+                                                      : stat(io->inputs[i], &file);
+        if (!failure && S_ISREG(file.st_mode) && file.st_mtime > 0 &&
+            (uint64_t)file.st_mtime <= pprof->date / FG_SECOND) {
+            pprof->date = (uint64_t)file.st_mtime * FG_SECOND;
+            pprof->date_origin = "by the input's modification time";
+        }
+    }
+}
+
+static bool choose_date(struct options *options, struct fg_error *error)
+{
+    const char *epoch = getenv("SOURCE_DATE_EPOCH");
+    if (!epoch || !*epoch) {
+        date_by_inputs(&options->io, &options->pprof);
+        return true;
+    }
+    uint64_t seconds;
+    if (!fg_parse_decimal(fg_span_of(epoch), &seconds) || seconds > INT64_MAX / FG_SECOND)
+        return fg_fail(error, "SOURCE_DATE_EPOCH: '%s' is not a time in whole seconds since 1970",
+                       epoch);
+    options->pprof.date = seconds * FG_SECOND;
+    options->pprof.date_origin = "by SOURCE_DATE_EPOCH";
+    return true;
+}
+
 static bool convert(struct options *options, struct fg_error *error)
 {
     FG_AUTO_OUTPUT struct fg_output *output =
@@ -41,7 +78,8 @@ static bool convert(struct options *options, struct fg_error *error)
         return fg_fail(error, "a pprof profile is binary, and not for a terminal; use -o FILE");
     FG_AUTO_PROFILE struct fg_profile *profile =
         fg_folded_load(&options->io, &options->folded, error);
-    return profile && fg_pprof_write(profile, &options->pprof, output, &options->io.log, error) &&
+    return profile && choose_date(options, error) &&
+           fg_pprof_write(profile, &options->pprof, output, &options->io.log, error) &&
            fg_output_finish(output, error);
 }
 

@@ -278,6 +278,40 @@ END
     assert_contains "$(go tool pprof -raw out.pb.gz)" $'PeriodType: samples count\nPeriod: 1\n'
 }
 
+start_of() {
+    decode | sed -n 's/^start: \(.*\)000000000$/\1/p'
+}
+
+@test "a profile with no start is dated by its oldest file, and the same at every run" {
+    unset SOURCE_DATE_EPOCH
+    echo 'a 1' | tee old >new
+    touch -d @1772366400 old
+    run -0 fg-pprof -o out new old
+    assert_contains "$output" "dated by the input's modification time: 2026-03-01T12:00:00.000Z"
+    assert_equal "$(start_of <out) $(fg-pprof -q <old | start_of)" "1772366400 1772366400"
+    fg-pprof -q new old | cmp out -
+}
+
+@test "a piped profile with no start is dated now, or by SOURCE_DATE_EPOCH" {
+    unset SOURCE_DATE_EPOCH
+    before=$(date +%s)
+    start=$(echo 'a 1' | fg-pprof -q | start_of)
+    assert_between "$start" "$before" "$(date +%s)"
+    assert_equal "$(SOURCE_DATE_EPOCH=1700000000 fg-pprof -q <<<'a 1' | start_of)" 1700000000
+    assert_equal "$(SOURCE_DATE_EPOCH=0 fg-pprof -q <<<'a 1' | start_of)" ""
+    assert_equal "$(SOURCE_DATE_EPOCH=1700000000 fg-pprof -q \
+        <<<$'# fg v=1 start=2026-03-01T12:00:00.000Z 0\na 1' | start_of)" 1772366400
+    run -2 env SOURCE_DATE_EPOCH=noon fg-pprof -o out <<<'a 1'
+    assert_contains "$output" "SOURCE_DATE_EPOCH: 'noon'"
+}
+
+@test "a date that fg-pprof supplied never becomes a start" {
+    need go
+    assert_round_trip '# fg v=1 mode=cpu unit=samples rate=99 0' 'a 1'
+    refute_contains "$(fg-fold --sample-type cpu out.pb.gz)" start=
+    refute_contains "$(go tool pprof -proto out.pb.gz out.pb.gz | fg-fold)" start=
+}
+
 @test "what pprof cannot hold is refused, and leaves no file" {
     run -2 fg-pprof -o out <<<'a 1 2'
     assert_contains "$output" "differential"

@@ -7,6 +7,11 @@
 
 struct fg_pprof_options {
     bool rounds; /* weights with fractions are made whole, instead of refused */
+
+    /* For a profile with no start, which Parca would file under 1970: nanoseconds since then, or 0
+     * for no date, and where the date is from, as words that follow "dated". */
+    uint64_t date;
+    const char *date_origin;
 };
 
 /* Writes `profile`, gzipped, to an output that is still empty; the caller finishes it. Fails,

@@ -56,17 +56,53 @@ static struct fg_span take_value(struct fg_span *rest, struct fg_buffer *decoded
     return fg_buffer_span(decoded);
 }
 
+static bool is_fit_key(struct fg_span key)
+{
+    for (size_t i = 0; i < key.length; i++)
+        if ((unsigned char)key.bytes[i] <= ' ' || key.bytes[i] == ';')
+            return false;
+    return !fg_span_is(key, "diff");
+}
+
+static void parse_note(struct fg_span note, struct fg_facts *facts)
+{
+    FG_AUTO_BUFFER struct fg_buffer decoded = {0};
+    struct fg_span key;
+    struct fg_span value;
+    for (size_t i = 0; i < NOTE_KEY_LIMIT && fg_pairs_next(&note, &key, &value); i++) {
+        if (!is_fit_key(key))
+            continue;
+        FG_AUTO_FREE char *name = fg_format("%.*s", FG_SPAN_ARGUMENTS(key));
+        decoded.count = 0;
+        fg_pairs_decode(&decoded, value);
+        fg_facts_set(facts, name, fg_buffer_span(&decoded));
+    }
+}
+
+static bool states_start(struct fg_span note)
+{
+    FG_AUTO_FACTS struct fg_facts stated = {0};
+    parse_note(note, &stated);
+    uint64_t start;
+    return fg_pprof_stated_start(&stated, &start);
+}
+
 /* Reads the comment of fg-pprof, unless another tool has changed the sample type since. */
 static void read_note(const struct fg_pprof_document *document, struct fg_pprof_measure *measure)
 {
     struct fg_span note = {0};
+    struct fg_map seen = {0};
     for (size_t i = 0; i < document->comments.count; i++) {
         struct fg_span comment = fg_pprof_text(document, document->comments.items[i]);
         if (fg_span_starts_with(comment, FG_PPROF_SIGNATURE " type=")) {
             note = comment;
             measure->note_count++;
+            /* A file can repeat a long comment for one byte each time. */
+            if (fg_map_put(&seen, document->comments.items[i])->number++ == 0)
+                measure->is_undated |= !states_start(comment);
         }
     }
+    fg_map_deinit(&seen);
     measure->is_ours = measure->note_count > 0;
     if (!measure->is_ours)
         return;
@@ -176,37 +212,15 @@ static void describe_type(const struct fg_pprof_document *document,
         describe_rate(document, facts);
 }
 
-static void describe_time(const struct fg_pprof_document *document, struct fg_facts *facts)
+static void describe_time(const struct fg_pprof_document *document,
+                          const struct fg_pprof_measure *measure, struct fg_facts *facts)
 {
     if (document->duration > 0)
         fg_set_duration_fact(facts, (uint64_t)document->duration);
-    if (document->start > 0) {
+    if (document->start > 0 && !measure->is_undated) {
         FG_AUTO_BUFFER struct fg_buffer date = {0};
         fg_add_utc(&date, (uint64_t)document->start);
         fg_facts_set(facts, "start", fg_buffer_span(&date));
-    }
-}
-
-static bool is_fit_key(struct fg_span key)
-{
-    for (size_t i = 0; i < key.length; i++)
-        if ((unsigned char)key.bytes[i] <= ' ' || key.bytes[i] == ';')
-            return false;
-    return !fg_span_is(key, "diff");
-}
-
-static void parse_note(struct fg_span note, struct fg_facts *facts)
-{
-    FG_AUTO_BUFFER struct fg_buffer decoded = {0};
-    struct fg_span key;
-    struct fg_span value;
-    for (size_t i = 0; i < NOTE_KEY_LIMIT && fg_pairs_next(&note, &key, &value); i++) {
-        if (!is_fit_key(key))
-            continue;
-        FG_AUTO_FREE char *name = fg_format("%.*s", FG_SPAN_ARGUMENTS(key));
-        decoded.count = 0;
-        fg_pairs_decode(&decoded, value);
-        fg_facts_set(facts, name, fg_buffer_span(&decoded));
     }
 }
 
@@ -219,7 +233,7 @@ void fg_pprof_measure_describe(const struct fg_pprof_document *document,
 
     if (measure->note.length == 0) {
         describe_type(document, measure, facts);
-        describe_time(document, facts);
+        describe_time(document, measure, facts);
         return;
     }
     FG_AUTO_FACTS struct fg_facts stated = {0};
@@ -233,5 +247,5 @@ void fg_pprof_measure_describe(const struct fg_pprof_document *document,
     for (size_t i = 0; i < FG_COUNT(lasting); i++)
         if (fg_facts_get(&stated, lasting[i]))
             fg_facts_set(facts, lasting[i], fg_span_of(fg_facts_get(&stated, lasting[i])));
-    describe_time(document, facts);
+    describe_time(document, measure, facts);
 }

@@ -12,6 +12,7 @@ struct fg_pprof_measure {
     size_t count_column; /* the number of observations, if the profile has it */
     fg_weight step;      /* the weight of a value of 1 */
     bool is_ours;        /* from fg-pprof, so its names are final */
+    bool is_undated;     /* fg-pprof knew no start, so the profile's date is not a fact */
     size_t note_count;   /* comments from fg-pprof: several, if profiles were merged since */
     struct fg_span note; /* the facts in one of them, if they describe `column` */
 };

@@ -74,6 +74,21 @@ static void plan_types(const struct fg_profile *profile, const struct fg_log *lo
     }
 }
 
+static int64_t start_of(const struct fg_facts *facts, const struct fg_pprof_options *options,
+                        const struct fg_log *log)
+{
+    uint64_t start = 0;
+    if (fg_pprof_stated_start(facts, &start))
+        return (int64_t)start;
+    if (options->date == 0 || options->date > INT64_MAX)
+        return 0;
+    FG_AUTO_BUFFER struct fg_buffer date = {0};
+    fg_add_utc(&date, options->date);
+    fg_log(log, "the input gives no start, so the profile is dated %s: %s", options->date_origin,
+           fg_buffer_text(&date));
+    return (int64_t)options->date;
+}
+
 static bool has_fractions(const struct fg_profile *profile, fg_weight step)
 {
     for (size_t i = 0; i < fg_profile_stack_count(profile); i++)
@@ -103,5 +118,6 @@ bool fg_pprof_plan(const struct fg_profile *profile, const struct fg_pprof_optio
         return fg_fail(error, "the total rounds to 0, so there is nothing to write");
     if (fg_profile_is_time_ordered(profile))
         fg_log(log, "pprof has no time order, so its readers will merge equal stacks");
+    plan->start = start_of(fg_profile_facts(profile), options, log);
     return true;
 }

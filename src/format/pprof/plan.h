@@ -17,6 +17,8 @@ struct fg_pprof_plan {
     struct fg_pprof_column period_type;
     int64_t period;       /* 0 if unknown */
     bool has_time_column; /* a second value, of the period's type: the first times the period */
+
+    int64_t start; /* nanoseconds since 1970, or 0 */
 };
 
 /* The whole number nearest to `weight`, in steps. */

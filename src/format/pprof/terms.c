@@ -65,6 +65,12 @@ void fg_pprof_add_type_name(struct fg_buffer *text, struct fg_span name)
     }
 }
 
+bool fg_pprof_stated_start(const struct fg_facts *facts, uint64_t *nanoseconds)
+{
+    const char *date = fg_facts_get(facts, "start");
+    return date && fg_parse_utc(fg_span_of(date), nanoseconds) && *nanoseconds <= INT64_MAX;
+}
+
 const char *fg_pprof_counted(struct fg_span type)
 {
     for (size_t i = 0; i < FG_COUNT(types); i++)

@@ -2,7 +2,7 @@
 #ifndef FG_FORMAT_PPROF_TERMS_H
 #define FG_FORMAT_PPROF_TERMS_H
 
-#include "fg/profile/weight.h"
+#include "fg/profile/facts.h"
 
 /* fg-pprof leaves a comment: this word, `type` and `in` (name and unit of the sample type that
  * holds the weights), `step` (the weight that a value of 1 stands for), and then the facts. */
@@ -28,6 +28,9 @@ const char *fg_pprof_type_of_mode(const char *mode);
 /* Adds `name` as servers take a sample type. It becomes part of a Prometheus metric's name, between
  * colons, so it has only letters, digits and "_", and no digit first. */
 void fg_pprof_add_type_name(struct fg_buffer *text, struct fg_span name);
+
+/* Whether the facts give a start that pprof can hold. */
+bool fg_pprof_stated_start(const struct fg_facts *facts, uint64_t *nanoseconds);
 
 /* What a sample type whose unit is "count" counts; NULL if that is not known. */
 const char *fg_pprof_counted(struct fg_span type);

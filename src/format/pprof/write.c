@@ -83,10 +83,7 @@ static void write_header(struct writer *writer)
     fg_weight duration;
     if (fg_facts_get_number(facts, "duration", &duration) && duration <= INT64_MAX)
         piece.duration = (int64_t)duration;
-    const char *date = fg_facts_get(facts, "start");
-    uint64_t start;
-    if (date && fg_parse_utc(fg_span_of(date), &start) && start <= INT64_MAX)
-        piece.start = (int64_t)start;
+    piece.start = writer->plan.start;
     write_piece(writer, &piece);
 }
 
