@@ -63,6 +63,8 @@ setup() {
 }
 
 @test "the other programs read folded text however it was saved" {
+    # Or fg-pprof would date each copy by its modification time.
+    export SOURCE_DATE_EPOCH=1772366400
     for program in fg-svg fg-filter fg-top fg-pprof 'fg-diff described -'; do
         # shellcheck disable=SC2086
         is_alike described $program
