@@ -6,6 +6,7 @@
 const struct fg_program fg_program = {"fg-svg", FG_EXIT_TROUBLE};
 
 #define USUAL_ROW_HEIGHT 18
+#define NO_PALETTE (-1)
 
 struct options {
     struct fg_io_options io;
@@ -14,7 +15,40 @@ struct options {
     const char *highlight;
     int palette;
     bool keeps_palette;
+    bool hashes;
 };
+
+static bool set_number(const struct fg_option *option, const char *value, void *field,
+                       struct fg_error *error)
+{
+    return fg_set_perl_number(fg_set_number, option, value, field, error);
+}
+
+static bool set_real(const struct fg_option *option, const char *value, void *field,
+                     struct fg_error *error)
+{
+    return fg_set_perl_number(fg_set_real, option, value, field, error);
+}
+
+/* An empty value, as a script's unset variable gives, means the default here and below. */
+static bool set_text(const struct fg_option *option, const char *value, void *field,
+                     struct fg_error *error)
+{
+    return fg_set_text(option, *value ? value : NULL, field, error);
+}
+
+static bool set_total(const struct fg_option *option, const char *value, void *field,
+                      struct fg_error *error)
+{
+    return fg_set_perl_number(fg_set_weight, option, *value ? value : "0", field, error);
+}
+
+static bool set_palette(const struct fg_option *option, const char *value, void *field,
+                        struct fg_error *error)
+{
+    *(int *)field = NO_PALETTE;
+    return !*value || fg_set_choice(option, value, field, error);
+}
 
 static bool set_minimum_width(const struct fg_option *option, const char *value, void *field,
                               struct fg_error *error)
@@ -24,12 +58,11 @@ static bool set_minimum_width(const struct fg_option *option, const char *value,
     svg->is_minimum_a_percentage = fg_span_ends_with(text, "%");
     FG_AUTO_FREE char *number =
         fg_format("%.*s", (int)text.length - svg->is_minimum_a_percentage, value);
-    return fg_set_real(option, number, &svg->minimum_width, error);
+    return set_real(option, number, &svg->minimum_width, error);
 }
 
-/* Any real number, as Perl reads one: ".001", "1e-3". */
-static bool set_factor(const struct fg_option *option, const char *value, void *field,
-                       struct fg_error *error)
+static bool set_plain_factor(const struct fg_option *option, const char *value, void *field,
+                             struct fg_error *error)
 {
     (void)option;
     char *end = NULL;
@@ -38,6 +71,12 @@ static bool set_factor(const struct fg_option *option, const char *value, void *
         return fg_fail(error, "'%s' is not a number from 1e-9 to 1e9", value);
     *(fg_weight *)field = (uint64_t)(factor * 1e9L + 0.5L);
     return true;
+}
+
+static bool set_factor(const struct fg_option *option, const char *value, void *field,
+                       struct fg_error *error)
+{
+    return fg_set_perl_number(set_plain_factor, option, value, field, error);
 }
 
 #define FIELD(name) .offset = offsetof(struct options, name)
@@ -54,49 +93,47 @@ static const struct fg_option option_table[] = {
      fg_set_true, FIELD(folded.never_differential)},
 
     {.help = "Words and numbers"},
-    {"title", 0, "TEXT", "the heading; by default it says what was profiled", fg_set_text,
+    {"title", 0, "TEXT", "the heading; by default it says what was profiled", set_text,
      FIELD(svg.title)},
-    {"subtitle", 0, "TEXT", "a line of your own under the heading", fg_set_text,
-     FIELD(svg.subtitle)},
-    {"notes", 0, "TEXT", "text to keep in the file, unseen", fg_set_text, FIELD(svg.notes)},
-    {"countname", 0, "UNIT", "what the weights count, instead of the input's unit", fg_set_text,
+    {"subtitle", 0, "TEXT", "a line of your own under the heading", set_text, FIELD(svg.subtitle)},
+    {"notes", 0, "TEXT", "text to keep in the file, unseen", set_text, FIELD(svg.notes)},
+    {"countname", 0, "UNIT", "what the weights count, instead of the input's unit", set_text,
      FIELD(svg.count_name)},
-    {"nametype", 0, "TEXT", "what the names are, in a browser's status line", fg_set_text,
+    {"nametype", 0, "TEXT", "what the names are, in a browser's status line", set_text,
      FIELD(svg.name_type)},
     {"factor", 0, "NUMBER", "multiply the weights that are shown", set_factor, FIELD(svg.factor)},
-    {"total", 0, "NUMBER", "the weight that the whole width stands for", fg_set_weight,
+    {"total", 0, "NUMBER", "the weight that the whole width stands for", set_total,
      FIELD(svg.total)},
-    {"encoding", 0, "NAME", "the names' encoding, if it is not UTF-8", fg_set_text,
+    {"encoding", 0, "NAME", "the names' encoding, if it is not UTF-8", set_text,
      FIELD(svg.encoding)},
-    {"nameattr", 0, "FILE", "links and tooltips for the functions listed", fg_set_text,
+    {"nameattr", 0, "FILE", "links and tooltips for the functions listed", set_text,
      FIELD(svg.attributes_file)},
     {"no-legend", 0, NULL, "leave out how to read the picture", fg_set_true,
      FIELD(svg.omits_legend)},
 
     {.help = "Sizes"},
-    {"width", 0, "PIXELS", "of the picture (1200)", fg_set_number, FIELD(svg.width),
+    {"width", 0, "PIXELS", "of the picture (1200)", set_number, FIELD(svg.width),
      .minimum = FG_SVG_MINIMUM_WIDTH, .maximum = FG_SVG_MAXIMUM_WIDTH},
-    {"height", 0, "PIXELS", "of each row (18)", fg_set_number, FIELD(svg.row_height), .minimum = 1,
+    {"height", 0, "PIXELS", "of each row (18)", set_number, FIELD(svg.row_height), .minimum = 1,
      .maximum = 1000},
     {"minwidth", 0, "PIXELS", "leave out narrower boxes (0.1); or N% of the whole",
      set_minimum_width, FIELD(svg), .maximum = FG_SVG_MAXIMUM_WIDTH},
-    {"fonttype", 0, "FONT", "the labels' font (a fixed-width one)", fg_set_text, FIELD(svg.font)},
-    {"fontsize", 0, "PIXELS", "the labels' size (11)", fg_set_real, FIELD(svg.font_size),
-     .minimum = 1, .maximum = 500},
-    {"fontwidth", 0, "SHARE", "a character's mean width, as a share of the size", fg_set_real,
+    {"fonttype", 0, "FONT", "the labels' font (a fixed-width one)", set_text, FIELD(svg.font)},
+    {"fontsize", 0, "PIXELS", "the labels' size (11)", set_real, FIELD(svg.font_size), .minimum = 1,
+     .maximum = 500},
+    {"fontwidth", 0, "SHARE", "a character's mean width, as a share of the size", set_real,
      FIELD(svg.font_width), .maximum = 10},
 
     {.help = "Colours"},
     {"colors", 0, "PALETTE",
      "kind, package, hot, mem, io, wakeup, chain, java, js, perl, red, green, blue, aqua, yellow, "
      "purple or orange",
-     fg_set_choice, FIELD(palette), .choices = fg_palette_names},
-    {"bgcolors", 0, "COLOUR", "yellow, blue, green, grey or #rrggbb", fg_set_text,
+     set_palette, FIELD(palette), .choices = fg_palette_names},
+    {"bgcolors", 0, "COLOUR", "yellow, blue, green, grey or #rrggbb", set_text,
      FIELD(svg.background)},
     {"highlight", 0, "PATTERN", "mark the frames that match, and give their share", fg_set_text,
      FIELD(highlight)},
-    {"hash", 0, NULL, "choose shades by name, as is the default", fg_set_false,
-     FIELD(svg.is_random)},
+    {"hash", 0, NULL, "choose shades by name, as is the default", fg_set_true, FIELD(hashes)},
     {"random", 0, NULL, "give each box a shade of its own", fg_set_true, FIELD(svg.is_random)},
     {"cp", 0, NULL, "keep each name's colour in ./palette.map", fg_set_true, FIELD(keeps_palette)},
     {"negate", 0, NULL, "in a differential, swap red and blue", fg_set_true, FIELD(svg.is_negated)},
@@ -107,6 +144,13 @@ static const struct fg_option option_table[] = {
     FG_IO_OPTIONS(struct options),
 };
 
+static const char *const flamegraph_pl_options[] = {
+    "bgcolors", "colors",   "countname", "cp",     "encoding", "factor", "flamechart",
+    "fontsize", "fonttype", "fontwidth", "hash",   "height",   "help",   "inverted",
+    "minwidth", "nameattr", "nametype",  "negate", "notes",    "random", "reverse",
+    "subtitle", "title",    "total",     "width",  NULL,
+};
+
 static const struct fg_command command = {
     .usage = "[OPTION]... [FILE]...",
     .summary = "Draws folded stacks as a flame graph, in one self-contained SVG file.",
@@ -115,15 +159,17 @@ static const struct fg_command command = {
                 "fg-fold --all samples | fg-svg --colors=kind --highlight malloc > kinds.svg",
     .options = option_table,
     .option_count = FG_COUNT(option_table),
-    .takes_single_dashes = true,
+    .perl_options = flamegraph_pl_options,
 };
 
 static struct options parse_options(int argc, char **argv)
 {
-    struct options options = {.svg = FG_SVG_DEFAULTS, .palette = -1};
+    struct options options = {.svg = FG_SVG_DEFAULTS, .palette = NO_PALETTE};
     fg_options_parse_io(&command, argc, argv, &options, &options.io);
-    options.svg.palette = options.palette < 0 ? NULL : fg_palette_names[options.palette];
+    options.svg.palette = options.palette == NO_PALETTE ? NULL : fg_palette_names[options.palette];
     options.svg.palette_file = options.keeps_palette ? "palette.map" : NULL;
+    /* As in flamegraph.pl, whichever comes first. */
+    options.svg.is_random &= !options.hashes;
     if (options.svg.row_height == 0)
         options.svg.row_height = FG_MAX(USUAL_ROW_HEIGHT, (uint64_t)(options.svg.font_size * 1.5));
     if ((double)options.svg.row_height + 1 < options.svg.font_size)

@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "completion.h"
 #include "fg/base/descriptor.h"
 #include "fg/base/program.h"
 #include "help.h"
+#include "perl_options.h"
 
 /* getopt_long reports row N, when it is given by name, as this plus N. */
 enum {
@@ -134,9 +136,10 @@ _Noreturn static void refuse_name(const struct parser *parser, const char *word)
 {
     struct fg_span rest = fg_span_of(word + strspn(word, "-"));
     struct fg_span name = fg_span_split(&rest, '=');
+    __typeof__(strncmp) *compare = parser->command.perl_options ? strncasecmp : strncmp;
     struct fg_buffer meanings = {0};
     for (const struct option *known = parser->names.items; known->name; known++)
-        if (name.length > 0 && strncmp(known->name, name.bytes, name.length) == 0)
+        if (name.length > 0 && compare(known->name, name.bytes, name.length) == 0)
             fg_buffer_printf(&meanings, "%s--%s", meanings.count > 0 ? " or " : "", known->name);
     if (meanings.count > 0)
         fg_usage_error("--%.*s could be %s", FG_SPAN_ARGUMENTS(name), fg_buffer_text(&meanings));
@@ -162,7 +165,9 @@ int fg_options_parse(const struct fg_command *command, int argc, char **argv, vo
         show_completion_if_asked(&parser, argv[1]);
     const struct fg_option *first_built_in = &parser.rows.items[command->option_count];
     const char *letters = fg_buffer_text(&parser.letters);
-    __typeof__(getopt_long) *next = command->takes_single_dashes ? getopt_long_only : getopt_long;
+    __typeof__(getopt_long) *next = command->perl_options ? getopt_long_only : getopt_long;
+    if (command->perl_options)
+        fg_respell_perl_options(&parser.command, argc, argv);
     for (int code; (code = next(argc, argv, letters, parser.names.items, NULL)) != -1;) {
         const struct fg_option *row = row_for(&parser, code);
         struct fg_error error = {0};

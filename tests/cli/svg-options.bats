@@ -161,3 +161,73 @@ MARKED=$'java;start;com/acme/Kiln.fire_[j];com/acme/Pot.dip_[i];write;vfs_write_
     assert_equal "$(box write text) $(box write rect/@height) $(box write rect/@fill)" "write 29 #e86ae0"
     assert_contains "$(box write title)" "total 5,"
 }
+
+# same_picture WORDS PLAIN-WORDS: two command lines, as the shell reads them, draw alike.
+same_picture() {
+    eval "fg-svg -q $1 in.folded" >first.svg || fail "refused: $1"
+    eval "fg-svg -q $2 in.folded" | cmp -s first.svg - || fail "'$1' is not '$2'"
+}
+
+# same_pictures: each line of the input is WORDS|PLAIN-WORDS.
+same_pictures() {
+    printf '%s\n' 'kiln;glaze 300' 'kiln;trim 100' >in.folded
+    while IFS='|' read -r words plain; do
+        same_picture "$words" "$plain"
+    done
+}
+
+@test "an option may be spelled in any way that Getopt::Long takes" {
+    same_pictures <<'END'
+--i|--inverted
+-i|--inverted
++inverted|--inverted
+--s Firing|--subtitle Firing
+-s=Firing|--subtitle Firing
+--no Kept|--notes Kept
+-Title Kiln --WIDTH=900|--title Kiln --width 900
++w=900 --No-Legend|--width 900 --no-legend
+--title --i|--title=--i
+-ti +I --|--title=+I
+--hash --random|--hash
+--ic --hi trim|--icicle --highlight trim
+END
+}
+
+@test "our own letters, operands and mistakes are still read as such" {
+    echo 'kiln 1' | tee ./+kiln ./+quiet >./--I
+    fg-svg -qoout.svg +kiln +quiet -- --I
+    assert_contains "$(box kiln title)" "total 3"
+    run -0 fg-svg -h
+    assert_contains "$output" --inverted
+    run -2 fg-svg --FONT x +kiln
+    assert_contains "$output" "could be --fonttype or --fontsize or --fontwidth"
+    run -2 fg-svg --nohash +kiln
+    assert_contains "$output" "unknown option --nohash"
+}
+
+@test "a number may be written in any way that Perl reads" {
+    same_pictures <<'END'
+--total 1e3|--total 1000
+--total 1.5E+3|--total 1500
+--total ' +1000.'|--total 1000
+--total 1.8446744073709551615e19|--total 18446744073709551615
+--width +0900|--width 900
+--width 1_000 --height +2_0|--width 1000 --height 20
+--fontsize .9e1 --fontwidth 5e-1|--fontsize 9 --fontwidth 0.5
+--minwidth .5|--minwidth 0.5
+--minwidth 30.%|--minwidth 30%
+--factor 1_000|--factor 1000
+END
+    for words in total=1,000 total=1e total=1e20 total=. width=2.5e1 width=-900 factor=0; do
+        run -2 fg-svg "--$words" in.folded
+        assert_contains "$output" "--${words%=*}: '${words#*=}' is not"
+    done
+}
+
+@test "an empty value means the default" {
+    for option in colors bgcolors title subtitle notes countname nametype total encoding nameattr \
+        fonttype; do
+        printf '%s\n' "--$option=|" "--$option ''|"
+    done | same_pictures
+    same_picture '--colors io --colors=' ''
+}

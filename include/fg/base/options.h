@@ -38,14 +38,21 @@ fg_option_setter fg_set_duration; /* uint64_t, nanoseconds */
 fg_option_setter fg_set_choice;   /* an int or enum: the index in `choices` */
 fg_option_setter fg_set_nothing;  /* accepted for another tool's sake */
 
+/* Calls `set` with the plain decimal form of a number as Perl reads it: "+1_200", ".5", "1e3". */
+bool fg_set_perl_number(fg_option_setter *set, const struct fg_option *option, const char *value,
+                        void *field, struct fg_error *error);
+
 struct fg_command {
     const char *usage;    /* what follows the program's name; one form a line */
     const char *summary;  /* a sentence or two, already wrapped */
     const char *examples; /* lines, printed indented */
     const struct fg_option *options;
     size_t option_count;
-    bool stops_at_operand;    /* what follows the first operand is not ours: a command to run */
-    bool takes_single_dashes; /* -title as well as --title, as Perl's parser does */
+    bool stops_at_operand; /* what follows the first operand is not ours: a command to run */
+
+    /* For a program that stands in for a Perl script: the names of that script's options, ending
+     * with NULL. Options may then be spelled as Getopt::Long takes them, such as -Title. */
+    const char *const *perl_options;
 };
 
 /* Sets the fields of `options` in command-line order, and returns the index of the first operand.

@@ -1,0 +1,12 @@
+/* Command lines written for a Perl script, which Getopt::Long reads more freely than getopt_long.
+ */
+#ifndef FG_BASE_PERL_OPTIONS_H
+#define FG_BASE_PERL_OPTIONS_H
+
+#include "fg/base/options.h"
+
+/* Rewrites each option in `argv` that has one meaning as "--name" or "--name=value". The rest are
+ * left for getopt_long_only, as letters or as mistakes. The new words last until the exit. */
+void fg_respell_perl_options(const struct fg_command *command, int argc, char **argv);
+
+#endif
