@@ -17,13 +17,14 @@ static const struct scale sizes[] = {
 
 struct fg_measure fg_measure_of(const struct fg_profile *profile)
 {
-    return (struct fg_measure){fg_facts_get(fg_profile_facts(profile), "unit"), FG_WEIGHT_ONE};
+    return (struct fg_measure){fg_facts_get(fg_profile_facts(profile), "unit"), FG_WEIGHT_ONE, 1};
 }
 
 fg_weight fg_measure_scale(struct fg_measure measure, fg_weight weight)
 {
-    return weight / FG_WEIGHT_ONE * measure.factor +
-           weight % FG_WEIGHT_ONE * measure.factor / FG_WEIGHT_ONE;
+    fg_weight product = weight / FG_WEIGHT_ONE * measure.factor +
+                        weight % FG_WEIGHT_ONE * measure.factor / FG_WEIGHT_ONE;
+    return (product + measure.divisor / 2) / measure.divisor;
 }
 
 static const struct scale *const lists[] = {times, sizes};

@@ -8,6 +8,7 @@
 struct fg_measure {
     const char *unit;
     fg_weight factor; /* at most 1,000,000,000 */
+    uint64_t divisor; /* of the factor, for digits past its ninth decimal; at least 1 */
 };
 
 /* The profile's own unit, unscaled. */
