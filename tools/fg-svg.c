@@ -1,4 +1,5 @@
 /* fg-svg: draws folded stacks as a flame graph. */
+#include "fg/base/number.h"
 #include "fg/base/program.h"
 #include "fg/profile/folded.h"
 #include "fg/render/svg.h"
@@ -6,6 +7,7 @@
 const struct fg_program fg_program = {"fg-svg", FG_EXIT_TROUBLE};
 
 #define USUAL_ROW_HEIGHT 18
+#define HIGHEST_FACTOR 1000000000
 #define NO_PALETTE (-1)
 
 struct options {
@@ -61,15 +63,36 @@ static bool set_minimum_width(const struct fg_option *option, const char *value,
     return set_real(option, number, &svg->minimum_width, error);
 }
 
+/* A factor such as 2^-30, from bytes to GiB, has all its digits past a weight's nine decimals. So
+ * the point is moved right while there is room, and the divisor moves it back. */
 static bool set_plain_factor(const struct fg_option *option, const char *value, void *field,
                              struct fg_error *error)
 {
     (void)option;
-    char *end = NULL;
-    long double factor = strtold(value, &end);
-    if (*end != '\0' || !(factor >= 0.999e-9L && factor <= 1e9L))
-        return fg_fail(error, "'%s' is not a number from 1e-9 to 1e9", value);
-    *(fg_weight *)field = (uint64_t)(factor * 1e9L + 0.5L);
+    struct fg_svg_options *svg = field;
+    struct fg_span decimals = fg_span_of(value);
+    struct fg_span whole = fg_span_split(&decimals, '.');
+    uint64_t number = 0;
+    bool is_valid = fg_parse_decimal(whole, &number) && number <= HIGHEST_FACTOR;
+    svg->factor = fg_weight_of(number);
+    svg->divisor = 1;
+    uint64_t place = FG_WEIGHT_ONE;
+    for (size_t i = 0; is_valid && i < decimals.length; i++) {
+        is_valid = fg_is_digit(decimals.bytes[i]);
+        if (place > 1) {
+            place /= 10;
+        } else if (svg->factor < fg_weight_of(HIGHEST_FACTOR) / 10 &&
+                   svg->divisor <= UINT64_MAX / 10) {
+            svg->factor *= 10;
+            svg->divisor *= 10;
+        } else {
+            continue;
+        }
+        svg->factor += (fg_weight)place * (unsigned)(decimals.bytes[i] - '0');
+    }
+    if (!is_valid || svg->factor > fg_weight_of(HIGHEST_FACTOR) ||
+        svg->factor * FG_WEIGHT_ONE < svg->divisor)
+        return fg_fail(error, "'%s' is not a number from 1e-18 to 1e9", value);
     return true;
 }
 
@@ -101,7 +124,7 @@ static const struct fg_option option_table[] = {
      FIELD(svg.count_name)},
     {"nametype", 0, "TEXT", "what the names are, in a browser's status line", set_text,
      FIELD(svg.name_type)},
-    {"factor", 0, "NUMBER", "multiply the weights that are shown", set_factor, FIELD(svg.factor)},
+    {"factor", 0, "NUMBER", "multiply the weights that are shown", set_factor, FIELD(svg)},
     {"total", 0, "NUMBER", "the weight that the whole width stands for", set_total,
      FIELD(svg.total)},
     {"encoding", 0, "NAME", "the names' encoding, if it is not UTF-8", set_text,

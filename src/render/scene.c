@@ -9,8 +9,9 @@ static bool choose_measure(struct fg_scene *scene, struct fg_error *error)
     const struct fg_svg_options *options = scene->options;
     scene->measure = fg_measure_of(scene->profile);
     scene->measure.factor = options->factor;
+    scene->measure.divisor = options->divisor;
     /* Once multiplied, the weights are no longer in the input's unit. */
-    if (options->count_name || options->factor != FG_WEIGHT_ONE)
+    if (options->count_name || options->factor != (fg_weight)FG_WEIGHT_ONE * options->divisor)
         scene->measure.unit = options->count_name;
 
     fg_weight after = fg_profile_total(scene->profile, FG_AFTER);

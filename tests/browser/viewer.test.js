@@ -133,6 +133,9 @@ check("weights are exact, in the unit and by the factor given", async () => {
   await desk.open("b 617\n", "--countname=ms", "--factor=2");
   await desk.hover("b");
   assert.match(await status(), /total 1.23 s \(1,234 ms\),/);
+  await desk.open("c 1610612736\n", "--countname=units", "--factor=9.31322574615478515625e-10");
+  await desk.hover("c");
+  assert.match(await status(), /total 1.5 units,/);
 });
 
 check("a differential gives both sides, and vanished code can be zoomed to", async () => {

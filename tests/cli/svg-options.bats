@@ -231,3 +231,16 @@ END
     done | same_pictures
     same_picture '--colors io --colors=' ''
 }
+
+@test "a small factor keeps all its digits" {
+    draw --factor 9.5367431640625e-7 --countname MiB - <<<'kiln 3145728'
+    assert_contains "$(box kiln title)" "total 3 MiB,"
+    draw --factor 9.31322574615478515625e-10 --countname GiB - <<<'kiln 1610612736'
+    assert_contains "$(box kiln title)" "total 1.5 GiB,"
+    draw --factor 1e-12 --countname T - <<<'kiln 2500000000000'
+    assert_contains "$(box kiln title)" "total 2.5 T,"
+    for factor in 1e-19 1000000000.5 0.5x; do
+        run -2 fg-svg --factor "$factor" - <<<'kiln 1'
+        assert_contains "$output" "'$factor' is not a number from 1e-18 to 1e9"
+    done
+}

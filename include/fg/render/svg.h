@@ -21,6 +21,7 @@ struct fg_svg_options {
     const char *count_name; /* replaces the unit */
     const char *encoding;   /* of the names; otherwise UTF-8 */
     fg_weight factor;       /* multiplies every amount that is shown */
+    uint64_t divisor;       /* of the factor, for digits past its ninth decimal */
     fg_weight total;        /* what the whole width stands for, if more than the profile's own */
 
     uint64_t width; /* within the limits above */
@@ -45,9 +46,10 @@ struct fg_svg_options {
     bool omits_script;
 };
 
-#define FG_SVG_DEFAULTS                                                               \
-    {                                                                                 \
-        .factor = FG_WEIGHT_ONE, .width = 1200, .minimum_width = 0.1, .font_size = 11 \
+#define FG_SVG_DEFAULTS                                                             \
+    {                                                                               \
+        .factor = FG_WEIGHT_ONE, .divisor = 1, .width = 1200, .minimum_width = 0.1, \
+        .font_size = 11                                                             \
     }
 
 /* Writes a complete SVG document, well-formed whatever bytes the names and options hold. Fails,

@@ -47,7 +47,7 @@ function rescaled(weight, unit) {
  * @param {bigint} weight
  */
 export function amount(model, weight) {
-  const scaled = (weight * model.factor) / ONE;
+  const scaled = ((weight * model.factor) / ONE + model.divisor / 2n) / model.divisor;
   const rounded = rescaled(scaled, model.unit);
   return rounded ? `${rounded} (${exact(scaled, model.unit)})` : exact(scaled, model.unit);
 }

@@ -40,6 +40,7 @@
  * @property {bigint} whole
  * @property {bigint} wholeBefore
  * @property {bigint} factor
+ * @property {bigint} divisor
  * @property {string} unit
  * @property {string} nameType
  * @property {string} font
@@ -197,6 +198,7 @@ export function readModel() {
     whole: parseWeight(settings.whole),
     wholeBefore: parseWeight(settings.wholeBefore),
     factor: parseWeight(settings.factor),
+    divisor: BigInt(settings.divisor ?? 1),
     unit: settings.unit ?? "",
     isReversed: "reversed" in settings,
     nameType: settings.nameType ?? "",

@@ -32,6 +32,8 @@ static void add_settings(struct fg_buffer *xml, const struct fg_scene *scene)
     if (fg_profile_is_differential(scene->profile))
         add_weight_setting(xml, "data-whole-before", fg_profile_total(scene->profile, FG_BEFORE));
     add_weight_setting(xml, "data-factor", scene->measure.factor);
+    if (scene->measure.divisor > 1)
+        fg_buffer_printf(xml, " data-divisor=\"%" PRIu64 "\"", scene->measure.divisor);
     add_text_setting(xml, "data-unit", scene->measure.unit);
     add_text_setting(xml, "data-name-type", options->name_type);
     add_text_setting(xml, "data-background", options->background);
