@@ -22,7 +22,7 @@ static const struct fg_option option_table[] = {
      FIELD(pprof.rounds)},
     {"no-diff", 0, NULL, "of two numbers that end a line, the first belongs to the name",
      fg_set_true, FIELD(folded.never_differential)},
-    FG_IO_OPTIONS(struct options),
+    FG_IO_OPTIONS_WITH(struct options, "write to FILE, gzipped whatever its name"),
 };
 
 static const struct fg_command command = {

@@ -85,6 +85,11 @@ static bool take_extras(struct entry *entry, struct fg_span text)
     return is_all_taken;
 }
 
+static bool holds_extras(struct fg_span key)
+{
+    return fg_span_is(key, "g_extra") || fg_span_is(key, "a_extra");
+}
+
 static bool take_field(struct entry *entry, struct fg_span key, struct fg_span value)
 {
     const char **text = NULL;
@@ -94,7 +99,7 @@ static bool take_field(struct entry *entry, struct fg_span key, struct fg_span v
         text = &entry->attributes.href;
     else if (fg_span_is(key, "target") && is_plain_value(value))
         text = &entry->attributes.target;
-    else if (fg_span_is(key, "g_extra") || fg_span_is(key, "a_extra"))
+    else if (holds_extras(key))
         return take_extras(entry, value);
     else
         return take_attribute(entry, key, value);
@@ -135,8 +140,8 @@ bool fg_attribute_file_read(struct fg_attribute_file *file, const char *path,
             struct fg_span value = fg_span_trim(fg_span_split(&line, '\t'));
             struct fg_span key = fg_span_split(&value, '=');
             if (key.length > 0 && !take_field(&entry, key, value))
-                fg_log(log, "%s:%" PRIu64 ": %.*s is unknown or could run script; left out", path,
-                       number, FG_SPAN_ARGUMENTS(key));
+                fg_log(log, "%s:%" PRIu64 ": %s%.*s is unknown or could run script; left out", path,
+                       number, holds_extras(key) ? "something in " : "", FG_SPAN_ARGUMENTS(key));
         }
         keep_entry(&entry, name);
     }

@@ -108,8 +108,8 @@ static void check_marks(struct fg_scheme *scheme, const struct context *context)
     scheme->classes[NATIVE].meaning = fg_span_of("");
     scheme->summary =
         "no frame's kind is marked (see fg-fold --all), so colour only tells neighbours apart";
-    fg_log(context->log,
-           "--colors=kind: no frame is marked as kernel, JIT or inlined; fold with fg-fold --all");
+    fg_log(context->log, "--colors=kind: no frame is marked as kernel, JIT or inlined; fg-fold "
+                         "--all marks those that the samples have");
 }
 
 struct package {

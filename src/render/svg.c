@@ -126,7 +126,7 @@ bool fg_svg_write(const struct fg_profile *profile, const struct fg_svg_options 
     if (height > TALLEST_BITMAP)
         fg_log(log,
                "the picture is %" PRIu64 " pixels tall, too tall to convert to a PNG; a browser "
-               "can show it, and --height or fg-filter --depth makes it shorter",
+               "can show it, and a lower --height or fg-filter --depth makes it shorter",
                height);
     add_opening(fg_output_buffer(output), options, height, background);
     fg_output_write(output, fg_buffer_span(&words));

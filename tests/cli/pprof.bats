@@ -319,6 +319,11 @@ start_of() {
     assert_contains "$output" "2^63-1"
     run -2 fg-pprof -o out <<<'a 1.5'
     assert_contains "$output" "--round"
+    run -2 fg-pprof -o out <<<$'# fg v=1 unit=us 0\na 1.5\nb 0.0001'
+    assert_contains "$output" "fractions of a nanosecond"
+    run -2 fg-pprof -o out <<<'a 0.1'
+    assert_contains "$output" "rounds to 0"
+    refute_contains "$output" "--round"
     run -2 fg-pprof -o out.zst <<<'a 1'
     assert_contains "$output" "always gzipped"
     assert_equal "$(find . -name '*out*')" ""

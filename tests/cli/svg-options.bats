@@ -122,6 +122,7 @@ MARKED=$'java;start;com/acme/Kiln.fire_[j];com/acme/Pot.dip_[i];write;vfs_write_
     printf 'kiln\thref=data:text/html,alert(1)\tclass=a\tg_extra=class="b"\n' >>attributes
     run -0 draw --nameattr attributes "$FG_CASES/folded-crlf.in"
     assert_contains "$output" "attributes:1: href is unknown or could run script"
+    assert_contains "$output" "attributes:2: something in g_extra is unknown"
     refute_contains "$(cat out.svg)" alert
     run -2 draw --nameattr <(echo glaze) "$FG_CASES/folded-crlf.in"
     assert_contains "$output" ":1: a tab"

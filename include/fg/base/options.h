@@ -75,8 +75,9 @@ struct fg_io_options {
 /* The rows for a `struct fg_io_options io` member of `type`. */
 /* clang-format off */
 #define FG_IO_OPTIONS(type)                                                                  \
-    {"output", 'o', "FILE", "write to FILE, compressed if it ends in .gz or .zst",           \
-     fg_set_text, .offset = offsetof(type, io.output)},                                      \
+    FG_IO_OPTIONS_WITH(type, "write to FILE, compressed if it ends in .gz or .zst")
+#define FG_IO_OPTIONS_WITH(type, output_help)                                                \
+    {"output", 'o', "FILE", output_help, fg_set_text, .offset = offsetof(type, io.output)},  \
     {"strict", 0, NULL, "stop at a line that cannot be read, instead of skipping it",        \
      fg_set_true, .offset = offsetof(type, io.log.is_strict)},                               \
     {"quiet", 'q', NULL, "print errors only",                                                \

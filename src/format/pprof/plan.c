@@ -111,11 +111,13 @@ bool fg_pprof_plan(const struct fg_profile *profile, const struct fg_pprof_optio
     if (steps > INT64_MAX)
         return fg_fail(error, "the total passes 2^63-1, the most that pprof can hold; "
                               "convert the profile in parts");
-    if (!options->rounds && has_fractions(profile, plan->step))
-        return fg_fail(error, "some weights have fractions, which pprof cannot hold; "
-                              "--round makes them whole");
     if (steps == 0)
-        return fg_fail(error, "the total rounds to 0, so there is nothing to write");
+        return fg_fail(error, "the total rounds to 0, and pprof holds only whole numbers");
+    if (!options->rounds && has_fractions(profile, plan->step))
+        return fg_fail(error,
+                       "some weights have fractions%s, which pprof cannot hold; "
+                       "--round makes them whole",
+                       plan->step < FG_WEIGHT_ONE ? " of a nanosecond" : "");
     if (fg_profile_is_time_ordered(profile))
         fg_log(log, "pprof has no time order, so its readers will merge equal stacks");
     plan->start = start_of(fg_profile_facts(profile), options, log);
