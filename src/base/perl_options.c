@@ -49,7 +49,8 @@ void fg_respell_perl_options(const struct fg_command *command, int argc, char **
         if (!row)
             continue;
         const char *value = name + word.length;
-        argv[i] = fg_format("--%s%s", row->name, value);
+        if (strcmp(argv[i], (char[]){'-', row->letter, '\0'}) != 0)
+            argv[i] = fg_format("--%s%s", row->name, value);
         if (row->value && row->value[0] != '[' && *value == '\0')
             i++;
     }

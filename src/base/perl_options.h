@@ -5,8 +5,8 @@
 
 #include "fg/base/options.h"
 
-/* Rewrites each option in `argv` that has one meaning as "--name" or "--name=value". The rest are
- * left for getopt_long_only, as letters or as mistakes. The new words last until the exit. */
+/* Rewrites each option in `argv` that has one meaning as "--name" or "--name=value". Letters and
+ * mistakes are left for getopt_long_only. The new words last until the exit. */
 void fg_respell_perl_options(const struct fg_command *command, int argc, char **argv);
 
 #endif
