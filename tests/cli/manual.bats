@@ -302,12 +302,22 @@ build_java() {
     assert_prints sixty
 }
 
+@test "fg-pprof.1: go tool pprof -list" {
+    need fg-record go
+    mkdir src
+    cp "$WORKLOADS"/{split.c,burn.h} src
+    gcc -O2 -g -D_GNU_SOURCE -o split src/split.c
+    write_program server 'exec ./split 0.2'
+    GOCACHE=${GOCACHE:-${TMPDIR:-/tmp}/fg-go-cache-$EUID} run_example
+    assert_prints 'sixty(seconds);'
+}
+
 @test "fg-pprof.1: curl" {
     stand_in curl "there is no Pyroscope server" 'printf "%s\n" "$@"'
     attach_to "$SPLIT" 60
     run_example
     assert_prints @cpu.pb.gz
-    grep -qE '/ingest\?name=shop&format=pprof&from=[0-9]+&until=[0-9]+$' out.text
+    grep -qE '/ingest\?name=shop&format=pprof$' out.text
     assert_contains "$(fg-fold cpu.pb.gz)" sixty
 }
 
