@@ -9,6 +9,9 @@ static const char perf_script[] =
     "this is perf script text, which must go through fg-fold first: fg-fold FILE | ...";
 static const char sample_stream[] =
     "this is a sample stream of fg-record, which must go through fg-fold first: fg-fold FILE | ...";
+static const char binary[] =
+    "this is binary data, or UTF-16 with no byte order mark, not folded text; "
+    "fg-fold converts pprof and other profiles";
 static const char markup[] =
     "this is an SVG, HTML or XML file, not folded text; to draw a picture again, "
     "give the folded text that it was drawn from";
@@ -54,9 +57,6 @@ static const char *signature_cause(struct fg_span line)
     for (size_t i = 0; i < FG_COUNT(signatures); i++)
         if (fg_span_starts_with(line, signatures[i].start))
             return signatures[i].cause;
-    if (memchr(line.bytes, '\0', line.length))
-        return "this is binary data, or UTF-16 with no byte order mark, not folded text; "
-               "a profile must go through fg-fold first";
     return NULL;
 }
 
@@ -82,6 +82,8 @@ static const char *foreign_cause(struct fg_span head)
         const char *cause = is_first && !may_be_stack ? signature_cause(line) : NULL;
         if (cause)
             return cause;
+        if (!may_be_stack && memchr(line.bytes, '\0', line.length))
+            return binary;
     }
     return NULL;
 }

@@ -67,7 +67,7 @@ static void add_wait(struct fg_buffer *xml, const struct fg_scene *scene, const 
 static void add_kind(struct fg_buffer *xml, const struct fg_scene *scene, fg_node node)
 {
     static const char *const kinds[] = {
-        ['i'] = "inlined", ['j'] = "JIT code", ['k'] = "kernel", ['w'] = "waker"};
+        ['i'] = "inlined", ['j'] = "JIT or interpreted code", ['k'] = "kernel", ['w'] = "waker"};
     struct fg_span name = fg_profile_text(scene->profile, fg_profile_name(scene->profile, node));
     char mark = fg_take_mark(&name);
     if (mark)

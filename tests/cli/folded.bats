@@ -72,6 +72,9 @@ deep_stack() {
     echo '{"nodes": []}' >json
     refused json "JSON"
     refused "$BASH" "binary data"
+    fg-pprof -q -o pprof.pb.gz "$FG_CASES/folded-crlf.in"
+    refused pprof.pb.gz "fg-fold converts pprof"
+    refute_contains "$stderr" "skipped"
     printf 'a 1\rb 2\r' >mac
     refused mac "CR alone"
     { seq -f 'line %g of a report' 20 && echo 'Page 1'; } >report

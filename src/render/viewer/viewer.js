@@ -10,7 +10,7 @@ import { describeMatches, findMatches } from "./search.js";
 
 const HINT = ["Click a frame to zoom", "/ to search", "? for keys"].join(DOT);
 /** @type {Record<string, string>} */
-const KINDS = { i: "inlined", j: "JIT code", k: "kernel", w: "waker" };
+const KINDS = { i: "inlined", j: "JIT or interpreted code", k: "kernel", w: "waker" };
 const TOOLTIP_DISTANCE = 14;
 const LONGEST_SHOWN_NAME = 1000;
 
