@@ -165,7 +165,9 @@ static struct fg_span without_java_class_mark(struct fg_span function)
     struct fg_span rest = fg_span_drop(function, class_name.length);
     bool ends_class =
         rest.length == 0 || fg_span_starts_with(rest, ";") || fg_span_starts_with(rest, "::");
-    bool is_class = ends_class && fg_span_find(class_name, "/");
+    /* The slash in "Loop$$Lambda/0x7f01.run" starts the address of a hidden class. */
+    const char *slash = fg_span_find(class_name, "/");
+    bool is_class = ends_class && slash && slash + 1 < rest.bytes && !fg_is_digit(slash[1]);
     return is_class ? fg_span_drop(function, 1) : function;
 }
 
