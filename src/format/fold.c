@@ -23,7 +23,7 @@ static void warn_of_unused_choice(struct fg_sink *sink, const struct fg_format *
     if (sink->options->thread_states && format != &fg_format_jstack)
         option = "thread-state";
     else if (sink->options->sample_type && format != &fg_format_pprof &&
-             format != &fg_format_speedscope)
+             format != &fg_format_speedscope && format != &fg_format_jfr)
         option = "sample-type";
     else if (sink->options->event && format != &fg_format_perf_script &&
              format != &fg_format_bpftrace && format != &fg_format_folded)
