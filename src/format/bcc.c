@@ -1,172 +1,428 @@
-/* The text of bcc's profile and offcputime: a banner, then for each stack its kernel frames, its
- * user frames, the thread and a count.
+/* The text of the tools in bcc and libbpf-tools that add up stacks. A banner names the tool. Each
+ * entry has its frames, the kernel's first and innermost first, then the thread and a count:
  *
- *     Sampling at 49 Hertz of all threads by user + kernel stack for 5 secs.
+ *     profile, offcputime     stackcount        wakeuptime          offwaketime
  *
- *         vfs_read
- *         read
- *         -                cat (4100)
- *             12
- */
-#include "text/entry.h"
+ *         vfs_read              vfs_read          target:  cat        waker:   sh 7
+ *         read                  read              try_to_wake_up      write
+ *         -    cat (4100)         cat [4100]      pipe_write          pipe_write
+ *             12                  12              waker:   sh         --       --
+ *                                                     12              pipe_read
+ *                                                                     read
+ *                                                                     target:  cat 4100
+ *                                                                         12
+ *
+ * The last two are folded as their own -f folds them: the thread on the last line is the root, and
+ * the thread on the first is the leaf. */
+#include "fg/format/name.h"
+#include "text/bcc_frame.h"
 
-/* Older versions print each frame's address, this wide. */
-#define ADDRESS_DIGITS 16
+/* stackcount indents its frames by two, and every other tool by four or a tab. */
+#define STACKCOUNT_INDENT 2
+
+#define KLOCKSTAT_REFUSAL                                                    \
+    "this is klockstat's table, which has several figures for each caller; " \
+    "record the stacks that wait with offcputime"
+
+struct tool {
+    const char *banner; /* how it starts */
+    const char *phrase; /* what else it holds */
+    const char *mode;
+    const char *event;
+    const char *unit;
+    const char *refusal; /* for a tool whose stacks have no single count */
+};
+
+static const struct tool tools[] = {
+    {"Sampling at ", " Hertz of ", "cpu", "cpu-clock", "samples", NULL},
+    {"Sampling at every ", " events of ", "cpu", "cpu-clock", "samples", NULL},
+    {"Tracing off-CPU time (us)", "", "off-cpu", "off-cpu", "us", NULL},
+    {"Tracing blocked time (us) by ", " and waker stack", "off-cpu", "offwaketime", "us", NULL},
+    {"Tracing blocked time (us) by kernel stack", "", "off-cpu", "wakeuptime", "us", NULL},
+    {"Tracing ", " functions for \"", "event", NULL, "events", NULL},
+    {"Tracing lock events... Hit Ctrl-C", "", .refusal = KLOCKSTAT_REFUSAL},
+    {"Tracing mutex/sem lock events...", "", .refusal = KLOCKSTAT_REFUSAL},
+    {"Tracing block I/O with init stacks.", "",
+     .refusal = "this is the output of biostacks, which has a histogram for each stack; "
+                "count the stacks with stackcount submit_bio"},
+};
 
 struct reader {
     struct fg_entry entry;
     bool has_begun;
+    bool is_stackcount;
     bool is_kernel_only;
+
+    bool follows_text;       /* the previous line was not blank */
+    bool has_adjacent_lines; /* so the file is not double-spaced, and blank lines end entries */
+
+    /* The entry in hand. */
+    size_t frame_indent;
+    bool has_waker_first;
+    bool has_target_first;
+    struct fg_buffer leaf; /* the thread on the first line */
     bool has_thread;
+    bool has_thread_first;
     struct fg_buffer name;
     struct fg_buffer id;
 };
 
-static bool is_banner(struct fg_span line)
+static const struct tool *tool_of(struct fg_span line)
 {
-    return (fg_span_starts_with(line, "Sampling at ") ||
-            fg_span_starts_with(line, "Tracing off-CPU time (us)")) &&
-           (fg_span_find(line, " stack") || fg_span_find(line, "Ctrl-C"));
+    for (size_t i = 0; i < FG_COUNT(tools); i++) {
+        const struct tool *tool = &tools[i];
+        if (!fg_span_starts_with(line, tool->banner) ||
+            (tool->phrase[0] && !fg_span_find(line, tool->phrase)))
+            continue;
+        line = fg_span_trim(line);
+        if (fg_span_find(line, " Hit Ctrl-C to end") || fg_span_ends_with(line, " secs.") ||
+            fg_span_ends_with(line, " stack") || fg_span_is(line, tool->banner))
+            return tool;
+    }
+    return NULL;
 }
 
-static bool parse_thread(struct fg_span line, struct fg_span *name, struct fg_span *id)
+/* "name (12)" or "name [12]", by `brackets`. */
+static bool parse_name_and_id(struct fg_span text, const char *brackets, struct fg_span *name,
+                              struct fg_span *id)
 {
-    line = fg_span_trim(line);
-    const char *bracket = fg_span_find_last(line, '(');
-    if (!fg_span_starts_with(line, "-   ") || !bracket || !fg_span_ends_with(line, ")"))
+    const char *open = fg_span_find_last(text, brackets[0]);
+    if (!open || !fg_span_ends_with(text, brackets + 1))
         return false;
-    *name = fg_span_trim(fg_span_between(line.bytes + 1, bracket));
-    *id = fg_span_between(bracket + 1, line.bytes + line.length - 1);
+    *name = fg_span_trim(fg_span_between(text.bytes, open));
+    *id = fg_span_between(open + 1, text.bytes + text.length - 1);
     uint64_t number;
     return fg_parse_decimal(*id, &number);
 }
 
-static bool is_evidence(struct fg_span line)
+/* A line that starts with `label`, padded to a column. */
+static bool parse_labelled(struct fg_span text, const char *label, struct fg_span *rest)
 {
+    if (!fg_span_is(fg_span_word(&text), label))
+        return false;
+    *rest = fg_span_trim(text);
+    return true;
+}
+
+static bool names_thread(struct fg_span line)
+{
+    struct fg_span text = fg_span_trim(line);
+    struct fg_span rest;
     struct fg_span name;
     struct fg_span id;
-    return is_banner(line) ||
-           (fg_span_starts_with(line, "    -") && parse_thread(line, &name, &id));
+    return fg_text_indent(line) > 0 &&
+           (fg_span_starts_with(text, "-   ") || fg_span_starts_with(text, "-\t")) &&
+           parse_labelled(text, "-", &rest) && parse_name_and_id(rest, "()", &name, &id);
 }
 
+/* A banner, or without one the end of an entry of profile or offcputime. */
 static bool recognises(struct fg_head head)
 {
-    return fg_head_has_line(head, is_evidence);
+    bool follows_thread = false;
+    for (struct fg_span line; fg_head_next_line(&head, &line);) {
+        struct fg_span text = fg_span_trim(line);
+        uint64_t count;
+        if (tool_of(line) || (follows_thread && fg_parse_decimal(text, &count)))
+            return true;
+        if (text.length > 0)
+            follows_thread = names_thread(line);
+    }
+    return false;
 }
 
-static struct fg_frame_text parse_frame(struct fg_entry *entry, struct fg_span line)
+static bool has_entry(const struct reader *reader)
 {
-    (void)entry;
-    /* Some versions print names as Python's literals for bytes. */
-    if (line.length > strlen("b''") && fg_span_ends_with(line, "'") && fg_text_skip(&line, "b'"))
-        line.length--;
-    struct fg_span rest = line;
-    struct fg_span address = fg_span_word(&rest);
-    uint64_t number;
-    if (address.length != ADDRESS_DIGITS || rest.length == 0 || !fg_parse_hex(address, &number))
-        return fg_parse_located_symbol(line);
-    struct fg_frame_text frame = fg_parse_located_symbol(fg_span_trim(rest));
-    frame.address = address;
-    return frame;
+    return reader->entry.frame_count > 0 || reader->has_thread || reader->has_waker_first ||
+           reader->has_target_first;
+}
+
+static void clear_entry(struct reader *reader)
+{
+    fg_entry_clear(&reader->entry);
+    reader->has_waker_first = false;
+    reader->has_target_first = false;
+    reader->has_thread = false;
+    reader->leaf.count = 0;
+    reader->name.count = 0;
+    reader->id.count = 0;
+}
+
+static bool drop_entry(struct reader *reader)
+{
+    bool had_entry = has_entry(reader);
+    clear_entry(reader);
+    return !had_entry || fg_text_skip_line(&reader->entry.text, "the lines above have no count");
 }
 
 static bool end_part(struct reader *reader)
 {
-    reader->entry.text.is_cut |= reader->has_thread || fg_entry_has_frames(&reader->entry);
-    reader->has_thread = false;
-    fg_entry_clear(&reader->entry);
+    reader->entry.text.is_cut |= has_entry(reader);
+    clear_entry(reader);
     return fg_text_end_part(&reader->entry.text);
 }
 
 /* The seconds in the banner are only what was asked for, so they are not taken as the duration. */
-static bool take_banner(struct reader *reader, struct fg_span line)
+static bool take_banner(struct reader *reader, const struct tool *tool, struct fg_span line)
 {
     struct fg_text_reader *text = &reader->entry.text;
-    if (reader->has_begun && !end_part(reader))
+    if (tool->refusal)
+        return fg_fail(text->error, "%s: %s", fg_input_name(text->input), tool->refusal);
+    if (!(reader->has_begun ? end_part(reader) : drop_entry(reader)))
         return false;
     reader->has_begun = true;
-    reader->is_kernel_only = fg_span_find(line, " by kernel stack") != NULL;
-    if (!fg_text_skip(&line, "Sampling at ")) {
-        fg_text_set_measure(text, "off-cpu", "off-cpu", "us");
-        return true;
-    }
-    fg_text_set_measure(text, "cpu", "cpu-clock", "samples");
+    reader->is_stackcount = !tool->event;
+    reader->is_kernel_only = !reader->is_stackcount && fg_span_find(line, " by kernel");
+    fg_text_set_measure(text, tool->mode, tool->event, tool->unit);
+
+    struct fg_span pattern;
     uint64_t rate;
-    if (fg_parse_decimal(fg_span_word(&line), &rate) && fg_span_is(fg_span_word(&line), "Hertz"))
+    if (reader->is_stackcount && fg_text_cut(&line, tool->phrase, &pattern) &&
+        fg_text_cut(&pattern, "\"...", NULL) && pattern.length > 0)
+        fg_facts_set(&text->facts, "event", pattern);
+    if (fg_text_skip(&line, "Sampling at ") && fg_parse_decimal(fg_span_word(&line), &rate))
         fg_facts_set_number(&text->facts, "rate", fg_weight_of(rate));
     return true;
+}
+
+/* The length of the kernel's part of `lines`, which comes first. Only -d marks its end. */
+static size_t kernel_length(struct reader *reader, struct fg_span lines)
+{
+    if (reader->is_kernel_only)
+        return lines.length;
+    size_t length = 0;
+    for (struct fg_span rest = lines; rest.length > 0;) {
+        size_t start = lines.length - rest.length;
+        struct fg_span line = fg_span_split(&rest, '\n');
+        if (fg_span_is(line, "--"))
+            return start;
+        struct fg_frame_text frame = fg_parse_bcc_frame(&reader->entry, line);
+        bool is_believed = frame.symbol.length > 0 || start == length;
+        if (fg_span_is(line, "[Missed Kernel Stack]") || fg_span_ends_with(frame.symbol, "_[k]") ||
+            (is_believed && fg_frame_space(&frame) == FG_SPACE_KERNEL))
+            length = lines.length - rest.length;
+    }
+    return length;
+}
+
+/* Pushes the frames of one thread, which are innermost first. */
+static void push_thread_frames(struct reader *reader, struct fg_span lines)
+{
+    size_t length = kernel_length(reader, lines);
+    struct fg_span user = fg_span_drop(lines, length);
+    fg_text_skip(&user, "--\n");
+    fg_entry_push_stack(&reader->entry, fg_span_take(lines, length), true);
+    fg_entry_push_stack(&reader->entry, user, false);
+}
+
+static void push_word(struct reader *reader, struct fg_span word)
+{
+    FG_AUTO_BUFFER struct fg_buffer name = {0};
+    fg_add_thread_name(&name, word);
+    fg_text_push(&reader->entry.text, &(struct fg_frame_text){.symbol = fg_buffer_span(&name)});
+}
+
+/* offwaketime prints the waker's frames outermost first. */
+static void push_waker_frames(struct reader *reader, struct fg_span lines)
+{
+    FG_AUTO_BUFFER struct fg_buffer turned = {0};
+    while (lines.length > 0) {
+        fg_buffer_add(&turned, fg_take_last_line(&lines));
+        fg_buffer_add_byte(&turned, '\n');
+    }
+    size_t start = reader->entry.text.frames.count;
+    push_thread_frames(reader, fg_buffer_span(&turned));
+    const struct fg_named_frame **frames = reader->entry.text.frames.items;
+    for (size_t end = reader->entry.text.frames.count; start + 1 < end; start++, end--) {
+        const struct fg_named_frame *first = frames[start];
+        frames[start] = frames[end - 1];
+        frames[end - 1] = first;
+    }
 }
 
 static bool take_count(struct reader *reader, uint64_t count)
 {
     struct fg_entry *entry = &reader->entry;
-    if (!reader->has_thread) {
-        fg_entry_clear(entry);
+    /* stackcount names the thread only with -P. */
+    bool needs_thread = !reader->is_stackcount &&
+                        (entry->frame_count == 0 || reader->frame_indent != STACKCOUNT_INDENT);
+    if (needs_thread && !reader->has_thread) {
+        clear_entry(reader);
         return fg_text_skip_line(&entry->text, "a count with no thread above it");
     }
+
+    struct fg_span lines = fg_buffer_span(&entry->key.lines);
+    if (reader->has_waker_first || reader->has_target_first)
+        push_word(reader, fg_buffer_span(&reader->leaf));
+    if (reader->has_waker_first) {
+        push_waker_frames(reader, fg_take_stack(&lines));
+        push_word(reader, fg_span_of("--"));
+    }
+    push_thread_frames(reader, fg_take_stack(&lines));
+
     struct fg_thread_text thread = {.name = fg_buffer_span(&reader->name)};
-    if (fg_facts_is(&entry->text.facts, "mode", "off-cpu"))
+    if (fg_facts_is(&entry->text.facts, "mode", "off-cpu") || reader->has_waker_first)
         thread.tid = fg_buffer_span(&reader->id);
     else
         thread.pid = fg_buffer_span(&reader->id);
-    reader->has_thread = false;
+    bool is_added = fg_text_add_count(&entry->text, &thread, count);
     reader->has_begun = true;
-    fg_entry_end_stack(entry, reader->is_kernel_only);
-    return fg_entry_add(entry, &thread, count);
+    clear_entry(reader);
+    return is_added;
 }
 
-/* Unless it is asked to, bcc does not say where the kernel's frames end. */
-static void take_frame(struct fg_entry *entry, struct fg_span line)
+/* Under Python 3, some tools print a name as a literal for bytes. */
+static struct fg_span without_quotes(struct fg_span name)
 {
-    struct fg_frame_text frame = parse_frame(entry, line);
-    fg_entry_add_frame(entry, line);
-    if (fg_is_kernel_frame(&frame))
-        fg_entry_end_stack(entry, true);
+    if (name.length >= strlen("b''") && fg_span_ends_with(name, "'") && fg_text_skip(&name, "b'"))
+        name.length--;
+    return name;
+}
+
+static void set_thread(struct reader *reader, struct fg_span name, struct fg_span id)
+{
+    reader->has_thread = true;
+    reader->has_thread_first = reader->entry.frame_count == 0;
+    fg_buffer_add(&reader->name, without_quotes(name));
+    fg_buffer_add(&reader->id, id);
+}
+
+/* Removes the thread id that offwaketime puts after a name. */
+static struct fg_span take_trailing_id(struct fg_span *text)
+{
+    const char *space = fg_span_find_last(*text, ' ');
+    if (!space)
+        return (struct fg_span){0};
+    struct fg_span id = fg_span_between(space + 1, text->bytes + text->length);
+    uint64_t number;
+    if (!fg_parse_decimal(id, &number))
+        return (struct fg_span){0};
+    *text = fg_span_trim(fg_span_between(text->bytes, space));
+    return id;
+}
+
+/* A "waker:" or "target:" line ends an entry that the other began, or else begins one. */
+static bool take_role(struct reader *reader, bool is_waker, struct fg_span name)
+{
+    bool is_last = is_waker ? reader->has_target_first : reader->has_waker_first;
+    struct fg_span id = {0};
+    if (is_waker != is_last)
+        id = take_trailing_id(&name);
+    if (is_last) {
+        set_thread(reader, name, id);
+        return true;
+    }
+    if (!drop_entry(reader))
+        return false;
+    reader->has_waker_first = is_waker;
+    reader->has_target_first = !is_waker;
+    fg_buffer_add(&reader->leaf, without_quotes(name));
+    return true;
+}
+
+static bool take_indented(struct reader *reader, size_t indent, struct fg_span text)
+{
+    struct fg_entry *entry = &reader->entry;
+    struct fg_span rest;
+    struct fg_span name;
+    struct fg_span id = {0};
+    /* Early versions of stackcount name the thread above its frames. */
+    bool is_frame = reader->is_stackcount && indent == STACKCOUNT_INDENT;
+    if (reader->has_thread && !(is_frame && reader->has_thread_first) && !drop_entry(reader))
+        return false;
+
+    if (parse_labelled(text, "waker:", &rest) || parse_labelled(text, "target:", &rest))
+        return take_role(reader, fg_span_starts_with(text, "waker:"), rest);
+    bool has_dash = parse_labelled(text, "-", &rest) || parse_labelled(text, "--", &rest);
+    if (has_dash && rest.length == 0) {
+        fg_entry_add_frame(entry, fg_span_of("--"));
+    } else if (has_dash && reader->has_waker_first) {
+        /* Ends the waker's frames, even if there are none. */
+        if (entry->frame_count == 0)
+            fg_entry_add_frame(entry, fg_span_of("--"));
+        fg_entry_end_stack(entry);
+    } else if (has_dash) {
+        /* The first versions of offcputime gave no id. */
+        bool has_id = parse_name_and_id(rest, "()", &name, &id);
+        set_thread(reader, has_id ? name : rest, has_id ? id : (struct fg_span){0});
+    } else if (indent > STACKCOUNT_INDENT &&
+               (reader->is_stackcount || reader->frame_indent == STACKCOUNT_INDENT) &&
+               parse_name_and_id(text, "[]", &name, &id)) {
+        set_thread(reader, name, id);
+    } else {
+        reader->frame_indent = indent;
+        fg_entry_add_frame(entry, text);
+    }
+    return true;
+}
+
+/* What stackcount -T prints before each interval: "12:00:05". */
+static bool is_time_of_day(struct fg_span text)
+{
+    uint64_t number;
+    if (text.length != strlen("12:00:05"))
+        return false;
+    for (int i = 0; i < 3; i++)
+        if (!fg_parse_decimal(fg_span_split(&text, ':'), &number))
+            return false;
+    return true;
+}
+
+/* Other tools have stackcount's banner, and then a table or a histogram. */
+static bool is_table_heading(struct fg_span text)
+{
+    return (fg_span_starts_with(text, "FUNC") && fg_span_ends_with(text, "COUNT")) ||
+           (fg_span_ends_with(text, "distribution") && fg_span_find(text, ": count"));
+}
+
+static bool take_unindented(struct reader *reader, struct fg_span text)
+{
+    const struct tool *tool = tool_of(text);
+    if (tool)
+        return take_banner(reader, tool, text);
+    if (fg_span_is(text, "Detaching...") || is_time_of_day(text))
+        return true;
+    if (fg_span_is(text, "failed to get syms") ||
+        (fg_span_starts_with(text, "WARNING: ") &&
+         (fg_span_find(text, " could not be displayed") || fg_span_find(text, " table full")))) {
+        fg_entry_show_warning(&reader->entry, text);
+        return true;
+    }
+    return fg_text_skip_line(&reader->entry.text, "not a line of a bcc stack");
 }
 
 static bool take_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
-    struct fg_entry *entry = &reader->entry;
+    /* A terminal's echo of Ctrl-C, which libbpf-tools follow with no line end. */
+    fg_text_skip(&line, "^C");
     struct fg_span text = fg_span_trim(line);
-    struct fg_span name;
-    struct fg_span id;
+    reader->has_adjacent_lines |= reader->follows_text && text.length > 0;
+    reader->follows_text = text.length > 0;
+    if (text.length == 0)
+        return !reader->has_adjacent_lines || drop_entry(reader);
+
+    if (reader->is_stackcount && is_table_heading(text))
+        return fg_fail(reader->entry.text.error,
+                       "%s: this is the output of funccount, funclatency or funcinterval, which "
+                       "has no stacks; count them with stackcount",
+                       fg_input_name(reader->entry.text.input));
+
+    size_t indent = fg_text_indent(line);
     uint64_t count;
-    if (text.length == 0 || fg_span_is(text, "^C"))
-        return true;
-    if (is_banner(line))
-        return take_banner(reader, line);
-    if (fg_text_indent(line) == 0)
-        return fg_text_skip_line(&entry->text, "not a line of a bcc stack");
+    if (indent == 0)
+        return take_unindented(reader, text);
     if (fg_parse_decimal(text, &count))
         return take_count(reader, count);
-    if (reader->has_thread) {
-        reader->has_thread = false;
-        fg_entry_clear(entry);
-        if (!fg_text_skip_line(&entry->text, "the stack above has no count"))
-            return false;
-    }
-
-    if (parse_thread(line, &name, &id)) {
-        reader->has_thread = true;
-        reader->name.count = 0;
-        reader->id.count = 0;
-        fg_buffer_add(&reader->name, name);
-        fg_buffer_add(&reader->id, id);
-    } else if (fg_span_is(text, "--")) {
-        fg_entry_end_stack(entry, true);
-    } else {
-        take_frame(entry, text);
-    }
-    return true;
+    return take_indented(reader, indent, text);
 }
 
 static bool read_bcc(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
 {
     struct reader reader = {.entry = {.text = {.sink = sink, .input = input, .error = error},
-                                      .parse_frame = parse_frame,
+                                      .parse_frame = fg_parse_bcc_frame,
                                       .depth_limit = FG_BPF_DEPTH_LIMIT}};
     bool is_done = fg_text_read_lines(&reader.entry.text, take_line, &reader) && end_part(&reader);
+    fg_buffer_deinit(&reader.leaf);
     fg_buffer_deinit(&reader.name);
     fg_buffer_deinit(&reader.id);
     fg_entry_deinit(&reader.entry);
@@ -175,7 +431,7 @@ static bool read_bcc(struct fg_sink *sink, struct fg_input *input, struct fg_err
 
 const struct fg_format fg_format_bcc = {
     .name = "bcc",
-    .description = "the text of bcc's profile or offcputime",
+    .description = "the text of bcc's stack tools",
     .recognises = recognises,
     .read = read_bcc,
 };

@@ -1,21 +1,33 @@
-/* The maps that bpftrace prints. A stack in a key takes a line for each frame, or no text at all if
- * it is empty:
+/* The maps that bpftrace prints. A stack in a key starts with a line end and takes a line for each
+ * frame. An empty one is that line end alone, or no text at all before version 0.25:
  *
  *     @name[
  *         vfs_read+157
  *     ,
  *         read+18
  *     , cat]: 12
- */
+ *
+ * A frame has one of these forms, by the stack mode:
+ *
+ *     bpftrace    read+18    read+18@io/read.c:26    [inlined] read@io/read.c:26    0x7f31c0a14992
+ *     perf        7f31c0a14992 read+18 (/lib/libc.so.6)    7f31c0a14992 read (inlined)
+ *     raw         7f31c0a14992
+ *     build_id    the file's build id in 40 digits, then the offset: 5e1f...09c2 0xe4992
+ *
+ * The first is indented by spaces, the second by a tab, and the others not at all. */
 #include "text/entry.h"
+
+#define BUILD_ID_DIGITS 40
 
 struct reader {
     struct fg_entry entry;
     bool is_open;
-    bool is_kept; /* the open entry is of the chosen map */
+    struct fg_buffer open_map;
+
     bool has_map;
-    struct fg_buffer map;
+    struct fg_buffer map; /* the one that is read */
     struct fg_strings other_maps;
+    struct fg_strings unweighted_maps; /* keyed by stacks, with values that are no numbers */
 };
 
 static bool is_name_byte(char byte)
@@ -35,9 +47,31 @@ static bool parse_opening(struct fg_span line, struct fg_span *map, struct fg_sp
     return true;
 }
 
+/* Splits a line that ends a key at its "]:". */
+static bool parse_closing(struct fg_span *keys, struct fg_span *value)
+{
+    struct fg_span before = *keys;
+    for (const char *colon; (colon = fg_span_find_last(before, ':'));) {
+        before = fg_span_between(before.bytes, colon);
+        if (fg_span_ends_with(before, "]")) {
+            *value = fg_span_trim(fg_span_drop(*keys, before.length + 1));
+            *keys = fg_span_take(before, before.length - 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A stack may be the first key, a later one, or a member of a tuple or a record. */
 static bool opens_stack(struct fg_span keys)
 {
-    return keys.length == 0 || fg_span_ends_with(keys, ",");
+    return keys.length == 0 || fg_span_ends_with(keys, ",") || fg_span_ends_with(keys, "(") ||
+           fg_span_ends_with(keys, " =");
+}
+
+static bool follows_stack(struct fg_span text)
+{
+    return text.length > 0 && text.bytes[0] != '\0' && strchr(",])}", text.bytes[0]);
 }
 
 static bool has_empty_stack(struct fg_span keys)
@@ -46,79 +80,135 @@ static bool has_empty_stack(struct fg_span keys)
            fg_span_find(keys, ", ]:") || fg_span_find(keys, ", ,");
 }
 
-static bool is_evidence(struct fg_span line)
+static bool parse_build_id(struct fg_span text, struct fg_frame_text *frame)
 {
-    struct fg_span map;
-    struct fg_span keys;
-    return parse_opening(line, &map, &keys) && (opens_stack(keys) || has_empty_stack(keys));
+    struct fg_span id = fg_span_word(&text);
+    struct fg_span offset = fg_span_trim(text);
+    if (id.length != BUILD_ID_DIGITS || !fg_is_prefixed_address(offset))
+        return false;
+    *frame = (struct fg_frame_text){.module = id, .address = fg_span_drop(offset, strlen("0x"))};
+    return true;
 }
 
-static bool recognises(struct fg_head head)
+/* Removes "@file.c:3". Names and paths can hold an "@" too, but this one follows the offset, which
+ * only an inlined frame lacks. */
+static struct fg_span take_source(struct fg_span *text, bool is_inlined)
 {
-    return fg_head_has_line(head, is_evidence);
+    const char *end = text->bytes + text->length;
+    const char *colon = fg_span_find_last(*text, ':');
+    uint64_t number;
+    if (!colon || !fg_parse_decimal(fg_span_between(colon + 1, end), &number))
+        return (struct fg_span){0};
+    for (const char *at = text->bytes + 1; at < colon; at++) {
+        if (*at == '@' && (is_inlined || fg_has_offset(fg_span_between(text->bytes, at)))) {
+            *text = fg_span_between(text->bytes, at);
+            return fg_span_base_name(fg_span_between(at + 1, end));
+        }
+    }
+    return (struct fg_span){0};
 }
 
-/* "name+12", which debug information follows with "@file.c:3". The mode perf puts a tab and the
- * address before it and the module after it; the mode raw has the address alone, not indented. */
 static struct fg_frame_text parse_frame(struct fg_entry *entry, struct fg_span line)
 {
-    struct fg_frame_text extras = {0};
-    struct fg_span rest = line;
-    struct fg_span first = fg_span_word(&rest);
+    struct fg_frame_text frame;
+    struct fg_span text = fg_span_trim(line);
     uint64_t number;
-    /* The other modes indent by four spaces. A terminal turns a tab into eight, and an editor may
-     * turn it into four, when only a module tells. */
-    bool has_tab = !fg_span_starts_with(line, " ") || fg_span_find(rest, " (/") ||
-                   (fg_text_indent(line) >= 8 && rest.length > 0);
-    if (has_tab && !fg_span_starts_with(first, "0x") && fg_parse_hex(first, &number)) {
-        extras.address = first;
-        line = rest;
-    }
-    line = fg_span_trim(line);
-    if (extras.address.length > 0 && fg_span_ends_with(line, ")")) {
-        struct fg_span inside = fg_span_take(line, line.length - 1);
-        if (fg_text_cut(&inside, " (/", &extras.module) || fg_text_cut(&inside, " ([", NULL))
-            line = inside;
-    }
-    extras.is_inlined = fg_text_skip(&line, "[inlined] ");
-    const char *at = fg_span_find_last(line, '@');
-    if (at && memchr(at, ':', (size_t)(line.bytes + line.length - at))) {
-        if (entry->text.sink->options->shows_source)
-            extras.source = fg_span_base_name(fg_span_between(at + 1, line.bytes + line.length));
-        line = fg_span_between(line.bytes, at);
-    }
+    if (fg_span_is(text, "<unwind failure>"))
+        return (struct fg_frame_text){.symbol = fg_span_of("[truncated]")};
+    if (parse_build_id(text, &frame))
+        return frame;
+    if (fg_text_indent(line) == 0 && !fg_is_prefixed_address(text) && fg_parse_hex(text, &number))
+        return (struct fg_frame_text){.address = text};
 
-    struct fg_frame_text frame = fg_parse_located_symbol(line);
-    extras.symbol = frame.symbol;
-    if (extras.address.length == 0)
-        extras.address = frame.address;
-    return extras;
+    struct fg_span address = fg_take_address(&text);
+    bool is_inlined = fg_text_skip(&text, "[inlined] ");
+    if (fg_span_ends_with(text, " (inlined)")) {
+        text.length -= strlen(" (inlined)");
+        is_inlined = true;
+    }
+    struct fg_span source = take_source(&text, is_inlined);
+    frame = fg_parse_symbol_and_module(text, "()");
+    frame.is_inlined = is_inlined;
+    if (address.length > 0)
+        frame.address = address;
+    if (entry->text.sink->options->shows_source)
+        frame.source = source;
+    return frame;
 }
 
-/* Takes what stands between two stacks, or before the first or after the last. */
-static bool take_keys(struct reader *reader, struct fg_span keys)
+/* Whether the line has a form that only a frame has. */
+static bool is_sure_frame(struct fg_span line)
 {
-    struct fg_entry *entry = &reader->entry;
-    const char *bracket = fg_span_find_last(keys, ']');
-    struct fg_span value = {0};
-    reader->is_open = !bracket || opens_stack(keys);
-    if (!reader->is_kept)
+    struct fg_span text = fg_span_trim(line);
+    struct fg_frame_text frame;
+    uint64_t address;
+    if (fg_text_indent(line) == 0)
+        return fg_parse_hex(text, &address) || parse_build_id(text, &frame) ||
+               (fg_has_offset(text) && !follows_stack(text));
+    if (fg_take_address(&text).length > 0 || fg_span_starts_with(text, "[inlined] "))
         return true;
-    if (!reader->is_open) {
-        value = fg_span_between(bracket + 1, keys.bytes + keys.length);
-        keys = fg_span_between(keys.bytes, bracket);
-    }
-    fg_entry_end_stack(entry, false);
-    while (keys.length > 0)
-        fg_entry_add_label(entry, fg_span_trim(fg_span_split(&keys, ',')));
-    if (reader->is_open)
-        return true;
+    take_source(&text, false);
+    return fg_has_offset(text) || fg_is_prefixed_address(text);
+}
 
+static bool is_greeting(struct fg_span line)
+{
+    struct fg_span verb = fg_span_word(&line);
     uint64_t count;
-    if (fg_text_skip(&value, ":") && fg_parse_decimal(fg_span_trim(value), &count))
-        return fg_entry_add(entry, NULL, count);
-    fg_entry_clear(entry);
-    return fg_text_skip_line(&entry->text, "the value of this stack is not a count or a sum");
+    return (fg_span_is(verb, "Attaching") || fg_span_is(verb, "Attached")) &&
+           fg_parse_decimal(fg_span_word(&line), &count) &&
+           fg_span_starts_with(fg_span_word(&line), "probe");
+}
+
+/* An entry keyed by a stack. Output that has none is recognised too, to be refused for that reason:
+ * a map's entry that starts the text, or a frame that printf() printed after the greeting. */
+static bool recognises(struct fg_head head)
+{
+    bool has_text = false;
+    bool has_greeting = false;
+    bool is_open = false;
+    for (struct fg_span line; fg_head_next_line(&head, &line);) {
+        struct fg_span text = fg_span_trim(line);
+        struct fg_span map;
+        struct fg_span keys = text;
+        struct fg_span value;
+        if (text.length == 0)
+            continue;
+        if (is_sure_frame(line) &&
+            (is_open || (has_greeting && line.bytes[0] == ' ' && fg_has_offset(text))))
+            return true;
+        if (is_open && follows_stack(text) && parse_closing(&keys, &value))
+            return true;
+
+        bool is_opening = parse_opening(line, &map, &keys);
+        if (is_opening)
+            is_open = opens_stack(keys);
+        else if (fg_text_indent(line) == 0)
+            is_open = is_open && follows_stack(text) && opens_stack(text);
+        if (is_opening && (has_empty_stack(keys) || has_greeting || !has_text) &&
+            parse_closing(&keys, &value) && !fg_span_find(keys, ";"))
+            return true;
+        has_greeting |= is_greeting(line);
+        has_text = true;
+    }
+    return false;
+}
+
+/* Leaves out the punctuation of a tuple or a record around a key. */
+static struct fg_span bare_label(struct fg_span label)
+{
+    ptrdiff_t depth = 0;
+    for (size_t i = 0; i < label.length; i++)
+        depth += (label.bytes[i] == '(' || label.bytes[i] == '{') -
+                 (label.bytes[i] == ')' || label.bytes[i] == '}');
+    for (; depth > 0 && (fg_text_skip(&label, "(") || fg_text_skip(&label, "{")); depth--)
+        label = fg_span_trim(label);
+    for (; depth < 0 && (fg_span_ends_with(label, ")") || fg_span_ends_with(label, "}")); depth++)
+        label = fg_span_trim(fg_span_take(label, label.length - 1));
+    struct fg_span member = label;
+    if (fg_span_starts_with(member, "."))
+        fg_text_cut(&member, " =", &label);
+    return fg_span_trim(label);
 }
 
 /* Maps measure different things, so only one is read. */
@@ -136,54 +226,119 @@ static bool chooses(struct reader *reader, struct fg_span map)
     return false;
 }
 
+static bool take_value(struct reader *reader, struct fg_span value)
+{
+    struct fg_entry *entry = &reader->entry;
+    struct fg_span map = fg_buffer_span(&reader->open_map);
+    bool is_negative = fg_text_skip(&value, "-");
+    bool is_chosen = fg_span_equals(map, fg_buffer_span(&reader->map));
+    uint64_t count;
+    bool is_number = fg_parse_decimal(value, &count);
+    if (value.length == 0 && fg_input_is_unterminated(entry->text.input)) {
+        reader->is_open = true;
+        return true;
+    }
+    if (is_number)
+        is_chosen = chooses(reader, map);
+    else if (!is_chosen)
+        fg_strings_intern(&reader->unweighted_maps, map);
+    if (is_chosen && is_number && !is_negative)
+        return fg_entry_add(entry, count);
+    fg_entry_clear(entry);
+    return !is_chosen ||
+           fg_text_skip_line(&entry->text, is_number
+                                               ? "the value of this stack is negative"
+                                               : "the value of this stack is not a count or a sum");
+}
+
+/* Takes what stands between two stacks, or before the first or after the last. */
+static bool take_keys(struct reader *reader, struct fg_span keys)
+{
+    struct fg_span value = {0};
+    reader->is_open = opens_stack(keys) || !parse_closing(&keys, &value);
+    fg_entry_end_stack(&reader->entry);
+    while (keys.length > 0)
+        fg_entry_add_label(&reader->entry, bare_label(fg_span_trim(fg_span_split(&keys, ','))));
+    return reader->is_open || take_value(reader, value);
+}
+
+static bool take_opening(struct reader *reader, struct fg_span map, struct fg_span keys)
+{
+    if (reader->is_open && !fg_text_skip_line(&reader->entry.text, "the stack above has no value"))
+        return false;
+    fg_entry_clear(&reader->entry);
+    reader->is_open = false;
+    if (!opens_stack(keys) && !has_empty_stack(keys) &&
+        !fg_span_equals(map, fg_buffer_span(&reader->map))) {
+        reader->entry.text.is_cut |= !fg_span_find(keys, "]:");
+        return true;
+    }
+    reader->open_map.count = 0;
+    fg_buffer_add(&reader->open_map, map);
+    return take_keys(reader, keys);
+}
+
 static bool take_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
+    struct fg_span text = fg_span_trim(line);
     struct fg_span map;
     struct fg_span keys;
-    if (parse_opening(line, &map, &keys)) {
-        if (reader->is_open &&
-            !fg_text_skip_line(&reader->entry.text, "the stack above has no value"))
-            return false;
-        fg_entry_clear(&reader->entry);
-        reader->is_open = false;
-        if (!is_evidence(line) && !fg_span_equals(map, fg_buffer_span(&reader->map))) {
-            reader->entry.text.is_cut |= !fg_span_find(keys, "]:");
-            return true;
-        }
-        reader->is_kept = chooses(reader, map);
-        return take_keys(reader, keys);
-    }
+    if (parse_opening(line, &map, &keys))
+        return take_opening(reader, map, keys);
 
     /* Between entries a script prints what it likes. */
-    if (!reader->is_open || fg_span_trim(line).length == 0)
+    if (!reader->is_open || text.length == 0) {
+        if (text.length > 0 && fg_span_find(text, "WARNING: Map full"))
+            fg_entry_show_warning(&reader->entry, text);
         return true;
-    if (line.bytes[0] == ',' || line.bytes[0] == ']')
-        return take_keys(reader, fg_span_trim(line));
-    uint64_t address;
-    if (fg_text_indent(line) == 0 && !fg_parse_hex(fg_span_trim(line), &address))
+    }
+    if (follows_stack(text) && !is_sure_frame(line))
+        return take_keys(reader, text);
+    if (fg_text_indent(line) == 0 && !is_sure_frame(line))
         return fg_text_skip_line(&reader->entry.text, "not a frame of a bpftrace stack");
-    if (reader->is_kept)
-        fg_entry_add_frame(&reader->entry, line);
+    fg_entry_add_frame(&reader->entry, line);
     return true;
+}
+
+static const char *list_names(struct fg_buffer *text, const struct fg_strings *names)
+{
+    for (uint32_t id = 0; id < fg_strings_count(names); id++)
+        fg_buffer_printf(text, "%s%.*s", id > 0 ? ", " : "",
+                         FG_SPAN_ARGUMENTS(fg_strings_get(names, id)));
+    return fg_buffer_text(text);
 }
 
 static void report_other_maps(struct reader *reader)
 {
     struct fg_sink *sink = reader->entry.text.sink;
-    FG_AUTO_BUFFER struct fg_buffer names = {0};
-    for (uint32_t id = 0; id < fg_strings_count(&reader->other_maps); id++)
-        fg_buffer_printf(&names, "%s%.*s", id > 0 ? ", " : "",
-                         FG_SPAN_ARGUMENTS(fg_strings_get(&reader->other_maps, id)));
-    if (names.count == 0)
+    const char *origin = fg_input_name(reader->entry.text.input);
+    FG_AUTO_BUFFER struct fg_buffer other_text = {0};
+    FG_AUTO_BUFFER struct fg_buffer unweighted_text = {0};
+    const char *others = list_names(&other_text, &reader->other_maps);
+    const char *unweighted = list_names(&unweighted_text, &reader->unweighted_maps);
+
+    if (reader->has_map && !sink->options->event) {
+        if (others[0])
+            fg_log(sink->log, "%s: kept the map %s and left out %s; choose with --event", origin,
+                   fg_buffer_text(&reader->map), others);
+        if (unweighted[0])
+            fg_log(sink->log, "%s: left out %s, whose values are not counts or sums", origin,
+                   unweighted);
+    }
+    if (reader->has_map)
         return;
-    if (!reader->has_map)
-        fg_buffer_printf(&sink->why_empty, "no map %s has stacks; these do: %s",
-                         sink->options->event, fg_buffer_text(&names));
-    else if (!sink->options->event)
-        fg_log(sink->log, "%s: kept the map %s and left out %s; choose with --event",
-               fg_input_name(reader->entry.text.input), fg_buffer_text(&reader->map),
-               fg_buffer_text(&names));
+    if (others[0])
+        fg_buffer_printf(&sink->why_empty, "no map %s has stacks with counts; these do: %s",
+                         sink->options->event, others);
+    else if (unweighted[0])
+        fg_buffer_printf(&sink->why_empty,
+                         "the values of bpftrace's %s are not single numbers; use count() or sum() "
+                         "in place of the likes of hist() and stats()",
+                         unweighted);
+    else if (!reader->is_open)
+        fg_buffer_add_text(&sink->why_empty, "this output of bpftrace has no map keyed by a stack; "
+                                             "make one, as in @[kstack, ustack] = count()");
 }
 
 static bool read_bpftrace(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
@@ -194,11 +349,13 @@ static bool read_bpftrace(struct fg_sink *sink, struct fg_input *input, struct f
     struct fg_text_reader *text = &reader.entry.text;
     bool is_done = fg_text_read_lines(text, take_line, &reader);
     text->is_cut |= reader.is_open || text->has_loose_end;
-    is_done = is_done && fg_text_end_part(text);
+    is_done = is_done && fg_entry_end_part(&reader.entry);
     if (is_done)
         report_other_maps(&reader);
     fg_strings_deinit(&reader.other_maps);
+    fg_strings_deinit(&reader.unweighted_maps);
     fg_buffer_deinit(&reader.map);
+    fg_buffer_deinit(&reader.open_map);
     fg_entry_deinit(&reader.entry);
     return is_done;
 }
@@ -208,4 +365,26 @@ const struct fg_format fg_format_bpftrace = {
     .description = "bpftrace maps",
     .recognises = recognises,
     .read = read_bpftrace,
+};
+
+/* With -f json, each message is an object on a line of its own, and a map's name starts with "@".
+ */
+static bool is_json_message(struct fg_span line)
+{
+    struct fg_span rest;
+    if (!fg_text_skip(&line, "{\"type\": \"") || !fg_text_cut(&line, "\", ", &rest))
+        return false;
+    return fg_span_is(line, "attached_probes") || fg_span_starts_with(rest, "\"data\": {\"@");
+}
+
+static bool recognises_json(struct fg_head head)
+{
+    return fg_head_has_line(head, is_json_message);
+}
+
+const struct fg_format fg_format_bpftrace_json = {
+    .name = "bpftrace-json",
+    .description = "the output of bpftrace -f json",
+    .recognises = recognises_json,
+    .advice = "run bpftrace without -f json, since only its text is read",
 };

@@ -1,71 +1,101 @@
-/* DTrace's aggregations by stack. Each stack of a key starts on a new line, so a blank line parts
- * two of them; other keys, and the value, follow on the line that is open:
+/* DTrace's aggregations by stack, as illumos, FreeBSD, macOS and Oracle Linux all print them:
  *
  *       mysqld
  *                   genunix`read+0x2a
  *
  *                   libc.so.1`__read+0xa
  *                    12
- */
+ *
+ * This file tells frames from other lines, and text/dtrace_table.c finds the entries. */
 #include "fg/format/name.h"
-#include "text/entry.h"
+#include "text/dtrace_table.h"
 
-/* The default of the option stackindent. */
+/* The default of the option stackindent. printa() indents a %k only if it is given a width. */
 #define FRAME_INDENT 14
+
+/* A probe's row starts with the CPU and the probe's id, in this many columns at most. */
+#define PROBE_ID_END 11
 
 struct reader {
     struct fg_entry entry;
-
-    /* A line of keys before any frame, which only the next line can explain. */
-    struct fg_buffer keys;
+    struct fg_dtrace_table table;
+    bool has_frame_indent;
+    size_t frame_indent; /* of the last frame */
+    bool follows_frame;
+    bool has_histogram;
 };
 
-static bool is_number(struct fg_span text)
+static struct fg_span without_trailing_blanks(struct fg_span line)
 {
-    uint64_t number;
-    fg_text_skip(&text, "-");
-    return fg_parse_decimal(text, &number);
+    size_t length = fg_span_trim(line).length;
+    return fg_span_take(line, length > 0 ? FG_MIN(fg_text_indent(line) + length, line.length) : 0);
 }
 
+/* The second form is that of the option flowindent. */
 static bool is_heading(struct fg_span line)
 {
-    return fg_span_is(fg_span_word(&line), "CPU") && fg_span_is(fg_span_word(&line), "ID") &&
-           fg_span_is(fg_span_trim(line), "FUNCTION:NAME");
+    if (!fg_span_is(fg_span_word(&line), "CPU"))
+        return false;
+    return fg_span_is(fg_span_trim(line), "FUNCTION") ||
+           (fg_span_is(fg_span_word(&line), "ID") &&
+            fg_span_is(fg_span_trim(line), "FUNCTION:NAME"));
 }
 
 static bool is_probe_row(struct fg_span line)
 {
-    struct fg_span cpu = fg_span_word(&line);
-    struct fg_span id = fg_span_word(&line);
-    return is_number(cpu) && is_number(id) && fg_span_find_last(fg_span_word(&line), ':');
+    static const char *const arrows[] = {"->", "<-", "=>", "<=", "|"};
+    struct fg_span rest = line;
+    if (!fg_is_integer(fg_span_word(&rest)))
+        return false;
+    struct fg_span id = fg_span_word(&rest);
+    for (size_t i = 0; i < FG_COUNT(arrows); i++)
+        if (fg_span_is(id, arrows[i]) && fg_text_indent(line) <= FG_DTRACE_STRING_INDENT)
+            return true;
+    return fg_is_integer(id) && line.length - rest.length <= PROBE_ID_END &&
+           fg_span_find_last(rest, ':');
 }
 
-/* Other profilers' frames have an address or a count before the name. */
+/* "libc.so.1`read+0xa" or an address, as against prose in backticks or a folded stack. */
 static bool is_sure_frame(struct fg_span line)
 {
-    if (fg_text_indent(line) == 0)
+    struct fg_span module = fg_span_trim(line);
+    struct fg_span function;
+    if (fg_is_prefixed_address(module))
+        return true;
+    if (!fg_text_cut(&module, "`", &function) || module.length == 0 || function.length == 0 ||
+        fg_span_find_last(function, '`') || fg_span_find_last(module, ';') ||
+        fg_is_blank(function.bytes[0]) || fg_is_integer(fg_last_word(function)))
         return false;
-    struct fg_span first = fg_span_word(&line);
-    uint64_t address;
-    if (fg_span_starts_with(first, "0x") && fg_parse_hex(first, &address))
-        return fg_span_trim(line).length == 0;
-    const char *mark = fg_span_find(first, "`");
-    return mark && mark > first.bytes && !fg_span_find(first, ";");
+    /* Other profilers put an address or a count before the name. */
+    return fg_span_word(&module).length > 0 && module.length == 0;
 }
 
+/* The heading, or a stack and its value. Other text can hold a backtick or an address above a
+ * number, so a stack needs the default indentation, an offset or a second frame. */
 static bool recognises(struct fg_head head)
 {
-    bool follows_frame = false;
+    bool has_frame = false;
+    bool is_sure = false;
+    size_t frame_indent = 0;
     for (struct fg_span line; fg_head_next_line(&head, &line);) {
-        struct fg_span rest = line;
         struct fg_span text = fg_span_trim(line);
-        if (is_heading(line) || (follows_frame && is_number(text)))
+        size_t indent = fg_text_indent(line);
+        if (text.length == 0)
+            continue;
+        if (is_heading(line) && fg_span_find(line, ":"))
             return true;
-        fg_span_word(&rest);
-        if (follows_frame && fg_text_indent(line) == 2 && is_number(fg_span_trim(rest)))
+        if (is_sure_frame(line)) {
+            bool is_named = !fg_is_prefixed_address(text);
+            is_sure |= indent == FRAME_INDENT || (is_named && (has_frame || fg_has_offset(text)));
+            has_frame = true;
+            frame_indent = indent;
+        } else if (is_sure && (fg_is_integer(text) || fg_span_find(text, "- Distribution -") ||
+                               (indent != frame_indent && fg_is_integer(fg_last_word(text))))) {
             return true;
-        if (text.length > 0)
-            follows_frame = is_sure_frame(line) && !is_number(fg_span_trim(rest));
+        } else if (indent < FRAME_INDENT) {
+            has_frame = false;
+            is_sure = false;
+        }
     }
     return false;
 }
@@ -75,110 +105,133 @@ static struct fg_frame_text parse_frame(struct fg_entry *entry, struct fg_span l
 {
     struct fg_span module = line;
     struct fg_span function;
-    if (!fg_text_cut(&module, "`", &function))
-        return fg_parse_located_symbol(line);
+    if (!fg_text_cut(&module, "`", &function)) {
+        /* Oracle's option noresolve gives "libc.so.6:0xe4992". */
+        const char *colon = fg_span_find_last(line, ':');
+        if (!colon || !fg_is_prefixed_address(fg_span_between(colon + 1, line.bytes + line.length)))
+            return fg_parse_located_symbol(line);
+        module = fg_span_between(line.bytes, colon);
+        function = fg_span_drop(line, module.length + 1);
+    }
 
     struct fg_frame_text frame = fg_parse_located_symbol(function);
     frame.module = module;
-    if (frame.symbol.length > 0) {
-        entry->scratch.count = 0;
-        fg_buffer_add(&entry->scratch, fg_span_take(line, module.length + 1));
-        fg_add_tidy_name(&entry->scratch, frame.symbol, !entry->text.sink->options->keeps_mangled);
-        frame.symbol = fg_buffer_span(&entry->scratch);
-    }
+    if (frame.symbol.length == 0)
+        return frame;
+    /* Symbols from a JVM's perf map join inlined methods by arrows. */
+    function = frame.symbol;
+    if (fg_split_inlined(&function).length < frame.symbol.length)
+        frame.code = FG_CODE_JIT;
+    entry->scratch.count = 0;
+    fg_buffer_add(&entry->scratch, fg_span_take(line, module.length + 1));
+    fg_add_tidy_name(&entry->scratch, frame.symbol, !entry->text.sink->options->keeps_mangled);
+    frame.symbol = fg_buffer_span(&entry->scratch);
     return frame;
 }
 
-static void add_labels(struct fg_entry *entry, struct fg_span keys)
+/* The lines of quantize() and its kin, and of the options agghist and aggpack. */
+static bool is_histogram(struct fg_span text)
 {
-    for (struct fg_span word; (word = fg_span_word(&keys)).length > 0;)
-        fg_entry_add_label(entry, word);
-}
-
-static void accept_keys(struct reader *reader)
-{
-    add_labels(&reader->entry, fg_buffer_span(&reader->keys));
-    reader->keys.count = 0;
-}
-
-/* No stack followed the keys: a number alone is the value of an empty one. */
-static bool settle_keys(struct reader *reader)
-{
-    struct fg_span keys = fg_buffer_span(&reader->keys);
-    uint64_t count;
-    reader->keys.count = 0;
-    if (keys.length == 0)
+    if (fg_span_find(text, "- Distribution -") || fg_span_ends_with(text, "| count"))
         return true;
-    if (fg_parse_decimal(keys, &count))
-        return fg_entry_add(&reader->entry, NULL, count);
-    fg_entry_clear(&reader->entry);
-    return fg_text_skip_line(&reader->entry.text, "the line before this belongs to no stack");
+    return fg_span_find(text, "|") && fg_is_integer(fg_last_word(text)) &&
+           (fg_is_digit(text.bytes[0]) || strchr("-<>|@", text.bytes[0]));
 }
 
-/* The line after a stack: more keys, the value, or both. */
-static bool take_ending(struct reader *reader, struct fg_span text)
+/* A frame from a ustack helper, as jstack() gives, is any text, so only its indentation tells. A
+ * key from func() or usym() looks like a frame, but is indented as a string is. */
+static bool is_frame(const struct reader *reader, struct fg_span line)
 {
-    struct fg_entry *entry = &reader->entry;
-    const char *space = fg_span_find_last(text, ' ');
-    struct fg_span value = space ? fg_span_between(space + 1, text.bytes + text.length) : text;
-    uint64_t count;
-    if (fg_parse_decimal(value, &count)) {
-        add_labels(entry, fg_span_between(text.bytes, value.bytes));
-        return fg_entry_add(entry, NULL, count);
-    }
-    if (is_number(value) || fg_span_find(text, "- Distribution -")) {
-        fg_entry_clear(entry);
-        return fg_text_skip_line(&entry->text, "the value of this stack is not a count or a sum");
-    }
-    fg_entry_end_stack(entry, false);
-    add_labels(entry, text);
+    size_t indent = fg_text_indent(line);
+    bool is_aligned = reader->has_frame_indent && indent == reader->frame_indent;
+    if (is_sure_frame(line))
+        return indent != FG_DTRACE_STRING_INDENT || is_aligned || !reader->has_frame_indent;
+    struct fg_span rest = line;
+    if (fg_is_integer(fg_span_word(&rest)))
+        return false;
+    if (indent >= FRAME_INDENT || (is_aligned && indent > FG_DTRACE_STRING_INDENT))
+        return true;
+    return is_aligned && reader->follows_frame && !fg_is_integer(fg_last_word(line));
+}
+
+/* A helper's annotation, such as Python's, names what runs inside the frame above it. */
+static bool parse_annotation(struct fg_span text, struct fg_span *name)
+{
+    if (text.length <= strlen("[  ]") || !fg_span_ends_with(text, " ]") ||
+        !fg_text_skip(&text, "[ "))
+        return false;
+    *name = fg_span_take(text, text.length - strlen(" ]"));
     return true;
+}
+
+static void take_frame(struct reader *reader, struct fg_span line)
+{
+    size_t indent = fg_text_indent(line);
+    if (reader->follows_frame && reader->frame_indent == FG_DTRACE_STRING_INDENT &&
+        indent > FG_DTRACE_STRING_INDENT)
+        fg_dtrace_table_make_key(&reader->table);
+    reader->has_frame_indent = true;
+    reader->frame_indent = indent;
+    reader->follows_frame = true;
+    fg_dtrace_table_add_frame(&reader->table, fg_span_trim(line), false);
 }
 
 static bool take_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
-    struct fg_entry *entry = &reader->entry;
+    fg_text_skip(&line, "^C");
+    line = without_trailing_blanks(line);
     struct fg_span text = fg_span_trim(line);
-    if (text.length == 0) {
-        fg_entry_end_stack(entry, false);
-        return settle_keys(reader);
-    }
-    if (is_heading(line) || is_probe_row(line) || fg_span_starts_with(line, "dtrace: "))
+    struct fg_span name;
+    if (fg_span_starts_with(line, "dtrace: ")) {
+        if (fg_span_find(line, " drop") || fg_span_find(line, " overflow"))
+            fg_entry_show_warning(&reader->entry, line);
         return true;
-    if (fg_text_indent(line) == 0 && !is_number(text))
-        return fg_text_skip_line(&entry->text, "not a line of a DTrace aggregation");
+    }
+    if (reader->follows_frame && parse_annotation(text, &name)) {
+        fg_dtrace_table_add_frame(&reader->table, name, true);
+        return true;
+    }
 
-    bool is_histogram = fg_span_find(text, " |") && fg_span_find_last(text, '|') &&
-                        (fg_is_digit(text.bytes[0]) || text.bytes[0] == '-');
-    if (is_histogram)
+    const char *cause = NULL;
+    if (is_heading(line) || is_probe_row(line)) {
+        cause = "the stack above has no value";
+    } else if (is_histogram(text)) {
+        cause = "the value of this stack is a histogram, not a count or a sum";
+        reader->has_histogram = true;
+    } else if (text.length > 0 && is_frame(reader, line)) {
+        take_frame(reader, line);
         return true;
-    if (is_sure_frame(line) || (fg_text_indent(line) >= FRAME_INDENT && !is_number(text))) {
-        accept_keys(reader);
-        fg_entry_add_frame(entry, text);
-        return true;
+    } else {
+        fg_dtrace_table_add_row(&reader->table, line);
     }
-    if (is_number(text) && reader->keys.count > 0) {
-        accept_keys(reader);
-        return take_ending(reader, text);
-    }
-    if (fg_entry_has_frames(entry))
-        return take_ending(reader, text);
-    if (!settle_keys(reader))
+    reader->follows_frame = false;
+    return !cause || fg_dtrace_table_flush(&reader->table, cause);
+}
+
+static bool finish(struct reader *reader)
+{
+    struct fg_text_reader *text = &reader->entry.text;
+    if (!fg_dtrace_table_flush(&reader->table, NULL))
         return false;
-    fg_buffer_add(&reader->keys, text);
-    return true;
+    text->is_cut |= text->has_loose_end;
+    if (!reader->table.has_stacks)
+        fg_buffer_add_text(&text->sink->why_empty,
+                           reader->has_histogram
+                               ? "DTrace's histograms are not read; aggregate with count() or "
+                                 "sum(), without the options agghist and aggpack"
+                               : "this output of DTrace has no stack with a value; aggregate by "
+                                 "one, as in @[stack(), ustack()] = count()");
+    return fg_entry_end_part(&reader->entry);
 }
 
 static bool read_dtrace(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
 {
     struct reader reader = {.entry = {.text = {.sink = sink, .input = input, .error = error},
                                       .parse_frame = parse_frame}};
-    struct fg_text_reader *text = &reader.entry.text;
-    bool is_done = fg_text_read_lines(text, take_line, &reader) && settle_keys(&reader);
-    text->is_cut |= fg_entry_has_frames(&reader.entry) || text->has_loose_end;
-    is_done = is_done && fg_text_end_part(text);
-    fg_buffer_deinit(&reader.keys);
+    reader.table.entry = &reader.entry;
+    bool is_done = fg_text_read_lines(&reader.entry.text, take_line, &reader) && finish(&reader);
+    fg_dtrace_table_deinit(&reader.table);
     fg_entry_deinit(&reader.entry);
     return is_done;
 }
@@ -188,4 +241,24 @@ const struct fg_format fg_format_dtrace = {
     .description = "DTrace aggregations",
     .recognises = recognises,
     .read = read_dtrace,
+};
+
+/* FreeBSD's option oformat puts a list "probes" in an element "dtrace", with or without blanks. */
+static bool recognises_structured(struct fg_head head)
+{
+    char start[sizeof("{\"dtrace\":{\"probes\":")];
+    size_t length = 0;
+    for (size_t i = 0; i < head.bytes.length && length < sizeof(start); i++)
+        if ((unsigned char)head.bytes.bytes[i] > ' ')
+            start[length++] = head.bytes.bytes[i];
+    struct fg_span text = {start, length};
+    return fg_span_starts_with(text, "{\"dtrace\":{\"probes\":") ||
+           fg_span_starts_with(text, "<dtrace><probes>");
+}
+
+const struct fg_format fg_format_dtrace_structured = {
+    .name = "dtrace-structured",
+    .description = "DTrace's output as JSON or XML",
+    .recognises = recognises_structured,
+    .advice = "run dtrace without the option oformat, since only its text is read",
 };
