@@ -11,11 +11,27 @@
 
 /* The first to recognise an input reads it, so the least distinctive comes last. */
 static const struct fg_format *const formats[] = {
-    &fg_format_perf_data,    &fg_format_jfr,      &fg_format_jfr_json,     &fg_format_jfr_xml,
-    &fg_format_node_log,     &fg_format_pprof,    &fg_format_v8,           &fg_format_speedscope,
-    &fg_format_macos_sample, &fg_format_jstack,   &fg_format_dump_to_file, &fg_format_thread_info,
-    &fg_format_javacore,     &fg_format_bpftrace, &fg_format_bcc,          &fg_format_dtrace,
-    &fg_format_perf_script,  &fg_format_folded,
+    &fg_format_perf_data,
+    &fg_format_jfr,
+    &fg_format_jfr_json,
+    &fg_format_jfr_xml,
+    &fg_format_node_log,
+    &fg_format_pprof,
+    &fg_format_bpftrace_json,
+    &fg_format_dtrace_structured,
+    &fg_format_v8,
+    &fg_format_speedscope,
+    &fg_format_macos_sample,
+    &fg_format_jstack,
+    &fg_format_dump_to_file,
+    &fg_format_thread_info,
+    &fg_format_javacore,
+    &fg_format_bpftrace,
+    &fg_format_bcc,
+    &fg_format_memleak,
+    &fg_format_dtrace,
+    &fg_format_perf_script,
+    &fg_format_folded,
 };
 
 const struct fg_format *fg_format_named(const char *name)
