@@ -341,9 +341,10 @@ END
 @test "source code, logs, JSON and prose are not taken for a tracer's text" {
     for text in $'NSArray *names =\n@[\n    @"kiln",\n];' $'profile:hz:99 {\n@[comm,\n  kstack] = count();\n}' \
         $'Run it with\n    the`make`command\n    12\nthreads.' $'registers:\n    0x10\n    12\nend.' \
-        $'todo:\n    -   glaze the pots (3)\ndone.' $'Sampling at dawn, by the stack of pots.' \
-        '{"type": "map", "data": {"kiln": "oven"}}'; do
+        $'todo:\n    -   glaze the pots (3)\ndone.' $'Sampling at dawn, by the stack of pots.'; do
         given "$text"
         assert_refused 'unknown format'
     done
+    given '{"type": "map", "data": {"kiln": "oven"}}'
+    assert_refused 'JSON in a format that is not read'
 }

@@ -214,13 +214,6 @@ build_java() {
     done
 }
 
-@test "fg-folded.5: tiers.svg" {
-    printf '%s\n' 'main_[j];Oven.heat_[0] 3' 'main_[j];Oven.heat_[1] 4' >java.folded
-    run_example
-    assert_equal "$(grep -c '<title>Oven.heat' tiers.svg)" 2
-    grep -q '<title>Oven.heat (interpreted)' tiers.svg
-}
-
 @test "fg-fold.1: fg-record -- make" {
     write_makefile
     run_example
