@@ -7,7 +7,7 @@
 
 /* Some CPU time always falls after a thread's last sample. */
 #define NOTABLE_UNSAMPLED_PERCENT 10.0
-#define NOTABLE_UNSAMPLED_PERIODS 5.0
+#define NOTABLE_UNSAMPLED_PERIODS 5
 
 #define NOTABLE_STACKLESS_PERCENT 5.0
 
@@ -71,15 +71,15 @@ static void advise_on_late_stops(const struct fg_summary *summary, const struct 
                doubtful);
 }
 
-uint64_t fg_summary_unsampled(const struct fg_summary *summary)
+bool fg_summary_unsampled(const struct fg_summary *summary, uint64_t *periods)
 {
+    /* The CPU time is that of both modes, of which cpu-clock:u samples only one. */
+    if (!samples_time(summary) || strchr(summary->facts.event, ':'))
+        return false;
     double expected = seconds(summary->totals.cpu_time) * (double)summary->facts.rate;
-    double missing = expected - (double)(summary->tally->weight + summary->tally->lost);
-    bool is_one_mode = strchr(summary->facts.event, ':') != NULL; /* as in cpu-clock:u */
-    bool is_notable = samples_time(summary) && !is_one_mode &&
-                      missing >= NOTABLE_UNSAMPLED_PERIODS &&
-                      100 * missing >= NOTABLE_UNSAMPLED_PERCENT * expected;
-    return is_notable ? (uint64_t)missing : 0;
+    uint64_t seen = summary->tally->weight + summary->tally->lost;
+    *periods = FG_MAX((uint64_t)expected, seen) - seen;
+    return true;
 }
 
 static const char *unsampled_cause(const struct fg_summary *summary)
@@ -122,9 +122,10 @@ static bool was_mostly_waiting(const struct fg_summary *summary)
 static void advise_on_cpu_time(const struct fg_summary *summary, const struct fg_log *log)
 {
     uint64_t seen = summary->tally->weight + summary->tally->lost;
-    uint64_t unsampled = fg_summary_unsampled(summary);
+    uint64_t unsampled;
     bool was_waiting = was_mostly_waiting(summary);
-    if (unsampled > 0)
+    if (fg_summary_unsampled(summary, &unsampled) && unsampled >= NOTABLE_UNSAMPLED_PERIODS &&
+        percent(unsampled, seen + unsampled) >= NOTABLE_UNSAMPLED_PERCENT)
         fg_log(log, "%.0f%% of the CPU time was not sampled: %s",
                percent(unsampled, seen + unsampled), unsampled_cause(summary));
     else if (seen == 0 && strchr(summary->facts.event, ':'))

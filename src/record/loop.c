@@ -230,7 +230,9 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
     };
     bool is_whole = fg_source_finish(loop->source, &summary.totals, error);
     summary.starved_time = fg_starvation_time(&loop->starvation, summary.totals.cpu_time);
-    fg_writer_set_unsampled(&loop->writer, fg_summary_unsampled(&summary));
+    uint64_t unsampled;
+    if (fg_summary_unsampled(&summary, &unsampled))
+        fg_writer_set_unsampled(&loop->writer, unsampled);
     fg_write_totals(&loop->writer, loop->time, loop->tally.lost, is_whole);
     if (!fg_output_finish(loop->output, error))
         return FG_LOOP_WRITE_FAILED;

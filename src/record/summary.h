@@ -16,9 +16,9 @@ struct fg_summary {
     struct fg_scope scope; /* empty for a command that was launched */
 };
 
-/* The samples that the CPU time, measured apart from them, should have given but did not; 0 if
- * that is within the noise, or if something else than CPU time is sampled. */
-uint64_t fg_summary_unsampled(const struct fg_summary *summary);
+/* The samples that the CPU time, measured apart from them, should have given but did not. False if
+ * what is sampled is not all of the CPU time, so that there is no telling. */
+bool fg_summary_unsampled(const struct fg_summary *summary, uint64_t *periods);
 
 void fg_summary_print(const struct fg_summary *summary, const struct fg_log *log);
 

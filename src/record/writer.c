@@ -21,8 +21,7 @@ void fg_writer_init(struct fg_writer *writer, const struct fg_stream_header *hea
                     struct fg_buffer *text)
 {
     const struct fg_source_facts *facts = &header->facts;
-    *writer = (struct fg_writer){text, facts->event, header->has_lines,
-                                 .counts_samples = strcmp(facts->unit, "samples") == 0};
+    *writer = (struct fg_writer){text, facts->event, header->has_lines};
 
     fg_buffer_add_text(text, "# ========\n# fg-record v=1");
     fg_pairs_add(text, "mode", fg_span_of(facts->mode));
@@ -187,7 +186,7 @@ void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
 
 void fg_writer_set_unsampled(struct fg_writer *writer, uint64_t weight)
 {
-    writer->has_unsampled = writer->counts_samples;
+    writer->has_unsampled = true;
     writer->unsampled = weight;
 }
 

@@ -20,7 +20,6 @@ struct fg_writer {
     struct fg_buffer *text;
     const char *event;
     bool has_lines;
-    bool counts_samples;
     bool has_unsampled;
     uint64_t unsampled;
     FG_ARRAY(struct fg_span) rows; /* by location id; empty until it is first written */
