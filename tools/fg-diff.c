@@ -79,7 +79,7 @@ static const struct fg_option option_table[] = {
      .maximum = UINT32_MAX},
     {"fail-above", 0, "PERCENT",
      "exit 1 if anything grew by more than this share of the baseline, and 2 if that cannot be "
-     "told",
+     "told, as when one run a side is slower all over",
      set_percentage, FIELD(limit), .maximum = 1000000},
     {"counts", 0, NULL, "weights of no stated unit are numbers of samples", fg_set_true,
      FIELD(diff.assumes_counts)},
@@ -131,6 +131,7 @@ static void parse_options(int argc, char **argv, struct options *options)
         options->format >= 0 || options->rows != ROWS_NOT_GIVEN || options->limit >= 0;
     /* A line that was skipped may be the regression. */
     options->io.log.is_strict |= options->limit >= 0;
+    options->diff.ignores_lines = options->limit >= 0;
     options->format = FG_MAX(options->format, FG_GRID_TEXT);
     if (options->rows == ROWS_NOT_GIVEN)
         options->rows = options->format == FG_GRID_TEXT ? DEFAULT_TEXT_ROWS : 0;

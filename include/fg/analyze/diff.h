@@ -11,6 +11,7 @@ struct fg_diff_options {
     bool strips_addresses; /* "0x4a10" becomes "0x..." */
     bool merges_generated; /* "run.isra.0" becomes "run" */
     bool assumes_counts;   /* weights of no stated unit are numbers of samples */
+    bool ignores_lines;    /* even if every run has them */
 };
 
 struct fg_diff;

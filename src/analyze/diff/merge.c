@@ -1,6 +1,7 @@
 /* The runs as one differential profile. */
 #include <math.h>
 
+#include "fg/analyze/reverse.h"
 #include "runs.h"
 
 /* The facts that are in the weights' unit. */
@@ -177,8 +178,10 @@ struct fg_profile *fg_diff_merge(struct fg_diff *diff, struct fg_error *error)
     struct fg_profile *first = diff->runs.items[0].profile;
     bool keeps_its_tree = !fg_diff_renames(diff->options) && !fg_profile_is_time_ordered(first);
     struct fg_profile *merged = keeps_its_tree ? first : fg_profile_create();
-    if (fill(diff, merged, error))
+    bool is_filled = fill(diff, merged, error);
+    if (is_filled && !diff->is_reversed)
         return merged;
+    struct fg_profile *reversed = is_filled ? fg_profile_reverse(merged) : NULL;
     fg_profile_destroy(merged);
-    return NULL;
+    return reversed;
 }

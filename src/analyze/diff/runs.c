@@ -3,7 +3,9 @@
 
 #include <math.h>
 
+#include "fg/analyze/reverse.h"
 #include "fg/profile/amend.h"
+#include "match.h"
 
 /* Sides further apart than this were probably not recorded over the same work. */
 #define VERY_DIFFERENT 1.5
@@ -40,6 +42,49 @@ double fg_run_fact(const struct fg_diff_run *run, const char *key)
     return is_known ? fg_weight_to_double(number) : 0;
 }
 
+/* Both count the time that a thread runs. */
+static bool is_clock(const char *event)
+{
+    return event && (strcmp(event, "cpu-clock") == 0 || strcmp(event, "task-clock") == 0);
+}
+
+static bool is_cycles(const char *event)
+{
+    return event && strstr(event, "cycles");
+}
+
+/* perf samples cycles where it can, and its text weighs each sample by its period. */
+static char *remedy(const struct fg_diff_run *a, const struct fg_diff_run *b, const char *key)
+{
+    const struct fg_diff_run *counted =
+        fg_facts_is(fg_profile_facts(a->profile), "unit", "samples") ? a : b;
+    const struct fg_diff_run *other = counted == a ? b : a;
+    const struct fg_facts *facts = fg_profile_facts(other->profile);
+    if (!fg_facts_is(fg_profile_facts(counted->profile), "unit", "samples") ||
+        !fg_facts_is(facts, "mode", "cpu") || strcmp(key, "mode") == 0 ||
+        fg_facts_get(facts, "backend"))
+        return fg_duplicate("record both in the same way");
+    const char *event = text_fact(other, "event");
+    if (strcmp(key, "unit") == 0 && (is_clock(event) || is_cycles(event)))
+        return fg_format("to count the samples of %s instead, fold perf's text again with "
+                         "fg-fold --weight=samples",
+                         other->origin);
+    if (is_clock(text_fact(counted, "event")) && is_cycles(event))
+        return fg_format("record %s again with perf record -e cpu-clock, and fold it with "
+                         "fg-fold --weight=samples",
+                         other->origin);
+    return fg_duplicate("record both in the same way");
+}
+
+/* perf's text is folded to "unit=page-faults" where fg-record writes "unit=events". */
+static bool counts_events(const struct fg_diff_run *run, const char *key)
+{
+    const struct fg_facts *facts = fg_profile_facts(run->profile);
+    const char *event = text_fact(run, "event");
+    return event && strcmp(key, "unit") == 0 &&
+           (fg_facts_is(facts, "unit", "events") || fg_facts_is(facts, "unit", event));
+}
+
 static bool check_measure(struct fg_diff *diff, const struct fg_diff_run *run, const char *key,
                           struct fg_error *error)
 {
@@ -48,11 +93,13 @@ static bool check_measure(struct fg_diff *diff, const struct fg_diff_run *run, c
         return true;
     for (const struct fg_diff_run *other = diff->runs.items; other < run; other++) {
         const char *other_value = text_fact(other, key);
-        if (other_value && strcmp(value, other_value) != 0)
-            return fg_fail(error,
-                           "cannot compare %s, which has %s=%s, with %s, which has %s=%s; "
-                           "record both in the same way",
-                           other->origin, key, other_value, run->origin, key, value);
+        if (!other_value || strcmp(value, other_value) == 0 ||
+            (is_clock(value) && is_clock(other_value)) ||
+            (counts_events(run, key) && counts_events(other, key)))
+            continue;
+        FG_AUTO_FREE char *hint = remedy(other, run, key);
+        return fg_fail(error, "cannot compare %s, which has %s=%s, with %s, which has %s=%s; %s",
+                       other->origin, key, other_value, run->origin, key, value, hint);
     }
     fg_facts_set(&diff->measure, key, fg_span_of(value));
     return true;
@@ -69,10 +116,17 @@ bool fg_diff_add_run(struct fg_diff *diff, enum fg_side side, struct fg_profile 
                        "%s: this is already a differential; give the profiles that it was made "
                        "from, or --no-diff if its names end in numbers",
                        origin);
-    const struct fg_diff_run *first = diff->runs.items;
-    if (fg_profile_is_reversed(profile) != fg_profile_is_reversed(first->profile))
-        return fg_fail(error, "cannot compare %s with %s: only one of them is reversed",
-                       first->origin, origin);
+    if (diff->runs.count == 1)
+        diff->is_reversed = fg_profile_is_reversed(profile);
+    if (fg_profile_is_reversed(profile) != diff->is_reversed)
+        return fg_fail(error,
+                       "cannot compare %s with %s: only one of them is reversed; "
+                       "fg-filter --reverse turns it back",
+                       diff->runs.items[0].origin, origin);
+    if (diff->is_reversed) {
+        FG_ARRAY_LAST(&diff->runs).profile = fg_profile_reverse(profile);
+        fg_profile_destroy(profile);
+    }
     for (size_t i = 0; i < FG_COUNT(measure_keys); i++)
         if (!check_measure(diff, &FG_ARRAY_LAST(&diff->runs), measure_keys[i], error))
             return false;
@@ -127,8 +181,25 @@ static bool are_far_apart(const double values[FG_SIDE_COUNT])
     return fmax(values[0], values[1]) >= VERY_DIFFERENT * fmin(values[0], values[1]);
 }
 
+static void measure_baseline(struct fg_diff *diff)
+{
+    double unsampled = 0;
+    diff->knows_unsampled = true;
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        const struct fg_diff_run *run = &diff->runs.items[i];
+        diff->knows_unsampled &= text_fact(run, "unsampled") != NULL;
+        if (run->side == FG_BEFORE)
+            unsampled += fg_run_fact(run, "unsampled") * run->scale;
+    }
+    diff->baseline = diff->totals[FG_BEFORE] +
+                     (diff->knows_unsampled ? unsampled / (double)diff->counts[FG_BEFORE] : 0);
+}
+
 void fg_diff_align(struct fg_diff *diff, const struct fg_log *log)
 {
+    fg_match_lines(diff, log);
+    fg_match_kernel(diff, log);
+    fg_match_roots(diff, log);
     convert_rates(diff, log);
     const char *unit = fg_facts_get(&diff->measure, "unit");
     double durations[FG_SIDE_COUNT] = {0};
@@ -142,6 +213,7 @@ void fg_diff_align(struct fg_diff *diff, const struct fg_log *log)
         if (unit && !text_fact(run, "unit"))
             fg_log(log, "%s does not give its unit; assuming unit=%s", run->origin, unit);
     }
+    measure_baseline(diff);
     if (diff->options.compares_shares)
         return;
     if (are_far_apart(diff->totals))

@@ -17,7 +17,10 @@ struct fg_diff {
     FG_ARRAY(struct fg_diff_run) runs;
     size_t counts[FG_SIDE_COUNT];
     double totals[FG_SIDE_COUNT]; /* of the mean run, in the common unit */
-    struct fg_facts measure;      /* the mode, event, unit and rate that all have in common */
+    double baseline; /* what a change in amount is a fraction of: the total before, as measured */
+    bool knows_unsampled;    /* every run measured the CPU time that it did not sample */
+    bool is_reversed;        /* as it was read; the runs are kept with their roots first */
+    struct fg_facts measure; /* the mode, event, unit and rate that all have in common */
 };
 
 /* A number among the run's facts, or 0. */

@@ -1,0 +1,185 @@
+/* Under perf a system call is a chain of kernel frames, with "__x64_sys_read" somewhere in it. The
+ * timer and ptrace sources see no kernel frames: they write "sys_read" for a wait, and mostly
+ * nothing for time on a CPU. What all can give is the user stack, and the call that blocked. */
+#include "fg/analyze/frame_name.h"
+#include "fg/analyze/waits.h"
+#include "fg/base/strings.h"
+#include "match.h"
+
+#define CALL_PREFIX "sys_"
+
+/* The system call that the frame is named for; empty if none. Where the compiler made the wrapper
+ * a tail call, only "ksys_read" is left. */
+static struct fg_span call_of(struct fg_span name)
+{
+    static const char *const prefixes[] = {
+        CALL_PREFIX, "__x64_sys_", "__arm64_sys_", "__ia32_sys_", "__se_sys_", "__do_sys_", "ksys_",
+    };
+    fg_take_mark(&name);
+    for (size_t i = 0; i < FG_COUNT(prefixes); i++)
+        if (fg_span_starts_with(name, prefixes[i]))
+            return fg_span_drop(name, strlen(prefixes[i]));
+    return fg_span_of("");
+}
+
+static bool is_entry(struct fg_span name)
+{
+    fg_take_mark(&name);
+    return fg_is_kernel_entry(name);
+}
+
+static bool has_kernel_frames(const struct fg_profile *profile)
+{
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        if (is_entry(fg_profile_text(profile, name)))
+            return true;
+    return false;
+}
+
+/* Where a node stands with respect to the kernel. */
+struct place {
+    bool is_in_kernel;
+    bool calls_function;
+    fg_node call; /* the frame that names the system call, this one or a caller; or FG_ROOT */
+};
+
+/* A program may have functions named sys_* too, but only the kernel's end every stack. */
+static struct place *find_places(const struct fg_profile *profile, const uint8_t *roles)
+{
+    size_t count = fg_profile_node_count(profile);
+    struct place *places = fg_allocate(count, sizeof(*places));
+    for (fg_node node = FG_ROOT + 1; node < count; node++)
+        places[fg_profile_parent(profile, node)].calls_function |=
+            !fg_role_is_state(roles[fg_profile_name(profile, node)]);
+    for (fg_node node = FG_ROOT + 1; node < count; node++) {
+        struct fg_span text = fg_profile_text(profile, fg_profile_name(profile, node));
+        fg_node parent = fg_profile_parent(profile, node);
+        struct place *place = &places[node];
+        bool is_bare_call = !place->calls_function && fg_span_starts_with(text, CALL_PREFIX);
+        place->is_in_kernel =
+            places[parent].is_in_kernel || is_entry(text) || (is_bare_call && parent != FG_ROOT);
+        place->call = places[parent].call;
+        if (place->call == FG_ROOT && place->is_in_kernel && call_of(text).length > 0)
+            place->call = node;
+    }
+    return places;
+}
+
+struct run_view {
+    struct fg_profile *profile;
+    uint8_t *roles;
+    struct place *places;
+    bool sees_kernel;
+};
+
+/* The call in which the stack that ends at `node` was blocked; empty if there is none. */
+static struct fg_span blocking_call(const struct run_view *view, fg_node node)
+{
+    fg_node call = view->places[node].call;
+    if (call == FG_ROOT || view->roles[fg_profile_name(view->profile, node)] != FG_ROLE_BLOCKED)
+        return fg_span_of("");
+    return call_of(fg_profile_text(view->profile, fg_profile_name(view->profile, call)));
+}
+
+static void add_blocking_calls(struct fg_strings *calls, const struct run_view *view)
+{
+    for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(view->profile); node++)
+        if (blocking_call(view, node).length > 0)
+            fg_strings_intern(calls, blocking_call(view, node));
+}
+
+/* A chain is shared by running and waiting stacks, so it is dropped, and the call's frame is put
+ * back above each "[blocked]". A call that only one kind of source names would look like a change.
+ */
+static void drop_kernel_frames(struct fg_diff_run *run, const struct run_view *view,
+                               const struct fg_strings *named_by_others)
+{
+    struct fg_profile *profile = run->profile;
+    size_t count = fg_profile_node_count(profile);
+    FG_AUTO_FREE fg_name *by_node = fg_allocate(count, sizeof(*by_node));
+    FG_AUTO_FREE fg_name *callers = fg_allocate(count, sizeof(*callers));
+    for (fg_node node = FG_ROOT + 1; node < count; node++) {
+        fg_name name = fg_profile_name(profile, node);
+        bool is_dropped = view->places[node].is_in_kernel && !fg_role_is_state(view->roles[name]);
+        by_node[node] = is_dropped ? FG_NO_FRAME : name;
+        struct fg_span call = blocking_call(view, node);
+        uint32_t id;
+        if (call.length > 0 && fg_strings_find(named_by_others, call, &id))
+            callers[node] =
+                fg_intern_joined(profile, fg_span_of(CALL_PREFIX), call, fg_span_of(""));
+    }
+    fg_run_rewrite(run, by_node, callers);
+}
+
+/* Whether some stack ends in "sys_read;[blocked]" or the like. */
+static bool names_waits(const struct fg_profile *profile)
+{
+    FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
+    if (!memchr(roles, FG_ROLE_BLOCKED, fg_profile_name_count(profile)))
+        return false;
+    for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(profile); node++) {
+        fg_name caller = fg_profile_name(profile, fg_profile_parent(profile, node));
+        if (roles[fg_profile_name(profile, node)] == FG_ROLE_BLOCKED &&
+            fg_span_starts_with(fg_profile_text(profile, caller), CALL_PREFIX))
+            return true;
+    }
+    return false;
+}
+
+static bool is_blind_to_kernel(const struct fg_diff_run *run)
+{
+    const struct fg_facts *facts = fg_profile_facts(run->profile);
+    if (fg_facts_is(facts, "backend", "timer") || fg_facts_is(facts, "backend", "ptrace"))
+        return true;
+    return !has_kernel_frames(run->profile) && names_waits(run->profile);
+}
+
+/* The timer and ptrace sources differ too: ptrace names some calls that are running. */
+static const struct fg_diff_run *find_unlike(const struct fg_diff *diff,
+                                             const struct fg_diff_run *blind)
+{
+    bool is_timer = fg_facts_is(fg_profile_facts(blind->profile), "backend", "timer");
+    bool is_ptrace = fg_facts_is(fg_profile_facts(blind->profile), "backend", "ptrace");
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        const struct fg_diff_run *run = &diff->runs.items[i];
+        if (has_kernel_frames(run->profile) ||
+            ((is_timer || is_ptrace) &&
+             fg_facts_is(fg_profile_facts(run->profile), "backend", is_timer ? "ptrace" : "timer")))
+            return run;
+    }
+    return NULL;
+}
+
+void fg_match_kernel(struct fg_diff *diff, const struct fg_log *log)
+{
+    const struct fg_diff_run *blind = NULL;
+    for (size_t i = 0; i < diff->runs.count && !blind; i++)
+        blind = is_blind_to_kernel(&diff->runs.items[i]) ? &diff->runs.items[i] : NULL;
+    const struct fg_diff_run *unlike = blind ? find_unlike(diff, blind) : NULL;
+    if (!unlike || unlike == blind)
+        return;
+    fg_log(log,
+           "the sources of %s and %s do not see the kernel alike; its time goes to the function "
+           "that entered it",
+           unlike->origin, blind->origin);
+
+    FG_AUTO_FREE struct run_view *views = fg_allocate(diff->runs.count, sizeof(*views));
+    struct fg_strings calls[2] = {0}; /* by whether the source sees the kernel */
+    bool has_chains = false;
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        struct fg_profile *profile = diff->runs.items[i].profile;
+        uint8_t *roles = fg_roles_of(profile);
+        views[i] = (struct run_view){profile, roles, find_places(profile, roles),
+                                     has_kernel_frames(profile)};
+        add_blocking_calls(&calls[views[i].sees_kernel], &views[i]);
+        has_chains |= views[i].sees_kernel;
+    }
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        drop_kernel_frames(&diff->runs.items[i], &views[i],
+                           &calls[has_chains && !views[i].sees_kernel]);
+        free(views[i].roles);
+        free(views[i].places);
+    }
+    fg_strings_deinit(&calls[0]);
+    fg_strings_deinit(&calls[1]);
+}

@@ -1,0 +1,138 @@
+/* A profile with source lines has "glaze:glaze.c:41" where another has "glaze". No fact says which
+ * kind a file is, and some runtimes' own names end in a line, so the runs' names are compared. */
+#include "fg/analyze/frame_name.h"
+#include "fg/base/strings.h"
+#include "match.h"
+
+/* Removes and returns what follows the last colon, unless that is half of a "::". */
+static struct fg_span take_field(struct fg_span *text)
+{
+    const char *colon = fg_span_find_last(*text, ':');
+    if (!colon || colon == text->bytes || colon[-1] == ':')
+        return fg_span_of("");
+    struct fg_span field = fg_span_between(colon + 1, text->bytes + text->length);
+    *text = fg_span_between(text->bytes, colon);
+    return field;
+}
+
+static bool is_line(struct fg_span field)
+{
+    size_t digits = 0;
+    while (digits < field.length && fg_is_digit(field.bytes[digits]))
+        digits++;
+    return (digits > 0 && digits == field.length) || fg_span_is(field, "?");
+}
+
+/* Not the "run /a.js" of V8's "JS:run /a.js:7", nor the line of its "/a.js:7:12". */
+static bool is_file(struct fg_span field)
+{
+    return field.length > 0 && !is_line(field) && !fg_span_find(field, " ");
+}
+
+struct source_name {
+    struct fg_span function;
+    struct fg_span mark;
+    bool has_place; /* where perf knows no line, it gives the module alone */
+    bool has_line;
+};
+
+static struct source_name split(struct fg_span text)
+{
+    struct source_name name = {text};
+    fg_take_mark(&name.function);
+    name.mark = fg_span_drop(text, name.function.length);
+    struct fg_span field = take_field(&name.function);
+    if (is_line(field)) {
+        field = take_field(&name.function);
+        name.has_line = is_file(field);
+    }
+    name.has_place = is_file(field);
+    return name;
+}
+
+static double share_with_lines(const struct fg_profile *profile)
+{
+    size_t count = 0;
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        count += split(fg_profile_text(profile, name)).has_line;
+    return (double)count / (double)fg_profile_name_count(profile);
+}
+
+static bool has_function(const struct fg_strings *plain, struct source_name name)
+{
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    fg_buffer_add(&text, name.function);
+    fg_buffer_add(&text, name.mark);
+    uint32_t id;
+    return fg_strings_find(plain, fg_buffer_span(&text), &id);
+}
+
+/* Whether more of the profile's names are among `plain` without their lines than with them. */
+static bool adds_lines(const struct fg_profile *profile, const struct fg_strings *plain)
+{
+    size_t with = 0;
+    size_t without = 0;
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++) {
+        struct fg_span text = fg_profile_text(profile, name);
+        struct source_name parts = split(text);
+        uint32_t id;
+        /* V8's "read node:fs:10" has its line in both kinds of profile. */
+        if (parts.has_line && fg_strings_find(plain, text, &id))
+            with += !fg_span_find(parts.function, " ");
+        else if (parts.has_line)
+            without += has_function(plain, parts);
+    }
+    return without > with;
+}
+
+/* A name that `plain` has as it stands is a function's own. */
+static void drop_lines(struct fg_diff_run *run, const struct fg_strings *plain)
+{
+    FG_AUTO_FREE fg_name *names = fg_same_names(run->profile);
+    for (fg_name name = 0, count = (fg_name)fg_profile_name_count(run->profile); name < count;
+         name++) {
+        struct fg_span text = fg_profile_text(run->profile, name);
+        struct source_name parts = split(text);
+        uint32_t id;
+        if (!fg_strings_find(plain, text, &id) &&
+            (parts.has_line || (parts.has_place && has_function(plain, parts))))
+            names[name] =
+                fg_intern_joined(run->profile, parts.function, parts.mark, fg_span_of(""));
+    }
+    fg_run_rename(run, names, names);
+}
+
+void fg_match_lines(struct fg_diff *diff, const struct fg_log *log)
+{
+    const struct fg_diff_run *plainest = diff->runs.items;
+    double least = 1;
+    double most = 0;
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        double share = share_with_lines(diff->runs.items[i].profile);
+        plainest = share < least ? &diff->runs.items[i] : plainest;
+        least = FG_MIN(least, share);
+        most = FG_MAX(most, share);
+    }
+    if (most == 0)
+        return;
+
+    FG_CLEANUP(fg_strings_deinit) struct fg_strings plain = {0};
+    if (diff->options.ignores_lines && least > 0) {
+        fg_log(log, "source lines move with every edit, so the gate compares by function");
+        for (size_t i = 0; i < diff->runs.count; i++)
+            drop_lines(&diff->runs.items[i], &plain);
+        return;
+    }
+    for (fg_name name = 0; name < fg_profile_name_count(plainest->profile); name++)
+        fg_strings_intern(&plain, fg_profile_text(plainest->profile, name));
+    size_t count = 0;
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        struct fg_diff_run *run = &diff->runs.items[i];
+        if (!adds_lines(run->profile, &plain))
+            continue;
+        drop_lines(run, &plain);
+        if (count++ == 0)
+            fg_log(log, "%s has source lines and %s has none; comparing by function", run->origin,
+                   plainest->origin);
+    }
+}

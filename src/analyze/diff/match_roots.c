@@ -1,0 +1,351 @@
+/* The root of a stack is its thread's name, which the kernel takes from the program's file unless
+ * the thread sets one, and to which --pid and --tid add ids. Neither says what the thread does. */
+#include "fg/analyze/frame_name.h"
+#include "fg/base/strings.h"
+#include "match.h"
+
+/* The kernel's TASK_COMM_LEN, less the NUL. */
+#define THREAD_NAME_LIMIT 15
+
+#define AUTO_STRINGS FG_CLEANUP(fg_strings_deinit)
+
+static bool has(const struct fg_strings *set, struct fg_span text)
+{
+    uint32_t id;
+    return fg_strings_find(set, text, &id);
+}
+
+static struct fg_span text_of(const struct fg_profile *profile, fg_node node)
+{
+    return fg_profile_text(profile, fg_profile_name(profile, node));
+}
+
+/* By run. */
+static struct fg_strings *list_roots(const struct fg_diff *diff)
+{
+    struct fg_strings *roots = fg_allocate(diff->runs.count, sizeof(*roots));
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        const struct fg_profile *profile = diff->runs.items[i].profile;
+        for (fg_node node = FG_ROOT + 1, count = (fg_node)fg_profile_node_count(profile);
+             node < count; node++)
+            if (fg_profile_parent(profile, node) == FG_ROOT)
+                fg_strings_intern(&roots[i], text_of(profile, node));
+    }
+    return roots;
+}
+
+static void free_roots(const struct fg_diff *diff, struct fg_strings *roots)
+{
+    for (size_t i = 0; i < diff->runs.count; i++)
+        fg_strings_deinit(&roots[i]);
+    free(roots);
+}
+
+/* Whether a thread that runs the file has that name, as fg-fold writes it. */
+static bool is_named_for(struct fg_span thread, struct fg_span file)
+{
+    if (thread.length == 0 || thread.length != FG_MIN(file.length, THREAD_NAME_LIMIT))
+        return false;
+    for (size_t i = 0; i < thread.length; i++)
+        if (thread.bytes[i] != file.bytes[i] && (file.bytes[i] != ' ' || thread.bytes[i] != '_'))
+            return false;
+    return true;
+}
+
+static struct fg_span command_of(const struct fg_diff_run *run)
+{
+    const char *command = fg_facts_get(fg_profile_facts(run->profile), "command");
+    return fg_span_of(command ? command : "");
+}
+
+/* "kiln-4100" or "kiln-4100/4101", in pieces. `pid` is empty if the root is neither. */
+struct root {
+    struct fg_span thread;
+    struct fg_span pid;
+    bool has_tid;
+};
+
+static bool is_id(struct fg_span text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (!fg_is_digit(text.bytes[i]))
+            return fg_span_is(text, "?");
+    return text.length > 0;
+}
+
+static struct root split_root(struct fg_span text)
+{
+    const char *dash = fg_span_find_last(text, '-');
+    if (!dash || dash == text.bytes)
+        return (struct root){text};
+    struct fg_span tid = fg_span_between(dash + 1, text.bytes + text.length);
+    bool has_tid = fg_span_find(tid, "/") != NULL;
+    struct fg_span pid = fg_span_split(&tid, '/');
+    if (!is_id(pid) || (has_tid && !is_id(tid)))
+        return (struct root){text};
+    return (struct root){fg_span_between(text.bytes, dash), pid, has_tid};
+}
+
+/* Threads are also called "worker-1" and "worker-2". So every root must end in a number, and
+ * something must show that it is a pid: a tid after it, or the program's name before it. */
+static bool has_ids(const struct fg_diff_run *run, const struct fg_strings *roots)
+{
+    bool is_shown = false;
+    bool has_command = command_of(run).length > 0;
+    for (uint32_t id = 0; id < fg_strings_count(roots); id++) {
+        struct root root = split_root(fg_strings_get(roots, id));
+        if (root.pid.length == 0)
+            return false;
+        is_shown |= root.has_tid || is_named_for(root.thread, command_of(run));
+        /* A wrapper may be the command, but nobody numbers a pool from the hundreds up. */
+        is_shown |= (has_command || fg_facts_get(fg_profile_facts(run->profile), "event")) &&
+                    (root.pid.length >= 3 || fg_span_is(root.pid, "?"));
+    }
+    return is_shown;
+}
+
+/* Threads of one name cannot be paired by ids that changed, so they are compared as one. */
+static void drop_ids(struct fg_diff *diff, const struct fg_log *log)
+{
+    struct fg_strings *roots = list_roots(diff);
+    FG_AUTO_FREE bool *with_ids = fg_allocate(diff->runs.count, sizeof(*with_ids));
+    AUTO_STRINGS struct fg_strings unpaired = {0};
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        with_ids[i] = has_ids(&diff->runs.items[i], &roots[i]);
+        for (uint32_t id = 0; with_ids[i] && id < fg_strings_count(&roots[i]); id++)
+            for (size_t other = 0; other < diff->runs.count; other++)
+                if (!has(&roots[other], fg_strings_get(&roots[i], id)))
+                    fg_strings_intern(&unpaired, split_root(fg_strings_get(&roots[i], id)).thread);
+    }
+    for (size_t i = 0; i < diff->runs.count && fg_strings_count(&unpaired) > 0; i++) {
+        struct fg_profile *profile = diff->runs.items[i].profile;
+        if (!with_ids[i])
+            continue;
+        FG_AUTO_FREE fg_name *frames = fg_same_names(profile);
+        FG_AUTO_FREE fg_name *threads = fg_same_names(profile);
+        for (uint32_t id = 0; id < fg_strings_count(&roots[i]); id++) {
+            struct fg_span text = fg_strings_get(&roots[i], id);
+            fg_name name = fg_profile_intern(profile, text);
+            if (has(&unpaired, split_root(text).thread))
+                threads[name] = fg_profile_intern(profile, split_root(text).thread);
+        }
+        fg_run_rename(&diff->runs.items[i], threads, frames);
+    }
+    if (fg_strings_count(&unpaired) > 0)
+        fg_log(log, "process or thread ids differ between the runs; comparing threads by name");
+    free_roots(diff, roots);
+}
+
+/* The file in "[kiln]", "[kiln@0x4a10]" or "[kiln <4a10>]"; empty for any other name. */
+static struct fg_span module_of(struct fg_span name)
+{
+    if (!fg_span_starts_with(name, "[") || fg_role_of(name) != FG_ROLE_UNNAMED)
+        return fg_span_of("");
+    struct fg_span module = fg_package_of(name, 0);
+    const char *address = fg_span_find(module, " <");
+    return address ? fg_span_between(module.bytes, address) : module;
+}
+
+static bool starts_program(struct fg_span name)
+{
+    static const char *const entries[] = {"main", "_start", "__libc_start_*", "runtime.main"};
+    fg_take_mark(&name);
+    return fg_is_among(name, entries, FG_COUNT(entries));
+}
+
+/* The one root that is a program's main thread and that `others` lacks; FG_ROOT if there is none,
+ * or more than one. */
+static fg_node find_lone_main_thread(const struct fg_profile *profile,
+                                     const struct fg_strings *others)
+{
+    size_t count = fg_profile_node_count(profile);
+    FG_AUTO_FREE fg_node *roots = fg_allocate(count, sizeof(*roots));
+    fg_node found = FG_ROOT;
+    for (fg_node node = FG_ROOT + 1; node < count; node++) {
+        fg_node parent = fg_profile_parent(profile, node);
+        struct fg_span text = text_of(profile, node);
+        if (parent == FG_ROOT) {
+            bool is_candidate =
+                !has(others, text) && fg_role_of(text) == FG_ROLE_FUNCTION && !starts_program(text);
+            roots[node] = is_candidate ? node : FG_ROOT;
+            continue;
+        }
+        roots[node] = roots[parent];
+        if (roots[node] == FG_ROOT || !starts_program(text))
+            continue;
+        if (found != FG_ROOT &&
+            !fg_span_equals(text_of(profile, found), text_of(profile, roots[node])))
+            return FG_ROOT;
+        found = roots[node];
+    }
+    return found;
+}
+
+/* Whether most of the thread's weight ends in code that `other` has too, or in its own file. */
+static bool runs_same_code(const struct fg_profile *profile, struct fg_span thread,
+                           const struct fg_profile *other)
+{
+    AUTO_STRINGS struct fg_strings known = {0};
+    for (fg_name name = 0; name < fg_profile_name_count(other); name++)
+        fg_strings_intern(&known, fg_profile_text(other, name));
+    size_t count = fg_profile_node_count(profile);
+    FG_AUTO_FREE bool *is_inside = fg_allocate(count, sizeof(*is_inside));
+    fg_weight weights[2] = {0}; /* by whether the code is known */
+    for (fg_node node = FG_ROOT + 1; node < count; node++) {
+        fg_node parent = fg_profile_parent(profile, node);
+        struct fg_span text = text_of(profile, node);
+        is_inside[node] = parent == FG_ROOT ? fg_span_equals(text, thread) : is_inside[parent];
+        fg_weight self = fg_profile_self(profile, node, FG_AFTER);
+        if (is_inside[node] && self > 0)
+            weights[has(&known, text) || is_named_for(thread, module_of(text))] += self;
+    }
+    return weights[true] > weights[false];
+}
+
+struct program {
+    struct fg_diff_run *run;
+    const struct fg_strings *roots;
+    struct fg_span thread; /* the name that its threads have by default; empty if none has it */
+    struct fg_span file;
+};
+
+static struct fg_span find_thread(const struct program *program, struct fg_span file)
+{
+    for (uint32_t id = 0; id < fg_strings_count(program->roots); id++)
+        if (is_named_for(fg_strings_get(program->roots, id), file))
+            return fg_strings_get(program->roots, id);
+    return fg_span_of("");
+}
+
+static bool has_module(const struct fg_profile *profile, struct fg_span file)
+{
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        if (fg_span_equals(module_of(fg_profile_text(profile, name)), file))
+            return true;
+    return false;
+}
+
+/* The module that gave the thread its name; empty if no frame is named for one. */
+static struct fg_span find_file(const struct fg_profile *profile, struct fg_span thread)
+{
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        if (is_named_for(thread, module_of(fg_profile_text(profile, name))))
+            return module_of(fg_profile_text(profile, name));
+    return fg_span_of("");
+}
+
+/* From the facts, if the command is the program itself and the other run has no such thread. */
+static bool name_by_command(struct program *program, const struct program *other)
+{
+    program->file = command_of(program->run);
+    program->thread = find_thread(program, program->file);
+    if (program->file.length == 0 || fg_span_equals(program->file, command_of(other->run)))
+        return false;
+    if (program->thread.length == 0)
+        return has_module(program->run->profile, program->file);
+    return !has(other->roots, program->thread);
+}
+
+/* For perf's text, which names no command, and for a program started by a script or a wrapper. */
+static bool name_by_main_thread(struct program *program, const struct program *other)
+{
+    const struct fg_profile *profile = program->run->profile;
+    fg_node root = find_lone_main_thread(profile, other->roots);
+    if (root == FG_ROOT)
+        return false;
+    program->thread = text_of(profile, root);
+    struct fg_span file = find_file(profile, program->thread);
+    program->file = file.length > 0 ? file : program->thread;
+    return true;
+}
+
+/* Long names that differ only at the end give their threads one name, and their modules two. */
+static bool name_by_long_names(struct program *from, struct program *to)
+{
+    for (uint32_t id = 0; id < fg_strings_count(from->roots); id++) {
+        from->thread = to->thread = fg_strings_get(from->roots, id);
+        if (from->thread.length != THREAD_NAME_LIMIT || !has(to->roots, from->thread))
+            continue;
+        from->file = find_file(from->run->profile, from->thread);
+        to->file = find_file(to->run->profile, to->thread);
+        if (from->file.length > 0 && to->file.length > 0 &&
+            !has_module(to->run->profile, from->file) && !has_module(from->run->profile, to->file))
+            return true;
+    }
+    return false;
+}
+
+static bool find_programs(struct program *from, struct program *to)
+{
+    if (name_by_long_names(from, to))
+        return true;
+    bool is_from_named = name_by_command(from, to);
+    bool is_to_named = name_by_command(to, from);
+    if (is_from_named && is_to_named)
+        return true;
+    return (is_from_named || name_by_main_thread(from, to)) &&
+           (is_to_named || name_by_main_thread(to, from)) &&
+           (runs_same_code(from->run->profile, from->thread, to->run->profile) ||
+            runs_same_code(to->run->profile, to->thread, from->run->profile));
+}
+
+/* "old" becomes "new", and "old:io" becomes "new:io" if that is a thread of the other run. */
+static fg_name rename_root(const struct program *from, const struct program *to, fg_name name)
+{
+    struct fg_profile *profile = from->run->profile;
+    struct fg_span text = fg_profile_text(profile, name);
+    size_t length = from->thread.length;
+    if (length == 0 || text.length < length ||
+        !fg_span_equals(fg_span_take(text, length), from->thread) || has(to->roots, text))
+        return name;
+    fg_name renamed =
+        fg_intern_joined(profile, to->thread, fg_span_drop(text, length), fg_span_of(""));
+    struct fg_span new_text = fg_profile_text(profile, renamed);
+    return has(to->roots, new_text) && !has(from->roots, new_text) ? renamed : name;
+}
+
+static void rename_program(const struct program *from, const struct program *to)
+{
+    struct fg_profile *profile = from->run->profile;
+    size_t count = fg_profile_name_count(profile);
+    FG_AUTO_FREE fg_name *frames = fg_same_names(profile);
+    FG_AUTO_FREE fg_name *roots = fg_same_names(profile);
+    for (fg_name name = 0; name < count; name++) {
+        struct fg_span text = fg_profile_text(profile, name);
+        if (fg_span_equals(module_of(text), from->file))
+            frames[name] = fg_intern_joined(profile, fg_span_of("["), to->file,
+                                            fg_span_drop(text, 1 + from->file.length));
+        bool is_thread = frames[name] == name && has(from->roots, text);
+        roots[name] = is_thread ? rename_root(from, to, name) : frames[name];
+    }
+    fg_run_rename(from->run, roots, frames);
+}
+
+/* Every run's program takes the name of that in the first run after. */
+static void match_programs(struct fg_diff *diff, const struct fg_log *log)
+{
+    struct fg_strings *roots = list_roots(diff);
+    size_t model = 0;
+    while (diff->runs.items[model].side != FG_AFTER)
+        model++;
+    AUTO_STRINGS struct fg_strings renamed = {0};
+    for (size_t i = 0; i < diff->runs.count; i++) {
+        struct program from = {&diff->runs.items[i], &roots[i]};
+        struct program to = {&diff->runs.items[model], &roots[model]};
+        if (i == model || !find_programs(&from, &to))
+            continue;
+        if (!has(&renamed, from.file))
+            fg_log(log, "the program is named %.*s in %s and %.*s in %s; comparing them as %.*s",
+                   FG_SPAN_ARGUMENTS(from.file), from.run->origin, FG_SPAN_ARGUMENTS(to.file),
+                   to.run->origin, FG_SPAN_ARGUMENTS(to.file));
+        fg_strings_intern(&renamed, from.file);
+        rename_program(&from, &to);
+    }
+    free_roots(diff, roots);
+}
+
+void fg_match_roots(struct fg_diff *diff, const struct fg_log *log)
+{
+    drop_ids(diff, log);
+    match_programs(diff, log);
+}
