@@ -2,19 +2,8 @@
 # fg-diff: the differential, the report and the gate.
 
 load common
+load diff
 load record
-
-# profile FILE FACTS STACK...
-profile() {
-    local file=$1 facts=$2
-    shift 2
-    printf '%s\n' "# fg v=1 $facts 0" "$@" >"$file"
-}
-
-# counted FILE HOT COLD [FACTS]
-counted() {
-    profile "$1" "unit=samples samples=$(($2 + $3)) ${4:-}" "main;hot $2" "main;cold $3"
-}
 
 # finding MEASURE NAME ARGUMENT...
 finding() {
@@ -108,22 +97,30 @@ finding() {
 
 @test "the gate fails a real growth above its limit, and only that" {
     counted old 6000 24000
-    counted new 8100 21900
+    counted new 8700 24000
     run -1 --separate-stderr fg-diff -q --fail-above 5% old new
     # shellcheck disable=SC2154
-    assert_contains "$stderr" "the self weight of hot grew by 7.00%"
+    assert_contains "$stderr" "the self weight of hot grew by 9.00%"
     refute_contains "$stderr" cold
-    fg-diff --fail-above 7 old new
+    fg-diff --fail-above 9.5 old new
     fg-diff --report old new
-    assert_equal "$(finding self cold old new) $(finding total main old new)" "shrank noise"
+    counted moved 8100 21900
+    assert_equal "$(finding self cold old moved) $(finding total main old moved)" "shrank noise"
 }
 
-@test "a slowdown of everything shows in amounts and not in shares" {
-    counted old 6000 24000
-    counted new 7200 28800
-    run -1 fg-diff --fail-above 18 old new
-    assert_contains "$output" "the whole profile grew by 20.00%"
-    fg-diff -n --fail-above 2 old new
+@test "a slowdown of everything takes several runs to judge, and never shows in shares" {
+    for run in 1 2; do
+        counted "old$run" 6000 24000
+        counted "new$run" 7200 28800
+    done
+    run -2 fg-diff --fail-above 18 old1 new1
+    assert_contains "$output" "cannot judge: the whole profile grew by 20.00%"
+    assert_contains "$output" "cannot tell everything slowing alike from a slower machine"
+    run -1 --separate-stderr fg-diff --fail-above 5 --before=old{1,2} --after=new{1,2}
+    assert_equal "${stderr% (*}" "fg-diff: regression: the whole profile grew by 20.00% of the baseline"
+    fg-diff --fail-above 21 old1 new1
+    fg-diff --fail-above 5 new1 old1
+    fg-diff -n --fail-above 2 old1 new1
 }
 
 @test "a new function is real only with enough samples" {
@@ -146,14 +143,21 @@ finding() {
 }
 
 @test "without sample counts nothing is claimed" {
-    echo 'a 30000' >old
-    echo 'a 40000' >new
+    printf '%s\n' 'a 30000' 'b 30000' >old
+    printf '%s\n' 'a 45000' 'b 30000' >new
     run -0 fg-diff --report old new
     assert_contains "$output" "No significance is claimed: the sample count of old is unknown"
     run -2 fg-diff --fail-above 5 old new
     run -1 fg-diff --counts --fail-above 5 old new
     profile timer 'unit=samples backend=timer' 'a 30000'
     run -2 fg-diff --fail-above 5 timer timer
+    assert_contains "$output" "its facts line needs samples=N"
+    run -2 fg-diff -n --fail-above 5 old <(counted /dev/stdout 30000 30000)
+    assert_contains "$output" "give --counts"
+    profile periods 'unit=ns total=60000 samples=6000' 'a 30000' 'b 30000'
+    fg-filter -q --ignore b periods >filtered
+    run -2 fg-diff --fail-above 5 filtered filtered
+    assert_contains "$output" "compare the unfiltered profiles"
 }
 
 @test "lost, partial or one-sidedly filtered input neither passes nor invents a change" {

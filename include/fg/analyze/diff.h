@@ -30,7 +30,8 @@ static inline void fg_diff_cleanup(struct fg_diff **diff)
 bool fg_diff_add_run(struct fg_diff *diff, enum fg_side side, struct fg_profile *profile,
                      const char *origin, struct fg_error *error);
 
-/* Once each side has a run: puts all in one unit, and logs what was converted or looks amiss. */
+/* Once each side has a run: puts all in one unit, matches the frames that differ only in how they
+ * were recorded, and logs what was converted or looks amiss. */
 void fg_diff_align(struct fg_diff *diff, const struct fg_log *log);
 
 /* The mean run of each side, as a new differential. Only fg_diff_destroy may follow. */
@@ -53,6 +54,7 @@ enum fg_finding {
 struct fg_change {
     struct fg_span name;
     enum fg_extent extent;
+    fg_name id; /* of the name, among the comparison's */
     enum fg_finding finding;
     bool repeats_self; /* the total of a function that calls nothing */
     bool is_mark; /* "[truncated]" and the like, which tell of the recording and not the program */
@@ -64,16 +66,19 @@ struct fg_change {
 };
 
 struct fg_comparison {
+    const struct fg_diff *diff;
     FG_ARRAY(struct fg_change) changes; /* the whole, then real changes, each kind largest first */
     size_t test_count;
-    double hidden;             /* the growth that unrecorded weight could conceal */
-    struct fg_buffer obstacle; /* why every finding is unknown, if they are */
-    struct fg_buffer doubt;    /* why some are, if the others are not */
-    bool has_single_runs;      /* so their variation is not known */
+    double grains[FG_SIDE_COUNT];    /* what one sample adds to the mean run */
+    double unsampled[FG_SIDE_COUNT]; /* CPU time with no sample, if every run measured it */
+    double hidden;                   /* the growth that other unrecorded weight could conceal */
+    struct fg_buffer obstacle;       /* why every finding is unknown, if they are */
+    struct fg_buffer doubt;          /* why some are, if the others are not */
+    bool has_timed_waits;
     struct fg_profile *names;
 };
 
-/* `comparison` starts zeroed. */
+/* `comparison` starts zeroed, and `diff` outlives it. */
 void fg_diff_compare(const struct fg_diff *diff, struct fg_comparison *comparison);
 void fg_comparison_deinit(struct fg_comparison *comparison);
 #define FG_AUTO_COMPARISON FG_CLEANUP(fg_comparison_deinit)

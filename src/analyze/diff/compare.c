@@ -5,6 +5,7 @@
 #include "fg/analyze/functions.h"
 #include "moved.h"
 #include "noise.h"
+#include "speed.h"
 #include "student.h"
 
 /* The chance of any false finding in a whole report. */
@@ -37,6 +38,7 @@ struct side {
     double runs;
     double grain;                       /* of the mean run; none where waits were timed */
     double missing;                     /* from the mean run */
+    double unsampled;                   /* the part of that which was measured */
     double unseen[FG_EXTENT_TOTAL + 1]; /* by extent: under marks that hide whose it is */
     double drift; /* the variance between runs beyond sampling, over the squared mean */
 };
@@ -44,6 +46,7 @@ struct side {
 struct study {
     const struct fg_diff *diff;
     struct fg_comparison *comparison;
+    const struct fg_speed *speed; /* NULL to compare the weights as they were measured */
     struct side sides[FG_SIDE_COUNT];
     struct quantity whole;
     FG_ARRAY(struct function) functions; /* by name */
@@ -103,13 +106,26 @@ static struct fg_function_weight *weigh_functions(struct study *study,
     return weights;
 }
 
+/* From the run's weights to fractions. Between the runs of one side, which are of one program, the
+ * totals tell the machine's speed. */
+static double scale_of(const struct study *study, const struct fg_diff_run *run)
+{
+    const struct fg_diff *diff = study->diff;
+    if (diff->options.compares_shares)
+        return 1 / run->total;
+    if (!study->speed)
+        return run->scale / diff->baseline;
+    double slowdown = run->side == FG_AFTER ? study->speed->slowdown : 1;
+    return diff->totals[run->side] / run->total / slowdown / diff->baseline;
+}
+
 static void read_run(struct study *study, const struct fg_diff_run *run)
 {
     const struct fg_diff *diff = study->diff;
     struct fg_noise noise = fg_noise_of(diff, run);
     struct side *side = &study->sides[run->side];
     bool is_share = diff->options.compares_shares;
-    double scale = is_share ? 1 / run->total : run->scale / diff->totals[FG_BEFORE];
+    double scale = scale_of(study, run);
     /* The ptrace backend finds a thread waiting as it finds one running, by sampling. */
     bool is_timed =
         noise.times_waits && !fg_facts_is(fg_profile_facts(run->profile), "backend", "ptrace");
@@ -118,6 +134,10 @@ static void read_run(struct study *study, const struct fg_diff_run *run)
     double count = (double)diff->counts[run->side];
     side->grain += is_timed ? 0 : reading.grain / (count * count);
     side->missing += noise.missing * scale / count;
+    /* Unsampled time grows on a busy machine too, so it cannot be held against the rest. */
+    double unsampled = study->speed ? 0 : noise.unsampled;
+    side->unsampled += unsampled * scale / count;
+    study->comparison->has_timed_waits |= noise.times_waits;
 
     FG_AUTO_FREE struct fg_function_weight *weights = weigh_functions(study, run->profile);
     struct fg_wait waits = {0};
@@ -128,7 +148,8 @@ static void read_run(struct study *study, const struct fg_diff_run *run)
         waits.blocked += weights[name].self_wait.blocked;
         waits.runnable += weights[name].self_wait.runnable;
     }
-    observe(&study->whole, &reading, fg_profile_total(run->profile, FG_AFTER), waits);
+    observe(&study->whole, &reading,
+            fg_profile_total(run->profile, FG_AFTER) + fg_nearest_weight(unsampled), waits);
 }
 
 /* The variance between runs that sampling does not explain. By chance it may be negative. */
@@ -197,10 +218,15 @@ static double change_sampling_variance(const struct study *study, const struct q
 }
 
 /* Weight that one side lacks could all belong to this function, or, for a share, all to others. */
-static double possible_bias(const struct study *study, enum fg_side raised, double other_mean)
+static double possible_bias(const struct study *study, enum fg_side raised, double other_mean,
+                            enum fg_extent extent)
 {
+    double missing[FG_SIDE_COUNT];
+    for (size_t i = 0; i < FG_SIDE_COUNT; i++)
+        missing[i] =
+            study->sides[i].missing - (extent == FG_EXTENT_WHOLE ? study->sides[i].unsampled : 0);
     double diluted = study->diff->options.compares_shares ? other_mean : 0;
-    return study->sides[raised].missing + diluted * study->sides[1 - raised].missing;
+    return missing[raised] + diluted * missing[1 - raised];
 }
 
 /* A truncated stack still has its leaf, so it is lacking only from totals. More weight under such
@@ -226,15 +252,17 @@ static void bound(struct study *study, const struct quantity *quantity, struct f
     double uncertainty;
     double variance =
         change_sampling_variance(study, quantity) + run_variance(study, quantity, &uncertainty);
+    if (study->speed)
+        variance += study->speed->variance * change->means[FG_AFTER] * change->means[FG_AFTER];
     double freedom = uncertainty > 0 ? variance * variance / uncertainty : INFINITY;
     struct fg_student *student =
         change->extent == FG_EXTENT_WHOLE ? &study->for_whole : &study->for_functions;
     double margin = fg_student_critical(student, freedom) * sqrt(variance);
     change->resolution = fg_student_critical(&study->single, freedom) * sqrt(variance);
-    change->low =
-        change->growth - margin - possible_bias(study, FG_BEFORE, change->means[FG_AFTER]);
-    change->high =
-        change->growth + margin + possible_bias(study, FG_AFTER, change->means[FG_BEFORE]);
+    change->low = change->growth - margin -
+                  possible_bias(study, FG_BEFORE, change->means[FG_AFTER], change->extent);
+    change->high = change->growth + margin +
+                   possible_bias(study, FG_AFTER, change->means[FG_BEFORE], change->extent);
     if (!change->is_mark) {
         change->low -= study->sides[FG_BEFORE].unseen[change->extent];
         change->high += study->sides[FG_AFTER].unseen[change->extent];
@@ -319,19 +347,21 @@ static void list_changes(struct study *study)
         /* The first name is the root's, whose total is the whole. */
         struct fg_span text =
             name > 0 ? fg_profile_text(comparison->names, name) : fg_span_of("[no stack]");
-        add_change(study, &function->self, (struct fg_change){text, FG_EXTENT_SELF});
+        add_change(study, &function->self, (struct fg_change){text, FG_EXTENT_SELF, name});
         if (name > 0)
-            add_change(
-                study, &function->total,
-                (struct fg_change){text, FG_EXTENT_TOTAL, .repeats_self = calls_nothing(function)});
+            add_change(study, &function->total,
+                       (struct fg_change){text, FG_EXTENT_TOTAL, name,
+                                          .repeats_self = calls_nothing(function)});
     }
     fg_doubt_moved_addresses(comparison);
     FG_ARRAY_SORT(&comparison->changes, compare_changes);
 }
 
-void fg_diff_compare(const struct fg_diff *diff, struct fg_comparison *comparison)
+void fg_diff_compare_at(const struct fg_diff *diff, const struct fg_speed *speed,
+                        struct fg_comparison *comparison)
 {
-    struct study study = {diff, comparison};
+    struct study study = {diff, comparison, speed};
+    comparison->diff = diff;
     fg_describe_obstacle(&comparison->obstacle, diff);
     comparison->names = fg_profile_create();
     for (size_t i = 0; i < diff->runs.count; i++)
@@ -339,13 +369,20 @@ void fg_diff_compare(const struct fg_diff *diff, struct fg_comparison *compariso
     FG_ARRAY_EXTEND(&study.functions, fg_profile_name_count(comparison->names));
     for (size_t i = 0; i < diff->runs.count; i++)
         read_run(&study, &diff->runs.items[i]);
-    estimate_drift(&study, FG_BEFORE);
-    estimate_drift(&study, FG_AFTER);
-    comparison->hidden = possible_bias(&study, FG_AFTER, 1);
-    comparison->has_single_runs = diff->runs.count == FG_SIDE_COUNT;
+    for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++) {
+        estimate_drift(&study, side);
+        comparison->grains[side] = study.sides[side].grain;
+        comparison->unsampled[side] = study.sides[side].unsampled;
+    }
+    comparison->hidden = possible_bias(&study, FG_AFTER, 1, FG_EXTENT_WHOLE);
     weigh_marks(&study);
     list_changes(&study);
     FG_ARRAY_FREE(&study.functions);
+}
+
+void fg_diff_compare(const struct fg_diff *diff, struct fg_comparison *comparison)
+{
+    fg_diff_compare_at(diff, NULL, comparison);
 }
 
 void fg_comparison_deinit(struct fg_comparison *comparison)

@@ -61,8 +61,21 @@ struct fg_noise fg_noise_of(const struct fg_diff *diff, const struct fg_diff_run
         .grain = times_waits ? running_grain(run) : sampled_grain(diff, run),
         .missing =
             fg_run_fact(run, "lost") + fg_run_fact(run, "unsampled") + filtered_out(diff, run),
+        .unsampled = diff->knows_unsampled ? fg_run_fact(run, "unsampled") : 0,
         .times_waits = times_waits,
     };
+}
+
+static const char *count_remedy(const struct fg_diff *diff, const struct fg_diff_run *run)
+{
+    if (fg_run_fact(run, "of") > 0)
+        return "a filter keeps the count only where every sample weighs 1, so compare the "
+               "unfiltered profiles";
+    bool may_be_counts =
+        !fg_facts_get(fg_profile_facts(run->profile), "unit") &&
+        (!fg_facts_get(&diff->measure, "unit") || fg_facts_is(&diff->measure, "unit", "samples"));
+    return may_be_counts ? "give --counts if its weights are numbers of samples"
+                         : "its facts line needs samples=N";
 }
 
 void fg_describe_obstacle(struct fg_buffer *text, const struct fg_diff *diff)
@@ -81,16 +94,14 @@ void fg_describe_obstacle(struct fg_buffer *text, const struct fg_diff *diff)
                              run->origin);
         else if (needs_rate && fg_run_fact(run, "rate") == 0)
             fg_buffer_printf(text,
-                             "the rate of %s is unknown; its facts line needs rate=N, or "
+                             "the rate of %s is unknown; add rate=N to its facts line, or "
                              "compare shares with -n",
                              run->origin);
         else if (noise.times_waits && !is_repeated)
             fg_buffer_add_text(text, "waits are timed, not sampled, so one run does not show how "
-                                     "they vary; give several with --before and --after");
+                                     "they vary; give several a side with --before and --after");
         else if (noise.grain == 0)
             fg_buffer_printf(text, "the sample count of %s is unknown; %s", run->origin,
-                             fg_facts_get(&diff->measure, "unit")
-                                 ? "its facts line needs samples=N"
-                                 : "give --counts if its weights are numbers of samples");
+                             count_remedy(diff, run));
     }
 }

@@ -8,6 +8,7 @@
 struct fg_noise {
     double grain;     /* the variance of a sampled weight, over that weight; 0 if not known */
     double missing;   /* what the run did but its stacks do not show */
+    double unsampled; /* the part of that which every run measured, and so adds to the whole */
     bool times_waits; /* so they have no sampling error, and say nothing of their variation */
 };
 

@@ -56,6 +56,9 @@ static void note_method(struct report *report, const struct fg_comparison *compa
                                  ? "Before and after are percentages of each side's total; "
                                    "changes are in points."
                                  : "Changes are percentages of the total before.");
+    if (!report->diff->options.compares_shares &&
+        comparison->unsampled[FG_BEFORE] + comparison->unsampled[FG_AFTER] > 0)
+        fg_buffer_add_text(note, " The whole includes the CPU time that was not sampled.");
     end_note(report);
     if (comparison->obstacle.count > 0) {
         fg_buffer_printf(note, "No significance is claimed: %.*s.",
@@ -87,7 +90,7 @@ static void add_mean(const struct report *report, double mean)
         fg_grid_add_share(report->grid, fg_nearest_weight(mean * 1e3L), fg_weight_of(1000));
         return;
     }
-    double total = report->diff->totals[FG_BEFORE];
+    double total = report->diff->baseline;
     long double amount = (long double)mean * total;
     fg_weight weight = fg_nearest_weight(total >= 1 ? roundl(amount * 1000) / 1000 : amount);
     fg_grid_add_weight(report->grid, FG_MIN(weight, FG_WEIGHT_LIMIT),

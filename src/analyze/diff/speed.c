@@ -1,0 +1,213 @@
+/* The ratio of the totals will not do for the machine's speed: when one function shrinks, all the
+ * others would seem to grow. So the functions that changed against the rest are set aside one by
+ * one (forward selection, by the G-test of function and rest against before and after), until what
+ * is left changed alike. Its ratio is the machine's.
+ *
+ * That has more than one answer: "this function grew" is also "all the others shrank, on a slower
+ * machine". Three orders of selection are tried, and the simplest explanation is kept. */
+#include "speed.h"
+
+#include <math.h>
+
+#include "fg/analyze/frame_name.h"
+#include "student.h"
+
+/* The chance of setting aside any function of an unchanged program. */
+#define SELECTION_RISK 0.05
+
+/* Each costs a pass over the tree, and the later ones hardly move the ratio. */
+#define MOST_CHANGES 16
+
+/* Less of the baseline than this says little of how the machine ran the remainder. */
+#define LEAST_REST 0.15
+
+/* An explanation costs this for each function that changed, plus the share of the baseline that
+ * changed times the logarithm of the slowdown. So a further change costs as much as half the
+ * profile changing while the machine's speed changes by half. */
+#define COST_OF_CHANGE 0.2
+
+/* Machines seldom differ by more than twice, so the logarithm beyond that costs this much more. */
+#define COST_OF_RARE_SPEED 2
+
+/* An explanation that costs less than this much more than the best is not ruled out. */
+#define COST_OF_RIVAL 0.1
+
+/* A busy machine does not slow all code alike: a loop that waits for its own results hardly notices
+ * a neighbour on its core, and a busy spell may cover only one phase of the program. So a function
+ * may differ from the rest by some times as much as the others scatter, within these bounds. */
+#define SCATTERS_TOLERATED 3
+#define LEAST_TOLERANCE 0.08
+#define MOST_TOLERANCE 0.25
+
+/* The share of a run that a busy spell is taken to cover. All of it may fall on a small function.
+ */
+#define BUSY_SPELL 0.2
+
+/* Smaller functions add more sampling noise than knowledge to the scatter. */
+#define LEAST_FOR_SCATTER 0.005
+
+enum order {
+    ORDER_CLEAREST_FIRST,
+    ORDER_GROWTH_FIRST,
+    ORDER_SHRINKAGE_FIRST,
+    ORDER_COUNT,
+};
+
+struct search {
+    const struct fg_stacks *stacks;
+    const double *grains; /* by side: what one sample weighs */
+    double critical;      /* of G */
+    double tolerance;
+    double baseline; /* the weight of all the stacks before */
+};
+
+struct explanation {
+    double slowdown;
+    double variance;
+    double cost;
+    size_t change_count;
+};
+
+static double log_likelihood(const struct search *search, struct fg_amounts amounts)
+{
+    double before = amounts.before / search->grains[FG_BEFORE];
+    double after = amounts.after / search->grains[FG_AFTER];
+    return (before > 0 ? before * log(before / (before + after)) : 0) +
+           (after > 0 ? after * log(after / (before + after)) : 0);
+}
+
+/* G, negative if the part shrank against the rest; 0 if it cannot be said to have changed. */
+static double evidence(const struct search *search, struct fg_amounts part, struct fg_amounts whole,
+                       struct fg_amounts truncated)
+{
+    struct fg_amounts rest = {whole.before - part.before, whole.after - part.after};
+    if (rest.before < LEAST_REST * search->baseline || rest.after < search->grains[FG_AFTER])
+        return 0;
+    double slowdown = rest.after / rest.before;
+    double growth = part.after / slowdown - part.before;
+    /* Stacks that are newly cut short leave their callers' totals, and join the rest. */
+    double moved = 2 * fabs(truncated.after * whole.before / whole.after - truncated.before);
+    if (fabs(growth) <= search->tolerance * fmin(part.before, part.after / slowdown) ||
+        fabs(part.after * whole.before / whole.after - part.before) <= moved)
+        return 0;
+    double g = 2 * (log_likelihood(search, part) + log_likelihood(search, rest) -
+                    log_likelihood(search, whole));
+    return g > search->critical ? copysign(g, growth) : 0;
+}
+
+/* The next part to set aside, or the whole if there is none. */
+static size_t select_part(const struct search *search, const struct fg_amounts *parts,
+                          enum order order)
+{
+    const struct fg_stacks *stacks = search->stacks;
+    struct fg_amounts truncated = {0};
+    for (size_t part = FG_WHOLE_PART; part < stacks->part_count; part += 2)
+        if (stacks->roles[fg_part_name(part)] == FG_ROLE_TRUNCATED)
+            truncated = parts[part];
+    /* By whether the part grew. */
+    size_t best[2] = {FG_WHOLE_PART, FG_WHOLE_PART};
+    double strongest[2] = {0};
+    for (size_t part = 0; part < stacks->part_count; part++) {
+        if (stacks->roles[fg_part_name(part)] > FG_ROLE_SEPARATOR)
+            continue;
+        double g = evidence(search, parts[part], parts[FG_WHOLE_PART],
+                            fg_part_is_self(part) ? (struct fg_amounts){0} : truncated);
+        if (fabs(g) > strongest[g > 0]) {
+            strongest[g > 0] = fabs(g);
+            best[g > 0] = part;
+        }
+    }
+    if (order == ORDER_CLEAREST_FIRST)
+        return best[strongest[true] >= strongest[false]];
+    bool wants_growth = order == ORDER_GROWTH_FIRST;
+    return best[strongest[wants_growth] > 0 ? wants_growth : !wants_growth];
+}
+
+/* Gives up, at an infinite cost, once the cost would pass `budget`. */
+static struct explanation explain(const struct search *search, enum order order, double budget)
+{
+    FG_AUTO_FREE bool *unchanged = fg_stacks_all(search->stacks);
+    for (size_t count = 0; COST_OF_CHANGE * (double)count <= budget; count++) {
+        FG_AUTO_FREE struct fg_amounts *parts = fg_stacks_weigh(search->stacks, unchanged);
+        size_t part = count < MOST_CHANGES ? select_part(search, parts, order) : FG_WHOLE_PART;
+        if (part != FG_WHOLE_PART) {
+            fg_stacks_keep(search->stacks, unchanged, part, false);
+            continue;
+        }
+        struct fg_amounts rest = parts[FG_WHOLE_PART];
+        double slowdown = rest.after / rest.before;
+        double distance = fabs(log(slowdown));
+        double changed = 1 - rest.before / search->baseline;
+        return (struct explanation){slowdown,
+                                    search->grains[FG_BEFORE] / rest.before +
+                                        search->grains[FG_AFTER] / rest.after,
+                                    COST_OF_CHANGE * (double)count + changed * distance +
+                                        COST_OF_RARE_SPEED * fmax(distance - M_LN2, 0),
+                                    count};
+    }
+    return (struct explanation){.cost = INFINITY};
+}
+
+/* The relative standard deviation of the functions' changes outside `part`, as far as it is beyond
+ * sampling noise: from Pearson's statistic, less its mean and two of its standard deviations. */
+static double scatter_outside(const struct search *search, size_t part)
+{
+    FG_AUTO_FREE bool *others = fg_stacks_all(search->stacks);
+    if (part != FG_WHOLE_PART)
+        fg_stacks_keep(search->stacks, others, part, false);
+    FG_AUTO_FREE struct fg_amounts *parts = fg_stacks_weigh(search->stacks, others);
+    double slowdown = parts[FG_WHOLE_PART].after / parts[FG_WHOLE_PART].before;
+    double squares = 0;
+    double weight = 0;
+    double count = 0;
+    for (size_t self = 0; self < search->stacks->part_count; self += 2) {
+        double mean = (parts[self].before + parts[self].after) / (1 + slowdown);
+        double growth = parts[self].after / slowdown - parts[self].before;
+        if (mean < LEAST_FOR_SCATTER)
+            continue;
+        squares += growth * growth / mean;
+        weight += mean;
+        count++;
+    }
+    double grain = search->grains[FG_BEFORE] + search->grains[FG_AFTER] / slowdown;
+    double excess = squares - grain * (count + 2 * sqrt(2 * count));
+    return excess > 0 ? sqrt(excess / weight) : 0;
+}
+
+double fg_speed_allowance(const struct fg_speed *speed, const struct fg_change *change)
+{
+    double share = fmax(change->means[FG_BEFORE], BUSY_SPELL);
+    /* Many functions that slowed together, and are most of the profile, look like a long spell. */
+    bool is_most = share > 0.5 && change->extent != FG_EXTENT_SELF;
+    double tolerance = is_most ? MOST_TOLERANCE : speed->tolerance;
+    /* The smaller the rest, the more easily a spell misses it. */
+    return share < 1 - LEAST_REST ? tolerance * share / (1 - share) : INFINITY;
+}
+
+struct fg_speed fg_estimate_speed(const struct fg_stacks *stacks,
+                                  const struct fg_comparison *comparison)
+{
+    struct fg_student normal = {SELECTION_RISK / (double)comparison->test_count};
+    double critical = fg_student_critical(&normal, INFINITY);
+    FG_AUTO_FREE bool *all = fg_stacks_all(stacks);
+    FG_AUTO_FREE struct fg_amounts *parts = fg_stacks_weigh(stacks, all);
+    struct search search = {stacks, comparison->grains, critical * critical, LEAST_TOLERANCE,
+                            parts[FG_WHOLE_PART].before};
+    double scatter = scatter_outside(&search, select_part(&search, parts, ORDER_CLEAREST_FIRST));
+    search.tolerance = fmin(fmax(SCATTERS_TOLERATED * scatter, LEAST_TOLERANCE), MOST_TOLERANCE);
+
+    struct explanation tried[ORDER_COUNT];
+    struct explanation best = {1, 0, INFINITY, MOST_CHANGES};
+    enum order count = 0;
+    for (; count < ORDER_COUNT && best.change_count > 0; count++) {
+        tried[count] = explain(&search, count, best.cost + COST_OF_RIVAL);
+        best = tried[count].cost < best.cost ? tried[count] : best;
+    }
+    struct fg_speed speed = {best.slowdown, best.variance, best.slowdown, search.tolerance};
+    /* That the unchanged code kept its very amount is too much of a coincidence to doubt. */
+    bool is_steady = fabs(log(best.slowdown)) <= 2 * sqrt(best.variance);
+    for (enum order order = 0; order < count && !is_steady; order++)
+        if (tried[order].cost < best.cost + COST_OF_RIVAL)
+            speed.rival = fmin(speed.rival, tried[order].slowdown);
+    return speed;
+}
