@@ -1,0 +1,90 @@
+#!/usr/bin/env bats
+# fg-diff on real recordings, and the examples of its manual.
+# shellcheck disable=SC2154
+
+load common
+load diff
+load record
+
+# example TEXT: runs the one example of the manual that holds the text.
+example() {
+    awk -v text="$1" '/^\.Sh/ { is_examples = $2 == "EXAMPLES" }
+        /^\.Ed/ && is_examples && index(block, text) { printf "%s", block }
+        { block = /^\.Bd/ ? "" : block $0 "\n" }' "$FG_ROOT/man/fg-diff.1" | sed 's/\\e/\\/g' >example
+    [[ -s example ]] || fail "no example has $1"
+    bash -e -o pipefail example
+}
+
+build_twins() {
+    need_perf
+    build_workload short_threads.c old "$@"
+    cp old new
+}
+
+@test "each example of the manual has a test here" {
+    assert_equal "$(sed -n '/^\.Sh EXAMPLES/,$p' "$FG_ROOT/man/fg-diff.1" | grep -c '^\.[BD][dl1]')" \
+        "$(grep -c '^    run -0 example ' "$BATS_TEST_FILENAME")"
+}
+
+@test "the manual's example draws a change" {
+    build_twins
+    run -0 example change.svg
+    assert_contains "$(<change.svg)" "<title>work"
+    refute_contains "$(<change.svg)" "<title>old"
+}
+
+@test "the manual's example compares two days" {
+    profile monday unit=samples 'java;com.acme.A.run;read 3000' 'java;com.acme.B.run 3000'
+    profile friday unit=samples 'java;com.acme.A.run;read 9000' 'java;com.acme.B.run 3000'
+    run -0 example monday
+    [[ $output =~ \+25.00%[^$'\n']*grew\ +self\ +com.acme.A.run ]]
+}
+
+@test "the manual's gate passes for one stripped program under two names" {
+    build_twins -s
+    run -0 example 'for run in'
+    assert_contains "$output" "comparing them as new"
+    fg-diff --fail-above 50 <(fg-record -q -F 999 ./old | fg-fold -q --tid) new1
+}
+
+@test "the manual's example compares perf's recording with ours" {
+    need perf
+    build_twins
+    run -0 example 'perf record'
+    [[ $output =~ \ whole\ +all ]]
+    refute_contains "$output" "No significance"
+}
+
+@test "unsampled time is a fact even where it is too little for a message" {
+    build_twins
+    fg-record -F 199 -o stream ./old 1.5 100 2>summary
+    # Each thread ends long before its first period does, and together they fill ten.
+    assert_between "$(stream_fact stream unsampled)" 8 1000
+    if ((10 * $(stream_fact stream unsampled) < $(sample_count stream))); then
+        refute_contains "$(<summary)" "not sampled"
+    fi
+    fg-record -q -e cpu-clock:u -o stream ./old 0.1
+    assert_equal "$(stream_fact stream unsampled)" ""
+}
+
+@test "a recording with lines meets one without" {
+    build_twins -g
+    fg-record -q -F 499 --lines ./old 0.2 | fg-fold >lined
+    fg-record -q -F 499 ./old 0.2 | fg-fold >plain
+    assert_contains "$(<lined)" ";work:"
+    run -0 fg-diff lined plain
+    assert_contains "$output" "comparing by function"
+    grep -qE ';main;work(;burn_until)? [1-9][0-9]* [1-9]' <<<"$output"
+}
+
+@test "a wait in one system call meets itself under every source" {
+    need_kernel_samples
+    for source in perf timer ptrace; do
+        fg-record -q --wall --backend="$source" sleep 0.3 | fg-fold -q >"$source"
+    done
+    assert_contains "$(<perf)" ";schedule;"
+    for source in timer ptrace; do
+        fg-diff -q perf "$source" |
+            grep -E ';sys_clock_nanosleep;\[blocked\] [1-9][0-9]{5,} [1-9][0-9]{5,}$'
+    done
+}
