@@ -23,6 +23,12 @@ struct sample {
     bool has_ellipsis;
     bool ends_at_entry;
     bool is_first_allocation; /* of its thread */
+    uint32_t allocator;       /* that thread, in the reader's `thread_ids` */
+};
+
+struct thread {
+    bool has_allocated;
+    bool has_start; /* it started during the recording */
 };
 
 struct reader {
@@ -40,7 +46,8 @@ struct reader {
     size_t greatest_depth;
     bool is_deepest_cut;
 
-    struct fg_strings allocating_threads;
+    struct fg_strings thread_ids;
+    FG_ARRAY(struct thread) threads;
     uint64_t heaviest_later_allocation;
 };
 
@@ -55,10 +62,20 @@ static bool recognises(struct fg_head head)
     return is_recording(head.bytes) || fg_jfr_has_event(head);
 }
 
+static uint32_t find_thread(struct reader *reader, struct fg_span tid)
+{
+    uint32_t index = fg_strings_intern(&reader->thread_ids, tid);
+    if (index == reader->threads.count)
+        FG_ARRAY_PUSH(&reader->threads, (struct thread){0});
+    return index;
+}
+
 static void note_allocation(struct reader *reader, struct sample *sample, struct fg_span tid)
 {
-    size_t known = fg_strings_count(&reader->allocating_threads);
-    sample->is_first_allocation = fg_strings_intern(&reader->allocating_threads, tid) == known;
+    sample->allocator = find_thread(reader, tid);
+    struct thread *thread = &reader->threads.items[sample->allocator];
+    sample->is_first_allocation = !thread->has_allocated;
+    thread->has_allocated = true;
     if (!sample->is_first_allocation)
         reader->heaviest_later_allocation =
             FG_MAX(reader->heaviest_later_allocation, sample->amount);
@@ -114,6 +131,10 @@ static bool take_event(struct reader *reader)
         reader->lost += FG_MIN(lost, UINT64_MAX - reader->lost);
     if (fg_span_is(name, "jdk.ActiveSetting") && reader->counted_event.count == 0)
         fg_buffer_add(&reader->counted_event, fg_jfr_counted_event(event));
+    if (fg_span_is(name, "jdk.ThreadStart")) {
+        uint32_t index = find_thread(reader, fg_jfr_started_thread_id(event));
+        reader->threads.items[index].has_start = true;
+    }
     reader->has_thread_dump |= fg_span_is(name, "jdk.ThreadDump");
     fg_strings_intern(&reader->unread_events, name);
     return true;
@@ -143,7 +164,8 @@ static bool is_truncated(const struct reader *reader, const struct sample *sampl
  * first, that is since the thread started, which may be days before the recording did. */
 static bool is_from_before_recording(const struct reader *reader, const struct sample *sample)
 {
-    return sample->is_first_allocation && reader->heaviest_later_allocation > 0 &&
+    return sample->is_first_allocation && !reader->threads.items[sample->allocator].has_start &&
+           reader->heaviest_later_allocation > 0 &&
            sample->amount / FIRST_ALLOCATION_FACTOR > reader->heaviest_later_allocation;
 }
 
@@ -203,6 +225,17 @@ static void report_truncation(const struct reader *reader, size_t count, size_t 
            fg_input_name(reader->text.input), count, total, advice);
 }
 
+static void report_early_allocations(const struct reader *reader, size_t count, uint64_t bytes)
+{
+    FG_AUTO_BUFFER struct fg_buffer amount = {0};
+    fg_add_grouped(&amount, bytes);
+    fg_log(
+        reader->text.sink->log,
+        "%s: the first sample of %zu thread%s is left out, %s bytes in all: it counts from the "
+        "thread's start, and no jdk.ThreadStart event in the text puts that within the recording",
+        fg_input_name(reader->text.input), count, count == 1 ? "" : "s", fg_buffer_text(&amount));
+}
+
 static bool add_samples(struct reader *reader, unsigned kinds)
 {
     struct fg_text_reader *text = &reader->text;
@@ -210,12 +243,14 @@ static bool add_samples(struct reader *reader, unsigned kinds)
     size_t added = 0;
     size_t truncated = 0;
     size_t early = 0;
+    uint64_t early_bytes = 0;
     for (size_t i = 0; i < reader->samples.count; i++) {
         const struct sample *sample = &reader->samples.items[i];
         if (!(kinds & FG_JFR_BIT(sample->kind)))
             continue;
         if (uses_weights && is_from_before_recording(reader, sample)) {
             early++;
+            early_bytes += FG_MIN(sample->amount, UINT64_MAX - early_bytes);
             continue;
         }
         load_stack(reader, sample->stack);
@@ -232,10 +267,7 @@ static bool add_samples(struct reader *reader, unsigned kinds)
     if (truncated > 0)
         report_truncation(reader, truncated, added);
     if (early > 0)
-        fg_log(text->sink->log,
-               "%s: the first sample of %zu thread%s is left out: it counts all that the thread "
-               "had allocated since it started, and far outweighs every later sample",
-               fg_input_name(text->input), early, early == 1 ? "" : "s");
+        report_early_allocations(reader, early, early_bytes);
     return true;
 }
 
@@ -342,7 +374,8 @@ static bool read_jfr(struct fg_sink *sink, struct fg_input *input, struct fg_err
     fg_strings_deinit(&reader.stacks);
     fg_buffer_deinit(&reader.counted_event);
     fg_strings_deinit(&reader.unread_events);
-    fg_strings_deinit(&reader.allocating_threads);
+    fg_strings_deinit(&reader.thread_ids);
+    FG_ARRAY_FREE(&reader.threads);
     fg_text_reader_deinit(&reader.text);
     return is_done;
 }

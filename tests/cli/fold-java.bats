@@ -302,7 +302,15 @@ END
     { allocation '2.0 GB' 'K.first()' && allocation '1.0 kB' 'K.later()' &&
         allocation '2.0 kB' 'K.only()' '"new" (javaThreadId = 2)'; } | folds
     stacks_are 'main;K.later 1024' 'new;K.only 2048'
-    assert_contains "$(<messages)" 'the first sample of 1 thread is left out'
+    assert_contains "$(<messages)" 'the first sample of 1 thread is left out, 2,147,483,648 bytes'
+}
+
+@test "jfr: the first sample of a thread that started during the recording is kept, however heavy" {
+    local big='"big" (javaThreadId = 2)'
+    { allocation '1.0 kB' 'K.first()' && allocation '1.0 kB' 'K.later()' && allocation '1.0 GB' 'K.fill()' "$big" &&
+        event jdk.ThreadStart "thread = $big|eventThread = \"main\" (javaThreadId = 1)"; } | folds
+    stacks_are 'big;K.fill 1073741824' 'main;K.first 1024' 'main;K.later 1024'
+    refute_contains "$(<messages)" 'left out'
 }
 
 @test "jfr: a stack cut by --stack-depth is marked, whether or not jfr says so" {

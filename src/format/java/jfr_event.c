@@ -8,6 +8,7 @@ static const char *const field_names[FG_JFR_NO_FIELD] = {
     [FG_JFR_START_TIME] = "startTime",
     [FG_JFR_SAMPLED_THREAD] = "sampledThread",
     [FG_JFR_EVENT_THREAD] = "eventThread",
+    [FG_JFR_THREAD] = "thread",
     [FG_JFR_STATE] = "state",
     [FG_JFR_DURATION] = "duration",
     [FG_JFR_SAMPLING_PERIOD] = "samplingPeriod",
@@ -370,4 +371,10 @@ struct fg_thread_text fg_jfr_thread(const struct fg_jfr_event *event)
     if (thread.tid.length == 0)
         fg_text_cut(&thread.name, "\"", NULL);
     return thread;
+}
+
+struct fg_span fg_jfr_started_thread_id(const struct fg_jfr_event *event)
+{
+    struct fg_span thread = fg_jfr_field(event, FG_JFR_THREAD);
+    return cut_thread_id(&thread);
 }

@@ -21,6 +21,7 @@ enum fg_jfr_field {
     FG_JFR_START_TIME,
     FG_JFR_SAMPLED_THREAD,
     FG_JFR_EVENT_THREAD,
+    FG_JFR_THREAD,
     FG_JFR_STATE,
     FG_JFR_DURATION,
     FG_JFR_SAMPLING_PERIOD,
@@ -78,5 +79,8 @@ bool fg_jfr_amount(const struct fg_jfr_event *event, enum fg_jfr_field field, ui
 bool fg_jfr_time(struct fg_jfr_event *event, uint64_t *time);
 
 struct fg_thread_text fg_jfr_thread(const struct fg_jfr_event *event);
+
+/* Of a jdk.ThreadStart: the id of the thread that started. */
+struct fg_span fg_jfr_started_thread_id(const struct fg_jfr_event *event);
 
 #endif
