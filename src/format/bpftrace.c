@@ -206,8 +206,10 @@ static struct fg_span bare_label(struct fg_span label)
     for (; depth < 0 && (fg_span_ends_with(label, ")") || fg_span_ends_with(label, "}")); depth++)
         label = fg_span_trim(fg_span_take(label, label.length - 1));
     struct fg_span member = label;
-    if (fg_span_starts_with(member, "."))
-        fg_text_cut(&member, " =", &label);
+    struct fg_span value;
+    if (fg_text_skip(&member, ".") && fg_text_cut(&member, " =", &value) &&
+        !fg_span_find(member, " "))
+        label = value;
     return fg_span_trim(label);
 }
 
@@ -281,6 +283,7 @@ static bool take_opening(struct reader *reader, struct fg_span map, struct fg_sp
 static bool take_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
+    fg_text_skip(&line, "^C");
     struct fg_span text = fg_span_trim(line);
     struct fg_span map;
     struct fg_span keys;
@@ -291,6 +294,9 @@ static bool take_line(void *state, struct fg_span line)
     if (!reader->is_open || text.length == 0) {
         if (text.length > 0 && fg_span_find(text, "WARNING: Map full"))
             fg_entry_show_warning(&reader->entry, text);
+        struct fg_span value;
+        if (follows_stack(line) && parse_closing(&text, &value) && value.length > 0)
+            return fg_text_skip_line(&reader->entry.text, "the end of an entry that has no start");
         return true;
     }
     if (follows_stack(text) && !is_sure_frame(line))

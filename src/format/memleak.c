@@ -44,6 +44,22 @@ static bool parse_bytes(struct fg_span line, uint64_t *bytes)
            fg_span_ends_with(line, " allocations from stack");
 }
 
+static void add_frame(struct reader *reader, struct fg_span text)
+{
+    fg_buffer_add(&reader->stacks, text);
+    fg_buffer_add_byte(&reader->stacks, '\n');
+}
+
+/* The line is either part of a frame, whose callers are lost with it, or the start of a stack. */
+static void take_cut_line(struct reader *reader, struct fg_span text)
+{
+    reader->entry.text.is_cut = true;
+    uint64_t bytes;
+    bool starts_stack = fg_parse_decimal(fg_span_word(&text), &bytes) && !fg_span_find(text, "[");
+    if (reader->is_open && !starts_stack)
+        add_frame(reader, fg_span_of("[truncated]"));
+}
+
 static bool take_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
@@ -65,14 +81,13 @@ static bool take_line(void *state, struct fg_span line)
             fg_buffer_add_byte(&reader->stacks, '\n');
         fg_buffer_printf(&reader->stacks, "%llu\n", (unsigned long long)number);
         reader->is_open = true;
+    } else if (reader->entry.text.may_be_cut && !fg_span_ends_with(text, "]")) {
+        take_cut_line(reader, text);
     } else if (reader->is_open && fg_text_indent(line) > 0) {
-        fg_buffer_add(&reader->stacks,
-                      fg_span_is(text, "stack information lost") ? fg_span_of("[unknown]") : text);
-        fg_buffer_add_byte(&reader->stacks, '\n');
-        reader->entry.text.is_cut |= fg_input_is_unterminated(reader->entry.text.input);
+        add_frame(reader,
+                  fg_span_is(text, "stack information lost") ? fg_span_of("[unknown]") : text);
     } else if (reader->report_count > 0 && !fg_span_ends_with(text, " child process")) {
         /* Before the first report, memleak describes its settings. */
-        reader->is_open = false;
         return fg_text_skip_line(&reader->entry.text, "not a line of a memleak report");
     }
     return true;

@@ -338,6 +338,25 @@ END
     done
 }
 
+@test "memleak: a cut line is no frame, and a stray line loses no caller" {
+    local start=$'[11:16:33] Top 10 stacks with outstanding allocations:\n\t80 bytes in 5 allocations from stack\n\t\tfire+0x6d [kiln]\n'
+    printf %s "$start"$'\t\tmain+0x6 [kiln]\n\t160 bytes in 5 alloc' | fg-fold -q >out
+    assert_stacks out 'main;fire 80'
+    assert_equal "$(fact out partial)" 1
+    printf %s "$start"$'\t\tmain+0x6 [ki' | fg-fold -q >out
+    assert_stacks out '[truncated];fire 80'
+    printf %s "$start"$'the kiln is hot\n\t\tmain+0x6 [kiln]\n' | fg-fold -q >out
+    assert_stacks out 'main;fire 80'
+}
+
+@test "bpftrace: an entry may follow Ctrl-C, and one that lost its start is a bad line" {
+    given 'Attaching 1 probe...' '^C@[' '    read+1' ', .NET a = b]: 12' '@[' '    write+1' ', kiln]: 13'
+    assert_folds '' '.NET_a_=_b;read 12' 'kiln;write 13'
+    given 'Attaching 1 probe...' '    read+1' ']: 12' '@[' '    write+1' ']: 13'
+    run -2 fg-fold --strict in
+    assert_contains "$output" 'in:3: the end of an entry that has no start'
+}
+
 @test "source code, logs, JSON and prose are not taken for a tracer's text" {
     for text in $'NSArray *names =\n@[\n    @"kiln",\n];' $'profile:hz:99 {\n@[comm,\n  kstack] = count();\n}' \
         $'Run it with\n    the`make`command\n    12\nthreads.' $'registers:\n    0x10\n    12\nend.' \
