@@ -12,8 +12,10 @@ static bool recognises(struct fg_head head)
         if (fg_folded_is_declared(line))
             return true;
     struct fg_span whole_lines = fg_span_take(head.bytes, head.bytes.length - rest.bytes.length);
-    return (head.is_all || head.bytes.length >= LEAST_HEAD_SIZE) &&
-           fg_folded_is_likely(whole_lines);
+    if (head.is_all)
+        return fg_folded_evidence(whole_lines) != FG_EVIDENCE_NONE;
+    return head.bytes.length >= LEAST_HEAD_SIZE &&
+           fg_folded_evidence(whole_lines) == FG_EVIDENCE_STRONG;
 }
 
 static bool changes_samples(const struct fg_fold_options *options)

@@ -161,7 +161,9 @@ const struct fg_format *fg_find_certain_foreign_format(struct fg_head head)
             memcmp(head.bytes.bytes + offset, magic.bytes, magic.length) == 0)
             return &binary_files[i].format;
     }
-    return find_text_file(head, BEFORE_READERS);
+    /* Whatever converted a report to folded text may have left its comments in. */
+    const struct fg_format *report = find_text_file(head, BEFORE_READERS);
+    return report && fg_folded_evidence(head.bytes) != FG_EVIDENCE_STRONG ? report : NULL;
 }
 
 const struct fg_format *fg_find_likely_foreign_format(struct fg_head head)

@@ -73,9 +73,11 @@ bool fg_head_next_line(struct fg_head *head, struct fg_span *line)
 
 static const struct fg_format *recognise(struct fg_head head)
 {
+    /* More of the input may yet outweigh it, and until then no reader may claim it. */
     const struct fg_format *foreign = fg_find_certain_foreign_format(head);
-    if (!foreign)
-        foreign = fg_foreign_json_format(head);
+    if (foreign)
+        return head.is_all ? foreign : NULL;
+    foreign = fg_foreign_json_format(head);
     if (foreign)
         return foreign;
     for (size_t i = 0; i < FG_COUNT(formats); i++)

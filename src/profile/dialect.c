@@ -44,16 +44,21 @@ static struct fg_span class_bytes(struct fg_span text, const char *others)
     return fg_span_take(text, length);
 }
 
-/* perf-map-agent puts "::" after the class, and its first versions put ".". A native name can start
- * with a dot too, so that form needs a package. */
+/* perf-map-agent puts "::" after the class, and its first versions put ".". Names in C++ or Tcl can
+ * start so too, and follow a "Lexer". So a class needs a package, or with "::" a capital. */
 static bool starts_with_method(struct fg_span text)
 {
     if (!fg_span_starts_with(text, "L"))
         return false;
     struct fg_span class_name = class_bytes(text, "-");
     struct fg_span rest = fg_span_drop(text, class_name.length);
-    return fg_span_starts_with(rest, ";::") ||
-           (fg_span_starts_with(rest, ";.") && fg_span_find(class_name, "/"));
+    bool has_package = fg_span_find(class_name, "/") != NULL;
+    if (fg_span_starts_with(rest, ";::"))
+        return has_package || (text.bytes[1] >= 'A' && text.bytes[1] <= 'Z');
+    if (!has_package || !fg_span_starts_with(rest, ";."))
+        return false;
+    struct fg_span method = class_bytes(fg_span_drop(rest, strlen(";.")), "<");
+    return method.length > 0 && method.bytes[0] != '/' && method.bytes[0] != '.';
 }
 
 static bool starts_with_inlined_method(struct fg_span text)
@@ -116,6 +121,13 @@ static void move_method(struct fg_span *rest, struct fg_buffer *stack)
     }
 }
 
+/* A method's name has a dot after its class. */
+static bool has_tier_mark(struct fg_span name)
+{
+    return (fg_span_ends_with(name, "_[0]") || fg_span_ends_with(name, "_[1]")) &&
+           memchr(name.bytes, '.', name.length);
+}
+
 static void add_frames(struct fg_buffer *stack, struct fg_span rest)
 {
     for (;;) {
@@ -124,8 +136,7 @@ static void add_frames(struct fg_buffer *stack, struct fg_span rest)
         size_t length = rest.length;
         struct fg_span name = fg_span_split(&rest, ';');
         fg_buffer_add(stack, name);
-        struct fg_span so_far = fg_buffer_span(stack);
-        if (fg_span_ends_with(so_far, "_[0]") || fg_span_ends_with(so_far, "_[1]"))
+        if (has_tier_mark(name))
             stack->items[stack->count - strlen("0]")] = 'j';
         if (name.length == length)
             return;

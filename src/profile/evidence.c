@@ -21,7 +21,7 @@ bool fg_is_table_row(struct fg_span stack)
 {
     if (stack.length == 0 || memchr(stack.bytes, ';', stack.length))
         return false;
-    if (fg_span_starts_with(stack, " ") || fg_span_find(stack, "  ") || fg_span_find(stack, "\t"))
+    if (fg_span_find(stack, "  ") || fg_span_find(stack, "\t"))
         return true;
     /* A differential whose name ends in a number has three. */
     size_t numbers = 1;
@@ -40,11 +40,11 @@ bool fg_folded_is_declared(struct fg_span line)
     return fg_line_is_facts(fg_span_trim(line));
 }
 
-bool fg_folded_is_likely(struct fg_span lines)
+enum fg_evidence fg_folded_evidence(struct fg_span lines)
 {
     uint64_t stacks = 0;
     uint64_t others = 0;
-    bool has_callers = false;
+    uint64_t with_callers = 0;
     while (lines.length > 0) {
         struct fg_span line = fg_line_trim_end(fg_without_mark(fg_span_split(&lines, '\n')));
         if (line.length == 0 || fg_line_is_comment(line))
@@ -56,10 +56,12 @@ bool fg_folded_is_likely(struct fg_span lines)
             continue;
         }
         stacks++;
-        has_callers = has_callers || has_several_frames(line);
+        with_callers += has_several_frames(line);
     }
-    if (has_callers)
-        return !fg_is_mostly_foreign(stacks, others);
+    if (2 * with_callers > stacks + others)
+        return FG_EVIDENCE_STRONG;
     /* "Page 1" is a stack of one frame, so such stacks must be nearly all that there is. */
-    return stacks > 0 && others <= FG_MIN(stacks, 2 + stacks / 10);
+    bool is_likely = with_callers > 0 ? !fg_is_mostly_foreign(stacks, others)
+                                      : stacks > 0 && others <= FG_MIN(stacks, 2 + stacks / 10);
+    return is_likely ? FG_EVIDENCE_WEAK : FG_EVIDENCE_NONE;
 }

@@ -6,7 +6,7 @@
 
 #include "fg/base/span.h"
 
-/* Whether `stack`, a line less its last weight, is one frame that is indented, set in columns or
+/* Whether `stack`, a line less its last weight, is one frame that is set in columns or
  * mostly numbers. */
 bool fg_is_table_row(struct fg_span stack);
 

@@ -50,6 +50,9 @@ static void append_digits(fg_weight *weight, struct fg_span digits, int64_t *pla
 bool fg_weight_parse(struct fg_span text, fg_weight *weight)
 {
     struct fg_span whole = take_digits(&text);
+    /* No program prints "4512e87" for a number, and many do for a commit. */
+    if (whole.length > 1 && text.length > 1 && text.bytes[0] == 'e' && fg_is_digit(text.bytes[1]))
+        return false;
     text = fg_span_drop(text, fg_span_starts_with(text, "."));
     struct fg_span fraction = take_digits(&text);
     int64_t exponent;

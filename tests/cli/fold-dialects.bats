@@ -19,7 +19,7 @@ reads_as() {
     assert_contains "$output" 'limit of 2^64-1'
     run -2 fg-filter <<<'a;b 1e99999999999999999999'
     assert_contains "$output" 'limit of 2^64-1'
-    for word in 1e 1e+ e5 1e5.0 1-2 -1e3 . 1e3e; do
+    for word in 1e 1e+ e5 1e5.0 1-2 -1e3 . 1e3e 4512e87; do
         run -2 fg-filter --strict <<<"a;b $word"
         assert_contains "$output" ':1: '
     done
@@ -39,7 +39,7 @@ reads_as() {
     reads_as "$tiers" 'Oven.run_[j];Oven.heat_[j] 7'
     assert_equal "$(fg-top --format=csv <<<"$tiers" | grep -c heat)" 1
     assert_equal "$(fg-svg <<<"$tiers" | grep -c '<title>Oven.heat')" 1
-    reads_as $'a;b_[0]x 1\na;b_[0];c 2\na;d[0] 3' $'a;b_[0]x 1\na;b_[j];c 2\na;d[0] 3'
+    reads_as $'a;B.b_[0]x 1\na;B.b_[0];c 2\na;D.d[0] 3' $'a;B.b_[0]x 1\na;B.b_[j];c 2\na;D.d[0] 3'
 }
 
 @test "a name from a JVM's perf map is one frame, as it is through perf script" {
@@ -59,7 +59,8 @@ reads_as() {
 }
 
 @test "names that only resemble Java's are left alone" {
-    for stack in 'tclsh;::kiln::fire;::kiln::vent 1' 'kiln;Load;.memcpy 1' 'kiln;Load file;::glaze 1'; do
+    for stack in 'tclsh;::kiln::fire;::kiln::vent 1' 'kiln;Load;.memcpy 1' 'kiln;Load file;::glaze 1' \
+        'kiln;Lexer;::isspace(int) 1' 'kiln;Lib/a.py;./fire.py:f 1' 'kiln;pots_[0];glaze 1'; do
         reads_as "$stack" "$stack"
     done
 }

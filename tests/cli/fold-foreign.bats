@@ -26,6 +26,19 @@ refused() {
     assert_equal "$(fg-fold -q log)" 'kiln;glaze 500500'
 }
 
+@test "a log whose lines end in numbers does not hide the profile below it" {
+    for file in "$FG_CASES"/text/{bpftrace,jstack}.txt "$FG_CASES/deleted-binary.in"; do
+        { echo 'cached [Kiln;@4a10 12' && seq -f 'read by pid %g' 20000 && sleep 0.05 && cat "$file"; } |
+            fg-fold -q | cmp - <(fg-fold -q "$file")
+    done
+}
+
+@test "stacks outweigh the comments of the report that they were made from" {
+    for comment in '# tracer: kiln' "# Samples: 1K of event 'cycles'"; do
+        assert_equal "$({ echo "$comment" && sleep 0.05 && echo 'main;glaze 3'; } | fg-fold)" 'main;glaze 3'
+    done
+}
+
 @test "a line or two like perf's do not make other text a recording" {
     { echo '{"table": [' && seq -f '                "%g",' 30 && echo '              1e3' && echo ']}'; } >json
     run -2 fg-fold json

@@ -69,8 +69,8 @@ check() {
     record -g
     for options in --header '-g folded' '-n -g none'; do
         # shellcheck disable=SC2086
-        perf report --stdio $options >report
-        run -2 fg-fold report
+        perf report --stdio $options >text
+        run -2 fg-fold text
         assert_contains "$output" 'perf script --header | fg-fold'
     done
     run -2 fg-fold <(perf script -D)

@@ -16,8 +16,14 @@ struct fg_folded_options {
 /* Whether `line` is a facts line, which proves that a text is folded. */
 bool fg_folded_is_declared(struct fg_span line);
 
+enum fg_evidence {
+    FG_EVIDENCE_NONE,
+    FG_EVIDENCE_WEAK,   /* enough, unless the text goes on in another format */
+    FG_EVIDENCE_STRONG, /* most lines are stacks with callers */
+};
+
 /* Whether `lines`, whole lines from the start of a text with no facts line, are folded stacks. */
-bool fg_folded_is_likely(struct fg_span lines);
+enum fg_evidence fg_folded_evidence(struct fg_span lines);
 
 /* Adds the rest of `input` to `profile`, facts included. */
 bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,

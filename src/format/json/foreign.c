@@ -126,7 +126,7 @@ const struct fg_format fg_format_other_json = {
     .description = "JSON in a format that is not read",
     .recognises = recognises_any,
     .advice = "the ones that are read are V8's .cpuprofile and .heapprofile, Chrome traces with a "
-              "CPU profile, and speedscope's",
+              "CPU profile, and speedscope's, each as the only JSON in its file",
 };
 
 const struct fg_format fg_format_trace_events = {
