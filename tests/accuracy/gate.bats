@@ -53,6 +53,8 @@ assert_usual() {
             judge "$shape" 0.2 1 1 "$spread" 1
             assert_rare "${exits[1]}"
         done
+        judge "$shape" 0.9 1 1 0.2 1
+        assert_rare "${exits[1]}"
         judge "$shape" 0.2 1 1 0 1
         assert_usual "${exits[0]}"
     done
@@ -74,6 +76,10 @@ assert_usual() {
         assert_rare "${exits[1]}"
         judge "$shape" 0.7 0.5 1 0 1
         assert_usual "${exits[0]}"
+        for share in 0.84 0.9; do
+            judge "$shape" "$share" 0.45 1 0.2 1
+            assert_rare "${exits[1]}"
+        done
     done
     # Of only two parts, the larger shrinking on a slower machine is the smaller growing on a faster.
     for shape in "${SHAPES[@]:1}"; do

@@ -64,6 +64,33 @@ twice() {
     assert_equal "$(offenders old doubled)" "the self weight of cold in main;cold"
 }
 
+@test "a dominant function that got faster is no regression of the rest, and one that doubled is" {
+    counted old 9000 1000
+    counted faster 4500 1000
+    run -0 fg-diff --fail-above 5 old faster
+    counted busy 4500 1100
+    counted tenth 900 1200
+    for new in busy tenth; do
+        assert_equal "$(offenders old "$new")" ""
+    done
+    counted doubled 18000 1000
+    counted tenfold 90000 1000
+    for new in doubled tenfold; do
+        assert_equal "$(offenders old "$new")" "the self weight of hot in main;hot"
+    done
+    counted unclear 9450 700
+    run -2 fg-diff --fail-above 5 old unclear
+    counted other 9000 2000
+    assert_equal "$(offenders old other)" "the self weight of cold in main;cold"
+}
+
+@test "a growth within the margin is put to its function, not to the whole" {
+    four old 2000 4000 3000 1000
+    { cat old && echo 'p;main;new 690'; } >new
+    run -2 fg-diff --fail-above 5 old new
+    assert_contains "$output" "the self weight of new grew by 6.90%"
+}
+
 @test "where the other functions scatter, a growth must stand further out" {
     four old 2000 3000 3000 2000
     four calm 2900 3000 3000 2000

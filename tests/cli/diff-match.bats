@@ -62,6 +62,12 @@ stays_apart() {
     profile a command=p 'worker-1;f 5' 'worker-2;f 5'
     profile b command=p 'worker-1;f 5' 'worker-3;f 5'
     stays_apart a b
+    profile a command=p 'http-8080;f 5' 'http-9090;f 5'
+    profile b command=p 'http-8080;f 5' 'http-8443;f 5'
+    stays_apart a b
+    printf '%s\n' 'GET/users;main;query 5' >a
+    printf '%s\n' 'GET/orders;main;query 5' >b
+    stays_apart a b
     printf '%s\n' 'parse;copy 5' >a
     printf '%s\n' 'render;copy 5' >b
     stays_apart a b
@@ -106,6 +112,25 @@ stays_apart() {
     stays_apart a b
     run -0 fg-diff --fail-above 5 a b
     assert_contains "$output" "so the gate compares by function"
+}
+
+@test "the gate drops lines in each profiler's form, and keeps functions apart" {
+    local one other
+    for names in 'run:a.c:%s run:b.c:%s' 'a.py:slow:%s a.py:fast:%s' 'slow_(a.py:%s) fast_(a.py:%s)'; do
+        read -r one other <<<"$names"
+        stacks() { printf '%s\n' "p;${one//%s/$1} $2" "p;${other//%s/$1} $3" 'p;rest 5000' | tr _ ' '; }
+        profile a unit=samples "$(stacks 10 2000 3000)"
+        profile moved unit=samples "$(stacks 11 2000 3000)"
+        profile slower unit=samples "$(stacks 11 4000 1000)"
+        run -0 fg-diff --fail-above 5 a moved
+        run -1 fg-diff --fail-above 5 a slower
+    done
+}
+
+@test "a program's own functions named sys_* are no system calls" {
+    profile timer backend=timer 'p;main;sys_alloc 2' 'p;main;sys_free 8' 'p;main;read 1'
+    profile ptrace backend=ptrace 'p;main;sys_alloc 5' 'p;main;sys_free 5' 'p;main;read;sys_read 1'
+    compare timer ptrace 'p;main;sys_alloc 2 5' 'p;main;sys_free 8 5' 'p;main;read 1 1'
 }
 
 @test "a runtime's own names that end in a line are no source lines" {

@@ -13,6 +13,9 @@
 /* Of an offender's growth, what one path must have to be given as the only one. */
 #define ONE_PATH 0.9
 
+/* A callee with this much of its caller's growth is the cause of it. */
+#define SAME_GROWTH 0.9
+
 #define MORE_RUNS "give several runs a side with --before and --after"
 
 struct gate {
@@ -144,6 +147,20 @@ static const struct fg_change *find_largest(const struct fg_comparison *comparis
     return largest;
 }
 
+/* Of the changes that grew as much as `largest`, which a chain of callers does, the smallest. */
+static const struct fg_change *find_cause(const struct fg_comparison *comparison,
+                                          const struct fg_change *largest)
+{
+    const struct fg_change *cause = largest;
+    for (size_t i = 0; i < comparison->changes.count; i++) {
+        const struct fg_change *change = &comparison->changes.items[i];
+        if (!change->is_mark && change->growth >= SAME_GROWTH * largest->growth &&
+            change->means[FG_AFTER] < cause->means[FG_AFTER])
+            cause = change;
+    }
+    return cause;
+}
+
 static bool passes_limit(const struct gate *gate, const struct fg_change *change)
 {
     return change && change->growth > gate->limit;
@@ -235,6 +252,7 @@ static bool may_be_the_machine(const struct gate *gate)
                "not sampled, and one run a side cannot tell that from a busier machine; " MORE_RUNS,
                100 * measured->growth);
     } else if (passes_limit(gate, adjusted)) {
+        adjusted = find_cause(&gate->adjusted, adjusted);
         FG_AUTO_FREE char *subject = describe(adjusted);
         fg_log(gate->log,
                "cannot judge: at the speed of the code that seems unchanged, %s grew by %.2f%% of "
@@ -245,8 +263,8 @@ static bool may_be_the_machine(const struct gate *gate)
         FG_AUTO_FREE char *subject = describe(measured);
         fg_log(gate->log,
                "cannot judge: %s grew by %.2f%% of the baseline, but no function is seen to grow "
-               "by %g%% "
-               "against the rest, and one run a side cannot tell everything slowing alike from a "
+               "by %g%% against the rest, and one run a side cannot tell everything slowing alike "
+               "from a "
                "slower machine; " MORE_RUNS,
                subject, 100 * measured->growth, 100 * gate->limit);
     } else if (has_rival(gate)) {

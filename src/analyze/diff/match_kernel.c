@@ -43,8 +43,35 @@ struct place {
     fg_node call; /* the frame that names the system call, this one or a caller; or FG_ROOT */
 };
 
-/* A program may have functions named sys_* too, but only the kernel's end every stack. */
-static struct place *find_places(const struct fg_profile *profile, const uint8_t *roles)
+/* A program may have functions named sys_* too. A source writes such a frame only at the end of a
+ * stack: for a wait, or under ptrace for a call that is running. `functions` holds the names that
+ * the other sources show to be the program's. */
+static bool is_from_source(const struct fg_profile *profile, fg_node node,
+                           const struct fg_strings *functions)
+{
+    const struct fg_facts *facts = fg_profile_facts(profile);
+    struct fg_span text = fg_profile_text(profile, fg_profile_name(profile, node));
+    uint32_t id;
+    if (!fg_span_starts_with(text, CALL_PREFIX) || fg_profile_parent(profile, node) == FG_ROOT)
+        return false;
+    if (fg_profile_self(profile, node, FG_AFTER) == 0 || fg_facts_is(facts, "mode", "off-cpu"))
+        return true;
+    return fg_facts_is(facts, "backend", "ptrace") && !fg_strings_find(functions, text, &id);
+}
+
+static void add_running_functions(struct fg_strings *functions, const struct fg_profile *profile)
+{
+    if (fg_facts_is(fg_profile_facts(profile), "backend", "ptrace"))
+        return;
+    for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(profile); node++) {
+        struct fg_span text = fg_profile_text(profile, fg_profile_name(profile, node));
+        if (fg_span_starts_with(text, CALL_PREFIX) && fg_profile_self(profile, node, FG_AFTER) > 0)
+            fg_strings_intern(functions, text);
+    }
+}
+
+static struct place *find_places(const struct fg_profile *profile, const uint8_t *roles,
+                                 const struct fg_strings *functions)
 {
     size_t count = fg_profile_node_count(profile);
     struct place *places = fg_allocate(count, sizeof(*places));
@@ -55,9 +82,8 @@ static struct place *find_places(const struct fg_profile *profile, const uint8_t
         struct fg_span text = fg_profile_text(profile, fg_profile_name(profile, node));
         fg_node parent = fg_profile_parent(profile, node);
         struct place *place = &places[node];
-        bool is_bare_call = !place->calls_function && fg_span_starts_with(text, CALL_PREFIX);
-        place->is_in_kernel =
-            places[parent].is_in_kernel || is_entry(text) || (is_bare_call && parent != FG_ROOT);
+        bool is_bare_call = !place->calls_function && is_from_source(profile, node, functions);
+        place->is_in_kernel = places[parent].is_in_kernel || is_entry(text) || is_bare_call;
         place->call = places[parent].call;
         if (place->call == FG_ROOT && place->is_in_kernel && call_of(text).length > 0)
             place->call = node;
@@ -163,13 +189,17 @@ void fg_match_kernel(struct fg_diff *diff, const struct fg_log *log)
            "that entered it",
            unlike->origin, blind->origin);
 
+    FG_CLEANUP(fg_strings_deinit) struct fg_strings functions = {0};
+    for (size_t i = 0; i < diff->runs.count; i++)
+        add_running_functions(&functions, diff->runs.items[i].profile);
+
     FG_AUTO_FREE struct run_view *views = fg_allocate(diff->runs.count, sizeof(*views));
     struct fg_strings calls[2] = {0}; /* by whether the source sees the kernel */
     bool has_chains = false;
     for (size_t i = 0; i < diff->runs.count; i++) {
         struct fg_profile *profile = diff->runs.items[i].profile;
         uint8_t *roles = fg_roles_of(profile);
-        views[i] = (struct run_view){profile, roles, find_places(profile, roles),
+        views[i] = (struct run_view){profile, roles, find_places(profile, roles, &functions),
                                      has_kernel_frames(profile)};
         add_blocking_calls(&calls[views[i].sees_kernel], &views[i]);
         has_chains |= views[i].sees_kernel;

@@ -50,6 +50,37 @@ static struct source_name split(struct fg_span text)
     return name;
 }
 
+/* What a name has beside its line: "glaze:glaze.c" or "glaze (glaze.py", and then "_[k]" or ")".
+ * Returns false if it has no line. */
+static bool split_at_line(struct fg_span text, struct fg_span *before, struct fg_span *after)
+{
+    struct source_name name = split(text);
+    /* py-spy writes "glaze (glaze.py:41)". */
+    bool is_bracketed = fg_span_ends_with(text, ")") && fg_span_find(text, " (");
+    *after = is_bracketed ? fg_span_of(")") : name.mark;
+    *before = fg_span_take(text, text.length - after->length);
+    return is_line(take_field(before)) && (is_bracketed || name.has_line);
+}
+
+/* The file stays, since it tells functions of one name apart. Returns whether any line went. */
+static bool drop_line_numbers(struct fg_diff_run *run)
+{
+    FG_AUTO_FREE fg_name *names = fg_same_names(run->profile);
+    bool has_lines = false;
+    for (fg_name name = 0, count = (fg_name)fg_profile_name_count(run->profile); name < count;
+         name++) {
+        struct fg_span before;
+        struct fg_span after;
+        if (!split_at_line(fg_profile_text(run->profile, name), &before, &after))
+            continue;
+        names[name] = fg_intern_joined(run->profile, before, after, fg_span_of(""));
+        has_lines = true;
+    }
+    if (has_lines)
+        fg_run_rename(run, names, names);
+    return has_lines;
+}
+
 static double share_with_lines(const struct fg_profile *profile)
 {
     size_t count = 0;
@@ -102,7 +133,7 @@ static void drop_lines(struct fg_diff_run *run, const struct fg_strings *plain)
     fg_run_rename(run, names, names);
 }
 
-void fg_match_lines(struct fg_diff *diff, const struct fg_log *log)
+static void match_plain_run(struct fg_diff *diff, const struct fg_log *log)
 {
     const struct fg_diff_run *plainest = diff->runs.items;
     double least = 1;
@@ -117,12 +148,6 @@ void fg_match_lines(struct fg_diff *diff, const struct fg_log *log)
         return;
 
     FG_CLEANUP(fg_strings_deinit) struct fg_strings plain = {0};
-    if (diff->options.ignores_lines && least > 0) {
-        fg_log(log, "source lines move with every edit, so the gate compares by function");
-        for (size_t i = 0; i < diff->runs.count; i++)
-            drop_lines(&diff->runs.items[i], &plain);
-        return;
-    }
     for (fg_name name = 0; name < fg_profile_name_count(plainest->profile); name++)
         fg_strings_intern(&plain, fg_profile_text(plainest->profile, name));
     size_t count = 0;
@@ -135,4 +160,14 @@ void fg_match_lines(struct fg_diff *diff, const struct fg_log *log)
             fg_log(log, "%s has source lines and %s has none; comparing by function", run->origin,
                    plainest->origin);
     }
+}
+
+void fg_match_lines(struct fg_diff *diff, const struct fg_log *log)
+{
+    match_plain_run(diff, log);
+    bool has_lines = false;
+    for (size_t i = 0; i < diff->runs.count && diff->options.ignores_lines; i++)
+        has_lines |= drop_line_numbers(&diff->runs.items[i]);
+    if (has_lines)
+        fg_log(log, "source lines move with every edit, so the gate compares by function");
 }

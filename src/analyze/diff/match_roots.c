@@ -86,22 +86,34 @@ static struct root split_root(struct fg_span text)
     return (struct root){fg_span_between(text.bytes, dash), pid, has_tid};
 }
 
-/* Threads are also called "worker-1" and "worker-2". So every root must end in a number, and
- * something must show that it is a pid: a tid after it, or the program's name before it. */
-static bool has_ids(const struct fg_diff_run *run, const struct fg_strings *roots)
+static bool shares_root(const struct fg_diff *diff, const struct fg_strings *roots, size_t index)
 {
+    for (uint32_t id = 0; id < fg_strings_count(&roots[index]); id++)
+        for (size_t other = 0; other < diff->runs.count; other++)
+            if (other != index && has(&roots[other], fg_strings_get(&roots[index], id)))
+                return true;
+    return false;
+}
+
+/* Threads are also called "worker-1" and "http-8080". So every root must end in a number, and
+ * something must show that it is a pid: a tid after it, the program's name before it, or, under a
+ * wrapper, its size and that no other run has it. */
+static bool has_ids(const struct fg_diff *diff, const struct fg_strings *roots, size_t index)
+{
+    const struct fg_diff_run *run = &diff->runs.items[index];
     bool is_shown = false;
-    bool has_command = command_of(run).length > 0;
-    for (uint32_t id = 0; id < fg_strings_count(roots); id++) {
-        struct root root = split_root(fg_strings_get(roots, id));
+    bool is_large = false;
+    for (uint32_t id = 0; id < fg_strings_count(&roots[index]); id++) {
+        struct root root = split_root(fg_strings_get(&roots[index], id));
         if (root.pid.length == 0)
             return false;
-        is_shown |= root.has_tid || is_named_for(root.thread, command_of(run));
-        /* A wrapper may be the command, but nobody numbers a pool from the hundreds up. */
-        is_shown |= (has_command || fg_facts_get(fg_profile_facts(run->profile), "event")) &&
-                    (root.pid.length >= 3 || fg_span_is(root.pid, "?"));
+        is_shown |=
+            root.has_tid || is_named_for(root.thread, command_of(run)) || fg_span_is(root.pid, "?");
+        is_large |= root.pid.length >= 3;
     }
-    return is_shown;
+    bool is_recording =
+        command_of(run).length > 0 || fg_facts_get(fg_profile_facts(run->profile), "event");
+    return is_shown || (is_large && is_recording && !shares_root(diff, roots, index));
 }
 
 /* Threads of one name cannot be paired by ids that changed, so they are compared as one. */
@@ -111,7 +123,7 @@ static void drop_ids(struct fg_diff *diff, const struct fg_log *log)
     FG_AUTO_FREE bool *with_ids = fg_allocate(diff->runs.count, sizeof(*with_ids));
     AUTO_STRINGS struct fg_strings unpaired = {0};
     for (size_t i = 0; i < diff->runs.count; i++) {
-        with_ids[i] = has_ids(&diff->runs.items[i], &roots[i]);
+        with_ids[i] = has_ids(diff, roots, i);
         for (uint32_t id = 0; with_ids[i] && id < fg_strings_count(&roots[i]); id++)
             for (size_t other = 0; other < diff->runs.count; other++)
                 if (!has(&roots[other], fg_strings_get(&roots[i], id)))
@@ -153,6 +165,14 @@ static bool starts_program(struct fg_span name)
     return fg_is_among(name, entries, FG_COUNT(entries));
 }
 
+/* As fg-fold writes the name that a thread takes from its program's file. */
+static bool may_be_thread(struct fg_span name)
+{
+    return name.length <= THREAD_NAME_LIMIT && !fg_span_find(name, " ") &&
+           !fg_span_find(name, "/") && fg_role_of(name) == FG_ROLE_FUNCTION &&
+           !starts_program(name);
+}
+
 /* The one root that is a program's main thread and that `others` lacks; FG_ROOT if there is none,
  * or more than one. */
 static fg_node find_lone_main_thread(const struct fg_profile *profile,
@@ -165,9 +185,7 @@ static fg_node find_lone_main_thread(const struct fg_profile *profile,
         fg_node parent = fg_profile_parent(profile, node);
         struct fg_span text = text_of(profile, node);
         if (parent == FG_ROOT) {
-            bool is_candidate =
-                !has(others, text) && fg_role_of(text) == FG_ROLE_FUNCTION && !starts_program(text);
-            roots[node] = is_candidate ? node : FG_ROOT;
+            roots[node] = !has(others, text) && may_be_thread(text) ? node : FG_ROOT;
             continue;
         }
         roots[node] = roots[parent];
@@ -259,17 +277,32 @@ static bool name_by_main_thread(struct program *program, const struct program *o
     return true;
 }
 
+static void list_long_modules(struct fg_strings *modules, const struct fg_profile *profile)
+{
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++) {
+        struct fg_span module = module_of(fg_profile_text(profile, name));
+        if (module.length >= THREAD_NAME_LIMIT)
+            fg_strings_intern(modules, module);
+    }
+}
+
 /* Long names that differ only at the end give their threads one name, and their modules two. */
 static bool name_by_long_names(struct program *from, struct program *to)
 {
-    for (uint32_t id = 0; id < fg_strings_count(from->roots); id++) {
-        from->thread = to->thread = fg_strings_get(from->roots, id);
-        if (from->thread.length != THREAD_NAME_LIMIT || !has(to->roots, from->thread))
+    AUTO_STRINGS struct fg_strings from_modules = {0};
+    AUTO_STRINGS struct fg_strings to_modules = {0};
+    list_long_modules(&from_modules, from->run->profile);
+    list_long_modules(&to_modules, to->run->profile);
+    for (uint32_t id = 0; id < fg_strings_count(&from_modules); id++) {
+        struct fg_span module = fg_strings_get(&from_modules, id);
+        if (has(&to_modules, module))
+            continue;
+        from->thread = to->thread = find_thread(from, module);
+        if (from->thread.length == 0 || !has(to->roots, from->thread))
             continue;
         from->file = find_file(from->run->profile, from->thread);
         to->file = find_file(to->run->profile, to->thread);
-        if (from->file.length > 0 && to->file.length > 0 &&
-            !has_module(to->run->profile, from->file) && !has_module(from->run->profile, to->file))
+        if (to->file.length > 0 && !has(&to_modules, from->file) && !has(&from_modules, to->file))
             return true;
     }
     return false;

@@ -4,7 +4,7 @@
  * is left changed alike. Its ratio is the machine's.
  *
  * That has more than one answer: "this function grew" is also "all the others shrank, on a slower
- * machine". Three orders of selection are tried, and the simplest explanation is kept. */
+ * machine". Several orders of selection are tried, and the simplest explanation is kept. */
 #include "speed.h"
 
 #include <math.h>
@@ -18,8 +18,9 @@
 /* Each costs a pass over the tree, and the later ones hardly move the ratio. */
 #define MOST_CHANGES 16
 
-/* Less of the baseline than this says little of how the machine ran the remainder. */
-#define LEAST_REST 0.15
+/* A function that leaves less of the baseline than this is dominant. It is set aside only first,
+ * and only by the order that tries just that. */
+#define LEAST_REST 0.18
 
 /* An explanation costs this for each function that changed, plus the share of the baseline that
  * changed times the logarithm of the slowdown. So a further change costs as much as half the
@@ -50,6 +51,7 @@ enum order {
     ORDER_CLEAREST_FIRST,
     ORDER_GROWTH_FIRST,
     ORDER_SHRINKAGE_FIRST,
+    ORDER_DOMINANT_FIRST,
     ORDER_COUNT,
 };
 
@@ -58,7 +60,8 @@ struct search {
     const double *grains; /* by side: what one sample weighs */
     double critical;      /* of G */
     double tolerance;
-    double baseline; /* the weight of all the stacks before */
+    double baseline; /* the weight before of all the stacks, or of those beside a dominant part */
+    bool seeks_dominant;
 };
 
 struct explanation {
@@ -81,7 +84,9 @@ static double evidence(const struct search *search, struct fg_amounts part, stru
                        struct fg_amounts truncated)
 {
     struct fg_amounts rest = {whole.before - part.before, whole.after - part.after};
-    if (rest.before < LEAST_REST * search->baseline || rest.after < search->grains[FG_AFTER])
+    bool is_dominant = rest.before < LEAST_REST * search->baseline;
+    if (is_dominant != search->seeks_dominant || rest.before < search->grains[FG_BEFORE] ||
+        rest.after < search->grains[FG_AFTER])
         return 0;
     double slowdown = rest.after / rest.before;
     double growth = part.after / slowdown - part.before;
@@ -117,33 +122,41 @@ static size_t select_part(const struct search *search, const struct fg_amounts *
             best[g > 0] = part;
         }
     }
-    if (order == ORDER_CLEAREST_FIRST)
+    if (order == ORDER_CLEAREST_FIRST || order == ORDER_DOMINANT_FIRST)
         return best[strongest[true] >= strongest[false]];
     bool wants_growth = order == ORDER_GROWTH_FIRST;
     return best[strongest[wants_growth] > 0 ? wants_growth : !wants_growth];
 }
 
 /* Gives up, at an infinite cost, once the cost would pass `budget`. */
-static struct explanation explain(const struct search *search, enum order order, double budget)
+static struct explanation explain(struct search search, enum order order, double budget)
 {
-    FG_AUTO_FREE bool *unchanged = fg_stacks_all(search->stacks);
+    FG_AUTO_FREE bool *unchanged = fg_stacks_all(search.stacks);
+    double baseline = search.baseline;
     for (size_t count = 0; COST_OF_CHANGE * (double)count <= budget; count++) {
-        FG_AUTO_FREE struct fg_amounts *parts = fg_stacks_weigh(search->stacks, unchanged);
-        size_t part = count < MOST_CHANGES ? select_part(search, parts, order) : FG_WHOLE_PART;
+        FG_AUTO_FREE struct fg_amounts *parts = fg_stacks_weigh(search.stacks, unchanged);
+        struct fg_amounts rest = parts[FG_WHOLE_PART];
+        if (search.seeks_dominant)
+            search.baseline = rest.before;
+        search.seeks_dominant = order == ORDER_DOMINANT_FIRST && count == 0;
+        size_t part = count < MOST_CHANGES ? select_part(&search, parts, order) : FG_WHOLE_PART;
         if (part != FG_WHOLE_PART) {
-            fg_stacks_keep(search->stacks, unchanged, part, false);
+            fg_stacks_keep(search.stacks, unchanged, part, false);
             continue;
         }
-        struct fg_amounts rest = parts[FG_WHOLE_PART];
+        if (search.seeks_dominant)
+            break;
         double slowdown = rest.after / rest.before;
         double distance = fabs(log(slowdown));
-        double changed = 1 - rest.before / search->baseline;
-        return (struct explanation){slowdown,
-                                    search->grains[FG_BEFORE] / rest.before +
-                                        search->grains[FG_AFTER] / rest.after,
-                                    COST_OF_CHANGE * (double)count + changed * distance +
-                                        COST_OF_RARE_SPEED * fmax(distance - M_LN2, 0),
-                                    count};
+        /* The function that dominates a profile is the likeliest to have been worked on. So it
+         * costs no more than a change to all the others would, and the speeds decide. */
+        double changed =
+            order == ORDER_DOMINANT_FIRST ? search.baseline / baseline : 1 - rest.before / baseline;
+        return (struct explanation){
+            slowdown, search.grains[FG_BEFORE] / rest.before + search.grains[FG_AFTER] / rest.after,
+            COST_OF_CHANGE * (double)count + changed * distance +
+                COST_OF_RARE_SPEED * fmax(distance - M_LN2, 0),
+            count};
     }
     return (struct explanation){.cost = INFINITY};
 }
@@ -181,7 +194,7 @@ double fg_speed_allowance(const struct fg_speed *speed, const struct fg_change *
     bool is_most = share > 0.5 && change->extent != FG_EXTENT_SELF;
     double tolerance = is_most ? MOST_TOLERANCE : speed->tolerance;
     /* The smaller the rest, the more easily a spell misses it. */
-    return share < 1 - LEAST_REST ? tolerance * share / (1 - share) : INFINITY;
+    return share < 1 ? tolerance * share / (1 - share) : INFINITY;
 }
 
 struct fg_speed fg_estimate_speed(const struct fg_stacks *stacks,
@@ -200,7 +213,7 @@ struct fg_speed fg_estimate_speed(const struct fg_stacks *stacks,
     struct explanation best = {1, 0, INFINITY, MOST_CHANGES};
     enum order count = 0;
     for (; count < ORDER_COUNT && best.change_count > 0; count++) {
-        tried[count] = explain(&search, count, best.cost + COST_OF_RIVAL);
+        tried[count] = explain(search, count, best.cost + COST_OF_RIVAL);
         best = tried[count].cost < best.cost ? tried[count] : best;
     }
     struct fg_speed speed = {best.slowdown, best.variance, best.slowdown, search.tolerance};
