@@ -5,6 +5,9 @@
 /* Occurrences that are closer are on one day, on which the clocks went back. */
 #define HALF_DAY (FG_SECOND * 12 * 3600)
 
+/* With --every, a --from that is this little before the recording is not tomorrow's. */
+#define JUST_PASSED (FG_SECOND * 3600)
+
 static bool is_time_of_day(const struct fg_instant *instant)
 {
     return instant->kind == FG_INSTANT_TIME_OF_DAY;
@@ -33,7 +36,8 @@ struct fg_cut fg_cut_begin(const struct fg_fold_options *options, uint64_t begin
         cut.is_tentative = options->every == 0;
         cut.earlier = fg_previous_occurrence(lone, begin);
         cut.later = fg_next_occurrence(lone, begin);
-        cut.from = cut.is_tentative ? cut.earlier : cut.later;
+        bool has_just_passed = begin - cut.earlier.date <= JUST_PASSED;
+        cut.from = cut.is_tentative || has_just_passed ? cut.earlier : cut.later;
         cut.to = cut.later;
     }
     return cut;
@@ -59,6 +63,7 @@ struct bound {
     const struct fg_instant *instant;
     struct fg_occurrence chosen;
     bool has_dated_partner;
+    bool crosses_midnight;
 };
 
 static bool check_single(const struct bound *bound, uint64_t begin, uint64_t end,
@@ -78,6 +83,12 @@ static bool check_single(const struct bound *bound, uint64_t begin, uint64_t end
     fg_add_date(&choices, bound->instant, first);
     fg_buffer_add_text(&choices, " or ");
     fg_add_date(&choices, bound->instant, second);
+    if (first < begin && bound->crosses_midnight)
+        return fg_fail(
+            error,
+            "--to is earlier in the day than --from, so the cut would cross midnight and "
+            "hold both ends of this recording; swap them, or give --%s in full, as %s",
+            bound->option, fg_buffer_text(&choices));
     return fg_fail(error, "--%s %s fits this recording more than once; give it in full, as %s",
                    bound->option, bound->instant->text, fg_buffer_text(&choices));
 }
@@ -121,9 +132,11 @@ bool fg_cut_review(struct fg_cut cut, const struct fg_fold_options *options, uin
         if (!is_later_nearer(previous.date, cut.from.date, begin, end))
             cut = ending_at(options, previous);
     }
+    bool crosses_midnight =
+        is_time_of_day(from) && is_time_of_day(to) && to->nanoseconds < from->nanoseconds;
     const struct bound bounds[] = {
-        {"from", from, cut.from, to->kind == FG_INSTANT_DATE},
-        {"to", to, cut.to, from->kind == FG_INSTANT_DATE},
+        {"from", from, cut.from, to->kind == FG_INSTANT_DATE, crosses_midnight},
+        {"to", to, cut.to, from->kind == FG_INSTANT_DATE, crosses_midnight},
     };
     return review_bound(&bounds[0], begin, end, notes, error) &&
            review_bound(&bounds[1], begin, end, notes, error);

@@ -164,9 +164,15 @@ bool fg_set_instant(const struct fg_option *option, const char *value, void *fie
 
 static void borrow_zone(struct fg_instant *instant, const struct fg_instant *other)
 {
-    if (instant->zone != FG_ZONE_LOCAL || other->kind == FG_INSTANT_ELAPSED ||
-        other->zone == FG_ZONE_LOCAL || strchr(other->text, '@'))
+    bool lacks_zone =
+        instant->zone == FG_ZONE_LOCAL || (instant->zone == FG_ZONE_UTC && other->offset != 0);
+    if (!lacks_zone || other->kind == FG_INSTANT_ELAPSED || other->zone == FG_ZONE_LOCAL ||
+        strchr(other->text, '@'))
         return;
+    if (instant->kind == FG_INSTANT_DATE) {
+        __int128 date = instant->nanoseconds - (__int128)other->offset * FG_SECOND;
+        instant->nanoseconds = (uint64_t)FG_MIN(FG_MAX(date, 0), (__int128)UINT64_MAX);
+    }
     instant->zone = FG_ZONE_BORROWED;
     instant->offset = other->offset;
 }

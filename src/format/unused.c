@@ -31,11 +31,12 @@ static const struct {
     {"pid", "perf", "perf script prints them with -F +pid"},
     {"tid", "perf", "perf script prints them with -F +pid,+tid"},
     {"kernel", "perf",
-     "perf samples the kernel only as root or with kernel.perf_event_paranoid 1 or less, and "
+     "perf samples the kernel only as root or with kernel.perf_event_paranoid 1 or less, and not "
+     "for an event that ends in :u; "
      "perf script needs the field dso to show it"},
     {"kernel", OWN,
      "fg-record samples the kernel only with its perf source, as root or with "
-     "kernel.perf_event_paranoid 1 or less"},
+     "kernel.perf_event_paranoid 1 or less, and not for an event that ends in :u"},
     {"jit", "perf",
      "perf knows it by the runtime's /tmp/perf-PID.map, and perf script needs the field dso to "
      "show it"},
@@ -51,8 +52,9 @@ static bool is_unused(const struct need *need, const struct fg_fold_options *opt
                       unsigned traits)
 {
     bool is_given = *(const bool *)((const char *)options + need->flag);
-    /* If every frame has a name, no address is missed. */
-    bool is_wanted = need->traits != FG_HAS_ADDRESS || (traits & FG_HAS_UNNAMED);
+    /* If every frame has a name, neither an address nor a JIT's map is missed. */
+    bool is_wanted = !(need->traits == FG_HAS_ADDRESS || need->traits == FG_HAS_JIT) ||
+                     (traits & FG_HAS_UNNAMED);
     return is_given && is_wanted && !(traits & need->traits);
 }
 

@@ -30,10 +30,11 @@ messages() {
 srcline -F +srcline
 pid -F +pid
 kernel perf_event_paranoid
-jit /tmp/perf-PID.map
 all kernel, JIT or inlined
 no-demangle unless it is given --no-demangle
 END
+    assert_contains "$(perf_sample '10 [unknown] (//anon)' | messages --jit)" '--jit: the input has no'
+    assert_equal "$(perf_sample '10 mix (/kiln)' | messages --jit)" ''
     assert_contains "$(IDS='' perf_sample '10 mix (/kiln)' | messages --tid)" '-F +pid,+tid'
 }
 

@@ -131,6 +131,8 @@ kept() {
         'is taken as 2026-12-29T04:07:59Z, in UTC; for the local zone (CET), end the time with +01:00'
     assert_equal "$(kept --from '2026-12-29 01:00' --to 03:00)" 'h1 h2'
     assert_contains "$(<notes)" '2026-12-29T03:00:00Z, in the zone of the other end'
+    assert_equal "$(kept --from '2026-12-29 02:00+01:00' --to '2026-12-29 04:00')" 'h1 h2'
+    assert_contains "$(<notes)" '2026-12-29T04:00:00+01:00, in the zone of the other end'
     assert_equal "$(kept --from 2026-12-29T01:00Z --to @1798513200)$(<notes)" 'h1 h2'
     kept --from 04:07:59 samples samples
     assert_equal "$(wc -l <notes)" 1
@@ -221,6 +223,18 @@ kept() {
     TZ=$CET run -0 fg-fold --every 1h --from 03:00 --to 05:00 -o out/%H-%s samples
     assert_contains "$output" '2026-12-29T03:00:00+01:00, in the local zone (CET)'
     assert_equal "$(echo out/*)" 'out/02-1798509600 out/03-1798513200'
+}
+
+@test "windows from a time that has just passed do not wait for tomorrow" {
+    hourly 2026-12-29T00:10 2 >samples
+    assert_equal "$(TZ=UTC0 fg-fold -q --every 1h --from 00:09 samples | fg-fold --plain)" \
+        $'kiln;h0 1\nkiln;h1 1'
+}
+
+@test "ends that are swapped are said to be" {
+    hourly 2026-12-29T00:00 5 >samples
+    TZ=UTC0 run -2 fg-fold --from 03:00 --to 01:00 samples
+    assert_contains "$output" '--to is earlier in the day than --from'
 }
 
 @test "a timestamp that was given as a duration is recognised" {

@@ -184,6 +184,10 @@ trim:kiln.c:0|trim kiln.c:0
 
 # These only look as if they had a place.
 NAMES='kworker/0:1
+app:reader:1
+pot.js:spin:12
+pot.rb:Pot.spin:12
+db.acme.com:5432
 kworker/u4:2-events
 http-10.0.0.1:8080
 :4100

@@ -78,6 +78,19 @@ static double say_load(struct fg_findings *findings, double seconds, double dura
     return seconds / duration;
 }
 
+/* perf without privilege leaves out the time in the kernel, and its text does not say so. */
+static bool counts_kernel_time(const struct fg_profile *profile)
+{
+    const struct fg_facts *facts = fg_profile_facts(profile);
+    if (fg_facts_get(facts, "unsampled") || fg_facts_is(facts, "backend", "timer") ||
+        fg_facts_is(facts, "backend", "ptrace"))
+        return true;
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        if (fg_is_kernel_entry(fg_profile_text(profile, name)))
+            return true;
+    return false;
+}
+
 static void find_cpu_usage(struct fg_findings *findings)
 {
     const struct fg_subject *subject = findings->subject;
@@ -93,7 +106,7 @@ static void find_cpu_usage(struct fg_findings *findings)
         if (subject->original > subject->total)
             fg_say(findings, "Before filtering, ");
         double busy = say_load(findings, seconds, duration);
-        bool is_all_counted = fg_facts_get(fg_profile_facts(subject->profile), "unsampled");
+        bool is_all_counted = counts_kernel_time(subject->profile);
         fg_say(findings, " %s", advice_on(busy, fact(findings, "cpus"), is_all_counted));
     }
     fg_conclude(findings, "cpu", fg_span_of(""), subject->total);
