@@ -69,6 +69,7 @@ struct explanation {
     double variance;
     double cost;
     size_t change_count;
+    double beside_dominant;
 };
 
 static double log_likelihood(const struct search *search, struct fg_amounts amounts)
@@ -156,7 +157,7 @@ static struct explanation explain(struct search search, enum order order, double
             slowdown, search.grains[FG_BEFORE] / rest.before + search.grains[FG_AFTER] / rest.after,
             COST_OF_CHANGE * (double)count + changed * distance +
                 COST_OF_RARE_SPEED * fmax(distance - M_LN2, 0),
-            count};
+            count, search.baseline / baseline};
     }
     return (struct explanation){.cost = INFINITY};
 }
@@ -194,7 +195,8 @@ double fg_speed_allowance(const struct fg_speed *speed, const struct fg_change *
     bool is_most = share > 0.5 && change->extent != FG_EXTENT_SELF;
     double tolerance = is_most ? MOST_TOLERANCE : speed->tolerance;
     /* The smaller the rest, the more easily a spell misses it. */
-    return share < 1 ? tolerance * share / (1 - share) : INFINITY;
+    double rest = fmin(1 - share, speed->beside_dominant);
+    return rest > 0 ? tolerance * share / rest : INFINITY;
 }
 
 struct fg_speed fg_estimate_speed(const struct fg_stacks *stacks,
@@ -210,13 +212,14 @@ struct fg_speed fg_estimate_speed(const struct fg_stacks *stacks,
     search.tolerance = fmin(fmax(SCATTERS_TOLERATED * scatter, LEAST_TOLERANCE), MOST_TOLERANCE);
 
     struct explanation tried[ORDER_COUNT];
-    struct explanation best = {1, 0, INFINITY, MOST_CHANGES};
+    struct explanation best = {1, 0, INFINITY, MOST_CHANGES, 1};
     enum order count = 0;
     for (; count < ORDER_COUNT && best.change_count > 0; count++) {
         tried[count] = explain(search, count, best.cost + COST_OF_RIVAL);
         best = tried[count].cost < best.cost ? tried[count] : best;
     }
-    struct fg_speed speed = {best.slowdown, best.variance, best.slowdown, search.tolerance};
+    struct fg_speed speed = {best.slowdown, best.variance, best.slowdown, search.tolerance,
+                             best.beside_dominant};
     /* That the unchanged code kept its very amount is too much of a coincidence to doubt. */
     bool is_steady = fabs(log(best.slowdown)) <= 2 * sqrt(best.variance);
     for (enum order order = 0; order < count && !is_steady; order++)

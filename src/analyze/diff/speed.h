@@ -9,6 +9,7 @@ struct fg_speed {
     double variance;  /* of that, over its square */
     double rival;     /* a smaller slowdown that explains the runs nearly as well, or the same */
     double tolerance; /* how much more than the rest the machine may have slowed a function */
+    double beside_dominant; /* if a dominant function was set aside, the share left; else 1 */
 };
 
 /* The comparison is of amounts, and all its weights were sampled. */
