@@ -291,7 +291,7 @@ build_java() {
     need jfr
     build_java
     java -XX:StartFlightRecording=filename=app.jfr,settings=profile Split 500 >/dev/null
-    run_example FILE app.jfr
+    run_example FILE app
     assert_prints Split.main
 }
 
