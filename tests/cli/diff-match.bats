@@ -65,6 +65,9 @@ stays_apart() {
     profile a command=p 'http-8080;f 5' 'http-9090;f 5'
     profile b command=p 'http-8080;f 5' 'http-8443;f 5'
     stays_apart a b
+    printf '%s\n' ';main;query 5' >a
+    printf '%s\n' 'new;main;query 5' >b
+    stays_apart a b
     printf '%s\n' 'GET/users;main;query 5' >a
     printf '%s\n' 'GET/orders;main;query 5' >b
     stays_apart a b

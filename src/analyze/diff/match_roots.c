@@ -168,7 +168,7 @@ static bool starts_program(struct fg_span name)
 /* As fg-fold writes the name that a thread takes from its program's file. */
 static bool may_be_thread(struct fg_span name)
 {
-    return name.length <= THREAD_NAME_LIMIT && !fg_span_find(name, " ") &&
+    return name.length > 0 && name.length <= THREAD_NAME_LIMIT && !fg_span_find(name, " ") &&
            !fg_span_find(name, "/") && fg_role_of(name) == FG_ROLE_FUNCTION &&
            !starts_program(name);
 }
