@@ -2,19 +2,9 @@
 # Reports of macOS's sample, node's log, and what the readers of all text reports share.
 
 load common
+load reports
 
 CASES=$FG_CASES/text
-
-# assert_stacks FOLDED LINE...
-assert_stacks() {
-    local file=$1
-    shift
-    assert_equal "$(grep -v '^# ' "$file")" "$(printf '%s\n' "$@")"
-}
-
-measure() {
-    echo "$(fact "$1" mode)/$(fact "$1" unit)/$(fact "$1" rate)/$(fact "$1" samples)"
-}
 
 @test "sample: a frame weighs its count less its children's, under a thread without its number" {
     fg-fold --strict "$CASES/sample.txt" >out

@@ -3,19 +3,9 @@
 # shellcheck disable=SC2016 # the backticks are DTrace's
 
 load common
+load reports
 
 CASES=$FG_CASES/text
-
-# assert_stacks FOLDED LINE...
-assert_stacks() {
-    local file=$1
-    shift
-    assert_equal "$(grep -v '^# ' "$file")" "$(printf '%s\n' "$@")"
-}
-
-measure() {
-    echo "$(fact "$1" mode)/$(fact "$1" unit)/$(fact "$1" rate)/$(fact "$1" samples)"
-}
 
 # Writes its arguments to the file `in`, one to a line.
 given() {

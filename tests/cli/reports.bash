@@ -1,0 +1,13 @@
+# shellcheck shell=bash
+# For the tests of other profilers' text reports: load it after common.
+
+# assert_stacks FOLDED LINE...
+assert_stacks() {
+    local file=$1
+    shift
+    assert_equal "$(grep -v '^# ' "$file")" "$(printf '%s\n' "$@")"
+}
+
+measure() {
+    echo "$(fact "$1" mode)/$(fact "$1" unit)/$(fact "$1" rate)/$(fact "$1" samples)"
+}
