@@ -175,7 +175,9 @@ static void *supervise(void *context)
             supervisor->peek = supervisor->outcome;
             sem_post(&supervisor->peeked);
         }
-        if (atomic_load(&supervisor->is_loop_done) && supervisor->outcome.has_command_ended)
+        /* The Ctrl-C that ended the command may have come since the wait, and must be ours too. */
+        if (atomic_load(&supervisor->is_loop_done) && supervisor->outcome.has_command_ended &&
+            !is_stop_signal_pending(&signals))
             return NULL;
     }
 }
