@@ -1,6 +1,4 @@
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "advice.h"
 #include "wording.h"
@@ -27,21 +25,13 @@ static const char *more_samples(const struct fg_summary *summary)
     return summary->facts.rate > 0 ? "raise -F" : "lower -c";
 }
 
-/* Whether the samples go to a reader that may be what is slow. */
-static bool has_reader(const struct fg_summary *summary)
-{
-    struct stat status;
-    return !summary->writes_to_file && fstat(STDOUT_FILENO, &status) == 0 &&
-           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(STDOUT_FILENO));
-}
-
 static void advise_on_losses(const struct fg_summary *summary, const struct fg_log *log)
 {
     const struct fg_source_totals *totals = &summary->totals;
     uint64_t all = summary->tally->weight + summary->tally->lost;
     const char *fewer = fewer_samples(summary);
     const char *or_memory = summary->facts.lacks_room ? ", or raise ulimit -l" : "";
-    const char *or_file = has_reader(summary) ? ", or write to a file with -o" : "";
+    const char *or_file = summary->has_reader ? ", or write to a file with -o" : "";
     if (totals->lost_at_origin > 0)
         fg_log(log, "%s lost because the sample buffers overflowed; %s%s",
                share(totals->lost_at_origin, all).text, fewer, or_memory);

@@ -1,5 +1,6 @@
 #include "loop.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "fg/base/clock.h"
@@ -33,6 +34,7 @@ struct fg_loop {
     const struct fg_record_options *options;
     struct fg_source *source;
     struct fg_output *output;
+    bool has_reader; /* found at the start, since the output is closed before the summary */
     struct fg_processes *processes;
     struct fg_walker *walker;
     struct fg_symbolizer *symbolizer;
@@ -54,6 +56,13 @@ struct fg_loop {
     uint64_t next_search;
 };
 
+static bool has_reader(const struct fg_record_options *options)
+{
+    struct stat status;
+    return !options->output && fstat(STDOUT_FILENO, &status) == 0 &&
+           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(STDOUT_FILENO));
+}
+
 struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
                                struct fg_output *output)
 {
@@ -61,6 +70,7 @@ struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct f
     loop->options = options;
     loop->source = source;
     loop->output = output;
+    loop->has_reader = has_reader(options);
     loop->processes = fg_processes_create();
     if (options->wants_downloads)
         fg_processes_allow_downloads(loop->processes, &options->log);
@@ -226,7 +236,7 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
         .elapsed = loop->time - loop->start,
         .unwind = loop->options->unwind,
         .scope = loop->options->source.scope,
-        .writes_to_file = loop->options->output != NULL,
+        .has_reader = loop->has_reader,
     };
     bool is_whole = fg_source_finish(loop->source, &summary.totals, error);
     summary.starved_time = fg_starvation_time(&loop->starvation, summary.totals.cpu_time);

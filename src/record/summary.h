@@ -12,7 +12,7 @@ struct fg_summary {
     uint64_t elapsed;       /* in nanoseconds */
     uint64_t starved_time;  /* an estimate of the wait for a CPU, in a CPU recording */
     enum fg_unwind_method unwind;
-    bool writes_to_file;
+    bool has_reader; /* the samples went to a pipe, a socket or a terminal, which may be slow */
     struct fg_scope scope; /* empty for a command that was launched */
 };
 

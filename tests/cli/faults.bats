@@ -95,6 +95,7 @@ stall_reader() {
     wait "$!"
     tr -d '\0' <stream | fg-fold >folded
     assert_contains "$(<messages)" "lost because the output fell behind"
+    assert_contains "$(<messages)" "or write to a file with -o"
     assert_between "$(($(total folded) + $(fact folded lost)))" 680 860
 }
 
