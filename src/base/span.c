@@ -68,3 +68,15 @@ struct fg_span fg_span_base_name(struct fg_span path)
     const char *slash = fg_span_find_last(path, '/');
     return slash ? fg_span_between(slash + 1, path.bytes + path.length) : path;
 }
+
+size_t fg_span_identifier_length(struct fg_span span, const char *others)
+{
+    size_t length = 0;
+    for (; length < span.length; length++) {
+        unsigned char byte = (unsigned char)span.bytes[length];
+        bool is_letter = ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || byte >= 0x80;
+        if (!is_letter && !fg_is_digit((char)byte) && !(byte && strchr(others, byte)))
+            break;
+    }
+    return length;
+}

@@ -49,26 +49,13 @@ struct fg_span fg_split_inlined(struct fg_span *rest)
     return whole;
 }
 
-/* The length of the run of letters, digits and `others` that starts `text`. */
-static size_t identifier_length(struct fg_span text, const char *others)
-{
-    size_t length = 0;
-    for (; length < text.length; length++) {
-        unsigned char byte = (unsigned char)text.bytes[length];
-        bool is_letter = ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || byte >= 0x80;
-        if (!is_letter && !fg_is_digit((char)byte) && !(byte && strchr(others, byte)))
-            break;
-    }
-    return length;
-}
-
 /* "V", "[I" or "Ljava/lang/Object;", which a map file may have cut short. */
 static bool is_java_descriptor(struct fg_span text)
 {
     while (fg_span_starts_with(text, "["))
         text = fg_span_drop(text, 1);
     if (fg_span_starts_with(text, "L"))
-        return identifier_length(text, "_$/;") == text.length;
+        return fg_span_identifier_length(text, "_$/;") == text.length;
     return text.length == 1 && text.bytes[0] && strchr("BCDFIJSVZ", text.bytes[0]);
 }
 
@@ -85,7 +72,7 @@ static struct fg_span skip_qualifiers(struct fg_span text)
 static bool is_suffix(struct fg_span text)
 {
     if (fg_span_starts_with(text, "@"))
-        return identifier_length(text, "@_.") == text.length;
+        return fg_span_identifier_length(text, "@_.") == text.length;
     return fg_span_ends_with(text, "]") &&
            (fg_span_starts_with(text, "[") || fg_span_starts_with(text, " [") ||
             fg_span_starts_with(text, "_["));
@@ -147,12 +134,12 @@ static void add_suffix(struct fg_buffer *name, struct fg_span suffix)
 /* "int com.acme.Foo.bar" */
 static struct fg_span without_java_return_type(struct fg_span function)
 {
-    size_t type = identifier_length(function, "_$.[]");
+    size_t type = fg_span_identifier_length(function, "_$.[]");
     if (type == 0 || type == function.length || function.bytes[type] != ' ')
         return function;
     struct fg_span method = fg_span_drop(function, type + 1);
     bool is_method =
-        identifier_length(method, "_$./<>+-") == method.length && fg_span_find(method, ".");
+        fg_span_identifier_length(method, "_$./<>+-") == method.length && fg_span_find(method, ".");
     return is_method ? method : function;
 }
 
@@ -161,7 +148,8 @@ static struct fg_span without_java_class_mark(struct fg_span function)
 {
     if (!fg_span_starts_with(function, "L"))
         return function;
-    struct fg_span class_name = fg_span_take(function, identifier_length(function, "_$/.+-"));
+    struct fg_span class_name =
+        fg_span_take(function, fg_span_identifier_length(function, "_$/.+-"));
     struct fg_span rest = fg_span_drop(function, class_name.length);
     bool ends_class =
         rest.length == 0 || fg_span_starts_with(rest, ";") || fg_span_starts_with(rest, "::");
@@ -190,7 +178,7 @@ static bool finish_rust_demangling(struct fg_span symbol, struct fg_buffer *name
     fg_buffer_add_text(&mangled, "_ZN");
     while (symbol.length > 0) {
         struct fg_span part = fg_span_split(&symbol, ':');
-        if (identifier_length(part, "_$.") != part.length)
+        if (fg_span_identifier_length(part, "_$.") != part.length)
             return false;
         if (part.length > 0)
             fg_buffer_add_decimal(&mangled, part.length);

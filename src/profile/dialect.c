@@ -1,7 +1,7 @@
 /* Three dialects of folded text are read:
  *
  * - heaptrack ends every stack with ";". Two blanks after it are something else: a last frame with
- * no name, as stackcollapse-perf.pl writes one.
+ *   no name, as stackcollapse-perf.pl writes one.
  * - async-profiler marks a method "_[0]" while it is interpreted, "_[1]" once C1 has compiled it
  *   and "_[j]" once C2 has. It is one method, so all three become "_[j]".
  * - bcc prints the names of a JVM's perf map as they are, with the semicolons of their class
@@ -30,19 +30,8 @@ static bool may_have_java_names(struct fg_span text)
     return (((words2)found)[0] | ((words2)found)[1]) != 0;
 }
 
-/* The bytes at the start of `text` that can be in a class's name, or are among `others`. */
-static struct fg_span class_bytes(struct fg_span text, const char *others)
-{
-    size_t length = 0;
-    for (; length < text.length; length++) {
-        unsigned char byte = (unsigned char)text.bytes[length];
-        bool is_letter = ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || byte >= 0x80;
-        bool is_sign = byte != '\0' && (strchr("_$/.+", byte) || strchr(others, byte));
-        if (!is_letter && !fg_is_digit((char)byte) && !is_sign)
-            break;
-    }
-    return fg_span_take(text, length);
-}
+/* Beside letters and digits, what a class's name can hold. */
+#define CLASS_SIGNS "_$/.+"
 
 /* perf-map-agent puts "::" after the class, and its first versions put ".". Names in C++ or Tcl can
  * start so too, and follow a "Lexer". So a class needs a package, or with "::" a capital. */
@@ -50,15 +39,17 @@ static bool starts_with_method(struct fg_span text)
 {
     if (!fg_span_starts_with(text, "L"))
         return false;
-    struct fg_span class_name = class_bytes(text, "-");
+    struct fg_span class_name =
+        fg_span_take(text, fg_span_identifier_length(text, CLASS_SIGNS "-"));
     struct fg_span rest = fg_span_drop(text, class_name.length);
     bool has_package = fg_span_find(class_name, "/") != NULL;
     if (fg_span_starts_with(rest, ";::"))
         return has_package || (text.bytes[1] >= 'A' && text.bytes[1] <= 'Z');
     if (!has_package || !fg_span_starts_with(rest, ";."))
         return false;
-    struct fg_span method = class_bytes(fg_span_drop(rest, strlen(";.")), "<");
-    return method.length > 0 && method.bytes[0] != '/' && method.bytes[0] != '.';
+    struct fg_span method = fg_span_drop(rest, strlen(";."));
+    return fg_span_identifier_length(method, CLASS_SIGNS "<") > 0 && method.bytes[0] != '/' &&
+           method.bytes[0] != '.';
 }
 
 static bool starts_with_inlined_method(struct fg_span text)
@@ -94,7 +85,7 @@ static void skip_descriptor(struct fg_span *rest)
         if (starts_with_method(after))
             return;
         part = take_part(&after, ';');
-        bool is_more = class_bytes(part, "[)").length == part.length &&
+        bool is_more = fg_span_identifier_length(part, CLASS_SIGNS "[)") == part.length &&
                        (fg_span_find(part, ")") || fg_span_find(part, "/"));
         if (!is_more)
             return;

@@ -8,9 +8,7 @@
 /* Removes and returns the digits that `text` starts with. */
 static struct fg_span take_digits(struct fg_span *text)
 {
-    size_t length = 0;
-    while (length < text->length && fg_is_digit(text->bytes[length]))
-        length++;
+    size_t length = fg_span_count_digits(*text);
     struct fg_span digits = fg_span_take(*text, length);
     *text = fg_span_drop(*text, length);
     return digits;

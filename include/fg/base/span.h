@@ -77,6 +77,24 @@ static inline int fg_hex_digit(char byte)
     return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
 }
 
+/* The number of digits that the span starts with. */
+static inline size_t fg_span_count_digits(struct fg_span span)
+{
+    size_t count = 0;
+    while (count < span.length && fg_is_digit(span.bytes[count]))
+        count++;
+    return count;
+}
+
+static inline bool fg_span_is_digits(struct fg_span span)
+{
+    return span.length > 0 && fg_span_count_digits(span) == span.length;
+}
+
+/* The length of the run of letters, digits and `others` that starts the span. Every byte outside
+ * ASCII is a letter. */
+size_t fg_span_identifier_length(struct fg_span span, const char *others);
+
 /* Bytewise order: negative, zero or positive. */
 int fg_span_compare(struct fg_span a, struct fg_span b);
 

@@ -17,10 +17,7 @@ static struct fg_span take_field(struct fg_span *text)
 
 static bool is_line(struct fg_span field)
 {
-    size_t digits = 0;
-    while (digits < field.length && fg_is_digit(field.bytes[digits]))
-        digits++;
-    return (digits > 0 && digits == field.length) || fg_span_is(field, "?");
+    return fg_span_is_digits(field) || fg_span_is(field, "?");
 }
 
 /* Not the "run /a.js" of V8's "JS:run /a.js:7", nor the line of its "/a.js:7:12". */

@@ -67,10 +67,7 @@ struct root {
 
 static bool is_id(struct fg_span text)
 {
-    for (size_t i = 0; i < text.length; i++)
-        if (!fg_is_digit(text.bytes[i]))
-            return fg_span_is(text, "?");
-    return text.length > 0;
+    return fg_span_is_digits(text) || fg_span_is(text, "?");
 }
 
 static struct root split_root(struct fg_span text)

@@ -39,19 +39,6 @@ static inline struct word next_word(struct fg_span *rest)
     return word;
 }
 
-static size_t count_digits(struct fg_span text)
-{
-    size_t count = 0;
-    while (count < text.length && fg_is_digit(text.bytes[count]))
-        count++;
-    return count;
-}
-
-static bool is_number(struct fg_span text)
-{
-    return text.length > 0 && count_digits(text) == text.length;
-}
-
 static bool is_made_of(struct fg_span text, const char *bytes)
 {
     for (size_t i = 0; i < text.length; i++)
@@ -63,12 +50,12 @@ static bool is_made_of(struct fg_span text, const char *bytes)
 /* A thread that has exited is -1. */
 static bool is_id(struct fg_span text)
 {
-    return is_number(text) || fg_span_is(text, "-1");
+    return fg_span_is_digits(text) || fg_span_is(text, "-1");
 }
 
 static bool parse_ids(struct fg_span text, struct fg_thread_text *thread)
 {
-    size_t first = fg_span_starts_with(text, "-1") ? 2 : count_digits(text);
+    size_t first = fg_span_starts_with(text, "-1") ? 2 : fg_span_count_digits(text);
     if (first == 0)
         return false;
     if (first == text.length) {
@@ -104,7 +91,7 @@ static bool parse_time(struct fg_span text, uint64_t *time)
     if (!is_label(text))
         return false;
     text.length--;
-    size_t whole = count_digits(text);
+    size_t whole = fg_span_count_digits(text);
     return whole > 0 && text.length > whole + LEAST_TIME_DECIMALS && text.bytes[whole] == '.' &&
            fg_parse_seconds(text, time);
 }
