@@ -15,7 +15,7 @@ LINK = $(CC) $(CFLAGS) $(CHECK_FLAGS) $(LDFLAGS)
 .SUFFIXES:
 
 # Each folder of src/ is an archive. A layer stands before those that it uses.
-PROFILE_LAYERS := render analyze format profile base
+PROFILE_LAYERS := render analyze fold format profile base
 CAPTURE_LAYERS := record source unwind symbol process base
 
 PROFILE_LIBRARIES := -lprotobuf-c -ljson-c -lpcre2-8 -liberty -lzstd -lz -lm -pthread
