@@ -16,19 +16,21 @@ LINK = $(CC) $(CFLAGS) $(CHECK_FLAGS) $(LDFLAGS)
 
 # Each folder of src/ is an archive. A layer stands before those that it uses.
 PROFILE_LAYERS := render analyze fold format profile base
-CAPTURE_LAYERS := record source unwind symbol process base
+CAPTURE_LAYERS := record runtime symbol unwind source offcpu target tasks elf event arch os base
 
 PROFILE_LIBRARIES := -lprotobuf-c -ljson-c -lpcre2-8 -liberty -lzstd -lz -lm -pthread
 CAPTURE_LIBRARIES := -lunwind-generic -lunwind -ldw -lelf -llzma -liberty -lzstd -lz -lm -pthread
 
 # fg-record needs Linux on a processor that it knows. Elsewhere the other programs are built alone.
 TARGET := $(shell $(CC) -dumpmachine 2>/dev/null)
-CAN_RECORD ?= $(and $(filter x86_64-%,$(TARGET)),$(findstring linux,$(TARGET)),yes)
+ARCH := $(firstword $(subst -, ,$(TARGET)))
+CAN_RECORD ?= $(and $(wildcard src/arch/$(ARCH)/*.c),$(findstring linux,$(TARGET)),yes)
 
 PROGRAMS := $(filter-out $(if $(CAN_RECORD),,fg-record),$(basename $(notdir $(wildcard tools/*.c))))
 PAGES := $(wildcard man/*.[157])
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o, \
+                     $(wildcard $(1)/*.c $(1)/$(if $(filter src/arch,$(1)),$(ARCH),*)/*.c))
 archives = $(foreach layer,$(1),$(if $(call objects,src/$(layer)),$(BUILD)/lib/$(layer).a))
 PROFILE_ARCHIVES := $(call archives,$(PROFILE_LAYERS))
 CAPTURE_ARCHIVES := $(call archives,$(CAPTURE_LAYERS))

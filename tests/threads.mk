@@ -1,6 +1,6 @@
 # The programs that have threads, under ThreadSanitizer. `make test` does not run it.
 
-THREAD_UNIT_TESTS := $(if $(CAN_RECORD),$(BUILD)/threads/unit/source/queue_test)
+THREAD_UNIT_TESTS := $(if $(CAN_RECORD),$(BUILD)/threads/unit/event/queue_test)
 
 .PHONY: test-threads
 test-threads: ## run the tests of threaded code under TSan

@@ -32,7 +32,8 @@ static const char *const unwind_names[] = {
     NULL,
 };
 
-/* Ids are parted by commas, as pgrep -d, gives them, or by white space, as pgrep and pidof do. */
+/* Ids are separated by commas, as pgrep -d, gives them, or by white space, as pgrep and pidof do.
+ */
 static bool add_ids(const struct fg_option *option, const char *value, void *field,
                     struct fg_error *error)
 {
@@ -101,6 +102,12 @@ static const struct fg_option option_table[] = {
     {"output", 'o', "FILE", "write to FILE, compressed if it ends in .gz or .zst", fg_set_text,
      FIELD(record.output)},
     {"quiet", 'q', NULL, "print errors only", fg_set_true, FIELD(is_quiet)},
+
+    {.help = "For testing fg-record itself"},
+    {"save", 0, "FILE", "also save the raw events, with stack memory, in a new FILE", fg_set_text,
+     FIELD(record.save)},
+    {"replay", 0, "FILE", "make the same samples again from such a FILE", fg_set_text,
+     FIELD(record.replay)},
 };
 
 static const struct fg_command command = {
@@ -151,12 +158,26 @@ static char **parse_options(int argc, char **argv, struct options *options)
     }
 }
 
-static void refuse_nonsense(const struct fg_record_options *options)
+static bool has_sampling_options(const struct fg_record_options *options)
+{
+    const struct fg_source_options *source = &options->source;
+    return source->mode != FG_MODE_CPU || source->backend != FG_BACKEND_AUTO ||
+           source->is_rate_chosen || source->event || source->period > 0 || options->duration > 0 ||
+           options->unwind != FG_UNWIND_AUTO || !options->wants_stitching ||
+           !options->symbols.wants_inlined || options->symbols.wants_lines ||
+           options->wants_downloads || options->save;
+}
+
+static void check_combination(const struct fg_record_options *options)
 {
     const struct fg_source_options *source = &options->source;
     bool has_ids = fg_scope_has_ids(&source->scope);
     bool is_wide = fg_scope_is_wide(&source->scope);
-    if (!options->command[0] && !has_ids && !is_wide)
+    bool has_subject = options->command[0] || has_ids || is_wide;
+    if (options->replay && (has_subject || has_sampling_options(options)))
+        fg_usage_error("--replay takes the command and the options from its file; "
+                       "only -o and -q go with it");
+    if (!has_subject && !options->replay)
         fg_usage_error("no command to record, and none of -p, -t, -a, -C and -G");
     if (has_ids && is_wide)
         fg_usage_error("-p and -t cannot be combined with -a, -C or -G");
@@ -187,7 +208,7 @@ int main(int argc, char **argv)
     if (!source->is_rate_chosen)
         source->rate = DEFAULT_RATE;
     source->mode = choose_mode(&options);
-    refuse_nonsense(&options.record);
+    check_combination(&options.record);
 
     int status = fg_record(&options.record);
     FG_ARRAY_FREE(&source->scope.processes);

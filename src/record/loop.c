@@ -1,14 +1,14 @@
+/* Each event updates the target. A sample is then unwound (walker.c), named (symbol/, runtime/),
+ * queued if a JIT name is still to come (pending.c), and written (writer.c). A progress event
+ * drives all that is periodic: flushing, lines of totals, and requests to JVMs.
+ *
+ * What is written depends only on the events and on the target's answers, and so can be replayed.
+ */
 #include "loop.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "fg/base/clock.h"
-#include "fg/source/family.h"
-#include "fg/source/generated.h"
-#include "hold.h"
+#include "fg/base/number.h"
+#include "pending.h"
 #include "resources.h"
-#include "starvation.h"
 #include "summary.h"
 #include "walker.h"
 #include "writer.h"
@@ -28,26 +28,26 @@
 #define MOST_WALKS 4
 
 /* For samples that wait for names: some 10,000 with deep Java stacks. */
-#define HOLD_LIMIT ((size_t)128 << 20)
+#define PENDING_LIMIT ((size_t)128 << 20)
 
 struct fg_loop {
     const struct fg_record_options *options;
     struct fg_source *source;
     struct fg_output *output;
-    bool has_reader; /* found at the start, since the output is closed before the summary */
-    struct fg_processes *processes;
+    struct fg_recording *recording;
+    struct fg_setup setup;
+
+    struct fg_target *target;
     struct fg_walker *walker;
     struct fg_symbolizer *symbolizer;
     struct fg_jit *jit;
-    struct fg_hold *hold;
+    struct fg_pending *pending;
     struct fg_writer writer;
-    struct fg_tally tally;
-    struct fg_starvation starvation;
+    struct fg_statistics statistics;
 
     struct fg_frames frames;
     struct fg_stack stack;
 
-    uint64_t start;
     uint64_t time; /* nothing older will follow */
     uint64_t next_totals;
     uint64_t next_flush;
@@ -56,41 +56,22 @@ struct fg_loop {
     uint64_t next_search;
 };
 
-static bool has_reader(const struct fg_record_options *options)
-{
-    struct stat status;
-    return !options->output && fstat(STDOUT_FILENO, &status) == 0 &&
-           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(STDOUT_FILENO));
-}
-
 struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
-                               struct fg_output *output)
+                               struct fg_recording *recording, struct fg_output *output)
 {
     struct fg_loop *loop = FG_NEW(struct fg_loop);
-    loop->options = options;
-    loop->source = source;
-    loop->output = output;
-    loop->has_reader = has_reader(options);
-    loop->processes = fg_processes_create();
+    *loop = (struct fg_loop){options, source, output, recording};
+    loop->target = fg_target_create(recording, &options->log);
     if (options->wants_downloads)
-        fg_processes_allow_downloads(loop->processes, &options->log);
-    loop->walker = fg_walker_create(options);
-    loop->symbolizer = fg_symbolizer_create(&options->symbols, &options->log);
-    loop->jit = fg_jit_create();
-    loop->hold = fg_hold_create(&loop->writer, &loop->tally, HOLD_LIMIT);
-
-    struct fg_stream_header header = {
-        .facts = *fg_source_facts(source),
-        .command = options->command[0],
-        .cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN),
-        .date = fg_clock_read(CLOCK_REALTIME),
-        .time = fg_now(),
-        .has_lines = options->symbols.wants_lines,
-    };
-    fg_writer_init(&loop->writer, &header, fg_output_buffer(output));
-    loop->start = header.time;
-    loop->time = header.time;
-    loop->next_totals = header.time + FG_SECOND;
+        fg_target_allow_downloads(loop->target);
+    loop->jit = fg_jit_create(loop->target);
+    loop->setup = fg_setup_of(options, source, recording);
+    loop->walker = fg_walker_create(&loop->setup, loop->target);
+    loop->symbolizer = fg_symbolizer_create(&loop->setup.symbols, loop->target);
+    loop->pending = fg_pending_create(&loop->writer, &loop->statistics, PENDING_LIMIT);
+    fg_writer_init(&loop->writer, &loop->setup, fg_output_buffer(output));
+    loop->time = loop->setup.time;
+    loop->next_totals = loop->setup.time + FG_SECOND;
     return loop;
 }
 
@@ -100,32 +81,31 @@ void fg_loop_destroy(struct fg_loop *loop)
         return;
     FG_ARRAY_FREE(&loop->stack.frames);
     FG_ARRAY_FREE(&loop->frames);
-    fg_hold_destroy(loop->hold);
+    fg_pending_destroy(loop->pending);
     fg_jit_destroy(loop->jit);
-    fg_tally_deinit(&loop->tally);
+    fg_statistics_deinit(&loop->statistics);
     fg_writer_deinit(&loop->writer);
     fg_symbolizer_destroy(loop->symbolizer);
     fg_walker_destroy(loop->walker);
-    fg_processes_destroy(loop->processes);
+    fg_target_destroy(loop->target);
     free(loop);
 }
 
-static void name_frames(struct fg_loop *loop, struct fg_process *process,
-                        const struct fg_sample *sample)
+static void name_frames(struct fg_loop *loop, const struct fg_sample *sample)
 {
     loop->stack.frames.count = 0;
     for (size_t index = 0; index < sample->kernel_frame_count; index++) {
         /* A return address may be the first byte of the next function. */
         uint64_t address = sample->kernel_frames[index] - (index > 0 ? 1 : 0);
-        struct fg_named_frame named = {fg_symbolize_kernel(loop->symbolizer, address)};
+        struct fg_stack_frame named = {fg_symbolize_kernel(loop->symbolizer, address)};
         FG_ARRAY_PUSH(&loop->stack.frames, named);
     }
     for (size_t index = 0; index < loop->frames.count; index++) {
         struct fg_frame frame = loop->frames.items[index];
-        struct fg_named_frame named = {.module = frame.module};
-        /* Generated code gets its name in the hold. */
-        named.location = frame.module ? fg_symbolize(loop->symbolizer, process, frame)
-                                      : fg_jit_unnamed(frame.address);
+        struct fg_stack_frame named = {.module = frame.module};
+        /* JIT code is named later, in pending.c. */
+        named.location =
+            frame.module ? fg_symbolize(loop->symbolizer, frame) : fg_jit_unnamed(frame.address);
         FG_ARRAY_PUSH(&loop->stack.frames, named);
     }
 }
@@ -138,17 +118,18 @@ static bool advance_output(struct fg_loop *loop, struct fg_error *error)
 static void apply(struct fg_loop *loop, const struct fg_event *event)
 {
     fg_jit_apply(loop->jit, event);
-    fg_processes_apply(loop->processes, event);
+    fg_target_apply(loop->target, event);
 }
 
-/* Code that is only ever a caller shows itself to no one but the walk. */
-static bool learn_generated_code(struct fg_loop *loop, const struct fg_event *sample)
+/* A source that polls for mappings notices new JIT code when a sample lands in it. If the code only
+ * calls other code, the first sign of it is an unknown return address in a walk. */
+static bool add_missing_jit_mapping(struct fg_loop *loop, const struct fg_event *sample)
 {
     uint64_t address = fg_walker_stray_address(loop->walker);
     if (loop->stack.stop != FG_UNWIND_CORRUPT || address == 0 || sample->time < loop->next_search)
         return false;
     struct fg_event map;
-    if (!fg_find_generated_code(sample, address, &map)) {
+    if (!fg_target_find_anonymous_code(loop->target, sample, address, &map)) {
         loop->next_search = sample->time + SEARCH_INTERVAL;
         return false;
     }
@@ -158,24 +139,24 @@ static bool learn_generated_code(struct fg_loop *loop, const struct fg_event *sa
 
 static bool take_sample(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
 {
-    if (loop->options->source.mode == FG_MODE_CPU)
-        fg_starvation_observe(&loop->starvation, event);
+    if (loop->setup.facts.time == FG_MODE_CPU)
+        fg_count_run_queue_time(&loop->statistics, loop->target, event);
     struct fg_process *process;
     size_t tries = 0;
     do {
-        process = fg_processes_get(loop->processes, event->pid);
+        process = fg_target_process(loop->target, event->pid);
         fg_walker_walk(loop->walker, process, event, &loop->frames, &loop->stack);
-    } while (++tries < MOST_WALKS && learn_generated_code(loop, event));
-    name_frames(loop, process, &event->sample);
-    const char *thread_name = fg_processes_thread_name(loop->processes, event->pid, event->tid);
-    fg_hold_sample(loop->hold, event, thread_name, &loop->stack,
-                   fg_jit_find(loop->jit, event->pid));
+    } while (++tries < MOST_WALKS && add_missing_jit_mapping(loop, event));
+    name_frames(loop, &event->sample);
+    const char *thread_name = fg_target_thread_name(loop->target, event->pid, event->tid);
+    fg_pending_sample(loop->pending, event, thread_name, &loop->stack,
+                      fg_jit_find(loop->jit, event->pid));
     return advance_output(loop, error);
 }
 
 static bool release_samples(struct fg_loop *loop, bool may_wait, struct fg_error *error)
 {
-    while (fg_hold_release(loop->hold, may_wait))
+    while (fg_pending_release(loop->pending, may_wait))
         if (!advance_output(loop, error))
             return false;
     return true;
@@ -196,10 +177,10 @@ static bool take_progress(struct fg_loop *loop, const struct fg_event *event,
     }
     if (!release_samples(loop, true, error))
         return false;
-    bool has_waits = loop->options->source.mode != FG_MODE_CPU;
+    bool has_waits = loop->setup.facts.time != FG_MODE_CPU;
     if (has_waits ? event->is_settled : time >= loop->next_totals) {
-        fg_hold_totals(loop->hold, time, loop->tally.lost);
-        loop->next_totals = time + FG_SECOND - (time - loop->start) % FG_SECOND;
+        fg_pending_totals(loop->pending, time, loop->statistics.lost);
+        loop->next_totals = time + FG_SECOND - (time - loop->setup.time) % FG_SECOND;
     } else if (time < loop->next_flush) {
         return true;
     }
@@ -210,7 +191,7 @@ static bool take_progress(struct fg_loop *loop, const struct fg_event *event,
 static bool take_event(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
 {
     apply(loop, event);
-    fg_tally_event(&loop->tally, event);
+    fg_count_event(&loop->statistics, event);
     if (event->kind == FG_EVENT_SAMPLE)
         return take_sample(loop, event, error);
     if (event->kind == FG_EVENT_PROGRESS)
@@ -218,38 +199,42 @@ static bool take_event(struct fg_loop *loop, const struct fg_event *event, struc
     return true;
 }
 
+static const struct fg_event *next_event(struct fg_loop *loop)
+{
+    return fg_recording_event(loop->recording, loop->source ? fg_source_next(loop->source) : NULL);
+}
+
 enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
 {
-    for (const struct fg_event *event; (event = fg_source_next(loop->source));)
+    for (const struct fg_event *event; (event = next_event(loop));)
         if (!take_event(loop, event, error))
             return FG_LOOP_WRITE_FAILED;
     fg_jit_finish(loop->jit);
     if (!release_samples(loop, false, error))
         return FG_LOOP_WRITE_FAILED;
 
-    /* A source that polls sees no forks. */
-    if (loop->options->source.launch)
-        fg_add_living_orphans(loop->options->source.launch, &loop->tally.children);
     struct fg_summary summary = {
-        .facts = *fg_source_facts(loop->source),
-        .tally = &loop->tally,
-        .elapsed = loop->time - loop->start,
-        .unwind = loop->options->unwind,
-        .scope = loop->options->source.scope,
-        .has_reader = loop->has_reader,
+        .setup = loop->setup,
+        .ending = fg_ending_of(loop->options, loop->source, loop->recording,
+                               &loop->statistics.children, error),
+        .statistics = &loop->statistics,
+        .target = loop->target,
+        .elapsed = loop->time - loop->setup.time,
     };
-    bool is_whole = fg_source_finish(loop->source, &summary.totals, error);
-    summary.starved_time = fg_starvation_time(&loop->starvation, summary.totals.cpu_time);
+    /* A recording that could not be saved takes nothing from the samples. */
+    bool is_whole =
+        (loop->source || fg_recording_check(loop->recording, error)) && summary.ending.is_whole;
     uint64_t unsampled;
     if (fg_summary_unsampled(&summary, &unsampled))
         fg_writer_set_unsampled(&loop->writer, unsampled);
-    fg_write_totals(&loop->writer, loop->time, loop->tally.lost, is_whole);
+    fg_write_totals(&loop->writer, loop->time, loop->statistics.lost, is_whole);
     if (!fg_output_finish(loop->output, error))
         return FG_LOOP_WRITE_FAILED;
     /* Its advice on an empty profile would hide the real cause. */
-    if (is_whole || loop->tally.samples > 0)
+    if (is_whole || loop->statistics.samples > 0)
         fg_summary_print(&summary, &loop->options->log);
     fg_warn_of_memory(&loop->options->log);
     fg_jit_advise(loop->jit, &loop->options->log);
-    return is_whole ? FG_LOOP_COMPLETE : FG_LOOP_SOURCE_FAILED;
+    return is_whole && fg_recording_check(loop->recording, error) ? FG_LOOP_COMPLETE
+                                                                  : FG_LOOP_SOURCE_FAILED;
 }

@@ -1,3 +1,5 @@
+/* The course of a run: find the command, open a source and the output, let the command go, run the
+ * loop, and then wait for the command and choose the exit status. */
 #include "fg/record/record.h"
 
 #include <errno.h>
@@ -16,12 +18,13 @@
 /* A signal for a whole pipeline may end the reader before it reaches us, as when sudo relays it. */
 #define SIGNAL_DELAY (50 * FG_MILLISECOND)
 
-struct recording {
+struct run {
     struct fg_record_options options; /* with a name for the command, if none is sampled */
     char *name[2];
-    struct fg_targets *targets;
+    struct fg_named_tasks *targets;
     struct fg_launch *launch;
     struct fg_source *source;
+    struct fg_recording *recording;
     struct fg_output *output;
     struct fg_loop *loop;
     int fatal_signal; /* to die of after cleaning up, or 0 */
@@ -47,10 +50,10 @@ static int report_launch_failure(const struct fg_error *error)
 
 /* Says why the recording stopped, even under -q. Returns false, having said nothing, where a closed
  * pipe is no news: the whole pipeline was signalled, or there is no command to account for. */
-static bool report_failure(const struct recording *recording, struct fg_supervisor *supervisor,
+static bool report_failure(const struct run *run, struct fg_supervisor *supervisor,
                            bool is_pipe_closed, const struct fg_error *error)
 {
-    if (is_pipe_closed && !recording->launch)
+    if (is_pipe_closed && !run->launch)
         return false;
     if (is_pipe_closed)
         nanosleep(&(struct timespec){.tv_nsec = SIGNAL_DELAY}, NULL);
@@ -62,7 +65,7 @@ static bool report_failure(const struct recording *recording, struct fg_supervis
         fg_log(&errors, "%s", error->message);
     else
         fg_log(&errors, "%s; recording has stopped, waiting for the command (pid %d) to finish",
-               error->message, fg_launch_pid(recording->launch));
+               error->message, fg_launch_pid(run->launch));
     return true;
 }
 
@@ -83,116 +86,132 @@ static void report_command_end(const struct fg_log *log, const char *preface,
 }
 
 /* The command may run for hours yet, so all that served the recording is given up first. */
-static struct fg_outcome wait_for_command(struct recording *recording,
-                                          struct fg_supervisor *supervisor)
+static struct fg_outcome wait_for_command(struct run *run, struct fg_supervisor *supervisor)
 {
-    fg_loop_destroy(recording->loop);
-    recording->loop = NULL;
-    fg_output_destroy(recording->output);
-    recording->output = NULL;
-    fg_source_detach(recording->source);
+    fg_loop_destroy(run->loop);
+    run->loop = NULL;
+    fg_output_destroy(run->output);
+    run->output = NULL;
+    fg_source_detach(run->source);
     struct fg_outcome outcome = fg_supervisor_finish(supervisor);
     if (outcome.stop_signal == SIGINT)
-        recording->fatal_signal = SIGINT;
+        run->fatal_signal = SIGINT;
     return outcome;
 }
 
-static int conclude(struct recording *recording, struct fg_supervisor *supervisor)
+static int conclude(struct run *run, struct fg_supervisor *supervisor)
 {
-    struct fg_outcome outcome = wait_for_command(recording, supervisor);
+    struct fg_outcome outcome = wait_for_command(run, supervisor);
     if (outcome.limit == FG_LIMIT_NONE)
         return outcome.status;
-    report_command_end(&recording->options.log, "", outcome);
+    report_command_end(&run->options.log, "", outcome);
     return outcome.status == STATUS_TERMINATED ? 0 : outcome.status;
 }
 
 /* Our failure is no reason to end the command, whose work may be worth more than its profile. */
-static int conclude_after_failure(struct recording *recording, struct fg_supervisor *supervisor,
+static int conclude_after_failure(struct run *run, struct fg_supervisor *supervisor,
                                   bool is_pipe_closed, const struct fg_error *error)
 {
-    fg_source_stop(recording->source);
-    bool was_reported = report_failure(recording, supervisor, is_pipe_closed, error);
+    fg_source_stop(run->source);
+    bool was_reported = report_failure(run, supervisor, is_pipe_closed, error);
     /* An interrupt overrides this, since that is what a shell must see. */
     if (is_pipe_closed)
-        recording->fatal_signal = SIGPIPE;
-    struct fg_outcome outcome = wait_for_command(recording, supervisor);
+        run->fatal_signal = SIGPIPE;
+    struct fg_outcome outcome = wait_for_command(run, supervisor);
     /* Our status hides the command's, and its output may have buried the first message. */
-    if (was_reported && recording->launch && outcome.stop_signal != SIGINT)
+    if (was_reported && run->launch && outcome.stop_signal != SIGINT)
         report_command_end(&(struct fg_log){.stream = stderr}, "the recording failed; ", outcome);
     return fg_program.trouble_status;
 }
 
-static int run(struct recording *recording)
+static int sample(struct run *run)
 {
-    const struct fg_record_options *options = &recording->options;
+    const struct fg_record_options *options = &run->options;
     struct fg_error error = {0};
     fg_supervisor_block_signals();
-    recording->loop = fg_loop_create(options, recording->source, recording->output);
-    if (recording->launch && !fg_launch_release(recording->launch, &error))
+    run->loop = fg_loop_create(options, run->source, run->recording, run->output);
+    if (run->launch && !fg_launch_release(run->launch, &error))
         return report_launch_failure(&error);
-    struct fg_limits limits = {recording->launch, recording->targets, options->duration};
+    struct fg_limits limits = {run->launch, run->targets, options->duration};
     struct fg_supervisor *supervisor =
-        fg_supervisor_start(recording->source, limits, &options->log, &error);
+        fg_supervisor_start(run->source, limits, &options->log, &error);
     if (!supervisor)
         return fg_report(&error);
 
-    enum fg_loop_end end = fg_loop_run(recording->loop, &error);
+    enum fg_loop_end end = fg_loop_run(run->loop, &error);
     if (end == FG_LOOP_COMPLETE)
-        return conclude(recording, supervisor);
+        return conclude(run, supervisor);
     bool is_pipe_closed = end == FG_LOOP_WRITE_FAILED && error.number == EPIPE;
-    return conclude_after_failure(recording, supervisor, is_pipe_closed, &error);
+    return conclude_after_failure(run, supervisor, is_pipe_closed, &error);
 }
 
 /* Beside a scope, a command is not the source's business: it only says how long to record. */
-static bool choose_subject(struct recording *recording, struct fg_error *error)
+static bool choose_subject(struct run *run, struct fg_error *error)
 {
-    struct fg_source_options *source = &recording->options.source;
-    source->log = &recording->options.log;
+    struct fg_source_options *source = &run->options.source;
+    source->log = &run->options.log;
     if (!fg_scope_has_ids(&source->scope) && !fg_scope_is_wide(&source->scope)) {
-        source->launch = recording->launch;
+        source->launch = run->launch;
         return true;
     }
-    recording->targets = fg_targets_find(&source->scope, error);
-    if (!recording->targets)
+    run->targets = fg_named_tasks_find(&source->scope, error);
+    if (!run->targets)
         return false;
-    recording->name[0] = fg_targets_name(recording->targets);
-    recording->options.command = recording->name;
-    return !recording->launch || fg_launch_hold(recording->launch, NULL, NULL, error);
+    run->name[0] = fg_named_tasks_name(run->targets);
+    run->options.command = run->name;
+    return !run->launch || fg_launch_hold(run->launch, NULL, NULL, error);
 }
 
 /* The output is opened last, so that a recording that cannot start leaves an older one alone. */
-static int record(struct recording *recording, const struct fg_record_options *options)
+static int record(struct run *run, const struct fg_record_options *options)
 {
     struct fg_error error = {0};
     fg_fill_closed_descriptors();
     if (options->command[0]) {
-        recording->launch =
+        run->launch =
             fg_launch_create(options->command, is_standard_output(options->output), &error);
-        if (!recording->launch)
+        if (!run->launch)
             return report_launch_failure(&error);
     }
     fg_prepare_resources();
-    if (!fg_check_descriptors(&error) || !choose_subject(recording, &error))
+    if (!fg_check_descriptors(&error) || !choose_subject(run, &error))
         return fg_report(&error);
-    recording->source = fg_source_open(&recording->options.source, &error);
-    if (!recording->source || !fg_check_descriptors(&error))
+    run->source = fg_source_open(&run->options.source, &error);
+    if (!run->source || !fg_check_descriptors(&error))
         return fg_report(&error);
-    recording->output = fg_output_open(options->output, FG_OUTPUT_STREAM, &error);
-    if (!recording->output)
+    if (options->save && !(run->recording = fg_recording_create(options->save, &error)))
         return fg_report(&error);
-    return run(recording);
+    run->output = fg_output_open(options->output, FG_OUTPUT_STREAM, &error);
+    if (!run->output)
+        return fg_report(&error);
+    return sample(run);
+}
+
+static int replay(struct run *run, const struct fg_record_options *options)
+{
+    struct fg_error error = {0};
+    fg_fill_closed_descriptors();
+    fg_prepare_resources();
+    run->recording = fg_recording_open(options->replay, &error);
+    if (run->recording)
+        run->output = fg_output_open(options->output, FG_OUTPUT_STREAM, &error);
+    if (!run->output)
+        return fg_report(&error);
+    run->loop = fg_loop_create(options, NULL, run->recording, run->output);
+    return fg_loop_run(run->loop, &error) == FG_LOOP_COMPLETE ? 0 : fg_report(&error);
 }
 
 int fg_record(const struct fg_record_options *options)
 {
-    struct recording recording = {.options = *options};
-    int status = record(&recording, options);
-    fg_loop_destroy(recording.loop);
-    fg_output_destroy(recording.output);
-    fg_source_close(recording.source);
-    fg_launch_destroy(recording.launch);
-    fg_targets_destroy(recording.targets);
-    if (recording.fatal_signal != 0)
-        fg_die_of_signal(recording.fatal_signal);
+    struct run run = {.options = *options};
+    int status = options->replay ? replay(&run, options) : record(&run, options);
+    fg_loop_destroy(run.loop);
+    fg_recording_destroy(run.recording);
+    fg_output_destroy(run.output);
+    fg_source_close(run.source);
+    fg_launch_destroy(run.launch);
+    fg_named_tasks_destroy(run.targets);
+    if (run.fatal_signal != 0)
+        fg_die_of_signal(run.fatal_signal);
     return status;
 }

@@ -1,3 +1,4 @@
+/* Keeps fg-record working, or makes it say why not, under low limits on descriptors and memory. */
 #include "resources.h"
 
 #include <fcntl.h>

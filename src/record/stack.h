@@ -5,13 +5,13 @@
 #include "fg/symbol/symbol.h"
 #include "fg/unwind/stitch.h"
 
-struct fg_named_frame {
+struct fg_stack_frame {
     const struct fg_location *location;
     struct fg_module *module; /* NULL in the kernel and in anonymous memory */
 };
 
 struct fg_stack {
-    FG_ARRAY(struct fg_named_frame) frames; /* innermost first, so the kernel's lead */
+    FG_ARRAY(struct fg_stack_frame) frames; /* innermost first, so the kernel's lead */
     enum fg_unwind_stop stop;
     enum fg_stitch_result stitch; /* says more where the copy was exhausted */
     size_t stitched_count;        /* how many of the outermost frames were inferred */

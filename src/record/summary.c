@@ -1,7 +1,348 @@
-#include <inttypes.h>
+/* Prints the line of figures, and then advice: first on time and events that were lost or never
+ * sampled, and then on stacks that were truncated and frames that have no name. */
+#include "summary.h"
 
-#include "advice.h"
-#include "wording.h"
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "fg/base/interpreter.h"
+#include "fg/base/number.h"
+
+/* Some CPU time always falls after a thread's last sample. */
+#define NOTABLE_UNSAMPLED_PERCENT 10.0
+#define NOTABLE_UNSAMPLED_PERIODS 5
+#define NOTABLE_STACKLESS_PERCENT 5.0
+#define NOTABLE_CALLS 50
+#define NOTABLE_CALL_PERCENT 10
+/* In a shorter recording, starting and ending the command count for too much. */
+#define SHORTEST_FOR_WAITS (FG_SECOND / 2)
+/* A smaller share is in the first line's figures, but earns no advice. */
+#define NOTABLE_PERCENT 1.0
+#define MODULES_SHOWN 3
+
+struct share {
+    char text[16];
+};
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
+}
+
+/* Only nothing is "0%". */
+static struct share share(uint64_t part, uint64_t whole)
+{
+    struct share result = {"0%"};
+    if (part > 0 && percent(part, whole) < 0.1)
+        result = (struct share){"<0.1%"};
+    else if (part > 0)
+        snprintf(result.text, sizeof(result.text), "%.1f%%", percent(part, whole));
+    return result;
+}
+
+static double seconds(uint64_t nanoseconds)
+{
+    return (double)nanoseconds / (double)FG_SECOND;
+}
+
+static const char *plural(uint64_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
+static bool is_perf(const struct fg_summary *summary)
+{
+    return summary->setup.facts.choice == FG_BACKEND_PERF;
+}
+
+static bool samples_time(const struct fg_summary *summary)
+{
+    return strcmp(summary->setup.facts.unit, "samples") == 0;
+}
+
+static bool is_attached(const struct fg_summary *summary)
+{
+    return summary->setup.has_ids || summary->setup.is_wide;
+}
+
+/* As --off-cpu and --wall do. */
+static bool records_waits(const struct fg_summary *summary)
+{
+    return summary->setup.facts.time != FG_MODE_CPU;
+}
+
+static const char *fewer_samples(const struct fg_summary *summary)
+{
+    return summary->setup.facts.rate > 0 ? "lower -F" : "raise -c";
+}
+
+static const char *more_samples(const struct fg_summary *summary)
+{
+    return summary->setup.facts.rate > 0 ? "raise -F" : "lower -c";
+}
+
+static void advise_on_losses(const struct fg_summary *summary, const struct fg_log *log)
+{
+    const struct fg_source_totals *totals = &summary->ending.totals;
+    uint64_t all = summary->statistics->weight + summary->statistics->lost;
+    const char *fewer = fewer_samples(summary);
+    const char *or_memory = summary->setup.facts.lacks_room ? ", or raise ulimit -l" : "";
+    const char *or_file = summary->setup.has_reader ? ", or write to a file with -o" : "";
+    if (totals->lost_at_origin > 0)
+        fg_log(log, "%s lost because the sample buffers overflowed; %s%s",
+               share(totals->lost_at_origin, all).text, fewer, or_memory);
+    if (totals->lost_in_queue > 0)
+        fg_log(log, "%s lost because the output fell behind, or the unwinding did; %s%s",
+               share(totals->lost_in_queue, all).text, fewer, or_file);
+    if (totals->lost_changes > 0)
+        fg_log(log,
+               "%" PRIu64 " record%s of mappings and processes lost, so some names may be "
+               "missing or wrong; %s%s%s",
+               totals->lost_changes, plural(totals->lost_changes, "s"), fewer, or_memory, or_file);
+    if (totals->throttles > 0)
+        fg_log(log, "the kernel throttled the sampling %" PRIu64 " time%s; %s", totals->throttles,
+               plural(totals->throttles, "s"), fewer);
+}
+
+static void advise_on_late_stops(const struct fg_summary *summary, const struct fg_log *log)
+{
+    const struct fg_source_totals *totals = &summary->ending.totals;
+    if (totals->doubtful_calls < NOTABLE_CALLS || summary->setup.facts.time == FG_MODE_OFF_CPU)
+        return;
+    uint64_t doubtful = 100 * totals->doubtful_calls / FG_MAX(totals->stops, 1);
+    if (doubtful >= NOTABLE_CALL_PERCENT)
+        fg_log(log,
+               "%" PRIu64 "%% of the running samples are in system calls that a late stop may have "
+               "overstated; the perf source has no such bias",
+               doubtful);
+}
+
+bool fg_summary_unsampled(const struct fg_summary *summary, uint64_t *periods)
+{
+    /* The CPU time is that of both modes, of which cpu-clock:u samples only one. */
+    if (!samples_time(summary) || strchr(summary->setup.facts.event, ':'))
+        return false;
+    double expected = seconds(summary->ending.totals.cpu_time) * (double)summary->setup.facts.rate;
+    uint64_t seen = summary->statistics->weight + summary->statistics->lost;
+    *periods = FG_MAX((uint64_t)expected, seen) - seen;
+    return true;
+}
+
+static const char *unsampled_cause(const struct fg_summary *summary)
+{
+    if (is_perf(summary) && !summary->setup.facts.sees_kernel)
+        return "time in the kernel needs root or kernel.perf_event_paranoid=1, and threads "
+               "that run for less than a period need a higher -F";
+    if (summary->ending.totals.throttles > 0)
+        return "the kernel cannot keep up with this rate; lower -F";
+    return summary->setup.facts.unsampled_cause;
+}
+
+static void advise_on_events(const struct fg_summary *summary, const struct fg_log *log)
+{
+    uint64_t seen = summary->statistics->weight + summary->statistics->lost;
+    uint64_t all = strcmp(summary->setup.facts.unit, "ns") == 0
+                       ? summary->ending.totals.cpu_time
+                       : summary->ending.totals.event_count;
+    if (seen == 0 && all == 0)
+        fg_log(log, "%s never happened%s", summary->setup.facts.event,
+               summary->setup.facts.sees_kernel ? "" : " in user mode");
+    else if (seen == 0)
+        fg_log(log, "%s did not happen often enough for a sample; %s", summary->setup.facts.event,
+               more_samples(summary));
+    else if (seen < all && percent(all - seen, all) >= NOTABLE_UNSAMPLED_PERCENT)
+        fg_log(log, "%.0f%% of %s came after a thread's last sample; %s", percent(all - seen, all),
+               summary->setup.facts.event, more_samples(summary));
+}
+
+static bool was_mostly_waiting(const struct fg_summary *summary)
+{
+    return !summary->setup.is_wide && summary->elapsed >= SHORTEST_FOR_WAITS &&
+           summary->ending.totals.cpu_time +
+                   fg_run_queue_time(summary->statistics, summary->ending.totals.cpu_time) <
+               summary->elapsed / 2;
+}
+
+static void advise_on_cpu_time(const struct fg_summary *summary, const struct fg_log *log)
+{
+    uint64_t seen = summary->statistics->weight + summary->statistics->lost;
+    uint64_t unsampled;
+    bool was_waiting = was_mostly_waiting(summary);
+    if (fg_summary_unsampled(summary, &unsampled) && unsampled >= NOTABLE_UNSAMPLED_PERIODS &&
+        percent(unsampled, seen + unsampled) >= NOTABLE_UNSAMPLED_PERCENT)
+        fg_log(log, "%.0f%% of the CPU time was not sampled: %s",
+               percent(unsampled, seen + unsampled), unsampled_cause(summary));
+    else if (seen == 0 && strchr(summary->setup.facts.event, ':'))
+        fg_log(log, "too little CPU time in %s for a sample of %s; raise -F, or sample both modes",
+               fg_span_ends_with(fg_span_of(summary->setup.facts.event), ":k") ? "the kernel"
+                                                                               : "user mode",
+               summary->setup.facts.event);
+    else if (seen == 0 && (is_attached(summary) || was_waiting))
+        fg_log(log, "too little CPU time for a sample: the target hardly ran");
+    else if (seen == 0)
+        fg_log(log, "too little CPU time for a sample; raise -F, or give the command more work");
+    if (was_waiting)
+        fg_log(log,
+               "the target was off the CPU for %s of the time, which this profile leaves out; "
+               "--wall shows where it waited",
+               share(summary->elapsed - summary->ending.totals.cpu_time, summary->elapsed).text);
+}
+
+static void advise_on_waits(const struct fg_summary *summary, const struct fg_log *log)
+{
+    const struct fg_statistics *statistics = summary->statistics;
+    if (percent(statistics->stackless, statistics->weight) >= NOTABLE_STACKLESS_PERCENT)
+        fg_log(log,
+               "%s of the time has no stack: either its waits were too brief to sample, so "
+               "raise -F, or its threads could not be read",
+               share(statistics->stackless, statistics->weight).text);
+    if (statistics->weight + statistics->lost > 0)
+        return;
+    if (summary->setup.facts.time == FG_MODE_OFF_CPU)
+        fg_log(log, "no wait was seen; --wall records the time on the CPU too");
+    else
+        fg_log(log, "the recording was too short for a sample");
+}
+
+static void advise_on_coverage(const struct fg_summary *summary, const struct fg_log *log)
+{
+    advise_on_losses(summary, log);
+    advise_on_late_stops(summary, log);
+    if (records_waits(summary))
+        advise_on_waits(summary, log);
+    else if (samples_time(summary))
+        advise_on_cpu_time(summary, log);
+    else
+        advise_on_events(summary, log);
+}
+
+static bool is_kernel(const struct fg_module_weight *culprit)
+{
+    return strcmp(culprit->path, "[kernel.kallsyms]") == 0;
+}
+
+static const char *failure_cause(const struct fg_summary *summary,
+                                 const struct fg_module_weight *culprit)
+{
+    if (is_kernel(culprit))
+        return "the thread's user stack could not be read";
+    if (!culprit->module)
+        return "code that is in no file, such as a JIT compiler's, has no unwind tables and is "
+               "unwound only if it keeps frame pointers";
+    if (summary->setup.unwind == FG_UNWIND_FRAME_POINTER)
+        return "build it with -fno-omit-frame-pointer, or leave out --unwind=fp";
+    if (culprit->with_entry <= culprit->weight / 2)
+        return "it needs 64-bit code with unwind tables (-fasynchronous-unwind-tables) or frame "
+               "pointers";
+    if (records_waits(summary) && !is_perf(summary))
+        return "the waits were too brief to copy, or their callers could not be derived; "
+               "--backend=perf, as root, copies a thread's stack as it blocks";
+    return "it has unwind tables, but they led to no caller, as on a coroutine's stack or in "
+           "assembly code that they do not describe";
+}
+
+static void add_failure_remedy(struct fg_buffer *text, const struct fg_summary *summary,
+                               const struct fg_module_weight *culprit)
+{
+    fg_buffer_add_text(text, failure_cause(summary, culprit));
+}
+
+static bool has_symbol_table(struct fg_module *module)
+{
+    return fg_elf_section(fg_module_elf(module), ".symtab") ||
+           fg_elf_section(fg_module_debug_elf(module), ".symtab");
+}
+
+static void add_unnamed_remedy(struct fg_buffer *text, const struct fg_summary *summary,
+                               const struct fg_module_weight *culprit)
+{
+    const struct fg_interpreter *interpreter = fg_interpreter_of(fg_span_of(culprit->path));
+    if (strcmp(culprit->path, "[vdso]") == 0) {
+        fg_buffer_add_text(text, "the kernel names only the entry points of its clock functions");
+    } else if (is_kernel(culprit)) {
+        fg_buffer_add_text(text, summary->statistics->has_kernel_names
+                                     ? "/proc/kallsyms lists other kernel code, but not this"
+                                     : fg_target_kallsyms_remedy(summary->target));
+    } else if (!culprit->module) {
+        fg_buffer_add_text(text, "this code is in no file; a JIT compiler's is named only if its "
+                                 "runtime lists it in /tmp/perf-PID.map (see fg-stacks(7))");
+    } else if (has_symbol_table(culprit->module)) {
+        fg_buffer_add_text(text, "it has a symbol table, but with no symbol for this code");
+    } else if (interpreter) {
+        fg_buffer_printf(text, "debug symbols would name only the internals of %s",
+                         interpreter->name);
+        if (!interpreter->is_supported)
+            fg_buffer_printf(text, "; %s", interpreter->remedy);
+    } else {
+        fg_buffer_add_text(text, "install its debug symbols, or do not strip it");
+    }
+}
+
+typedef void remedy_writer(struct fg_buffer *text, const struct fg_summary *summary,
+                           const struct fg_module_weight *culprit);
+
+static void advise_on_modules(const struct fg_summary *summary, struct fg_module_weights *weights,
+                              uint64_t whole, const char *flaw, remedy_writer *add_remedy,
+                              const struct fg_log *log)
+{
+    if (percent(weights->weight, whole) < NOTABLE_PERCENT)
+        return;
+    fg_module_weights_rank(weights);
+    for (size_t index = 0; index < FG_MIN(weights->modules.count, MODULES_SHOWN); index++) {
+        const struct fg_module_weight *culprit = &weights->modules.items[index];
+        if (index > 0 && percent(culprit->weight, whole) < NOTABLE_PERCENT)
+            break;
+        const char *problem = culprit->module ? fg_module_problem(culprit->module) : NULL;
+        FG_AUTO_BUFFER struct fg_buffer remedy = {0};
+        if (!problem)
+            add_remedy(&remedy, summary, culprit);
+        fg_log(log, "%s %s in %s; %s", share(culprit->weight, whole).text, flaw, culprit->path,
+               problem ? problem : fg_buffer_text(&remedy));
+    }
+}
+
+static void advise_on_depth(const struct fg_summary *summary, const struct fg_log *log)
+{
+    const struct fg_statistics *statistics = summary->statistics;
+    static const char *const causes[FG_STITCH_RESULT_COUNT] = {
+        [FG_STITCH_NOT_TRIED] = "leave out --no-stitch",
+        [FG_STITCH_UNSEEN] = "the process had exited, or may not be read",
+        [FG_STITCH_CHANGED] = "the rest had changed before it could be read",
+        [FG_STITCH_AMBIGUOUS] = "different callers lead to the same frames",
+    };
+    /* ptrace samples only the time of processes and threads. */
+    bool can_trace = is_perf(summary) && samples_time(summary) && !summary->setup.is_wide &&
+                     !strchr(summary->setup.facts.event, ':');
+    for (size_t result = 0; result < FG_COUNT(causes); result++)
+        if (causes[result] &&
+            percent(statistics->too_deep[result], statistics->weight) >= NOTABLE_PERCENT)
+            fg_log(log, "%s truncated where the copy of the stack ended%s: %s%s",
+                   share(statistics->too_deep[result], statistics->weight).text,
+                   is_perf(summary) ? " (at 64 KiB, or at a page not yet touched)" : "",
+                   causes[result], can_trace ? "; --backend=ptrace copies more" : "");
+    if (percent(statistics->other_stack, statistics->weight) >= NOTABLE_PERCENT)
+        fg_log(log,
+               "%s truncated at a switch of stacks (a signal stack; with perf, Go's morestack or "
+               "cgo): only the one in use is copied",
+               share(statistics->other_stack, statistics->weight).text);
+}
+
+static void advise_on_stacks(const struct fg_summary *summary, const struct fg_log *log)
+{
+    struct fg_statistics *statistics = summary->statistics;
+    advise_on_depth(summary, log);
+    advise_on_modules(summary, &statistics->unwind_failures, statistics->weight, "truncated",
+                      add_failure_remedy, log);
+    advise_on_modules(summary, &statistics->unnamed, statistics->frame_weight, "of frames unnamed",
+                      add_unnamed_remedy, log);
+    /* Across the system they are the kernel's own threads. */
+    if (!summary->setup.is_wide &&
+        percent(statistics->kernel_only, statistics->weight) >= NOTABLE_PERCENT)
+        fg_log(log,
+               "%s have kernel frames alone: a thread has no user stack in exec and exit, "
+               "or if it is the kernel's own, as io_uring's workers are",
+               share(statistics->kernel_only, statistics->weight).text);
+}
 
 static void add_duration(struct fg_buffer *text, uint64_t nanoseconds)
 {
@@ -27,30 +368,32 @@ static void add_thread_time(struct fg_buffer *text, const struct fg_summary *sum
 {
     static const char *const states[] = {
         [FG_RUNNING] = "running", [FG_BLOCKED] = "blocked", [FG_RUNNABLE] = "runnable"};
-    const struct fg_tally *tally = summary->tally;
-    bool is_wall = strcmp(summary->facts.mode, "wall") == 0;
-    add_duration(text, tally->weight * FG_MICROSECOND);
+    const struct fg_statistics *statistics = summary->statistics;
+    bool is_wall = summary->setup.facts.time == FG_MODE_WALL;
+    add_duration(text, statistics->weight * FG_MICROSECOND);
     fg_buffer_printf(text, " of thread time%s (%s) in ", is_wall ? "" : " off the CPU",
-                     summary->facts.backend);
+                     summary->setup.facts.backend);
     add_duration(text, summary->elapsed);
     size_t first = is_wall ? FG_RUNNING : FG_BLOCKED;
     for (size_t state = first; state < FG_COUNT(states); state++)
         fg_buffer_printf(text, "%s %s %s", state == first ? ":" : ",",
-                         share(tally->by_state[state], tally->weight).text, states[state]);
+                         share(statistics->by_state[state], statistics->weight).text,
+                         states[state]);
 }
 
 /* Such as "297 samples (perf, 99 Hz), 3.00 s of CPU in 3.01 s". */
 static void add_amounts(struct fg_buffer *text, const struct fg_summary *summary)
 {
-    const struct fg_source_facts *facts = &summary->facts;
+    const struct fg_source_facts *facts = &summary->setup.facts;
     /* An overrun timer's sample stands for several, and the profile counts them all. */
-    uint64_t samples = samples_time(summary) ? summary->tally->weight : summary->tally->samples;
+    uint64_t samples =
+        samples_time(summary) ? summary->statistics->weight : summary->statistics->samples;
     fg_add_grouped(text, samples);
     fg_buffer_printf(text, " sample%s", plural(samples, "s"));
-    if (summary->tally->samples < samples / 2) {
+    if (summary->statistics->samples < samples / 2) {
         fg_buffer_add_text(text, " from ");
-        fg_add_grouped(text, summary->tally->samples);
-        fg_buffer_printf(text, " stack%s", plural(summary->tally->samples, "s"));
+        fg_add_grouped(text, summary->statistics->samples);
+        fg_buffer_printf(text, " stack%s", plural(summary->statistics->samples, "s"));
     }
     fg_buffer_printf(text, " (%s, ", facts->backend);
     if (facts->rate > 0)
@@ -59,9 +402,10 @@ static void add_amounts(struct fg_buffer *text, const struct fg_summary *summary
         fg_buffer_printf(text, "every %" PRIu64 "), ", facts->period);
 
     if (samples_time(summary) || strcmp(facts->unit, "ns") == 0) {
-        fg_buffer_printf(text, "%.2f s of CPU", seconds(summary->totals.cpu_time));
+        fg_buffer_printf(text, "%.2f s of CPU", seconds(summary->ending.totals.cpu_time));
     } else {
-        fg_add_grouped(text, FG_MAX(summary->totals.event_count, summary->tally->weight));
+        fg_add_grouped(text,
+                       FG_MAX(summary->ending.totals.event_count, summary->statistics->weight));
         fg_buffer_printf(text, " %s%s", facts->event, facts->sees_kernel ? "" : " in user mode");
     }
     fg_buffer_printf(text, " in %.2f s", seconds(summary->elapsed));
@@ -69,30 +413,31 @@ static void add_amounts(struct fg_buffer *text, const struct fg_summary *summary
 
 static void print_figures(const struct fg_summary *summary, const struct fg_log *log)
 {
-    const struct fg_tally *tally = summary->tally;
+    const struct fg_statistics *statistics = summary->statistics;
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     if (records_waits(summary))
         add_thread_time(&text, summary);
     else
         add_amounts(&text, summary);
     fg_buffer_printf(&text, "; %s lost, %s truncated, ",
-                     share(tally->lost, tally->weight + tally->lost).text,
-                     share(tally->truncated, tally->weight).text);
-    if (tally->too_deep[FG_STITCH_JOINED] > 0)
+                     share(statistics->lost, statistics->weight + statistics->lost).text,
+                     share(statistics->truncated, statistics->weight).text);
+    if (statistics->too_deep[FG_STITCH_JOINED] > 0)
         fg_buffer_printf(&text, "%s stitched, ",
-                         share(tally->too_deep[FG_STITCH_JOINED], tally->weight).text);
-    if (tally->stackless > 0)
-        fg_buffer_printf(&text, "%s with no stack, ", share(tally->stackless, tally->weight).text);
+                         share(statistics->too_deep[FG_STITCH_JOINED], statistics->weight).text);
+    if (statistics->stackless > 0)
+        fg_buffer_printf(&text, "%s with no stack, ",
+                         share(statistics->stackless, statistics->weight).text);
     fg_log(log, "%s%s of frames unnamed", fg_buffer_text(&text),
-           share(tally->unnamed.weight, tally->frame_weight).text);
+           share(statistics->unnamed.weight, statistics->frame_weight).text);
 }
 
 void fg_summary_print(const struct fg_summary *summary, const struct fg_log *log)
 {
     print_figures(summary, log);
-    fg_advise_on_coverage(summary, log);
-    fg_advise_on_stacks(summary, log);
-    size_t children = summary->tally->children.entries.count;
+    advise_on_coverage(summary, log);
+    advise_on_stacks(summary, log);
+    size_t children = summary->ending.living_children;
     if (children > 0 && !is_attached(summary))
         fg_log(log, "%zu child process%s still running when the recording ended", children,
                children == 1 ? " was" : "es were");

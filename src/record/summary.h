@@ -1,19 +1,17 @@
-/* The closing words: one line of figures, and one for each flaw worth mending, with its remedy. */
+/* What fg-record prints at the end: one line of figures, and a line for each notable flaw of the
+ * profile, with its remedy. */
 #ifndef FG_RECORD_SUMMARY_H
 #define FG_RECORD_SUMMARY_H
 
-#include "fg/source/source.h"
-#include "tally.h"
+#include "setup.h"
+#include "statistics.h"
 
 struct fg_summary {
-    struct fg_source_facts facts;
-    struct fg_source_totals totals;
-    struct fg_tally *tally; /* gets ranked; its modules must still exist */
-    uint64_t elapsed;       /* in nanoseconds */
-    uint64_t starved_time;  /* an estimate of the wait for a CPU, in a CPU recording */
-    enum fg_unwind_method unwind;
-    bool has_reader; /* the samples went to a pipe, a socket or a terminal, which may be slow */
-    struct fg_scope scope; /* empty for a command that was launched */
+    struct fg_setup setup;
+    struct fg_ending ending;
+    struct fg_statistics *statistics; /* gets ranked */
+    struct fg_target *target;         /* which owns the modules in the statistics */
+    uint64_t elapsed;                 /* in nanoseconds */
 };
 
 /* The samples that the CPU time, measured apart from them, should have given but did not. False if

@@ -1,3 +1,4 @@
+/* A thread that waits in sigtimedwait for the next signal or deadline, and then acts on it. */
 #include "supervisor.h"
 
 #include <errno.h>
@@ -8,8 +9,8 @@
 
 #include "fg/base/clock.h"
 #include "fg/base/program.h"
-#include "fg/source/family.h"
-#include "fg/source/thread.h"
+#include "fg/os/launch.h"
+#include "fg/os/thread.h"
 
 #define NEVER UINT64_MAX
 
@@ -20,7 +21,7 @@
 #define ECHO_INTERVAL (200 * FG_MILLISECOND)
 
 /* After this long, the user is told what we are waiting for. */
-#define PATIENCE (2 * FG_SECOND)
+#define NOTICE_DELAY (2 * FG_SECOND)
 
 /* Only a parent is told of an exit, so attached targets are looked at this often. */
 #define TARGET_INTERVAL (50 * FG_MILLISECOND)
@@ -30,7 +31,7 @@ static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 struct fg_supervisor {
     struct fg_source *source;
     struct fg_launch *launch;
-    struct fg_targets *targets;
+    struct fg_named_tasks *targets;
     const struct fg_log *log;
     pthread_t thread;
     atomic_bool is_loop_done;
@@ -81,7 +82,7 @@ static void signal_command(struct fg_supervisor *supervisor, int number)
     if (supervisor->outcome.has_command_ended)
         return;
     fg_signal_family(fg_launch_pid(supervisor->launch), number);
-    supervisor->notice_time = fg_now() + PATIENCE;
+    supervisor->notice_time = fg_now() + NOTICE_DELAY;
 }
 
 static void take_stop_signal(struct fg_supervisor *supervisor, int number)
@@ -115,7 +116,7 @@ static void act_on_deadlines(struct fg_supervisor *supervisor)
     uint64_t now = fg_now();
     if (now >= supervisor->target_time) {
         supervisor->target_time = now + TARGET_INTERVAL;
-        if (fg_targets_have_ended(supervisor->targets))
+        if (fg_named_tasks_have_ended(supervisor->targets))
             reach_limit(supervisor, FG_LIMIT_TARGETS);
     }
     if (now >= supervisor->time_limit)

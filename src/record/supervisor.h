@@ -3,7 +3,8 @@
 #ifndef FG_RECORD_SUPERVISOR_H
 #define FG_RECORD_SUPERVISOR_H
 
-#include "fg/source/targets.h"
+#include "fg/source/source.h"
+#include "fg/tasks/scope.h"
 
 struct fg_supervisor;
 
@@ -27,9 +28,9 @@ void fg_supervisor_block_signals(void);
 
 /* What a recording ends with, whichever comes first. */
 struct fg_limits {
-    struct fg_launch *launch;   /* or NULL */
-    struct fg_targets *targets; /* or NULL */
-    uint64_t duration;          /* from now; 0 is no limit */
+    struct fg_launch *launch;       /* or NULL */
+    struct fg_named_tasks *targets; /* or NULL */
+    uint64_t duration;              /* from now; 0 is no limit */
 };
 
 struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_limits limits,

@@ -1,27 +1,24 @@
+/* Joins the unwinder to the target: unwinds the copied stack, and stitches it if the copy was too
+ * short. */
 #include "walker.h"
 
-#include <sys/uio.h>
-
-#include "fg/base/clock.h"
-
 struct fg_walker {
+    struct fg_target *target;
     struct fg_unwinder *unwinder;
     struct fg_stitcher *stitcher; /* NULL if stitching is not wanted */
 };
 
-static size_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
+static size_t read_memory(void *target, pid_t tid, uint64_t address, void *bytes, size_t size)
 {
-    struct iovec local = {bytes, size};
-    struct iovec remote = {(void *)(uintptr_t)address, size};
-    ssize_t count = process_vm_readv(tid, &local, 1, &remote, 1, 0);
-    return count > 0 ? (size_t)count : 0;
+    return fg_target_read_memory(target, tid, address, bytes, size);
 }
 
-struct fg_walker *fg_walker_create(const struct fg_record_options *options)
+struct fg_walker *fg_walker_create(const struct fg_setup *setup, struct fg_target *target)
 {
     struct fg_walker *walker = FG_NEW(struct fg_walker);
-    walker->unwinder = fg_unwinder_create(options->unwind);
-    if (options->wants_stitching) {
+    walker->target = target;
+    walker->unwinder = fg_unwinder_create(setup->unwind);
+    if (setup->wants_stitching) {
         walker->stitcher = fg_stitcher_create(walker->unwinder);
         fg_unwinder_allow_inference(walker->unwinder);
     }
@@ -45,15 +42,15 @@ static bool has_user_stack(struct fg_process *process, const struct fg_sample *s
            fg_process_mapping(process, sample->registers.values[FG_PC]);
 }
 
-static void stitch(struct fg_stitcher *stitcher, const struct fg_event *event,
-                   struct fg_frames *frames, struct fg_stack *stack)
+static void stitch(struct fg_walker *walker, const struct fg_event *event, struct fg_frames *frames,
+                   struct fg_stack *stack)
 {
     if (stack->stop == FG_UNWIND_COMPLETE)
-        fg_stitcher_remember(stitcher, event);
+        fg_stitcher_remember(walker->stitcher, event);
     if (stack->stop != FG_UNWIND_COPY_EXHAUSTED)
         return;
     size_t seen = frames->count;
-    stack->stitch = fg_stitch(stitcher, event, fg_now(), frames);
+    stack->stitch = fg_stitch(walker->stitcher, event, fg_target_now(walker->target), frames);
     stack->stitched_count = frames->count - seen;
     if (stack->stitch == FG_STITCH_JOINED)
         stack->stop = FG_UNWIND_COMPLETE;
@@ -65,7 +62,8 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
     const struct fg_sample *sample = &event->sample;
     /* The unwinder reads generated code by the process's pid. That may have been verified at its
      * exec, and belong to another process by the time of this sample. */
-    fg_unwinder_set_reader(walker->unwinder, event->is_hearsay ? NULL : read_memory);
+    fg_unwinder_set_reader(walker->unwinder, event->is_unverified ? NULL : read_memory,
+                           walker->target);
     stack->stitch = FG_STITCH_NOT_TRIED;
     stack->stitched_count = 0;
     if (has_user_stack(process, sample)) {
@@ -75,7 +73,7 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
         if (stack->stitched_count > 0)
             stack->stitch = FG_STITCH_JOINED;
         else if (walker->stitcher)
-            stitch(walker->stitcher, event, frames, stack);
+            stitch(walker, event, frames, stack);
     } else {
         frames->count = 0;
         stack->is_kernel_only = sample->kernel_frame_count > 0;

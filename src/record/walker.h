@@ -2,13 +2,13 @@
 #ifndef FG_RECORD_WALKER_H
 #define FG_RECORD_WALKER_H
 
-#include "fg/record/record.h"
+#include "setup.h"
 #include "stack.h"
 
 struct fg_walker;
 
-/* It serves the modules of one fg_processes, and is destroyed before it. */
-struct fg_walker *fg_walker_create(const struct fg_record_options *options);
+/* It is destroyed before `target`. */
+struct fg_walker *fg_walker_create(const struct fg_setup *setup, struct fg_target *target);
 void fg_walker_destroy(struct fg_walker *walker);
 
 /* Overwrites `frames`, and all of `stack` but its frames. */

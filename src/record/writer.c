@@ -1,3 +1,5 @@
+/* Writes the sample stream of fg-samples(5). The text of each location is formatted once and then
+ * copied, since most frames repeat. */
 #include "writer.h"
 
 #include "fg/base/number.h"
@@ -17,11 +19,10 @@ static void add_time_pair(struct fg_buffer *text, uint64_t time)
     fg_add_seconds(text, time, TIME_DECIMALS);
 }
 
-void fg_writer_init(struct fg_writer *writer, const struct fg_stream_header *header,
-                    struct fg_buffer *text)
+void fg_writer_init(struct fg_writer *writer, const struct fg_setup *setup, struct fg_buffer *text)
 {
-    const struct fg_source_facts *facts = &header->facts;
-    *writer = (struct fg_writer){text, facts->event, header->has_lines};
+    const struct fg_source_facts *facts = &setup->facts;
+    *writer = (struct fg_writer){text, facts->event, setup->symbols.wants_lines};
 
     fg_buffer_add_text(text, "# ========\n# fg-record v=1");
     fg_pairs_add(text, "mode", fg_span_of(facts->mode));
@@ -32,13 +33,13 @@ void fg_writer_init(struct fg_writer *writer, const struct fg_stream_header *hea
     if (facts->period > 0)
         fg_pairs_add_number(text, "period", facts->period);
     fg_pairs_add(text, "backend", fg_span_of(facts->backend));
-    fg_pairs_add_number(text, "cpus", header->cpus);
-    fg_pairs_add(text, "command", fg_span_base_name(fg_span_of(header->command)));
-    if (header->has_lines)
+    fg_pairs_add_number(text, "cpus", setup->cpus);
+    fg_pairs_add(text, "command", fg_span_base_name(fg_span_of(setup->command)));
+    if (setup->symbols.wants_lines)
         fg_pairs_add_number(text, "lines", 1);
     fg_buffer_add_text(text, " start=");
-    fg_add_utc(text, header->date);
-    add_time_pair(text, header->time);
+    fg_add_utc(text, setup->date);
+    add_time_pair(text, setup->time);
     fg_buffer_add_byte(text, '\n');
 }
 
@@ -118,7 +119,7 @@ static void add_location(struct fg_writer *writer, const struct fg_location *loc
 
 static void write_location(struct fg_writer *writer, const struct fg_location *location)
 {
-    if (location->id == FG_LOCATION_PASSING) {
+    if (location->id == FG_LOCATION_TEMPORARY) {
         add_location(writer, location);
         return;
     }

@@ -4,17 +4,8 @@
 
 #include "fg/base/arena.h"
 #include "fg/base/buffer.h"
-#include "fg/source/source.h"
+#include "setup.h"
 #include "stack.h"
-
-struct fg_stream_header {
-    struct fg_source_facts facts;
-    const char *command; /* only its base name is written */
-    uint64_t cpus;
-    uint64_t date; /* of the start, in nanoseconds since 1970 */
-    uint64_t time; /* the same instant, by CLOCK_MONOTONIC */
-    bool has_lines;
-};
 
 struct fg_writer {
     struct fg_buffer *text;
@@ -27,8 +18,7 @@ struct fg_writer {
 };
 
 /* Adds the header to `text`, which gets all that follows too. */
-void fg_writer_init(struct fg_writer *writer, const struct fg_stream_header *header,
-                    struct fg_buffer *text);
+void fg_writer_init(struct fg_writer *writer, const struct fg_setup *setup, struct fg_buffer *text);
 void fg_writer_deinit(struct fg_writer *writer);
 
 void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,

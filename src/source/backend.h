@@ -2,8 +2,8 @@
 #ifndef FG_SOURCE_BACKEND_H
 #define FG_SOURCE_BACKEND_H
 
-#include "fg/source/source.h"
-#include "queue.h"
+#include "fg/event/queue.h"
+#include "fg/source/options.h"
 
 /* The longest that a backend goes without publishing. */
 #define FG_PUBLISH_MILLISECONDS 100
@@ -27,6 +27,10 @@ struct fg_backend {
     bool (*run)(void *state, struct fg_feed *feed, struct fg_error *error);
 
     void (*close)(void *state);
+
+    bool can_attach;      /* to running processes, for -p and -t */
+    bool has_perf_events; /* for -e, -c, -a, -C and -G */
+    const char *unsampled_cause;
 };
 
 extern const struct fg_backend fg_perf_backend;

@@ -1,3 +1,4 @@
+/* Chooses a backend, runs it on a thread of its own, and hands its queue to the reader. */
 #include "fg/source/source.h"
 
 #include <errno.h>
@@ -8,7 +9,7 @@
 #include "backend.h"
 #include "fg/base/buffer.h"
 #include "fg/base/clock.h"
-#include "fg/source/thread.h"
+#include "fg/os/thread.h"
 
 /* Some seconds of ordinary stacks at 999 Hz, which covers the reading of a large debug file. */
 #define QUEUE_BYTES ((size_t)64 << 20)
@@ -42,26 +43,34 @@ struct fg_source {
 };
 
 /* Why the backend could not do this on any machine; NULL if it is worth trying. */
-static const char *unfitness(enum fg_backend_choice choice, const struct fg_source_options *options)
+static const char *limitation(const struct fg_backend *backend,
+                              const struct fg_source_options *options)
 {
-    if (choice == FG_BACKEND_PERF)
+    if (backend->has_perf_events)
         return NULL;
     if (options->event || options->period > 0)
         return "measures only CPU time; -e and -c need the perf source";
     if (fg_scope_is_wide(&options->scope))
         return "follows only given processes; -a, -C and -G need the perf source";
-    if (choice == FG_BACKEND_TIMER && !options->launch)
+    if (!backend->can_attach && !options->launch)
         return "cannot attach to a running process; use the perf or ptrace source";
     return NULL;
 }
 
-/* Waiting time is named alike, whichever backend measures it. */
-static void name_mode(enum fg_mode mode, struct fg_source_facts *facts)
+/* Every backend gives waiting time in the same unit, and under the same names. */
+static void name_mode(struct fg_source_facts *facts)
 {
-    if (mode == FG_MODE_CPU)
+    static const struct {
+        const char *mode;
+        const char *event;
+    } names[] = {
+        [FG_MODE_OFF_CPU] = {"off-cpu", "off-cpu"},
+        [FG_MODE_WALL] = {"wall", "wall-clock"},
+    };
+    if (facts->time == FG_MODE_CPU)
         return;
-    facts->mode = mode == FG_MODE_WALL ? "wall" : "off-cpu";
-    facts->event = mode == FG_MODE_WALL ? "wall-clock" : "off-cpu";
+    facts->mode = names[facts->time].mode;
+    facts->event = names[facts->time].event;
     facts->unit = "us";
 }
 
@@ -72,16 +81,21 @@ static bool open_backend(struct fg_source *source)
     for (enum fg_backend_choice choice = FG_BACKEND_AUTO + 1; choice < FG_BACKEND_COUNT; choice++) {
         if (wanted != FG_BACKEND_AUTO && wanted != choice)
             continue;
-        const char *flaw = unfitness(choice, &source->options);
+        const char *flaw = limitation(backends[choice], &source->options);
         if (flaw && wanted == choice)
             return fg_fail(&source->error, "the %s source %s", fg_backend_names[choice], flaw);
         if (flaw)
             continue;
         source->backend = backends[choice];
-        source->facts = (struct fg_source_facts){.backend = fg_backend_names[choice]};
+        source->facts = (struct fg_source_facts){
+            .backend = fg_backend_names[choice],
+            .choice = choice,
+            .time = source->options.mode,
+            .unsampled_cause = source->backend->unsampled_cause,
+        };
         source->state = source->backend->open(&source->options, &source->facts, &source->error);
         if (source->state) {
-            name_mode(source->options.mode, &source->facts);
+            name_mode(&source->facts);
             if (refusals.count > 0)
                 fg_log(source->options.log, "using the %s source, because %s",
                        source->facts.backend, fg_buffer_text(&refusals));

@@ -2,7 +2,7 @@
 #ifndef FG_SYMBOL_DYNAMIC_SYMBOLS_H
 #define FG_SYMBOL_DYNAMIC_SYMBOLS_H
 
-#include "fg/process/module.h"
+#include "fg/elf/module.h"
 
 struct fg_dynamic_symbols {
     struct fg_span entries; /* Elf64_Sym, perhaps unaligned */

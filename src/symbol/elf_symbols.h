@@ -3,8 +3,8 @@
 #ifndef FG_SYMBOL_ELF_SYMBOLS_H
 #define FG_SYMBOL_ELF_SYMBOLS_H
 
-#include "fg/process/module.h"
-#include "symbols.h"
+#include "fg/elf/module.h"
+#include "fg/elf/symbols.h"
 
 struct fg_elf_symbols {
     struct fg_module *module;

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "elf_symbols.h"
-#include "fg/process/go.h"
+#include "fg/elf/go.h"
 #include "plt.h"
 #include "scope_name.h"
 
@@ -59,7 +59,7 @@ static const char *name_of_symbol(struct fg_module_names *names, const struct fg
 }
 
 /* "" if it has none. */
-static const char *name_of_scope(struct fg_module_names *names, struct fg_scope *scope)
+static const char *name_of_scope(struct fg_module_names *names, struct fg_dwarf_scope *scope)
 {
     Dwarf_Attribute link;
     Dwarf_Die origin;
@@ -86,7 +86,7 @@ static const char *name_by_start(struct fg_module_names *names, uint64_t start)
 }
 
 /* Names the outermost function, which DWARF knows as `scope` unless that is NULL. */
-static const char *name_function(struct fg_module_names *names, struct fg_scope *scope,
+static const char *name_function(struct fg_module_names *names, struct fg_dwarf_scope *scope,
                                  struct fg_location *location)
 {
     uint64_t address = location->address;
@@ -155,7 +155,7 @@ static struct fg_function at_call(Dwarf_Die *call)
 
 /* gcc may split a function and inline the part back. That reads as a recursive call, but one made
  * from the function's own declaration. */
-static bool is_rejoined_part(struct fg_scope *call)
+static bool is_rejoined_part(struct fg_dwarf_scope *call)
 {
     Dwarf_Die *entry = &call->entry;
     return number_of(entry, DW_AT_call_line) == number_of(entry, DW_AT_decl_line) &&
@@ -169,7 +169,7 @@ static void resolve_from_tables(struct fg_module_names *names, struct fg_locatio
     if (!names->has_tables) {
         fg_elf_symbols_init(&names->symbols, names->module);
         if (options->wants_inlined || options->wants_lines)
-            fg_scopes_init(&names->scopes, fg_module_dwarf(names->module));
+            fg_scopes_init(&names->scopes, names->module, fg_module_dwarf(names->module));
         names->has_tables = true;
     }
 
@@ -177,7 +177,7 @@ static void resolve_from_tables(struct fg_module_names *names, struct fg_locatio
     if (options->wants_lines)
         function = at_address(names, location->address);
 
-    struct fg_scope *scope = fg_scopes_at(&names->scopes, location->address);
+    struct fg_dwarf_scope *scope = fg_scopes_at(&names->scopes, location->address);
     for (; scope && scope->tag == DW_TAG_inlined_subroutine; scope = fg_scope_parent(scope)) {
         if (is_rejoined_part(scope))
             continue;

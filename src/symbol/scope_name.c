@@ -43,7 +43,7 @@ static bool add_name_of_copy(struct fg_buffer *name, struct fg_scopes *scopes,
     return true;
 }
 
-static const char *part_for(struct fg_scope *scope, struct fg_scope *member)
+static const char *part_for(struct fg_dwarf_scope *scope, struct fg_dwarf_scope *member)
 {
     const char *plain = dwarf_diename(&scope->entry);
     if (plain)
@@ -61,8 +61,8 @@ static void add_qualifiers(struct fg_buffer *name, struct fg_scopes *scopes, Dwa
     const char *parts[QUALIFIER_LIMIT];
     size_t count = 0;
     Dwarf_Die declaration = fg_declaration_of(*entry);
-    struct fg_scope *member = fg_scopes_of(scopes, &declaration);
-    for (struct fg_scope *scope; member && count < QUALIFIER_LIMIT;) {
+    struct fg_dwarf_scope *member = fg_scopes_of(scopes, &declaration);
+    for (struct fg_dwarf_scope *scope; member && count < QUALIFIER_LIMIT;) {
         if (!(scope = fg_scope_parent(member)))
             break;
         if (scope->tag == DW_TAG_subprogram && add_mangled_name(name, &scope->entry)) {

@@ -2,8 +2,8 @@
 #ifndef FG_SYMBOL_SCOPE_NAME_H
 #define FG_SYMBOL_SCOPE_NAME_H
 
+#include "fg/elf/symbols.h"
 #include "scopes.h"
-#include "symbols.h"
 
 /* Adds the name of a function or of an inlined call's target; nothing if it has none. */
 void fg_add_scope_name(struct fg_buffer *name, struct fg_scopes *scopes,

@@ -1,9 +1,8 @@
 #include "scopes.h"
 
 #include <dwarf.h>
-#include <sys/stat.h>
 
-#include "fg/process/module.h"
+#include "fg/elf/module.h"
 
 enum {
     /* Real chains have three links or so; a damaged one may be a loop. */
@@ -13,9 +12,9 @@ enum {
 };
 
 struct unit {
-    FG_ARRAY(struct fg_scope) scopes; /* in the order of the file, so a parent comes first */
-    struct fg_ranges ranges;          /* stand for `scopes` */
-    struct fg_map copies;             /* a function's declaration, to an address in its code */
+    FG_ARRAY(struct fg_dwarf_scope) scopes; /* in the order of the file, so a parent comes first */
+    struct fg_ranges ranges;                /* stand for `scopes` */
+    struct fg_map copies; /* a function's declaration, to an address in its code */
     bool has_sought_split;
     Dwarf_Die split; /* the root of the unit that this skeleton stands for, or zeros */
 };
@@ -45,9 +44,9 @@ static uint64_t add_ranges(struct fg_ranges *ranges, Dwarf_Die *entry, size_t in
 
 /* Units give their own ranges: clang leaves .debug_aranges out, so even one that is there may be
  * incomplete. */
-void fg_scopes_init(struct fg_scopes *scopes, Dwarf *dwarf)
+void fg_scopes_init(struct fg_scopes *scopes, struct fg_module *module, Dwarf *dwarf)
 {
-    *scopes = (struct fg_scopes){0};
+    *scopes = (struct fg_scopes){module};
     Dwarf_Die root;
     for (Dwarf_CU *unit = NULL; dwarf;) {
         fg_dwarf_check_memory();
@@ -111,7 +110,7 @@ static bool is_block(int tag)
 static void add_scope(struct unit *unit, struct level *level, int tag)
 {
     size_t index = unit->scopes.count;
-    struct fg_scope scope = {
+    struct fg_dwarf_scope scope = {
         .entry = level->entry,
         .distance = level->parent ? (uint32_t)(index + 1 - level->parent) : 0,
         .tag = (uint16_t)tag,
@@ -196,8 +195,8 @@ static const char *text_of(Dwarf_Die *entry, unsigned name)
     return dwarf_formstring(dwarf_attr(entry, name, &attribute));
 }
 
-/* libdw opens whatever a skeleton unit names, and would wait for ever on a FIFO. */
-static bool names_regular_file(Dwarf_Die *root)
+/* libdw opens whatever a skeleton unit names, so that is checked first. */
+static bool has_split_file(const struct fg_scopes *scopes, Dwarf_Die *root)
 {
     const char *name = text_of(root, DW_AT_dwo_name);
     name = name ? name : text_of(root, DW_AT_GNU_dwo_name);
@@ -205,8 +204,7 @@ static bool names_regular_file(Dwarf_Die *root)
         return false;
     const char *folder = name[0] == '/' ? "" : text_of(root, DW_AT_comp_dir);
     FG_AUTO_FREE char *path = fg_format("%s/%s", folder ? folder : ".", name);
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    return fg_module_has_split_file(scopes->module, path);
 }
 
 /* With -gsplit-dwarf the entries of a unit are in another file. */
@@ -217,14 +215,14 @@ static void follow_skeleton(struct fg_scopes *scopes, Dwarf_Die *root)
         type != DW_UT_skeleton)
         return;
     struct unit *skeleton = unit_of(scopes, root);
-    if (!skeleton->has_sought_split && names_regular_file(root))
+    if (!skeleton->has_sought_split && has_split_file(scopes, root))
         dwarf_cu_info(root->cu, NULL, NULL, NULL, &skeleton->split, NULL, NULL, NULL);
     skeleton->has_sought_split = true;
     if (skeleton->split.addr)
         *root = skeleton->split;
 }
 
-struct fg_scope *fg_scopes_at(struct fg_scopes *scopes, uint64_t address)
+struct fg_dwarf_scope *fg_scopes_at(struct fg_scopes *scopes, uint64_t address)
 {
     Dwarf_Die *root = fg_scopes_root(scopes, address);
     if (!root)
@@ -234,7 +232,7 @@ struct fg_scope *fg_scopes_at(struct fg_scopes *scopes, uint64_t address)
     follow_skeleton(scopes, &full);
 
     struct unit *unit = unit_of(scopes, &full);
-    struct fg_scope *innermost = NULL;
+    struct fg_dwarf_scope *innermost = NULL;
     const struct fg_range *range = NULL;
     while ((range = fg_ranges_next(&unit->ranges, address, range)))
         if (!innermost || &unit->scopes.items[range->index] > innermost)
@@ -245,15 +243,15 @@ struct fg_scope *fg_scopes_at(struct fg_scopes *scopes, uint64_t address)
 static int compare_with_scope(const void *entry, const void *scope)
 {
     return FG_COMPARE((uintptr_t)((const Dwarf_Die *)entry)->addr,
-                      (uintptr_t)((const struct fg_scope *)scope)->entry.addr);
+                      (uintptr_t)((const struct fg_dwarf_scope *)scope)->entry.addr);
 }
 
-struct fg_scope *fg_scopes_of(struct fg_scopes *scopes, Dwarf_Die *entry)
+struct fg_dwarf_scope *fg_scopes_of(struct fg_scopes *scopes, Dwarf_Die *entry)
 {
     struct unit *unit = unit_of(scopes, entry);
     if (unit->scopes.count == 0)
         return NULL;
-    return bsearch(entry, unit->scopes.items, unit->scopes.count, sizeof(struct fg_scope),
+    return bsearch(entry, unit->scopes.items, unit->scopes.count, sizeof(struct fg_dwarf_scope),
                    compare_with_scope);
 }
 

@@ -1,7 +1,7 @@
 /* Keeps every location that was asked for, and sends a new address to whoever can name it. */
 #include "fg/base/map.h"
+#include "fg/elf/symbols.h"
 #include "fg/symbol/symbol.h"
-#include "kernel.h"
 #include "module_names.h"
 
 struct module_state {
@@ -15,7 +15,7 @@ struct fg_symbolizer {
     struct fg_arena arena; /* the locations and their functions */
     uint32_t location_count;
     FG_ARRAY(struct module_state) modules; /* by id */
-    struct fg_kernel *kernel;
+    struct fg_target *target;
     struct fg_map kernel_locations;
     struct fg_map anonymous_locations;
 };
@@ -23,11 +23,11 @@ struct fg_symbolizer {
 static const char unknown[] = "[unknown]";
 
 struct fg_symbolizer *fg_symbolizer_create(const struct fg_symbol_options *options,
-                                           const struct fg_log *log)
+                                           struct fg_target *target)
 {
     struct fg_symbolizer *symbolizer = FG_NEW(struct fg_symbolizer);
     symbolizer->options = *options;
-    symbolizer->kernel = fg_kernel_create("/proc/kallsyms", log);
+    symbolizer->target = target;
     return symbolizer;
 }
 
@@ -40,7 +40,6 @@ void fg_symbolizer_destroy(struct fg_symbolizer *symbolizer)
         fg_map_deinit(&symbolizer->modules.items[i].locations);
     }
     FG_ARRAY_FREE(&symbolizer->modules);
-    fg_kernel_destroy(symbolizer->kernel);
     fg_map_deinit(&symbolizer->kernel_locations);
     fg_map_deinit(&symbolizer->anonymous_locations);
     fg_arena_deinit(&symbolizer->arena);
@@ -83,10 +82,8 @@ static const struct fg_location *symbolize_anonymous(struct fg_symbolizer *symbo
     return location ? location : keep_unknown(symbolizer, locations, address, unknown);
 }
 
-const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_process *process,
-                                       struct fg_frame frame)
+const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_frame frame)
 {
-    (void)process;
     if (!frame.module)
         return symbolize_anonymous(symbolizer, frame.address);
 
@@ -115,17 +112,18 @@ const struct fg_location *fg_symbolize_kernel(struct fg_symbolizer *symbolizer, 
     const struct fg_location *location = fg_map_pointer(locations, address);
     if (location)
         return location;
-    const struct fg_symbol *symbol = fg_kernel_find(symbolizer->kernel, address);
+    uint64_t start;
+    const char *symbol = fg_target_kernel_symbol(symbolizer->target, address, &start);
     if (!symbol)
         return keep_unknown(symbolizer, locations, address, module);
 
     FG_AUTO_BUFFER struct fg_buffer name = {0};
-    fg_add_symbol_name(&name, symbol->name);
+    fg_add_symbol_name(&name, symbol);
     uint32_t id = fg_strings_intern(&symbolizer->strings, fg_buffer_span(&name));
     struct fg_function function = {.name = fg_strings_get(&symbolizer->strings, id).bytes};
     struct fg_location draft = {
         .address = address,
-        .offset = address - symbol->start,
+        .offset = address - start,
         .module = module,
         .is_named = true,
         .function_count = 1,

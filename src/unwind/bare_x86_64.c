@@ -62,7 +62,8 @@ static bool read_code(const struct fg_unwinder *unwinder, const struct fg_walk *
         return false;
     if (!mapping->module)
         return unwinder->read_memory &&
-               unwinder->read_memory(fg_process_pid(walk->process), address, code, size) == size;
+               unwinder->read_memory(unwinder->reader_context, fg_process_pid(walk->process),
+                                     address, code, size) == size;
     struct fg_span bytes = fg_module_bytes(mapping->module, address - mapping->bias);
     if (bytes.length < size)
         return false;

@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "fg/process/go.h"
+#include "fg/elf/go.h"
 
 #define CALL_OPCODE 0xe8
 #define CALL_SIZE 5

@@ -1,6 +1,6 @@
 /* Go's table gives the depth of the stack at every instruction. What its runtime does to stacks
  * beyond that is known by name, since older versions have no flags for it. */
-#include "fg/process/go.h"
+#include "fg/elf/go.h"
 #include "rule.h"
 
 static const struct {

@@ -4,7 +4,7 @@
 
 #include <libunwind.h>
 
-#include "fg/process/frame_program.h"
+#include "fg/elf/cfi.h"
 
 /* Exported for libunwind's own ptrace and core file readers, but in no public header. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)

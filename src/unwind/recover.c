@@ -56,7 +56,8 @@ static struct fg_shape shape_of(struct search *search)
         char code[GENERATED_REACH];
         size_t size = 0;
         if (unwinder->read_memory)
-            size = unwinder->read_memory(fg_process_pid(search->walk.process),
+            size = unwinder->read_memory(unwinder->reader_context,
+                                         fg_process_pid(search->walk.process),
                                          search->frame.address - sizeof(code), code, sizeof(code));
         return fg_shape_of_generated((struct fg_span){code, size == sizeof(code) ? size : 0});
     }

@@ -2,7 +2,7 @@
 #ifndef FG_UNWIND_RULE_H
 #define FG_UNWIND_RULE_H
 
-#include "fg/process/frame_program.h"
+#include "fg/elf/cfi.h"
 #include "rule_x86_64.h"
 
 enum fg_rule_kind {

@@ -235,7 +235,8 @@ static void read_live(struct fg_stitcher *stitcher, struct thread *thread,
     for (;; thread->read_size *= 2) {
         free(view.bytes);
         view.bytes = fg_reallocate(NULL, thread->read_size, 1);
-        view.size = unwinder->read_memory(event->tid, view.start, view.bytes, thread->read_size);
+        view.size = unwinder->read_memory(unwinder->reader_context, event->tid, view.start,
+                                          view.bytes, thread->read_size);
         bool goes_on = try_view(unwinder, &view, frames, event->time) == FG_UNWIND_COPY_EXHAUSTED ||
                        unwinder->walk.registers.values[FG_SP] - view.start >= view.size;
         if (!goes_on || view.size < thread->read_size || thread->read_size >= LONGEST_READ)
@@ -290,7 +291,7 @@ enum fg_stitch_result fg_stitch(struct fg_stitcher *stitcher, const struct fg_ev
         has_fit |= thread->live[index].fit > 0;
     }
     bool has_credit = thread->paid_until < now + READ_CREDIT;
-    if (unwinder->read_memory && !event->is_hearsay &&
+    if (unwinder->read_memory && !event->is_unverified &&
         (now >= thread->next_read || (!has_fit && has_credit)))
         read_live(stitcher, thread, event, now, frames);
     return join_best(thread, frames);

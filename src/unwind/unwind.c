@@ -25,9 +25,11 @@ void fg_unwinder_destroy(struct fg_unwinder *unwinder)
     free(unwinder);
 }
 
-void fg_unwinder_set_reader(struct fg_unwinder *unwinder, fg_memory_reader *read_memory)
+void fg_unwinder_set_reader(struct fg_unwinder *unwinder, fg_memory_reader *read_memory,
+                            void *context)
 {
     unwinder->read_memory = read_memory;
+    unwinder->reader_context = context;
 }
 
 void fg_unwinder_allow_inference(struct fg_unwinder *unwinder)

@@ -8,6 +8,7 @@
 struct fg_unwinder {
     enum fg_unwind_method method;
     fg_memory_reader *read_memory;
+    void *reader_context;
     struct fg_rules rules;
     struct fg_interpreter interpreter;
 

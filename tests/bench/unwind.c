@@ -63,12 +63,12 @@ int main(void)
     FG_AUTO_FREE int *numbers = fg_allocate(count, sizeof(*numbers));
     qsort_r(numbers, count, sizeof(*numbers), compare_and_sample, samples);
 
-    struct fg_processes *processes = fg_processes_create();
-    announce_mappings(processes, getpid());
-    struct fg_process *process = fg_processes_get(processes, getpid());
+    struct fg_target *target = fg_target_create(NULL, NULL);
+    announce_mappings(target, getpid());
+    struct fg_process *process = fg_target_process(target, getpid());
     double rules = nanoseconds_per_frame(FG_UNWIND_AUTO, process, samples);
     double reference = nanoseconds_per_frame(FG_UNWIND_LIBUNWIND, process, samples);
-    fg_processes_destroy(processes);
+    fg_target_destroy(target);
     if (rules == 0 || reference == 0)
         return fg_report(&(struct fg_error){.message = "a stack did not reach its root"});
 

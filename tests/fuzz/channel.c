@@ -35,7 +35,7 @@ static void check_events(struct fg_queue *queue)
 {
     fg_queue_end(queue, 0);
     for (const struct fg_event *event; (event = fg_queue_pop(queue));)
-        require(event->is_hearsay || event->kind == FG_EVENT_EXIT ||
+        require(event->is_unverified || event->kind == FG_EVENT_EXIT ||
                     event->kind == FG_EVENT_PROGRESS,
                 "a process that cannot be checked is hearsay");
 }

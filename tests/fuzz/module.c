@@ -1,7 +1,7 @@
 /* An ELF file, whose code is named and unwound all over. Stacks are made of its own addresses. */
 #include "fg/symbol/symbol.h"
+#include "fg/target/target.h"
 #include "fg/unwind/unwind.h"
-#include "process/modules.h"
 #include "support/fuzz.h"
 
 #define CODE UINT64_C(0x7f0000000000)
@@ -28,10 +28,10 @@ static void find_code(struct subject *subject)
     struct fg_module *module = subject->mapping.module;
     GElf_Shdr text = {.sh_size = UINT64_MAX};
     GElf_Shdr stubs;
-    if (module->image.segments.count > 0)
-        text.sh_addr = module->image.segments.items[0].p_vaddr;
-    gelf_getshdr(fg_elf_section(module->image.elf, ".text"), &text);
-    bool has_stubs = gelf_getshdr(fg_elf_section(module->image.elf, ".plt"), &stubs);
+    if (fg_module_image(module)->segments.count > 0)
+        text.sh_addr = fg_module_image(module)->segments.items[0].p_vaddr;
+    gelf_getshdr(fg_elf_section(fg_module_image(module)->elf, ".text"), &text);
+    bool has_stubs = gelf_getshdr(fg_elf_section(fg_module_image(module)->elf, ".plt"), &stubs);
     subject->start = has_stubs ? stubs.sh_addr : text.sh_addr;
     struct fg_span code = fg_module_bytes(module, subject->start);
     uint64_t size = text.sh_addr + text.sh_size - subject->start;
@@ -59,7 +59,7 @@ static void name_all_over(const struct subject *subject)
     struct fg_symbolizer *symbolizer = fg_symbolizer_create(&options, NULL);
     for (size_t probe = 0; probe < PROBES; probe++) {
         struct fg_frame frame = {probe_address(subject, probe), subject->mapping.module};
-        const struct fg_location *location = fg_symbolize(symbolizer, subject->process, frame);
+        const struct fg_location *location = fg_symbolize(symbolizer, frame);
         require(location->function_count > 0, "a location has a function");
         for (size_t depth = 0; depth < location->function_count; depth++) {
             const struct fg_function *function = &location->functions[depth];
@@ -98,10 +98,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct fg_event event = {.kind = FG_EVENT_MAP, .pid = NO_SUCH_PID};
     event.map = (struct fg_map_event){CODE, size + 1};
     event.map.path = io_of((struct fg_span){(const char *)data, size}).inputs[0];
-    struct fg_processes *processes = fg_processes_create();
-    fg_processes_apply(processes, &event);
+    struct fg_target *target = fg_target_create(NULL, NULL);
+    fg_target_apply(target, &event);
 
-    struct subject subject = {fg_processes_get(processes, event.pid)};
+    struct subject subject = {fg_target_process(target, event.pid)};
     subject.mapping = *fg_process_mapping(subject.process, CODE);
     require(subject.mapping.module, "a file has a module");
     find_code(&subject);
@@ -109,6 +109,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     name_all_over(&subject);
     unwind_all_over(&subject, FG_UNWIND_AUTO, 1);
     unwind_all_over(&subject, FG_UNWIND_LIBUNWIND, 7);
-    fg_processes_destroy(processes);
+    fg_target_destroy(target);
     return 0;
 }

@@ -2,15 +2,15 @@
 #include <fcntl.h>
 
 #include "fg/base/number.h"
-#include "process/resident.h"
-#include "source/procfs.h"
-#include "source/system.h"
-#include "source/watch/gauge.h"
-#include "source/watch/parked.h"
+#include "fg/offcpu/blocked_stack.h"
+#include "fg/os/procfs.h"
+#include "fg/os/system.h"
+#include "fg/os/task_files.h"
+#include "runtime/runtime.h"
 #include "support/fuzz.h"
-#include "symbol/jit/hotspot.h"
-#include "symbol/jit/runtime.h"
-#include "symbol/kernel.h"
+#include "target/hotspot.h"
+#include "target/kallsyms.h"
+#include "target/memory_image.h"
 
 /* The target's folder is reached by a descriptor too, whose number is then in the path. */
 #define FOLDER "/proc/self/fd/" TEXT_OF(NO_SUCH_PID) "/"
@@ -34,55 +34,55 @@ int __wrap_open64(const char *path, int flags, mode_t mode)
 
 static void read_thread(void)
 {
-    struct fg_thread_stat stat;
-    if (fg_thread_stat_read(NO_SUCH_PID, NO_SUCH_PID, &stat))
+    struct fg_task_stat stat;
+    if (fg_task_stat_read(NO_SUCH_PID, NO_SUCH_PID, &stat))
         require(memchr(stat.name, '\0', sizeof(stat.name)), "the name ends");
     fg_process_of(NO_SUCH_PID);
 
-    struct fg_gauge gauge = fg_gauge_of(NO_SUCH_PID, NO_SUCH_PID);
-    struct fg_condition condition;
-    if (fg_gauge_condition(&gauge, &condition))
+    struct fg_task_files files = fg_task_files_of(NO_SUCH_PID, NO_SUCH_PID);
+    struct fg_task_stat condition;
+    if (fg_task_read_stat(&files, &condition))
         require(memchr(condition.name, '\0', sizeof(condition.name)), "the name ends");
-    fg_gauge_schedule(&gauge, &(struct fg_schedule){0});
-    fg_gauge_switches(&gauge, &(struct fg_switches){0});
-    fg_gauge_close(&gauge);
+    fg_task_read_schedstat(&files, &(struct fg_schedstat){0});
+    fg_task_read_switches(&files, &(struct fg_switch_counts){0});
+    fg_task_files_close(&files);
 
-    struct fg_parked parked = {0};
-    if (fg_parked_read(&parked, NO_SUCH_PID, NO_SUCH_PID, NULL) == FG_PARKED_READ &&
+    struct fg_blocked_stack parked = {0};
+    if (fg_blocked_stack_read(&parked, NO_SUCH_PID, NO_SUCH_PID, NULL) == FG_BLOCKED_STACK_READ &&
         parked.sample.wait)
         touch(parked.sample.wait, strlen(parked.sample.wait));
-    fg_parked_deinit(&parked);
+    fg_blocked_stack_deinit(&parked);
 }
 
 static void read_mappings(void)
 {
     struct fg_queue *queue = fg_queue_create((size_t)1 << 20);
-    struct fg_survey survey = {0};
+    struct fg_maps_snapshot survey = {0};
     for (int round = 0; round < 2; round++)
-        fg_survey_refresh(&survey, NO_SUCH_PID, NO_SUCH_PID, 0, queue);
+        fg_maps_snapshot_refresh(&survey, NO_SUCH_PID, NO_SUCH_PID, 0, queue);
     fg_queue_end(queue, 0);
     for (const struct fg_event *event; (event = fg_queue_pop(queue));) {
         if (event->kind != FG_EVENT_MAP)
             continue;
-        require(fg_survey_find(&survey, event->map.start), "a mapping is in the survey");
+        require(fg_maps_snapshot_find(&survey, event->map.start), "a mapping is in the survey");
         fg_runtime_of(event->map.path);
-        struct fg_resident resident = {0};
-        fg_resident_find(event, &resident);
-        fg_resident_deinit(&resident);
+        struct fg_memory_image resident = {0};
+        fg_memory_image_find(event, &resident);
+        fg_memory_image_deinit(&resident);
     }
-    fg_survey_deinit(&survey);
+    fg_maps_snapshot_deinit(&survey);
     fg_queue_destroy(queue);
 }
 
 static void read_runtime(void)
 {
-    struct fg_target target = {NO_SUCH_PID, NO_SUCH_PID, .proc = NO_SUCH_PID, .tmp = -1};
+    struct fg_process_handle target = {NO_SUCH_PID, NO_SUCH_PID, .proc = NO_SUCH_PID, .tmp = -1};
     FG_AUTO_BUFFER struct fg_buffer options = {0};
-    fg_read_runtime_options(&target, &options);
+    fg_handle_read_options(&target, fg_jvm_runtime.option_variables, &options);
     fg_hotspot_readiness(&target, fg_buffer_span(&options));
     fg_hotspot_add_options(&target, &options);
-    for (enum fg_runtime runtime = 0; runtime < FG_RUNTIME_COUNT; runtime++)
-        fg_runtime_hint(runtime, fg_buffer_span(&options), true);
+    fg_jvm_runtime.hint(fg_buffer_span(&options), true);
+    fg_node_runtime.hint(fg_buffer_span(&options), true);
 }
 
 static void read_kernel(struct fg_span text)
@@ -91,16 +91,16 @@ static void read_kernel(struct fg_span text)
     fg_cpus_parse(text, &cpus);
     FG_ARRAY_FREE(&cpus);
 
-    struct fg_kernel *kernel = fg_kernel_create(input_path, NULL);
+    struct fg_kallsyms *kernel = fg_kallsyms_create(input_path, NULL);
     for (uint64_t address; text.length > 0;) {
         struct fg_span line = fg_span_split(&text, '\n');
         const struct fg_symbol *symbol = fg_parse_hex(fg_span_word(&line), &address)
-                                             ? fg_kernel_find(kernel, address + 1)
+                                             ? fg_kallsyms_find(kernel, address + 1)
                                              : NULL;
         if (symbol)
             touch(symbol->name, strlen(symbol->name));
     }
-    fg_kernel_destroy(kernel);
+    fg_kallsyms_destroy(kernel);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

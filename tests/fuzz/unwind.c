@@ -12,14 +12,15 @@
 #define JIT_CODE UINT64_C(0x600000000000)
 #define WORD sizeof(uint64_t)
 
-static struct fg_processes *processes;
+static struct fg_target *target;
 static struct fg_unwinder *unwinders[FG_UNWIND_LIBUNWIND + 1];
 
 static struct fg_span generated_code;
 static struct fg_span live_stack;
 
-static size_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
+static size_t read_memory(void *context, pid_t tid, uint64_t address, void *bytes, size_t size)
 {
+    (void)context;
     (void)tid;
     struct fg_span memory = address >= STACK ? live_stack : generated_code;
     uint64_t offset = address - (address >= STACK ? STACK : JIT_CODE);
@@ -32,15 +33,15 @@ static size_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
 
 static void set_up(void)
 {
-    processes = fg_processes_create();
-    announce_mappings(processes, getpid());
+    target = fg_target_create(NULL, NULL);
+    announce_mappings(target, getpid());
     struct fg_event jit = {.kind = FG_EVENT_MAP, .pid = getpid()};
     jit.map = (struct fg_map_event){.start = JIT_CODE, .length = 4096, .path = "//anon"};
-    fg_processes_apply(processes, &jit);
+    fg_target_apply(target, &jit);
     for (size_t method = 0; method < FG_COUNT(unwinders); method++) {
         unwinders[method] = fg_unwinder_create(method);
         fg_unwinder_allow_inference(unwinders[method]);
-        fg_unwinder_set_reader(unwinders[method], read_memory);
+        fg_unwinder_set_reader(unwinders[method], read_memory, NULL);
     }
 }
 
@@ -67,7 +68,7 @@ static void stitch(struct fg_unwinder *unwinder, struct fg_sample sample, bool w
         fg_stitcher_remember(stitcher, &event);
     event.sample.stack_size /= 2;
     struct fg_frames frames = {0};
-    struct fg_process *process = fg_processes_get(processes, event.pid);
+    struct fg_process *process = fg_target_process(target, event.pid);
     if (fg_unwind(unwinder, process, &event.sample, &frames) == FG_UNWIND_COPY_EXHAUSTED)
         fg_stitch(stitcher, &event, event.time, &frames);
     FG_ARRAY_FREE(&frames);
@@ -76,9 +77,9 @@ static void stitch(struct fg_unwinder *unwinder, struct fg_sample sample, bool w
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (!processes)
+    if (!target)
         set_up();
-    struct fg_process *process = fg_processes_get(processes, getpid());
+    struct fg_process *process = fg_target_process(target, getpid());
     struct fg_span rest = {(const char *)data, size};
     struct fg_unwinder *unwinder = unwinders[take_byte(&rest) % FG_COUNT(unwinders)];
     uint8_t choices = take_byte(&rest);

@@ -2,9 +2,8 @@
 #ifndef FG_SYMBOL_SYMBOL_H
 #define FG_SYMBOL_SYMBOL_H
 
-#include "fg/base/log.h"
-#include "fg/process/frame.h"
-#include "fg/process/process.h"
+#include "fg/elf/frame.h"
+#include "fg/target/target.h"
 
 struct fg_symbol_options {
     bool wants_inlined;
@@ -18,7 +17,7 @@ struct fg_function {
 };
 
 /* The id of a location that is made for one sample, as in JIT code: keep nothing for it. */
-#define FG_LOCATION_PASSING UINT32_MAX
+#define FG_LOCATION_TEMPORARY UINT32_MAX
 
 /* All that is known about one address. */
 struct fg_location {
@@ -31,16 +30,15 @@ struct fg_location {
     const struct fg_function *functions; /* innermost first; all but the last are inlined */
 };
 
-/* It serves the modules of one fg_processes, and is destroyed before it. */
+/* It serves the modules of one fg_target, and is destroyed before it. */
 struct fg_symbolizer;
 
 struct fg_symbolizer *fg_symbolizer_create(const struct fg_symbol_options *options,
-                                           const struct fg_log *log);
+                                           struct fg_target *target);
 void fg_symbolizer_destroy(struct fg_symbolizer *symbolizer);
 
 /* Neither returns NULL. A location lasts as long as the symbolizer, and never changes. */
-const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_process *process,
-                                       struct fg_frame frame);
+const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_frame frame);
 const struct fg_location *fg_symbolize_kernel(struct fg_symbolizer *symbolizer, uint64_t address);
 
 #endif

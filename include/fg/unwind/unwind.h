@@ -2,8 +2,8 @@
 #ifndef FG_UNWIND_UNWIND_H
 #define FG_UNWIND_UNWIND_H
 
-#include "fg/process/frame.h"
-#include "fg/process/process.h"
+#include "fg/elf/frame.h"
+#include "fg/tasks/tasks.h"
 
 enum fg_unwind_method {
     FG_UNWIND_AUTO, /* cached compact rules, and libunwind for the frames that they cannot express
@@ -22,16 +22,18 @@ enum fg_unwind_stop {
 
 /* Copies the memory of a live thread's process up to the first byte that cannot be read, and
  * returns how much that was. */
-typedef size_t fg_memory_reader(pid_t tid, uint64_t address, void *bytes, size_t size);
+typedef size_t fg_memory_reader(void *context, pid_t tid, uint64_t address, void *bytes,
+                                size_t size);
 
-/* Holds the caches. It serves the modules of one fg_processes, and is destroyed before it. */
+/* Holds the caches. It serves the modules of one fg_target, and is destroyed before it. */
 struct fg_unwinder;
 
 struct fg_unwinder *fg_unwinder_create(enum fg_unwind_method method);
 void fg_unwinder_destroy(struct fg_unwinder *unwinder);
 
 /* Lets it read generated code, to tell where that has no frame. */
-void fg_unwinder_set_reader(struct fg_unwinder *unwinder, fg_memory_reader *read_memory);
+void fg_unwinder_set_reader(struct fg_unwinder *unwinder, fg_memory_reader *read_memory,
+                            void *context);
 
 /* Lets it search the stack for a caller, where a sample has no frame pointer and the size of a
  * frame cannot be derived from its code. */

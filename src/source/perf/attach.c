@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "../procfs.h"
 #include "fg/base/clock.h"
 #include "fg/base/number.h"
+#include "fg/os/procfs.h"
 
 /* A program that never stops making threads has new ones in every round, but after the first few
  * rounds these are all children of tapped ones. */

@@ -7,9 +7,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "fg/arch/perf_registers.h"
 #include "fg/base/number.h"
 #include "refusal.h"
-#include "registers.h"
 
 #define KIBIBYTE ((size_t)1 << 10)
 #define MEBIBYTE ((size_t)1 << 20)

@@ -4,13 +4,11 @@
 #ifndef FG_SOURCE_PERF_CHANNELS_H
 #define FG_SOURCE_PERF_CHANNELS_H
 
-#include "../system.h"
 #include "events.h"
 #include "fg/base/map.h"
+#include "fg/offcpu/switches.h"
+#include "fg/os/system.h"
 #include "ring.h"
-
-/* Switches between stacks, when these are thinned. A prime, to keep step with no short cycle. */
-#define FG_THINNED_PERIOD 97
 
 enum fg_channel_role {
     FG_CHANNEL_SAMPLES,

@@ -4,7 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "fg/agent/chain.h"
-#include "registers.h"
+#include "fg/arch/perf_registers.h"
 
 #define WORD sizeof(uint64_t)
 

@@ -4,7 +4,7 @@
 
 #include <linux/perf_event.h>
 
-#include "fg/process/event.h"
+#include "fg/event/event.h"
 
 /* The layout that is understood, with sample_id_all set. */
 #define FG_PERF_IDENTITY (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)

@@ -5,9 +5,9 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
-#include "../system.h"
 #include "fg/base/file.h"
 #include "fg/base/number.h"
+#include "fg/os/system.h"
 
 /* The kernel's timer fires no more often, whatever is asked for. */
 #define SHORTEST_CLOCK_PERIOD (10 * FG_MICROSECOND)

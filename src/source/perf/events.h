@@ -2,7 +2,7 @@
 #ifndef FG_SOURCE_PERF_EVENTS_H
 #define FG_SOURCE_PERF_EVENTS_H
 
-#include "fg/source/source.h"
+#include "fg/source/options.h"
 
 struct fg_perf_event {
     const char *name; /* as the user wrote it */

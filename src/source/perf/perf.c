@@ -8,7 +8,7 @@
 #include "attach.h"
 #include "cgroup.h"
 #include "fg/base/clock.h"
-#include "roster.h"
+#include "fg/tasks/roster.h"
 #include "waiting.h"
 
 /* A program that starts makes a burst of changes. After the first, the rest are fetched together.
@@ -356,4 +356,11 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
     return is_sound;
 }
 
-const struct fg_backend fg_perf_backend = {open_perf, run_perf, close_perf};
+const struct fg_backend fg_perf_backend = {
+    .open = open_perf,
+    .run = run_perf,
+    .close = close_perf,
+    .can_attach = true,
+    .has_perf_events = true,
+    .unsampled_cause = "threads that run for less than a period are missed; raise -F",
+};

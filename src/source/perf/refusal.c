@@ -4,8 +4,8 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
-#include "../procfs.h"
-#include "../system.h"
+#include "fg/os/procfs.h"
+#include "fg/os/system.h"
 
 static const char *const purposes[] = {
     [FG_NEEDS_WHOLE_CPUS] = " for -a, -C and -G",

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <sys/ioctl.h>
 
-#include "../procfs.h"
-#include "../watch/parked.h"
 #include "fg/base/clock.h"
-#include "ledger.h"
+#include "fg/offcpu/blocked_stack.h"
+#include "fg/offcpu/switches.h"
+#include "fg/os/procfs.h"
 
 /* A stack costs its thread some microseconds, and 64 KiB of the ring. Copies are thinned as soon as
  * a window holds this many switches, until none has held half as many for a while. */
@@ -50,7 +50,7 @@ struct fg_waiting {
     unsigned flooded_stints;
     bool has_said_resting;
 
-    struct fg_parked parked;
+    struct fg_blocked_stack parked;
     uint64_t looking_ends;
     bool has_more_to_look_at;
 };
@@ -78,37 +78,25 @@ static void pass_on(void *context, const struct fg_event *event)
     fg_queue_push(feed->queue, event);
 }
 
-static uint64_t read_cpu_time(pid_t pid, pid_t tid)
-{
-    struct fg_buffer text = {0};
-    uint64_t time = 0;
-    if (fg_proc_read(pid, tid, "schedstat", &text)) {
-        struct fg_span rest = fg_buffer_span(&text);
-        if (!fg_parse_decimal(fg_span_word(&rest), &time))
-            time = 0;
-    }
-    fg_buffer_deinit(&text);
-    return time;
-}
-
 static bool look(void *context, pid_t pid, pid_t tid, struct fg_sighting *sighting)
 {
     struct fg_waiting *waiting = context;
     waiting->has_more_to_look_at = fg_now() > waiting->looking_ends;
     if (waiting->has_more_to_look_at)
         return false;
-    enum fg_parked_result result =
-        fg_parked_read(&waiting->parked, pid, tid, &(struct fg_survey){0});
-    if (result == FG_PARKED_READ) {
+    enum fg_blocked_stack_result result =
+        fg_blocked_stack_read(&waiting->parked, pid, tid, &(struct fg_maps_snapshot){0});
+    if (result == FG_BLOCKED_STACK_READ) {
         sighting->is_blocked = true;
         sighting->stack = &waiting->parked.sample;
-    } else if (result == FG_PARKED_FAILED) {
-        struct fg_thread_stat stat;
-        sighting->is_gone = !fg_thread_stat_read(pid, tid, &stat) || stat.state == 'Z';
+    } else if (result == FG_BLOCKED_STACK_FAILED) {
+        struct fg_task_stat stat;
+        sighting->is_gone = !fg_task_stat_read(pid, tid, &stat) || stat.state == 'Z';
         sighting->is_blocked = sighting->is_gone || stat.state != 'R';
     }
-    if (!sighting->is_blocked)
-        sighting->cpu_time = read_cpu_time(pid, tid);
+    struct fg_schedstat schedstat;
+    if (!sighting->is_blocked && fg_schedstat_read(pid, tid, &schedstat))
+        sighting->cpu_time = schedstat.running;
     sighting->time = fg_now();
     return true;
 }
@@ -160,7 +148,7 @@ void fg_waiting_destroy(struct fg_waiting *waiting)
     if (!waiting)
         return;
     fg_ledger_deinit(&waiting->ledger);
-    fg_parked_deinit(&waiting->parked);
+    fg_blocked_stack_deinit(&waiting->parked);
     free(waiting);
 }
 

@@ -5,7 +5,7 @@
 
 #include "../backend.h"
 #include "attach.h"
-#include "roster.h"
+#include "fg/tasks/roster.h"
 
 struct fg_waiting;
 

@@ -9,10 +9,10 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "../procfs.h"
-#include "../system.h"
 #include "fg/base/number.h"
-#include "remote.h"
+#include "fg/os/procfs.h"
+#include "fg/os/remote.h"
+#include "fg/os/system.h"
 
 /* The values of kernel.yama.ptrace_scope. */
 enum {

@@ -6,10 +6,10 @@
 #define SHARE_MEMORY 4
 
 /* A random part of a period, so that rounding weights down loses nothing on average. */
-struct fg_account fg_account_open(struct fg_pace *pace)
+struct fg_account fg_account_open(struct fg_poll_timing *pace)
 {
-    return (struct fg_account){.balance =
-                                   (int64_t)(fg_pace_draw_fraction(pace) * (double)pace->period)};
+    return (struct fg_account){
+        .balance = (int64_t)(fg_poll_timing_draw_fraction(pace) * (double)pace->period)};
 }
 
 static double share_now(const struct fg_account *account, struct fg_usage usage)
@@ -25,12 +25,13 @@ static double share_now(const struct fg_account *account, struct fg_usage usage)
 /* What a thread uses after it is last caught is never sampled. On average that is one gap's worth,
  * so it gets as much in advance when it is first caught, which makes brief threads come out right.
  */
-static int64_t advance(const struct fg_account *account, const struct fg_pace *pace, double share)
+static int64_t advance(const struct fg_account *account, const struct fg_poll_timing *pace,
+                       double share)
 {
     return account->has_advance ? 0 : (int64_t)(share * (double)pace->mean_gap);
 }
 
-bool fg_account_is_due(const struct fg_account *account, const struct fg_pace *pace,
+bool fg_account_is_due(const struct fg_account *account, const struct fg_poll_timing *pace,
                        struct fg_usage usage)
 {
     /* Going by the reading alone would tie the samples to the scheduler's tick. */
@@ -43,7 +44,7 @@ bool fg_account_is_due(const struct fg_account *account, const struct fg_pace *p
            (int64_t)pace->period;
 }
 
-uint64_t fg_account_settle(struct fg_account *account, const struct fg_pace *pace,
+uint64_t fg_account_settle(struct fg_account *account, const struct fg_poll_timing *pace,
                            struct fg_usage usage, bool was_running)
 {
     account->share = share_now(account, usage);

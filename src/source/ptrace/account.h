@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "../watch/pace.h"
+#include "fg/offcpu/poll_timing.h"
 
 /* What a thread has had since the recording began, as read at `time`. */
 struct fg_usage {
@@ -25,15 +25,15 @@ struct fg_account {
     double share;          /* of its runnable time that it has lately spent on a CPU */
 };
 
-struct fg_account fg_account_open(struct fg_pace *pace);
+struct fg_account fg_account_open(struct fg_poll_timing *pace);
 
 /* Whether the thread, if it is running, is likely to be owed a sample. */
-bool fg_account_is_due(const struct fg_account *account, const struct fg_pace *pace,
+bool fg_account_is_due(const struct fg_account *account, const struct fg_poll_timing *pace,
                        struct fg_usage usage);
 
 /* Takes in the usage of a thread that has stopped. If it was caught running, returns the weight of
  * its sample, which may be 0. */
-uint64_t fg_account_settle(struct fg_account *account, const struct fg_pace *pace,
+uint64_t fg_account_settle(struct fg_account *account, const struct fg_poll_timing *pace,
                            struct fg_usage usage, bool was_running);
 
 /* No sample will stand for this much of the CPU time that is still owed one. */

@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "../watch/gauge.h"
 #include "fg/base/clock.h"
+#include "fg/os/task_files.h"
 #include "signals.h"
 
 /* A call may report an interruption with no signal in sight: another thread has taken it, or
@@ -27,10 +27,10 @@ bool fg_attempt_is_late(const struct fg_attempt *attempt)
 /* The time that a thread has spent on a CPU and waiting for one. */
 static uint64_t runnable_time(pid_t pid, pid_t tid)
 {
-    struct fg_gauge gauge = fg_gauge_of(pid, tid);
-    struct fg_schedule schedule = {0};
-    fg_gauge_schedule(&gauge, &schedule);
-    fg_gauge_close(&gauge);
+    struct fg_task_files files = fg_task_files_of(pid, tid);
+    struct fg_schedstat schedule = {0};
+    fg_task_read_schedstat(&files, &schedule);
+    fg_task_files_close(&files);
     return schedule.running + schedule.waiting;
 }
 

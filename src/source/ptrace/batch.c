@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 
 #include "fg/base/clock.h"
+#include "fg/os/remote.h"
 #include "remainder.h"
-#include "remote.h"
 
 #define TIME_LIMIT_ARGUMENT 4
 

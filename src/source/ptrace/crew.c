@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "fg/base/clock.h"
-#include "fg/source/thread.h"
+#include "fg/os/thread.h"
 
 struct member {
     struct fg_crew *crew;

@@ -14,10 +14,10 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "../procfs.h"
 #include "fg/base/descriptor.h"
 #include "fg/base/number.h"
-#include "remote.h"
+#include "fg/os/procfs.h"
+#include "fg/os/remote.h"
 
 /* Newer than some C libraries' headers. */
 #define CALL_PIDFD_GETFD 438

@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "../watch/members.h"
+#include "../../tasks/members.h"
 
 /* The sanitizers that check for leaks reserve 4 TiB or more, which shows even in a stripped one. */
 #define LEAST_ADDRESS_SPACE (UINT64_C(1) << 41)
@@ -11,9 +11,9 @@
  */
 #define LONGEST_WAIT (200 * FG_MILLISECOND)
 
-static bool may_be_checked(const struct fg_watched_thread *thread)
+static bool may_be_checked(const struct fg_polled_thread *thread)
 {
-    return thread->condition.address_space >= LEAST_ADDRESS_SPACE;
+    return thread->stat.address_space >= LEAST_ADDRESS_SPACE;
 }
 
 static struct fg_traced_thread *find(const struct fg_leak_checks *checks, pid_t tid)
@@ -35,30 +35,30 @@ static bool is_any_traced(const struct fg_leak_checks *checks, pid_t pid, bool i
     return false;
 }
 
-struct fg_watched_thread *fg_leak_checks_main_thread(const struct fg_leak_checks *checks,
-                                                     const struct fg_census *census,
-                                                     const struct fg_watched_thread *thread)
+struct fg_polled_thread *fg_leak_checks_main_thread(const struct fg_leak_checks *checks,
+                                                    const struct fg_poller *census,
+                                                    const struct fg_polled_thread *thread)
 {
     pid_t pid = thread->process->pid;
     const struct fg_traced_thread *traced = find(checks, pid);
-    bool is_needed = may_be_checked(thread) && thread->gauge.tid != pid &&
-                     checks->expected.tid != thread->gauge.tid && (!traced || traced->is_leaving);
-    return is_needed ? fg_census_thread(census, pid) : NULL;
+    bool is_needed = may_be_checked(thread) && thread->files.tid != pid &&
+                     checks->expected.tid != thread->files.tid && (!traced || traced->is_leaving);
+    return is_needed ? fg_poller_thread(census, pid) : NULL;
 }
 
-void fg_leak_checks_expect(struct fg_leak_checks *checks, const struct fg_watched_thread *thread)
+void fg_leak_checks_expect(struct fg_leak_checks *checks, const struct fg_polled_thread *thread)
 {
     if (checks->expected.tid != 0)
         pthread_cond_broadcast(&checks->change);
     checks->expected.pid = thread ? thread->process->pid : 0;
-    checks->expected.tid = thread ? thread->gauge.tid : 0;
+    checks->expected.tid = thread ? thread->files.tid : 0;
 }
 
-bool fg_leak_checks_enter(struct fg_leak_checks *checks, const struct fg_watched_thread *thread)
+bool fg_leak_checks_enter(struct fg_leak_checks *checks, const struct fg_polled_thread *thread)
 {
     if (may_be_checked(thread))
         FG_ARRAY_PUSH(&checks->traced,
-                      (struct fg_traced_thread){thread->process->pid, thread->gauge.tid});
+                      (struct fg_traced_thread){thread->process->pid, thread->files.tid});
     return may_be_checked(thread);
 }
 
@@ -96,12 +96,12 @@ void fg_leak_checks_await_others(struct fg_leak_checks *checks, pid_t pid, pthre
         continue;
 }
 
-void fg_leak_checks_poll(struct fg_leak_checks *checks, struct fg_census *census)
+void fg_leak_checks_poll(struct fg_leak_checks *checks, struct fg_poller *census)
 {
-    fg_census_add_newcomers(census);
+    fg_poller_add_new_threads(census);
     for (size_t index = 0; index < checks->traced.count; index++) {
         pid_t pid = checks->traced.items[index].pid;
-        const struct fg_watched_process *process = fg_members_process(census, pid);
+        const struct fg_polled_process *process = fg_members_process(census, pid);
         if (process && process->inspector && !fg_leak_check_is_waiting(checks, pid) &&
             kill(process->inspector, SIGSTOP) == 0)
             fg_map_put(&checks->waiting, (uint64_t)pid)->number = (uint64_t)process->inspector;

@@ -10,7 +10,7 @@
 
 #include <pthread.h>
 
-#include "../watch/census.h"
+#include "fg/tasks/poller.h"
 
 /* Less than an inspector takes to get from its start to its first thread. */
 #define FG_LEAK_CHECK_INTERVAL (30 * FG_MICROSECOND)
@@ -31,16 +31,16 @@ struct fg_leak_checks {
 };
 
 /* The main thread, if that is not stopped and must be while `thread` is; or NULL. */
-struct fg_watched_thread *fg_leak_checks_main_thread(const struct fg_leak_checks *checks,
-                                                     const struct fg_census *census,
-                                                     const struct fg_watched_thread *thread);
+struct fg_polled_thread *fg_leak_checks_main_thread(const struct fg_leak_checks *checks,
+                                                    const struct fg_poller *census,
+                                                    const struct fg_polled_thread *thread);
 
 /* The thread whose main thread is about to be stopped for it; NULL once it has been decided on. */
-void fg_leak_checks_expect(struct fg_leak_checks *checks, const struct fg_watched_thread *thread);
+void fg_leak_checks_expect(struct fg_leak_checks *checks, const struct fg_polled_thread *thread);
 
 /* Call them before a thread is traced, and after that has ended. The first returns whether the
  * process may be checked. */
-bool fg_leak_checks_enter(struct fg_leak_checks *checks, const struct fg_watched_thread *thread);
+bool fg_leak_checks_enter(struct fg_leak_checks *checks, const struct fg_polled_thread *thread);
 void fg_leak_checks_leave(struct fg_leak_checks *checks, pid_t pid, pid_t tid);
 
 void fg_leak_checks_note_slow(struct fg_leak_checks *checks, pid_t tid);
@@ -49,7 +49,7 @@ void fg_leak_checks_note_slow(struct fg_leak_checks *checks, pid_t tid);
 void fg_leak_checks_await_others(struct fg_leak_checks *checks, pid_t pid, pthread_mutex_t *lock);
 
 /* To be called at the interval above while `traced` is not empty. */
-void fg_leak_checks_poll(struct fg_leak_checks *checks, struct fg_census *census);
+void fg_leak_checks_poll(struct fg_leak_checks *checks, struct fg_poller *census);
 
 bool fg_leak_check_is_waiting(const struct fg_leak_checks *checks, pid_t pid);
 

@@ -4,7 +4,7 @@
 
 #include <sys/user.h>
 
-#include "fg/process/registers.h"
+#include "fg/arch/registers.h"
 #include "syscall.h"
 
 /* What the thread was doing when it stopped. */

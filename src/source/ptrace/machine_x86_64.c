@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/ptrace.h>
 
-#include "remote.h"
+#include "fg/os/remote.h"
 
 #define CODE_SEGMENT_32 0x23
 #define NO_CALL (-1)

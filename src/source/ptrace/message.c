@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "remote.h"
+#include "fg/os/remote.h"
 
 static size_t word_size_of(const struct fg_stop *stop)
 {

@@ -6,10 +6,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "../procfs.h"
-#include "../watch/gauge.h"
 #include "access.h"
 #include "fg/base/descriptor.h"
+#include "fg/os/procfs.h"
+#include "fg/os/task_files.h"
 #include "relay.h"
 #include "tracer.h"
 
@@ -57,8 +57,9 @@ static void *open_ptrace(const struct fg_source_options *options, struct fg_sour
                          struct fg_error *error)
 {
     struct fg_launch *launch = options->launch;
-    if (!fg_gauge_check(error) || !(launch ? fg_access_check_program(fg_launch_path(launch), error)
-                                           : check_scope(&options->scope, error)))
+    if (!fg_schedstat_check(error) ||
+        !(launch ? fg_access_check_program(fg_launch_path(launch), error)
+                 : check_scope(&options->scope, error)))
         return NULL;
     struct ptrace_source *source = FG_NEW(struct ptrace_source);
     source->log = options->log;
@@ -122,4 +123,11 @@ static bool run_ptrace(void *state, struct fg_feed *feed, struct fg_error *error
     return !ending->has_failed;
 }
 
-const struct fg_backend fg_ptrace_backend = {open_ptrace, run_ptrace, close_ptrace};
+const struct fg_backend fg_ptrace_backend = {
+    .open = open_ptrace,
+    .run = run_ptrace,
+    .close = close_ptrace,
+    .can_attach = true,
+    .unsampled_cause = "ptrace misses threads that run for less than a period, very brief turns "
+                       "between timed waits, and any time for which fg-record was stopped",
+};

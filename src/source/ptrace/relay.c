@@ -4,47 +4,27 @@
 
 #define BATCH_SIZE ((size_t)64 << 10)
 
-/* The parts of an event follow it in this order, and are padded together to a multiple of 8. */
 struct record {
-    uint64_t size; /* with its parts */
-    bool is_ending;
-    struct fg_event event;
-    uint64_t parts[]; /* a sample's chain, its stack, and any event's text */
+    uint64_t size; /* with its body; a multiple of 8 */
+    uint64_t is_ending;
+    uint64_t body[]; /* a packed event, or a struct fg_relay_ending */
 };
 
-static void add_record(struct fg_buffer *batch, struct record record, const struct fg_span *parts,
-                       size_t count)
+/* Returns the record's body, zeroed. */
+static void *add_record(struct fg_buffer *batch, bool is_ending, size_t body_size)
 {
     size_t start = batch->count;
-    fg_buffer_add(batch, (struct fg_span){(const char *)&record, sizeof(record)});
-    for (size_t index = 0; index < count; index++)
-        fg_buffer_add(batch, parts[index]);
-    while (batch->count % sizeof(uint64_t) != 0)
-        fg_buffer_add_byte(batch, 0);
-    record.size = batch->count - start;
-    memcpy(batch->items + start, &record.size, sizeof(record.size));
-}
-
-static void add_event(struct fg_buffer *batch, struct fg_event event)
-{
-    const struct fg_sample *sample = &event.sample;
-    struct fg_span parts[3] = {0};
-    if (event.kind == FG_EVENT_SAMPLE) {
-        parts[0] = (struct fg_span){(const char *)sample->chain.returns,
-                                    sample->chain.count * sizeof(uint64_t)};
-        parts[1] = (struct fg_span){(const char *)sample->stack, sample->stack_size};
-    }
-    const char **text = fg_event_text(&event);
-    if (text)
-        parts[2] = (struct fg_span){*text, strlen(*text) + 1};
-    add_record(batch, (struct record){.event = event}, parts, FG_COUNT(parts));
+    FG_ARRAY_EXTEND(batch, start + sizeof(struct record) + body_size);
+    struct record *record = (struct record *)(batch->items + start);
+    *record = (struct record){batch->count - start, is_ending};
+    return record->body;
 }
 
 bool fg_relay_send_events(int link, struct fg_queue *queue)
 {
     FG_AUTO_BUFFER struct fg_buffer batch = {0};
     for (const struct fg_event *event; (event = fg_queue_pop(queue));) {
-        add_event(&batch, *event);
+        fg_event_pack(event, add_record(&batch, false, fg_event_packed_size(event)));
         /* The recorder must open a mapped file before its process goes. */
         if (batch.count < BATCH_SIZE && event->kind != FG_EVENT_PROGRESS &&
             event->kind != FG_EVENT_MAP)
@@ -59,8 +39,7 @@ bool fg_relay_send_events(int link, struct fg_queue *queue)
 void fg_relay_send_ending(int link, const struct fg_relay_ending *ending)
 {
     FG_AUTO_BUFFER struct fg_buffer batch = {0};
-    add_record(&batch, (struct record){.is_ending = true},
-               &(struct fg_span){(const char *)ending, sizeof(*ending)}, 1);
+    memcpy(add_record(&batch, true, sizeof(*ending)), ending, sizeof(*ending));
     fg_write_all(link, fg_buffer_span(&batch));
 }
 
@@ -69,24 +48,14 @@ void fg_relay_deinit(struct fg_relay *relay)
     fg_buffer_deinit(&relay->unread);
 }
 
-static void take_event(const struct record *record, struct fg_queue *queue)
+static void take_event(const struct fg_event *event, struct fg_queue *queue)
 {
-    struct fg_event event = record->event;
-    const char *rest = (const char *)record->parts;
-    if (event.kind == FG_EVENT_SAMPLE) {
-        event.sample.chain.returns = record->parts;
-        event.sample.stack = (const unsigned char *)(record->parts + event.sample.chain.count);
-        rest = (const char *)event.sample.stack + event.sample.stack_size;
-    }
-    const char **text = fg_event_text(&event);
-    if (text)
-        *text = rest;
-    if (event.kind != FG_EVENT_PROGRESS)
-        fg_queue_push(queue, &event);
-    else if (event.is_settled)
-        fg_queue_settle(queue, event.time);
+    if (event->kind != FG_EVENT_PROGRESS)
+        fg_queue_push(queue, event);
+    else if (event->is_settled)
+        fg_queue_settle(queue, event->time);
     else
-        fg_queue_publish(queue, event.time);
+        fg_queue_publish(queue, event->time);
 }
 
 bool fg_relay_receive(struct fg_relay *relay, int link, struct fg_queue *queue)
@@ -100,13 +69,13 @@ bool fg_relay_receive(struct fg_relay *relay, int link, struct fg_queue *queue)
     unread->count += (size_t)count;
     size_t used = 0;
     while (unread->count - used >= sizeof(struct record)) {
-        const struct record *record = (const struct record *)(unread->items + used);
+        struct record *record = (struct record *)(unread->items + used);
         if (unread->count - used < record->size)
             break;
         if (record->is_ending)
-            memcpy(&relay->ending, record->parts, sizeof(relay->ending));
+            memcpy(&relay->ending, record->body, sizeof(relay->ending));
         else
-            take_event(record, queue);
+            take_event(fg_event_relocate(record->body), queue);
         relay->has_ended = record->is_ending;
         used += record->size;
     }

@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "fg/base/clock.h"
-#include "remote.h"
+#include "fg/os/remote.h"
 
 /* The kernel's MAX_RW_COUNT: no call moves more. */
 #define MOST_BYTES UINT64_C(0x7ffff000)

@@ -52,15 +52,15 @@ static uint64_t least_gap(const struct fg_sampler *sampler)
 {
     if (sampler->census.active.count == 0 || sampler->is_paused)
         return FG_IDLE_GAP;
-    return sampler->sampling->mode == FG_MODE_OFF_CPU ? FG_VIGIL_GAP : 0;
+    return sampler->sampling->mode == FG_MODE_OFF_CPU ? FG_OFFCPU_POLL_GAP : 0;
 }
 
 /* Whoever suspends the recorder expects the target to be left alone. */
 static bool is_recorder_stopped(struct fg_sampler *sampler)
 {
-    struct fg_condition condition;
+    struct fg_task_stat condition;
     sampler->is_paused =
-        fg_gauge_condition(&sampler->recorder, &condition) && condition.state == 'T';
+        fg_task_read_stat(&sampler->recorder, &condition) && condition.state == 'T';
     return sampler->is_paused;
 }
 
@@ -68,12 +68,12 @@ static bool is_recorder_stopped(struct fg_sampler *sampler)
 static void observe_threads(struct fg_sampler *sampler, bool is_unsampled)
 {
     for (size_t index = 0; index < sampler->census.active.count; index++) {
-        struct fg_watched_thread *thread =
-            fg_census_thread(&sampler->census, sampler->census.active.items[index]);
+        struct fg_polled_thread *thread =
+            fg_poller_thread(&sampler->census, sampler->census.active.items[index]);
         struct fg_visit_note *note = fg_visit_note_of(sampler, thread);
         if (!thread->is_being_stopped) {
             uint64_t brief =
-                fg_timed_wait_observe(&note->timed_wait, &thread->gauge, thread->schedule);
+                fg_timed_wait_observe(&note->timed_wait, &thread->files, thread->schedstat);
             fg_account_forfeit(&note->account, fg_visit_usage_of(thread),
                                is_unsampled ? thread->used - note->round_used : brief);
         }
@@ -83,7 +83,7 @@ static void observe_threads(struct fg_sampler *sampler, bool is_unsampled)
 
 static bool begin_round(struct fg_sampler *sampler)
 {
-    uint64_t gap = fg_pace_draw_gap(&sampler->pace, least_gap(sampler));
+    uint64_t gap = fg_poll_timing_draw_gap(&sampler->pace, least_gap(sampler));
     /* However low the rate, open waits must be reported on time. */
     if (sampler->vigil)
         gap = FG_MIN(gap, 25 * FG_MILLISECOND);
@@ -94,14 +94,14 @@ static bool begin_round(struct fg_sampler *sampler)
         sampler->is_paused || fg_now() > sampler->pace.round_time + gap + LONGEST_DELAY;
     if (sampler->is_paused)
         is_recorder_stopped(sampler);
-    fg_pace_begin_round(&sampler->pace, fg_now());
+    fg_poll_timing_begin_round(&sampler->pace, fg_now());
     uint64_t start = fg_clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (sampler->vigil)
-        fg_vigil_poll(sampler->vigil);
+        fg_offcpu_poller_poll(sampler->vigil);
     else
-        fg_census_poll(&sampler->census);
+        fg_poller_poll(&sampler->census);
     observe_threads(sampler, is_unsampled);
-    fg_pace_end_round(&sampler->pace, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
+    fg_poll_timing_end_round(&sampler->pace, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
     sampler->unvisited = sampler->census.active.count;
     /* A launched command's end is its parent's to tell, who needs no descriptor for that. */
     if (sampler->census.threads.entries.count == 0 && !sampler->sampling->launch)
@@ -109,7 +109,7 @@ static bool begin_round(struct fg_sampler *sampler)
     return true;
 }
 
-static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_watched_thread *thread)
+static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_polled_thread *thread)
 {
     const struct fg_visit_note *note = fg_visit_note_of(sampler, thread);
     /* LeakSanitizer fails if it cannot trace a thread itself. */
@@ -117,24 +117,22 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_watched_thre
         thread->process->inspector)
         return false;
     /* With no turn since its last stop or look, it is still where that found it. */
-    if (thread->schedule.turns == note->stop_turn || fg_vigil_is_parked(thread))
+    if (thread->schedstat.turns == note->stop_turn || fg_offcpu_poller_is_blocked(thread))
         return false;
     bool is_due =
         sampler->sampling->mode == FG_MODE_OFF_CPU
-            ? fg_vigil_wants_stack(thread)
+            ? fg_offcpu_poller_wants_stack(thread)
             : fg_account_is_due(&note->account, &sampler->pace, fg_visit_usage_of(thread));
-    return is_due && fg_census_read_condition(&sampler->census, thread) &&
-           thread->condition.state == 'R' &&
-           thread->condition.image != sampler->sampling->held_image &&
-           !is_recorder_stopped(sampler);
+    return is_due && fg_poller_read_stat(&sampler->census, thread) && thread->stat.state == 'R' &&
+           thread->stat.image != sampler->sampling->held_image && !is_recorder_stopped(sampler);
 }
 
 /* Zero if the thread needs no ambush, or works too briefly for one. */
-static uint64_t least_ambush(const struct fg_watched_thread *thread)
+static uint64_t least_ambush(const struct fg_polled_thread *thread)
 {
     struct fg_visit_note *note = thread->note;
-    struct fg_switches switches;
-    if (note->ambushes_left == 0 || !fg_gauge_switches(&thread->gauge, &switches))
+    struct fg_switch_counts switches;
+    if (note->ambushes_left == 0 || !fg_task_read_switches(&thread->files, &switches))
         return 0;
     fg_spells_update(&note->spells, thread->used, switches.sleeps);
     if (fg_spells_outlast(&note->spells, AMBUSHES_IN_A_SPELL * LONG_AMBUSH))
@@ -143,14 +141,14 @@ static uint64_t least_ambush(const struct fg_watched_thread *thread)
 }
 
 /* Lays an ambush if the thread calls for one. False if the sampling has ended meanwhile. */
-static bool approach(struct fg_sampler *sampler, struct fg_watched_thread *thread,
+static bool approach(struct fg_sampler *sampler, struct fg_polled_thread *thread,
                      struct fg_ambush *ambush)
 {
     uint64_t least = least_ambush(thread);
     if (least == 0)
         return true;
-    uint64_t delay = (uint64_t)((1 + fg_pace_draw_fraction(&sampler->pace)) * (double)least);
-    size_t cpu = thread->condition.cpu;
+    uint64_t delay = (uint64_t)((1 + fg_poll_timing_draw_fraction(&sampler->pace)) * (double)least);
+    size_t cpu = thread->stat.cpu;
     pthread_mutex_unlock(&sampler->lock);
     fg_ambush_lay(ambush, cpu, delay);
     pthread_mutex_lock(&sampler->lock);
@@ -160,26 +158,26 @@ static bool approach(struct fg_sampler *sampler, struct fg_watched_thread *threa
 /* The last look before a stop. An inspector that was made since the round began may be about to
  * trace the thread. One that is made after this waits for its parent's word, which a stopped parent
  * cannot give. */
-static bool has_no_inspector(struct fg_sampler *sampler, const struct fg_watched_thread *thread)
+static bool has_no_inspector(struct fg_sampler *sampler, const struct fg_polled_thread *thread)
 {
-    fg_census_add_newcomers(&sampler->census);
+    fg_poller_add_new_threads(&sampler->census);
     return !thread->process->inspector;
 }
 
-static bool is_running_freely(struct fg_sampler *sampler, struct fg_watched_thread *thread)
+static bool is_running_freely(struct fg_sampler *sampler, struct fg_polled_thread *thread)
 {
-    return fg_timed_wait_is_over(&fg_visit_note_of(sampler, thread)->timed_wait, &thread->gauge) &&
-           fg_census_read_condition(&sampler->census, thread) && thread->condition.state == 'R';
+    return fg_timed_wait_is_over(&fg_visit_note_of(sampler, thread)->timed_wait, &thread->files) &&
+           fg_poller_read_stat(&sampler->census, thread) && thread->stat.state == 'R';
 }
 
-static void start_visit(struct fg_sampler *sampler, struct fg_watched_thread *thread,
+static void start_visit(struct fg_sampler *sampler, struct fg_polled_thread *thread,
                         struct fg_visit *visit)
 {
     visit->sampler = sampler;
     visit->pid = thread->process->pid;
-    visit->tid = thread->gauge.tid;
+    visit->tid = thread->files.tid;
     visit->round_time = sampler->pace.round_time;
-    visit->before = thread->schedule;
+    visit->before = thread->schedstat;
     visit->is_ambushed = visit->ambush.is_laid;
     visit->may_await_others =
         fg_leak_checks_enter(&sampler->leak_checks, thread) && visit->tid == visit->pid;
@@ -187,25 +185,24 @@ static void start_visit(struct fg_sampler *sampler, struct fg_watched_thread *th
 }
 
 /* Whether a main thread can be stopped for the sake of another, be it running or asleep. */
-static bool can_hold(struct fg_sampler *sampler, struct fg_watched_thread *main_thread)
+static bool can_hold(struct fg_sampler *sampler, struct fg_polled_thread *main_thread)
 {
     struct fg_visit_note *note = fg_visit_note_of(sampler, main_thread);
-    return fg_census_read_schedule(&sampler->census, main_thread) &&
+    return fg_poller_read_schedstat(&sampler->census, main_thread) &&
            (is_running_freely(sampler, main_thread) ||
-            (fg_census_read_condition(&sampler->census, main_thread) &&
-             main_thread->condition.state == 'S' &&
-             fg_timed_wait_allows_waking(&note->timed_wait, &main_thread->gauge)));
+            (fg_poller_read_stat(&sampler->census, main_thread) && main_thread->stat.state == 'S' &&
+             fg_timed_wait_allows_waking(&note->timed_wait, &main_thread->files)));
 }
 
 /* False if there is no stop to make for this thread now. It may be that of its main thread, and
  * this one is then considered again. */
-static bool consider(struct fg_sampler *sampler, struct fg_watched_thread *thread,
+static bool consider(struct fg_sampler *sampler, struct fg_polled_thread *thread,
                      struct fg_visit *visit)
 {
     *visit = (struct fg_visit){.had_run = thread->active_time >= sampler->pace.round_time};
     if (!is_worth_stopping(sampler, thread))
         return false;
-    struct fg_watched_thread *main_thread =
+    struct fg_polled_thread *main_thread =
         fg_leak_checks_main_thread(&sampler->leak_checks, &sampler->census, thread);
     if (main_thread && (main_thread->is_being_stopped ||
                         fg_now() < fg_visit_note_of(sampler, main_thread)->free_until))
@@ -234,7 +231,7 @@ static bool choose(struct fg_sampler *sampler, struct fg_visit *visit)
             if (!begin_round(sampler))
                 return false;
         pid_t tid = sampler->census.active.items[--sampler->unvisited];
-        struct fg_watched_thread *thread = fg_census_thread(&sampler->census, tid);
+        struct fg_polled_thread *thread = fg_poller_thread(&sampler->census, tid);
         bool is_chosen = consider(sampler, thread, visit);
         fg_leak_checks_expect(&sampler->leak_checks,
                               is_chosen && visit->tid != tid ? thread : NULL);
@@ -246,7 +243,7 @@ static bool choose(struct fg_sampler *sampler, struct fg_visit *visit)
 
 static void take_refusal(struct fg_sampler *sampler, const struct fg_visit *visit)
 {
-    struct fg_watched_thread *thread = fg_census_thread(&sampler->census, visit->tid);
+    struct fg_polled_thread *thread = fg_poller_thread(&sampler->census, visit->tid);
     struct fg_visit_note *note = fg_visit_note_of(sampler, thread);
     thread->is_being_stopped = false;
     struct fg_error cause = {0};
@@ -257,8 +254,7 @@ static void take_refusal(struct fg_sampler *sampler, const struct fg_visit *visi
         fg_map_find(&sampler->refused, (uint64_t)visit->pid))
         return;
     fg_map_put(&sampler->refused, (uint64_t)visit->pid);
-    fg_log(sampler->sampling->log, "%s is not being sampled: %s", thread->condition.name,
-           cause.message);
+    fg_log(sampler->sampling->log, "%s is not being sampled: %s", thread->stat.name, cause.message);
 }
 
 /* False if the sampling should end first. */
@@ -294,14 +290,14 @@ struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct f
 {
     struct fg_sampler *sampler = FG_NEW(struct fg_sampler);
     *sampler = (struct fg_sampler){sampling, feed, .lock = PTHREAD_MUTEX_INITIALIZER};
-    sampler->recorder = fg_gauge_of(sampling->scope.recorder, sampling->scope.recorder);
-    sampler->pace = fg_pace_of(sampling->rate, fg_scheduler_tick(), fg_now());
-    fg_census_init(&sampler->census, &sampling->scope, feed->queue);
+    sampler->recorder = fg_task_files_of(sampling->scope.recorder, sampling->scope.recorder);
+    sampler->pace = fg_poll_timing_of(sampling->rate, fg_scheduler_tick(), fg_now());
+    fg_poller_init(&sampler->census, &sampling->scope, feed->queue);
     if (sampling->mode != FG_MODE_CPU)
-        sampler->vigil = fg_vigil_start(&sampler->census, &sampler->pace, sampling->mode,
-                                        sampling->held_image, sampling->log);
+        sampler->vigil = fg_offcpu_poller_start(&sampler->census, &sampler->pace, sampling->mode,
+                                                sampling->held_image, sampling->log);
     if (sampling->launch)
-        fg_census_follow_orphans(&sampler->census, sampling->launch);
+        fg_poller_follow_orphans(&sampler->census, sampling->launch);
     fg_stop_prepare();
     sampler->crew = fg_crew_start(take_sample, sampler, error);
     return sampler->crew ? sampler : NULL;
@@ -322,8 +318,8 @@ void fg_sampler_stop(struct fg_sampler *sampler)
     pthread_mutex_lock(&sampler->lock);
     sampler->has_ended = true;
     if (sampler->vigil)
-        fg_vigil_finish(sampler->vigil);
-    feed->totals.cpu_time = fg_census_cpu_time(&sampler->census);
+        fg_offcpu_poller_finish(sampler->vigil);
+    feed->totals.cpu_time = fg_poller_cpu_time(&sampler->census);
     feed->totals.stops = sampler->sample_count;
     feed->totals.doubtful_calls = sampler->doubtful_calls;
     pthread_mutex_unlock(&sampler->lock);

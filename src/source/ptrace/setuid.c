@@ -5,9 +5,9 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "../procfs.h"
 #include "access.h"
-#include "remote.h"
+#include "fg/os/procfs.h"
+#include "fg/os/remote.h"
 
 static const char own_program[] = "/proc/self/exe";
 

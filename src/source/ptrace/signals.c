@@ -2,8 +2,8 @@
 
 #include <signal.h>
 
-#include "../procfs.h"
 #include "fg/base/number.h"
+#include "fg/os/procfs.h"
 
 #define BIT(name) (UINT64_C(1) << (SIG##name - 1))
 

@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../procfs.h"
 #include "fg/base/clock.h"
-#include "remote.h"
+#include "fg/os/procfs.h"
+#include "fg/os/remote.h"
 #include "signals.h"
 
 /* A stop's status is a signal, with the number of a ptrace event above it. */

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "../watch/parked_call.h"
+#include "fg/arch/syscall_names.h"
 
 /* The calls that a tracer must tell apart. One name covers those whose arguments match as far as it
  * matters here: FG_SYS_READ is also pread, and FG_SYS_SEND is also sendto. */

@@ -2,7 +2,7 @@
 #include <sys/syscall.h>
 
 #include "fg/base/memory.h"
-#include "remote.h"
+#include "fg/os/remote.h"
 #include "syscall.h"
 
 #define NONE (-1)

@@ -8,15 +8,15 @@
 #ifndef FG_SOURCE_PTRACE_TIMED_WAIT_H
 #define FG_SOURCE_PTRACE_TIMED_WAIT_H
 
-#include "../watch/gauge.h"
+#include "fg/os/task_files.h"
 #include "syscall.h"
 
 /* Zeroed is unknown. */
 struct fg_timed_wait {
-    bool is_32_bit;          /* the thread's calls, as last seen; the caller's to set */
-    struct fg_schedule seen; /* at the last look */
+    bool is_32_bit;           /* the thread's calls, as last seen; the caller's to set */
+    struct fg_schedstat seen; /* at the last look */
     bool may_be_inside;
-    struct fg_schedule asleep;  /* when it was last seen asleep in the wait */
+    struct fg_schedstat asleep; /* when it was last seen asleep in the wait */
     uint64_t transfers;         /* its count of reads and writes then */
     struct fg_syscall examined; /* the last call whose timeout was looked for */
     uint64_t examination_time;
@@ -25,14 +25,14 @@ struct fg_timed_wait {
 
 /* Takes each new reading of the thread's schedule. Returns the CPU time that it has since used in
  * turns too brief to be sampled. */
-uint64_t fg_timed_wait_observe(struct fg_timed_wait *wait, struct fg_gauge *gauge,
-                               struct fg_schedule schedule);
+uint64_t fg_timed_wait_observe(struct fg_timed_wait *wait, struct fg_task_files *files,
+                               struct fg_schedstat schedule);
 
 /* Whether the thread, if it is still running after this, may be stopped. It may take some tens of
  * microseconds. */
-bool fg_timed_wait_is_over(struct fg_timed_wait *wait, struct fg_gauge *gauge);
+bool fg_timed_wait_is_over(struct fg_timed_wait *wait, struct fg_task_files *files);
 
 /* Whether the thread, which is asleep, would keep its deadline however often it was stopped. */
-bool fg_timed_wait_allows_waking(struct fg_timed_wait *wait, struct fg_gauge *gauge);
+bool fg_timed_wait_allows_waking(struct fg_timed_wait *wait, struct fg_task_files *files);
 
 #endif

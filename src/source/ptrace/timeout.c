@@ -3,8 +3,8 @@
 #include <sys/socket.h>
 
 #include "fg/base/number.h"
+#include "fg/os/remote.h"
 #include "file.h"
-#include "remote.h"
 
 /* Of io_uring_enter: its flags, and the place of the timeout's address in its extended argument. */
 enum {

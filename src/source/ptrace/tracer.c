@@ -11,13 +11,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../procfs.h"
-#include "../watch/gauge.h"
-#include "../watch/pace.h"
 #include "access.h"
 #include "fg/base/clock.h"
 #include "fg/base/descriptor.h"
-#include "fg/source/thread.h"
+#include "fg/offcpu/poll_timing.h"
+#include "fg/os/procfs.h"
+#include "fg/os/task_files.h"
+#include "fg/os/thread.h"
 #include "relay.h"
 
 /* It fills only while the recorder does not read. This holds one stack of the largest size. */
@@ -39,15 +39,10 @@ static void take_own_name(void)
 {
     prctl(PR_SET_NAME, FG_TRACER_NAME);
     /* pkill -f goes by the arguments. */
-    FG_AUTO_BUFFER struct fg_buffer stat = {0};
-    struct fg_span fields[FG_STAT_ARGUMENTS_END + 1];
-    uint64_t start = 0;
-    uint64_t end = 0;
-    if (fg_proc_read(getpid(), getpid(), "stat", &stat) &&
-        fg_stat_split(fg_buffer_span(&stat), fields, FG_STAT_ARGUMENTS_END) &&
-        fg_parse_decimal(fields[FG_STAT_ARGUMENTS_START], &start) &&
-        fg_parse_decimal(fields[FG_STAT_ARGUMENTS_END], &end) && start < end)
-        strncpy((char *)(uintptr_t)start, FG_TRACER_NAME, end - start - 1);
+    struct fg_task_stat stat;
+    if (fg_task_stat_read(getpid(), getpid(), &stat) && stat.arguments_start < stat.arguments_end)
+        strncpy((char *)(uintptr_t)stat.arguments_start, FG_TRACER_NAME,
+                stat.arguments_end - stat.arguments_start - 1);
 }
 
 /* A reader waits for every copy of its pipe to be closed. */
@@ -123,7 +118,7 @@ static struct fg_sampler *sample(struct process *process, struct fg_relay_ending
     }
     if (!fg_thread_start(forward_events, process, &forwarder, &ending->error))
         return NULL;
-    fg_ask_for_promptness();
+    fg_raise_priority();
     struct fg_sampler *sampler = fg_sampler_start(&process->sampling, feed, &ending->error);
     while (sampler && wait_for_news(process, true))
         fg_sampler_tend(sampler);
@@ -156,7 +151,7 @@ static _Noreturn void become_tracer(struct fg_sampling sampling, bool is_parent,
     if (sampling.launch) {
         pid_t command = fg_launch_pid(sampling.launch);
         FG_ARRAY_PUSH(&process.sampling.scope.processes, command);
-        process.sampling.held_image = fg_gauge_image(command);
+        process.sampling.held_image = fg_process_image(command);
     }
     fg_write_all(link, fg_span_of("\n"));
 

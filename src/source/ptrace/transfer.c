@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "remote.h"
+#include "fg/os/remote.h"
 #include "timeout.h"
 
 /* The kernel reads a terminal in pieces of this size, and waits only for the first. */

@@ -1,19 +1,19 @@
 #include "vfork.h"
 
-#include "../watch/gauge.h"
+#include "fg/os/task_files.h"
 #include "signals.h"
 #include "syscall.h"
 
 static bool is_making_process(pid_t pid, pid_t tid)
 {
-    struct fg_gauge gauge = fg_gauge_of(pid, tid);
-    struct fg_condition condition;
+    struct fg_task_files files = fg_task_files_of(pid, tid);
+    struct fg_task_stat condition;
     long number = 0;
     uint64_t arguments[FG_CALL_ARGUMENT_COUNT];
     enum fg_syscall_name name = FG_SYS_OTHER;
-    if (fg_gauge_condition(&gauge, &condition) && fg_gauge_call(&gauge, &number, arguments))
+    if (fg_task_read_stat(&files, &condition) && fg_task_read_syscall(&files, &number, arguments))
         name = fg_syscall_decode(tid, condition.stack_start <= UINT32_MAX, number, arguments).name;
-    fg_gauge_close(&gauge);
+    fg_task_files_close(&files);
     return name == FG_SYS_VFORK || name == FG_SYS_CLONE;
 }
 

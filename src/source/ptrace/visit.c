@@ -3,11 +3,11 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "../stopped_chain.h"
-#include "../watch/herald.h"
-#include "remote.h"
+#include "fg/os/remote.h"
+#include "fg/tasks/poller_events.h"
 #include "repair.h"
 #include "setuid.h"
+#include "stopped_chain.h"
 #include "vfork.h"
 
 /* From our timer's expiry, when we may take a target's CPU, to the start of the round. */
@@ -19,7 +19,7 @@
 /* Of the time for which a main thread is then left alone, to that for which it was held. */
 #define FREE_TIME_RATIO 4
 
-struct fg_visit_note *fg_visit_note_of(struct fg_sampler *sampler, struct fg_watched_thread *thread)
+struct fg_visit_note *fg_visit_note_of(struct fg_sampler *sampler, struct fg_polled_thread *thread)
 {
     if (!thread->note) {
         struct fg_visit_note *note = FG_NEW(struct fg_visit_note);
@@ -29,51 +29,51 @@ struct fg_visit_note *fg_visit_note_of(struct fg_sampler *sampler, struct fg_wat
     return thread->note;
 }
 
-struct fg_usage fg_visit_usage_of(const struct fg_watched_thread *thread)
+struct fg_usage fg_visit_usage_of(const struct fg_polled_thread *thread)
 {
     return (struct fg_usage){thread->read_time, thread->used, thread->waited};
 }
 
 /* Whether the thread was asleep, or woken and still without a CPU, when the round began. Its stack
  * then shows where it waited, and not where it used its time. */
-static bool was_waiting(const struct fg_visit *visit, const struct fg_watched_thread *thread,
+static bool was_waiting(const struct fg_visit *visit, const struct fg_polled_thread *thread,
                         struct fg_visit_note *note)
 {
     enum fg_call call = visit->stop.machine.call;
-    if (call == FG_CALL_NONE || thread->schedule.turns == visit->before.turns)
+    if (call == FG_CALL_NONE || thread->schedstat.turns == visit->before.turns)
         return false;
     if (call == FG_CALL_SUSPENDED || call == FG_CALL_WAIT)
         return true;
     /* It may have lost its CPU to us. */
-    uint64_t waited = thread->schedule.waiting - visit->before.waiting;
+    uint64_t waited = thread->schedstat.waiting - visit->before.waiting;
     if (visit->had_run && waited <= visit->time - visit->round_time + WAKING_TIME)
         return false;
     /* One that never sleeps was preempted, which happens in proportion to CPU time. */
     uint64_t known_sleeps = note->known_sleeps;
-    struct fg_switches switches = {0};
-    fg_gauge_switches(&thread->gauge, &switches);
+    struct fg_switch_counts switches = {0};
+    fg_task_read_switches(&thread->files, &switches);
     note->known_sleeps = switches.sleeps;
     return note->known_sleeps > known_sleeps;
 }
 
 /* NULL if it is no longer watched. */
-static struct fg_watched_thread *thread_of(const struct fg_visit *visit)
+static struct fg_polled_thread *thread_of(const struct fg_visit *visit)
 {
-    return visit->sampler->has_ended ? NULL : fg_census_thread(&visit->sampler->census, visit->tid);
+    return visit->sampler->has_ended ? NULL : fg_poller_thread(&visit->sampler->census, visit->tid);
 }
 
 /* The same, with its schedule read now, and with the stops so far noted. */
-static struct fg_watched_thread *read_thread(struct fg_visit *visit)
+static struct fg_polled_thread *read_thread(struct fg_visit *visit)
 {
-    struct fg_watched_thread *thread = thread_of(visit);
+    struct fg_polled_thread *thread = thread_of(visit);
     if (!thread || visit->stop.tid != visit->tid ||
-        !fg_census_read_schedule(&visit->sampler->census, thread))
+        !fg_poller_read_schedstat(&visit->sampler->census, thread))
         return NULL;
     struct fg_visit_note *note = fg_visit_note_of(visit->sampler, thread);
     note->known_sleeps += visit->stop.count - visit->counted_stops;
     fg_spells_excuse(&note->spells, visit->stop.count - visit->counted_stops);
     visit->counted_stops = visit->stop.count;
-    note->stop_turn = thread->schedule.turns;
+    note->stop_turn = thread->schedstat.turns;
     if (visit->stop.count == 1)
         note->intervals[note->stop_count++ % FG_INTERVAL_COUNT] = thread->used - note->stop_used;
     note->stop_used = thread->used;
@@ -81,7 +81,7 @@ static struct fg_watched_thread *read_thread(struct fg_visit *visit)
 }
 
 /* Sets the weight, and the stack's size if there is a sample to take. */
-static void settle(struct fg_visit *visit, struct fg_watched_thread *thread, struct fg_usage usage,
+static void settle(struct fg_visit *visit, struct fg_polled_thread *thread, struct fg_usage usage,
                    bool was_running)
 {
     struct fg_sampler *sampler = visit->sampler;
@@ -93,11 +93,11 @@ static void settle(struct fg_visit *visit, struct fg_watched_thread *thread, str
         visit->weight = was_running;
     if (visit->weight == 0)
         return;
-    if ((machine->call == FG_CALL_EXEC || !fg_herald_knows(thread, &machine->registers)) &&
-        fg_census_read_condition(&sampler->census, thread))
-        fg_herald_survey(&sampler->census, thread, visit->time);
+    if ((machine->call == FG_CALL_EXEC || !fg_poller_has_mapped(thread, &machine->registers)) &&
+        fg_poller_read_stat(&sampler->census, thread))
+        fg_poller_synthesize_maps(&sampler->census, thread, visit->time);
     visit->stack_size =
-        fg_herald_stack_size(thread, machine->registers.values[FG_SP], machine->thread_pointer);
+        fg_poller_stack_size(thread, machine->registers.values[FG_SP], machine->thread_pointer);
 }
 
 /* Whether the stop may have met a system call only because it was late. Even an ambush is,
@@ -111,7 +111,7 @@ static bool is_doubtful(const struct fg_visit *visit)
 
 static void weigh_stop(struct fg_visit *visit)
 {
-    struct fg_watched_thread *thread = read_thread(visit);
+    struct fg_polled_thread *thread = read_thread(visit);
     if (!thread)
         return;
     const struct fg_machine *machine = &visit->stop.machine;
@@ -122,7 +122,7 @@ static void weigh_stop(struct fg_visit *visit)
         note->ambushes_left--;
     note->timed_wait.is_32_bit = machine->is_foreign;
     /* In a system call, it may have slept before it stopped. */
-    uint64_t queued = thread->schedule.waiting - visit->before.waiting;
+    uint64_t queued = thread->schedstat.waiting - visit->before.waiting;
     if (machine->call == FG_CALL_NONE && visit->request_time + queued < visit->time)
         visit->held = visit->time - visit->request_time - queued;
     settle(visit, thread, fg_visit_usage_of(thread), !was_waiting(visit, thread, note));
@@ -137,10 +137,10 @@ static void weigh_stop(struct fg_visit *visit)
  * those within the call give it their weight, and the first beyond it is when the next is due. */
 static void weigh_repair(struct fg_visit *visit)
 {
-    struct fg_watched_thread *thread = read_thread(visit);
+    struct fg_polled_thread *thread = read_thread(visit);
     if (!thread || !visit->stop.is_diverted)
         return;
-    struct fg_pace *pace = &visit->sampler->pace;
+    struct fg_poll_timing *pace = &visit->sampler->pace;
     struct fg_visit_note *note = thread->note;
     struct fg_usage usage = fg_visit_usage_of(thread);
     usage.used = note->account.exact.used;
@@ -177,18 +177,18 @@ static void copy_thread(struct fg_visit *visit)
 static void report(struct fg_visit *visit)
 {
     struct fg_sampler *sampler = visit->sampler;
-    struct fg_watched_thread *thread = thread_of(visit);
+    struct fg_polled_thread *thread = thread_of(visit);
     visit->sample.weight = visit->weight;
     if (thread && sampler->vigil)
-        fg_vigil_excuse(thread, visit->held);
+        fg_offcpu_poller_discount_stop(thread, visit->held);
     visit->weight = visit->held = 0;
     if (!thread || visit->sample.weight == 0)
         return;
-    fg_herald_refresh(&sampler->census, thread, visit->time);
+    fg_poller_refresh_maps(&sampler->census, thread, visit->time);
     if (sampler->vigil)
-        fg_vigil_take_running(sampler->vigil, thread, visit->time, &visit->sample);
+        fg_offcpu_poller_take_running(sampler->vigil, thread, visit->time, &visit->sample);
     else
-        fg_herald_sample(&sampler->census, thread, visit->time, &visit->sample);
+        fg_poller_push_sample(&sampler->census, thread, visit->time, &visit->sample);
 }
 
 static void sample_repair(struct fg_visit *visit)
@@ -215,7 +215,7 @@ static void end_if_overdue(const struct fg_visit *visit)
 static void name_repaired_call(const struct fg_visit *visit)
 {
     const struct fg_machine *machine = &visit->stop.machine;
-    struct fg_watched_thread *thread = thread_of(visit);
+    struct fg_polled_thread *thread = thread_of(visit);
     const char *name = fg_call_name((uint64_t)machine->syscall.number);
     if (!thread || !name || machine->syscall.word_size != sizeof(long))
         return;
@@ -274,7 +274,7 @@ static void await_other_threads(struct fg_visit *visit)
     struct fg_sampler *sampler = visit->sampler;
     pthread_mutex_lock(&sampler->lock);
     fg_leak_checks_await_others(&sampler->leak_checks, visit->tid, &sampler->lock);
-    struct fg_watched_thread *thread = thread_of(visit);
+    struct fg_polled_thread *thread = thread_of(visit);
     uint64_t now = fg_now();
     if (thread)
         fg_visit_note_of(sampler, thread)->free_until = now + FREE_TIME_RATIO * (now - visit->time);
@@ -293,7 +293,7 @@ bool fg_visit_complete(struct fg_visit *visit)
     pthread_mutex_lock(&sampler->lock);
     fg_leak_checks_leave(&sampler->leak_checks, visit->pid, visit->tid);
     report(visit);
-    struct fg_watched_thread *thread = thread_of(visit);
+    struct fg_polled_thread *thread = thread_of(visit);
     if (thread)
         thread->is_being_stopped = thread->is_in_repair = false;
     pthread_mutex_unlock(&sampler->lock);

@@ -5,10 +5,10 @@
 
 #include <pthread.h>
 
-#include "../watch/vigil.h"
 #include "account.h"
 #include "ambush.h"
 #include "fg/agent/chain.h"
+#include "fg/offcpu/poller.h"
 #include "leak_check.h"
 #include "sampler.h"
 #include "spells.h"
@@ -39,11 +39,11 @@ struct fg_sampler {
     struct fg_crew *crew;
     pthread_mutex_t lock; /* of all below; never held in a wait for a target */
     bool has_ended;       /* after which the rest is not to be touched */
-    struct fg_gauge recorder;
+    struct fg_task_files recorder;
     bool is_paused; /* since the recorder is stopped */
-    struct fg_census census;
-    struct fg_pace pace;
-    struct fg_vigil *vigil; /* NULL if only CPU time is recorded */
+    struct fg_poller census;
+    struct fg_poll_timing pace;
+    struct fg_offcpu_poller *vigil; /* NULL if only CPU time is recorded */
     size_t unvisited; /* how many of the census's active threads this round has yet to look at */
     struct fg_leak_checks leak_checks;
     struct fg_map refused; /* the processes that the user has been told about */
@@ -57,7 +57,7 @@ struct fg_visit {
     pid_t pid;
     pid_t tid;
     uint64_t round_time;
-    struct fg_schedule before;
+    struct fg_schedstat before;
     bool had_run; /* since the round before */
     struct fg_ambush ambush;
     bool is_ambushed;
@@ -75,11 +75,10 @@ struct fg_visit {
 };
 
 /* Made when it is first asked for. */
-struct fg_visit_note *fg_visit_note_of(struct fg_sampler *sampler,
-                                       struct fg_watched_thread *thread);
+struct fg_visit_note *fg_visit_note_of(struct fg_sampler *sampler, struct fg_polled_thread *thread);
 
 /* The thread's totals, as last read. */
-struct fg_usage fg_visit_usage_of(const struct fg_watched_thread *thread);
+struct fg_usage fg_visit_usage_of(const struct fg_polled_thread *thread);
 
 /* Both are called without the lock. The first fails with errno set. The second must follow if it
  * did not, and is false if the calling thread must end, to let go of the target. */

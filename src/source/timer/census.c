@@ -13,19 +13,7 @@ static uint64_t own_cpu_time(pid_t pid)
     return clock_getcpuclockid(pid, &clock) == 0 ? fg_clock_read(clock) : 0;
 }
 
-static uint64_t reaped_cpu_time(struct fg_span stat)
-{
-    struct fg_span fields[FG_STAT_CHILDREN_SYSTEM_TIME + 1];
-    if (!fg_stat_split(stat, fields, FG_STAT_CHILDREN_SYSTEM_TIME))
-        return 0;
-    uint64_t user = 0;
-    uint64_t system = 0;
-    fg_parse_decimal(fields[FG_STAT_CHILDREN_USER_TIME], &user);
-    fg_parse_decimal(fields[FG_STAT_CHILDREN_SYSTEM_TIME], &system);
-    return (user + system) * (FG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
-}
-
-uint64_t fg_take_census(struct fg_tracker *tracker, pid_t command)
+uint64_t fg_timer_cpu_time(struct fg_tracker *tracker, pid_t command)
 {
     struct fg_ids family = {0};
     fg_tracker_list(tracker, &family);
@@ -34,15 +22,13 @@ uint64_t fg_take_census(struct fg_tracker *tracker, pid_t command)
     fg_add_descendants(&family);
 
     uint64_t total = 0;
-    FG_AUTO_BUFFER struct fg_buffer text = {0};
     for (size_t index = 0; index < family.count; index++) {
         pid_t pid = family.items[index];
-        struct fg_thread_stat stat;
-        if (!fg_proc_read(pid, pid, "stat", &text) ||
-            !fg_thread_stat_parse(fg_buffer_span(&text), &stat))
+        struct fg_task_stat stat;
+        if (!fg_task_stat_read(pid, pid, &stat))
             continue;
         uint64_t own = own_cpu_time(pid);
-        total += own + reaped_cpu_time(fg_buffer_span(&text));
+        total += own + stat.children_time;
         if (own >= NOTABLE_CPU_TIME && !fg_map_find(&tracker->processes, (uint64_t)pid))
             fg_escapes_tell(&tracker->escapes, FG_OBSTACLE_UNKNOWN, stat.name);
     }

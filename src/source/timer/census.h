@@ -6,6 +6,6 @@
 
 /* Tells of the members that no agent has spoken for, and returns the CPU time that all have used,
  * sampled or not, in nanoseconds. */
-uint64_t fg_take_census(struct fg_tracker *tracker, pid_t command);
+uint64_t fg_timer_cpu_time(struct fg_tracker *tracker, pid_t command);
 
 #endif

@@ -14,10 +14,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../procfs.h"
 #include "fg/base/descriptor.h"
 #include "fg/base/file.h"
 #include "fg/base/number.h"
+#include "fg/os/procfs.h"
 
 #define SOCKET_PREFIX ".fg-record-"
 

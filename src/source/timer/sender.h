@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "fg/agent/channel.h"
-#include "fg/process/user.h"
+#include "fg/event/mapped_file.h"
 
 struct fg_sender {
     struct fg_channel *channel;

@@ -3,7 +3,7 @@
 #ifndef FG_SOURCE_TIMER_THROTTLE_H
 #define FG_SOURCE_TIMER_THROTTLE_H
 
-#include "../queue.h"
+#include "fg/event/queue.h"
 #include "sender.h"
 
 /* Zeroed is ready. */

@@ -44,8 +44,8 @@ struct timer {
     /* For waiting time. */
     enum fg_mode mode;
     uint64_t held_image;
-    struct fg_census census;
-    struct fg_pace pace;
+    struct fg_poller census;
+    struct fg_poll_timing pace;
 };
 
 static bool check_program(const char *path, struct fg_error *error)
@@ -94,16 +94,17 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     timer->launch = options->launch;
     timer->tracker.escapes.log = options->log;
     timer->mode = options->mode;
-    timer->pace = fg_pace_of(options->rate, fg_scheduler_tick(), fg_now());
+    timer->pace = fg_poll_timing_of(options->rate, fg_scheduler_tick(), fg_now());
     if (!fg_listener_init(&timer->listener, agent, timer->pace.period, error) ||
         !fg_launch_hold(options->launch, prepare_command, timer, error) ||
-        (timer->mode != FG_MODE_CPU && !fg_vigil_check(fg_launch_pid(timer->launch), error))) {
+        (timer->mode != FG_MODE_CPU &&
+         !fg_offcpu_poller_check(fg_launch_pid(timer->launch), error))) {
         close_timer(timer);
         return NULL;
     }
     fg_launch_adopt_orphans(timer->launch);
     timer->tracker.trust.launch = timer->launch;
-    timer->held_image = fg_gauge_image(fg_launch_pid(timer->launch));
+    timer->held_image = fg_process_image(fg_launch_pid(timer->launch));
     timer->senders.tracker = &timer->tracker;
     /* Every sample passes through our memory, which /proc would open to any process of our user. */
     prctl(PR_SET_DUMPABLE, 0L);
@@ -182,26 +183,26 @@ static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
 static void start_vigil(struct timer *timer, struct fg_queue *queue)
 {
     pid_t command = fg_launch_pid(timer->launch);
-    fg_ask_for_promptness();
-    fg_pace_begin_round(&timer->pace, fg_now());
-    fg_census_init(&timer->census, &(struct fg_scope){.processes = {&command, 1}}, queue);
-    timer->tracker.vigil = fg_vigil_start(&timer->census, &timer->pace, timer->mode,
-                                          timer->held_image, timer->tracker.escapes.log);
+    fg_raise_priority();
+    fg_poll_timing_begin_round(&timer->pace, fg_now());
+    fg_poller_init(&timer->census, &(struct fg_scope){.processes = {&command, 1}}, queue);
+    timer->tracker.vigil = fg_offcpu_poller_start(&timer->census, &timer->pace, timer->mode,
+                                                  timer->held_image, timer->tracker.escapes.log);
 }
 
 static void keep_vigil(struct timer *timer)
 {
-    fg_pace_begin_round(&timer->pace, fg_now());
+    fg_poll_timing_begin_round(&timer->pace, fg_now());
     uint64_t start = fg_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    fg_vigil_poll(timer->tracker.vigil);
-    fg_pace_end_round(&timer->pace, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
+    fg_offcpu_poller_poll(timer->tracker.vigil);
+    fg_poll_timing_end_round(&timer->pace, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
 }
 
 static void finish_vigil(struct timer *timer)
 {
-    fg_vigil_finish(timer->tracker.vigil);
+    fg_offcpu_poller_finish(timer->tracker.vigil);
     timer->tracker.vigil = NULL;
-    fg_census_deinit(&timer->census);
+    fg_poller_deinit(&timer->census);
 }
 
 static struct timespec next_rest(struct timer *timer)
@@ -211,8 +212,8 @@ static struct timespec next_rest(struct timer *timer)
                                              : CALM_MILLISECONDS;
     rest *= FG_MILLISECOND;
     if (timer->tracker.vigil) {
-        uint64_t least = timer->census.active.count > 0 ? FG_VIGIL_GAP : FG_IDLE_GAP;
-        uint64_t gap = fg_pace_draw_gap(&timer->pace, least);
+        uint64_t least = timer->census.active.count > 0 ? FG_OFFCPU_POLL_GAP : FG_IDLE_GAP;
+        uint64_t gap = fg_poll_timing_draw_gap(&timer->pace, least);
         rest = FG_MIN(rest, gap);
     }
     return (struct timespec){.tv_nsec = (long)rest};
@@ -241,10 +242,15 @@ static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
     }
     if (timer->tracker.vigil)
         finish_vigil(timer);
-    feed->totals.cpu_time = fg_take_census(&timer->tracker, fg_launch_pid(timer->launch));
+    feed->totals.cpu_time = fg_timer_cpu_time(&timer->tracker, fg_launch_pid(timer->launch));
     fg_trust_report(&timer->tracker.trust, timer->tracker.escapes.log);
     report_missing(timer);
     return is_sound;
 }
 
-const struct fg_backend fg_timer_backend = {open_timer, run_timer, close_timer};
+const struct fg_backend fg_timer_backend = {
+    .open = open_timer,
+    .run = run_timer,
+    .close = close_timer,
+    .unsampled_cause = "the timer misses start-up, exit, and programs that cannot load its agent",
+};

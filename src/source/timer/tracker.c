@@ -2,8 +2,8 @@
 
 #include <limits.h>
 
-#include "../survey.h"
 #include "fg/base/number.h"
+#include "fg/tasks/synthesize.h"
 
 /* How often the maps file of a busy process is read, with no sign that it has changed. */
 #define SURVEY_INTERVAL FG_SECOND
@@ -18,10 +18,10 @@ struct process {
     uint64_t serial; /* of its sender */
     uint64_t image;
     struct fg_map threads; /* a hash of each one's name, by tid */
-    struct fg_survey survey;
+    struct fg_maps_snapshot maps;
     FG_ARRAY(struct fg_region) libraries; /* loaded since the survey */
     uint64_t survey_time;
-    struct fg_survey generated; /* the mappings that have no file */
+    struct fg_maps_snapshot generated; /* the mappings that have no file */
     uint64_t start_time;
     uint64_t generated_time;
     pid_t sampled_thread; /* since the survey, or 0 */
@@ -32,8 +32,8 @@ struct process {
 static void destroy_process(struct process *process)
 {
     fg_map_deinit(&process->threads);
-    fg_survey_deinit(&process->survey);
-    fg_survey_deinit(&process->generated);
+    fg_maps_snapshot_deinit(&process->maps);
+    fg_maps_snapshot_deinit(&process->generated);
     FG_ARRAY_FREE(&process->libraries);
     free(process);
 }
@@ -62,7 +62,7 @@ static bool is_sender_alive(struct fg_tracker *tracker)
 static void push(const struct fg_tracker *tracker, const struct fg_event *event)
 {
     if (tracker->vigil)
-        fg_vigil_relay(tracker->vigil, event);
+        fg_offcpu_poller_relay(tracker->vigil, event);
     else
         fg_queue_push(tracker->queue, event);
 }
@@ -73,7 +73,7 @@ static struct fg_event event_of(struct fg_tracker *tracker, enum fg_event_kind k
     struct fg_event event = {kind, FG_MIN(note->time, tracker->now), tracker->sender->pid,
                              note->tid};
     /* Only a sample leads anyone to a thread. The rest concern its process, which may live on. */
-    event.is_hearsay =
+    event.is_unverified =
         kind == FG_EVENT_SAMPLE ? tracker->is_thread_gone : !is_sender_alive(tracker);
     return event;
 }
@@ -103,8 +103,9 @@ static void survey(struct fg_tracker *tracker, struct process *process, pid_t ti
 {
     if ((tracker->sender ? is_sender_alive(tracker)
                          : fg_trust_is_member(&tracker->trust, process->pid)) &&
-        (fg_survey_refresh(&process->survey, process->pid, tid, time, tracker->queue) ||
-         fg_survey_refresh(&process->survey, process->pid, process->pid, time, tracker->queue)))
+        (fg_maps_snapshot_refresh(&process->maps, process->pid, tid, time, tracker->queue) ||
+         fg_maps_snapshot_refresh(&process->maps, process->pid, process->pid, time,
+                                  tracker->queue)))
         process->libraries.count = 0;
     process->survey_time = tracker->now;
     process->sampled_thread = 0;
@@ -120,7 +121,7 @@ static void find_generated_code(struct fg_tracker *tracker, struct process *proc
     if (tracker->now - process->generated_time <= interval)
         return;
     process->generated_time = tracker->now;
-    if (sample->is_hearsay || !fg_proc_read(sample->pid, sample->tid, "maps", &tracker->text))
+    if (sample->is_unverified || !fg_proc_read(sample->pid, sample->tid, "maps", &tracker->text))
         return;
     FG_AUTO_BUFFER struct fg_buffer rows = {0};
     for (struct fg_span rest = fg_buffer_span(&tracker->text); rest.length > 0;) {
@@ -128,8 +129,8 @@ static void find_generated_code(struct fg_tracker *tracker, struct process *proc
         if (fg_span_ends_with(fg_span_trim(row), " 00:00 0"))
             fg_buffer_printf(&rows, "%.*s\n", FG_SPAN_ARGUMENTS(row));
     }
-    fg_survey_take(&process->generated, fg_buffer_span(&rows), sample->pid, sample->time,
-                   tracker->queue);
+    fg_synthesize_maps(&process->generated, fg_buffer_span(&rows), sample->pid, sample->time,
+                       tracker->queue);
 }
 
 static void push_claimed_mapping(void *context, struct fg_event *event)
@@ -149,8 +150,8 @@ static struct process *begin_program(struct fg_tracker *tracker, const struct fg
     push(tracker, &event);
     copy_text(tracker, maps, maps.length);
     if (maps.length > 0)
-        fg_survey_compare(&process->survey, fg_buffer_span(&tracker->text), &event,
-                          push_claimed_mapping, tracker);
+        fg_maps_snapshot_compare(&process->maps, fg_buffer_span(&tracker->text), &event,
+                                 push_claimed_mapping, tracker);
     else
         survey(tracker, process, note->tid, event.time);
     return process;
@@ -184,9 +185,9 @@ static void take_fork(struct fg_tracker *tracker, const struct fg_note *note, st
         return;
     }
     struct process *child = replace_process(tracker, note);
-    for (size_t index = 0; index < parent->survey.regions.count; index++)
-        if (parent->survey.regions.items[index].is_executable)
-            FG_ARRAY_PUSH(&child->survey.regions, parent->survey.regions.items[index]);
+    for (size_t index = 0; index < parent->maps.regions.count; index++)
+        if (parent->maps.regions.items[index].is_executable)
+            FG_ARRAY_PUSH(&child->maps.regions, parent->maps.regions.items[index]);
     for (size_t index = 0; index < parent->libraries.count; index++)
         FG_ARRAY_PUSH(&child->libraries, parent->libraries.items[index]);
     struct fg_event event = event_of(tracker, FG_EVENT_FORK, note);
@@ -197,7 +198,7 @@ static void take_fork(struct fg_tracker *tracker, const struct fg_note *note, st
 }
 
 /* What a library has replaced is announced again if the next survey still finds it there. */
-static void forget_regions(struct fg_survey *survey, struct fg_region library)
+static void forget_regions(struct fg_maps_snapshot *survey, struct fg_region library)
 {
     size_t kept = 0;
     for (size_t index = 0; index < survey->regions.count; index++) {
@@ -224,14 +225,14 @@ static void take_library(struct fg_tracker *tracker, const struct fg_note *note,
     fg_trust_vet_file(&tracker->trust, tracker->sender, &event);
     push(tracker, &event);
     struct fg_region region = {event.map.start, event.map.start + event.map.length};
-    forget_regions(&process->survey, region);
+    forget_regions(&process->maps, region);
     if (process->libraries.count < MOST_LIBRARIES)
         FG_ARRAY_PUSH(&process->libraries, region);
 }
 
 static bool is_known_code(const struct process *process, uint64_t address)
 {
-    const struct fg_region *region = fg_survey_find(&process->survey, address);
+    const struct fg_region *region = fg_maps_snapshot_find(&process->maps, address);
     bool is_known = region && region->is_executable;
     for (size_t index = 0; !is_known && index < process->libraries.count; index++) {
         region = &process->libraries.items[index];

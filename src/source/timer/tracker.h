@@ -2,17 +2,17 @@
 #ifndef FG_SOURCE_TIMER_TRACKER_H
 #define FG_SOURCE_TIMER_TRACKER_H
 
-#include "../procfs.h"
-#include "../queue.h"
-#include "../watch/vigil.h"
 #include "decode.h"
 #include "escapes.h"
+#include "fg/event/queue.h"
+#include "fg/offcpu/poller.h"
+#include "fg/os/procfs.h"
 #include "trust.h"
 
 /* Set `queue`, `escapes.log` and `trust.launch`, and zero the rest. */
 struct fg_tracker {
     struct fg_queue *queue;
-    struct fg_vigil *vigil; /* which events go through, if waiting is recorded; or NULL */
+    struct fg_offcpu_poller *vigil; /* which events go through, if waiting is recorded; or NULL */
     struct fg_escapes escapes;
     struct fg_trust trust;
     uint64_t now;             /* of this round; no event is later */

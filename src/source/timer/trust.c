@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../procfs.h"
-#include "../survey.h"
+#include "fg/os/procfs.h"
+#include "fg/tasks/synthesize.h"
 
 /* A line of descent breaks if an ancestor exits while it is followed. */
 #define MOST_TRACES 8
@@ -54,7 +54,7 @@ static bool is_proc_ours(void)
 }
 
 /* Follows parents up to a member or to us. FG_KIN_GONE if the line breaks. */
-static enum fg_kinship trace(const struct fg_trust *trust, pid_t pid, struct fg_thread_stat stat)
+static enum fg_kinship trace(const struct fg_trust *trust, pid_t pid, struct fg_task_stat stat)
 {
     for (;;) {
         const struct fg_map_entry *member = fg_map_find(&trust->members, (uint64_t)pid);
@@ -66,7 +66,7 @@ static enum fg_kinship trace(const struct fg_trust *trust, pid_t pid, struct fg_
             return FG_KIN_STRANGER;
         uint64_t child_start = stat.start_time;
         pid = stat.parent;
-        if (!fg_thread_stat_read(pid, pid, &stat) || stat.start_time > child_start)
+        if (!fg_task_stat_read(pid, pid, &stat) || stat.start_time > child_start)
             return FG_KIN_GONE;
     }
 }
@@ -74,10 +74,10 @@ static enum fg_kinship trace(const struct fg_trust *trust, pid_t pid, struct fg_
 static enum fg_kinship judge_process(struct fg_trust *trust, pid_t pid)
 {
     enum fg_kinship kinship = FG_KIN_GONE;
-    struct fg_thread_stat stat;
+    struct fg_task_stat stat;
     for (int traces = 0; kinship == FG_KIN_GONE && traces < MOST_TRACES; traces++) {
         /* A process that is being reaped has no parent left. */
-        if (!fg_thread_stat_read(pid, pid, &stat) || stat.state == 'X' ||
+        if (!fg_task_stat_read(pid, pid, &stat) || stat.state == 'X' ||
             (stat.parent == 0 && !exists(pid)))
             return FG_KIN_GONE;
         kinship = trace(trust, pid, stat);
@@ -149,7 +149,7 @@ static void confirm(void *context, struct fg_event *mapped)
         strcmp(mapped->map.path, claim->path) != 0)
         return;
     claim->device = mapped->map.device;
-    claim->is_barred = false;
+    claim->is_forbidden = false;
 }
 
 void fg_trust_vet_file(struct fg_trust *trust, const struct fg_sender *sender,
@@ -159,13 +159,13 @@ void fg_trust_vet_file(struct fg_trust *trust, const struct fg_sender *sender,
     if (map->path[0] != '/' || map->path[1] == '/' || sender->has_our_rights ||
         fg_user_can_read(sender->user, event))
         return;
-    map->is_barred = true;
+    map->is_forbidden = true;
     FG_AUTO_BUFFER struct fg_buffer maps = {0};
-    struct fg_survey survey = {0};
-    if (!event->is_hearsay && fg_proc_read(event->pid, event->tid, "maps", &maps))
-        fg_survey_compare(&survey, fg_buffer_span(&maps), event, confirm, map);
-    fg_survey_deinit(&survey);
-    trust->refused_files += map->is_barred;
+    struct fg_maps_snapshot survey = {0};
+    if (!event->is_unverified && fg_proc_read(event->pid, event->tid, "maps", &maps))
+        fg_maps_snapshot_compare(&survey, fg_buffer_span(&maps), event, confirm, map);
+    fg_maps_snapshot_deinit(&survey);
+    trust->refused_files += map->is_forbidden;
 }
 
 void fg_trust_report(const struct fg_trust *trust, const struct fg_log *log)

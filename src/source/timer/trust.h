@@ -5,7 +5,7 @@
 
 #include "fg/base/log.h"
 #include "fg/base/map.h"
-#include "fg/source/launch.h"
+#include "fg/os/launch.h"
 #include "sender.h"
 
 enum fg_kinship {

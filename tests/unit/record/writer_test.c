@@ -7,12 +7,12 @@ static const struct fg_location location = {3, 0x4a10, 0x1a, "/opt/kiln", true, 
 
 static void start(struct fg_writer *writer, bool has_lines, struct fg_buffer *text)
 {
-    struct fg_stream_header header = {
+    struct fg_setup header = {
         .facts = {"perf", "cpu", "cpu-clock", "samples", 99},
         .command = "/opt/my kiln",
         .cpus = 8,
         .time = 512000000000,
-        .has_lines = has_lines,
+        .symbols.wants_lines = has_lines,
     };
     fg_writer_init(writer, &header, text);
 }
@@ -24,7 +24,7 @@ static void assert_sample(const char *thread, bool has_lines, enum fg_thread_sta
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     struct fg_writer writer;
     start(&writer, has_lines, &text);
-    struct fg_named_frame frame = {&location};
+    struct fg_stack_frame frame = {&location};
     struct fg_stack stack = {{&frame, 1}, FG_UNWIND_CORRUPT};
     struct fg_event event = {FG_EVENT_SAMPLE, 512250100999, 4100, 4101, .sample = {2, state}};
     for (int round = 0; round < 2; round++) {
@@ -84,7 +84,7 @@ TEST(a_wait_is_a_kernel_frame_below_the_state)
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     struct fg_writer writer;
     start(&writer, false, &text);
-    struct fg_named_frame frame = {&location};
+    struct fg_stack_frame frame = {&location};
     struct fg_stack stack = {{&frame, 1}};
     struct fg_event event = {FG_EVENT_SAMPLE, .sample = {2, FG_BLOCKED, .wait = "sys_futex"}};
     fg_write_sample(&writer, &event, "kiln", &stack);

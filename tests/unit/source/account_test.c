@@ -8,11 +8,11 @@
 #define TICK (4 * FG_MILLISECOND)
 
 /* The weight that rounds give a thread that runs without a break for `lifetime`. */
-static uint64_t weigh_life(struct fg_pace *pace, uint64_t lifetime)
+static uint64_t weigh_life(struct fg_poll_timing *pace, uint64_t lifetime)
 {
     struct fg_account account = fg_account_open(pace);
     uint64_t weight = 0;
-    for (uint64_t age = 0; (age += fg_pace_draw_gap(pace, 0)) < lifetime;) {
+    for (uint64_t age = 0; (age += fg_poll_timing_draw_gap(pace, 0)) < lifetime;) {
         struct fg_usage usage = {.time = age, .used = age};
         if (fg_account_is_due(&account, pace, usage))
             weight += fg_account_settle(&account, pace, usage, true);
@@ -25,7 +25,7 @@ static void weights_add_up_to_the_cpu_time_however_brief_the_threads(void **stat
     (void)state;
     static const uint64_t lifetimes[] = {PERIOD / 10, PERIOD, 100 * PERIOD};
     for (size_t index = 0; index < FG_COUNT(lifetimes); index++) {
-        struct fg_pace pace = fg_pace_of(RATE, TICK, 1);
+        struct fg_poll_timing pace = fg_poll_timing_of(RATE, TICK, 1);
         uint64_t weight = 0;
         for (uint64_t time = 0; time < 20000 * PERIOD; time += lifetimes[index])
             weight += weigh_life(&pace, lifetimes[index]);
@@ -36,7 +36,7 @@ static void weights_add_up_to_the_cpu_time_however_brief_the_threads(void **stat
 static void waiting_for_a_cpu_earns_nothing(void **state)
 {
     (void)state;
-    struct fg_pace pace = fg_pace_of(RATE, TICK, 1);
+    struct fg_poll_timing pace = fg_poll_timing_of(RATE, TICK, 1);
     struct fg_account account = fg_account_open(&pace);
     struct fg_usage usage = {.time = FG_SECOND, .waited = FG_SECOND};
     assert_false(fg_account_is_due(&account, &pace, usage));
@@ -46,7 +46,7 @@ static void waiting_for_a_cpu_earns_nothing(void **state)
 static void time_is_kept_for_later_when_a_thread_is_caught_waiting(void **state)
 {
     (void)state;
-    struct fg_pace pace = fg_pace_of(RATE, TICK, 1);
+    struct fg_poll_timing pace = fg_poll_timing_of(RATE, TICK, 1);
     struct fg_account account = fg_account_open(&pace);
     struct fg_usage usage = {.time = FG_SECOND, .used = 5 * PERIOD};
     assert_int_equal(fg_account_settle(&account, &pace, usage, false), 0);

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
+#include "fg/tasks/roster.h"
 #include "source/perf/attach.h"
 #include "source/perf/cgroup.h"
-#include "source/perf/roster.h"
 #include "support/test.h"
 
 /* Above the kernel's limit, so that /proc has nothing to add. */

@@ -25,7 +25,7 @@
 #include <unistd.h>
 
 #include "fg/base/clock.h"
-#include "source/watch/gauge.h"
+#include "fg/os/task_files.h"
 #include "support/test.h"
 
 #define SIZE (16 << 20)
@@ -80,14 +80,15 @@ static void interrupt(void (*body)(void), long call)
         _exit(0);
     }
     close(ends[1]);
-    struct fg_gauge gauge = fg_gauge_of(child, child);
-    struct fg_condition condition = {0};
+    struct fg_task_files files = fg_task_files_of(child, child);
+    struct fg_task_stat condition = {0};
     long number = -1;
     uint64_t arguments[FG_CALL_ARGUMENT_COUNT];
-    while (fg_gauge_condition(&gauge, &condition) && condition.state != 'Z' &&
-           !(condition.state == 'S' && fg_gauge_call(&gauge, &number, arguments) && number == call))
+    while (fg_task_read_stat(&files, &condition) && condition.state != 'Z' &&
+           !(condition.state == 'S' && fg_task_read_syscall(&files, &number, arguments) &&
+             number == call))
         usleep(1000);
-    fg_gauge_close(&gauge);
+    fg_task_files_close(&files);
     assert_int_equal(condition.state, 'S');
     sem_init(&progress, 0, 0);
     assert_int_equal(pthread_create(&tracer, NULL, stop_and_repair, NULL), 0);

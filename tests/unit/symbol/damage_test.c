@@ -21,32 +21,31 @@ static bool shell(const char *commands)
     return system(line) == 0;
 }
 
-static struct fg_module *map_file(struct fg_processes *processes, const char *path)
+static struct fg_module *map_file(struct fg_target *target, const char *path)
 {
     struct fg_event event = {.kind = FG_EVENT_MAP, .pid = getpid(), .map = {START, 4096}};
     event.map.path = path;
-    fg_processes_apply(processes, &event);
-    return fg_process_mapping(fg_processes_get(processes, event.pid), START)->module;
+    fg_target_apply(target, &event);
+    return fg_process_mapping(fg_target_process(target, event.pid), START)->module;
 }
 
 /* Returns how many of the addresses had names. */
 static size_t probe(const char *path, const GElf_Shdr *text)
 {
     static const struct fg_symbol_options options = {.wants_inlined = true, .wants_lines = true};
-    struct fg_processes *processes = fg_processes_create();
+    struct fg_target *target = fg_target_create(NULL, NULL);
     struct fg_symbolizer *symbolizer = fg_symbolizer_create(&options, NULL);
-    struct fg_frame frame = {.module = map_file(processes, path)};
+    struct fg_frame frame = {.module = map_file(target, path)};
     size_t named = 0;
     for (size_t index = 0; index < PROBES; index++) {
         frame.address = text->sh_addr + text->sh_size * index / PROBES;
-        const struct fg_location *location =
-            fg_symbolize(symbolizer, fg_processes_get(processes, getpid()), frame);
+        const struct fg_location *location = fg_symbolize(symbolizer, frame);
         for (size_t depth = 0; depth < location->function_count; depth++)
             assert_true(strlen(location->functions[depth].name) > 0);
         named += location->is_named;
     }
     fg_symbolizer_destroy(symbolizer);
-    fg_processes_destroy(processes);
+    fg_target_destroy(target);
     return named;
 }
 
@@ -69,8 +68,8 @@ static void damage(struct fg_buffer *file, Elf *elf, unsigned *random)
 
 static void check_damage(const char *path)
 {
-    struct fg_processes *processes = fg_processes_create();
-    Elf *elf = fg_module_elf(map_file(processes, path));
+    struct fg_target *target = fg_target_create(NULL, NULL);
+    Elf *elf = fg_module_elf(map_file(target, path));
     GElf_Shdr text;
     assert_non_null(gelf_getshdr(fg_elf_section(elf, ".text"), &text));
     assert_true(probe(path, &text) > 0);
@@ -87,7 +86,7 @@ static void check_damage(const char *path)
         unlink(scratch_path("damaged"));
         probe(scratch_file("damaged", fg_buffer_span(&file)), &text);
     }
-    fg_processes_destroy(processes);
+    fg_target_destroy(target);
 }
 
 TEST(damage_to_symbols_or_dwarf_costs_only_names)

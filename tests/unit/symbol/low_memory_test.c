@@ -35,7 +35,7 @@ static int status_with(Dwarf *dwarf, size_t bytes)
         close(STDERR_FILENO);
         leave_only(bytes);
         struct fg_scopes scopes;
-        fg_scopes_init(&scopes, dwarf);
+        fg_scopes_init(&scopes, NULL, dwarf);
         for (size_t index = 0; index < scopes.roots.count; index++)
             fg_scopes_of(&scopes, &scopes.roots.items[index]);
         _exit(0);

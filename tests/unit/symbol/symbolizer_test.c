@@ -68,7 +68,7 @@ static uint64_t address_of(const char *label)
 }
 
 struct fixture {
-    struct fg_processes *processes;
+    struct fg_target *target;
     struct fg_process *process;
     struct fg_module *module;
     struct fg_symbolizer *symbolizer;
@@ -77,7 +77,7 @@ struct fixture {
 static void close_library(struct fixture *fixture)
 {
     fg_symbolizer_destroy(fixture->symbolizer);
-    fg_processes_destroy(fixture->processes);
+    fg_target_destroy(fixture->target);
 }
 
 static struct fixture open_library(const struct fg_symbol_options *options)
@@ -86,9 +86,9 @@ static struct fixture open_library(const struct fg_symbol_options *options)
         .kind = FG_EVENT_MAP,
         .map = {.start = 1 << 20, .length = 1 << 20, .path = scratch_path("kiln.so")},
     };
-    struct fixture fixture = {.processes = fg_processes_create()};
-    fg_processes_apply(fixture.processes, &event);
-    fixture.process = fg_processes_get(fixture.processes, event.pid);
+    struct fixture fixture = {.target = fg_target_create(NULL, NULL)};
+    fg_target_apply(fixture.target, &event);
+    fixture.process = fg_target_process(fixture.target, event.pid);
     fixture.module = fg_process_mapping(fixture.process, event.map.start)->module;
     fixture.symbolizer = fg_symbolizer_create(options, NULL);
     return fixture;
@@ -96,8 +96,7 @@ static struct fixture open_library(const struct fg_symbol_options *options)
 
 static const struct fg_location *locate(struct fixture *fixture, uint64_t address)
 {
-    return fg_symbolize(fixture->symbolizer, fixture->process,
-                        (struct fg_frame){address, fixture->module});
+    return fg_symbolize(fixture->symbolizer, (struct fg_frame){address, fixture->module});
 }
 
 /* `expected` has the functions outermost first, as "name" or "name file:line", joined by ";". */

@@ -1,13 +1,14 @@
-/* Mappings and samples of real processes, for the tests and the benchmark of the unwinder. */
+/* Mappings and samples of real target, for the tests and the benchmark of the unwinder. */
 #ifndef FG_TESTS_UNWIND_LIVE_H
 #define FG_TESTS_UNWIND_LIVE_H
 
 #include <ucontext.h>
 
+#include "fg/target/target.h"
 #include "fg/unwind/unwind.h"
 
-/* Tells `processes` of every executable mapping that `pid` has now. */
-void announce_mappings(struct fg_processes *processes, pid_t pid);
+/* Tells `target` of every executable mapping that `pid` has now. */
+void announce_mappings(struct fg_target *target, pid_t pid);
 
 struct fg_registers registers_of_context(const ucontext_t *context);
 

@@ -6,7 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-void announce_mappings(struct fg_processes *processes, pid_t pid)
+void announce_mappings(struct fg_target *target, pid_t pid)
 {
     FG_AUTO_FREE char *path = fg_format("/proc/%d/maps", pid);
     FILE *file = fopen(path, "re");
@@ -25,7 +25,7 @@ void announce_mappings(struct fg_processes *processes, pid_t pid)
         struct fg_event event = {.kind = FG_EVENT_MAP, .pid = pid, .tid = pid};
         event.map = (struct fg_map_event){
             start, end - start, offset, makedev(major_number, minor_number), inode, 0, line + name};
-        fg_processes_apply(processes, &event);
+        fg_target_apply(target, &event);
     }
     fclose(file);
 }

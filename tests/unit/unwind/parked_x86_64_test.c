@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "fg/offcpu/blocked_stack.h"
 #include "live.h"
 #include "source/ptrace/machine.h"
-#include "source/watch/parked.h"
 
 #define FRAME __attribute__((noinline, no_sanitize("address", "undefined")))
 #define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
@@ -109,12 +109,12 @@ static void run_shell(size_t unused)
 }
 
 /* False if it could not be stopped, or did not come to wait. */
-static bool observe(pid_t child, const char *wait, struct fg_parked *parked,
+static bool observe(pid_t child, const char *wait, struct fg_blocked_stack *parked,
                     struct fg_machine *machine)
 {
     for (int tries = 0; tries < 10000; tries++, usleep(1000))
-        if (fg_parked_read(parked, child, child, NULL) == FG_PARKED_READ && parked->sample.wait &&
-            strcmp(parked->sample.wait, wait) == 0)
+        if (fg_blocked_stack_read(parked, child, child, NULL) == FG_BLOCKED_STACK_READ &&
+            parked->sample.wait && strcmp(parked->sample.wait, wait) == 0)
             return ptrace(PTRACE_ATTACH, child, 0, 0) == 0 && waitpid(child, NULL, 0) == child &&
                    fg_machine_read(child, machine);
     return false;
@@ -129,16 +129,16 @@ static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unw
         body(page);
         _exit(1);
     }
-    struct fg_parked parked = {0};
+    struct fg_blocked_stack parked = {0};
     struct fg_machine machine = {0};
     bool is_observed = observe(child, wait, &parked, &machine);
-    struct fg_processes *processes = fg_processes_create();
-    announce_mappings(processes, child);
+    struct fg_target *target = fg_target_create(NULL, NULL);
+    announce_mappings(target, child);
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
     assert_true(is_observed);
 
-    struct fg_process *process = fg_processes_get(processes, child);
+    struct fg_process *process = fg_target_process(target, child);
     struct fg_unwinder *unwinder = fg_unwinder_create(FG_UNWIND_AUTO);
     struct fg_frames whole = {0};
     struct fg_frames frames = {0};
@@ -158,8 +158,8 @@ static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unw
     FG_ARRAY_FREE(&whole);
     FG_ARRAY_FREE(&frames);
     fg_unwinder_destroy(unwinder);
-    fg_processes_destroy(processes);
-    fg_parked_deinit(&parked);
+    fg_target_destroy(target);
+    fg_blocked_stack_deinit(&parked);
     return inferred;
 }
 
@@ -198,14 +198,14 @@ TEST(a_stock_shell_has_its_whole_stack)
 
 TEST(a_thread_that_has_gone_is_not_read)
 {
-    struct fg_parked parked = {0};
+    struct fg_blocked_stack parked = {0};
     pid_t child = fork();
     assert_true(child >= 0);
     if (child == 0)
         _exit(0);
     siginfo_t report;
     assert_int_equal(waitid(P_PID, (id_t)child, &report, WEXITED), 0);
-    assert_int_equal(fg_parked_read(&parked, child, child, NULL), FG_PARKED_FAILED);
+    assert_int_equal(fg_blocked_stack_read(&parked, child, child, NULL), FG_BLOCKED_STACK_FAILED);
     assert_null(parked.sample.stack);
 }
 

@@ -31,7 +31,7 @@ struct run {
     bool has_longjmp; /* its tables describe where it is going, and not the calls that led to it */
 
     pid_t pid;
-    struct fg_processes *processes;
+    struct fg_target *target;
     struct fg_unwinder *rules;
     struct fg_unwinder *reference;
     struct fg_frames frames;
@@ -73,7 +73,7 @@ static bool shows_every_call(const struct thread *thread, struct fg_process *pro
 
 static void check_sample(struct run *run, struct thread *thread, const struct fg_sample *sample)
 {
-    struct fg_process *process = fg_processes_get(run->processes, run->pid);
+    struct fg_process *process = fg_target_process(run->target, run->pid);
     enum fg_unwind_stop stop = fg_unwind(run->rules, process, sample, &run->frames);
     enum fg_unwind_stop other = fg_unwind(run->reference, process, sample, &run->reference_frames);
     watch_calls(thread, sample);
@@ -98,7 +98,7 @@ static void check_thread(struct run *run, pid_t tid)
     struct user_regs_struct user;
     assert_int_equal(ptrace(PTRACE_GETREGS, tid, NULL, &user), 0);
     if (run->steps == 0 || user.orig_rax == SYS_mmap)
-        announce_mappings(run->processes, run->pid);
+        announce_mappings(run->target, run->pid);
 
     struct fg_map_entry *number = fg_map_put(&run->thread_numbers, (uint64_t)tid);
     if (number->number == 0)
@@ -147,7 +147,7 @@ static void launch(struct run *run)
 static void step_through(struct run run)
 {
     launch(&run);
-    run.processes = fg_processes_create();
+    run.target = fg_target_create(NULL, NULL);
     run.rules = fg_unwinder_create(FG_UNWIND_AUTO);
     run.reference = fg_unwinder_create(FG_UNWIND_LIBUNWIND);
 
@@ -169,7 +169,7 @@ static void step_through(struct run run)
     FG_ARRAY_FREE(&run.reference_frames);
     fg_unwinder_destroy(run.rules);
     fg_unwinder_destroy(run.reference);
-    fg_processes_destroy(run.processes);
+    fg_target_destroy(run.target);
 }
 
 TEST(every_instruction_of_a_lazily_bound_program_unwinds_alike_and_whole)

@@ -16,11 +16,11 @@ struct capture {
 };
 
 static struct {
-    struct fg_processes *processes;
+    struct fg_target *target;
     struct fg_unwinder *unwinder;
     struct fg_stitcher *stitcher;
     struct capture captures[3]; /* under left, under right, and overwritten */
-    struct capture *target;
+    struct capture *filling;
     const struct capture *live; /* NULL once the process has gone */
     struct fg_frames frames;
     struct fg_frames whole;
@@ -34,8 +34,8 @@ static __attribute__((noinline)) void descend(int depth) /* NOLINT(misc-no-recur
         descend(depth - 1);
     } else {
         getcontext(&context);
-        world.target->sample = take_sample(getpid(), registers_of_context(&context),
-                                           world.target->copy, sizeof(world.target->copy));
+        world.filling->sample = take_sample(getpid(), registers_of_context(&context),
+                                            world.filling->copy, sizeof(world.filling->copy));
     }
     __asm__ volatile("" ::: "memory");
 }
@@ -52,8 +52,9 @@ static __attribute__((noinline)) void right(int depth)
     world.turns[1]++;
 }
 
-static size_t read_capture(pid_t tid, uint64_t address, void *bytes, size_t size)
+static size_t read_capture(void *context, pid_t tid, uint64_t address, void *bytes, size_t size)
 {
+    (void)context;
     (void)tid;
     if (!world.live)
         return 0;
@@ -70,16 +71,16 @@ static int set_up(void **state)
     (void)state;
     static void (*volatile callers[])(int) = {left, right};
     for (volatile size_t index = 0; index < FG_COUNT(callers); index++) {
-        world.target = &world.captures[index];
+        world.filling = &world.captures[index];
         callers[index](DEPTH);
     }
     world.captures[2] = world.captures[0];
     memset(world.captures[2].copy, 0, CUT);
 
-    world.processes = fg_processes_create();
-    announce_mappings(world.processes, getpid());
+    world.target = fg_target_create(NULL, NULL);
+    announce_mappings(world.target, getpid());
     world.unwinder = fg_unwinder_create(FG_UNWIND_AUTO);
-    fg_unwinder_set_reader(world.unwinder, read_capture);
+    fg_unwinder_set_reader(world.unwinder, read_capture, NULL);
     world.stitcher = fg_stitcher_create(world.unwinder);
     return 0;
 }
@@ -89,7 +90,7 @@ static int tear_down(void **state)
     (void)state;
     fg_stitcher_destroy(world.stitcher);
     fg_unwinder_destroy(world.unwinder);
-    fg_processes_destroy(world.processes);
+    fg_target_destroy(world.target);
     FG_ARRAY_FREE(&world.frames);
     FG_ARRAY_FREE(&world.whole);
     return 0;
@@ -103,7 +104,7 @@ static struct fg_event event_of(const struct capture *capture, uint64_t time)
 
 static enum fg_stitch_result stitch(const struct capture *capture, uint64_t time)
 {
-    struct fg_process *process = fg_processes_get(world.processes, getpid());
+    struct fg_process *process = fg_target_process(world.target, getpid());
     struct fg_event event = event_of(capture, time);
     assert_int_equal(fg_unwind(world.unwinder, process, &event.sample, &world.whole),
                      FG_UNWIND_COMPLETE);

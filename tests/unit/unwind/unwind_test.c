@@ -10,7 +10,7 @@
 static const enum fg_unwind_method methods[] = {FG_UNWIND_AUTO, FG_UNWIND_LIBUNWIND};
 
 static struct {
-    struct fg_processes *processes;
+    struct fg_target *target;
     struct fg_unwinder *unwinders[3];
     struct fg_sample sample;
     struct fg_frames whole;
@@ -21,18 +21,18 @@ static struct {
 
 static enum fg_unwind_stop unwind(enum fg_unwind_method method, const struct fg_sample *sample)
 {
-    return fg_unwind(world.unwinders[method], fg_processes_get(world.processes, getpid()), sample,
+    return fg_unwind(world.unwinders[method], fg_target_process(world.target, getpid()), sample,
                      &world.frames);
 }
 
 static __attribute__((noinline)) int take_own_sample(void **state)
 {
     (void)state;
-    world.processes = fg_processes_create();
-    announce_mappings(world.processes, getpid());
+    world.target = fg_target_create(NULL, NULL);
+    announce_mappings(world.target, getpid());
     struct fg_event jit = {.kind = FG_EVENT_MAP, .pid = getpid()};
     jit.map = (struct fg_map_event){.start = JIT_CODE, .length = 4096, .path = "//anon"};
-    fg_processes_apply(world.processes, &jit);
+    fg_target_apply(world.target, &jit);
     for (size_t method = 0; method < FG_COUNT(world.unwinders); method++)
         world.unwinders[method] = fg_unwinder_create(method);
 
@@ -41,7 +41,7 @@ static __attribute__((noinline)) int take_own_sample(void **state)
     world.return_address = (uintptr_t)__builtin_return_address(0);
     world.sample =
         take_sample(getpid(), registers_of_context(&context), world.copy, sizeof(world.copy));
-    return fg_unwind(world.unwinders[FG_UNWIND_AUTO], fg_processes_get(world.processes, getpid()),
+    return fg_unwind(world.unwinders[FG_UNWIND_AUTO], fg_target_process(world.target, getpid()),
                      &world.sample, &world.whole) != FG_UNWIND_COMPLETE;
 }
 
@@ -50,7 +50,7 @@ static int free_world(void **state)
     (void)state;
     for (size_t method = 0; method < FG_COUNT(world.unwinders); method++)
         fg_unwinder_destroy(world.unwinders[method]);
-    fg_processes_destroy(world.processes);
+    fg_target_destroy(world.target);
     FG_ARRAY_FREE(&world.whole);
     FG_ARRAY_FREE(&world.frames);
     return 0;

@@ -1,0 +1,96 @@
+/* An ELF file behind some mapping, or the vDSO. Processes that map the same file share one module,
+ * which lasts as long as its fg_target. Addresses "in a module" are the file's own virtual
+ * addresses, as its symbols and unwind tables have them. */
+#ifndef FG_ELF_MODULE_H
+#define FG_ELF_MODULE_H
+
+#include <elfutils/libdw.h>
+#include <libelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "fg/elf/image.h"
+
+struct fg_module;
+
+enum fg_debug_kind {
+    FG_DEBUG_SEPARATE, /* the debug file that a build id or a debug link names */
+    FG_DEBUG_SHARED,   /* the file into which dwz has moved what several files have in common */
+};
+
+/* Zeroed is none. */
+struct fg_debug_file {
+    struct fg_image image;
+    char *path;
+    bool lacked_memory; /* for a file that may have been the one */
+};
+
+/* How a module gets its other files. A module opens none itself. */
+struct fg_debug_finder {
+    /* Fills in `file` if there is one that matches `image`, which is called `path`. */
+    void (*find)(void *context, enum fg_debug_kind kind, const struct fg_image *image,
+                 const char *path, struct fg_debug_file *file);
+    /* Whether libdw may open this file of split DWARF. */
+    bool (*has_split_file)(void *context, const char *path);
+    void *context;
+};
+
+/* Takes over `image`. If that is empty, `problem` says why; it outlasts the module. */
+struct fg_module *fg_module_create(uint32_t id, const char *path, struct fg_image image,
+                                   const char *problem, struct fg_debug_finder finder);
+void fg_module_destroy(struct fg_module *module);
+
+/* Looks for debug files with another finder, now, unless they have been needed already or `place`
+ * was the last to be searched. This is for a container, which may be gone when they are needed. */
+void fg_module_search(struct fg_module *module, struct fg_debug_finder finder, uint64_t place,
+                      const char *path);
+
+const struct fg_image *fg_module_image(const struct fg_module *module);
+bool fg_module_has_split_file(const struct fg_module *module, const char *path);
+
+/* Dense, from 0, so that others can keep an array of what they know about each module. */
+uint32_t fg_module_id(const struct fg_module *module);
+
+/* As the process saw it, without " (deleted)"; or "[vdso]". */
+const char *fg_module_path(const struct fg_module *module);
+
+/* NULL if the file could not be opened, is no longer the one that was mapped, or is not ELF;
+ * fg_module_problem then says which. It also tells of a debug file that did not fit in memory, and
+ * is otherwise NULL. */
+Elf *fg_module_elf(struct fg_module *module);
+const char *fg_module_problem(struct fg_module *module);
+
+/* The separate debug file, found by build id or debug link and checked to match; or NULL. */
+Elf *fg_module_debug_elf(struct fg_module *module);
+
+/* MiniDebugInfo: the file, kept within a stripped one, that has its local symbols; or NULL. */
+Elf *fg_module_mini_debug_elf(struct fg_module *module);
+
+/* The DWARF of the file itself or else of its debug file; or NULL. Opening it may inflate large
+ * sections, so ask only when it is needed. */
+Dwarf *fg_module_dwarf(struct fg_module *module);
+
+/* libdw aborts or faults if it cannot allocate its hash table for a unit, and does not call its
+ * out-of-memory handler. This makes sure that there is room for such tables, or exits with
+ * fg_out_of_memory. Call it before reading entries, and again after allocating in between. */
+void fg_dwarf_check_memory(void);
+
+/* The file's bytes from `address` to the end of their segment; empty if none is loaded there. */
+struct fg_span fg_module_bytes(struct fg_module *module, uint64_t address);
+
+/* Finds the unwind entry that covers `address` and gives its first address: the start of the
+ * function, even where there is no symbol. */
+bool fg_module_function_start(struct fg_module *module, uint64_t address, uint64_t *start);
+
+/* An entry of .eh_frame. All three addresses are in the module. */
+struct fg_unwind_entry {
+    uint64_t start; /* of the code that it covers */
+    uint64_t end;
+    uint64_t location; /* of the entry itself */
+    bool is_signal_frame;
+};
+
+bool fg_module_unwind_entry(struct fg_module *module, uint64_t address,
+                            struct fg_unwind_entry *entry);
+
+#endif

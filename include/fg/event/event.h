@@ -1,0 +1,113 @@
+/* What every source hands over, in time order. An event's pointers belong to the source, and last
+ * until it is asked for the next. Process and thread ids are as fg-record sees them. */
+#ifndef FG_EVENT_EVENT_H
+#define FG_EVENT_EVENT_H
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "fg/arch/registers.h"
+
+/* Which of a thread's time is recorded. */
+enum fg_mode {
+    FG_MODE_CPU,
+    FG_MODE_OFF_CPU,
+    FG_MODE_WALL,
+};
+
+enum fg_thread_state {
+    FG_RUNNING,
+    FG_BLOCKED,  /* asleep */
+    FG_RUNNABLE, /* waiting for a CPU */
+};
+
+/* Where frame pointers led beyond the copy of the stack, at the instant of the sample. In code that
+ * keeps none, it is empty or nonsense. */
+struct fg_chain {
+    uint64_t start;          /* the first frame pointer outside the copy */
+    const uint64_t *returns; /* the return address of that frame, and of each caller */
+    size_t count;
+    /* On Go's system stack, a source may instead start from what was saved of the goroutine. It
+     * then gives the saved pc and the word at the saved stack pointer; otherwise they are 0. */
+    uint64_t saved_pc;
+    uint64_t saved_word;
+};
+
+/* The raw sample. */
+struct fg_sample {
+    uint64_t weight; /* in the stream's unit */
+    enum fg_thread_state state;
+    struct fg_registers registers; /* none is known for a thread with no user side */
+    bool is_foreign;               /* it runs code that we cannot unwind, such as 32-bit code */
+    const unsigned char *stack;    /* a copy of the memory from the stack pointer upwards */
+    size_t stack_size;
+    const uint64_t *kernel_frames; /* innermost first */
+    size_t kernel_frame_count;
+    const char
+        *wait; /* where there are no kernel frames: the system call or wait channel; or NULL */
+    struct fg_chain chain;
+};
+
+/* An executable mapping, which replaces whatever it overlaps. */
+struct fg_map_event {
+    uint64_t start;
+    uint64_t length;
+    uint64_t file_offset;
+    dev_t device; /* with `inode`, which file it is; 0 if there is none */
+    uint64_t inode;
+    uint64_t generation; /* of the inode; 0 if unknown */
+    const char *path;    /* as the kernel gives it: "/lib/x.so (deleted)", "[vdso]", "//anon", "" */
+    struct fg_pin *pin;  /* holds the file open; NULL until the event is queued, or if it cannot */
+    bool is_forbidden;   /* a target has named the file, and may have no right to it */
+};
+
+enum fg_event_kind {
+    FG_EVENT_SAMPLE,
+    FG_EVENT_MAP,
+    FG_EVENT_FORK,     /* `tid` is new; so is the process, unless `pid` is the parent's */
+    FG_EVENT_EXEC,     /* the process has lost its mappings and other threads, and has a new name */
+    FG_EVENT_NAME,     /* the thread has a new name */
+    FG_EVENT_EXIT,     /* of the thread; a process ends with its last one */
+    FG_EVENT_LOST,     /* records were dropped, perhaps map events among them */
+    FG_EVENT_PROGRESS, /* nothing older than `time` will follow */
+};
+
+struct fg_event {
+    enum fg_event_kind kind;
+    uint64_t time; /* CLOCK_MONOTONIC, in nanoseconds */
+    pid_t pid;
+    pid_t tid;
+    union {
+        struct fg_sample sample;
+        struct fg_map_event map;
+        struct {
+            pid_t pid;
+            pid_t tid;
+        } parent;         /* FORK */
+        const char *name; /* EXEC, NAME */
+        uint64_t lost;    /* LOST: the weight, in the stream's unit */
+        bool is_settled;  /* PROGRESS: every wait has been reported up to `time` */
+    };
+    /* Only a target vouches for the ids: nobody had them when they were checked. Whoever has them
+     * now is a stranger, and must not be looked at. */
+    bool is_unverified;
+};
+
+/* The pid by which the event's process may be read; 0 if it may not. */
+static inline pid_t fg_event_verified_pid(const struct fg_event *event)
+{
+    return event->is_unverified ? 0 : event->pid;
+}
+
+/* An event can be packed, with all that it points to, into one block that starts with the event.
+ * The size is a multiple of 8, and the block must be aligned to 8. */
+size_t fg_event_packed_size(const struct fg_event *event);
+struct fg_event *fg_event_pack(const struct fg_event *event, void *block);
+
+/* Repairs the pointers of a packed event whose block was moved or came from another process. */
+struct fg_event *fg_event_relocate(void *block);
+
+/* A packed copy of the sample, for the caller to free(). */
+struct fg_sample *fg_sample_copy(const struct fg_sample *sample);
+
+#endif

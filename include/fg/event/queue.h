@@ -1,0 +1,43 @@
+/* The bounded queue between a backend and its one reader. Pushing never waits for the reader. */
+#ifndef FG_EVENT_QUEUE_H
+#define FG_EVENT_QUEUE_H
+
+#include "fg/event/event.h"
+
+struct fg_queue;
+
+struct fg_queue_losses {
+    uint64_t weight;  /* of samples */
+    uint64_t changes; /* the number of other events */
+};
+
+/* Samples are dropped while more than `limit` bytes wait. Other events, without which later samples
+ * would get wrong names, are dropped only at twice that. */
+struct fg_queue *fg_queue_create(size_t limit);
+
+/* For events that go on to another process's queue: it pins no file, and wakes its reader for each
+ * map event, so that the other can. */
+struct fg_queue *fg_queue_create_relay(size_t limit);
+void fg_queue_destroy(struct fg_queue *queue);
+
+/* Copies the event with all that it points to, and pins the file of a map event. One that is older
+ * than the event before it is given that event's time. The weight of a dropped sample comes out as
+ * a later FG_EVENT_LOST. */
+void fg_queue_push(struct fg_queue *queue, const struct fg_event *event);
+
+/* Adds a progress event, and wakes the reader. */
+void fg_queue_publish(struct fg_queue *queue, uint64_t time);
+
+/* Publishes, once every wait has been reported up to `time`. A source of time off the CPU does so
+ * each second, and the stream's lines of totals follow these. */
+void fg_queue_settle(struct fg_queue *queue, uint64_t time);
+
+/* Publishes for the last time. */
+void fg_queue_end(struct fg_queue *queue, uint64_t time);
+
+/* Waits for the next event, which lasts until the next call; NULL after the last. */
+const struct fg_event *fg_queue_pop(struct fg_queue *queue);
+
+struct fg_queue_losses fg_queue_losses(struct fg_queue *queue);
+
+#endif

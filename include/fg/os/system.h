@@ -1,0 +1,34 @@
+/* What the kernel says about this machine. */
+#ifndef FG_OS_SYSTEM_H
+#define FG_OS_SYSTEM_H
+
+#include <stdint.h>
+
+#include "fg/base/array.h"
+#include "fg/base/error.h"
+#include "fg/base/span.h"
+
+/* Zeroed is empty; FG_ARRAY_FREE frees it. */
+struct fg_cpus {
+    int *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Adds the CPUs of a list such as "0-3,8". */
+bool fg_cpus_parse(struct fg_span list, struct fg_cpus *cpus);
+
+/* Fills an empty `cpus` with those that are online. */
+void fg_cpus_online(struct fg_cpus *cpus);
+
+/* Keeps of the `online` CPUs those in the user's list, each once. Fails if it names any other. */
+bool fg_cpus_select(struct fg_cpus *online, const char *list, struct fg_error *error);
+
+/* The number in /proc/sys/kernel/NAME. */
+bool fg_kernel_setting(const char *name, long *value);
+
+/* How far our CLOCK_MONOTONIC is ahead of the kernel's own: 0 outside a time namespace. It wraps
+ * around when it is behind. */
+uint64_t fg_monotonic_offset(void);
+
+#endif

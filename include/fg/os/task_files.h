@@ -1,0 +1,60 @@
+/* One thread's files in /proc, kept open so that they are cheap to read again and again. Reading
+ * them neither stops nor wakes the thread. */
+#ifndef FG_OS_TASK_FILES_H
+#define FG_OS_TASK_FILES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "fg/base/error.h"
+#include "fg/os/procfs.h"
+
+#define FG_CALL_ARGUMENT_COUNT 6
+
+enum fg_task_file {
+    FG_TASK_SCHEDSTAT,
+    FG_TASK_STAT,
+    FG_TASK_SYSCALL,
+    FG_TASK_IO,
+    FG_TASK_FILE_COUNT,
+};
+
+struct fg_task_files {
+    pid_t pid;
+    pid_t tid;
+    /* -1 until first read, and while descriptors are scarce. */
+    int descriptors[FG_TASK_FILE_COUNT];
+    bool lacks_resources; /* the last reading failed for want of a descriptor or of memory */
+};
+
+/* How often a thread has left a CPU. */
+struct fg_switch_counts {
+    uint64_t sleeps; /* of its own accord */
+    uint64_t preemptions;
+};
+
+struct fg_task_files fg_task_files_of(pid_t pid, pid_t tid);
+void fg_task_files_close(struct fg_task_files *files);
+
+/* Each fails once the thread has been reaped, and while the gauge is starved. */
+bool fg_task_read_schedstat(struct fg_task_files *files, struct fg_schedstat *schedstat);
+bool fg_task_read_stat(struct fg_task_files *files, struct fg_task_stat *stat);
+
+/* The system call in which the thread is blocked. False if it is in none, or is running. */
+bool fg_task_read_syscall(struct fg_task_files *files, long *number,
+                          uint64_t arguments[FG_CALL_ARGUMENT_COUNT]);
+
+/* How many calls like read and write it has finished; 0 if the kernel does not count them. */
+uint64_t fg_task_read_io_count(struct fg_task_files *files);
+
+/* Slower than those. */
+bool fg_task_read_switches(const struct fg_task_files *files, struct fg_switch_counts *switches);
+
+/* The `image` of a process's stat; 0 if that cannot be read. */
+uint64_t fg_process_image(pid_t pid);
+
+/* Whether this kernel shows schedules at all. */
+bool fg_schedstat_check(struct fg_error *error);
+
+#endif

@@ -1,0 +1,12 @@
+#ifndef FG_OS_THREAD_H
+#define FG_OS_THREAD_H
+
+#include <pthread.h>
+
+#include "fg/base/error.h"
+
+/* Starts a thread with every signal blocked, so that none is delivered where it is not expected. */
+bool fg_thread_start(void *(*run)(void *), void *context, pthread_t *thread,
+                     struct fg_error *error);
+
+#endif

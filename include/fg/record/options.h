@@ -1,0 +1,24 @@
+/* fg-record's command line, parsed. */
+#ifndef FG_RECORD_OPTIONS_H
+#define FG_RECORD_OPTIONS_H
+
+#include "fg/source/options.h"
+#include "fg/symbol/symbol.h"
+#include "fg/unwind/unwind.h"
+
+struct fg_record_options {
+    char *const
+        *command; /* ends with NULL; beside a scope it only sets the length, and may be empty */
+    const char *output;              /* NULL is standard output */
+    uint64_t duration;               /* in nanoseconds; 0 is no limit */
+    struct fg_source_options source; /* but for its launch and log */
+    enum fg_unwind_method unwind;
+    bool wants_stitching;
+    bool wants_downloads; /* of debug files, from debuginfod servers */
+    struct fg_symbol_options symbols;
+    const char *save;   /* the path of a recording to make, or NULL */
+    const char *replay; /* that of one to replay, in place of a command or a scope; or NULL */
+    struct fg_log log;
+};
+
+#endif

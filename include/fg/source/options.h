@@ -1,0 +1,62 @@
+/* What a source is asked to sample, and what it reports about itself. */
+#ifndef FG_SOURCE_OPTIONS_H
+#define FG_SOURCE_OPTIONS_H
+
+#include "fg/base/log.h"
+#include "fg/event/event.h"
+#include "fg/os/launch.h"
+#include "fg/tasks/scope.h"
+
+/* In the order in which FG_BACKEND_AUTO tries them. */
+enum fg_backend_choice {
+    FG_BACKEND_AUTO,
+    FG_BACKEND_PERF,
+    FG_BACKEND_TIMER,
+    FG_BACKEND_PTRACE,
+    FG_BACKEND_COUNT,
+};
+
+/* By choice; ends with NULL. */
+extern const char *const fg_backend_names[];
+
+struct fg_source_options {
+    enum fg_mode mode;
+    enum fg_backend_choice backend;
+    uint64_t rate;            /* samples a second */
+    bool is_rate_chosen;      /* by the user: it applies even to a tracepoint */
+    const char *event;        /* NULL is CPU time */
+    uint64_t period;          /* events between samples; 0 follows the rate */
+    struct fg_launch *launch; /* the source holds it, and the caller releases it; or NULL */
+    struct fg_scope scope;    /* where there is no launch */
+    const struct fg_log *log;
+};
+
+/* What is being measured, in the words of the stream's header. */
+struct fg_source_facts {
+    const char *backend;
+    const char *mode;
+    const char *event;
+    const char *unit;
+    uint64_t rate;    /* 0 if samples are taken by count */
+    uint64_t period;  /* that count, or 0 */
+    bool lacks_room;  /* its buffers were shrunk to fit the limit on locked memory */
+    bool sees_kernel; /* time in the kernel is sampled too */
+
+    /* Filled in by fg_source_open, whatever the backend. */
+    enum fg_backend_choice choice;
+    enum fg_mode time;
+    const char *unsampled_cause; /* why this backend may miss CPU time, for the summary */
+};
+
+struct fg_source_totals {
+    uint64_t cpu_time;       /* that the target used, in nanoseconds */
+    uint64_t event_count;    /* how often an event other than time happened, sampled or not */
+    uint64_t lost_at_origin; /* the weight that did not fit the backend's own buffers */
+    uint64_t lost_in_queue;  /* the weight that was dropped because the reader was behind */
+    uint64_t lost_changes;   /* how many map, fork, exec, name and exit events were dropped */
+    uint64_t throttles;      /* how often the kernel paused the sampling */
+    uint64_t stops;          /* how many samples were taken by stopping a running thread */
+    uint64_t doubtful_calls; /* of those, the ones in a system call that a late stop may favour */
+};
+
+#endif

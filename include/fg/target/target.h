@@ -1,0 +1,59 @@
+/* The target: all that fg-record asks of the sampled processes and of their kernel once a source
+ * has delivered an event. It answers from the live system, or from a recording that is being
+ * replayed. The layers above read no process, no file of /proc and no clock but through it. */
+#ifndef FG_TARGET_TARGET_H
+#define FG_TARGET_TARGET_H
+
+#include "fg/base/log.h"
+#include "fg/elf/module.h"
+#include "fg/os/procfs.h"
+#include "fg/target/recording.h"
+#include "fg/tasks/tasks.h"
+
+struct fg_target;
+
+/* `recording` is saved to or replayed; it and `log` may be NULL, and must outlast the target. This
+ * also takes over SIGBUS, so that a mapped file that is cut short reads as zeros. */
+struct fg_target *fg_target_create(struct fg_recording *recording, const struct fg_log *log);
+void fg_target_destroy(struct fg_target *target);
+
+struct fg_recording *fg_target_recording(const struct fg_target *target);
+
+/* Lets debug files that are not on disk be fetched from the servers in DEBUGINFOD_URLS, or says why
+ * they cannot be. Call it once, before any event. */
+void fg_target_allow_downloads(struct fg_target *target);
+
+/* Takes in every event. A mapped file is opened at once, while it is most likely still there. */
+void fg_target_apply(struct fg_target *target, const struct fg_event *event);
+
+/* As fg_tasks_process and fg_tasks_thread_name. */
+struct fg_process *fg_target_process(struct fg_target *target, pid_t pid);
+const char *fg_target_thread_name(struct fg_target *target, pid_t pid, pid_t tid);
+
+/* By the clock of the events. */
+uint64_t fg_target_now(struct fg_target *target);
+
+/* Gives the processes time to act, for less than a second. A replay does not wait. */
+void fg_target_wait(struct fg_target *target, uint64_t nanoseconds);
+
+/* Copies memory of a thread's process, as it is now, up to the first byte that cannot be read.
+ * Returns how much that was. */
+size_t fg_target_read_memory(struct fg_target *target, pid_t tid, uint64_t address, void *bytes,
+                             size_t size);
+
+/* Whether the process of `sample` now has executable memory with no file at `address`; `map` is
+ * then the event that announces it. A source that polls for mappings can be late with one. */
+bool fg_target_find_anonymous_code(struct fg_target *target, const struct fg_event *sample,
+                                   uint64_t address, struct fg_event *map);
+
+/* Of the event's thread; zeros if it has gone or its ids are unverified. */
+struct fg_schedstat fg_target_schedstat(struct fg_target *target, const struct fg_event *event);
+
+/* The kernel function that holds `address`, and its start; or NULL. It lasts until the next call.
+ */
+const char *fg_target_kernel_symbol(struct fg_target *target, uint64_t address, uint64_t *start);
+
+/* What to tell a user for whom the kernel has named no function at all. */
+const char *fg_target_kallsyms_remedy(struct fg_target *target);
+
+#endif

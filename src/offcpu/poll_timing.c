@@ -1,0 +1,90 @@
+#include "fg/offcpu/poll_timing.h"
+
+#include <math.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "fg/base/number.h"
+
+/* With more rounds than samples, most samples of a busy thread weigh exactly 1. */
+#define ROUNDS_PER_PERIOD 3
+
+/* Rounds are spread out so that they take about this share of a CPU at most. */
+#define POLLING_PERCENT 15
+
+/* How many of the latest values a running mean mostly rests on. */
+#define GAP_MEMORY 64
+#define COST_MEMORY 16
+
+#define SAMPLER_NICENESS (-10)
+
+/* The shortest time slice that the scheduler grants. */
+#define SAMPLER_SLICE (100 * FG_MICROSECOND)
+
+double fg_poll_timing_draw_fraction(struct fg_poll_timing *pace)
+{
+    return 1 - erand48(pace->random);
+}
+
+struct fg_poll_timing fg_poll_timing_of(uint64_t rate, uint64_t tick, uint64_t now)
+{
+    uint64_t period = FG_SECOND / rate;
+    struct fg_poll_timing pace = {period, tick, period / ROUNDS_PER_PERIOD, now};
+    memcpy(pace.random, &now, sizeof(pace.random));
+    return pace;
+}
+
+void fg_poll_timing_begin_round(struct fg_poll_timing *pace, uint64_t now)
+{
+    /* One long gap, as when we were suspended, is no sign of the next. */
+    uint64_t gap = FG_MIN(now - pace->round_time, GAP_MEMORY * pace->mean_gap);
+    pace->mean_gap = (pace->mean_gap * (GAP_MEMORY - 1) + gap) / GAP_MEMORY;
+    pace->round_time = now;
+}
+
+uint64_t fg_poll_timing_draw_gap(struct fg_poll_timing *pace, uint64_t least_mean)
+{
+    uint64_t mean = FG_MAX(pace->period / ROUNDS_PER_PERIOD, least_mean);
+    mean = FG_MAX(mean, pace->cost * 100 / POLLING_PERCENT);
+    return (uint64_t)(-log(fg_poll_timing_draw_fraction(pace)) * (double)mean);
+}
+
+void fg_poll_timing_end_round(struct fg_poll_timing *pace, uint64_t cost)
+{
+    pace->cost = (pace->cost * (COST_MEMORY - 1) + cost) / COST_MEMORY;
+}
+
+uint64_t fg_scheduler_tick(void)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return (uint64_t)tick.tv_nsec;
+}
+
+/* A sampler that gets a CPU only when the target gives it up never sees the target run, and one
+ * that waits for a CPU keeps the target stopped. Threads that this one starts inherit all this. */
+void fg_raise_priority(void)
+{
+    /* The first version of the kernel's struct sched_attr, which glibc's headers long lacked. */
+    struct {
+        uint32_t size;
+        uint32_t policy;
+        uint64_t flags;
+        int32_t niceness;
+        uint32_t priority;
+        uint64_t slice;
+        uint64_t deadline;
+        uint64_t period;
+    } wish = {.size = sizeof(wish), .slice = SAMPLER_SLICE};
+    setpriority(PRIO_PROCESS, (id_t)gettid(), SAMPLER_NICENESS);
+    wish.niceness = getpriority(PRIO_PROCESS, (id_t)gettid());
+    /* Since Linux 6.12, anybody may ask for short slices, and then preempts others on waking. */
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &wish, 0);
+    /* With slack, our timer would fire together with the target's own. */
+    prctl(PR_SET_TIMERSLACK, 1L, 0, 0, 0);
+}

@@ -1,0 +1,127 @@
+#include "fg/os/task_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "fg/base/descriptor.h"
+#include "fg/base/number.h"
+#include "fg/os/procfs.h"
+
+/* More than 52 fields of 20 digits and a name. */
+#define TEXT_SIZE 1280
+
+static const char *const file_names[FG_TASK_FILE_COUNT] = {
+    [FG_TASK_SCHEDSTAT] = "schedstat",
+    [FG_TASK_STAT] = "stat",
+    [FG_TASK_SYSCALL] = "syscall",
+    [FG_TASK_IO] = "io",
+};
+
+struct fg_task_files fg_task_files_of(pid_t pid, pid_t tid)
+{
+    struct fg_task_files files = {.pid = pid, .tid = tid};
+    for (int file = 0; file < FG_TASK_FILE_COUNT; file++)
+        files.descriptors[file] = -1;
+    return files;
+}
+
+void fg_task_files_close(struct fg_task_files *files)
+{
+    for (int file = 0; file < FG_TASK_FILE_COUNT; file++)
+        fg_close(&files->descriptors[file]);
+}
+
+/* The upper half is left for the modules and the output. */
+static bool is_scarce(int descriptor)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)descriptor >= limit.rlim_cur / 2;
+}
+
+/* Empty if the file cannot be read. */
+static struct fg_span read_text(struct fg_task_files *files, enum fg_task_file file,
+                                char text[TEXT_SIZE])
+{
+    int *descriptor = &files->descriptors[file];
+    bool is_new = *descriptor < 0;
+    if (is_new) {
+        char path[64];
+        snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", files->pid, files->tid,
+                 file_names[file]);
+        *descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    ssize_t length = *descriptor < 0 ? -1 : pread(*descriptor, text, TEXT_SIZE, 0);
+    files->lacks_resources = length < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM);
+    if (is_new && is_scarce(*descriptor))
+        fg_close(descriptor);
+    /* Without the newline. */
+    return length > 0 ? (struct fg_span){text, (size_t)length - 1} : fg_span_of("");
+}
+
+bool fg_task_read_schedstat(struct fg_task_files *files, struct fg_schedstat *schedstat)
+{
+    char text[TEXT_SIZE];
+    return fg_schedstat_parse(read_text(files, FG_TASK_SCHEDSTAT, text), schedstat);
+}
+
+static uint64_t number_in(struct fg_span field)
+{
+    uint64_t number = 0;
+    return fg_parse_decimal(field, &number) ? number : 0;
+}
+
+bool fg_task_read_stat(struct fg_task_files *files, struct fg_task_stat *stat)
+{
+    char text[TEXT_SIZE];
+    return fg_task_stat_parse(read_text(files, FG_TASK_STAT, text), stat);
+}
+
+bool fg_task_read_syscall(struct fg_task_files *files, long *number,
+                          uint64_t arguments[FG_CALL_ARGUMENT_COUNT])
+{
+    char text[TEXT_SIZE];
+    struct fg_span rest = read_text(files, FG_TASK_SYSCALL, text);
+    uint64_t value = 0;
+    bool is_in_call = fg_parse_decimal(fg_span_word(&rest), &value);
+    *number = (long)value;
+    for (size_t index = 0; is_in_call && index < FG_CALL_ARGUMENT_COUNT; index++)
+        is_in_call = fg_parse_hex(fg_span_word(&rest), &arguments[index]);
+    return is_in_call;
+}
+
+uint64_t fg_task_read_io_count(struct fg_task_files *files)
+{
+    char text[TEXT_SIZE];
+    struct fg_span counts = read_text(files, FG_TASK_IO, text);
+    return number_in(fg_status_field(counts, "syscr")) +
+           number_in(fg_status_field(counts, "syscw"));
+}
+
+bool fg_task_read_switches(const struct fg_task_files *files, struct fg_switch_counts *switches)
+{
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    if (!fg_proc_read(files->pid, files->tid, "status", &file))
+        return false;
+    struct fg_span status = fg_buffer_span(&file);
+    switches->sleeps = number_in(fg_status_field(status, "voluntary_ctxt_switches"));
+    switches->preemptions = number_in(fg_status_field(status, "nonvoluntary_ctxt_switches"));
+    return true;
+}
+
+uint64_t fg_process_image(pid_t pid)
+{
+    struct fg_task_stat stat;
+    return fg_task_stat_read(pid, pid, &stat) ? stat.image : 0;
+}
+
+bool fg_schedstat_check(struct fg_error *error)
+{
+    struct fg_schedstat own;
+    bool has_schedstat = fg_schedstat_read(getpid(), gettid(), &own) && own.turns > 0;
+    return has_schedstat ||
+           fg_fail(error, "watching threads needs /proc/PID/schedstat; mount /proc for this "
+                          "pid namespace, on a kernel with CONFIG_SCHED_INFO");
+}

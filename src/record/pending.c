@@ -1,0 +1,157 @@
+/* A first-in, first-out list of samples, of which the oldest is written once its names are final.
+ */
+#include "pending.h"
+
+#include <sys/queue.h>
+
+/* What a temporary location takes, with a name of the usual length. */
+#define TEMPORARY_SIZE 192
+
+struct item {
+    STAILQ_ENTRY(item) link;
+    size_t size;
+    struct fg_event event; /* a sample without its bytes, or for totals, a loss */
+    char *thread_name;
+    char *wait;
+    struct fg_stack stack;
+    struct fg_jit_process *process; /* NULL once the names are final */
+};
+
+struct fg_pending {
+    struct fg_writer *writer;
+    struct fg_statistics *statistics;
+    STAILQ_HEAD(, item) items;
+    size_t size;
+    size_t size_limit;
+};
+
+static bool is_temporary(const struct fg_stack_frame *frame)
+{
+    return frame->location->id == FG_LOCATION_TEMPORARY;
+}
+
+static void free_locations(struct fg_stack *stack)
+{
+    for (size_t index = 0; index < stack->frames.count; index++)
+        if (is_temporary(&stack->frames.items[index]))
+            free((void *)stack->frames.items[index].location);
+    stack->frames.count = 0;
+}
+
+static void drop_oldest(struct fg_pending *pending)
+{
+    struct item *item = STAILQ_FIRST(&pending->items);
+    STAILQ_REMOVE_HEAD(&pending->items, link);
+    pending->size -= item->size;
+    free_locations(&item->stack);
+    FG_ARRAY_FREE(&item->stack.frames);
+    fg_jit_release(item->process);
+    free(item->thread_name);
+    free(item->wait);
+    free(item);
+}
+
+struct fg_pending *fg_pending_create(struct fg_writer *writer, struct fg_statistics *statistics,
+                                     size_t size_limit)
+{
+    struct fg_pending *pending = FG_NEW(struct fg_pending);
+    *pending =
+        (struct fg_pending){.writer = writer, .statistics = statistics, .size_limit = size_limit};
+    STAILQ_INIT(&pending->items);
+    return pending;
+}
+
+void fg_pending_destroy(struct fg_pending *pending)
+{
+    while (!STAILQ_EMPTY(&pending->items))
+        drop_oldest(pending);
+    free(pending);
+}
+
+/* False if some name is still to come. */
+static bool name_frames(struct fg_stack *stack, struct fg_jit_process *process, uint64_t time,
+                        bool may_wait)
+{
+    bool is_final = true;
+    for (size_t index = 0; process && index < stack->frames.count; index++) {
+        struct fg_stack_frame *frame = &stack->frames.items[index];
+        if (!is_temporary(frame) || frame->location->is_named)
+            continue;
+        struct fg_location *found =
+            fg_jit_locate(process, frame->location->address, time, may_wait);
+        if (found) {
+            free((void *)frame->location);
+            frame->location = found;
+        } else {
+            is_final = false;
+        }
+    }
+    return is_final;
+}
+
+static void write_sample(struct fg_pending *pending, const struct fg_event *event,
+                         const char *thread_name, struct fg_stack *stack)
+{
+    fg_write_sample(pending->writer, event, thread_name, stack);
+    fg_count_sample(pending->statistics, &event->sample, stack);
+    free_locations(stack);
+}
+
+static struct item *add_item(struct fg_pending *pending, const struct fg_event *event,
+                             size_t extra_size)
+{
+    struct item *item = FG_NEW(struct item);
+    item->event = *event;
+    item->size = sizeof(*item) + extra_size;
+    pending->size += item->size;
+    STAILQ_INSERT_TAIL(&pending->items, item, link);
+    return item;
+}
+
+void fg_pending_sample(struct fg_pending *pending, const struct fg_event *event,
+                       const char *thread_name, struct fg_stack *stack,
+                       struct fg_jit_process *process)
+{
+    bool is_final = name_frames(stack, process, event->time, true);
+    if (is_final && STAILQ_EMPTY(&pending->items)) {
+        write_sample(pending, event, thread_name, stack);
+        return;
+    }
+    size_t size = stack->frames.capacity * FG_ITEM_SIZE(&stack->frames);
+    for (size_t index = 0; index < stack->frames.count; index++)
+        size += is_temporary(&stack->frames.items[index]) ? TEMPORARY_SIZE : 0;
+    struct item *item = add_item(pending, event, size);
+    item->event.sample.stack = NULL;
+    item->event.sample.kernel_frames = NULL;
+    item->event.sample.chain = (struct fg_chain){0};
+    item->wait = event->sample.wait ? fg_duplicate(event->sample.wait) : NULL;
+    item->event.sample.wait = item->wait;
+    item->thread_name = fg_duplicate(thread_name);
+    item->process = is_final ? NULL : fg_jit_retain(process);
+    item->stack = *stack;
+    memset(&stack->frames, 0, sizeof(stack->frames));
+
+    while (pending->size > pending->size_limit)
+        fg_pending_release(pending, false);
+}
+
+void fg_pending_totals(struct fg_pending *pending, uint64_t time, uint64_t lost)
+{
+    if (STAILQ_EMPTY(&pending->items))
+        fg_write_totals(pending->writer, time, lost, false);
+    else
+        add_item(pending, &(struct fg_event){.kind = FG_EVENT_LOST, .time = time, .lost = lost}, 0);
+}
+
+bool fg_pending_release(struct fg_pending *pending, bool may_wait)
+{
+    struct item *item = STAILQ_FIRST(&pending->items);
+    if (!item || !name_frames(&item->stack, item->process, item->event.time, may_wait))
+        return false;
+    if (item->event.kind == FG_EVENT_SAMPLE)
+        write_sample(pending, &item->event, item->thread_name, &item->stack);
+    else
+        fg_write_totals(pending->writer, item->event.time, item->event.lost, false);
+    drop_oldest(pending);
+    return true;
+}

@@ -1,0 +1,91 @@
+/* Takes a run's setup and ending from the live source, and passes them through the recording. */
+#include "setup.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "fg/base/clock.h"
+
+#define SETUP(...) FG_FIELD(struct fg_setup, __VA_ARGS__)
+#define ENDING(...) FG_FIELD(struct fg_ending, __VA_ARGS__)
+
+static const struct fg_field setup_fields[] = {
+    SETUP(facts.backend, FG_FIELD_TEXT),
+    SETUP(facts.mode, FG_FIELD_TEXT),
+    SETUP(facts.event, FG_FIELD_TEXT),
+    SETUP(facts.unit, FG_FIELD_TEXT),
+    SETUP(facts.rate),
+    SETUP(facts.period),
+    SETUP(facts.lacks_room),
+    SETUP(facts.sees_kernel),
+    SETUP(facts.choice, .highest = FG_BACKEND_COUNT - 1),
+    SETUP(facts.time, .highest = FG_MODE_WALL),
+    SETUP(facts.unsampled_cause, FG_FIELD_TEXT),
+    SETUP(command, FG_FIELD_TEXT),
+    SETUP(cpus),
+    SETUP(date),
+    SETUP(time),
+    SETUP(symbols.wants_inlined),
+    SETUP(symbols.wants_lines),
+    SETUP(unwind, .highest = FG_UNWIND_LIBUNWIND),
+    SETUP(wants_stitching),
+    SETUP(has_ids),
+    SETUP(is_wide),
+    SETUP(has_reader),
+};
+
+static const struct fg_field ending_fields[] = {
+    ENDING(totals.cpu_time),       ENDING(totals.event_count),
+    ENDING(totals.lost_at_origin), ENDING(totals.lost_in_queue),
+    ENDING(totals.lost_changes),   ENDING(totals.throttles),
+    ENDING(totals.stops),          ENDING(totals.doubtful_calls),
+    ENDING(living_children),       ENDING(is_whole),
+};
+
+static bool has_reader(const struct fg_record_options *options)
+{
+    struct stat status;
+    return !options->output && fstat(STDOUT_FILENO, &status) == 0 &&
+           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(STDOUT_FILENO));
+}
+
+struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_source *source,
+                            struct fg_recording *recording)
+{
+    struct fg_setup setup = {0};
+    if (source)
+        setup = (struct fg_setup){
+            .facts = *fg_source_facts(source),
+            .command = options->command[0],
+            .cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN),
+            .date = fg_clock_read(CLOCK_REALTIME),
+            .time = fg_now(),
+            .symbols = options->symbols,
+            .unwind = options->unwind,
+            .wants_stitching = options->wants_stitching,
+            .has_ids = fg_scope_has_ids(&options->source.scope),
+            .is_wide = fg_scope_is_wide(&options->source.scope),
+            .has_reader = has_reader(options),
+        };
+    fg_recording_fields(recording, (struct fg_question){FG_ASK_SETUP}, &setup, setup_fields,
+                        FG_COUNT(setup_fields));
+    return setup;
+}
+
+struct fg_ending fg_ending_of(const struct fg_record_options *options, struct fg_source *source,
+                              struct fg_recording *recording, struct fg_map *children,
+                              struct fg_error *error)
+{
+    struct fg_ending ending = {0};
+    /* A source that polls sees no forks. */
+    if (options->source.launch)
+        fg_add_living_orphans(options->source.launch, children);
+    ending.living_children = children->entries.count;
+    if (source)
+        ending.is_whole = fg_source_finish(source, &ending.totals, error);
+    else
+        fg_error_set(error, 0, "the source failed while this recording was being saved");
+    fg_recording_fields(recording, (struct fg_question){FG_ASK_ENDING}, &ending, ending_fields,
+                        FG_COUNT(ending_fields));
+    return ending;
+}

@@ -1,0 +1,40 @@
+/* What the loop knows of a run besides its events: how it was set up, and how its source ended. A
+ * recording starts with the first and ends with the second. */
+#ifndef FG_RECORD_SETUP_H
+#define FG_RECORD_SETUP_H
+
+#include "fg/record/options.h"
+#include "fg/source/source.h"
+#include "fg/target/recording.h"
+
+struct fg_setup {
+    struct fg_source_facts facts;
+    const char *command; /* only its base name is written */
+    uint64_t cpus;
+    uint64_t date; /* of the start, in nanoseconds since 1970 */
+    uint64_t time; /* the same instant, by CLOCK_MONOTONIC */
+    struct fg_symbol_options symbols;
+    enum fg_unwind_method unwind;
+    bool wants_stitching;
+    bool has_ids;    /* -p or -t */
+    bool is_wide;    /* -a, -C or -G */
+    bool has_reader; /* the samples go to a pipe, a socket or a terminal, which may be slow */
+};
+
+struct fg_ending {
+    struct fg_source_totals totals;
+    uint64_t living_children; /* of the command */
+    bool is_whole;            /* the source did not fail */
+};
+
+/* The run starts now. `source` is NULL if `recording` is being replayed. */
+struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_source *source,
+                            struct fg_recording *recording);
+
+/* After the last event. `children` are those whose fork was seen and whose exit was not. Unless the
+ * ending is whole, `error` says why. */
+struct fg_ending fg_ending_of(const struct fg_record_options *options, struct fg_source *source,
+                              struct fg_recording *recording, struct fg_map *children,
+                              struct fg_error *error);
+
+#endif

@@ -1,0 +1,432 @@
+/* Names JIT code from each process's perf map, and decides when a name is final.
+ *
+ * A process is tracked from its first anonymous executable mapping, or from its mapping a known
+ * runtime. Node and Python append an entry before its code runs, so their maps are simply read
+ * again when a sample is newer than the last read. A JVM writes a snapshot on request and reuses
+ * addresses, so a sample waits for a snapshot that was taken after it. An unknown runtime may write
+ * late, so a sample with no name waits a little for that too. A child of fork also uses its
+ * parent's map. */
+#include "fg/runtime/jit.h"
+
+#include "fg/base/map.h"
+#include "fg/base/number.h"
+#include "fg/base/strings.h"
+#include "fg/target/jit_map.h"
+#include "runtime.h"
+
+/* How long a sample waits for a runtime that writes its map late, and for a JVM's answer. */
+#define WRITER_TIMEOUT (2 * FG_SECOND)
+#define JVM_TIMEOUT (10 * FG_SECOND)
+
+/* At the end: how long the JVMs have to answer, and how often they are polled. */
+#define FINAL_TIMEOUT (3 * FG_SECOND)
+#define FINAL_POLL_INTERVAL (2 * FG_MILLISECOND)
+
+/* Progress events can come far more often than this. */
+#define POLL_INTERVAL (10 * FG_MILLISECOND)
+
+/* Between requests to a JVM: when code has been seen that has no name, and otherwise. Its compilers
+ * wait while it writes, so a larger map is asked for less often. */
+#define SHORT_GAP (50 * FG_MILLISECOND)
+#define LONG_GAP (2 * FG_SECOND)
+#define GAP_PER_LINE (100 * FG_MICROSECOND)
+#define GAP_LIMIT (8 * FG_SECOND)
+
+/* A chain of forks must not keep every ancestor. */
+#define ANCESTOR_LIMIT 8
+
+/* A script that ran for a moment, as in a build, gets no advice. */
+#define NOTABLE_SAMPLES 10
+#define NOTABLE_UNNAMED_PERCENT 2
+
+struct fg_jit_process {
+    size_t references;
+    pid_t pid;
+    struct fg_target *target;
+    struct fg_jit_process *parent; /* whose code it got by fork; or NULL */
+    size_t ancestor_count;
+    const struct fg_runtime *runtime; /* NULL if it is not known */
+    struct fg_buffer options;
+    bool has_jvm_options; /* those that a JVM publishes have been added, or there are none */
+    struct fg_jit_map *map;
+    const struct fg_jit_map_state *state; /* of `map` */
+
+    uint64_t read_time;   /* when the map was last read */
+    uint64_t end_time;    /* 0 while more names may come */
+    uint64_t wanted_time; /* of the newest sample that waits for a JVM's map */
+    uint64_t missed_time; /* of the newest that its last map could not name */
+
+    uint64_t samples;
+    uint64_t frames;
+    uint64_t unnamed_frames;
+};
+
+struct fg_jit {
+    struct fg_target *target;
+    struct fg_map processes;                 /* by pid */
+    FG_ARRAY(struct fg_jit_process *) ended; /* kept until their samples are named */
+    struct fg_strings causes;                /* of missing names */
+    FG_ARRAY(char *) advice;                 /* by cause, about the first process that had it */
+    uint64_t start;
+    uint64_t next_poll;
+};
+
+static bool is_jvm(const struct fg_jit_process *process)
+{
+    return process->runtime && process->runtime->is_asked_for_map;
+}
+
+/* Whether it is a JVM that may still answer. */
+static bool is_asked(const struct fg_jit_process *process)
+{
+    return is_jvm(process) && !process->state->refusal && !process->end_time;
+}
+
+static struct fg_jit_process *add_process(struct fg_jit *jit, const struct fg_event *event,
+                                          uint64_t earliest)
+{
+    struct fg_jit_process *process = FG_NEW(struct fg_jit_process);
+    *process = (struct fg_jit_process){.references = 1, .pid = event->pid, .target = jit->target};
+    process->map = fg_jit_map_open(jit->target, event, earliest);
+    process->state = fg_jit_map_state(process->map);
+    fg_map_put(&jit->processes, (uint64_t)event->pid)->pointer = process;
+    return process;
+}
+
+struct fg_jit_process *fg_jit_find(const struct fg_jit *jit, pid_t pid)
+{
+    return fg_map_pointer(&jit->processes, (uint64_t)pid);
+}
+
+struct fg_jit_process *fg_jit_retain(struct fg_jit_process *process)
+{
+    if (process)
+        process->references++;
+    return process;
+}
+
+void fg_jit_release(struct fg_jit_process *process)
+{
+    while (process && --process->references == 0) {
+        struct fg_jit_process *parent = process->parent;
+        fg_jit_map_close(process->map);
+        fg_buffer_deinit(&process->options);
+        free(process);
+        process = parent;
+    }
+}
+
+static void mark_ended(struct fg_jit_process *process)
+{
+    if (process->end_time)
+        return;
+    fg_jit_map_stop_asking(process->map);
+    process->end_time = fg_target_now(process->target);
+}
+
+static void remove_process(struct fg_jit *jit, pid_t pid)
+{
+    struct fg_jit_process *process = fg_jit_find(jit, pid);
+    if (!process)
+        return;
+    mark_ended(process);
+    fg_map_remove(&jit->processes, (uint64_t)pid);
+    FG_ARRAY_PUSH(&jit->ended, process);
+}
+
+static bool is_request_due(const struct fg_jit_process *process)
+{
+    const struct fg_jit_map_state *state = process->state;
+    uint64_t gap = process->missed_time > state->mapped_time ? SHORT_GAP : LONG_GAP;
+    gap = FG_MAX(gap, state->line_count * GAP_PER_LINE);
+    return fg_target_now(process->target) - state->asked_time >= FG_MIN(gap, GAP_LIMIT);
+}
+
+/* Notices an exit, and asks a JVM for its map if that is due or `is_urgent`. True while a request
+ * is under way. */
+static bool poll_process(struct fg_jit_process *process, bool is_urgent)
+{
+    const struct fg_jit_map_state *state = process->state;
+    if (!process->end_time)
+        fg_jit_map_check_process(process->map);
+    if (!state->is_alive)
+        mark_ended(process);
+    if (!is_asked(process))
+        return false;
+    if (!process->has_jvm_options && process->wanted_time > 0)
+        process->has_jvm_options =
+            fg_jit_map_add_jvm_options(process->map, &process->options) || state->asked_time > 0;
+    struct fg_span options = fg_buffer_span(&process->options);
+    if (state->is_asking)
+        fg_jit_map_ask_jvm(process->map, options);
+    bool is_wanted = process->wanted_time > state->mapped_time;
+    if (is_wanted && !state->is_asking && (is_urgent || is_request_due(process)))
+        fg_jit_map_ask_jvm(process->map, options);
+    return state->is_asking;
+}
+
+/* The map is read up to the sample's time, so that a later entry replaces an earlier one. `owner`
+ * gets the process or the ancestor whose map has the code. */
+static const char *find_name(struct fg_jit_process **owner, uint64_t address, uint64_t time,
+                             uint64_t *start)
+{
+    for (struct fg_jit_process *process = *owner; process; process = process->parent) {
+        if (!is_asked(process) && process->read_time < FG_MAX(time, process->end_time)) {
+            process->read_time = fg_target_now(process->target);
+            fg_jit_map_update(process->map);
+        }
+        const char *name = fg_jit_map_find(process->map, address, start);
+        if (name) {
+            *owner = process;
+            return name;
+        }
+    }
+    return NULL;
+}
+
+static bool should_wait(struct fg_jit_process *process, uint64_t time, bool is_found)
+{
+    if (is_asked(process)) {
+        process->wanted_time = FG_MAX(process->wanted_time, time);
+        if (!is_found)
+            process->missed_time = FG_MAX(process->missed_time, time);
+        return process->state->mapped_time < time &&
+               fg_target_now(process->target) < time + JVM_TIMEOUT;
+    }
+    bool may_write_late = !process->runtime || is_jvm(process);
+    return !is_found && may_write_late && !process->end_time &&
+           fg_target_now(process->target) < time + WRITER_TIMEOUT;
+}
+
+static struct fg_location *make_location(uint64_t address, const char *name, const char *module)
+{
+    struct block {
+        struct fg_location location;
+        struct fg_function function;
+        char text[];
+    };
+    size_t name_size = strlen(name) + 1;
+    size_t module_size = strlen(module) + 1;
+    struct block *made = fg_allocate(1, sizeof(*made) + name_size + module_size);
+    made->function.name = memcpy(made->text, name, name_size);
+    made->location = (struct fg_location){
+        .id = FG_LOCATION_TEMPORARY,
+        .address = address,
+        .module = memcpy(made->text + name_size, module, module_size),
+        .function_count = 1,
+        .functions = &made->function,
+    };
+    return &made->location;
+}
+
+struct fg_location *fg_jit_unnamed(uint64_t address)
+{
+    return make_location(address, "[unknown]", "[unknown]");
+}
+
+struct fg_location *fg_jit_locate(struct fg_jit_process *process, uint64_t address, uint64_t time,
+                                  bool may_wait)
+{
+    struct fg_jit_process *owner = process;
+    uint64_t start = 0;
+    const char *name = find_name(&owner, address, time, &start);
+    if (!name && !is_asked(process)) {
+        uint64_t now = fg_target_now(process->target);
+        if (now - process->read_time > SHORT_GAP)
+            name = find_name(&owner, address, now, &start);
+    }
+    if (may_wait && should_wait(process, time, name != NULL))
+        return NULL;
+    process->frames++;
+    if (!name) {
+        process->unnamed_frames++;
+        return fg_jit_unnamed(address);
+    }
+    FG_AUTO_BUFFER struct fg_buffer untiered = {0};
+    fg_add_untiered_name(&untiered, fg_span_of(name));
+    struct fg_location *location =
+        make_location(address, fg_buffer_text(&untiered), owner->state->path);
+    location->is_named = true;
+    location->offset = address - start;
+    return location;
+}
+
+static void add_advice(struct fg_jit *jit, pid_t pid, const char *opening, const char *cause)
+{
+    if (fg_strings_intern(&jit->causes, fg_span_of(cause)) == jit->advice.count)
+        FG_ARRAY_PUSH(&jit->advice, fg_format("process %d: %s%s", pid, opening, cause));
+}
+
+static bool has_map(struct fg_jit_process *process)
+{
+    for (; process; process = process->parent) {
+        if (process->read_time == 0)
+            fg_jit_map_update(process->map);
+        if (process->state->has_entries)
+            return true;
+    }
+    return false;
+}
+
+/* Notes what would have given more names to a process whose samples have all been named. */
+static void collect_advice(struct fg_jit *jit, struct fg_jit_process *process)
+{
+    if (process->samples < NOTABLE_SAMPLES)
+        return;
+    const struct fg_jit_map_state *state = process->state;
+    const struct fg_runtime *runtime = process->runtime;
+    bool is_mapped = has_map(process);
+    const char *hint = runtime ? runtime->hint(fg_buffer_span(&process->options), is_mapped) : NULL;
+    if (hint)
+        add_advice(jit, process->pid, "", hint);
+    if (100 * process->unnamed_frames <= NOTABLE_UNNAMED_PERCENT * process->frames)
+        return;
+    if (state->problem) {
+        FG_AUTO_FREE char *opening = fg_format("%s ", state->path);
+        add_advice(jit, process->pid, opening, state->problem);
+    }
+    if (state->refusal)
+        add_advice(jit, process->pid, "the JVM cannot be asked for its names: ", state->refusal);
+    else if (is_jvm(process) && !hint)
+        add_advice(jit, process->pid, "",
+                   "the JVM did not give its last names in time; it writes them as it exits with "
+                   "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
+}
+
+/* As the kernel names memory that is in no file. */
+static bool is_anonymous(const struct fg_map_event *map)
+{
+    static const char *const prefixes[] = {"//anon",    "[anon",          "[heap",
+                                           "/dev/zero", "/anon_hugepage", "/memfd:"};
+    for (size_t index = 0; index < FG_COUNT(prefixes); index++)
+        if (fg_span_starts_with(fg_span_of(map->path), prefixes[index]))
+            return true;
+    return map->path[0] == '\0';
+}
+
+/* The process is opened at the first sign, while it and its container are most likely there. */
+static void apply_map(struct fg_jit *jit, const struct fg_event *event)
+{
+    const struct fg_runtime *runtime = fg_runtime_of(event->map.path);
+    if (!runtime && !is_anonymous(&event->map))
+        return;
+    struct fg_jit_process *process = fg_jit_find(jit, event->pid);
+    if (!process)
+        process = add_process(jit, event, jit->start);
+    /* A JVM inside Python must still be asked. */
+    if (runtime && runtime != process->runtime && !is_jvm(process)) {
+        process->runtime = runtime;
+        fg_jit_map_read_options(process->map, runtime->option_variables, &process->options);
+    }
+}
+
+static void apply_fork(struct fg_jit *jit, const struct fg_event *event)
+{
+    if (event->pid == event->parent.pid)
+        return;
+    remove_process(jit, event->pid);
+    struct fg_jit_process *parent = fg_jit_find(jit, event->parent.pid);
+    if (!parent)
+        return;
+    struct fg_jit_process *child = add_process(jit, event, event->time);
+    /* The child of a JVM has none of its threads. */
+    child->runtime = is_jvm(parent) ? NULL : parent->runtime;
+    child->parent =
+        fg_jit_retain(parent->ancestor_count == ANCESTOR_LIMIT ? parent->parent : parent);
+    child->ancestor_count = child->parent->ancestor_count + 1;
+}
+
+static void apply_exec(struct fg_jit *jit, const struct fg_event *event)
+{
+    remove_process(jit, event->pid);
+}
+
+static void apply_sample(struct fg_jit *jit, const struct fg_event *event)
+{
+    struct fg_jit_process *process = fg_jit_find(jit, event->pid);
+    if (process)
+        process->samples++;
+}
+
+static void apply_progress(struct fg_jit *jit, const struct fg_event *event)
+{
+    if (jit->processes.entries.count + jit->ended.count == 0 ||
+        fg_target_now(jit->target) < jit->next_poll)
+        return;
+    for (size_t index = jit->processes.entries.count; index-- > 0;) {
+        struct fg_jit_process *process = jit->processes.entries.items[index].pointer;
+        poll_process(process, false);
+        if (process->end_time && process->end_time < event->time)
+            remove_process(jit, process->pid);
+    }
+    for (size_t index = jit->ended.count; index-- > 0;) {
+        struct fg_jit_process *process = jit->ended.items[index];
+        if (process->references > 1)
+            continue;
+        collect_advice(jit, process);
+        fg_jit_release(process);
+        jit->ended.items[index] = jit->ended.items[--jit->ended.count];
+    }
+    jit->next_poll = fg_target_now(jit->target) + POLL_INTERVAL;
+}
+
+void fg_jit_apply(struct fg_jit *jit, const struct fg_event *event)
+{
+    static void (*const actions[])(struct fg_jit *, const struct fg_event *) = {
+        [FG_EVENT_SAMPLE] = apply_sample,     [FG_EVENT_MAP] = apply_map,
+        [FG_EVENT_FORK] = apply_fork,         [FG_EVENT_EXEC] = apply_exec,
+        [FG_EVENT_PROGRESS] = apply_progress,
+    };
+    if (event->kind < FG_COUNT(actions) && actions[event->kind])
+        actions[event->kind](jit, event);
+}
+
+void fg_jit_finish(struct fg_jit *jit)
+{
+    if (jit->processes.entries.count == 0)
+        return;
+    uint64_t deadline = fg_target_now(jit->target) + FINAL_TIMEOUT;
+    while (fg_target_now(jit->target) < deadline) {
+        bool is_waiting = false;
+        for (size_t index = 0; index < jit->processes.entries.count; index++)
+            is_waiting |= poll_process(jit->processes.entries.items[index].pointer, true);
+        if (!is_waiting)
+            break;
+        fg_target_wait(jit->target, FINAL_POLL_INTERVAL);
+    }
+    while (jit->processes.entries.count > 0)
+        remove_process(jit, (pid_t)FG_ARRAY_LAST(&jit->processes.entries).key);
+}
+
+void fg_jit_advise(struct fg_jit *jit, const struct fg_log *log)
+{
+    for (size_t index = 0; index < jit->ended.count; index++)
+        collect_advice(jit, jit->ended.items[index]);
+    for (size_t index = 0; index < jit->advice.count; index++)
+        fg_log(log, "%s", jit->advice.items[index]);
+}
+
+struct fg_jit *fg_jit_create(struct fg_target *target)
+{
+    struct fg_jit *jit = FG_NEW(struct fg_jit);
+    jit->target = target;
+    jit->start = fg_target_now(target);
+    return jit;
+}
+
+void fg_jit_destroy(struct fg_jit *jit)
+{
+    if (!jit)
+        return;
+    /* A request that was dropped half way would leave files behind. */
+    fg_jit_finish(jit);
+    for (size_t index = 0; index < jit->ended.count; index++)
+        fg_jit_release(jit->ended.items[index]);
+    for (size_t index = 0; index < jit->advice.count; index++)
+        free(jit->advice.items[index]);
+    FG_ARRAY_FREE(&jit->ended);
+    FG_ARRAY_FREE(&jit->advice);
+    fg_map_deinit(&jit->processes);
+    fg_strings_deinit(&jit->causes);
+    free(jit);
+}

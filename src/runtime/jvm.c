@@ -1,0 +1,18 @@
+/* HotSpot. Its compiled code can be unwound only if it keeps frame pointers. */
+#include "runtime.h"
+
+static const char *hint(struct fg_span options, bool has_map)
+{
+    (void)has_map;
+    if (options.length == 0 || fg_span_find(options, "+PreserveFramePointer"))
+        return NULL;
+    return "for whole Java stacks, start the JVM with -XX:+PreserveFramePointer";
+}
+
+const struct fg_runtime fg_jvm_runtime = {
+    .files = (const char *const[]){"libjvm.so", NULL},
+    .option_variables =
+        (const char *const[]){"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", NULL},
+    .is_asked_for_map = true,
+    .hint = hint,
+};

@@ -1,0 +1,135 @@
+/* Looks for a debug file by build id, then by debug link, and last on debuginfod servers. The
+ * places are those in the GDB manual, "Debugging Information in Separate Files". */
+#include "debug_search.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "fg/base/buffer.h"
+#include "fg/elf/module.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+struct search {
+    struct fg_debug_places places;
+    struct fg_span build_id;
+    uint32_t checksum; /* decides when there is no build id */
+    struct fg_debug_file *file;
+};
+
+static bool matches(const struct search *search, const struct fg_image *image)
+{
+    if (search->build_id.length > 0)
+        return fg_span_equals(search->build_id, fg_image_build_id(image));
+    return crc32_z(0, (const Bytef *)image->bytes, image->size) == search->checksum;
+}
+
+/* Takes over `descriptor` and `path`. */
+static bool try_file(const struct search *search, int descriptor, char *path)
+{
+    struct fg_image *image = &search->file->image;
+    errno = 0;
+    bool is_found = descriptor >= 0 && fg_image_load(image, descriptor) && matches(search, image);
+    search->file->lacked_memory |= !is_found && errno == ENOMEM;
+    if (descriptor >= 0)
+        close(descriptor);
+    if (!is_found) {
+        fg_image_deinit(image);
+        free(path);
+        return false;
+    }
+    search->file->path = path;
+    return true;
+}
+
+/* Takes over `path`. */
+static bool try_path(const struct search *search, char *path)
+{
+    const struct fg_root *root = search->places.root;
+    return try_file(search, root ? fg_root_open(root, path) : fg_open_regular(path), path);
+}
+
+static bool try_download(const struct search *search, const char *path)
+{
+    return try_file(search, fg_downloads_open(search->places.downloads, search->build_id, path),
+                    fg_duplicate(path));
+}
+
+static bool try_build_id(const struct search *search)
+{
+    if (search->build_id.length < 2)
+        return false;
+    FG_AUTO_BUFFER struct fg_buffer name = {0};
+    for (size_t index = 0; index < search->build_id.length; index++)
+        fg_buffer_printf(&name, "%s%02x", index == 1 ? "/" : "",
+                         (unsigned char)search->build_id.bytes[index]);
+    return try_path(search, fg_format(DEBUG_ROOT "/.build-id/%s.debug", fg_buffer_text(&name)));
+}
+
+/* With its final slash. */
+static struct fg_span folder_of(const char *path)
+{
+    return fg_span_between(path, fg_span_base_name(fg_span_of(path)).bytes);
+}
+
+static bool try_link(struct search *search, const struct fg_image *image, const char *path)
+{
+    static const struct {
+        const char *before_folder;
+        const char *after_folder;
+    } places[] = {{"", ""}, {"", ".debug/"}, {DEBUG_ROOT, ""}};
+
+    const char *link = dwelf_elf_gnu_debuglink(image->elf, &search->checksum);
+    /* It is a base name. A path could lead to any file that we may read and the target may not. */
+    if (!link || strchr(link, '/'))
+        return false;
+    for (size_t index = 0; index < FG_COUNT(places); index++) {
+        FG_AUTO_FREE char *place =
+            fg_format("%s%.*s%s%s", places[index].before_folder, FG_SPAN_ARGUMENTS(folder_of(path)),
+                      places[index].after_folder, link);
+        /* A link often has the name of the stripped file, which has the same build id. */
+        if (strcmp(place, path) != 0 && try_path(search, fg_duplicate(place)))
+            return true;
+    }
+    return false;
+}
+
+static void find_separate(const struct fg_image *image, const char *path,
+                          struct fg_debug_places places, struct fg_debug_file *file)
+{
+    struct search search = {places, fg_image_build_id(image), 0, file};
+    if (try_build_id(&search) || try_link(&search, image, path))
+        return;
+    /* An image from memory has no sections, but the same build may have been installed again. */
+    bool is_partial = !elf_nextscn(image->elf, NULL) && search.build_id.length > 0;
+    if (!is_partial || !try_path(&search, fg_duplicate(path)))
+        try_download(&search, path);
+}
+
+/* The section holds a path, a NUL and a build id. */
+static bool find_shared(const struct fg_image *image, const char *path,
+                        struct fg_debug_places places, struct fg_debug_file *file)
+{
+    Elf_Data *data = elf_rawdata(fg_elf_section(image->elf, ".gnu_debugaltlink"), NULL);
+    if (!data || !data->d_buf)
+        return false;
+    struct search search = {places, {data->d_buf, data->d_size}, 0, file};
+    struct fg_span link = fg_span_split(&search.build_id, '\0');
+    if (search.build_id.length == 0)
+        return false;
+    struct fg_span folder = fg_span_starts_with(link, "/") ? fg_span_of("") : folder_of(path);
+    return try_build_id(&search) ||
+           try_path(&search, fg_format("%.*s%s", FG_SPAN_ARGUMENTS(folder), link.bytes)) ||
+           try_download(&search, link.bytes);
+}
+
+void fg_debug_search(struct fg_debug_places places, enum fg_debug_kind kind,
+                     const struct fg_image *image, const char *path, struct fg_debug_file *file)
+{
+    if (kind == FG_DEBUG_SEPARATE)
+        find_separate(image, path, places, file);
+    else
+        find_shared(image, path, places, file);
+}

@@ -1,0 +1,19 @@
+/* Searches the live system for separate debug files. Only a file that matches is taken. */
+#ifndef FG_TARGET_DEBUG_SEARCH_H
+#define FG_TARGET_DEBUG_SEARCH_H
+
+#include "debuginfod.h"
+#include "fg/elf/module.h"
+#include "fg/os/files.h"
+
+/* Where to look. Zeroed is among our own files. */
+struct fg_debug_places {
+    const struct fg_root *root;     /* instead of ours */
+    struct fg_downloads *downloads; /* as a last resort */
+};
+
+/* As the `find` of a struct fg_debug_finder. */
+void fg_debug_search(struct fg_debug_places places, enum fg_debug_kind kind,
+                     const struct fg_image *image, const char *path, struct fg_debug_file *file);
+
+#endif

@@ -1,0 +1,29 @@
+/* A deleted library that we may not open through /proc lives on in the memory of its process: all
+ * that was loaded, with unwind tables, exported names and the build id, but no sections. */
+#ifndef FG_TARGET_MEMORY_IMAGE_H
+#define FG_TARGET_MEMORY_IMAGE_H
+
+#include "fg/elf/image.h"
+#include "fg/event/event.h"
+
+struct fg_memory_image_part {
+    uint64_t start;
+    uint64_t length;
+    uint64_t file_offset;
+};
+
+struct fg_memory_image {
+    pid_t pid;
+    FG_ARRAY(struct fg_memory_image_part) parts;
+    char head[1024]; /* the headers and, as linkers lay files out, the build id */
+};
+
+/* False unless the event's file is deleted, is still mapped there, and can be read. `resident`
+ * must be zeroed, and is to be deinitialised either way. */
+bool fg_memory_image_find(const struct fg_event *event, struct fg_memory_image *resident);
+void fg_memory_image_deinit(struct fg_memory_image *resident);
+
+/* As fg_image_load. */
+bool fg_memory_image_load(const struct fg_memory_image *resident, struct fg_image *image);
+
+#endif

@@ -1,0 +1,198 @@
+/* Turns a map event into a module. A live target identifies the mapped file, and loads it if it is
+ * new: from disk, from the process's memory if it has been deleted, or from our own vDSO. A
+ * recording holds the whole content of each such file, and of each debug file that was found for
+ * it. */
+#include "modules.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "debug_search.h"
+#include "fg/base/buffer.h"
+#include "fg/base/descriptor.h"
+#include "fg/event/mapped_file.h"
+#include "memory_image.h"
+
+/* The file behind a mapping. If it has a module already, only `id` is set. */
+struct file {
+    uint64_t id;
+    struct fg_image image;
+    const char *problem; /* why the image is empty */
+};
+
+/* Sets the file's id, and says whether it is new. */
+static bool identify(struct fg_modules *modules, struct fg_file_identity identity,
+                     struct fg_span name, struct file *file)
+{
+    FG_AUTO_BUFFER struct fg_buffer key = {0};
+    fg_buffer_add(&key, (struct fg_span){(const char *)&identity, sizeof(identity)});
+    fg_buffer_add(&key, name);
+    file->id = fg_strings_intern(&modules->keys, fg_buffer_span(&key));
+    return file->id == modules->all.count;
+}
+
+static void load_vdso(struct fg_modules *modules, const struct fg_map_event *map, struct file *file)
+{
+    /* Ours is the same as that of any other 64-bit process. */
+    bool is_ours = map->start > UINT32_MAX;
+    if (identify(modules, (struct fg_file_identity){.size = is_ours}, fg_span_of(map->path),
+                 file) &&
+        !(is_ours && fg_image_load_vdso(&file->image)))
+        file->problem = "it is not the vDSO that this program has";
+}
+
+static void load_file(struct fg_modules *modules, const struct fg_event *event, struct file *file)
+{
+    struct fg_file_identity identity;
+    const char *problem;
+    FG_AUTO_CLOSE int descriptor = fg_mapped_file_open(event, &identity, &problem);
+    FG_CLEANUP(fg_memory_image_deinit) struct fg_memory_image copy = {0};
+    if (descriptor >= 0) {
+        if (!identify(modules, identity, fg_span_of(""), file))
+            return;
+        errno = 0;
+        if (!fg_image_load(&file->image, descriptor))
+            file->problem = errno == ENOMEM ? "out of memory for the file; raise ulimit -v"
+                                            : "the file is not ELF, or is mostly holes";
+    } else if (fg_memory_image_find(event, &copy)) {
+        if (identify(modules, identity, (struct fg_span){copy.head, sizeof(copy.head)}, file) &&
+            !fg_memory_image_load(&copy, &file->image))
+            file->problem = "the file is gone";
+    } else if (identify(modules, identity, fg_mapped_file_path(&event->map), file)) {
+        file->problem = problem;
+    }
+}
+
+static void exchange_image(struct fg_recording *recording, struct fg_image *image)
+{
+    struct fg_span bytes = fg_recording_bytes(recording, (struct fg_question){FG_ASK_FILE_CONTENT},
+                                              (struct fg_span){image->bytes, image->size});
+    if (fg_is_replaying(recording) && bytes.length > 0)
+        fg_image_adopt(image, memcpy(fg_allocate(bytes.length + 1, 1), bytes.bytes, bytes.length),
+                       bytes.length);
+}
+
+static void find_debug_file(void *context, enum fg_debug_kind kind, const struct fg_image *image,
+                            const char *path, struct fg_debug_file *file)
+{
+    struct fg_modules *modules = context;
+    struct fg_debug_places places = {modules->root, modules->root ? NULL : modules->downloads};
+    if (!fg_is_replaying(modules->recording))
+        fg_debug_search(places, kind, image, path, file);
+    struct fg_question question = {FG_ASK_DEBUG_FILE, kind, image->size};
+    file->lacked_memory = fg_recording_number(modules->recording, question, file->lacked_memory);
+    exchange_image(modules->recording, &file->image);
+}
+
+/* libdw would wait for ever on a FIFO. It takes only a path, and opens the file itself, so this is
+ * the one kind of file that a recording cannot hold. */
+static bool has_split_file(void *context, const char *path)
+{
+    struct fg_modules *modules = context;
+    struct stat status;
+    bool is_there = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    bool was_there =
+        fg_recording_number(modules->recording, (struct fg_question){FG_ASK_SPLIT_FILE}, is_there);
+    if (was_there && !is_there) {
+        FG_AUTO_FREE char *cause = fg_format("replaying needs the split DWARF in %s", path);
+        fg_recording_fail(modules->recording, cause);
+    }
+    return was_there && is_there;
+}
+
+static struct fg_debug_finder finder_of(struct fg_modules *modules)
+{
+    return (struct fg_debug_finder){find_debug_file, has_split_file, modules};
+}
+
+/* NULL only if a recording is damaged. */
+static struct fg_module *module_of(struct fg_modules *modules, const struct fg_event *event,
+                                   const char *path)
+{
+    struct fg_recording *recording = modules->recording;
+    struct file file = {0};
+    if (!fg_is_replaying(recording) && path[0] == '/')
+        load_file(modules, event, &file);
+    else if (!fg_is_replaying(recording))
+        load_vdso(modules, &event->map, &file);
+
+    struct fg_question question = {FG_ASK_MODULE, (uint64_t)event->pid, event->map.start};
+    file.id = fg_recording_number(recording, question, file.id);
+    if (file.id == modules->all.count) {
+        file.problem = fg_recording_text(recording, question, file.problem);
+        exchange_image(recording, &file.image);
+        FG_ARRAY_PUSH(&modules->all, fg_module_create((uint32_t)file.id, path, file.image,
+                                                      file.problem, finder_of(modules)));
+    }
+    return file.id < modules->all.count ? modules->all.items[file.id] : NULL;
+}
+
+/* Shared memory has a path, and holds a compiler's output more often than a program. */
+static bool is_shared_memory(const char *path)
+{
+    static const char *const prefixes[] = {"/memfd:", "/dev/zero", "/anon_hugepage", "/SYSV"};
+    for (size_t index = 0; index < FG_COUNT(prefixes); index++)
+        if (fg_span_starts_with(fg_span_of(path), prefixes[index]))
+            return true;
+    return false;
+}
+
+/* How far a file offset in the mapping is from its address in the module. Segments can share a
+ * page of the file, and then the executable one is meant. */
+static uint64_t address_shift(const struct fg_image *image, const struct fg_map_event *map)
+{
+    uint64_t shift = 0;
+    for (size_t index = 0; index < image->segments.count; index++) {
+        const GElf_Phdr *segment = &image->segments.items[index];
+        if (segment->p_type != PT_LOAD || segment->p_offset >= map->file_offset + map->length ||
+            segment->p_offset + segment->p_filesz <= map->file_offset)
+            continue;
+        shift = segment->p_vaddr - segment->p_offset;
+        if (segment->p_flags & PF_X)
+            break;
+    }
+    return shift;
+}
+
+/* A process in a container may have debug files in its own root. */
+static void search_root(struct fg_modules *modules, struct fg_module *module,
+                        const struct fg_event *event, const char *path)
+{
+    const struct fg_pin *pin = event->map.pin;
+    struct fg_root own;
+    fg_root_init(&own,
+                 pin || fg_is_replaying(modules->recording) ? 0 : fg_event_verified_pid(event));
+    const struct fg_root *root = pin ? &pin->root : &own;
+    uint64_t identity = fg_recording_number(modules->recording, (struct fg_question){FG_ASK_ROOT},
+                                            root->folder < 0 ? 0 : root->identity);
+    modules->root = root;
+    if (identity != 0)
+        fg_module_search(module, finder_of(modules), identity, fg_root_inner_path(root, path));
+    modules->root = NULL;
+    fg_root_deinit(&own);
+}
+
+struct fg_mapping fg_modules_map(struct fg_modules *modules, const struct fg_event *event)
+{
+    const struct fg_map_event *map = &event->map;
+    struct fg_mapping mapping = {map->start, map->start + map->length};
+    if (strcmp(map->path, "[vdso]") != 0 && (map->path[0] != '/' || map->path[1] == '/'))
+        return mapping;
+    FG_AUTO_FREE char *path = fg_format("%.*s", FG_SPAN_ARGUMENTS(fg_mapped_file_path(map)));
+    struct fg_module *module = module_of(modules, event, path);
+    if (!module || (!fg_module_elf(module) && is_shared_memory(path)))
+        return mapping;
+    search_root(modules, module, event, path);
+    mapping.module = module;
+    mapping.bias = map->start - map->file_offset - address_shift(fg_module_image(module), map);
+    return mapping;
+}
+
+void fg_modules_deinit(struct fg_modules *modules)
+{
+    for (size_t index = 0; index < modules->all.count; index++)
+        fg_module_destroy(modules->all.items[index]);
+    FG_ARRAY_FREE(&modules->all);
+    fg_downloads_destroy(modules->downloads);
+    fg_strings_deinit(&modules->keys);
+}

@@ -1,0 +1,25 @@
+/* The modules of a target. Processes that map the same file share one module. */
+#ifndef FG_TARGET_MODULES_H
+#define FG_TARGET_MODULES_H
+
+#include "debuginfod.h"
+#include "fg/base/strings.h"
+#include "fg/elf/module.h"
+#include "fg/target/recording.h"
+#include "fg/tasks/mappings.h"
+
+/* Set `recording`, and zero the rest. It must not be moved. */
+struct fg_modules {
+    struct fg_recording *recording;
+    FG_ARRAY(struct fg_module *) all;
+    struct fg_strings keys;         /* the identities of their files, in the same order */
+    struct fg_downloads *downloads; /* NULL unless they are allowed */
+    const struct fg_root *root;     /* while a container is being searched for debug files */
+};
+
+/* The mapping that a map event describes, with its module loaded. */
+struct fg_mapping fg_modules_map(struct fg_modules *modules, const struct fg_event *event);
+
+void fg_modules_deinit(struct fg_modules *modules);
+
+#endif

@@ -1,0 +1,160 @@
+/* Every question is answered in the same two steps: ask the live system, unless a recording is
+ * being replayed; then pass the answer through the recording, which stores it or replaces it. */
+#include "fg/target/target.h"
+
+#include "fg/base/clock.h"
+#include "fg/os/remote.h"
+#include "kallsyms.h"
+#include "modules.h"
+
+struct fg_target {
+    struct fg_recording *recording;
+    const struct fg_log *log;
+    bool is_live;
+    struct fg_tasks *tasks;
+    struct fg_modules modules;
+    struct fg_kallsyms *kallsyms;
+};
+
+struct fg_target *fg_target_create(struct fg_recording *recording, const struct fg_log *log)
+{
+    fg_images_prepare();
+    struct fg_target *target = FG_NEW(struct fg_target);
+    *target = (struct fg_target){
+        .recording = recording,
+        .log = log,
+        .is_live = !fg_is_replaying(recording),
+        .tasks = fg_tasks_create(),
+        .modules.recording = recording,
+        .kallsyms = fg_kallsyms_create("/proc/kallsyms", log),
+    };
+    return target;
+}
+
+void fg_target_destroy(struct fg_target *target)
+{
+    if (!target)
+        return;
+    fg_kallsyms_destroy(target->kallsyms);
+    fg_tasks_destroy(target->tasks);
+    fg_modules_deinit(&target->modules);
+    free(target);
+}
+
+struct fg_recording *fg_target_recording(const struct fg_target *target)
+{
+    return target->recording;
+}
+
+void fg_target_allow_downloads(struct fg_target *target)
+{
+    if (target->is_live)
+        target->modules.downloads = fg_downloads_create(target->log);
+}
+
+void fg_target_apply(struct fg_target *target, const struct fg_event *event)
+{
+    if (event->kind == FG_EVENT_MAP)
+        fg_tasks_add_mapping(target->tasks, event->pid, fg_modules_map(&target->modules, event));
+    fg_tasks_apply(target->tasks, event);
+}
+
+struct fg_process *fg_target_process(struct fg_target *target, pid_t pid)
+{
+    return fg_tasks_process(target->tasks, pid);
+}
+
+const char *fg_target_thread_name(struct fg_target *target, pid_t pid, pid_t tid)
+{
+    return fg_tasks_thread_name(target->tasks, pid, tid);
+}
+
+uint64_t fg_target_now(struct fg_target *target)
+{
+    return fg_recording_number(target->recording, (struct fg_question){FG_ASK_CLOCK},
+                               target->is_live ? fg_now() : 0);
+}
+
+void fg_target_wait(struct fg_target *target, uint64_t nanoseconds)
+{
+    if (target->is_live)
+        nanosleep(&(struct timespec){.tv_nsec = (long)nanoseconds}, NULL);
+}
+
+size_t fg_target_read_memory(struct fg_target *target, pid_t tid, uint64_t address, void *bytes,
+                             size_t size)
+{
+    ssize_t count = target->is_live ? fg_read_remote(tid, address, bytes, size) : 0;
+    struct fg_question question = {FG_ASK_MEMORY, (uint64_t)tid, address};
+    struct fg_span memory = fg_recording_bytes(target->recording, question,
+                                               (struct fg_span){bytes, (size_t)FG_MAX(count, 0)});
+    size = FG_MIN(size, memory.length);
+    if (!target->is_live)
+        memcpy(bytes, memory.bytes, size);
+    return size;
+}
+
+/* The maps file is read through the sampled thread, since a main thread that has exited shows none.
+ */
+static void find_anonymous_code(const struct fg_event *sample, uint64_t address,
+                                struct fg_map_event *map)
+{
+    FG_AUTO_BUFFER struct fg_buffer maps = {0};
+    if (sample->is_unverified || !fg_proc_read(sample->pid, sample->tid, "maps", &maps))
+        return;
+    struct fg_span rest = fg_buffer_span(&maps);
+    for (struct fg_maps_line line; fg_maps_next(&rest, &line) && line.start <= address;) {
+        if (address < line.end && line.is_executable && line.path.length == 0) {
+            map->start = line.start;
+            map->length = line.end - line.start;
+        }
+    }
+}
+
+bool fg_target_find_anonymous_code(struct fg_target *target, const struct fg_event *sample,
+                                   uint64_t address, struct fg_event *map)
+{
+    static const struct fg_field fields[] = {
+        FG_FIELD(struct fg_map_event, start),
+        FG_FIELD(struct fg_map_event, length),
+    };
+    *map = (struct fg_event){FG_EVENT_MAP, sample->time, sample->pid, sample->tid, .map.path = ""};
+    if (target->is_live)
+        find_anonymous_code(sample, address, &map->map);
+    struct fg_question question = {FG_ASK_ANONYMOUS_CODE, (uint64_t)sample->pid, address};
+    fg_recording_fields(target->recording, question, &map->map, fields, FG_COUNT(fields));
+    return map->map.length > 0;
+}
+
+struct fg_schedstat fg_target_schedstat(struct fg_target *target, const struct fg_event *event)
+{
+    static const struct fg_field fields[] = {
+        FG_FIELD(struct fg_schedstat, running),
+        FG_FIELD(struct fg_schedstat, waiting),
+        FG_FIELD(struct fg_schedstat, turns),
+    };
+    struct fg_schedstat schedstat;
+    if (!target->is_live || event->is_unverified ||
+        !fg_schedstat_read(event->pid, event->tid, &schedstat))
+        schedstat = (struct fg_schedstat){0};
+    struct fg_question question = {FG_ASK_SCHEDSTAT, (uint64_t)event->tid};
+    fg_recording_fields(target->recording, question, &schedstat, fields, FG_COUNT(fields));
+    return schedstat;
+}
+
+const char *fg_target_kernel_symbol(struct fg_target *target, uint64_t address, uint64_t *start)
+{
+    const struct fg_symbol *symbol =
+        target->is_live ? fg_kallsyms_find(target->kallsyms, address) : NULL;
+    struct fg_question question = {FG_ASK_KERNEL_SYMBOL, 0, address};
+    *start = fg_recording_number(target->recording, question, symbol ? symbol->start : 0);
+    return fg_recording_text(target->recording, question, symbol ? symbol->name : NULL);
+}
+
+const char *fg_target_kallsyms_remedy(struct fg_target *target)
+{
+    const char *remedy =
+        fg_recording_text(target->recording, (struct fg_question){FG_ASK_KALLSYMS_PROBLEM},
+                          target->is_live ? fg_kallsyms_remedy() : NULL);
+    return remedy ? remedy : "";
+}

@@ -1,0 +1,243 @@
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "fg/base/clock.h"
+#include "fg/base/descriptor.h"
+#include "runtime/runtime.h"
+#include "support/test.h"
+#include "target/hotspot.h"
+#include "target/perf_map.h"
+
+struct fixture {
+    struct fg_process_handle target;
+    struct fg_perf_map map;
+    const char *path;
+};
+
+/* This process, with the scratch folder for its /tmp. */
+static int set_up(void **state)
+{
+    struct fixture *fixture = FG_NEW(struct fixture);
+    fg_handle_open(&fixture->target, &(struct fg_event){FG_EVENT_MAP, fg_now(), getpid()}, 0);
+    fg_close(&fixture->target.tmp);
+    fixture->target.tmp = open(scratch_path("."), O_PATH | O_CLOEXEC);
+    fg_perf_map_init(&fixture->map, &fixture->target);
+    fixture->path = scratch_path(fixture->map.name);
+    *state = fixture;
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    struct fixture *fixture = *state;
+    unlink(fixture->path);
+    fg_perf_map_deinit(&fixture->map);
+    fg_handle_close(&fixture->target);
+    free(fixture);
+    return 0;
+}
+
+static void write_map(const struct fixture *fixture, int flags, const char *text)
+{
+    FG_AUTO_CLOSE int file = open(fixture->path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0600);
+    assert_true(fg_write_all(file, fg_span_of(text)));
+}
+
+static const char *name_at(struct fixture *fixture, uint64_t address)
+{
+    fg_perf_map_update(&fixture->map, &fixture->target);
+    const struct fg_code_range *code = fg_code_table_find(&fixture->map.code, address);
+    return code ? code->name : "";
+}
+
+TEST(a_later_entry_replaces_only_what_it_covers)
+{
+    write_map(*state, 0, "1000 100 outer\n0x1040 0x10 inner one\n10f0 20 last\n");
+    assert_string_equal(name_at(*state, 0xfff), "");
+    assert_string_equal(name_at(*state, 0x103f), "outer");
+    assert_string_equal(name_at(*state, 0x1040), "inner one");
+    assert_string_equal(name_at(*state, 0x1050), "outer");
+    assert_string_equal(name_at(*state, 0x10f0), "last");
+    assert_string_equal(name_at(*state, 0x1110), "");
+}
+
+TEST(a_half_written_line_waits_for_its_end)
+{
+    write_map(*state, 0, "1000 10 ha");
+    assert_string_equal(name_at(*state, 0x1000), "");
+    write_map(*state, O_APPEND, "lf\n");
+    assert_string_equal(name_at(*state, 0x1000), "half");
+}
+
+TEST(a_file_that_is_rewritten_longer_or_replaced_is_read_again)
+{
+    const struct fixture *fixture = *state;
+    write_map(fixture, 0, "1000 10 one\n");
+    assert_string_equal(name_at(*state, 0x1000), "one");
+    write_map(fixture, O_TRUNC, "1000 10 two\n2000 10 more\n");
+    assert_string_equal(name_at(*state, 0x1000), "two");
+    unlink(fixture->path);
+    write_map(fixture, 0, "1000 10 six\n2000 10 more\n");
+    assert_string_equal(name_at(*state, 0x1000), "six");
+}
+
+TEST(only_what_is_added_to_a_stale_file_is_believed)
+{
+    const struct fixture *fixture = *state;
+    write_map(fixture, 0, "1000 10 stale\n");
+    utimensat(AT_FDCWD, fixture->path, (struct timespec[]){{1, 0}, {1, 0}}, 0);
+    assert_string_equal(name_at(*state, 0x1000), "");
+    write_map(fixture, O_APPEND, "2000 10 fresh\n");
+    assert_string_equal(name_at(*state, 0x2000), "fresh");
+    assert_string_equal(name_at(*state, 0x1000), "");
+}
+
+TEST(bad_lines_cost_only_themselves)
+{
+    write_map(*state, 0, "junk\nffffffffffffffff 10 wraps\n3000 10\n\n1000 10 good\n");
+    assert_string_equal(name_at(*state, 0x1000), "good");
+    assert_string_equal(name_at(*state, 0x3000), "");
+    assert_string_equal(name_at(*state, 1), "");
+}
+
+static void assert_refused(struct fixture *fixture, const char *problem)
+{
+    assert_string_equal(name_at(fixture, 0x1000), "");
+    assert_contains(fixture->map.problem, problem);
+    unlink(fixture->path);
+}
+
+TEST(links_fifos_and_enormous_files_are_refused)
+{
+    struct fixture *fixture = *state;
+    const char *secret = scratch_file("secret", fg_span_of("1000 10 secret\n"));
+    assert_int_equal(symlink(secret, fixture->path), 0);
+    assert_refused(fixture, "link");
+    assert_int_equal(mkfifo(fixture->path, 0600), 0);
+    assert_refused(fixture, "kind of file");
+    assert_int_equal(link(secret, fixture->path), 0);
+    assert_refused(fixture, "link");
+    write_map(fixture, 0, "");
+    assert_int_equal(truncate(fixture->path, (off_t)1 << 40), 0);
+    assert_refused(fixture, "given up");
+}
+
+TEST(another_users_file_is_refused)
+{
+    struct fixture *fixture = *state;
+    write_map(fixture, 0, "1000 10 planted\n");
+    if (chown(fixture->path, geteuid() + 1, (gid_t)-1) != 0)
+        fixture->target.user++;
+    assert_refused(fixture, "another user");
+}
+
+TEST(a_process_that_began_after_the_event_is_not_taken_for_its_subject)
+{
+    struct fg_process_handle target;
+    fg_handle_open(&target, &(struct fg_event){FG_EVENT_MAP, 1, getpid()}, 1);
+    assert_false(fg_handle_status(&target).is_alive);
+    assert_false(fg_handle_signal(&target, 0));
+    fg_handle_close(&target);
+}
+
+TEST(an_unverified_process_is_not_whoever_has_its_pid)
+{
+    struct fg_process_handle target;
+    struct fg_event event = {FG_EVENT_MAP, fg_now(), getpid(), .is_unverified = true};
+    fg_handle_open(&target, &event, 0);
+    assert_false(fg_handle_status(&target).is_alive);
+    assert_false(fg_handle_signal(&target, 0));
+    fg_handle_close(&target);
+}
+
+TEST(a_private_file_of_root_is_not_read_for_an_unverified_process)
+{
+    if (geteuid() != 0) {
+        print_message("only root can make a file of root's\n");
+        skip();
+    }
+    struct fixture *fixture = *state;
+    fixture->target.is_unverified = true;
+    write_map(fixture, 0, "1000 10 secret\n");
+    assert_refused(fixture, "private");
+}
+
+TEST(a_line_with_no_end_is_given_up)
+{
+    struct fixture *fixture = *state;
+    FG_AUTO_FREE char *line = fg_format("1000 10 %0*d", 5 << 20, 0);
+    write_map(fixture, 0, line);
+    assert_refused(fixture, "given up");
+}
+
+TEST(the_table_keeps_within_its_limit_by_dropping_the_oldest)
+{
+    struct fg_code_table table;
+    fg_code_table_init(&table, 10000);
+    for (uint64_t address = 0; address < 10000; address++)
+        fg_code_table_add(&table, address, address + 1, fg_span_of("name"));
+    assert_in_range(table.size, 9000, 10000);
+    assert_null(fg_code_table_find(&table, 0));
+    assert_non_null(fg_code_table_find(&table, 9999));
+    fg_code_table_deinit(&table);
+}
+
+static void assert_untiered(const char *name, const char *wanted)
+{
+    FG_AUTO_BUFFER struct fg_buffer untiered = {0};
+    fg_add_untiered_name(&untiered, fg_span_of(name));
+    assert_span_is(fg_buffer_span(&untiered), wanted);
+}
+
+TEST(v8_tiers_have_one_name)
+{
+    static const char *const tiers[] = {"JS:~f a.js:1:2", "JS:^f a.js:1:2", "JS:+f a.js:1:2",
+                                        "JS:*'f a.js:1:2", "LazyCompile:*f a.js:1:2"};
+    for (size_t index = 0; index < FG_COUNT(tiers); index++)
+        assert_untiered(tiers[index], "JS:f a.js:1:2");
+    assert_untiered("JS:* a.js:3:4", "JS:<anonymous> a.js:3:4");
+    assert_untiered("Function::call", "Function::call");
+}
+
+TEST(an_older_python_is_sent_to_py_spy)
+{
+    assert_ptr_equal(fg_runtime_of("/usr/bin/python3.13 (deleted)"), &fg_python_runtime);
+    assert_ptr_equal(fg_runtime_of("/lib/libpython3.9.so.1.0"), &fg_old_python_runtime);
+    assert_contains(fg_runtime_of("/usr/bin/python3.11")->hint(fg_span_of(""), false), "py-spy");
+}
+
+TEST(a_jvm_counter_is_read_only_from_a_whole_entry)
+{
+    uint32_t words[16] = {[6] = 32, [8] = 32, [9] = 20, [12] = 24};
+    memcpy(words, (unsigned char[]){0xca, 0xfe, 0xc0, 0xc0}, 4);
+    memcpy(&words[13], "key\0yes", 8);
+    struct fg_span counters = {(const char *)words, sizeof(words)};
+    assert_span_is(fg_hotspot_counter(counters, "key"), "yes");
+    while (counters.length-- > 0)
+        assert_span_is(fg_hotspot_counter(counters, "key"), "");
+}
+
+#define WITH_MAP(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        WITH_MAP(a_later_entry_replaces_only_what_it_covers),
+        WITH_MAP(a_half_written_line_waits_for_its_end),
+        WITH_MAP(a_file_that_is_rewritten_longer_or_replaced_is_read_again),
+        WITH_MAP(only_what_is_added_to_a_stale_file_is_believed),
+        WITH_MAP(bad_lines_cost_only_themselves),
+        WITH_MAP(links_fifos_and_enormous_files_are_refused),
+        WITH_MAP(another_users_file_is_refused),
+        WITH_MAP(a_private_file_of_root_is_not_read_for_an_unverified_process),
+        WITH_MAP(a_line_with_no_end_is_given_up),
+        cmocka_unit_test(an_unverified_process_is_not_whoever_has_its_pid),
+        cmocka_unit_test(v8_tiers_have_one_name),
+        cmocka_unit_test(a_process_that_began_after_the_event_is_not_taken_for_its_subject),
+        cmocka_unit_test(the_table_keeps_within_its_limit_by_dropping_the_oldest),
+        cmocka_unit_test(an_older_python_is_sent_to_py_spy),
+        cmocka_unit_test(a_jvm_counter_is_read_only_from_a_whole_entry),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
