@@ -135,7 +135,7 @@ struct fg_recording *fg_recording_open(const char *path, struct fg_error *error)
     if (!file || ferror(file))
         fg_error_set(error, errno, "cannot read %s", path);
     else
-        fg_error_set(error, 0, "%s was not written by --save of this fg-record", path);
+        fg_error_set(error, 0, "%s is not a recording from this version's --save", path);
     if (file)
         fclose(file);
     return NULL;
@@ -168,6 +168,14 @@ bool fg_recording_check(struct fg_recording *recording, struct fg_error *error)
     return !recording->has_failed;
 }
 
+/* A live target may have no answer to these either, because the process has gone. Doing without
+ * them lets a recording outlast a change in how often the unwinder asks. */
+static bool is_optional(struct fg_question question)
+{
+    return question.kind == FG_ASK_CLOCK || question.kind == FG_ASK_MEMORY ||
+           question.kind == FG_ASK_ANONYMOUS_CODE || question.kind == FG_ASK_SCHEDSTAT;
+}
+
 static struct fg_span replay_bytes(struct fg_recording *recording, struct fg_question question)
 {
     for (size_t index = recording->first_unused; index < recording->group.count; index++) {
@@ -179,6 +187,8 @@ static struct fg_span replay_bytes(struct fg_recording *recording, struct fg_que
         if (is_wanted)
             return fg_buffer_span(&answer->bytes);
     }
+    if (is_optional(question))
+        return fg_span_of("");
     if (!recording->has_next)
         fail_as_damaged(recording);
     FG_AUTO_FREE char *cause =
@@ -322,6 +332,10 @@ const struct fg_event *fg_recording_event(struct fg_recording *recording,
         read_group(recording);
     if (!fg_recording_number(recording, (struct fg_question){FG_ASK_NEXT_EVENT}, event != NULL))
         return NULL;
+
+    /* Without the start of the next group, this one may lack its end. */
+    if (recording->is_replaying && !recording->has_next)
+        fail_as_damaged(recording);
 
     struct fg_event *copy = &recording->event;
     if (event)

@@ -11,6 +11,7 @@ struct fg_target {
     struct fg_recording *recording;
     const struct fg_log *log;
     bool is_live;
+    uint64_t time; /* the latest that an event or the clock has shown */
     struct fg_tasks *tasks;
     struct fg_modules modules;
     struct fg_kallsyms *kallsyms;
@@ -54,6 +55,7 @@ void fg_target_allow_downloads(struct fg_target *target)
 
 void fg_target_apply(struct fg_target *target, const struct fg_event *event)
 {
+    target->time = FG_MAX(target->time, event->time);
     if (event->kind == FG_EVENT_MAP)
         fg_tasks_add_mapping(target->tasks, event->pid, fg_modules_map(&target->modules, event));
     fg_tasks_apply(target->tasks, event);
@@ -71,8 +73,10 @@ const char *fg_target_thread_name(struct fg_target *target, pid_t pid, pid_t tid
 
 uint64_t fg_target_now(struct fg_target *target)
 {
-    return fg_recording_number(target->recording, (struct fg_question){FG_ASK_CLOCK},
-                               target->is_live ? fg_now() : 0);
+    uint64_t now = fg_recording_number(target->recording, (struct fg_question){FG_ASK_CLOCK},
+                                       target->is_live ? fg_now() : 0);
+    target->time = FG_MAX(target->time, now);
+    return target->time;
 }
 
 void fg_target_wait(struct fg_target *target, uint64_t nanoseconds)

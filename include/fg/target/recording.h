@@ -56,8 +56,8 @@ bool fg_is_replaying(const struct fg_recording *recording);
 /* Marks it as failed, unless it is already. No events are replayed after that. */
 void fg_recording_fail(struct fg_recording *recording, const char *cause);
 
-/* Fails if anything could not be written or read, or if a question had no stored answer. Such a
- * question is answered with zeros. */
+/* Fails if anything could not be written or read, or if a needed answer was not stored. A
+ * question with no stored answer gets zeros. */
 bool fg_recording_check(struct fg_recording *recording, struct fg_error *error);
 
 /* The next event, or NULL for the end. A replayed one lasts until the next call. */

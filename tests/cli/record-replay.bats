@@ -1,0 +1,80 @@
+#!/usr/bin/env bats
+# Whatever a live run samples, its recording replays to the same bytes.
+
+load common
+load record
+load ways
+
+# save ARGUMENT...
+save() {
+    fg-record --save recording -F 997 -o live "$@" >/dev/null 2>messages
+    (($(sample_count live) > 0))
+}
+
+# replays_alike [RUNNER...]
+replays_alike() {
+    "$@" fg-record --replay recording >replayed 2>replayed-messages
+    cmp live replayed
+    assert_equal "$(head -n 1 replayed-messages)" "$(grep -m 1 '% lost' messages)"
+}
+
+check_family() {
+    cp ../kiln .
+    # shellcheck disable=SC2154
+    save "${way[@]}" sh -c './kiln; sleep 0.05; ./kiln'
+    rm kiln
+    replays_alike
+    assert_contains "$(<replayed)" fire
+}
+
+@test "every source and mode replays to the same bytes, after the program has been deleted" {
+    build_workload names.c kiln -g
+    in_ways check_family "${ALL_WAYS[@]}"
+}
+
+@test "another user, with no access to perf events, replays kernel frames alike" {
+    need_kernel_samples
+    need_nobody
+    save --backend=perf --off-cpu sleep 0.05
+    assert_contains "$(<live)" '[kernel.kallsyms]'
+    assert_equal "$(stat -c %a recording)" 600
+    run -125 as_nobody fg-record --replay recording
+    chown 65534 recording
+    replays_alike as_nobody
+}
+
+@test "a JVM that was asked for its names replays to the same bytes" {
+    need fg-record java javac
+    javac -d . "$FG_ROOT/tests/workloads/Split.java"
+    save --no-inline java -XX:+PreserveFramePointer Split 300
+    replays_alike
+}
+
+@test "a replay needs the files of split DWARF, and says so if they are gone" {
+    need fg-record
+    gcc -O2 -g -gsplit-dwarf -o kiln "$FG_ROOT/tests/workloads/names.c"
+    save ./kiln
+    replays_alike
+    rm ./*.dwo
+    run -125 fg-record -q --replay recording -o replayed
+    assert_contains "$output" 'replaying needs the split DWARF in'
+}
+
+@test "--save overwrites nothing, and the command is then not run" {
+    need fg-record
+    echo old | tee recording >samples
+    run -125 fg-record -q --save recording -o samples touch ran
+    assert_equal "$output" 'fg-record: cannot make the recording recording: File exists'
+    assert_equal "$(cat recording samples)" $'old\nold'
+    [[ ! -e ran ]]
+}
+
+@test "a recording that cannot be written is an error, and costs no sample" {
+    need fg-record
+    build_workload names.c kiln
+    run -125 --separate-stderr bash -c 'ulimit -f 512; fg-record -q --backend=ptrace --save recording ./kiln'
+    # shellcheck disable=SC2154
+    assert_contains "$stderr" 'fg-record: recording: File too large'
+    assert_contains "$output" fire
+    assert_contains "${lines[-1]}" 'end=1'
+}
