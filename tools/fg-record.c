@@ -10,7 +10,7 @@
 /* As env and timeout do, so that it is not taken for the command's own status. */
 const struct fg_program fg_program = {"fg-record", 125};
 
-/* Not 100, so as not to keep step with the program's own timers. */
+/* Not 100, to avoid running in lockstep with the program's own timers. */
 #define DEFAULT_RATE 99
 
 /* The kernel's timer fires at most every 10 microseconds. */

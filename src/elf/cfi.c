@@ -1,4 +1,5 @@
-/* The instructions are those of DWARF 5, section 6.4.2, and the operators those of section 2.5. */
+/* Copies one FDE with its CIE, and checks that every instruction in the copy is safe to run. The
+ * instructions are those of DWARF 5, section 6.4.2, and the operators those of section 2.5. */
 #include "fg/elf/cfi.h"
 
 #include <dwarf.h>
@@ -94,7 +95,7 @@ static void skip_expression(struct fg_byte_reader *outer)
     outer->has_failed |= reader.has_failed;
 }
 
-static bool is_modest(struct fg_span instructions)
+static bool is_safe_to_run(struct fg_span instructions)
 {
     struct fg_byte_reader reader = {instructions};
     for (int remembered = 0; reader.rest.length > 0 && !reader.has_failed;) {
@@ -113,7 +114,7 @@ static bool is_modest(struct fg_span instructions)
     return !reader.has_failed;
 }
 
-struct __attribute__((packed)) common_header {
+struct __attribute__((packed)) cie_header {
     uint32_t length;
     uint32_t id;
     uint8_t version;
@@ -123,9 +124,9 @@ struct __attribute__((packed)) common_header {
     uint8_t return_column;
 };
 
-struct __attribute__((packed)) entry_header {
+struct __attribute__((packed)) fde_header {
     uint32_t length;
-    uint32_t distance; /* from here back to the common entry */
+    uint32_t distance; /* from here back to the CIE */
     uint64_t start;
     uint64_t size;
 };
@@ -141,7 +142,7 @@ static bool add_entry(struct fg_buffer *file, const void *header, size_t size,
     fg_buffer_add(file, instructions);
     uint32_t length = (uint32_t)(file->count - start - sizeof(length));
     memcpy(file->items + start, &length, sizeof(length));
-    return is_modest(fg_span_drop(fg_buffer_span(file), start + size));
+    return is_safe_to_run(fg_span_drop(fg_buffer_span(file), start + size));
 }
 
 size_t fg_frame_program_copy(const struct fg_frame_program *program, struct fg_buffer *file)
@@ -152,7 +153,7 @@ size_t fg_frame_program_copy(const struct fg_frame_program *program, struct fg_b
         common->data_alignment_factor > MOST_FACTOR || common->data_alignment_factor < -MOST_FACTOR)
         return 0;
 
-    struct common_header first = {
+    struct cie_header first = {
         .version = 1,
         .code_factor = (uint8_t)common->code_alignment_factor,
         .data_factor = (uint8_t)common->data_alignment_factor & 0x7f,
@@ -161,7 +162,7 @@ size_t fg_frame_program_copy(const struct fg_frame_program *program, struct fg_b
     struct fg_span initial = {
         (const char *)common->initial_instructions,
         (size_t)(common->initial_instructions_end - common->initial_instructions)};
-    struct entry_header second = {
+    struct fde_header second = {
         .distance = (uint32_t)(sizeof(first) + initial.length + sizeof(second.length)),
         .start = program->start,
         .size = program->end - program->start,

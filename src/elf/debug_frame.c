@@ -1,3 +1,4 @@
+/* Builds a sorted index of the FDEs in .debug_frame, and looks addresses up in it. */
 #include "debug_frame.h"
 
 #include "byte_reader.h"

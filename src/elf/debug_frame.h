@@ -1,4 +1,4 @@
-/* Finds the entry of .debug_frame that covers an address. The section has no index of its own. */
+/* Finds the FDE of .debug_frame that covers an address. The section has no index of its own. */
 #ifndef FG_ELF_DEBUG_FRAME_H
 #define FG_ELF_DEBUG_FRAME_H
 

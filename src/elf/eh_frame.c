@@ -1,4 +1,5 @@
-/* The format is that of the Linux Standard Base, "Exception Frames". */
+/* Parses the CIEs and FDEs of .eh_frame, and searches them through .eh_frame_hdr or, without that,
+ * an index of its own. The format is that of the Linux Standard Base, "Exception Frames". */
 #include "eh_frame.h"
 
 #include <dwarf.h>
@@ -10,8 +11,8 @@ enum {
     BASE_MASK = 0x70,
 };
 
-/* What an entry takes from the common entry that it refers to. */
-struct common_entry {
+/* What an FDE takes from its CIE. */
+struct cie {
     uint64_t location;
     unsigned encoding;
     bool is_signal_frame;
@@ -43,8 +44,7 @@ static uint64_t read_pointer(struct fg_byte_reader *reader, unsigned encoding)
     return base + ((fg_read_fixed(reader, size) ^ sign) - sign);
 }
 
-static bool read_common_entry(const struct fg_image *image, uint64_t location,
-                              struct common_entry *common)
+static bool read_cie(const struct fg_image *image, uint64_t location, struct cie *common)
 {
     struct fg_byte_reader reader = reader_at(image, location);
     fg_read_fixed(&reader, 4); /* length */
@@ -55,14 +55,14 @@ static bool read_common_entry(const struct fg_image *image, uint64_t location,
     while (fg_read_fixed(&reader, 1) != 0)
         continue;
 
-    *common = (struct common_entry){location, DW_EH_PE_absptr, false};
+    *common = (struct cie){location, DW_EH_PE_absptr, false};
     if (fg_read_fixed(&letters, 1) != 'z')
         return !reader.has_failed;
 
     fg_read_leb128(&reader); /* code alignment */
     fg_read_leb128(&reader); /* data alignment */
     fg_read_leb128(&reader); /* return address column */
-    fg_read_leb128(&reader); /* length of what the letters describe */
+    fg_read_leb128(&reader); /* length of the augmentation data */
     for (uint64_t letter; (letter = fg_read_fixed(&letters, 1)) != 0;) {
         if (letter == 'R')
             common->encoding = fg_read_fixed(&reader, 1);
@@ -78,7 +78,7 @@ static bool read_common_entry(const struct fg_image *image, uint64_t location,
 
 struct entry {
     struct fg_unwind_entry extent;
-    struct common_entry common;
+    struct cie common;
     struct fg_byte_reader rest; /* what follows the addresses */
 };
 
@@ -90,9 +90,9 @@ static bool read_entry(const struct fg_image *image, uint64_t location, struct e
         return false;
     reader.rest.length = length;
 
-    struct common_entry *common = &entry->common;
+    struct cie *common = &entry->common;
     uint64_t distance = fg_read_fixed(&reader, 4);
-    if (distance == 0 || !read_common_entry(image, location + 4 - distance, common))
+    if (distance == 0 || !read_cie(image, location + 4 - distance, common))
         return false;
     uint64_t start = read_pointer(&reader, common->encoding);
     uint64_t end = start + read_pointer(&reader, common->encoding & FORMAT_MASK);

@@ -1,4 +1,4 @@
-/* Finds the entry of .eh_frame that covers an address. libdw can run an entry but does not say
+/* Finds the FDE of .eh_frame that covers an address. libdw can run one, but does not say
  * where it lies or where its function starts. */
 #ifndef FG_ELF_EH_FRAME_H
 #define FG_ELF_EH_FRAME_H

@@ -6,9 +6,6 @@
 
 #include "debug_frame.h"
 #include "eh_frame.h"
-#include "fg/elf/go.h"
-#include "go_table.h"
-#include "inflate.h"
 
 struct fg_module {
     uint32_t id;
@@ -18,7 +15,7 @@ struct fg_module {
     struct fg_eh_index unwind_index;
 
     bool has_sought_go_table;
-    struct fg_go_table go_table;
+    struct fg_go_table *go_table;
 
     struct fg_debug_finder finder;
     uint64_t searched_place;
@@ -59,6 +56,7 @@ void fg_module_destroy(struct fg_module *module)
     fg_image_deinit(&module->mini_image);
     fg_eh_index_deinit(&module->unwind_index);
     fg_image_deinit(&module->image);
+    free(module->go_table);
     free(module->path);
     free(module);
 }
@@ -98,9 +96,9 @@ const char *fg_module_problem(struct fg_module *module)
 const struct fg_go_table *fg_module_go_table(struct fg_module *module)
 {
     if (!module->has_sought_go_table && module->image.elf)
-        fg_go_table_find(&module->image, &module->go_table);
+        module->go_table = fg_go_table_find(&module->image);
     module->has_sought_go_table = true;
-    return module->go_table.format ? &module->go_table : NULL;
+    return module->go_table;
 }
 
 struct fg_span fg_module_bytes(struct fg_module *module, uint64_t address)

@@ -1,3 +1,4 @@
+/* A sorted array of ranges. The highest end so far tells when a backward search can stop. */
 #include "fg/elf/ranges.h"
 
 void fg_ranges_add(struct fg_ranges *ranges, uint64_t start, uint64_t end, size_t index)

@@ -1,3 +1,4 @@
+/* Looks up symbols by address, chooses among aliases, and tidies the chosen name. */
 #include "fg/elf/symbols.h"
 
 #include "fg/base/demangle.h"

@@ -121,7 +121,7 @@ int fg_mapped_file_open(const struct fg_event *event, struct fg_file_identity *i
     FG_AUTO_FREE char *mapping = fg_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, event->pid,
                                            map->start, map->start + map->length);
     const char *const routes[] = {theirs, ours, mapping, program};
-    /* The last two do not go by name, so only an inode can vouch for them. */
+    /* The last two do not go by name, so they are tried only if the inode is known. */
     size_t named_routes = 2;
 
     *problem = "the file is gone";
@@ -143,7 +143,7 @@ int fg_mapped_file_open(const struct fg_event *event, struct fg_file_identity *i
 
 enum {
     PIN_LIMIT = 2048,
-    /* A pin takes up to three, so this leaves over four fifths to others. */
+    /* A pin takes up to three descriptors, so this leaves over four fifths for other uses. */
     DESCRIPTORS_PER_PIN = 16,
     /* Others may have taken nearly all, and using a pin takes a descriptor too. */
     LAST_DESCRIPTORS = 16,
@@ -257,7 +257,7 @@ bool fg_user_can_read(struct fg_user user, const struct fg_event *event)
     /* Without an inode, nothing would tie the file that is opened later to this one. */
     if (event->map.inode == 0)
         return false;
-    /* In a thread of its own, since what it gives up cannot be had back. */
+    /* In a thread of its own, since the privileges that it drops cannot be regained. */
     struct trial trial = {user, event};
     pthread_t thread;
     int dumpable = prctl(PR_GET_DUMPABLE);

@@ -1,3 +1,4 @@
+/* A linked list of packed events under one mutex, limited by its size in bytes. */
 #include "fg/event/queue.h"
 
 #include <pthread.h>

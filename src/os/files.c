@@ -1,3 +1,5 @@
+/* A file is first opened with O_PATH and checked, and only then reopened through that descriptor.
+ * A path in another root is resolved with openat2, so that no link leads out of that root. */
 #include "fg/os/files.h"
 
 #include <errno.h>

@@ -1,3 +1,5 @@
+/* Forks the command and holds it on a socket until a source is ready, then lets it exec. This
+ * process becomes a subreaper, so that daemons stay its descendants and can still be followed. */
 #include "fg/os/launch.h"
 
 #include <errno.h>
@@ -395,7 +397,7 @@ void fg_signal_family(pid_t child, int number)
     /* To kill(2), 0 would be our own process group. */
     if (child <= 0)
         return;
-    /* All are found first: an orphan can no longer be told from a stranger. */
+    /* All are found first: an orphan can no longer be told from an unrelated process. */
     struct fg_ids family = {0};
     FG_ARRAY_PUSH(&family, child);
     fg_add_descendants(&family);

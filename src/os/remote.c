@@ -1,3 +1,4 @@
+/* Reads another process's memory with process_vm_readv, and writes it with ptrace. */
 #include "fg/os/remote.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Reads CPU lists, sysctls and the time namespace from /sys and /proc. */
 #include "fg/os/system.h"
 
 #include <unistd.h>

@@ -1,3 +1,4 @@
+/* Rereads a thread's /proc files with pread, which costs far less than opening them each time. */
 #include "fg/os/task_files.h"
 
 #include <errno.h>

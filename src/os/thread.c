@@ -1,3 +1,4 @@
+/* Starts fg-record's own threads, with small stacks and all signals blocked. */
 #include "fg/os/thread.h"
 
 #include <errno.h>

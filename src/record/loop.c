@@ -13,7 +13,7 @@
 #include "walker.h"
 #include "writer.h"
 
-/* Progress comes in steps, so this keeps any sample from waiting a whole second. */
+/* Progress events are up to 100 ms apart, so this keeps any sample from waiting a whole second. */
 #define FLUSH_INTERVAL (FG_SECOND / 2)
 
 /* An idle target gives nothing to write, and so no write that could fail. */
@@ -21,10 +21,10 @@
 
 #define DESCRIPTOR_INTERVAL (50 * FG_MILLISECOND)
 
-/* After a search for generated code that found none. */
+/* After a search for JIT code that found none. */
 #define SEARCH_INTERVAL (100 * FG_MILLISECOND)
 
-/* Of one sample: each but the last has led to a new mapping. */
+/* A sample is unwound again each time that its walk reveals a new mapping. */
 #define MOST_WALKS 4
 
 /* For samples that wait for names: some 10,000 with deep Java stacks. */

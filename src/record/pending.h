@@ -1,4 +1,4 @@
-/* Samples that wait for the names of generated code, and all that came after them: the stream stays
+/* Samples that wait for the names of JIT code, and all that came after them: the stream stays
  * in time order. While nothing waits, nothing is copied or delayed. */
 #ifndef FG_RECORD_PENDING_H
 #define FG_RECORD_PENDING_H

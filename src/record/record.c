@@ -49,7 +49,7 @@ static int report_launch_failure(const struct fg_error *error)
 }
 
 /* Says why the recording stopped, even under -q. Returns false, having said nothing, where a closed
- * pipe is no news: the whole pipeline was signalled, or there is no command to account for. */
+ * pipe is expected: the whole pipeline was signalled, or there is no command to account for. */
 static bool report_failure(const struct run *run, struct fg_supervisor *supervisor,
                            bool is_pipe_closed, const struct fg_error *error)
 {
@@ -145,8 +145,8 @@ static int sample(struct run *run)
     return conclude_after_failure(run, supervisor, is_pipe_closed, &error);
 }
 
-/* Beside a scope, a command is not the source's business: it only says how long to record. */
-static bool choose_subject(struct run *run, struct fg_error *error)
+/* With -p, -t, -a, -C or -G, a command is not sampled: it only says how long to record. */
+static bool choose_what_to_sample(struct run *run, struct fg_error *error)
 {
     struct fg_source_options *source = &run->options.source;
     source->log = &run->options.log;
@@ -174,7 +174,7 @@ static int record(struct run *run, const struct fg_record_options *options)
             return report_launch_failure(&error);
     }
     fg_prepare_resources();
-    if (!fg_check_descriptors(&error) || !choose_subject(run, &error))
+    if (!fg_check_descriptors(&error) || !choose_what_to_sample(run, &error))
         return fg_report(&error);
     run->source = fg_source_open(&run->options.source, &error);
     if (!run->source || !fg_check_descriptors(&error))

@@ -1,4 +1,4 @@
-/* Our own supply of file descriptors and of address space. */
+/* fg-record's own limits on file descriptors and address space. */
 #ifndef FG_RECORD_RESOURCES_H
 #define FG_RECORD_RESOURCES_H
 
@@ -13,8 +13,8 @@ void fg_fill_closed_descriptors(void);
  * after the limits that the command is to have were noted. */
 void fg_prepare_resources(void);
 
-/* Fails unless enough descriptors are free to read /proc and the target's files. Most who read
- * those take a failure to mean that they have gone, so a shortage must be found out here. */
+/* Fails unless enough descriptors are free to read /proc and the target's files. Most code that
+ * reads those takes a failure to mean that they have gone, so a shortage must be found out here. */
 bool fg_check_descriptors(struct fg_error *error);
 
 /* Warns, and returns true, if descriptors have all but run out since. */

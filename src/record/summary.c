@@ -16,7 +16,7 @@
 #define NOTABLE_CALL_PERCENT 10
 /* In a shorter recording, starting and ending the command count for too much. */
 #define SHORTEST_FOR_WAITS (FG_SECOND / 2)
-/* A smaller share is in the first line's figures, but earns no advice. */
+/* A smaller share is in the first line's figures, but gets no advice. */
 #define NOTABLE_PERCENT 1.0
 #define MODULES_SHOWN 3
 
@@ -29,7 +29,7 @@ static double percent(uint64_t part, uint64_t whole)
     return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
 }
 
-/* Only nothing is "0%". */
+/* Only an exact zero is shown as "0%". */
 static struct share share(uint64_t part, uint64_t whole)
 {
     struct share result = {"0%"};

@@ -77,7 +77,7 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
     } else {
         frames->count = 0;
         stack->is_kernel_only = sample->kernel_frame_count > 0;
-        /* A wait with no registers stands for time that has no stack to be cut short. */
+        /* A wait with no registers is time that has no stack, so nothing is truncated. */
         bool is_whole = stack->is_kernel_only || sample->wait;
         stack->stop = is_whole ? FG_UNWIND_COMPLETE : FG_UNWIND_NO_INFORMATION;
     }

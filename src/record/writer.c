@@ -171,7 +171,7 @@ void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
 
     if (state_frames[event->sample.state])
         write_pseudo_frame(writer, state_frames[event->sample.state]);
-    /* One in brackets names nothing in the kernel: it says why there is no stack. */
+    /* A name in brackets is no kernel function: it says why there is no stack. */
     const char *wait = event->sample.wait;
     if (wait && event->sample.kernel_frame_count == 0)
         write_bare_name(writer, wait, wait[0] == '[' ? "[unknown]" : "[kernel.kallsyms]");

@@ -1,11 +1,13 @@
+/* Names an address in one module. Go's pclntab comes first. Otherwise DWARF gives the inlined calls
+ * and lines, and the outermost function is named by a symbol, a PLT stub, DWARF, or its start. */
 #include "module_names.h"
 
 #include <dwarf.h>
 
+#include "dwarf_names.h"
 #include "elf_symbols.h"
 #include "fg/elf/go.h"
 #include "plt.h"
-#include "scope_name.h"
 
 struct fg_module_names {
     struct fg_module *module;

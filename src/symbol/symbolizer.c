@@ -1,4 +1,5 @@
-/* Keeps every location that was asked for, and sends a new address to whoever can name it. */
+/* A cache of locations by module and address. A new address is named by module_names.c or, in the
+ * kernel, by the target. */
 #include "fg/base/map.h"
 #include "fg/elf/symbols.h"
 #include "fg/symbol/symbol.h"

@@ -1,3 +1,5 @@
+/* A balanced tree of disjoint address ranges, with a list by age so that the oldest can be dropped.
+ */
 #include "code_table.h"
 
 #include <search.h>

@@ -1,4 +1,5 @@
-/* The calls are those of debuginfod_find_debuginfo(3). */
+/* Downloads debug files with the calls of debuginfod_find_debuginfo(3), from a library that is
+ * loaded only when --debuginfod is given. */
 #include "debuginfod.h"
 
 #include <dlfcn.h>

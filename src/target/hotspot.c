@@ -1,3 +1,5 @@
+/* Decides whether a JVM may be sent SIGQUIT, from its signal handlers, its thread names and the
+ * counters in its hsperfdata file. */
 #include "hotspot.h"
 
 #include <fcntl.h>

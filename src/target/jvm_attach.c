@@ -17,7 +17,7 @@
 #include "hotspot.h"
 
 /* For a JVM to become ready, to start listening, and to answer. */
-#define PATIENCE (30 * FG_SECOND)
+#define TIMEOUT (30 * FG_SECOND)
 
 #define ANSWER_LIMIT 1024
 
@@ -59,7 +59,7 @@ static bool make_trigger(struct fg_jvm_attach *attach, const struct fg_process_h
     FG_AUTO_CLOSE int file =
         openat(process->tmp, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     attach->owns_trigger = file >= 0;
-    /* In a user namespace, our root is nobody that the JVM knows. */
+    /* In a user namespace, our root maps to no user that the JVM accepts. */
     return file >= 0 &&
            (geteuid() == process->user || fchown(file, process->user, process->group) == 0);
 }
@@ -68,14 +68,14 @@ static void wake_listener(struct fg_jvm_attach *attach, struct fg_process_handle
                           struct fg_span options)
 {
     enum fg_hotspot_readiness readiness = fg_hotspot_readiness(process, options);
-    bool is_patient = fg_now() - attach->first_try_time < PATIENCE;
-    if (readiness == FG_HOTSPOT_NOT_NOW && (is_patient || fg_handle_status(process).is_stopped))
+    bool has_time_left = fg_now() - attach->first_try_time < TIMEOUT;
+    if (readiness == FG_HOTSPOT_NOT_NOW && (has_time_left || fg_handle_status(process).is_stopped))
         return;
     if (readiness != FG_HOTSPOT_READY) {
         attach->refusal = refusals[readiness];
     } else if (!make_trigger(attach, process)) {
         /* Another tool may be attaching at this moment. */
-        if (errno != EEXIST || !is_patient)
+        if (errno != EEXIST || !has_time_left)
             attach->refusal = "a file cannot be made in its /tmp";
     } else if (!fg_handle_signal(process, SIGQUIT)) {
         attach->refusal = "it cannot be signalled";
@@ -144,7 +144,7 @@ static void ask(struct fg_jvm_attach *attach, struct fg_process_handle *process,
             fg_close(&attach->connection);
     } else if (!attach->was_signalled) {
         wake_listener(attach, process, options);
-    } else if (fg_now() - FG_MAX(attach->signal_time, attach->asked_time) > PATIENCE) {
+    } else if (fg_now() - FG_MAX(attach->signal_time, attach->asked_time) > TIMEOUT) {
         attach->refusal = "it does not listen on its attach socket";
     }
 }
@@ -160,7 +160,7 @@ static void take_map(struct fg_jvm_attach *attach, const struct fg_process_handl
     attach->owns_map = false;
 }
 
-static void hear_answer(struct fg_jvm_attach *attach, const struct fg_process_handle *process,
+static void read_answer(struct fg_jvm_attach *attach, const struct fg_process_handle *process,
                         struct fg_perf_map *map)
 {
     struct fg_buffer *answer = &attach->answer;
@@ -170,7 +170,7 @@ static void hear_answer(struct fg_jvm_attach *attach, const struct fg_process_ha
                          ANSWER_LIMIT - answer->count)) > 0)
         answer->count += (size_t)count;
     if (count < 0 && errno == EAGAIN) {
-        if (fg_now() - attach->asked_time > PATIENCE)
+        if (fg_now() - attach->asked_time > TIMEOUT)
             attach->refusal = "it did not answer";
         return;
     }
@@ -192,7 +192,7 @@ void fg_jvm_attach_step(struct fg_jvm_attach *attach, struct fg_process_handle *
     if (attach->first_try_time == 0)
         attach->first_try_time = fg_now();
     if (attach->connection >= 0)
-        hear_answer(attach, process, map);
+        read_answer(attach, process, map);
     else
         ask(attach, process, options, map);
     if (attach->refusal)

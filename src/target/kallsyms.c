@@ -1,6 +1,6 @@
-/* The kernel takes tens of milliseconds to print its list, so it is read only as far as needed:
- * the kernel's own symbols come first and in address order, and those of modules after them.
- * It is read again if an address lies among those, and code has been loaded since. */
+/* Reads /proc/kallsyms. The kernel takes tens of milliseconds to print it, so it is read only as
+ * far as needed: the kernel's own symbols come first and in address order, and those of modules
+ * after them. It is read again if an address lies among those, and code has been loaded since. */
 #include "kallsyms.h"
 
 #include <errno.h>

@@ -13,7 +13,7 @@ static bool is_part_of(const struct fg_maps_line *line, const struct fg_map_even
            line->end - line->start < LARGEST_FILE - line->file_offset;
 }
 
-bool fg_memory_image_find(const struct fg_event *event, struct fg_memory_image *resident)
+bool fg_memory_image_find(const struct fg_event *event, struct fg_memory_image *copy)
 {
     const struct fg_map_event *map = &event->map;
     FG_AUTO_BUFFER struct fg_buffer maps = {0};
@@ -21,25 +21,25 @@ bool fg_memory_image_find(const struct fg_event *event, struct fg_memory_image *
         !fg_proc_read(event->pid, event->pid, "maps", &maps))
         return false;
 
-    resident->pid = event->pid;
+    copy->pid = event->pid;
     bool is_still_mapped = false;
     struct fg_span rest = fg_buffer_span(&maps);
     for (struct fg_maps_line line; fg_maps_next(&rest, &line);) {
         if (!is_part_of(&line, map))
             continue;
         struct fg_memory_image_part part = {line.start, line.end - line.start, line.file_offset};
-        FG_ARRAY_PUSH(&resident->parts, part);
+        FG_ARRAY_PUSH(&copy->parts, part);
         is_still_mapped |= part.start == map->start && part.file_offset == map->file_offset;
     }
-    return is_still_mapped && resident->parts.items[0].file_offset == 0 &&
-           fg_read_remote(event->pid, resident->parts.items[0].start, resident->head,
-                          sizeof(resident->head)) > 0 &&
-           memcmp(resident->head, ELFMAG, SELFMAG) == 0 && resident->head[EI_CLASS] == ELFCLASS64;
+    return is_still_mapped && copy->parts.items[0].file_offset == 0 &&
+           fg_read_remote(event->pid, copy->parts.items[0].start, copy->head, sizeof(copy->head)) >
+               0 &&
+           memcmp(copy->head, ELFMAG, SELFMAG) == 0 && copy->head[EI_CLASS] == ELFCLASS64;
 }
 
-void fg_memory_image_deinit(struct fg_memory_image *resident)
+void fg_memory_image_deinit(struct fg_memory_image *copy)
 {
-    FG_ARRAY_FREE(&resident->parts);
+    FG_ARRAY_FREE(&copy->parts);
 }
 
 /* glibc's loader adds the load address to the pointers in the dynamic segment; musl's does not. */
@@ -60,17 +60,17 @@ static void undo_relocation(struct fg_image *image, uint64_t base)
     }
 }
 
-bool fg_memory_image_load(const struct fg_memory_image *resident, struct fg_image *image)
+bool fg_memory_image_load(const struct fg_memory_image *copy, struct fg_image *image)
 {
     size_t size = sizeof(Elf64_Ehdr);
-    for (size_t index = 0; index < resident->parts.count; index++) {
-        const struct fg_memory_image_part *part = &resident->parts.items[index];
+    for (size_t index = 0; index < copy->parts.count; index++) {
+        const struct fg_memory_image_part *part = &copy->parts.items[index];
         size = FG_MAX(size, part->file_offset + part->length);
     }
     char *bytes = fg_allocate(size, 1);
-    for (size_t index = 0; index < resident->parts.count; index++) {
-        const struct fg_memory_image_part *part = &resident->parts.items[index];
-        fg_read_remote(resident->pid, part->start, bytes + part->file_offset, part->length);
+    for (size_t index = 0; index < copy->parts.count; index++) {
+        const struct fg_memory_image_part *part = &copy->parts.items[index];
+        fg_read_remote(copy->pid, part->start, bytes + part->file_offset, part->length);
     }
 
     Elf64_Ehdr *header = (Elf64_Ehdr *)bytes;
@@ -79,6 +79,6 @@ bool fg_memory_image_load(const struct fg_memory_image *resident, struct fg_imag
     header->e_shstrndx = SHN_UNDEF;
     if (!fg_image_adopt(image, bytes, size))
         return false;
-    undo_relocation(image, resident->parts.items[0].start);
+    undo_relocation(image, copy->parts.items[0].start);
     return true;
 }

@@ -1,5 +1,5 @@
-/* A deleted library that we may not open through /proc lives on in the memory of its process: all
- * that was loaded, with unwind tables, exported names and the build id, but no sections. */
+/* A deleted library that we may not open through /proc can still be copied from the memory of its
+ * process. The copy has unwind tables, exported names and the build id, but no sections. */
 #ifndef FG_TARGET_MEMORY_IMAGE_H
 #define FG_TARGET_MEMORY_IMAGE_H
 
@@ -18,12 +18,12 @@ struct fg_memory_image {
     char head[1024]; /* the headers and, as linkers lay files out, the build id */
 };
 
-/* False unless the event's file is deleted, is still mapped there, and can be read. `resident`
+/* False unless the event's file is deleted, is still mapped there, and can be read. `copy`
  * must be zeroed, and is to be deinitialised either way. */
-bool fg_memory_image_find(const struct fg_event *event, struct fg_memory_image *resident);
-void fg_memory_image_deinit(struct fg_memory_image *resident);
+bool fg_memory_image_find(const struct fg_event *event, struct fg_memory_image *copy);
+void fg_memory_image_deinit(struct fg_memory_image *copy);
 
 /* As fg_image_load. */
-bool fg_memory_image_load(const struct fg_memory_image *resident, struct fg_image *image);
+bool fg_memory_image_load(const struct fg_memory_image *copy, struct fg_image *image);
 
 #endif

@@ -1,3 +1,5 @@
+/* Reads a perf map incrementally. A hash of what was read shows whether the file has only grown, or
+ * must be read again from the top. */
 #include "perf_map.h"
 
 #include <fcntl.h>
@@ -111,7 +113,7 @@ static void follow_name(struct fg_perf_map *map, const struct fg_process_handle 
     fg_perf_map_rewind(map);
 }
 
-static void read_news(struct fg_perf_map *map)
+static void read_new_lines(struct fg_perf_map *map)
 {
     uint64_t size = (uint64_t)map->status.st_size;
     bool is_enormous = size > map->offset + READ_LIMIT;
@@ -149,7 +151,7 @@ void fg_perf_map_update(struct fg_perf_map *map, const struct fg_process_handle 
         map->offset = (uint64_t)status.st_size;
         map->problem = "is older than the process";
     } else {
-        read_news(map);
+        read_new_lines(map);
     }
     map->fingerprint = take_fingerprint(map);
 }

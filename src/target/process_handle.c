@@ -1,3 +1,5 @@
+/* Holds a process by a descriptor of its /proc folder, which can never lead to a later process with
+ * the same pid, and opens files in its /tmp without following links. */
 #include "process_handle.h"
 
 #include <dirent.h>
@@ -79,7 +81,7 @@ static bool read_age(const struct fg_process_handle *process, uint64_t *age)
 static int open_tmp(const struct fg_process_handle *process)
 {
     FG_AUTO_CLOSE int root = openat(process->proc, "root", FOLDER_FLAGS);
-    /* In our /tmp, a number from another namespace is another process's. */
+    /* In our /tmp, a pid from another namespace would name another process's files. */
     if (root < 0)
         return process->own_pid == process->pid ? open("/tmp", FOLDER_FLAGS) : -1;
     /* If it is a link, it must not lead out of the process's root. */
@@ -157,7 +159,7 @@ bool fg_handle_signal(const struct fg_process_handle *process, int number)
 {
     if (syscall(SYS_pidfd_send_signal, process->proc, number, NULL, 0) == 0)
         return true;
-    /* Before Linux 5.1, the best there is: the folder is empty once its process has gone. */
+    /* Linux before 5.1 lacks that call. The folder is empty once its process has gone. */
     return errno == ENOSYS && faccessat(process->proc, "stat", F_OK, 0) == 0 &&
            kill(process->pid, number) == 0;
 }

@@ -1,10 +1,21 @@
-/* The call-frame instructions of one function. libdw and libunwind believe what a file says, so a
- * few bytes can make them crash, spin or take gigabytes; they are given only a checked copy. */
+/* DWARF call frame information (CFI): the FDE that says how to unwind one function, with its CIE.
+ * libdw and libunwind trust what a file says, so a few bad bytes can make them crash, spin or take
+ * gigabytes. They are therefore given only a checked copy. */
 #ifndef FG_ELF_CFI_H
 #define FG_ELF_CFI_H
 
 #include "fg/base/buffer.h"
-#include "fg/elf/module.h"
+#include <elfutils/libdw.h>
+
+struct fg_module;
+
+/* Where an FDE of .eh_frame lies. All three addresses are in the module. */
+struct fg_unwind_entry {
+    uint64_t start; /* of the code that it covers */
+    uint64_t end;
+    uint64_t location; /* of the entry itself */
+    bool is_signal_frame;
+};
 
 /* It points into its module. */
 struct fg_frame_program {
@@ -14,15 +25,8 @@ struct fg_frame_program {
     struct fg_span instructions;
 };
 
-bool fg_module_eh_program(struct fg_module *module, const struct fg_unwind_entry *entry,
-                          struct fg_frame_program *program);
-
-/* From .debug_frame, in the module or its debug file. To have none costs little. */
-bool fg_module_debug_program(struct fg_module *module, uint64_t address,
-                             struct fg_frame_program *program);
-
-/* Adds to `file` a common entry and then the program's own, in the format of .eh_frame, and returns
- * the size of the first; or 0 for a program that is unlike any that a compiler writes. */
+/* Adds to `file` the CIE and then the FDE, in the format of .eh_frame, and returns
+ * the size of the first; or 0 if their instructions are unlike any that a compiler writes. */
 size_t fg_frame_program_copy(const struct fg_frame_program *program, struct fg_buffer *file);
 
 /* libdw's view of such a copy. Zeroed is empty. */

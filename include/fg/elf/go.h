@@ -3,13 +3,12 @@
 #ifndef FG_ELF_GO_H
 #define FG_ELF_GO_H
 
-#include "fg/elf/module.h"
+#include "fg/elf/image.h"
 
 struct fg_go_table;
 
-/* NULL, at little cost, unless the module was built by Go 1.16 or later for a 64-bit processor.
- * The table, and every string from it, lasts as long as the module. */
-const struct fg_go_table *fg_module_go_table(struct fg_module *module);
+/* NULL if there is none. It points into `image`, and is for the caller to free(). */
+struct fg_go_table *fg_go_table_find(const struct fg_image *image);
 
 /* As the runtime has them. Go 1.16 sets none, and FG_GO_ASSEMBLY came with 1.18. */
 enum fg_go_flag {

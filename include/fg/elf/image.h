@@ -33,4 +33,13 @@ struct fg_span fg_image_bytes(const struct fg_image *image, uint64_t address);
 /* The section called `name`, if it has contents in the file; or NULL. `elf` may be NULL. */
 Elf_Scn *fg_elf_section(Elf *elf, const char *name);
 
+/* Makes the debug sections that are compressed with zstd read as plain ones. */
+void fg_inflate_zstd_sections(struct fg_image *image);
+
+/* Makes one section read as a plain one, however it is compressed. */
+void fg_inflate_section(struct fg_image *image, Elf_Scn *section);
+
+/* Loads the ELF file that `image` holds in .gnu_debugdata, compressed with xz. */
+bool fg_inflate_mini_debug_info(const struct fg_image *image, struct fg_image *inner);
+
 #endif

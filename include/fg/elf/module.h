@@ -1,5 +1,5 @@
 /* An ELF file behind some mapping, or the vDSO. Processes that map the same file share one module,
- * which lasts as long as its fg_target. Addresses "in a module" are the file's own virtual
+ * which lasts as long as the target. Addresses "in a module" are the file's own virtual
  * addresses, as its symbols and unwind tables have them. */
 #ifndef FG_ELF_MODULE_H
 #define FG_ELF_MODULE_H
@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "fg/elf/cfi.h"
+#include "fg/elf/go.h"
 #include "fg/elf/image.h"
 
 struct fg_module;
@@ -78,19 +80,22 @@ void fg_dwarf_check_memory(void);
 /* The file's bytes from `address` to the end of their segment; empty if none is loaded there. */
 struct fg_span fg_module_bytes(struct fg_module *module, uint64_t address);
 
-/* Finds the unwind entry that covers `address` and gives its first address: the start of the
+/* Finds the FDE that covers `address` and gives its first address: the start of the
  * function, even where there is no symbol. */
 bool fg_module_function_start(struct fg_module *module, uint64_t address, uint64_t *start);
 
-/* An entry of .eh_frame. All three addresses are in the module. */
-struct fg_unwind_entry {
-    uint64_t start; /* of the code that it covers */
-    uint64_t end;
-    uint64_t location; /* of the entry itself */
-    bool is_signal_frame;
-};
-
 bool fg_module_unwind_entry(struct fg_module *module, uint64_t address,
                             struct fg_unwind_entry *entry);
+
+bool fg_module_eh_program(struct fg_module *module, const struct fg_unwind_entry *entry,
+                          struct fg_frame_program *program);
+
+/* From .debug_frame, in the module or its debug file. It is cheap if there is none. */
+bool fg_module_debug_program(struct fg_module *module, uint64_t address,
+                             struct fg_frame_program *program);
+
+/* NULL, at little cost, unless the module was built by Go 1.16 or later for a 64-bit processor.
+ * The table, and every string from it, lasts as long as the module. */
+const struct fg_go_table *fg_module_go_table(struct fg_module *module);
 
 #endif

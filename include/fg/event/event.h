@@ -1,5 +1,5 @@
-/* What every source hands over, in time order. An event's pointers belong to the source, and last
- * until it is asked for the next. Process and thread ids are as fg-record sees them. */
+/* The events that every source delivers, in time order. An event's pointers belong to the source,
+ * and last until it is asked for the next. Process and thread ids are as fg-record sees them. */
 #ifndef FG_EVENT_EVENT_H
 #define FG_EVENT_EVENT_H
 
@@ -21,8 +21,8 @@ enum fg_thread_state {
     FG_RUNNABLE, /* waiting for a CPU */
 };
 
-/* Where frame pointers led beyond the copy of the stack, at the instant of the sample. In code that
- * keeps none, it is empty or nonsense. */
+/* The return addresses found by following frame pointers beyond the copy of the stack, at the
+ * instant of the sample. In code without frame pointers, it is empty or garbage. */
 struct fg_chain {
     uint64_t start;          /* the first frame pointer outside the copy */
     const uint64_t *returns; /* the return address of that frame, and of each caller */
@@ -58,7 +58,7 @@ struct fg_map_event {
     uint64_t generation; /* of the inode; 0 if unknown */
     const char *path;    /* as the kernel gives it: "/lib/x.so (deleted)", "[vdso]", "//anon", "" */
     struct fg_pin *pin;  /* holds the file open; NULL until the event is queued, or if it cannot */
-    bool is_forbidden;   /* a target has named the file, and may have no right to it */
+    bool is_forbidden;   /* the program named this file, and its user may not read it */
 };
 
 enum fg_event_kind {
@@ -88,8 +88,8 @@ struct fg_event {
         uint64_t lost;    /* LOST: the weight, in the stream's unit */
         bool is_settled;  /* PROGRESS: every wait has been reported up to `time` */
     };
-    /* Only a target vouches for the ids: nobody had them when they were checked. Whoever has them
-     * now is a stranger, and must not be looked at. */
+    /* The ids are only what the sampled program claimed, and no process had them when they were
+     * checked. Any process that has them now is unrelated, and must not be read. */
     bool is_unverified;
 };
 

@@ -49,7 +49,7 @@ void fg_launch_note_fatal_signal(const struct fg_launch *launch, int number);
 pid_t fg_launch_pid(const struct fg_launch *launch);
 
 /* Makes this process the parent of the held command's descendants when they lose their own, as
- * daemons do. Otherwise nothing would tell them from strangers. */
+ * daemons do. Otherwise they could not be told from unrelated processes. */
 void fg_launch_adopt_orphans(struct fg_launch *launch);
 
 /* Whether the process, which has this parent, is one that has been adopted. */

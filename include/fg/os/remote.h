@@ -1,4 +1,4 @@
-/* A target's memory. Reading needs the same permission as a stop, but no stop. */
+/* Another process's memory. Reading needs the same permission as ptrace, but does not stop it. */
 #ifndef FG_OS_REMOTE_H
 #define FG_OS_REMOTE_H
 

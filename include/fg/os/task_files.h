@@ -30,14 +30,14 @@ struct fg_task_files {
 
 /* How often a thread has left a CPU. */
 struct fg_switch_counts {
-    uint64_t sleeps; /* of its own accord */
+    uint64_t sleeps; /* voluntary */
     uint64_t preemptions;
 };
 
 struct fg_task_files fg_task_files_of(pid_t pid, pid_t tid);
 void fg_task_files_close(struct fg_task_files *files);
 
-/* Each fails once the thread has been reaped, and while the gauge is starved. */
+/* Each fails once the thread has been reaped, and while `lacks_resources` is set. */
 bool fg_task_read_schedstat(struct fg_task_files *files, struct fg_schedstat *schedstat);
 bool fg_task_read_stat(struct fg_task_files *files, struct fg_task_stat *stat);
 
@@ -48,13 +48,13 @@ bool fg_task_read_syscall(struct fg_task_files *files, long *number,
 /* How many calls like read and write it has finished; 0 if the kernel does not count them. */
 uint64_t fg_task_read_io_count(struct fg_task_files *files);
 
-/* Slower than those. */
+/* Slower than the others, since it opens and reads the status file. */
 bool fg_task_read_switches(const struct fg_task_files *files, struct fg_switch_counts *switches);
 
-/* The `image` of a process's stat; 0 if that cannot be read. */
+/* The `image` in a process's stat; 0 if that cannot be read. */
 uint64_t fg_process_image(pid_t pid);
 
-/* Whether this kernel shows schedules at all. */
+/* Whether this kernel has schedstat files. */
 bool fg_schedstat_check(struct fg_error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* fg-record's own threads. */
 #ifndef FG_OS_THREAD_H
 #define FG_OS_THREAD_H
 

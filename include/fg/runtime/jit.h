@@ -1,5 +1,5 @@
-/* Names for generated code, from the /tmp/perf-PID.map of each process. A JVM is asked to write
- * its own. Nothing here waits for a target. */
+/* Names for JIT code, from the /tmp/perf-PID.map of each process. A JVM is asked to write
+ * its own. Only fg_jit_finish waits for a process. */
 #ifndef FG_RUNTIME_JIT_H
 #define FG_RUNTIME_JIT_H
 

@@ -1,4 +1,5 @@
-/* An address in; its names out. Each address is resolved once. */
+/* The symbolizer: turns an address into function names, inlined calls and lines. Each address is
+ * resolved once. */
 #ifndef FG_SYMBOL_SYMBOL_H
 #define FG_SYMBOL_SYMBOL_H
 
@@ -30,7 +31,7 @@ struct fg_location {
     const struct fg_function *functions; /* innermost first; all but the last are inlined */
 };
 
-/* It serves the modules of one fg_target, and is destroyed before it. */
+/* It is destroyed before its target. */
 struct fg_symbolizer;
 
 struct fg_symbolizer *fg_symbolizer_create(const struct fg_symbol_options *options,

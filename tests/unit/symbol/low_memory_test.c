@@ -8,7 +8,7 @@
 
 #include "fg/base/program.h"
 #include "support/test.h"
-#include "symbol/scopes.h"
+#include "symbol/dwarf_scopes.h"
 
 /* For the rest of the process's life. */
 static void leave_only(size_t bytes)

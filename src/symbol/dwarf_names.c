@@ -1,6 +1,7 @@
-/* In order of preference: the mangled name; the symbol of an out-of-line copy; the plain name under
- * those of the scopes around it. gcc gives no mangled name to what is private to a file. */
-#include "scope_name.h"
+/* Names a function from its DIE. In order of preference: the mangled name; the symbol of an
+ * out-of-line copy; the plain name, qualified by the scopes around it. gcc gives no mangled name to
+ * what is private to a file. */
+#include "dwarf_names.h"
 
 #include <dwarf.h>
 

@@ -1,7 +1,7 @@
 /* A module's DWARF, indexed a compilation unit at a time: which function and which inlined calls
  * hold an address, and what a declaration lies within. */
-#ifndef FG_SYMBOL_SCOPES_H
-#define FG_SYMBOL_SCOPES_H
+#ifndef FG_SYMBOL_DWARF_SCOPES_H
+#define FG_SYMBOL_DWARF_SCOPES_H
 
 #include <elfutils/libdw.h>
 

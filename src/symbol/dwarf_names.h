@@ -1,9 +1,9 @@
 /* The name of a function in DWARF, spelled as its symbol would be. */
-#ifndef FG_SYMBOL_SCOPE_NAME_H
-#define FG_SYMBOL_SCOPE_NAME_H
+#ifndef FG_SYMBOL_DWARF_NAMES_H
+#define FG_SYMBOL_DWARF_NAMES_H
 
+#include "dwarf_scopes.h"
 #include "fg/elf/symbols.h"
-#include "scopes.h"
 
 /* Adds the name of a function or of an inlined call's target; nothing if it has none. */
 void fg_add_scope_name(struct fg_buffer *name, struct fg_scopes *scopes,

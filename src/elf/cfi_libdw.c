@@ -1,5 +1,6 @@
-/* Wraps the copy of a program in an ELF file, since libdw takes nothing less. */
+/* Wraps the checked copy of an FDE in a minimal ELF file, since libdw reads CFI only from ELF. */
 #include "fg/elf/cfi.h"
+#include "fg/elf/module.h"
 
 /* The least that libdw takes for a file with unwind tables. They follow it. */
 struct file_header {

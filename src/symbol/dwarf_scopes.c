@@ -1,4 +1,7 @@
-#include "scopes.h"
+/* Indexes DWARF lazily. Only the address ranges of units are read at first; a unit's tree of DIEs
+ * is read when an address in it is first sampled, into a flat array in which a parent comes first.
+ */
+#include "dwarf_scopes.h"
 
 #include <dwarf.h>
 

@@ -1,4 +1,6 @@
-#include "view.h"
+/* Maps a file that may be truncated or overwritten while it is read. A SIGBUS handler puts zeros in
+ * place of lost pages, and the headers that libelf checks only once are copied. */
+#include "safe_mmap.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -14,7 +16,7 @@
 /* Some file systems store any run of zeros as a hole, so a real program may have a few. */
 #define MOST_HOLE_BYTES ((off_t)256 << 20)
 
-/* Copied of a table of sections that is too long for the header to count. */
+/* How much is copied of a section table that is too long for e_shnum. */
 #define LONGEST_TABLE ((size_t)16 << 20)
 
 /* Writable, because libelf updates a section's header when it inflates the section. */
@@ -43,13 +45,13 @@ static void replace_lost_page(int number, siginfo_t *details, void *context)
     errno = saved;
 }
 
-void fg_views_prepare(void)
+void fg_safe_mmap_prepare(void)
 {
     struct sigaction action = {.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO};
     sigaction(SIGBUS, &action, NULL);
 }
 
-static bool is_hollow(int descriptor, off_t size)
+static bool is_mostly_holes(int descriptor, off_t size)
 {
     struct stat status;
     if (fstat(descriptor, &status) == 0 && size - status.st_blocks * S_BLKSIZE <= MOST_HOLE_BYTES)
@@ -94,22 +96,22 @@ static bool freeze_headers(char *bytes, size_t size, int descriptor)
     return end <= page_size() || freeze(bytes, descriptor, FG_MAX(start, page_size()), end);
 }
 
-char *fg_view_map(int descriptor, size_t size)
+char *fg_safe_mmap(int descriptor, size_t size)
 {
-    if (is_hollow(descriptor, (off_t)size))
+    if (is_mostly_holes(descriptor, (off_t)size))
         return NULL;
-    /* The last page ends a string whose own end has been overwritten since it was checked. */
+    /* An extra page of zeros ends any string whose NUL is overwritten after it was checked. */
     char *bytes = mmap(NULL, size + page_size(), PROTECTION, PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (bytes == MAP_FAILED)
         return NULL;
     if (mmap(bytes, size, PROTECTION, PRIVATE | MAP_FIXED, descriptor, 0) != MAP_FAILED &&
         freeze_headers(bytes, size, descriptor))
         return bytes;
-    fg_view_unmap(bytes, size);
+    fg_safe_munmap(bytes, size);
     return NULL;
 }
 
-void fg_view_unmap(char *bytes, size_t size)
+void fg_safe_munmap(char *bytes, size_t size)
 {
     munmap(bytes, size + page_size());
 }

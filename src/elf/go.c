@@ -1,0 +1,345 @@
+/* Finds and reads Go's pclntab. The layouts are those of pcHeader, moduledata, _func and
+ * inlinedCall in Go's package runtime.
+ *
+ * An external linker may merge the table into another section, and a program may carry another
+ * program as data. So a table counts only if the runtime's moduledata points to it. That also tells
+ * where the code starts, which the header has left out since Go 1.26. */
+#include "fg/elf/go.h"
+
+#include <endian.h>
+
+/* What differs between versions. Offsets are in bytes. */
+struct table_format {
+    unsigned char magic;
+    size_t parts_at;     /* in the header: the offsets of the table's parts */
+    size_t address_size; /* 8 for addresses; 4 for offsets from `text` and `data` */
+    size_t flags_at;     /* in a function's record, counted from after its address */
+    size_t data_word;    /* which word of the runtime's moduledata is `data` */
+    size_t call_size;    /* of an inlined call's record */
+    size_t call_name_at; /* the offset of its site follows */
+};
+
+/* Each part runs to the end of its segment. */
+struct fg_go_table {
+    const struct table_format *format;
+    const struct fg_image *image;
+    uint64_t text;
+    uint64_t data;
+    uint64_t function_count;
+    unsigned instruction_size;
+    struct fg_span names;
+    struct fg_span units;
+    struct fg_span paths;
+    struct fg_span values;
+    struct fg_span functions;
+};
+
+/* The bytes from `offset` on; empty if there are none. */
+static struct fg_span bytes_from(struct fg_span bytes, uint64_t offset)
+{
+    return fg_span_drop(bytes, FG_MIN(offset, bytes.length));
+}
+
+/* The little-endian number of `size` bytes at `offset`; 0 if it is out of bounds. */
+static uint64_t number_at(struct fg_span bytes, uint64_t offset, size_t size)
+{
+    uint64_t number = 0;
+    if (bytes_from(bytes, offset).length >= size)
+        memcpy(&number, bytes.bytes + offset, size);
+    return le64toh(number);
+}
+
+#define WORD sizeof(uint64_t)
+
+enum {
+    TEXT_WORD = 22,
+    /* Each candidate costs a pass over the writable data. */
+    CANDIDATE_LIMIT = 64,
+};
+
+static const struct table_format formats[] = {
+    {0xfa, 24, 8, 33, 0, 20, 12},  /* Go 1.16 */
+    {0xf0, 32, 4, 33, 38, 20, 12}, /* Go 1.18 */
+    {0xf1, 32, 4, 37, 40, 16, 4},  /* Go 1.20 */
+};
+
+static Elf_Data *relocations_of(const struct fg_image *image)
+{
+    return elf_getdata(fg_elf_section(image->elf, ".rela.dyn"), NULL);
+}
+
+/* lld leaves a pointer zero in the file, and its value in a relocation. */
+static uint64_t pointer_at(const struct fg_image *image, uint64_t address)
+{
+    uint64_t value = number_at(fg_image_bytes(image, address), 0, WORD);
+    Elf_Data *relocations = value ? NULL : relocations_of(image);
+    GElf_Rela relocation;
+    for (int index = 0; gelf_getrela(relocations, index, &relocation); index++)
+        if (relocation.r_offset == address)
+            return (uint64_t)relocation.r_addend;
+    return value;
+}
+
+static struct fg_span writable_bytes(const struct fg_image *image, const GElf_Phdr *segment)
+{
+    bool is_writable = segment->p_type == PT_LOAD && (segment->p_flags & PF_W);
+    return is_writable ? fg_image_bytes(image, segment->p_vaddr) : fg_span_of("");
+}
+
+/* The moduledata starts with pointers to the header and to the names. 0 if there is none. */
+static uint64_t find_moduledata(const struct fg_image *image, uint64_t header, uint64_t names)
+{
+    const uint64_t start[] = {htole64(header), htole64(names)};
+    for (size_t index = 0; index < image->segments.count; index++) {
+        const GElf_Phdr *segment = &image->segments.items[index];
+        struct fg_span bytes = writable_bytes(image, segment);
+        const char *found = memmem(bytes.bytes, bytes.length, start, sizeof(start));
+        if (found)
+            return segment->p_vaddr + (uint64_t)(found - bytes.bytes);
+    }
+    Elf_Data *relocations = relocations_of(image);
+    GElf_Rela relocation;
+    for (int index = 0, tries = 0;
+         tries < CANDIDATE_LIMIT && gelf_getrela(relocations, index, &relocation); index++) {
+        if ((uint64_t)relocation.r_addend != header)
+            continue;
+        if (pointer_at(image, relocation.r_offset + WORD) == names)
+            return relocation.r_offset;
+        tries++;
+    }
+    return 0;
+}
+
+static const struct table_format *format_of(struct fg_span header)
+{
+    for (size_t index = 0; index < FG_COUNT(formats); index++)
+        if (number_at(header, 0, 6) == (0xffffff00U | formats[index].magic) &&
+            number_at(header, 7, 1) == WORD)
+            return &formats[index];
+    return NULL;
+}
+
+static bool read_header(const struct fg_image *image, uint64_t address, struct fg_go_table *table)
+{
+    struct fg_span header = fg_image_bytes(image, address);
+    const struct table_format *format = format_of(header);
+    if (!format)
+        return false;
+    struct fg_go_table found = {
+        .format = format,
+        .image = image,
+        .function_count = number_at(header, WORD, WORD),
+        .instruction_size = (unsigned)number_at(header, 6, 1),
+    };
+    struct fg_span *parts[] = {&found.names, &found.units, &found.paths, &found.values,
+                               &found.functions};
+    for (size_t index = 0; index < FG_COUNT(parts); index++)
+        *parts[index] =
+            bytes_from(header, number_at(header, format->parts_at + index * WORD, WORD));
+    if (found.function_count >= found.functions.length / (2 * format->address_size))
+        return false;
+
+    uint64_t names = address + (uint64_t)(found.names.bytes - header.bytes);
+    uint64_t moduledata = find_moduledata(image, address, names);
+    if (moduledata == 0)
+        return false;
+    if (format->address_size < WORD) {
+        found.text = pointer_at(image, moduledata + TEXT_WORD * WORD);
+        found.data = pointer_at(image, moduledata + format->data_word * WORD);
+    }
+    *table = found;
+    return true;
+}
+
+static void scan(const struct fg_image *image, struct fg_go_table *table)
+{
+    int candidates = 0;
+    for (size_t index = 0; index < image->segments.count; index++) {
+        uint64_t start = image->segments.items[index].p_vaddr;
+        if (image->segments.items[index].p_type != PT_LOAD)
+            continue;
+        struct fg_span bytes = fg_image_bytes(image, start);
+        for (size_t offset = -start % WORD; offset < bytes.length; offset += WORD)
+            if (format_of(fg_span_drop(bytes, offset)) &&
+                (read_header(image, start + offset, table) || ++candidates == CANDIDATE_LIMIT))
+                return;
+    }
+}
+
+struct fg_go_table *fg_go_table_find(const struct fg_image *image)
+{
+    struct fg_go_table table = {0};
+    GElf_Shdr section;
+    bool is_found = gelf_getshdr(fg_elf_section(image->elf, ".gopclntab"), &section) &&
+                    read_header(image, section.sh_addr, &table);
+    if (!is_found &&
+        (fg_elf_section(image->elf, ".go.buildinfo") ||
+         fg_elf_section(image->elf, ".note.go.buildid") || !elf_nextscn(image->elf, NULL)))
+        scan(image, &table);
+    return table.format ? memcpy(FG_NEW(struct fg_go_table), &table, sizeof(table)) : NULL;
+}
+
+/* The 32-bit fields that follow the address in a function's record. */
+enum field {
+    NAME = 0,
+    STACK_DELTAS = 3,
+    FILES = 4,
+    LINES = 5,
+    TABLE_COUNT = 6,
+    UNIT = 7,
+};
+
+enum {
+    CALL_INDEX_TABLE = 2, /* PCDATA_InlTreeIndex */
+    CALL_DATA = 3,        /* FUNCDATA_InlTree */
+    /* From the flags, on to the count of data and to the offsets of the tables. */
+    DATA_COUNT_AFTER = 2,
+    TABLES_AFTER = 3,
+};
+
+static uint64_t field_of(const struct fg_go_function *function, enum field field)
+{
+    return number_at(function->record, function->table->format->address_size + 4UL * field, 4);
+}
+
+/* NULL unless a whole string, which is not empty, starts at `offset`. */
+static const char *string_at(struct fg_span strings, uint64_t offset)
+{
+    struct fg_span rest = bytes_from(strings, offset);
+    if (!memchr(rest.bytes, '\0', rest.length) || (offset > 0 && rest.bytes[-1] != '\0'))
+        return NULL;
+    return rest.bytes[0] != '\0' ? rest.bytes : NULL;
+}
+
+/* The index has pairs of an address and a record's offset, and then the last function's end. */
+static uint64_t start_of(const struct fg_go_table *table, uint64_t index)
+{
+    size_t size = table->format->address_size;
+    return table->text + number_at(table->functions, index * 2 * size, size);
+}
+
+bool fg_go_function_at(const struct fg_go_table *table, uint64_t address,
+                       struct fg_go_function *function)
+{
+    if (!table || address < start_of(table, 0) || address >= start_of(table, table->function_count))
+        return false;
+    uint64_t low = 0;
+    for (uint64_t high = table->function_count; high - low > 1;) {
+        uint64_t middle = low + (high - low) / 2;
+        if (start_of(table, middle) <= address)
+            low = middle;
+        else
+            high = middle;
+    }
+
+    size_t size = table->format->address_size;
+    struct fg_span record =
+        bytes_from(table->functions, number_at(table->functions, (low * 2 + 1) * size, size));
+    *function = (struct fg_go_function){
+        .table = table,
+        .start = start_of(table, low),
+        .end = start_of(table, low + 1),
+        .flags = (unsigned)number_at(record, size + table->format->flags_at, 1),
+        .record = record,
+    };
+    function->name = string_at(table->names, field_of(function, NAME));
+    /* Go's own linker lists C functions too, but knows nothing of their frames. */
+    return function->name && field_of(function, STACK_DELTAS) != 0 &&
+           table->text + number_at(record, 0, size) == function->start;
+}
+
+static bool take_varint(struct fg_span *bytes, uint32_t *number)
+{
+    *number = 0;
+    for (unsigned shift = 0; shift < 32 && bytes->length > 0; shift += 7) {
+        uint32_t byte = (unsigned char)bytes->bytes[0];
+        *bytes = fg_span_drop(*bytes, 1);
+        *number |= (byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+/* A table of values is pairs: a zigzag change to the value, which starts at -1, and the number of
+ * instructions for which it then holds. Negative if there is no value. */
+static int32_t value_at(const struct fg_go_function *function, uint64_t offset, uint64_t address)
+{
+    if (offset == 0 || address < function->start || address >= function->end)
+        return -1;
+    struct fg_span pairs = bytes_from(function->table->values, offset);
+    uint32_t value = UINT32_MAX;
+    uint32_t change;
+    uint32_t length;
+    for (uint64_t reached = function->start; reached <= address;) {
+        if (!take_varint(&pairs, &change) || (change == 0 && reached != function->start) ||
+            !take_varint(&pairs, &length))
+            return -1;
+        value += (change >> 1) ^ -(change & 1);
+        reached += (uint64_t)length * function->table->instruction_size;
+    }
+    return (int32_t)value;
+}
+
+bool fg_go_stack_delta(const struct fg_go_function *function, uint64_t address, uint32_t *delta)
+{
+    int32_t value = value_at(function, field_of(function, STACK_DELTAS), address);
+    *delta = (uint32_t)value;
+    return value >= 0;
+}
+
+bool fg_go_line(const struct fg_go_function *function, uint64_t address, const char **path,
+                unsigned *line)
+{
+    int32_t file = value_at(function, field_of(function, FILES), address);
+    int32_t number = value_at(function, field_of(function, LINES), address);
+    uint64_t slot = 4 * (field_of(function, UNIT) + (uint32_t)file);
+    if (file < 0 || number <= 0 || bytes_from(function->table->units, slot).length < 4)
+        return false;
+    *path = string_at(function->table->paths, number_at(function->table->units, slot, 4));
+    *line = (unsigned)number;
+    return *path != NULL;
+}
+
+static uint64_t flags_offset(const struct fg_go_function *function)
+{
+    return function->table->format->address_size + function->table->format->flags_at;
+}
+
+static int32_t call_index_at(const struct fg_go_function *function, uint64_t address)
+{
+    if (field_of(function, TABLE_COUNT) <= CALL_INDEX_TABLE)
+        return -1;
+    uint64_t slot = flags_offset(function) + TABLES_AFTER + 4UL * CALL_INDEX_TABLE;
+    return value_at(function, number_at(function->record, slot, 4), address);
+}
+
+/* The records of the function's inlined calls; empty if it has none. */
+static struct fg_span calls_of(const struct fg_go_function *function)
+{
+    const struct fg_go_table *table = function->table;
+    size_t size = table->format->address_size;
+    uint64_t slots = flags_offset(function) + TABLES_AFTER + 4 * field_of(function, TABLE_COUNT);
+    slots += -slots % size;
+    uint64_t place = number_at(function->record, slots + size * CALL_DATA, size);
+    uint64_t absent = size == 4 ? UINT32_MAX : 0;
+    if (number_at(function->record, flags_offset(function) + DATA_COUNT_AFTER, 1) <= CALL_DATA ||
+        place == absent)
+        return fg_span_of("");
+    return fg_image_bytes(table->image, table->data + place);
+}
+
+bool fg_go_inlined_call(const struct fg_go_function *function, uint64_t address,
+                        struct fg_go_call *call)
+{
+    const struct table_format *format = function->table->format;
+    int32_t index = call_index_at(function, address);
+    if (index < 0)
+        return false;
+    struct fg_span record = bytes_from(calls_of(function), (uint64_t)index * format->call_size);
+    call->name = string_at(function->table->names, number_at(record, format->call_name_at, 4));
+    call->site = function->start + number_at(record, format->call_name_at + 4, 4);
+    /* The compiler lists a call after the one that it lies within. */
+    return record.length >= format->call_size && call->name && call->site < function->end &&
+           call_index_at(function, call->site) < index;
+}
