@@ -4,7 +4,7 @@
 
 #include "fg/os/procfs.h"
 #include "fg/os/system.h"
-#include "fg/tasks/poller_events.h"
+#include "fg/tasks/poller.h"
 #include "watch.h"
 
 /* Less is not worth a stop. */
@@ -158,6 +158,6 @@ void fg_offcpu_poller_relay(struct fg_offcpu_poller *vigil, const struct fg_even
     }
     /* What the thread is still owed follows its exit. */
     if (thread && event->kind == FG_EVENT_EXIT)
-        thread->is_announced = false;
+        fg_thread_set_name(&thread->task, NULL);
     fg_queue_push(census->queue, event);
 }

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "fg/tasks/poller_events.h"
+#include "fg/tasks/poller.h"
 
 /* The frame that stands in for a stack that nobody saw. */
 #define UNSEEN_NAME "[unsampled]"
@@ -31,7 +31,7 @@ static void report(struct fg_watcher *watcher, struct fg_polled_thread *thread, 
     sample.weight = fg_timesheet_pay(&thread->watch->sheet, debt);
     if (sample.weight == 0 || (sample.state == FG_RUNNING && watcher->mode != FG_MODE_WALL))
         return;
-    if (!thread->process->is_announced)
+    if (!thread->process->has_exec_event)
         fg_poller_synthesize_maps(watcher->census, thread, time);
     fg_poller_push_sample(watcher->census, thread, time, &sample);
 }
@@ -66,7 +66,7 @@ static int64_t most_for_a_sample(const struct fg_watcher *watcher)
 
 static struct fg_schedstat totals_of(const struct fg_polled_thread *thread)
 {
-    return (struct fg_schedstat){thread->used, thread->waited, thread->schedstat.turns};
+    return (struct fg_schedstat){thread->cpu_time, thread->runqueue_time, thread->schedstat.turns};
 }
 
 void fg_watch_start(struct fg_polled_thread *thread, uint64_t time)
@@ -107,7 +107,7 @@ void fg_watch_take_reading(void *context, struct fg_polled_thread *thread)
     if (!thread->watch) {
         /* It is new, and has lived for at least the time that the scheduler has counted. */
         thread->watch = FG_NEW(struct fg_watch);
-        thread->watch->sheet.time = thread->read_time - thread->used - thread->waited;
+        thread->watch->sheet.time = thread->read_time - thread->cpu_time - thread->runqueue_time;
         thread->watch->is_counting = true;
         fg_poller_read_stat(watcher->census, thread);
     }
@@ -139,8 +139,8 @@ static enum fg_blocked_stack_result read_wait(struct fg_watcher *watcher,
                                               struct fg_polled_thread *thread)
 {
     const struct fg_polled_process *process = thread->process;
-    enum fg_blocked_stack_result result =
-        fg_blocked_stack_read(&watcher->spare, process->pid, thread->files.tid, &process->maps);
+    enum fg_blocked_stack_result result = fg_blocked_stack_read(
+        &watcher->spare, process->task.pid, thread->files.tid, &process->task.maps);
     if (result != FG_BLOCKED_STACK_FAILED || (errno != EPERM && errno != EACCES))
         return result;
     /* The files of a thread that is exiting are root's too. */
@@ -152,7 +152,7 @@ static enum fg_blocked_stack_result read_wait(struct fg_watcher *watcher,
         fg_log(watcher->log,
                "the waits of %s (process %d) may not be read, and are shown as " UNSEEN_NAME
                "; run as root to see them",
-               condition.name, process->pid);
+               condition.name, process->task.pid);
     }
     return result;
 }
@@ -180,8 +180,8 @@ static bool take_wait(struct fg_watcher *watcher, struct fg_polled_thread *threa
     watch->wait = watcher->spare;
     watcher->spare = previous;
     watch->has_wait = is_read;
-    if (thread->is_in_repair)
-        watch->wait.sample.wait = thread->repaired_call;
+    if (thread->is_in_injected_call)
+        watch->wait.sample.wait = thread->interrupted_call;
     watch->image = thread->process->image;
     fg_timesheet_enter_wait(&watch->sheet, share, is_parked);
     return true;

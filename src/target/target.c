@@ -12,7 +12,7 @@ struct fg_target {
     const struct fg_log *log;
     bool is_live;
     uint64_t time; /* the latest that an event or the clock has shown */
-    struct fg_tasks *tasks;
+    struct fg_tasks tasks;
     struct fg_modules modules;
     struct fg_kallsyms *kallsyms;
 };
@@ -25,7 +25,6 @@ struct fg_target *fg_target_create(struct fg_recording *recording, const struct 
         .recording = recording,
         .log = log,
         .is_live = !fg_is_replaying(recording),
-        .tasks = fg_tasks_create(),
         .modules.recording = recording,
         .kallsyms = fg_kallsyms_create("/proc/kallsyms", log),
     };
@@ -37,7 +36,7 @@ void fg_target_destroy(struct fg_target *target)
     if (!target)
         return;
     fg_kallsyms_destroy(target->kallsyms);
-    fg_tasks_destroy(target->tasks);
+    fg_tasks_deinit(&target->tasks);
     fg_modules_deinit(&target->modules);
     free(target);
 }
@@ -57,18 +56,18 @@ void fg_target_apply(struct fg_target *target, const struct fg_event *event)
 {
     target->time = FG_MAX(target->time, event->time);
     if (event->kind == FG_EVENT_MAP)
-        fg_tasks_add_mapping(target->tasks, event->pid, fg_modules_map(&target->modules, event));
-    fg_tasks_apply(target->tasks, event);
+        fg_tasks_add_mapping(&target->tasks, event->pid, fg_modules_map(&target->modules, event));
+    fg_tasks_apply(&target->tasks, event);
 }
 
 struct fg_process *fg_target_process(struct fg_target *target, pid_t pid)
 {
-    return fg_tasks_process(target->tasks, pid);
+    return fg_tasks_process(&target->tasks, pid);
 }
 
 const char *fg_target_thread_name(struct fg_target *target, pid_t pid, pid_t tid)
 {
-    return fg_tasks_thread_name(target->tasks, pid, tid);
+    return fg_tasks_thread_name(&target->tasks, pid, tid);
 }
 
 uint64_t fg_target_now(struct fg_target *target)

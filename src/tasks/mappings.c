@@ -1,24 +1,23 @@
+/* Sorted arrays of address ranges, with binary search. */
 #include "fg/tasks/mappings.h"
 
-#include "fg/base/array.h"
-
 struct fg_mappings {
-    struct fg_mapping *items; /* in order, and apart */
+    struct fg_mapping *items; /* sorted, and not overlapping */
     size_t count;
     size_t capacity;
-    size_t holders;
+    size_t references;
 };
 
 struct fg_mappings *fg_mappings_share(struct fg_mappings *mappings)
 {
     if (mappings)
-        mappings->holders++;
+        mappings->references++;
     return mappings;
 }
 
 void fg_mappings_release(struct fg_mappings *mappings)
 {
-    if (!mappings || --mappings->holders > 0)
+    if (!mappings || --mappings->references > 0)
         return;
     free(mappings->items);
     free(mappings);
@@ -26,10 +25,10 @@ void fg_mappings_release(struct fg_mappings *mappings)
 
 static struct fg_mappings *unshare_mappings(struct fg_mappings *mappings)
 {
-    if (mappings && mappings->holders == 1)
+    if (mappings && mappings->references == 1)
         return mappings;
     struct fg_mappings *copy = FG_NEW(struct fg_mappings);
-    copy->holders = 1;
+    copy->references = 1;
     for (size_t index = 0; mappings && index < mappings->count; index++)
         FG_ARRAY_PUSH(copy, mappings->items[index]);
     fg_mappings_release(mappings);
@@ -78,4 +77,17 @@ const struct fg_mapping *fg_mappings_find(const struct fg_mappings *mappings, ui
     if (index == mappings->count || mappings->items[index].start > address)
         return NULL;
     return &mappings->items[index];
+}
+
+void fg_maps_snapshot_deinit(struct fg_maps_snapshot *snapshot)
+{
+    FG_ARRAY_FREE(&snapshot->regions);
+}
+
+const struct fg_region *fg_maps_snapshot_find(const struct fg_maps_snapshot *snapshot,
+                                              uint64_t address)
+{
+    size_t rank = FG_ARRAY_RANK(&snapshot->regions, start, address);
+    const struct fg_region *region = rank > 0 ? &snapshot->regions.items[rank - 1] : NULL;
+    return region && address < region->end ? region : NULL;
 }

@@ -1,3 +1,4 @@
+/* Checks the pids and tids that the user named, and notices when all have exited. */
 #include "fg/tasks/scope.h"
 
 #include <errno.h>
@@ -10,7 +11,7 @@
 #include "fg/base/number.h"
 #include "fg/os/procfs.h"
 
-struct target {
+struct named_task {
     pid_t pid;
     pid_t tid;
     bool is_process;
@@ -18,37 +19,32 @@ struct target {
 };
 
 struct fg_named_tasks {
-    FG_ARRAY(struct target) living;
+    FG_ARRAY(struct named_task) living;
     char *name;
 };
 
-static bool is_dead(const struct fg_task_stat *stat)
-{
-    return stat->state == 'Z' || stat->state == 'X';
-}
-
-/* A thread of the target that still runs, or 0. A process outlives its main thread. */
-static pid_t living_thread(const struct target *target)
+/* A thread of the task that still runs, or 0. A process outlives its leader. */
+static pid_t living_thread(const struct named_task *task)
 {
     struct fg_task_stat stat;
-    if (!fg_task_stat_read(target->pid, target->tid, &stat))
-        return errno == ENOENT || errno == ESRCH ? 0 : target->tid;
-    if (stat.start_time != target->start_time)
+    if (!fg_task_stat_read(task->pid, task->tid, &stat))
+        return errno == ENOENT || errno == ESRCH ? 0 : task->tid;
+    if (stat.start_time != task->start_time)
         return 0;
-    if (!is_dead(&stat))
-        return target->tid;
+    if (!fg_task_is_dead(&stat))
+        return task->tid;
     struct fg_ids threads = {0};
-    if (target->is_process)
-        fg_list_threads(target->pid, &threads);
+    if (task->is_process)
+        fg_list_threads(task->pid, &threads);
     pid_t found = 0;
     for (size_t index = 0; index < threads.count; index++)
-        if (threads.items[index] != target->tid)
+        if (threads.items[index] != task->tid)
             found = threads.items[index];
     FG_ARRAY_FREE(&threads);
     return found;
 }
 
-/* The kernel shows a process's mappings to just those who may watch it. */
+/* The kernel shows a process's mappings to exactly those who may profile it. */
 static bool check_access(pid_t pid, pid_t tid, struct fg_error *error)
 {
     FG_AUTO_FREE char *path = fg_format("/proc/%d/task/%d/maps", pid, tid);
@@ -71,13 +67,13 @@ static bool check_access(pid_t pid, pid_t tid, struct fg_error *error)
                    pid, name);
 }
 
-static bool add_target(struct fg_named_tasks *targets, pid_t id, bool is_process,
-                       struct fg_error *error)
+static bool add_task(struct fg_named_tasks *tasks, pid_t id, bool is_process,
+                     struct fg_error *error)
 {
     const char *kind = is_process ? "process" : "thread";
-    struct target target = {fg_process_of(id), id, is_process};
+    struct named_task task = {fg_process_of(id), id, is_process};
     struct fg_task_stat stat;
-    if (target.pid == 0 || !fg_task_stat_read(target.pid, id, &stat)) {
+    if (task.pid == 0 || !fg_task_stat_read(task.pid, id, &stat)) {
         /* Signal 0 is not sent. It finds a process that /proc hides. */
         if (kill(id, 0) == 0 && access("/proc/self", F_OK) != 0)
             return fg_fail(error, "%s %d cannot be read; mount /proc", kind, id);
@@ -85,68 +81,68 @@ static bool add_target(struct fg_named_tasks *targets, pid_t id, bool is_process
             return fg_fail(error, "%s %d belongs to another user; run as that user", kind, id);
         return fg_fail(error, "there is no %s %d", kind, id);
     }
-    if (is_process && target.pid != id)
-        return fg_fail(error, "%d is a thread of process %d; use -t %d, or -p %d", id, target.pid,
-                       id, target.pid);
-    if (target.pid == getpid())
+    if (is_process && task.pid != id)
+        return fg_fail(error, "%d is a thread of process %d; use -t %d, or -p %d", id, task.pid, id,
+                       task.pid);
+    if (task.pid == getpid())
         return fg_fail(error, "%s %d is fg-record itself", kind, id);
-    target.start_time = stat.start_time;
-    pid_t thread = living_thread(&target);
+    task.start_time = stat.start_time;
+    pid_t thread = living_thread(&task);
     if (thread == 0)
         return fg_fail(error, "%s %d has exited, and is a zombie", kind, id);
-    FG_ARRAY_PUSH(&targets->living, target);
-    if (!targets->name)
-        targets->name = fg_duplicate(stat.name);
-    return check_access(target.pid, thread, error);
+    FG_ARRAY_PUSH(&tasks->living, task);
+    if (!tasks->name)
+        tasks->name = fg_duplicate(stat.name);
+    return check_access(task.pid, thread, error);
 }
 
-static bool add_targets(struct fg_named_tasks *targets, const struct fg_ids *ids,
-                        bool are_processes, struct fg_error *error)
+static bool add_tasks(struct fg_named_tasks *tasks, const struct fg_ids *ids, bool are_processes,
+                      struct fg_error *error)
 {
     for (size_t index = 0; index < ids->count; index++)
-        if (!add_target(targets, ids->items[index], are_processes, error))
+        if (!add_task(tasks, ids->items[index], are_processes, error))
             return false;
     return true;
 }
 
 struct fg_named_tasks *fg_named_tasks_find(const struct fg_scope *scope, struct fg_error *error)
 {
-    struct fg_named_tasks *targets = FG_NEW(struct fg_named_tasks);
-    if (!add_targets(targets, &scope->processes, true, error) ||
-        !add_targets(targets, &scope->threads, false, error)) {
-        fg_named_tasks_destroy(targets);
+    struct fg_named_tasks *tasks = FG_NEW(struct fg_named_tasks);
+    if (!add_tasks(tasks, &scope->processes, true, error) ||
+        !add_tasks(tasks, &scope->threads, false, error)) {
+        fg_named_tasks_destroy(tasks);
         return NULL;
     }
-    if (!targets->name) {
+    if (!tasks->name) {
         struct fg_span name = fg_span_of(scope->cgroup ? scope->cgroup : "");
         while (fg_span_ends_with(name, "/"))
             name.length--;
-        targets->name =
+        tasks->name =
             name.length > 0 ? fg_format("%.*s", FG_SPAN_ARGUMENTS(name)) : fg_duplicate("system");
     }
-    return targets;
+    return tasks;
 }
 
-void fg_named_tasks_destroy(struct fg_named_tasks *targets)
+void fg_named_tasks_destroy(struct fg_named_tasks *tasks)
 {
-    if (!targets)
+    if (!tasks)
         return;
-    FG_ARRAY_FREE(&targets->living);
-    free(targets->name);
-    free(targets);
+    FG_ARRAY_FREE(&tasks->living);
+    free(tasks->name);
+    free(tasks);
 }
 
-char *fg_named_tasks_name(const struct fg_named_tasks *targets)
+char *fg_named_tasks_name(const struct fg_named_tasks *tasks)
 {
-    return targets->name;
+    return tasks->name;
 }
 
-/* One that lives is enough, so a thousand targets cost no more than one. */
-bool fg_named_tasks_have_ended(struct fg_named_tasks *targets)
+/* It stops at the first that is alive, so a thousand ids cost no more than one. */
+bool fg_named_tasks_have_ended(struct fg_named_tasks *tasks)
 {
-    if (!targets->living.items)
+    if (!tasks->living.items)
         return false;
-    while (targets->living.count > 0 && living_thread(&FG_ARRAY_LAST(&targets->living)) == 0)
-        targets->living.count--;
-    return targets->living.count == 0;
+    while (tasks->living.count > 0 && living_thread(&FG_ARRAY_LAST(&tasks->living)) == 0)
+        tasks->living.count--;
+    return tasks->living.count == 0;
 }

@@ -60,7 +60,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct fg_decoder decoder = {0};
     struct fg_sender sender = {&channel, sizeof(channel), .pid = NO_SUCH_PID,
                                .has_our_rights = true};
-    struct fg_tracker tracker = {.queue = fg_queue_create(FG_SLOT_BYTES)};
+    struct fg_tracker tracker;
+    fg_tracker_init(&tracker);
+    tracker.queue = fg_queue_create(FG_SLOT_BYTES);
     fg_tracker_begin_round(&tracker, UINT64_MAX);
     fg_decoder_scan(&decoder, &sender, horizon);
     fg_decoder_deliver(&decoder, check_note, &tracker);

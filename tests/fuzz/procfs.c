@@ -6,6 +6,7 @@
 #include "fg/os/procfs.h"
 #include "fg/os/system.h"
 #include "fg/os/task_files.h"
+#include "fg/tasks/synthesize.h"
 #include "runtime/runtime.h"
 #include "support/fuzz.h"
 #include "target/hotspot.h"
@@ -57,20 +58,21 @@ static void read_thread(void)
 static void read_mappings(void)
 {
     struct fg_queue *queue = fg_queue_create((size_t)1 << 20);
-    struct fg_maps_snapshot survey = {0};
+    struct fg_process process = {NO_SUCH_PID};
     for (int round = 0; round < 2; round++)
-        fg_maps_snapshot_refresh(&survey, NO_SUCH_PID, NO_SUCH_PID, 0, queue);
+        fg_synthesize_maps(&process, NO_SUCH_PID, 0, queue);
     fg_queue_end(queue, 0);
     for (const struct fg_event *event; (event = fg_queue_pop(queue));) {
         if (event->kind != FG_EVENT_MAP)
             continue;
-        require(fg_maps_snapshot_find(&survey, event->map.start), "a mapping is in the survey");
+        require(fg_maps_snapshot_find(&process.maps, event->map.start),
+                "a mapping is in the snapshot");
         fg_runtime_of(event->map.path);
         struct fg_memory_image resident = {0};
         fg_memory_image_find(event, &resident);
         fg_memory_image_deinit(&resident);
     }
-    fg_maps_snapshot_deinit(&survey);
+    fg_maps_snapshot_deinit(&process.maps);
     fg_queue_destroy(queue);
 }
 

@@ -2,7 +2,9 @@
 #ifndef FG_OFFCPU_BLOCKED_STACK_H
 #define FG_OFFCPU_BLOCKED_STACK_H
 
-#include "fg/tasks/synthesize.h"
+#include "fg/base/buffer.h"
+#include "fg/event/event.h"
+#include "fg/tasks/mappings.h"
 
 /* Zeroed is empty. */
 struct fg_blocked_stack {

@@ -1,4 +1,4 @@
-/* The running processes and threads that the user named. They are watched, and never signalled. */
+/* What a recording attaches to. The processes that the user named are never signalled. */
 #ifndef FG_TASKS_SCOPE_H
 #define FG_TASKS_SCOPE_H
 
@@ -15,7 +15,7 @@ struct fg_scope {
     pid_t recorder;     /* to be left out, where the sampling has a process of its own; or 0 */
 };
 
-/* Whether it takes in whatever runs on some CPUs or in a cgroup, rather than given ids. */
+/* Whether it covers whatever runs on some CPUs or in a cgroup, rather than given ids. */
 static inline bool fg_scope_is_wide(const struct fg_scope *scope)
 {
     return scope->is_whole_system || scope->cpus || scope->cgroup;
@@ -31,12 +31,12 @@ struct fg_named_tasks;
 /* Fails if an id of the scope is gone, a zombie, someone else's, or a thread's where a process's
  * was wanted. */
 struct fg_named_tasks *fg_named_tasks_find(const struct fg_scope *scope, struct fg_error *error);
-void fg_named_tasks_destroy(struct fg_named_tasks *targets);
+void fg_named_tasks_destroy(struct fg_named_tasks *tasks);
 
-/* What to call the recording: the first target's name, the cgroup's, or "system". */
-char *fg_named_tasks_name(const struct fg_named_tasks *targets);
+/* What to call the recording: the first task's name, the cgroup's, or "system". */
+char *fg_named_tasks_name(const struct fg_named_tasks *tasks);
 
 /* Whether all of them have exited; never so for a scope that names no ids. */
-bool fg_named_tasks_have_ended(struct fg_named_tasks *targets);
+bool fg_named_tasks_have_ended(struct fg_named_tasks *tasks);
 
 #endif

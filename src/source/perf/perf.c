@@ -8,7 +8,7 @@
 #include "attach.h"
 #include "cgroup.h"
 #include "fg/base/clock.h"
-#include "fg/tasks/roster.h"
+#include "fg/tasks/synthesize.h"
 #include "waiting.h"
 
 /* A program that starts makes a burst of changes. After the first, the rest are fetched together.
@@ -37,7 +37,7 @@ struct perf {
     bool is_attached; /* to ids, rather than to a command or to CPUs */
     struct fg_attachment attachment;
     struct fg_cgroup *cgroup; /* or NULL */
-    struct fg_roster roster;
+    struct fg_synthesizer synthesizer;
     struct fg_waiting *waiting; /* NULL unless time off the CPU is recorded */
 
     bool counts_idle;
@@ -60,7 +60,7 @@ static void close_perf(void *state)
     fg_channels_close(&perf->channels);
     fg_attachment_deinit(&perf->attachment);
     fg_cgroup_destroy(perf->cgroup);
-    fg_roster_deinit(&perf->roster);
+    fg_synthesizer_deinit(&perf->synthesizer);
     FG_ARRAY_FREE(&perf->waits);
     FG_ARRAY_FREE(&perf->found);
     free(perf);
@@ -97,7 +97,7 @@ static bool tap_subject(struct perf *perf, const struct fg_source_options *optio
     perf->is_attached = fg_scope_has_ids(scope);
     if (perf->is_attached)
         return fg_attach(&perf->attachment, scope, &perf->channels, options->log, error);
-    perf->roster.holds_exits = true;
+    perf->synthesizer.delays_exits = true;
     /* Even a cgroup may: the idle task belongs to the root one. */
     perf->counts_idle = true;
     if (scope->cgroup) {
@@ -214,7 +214,7 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
     if (perf->is_attached)
         fg_attachment_follow(&perf->attachment, &event, &perf->channels);
     anchor_parents(perf, &event);
-    fg_roster_pass(&perf->roster, &event, feed->queue);
+    fg_synthesizer_push(&perf->synthesizer, &event, feed->queue);
 }
 
 static int compare_found(const void *left, const void *right)
@@ -272,7 +272,7 @@ static void drain(struct perf *perf, struct fg_feed *feed)
     for (size_t index = 0; index < perf->found.count; index++)
         forward(perf, &perf->found.items[index], feed);
     release_rings(perf, now);
-    fg_roster_advance(&perf->roster, now, feed->queue);
+    fg_synthesizer_flush_exits(&perf->synthesizer, now, feed->queue);
     if (perf->waiting)
         fg_waiting_end_round(perf->waiting, now);
     else
@@ -322,7 +322,7 @@ static void introduce_processes(struct perf *perf, struct fg_feed *feed)
     const struct fg_ids *processes = &perf->attachment.processes;
     for (size_t index = 0; index < processes->count; index++)
         if (processes->items[index] > 0 && processes->items[index] != getpid())
-            fg_roster_introduce(&perf->roster, processes->items[index], feed->queue);
+            fg_synthesizer_add_process(&perf->synthesizer, processes->items[index], feed->queue);
 }
 
 static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
@@ -340,7 +340,7 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
     introduce_processes(perf, feed);
     if (perf->options->mode != FG_MODE_CPU)
         perf->waiting = fg_waiting_create(perf->options, &perf->attachment, &perf->channels,
-                                          &perf->roster, feed);
+                                          &perf->synthesizer, feed);
 
     bool is_sound = true;
     do {
@@ -349,7 +349,7 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
     } while (is_sound && !perf->waits.items[WAIT_STOP].revents);
     fg_channels_disable(&perf->channels);
     drain(perf, feed);
-    fg_roster_advance(&perf->roster, UINT64_MAX, feed->queue);
+    fg_synthesizer_flush_exits(&perf->synthesizer, UINT64_MAX, feed->queue);
     read_totals(perf, feed);
     if (perf->waiting)
         fg_waiting_finish(perf->waiting);

@@ -28,7 +28,7 @@
 struct fg_waiting {
     struct fg_ledger ledger;
     struct fg_channels *channels;
-    struct fg_roster *roster;
+    struct fg_synthesizer *synthesizer;
     struct fg_feed *feed;
     const struct fg_log *log;
 
@@ -71,10 +71,10 @@ static void pass_on(void *context, const struct fg_event *event)
     struct fg_feed *feed = waiting->feed;
     if (event->kind == FG_EVENT_LOST)
         feed->totals.lost_at_origin += event->lost;
-    /* Only a lost fork leaves a process unknown. The roster would also describe afresh one whose
-     * main thread has exited, and so wipe out the others as they report their last waits. */
+    /* Only a lost fork leaves a process unknown. The synthesizer would also describe afresh one
+     * whose main thread has exited, and so wipe out the others as they report their last waits. */
     else if (feed->totals.lost_changes > 0)
-        fg_roster_introduce(waiting->roster, event->pid, feed->queue);
+        fg_synthesizer_add_process(waiting->synthesizer, event->pid, feed->queue);
     fg_queue_push(feed->queue, event);
 }
 
@@ -121,15 +121,15 @@ static void adopt_threads(struct fg_waiting *waiting, const struct fg_scope *sco
 
 struct fg_waiting *fg_waiting_create(const struct fg_source_options *options,
                                      const struct fg_attachment *attachment,
-                                     struct fg_channels *channels, struct fg_roster *roster,
-                                     struct fg_feed *feed)
+                                     struct fg_channels *channels,
+                                     struct fg_synthesizer *synthesizer, struct fg_feed *feed)
 {
     struct fg_waiting *waiting = FG_NEW(struct fg_waiting);
     uint64_t now = fg_now();
     *waiting = (struct fg_waiting){
         .ledger = {options->mode == FG_MODE_WALL, pass_on, waiting},
         .channels = channels,
-        .roster = roster,
+        .synthesizer = synthesizer,
         .feed = feed,
         .log = options->log,
         .time = now,

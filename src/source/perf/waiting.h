@@ -5,7 +5,7 @@
 
 #include "../backend.h"
 #include "attach.h"
-#include "fg/tasks/roster.h"
+#include "fg/tasks/synthesize.h"
 
 struct fg_waiting;
 
@@ -15,8 +15,8 @@ bool fg_waiting_check(const struct fg_source_options *options, struct fg_error *
 /* Takes on the threads that are attached to, if any. All arguments outlive it. */
 struct fg_waiting *fg_waiting_create(const struct fg_source_options *options,
                                      const struct fg_attachment *attachment,
-                                     struct fg_channels *channels, struct fg_roster *roster,
-                                     struct fg_feed *feed);
+                                     struct fg_channels *channels,
+                                     struct fg_synthesizer *synthesizer, struct fg_feed *feed);
 void fg_waiting_destroy(struct fg_waiting *waiting);
 
 /* Takes any decoded record but a loss. Samples and switches end here; the caller passes on the

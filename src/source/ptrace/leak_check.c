@@ -2,8 +2,6 @@
 
 #include <signal.h>
 
-#include "../../tasks/members.h"
-
 /* The sanitizers that check for leaks reserve 4 TiB or more, which shows even in a stripped one. */
 #define LEAST_ADDRESS_SPACE (UINT64_C(1) << 41)
 
@@ -39,7 +37,7 @@ struct fg_polled_thread *fg_leak_checks_main_thread(const struct fg_leak_checks 
                                                     const struct fg_poller *census,
                                                     const struct fg_polled_thread *thread)
 {
-    pid_t pid = thread->process->pid;
+    pid_t pid = thread->files.pid;
     const struct fg_traced_thread *traced = find(checks, pid);
     bool is_needed = may_be_checked(thread) && thread->files.tid != pid &&
                      checks->expected.tid != thread->files.tid && (!traced || traced->is_leaving);
@@ -50,7 +48,7 @@ void fg_leak_checks_expect(struct fg_leak_checks *checks, const struct fg_polled
 {
     if (checks->expected.tid != 0)
         pthread_cond_broadcast(&checks->change);
-    checks->expected.pid = thread ? thread->process->pid : 0;
+    checks->expected.pid = thread ? thread->files.pid : 0;
     checks->expected.tid = thread ? thread->files.tid : 0;
 }
 
@@ -58,7 +56,7 @@ bool fg_leak_checks_enter(struct fg_leak_checks *checks, const struct fg_polled_
 {
     if (may_be_checked(thread))
         FG_ARRAY_PUSH(&checks->traced,
-                      (struct fg_traced_thread){thread->process->pid, thread->files.tid});
+                      (struct fg_traced_thread){thread->files.pid, thread->files.tid});
     return may_be_checked(thread);
 }
 
@@ -101,10 +99,10 @@ void fg_leak_checks_poll(struct fg_leak_checks *checks, struct fg_poller *census
     fg_poller_add_new_threads(census);
     for (size_t index = 0; index < checks->traced.count; index++) {
         pid_t pid = checks->traced.items[index].pid;
-        const struct fg_polled_process *process = fg_members_process(census, pid);
-        if (process && process->inspector && !fg_leak_check_is_waiting(checks, pid) &&
-            kill(process->inspector, SIGSTOP) == 0)
-            fg_map_put(&checks->waiting, (uint64_t)pid)->number = (uint64_t)process->inspector;
+        const struct fg_polled_process *process = fg_poller_process(census, pid);
+        if (process && process->leak_checker && !fg_leak_check_is_waiting(checks, pid) &&
+            kill(process->leak_checker, SIGSTOP) == 0)
+            fg_map_put(&checks->waiting, (uint64_t)pid)->number = (uint64_t)process->leak_checker;
     }
 }
 

@@ -75,9 +75,9 @@ static void observe_threads(struct fg_sampler *sampler, bool is_unsampled)
             uint64_t brief =
                 fg_timed_wait_observe(&note->timed_wait, &thread->files, thread->schedstat);
             fg_account_forfeit(&note->account, fg_visit_usage_of(thread),
-                               is_unsampled ? thread->used - note->round_used : brief);
+                               is_unsampled ? thread->cpu_time - note->round_used : brief);
         }
-        note->round_used = thread->used;
+        note->round_used = thread->cpu_time;
     }
 }
 
@@ -114,7 +114,7 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_polled_threa
     const struct fg_visit_note *note = fg_visit_note_of(sampler, thread);
     /* LeakSanitizer fails if it cannot trace a thread itself. */
     if (sampler->is_paused || thread->is_being_stopped || note->rest_end > thread->read_time ||
-        thread->process->inspector)
+        thread->process->leak_checker)
         return false;
     /* With no turn since its last stop or look, it is still where that found it. */
     if (thread->schedstat.turns == note->stop_turn || fg_offcpu_poller_is_blocked(thread))
@@ -130,11 +130,11 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_polled_threa
 /* Zero if the thread needs no ambush, or works too briefly for one. */
 static uint64_t least_ambush(const struct fg_polled_thread *thread)
 {
-    struct fg_visit_note *note = thread->note;
+    struct fg_visit_note *note = thread->source_data;
     struct fg_switch_counts switches;
     if (note->ambushes_left == 0 || !fg_task_read_switches(&thread->files, &switches))
         return 0;
-    fg_spells_update(&note->spells, thread->used, switches.sleeps);
+    fg_spells_update(&note->spells, thread->cpu_time, switches.sleeps);
     if (fg_spells_outlast(&note->spells, AMBUSHES_IN_A_SPELL * LONG_AMBUSH))
         return LONG_AMBUSH;
     return fg_spells_outlast(&note->spells, AMBUSHES_IN_A_SPELL * SHORT_AMBUSH) ? SHORT_AMBUSH : 0;
@@ -161,7 +161,7 @@ static bool approach(struct fg_sampler *sampler, struct fg_polled_thread *thread
 static bool has_no_inspector(struct fg_sampler *sampler, const struct fg_polled_thread *thread)
 {
     fg_poller_add_new_threads(&sampler->census);
-    return !thread->process->inspector;
+    return !thread->process->leak_checker;
 }
 
 static bool is_running_freely(struct fg_sampler *sampler, struct fg_polled_thread *thread)
@@ -174,7 +174,7 @@ static void start_visit(struct fg_sampler *sampler, struct fg_polled_thread *thr
                         struct fg_visit *visit)
 {
     visit->sampler = sampler;
-    visit->pid = thread->process->pid;
+    visit->pid = thread->files.pid;
     visit->tid = thread->files.tid;
     visit->round_time = sampler->pace.round_time;
     visit->before = thread->schedstat;
@@ -250,7 +250,7 @@ static void take_refusal(struct fg_sampler *sampler, const struct fg_visit *visi
     if (fg_access_check_thread(visit->pid, visit->tid, &cause))
         return;
     note->rest_end = fg_now() + REFUSAL_REST;
-    if (thread->process->inspector || sampler->refused.entries.count >= MOST_REFUSALS_SHOWN ||
+    if (thread->process->leak_checker || sampler->refused.entries.count >= MOST_REFUSALS_SHOWN ||
         fg_map_find(&sampler->refused, (uint64_t)visit->pid))
         return;
     fg_map_put(&sampler->refused, (uint64_t)visit->pid);

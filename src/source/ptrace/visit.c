@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "fg/os/remote.h"
-#include "fg/tasks/poller_events.h"
+#include "fg/tasks/poller.h"
 #include "repair.h"
 #include "setuid.h"
 #include "stopped_chain.h"
@@ -21,17 +21,17 @@
 
 struct fg_visit_note *fg_visit_note_of(struct fg_sampler *sampler, struct fg_polled_thread *thread)
 {
-    if (!thread->note) {
+    if (!thread->source_data) {
         struct fg_visit_note *note = FG_NEW(struct fg_visit_note);
         note->account = fg_account_open(&sampler->pace);
-        thread->note = note;
+        thread->source_data = note;
     }
-    return thread->note;
+    return thread->source_data;
 }
 
 struct fg_usage fg_visit_usage_of(const struct fg_polled_thread *thread)
 {
-    return (struct fg_usage){thread->read_time, thread->used, thread->waited};
+    return (struct fg_usage){thread->read_time, thread->cpu_time, thread->runqueue_time};
 }
 
 /* Whether the thread was asleep, or woken and still without a CPU, when the round began. Its stack
@@ -75,8 +75,9 @@ static struct fg_polled_thread *read_thread(struct fg_visit *visit)
     visit->counted_stops = visit->stop.count;
     note->stop_turn = thread->schedstat.turns;
     if (visit->stop.count == 1)
-        note->intervals[note->stop_count++ % FG_INTERVAL_COUNT] = thread->used - note->stop_used;
-    note->stop_used = thread->used;
+        note->intervals[note->stop_count++ % FG_INTERVAL_COUNT] =
+            thread->cpu_time - note->stop_used;
+    note->stop_used = thread->cpu_time;
     return thread;
 }
 
@@ -86,7 +87,7 @@ static void settle(struct fg_visit *visit, struct fg_polled_thread *thread, stru
 {
     struct fg_sampler *sampler = visit->sampler;
     const struct fg_machine *machine = &visit->stop.machine;
-    struct fg_visit_note *note = thread->note;
+    struct fg_visit_note *note = thread->source_data;
     visit->weight = fg_account_settle(&note->account, &sampler->pace, usage, was_running);
     /* The vigil weighs it, to the microsecond. */
     if (sampler->vigil)
@@ -115,7 +116,7 @@ static void weigh_stop(struct fg_visit *visit)
     if (!thread)
         return;
     const struct fg_machine *machine = &visit->stop.machine;
-    struct fg_visit_note *note = thread->note;
+    struct fg_visit_note *note = thread->source_data;
     if (machine->call == FG_CALL_FINISHED || machine->call == FG_CALL_WAIT)
         note->ambushes_left = AMBUSH_COUNT;
     else if (note->ambushes_left > 0)
@@ -141,16 +142,16 @@ static void weigh_repair(struct fg_visit *visit)
     if (!thread || !visit->stop.is_diverted)
         return;
     struct fg_poll_timing *pace = &visit->sampler->pace;
-    struct fg_visit_note *note = thread->note;
+    struct fg_visit_note *note = thread->source_data;
     struct fg_usage usage = fg_visit_usage_of(thread);
     usage.used = note->account.exact.used;
     uint64_t next = usage.used;
     for (size_t known = FG_MAX(FG_MIN(note->stop_count, FG_INTERVAL_COUNT), 1);
-         next <= thread->used;) {
+         next <= thread->cpu_time;) {
         usage.used = next;
         next += FG_MAX(note->intervals[nrand48(pace->random) % known], pace->period / 2);
     }
-    note->rest_end = thread->read_time + (next - thread->used);
+    note->rest_end = thread->read_time + (next - thread->cpu_time);
     if (usage.used > note->account.exact.used)
         settle(visit, thread, usage, true);
 }
@@ -219,8 +220,8 @@ static void name_repaired_call(const struct fg_visit *visit)
     const char *name = fg_call_name((uint64_t)machine->syscall.number);
     if (!thread || !name || machine->syscall.word_size != sizeof(long))
         return;
-    snprintf(thread->repaired_call, sizeof(thread->repaired_call), "sys_%s", name);
-    thread->is_in_repair = true;
+    snprintf(thread->interrupted_call, sizeof(thread->interrupted_call), "sys_%s", name);
+    thread->is_in_injected_call = true;
 }
 
 static void take_tick(void *context)
@@ -295,7 +296,7 @@ bool fg_visit_complete(struct fg_visit *visit)
     report(visit);
     struct fg_polled_thread *thread = thread_of(visit);
     if (thread)
-        thread->is_being_stopped = thread->is_in_repair = false;
+        thread->is_being_stopped = thread->is_in_injected_call = false;
     pthread_mutex_unlock(&sampler->lock);
     fg_buffer_deinit(&visit->stack);
     return is_released;

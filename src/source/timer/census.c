@@ -17,7 +17,7 @@ uint64_t fg_timer_cpu_time(struct fg_tracker *tracker, pid_t command)
 {
     struct fg_ids family = {0};
     fg_tracker_list(tracker, &family);
-    if (!fg_map_find(&tracker->processes, (uint64_t)command))
+    if (!fg_map_find(&tracker->tasks.processes, (uint64_t)command))
         FG_ARRAY_PUSH(&family, command);
     fg_add_descendants(&family);
 
@@ -29,7 +29,7 @@ uint64_t fg_timer_cpu_time(struct fg_tracker *tracker, pid_t command)
             continue;
         uint64_t own = own_cpu_time(pid);
         total += own + stat.children_time;
-        if (own >= NOTABLE_CPU_TIME && !fg_map_find(&tracker->processes, (uint64_t)pid))
+        if (own >= NOTABLE_CPU_TIME && !fg_map_find(&tracker->tasks.processes, (uint64_t)pid))
             fg_escapes_tell(&tracker->escapes, FG_OBSTACLE_UNKNOWN, stat.name);
     }
     FG_ARRAY_FREE(&family);

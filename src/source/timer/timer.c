@@ -92,6 +92,7 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     const char *others = getenv("LD_PRELOAD");
     timer->preload = others && *others ? fg_format("%s:%s", others, agent) : fg_duplicate(agent);
     timer->launch = options->launch;
+    fg_tracker_init(&timer->tracker);
     timer->tracker.escapes.log = options->log;
     timer->mode = options->mode;
     timer->pace = fg_poll_timing_of(options->rate, fg_scheduler_tick(), fg_now());

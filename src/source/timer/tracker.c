@@ -13,13 +13,12 @@
 
 _Static_assert((int)FG_REGISTER_COUNT <= (int)FG_AGENT_REGISTER_COUNT, "a note holds them all");
 
+/* `task.mappings` holds the libraries that the agent has reported since `task.maps` was read. */
 struct process {
-    pid_t pid;
+    struct fg_process task;
     uint64_t serial; /* of its sender */
     uint64_t image;
-    struct fg_map threads; /* a hash of each one's name, by tid */
-    struct fg_maps_snapshot maps;
-    FG_ARRAY(struct fg_region) libraries; /* loaded since the survey */
+    size_t library_count;
     uint64_t survey_time;
     struct fg_maps_snapshot generated; /* the mappings that have no file */
     uint64_t start_time;
@@ -29,20 +28,25 @@ struct process {
     bool was_gone; /* at the last sweep; until the next, a child may still take its mappings */
 };
 
-static void destroy_process(struct process *process)
+static void deinit_process(struct fg_process *process)
 {
-    fg_map_deinit(&process->threads);
-    fg_maps_snapshot_deinit(&process->maps);
-    fg_maps_snapshot_deinit(&process->generated);
-    FG_ARRAY_FREE(&process->libraries);
-    free(process);
+    fg_maps_snapshot_deinit(&((struct process *)process)->generated);
+}
+
+static struct process *find_process(const struct fg_tracker *tracker, pid_t pid)
+{
+    return (struct process *)fg_tasks_find(&tracker->tasks, pid);
+}
+
+void fg_tracker_init(struct fg_tracker *tracker)
+{
+    *tracker = (struct fg_tracker){
+        .tasks = {.process_size = sizeof(struct process), .deinit_process = deinit_process}};
 }
 
 void fg_tracker_deinit(struct fg_tracker *tracker)
 {
-    for (size_t index = 0; index < tracker->processes.entries.count; index++)
-        destroy_process(tracker->processes.entries.items[index].pointer);
-    fg_map_deinit(&tracker->processes);
+    fg_tasks_deinit(&tracker->tasks);
     fg_buffer_deinit(&tracker->text);
     fg_escapes_deinit(&tracker->escapes);
     fg_trust_deinit(&tracker->trust);
@@ -85,30 +89,39 @@ static const char *copy_text(struct fg_tracker *tracker, struct fg_span body, si
     return fg_buffer_text(&tracker->text);
 }
 
-static struct process *replace_process(struct fg_tracker *tracker, const struct fg_note *note)
+/* Applies and pushes a fork or exec event. */
+static struct process *start_process(struct fg_tracker *tracker, const struct fg_note *note,
+                                     const struct fg_event *event)
 {
-    struct fg_map_entry *entry = fg_map_put(&tracker->processes, (uint64_t)tracker->sender->pid);
-    if (entry->pointer)
-        destroy_process(entry->pointer);
-    struct process *process = FG_NEW(struct process);
-    *process = (struct process){tracker->sender->pid, tracker->sender->serial, note->image,
-                                .survey_time = tracker->now};
-    process->start_time = tracker->now;
-    fg_map_put(&process->threads, (uint64_t)tracker->sender->pid);
-    entry->pointer = process;
+    fg_tasks_apply(&tracker->tasks, event);
+    push(tracker, event);
+    struct process *process = find_process(tracker, event->pid);
+    process->serial = tracker->sender->serial;
+    process->image = note->image;
+    process->start_time = process->survey_time = tracker->now;
+    /* Its first sample sends the name again, in case a full queue has dropped this event. */
+    fg_thread_set_name(fg_process_thread(&process->task, event->pid), NULL);
     return process;
 }
 
 static void survey(struct fg_tracker *tracker, struct process *process, pid_t tid, uint64_t time)
 {
     if ((tracker->sender ? is_sender_alive(tracker)
-                         : fg_trust_is_member(&tracker->trust, process->pid)) &&
-        (fg_maps_snapshot_refresh(&process->maps, process->pid, tid, time, tracker->queue) ||
-         fg_maps_snapshot_refresh(&process->maps, process->pid, process->pid, time,
-                                  tracker->queue)))
-        process->libraries.count = 0;
+                         : fg_trust_is_member(&tracker->trust, process->task.pid)) &&
+        (fg_synthesize_maps(&process->task, tid, time, tracker->queue) ||
+         fg_synthesize_maps(&process->task, process->task.pid, time, tracker->queue))) {
+        fg_mappings_release(process->task.mappings);
+        process->task.mappings = NULL;
+        process->library_count = 0;
+    }
     process->survey_time = tracker->now;
     process->sampled_thread = 0;
+}
+
+static void push_if_anonymous(void *queue, struct fg_event *event)
+{
+    if (event->map.device == 0 && event->map.inode == 0 && event->map.path[0] == '\0')
+        fg_queue_push(queue, event);
 }
 
 /* Generated code may appear only as a caller, as Python's trampolines do, so it is looked for
@@ -123,14 +136,9 @@ static void find_generated_code(struct fg_tracker *tracker, struct process *proc
     process->generated_time = tracker->now;
     if (sample->is_unverified || !fg_proc_read(sample->pid, sample->tid, "maps", &tracker->text))
         return;
-    FG_AUTO_BUFFER struct fg_buffer rows = {0};
-    for (struct fg_span rest = fg_buffer_span(&tracker->text); rest.length > 0;) {
-        struct fg_span row = fg_span_split(&rest, '\n');
-        if (fg_span_ends_with(fg_span_trim(row), " 00:00 0"))
-            fg_buffer_printf(&rows, "%.*s\n", FG_SPAN_ARGUMENTS(row));
-    }
-    fg_synthesize_maps(&process->generated, fg_buffer_span(&rows), sample->pid, sample->time,
-                       tracker->queue);
+    struct fg_event model = {FG_EVENT_MAP, sample->time, sample->pid, sample->pid};
+    fg_synthesize_maps_from(&process->generated, fg_buffer_span(&tracker->text), &model,
+                            push_if_anonymous, tracker->queue);
 }
 
 static void push_claimed_mapping(void *context, struct fg_event *event)
@@ -143,15 +151,14 @@ static void push_claimed_mapping(void *context, struct fg_event *event)
 static struct process *begin_program(struct fg_tracker *tracker, const struct fg_note *note,
                                      struct fg_span maps)
 {
-    struct process *process = replace_process(tracker, note);
     struct fg_event event = event_of(tracker, FG_EVENT_EXEC, note);
     event.tid = tracker->sender->pid;
     event.name = note->name;
-    push(tracker, &event);
+    struct process *process = start_process(tracker, note, &event);
     copy_text(tracker, maps, maps.length);
     if (maps.length > 0)
-        fg_maps_snapshot_compare(&process->maps, fg_buffer_span(&tracker->text), &event,
-                                 push_claimed_mapping, tracker);
+        fg_synthesize_maps_from(&process->task.maps, fg_buffer_span(&tracker->text), &event,
+                                push_claimed_mapping, tracker);
     else
         survey(tracker, process, note->tid, event.time);
     return process;
@@ -159,7 +166,7 @@ static struct process *begin_program(struct fg_tracker *tracker, const struct fg
 
 static struct process *find_writer(const struct fg_tracker *tracker)
 {
-    struct process *process = fg_map_pointer(&tracker->processes, (uint64_t)tracker->sender->pid);
+    struct process *process = find_process(tracker, tracker->sender->pid);
     return process && process->serial == tracker->sender->serial ? process : NULL;
 }
 
@@ -178,23 +185,17 @@ static void take_exec(struct fg_tracker *tracker, const struct fg_note *note, st
 static void take_fork(struct fg_tracker *tracker, const struct fg_note *note, struct fg_span body)
 {
     (void)body;
-    const struct process *parent = fg_map_pointer(&tracker->processes, (uint64_t)note->parent);
+    const struct process *parent = find_process(tracker, note->parent);
     /* The parent may have gone on to another program before the child first ran. */
     if (!parent || parent->image != note->image) {
         begin_program(tracker, note, fg_span_of(""));
         return;
     }
-    struct process *child = replace_process(tracker, note);
-    for (size_t index = 0; index < parent->maps.regions.count; index++)
-        if (parent->maps.regions.items[index].is_executable)
-            FG_ARRAY_PUSH(&child->maps.regions, parent->maps.regions.items[index]);
-    for (size_t index = 0; index < parent->libraries.count; index++)
-        FG_ARRAY_PUSH(&child->libraries, parent->libraries.items[index]);
     struct fg_event event = event_of(tracker, FG_EVENT_FORK, note);
     event.tid = tracker->sender->pid;
-    event.parent.pid = parent->pid;
-    event.parent.tid = parent->pid;
-    push(tracker, &event);
+    event.parent.pid = parent->task.pid;
+    event.parent.tid = parent->task.pid;
+    start_process(tracker, note, &event)->library_count = parent->library_count;
 }
 
 /* What a library has replaced is announced again if the next survey still finds it there. */
@@ -225,31 +226,24 @@ static void take_library(struct fg_tracker *tracker, const struct fg_note *note,
     fg_trust_vet_file(&tracker->trust, tracker->sender, &event);
     push(tracker, &event);
     struct fg_region region = {event.map.start, event.map.start + event.map.length};
-    forget_regions(&process->maps, region);
-    if (process->libraries.count < MOST_LIBRARIES)
-        FG_ARRAY_PUSH(&process->libraries, region);
+    forget_regions(&process->task.maps, region);
+    if (process->library_count++ < MOST_LIBRARIES)
+        fg_mappings_add(&process->task.mappings, (struct fg_mapping){region.start, region.end});
 }
 
 static bool is_known_code(const struct process *process, uint64_t address)
 {
-    const struct fg_region *region = fg_maps_snapshot_find(&process->maps, address);
-    bool is_known = region && region->is_executable;
-    for (size_t index = 0; !is_known && index < process->libraries.count; index++) {
-        region = &process->libraries.items[index];
-        is_known = address >= region->start && address < region->end;
-    }
-    return is_known;
+    const struct fg_region *region = fg_maps_snapshot_find(&process->task.maps, address);
+    return (region && region->is_executable) || fg_process_mapping(&process->task, address);
 }
 
 static void name_thread(struct fg_tracker *tracker, struct process *process,
                         const struct fg_note *note)
 {
-    struct fg_map_entry *thread = fg_map_put(&process->threads, (uint64_t)note->tid);
-    uint64_t hash = fg_hash_span(fg_span_of(note->name));
+    struct fg_thread *thread = fg_tasks_add_thread(&tracker->tasks, &process->task, note->tid);
     /* A seccomp filter may keep the agent from asking for the name. */
-    if (thread->number == hash || note->name[0] == '\0')
+    if (note->name[0] == '\0' || !fg_thread_set_name(thread, note->name))
         return;
-    thread->number = hash;
     struct fg_event event = event_of(tracker, FG_EVENT_NAME, note);
     event.name = note->name;
     push(tracker, &event);
@@ -285,10 +279,10 @@ static void take_exit(struct fg_tracker *tracker, const struct fg_note *note, st
     (void)body;
     struct process *process = find_writer(tracker);
     if (!process || note->tid == tracker->sender->pid ||
-        !fg_map_find(&process->threads, (uint64_t)note->tid))
+        !fg_process_thread(&process->task, note->tid))
         return;
-    fg_map_remove(&process->threads, (uint64_t)note->tid);
     struct fg_event event = event_of(tracker, FG_EVENT_EXIT, note);
+    fg_tasks_apply(&tracker->tasks, &event);
     push(tracker, &event);
 }
 
@@ -309,7 +303,7 @@ void fg_tracker_take(void *context, struct fg_sender *sender, const struct fg_no
     struct fg_tracker *tracker = context;
     /* Whoever kept the channel of an earlier program, or of an earlier process with this pid, must
      * not speak for the present one. */
-    const struct process *present = fg_map_pointer(&tracker->processes, (uint64_t)sender->pid);
+    const struct process *present = find_process(tracker, sender->pid);
     if (present && present->serial > sender->serial)
         return;
     /* The thread id of an escape goes unused, and may be that of another namespace. */
@@ -329,18 +323,17 @@ void fg_tracker_take(void *context, struct fg_sender *sender, const struct fg_no
 
 static void end_process(struct fg_tracker *tracker, struct process *process)
 {
-    for (size_t index = 0; index < process->threads.entries.count; index++) {
-        pid_t tid = (pid_t)process->threads.entries.items[index].key;
-        push(tracker, &(struct fg_event){FG_EVENT_EXIT, tracker->now, process->pid, tid});
+    for (size_t index = 0; index < process->task.threads.entries.count; index++) {
+        pid_t tid = (pid_t)process->task.threads.entries.items[index].key;
+        push(tracker, &(struct fg_event){FG_EVENT_EXIT, tracker->now, process->task.pid, tid});
     }
-    fg_map_remove(&tracker->processes, (uint64_t)process->pid);
-    fg_trust_forget(&tracker->trust, process->pid);
-    destroy_process(process);
+    fg_trust_forget(&tracker->trust, process->task.pid);
+    fg_tasks_remove(&tracker->tasks, &process->task);
 }
 
 void fg_tracker_mark_gone(struct fg_tracker *tracker, pid_t pid)
 {
-    struct process *process = fg_map_pointer(&tracker->processes, (uint64_t)pid);
+    struct process *process = find_process(tracker, pid);
     if (process)
         process->is_gone = true;
     else
@@ -349,8 +342,8 @@ void fg_tracker_mark_gone(struct fg_tracker *tracker, pid_t pid)
 
 void fg_tracker_sweep(struct fg_tracker *tracker)
 {
-    for (size_t index = tracker->processes.entries.count; index-- > 0;) {
-        struct process *process = tracker->processes.entries.items[index].pointer;
+    for (size_t index = tracker->tasks.processes.entries.count; index-- > 0;) {
+        struct process *process = tracker->tasks.processes.entries.items[index].pointer;
         if (process->was_gone)
             end_process(tracker, process);
         else if (process->is_gone)
@@ -362,8 +355,8 @@ void fg_tracker_sweep(struct fg_tracker *tracker)
 
 void fg_tracker_list(struct fg_tracker *tracker, struct fg_ids *ids)
 {
-    for (size_t index = 0; index < tracker->processes.entries.count; index++) {
-        pid_t pid = (pid_t)tracker->processes.entries.items[index].key;
+    for (size_t index = 0; index < tracker->tasks.processes.entries.count; index++) {
+        pid_t pid = (pid_t)tracker->tasks.processes.entries.items[index].key;
         if (fg_trust_is_member(&tracker->trust, pid))
             FG_ARRAY_PUSH(ids, pid);
     }

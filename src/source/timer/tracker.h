@@ -7,6 +7,7 @@
 #include "fg/event/queue.h"
 #include "fg/offcpu/poller.h"
 #include "fg/os/procfs.h"
+#include "fg/tasks/tasks.h"
 #include "trust.h"
 
 /* Set `queue`, `escapes.log` and `trust.launch`, and zero the rest. */
@@ -19,10 +20,11 @@ struct fg_tracker {
     struct fg_sender *sender; /* of the note which is being taken */
     bool is_thread_gone;      /* that of the same note */
     uint64_t cpu_time;        /* the sum of what the notes reported */
-    struct fg_map processes;  /* by pid */
+    struct fg_tasks tasks;
     struct fg_buffer text;
 };
 
+void fg_tracker_init(struct fg_tracker *tracker);
 void fg_tracker_deinit(struct fg_tracker *tracker);
 
 /* To be called before each drain. */

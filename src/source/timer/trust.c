@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "fg/os/procfs.h"
-#include "fg/tasks/synthesize.h"
 
 /* A line of descent breaks if an ancestor exits while it is followed. */
 #define MOST_TRACES 8
@@ -141,15 +140,22 @@ enum fg_kinship fg_trust_judge(struct fg_trust *trust, struct fg_sender *sender,
     return exists(tid) ? FG_KIN_STRANGER : FG_KIN_GONE;
 }
 
-/* If the claim is one of the process's mappings, it becomes the kernel's account of that. */
-static void confirm(void *context, struct fg_event *mapped)
+/* Whether the process has the claimed mapping now. If so, the device becomes the kernel's. */
+static bool confirm_mapping(struct fg_event *event)
 {
-    struct fg_map_event *claim = context;
-    if (mapped->map.start != claim->start || mapped->map.inode != claim->inode ||
-        strcmp(mapped->map.path, claim->path) != 0)
-        return;
-    claim->device = mapped->map.device;
-    claim->is_forbidden = false;
+    struct fg_map_event *claim = &event->map;
+    FG_AUTO_BUFFER struct fg_buffer maps = {0};
+    if (event->is_unverified || !fg_proc_read(event->pid, event->tid, "maps", &maps))
+        return false;
+    struct fg_span rest = fg_buffer_span(&maps);
+    for (struct fg_maps_line line; fg_maps_next(&rest, &line);) {
+        if (line.is_executable && line.start == claim->start && line.inode == claim->inode &&
+            fg_span_equals(line.path, fg_span_of(claim->path))) {
+            claim->device = line.device;
+            return true;
+        }
+    }
+    return false;
 }
 
 void fg_trust_vet_file(struct fg_trust *trust, const struct fg_sender *sender,
@@ -159,12 +165,7 @@ void fg_trust_vet_file(struct fg_trust *trust, const struct fg_sender *sender,
     if (map->path[0] != '/' || map->path[1] == '/' || sender->has_our_rights ||
         fg_user_can_read(sender->user, event))
         return;
-    map->is_forbidden = true;
-    FG_AUTO_BUFFER struct fg_buffer maps = {0};
-    struct fg_maps_snapshot survey = {0};
-    if (!event->is_unverified && fg_proc_read(event->pid, event->tid, "maps", &maps))
-        fg_maps_snapshot_compare(&survey, fg_buffer_span(&maps), event, confirm, map);
-    fg_maps_snapshot_deinit(&survey);
+    map->is_forbidden = !confirm_mapping(event);
     trust->refused_files += map->is_forbidden;
 }
 

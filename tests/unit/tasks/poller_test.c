@@ -7,17 +7,17 @@
 
 #include "support/test.h"
 
-static void poll_with_no_descriptors(struct fg_poller *census)
+static void poll_with_no_descriptors(struct fg_poller *poller)
 {
     struct rlimit limit;
     assert_int_equal(getrlimit(RLIMIT_NOFILE, &limit), 0);
     assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}), 0);
-    fg_poller_poll(census);
-    fg_poller_sweep(census);
+    fg_poller_poll(poller);
+    fg_poller_sweep(poller);
     assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
 }
 
-static void a_want_of_descriptors_is_not_taken_for_a_threads_end(void **state)
+static void a_lack_of_descriptors_is_not_taken_for_a_threads_exit(void **state)
 {
     (void)state;
     pid_t child = fork();
@@ -27,19 +27,19 @@ static void a_want_of_descriptors_is_not_taken_for_a_threads_end(void **state)
     struct fg_scope scope = {0};
     FG_ARRAY_PUSH(&scope.processes, child);
     struct fg_queue *queue = fg_queue_create(1000000);
-    struct fg_poller census;
-    fg_poller_init(&census, &scope, queue);
-    fg_task_files_close(&fg_poller_thread(&census, child)->files);
+    struct fg_poller poller;
+    fg_poller_init(&poller, &scope, queue);
+    fg_task_files_close(&fg_poller_thread(&poller, child)->files);
 
-    poll_with_no_descriptors(&census);
-    bool was_kept = fg_poller_thread(&census, child) != NULL;
+    poll_with_no_descriptors(&poller);
+    bool was_kept = fg_poller_thread(&poller, child) != NULL;
     kill(child, SIGKILL);
     assert_int_equal(waitpid(child, NULL, 0), child);
     assert_true(was_kept);
-    fg_poller_poll(&census);
-    assert_null(fg_poller_thread(&census, child));
+    fg_poller_poll(&poller);
+    assert_null(fg_poller_thread(&poller, child));
 
-    fg_poller_deinit(&census);
+    fg_poller_deinit(&poller);
     fg_queue_destroy(queue);
     FG_ARRAY_FREE(&scope.processes);
 }
@@ -47,7 +47,7 @@ static void a_want_of_descriptors_is_not_taken_for_a_threads_end(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_want_of_descriptors_is_not_taken_for_a_threads_end),
+        cmocka_unit_test(a_lack_of_descriptors_is_not_taken_for_a_threads_exit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,13 +4,14 @@
 
 static int create(void **state)
 {
-    *state = fg_tasks_create();
+    *state = FG_NEW(struct fg_tasks);
     return 0;
 }
 
 static int destroy(void **state)
 {
-    fg_tasks_destroy(*state);
+    fg_tasks_deinit(*state);
+    free(*state);
     return 0;
 }
 
@@ -19,8 +20,8 @@ static void map(struct fg_tasks *tasks, pid_t pid, uint64_t start, uint64_t end)
     fg_tasks_add_mapping(tasks, pid, (struct fg_mapping){start, end});
 }
 
-static void tell(struct fg_tasks *tasks, enum fg_event_kind kind, pid_t pid, pid_t tid,
-                 const char *name)
+static void apply(struct fg_tasks *tasks, enum fg_event_kind kind, pid_t pid, pid_t tid,
+                  const char *name)
 {
     fg_tasks_apply(tasks, &(struct fg_event){.kind = kind, .pid = pid, .tid = tid, .name = name});
 }
@@ -30,6 +31,11 @@ static void start(struct fg_tasks *tasks, pid_t parent, pid_t pid, pid_t tid)
     struct fg_event event = {
         .kind = FG_EVENT_FORK, .pid = pid, .tid = tid, .parent = {parent, parent}};
     fg_tasks_apply(tasks, &event);
+}
+
+static size_t process_count(const struct fg_tasks *tasks)
+{
+    return tasks->processes.entries.count;
 }
 
 /* The end of the mapping at `address`, or 0. */
@@ -60,7 +66,7 @@ TEST(a_mapping_replaces_what_it_overlaps)
 
 TEST(a_child_inherits_name_and_mappings_and_then_goes_its_own_way)
 {
-    tell(*state, FG_EVENT_EXEC, 1, 1, "shell");
+    apply(*state, FG_EVENT_EXEC, 1, 1, "shell");
     map(*state, 1, 100, 200);
     start(*state, 1, 2, 2);
     map(*state, 2, 300, 400);
@@ -70,7 +76,7 @@ TEST(a_child_inherits_name_and_mappings_and_then_goes_its_own_way)
     assert_int_equal(end_at(*state, 1, 300), 0);
     assert_int_equal(end_at(*state, 2, 500), 0);
 
-    tell(*state, FG_EVENT_EXEC, 2, 2, "make");
+    apply(*state, FG_EVENT_EXEC, 2, 2, "make");
     assert_string_equal(fg_tasks_thread_name(*state, 2, 2), "make");
     assert_int_equal(end_at(*state, 2, 100), 0);
     assert_int_equal(end_at(*state, 1, 100), 200);
@@ -80,24 +86,24 @@ TEST(a_process_outlives_its_leader)
 {
     map(*state, 1, 100, 200);
     start(*state, 1, 1, 2);
-    tell(*state, FG_EVENT_NAME, 1, 2, "worker");
-    tell(*state, FG_EVENT_EXIT, 1, 1, NULL);
+    apply(*state, FG_EVENT_NAME, 1, 2, "worker");
+    apply(*state, FG_EVENT_EXIT, 1, 1, NULL);
     assert_int_equal(end_at(*state, 1, 100), 200);
     assert_string_equal(fg_tasks_thread_name(*state, 1, 2), "worker");
-    tell(*state, FG_EVENT_EXIT, 1, 2, NULL);
-    assert_int_equal(fg_tasks_process_count(*state), 0);
+    apply(*state, FG_EVENT_EXIT, 1, 2, NULL);
+    assert_int_equal(process_count(*state), 0);
 }
 
 TEST(a_thread_that_calls_exec_becomes_the_leader)
 {
-    tell(*state, FG_EVENT_EXEC, 1, 1, "old");
+    apply(*state, FG_EVENT_EXEC, 1, 1, "old");
     start(*state, 1, 1, 2);
-    tell(*state, FG_EVENT_EXIT, 1, 1, NULL);
-    tell(*state, FG_EVENT_EXEC, 1, 1, "new");
+    apply(*state, FG_EVENT_EXIT, 1, 1, NULL);
+    apply(*state, FG_EVENT_EXEC, 1, 1, "new");
     assert_string_equal(fg_tasks_thread_name(*state, 1, 1), "new");
     assert_string_equal(fg_tasks_thread_name(*state, 1, 2), "");
-    tell(*state, FG_EVENT_EXIT, 1, 1, NULL);
-    assert_int_equal(fg_tasks_process_count(*state), 0);
+    apply(*state, FG_EVENT_EXIT, 1, 1, NULL);
+    assert_int_equal(process_count(*state), 0);
 }
 
 TEST(short_processes_leave_nothing_behind_even_if_sampled_after_their_exit)
@@ -106,11 +112,11 @@ TEST(short_processes_leave_nothing_behind_even_if_sampled_after_their_exit)
     for (pid_t pid = 2; pid < 5002; pid++) {
         start(*state, 1, pid, pid);
         map(*state, pid, 300, 400);
-        tell(*state, FG_EVENT_EXIT, pid, pid, NULL);
+        apply(*state, FG_EVENT_EXIT, pid, pid, NULL);
         assert_int_equal(fg_process_pid(fg_tasks_process(*state, pid)), pid);
     }
-    tell(*state, FG_EVENT_PROGRESS, 0, 0, NULL);
-    assert_int_equal(fg_tasks_process_count(*state), 1);
+    apply(*state, FG_EVENT_PROGRESS, 0, 0, NULL);
+    assert_int_equal(process_count(*state), 1);
 }
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, create, destroy)
