@@ -220,6 +220,11 @@ bool fg_input_peek(struct fg_input *input, size_t wanted, struct fg_span *bytes,
     return true;
 }
 
+void fg_input_consume(struct fg_input *input, size_t length)
+{
+    input->consumed += length;
+}
+
 /* Ends the unterminated last line, or drops it if the rest of it may be missing. */
 static bool close_last_line(struct fg_input *input)
 {

@@ -1,7 +1,6 @@
 #include "format.h"
 
 #include "foreign.h"
-#include "json/foreign.h"
 
 /* Up to here the head grows by whatever has arrived, so that a live stream is never waited for. */
 #define EAGER_HEAD_SIZE ((size_t)16 << 10)

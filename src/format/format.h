@@ -47,6 +47,12 @@ extern const struct fg_format fg_format_dtrace;
 extern const struct fg_format fg_format_perf_script;
 extern const struct fg_format fg_format_folded;
 
+/* Recognises any JSON and refuses it, so it is asked after every other format. */
+extern const struct fg_format fg_format_other_json;
+
+/* The format of the JSON that `head` starts, if it is known and not read; else NULL. */
+const struct fg_format *fg_foreign_json_format(struct fg_head head);
+
 /* The readable format of that name, or NULL. */
 const struct fg_format *fg_format_named(const char *name);
 

@@ -47,12 +47,15 @@ static inline struct fg_span fg_without_mark(struct fg_span line)
     return fg_span_drop(line, has_mark ? strlen(FG_BYTE_ORDER_MARK) : 0);
 }
 
-/* Every span below lasts until the next of these four calls. */
+/* Every span below lasts until the next call that returns one. */
 
 /* Shows what comes next without consuming it: at least `wanted` bytes, unless the input ends first.
  * To look further into a live stream without waiting long, ask for one byte more than was shown. */
 bool fg_input_peek(struct fg_input *input, size_t wanted, struct fg_span *bytes,
                    struct fg_error *error);
+
+/* Consumes `length` of the bytes that fg_input_peek has shown. The others stay valid. */
+void fg_input_consume(struct fg_input *input, size_t length);
 
 /* Consumes one line, and gives it without its LF or CRLF, or a byte order mark. */
 enum fg_read fg_input_line(struct fg_input *input, struct fg_span *line, struct fg_error *error);

@@ -1,223 +1,268 @@
+/* Turns one V8 profile into samples. The nodes come as a flat list that refers to children or to
+ * parents by id, or in heap profiles and old CPU profiles as a nested tree. The weights come from a
+ * list of samples with their times or, if there is none, from a count in each node. */
 #include "v8_profile.h"
 
 #include <inttypes.h>
 
+#include "fg/base/map.h"
 #include "fg/base/number.h"
 
-static const char *const count_keys[] = {[FG_V8_HITS] = "hitCount", [FG_V8_BYTES] = "selfSize"};
+struct fg_v8_node {
+    int64_t id;
+    int64_t parent_id;
+    int64_t hit_count;
+    int64_t self_size;
+    struct fg_script_function function; /* the name's bytes are NULL if it has none */
+    uint32_t parent_index;              /* in a nested tree */
+    uint32_t child_count;               /* in a flat list */
+    uint32_t stack;
+    bool has_parent;
+    bool has_self_size;
+    bool is_visited;
+    bool has_stack;
+};
+
+struct sample {
+    int64_t node_id;
+    int64_t time;
+    size_t order;
+};
+
+/* A profile being assembled from its chunks. */
+struct builder {
+    struct fg_samples *output;
+    bool *has_lost_nodes; /* NULL unless chunks can be missing */
+    int64_t start;
+    struct fg_map nodes; /* by id */
+    FG_ARRAY(struct sample) samples;
+    bool lacks_time;
+};
 
 void fg_v8_profile_deinit(struct fg_v8_profile *profile)
 {
-    FG_ARRAY_FREE(&profile->nodes);
-    fg_map_deinit(&profile->indexes);
-    FG_ARRAY_FREE(&profile->children);
+    FG_ARRAY_FREE(&profile->list);
+    FG_ARRAY_FREE(&profile->tree);
+    FG_ARRAY_FREE(&profile->child_ids);
     FG_ARRAY_FREE(&profile->samples);
+    FG_ARRAY_FREE(&profile->deltas);
+    FG_ARRAY_FREE(&profile->timestamps);
 }
 
-/* Counted from 1, or 0 if unknown. */
-static int64_t position_of(struct json_object *function, const char *key, bool counts_from_zero)
+static int64_t read_time(const struct fg_json *json)
 {
-    int64_t number = 0;
-    return fg_json_integer(fg_json_member(function, key), &number) ? number + counts_from_zero : 0;
+    return fg_json_scale(fg_json_number(json), FG_MICROSECOND);
 }
 
-static int64_t count_of(struct json_object *value)
+static void read_integers(struct fg_json *json, int64_t (*read_item)(const struct fg_json *),
+                          struct fg_v8_integers *integers)
 {
-    int64_t count = 0;
-    return value && (!fg_json_integer(value, &count) || count < 0) ? -1 : count;
+    integers->is_present = true;
+    integers->count = 0;
+    for (unsigned array = fg_json_array(json); fg_json_next(json, array);)
+        FG_ARRAY_PUSH(integers, read_item(json));
 }
 
-static bool fail_child(size_t position, int64_t parent_id, struct fg_error *error)
+/* `base` is added to lines and columns, so that they count from 1. */
+static void read_function_member(struct fg_json *json, int base,
+                                 struct fg_script_function *function)
 {
-    return fg_fail(error, "children[%zu] of node %" PRId64 " is not a node", position, parent_id);
+    if (fg_json_key_is(json, "functionName"))
+        function->name = fg_json_intern(json);
+    else if (fg_json_key_is(json, "url"))
+        function->file = fg_json_intern(json);
+    else if (fg_json_key_is(json, "lineNumber"))
+        function->line = fg_json_integer(json) + base;
+    else if (fg_json_key_is(json, "columnNumber"))
+        function->column = fg_json_integer(json) + base;
 }
 
-/* Notes the children of the last node, which may not have been met yet. */
-static bool add_children(struct fg_v8_profile *profile, struct json_object *children,
-                         struct fg_error *error)
+/* `child_ids` is NULL in a nested tree, where the children are nodes. */
+/* NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth */
+static void read_node(struct fg_json *json, struct fg_v8_nodes *nodes,
+                      struct fg_v8_integers *child_ids, uint32_t parent_index)
 {
-    for (size_t i = 0; i < fg_json_length(children); i++) {
-        struct fg_v8_child child = {.parent_id = FG_ARRAY_LAST(&profile->nodes).id, .position = i};
-        if (!fg_json_integer(fg_json_item(children, i), &child.id))
-            return fail_child(i, child.parent_id, error);
-        FG_ARRAY_PUSH(&profile->children, child);
-    }
-    return true;
-}
-
-static bool read_id(struct json_object *value, size_t index, int64_t *id, struct fg_error *error)
-{
-    return fg_json_integer(fg_json_member(value, "id"), id) ||
-           fg_fail(error, "nodes[%zu] has no numeric \"id\"", index);
-}
-
-/* `node` has its id, and its parent's if that is known. */
-static bool add_node(struct fg_v8_profile *profile, struct json_object *value,
-                     struct fg_v8_node node, struct fg_error *error)
-{
-    size_t index = profile->nodes.count;
-    if (fg_map_find(&profile->indexes, (uint64_t)node.id))
-        return fg_fail(error, "nodes[%zu] repeats the id %" PRId64, index, node.id);
-
-    /* Before nodes had a "callFrame", its members were their own and lines counted from 1. */
-    struct json_object *call = fg_json_member(value, "callFrame");
-    struct json_object *holder = call ? call : value;
-    struct json_object *name = fg_json_member(holder, "functionName");
-    if (!name)
-        return fg_fail(error, "node %" PRId64 " has no \"functionName\"", node.id);
-    struct fg_script_function function = {
-        .name = fg_json_text(name),
-        .file = fg_json_text(fg_json_member(holder, "url")),
-        .line = position_of(holder, "lineNumber", call != NULL),
-        .column = position_of(holder, "columnNumber", call != NULL),
-    };
-    function.code = function.line > 0 ? FG_CODE_JIT : FG_CODE_NATIVE;
-    if (!fg_span_is(function.name, "(root)"))
-        node.frame = fg_batch_frame(profile->batch, &function);
-    for (size_t i = 0; i < FG_V8_COUNT_KINDS; i++)
-        node.counts[i] = count_of(fg_json_member(value, count_keys[i]));
-
-    fg_map_put(&profile->indexes, (uint64_t)node.id)->number = index;
-    FG_ARRAY_PUSH(&profile->nodes, node);
-    return true;
-}
-
-/* Older heap profiles have no ids. Their nodes are numbered here, as nothing refers to them. */
-static bool add_nested_nodes(struct fg_v8_profile *profile, struct json_object *head,
-                             struct fg_error *error)
-{
-    struct nested {
-        struct json_object *value;
-        int64_t parent_id;
-    };
-    FG_ARRAY(struct nested) queue = {0};
-    FG_ARRAY_PUSH(&queue, (struct nested){.value = head});
-    bool has_ids = fg_json_member(head, "id") != NULL;
-    bool is_added = true;
-    for (size_t next = 0; is_added && next < queue.count; next++) {
-        struct nested item = queue.items[next];
-        struct fg_v8_node node = {
-            .id = (int64_t)next, .parent_id = item.parent_id, .has_parent = next > 0};
-        is_added = (!has_ids || read_id(item.value, next, &node.id, error)) &&
-                   add_node(profile, item.value, node, error);
-        struct json_object *children = fg_json_member(item.value, "children");
-        for (size_t i = 0; i < fg_json_length(children); i++) {
-            struct nested child = {fg_json_item(children, i), node.id};
-            FG_ARRAY_PUSH(&queue, child);
+    if (nodes->has_invalid_node)
+        return;
+    uint32_t index = (uint32_t)nodes->count;
+    FG_ARRAY_EXTEND(nodes, nodes->count + 1);
+    struct fg_v8_node node = {.id = FG_JSON_INVALID, .parent_index = parent_index};
+    bool has_call_frame = false;
+    for (unsigned object = fg_json_object(json); fg_json_next(json, object);) {
+        if (fg_json_key_is(json, "id")) {
+            node.id = fg_json_integer(json);
+        } else if (fg_json_key_is(json, "parent")) {
+            node.has_parent = true;
+            node.parent_id = fg_json_integer(json);
+        } else if (fg_json_key_is(json, "hitCount")) {
+            node.hit_count = fg_json_integer(json);
+        } else if (fg_json_key_is(json, "selfSize")) {
+            node.has_self_size = true;
+            node.self_size = fg_json_integer(json);
+        } else if (fg_json_key_is(json, "children") && child_ids) {
+            for (unsigned array = fg_json_array(json); fg_json_next(json, array); node.child_count++)
+                FG_ARRAY_PUSH(child_ids, fg_json_integer(json));
+        } else if (fg_json_key_is(json, "children")) {
+            for (unsigned array = fg_json_array(json); fg_json_next(json, array);)
+                read_node(json, nodes, NULL, index);
+        } else if (fg_json_key_is(json, "callFrame")) {
+            has_call_frame = true;
+            node.function = (struct fg_script_function){0};
+            for (unsigned frame = fg_json_object(json); fg_json_next(json, frame);)
+                read_function_member(json, 1, &node.function);
+        } else if (!has_call_frame) {
+            /* Before "callFrame", a node had these members itself, and lines counted from 1. */
+            read_function_member(json, 0, &node.function);
         }
     }
-    FG_ARRAY_FREE(&queue);
-    return is_added;
+    nodes->items[index] = node;
+    /* Otherwise each three bytes of "{},{},..." would take a node's worth of memory. */
+    nodes->has_invalid_node |= !node.function.name.bytes;
 }
 
-static bool add_listed_nodes(struct fg_v8_profile *profile, struct json_object *nodes,
-                             struct fg_error *error)
+void fg_v8_read_member(struct fg_json *json, struct fg_v8_profile *profile)
 {
-    for (size_t i = 0; i < fg_json_length(nodes); i++) {
-        struct json_object *value = fg_json_item(nodes, i);
-        struct json_object *parent = fg_json_member(value, "parent");
-        struct fg_v8_node node = {.has_parent = parent != NULL};
-        if (parent && !fg_json_integer(parent, &node.parent_id))
+    if (fg_json_key_is(json, "nodes")) {
+        profile->list.is_present = fg_json_array(json);
+        for (unsigned array = fg_json_array(json); fg_json_next(json, array);)
+            read_node(json, &profile->list, &profile->child_ids, 0);
+    } else if (fg_json_key_is(json, "head") && !profile->tree.is_present) {
+        profile->tree.is_present = true;
+        read_node(json, &profile->tree, NULL, 0);
+    } else if (fg_json_key_is(json, "samples")) {
+        read_integers(json, fg_json_integer, &profile->samples);
+    } else if (fg_json_key_is(json, "timeDeltas")) {
+        read_integers(json, read_time, &profile->deltas);
+    } else if (fg_json_key_is(json, "timestamps")) {
+        read_integers(json, read_time, &profile->timestamps);
+    } else if (fg_json_key_is(json, "startTime")) {
+        profile->start = read_time(json);
+    }
+}
+
+void fg_v8_read_profile(struct fg_json *json, struct fg_v8_profile *profile)
+{
+    for (unsigned object = fg_json_object(json); fg_json_next(json, object);)
+        fg_v8_read_member(json, profile);
+}
+
+static void builder_deinit(struct builder *builder)
+{
+    fg_map_deinit(&builder->nodes);
+    FG_ARRAY_FREE(&builder->samples);
+}
+
+static struct fg_v8_node *find_node(const struct builder *builder, int64_t id)
+{
+    return fg_map_pointer(&builder->nodes, (uint64_t)id);
+}
+
+static bool add_nodes(struct builder *builder, struct fg_v8_nodes *nodes, struct fg_error *error)
+{
+    for (size_t i = 0; i < nodes->count; i++) {
+        struct fg_v8_node *node = &nodes->items[i];
+        size_t index = builder->nodes.entries.count;
+        if (node->id == FG_JSON_INVALID)
+            return fg_fail(error, "nodes[%zu] has no numeric \"id\"", index);
+        if (node->parent_id == FG_JSON_INVALID)
             return fg_fail(error, "nodes[%zu].parent is not an id", i);
-        if (!read_id(value, profile->nodes.count, &node.id, error) ||
-            !add_node(profile, value, node, error) ||
-            !add_children(profile, fg_json_member(value, "children"), error))
-            return false;
+        if (find_node(builder, node->id))
+            return fg_fail(error, "nodes[%zu] repeats the id %" PRId64, index, node->id);
+        if (!node->function.name.bytes)
+            return fg_fail(error, "node %" PRId64 " has no \"functionName\"", node->id);
+        fg_map_put(&builder->nodes, (uint64_t)node->id)->pointer = node;
     }
     return true;
 }
 
-static bool add_samples(struct fg_v8_profile *profile, struct json_object *samples,
-                        struct json_object *times, bool are_deltas, struct fg_error *error)
+/* Frees the lists of the profile, which are its largest part. */
+static bool add_samples(struct builder *builder, struct fg_v8_profile *profile, bool has_deltas,
+                        struct fg_error *error)
 {
-    const char *key = are_deltas ? "timeDeltas" : "timestamps";
-    size_t count = fg_json_length(samples);
+    const char *key = has_deltas ? "timeDeltas" : "timestamps";
+    struct fg_v8_integers *times = has_deltas ? &profile->deltas : &profile->timestamps;
+    size_t count = profile->samples.count;
     /* With one timestamp more than samples, each sample lies between two of them. */
-    size_t extra = !are_deltas && fg_json_length(times) == count + 1;
-    if (times && fg_json_length(times) != count + extra)
-        return fg_fail(error, "there are %zu samples but %zu %s", count, fg_json_length(times),
-                       key);
-    profile->lacks_time |= count > 0 && !times;
+    size_t extra = !has_deltas && times->count == count + 1;
+    if (times->is_present && times->count != count + extra)
+        return fg_fail(error, "there are %zu samples but %zu %s", count, times->count, key);
+    builder->lacks_time |= count > 0 && !times->is_present;
 
     for (size_t i = 0; i < count; i++) {
-        struct fg_v8_sample sample = {.order = profile->samples.count};
-        if (!fg_json_integer(fg_json_item(samples, i), &sample.node_id))
+        struct sample sample = {profile->samples.items[i], .order = builder->samples.count};
+        if (sample.node_id == FG_JSON_INVALID)
             return fg_fail(error, "samples[%zu] is not the id of a node", i);
-        int64_t last =
-            profile->samples.items ? FG_ARRAY_LAST(&profile->samples).time : profile->start;
-        if (times &&
-            (!fg_json_scaled(fg_json_item(times, i + extra), FG_MICROSECOND, &sample.time) ||
-             __builtin_add_overflow(sample.time, are_deltas ? last : 0, &sample.time)))
+        int64_t last = sample.order > 0 ? FG_ARRAY_LAST(&builder->samples).time : builder->start;
+        if (times->is_present &&
+            (times->items[i + extra] == FG_JSON_INVALID ||
+             __builtin_add_overflow(times->items[i + extra], has_deltas ? last : 0, &sample.time)))
             return fg_fail(error, "%s[%zu] is not a number, or is out of range", key, i + extra);
-        FG_ARRAY_PUSH(&profile->samples, sample);
+        FG_ARRAY_PUSH(&builder->samples, sample);
+    }
+    FG_ARRAY_FREE(&profile->samples);
+    FG_ARRAY_FREE(times);
+    return true;
+}
+
+/* Sets the parent of each node that is listed among the "children" of a node of `chunk`. */
+static bool set_parents(struct builder *builder, const struct fg_v8_profile *chunk,
+                        struct fg_error *error)
+{
+    size_t next = 0;
+    for (size_t i = 0; i < chunk->list.count; i++) {
+        const struct fg_v8_node *parent = &chunk->list.items[i];
+        for (size_t position = 0; position < parent->child_count; position++) {
+            int64_t id = chunk->child_ids.items[next++];
+            struct fg_v8_node *child = find_node(builder, id);
+            /* A missing child matters only if it has weight, which the samples would show. */
+            if (!child && id != FG_JSON_INVALID && builder->samples.count > 0)
+                continue;
+            if (!child)
+                return fg_fail(error, "children[%zu] of node %" PRId64 " is not a node", position,
+                               parent->id);
+            if (child->has_parent && child->parent_id != parent->id)
+                return fg_fail(error, "node %" PRId64 " has two parents", id);
+            child->has_parent = true;
+            child->parent_id = parent->id;
+        }
     }
     return true;
 }
 
-bool fg_v8_profile_begin(struct fg_v8_profile *profile, struct json_object *data,
-                         struct fg_error *error)
+static uint32_t push_function(struct builder *builder, uint32_t caller,
+                              struct fg_script_function function)
 {
-    struct json_object *start = fg_json_member(data, "startTime");
-    if (start && (!fg_json_scaled(start, FG_MICROSECOND, &profile->start) || profile->start < 0))
-        return fg_fail(error, "startTime is not a number, or is out of range");
-    return true;
+    if (fg_span_is(function.name, "(root)"))
+        return caller;
+    function.code = function.line > 0 ? FG_CODE_JIT : FG_CODE_NATIVE;
+    return fg_samples_push_frame(builder->output, caller,
+                                 fg_samples_name_frame(builder->output, &function));
 }
 
-bool fg_v8_profile_add(struct fg_v8_profile *profile, struct json_object *chunk,
-                       struct json_object *deltas, struct fg_error *error)
+/* The stack for a node that was in a lost chunk. */
+static uint32_t truncated_stack(struct builder *builder)
 {
-    return add_listed_nodes(profile, fg_json_member(chunk, "nodes"), error) &&
-           add_samples(profile, fg_json_member(chunk, "samples"), deltas, true, error);
+    *builder->has_lost_nodes = true;
+    return push_function(builder, FG_EMPTY_STACK,
+                         (struct fg_script_function){.name = fg_span_of("[truncated]")});
 }
 
-static struct fg_v8_node *find_node(const struct fg_v8_profile *profile, int64_t id)
-{
-    const struct fg_map_entry *entry = fg_map_find(&profile->indexes, (uint64_t)id);
-    return entry ? &profile->nodes.items[entry->number] : NULL;
-}
-
-static bool adopt_children(struct fg_v8_profile *profile, struct fg_error *error)
-{
-    for (size_t i = 0; i < profile->children.count; i++) {
-        const struct fg_v8_child *item = &profile->children.items[i];
-        struct fg_v8_node *child = find_node(profile, item->id);
-        /* A child that is missing matters only if it has weight, which samples would show. */
-        if (!child && profile->samples.count > 0)
-            continue;
-        if (!child)
-            return fail_child(item->position, item->parent_id, error);
-        if (child->has_parent && child->parent_id != item->parent_id)
-            return fg_fail(error, "node %" PRId64 " has two parents", item->id);
-        child->has_parent = true;
-        child->parent_id = item->parent_id;
-    }
-    return true;
-}
-
-/* The stack that stands for a node of a lost chunk. */
-static uint32_t lost_stack(struct fg_v8_profile *profile)
-{
-    struct fg_script_function lost = {.name = fg_span_of("[truncated]")};
-    profile->has_lost_nodes = true;
-    return fg_batch_call(profile->batch, FG_EMPTY_STACK, fg_batch_frame(profile->batch, &lost));
-}
-
-/* Gives a stack to `node` and to its ancestors. `path` has room for all the nodes. */
-static bool link_node(struct fg_v8_profile *profile, struct fg_v8_node *node,
-                      struct fg_v8_node **path, struct fg_error *error)
+/* Builds the stacks of `node` and its ancestors. `path` has room for all the nodes. */
+static bool build_stack(struct builder *builder, struct fg_v8_node *node, struct fg_v8_node **path,
+                        struct fg_error *error)
 {
     size_t depth = 0;
     uint32_t stack = FG_EMPTY_STACK;
-    while (node && node->state != FG_V8_LINKED) {
-        if (node->state == FG_V8_LINKING)
+    while (node && !node->has_stack) {
+        if (node->is_visited)
             return fg_fail(error, "node %" PRId64 " is its own ancestor", node->id);
-        node->state = FG_V8_LINKING;
+        node->is_visited = true;
         path[depth++] = node;
-        struct fg_v8_node *parent = node->has_parent ? find_node(profile, node->parent_id) : NULL;
+        struct fg_v8_node *parent = node->has_parent ? find_node(builder, node->parent_id) : NULL;
         if (node->has_parent && !parent) {
-            if (!profile->is_chunked)
+            if (!builder->has_lost_nodes)
                 return fg_fail(error, "the parent of node %" PRId64 " is not a node", node->id);
-            stack = lost_stack(profile);
+            stack = truncated_stack(builder);
         }
         node = parent;
     }
@@ -225,141 +270,161 @@ static bool link_node(struct fg_v8_profile *profile, struct fg_v8_node *node,
         stack = node->stack;
     while (depth > 0) {
         node = path[--depth];
-        if (node->frame)
-            stack = fg_batch_call(profile->batch, stack, node->frame);
-        node->stack = stack;
-        node->state = FG_V8_LINKED;
+        node->stack = stack = push_function(builder, stack, node->function);
+        node->has_stack = true;
     }
     return true;
 }
 
-static bool link_nodes(struct fg_v8_profile *profile, struct fg_error *error)
+static bool set_unit(struct fg_samples *output, const char *unit, bool has_time,
+                     struct fg_error *error)
 {
-    if (!adopt_children(profile, error))
-        return false;
-    FG_AUTO_FREE struct fg_v8_node **path =
-        fg_allocate(profile->nodes.count + 1, sizeof(struct fg_v8_node *));
-    for (size_t i = 0; i < profile->nodes.count; i++)
-        if (!link_node(profile, &profile->nodes.items[i], path, error))
-            return false;
-    return true;
-}
-
-/* V8's sampler runs by the clock on the wall, whether or not the thread does. */
-static bool set_measure(struct fg_batch *batch, const char *unit, bool has_time,
-                        struct fg_error *error)
-{
-    if (batch->samples.count > 0 &&
-        (!fg_facts_is(&batch->facts, "unit", unit) || has_time != batch->has_time))
+    if (output->list.count > 0 &&
+        (!fg_facts_is(&output->facts, "unit", unit) || has_time != output->has_time))
         return fg_fail(error, "some profiles have times and others have none");
-    batch->has_time = has_time;
-    fg_facts_set(&batch->facts, "unit", fg_span_of(unit));
+    output->has_time = has_time;
+    fg_facts_set(&output->facts, "unit", fg_span_of(unit));
+    /* V8 samples by wall-clock time, whether or not the thread is running. */
     if (strcmp(unit, "bytes") != 0) {
-        fg_facts_set(&batch->facts, "mode", fg_span_of("wall"));
-        fg_facts_set(&batch->facts, "event", fg_span_of("wall-clock"));
+        fg_facts_set(&output->facts, "mode", fg_span_of("wall"));
+        fg_facts_set(&output->facts, "event", fg_span_of("wall-clock"));
     }
     return true;
 }
 
-/* For a profile with no samples, whose nodes say what fell to each. */
-static bool weigh_nodes(struct fg_v8_profile *profile, enum fg_v8_count kind, const char *unit,
-                        struct fg_error *error)
+/* For a profile with no list of samples. */
+static bool weigh_nodes(struct builder *builder, bool is_heap, struct fg_error *error)
 {
-    for (size_t i = 0; i < profile->nodes.count; i++) {
-        const struct fg_v8_node *node = &profile->nodes.items[i];
-        int64_t count = node->counts[kind];
+    for (size_t i = 0; i < builder->nodes.entries.count; i++) {
+        const struct fg_v8_node *node = builder->nodes.entries.items[i].pointer;
+        int64_t count = is_heap ? node->self_size : node->hit_count;
         if (count < 0)
-            return fg_fail(error, "the %s of node %" PRId64 " is not a count", count_keys[kind],
-                           node->id);
+            return fg_fail(error, "the %s of node %" PRId64 " is not a count",
+                           is_heap ? "selfSize" : "hitCount", node->id);
         if (count == 0)
             continue;
-        if (!set_measure(profile->batch, unit, false, error))
+        if (!set_unit(builder->output, is_heap ? "bytes" : "samples", false, error))
             return false;
-        struct fg_batch_sample sample = {
+        struct fg_buffered_sample sample = {
             .weight = fg_weight_of((uint64_t)count),
-            .observations = strcmp(unit, "samples") == 0 ? (uint64_t)count : 0,
+            .observations = is_heap ? 0 : (uint64_t)count,
             .stack = node->stack,
         };
-        fg_batch_add(profile->batch, sample);
+        fg_samples_add(builder->output, sample);
     }
     return true;
 }
 
 static int compare_samples(const void *left, const void *right)
 {
-    const struct fg_v8_sample *a = left;
-    const struct fg_v8_sample *b = right;
+    const struct sample *a = left;
+    const struct sample *b = right;
     return a->time != b->time ? FG_COMPARE(a->time, b->time) : FG_COMPARE(a->order, b->order);
 }
 
-/* Samples reach the profile from two queues, so a delta can be negative. Once they are in order,
- * each stands for the time since the one before, and no time is counted twice. */
-static bool weigh_samples(struct fg_v8_profile *profile, struct fg_error *error)
+/* V8 merges samples from two queues, so a delta can be negative. Once the samples are sorted, each
+ * is weighted by the time since the one before, and no time is counted twice. */
+static bool weigh_samples(struct builder *builder, struct fg_error *error)
 {
-    struct fg_batch *batch = profile->batch;
-    bool has_time = !profile->lacks_time;
-    bool counts = !has_time || batch->sink->options->weighing == FG_WEIGH_SAMPLES;
-    if (!set_measure(batch, counts ? "samples" : "us", has_time, error))
+    struct fg_samples *output = builder->output;
+    bool has_time = !builder->lacks_time;
+    bool counts_samples = !has_time || output->sink->options->weighing == FG_WEIGH_SAMPLES;
+    if (!set_unit(output, counts_samples ? "samples" : "us", has_time, error))
         return false;
 
-    FG_ARRAY_SORT(&profile->samples, compare_samples);
-    int64_t last = profile->start;
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        const struct fg_v8_sample *source = &profile->samples.items[i];
-        const struct fg_v8_node *node = find_node(profile, source->node_id);
-        if (!node && !profile->is_chunked)
+    FG_ARRAY_SORT(&builder->samples, compare_samples);
+    int64_t last = builder->start;
+    for (size_t i = 0; i < builder->samples.count; i++) {
+        const struct sample *source = &builder->samples.items[i];
+        const struct fg_v8_node *node = find_node(builder, source->node_id);
+        if (!node && !builder->has_lost_nodes)
             return fg_fail(error, "samples[%zu] names node %" PRId64 ", which does not exist",
                            source->order, source->node_id);
-        struct fg_batch_sample sample = {
+        struct fg_buffered_sample sample = {
             .weight = FG_WEIGHT_ONE,
             .observations = 1,
-            .stack = node ? node->stack : lost_stack(profile),
+            .stack = node ? node->stack : truncated_stack(builder),
         };
         if (has_time) {
             sample.start = (uint64_t)last;
             last = FG_MAX(last, source->time);
             sample.end = (uint64_t)last;
         }
-        if (!counts)
+        if (!counts_samples)
             sample.weight = fg_weight_of(sample.end - sample.start) / FG_MICROSECOND;
-        fg_batch_add(batch, sample);
+        fg_samples_add(output, sample);
     }
     return true;
 }
 
-bool fg_v8_profile_end(struct fg_v8_profile *profile, struct fg_error *error)
+static bool finish(struct builder *builder, bool is_heap, struct fg_error *error)
 {
-    if (!link_nodes(profile, error))
-        return false;
-    return profile->samples.count > 0 ? weigh_samples(profile, error)
-                                      : weigh_nodes(profile, FG_V8_HITS, "samples", error);
+    size_t count = builder->nodes.entries.count;
+    FG_AUTO_FREE struct fg_v8_node **path = fg_allocate(count, sizeof(struct fg_v8_node *));
+    for (size_t i = 0; i < count; i++)
+        if (!build_stack(builder, builder->nodes.entries.items[i].pointer, path, error))
+            return false;
+    return builder->samples.count > 0 ? weigh_samples(builder, error)
+                                      : weigh_nodes(builder, is_heap, error);
 }
 
-bool fg_v8_read_profile(struct fg_batch *batch, struct json_object *value, struct fg_error *error)
+static bool add_tree(struct builder *builder, struct fg_v8_profile *profile, struct fg_error *error)
 {
-    FG_AUTO_V8_PROFILE struct fg_v8_profile profile = {.batch = batch};
-    if (json_object_is_type(fg_json_member(value, "nodes"), json_type_array))
-        return fg_v8_profile_begin(&profile, value, error) &&
-               fg_v8_profile_add(&profile, value, fg_json_member(value, "timeDeltas"), error) &&
-               fg_v8_profile_end(&profile, error);
-
-    struct json_object *head = fg_json_member(value, "head");
-    if (!head)
-        return fg_fail(error, "not a V8 profile: it has no \"nodes\", \"head\" or \"traceEvents\"");
-    if (!add_nested_nodes(&profile, head, error))
+    struct fg_v8_node *nodes = profile->tree.items;
+    /* Older heap profiles have no ids. Nothing refers to their nodes, so any numbers will do. */
+    bool has_ids = nodes[0].id != FG_JSON_INVALID;
+    for (size_t i = 0; i < profile->tree.count; i++) {
+        nodes[i].id = has_ids ? nodes[i].id : (int64_t)i;
+        nodes[i].has_parent = i > 0;
+        nodes[i].parent_id = nodes[nodes[i].parent_index].id;
+    }
+    if (!add_nodes(builder, &profile->tree, error))
         return false;
-    if (fg_json_member(head, "selfSize"))
-        return link_nodes(&profile, error) && weigh_nodes(&profile, FG_V8_BYTES, "bytes", error);
-    struct json_object *samples = fg_json_member(value, "samples");
-    if (fg_json_length(samples) > 0 && !fg_json_member(head, "id"))
+    if (nodes[0].has_self_size)
+        return finish(builder, true, error);
+    if (profile->samples.count > 0 && !has_ids)
         return fg_fail(error, "there are samples, but the nodes have no \"id\"");
 
     /* Here "startTime" is in seconds, often whole ones, which is too coarse to count from. */
-    struct json_object *times = fg_json_member(value, "timestamps");
-    if (fg_json_length(times) > 0 &&
-        (!fg_json_scaled(fg_json_item(times, 0), FG_MICROSECOND, &profile.start) ||
-         profile.start < 0))
+    builder->start = profile->timestamps.count > 0 ? profile->timestamps.items[0] : 0;
+    if (builder->start < 0)
         return fg_fail(error, "timestamps[0] is not a number, or is out of range");
-    return add_samples(&profile, samples, times, false, error) &&
-           fg_v8_profile_end(&profile, error);
+    return add_samples(builder, profile, false, error) && finish(builder, false, error);
+}
+
+static bool check_start(const struct builder *builder, struct fg_error *error)
+{
+    return builder->start >= 0 || fg_fail(error, "startTime is not a number, or is out of range");
+}
+
+bool fg_v8_add_profile(struct fg_samples *samples, struct fg_v8_profile *profile,
+                       struct fg_error *error)
+{
+    FG_CLEANUP(builder_deinit) struct builder builder = {samples, NULL, profile->start};
+    if (profile->list.is_present)
+        return check_start(&builder, error) && add_nodes(&builder, &profile->list, error) &&
+               add_samples(&builder, profile, true, error) &&
+               set_parents(&builder, profile, error) && finish(&builder, false, error);
+    if (profile->tree.is_present)
+        return add_tree(&builder, profile, error);
+    return fg_fail(error, "not a V8 profile: it has no \"nodes\", \"head\" or \"traceEvents\"");
+}
+
+bool fg_v8_add_chunks(struct fg_samples *samples, struct fg_v8_profile *first, bool *has_lost_nodes,
+                      struct fg_error *error)
+{
+    FG_CLEANUP(builder_deinit) struct builder builder = {samples, has_lost_nodes, first->start};
+    if (!check_start(&builder, error))
+        return false;
+    for (struct fg_v8_profile *chunk = first; (chunk = chunk->next_chunk);) {
+        if (!add_nodes(&builder, &chunk->list, error) ||
+            !add_samples(&builder, chunk, true, error)) {
+            fg_error_locate(error, "its chunk in event %zu", chunk->event_index);
+            return false;
+        }
+    }
+    for (struct fg_v8_profile *chunk = first; (chunk = chunk->next_chunk);)
+        if (!set_parents(&builder, chunk, error))
+            return false;
+    return finish(&builder, false, error);
 }

@@ -2,71 +2,53 @@
 #ifndef FG_FORMAT_JSON_V8_PROFILE_H
 #define FG_FORMAT_JSON_V8_PROFILE_H
 
-#include "batch.h"
-#include "list.h"
+#include "parser.h"
+#include "samples.h"
 
-/* What a node can say fell to it. */
-enum fg_v8_count {
-    FG_V8_HITS,
-    FG_V8_BYTES,
-    FG_V8_COUNT_KINDS,
+struct fg_v8_integers {
+    int64_t *items; /* may be FG_JSON_INVALID */
+    size_t count;
+    size_t capacity;
+    bool is_present;
 };
 
-struct fg_v8_node {
-    int64_t id;
-    int64_t parent_id;
-    bool has_parent;
-    enum {
-        FG_V8_UNLINKED,
-        FG_V8_LINKING,
-        FG_V8_LINKED
-    } state;
-    uint32_t stack;
-    const struct fg_named_frame *frame; /* NULL for "(root)" */
-    int64_t counts[FG_V8_COUNT_KINDS];  /* -1 for one that is no count */
+struct fg_v8_nodes {
+    struct fg_v8_node *items;
+    size_t count;
+    size_t capacity;
+    bool is_present;
+    bool has_invalid_node; /* no later node is stored */
 };
 
-/* An item of a node's "children". */
-struct fg_v8_child {
-    int64_t id;
-    int64_t parent_id;
-    size_t position;
-};
-
-struct fg_v8_sample {
-    int64_t node_id;
-    int64_t time; /* nanoseconds */
-    size_t order;
-};
-
-/* Starts zeroed but for its first two members. */
+/* The members of a profile, or of one chunk of a profile, not yet checked. Zeroed is empty. Times
+ * are in nanoseconds. It refers to the interned strings of the parser. */
 struct fg_v8_profile {
-    struct fg_batch *batch;
-    bool is_chunked; /* a trace can lose chunks, and with them nodes that later chunks refer to */
-    bool has_lost_nodes;
+    struct fg_v8_nodes list;         /* "nodes" */
+    struct fg_v8_nodes tree;         /* "head", in preorder */
+    struct fg_v8_integers child_ids; /* the "children" of each node of `list`, in turn */
+    struct fg_v8_integers samples;
+    struct fg_v8_integers deltas;
+    struct fg_v8_integers timestamps;
     int64_t start;
-    FG_ARRAY(struct fg_v8_node) nodes;
-    struct fg_map indexes; /* of the nodes, by id */
-    FG_ARRAY(struct fg_v8_child) children;
-    FG_ARRAY(struct fg_v8_sample) samples;
-    bool lacks_time;
+
+    size_t event_index; /* in its trace, for messages */
+    struct fg_v8_profile *next_chunk;
 };
 
 void fg_v8_profile_deinit(struct fg_v8_profile *profile);
 #define FG_AUTO_V8_PROFILE FG_CLEANUP(fg_v8_profile_deinit)
 
-/* Takes the "startTime" of `data`, from which the first delta counts. */
-bool fg_v8_profile_begin(struct fg_v8_profile *profile, struct json_object *data,
-                         struct fg_error *error);
+/* The first reads the current member, if a profile has it; the second the current object. */
+void fg_v8_read_member(struct fg_json *json, struct fg_v8_profile *profile);
+void fg_v8_read_profile(struct fg_json *json, struct fg_v8_profile *profile);
 
-/* Takes the "nodes" and "samples" of `chunk`. `deltas` has the time before each sample. */
-bool fg_v8_profile_add(struct fg_v8_profile *profile, struct json_object *chunk,
-                       struct json_object *deltas, struct fg_error *error);
+/* Checks a whole profile and adds its samples to the current thread. It can be added only once. */
+bool fg_v8_add_profile(struct fg_samples *samples, struct fg_v8_profile *profile,
+                       struct fg_error *error);
 
-/* Gives the samples to the batch's current thread. */
-bool fg_v8_profile_end(struct fg_v8_profile *profile, struct fg_error *error);
-
-/* All three steps, for a profile that is in one value, with a list of nodes or a nested "head". */
-bool fg_v8_read_profile(struct fg_batch *batch, struct json_object *value, struct fg_error *error);
+/* The same for the chunks that follow `first`, which holds only the start time. A trace can lose
+ * chunks; `has_lost_nodes` is set if the others refer to nodes that were in them. */
+bool fg_v8_add_chunks(struct fg_samples *samples, struct fg_v8_profile *first, bool *has_lost_nodes,
+                      struct fg_error *error);
 
 #endif
