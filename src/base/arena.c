@@ -1,3 +1,4 @@
+/* A bump allocator over a list of zeroed blocks. */
 #include "fg/base/arena.h"
 
 #include <stdalign.h>

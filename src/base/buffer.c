@@ -1,3 +1,4 @@
+/* Appends numbers and formatted text to a buffer. */
 #include "fg/base/buffer.h"
 
 #include <stdio.h>

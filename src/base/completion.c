@@ -1,3 +1,4 @@
+/* Generates the bash and zsh completion scripts. */
 #include "completion.h"
 
 #include "fg/base/program.h"

@@ -3,7 +3,7 @@
 #define FG_BASE_COMPLETION_H
 
 #include "fg/base/buffer.h"
-#include "fg/base/options.h"
+#include "fg/base/command.h"
 
 /* Adds the script for `shell`, "bash" or "zsh". False for any other. */
 bool fg_add_completion(struct fg_buffer *text, const struct fg_command *command, const char *shell);

@@ -1,3 +1,4 @@
+/* Streaming compression with zlib or libzstd. */
 #include "compress.h"
 
 #define ZLIB_CONST
@@ -10,7 +11,7 @@ enum {
     GZIP_MEMORY_LEVEL = 8,             /* zlib's default */
 };
 
-/* With valid parameters, both libraries fail only for want of memory. */
+/* With valid parameters, both libraries fail only for lack of memory. */
 struct fg_compressor {
     ZSTD_CCtx *zstd; /* NULL for gzip */
     z_stream gzip;

@@ -1,3 +1,4 @@
+/* Recognises gzip and zstd by their magic numbers, and decompresses any number of frames. */
 #include "decompress.h"
 
 #include <errno.h>

@@ -9,8 +9,8 @@ enum {
     /* libiberty takes some hundreds of bytes of stack for each byte of a name. */
     MANGLED_LIMIT = 8 * 1024,
     READABLE_LIMIT = 256 * 1024,
-    /* Where libiberty expands a name with no chance to stop it: every three back references can
-     * triple the work. */
+    /* For the steps in which libiberty cannot be interrupted. There, every three back references
+     * can triple the work. */
     BACK_REFERENCE_LIMIT = 36,
     /* Its C++ printer reserves stack for every pair of a template and a reference type. */
     TEMPLATE_PAIR_LIMIT = 32 * 1024,
@@ -76,7 +76,7 @@ static bool starts_pack_search(const char *text)
     return may_be_operator && text[0] == 's' && (text[1] == 'p' || text[1] == 'Z');
 }
 
-static bool is_affordable_cxx(const char *name)
+static bool is_within_cxx_limits(const char *name)
 {
     size_t references = 0;
     size_t searched_substitutions = 0;
@@ -96,7 +96,7 @@ static bool demangle_cxx(const char *name, struct fg_buffer *readable)
 {
     size_t start = readable->count;
     /* libiberty's own limit refuses any name over 1 KiB, which templates often pass. */
-    if (!is_affordable_cxx(name) ||
+    if (!is_within_cxx_limits(name) ||
         !run(cplus_demangle_v3_callback, name, DMGL_NO_RECURSE_LIMIT, readable))
         return false;
     /* A thunk or a clone is printed with its target's arguments, whatever the options. */

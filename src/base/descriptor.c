@@ -1,3 +1,4 @@
+/* Wrappers for read, write and close. */
 #include "fg/base/descriptor.h"
 
 #include <errno.h>

@@ -1,45 +1,47 @@
+/* Formats error messages into a fixed buffer. */
 #include "fg/base/error.h"
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "fg/base/buffer.h"
-
-/* Keeps both ends of a message that is too long: the place is first and the remedy last. */
-static void store(struct fg_error *error, const char *text)
+/* Sets the message to the formatted text, followed by ": " and `suffix` unless that is NULL. A
+ * message that is too long keeps both ends: the location comes first and the advice last. */
+__attribute__((format(printf, 3, 0))) static void
+set_message(struct fg_error *error, const char *suffix, const char *format, va_list arguments)
 {
-    size_t length = strlen(text);
-    size_t room = sizeof(error->message) - 1;
-    if (length <= room) {
-        memcpy(error->message, text, length + 1);
-        return;
+    char *start;
+    char *text;
+    int length = vasprintf(&start, format, arguments);
+    if (length >= 0) {
+        length = asprintf(&text, "%s%s%s", start, suffix ? ": " : "", suffix ? suffix : "");
+        free(start);
     }
-    size_t half = (room - strlen("...")) / 2;
-    snprintf(error->message, sizeof(error->message), "%.*s...%.*s", (int)half, text, (int)half,
-             text + length - half);
+    int room = sizeof(error->message) - 1;
+    int half = (room - (int)strlen("...")) / 2;
+    if (length <= room)
+        snprintf(error->message, sizeof(error->message), "%s", length < 0 ? "out of memory" : text);
+    else
+        snprintf(error->message, sizeof(error->message), "%.*s...%.*s", half, text, half,
+                 text + length - half);
+    if (length >= 0)
+        free(text);
 }
 
 void fg_error_set(struct fg_error *error, int number, const char *format, ...)
 {
-    FG_AUTO_BUFFER struct fg_buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
-    fg_buffer_vprintf(&text, format, arguments);
+    set_message(error, number != 0 ? strerror(number) : NULL, format, arguments);
     va_end(arguments);
-    if (number != 0)
-        fg_buffer_printf(&text, ": %s", strerror(number));
     error->number = number;
-    store(error, fg_buffer_text(&text));
 }
 
 void fg_error_locate(struct fg_error *error, const char *format, ...)
 {
-    FG_AUTO_BUFFER struct fg_buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
-    fg_buffer_vprintf(&text, format, arguments);
+    set_message(error, error->message, format, arguments);
     va_end(arguments);
-    fg_buffer_printf(&text, ": %s", error->message);
-    store(error, fg_buffer_text(&text));
 }

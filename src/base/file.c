@@ -1,3 +1,4 @@
+/* Reads a file to its end, since files in /proc and /sys do not report their size. */
 #include "fg/base/file.h"
 
 #include <fcntl.h>

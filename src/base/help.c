@@ -1,3 +1,4 @@
+/* Formats the usage and --help text. */
 #include "help.h"
 
 #include "fg/base/program.h"

@@ -1,3 +1,4 @@
+/* Reads, decompresses and decodes input into one buffer, and returns views of that buffer. */
 #include "fg/base/input.h"
 
 #include <errno.h>
@@ -5,12 +6,13 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <unistr.h>
 
 #include "decompress.h"
 #include "fg/base/descriptor.h"
 #include "fg/base/program.h"
+#include "fg/base/utf8.h"
 #include "progress.h"
-#include "utf16.h"
 
 enum {
     /* Few system calls, yet what the kernel copied is still in the cache when it is scanned. */
@@ -45,12 +47,12 @@ struct fg_input {
     bool is_cut;
 };
 
-static void adapt_to(struct fg_input *input, int descriptor, const struct stat *status)
+static void adapt_to_file_type(struct fg_input *input, int descriptor, const struct stat *status)
 {
     if (S_ISREG(status->st_mode))
         fg_progress_init(&input->progress, input->log, (uint64_t)status->st_size);
     if (S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode))
-        fg_outlast_interrupt();
+        fg_defer_interrupt();
 #ifdef F_SETPIPE_SZ
     /* A larger pipe lets the writer run ahead. Nothing is lost if it is refused. */
     if (S_ISFIFO(status->st_mode))
@@ -86,7 +88,7 @@ struct fg_input *fg_input_open(const char *path, const struct fg_log *log, struc
     struct fg_input *input = create(name, descriptor, log);
     input->owned_descriptor = owned_descriptor;
     input->decompressor = fg_decompressor_create(descriptor);
-    adapt_to(input, descriptor, &status);
+    adapt_to_file_type(input, descriptor, &status);
     return input;
 }
 
@@ -114,7 +116,7 @@ void fg_input_close(struct fg_input *input)
     free(input);
 }
 
-static struct fg_span at_hand(const struct fg_input *input)
+static struct fg_span unconsumed(const struct fg_input *input)
 {
     return fg_span_drop(fg_buffer_span(&input->text), input->consumed);
 }
@@ -127,7 +129,7 @@ static void remove_start(struct fg_buffer *buffer, size_t length)
     memmove(buffer->items, buffer->items + length, buffer->count);
 }
 
-static void note_end(struct fg_input *input)
+static void mark_end(struct fg_input *input)
 {
     input->has_ended = true;
     fg_progress_erase(&input->progress);
@@ -166,11 +168,11 @@ static bool read_into(struct fg_input *input, struct fg_buffer *buffer, struct f
     buffer->count += count;
     fg_progress_update(&input->progress, input->position);
     if (count == 0)
-        note_end(input);
+        mark_end(input);
     return true;
 }
 
-/* Reads the first bytes, and leaves them in the buffer that their encoding calls for. */
+/* Reads the first bytes, and leaves them in the buffer for their encoding. */
 static bool read_start(struct fg_input *input, struct fg_error *error)
 {
     while (input->text.count < LONGEST_MARK && !input->has_ended)
@@ -190,7 +192,30 @@ static bool read_start(struct fg_input *input, struct fg_error *error)
     return true;
 }
 
-/* Waits for more text or for the end. What is at hand stays so, though it may move. */
+/* Moves the whole characters from `utf16` to `text`, without byte order marks. An unpaired
+ * surrogate becomes U+FFFD. iconv is not used, since a static program cannot load its modules. */
+static void decode_utf16(struct fg_input *input)
+{
+    const unsigned char *bytes = (const unsigned char *)input->utf16.items;
+    size_t high = input->encoding == ENCODING_UTF16_BIG ? 0 : 1;
+    size_t used = 0;
+    while (input->utf16.count - used >= 2) {
+        uint16_t units[2];
+        size_t count = FG_MIN((input->utf16.count - used) / 2, FG_COUNT(units));
+        for (size_t i = 0; i < count; i++)
+            units[i] = (uint16_t)(bytes[used + 2 * i + high] << 8 | bytes[used + 2 * i + !high]);
+        uint32_t character;
+        int length = u16_mbtoucr(&character, units, count);
+        if (length == -2) /* the next read completes the pair */
+            break;
+        if (character != 0xfeff)
+            fg_utf8_add(&input->text, character);
+        used += 2 * (size_t)FG_MAX(length, 1);
+    }
+    remove_start(&input->utf16, used);
+}
+
+/* Waits for more text or for the end. The unconsumed text is kept, though it may move. */
 static bool fill(struct fg_input *input, struct fg_error *error)
 {
     remove_start(&input->text, input->consumed);
@@ -200,9 +225,7 @@ static bool fill(struct fg_input *input, struct fg_error *error)
                                             : !read_into(input, target, error))
         return false;
     if (input->encoding != ENCODING_UTF8)
-        remove_start(&input->utf16,
-                     fg_utf16_decode(fg_buffer_span(&input->utf16),
-                                     input->encoding == ENCODING_UTF16_BIG, &input->text));
+        decode_utf16(input);
 
     /* One byte more than the padding, for the line end that a last line may need. */
     FG_ARRAY_RESERVE(&input->text, input->text.count + 1 + FG_INPUT_PADDING);
@@ -213,10 +236,10 @@ static bool fill(struct fg_input *input, struct fg_error *error)
 bool fg_input_peek(struct fg_input *input, size_t wanted, struct fg_span *bytes,
                    struct fg_error *error)
 {
-    while (at_hand(input).length < wanted && !input->has_ended)
+    while (unconsumed(input).length < wanted && !input->has_ended)
         if (!fill(input, error))
             return false;
-    *bytes = at_hand(input);
+    *bytes = unconsumed(input);
     return true;
 }
 
@@ -226,9 +249,9 @@ void fg_input_consume(struct fg_input *input, size_t length)
 }
 
 /* Ends the unterminated last line, or drops it if the rest of it may be missing. */
-static bool close_last_line(struct fg_input *input)
+static bool terminate_last_line(struct fg_input *input)
 {
-    if (at_hand(input).length == 0)
+    if (unconsumed(input).length == 0)
         return false;
     input->is_unterminated = true;
     input->is_cut |= fg_was_interrupted();
@@ -240,11 +263,11 @@ static bool close_last_line(struct fg_input *input)
     return true;
 }
 
-/* Brings a whole line to hand, and gives its length without the LF. */
+/* Reads until a whole line is buffered, and gives its length without the LF. */
 static enum fg_read find_line(struct fg_input *input, size_t *length, struct fg_error *error)
 {
     for (size_t searched = 0;;) {
-        struct fg_span text = at_hand(input);
+        struct fg_span text = unconsumed(input);
         const char *end = memchr(text.bytes + searched, '\n', text.length - searched);
         *length = end ? (size_t)(end - text.bytes) : text.length;
         if (*length >= FG_LINE_LIMIT) {
@@ -257,7 +280,7 @@ static enum fg_read find_line(struct fg_input *input, size_t *length, struct fg_
         if (end)
             return FG_READ_MORE;
         if (input->has_ended)
-            return close_last_line(input) ? FG_READ_MORE : FG_READ_END;
+            return terminate_last_line(input) ? FG_READ_MORE : FG_READ_END;
         searched = text.length;
         if (!fill(input, error))
             return FG_READ_FAILED;
@@ -270,7 +293,7 @@ enum fg_read fg_input_line(struct fg_input *input, struct fg_span *line, struct 
     enum fg_read result = find_line(input, &length, error);
     if (result != FG_READ_MORE)
         return result;
-    *line = fg_without_mark(fg_span_take(at_hand(input), length));
+    *line = fg_without_mark(fg_span_take(unconsumed(input), length));
     if (fg_span_ends_with(*line, "\r"))
         line->length--;
     input->consumed += length + 1;
@@ -284,7 +307,7 @@ enum fg_read fg_input_lines(struct fg_input *input, struct fg_span *lines, struc
     enum fg_read result = find_line(input, &length, error);
     if (result != FG_READ_MORE)
         return result;
-    struct fg_span text = at_hand(input);
+    struct fg_span text = unconsumed(input);
     *lines = fg_span_between(text.bytes, fg_span_find_last(text, '\n') + 1);
     input->consumed += lines->length;
     return FG_READ_MORE;
@@ -309,9 +332,9 @@ bool fg_input_extent(const struct fg_input *input, struct fg_file_extent *rest)
         fstat(input->descriptor, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     off_t position = lseek(input->descriptor, 0, SEEK_CUR);
-    if (position < (off_t)at_hand(input).length || position > status.st_size)
+    if (position < (off_t)unconsumed(input).length || position > status.st_size)
         return false;
-    *rest = (struct fg_file_extent){(uint64_t)position - at_hand(input).length,
+    *rest = (struct fg_file_extent){(uint64_t)position - unconsumed(input).length,
                                     (uint64_t)status.st_size};
     return true;
 }

@@ -1,3 +1,4 @@
+/* Recognises interpreters by the file names of their executables and libraries. */
 #include "fg/base/interpreter.h"
 
 #include <fnmatch.h>

@@ -1,6 +1,9 @@
+/* Writes messages to standard error. */
 #include "fg/base/log.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 
 #include "fg/base/program.h"
 #include "fg/base/utf8.h"
@@ -49,4 +52,14 @@ void fg_log_bad_line_total(struct fg_log *log)
         fg_log(log, "%" PRIu64 " lines skipped in all; --strict stops at the first",
                log->bad_lines);
     log->bad_lines = 0;
+}
+
+int fg_report(const struct fg_error *error)
+{
+    /* EPIPE means that SIGPIPE was ignored or blocked. Die of it anyway, as other filters do. */
+    if (error->number == EPIPE && !fg_was_interrupted())
+        fg_die_of_signal(SIGPIPE);
+    if (error->number != EPIPE)
+        fg_log(&(struct fg_log){.stream = stderr}, "%s", error->message);
+    return fg_finish(fg_program.trouble_status);
 }

@@ -1,3 +1,4 @@
+/* A dense array of entries, indexed by a hash table. */
 #include "fg/base/map.h"
 
 struct fg_map_entry *fg_map_put(struct fg_map *map, uint64_t key)

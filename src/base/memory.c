@@ -1,8 +1,11 @@
+/* Wrappers for the C allocator. */
 #include "fg/base/memory.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "fg/base/buffer.h"
 #include "fg/base/program.h"
 
 /* Global, because any allocation can be the one that fails. */
@@ -72,11 +75,11 @@ char *fg_duplicate(const char *text)
 
 char *fg_format(const char *format, ...)
 {
-    struct fg_buffer text = {0};
+    char *text;
     va_list arguments;
     va_start(arguments, format);
-    fg_buffer_vprintf(&text, format, arguments);
+    if (vasprintf(&text, format, arguments) < 0)
+        fg_out_of_memory();
     va_end(arguments);
-    fg_buffer_add_byte(&text, '\0');
-    return text.items;
+    return text;
 }

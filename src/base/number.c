@@ -1,3 +1,4 @@
+/* Parses and formats numbers, durations and dates with integer arithmetic. */
 #include "fg/base/number.h"
 
 #include <inttypes.h>
@@ -120,16 +121,6 @@ void fg_add_utc(struct fg_buffer *buffer, uint64_t nanoseconds)
                      nanoseconds % FG_SECOND / FG_MILLISECOND);
 }
 
-/* Removes a number, and the separator after it, from `rest`. */
-static bool take_field(struct fg_span *rest, char separator, int lowest, int highest, int *field)
-{
-    uint64_t number;
-    if (!fg_parse_decimal(fg_span_split(rest, separator), &number) || number > (uint64_t)highest)
-        return false;
-    *field = (int)number;
-    return *field >= lowest;
-}
-
 bool fg_parse_utc(struct fg_span text, uint64_t *nanoseconds)
 {
     /* The last whole year whose nanoseconds fit in 64 bits. */
@@ -139,21 +130,18 @@ bool fg_parse_utc(struct fg_span text, uint64_t *nanoseconds)
     if (fg_span_ends_with(text, "Z"))
         text.length--;
     struct tm date = {0};
-    int day;
-    if (!take_field(&text, '-', 1970, LAST_YEAR, &date.tm_year) ||
-        !take_field(&text, '-', 1, 12, &date.tm_mon) ||
-        !take_field(&text, fg_span_find(text, "T") ? 'T' : ' ', 1, 31, &day))
-        return false;
-    if (text.length > 0 && (!take_field(&text, ':', 0, 23, &date.tm_hour) ||
-                            !take_field(&text, ':', 0, 59, &date.tm_min)))
+    FG_AUTO_FREE char *copy = fg_format("%.*s", FG_SPAN_ARGUMENTS(text));
+    const char *rest = strptime(copy, "%Y-%m-%d", &date);
+    if (rest && *rest != '\0')
+        rest = strptime(rest, *rest == 'T' ? "T%H:%M" : " %H:%M", &date);
+    if (!rest || date.tm_year < 1970 - 1900 || date.tm_year > LAST_YEAR - 1900)
         return false;
     uint64_t seconds = 0;
-    if (text.length > 0 && (!fg_parse_seconds(text, &seconds) || seconds >= 61 * FG_SECOND))
+    if (*rest != '\0' && (*rest != ':' || !fg_parse_seconds(fg_span_of(rest + 1), &seconds) ||
+                          seconds >= 61 * FG_SECOND))
         return false;
 
-    date.tm_year -= 1900;
-    date.tm_mon -= 1;
-    date.tm_mday = day;
+    int day = date.tm_mday;
     *nanoseconds = (uint64_t)timegm(&date) * FG_SECOND + seconds;
     /* timegm moves a day that the month lacks into the next month. */
     return date.tm_mday == day;

@@ -1,3 +1,4 @@
+/* Translates a command's table for getopt_long, and reports mistakes on the command line. */
 #include "fg/base/options.h"
 
 #include <errno.h>
@@ -80,7 +81,7 @@ static const struct fg_option *row_for(const struct parser *parser, int code)
     return NULL;
 }
 
-/* These exits skip the leak checker, since they do not unwind what their callers hold. */
+/* These exits skip the leak checker, since what their callers hold is not freed. */
 void fg_usage_error(const char *format, ...)
 {
     struct fg_buffer message = {0};
@@ -112,7 +113,7 @@ _Noreturn static void show(const struct parser *parser, bool is_help)
     print_and_exit(&text);
 }
 
-/* It is no row of the table, where it would make abbreviations such as --co ambiguous. */
+/* --completion is not in the table, where it would make abbreviations such as --co ambiguous. */
 static void show_completion_if_asked(const struct parser *parser, const char *word)
 {
     static const char request[] = "--completion=";

@@ -1,3 +1,4 @@
+/* Buffers output, compresses it if the name asks for that, and writes it. */
 #include "fg/base/output.h"
 
 #include <errno.h>
@@ -81,7 +82,7 @@ bool fg_output_is_terminal(const struct fg_output *output)
     return isatty(output->descriptor);
 }
 
-static void drain(struct fg_output *output, enum fg_compress_step step)
+static void write_buffer(struct fg_output *output, enum fg_compress_step step)
 {
     struct fg_span bytes = fg_buffer_span(&output->buffer);
     output->buffer.count = 0;
@@ -110,7 +111,7 @@ struct fg_buffer *fg_output_buffer(struct fg_output *output)
 bool fg_output_advance(struct fg_output *output)
 {
     if (output->buffer.count >= WRITE_SIZE)
-        drain(output, FG_COMPRESS_CONTINUE);
+        write_buffer(output, FG_COMPRESS_CONTINUE);
     return output->failure == 0;
 }
 
@@ -122,7 +123,7 @@ void fg_output_write(struct fg_output *output, struct fg_span bytes)
 
 bool fg_output_flush(struct fg_output *output, struct fg_error *error)
 {
-    drain(output, FG_COMPRESS_FLUSH);
+    write_buffer(output, FG_COMPRESS_FLUSH);
     return check(output, error);
 }
 
@@ -138,7 +139,7 @@ bool fg_output_check_reader(struct fg_output *output, struct fg_error *error)
 
 bool fg_output_finish(struct fg_output *output, struct fg_error *error)
 {
-    drain(output, FG_COMPRESS_END);
+    write_buffer(output, FG_COMPRESS_END);
     if (!check(output, error))
         return false;
     int descriptor = output->descriptor;

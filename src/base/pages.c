@@ -1,3 +1,4 @@
+/* Requests transparent huge pages with madvise. */
 #include "fg/base/pages.h"
 
 #include <stdint.h>

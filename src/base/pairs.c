@@ -1,3 +1,4 @@
+/* Splits, encodes and decodes key=value words. */
 #include "fg/base/pairs.h"
 
 bool fg_pairs_next(struct fg_span *rest, struct fg_span *key, struct fg_span *value)

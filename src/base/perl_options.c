@@ -42,7 +42,8 @@ void fg_respell_perl_options(const struct fg_command *command, int argc, char **
             continue;
         const char *name = argv[i] + (strncmp(argv[i], "--", 2) == 0 ? 2 : 1);
         struct fg_span word = {name, strcspn(name, "=")};
-        /* The script's own come first, so that an option of ours takes no abbreviation away. */
+        /* The script's options are tried first, so that ours make none of its abbreviations
+         * ambiguous. */
         const struct fg_option *row = find_option(command, word, command->perl_options);
         if (!row && argv[i][0] == '-')
             row = find_option(command, word, NULL);

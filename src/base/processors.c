@@ -1,3 +1,4 @@
+/* Counts the processors in the affinity mask. */
 #include "fg/base/processors.h"
 
 #include <sched.h>

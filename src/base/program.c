@@ -1,22 +1,10 @@
+/* Defers SIGINT, and ends the program by a signal. */
 #include "fg/base/program.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
-#include "fg/base/log.h"
-
 static volatile sig_atomic_t was_interrupted;
-
-int fg_report(const struct fg_error *error)
-{
-    /* SIGPIPE was ignored or blocked, or the write would not have returned. End as others do. */
-    if (error->number == EPIPE && !was_interrupted)
-        fg_die_of_signal(SIGPIPE);
-    if (error->number != EPIPE)
-        fg_log(&(struct fg_log){.stream = stderr}, "%s", error->message);
-    return fg_finish(fg_program.trouble_status);
-}
 
 int fg_finish(int status)
 {
@@ -31,7 +19,7 @@ static void note_interrupt(int number)
     was_interrupted = 1;
 }
 
-void fg_outlast_interrupt(void)
+void fg_defer_interrupt(void)
 {
     struct sigaction current;
     if (was_interrupted || sigaction(SIGINT, NULL, &current) != 0 || current.sa_handler != SIG_DFL)
@@ -54,6 +42,6 @@ void fg_die_of_signal(int number)
     signal(number, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     raise(number);
-    /* The first process of a container is not killed by its own signals. */
+    /* The first process of a container (PID 1) ignores signals that have no handler. */
     _exit(128 + number);
 }

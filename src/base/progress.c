@@ -1,3 +1,4 @@
+/* Draws and erases the progress line. */
 #include "progress.h"
 
 #include <unistd.h>

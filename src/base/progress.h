@@ -1,4 +1,4 @@
-/* How far the reading of a large file has come: on a terminal only, and after a second. */
+/* The percentage of a large file that has been read, shown on a terminal after one second. */
 #ifndef FG_BASE_PROGRESS_H
 #define FG_BASE_PROGRESS_H
 

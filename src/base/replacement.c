@@ -1,3 +1,4 @@
+/* Writes to an unnamed or temporary file in the target's folder, and renames it over the target. */
 #include "replacement.h"
 
 #include <errno.h>
@@ -12,7 +13,7 @@
 
 enum {
     NAME_ATTEMPTS = 100,
-    MOST_LINKS = 40, /* as Linux follows */
+    LINK_LIMIT = 40, /* as Linux follows */
 };
 
 bool fg_can_replace(const char *path)
@@ -29,24 +30,24 @@ bool fg_can_replace(const char *path)
 }
 
 /* A path for `name` in the folder that holds `path`. */
-static char *beside(const char *path, const char *name)
+static char *sibling_path(const char *path, const char *name)
 {
     struct fg_span base = fg_span_base_name(fg_span_of(path));
     return fg_format("%.*s%s", (int)(base.bytes - path), path, name);
 }
 
-/* A symbolic link stays one: its target is replaced, or made. */
+/* A symbolic link is kept, and its target is replaced or created. */
 static char *follow_links(const char *path)
 {
     char *followed = fg_duplicate(path);
     char target[PATH_MAX];
-    for (int links = 0; links < MOST_LINKS; links++) {
+    for (int links = 0; links < LINK_LIMIT; links++) {
         ssize_t length = readlink(followed, target, sizeof(target) - 1);
         if (length <= 0)
             break;
         target[length] = '\0';
         FG_AUTO_FREE char *link = followed;
-        followed = beside(target[0] == '/' ? "" : link, target);
+        followed = sibling_path(target[0] == '/' ? "" : link, target);
     }
     return followed;
 }
@@ -57,7 +58,7 @@ static int take_temporary_name(struct fg_replacement *replacement, int descripto
     FG_AUTO_FREE char *unnamed = fg_format("/proc/self/fd/%d", descriptor);
     for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
         FG_AUTO_FREE char *name = fg_format(".fg-%ld-%d", (long)getpid(), attempt);
-        FG_AUTO_FREE char *path = beside(replacement->path, name);
+        FG_AUTO_FREE char *path = sibling_path(replacement->path, name);
         int result = descriptor < 0 ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
                                     : linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
         if (result >= 0) {
@@ -75,7 +76,7 @@ static int create(struct fg_replacement *replacement)
 #ifdef O_TMPFILE
     /* Without privilege, such a file can be given a name only through /proc. */
     if (access("/proc/self/fd", F_OK) == 0) {
-        FG_AUTO_FREE char *folder = beside(replacement->path, ".");
+        FG_AUTO_FREE char *folder = sibling_path(replacement->path, ".");
         int descriptor = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
         if (descriptor >= 0)
             return descriptor;
@@ -104,7 +105,7 @@ int fg_replacement_open(struct fg_replacement *replacement, const char *path)
     replacement->path = follow_links(path);
     int descriptor = create(replacement);
     if (descriptor >= 0 && exists) {
-        /* Only root may keep another's ownership, and some file systems have no modes. */
+        /* Only root may give a file to another user, and some file systems have no modes. */
         (void)!fchown(descriptor, old.st_uid, old.st_gid);
         fchmod(descriptor, old.st_mode & 0777);
     }

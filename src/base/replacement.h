@@ -1,4 +1,4 @@
-/* A new file that takes another's place only when it is complete. */
+/* Atomic replacement of a file: the new one takes its name only when it is complete. */
 #ifndef FG_BASE_REPLACEMENT_H
 #define FG_BASE_REPLACEMENT_H
 
@@ -7,7 +7,7 @@
 /* Zeroed is none. */
 struct fg_replacement {
     char *path;
-    char *temporary; /* its name meanwhile; NULL while it has none */
+    char *temporary; /* the new file's name until the commit; NULL while it has none */
     struct fg_rescue rescue;
 };
 

@@ -1,8 +1,8 @@
-/* The stock ways to store an option's value. */
+/* The standard setters, which check an option's value and store it. */
 #include <inttypes.h>
 
+#include "fg/base/command.h"
 #include "fg/base/number.h"
-#include "fg/base/options.h"
 
 /* No setter needs every parameter. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"

@@ -1,3 +1,4 @@
+/* Searches, splits and trims spans. */
 #include "fg/base/span.h"
 
 #include "fg/base/array.h"

@@ -1,3 +1,4 @@
+/* Interns strings in an arena, indexed by a hash table. */
 #include "fg/base/strings.h"
 
 enum {

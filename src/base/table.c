@@ -1,3 +1,4 @@
+/* Open addressing with linear probing. Removal shifts slots back, so there are no tombstones. */
 #include "fg/base/table.h"
 
 #define XXH_INLINE_ALL
@@ -55,7 +56,8 @@ void fg_table_remove(struct fg_table *table, uint32_t hash, size_t index)
     while (table->slots[gap].position != index + 1 || table->slots[gap].hash != hash)
         gap = (gap + 1) & mask;
 
-    /* A later slot of the run moves into the gap, unless that would put it before its home. */
+    /* A later slot of the run moves into the gap, unless that would put it before its initial slot.
+     */
     for (uint32_t at = (gap + 1) & mask; table->slots[at].position != 0; at = (at + 1) & mask) {
         if (((at - table->slots[at].hash) & mask) >= ((at - gap) & mask)) {
             table->slots[gap] = table->slots[at];

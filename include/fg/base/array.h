@@ -18,8 +18,6 @@
 
 #define FG_ITEM_SIZE(array) sizeof(__typeof__(*(array)->items))
 
-void *fg_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) FG_ALLOCATOR;
-
 /* Makes room for `wanted` items in all. Afterwards `items` is never NULL. */
 #define FG_ARRAY_RESERVE(array, wanted)                                                            \
     do {                                                                                           \
@@ -70,7 +68,7 @@ static inline size_t fg_array_rank(const void *items, size_t count, size_t item_
     return low;
 }
 
-/* How many items have a `key` of at most `value`. It is a uint64_t field, in rising order. */
+/* How many items have a `key` of at most `value`. It is a uint64_t field, in ascending order. */
 #define FG_ARRAY_RANK(array, key, value)                               \
     fg_array_rank((array)->items, (array)->count, FG_ITEM_SIZE(array), \
                   offsetof(__typeof__(*(array)->items), key), value)

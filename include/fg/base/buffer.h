@@ -1,5 +1,4 @@
-/* Bytes being put together: the growable array, of char. Zeroed is empty; set `count` to shorten.
- */
+/* A growable array of bytes. Zeroed is empty; set `count` to shorten it. */
 #ifndef FG_BASE_BUFFER_H
 #define FG_BASE_BUFFER_H
 

@@ -1,4 +1,4 @@
-/* read and write that outlast signals, and wait if somebody left the descriptor non-blocking. */
+/* read and write that retry after EINTR, and wait if the descriptor is non-blocking. */
 #ifndef FG_BASE_DESCRIPTOR_H
 #define FG_BASE_DESCRIPTOR_H
 

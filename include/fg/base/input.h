@@ -1,7 +1,7 @@
-/* Input as people save it: a file or standard input, plain, gzip or zstd, UTF-8 with or without a
+/* Buffered input from a file or standard input, plain, gzip or zstd, UTF-8 with or without a
  * byte order mark or UTF-16 with one. Callers see decompressed UTF-8 with no mark.
  *
- * Opening a pipe makes the program outlast the first SIGINT (see program.h). Nothing waits for more
+ * Opening a pipe defers the first SIGINT (see program.h). Nothing waits for more
  * input than it needs, so a live stream is read as it comes. */
 #ifndef FG_BASE_INPUT_H
 #define FG_BASE_INPUT_H
@@ -60,8 +60,8 @@ void fg_input_consume(struct fg_input *input, size_t length);
 /* Consumes one line, and gives it without its LF or CRLF, or a byte order mark. */
 enum fg_read fg_input_line(struct fg_input *input, struct fg_span *line, struct fg_error *error);
 
-/* Consumes all the whole lines at hand, for readers that scan for themselves. Each ends in LF (a
- * last line that lacks one is given one), and a CR before it is still there. */
+/* Consumes all the whole lines that are buffered, for readers that scan for themselves. Each ends
+ * in LF (a last line that lacks one is given one), and a CR before it is still there. */
 enum fg_read fg_input_lines(struct fg_input *input, struct fg_span *lines, struct fg_error *error);
 
 /* Consumes all the rest, up to FG_DOCUMENT_LIMIT. */
@@ -79,21 +79,21 @@ bool fg_input_is_unterminated(const struct fg_input *input);
  * line was unterminated after an interrupt. Such a line is dropped. */
 bool fg_input_is_cut(const struct fg_input *input);
 
-/* A stretch of a file, in bytes from its start. */
+/* A range of a file, in bytes from its start. */
 struct fg_file_extent {
     uint64_t start;
     uint64_t end;
 };
 
-/* Whether the input is a regular file whose bytes are its text, as against compressed or UTF-16.
+/* Whether the input is a regular file whose bytes are its text, not compressed or UTF-16.
  * If so, `rest` is all that has not been consumed, and the next two may be called. */
 bool fg_input_extent(const struct fg_input *input, struct fg_file_extent *rest);
 
-/* An input of its own for a part of `whole`, which outlives it. Another thread may read it. */
+/* A separate input for a part of `whole`, which outlives it. Another thread may read it. */
 struct fg_input *fg_input_open_extent(const struct fg_input *whole, struct fg_file_extent extent,
                                       const struct fg_log *log);
 
-/* Goes on from `position` in the file. */
+/* Continues reading at `position` in the file. */
 bool fg_input_skip_to(struct fg_input *input, uint64_t position, struct fg_error *error);
 
 #endif

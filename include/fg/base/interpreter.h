@@ -1,4 +1,5 @@
-/* The programs that run another language's code, whose own symbols do not name that code. */
+/* Interpreters and virtual machines, whose native symbols do not name the functions that they run.
+ */
 #ifndef FG_BASE_INTERPRETER_H
 #define FG_BASE_INTERPRETER_H
 

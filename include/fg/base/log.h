@@ -1,4 +1,4 @@
-/* Messages that are not errors: warnings, summaries and skipped lines. */
+/* Messages on standard error: warnings, summaries, skipped lines and the final error. */
 #ifndef FG_BASE_LOG_H
 #define FG_BASE_LOG_H
 
@@ -23,5 +23,8 @@ bool fg_log_bad_line(struct fg_log *log, const char *file, uint64_t line, const 
 
 /* Says how many lines were skipped, if some were not shown, and starts counting again. */
 void fg_log_bad_line_total(struct fg_log *log);
+
+/* Prints `error` and returns the status that main should return. A closed pipe prints nothing. */
+int fg_report(const struct fg_error *error);
 
 #endif

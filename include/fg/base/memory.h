@@ -1,5 +1,5 @@
-/* The one policy for running out of memory: say so and exit. None of these returns NULL, and free()
- * releases what they return. */
+/* Allocation that prints a message and exits if memory runs out. None of these returns NULL, and
+ * free() releases what they return. */
 #ifndef FG_BASE_MEMORY_H
 #define FG_BASE_MEMORY_H
 
@@ -17,8 +17,8 @@
 
 void fg_out_of_memory(void) __attribute__((noreturn));
 
-/* Something to put right if memory runs out, since no cleanup runs then. `run` allocates nothing.
- */
+/* A handler that runs before the program exits for lack of memory, when cleanup attributes do not
+ * run. It must not allocate. */
 struct fg_rescue {
     void (*run)(void *state);
     void *state;
@@ -36,6 +36,9 @@ void *fg_allocate(size_t count, size_t size) FG_ALLOCATOR;
 
 /* As realloc: what is added is not zeroed. */
 void *fg_reallocate(void *items, size_t count, size_t size) FG_ALLOCATOR;
+
+/* For FG_ARRAY: reallocates to at least `wanted` items, and sets `capacity`. */
+void *fg_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) FG_ALLOCATOR;
 
 char *fg_duplicate(const char *text) FG_ALLOCATOR;
 char *fg_format(const char *format, ...) FG_PRINTF(1) FG_ALLOCATOR;

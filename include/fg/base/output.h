@@ -40,7 +40,7 @@ struct fg_buffer *fg_output_buffer(struct fg_output *output);
 /* Writes the buffer out if it has grown large. Returns false once anything has failed. */
 bool fg_output_advance(struct fg_output *output);
 
-/* Hands everything so far to the reader, in a form that it can decompress. */
+/* Writes out everything so far, flushing the compressor too. */
 bool fg_output_flush(struct fg_output *output, struct fg_error *error);
 
 /* Fails as the next write would if the output is a pipe or socket whose reader has gone. Writes

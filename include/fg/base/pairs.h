@@ -1,10 +1,10 @@
-/* The `key=value` words in which both text formats carry their facts. */
+/* The `key=value` words that hold metadata in the sample stream and in the folded format. */
 #ifndef FG_BASE_PAIRS_H
 #define FG_BASE_PAIRS_H
 
 #include "fg/base/buffer.h"
 
-/* Removes the next pair from `rest`, passing over words with no key or no "=". The value is as it
+/* Removes the next pair from `rest`, skipping words with no key or no "=". The value is as it
  * was written, still percent-encoded. */
 bool fg_pairs_next(struct fg_span *rest, struct fg_span *key, struct fg_span *value);
 

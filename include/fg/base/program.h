@@ -1,4 +1,4 @@
-/* The running program's identity, and how it ends. */
+/* The program's name, its exit statuses, and its handling of Ctrl-C. */
 #ifndef FG_BASE_PROGRAM_H
 #define FG_BASE_PROGRAM_H
 
@@ -21,16 +21,13 @@ struct fg_program {
 /* Each program defines this beside its main. */
 extern const struct fg_program fg_program;
 
-/* Prints `error` and returns the status that main should return. A closed pipe prints nothing. */
-int fg_report(const struct fg_error *error);
-
-/* Returns `status`, unless a SIGINT was outlasted: then the program dies of it now, so that a shell
+/* Returns `status`, unless a SIGINT was deferred: then the program dies of it now, so that a shell
  * loop stops. Every main that reads input ends with this or with fg_report. */
 int fg_finish(int status);
 
 /* From now on the first SIGINT only sets the flag below, and the second one kills.
  * Does nothing if SIGINT is ignored, as it is in a shell's background job. */
-void fg_outlast_interrupt(void);
+void fg_defer_interrupt(void);
 bool fg_was_interrupted(void);
 
 /* Ends the program by the default action of the signal `number`. */

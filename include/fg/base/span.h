@@ -1,4 +1,4 @@
-/* A run of bytes that somebody else owns. It may hold any byte and need not end in NUL. */
+/* A view of bytes that it does not own. It may hold any byte and need not end in NUL. */
 #ifndef FG_BASE_SPAN_H
 #define FG_BASE_SPAN_H
 
@@ -101,7 +101,7 @@ int fg_span_compare(struct fg_span a, struct fg_span b);
 /* Without the spaces, tabs and carriage returns at either end. */
 struct fg_span fg_span_trim(struct fg_span span);
 
-/* Where `text` first stands in the span, or where `byte` last does; NULL if nowhere. */
+/* Where `text` first occurs in the span, or where `byte` last does; NULL if nowhere. */
 const char *fg_span_find(struct fg_span span, const char *text);
 const char *fg_span_find_last(struct fg_span span, char byte);
 

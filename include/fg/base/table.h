@@ -27,7 +27,7 @@ struct fg_table {
     uint32_t count;
 };
 
-/* A look-up under way. Inserting or removing ends it. */
+/* A lookup in progress. Inserting or removing ends it. */
 struct fg_probe {
     const struct fg_table *table;
     uint32_t hash;

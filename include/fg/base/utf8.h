@@ -1,4 +1,4 @@
-/* Names are any bytes; these help whoever displays one. */
+/* Decoding and escaping for display. Frame names are usually UTF-8, but may be any bytes. */
 #ifndef FG_BASE_UTF8_H
 #define FG_BASE_UTF8_H
 
@@ -10,6 +10,7 @@
  * is removed alone, and gives the replacement character. */
 uint32_t fg_utf8_next(struct fg_span *rest);
 
+/* `character` is at most U+10FFFF and is not a surrogate. */
 void fg_utf8_add(struct fg_buffer *buffer, uint32_t character);
 
 /* True for C0 and C1 controls, and for the characters that reorder or break the text around them.
