@@ -63,6 +63,21 @@ refused() {
     refute_contains "$output" "this is JSON"
 }
 
+@test "members may come in any order" {
+    need python3
+    local file
+    for file in "$FG_ROOT"/tests/fuzz/seeds/{v8,speedscope}.json; do
+        python3 -c 'import json, sys
+print(json.dumps(json.load(sys.stdin, object_pairs_hook=lambda pairs: dict(pairs[::-1]))))' <"$file" >reversed
+        cmp <(fg-fold --srcline reversed) <(fg-fold --srcline "$file")
+    done
+}
+
+@test "a syntax error before a profile's members is reported with its position" {
+    run -2 fg-fold <<<'{"version":NaN,"timeDeltas":[]}'
+    assert_contains "$output" ":1: bad JSON at byte 12"
+}
+
 @test "the command offered for node's preprocessed log converts it" {
     need node
     node --prof --no-logfile-per-isolate --logfile=log \

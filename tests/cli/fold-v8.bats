@@ -138,7 +138,7 @@ refused() {
     assert_equal "$(total out) $(fact out partial)" "57 1"
     assert_contains "$(<messages)" "the trace stops before its profile ends"
     refused "$open,{\"ph\":" "the JSON is cut short"
-    refused "$open $ends" "']' expected"
+    refused "$open $ends" "I expect ',' or ']'"
 }
 
 @test "items of a trace that are no events are passed over in linear time" {

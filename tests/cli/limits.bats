@@ -139,13 +139,13 @@ pprof_sample() {
     done
 }
 
-@test "JSON that is nested deeply, or that takes far more memory than its size" {
+@test "JSON that is nested deeply, or that has millions of values" {
     for start in '{"timeDeltas":' '{"shared":{"frames":' '{"traceEvents":'; do
         { echo "$start" | zstd && bomb '[' 16; } >nested
         refuses fg-fold nested "nesting passes the limit of 2048"
     done
     { echo '{"timeDeltas":{"a":[' && repeat 2000000 '[],'; } >objects
-    refuses fg-fold objects "limit of 2 GiB of memory" 2500
+    refuses fg-fold objects "the JSON is cut short" 50
 }
 
 @test "brackets within a JSON string take no memory" {

@@ -100,7 +100,8 @@ static void read_node(struct fg_json *json, struct fg_v8_nodes *nodes,
             node.has_self_size = true;
             node.self_size = fg_json_integer(json);
         } else if (fg_json_key_is(json, "children") && child_ids) {
-            for (unsigned array = fg_json_array(json); fg_json_next(json, array); node.child_count++)
+            for (unsigned array = fg_json_array(json); fg_json_next(json, array);
+                 node.child_count++)
                 FG_ARRAY_PUSH(child_ids, fg_json_integer(json));
         } else if (fg_json_key_is(json, "children")) {
             for (unsigned array = fg_json_array(json); fg_json_next(json, array);)
