@@ -7,7 +7,7 @@
  * - bcc prints the names of a JVM's perf map as they are, with the semicolons of their class
  *   descriptors: "Lcom/acme/Oven;::heat(Lcom/acme/Tray;)V". They get the name that they have when
  *   they come through perf script. */
-#include "dialect.h"
+#include "fg/profile/dialect.h"
 
 #include "fg/base/input.h"
 
@@ -33,14 +33,43 @@ static bool may_have_java_names(struct fg_span text)
 /* Beside letters and digits, what a class's name can hold. */
 #define CLASS_SIGNS "_$/.+"
 
+/* The "Lcom/acme/Oven" that `text` starts with, or nothing. */
+static struct fg_span leading_class(struct fg_span text, const char *signs)
+{
+    return fg_span_take(
+        text, fg_span_starts_with(text, "L") ? fg_span_identifier_length(text, signs) : 0);
+}
+
+bool fg_is_java_descriptor(struct fg_span text)
+{
+    while (fg_span_starts_with(text, "["))
+        text = fg_span_drop(text, 1);
+    if (text.length == 1 && text.bytes[0] && strchr("BCDFIJSVZ", text.bytes[0]))
+        return true;
+    return text.length > 0 && leading_class(text, "_$/;").length == text.length;
+}
+
+struct fg_span fg_without_java_class_prefix(struct fg_span function)
+{
+    struct fg_span class_name = leading_class(function, CLASS_SIGNS "-");
+    if (class_name.length == 0)
+        return function;
+    struct fg_span rest = fg_span_drop(function, class_name.length);
+    bool ends_class =
+        rest.length == 0 || fg_span_starts_with(rest, ";") || fg_span_starts_with(rest, "::");
+    /* The slash in "Loop$$Lambda/0x7f01.run" starts the address of a hidden class. */
+    const char *slash = fg_span_find(class_name, "/");
+    bool is_class = ends_class && slash && slash + 1 < rest.bytes && !fg_is_digit(slash[1]);
+    return fg_span_drop(function, is_class);
+}
+
 /* perf-map-agent puts "::" after the class, and its first versions put ".". Names in C++ or Tcl can
  * start so too, and follow a "Lexer". So a class needs a package, or with "::" a capital. */
 static bool starts_with_method(struct fg_span text)
 {
-    if (!fg_span_starts_with(text, "L"))
+    struct fg_span class_name = leading_class(text, CLASS_SIGNS "-");
+    if (class_name.length == 0)
         return false;
-    struct fg_span class_name =
-        fg_span_take(text, fg_span_identifier_length(text, CLASS_SIGNS "-"));
     struct fg_span rest = fg_span_drop(text, class_name.length);
     bool has_package = fg_span_find(class_name, "/") != NULL;
     if (fg_span_starts_with(rest, ";::"))

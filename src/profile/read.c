@@ -1,9 +1,9 @@
 /* The reader of folded text. */
 #include <inttypes.h>
 
-#include "dialect.h"
 #include "evidence.h"
 #include "fg/base/program.h"
+#include "fg/profile/dialect.h"
 #include "fg/profile/folded.h"
 #include "line.h"
 #include "model.h"
