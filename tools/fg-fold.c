@@ -1,7 +1,8 @@
 /* fg-fold: samples in, folded stacks out. */
 #include "fg/base/number.h"
 #include "fg/base/program.h"
-#include "fg/format/fold.h"
+#include "fg/fold/fold.h"
+#include "fg/format/format.h"
 
 const struct fg_program fg_program = {"fg-fold", FG_EXIT_TROUBLE};
 
@@ -37,6 +38,14 @@ static bool set_unit(const struct fg_option *option, const char *value, void *fi
     return fg_set_text(option, value, field, error);
 }
 
+static bool set_input_format(const struct fg_option *option, const char *value, void *field,
+                             struct fg_error *error)
+{
+    if (!fg_format_named(value))
+        return fg_fail(error, "no format is called '%s'; --list-formats shows them", value);
+    return fg_set_text(option, value, field, error);
+}
+
 /* Exits at once, as --help does, so that it needs no input. */
 static bool list_formats(const struct fg_option *option, const char *value, void *field,
                          struct fg_error *error)
@@ -54,12 +63,12 @@ static bool list_formats(const struct fg_option *option, const char *value, void
 static const struct fg_option option_table[] = {
     {.help = "Input"},
     {"input-format", 0, "NAME", "read this format, whatever the content looks like",
-     fg_set_input_format, FIELD(fold.input_format)},
+     set_input_format, FIELD(fold.input_format)},
     {"list-formats", 0, NULL, "list the formats that can be read", list_formats},
     {"unit", 0, "UNIT", "the weights' unit, for input that does not say", set_unit,
      FIELD(fold.unit)},
     {"mode", 0, "cpu|off-cpu|wall", "what was measured, for input that does not say", set_mode,
-     FIELD(fold.mode), .choices = modes},
+     FIELD(fold.read.mode), .choices = modes},
     {"label-files", 0, NULL, "put each file's name at the root of its stacks", fg_set_true,
      FIELD(fold.labels_files)},
     {"jobs", 'j', "N", "read a large file on N threads (default: one a processor)", fg_set_number,
@@ -69,38 +78,38 @@ static const struct fg_option option_table[] = {
     {"flamechart", 0, NULL, "keep each thread's samples in time order", fg_set_true,
      FIELD(fold.is_chart)},
     {"from", 0, "TIME", "start this long after the first sample, or at a clock time",
-     fg_set_instant, FIELD(fold.from)},
-    {"to", 0, "TIME", "stop there", fg_set_instant, FIELD(fold.to)},
+     fg_set_time_bound, FIELD(fold.from)},
+    {"to", 0, "TIME", "stop there", fg_set_time_bound, FIELD(fold.to)},
     {"every", 0, "DURATION", "write a profile this often; -o takes strftime's %F, %H...",
      fg_set_duration, FIELD(fold.every), .minimum = FG_MILLISECOND},
 
     {.help = "Threads"},
     {"pid", 0, NULL, "add the process id to each thread's name", fg_set_true,
      FIELD(fold.shows_pid)},
-    {"tid", 0, NULL, "add the process and thread ids", fg_set_true, FIELD(fold.shows_tid)},
+    {"tid", 0, NULL, "add the process and thread ids", fg_set_true, FIELD(fold.read.shows_tid)},
     {"no-comm", 0, NULL, "leave thread names out", fg_set_true, FIELD(fold.omits_thread_name)},
 
     {.help = "Frames"},
-    {"kernel", 0, NULL, "mark kernel frames with _[k]", fg_set_true, FIELD(fold.marks_kernel)},
-    {"jit", 0, NULL, "mark JIT frames with _[j]", fg_set_true, FIELD(fold.marks_jit)},
+    {"kernel", 0, NULL, "mark kernel frames with _[k]", fg_set_true, FIELD(fold.read.marks_kernel)},
+    {"jit", 0, NULL, "mark JIT frames with _[j]", fg_set_true, FIELD(fold.read.marks_jit)},
     {"all", 0, NULL, "both, mark inlined frames with _[i], and keep [stitched]", fg_set_true,
-     FIELD(fold.marks_all)},
+     FIELD(fold.read.marks_all)},
     {"addrs", 0, NULL, "show the address of a frame that has no symbol", fg_set_true,
-     FIELD(fold.shows_addresses)},
+     FIELD(fold.read.shows_addresses)},
     {"srcline", 0, NULL, "add file and line, where the input has them", fg_set_true,
-     FIELD(fold.shows_source)},
+     FIELD(fold.read.shows_source)},
     {"no-demangle", 0, NULL, "leave C++, Rust and D symbols mangled", fg_set_true,
-     FIELD(fold.keeps_mangled)},
+     FIELD(fold.read.keeps_mangled)},
 
     {.help = "Weights"},
     {"event-filter", 0, "EVENT", "fold this event instead of the first one met", fg_set_text,
-     FIELD(fold.event)},
+     FIELD(fold.read.event)},
     {"sample-type", 0, "TYPE", "of a pprof, speedscope or JFR file's values, fold this one",
-     fg_set_text, FIELD(fold.sample_type)},
+     fg_set_text, FIELD(fold.read.sample_type)},
     {"thread-state", 0, "STATE,...", "of a Java thread dump, keep the threads in these states",
-     fg_set_text, FIELD(fold.thread_states)},
+     fg_set_text, FIELD(fold.read.thread_states)},
     {"weight", 0, "period|samples", "weigh a sample by its period (default), or as one",
-     fg_set_choice, FIELD(fold.weighing), .choices = weighings},
+     fg_set_choice, FIELD(fold.read.weighing), .choices = weighings},
     {"no-diff", 0, NULL, "never take folded input for a differential", fg_set_true,
      FIELD(fold.folded.never_differential)},
 
@@ -128,7 +137,7 @@ int main(int argc, char **argv)
     struct options options = {0};
     fg_options_parse_io(&command, argc, argv, &options, &options.io);
     struct fg_error error = {0};
-    if (!fg_relate_instants(&options.fold.from, &options.fold.to, &error))
+    if (!fg_check_time_bounds(&options.fold.from, &options.fold.to, &error))
         fg_usage_error("%s", error.message);
 
     if (options.fold.every > 0) {

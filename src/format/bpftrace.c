@@ -369,6 +369,7 @@ static bool read_bpftrace(struct fg_sink *sink, struct fg_input *input, struct f
 const struct fg_format fg_format_bpftrace = {
     .name = "bpftrace",
     .description = "bpftrace maps",
+    .selectors = FG_SELECT_EVENT,
     .recognises = recognises,
     .read = read_bpftrace,
 };

@@ -2,6 +2,8 @@
  * message can name them and say what to do instead. */
 #include "foreign.h"
 
+#include "fg/profile/folded.h"
+
 #include <fnmatch.h>
 
 /* Below a prompt, a banner, or the header that perf report writes. */

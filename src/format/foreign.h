@@ -3,7 +3,7 @@
 #ifndef FG_FORMAT_FOREIGN_H
 #define FG_FORMAT_FOREIGN_H
 
-#include "format.h"
+#include "fg/format/format.h"
 
 /* To be asked before the readers are. */
 const struct fg_format *fg_find_certain_foreign_format(struct fg_head head);

@@ -1,4 +1,4 @@
-#include "format.h"
+#include "fg/format/format.h"
 
 #include "foreign.h"
 
@@ -39,14 +39,6 @@ const struct fg_format *fg_format_named(const char *name)
         if (formats[i]->read && strcmp(formats[i]->name, name) == 0)
             return formats[i];
     return NULL;
-}
-
-bool fg_set_input_format(const struct fg_option *option, const char *value, void *field,
-                         struct fg_error *error)
-{
-    if (!fg_format_named(value))
-        return fg_fail(error, "no format is called '%s'; --list-formats shows them", value);
-    return fg_set_text(option, value, field, error);
 }
 
 void fg_list_formats(struct fg_buffer *text)

@@ -1,6 +1,7 @@
-#include "frames.h"
+#include "fg/format/frames.h"
 
 #include "fg/base/demangle.h"
+#include "fg/base/input.h"
 #include "fg/format/name.h"
 
 void fg_frame_set_deinit(struct fg_frame_set *set)
@@ -19,7 +20,7 @@ static struct fg_span module_name(const struct fg_frame_text *text)
     return text->module.length > 0 ? fg_span_base_name(text->module) : fg_span_of("unknown");
 }
 
-static const char *mark_of(const struct fg_fold_options *options, const struct fg_frame_text *text)
+static const char *mark_of(const struct fg_read_options *options, const struct fg_frame_text *text)
 {
     if (text->is_inlined)
         return options->marks_all ? "_[i]" : "";

@@ -258,10 +258,8 @@ static bool add_samples(struct reader *reader, unsigned kinds)
             fg_text_push_truncated(text);
             truncated++;
         }
-        if (!add_sample(reader, sample)) {
-            fg_error_locate(text->error, "%s", fg_input_name(text->input));
-            return false;
-        }
+        if (!add_sample(reader, sample))
+            return fg_fail_at(text->error, "%s", fg_input_name(text->input));
         added++;
     }
     if (truncated > 0)
@@ -307,7 +305,7 @@ static void report_choice(const struct reader *reader, struct fg_jfr_contents co
 
 static bool fail_choice(const struct reader *reader, struct fg_jfr_contents contents)
 {
-    const struct fg_fold_options *options = reader->text.sink->options;
+    const struct fg_read_options *options = reader->text.sink->options;
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     if (options->sample_type)
         fg_buffer_printf(&text, " of type '%s'", options->sample_type);
@@ -383,6 +381,7 @@ static bool read_jfr(struct fg_sink *sink, struct fg_input *input, struct fg_err
 const struct fg_format fg_format_jfr = {
     .name = "jfr",
     .description = "the text of jfr print",
+    .selectors = FG_SELECT_SAMPLE_TYPE,
     .recognises = recognises,
     .read = read_jfr,
 };

@@ -458,6 +458,7 @@ static bool read_jstack(struct fg_sink *sink, struct fg_input *input, struct fg_
 const struct fg_format fg_format_jstack = {
     .name = "jstack",
     .description = "Java thread dumps",
+    .selectors = FG_SELECT_THREAD_STATE,
     .recognises = recognises,
     .read = read_jstack,
 };

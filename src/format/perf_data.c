@@ -1,5 +1,5 @@
 /* perf's binary recording: known, so that the message can say what to do with it. */
-#include "format.h"
+#include "fg/format/format.h"
 
 static bool recognises(struct fg_head head)
 {

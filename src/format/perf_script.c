@@ -1,7 +1,8 @@
 /* The text of perf script and of fg-record. */
-#include "format.h"
+#include "fg/format/format.h"
+#include "fg/profile/folded.h"
 #include "perf/frame.h"
-#include "perf/shares.h"
+#include "perf/reader.h"
 
 /* With few fields, a line proves little. This many that agree do, without waiting for the end. */
 #define ENOUGH_LINES 32
@@ -132,15 +133,79 @@ static bool recognises(struct fg_head head)
     return head.is_all && fitting > 0 && fitting >= others;
 }
 
+static void *fork_reader(const void *state, struct fg_sink *sink, struct fg_error *error)
+{
+    const struct fg_perf_recording *model = &((const struct fg_perf_reader *)state)->recording;
+    struct fg_perf_reader *reader = FG_NEW(struct fg_perf_reader);
+    fg_perf_reader_init(reader, sink, sink->origin, error);
+    reader->has_headers = true;
+    reader->has_times = true;
+
+    /* Nothing else in a recording changes how a sample is read. */
+    struct fg_perf_recording *recording = &reader->recording;
+    recording->is_own = model->is_own;
+    recording->shows_source = model->shows_source;
+    recording->weights_are_samples = model->weights_are_samples;
+    fg_perf_events_admit(&recording->events, model->events.kept, 0);
+    recording->is_chunk = true;
+    return reader;
+}
+
+static enum fg_read advance(void *state, struct fg_input *input)
+{
+    struct fg_perf_reader *reader = state;
+    /* Only the main reader can log perf's warnings in order. */
+    if (reader->recording.is_chunk && reader->warning.has_come)
+        return FG_READ_FAILED;
+    return fg_perf_reader_advance(reader, input);
+}
+
+static bool can_fork(const struct fg_perf_reader *reader)
+{
+    return reader->has_times && reader->recording.events.kept.bytes;
+}
+
+static bool can_join(const void *state, const void *forked)
+{
+    const struct fg_perf_reader *reader = state;
+    const struct fg_perf_reader *other = forked;
+    const struct fg_perf_recording *actual = &reader->recording;
+    const struct fg_perf_recording *assumed = &other->recording;
+    return fg_perf_reader_is_between_samples(reader) && fg_perf_reader_is_between_samples(other) &&
+           can_fork(reader) && assumed->is_own == actual->is_own &&
+           assumed->shows_source == actual->shows_source &&
+           assumed->weights_are_samples == actual->weights_are_samples &&
+           fg_span_equals(assumed->events.kept, actual->events.kept) &&
+           other->sample.has_bare_frames == reader->sample.has_bare_frames;
+}
+
+static bool join(void *state, const void *forked)
+{
+    struct fg_perf_reader *reader = state;
+    const struct fg_perf_reader *other = forked;
+    reader->line_number += other->line_number;
+    reader->sample.has_modules |= other->sample.has_modules;
+    return fg_perf_recording_absorb(&reader->recording, &other->recording, reader->error);
+}
+
+static void destroy(void *forked)
+{
+    fg_perf_reader_deinit(forked);
+    free(forked);
+}
+
 static bool read_all(struct fg_perf_reader *reader, struct fg_input *input)
 {
-    bool has_shared = false;
+    static const struct fg_chunk_operations chunks = {fork_reader, advance, can_join, join,
+                                                      destroy};
+    struct fg_sink *sink = reader->recording.sink;
+    bool may_fork = sink->read_parallel != NULL;
     enum fg_read status;
     while ((status = fg_perf_reader_advance(reader, input)) == FG_READ_MORE) {
-        if (has_shared || !fg_perf_can_share(reader))
+        if (!may_fork || !can_fork(reader))
             continue;
-        has_shared = true;
-        if (!fg_perf_read_shares(reader, input))
+        may_fork = false;
+        if (!sink->read_parallel(sink, input, &chunks, reader, reader->error))
             return false;
     }
     return status == FG_READ_END && fg_perf_reader_finish(reader, input);
@@ -162,6 +227,7 @@ static bool read_perf_script(struct fg_sink *sink, struct fg_input *input, struc
 const struct fg_format fg_format_perf_script = {
     .name = "perf",
     .description = "the text of fg-record or perf script",
+    .selectors = FG_SELECT_EVENT,
     .recognises = recognises,
     .read = read_perf_script,
 };

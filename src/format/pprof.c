@@ -1,5 +1,5 @@
 /* pprof: the protocol buffer that Go, Parca and Pyroscope write. */
-#include "format.h"
+#include "fg/format/format.h"
 #include "pprof/measure.h"
 #include "pprof/stacks.h"
 
@@ -95,8 +95,7 @@ static void explain_emptiness(const struct reader *reader)
 
 static bool locate(const char *name, size_t position, struct fg_error *error)
 {
-    fg_error_locate(error, "%s: byte %zu", name, position);
-    return false;
+    return fg_fail_at(error, "%s: byte %zu", name, position);
 }
 
 static bool read_document(struct reader *reader, const char *name, struct fg_error *error)
@@ -104,10 +103,8 @@ static bool read_document(struct reader *reader, const char *name, struct fg_err
     struct fg_pprof_document *document = &reader->document;
     if (!fg_pprof_document_read(document, error))
         return locate(name, document->position, error);
-    if (!fg_pprof_measure_choose(document, reader->sink->options, &reader->measure, error)) {
-        fg_error_locate(error, "%s", name);
-        return false;
-    }
+    if (!fg_pprof_measure_choose(document, reader->sink->options, &reader->measure, error))
+        return fg_fail_at(error, "%s", name);
     if (!add_samples(reader, error))
         return locate(name, document->position, error);
     if (reader->total == 0)
@@ -137,6 +134,7 @@ static bool read_pprof(struct fg_sink *sink, struct fg_input *input, struct fg_e
 const struct fg_format fg_format_pprof = {
     .name = "pprof",
     .description = "pprof profiles",
+    .selectors = FG_SELECT_SAMPLE_TYPE,
     .recognises = recognises,
     .read = read_pprof,
 };

@@ -1,5 +1,6 @@
 /* Every reader. A byte forces a format, or leaves it to be detected; a byte of options follows. */
-#include "fg/format/fold.h"
+#include "fg/fold/fold.h"
+#include "fg/format/format.h"
 #include "support/fuzz.h"
 
 /* The name on line `number` of the list of formats, from 1; or NULL. */
@@ -24,12 +25,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t choices = take_byte(&rest);
     struct fg_fold_options options = {
         .input_format = format,
-        .shows_tid = choices & 1,
-        .shows_addresses = choices & 2,
-        .shows_source = choices & 4,
-        .marks_all = choices & 8,
+        .read.shows_tid = choices & 1,
+        .read.shows_addresses = choices & 2,
+        .read.shows_source = choices & 4,
+        .read.marks_all = choices & 8,
         .is_chart = choices & 16,
-        .weighing = choices & 32 ? FG_WEIGH_SAMPLES : FG_WEIGH_PERIOD,
+        .read.weighing = choices & 32 ? FG_WEIGH_SAMPLES : FG_WEIGH_PERIOD,
         .from = {.is_set = choices & 64, .nanoseconds = 1000},
     };
     struct fg_io_options io = io_of(rest);

@@ -101,7 +101,7 @@ static bool find_type(struct fg_jfr_contents contents, size_t index, struct fg_j
     return (contents.kinds & type->kinds) && (contents.kinds & type->needs) == type->needs;
 }
 
-static bool is_wanted(const struct fg_jfr_type *type, const struct fg_fold_options *options)
+static bool is_wanted(const struct fg_jfr_type *type, const struct fg_read_options *options)
 {
     const char *name = options->sample_type;
     if (name && strcmp(name, type->name) != 0 && strcmp(name, type->event) != 0)
@@ -109,7 +109,7 @@ static bool is_wanted(const struct fg_jfr_type *type, const struct fg_fold_optio
     return !options->mode || (type->mode ? strcmp(options->mode, type->mode) == 0 : name != NULL);
 }
 
-bool fg_jfr_choose(struct fg_jfr_contents contents, const struct fg_fold_options *options,
+bool fg_jfr_choose(struct fg_jfr_contents contents, const struct fg_read_options *options,
                    struct fg_jfr_type *chosen)
 {
     for (size_t i = 0; i < FG_COUNT(types); i++)
@@ -121,7 +121,7 @@ bool fg_jfr_choose(struct fg_jfr_contents contents, const struct fg_fold_options
 static bool selects(struct fg_jfr_contents contents, const char *word, unsigned type_kinds)
 {
     struct fg_jfr_type type;
-    return fg_jfr_choose(contents, &(struct fg_fold_options){.sample_type = word}, &type) &&
+    return fg_jfr_choose(contents, &(struct fg_read_options){.sample_type = word}, &type) &&
            type.kinds == type_kinds;
 }
 

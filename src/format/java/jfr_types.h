@@ -52,7 +52,7 @@ bool fg_jfr_weigh(const struct fg_jfr_event *event, enum fg_jfr_kind kind, uint6
 struct fg_span fg_jfr_counted_event(const struct fg_jfr_event *setting);
 
 /* The first type in the recording that agrees with --sample-type and --mode, if any does. */
-bool fg_jfr_choose(struct fg_jfr_contents contents, const struct fg_fold_options *options,
+bool fg_jfr_choose(struct fg_jfr_contents contents, const struct fg_read_options *options,
                    struct fg_jfr_type *chosen);
 
 /* Lists the types in the recording, by the word that selects each. `chosen` is left out, and may

@@ -3,7 +3,7 @@
 #ifndef FG_FORMAT_PERF_CACHE_H
 #define FG_FORMAT_PERF_CACHE_H
 
-#include "../frames.h"
+#include "fg/format/frames.h"
 
 struct fg_perf_line {
     const struct fg_named_frame *frame;

@@ -7,7 +7,7 @@
 #ifndef FG_FORMAT_PERF_FRAME_H
 #define FG_FORMAT_PERF_FRAME_H
 
-#include "../frames.h"
+#include "fg/format/frames.h"
 
 /* perf pads an address to this many columns. */
 #define FG_PERF_ADDRESS_DIGITS 16

@@ -5,7 +5,7 @@
 #ifndef FG_FORMAT_PERF_HEADER_H
 #define FG_FORMAT_PERF_HEADER_H
 
-#include "../sink.h"
+#include "fg/format/sink.h"
 
 /* The kernel's limit, in bytes. */
 #define FG_PERF_THREAD_NAME_LIMIT 15

@@ -29,7 +29,7 @@ static const struct known_event known_events[] = {
     {"sched:sched_stat_runtime", "cpu", "ns"},
 };
 
-static fg_describer describe;
+static void describe(void *context, struct fg_facts *facts);
 
 void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink *sink,
                             const char *origin)
@@ -41,18 +41,17 @@ void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink 
         .shows_source = sink->options->shows_source,
         .least_period = UINT64_MAX,
     };
-    sink->has_date = false;
-    fg_timeline_deinit(&sink->timeline);
-    sink->timeline.describe = describe;
-    sink->timeline.context = recording;
+    sink->stream = (struct fg_sink_stream){describe, recording};
 }
 
 void fg_perf_recording_deinit(struct fg_perf_recording *recording)
 {
-    fg_timeline_deinit(&recording->sink->timeline);
+    if (recording->sink->timeline)
+        recording->sink->timeline->reset(recording->sink);
     fg_facts_deinit(&recording->facts);
     fg_perf_events_deinit(&recording->events);
     fg_buffer_deinit(&recording->event_lines);
+    fg_buffer_deinit(&recording->deferred_totals);
 }
 
 /* What follows the first `label` in `text`; empty if there is none. */
@@ -63,30 +62,20 @@ static struct fg_span text_after(struct fg_span text, const char *label)
                  : fg_span_of("");
 }
 
-static void set_encoded_fact(struct fg_facts *facts, struct fg_span key, struct fg_span value)
-{
-    FG_AUTO_BUFFER struct fg_buffer key_text = {0};
-    FG_AUTO_BUFFER struct fg_buffer decoded = {0};
-    fg_buffer_add(&key_text, key);
-    fg_pairs_decode(&decoded, value);
-    fg_facts_set(facts, fg_buffer_text(&key_text), fg_buffer_span(&decoded));
-}
-
 static bool begin_timeline(struct fg_perf_recording *recording, struct fg_error *error)
 {
     struct fg_sink *sink = recording->sink;
     const char *start = fg_facts_get(&recording->facts, "start");
-    sink->timeline.has_marks = true;
-    sink->timeline.has_stretches =
+    sink->stream.has_checkpoints = true;
+    sink->stream.has_intervals =
         fg_facts_is(&recording->facts, "unit", "us") && sink->options->weighing == FG_WEIGH_PERIOD;
     if (!recording->has_start_time)
         return true;
-    sink->has_date = start && fg_parse_utc(fg_span_of(start), &sink->date);
-    sink->dated_time = recording->start_time;
-    if (fg_timeline_begin(sink, recording->start_time, error))
+    sink->stream.has_date = start && fg_parse_utc(fg_span_of(start), &sink->stream.date);
+    sink->stream.dated_time = recording->start_time;
+    if (!sink->timeline || sink->timeline->begin(sink, recording->start_time, error))
         return true;
-    fg_error_locate(error, "%s", recording->origin);
-    return false;
+    return fg_fail_at(error, "%s", recording->origin);
 }
 
 static bool read_stream_header(struct fg_perf_recording *recording, struct fg_span pairs,
@@ -104,7 +93,7 @@ static bool read_stream_header(struct fg_perf_recording *recording, struct fg_sp
         else if (fg_span_is(key, "lines"))
             recording->shows_source |= fg_span_is(value, "1");
         else if (!fg_span_is(key, "v"))
-            set_encoded_fact(&recording->facts, key, value);
+            fg_set_encoded_fact(&recording->facts, key, value);
         if (fg_span_is(key, "unit"))
             recording->weights_are_samples = fg_span_is(value, "samples");
     }
@@ -124,12 +113,13 @@ static bool read_running_totals(struct fg_perf_recording *recording, struct fg_s
             recording->latest_time = number;
         else if ((fg_span_is(key, "lost") || fg_span_is(key, "unsampled")) &&
                  fg_parse_decimal(value, &number))
-            set_encoded_fact(&recording->facts, key, value);
+            fg_set_encoded_fact(&recording->facts, key, value);
         else if (fg_span_is(key, "end"))
             recording->has_end = fg_span_is(value, "1");
     }
-    if (!fg_timeline_mark(recording->sink, recording->latest_time,
-                          recording->lost_weight - lost_before, error))
+    struct fg_sink *sink = recording->sink;
+    if (sink->timeline && !sink->timeline->checkpoint(sink, recording->latest_time,
+                                                      recording->lost_weight - lost_before, error))
         return false;
     return !recording->has_end || fg_perf_recording_end(recording, error);
 }
@@ -157,8 +147,8 @@ static bool put_aside(struct fg_perf_recording *recording, struct fg_span line,
     if (!recording->is_own || !fg_span_starts_with(line, FG_STREAM_MARK "time=") ||
         fg_span_find(line, "end="))
         return fg_fail(error, "this comment may change how the lines after it are read");
-    fg_buffer_add(recording->totals_aside, line);
-    fg_buffer_add_byte(recording->totals_aside, '\n');
+    fg_buffer_add(&recording->deferred_totals, line);
+    fg_buffer_add_byte(&recording->deferred_totals, '\n');
     return true;
 }
 
@@ -166,7 +156,7 @@ bool fg_perf_recording_comment(struct fg_perf_recording *recording, struct fg_sp
                                struct fg_error *error)
 {
     line = fg_span_trim(line);
-    if (recording->totals_aside)
+    if (recording->is_chunk)
         return put_aside(recording, line, error);
     if (fg_span_starts_with(line, FG_STREAM_MARK "v="))
         return read_stream_header(recording, line, error);
@@ -192,7 +182,8 @@ void fg_perf_recording_record(struct fg_perf_recording *recording,
     if (!fg_parse_decimal(fg_span_trim(count), &lost))
         return;
     count_lost(recording, lost);
-    fg_timeline_lose(&recording->sink->timeline, header->time, header->time, lost);
+    if (recording->sink->timeline)
+        recording->sink->timeline->lose(recording->sink, header->time, header->time, lost);
 }
 
 bool fg_perf_recording_absorb(struct fg_perf_recording *recording,
@@ -206,7 +197,7 @@ bool fg_perf_recording_absorb(struct fg_perf_recording *recording,
     recording->greatest_period = FG_MAX(recording->greatest_period, share->greatest_period);
     recording->period_sum += share->period_sum;
     recording->with_chain += share->with_chain;
-    for (struct fg_span lines = fg_buffer_span(share->totals_aside); lines.length > 0;)
+    for (struct fg_span lines = fg_buffer_span(&share->deferred_totals); lines.length > 0;)
         if (!read_running_totals(recording, fg_span_split(&lines, '\n'), error))
             return false;
     return true;
@@ -288,13 +279,13 @@ static void settle_lost(const struct fg_perf_recording *recording, struct fg_fac
 {
     const struct fg_sink *sink = recording->sink;
     const struct fg_sink_part *part = &sink->part;
-    bool is_divided = fg_divides_time(sink->options);
+    bool is_divided = sink->timeline != NULL;
     if (recording->lost_samples > 0 && part->observations > 0) {
-        uint64_t samples = is_divided ? sink->timeline.lost : recording->lost_samples;
+        uint64_t samples = is_divided ? sink->stream.lost : recording->lost_samples;
         fg_facts_set_number(facts, "lost",
                             scale(samples, part->weight, fg_weight_of(part->observations)));
     } else if (recording->is_own && (is_divided || fg_facts_get(facts, "lost"))) {
-        uint64_t lost = is_divided ? sink->timeline.lost : recording->lost_weight;
+        uint64_t lost = is_divided ? sink->stream.lost : recording->lost_weight;
         bool is_scaled = !weighs_periods(recording) && recording->period_sum > 0;
         fg_facts_set_number(facts, "lost",
                             is_scaled ? scale(lost, recording->with_period, recording->period_sum)
@@ -315,7 +306,7 @@ static void describe(void *context, struct fg_facts *facts)
     /* Known to be none, which keeps the sum known when this is merged with a stitched profile. */
     if (recording->is_own)
         fg_facts_set_number(facts, "stitched", 0);
-    recording->sink->has_own_stream |= recording->is_own;
+    recording->sink->is_from_fg_record |= recording->is_own;
     uint64_t end = FG_MAX(recording->latest_time, recording->sink->part.last_time);
     if (recording->has_start_time && end > recording->start_time)
         fg_set_duration_fact(facts, end - recording->start_time);
@@ -371,14 +362,14 @@ static void report_shortcomings(const struct fg_perf_recording *recording,
 bool fg_perf_recording_end(struct fg_perf_recording *recording, struct fg_error *error)
 {
     struct fg_sink *sink = recording->sink;
-    if (!fg_timeline_catch_up(sink, error))
+    if (sink->timeline && !sink->timeline->flush(sink, error))
         return false;
     report_dropped_events(recording);
 
     /* An idle stretch that fg-record watched still counts towards the duration. */
     bool is_idle = recording->has_start_time && recording->events.events.count == 0;
     bool is_done = true;
-    if (sink->part.observations > 0 || is_idle || sink->timeline.has_sample) {
+    if (sink->part.observations > 0 || is_idle || sink->stream.has_sample) {
         FG_AUTO_FACTS struct fg_facts facts = {0};
         describe(recording, &facts);
         report_shortcomings(recording, &facts);

@@ -36,9 +36,10 @@ struct fg_perf_recording {
     unsigned __int128 period_sum;
     uint64_t with_chain;
 
-    /* Where running totals are put aside, each with its LF, if this is only a share of a recording.
-     * Any other comment is then an error. */
-    struct fg_buffer *totals_aside;
+    /* A worker's chunk of a recording defers its running totals, each with its LF, to the main
+     * reader. Any other comment in it is an error. */
+    bool is_chunk;
+    struct fg_buffer deferred_totals;
 };
 
 /* `origin` names the input, and outlives the recording. */

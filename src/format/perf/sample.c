@@ -52,11 +52,10 @@ struct fg_perf_line *fg_perf_sample_find_frame(struct fg_perf_sample *sample, st
 bool fg_perf_sample_advance(struct fg_perf_sample *sample, uint64_t time, struct fg_error *error)
 {
     struct fg_sink *sink = sample->recording->sink;
-    if (!sink->series)
-        return true;
-    if (!fg_timeline_advance(sink, time, error))
+    bool has_freed_names = false;
+    if (sink->writes_windows && !sink->timeline->advance(sink, time, &has_freed_names, error))
         return false;
-    if (fg_sink_forget_names(sink)) {
+    if (has_freed_names) {
         fg_perf_cache_deinit(&sample->chain_lines);
         fg_perf_cache_deinit(&sample->other_lines);
     }
@@ -184,6 +183,5 @@ bool fg_perf_sample_close(struct fg_perf_sample *sample, struct fg_error *error)
     sample->finished.depth = sample->frames.count;
     if (fg_sink_add(recording->sink, &sample->finished, error))
         return true;
-    fg_error_locate(error, "%s:%llu", recording->origin, (unsigned long long)sample->line_number);
-    return false;
+    return fg_fail_at(error, "%s:%llu", recording->origin, (unsigned long long)sample->line_number);
 }

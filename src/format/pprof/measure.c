@@ -1,8 +1,8 @@
 #include "measure.h"
 
-#include "../sink.h"
 #include "fg/base/number.h"
 #include "fg/base/pairs.h"
+#include "fg/format/sink.h"
 #include "terms.h"
 
 #define CHOICES_SHOWN 20
@@ -138,7 +138,7 @@ static size_t find_asked_column(const struct fg_pprof_document *document, const 
 }
 
 bool fg_pprof_measure_choose(const struct fg_pprof_document *document,
-                             const struct fg_fold_options *options,
+                             const struct fg_read_options *options,
                              struct fg_pprof_measure *measure, struct fg_error *error)
 {
     size_t column = find_column(document, fg_pprof_text(document, document->default_type));

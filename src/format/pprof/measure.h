@@ -3,7 +3,7 @@
 #define FG_FORMAT_PPROF_MEASURE_H
 
 #include "document.h"
-#include "fg/format/fold.h"
+#include "fg/format/sink.h"
 
 #define FG_PPROF_NO_COLUMN SIZE_MAX
 
@@ -19,7 +19,7 @@ struct fg_pprof_measure {
 
 /* Fails, listing the choices, if the options ask for a sample type that the profile lacks. */
 bool fg_pprof_measure_choose(const struct fg_pprof_document *document,
-                             const struct fg_fold_options *options,
+                             const struct fg_read_options *options,
                              struct fg_pprof_measure *measure, struct fg_error *error);
 
 /* Adds the names of the sample types, parted by commas. */

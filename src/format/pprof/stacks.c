@@ -90,7 +90,7 @@ static const struct fg_named_frame *name_function(struct fg_pprof_stacks *stacks
                                                   const Pprof__Line *line,
                                                   struct fg_frame_text text, struct fg_error *error)
 {
-    const struct fg_fold_options *options = stacks->set->options;
+    const struct fg_read_options *options = stacks->set->options;
     struct fg_span name = fg_pprof_text(stacks->document, function->name);
     struct fg_span symbol = fg_pprof_text(stacks->document, function->symbol);
     struct fg_span file = fg_pprof_text(stacks->document, function->file);

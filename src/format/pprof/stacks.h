@@ -2,8 +2,8 @@
 #ifndef FG_FORMAT_PPROF_STACKS_H
 #define FG_FORMAT_PPROF_STACKS_H
 
-#include "../frames.h"
 #include "document.h"
+#include "fg/format/frames.h"
 
 /* Zeroed but for its first three members is ready. */
 struct fg_pprof_stacks {

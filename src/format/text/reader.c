@@ -70,9 +70,8 @@ bool fg_text_add(struct fg_text_reader *reader, const struct fg_thread_text *thr
     reader->frames.count = 0;
     if (sample.weight == 0 || fg_sink_add(reader->sink, &sample, reader->error))
         return true;
-    fg_error_locate(reader->error, "%s:%llu", fg_input_name(reader->input),
-                    (unsigned long long)fg_input_line_number(reader->input));
-    return false;
+    return fg_fail_at(reader->error, "%s:%llu", fg_input_name(reader->input),
+                      (unsigned long long)fg_input_line_number(reader->input));
 }
 
 bool fg_text_add_count(struct fg_text_reader *reader, const struct fg_thread_text *thread,

@@ -2,8 +2,8 @@
 #ifndef FG_FORMAT_TEXT_READER_H
 #define FG_FORMAT_TEXT_READER_H
 
-#include "../format.h"
 #include "fg/base/number.h"
+#include "fg/format/format.h"
 
 /* Starts zeroed but for its first three members. */
 struct fg_text_reader {

@@ -3,7 +3,7 @@
 #ifndef FG_FORMAT_TEXT_TRACER_FRAME_H
 #define FG_FORMAT_TEXT_TRACER_FRAME_H
 
-#include "../frames.h"
+#include "fg/format/frames.h"
 
 enum fg_space {
     FG_SPACE_UNKNOWN,

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "fg/format/fold.h"
+#include "fg/fold/fold.h"
 #include "format/perf/frame.h"
 #include "format/perf/header.h"
 

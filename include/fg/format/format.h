@@ -3,7 +3,7 @@
 #ifndef FG_FORMAT_FORMAT_H
 #define FG_FORMAT_FORMAT_H
 
-#include "sink.h"
+#include "fg/format/sink.h"
 
 /* The start of an input. */
 struct fg_head {
@@ -11,9 +11,17 @@ struct fg_head {
     bool is_all; /* no more will be shown, so weak evidence has to do */
 };
 
+/* Options that select samples, and that only some formats support. */
+enum fg_selector {
+    FG_SELECT_EVENT = 1 << 0,
+    FG_SELECT_SAMPLE_TYPE = 1 << 1,
+    FG_SELECT_THREAD_STATE = 1 << 2,
+};
+
 struct fg_format {
     const char *name;
     const char *description;
+    unsigned selectors; /* those that its reader applies */
 
     /* Whether the input is in this format. While all say no, they are asked again with more. */
     bool (*recognises)(struct fg_head head);
@@ -55,6 +63,9 @@ const struct fg_format *fg_foreign_json_format(struct fg_head head);
 
 /* The readable format of that name, or NULL. */
 const struct fg_format *fg_format_named(const char *name);
+
+/* Adds a line for each format that can be read: its name and its description. */
+void fg_list_formats(struct fg_buffer *text);
 
 /* Finds the format of `input`, consuming nothing. `format` is NULL for input that is empty or
  * blank. Fails, with the cause, if it is in no format that can be read. */

@@ -3,7 +3,8 @@
 #define FG_FORMAT_FRAMES_H
 
 #include "fg/base/strings.h"
-#include "fg/format/fold.h"
+#include "fg/format/options.h"
+#include "fg/profile/profile.h"
 
 enum fg_code {
     FG_CODE_NATIVE,
@@ -56,7 +57,7 @@ struct fg_named_frame {
 
 struct fg_frame_set {
     struct fg_profile *profile;
-    const struct fg_fold_options *options;
+    const struct fg_read_options *options;
 
     struct fg_arena arena;
     struct fg_strings keys;

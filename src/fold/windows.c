@@ -1,4 +1,6 @@
-#include "series.h"
+/* Writes the windows of --every. A file is written under a hidden temporary name, synced, and then
+ * hard-linked to its final name, which unlike rename cannot replace an existing file. */
+#include "windows.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,7 +41,7 @@ static bool make_folders(struct fg_span path, struct fg_error *error)
     return access(folder, W_OK) == 0 || fg_fail_errno(error, errno, "%s: cannot write", folder);
 }
 
-/* NULL is the system's own. */
+/* NULL is the system's default zone. */
 static void set_zone(const char *zone)
 {
     if (zone)
@@ -67,24 +69,24 @@ static bool expand(const char *pattern, uint64_t date, char name[PATH_MAX], stru
            fg_fail(error, "'%s' gives no file name; try one such as %%F/%%H%%M%%S.folded", pattern);
 }
 
-bool fg_series_open(struct fg_series *series, const char *pattern, bool is_plain,
-                    struct fg_error *error)
+bool fg_window_writer_open(struct fg_window_writer *writer, const char *pattern, bool is_plain,
+                           struct fg_error *error)
 {
-    *series = (struct fg_series){.pattern = pattern, .is_plain = is_plain};
+    *writer = (struct fg_window_writer){.pattern = pattern, .is_plain = is_plain};
     if (is_stream(pattern)) {
-        series->stream = fg_output_open(pattern, FG_OUTPUT_STREAM, error);
-        return series->stream != NULL;
+        writer->stream = fg_output_open(pattern, FG_OUTPUT_STREAM, error);
+        return writer->stream != NULL;
     }
-    /* What can be found wrong now is not left until the first window ends. */
+    /* Report a bad pattern or folder now, not when the first window ends. */
     char name[PATH_MAX];
     return expand(pattern, 0, name, error) &&
            make_folders((struct fg_span){pattern, strcspn(pattern, "%")}, error);
 }
 
-void fg_series_deinit(struct fg_series *series)
+void fg_window_writer_deinit(struct fg_window_writer *writer)
 {
-    fg_output_destroy(series->stream);
-    fg_buffer_deinit(&series->name);
+    fg_output_destroy(writer->stream);
+    fg_buffer_deinit(&writer->name);
 }
 
 /* "a/12_2.folded.zst" for the second file that would be "a/12.folded.zst". */
@@ -93,12 +95,12 @@ static char *numbered_name(const char *name, uint64_t number)
     if (number == 1)
         return fg_duplicate(name);
     const char *base = fg_span_base_name(fg_span_of(name)).bytes;
-    const char *endings = base + 1 + strcspn(base + 1, ".");
-    return fg_format("%.*s_%" PRIu64 "%s", (int)(endings - name), name, number, endings);
+    const char *extensions = base + 1 + strcspn(base + 1, ".");
+    return fg_format("%.*s_%" PRIu64 "%s", (int)(extensions - name), name, number, extensions);
 }
 
 /* As rename, but fails with EEXIST where that would replace a file. `from` may remain. */
-static bool take_free_name(const char *from, const char *to)
+static bool rename_without_replacing(const char *from, const char *to)
 {
     if (link(from, to) == 0)
         return true;
@@ -110,67 +112,67 @@ static bool take_free_name(const char *from, const char *to)
     return false;
 }
 
-static bool publish(struct fg_series *series, const char *draft, const char *name)
+static bool publish(struct fg_window_writer *writer, const char *temporary, const char *name)
 {
-    /* Else a loss of power could leave the name with nothing behind it. */
-    FG_AUTO_CLOSE int descriptor = open(draft, O_RDONLY | O_CLOEXEC);
+    /* Otherwise a power failure could leave an empty file under the final name. */
+    FG_AUTO_CLOSE int descriptor = open(temporary, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0 || (fsync(descriptor) != 0 && errno != EINVAL))
         return false;
 
-    if (!fg_span_is(fg_buffer_span(&series->name), name)) {
-        series->name.count = 0;
-        fg_buffer_add_text(&series->name, name);
-        series->namesakes = 0;
+    if (!fg_span_is(fg_buffer_span(&writer->name), name)) {
+        writer->name.count = 0;
+        fg_buffer_add_text(&writer->name, name);
+        writer->name_uses = 0;
     }
     for (;;) {
-        FG_AUTO_FREE char *path = numbered_name(name, ++series->namesakes);
-        if (take_free_name(draft, path))
+        FG_AUTO_FREE char *path = numbered_name(name, ++writer->name_uses);
+        if (rename_without_replacing(temporary, path))
             return true;
         if (errno != EEXIST)
             return false;
     }
 }
 
-static void remove_draft(void *draft)
+static void remove_temporary(void *temporary)
 {
-    unlink(draft);
+    unlink(temporary);
 }
 
-static bool write_file(struct fg_series *series, struct fg_profile *profile, const char *name,
-                       struct fg_error *error)
+static bool write_file(struct fg_window_writer *writer, struct fg_profile *profile,
+                       const char *name, struct fg_error *error)
 {
-    /* Hidden from a shell's "*", and with the ending that chooses the compression. */
-    const char *ending = strrchr(fg_span_base_name(fg_span_of(name)).bytes, '.');
-    FG_AUTO_FREE char *draft =
+    /* Hidden from a shell's "*", and with the extension that chooses the compression. */
+    const char *extension = strrchr(fg_span_base_name(fg_span_of(name)).bytes, '.');
+    FG_AUTO_FREE char *temporary =
         fg_format("%.*s.fg-%ld-%" PRIu64 "%s", FG_SPAN_ARGUMENTS(folder_of(fg_span_of(name))),
-                  (long)getpid(), fg_now(), ending ? ending : "");
-    struct fg_rescue rescue = {remove_draft, draft};
+                  (long)getpid(), fg_now(), extension ? extension : "");
+    struct fg_rescue rescue = {remove_temporary, temporary};
     fg_rescue_add(&rescue);
-    FG_AUTO_OUTPUT struct fg_output *output = fg_output_open(draft, FG_OUTPUT_ATOMIC, error);
+    FG_AUTO_OUTPUT struct fg_output *output = fg_output_open(temporary, FG_OUTPUT_ATOMIC, error);
     if (output)
-        fg_folded_write(profile, series->is_plain, output);
-    bool is_drafted = output && fg_output_finish(output, error);
-    bool is_done = is_drafted && publish(series, draft, name);
-    int cause = is_drafted ? errno : error->number;
-    remove_draft(draft);
+        fg_folded_write(profile, writer->is_plain, output);
+    bool is_written = output && fg_output_finish(output, error);
+    bool is_done = is_written && publish(writer, temporary, name);
+    int cause = is_written ? errno : error->number;
+    remove_temporary(temporary);
     fg_rescue_remove(&rescue);
     return is_done || fg_fail_errno(error, cause, "%s: cannot write", name);
 }
 
-bool fg_series_write(struct fg_series *series, struct fg_profile *profile, uint64_t date,
-                     struct fg_error *error)
+bool fg_window_writer_write(struct fg_window_writer *writer, struct fg_profile *profile,
+                            uint64_t date, struct fg_error *error)
 {
-    series->window_count++;
-    if (series->stream) {
-        fg_folded_write(profile, series->is_plain, series->stream);
-        return fg_output_flush(series->stream, error);
+    writer->window_count++;
+    if (writer->stream) {
+        fg_folded_write(profile, writer->is_plain, writer->stream);
+        return fg_output_flush(writer->stream, error);
     }
     char name[PATH_MAX];
-    return expand(series->pattern, date, name, error) && make_folders(fg_span_of(name), error) &&
-           write_file(series, profile, name, error);
+    return expand(writer->pattern, date, name, error) && make_folders(fg_span_of(name), error) &&
+           write_file(writer, profile, name, error);
 }
 
-bool fg_series_finish(struct fg_series *series, struct fg_error *error)
+bool fg_window_writer_finish(struct fg_window_writer *writer, struct fg_error *error)
 {
-    return !series->stream || fg_output_finish(series->stream, error);
+    return !writer->stream || fg_output_finish(writer->stream, error);
 }
