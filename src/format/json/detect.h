@@ -2,7 +2,7 @@
 #ifndef FG_FORMAT_JSON_DETECT_H
 #define FG_FORMAT_JSON_DETECT_H
 
-#include "../format.h"
+#include "fg/format/format.h"
 
 #define FG_CONVERT_WITH_SPEEDSCOPE \
     "open it in speedscope and give fg-fold the file that Export saves"

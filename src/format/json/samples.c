@@ -181,7 +181,7 @@ bool fg_samples_finish(struct fg_samples *samples, const char *origin, size_t do
                                "the profile holds no samples; record for longer");
         return true;
     }
-    if (fg_divides_time(samples->sink->options) && !fg_facts_is(&samples->facts, "unit", "samples"))
+    if (samples->sink->timeline && !fg_facts_is(&samples->facts, "unit", "samples"))
         slice_samples(samples);
     FG_ARRAY_SORT(&samples->list, compare_samples);
     uint64_t end = 0;

@@ -2,7 +2,7 @@
 #ifndef FG_FORMAT_JSON_SAMPLES_H
 #define FG_FORMAT_JSON_SAMPLES_H
 
-#include "../sink.h"
+#include "fg/format/sink.h"
 
 /* A stack is the index of its innermost fg_stack_node, plus one. */
 #define FG_EMPTY_STACK 0

@@ -444,6 +444,7 @@ static bool read_speedscope(struct fg_sink *sink, struct fg_input *input, struct
 const struct fg_format fg_format_speedscope = {
     .name = "speedscope",
     .description = "speedscope JSON",
+    .selectors = FG_SELECT_SAMPLE_TYPE,
     .recognises = recognises,
     .read = read_speedscope,
 };
