@@ -2,7 +2,8 @@
 #include "fg/base/number.h"
 #include "fg/base/program.h"
 #include "fg/fold/fold.h"
-#include "fg/format/format.h"
+#include "fg/format/table.h"
+#include "fg/profile/modes.h"
 
 const struct fg_program fg_program = {"fg-fold", FG_EXIT_TROUBLE};
 
@@ -20,14 +21,12 @@ static const char *const weighings[] = {
     NULL,
 };
 
-static const char *const modes[] = {"cpu", "off-cpu", "wall", NULL};
-
 static bool set_mode(const struct fg_option *option, const char *value, void *field,
                      struct fg_error *error)
 {
     int index;
     return fg_set_choice(option, value, &index, error) &&
-           fg_set_text(option, modes[index], field, error);
+           fg_set_text(option, fg_mode_names[index], field, error);
 }
 
 static bool set_unit(const struct fg_option *option, const char *value, void *field,
@@ -68,10 +67,10 @@ static const struct fg_option option_table[] = {
     {"unit", 0, "UNIT", "the weights' unit, for input that does not say", set_unit,
      FIELD(fold.unit)},
     {"mode", 0, "cpu|off-cpu|wall", "what was measured, for input that does not say", set_mode,
-     FIELD(fold.read.mode), .choices = modes},
+     FIELD(fold.read.mode), .choices = fg_mode_names},
     {"label-files", 0, NULL, "put each file's name at the root of its stacks", fg_set_true,
      FIELD(fold.labels_files)},
-    {"jobs", 'j', "N", "read a large file on N threads (default: one a processor)", fg_set_number,
+    {"jobs", 'j', "N", "read a large file on N threads (default: one per processor)", fg_set_number,
      FIELD(fold.jobs), .minimum = 1, .maximum = 1024},
 
     {.help = "Time"},
@@ -102,15 +101,15 @@ static const struct fg_option option_table[] = {
      FIELD(fold.read.keeps_mangled)},
 
     {.help = "Weights"},
-    {"event-filter", 0, "EVENT", "fold this event instead of the first one met", fg_set_text,
+    {"event-filter", 0, "EVENT", "fold this event instead of the first in the input", fg_set_text,
      FIELD(fold.read.event)},
-    {"sample-type", 0, "TYPE", "of a pprof, speedscope or JFR file's values, fold this one",
-     fg_set_text, FIELD(fold.read.sample_type)},
-    {"thread-state", 0, "STATE,...", "of a Java thread dump, keep the threads in these states",
+    {"sample-type", 0, "TYPE", "fold this sample type of pprof, speedscope or JFR", fg_set_text,
+     FIELD(fold.read.sample_type)},
+    {"thread-state", 0, "STATE,...", "keep a Java thread dump's threads in these states",
      fg_set_text, FIELD(fold.read.thread_states)},
     {"weight", 0, "period|samples", "weigh a sample by its period (default), or as one",
      fg_set_choice, FIELD(fold.read.weighing), .choices = weighings},
-    {"no-diff", 0, NULL, "never take folded input for a differential", fg_set_true,
+    {"no-diff", 0, NULL, "never read folded input as a differential", fg_set_true,
      FIELD(fold.folded.never_differential)},
 
     {.help = "Output"},

@@ -18,10 +18,10 @@ struct options {
 #define FIELD(name) .offset = offsetof(struct options, name)
 
 static const struct fg_option option_table[] = {
-    {"round", 0, NULL, "make weights with fractions whole, keeping the total", fg_set_true,
+    {"round", 0, NULL, "round weights to integers, keeping the total", fg_set_true,
      FIELD(pprof.rounds)},
-    {"no-diff", 0, NULL, "of two numbers that end a line, the first belongs to the name",
-     fg_set_true, FIELD(folded.never_differential)},
+    {"no-diff", 0, NULL, "never read the input as a differential", fg_set_true,
+     FIELD(folded.never_differential)},
     FG_IO_OPTIONS_WITH(struct options, "write to FILE, gzipped whatever its name"),
 };
 
@@ -35,7 +35,8 @@ static const struct fg_command command = {
     .option_count = FG_COUNT(option_table),
 };
 
-/* A file's own time gives the same bytes at every run, and is nearer the truth than the present. */
+/* A file's modification time gives the same output on every run, and is closer to the time of the
+ * recording than the present is. */
 static void date_by_inputs(const struct fg_io_options *io, struct fg_pprof_options *pprof)
 {
     pprof->date = fg_clock_read(CLOCK_REALTIME) / FG_SECOND * FG_SECOND;

@@ -47,9 +47,9 @@ static struct fg_named_thread name_thread(struct fg_sink *sink, const struct fg_
         add_id(name, '-', text->pid);
     if (options->read.shows_tid)
         add_id(name, '/', text->tid);
-    collector->sink.frames.traits |= (text->name.length > 0 ? FG_HAS_THREAD_NAME : 0) |
-                                     (text->pid.length > 0 ? FG_HAS_PID : 0) |
-                                     (text->tid.length > 0 ? FG_HAS_TID : 0);
+    collector->sink.frames.features |= (text->name.length > 0 ? FG_HAS_THREAD_NAME : 0) |
+                                       (text->pid.length > 0 ? FG_HAS_PID : 0) |
+                                       (text->tid.length > 0 ? FG_HAS_TID : 0);
 
     thread.is_shown = name->count > 0;
     if (thread.is_shown)
@@ -71,8 +71,8 @@ static bool build_stack(struct fg_collector *collector, const struct fg_sink_sam
 
     for (size_t left = sample->depth; left > 0 && count <= FG_DEPTH_LIMIT; left--) {
         const struct fg_named_frame *frame = sample->frames[left - 1];
-        if (frame->unnamed_count)
-            ++*frame->unnamed_count;
+        if (frame->unsymbolized_count)
+            ++*frame->unsymbolized_count;
         is_stitched |= frame->is_stitch;
         if (frame->name_count == 1) {
             collector->stack.items[count++] = frame->names[0];
@@ -89,7 +89,7 @@ static bool build_stack(struct fg_collector *collector, const struct fg_sink_sam
             fg_profile_intern(collector->profile, fg_span_of("[unknown]"));
     collector->stack.count = count;
     collector->frame_count += sample->depth;
-    collector->sink.frames.traits |= FG_HAS_SAMPLE;
+    collector->sink.frames.features |= FG_HAS_SAMPLE;
     return is_stitched;
 }
 
@@ -184,10 +184,8 @@ static bool add_folded(struct fg_sink *sink, struct fg_input *input, struct fg_e
     if (collector->options->omits_thread_name || collector->options->shows_pid || read->shows_tid ||
         read->shows_addresses || read->shows_source || read->marks_kernel || read->marks_jit ||
         read->marks_all || read->event || read->weighing != FG_WEIGH_PERIOD)
-        fg_log(sink->log,
-               "%s: already folded, so the options for names, events and weights "
-               "do not apply to it",
-               sink->origin);
+        fg_sink_log(sink, "already folded, so the options for names, events and weights "
+                          "do not apply to it");
     collector->has_folded_input = true;
     struct fg_folded_options options = collector->options->folded;
     options.label = collector->label;
@@ -227,7 +225,7 @@ bool fg_collector_merge(struct fg_collector *collector, const struct fg_collecto
         count_time(&collector->sink.part, part->first_time);
         count_time(&collector->sink.part, part->last_time);
     }
-    fg_frame_set_absorb(&collector->sink.frames, &other->sink.frames);
+    fg_frame_set_merge(&collector->sink.frames, &other->sink.frames);
     collector->frame_count += other->frame_count;
     return true;
 }

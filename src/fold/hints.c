@@ -14,7 +14,7 @@
 static const struct need {
     const char *option;
     size_t flag;
-    unsigned traits; /* any one of which gives the option an effect */
+    unsigned features; /* any one of which gives the option an effect */
     const char *what;
 } needs[] = {
     {"pid", FIELD(shows_pid), FG_HAS_PID, "process ids"},
@@ -58,7 +58,7 @@ void fg_note_once(struct fg_collector *collector, struct fg_span note)
 {
     size_t count = fg_strings_count(&collector->notes);
     if (fg_strings_intern(&collector->notes, note) == count)
-        fg_log(collector->sink.log, "%s: %.*s", collector->sink.origin, FG_SPAN_ARGUMENTS(note));
+        fg_sink_log(&collector->sink, "%.*s", FG_SPAN_ARGUMENTS(note));
 }
 
 void fg_report_ignored_selector(struct fg_collector *collector, const struct fg_format *format)
@@ -74,18 +74,18 @@ void fg_report_ignored_selector(struct fg_collector *collector, const struct fg_
     if (!option || collector->has_warned_of_selector)
         return;
     collector->has_warned_of_selector = true;
-    fg_log(sink->log, "%s: --%s does not apply to this input (%s), and is ignored", sink->origin,
-           option, format->description);
+    fg_sink_log(sink, "--%s does not apply to this input (%s), and is ignored", option,
+                format->description);
 }
 
 static bool has_no_effect(const struct need *need, const struct fg_fold_options *options,
-                          unsigned traits)
+                          unsigned features)
 {
     bool is_given = *(const bool *)((const char *)options + need->flag);
     /* If every frame has a symbol, the user needs neither addresses nor a JIT's map. */
-    bool is_wanted = !(need->traits == FG_HAS_ADDRESS || need->traits == FG_HAS_JIT) ||
-                     (traits & FG_HAS_UNNAMED);
-    return is_given && is_wanted && !(traits & need->traits);
+    bool is_wanted = !(need->features == FG_HAS_ADDRESS || need->features == FG_HAS_JIT) ||
+                     (features & FG_HAS_UNSYMBOLIZED);
+    return is_given && is_wanted && !(features & need->features);
 }
 
 static void add_option_remedy(struct fg_buffer *text, const char *option, const char *format)
@@ -96,14 +96,14 @@ static void add_option_remedy(struct fg_buffer *text, const char *option, const 
 }
 
 static void report_missing_features(struct fg_collector *collector, const char *format,
-                                    unsigned traits)
+                                    unsigned features)
 {
     for (size_t i = 0; i < FG_COUNT(needs); i++) {
-        if (!has_no_effect(&needs[i], collector->options, traits))
+        if (!has_no_effect(&needs[i], collector->options, features))
             continue;
         FG_AUTO_BUFFER struct fg_buffer text = {0};
         /* A profile from fg-pprof has frame names that were already folded. */
-        if (strcmp(format, "pprof") == 0 && !(traits & FG_HAS_FRAME))
+        if (strcmp(format, "pprof") == 0 && !(features & FG_HAS_FRAME))
             fg_buffer_printf(&text, "--%s does not apply to names that were folded already",
                              needs[i].option);
         else
@@ -115,9 +115,9 @@ static void report_missing_features(struct fg_collector *collector, const char *
 
 void fg_report_ineffective_options(struct fg_collector *collector, const struct fg_format *format)
 {
-    unsigned traits = collector->sink.frames.traits;
+    unsigned features = collector->sink.frames.features;
     bool is_from_fg_record = collector->sink.is_from_fg_record;
-    collector->sink.frames.traits = 0;
+    collector->sink.frames.features = 0;
     collector->had_fg_record_input |= is_from_fg_record;
     collector->sink.is_from_fg_record = false;
 
@@ -130,21 +130,22 @@ void fg_report_ineffective_options(struct fg_collector *collector, const struct 
     if (collector->options->folded.never_differential)
         fg_note_once(collector,
                      fg_span_of("--no-diff applies only to folded stacks, and is ignored"));
-    if (traits & FG_HAS_SAMPLE)
-        report_missing_features(collector, is_from_fg_record ? FG_RECORD : format->name, traits);
+    if (features & FG_HAS_SAMPLE)
+        report_missing_features(collector, is_from_fg_record ? FG_RECORD : format->name, features);
 }
 
 struct module_count {
     struct fg_span name;
-    struct fg_unnamed unnamed;
+    struct fg_unsymbolized unsymbolized;
 };
 
 static int compare_largest_first(const void *left, const void *right)
 {
     const struct module_count *a = left;
     const struct module_count *b = right;
-    return a->unnamed.count != b->unnamed.count ? FG_COMPARE(b->unnamed.count, a->unnamed.count)
-                                                : fg_span_compare(a->name, b->name);
+    return a->unsymbolized.count != b->unsymbolized.count
+               ? FG_COMPARE(b->unsymbolized.count, a->unsymbolized.count)
+               : fg_span_compare(a->name, b->name);
 }
 
 static void add_share(struct fg_buffer *text, uint64_t part, uint64_t whole)
@@ -175,10 +176,10 @@ static void add_symbol_remedy(struct fg_buffer *text, const struct module_count 
                                  "address from a stack with no frame pointers");
     else if (fg_span_starts_with(module->name, "[vdso"))
         fg_buffer_add_text(text, "the vDSO has symbols only for its entry points");
-    else if (module->unnamed.code == FG_CODE_JIT || is_anonymous(module->name))
+    else if (module->unsymbolized.code == FG_CODE_JIT || is_anonymous(module->name))
         fg_buffer_add_text(text, "JIT code is named only if its runtime lists it in "
                                  "/tmp/perf-PID.map; see fg-stacks(7)");
-    else if (module->unnamed.code == FG_CODE_KERNEL)
+    else if (module->unsymbolized.code == FG_CODE_KERNEL)
         fg_buffer_add_text(text, "kernel frames are named from /proc/kallsyms, so run the profiler "
                                  "as root, with kernel.kptr_restrict below 2");
     else if (interpreter)
@@ -214,11 +215,12 @@ void fg_report_unsymbolized(const struct fg_collector *collector)
     FG_ARRAY(struct module_count) modules = {0};
     uint64_t total = 0;
     bool has_addresses = false;
-    for (uint32_t id = 0; id < set->unnamed.count; id++) {
-        struct module_count module = {fg_strings_get(&set->modules, id), *set->unnamed.items[id]};
-        total += module.unnamed.count;
-        has_addresses |= module.unnamed.has_addresses;
-        if (module.unnamed.count > 0)
+    for (uint32_t id = 0; id < set->unsymbolized.count; id++) {
+        struct module_count module = {fg_strings_get(&set->modules, id),
+                                      *set->unsymbolized.items[id]};
+        total += module.unsymbolized.count;
+        has_addresses |= module.unsymbolized.has_addresses;
+        if (module.unsymbolized.count > 0)
             FG_ARRAY_PUSH(&modules, module);
     }
     if (modules.count == 0)
@@ -235,8 +237,8 @@ void fg_report_unsymbolized(const struct fg_collector *collector)
         struct fg_span name =
             fg_span_is(module->name, "unknown") ? fg_span_of("no known module") : module->name;
         fg_buffer_printf(&text, "%s%.*s ", i > 0 ? ", " : "", FG_SPAN_ARGUMENTS(name));
-        add_share(&text, module->unnamed.count, frame_count);
-        notable += module->unnamed.count >= frame_count / 100;
+        add_share(&text, module->unsymbolized.count, frame_count);
+        notable += module->unsymbolized.count >= frame_count / 100;
     }
     if (modules.count > shown)
         fg_buffer_printf(&text, ", %zu more", modules.count - shown);

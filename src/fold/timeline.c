@@ -372,7 +372,7 @@ static bool free_names(struct fg_timeline *timeline)
     /* The counts of frames with no symbol are freed with the names. */
     fg_report_unsymbolized(collector);
     collector->frame_count = 0;
-    struct fg_frame_set empty = {frames->profile, frames->options, .traits = frames->traits};
+    struct fg_frame_set empty = {frames->profile, frames->options, .features = frames->features};
     fg_frame_set_deinit(frames);
     *frames = empty;
     fg_profile_forget_names(collector->profile);

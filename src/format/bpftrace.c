@@ -15,12 +15,13 @@
  *     build_id    the file's build id in 40 digits, then the offset: 5e1f...09c2 0xe4992
  *
  * The first is indented by spaces, the second by a tab, and the others not at all. */
-#include "text/entry.h"
+#include "text/tracer.h"
 
 #define BUILD_ID_DIGITS 40
+#define MAP_NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 struct reader {
-    struct fg_entry entry;
+    struct fg_tracer tracer;
     bool is_open;
     struct fg_buffer open_map;
 
@@ -30,21 +31,13 @@ struct reader {
     struct fg_strings unweighted_maps; /* keyed by stacks, with values that are no numbers */
 };
 
-static bool is_name_byte(char byte)
-{
-    return fg_is_digit(byte) || byte == '_' || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
-}
-
 static bool parse_opening(struct fg_span line, struct fg_span *map, struct fg_span *keys)
 {
     *map = line;
     if (!fg_span_starts_with(line, "@") || !fg_text_cut(map, "[", keys))
         return false;
-    for (size_t i = 1; i < map->length; i++)
-        if (!is_name_byte(map->bytes[i]))
-            return false;
     *keys = fg_span_trim(*keys);
-    return true;
+    return fg_text_has_only(fg_span_drop(*map, 1), MAP_NAME_BYTES);
 }
 
 /* Splits a line that ends a key at its "]:". */
@@ -108,7 +101,7 @@ static struct fg_span take_source(struct fg_span *text, bool is_inlined)
     return (struct fg_span){0};
 }
 
-static struct fg_frame_text parse_frame(struct fg_entry *entry, struct fg_span line)
+static struct fg_frame_text parse_frame(struct fg_tracer *tracer, struct fg_span line)
 {
     struct fg_frame_text frame;
     struct fg_span text = fg_span_trim(line);
@@ -122,22 +115,19 @@ static struct fg_frame_text parse_frame(struct fg_entry *entry, struct fg_span l
 
     struct fg_span address = fg_take_address(&text);
     bool is_inlined = fg_text_skip(&text, "[inlined] ");
-    if (fg_span_ends_with(text, " (inlined)")) {
-        text.length -= strlen(" (inlined)");
-        is_inlined = true;
-    }
+    is_inlined |= fg_text_strip(&text, " (inlined)");
     struct fg_span source = take_source(&text, is_inlined);
     frame = fg_parse_symbol_and_module(text, "()");
     frame.is_inlined = is_inlined;
     if (address.length > 0)
         frame.address = address;
-    if (entry->text.sink->options->shows_source)
+    if (tracer->text.sink->options->shows_source)
         frame.source = source;
     return frame;
 }
 
 /* Whether the line has a form that only a frame has. */
-static bool is_sure_frame(struct fg_span line)
+static bool is_certain_frame(struct fg_span line)
 {
     struct fg_span text = fg_span_trim(line);
     struct fg_frame_text frame;
@@ -151,7 +141,7 @@ static bool is_sure_frame(struct fg_span line)
     return fg_has_offset(text) || fg_is_prefixed_address(text);
 }
 
-static bool is_greeting(struct fg_span line)
+static bool is_attach_line(struct fg_span line)
 {
     struct fg_span verb = fg_span_word(&line);
     uint64_t count;
@@ -160,12 +150,13 @@ static bool is_greeting(struct fg_span line)
            fg_span_starts_with(fg_span_word(&line), "probe");
 }
 
-/* An entry keyed by a stack. Output that has none is recognised too, to be refused for that reason:
- * a map's entry that starts the text, or a frame that printf() printed after the greeting. */
+/* Looks for an entry keyed by a stack. Output with none is recognised too, so that the error can
+ * say so: by a map entry that starts the text, or by a frame from printf() after the "Attaching"
+ * line. */
 static bool recognises(struct fg_head head)
 {
     bool has_text = false;
-    bool has_greeting = false;
+    bool has_attach_line = false;
     bool is_open = false;
     for (struct fg_span line; fg_head_next_line(&head, &line);) {
         struct fg_span text = fg_span_trim(line);
@@ -174,8 +165,8 @@ static bool recognises(struct fg_head head)
         struct fg_span value;
         if (text.length == 0)
             continue;
-        if (is_sure_frame(line) &&
-            (is_open || (has_greeting && line.bytes[0] == ' ' && fg_has_offset(text))))
+        if (is_certain_frame(line) &&
+            (is_open || (has_attach_line && line.bytes[0] == ' ' && fg_has_offset(text))))
             return true;
         if (is_open && follows_stack(text) && parse_closing(&keys, &value))
             return true;
@@ -185,10 +176,10 @@ static bool recognises(struct fg_head head)
             is_open = opens_stack(keys);
         else if (fg_text_indent(line) == 0)
             is_open = is_open && follows_stack(text) && opens_stack(text);
-        if (is_opening && (has_empty_stack(keys) || has_greeting || !has_text) &&
+        if (is_opening && (has_empty_stack(keys) || has_attach_line || !has_text) &&
             parse_closing(&keys, &value) && !fg_span_find(keys, ";"))
             return true;
-        has_greeting |= is_greeting(line);
+        has_attach_line |= is_attach_line(line);
         has_text = true;
     }
     return false;
@@ -214,9 +205,9 @@ static struct fg_span bare_label(struct fg_span label)
 }
 
 /* Maps measure different things, so only one is read. */
-static bool chooses(struct reader *reader, struct fg_span map)
+static bool select_map(struct reader *reader, struct fg_span map)
 {
-    const char *wanted = reader->entry.text.sink->options->event;
+    const char *wanted = reader->tracer.text.sink->options->event;
     bool is_wanted = !wanted || fg_span_is(map, wanted) || fg_span_is(fg_span_drop(map, 1), wanted);
     if (!reader->has_map && is_wanted) {
         fg_buffer_add(&reader->map, map);
@@ -228,59 +219,58 @@ static bool chooses(struct reader *reader, struct fg_span map)
     return false;
 }
 
-static bool take_value(struct reader *reader, struct fg_span value)
+static bool read_value(struct reader *reader, struct fg_span value)
 {
-    struct fg_entry *entry = &reader->entry;
+    struct fg_tracer *tracer = &reader->tracer;
     struct fg_span map = fg_buffer_span(&reader->open_map);
     bool is_negative = fg_text_skip(&value, "-");
     bool is_chosen = fg_span_equals(map, fg_buffer_span(&reader->map));
     uint64_t count;
     bool is_number = fg_parse_decimal(value, &count);
-    if (value.length == 0 && fg_input_is_unterminated(entry->text.input)) {
+    if (value.length == 0 && fg_input_is_unterminated(tracer->text.input)) {
         reader->is_open = true;
         return true;
     }
     if (is_number)
-        is_chosen = chooses(reader, map);
+        is_chosen = select_map(reader, map);
     else if (!is_chosen)
         fg_strings_intern(&reader->unweighted_maps, map);
     if (is_chosen && is_number && !is_negative)
-        return fg_entry_add(entry, count);
-    fg_entry_clear(entry);
+        return fg_tracer_add_entry(tracer, count);
+    fg_tracer_clear_entry(tracer);
     return !is_chosen ||
-           fg_text_skip_line(&entry->text, is_number
-                                               ? "the value of this stack is negative"
-                                               : "the value of this stack is not a count or a sum");
+           fg_text_skip_line(&tracer->text,
+                             is_number ? "the value of this stack is negative"
+                                       : "the value of this stack is not a count or a sum");
 }
 
-/* Takes what stands between two stacks, or before the first or after the last. */
-static bool take_keys(struct reader *reader, struct fg_span keys)
+/* Reads the text between two stacks, or before the first or after the last. */
+static bool read_keys(struct reader *reader, struct fg_span keys)
 {
     struct fg_span value = {0};
     reader->is_open = opens_stack(keys) || !parse_closing(&keys, &value);
-    fg_entry_end_stack(&reader->entry);
+    fg_tracer_end_stack(&reader->tracer);
     while (keys.length > 0)
-        fg_entry_add_label(&reader->entry, bare_label(fg_span_trim(fg_span_split(&keys, ','))));
-    return reader->is_open || take_value(reader, value);
+        fg_tracer_add_label(&reader->tracer, bare_label(fg_span_trim(fg_span_split(&keys, ','))));
+    return reader->is_open || read_value(reader, value);
 }
 
-static bool take_opening(struct reader *reader, struct fg_span map, struct fg_span keys)
+static bool read_opening(struct reader *reader, struct fg_span map, struct fg_span keys)
 {
-    if (reader->is_open && !fg_text_skip_line(&reader->entry.text, "the stack above has no value"))
+    if (reader->is_open && !fg_text_skip_line(&reader->tracer.text, "the stack above has no value"))
         return false;
-    fg_entry_clear(&reader->entry);
+    fg_tracer_clear_entry(&reader->tracer);
     reader->is_open = false;
     if (!opens_stack(keys) && !has_empty_stack(keys) &&
         !fg_span_equals(map, fg_buffer_span(&reader->map))) {
-        reader->entry.text.is_cut |= !fg_span_find(keys, "]:");
+        reader->tracer.text.is_partial |= !fg_span_find(keys, "]:");
         return true;
     }
-    reader->open_map.count = 0;
-    fg_buffer_add(&reader->open_map, map);
-    return take_keys(reader, keys);
+    fg_text_store(&reader->open_map, map);
+    return read_keys(reader, keys);
 }
 
-static bool take_line(void *state, struct fg_span line)
+static bool read_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
     fg_text_skip(&line, "^C");
@@ -288,49 +278,39 @@ static bool take_line(void *state, struct fg_span line)
     struct fg_span map;
     struct fg_span keys;
     if (parse_opening(line, &map, &keys))
-        return take_opening(reader, map, keys);
+        return read_opening(reader, map, keys);
 
-    /* Between entries a script prints what it likes. */
+    /* Between entries a script can print anything. */
     if (!reader->is_open || text.length == 0) {
         if (text.length > 0 && fg_span_find(text, "WARNING: Map full"))
-            fg_entry_show_warning(&reader->entry, text);
+            fg_tracer_show_warning(&reader->tracer, text);
         struct fg_span value;
         if (follows_stack(line) && parse_closing(&text, &value) && value.length > 0)
-            return fg_text_skip_line(&reader->entry.text, "the end of an entry that has no start");
+            return fg_text_skip_line(&reader->tracer.text, "the end of an entry that has no start");
         return true;
     }
-    if (follows_stack(text) && !is_sure_frame(line))
-        return take_keys(reader, text);
-    if (fg_text_indent(line) == 0 && !is_sure_frame(line))
-        return fg_text_skip_line(&reader->entry.text, "not a frame of a bpftrace stack");
-    fg_entry_add_frame(&reader->entry, line);
+    if (follows_stack(text) && !is_certain_frame(line))
+        return read_keys(reader, text);
+    if (fg_text_indent(line) == 0 && !is_certain_frame(line))
+        return fg_text_skip_line(&reader->tracer.text, "not a frame of a bpftrace stack");
+    fg_tracer_add_frame(&reader->tracer, line);
     return true;
-}
-
-static const char *list_names(struct fg_buffer *text, const struct fg_strings *names)
-{
-    for (uint32_t id = 0; id < fg_strings_count(names); id++)
-        fg_buffer_printf(text, "%s%.*s", id > 0 ? ", " : "",
-                         FG_SPAN_ARGUMENTS(fg_strings_get(names, id)));
-    return fg_buffer_text(text);
 }
 
 static void report_other_maps(struct reader *reader)
 {
-    struct fg_sink *sink = reader->entry.text.sink;
-    const char *origin = fg_input_name(reader->entry.text.input);
+    struct fg_sink *sink = reader->tracer.text.sink;
     FG_AUTO_BUFFER struct fg_buffer other_text = {0};
     FG_AUTO_BUFFER struct fg_buffer unweighted_text = {0};
-    const char *others = list_names(&other_text, &reader->other_maps);
-    const char *unweighted = list_names(&unweighted_text, &reader->unweighted_maps);
+    const char *others = fg_add_list(&other_text, &reader->other_maps, SIZE_MAX);
+    const char *unweighted = fg_add_list(&unweighted_text, &reader->unweighted_maps, SIZE_MAX);
 
     if (reader->has_map && !sink->options->event) {
         if (others[0])
-            fg_log(sink->log, "%s: kept the map %s and left out %s; choose with --event", origin,
-                   fg_buffer_text(&reader->map), others);
+            fg_sink_log(sink, "kept the map %s and left out %s; choose with --event",
+                        fg_buffer_text(&reader->map), others);
         if (unweighted[0])
-            fg_log(sink->log, "%s: left out %s, whose values are not counts or sums", origin,
-                   unweighted);
+            fg_sink_log(sink, "left out %s, whose values are not counts or sums", unweighted);
     }
     if (reader->has_map)
         return;
@@ -349,20 +329,20 @@ static void report_other_maps(struct reader *reader)
 
 static bool read_bpftrace(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
 {
-    struct reader reader = {.entry = {.text = {.sink = sink, .input = input, .error = error},
-                                      .parse_frame = parse_frame,
-                                      .depth_limit = FG_BPF_DEPTH_LIMIT}};
-    struct fg_text_reader *text = &reader.entry.text;
-    bool is_done = fg_text_read_lines(text, take_line, &reader);
-    text->is_cut |= reader.is_open || text->has_loose_end;
-    is_done = is_done && fg_entry_end_part(&reader.entry);
+    struct reader reader = {.tracer = {.text = {.sink = sink, .input = input, .error = error},
+                                       .parse_frame = parse_frame,
+                                       .depth_limit = FG_BPF_DEPTH_LIMIT}};
+    struct fg_text_reader *text = &reader.tracer.text;
+    bool is_done = fg_text_read_lines(text, read_line, &reader);
+    text->is_partial |= reader.is_open || text->lacks_count;
+    is_done = is_done && fg_tracer_end_part(&reader.tracer);
     if (is_done)
         report_other_maps(&reader);
     fg_strings_deinit(&reader.other_maps);
     fg_strings_deinit(&reader.unweighted_maps);
     fg_buffer_deinit(&reader.map);
     fg_buffer_deinit(&reader.open_map);
-    fg_entry_deinit(&reader.entry);
+    fg_tracer_deinit(&reader.tracer);
     return is_done;
 }
 
@@ -372,26 +352,4 @@ const struct fg_format fg_format_bpftrace = {
     .selectors = FG_SELECT_EVENT,
     .recognises = recognises,
     .read = read_bpftrace,
-};
-
-/* With -f json, each message is an object on a line of its own, and a map's name starts with "@".
- */
-static bool is_json_message(struct fg_span line)
-{
-    struct fg_span rest;
-    if (!fg_text_skip(&line, "{\"type\": \"") || !fg_text_cut(&line, "\", ", &rest))
-        return false;
-    return fg_span_is(line, "attached_probes") || fg_span_starts_with(rest, "\"data\": {\"@");
-}
-
-static bool recognises_json(struct fg_head head)
-{
-    return fg_head_has_line(head, is_json_message);
-}
-
-const struct fg_format fg_format_bpftrace_json = {
-    .name = "bpftrace-json",
-    .description = "the output of bpftrace -f json",
-    .recognises = recognises_json,
-    .advice = "run bpftrace without -f json, since only its text is read",
 };

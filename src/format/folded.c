@@ -1,10 +1,10 @@
-/* Folded text as input: merged and sorted. */
+/* Recognises folded text. Its parser is in src/profile, since every program reads it. */
 #include "fg/format/format.h"
 
 #include "fg/profile/folded.h"
 
-/* A first line can look like a stack and be the command that printed some other format. Nothing is
- * written before folded text ends, so waiting for this much costs nothing. */
+/* A first line that looks like a stack may be the command that printed another format, so more is
+ * needed. That delays no output, since nothing is written before folded text ends. */
 #define LEAST_HEAD_SIZE ((size_t)16 << 10)
 
 static bool recognises(struct fg_head head)

@@ -1,3 +1,6 @@
+/* Turns a frame as a profiler printed it into the names that it adds to a stack, applying the
+ * options for frames. The result is cached by the frame's text, so each symbol is demangled
+ * once. */
 #include "fg/format/frames.h"
 
 #include "fg/base/demangle.h"
@@ -10,7 +13,7 @@ void fg_frame_set_deinit(struct fg_frame_set *set)
     fg_strings_deinit(&set->keys);
     FG_ARRAY_FREE(&set->frames);
     fg_strings_deinit(&set->modules);
-    FG_ARRAY_FREE(&set->unnamed);
+    FG_ARRAY_FREE(&set->unsymbolized);
     fg_buffer_deinit(&set->scratch);
     FG_ARRAY_FREE(&set->names);
 }
@@ -20,7 +23,8 @@ static struct fg_span module_name(const struct fg_frame_text *text)
     return text->module.length > 0 ? fg_span_base_name(text->module) : fg_span_of("unknown");
 }
 
-static const char *mark_of(const struct fg_read_options *options, const struct fg_frame_text *text)
+static const char *annotation_of(const struct fg_read_options *options,
+                                 const struct fg_frame_text *text)
 {
     if (text->is_inlined)
         return options->marks_all ? "_[i]" : "";
@@ -32,15 +36,15 @@ static const char *mark_of(const struct fg_read_options *options, const struct f
 }
 
 /* Ends the name that the scratch buffer holds, and empties the buffer for the next. */
-static void push_name(struct fg_frame_set *set, struct fg_span source, const char *mark)
+static void push_name(struct fg_frame_set *set, struct fg_span source, const char *annotation)
 {
     struct fg_buffer *name = &set->scratch;
     if (source.length > 0) {
         fg_buffer_add_byte(name, ':');
         fg_add_frame_text(name, source);
     }
-    if (!fg_span_ends_with(fg_buffer_span(name), mark))
-        fg_buffer_add_text(name, mark);
+    if (!fg_span_ends_with(fg_buffer_span(name), annotation))
+        fg_buffer_add_text(name, annotation);
     FG_ARRAY_PUSH(&set->names, fg_profile_intern(set->profile, fg_buffer_span(name)));
     name->count = 0;
 }
@@ -52,12 +56,12 @@ static void push_module_name(struct fg_frame_set *set, const struct fg_frame_tex
     if (set->options->shows_addresses && text->address.length > 0)
         fg_buffer_printf(&set->scratch, " <%.*s>", FG_SPAN_ARGUMENTS(text->address));
     fg_buffer_add_byte(&set->scratch, ']');
-    push_name(set, text->source, mark_of(set->options, text));
+    push_name(set, text->source, annotation_of(set->options, text));
 }
 
 static void push_function_names(struct fg_frame_set *set, const struct fg_frame_text *text)
 {
-    const char *mark = mark_of(set->options, text);
+    const char *annotation = annotation_of(set->options, text);
     struct fg_span rest = text->symbol;
     while (rest.length > 0) {
         struct fg_span function = rest;
@@ -66,24 +70,25 @@ static void push_function_names(struct fg_frame_set *set, const struct fg_frame_
         else
             rest.length = 0;
         fg_add_tidy_name(&set->scratch, function, !set->options->keeps_mangled);
-        push_name(set, rest.length == 0 ? text->source : fg_span_of(""), mark);
-        /* Unasked, as stackcollapse-perf.pl does. */
-        mark = "_[i]";
+        push_name(set, rest.length == 0 ? text->source : fg_span_of(""), annotation);
+        /* Inlined frames get this without --all, as in stackcollapse-perf.pl. */
+        annotation = "_[i]";
     }
 }
 
-/* Returns the module's tally, with `more` added to it. */
-static struct fg_unnamed *add_unnamed(struct fg_frame_set *set, struct fg_span module,
-                                      struct fg_unnamed more)
+/* Adds `more` to the module's count, and returns that. */
+static struct fg_unsymbolized *count_unsymbolized(struct fg_frame_set *set, struct fg_span module,
+                                                  struct fg_unsymbolized more)
 {
     uint32_t id = fg_strings_intern(&set->modules, module);
-    if (id == set->unnamed.count)
-        FG_ARRAY_PUSH(&set->unnamed, fg_arena_allocate(&set->arena, sizeof(struct fg_unnamed)));
-    struct fg_unnamed *unnamed = set->unnamed.items[id];
-    unnamed->count += more.count;
-    unnamed->code = FG_MAX(unnamed->code, more.code);
-    unnamed->has_addresses |= more.has_addresses;
-    return unnamed;
+    if (id == set->unsymbolized.count)
+        FG_ARRAY_PUSH(&set->unsymbolized,
+                      fg_arena_allocate(&set->arena, sizeof(struct fg_unsymbolized)));
+    struct fg_unsymbolized *unsymbolized = set->unsymbolized.items[id];
+    unsymbolized->count += more.count;
+    unsymbolized->code = FG_MAX(unsymbolized->code, more.code);
+    unsymbolized->has_addresses |= more.has_addresses;
+    return unsymbolized;
 }
 
 static bool is_mangled(struct fg_span symbol)
@@ -96,18 +101,18 @@ static bool is_mangled(struct fg_span symbol)
     return fg_demangle(symbol, &readable);
 }
 
-static uint16_t traits_of(const struct fg_frame_set *set, const struct fg_frame_text *text)
+static uint16_t features_of(const struct fg_frame_set *set, const struct fg_frame_text *text)
 {
-    unsigned traits = FG_HAS_FRAME | (text->source.length > 0 ? FG_HAS_SOURCE : 0);
+    unsigned features = FG_HAS_FRAME | (text->source.length > 0 ? FG_HAS_SOURCE : 0);
     if (text->is_inlined)
-        traits |= FG_HAS_INLINED;
+        features |= FG_HAS_INLINED;
     else if (text->code != FG_CODE_NATIVE)
-        traits |= text->code == FG_CODE_KERNEL ? FG_HAS_KERNEL : FG_HAS_JIT;
+        features |= text->code == FG_CODE_KERNEL ? FG_HAS_KERNEL : FG_HAS_JIT;
     if (text->symbol.length == 0)
-        traits |= FG_HAS_UNNAMED | (text->address.length > 0 ? FG_HAS_ADDRESS : 0);
+        features |= FG_HAS_UNSYMBOLIZED | (text->address.length > 0 ? FG_HAS_ADDRESS : 0);
     else if (set->options->keeps_mangled && is_mangled(text->symbol))
-        traits |= FG_HAS_MANGLED;
-    return (uint16_t)traits;
+        features |= FG_HAS_MANGLED;
+    return (uint16_t)features;
 }
 
 static const struct fg_named_frame *create_frame(struct fg_frame_set *set,
@@ -124,18 +129,19 @@ static const struct fg_named_frame *create_frame(struct fg_frame_set *set,
     struct fg_named_frame *frame =
         fg_arena_allocate(&set->arena, sizeof(*frame) + set->names.count * sizeof(fg_name));
     frame->is_stitch = is_stitch;
-    frame->traits = traits_of(set, text) | (is_stitch ? FG_HAS_STITCH : 0);
+    frame->features = features_of(set, text) | (is_stitch ? FG_HAS_STITCH : 0);
     frame->name_count = (uint32_t)set->names.count;
     for (size_t i = 0; i < set->names.count; i++)
         frame->names[i] = set->names.items[i];
     if (text->symbol.length == 0) {
-        struct fg_unnamed kind = {.code = text->code, .has_addresses = text->address.length > 0};
-        frame->unnamed_count = &add_unnamed(set, module_name(text), kind)->count;
+        struct fg_unsymbolized kind = {.code = text->code,
+                                       .has_addresses = text->address.length > 0};
+        frame->unsymbolized_count = &count_unsymbolized(set, module_name(text), kind)->count;
     }
     return frame;
 }
 
-/* Holds only what the names depend on, so that the set grows with the names and no faster. */
+/* The key has only what the names depend on, so that the set does not grow with every address. */
 static struct fg_span key_of(struct fg_frame_set *set, const struct fg_frame_text *text)
 {
     struct fg_buffer *key = &set->scratch;
@@ -160,15 +166,16 @@ const struct fg_named_frame *fg_frame_set_name(struct fg_frame_set *set,
     uint32_t id = fg_strings_intern(&set->keys, key_of(set, text));
     if (id == set->frames.count)
         FG_ARRAY_PUSH(&set->frames, create_frame(set, text));
-    set->traits |= set->frames.items[id]->traits;
+    set->features |= set->frames.items[id]->features;
     return set->frames.items[id];
 }
 
-void fg_frame_set_absorb(struct fg_frame_set *set, const struct fg_frame_set *other)
+void fg_frame_set_merge(struct fg_frame_set *set, const struct fg_frame_set *other)
 {
-    set->traits |= other->traits;
-    for (uint32_t id = 0; id < other->unnamed.count; id++)
-        add_unnamed(set, fg_strings_get(&other->modules, id), *other->unnamed.items[id]);
+    set->features |= other->features;
+    for (uint32_t id = 0; id < other->unsymbolized.count; id++)
+        count_unsymbolized(set, fg_strings_get(&other->modules, id),
+                           *other->unsymbolized.items[id]);
 }
 
 size_t fg_frame_size(const struct fg_frame_set *set, const struct fg_named_frame *frame)

@@ -18,8 +18,8 @@
 struct node {
     const struct fg_named_frame *frame; /* NULL for a thread */
     size_t column;
-    uint64_t own; /* its count less those of its children so far */
-    bool is_lost; /* its line was skipped, so its children take their counts from its caller */
+    uint64_t self; /* its count less those of its children so far */
+    bool is_lost;  /* its line was skipped; its children count against its caller */
 };
 
 struct reader {
@@ -37,7 +37,7 @@ struct reader {
     struct fg_buffer tid;
 };
 
-static bool is_evidence(struct fg_span line)
+static bool is_title_or_heading(struct fg_span line)
 {
     return (fg_span_starts_with(line, TITLE) && fg_span_find(line, " (pid ")) ||
            (fg_span_starts_with(line, GRAPH_HEADING) &&
@@ -46,24 +46,18 @@ static bool is_evidence(struct fg_span line)
 
 static bool recognises(struct fg_head head)
 {
-    return fg_head_has_line(head, is_evidence);
-}
-
-static void replace(struct fg_buffer *buffer, struct fg_span text)
-{
-    buffer->count = 0;
-    fg_buffer_add(buffer, text);
+    return fg_head_has_line(head, is_title_or_heading);
 }
 
 /* "kiln (pid 4100) every 1 millisecond" */
-static void take_title(struct reader *reader, struct fg_span name)
+static void read_title(struct reader *reader, struct fg_span name)
 {
     struct fg_span pid;
     struct fg_span rest;
     if (!fg_text_cut(&name, " (pid ", &pid) || !fg_text_cut(&pid, ") every ", &rest))
         return;
-    replace(&reader->process, name);
-    replace(&reader->pid, pid);
+    fg_text_store(&reader->process, name);
+    fg_text_store(&reader->pid, pid);
     fg_facts_set(&reader->text.facts, "command", name);
     uint64_t interval;
     if (fg_parse_decimal(fg_span_word(&rest), &interval) && interval > 0 &&
@@ -73,7 +67,7 @@ static void take_title(struct reader *reader, struct fg_span name)
 }
 
 /* "2026-03-01 13:00:00.000 +0100" */
-static void take_date(struct reader *reader, struct fg_span date)
+static void read_date(struct reader *reader, struct fg_span date)
 {
     const char *space = fg_span_find_last(date, ' ');
     if (!space)
@@ -87,14 +81,12 @@ static void take_date(struct reader *reader, struct fg_span date)
         !fg_parse_utc(fg_span_between(date.bytes, space), &time))
         return;
     uint64_t offset = (digits / 100 * 60 + digits % 100) * 60 * FG_SECOND;
-    FG_AUTO_BUFFER struct fg_buffer start = {0};
-    fg_add_utc(&start, is_east ? time - offset : time + offset);
-    fg_facts_set(&reader->text.facts, "start", fg_buffer_span(&start));
+    fg_set_start_fact(&reader->text.facts, is_east ? time - offset : time + offset);
 }
 
-/* "Thread_4100: name   DispatchQueue_1: label  (serial)". Numbers differ from run to run, so a
- * thread goes by its name, else its queue's, else its process's. */
-static void take_thread(struct reader *reader, struct fg_span text)
+/* "Thread_4100: name   DispatchQueue_1: label  (serial)". Numbers differ from run to run, so the
+ * root is the thread's name, else its queue's, else its process's. */
+static void read_thread(struct reader *reader, struct fg_span text)
 {
     struct fg_span queue = {0};
     struct fg_span name = {0};
@@ -104,8 +96,8 @@ static void take_thread(struct reader *reader, struct fg_span text)
     if (name.length == 0)
         name = reader->process.count > 0 ? fg_buffer_span(&reader->process) : fg_span_of("Thread");
     fg_text_skip(&text, THREAD_PREFIX);
-    replace(&reader->thread, fg_span_trim(name));
-    replace(&reader->tid, fg_span_word(&text));
+    fg_text_store(&reader->thread, fg_span_trim(name));
+    fg_text_store(&reader->tid, fg_span_word(&text));
 }
 
 static const struct fg_named_frame *name_frame(struct fg_sink *sink, struct fg_span text)
@@ -129,17 +121,18 @@ static const struct fg_named_frame *name_frame(struct fg_sink *sink, struct fg_s
     return fg_frame_set_name(&sink->frames, &frame);
 }
 
-/* Adds the own weight of each node at `column` or to the right of it: it has no more children. */
+/* Adds the self weight of each node at `column` or to the right of it, since it has no more
+ * children. */
 static bool close_nodes(struct reader *reader, size_t column)
 {
     struct fg_thread_text thread = {fg_buffer_span(&reader->thread), fg_buffer_span(&reader->pid),
                                     fg_buffer_span(&reader->tid)};
     while (reader->path.count > 0 && FG_ARRAY_LAST(&reader->path).column >= column) {
-        uint64_t own = FG_ARRAY_LAST(&reader->path).own;
-        struct fg_sink_sample sample = {.weight = fg_weight_of(own), .observations = own};
-        for (size_t i = reader->path.count - 1; own > 0 && i > 0; i--)
+        uint64_t self = FG_ARRAY_LAST(&reader->path).self;
+        struct fg_sink_sample sample = {.weight = fg_weight_of(self), .observations = self};
+        for (size_t i = reader->path.count - 1; self > 0 && i > 0; i--)
             FG_ARRAY_PUSH(&reader->text.frames, reader->path.items[i].frame);
-        if (own > 0 && !fg_text_add(&reader->text, &thread, sample))
+        if (self > 0 && !fg_text_add(&reader->text, &thread, sample))
             return false;
         reader->path.count--;
     }
@@ -160,7 +153,7 @@ static bool skip_node(struct reader *reader, size_t column, const char *cause)
 
 /* A skipped line may have been the caller of the frame at `column`. One "[unknown]" then takes its
  * place, so that its callees keep their weight and no other frame is given it. */
-static bool stand_in(struct reader *reader, size_t column)
+static bool insert_unknown_caller(struct reader *reader, size_t column)
 {
     bool was_caller = reader->skipped_least < column && reader->skipped_last + INDENT >= column;
     if (!was_caller && column < FG_ARRAY_LAST(&reader->path).column + 2 * INDENT)
@@ -182,13 +175,13 @@ static bool stand_in(struct reader *reader, size_t column)
 
 static bool fail_graph(struct reader *reader, const char *cause)
 {
-    return fg_fail(reader->text.error, "%s:%llu: %s", fg_input_name(reader->text.input),
+    return fg_fail(reader->text.error, "%s:%llu: %s", reader->text.sink->origin,
                    (unsigned long long)fg_input_line_number(reader->text.input), cause);
 }
 
-static bool take_frame(struct reader *reader, struct node node, struct fg_span text)
+static bool read_frame(struct reader *reader, struct node node, struct fg_span text)
 {
-    if (reader->has_skipped && !stand_in(reader, node.column))
+    if (reader->has_skipped && !insert_unknown_caller(reader, node.column))
         return false;
     if (!close_nodes(reader, node.column))
         return false;
@@ -201,16 +194,16 @@ static bool take_frame(struct reader *reader, struct node node, struct fg_span t
                                   "is missing or its indentation has changed");
     while (caller->is_lost)
         caller--;
-    if (node.own > caller->own)
+    if (node.self > caller->self)
         return skip_node(reader, node.column, "a frame has more samples than its caller");
-    caller->own -= node.own;
+    caller->self -= node.self;
     node.frame = name_frame(reader->text.sink, text);
     reader->has_skipped = false;
     FG_ARRAY_PUSH(&reader->path, node);
     return true;
 }
 
-static bool take_node(struct reader *reader, struct fg_span line)
+static bool read_node(struct reader *reader, struct fg_span line)
 {
     size_t column = 0;
     while (column < line.length && line.bytes[column] != '\0' &&
@@ -218,14 +211,14 @@ static bool take_node(struct reader *reader, struct fg_span line)
         column++;
     struct fg_span text = fg_span_drop(line, column);
     struct node node = {.column = column};
-    bool has_count = fg_parse_decimal(fg_span_word(&text), &node.own);
+    bool has_count = fg_parse_decimal(fg_span_word(&text), &node.self);
     text = fg_span_trim(text);
     if (!has_count || text.length == 0)
         return skip_node(reader, column, "not a count and a frame");
 
     bool is_root = reader->path.count == 0 || column <= reader->path.items[0].column;
     if (!is_root)
-        return take_frame(reader, node, text);
+        return read_frame(reader, node, text);
     if (!fg_span_starts_with(text, THREAD_PREFIX)) {
         /* malloc_history, leaks and filtercalltree draw other things under the same heading. */
         if (reader->thread.count == 0 && !reader->has_skipped)
@@ -235,16 +228,17 @@ static bool take_node(struct reader *reader, struct fg_span line)
     }
     if (!close_nodes(reader, 0))
         return false;
-    take_thread(reader, text);
+    read_thread(reader, text);
     reader->has_skipped = false;
     FG_ARRAY_PUSH(&reader->path, node);
     return true;
 }
 
-/* If the graph is cut, the nodes still open may have lost children, so their weight is unknown. */
+/* If the graph is truncated, the open nodes may have lost children, so their self weight is
+ * unknown. */
 static bool end_graph(struct reader *reader)
 {
-    reader->text.is_cut |= !reader->has_ended;
+    reader->text.is_partial |= !reader->has_ended;
     if (!reader->has_ended && reader->text.sink->why_empty.count == 0)
         fg_buffer_add_text(&reader->text.sink->why_empty,
                            "the call graph is cut short before any frame's own count is known");
@@ -257,31 +251,32 @@ static bool end_graph(struct reader *reader)
     return fg_text_end_part(&reader->text);
 }
 
-static bool take_line(void *state, struct fg_span line)
+static bool read_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
     struct fg_span text = fg_span_trim(line);
     if (reader->is_in_graph) {
         if (fg_input_is_unterminated(reader->text.input))
             return true;
-        bool is_heading = is_evidence(line) || fg_span_starts_with(line, "Total number in stack");
+        bool is_heading =
+            is_title_or_heading(line) || fg_span_starts_with(line, "Total number in stack");
         if (text.length == 0 || fg_span_starts_with(line, "Total number in stack"))
             reader->has_ended = true;
         if (text.length == 0)
             return true;
         if (!is_heading && (fg_text_indent(line) > 0 || !reader->has_ended)) {
             reader->has_ended = false;
-            return take_node(reader, line);
+            return read_node(reader, line);
         }
         if (!end_graph(reader))
             return false;
     }
     if (fg_text_skip(&text, TITLE)) {
-        take_title(reader, text);
+        read_title(reader, text);
     } else if (fg_text_skip(&text, "Date/Time:")) {
-        take_date(reader, fg_span_trim(text));
+        read_date(reader, fg_span_trim(text));
     } else if (fg_span_is(text, GRAPH_HEADING)) {
-        fg_text_set_measure(&reader->text, "wall", "wall-clock", "samples");
+        fg_set_event_facts(&reader->text.facts, "wall", "wall-clock", "samples");
         reader->is_in_graph = true;
         reader->has_graph = true;
         reader->has_ended = false;
@@ -292,7 +287,7 @@ static bool take_line(void *state, struct fg_span line)
 static bool read_sample(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
 {
     struct reader reader = {.text = {.sink = sink, .input = input, .error = error}};
-    bool is_done = fg_text_read_lines(&reader.text, take_line, &reader) &&
+    bool is_done = fg_text_read_lines(&reader.text, read_line, &reader) &&
                    (!reader.is_in_graph || end_graph(&reader));
     if (!reader.has_graph)
         fg_buffer_add_text(&sink->why_empty, "the report has no \"" GRAPH_HEADING "\" section");

@@ -1,6 +1,10 @@
+/* Shortens a symbol to the name of its function. Symbols come from many languages with nothing to
+ * say which, so each rule removes only text whose syntax is unmistakable. */
 #include "fg/format/name.h"
 
 #include "fg/base/demangle.h"
+#include "fg/profile/dialect.h"
+#include "text/scan.h"
 
 #define RUST_HASH_DIGITS 16
 #define RUST_HASH_LENGTH (sizeof("::h") - 1 + RUST_HASH_DIGITS)
@@ -37,7 +41,7 @@ struct fg_span fg_split_inlined(struct fg_span *rest)
     for (size_t i = 1; i + 2 < whole.length; i++) {
         if (whole.bytes[i] != '-' || whole.bytes[i + 1] != '>')
             continue;
-        /* A JIT for C++ or Rust has arrows of its own, and a pattern can hold anything. */
+        /* C++ and Rust names, and regular expressions, can contain "->" themselves. */
         struct fg_span before = fg_span_take(whole, i);
         if (fg_span_ends_with(before, "operator") || fg_span_ends_with(before, " ") ||
             fg_span_starts_with(before, "RegExp"))
@@ -49,26 +53,16 @@ struct fg_span fg_split_inlined(struct fg_span *rest)
     return whole;
 }
 
-/* "V", "[I" or "Ljava/lang/Object;", which a map file may have cut short. */
-static bool is_java_descriptor(struct fg_span text)
-{
-    while (fg_span_starts_with(text, "["))
-        text = fg_span_drop(text, 1);
-    if (fg_span_starts_with(text, "L"))
-        return fg_span_identifier_length(text, "_$/;") == text.length;
-    return text.length == 1 && text.bytes[0] && strchr("BCDFIJSVZ", text.bytes[0]);
-}
-
 static struct fg_span skip_qualifiers(struct fg_span text)
 {
     static const char *const qualifiers[] = {" const", " volatile", " &&", " &", " noexcept"};
     for (size_t i = 0; i < FG_COUNT(qualifiers); i++)
-        if (fg_span_starts_with(text, qualifiers[i]))
-            text = fg_span_drop(text, strlen(qualifiers[i]));
+        fg_text_skip(&text, qualifiers[i]);
     return text;
 }
 
-/* Whether `text` may follow an argument list and still tell functions apart. */
+/* Whether `text`, after an argument list, is a suffix that distinguishes functions and must
+ * stay. */
 static bool is_suffix(struct fg_span text)
 {
     if (fg_span_starts_with(text, "@"))
@@ -112,7 +106,7 @@ static bool split_arguments(struct fg_span symbol, struct fg_span *function, str
         return false;
 
     struct fg_span after = fg_span_drop(symbol, FG_MIN(close + 1, symbol.length));
-    after = is_java_descriptor(after) ? fg_span_take(after, 0) : skip_qualifiers(after);
+    after = fg_is_java_descriptor(after) ? fg_span_take(after, 0) : skip_qualifiers(after);
     if (after.length > 0 && !is_suffix(after))
         return false;
     *function = before;
@@ -123,11 +117,8 @@ static bool split_arguments(struct fg_span symbol, struct fg_span *function, str
 /* " [clone .cold]" is written ".cold", as it is on a name that we demangle ourselves. */
 static void add_suffix(struct fg_buffer *name, struct fg_span suffix)
 {
-    static const char clone[] = " [clone ";
-    while (fg_span_starts_with(suffix, clone)) {
-        suffix = fg_span_drop(suffix, strlen(clone));
+    while (fg_text_skip(&suffix, " [clone "))
         fg_buffer_add(name, fg_span_split(&suffix, ']'));
-    }
     fg_buffer_add(name, suffix);
 }
 
@@ -143,31 +134,12 @@ static struct fg_span without_java_return_type(struct fg_span function)
     return is_method ? method : function;
 }
 
-/* "Lorg/acme/Foo;::bar". A class with no package keeps its "L", which could be its own. */
-static struct fg_span without_java_class_mark(struct fg_span function)
-{
-    if (!fg_span_starts_with(function, "L"))
-        return function;
-    struct fg_span class_name =
-        fg_span_take(function, fg_span_identifier_length(function, "_$/.+-"));
-    struct fg_span rest = fg_span_drop(function, class_name.length);
-    bool ends_class =
-        rest.length == 0 || fg_span_starts_with(rest, ";") || fg_span_starts_with(rest, "::");
-    /* The slash in "Loop$$Lambda/0x7f01.run" starts the address of a hidden class. */
-    const char *slash = fg_span_find(class_name, "/");
-    bool is_class = ends_class && slash && slash + 1 < rest.bytes && !fg_is_digit(slash[1]);
-    return is_class ? fg_span_drop(function, 1) : function;
-}
-
 static bool has_rust_hash(struct fg_span symbol)
 {
-    if (symbol.length <= RUST_HASH_LENGTH ||
-        !fg_span_starts_with(fg_span_drop(symbol, symbol.length - RUST_HASH_LENGTH), "::h"))
+    if (symbol.length <= RUST_HASH_LENGTH)
         return false;
-    for (size_t i = symbol.length - RUST_HASH_DIGITS; i < symbol.length; i++)
-        if (fg_hex_digit(symbol.bytes[i]) < 0)
-            return false;
-    return true;
+    struct fg_span hash = fg_span_drop(symbol, symbol.length - RUST_HASH_LENGTH);
+    return fg_text_skip(&hash, "::h") && fg_text_has_only(hash, "0123456789abcdefABCDEF");
 }
 
 /* A C++ demangler splits a Rust symbol's path but leaves its escapes: "_$LT$T$GT$::f::h0123...".
@@ -188,21 +160,18 @@ static bool finish_rust_demangling(struct fg_span symbol, struct fg_buffer *name
     return fg_demangle(fg_buffer_span(&mangled), name);
 }
 
-/* LLVM numbers a local function anew in each build: "f.llvm.12", or "f (.llvm.12)" once a system's
- * demangler has seen it. */
+/* LLVM gives a local function a different number in each build: "f.llvm.12", or "f (.llvm.12)"
+ * after a system demangler. */
 static struct fg_span without_llvm_number(struct fg_span symbol)
 {
     const char *mark = fg_span_find(symbol, ".llvm.");
     if (!mark || mark == symbol.bytes)
         return symbol;
     struct fg_span function = fg_span_between(symbol.bytes, mark);
-    if (function.length > strlen(" (") && fg_span_ends_with(function, " ("))
-        return fg_span_take(function, function.length - strlen(" ("));
+    if (function.length > strlen(" (") && fg_text_strip(&function, " ("))
+        return function;
     struct fg_span number = fg_span_drop(symbol, function.length + strlen(".llvm."));
-    for (size_t i = 0; i < number.length; i++)
-        if (!fg_is_digit(number.bytes[i]))
-            return symbol;
-    return number.length > 0 ? function : symbol;
+    return fg_span_is_digits(number) ? function : symbol;
 }
 
 static void add_readable_name(struct fg_buffer *name, struct fg_span symbol, bool demangles)
@@ -218,7 +187,7 @@ static void add_readable_name(struct fg_buffer *name, struct fg_span symbol, boo
     struct fg_span suffix = {"", 0};
     if (split_arguments(symbol, &function, &suffix))
         function = without_java_return_type(function);
-    fg_buffer_add(name, without_java_class_mark(function));
+    fg_buffer_add(name, fg_without_java_class_prefix(function));
     add_suffix(name, suffix);
 }
 

@@ -1,7 +1,7 @@
 # The pprof messages as C. A pattern rule, so that one run of the compiler makes both files.
 PROTOC_C ?= protoc-c
 PPROF_GENERATED := $(BUILD)/generated/profile.pb-c
-PPROF_SOURCES := $(wildcard src/format/pprof/*.c) src/format/pprof.c
+PPROF_SOURCES := $(wildcard src/format/pprof/*.c) 
 
 # As a system folder: the linters have nothing to say about code that nobody edits.
 LANGUAGE += -isystem $(BUILD)/generated

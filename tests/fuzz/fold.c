@@ -1,6 +1,6 @@
 /* Every reader. A byte forces a format, or leaves it to be detected; a byte of options follows. */
 #include "fg/fold/fold.h"
-#include "fg/format/format.h"
+#include "fg/format/table.h"
 #include "support/fuzz.h"
 
 /* The name on line `number` of the list of formats, from 1; or NULL. */

@@ -1,4 +1,4 @@
-/* The frames that readers have met, each named once. */
+/* The distinct frames of the inputs, and the names that each has in folded text. */
 #ifndef FG_FORMAT_FRAMES_H
 #define FG_FORMAT_FRAMES_H
 
@@ -12,7 +12,7 @@ enum fg_code {
     FG_CODE_JIT,
 };
 
-/* A frame in the profiler's own words. Whatever it does not say is empty. */
+/* A frame as the input describes it. Fields that the input lacks are empty. */
 struct fg_frame_text {
     struct fg_span symbol; /* without an offset */
     struct fg_span module;
@@ -22,8 +22,8 @@ struct fg_frame_text {
     bool is_inlined;
 };
 
-/* What an input has that some option needs. */
-enum fg_trait {
+/* Features of an input, without which some option has no effect. */
+enum fg_feature {
     FG_HAS_SAMPLE = 1 << 0,
     FG_HAS_THREAD_NAME = 1 << 1,
     FG_HAS_PID = 1 << 2,
@@ -32,25 +32,25 @@ enum fg_trait {
     FG_HAS_JIT = 1 << 5,
     FG_HAS_INLINED = 1 << 6,
     FG_HAS_STITCH = 1 << 7,
-    FG_HAS_UNNAMED = 1 << 8,
-    FG_HAS_ADDRESS = 1 << 9, /* of a frame that is unnamed */
+    FG_HAS_UNSYMBOLIZED = 1 << 8,
+    FG_HAS_ADDRESS = 1 << 9, /* of a frame that has no symbol */
     FG_HAS_SOURCE = 1 << 10,
     FG_HAS_MANGLED = 1 << 11, /* looked for only under --no-demangle */
-    FG_HAS_FRAME = 1 << 12,   /* any that was named here, under the options */
+    FG_HAS_FRAME = 1 << 12,   /* any frame from fg_frame_set_name */
 };
 
 /* One module's frames that have no symbol. */
-struct fg_unnamed {
+struct fg_unsymbolized {
     uint64_t count;
     enum fg_code code;
     bool has_addresses;
 };
 
-/* What such a frame adds to a stack. */
+/* What a frame adds to a stack. */
 struct fg_named_frame {
-    uint64_t *unnamed_count; /* its module's tally, if it has no symbol */
+    uint64_t *unsymbolized_count; /* its module's count, if it has no symbol */
     bool is_stitch;
-    uint16_t traits;
+    uint16_t features;
     uint32_t name_count; /* none for a hidden frame, several for a JIT's inlined functions */
     fg_name names[];     /* outermost first */
 };
@@ -61,10 +61,10 @@ struct fg_frame_set {
 
     struct fg_arena arena;
     struct fg_strings keys;
-    FG_ARRAY(const struct fg_named_frame *) frames; /* by key */
-    struct fg_strings modules;                      /* those with frames that have no symbol */
-    FG_ARRAY(struct fg_unnamed *) unnamed;          /* by module */
-    unsigned traits;                                /* of the input being read */
+    FG_ARRAY(const struct fg_named_frame *) frames;  /* by key */
+    struct fg_strings modules;                       /* those with frames that have no symbol */
+    FG_ARRAY(struct fg_unsymbolized *) unsymbolized; /* by module */
+    unsigned features;                               /* of the input being read */
     struct fg_buffer scratch;
     FG_ARRAY(fg_name) names;
 };
@@ -76,14 +76,14 @@ void fg_frame_set_deinit(struct fg_frame_set *set);
 const struct fg_named_frame *fg_frame_set_name(struct fg_frame_set *set,
                                                const struct fg_frame_text *text);
 
-/* Adds the traits, and the tallies of frames with no symbol, that `other` has kept. */
-void fg_frame_set_absorb(struct fg_frame_set *set, const struct fg_frame_set *other);
+/* Adds the features of `other`, and its counts of frames with no symbol. */
+void fg_frame_set_merge(struct fg_frame_set *set, const struct fg_frame_set *other);
 
 /* The bytes that `frame` adds to a folded line. */
 size_t fg_frame_size(const struct fg_frame_set *set, const struct fg_named_frame *frame);
 
-/* Fails if a stack of `size` bytes would make a line that no program reads. For formats in which a
- * name is given once and used often. */
+/* Fails if a stack of `size` bytes would pass the limit for a folded line. For formats in which a
+ * name is stored once and referred to many times. */
 bool fg_check_stack_size(uint64_t size, struct fg_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* From a profiler's words for a function to the name that folded text gives it. */
+/* Turns symbols and thread names into frame names for folded text. */
 #ifndef FG_FORMAT_NAME_H
 #define FG_FORMAT_NAME_H
 
@@ -9,7 +9,7 @@
  * `symbol` is. */
 void fg_add_tidy_name(struct fg_buffer *name, struct fg_span symbol, bool demangles);
 
-/* Adds `text` so that it cannot end a frame or a line: ";" becomes ":" and a line end "_". */
+/* Adds `text` with ":" for each ";" and "_" for each line end, so that it stays one frame. */
 void fg_add_frame_text(struct fg_buffer *name, struct fg_span text);
 
 /* As fg_add_frame_text, with "_" for each blank too. */

@@ -6,10 +6,10 @@
 #include "fg/profile/profile.h"
 
 struct fg_pprof_options {
-    bool rounds; /* weights with fractions are made whole, instead of refused */
+    bool rounds; /* weights with fractions are rounded instead of refused */
 
-    /* For a profile with no start, which Parca would file under 1970: nanoseconds since then, or 0
-     * for no date, and where the date is from, as words that follow "dated". */
+    /* The date for a profile with no start, which Parca would file under 1970: nanoseconds since
+     * then, or 0 for none. `date_origin` says where it is from, in words that follow "dated". */
     uint64_t date;
     const char *date_origin;
 };

@@ -172,6 +172,10 @@ void fg_set_encoded_fact(struct fg_facts *facts, struct fg_span key, struct fg_s
 void fg_set_event_facts(struct fg_facts *facts, const char *mode, const char *event,
                         const char *unit);
 
+/* As fg_log, with the name of the input before the message. `format` is a literal. */
+#define fg_sink_log(sink, format, ...) \
+    fg_log((sink)->log, "%s: " format, (sink)->origin, ##__VA_ARGS__)
+
 /* As fg_error_locate, and gives false. */
 #define fg_fail_at(error, ...) (fg_error_locate(error, __VA_ARGS__), fg_failure())
 

@@ -1,19 +1,12 @@
-#include "frame.h"
-
-static bool remove_suffix(struct fg_span *text, const char *suffix)
-{
-    if (!fg_span_ends_with(*text, suffix))
-        return false;
-    text->length -= strlen(suffix);
-    return true;
-}
+/* Parses the lines of a call chain, and tells kernel and JIT frames by their module. */
+#include "syntax.h"
 
 static bool remove_offset(struct fg_span *text)
 {
     struct fg_span rest = *text;
     while (rest.length > 0 && fg_hex_digit(rest.bytes[rest.length - 1]) >= 0)
         rest.length--;
-    if (rest.length == text->length || !remove_suffix(&rest, "+0x"))
+    if (rest.length == text->length || !fg_text_strip(&rest, "+0x"))
         return false;
     *text = rest;
     return true;
@@ -41,37 +34,26 @@ static const char *find_module(struct fg_span text)
     return NULL;
 }
 
-static bool starts_with_any(struct fg_span text, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (fg_span_starts_with(text, *prefixes))
-            return true;
-    return false;
-}
-
 static enum fg_code code_in(struct fg_span module)
 {
-    static const char *const jit_prefixes[] = {"[JIT", "jitted-", "memfd:doublemapper", NULL};
-    static const char *const user_regions[] = {"[heap", "[stack", "[anon", NULL};
-    static const char *const kernel_prefixes[] = {"[", "vmlinux", "bpf_prog_", NULL};
+    static const char *const jit_prefixes[] = {"[JIT", "jitted-", "memfd:doublemapper"};
+    static const char *const user_regions[] = {"[heap", "[stack", "[anon"};
+    static const char *const kernel_prefixes[] = {"[", "vmlinux", "bpf_prog_"};
     static const char *const kernel_suffixes[] = {".ko", ".ko.gz", ".ko.xz", ".ko.zst"};
 
     struct fg_span name = fg_span_base_name(module);
-    if (starts_with_any(name, jit_prefixes) ||
+    if (FG_STARTS_WITH_ANY(name, jit_prefixes) ||
         (fg_span_starts_with(name, "perf-") && fg_span_ends_with(name, ".map")))
         return FG_CODE_JIT;
-    if (starts_with_any(name, kernel_prefixes) && !starts_with_any(name, user_regions))
+    if (FG_STARTS_WITH_ANY(name, kernel_prefixes) && !FG_STARTS_WITH_ANY(name, user_regions))
         return FG_CODE_KERNEL;
-    for (size_t i = 0; i < FG_COUNT(kernel_suffixes); i++)
-        if (fg_span_ends_with(name, kernel_suffixes[i]))
-            return FG_CODE_KERNEL;
-    return FG_CODE_NATIVE;
+    return FG_ENDS_WITH_ANY(name, kernel_suffixes) ? FG_CODE_KERNEL : FG_CODE_NATIVE;
 }
 
 static void set_module(struct fg_frame_text *text, struct fg_span module)
 {
     remove_offset(&module);
-    remove_suffix(&module, " (deleted)");
+    fg_text_strip(&module, " (deleted)");
     text->is_inlined = fg_span_is(module, "inlined");
     if (text->is_inlined || fg_span_is(module, "[unknown]"))
         return;
@@ -79,16 +61,13 @@ static void set_module(struct fg_frame_text *text, struct fg_span module)
     text->code = code_in(module);
 }
 
-static const char *const trailers[] = {" ilen:", " insn:", " ABI:", NULL};
+static const char *const trailers[] = {" ilen:", " insn:", " ABI:"};
 
 /* With no call chain, the trailing fields share the frame's line. */
 static struct fg_span without_trailers(struct fg_span text)
 {
-    for (const char *const *trailer = trailers; *trailer; trailer++) {
-        const char *start = fg_span_find(text, *trailer);
-        if (start)
-            text = fg_span_between(text.bytes, start);
-    }
+    for (size_t i = 0; i < FG_COUNT(trailers); i++)
+        fg_text_cut(&text, trailers[i], NULL);
     return fg_span_trim(text);
 }
 
@@ -113,10 +92,10 @@ enum fg_perf_match fg_perf_parse_frame(struct fg_span line, struct fg_frame_text
         text->symbol = rest;
 
     if (module)
-        return FG_PERF_WHOLE_FRAME;
+        return FG_PERF_FRAME_WITH_MODULE;
     size_t width = (size_t)(text->address.bytes - line.bytes) + text->address.length;
-    bool is_laid_out = has_offset || line.bytes[0] == '\t' || width > FG_PERF_ADDRESS_DIGITS + 1;
-    return is_laid_out ? FG_PERF_LAID_FRAME : FG_PERF_BARE_FRAME;
+    bool is_formatted = has_offset || line.bytes[0] == '\t' || width > FG_PERF_ADDRESS_DIGITS + 1;
+    return is_formatted ? FG_PERF_FORMATTED_FRAME : FG_PERF_BARE_FRAME;
 }
 
 bool fg_perf_is_unindented_frame(struct fg_span line)
@@ -128,7 +107,7 @@ bool fg_perf_is_unindented_frame(struct fg_span line)
            !fg_span_ends_with(text.symbol, ":");
 }
 
-bool fg_perf_generalise_frame(struct fg_span raw, struct fg_buffer *general)
+bool fg_perf_zero_address(struct fg_span raw, struct fg_buffer *zeroed)
 {
     struct fg_span line = fg_perf_without_line_end(raw);
     const char *module = fg_span_find_last(line, '(');
@@ -149,48 +128,48 @@ bool fg_perf_generalise_frame(struct fg_span raw, struct fg_buffer *general)
 
     struct fg_span symbol = fg_span_between(after, tail.bytes);
     bool has_offset = remove_offset(&symbol);
-    general->count = 0;
-    fg_buffer_add_text(general, "\t0");
-    fg_buffer_add(general, symbol);
+    zeroed->count = 0;
+    fg_buffer_add_text(zeroed, "\t0");
+    fg_buffer_add(zeroed, symbol);
     if (has_offset)
-        fg_buffer_add_text(general, "+0x0");
-    fg_buffer_add(general, tail);
+        fg_buffer_add_text(zeroed, "+0x0");
+    fg_buffer_add(zeroed, tail);
     return true;
 }
 
-/* Trims the row to its place, and returns whether it marked the frame as inlined. */
-static bool trim_source_row(struct fg_span *row)
+/* Trims a source line to its location, and returns whether it marked the frame as inlined. */
+static bool trim_source_line(struct fg_span *source)
 {
-    *row = fg_span_trim(*row);
-    bool is_inlined = remove_suffix(row, "(inlined)");
-    const char *discriminator = fg_span_find(*row, " (discriminator ");
-    *row = fg_span_trim(discriminator ? fg_span_between(row->bytes, discriminator) : *row);
+    *source = fg_span_trim(*source);
+    bool is_inlined = fg_text_strip(source, "(inlined)");
+    fg_text_cut(source, " (discriminator ", NULL);
+    *source = fg_span_trim(*source);
     return is_inlined;
 }
 
-bool fg_perf_is_source_row(struct fg_span line)
+bool fg_perf_is_source_line(struct fg_span line)
 {
     if (!fg_span_starts_with(line, "  "))
         return false;
-    struct fg_span row = line;
-    trim_source_row(&row);
-    if (row.length == 0)
+    struct fg_span source = line;
+    trim_source_line(&source);
+    if (source.length == 0)
         return true;
-    if (fg_is_blank(line.bytes[2]) || fg_span_find(row, ": "))
+    if (fg_is_blank(line.bytes[2]) || fg_span_find(source, ": "))
         return false;
 
     /* "file.c:12", "file.c:?", "module[4a10]" or "symbol+26". */
-    while (row.length > 0 && fg_is_digit(row.bytes[row.length - 1]))
-        row.length--;
-    return fg_span_ends_with(row, ":") || fg_span_ends_with(row, ":?") ||
-           fg_span_ends_with(row, "]") || fg_span_ends_with(row, "+");
+    while (source.length > 0 && fg_is_digit(source.bytes[source.length - 1]))
+        source.length--;
+    return fg_span_ends_with(source, ":") || fg_span_ends_with(source, ":?") ||
+           fg_span_ends_with(source, "]") || fg_span_ends_with(source, "+");
 }
 
-void fg_perf_parse_source_row(struct fg_span line, struct fg_frame_text *text)
+void fg_perf_parse_source_line(struct fg_span line, struct fg_frame_text *text)
 {
-    text->is_inlined |= trim_source_row(&line);
-    /* Where perf knows no line it prints "module[address]", which would keep every address apart.
-     */
+    text->is_inlined |= trim_source_line(&line);
+    /* Without line information perf prints "module[address]". Dropping the address lets frames
+     * merge. */
     if (fg_span_ends_with(line, "]"))
         line = fg_span_split(&line, '[');
     if (!fg_span_starts_with(line, "??") && !fg_span_starts_with(line, ":"))
@@ -199,6 +178,6 @@ void fg_perf_parse_source_row(struct fg_span line, struct fg_frame_text *text)
 
 bool fg_perf_is_trailer(struct fg_span line)
 {
-    return (fg_span_starts_with(line, " ") && starts_with_any(line, trailers)) ||
+    return (fg_span_starts_with(line, " ") && FG_STARTS_WITH_ANY(line, trailers)) ||
            (line.length > 1 && line.bytes[0] == '|' && fg_is_digit(line.bytes[1]));
 }

@@ -1,18 +1,17 @@
-/* A thread's name can look like any of the fields after it. So the line is read up to a word that
- * ends those fields, and they are then taken from the right. perf's column widths settle the rest.
- */
-#include "header.h"
-
+/* Parses the header line of a sample. A thread name can look like any of the fields after it, so
+ * the line is split into words up to the time or the event, and the fields are then taken from the
+ * right. perf's column widths resolve what is still ambiguous. */
 #include "fg/base/number.h"
+#include "syntax.h"
 
-/* A name of single letters and every field before the event come to fewer words than this. */
+/* More than a thread name of single letters and all the fields before the event can have. */
 #define WORD_LIMIT 24
 
 /* With the space before them: perf prints a period as "%10lu" and an address as " %16lx". */
 #define PERIOD_WIDTH 11
 #define ADDRESS_WIDTH 17
 
-/* perf prints six or nine. Asking for some keeps "v 1.2: io" a name. */
+/* perf prints six or nine. Requiring three keeps the thread name "v 1.2: io" from being a time. */
 #define LEAST_TIME_DECIMALS 3
 
 struct word {
@@ -41,10 +40,7 @@ static inline struct word next_word(struct fg_span *rest)
 
 static bool is_made_of(struct fg_span text, const char *bytes)
 {
-    for (size_t i = 0; i < text.length; i++)
-        if (text.bytes[i] == '\0' || !strchr(bytes, text.bytes[i]))
-            return false;
-    return text.length > 0;
+    return text.length > 0 && fg_text_has_only(text, bytes);
 }
 
 /* A thread that has exited is -1. */
@@ -252,4 +248,49 @@ bool fg_perf_is_flat_sample(struct fg_span line, const struct fg_perf_header *he
         return false;
     struct word first = next_word(&line);
     return first.text.bytes != header->frame.bytes || first.width == ADDRESS_WIDTH;
+}
+
+/* The part of `to` that lies where `span` does in `from`. */
+static struct fg_span move(struct fg_span span, const char *from, const char *to)
+{
+    return span.bytes ? (struct fg_span){to + (span.bytes - from), span.length} : span;
+}
+
+void fg_perf_header_cache_set(struct fg_perf_header_cache *cache, struct fg_span line,
+                              const struct fg_perf_header *header)
+{
+    fg_text_store(&cache->line, line);
+    struct fg_perf_header *own = &cache->header;
+    *own = *header;
+    struct fg_span *spans[] = {&own->thread.name, &own->thread.pid,  &own->thread.tid,
+                               &own->time_text,   &own->period_text, &own->event,
+                               &own->frame,       &own->record};
+    for (size_t i = 0; i < FG_COUNT(spans); i++)
+        *spans[i] = move(*spans[i], line.bytes, cache->line.items);
+}
+
+const struct fg_perf_header *fg_perf_header_cache_match(struct fg_perf_header_cache *cache,
+                                                        struct fg_span line)
+{
+    struct fg_perf_header *header = &cache->header;
+    const char *own = cache->line.items;
+    if (line.length != cache->line.count || line.length == 0)
+        return NULL;
+    struct fg_span time = header->time_text;
+    struct fg_span period =
+        header->has_period ? header->period_text : fg_span_drop(time, time.length);
+    const struct fg_span constants[] = {
+        fg_span_between(own, time.bytes),
+        fg_span_between(time.bytes + time.length, period.bytes),
+        fg_span_between(period.bytes + period.length, own + line.length),
+    };
+    for (size_t i = 0; i < FG_COUNT(constants); i++)
+        if (!fg_span_equals(constants[i], move(constants[i], own, line.bytes)))
+            return NULL;
+
+    size_t point = (size_t)(fg_span_find_last(time, '.') - own);
+    bool is_repeat =
+        line.bytes[point] == '.' && fg_parse_seconds(move(time, own, line.bytes), &header->time) &&
+        (!header->has_period || fg_parse_decimal(move(period, own, line.bytes), &header->period));
+    return is_repeat ? header : NULL;
 }

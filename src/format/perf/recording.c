@@ -1,7 +1,11 @@
+/* Works out the facts of each recording in perf script text. fg-record states them in its header
+ * and its running totals. For perf they come from the output of --header, the name of the event and
+ * the periods of the samples. Only one event is kept, and the others are counted for a message. */
 #include "recording.h"
 
 #include "fg/base/number.h"
 #include "fg/base/pairs.h"
+#include "fg/profile/modes.h"
 
 /* The kernel's timers fire 10 microseconds apart at least, so a smaller number is a count. */
 #define LEAST_CLOCK_PERIOD 1000
@@ -29,14 +33,113 @@ static const struct known_event known_events[] = {
     {"sched:sched_stat_runtime", "cpu", "ns"},
 };
 
+#define EVENTS_SHOWN 8
+
+/* From perf-list(1). The scope modifiers change what is counted; the others only change how. */
+#define SCOPE_MODIFIERS "ukh"
+#define MODIFIERS SCOPE_MODIFIERS "IGHpPSDWebR"
+
+struct event_name {
+    struct fg_span base;
+    struct fg_span modifiers;
+};
+
+/* A hybrid processor counts one event on each kind of core, each with its own PMU. */
+static bool is_core_pmu(struct fg_span pmu)
+{
+    return fg_span_is(pmu, "cpu") || fg_span_starts_with(pmu, "cpu_") ||
+           fg_span_starts_with(pmu, "armv") || fg_span_starts_with(pmu, "apple_");
+}
+
+/* "name:modifiers", "pmu/name/modifiers" or "name/terms/modifiers". */
+static struct event_name split_name(struct fg_span name)
+{
+    struct event_name parts = {name, {"", 0}};
+    struct fg_span rest = name;
+    struct fg_span pmu = fg_span_split(&rest, '/');
+    struct fg_span terms = fg_span_split(&rest, '/');
+    if (terms.length > 0 && is_core_pmu(pmu))
+        parts = (struct event_name){terms, rest};
+    else if (fg_span_find(terms, "period=") || fg_span_find(terms, "freq="))
+        parts = (struct event_name){fg_span_find(terms, "event=") ? name : pmu, rest};
+
+    const char *colon = fg_span_find_last(parts.base, ':');
+    if (colon) {
+        struct fg_span modifiers = fg_span_between(colon + 1, parts.base.bytes + parts.base.length);
+        if (fg_text_has_only(modifiers, MODIFIERS))
+            parts = (struct event_name){fg_span_between(parts.base.bytes, colon), modifiers};
+    }
+    return parts;
+}
+
+static bool count_the_same(struct fg_span one, struct fg_span other)
+{
+    struct event_name a = split_name(one);
+    struct event_name b = split_name(other);
+    for (const char *scope = SCOPE_MODIFIERS; *scope; scope++)
+        if (!fg_span_find_last(a.modifiers, *scope) != !fg_span_find_last(b.modifiers, *scope))
+            return false;
+    return fg_span_equals(a.base, b.base);
+}
+
+/* A bare name matches whatever modifiers perf added. With a colon after it, it is exact. */
+static bool is_wanted(const char *wanted, struct fg_span name)
+{
+    struct fg_span filter = fg_span_of(wanted);
+    if (fg_span_ends_with(filter, ":"))
+        return fg_span_equals(fg_span_take(filter, filter.length - 1), name);
+    return fg_span_equals(filter, name) || fg_span_equals(filter, split_name(name).base) ||
+           (!strchr(wanted, '/') && count_the_same(filter, name));
+}
+
+static bool should_keep(struct fg_perf_events *events, struct fg_span name)
+{
+    if (events->wanted && !is_wanted(events->wanted, name))
+        return false;
+    if (!events->kept.bytes)
+        events->kept = name;
+    return count_the_same(events->kept, name);
+}
+
+bool fg_perf_events_admit(struct fg_perf_events *events, struct fg_span name, uint64_t samples)
+{
+    if (events->events.count == 0 ||
+        !fg_span_equals(fg_strings_get(&events->names, events->latest), name))
+        events->latest = fg_strings_intern(&events->names, name.bytes ? name : fg_span_of(""));
+    if (events->latest == events->events.count) {
+        bool is_kept = should_keep(events, fg_strings_get(&events->names, events->latest));
+        FG_ARRAY_PUSH(&events->events, (struct fg_perf_event_count){.is_kept = is_kept});
+    }
+    struct fg_perf_event_count *event = &events->events.items[events->latest];
+    event->samples += samples;
+    return event->is_kept;
+}
+
+/* Adds "1 page-faults sample, 20 cs samples" for the events that were not kept. */
+static void list_dropped_events(const struct fg_perf_events *events, struct fg_buffer *list)
+{
+    size_t dropped = 0;
+    for (uint32_t id = 0; id < events->events.count; id++) {
+        struct fg_perf_event_count event = events->events.items[id];
+        if (event.is_kept || ++dropped > EVENTS_SHOWN)
+            continue;
+        struct fg_span name = fg_strings_get(&events->names, id);
+        fg_buffer_add_text(list, dropped > 1 ? ", " : "");
+        fg_add_grouped(list, event.samples);
+        fg_buffer_printf(list, " %s sample%s", name.length > 0 ? name.bytes : "unlabelled",
+                         event.samples == 1 ? "" : "s");
+    }
+    if (dropped > EVENTS_SHOWN)
+        fg_buffer_printf(list, " and those of %zu more events", dropped - EVENTS_SHOWN);
+}
+
 static void describe(void *context, struct fg_facts *facts);
 
-void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink *sink,
-                            const char *origin)
+void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink *sink)
 {
     *recording = (struct fg_perf_recording){
         .sink = sink,
-        .origin = origin,
+
         .events = {.wanted = sink->options->event},
         .shows_source = sink->options->shows_source,
         .least_period = UINT64_MAX,
@@ -49,7 +152,8 @@ void fg_perf_recording_deinit(struct fg_perf_recording *recording)
     if (recording->sink->timeline)
         recording->sink->timeline->reset(recording->sink);
     fg_facts_deinit(&recording->facts);
-    fg_perf_events_deinit(&recording->events);
+    fg_strings_deinit(&recording->events.names);
+    FG_ARRAY_FREE(&recording->events.events);
     fg_buffer_deinit(&recording->event_lines);
     fg_buffer_deinit(&recording->deferred_totals);
 }
@@ -57,9 +161,9 @@ void fg_perf_recording_deinit(struct fg_perf_recording *recording)
 /* What follows the first `label` in `text`; empty if there is none. */
 static struct fg_span text_after(struct fg_span text, const char *label)
 {
-    const char *start = fg_span_find(text, label);
-    return start ? fg_span_between(start + strlen(label), text.bytes + text.length)
-                 : fg_span_of("");
+    struct fg_span after = fg_span_of("");
+    fg_text_cut(&text, label, &after);
+    return after;
 }
 
 static bool begin_timeline(struct fg_perf_recording *recording, struct fg_error *error)
@@ -67,15 +171,15 @@ static bool begin_timeline(struct fg_perf_recording *recording, struct fg_error 
     struct fg_sink *sink = recording->sink;
     const char *start = fg_facts_get(&recording->facts, "start");
     sink->stream.has_checkpoints = true;
-    sink->stream.has_intervals =
-        fg_facts_is(&recording->facts, "unit", "us") && sink->options->weighing == FG_WEIGH_PERIOD;
+    sink->stream.has_intervals = fg_unit_of(&recording->facts)->size == FG_MICROSECOND &&
+                                 sink->options->weighing == FG_WEIGH_PERIOD;
     if (!recording->has_start_time)
         return true;
     sink->stream.has_date = start && fg_parse_utc(fg_span_of(start), &sink->stream.date);
     sink->stream.dated_time = recording->start_time;
     if (!sink->timeline || sink->timeline->begin(sink, recording->start_time, error))
         return true;
-    return fg_fail_at(error, "%s", recording->origin);
+    return fg_fail_at(error, "%s", recording->sink->origin);
 }
 
 static bool read_stream_header(struct fg_perf_recording *recording, struct fg_span pairs,
@@ -83,11 +187,11 @@ static bool read_stream_header(struct fg_perf_recording *recording, struct fg_sp
 {
     if (!fg_perf_recording_end(recording, error))
         return false;
-    recording->is_own = true;
+    recording->is_fg_record = true;
     for (struct fg_span key, value; fg_pairs_next(&pairs, &key, &value);) {
         if (fg_span_is(key, "v") && !fg_span_is(value, "1"))
             return fg_fail(error, "%s: sample stream of version %.*s; it needs a newer fg-fold",
-                           recording->origin, FG_SPAN_ARGUMENTS(value));
+                           recording->sink->origin, FG_SPAN_ARGUMENTS(value));
         if (fg_span_is(key, "time"))
             recording->has_start_time = fg_parse_seconds(value, &recording->start_time);
         else if (fg_span_is(key, "lines"))
@@ -95,7 +199,7 @@ static bool read_stream_header(struct fg_perf_recording *recording, struct fg_sp
         else if (!fg_span_is(key, "v"))
             fg_set_encoded_fact(&recording->facts, key, value);
         if (fg_span_is(key, "unit"))
-            recording->weights_are_samples = fg_span_is(value, "samples");
+            recording->weights_are_samples = fg_unit_named(value)->quantity == FG_QUANTITY_SAMPLES;
     }
     return begin_timeline(recording, error);
 }
@@ -104,7 +208,7 @@ static bool read_running_totals(struct fg_perf_recording *recording, struct fg_s
                                 struct fg_error *error)
 {
     uint64_t lost_before = recording->lost_weight;
-    recording->is_own = true;
+    recording->is_fg_record = true;
     for (struct fg_span key, value; fg_pairs_next(&pairs, &key, &value);) {
         uint64_t number;
         if (fg_span_is(key, "lost") && fg_parse_decimal(value, &number))
@@ -133,7 +237,7 @@ static void read_perf_header_line(struct fg_perf_recording *recording, struct fg
     } else if (fg_parse_decimal(text_after(line, "# nrcpus online : "), &cpus)) {
         fg_facts_set_number(&recording->facts, "cpus", fg_weight_of(cpus));
     } else if (fg_span_starts_with(line, "# cmdline : ")) {
-        /* Without the "--", telling the command from an option's value takes all perf's options. */
+        /* Without "--", finding the command would need a table of all perf's options. */
         struct fg_span command = text_after(line, " -- ");
         command = fg_span_base_name(fg_span_word(&command));
         if (command.length > 0)
@@ -141,10 +245,10 @@ static void read_perf_header_line(struct fg_perf_recording *recording, struct fg
     }
 }
 
-static bool put_aside(struct fg_perf_recording *recording, struct fg_span line,
-                      struct fg_error *error)
+static bool defer_totals(struct fg_perf_recording *recording, struct fg_span line,
+                         struct fg_error *error)
 {
-    if (!recording->is_own || !fg_span_starts_with(line, FG_STREAM_MARK "time=") ||
+    if (!recording->is_fg_record || !fg_span_starts_with(line, FG_RECORD_PREFIX "time=") ||
         fg_span_find(line, "end="))
         return fg_fail(error, "this comment may change how the lines after it are read");
     fg_buffer_add(&recording->deferred_totals, line);
@@ -152,15 +256,15 @@ static bool put_aside(struct fg_perf_recording *recording, struct fg_span line,
     return true;
 }
 
-bool fg_perf_recording_comment(struct fg_perf_recording *recording, struct fg_span line,
-                               struct fg_error *error)
+bool fg_perf_recording_read_comment(struct fg_perf_recording *recording, struct fg_span line,
+                                    struct fg_error *error)
 {
     line = fg_span_trim(line);
     if (recording->is_chunk)
-        return put_aside(recording, line, error);
-    if (fg_span_starts_with(line, FG_STREAM_MARK "v="))
+        return defer_totals(recording, line, error);
+    if (fg_span_starts_with(line, FG_RECORD_PREFIX "v="))
         return read_stream_header(recording, line, error);
-    if (fg_span_starts_with(line, FG_STREAM_MARK "time="))
+    if (fg_span_starts_with(line, FG_RECORD_PREFIX "time="))
         return read_running_totals(recording, line, error);
     if (fg_span_starts_with(line, "# captured on"))
         return fg_perf_recording_end(recording, error);
@@ -174,8 +278,8 @@ static void count_lost(struct fg_perf_recording *recording, uint64_t samples)
         recording->lost_samples = UINT64_MAX;
 }
 
-void fg_perf_recording_record(struct fg_perf_recording *recording,
-                              const struct fg_perf_header *header)
+void fg_perf_recording_read_record(struct fg_perf_recording *recording,
+                                   const struct fg_perf_header *header)
 {
     uint64_t lost;
     struct fg_span count = text_after(header->record, "PERF_RECORD_LOST lost ");
@@ -186,18 +290,20 @@ void fg_perf_recording_record(struct fg_perf_recording *recording,
         recording->sink->timeline->lose(recording->sink, header->time, header->time, lost);
 }
 
-bool fg_perf_recording_absorb(struct fg_perf_recording *recording,
-                              const struct fg_perf_recording *share, struct fg_error *error)
+bool fg_perf_recording_merge(struct fg_perf_recording *recording,
+                             const struct fg_perf_recording *chunk, struct fg_error *error)
 {
-    fg_perf_events_absorb(&recording->events, &share->events);
-    count_lost(recording, share->lost_samples);
-    recording->is_cut |= share->is_cut;
-    recording->with_period += share->with_period;
-    recording->least_period = FG_MIN(recording->least_period, share->least_period);
-    recording->greatest_period = FG_MAX(recording->greatest_period, share->greatest_period);
-    recording->period_sum += share->period_sum;
-    recording->with_chain += share->with_chain;
-    for (struct fg_span lines = fg_buffer_span(&share->deferred_totals); lines.length > 0;)
+    for (uint32_t id = 0; id < chunk->events.events.count; id++)
+        fg_perf_events_admit(&recording->events, fg_strings_get(&chunk->events.names, id),
+                             chunk->events.events.items[id].samples);
+    count_lost(recording, chunk->lost_samples);
+    recording->is_partial |= chunk->is_partial;
+    recording->with_period += chunk->with_period;
+    recording->least_period = FG_MIN(recording->least_period, chunk->least_period);
+    recording->greatest_period = FG_MAX(recording->greatest_period, chunk->greatest_period);
+    recording->period_sum += chunk->period_sum;
+    recording->with_chain += chunk->with_chain;
+    for (struct fg_span lines = fg_buffer_span(&chunk->deferred_totals); lines.length > 0;)
         if (!read_running_totals(recording, fg_span_split(&lines, '\n'), error))
             return false;
     return true;
@@ -238,10 +344,10 @@ static uint64_t declared_rate(const struct fg_perf_recording *recording)
     return 0;
 }
 
-/* Sets the mode, event, unit and rate of samples that no header of fg-record's describes. */
+/* Sets the mode, event, unit and rate of a recording that has no header from fg-record. */
 static void infer_facts(const struct fg_perf_recording *recording, struct fg_facts *facts)
 {
-    struct fg_span event = fg_perf_event_base_name(recording->events.kept);
+    struct fg_span event = split_name(recording->events.kept).base;
     struct known_event known = {0};
     for (size_t i = 0; i < FG_COUNT(known_events); i++)
         if (fg_span_is(event, known_events[i].name))
@@ -274,18 +380,18 @@ static fg_weight scale(fg_weight count, fg_weight numerator, fg_weight denominat
     return scaled < 0x1p63L ? fg_weight_of((uint64_t)(scaled + 0.5L)) : FG_WEIGHT_LIMIT;
 }
 
-/* What was lost is given in the weights' unit, taking the lost samples to be like the others. */
-static void settle_lost(const struct fg_perf_recording *recording, struct fg_facts *facts)
+/* `lost` is in the unit of the weights. Lost samples are assumed to have the mean weight. */
+static void set_lost_fact(const struct fg_perf_recording *recording, struct fg_facts *facts)
 {
     const struct fg_sink *sink = recording->sink;
     const struct fg_sink_part *part = &sink->part;
-    bool is_divided = sink->timeline != NULL;
+    bool has_timeline = sink->timeline != NULL;
     if (recording->lost_samples > 0 && part->observations > 0) {
-        uint64_t samples = is_divided ? sink->stream.lost : recording->lost_samples;
+        uint64_t samples = has_timeline ? sink->stream.lost : recording->lost_samples;
         fg_facts_set_number(facts, "lost",
                             scale(samples, part->weight, fg_weight_of(part->observations)));
-    } else if (recording->is_own && (is_divided || fg_facts_get(facts, "lost"))) {
-        uint64_t lost = is_divided ? sink->stream.lost : recording->lost_weight;
+    } else if (recording->is_fg_record && (has_timeline || fg_facts_get(facts, "lost"))) {
+        uint64_t lost = has_timeline ? sink->stream.lost : recording->lost_weight;
         bool is_scaled = !weighs_periods(recording) && recording->period_sum > 0;
         fg_facts_set_number(facts, "lost",
                             is_scaled ? scale(lost, recording->with_period, recording->period_sum)
@@ -301,16 +407,16 @@ static void describe(void *context, struct fg_facts *facts)
         infer_facts(recording, facts);
     if (!weighs_periods(recording))
         fg_facts_set(facts, "unit", fg_span_of("samples"));
-    settle_lost(recording, facts);
+    set_lost_fact(recording, facts);
 
-    /* Known to be none, which keeps the sum known when this is merged with a stitched profile. */
-    if (recording->is_own)
+    /* An explicit 0 keeps the sum known when this is merged with a stitched profile. */
+    if (recording->is_fg_record)
         fg_facts_set_number(facts, "stitched", 0);
-    recording->sink->is_from_fg_record |= recording->is_own;
+    recording->sink->is_from_fg_record |= recording->is_fg_record;
     uint64_t end = FG_MAX(recording->latest_time, recording->sink->part.last_time);
     if (recording->has_start_time && end > recording->start_time)
         fg_set_duration_fact(facts, end - recording->start_time);
-    if (recording->is_cut || (recording->is_own && !recording->has_end))
+    if (recording->is_partial || (recording->is_fg_record && !recording->has_end))
         fg_facts_set(facts, "partial", fg_span_of("1"));
 }
 
@@ -319,7 +425,7 @@ static void report_dropped_events(const struct fg_perf_recording *recording)
     const struct fg_perf_events *events = &recording->events;
     struct fg_sink *sink = recording->sink;
     FG_AUTO_BUFFER struct fg_buffer dropped = {0};
-    fg_perf_events_list_dropped(events, &dropped);
+    list_dropped_events(events, &dropped);
     if (dropped.count == 0)
         return;
     if (!events->kept.bytes) {
@@ -327,36 +433,29 @@ static void report_dropped_events(const struct fg_perf_recording *recording)
         fg_buffer_printf(&sink->why_empty, "no samples of %s, only %s; check --event-filter",
                          events->wanted, fg_buffer_text(&dropped));
     } else {
-        fg_log(sink->log, "%s: kept %s and dropped %s%s", recording->origin,
-               events->kept.length > 0 ? events->kept.bytes : "unlabelled samples",
-               fg_buffer_text(&dropped),
-               events->wanted ? "" : "; choose another event with --event-filter");
+        fg_sink_log(sink, "kept %s and dropped %s%s",
+                    events->kept.length > 0 ? events->kept.bytes : "unlabelled samples",
+                    fg_buffer_text(&dropped),
+                    events->wanted ? "" : "; choose another event with --event-filter");
     }
 }
 
-static void report_shortcomings(const struct fg_perf_recording *recording,
-                                const struct fg_facts *facts)
+static void report_problems(const struct fg_perf_recording *recording, const struct fg_facts *facts)
 {
-    const struct fg_log *log = recording->sink->log;
-    const char *origin = recording->origin;
-    uint64_t samples = recording->sink->part.observations;
-    if (samples > 0 && recording->with_chain == 0 && !recording->is_own)
-        fg_log(log,
-               "%s: the recording has no call chains; record with -g, and keep ip and sym "
-               "among the fields of perf script",
-               origin);
+    const struct fg_sink *sink = recording->sink;
+    uint64_t samples = sink->part.observations;
+    if (samples > 0 && recording->with_chain == 0 && !recording->is_fg_record)
+        fg_sink_log(sink, "the recording has no call chains; record with -g, and keep ip and sym "
+                          "among the fields of perf script");
     if (recording->with_period < samples && recording->greatest_period > 1 &&
         weighs_periods(recording))
-        fg_log(log,
-               "%s: only some samples have a period, so the others weigh 1; "
-               "--weight=samples treats them alike",
-               origin);
+        fg_sink_log(sink, "only some samples have a period, so the others weigh 1; "
+                          "--weight=samples treats them alike");
     if (recording->lost_samples > 0)
-        fg_log(log, "%s: perf lost %llu records; record with a larger -m or a lower -F", origin,
-               (unsigned long long)recording->lost_samples);
+        fg_sink_log(sink, "perf lost %llu records; record with a larger -m or a lower -F",
+                    (unsigned long long)recording->lost_samples);
     if (samples > 0 && fg_facts_get(facts, "partial"))
-        fg_log(log, "%s: the recording stops short of its end, so the profile is marked partial",
-               origin);
+        fg_sink_log(sink, "the recording stops short of its end, so the profile is marked partial");
 }
 
 bool fg_perf_recording_end(struct fg_perf_recording *recording, struct fg_error *error)
@@ -366,16 +465,16 @@ bool fg_perf_recording_end(struct fg_perf_recording *recording, struct fg_error 
         return false;
     report_dropped_events(recording);
 
-    /* An idle stretch that fg-record watched still counts towards the duration. */
+    /* A recording of fg-record with no samples still counts towards the duration. */
     bool is_idle = recording->has_start_time && recording->events.events.count == 0;
     bool is_done = true;
     if (sink->part.observations > 0 || is_idle || sink->stream.has_sample) {
         FG_AUTO_FACTS struct fg_facts facts = {0};
         describe(recording, &facts);
-        report_shortcomings(recording, &facts);
-        is_done = fg_sink_end_part(sink, &facts, recording->origin, error);
+        report_problems(recording, &facts);
+        is_done = fg_sink_end_part(sink, &facts, recording->sink->origin, error);
     }
     fg_perf_recording_deinit(recording);
-    fg_perf_recording_init(recording, sink, recording->origin);
+    fg_perf_recording_init(recording, sink);
     return is_done;
 }

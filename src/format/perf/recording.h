@@ -1,23 +1,37 @@
-/* One recording within perf script text, and its facts: from fg-record's header and running totals,
- * from the header that perf script --header prints, and from the samples themselves. */
+/* One recording within perf script text: its events, its counters and its facts. */
 #ifndef FG_FORMAT_PERF_RECORDING_H
 #define FG_FORMAT_PERF_RECORDING_H
 
-#include "events.h"
-#include "header.h"
+#include "syntax.h"
 
-#define FG_STREAM_MARK "# fg-record "
+struct fg_perf_event_count {
+    bool is_kept;
+    uint64_t samples;
+};
+
+/* The events of one recording. Different events are never added up, so only one is kept. */
+struct fg_perf_events {
+    const char *wanted; /* NULL keeps the first */
+    struct fg_strings names;
+    FG_ARRAY(struct fg_perf_event_count) events; /* by name */
+    uint32_t latest;
+    struct fg_span kept; /* the first name kept; its bytes are NULL until there is one */
+};
+
+/* Counts samples of the event `name`, which is empty if perf printed none, and returns whether to
+ * keep them. */
+bool fg_perf_events_admit(struct fg_perf_events *events, struct fg_span name, uint64_t samples);
 
 struct fg_perf_recording {
     struct fg_sink *sink;
-    const char *origin;
+
     struct fg_facts facts;
     struct fg_perf_events events;
-    bool is_cut;
+    bool is_partial;
     bool shows_source;
 
     /* From fg-record. */
-    bool is_own;
+    bool is_fg_record;
     bool has_end;
     bool weights_are_samples;
     bool has_start_time;
@@ -42,28 +56,26 @@ struct fg_perf_recording {
     struct fg_buffer deferred_totals;
 };
 
-/* `origin` names the input, and outlives the recording. */
-void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink *sink,
-                            const char *origin);
+void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink *sink);
 void fg_perf_recording_deinit(struct fg_perf_recording *recording);
 
-/* Learns from a line that starts with "#", which may end the recording and start another. */
-bool fg_perf_recording_comment(struct fg_perf_recording *recording, struct fg_span line,
-                               struct fg_error *error);
+/* Reads a line that starts with "#", which may end the recording and start another. */
+bool fg_perf_recording_read_comment(struct fg_perf_recording *recording, struct fg_span line,
+                                    struct fg_error *error);
 
-/* Learns from a record that is not a sample. */
-void fg_perf_recording_record(struct fg_perf_recording *recording,
-                              const struct fg_perf_header *header);
+/* Reads a record that is not a sample, such as PERF_RECORD_LOST. */
+void fg_perf_recording_read_record(struct fg_perf_recording *recording,
+                                   const struct fg_perf_header *header);
 
 /* The weight of a sample that is being kept. `period` counts only if `has_period`. */
 fg_weight fg_perf_recording_weigh(struct fg_perf_recording *recording, bool has_period,
                                   uint64_t period);
 
-/* Adds the counts of a `share` that follows, and learns from the totals that it put aside. */
-bool fg_perf_recording_absorb(struct fg_perf_recording *recording,
-                              const struct fg_perf_recording *share, struct fg_error *error);
+/* Adds the counts of the `chunk` that follows, and reads its deferred totals. */
+bool fg_perf_recording_merge(struct fg_perf_recording *recording,
+                             const struct fg_perf_recording *chunk, struct fg_error *error);
 
-/* Hands the facts to the sink, says what the user should know, and starts afresh. */
+/* Gives the facts to the sink, logs any problems, and starts a new recording. */
 bool fg_perf_recording_end(struct fg_perf_recording *recording, struct fg_error *error);
 
 #endif

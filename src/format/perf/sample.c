@@ -1,15 +1,83 @@
+/* Builds each sample from its header and the lines of its call chain.
+ *
+ * Nearly all the time of a large input is spent here, and nearly every frame line has been seen
+ * before. So lines are cached whole, with their named frames, and each remembers the last two lines
+ * that followed it. A function usually has the same caller again, and checking that prediction is
+ * one memcmp, with no search for the line's end and no hash. */
 #include "sample.h"
 
-#include "frame.h"
-
-/* About what the processor's nearer caches hold. Past that, a look-up costs more than a copy. */
+/* About what fits in the L2 cache. With more lines, a lookup costs more than a copy of the line. */
 #define MANY_LINES 4096
+
+/* About 60,000 lines. A large program's hot call sites fit, and it refills in milliseconds. */
+#define CACHE_SIZE_LIMIT ((size_t)8 << 20)
+
+static inline struct fg_span text_of(const struct fg_perf_line *line)
+{
+    return (struct fg_span){line->bytes, line->length};
+}
+
+static inline void set_successor(struct fg_perf_line *line, struct fg_perf_line *next)
+{
+    if (line->successors[0] != next)
+        line->successors[1] = line->successors[0];
+    line->successors[0] = next;
+}
+
+/* Whether `text` starts with `line`, which may be NULL. */
+static inline bool is_next_line(const struct fg_perf_line *line, struct fg_span text)
+{
+    return line && line->length <= text.length &&
+           memcmp(line->bytes, text.bytes, line->length) == 0;
+}
+
+/* `hash` is fg_hash_span(text). */
+static inline struct fg_perf_line *cache_find(const struct fg_perf_line_cache *cache,
+                                              struct fg_span text, uint32_t hash)
+{
+    struct fg_probe probe = fg_table_probe(&cache->table, hash);
+    for (uint32_t index; fg_probe_next(&probe, &index);)
+        if (fg_span_equals(text_of(cache->lines.items[index]), text))
+            return cache->lines.items[index];
+    return NULL;
+}
+
+static void cache_deinit(struct fg_perf_line_cache *cache)
+{
+    fg_table_deinit(&cache->table);
+    fg_arena_deinit(&cache->arena);
+    FG_ARRAY_FREE(&cache->lines);
+    *cache = (struct fg_perf_line_cache){0};
+}
+
+/* The result lasts until the cache is trimmed. */
+static struct fg_perf_line *cache_add(struct fg_perf_line_cache *cache, struct fg_span text,
+                                      uint32_t hash, const struct fg_named_frame *frame)
+{
+    size_t size = sizeof(struct fg_perf_line) + text.length;
+    struct fg_perf_line *line = fg_arena_allocate(&cache->arena, size);
+    line->frame = frame;
+    line->length = (uint32_t)text.length;
+    memcpy(line->bytes, text.bytes, text.length);
+
+    fg_table_insert(&cache->table, hash, cache->lines.count);
+    FG_ARRAY_PUSH(&cache->lines, line);
+    cache->size += size;
+    return line;
+}
+
+/* Empties a large cache, since new addresses can keep coming while the stacks stay the same. */
+static void cache_trim(struct fg_perf_line_cache *cache)
+{
+    if (cache->size > CACHE_SIZE_LIMIT)
+        cache_deinit(cache);
+}
 
 void fg_perf_sample_deinit(struct fg_perf_sample *sample)
 {
     FG_ARRAY_FREE(&sample->frames);
-    fg_perf_cache_deinit(&sample->chain_lines);
-    fg_perf_cache_deinit(&sample->other_lines);
+    cache_deinit(&sample->chain_lines);
+    cache_deinit(&sample->other_lines);
     fg_buffer_deinit(&sample->key);
 }
 
@@ -20,33 +88,42 @@ static const struct fg_named_frame *name_frame(struct fg_perf_sample *sample,
 }
 
 /* The frame that `text` describes, or NULL if it matches less than `least`. */
-static struct fg_perf_line *find_frame(struct fg_perf_sample *sample, struct fg_perf_cache *cache,
-                                       struct fg_span text, enum fg_perf_match least)
+static struct fg_perf_line *find_frame(struct fg_perf_sample *sample,
+                                       struct fg_perf_line_cache *cache, struct fg_span text,
+                                       enum fg_perf_match least)
 {
     uint32_t hash = fg_hash_span(text);
-    struct fg_perf_line *line = fg_perf_cache_find(cache, text, hash);
+    struct fg_perf_line *line = cache_find(cache, text, hash);
     if (line)
         return line;
     struct fg_frame_text frame;
     enum fg_perf_match match = fg_perf_parse_frame(fg_perf_without_line_end(text), &frame);
     if (match < least)
         return NULL;
-    sample->has_modules |= match == FG_PERF_WHOLE_FRAME;
-    return fg_perf_cache_add(cache, text, hash, name_frame(sample, &frame));
+    sample->has_modules |= match == FG_PERF_FRAME_WITH_MODULE;
+    return cache_add(cache, text, hash, name_frame(sample, &frame));
 }
 
 struct fg_perf_line *fg_perf_sample_find_frame(struct fg_perf_sample *sample, struct fg_span raw)
 {
-    /* The innermost frame can be at any instruction, so in a large program most are new lines. */
-    if (sample->state == FG_PERF_HEADED && sample->chain_lines.lines.count > MANY_LINES &&
+    /* The innermost frame can be at any instruction, so in a large program most such lines are new
+     * unless the address is removed. */
+    if (sample->state == FG_PERF_AFTER_HEADER && sample->chain_lines.lines.count > MANY_LINES &&
         !sample->recording->sink->options->shows_addresses &&
-        fg_perf_generalise_frame(raw, &sample->key))
+        fg_perf_zero_address(raw, &sample->key))
         raw = fg_buffer_span(&sample->key);
 
-    enum fg_perf_match least = sample->has_bare_frames ? FG_PERF_BARE_FRAME : FG_PERF_LAID_FRAME;
+    enum fg_perf_match least =
+        sample->has_bare_frames ? FG_PERF_BARE_FRAME : FG_PERF_FORMATTED_FRAME;
     /* fg-record always names a module. */
     return find_frame(sample, &sample->chain_lines, raw,
-                      sample->recording->is_own ? FG_PERF_WHOLE_FRAME : least);
+                      sample->recording->is_fg_record ? FG_PERF_FRAME_WITH_MODULE : least);
+}
+
+struct fg_perf_line *fg_perf_sample_find_cached(const struct fg_perf_sample *sample,
+                                                struct fg_span raw)
+{
+    return cache_find(&sample->chain_lines, raw, fg_hash_span(raw));
 }
 
 bool fg_perf_sample_advance(struct fg_perf_sample *sample, uint64_t time, struct fg_error *error)
@@ -56,8 +133,8 @@ bool fg_perf_sample_advance(struct fg_perf_sample *sample, uint64_t time, struct
     if (sink->writes_windows && !sink->timeline->advance(sink, time, &has_freed_names, error))
         return false;
     if (has_freed_names) {
-        fg_perf_cache_deinit(&sample->chain_lines);
-        fg_perf_cache_deinit(&sample->other_lines);
+        cache_deinit(&sample->chain_lines);
+        cache_deinit(&sample->other_lines);
     }
     return true;
 }
@@ -70,9 +147,9 @@ void fg_perf_sample_open(struct fg_perf_sample *sample, const struct fg_perf_hea
         sample->state = FG_PERF_SKIPPING;
         return;
     }
-    fg_perf_cache_trim(&sample->chain_lines);
-    fg_perf_cache_trim(&sample->other_lines);
-    sample->state = FG_PERF_HEADED;
+    cache_trim(&sample->chain_lines);
+    cache_trim(&sample->other_lines);
+    sample->state = FG_PERF_AFTER_HEADER;
     sample->line_number = line_number;
     sample->finished = (struct fg_sink_sample){
         .thread = fg_sink_thread(recording->sink, &header->thread),
@@ -92,21 +169,21 @@ void fg_perf_sample_open(struct fg_perf_sample *sample, const struct fg_perf_hea
 bool fg_perf_sample_add_frame(struct fg_perf_sample *sample, struct fg_perf_line *line,
                               struct fg_error *error)
 {
-    if (sample->state == FG_PERF_CHAINED) {
-        fg_perf_line_precede(sample->last_frame, line);
+    if (sample->state == FG_PERF_IN_CALL_CHAIN) {
+        set_successor(sample->last_frame, line);
     } else {
         /* What looked like a frame on the header's line was the address of the data. */
         sample->frames.count = 0;
-        sample->state = FG_PERF_CHAINED;
+        sample->state = FG_PERF_IN_CALL_CHAIN;
     }
     FG_ARRAY_PUSH(&sample->frames, line->frame);
     sample->last_frame = line;
 
-    /* The sink refuses such a stack, and its end need never come. */
+    /* Let the sink refuse a stack that is too deep now, since it may never end. */
     return sample->frames.count <= FG_DEPTH_LIMIT || fg_perf_sample_close(sample, error);
 }
 
-size_t fg_perf_sample_add_expected(struct fg_perf_sample *sample, struct fg_span *lines)
+size_t fg_perf_sample_add_predicted(struct fg_perf_sample *sample, struct fg_span *lines)
 {
     struct fg_span rest = *lines;
     struct fg_perf_line *last = sample->last_frame;
@@ -114,11 +191,11 @@ size_t fg_perf_sample_add_expected(struct fg_perf_sample *sample, struct fg_span
     size_t room = FG_MIN(sample->frames.capacity, FG_DEPTH_LIMIT);
     while (count < room) {
         struct fg_perf_line *next = last->successors[0];
-        if (!fg_perf_line_starts(next, rest)) {
+        if (!is_next_line(next, rest)) {
             next = last->successors[1];
-            if (!fg_perf_line_starts(next, rest))
+            if (!is_next_line(next, rest))
                 break;
-            fg_perf_line_precede(last, next);
+            set_successor(last, next);
         }
         sample->frames.items[count++] = next->frame;
         rest = fg_span_drop(rest, next->length);
@@ -131,50 +208,49 @@ size_t fg_perf_sample_add_expected(struct fg_perf_sample *sample, struct fg_span
     return added;
 }
 
-void fg_perf_sample_add_source_row(struct fg_perf_sample *sample, struct fg_span row)
+void fg_perf_sample_add_source_line(struct fg_perf_sample *sample, struct fg_span source)
 {
-    /* Even a row that is not shown says whether the frame is inlined. */
+    /* Even a source line that is not shown says whether the frame is inlined. */
     bool shows_source = sample->recording->shows_source;
     if (!shows_source && !sample->recording->sink->options->marks_all)
         return;
-    struct fg_span frame_line = fg_perf_without_line_end(fg_perf_line_text(sample->last_frame));
-    sample->key.count = 0;
-    fg_buffer_add(&sample->key, frame_line);
+    struct fg_span frame_line = fg_perf_without_line_end(text_of(sample->last_frame));
+    fg_text_store(&sample->key, frame_line);
     fg_buffer_add_text(&sample->key, shows_source ? "\n+" : "\n-");
-    fg_buffer_add(&sample->key, row);
+    fg_buffer_add(&sample->key, source);
 
     struct fg_span key = fg_buffer_span(&sample->key);
     uint32_t hash = fg_hash_span(key);
-    struct fg_perf_line *line = fg_perf_cache_find(&sample->other_lines, key, hash);
+    struct fg_perf_line *line = cache_find(&sample->other_lines, key, hash);
     if (!line) {
         struct fg_frame_text text;
         fg_perf_parse_frame(frame_line, &text);
-        fg_perf_parse_source_row(row, &text);
+        fg_perf_parse_source_line(source, &text);
         if (!shows_source)
             text.source.length = 0;
-        line = fg_perf_cache_add(&sample->other_lines, key, hash, name_frame(sample, &text));
+        line = cache_add(&sample->other_lines, key, hash, name_frame(sample, &text));
     }
     FG_ARRAY_LAST(&sample->frames) = line->frame;
 }
 
 void fg_perf_sample_mark_truncated(struct fg_perf_sample *sample)
 {
-    bool is_flat = sample->state == FG_PERF_HEADED && sample->frames.count > 0;
+    bool is_flat = sample->state == FG_PERF_AFTER_HEADER && sample->frames.count > 0;
     if (!fg_perf_sample_is_open(sample) || is_flat)
         return;
     struct fg_frame_text text = {.symbol = fg_span_of("[truncated]")};
     const struct fg_named_frame *mark = name_frame(sample, &text);
     if (sample->frames.count == 0 || FG_ARRAY_LAST(&sample->frames) != mark)
         FG_ARRAY_PUSH(&sample->frames, mark);
-    sample->state = FG_PERF_CHAINED;
+    sample->state = FG_PERF_IN_CALL_CHAIN;
 }
 
 bool fg_perf_sample_close(struct fg_perf_sample *sample, struct fg_error *error)
 {
     struct fg_perf_recording *recording = sample->recording;
     bool is_open = fg_perf_sample_is_open(sample);
-    recording->with_chain += sample->state == FG_PERF_CHAINED;
-    sample->state = FG_PERF_BETWEEN;
+    recording->with_chain += sample->state == FG_PERF_IN_CALL_CHAIN;
+    sample->state = FG_PERF_BETWEEN_SAMPLES;
     sample->last_frame = NULL;
     if (!is_open)
         return true;
@@ -183,5 +259,6 @@ bool fg_perf_sample_close(struct fg_perf_sample *sample, struct fg_error *error)
     sample->finished.depth = sample->frames.count;
     if (fg_sink_add(recording->sink, &sample->finished, error))
         return true;
-    return fg_fail_at(error, "%s:%llu", recording->origin, (unsigned long long)sample->line_number);
+    return fg_fail_at(error, "%s:%llu", recording->sink->origin,
+                      (unsigned long long)sample->line_number);
 }

@@ -1,8 +1,7 @@
 #include "support/test.h"
 
 #include "fg/fold/fold.h"
-#include "format/perf/frame.h"
-#include "format/perf/header.h"
+#include "format/perf/syntax.h"
 
 #define FRAME(symbol) "\t            4a10 " symbol "+0x1a (/opt/kiln)\n"
 #define PERF_SAMPLE(leaf) \
@@ -77,7 +76,8 @@ TEST(frames_give_their_symbol_and_module_whatever_the_brackets)
     };
     for (size_t i = 0; i < FG_COUNT(rows); i++) {
         struct fg_frame_text text;
-        assert_true(fg_perf_parse_frame(fg_span_of(rows[i].line), &text) >= FG_PERF_LAID_FRAME);
+        assert_true(fg_perf_parse_frame(fg_span_of(rows[i].line), &text) >=
+                    FG_PERF_FORMATTED_FRAME);
         assert_span_is(text.symbol, rows[i].symbol);
         assert_span_is(text.module, rows[i].module);
         assert_int_equal(text.code, rows[i].code);

@@ -1,8 +1,7 @@
 /* The perf reader's shortcuts, against its parsers, for every change of one byte to some lines. */
 #include "support/test.h"
 
-#include "format/perf/frame.h"
-#include "format/perf/precedent.h"
+#include "format/perf/syntax.h"
 
 static const char replacements[] = "07a .:/()+x-#\t";
 
@@ -40,16 +39,16 @@ TEST(a_repeated_header_has_the_fields_that_parsing_gives)
         "w 41 5.000100: 18446744073709551615 faults:      55ac4906314d work (/w)",
     };
     FG_AUTO_BUFFER struct fg_buffer buffer = {0};
-    struct fg_perf_precedent precedent = {0};
+    struct fg_perf_header_cache cache = {0};
     for (size_t i = 0; i < FG_COUNT(lines); i++) {
         struct fg_perf_header parsed;
         assert_true(fg_perf_parse_header(fg_span_of(lines[i]), &parsed));
-        fg_perf_precedent_set(&precedent, fg_span_of(lines[i]), &parsed);
+        fg_perf_header_cache_set(&cache, fg_span_of(lines[i]), &parsed);
         size_t new_times = 0;
         uint64_t first_time = parsed.time;
         for (size_t index = 0; index < variant_count(lines[i]); index++) {
             struct fg_span line = variant(lines[i], index, &buffer);
-            const struct fg_perf_header *repeat = fg_perf_precedent_match(&precedent, line);
+            const struct fg_perf_header *repeat = fg_perf_header_cache_match(&cache, line);
             if (!repeat)
                 continue;
             assert_true(fg_perf_parse_header(line, &parsed));
@@ -58,7 +57,7 @@ TEST(a_repeated_header_has_the_fields_that_parsing_gives)
         }
         assert_true(new_times >= 7);
     }
-    fg_perf_precedent_deinit(&precedent);
+    fg_buffer_deinit(&cache.line);
 }
 
 static void assert_same_frame(struct fg_span one, struct fg_span other)
@@ -83,12 +82,12 @@ TEST(a_generalised_frame_differs_in_its_address_and_offset_alone)
     };
     FG_AUTO_BUFFER struct fg_buffer buffer = {0};
     FG_AUTO_BUFFER struct fg_buffer general = {0};
-    assert_true(fg_perf_generalise_frame(fg_span_of(lines[0]), &general));
+    assert_true(fg_perf_zero_address(fg_span_of(lines[0]), &general));
     assert_span_is(fg_buffer_span(&general), "\t0 glaze(int)+0x0 (/opt/kiln)\n");
     for (size_t i = 0; i < FG_COUNT(lines); i++) {
         for (size_t index = 0; index < variant_count(lines[i]); index++) {
             struct fg_span line = variant(lines[i], index, &buffer);
-            if (fg_perf_generalise_frame(line, &general))
+            if (fg_perf_zero_address(line, &general))
                 assert_same_frame(line, fg_buffer_span(&general));
         }
     }

@@ -1,0 +1,15 @@
+/* What the readers of the JDK's reports share. */
+#ifndef FG_FORMAT_TEXT_JAVA_H
+#define FG_FORMAT_TEXT_JAVA_H
+
+#include "scan.h"
+
+#define FG_JFR_COMMAND "jfr print --stack-depth 2048 FILE.jfr | fg-fold"
+
+/* Whether `text` is a frame as a stack trace has it: "com.acme.Kiln.fire(Kiln.java:12)". */
+bool fg_java_is_stack_element(struct fg_span text);
+
+/* Whether threads start in this method, so that a stack which ends there is complete. */
+bool fg_java_is_entry(struct fg_span method);
+
+#endif

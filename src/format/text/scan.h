@@ -1,0 +1,78 @@
+/* Small parsing steps on spans. One that does not find what it looks for changes nothing. */
+#ifndef FG_FORMAT_TEXT_SCAN_H
+#define FG_FORMAT_TEXT_SCAN_H
+
+#include "fg/base/buffer.h"
+
+/* Remove a prefix or a suffix, and return whether `text` had it. */
+static inline bool fg_text_skip(struct fg_span *text, const char *prefix)
+{
+    if (!fg_span_starts_with(*text, prefix))
+        return false;
+    *text = fg_span_drop(*text, strlen(prefix));
+    return true;
+}
+
+static inline bool fg_text_strip(struct fg_span *text, const char *suffix)
+{
+    if (!fg_span_ends_with(*text, suffix))
+        return false;
+    text->length -= strlen(suffix);
+    return true;
+}
+
+/* Whether every byte of `text`, which may be empty, is one of `bytes`. */
+static inline bool fg_text_has_only(struct fg_span text, const char *bytes)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (text.bytes[i] == '\0' || !strchr(bytes, text.bytes[i]))
+            return false;
+    return true;
+}
+
+static inline bool fg_matches_any(struct fg_span text,
+                                  bool (*matches)(struct fg_span, const char *),
+                                  const char *const *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (matches(text, patterns[i]))
+            return true;
+    return false;
+}
+
+/* Compare `text` with each string in an array. */
+#define FG_IS_ANY(text, array) fg_matches_any(text, fg_span_is, array, FG_COUNT(array))
+#define FG_STARTS_WITH_ANY(text, array) \
+    fg_matches_any(text, fg_span_starts_with, array, FG_COUNT(array))
+#define FG_ENDS_WITH_ANY(text, array) \
+    fg_matches_any(text, fg_span_ends_with, array, FG_COUNT(array))
+
+/* Replaces the contents of `buffer`. */
+static inline void fg_text_store(struct fg_buffer *buffer, struct fg_span text)
+{
+    buffer->count = 0;
+    fg_buffer_add(buffer, text);
+}
+
+/* Splits `text` at its first `separator`, leaving the part before it. `after` may be NULL. */
+bool fg_text_cut(struct fg_span *text, const char *separator, struct fg_span *after);
+
+/* Removes and returns the digits that `text` starts with. */
+struct fg_span fg_text_digits(struct fg_span *text);
+
+/* Removes `separator` and a number from the end of `text`, and returns the number; or nothing. */
+struct fg_span fg_text_cut_number(struct fg_span *text, const char *separator);
+
+/* Removes the last of one or more lines, each with its LF, and returns it without. */
+struct fg_span fg_take_last_line(struct fg_span *lines);
+
+/* The number of blanks that `line` starts with. */
+size_t fg_text_indent(struct fg_span line);
+
+/* What follows the last blank. */
+struct fg_span fg_last_word(struct fg_span line);
+
+/* Whether `text` is a decimal integer, which may be negative. */
+bool fg_is_integer(struct fg_span text);
+
+#endif
