@@ -55,8 +55,7 @@ static bool is_perf_data(struct fg_head head)
     return FG_STARTS_WITH_ANY(head.bytes, magics);
 }
 
-/* Each message of bpftrace -f json is an object on one line, and a map's name starts with "@".
- */
+/* bpftrace -f json prints each message as an object on one line. Map names start with "@". */
 static bool is_bpftrace_message(struct fg_span line)
 {
     struct fg_span rest;

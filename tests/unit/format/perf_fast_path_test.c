@@ -1,4 +1,4 @@
-/* The perf reader's shortcuts, against its parsers, for every change of one byte to some lines. */
+/* The perf reader's fast paths, against its parsers, for every change of one byte to some lines. */
 #include "support/test.h"
 
 #include "format/perf/syntax.h"
@@ -71,7 +71,7 @@ static void assert_same_frame(struct fg_span one, struct fg_span other)
     assert_true(a.code == b.code && a.is_inlined == b.is_inlined);
 }
 
-TEST(a_generalised_frame_differs_in_its_address_and_offset_alone)
+TEST(a_zeroed_frame_differs_in_its_address_and_offset_alone)
 {
     static const char *const lines[] = {
         "\t            4a10 glaze(int)+0x1a (/opt/kiln)\n",
@@ -81,14 +81,14 @@ TEST(a_generalised_frame_differs_in_its_address_and_offset_alone)
         "\t4a10 (/opt/kiln)\n",
     };
     FG_AUTO_BUFFER struct fg_buffer buffer = {0};
-    FG_AUTO_BUFFER struct fg_buffer general = {0};
-    assert_true(fg_perf_zero_address(fg_span_of(lines[0]), &general));
-    assert_span_is(fg_buffer_span(&general), "\t0 glaze(int)+0x0 (/opt/kiln)\n");
+    FG_AUTO_BUFFER struct fg_buffer zeroed = {0};
+    assert_true(fg_perf_zero_address(fg_span_of(lines[0]), &zeroed));
+    assert_span_is(fg_buffer_span(&zeroed), "\t0 glaze(int)+0x0 (/opt/kiln)\n");
     for (size_t i = 0; i < FG_COUNT(lines); i++) {
         for (size_t index = 0; index < variant_count(lines[i]); index++) {
             struct fg_span line = variant(lines[i], index, &buffer);
-            if (fg_perf_zero_address(line, &general))
-                assert_same_frame(line, fg_buffer_span(&general));
+            if (fg_perf_zero_address(line, &zeroed))
+                assert_same_frame(line, fg_buffer_span(&zeroed));
         }
     }
 }
@@ -97,7 +97,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_repeated_header_has_the_fields_that_parsing_gives),
-        cmocka_unit_test(a_generalised_frame_differs_in_its_address_and_offset_alone),
+        cmocka_unit_test(a_zeroed_frame_differs_in_its_address_and_offset_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
