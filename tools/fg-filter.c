@@ -1,7 +1,6 @@
 /* fg-filter: keeps, drops and merges the stacks and frames of folded text. */
 #include "fg/analyze/filter.h"
 #include "fg/base/program.h"
-#include "fg/profile/amend.h"
 #include "fg/profile/folded.h"
 
 const struct fg_program fg_program = {"fg-filter", FG_EXIT_TROUBLE};

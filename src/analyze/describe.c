@@ -4,6 +4,7 @@
 
 #include "fg/analyze/units.h"
 #include "fg/base/number.h"
+#include "fg/profile/modes.h"
 
 struct mode {
     const char *name;
@@ -56,19 +57,6 @@ static double rate_of(const struct fg_facts *facts)
 {
     fg_weight rate;
     return fg_facts_get_number(facts, "rate", &rate) ? fg_weight_to_double(rate) : 0;
-}
-
-double fg_seconds_of(const struct fg_facts *facts, double weight)
-{
-    static const struct {
-        const char *unit;
-        double in_second;
-    } units[] = {{"s", 1}, {"ms", 1e3}, {"us", 1e6}, {"ns", 1e9}};
-    for (size_t i = 0; i < FG_COUNT(units); i++)
-        if (fg_facts_is(facts, "unit", units[i].unit))
-            return weight / units[i].in_second;
-    double rate = rate_of(facts);
-    return fg_facts_is(facts, "unit", "samples") && rate > 0 ? weight / rate : 0;
 }
 
 double fg_running_samples(const struct fg_facts *facts, fg_weight running)

@@ -4,7 +4,6 @@
 #include "fg/analyze/describe.h"
 #include "fg/analyze/frame_name.h"
 #include "fg/base/number.h"
-#include "fg/profile/amend.h"
 
 /* With fewer, the 95% interval of a share can reach more than five points to either side. */
 #define FEW_SAMPLES 384

@@ -12,7 +12,7 @@ static const struct {
     {"[blocked]", FG_ROLE_BLOCKED},     {"[runnable]", FG_ROLE_RUNNABLE},
 };
 
-char fg_take_mark(struct fg_span *name)
+char fg_take_annotation(struct fg_span *name)
 {
     static const char *const marks[] = {"_[k]", "_[j]", "_[i]", "_[w]"};
     for (size_t i = 0; fg_span_ends_with(*name, "]") && i < FG_COUNT(marks); i++) {
@@ -34,7 +34,7 @@ static bool is_address(struct fg_span name)
 
 enum fg_role fg_role_of(struct fg_span name)
 {
-    fg_take_mark(&name);
+    fg_take_annotation(&name);
     if (is_address(name))
         return FG_ROLE_UNNAMED;
     bool is_bracketed = fg_span_starts_with(name, "[") && fg_span_ends_with(name, "]");

@@ -1,7 +1,6 @@
 #include "fg/analyze/functions.h"
 
 #include "fg/analyze/frame_name.h"
-#include "fg/profile/amend.h"
 
 /* The weight of stacks so far, which a function's total is the growth of while it is entered. */
 struct sums {
@@ -105,7 +104,7 @@ static bool *find_kernel_names(const struct fg_profile *profile)
     bool *in_kernel = fg_allocate(fg_profile_name_count(profile), sizeof(*in_kernel));
     for (fg_name name = 0; name < fg_profile_name_count(profile); name++) {
         struct fg_span text = fg_profile_text(profile, name);
-        in_kernel[name] = fg_take_mark(&text) == 'k' || fg_is_kernel_entry(text);
+        in_kernel[name] = fg_take_annotation(&text) == 'k' || fg_is_kernel_entry(text);
     }
     return in_kernel;
 }

@@ -141,7 +141,7 @@ static struct fg_span namespace_of(struct fg_span function, size_t depth)
 struct fg_span fg_package_of(struct fg_span name, size_t depth)
 {
     enum fg_role role = fg_role_of(name);
-    fg_take_mark(&name);
+    fg_take_annotation(&name);
     if (role != FG_ROLE_FUNCTION)
         return role == FG_ROLE_UNNAMED ? module_of(name) : fg_span_of("");
     struct fg_name_parts parts = fg_name_split(name);

@@ -1,4 +1,4 @@
-/* Three dialects of folded text are read:
+/* Normalizes three dialects of folded text:
  *
  * - heaptrack ends every stack with ";". Two blanks after it are something else: a last frame with
  *   no name, as stackcollapse-perf.pl writes one.
@@ -15,7 +15,7 @@ typedef char bytes16 __attribute__((vector_size(16)));
 typedef uint64_t words2 __attribute__((vector_size(16)));
 _Static_assert(sizeof(bytes16) < FG_INPUT_PADDING, "a load may start at the input's last byte");
 
-/* Whether ";:", ";.", "[0" or "[1" is in `text`, or just past it. Every line is asked. */
+/* Whether ";:", ";.", "[0" or "[1" is in `text`, or just past it. This runs on every line. */
 static bool may_have_java_names(struct fg_span text)
 {
     bytes16 found = {0};
@@ -64,7 +64,7 @@ struct fg_span fg_without_java_class_prefix(struct fg_span function)
 }
 
 /* perf-map-agent puts "::" after the class, and its first versions put ".". Names in C++ or Tcl can
- * start so too, and follow a "Lexer". So a class needs a package, or with "::" a capital. */
+ * start the same way, and follow a "Lexer". So a class needs a package, or with "::" a capital. */
 static bool starts_with_method(struct fg_span text)
 {
     struct fg_span class_name = leading_class(text, CLASS_SIGNS "-");
@@ -166,7 +166,7 @@ static void add_frames(struct fg_buffer *stack, struct fg_span rest)
 
 bool fg_normalize_stack(struct fg_span stack, size_t shared, struct fg_buffer *normalized)
 {
-    /* What has to change is told by its last few bytes, which cannot all be shared. */
+    /* A sequence that needs a change may start in the last bytes of the shared prefix. */
     size_t start = FG_MIN(shared, stack.length);
     start -= FG_MIN(start, strlen("[0]"));
     bool has_terminator =

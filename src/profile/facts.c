@@ -1,3 +1,4 @@
+/* The facts of a profile, as a small list of keys and values. */
 #include "fg/profile/facts.h"
 
 void fg_facts_deinit(struct fg_facts *facts)
@@ -37,6 +38,12 @@ bool fg_facts_get_number(const struct fg_facts *facts, const char *key, fg_weigh
         return false;
     *number = parsed;
     return true;
+}
+
+double fg_facts_get_real(const struct fg_facts *facts, const char *key)
+{
+    fg_weight number;
+    return fg_facts_get_number(facts, key, &number) ? fg_weight_to_double(number) : 0;
 }
 
 void fg_facts_set(struct fg_facts *facts, const char *key, struct fg_span value)

@@ -1,8 +1,8 @@
+/* Parses one line of folded text, and parses and prints the facts line. */
 #include "line.h"
 
 #include "fg/base/input.h"
 #include "fg/base/pairs.h"
-#include "keys.h"
 
 #define FACTS_MARK "# fg "
 
@@ -43,7 +43,7 @@ bool fg_line_take_weight(struct fg_span *line, fg_weight *weight)
     return true;
 }
 
-bool fg_line_is_several(struct fg_span line)
+bool fg_line_has_cr_endings(struct fg_span line)
 {
     const char *end = fg_span_find_last(line, '\r');
     if (!end)
@@ -53,7 +53,7 @@ bool fg_line_is_several(struct fg_span line)
     return fg_line_is_comment(earlier) || fg_line_take_weight(&earlier, &weight);
 }
 
-const char *fg_line_fault(struct fg_span line)
+const char *fg_line_error(struct fg_span line)
 {
     size_t start = line.length;
     while (start > 0 && !fg_is_blank(line.bytes[start - 1]))
@@ -98,8 +98,8 @@ bool fg_line_parse_facts(struct fg_span line, struct fg_facts *facts, size_t *ze
 
     FG_AUTO_BUFFER struct fg_buffer decoded = {0};
     for (struct fg_span key, value; fg_pairs_next(&line, &key, &value);) {
-        if (facts->list.count == KEY_LIMIT)
-            return fg_fail(error, "the facts line passes the limit of %d keys", KEY_LIMIT);
+        if (facts->list.count == FG_FACT_LIMIT)
+            return fg_fail(error, "the facts line passes the limit of %d keys", FG_FACT_LIMIT);
         FG_AUTO_FREE char *name = fg_format("%.*s", FG_SPAN_ARGUMENTS(key));
         decoded.count = 0;
         fg_pairs_decode(&decoded, value);
@@ -122,7 +122,7 @@ static int compare_facts(const void *left, const void *right)
     return first != second ? FG_COMPARE(first, second) : strcmp(a->key, b->key);
 }
 
-bool fg_line_has_news(const struct fg_facts *facts)
+bool fg_line_needs_facts(const struct fg_facts *facts)
 {
     size_t totals = (fg_facts_get(facts, "total") != NULL) +
                     (fg_facts_get(facts, FG_BEFORE_PREFIX "total") != NULL);

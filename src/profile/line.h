@@ -12,17 +12,25 @@ bool fg_line_is_comment(struct fg_span line);
 /* If `line` ends in blanks and a weight, removes both. Otherwise changes nothing. */
 bool fg_line_take_weight(struct fg_span *line, fg_weight *weight);
 
-/* Whether the line is really several, each ended by a CR alone. A name may hold a CR too, but not
- * straight after a weight. */
-bool fg_line_is_several(struct fg_span line);
+/* Whether the line is really several lines, each ended by a CR alone. A name may hold a CR too, but
+ * not straight after a weight. */
+bool fg_line_has_cr_endings(struct fg_span line);
+
+/* Whether `stack`, a line without its last weight, is one frame that is laid out in columns or is
+ * mostly numbers. */
+bool fg_is_table_row(struct fg_span stack);
+
+/* Whether so many lines are not stacks that the text must be in another format. */
+bool fg_is_mostly_foreign(uint64_t stack_lines, uint64_t other_lines);
 
 /* Why fg_line_take_weight refused the line. */
-const char *fg_line_fault(struct fg_span line);
+const char *fg_line_error(struct fg_span line);
 
 /* Whether the line is "# fg", pairs, and any closing zeros. */
 bool fg_line_is_facts(struct fg_span line);
 
-/* Where cat has put a facts line after a line that had no end: the length of that one. Else 0. */
+/* If cat has joined a facts line to an unterminated line, returns the length of that line; else 0.
+ */
 size_t fg_line_before_joined_facts(struct fg_span line);
 
 /* Reads such a line into `facts`, which is empty. `zeros` gets the number of closing weights. */
@@ -30,7 +38,7 @@ bool fg_line_parse_facts(struct fg_span line, struct fg_facts *facts, size_t *ze
                          struct fg_error *error);
 
 /* Whether the facts say more than the totals, which the stacks give anyway. */
-bool fg_line_has_news(const struct fg_facts *facts);
+bool fg_line_needs_facts(const struct fg_facts *facts);
 
 /* With its line end. */
 void fg_line_add_facts(struct fg_buffer *buffer, const struct fg_facts *facts,

@@ -1,5 +1,5 @@
-/* Loading for the programs that take folded text alone, which must say what else they were given.
- */
+/* Loads the input files of the programs that accept only folded text. Common other formats are
+ * recognised, so that the error can say how to convert them. */
 #include "fg/profile/folded.h"
 #include "line.h"
 
@@ -110,7 +110,7 @@ static bool load_files(struct fg_profile *profile, struct fg_io_options *io,
     for (size_t i = 0; i < io->input_count; i++)
         if (!load_file(profile, io->inputs[i], options, &io->log, &has_bytes, error))
             return false;
-    if (fg_profile_total(profile, FG_AFTER) > 0 || fg_profile_total(profile, FG_BEFORE) > 0)
+    if (!fg_profile_is_empty(profile))
         return true;
 
     const char *name = strcmp(io->inputs[0], "-") == 0 ? "standard input" : io->inputs[0];

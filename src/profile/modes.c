@@ -83,3 +83,21 @@ const struct fg_unit_info *fg_unit_of(const struct fg_facts *facts)
 {
     return fg_unit_named(fact_or_empty(facts, "unit"));
 }
+
+const struct fg_mode_info *fg_timed_mode_of(const struct fg_facts *facts)
+{
+    static const char *const clocks[] = {"cpu-clock", "task-clock", "off-cpu", "wall-clock"};
+    bool is_timed = !fg_facts_get(facts, "event");
+    for (size_t i = 0; i < FG_COUNT(clocks); i++)
+        is_timed |= fg_facts_is(facts, "event", clocks[i]);
+    return is_timed ? fg_mode_of(facts) : &fg_modes[FG_COUNT(fg_modes) - 1];
+}
+
+double fg_seconds_of(const struct fg_facts *facts, double weight)
+{
+    const struct fg_unit_info *unit = fg_unit_of(facts);
+    if (unit->quantity == FG_QUANTITY_TIME)
+        return weight / ((double)FG_SECOND / (double)unit->size);
+    double rate = fg_facts_get_real(facts, "rate");
+    return unit->quantity == FG_QUANTITY_SAMPLES && rate > 0 ? weight / rate : 0;
+}

@@ -1,6 +1,6 @@
-/* Ending one file or recording: its facts are checked against its stacks, then merged. */
-#include "fg/profile/amend.h"
-#include "model.h"
+/* The facts of a profile. When a file or recording (a part) ends, its facts are checked against its
+ * stacks and merged with those of the earlier parts. */
+#include "storage.h"
 
 static const struct {
     const char *prefix;
@@ -10,8 +10,8 @@ static const struct {
     [FG_BEFORE] = {FG_BEFORE_PREFIX, FG_BEFORE_PREFIX "total"},
 };
 
-static void add_to_tally(struct fg_facts *facts, enum fg_side side, const char *name,
-                         fg_weight weight, fg_weight limit)
+static void add_to_counter(struct fg_facts *facts, enum fg_side side, const char *name,
+                           fg_weight weight, fg_weight limit)
 {
     FG_AUTO_FREE char *key = fg_format("%s%s", sides[side].prefix, name);
     fg_weight earlier;
@@ -35,14 +35,14 @@ static void check_total(struct fg_facts *facts, enum fg_side side, fg_weight fou
                               : "stacks were added or edited, so its counters are left out");
         /* `of` alone would look like the work of a filter, which drops only what it was told to. */
         if (found < stated)
-            add_to_tally(facts, side, "missing", stated - found, FG_WEIGHT_LIMIT);
+            add_to_counter(facts, side, "missing", stated - found, FG_WEIGHT_LIMIT);
     }
     fg_facts_set_total(facts, sides[side].prefix, found);
 }
 
 /* Time order survives only if every part has it. */
-static void settle_order(struct fg_profile *profile, const struct fg_facts *part,
-                         const char *origin, const struct fg_log *log)
+static void merge_order(struct fg_profile *profile, const struct fg_facts *part, const char *origin,
+                        const struct fg_log *log)
 {
     if (!profile->must_keep_time_order &&
         profile->is_time_ordered != fg_facts_is(part, "order", "time")) {
@@ -99,7 +99,7 @@ bool fg_profile_end_part(struct fg_profile *profile, const struct fg_facts *fact
         check_total(&part, FG_BEFORE, before, origin, log);
     if (!merge_part(profile, &part, origin, log, error))
         return false;
-    settle_order(profile, &part, origin, log);
+    merge_order(profile, &part, origin, log);
     memcpy(profile->described, profile->tree.totals, sizeof(profile->described));
     return true;
 }
@@ -109,6 +109,28 @@ void fg_profile_restate_totals(struct fg_profile *profile)
     fg_facts_set_total(&profile->facts, "", profile->tree.totals[FG_AFTER]);
     if (profile->is_differential)
         fg_facts_set_total(&profile->facts, FG_BEFORE_PREFIX, profile->tree.totals[FG_BEFORE]);
+}
+
+void fg_profile_assume(struct fg_profile *profile, const char *key, const char *value)
+{
+    fg_facts_set(&profile->assumed, key, fg_span_of(value));
+}
+
+bool fg_profile_complete_facts(const struct fg_profile *profile, struct fg_facts *part,
+                               const char *origin, struct fg_error *error)
+{
+    const struct fg_facts *assumed = &profile->assumed;
+    for (size_t i = 0; i < assumed->list.count; i++) {
+        struct fg_fact fact = assumed->list.items[i];
+        const char *stated = fg_facts_get(part, fact.key);
+        if (stated && strcmp(stated, fact.value) != 0)
+            return fg_fail(error,
+                           "%s: it has %s=%s, which --%s=%s contradicts; that option is for input "
+                           "that does not say",
+                           origin, fact.key, stated, fact.key, fact.value);
+    }
+    fg_facts_copy(part, assumed);
+    return true;
 }
 
 bool fg_profile_is_reversed(const struct fg_profile *profile)
@@ -127,5 +149,6 @@ void fg_profile_note_reversal(struct fg_profile *profile)
 void fg_profile_note_shortening(struct fg_profile *profile, const fg_weight weights[FG_SIDE_COUNT])
 {
     for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++)
-        add_to_tally(&profile->facts, side, "shortened", weights[side], profile->tree.totals[side]);
+        add_to_counter(&profile->facts, side, "shortened", weights[side],
+                       profile->tree.totals[side]);
 }

@@ -1,13 +1,12 @@
-/* The reader of folded text. */
+/* Reads folded text into a profile: a whole file, or one profile of a stream at a time. */
 #include <inttypes.h>
 
-#include "evidence.h"
+#include "ambiguous.h"
 #include "fg/base/program.h"
 #include "fg/profile/dialect.h"
 #include "fg/profile/folded.h"
 #include "line.h"
-#include "model.h"
-#include "undecided.h"
+#include "storage.h"
 
 enum columns {
     COLUMNS_UNKNOWN,
@@ -15,7 +14,7 @@ enum columns {
     COLUMNS_TWO,
 };
 
-struct reader {
+struct folded_reader {
     struct fg_profile *profile;
     const struct fg_folded_options *options;
     struct fg_log *log;
@@ -26,40 +25,40 @@ struct reader {
     uint64_t bad_lines;
 
     enum columns columns;
-    struct fg_path path;
+    struct fg_stack_cache cache;
     struct fg_buffer normalized;
-    struct fg_undecided undecided;
+    struct fg_ambiguous_lines ambiguous;
     struct fg_facts facts; /* of all the facts lines so far */
     bool has_facts;
 };
 
-static bool fail_at_line(const struct reader *reader, struct fg_error *error)
+static bool fail_at_line(const struct folded_reader *reader, struct fg_error *error)
 {
     fg_error_locate(error, "%s:%" PRIu64, reader->name, reader->line_number);
     return false;
 }
 
-static bool skip_line(struct reader *reader, const char *cause, struct fg_error *error)
+static bool skip_line(struct folded_reader *reader, const char *cause, struct fg_error *error)
 {
     reader->bad_lines++;
     return !reader->log ||
            fg_log_bad_line(reader->log, reader->name, reader->line_number, cause, error);
 }
 
-static bool decide(struct reader *reader, enum columns columns, struct fg_error *error)
+static bool set_columns(struct folded_reader *reader, enum columns columns, struct fg_error *error)
 {
     if (reader->columns == columns)
         return true;
     struct fg_profile *profile = reader->profile;
     bool is_differential = columns == COLUMNS_TWO;
-    bool is_bound = reader->columns != COLUMNS_UNKNOWN || profile->is_differential ||
+    bool is_fixed = reader->columns != COLUMNS_UNKNOWN || profile->is_differential ||
                     profile->described[FG_AFTER] > 0;
-    if (is_bound && profile->is_differential != is_differential)
+    if (is_fixed && profile->is_differential != is_differential)
         return fg_fail(error, "a differential and a plain profile cannot be added up; if names "
                               "end in numbers, use --no-diff");
     reader->columns = columns;
     profile->is_differential = is_differential;
-    return fg_undecided_release(&reader->undecided, profile, &reader->path, is_differential,
+    return fg_ambiguous_resolve(&reader->ambiguous, profile, &reader->cache, is_differential,
                                 &reader->line_number, error);
 }
 
@@ -74,7 +73,7 @@ static void keep_only_unit(struct fg_facts *facts)
     *facts = kept;
 }
 
-static bool read_facts(struct reader *reader, struct fg_span line, struct fg_error *error)
+static bool read_facts(struct folded_reader *reader, struct fg_span line, struct fg_error *error)
 {
     FG_AUTO_FACTS struct fg_facts facts = {0};
     size_t zeros;
@@ -83,7 +82,7 @@ static bool read_facts(struct reader *reader, struct fg_span line, struct fg_err
     bool is_declared = fg_facts_is(&facts, "diff", "1");
     if (zeros > 1 && !is_declared)
         keep_only_unit(&facts);
-    if (!decide(reader, zeros > 1 || is_declared ? COLUMNS_TWO : COLUMNS_ONE, error))
+    if (!set_columns(reader, zeros > 1 || is_declared ? COLUMNS_TWO : COLUMNS_ONE, error))
         return false;
 
     struct fg_profile *profile = reader->profile;
@@ -99,7 +98,7 @@ static bool read_facts(struct reader *reader, struct fg_span line, struct fg_err
 }
 
 /* Normalizes the first `length` bytes of `stack`, and keeps the rest. */
-static struct fg_span normalize(struct reader *reader, struct fg_span stack, size_t length,
+static struct fg_span normalize(struct folded_reader *reader, struct fg_span stack, size_t length,
                                 size_t *shared)
 {
     struct fg_buffer *text = &reader->normalized;
@@ -110,22 +109,22 @@ static struct fg_span normalize(struct reader *reader, struct fg_span stack, siz
     return fg_buffer_span(text);
 }
 
-/* `stack` is a line less its last weight, which `weights` has. */
-static bool add_stack(struct reader *reader, struct fg_span stack, size_t shared,
+/* `stack` is a line without its last weight, which `weights` has. */
+static bool add_stack(struct folded_reader *reader, struct fg_span stack, size_t shared,
                       fg_weight weights[FG_SIDE_COUNT], struct fg_error *error)
 {
     reader->stack_lines++;
     reader->table_rows += !reader->has_facts && fg_is_table_row(stack);
     if (reader->columns == COLUMNS_UNKNOWN) {
         struct fg_span rest = stack;
-        struct fg_undecided_line line = {{weights[FG_AFTER]}, reader->line_number};
+        struct fg_ambiguous_line line = {{weights[FG_AFTER]}, reader->line_number};
         if (!reader->options->never_differential &&
             fg_line_take_weight(&rest, &line.weights[FG_BEFORE])) {
             stack = normalize(reader, stack, rest.length, &shared);
-            return fg_undecided_hold(&reader->undecided, reader->profile, &reader->path, stack,
+            return fg_ambiguous_hold(&reader->ambiguous, reader->profile, &reader->cache, stack,
                                      shared, line, error);
         }
-        if (!decide(reader, COLUMNS_ONE, error))
+        if (!set_columns(reader, COLUMNS_ONE, error))
             return false;
     }
     if (weights[FG_AFTER] == 0 && weights[FG_BEFORE] == 0)
@@ -133,12 +132,12 @@ static bool add_stack(struct reader *reader, struct fg_span stack, size_t shared
 
     fg_node node = FG_ROOT;
     stack = normalize(reader, stack, stack.length, &shared);
-    return fg_path_follow(&reader->path, reader->profile, stack, shared, &node, error) &&
+    return fg_stack_cache_follow(&reader->cache, reader->profile, stack, shared, &node, error) &&
            fg_profile_add_self(reader->profile, node, FG_AFTER, weights[FG_AFTER], error) &&
            fg_profile_add_self(reader->profile, node, FG_BEFORE, weights[FG_BEFORE], error);
 }
 
-static bool read_single(struct reader *reader, struct fg_span line, size_t shared,
+static bool read_single(struct folded_reader *reader, struct fg_span line, size_t shared,
                         struct fg_error *error)
 {
     struct fg_span unmarked = fg_without_mark(line);
@@ -147,7 +146,7 @@ static bool read_single(struct reader *reader, struct fg_span line, size_t share
     line = fg_line_trim_end(unmarked);
     if (line.length == 0)
         return true;
-    if (reader->line_number == 1 && fg_line_is_several(line))
+    if (reader->line_number == 1 && fg_line_has_cr_endings(line))
         return fg_fail(error, "%s: its lines end in CR alone; convert them: tr '\\r' '\\n'",
                        reader->name);
     if (fg_line_is_comment(line))
@@ -156,13 +155,13 @@ static bool read_single(struct reader *reader, struct fg_span line, size_t share
 
     fg_weight weights[FG_SIDE_COUNT] = {0};
     if (!fg_line_take_weight(&line, &weights[FG_AFTER]))
-        return skip_line(reader, fg_line_fault(line), error);
+        return skip_line(reader, fg_line_error(line), error);
     if (reader->columns == COLUMNS_TWO && !fg_line_take_weight(&line, &weights[FG_BEFORE]))
         return skip_line(reader, "one weight, where a differential has two", error);
     return add_stack(reader, line, shared, weights, error) || fail_at_line(reader, error);
 }
 
-static bool read_line(struct reader *reader, struct fg_span line, size_t shared,
+static bool read_line(struct folded_reader *reader, struct fg_span line, size_t shared,
                       struct fg_error *error)
 {
     size_t length = fg_line_before_joined_facts(line);
@@ -172,13 +171,13 @@ static bool read_line(struct reader *reader, struct fg_span line, size_t shared,
            read_single(reader, fg_span_drop(line, length), 0, error);
 }
 
-static bool read_lines(struct reader *reader, struct fg_input *input, struct fg_error *error)
+static bool read_lines(struct folded_reader *reader, struct fg_input *input, struct fg_error *error)
 {
     struct fg_span lines;
     enum fg_read status;
     while ((status = fg_input_lines(input, &lines, error)) == FG_READ_MORE) {
         while (lines.length > 0) {
-            size_t shared = fg_path_shared(&reader->path, lines.bytes);
+            size_t shared = fg_stack_cache_shared(&reader->cache, lines.bytes);
             const char *end = memchr(lines.bytes + shared, '\n', lines.length - shared);
             struct fg_span line = fg_span_between(lines.bytes, end);
             reader->line_number++;
@@ -191,7 +190,7 @@ static bool read_lines(struct reader *reader, struct fg_input *input, struct fg_
     return status == FG_READ_END;
 }
 
-static bool is_cut_short(const struct reader *reader, const struct fg_input *input)
+static bool is_cut_short(const struct folded_reader *reader, const struct fg_input *input)
 {
     const struct fg_profile *profile = reader->profile;
     fg_weight stated;
@@ -201,9 +200,10 @@ static bool is_cut_short(const struct reader *reader, const struct fg_input *inp
             stated > profile->tree.totals[FG_AFTER] - profile->described[FG_AFTER]);
 }
 
-static bool finish(struct reader *reader, const struct fg_input *input, struct fg_error *error)
+static bool finish(struct folded_reader *reader, const struct fg_input *input,
+                   struct fg_error *error)
 {
-    /* Rows count against a text only if it also has a line that is no stack, such as a heading. */
+    /* Table rows count as foreign only if some line, such as a heading, is not a stack at all. */
     uint64_t others = reader->bad_lines > 0 ? reader->bad_lines + reader->table_rows : 0;
     uint64_t lines = reader->bad_lines + reader->stack_lines;
     if (fg_is_mostly_foreign(lines - others, others))
@@ -211,8 +211,8 @@ static bool finish(struct reader *reader, const struct fg_input *input, struct f
                        "%s: this is not folded text: %" PRIu64 " of %" PRIu64 " lines are not "
                        "'frame;frame weight'; fg-fold converts what other profilers write",
                        reader->name, others, lines);
-    if (reader->undecided.lines.count > 0) {
-        if (!decide(reader, COLUMNS_TWO, error))
+    if (reader->ambiguous.lines.count > 0) {
+        if (!set_columns(reader, COLUMNS_TWO, error))
             return fail_at_line(reader, error);
         fg_log(reader->log,
                "%s: every line ends in two numbers, so it is read as a differential; "
@@ -228,29 +228,29 @@ static bool finish(struct reader *reader, const struct fg_input *input, struct f
     return fg_profile_end_part(reader->profile, &reader->facts, reader->name, reader->log, error);
 }
 
-static struct reader start(struct fg_profile *profile, const struct fg_input *input,
-                           const struct fg_folded_options *options, struct fg_log *log)
+static struct folded_reader start(struct fg_profile *profile, const struct fg_input *input,
+                                  const struct fg_folded_options *options, struct fg_log *log)
 {
-    return (struct reader){
+    return (struct folded_reader){
         .profile = profile,
         .options = options,
         .log = log,
-        .path = {.label = options->label},
+        .cache = {.label = options->label},
         .name = fg_input_name(input),
         .line_number = fg_input_line_number(input),
     };
 }
 
-/* Frees the reader, and first finishes the profile if it `is_read`. */
-static bool end(struct reader *reader, const struct fg_input *input, bool is_read,
+/* Finishes the profile if `is_read`, and frees the reader. */
+static bool end(struct folded_reader *reader, const struct fg_input *input, bool is_read,
                 struct fg_error *error)
 {
     if (reader->log)
         fg_log_bad_line_total(reader->log);
     is_read = is_read && finish(reader, input, error);
-    fg_path_deinit(&reader->path);
+    fg_stack_cache_deinit(&reader->cache);
     fg_buffer_deinit(&reader->normalized);
-    fg_undecided_deinit(&reader->undecided);
+    fg_ambiguous_deinit(&reader->ambiguous);
     fg_facts_deinit(&reader->facts);
     return is_read;
 }
@@ -259,11 +259,11 @@ bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
                     const struct fg_folded_options *options, struct fg_log *log,
                     struct fg_error *error)
 {
-    struct reader reader = start(profile, input, options, log);
+    struct folded_reader reader = start(profile, input, options, log);
     return end(&reader, input, read_lines(&reader, input, error), error);
 }
 
-/* Gives the next line without consuming it; an empty one if it is no comment. */
+/* Gives the next line without consuming it; an empty one if it is not a comment. */
 static bool peek_comment(struct fg_input *input, struct fg_span *line, struct fg_error *error)
 {
     for (size_t wanted = 1;;) {
@@ -278,7 +278,8 @@ static bool peek_comment(struct fg_input *input, struct fg_span *line, struct fg
     }
 }
 
-static bool read_window(struct reader *reader, struct fg_input *input, struct fg_error *error)
+static bool read_window(struct folded_reader *reader, struct fg_input *input,
+                        struct fg_error *error)
 {
     fg_weight total = ~(fg_weight)0;
     while (reader->profile->tree.totals[FG_AFTER] < total) {
@@ -306,7 +307,7 @@ enum fg_read fg_folded_read_window(struct fg_profile *profile, struct fg_input *
                                    const struct fg_folded_options *options, struct fg_log *log,
                                    struct fg_error *error)
 {
-    struct reader reader = start(profile, input, options, log);
+    struct folded_reader reader = start(profile, input, options, log);
     if (!end(&reader, input, read_window(&reader, input, error), error))
         return FG_READ_FAILED;
     return reader.has_facts || reader.stack_lines > 0 ? FG_READ_MORE : FG_READ_END;

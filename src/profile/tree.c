@@ -1,7 +1,8 @@
+/* Sums each node's total, and visits the nodes depth first with siblings in order. */
 #include "fg/profile/tree.h"
 
 #include "fg/base/pages.h"
-#include "model.h"
+#include "storage.h"
 
 struct fg_tree {
     const struct fg_profile *profile;
@@ -13,7 +14,7 @@ static struct packed_weight *sum_side(const struct fg_profile *profile, enum fg_
 {
     if (profile->tree.totals[side] == 0)
         return NULL;
-    const struct node *nodes = profile->tree.nodes.items;
+    const struct call_node *nodes = profile->tree.nodes.items;
     struct packed_weight *totals = fg_allocate(profile->tree.nodes.count, sizeof(*totals));
     fg_prefer_huge_pages(totals, profile->tree.nodes.count * sizeof(*totals));
     for (fg_node node = (fg_node)profile->tree.nodes.count - 1; node != FG_ROOT; node--) {
@@ -24,23 +25,24 @@ static struct packed_weight *sum_side(const struct fg_profile *profile, enum fg_
     return totals;
 }
 
-struct named {
-    struct fg_span text;
+struct name_text {
+    struct fg_span text; /* first, so that a pointer to the struct points to it */
     fg_name name;
 };
 
 static int compare_names(const void *a, const void *b)
 {
-    return fg_span_compare(((const struct named *)a)->text, ((const struct named *)b)->text);
+    return fg_span_compare(*(const struct fg_span *)a, *(const struct fg_span *)b);
 }
 
-static uint32_t *rank_names(const struct fg_profile *profile)
+uint32_t *fg_rank_names(const struct fg_profile *profile,
+                        int (*compare)(const void *, const void *))
 {
     size_t count = fg_profile_name_count(profile);
-    FG_AUTO_FREE struct named *names = fg_allocate(count, sizeof(*names));
+    FG_AUTO_FREE struct name_text *names = fg_allocate(count, sizeof(*names));
     for (fg_name name = 0; name < count; name++)
-        names[name] = (struct named){fg_profile_text(profile, name), name};
-    qsort(names, count, sizeof(*names), compare_names);
+        names[name] = (struct name_text){fg_profile_text(profile, name), name};
+    qsort(names, count, sizeof(*names), compare);
 
     uint32_t *ranks = fg_allocate(count, sizeof(*ranks));
     for (uint32_t rank = 0; rank < count; rank++)
@@ -54,7 +56,7 @@ struct fg_tree *fg_tree_create(const struct fg_profile *profile)
     tree->profile = profile;
     tree->totals[FG_AFTER] = sum_side(profile, FG_AFTER);
     tree->totals[FG_BEFORE] = sum_side(profile, FG_BEFORE);
-    tree->ranks = rank_names(profile);
+    tree->ranks = fg_rank_names(profile, compare_names);
     return tree;
 }
 
@@ -73,46 +75,48 @@ fg_weight fg_tree_total(const struct fg_tree *tree, fg_node node, enum fg_side s
     return tree->totals[side] ? unpack_weight(tree->totals[side][node]) : 0;
 }
 
-struct fg_walk fg_walk_start(const struct fg_tree *tree)
+struct fg_tree_iterator fg_tree_iterate(const struct fg_tree *tree)
 {
-    struct fg_walk walk = {.tree = tree};
-    FG_ARRAY_PUSH(&walk.waiting, (struct fg_visit){.node = FG_ROOT});
-    return walk;
+    struct fg_tree_iterator iterator = {.tree = tree};
+    FG_ARRAY_PUSH(&iterator.pending, (struct fg_tree_position){.node = FG_ROOT});
+    return iterator;
 }
 
-void fg_walk_deinit(struct fg_walk *walk)
+void fg_tree_iterator_deinit(struct fg_tree_iterator *iterator)
 {
-    FG_ARRAY_FREE(&walk->waiting);
+    FG_ARRAY_FREE(&iterator->pending);
 }
 
 static int compare_backwards(const void *a, const void *b)
 {
-    return FG_COMPARE(((const struct fg_visit *)b)->rank, ((const struct fg_visit *)a)->rank);
+    return FG_COMPARE(((const struct fg_tree_position *)b)->rank,
+                      ((const struct fg_tree_position *)a)->rank);
 }
 
-static void push_children(struct fg_walk *walk)
+static void push_children(struct fg_tree_iterator *iterator)
 {
-    const struct fg_profile *profile = walk->tree->profile;
-    const struct node *nodes = profile->tree.nodes.items;
-    size_t start = walk->waiting.count;
-    for (fg_node node = nodes[walk->current.node].first_child; node != FG_ROOT;
+    const struct fg_profile *profile = iterator->tree->profile;
+    const struct call_node *nodes = profile->tree.nodes.items;
+    size_t start = iterator->pending.count;
+    for (fg_node node = nodes[iterator->current.node].first_child; node != FG_ROOT;
          node = nodes[node].next_sibling) {
-        uint32_t rank = profile->is_time_ordered ? node : walk->tree->ranks[nodes[node].name];
-        FG_ARRAY_PUSH(&walk->waiting, (struct fg_visit){node, walk->current.depth + 1, rank});
+        uint32_t rank = profile->is_time_ordered ? node : iterator->tree->ranks[nodes[node].name];
+        FG_ARRAY_PUSH(&iterator->pending,
+                      (struct fg_tree_position){node, iterator->current.depth + 1, rank});
     }
-    if (walk->waiting.count - start > 1)
-        qsort(walk->waiting.items + start, walk->waiting.count - start, sizeof(struct fg_visit),
-              compare_backwards);
+    if (iterator->pending.count - start > 1)
+        qsort(iterator->pending.items + start, iterator->pending.count - start,
+              sizeof(struct fg_tree_position), compare_backwards);
 }
 
-bool fg_walk_next(struct fg_walk *walk, struct fg_visit *visit)
+bool fg_tree_next(struct fg_tree_iterator *iterator, struct fg_tree_position *visit)
 {
-    if (walk->descends)
-        push_children(walk);
-    walk->descends = walk->waiting.count > 0;
-    if (!walk->descends)
+    if (iterator->descends)
+        push_children(iterator);
+    iterator->descends = iterator->pending.count > 0;
+    if (!iterator->descends)
         return false;
-    walk->current = walk->waiting.items[--walk->waiting.count];
-    *visit = walk->current;
+    iterator->current = iterator->pending.items[--iterator->pending.count];
+    *visit = iterator->current;
     return true;
 }

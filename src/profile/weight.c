@@ -1,3 +1,4 @@
+/* Parses and prints fixed-point weights with no rounding through a double. */
 #include "fg/profile/weight.h"
 
 #define DECIMALS 9
@@ -32,8 +33,8 @@ static bool parse_exponent(struct fg_span text, int64_t *exponent)
     return digits.length > 0 && text.length == 0;
 }
 
-/* Appends `digits` to `weight`, which has `places` more digits to come. The first digit that has no
- * place rounds: such digits are what a floating-point producer leaves behind. */
+/* Appends `digits` to `weight`, which has `places` more digits to come. The first digit past those
+ * rounds the result: programs that print floating-point numbers write such digits. */
 static void append_digits(fg_weight *weight, struct fg_span digits, int64_t *places)
 {
     for (size_t i = 0; i < digits.length && *places >= 0; i++, --*places) {
@@ -48,7 +49,7 @@ static void append_digits(fg_weight *weight, struct fg_span digits, int64_t *pla
 bool fg_weight_parse(struct fg_span text, fg_weight *weight)
 {
     struct fg_span whole = take_digits(&text);
-    /* No program prints "4512e87" for a number, and many do for a commit. */
+    /* No program prints "4512e87" for a number, but many do for a commit hash. */
     if (whole.length > 1 && text.length > 1 && text.bytes[0] == 'e' && fg_is_digit(text.bytes[1]))
         return false;
     text = fg_span_drop(text, fg_span_starts_with(text, "."));

@@ -1,15 +1,14 @@
-/* The writer of folded text. */
-#include "write.h"
+/* Writes folded text, sorted as `LC_ALL=C sort` would sort it or in time order. */
 #include "fg/profile/folded.h"
 #include "line.h"
-#include "model.h"
+#include "storage.h"
 
 #define LOOK_AHEAD ((size_t)8)
 
 /* Sorted lines are not in the tree's order: "fire 9", "fire.cold 1", "fire;vent 1". So a node has
  * an entry for its own line, keyed "name weight", and another for the lines above it, keyed
  * "name;". No name holds a ";", so sorting the keys of siblings sorts their lines. */
-struct entry {
+struct sort_entry {
     struct fg_span key;  /* set only while sorting */
     size_t key_start;    /* in the writer's `keys` */
     size_t stack_length; /* of the text of the callers */
@@ -17,15 +16,16 @@ struct entry {
     bool is_line;
 };
 
-struct writer {
+struct folded_writer {
     const struct fg_profile *profile;
     struct fg_buffer stack;
     struct fg_buffer keys;
-    FG_ARRAY(struct entry) waiting;
+    FG_ARRAY(struct sort_entry) pending;
 };
 
-void fg_write_weights(struct fg_buffer *buffer, const struct fg_profile *profile, fg_weight before,
-                      fg_weight after)
+/* With a space before each; `before` only in a differential. */
+static void add_weights(struct fg_buffer *buffer, const struct fg_profile *profile,
+                        fg_weight before, fg_weight after)
 {
     if (profile->is_differential) {
         fg_buffer_add_byte(buffer, ' ');
@@ -35,7 +35,9 @@ void fg_write_weights(struct fg_buffer *buffer, const struct fg_profile *profile
     fg_add_weight(buffer, after);
 }
 
-void fg_write_frame(struct fg_buffer *buffer, struct fg_span name, bool is_first, bool is_last)
+/* Any frame can become the first, and then some names would make the line a comment, or a number
+ * with no stack. Those get a "_" before them. A last frame with no name is written as a space. */
+static void add_name(struct fg_buffer *buffer, struct fg_span name, bool is_first, bool is_last)
 {
     if (is_first && name.length > 0) {
         bool is_bare = is_last && (fg_span_is(name, "#") || fg_line_trim_end(name).length == 0);
@@ -51,28 +53,29 @@ void fg_write_frame(struct fg_buffer *buffer, struct fg_span name, bool is_first
 static void add_frame(struct fg_buffer *buffer, const struct fg_profile *profile, fg_node node,
                       bool is_last)
 {
-    fg_write_frame(buffer, fg_profile_text(profile, fg_profile_name(profile, node)),
-                   fg_profile_parent(profile, node) == FG_ROOT, is_last);
+    add_name(buffer, fg_node_text(profile, node), fg_profile_parent(profile, node) == FG_ROOT,
+             is_last);
 }
 
 static void add_key(struct fg_buffer *buffer, const struct fg_profile *profile,
-                    const struct entry *entry)
+                    const struct sort_entry *entry)
 {
     add_frame(buffer, profile, entry->node, entry->is_line);
     if (entry->is_line)
-        fg_write_weights(buffer, profile, fg_profile_self(profile, entry->node, FG_BEFORE),
-                         fg_profile_self(profile, entry->node, FG_AFTER));
+        add_weights(buffer, profile, fg_profile_self(profile, entry->node, FG_BEFORE),
+                    fg_profile_self(profile, entry->node, FG_AFTER));
     else
         fg_buffer_add_byte(buffer, ';');
 }
 
-static void push_entry(struct writer *writer, fg_node node, bool is_line)
+static void push_entry(struct folded_writer *writer, fg_node node, bool is_line)
 {
-    struct entry entry = {.stack_length = writer->stack.count, .node = node, .is_line = is_line};
-    FG_ARRAY_PUSH(&writer->waiting, entry);
+    struct sort_entry entry = {
+        .stack_length = writer->stack.count, .node = node, .is_line = is_line};
+    FG_ARRAY_PUSH(&writer->pending, entry);
 }
 
-static void push_line(struct writer *writer, fg_node node)
+static void push_line(struct folded_writer *writer, fg_node node)
 {
     if (fg_profile_self(writer->profile, node, FG_AFTER) > 0 ||
         fg_profile_self(writer->profile, node, FG_BEFORE) > 0)
@@ -81,13 +84,13 @@ static void push_line(struct writer *writer, fg_node node)
 
 static int compare_backwards(const void *left, const void *right)
 {
-    const struct entry *a = left;
-    const struct entry *b = right;
+    const struct sort_entry *a = left;
+    const struct sort_entry *b = right;
     int order = fg_span_compare(b->key, a->key);
     return order != 0 ? order : FG_COMPARE(b->node, a->node);
 }
 
-static void sort_entries(struct writer *writer, struct entry *entries, size_t count)
+static void sort_entries(struct folded_writer *writer, struct sort_entry *entries, size_t count)
 {
     writer->keys.count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -100,10 +103,10 @@ static void sort_entries(struct writer *writer, struct entry *entries, size_t co
     qsort(entries, count, sizeof(*entries), compare_backwards);
 }
 
-static void push_children(struct writer *writer, fg_node parent)
+static void push_children(struct folded_writer *writer, fg_node parent)
 {
-    const struct node *nodes = writer->profile->tree.nodes.items;
-    size_t start = writer->waiting.count;
+    const struct call_node *nodes = writer->profile->tree.nodes.items;
+    size_t start = writer->pending.count;
     if (parent == FG_ROOT)
         push_line(writer, FG_ROOT);
     for (fg_node node = nodes[parent].first_child; node != FG_ROOT;
@@ -112,17 +115,17 @@ static void push_children(struct writer *writer, fg_node parent)
         if (nodes[node].first_child != FG_ROOT)
             push_entry(writer, node, false);
     }
-    if (writer->waiting.count - start > 1)
-        sort_entries(writer, writer->waiting.items + start, writer->waiting.count - start);
+    if (writer->pending.count - start > 1)
+        sort_entries(writer, writer->pending.items + start, writer->pending.count - start);
 }
 
-/* Nodes are mostly written in the order they were made, but their names lie all over memory. A
- * name's bytes are found through its span, so the span is asked for twice as far ahead. */
+/* Nodes are mostly written in the order they were made, but their names are scattered in memory. A
+ * name's bytes are found through its span, so the span is prefetched twice as far ahead. */
 static void prefetch_names(const struct fg_profile *profile, fg_node node)
 {
     if ((size_t)node + 2 * LOOK_AHEAD >= profile->tree.nodes.count)
         return;
-    const struct node *ahead = &profile->tree.nodes.items[node + LOOK_AHEAD];
+    const struct call_node *ahead = &profile->tree.nodes.items[node + LOOK_AHEAD];
     const struct fg_span *spans = profile->names.spans.items;
     struct fg_span name = spans[ahead->name];
     fg_prefetch(&spans[ahead[LOOK_AHEAD].name]);
@@ -132,11 +135,11 @@ static void prefetch_names(const struct fg_profile *profile, fg_node node)
 
 static void write_sorted(const struct fg_profile *profile, struct fg_output *output)
 {
-    struct writer writer = {profile};
+    struct folded_writer writer = {profile};
     struct fg_buffer *buffer = fg_output_buffer(output);
     push_children(&writer, FG_ROOT);
-    while (writer.waiting.count > 0) {
-        struct entry entry = writer.waiting.items[--writer.waiting.count];
+    while (writer.pending.count > 0) {
+        struct sort_entry entry = writer.pending.items[--writer.pending.count];
         prefetch_names(profile, entry.node);
         writer.stack.count = entry.stack_length;
         add_key(&writer.stack, profile, &entry);
@@ -151,7 +154,7 @@ static void write_sorted(const struct fg_profile *profile, struct fg_output *out
     }
     fg_buffer_deinit(&writer.stack);
     fg_buffer_deinit(&writer.keys);
-    FG_ARRAY_FREE(&writer.waiting);
+    FG_ARRAY_FREE(&writer.pending);
 }
 
 static void write_in_time_order(const struct fg_profile *profile, struct fg_output *output)
@@ -168,7 +171,7 @@ static void write_in_time_order(const struct fg_profile *profile, struct fg_outp
             if (path.count > 0)
                 fg_buffer_add_byte(buffer, ';');
         }
-        fg_write_weights(buffer, profile, run->weights[FG_BEFORE], run->weights[FG_AFTER]);
+        add_weights(buffer, profile, run->weights[FG_BEFORE], run->weights[FG_AFTER]);
         fg_buffer_add_byte(buffer, '\n');
     }
     FG_ARRAY_FREE(&path);
@@ -183,7 +186,7 @@ static bool looks_differential(const struct fg_profile *profile, bool is_reverse
             continue;
         while (is_reversed && fg_profile_parent(profile, stack.node) != FG_ROOT)
             stack.node = fg_profile_parent(profile, stack.node);
-        struct fg_span leaf = fg_profile_text(profile, fg_profile_name(profile, stack.node));
+        struct fg_span leaf = fg_node_text(profile, stack.node);
         fg_weight number;
         if (!fg_line_take_weight(&leaf, &number))
             return false;
@@ -191,9 +194,10 @@ static bool looks_differential(const struct fg_profile *profile, bool is_reverse
     return profile->tree.totals[FG_AFTER] > 0;
 }
 
-void fg_write_facts(struct fg_buffer *buffer, const struct fg_profile *profile, bool is_reversed)
+/* Adds the facts line, unless a reader would learn nothing from it. */
+static void add_facts(struct fg_buffer *buffer, const struct fg_profile *profile, bool is_reversed)
 {
-    if (fg_line_has_news(&profile->facts) ||
+    if (fg_line_needs_facts(&profile->facts) ||
         (!profile->is_differential && looks_differential(profile, is_reversed)))
         fg_line_add_facts(buffer, &profile->facts, profile->is_differential);
 }
@@ -201,9 +205,158 @@ void fg_write_facts(struct fg_buffer *buffer, const struct fg_profile *profile, 
 void fg_folded_write(struct fg_profile *profile, bool is_plain, struct fg_output *output)
 {
     if (!is_plain)
-        fg_write_facts(fg_output_buffer(output), profile, false);
+        add_facts(fg_output_buffer(output), profile, false);
     if (profile->is_time_ordered)
         write_in_time_order(profile, output);
     else
         write_sorted(profile, output);
+}
+
+/* Writing with the leaves first. Distinct stacks stay distinct when reversed, so they only need to
+ * be sorted, and each is written by following the parents from its leaf. */
+
+enum {
+    RANKED_FRAMES = 3,
+    UNRANKED = 0,
+    BATCH = 32,
+};
+
+struct line_sorter {
+    const struct fg_profile *profile;
+    struct fg_buffer keys[2];
+};
+
+struct reversed_line {
+    struct line_sorter *sorter;
+    uint32_t ranks[RANKED_FRAMES]; /* of the first frames; they decide most comparisons */
+    fg_node leaf;
+};
+
+/* Compares as if a ";" followed each name, as it does in a line. */
+static int compare_keys(const void *left, const void *right)
+{
+    struct fg_span a = *(const struct fg_span *)left;
+    struct fg_span b = *(const struct fg_span *)right;
+    size_t shared = FG_MIN(a.length, b.length);
+    int order = memcmp(a.bytes, b.bytes, shared);
+    unsigned char next_a = shared < a.length ? (unsigned char)a.bytes[shared] : ';';
+    unsigned char next_b = shared < b.length ? (unsigned char)b.bytes[shared] : ';';
+    return order != 0 ? order : FG_COMPARE(next_a, next_b);
+}
+
+/* Adds the frame and what follows it, a ";" or the weights, and returns whether it was the last. */
+static bool add_part(struct fg_buffer *buffer, const struct fg_profile *profile, fg_node node,
+                     const struct fg_run *stack)
+{
+    const struct call_node *frame = &profile->tree.nodes.items[node];
+    bool is_last = frame->parent == FG_ROOT;
+    add_name(buffer, fg_profile_text(profile, frame->name), node == stack->node, is_last);
+    if (is_last)
+        add_weights(buffer, profile, stack->weights[FG_BEFORE], stack->weights[FG_AFTER]);
+    else
+        fg_buffer_add_byte(buffer, ';');
+    return is_last;
+}
+
+static struct fg_span key_of(const struct reversed_line *line, fg_node node,
+                             struct fg_buffer *buffer)
+{
+    struct fg_run stack = fg_profile_stack(line->sorter->profile, line->leaf);
+    buffer->count = 0;
+    add_part(buffer, line->sorter->profile, node, &stack);
+    return fg_buffer_span(buffer);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct reversed_line *a = left;
+    const struct reversed_line *b = right;
+    for (size_t i = 0; i < RANKED_FRAMES && a->ranks[i] != UNRANKED && b->ranks[i] != UNRANKED; i++)
+        if (a->ranks[i] != b->ranks[i])
+            return FG_COMPARE(a->ranks[i], b->ranks[i]);
+
+    const struct call_node *nodes = a->sorter->profile->tree.nodes.items;
+    fg_node first = a->leaf;
+    fg_node second = b->leaf;
+    while (nodes[first].name == nodes[second].name && nodes[first].parent != FG_ROOT &&
+           nodes[second].parent != FG_ROOT) {
+        first = nodes[first].parent;
+        second = nodes[second].parent;
+    }
+    return fg_span_compare(key_of(a, first, &a->sorter->keys[0]),
+                           key_of(b, second, &a->sorter->keys[1]));
+}
+
+static void add_reversed_line(const struct fg_profile *profile, struct fg_run stack,
+                              struct fg_buffer *buffer)
+{
+    fg_node node = stack.node;
+    while (!add_part(buffer, profile, node, &stack))
+        node = profile->tree.nodes.items[node].parent;
+    fg_buffer_add_byte(buffer, '\n');
+}
+
+/* Neighbouring lines lie far apart in the tree. Following the parents of many at once overlaps
+ * their cache misses. */
+static void prefetch_lines(const struct call_node *nodes, const struct reversed_line *lines,
+                           size_t count)
+{
+    fg_node cursors[BATCH];
+    for (size_t i = 0; i < count; i++)
+        cursors[i] = lines[i].leaf;
+    while (count > 0) {
+        size_t left = 0;
+        for (size_t i = 0; i < count; i++) {
+            fg_node parent = nodes[cursors[i]].parent;
+            fg_prefetch(&nodes[parent]);
+            cursors[left] = parent;
+            left += parent != FG_ROOT;
+        }
+        count = left;
+    }
+}
+
+static void write_sorted_reversed(const struct fg_profile *profile, struct fg_output *output)
+{
+    const struct call_node *nodes = profile->tree.nodes.items;
+    FG_AUTO_FREE uint32_t *ranks = fg_rank_names(profile, compare_keys);
+    /* A name that add_name may change is left unranked. */
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        ranks[name] =
+            fg_span_starts_with(fg_profile_text(profile, name), "#") ? UNRANKED : ranks[name] + 1;
+    struct line_sorter sorter = {profile};
+    FG_ARRAY(struct reversed_line) lines = {0};
+    for (fg_node leaf = FG_ROOT; leaf < profile->tree.nodes.count; leaf++) {
+        struct fg_run stack = fg_profile_stack(profile, leaf);
+        if (stack.weights[FG_AFTER] == 0 && stack.weights[FG_BEFORE] == 0)
+            continue;
+        struct reversed_line line = {&sorter, .leaf = leaf};
+        fg_node node = leaf;
+        for (size_t i = 0; i < RANKED_FRAMES && nodes[node].parent != FG_ROOT; i++) {
+            line.ranks[i] = ranks[nodes[node].name];
+            node = nodes[node].parent;
+        }
+        FG_ARRAY_PUSH(&lines, line);
+    }
+    FG_ARRAY_SORT(&lines, compare_lines);
+    for (size_t i = 0; i < lines.count && fg_output_advance(output); i++) {
+        if (i % BATCH == 0)
+            prefetch_lines(nodes, lines.items + i, FG_MIN(lines.count - i, (size_t)BATCH));
+        add_reversed_line(profile, fg_profile_stack(profile, lines.items[i].leaf),
+                          fg_output_buffer(output));
+    }
+    FG_ARRAY_FREE(&lines);
+    fg_buffer_deinit(&sorter.keys[0]);
+    fg_buffer_deinit(&sorter.keys[1]);
+}
+
+void fg_folded_write_reversed(const struct fg_profile *profile, bool is_plain,
+                              struct fg_output *output)
+{
+    if (!is_plain)
+        add_facts(fg_output_buffer(output), profile, true);
+    if (!profile->is_time_ordered)
+        write_sorted_reversed(profile, output);
+    for (size_t i = 0; i < profile->tree.runs.count && fg_output_advance(output); i++)
+        add_reversed_line(profile, profile->tree.runs.items[i], fg_output_buffer(output));
 }

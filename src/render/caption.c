@@ -32,11 +32,11 @@ static void set_stack_text(struct fg_buffer *text, const struct fg_profile *prof
 {
     size_t length = 0;
     for (fg_node node = leaf; node != FG_ROOT; node = fg_profile_parent(profile, node))
-        length += fg_profile_text(profile, fg_profile_name(profile, node)).length + 1;
+        length += fg_node_text(profile, node).length + 1;
     FG_ARRAY_RESERVE(text, length);
     text->count = length - (length > 0);
     for (fg_node node = leaf; node != FG_ROOT; node = fg_profile_parent(profile, node)) {
-        struct fg_span name = fg_profile_text(profile, fg_profile_name(profile, node));
+        struct fg_span name = fg_node_text(profile, node);
         text->items[--length] = ';';
         length -= name.length;
         memcpy(text->items + length, name.bytes, name.length);

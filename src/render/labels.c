@@ -63,6 +63,6 @@ struct fg_span fg_label_of(const struct fg_labels *labels, fg_name name)
 {
     struct fg_span text =
         labels->converted ? labels->converted[name] : fg_profile_text(labels->profile, name);
-    fg_take_mark(&text);
+    fg_take_annotation(&text);
     return text;
 }

@@ -83,14 +83,14 @@ static void place_boxes(struct planner *planner, enum fg_pane_kind pane)
     placer.runs = fg_profile_runs(planner->profile, &placer.run_count);
     bool is_timed = pane == FG_PANE_MAIN && fg_profile_is_time_ordered(planner->profile);
 
-    FG_AUTO_WALK struct fg_walk walk = fg_walk_start(planner->tree);
-    for (struct fg_visit visit; fg_walk_next(&walk, &visit);) {
+    FG_AUTO_TREE_ITERATOR struct fg_tree_iterator walk = fg_tree_iterate(planner->tree);
+    for (struct fg_tree_position visit; fg_tree_next(&walk, &visit);) {
         fg_weight size = size_in(planner, pane, visit.node);
         fg_weight start = is_timed ? start_by_time(&placer, visit.node)
                                    : start_by_name(&placer, visit.depth, size);
         if (size == 0 || (visit.node != FG_ROOT &&
                           fg_pane_pixels(&layout->panes[pane], size) < planner->minimum_width)) {
-            fg_walk_skip_children(&walk);
+            fg_tree_skip_children(&walk);
             continue;
         }
         FG_ARRAY_PUSH(&layout->boxes, (struct fg_box){start, size, visit.node, visit.depth, pane});

@@ -55,7 +55,7 @@ static bool is_off_cpu(const struct fg_scene *scene)
 
 static struct fg_span raw_name(const struct fg_scene *scene, fg_node node)
 {
-    return fg_profile_text(scene->profile, fg_profile_name(scene->profile, node));
+    return fg_node_text(scene->profile, node);
 }
 
 /* The name alone picks the shade, so a function looks the same in every picture. */

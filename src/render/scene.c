@@ -1,7 +1,5 @@
 #include "scene.h"
 
-#include "fg/analyze/reverse.h"
-#include "fg/profile/amend.h"
 #include "paint.h"
 
 static bool choose_measure(struct fg_scene *scene, struct fg_error *error)
@@ -83,7 +81,7 @@ struct fg_span fg_scene_name(const struct fg_scene *scene, fg_node node)
 
 const struct fg_attributes *fg_scene_attributes(const struct fg_scene *scene, fg_node node)
 {
-    struct fg_span name = fg_profile_text(scene->profile, fg_profile_name(scene->profile, node));
+    struct fg_span name = fg_node_text(scene->profile, node);
     const struct fg_attributes *attributes = fg_attributes_of(&scene->attributes, name);
     return attributes ? attributes
                       : fg_attributes_of(&scene->attributes, fg_scene_name(scene, node));

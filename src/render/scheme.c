@@ -128,7 +128,7 @@ static int compare_packages(const void *left, const void *right)
 static struct fg_span package_of(struct fg_span name)
 {
     struct fg_span unmarked = name;
-    if (fg_take_mark(&unmarked) == 'k')
+    if (fg_take_annotation(&unmarked) == 'k')
         return fg_span_of("kernel");
     /* A namespace is seldom more than its first part, and a reversed domain seldom less than two.
      */
@@ -238,7 +238,7 @@ void fg_scheme_init(struct fg_scheme *scheme, const char *name, const struct fg_
     }
     for (fg_name id = 0; palette->classify && id < fg_profile_name_count(profile); id++) {
         struct fg_span text = fg_profile_text(profile, id);
-        char mark = fg_take_mark(&text);
+        char mark = fg_take_annotation(&text);
         scheme->by_name[id] = palette->classify(text, mark);
     }
     if (palette->finish)

@@ -68,8 +68,8 @@ static void add_kind(struct fg_buffer *xml, const struct fg_scene *scene, fg_nod
 {
     static const char *const kinds[] = {
         ['i'] = "inlined", ['j'] = "JIT or interpreted code", ['k'] = "kernel", ['w'] = "waker"};
-    struct fg_span name = fg_profile_text(scene->profile, fg_profile_name(scene->profile, node));
-    char mark = fg_take_mark(&name);
+    struct fg_span name = fg_node_text(scene->profile, node);
+    char mark = fg_take_annotation(&name);
     if (mark)
         fg_buffer_printf(xml, "\n%s", kinds[(size_t)mark]);
 }

@@ -52,9 +52,4 @@ bool fg_filter_prepare(struct fg_filter *filter, struct fg_error *error);
 bool fg_filter_apply(const struct fg_filter *filter, struct fg_profile **profile,
                      const struct fg_log *log, struct fg_error *error);
 
-static inline bool fg_profile_is_empty(const struct fg_profile *profile)
-{
-    return fg_profile_total(profile, FG_AFTER) == 0 && fg_profile_total(profile, FG_BEFORE) == 0;
-}
-
 #endif

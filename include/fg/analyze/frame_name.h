@@ -21,7 +21,7 @@ enum fg_role fg_role_of(struct fg_span name);
 uint8_t *fg_roles_of(const struct fg_profile *profile) FG_ALLOCATOR;
 
 /* Removes a final "_[k]", "_[j]", "_[i]" or "_[w]" from `name`, and returns its letter, or 0. */
-char fg_take_mark(struct fg_span *name);
+char fg_take_annotation(struct fg_span *name);
 
 /* Whether the name fits one of the shell patterns, none of which starts with "*" or "?". */
 bool fg_is_among(struct fg_span name, const char *const *patterns, size_t count);

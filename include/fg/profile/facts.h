@@ -22,6 +22,9 @@ const char *fg_facts_get(const struct fg_facts *facts, const char *key);
 /* False if the key is absent or its value is not a number. */
 bool fg_facts_get_number(const struct fg_facts *facts, const char *key, fg_weight *number);
 
+/* The nearest double; 0 if the key is absent or its value is not a number. */
+double fg_facts_get_real(const struct fg_facts *facts, const char *key);
+
 void fg_facts_set(struct fg_facts *facts, const char *key, struct fg_span value);
 void fg_facts_set_number(struct fg_facts *facts, const char *key, fg_weight number);
 void fg_facts_remove(struct fg_facts *facts, const char *key);
@@ -40,6 +43,13 @@ void fg_facts_copy(struct fg_facts *facts, const struct fg_facts *other);
  * they measure different things; the message gives the value in `other` and then that in `facts`.
  */
 bool fg_facts_merge(struct fg_facts *facts, const struct fg_facts *other, struct fg_error *error);
+
+/* A facts line holds fewer keys than this, which keeps their linear search fast. */
+#define FG_FACT_LIMIT 256
+
+/* The sort key of the facts line: known keys, the same keys for the side before, then all others.
+ */
+size_t fg_key_position(const char *key);
 
 /* Makes the facts of one side (`prefix` is "" or FG_BEFORE_PREFIX) true of stacks that add up to
  * `total`. If that is less than they stated, `of` keeps the original, and counters are scaled or

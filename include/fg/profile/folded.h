@@ -37,8 +37,8 @@ enum fg_read fg_folded_read_window(struct fg_profile *profile, struct fg_input *
                                    const struct fg_folded_options *options, struct fg_log *log,
                                    struct fg_error *error);
 
-/* Reads and merges all the inputs of `io`, for the programs that take folded text alone. Input with
- * no stacks is an error that says what it was instead. */
+/* Reads and merges all the inputs of `io`, for the programs that accept only folded text. Input
+ * with no stacks is an error that says what it was instead. */
 struct fg_profile *fg_folded_load(struct fg_io_options *io, const struct fg_folded_options *options,
                                   struct fg_error *error);
 

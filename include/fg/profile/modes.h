@@ -56,6 +56,12 @@ const struct fg_unit_info *fg_unit_named(struct fg_span name);
 const struct fg_unit_info *fg_unit_of_long_name(struct fg_span long_name);
 const struct fg_unit_info *fg_unit_of(const struct fg_facts *facts);
 
+/* As fg_mode_of, but the row of zeroes if the profile counts an event that is not a clock. */
+const struct fg_mode_info *fg_timed_mode_of(const struct fg_facts *facts);
+
+/* The time that a weight stands for; 0 if the facts do not say. */
+double fg_seconds_of(const struct fg_facts *facts, double weight);
+
 /* Whether the weights are numbers of samples. */
 static inline bool fg_counts_samples(const struct fg_facts *facts)
 {

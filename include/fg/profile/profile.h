@@ -18,7 +18,7 @@ typedef uint32_t fg_node;
 /* The nameless node below the first frame of every stack. */
 #define FG_ROOT ((fg_node)0)
 
-/* A plain profile has only the first. */
+/* A profile that is not a differential has only FG_AFTER. */
 enum fg_side {
     FG_AFTER,
     FG_BEFORE,
@@ -30,8 +30,8 @@ struct fg_run;
 
 struct fg_profile *fg_profile_create(void);
 
-/* A profile with no stacks, and with the facts, the kind and the names, by the same ids, of
- * `model`. */
+/* A profile with no stacks that has `model`'s facts and name ids, and is a differential or in time
+ * order if `model` is. */
 struct fg_profile *fg_profile_create_like(const struct fg_profile *model);
 
 void fg_profile_destroy(struct fg_profile *profile);
@@ -46,8 +46,8 @@ static inline void fg_profile_cleanup(struct fg_profile **profile)
 fg_name fg_profile_intern(struct fg_profile *profile, struct fg_span text);
 
 /* Adds `weight` to the stack `frames`, root first. Fails, changing nothing, on a stack deeper than
- * FG_DEPTH_LIMIT or a total past FG_WEIGHT_LIMIT; the caller says where with fg_error_locate.
- * A stack of no weight is not kept. */
+ * FG_DEPTH_LIMIT or a total past FG_WEIGHT_LIMIT; the caller adds the location with
+ * fg_error_locate. A stack of no weight is not kept. */
 bool fg_profile_add(struct fg_profile *profile, const fg_name *frames, size_t depth,
                     enum fg_side side, fg_weight weight, struct fg_error *error);
 
@@ -58,13 +58,18 @@ bool fg_profile_absorb(struct fg_profile *profile, const struct fg_profile *othe
 
 fg_weight fg_profile_total(const struct fg_profile *profile, enum fg_side side);
 
+static inline bool fg_profile_is_empty(const struct fg_profile *profile)
+{
+    return fg_profile_total(profile, FG_AFTER) == 0 && fg_profile_total(profile, FG_BEFORE) == 0;
+}
+
 /* Ends one recording or file: `facts` describe the weight added since the previous call. They are
  * checked against that weight and merged into the profile's own, by the rules for concatenated
  * files. Fails if the two cannot be added up, naming both; `origin` is the file's name. */
 bool fg_profile_end_part(struct fg_profile *profile, const struct fg_facts *facts,
                          const char *origin, const struct fg_log *log, struct fg_error *error);
 
-/* Records what the option named `key` says of input that does not give that fact itself. */
+/* Records the value of the option named `key`, for input that does not have that fact. */
 void fg_profile_assume(struct fg_profile *profile, const char *key, const char *value);
 
 /* Adds what is assumed to the facts of a part about to end. Fails if they state otherwise. */
@@ -80,7 +85,7 @@ void fg_profile_forget_facts(struct fg_profile *profile);
 /* Drops the names that no stack of a merged profile uses. Names get new ids; nodes keep theirs. */
 void fg_profile_forget_names(struct fg_profile *profile);
 
-/* Puts a merged profile in time order: `runs` name its nodes and share out all its weight. */
+/* Puts a merged profile in time order: `runs` name its nodes and account for all its weight. */
 void fg_profile_arrange(struct fg_profile *profile, const struct fg_run *runs, size_t count);
 
 /* For a profile made like another and given only some of its stacks: fg_facts_set_total, for each
@@ -93,6 +98,18 @@ const struct fg_facts *fg_profile_facts(const struct fg_profile *profile);
  * facts say, and the profile has `order=time`. Call it before adding anything. */
 void fg_profile_keep_time_order(struct fg_profile *profile);
 bool fg_profile_is_time_ordered(const struct fg_profile *profile);
+
+/* Whether its stacks have their leaves first. */
+bool fg_profile_is_reversed(const struct fg_profile *profile);
+
+/* A new profile with the same facts, weights and order, and with every stack reversed. */
+struct fg_profile *fg_profile_reverse(const struct fg_profile *profile);
+
+/* Sets the `reversed` fact, or removes it if it is set. The stacks do not change. */
+void fg_profile_note_reversal(struct fg_profile *profile);
+
+/* Adds to the `shortened` fact the weight, by side, of stacks that lost their innermost frames. */
+void fg_profile_note_shortening(struct fg_profile *profile, const fg_weight weights[FG_SIDE_COUNT]);
 
 /* Adding to FG_BEFORE does this too. */
 void fg_profile_make_differential(struct fg_profile *profile);
@@ -109,6 +126,9 @@ struct fg_span fg_profile_text(const struct fg_profile *profile, fg_name name);
 size_t fg_profile_node_count(const struct fg_profile *profile);
 fg_node fg_profile_parent(const struct fg_profile *profile, fg_node node);
 fg_name fg_profile_name(const struct fg_profile *profile, fg_node node);
+
+/* The text of the node's name. */
+struct fg_span fg_node_text(const struct fg_profile *profile, fg_node node);
 
 /* How many frames the stack that ends at `node` has, and those `depth` frames, root first. */
 size_t fg_profile_depth(const struct fg_profile *profile, fg_node node);
@@ -132,13 +152,13 @@ const struct fg_run *fg_profile_runs(const struct fg_profile *profile, size_t *c
 size_t fg_profile_stack_count(const struct fg_profile *profile);
 struct fg_run fg_profile_stack(const struct fg_profile *profile, size_t index);
 
-/* Building frame by frame, for a caller that already knows the node of a stack's prefix. It keeps
- * to FG_DEPTH_LIMIT itself. In time order, `parent` lies on the stack last added or is newer. */
+/* Building frame by frame, for a caller that already knows the node of a stack's prefix. The caller
+ * enforces FG_DEPTH_LIMIT. In time order, `parent` lies on the stack last added or is newer. */
 
-/* The node for `name` called from `parent`, made if need be. */
+/* The node for `name` called from `parent`, created if it is new. */
 fg_node fg_profile_child(struct fg_profile *profile, fg_node parent, fg_name name);
 
-/* The node at which the stack `frames` ends, made if need be. */
+/* The node at which the stack `frames` ends, created if it is new. */
 fg_node fg_profile_place(struct fg_profile *profile, const fg_name *frames, size_t depth);
 
 /* As fg_profile_add, for the stack that ends at `node`. */

@@ -19,7 +19,7 @@ static inline void fg_tree_cleanup(struct fg_tree **tree)
 /* The weight of the stacks that pass through `node` or end there. */
 fg_weight fg_tree_total(const struct fg_tree *tree, fg_node node, enum fg_side side);
 
-struct fg_visit {
+struct fg_tree_position {
     fg_node node;
     uint32_t depth; /* 0 for the root */
     uint32_t rank;  /* rises from each sibling to the next */
@@ -27,24 +27,24 @@ struct fg_visit {
 
 /* Visits parents before children, and siblings in the bytewise order of their names, or earliest
  * first in a time-ordered profile. Only the children of visited nodes are ever sorted. */
-struct fg_walk {
+struct fg_tree_iterator {
     const struct fg_tree *tree;
-    FG_ARRAY(struct fg_visit) waiting;
-    struct fg_visit current;
+    FG_ARRAY(struct fg_tree_position) pending;
+    struct fg_tree_position current;
     bool descends;
 };
 
 /* The first visit is to the root. */
-struct fg_walk fg_walk_start(const struct fg_tree *tree);
-void fg_walk_deinit(struct fg_walk *walk);
-#define FG_AUTO_WALK FG_CLEANUP(fg_walk_deinit)
+struct fg_tree_iterator fg_tree_iterate(const struct fg_tree *tree);
+void fg_tree_iterator_deinit(struct fg_tree_iterator *iterator);
+#define FG_AUTO_TREE_ITERATOR FG_CLEANUP(fg_tree_iterator_deinit)
 
-bool fg_walk_next(struct fg_walk *walk, struct fg_visit *visit);
+bool fg_tree_next(struct fg_tree_iterator *iterator, struct fg_tree_position *visit);
 
-/* Leaves out all that the node just visited calls. */
-static inline void fg_walk_skip_children(struct fg_walk *walk)
+/* Skips the descendants of the node just visited. */
+static inline void fg_tree_skip_children(struct fg_tree_iterator *iterator)
 {
-    walk->descends = false;
+    iterator->descends = false;
 }
 
 #endif

@@ -15,7 +15,7 @@ static struct fg_span call_of(struct fg_span name)
     static const char *const prefixes[] = {
         CALL_PREFIX, "__x64_sys_", "__arm64_sys_", "__ia32_sys_", "__se_sys_", "__do_sys_", "ksys_",
     };
-    fg_take_mark(&name);
+    fg_take_annotation(&name);
     for (size_t i = 0; i < FG_COUNT(prefixes); i++)
         if (fg_span_starts_with(name, prefixes[i]))
             return fg_span_drop(name, strlen(prefixes[i]));
@@ -24,7 +24,7 @@ static struct fg_span call_of(struct fg_span name)
 
 static bool is_entry(struct fg_span name)
 {
-    fg_take_mark(&name);
+    fg_take_annotation(&name);
     return fg_is_kernel_entry(name);
 }
 
@@ -50,7 +50,7 @@ static bool is_from_source(const struct fg_profile *profile, fg_node node,
                            const struct fg_strings *functions)
 {
     const struct fg_facts *facts = fg_profile_facts(profile);
-    struct fg_span text = fg_profile_text(profile, fg_profile_name(profile, node));
+    struct fg_span text = fg_node_text(profile, node);
     uint32_t id;
     if (!fg_span_starts_with(text, CALL_PREFIX) || fg_profile_parent(profile, node) == FG_ROOT)
         return false;
@@ -64,7 +64,7 @@ static void add_running_functions(struct fg_strings *functions, const struct fg_
     if (fg_facts_is(fg_profile_facts(profile), "backend", "ptrace"))
         return;
     for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(profile); node++) {
-        struct fg_span text = fg_profile_text(profile, fg_profile_name(profile, node));
+        struct fg_span text = fg_node_text(profile, node);
         if (fg_span_starts_with(text, CALL_PREFIX) && fg_profile_self(profile, node, FG_AFTER) > 0)
             fg_strings_intern(functions, text);
     }
@@ -79,7 +79,7 @@ static struct place *find_places(const struct fg_profile *profile, const uint8_t
         places[fg_profile_parent(profile, node)].calls_function |=
             !fg_role_is_state(roles[fg_profile_name(profile, node)]);
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
-        struct fg_span text = fg_profile_text(profile, fg_profile_name(profile, node));
+        struct fg_span text = fg_node_text(profile, node);
         fg_node parent = fg_profile_parent(profile, node);
         struct place *place = &places[node];
         bool is_bare_call = !place->calls_function && is_from_source(profile, node, functions);
@@ -104,7 +104,7 @@ static struct fg_span blocking_call(const struct run_view *view, fg_node node)
     fg_node call = view->places[node].call;
     if (call == FG_ROOT || view->roles[fg_profile_name(view->profile, node)] != FG_ROLE_BLOCKED)
         return fg_span_of("");
-    return call_of(fg_profile_text(view->profile, fg_profile_name(view->profile, call)));
+    return call_of(fg_node_text(view->profile, call));
 }
 
 static void add_blocking_calls(struct fg_strings *calls, const struct run_view *view)

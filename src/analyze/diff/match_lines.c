@@ -36,7 +36,7 @@ struct source_name {
 static struct source_name split(struct fg_span text)
 {
     struct source_name name = {text};
-    fg_take_mark(&name.function);
+    fg_take_annotation(&name.function);
     name.mark = fg_span_drop(text, name.function.length);
     struct fg_span field = take_field(&name.function);
     if (is_line(field)) {

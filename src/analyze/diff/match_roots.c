@@ -17,7 +17,7 @@ static bool has(const struct fg_strings *set, struct fg_span text)
 
 static struct fg_span text_of(const struct fg_profile *profile, fg_node node)
 {
-    return fg_profile_text(profile, fg_profile_name(profile, node));
+    return fg_node_text(profile, node);
 }
 
 /* By run. */
@@ -158,7 +158,7 @@ static struct fg_span module_of(struct fg_span name)
 static bool starts_program(struct fg_span name)
 {
     static const char *const entries[] = {"main", "_start", "__libc_start_*", "runtime.main"};
-    fg_take_mark(&name);
+    fg_take_annotation(&name);
     return fg_is_among(name, entries, FG_COUNT(entries));
 }
 

@@ -1,7 +1,6 @@
 /* The runs as one differential profile. */
 #include <math.h>
 
-#include "fg/analyze/reverse.h"
 #include "runs.h"
 
 /* The facts that are in the weights' unit. */

@@ -134,7 +134,7 @@ static void add_stable_name(struct fg_buffer *name, struct fg_span text,
                             struct fg_diff_options options)
 {
     struct fg_span rest = text;
-    fg_take_mark(&rest);
+    fg_take_annotation(&rest);
     struct fg_span mark = fg_span_drop(text, rest.length);
     bool is_java_lambda = fg_span_find(rest, "lambda$") != NULL;
     while (rest.length > 0) {

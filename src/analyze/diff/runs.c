@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#include "fg/analyze/reverse.h"
-#include "fg/profile/amend.h"
 #include "match.h"
 
 /* Sides further apart than this were probably not recorded over the same work. */

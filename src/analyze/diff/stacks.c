@@ -38,7 +38,8 @@ static void find_owners(struct fg_stacks *stacks, bool is_all_waiting)
         struct level level = levels[parent];
         bool is_state = fg_role_is_state(stacks->roles[name]);
         level.is_wait |= is_state;
-        level.is_in_kernel |= has_waits && (fg_take_mark(&text) == 'k' || fg_is_kernel_entry(text));
+        level.is_in_kernel |=
+            has_waits && (fg_take_annotation(&text) == 'k' || fg_is_kernel_entry(text));
         if (!is_state && !level.is_in_kernel)
             level.waiter = name;
         fg_name function = is_state ? stacks->owners[parent] : name;

@@ -1,6 +1,5 @@
 /* Copies the stacks that a step keeps. A node is made only for a stack that needs it, so the next
  * step sees no frame of a dropped one. */
-#include "fg/profile/amend.h"
 #include "pass.h"
 
 struct copier {

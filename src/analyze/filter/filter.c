@@ -1,4 +1,3 @@
-#include "fg/analyze/reverse.h"
 #include "report.h"
 
 void fg_filter_deinit(struct fg_filter *filter)

@@ -10,7 +10,7 @@ static bool is_mark(enum fg_role role)
 /* Whether the pattern holds the word between the mark's brackets, and so is meant for it. */
 static bool spells(const struct fg_pattern *pattern, struct fg_span mark)
 {
-    fg_take_mark(&mark);
+    fg_take_annotation(&mark);
     for (const char *rest = fg_pattern_text(pattern); *rest; rest++)
         if (strncasecmp(rest, mark.bytes + 1, mark.length - 2) == 0)
             return true;

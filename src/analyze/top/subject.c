@@ -1,7 +1,6 @@
 #include "subject.h"
 
 #include "fg/analyze/describe.h"
-#include "fg/profile/amend.h"
 
 struct fg_span fg_subject_text(const struct fg_subject *subject, fg_name name)
 {

@@ -1,7 +1,6 @@
 /* Readies a profile for the views. */
 #include <math.h>
 
-#include "fg/profile/amend.h"
 #include "subject.h"
 
 static bool has_state_as_caller(const struct fg_subject *subject)

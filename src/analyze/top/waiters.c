@@ -70,7 +70,7 @@ static const char *const callback_hosts[] = {
 static enum origin origin_of(const struct fg_subject *subject, fg_name name)
 {
     struct fg_span text = fg_profile_text(subject->profile, name);
-    char mark = fg_take_mark(&text);
+    char mark = fg_take_annotation(&text);
     /* After "--" comes the stack of the thread that ended the wait. */
     if (fg_is_kernel_entry(text) || subject->roles[name] == FG_ROLE_SEPARATOR)
         return ORIGIN_KERNEL_ENTRY;

@@ -131,8 +131,8 @@ static void add_paint(struct writer *writer, const struct fg_box *box)
             fg_buffer_printf(text, ":%.4g", paint.bands[i].share);
     }
     const struct fg_profile *profile = writer->scene->profile;
-    struct fg_span name = fg_profile_text(profile, fg_profile_name(profile, box->node));
-    char mark = fg_take_mark(&name);
+    struct fg_span name = fg_node_text(profile, box->node);
+    char mark = fg_take_annotation(&name);
     if (mark)
         fg_buffer_printf(text, "_%c", mark);
     add_index(writer->xml, fg_strings_intern(&writer->paints, fg_buffer_span(text)));

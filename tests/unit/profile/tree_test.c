@@ -9,15 +9,15 @@ static void assert_walk(const char *folded, const char *skipped, const char *exp
     FG_AUTO_PROFILE struct fg_profile *profile =
         load_texts(FILES(folded), (struct fg_folded_options){0}, &error);
     FG_AUTO_TREE struct fg_tree *tree = fg_tree_create(profile);
-    FG_AUTO_WALK struct fg_walk walk = fg_walk_start(tree);
+    FG_AUTO_TREE_ITERATOR struct fg_tree_iterator walk = fg_tree_iterate(tree);
     FG_AUTO_BUFFER struct fg_buffer text = {0};
-    for (struct fg_visit visit; fg_walk_next(&walk, &visit);) {
-        struct fg_span name = fg_profile_text(profile, fg_profile_name(profile, visit.node));
+    for (struct fg_tree_position visit; fg_tree_next(&walk, &visit);) {
+        struct fg_span name = fg_node_text(profile, visit.node);
         fg_buffer_printf(&text, "%u:%s=%g/%g ", visit.depth, name.bytes,
                          fg_weight_to_double(fg_tree_total(tree, visit.node, FG_BEFORE)),
                          fg_weight_to_double(fg_tree_total(tree, visit.node, FG_AFTER)));
         if (fg_span_is(name, skipped))
-            fg_walk_skip_children(&walk);
+            fg_tree_skip_children(&walk);
     }
     assert_string_equal(fg_buffer_text(&text), expected);
 }

@@ -1,36 +1,48 @@
-/* What each key means when profiles are added or cut down. Every rule is associative and
+/* How each fact changes when profiles are added up or filtered. Every rule is associative and
  * commutative, so that files can be merged in any grouping. */
-#include "keys.h"
-
 #include <math.h>
 
 #include "fg/base/number.h"
-#include "fg/profile/facts.h"
+#include "fg/profile/modes.h"
 
-enum rule {
-    RULE_MIXED,    /* values that disagree become "mixed" */
-    RULE_SAME,     /* values that disagree are an error */
-    RULE_RATE,     /* the same, but only when weights are counts of samples */
-    RULE_SUM,      /* unknown unless both are known */
-    RULE_TALLY,    /* a sum, to which an absent value adds nothing */
-    RULE_ALIKE,    /* an error unless both have it alike */
-    RULE_ORIGINAL, /* a sum, with the total standing in for an absent value */
+enum merge_rule {
+    RULE_MIXED,        /* values that disagree become "mixed" */
+    RULE_SAME,         /* values that disagree are an error */
+    RULE_RATE,         /* the same, but only when weights are counts of samples */
+    RULE_SUM,          /* unknown unless both are known */
+    RULE_OPTIONAL_SUM, /* a sum, to which an absent value adds nothing */
+    RULE_ALL_OR_NONE,  /* an error unless both have the same value */
+    RULE_ORIGINAL,     /* a sum, with the total standing in for an absent value */
     RULE_EARLIEST,
     RULE_EITHER, /* the greater flag */
-    RULE_BOTH,   /* kept only if both have it alike */
+    RULE_BOTH,   /* kept only if both have the same value */
 };
 
 static const struct {
     const char *name;
-    enum rule rule;
+    enum merge_rule rule;
 } keys[] = {
-    {"diff", RULE_BOTH},     {"mode", RULE_SAME},       {"event", RULE_SAME},
-    {"unit", RULE_SAME},     {"total", RULE_SUM},       {"of", RULE_ORIGINAL},
-    {"samples", RULE_SUM},   {"rate", RULE_RATE},       {"duration", RULE_SUM},
-    {"cpus", RULE_MIXED},    {"lost", RULE_SUM},        {"unsampled", RULE_SUM},
-    {"stitched", RULE_SUM},  {"start", RULE_EARLIEST},  {"backend", RULE_MIXED},
-    {"command", RULE_MIXED}, {"order", RULE_BOTH},      {"partial", RULE_EITHER},
-    {"missing", RULE_TALLY}, {"shortened", RULE_TALLY}, {"reversed", RULE_ALIKE},
+    {"diff", RULE_BOTH},
+    {"mode", RULE_SAME},
+    {"event", RULE_SAME},
+    {"unit", RULE_SAME},
+    {"total", RULE_SUM},
+    {"of", RULE_ORIGINAL},
+    {"samples", RULE_SUM},
+    {"rate", RULE_RATE},
+    {"duration", RULE_SUM},
+    {"cpus", RULE_MIXED},
+    {"lost", RULE_SUM},
+    {"unsampled", RULE_SUM},
+    {"stitched", RULE_SUM},
+    {"start", RULE_EARLIEST},
+    {"backend", RULE_MIXED},
+    {"command", RULE_MIXED},
+    {"order", RULE_BOTH},
+    {"partial", RULE_EITHER},
+    {"missing", RULE_OPTIONAL_SUM},
+    {"shortened", RULE_OPTIONAL_SUM},
+    {"reversed", RULE_ALL_OR_NONE},
 };
 
 static const char *prefix_of(const char *key)
@@ -47,7 +59,7 @@ size_t fg_key_position(const char *key)
     return 2 * FG_COUNT(keys);
 }
 
-static enum rule rule_of(const char *key)
+static enum merge_rule rule_of(const char *key)
 {
     size_t position = fg_key_position(key);
     return position < 2 * FG_COUNT(keys) ? keys[position % FG_COUNT(keys)].rule : RULE_MIXED;
@@ -59,7 +71,7 @@ static bool get_addend(const struct fg_facts *facts, const char *key, fg_weight 
         return true;
     *number = 0;
     if (rule_of(key) != RULE_ORIGINAL)
-        return rule_of(key) == RULE_TALLY;
+        return rule_of(key) == RULE_OPTIONAL_SUM;
     return fg_facts_get_number(facts, *prefix_of(key) ? FG_BEFORE_PREFIX "total" : "total", number);
 }
 
@@ -77,22 +89,22 @@ static const char *earliest(const char *a, const char *b)
     return first < second ? a : b;
 }
 
-struct merge {
+struct fact_merge {
     const struct fg_facts *a;
     const struct fg_facts *b;
     struct fg_facts result;
 };
 
-static bool must_agree(const struct merge *merge, enum rule rule)
+static bool must_agree(const struct fact_merge *merge, enum merge_rule rule)
 {
     if (rule != RULE_RATE)
         return rule == RULE_SAME;
-    return fg_facts_is(merge->a, "unit", "samples") || fg_facts_is(merge->b, "unit", "samples");
+    return fg_counts_samples(merge->a) || fg_counts_samples(merge->b);
 }
 
-static bool merge_key(struct merge *merge, const char *key, struct fg_error *error)
+static bool merge_key(struct fact_merge *merge, const char *key, struct fg_error *error)
 {
-    enum rule rule = rule_of(key);
+    enum merge_rule rule = rule_of(key);
     const char *a = fg_facts_get(merge->a, key);
     const char *b = fg_facts_get(merge->b, key);
     fg_weight first = 0;
@@ -100,14 +112,14 @@ static bool merge_key(struct merge *merge, const char *key, struct fg_error *err
     bool are_numbers = get_addend(merge->a, key, &first) && get_addend(merge->b, key, &second);
     const char *value = NULL;
 
-    if (rule == RULE_SUM || rule == RULE_TALLY || rule == RULE_ORIGINAL) {
+    if (rule == RULE_SUM || rule == RULE_OPTIONAL_SUM || rule == RULE_ORIGINAL) {
         if (are_numbers && first + second <= FG_WEIGHT_LIMIT)
             fg_facts_set_number(&merge->result, key, first + second);
     } else if (a && b && strcmp(a, b) == 0) {
         value = a;
     } else if (rule == RULE_BOTH) {
         return true;
-    } else if (rule == RULE_ALIKE) {
+    } else if (rule == RULE_ALL_OR_NONE) {
         return fg_fail(error, "only one of them is %s; keep such profiles apart", key);
     } else if (!a || !b) {
         value = a ? a : b;
@@ -127,15 +139,15 @@ static bool merge_key(struct merge *merge, const char *key, struct fg_error *err
 
 bool fg_facts_merge(struct fg_facts *facts, const struct fg_facts *other, struct fg_error *error)
 {
-    struct merge merge = {facts, other};
+    struct fact_merge merge = {facts, other};
     bool is_merged = true;
     for (size_t i = 0; is_merged && i < facts->list.count; i++)
         is_merged = merge_key(&merge, facts->list.items[i].key, error);
     for (size_t i = 0; is_merged && i < other->list.count; i++)
         if (!fg_facts_get(facts, other->list.items[i].key))
             is_merged = merge_key(&merge, other->list.items[i].key, error);
-    if (is_merged && merge.result.list.count >= KEY_LIMIT)
-        is_merged = fg_fail(error, "together the facts pass the limit of %d keys", KEY_LIMIT);
+    if (is_merged && merge.result.list.count >= FG_FACT_LIMIT)
+        is_merged = fg_fail(error, "together the facts pass the limit of %d keys", FG_FACT_LIMIT);
     fg_facts_deinit(is_merged ? facts : &merge.result);
     if (is_merged)
         *facts = merge.result;
@@ -172,7 +184,7 @@ void fg_facts_set_total(struct fg_facts *facts, const char *prefix, fg_weight to
     else if (!fg_facts_get_number(facts, of_key, &number))
         fg_facts_set_number(facts, of_key, stated);
 
-    /* Statistics rest on this count, so it is kept only where it is known: one sample a unit. */
+    /* Statistics depend on this count, so keep it only if it is exact: each sample weighs 1. */
     FG_AUTO_FREE char *samples_key = fg_format("%ssamples", prefix);
     if (total < stated && fg_facts_get_number(facts, samples_key, &number) && number == stated)
         fg_facts_set_number(facts, samples_key, total);

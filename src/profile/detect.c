@@ -1,7 +1,5 @@
-/* Whether a text is folded stacks. Any text can have lines that end in a number, and a table has
- * little else, so the lines that parse are weighed against those that do not. */
-#include "evidence.h"
-
+/* Decides whether a text with no facts line is folded stacks. Any text can have lines that end in a
+ * number, and a table has little else, so the lines that parse are counted against the others. */
 #include "fg/profile/folded.h"
 #include "line.h"
 

@@ -1,5 +1,7 @@
+/* The call tree: an array of nodes, in which a child is found by its parent and name. In time order
+ * a frame merges only with the newest child of its parent, so one name can have many siblings. */
 #include "fg/base/pages.h"
-#include "model.h"
+#include "storage.h"
 
 static void call_tree_init(struct call_tree *tree)
 {
@@ -76,24 +78,24 @@ static fg_node add_node(struct call_tree *tree, fg_node parent, fg_name name, fg
         fg_out_of_memory();
     if (tree->nodes.count == tree->nodes.capacity) {
         FG_ARRAY_RESERVE(&tree->nodes, tree->nodes.count + 1);
-        fg_prefer_huge_pages(tree->nodes.items, tree->nodes.capacity * sizeof(struct node));
+        fg_prefer_huge_pages(tree->nodes.items, tree->nodes.capacity * sizeof(struct call_node));
     }
-    struct node *nodes = tree->nodes.items;
+    struct call_node *nodes = tree->nodes.items;
     fg_node *link = sibling == FG_ROOT ? &nodes[parent].first_child : &nodes[sibling].next_sibling;
     fg_node node = (fg_node)tree->nodes.count++;
-    nodes[node] = (struct node){.parent = parent, .name = name, .next_sibling = *link};
+    nodes[node] = (struct call_node){.parent = parent, .name = name, .next_sibling = *link};
     *link = node;
     return node;
 }
 
 static fg_node merged_child(struct call_tree *tree, fg_node parent, fg_name name)
 {
-    const struct node *nodes = tree->nodes.items;
+    const struct call_node *nodes = tree->nodes.items;
     fg_node first = nodes[parent].first_child;
     if (first == FG_ROOT)
         return add_node(tree, parent, name, FG_ROOT);
 
-    /* The first child and the slot are both far off in memory, so the two waits are made one. */
+    /* The first child and the hash slot are both likely cache misses, so overlap them. */
     uint32_t hash = fg_hash_number((uint64_t)parent << 32 | name);
     if (first != parent + 1)
         fg_table_prefetch(&tree->later_children, hash);
@@ -128,7 +130,7 @@ fg_node fg_profile_child(struct fg_profile *profile, fg_node parent, fg_name nam
 static fg_node merged_stack(struct call_tree *tree, const fg_name *frames, size_t depth)
 {
     FG_ARRAY_RESERVE(&tree->last_stack, depth);
-    struct descent *last = tree->last_stack.items;
+    struct looked_up_frame *last = tree->last_stack.items;
     size_t known = FG_MIN(depth, tree->last_stack.count);
     size_t level = 0;
     while (level < known && last[level].name == frames[level])
@@ -136,7 +138,7 @@ static fg_node merged_stack(struct call_tree *tree, const fg_name *frames, size_
     fg_node node = level > 0 ? last[level - 1].node : FG_ROOT;
     for (; level < depth; level++) {
         node = merged_child(tree, node, frames[level]);
-        last[level] = (struct descent){frames[level], node};
+        last[level] = (struct looked_up_frame){frames[level], node};
     }
     tree->last_stack.count = depth;
     return node;
@@ -229,7 +231,7 @@ static void merge_tree(struct fg_profile *profile, const struct call_tree *tree,
 {
     FG_AUTO_FREE fg_node *merged = fg_allocate(tree->nodes.count, sizeof(*merged));
     for (fg_node node = FG_ROOT; node < tree->nodes.count; node++) {
-        const struct node *old = &tree->nodes.items[node];
+        const struct call_node *old = &tree->nodes.items[node];
         if (node != FG_ROOT)
             merged[node] = merged_child(&profile->tree, merged[old->parent],
                                         names ? names[old->name] : old->name);
@@ -296,6 +298,23 @@ void fg_profile_arrange(struct fg_profile *profile, const struct fg_run *runs, s
     call_tree_deinit(&merged.tree);
 }
 
+struct fg_profile *fg_profile_reverse(const struct fg_profile *profile)
+{
+    struct fg_profile *reversed = fg_profile_create_like(profile);
+    for (size_t index = 0; index < fg_profile_stack_count(profile); index++) {
+        struct fg_run run = fg_profile_stack(profile, index);
+        if (run.weights[FG_AFTER] == 0 && run.weights[FG_BEFORE] == 0)
+            continue;
+        fg_node end = FG_ROOT;
+        for (fg_node node = run.node; node != FG_ROOT; node = fg_profile_parent(profile, node))
+            end = fg_profile_child(reversed, end, fg_profile_name(profile, node));
+        add_self(reversed, end, FG_AFTER, run.weights[FG_AFTER]);
+        add_self(reversed, end, FG_BEFORE, run.weights[FG_BEFORE]);
+    }
+    fg_profile_note_reversal(reversed);
+    return reversed;
+}
+
 void fg_profile_keep_time_order(struct fg_profile *profile)
 {
     profile->is_time_ordered = true;
@@ -350,6 +369,11 @@ fg_node fg_profile_parent(const struct fg_profile *profile, fg_node node)
 fg_name fg_profile_name(const struct fg_profile *profile, fg_node node)
 {
     return profile->tree.nodes.items[node].name;
+}
+
+struct fg_span fg_node_text(const struct fg_profile *profile, fg_node node)
+{
+    return fg_profile_text(profile, fg_profile_name(profile, node));
 }
 
 size_t fg_profile_depth(const struct fg_profile *profile, fg_node node)

@@ -1,6 +1,6 @@
 /* How a profile is stored. Millions of nodes are usual, so each byte of one counts. */
-#ifndef FG_PROFILE_MODEL_H
-#define FG_PROFILE_MODEL_H
+#ifndef FG_PROFILE_STORAGE_H
+#define FG_PROFILE_STORAGE_H
 
 #include "fg/base/strings.h"
 #include "fg/profile/profile.h"
@@ -24,7 +24,7 @@ static inline void add_packed_weight(struct packed_weight *packed, fg_weight wei
 
 /* The root is nobody's child, so FG_ROOT ends a list of children. The list starts with the oldest,
  * or in time order with the newest. */
-struct node {
+struct call_node {
     fg_node parent;
     fg_name name;
     fg_node first_child;
@@ -32,13 +32,13 @@ struct node {
     struct packed_weight self;
 };
 
-struct descent {
+struct looked_up_frame {
     fg_name name;
     fg_node node;
 };
 
 struct call_tree {
-    FG_ARRAY(struct node) nodes;
+    FG_ARRAY(struct call_node) nodes;
     FG_ARRAY(struct packed_weight) self_before; /* may be shorter than `nodes` */
     FG_ARRAY(struct fg_run) runs;
 
@@ -46,8 +46,8 @@ struct call_tree {
     struct fg_table later_children;
     fg_weight totals[FG_SIDE_COUNT];
 
-    /* The stack last looked up in a merged tree. The next one mostly starts as it does. */
-    FG_ARRAY(struct descent) last_stack;
+    /* The stack last looked up in a merged tree. The next one usually shares a prefix with it. */
+    FG_ARRAY(struct looked_up_frame) last_stack;
 };
 
 struct fg_profile {
@@ -66,5 +66,10 @@ struct fg_profile {
 
 /* Merges the equal stacks of a time-ordered profile, which renumbers its nodes. */
 void fg_profile_forget_time_order(struct fg_profile *profile);
+
+/* By name, its position in the order of `compare`, which gets pointers to two fg_span. The caller
+ * frees the array. */
+uint32_t *fg_rank_names(const struct fg_profile *profile,
+                        int (*compare)(const void *, const void *));
 
 #endif
