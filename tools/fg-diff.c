@@ -1,28 +1,28 @@
 /* fg-diff: compares profiles from before and after a change. */
-#include "fg/analyze/diff.h"
-#include "fg/analyze/screen.h"
 #include "fg/base/program.h"
 #include "fg/profile/folded.h"
+#include "fg/render/diff.h"
+#include "fg/render/screen.h"
 
 const struct fg_program fg_program = {"fg-diff", FG_EXIT_TROUBLE};
 
 #define DEFAULT_TEXT_ROWS 30
 #define ROWS_NOT_GIVEN UINT64_MAX
 
-struct input {
+struct run_file {
     const char *path;
     enum fg_side side;
 };
 
-struct inputs {
-    FG_ARRAY(struct input) list;
+struct run_files {
+    FG_ARRAY(struct run_file) list;
 };
 
 struct options {
     struct fg_io_options io;
     struct fg_folded_options folded;
     struct fg_diff_options diff;
-    struct inputs inputs;
+    struct run_files inputs;
     bool is_plain;
     bool is_report;
     int format;
@@ -33,9 +33,9 @@ struct options {
 static bool add_input(const struct fg_option *option, const char *value, void *field,
                       struct fg_error *error)
 {
-    struct inputs *inputs = field;
+    struct run_files *inputs = field;
     for (size_t i = 0; i < inputs->list.count; i++) {
-        const struct input *other = &inputs->list.items[i];
+        const struct run_file *other = &inputs->list.items[i];
         if (strcmp(other->path, value) != 0)
             continue;
         if (strcmp(value, "-") == 0)
@@ -43,7 +43,7 @@ static bool add_input(const struct fg_option *option, const char *value, void *f
         if (other->side == (enum fg_side)option->constant)
             return fg_fail(error, "%s is given twice, but is only one run", value);
     }
-    FG_ARRAY_PUSH(&inputs->list, (struct input){value, (enum fg_side)option->constant});
+    FG_ARRAY_PUSH(&inputs->list, (struct run_file){value, (enum fg_side)option->constant});
     return true;
 }
 
@@ -103,7 +103,7 @@ static const struct fg_command command = {
     .option_count = FG_COUNT(option_table),
 };
 
-static void settle_inputs(struct options *options, char **operands, int count)
+static void add_operands(struct options *options, char **operands, int count)
 {
     if (options->inputs.list.count > 0 && count > 0)
         fg_usage_error("%s: with --before and --after, each file needs its own option",
@@ -111,8 +111,8 @@ static void settle_inputs(struct options *options, char **operands, int count)
     if (count == 2) {
         if (strcmp(operands[0], "-") == 0 && strcmp(operands[1], "-") == 0)
             fg_usage_error("standard input can be read only once");
-        FG_ARRAY_PUSH(&options->inputs.list, (struct input){operands[0], FG_BEFORE});
-        FG_ARRAY_PUSH(&options->inputs.list, (struct input){operands[1], FG_AFTER});
+        FG_ARRAY_PUSH(&options->inputs.list, (struct run_file){operands[0], FG_BEFORE});
+        FG_ARRAY_PUSH(&options->inputs.list, (struct run_file){operands[1], FG_AFTER});
     }
     bool has_side[FG_SIDE_COUNT] = {0};
     for (size_t i = 0; i < options->inputs.list.count; i++)
@@ -125,7 +125,7 @@ static void parse_options(int argc, char **argv, struct options *options)
 {
     *options = (struct options){.format = -1, .rows = ROWS_NOT_GIVEN, .limit = -1};
     int first = fg_options_parse(&command, argc, argv, options);
-    settle_inputs(options, argv + first, argc - first);
+    add_operands(options, argv + first, argc - first);
     options->io.log.stream = options->io.is_quiet ? NULL : stderr;
     options->is_report |=
         options->format >= 0 || options->rows != ROWS_NOT_GIVEN || options->limit >= 0;
@@ -140,7 +140,7 @@ static void parse_options(int argc, char **argv, struct options *options)
 static bool load(struct options *options, struct fg_diff *diff, struct fg_error *error)
 {
     for (size_t i = 0; i < options->inputs.list.count; i++) {
-        const struct input *input = &options->inputs.list.items[i];
+        const struct run_file *input = &options->inputs.list.items[i];
         options->io.inputs = &input->path;
         options->io.input_count = 1;
         struct fg_profile *profile = fg_folded_load(&options->io, &options->folded, error);
@@ -152,12 +152,6 @@ static bool load(struct options *options, struct fg_diff *diff, struct fg_error 
     return true;
 }
 
-static size_t terminal_width(const struct options *options)
-{
-    const char *output = options->io.output;
-    return !output || strcmp(output, "-") == 0 ? fg_screen_size().width : 0;
-}
-
 static bool report(const struct options *options, const struct fg_diff *diff,
                    struct fg_output *output, int *status, struct fg_error *error)
 {
@@ -166,14 +160,18 @@ static bool report(const struct options *options, const struct fg_diff *diff,
                                    [FG_VERDICT_UNDECIDED] = FG_EXIT_TROUBLE};
     FG_AUTO_COMPARISON struct fg_comparison comparison = {0};
     fg_diff_compare(diff, &comparison);
-    struct fg_report_options layout = {
-        {(enum fg_grid_format)options->format, terminal_width(options)}, options->rows};
-    fg_diff_write_report(diff, &comparison, layout, output, &options->io.log);
+    struct fg_grid_style style = {(enum fg_grid_format)options->format,
+                                  fg_screen_width(options->io.output)};
+    fg_diff_write_report(&comparison, style, options->rows, output, &options->io.log);
     if (!fg_output_finish(output, error))
         return false;
+    if (options->limit < 0)
+        return true;
+    FG_AUTO_GATE struct fg_gate gate;
+    fg_gate_init(&gate, &comparison, options->limit);
     /* The cause of a failure is an error, which --quiet does not hide. */
-    if (options->limit >= 0)
-        *status = statuses[fg_diff_judge(&comparison, options->limit, &(struct fg_log){stderr})];
+    fg_gate_log(&gate, &(struct fg_log){stderr});
+    *status = statuses[gate.verdict];
     return true;
 }
 
@@ -181,12 +179,12 @@ static bool compare(struct options *options, int *status, struct fg_error *error
 {
     FG_AUTO_OUTPUT struct fg_output *output =
         fg_output_open(options->io.output, FG_OUTPUT_ATOMIC, error);
-    FG_AUTO_DIFF struct fg_diff *diff = fg_diff_create(options->diff);
-    if (!output || !load(options, diff, error))
+    FG_AUTO_DIFF struct fg_diff diff = {options->diff};
+    if (!output || !load(options, &diff, error))
         return false;
     if (options->is_report)
-        return report(options, diff, output, status, error);
-    FG_AUTO_PROFILE struct fg_profile *merged = fg_diff_merge(diff, error);
+        return report(options, &diff, output, status, error);
+    FG_AUTO_PROFILE struct fg_profile *merged = fg_diff_merge(&diff, error);
     if (!merged)
         return false;
     fg_folded_write(merged, options->is_plain, output);

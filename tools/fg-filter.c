@@ -1,7 +1,7 @@
 /* fg-filter: keeps, drops and merges the stacks and frames of folded text. */
-#include "fg/analyze/filter.h"
 #include "fg/base/program.h"
 #include "fg/profile/folded.h"
+#include "fg/render/filter.h"
 
 const struct fg_program fg_program = {"fg-filter", FG_EXIT_TROUBLE};
 
@@ -104,7 +104,11 @@ static int filter(struct options *options, struct fg_error *error)
         return FG_EXIT_TROUBLE;
     FG_AUTO_PROFILE struct fg_profile *profile =
         fg_folded_load(&options->io, &options->folded, error);
-    if (!profile || !fg_filter_apply(&options->filter, &profile, &options->io.log, error))
+    if (!profile)
+        return FG_EXIT_TROUBLE;
+    bool is_applied = fg_filter_apply(&options->filter, &profile, error);
+    fg_filter_log(&options->filter, profile, &options->io.log);
+    if (!is_applied)
         return FG_EXIT_TROUBLE;
     if (fg_profile_is_empty(profile)) {
         fg_log(&options->io.log, "no stacks are left, so nothing was written");

@@ -1,8 +1,8 @@
 /* fg-top: shows folded stacks as a table. */
-#include "fg/analyze/screen.h"
-#include "fg/analyze/top.h"
 #include "fg/base/program.h"
 #include "fg/profile/folded.h"
+#include "fg/render/screen.h"
+#include "fg/render/top.h"
 
 const struct fg_program fg_program = {"fg-top", FG_EXIT_TROUBLE};
 
@@ -94,9 +94,8 @@ static void parse_options(int argc, char **argv, struct options *options)
     *options = (struct options){.top = {.rows = UNSET, .minimum = -1}, .order = -1};
     fg_options_parse_io(&command, argc, argv, options, &options->io);
     check_options(options);
-    if (options->style.format == FG_GRID_TEXT &&
-        (!options->io.output || strcmp(options->io.output, "-") == 0))
-        options->style.width = fg_screen_size().width;
+    if (options->style.format == FG_GRID_TEXT)
+        options->style.width = fg_screen_width(options->io.output);
     options->is_on_terminal = options->style.width > 0;
 
     struct fg_top_options *top = &options->top;

@@ -1,3 +1,5 @@
+/* Classifies a frame by its name, and splits the name into qualifiers, function and source location
+ * in the ways that C++, Rust, Go, Java, Python and JavaScript write them. */
 #include "fg/analyze/frame_name.h"
 
 #include <fnmatch.h>
@@ -14,11 +16,11 @@ static const struct {
 
 char fg_take_annotation(struct fg_span *name)
 {
-    static const char *const marks[] = {"_[k]", "_[j]", "_[i]", "_[w]"};
-    for (size_t i = 0; fg_span_ends_with(*name, "]") && i < FG_COUNT(marks); i++) {
-        if (fg_span_ends_with(*name, marks[i])) {
-            name->length -= strlen(marks[i]);
-            return marks[i][2];
+    static const char *const annotations[] = {"_[k]", "_[j]", "_[i]", "_[w]"};
+    for (size_t i = 0; fg_span_ends_with(*name, "]") && i < FG_COUNT(annotations); i++) {
+        if (fg_span_ends_with(*name, annotations[i])) {
+            name->length -= strlen(annotations[i]);
+            return annotations[i][2];
         }
     }
     return 0;
@@ -55,7 +57,7 @@ uint8_t *fg_roles_of(const struct fg_profile *profile)
     return roles;
 }
 
-bool fg_is_among(struct fg_span name, const char *const *patterns, size_t count)
+bool fg_matches_any(struct fg_span name, const char *const *patterns, size_t count)
 {
     FG_AUTO_FREE char *text = NULL;
     for (size_t i = 0; name.length > 0 && i < count; i++) {
@@ -75,5 +77,156 @@ bool fg_is_kernel_entry(struct fg_span name)
         "entry_SYS*", "do_syscall_64", "asm_exc_*",      "asm_sysvec_*",
         "el0_*",      "el0t_*",        "ret_from_fork*", "asm_common_interrupt",
     };
-    return fg_is_among(name, entries, FG_COUNT(entries));
+    return fg_matches_any(name, entries, FG_COUNT(entries));
+}
+
+/* What compilers put after a function's own name, with a dot. */
+static const char *const compiler_suffixes[] = {
+    "cold", "isra", "part", "constprop", "llvm", "lto_priv", "localalias", "abi0", "func",
+};
+
+/* What runtimes put before one. */
+static const char *const runtime_prefixes[] = {"py::", "JS:"};
+
+static int bracket_step(struct fg_span name, size_t index)
+{
+    char byte = name.bytes[index];
+    if (byte == '>' && index > 0 && name.bytes[index - 1] == '-')
+        return 0;
+    return (byte == '<' || byte == '(' || byte == '[' || byte == '{') -
+           (byte == '>' || byte == ')' || byte == ']' || byte == '}');
+}
+
+static bool starts_location(struct fg_span name, size_t index)
+{
+    struct fg_span rest = fg_span_drop(name, index + 1);
+    if (index == 0 || rest.length == 0)
+        return false;
+    bool has_line = fg_is_digit(rest.bytes[rest.length - 1]) && fg_span_find_last(rest, ':');
+    if (name.bytes[index] == ' ')
+        return has_line || rest.bytes[0] == '/' || rest.bytes[0] == '(';
+    return name.bytes[index - 1] != ':' && rest.bytes[0] != ':' &&
+           (has_line || rest.bytes[0] == '/');
+}
+
+static size_t prefix_length(struct fg_span name)
+{
+    for (size_t i = 0; i < FG_COUNT(runtime_prefixes); i++)
+        if (fg_span_starts_with(name, runtime_prefixes[i]))
+            return strlen(runtime_prefixes[i]);
+    return 0;
+}
+
+struct fg_name_parts fg_name_split(struct fg_span name)
+{
+    /* Each candidate costs a scan of the rest, and a real location is among the first. */
+    enum {
+        CANDIDATE_LIMIT = 64
+    };
+    int depth = 0;
+    size_t candidates = 0;
+    for (size_t index = prefix_length(name); index < name.length && candidates < CANDIDATE_LIMIT;
+         index++) {
+        bool is_candidate = depth == 0 && (name.bytes[index] == ' ' || name.bytes[index] == ':');
+        if (is_candidate && starts_location(name, index))
+            return (struct fg_name_parts){fg_span_take(name, index), fg_span_drop(name, index)};
+        candidates += is_candidate;
+        depth = FG_MAX(depth + bracket_step(name, index), 0);
+    }
+    return (struct fg_name_parts){name, fg_span_drop(name, name.length)};
+}
+
+static bool starts_with_suffix(struct fg_span rest)
+{
+    size_t length = 0;
+    while (length < rest.length && rest.bytes[length] != '.')
+        length++;
+    struct fg_span word = fg_span_take(rest, length);
+    for (size_t i = 0; i < FG_COUNT(compiler_suffixes); i++) {
+        size_t size = strlen(compiler_suffixes[i]);
+        if (fg_span_starts_with(word, compiler_suffixes[i]) &&
+            (size == length || fg_is_digit(word.bytes[size])))
+            return true;
+    }
+    return length == 0 || fg_is_digit(word.bytes[0]);
+}
+
+/* The length of the separator that starts `rest`, or 0. */
+static size_t separator_length(struct fg_span rest)
+{
+    if (fg_span_starts_with(rest, "::"))
+        return fg_span_starts_with(rest, ":::") ? 3 : 2;
+    if (rest.bytes[0] == '.')
+        return !starts_with_suffix(fg_span_drop(rest, 1));
+    return rest.bytes[0] == '/' || rest.bytes[0] == '`';
+}
+
+struct fg_span fg_take_qualifier(struct fg_span *function)
+{
+    struct fg_span name = *function;
+    size_t end = prefix_length(name);
+    int depth = 0;
+    for (size_t index = 0; end == 0 && index < name.length; index++) {
+        size_t length = depth == 0 && index > 0 ? separator_length(fg_span_drop(name, index)) : 0;
+        if (length > 0)
+            end = index + length;
+        depth = FG_MAX(depth + bracket_step(name, index), 0);
+    }
+    if (end == name.length || fg_span_starts_with(name, "operator"))
+        end = 0;
+    *function = fg_span_drop(name, end);
+    return fg_span_take(name, end);
+}
+
+static struct fg_span trim_any(struct fg_span text, const char *leading, const char *trailing)
+{
+    while (text.length > 0 && strchr(leading, text.bytes[0]))
+        text = fg_span_drop(text, 1);
+    while (text.length > 0 && strchr(trailing, text.bytes[text.length - 1]))
+        text.length--;
+    return text;
+}
+
+static struct fg_span module_of(struct fg_span name)
+{
+    name = trim_any(name, "[", "]");
+    const char *address = fg_span_find(name, "@0x");
+    return address ? fg_span_between(name.bytes, address) : name;
+}
+
+/* Unlike a Java package or a Rust module, a class has a capital letter or brackets. */
+static struct fg_span namespace_of(struct fg_span function, size_t depth)
+{
+    /* Rust writes a trait's method as "<a::B as c::D>::method". */
+    function = trim_any(function, "<&", "");
+    struct fg_span rest = function;
+    size_t length = 0;
+    for (size_t count = 0; depth == 0 || count < depth; count++) {
+        struct fg_span part = fg_take_qualifier(&rest);
+        if (part.length == 0)
+            break;
+        const char *arguments = memchr(part.bytes, '<', part.length);
+        bool is_class =
+            arguments || part.bytes[0] == '(' || (part.bytes[0] >= 'A' && part.bytes[0] <= 'Z');
+        if (is_class && count > 0)
+            break;
+        length += arguments ? (size_t)(arguments - part.bytes) : part.length;
+        if (is_class || fg_span_ends_with(part, "`"))
+            break;
+    }
+    return trim_any(fg_span_take(function, length), "", ":./`");
+}
+
+struct fg_span fg_package_of(struct fg_span name, size_t depth)
+{
+    enum fg_role role = fg_role_of(name);
+    fg_take_annotation(&name);
+    if (role != FG_ROLE_FUNCTION)
+        return role == FG_ROLE_UNNAMED ? module_of(name) : fg_span_of("");
+    struct fg_name_parts parts = fg_name_split(name);
+    struct fg_span package =
+        prefix_length(name) > 0 ? fg_span_of("") : namespace_of(parts.function, depth);
+    if (package.length > 0)
+        return package;
+    return fg_span_base_name(trim_any(parts.location, " (:", ":0123456789)"));
 }

@@ -1,3 +1,5 @@
+/* Matching and replacing with PCRE2. Replacements are parsed here, since they also accept \1 and
+ * \=. */
 #include "fg/analyze/pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -6,7 +8,7 @@
 #include "fg/base/number.h"
 
 /* A part of a replacement. */
-struct piece {
+struct replacement_part {
     bool is_group;
     uint32_t group;
     char byte;
@@ -14,19 +16,19 @@ struct piece {
 
 struct fg_pattern {
     bool is_literal;
-    FG_ARRAY(struct piece) replacement;
+    FG_ARRAY(struct replacement_part) replacement;
     char *text;
     pcre2_code *code;
     pcre2_match_data *match;
 };
 
-struct cause {
+struct pcre2_message {
     PCRE2_UCHAR text[160];
 };
 
-static struct cause cause_of(int code)
+static struct pcre2_message message_of(int code)
 {
-    struct cause cause = {0};
+    struct pcre2_message cause = {0};
     pcre2_get_error_message(code, cause.text, sizeof(cause.text));
     return cause;
 }
@@ -45,10 +47,10 @@ struct fg_pattern *fg_pattern_create(struct fg_span text, struct fg_pattern_opti
         fg_out_of_memory();
     if (!compiled) {
         fg_error_set(error, 0, "bad pattern '%.*s': %s, at byte %zu", FG_SPAN_ARGUMENTS(text),
-                     (const char *)cause_of(code).text, (size_t)offset);
+                     (const char *)message_of(code).text, (size_t)offset);
         return NULL;
     }
-    /* Where machine code cannot be made, the interpreter serves. */
+    /* If the JIT is not available, PCRE2's interpreter is used. */
     pcre2_jit_compile(compiled, PCRE2_JIT_COMPLETE);
 
     struct fg_pattern *pattern = FG_NEW(struct fg_pattern);
@@ -92,7 +94,7 @@ static bool match_from(struct fg_pattern *pattern, struct fg_span name, size_t s
     if (result >= 0 || result == PCRE2_ERROR_NOMATCH)
         return true;
     return fg_fail(error, "pattern '%s' cannot be matched against '%.*s': %s; simplify it",
-                   pattern->text, FG_SPAN_ARGUMENTS(name), (const char *)cause_of(result).text);
+                   pattern->text, FG_SPAN_ARGUMENTS(name), (const char *)message_of(result).text);
 }
 
 bool fg_pattern_match(struct fg_pattern *pattern, struct fg_span name, bool *is_match,
@@ -129,7 +131,7 @@ static bool add_group(struct fg_pattern *pattern, struct fg_span reference, stru
     if (group >= pcre2_get_ovector_count(pattern->match))
         return fg_fail(error, "pattern '%s' has no group '%.*s'; write $$ for a dollar sign",
                        pattern->text, FG_SPAN_ARGUMENTS(reference));
-    FG_ARRAY_PUSH(&pattern->replacement, (struct piece){true, (uint32_t)group});
+    FG_ARRAY_PUSH(&pattern->replacement, (struct replacement_part){true, (uint32_t)group});
     return true;
 }
 
@@ -153,19 +155,19 @@ bool fg_pattern_set_replacement(struct fg_pattern *pattern, struct fg_span text,
             continue;
         }
         text = fg_span_drop(text, starts_with_escape(pattern, text));
-        FG_ARRAY_PUSH(&pattern->replacement, (struct piece){.byte = text.bytes[0]});
+        FG_ARRAY_PUSH(&pattern->replacement, (struct replacement_part){.byte = text.bytes[0]});
         text = fg_span_drop(text, 1);
     }
     return true;
 }
 
-/* A group that took no part in the match has both bounds alike, and adds nothing. */
+/* A group that took no part in the match has equal bounds, and adds nothing. */
 static void add_replacement(struct fg_buffer *result, const struct fg_pattern *pattern,
                             struct fg_span name)
 {
     const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(pattern->match);
     for (size_t i = 0; i < pattern->replacement.count; i++) {
-        struct piece piece = pattern->replacement.items[i];
+        struct replacement_part piece = pattern->replacement.items[i];
         const PCRE2_SIZE *group = &bounds[2 * (size_t)piece.group];
         if (!piece.is_group)
             fg_buffer_add_byte(result, piece.byte);

@@ -1,6 +1,8 @@
 /* Parses and prints fixed-point weights with no rounding through a double. */
 #include "fg/profile/weight.h"
 
+#include <math.h>
+
 #define DECIMALS 9
 
 /* More than a line can have digits. */
@@ -81,6 +83,12 @@ void fg_add_weight(struct fg_buffer *buffer, fg_weight weight)
     fg_buffer_printf(buffer, ".%09u", (unsigned)billionths);
     while (FG_ARRAY_LAST(buffer) == '0')
         buffer->count--;
+}
+
+fg_weight fg_nearest_weight(long double amount)
+{
+    long double billionths = roundl(amount * FG_WEIGHT_ONE);
+    return billionths > (long double)FG_WEIGHT_LIMIT ? FG_WEIGHT_LIMIT + 1 : (fg_weight)billionths;
 }
 
 bool fg_set_weight(const struct fg_option *option, const char *value, void *field,

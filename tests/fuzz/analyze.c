@@ -1,10 +1,10 @@
 /* Folded text and its facts through fg-filter, fg-top, fg-diff and fg-pprof. A byte chooses the
- * program, and a byte its options. For fg-diff, a form feed parts one run from the next. */
-#include "fg/analyze/diff.h"
-#include "fg/analyze/filter.h"
-#include "fg/analyze/top.h"
+ * program, and a byte its options. For fg-diff, form feeds separate the runs. */
 #include "fg/format/pprof.h"
 #include "fg/profile/folded.h"
+#include "fg/render/diff.h"
+#include "fg/render/filter.h"
+#include "fg/render/top.h"
 #include "support/fuzz.h"
 
 #define MOST_RUNS 6
@@ -35,7 +35,8 @@ static void run_filter(struct fg_span text, uint8_t choices, struct fg_output *o
     if (!profile)
         return;
     fg_weight total = fg_profile_total(profile, FG_AFTER);
-    require(fg_filter_apply(&filter, &profile, &(struct fg_log){0}, &error), "the steps apply");
+    require(fg_filter_apply(&filter, &profile, &error), "the steps apply");
+    fg_filter_log(&filter, profile, &(struct fg_log){0});
     require(fg_profile_total(profile, FG_AFTER) <= total, "a filter adds no weight");
     if (fg_profile_is_empty(profile))
         return;
@@ -65,23 +66,23 @@ static void run_top(struct fg_span text, uint8_t choices, struct fg_output *outp
 
 static void run_diff(struct fg_span text, uint8_t choices, struct fg_output *output)
 {
-    FG_AUTO_DIFF struct fg_diff *diff = fg_diff_create(
-        (struct fg_diff_options){choices & 1, choices & 2, choices & 4, choices & 8});
+    FG_AUTO_DIFF struct fg_diff diff = {{choices & 1, choices & 2, choices & 4, choices & 8}};
     struct fg_error error = {0};
     struct fg_log log = {0};
     for (int run = 0; run < 2 || (text.length > 0 && run < MOST_RUNS); run++) {
         struct fg_profile *profile = load(fg_span_split(&text, '\f'));
         if (!profile ||
-            !fg_diff_add_run(diff, run % 2 ? FG_AFTER : FG_BEFORE, profile, "run", &error))
+            !fg_diff_add_run(&diff, run % 2 ? FG_AFTER : FG_BEFORE, profile, "run", &error))
             return;
     }
-    fg_diff_align(diff, &log);
+    fg_diff_align(&diff, &log);
     FG_AUTO_COMPARISON struct fg_comparison comparison = {0};
-    fg_diff_compare(diff, &comparison);
-    fg_diff_write_report(diff, &comparison, (struct fg_report_options){style_of(choices)}, output,
-                         &log);
-    fg_diff_judge(&comparison, 5, &log);
-    FG_AUTO_PROFILE struct fg_profile *merged = fg_diff_merge(diff, &error);
+    fg_diff_compare(&diff, &comparison);
+    fg_diff_write_report(&comparison, style_of(choices), 0, output, &log);
+    FG_AUTO_GATE struct fg_gate gate;
+    fg_gate_init(&gate, &comparison, 5);
+    fg_gate_log(&gate, &log);
+    FG_AUTO_PROFILE struct fg_profile *merged = fg_diff_merge(&diff, &error);
     if (merged)
         fg_folded_write(merged, false, output);
 }

@@ -22,13 +22,30 @@ enum fg_step_kind {
     FG_STEP_KIND_COUNT,
 };
 
+struct fg_stack_count {
+    uint64_t stacks;
+    fg_weight weights[FG_SIDE_COUNT];
+};
+
+/* What a step did that the resulting profile does not show. */
+struct fg_step_report {
+    bool is_done; /* false for a reversal, and for a step that failed or was never reached */
+    bool has_match;
+    FG_ARRAY(fg_name) kept_marks;    /* that a pattern to hide or rename matched but did not name */
+    fg_weight totals[FG_SIDE_COUNT]; /* before the step */
+    struct fg_stack_count dropped;
+    struct fg_stack_count dropped_truncated; /* a lost frame might have matched */
+    struct fg_stack_count shortened;         /* kept, with fewer frames */
+};
+
 struct fg_step {
     enum fg_step_kind kind;
-    const char *option;         /* its name, for messages */
-    const char *text;           /* the pattern, or "RE=TEXT"; NULL for a step that takes none */
-    uint64_t depth;             /* of stacks, or of packages, where 0 is no limit */
-    fg_weight percentage;       /* at most 100 */
-    struct fg_pattern *pattern; /* made by fg_filter_prepare */
+    const char *option;           /* its name, for messages */
+    const char *text;             /* the pattern, or "RE=TEXT"; NULL for a step that takes none */
+    uint64_t depth;               /* of stacks, or of packages, where 0 is no limit */
+    fg_weight percentage;         /* at most 100 */
+    struct fg_pattern *pattern;   /* made by fg_filter_prepare */
+    struct fg_step_report report; /* filled in by fg_filter_apply */
 };
 
 /* Zeroed has no steps. */
@@ -39,17 +56,16 @@ struct fg_filter {
 
 void fg_filter_deinit(struct fg_filter *filter);
 
-/* Removes a step that reverses, if it may as well come last, where the writer does it far faster.
- * Says whether it did. */
+/* Removes a reversal if the steps after it do not depend on it, since the folded writer reverses
+ * much faster. Returns whether it did. */
 bool fg_filter_take_reversal(struct fg_filter *filter);
 
 /* Compiles the patterns, once all steps are added. The error names the option at fault. */
 bool fg_filter_prepare(struct fg_filter *filter, struct fg_error *error);
 
 /* Replaces `*profile` by the result of the steps, whose facts are true of it and which may have no
- * stacks. Logs what was dropped, and patterns that matched nothing. Even after a failure, the
- * caller destroys `*profile`. */
-bool fg_filter_apply(const struct fg_filter *filter, struct fg_profile **profile,
-                     const struct fg_log *log, struct fg_error *error);
+ * stacks. Names keep their ids. Call it once. Even after a failure, the caller destroys `*profile`.
+ */
+bool fg_filter_apply(struct fg_filter *filter, struct fg_profile **profile, struct fg_error *error);
 
 #endif

@@ -15,6 +15,23 @@ enum fg_role {
     FG_ROLE_RUNNABLE,
 };
 
+/* A function or unnamed code. */
+static inline bool fg_role_is_code(enum fg_role role)
+{
+    return role <= FG_ROLE_UNNAMED;
+}
+
+/* A mark is a pseudo-frame, such as [truncated], that describes the recording and not the code. */
+static inline bool fg_role_is_mark(enum fg_role role)
+{
+    return role > FG_ROLE_SEPARATOR;
+}
+
+static inline bool fg_role_is_state(enum fg_role role)
+{
+    return role == FG_ROLE_BLOCKED || role == FG_ROLE_RUNNABLE;
+}
+
 enum fg_role fg_role_of(struct fg_span name);
 
 /* The role of each of the profile's names, by fg_name. The caller frees the array. */
@@ -23,10 +40,10 @@ uint8_t *fg_roles_of(const struct fg_profile *profile) FG_ALLOCATOR;
 /* Removes a final "_[k]", "_[j]", "_[i]" or "_[w]" from `name`, and returns its letter, or 0. */
 char fg_take_annotation(struct fg_span *name);
 
-/* Whether the name fits one of the shell patterns, none of which starts with "*" or "?". */
-bool fg_is_among(struct fg_span name, const char *const *patterns, size_t count);
+/* Whether the name matches one of the shell patterns, none of which starts with "*" or "?". */
+bool fg_matches_any(struct fg_span name, const char *const *patterns, size_t count);
 
-/* Whether the name, without its mark, is one by which a thread enters the kernel. */
+/* Whether the name, without its annotation, is a kernel entry point. */
 bool fg_is_kernel_entry(struct fg_span name);
 
 /* What the function belongs to: the first `depth` parts of a Java package or of a C++ or Rust
@@ -37,7 +54,7 @@ struct fg_span fg_package_of(struct fg_span name, size_t depth);
 /* The parts of a name such as "a::b<c>::run /srv/app.js:10". */
 struct fg_name_parts {
     struct fg_span function; /* "a::b<c>::run" */
-    struct fg_span place;    /* " /srv/app.js:10" */
+    struct fg_span location; /* " /srv/app.js:10" */
 };
 
 struct fg_name_parts fg_name_split(struct fg_span name);

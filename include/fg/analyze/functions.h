@@ -1,8 +1,18 @@
-/* Each function's weight, merged over all its callers. */
+/* Each function's weight, merged over all its callers, and the part of it spent waiting. */
 #ifndef FG_ANALYZE_FUNCTIONS_H
 #define FG_ANALYZE_FUNCTIONS_H
 
-#include "fg/analyze/waits.h"
+#include "fg/analyze/frame_name.h"
+
+/* Time off the CPU: the weight of the stacks that hold [blocked] or [runnable], at either end. */
+struct fg_wait {
+    fg_weight blocked;
+    fg_weight runnable;
+};
+
+/* By node, the part of its FG_AFTER total that was spent waiting; NULL if no stack has a state. The
+ * caller frees the array. */
+struct fg_wait *fg_waits_of(const struct fg_profile *profile);
 
 /* [blocked] and [runnable] are states and have no weight of their own here: a stack that ends in
  * one counts as ending at the frame before. Every wait ends in the scheduler, so it counts as
@@ -19,7 +29,11 @@ struct fg_function_weight {
  * add up to the profile's total. The caller frees the array. */
 struct fg_function_weight *fg_functions_of(const struct fg_profile *profile, enum fg_side side);
 
-/* All the nodes, each followed at once by all that it calls. The caller frees the array. */
+/* By node, the function whose self weight the stack that ends there is. NULL if the profile has no
+ * waits, so that it is always the node's own function. The caller frees the array. */
+fg_name *fg_self_owners_of(const struct fg_profile *profile, const uint8_t *roles, bool is_off_cpu);
+
+/* All the nodes in preorder. The caller frees the array. */
 fg_node *fg_order_depth_first(const struct fg_profile *profile);
 
 #endif

@@ -25,7 +25,7 @@ static inline void fg_pattern_cleanup(struct fg_pattern **pattern)
 /* As it was given. */
 const char *fg_pattern_text(const struct fg_pattern *pattern);
 
-/* Fails if the pattern takes too long to decide, which is never taken for no match. */
+/* Fails, instead of reporting no match, if the pattern passes PCRE2's limits. */
 bool fg_pattern_match(struct fg_pattern *pattern, struct fg_span name, bool *is_match,
                       struct fg_error *error);
 

@@ -1,9 +1,11 @@
-/* A profile as a table: its functions, its call tree, one function's neighbours, or findings. */
+/* The rows of fg-top: a profile's functions, its call tree, or some functions' callers and callees.
+ */
 #ifndef FG_ANALYZE_TOP_H
 #define FG_ANALYZE_TOP_H
 
-#include "fg/analyze/grid.h"
+#include "fg/analyze/functions.h"
 #include "fg/analyze/pattern.h"
+#include "fg/profile/tree.h"
 
 enum fg_top_view {
     FG_TOP_FUNCTIONS,
@@ -28,9 +30,74 @@ struct fg_top_options {
     struct fg_pattern *pattern; /* for a peek */
 };
 
-/* The table, with notes on what was measured and what is left out. `profile` may have no stacks.
- * Fails on a differential. */
-struct fg_grid *fg_top_tabulate(const struct fg_profile *profile,
-                                const struct fg_top_options *options, struct fg_error *error);
+/* A profile prepared for the views. */
+struct fg_top {
+    const struct fg_top_options *options;
+    const struct fg_profile *profile; /* equal stacks are merged, and a state is always a leaf */
+    struct fg_profile *copy;          /* owns `profile` if the given one had to be changed */
+    struct fg_tree *tree;
+    uint8_t *roles; /* by name */
+    fg_weight total;
+    fg_weight original; /* before any filter */
+    fg_weight whole;    /* what shares are of */
+    fg_weight minimum;  /* of a row's total; more than 0 */
+    bool has_states;
+    bool has_unknown_states; /* it has waits, but does not say if they were blocked or runnable */
+};
+
+/* `profile` may have no stacks. It and `options` outlive `top`, which the caller deinitialises even
+ * after a failure. Fails on a differential, and on reversed stacks for FG_TOP_EXPLAIN. */
+bool fg_top_init(struct fg_top *top, const struct fg_profile *profile,
+                 const struct fg_top_options *options, struct fg_error *error);
+void fg_top_deinit(struct fg_top *top);
+
+/* The name as it is sorted and shown, which is never empty. */
+struct fg_span fg_top_text(const struct fg_top *top, fg_name name);
+
+/* How many things there are, and how many of them the options select. */
+struct fg_top_count {
+    size_t selected;
+    size_t all;
+};
+
+struct fg_top_row {
+    struct fg_function_weight weights;
+    fg_name name;
+    uint32_t depth; /* in a tree, from 1 */
+};
+
+/* The caller frees `rows`, here and in a peek. */
+struct fg_top_table {
+    FG_ARRAY(struct fg_top_row) rows;
+    struct fg_top_count count;
+};
+
+struct fg_top_table fg_top_functions(const struct fg_top *top);
+
+/* In preorder. Stacks with no frames get a last row, which is not counted. */
+struct fg_top_table fg_top_tree(const struct fg_top *top);
+
+/* The order of the rows about one function. */
+enum fg_peek_role {
+    FG_PEEK_FUNCTION,
+    FG_PEEK_CALLER,
+    FG_PEEK_SELF,
+    FG_PEEK_CALLEE,
+};
+
+struct fg_peek_row {
+    fg_weight weight;
+    fg_name name;
+    enum fg_peek_role role;
+};
+
+struct fg_peek {
+    FG_ARRAY(struct fg_peek_row) rows;
+    struct fg_top_count functions;
+    struct fg_top_count calls;
+};
+
+/* `peek` starts zeroed. Fails as fg_pattern_match does. */
+bool fg_top_peek(const struct fg_top *top, struct fg_peek *peek, struct fg_error *error);
 
 #endif

@@ -68,6 +68,15 @@ static inline bool fg_counts_samples(const struct fg_facts *facts)
     return fg_unit_of(facts)->quantity == FG_QUANTITY_SAMPLES;
 }
 
+/* Whether the weights are numbers of the `event`. perf's text is folded to "unit=page-faults" where
+ * fg-record writes "unit=events". */
+static inline bool fg_counts_events(const struct fg_facts *facts)
+{
+    const char *event = fg_facts_get(facts, "event");
+    return event &&
+           (fg_unit_of(facts)->quantity == FG_QUANTITY_EVENTS || fg_facts_is(facts, "unit", event));
+}
+
 static inline bool fg_is_off_cpu(const struct fg_facts *facts)
 {
     return fg_mode_of(facts)->states == FG_STATES_WAITING;

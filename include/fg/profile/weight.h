@@ -20,6 +20,9 @@ static inline fg_weight fg_weight_of(uint64_t whole)
  * FG_WEIGHT_LIMIT parses to some value past it, which fg_profile_add refuses. */
 bool fg_weight_parse(struct fg_span text, fg_weight *weight);
 
+/* The nearest weight, or FG_WEIGHT_LIMIT + 1 if `amount` is past the limit. */
+fg_weight fg_nearest_weight(long double amount);
+
 /* For an option whose field is a weight. */
 fg_option_setter fg_set_weight;
 

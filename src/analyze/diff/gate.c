@@ -1,54 +1,152 @@
-/* The regression gate: it passes only what it could have failed, and fails only what a slower
- * machine does not explain. */
+/* The regression gate. It passes only if the data could have shown a growth as large as the limit,
+ * and fails only on growth that a slower machine does not explain. */
 #include <math.h>
 
-#include "offenders.h"
 #include "speed.h"
 
-#define OFFENDERS_SHOWN 10
+/* A callee with this much of its caller's score has all the growth. */
+#define NEARLY_ALL 0.98
 
-/* Of a longer path, the root and the innermost frames. */
-#define FRAMES_SHOWN 16
+/* A part grew unevenly if splitting it raises the score by this factor. */
+#define UNEVEN 1.1
 
-/* Of an offender's growth, what one path must have to be given as the only one. */
-#define ONE_PATH 0.9
+/* A function with more of the weight than this, such as main, stands for the whole. */
+#define AS_WHOLE 0.95
+
+#define ROUNDING 1e-9
+
+#define NO_PART SIZE_MAX
+
+/* The square of the growth, in units of its sampling error. Adding stacks that did not grow lowers
+ * it, and so does leaving out stacks that grew as the others did. */
+static double score(struct fg_weight_pair amounts)
+{
+    double growth = amounts.after - amounts.before;
+    return growth > ROUNDING ? growth * growth / (amounts.before + amounts.after) : 0;
+}
+
+static double size_of(struct fg_weight_pair amounts)
+{
+    return amounts.before + amounts.after;
+}
+
+/* Of two parts with the same stacks, a self is inside a total, and a callee inside its caller. */
+static bool is_smaller(const struct fg_weight_pair *parts, size_t part, size_t other)
+{
+    double difference = size_of(parts[other]) - size_of(parts[part]);
+    if (fabs(difference) > ROUNDING)
+        return difference > 0;
+    if (fg_part_is_self(part) != fg_part_is_self(other))
+        return fg_part_is_self(part);
+    return parts[part].node > parts[other].node;
+}
+
+/* `parts` are the weights of the stacks of `outer` alone. */
+static bool holds_growth(const struct fg_weight_pair *parts, size_t inner, size_t outer)
+{
+    struct fg_weight_pair part = parts[inner];
+    struct fg_weight_pair all = parts[outer];
+    if (!is_smaller(parts, inner, outer) || (outer == FG_WHOLE_PART && !fg_part_is_self(inner) &&
+                                             size_of(part) > AS_WHOLE * size_of(all)))
+        return false;
+    struct fg_weight_pair rest = {fmax(all.before - part.before, 0), all.after - part.after};
+    bool grew_faster = part.after * rest.before > rest.after * part.before;
+    return score(part) >= NEARLY_ALL * score(all) ||
+           (grew_faster && score(part) + score(rest) >= UNEVEN * score(all));
+}
+
+/* The suspect with the best score, or the smallest of those that equal it. Unless `outer` is
+ * NO_PART, only one that holds its growth. */
+static size_t choose(const struct fg_merged_runs *stacks, const struct fg_weight_pair *parts,
+                     const bool *is_suspect, size_t outer)
+{
+    size_t best = NO_PART;
+    for (size_t part = 0; part < stacks->part_count; part++) {
+        if (!is_suspect[part] || (outer != NO_PART && !holds_growth(parts, part, outer)))
+            continue;
+        double lead = best == NO_PART ? 1 : score(parts[part]) - score(parts[best]);
+        if (fabs(lead) > ROUNDING ? lead > 0 : is_smaller(parts, part, best))
+            best = part;
+    }
+    return best;
+}
+
+/* Narrows `set` to the stacks of the part that it returns. */
+static size_t narrow(const struct fg_merged_runs *stacks, const bool *is_suspect, size_t part,
+                     bool *set)
+{
+    for (;;) {
+        fg_stacks_keep(stacks, set, part, true);
+        FG_AUTO_FREE struct fg_weight_pair *parts = fg_stacks_weigh(stacks, set);
+        size_t inner = score(parts[part]) > 0 ? choose(stacks, parts, is_suspect, part) : NO_PART;
+        if (inner == NO_PART)
+            return part;
+        part = inner;
+    }
+}
+
+static struct fg_regression locate(const struct fg_merged_runs *stacks,
+                                   const struct fg_change *change, size_t part, const bool *left,
+                                   struct fg_weight_pair all)
+{
+    FG_AUTO_FREE bool *set = fg_stacks_all(stacks);
+    memcpy(set, left, stacks->node_count);
+    fg_stacks_keep(stacks, set, part, true);
+    struct fg_weight_pair call = fg_stacks_find_call(stacks, set, fg_part_name(part));
+    return (struct fg_regression){change, call.node,
+                                  (call.after - call.before) / (all.after - all.before)};
+}
+
+/* A slower function takes all its callers over the limit with it, and a function that is called
+ * more often all its callees. This picks one part for each cause: the smallest that holds the
+ * growth. `suspects` has, by part, each change that fails the gate, and otherwise NULL. Fills in at
+ * most `room` regressions, until no suspect's growth outside them passes `limit`. */
+static size_t find_causes(const struct fg_merged_runs *stacks,
+                          const struct fg_change *const *suspects, double limit,
+                          struct fg_regression *regressions, size_t room)
+{
+    FG_AUTO_FREE bool *left = fg_stacks_all(stacks);
+    FG_AUTO_FREE bool *set = fg_stacks_all(stacks);
+    FG_AUTO_FREE bool *is_suspect = fg_allocate(stacks->part_count, sizeof(*is_suspect));
+    FG_AUTO_FREE struct fg_weight_pair *at_first = fg_stacks_weigh(stacks, left);
+    for (size_t part = 0; part < stacks->part_count; part++)
+        is_suspect[part] = suspects[part] != NULL;
+    size_t count = 0;
+    for (; count < room; count++) {
+        FG_AUTO_FREE struct fg_weight_pair *parts = fg_stacks_weigh(stacks, left);
+        for (size_t part = 0; part < stacks->part_count; part++) {
+            double explained = (at_first[part].after - parts[part].after) -
+                               (at_first[part].before - parts[part].before);
+            is_suspect[part] = is_suspect[part] && suspects[part]->growth - explained > limit;
+        }
+        size_t part =
+            is_suspect[FG_WHOLE_PART] ? FG_WHOLE_PART : choose(stacks, parts, is_suspect, NO_PART);
+        if (part == NO_PART)
+            break;
+        memcpy(set, left, stacks->node_count);
+        part = narrow(stacks, is_suspect, part, set);
+        regressions[count] = locate(stacks, suspects[part], part, left, parts[part]);
+        is_suspect[part] = false;
+        fg_stacks_keep(stacks, left, part, false);
+    }
+    return count;
+}
 
 /* A callee with this much of its caller's growth is the cause of it. */
 #define SAME_GROWTH 0.9
 
-#define MORE_RUNS "give several runs a side with --before and --after"
-
-struct gate {
+struct gate_search {
+    struct fg_gate *result;
     const struct fg_comparison *measured;
     double limit;
-    const struct fg_log *log;
-    struct fg_stacks stacks;
+    struct fg_merged_runs stacks;
     struct fg_speed speed;
-    struct fg_comparison adjusted; /* for the machine's speed; empty if that is not estimated */
 };
 
-static const char *const subjects[] = {
-    [FG_EXTENT_WHOLE] = "the whole profile",
-    [FG_EXTENT_SELF] = "the self weight of ",
-    [FG_EXTENT_TOTAL] = "the total of ",
-};
-
-static char *describe(const struct fg_change *change)
-{
-    int length = change->extent == FG_EXTENT_WHOLE ? 0 : (int)change->name.length;
-    return fg_format("%s%.*s", subjects[change->extent], length, change->name.bytes);
-}
-
-static bool is_pair(const struct gate *gate)
+static bool is_pair(const struct gate_search *gate)
 {
     const struct fg_diff *diff = gate->measured->diff;
     return diff->runs.count == FG_SIDE_COUNT && !diff->options.compares_shares;
-}
-
-/* What the percentages are of. */
-static const char *basis(const struct gate *gate)
-{
-    return gate->measured->diff->options.compares_shares ? "the profile" : "the baseline";
 }
 
 static double unsampled_growth(const struct fg_comparison *comparison)
@@ -57,43 +155,8 @@ static double unsampled_growth(const struct fg_comparison *comparison)
     return comparison->diff->options.compares_shares ? fabs(growth) : fmax(growth, 0);
 }
 
-static void add_path(struct fg_buffer *text, const struct fg_profile *tree, fg_node call)
-{
-    size_t depth = fg_profile_depth(tree, call);
-    FG_AUTO_FREE fg_name *frames = fg_allocate(depth, sizeof(*frames));
-    fg_profile_frames(tree, call, frames, depth);
-    for (size_t i = 0; i < depth; i++) {
-        if (i == 1 && depth > FRAMES_SHOWN) {
-            fg_buffer_add_text(text, ";...");
-            i = depth - (FRAMES_SHOWN - 2);
-        }
-        fg_buffer_add_text(text, i > 0 ? ";" : "");
-        fg_buffer_add(text, fg_profile_text(tree, frames[i]));
-    }
-}
-
-static void log_offender(const struct gate *gate, const struct fg_comparison *comparison,
-                         struct fg_offender offender)
-{
-    const struct fg_change *change = offender.change;
-    FG_AUTO_BUFFER struct fg_buffer where = {0};
-    if (offender.call != FG_ROOT) {
-        if (offender.share < ONE_PATH)
-            fg_buffer_printf(&where, ", %.0f%% of that", 100 * offender.share);
-        fg_buffer_add_text(&where, " in ");
-        add_path(&where, gate->stacks.tree, offender.call);
-    } else if (change->extent == FG_EXTENT_WHOLE &&
-               unsampled_growth(comparison) > change->growth / 2) {
-        fg_buffer_add_text(&where, ", mostly in CPU time that was not sampled");
-    }
-    FG_AUTO_FREE char *subject = describe(change);
-    fg_log(gate->log, "regression: %s grew by %.2f%% of %s (%.2f%% to %.2f%%)%s", subject,
-           100 * change->growth, basis(gate), 100 * change->low, 100 * change->high,
-           fg_buffer_text(&where));
-}
-
 /* By part, the changes that grew beyond noise and beyond the limit; NULL if there are none. */
-static const struct fg_change **list_suspects(const struct gate *gate,
+static const struct fg_change **list_suspects(const struct gate_search *gate,
                                               const struct fg_comparison *comparison)
 {
     const struct fg_change **suspects = NULL;
@@ -109,29 +172,27 @@ static const struct fg_change **list_suspects(const struct gate *gate,
     return suspects;
 }
 
-static bool name_offenders(const struct gate *gate, const struct fg_comparison *comparison,
-                           const struct fg_change *const *suspects)
+static bool find_regressions(const struct gate_search *gate, const struct fg_comparison *comparison,
+                             const struct fg_change *const *suspects)
 {
-    struct fg_offender offenders[OFFENDERS_SHOWN + 1];
-    size_t count =
-        fg_find_offenders(&gate->stacks, suspects, gate->limit, offenders, FG_COUNT(offenders));
-    for (size_t i = 0; i < FG_MIN(count, OFFENDERS_SHOWN); i++)
-        log_offender(gate, comparison, offenders[i]);
-    if (count > OFFENDERS_SHOWN)
-        fg_log(gate->log, "and more; only the first %d are named", OFFENDERS_SHOWN);
-    return count > 0;
+    struct fg_gate *result = gate->result;
+    result->regression_count = find_causes(&gate->stacks, suspects, gate->limit,
+                                           result->regressions, FG_COUNT(result->regressions));
+    for (size_t i = 0; i < result->regression_count; i++) {
+        const struct fg_change *change = result->regressions[i].change;
+        result->regressions[i].is_mostly_unsampled =
+            change->extent == FG_EXTENT_WHOLE && unsampled_growth(comparison) > change->growth / 2;
+    }
+    return result->regression_count > 0;
 }
 
-static bool fails_as_measured(struct gate *gate)
+static bool fails_as_measured(struct gate_search *gate)
 {
     FG_AUTO_FREE const struct fg_change **suspects = list_suspects(gate, gate->measured);
     if (!suspects)
         return false;
     fg_stacks_init(&gate->stacks, gate->measured);
-    name_offenders(gate, gate->measured, suspects);
-    if (gate->measured->diff->runs.count == FG_SIDE_COUNT)
-        fg_log(gate->log, "a share also grows when other code gets faster, or when the machine is "
-                          "busy for part of a run; to see how runs vary, " MORE_RUNS);
+    find_regressions(gate, gate->measured, suspects);
     return true;
 }
 
@@ -148,8 +209,8 @@ static const struct fg_change *find_largest(const struct fg_comparison *comparis
 }
 
 /* Of the changes that grew as much as `largest`, which a chain of callers does, the smallest. */
-static const struct fg_change *find_cause(const struct fg_comparison *comparison,
-                                          const struct fg_change *largest)
+static const struct fg_change *find_innermost(const struct fg_comparison *comparison,
+                                              const struct fg_change *largest)
 {
     const struct fg_change *cause = largest;
     for (size_t i = 0; i < comparison->changes.count; i++) {
@@ -161,7 +222,7 @@ static const struct fg_change *find_cause(const struct fg_comparison *comparison
     return cause;
 }
 
-static bool passes_limit(const struct gate *gate, const struct fg_change *change)
+static bool passes_limit(const struct gate_search *gate, const struct fg_change *change)
 {
     return change && change->growth > gate->limit;
 }
@@ -169,7 +230,7 @@ static bool passes_limit(const struct gate *gate, const struct fg_change *change
 /* A function that kept its amount while the rest got faster has grown against the rest too. So its
  * own amount must have grown: beyond its error, and where several runs measure it, by the limit.
  * And it must pass the limit by more than the machine alone could make it. */
-static void clear_doubtful(const struct gate *gate, const struct fg_change **suspects)
+static void clear_unconfirmed(const struct gate_search *gate, const struct fg_change **suspects)
 {
     for (size_t i = 0; i < gate->measured->changes.count; i++) {
         const struct fg_change *change = &gate->measured->changes.items[i];
@@ -183,7 +244,7 @@ static void clear_doubtful(const struct gate *gate, const struct fg_change **sus
     }
 }
 
-static bool fails_against_rest(struct gate *gate)
+static bool fails_against_rest(struct gate_search *gate)
 {
     const struct fg_comparison *measured = gate->measured;
     if (measured->diff->options.compares_shares || measured->has_timed_waits ||
@@ -191,106 +252,78 @@ static bool fails_against_rest(struct gate *gate)
         return false;
     fg_stacks_init(&gate->stacks, measured);
     gate->speed = fg_estimate_speed(&gate->stacks, measured);
-    fg_diff_compare_at(measured->diff, &gate->speed, &gate->adjusted);
-    FG_AUTO_FREE const struct fg_change **suspects = list_suspects(gate, &gate->adjusted);
+    fg_diff_compare_at(measured->diff, &gate->speed, &gate->result->adjusted);
+    FG_AUTO_FREE const struct fg_change **suspects = list_suspects(gate, &gate->result->adjusted);
     if (!suspects)
         return false;
-    clear_doubtful(gate, suspects);
+    clear_unconfirmed(gate, suspects);
     for (fg_node node = FG_ROOT; node < gate->stacks.node_count; node++)
         gate->stacks.selves[node].after /= gate->speed.slowdown;
-    if (!name_offenders(gate, &gate->adjusted, suspects))
+    if (!find_regressions(gate, &gate->result->adjusted, suspects))
         return false;
-    fg_log(gate->log,
-           "growth is measured against the rest of the profile, which took %.2f times as much "
-           "after as before",
-           gate->speed.slowdown);
+    gate->result->slowdown = gate->speed.slowdown;
     return true;
 }
 
-static bool is_too_vague(const struct gate *gate)
+/* Records why the gate is undecided, and returns true. */
+static bool undecided(const struct gate_search *gate, enum fg_gate_reason reason,
+                      const struct fg_change *change)
+{
+    gate->result->reason = reason;
+    gate->result->change = change;
+    return true;
+}
+
+static bool has_too_few_samples(const struct gate_search *gate)
 {
     const struct fg_comparison *comparison = gate->measured;
-    const struct fg_change *vaguest = comparison->changes.items;
+    const struct fg_change *worst = comparison->changes.items;
     for (size_t i = 1; i < comparison->changes.count; i++)
-        if (comparison->changes.items[i].resolution > vaguest->resolution)
-            vaguest = &comparison->changes.items[i];
-    if (vaguest->resolution <= gate->limit)
-        return false;
-    FG_AUTO_FREE char *subject = describe(vaguest);
-    fg_log(gate->log,
-           "cannot judge: too few samples or runs to see a change of %g%%, as %s is known only to "
-           "within %.2f%%; record for longer, or give more runs",
-           100 * gate->limit, subject, 100 * vaguest->resolution);
-    return true;
+        if (comparison->changes.items[i].resolution > worst->resolution)
+            worst = &comparison->changes.items[i];
+    return worst->resolution > gate->limit && undecided(gate, FG_GATE_TOO_FEW_SAMPLES, worst);
 }
 
-/* Whether the rival explanation has some function grow past the limit. */
-static bool has_rival(const struct gate *gate)
+/* Whether some function grew past the limit at the alternative estimate of the speed. */
+static bool grew_at_alternative_speed(const struct gate_search *gate)
 {
     const struct fg_speed *speed = &gate->speed;
-    for (size_t i = 0; i < gate->measured->changes.count && speed->rival < speed->slowdown; i++) {
+    for (size_t i = 0; i < gate->measured->changes.count && speed->alternative < speed->slowdown;
+         i++) {
         const struct fg_change *change = &gate->measured->changes.items[i];
         if (change->extent != FG_EXTENT_WHOLE && !change->is_mark &&
-            change->means[FG_AFTER] / speed->rival - change->means[FG_BEFORE] > gate->limit)
+            change->means[FG_AFTER] / speed->alternative - change->means[FG_BEFORE] > gate->limit)
             return true;
     }
     return false;
 }
 
-static bool may_be_the_machine(const struct gate *gate)
+static bool may_be_the_machine(const struct gate_search *gate)
 {
     const struct fg_change *whole = gate->measured->changes.items;
     const struct fg_change *measured =
         passes_limit(gate, whole) ? whole : find_largest(gate->measured);
-    const struct fg_change *adjusted = find_largest(&gate->adjusted);
+    const struct fg_change *adjusted = find_largest(&gate->result->adjusted);
     bool has_grown = passes_limit(gate, measured);
     if (has_grown && measured->finding != FG_FINDING_GREW)
         return false;
-    if (has_grown && unsampled_growth(gate->measured) > measured->growth / 2) {
-        fg_log(gate->log,
-               "cannot judge: the CPU time grew by %.2f%% of the baseline, mostly in time that was "
-               "not sampled, and one run a side cannot tell that from a busier machine; " MORE_RUNS,
-               100 * measured->growth);
-    } else if (passes_limit(gate, adjusted)) {
-        adjusted = find_cause(&gate->adjusted, adjusted);
-        FG_AUTO_FREE char *subject = describe(adjusted);
-        fg_log(gate->log,
-               "cannot judge: at the speed of the code that seems unchanged, %s grew by %.2f%% of "
-               "the baseline, but one run a side cannot tell that from noise, a busy spell, "
-               "incomplete stacks or other code getting faster; " MORE_RUNS,
-               subject, 100 * adjusted->growth);
-    } else if (has_grown) {
-        FG_AUTO_FREE char *subject = describe(measured);
-        fg_log(gate->log,
-               "cannot judge: %s grew by %.2f%% of the baseline, but no function is seen to grow "
-               "by %g%% against the rest, and one run a side cannot tell everything slowing alike "
-               "from a "
-               "slower machine; " MORE_RUNS,
-               subject, 100 * measured->growth, 100 * gate->limit);
-    } else if (has_rival(gate)) {
-        fg_log(gate->log,
-               "cannot judge: either one part of the program got faster, or the machine did and "
-               "another part got slower, and one run a side cannot tell which; " MORE_RUNS);
-    } else {
-        return false;
-    }
-    return true;
+    if (has_grown && unsampled_growth(gate->measured) > measured->growth / 2)
+        return undecided(gate, FG_GATE_UNSAMPLED_GROWTH, measured);
+    if (passes_limit(gate, adjusted))
+        return undecided(gate, FG_GATE_RELATIVE_GROWTH,
+                         find_innermost(&gate->result->adjusted, adjusted));
+    if (has_grown)
+        return undecided(gate, FG_GATE_UNIFORM_GROWTH, measured);
+    return grew_at_alternative_speed(gate) && undecided(gate, FG_GATE_AMBIGUOUS_SPEED, NULL);
 }
 
-static bool may_be_noise(const struct gate *gate)
+static bool may_be_noise(const struct gate_search *gate)
 {
     const struct fg_change *largest = find_largest(gate->measured);
-    if (!passes_limit(gate, largest))
-        return false;
-    FG_AUTO_FREE char *subject = describe(largest);
-    fg_log(gate->log,
-           "cannot judge: %s grew by %.2f%% of %s, but that may be noise or incomplete "
-           "stacks (%.2f%% to %.2f%%); record for longer, or give more runs",
-           subject, 100 * largest->growth, basis(gate), 100 * largest->low, 100 * largest->high);
-    return true;
+    return passes_limit(gate, largest) && undecided(gate, FG_GATE_MAY_BE_NOISE, largest);
 }
 
-static bool may_be_hidden(const struct gate *gate)
+static bool may_be_hidden(const struct gate_search *gate)
 {
     const struct fg_comparison *comparison = gate->measured;
     for (size_t i = 0; i < comparison->changes.count; i++) {
@@ -300,40 +333,37 @@ static bool may_be_hidden(const struct gate *gate)
                         (change->extent == FG_EXTENT_WHOLE ? 0 : unsampled_growth(comparison));
         if ((change->is_mark ? 0 : change->growth) + hidden <= gate->limit)
             continue;
-        fg_log(gate->log,
-               "cannot judge: weight that was lost, not sampled, truncated, or filtered from only "
-               "some runs could hide a further growth of %.2f%% of %s",
-               100 * hidden, basis(gate));
-        return true;
+        gate->result->hidden = hidden;
+        return undecided(gate, FG_GATE_MAY_BE_HIDDEN, change);
     }
     return false;
 }
 
-static bool log_obstacle(const struct gate *gate, const struct fg_buffer *obstacle)
+static enum fg_verdict decide(struct gate_search *gate)
 {
-    if (obstacle->count > 0)
-        fg_log(gate->log, "cannot judge: %.*s", FG_SPAN_ARGUMENTS(fg_buffer_span(obstacle)));
-    return obstacle->count > 0;
-}
-
-static enum fg_verdict decide(struct gate *gate)
-{
-    if (log_obstacle(gate, &gate->measured->obstacle))
+    gate->result->reason = FG_GATE_UNKNOWN_FINDINGS;
+    if (gate->measured->untestable != FG_TESTABLE)
         return FG_VERDICT_UNDECIDED;
     if ((!is_pair(gate) && fails_as_measured(gate)) || fails_against_rest(gate))
         return FG_VERDICT_REGRESSED;
-    if (log_obstacle(gate, &gate->measured->doubt) || is_too_vague(gate) ||
+    if (gate->measured->moved_address.length > 0 || has_too_few_samples(gate) ||
         (is_pair(gate) && may_be_the_machine(gate)) || may_be_noise(gate) || may_be_hidden(gate))
         return FG_VERDICT_UNDECIDED;
     return FG_VERDICT_PASSED;
 }
 
-enum fg_verdict fg_diff_judge(const struct fg_comparison *comparison, double percent,
-                              const struct fg_log *log)
+void fg_gate_init(struct fg_gate *gate, const struct fg_comparison *comparison, double percent)
 {
-    struct gate gate = {comparison, percent / 100, log};
-    enum fg_verdict verdict = decide(&gate);
-    fg_stacks_deinit(&gate.stacks);
-    fg_comparison_deinit(&gate.adjusted);
-    return verdict;
+    *gate = (struct fg_gate){comparison, percent / 100};
+    struct gate_search search = {gate, comparison, gate->limit};
+    gate->verdict = decide(&search);
+    gate->tree = search.stacks.tree;
+    search.stacks.tree = NULL;
+    fg_stacks_deinit(&search.stacks);
+}
+
+void fg_gate_deinit(struct fg_gate *gate)
+{
+    fg_profile_destroy(gate->tree);
+    fg_comparison_deinit(&gate->adjusted);
 }

@@ -1,10 +1,10 @@
-/* Under perf a system call is a chain of kernel frames, with "__x64_sys_read" somewhere in it. The
+/* Drops kernel frames when only some runs can have them.
+ *
+ * Under perf a system call is a chain of kernel frames, with "__x64_sys_read" somewhere in it. The
  * timer and ptrace sources see no kernel frames: they write "sys_read" for a wait, and mostly
- * nothing for time on a CPU. What all can give is the user stack, and the call that blocked. */
-#include "fg/analyze/frame_name.h"
-#include "fg/analyze/waits.h"
+ * nothing for time on a CPU. All sources have the user stack and the call that blocked. */
 #include "fg/base/strings.h"
-#include "match.h"
+#include "internal.h"
 
 #define CALL_PREFIX "sys_"
 
@@ -36,8 +36,8 @@ static bool has_kernel_frames(const struct fg_profile *profile)
     return false;
 }
 
-/* Where a node stands with respect to the kernel. */
-struct place {
+/* Whether a node is in the kernel, and in which system call. */
+struct kernel_position {
     bool is_in_kernel;
     bool calls_function;
     fg_node call; /* the frame that names the system call, this one or a caller; or FG_ROOT */
@@ -54,7 +54,7 @@ static bool is_from_source(const struct fg_profile *profile, fg_node node,
     uint32_t id;
     if (!fg_span_starts_with(text, CALL_PREFIX) || fg_profile_parent(profile, node) == FG_ROOT)
         return false;
-    if (fg_profile_self(profile, node, FG_AFTER) == 0 || fg_facts_is(facts, "mode", "off-cpu"))
+    if (fg_profile_self(profile, node, FG_AFTER) == 0 || fg_is_off_cpu(facts))
         return true;
     return fg_facts_is(facts, "backend", "ptrace") && !fg_strings_find(functions, text, &id);
 }
@@ -70,38 +70,39 @@ static void add_running_functions(struct fg_strings *functions, const struct fg_
     }
 }
 
-static struct place *find_places(const struct fg_profile *profile, const uint8_t *roles,
-                                 const struct fg_strings *functions)
+static struct kernel_position *find_positions(const struct fg_profile *profile,
+                                              const uint8_t *roles,
+                                              const struct fg_strings *functions)
 {
     size_t count = fg_profile_node_count(profile);
-    struct place *places = fg_allocate(count, sizeof(*places));
+    struct kernel_position *positions = fg_allocate(count, sizeof(*positions));
     for (fg_node node = FG_ROOT + 1; node < count; node++)
-        places[fg_profile_parent(profile, node)].calls_function |=
+        positions[fg_profile_parent(profile, node)].calls_function |=
             !fg_role_is_state(roles[fg_profile_name(profile, node)]);
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         struct fg_span text = fg_node_text(profile, node);
         fg_node parent = fg_profile_parent(profile, node);
-        struct place *place = &places[node];
-        bool is_bare_call = !place->calls_function && is_from_source(profile, node, functions);
-        place->is_in_kernel = places[parent].is_in_kernel || is_entry(text) || is_bare_call;
-        place->call = places[parent].call;
-        if (place->call == FG_ROOT && place->is_in_kernel && call_of(text).length > 0)
-            place->call = node;
+        struct kernel_position *position = &positions[node];
+        bool is_bare_call = !position->calls_function && is_from_source(profile, node, functions);
+        position->is_in_kernel = positions[parent].is_in_kernel || is_entry(text) || is_bare_call;
+        position->call = positions[parent].call;
+        if (position->call == FG_ROOT && position->is_in_kernel && call_of(text).length > 0)
+            position->call = node;
     }
-    return places;
+    return positions;
 }
 
 struct run_view {
     struct fg_profile *profile;
     uint8_t *roles;
-    struct place *places;
+    struct kernel_position *positions;
     bool sees_kernel;
 };
 
 /* The call in which the stack that ends at `node` was blocked; empty if there is none. */
 static struct fg_span blocking_call(const struct run_view *view, fg_node node)
 {
-    fg_node call = view->places[node].call;
+    fg_node call = view->positions[node].call;
     if (call == FG_ROOT || view->roles[fg_profile_name(view->profile, node)] != FG_ROLE_BLOCKED)
         return fg_span_of("");
     return call_of(fg_node_text(view->profile, call));
@@ -126,7 +127,8 @@ static void drop_kernel_frames(struct fg_diff_run *run, const struct run_view *v
     FG_AUTO_FREE fg_name *callers = fg_allocate(count, sizeof(*callers));
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         fg_name name = fg_profile_name(profile, node);
-        bool is_dropped = view->places[node].is_in_kernel && !fg_role_is_state(view->roles[name]);
+        bool is_dropped =
+            view->positions[node].is_in_kernel && !fg_role_is_state(view->roles[name]);
         by_node[node] = is_dropped ? FG_NO_FRAME : name;
         struct fg_span call = blocking_call(view, node);
         uint32_t id;
@@ -152,20 +154,18 @@ static bool names_waits(const struct fg_profile *profile)
     return false;
 }
 
-static bool is_blind_to_kernel(const struct fg_diff_run *run)
+static bool cannot_see_kernel(const struct fg_diff_run *run)
 {
-    const struct fg_facts *facts = fg_profile_facts(run->profile);
-    if (fg_facts_is(facts, "backend", "timer") || fg_facts_is(facts, "backend", "ptrace"))
-        return true;
-    return !has_kernel_frames(run->profile) && names_waits(run->profile);
+    return fg_is_user_space_backend(fg_profile_facts(run->profile)) ||
+           (!has_kernel_frames(run->profile) && names_waits(run->profile));
 }
 
 /* The timer and ptrace sources differ too: ptrace names some calls that are running. */
-static const struct fg_diff_run *find_unlike(const struct fg_diff *diff,
-                                             const struct fg_diff_run *blind)
+static const struct fg_diff_run *find_different_source(const struct fg_diff *diff,
+                                                       const struct fg_diff_run *user_only)
 {
-    bool is_timer = fg_facts_is(fg_profile_facts(blind->profile), "backend", "timer");
-    bool is_ptrace = fg_facts_is(fg_profile_facts(blind->profile), "backend", "ptrace");
+    bool is_timer = fg_facts_is(fg_profile_facts(user_only->profile), "backend", "timer");
+    bool is_ptrace = fg_facts_is(fg_profile_facts(user_only->profile), "backend", "ptrace");
     for (size_t i = 0; i < diff->runs.count; i++) {
         const struct fg_diff_run *run = &diff->runs.items[i];
         if (has_kernel_frames(run->profile) ||
@@ -178,16 +178,16 @@ static const struct fg_diff_run *find_unlike(const struct fg_diff *diff,
 
 void fg_match_kernel(struct fg_diff *diff, const struct fg_log *log)
 {
-    const struct fg_diff_run *blind = NULL;
-    for (size_t i = 0; i < diff->runs.count && !blind; i++)
-        blind = is_blind_to_kernel(&diff->runs.items[i]) ? &diff->runs.items[i] : NULL;
-    const struct fg_diff_run *unlike = blind ? find_unlike(diff, blind) : NULL;
-    if (!unlike || unlike == blind)
+    const struct fg_diff_run *user_only = NULL;
+    for (size_t i = 0; i < diff->runs.count && !user_only; i++)
+        user_only = cannot_see_kernel(&diff->runs.items[i]) ? &diff->runs.items[i] : NULL;
+    const struct fg_diff_run *different = user_only ? find_different_source(diff, user_only) : NULL;
+    if (!different || different == user_only)
         return;
     fg_log(log,
            "the sources of %s and %s do not see the kernel alike; its time goes to the function "
            "that entered it",
-           unlike->origin, blind->origin);
+           different->origin, user_only->origin);
 
     FG_CLEANUP(fg_strings_deinit) struct fg_strings functions = {0};
     for (size_t i = 0; i < diff->runs.count; i++)
@@ -199,7 +199,7 @@ void fg_match_kernel(struct fg_diff *diff, const struct fg_log *log)
     for (size_t i = 0; i < diff->runs.count; i++) {
         struct fg_profile *profile = diff->runs.items[i].profile;
         uint8_t *roles = fg_roles_of(profile);
-        views[i] = (struct run_view){profile, roles, find_places(profile, roles, &functions),
+        views[i] = (struct run_view){profile, roles, find_positions(profile, roles, &functions),
                                      has_kernel_frames(profile)};
         add_blocking_calls(&calls[views[i].sees_kernel], &views[i]);
         has_chains |= views[i].sees_kernel;
@@ -208,7 +208,7 @@ void fg_match_kernel(struct fg_diff *diff, const struct fg_log *log)
         drop_kernel_frames(&diff->runs.items[i], &views[i],
                            &calls[has_chains && !views[i].sees_kernel]);
         free(views[i].roles);
-        free(views[i].places);
+        free(views[i].positions);
     }
     fg_strings_deinit(&calls[0]);
     fg_strings_deinit(&calls[1]);

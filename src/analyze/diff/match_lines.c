@@ -1,65 +1,43 @@
-/* A profile with source lines has "glaze:glaze.c:41" where another has "glaze". No fact says which
+/* Drops source lines so that runs can be compared. A profile with source lines has
+ * "glaze:glaze.c:41" where another has "glaze". No fact says which
  * kind a file is, and some runtimes' own names end in a line, so the runs' names are compared. */
-#include "fg/analyze/frame_name.h"
 #include "fg/base/strings.h"
-#include "match.h"
-
-/* Removes and returns what follows the last colon, unless that is half of a "::". */
-static struct fg_span take_field(struct fg_span *text)
-{
-    const char *colon = fg_span_find_last(*text, ':');
-    if (!colon || colon == text->bytes || colon[-1] == ':')
-        return fg_span_of("");
-    struct fg_span field = fg_span_between(colon + 1, text->bytes + text->length);
-    *text = fg_span_between(text->bytes, colon);
-    return field;
-}
-
-static bool is_line(struct fg_span field)
-{
-    return fg_span_is_digits(field) || fg_span_is(field, "?");
-}
-
-/* Not the "run /a.js" of V8's "JS:run /a.js:7", nor the line of its "/a.js:7:12". */
-static bool is_file(struct fg_span field)
-{
-    return field.length > 0 && !is_line(field) && !fg_span_find(field, " ");
-}
+#include "fg/profile/location.h"
+#include "internal.h"
 
 struct source_name {
     struct fg_span function;
-    struct fg_span mark;
-    bool has_place; /* where perf knows no line, it gives the module alone */
+    struct fg_span annotation;
+    bool has_file; /* where perf knows no line, it gives the module alone */
     bool has_line;
 };
 
 static struct source_name split(struct fg_span text)
 {
-    struct source_name name = {text};
-    fg_take_annotation(&name.function);
-    name.mark = fg_span_drop(text, name.function.length);
-    struct fg_span field = take_field(&name.function);
-    if (is_line(field)) {
-        field = take_field(&name.function);
-        name.has_line = is_file(field);
-    }
-    name.has_place = is_file(field);
-    return name;
+    struct fg_frame_fields fields = fg_frame_parse(text);
+    struct fg_span file = fields.location.file;
+    /* V8's "JS:run /a.js:7" and "/a.js:7:12" are whole names of functions. */
+    bool has_file = file.length > 0 && fields.number_count < 2 && !fg_span_find(file, " ");
+    return (struct source_name){fields.function, fields.annotation, has_file,
+                                has_file && fields.number_count == 1};
 }
 
 /* What a name has beside its line: "glaze:glaze.c" or "glaze (glaze.py", and then "_[k]" or ")".
  * Returns false if it has no line. */
 static bool split_at_line(struct fg_span text, struct fg_span *before, struct fg_span *after)
 {
-    struct source_name name = split(text);
     /* py-spy writes "glaze (glaze.py:41)". */
     bool is_bracketed = fg_span_ends_with(text, ")") && fg_span_find(text, " (");
-    *after = is_bracketed ? fg_span_of(")") : name.mark;
+    struct source_name name = split(text);
+    *after = is_bracketed ? fg_span_of(")") : name.annotation;
     *before = fg_span_take(text, text.length - after->length);
-    return is_line(take_field(before)) && (is_bracketed || name.has_line);
+    if (is_bracketed ? fg_frame_parse(*before).number_count == 0 : !name.has_line)
+        return false;
+    *before = fg_span_between(text.bytes, fg_span_find_last(*before, ':'));
+    return true;
 }
 
-/* The file stays, since it tells functions of one name apart. Returns whether any line went. */
+/* The file stays, since it distinguishes functions of one name. Returns whether any had a line. */
 static bool drop_line_numbers(struct fg_diff_run *run)
 {
     FG_AUTO_FREE fg_name *names = fg_same_names(run->profile);
@@ -90,7 +68,7 @@ static bool has_function(const struct fg_strings *plain, struct source_name name
 {
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     fg_buffer_add(&text, name.function);
-    fg_buffer_add(&text, name.mark);
+    fg_buffer_add(&text, name.annotation);
     uint32_t id;
     return fg_strings_find(plain, fg_buffer_span(&text), &id);
 }
@@ -113,7 +91,7 @@ static bool adds_lines(const struct fg_profile *profile, const struct fg_strings
     return without > with;
 }
 
-/* A name that `plain` has as it stands is a function's own. */
+/* A name that `plain` has unchanged is a function's whole name, and is kept. */
 static void drop_lines(struct fg_diff_run *run, const struct fg_strings *plain)
 {
     FG_AUTO_FREE fg_name *names = fg_same_names(run->profile);
@@ -123,9 +101,9 @@ static void drop_lines(struct fg_diff_run *run, const struct fg_strings *plain)
         struct source_name parts = split(text);
         uint32_t id;
         if (!fg_strings_find(plain, text, &id) &&
-            (parts.has_line || (parts.has_place && has_function(plain, parts))))
+            (parts.has_line || (parts.has_file && has_function(plain, parts))))
             names[name] =
-                fg_intern_joined(run->profile, parts.function, parts.mark, fg_span_of(""));
+                fg_intern_joined(run->profile, parts.function, parts.annotation, fg_span_of(""));
     }
     fg_run_rename(run, names, names);
 }

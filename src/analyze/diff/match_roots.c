@@ -1,23 +1,19 @@
-/* The root of a stack is its thread's name, which the kernel takes from the program's file unless
+/* Gives the same thread the same root frame in every run.
+ *
+ * The root of a stack is its thread's name, which the kernel takes from the program's file unless
  * the thread sets one, and to which --pid and --tid add ids. Neither says what the thread does. */
-#include "fg/analyze/frame_name.h"
 #include "fg/base/strings.h"
-#include "match.h"
+#include "internal.h"
 
 /* The kernel's TASK_COMM_LEN, less the NUL. */
 #define THREAD_NAME_LIMIT 15
 
 #define AUTO_STRINGS FG_CLEANUP(fg_strings_deinit)
 
-static bool has(const struct fg_strings *set, struct fg_span text)
+static bool contains(const struct fg_strings *set, struct fg_span text)
 {
     uint32_t id;
     return fg_strings_find(set, text, &id);
-}
-
-static struct fg_span text_of(const struct fg_profile *profile, fg_node node)
-{
-    return fg_node_text(profile, node);
 }
 
 /* By run. */
@@ -29,7 +25,7 @@ static struct fg_strings *list_roots(const struct fg_diff *diff)
         for (fg_node node = FG_ROOT + 1, count = (fg_node)fg_profile_node_count(profile);
              node < count; node++)
             if (fg_profile_parent(profile, node) == FG_ROOT)
-                fg_strings_intern(&roots[i], text_of(profile, node));
+                fg_strings_intern(&roots[i], fg_node_text(profile, node));
     }
     return roots;
 }
@@ -59,7 +55,7 @@ static struct fg_span command_of(const struct fg_diff_run *run)
 }
 
 /* "kiln-4100" or "kiln-4100/4101", in pieces. `pid` is empty if the root is neither. */
-struct root {
+struct thread_root {
     struct fg_span thread;
     struct fg_span pid;
     bool has_tid;
@@ -70,24 +66,24 @@ static bool is_id(struct fg_span text)
     return fg_span_is_digits(text) || fg_span_is(text, "?");
 }
 
-static struct root split_root(struct fg_span text)
+static struct thread_root split_root(struct fg_span text)
 {
     const char *dash = fg_span_find_last(text, '-');
     if (!dash || dash == text.bytes)
-        return (struct root){text};
+        return (struct thread_root){text};
     struct fg_span tid = fg_span_between(dash + 1, text.bytes + text.length);
     bool has_tid = fg_span_find(tid, "/") != NULL;
     struct fg_span pid = fg_span_split(&tid, '/');
     if (!is_id(pid) || (has_tid && !is_id(tid)))
-        return (struct root){text};
-    return (struct root){fg_span_between(text.bytes, dash), pid, has_tid};
+        return (struct thread_root){text};
+    return (struct thread_root){fg_span_between(text.bytes, dash), pid, has_tid};
 }
 
 static bool shares_root(const struct fg_diff *diff, const struct fg_strings *roots, size_t index)
 {
     for (uint32_t id = 0; id < fg_strings_count(&roots[index]); id++)
         for (size_t other = 0; other < diff->runs.count; other++)
-            if (other != index && has(&roots[other], fg_strings_get(&roots[index], id)))
+            if (other != index && contains(&roots[other], fg_strings_get(&roots[index], id)))
                 return true;
     return false;
 }
@@ -101,7 +97,7 @@ static bool has_ids(const struct fg_diff *diff, const struct fg_strings *roots, 
     bool is_shown = false;
     bool is_large = false;
     for (uint32_t id = 0; id < fg_strings_count(&roots[index]); id++) {
-        struct root root = split_root(fg_strings_get(&roots[index], id));
+        struct thread_root root = split_root(fg_strings_get(&roots[index], id));
         if (root.pid.length == 0)
             return false;
         is_shown |=
@@ -123,7 +119,7 @@ static void drop_ids(struct fg_diff *diff, const struct fg_log *log)
         with_ids[i] = has_ids(diff, roots, i);
         for (uint32_t id = 0; with_ids[i] && id < fg_strings_count(&roots[i]); id++)
             for (size_t other = 0; other < diff->runs.count; other++)
-                if (!has(&roots[other], fg_strings_get(&roots[i], id)))
+                if (!contains(&roots[other], fg_strings_get(&roots[i], id)))
                     fg_strings_intern(&unpaired, split_root(fg_strings_get(&roots[i], id)).thread);
     }
     for (size_t i = 0; i < diff->runs.count && fg_strings_count(&unpaired) > 0; i++) {
@@ -135,7 +131,7 @@ static void drop_ids(struct fg_diff *diff, const struct fg_log *log)
         for (uint32_t id = 0; id < fg_strings_count(&roots[i]); id++) {
             struct fg_span text = fg_strings_get(&roots[i], id);
             fg_name name = fg_profile_intern(profile, text);
-            if (has(&unpaired, split_root(text).thread))
+            if (contains(&unpaired, split_root(text).thread))
                 threads[name] = fg_profile_intern(profile, split_root(text).thread);
         }
         fg_run_rename(&diff->runs.items[i], threads, frames);
@@ -159,7 +155,7 @@ static bool starts_program(struct fg_span name)
 {
     static const char *const entries[] = {"main", "_start", "__libc_start_*", "runtime.main"};
     fg_take_annotation(&name);
-    return fg_is_among(name, entries, FG_COUNT(entries));
+    return fg_matches_any(name, entries, FG_COUNT(entries));
 }
 
 /* As fg-fold writes the name that a thread takes from its program's file. */
@@ -180,16 +176,16 @@ static fg_node find_lone_main_thread(const struct fg_profile *profile,
     fg_node found = FG_ROOT;
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         fg_node parent = fg_profile_parent(profile, node);
-        struct fg_span text = text_of(profile, node);
+        struct fg_span text = fg_node_text(profile, node);
         if (parent == FG_ROOT) {
-            roots[node] = !has(others, text) && may_be_thread(text) ? node : FG_ROOT;
+            roots[node] = !contains(others, text) && may_be_thread(text) ? node : FG_ROOT;
             continue;
         }
         roots[node] = roots[parent];
         if (roots[node] == FG_ROOT || !starts_program(text))
             continue;
         if (found != FG_ROOT &&
-            !fg_span_equals(text_of(profile, found), text_of(profile, roots[node])))
+            !fg_span_equals(fg_node_text(profile, found), fg_node_text(profile, roots[node])))
             return FG_ROOT;
         found = roots[node];
     }
@@ -208,23 +204,23 @@ static bool runs_same_code(const struct fg_profile *profile, struct fg_span thre
     fg_weight weights[2] = {0}; /* by whether the code is known */
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         fg_node parent = fg_profile_parent(profile, node);
-        struct fg_span text = text_of(profile, node);
+        struct fg_span text = fg_node_text(profile, node);
         is_inside[node] = parent == FG_ROOT ? fg_span_equals(text, thread) : is_inside[parent];
         fg_weight self = fg_profile_self(profile, node, FG_AFTER);
         if (is_inside[node] && self > 0)
-            weights[has(&known, text) || is_named_for(thread, module_of(text))] += self;
+            weights[contains(&known, text) || is_named_for(thread, module_of(text))] += self;
     }
     return weights[true] > weights[false];
 }
 
-struct program {
+struct run_program {
     struct fg_diff_run *run;
     const struct fg_strings *roots;
     struct fg_span thread; /* the name that its threads have by default; empty if none has it */
     struct fg_span file;
 };
 
-static struct fg_span find_thread(const struct program *program, struct fg_span file)
+static struct fg_span find_thread(const struct run_program *program, struct fg_span file)
 {
     for (uint32_t id = 0; id < fg_strings_count(program->roots); id++)
         if (is_named_for(fg_strings_get(program->roots, id), file))
@@ -250,7 +246,7 @@ static struct fg_span find_file(const struct fg_profile *profile, struct fg_span
 }
 
 /* From the facts, if the command is the program itself and the other run has no such thread. */
-static bool name_by_command(struct program *program, const struct program *other)
+static bool name_by_command(struct run_program *program, const struct run_program *other)
 {
     program->file = command_of(program->run);
     program->thread = find_thread(program, program->file);
@@ -258,17 +254,17 @@ static bool name_by_command(struct program *program, const struct program *other
         return false;
     if (program->thread.length == 0)
         return has_module(program->run->profile, program->file);
-    return !has(other->roots, program->thread);
+    return !contains(other->roots, program->thread);
 }
 
 /* For perf's text, which names no command, and for a program started by a script or a wrapper. */
-static bool name_by_main_thread(struct program *program, const struct program *other)
+static bool name_by_main_thread(struct run_program *program, const struct run_program *other)
 {
     const struct fg_profile *profile = program->run->profile;
     fg_node root = find_lone_main_thread(profile, other->roots);
     if (root == FG_ROOT)
         return false;
-    program->thread = text_of(profile, root);
+    program->thread = fg_node_text(profile, root);
     struct fg_span file = find_file(profile, program->thread);
     program->file = file.length > 0 ? file : program->thread;
     return true;
@@ -284,7 +280,7 @@ static void list_long_modules(struct fg_strings *modules, const struct fg_profil
 }
 
 /* Long names that differ only at the end give their threads one name, and their modules two. */
-static bool name_by_long_names(struct program *from, struct program *to)
+static bool name_by_long_names(struct run_program *from, struct run_program *to)
 {
     AUTO_STRINGS struct fg_strings from_modules = {0};
     AUTO_STRINGS struct fg_strings to_modules = {0};
@@ -292,20 +288,21 @@ static bool name_by_long_names(struct program *from, struct program *to)
     list_long_modules(&to_modules, to->run->profile);
     for (uint32_t id = 0; id < fg_strings_count(&from_modules); id++) {
         struct fg_span module = fg_strings_get(&from_modules, id);
-        if (has(&to_modules, module))
+        if (contains(&to_modules, module))
             continue;
         from->thread = to->thread = find_thread(from, module);
-        if (from->thread.length == 0 || !has(to->roots, from->thread))
+        if (from->thread.length == 0 || !contains(to->roots, from->thread))
             continue;
         from->file = find_file(from->run->profile, from->thread);
         to->file = find_file(to->run->profile, to->thread);
-        if (to->file.length > 0 && !has(&to_modules, from->file) && !has(&from_modules, to->file))
+        if (to->file.length > 0 && !contains(&to_modules, from->file) &&
+            !contains(&from_modules, to->file))
             return true;
     }
     return false;
 }
 
-static bool find_programs(struct program *from, struct program *to)
+static bool find_programs(struct run_program *from, struct run_program *to)
 {
     if (name_by_long_names(from, to))
         return true;
@@ -320,21 +317,22 @@ static bool find_programs(struct program *from, struct program *to)
 }
 
 /* "old" becomes "new", and "old:io" becomes "new:io" if that is a thread of the other run. */
-static fg_name rename_root(const struct program *from, const struct program *to, fg_name name)
+static fg_name rename_root(const struct run_program *from, const struct run_program *to,
+                           fg_name name)
 {
     struct fg_profile *profile = from->run->profile;
     struct fg_span text = fg_profile_text(profile, name);
     size_t length = from->thread.length;
     if (length == 0 || text.length < length ||
-        !fg_span_equals(fg_span_take(text, length), from->thread) || has(to->roots, text))
+        !fg_span_equals(fg_span_take(text, length), from->thread) || contains(to->roots, text))
         return name;
     fg_name renamed =
         fg_intern_joined(profile, to->thread, fg_span_drop(text, length), fg_span_of(""));
     struct fg_span new_text = fg_profile_text(profile, renamed);
-    return has(to->roots, new_text) && !has(from->roots, new_text) ? renamed : name;
+    return contains(to->roots, new_text) && !contains(from->roots, new_text) ? renamed : name;
 }
 
-static void rename_program(const struct program *from, const struct program *to)
+static void rename_program(const struct run_program *from, const struct run_program *to)
 {
     struct fg_profile *profile = from->run->profile;
     size_t count = fg_profile_name_count(profile);
@@ -345,7 +343,7 @@ static void rename_program(const struct program *from, const struct program *to)
         if (fg_span_equals(module_of(text), from->file))
             frames[name] = fg_intern_joined(profile, fg_span_of("["), to->file,
                                             fg_span_drop(text, 1 + from->file.length));
-        bool is_thread = frames[name] == name && has(from->roots, text);
+        bool is_thread = frames[name] == name && contains(from->roots, text);
         roots[name] = is_thread ? rename_root(from, to, name) : frames[name];
     }
     fg_run_rename(from->run, roots, frames);
@@ -355,16 +353,16 @@ static void rename_program(const struct program *from, const struct program *to)
 static void match_programs(struct fg_diff *diff, const struct fg_log *log)
 {
     struct fg_strings *roots = list_roots(diff);
-    size_t model = 0;
-    while (diff->runs.items[model].side != FG_AFTER)
-        model++;
+    size_t reference = 0;
+    while (diff->runs.items[reference].side != FG_AFTER)
+        reference++;
     AUTO_STRINGS struct fg_strings renamed = {0};
     for (size_t i = 0; i < diff->runs.count; i++) {
-        struct program from = {&diff->runs.items[i], &roots[i]};
-        struct program to = {&diff->runs.items[model], &roots[model]};
-        if (i == model || !find_programs(&from, &to))
+        struct run_program from = {&diff->runs.items[i], &roots[i]};
+        struct run_program to = {&diff->runs.items[reference], &roots[reference]};
+        if (i == reference || !find_programs(&from, &to))
             continue;
-        if (!has(&renamed, from.file))
+        if (!contains(&renamed, from.file))
             fg_log(log, "the program is named %.*s in %s and %.*s in %s; comparing them as %.*s",
                    FG_SPAN_ARGUMENTS(from.file), from.run->origin, FG_SPAN_ARGUMENTS(to.file),
                    to.run->origin, FG_SPAN_ARGUMENTS(to.file));

@@ -1,17 +1,11 @@
-/* The runs as one differential profile. */
+/* Merges the runs into one differential profile, whose sides are the means of their runs. */
 #include <math.h>
 
-#include "runs.h"
+#include "internal.h"
 
 /* The facts that are in the weights' unit. */
 static const char *const counter_keys[] = {"of",       "lost",    "unsampled",
                                            "stitched", "missing", "shortened"};
-
-fg_weight fg_nearest_weight(long double amount)
-{
-    long double billionths = roundl(amount * FG_WEIGHT_ONE);
-    return billionths > (long double)FG_WEIGHT_LIMIT ? FG_WEIGHT_LIMIT + 1 : (fg_weight)billionths;
-}
 
 /* Three decimals are plenty, unless the whole profile weighs next to nothing. */
 static fg_weight multiply(fg_weight weight, double factor, double total)
@@ -19,12 +13,12 @@ static fg_weight multiply(fg_weight weight, double factor, double total)
     if (factor == 1)
         return weight;
     long double amount = (long double)weight / FG_WEIGHT_ONE * factor;
-    fg_weight grain = total * factor >= 1 ? FG_WEIGHT_ONE / 1000 : 1;
-    return (fg_nearest_weight(amount) + grain / 2) / grain * grain;
+    fg_weight step = total * factor >= 1 ? FG_WEIGHT_ONE / 1000 : 1;
+    return (fg_nearest_weight(amount) + step / 2) / step * step;
 }
 
-/* One run's weights on their way to a side. */
-struct transfer {
+/* Scales one run's weights and adds them to a side. */
+struct weight_scaler {
     struct fg_profile *to;
     enum fg_side side;
     double factor;
@@ -33,22 +27,21 @@ struct transfer {
     fg_weight written;
 };
 
-static bool transfer_self(struct transfer *transfer, fg_node node, fg_weight self,
-                          struct fg_error *error)
+static bool add_scaled(struct weight_scaler *scaler, fg_node node, fg_weight self,
+                       struct fg_error *error)
 {
     if (self == 0)
         return true;
-    /* It is the running sum that is rounded, so that the errors do not add up. */
-    fg_weight before = transfer->written;
-    transfer->read += self;
-    transfer->written = multiply(transfer->read, transfer->factor, transfer->total);
-    return fg_profile_add_self(transfer->to, node, transfer->side, transfer->written - before,
-                               error);
+    /* Round the running sum and not each weight, so that the errors do not add up. */
+    fg_weight before = scaler->written;
+    scaler->read += self;
+    scaler->written = multiply(scaler->read, scaler->factor, scaler->total);
+    return fg_profile_add_self(scaler->to, node, scaler->side, scaler->written - before, error);
 }
 
 /* Runs of one program list much the same stacks in the same order, so the node after `previous` is
  * tried first: unlike the hash table, it is already in the cache. */
-static fg_node place_after(struct fg_profile *to, fg_node previous, fg_node parent, fg_name name)
+static fg_node child_after(struct fg_profile *to, fg_node previous, fg_node parent, fg_name name)
 {
     fg_node next = previous + 1;
     bool is_next = next < fg_profile_node_count(to) && fg_profile_parent(to, next) == parent &&
@@ -63,12 +56,12 @@ bool fg_diff_copy(const struct fg_profile *from, struct fg_diff_options options,
     size_t count = fg_profile_node_count(from);
     FG_AUTO_FREE fg_node *nodes = fg_allocate(count, sizeof(*nodes));
     double total = fg_weight_to_double(fg_profile_total(from, FG_AFTER));
-    struct transfer transfer = {to, side, factor, total};
+    struct weight_scaler scaler = {to, side, factor, total};
     for (fg_node node = FG_ROOT; node < count; node++) {
         if (node != FG_ROOT)
-            nodes[node] = place_after(to, nodes[node - 1], nodes[fg_profile_parent(from, node)],
+            nodes[node] = child_after(to, nodes[node - 1], nodes[fg_profile_parent(from, node)],
                                       names[fg_profile_name(from, node)]);
-        if (!transfer_self(&transfer, nodes[node], fg_profile_self(from, node, FG_AFTER), error))
+        if (!add_scaled(&scaler, nodes[node], fg_profile_self(from, node, FG_AFTER), error))
             return false;
     }
     return true;
@@ -78,10 +71,10 @@ bool fg_diff_copy(const struct fg_profile *from, struct fg_diff_options options,
 static bool convert(const struct fg_diff_run *run, double factor, struct fg_error *error)
 {
     struct fg_profile *profile = run->profile;
-    struct transfer transfer = {profile, run->side, factor, run->total};
+    struct weight_scaler scaler = {profile, run->side, factor, run->total};
     fg_profile_forget_facts(profile);
     for (fg_node node = FG_ROOT; node < fg_profile_node_count(profile); node++)
-        if (!transfer_self(&transfer, node, fg_profile_take_self(profile, node), error))
+        if (!add_scaled(&scaler, node, fg_profile_take_self(profile, node), error))
             return false;
     return true;
 }

@@ -1,8 +1,8 @@
-/* Taking out of a name what differs from one build or run to the next. */
-#include "fg/analyze/frame_name.h"
-#include "runs.h"
+/* Renames frames: removes from a name what differs from one build to the next, such as addresses
+ * and compiler-generated suffixes, and rebuilds a run's profile with other names. */
+#include "internal.h"
 
-enum tail {
+enum suffix_tail {
     TAIL_NUMBER,          /* "12" */
     TAIL_NUMBERS,         /* "1" or "1.2.3" */
     TAIL_OPTIONAL_NUMBER, /* ".12" or nothing */
@@ -12,9 +12,9 @@ enum tail {
 };
 
 /* A marker and its tail become the replacement, provided that they end a word. */
-static const struct rule {
+static const struct suffix_rule {
     const char *marker;
-    enum tail tail;
+    enum suffix_tail tail;
     const char *replacement;
 } rules[] = {
     {".cold", TAIL_OPTIONAL_NUMBER, ""},
@@ -38,8 +38,8 @@ static const struct rule {
     {".gowrap", TAIL_NUMBERS, ".gowrap"},
 };
 
-/* In "lambda$main$0". Elsewhere such a number tells one anonymous class from another. */
-static const struct rule java_lambda = {"$", TAIL_NUMBER, ""};
+/* In "lambda$main$0". Elsewhere such a number identifies an anonymous class. */
+static const struct suffix_rule java_lambda = {"$", TAIL_NUMBER, ""};
 
 static size_t count_digits(struct fg_span text, int base)
 {
@@ -70,7 +70,7 @@ static bool starts_with_suffix(struct fg_span text)
     return false;
 }
 
-static bool take_tail(struct fg_span *text, enum tail tail)
+static bool take_tail(struct fg_span *text, enum suffix_tail tail)
 {
     switch (tail) {
     case TAIL_NUMBER:
@@ -82,7 +82,7 @@ static bool take_tail(struct fg_span *text, enum tail tail)
             continue;
         return true;
     case TAIL_OPTIONAL_NUMBER:
-        /* "Pool.cold.drain" is somebody's own name. */
+        /* In "Pool.cold.drain" it is part of the real name. */
         return take_digits(text, ".", 10) || text->length == 0 || text->bytes[0] != '.' ||
                starts_with_suffix(*text);
     case TAIL_HASH:
@@ -110,7 +110,7 @@ static bool starts_in_word(struct fg_span text)
     return (lower >= 'a' && lower <= 'z') || fg_is_digit(text.bytes[0]) || text.bytes[0] == '_';
 }
 
-static bool apply(const struct rule *rule, struct fg_span *rest, struct fg_buffer *name)
+static bool apply(const struct suffix_rule *rule, struct fg_span *rest, struct fg_buffer *name)
 {
     if (rest->bytes[0] != rule->marker[0] || !fg_span_starts_with(*rest, rule->marker))
         return false;
@@ -135,7 +135,7 @@ static void add_stable_name(struct fg_buffer *name, struct fg_span text,
 {
     struct fg_span rest = text;
     fg_take_annotation(&rest);
-    struct fg_span mark = fg_span_drop(text, rest.length);
+    struct fg_span annotation = fg_span_drop(text, rest.length);
     bool is_java_lambda = fg_span_find(rest, "lambda$") != NULL;
     while (rest.length > 0) {
         if (options.merges_generated && name->count > 0 &&
@@ -148,7 +148,7 @@ static void add_stable_name(struct fg_buffer *name, struct fg_span text,
         fg_buffer_add_byte(name, rest.bytes[0]);
         rest = fg_span_drop(rest, 1);
     }
-    fg_buffer_add(name, mark);
+    fg_buffer_add(name, annotation);
 }
 
 fg_name *fg_diff_map_names(const struct fg_profile *from, struct fg_diff_options options,
@@ -167,4 +167,68 @@ fg_name *fg_diff_map_names(const struct fg_profile *from, struct fg_diff_options
         names[name] = fg_profile_intern(to, text);
     }
     return names;
+}
+
+/* `names` remembers, by name of `from`, those already copied. */
+static fg_node add_frame(struct fg_profile *to, fg_node parent, const struct fg_profile *from,
+                         fg_name name, fg_name *names)
+{
+    if (names[name] == 0)
+        names[name] = fg_profile_intern(to, fg_profile_text(from, name));
+    return fg_profile_child(to, parent, names[name]);
+}
+
+void fg_run_rewrite(struct fg_diff_run *run, const fg_name *by_node, const fg_name *callers)
+{
+    const struct fg_profile *from = run->profile;
+    struct fg_profile *to = fg_profile_create();
+    size_t count = fg_profile_node_count(from);
+    FG_AUTO_FREE fg_node *nodes = fg_allocate(count, sizeof(*nodes));
+    FG_AUTO_FREE fg_name *names = fg_allocate(fg_profile_name_count(from), sizeof(*names));
+    struct fg_error unused; /* the same weights and facts fitted before */
+    for (fg_node node = FG_ROOT; node < count; node++) {
+        nodes[node] = nodes[fg_profile_parent(from, node)];
+        if (callers && callers[node] != 0)
+            nodes[node] = add_frame(to, nodes[node], from, callers[node], names);
+        if (node != FG_ROOT && by_node[node] != FG_NO_FRAME)
+            nodes[node] = add_frame(to, nodes[node], from, by_node[node], names);
+        fg_profile_add_self(to, nodes[node], FG_AFTER, fg_profile_self(from, node, FG_AFTER),
+                            &unused);
+    }
+    FG_AUTO_FACTS struct fg_facts facts = {0};
+    fg_facts_copy(&facts, fg_profile_facts(from));
+    fg_facts_remove(&facts, "order");
+    fg_profile_end_part(to, &facts, run->origin, NULL, &unused);
+    fg_profile_destroy(run->profile);
+    run->profile = to;
+}
+
+void fg_run_rename(struct fg_diff_run *run, const fg_name *roots, const fg_name *frames)
+{
+    size_t count = fg_profile_node_count(run->profile);
+    FG_AUTO_FREE fg_name *by_node = fg_allocate(count, sizeof(*by_node));
+    for (fg_node node = FG_ROOT + 1; node < count; node++) {
+        const fg_name *names = fg_profile_parent(run->profile, node) == FG_ROOT ? roots : frames;
+        by_node[node] = names[fg_profile_name(run->profile, node)];
+    }
+    fg_run_rewrite(run, by_node, NULL);
+}
+
+fg_name *fg_same_names(const struct fg_profile *profile)
+{
+    size_t count = fg_profile_name_count(profile);
+    fg_name *names = fg_allocate(count, sizeof(*names));
+    for (fg_name name = 0; name < count; name++)
+        names[name] = name;
+    return names;
+}
+
+fg_name fg_intern_joined(struct fg_profile *profile, struct fg_span first, struct fg_span second,
+                         struct fg_span third)
+{
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    fg_buffer_add(&text, first);
+    fg_buffer_add(&text, second);
+    fg_buffer_add(&text, third);
+    return fg_profile_intern(profile, fg_buffer_span(&text));
 }

@@ -1,43 +1,25 @@
-/* Collecting the runs, and bringing them to one unit. */
-#include "runs.h"
-
+/* Collects the runs of both sides, checks that they measure the same thing, and converts them to
+ * one sampling rate. */
 #include <math.h>
 
-#include "match.h"
+#include "internal.h"
 
 /* Sides further apart than this were probably not recorded over the same work. */
 #define VERY_DIFFERENT 1.5
 
 static const char *const measure_keys[] = {"mode", "event", "unit"};
 
-struct fg_diff *fg_diff_create(struct fg_diff_options options)
+void fg_diff_deinit(struct fg_diff *diff)
 {
-    struct fg_diff *diff = FG_NEW(struct fg_diff);
-    diff->options = options;
-    return diff;
-}
-
-void fg_diff_destroy(struct fg_diff *diff)
-{
-    if (!diff)
-        return;
     for (size_t i = 0; i < diff->runs.count; i++)
         fg_profile_destroy(diff->runs.items[i].profile);
     FG_ARRAY_FREE(&diff->runs);
     fg_facts_deinit(&diff->measure);
-    free(diff);
 }
 
 static const char *text_fact(const struct fg_diff_run *run, const char *key)
 {
     return fg_facts_get(fg_profile_facts(run->profile), key);
-}
-
-double fg_run_fact(const struct fg_diff_run *run, const char *key)
-{
-    fg_weight number;
-    bool is_known = fg_facts_get_number(fg_profile_facts(run->profile), key, &number);
-    return is_known ? fg_weight_to_double(number) : 0;
 }
 
 /* Both count the time that a thread runs. */
@@ -52,14 +34,14 @@ static bool is_cycles(const char *event)
 }
 
 /* perf samples cycles where it can, and its text weighs each sample by its period. */
-static char *remedy(const struct fg_diff_run *a, const struct fg_diff_run *b, const char *key)
+static char *mismatch_advice(const struct fg_diff_run *a, const struct fg_diff_run *b,
+                             const char *key)
 {
-    const struct fg_diff_run *counted =
-        fg_facts_is(fg_profile_facts(a->profile), "unit", "samples") ? a : b;
+    const struct fg_diff_run *counted = fg_counts_samples(fg_profile_facts(a->profile)) ? a : b;
     const struct fg_diff_run *other = counted == a ? b : a;
     const struct fg_facts *facts = fg_profile_facts(other->profile);
-    if (!fg_facts_is(fg_profile_facts(counted->profile), "unit", "samples") ||
-        !fg_facts_is(facts, "mode", "cpu") || strcmp(key, "mode") == 0 ||
+    if (!fg_counts_samples(fg_profile_facts(counted->profile)) ||
+        fg_mode_of(facts)->states != FG_STATES_RUNNING || strcmp(key, "mode") == 0 ||
         fg_facts_get(facts, "backend"))
         return fg_duplicate("record both in the same way");
     const char *event = text_fact(other, "event");
@@ -74,15 +56,6 @@ static char *remedy(const struct fg_diff_run *a, const struct fg_diff_run *b, co
     return fg_duplicate("record both in the same way");
 }
 
-/* perf's text is folded to "unit=page-faults" where fg-record writes "unit=events". */
-static bool counts_events(const struct fg_diff_run *run, const char *key)
-{
-    const struct fg_facts *facts = fg_profile_facts(run->profile);
-    const char *event = text_fact(run, "event");
-    return event && strcmp(key, "unit") == 0 &&
-           (fg_facts_is(facts, "unit", "events") || fg_facts_is(facts, "unit", event));
-}
-
 static bool check_measure(struct fg_diff *diff, const struct fg_diff_run *run, const char *key,
                           struct fg_error *error)
 {
@@ -93,9 +66,10 @@ static bool check_measure(struct fg_diff *diff, const struct fg_diff_run *run, c
         const char *other_value = text_fact(other, key);
         if (!other_value || strcmp(value, other_value) == 0 ||
             (is_clock(value) && is_clock(other_value)) ||
-            (counts_events(run, key) && counts_events(other, key)))
+            (strcmp(key, "unit") == 0 && fg_counts_events(fg_profile_facts(run->profile)) &&
+             fg_counts_events(fg_profile_facts(other->profile))))
             continue;
-        FG_AUTO_FREE char *hint = remedy(other, run, key);
+        FG_AUTO_FREE char *hint = mismatch_advice(other, run, key);
         return fg_fail(error, "cannot compare %s, which has %s=%s, with %s, which has %s=%s; %s",
                        other->origin, key, other_value, run->origin, key, value, hint);
     }
@@ -132,35 +106,35 @@ bool fg_diff_add_run(struct fg_diff *diff, enum fg_side side, struct fg_profile 
 }
 
 /* The first run after that has a rate, or else the first before; NULL if none has. */
-static const struct fg_diff_run *find_pacer(const struct fg_diff *diff)
+static const struct fg_diff_run *find_reference_rate(const struct fg_diff *diff)
 {
-    const struct fg_diff_run *pacer = NULL;
+    const struct fg_diff_run *reference = NULL;
     for (size_t i = 0; i < diff->runs.count; i++) {
         const struct fg_diff_run *run = &diff->runs.items[i];
-        bool is_better = !pacer || (pacer->side == FG_BEFORE && run->side == FG_AFTER);
+        bool is_better = !reference || (reference->side == FG_BEFORE && run->side == FG_AFTER);
         if (is_better && fg_run_fact(run, "rate") > 0)
-            pacer = run;
+            reference = run;
     }
-    return pacer;
+    return reference;
 }
 
 static void convert_rates(struct fg_diff *diff, const struct fg_log *log)
 {
-    const struct fg_diff_run *pacer = find_pacer(diff);
-    if (!pacer || !fg_facts_is(&diff->measure, "unit", "samples"))
+    const struct fg_diff_run *reference = find_reference_rate(diff);
+    if (!reference || !fg_counts_samples(&diff->measure))
         return;
-    double common = fg_run_fact(pacer, "rate");
-    fg_facts_set(&diff->measure, "rate", fg_span_of(text_fact(pacer, "rate")));
+    double common = fg_run_fact(reference, "rate");
+    fg_facts_set(&diff->measure, "rate", fg_span_of(text_fact(reference, "rate")));
     for (size_t i = 0; i < diff->runs.count; i++) {
         struct fg_diff_run *run = &diff->runs.items[i];
         double rate = fg_run_fact(run, "rate");
         if (rate == 0) {
             fg_log(log, "%s does not give its rate; assuming %g Hz, as in %s", run->origin, common,
-                   pacer->origin);
+                   reference->origin);
         } else if (rate != common) {
             run->scale = common / rate;
             fg_log(log, "%s was sampled at %g Hz; converted to %g Hz, as in %s", run->origin, rate,
-                   common, pacer->origin);
+                   common, reference->origin);
         }
     }
 }

@@ -1,7 +1,7 @@
-/* The ratio of the totals will not do for the machine's speed: when one function shrinks, all the
- * others would seem to grow. So the functions that changed against the rest are set aside one by
- * one (forward selection, by the G-test of function and rest against before and after), until what
- * is left changed alike. Its ratio is the machine's.
+/* Estimates the change in the machine's speed. The ratio of the totals is not that: when one
+ * function shrinks, all the others would seem to grow. So the functions that changed against the
+ * rest are set aside one by one (forward selection, by the G-test of function and rest against
+ * before and after), until what is left changed alike. Its ratio is the machine's.
  *
  * That has more than one answer: "this function grew" is also "all the others shrank, on a slower
  * machine". Several orders of selection are tried, and the simplest explanation is kept. */
@@ -9,7 +9,6 @@
 
 #include <math.h>
 
-#include "fg/analyze/frame_name.h"
 #include "student.h"
 
 /* The chance of setting aside any function of an unchanged program. */
@@ -31,23 +30,24 @@
 #define COST_OF_RARE_SPEED 2
 
 /* An explanation that costs less than this much more than the best is not ruled out. */
-#define COST_OF_RIVAL 0.1
+#define COST_OF_ALTERNATIVE 0.1
 
-/* A busy machine does not slow all code alike: a loop that waits for its own results hardly notices
- * a neighbour on its core, and a busy spell may cover only one phase of the program. So a function
- * may differ from the rest by some times as much as the others scatter, within these bounds. */
+/* A busy machine does not slow all code alike: a latency-bound loop is hardly affected by another
+ * thread on its core, and a burst of load may cover only one phase of the program. So a function
+ * may differ from the rest by a multiple of the scatter of the others, within these bounds. */
 #define SCATTERS_TOLERATED 3
 #define LEAST_TOLERANCE 0.08
 #define MOST_TOLERANCE 0.25
 
-/* The share of a run that a busy spell is taken to cover. All of it may fall on a small function.
+/* The share of a run that a burst of load is assumed to cover. All of it may fall on a small
+ * function.
  */
-#define BUSY_SPELL 0.2
+#define LOAD_BURST 0.2
 
 /* Smaller functions add more sampling noise than knowledge to the scatter. */
 #define LEAST_FOR_SCATTER 0.005
 
-enum order {
+enum selection_order {
     ORDER_CLEAREST_FIRST,
     ORDER_GROWTH_FIRST,
     ORDER_SHRINKAGE_FIRST,
@@ -55,16 +55,16 @@ enum order {
     ORDER_COUNT,
 };
 
-struct search {
-    const struct fg_stacks *stacks;
-    const double *grains; /* by side: what one sample weighs */
-    double critical;      /* of G */
+struct speed_search {
+    const struct fg_merged_runs *stacks;
+    const double *sample_weights; /* by side: what one sample weighs */
+    double critical;              /* of G */
     double tolerance;
     double baseline; /* the weight before of all the stacks, or of those beside a dominant part */
     bool seeks_dominant;
 };
 
-struct explanation {
+struct speed_hypothesis {
     double slowdown;
     double variance;
     double cost;
@@ -72,29 +72,30 @@ struct explanation {
     double beside_dominant;
 };
 
-static double log_likelihood(const struct search *search, struct fg_amounts amounts)
+static double log_likelihood(const struct speed_search *search, struct fg_weight_pair amounts)
 {
-    double before = amounts.before / search->grains[FG_BEFORE];
-    double after = amounts.after / search->grains[FG_AFTER];
+    double before = amounts.before / search->sample_weights[FG_BEFORE];
+    double after = amounts.after / search->sample_weights[FG_AFTER];
     return (before > 0 ? before * log(before / (before + after)) : 0) +
            (after > 0 ? after * log(after / (before + after)) : 0);
 }
 
 /* G, negative if the part shrank against the rest; 0 if it cannot be said to have changed. */
-static double evidence(const struct search *search, struct fg_amounts part, struct fg_amounts whole,
-                       struct fg_amounts truncated)
+static double g_statistic(const struct speed_search *search, struct fg_weight_pair part,
+                          struct fg_weight_pair whole, struct fg_weight_pair truncated)
 {
-    struct fg_amounts rest = {whole.before - part.before, whole.after - part.after};
+    struct fg_weight_pair rest = {whole.before - part.before, whole.after - part.after};
     bool is_dominant = rest.before < LEAST_REST * search->baseline;
-    if (is_dominant != search->seeks_dominant || rest.before < search->grains[FG_BEFORE] ||
-        rest.after < search->grains[FG_AFTER])
+    if (is_dominant != search->seeks_dominant || rest.before < search->sample_weights[FG_BEFORE] ||
+        rest.after < search->sample_weights[FG_AFTER])
         return 0;
     double slowdown = rest.after / rest.before;
     double growth = part.after / slowdown - part.before;
-    /* Stacks that are newly cut short leave their callers' totals, and join the rest. */
-    double moved = 2 * fabs(truncated.after * whole.before / whole.after - truncated.before);
+    /* Stacks that are newly truncated leave their callers' totals, and join the rest. */
+    double truncation_shift =
+        2 * fabs(truncated.after * whole.before / whole.after - truncated.before);
     if (fabs(growth) <= search->tolerance * fmin(part.before, part.after / slowdown) ||
-        fabs(part.after * whole.before / whole.after - part.before) <= moved)
+        fabs(part.after * whole.before / whole.after - part.before) <= truncation_shift)
         return 0;
     double g = 2 * (log_likelihood(search, part) + log_likelihood(search, rest) -
                     log_likelihood(search, whole));
@@ -102,11 +103,11 @@ static double evidence(const struct search *search, struct fg_amounts part, stru
 }
 
 /* The next part to set aside, or the whole if there is none. */
-static size_t select_part(const struct search *search, const struct fg_amounts *parts,
-                          enum order order)
+static size_t select_part(const struct speed_search *search, const struct fg_weight_pair *parts,
+                          enum selection_order order)
 {
-    const struct fg_stacks *stacks = search->stacks;
-    struct fg_amounts truncated = {0};
+    const struct fg_merged_runs *stacks = search->stacks;
+    struct fg_weight_pair truncated = {0};
     for (size_t part = FG_WHOLE_PART; part < stacks->part_count; part += 2)
         if (stacks->roles[fg_part_name(part)] == FG_ROLE_TRUNCATED)
             truncated = parts[part];
@@ -114,10 +115,10 @@ static size_t select_part(const struct search *search, const struct fg_amounts *
     size_t best[2] = {FG_WHOLE_PART, FG_WHOLE_PART};
     double strongest[2] = {0};
     for (size_t part = 0; part < stacks->part_count; part++) {
-        if (stacks->roles[fg_part_name(part)] > FG_ROLE_SEPARATOR)
+        if (fg_role_is_mark(stacks->roles[fg_part_name(part)]))
             continue;
-        double g = evidence(search, parts[part], parts[FG_WHOLE_PART],
-                            fg_part_is_self(part) ? (struct fg_amounts){0} : truncated);
+        double g = g_statistic(search, parts[part], parts[FG_WHOLE_PART],
+                               fg_part_is_self(part) ? (struct fg_weight_pair){0} : truncated);
         if (fabs(g) > strongest[g > 0]) {
             strongest[g > 0] = fabs(g);
             best[g > 0] = part;
@@ -130,13 +131,14 @@ static size_t select_part(const struct search *search, const struct fg_amounts *
 }
 
 /* Gives up, at an infinite cost, once the cost would pass `budget`. */
-static struct explanation explain(struct search search, enum order order, double budget)
+static struct speed_hypothesis try_order(struct speed_search search, enum selection_order order,
+                                         double budget)
 {
     FG_AUTO_FREE bool *unchanged = fg_stacks_all(search.stacks);
     double baseline = search.baseline;
     for (size_t count = 0; COST_OF_CHANGE * (double)count <= budget; count++) {
-        FG_AUTO_FREE struct fg_amounts *parts = fg_stacks_weigh(search.stacks, unchanged);
-        struct fg_amounts rest = parts[FG_WHOLE_PART];
+        FG_AUTO_FREE struct fg_weight_pair *parts = fg_stacks_weigh(search.stacks, unchanged);
+        struct fg_weight_pair rest = parts[FG_WHOLE_PART];
         if (search.seeks_dominant)
             search.baseline = rest.before;
         search.seeks_dominant = order == ORDER_DOMINANT_FIRST && count == 0;
@@ -153,23 +155,24 @@ static struct explanation explain(struct search search, enum order order, double
          * costs no more than a change to all the others would, and the speeds decide. */
         double changed =
             order == ORDER_DOMINANT_FIRST ? search.baseline / baseline : 1 - rest.before / baseline;
-        return (struct explanation){
-            slowdown, search.grains[FG_BEFORE] / rest.before + search.grains[FG_AFTER] / rest.after,
-            COST_OF_CHANGE * (double)count + changed * distance +
-                COST_OF_RARE_SPEED * fmax(distance - M_LN2, 0),
-            count, search.baseline / baseline};
+        return (struct speed_hypothesis){slowdown,
+                                         search.sample_weights[FG_BEFORE] / rest.before +
+                                             search.sample_weights[FG_AFTER] / rest.after,
+                                         COST_OF_CHANGE * (double)count + changed * distance +
+                                             COST_OF_RARE_SPEED * fmax(distance - M_LN2, 0),
+                                         count, search.baseline / baseline};
     }
-    return (struct explanation){.cost = INFINITY};
+    return (struct speed_hypothesis){.cost = INFINITY};
 }
 
 /* The relative standard deviation of the functions' changes outside `part`, as far as it is beyond
  * sampling noise: from Pearson's statistic, less its mean and two of its standard deviations. */
-static double scatter_outside(const struct search *search, size_t part)
+static double scatter_outside(const struct speed_search *search, size_t part)
 {
     FG_AUTO_FREE bool *others = fg_stacks_all(search->stacks);
     if (part != FG_WHOLE_PART)
         fg_stacks_keep(search->stacks, others, part, false);
-    FG_AUTO_FREE struct fg_amounts *parts = fg_stacks_weigh(search->stacks, others);
+    FG_AUTO_FREE struct fg_weight_pair *parts = fg_stacks_weigh(search->stacks, others);
     double slowdown = parts[FG_WHOLE_PART].after / parts[FG_WHOLE_PART].before;
     double squares = 0;
     double weight = 0;
@@ -183,47 +186,48 @@ static double scatter_outside(const struct search *search, size_t part)
         weight += mean;
         count++;
     }
-    double grain = search->grains[FG_BEFORE] + search->grains[FG_AFTER] / slowdown;
-    double excess = squares - grain * (count + 2 * sqrt(2 * count));
+    double sample_weight =
+        search->sample_weights[FG_BEFORE] + search->sample_weights[FG_AFTER] / slowdown;
+    double excess = squares - sample_weight * (count + 2 * sqrt(2 * count));
     return excess > 0 ? sqrt(excess / weight) : 0;
 }
 
 double fg_speed_allowance(const struct fg_speed *speed, const struct fg_change *change)
 {
-    double share = fmax(change->means[FG_BEFORE], BUSY_SPELL);
-    /* Many functions that slowed together, and are most of the profile, look like a long spell. */
+    double share = fmax(change->means[FG_BEFORE], LOAD_BURST);
+    /* Many functions that slowed together, and are most of the profile, look like a long burst. */
     bool is_most = share > 0.5 && change->extent != FG_EXTENT_SELF;
     double tolerance = is_most ? MOST_TOLERANCE : speed->tolerance;
-    /* The smaller the rest, the more easily a spell misses it. */
+    /* The smaller the rest, the more easily a burst misses it. */
     double rest = fmin(1 - share, speed->beside_dominant);
     return rest > 0 ? tolerance * share / rest : INFINITY;
 }
 
-struct fg_speed fg_estimate_speed(const struct fg_stacks *stacks,
+struct fg_speed fg_estimate_speed(const struct fg_merged_runs *stacks,
                                   const struct fg_comparison *comparison)
 {
     struct fg_student normal = {SELECTION_RISK / (double)comparison->test_count};
     double critical = fg_student_critical(&normal, INFINITY);
     FG_AUTO_FREE bool *all = fg_stacks_all(stacks);
-    FG_AUTO_FREE struct fg_amounts *parts = fg_stacks_weigh(stacks, all);
-    struct search search = {stacks, comparison->grains, critical * critical, LEAST_TOLERANCE,
-                            parts[FG_WHOLE_PART].before};
+    FG_AUTO_FREE struct fg_weight_pair *parts = fg_stacks_weigh(stacks, all);
+    struct speed_search search = {stacks, comparison->sample_weights, critical * critical,
+                                  LEAST_TOLERANCE, parts[FG_WHOLE_PART].before};
     double scatter = scatter_outside(&search, select_part(&search, parts, ORDER_CLEAREST_FIRST));
     search.tolerance = fmin(fmax(SCATTERS_TOLERATED * scatter, LEAST_TOLERANCE), MOST_TOLERANCE);
 
-    struct explanation tried[ORDER_COUNT];
-    struct explanation best = {1, 0, INFINITY, MOST_CHANGES, 1};
-    enum order count = 0;
+    struct speed_hypothesis tried[ORDER_COUNT];
+    struct speed_hypothesis best = {1, 0, INFINITY, MOST_CHANGES, 1};
+    enum selection_order count = 0;
     for (; count < ORDER_COUNT && best.change_count > 0; count++) {
-        tried[count] = explain(search, count, best.cost + COST_OF_RIVAL);
+        tried[count] = try_order(search, count, best.cost + COST_OF_ALTERNATIVE);
         best = tried[count].cost < best.cost ? tried[count] : best;
     }
     struct fg_speed speed = {best.slowdown, best.variance, best.slowdown, search.tolerance,
                              best.beside_dominant};
-    /* That the unchanged code kept its very amount is too much of a coincidence to doubt. */
+    /* If the unchanged code kept its amount within the error, no other explanation is plausible. */
     bool is_steady = fabs(log(best.slowdown)) <= 2 * sqrt(best.variance);
-    for (enum order order = 0; order < count && !is_steady; order++)
-        if (tried[order].cost < best.cost + COST_OF_RIVAL)
-            speed.rival = fmin(speed.rival, tried[order].slowdown);
+    for (enum selection_order order = 0; order < count && !is_steady; order++)
+        if (tried[order].cost < best.cost + COST_OF_ALTERNATIVE)
+            speed.alternative = fmin(speed.alternative, tried[order].slowdown);
     return speed;
 }

@@ -5,15 +5,15 @@
 #include "stacks.h"
 
 struct fg_speed {
-    double slowdown;  /* the unchanged code's weight after, over its weight before */
-    double variance;  /* of that, over its square */
-    double rival;     /* a smaller slowdown that explains the runs nearly as well, or the same */
-    double tolerance; /* how much more than the rest the machine may have slowed a function */
+    double slowdown;    /* the unchanged code's weight after, over its weight before */
+    double variance;    /* of that, over its square */
+    double alternative; /* a smaller slowdown that explains the runs nearly as well, or the same */
+    double tolerance;   /* how much more than the rest the machine may have slowed a function */
     double beside_dominant; /* if a dominant function was set aside, the share left; else 1 */
 };
 
 /* The comparison is of amounts, and all its weights were sampled. */
-struct fg_speed fg_estimate_speed(const struct fg_stacks *stacks,
+struct fg_speed fg_estimate_speed(const struct fg_merged_runs *stacks,
                                   const struct fg_comparison *comparison);
 
 /* The growth against the rest that the machine alone may give the function. */

@@ -1,9 +1,8 @@
+/* Sums the weights of any subset of the stacks by function. A subset is a flag for each node, so
+ * each operation is one pass over the tree. */
 #include "stacks.h"
 
-#include "fg/analyze/frame_name.h"
-#include "fg/analyze/functions.h"
-
-static void find_outermost(struct fg_stacks *stacks)
+static void find_outermost(struct fg_merged_runs *stacks)
 {
     const struct fg_profile *tree = stacks->tree;
     FG_AUTO_FREE fg_node *order = fg_order_depth_first(tree);
@@ -17,38 +16,7 @@ static void find_outermost(struct fg_stacks *stacks)
     }
 }
 
-/* As in fg_functions_of: a wait belongs to the last frame before the kernel. */
-static void find_owners(struct fg_stacks *stacks, bool is_all_waiting)
-{
-    const struct fg_profile *tree = stacks->tree;
-    bool has_waits = is_all_waiting;
-    for (fg_name name = 0; name < fg_profile_name_count(tree); name++)
-        has_waits |= fg_role_is_state(stacks->roles[name]);
-    struct level {
-        fg_name waiter;
-        bool is_in_kernel;
-        bool is_wait;
-    };
-    FG_AUTO_FREE struct level *levels = fg_allocate(stacks->node_count, sizeof(*levels));
-    levels[FG_ROOT].is_wait = is_all_waiting;
-    for (fg_node node = FG_ROOT + 1; node < stacks->node_count; node++) {
-        fg_node parent = fg_profile_parent(tree, node);
-        fg_name name = fg_profile_name(tree, node);
-        struct fg_span text = fg_profile_text(tree, name);
-        struct level level = levels[parent];
-        bool is_state = fg_role_is_state(stacks->roles[name]);
-        level.is_wait |= is_state;
-        level.is_in_kernel |=
-            has_waits && (fg_take_annotation(&text) == 'k' || fg_is_kernel_entry(text));
-        if (!is_state && !level.is_in_kernel)
-            level.waiter = name;
-        fg_name function = is_state ? stacks->owners[parent] : name;
-        stacks->owners[node] = level.is_wait && level.waiter ? level.waiter : function;
-        levels[node] = level;
-    }
-}
-
-void fg_stacks_init(struct fg_stacks *stacks, const struct fg_comparison *comparison)
+void fg_stacks_init(struct fg_merged_runs *stacks, const struct fg_comparison *comparison)
 {
     const struct fg_diff *diff = comparison->diff;
     struct fg_profile *tree = fg_profile_create_like(comparison->names);
@@ -59,23 +27,28 @@ void fg_stacks_init(struct fg_stacks *stacks, const struct fg_comparison *compar
                      &unused);
     }
     size_t count = fg_profile_node_count(tree);
-    *stacks = (struct fg_stacks){tree,
-                                 count,
-                                 2 * fg_profile_name_count(tree),
-                                 fg_roles_of(tree),
-                                 fg_allocate(count, sizeof(*stacks->selves)),
-                                 fg_allocate(count, sizeof(*stacks->owners)),
-                                 fg_allocate(count, sizeof(*stacks->is_outermost))};
+    *stacks = (struct fg_merged_runs){tree,
+                                      count,
+                                      2 * fg_profile_name_count(tree),
+                                      fg_roles_of(tree),
+                                      fg_allocate(count, sizeof(*stacks->selves)),
+                                      NULL,
+                                      fg_allocate(count, sizeof(*stacks->is_outermost))};
     double whole = diff->options.compares_shares ? diff->totals[FG_AFTER] : diff->baseline;
     for (fg_node node = FG_ROOT; node < count; node++)
-        stacks->selves[node] = (struct fg_amounts){
+        stacks->selves[node] = (struct fg_weight_pair){
             fg_weight_to_double(fg_profile_self(tree, node, FG_BEFORE)) / whole,
             fg_weight_to_double(fg_profile_self(tree, node, FG_AFTER)) / whole, node};
     find_outermost(stacks);
-    find_owners(stacks, fg_facts_is(&diff->measure, "mode", "off-cpu"));
+    stacks->owners = fg_self_owners_of(tree, stacks->roles, fg_is_off_cpu(&diff->measure));
+    if (stacks->owners)
+        return;
+    stacks->owners = fg_allocate(count, sizeof(*stacks->owners));
+    for (fg_node node = FG_ROOT; node < count; node++)
+        stacks->owners[node] = fg_profile_name(tree, node);
 }
 
-void fg_stacks_deinit(struct fg_stacks *stacks)
+void fg_stacks_deinit(struct fg_merged_runs *stacks)
 {
     fg_profile_destroy(stacks->tree);
     free(stacks->roles);
@@ -84,14 +57,14 @@ void fg_stacks_deinit(struct fg_stacks *stacks)
     free(stacks->is_outermost);
 }
 
-bool *fg_stacks_all(const struct fg_stacks *stacks)
+bool *fg_stacks_all(const struct fg_merged_runs *stacks)
 {
     bool *set = fg_allocate(stacks->node_count, sizeof(*set));
     memset(set, true, stacks->node_count);
     return set;
 }
 
-void fg_stacks_keep(const struct fg_stacks *stacks, bool *set, size_t part, bool belongs)
+void fg_stacks_keep(const struct fg_merged_runs *stacks, bool *set, size_t part, bool belongs)
 {
     fg_name name = fg_part_name(part);
     FG_AUTO_FREE bool *is_part = fg_allocate(stacks->node_count, sizeof(*is_part));
@@ -103,7 +76,7 @@ void fg_stacks_keep(const struct fg_stacks *stacks, bool *set, size_t part, bool
     }
 }
 
-static void add(struct fg_amounts *sum, struct fg_amounts amounts)
+static void add(struct fg_weight_pair *sum, struct fg_weight_pair amounts)
 {
     sum->before += amounts.before;
     sum->after += amounts.after;
@@ -112,9 +85,9 @@ static void add(struct fg_amounts *sum, struct fg_amounts amounts)
 }
 
 /* By node, the weights of the stacks in `set` that pass through it. */
-static struct fg_amounts *weigh_nodes(const struct fg_stacks *stacks, const bool *set)
+static struct fg_weight_pair *weigh_nodes(const struct fg_merged_runs *stacks, const bool *set)
 {
-    struct fg_amounts *totals = fg_allocate(stacks->node_count, sizeof(*totals));
+    struct fg_weight_pair *totals = fg_allocate(stacks->node_count, sizeof(*totals));
     for (fg_node node = (fg_node)stacks->node_count; node-- > FG_ROOT;) {
         if (set[node])
             add(&totals[node], stacks->selves[node]);
@@ -125,10 +98,10 @@ static struct fg_amounts *weigh_nodes(const struct fg_stacks *stacks, const bool
     return totals;
 }
 
-struct fg_amounts *fg_stacks_weigh(const struct fg_stacks *stacks, const bool *set)
+struct fg_weight_pair *fg_stacks_weigh(const struct fg_merged_runs *stacks, const bool *set)
 {
-    FG_AUTO_FREE struct fg_amounts *totals = weigh_nodes(stacks, set);
-    struct fg_amounts *parts = fg_allocate(stacks->part_count, sizeof(*parts));
+    FG_AUTO_FREE struct fg_weight_pair *totals = weigh_nodes(stacks, set);
+    struct fg_weight_pair *parts = fg_allocate(stacks->part_count, sizeof(*parts));
     for (fg_node node = FG_ROOT; node < stacks->node_count; node++) {
         if (set[node])
             add(&parts[fg_part_of(stacks->owners[node], FG_EXTENT_SELF)], stacks->selves[node]);
@@ -139,10 +112,11 @@ struct fg_amounts *fg_stacks_weigh(const struct fg_stacks *stacks, const bool *s
     return parts;
 }
 
-struct fg_amounts fg_stacks_find_call(const struct fg_stacks *stacks, const bool *set, fg_name name)
+struct fg_weight_pair fg_stacks_find_call(const struct fg_merged_runs *stacks, const bool *set,
+                                          fg_name name)
 {
-    FG_AUTO_FREE struct fg_amounts *totals = weigh_nodes(stacks, set);
-    struct fg_amounts best = {0};
+    FG_AUTO_FREE struct fg_weight_pair *totals = weigh_nodes(stacks, set);
+    struct fg_weight_pair best = {0};
     for (fg_node node = FG_ROOT + 1; node < stacks->node_count; node++)
         if (stacks->is_outermost[node] && fg_profile_name(stacks->tree, node) == name &&
             totals[node].after - totals[node].before > best.after - best.before)

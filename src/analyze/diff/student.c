@@ -1,3 +1,4 @@
+/* Finds critical values of Student's t by bisection on its tail probability, and caches them. */
 #include "student.h"
 
 #include <math.h>

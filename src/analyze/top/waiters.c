@@ -1,19 +1,19 @@
-/* Who waited: the innermost caller outside the C library and the kernel. Folded text does not say
- * which module a frame is from, so it is told by name. */
-#include "findings.h"
+/* Charges each wait to the innermost caller outside the C library and the kernel. Folded text does
+ * not say which module a frame is from, so those are recognised by their function names. */
+#include "internal.h"
 
 enum {
-    MOST_WAITERS = 5,
+    WAITER_LIMIT = 5,
     LEAST_PERCENT = 1, /* of all the waiting */
 };
 
-enum origin {
+enum code_origin {
     ORIGIN_PROGRAM,
     ORIGIN_SYSTEM,
     ORIGIN_LIBRARY_ENTRY, /* all that it calls is the library's too, whatever its name */
     ORIGIN_CALLBACK_HOST, /* where the library runs the program's code after all */
     ORIGIN_SYSTEM_CALL,   /* the kernel's entry if the library called it, else the program's */
-    ORIGIN_KERNEL_ENTRY,  /* all that it calls is the kernel's too, marked or not */
+    ORIGIN_KERNEL_ENTRY,  /* all that it calls is the kernel's too, annotated or not */
 };
 
 /* clang-format off */
@@ -67,29 +67,30 @@ static const char *const callback_hosts[] = {
 };
 /* clang-format on */
 
-static enum origin origin_of(const struct fg_subject *subject, fg_name name)
+static enum code_origin origin_of(const struct fg_top *top, fg_name name)
 {
-    struct fg_span text = fg_profile_text(subject->profile, name);
-    char mark = fg_take_annotation(&text);
+    struct fg_span text = fg_profile_text(top->profile, name);
+    char annotation = fg_take_annotation(&text);
     /* After "--" comes the stack of the thread that ended the wait. */
-    if (fg_is_kernel_entry(text) || subject->roles[name] == FG_ROLE_SEPARATOR)
+    if (fg_is_kernel_entry(text) || top->roles[name] == FG_ROLE_SEPARATOR)
         return ORIGIN_KERNEL_ENTRY;
-    if (mark == 'k' || subject->roles[name] > FG_ROLE_UNNAMED)
+    if (annotation == 'k' || !fg_role_is_code(top->roles[name]))
         return ORIGIN_SYSTEM;
     if (fg_span_starts_with(text, "sys_"))
         return ORIGIN_SYSTEM_CALL;
     /* Python's "__init__". */
     if (fg_span_starts_with(text, "__") && fg_span_ends_with(fg_name_split(text).function, "__"))
         return ORIGIN_PROGRAM;
-    if (fg_is_among(text, callback_hosts, FG_COUNT(callback_hosts)))
+    if (fg_matches_any(text, callback_hosts, FG_COUNT(callback_hosts)))
         return ORIGIN_CALLBACK_HOST;
-    if (fg_is_among(text, library_entries, FG_COUNT(library_entries)))
+    if (fg_matches_any(text, library_entries, FG_COUNT(library_entries)))
         return ORIGIN_LIBRARY_ENTRY;
-    return fg_is_among(text, system_names, FG_COUNT(system_names)) ? ORIGIN_SYSTEM : ORIGIN_PROGRAM;
+    return fg_matches_any(text, system_names, FG_COUNT(system_names)) ? ORIGIN_SYSTEM
+                                                                      : ORIGIN_PROGRAM;
 }
 
-/* What a stack that ends at some node comes to. */
-struct place {
+/* Where the stack that ends at some node leaves the program's own code. */
+struct wait_site {
     fg_node owner; /* the innermost frame of the program's own */
     fg_node call;  /* the frame after that, or FG_ROOT */
     bool is_in_kernel;
@@ -98,93 +99,75 @@ struct place {
 
 struct waiter {
     struct fg_wait wait;
-    fg_weight widest;   /* of its stacks */
-    struct place place; /* of that one */
+    fg_weight widest;      /* of its stacks */
+    struct wait_site site; /* of that one */
 };
 
-static struct place place_after(const struct fg_subject *subject, struct place place, fg_node node,
-                                enum origin origin)
+static struct wait_site site_after(const struct fg_top *top, struct wait_site site, fg_node node,
+                                   enum code_origin origin)
 {
     if (origin == ORIGIN_SYSTEM_CALL)
-        origin = place.call == FG_ROOT ? ORIGIN_PROGRAM : ORIGIN_KERNEL_ENTRY;
-    place.is_in_kernel |= origin == ORIGIN_KERNEL_ENTRY;
+        origin = site.call == FG_ROOT ? ORIGIN_PROGRAM : ORIGIN_KERNEL_ENTRY;
+    site.is_in_kernel |= origin == ORIGIN_KERNEL_ENTRY;
     if (origin == ORIGIN_LIBRARY_ENTRY || origin == ORIGIN_CALLBACK_HOST)
-        place.is_in_library = origin == ORIGIN_LIBRARY_ENTRY;
-    /* With no frame of the program's, the outermost must do: most often the thread's name. */
-    if ((origin == ORIGIN_PROGRAM && !place.is_in_kernel && !place.is_in_library) ||
-        place.owner == FG_ROOT)
-        return (struct place){node, FG_ROOT, place.is_in_kernel};
-    if (place.call == FG_ROOT && !fg_subject_is_state(subject, node))
-        place.call = node;
-    return place;
+        site.is_in_library = origin == ORIGIN_LIBRARY_ENTRY;
+    /* With no frame of the program's, use the outermost, which is usually the thread's name. */
+    if ((origin == ORIGIN_PROGRAM && !site.is_in_kernel && !site.is_in_library) ||
+        site.owner == FG_ROOT)
+        return (struct wait_site){node, FG_ROOT, site.is_in_kernel};
+    if (site.call == FG_ROOT && !fg_top_is_state(top, node))
+        site.call = node;
+    return site;
 }
 
 /* By name. */
-static struct waiter *waiters_of(const struct fg_findings *findings)
+static struct waiter *waiters_of(const struct fg_top *top, bool is_all_waiting)
 {
-    const struct fg_subject *subject = findings->subject;
-    const struct fg_profile *profile = subject->profile;
+    const struct fg_profile *profile = top->profile;
     size_t name_count = fg_profile_name_count(profile);
     FG_AUTO_FREE uint8_t *origins = fg_allocate(name_count, sizeof(*origins));
     for (fg_name name = 0; name < name_count; name++)
-        origins[name] = (uint8_t)origin_of(subject, name);
+        origins[name] = (uint8_t)origin_of(top, name);
 
     struct waiter *waiters = fg_allocate(name_count, sizeof(*waiters));
-    FG_AUTO_FREE struct place *places =
-        fg_allocate(fg_profile_node_count(profile), sizeof(*places));
+    FG_AUTO_FREE struct wait_site *sites =
+        fg_allocate(fg_profile_node_count(profile), sizeof(*sites));
     for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(profile); node++) {
         fg_name name = fg_profile_name(profile, node);
-        places[node] =
-            place_after(subject, places[fg_profile_parent(profile, node)], node, origins[name]);
-        if (findings->running > 0 && !fg_subject_is_state(subject, node))
+        sites[node] = site_after(top, sites[fg_profile_parent(profile, node)], node, origins[name]);
+        if (!is_all_waiting && !fg_top_is_state(top, node))
             continue;
         fg_weight self = fg_profile_self(profile, node, FG_AFTER);
-        struct waiter *waiter = &waiters[fg_profile_name(profile, places[node].owner)];
-        *(subject->roles[name] == FG_ROLE_RUNNABLE ? &waiter->wait.runnable
-                                                   : &waiter->wait.blocked) += self;
+        struct waiter *waiter = &waiters[fg_profile_name(profile, sites[node].owner)];
+        *(top->roles[name] == FG_ROLE_RUNNABLE ? &waiter->wait.runnable : &waiter->wait.blocked) +=
+            self;
         if (self > waiter->widest) {
             waiter->widest = self;
-            waiter->place = places[node];
+            waiter->site = sites[node];
         }
     }
     return waiters;
 }
 
-static void report_waiter(struct fg_findings *findings, const struct fg_ranked *row,
-                          const struct waiter *waiter)
+void fg_find_waits(const struct fg_top *top, struct fg_explanation *explanation)
 {
-    fg_say_name(findings, row->id);
-    fg_say(findings, " waits for ");
-    fg_say_weight(findings, row->weights[0]);
-    if (waiter->wait.blocked == 0) {
-        fg_say(findings, ", all of it for a CPU");
-    } else if (waiter->wait.runnable * 100 >= row->weights[0]) {
-        fg_say(findings, ", including ");
-        fg_say_share(findings, waiter->wait.runnable);
-        fg_say(findings, " for a CPU");
-    }
-    fg_say(findings, "; ");
-    fg_say_share(findings, waiter->widest);
-    fg_say(findings, " on one path: ");
-    fg_say_path(findings, FG_ROOT, FG_MAX(waiter->place.call, waiter->place.owner));
-    fg_conclude(findings, "wait", row->text, row->weights[0]);
-}
-
-void fg_find_waits(struct fg_findings *findings)
-{
-    const struct fg_subject *subject = findings->subject;
-    fg_weight waiting = subject->total - findings->running;
+    fg_weight waiting = top->total - explanation->running;
     if (waiting == 0)
         return;
-    FG_AUTO_FREE struct waiter *waiters = waiters_of(findings);
+    FG_AUTO_FREE struct waiter *waiters = waiters_of(top, explanation->running == 0);
     FG_AUTO_RANKING struct fg_ranking rows = {0};
-    for (fg_name name = 0; name < fg_profile_name_count(subject->profile); name++) {
+    for (fg_name name = 0; name < fg_profile_name_count(top->profile); name++) {
         fg_weight weight = waiters[name].wait.blocked + waiters[name].wait.runnable;
         if (weight * 100 >= waiting * LEAST_PERCENT)
-            FG_ARRAY_PUSH(&rows,
-                          (struct fg_ranked){{weight}, fg_subject_text(subject, name), .id = name});
+            FG_ARRAY_PUSH(&rows, (struct fg_ranked){{weight}, fg_top_text(top, name), .id = name});
     }
-    fg_ranking_sort(&rows);
-    for (size_t i = 0; i < FG_MIN(rows.count, MOST_WAITERS); i++)
-        report_waiter(findings, &rows.items[i], &waiters[rows.items[i].id]);
+    fg_ranking_sort(&rows, WAITER_LIMIT);
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct waiter *waiter = &waiters[rows.items[i].id];
+        FG_ARRAY_PUSH(&explanation->hotspots,
+                      (struct fg_hotspot){FG_HOTSPOT_WAIT, rows.items[i].id,
+                                          rows.items[i].weights[0], waiter->widest,
+                                          waiter->wait.runnable,
+                                          .node = FG_MAX(waiter->site.call, waiter->site.owner)});
+    }
 }

@@ -1,4 +1,4 @@
-// The picture's frames, read from the records that records.c writes and from the static boxes.
+// The picture's frames, read from the records that svg/viewer.c writes and from the static boxes.
 
 /**
  * Weights are counts of billionths.

@@ -187,7 +187,7 @@ static struct fg_profile *filtered(const struct model *model, const enum fg_step
     struct fg_profile *profile = profile_of(model);
     struct fg_error error;
     assert_true(fg_filter_prepare(&filter, &error));
-    assert_true(fg_filter_apply(&filter, &profile, NULL, &error));
+    assert_true(fg_filter_apply(&filter, &profile, &error));
     fg_filter_deinit(&filter);
     return profile;
 }

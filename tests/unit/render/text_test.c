@@ -1,6 +1,6 @@
-#include "fg/analyze/fit.h"
-#include "fg/analyze/units.h"
-#include "render/xml.h"
+#include "render/amount.h"
+#include "render/elide.h"
+#include "render/svg/xml.h"
 #include "support/test.h"
 
 #define REPLACED "\ufffd"
@@ -29,19 +29,19 @@ TEST(lengths_have_at_most_two_decimals)
 
 TEST(labels_are_whole_or_cut_between_characters)
 {
-    assert_adds(fg_fit_label(&text, fg_span_of("glaze"), 5), "glaze");
-    assert_adds(fg_fit_label(&text, fg_span_of("glaze"), 4), "gla\u2026");
-    assert_adds(fg_fit_label(&text, fg_span_of("glaze"), 2), "");
-    assert_adds(fg_fit_label(&text, fg_span_of("\u7aaf\u7aaf\u7aaf"), 4), "\u7aaf\u2026");
-    assert_adds(fg_fit_label(&text, fg_span_of("e\u0301"), 1), "e\u0301");
+    assert_adds(fg_elide_name(&text, fg_span_of("glaze"), 5), "glaze");
+    assert_adds(fg_elide_name(&text, fg_span_of("glaze"), 4), "gla\u2026");
+    assert_adds(fg_elide_name(&text, fg_span_of("glaze"), 2), "");
+    assert_adds(fg_elide_name(&text, fg_span_of("\u7aaf\u7aaf\u7aaf"), 4), "\u7aaf\u2026");
+    assert_adds(fg_elide_name(&text, fg_span_of("e\u0301"), 1), "e\u0301");
 }
 
 TEST(lines_break_at_a_space_where_there_is_one)
 {
     struct fg_span rest = fg_span_of("ab cd efghijk");
-    assert_span_is(fg_fit_line(&rest, 5), "ab cd");
-    assert_span_is(fg_fit_line(&rest, 5), "efghi");
-    assert_span_is(fg_fit_line(&rest, 5), "jk");
+    assert_span_is(fg_wrap_line(&rest, 5), "ab cd");
+    assert_span_is(fg_wrap_line(&rest, 5), "efghi");
+    assert_span_is(fg_wrap_line(&rest, 5), "jk");
     assert_int_equal(rest.length, 0);
 }
 
@@ -88,7 +88,7 @@ TEST(a_shortened_label_keeps_the_functions_own_name)
     };
     for (size_t i = 0; i < FG_COUNT(cases); i++) {
         FG_AUTO_BUFFER struct fg_buffer label = {0};
-        fg_fit_label(&label, fg_span_of(cases[i].name), cases[i].columns);
+        fg_elide_name(&label, fg_span_of(cases[i].name), cases[i].columns);
         assert_span_is(fg_buffer_span(&label), cases[i].label);
     }
 }

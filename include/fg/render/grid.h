@@ -1,0 +1,76 @@
+/* Rows of figures and names, written for a terminal, a spreadsheet or a program. No name can put an
+ * escape sequence in the first, a formula in the second, or invalid text in the third. */
+#ifndef FG_RENDER_GRID_H
+#define FG_RENDER_GRID_H
+
+#include "fg/base/log.h"
+#include "fg/base/output.h"
+#include "fg/profile/facts.h"
+
+enum fg_grid_format {
+    FG_GRID_TEXT,
+    FG_GRID_JSON,
+    FG_GRID_CSV,
+};
+
+/* By format; ends with NULL. */
+extern const char *const fg_grid_format_names[];
+
+struct fg_column {
+    const char *heading; /* in text: one word, so that awk can count; NULL hides it there */
+    const char *key;     /* in JSON and CSV; NULL hides it there */
+    bool is_text;        /* aligned to the left; figures are aligned to the right */
+    bool wraps;          /* the last column is prose, which is wrapped instead of elided */
+};
+
+struct fg_grid;
+
+/* `columns` outlives the grid. */
+struct fg_grid *fg_grid_create(const struct fg_column *columns, size_t column_count);
+void fg_grid_destroy(struct fg_grid *grid);
+
+static inline void fg_grid_cleanup(struct fg_grid **grid)
+{
+    fg_grid_destroy(*grid);
+}
+#define FG_AUTO_GRID FG_CLEANUP(fg_grid_cleanup)
+
+/* Cells are added from left to right, hidden ones too, and row after row. Each is copied. */
+
+void fg_grid_add_text(struct fg_grid *grid, struct fg_span text);
+
+/* Only text shows the indentation, and only in the last column. */
+void fg_grid_add_indented(struct fg_grid *grid, size_t indent, struct fg_span text);
+
+/* `shown` is for people, and `exact` for programs: a JSON number, or NULL if it is not known. */
+void fg_grid_add_number(struct fg_grid *grid, const char *shown, const char *exact);
+
+/* In text, time and bytes are one word in a convenient unit: "1.23s". `unit` may be NULL. */
+void fg_grid_add_weight(struct fg_grid *grid, fg_weight weight, const char *unit);
+
+/* As a percentage. */
+void fg_grid_add_share(struct fg_grid *grid, fg_weight part, fg_weight whole);
+
+/* A line about the whole table, such as what was measured; nothing if `text` is empty. */
+void fg_grid_add_note(struct fg_grid *grid, struct fg_span text);
+
+size_t fg_grid_row_count(const struct fg_grid *grid);
+
+void fg_grid_log_notes(const struct fg_grid *grid, const struct fg_log *log);
+
+struct fg_grid_style {
+    enum fg_grid_format format;
+    size_t width; /* of the terminal, to which the last column is cut; 0 is no limit */
+};
+
+/* Text has the notes and the headings first, each line after a "#". JSON is one line:
+ * {"facts": {...}, "notes": [...], "rows": [{KEY: value...}...]}. CSV has only the keys and the
+ * rows, so the caller logs its notes. */
+void fg_grid_write(const struct fg_grid *grid, const struct fg_facts *facts,
+                   struct fg_grid_style style, struct fg_output *output);
+
+/* Adds the first `height` lines of the text format. */
+void fg_grid_add_page(struct fg_buffer *page, const struct fg_grid *grid, size_t width,
+                      size_t height);
+
+#endif

@@ -1,0 +1,475 @@
+/* Applies fg-filter's steps. Each step makes a new profile in three passes: it matches each
+ * distinct name once, decides each node from its name and its parent, and copies the stacks that
+ * remain. */
+#include "fg/analyze/filter.h"
+
+#include "fg/analyze/frame_name.h"
+#include "fg/base/pages.h"
+#include "fg/profile/tree.h"
+
+#define DROPPED UINT32_MAX
+
+struct name_match {
+    fg_name new_name; /* in the result, or DROPPED */
+    bool is_match;
+    bool is_mark; /* "[truncated]", "[blocked]" and the like */
+    bool is_truncation;
+    bool is_used; /* by some node; names outlive the frames that earlier steps removed */
+};
+
+/* What becomes of a node. The small fields describe the whole stack that ends there. */
+struct node_mapping {
+    fg_name name;        /* in the result, or DROPPED */
+    fg_node copy;        /* where that stack ends in the result; FG_ROOT until it is known */
+    uint32_t depth : 24; /* frames kept, without the marks that are only carried along */
+    bool has_match : 1;
+    bool has_loss : 1;
+    bool is_truncated : 1;
+};
+
+struct filter_pass {
+    struct fg_step *step;
+    const struct fg_profile *source;
+    struct fg_profile *result;
+    struct name_match *matches;    /* by name */
+    struct node_mapping *mappings; /* by node */
+
+    /* For --min. */
+    struct fg_tree *tree;
+    fg_weight least[FG_SIDE_COUNT];
+};
+
+enum stack_selection {
+    KEEPS_ANY,
+    KEEPS_MATCHING,
+    KEEPS_OTHERS,
+};
+
+struct step_rule {
+    /* The name that the frame has in the result, or DROPPED. It is not called for a mark, unless
+     * the mark matches. NULL keeps every frame. */
+    fg_name (*frame)(const struct filter_pass *pass, fg_node node);
+    enum stack_selection selection;
+    bool ends_at_match;
+    bool cuts_callees; /* whatever their names, so that their weight looks like self */
+};
+
+static struct name_match *match_of(const struct filter_pass *pass, fg_node node)
+{
+    return &pass->matches[fg_profile_name(pass->source, node)];
+}
+
+/* Whether the pattern holds the word between the mark's brackets, and so is meant to match it. */
+static bool names_mark(const struct fg_pattern *pattern, struct fg_span mark)
+{
+    fg_take_annotation(&mark);
+    for (const char *rest = fg_pattern_text(pattern); *rest; rest++)
+        if (strncasecmp(rest, mark.bytes + 1, mark.length - 2) == 0)
+            return true;
+    return false;
+}
+
+/* A module keeps its brackets, so that its frames still count as having no name. */
+static bool add_package(struct fg_buffer *new_text, struct fg_span text, size_t depth)
+{
+    struct fg_span package = fg_package_of(text, depth);
+    bool is_module = fg_role_of(text) == FG_ROLE_UNNAMED;
+    fg_buffer_add_text(new_text, is_module ? "[" : "");
+    fg_buffer_add(new_text, package);
+    fg_buffer_add_text(new_text, is_module ? "]" : "");
+    return package.length > 0;
+}
+
+static bool apply_pattern(const struct fg_step *step, struct fg_span text, struct name_match *match,
+                          struct fg_buffer *new_text, struct fg_error *error)
+{
+    if (step->kind == FG_STEP_RENAME)
+        return fg_pattern_replace(step->pattern, text, new_text, &match->is_match, error);
+    if (step->pattern)
+        return fg_pattern_match(step->pattern, text, &match->is_match, error);
+    if (step->kind == FG_STEP_PACKAGES)
+        match->is_match = add_package(new_text, text, step->depth);
+    else
+        match->is_match = step->kind == FG_STEP_DROP_MARKS && match->is_mark;
+    return true;
+}
+
+static bool match_name(struct filter_pass *pass, fg_name name, struct fg_buffer *new_text,
+                       struct fg_error *error)
+{
+    struct fg_step *step = pass->step;
+    struct fg_span text = fg_profile_text(pass->source, name);
+    struct name_match *match = &pass->matches[name];
+    enum fg_role role = fg_role_of(text);
+    match->new_name = name;
+    match->is_mark = fg_role_is_mark(role);
+    match->is_truncation = role == FG_ROLE_TRUNCATED;
+    new_text->count = 0;
+    if (!apply_pattern(step, text, match, new_text, error))
+        return false;
+
+    bool changes_frames = step->kind != FG_STEP_FOCUS && step->kind != FG_STEP_IGNORE;
+    bool is_exempt = match->is_match && match->is_mark && changes_frames && step->pattern &&
+                     !names_mark(step->pattern, text);
+    match->is_match &= !is_exempt;
+    step->report.has_match |= match->is_match;
+    if (is_exempt && (step->kind == FG_STEP_HIDE || step->kind == FG_STEP_RENAME))
+        FG_ARRAY_PUSH(&step->report.kept_marks, name);
+    if (match->is_match && (step->kind == FG_STEP_RENAME || step->kind == FG_STEP_PACKAGES))
+        match->new_name = new_text->count > 0
+                              ? fg_profile_intern(pass->result, fg_buffer_span(new_text))
+                              : DROPPED;
+    return true;
+}
+
+/* Fills in `matches`, and adds any new names to `result`. */
+static bool match_names(struct filter_pass *pass, struct fg_error *error)
+{
+    size_t name_count = fg_profile_name_count(pass->source);
+    size_t node_count = fg_profile_node_count(pass->source);
+    pass->matches = fg_allocate(name_count, sizeof(*pass->matches));
+    for (fg_node node = FG_ROOT + 1; node < node_count; node++)
+        match_of(pass, node)->is_used = true;
+
+    FG_AUTO_BUFFER struct fg_buffer new_text = {0};
+    for (fg_name name = 0; name < name_count; name++)
+        if (pass->matches[name].is_used && !match_name(pass, name, &new_text, error))
+            return false;
+    return true;
+}
+
+static const struct node_mapping *caller_of(const struct filter_pass *pass, fg_node node)
+{
+    return &pass->mappings[fg_profile_parent(pass->source, node)];
+}
+
+static fg_name kept_if(const struct filter_pass *pass, fg_node node, bool is_kept)
+{
+    return is_kept ? match_of(pass, node)->new_name : DROPPED;
+}
+
+static fg_name show(const struct filter_pass *pass, fg_node node)
+{
+    return kept_if(pass, node, match_of(pass, node)->is_match);
+}
+
+static fg_name hide(const struct filter_pass *pass, fg_node node)
+{
+    return kept_if(pass, node, !match_of(pass, node)->is_match);
+}
+
+static fg_name show_from(const struct filter_pass *pass, fg_node node)
+{
+    return kept_if(pass, node, match_of(pass, node)->is_match || caller_of(pass, node)->has_match);
+}
+
+static fg_name collapse(const struct filter_pass *pass, fg_node node)
+{
+    fg_node caller = fg_profile_parent(pass->source, node);
+    bool continues_run =
+        caller != FG_ROOT && match_of(pass, caller)->is_match && match_of(pass, node)->is_match;
+    return kept_if(pass, node, !continues_run);
+}
+
+static bool repeats_caller(const struct filter_pass *pass, fg_node node)
+{
+    fg_node caller = fg_profile_parent(pass->source, node);
+    return caller != FG_ROOT && match_of(pass, caller)->new_name == match_of(pass, node)->new_name;
+}
+
+static fg_name merge_packages(const struct filter_pass *pass, fg_node node)
+{
+    return kept_if(pass, node, !match_of(pass, node)->is_match || !repeats_caller(pass, node));
+}
+
+static fg_name merge_recursion(const struct filter_pass *pass, fg_node node)
+{
+    return kept_if(pass, node, !repeats_caller(pass, node));
+}
+
+static fg_name limit_depth(const struct filter_pass *pass, fg_node node)
+{
+    return kept_if(pass, node, caller_of(pass, node)->depth < pass->step->depth);
+}
+
+/* A narrow frame's weight goes to its caller. One with no caller needs a name to hold it. */
+static fg_name limit_width(const struct filter_pass *pass, fg_node node)
+{
+    bool is_wide = false;
+    for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++) {
+        fg_weight total = fg_tree_total(pass->tree, node, side);
+        is_wide |= total > 0 && total >= pass->least[side];
+    }
+    if (!is_wide && caller_of(pass, node)->depth == 0)
+        return fg_profile_intern(pass->result, fg_span_of("[other]"));
+    return kept_if(pass, node, is_wide);
+}
+
+static const struct step_rule rules[FG_STEP_KIND_COUNT] = {
+    [FG_STEP_FOCUS] = {NULL, KEEPS_MATCHING},
+    [FG_STEP_IGNORE] = {NULL, KEEPS_OTHERS},
+    [FG_STEP_SHOW] = {show, KEEPS_MATCHING},
+    [FG_STEP_HIDE] = {hide},
+    [FG_STEP_SHOW_FROM] = {show_from, KEEPS_MATCHING},
+    [FG_STEP_PRUNE_FROM] = {.ends_at_match = true, .cuts_callees = true},
+    [FG_STEP_COLLAPSE] = {collapse},
+    [FG_STEP_PACKAGES] = {merge_packages},
+    [FG_STEP_NO_RECURSION] = {merge_recursion},
+    [FG_STEP_DEPTH] = {limit_depth, .cuts_callees = true},
+    [FG_STEP_MIN] = {limit_width, .cuts_callees = true},
+    [FG_STEP_DROP_MARKS] = {hide},
+};
+
+/* Rounded up, and in two parts, since the whole product may pass 128 bits. */
+static fg_weight percentage_of(fg_weight total, fg_weight percentage)
+{
+    fg_weight all = fg_weight_of(100);
+    return total / all * percentage + (total % all * percentage + all - 1) / all;
+}
+
+/* Fills in `mappings`. */
+static void map_nodes(struct filter_pass *pass)
+{
+    if (pass->step->kind == FG_STEP_MIN) {
+        pass->tree = fg_tree_create(pass->source);
+        for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++)
+            pass->least[side] =
+                percentage_of(fg_profile_total(pass->source, side), pass->step->percentage);
+    }
+    const struct step_rule *rule = &rules[pass->step->kind];
+    size_t count = fg_profile_node_count(pass->source);
+    pass->mappings = fg_allocate(count, sizeof(*pass->mappings));
+    fg_prefer_huge_pages(pass->mappings, count * sizeof(*pass->mappings));
+    for (fg_node node = FG_ROOT + 1; node < count; node++) {
+        const struct name_match *match = match_of(pass, node);
+        const struct node_mapping *caller = caller_of(pass, node);
+        bool is_carried = match->is_mark && !match->is_match;
+        fg_name name = rule->frame && !is_carried ? rule->frame(pass, node) : match->new_name;
+        pass->mappings[node] = (struct node_mapping){
+            .name = name,
+            .depth = (caller->depth + (name != DROPPED && !is_carried)) & 0xffffff,
+            .has_match = caller->has_match || match->is_match,
+            .has_loss = caller->has_loss || name != fg_profile_name(pass->source, node),
+            .is_truncated = caller->is_truncated || match->is_truncation,
+        };
+    }
+}
+
+struct stack_copier {
+    struct filter_pass *pass;
+    const struct step_rule *rule;
+    bool remembers_copies;     /* in time order, a node cannot be entered again once it is left */
+    FG_ARRAY(fg_node) path;    /* of the source, innermost first */
+    struct fg_stack_count cut; /* stacks that lost their innermost frames */
+};
+
+static void count_stack(struct fg_stack_count *count, const struct fg_run *stack)
+{
+    count->stacks++;
+    for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++)
+        count->weights[side] += stack->weights[side];
+}
+
+static bool is_kept(enum stack_selection selection, const struct node_mapping *mapping)
+{
+    if (selection != KEEPS_ANY)
+        return mapping->has_match == (selection == KEEPS_MATCHING);
+    return mapping->depth > 0 || !mapping->has_loss;
+}
+
+/* Returns the innermost match, and puts the marks beyond it on the path. */
+static fg_node climb_to_match(struct stack_copier *copier, fg_node node)
+{
+    const struct filter_pass *pass = copier->pass;
+    for (; !match_of(pass, node)->is_match; node = fg_profile_parent(pass->source, node))
+        if (match_of(pass, node)->is_mark)
+            FG_ARRAY_PUSH(&copier->path, node);
+    return node;
+}
+
+static fg_node copy_frames(struct stack_copier *copier, fg_node node)
+{
+    struct filter_pass *pass = copier->pass;
+    if (copier->rule->ends_at_match && pass->mappings[node].has_match)
+        node = climb_to_match(copier, node);
+    size_t moved_marks = copier->path.count;
+    while (node != FG_ROOT && pass->mappings[node].copy == FG_ROOT) {
+        FG_ARRAY_PUSH(&copier->path, node);
+        node = fg_profile_parent(pass->source, node);
+    }
+
+    fg_node end = pass->mappings[node].copy;
+    while (copier->path.count > 0) {
+        struct node_mapping *mapping = &pass->mappings[copier->path.items[--copier->path.count]];
+        if (mapping->name != DROPPED)
+            end = fg_profile_child(pass->result, end, mapping->name);
+        if (copier->remembers_copies && copier->path.count >= moved_marks)
+            mapping->copy = end;
+    }
+    return end;
+}
+
+static bool loses_callees(const struct stack_copier *copier, fg_node node)
+{
+    const struct filter_pass *pass = copier->pass;
+    if (!copier->rule->ends_at_match)
+        return copier->rule->cuts_callees && pass->mappings[node].has_loss;
+    if (!pass->mappings[node].has_match)
+        return false;
+    while (match_of(pass, node)->is_mark && !match_of(pass, node)->is_match)
+        node = fg_profile_parent(pass->source, node);
+    return !match_of(pass, node)->is_match;
+}
+
+static void copy_stack(struct stack_copier *copier, const struct fg_run *stack)
+{
+    struct filter_pass *pass = copier->pass;
+    const struct node_mapping *mapping = &pass->mappings[stack->node];
+    if (!is_kept(copier->rule->selection, mapping)) {
+        count_stack(&pass->step->report.dropped, stack);
+        if (mapping->is_truncated && copier->rule->selection == KEEPS_MATCHING)
+            count_stack(&pass->step->report.dropped_truncated, stack);
+        return;
+    }
+    if (mapping->has_loss)
+        count_stack(&pass->step->report.shortened, stack);
+    if (loses_callees(copier, stack->node))
+        count_stack(&copier->cut, stack);
+
+    /* The totals are at most those of a profile that exists, so they cannot pass the limit. */
+    struct fg_error error;
+    fg_node end = copy_frames(copier, stack->node);
+    for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++)
+        fg_profile_add_self(pass->result, end, side, stack->weights[side], &error);
+}
+
+/* Creates a node only for a stack that needs it, so the next step sees no frame of a dropped one.
+ */
+static void copy_stacks(struct filter_pass *pass)
+{
+    struct stack_copier copier = {pass, &rules[pass->step->kind],
+                                  !fg_profile_is_time_ordered(pass->source)};
+    size_t count = fg_profile_stack_count(pass->source);
+    for (size_t index = 0; index < count; index++) {
+        struct fg_run stack = fg_profile_stack(pass->source, index);
+        if (stack.weights[FG_AFTER] > 0 || stack.weights[FG_BEFORE] > 0)
+            copy_stack(&copier, &stack);
+    }
+    FG_ARRAY_FREE(&copier.path);
+    if (pass->step->report.dropped.stacks > 0)
+        fg_profile_restate_totals(pass->result);
+    /* With the leaves first, it is callers that were cut. */
+    if (!fg_profile_is_reversed(pass->source))
+        fg_profile_note_shortening(pass->result, copier.cut.weights);
+}
+
+void fg_filter_deinit(struct fg_filter *filter)
+{
+    for (size_t i = 0; i < filter->steps.count; i++) {
+        fg_pattern_destroy(filter->steps.items[i].pattern);
+        FG_ARRAY_FREE(&filter->steps.items[i].report.kept_marks);
+    }
+    FG_ARRAY_FREE(&filter->steps);
+}
+
+static bool ignores_direction(enum fg_step_kind kind)
+{
+    return kind == FG_STEP_FOCUS || kind == FG_STEP_IGNORE || kind == FG_STEP_SHOW ||
+           kind == FG_STEP_HIDE || kind == FG_STEP_RENAME || kind == FG_STEP_DROP_MARKS;
+}
+
+bool fg_filter_take_reversal(struct fg_filter *filter)
+{
+    struct fg_step *steps = filter->steps.items;
+    size_t end = filter->steps.count;
+    while (end > 0 && ignores_direction(steps[end - 1].kind))
+        end--;
+    if (end == 0 || steps[end - 1].kind != FG_STEP_REVERSE)
+        return false;
+    memmove(&steps[end - 1], &steps[end], (filter->steps.count - end) * sizeof(*steps));
+    filter->steps.count--;
+    return true;
+}
+
+/* The last "=" that no backslash escapes, since patterns need that sign more often than names do:
+ * "(?=", "operator==". */
+static const char *find_separator(const char *text)
+{
+    const char *separator = NULL;
+    for (; *text; text++) {
+        if (*text == '=')
+            separator = text;
+        else if (*text == '\\' && text[1])
+            text++;
+    }
+    return separator;
+}
+
+static bool prepare_rename(struct fg_step *step, struct fg_pattern_options options,
+                           struct fg_error *error)
+{
+    const char *separator = find_separator(step->text);
+    if (!separator)
+        return fg_fail(error, "'%s' has no '='; write PATTERN=TEXT", step->text);
+    if (strpbrk(separator, ";\r\n"))
+        return fg_fail(error, "'%s': a name cannot hold a ';' or a line end", separator + 1);
+    step->pattern = fg_pattern_create(fg_span_between(step->text, separator), options, error);
+    return step->pattern &&
+           fg_pattern_set_replacement(step->pattern, fg_span_of(separator + 1), error);
+}
+
+static bool prepare_step(struct fg_step *step, struct fg_pattern_options options,
+                         struct fg_error *error)
+{
+    if (step->kind == FG_STEP_RENAME)
+        return prepare_rename(step, options, error);
+    step->pattern = fg_pattern_create(fg_span_of(step->text), options, error);
+    return step->pattern != NULL;
+}
+
+bool fg_filter_prepare(struct fg_filter *filter, struct fg_error *error)
+{
+    for (size_t i = 0; i < filter->steps.count; i++) {
+        struct fg_step *step = &filter->steps.items[i];
+        if (step->text && !prepare_step(step, filter->pattern_options, error)) {
+            fg_error_locate(error, "--%s", step->option);
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct fg_profile *run_step(struct fg_step *step, const struct fg_profile *source,
+                                   struct fg_error *error)
+{
+    if (step->kind == FG_STEP_REVERSE)
+        return fg_profile_reverse(source);
+    struct filter_pass pass = {step, source, fg_profile_create_like(source)};
+    if (match_names(&pass, error)) {
+        map_nodes(&pass);
+        copy_stacks(&pass);
+        step->report.is_done = true;
+        for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++)
+            step->report.totals[side] = fg_profile_total(source, side);
+    } else {
+        fg_error_locate(error, "--%s", step->option);
+        fg_profile_destroy(pass.result);
+        pass.result = NULL;
+    }
+    free(pass.matches);
+    free(pass.mappings);
+    fg_tree_destroy(pass.tree);
+    return pass.result;
+}
+
+bool fg_filter_apply(struct fg_filter *filter, struct fg_profile **profile, struct fg_error *error)
+{
+    for (size_t i = 0; i < filter->steps.count && !fg_profile_is_empty(*profile); i++) {
+        struct fg_profile *result = run_step(&filter->steps.items[i], *profile, error);
+        if (!result)
+            return false;
+        fg_profile_destroy(*profile);
+        *profile = result;
+    }
+    return true;
+}

@@ -1,0 +1,137 @@
+/* Measures text in columns, shortens names to fit a width, and wraps prose. */
+#include "elide.h"
+
+#include "fg/analyze/frame_name.h"
+#include "fg/base/utf8.h"
+
+#define ELLIPSIS "\u2026"
+
+/* Two characters and the ellipsis. */
+#define SHORTEST_CUT 3
+
+/* wcwidth would make the picture depend on the locale. The wide ranges are generous, because too
+ * short a label does less harm than one that spills over its neighbour. */
+static const struct {
+    uint32_t first;
+    uint32_t last;
+    size_t columns;
+} widths[] = {
+    {0x0300, 0x036f, 0},   /* combining accents */
+    {0x1100, 0x11ff, 2},   /* Hangul jamo */
+    {0x2600, 0x27bf, 2},   /* symbols and dingbats */
+    {0x2e80, 0xd7ff, 2},   /* CJK, kana, Yi, Hangul */
+    {0xf900, 0xfaff, 2},   /* CJK compatibility ideographs */
+    {0xfe00, 0xfe0f, 0},   /* variation selectors */
+    {0xfe10, 0xfe6f, 2},   /* vertical and small forms */
+    {0xff00, 0xffe6, 2},   /* full-width forms */
+    {0x1f000, 0x3ffff, 2}, /* emoji and rare ideographs */
+};
+
+static size_t columns_of(uint32_t character)
+{
+    for (size_t i = 0; i < FG_COUNT(widths) && character >= widths[i].first; i++)
+        if (character <= widths[i].last)
+            return widths[i].columns;
+    return 1;
+}
+
+size_t fg_columns_of(struct fg_span text)
+{
+    size_t columns = fg_plain_length(text);
+    text = fg_span_drop(text, columns);
+    while (text.length > 0)
+        columns += columns_of(fg_utf8_next(&text));
+    return columns;
+}
+
+static struct fg_span longest_prefix(struct fg_span text, size_t columns)
+{
+    for (struct fg_span rest = text; rest.length > 0;) {
+        const char *start = rest.bytes;
+        size_t needed = columns_of(fg_utf8_next(&rest));
+        if (needed > columns)
+            return fg_span_between(text.bytes, start);
+        columns -= needed;
+    }
+    return text;
+}
+
+static bool fits(struct fg_span text, size_t columns)
+{
+    return text.length <= columns || longest_prefix(text, columns).length == text.length;
+}
+
+/* "Map<K, V>::find" becomes "Map<…>::find". Rust's leading "<T as Trait>" is kept. */
+static void add_without_arguments(struct fg_buffer *shorter, struct fg_span function)
+{
+    size_t depth = 0;
+    for (size_t index = 0; index < function.length; index++) {
+        char byte = function.bytes[index];
+        bool opens = byte == '<' && index > 0 &&
+                     (depth > 0 || !strchr(" .:<", function.bytes[index - 1])) &&
+                     !fg_span_ends_with(fg_span_take(function, index), "operator");
+        if (opens && depth++ == 0)
+            fg_buffer_add_text(shorter, "<" ELLIPSIS);
+        else if (byte == '>' && depth > 0)
+            depth--;
+        if (depth == 0)
+            fg_buffer_add_byte(shorter, byte);
+    }
+    /* A "<" that is never closed did not start template arguments. */
+    if (depth > 0) {
+        shorter->count = 0;
+        fg_buffer_add(shorter, function);
+    }
+}
+
+/* The unnamed functions of a module differ only in their address, so that is kept. */
+static void add_cut(struct fg_buffer *label, struct fg_span name, size_t columns)
+{
+    const char *at = fg_span_ends_with(name, "]") ? fg_span_find(name, "@0x") : NULL;
+    struct fg_span address = fg_span_drop(name, at ? (size_t)(at - name.bytes) : name.length);
+    if (address.length + SHORTEST_CUT >= columns)
+        address.length = 0;
+    fg_buffer_add(label, longest_prefix(name, columns - 1 - address.length));
+    fg_buffer_add_text(label, ELLIPSIS);
+    fg_buffer_add(label, address);
+}
+
+void fg_elide_name(struct fg_buffer *label, struct fg_span name, size_t columns)
+{
+    if (fits(name, columns)) {
+        fg_buffer_add(label, name);
+        return;
+    }
+    if (columns < SHORTEST_CUT)
+        return;
+
+    struct fg_name_parts parts = fg_name_split(name);
+    FG_AUTO_BUFFER struct fg_buffer shorter = {0};
+    add_without_arguments(&shorter, parts.function);
+    if (parts.location.length > 0)
+        fg_buffer_add_text(&shorter, ELLIPSIS);
+    struct fg_span rest = fg_buffer_span(&shorter);
+    bool is_whole = true;
+    while (!fits(rest, columns - !is_whole) && fg_take_qualifier(&rest).length > 0)
+        is_whole = false;
+
+    /* The leading ellipsis is dropped before any of the function's own name is. */
+    if (!is_whole && fits(rest, columns - 1))
+        fg_buffer_add_text(label, ELLIPSIS);
+    if (fits(rest, columns))
+        fg_buffer_add(label, rest);
+    else
+        add_cut(label, rest, columns);
+}
+
+struct fg_span fg_wrap_line(struct fg_span *rest, size_t columns)
+{
+    struct fg_span line = longest_prefix(*rest, columns);
+    const char *space = NULL;
+    if (line.length < rest->length)
+        space = fg_span_find_last(fg_span_take(*rest, line.length + 1), ' ');
+    if (space)
+        line = fg_span_between(line.bytes, space);
+    *rest = fg_span_drop(*rest, line.length + (space != NULL));
+    return line;
+}

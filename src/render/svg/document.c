@@ -1,0 +1,281 @@
+/* Writes the SVG document: prepares the profile, lays it out, and then writes the heading, the
+ * legend, the boxes and the viewer's script. */
+#include <errno.h>
+#include <iconv.h>
+#include <inttypes.h>
+#include <strings.h>
+
+#include "fg/base/number.h"
+#include "fg/base/utf8.h"
+#include "fg/profile/modes.h"
+#include "graph.h"
+#include "xml.h"
+
+/* Between the graph and the captions, in pixels. */
+#define GRAPH_SPACING 10
+
+/* The limit of cairo, and so of rsvg-convert. */
+#define TALLEST_BITMAP 32767
+
+#define DEFAULT_BACKGROUND 0xfffdf9U
+#define FONTS "Inter,'Segoe UI','Helvetica Neue','Liberation Sans',Arial,sans-serif"
+
+static const struct {
+    const char *name;
+    uint32_t colour;
+} backgrounds[] = {
+    {"yellow", 0xfdf9e1}, {"blue", 0xeef2fd}, {"green", 0xedf8ec},
+    {"grey", 0xf2f2f2},   {"gray", 0xf2f2f2},
+};
+
+static const char style[] =
+    ".title{font-size:18px;font-weight:600}\n"
+    ".subtitle{font-size:13px;fill-opacity:.76}\n"
+    ".caution{font-size:13px;font-weight:600}\n"
+    ".legend{font-size:11px;fill-opacity:.68}\n"
+    "text.pane{font-size:12px;font-weight:600;fill-opacity:.76;text-anchor:end}\n"
+    "rect.pane{fill-opacity:.06}\n"
+    "#frames text{fill:#24160c}\n"
+    ".doubt{font-style:italic;fill-opacity:.75}\n"
+    "#frames>:hover>rect{stroke:#24160c}\n";
+
+static const char hatch[] =
+    "<defs><pattern id=\"hatch\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" "
+    "patternTransform=\"rotate(45)\"><path d=\"M0 0h6v6H0z\" fill=\"#e9e5df\"/>"
+    "<path d=\"M0 0h2v6H0z\" fill=\"#c3bcb2\"/></pattern></defs>\n";
+
+static void convert(iconv_t converter, struct fg_span name, struct fg_buffer *utf8)
+{
+    /* A character takes at least one byte in any encoding, and at most four in UTF-8. */
+    enum {
+        MOST_GROWTH = 4
+    };
+    char *from = (char *)name.bytes;
+    iconv(converter, NULL, NULL, NULL, NULL);
+    for (size_t left = name.length; left > 0;) {
+        FG_ARRAY_RESERVE(utf8, utf8->count + MOST_GROWTH * (left + MOST_GROWTH));
+        char *to = utf8->items + utf8->count;
+        size_t room = utf8->capacity - utf8->count;
+        bool is_bad = iconv(converter, &from, &left, &to, &room) == (size_t)-1 && errno != E2BIG;
+        utf8->count = (size_t)(to - utf8->items);
+        if (is_bad && left > 0) {
+            fg_utf8_add(utf8, FG_REPLACEMENT_CHARACTER);
+            from++;
+            left--;
+        }
+    }
+}
+
+static bool convert_names(struct fg_graph *graph, struct fg_error *error)
+{
+    const struct fg_profile *profile = graph->profile;
+    const char *encoding = graph->options->encoding;
+    if (!encoding || strcasecmp(encoding, "UTF-8") == 0)
+        return true;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if (converter == (iconv_t)-1)
+        return fg_fail(error, "--encoding: '%s' is not known here; iconv -l lists the names",
+                       encoding);
+
+    size_t count = fg_profile_name_count(profile);
+    graph->utf8_names = fg_allocate(count, sizeof(*graph->utf8_names));
+    FG_AUTO_BUFFER struct fg_buffer utf8 = {0};
+    for (fg_name name = 0; name < count; name++) {
+        utf8.count = 0;
+        convert(converter, fg_profile_text(profile, name), &utf8);
+        graph->utf8_names[name] =
+            (struct fg_span){fg_arena_copy(&graph->arena, fg_buffer_span(&utf8)), utf8.count};
+    }
+    iconv_close(converter);
+    return true;
+}
+
+struct fg_span fg_graph_label(const struct fg_graph *graph, fg_name name)
+{
+    struct fg_span text =
+        graph->utf8_names ? graph->utf8_names[name] : fg_profile_text(graph->profile, name);
+    fg_take_annotation(&text);
+    return text;
+}
+
+static bool choose_measure(struct fg_graph *graph, struct fg_error *error)
+{
+    const struct fg_svg_options *options = graph->options;
+    graph->measure = fg_measure_of(graph->profile);
+    graph->measure.factor = options->factor;
+    graph->measure.divisor = options->divisor;
+    /* Once multiplied, the weights are no longer in the input's unit. */
+    if (options->count_name || options->factor != (fg_weight)FG_WEIGHT_ONE * options->divisor)
+        graph->measure.unit = options->count_name;
+
+    fg_weight after = fg_profile_total(graph->profile, FG_AFTER);
+    fg_weight before = fg_profile_total(graph->profile, FG_BEFORE);
+    if (after == 0 && before == 0)
+        return fg_fail(error, "nothing to draw: the profile has no weight");
+    if (fg_measure_scale(graph->measure, FG_MAX(FG_MAX(after, before), options->total)) >
+        FG_WEIGHT_LIMIT)
+        return fg_fail(error, "--factor takes the total past the limit of 2^64-1");
+    return true;
+}
+
+static void lay_out(struct fg_graph *graph, const struct fg_log *log)
+{
+    const struct fg_svg_options *options = graph->options;
+    if (options->total > 0 && options->total < fg_profile_total(graph->profile, FG_AFTER))
+        fg_log(log, "--total is less than the profile's own total, and is ignored");
+    double width = (double)(options->width - 2 * FG_MARGIN);
+    graph->layout_options = (struct fg_layout_options){
+        .width = width,
+        .minimum_width =
+            options->minimum_width * (options->is_minimum_a_percentage ? width / 100 : 1),
+        .least_span = options->total,
+    };
+    graph->layout = fg_layout_make(graph->profile, graph->tree, graph->layout_options);
+    graph->layout_options.frame_count = graph->layout.boxes.count + graph->layout.narrow_count;
+}
+
+static bool graph_init(struct fg_graph *graph, const struct fg_profile *profile,
+                       const struct fg_svg_options *options, const struct fg_log *log,
+                       struct fg_error *error)
+{
+    *graph = (struct fg_graph){.profile = profile, .original = profile, .options = options};
+    if (!choose_measure(graph, error) || !convert_names(graph, error))
+        return false;
+    if (options->attributes_file &&
+        !fg_attribute_file_read(&graph->attributes, options->attributes_file, log, error))
+        return false;
+    if (options->is_reversed) {
+        graph->reversed = fg_profile_reverse(profile);
+        graph->profile = graph->reversed;
+    }
+    graph->is_reversed = fg_profile_is_reversed(graph->profile);
+    graph->is_off_cpu = fg_is_off_cpu(fg_profile_facts(profile));
+    graph->tree = fg_tree_create(graph->profile);
+    graph->waits = fg_waits_of(graph->profile);
+    lay_out(graph, log);
+    graph->painter = fg_painter_create(graph, log, error);
+    return graph->painter != NULL;
+}
+
+static void graph_deinit(struct fg_graph *graph)
+{
+    fg_painter_destroy(graph->painter);
+    fg_attribute_file_deinit(&graph->attributes);
+    free(graph->utf8_names);
+    fg_arena_deinit(&graph->arena);
+    fg_layout_deinit(&graph->layout);
+    free(graph->waits);
+    fg_tree_destroy(graph->tree);
+    fg_profile_destroy(graph->reversed);
+}
+
+struct fg_span fg_graph_name(const struct fg_graph *graph, fg_node node)
+{
+    if (node == FG_ROOT)
+        return fg_span_of("all");
+    return fg_graph_label(graph, fg_profile_name(graph->profile, node));
+}
+
+const struct fg_attributes *fg_graph_attributes(const struct fg_graph *graph, fg_node node)
+{
+    struct fg_span name = fg_node_text(graph->profile, node);
+    const struct fg_attributes *attributes = fg_attributes_of(&graph->attributes, name);
+    return attributes ? attributes
+                      : fg_attributes_of(&graph->attributes, fg_graph_name(graph, node));
+}
+
+static bool parse_background(const char *text, uint32_t *colour, struct fg_error *error)
+{
+    *colour = DEFAULT_BACKGROUND;
+    if (!text)
+        return true;
+    for (size_t i = 0; i < FG_COUNT(backgrounds); i++) {
+        *colour = backgrounds[i].colour;
+        if (strcmp(text, backgrounds[i].name) == 0)
+            return true;
+    }
+    uint64_t number = 0;
+    if (text[0] != '#' || strlen(text) != strlen("#rrggbb") || (text[2] | 0x20) == 'x' ||
+        !fg_parse_hex(fg_span_of(text + 1), &number))
+        return fg_fail(error, "--bgcolors: '%s' is not yellow, blue, green, grey or #rrggbb", text);
+    *colour = (uint32_t)number;
+    return true;
+}
+
+static bool is_dark(uint32_t colour)
+{
+    /* The weights of luma, in tenths. */
+    return 3 * (colour >> 16) + 6 * (colour >> 8 & 0xff) + (colour & 0xff) < 10 * 0x80;
+}
+
+static void add_opening(struct fg_buffer *xml, const struct fg_svg_options *options,
+                        uint64_t height, uint32_t background)
+{
+    fg_buffer_printf(xml,
+                     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                     "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%" PRIu64
+                     "\" height=\"%" PRIu64 "\" viewBox=\"0 0 %" PRIu64 " %" PRIu64
+                     "\" fill=\"%s\"",
+                     options->width, height, options->width, height,
+                     is_dark(background) ? "#f5f0e8" : "#1f1b16");
+    FG_AUTO_FREE char *fonts =
+        options->font ? fg_format("%s,sans-serif", options->font) : fg_duplicate(FONTS);
+    fg_xml_add_attribute(xml, "font-family", fonts);
+    fg_buffer_add_text(xml, ">\n");
+    if (options->notes) {
+        fg_buffer_add_text(xml, "<desc>");
+        fg_xml_add_text(xml, fg_span_of(options->notes));
+        fg_buffer_add_text(xml, "</desc>\n");
+    }
+    fg_buffer_printf(xml, "<style>\n%s.caution{fill:%s}\n</style>\n%s", style,
+                     is_dark(background) ? "#ffab88" : "#a8350f", hatch);
+    fg_buffer_printf(
+        xml, "<rect id=\"background\" width=\"100%%\" height=\"100%%\" fill=\"#%06" PRIx32 "\"/>\n",
+        background);
+}
+
+/* Adds the captions above and below the graph, and gives the graph's top and the picture's height.
+ * The legend stays beside the root, which is where reading starts. */
+static void add_captions(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t *graph_top,
+                         uint64_t *height)
+{
+    *height = FG_MARGIN;
+    fg_add_heading(xml, graph, height);
+    if (graph->options->is_icicle)
+        fg_add_legend(xml, graph, height);
+    *height += GRAPH_SPACING;
+    fg_add_pane_caption(xml, graph, fg_boxes_height(graph), height);
+    *graph_top = *height;
+    *height += fg_boxes_height(graph) + GRAPH_SPACING;
+    if (!graph->options->is_icicle)
+        fg_add_legend(xml, graph, height);
+    *height += FG_MARGIN / 2;
+}
+
+bool fg_svg_write(const struct fg_profile *profile, const struct fg_svg_options *options,
+                  struct fg_output *output, const struct fg_log *log, struct fg_error *error)
+{
+    uint32_t background;
+    FG_CLEANUP(graph_deinit) struct fg_graph graph = {0};
+    if (!parse_background(options->background, &background, error) ||
+        !graph_init(&graph, profile, options, log, error))
+        return false;
+
+    /* The opening tag gives the height, which is known only once the captions are wrapped. */
+    FG_AUTO_BUFFER struct fg_buffer captions = {0};
+    uint64_t graph_top;
+    uint64_t height;
+    add_captions(&captions, &graph, &graph_top, &height);
+    if (height > TALLEST_BITMAP)
+        fg_log(log,
+               "the picture is %" PRIu64 " pixels tall, too tall to convert to a PNG; a browser "
+               "can show it, and a lower --height or fg-filter --depth makes it shorter",
+               height);
+    add_opening(fg_output_buffer(output), options, height, background);
+    fg_output_write(output, fg_buffer_span(&captions));
+    fg_boxes_write(&graph, graph_top, output);
+    if (!options->omits_script)
+        fg_viewer_write(&graph, output);
+    fg_output_write(output, fg_span_of("</svg>\n"));
+    return true;
+}

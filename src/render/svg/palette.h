@@ -1,0 +1,57 @@
+/* The palettes of --colors: each sorts names into classes, and gives each class a family of
+ * colours. Colours are 0xRRGGBB, and dark text can be read on all of them. */
+#ifndef FG_RENDER_SVG_PALETTE_H
+#define FG_RENDER_SVG_PALETTE_H
+
+#include "fg/profile/tree.h"
+
+/* For what is not code: the root, and marks such as [truncated]. */
+#define FG_COLOUR_NEUTRAL 0xd9d4ccU
+
+/* A family of related colours. */
+enum fg_ramp {
+    FG_RAMP_WARM,
+    FG_RAMP_RED,
+    FG_RAMP_ORANGE,
+    FG_RAMP_YELLOW,
+    FG_RAMP_GREEN,
+    FG_RAMP_AQUA,
+    FG_RAMP_BLUE,
+    FG_RAMP_PURPLE,
+    FG_RAMP_PINK,
+    FG_RAMP_SEA,
+    FG_RAMP_SAND,
+};
+
+/* The member of the family that `hash` picks. */
+uint32_t fg_ramp_colour(enum fg_ramp ramp, uint32_t hash);
+
+/* The member that stands for the family in a legend. */
+uint32_t fg_ramp_swatch(enum fg_ramp ramp);
+
+/* The colour that lies `amount`, from 0 to 1, of the way from one to the other. */
+uint32_t fg_blend(uint32_t from, uint32_t to, double amount);
+
+#define FG_CLASS_LIMIT 9
+
+struct fg_colour_class {
+    enum fg_ramp ramp;
+    struct fg_span meaning; /* empty where the palette has one class, which means nothing */
+};
+
+struct fg_palette {
+    struct fg_colour_class classes[FG_CLASS_LIMIT];
+    uint8_t *by_name;    /* an index into `classes` */
+    uint8_t *by_node;    /* takes its place where the class depends on the callers; or NULL */
+    const char *summary; /* what colour means */
+};
+
+/* `name` is one of fg_palette_names. */
+void fg_palette_init(struct fg_palette *palette, const char *name, const struct fg_profile *profile,
+                     const struct fg_tree *tree, bool is_reversed, const struct fg_log *log);
+void fg_palette_deinit(struct fg_palette *palette);
+
+size_t fg_palette_class(const struct fg_palette *palette, const struct fg_profile *profile,
+                        fg_node node);
+
+#endif
