@@ -130,9 +130,7 @@ static int show_once(struct options *options, struct fg_error *error)
                options->top.minimum > 0 ? " and reaches --min" : "");
         return FG_EXIT_NEGATIVE;
     }
-    if (options->style.format == FG_GRID_CSV)
-        fg_grid_log_notes(grid, &options->io.log);
-    fg_grid_write(grid, fg_profile_facts(profile), options->style, output);
+    fg_grid_write(grid, fg_profile_facts(profile), options->style, output, &options->io.log);
     return fg_output_finish(output, error) ? FG_EXIT_DONE : FG_EXIT_TROUBLE;
 }
 
@@ -167,7 +165,7 @@ static bool print_windows(struct options *options, struct fg_input *input, struc
             return status == FG_READ_END && fg_output_finish(output, error);
         if (options->windows > 1 && options->style.format == FG_GRID_TEXT)
             fg_output_write(output, fg_span_of("\n"));
-        fg_grid_write(grid, fg_profile_facts(profile), options->style, output);
+        fg_grid_write(grid, fg_profile_facts(profile), options->style, output, &options->io.log);
     }
     return false;
 }

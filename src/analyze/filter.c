@@ -45,13 +45,18 @@ enum stack_selection {
     KEEPS_OTHERS,
 };
 
-struct step_rule {
-    /* The name that the frame has in the result, or DROPPED. It is not called for a mark, unless
-     * the mark matches. NULL keeps every frame. */
-    fg_name (*frame)(const struct filter_pass *pass, fg_node node);
+static const struct step_rule {
     enum stack_selection selection;
     bool ends_at_match;
     bool cuts_callees; /* whatever their names, so that their weight looks like self */
+} rules[FG_STEP_KIND_COUNT] = {
+    [FG_STEP_FOCUS] = {KEEPS_MATCHING},
+    [FG_STEP_IGNORE] = {KEEPS_OTHERS},
+    [FG_STEP_SHOW] = {KEEPS_MATCHING},
+    [FG_STEP_SHOW_FROM] = {KEEPS_MATCHING},
+    [FG_STEP_PRUNE_FROM] = {.ends_at_match = true, .cuts_callees = true},
+    [FG_STEP_DEPTH] = {.cuts_callees = true},
+    [FG_STEP_MIN] = {.cuts_callees = true},
 };
 
 static struct name_match *match_of(const struct filter_pass *pass, fg_node node)
@@ -138,87 +143,52 @@ static bool match_names(struct filter_pass *pass, struct fg_error *error)
     return true;
 }
 
-static const struct node_mapping *caller_of(const struct filter_pass *pass, fg_node node)
+static bool is_wide(const struct filter_pass *pass, fg_node node)
 {
-    return &pass->mappings[fg_profile_parent(pass->source, node)];
-}
-
-static fg_name kept_if(const struct filter_pass *pass, fg_node node, bool is_kept)
-{
-    return is_kept ? match_of(pass, node)->new_name : DROPPED;
-}
-
-static fg_name show(const struct filter_pass *pass, fg_node node)
-{
-    return kept_if(pass, node, match_of(pass, node)->is_match);
-}
-
-static fg_name hide(const struct filter_pass *pass, fg_node node)
-{
-    return kept_if(pass, node, !match_of(pass, node)->is_match);
-}
-
-static fg_name show_from(const struct filter_pass *pass, fg_node node)
-{
-    return kept_if(pass, node, match_of(pass, node)->is_match || caller_of(pass, node)->has_match);
-}
-
-static fg_name collapse(const struct filter_pass *pass, fg_node node)
-{
-    fg_node caller = fg_profile_parent(pass->source, node);
-    bool continues_run =
-        caller != FG_ROOT && match_of(pass, caller)->is_match && match_of(pass, node)->is_match;
-    return kept_if(pass, node, !continues_run);
-}
-
-static bool repeats_caller(const struct filter_pass *pass, fg_node node)
-{
-    fg_node caller = fg_profile_parent(pass->source, node);
-    return caller != FG_ROOT && match_of(pass, caller)->new_name == match_of(pass, node)->new_name;
-}
-
-static fg_name merge_packages(const struct filter_pass *pass, fg_node node)
-{
-    return kept_if(pass, node, !match_of(pass, node)->is_match || !repeats_caller(pass, node));
-}
-
-static fg_name merge_recursion(const struct filter_pass *pass, fg_node node)
-{
-    return kept_if(pass, node, !repeats_caller(pass, node));
-}
-
-static fg_name limit_depth(const struct filter_pass *pass, fg_node node)
-{
-    return kept_if(pass, node, caller_of(pass, node)->depth < pass->step->depth);
-}
-
-/* A narrow frame's weight goes to its caller. One with no caller needs a name to hold it. */
-static fg_name limit_width(const struct filter_pass *pass, fg_node node)
-{
-    bool is_wide = false;
     for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++) {
         fg_weight total = fg_tree_total(pass->tree, node, side);
-        is_wide |= total > 0 && total >= pass->least[side];
+        if (total > 0 && total >= pass->least[side])
+            return true;
     }
-    if (!is_wide && caller_of(pass, node)->depth == 0)
-        return fg_profile_intern(pass->result, fg_span_of("[other]"));
-    return kept_if(pass, node, is_wide);
+    return false;
 }
 
-static const struct step_rule rules[FG_STEP_KIND_COUNT] = {
-    [FG_STEP_FOCUS] = {NULL, KEEPS_MATCHING},
-    [FG_STEP_IGNORE] = {NULL, KEEPS_OTHERS},
-    [FG_STEP_SHOW] = {show, KEEPS_MATCHING},
-    [FG_STEP_HIDE] = {hide},
-    [FG_STEP_SHOW_FROM] = {show_from, KEEPS_MATCHING},
-    [FG_STEP_PRUNE_FROM] = {.ends_at_match = true, .cuts_callees = true},
-    [FG_STEP_COLLAPSE] = {collapse},
-    [FG_STEP_PACKAGES] = {merge_packages},
-    [FG_STEP_NO_RECURSION] = {merge_recursion},
-    [FG_STEP_DEPTH] = {limit_depth, .cuts_callees = true},
-    [FG_STEP_MIN] = {limit_width, .cuts_callees = true},
-    [FG_STEP_DROP_MARKS] = {hide},
-};
+/* The name that the frame has in the result, or DROPPED. */
+static fg_name map_frame(const struct filter_pass *pass, fg_node node, fg_node caller,
+                         const struct name_match *match)
+{
+    fg_name name = match->new_name;
+    switch (pass->step->kind) {
+    case FG_STEP_SHOW:
+        return match->is_match ? name : DROPPED;
+    case FG_STEP_HIDE:
+    case FG_STEP_DROP_MARKS:
+        return match->is_match ? DROPPED : name;
+    case FG_STEP_SHOW_FROM:
+        return match->is_match || pass->mappings[caller].has_match ? name : DROPPED;
+    case FG_STEP_COLLAPSE:
+        return match->is_match && caller != FG_ROOT && match_of(pass, caller)->is_match ? DROPPED
+                                                                                        : name;
+    case FG_STEP_PACKAGES:
+        return match->is_match && caller != FG_ROOT && match_of(pass, caller)->new_name == name
+                   ? DROPPED
+                   : name;
+    case FG_STEP_NO_RECURSION:
+        return caller != FG_ROOT && match_of(pass, caller)->new_name == name ? DROPPED : name;
+    case FG_STEP_DEPTH:
+        return pass->mappings[caller].depth < pass->step->depth ? name : DROPPED;
+    case FG_STEP_MIN:
+        if (is_wide(pass, node))
+            return name;
+        /* A narrow frame's weight goes to its caller. One with no caller needs a name to hold it.
+         */
+        return pass->mappings[caller].depth > 0
+                   ? DROPPED
+                   : fg_profile_intern(pass->result, fg_span_of("[other]"));
+    default:
+        return name;
+    }
+}
 
 /* Rounded up, and in two parts, since the whole product may pass 128 bits. */
 static fg_weight percentage_of(fg_weight total, fg_weight percentage)
@@ -236,15 +206,15 @@ static void map_nodes(struct filter_pass *pass)
             pass->least[side] =
                 percentage_of(fg_profile_total(pass->source, side), pass->step->percentage);
     }
-    const struct step_rule *rule = &rules[pass->step->kind];
     size_t count = fg_profile_node_count(pass->source);
     pass->mappings = fg_allocate(count, sizeof(*pass->mappings));
     fg_prefer_huge_pages(pass->mappings, count * sizeof(*pass->mappings));
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         const struct name_match *match = match_of(pass, node);
-        const struct node_mapping *caller = caller_of(pass, node);
+        fg_node parent = fg_profile_parent(pass->source, node);
+        const struct node_mapping *caller = &pass->mappings[parent];
         bool is_carried = match->is_mark && !match->is_match;
-        fg_name name = rule->frame && !is_carried ? rule->frame(pass, node) : match->new_name;
+        fg_name name = is_carried ? match->new_name : map_frame(pass, node, parent, match);
         pass->mappings[node] = (struct node_mapping){
             .name = name,
             .depth = (caller->depth + (name != DROPPED && !is_carried)) & 0xffffff,

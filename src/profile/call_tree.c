@@ -71,6 +71,12 @@ fg_name fg_profile_intern(struct fg_profile *profile, struct fg_span text)
     return fg_strings_intern(&profile->names, text);
 }
 
+bool fg_profile_has_name(const struct fg_profile *profile, struct fg_span text)
+{
+    fg_name name;
+    return fg_strings_find(&profile->names, text, &name);
+}
+
 /* Makes a node that follows `sibling` in its parent's list, or heads it if that is FG_ROOT. */
 static fg_node add_node(struct call_tree *tree, fg_node parent, fg_name name, fg_node sibling)
 {
@@ -267,14 +273,10 @@ void fg_profile_forget_names(struct fg_profile *profile)
     struct fg_profile old = {.names = profile->names, .tree = profile->tree};
     profile->names = (struct fg_strings){0};
     call_tree_init(&profile->tree);
-    for (fg_node node = FG_ROOT; node < old.tree.nodes.count; node++) {
-        fg_name name =
-            fg_profile_intern(profile, fg_profile_text(&old, fg_profile_name(&old, node)));
-        if (node != FG_ROOT)
-            merged_child(&profile->tree, fg_profile_parent(&old, node), name);
-        for (enum fg_side side = FG_AFTER; side < FG_SIDE_COUNT; side++)
-            add_self(profile, node, side, self_weight(&old.tree, node, side));
-    }
+    FG_AUTO_FREE fg_name *names = fg_allocate(fg_profile_name_count(&old), sizeof(*names));
+    for (fg_node node = FG_ROOT; node < old.tree.nodes.count; node++)
+        names[fg_profile_name(&old, node)] = fg_profile_intern(profile, fg_node_text(&old, node));
+    merge_tree(profile, &old.tree, names);
     call_tree_deinit(&old.tree);
     fg_strings_deinit(&old.names);
 }

@@ -1,12 +1,40 @@
 /* Reads folded text into a profile: a whole file, or one profile of a stream at a time. */
 #include <inttypes.h>
 
-#include "ambiguous.h"
+#include "fg/base/map.h"
 #include "fg/base/program.h"
 #include "fg/profile/dialect.h"
 #include "fg/profile/folded.h"
 #include "line.h"
 #include "storage.h"
+
+struct cached_frame {
+    uint32_t end; /* in the text, just past the frame's ";" */
+    fg_node node;
+};
+
+/* Sorted lines share most of their bytes with the line before, so the previous stack is kept, and
+ * only the frames after the common prefix are looked up. */
+struct stack_cache {
+    const char *label;     /* a frame below every stack, or NULL */
+    struct fg_buffer text; /* every frame with a ";" after it */
+    FG_ARRAY(struct cached_frame) frames;
+};
+
+struct ambiguous_line {
+    fg_weight weights[FG_SIDE_COUNT];
+    uint64_t number;
+    fg_node parent;
+    uint32_t tail; /* the frames above `parent`, with the first number still on */
+};
+
+/* Lines that end in two numbers, while it is not known whether the first is a weight or the end of
+ * a name. Their callers go into the tree at once, and only the last frame is held here. */
+struct ambiguous_lines {
+    FG_ARRAY(struct ambiguous_line) lines;
+    struct fg_strings tails;
+    struct fg_map indexes; /* from parent and tail to a line's index plus one */
+};
 
 enum columns {
     COLUMNS_UNKNOWN,
@@ -25,12 +53,198 @@ struct folded_reader {
     uint64_t bad_lines;
 
     enum columns columns;
-    struct fg_stack_cache cache;
+    struct stack_cache cache;
     struct fg_buffer normalized;
-    struct fg_ambiguous_lines ambiguous;
+    struct ambiguous_lines ambiguous;
     struct fg_facts facts; /* of all the facts lines so far */
     bool has_facts;
 };
+
+typedef uint64_t word_pair __attribute__((vector_size(16)));
+
+#define FRAMES_AT_ONCE 64
+#define STRIDE (4 * sizeof(word_pair))
+_Static_assert(STRIDE <= FG_INPUT_PADDING, "a stride may start at the last byte of the input");
+
+/* The node that a stack's first frame is called from. */
+static fg_node base_node(const struct stack_cache *cache, struct fg_profile *profile)
+{
+    if (!cache->label)
+        return FG_ROOT;
+    return fg_profile_child(profile, FG_ROOT, fg_profile_intern(profile, fg_span_of(cache->label)));
+}
+
+/* The frames of the last stack, with the label. */
+static size_t cached_depth(const struct stack_cache *cache)
+{
+    return cache->frames.count + (cache->label != NULL);
+}
+
+static inline word_pair difference(const char *a, const char *b, size_t index)
+{
+    word_pair first;
+    word_pair second;
+    memcpy(&first, a + index * sizeof(first), sizeof(first));
+    memcpy(&second, b + index * sizeof(second), sizeof(second));
+    return first ^ second;
+}
+
+/* How many bytes of `lines`, which hold an LF and are padded as input is, repeat the last stack. */
+static size_t shared_length(const struct stack_cache *cache, const char *lines)
+{
+    /* The remembered text has no LF, so the comparison ends within the line. */
+    const char *text = cache->text.items;
+    size_t length = cache->text.count;
+    size_t shared = 0;
+    for (; shared + STRIDE <= length; shared += STRIDE) {
+        const char *a = text + shared;
+        const char *b = lines + shared;
+        word_pair bits =
+            difference(a, b, 0) | difference(a, b, 1) | difference(a, b, 2) | difference(a, b, 3);
+        if (bits[0] | bits[1])
+            break;
+    }
+    while (shared + sizeof(uint64_t) <= length &&
+           memcmp(text + shared, lines + shared, sizeof(uint64_t)) == 0)
+        shared += sizeof(uint64_t);
+    while (shared < length && text[shared] == lines[shared])
+        shared++;
+    return shared;
+}
+
+/* Follows some more frames of the text, from `last`, which is left at the last of them. */
+static void follow_frames(struct stack_cache *cache, struct fg_profile *profile,
+                          struct cached_frame *last)
+{
+    struct fg_span texts[FRAMES_AT_ONCE];
+    size_t room = FG_MIN(FG_COUNT(texts), FG_DEPTH_LIMIT - cached_depth(cache));
+    size_t count = 0;
+    const char *start = cache->text.items + last->end;
+    const char *end = cache->text.items + cache->text.count;
+    do {
+        texts[count] = fg_span_between(start, memchr(start, ';', (size_t)(end - start)));
+        start += texts[count++].length + 1;
+    } while (start < end && count < room);
+
+    fg_name names[FRAMES_AT_ONCE];
+    fg_strings_intern_all(&profile->names, texts, count, names);
+    for (size_t i = 0; i < count; i++) {
+        last->node = fg_profile_child(profile, last->node, names[i]);
+        last->end += (uint32_t)texts[i].length + 1;
+        FG_ARRAY_PUSH(&cache->frames, *last);
+    }
+}
+
+/* Finds the node of `stack`, whose first `shared` bytes are known to repeat the last one. */
+static bool find_stack(struct stack_cache *cache, struct fg_profile *profile, struct fg_span stack,
+                       size_t shared, fg_node *node, struct fg_error *error)
+{
+    shared = FG_MIN(shared, stack.length);
+    while (cache->frames.count > 0 && FG_ARRAY_LAST(&cache->frames).end > shared)
+        cache->frames.count--;
+    struct cached_frame last = cache->frames.count > 0
+                                   ? FG_ARRAY_LAST(&cache->frames)
+                                   : (struct cached_frame){0, base_node(cache, profile)};
+    cache->text.count = last.end;
+    if (stack.length > 0) {
+        fg_buffer_add(&cache->text, fg_span_drop(stack, last.end));
+        fg_buffer_add_byte(&cache->text, ';');
+    }
+
+    while (last.end < cache->text.count) {
+        if (cached_depth(cache) == FG_DEPTH_LIMIT)
+            return fg_check_depth(FG_DEPTH_LIMIT + 1, error);
+        follow_frames(cache, profile, &last);
+    }
+    *node = last.node;
+    return true;
+}
+
+static void ambiguous_deinit(struct ambiguous_lines *ambiguous)
+{
+    FG_ARRAY_FREE(&ambiguous->lines);
+    fg_strings_deinit(&ambiguous->tails);
+    fg_map_deinit(&ambiguous->indexes);
+    *ambiguous = (struct ambiguous_lines){0};
+}
+
+/* `line` has its weights and number set, and `stack` ends in the first number. Equal lines are
+ * added up, so memory grows only with the distinct stacks. */
+static bool hold_line(struct ambiguous_lines *ambiguous, struct fg_profile *profile,
+                      struct stack_cache *cache, struct fg_span stack, size_t shared,
+                      struct ambiguous_line line, struct fg_error *error)
+{
+    /* In time order no node may be made ahead of its turn, so the whole stack waits. */
+    const char *last = profile->is_time_ordered ? NULL : fg_span_find_last(stack, ';');
+    line.parent = FG_ROOT;
+    if (last && last > stack.bytes) {
+        struct fg_span callers = fg_span_between(stack.bytes, last);
+        if (!find_stack(cache, profile, callers, shared, &line.parent, error) ||
+            !fg_check_depth(cached_depth(cache) + 1, error))
+            return false;
+        stack = fg_span_drop(stack, callers.length + 1);
+    }
+    line.tail = fg_strings_intern(&ambiguous->tails, stack);
+
+    if (!profile->is_time_ordered) {
+        struct fg_map_entry *entry =
+            fg_map_put(&ambiguous->indexes, (uint64_t)line.parent << 32 | line.tail);
+        if (entry->number > 0) {
+            struct ambiguous_line *held = &ambiguous->lines.items[entry->number - 1];
+            for (int side = 0; side < FG_SIDE_COUNT; side++)
+                held->weights[side] =
+                    FG_MIN(held->weights[side] + line.weights[side], FG_WEIGHT_LIMIT + 1);
+            held->number = line.number;
+            return true;
+        }
+        entry->number = ambiguous->lines.count + 1;
+    }
+    FG_ARRAY_PUSH(&ambiguous->lines, line);
+    return true;
+}
+
+static bool resolve_line(struct ambiguous_line line, struct fg_span tail,
+                         struct fg_profile *profile, const struct stack_cache *cache,
+                         bool is_differential, struct fg_error *error)
+{
+    fg_weight first;
+    if (!is_differential)
+        line.weights[FG_BEFORE] = 0;
+    else if (!fg_line_take_weight(&tail, &first))
+        tail.length = 0; /* blanks and the weight: the last frame has no name */
+    if (line.weights[FG_BEFORE] == 0 && line.weights[FG_AFTER] == 0)
+        return true;
+
+    fg_node node = line.parent != FG_ROOT ? line.parent : base_node(cache, profile);
+    bool has_frame = tail.length > 0 || line.parent != FG_ROOT;
+    for (size_t depth = cache->label ? 2 : 1; has_frame; depth++) {
+        if (!fg_check_depth(depth, error))
+            return false;
+        size_t length = tail.length;
+        struct fg_span name = fg_span_split(&tail, ';');
+        node = fg_profile_child(profile, node, fg_profile_intern(profile, name));
+        has_frame = name.length < length;
+    }
+    return fg_profile_add_self(profile, node, FG_BEFORE, line.weights[FG_BEFORE], error) &&
+           fg_profile_add_self(profile, node, FG_AFTER, line.weights[FG_AFTER], error);
+}
+
+/* Adds all the held lines to the profile. On failure `number` is that of the bad line. */
+static bool resolve_lines(struct ambiguous_lines *ambiguous, struct fg_profile *profile,
+                          const struct stack_cache *cache, bool is_differential, uint64_t *number,
+                          struct fg_error *error)
+{
+    for (size_t i = 0; i < ambiguous->lines.count; i++) {
+        struct ambiguous_line line = ambiguous->lines.items[i];
+        struct fg_span tail = fg_strings_get(&ambiguous->tails, line.tail);
+        if (!resolve_line(line, tail, profile, cache, is_differential, error)) {
+            *number = line.number;
+            return false;
+        }
+    }
+    ambiguous_deinit(ambiguous);
+    return true;
+}
 
 static bool fail_at_line(const struct folded_reader *reader, struct fg_error *error)
 {
@@ -58,8 +272,8 @@ static bool set_columns(struct folded_reader *reader, enum columns columns, stru
                               "end in numbers, use --no-diff");
     reader->columns = columns;
     profile->is_differential = is_differential;
-    return fg_ambiguous_resolve(&reader->ambiguous, profile, &reader->cache, is_differential,
-                                &reader->line_number, error);
+    return resolve_lines(&reader->ambiguous, profile, &reader->cache, is_differential,
+                         &reader->line_number, error);
 }
 
 /* difffolded.pl passes on the facts lines of both its inputs, and nothing says which is whose. */
@@ -117,12 +331,12 @@ static bool add_stack(struct folded_reader *reader, struct fg_span stack, size_t
     reader->table_rows += !reader->has_facts && fg_is_table_row(stack);
     if (reader->columns == COLUMNS_UNKNOWN) {
         struct fg_span rest = stack;
-        struct fg_ambiguous_line line = {{weights[FG_AFTER]}, reader->line_number};
+        struct ambiguous_line line = {{weights[FG_AFTER]}, reader->line_number};
         if (!reader->options->never_differential &&
             fg_line_take_weight(&rest, &line.weights[FG_BEFORE])) {
             stack = normalize(reader, stack, rest.length, &shared);
-            return fg_ambiguous_hold(&reader->ambiguous, reader->profile, &reader->cache, stack,
-                                     shared, line, error);
+            return hold_line(&reader->ambiguous, reader->profile, &reader->cache, stack, shared,
+                             line, error);
         }
         if (!set_columns(reader, COLUMNS_ONE, error))
             return false;
@@ -132,7 +346,7 @@ static bool add_stack(struct folded_reader *reader, struct fg_span stack, size_t
 
     fg_node node = FG_ROOT;
     stack = normalize(reader, stack, stack.length, &shared);
-    return fg_stack_cache_follow(&reader->cache, reader->profile, stack, shared, &node, error) &&
+    return find_stack(&reader->cache, reader->profile, stack, shared, &node, error) &&
            fg_profile_add_self(reader->profile, node, FG_AFTER, weights[FG_AFTER], error) &&
            fg_profile_add_self(reader->profile, node, FG_BEFORE, weights[FG_BEFORE], error);
 }
@@ -177,7 +391,7 @@ static bool read_lines(struct folded_reader *reader, struct fg_input *input, str
     enum fg_read status;
     while ((status = fg_input_lines(input, &lines, error)) == FG_READ_MORE) {
         while (lines.length > 0) {
-            size_t shared = fg_stack_cache_shared(&reader->cache, lines.bytes);
+            size_t shared = shared_length(&reader->cache, lines.bytes);
             const char *end = memchr(lines.bytes + shared, '\n', lines.length - shared);
             struct fg_span line = fg_span_between(lines.bytes, end);
             reader->line_number++;
@@ -248,9 +462,10 @@ static bool end(struct folded_reader *reader, const struct fg_input *input, bool
     if (reader->log)
         fg_log_bad_line_total(reader->log);
     is_read = is_read && finish(reader, input, error);
-    fg_stack_cache_deinit(&reader->cache);
+    fg_buffer_deinit(&reader->cache.text);
+    FG_ARRAY_FREE(&reader->cache.frames);
     fg_buffer_deinit(&reader->normalized);
-    fg_ambiguous_deinit(&reader->ambiguous);
+    ambiguous_deinit(&reader->ambiguous);
     fg_facts_deinit(&reader->facts);
     return is_read;
 }

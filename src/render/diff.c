@@ -27,35 +27,15 @@ static const char *const findings[] = {[FG_FINDING_UNKNOWN] = "unknown",
                                        [FG_FINDING_GREW] = "grew",
                                        [FG_FINDING_SHRANK] = "shrank"};
 
-struct diff_report {
-    const struct fg_diff *diff;
-    struct fg_grid *grid;
-    const struct fg_log *log; /* for the notes, if the grid cannot hold them */
-    struct fg_buffer note;
-};
-
-static void end_note(struct diff_report *report)
+static void note_run(struct fg_grid *grid, const struct fg_diff_run *run)
 {
-    fg_grid_add_note(report->grid, fg_buffer_span(&report->note));
-    if (report->note.count > 0)
-        fg_log(report->log, "%s", fg_buffer_text(&report->note));
-    report->note.count = 0;
-}
-
-static void note_runs(struct diff_report *report)
-{
-    for (size_t i = 0; i < report->diff->runs.count; i++) {
-        const struct fg_diff_run *run = &report->diff->runs.items[i];
-        fg_buffer_printf(&report->note, "%s: %s", run->side == FG_BEFORE ? "Before" : "After",
-                         run->origin);
-        FG_AUTO_BUFFER struct fg_buffer words = {0};
-        FG_AUTO_BUFFER struct fg_buffer remarks = {0};
-        FG_AUTO_TREE struct fg_tree *tree = fg_tree_create(run->profile);
-        fg_describe_measure(&words, run->profile, fg_measure_of(run->profile));
-        fg_describe_quality(&words, &remarks, run->profile, tree);
-        fg_add_clause(&report->note, fg_buffer_text(&words));
-        end_note(report);
-    }
+    FG_AUTO_BUFFER struct fg_buffer summary = {0};
+    FG_AUTO_BUFFER struct fg_buffer remarks = {0};
+    FG_AUTO_TREE struct fg_tree *tree = fg_tree_create(run->profile);
+    fg_describe_measure(&summary, run->profile, fg_measure_of(run->profile));
+    fg_describe_quality(&summary, &remarks, run->profile, tree);
+    fg_grid_add_note(grid, "%s: %s \u00b7 %s", run->side == FG_BEFORE ? "Before" : "After",
+                     run->origin, fg_buffer_text(&summary));
 }
 
 static void add_why_unknown(struct fg_buffer *text, const struct fg_comparison *comparison)
@@ -79,7 +59,7 @@ static void add_why_unknown(struct fg_buffer *text, const struct fg_comparison *
                                     " is unknown; its facts line needs samples=N"},
     };
     enum fg_untestable cause = comparison->untestable;
-    if (cause == FG_TESTABLE)
+    if (cause == FG_TESTABLE && comparison->moved_address.length > 0)
         fg_buffer_printf(
             text,
             "addresses moved around %.*s, as they do in a new build; use -s, or keep the symbols",
@@ -87,57 +67,51 @@ static void add_why_unknown(struct fg_buffer *text, const struct fg_comparison *
     else if (cause == FG_UNTESTABLE_TIMED_WAITS)
         fg_buffer_add_text(text, "waits are timed, not sampled, so one run does not show how they "
                                  "vary; give several a side with --before and --after");
-    else
+    else if (cause != FG_TESTABLE)
         fg_buffer_printf(text, "%s%s%s", phrases[cause][0], comparison->untestable_origin,
                          phrases[cause][1]);
 }
 
-static void note_method(struct diff_report *report, const struct fg_comparison *comparison)
+static void note_method(struct fg_grid *grid, const struct fg_comparison *comparison)
 {
-    struct fg_buffer *note = &report->note;
-    fg_buffer_add_text(note, report->diff->options.compares_shares
-                                 ? "Before and after are percentages of each side's total; "
-                                   "changes are in points."
-                                 : "Changes are percentages of the total before.");
-    if (!report->diff->options.compares_shares &&
-        comparison->unsampled[FG_BEFORE] + comparison->unsampled[FG_AFTER] > 0)
-        fg_buffer_add_text(note, " The whole includes the CPU time that was not sampled.");
-    end_note(report);
-    bool is_testable = comparison->untestable == FG_TESTABLE;
-    if (!is_testable || comparison->moved_address.length > 0) {
-        fg_buffer_add_text(note, is_testable ? "Some findings are unknown: "
-                                             : "No significance is claimed: ");
-        add_why_unknown(note, comparison);
-        fg_buffer_add_byte(note, '.');
-        end_note(report);
-    }
-    if (!is_testable)
+    bool has_unsampled = comparison->unsampled[FG_BEFORE] + comparison->unsampled[FG_AFTER] > 0;
+    if (comparison->diff->options.compares_shares)
+        fg_grid_add_note(
+            grid, "Before and after are percentages of each side's total; changes are in points.");
+    else
+        fg_grid_add_note(grid, "Changes are percentages of the total before.%s",
+                         has_unsampled ? " The whole includes the CPU time that was not sampled."
+                                       : "");
+    FG_AUTO_BUFFER struct fg_buffer why = {0};
+    add_why_unknown(&why, comparison);
+    if (comparison->untestable != FG_TESTABLE) {
+        fg_grid_add_note(grid, "No significance is claimed: %s.", fg_buffer_text(&why));
         return;
+    }
+    if (comparison->moved_address.length > 0)
+        fg_grid_add_note(grid, "Some findings are unknown: %s.", fg_buffer_text(&why));
     size_t real = 0;
     for (size_t i = 0; i < comparison->changes.count; i++)
         real += comparison->changes.items[i].finding > FG_FINDING_NOISE &&
                 !comparison->changes.items[i].repeats_self;
-    fg_buffer_printf(note, "Changes beyond noise: %zu of %zu tested, at 95%% for all together.",
+    fg_grid_add_note(grid, "Changes beyond noise: %zu of %zu tested, at 95%% for all together.",
                      real, comparison->test_count);
-    end_note(report);
-    fg_buffer_add_text(note, report->diff->runs.count > FG_SIDE_COUNT
-                                 ? "Noise is that of sampling and of the variation between runs."
-                                 : "Noise is that of sampling alone: one run a side cannot show "
-                                   "how runs vary.");
-    end_note(report);
+    fg_grid_add_note(grid, "Noise is that of sampling %s.",
+                     comparison->diff->runs.count > FG_SIDE_COUNT
+                         ? "and of the variation between runs"
+                         : "alone: one run a side cannot show how runs vary");
 }
 
-static void add_mean(const struct diff_report *report, double mean)
+static void add_mean(struct fg_grid *grid, const struct fg_diff *diff, double mean)
 {
-    if (report->diff->options.compares_shares) {
-        fg_grid_add_share(report->grid, fg_nearest_weight(mean * 1e3L), fg_weight_of(1000));
+    if (diff->options.compares_shares) {
+        fg_grid_add_share(grid, fg_nearest_weight(mean * 1e3L), fg_weight_of(1000));
         return;
     }
-    double total = report->diff->baseline;
+    double total = diff->baseline;
     long double amount = (long double)mean * total;
     fg_weight weight = fg_nearest_weight(total >= 1 ? roundl(amount * 1000) / 1000 : amount);
-    fg_grid_add_weight(report->grid, FG_MIN(weight, FG_WEIGHT_LIMIT),
-                       fg_facts_get(&report->diff->measure, "unit"));
+    fg_grid_add_weight(grid, FG_MIN(weight, FG_WEIGHT_LIMIT), fg_facts_get(&diff->measure, "unit"));
 }
 
 static void add_percentage(struct fg_grid *grid, double fraction, bool is_known)
@@ -147,16 +121,17 @@ static void add_percentage(struct fg_grid *grid, double fraction, bool is_known)
     fg_grid_add_number(grid, is_known ? shown : "?", is_known ? exact : NULL);
 }
 
-static void add_row(const struct diff_report *report, const struct fg_change *change)
+static void add_row(struct fg_grid *grid, const struct fg_diff *diff,
+                    const struct fg_change *change)
 {
-    add_mean(report, change->means[FG_BEFORE]);
-    add_mean(report, change->means[FG_AFTER]);
-    add_percentage(report->grid, change->growth, true);
-    add_percentage(report->grid, change->low, change->finding != FG_FINDING_UNKNOWN);
-    add_percentage(report->grid, change->high, change->finding != FG_FINDING_UNKNOWN);
-    fg_grid_add_text(report->grid, fg_span_of(findings[change->finding]));
-    fg_grid_add_text(report->grid, fg_span_of(extents[change->extent]));
-    fg_grid_add_text(report->grid, change->name);
+    add_mean(grid, diff, change->means[FG_BEFORE]);
+    add_mean(grid, diff, change->means[FG_AFTER]);
+    add_percentage(grid, change->growth, true);
+    add_percentage(grid, change->low, change->finding != FG_FINDING_UNKNOWN);
+    add_percentage(grid, change->high, change->finding != FG_FINDING_UNKNOWN);
+    fg_grid_add_text(grid, fg_span_of(findings[change->finding]));
+    fg_grid_add_text(grid, fg_span_of(extents[change->extent]));
+    fg_grid_add_text(grid, change->name);
 }
 
 void fg_diff_write_report(const struct fg_comparison *comparison, struct fg_grid_style style,
@@ -164,26 +139,24 @@ void fg_diff_write_report(const struct fg_comparison *comparison, struct fg_grid
 {
     const struct fg_diff *diff = comparison->diff;
     FG_AUTO_GRID struct fg_grid *grid = fg_grid_create(columns, FG_COUNT(columns));
-    struct diff_report report = {diff, grid, style.format == FG_GRID_CSV ? log : NULL};
-    note_runs(&report);
-    note_method(&report, comparison);
+    for (size_t i = 0; i < diff->runs.count; i++)
+        note_run(grid, &diff->runs.items[i]);
+    note_method(grid, comparison);
     size_t count = 0;
     for (size_t i = 0; i < comparison->changes.count; i++) {
         const struct fg_change *change = &comparison->changes.items[i];
         if (change->repeats_self && style.format == FG_GRID_TEXT)
             continue;
         if (++count <= rows || rows == 0)
-            add_row(&report, change);
+            add_row(grid, diff, change);
     }
     if (rows > 0 && count > rows)
-        fg_buffer_printf(&report.note, "The first %zu rows of %zu; --rows 0 shows all.",
-                         (size_t)rows, count);
-    end_note(&report);
+        fg_grid_add_note(grid, "The first %zu rows of %zu; --rows 0 shows all.", (size_t)rows,
+                         count);
 
     FG_AUTO_FACTS struct fg_facts facts = {0};
     fg_diff_facts(diff, &facts);
-    fg_grid_write(grid, &facts, style, output);
-    fg_buffer_deinit(&report.note);
+    fg_grid_write(grid, &facts, style, output, log);
 }
 
 static char *describe(const struct fg_change *change)

@@ -107,21 +107,20 @@ void fg_grid_add_share(struct fg_grid *grid, fg_weight part, fg_weight whole)
     *last = (struct cached_share){part, whole, FG_ARRAY_LAST(&grid->cells)};
 }
 
-void fg_grid_add_note(struct fg_grid *grid, struct fg_span text)
+void fg_grid_add_note(struct fg_grid *grid, const char *format, ...)
 {
-    if (text.length > 0)
-        FG_ARRAY_PUSH(&grid->notes, keep(grid, text));
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    fg_buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    if (text.count > 0)
+        FG_ARRAY_PUSH(&grid->notes, keep(grid, fg_buffer_span(&text)));
 }
 
 size_t fg_grid_row_count(const struct fg_grid *grid)
 {
     return grid->cells.count / grid->column_count;
-}
-
-void fg_grid_log_notes(const struct fg_grid *grid, const struct fg_log *log)
-{
-    for (size_t i = 0; i < grid->notes.count; i++)
-        fg_log(log, "%.*s", FG_SPAN_ARGUMENTS(grid->notes.items[i]));
 }
 
 #define GAP "  "
@@ -302,8 +301,11 @@ static void add_csv_row(struct fg_buffer *csv, const struct fg_grid *grid,
 }
 
 /* As RFC 4180 has it, but with LF. */
-static void write_csv(const struct fg_grid *grid, struct fg_output *output)
+static void write_csv(const struct fg_grid *grid, struct fg_output *output,
+                      const struct fg_log *log)
 {
+    for (size_t i = 0; i < grid->notes.count; i++)
+        fg_log(log, "%s", grid->notes.items[i].bytes);
     add_csv_row(fg_output_buffer(output), grid, NULL);
     for (size_t i = 0; i < grid->cells.count && fg_output_advance(output); i += grid->column_count)
         add_csv_row(fg_output_buffer(output), grid, &grid->cells.items[i]);
@@ -388,12 +390,12 @@ static void write_json(const struct fg_grid *grid, const struct fg_facts *facts,
 }
 
 void fg_grid_write(const struct fg_grid *grid, const struct fg_facts *facts,
-                   struct fg_grid_style style, struct fg_output *output)
+                   struct fg_grid_style style, struct fg_output *output, const struct fg_log *log)
 {
     if (style.format == FG_GRID_JSON)
         write_json(grid, facts, output);
     else if (style.format == FG_GRID_CSV)
-        write_csv(grid, output);
+        write_csv(grid, output, log);
     else
         add_lines(fg_output_buffer(output), grid, style.width, SIZE_MAX, output);
 }

@@ -207,8 +207,10 @@ struct fg_screen *fg_screen_open(struct fg_log *log, struct fg_error *error)
 
 void fg_screen_show(struct fg_screen *screen, struct fg_grid *grid)
 {
-    for (struct fg_span rest = take_messages(screen); rest.length > 0;)
-        fg_grid_add_note(grid, fg_span_split(&rest, '\n'));
+    for (struct fg_span rest = take_messages(screen); rest.length > 0;) {
+        struct fg_span line = fg_span_split(&rest, '\n');
+        fg_grid_add_note(grid, "%.*s", FG_SPAN_ARGUMENTS(line));
+    }
     pthread_mutex_lock(&screen->lock);
     fg_grid_destroy(screen->grid);
     screen->grid = grid;

@@ -50,7 +50,7 @@ struct top_writer {
     const struct fg_top *top;
     const char *unit;
     struct fg_grid *grid;
-    struct fg_buffer text; /* of the note or finding being written */
+    struct fg_buffer text; /* of the finding being written */
 };
 
 FG_PRINTF(2) static void say(struct top_writer *writer, const char *format, ...)
@@ -59,12 +59,6 @@ FG_PRINTF(2) static void say(struct top_writer *writer, const char *format, ...)
     va_start(arguments, format);
     fg_buffer_vprintf(&writer->text, format, arguments);
     va_end(arguments);
-}
-
-static void end_note(struct top_writer *writer)
-{
-    fg_grid_add_note(writer->grid, fg_buffer_span(&writer->text));
-    writer->text.count = 0;
 }
 
 /* Creates the grid, with notes on what was measured and on the profile's quality. */
@@ -76,7 +70,8 @@ static void start_grid(struct top_writer *writer, const struct fg_column *column
     if (top->original > top->total)
         fg_add_clause(&writer->text, top->options->is_relative ? "shares are of what was kept"
                                                                : "shares are of the original");
-    end_note(writer);
+    fg_grid_add_note(writer->grid, "%s", fg_buffer_text(&writer->text));
+    writer->text.count = 0;
 
     FG_AUTO_BUFFER struct fg_buffer cautions = {0};
     FG_AUTO_BUFFER struct fg_buffer remarks = {0};
@@ -85,18 +80,16 @@ static void start_grid(struct top_writer *writer, const struct fg_column *column
         fg_add_clause(&cautions, "The stacks are reversed, so self is that of the outermost frames "
                                  "and callers are shown as callees");
     if (cautions.count > 0)
-        say(writer, "Caution: %s", fg_buffer_text(&cautions));
-    end_note(writer);
-    fg_grid_add_note(writer->grid, fg_buffer_span(&remarks));
+        fg_grid_add_note(writer->grid, "Caution: %s", fg_buffer_text(&cautions));
+    fg_grid_add_note(writer->grid, "%s", fg_buffer_text(&remarks));
     if (top->total == 0)
-        fg_grid_add_note(writer->grid, fg_span_of("No stacks"));
+        fg_grid_add_note(writer->grid, "No stacks");
 }
 
 static void note_omissions(struct top_writer *writer, struct fg_top_count count, const char *things)
 {
     if (count.selected != count.all)
-        say(writer, "Showing %zu of %zu %s", count.selected, count.all, things);
-    end_note(writer);
+        fg_grid_add_note(writer->grid, "Showing %zu of %zu %s", count.selected, count.all, things);
 }
 
 /* Adds two cells: the amount and the share. */
@@ -280,7 +273,7 @@ static const char *const usage_advice[] = {
 static void add_usage(struct top_writer *writer, const struct fg_explanation *explanation)
 {
     const struct fg_top *top = writer->top;
-    enum fg_usage usage = explanation->usage;
+    enum fg_cpu_usage usage = explanation->usage;
     if (usage == FG_USAGE_BY_STATE)
         say_states(writer, explanation);
     else if (usage == FG_USAGE_UNKNOWN_STATES)

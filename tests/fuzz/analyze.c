@@ -61,7 +61,7 @@ static void run_top(struct fg_span text, uint8_t choices, struct fg_output *outp
     FG_AUTO_PROFILE struct fg_profile *profile = load(text);
     FG_AUTO_GRID struct fg_grid *grid = profile ? fg_top_tabulate(profile, &options, &error) : NULL;
     if (grid)
-        fg_grid_write(grid, fg_profile_facts(profile), style_of(choices), output);
+        fg_grid_write(grid, fg_profile_facts(profile), style_of(choices), output, NULL);
 }
 
 static void run_diff(struct fg_span text, uint8_t choices, struct fg_output *output)

@@ -4,7 +4,7 @@
 
 #include "fg/analyze/top.h"
 
-enum fg_usage {
+enum fg_cpu_usage {
     /* The profile has only running time. */
     FG_USAGE_UNKNOWN, /* it lacks the CPU time or the duration */
     FG_USAGE_SATURATED,
@@ -48,7 +48,7 @@ enum fg_precision {
 struct fg_explanation {
     struct fg_wait wait; /* of the whole profile */
     fg_weight running;   /* the rest of it */
-    enum fg_usage usage;
+    enum fg_cpu_usage usage;
     double cpu_seconds; /* this and the next two are 0 if not known */
     double duration;
     double cpus;

@@ -44,6 +44,7 @@ static inline void fg_profile_cleanup(struct fg_profile **profile)
 
 /* `text` holds no ";" and no line end. */
 fg_name fg_profile_intern(struct fg_profile *profile, struct fg_span text);
+bool fg_profile_has_name(const struct fg_profile *profile, struct fg_span text);
 
 /* Adds `weight` to the stack `frames`, root first. Fails, changing nothing, on a stack deeper than
  * FG_DEPTH_LIMIT or a total past FG_WEIGHT_LIMIT; the caller adds the location with

@@ -51,12 +51,10 @@ void fg_grid_add_weight(struct fg_grid *grid, fg_weight weight, const char *unit
 /* As a percentage. */
 void fg_grid_add_share(struct fg_grid *grid, fg_weight part, fg_weight whole);
 
-/* A line about the whole table, such as what was measured; nothing if `text` is empty. */
-void fg_grid_add_note(struct fg_grid *grid, struct fg_span text);
+/* A line about the whole table, such as what was measured; nothing if it is empty. */
+void fg_grid_add_note(struct fg_grid *grid, const char *format, ...) FG_PRINTF(2);
 
 size_t fg_grid_row_count(const struct fg_grid *grid);
-
-void fg_grid_log_notes(const struct fg_grid *grid, const struct fg_log *log);
 
 struct fg_grid_style {
     enum fg_grid_format format;
@@ -65,9 +63,9 @@ struct fg_grid_style {
 
 /* Text has the notes and the headings first, each line after a "#". JSON is one line:
  * {"facts": {...}, "notes": [...], "rows": [{KEY: value...}...]}. CSV has only the keys and the
- * rows, so the caller logs its notes. */
+ * rows, so its notes go to `log`. */
 void fg_grid_write(const struct fg_grid *grid, const struct fg_facts *facts,
-                   struct fg_grid_style style, struct fg_output *output);
+                   struct fg_grid_style style, struct fg_output *output, const struct fg_log *log);
 
 /* Adds the first `height` lines of the text format. */
 void fg_grid_add_page(struct fg_buffer *page, const struct fg_grid *grid, size_t width,

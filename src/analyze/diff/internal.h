@@ -5,6 +5,7 @@
 #include "fg/analyze/diff.h"
 #include "fg/analyze/functions.h"
 #include "fg/analyze/quality.h"
+#include "fg/base/strings.h"
 
 /* A number among the run's facts, or 0. */
 static inline double fg_run_fact(const struct fg_diff_run *run, const char *key)
@@ -29,18 +30,6 @@ fg_name *fg_diff_map_names(const struct fg_profile *from, struct fg_diff_options
 bool fg_diff_copy(const struct fg_profile *from, struct fg_diff_options options, double factor,
                   struct fg_profile *to, enum fg_side side, struct fg_error *error);
 
-/* The error of a run's weights, in its own unit. */
-struct fg_noise {
-    double sample_weight; /* effective: a weight's variance over that weight; 0 if not known */
-    double missing;       /* what the run did but its stacks do not show */
-    double unsampled;     /* the part of that which every run measured, and so adds to the whole */
-    bool times_waits;     /* so they have no sampling error, and say nothing of their variation */
-};
-
-struct fg_noise fg_noise_of(const struct fg_diff *diff, const struct fg_diff_run *run);
-
-enum fg_untestable fg_check_testable(const struct fg_diff *diff, const struct fg_diff_run *run);
-
 /* The next three make stacks equal that differ only in how they were recorded. Each changes the
  * runs in place, and logs what it did. */
 
@@ -52,6 +41,12 @@ void fg_match_kernel(struct fg_diff *diff, const struct fg_log *log);
 
 /* Drops process and thread ids that differ, and gives the program one name in every run. */
 void fg_match_roots(struct fg_diff *diff, const struct fg_log *log);
+
+static inline bool fg_is_in_set(const struct fg_strings *set, struct fg_span text)
+{
+    uint32_t id;
+    return fg_strings_find(set, text, &id);
+}
 
 #define FG_NO_FRAME UINT32_MAX
 

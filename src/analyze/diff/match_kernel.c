@@ -3,7 +3,6 @@
  * Under perf a system call is a chain of kernel frames, with "__x64_sys_read" somewhere in it. The
  * timer and ptrace sources see no kernel frames: they write "sys_read" for a wait, and mostly
  * nothing for time on a CPU. All sources have the user stack and the call that blocked. */
-#include "fg/base/strings.h"
 #include "internal.h"
 
 #define CALL_PREFIX "sys_"
@@ -51,12 +50,11 @@ static bool is_from_source(const struct fg_profile *profile, fg_node node,
 {
     const struct fg_facts *facts = fg_profile_facts(profile);
     struct fg_span text = fg_node_text(profile, node);
-    uint32_t id;
     if (!fg_span_starts_with(text, CALL_PREFIX) || fg_profile_parent(profile, node) == FG_ROOT)
         return false;
     if (fg_profile_self(profile, node, FG_AFTER) == 0 || fg_is_off_cpu(facts))
         return true;
-    return fg_facts_is(facts, "backend", "ptrace") && !fg_strings_find(functions, text, &id);
+    return fg_facts_is(facts, "backend", "ptrace") && !fg_is_in_set(functions, text);
 }
 
 static void add_running_functions(struct fg_strings *functions, const struct fg_profile *profile)
@@ -131,8 +129,7 @@ static void drop_kernel_frames(struct fg_diff_run *run, const struct run_view *v
             view->positions[node].is_in_kernel && !fg_role_is_state(view->roles[name]);
         by_node[node] = is_dropped ? FG_NO_FRAME : name;
         struct fg_span call = blocking_call(view, node);
-        uint32_t id;
-        if (call.length > 0 && fg_strings_find(named_by_others, call, &id))
+        if (call.length > 0 && fg_is_in_set(named_by_others, call))
             callers[node] =
                 fg_intern_joined(profile, fg_span_of(CALL_PREFIX), call, fg_span_of(""));
     }

@@ -1,7 +1,6 @@
 /* Drops source lines so that runs can be compared. A profile with source lines has
  * "glaze:glaze.c:41" where another has "glaze". No fact says which
  * kind a file is, and some runtimes' own names end in a line, so the runs' names are compared. */
-#include "fg/base/strings.h"
 #include "fg/profile/location.h"
 #include "internal.h"
 
@@ -64,26 +63,24 @@ static double share_with_lines(const struct fg_profile *profile)
     return (double)count / (double)fg_profile_name_count(profile);
 }
 
-static bool has_function(const struct fg_strings *plain, struct source_name name)
+static bool has_function(const struct fg_profile *plain, struct source_name name)
 {
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     fg_buffer_add(&text, name.function);
     fg_buffer_add(&text, name.annotation);
-    uint32_t id;
-    return fg_strings_find(plain, fg_buffer_span(&text), &id);
+    return fg_profile_has_name(plain, fg_buffer_span(&text));
 }
 
 /* Whether more of the profile's names are among `plain` without their lines than with them. */
-static bool adds_lines(const struct fg_profile *profile, const struct fg_strings *plain)
+static bool adds_lines(const struct fg_profile *profile, const struct fg_profile *plain)
 {
     size_t with = 0;
     size_t without = 0;
     for (fg_name name = 0; name < fg_profile_name_count(profile); name++) {
         struct fg_span text = fg_profile_text(profile, name);
         struct source_name parts = split(text);
-        uint32_t id;
         /* V8's "read node:fs:10" has its line in both kinds of profile. */
-        if (parts.has_line && fg_strings_find(plain, text, &id))
+        if (parts.has_line && fg_profile_has_name(plain, text))
             with += !fg_span_find(parts.function, " ");
         else if (parts.has_line)
             without += has_function(plain, parts);
@@ -92,15 +89,14 @@ static bool adds_lines(const struct fg_profile *profile, const struct fg_strings
 }
 
 /* A name that `plain` has unchanged is a function's whole name, and is kept. */
-static void drop_lines(struct fg_diff_run *run, const struct fg_strings *plain)
+static void drop_lines(struct fg_diff_run *run, const struct fg_profile *plain)
 {
     FG_AUTO_FREE fg_name *names = fg_same_names(run->profile);
     for (fg_name name = 0, count = (fg_name)fg_profile_name_count(run->profile); name < count;
          name++) {
         struct fg_span text = fg_profile_text(run->profile, name);
         struct source_name parts = split(text);
-        uint32_t id;
-        if (!fg_strings_find(plain, text, &id) &&
+        if (!fg_profile_has_name(plain, text) &&
             (parts.has_line || (parts.has_file && has_function(plain, parts))))
             names[name] =
                 fg_intern_joined(run->profile, parts.function, parts.annotation, fg_span_of(""));
@@ -122,15 +118,12 @@ static void match_plain_run(struct fg_diff *diff, const struct fg_log *log)
     if (most == 0)
         return;
 
-    FG_CLEANUP(fg_strings_deinit) struct fg_strings plain = {0};
-    for (fg_name name = 0; name < fg_profile_name_count(plainest->profile); name++)
-        fg_strings_intern(&plain, fg_profile_text(plainest->profile, name));
     size_t count = 0;
     for (size_t i = 0; i < diff->runs.count; i++) {
         struct fg_diff_run *run = &diff->runs.items[i];
-        if (!adds_lines(run->profile, &plain))
+        if (!adds_lines(run->profile, plainest->profile))
             continue;
-        drop_lines(run, &plain);
+        drop_lines(run, plainest->profile);
         if (count++ == 0)
             fg_log(log, "%s has source lines and %s has none; comparing by function", run->origin,
                    plainest->origin);

@@ -2,19 +2,12 @@
  *
  * The root of a stack is its thread's name, which the kernel takes from the program's file unless
  * the thread sets one, and to which --pid and --tid add ids. Neither says what the thread does. */
-#include "fg/base/strings.h"
 #include "internal.h"
 
 /* The kernel's TASK_COMM_LEN, less the NUL. */
 #define THREAD_NAME_LIMIT 15
 
 #define AUTO_STRINGS FG_CLEANUP(fg_strings_deinit)
-
-static bool contains(const struct fg_strings *set, struct fg_span text)
-{
-    uint32_t id;
-    return fg_strings_find(set, text, &id);
-}
 
 /* By run. */
 static struct fg_strings *list_roots(const struct fg_diff *diff)
@@ -83,7 +76,7 @@ static bool shares_root(const struct fg_diff *diff, const struct fg_strings *roo
 {
     for (uint32_t id = 0; id < fg_strings_count(&roots[index]); id++)
         for (size_t other = 0; other < diff->runs.count; other++)
-            if (other != index && contains(&roots[other], fg_strings_get(&roots[index], id)))
+            if (other != index && fg_is_in_set(&roots[other], fg_strings_get(&roots[index], id)))
                 return true;
     return false;
 }
@@ -119,7 +112,7 @@ static void drop_ids(struct fg_diff *diff, const struct fg_log *log)
         with_ids[i] = has_ids(diff, roots, i);
         for (uint32_t id = 0; with_ids[i] && id < fg_strings_count(&roots[i]); id++)
             for (size_t other = 0; other < diff->runs.count; other++)
-                if (!contains(&roots[other], fg_strings_get(&roots[i], id)))
+                if (!fg_is_in_set(&roots[other], fg_strings_get(&roots[i], id)))
                     fg_strings_intern(&unpaired, split_root(fg_strings_get(&roots[i], id)).thread);
     }
     for (size_t i = 0; i < diff->runs.count && fg_strings_count(&unpaired) > 0; i++) {
@@ -131,7 +124,7 @@ static void drop_ids(struct fg_diff *diff, const struct fg_log *log)
         for (uint32_t id = 0; id < fg_strings_count(&roots[i]); id++) {
             struct fg_span text = fg_strings_get(&roots[i], id);
             fg_name name = fg_profile_intern(profile, text);
-            if (contains(&unpaired, split_root(text).thread))
+            if (fg_is_in_set(&unpaired, split_root(text).thread))
                 threads[name] = fg_profile_intern(profile, split_root(text).thread);
         }
         fg_run_rename(&diff->runs.items[i], threads, frames);
@@ -178,7 +171,7 @@ static fg_node find_lone_main_thread(const struct fg_profile *profile,
         fg_node parent = fg_profile_parent(profile, node);
         struct fg_span text = fg_node_text(profile, node);
         if (parent == FG_ROOT) {
-            roots[node] = !contains(others, text) && may_be_thread(text) ? node : FG_ROOT;
+            roots[node] = !fg_is_in_set(others, text) && may_be_thread(text) ? node : FG_ROOT;
             continue;
         }
         roots[node] = roots[parent];
@@ -196,9 +189,6 @@ static fg_node find_lone_main_thread(const struct fg_profile *profile,
 static bool runs_same_code(const struct fg_profile *profile, struct fg_span thread,
                            const struct fg_profile *other)
 {
-    AUTO_STRINGS struct fg_strings known = {0};
-    for (fg_name name = 0; name < fg_profile_name_count(other); name++)
-        fg_strings_intern(&known, fg_profile_text(other, name));
     size_t count = fg_profile_node_count(profile);
     FG_AUTO_FREE bool *is_inside = fg_allocate(count, sizeof(*is_inside));
     fg_weight weights[2] = {0}; /* by whether the code is known */
@@ -208,7 +198,8 @@ static bool runs_same_code(const struct fg_profile *profile, struct fg_span thre
         is_inside[node] = parent == FG_ROOT ? fg_span_equals(text, thread) : is_inside[parent];
         fg_weight self = fg_profile_self(profile, node, FG_AFTER);
         if (is_inside[node] && self > 0)
-            weights[contains(&known, text) || is_named_for(thread, module_of(text))] += self;
+            weights[fg_profile_has_name(other, text) || is_named_for(thread, module_of(text))] +=
+                self;
     }
     return weights[true] > weights[false];
 }
@@ -254,7 +245,7 @@ static bool name_by_command(struct run_program *program, const struct run_progra
         return false;
     if (program->thread.length == 0)
         return has_module(program->run->profile, program->file);
-    return !contains(other->roots, program->thread);
+    return !fg_is_in_set(other->roots, program->thread);
 }
 
 /* For perf's text, which names no command, and for a program started by a script or a wrapper. */
@@ -288,15 +279,15 @@ static bool name_by_long_names(struct run_program *from, struct run_program *to)
     list_long_modules(&to_modules, to->run->profile);
     for (uint32_t id = 0; id < fg_strings_count(&from_modules); id++) {
         struct fg_span module = fg_strings_get(&from_modules, id);
-        if (contains(&to_modules, module))
+        if (fg_is_in_set(&to_modules, module))
             continue;
         from->thread = to->thread = find_thread(from, module);
-        if (from->thread.length == 0 || !contains(to->roots, from->thread))
+        if (from->thread.length == 0 || !fg_is_in_set(to->roots, from->thread))
             continue;
         from->file = find_file(from->run->profile, from->thread);
         to->file = find_file(to->run->profile, to->thread);
-        if (to->file.length > 0 && !contains(&to_modules, from->file) &&
-            !contains(&from_modules, to->file))
+        if (to->file.length > 0 && !fg_is_in_set(&to_modules, from->file) &&
+            !fg_is_in_set(&from_modules, to->file))
             return true;
     }
     return false;
@@ -324,12 +315,13 @@ static fg_name rename_root(const struct run_program *from, const struct run_prog
     struct fg_span text = fg_profile_text(profile, name);
     size_t length = from->thread.length;
     if (length == 0 || text.length < length ||
-        !fg_span_equals(fg_span_take(text, length), from->thread) || contains(to->roots, text))
+        !fg_span_equals(fg_span_take(text, length), from->thread) || fg_is_in_set(to->roots, text))
         return name;
     fg_name renamed =
         fg_intern_joined(profile, to->thread, fg_span_drop(text, length), fg_span_of(""));
     struct fg_span new_text = fg_profile_text(profile, renamed);
-    return contains(to->roots, new_text) && !contains(from->roots, new_text) ? renamed : name;
+    return fg_is_in_set(to->roots, new_text) && !fg_is_in_set(from->roots, new_text) ? renamed
+                                                                                     : name;
 }
 
 static void rename_program(const struct run_program *from, const struct run_program *to)
@@ -343,7 +335,7 @@ static void rename_program(const struct run_program *from, const struct run_prog
         if (fg_span_equals(module_of(text), from->file))
             frames[name] = fg_intern_joined(profile, fg_span_of("["), to->file,
                                             fg_span_drop(text, 1 + from->file.length));
-        bool is_thread = frames[name] == name && contains(from->roots, text);
+        bool is_thread = frames[name] == name && fg_is_in_set(from->roots, text);
         roots[name] = is_thread ? rename_root(from, to, name) : frames[name];
     }
     fg_run_rename(from->run, roots, frames);
@@ -362,7 +354,7 @@ static void match_programs(struct fg_diff *diff, const struct fg_log *log)
         struct run_program to = {&diff->runs.items[reference], &roots[reference]};
         if (i == reference || !find_programs(&from, &to))
             continue;
-        if (!contains(&renamed, from.file))
+        if (!fg_is_in_set(&renamed, from.file))
             fg_log(log, "the program is named %.*s in %s and %.*s in %s; comparing them as %.*s",
                    FG_SPAN_ARGUMENTS(from.file), from.run->origin, FG_SPAN_ARGUMENTS(to.file),
                    to.run->origin, FG_SPAN_ARGUMENTS(to.file));

@@ -102,12 +102,9 @@ static bool take_tail(struct fg_span *text, enum suffix_tail tail)
     return false;
 }
 
-static bool starts_in_word(struct fg_span text)
+static bool is_word_byte(char byte)
 {
-    if (text.length == 0)
-        return false;
-    int lower = text.bytes[0] | 0x20;
-    return (lower >= 'a' && lower <= 'z') || fg_is_digit(text.bytes[0]) || text.bytes[0] == '_';
+    return ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || fg_is_digit(byte) || byte == '_';
 }
 
 static bool apply(const struct suffix_rule *rule, struct fg_span *rest, struct fg_buffer *name)
@@ -115,7 +112,7 @@ static bool apply(const struct suffix_rule *rule, struct fg_span *rest, struct f
     if (rest->bytes[0] != rule->marker[0] || !fg_span_starts_with(*rest, rule->marker))
         return false;
     struct fg_span after = fg_span_drop(*rest, strlen(rule->marker));
-    if (!take_tail(&after, rule->tail) || starts_in_word(after))
+    if (!take_tail(&after, rule->tail) || (after.length > 0 && is_word_byte(after.bytes[0])))
         return false;
     fg_buffer_add_text(name, rule->replacement);
     *rest = after;

@@ -250,7 +250,7 @@ static bool counts_kernel_time(const struct fg_profile *profile)
     return false;
 }
 
-static enum fg_usage classify_load(const struct fg_top *top, double busy, double cpus)
+static enum fg_cpu_usage classify_load(const struct fg_top *top, double busy, double cpus)
 {
     if (cpus > 0 && busy >= SATURATED * cpus)
         return FG_USAGE_SATURATED;

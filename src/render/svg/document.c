@@ -153,8 +153,7 @@ static bool graph_init(struct fg_graph *graph, const struct fg_profile *profile,
     graph->tree = fg_tree_create(graph->profile);
     graph->waits = fg_waits_of(graph->profile);
     lay_out(graph, log);
-    graph->painter = fg_painter_create(graph, log, error);
-    return graph->painter != NULL;
+    return fg_choose_colours(graph, log, error);
 }
 
 static void graph_deinit(struct fg_graph *graph)

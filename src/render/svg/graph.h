@@ -54,9 +54,8 @@ struct fg_paint {
     bool is_italic; /* it is not a named function */
 };
 
-/* Chooses the colours. All other fields of the graph are set. */
-struct fg_painter *fg_painter_create(const struct fg_graph *graph, const struct fg_log *log,
-                                     struct fg_error *error);
+/* Sets `painter`, even on failure. All other fields of the graph are set. */
+bool fg_choose_colours(struct fg_graph *graph, const struct fg_log *log, struct fg_error *error);
 void fg_painter_destroy(struct fg_painter *painter);
 
 /* For any box of the graph's profile, drawn or not. */

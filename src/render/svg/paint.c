@@ -1,8 +1,12 @@
 /* Colours each box by its name, by the thread's state or by its change, and builds the legend's
  * key. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "fg/base/input.h"
+#include "fg/base/number.h"
 #include "graph.h"
 #include "palette.h"
-#include "palette_map.h"
 
 #define GROWTH 0xf0594aU
 #define SHRINKAGE 0x5a9bf0U
@@ -23,10 +27,93 @@ enum colouring {
     BY_CHANGE,
 };
 
+/* The file of --cp, shared with flamegraph.pl: a line "NAME->rgb(R,G,B)" for each frame's name. */
+struct palette_map {
+    struct fg_strings names;
+    FG_ARRAY(uint32_t) colours; /* by the id of the name */
+};
+
+#define ARROW "->rgb"
+
+/* Gives `name` this colour, unless it has one. */
+static void palette_map_add(struct palette_map *file, struct fg_span name, uint32_t colour)
+{
+    if (fg_strings_intern(&file->names, name) == file->colours.count)
+        FG_ARRAY_PUSH(&file->colours, colour);
+}
+
+static bool parse_line(struct fg_span line, struct fg_span *name, uint32_t *colour)
+{
+    const char *open = fg_span_find_last(line, '(');
+    if (!open || fg_span_find(line, ")\r") || !fg_span_ends_with(line, ")"))
+        return false;
+    *name = fg_span_between(line.bytes, open);
+    if (!fg_span_ends_with(*name, ARROW))
+        return false;
+    name->length -= strlen(ARROW);
+
+    struct fg_span numbers = fg_span_between(open + 1, line.bytes + line.length - 1);
+    *colour = 0;
+    for (int part = 0; part < 3; part++) {
+        uint64_t number;
+        if (!fg_parse_decimal(fg_span_trim(fg_span_split(&numbers, ',')), &number) || number > 0xff)
+            return false;
+        *colour = *colour << 8 | (uint32_t)number;
+    }
+    return numbers.length == 0;
+}
+
+/* A missing file is empty. A bad line is an error, so that writing the file again loses nothing. */
+static bool palette_map_read(struct palette_map *file, const char *path, struct fg_error *error)
+{
+    FG_AUTO_INPUT struct fg_input *input = fg_input_open(path, NULL, error);
+    if (!input)
+        return error->number == ENOENT;
+    struct fg_span line;
+    enum fg_read status;
+    while ((status = fg_input_line(input, &line, error)) == FG_READ_MORE) {
+        while (line.length > 0 && fg_is_blank(line.bytes[line.length - 1]))
+            line.length--;
+        struct fg_span name;
+        uint32_t colour;
+        if (parse_line(line, &name, &colour))
+            palette_map_add(file, name, colour);
+        else if (line.length > 0)
+            return fg_fail(error,
+                           "%s:%" PRIu64 ": this is not NAME->rgb(R,G,B); mend it or remove it",
+                           path, fg_input_line_number(input));
+    }
+    return status == FG_READ_END;
+}
+
+static bool palette_map_write(const struct palette_map *file, const char *path,
+                              struct fg_error *error)
+{
+    FG_AUTO_OUTPUT struct fg_output *output = fg_output_open(path, FG_OUTPUT_ATOMIC, error);
+    if (!output)
+        return false;
+    for (uint32_t id = 0; id < file->colours.count; id++) {
+        uint32_t colour = file->colours.items[id];
+        fg_output_write(output, fg_strings_get(&file->names, id));
+        fg_buffer_printf(fg_output_buffer(output), ARROW "(%" PRIu32 ",%" PRIu32 ",%" PRIu32 ")\n",
+                         colour >> 16, colour >> 8 & 0xff, colour & 0xff);
+    }
+    return fg_output_finish(output, error);
+}
+
+static bool palette_map_find(const struct palette_map *file, struct fg_span name, uint32_t *colour)
+{
+    uint32_t id;
+    if (!fg_strings_find(&file->names, name, &id))
+        return false;
+    *colour = file->colours.items[id];
+    return true;
+}
+
 struct fg_painter {
     enum colouring method;
     struct fg_palette palette;
-    struct fg_palette_map kept;
+    struct palette_map kept;
     bool *matches; /* by name; NULL if nothing is highlighted */
     struct fg_buffer match_text;
     struct fg_colour_key key;
@@ -120,7 +207,7 @@ static uint32_t colour_by_name(const struct fg_painter *painter, const struct fg
 {
     uint32_t colour = FG_COLOUR_NEUTRAL;
     if (box->node == FG_ROOT || !fg_role_is_code(role) ||
-        fg_palette_map_find(&painter->kept, fg_node_text(graph->profile, box->node), &colour))
+        palette_map_find(&painter->kept, fg_node_text(graph->profile, box->node), &colour))
         return colour;
     return colour_by_palette(painter, graph, box, role);
 }
@@ -198,7 +285,7 @@ static bool keep_colours(struct fg_painter *painter, const struct fg_graph *grap
                          struct fg_error *error)
 {
     const char *path = graph->options->palette_file;
-    if (!fg_palette_map_read(&painter->kept, path, error))
+    if (!palette_map_read(&painter->kept, path, error))
         return false;
 
     for (size_t i = 1; i < graph->layout.boxes.count; i++) {
@@ -207,13 +294,13 @@ static bool keep_colours(struct fg_painter *painter, const struct fg_graph *grap
         if (!fg_role_is_code(fg_role_of(name)))
             continue;
         uint32_t colour = colour_by_palette(painter, graph, box, fg_role_of(name));
-        fg_palette_map_add(&painter->kept, name, colour);
+        palette_map_add(&painter->kept, name, colour);
         if (colour_by_name(painter, graph, box, fg_role_of(name)) != colour) {
             painter->key.swatches.count = 0;
             painter->key.summary = "colours are kept from earlier pictures";
         }
     }
-    return fg_palette_map_write(&painter->kept, path, error);
+    return palette_map_write(&painter->kept, path, error);
 }
 
 /* A name matches as the input has it, or as it is shown. */
@@ -248,9 +335,9 @@ static void explain_highlight(struct fg_painter *painter, const struct fg_graph 
     add_swatch(painter, MATCH, fg_buffer_span(&painter->match_text));
 }
 
-static bool prepare(struct fg_painter *painter, const struct fg_graph *graph,
-                    const struct fg_log *log, struct fg_error *error)
+bool fg_choose_colours(struct fg_graph *graph, const struct fg_log *log, struct fg_error *error)
 {
+    struct fg_painter *painter = graph->painter = FG_NEW(struct fg_painter);
     const struct fg_svg_options *options = graph->options;
     if (options->highlight && !find_matches(painter, graph, error))
         return false;
@@ -273,22 +360,13 @@ static bool prepare(struct fg_painter *painter, const struct fg_graph *graph,
     return true;
 }
 
-struct fg_painter *fg_painter_create(const struct fg_graph *graph, const struct fg_log *log,
-                                     struct fg_error *error)
-{
-    struct fg_painter *painter = FG_NEW(struct fg_painter);
-    if (prepare(painter, graph, log, error))
-        return painter;
-    fg_painter_destroy(painter);
-    return NULL;
-}
-
 void fg_painter_destroy(struct fg_painter *painter)
 {
     if (!painter)
         return;
     fg_palette_deinit(&painter->palette);
-    fg_palette_map_deinit(&painter->kept);
+    fg_strings_deinit(&painter->kept.names);
+    FG_ARRAY_FREE(&painter->kept.colours);
     free(painter->matches);
     fg_buffer_deinit(&painter->match_text);
     FG_ARRAY_FREE(&painter->key.swatches);

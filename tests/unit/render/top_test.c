@@ -61,7 +61,7 @@ TEST(a_page_aligns_figures_wraps_prose_and_ends_at_its_height)
 {
     static const struct fg_column columns[] = {{"N"}, {"TEXT", NULL, true, .wraps = true}};
     FG_AUTO_GRID struct fg_grid *grid = fg_grid_create(columns, FG_COUNT(columns));
-    fg_grid_add_note(grid, fg_span_of("a note"));
+    fg_grid_add_note(grid, "a note");
     for (int row = 0; row < 2; row++) {
         fg_grid_add_weight(grid, fg_weight_of(100), NULL);
         fg_grid_add_text(grid, fg_span_of("more words than fit in one line"));
