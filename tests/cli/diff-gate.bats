@@ -97,7 +97,7 @@ twice() {
     four restless 2900 2600 3400 2000
     run -1 fg-diff --fail-above 5 old calm
     run -2 fg-diff --fail-above 5 old restless
-    assert_contains "$output" "a busy spell"
+    assert_contains "$output" "a burst of load"
 }
 
 @test "several runs on a machine whose speed varies still show the function that grew" {

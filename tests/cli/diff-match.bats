@@ -156,7 +156,7 @@ stays_apart() {
         'p;pause;sys_pause;[blocked] 6' 'p;sys_init;f 5'
     compare perf timer 'p;epoll_wait;sys_epoll_wait;[blocked] 9 9' 'p;epoll_wait;[runnable] 1 1' \
         'p;read;sys_read;[blocked] 8 8' 'p;read 7 7' 'p;pause;[blocked] 6 6' 'p;sys_init;f 5 5'
-    assert_contains "$stderr" "the sources of perf and timer do not see the kernel alike"
+    assert_contains "$stderr" "perf and timer record kernel frames differently"
     stays_apart perf perf
     stays_apart timer timer
 }

@@ -115,7 +115,7 @@ finding() {
     done
     run -2 fg-diff --fail-above 18 old1 new1
     assert_contains "$output" "cannot judge: the whole profile grew by 20.00%"
-    assert_contains "$output" "cannot tell everything slowing alike from a slower machine"
+    assert_contains "$output" "cannot tell a uniform slowdown from a slower machine"
     run -1 --separate-stderr fg-diff --fail-above 5 --before=old{1,2} --after=new{1,2}
     assert_equal "${stderr% (*}" "fg-diff: regression: the whole profile grew by 20.00% of the baseline"
     fg-diff --fail-above 21 old1 new1

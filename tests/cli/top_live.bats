@@ -69,7 +69,7 @@ start_terminal() {
 
 @test "a stream with no profile is an error" {
     run -2 fg-top --live /dev/null
-    assert_contains "$output" 'no profile came'
+    assert_contains "$output" 'the input ended with no profile'
 }
 
 @test "a terminal is redrawn for each window and size, and keeps the last table" {
