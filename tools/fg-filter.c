@@ -70,10 +70,10 @@ static const struct fg_option option_table[] = {
      STEP(NO_RECURSION)},
     {"reverse", 0, NULL, "put the leaves first", add_step, STEP(REVERSE)},
 
-    {.help = "All patterns, wherever they stand"},
+    {.help = "Options for all patterns, in any position"},
     {"ignore-case", 'i', NULL, "match either case", fg_set_true,
      FIELD(filter.pattern_options.ignores_case)},
-    {"fixed-strings", 'F', NULL, "are plain text, and not PCRE2", fg_set_true,
+    {"fixed-strings", 'F', NULL, "patterns are plain text, not PCRE2", fg_set_true,
      FIELD(filter.pattern_options.is_literal)},
 
     {.help = "Input and output"},

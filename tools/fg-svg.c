@@ -115,11 +115,12 @@ static const struct fg_option option_table[] = {
     {"no-diff", 0, NULL, "of two numbers that end a line, the first belongs to the name",
      fg_set_true, FIELD(folded.never_differential)},
 
-    {.help = "Words and numbers"},
+    {.help = "Text and numbers"},
     {"title", 0, "TEXT", "the heading; by default it says what was profiled", set_text,
      FIELD(svg.title)},
     {"subtitle", 0, "TEXT", "a line of your own under the heading", set_text, FIELD(svg.subtitle)},
-    {"notes", 0, "TEXT", "text to keep in the file, unseen", set_text, FIELD(svg.notes)},
+    {"notes", 0, "TEXT", "text to store in the file without showing it", set_text,
+     FIELD(svg.notes)},
     {"countname", 0, "UNIT", "what the weights count, instead of the input's unit", set_text,
      FIELD(svg.count_name)},
     {"nametype", 0, "TEXT", "what the names are, in a browser's status line", set_text,
@@ -157,7 +158,7 @@ static const struct fg_option option_table[] = {
     {"highlight", 0, "PATTERN", "mark the frames that match, and give their share", fg_set_text,
      FIELD(highlight)},
     {"hash", 0, NULL, "choose shades by name, as is the default", fg_set_true, FIELD(hashes)},
-    {"random", 0, NULL, "give each box a shade of its own", fg_set_true, FIELD(svg.is_random)},
+    {"random", 0, NULL, "give each box a random shade", fg_set_true, FIELD(svg.is_random)},
     {"cp", 0, NULL, "keep each name's colour in ./palette.map", fg_set_true, FIELD(keeps_palette)},
     {"negate", 0, NULL, "in a differential, swap red and blue", fg_set_true, FIELD(svg.is_negated)},
 

@@ -40,7 +40,7 @@ static const struct fg_option option_table[] = {
     {.help = "Rows"},
     {"sort", 0, "ORDER", "self, total or name", fg_set_choice, FIELD(order),
      .choices = order_names},
-    {"rows", 'n', "ROWS", "show so many; 0 is all (30 functions on a terminal, else all)",
+    {"rows", 'n', "ROWS", "how many to show; 0 is all (30 functions on a terminal, else all)",
      fg_set_number, FIELD(top.rows), .maximum = UINT32_MAX},
     {"min", 0, "PERCENT", "leave out rows with a smaller total (1 for --tree, else 0)", fg_set_real,
      FIELD(top.minimum), .maximum = 100},
@@ -54,7 +54,7 @@ static const struct fg_option option_table[] = {
      FIELD(matching.is_literal)},
 
     {.help = "Input and output"},
-    {"live", 0, NULL, "show each profile of a stream as it comes", fg_set_true, FIELD(is_live)},
+    {"live", 0, NULL, "show each profile of a stream as it arrives", fg_set_true, FIELD(is_live)},
     {"format", 0, "FORMAT", "text, json or csv", fg_set_choice, FIELD(style.format),
      .choices = fg_grid_format_names},
     {"no-diff", 0, NULL, "of two numbers that end a line, the first belongs to the name",
@@ -142,7 +142,8 @@ static enum fg_read next_window(struct options *options, struct fg_input *input,
     enum fg_read status =
         fg_folded_read_window(profile, input, &options->folded, &options->io.log, error);
     if (status == FG_READ_END && options->windows == 0) {
-        fg_error_set(error, 0, "%s: no profile came; check the program that wrote it",
+        fg_error_set(error, 0,
+                     "%s: the input ended with no profile; check the program that wrote it",
                      fg_input_name(input));
         return FG_READ_FAILED;
     }

@@ -12,6 +12,7 @@ struct running_sums {
 
 struct path_frame {
     fg_node node;
+    fg_name name;
     fg_name function; /* the innermost frame that is not a state */
     uint8_t state;    /* a role */
 };
@@ -59,6 +60,7 @@ static void enter(struct function_counter *counter, fg_node node)
     struct path_frame level =
         counter->path.count > 0 ? FG_ARRAY_LAST(&counter->path) : (struct path_frame){0};
     level.node = node;
+    level.name = name;
     if (fg_role_is_state(counter->roles[name])) {
         level.state = counter->roles[name];
     } else {
@@ -85,8 +87,7 @@ static void enter(struct function_counter *counter, fg_node node)
 
 static void leave(struct function_counter *counter)
 {
-    fg_name name =
-        fg_profile_name(counter->profile, counter->path.items[--counter->path.count].node);
+    fg_name name = counter->path.items[--counter->path.count].name;
     if (fg_role_is_state(counter->roles[name]) || --counter->entries[name] > 0)
         return;
     counter->functions[name].total += counter->sums.all;

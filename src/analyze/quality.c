@@ -24,11 +24,12 @@ static fg_weight sum_by_role(const struct fg_profile *profile, const struct fg_t
     size_t count = fg_profile_node_count(profile);
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         uint8_t role = roles[fg_profile_name(profile, node)];
+        bool is_first = fg_profile_parent(profile, node) == FG_ROOT;
         if (role == FG_ROLE_UNNAMED && !is_reversed)
             unnamed_self += fg_profile_self(profile, node, side);
-        else if (role == FG_ROLE_UNNAMED && fg_profile_parent(profile, node) == FG_ROOT)
+        else if (role == FG_ROLE_UNNAMED && is_first)
             unnamed_self += fg_tree_total(tree, node, side);
-        if (!fg_role_is_code(role) || fg_profile_parent(profile, node) != FG_ROOT)
+        if (!fg_role_is_code(role) || !is_first)
             sums[role] += fg_tree_total(tree, node, side);
     }
     return unnamed_self;

@@ -260,15 +260,15 @@ static void add_why_undecided(struct fg_buffer *text, const struct fg_gate *gate
     case FG_GATE_RELATIVE_GROWTH:
         fg_buffer_printf(text,
                          "at the speed of the code that seems unchanged, %s grew by %.2f%% of the "
-                         "baseline, but one run a side cannot tell that from noise, a busy spell, "
-                         "incomplete stacks or other code getting faster; " MORE_RUNS,
+                         "baseline, but one run a side cannot tell that from noise, a burst of "
+                         "load, incomplete stacks or other code getting faster; " MORE_RUNS,
                          what, 100 * change.growth);
         break;
     case FG_GATE_UNIFORM_GROWTH:
         fg_buffer_printf(text,
                          "%s grew by %.2f%% of the baseline, but no function is seen to grow by "
-                         "%g%% against the rest, and one run a side cannot tell everything slowing "
-                         "alike from a slower machine; " MORE_RUNS,
+                         "%g%% against the rest, and one run a side cannot tell a uniform slowdown "
+                         "from a slower machine; " MORE_RUNS,
                          what, 100 * change.growth, 100 * gate->limit);
         break;
     case FG_GATE_AMBIGUOUS_SPEED:

@@ -182,8 +182,8 @@ void fg_match_kernel(struct fg_diff *diff, const struct fg_log *log)
     if (!different || different == user_only)
         return;
     fg_log(log,
-           "the sources of %s and %s do not see the kernel alike; its time goes to the function "
-           "that entered it",
+           "%s and %s record kernel frames differently; kernel time is charged to the function "
+           "that entered the kernel",
            different->origin, user_only->origin);
 
     FG_CLEANUP(fg_strings_deinit) struct fg_strings functions = {0};

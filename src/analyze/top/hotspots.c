@@ -61,7 +61,8 @@ static void find_plateaus(struct explainer *explainer)
     const struct fg_top *top = explainer->top;
     FG_AUTO_RANKING struct fg_ranking plateaus = {0};
     fg_weight widest = 0;
-    for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(top->profile); node++) {
+    size_t count = fg_profile_node_count(top->profile);
+    for (fg_node node = FG_ROOT + 1; node < count; node++) {
         fg_weight self = fg_profile_self(top->profile, node, FG_AFTER);
         fg_name name = fg_profile_name(top->profile, node);
         if (self == 0 || !is_code(top, name))
@@ -105,7 +106,8 @@ static struct function_spread *spreads_of(const struct explainer *explainer)
 {
     const struct fg_profile *profile = explainer->top->profile;
     struct function_spread *spreads = fg_allocate(fg_profile_name_count(profile), sizeof(*spreads));
-    for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(profile); node++) {
+    size_t count = fg_profile_node_count(profile);
+    for (fg_node node = FG_ROOT + 1; node < count; node++) {
         struct function_spread *own = &spreads[fg_profile_name(profile, node)];
         add_box(&own->self, fg_profile_self(profile, node, FG_AFTER));
         add_box(&own->total, running_through(explainer, node));
@@ -206,7 +208,8 @@ static void find_wrappers(struct explainer *explainer)
 {
     const struct fg_top *top = explainer->top;
     struct fg_map firsts = {0}; /* each chain's first frame, by the callee after its last */
-    for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(top->profile); node++) {
+    size_t count = fg_profile_node_count(top->profile);
+    for (fg_node node = FG_ROOT + 1; node < count; node++) {
         if (!may_be_wrapped(explainer, node))
             continue;
         fg_node parent = fg_profile_parent(top->profile, node);

@@ -7,7 +7,8 @@
 
 static bool has_state_as_caller(const struct fg_top *top)
 {
-    for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(top->profile); node++)
+    size_t count = fg_profile_node_count(top->profile);
+    for (fg_node node = FG_ROOT + 1; node < count; node++)
         if (fg_top_is_state(top, fg_profile_parent(top->profile, node)))
             return true;
     return false;

@@ -34,7 +34,8 @@ static const char *const system_names[] = {
     "stat", "stat64", "[fl]stat", "[fl]stat64", "fstatat", "fstatat64", "statx", "statfs", "access",
     "lseek", "lseek64", "unlink", "unlinkat", "rename", "renameat", "mkdir", "rmdir", "readlink",
     "ftruncate", "ftruncate64", "fallocate", "fallocate64", "getdents64", "getrandom",
-    "brk", "sbrk", "mremap", "madvise", "mprotect", "poll", "ppoll", "select", "pselect", "epoll_*wait*",
+    "brk", "sbrk", "mremap", "madvise", "mprotect",
+    "poll", "ppoll", "select", "pselect", "epoll_*wait*",
     "accept", "accept4", "connect", "recv", "recvfrom", "recvm*sg", "send", "sendto", "sendm*sg",
     "msgrcv", "msgsnd", "mq_*receive", "mq_*send", "mmap", "mmap64", "munmap",
     /* What C++ wraps them in. */

@@ -79,9 +79,9 @@ static bool palette_map_read(struct palette_map *file, const char *path, struct 
         if (parse_line(line, &name, &colour))
             palette_map_add(file, name, colour);
         else if (line.length > 0)
-            return fg_fail(error,
-                           "%s:%" PRIu64 ": this is not NAME->rgb(R,G,B); mend it or remove it",
-                           path, fg_input_line_number(input));
+            return fg_fail(
+                error, "%s:%" PRIu64 ": this is not NAME->rgb(R,G,B); correct or remove the line",
+                path, fg_input_line_number(input));
     }
     return status == FG_READ_END;
 }

@@ -84,7 +84,7 @@ export class Painter {
     }
   }
 
-  /** Sets the strip of vanished code apart. */
+  /** Shades the background of the pane of vanished code. */
   shadeVanished() {
     const { graph, context } = this;
     const pane = graph.zoom?.pane ?? graph.model.panes.at(-1);
@@ -98,15 +98,15 @@ export class Painter {
   setFont(isSlanted) {
     const { font, fontSize } = this.graph.model;
     const size = `${isSlanted ? "italic " : ""}${fontSize}px`;
-    // The canvas ignores a font that it cannot parse, and then the first one stands.
+    // The canvas ignores a font that it cannot parse, and then keeps the first one.
     this.context.font = `${size} sans-serif`;
     this.context.font = `${size} ${font}`;
     this.isSlanted = isSlanted;
   }
 
   /**
-   * Frames thinner than a pixel share one, which is as strong as they are wide together. A match
-   * is always at full strength, so that none is overlooked.
+   * Frames thinner than a pixel share one, whose opacity is their combined width. A match
+   * is always opaque, so that none is overlooked.
    * @param {Frame[]} frames
    * @param {number} opacity
    * @param {boolean} areMatches

@@ -53,7 +53,7 @@ export function amount(model, weight) {
 }
 
 /**
- * Only nothing is 0% and only everything is 100%.
+ * Only zero is shown as 0%, and only the whole as 100%.
  * @param {bigint} part
  * @param {bigint} whole
  */
@@ -78,7 +78,7 @@ function change(model, before, after) {
 }
 
 /**
- * What there is to say of a frame: rows of a label, an amount, and its shares.
+ * A frame's figures: rows of a label, an amount, and its shares.
  * @param {Model} model
  * @param {Frame} frame
  * @param {Frame | null} zoom
@@ -104,7 +104,7 @@ export function figuresOf(model, frame, zoom) {
         ]
       : [row(label, kind === "total" ? frame.size : frame.own, model.whole, scope?.size)];
   const rows = measure("total", "total");
-  // Reversed, the first row is all self, and the callers beyond it have none to show.
+  // In a reversed graph the totals of the first row are self weights, and other rows have none.
   if (!model.isReversed) rows.push(...measure("self", "self"));
   else if (frame.parent && !frame.parent.parent) rows.push(...measure("self", "total"));
   if (frame.pane.isVanished) rows.push(row("vanished", frame.size, model.wholeBefore, scope?.size));

@@ -92,7 +92,7 @@ export class Graph {
   }
 
   /**
-   * The frames of a row that the zoom leaves, from left to right.
+   * The frames of a row that are within the zoom, from left to right.
    * @param {number} depth
    */
   rowAt(depth) {

@@ -1,4 +1,4 @@
-// Shortens a name to fit its box, giving up the function's own name last.
+// Shortens a name to fit its box, cutting the function's own name last.
 
 const ELLIPSIS = "\u2026";
 const OPERATOR = /operator\s*(?:<=>|<<=?|>>=?|->\*?|[<>]=?|\(\))/y;
@@ -54,7 +54,7 @@ function qualifierEnds(name) {
 }
 
 /**
- * Ever shorter ways to write a name.
+ * Successively shorter ways to write a name.
  * @param {string} name
  */
 function* shorterForms(name) {
@@ -75,14 +75,14 @@ function* shorterForms(name) {
  * @param {(text: string) => number} measure
  */
 export function fitLabel(name, room, measure) {
-  // No character is narrower than a pixel, which spares measuring a name of a megabyte.
+  // No character is narrower than a pixel, which avoids measuring a name of a megabyte.
   /** @param {string} text */
   const fits = (text) => text.length <= room && measure(text) <= room;
   let shortest = name;
   for (shortest of shorterForms(name)) {
     if (fits(shortest)) return shortest;
   }
-  // Only its address tells one unnamed function of a module from the next.
+  // The unnamed functions of a module differ only in their address.
   const address = /@0x[0-9a-f]{1,16}\]$/.exec(shortest)?.[0] ?? "";
   const tail = fits(`[xx${ELLIPSIS}${address}`) ? address : "";
   const characters = Array.from(shortest.slice(0, room));

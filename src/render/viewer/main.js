@@ -90,7 +90,7 @@ function bindGraph(viewer) {
     else if (viewer.hovered) viewer.zoomTo(viewer.hovered);
   });
   page.scroller.addEventListener("scroll", () => {
-    // A change of size moves the scroll bar too, and the observer below sees to that.
+    // A change of size moves the scroll bar too, and the observer below handles that.
     if (page.scroller.clientHeight !== graph.height) return;
     const { offset } = graph;
     graph.readScroll();

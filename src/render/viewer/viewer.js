@@ -39,7 +39,7 @@ export class Viewer {
     this.selected = null;
   }
 
-  /** The frame that the status line tells of, and that commands act on. */
+  /** The frame that the status line describes, and that commands act on. */
   get current() {
     return this.hovered ?? this.selected;
   }
