@@ -18,7 +18,7 @@ LINK = $(CC) $(CFLAGS) $(CHECK_FLAGS) $(LDFLAGS)
 PROFILE_LAYERS := render analyze fold format profile base
 CAPTURE_LAYERS := record runtime symbol unwind source offcpu target tasks elf event arch os base
 
-PROFILE_LIBRARIES := -lprotobuf-c -ljson-c -lyajl -lpcre2-8 -lunistring -liberty -lzstd -lz -lm -pthread
+PROFILE_LIBRARIES := -lprotobuf-c -lyajl -lpcre2-8 -lunistring -liberty -lzstd -lz -lm -pthread
 CAPTURE_LIBRARIES := -lunwind-generic -lunwind -lcapstone -ldw -lelf -llzma -lunistring -liberty -lzstd -lz -lm -pthread
 
 # fg-record needs Linux on a processor that it knows. Elsewhere the other programs are built alone.

@@ -62,7 +62,7 @@ need_memory_limits() {
     done
 }
 
-@test "memory, within zstd, json-c and protobuf-c" {
+@test "memory, within zstd, yajl and protobuf-c" {
     need_memory_limits
     fg-fold -o folded.zst folded
     fg-pprof -o profile folded

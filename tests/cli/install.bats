@@ -95,7 +95,7 @@ assert_completes() {
     ln -s "$(command -v dirname)" "$(command -v uname)" "$(command -v cat)" "$(command -v getconf)" bin
     ln -s /bin/echo bin/make
     run -0 env PATH="$PWD/bin" "$FG_ROOT/scripts/bootstrap"
-    assert_contains "$output" "PCRE2, json-c"
+    assert_contains "$output" "PCRE2, yajl"
     [[ ${lines[-1]} == "-s -j "*" all" ]]
 }
 

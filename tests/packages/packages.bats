@@ -49,7 +49,7 @@ with_proc() {
     need lintian
     lintian --fail-on error "$DEB"
     dependencies=$(dpkg-deb --field "$DEB" Depends)
-    for library in libc6 libzstd1 libpcre2-8-0 libjson-c libprotobuf-c1; do
+    for library in libc6 libzstd1 libpcre2-8-0 libyajl2 libunistring libprotobuf-c1; do
         assert_contains "$dependencies" "$library"
     done
 }
