@@ -1,3 +1,8 @@
+/* Reads a blocked thread's stack from outside, for every source.
+ *
+ * /proc/PID/task/TID/syscall gives the stack pointer, the pc and the system call's arguments, and
+ * the stack is copied from there. The copy is kept only if the thread did not run meanwhile. The
+ * name of the system call, or else the wait channel, stands in for kernel frames. */
 #include "fg/offcpu/blocked_stack.h"
 
 #include <errno.h>
@@ -5,14 +10,15 @@
 #include <unistd.h>
 
 #include "fg/arch/syscall_names.h"
+#include "fg/base/descriptor.h"
 #include "fg/base/number.h"
 #include "fg/os/procfs.h"
 #include "fg/os/remote.h"
 
-/* A stack may lie within a heap, as Go's do, so the end of its region is not bound enough. */
+/* A stack may lie within a heap, as Go's do, so the end of its mapping can be far away. */
 #define MOST_STACK_BYTES ((size_t)256 * 1024)
 
-/* One of a thread's files of a single row. */
+/* The text of a one-line file in /proc. */
 struct row {
     char text[256];
     size_t length;
@@ -62,17 +68,17 @@ static bool parse_call(struct fg_span text, struct call *call)
     return parse_register(&text, FG_SP, call) && parse_register(&text, FG_PC, call);
 }
 
-static void copy_stack(pid_t tid, uint64_t start, const struct fg_maps_snapshot *survey,
+static void copy_stack(pid_t tid, uint64_t start, const struct fg_maps_snapshot *maps,
                        struct fg_buffer *stack)
 {
-    const struct fg_region *region = survey ? fg_maps_snapshot_find(survey, start) : NULL;
+    const struct fg_region *region = maps ? fg_maps_snapshot_find(maps, start) : NULL;
     size_t size = region ? FG_MIN(region->end - start, MOST_STACK_BYTES) : MOST_STACK_BYTES;
     FG_ARRAY_RESERVE(stack, size);
     ssize_t copied = fg_read_remote(tid, start, stack->items, size);
     stack->count = copied > 0 ? (size_t)copied : 0;
 }
 
-/* Adds nothing if the kernel tells neither the call nor the channel. */
+/* Adds nothing if the kernel tells neither the system call nor the wait channel. */
 static void name_wait(pid_t pid, pid_t tid, const char *call_name, struct fg_buffer *name)
 {
     if (call_name)
@@ -81,39 +87,32 @@ static void name_wait(pid_t pid, pid_t tid, const char *call_name, struct fg_buf
         name->count = 0;
 }
 
-static void keep(struct fg_blocked_stack *parked, struct fg_sample sample, struct fg_span stack,
-                 struct fg_span wait)
+/* For a thread that ran during the copy, only the innermost frame is certain. The stack pointer is
+ * left out so that no earlier copy is matched to it: different callers can wait at one depth. */
+static struct fg_sample innermost_frame(const struct fg_sample *sample)
 {
-    parked->storage.count = 0;
-    FG_ARRAY_RESERVE(&parked->storage, stack.length + wait.length + 1);
-    fg_buffer_add(&parked->storage, stack);
-    fg_buffer_add(&parked->storage, wait);
-    fg_buffer_add_byte(&parked->storage, '\0');
-    sample.stack = (const unsigned char *)parked->storage.items;
-    sample.stack_size = stack.length;
-    sample.wait = wait.length > 0 ? parked->storage.items + stack.length : NULL;
-    parked->sample = sample;
-}
-
-/* Only the innermost frame is certain. Different callers reach one call with the same stack
- * pointer, so that is no key to an earlier copy, and is left out. */
-static struct fg_sample glimpse_of(const struct fg_sample *sample)
-{
-    struct fg_sample glimpse = {.state = FG_BLOCKED, .is_foreign = sample->is_foreign};
+    struct fg_sample frame = {.state = FG_BLOCKED, .is_foreign = sample->is_foreign};
     if (sample->registers.known != 0)
-        fg_register_set(&glimpse.registers, FG_PC, sample->registers.values[FG_PC]);
-    return glimpse;
+        fg_register_set(&frame.registers, FG_PC, sample->registers.values[FG_PC]);
+    return frame;
 }
 
-/* `witness` is a file whose text changes if the thread runs. */
-static enum fg_blocked_stack_result read_still(struct fg_blocked_stack *parked, pid_t pid,
-                                               pid_t tid, const struct fg_maps_snapshot *survey,
-                                               int calls, int witness)
+enum fg_blocked_stack_result fg_blocked_stack_read(pid_t pid, pid_t tid,
+                                                   const struct fg_maps_snapshot *maps,
+                                                   struct fg_sample **copy)
 {
+    *copy = NULL;
+    FG_AUTO_CLOSE int syscall_file = open_file(pid, tid, "syscall");
+    if (syscall_file < 0)
+        return FG_BLOCKED_STACK_FAILED;
+    /* schedstat counts time slices, so it changes even if the thread runs and comes back to the
+     * same call. Not every kernel has it. */
+    FG_AUTO_CLOSE int schedstat_file = open_file(pid, tid, "schedstat");
+    int check_file = schedstat_file >= 0 ? schedstat_file : syscall_file;
     struct row before;
     struct row row;
     struct call call = {0};
-    if (!read_row(witness, &before) || !read_row(calls, &row))
+    if (!read_row(check_file, &before) || !read_row(syscall_file, &row))
         return FG_BLOCKED_STACK_FAILED;
     if (!parse_call(text_of(&row), &call))
         return FG_BLOCKED_STACK_RUNNING;
@@ -124,48 +123,24 @@ static enum fg_blocked_stack_result read_still(struct fg_blocked_stack *parked, 
     /* The kernel's own workers within a process, such as io_uring's, show a pc of zero. */
     if (call.registers.values[FG_PC] != 0) {
         sample.registers = call.registers;
-        copy_stack(tid, call.registers.values[FG_SP], survey, &stack);
+        copy_stack(tid, call.registers.values[FG_SP], maps, &stack);
     } else if (!call.has_number && call.registers.values[FG_SP] == 0) {
-        errno = ESRCH; /* it has exited, and awaits its parent */
+        errno = ESRCH; /* it is a zombie */
         return FG_BLOCKED_STACK_FAILED;
     }
-    if (!read_row(witness, &row))
+    if (!read_row(check_file, &row))
         return FG_BLOCKED_STACK_FAILED;
+    sample.stack = (const unsigned char *)stack.items;
+    sample.stack_size = stack.count;
     sample.is_foreign = sample.registers.known != 0 && fg_call_is_foreign(tid, &call.registers);
     bool is_named = call.has_number && sample.registers.known != 0 && !sample.is_foreign;
     const char *call_name = is_named ? fg_call_name(call.number) : NULL;
     bool has_run = !fg_span_equals(text_of(&before), text_of(&row));
     if (call_name || !has_run)
         name_wait(pid, tid, call_name, &wait);
-    if (has_run) {
-        keep(parked, glimpse_of(&sample), fg_span_of(""), fg_buffer_span(&wait));
-        return FG_BLOCKED_STACK_MISSED;
-    }
-    keep(parked, sample, fg_buffer_span(&stack), fg_buffer_span(&wait));
-    return FG_BLOCKED_STACK_READ;
-}
-
-enum fg_blocked_stack_result fg_blocked_stack_read(struct fg_blocked_stack *parked, pid_t pid,
-                                                   pid_t tid, const struct fg_maps_snapshot *survey)
-{
-    int calls = open_file(pid, tid, "syscall");
-    if (calls < 0)
-        return FG_BLOCKED_STACK_FAILED;
-    /* This counts the thread's turns on a CPU, so it also tells of one that has come back to the
-     * same call. Not every kernel has it. */
-    int turns = open_file(pid, tid, "schedstat");
-    enum fg_blocked_stack_result result =
-        read_still(parked, pid, tid, survey, calls, turns >= 0 ? turns : calls);
-    int number = errno;
-    close(calls);
-    if (turns >= 0)
-        close(turns);
-    errno = number;
-    return result;
-}
-
-void fg_blocked_stack_deinit(struct fg_blocked_stack *parked)
-{
-    fg_buffer_deinit(&parked->storage);
-    *parked = (struct fg_blocked_stack){0};
+    if (has_run)
+        sample = innermost_frame(&sample);
+    sample.wait = wait.count > 0 ? fg_buffer_text(&wait) : NULL;
+    *copy = fg_sample_copy(&sample);
+    return has_run ? FG_BLOCKED_STACK_MISSED : FG_BLOCKED_STACK_READ;
 }

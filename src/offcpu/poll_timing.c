@@ -1,3 +1,5 @@
+/* When to poll the threads. The gaps between rounds are exponentially distributed, so the rounds
+ * alias with no periodic work. They get longer when polling would take too much of a CPU. */
 #include "fg/offcpu/poll_timing.h"
 
 #include <math.h>
@@ -16,46 +18,46 @@
 /* Rounds are spread out so that they take about this share of a CPU at most. */
 #define POLLING_PERCENT 15
 
-/* How many of the latest values a running mean mostly rests on. */
-#define GAP_MEMORY 64
-#define COST_MEMORY 16
+/* The windows of the exponential moving averages, in rounds. */
+#define GAP_WINDOW 64
+#define COST_WINDOW 16
 
 #define SAMPLER_NICENESS (-10)
 
 /* The shortest time slice that the scheduler grants. */
 #define SAMPLER_SLICE (100 * FG_MICROSECOND)
 
-double fg_poll_timing_draw_fraction(struct fg_poll_timing *pace)
+double fg_poll_timing_draw_fraction(struct fg_poll_timing *timing)
 {
-    return 1 - erand48(pace->random);
+    return 1 - erand48(timing->random);
 }
 
 struct fg_poll_timing fg_poll_timing_of(uint64_t rate, uint64_t tick, uint64_t now)
 {
     uint64_t period = FG_SECOND / rate;
-    struct fg_poll_timing pace = {period, tick, period / ROUNDS_PER_PERIOD, now};
-    memcpy(pace.random, &now, sizeof(pace.random));
-    return pace;
+    struct fg_poll_timing timing = {period, tick, period / ROUNDS_PER_PERIOD, now};
+    memcpy(timing.random, &now, sizeof(timing.random));
+    return timing;
 }
 
-void fg_poll_timing_begin_round(struct fg_poll_timing *pace, uint64_t now)
+void fg_poll_timing_begin_round(struct fg_poll_timing *timing, uint64_t now)
 {
-    /* One long gap, as when we were suspended, is no sign of the next. */
-    uint64_t gap = FG_MIN(now - pace->round_time, GAP_MEMORY * pace->mean_gap);
-    pace->mean_gap = (pace->mean_gap * (GAP_MEMORY - 1) + gap) / GAP_MEMORY;
-    pace->round_time = now;
+    /* One long gap, as when we were suspended, does not predict the next. */
+    uint64_t gap = FG_MIN(now - timing->round_time, GAP_WINDOW * timing->mean_gap);
+    timing->mean_gap = (timing->mean_gap * (GAP_WINDOW - 1) + gap) / GAP_WINDOW;
+    timing->round_time = now;
 }
 
-uint64_t fg_poll_timing_draw_gap(struct fg_poll_timing *pace, uint64_t least_mean)
+uint64_t fg_poll_timing_draw_gap(struct fg_poll_timing *timing, uint64_t least_mean)
 {
-    uint64_t mean = FG_MAX(pace->period / ROUNDS_PER_PERIOD, least_mean);
-    mean = FG_MAX(mean, pace->cost * 100 / POLLING_PERCENT);
-    return (uint64_t)(-log(fg_poll_timing_draw_fraction(pace)) * (double)mean);
+    uint64_t mean = FG_MAX(timing->period / ROUNDS_PER_PERIOD, least_mean);
+    mean = FG_MAX(mean, timing->cost * 100 / POLLING_PERCENT);
+    return (uint64_t)(-log(fg_poll_timing_draw_fraction(timing)) * (double)mean);
 }
 
-void fg_poll_timing_end_round(struct fg_poll_timing *pace, uint64_t cost)
+void fg_poll_timing_end_round(struct fg_poll_timing *timing, uint64_t cost)
 {
-    pace->cost = (pace->cost * (COST_MEMORY - 1) + cost) / COST_MEMORY;
+    timing->cost = (timing->cost * (COST_WINDOW - 1) + cost) / COST_WINDOW;
 }
 
 uint64_t fg_scheduler_tick(void)
@@ -79,12 +81,12 @@ void fg_raise_priority(void)
         uint64_t slice;
         uint64_t deadline;
         uint64_t period;
-    } wish = {.size = sizeof(wish), .slice = SAMPLER_SLICE};
+    } attributes = {.size = sizeof(attributes), .slice = SAMPLER_SLICE};
     setpriority(PRIO_PROCESS, (id_t)gettid(), SAMPLER_NICENESS);
-    wish.niceness = getpriority(PRIO_PROCESS, (id_t)gettid());
+    attributes.niceness = getpriority(PRIO_PROCESS, (id_t)gettid());
     /* Since Linux 6.12, anybody may ask for short slices, and then preempts others on waking. */
     if (sched_getscheduler(0) == SCHED_OTHER)
-        syscall(SYS_sched_setattr, 0, &wish, 0);
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
     /* With slack, our timer would fire together with the target's own. */
     prctl(PR_SET_TIMERSLACK, 1L, 0, 0, 0);
 }

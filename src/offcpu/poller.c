@@ -1,19 +1,48 @@
+/* --off-cpu and --wall under the timer and ptrace sources.
+ *
+ * Every reading of a thread's schedstat goes to its time account (see schedstat.c). At random
+ * instants, each thread that has run since its last sampled wait is polled, and if it is blocked
+ * its stack is read. So a stack is read once for each wait, and a sleeping thread costs only its
+ * schedstat. Running and preempted time wait for the source's next sample of the running thread,
+ * which at a low rate may be seconds later. */
 #include "fg/offcpu/poller.h"
 
 #include <errno.h>
 
-#include "fg/os/procfs.h"
+#include "fg/offcpu/blocked_stack.h"
 #include "fg/os/system.h"
-#include "fg/tasks/poller.h"
-#include "watch.h"
+#include "schedstat.h"
 
-/* Less is not worth a stop. */
+/* A sample may stand for this many mean gaps between rounds; a longer gap is very unlikely. */
+#define MOST_GAPS 12
+
+/* How much running or preempted time a flush leaves for the next sample, besides some periods. */
+#define FLUSH_ALLOWANCE (100 * FG_MILLISECOND)
+
+/* Less run delay is not worth reading a thread's status file for. */
+#define NOTABLE_DELAY ((int64_t)(250 * FG_MICROSECOND))
+
+/* Less is not worth a ptrace stop. */
 #define NOTABLE_PREEMPTION ((int64_t)(10 * FG_MILLISECOND))
 
 struct fg_offcpu_poller {
-    struct fg_watcher watcher;
-    uint64_t look_time;
-    uint64_t settle_time;
+    struct fg_poller *poller;
+    const struct fg_poll_timing *timing;
+    enum fg_mode mode;
+    uint64_t held_image;
+    const struct fg_log *log;
+    uint64_t poll_time;
+    uint64_t next_flush;
+    bool has_logged_refusal;
+};
+
+struct fg_offcpu_thread {
+    struct fg_poller *poller;
+    struct fg_schedstat_tracker tracker;
+    bool is_counting;    /* not before the command is executed, nor once the thread is dead */
+    bool was_wait_read;  /* the last one that was found */
+    uint64_t wait_image; /* of the program that the account's wait stack is in */
+    uint64_t poll_turn;  /* `schedstat.turns` at the last poll */
 };
 
 bool fg_offcpu_poller_check(pid_t pid, struct fg_error *error)
@@ -34,130 +63,339 @@ bool fg_offcpu_poller_check(pid_t pid, struct fg_error *error)
                          pid);
 }
 
-typedef void thread_visitor(struct fg_watcher *watcher, struct fg_polled_thread *thread);
-
-static void visit_all(struct fg_offcpu_poller *vigil, thread_visitor *visit)
+/* NULL unless the thread's time is being counted. */
+static struct fg_schedstat_tracker *tracker_of(const struct fg_polled_thread *thread)
 {
-    const struct fg_map *threads = &vigil->watcher.census->threads;
-    for (size_t index = 0; index < threads->entries.count; index++)
-        visit(&vigil->watcher, threads->entries.items[index].pointer);
+    return thread && thread->offcpu && thread->offcpu->is_counting ? &thread->offcpu->tracker
+                                                                   : NULL;
 }
 
-struct fg_offcpu_poller *fg_offcpu_poller_start(struct fg_poller *census,
-                                                const struct fg_poll_timing *pace,
+static struct fg_schedstat totals_of(const struct fg_polled_thread *thread)
+{
+    return (struct fg_schedstat){thread->cpu_time, thread->runqueue_time, thread->schedstat.turns};
+}
+
+static void push_sample(void *context, const struct fg_event *event)
+{
+    struct fg_polled_thread *thread = context;
+    if (!thread->process->has_exec_event)
+        fg_poller_synthesize_maps(thread->offcpu->poller, thread, event->time);
+    fg_poller_push_sample(thread->offcpu->poller, thread, event->time, &event->sample);
+}
+
+static struct fg_schedstat_tracker *open_account(const struct fg_offcpu_poller *offcpu,
+                                                 struct fg_polled_thread *thread, uint64_t time)
+{
+    if (!thread->offcpu)
+        thread->offcpu = FG_NEW(struct fg_offcpu_thread);
+    thread->offcpu->poller = offcpu->poller;
+    thread->offcpu->is_counting = true;
+    thread->offcpu->tracker = (struct fg_schedstat_tracker){
+        {{offcpu->mode, push_sample, thread}, thread->files.pid, thread->files.tid, time}};
+    return &thread->offcpu->tracker;
+}
+
+/* For a thread that existed before `time`. */
+static void start_counting(const struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread,
+                           uint64_t time)
+{
+    struct fg_schedstat_tracker *tracker = open_account(offcpu, thread, time);
+    fg_task_read_switches(&thread->files, &tracker->switches);
+    tracker->switches.sleeps -= thread->stat.state != 'R' && tracker->switches.sleeps > 0;
+    tracker->totals = totals_of(thread);
+    tracker->wait_time = time;
+    tracker->wait_turn = tracker->totals.turns;
+}
+
+/* The thread's account, without a wait stack from before an exec. */
+static struct fg_time_account *current_account(struct fg_polled_thread *thread)
+{
+    struct fg_time_account *account = &thread->offcpu->tracker.account;
+    if (thread->offcpu->wait_image != thread->process->image)
+        fg_time_account_set_wait_stack(account, NULL);
+    return account;
+}
+
+/* A sleep that has not ended yet has caused no run delay, so it is not counted. */
+static void divide_delay(struct fg_polled_thread *thread, int64_t least, bool is_asleep)
+{
+    struct fg_schedstat_tracker *tracker = &thread->offcpu->tracker;
+    if (tracker->run_delay < least)
+        return;
+    struct fg_switch_counts switches = tracker->switches;
+    if (fg_task_read_switches(&thread->files, &switches) && is_asleep && switches.sleeps > 0)
+        switches.sleeps--;
+    fg_schedstat_divide_delay(tracker, switches);
+}
+
+static void stop_counting(const struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
+{
+    struct fg_schedstat_tracker *tracker = tracker_of(thread);
+    if (!tracker)
+        return;
+    thread->offcpu->is_counting = false;
+    if (!tracker->is_in_wait || tracker->run_delay > 0)
+        divide_delay(thread, 0, tracker->is_in_wait);
+    if (!tracker->is_in_wait) {
+        /* On average, the scheduler has yet to count half a tick of a running thread's time. */
+        int64_t lag = FG_MIN(FG_MAX(tracker->residual, 0), (int64_t)offcpu->timing->tick / 2);
+        tracker->account.unreported[FG_TIME_RUNNING] += lag;
+        tracker->has_slept |= thread->offcpu->was_wait_read;
+        fg_schedstat_assign_residual(tracker, lag);
+    }
+    fg_schedstat_assign_brief(tracker);
+    fg_time_account_close(current_account(thread));
+}
+
+static void release_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
+{
+    stop_counting(offcpu, thread);
+    free(thread->offcpu);
+    thread->offcpu = NULL;
+}
+
+static void after_schedstat(void *context, struct fg_polled_thread *thread)
+{
+    const struct fg_offcpu_poller *offcpu = context;
+    if (!thread->offcpu) {
+        /* It is new, and has lived for at least the time that the scheduler has counted. */
+        open_account(offcpu, thread, thread->read_time - thread->cpu_time - thread->runqueue_time);
+        fg_poller_read_stat(offcpu->poller, thread);
+    }
+    if (thread->offcpu->is_counting)
+        fg_schedstat_advance(&thread->offcpu->tracker, thread->read_time, totals_of(thread));
+}
+
+static void before_removal(void *context, struct fg_polled_thread *thread)
+{
+    /* On average, it exited halfway between the last reading and now. */
+    struct fg_schedstat_tracker *tracker = tracker_of(thread);
+    if (tracker && tracker->is_in_wait)
+        fg_schedstat_advance(tracker, (tracker->account.time + fg_now()) / 2, tracker->totals);
+    release_thread(context, thread);
+}
+
+static void log_refusal(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
+{
+    /* The files of a thread that is exiting are root's too, but that one is not asleep. */
+    struct fg_task_stat stat;
+    if (offcpu->has_logged_refusal || !fg_task_read_stat(&thread->files, &stat) ||
+        stat.state != 'S')
+        return;
+    offcpu->has_logged_refusal = true;
+    fg_log(offcpu->log,
+           "the waits of %s (process %d) may not be read, and are shown as " FG_UNSAMPLED
+           "; run as root to see them",
+           stat.name, thread->process->task.pid);
+}
+
+static int64_t sample_limit(const struct fg_offcpu_poller *offcpu)
+{
+    return (int64_t)(MOST_GAPS * FG_MAX(offcpu->timing->mean_gap, 2 * FG_OFFCPU_POLL_GAP));
+}
+
+/* Returns whether the thread was blocked. */
+static bool sample_wait(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
+{
+    struct fg_schedstat_tracker *tracker = &thread->offcpu->tracker;
+    const struct fg_process *process = &thread->process->task;
+    struct fg_sample *stack;
+    enum fg_blocked_stack_result result =
+        fg_blocked_stack_read(process->pid, thread->files.tid, &process->maps, &stack);
+    if (result == FG_BLOCKED_STACK_FAILED && (errno == EPERM || errno == EACCES))
+        log_refusal(offcpu, thread);
+    uint64_t turns = thread->schedstat.turns;
+    if (result == FG_BLOCKED_STACK_RUNNING ||
+        (result == FG_BLOCKED_STACK_FAILED && thread->stat.state == 'R') ||
+        !fg_poller_read_schedstat(offcpu->poller, thread)) {
+        free(stack);
+        return false;
+    }
+    bool is_in_wait = result != FG_BLOCKED_STACK_MISSED && thread->schedstat.turns == turns;
+    divide_delay(thread, NOTABLE_DELAY, true);
+    int64_t share = fg_schedstat_end_wait(tracker, sample_limit(offcpu));
+    fg_time_account_report_wait(current_account(thread));
+
+    if (result == FG_BLOCKED_STACK_READ && !fg_poller_has_mapped(thread, &stack->registers))
+        fg_poller_synthesize_maps(offcpu->poller, thread, tracker->account.time);
+    fg_poller_refresh_maps(offcpu->poller, thread, tracker->account.time);
+    if (stack && thread->is_in_injected_call)
+        stack->wait = thread->interrupted_call;
+    fg_time_account_set_wait_stack(&tracker->account, stack);
+    thread->offcpu->was_wait_read = stack != NULL;
+    thread->offcpu->wait_image = thread->process->image;
+    fg_schedstat_begin_wait(tracker, share, is_in_wait);
+    return true;
+}
+
+static void poll_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
+{
+    if (!thread->offcpu || fg_offcpu_poller_is_blocked(thread))
+        return;
+    /* A wait is reported as soon as it is known to have ended. */
+    if (thread->offcpu->tracker.account.unreported[FG_TIME_BLOCKED] >= (int64_t)FG_MICROSECOND)
+        fg_time_account_report_wait(current_account(thread));
+    if (!fg_poller_read_stat(offcpu->poller, thread))
+        return;
+    const struct fg_task_stat *stat = &thread->stat;
+    if (tracker_of(thread) && stat->state == 'R')
+        divide_delay(thread, NOTABLE_DELAY, false);
+    if (fg_task_is_dead(stat))
+        stop_counting(offcpu, thread);
+    else if (!tracker_of(thread) && stat->image != offcpu->held_image)
+        start_counting(offcpu, thread, thread->read_time);
+    if (!tracker_of(thread))
+        return;
+    /* Requiring both stat and the syscall file to show it blocked would miss its brief waits. */
+    bool is_switching = thread->schedstat.turns != thread->offcpu->poll_turn;
+    thread->offcpu->poll_turn = thread->schedstat.turns;
+    bool is_stopped_by_us = stat->state == 't' && thread->is_being_stopped;
+    bool may_wait =
+        stat->state == 'R' ? is_switching && !thread->is_being_stopped : !is_stopped_by_us;
+    if (!may_wait || !sample_wait(offcpu, thread))
+        fg_schedstat_miss(&thread->offcpu->tracker);
+}
+
+static void flush_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
+{
+    struct fg_schedstat_tracker *tracker = tracker_of(thread);
+    if (!tracker)
+        return;
+    if (!tracker->is_in_wait) {
+        divide_delay(thread, 0, false);
+        fg_schedstat_assign_residual(tracker, sample_limit(offcpu) + (int64_t)offcpu->timing->tick);
+    }
+    fg_schedstat_assign_brief(tracker);
+    fg_time_account_flush(current_account(thread),
+                          (int64_t)(FLUSH_ALLOWANCE + MOST_GAPS * offcpu->timing->period));
+}
+
+static void for_each_thread(struct fg_offcpu_poller *offcpu,
+                            void (*visit)(struct fg_offcpu_poller *, struct fg_polled_thread *))
+{
+    const struct fg_map *threads = &offcpu->poller->threads;
+    for (size_t index = 0; index < threads->entries.count; index++)
+        visit(offcpu, threads->entries.items[index].pointer);
+}
+
+static void add_first_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
+{
+    start_counting(offcpu, thread, offcpu->poll_time);
+    thread->offcpu->is_counting = offcpu->held_image == 0;
+}
+
+struct fg_offcpu_poller *fg_offcpu_poller_start(struct fg_poller *poller,
+                                                const struct fg_poll_timing *timing,
                                                 enum fg_mode mode, uint64_t held_image,
                                                 const struct fg_log *log)
 {
-    struct fg_offcpu_poller *vigil = FG_NEW(struct fg_offcpu_poller);
-    *vigil = (struct fg_offcpu_poller){{census, pace, mode, held_image, log}, pace->round_time};
-    vigil->settle_time = vigil->look_time + FG_SECOND;
-    for (size_t index = 0; index < census->threads.entries.count; index++) {
-        struct fg_polled_thread *thread = census->threads.entries.items[index].pointer;
-        fg_watch_start(thread, vigil->look_time);
-        thread->watch->is_counting = held_image == 0;
-    }
-    census->observer = (struct fg_poller_observer){fg_watch_take_reading, fg_watch_take_departure,
-                                                   &vigil->watcher};
-    visit_all(vigil, fg_watch_look);
-    return vigil;
+    struct fg_offcpu_poller *offcpu = FG_NEW(struct fg_offcpu_poller);
+    *offcpu = (struct fg_offcpu_poller){poller, timing, mode, held_image, log, timing->round_time};
+    offcpu->next_flush = offcpu->poll_time + FG_SECOND;
+    for_each_thread(offcpu, add_first_thread);
+    poller->observer = (struct fg_poller_observer){after_schedstat, before_removal, offcpu};
+    for_each_thread(offcpu, poll_thread);
+    return offcpu;
 }
 
-void fg_offcpu_poller_finish(struct fg_offcpu_poller *vigil)
+void fg_offcpu_poller_finish(struct fg_offcpu_poller *offcpu)
 {
-    fg_poller_sweep(vigil->watcher.census);
-    visit_all(vigil, fg_watch_look);
-    visit_all(vigil, fg_watch_release);
-    vigil->watcher.census->observer = (struct fg_poller_observer){0};
-    fg_blocked_stack_deinit(&vigil->watcher.spare);
-    free(vigil);
+    fg_poller_sweep(offcpu->poller);
+    for_each_thread(offcpu, poll_thread);
+    for_each_thread(offcpu, release_thread);
+    offcpu->poller->observer = (struct fg_poller_observer){0};
+    free(offcpu);
 }
 
-void fg_offcpu_poller_poll(struct fg_offcpu_poller *vigil)
+void fg_offcpu_poller_poll(struct fg_offcpu_poller *offcpu)
 {
-    struct fg_poller *census = vigil->watcher.census;
+    struct fg_poller *poller = offcpu->poller;
     uint64_t now = fg_now();
-    fg_poller_poll(census);
-    if (now >= vigil->settle_time) {
-        vigil->settle_time = now + FG_SECOND - (now - vigil->settle_time) % FG_SECOND;
-        fg_poller_sweep(census);
-        visit_all(vigil, fg_watch_look);
-        visit_all(vigil, fg_watch_settle);
-        fg_queue_settle(census->queue, fg_now());
-    } else if (now - vigil->look_time >= FG_OFFCPU_POLL_GAP / 2) {
-        vigil->look_time = now;
-        for (size_t index = 0; index < census->active.count; index++)
-            fg_watch_look(&vigil->watcher, fg_poller_thread(census, census->active.items[index]));
+    fg_poller_poll(poller);
+    if (fg_time_flush_is_due(&offcpu->next_flush, now)) {
+        fg_poller_sweep(poller);
+        for_each_thread(offcpu, poll_thread);
+        for_each_thread(offcpu, flush_thread);
+        fg_queue_settle(poller->queue, fg_now());
+    } else if (now - offcpu->poll_time >= FG_OFFCPU_POLL_GAP / 2) {
+        offcpu->poll_time = now;
+        for (size_t index = 0; index < poller->active.count; index++)
+            poll_thread(offcpu, fg_poller_thread(poller, poller->active.items[index]));
     }
 }
 
 bool fg_offcpu_poller_is_blocked(const struct fg_polled_thread *thread)
 {
-    return thread->watch && thread->watch->is_counting && thread->watch->sheet.is_parked;
+    const struct fg_schedstat_tracker *tracker = tracker_of(thread);
+    return tracker && tracker->is_in_wait;
 }
 
 bool fg_offcpu_poller_wants_stack(const struct fg_polled_thread *thread)
 {
-    return thread->watch && thread->watch->is_counting &&
-           thread->watch->sheet.debts[FG_DEBT_PREEMPTED] >= NOTABLE_PREEMPTION;
+    const struct fg_schedstat_tracker *tracker = tracker_of(thread);
+    return tracker && tracker->account.unreported[FG_TIME_PREEMPTED] >= NOTABLE_PREEMPTION;
 }
 
 void fg_offcpu_poller_discount_stop(struct fg_polled_thread *thread, uint64_t duration)
 {
-    if (thread->watch)
-        fg_timesheet_excuse(&thread->watch->sheet, duration);
+    if (thread->offcpu)
+        fg_schedstat_discount_stop(&thread->offcpu->tracker, duration);
 }
 
-void fg_offcpu_poller_take_running(struct fg_offcpu_poller *vigil, struct fg_polled_thread *thread,
+void fg_offcpu_poller_take_running(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread,
                                    uint64_t time, const struct fg_sample *sample)
 {
-    fg_watch_take_running(&vigil->watcher, thread, time, sample);
+    (void)offcpu;
+    if (!tracker_of(thread))
+        return;
+    divide_delay(thread, NOTABLE_DELAY, false);
+    fg_time_account_report_running(&thread->offcpu->tracker.account, sample, time);
 }
 
-static void relay_sample(struct fg_offcpu_poller *vigil, struct fg_polled_thread *thread,
+static void relay_sample(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread,
                          struct fg_event event)
 {
-    int64_t worth = (int64_t)(event.sample.weight * vigil->watcher.pace->period);
-    if (thread && thread->watch && thread->watch->is_counting) {
-        /* A first sample comes after only part of a period, and the totals lag by up to a tick.
-         * Later samples may be on their way, for the rest of what it has used by now. */
-        int64_t *running = &thread->watch->sheet.debts[FG_DEBT_RUNNING];
-        int64_t tick = (int64_t)vigil->watcher.pace->tick;
-        if (*running + tick < worth)
-            fg_poller_read_schedstat(vigil->watcher.census, thread);
-        int64_t paid = FG_MIN(worth, *running + tick);
-        int64_t rest = *running - paid;
-        *running = paid;
-        fg_offcpu_poller_take_running(vigil, thread, event.time, &event.sample);
-        *running += rest;
-    } else if (vigil->watcher.mode == FG_MODE_WALL) {
-        event.sample.weight = (uint64_t)worth / FG_MICROSECOND;
-        fg_queue_push(vigil->watcher.census->queue, &event);
-    }
-}
-
-void fg_offcpu_poller_relay(struct fg_offcpu_poller *vigil, const struct fg_event *event)
-{
-    struct fg_poller *census = vigil->watcher.census;
-    if (!fg_poller_thread(census, event->tid) && event->kind != FG_EVENT_EXIT)
-        fg_poller_add_new_threads(census);
-    struct fg_polled_thread *thread = fg_poller_thread(census, event->tid);
-    if (thread && !thread->watch)
-        fg_poller_read_schedstat(census, thread);
-    if (event->kind == FG_EVENT_SAMPLE) {
-        relay_sample(vigil, thread, *event);
+    int64_t cpu_time = (int64_t)(event.sample.weight * offcpu->timing->period);
+    if (!tracker_of(thread)) {
+        event.sample.weight = fg_time_weight(offcpu->mode, FG_RUNNING, (uint64_t)cpu_time);
+        if (event.sample.weight > 0)
+            fg_queue_push(offcpu->poller->queue, &event);
         return;
     }
-    bool is_new_program = event->kind == FG_EVENT_EXEC || event->kind == FG_EVENT_FORK;
-    if (thread && is_new_program) {
-        if (thread->watch)
-            fg_watch_report_wait(&vigil->watcher, thread);
-        fg_poller_read_stat(census, thread);
-        if (thread->watch && !thread->watch->is_counting)
-            fg_watch_start(thread, thread->read_time);
+    /* A first sample comes after only part of a period, and the totals lag by up to a tick. Any
+     * running time beyond this sample's is kept for later ones, which may be queued already. */
+    int64_t *running = &thread->offcpu->tracker.account.unreported[FG_TIME_RUNNING];
+    int64_t tick = (int64_t)offcpu->timing->tick;
+    if (*running + tick < cpu_time)
+        fg_poller_read_schedstat(offcpu->poller, thread);
+    int64_t kept = *running - FG_MIN(cpu_time, *running + tick);
+    *running -= kept;
+    fg_offcpu_poller_take_running(offcpu, thread, event.time, &event.sample);
+    *running += kept;
+}
+
+void fg_offcpu_poller_relay(struct fg_offcpu_poller *offcpu, const struct fg_event *event)
+{
+    struct fg_poller *poller = offcpu->poller;
+    if (!fg_poller_thread(poller, event->tid) && event->kind != FG_EVENT_EXIT)
+        fg_poller_add_new_threads(poller);
+    struct fg_polled_thread *thread = fg_poller_thread(poller, event->tid);
+    if (thread && !thread->offcpu)
+        fg_poller_read_schedstat(poller, thread);
+    if (event->kind == FG_EVENT_SAMPLE) {
+        relay_sample(offcpu, thread, *event);
+        return;
+    }
+    if (thread && (event->kind == FG_EVENT_EXEC || event->kind == FG_EVENT_FORK)) {
+        if (thread->offcpu)
+            fg_time_account_report_wait(current_account(thread));
+        fg_poller_read_stat(poller, thread);
+        if (thread->offcpu && !thread->offcpu->is_counting)
+            start_counting(offcpu, thread, thread->read_time);
         fg_poller_delegate_events(thread);
     }
-    /* What the thread is still owed follows its exit. */
+    /* Its unreported time comes after this exit event, so its name must be sent again. */
     if (thread && event->kind == FG_EVENT_EXIT)
         fg_thread_set_name(&thread->task, NULL);
-    fg_queue_push(census->queue, event);
+    fg_queue_push(poller->queue, event);
 }

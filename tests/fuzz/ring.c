@@ -11,8 +11,8 @@ static void decode(struct fg_perf_words record, uint64_t extras)
     FG_AUTO_FREE uint64_t *copy = fg_allocate(record.count, WORD);
     record.items = memcpy(copy, record.items, record.count * WORD);
     struct fg_event event;
-    uint64_t origin;
-    if (fg_perf_decode(record, extras, &event, &origin) != FG_PERF_EVENT)
+    uint64_t event_id;
+    if (fg_perf_decode(record, extras, &event, &event_id) != FG_PERF_EVENT)
         return;
     if (event.kind == FG_EVENT_SAMPLE) {
         touch(event.sample.stack, event.sample.stack_size);
@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     take_bytes(&rest, words + start, (RING_WORDS - start) * WORD);
     take_bytes(&rest, words, start * WORD);
 
-    struct fg_ring ring = {&control, words, RING_WORDS, control.data_tail, layout & 1};
+    struct fg_ring ring = {&control, words, RING_WORDS, control.data_tail, extras};
     struct fg_ring_place place;
     while (fg_ring_find(&ring, UINT64_MAX, &place) == FG_RING_FOUND)
         decode(fg_ring_record(&ring, place, spare), extras);

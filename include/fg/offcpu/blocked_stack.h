@@ -6,29 +6,18 @@
 #include "fg/event/event.h"
 #include "fg/tasks/mappings.h"
 
-/* Zeroed is empty. */
-struct fg_blocked_stack {
-    /* Blocked, with the registers that the kernel shows, the stack, and the name of the wait.
-     * It points into `storage`. The weight is the caller's to set. */
-    struct fg_sample sample;
-    struct fg_buffer storage;
-};
-
 enum fg_blocked_stack_result {
     FG_BLOCKED_STACK_READ,
-    FG_BLOCKED_STACK_MISSED,  /* it was blocked, but ran before its stack was copied: there is none
-                               */
+    FG_BLOCKED_STACK_MISSED,  /* it ran during the copy, so only its innermost frame is known */
     FG_BLOCKED_STACK_RUNNING, /* it is not blocked */
     FG_BLOCKED_STACK_FAILED,  /* errno says why: it has gone, or may not be read */
 };
 
-/* `survey` bounds the stack, if it holds the stack pointer. `parked` changes only if the thread was
- * read or glimpsed. One reading decides whether it is blocked, so brief waits are not passed over.
- */
-enum fg_blocked_stack_result fg_blocked_stack_read(struct fg_blocked_stack *parked, pid_t pid,
-                                                   pid_t tid,
-                                                   const struct fg_maps_snapshot *survey);
-
-void fg_blocked_stack_deinit(struct fg_blocked_stack *parked);
+/* For the first two results `*copy` is a sample with no weight, for the caller to free(); otherwise
+ * it is NULL. `maps`, which may be NULL, bounds the stack. A single reading decides whether the
+ * thread is blocked, so brief waits are found too. */
+enum fg_blocked_stack_result fg_blocked_stack_read(pid_t pid, pid_t tid,
+                                                   const struct fg_maps_snapshot *maps,
+                                                   struct fg_sample **copy);
 
 #endif

@@ -1,20 +1,19 @@
-/* When to look at the threads: in rounds whose gaps are exponentially distributed, and which
- * therefore keep step with no periodic work. */
+/* The random instants at which threads are polled. */
 #ifndef FG_OFFCPU_POLL_TIMING_H
 #define FG_OFFCPU_POLL_TIMING_H
 
 #include "fg/base/number.h"
 
-/* The least mean gap between looks at waiting threads that is worth their cost. */
+/* The least mean gap between polls of waiting threads that is worth their cost. */
 #define FG_OFFCPU_POLL_GAP FG_MILLISECOND
 
 /* Times are in nanoseconds. */
 struct fg_poll_timing {
     uint64_t period;   /* the CPU time that a weight of 1 stands for */
     uint64_t tick;     /* the most by which a running thread's CPU time lags */
-    uint64_t mean_gap; /* between rounds, as it has turned out lately */
+    uint64_t mean_gap; /* between rounds, as a moving average */
     uint64_t round_time;
-    uint64_t cost; /* the CPU time that a round has lately taken */
+    uint64_t cost; /* the CPU time of a round, likewise */
     unsigned short random[3];
 };
 
@@ -24,15 +23,15 @@ struct fg_poll_timing fg_poll_timing_of(uint64_t rate, uint64_t tick, uint64_t n
 uint64_t fg_scheduler_tick(void);
 
 /* Notes that a round begins, and later what CPU time it took. */
-void fg_poll_timing_begin_round(struct fg_poll_timing *pace, uint64_t now);
-void fg_poll_timing_end_round(struct fg_poll_timing *pace, uint64_t cost);
+void fg_poll_timing_begin_round(struct fg_poll_timing *timing, uint64_t now);
+void fg_poll_timing_end_round(struct fg_poll_timing *timing, uint64_t cost);
 
 /* Draws the gap before the next round. Its mean is at least `least_mean`, and long enough for the
  * rounds to take only a small share of a CPU. */
-uint64_t fg_poll_timing_draw_gap(struct fg_poll_timing *pace, uint64_t least_mean);
+uint64_t fg_poll_timing_draw_gap(struct fg_poll_timing *timing, uint64_t least_mean);
 
 /* Above 0, up to 1. */
-double fg_poll_timing_draw_fraction(struct fg_poll_timing *pace);
+double fg_poll_timing_draw_fraction(struct fg_poll_timing *timing);
 
 /* Asks that the calling thread, and those that it starts, get a CPU as soon as they wake. */
 void fg_raise_priority(void);

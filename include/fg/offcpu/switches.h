@@ -1,94 +1,81 @@
-/* Each thread's time, worked out from its switches. It makes no system call. Times are in
- * nanoseconds and never go back; what comes out are samples that weigh microseconds, each stamped
- * with the end of the time that it stands for.
- *
- * A wait that came with a stack is reported with it. Short ones without are shared among those of
- * the same thread and state that have one (see pools.h). A long one never borrows a stack. */
+/* Feeds each thread's time account from context-switch records. It makes no system call. Times are
+ * in nanoseconds and never go back. */
 #ifndef FG_OFFCPU_SWITCHES_H
 #define FG_OFFCPU_SWITCHES_H
 
 #include "fg/base/map.h"
 #include "fg/base/number.h"
-#include "fg/event/event.h"
+#include "fg/offcpu/time_account.h"
 
-/* Switches between stacks, when these are thinned. A prime, to keep step with no short cycle. */
+/* Switches per stack while stacks are thinned. A prime, so that it aliases with no short cycle. */
 #define FG_THINNED_PERIOD 97
 
+/* A thread that is blocked for this long is reported with its own stack or with none. */
 #define FG_LONG_WAIT (16 * FG_MILLISECOND)
 
-/* While stacks are thinned: how often blocked threads are looked at, and from what age. */
-#define FG_LOOKING_PERIOD (4 * FG_MILLISECOND)
-#define FG_YOUNGEST_TO_LOOK_AT FG_MILLISECOND
+/* While stacks are thinned: how often blocked threads are inspected, and from what age. */
+#define FG_INSPECTION_PERIOD (4 * FG_MILLISECOND)
+#define FG_INSPECTION_AGE FG_MILLISECOND
 
-/* The only frame of time that has no stack, and of a new thread's wait for its first turn. */
-#define FG_UNSAMPLED "[unsampled]"
-#define FG_STARTING "[starting]"
-
-/* Set the first three fields, and zero the rest. */
-struct fg_ledger {
-    bool reports_running;
-    void (*report)(void *context, const struct fg_event *event);
-    void *context;
-    struct fg_map threads;
-    uint64_t resumed;  /* switches before this are passed over */
-    uint64_t cpu_time; /* of all threads so far */
-    bool is_resting;
-    double repayment; /* of a rest, for each nanosecond that is seen after it */
-    uint64_t stint;   /* the number of this one */
-    uint64_t busiest; /* the most waits that one thread has begun in it */
-};
-
-/* What a look from outside found. */
-struct fg_sighting {
+/* What /proc shows of a thread. */
+struct fg_inspection {
     bool is_gone;
     bool is_blocked;
-    const struct fg_sample *stack; /* or NULL */
-    uint64_t time;                 /* when the look ended */
-    uint64_t cpu_time;             /* of one that is not blocked, if known; or 0 */
+    struct fg_sample *stack; /* from fg_sample_copy, for the tracker to free; or NULL */
+    uint64_t time;           /* when the inspection ended */
+    uint64_t cpu_time;       /* of a thread that is not blocked, if known; or 0 */
 };
 
-/* Returns false, without looking, to put off this thread and the rest. */
-typedef bool fg_ledger_look(void *context, pid_t pid, pid_t tid, struct fg_sighting *sighting);
+/* Set the first two fields and zero the rest. */
+struct fg_switch_tracker {
+    struct fg_time_output output;
+    /* Gets the output's context. Returns false to put off this thread and those after it. */
+    bool (*inspect)(void *context, pid_t pid, pid_t tid, struct fg_inspection *inspection);
+    struct fg_map threads;
+    uint64_t start;    /* switches before this are ignored */
+    uint64_t cpu_time; /* of all threads so far */
+    bool is_paused;
+    double pause_ratio;  /* the length of the last pause over that of the interval after it */
+    uint64_t interval;   /* the number of the present one */
+    uint64_t most_waits; /* that one thread has begun in it */
+};
 
-void fg_ledger_deinit(struct fg_ledger *ledger);
+/* Adds a thread that exists already. Its next switch or an inspection will show its state. */
+void fg_switches_add_thread(struct fg_switch_tracker *tracker, pid_t pid, pid_t tid, uint64_t time);
 
-/* Adds a thread that exists already, in a state that its next switch or a look will show. */
-void fg_ledger_adopt(struct fg_ledger *ledger, pid_t pid, pid_t tid, uint64_t time);
-
-/* The thread is in `state` from the event's time on. A switch that is repeated does no harm. */
-void fg_ledger_switch(struct fg_ledger *ledger, const struct fg_event *event,
-                      enum fg_thread_state state);
+/* The thread is in the sample's state from the event's time on. A duplicate does no harm. */
+void fg_switches_take_switch(struct fg_switch_tracker *tracker, const struct fg_event *event);
 
 /* A sample taken as the thread leaves its CPU, just before the switch. */
-void fg_ledger_leave(struct fg_ledger *ledger, const struct fg_event *event);
+void fg_switches_take_stack(struct fg_switch_tracker *tracker, const struct fg_event *event);
 
 /* A sample of the CPU clock. It gets the time that the thread has run since the last. */
-void fg_ledger_tick(struct fg_ledger *ledger, const struct fg_event *event);
+void fg_switches_take_clock(struct fg_switch_tracker *tracker, const struct fg_event *event);
 
-/* Takes note of a fork, an exec or an exit. Call it before the event is passed on. */
-void fg_ledger_follow(struct fg_ledger *ledger, const struct fg_event *event);
+/* Follows forks, execs and exits. Call it before the event is passed on. */
+void fg_switches_take_side_band(struct fg_switch_tracker *tracker, const struct fg_event *event);
 
 /* Switches between these times may be missing, so that time is reported as lost. */
-void fg_ledger_skip(struct fg_ledger *ledger, uint64_t from, uint64_t to);
+void fg_switches_skip(struct fg_switch_tracker *tracker, uint64_t from, uint64_t to);
 
-/* Ends a stint, and returns the most waits that one thread began in it. */
-uint64_t fg_ledger_end_stint(struct fg_ledger *ledger);
+/* Ends an interval of recording, and returns the most waits that one thread began in it. */
+uint64_t fg_switches_end_interval(struct fg_switch_tracker *tracker);
 
-/* No switches are recorded from `time` until fg_ledger_resume. `look` tells whether a thread that
- * has not switched in this stint was on a CPU or waiting for one. */
-void fg_ledger_rest(struct fg_ledger *ledger, uint64_t time, fg_ledger_look *look);
+/* No switches are recorded from `time` until fg_switches_resume. */
+void fg_switches_pause(struct fg_switch_tracker *tracker, uint64_t time);
 
-/* Each thread's time since `rested` is divided as its next `stint` nanoseconds are. */
-void fg_ledger_resume(struct fg_ledger *ledger, uint64_t rested, uint64_t time, uint64_t stint);
+/* Each thread's time since `paused` is divided as its next `interval` nanoseconds are. */
+void fg_switches_resume(struct fg_switch_tracker *tracker, uint64_t paused, uint64_t time,
+                        uint64_t interval);
 
-/* Has `look` called, once a wait, for threads of unknown state and for those that have been
- * blocked since `before` with no stack. */
-void fg_ledger_inspect(struct fg_ledger *ledger, uint64_t before, fg_ledger_look *look);
+/* Inspects threads of unknown state, and, once a wait, those that have been blocked since `before`
+ * and have no stack. */
+void fg_switches_inspect(struct fg_switch_tracker *tracker, uint64_t before);
 
 /* Reports open waits up to `time`. Short ones that still lack a stack are kept for later. */
-void fg_ledger_settle(struct fg_ledger *ledger, uint64_t time);
+void fg_switches_flush(struct fg_switch_tracker *tracker, uint64_t time);
 
-/* Reports all that is left. */
-void fg_ledger_end(struct fg_ledger *ledger, uint64_t time);
+/* Reports all that is left, and frees the tracker's memory. */
+void fg_switches_finish(struct fg_switch_tracker *tracker, uint64_t time);
 
 #endif

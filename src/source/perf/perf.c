@@ -1,53 +1,52 @@
-/* The perf backend: drains the kernel's rings into the queue, merged by time. */
+/* The perf source: samples cpu-clock, or another event, through perf_event_open.
+ *
+ * The kernel copies the registers and the stack at each sample, and reports mappings, forks, execs
+ * and exits as side-band records. This file drains the ring buffers of all CPUs into the queue, in
+ * rounds, merged by time. An event counts separately for each thread on each CPU, so a thread that
+ * runs for less than a period there gets no sample. */
 #include <errno.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "../backend.h"
-#include "attach.h"
-#include "cgroup.h"
 #include "fg/base/clock.h"
-#include "fg/tasks/synthesize.h"
-#include "waiting.h"
+#include "off_cpu.h"
 
-/* A program that starts makes a burst of changes. After the first, the rest are fetched together.
- */
+/* A program that starts makes a burst of side-band records. The first wakes us, and the rest are
+ * read together after this long. */
 #define BURST_MILLISECONDS 2
 
 #define DRAIN_NICENESS (-10)
 
-/* What is waited for: these, and then the channels. */
+/* The descriptors that are polled. */
 enum {
-    WAIT_STOP,
-    WAIT_CGROUP,
-    WAIT_CHANNELS
+    POLL_STOP,
+    POLL_CGROUP,
+    POLL_BUFFERS
 };
 
 struct found_record {
-    struct fg_channel *channel;
+    struct fg_perf_buffer *buffer;
     struct fg_ring_place place;
     bool precedes_gap; /* switches after it may have been dropped */
 };
 
 struct perf {
     const struct fg_source_options *options;
-    struct fg_perf_event event;
-    struct fg_channels channels;
+    struct fg_event_spec spec;
+    struct fg_event_set events;
     bool is_attached; /* to ids, rather than to a command or to CPUs */
     struct fg_attachment attachment;
-    struct fg_cgroup *cgroup; /* or NULL */
     struct fg_synthesizer synthesizer;
-    struct fg_waiting *waiting; /* NULL unless time off the CPU is recorded */
+    struct fg_perf_off_cpu *off_cpu; /* NULL unless time off the CPU is being recorded */
 
-    bool counts_idle;
-    struct fg_channel_totals at_start;
-    uint64_t lost[FG_CHANNEL_ROLE_COUNT]; /* the records that have been reported as lost */
+    uint64_t count_at_start;
+    uint64_t lost[FG_PERF_ROLE_COUNT]; /* the records that have been reported as lost */
     uint64_t samples;
     uint64_t weight;
 
     uint64_t clock_offset;
-    FG_ARRAY(struct pollfd) waits;
+    FG_ARRAY(struct pollfd) polled;
     FG_ARRAY(struct found_record) found;
     bool is_in_burst;
     uint64_t spare[FG_PERF_RECORD_WORDS];
@@ -56,55 +55,50 @@ struct perf {
 static void close_perf(void *state)
 {
     struct perf *perf = state;
-    fg_waiting_destroy(perf->waiting);
-    fg_channels_close(&perf->channels);
+    fg_event_set_deinit(&perf->events);
     fg_attachment_deinit(&perf->attachment);
-    fg_cgroup_destroy(perf->cgroup);
     fg_synthesizer_deinit(&perf->synthesizer);
-    FG_ARRAY_FREE(&perf->waits);
+    FG_ARRAY_FREE(&perf->polled);
     FG_ARRAY_FREE(&perf->found);
     free(perf);
 }
 
-static bool open_channels(struct perf *perf, const struct fg_source_options *options,
-                          struct fg_error *error)
+static bool open_buffers(struct perf *perf, const struct fg_source_options *options,
+                         struct fg_error *error)
 {
-    if (!fg_perf_event_find(options->event ? options->event : "cpu-clock", &perf->event, error))
+    bool records_waits = options->mode != FG_MODE_CPU;
+    if (!fg_event_spec_parse(options->event ? options->event : "cpu-clock", &perf->spec, error))
         return false;
-    if (options->mode != FG_MODE_CPU && !fg_waiting_check(options, error))
-        return false;
-    perf->event.time = options->mode;
-    perf->event.needs_kernel |= options->mode != FG_MODE_CPU;
-    fg_perf_event_pace(&perf->event, options);
+    if (records_waits && (options->event || options->period > 0))
+        return fg_fail(error,
+                       "--off-cpu and --wall measure time, and cannot be used with -e or -c");
+    if (records_waits && fg_scope_is_wide(&options->scope))
+        return fg_fail(error, "--off-cpu and --wall cannot be used with -a, -C or -G, which see "
+                              "only threads that are on a CPU; use -p");
+    perf->spec.time = options->mode;
+    perf->spec.needs_kernel |= records_waits;
+    fg_event_spec_set_period(&perf->spec, options);
     struct fg_cpus cpus = {0};
     fg_cpus_online(&cpus);
     bool is_open = (!options->scope.cpus || fg_cpus_select(&cpus, options->scope.cpus, error)) &&
-                   fg_channels_open(&perf->event, &cpus, &perf->channels, error);
+                   fg_event_set_init(&perf->events, &perf->spec, &cpus, error);
     FG_ARRAY_FREE(&cpus);
     return is_open;
 }
 
-static bool tap_subject(struct perf *perf, const struct fg_source_options *options,
+static bool open_events(struct perf *perf, const struct fg_source_options *options,
                         struct fg_error *error)
 {
-    const struct fg_scope *scope = &options->scope;
-    if (options->launch) {
-        if (!fg_launch_hold(options->launch, NULL, NULL, error))
-            return false;
-        struct fg_subject command = {FG_SUBJECT_COMMAND, fg_launch_pid(options->launch)};
-        return fg_channels_tap(&perf->channels, command, error);
-    }
-    perf->is_attached = fg_scope_has_ids(scope);
-    if (perf->is_attached)
-        return fg_attach(&perf->attachment, scope, &perf->channels, options->log, error);
-    perf->synthesizer.delays_exits = true;
-    /* Even a cgroup may: the idle task belongs to the root one. */
-    perf->counts_idle = true;
-    if (scope->cgroup) {
-        perf->cgroup = fg_cgroup_attach(scope->cgroup, &perf->channels, error);
-        return perf->cgroup != NULL;
-    }
-    return fg_channels_tap(&perf->channels, (struct fg_subject){FG_SUBJECT_SYSTEM, -1}, error);
+    if (options->launch)
+        return fg_launch_hold(options->launch, NULL, NULL, error) &&
+               fg_event_set_open(&perf->events, FG_PERF_ON_COMMAND, fg_launch_pid(options->launch),
+                                 error);
+    perf->is_attached = fg_scope_has_ids(&options->scope);
+    perf->synthesizer.delays_exits = !perf->is_attached;
+    if (!fg_attach(&perf->attachment, options->log, error))
+        return false;
+    perf->count_at_start = fg_event_set_read(&perf->events).count;
+    return true;
 }
 
 static void *open_perf(const struct fg_source_options *options, struct fg_source_facts *facts,
@@ -112,42 +106,38 @@ static void *open_perf(const struct fg_source_options *options, struct fg_source
 {
     struct perf *perf = FG_NEW(struct perf);
     perf->options = options;
-    if (!open_channels(perf, options, error) || !tap_subject(perf, options, error)) {
+    perf->attachment = (struct fg_attachment){&options->scope, &perf->events, .inotify = -1};
+    if (!open_buffers(perf, options, error) || !open_events(perf, options, error)) {
         close_perf(perf);
         return NULL;
     }
-    if (perf->cgroup)
-        fg_cgroup_members(perf->cgroup, &perf->attachment.processes);
-    if (!options->launch)
-        perf->at_start = fg_channels_read(&perf->channels);
-
     perf->clock_offset = fg_monotonic_offset();
-    facts->mode = perf->event.mode;
-    facts->event = perf->event.name;
-    facts->unit = perf->event.unit;
-    facts->rate = perf->event.rate;
-    facts->period = perf->event.rate > 0 ? 0 : perf->event.period;
-    facts->lacks_room = perf->channels.has_shrunk;
-    facts->sees_kernel = perf->channels.sees_kernel;
+    facts->mode = perf->spec.mode;
+    facts->event = perf->spec.name;
+    facts->unit = perf->spec.unit;
+    facts->rate = perf->spec.rate;
+    facts->period = perf->spec.rate > 0 ? 0 : perf->spec.period;
+    facts->lacks_room = perf->events.has_shrunk;
+    facts->sees_kernel = perf->events.sees_kernel;
     return perf;
 }
 
 /* Where weights vary, a lost sample is taken to be an average one. */
 static uint64_t usual_weight(const struct perf *perf)
 {
-    if (perf->event.weight > 0)
-        return perf->event.weight;
+    if (perf->spec.weight > 0)
+        return perf->spec.weight;
     return perf->samples > 0 ? FG_MAX(perf->weight / perf->samples, 1) : 1;
 }
 
-static void report_lost(const struct perf *perf, enum fg_channel_role role, uint64_t count,
+static void report_lost(const struct perf *perf, enum fg_perf_role role, uint64_t count,
                         struct fg_feed *feed)
 {
     struct fg_event event = {.kind = FG_EVENT_LOST};
     /* Time is taken from the switches alone, and gaps among those are noticed sooner. */
-    if (perf->waiting && role != FG_CHANNEL_CHANGES)
+    if (perf->off_cpu && role != FG_PERF_SIDE_BAND)
         return;
-    if (role == FG_CHANNEL_SAMPLES)
+    if (role == FG_PERF_SAMPLES)
         event.lost = count * usual_weight(perf);
     else
         feed->totals.lost_changes += count;
@@ -155,65 +145,65 @@ static void report_lost(const struct perf *perf, enum fg_channel_role role, uint
     fg_queue_push(feed->queue, &event);
 }
 
-/* Weighs a sample; false if it is to be left out. */
-static bool admit(struct perf *perf, struct fg_event *event, int cpu, uint64_t origin)
+/* Sets a sample's weight; false if it is to be left out. */
+static bool admit(struct perf *perf, struct fg_event *event, int cpu, uint64_t event_id)
 {
     /* The clocks leave the idle task out by themselves. */
-    if (event->pid == 0 && !perf->event.is_clock && event->sample.registers.known == 0)
+    if (event->pid == 0 && !perf->spec.is_clock && event->sample.registers.known == 0)
         return false;
-    if (perf->is_attached && !fg_attachment_admits(&perf->attachment, event->tid, cpu, origin))
+    if (perf->is_attached && !fg_attachment_admits(&perf->attachment, event->tid, cpu, event_id))
         return false;
-    if (perf->event.weight > 0)
-        event->sample.weight = perf->event.weight;
+    if (perf->spec.weight > 0)
+        event->sample.weight = perf->spec.weight;
     perf->samples++;
     perf->weight += event->sample.weight;
     return true;
 }
 
-/* An anchor makes switches among a thread's children dearer. Time that is taken from the switches
- * adds up without one, so there it is spent only on a process's fork, for the parent's stacks. */
-static void anchor_parents(struct perf *perf, const struct fg_event *event)
+/* Blocking context swaps makes switches among a thread's children slower. Time that is taken from
+ * the switches adds up without it, so --wall does it only for a new process, to get the stacks of
+ * the parent. */
+static void block_swaps_of_parent(struct perf *perf, const struct fg_event *event)
 {
     enum fg_mode mode = perf->options->mode;
     if (event->kind == FG_EVENT_EXIT)
-        fg_channels_unanchor(&perf->channels, event->tid);
+        fg_event_set_unblock_swaps(&perf->events, event->tid);
     if (event->kind != FG_EVENT_FORK || fg_scope_is_wide(&perf->options->scope))
         return;
     if (mode == FG_MODE_CPU || (mode == FG_MODE_WALL && event->pid != event->parent.pid))
-        fg_channels_anchor(&perf->channels, event->parent.tid);
+        fg_event_set_block_swaps(&perf->events, event->parent.tid);
 }
 
 static void forward(struct perf *perf, const struct found_record *found, struct fg_feed *feed)
 {
-    const struct fg_channel *channel = found->channel;
+    const struct fg_perf_buffer *buffer = found->buffer;
     struct fg_event event;
-    uint64_t origin = 0;
-    enum fg_perf_meaning meaning =
-        fg_perf_decode(fg_ring_record(&channel->ring, found->place, perf->spare),
-                       fg_channels_extras(&perf->channels, channel->role), &event, &origin);
-    if (meaning == FG_PERF_THROTTLE)
+    uint64_t event_id = 0;
+    struct fg_perf_words record = fg_ring_record(&buffer->ring, found->place, perf->spare);
+    enum fg_perf_record_kind kind = fg_perf_decode(record, buffer->ring.extras, &event, &event_id);
+    if (kind == FG_PERF_THROTTLE)
         feed->totals.throttles++;
-    if (meaning == FG_PERF_MALFORMED)
-        report_lost(perf, channel->role, 1, feed);
-    if (meaning != FG_PERF_EVENT && meaning != FG_PERF_SWITCH)
+    if (kind == FG_PERF_MALFORMED)
+        report_lost(perf, buffer->role, 1, feed);
+    if (kind != FG_PERF_EVENT && kind != FG_PERF_SWITCH)
         return;
 
     if (event.kind == FG_EVENT_LOST) {
-        perf->lost[channel->role] += event.lost;
-        report_lost(perf, channel->role, event.lost, feed);
+        perf->lost[buffer->role] += event.lost;
+        report_lost(perf, buffer->role, event.lost, feed);
         return;
     }
     event.time += perf->clock_offset;
-    if (perf->waiting)
-        fg_waiting_take(perf->waiting, channel->role, meaning, &event);
+    if (perf->off_cpu)
+        fg_perf_off_cpu_take(perf->off_cpu, buffer->role, kind, &event);
     if (found->precedes_gap)
-        fg_waiting_interrupt(perf->waiting, event.time);
+        fg_perf_off_cpu_overflow(perf->off_cpu, event.time);
     if (event.kind == FG_EVENT_SAMPLE &&
-        (perf->waiting || !admit(perf, &event, channel->cpu, origin)))
+        (perf->off_cpu || !admit(perf, &event, buffer->cpu, event_id)))
         return;
     if (perf->is_attached)
-        fg_attachment_follow(&perf->attachment, &event, &perf->channels);
-    anchor_parents(perf, &event);
+        fg_attachment_follow(&perf->attachment, &event);
+    block_swaps_of_parent(perf, &event);
     fg_synthesizer_push(&perf->synthesizer, &event, feed->queue);
 }
 
@@ -223,38 +213,38 @@ static int compare_found(const void *left, const void *right)
     const struct found_record *b = right;
     if (a->place.time != b->place.time)
         return FG_COMPARE(a->place.time, b->place.time);
-    /* A coarse clock makes ties. Changes, whose channels come last, then go before samples. */
-    if (a->channel != b->channel)
-        return FG_COMPARE(b->channel, a->channel);
+    /* A coarse clock makes ties. Side-band records, whose buffers come later, then go first. */
+    if (a->buffer != b->buffer)
+        return FG_COMPARE(b->buffer, a->buffer);
     return FG_COMPARE(a->place.position, b->place.position);
 }
 
-static void find_records(struct perf *perf, struct fg_channel *channel, uint64_t horizon,
+static void find_records(struct perf *perf, struct fg_perf_buffer *buffer, uint64_t horizon,
                          struct fg_feed *feed)
 {
-    struct found_record found = {.channel = channel};
+    struct found_record found = {.buffer = buffer};
     enum fg_ring_search search = FG_RING_NOTHING;
     size_t before = perf->found.count;
-    while ((search = fg_ring_find(&channel->ring, horizon, &found.place)) == FG_RING_FOUND) {
+    while ((search = fg_ring_find(&buffer->ring, horizon, &found.place)) == FG_RING_FOUND) {
         FG_ARRAY_PUSH(&perf->found, found);
-        perf->is_in_burst |= channel->role == FG_CHANNEL_CHANGES;
+        perf->is_in_burst |= buffer->role == FG_PERF_SIDE_BAND;
     }
     if (search == FG_RING_DAMAGED)
-        report_lost(perf, channel->role, 1, feed);
-    if (channel->role == FG_CHANNEL_SWITCHES && perf->found.count > before)
+        report_lost(perf, buffer->role, 1, feed);
+    if (buffer->role == FG_PERF_SWITCHES && perf->found.count > before)
         FG_ARRAY_LAST(&perf->found).precedes_gap =
-            search == FG_RING_DAMAGED || fg_ring_is_crowded(&channel->ring);
+            search == FG_RING_DAMAGED || fg_ring_is_nearly_full(&buffer->ring);
 }
 
-/* The kernel tells of a loss only with the ring's next record. By then the other rings' switches
+/* The kernel reports a loss only with the ring's next record. By then the other rings' switches
  * would have been paired wrongly, so a ring of switches that is nearly full counts as a loss. */
 static void release_rings(struct perf *perf, uint64_t now)
 {
-    for (size_t index = 0; index < perf->channels.count; index++) {
-        struct fg_channel *channel = &perf->channels.items[index];
-        if (channel->role == FG_CHANNEL_SWITCHES && fg_ring_is_crowded(&channel->ring))
-            fg_waiting_interrupt(perf->waiting, now);
-        fg_ring_release(&channel->ring);
+    for (size_t index = 0; index < perf->events.buffers.count; index++) {
+        struct fg_perf_buffer *buffer = &perf->events.buffers.items[index];
+        if (buffer->role == FG_PERF_SWITCHES && fg_ring_is_nearly_full(&buffer->ring))
+            fg_perf_off_cpu_overflow(perf->off_cpu, now);
+        fg_ring_release(&buffer->ring);
     }
 }
 
@@ -266,58 +256,55 @@ static void drain(struct perf *perf, struct fg_feed *feed)
     uint64_t now = fg_now();
     perf->found.count = 0;
     perf->is_in_burst = false;
-    for (size_t index = 0; index < perf->channels.count; index++)
-        find_records(perf, &perf->channels.items[index], now - perf->clock_offset, feed);
+    for (size_t index = 0; index < perf->events.buffers.count; index++)
+        find_records(perf, &perf->events.buffers.items[index], now - perf->clock_offset, feed);
     FG_ARRAY_SORT(&perf->found, compare_found);
     for (size_t index = 0; index < perf->found.count; index++)
         forward(perf, &perf->found.items[index], feed);
     release_rings(perf, now);
     fg_synthesizer_flush_exits(&perf->synthesizer, now, feed->queue);
-    if (perf->waiting)
-        fg_waiting_end_round(perf->waiting, now);
+    if (perf->off_cpu)
+        fg_perf_off_cpu_end_round(perf->off_cpu, now);
     else
         fg_queue_publish(feed->queue, now);
 }
 
 static bool wait_for_records(struct perf *perf, struct fg_error *error)
 {
-    size_t count = perf->waits.count;
-    if (perf->is_in_burst)
-        count = WAIT_CHANNELS + perf->channels.sample_channels;
+    size_t count = perf->is_in_burst ? POLL_BUFFERS + perf->events.cpu_count : perf->polled.count;
     int timeout = perf->is_in_burst ? BURST_MILLISECONDS : FG_PUBLISH_MILLISECONDS;
-    if (perf->waiting)
-        timeout = FG_MIN(timeout, fg_waiting_patience(perf->waiting));
-    if (poll(perf->waits.items, count, timeout) < 0 && errno != EINTR)
+    if (perf->off_cpu)
+        timeout = FG_MIN(timeout, fg_perf_off_cpu_timeout(perf->off_cpu));
+    if (poll(perf->polled.items, count, timeout) < 0 && errno != EINTR)
         return fg_fail_errno(error, errno, "cannot wait for samples");
-    return !perf->cgroup || fg_cgroup_follow(perf->cgroup, &perf->channels, error);
+    return !perf->attachment.cgroup || fg_attachment_follow_cgroup(&perf->attachment, error);
 }
 
 /* A ring reports a loss only before its next record, so the last loss has to be asked for. */
 static void read_totals(const struct perf *perf, struct fg_feed *feed)
 {
-    struct fg_channel_totals totals = fg_channels_read(&perf->channels);
-    for (enum fg_channel_role role = 0; role < FG_CHANNEL_ROLE_COUNT; role++)
-        if (totals.lost[role] > perf->lost[role])
-            report_lost(perf, role, totals.lost[role] - perf->lost[role], feed);
+    struct fg_event_counts counts = fg_event_set_read(&perf->events);
+    for (enum fg_perf_role role = 0; role < FG_PERF_ROLE_COUNT; role++)
+        if (counts.lost[role] > perf->lost[role])
+            report_lost(perf, role, counts.lost[role] - perf->lost[role], feed);
 
-    uint64_t count = totals.count - FG_MIN(totals.count, perf->at_start.count);
+    uint64_t count = counts.count - FG_MIN(counts.count, perf->count_at_start);
     const struct fg_attachment *attachment = &perf->attachment;
-    /* A thread with two taps was counted twice. */
-    if (attachment->repeated > 0)
+    /* A thread with two events was counted twice. */
+    if (attachment->duplicates > 0)
         count = (uint64_t)((double)count * (double)attachment->kept /
-                           (double)(attachment->kept + attachment->repeated));
-    if (!perf->event.is_clock)
+                           (double)(attachment->kept + attachment->duplicates));
+    if (!perf->spec.is_clock)
         feed->totals.event_count = count;
-    else if (perf->counts_idle)
-        feed->totals.cpu_time =
-            (perf->samples + perf->lost[FG_CHANNEL_SAMPLES]) * perf->event.period;
+    /* The clock of a CPU counts the idle task too. So may a cgroup's, if it is the root. */
+    else if (!perf->options->launch && !perf->is_attached)
+        feed->totals.cpu_time = (perf->samples + perf->lost[FG_PERF_SAMPLES]) * perf->spec.period;
     else
         feed->totals.cpu_time = count;
 }
 
-/* At once, while the processes are sure to be there. Their taps are open, so no change is missed.
- */
-static void introduce_processes(struct perf *perf, struct fg_feed *feed)
+/* Done first, before the processes can exit. Their events are open, so no mapping is missed. */
+static void synthesize_processes(struct perf *perf, struct fg_feed *feed)
 {
     const struct fg_ids *processes = &perf->attachment.processes;
     for (size_t index = 0; index < processes->count; index++)
@@ -328,32 +315,32 @@ static void introduce_processes(struct perf *perf, struct fg_feed *feed)
 static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
 {
     struct perf *perf = state;
-    /* Where it is allowed. This thread does little, but the rings overflow if it is kept waiting.
+    /* This thread does little, but the rings overflow if it waits for a CPU. This may be refused.
      */
     setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
 
-    FG_ARRAY_PUSH(&perf->waits, (struct pollfd){feed->stop_descriptor, POLLIN});
-    FG_ARRAY_PUSH(&perf->waits, (struct pollfd){perf->cgroup ? perf->cgroup->watch : -1, POLLIN});
-    for (size_t index = 0; index < perf->channels.count; index++)
-        FG_ARRAY_PUSH(&perf->waits,
-                      (struct pollfd){perf->channels.items[index].descriptor, POLLIN});
-    introduce_processes(perf, feed);
+    FG_ARRAY_PUSH(&perf->polled, (struct pollfd){feed->stop_descriptor, POLLIN});
+    FG_ARRAY_PUSH(&perf->polled, (struct pollfd){perf->attachment.inotify, POLLIN});
+    for (size_t index = 0; index < perf->events.buffers.count; index++)
+        FG_ARRAY_PUSH(&perf->polled,
+                      (struct pollfd){perf->events.buffers.items[index].descriptor, POLLIN});
+    synthesize_processes(perf, feed);
     if (perf->options->mode != FG_MODE_CPU)
-        perf->waiting = fg_waiting_create(perf->options, &perf->attachment, &perf->channels,
-                                          &perf->synthesizer, feed);
+        perf->off_cpu =
+            fg_perf_off_cpu_start(perf->options, &perf->attachment, &perf->synthesizer, feed);
 
-    bool is_sound = true;
+    bool is_ok = true;
     do {
         drain(perf, feed);
-        is_sound = wait_for_records(perf, error);
-    } while (is_sound && !perf->waits.items[WAIT_STOP].revents);
-    fg_channels_disable(&perf->channels);
+        is_ok = wait_for_records(perf, error);
+    } while (is_ok && !perf->polled.items[POLL_STOP].revents);
+    fg_event_set_enable(&perf->events, FG_PERF_SAMPLES, false);
     drain(perf, feed);
     fg_synthesizer_flush_exits(&perf->synthesizer, UINT64_MAX, feed->queue);
     read_totals(perf, feed);
-    if (perf->waiting)
-        fg_waiting_finish(perf->waiting);
-    return is_sound;
+    if (perf->off_cpu)
+        fg_perf_off_cpu_finish(perf->off_cpu);
+    return is_ok;
 }
 
 const struct fg_backend fg_perf_backend = {

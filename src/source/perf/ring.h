@@ -1,9 +1,16 @@
-/* The reading side of one of the kernel's rings. It makes no system call, so any memory will do.
- * Positions count bytes from the first that was ever written. */
+/* Reads one of perf's ring buffers and decodes its records into events. It makes no system call and
+ * checks every length, so any memory will do. Positions count bytes from the first ever written. */
 #ifndef FG_SOURCE_PERF_RING_H
 #define FG_SOURCE_PERF_RING_H
 
-#include "decode.h"
+#include <linux/perf_event.h>
+
+#include "fg/event/event.h"
+
+/* The layout that is understood, with sample_id_all set. */
+#define FG_PERF_SAMPLE_ID (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+#define FG_PERF_SAMPLE_TYPE \
+    (FG_PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 /* A record's size is a 16-bit number. */
 #define FG_PERF_RECORD_WORDS (65536 / sizeof(uint64_t))
@@ -13,7 +20,7 @@ struct fg_ring {
     const uint64_t *words;
     size_t word_count; /* a power of two */
     uint64_t position; /* of the first record that has not been found yet */
-    bool has_ids;      /* in its records an event's id follows the time */
+    uint64_t extras;   /* as for fg_perf_decode */
 };
 
 struct fg_ring_place {
@@ -22,10 +29,24 @@ struct fg_ring_place {
     size_t word_count;
 };
 
+/* Records are made of whole, aligned 64-bit words. The first is the header. */
+struct fg_perf_words {
+    const uint64_t *items;
+    size_t count;
+};
+
 enum fg_ring_search {
     FG_RING_FOUND,
     FG_RING_NOTHING,
-    FG_RING_DAMAGED, /* a size made no sense, so all that was written has been passed over */
+    FG_RING_DAMAGED, /* a size was invalid, so all that was written has been skipped */
+};
+
+enum fg_perf_record_kind {
+    FG_PERF_EVENT,
+    FG_PERF_SWITCH, /* the event has the ids, the time, and the new state in its sample */
+    FG_PERF_THROTTLE,
+    FG_PERF_IRRELEVANT,
+    FG_PERF_MALFORMED,
 };
 
 /* Moves past the next record, unless it is newer than `horizon`, and says where it lies. */
@@ -38,9 +59,15 @@ struct fg_perf_words fg_ring_record(const struct fg_ring *ring, struct fg_ring_p
                                     uint64_t *spare);
 
 /* Whether so little room is left that the kernel may have dropped a small record, or soon will. */
-bool fg_ring_is_crowded(const struct fg_ring *ring);
+bool fg_ring_is_nearly_full(const struct fg_ring *ring);
 
 /* Lets the kernel write over every record that has been found. */
 void fg_ring_release(struct fg_ring *ring);
+
+/* `extras` are the fields that records have beyond the layout above: PERF_SAMPLE_ID, which
+ * `event_id` gets (else 0), and PERF_SAMPLE_PERIOD, which is a sample's weight (else 1). The event
+ * points into the record, and its `lost` is a number of records. */
+enum fg_perf_record_kind fg_perf_decode(struct fg_perf_words record, uint64_t extras,
+                                        struct fg_event *event, uint64_t *event_id);
 
 #endif

@@ -1,12 +1,11 @@
 #include "source/perf/attach.h"
-#include "source/perf/cgroup.h"
 #include "support/test.h"
 
-static struct fg_perf_event found(const char *name)
+static struct fg_event_spec found(const char *name)
 {
-    struct fg_perf_event event;
+    struct fg_event_spec event;
     struct fg_error error = {0};
-    assert_true(fg_perf_event_find(name, &event, &error));
+    assert_true(fg_event_spec_parse(name, &event, &error));
     return event;
 }
 
@@ -19,9 +18,9 @@ TEST(event_names_give_the_kernels_numbers)
     assert_int_equal(found("LLC-stores").type, PERF_TYPE_HW_CACHE);
     assert_int_equal(found("LLC-stores").config, 0x102);
     assert_string_equal(found("cpu-cycles").unit, "cycles");
-    assert_true(found("cycles:u").skips_kernel);
-    assert_true(found("faults:k").skips_user);
-    assert_false(found("faults:uk").skips_user);
+    assert_true(found("cycles:u").excludes_kernel);
+    assert_true(found("faults:k").excludes_user);
+    assert_false(found("faults:uk").excludes_user);
 }
 
 static void assert_mount(const char *table, const char *expected)
@@ -37,7 +36,7 @@ TEST(the_perf_controller_decides_the_hierarchy)
     assert_mount("b /v1 cgroup rw,cpu 0 0\n", "none");
 }
 
-TEST(of_two_taps_on_a_thread_one_counts_on_each_cpu)
+TEST(of_two_events_on_a_thread_one_counts_on_each_cpu)
 {
     struct fg_attachment attachment = {0};
     assert_true(fg_attachment_admits(&attachment, 7, 0, 100));
@@ -53,7 +52,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(event_names_give_the_kernels_numbers),
         cmocka_unit_test(the_perf_controller_decides_the_hierarchy),
-        cmocka_unit_test(of_two_taps_on_a_thread_one_counts_on_each_cpu),
+        cmocka_unit_test(of_two_events_on_a_thread_one_counts_on_each_cpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -65,8 +65,8 @@ static void write_record(struct test_ring *ring, struct fg_perf_words record)
 static struct fg_event decoded(struct fg_perf_words record)
 {
     struct fg_event event;
-    uint64_t origin;
-    assert_int_equal(fg_perf_decode(record, 0, &event, &origin), FG_PERF_EVENT);
+    uint64_t event_id;
+    assert_int_equal(fg_perf_decode(record, 0, &event, &event_id), FG_PERF_EVENT);
     return event;
 }
 
@@ -87,25 +87,25 @@ TEST(a_sample_has_its_registers_kernel_frames_and_only_the_used_stack)
 
 TEST(a_sample_may_have_no_user_side)
 {
-    const uint64_t bare[] = {HEADER(PERF_RECORD_SAMPLE, 0, 6), PAIR(1, 1), 5, 0, 0, 0};
-    struct fg_event event = decoded(WORDS(bare));
+    const uint64_t minimal[] = {HEADER(PERF_RECORD_SAMPLE, 0, 6), PAIR(1, 1), 5, 0, 0, 0};
+    struct fg_event event = decoded(WORDS(minimal));
     assert_int_equal(event.sample.registers.known, 0);
     assert_int_equal(event.sample.stack_size, 0);
 }
 
-TEST(a_sample_may_carry_its_origin_and_its_weight)
+TEST(a_sample_may_carry_its_event_id_and_its_weight)
 {
     const uint64_t rich[] = {HEADER(PERF_RECORD_SAMPLE, 0, 8), PAIR(1, 1), 5, 77, 4000, 0, 0, 0};
     struct fg_event event;
-    uint64_t origin;
+    uint64_t event_id;
     assert_int_equal(
-        fg_perf_decode(WORDS(rich), PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD, &event, &origin),
+        fg_perf_decode(WORDS(rich), PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD, &event, &event_id),
         FG_PERF_EVENT);
-    assert_int_equal(origin, 77);
+    assert_int_equal(event_id, 77);
     assert_int_equal(event.sample.weight, 4000);
 }
 
-TEST(changes_and_losses_are_decoded)
+TEST(side_band_records_and_losses_are_decoded)
 {
     struct fg_event event = decoded(WORDS(map));
     assert_int_equal(event.time, 400);
@@ -125,12 +125,13 @@ static void assert_malformed_with(struct fg_perf_words record, size_t index, uin
     memcpy(copy, record.items, record.count * sizeof(*copy));
     copy[index] = value;
     struct fg_event event;
-    uint64_t origin;
-    assert_int_equal(fg_perf_decode((struct fg_perf_words){copy, record.count}, 0, &event, &origin),
-                     FG_PERF_MALFORMED);
+    uint64_t event_id;
+    assert_int_equal(
+        fg_perf_decode((struct fg_perf_words){copy, record.count}, 0, &event, &event_id),
+        FG_PERF_MALFORMED);
 }
 
-TEST(lengths_that_lie_are_refused)
+TEST(wrong_lengths_are_refused)
 {
     assert_malformed_with(WORDS(sample), CHAIN_LENGTH, UINT64_MAX);
     assert_malformed_with(WORDS(sample), STACK_ROOM, 24);
@@ -172,7 +173,7 @@ TEST(records_past_the_horizon_stay_in_the_ring)
     assert_int_equal(fg_ring_find(&ring.reader, 500, &place), FG_RING_FOUND);
 }
 
-TEST(a_damaged_ring_is_passed_over)
+TEST(a_damaged_ring_is_skipped)
 {
     const uint64_t sizes[] = {0, 2, 6};
     for (size_t index = 0; index < FG_COUNT(sizes); index++) {
@@ -191,12 +192,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sample_has_its_registers_kernel_frames_and_only_the_used_stack),
         cmocka_unit_test(a_sample_may_have_no_user_side),
-        cmocka_unit_test(a_sample_may_carry_its_origin_and_its_weight),
-        cmocka_unit_test(changes_and_losses_are_decoded),
-        cmocka_unit_test(lengths_that_lie_are_refused),
+        cmocka_unit_test(a_sample_may_carry_its_event_id_and_its_weight),
+        cmocka_unit_test(side_band_records_and_losses_are_decoded),
+        cmocka_unit_test(wrong_lengths_are_refused),
         cmocka_unit_test(a_record_reads_the_same_wherever_it_wraps),
         cmocka_unit_test(records_past_the_horizon_stay_in_the_ring),
-        cmocka_unit_test(a_damaged_ring_is_passed_over),
+        cmocka_unit_test(a_damaged_ring_is_skipped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
-#include "events.h"
+/* Translates perf's event names into a type and a config, and -F and -c into a period. */
+#include "event_spec.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,7 +13,7 @@
 /* The kernel's timer fires no more often, whatever is asked for. */
 #define SHORTEST_CLOCK_PERIOD (10 * FG_MICROSECOND)
 
-enum nature {
+enum kind {
     COUNT,
     KERNEL_COUNT,
     CYCLES,
@@ -27,7 +28,7 @@ static const struct generic_event {
     const char *alias;
     uint32_t type;
     uint32_t config;
-    enum nature nature;
+    enum kind kind;
 } generic_events[] = {
     {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), CYCLES},
     {"ref-cycles", "", HARDWARE(REF_CPU_CYCLES), CYCLES},
@@ -66,26 +67,26 @@ static const char *const cache_operations[][2] = {
 
 static const char *const tracing_folders[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
 
-static bool find_generic(struct fg_span name, struct fg_perf_event *event)
+static bool find_generic(struct fg_span name, struct fg_event_spec *spec)
 {
     for (size_t index = 0; index < FG_COUNT(generic_events) && name.length > 0; index++) {
         const struct generic_event *row = &generic_events[index];
         if (!fg_span_is(name, row->name) && !fg_span_is(name, row->alias))
             continue;
-        event->type = row->type;
-        event->config = row->config;
-        event->is_clock = row->nature == CLOCK;
-        event->needs_kernel |= row->nature == KERNEL_COUNT;
-        if (row->nature == CYCLES || row->nature == CLOCK) {
-            event->mode = "cpu";
-            event->unit = event->is_clock ? "ns" : "cycles";
+        spec->type = row->type;
+        spec->config = row->config;
+        spec->is_clock = row->kind == CLOCK;
+        spec->needs_kernel |= row->kind == KERNEL_COUNT;
+        if (row->kind == CYCLES || row->kind == CLOCK) {
+            spec->mode = "cpu";
+            spec->unit = spec->is_clock ? "ns" : "cycles";
         }
         return true;
     }
     return false;
 }
 
-static bool find_cache(struct fg_span name, struct fg_perf_event *event)
+static bool find_cache(struct fg_span name, struct fg_event_spec *spec)
 {
     for (size_t cache = 0; cache < FG_COUNT(caches); cache++) {
         if (!fg_span_starts_with(name, caches[cache]))
@@ -93,8 +94,8 @@ static bool find_cache(struct fg_span name, struct fg_perf_event *event)
         struct fg_span rest = fg_span_drop(name, strlen(caches[cache]));
         for (size_t index = 0; index < 2 * FG_COUNT(cache_operations); index++) {
             if (fg_span_is(rest, cache_operations[index / 2][index % 2])) {
-                event->type = PERF_TYPE_HW_CACHE;
-                event->config = cache | (index / 2) << 8 | (index % 2) << 16;
+                spec->type = PERF_TYPE_HW_CACHE;
+                spec->config = cache | (index / 2) << 8 | (index % 2) << 16;
                 return true;
             }
         }
@@ -102,12 +103,11 @@ static bool find_cache(struct fg_span name, struct fg_perf_event *event)
     return false;
 }
 
-static bool find_tracepoint(struct fg_span name, struct fg_perf_event *event,
-                            struct fg_error *error)
+static bool find_tracepoint(struct fg_span name, struct fg_event_spec *spec, struct fg_error *error)
 {
     struct fg_span system = fg_span_split(&name, ':');
-    event->type = PERF_TYPE_TRACEPOINT;
-    event->needs_kernel = !event->skips_kernel;
+    spec->type = PERF_TYPE_TRACEPOINT;
+    spec->needs_kernel = !spec->excludes_kernel;
     bool is_refused = false;
     for (size_t index = 0; index < FG_COUNT(tracing_folders); index++) {
         FG_AUTO_FREE char *folder = fg_format("%s/events", tracing_folders[index]);
@@ -116,49 +116,50 @@ static bool find_tracepoint(struct fg_span name, struct fg_perf_event *event,
         FG_AUTO_BUFFER struct fg_buffer file = {0};
         if (fg_read_file(path, &file)) {
             struct fg_span text = fg_buffer_span(&file);
-            if (fg_parse_decimal(fg_span_split(&text, '\n'), &event->config))
+            if (fg_parse_decimal(fg_span_split(&text, '\n'), &spec->config))
                 return true;
         } else if (errno == EACCES || errno == EPERM) {
             is_refused = true;
         } else if (access(folder, F_OK) == 0) {
-            return fg_fail(error, "this kernel has no tracepoint %s; those that it has are in %s",
-                           event->name, folder);
+            return fg_fail(error, "this kernel has no tracepoint %s; the available ones are in %s",
+                           spec->name, folder);
         }
     }
-    return fg_fail(error, "cannot look up the tracepoint %s: %s", event->name,
+    return fg_fail(error, "cannot look up the tracepoint %s: %s", spec->name,
                    is_refused
-                       ? "tracefs is closed to this user; run as root"
+                       ? "this user may not read tracefs; run as root"
                        : "tracefs is not mounted; mount -t tracefs none /sys/kernel/tracing");
 }
 
-static struct fg_span take_modifiers(struct fg_span name, struct fg_perf_event *event)
+static struct fg_span take_modifiers(struct fg_span name, struct fg_event_spec *spec)
 {
     const char *colon = fg_span_find_last(name, ':');
     if (!colon || colon[1] == '\0' || colon[1 + strspn(colon + 1, "uk")] != '\0')
         return name;
-    event->skips_user = !strchr(colon, 'u');
-    event->skips_kernel = !strchr(colon, 'k');
-    event->needs_kernel = !event->skips_kernel;
+    spec->excludes_user = !strchr(colon, 'u');
+    spec->excludes_kernel = !strchr(colon, 'k');
+    spec->needs_kernel = !spec->excludes_kernel;
     return fg_span_between(name.bytes, colon);
 }
 
-bool fg_perf_event_find(const char *name, struct fg_perf_event *event, struct fg_error *error)
+bool fg_event_spec_parse(const char *name, struct fg_event_spec *spec, struct fg_error *error)
 {
-    *event = (struct fg_perf_event){.name = name, .mode = "event", .unit = "events"};
+    *spec = (struct fg_event_spec){.name = name, .mode = "event", .unit = "events"};
     if (strpbrk(name, ",*"))
         return fg_fail(error, "a recording has one event, and '%s' names several", name);
-    struct fg_span base = take_modifiers(fg_span_of(name), event);
-    if (find_generic(base, event) || find_cache(base, event)) {
-        if (event->needs_kernel && event->skips_kernel)
+    struct fg_span base = take_modifiers(fg_span_of(name), spec);
+    if (find_generic(base, spec) || find_cache(base, spec)) {
+        if (spec->needs_kernel && spec->excludes_kernel)
             return fg_fail(error, "%s would count nothing: it happens only in the kernel", name);
         return true;
     }
     struct fg_span rest = base;
     struct fg_span first = fg_span_split(&rest, ':');
-    if (find_generic(first, event) || find_cache(first, event))
-        return fg_fail(error, "the event %s has an unknown modifier; there are :u and :k", name);
+    if (find_generic(first, spec) || find_cache(first, spec))
+        return fg_fail(error, "the event %s has an unknown modifier; only :u and :k are supported",
+                       name);
     if (rest.length > 0 && !strchr(name, '/'))
-        return find_tracepoint(base, event, error);
+        return find_tracepoint(base, spec, error);
     return fg_fail(error, "there is no event called '%s'; fg-record(1) lists them", name);
 }
 
@@ -173,26 +174,27 @@ static uint64_t allowed_rate(const struct fg_source_options *options)
     return (uint64_t)limit;
 }
 
-void fg_perf_event_pace(struct fg_perf_event *event, const struct fg_source_options *options)
+void fg_event_spec_set_period(struct fg_event_spec *spec, const struct fg_source_options *options)
 {
-    event->period = options->period;
-    if (event->period == 0 && event->type == PERF_TYPE_TRACEPOINT && !options->is_rate_chosen)
-        event->period = 1;
-    if (event->period == 0) {
-        event->rate = allowed_rate(options);
-        if (event->is_clock) {
-            event->period = FG_SECOND / event->rate;
-            event->weight = 1;
-            event->unit = "samples";
+    spec->period = options->period;
+    if (spec->period == 0 && spec->type == PERF_TYPE_TRACEPOINT && !options->is_rate_chosen)
+        spec->period = 1;
+    if (spec->period == 0) {
+        spec->rate = allowed_rate(options);
+        if (spec->is_clock) {
+            spec->period = FG_SECOND / spec->rate;
+            spec->weight = 1;
+            spec->unit = "samples";
         }
         return;
     }
-    if (event->is_clock && event->period < SHORTEST_CLOCK_PERIOD) {
-        event->period = SHORTEST_CLOCK_PERIOD;
+    if (spec->is_clock && spec->period < SHORTEST_CLOCK_PERIOD) {
+        spec->period = SHORTEST_CLOCK_PERIOD;
         fg_log(options->log, "sampling every %" PRIu64 " ns, the kernel's shortest period",
-               event->period);
+               spec->period);
     }
-    /* Asked to give the period with each sample, the kernel samples every software event and
-     * tracepoint. At a period of 1 that is wanted: one hit may count for many. */
-    event->weight = event->period == 1 ? 0 : event->period;
+    /* With PERF_SAMPLE_PERIOD, the kernel samples every hit of a software event or tracepoint,
+     * whatever the period. So it is used only at a period of 1, where one hit may count for many.
+     */
+    spec->weight = spec->period == 1 ? 0 : spec->period;
 }

@@ -1,0 +1,35 @@
+/* Finds stacks for those waits of one thread and state that came without. Times are in nanoseconds.
+ */
+#ifndef FG_OFFCPU_WAIT_POOLS_H
+#define FG_OFFCPU_WAIT_POOLS_H
+
+#include "fg/base/array.h"
+#include "fg/offcpu/time_account.h"
+
+#define FG_POOL_COUNT 7
+
+struct fg_pooled_wait {
+    struct fg_sample *stack; /* from fg_sample_copy, or NULL */
+    uint64_t length;
+    uint64_t time;      /* to report for it */
+    double probability; /* that such a wait comes with a stack; above 0 */
+};
+
+/* Set the first two fields and zero the rest. */
+struct fg_wait_pools {
+    struct fg_time_account *account;
+    enum fg_thread_state state;
+    uint64_t stackless[FG_POOL_COUNT]; /* time */
+    FG_ARRAY(struct fg_pooled_wait) sampled;
+};
+
+/* Takes over the wait's stack. It is reported at once if its pools are empty. */
+void fg_wait_pools_add(struct fg_wait_pools *pools, struct fg_pooled_wait wait);
+
+/* Reports each pool that has a sampled wait. */
+void fg_wait_pools_flush(struct fg_wait_pools *pools);
+
+/* Reports everything and frees the stacks. */
+void fg_wait_pools_close(struct fg_wait_pools *pools);
+
+#endif

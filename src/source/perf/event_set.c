@@ -1,0 +1,409 @@
+/* Opens perf events and their ring buffers, and explains the kernel's refusals.
+ *
+ * An inherited event can be mapped only if it is bound to a CPU, so every target needs its events
+ * on each CPU. They are redirected to that CPU's buffers, which belong to dummy events of our own
+ * and so outlast any target. Each role has its own buffer, so that a burst of samples or stacks
+ * cannot push out the side-band and switch records that everything after them depends on. */
+#include "event_set.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "fg/arch/perf_registers.h"
+#include "fg/offcpu/switches.h"
+
+#define KIBIBYTE ((size_t)1 << 10)
+#define MEBIBYTE ((size_t)1 << 20)
+
+/* The most that may be asked for. The kernel trims it so that the record fits in 64 KiB, and each
+ * sample takes that much of the ring however little stack there is. */
+#define STACK_COPY 65528
+
+#define SMALLEST_RING (128 * KIBIBYTE)
+#define LARGEST_RING (32 * MEBIBYTE)
+#define ALL_RINGS (256 * MEBIBYTE)
+
+/* Left for the output, for /proc and for the files of modules. */
+#define SPARE_DESCRIPTORS 128
+
+/* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
+#define READ_LOST (1U << 4)
+
+/* Each is the highest kernel.perf_event_paranoid that allows it. */
+enum access {
+    WHOLE_CPUS = 0,
+    KERNEL = 1,
+    OWN_PROCESSES = 2,
+};
+
+static bool has_seccomp_filter(void)
+{
+    FG_AUTO_BUFFER struct fg_buffer status = {0};
+    return fg_proc_read(getpid(), gettid(), "status", &status) &&
+           fg_span_is(fg_status_field(fg_buffer_span(&status), "Seccomp"), "2");
+}
+
+/* Always false. `cause` is the errno of perf_event_open. */
+static bool explain_refusal(int cause, enum access access, struct fg_error *error)
+{
+    static const char *const purposes[] = {
+        [WHOLE_CPUS] = " for -a, -C and -G",
+        [KERNEL] = " for events in the kernel",
+        [OWN_PROCESSES] = "",
+    };
+    long level = 0;
+    /* perf_event_paranoid gives EACCES; a container's filter gives EPERM or ENOSYS. */
+    if ((cause == EPERM || cause == ENOSYS) && has_seccomp_filter())
+        return fg_fail(error, "perf_event_open is refused (a seccomp filter); give the container "
+                              "CAP_PERFMON, or allow that system call");
+    if (cause == ENOSYS)
+        return fg_fail(error, "perf_event_open is missing; it needs a kernel with perf events");
+    if (cause == EMFILE)
+        return fg_fail(error, "perf_event_open ran out of file descriptors; raise ulimit -n");
+    if (cause != EACCES && cause != EPERM)
+        return fg_fail(error, "perf_event_open failed (%s)", strerror(cause));
+    if (fg_kernel_setting("perf_event_paranoid", &level) && level > (long)access)
+        return fg_fail(error,
+                       "perf_event_open is refused%s (kernel.perf_event_paranoid is %ld); "
+                       "set that to %d or less, or run as root",
+                       purposes[access], level, (int)access);
+    return fg_fail(error,
+                   "perf_event_open is refused (%s); run as root or with CAP_PERFMON, "
+                   "which a container must be given too",
+                   strerror(cause));
+}
+
+static void explain_failure(const struct fg_event_set *set, enum fg_perf_target target, int cause,
+                            struct fg_error *error)
+{
+    const struct fg_event_spec *spec = set->spec;
+    bool is_hardware = spec->type == PERF_TYPE_HARDWARE || spec->type == PERF_TYPE_HW_CACHE;
+    if (!spec->is_clock &&
+        (cause == ENOENT || cause == EOPNOTSUPP || cause == ENODEV || cause == EINVAL))
+        fg_error_set(
+            error, 0, "this machine cannot sample %s (%s); leave out -e to sample CPU time",
+            spec->name,
+            is_hardware ? "it has no such hardware counter, as is usual in a virtual machine"
+                        : strerror(cause));
+    else if (target == FG_PERF_ON_CGROUP || target == FG_PERF_ON_SYSTEM)
+        explain_refusal(cause, WHOLE_CPUS, error);
+    else
+        explain_refusal(cause, set->sees_kernel ? KERNEL : OWN_PROCESSES, error);
+    error->number = cause;
+}
+
+static int perf_event_open(struct perf_event_attr *attributes, int id, int cpu, unsigned long flags)
+{
+    return (int)syscall(SYS_perf_event_open, attributes, id, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+static struct perf_event_attr dummy_attributes(void)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+/* Room for a fifth of a second, which outlasts our wait for a CPU on a busy machine. Events other
+ * than clocks come in bursts, and get the largest size. */
+static size_t wanted_ring_size(const struct fg_event_set *set, bool is_steady)
+{
+    size_t wanted = is_steady ? FG_SECOND / set->spec->period * STACK_COPY / 5 : LARGEST_RING;
+    size_t size = 512 * KIBIBYTE;
+    while (size < wanted && size < LARGEST_RING && 2 * size * set->cpu_count <= ALL_RINGS)
+        size *= 2;
+    return size;
+}
+
+enum outcome {
+    OPENED,
+    EVENT_REFUSED,
+    MMAP_REFUSED,
+};
+
+/* One on each CPU. On failure, errno says why. */
+static enum outcome add_buffers(struct fg_event_set *set, enum fg_perf_role role,
+                                const struct fg_cpus *cpus, size_t size)
+{
+    struct perf_event_attr attributes = dummy_attributes();
+    attributes.watermark = 1;
+    /* Side-band records are read at once, so that a mapped file is opened before it is deleted. */
+    attributes.wakeup_watermark = role == FG_PERF_SIDE_BAND ? 1 : size / 4;
+    uint64_t sample_extras = PERF_SAMPLE_ID | (set->spec->weight == 0 ? PERF_SAMPLE_PERIOD : 0);
+    for (size_t index = 0; index < cpus->count; index++) {
+        int descriptor = perf_event_open(&attributes, 0, cpus->items[index], 0);
+        if (descriptor < 0)
+            return EVENT_REFUSED;
+        FG_ARRAY_PUSH(&set->buffers, (struct fg_perf_buffer){role, cpus->items[index], descriptor});
+        uint64_t *memory =
+            mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        if (memory == MAP_FAILED)
+            return MMAP_REFUSED;
+        FG_ARRAY_LAST(&set->buffers).ring = (struct fg_ring){
+            .control = (struct perf_event_mmap_page *)memory,
+            .words = memory + getpagesize() / sizeof(*memory),
+            .word_count = size / sizeof(*memory),
+            .extras = role == FG_PERF_SAMPLES ? sample_extras : 0,
+        };
+    }
+    return OPENED;
+}
+
+static enum outcome open_buffers(struct fg_event_set *set, const struct fg_cpus *sampled,
+                                 const struct fg_cpus *online, size_t size)
+{
+    const size_t sizes[] = {
+        [FG_PERF_SAMPLES] = FG_MIN(size, wanted_ring_size(set, set->spec->is_clock)),
+        [FG_PERF_SIDE_BAND] = FG_MIN(size / 4, 512 * KIBIBYTE),
+        [FG_PERF_SWITCHES] = size / 4,
+        [FG_PERF_STACKS] = size,
+    };
+    enum fg_perf_role last = set->spec->time == FG_MODE_CPU ? FG_PERF_SIDE_BAND : FG_PERF_STACKS;
+    enum outcome outcome = OPENED;
+    for (enum fg_perf_role role = 0; outcome == OPENED && role <= last; role++)
+        outcome = add_buffers(set, role, role == FG_PERF_SIDE_BAND ? online : sampled, sizes[role]);
+    return outcome;
+}
+
+static void close_buffers(struct fg_event_set *set)
+{
+    for (size_t index = 0; index < set->buffers.count; index++) {
+        const struct fg_ring *ring = &set->buffers.items[index].ring;
+        if (ring->control)
+            munmap(ring->control, getpagesize() + ring->word_count * sizeof(*ring->words));
+        close(set->buffers.items[index].descriptor);
+    }
+    FG_ARRAY_FREE(&set->buffers);
+}
+
+bool fg_event_set_init(struct fg_event_set *set, const struct fg_event_spec *spec,
+                       const struct fg_cpus *cpus, struct fg_error *error)
+{
+    *set = (struct fg_event_set){spec, cpus->count, .sees_kernel = !spec->excludes_kernel,
+                                 .counts_lost = true};
+    struct fg_cpus online = {0};
+    fg_cpus_online(&online);
+    enum outcome outcome = MMAP_REFUSED;
+    int cause = 0;
+    for (size_t size = wanted_ring_size(set, spec->is_clock && spec->time == FG_MODE_CPU);
+         outcome == MMAP_REFUSED && size >= SMALLEST_RING; size /= 2) {
+        close_buffers(set);
+        outcome = open_buffers(set, cpus, &online, size);
+        cause = errno;
+        set->has_shrunk |= outcome == MMAP_REFUSED;
+    }
+    FG_ARRAY_FREE(&online);
+    if (outcome == MMAP_REFUSED)
+        return fg_fail(error,
+                       "perf's ring buffers cannot be mapped (%s); raise ulimit -l or "
+                       "kernel.perf_event_mlock_kb",
+                       strerror(cause));
+    return outcome == OPENED || explain_refusal(cause, OWN_PROCESSES, error);
+}
+
+static void close_events(struct fg_event_set *set, size_t kept)
+{
+    while (set->events.count > kept)
+        close(set->events.items[--set->events.count].descriptor);
+}
+
+void fg_event_set_deinit(struct fg_event_set *set)
+{
+    for (size_t index = 0; index < set->swap_blockers.entries.count; index++)
+        close((int)set->swap_blockers.entries.items[index].number);
+    fg_map_deinit(&set->swap_blockers);
+    close_events(set, 0);
+    close_buffers(set);
+    FG_ARRAY_FREE(&set->events);
+}
+
+static void request_samples(const struct fg_event_set *set, struct perf_event_attr *attributes)
+{
+    const struct fg_event_spec *spec = set->spec;
+    attributes->type = spec->type;
+    attributes->config = spec->config;
+    attributes->freq = spec->period == 0;
+    attributes->sample_period = spec->period == 0 ? spec->rate : spec->period;
+    attributes->sample_type |= FG_PERF_SAMPLE_TYPE;
+    attributes->sample_regs_user = fg_perf_register_mask();
+    attributes->sample_stack_user = STACK_COPY;
+    attributes->exclude_user = spec->excludes_user;
+    attributes->exclude_kernel = !set->sees_kernel;
+    /* Some processors' counters refuse this; their idle samples are dropped later. */
+    attributes->exclude_idle = spec->is_clock;
+}
+
+static struct perf_event_attr attributes_of(const struct fg_event_set *set, enum fg_perf_role role,
+                                            enum fg_perf_target target, uint64_t extras)
+{
+    struct perf_event_attr attributes = dummy_attributes();
+    attributes.read_format = set->counts_lost ? READ_LOST : 0;
+    attributes.enable_on_exec = target == FG_PERF_ON_COMMAND;
+    attributes.disabled = attributes.enable_on_exec;
+    attributes.inherit = target == FG_PERF_ON_COMMAND || target == FG_PERF_ON_THREAD_TREE ||
+                         target == FG_PERF_ON_SIBLING;
+    attributes.sample_id_all = 1;
+    attributes.sample_type = FG_PERF_SAMPLE_ID | extras;
+    attributes.context_switch = role == FG_PERF_SWITCHES;
+    if (role == FG_PERF_SAMPLES && set->spec->time != FG_MODE_OFF_CPU)
+        request_samples(set, &attributes);
+    /* A new period would not reach an event's inherited copies, but disabling it does. So there are
+     * two events, and the dense one is disabled to thin the stacks. */
+    if (role == FG_PERF_STACKS || role == FG_PERF_DENSE_STACKS) {
+        request_samples(set, &attributes);
+        attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+        attributes.sample_period = role == FG_PERF_STACKS ? FG_THINNED_PERIOD : 1;
+        attributes.disabled |= role == FG_PERF_DENSE_STACKS && set->is_disabled[role];
+    }
+    if (role == FG_PERF_SIDE_BAND || (role == FG_PERF_SAMPLES && set->combines_side_band)) {
+        attributes.mmap = 1;
+        attributes.mmap2 = 1;
+        attributes.comm = 1;
+        attributes.comm_exec = 1;
+        attributes.task = 1;
+    }
+    return attributes;
+}
+
+/* 0, or an errno. */
+static int open_event(struct fg_event_set *set, const struct fg_perf_buffer *buffer,
+                      enum fg_perf_role role, enum fg_perf_target target, int id)
+{
+    struct perf_event_attr attributes = attributes_of(set, role, target, buffer->ring.extras);
+    int descriptor = perf_event_open(&attributes, id, buffer->cpu,
+                                     target == FG_PERF_ON_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
+    if (descriptor < 0)
+        return errno;
+    FG_ARRAY_PUSH(&set->events, (struct fg_perf_descriptor){role, descriptor});
+    if (attributes.inherit && !attributes.disabled &&
+        descriptor + SPARE_DESCRIPTORS > getdtablesize())
+        return EMFILE;
+    return ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, buffer->descriptor) == 0 ? 0 : errno;
+}
+
+static bool is_wanted(const struct fg_event_set *set, enum fg_perf_role role,
+                      enum fg_perf_target target)
+{
+    if (target == FG_PERF_ON_SIBLING)
+        return role == FG_PERF_SIDE_BAND;
+    if (role == FG_PERF_SAMPLES)
+        return set->combines_side_band || set->spec->time != FG_MODE_OFF_CPU;
+    return role != FG_PERF_SIDE_BAND || !set->combines_side_band;
+}
+
+/* Side-band events are opened before samples, so whatever is sampled has its mappings reported. */
+static int open_events(struct fg_event_set *set, enum fg_perf_target target, int id)
+{
+    size_t kept = set->events.count;
+    int cause = 0;
+    for (size_t index = set->buffers.count; cause == 0 && index-- > 0;) {
+        const struct fg_perf_buffer *buffer = &set->buffers.items[index];
+        if (!is_wanted(set, buffer->role, target))
+            continue;
+        cause = open_event(set, buffer, buffer->role, target, id);
+        if (cause == 0 && buffer->role == FG_PERF_STACKS)
+            cause = open_event(set, buffer, FG_PERF_DENSE_STACKS, target, id);
+    }
+    if (cause != 0)
+        close_events(set, kept);
+    return cause;
+}
+
+bool fg_event_set_open(struct fg_event_set *set, enum fg_perf_target target, int id,
+                       struct fg_error *error)
+{
+    /* The first events find out which optional features this kernel and user have. */
+    bool is_first = set->events.count == 0;
+    for (int cause; (cause = open_events(set, target, id)) != 0;) {
+        bool is_denied = cause == EACCES || cause == EPERM;
+        if (is_first && cause == EINVAL && set->counts_lost) {
+            set->counts_lost = false;
+        } else if (is_first && is_denied && set->sees_kernel && !set->spec->needs_kernel) {
+            set->sees_kernel = false;
+        } else {
+            explain_failure(set, target, cause, error);
+            return false;
+        }
+    }
+    return true;
+}
+
+void fg_event_set_close_all(struct fg_event_set *set)
+{
+    set->closed_counts = fg_event_set_read(set);
+    close_events(set, 0);
+}
+
+void fg_event_set_enable(struct fg_event_set *set, enum fg_perf_role role, bool is_enabled)
+{
+    if (set->is_disabled[role] != is_enabled)
+        return;
+    set->is_disabled[role] = !is_enabled;
+    for (size_t index = 0; index < set->events.count; index++)
+        if (set->events.items[index].role == role)
+            ioctl(set->events.items[index].descriptor,
+                  is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void fg_event_set_block_swaps(struct fg_event_set *set, pid_t tid)
+{
+    if (tid <= 0 || fg_map_find(&set->swap_blockers, (uint64_t)tid))
+        return;
+    struct perf_event_attr attributes = dummy_attributes();
+    int descriptor = perf_event_open(&attributes, tid, -1, 0);
+    if (descriptor < 0)
+        return;
+    if (descriptor + SPARE_DESCRIPTORS > getdtablesize())
+        close(descriptor);
+    else
+        fg_map_put(&set->swap_blockers, (uint64_t)tid)->number = (uint64_t)descriptor;
+}
+
+void fg_event_set_unblock_swaps(struct fg_event_set *set, pid_t tid)
+{
+    const struct fg_map_entry *blocker = fg_map_find(&set->swap_blockers, (uint64_t)tid);
+    if (!blocker)
+        return;
+    close((int)blocker->number);
+    fg_map_remove(&set->swap_blockers, (uint64_t)tid);
+}
+
+void fg_event_set_discard_samples(struct fg_event_set *set)
+{
+    for (size_t index = 0; index < set->buffers.count; index++) {
+        if (set->buffers.items[index].role == FG_PERF_SIDE_BAND)
+            continue;
+        struct fg_ring *ring = &set->buffers.items[index].ring;
+        struct fg_ring_place place;
+        while (fg_ring_find(ring, UINT64_MAX, &place) == FG_RING_FOUND)
+            continue;
+        fg_ring_release(ring);
+    }
+}
+
+struct fg_event_counts fg_event_set_read(const struct fg_event_set *set)
+{
+    struct fg_event_counts counts = set->closed_counts;
+    for (size_t index = 0; index < set->events.count; index++) {
+        const struct fg_perf_descriptor *event = &set->events.items[index];
+        struct {
+            uint64_t count, lost;
+        } reading = {0};
+        if (read(event->descriptor, &reading, sizeof(reading)) < 0)
+            continue;
+        counts.count += event->role == FG_PERF_SAMPLES ? reading.count : 0;
+        counts.lost[event->role] += reading.lost;
+    }
+    return counts;
+}

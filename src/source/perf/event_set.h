@@ -1,0 +1,91 @@
+/* The perf events of a recording, and the ring buffers that they write to. */
+#ifndef FG_SOURCE_PERF_EVENT_SET_H
+#define FG_SOURCE_PERF_EVENT_SET_H
+
+#include "event_spec.h"
+#include "fg/base/map.h"
+#include "fg/os/system.h"
+#include "ring.h"
+
+/* What an event records, or a buffer holds. The last three are for --off-cpu and --wall. */
+enum fg_perf_role {
+    FG_PERF_SAMPLES,
+    FG_PERF_SIDE_BAND, /* mmap, comm, fork and exit records */
+    FG_PERF_SWITCHES,
+    FG_PERF_STACKS,       /* at one switch in FG_THINNED_PERIOD */
+    FG_PERF_DENSE_STACKS, /* at every switch; they share the buffers of FG_PERF_STACKS */
+    FG_PERF_ROLE_COUNT,
+};
+
+/* What events are opened on. */
+enum fg_perf_target {
+    FG_PERF_ON_COMMAND,     /* a held process from its next exec, inherited */
+    FG_PERF_ON_THREAD_TREE, /* a thread, inherited */
+    FG_PERF_ON_THREAD,
+    FG_PERF_ON_SIBLING, /* as a thread tree, but for side-band records only */
+    FG_PERF_ON_CGROUP,
+    FG_PERF_ON_SYSTEM,
+};
+
+struct fg_perf_buffer {
+    enum fg_perf_role role;
+    int cpu;
+    int descriptor;
+    struct fg_ring ring;
+};
+
+struct fg_perf_descriptor {
+    enum fg_perf_role role;
+    int descriptor;
+};
+
+struct fg_event_counts {
+    uint64_t count;                    /* of the sampled event: for a clock, nanoseconds */
+    uint64_t lost[FG_PERF_ROLE_COUNT]; /* records; 0 before Linux 6.0 */
+};
+
+/* Zeroed is closed. */
+struct fg_event_set {
+    const struct fg_event_spec *spec;
+    size_t cpu_count;                        /* that are sampled */
+    FG_ARRAY(struct fg_perf_buffer) buffers; /* sorted by role */
+    FG_ARRAY(struct fg_perf_descriptor) events;
+    struct fg_map swap_blockers;          /* by thread id: a descriptor */
+    struct fg_event_counts closed_counts; /* of events that have been closed */
+    bool is_disabled[FG_PERF_ROLE_COUNT];
+    bool sees_kernel;
+    bool counts_lost;
+    bool has_shrunk;         /* the buffers, to fit the limit on locked memory */
+    bool combines_side_band; /* with the samples; set it to halve the descriptors */
+};
+
+/* Maps buffers, as large as the limit on locked memory allows, for samples on `cpus` and for
+ * side-band records on every CPU. `spec` outlives the set. */
+bool fg_event_set_init(struct fg_event_set *set, const struct fg_event_spec *spec,
+                       const struct fg_cpus *cpus, struct fg_error *error);
+void fg_event_set_deinit(struct fg_event_set *set);
+
+/* Opens events on `id`: a thread's, the descriptor of a cgroup's folder, or -1. They exclude the
+ * kernel if that is refused and the set has no events yet. On failure none of them is left open,
+ * and the error's number is the kernel's errno. */
+bool fg_event_set_open(struct fg_event_set *set, enum fg_perf_target target, int id,
+                       struct fg_error *error);
+
+/* Closes every event. Their records stay in the buffers, and their counts are kept. */
+void fg_event_set_close_all(struct fg_event_set *set);
+
+/* Enables or disables the events of a role, with their inherited copies. */
+void fg_event_set_enable(struct fg_event_set *set, enum fg_perf_role role, bool is_enabled);
+
+/* When a thread hands its CPU to one with the same inherited events, the kernel just swaps their
+ * contexts, so a parent's part-used period ends with each short-lived child and it is never
+ * sampled. A dummy event that is not inherited makes the contexts differ. Failure is ignored. */
+void fg_event_set_block_swaps(struct fg_event_set *set, pid_t tid);
+void fg_event_set_unblock_swaps(struct fg_event_set *set, pid_t tid);
+
+/* Throws away all but the side-band records so far, to make room. */
+void fg_event_set_discard_samples(struct fg_event_set *set);
+
+struct fg_event_counts fg_event_set_read(const struct fg_event_set *set);
+
+#endif

@@ -1,0 +1,273 @@
+/* Records context switches for --off-cpu and --wall, and limits what that costs the target.
+ *
+ * Switch records time every wait (see offcpu/switches.c), and a context-switches event copies the
+ * stack as the thread leaves its CPU. As switches get more frequent, there are two fallbacks:
+ *
+ * - Thinning. Only one stack in FG_THINNED_PERIOD is copied, and blocked threads that lack one are
+ *   inspected through /proc. Every wait is still timed.
+ * - A duty cycle. The switch records are enabled only for short intervals, with pauses two to eight
+ *   times as long between them. It ends with the first interval that has few enough switches. */
+#include "off_cpu.h"
+
+#include <inttypes.h>
+
+#include "fg/base/clock.h"
+#include "fg/offcpu/blocked_stack.h"
+#include "fg/offcpu/switches.h"
+
+/* A stack costs its thread some microseconds, and 64 KiB of the ring. Thinning starts as soon as a
+ * window holds this many switches, and ends when none has held half as many for THINNING_HOLD. */
+#define WINDOW (100 * FG_MILLISECOND)
+#define MOST_IN_WINDOW 400
+#define THINNING_HOLD FG_SECOND
+
+/* Even the switch records cost too much for a thread that waits this often in a second. The duty
+ * cycle starts when it has done so for BUSY_INTERVALS. */
+#define BUSY_RATE 20000
+#define BUSY_INTERVALS 12
+#define SHORTEST_INTERVAL (8 * FG_MILLISECOND)
+#define INTERVAL_PER_THREAD (200 * FG_MICROSECOND) /* all must be inspected after a pause */
+#define LONGEST_INTERVAL (200 * FG_MILLISECOND)
+
+/* In one round, since the rings are not read meanwhile. */
+#define INSPECTION_BUDGET (2 * FG_MILLISECOND)
+
+struct fg_perf_off_cpu {
+    struct fg_switch_tracker tracker;
+    struct fg_event_set *events;
+    struct fg_synthesizer *synthesizer;
+    struct fg_feed *feed;
+    const struct fg_log *log;
+    unsigned seed;
+
+    uint64_t time; /* of the last round */
+    uint64_t next_flush;
+    uint64_t next_publishing;
+    bool has_overflowed;
+    uint64_t inspection_deadline;
+    bool has_inspections_left;
+
+    uint64_t window_start;
+    uint64_t in_window;
+    uint64_t thinning_end;
+    bool has_logged_thinning;
+
+    uint64_t interval_start; /* or that of the pause */
+    uint64_t pause_end;
+    unsigned busy_intervals;
+    bool has_logged_duty_cycle;
+};
+
+static void push(void *context, const struct fg_event *event)
+{
+    struct fg_perf_off_cpu *off_cpu = context;
+    struct fg_feed *feed = off_cpu->feed;
+    if (event->kind == FG_EVENT_LOST)
+        feed->totals.lost_at_origin += event->lost;
+    /* Only a lost fork leaves a process unknown. Otherwise this would synthesize again one whose
+     * main thread has exited, and so erase its other threads as they report their last waits. */
+    else if (feed->totals.lost_changes > 0)
+        fg_synthesizer_add_process(off_cpu->synthesizer, event->pid, feed->queue);
+    fg_queue_push(feed->queue, event);
+}
+
+static bool inspect(void *context, pid_t pid, pid_t tid, struct fg_inspection *found)
+{
+    struct fg_perf_off_cpu *off_cpu = context;
+    off_cpu->has_inspections_left = fg_now() > off_cpu->inspection_deadline;
+    if (off_cpu->has_inspections_left)
+        return false;
+    struct fg_sample *stack;
+    enum fg_blocked_stack_result result = fg_blocked_stack_read(pid, tid, NULL, &stack);
+    if (result == FG_BLOCKED_STACK_READ) {
+        *found = (struct fg_inspection){.is_blocked = true, .stack = stack};
+    } else if (result == FG_BLOCKED_STACK_MISSED) {
+        free(stack);
+    } else if (result == FG_BLOCKED_STACK_FAILED) {
+        struct fg_task_stat stat;
+        found->is_gone = !fg_task_stat_read(pid, tid, &stat) || stat.state == 'Z';
+        found->is_blocked = found->is_gone || stat.state != 'R';
+    }
+    struct fg_schedstat schedstat;
+    if (!found->is_blocked && fg_schedstat_read(pid, tid, &schedstat))
+        found->cpu_time = schedstat.running;
+    found->time = fg_now();
+    return true;
+}
+
+static void add_attached_threads(struct fg_perf_off_cpu *off_cpu,
+                                 const struct fg_attachment *attachment)
+{
+    const struct fg_map *attached = &attachment->attached;
+    struct fg_ids threads = {0};
+    for (size_t index = 0; index < attachment->processes.count; index++) {
+        pid_t pid = attachment->processes.items[index];
+        if (!fg_list_threads(pid, &threads))
+            continue;
+        /* Where whole processes are followed, the newest threads have inherited their events. */
+        bool is_whole =
+            attachment->scope->threads.count == 0 && fg_map_find(attached, (uint64_t)pid);
+        for (size_t place = 0; place < threads.count; place++)
+            if (is_whole || fg_map_find(attached, (uint64_t)threads.items[place]))
+                fg_switches_add_thread(&off_cpu->tracker, pid, threads.items[place], off_cpu->time);
+    }
+    FG_ARRAY_FREE(&threads);
+}
+
+struct fg_perf_off_cpu *fg_perf_off_cpu_start(const struct fg_source_options *options,
+                                              const struct fg_attachment *attachment,
+                                              struct fg_synthesizer *synthesizer,
+                                              struct fg_feed *feed)
+{
+    struct fg_perf_off_cpu *off_cpu = FG_NEW(struct fg_perf_off_cpu);
+    uint64_t now = fg_now();
+    *off_cpu = (struct fg_perf_off_cpu){
+        .tracker = {{options->mode, push, off_cpu}, inspect, .start = options->launch ? 0 : now},
+        .events = attachment->events,
+        .synthesizer = synthesizer,
+        .feed = feed,
+        .log = options->log,
+        .time = now,
+        .interval_start = now,
+        .next_flush = now + FG_SECOND,
+    };
+    add_attached_threads(off_cpu, attachment);
+    return off_cpu;
+}
+
+void fg_perf_off_cpu_finish(struct fg_perf_off_cpu *off_cpu)
+{
+    off_cpu->inspection_deadline = UINT64_MAX;
+    fg_switches_inspect(&off_cpu->tracker, off_cpu->time - FG_LONG_WAIT);
+    fg_switches_finish(&off_cpu->tracker, off_cpu->time);
+    off_cpu->feed->totals.cpu_time = off_cpu->tracker.cpu_time;
+    free(off_cpu);
+}
+
+static bool is_thinned(const struct fg_perf_off_cpu *off_cpu)
+{
+    return off_cpu->events->is_disabled[FG_PERF_DENSE_STACKS];
+}
+
+static void count_switch(struct fg_perf_off_cpu *off_cpu, uint64_t time)
+{
+    if (time >= off_cpu->window_start + WINDOW) {
+        off_cpu->window_start = time;
+        off_cpu->in_window = 0;
+    }
+    if (++off_cpu->in_window > MOST_IN_WINDOW / 2)
+        off_cpu->thinning_end = time + THINNING_HOLD;
+    if (off_cpu->in_window <= MOST_IN_WINDOW || is_thinned(off_cpu))
+        return;
+    fg_event_set_enable(off_cpu->events, FG_PERF_DENSE_STACKS, false);
+    if (!off_cpu->has_logged_thinning)
+        fg_log(off_cpu->log,
+               "over %" PRIu64 " switches a second: copying 1 stack in %d, and those of long waits",
+               (uint64_t)(MOST_IN_WINDOW * FG_SECOND / WINDOW), FG_THINNED_PERIOD);
+    off_cpu->has_logged_thinning = true;
+}
+
+void fg_perf_off_cpu_take(struct fg_perf_off_cpu *off_cpu, enum fg_perf_role role,
+                          enum fg_perf_record_kind kind, const struct fg_event *event)
+{
+    if (kind == FG_PERF_SWITCH && event->sample.state != FG_RUNNING)
+        count_switch(off_cpu, event->time);
+    if (kind == FG_PERF_SWITCH)
+        fg_switches_take_switch(&off_cpu->tracker, event);
+    else if (event->kind != FG_EVENT_SAMPLE)
+        fg_switches_take_side_band(&off_cpu->tracker, event);
+    else if (role == FG_PERF_STACKS)
+        fg_switches_take_stack(&off_cpu->tracker, event);
+    else
+        fg_switches_take_clock(&off_cpu->tracker, event);
+}
+
+void fg_perf_off_cpu_overflow(struct fg_perf_off_cpu *off_cpu, uint64_t time)
+{
+    if (!off_cpu->has_overflowed)
+        fg_switches_skip(&off_cpu->tracker, time, fg_now());
+    off_cpu->has_overflowed = true;
+}
+
+static uint64_t interval_length(const struct fg_perf_off_cpu *off_cpu)
+{
+    return FG_MIN(SHORTEST_INTERVAL + off_cpu->tracker.threads.entries.count * INTERVAL_PER_THREAD,
+                  LONGEST_INTERVAL);
+}
+
+static void end_interval(struct fg_perf_off_cpu *off_cpu, uint64_t time)
+{
+    uint64_t rate =
+        fg_switches_end_interval(&off_cpu->tracker) * FG_SECOND / (time - off_cpu->interval_start);
+    off_cpu->interval_start = time;
+    if (rate < BUSY_RATE) {
+        off_cpu->busy_intervals -= off_cpu->busy_intervals > 0;
+        return;
+    }
+    off_cpu->busy_intervals = FG_MIN(off_cpu->busy_intervals + 1, 2 * BUSY_INTERVALS);
+    if (off_cpu->busy_intervals < BUSY_INTERVALS || !is_thinned(off_cpu))
+        return;
+    fg_event_set_enable(off_cpu->events, FG_PERF_SWITCHES, false);
+    off_cpu->inspection_deadline = UINT64_MAX;
+    fg_switches_pause(&off_cpu->tracker, time);
+    /* Two to four intervals, rising to twice that. At random, to alias with nothing. */
+    uint64_t percent =
+        (200 + (uint64_t)rand_r(&off_cpu->seed) % 200) * off_cpu->busy_intervals / BUSY_INTERVALS;
+    off_cpu->pause_end = time + interval_length(off_cpu) * percent / 100;
+    if (!off_cpu->has_logged_duty_cycle)
+        fg_log(off_cpu->log,
+               "a thread waits over %d times a second: while that lasts, switches are recorded "
+               "only part of the time, and the results are scaled to each thread's whole time",
+               BUSY_RATE);
+    off_cpu->has_logged_duty_cycle = true;
+}
+
+static void run_duty_cycle(struct fg_perf_off_cpu *off_cpu, uint64_t time)
+{
+    struct fg_switch_tracker *tracker = &off_cpu->tracker;
+    if (tracker->is_paused && time >= off_cpu->pause_end) {
+        fg_event_set_enable(off_cpu->events, FG_PERF_SWITCHES, true);
+        uint64_t now = fg_now();
+        fg_switches_resume(tracker, off_cpu->interval_start, now, interval_length(off_cpu));
+        off_cpu->interval_start = now;
+    } else if (!tracker->is_paused && time >= off_cpu->interval_start + interval_length(off_cpu)) {
+        end_interval(off_cpu, time);
+    }
+}
+
+void fg_perf_off_cpu_end_round(struct fg_perf_off_cpu *off_cpu, uint64_t time)
+{
+    struct fg_switch_tracker *tracker = &off_cpu->tracker;
+    off_cpu->time = time;
+    /* The ring has had room again only since it was released. */
+    if (off_cpu->has_overflowed)
+        fg_switches_skip(tracker, tracker->start, fg_now());
+    off_cpu->has_overflowed = false;
+    if (!tracker->is_paused && time > off_cpu->thinning_end)
+        fg_event_set_enable(off_cpu->events, FG_PERF_DENSE_STACKS, true);
+
+    if (fg_time_flush_is_due(&off_cpu->next_flush, time)) {
+        fg_switches_flush(tracker, time);
+        fg_queue_settle(off_cpu->feed->queue, time);
+    } else if (!is_thinned(off_cpu) || time >= off_cpu->next_publishing) {
+        fg_queue_publish(off_cpu->feed->queue, time);
+        off_cpu->next_publishing = time + FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2;
+    }
+
+    off_cpu->inspection_deadline = fg_now() + INSPECTION_BUDGET;
+    off_cpu->has_inspections_left = false;
+    fg_switches_inspect(tracker, time - FG_INSPECTION_AGE);
+    run_duty_cycle(off_cpu, time);
+    /* A fixed period would alias with a cycle of as many waits, so it skips random rounds. */
+    bool skips = tracker->is_paused || (is_thinned(off_cpu) && rand_r(&off_cpu->seed) % 4 == 0);
+    fg_event_set_enable(off_cpu->events, FG_PERF_STACKS, !skips);
+}
+
+int fg_perf_off_cpu_timeout(const struct fg_perf_off_cpu *off_cpu)
+{
+    if (off_cpu->has_inspections_left)
+        return 1;
+    if (is_thinned(off_cpu))
+        return FG_INSPECTION_PERIOD / FG_MILLISECOND;
+    return (int)((off_cpu->next_flush - off_cpu->time) / FG_MILLISECOND + 1);
+}
