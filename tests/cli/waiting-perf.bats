@@ -133,7 +133,7 @@ assert_cycle_is_divided() {
     assert_equal "$(fact folded lost)" 0
     assert_near "$(weight '^echo;')" "$lifetime" 3
     ((lifetime < 4000000)) || skip "the machine is too busy to make a flood"
-    assert_equal "$(grep -c 'timed only in stints' errors)" 1
+    assert_equal "$(grep -c 'only part of the time' errors)" 1
 }
 
 @test "switches that overflow the ring are lost time, not a long wait" {

@@ -48,11 +48,10 @@ static void read_thread(void)
     fg_task_read_switches(&files, &(struct fg_switch_counts){0});
     fg_task_files_close(&files);
 
-    struct fg_blocked_stack parked = {0};
-    if (fg_blocked_stack_read(&parked, NO_SUCH_PID, NO_SUCH_PID, NULL) == FG_BLOCKED_STACK_READ &&
-        parked.sample.wait)
-        touch(parked.sample.wait, strlen(parked.sample.wait));
-    fg_blocked_stack_deinit(&parked);
+    FG_AUTO_FREE struct fg_sample *blocked = NULL;
+    fg_blocked_stack_read(NO_SUCH_PID, NO_SUCH_PID, NULL, &blocked);
+    if (blocked && blocked->wait)
+        touch(blocked->wait, strlen(blocked->wait));
 }
 
 static void read_mappings(void)

@@ -56,7 +56,7 @@ struct fg_polled_thread {
     char interrupted_call[32];
     void *source_data; /* freed with the thread */
 
-    struct fg_watch *watch; /* the observer's own */
+    struct fg_offcpu_thread *offcpu; /* the observer's own */
 };
 
 /* Zeroed is none. */

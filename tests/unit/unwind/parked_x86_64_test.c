@@ -109,14 +109,16 @@ static void run_shell(size_t unused)
 }
 
 /* False if it could not be stopped, or did not come to wait. */
-static bool observe(pid_t child, const char *wait, struct fg_blocked_stack *parked,
+static bool observe(pid_t child, const char *wait, struct fg_sample **parked,
                     struct fg_machine *machine)
 {
-    for (int tries = 0; tries < 10000; tries++, usleep(1000))
-        if (fg_blocked_stack_read(parked, child, child, NULL) == FG_BLOCKED_STACK_READ &&
-            parked->sample.wait && strcmp(parked->sample.wait, wait) == 0)
+    for (int tries = 0; tries < 10000; tries++, usleep(1000)) {
+        free(*parked);
+        if (fg_blocked_stack_read(child, child, NULL, parked) == FG_BLOCKED_STACK_READ &&
+            (*parked)->wait && strcmp((*parked)->wait, wait) == 0)
             return ptrace(PTRACE_ATTACH, child, 0, 0) == 0 && waitpid(child, NULL, 0) == child &&
                    fg_machine_read(child, machine);
+    }
     return false;
 }
 
@@ -129,7 +131,7 @@ static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unw
         body(page);
         _exit(1);
     }
-    struct fg_blocked_stack parked = {0};
+    struct fg_sample *parked = NULL;
     struct fg_machine machine = {0};
     bool is_observed = observe(child, wait, &parked, &machine);
     struct fg_target *target = fg_target_create(NULL, NULL);
@@ -142,14 +144,14 @@ static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unw
     struct fg_unwinder *unwinder = fg_unwinder_create(FG_UNWIND_AUTO);
     struct fg_frames whole = {0};
     struct fg_frames frames = {0};
-    struct fg_sample full = parked.sample;
+    struct fg_sample full = *parked;
     full.registers = machine.registers;
     assert_int_equal(fg_unwind(unwinder, process, &full, &whole), FG_UNWIND_COMPLETE);
-    enum fg_unwind_stop unaided = fg_unwind(unwinder, process, &parked.sample, &frames);
+    enum fg_unwind_stop unaided = fg_unwind(unwinder, process, parked, &frames);
     assert_true(frames_start_with(&whole, &frames));
 
     fg_unwinder_allow_inference(unwinder);
-    assert_int_equal(fg_unwind(unwinder, process, &parked.sample, &frames), stop);
+    assert_int_equal(fg_unwind(unwinder, process, parked, &frames), stop);
     assert_int_equal(frames.count == whole.count, stop == FG_UNWIND_COMPLETE);
     assert_true(frames_start_with(&whole, &frames));
     size_t inferred = fg_unwinder_inferred_count(unwinder);
@@ -159,7 +161,7 @@ static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unw
     FG_ARRAY_FREE(&frames);
     fg_unwinder_destroy(unwinder);
     fg_target_destroy(target);
-    fg_blocked_stack_deinit(&parked);
+    free(parked);
     return inferred;
 }
 
@@ -198,15 +200,15 @@ TEST(a_stock_shell_has_its_whole_stack)
 
 TEST(a_thread_that_has_gone_is_not_read)
 {
-    struct fg_blocked_stack parked = {0};
+    struct fg_sample *parked = NULL;
     pid_t child = fork();
     assert_true(child >= 0);
     if (child == 0)
         _exit(0);
     siginfo_t report;
     assert_int_equal(waitid(P_PID, (id_t)child, &report, WEXITED), 0);
-    assert_int_equal(fg_blocked_stack_read(&parked, child, child, NULL), FG_BLOCKED_STACK_FAILED);
-    assert_null(parked.sample.stack);
+    assert_int_equal(fg_blocked_stack_read(child, child, NULL, &parked), FG_BLOCKED_STACK_FAILED);
+    assert_null(parked);
 }
 
 int main(void)
