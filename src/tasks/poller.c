@@ -211,9 +211,9 @@ void fg_poller_add_new_threads(struct fg_poller *poller)
         const struct fg_polled_process *relative = fg_poller_process(poller, found.pid);
         if (!relative)
             relative = fg_poller_process(poller, found.parent);
-        if (relative
-                ? relative->is_whole
-                : poller->launch && fg_launch_is_orphan(poller->launch, found.pid, found.parent))
+        bool is_orphan = !relative && poller->launch &&
+                         fg_launch_is_orphan(poller->launch, found.pid, found.parent);
+        if (is_orphan || (relative && relative->is_whole))
             add_thread(poller, add_process(poller, found.pid, true), found.tid);
     }
     /* List even if no id was missed, in case a thread took long to appear in /proc. */
@@ -293,7 +293,7 @@ static bool is_active(const struct fg_poller *poller, const struct fg_polled_thr
 }
 
 /* A leader that has exited is kept while others live, since one may exec and take its id. */
-static bool has_ended(struct fg_poller *poller, struct fg_polled_thread *thread)
+static bool has_exited(struct fg_poller *poller, struct fg_polled_thread *thread)
 {
     if (!fg_poller_read_stat(poller, thread))
         return true;
@@ -314,7 +314,7 @@ static void push_exit(struct fg_poller *poller, pid_t pid, pid_t tid)
 static void poll_thread(struct fg_poller *poller, struct fg_polled_thread *thread,
                         bool may_be_zombie)
 {
-    if (fg_poller_read_schedstat(poller, thread) && !(may_be_zombie && has_ended(poller, thread)))
+    if (fg_poller_read_schedstat(poller, thread) && !(may_be_zombie && has_exited(poller, thread)))
         return;
     if (thread->files.lacks_resources)
         return;

@@ -119,6 +119,43 @@ TEST(short_processes_leave_nothing_behind_even_if_sampled_after_their_exit)
     assert_int_equal(process_count(*state), 1);
 }
 
+TEST(a_tid_that_another_process_claims_stays_with_its_own)
+{
+    apply(*state, FG_EVENT_EXEC, 1, 1, "first");
+    apply(*state, FG_EVENT_EXEC, 2, 2, "second");
+    apply(*state, FG_EVENT_NAME, 2, 1, "forged");
+    apply(*state, FG_EVENT_EXIT, 2, 1, NULL);
+    assert_string_equal(fg_tasks_thread_name(*state, 1, 1), "first");
+}
+
+struct extended_process {
+    struct fg_process task;
+    int *deinit_count;
+};
+
+static void count_deinit(struct fg_process *process)
+{
+    int *count = ((struct extended_process *)process)->deinit_count;
+    if (count)
+        ++*count;
+}
+
+TEST(an_extension_is_reset_by_exec_and_freed_with_the_last_thread)
+{
+    struct fg_tasks *tasks = *state;
+    tasks->process_size = sizeof(struct extended_process);
+    tasks->deinit_process = count_deinit;
+    int count = 0;
+    struct extended_process *process = (struct extended_process *)fg_tasks_add(tasks, 1);
+    process->deinit_count = &count;
+    apply(tasks, FG_EVENT_EXEC, 1, 1, "new");
+    assert_int_equal(count, 1);
+    assert_null(process->deinit_count);
+    process->deinit_count = &count;
+    apply(tasks, FG_EVENT_EXIT, 1, 1, NULL);
+    assert_int_equal(count, 2);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, create, destroy)
 
 int main(void)
@@ -129,6 +166,8 @@ int main(void)
         CASE(a_process_outlives_its_leader),
         CASE(a_thread_that_calls_exec_becomes_the_leader),
         CASE(short_processes_leave_nothing_behind_even_if_sampled_after_their_exit),
+        CASE(a_tid_that_another_process_claims_stays_with_its_own),
+        CASE(an_extension_is_reset_by_exec_and_freed_with_the_last_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
