@@ -1,12 +1,12 @@
-/* The memory shared with the agent. The input is a horizon, then for each note its slot, its state,
- * itself and the start of its body. */
-#include "source/timer/tracker.h"
+/* The memory shared with the agent. The input is a horizon, then for each record its slot, its
+ * state, itself and the start of its body. */
+#include "source/timer/translate.h"
 #include "support/fuzz.h"
 
 static struct fg_channel channel;
 
-static void check_note(void *context, struct fg_sender *sender, const struct fg_note *note,
-                       struct fg_span body)
+static void check_record(void *context, struct fg_sender *sender, const struct fg_note *record,
+                         struct fg_span body)
 {
     size_t start = (size_t)(body.bytes - (const char *)channel.slots);
     const struct fg_shelf *shelf = &fg_shelves[FG_SHELF_COUNT - 1];
@@ -14,21 +14,21 @@ static void check_note(void *context, struct fg_sender *sender, const struct fg_
         shelf--;
     require((start - shelf->offset) % shelf->slot_size + body.length <= shelf->slot_size,
             "a body stays in its slot");
-    require(note->kind < FG_NOTE_KIND_COUNT, "the kind is known");
-    require(memchr(note->name, '\0', sizeof(note->name)), "the name ends");
-    require(note->kind != FG_NOTE_SAMPLE ||
-                note->sample.chain_count <= body.length / sizeof(uint64_t),
+    require(record->kind < FG_NOTE_KIND_COUNT, "the kind is known");
+    require(memchr(record->name, '\0', sizeof(record->name)), "the name ends");
+    require(record->kind != FG_NOTE_SAMPLE ||
+                record->sample.chain_count <= body.length / sizeof(uint64_t),
             "a chain stays in its body");
 
-    /* A few senders and ids, so that notes refer to each other, and none of a real process. */
+    /* A few senders and ids, so that records refer to each other, and none of a real process. */
     struct fg_sender writer = *sender;
-    writer.pid = NO_SUCH_PID + (pid_t)(note->sequence % 4);
-    writer.serial = note->sequence / 16 % 4;
-    struct fg_note copy = *note;
-    copy.tid = NO_SUCH_PID + note->tid % 8;
-    if (note->kind == FG_NOTE_FORK)
-        copy.parent = NO_SUCH_PID + (writer.pid + 1 + note->parent % 3) % 4;
-    fg_tracker_take(context, &writer, &copy, body);
+    writer.pid = NO_SUCH_PID + (pid_t)(record->sequence % 4);
+    writer.serial = record->sequence / 16 % 4;
+    struct fg_note copy = *record;
+    copy.tid = NO_SUCH_PID + record->tid % 8;
+    if (record->kind == FG_NOTE_FORK)
+        copy.parent = NO_SUCH_PID + (writer.pid + 1 + record->parent % 3) % 4;
+    fg_translate(context, &writer, &copy, body);
 }
 
 static void check_events(struct fg_queue *queue)
@@ -37,7 +37,7 @@ static void check_events(struct fg_queue *queue)
     for (const struct fg_event *event; (event = fg_queue_pop(queue));)
         require(event->is_unverified || event->kind == FG_EVENT_EXIT ||
                     event->kind == FG_EVENT_PROGRESS,
-                "a process that cannot be checked is hearsay");
+                "a process that cannot be checked is unverified");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -53,27 +53,27 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             shelf->first_slot + shelf->slot_count - 1 - take_byte(&rest) % shelf->slot_count;
         take_bytes(&rest, &channel.states[slot], sizeof(channel.states[slot]));
         take_bytes(&rest, fg_channel_note(&channel, shelf, slot), sizeof(struct fg_note));
-        struct fg_note *note = fg_channel_note(&channel, shelf, slot);
-        take_bytes(&rest, note + 1,
-                   FG_MIN(note->body_size, fg_shelves[0].slot_size - sizeof(*note)));
+        struct fg_note *record = fg_channel_note(&channel, shelf, slot);
+        take_bytes(&rest, record + 1,
+                   FG_MIN(record->body_size, fg_shelves[0].slot_size - sizeof(*record)));
     }
-    struct fg_decoder decoder = {0};
+    struct fg_channel_reader reader = {0};
     struct fg_sender sender = {&channel, sizeof(channel), .pid = NO_SUCH_PID,
                                .has_our_rights = true};
-    struct fg_tracker tracker;
-    fg_tracker_init(&tracker);
-    tracker.queue = fg_queue_create(FG_SLOT_BYTES);
-    fg_tracker_begin_round(&tracker, UINT64_MAX);
-    fg_decoder_scan(&decoder, &sender, horizon);
-    fg_decoder_deliver(&decoder, check_note, &tracker);
+    struct fg_translator translator;
+    fg_translator_init(&translator);
+    translator.queue = fg_queue_create(FG_SLOT_BYTES);
+    fg_translator_begin_round(&translator, UINT64_MAX);
+    fg_channel_reader_scan(&reader, &sender, horizon);
+    fg_channel_reader_deliver(&reader, check_record, &translator);
     for (pid_t pid = NO_SUCH_PID; pid < NO_SUCH_PID + 4; pid++)
-        fg_tracker_mark_gone(&tracker, pid);
+        fg_translator_mark_exited(&translator, pid);
     for (int round = 0; round < 2; round++)
-        fg_tracker_sweep(&tracker);
-    check_events(tracker.queue);
-    fg_queue_destroy(tracker.queue);
-    fg_tracker_deinit(&tracker);
-    fg_decoder_count_unfinished(&decoder, &sender);
-    fg_decoder_deinit(&decoder);
+        fg_translator_sweep(&translator);
+    check_events(translator.queue);
+    fg_queue_destroy(translator.queue);
+    fg_translator_deinit(&translator);
+    fg_channel_reader_count_unfinished(&reader, &sender);
+    fg_channel_reader_deinit(&reader);
     return 0;
 }

@@ -1,3 +1,6 @@
+/* Writes the agent, which image.S embeds in fg-record, to .fg-agent-UID-HASH.so in the first folder
+ * that is safe, writable and allows execution. An identical file that is already there is reused.
+ */
 #include "install.h"
 
 #include <errno.h>
@@ -24,8 +27,8 @@ static bool is_safe_folder(const char *folder)
     if (!folder || folder[0] != '/' || strpbrk(folder, " :$") || stat(folder, &status) != 0 ||
         statvfs(folder, &volume) != 0 || (volume.f_flag & ST_NOEXEC))
         return false;
-    bool is_guarded = (status.st_mode & S_ISVTX) || !(status.st_mode & (S_IWGRP | S_IWOTH));
-    return is_guarded && (status.st_uid == 0 || status.st_uid == geteuid());
+    bool is_protected = (status.st_mode & S_ISVTX) || !(status.st_mode & (S_IWGRP | S_IWOTH));
+    return is_protected && (status.st_uid == 0 || status.st_uid == geteuid());
 }
 
 static bool is_installed(const char *path, struct fg_span image)
@@ -39,13 +42,13 @@ static bool is_installed(const char *path, struct fg_span image)
 
 static bool write_image(const char *path, struct fg_span image)
 {
-    FG_AUTO_FREE char *draft = fg_format("%s.XXXXXX", path);
-    FG_AUTO_CLOSE int file = mkostemp(draft, O_CLOEXEC);
+    FG_AUTO_FREE char *temporary = fg_format("%s.XXXXXX", path);
+    FG_AUTO_CLOSE int file = mkostemp(temporary, O_CLOEXEC);
     if (file < 0)
         return false;
-    if (fg_write_all(file, image) && fchmod(file, 0444) == 0 && rename(draft, path) == 0)
+    if (fg_write_all(file, image) && fchmod(file, 0444) == 0 && rename(temporary, path) == 0)
         return true;
-    unlink(draft);
+    unlink(temporary);
     return false;
 }
 

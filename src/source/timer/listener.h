@@ -2,22 +2,45 @@
 #ifndef FG_SOURCE_TIMER_LISTENER_H
 #define FG_SOURCE_TIMER_LISTENER_H
 
-#include "fg/base/error.h"
-#include "greeting.h"
+#include <pthread.h>
+#include <sys/socket.h>
 
-/* An abstract socket, which a chroot does not hide, and a file, which a network namespace does not.
- */
+#include "fg/agent/channel.h"
+#include "fg/agent/handover.h"
+#include "fg/base/array.h"
+#include "fg/base/error.h"
+
+/* An abstract socket, which works in a chroot, and a file, which works in a network namespace. */
 #define FG_LISTENER_COUNT 2
+
+/* How much of a channel is mapped at first: all that a brief or idle process uses. */
+#define FG_FIRST_MAPPING_SIZE (256 * FG_KIB)
+
+struct fg_connection {
+    int descriptor;
+    struct ucred peer; /* as it was when it connected */
+    unsigned listener; /* the socket that it connected to */
+
+    /* The rest is what was received. */
+    struct fg_greeting handshake;
+    bool has_privilege_proof;
+    struct fg_channel *channel;
+};
+
+/* Takes ownership of the channel. The connection is open only during the call. */
+typedef void fg_connection_handler(void *context, const struct fg_connection *connection);
 
 struct fg_listener {
     int sockets[FG_LISTENER_COUNT]; /* -1 for one that could not be made */
     char *path;
     char *address; /* the value for FG_AGENT_VARIABLE */
     char secret[FG_SECRET_LENGTH + 1];
-    FG_ARRAY(struct fg_arrival) silent; /* connected, and yet to send; the oldest first */
-    size_t most_silent;
-    struct fg_closer closer;
+    FG_ARRAY(struct fg_connection) pending; /* connected, and yet to send; the oldest first */
+    size_t most_pending;
+    FG_ARRAY(pthread_t) closing_threads;
     uint64_t unusable_channels;
+    fg_connection_handler *handle; /* with `context`, as given to fg_listener_serve */
+    void *context;
 };
 
 /* The socket's file is put beside `agent`, which every sampled program can reach.
@@ -26,11 +49,13 @@ bool fg_listener_init(struct fg_listener *listener, const char *agent, uint64_t 
                       struct fg_error *error);
 void fg_listener_deinit(struct fg_listener *listener);
 
-/* Takes over the arrival's channel. Its link is open only during the call. */
-typedef void fg_arrival_taker(void *context, const struct fg_arrival *arrival);
+/* Passes on every channel that was sent before the call; those of one pid and one socket in the
+ * order of connecting. Never blocks. Returns the number of connections, including a failed one. */
+size_t fg_listener_serve(struct fg_listener *listener, fg_connection_handler *handle,
+                         void *context);
 
-/* Hands over every channel that was sent before the call; those of one pid and one socket in the
- * order of connecting. Never blocks. Returns how many connections there were, or that are stuck. */
-size_t fg_listener_serve(struct fg_listener *listener, fg_arrival_taker *take, void *context);
+/* Whether the process that connected has been reaped, even if another has its pid by now.
+ * Always false before Linux 6.5. */
+bool fg_connection_peer_is_reaped(const struct fg_connection *connection);
 
 #endif

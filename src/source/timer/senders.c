@@ -1,3 +1,8 @@
+/* Keeps the current channel of each process, and drains them all into the translator. A channel is
+ * retired when its process exits or sends a new one, and is unmapped after a last drain.
+ *
+ * All processes share one event queue. When it overflows, records from the processes that have
+ * sent most are dropped for a moment, so that most of the loss is theirs. */
 #include "senders.h"
 
 #include <errno.h>
@@ -10,11 +15,19 @@
 /* Half of the mappings that the kernel allows a process by default. */
 #define MOST_SENDERS 32768
 
-/* With more processes than this, those that are idle are looked at only so often. Rounds are much
- * more frequent when waiting is recorded, and each look misses the cache. */
+/* With more processes than this, those that are idle are scanned only so often. Rounds are much
+ * more frequent when waiting is recorded, and each scan misses the cache. */
 #define MANY_SENDERS 256
 #define IDLE_TIME FG_SECOND
 #define IDLE_INTERVAL (25 * FG_MILLISECOND)
+
+/* About the time that the record loop takes to empty a full queue. Loads halve in this time. */
+#define SHEDDING_TIME (250 * FG_MILLISECOND)
+
+#define HEAVY_BYTES (8 * FG_MIB)
+
+/* What an event costs in the queue, besides its body. */
+#define EVENT_BYTES FG_KIB
 
 static void close_channel(struct fg_channel *channel, size_t mapped_size)
 {
@@ -36,7 +49,7 @@ void fg_senders_deinit(struct fg_senders *senders)
         destroy_sender(senders->retired.items[index]);
     fg_map_deinit(&senders->current);
     FG_ARRAY_FREE(&senders->retired);
-    fg_decoder_deinit(&senders->decoder);
+    fg_channel_reader_deinit(&senders->reader);
 }
 
 static void make_current(struct fg_senders *senders, struct fg_sender *sender)
@@ -45,7 +58,7 @@ static void make_current(struct fg_senders *senders, struct fg_sender *sender)
     struct fg_sender *other = entry->pointer;
     /* The kernel keeps the connections of one socket in order, but not those of two. */
     if (other && other->listener != sender->listener &&
-        other->greeting_time > sender->greeting_time) {
+        other->handshake_time > sender->handshake_time) {
         sender->serial = other->serial - 1;
         FG_ARRAY_PUSH(&senders->retired, sender);
         return;
@@ -57,58 +70,93 @@ static void make_current(struct fg_senders *senders, struct fg_sender *sender)
         FG_ARRAY_PUSH(&senders->retired, other);
 }
 
-void fg_senders_admit(void *context, const struct fg_arrival *arrival)
+void fg_senders_add(void *context, const struct fg_connection *connection)
 {
     struct fg_senders *senders = context;
-    const struct ucred *peer = &arrival->peer;
-    senders->forks_heard += arrival->greeting.is_fork != 0;
+    const struct ucred *peer = &connection->peer;
+    senders->connected_forks += connection->handshake.is_fork != 0;
     struct fg_sender sender = {
-        .channel = arrival->channel,
+        .channel = connection->channel,
         .mapped_size = FG_FIRST_MAPPING_SIZE,
         .pid = peer->pid,
         .user = {peer->uid, peer->gid},
         .has_our_rights =
-            peer->uid == geteuid() && (peer->uid != 0 || arrival->has_privilege_proof),
-        .listener = arrival->listener,
-        .greeting_time = arrival->greeting.time,
+            peer->uid == geteuid() && (peer->uid != 0 || connection->has_privilege_proof),
+        .listener = connection->listener,
+        .handshake_time = connection->handshake.time,
     };
     /* A peer outside our pid namespace has no pid in it. */
-    enum fg_kinship kinship = peer->pid > 0
-                                  ? fg_trust_judge(&senders->tracker->trust, &sender, peer->pid)
-                                  : FG_KIN_STRANGER;
-    /* Asked second: if the peer is there now, it is the one that was judged. */
-    sender.has_ended = peer->pid > 0 && fg_arrival_is_reaped(arrival);
-    bool is_stranger = kinship == FG_KIN_STRANGER && !sender.has_ended;
-    if (is_stranger || senders->current.entries.count >= MOST_SENDERS) {
-        ++*(is_stranger ? &senders->tracker->trust.refused_notes : &senders->refused_channels);
+    enum fg_ancestry ancestry =
+        peer->pid > 0 ? fg_verify_thread(&senders->translator->verifier, &sender, peer->pid)
+                      : FG_ANCESTRY_UNRELATED;
+    /* Checked second: if the peer is alive now, it is the process that was verified. */
+    sender.has_exited = peer->pid > 0 && fg_connection_peer_is_reaped(connection);
+    bool is_unrelated = ancestry == FG_ANCESTRY_UNRELATED && !sender.has_exited;
+    if (is_unrelated || senders->current.entries.count >= MOST_SENDERS) {
+        ++*(is_unrelated ? &senders->translator->verifier.refused_records
+                         : &senders->refused_channels);
         close_channel(sender.channel, sender.mapped_size);
         return;
     }
     struct fg_sender *kept = FG_NEW(struct fg_sender);
     *kept = sender;
     make_current(senders, kept);
-    senders->has_newcomers = true;
+    senders->has_new_senders = true;
 }
 
 void fg_senders_sweep(struct fg_senders *senders)
 {
     for (size_t index = 0; index < senders->current.entries.count; index++) {
         struct fg_sender *sender = senders->current.entries.items[index].pointer;
-        sender->has_ended |= kill(sender->pid, 0) != 0 && errno == ESRCH;
+        sender->has_exited |= kill(sender->pid, 0) != 0 && errno == ESRCH;
     }
 }
 
-static void take_note(void *context, struct fg_sender *sender, const struct fg_note *note,
-                      struct fg_span body)
+static void decay(struct fg_sender *sender, uint64_t now)
+{
+    uint64_t halvings = FG_MIN(now / SHEDDING_TIME - sender->load_time / SHEDDING_TIME, 63);
+    sender->sample_load >>= halvings;
+    sender->change_load >>= halvings;
+    sender->load_time = now;
+}
+
+bool fg_load_shedder_allows(struct fg_load_shedder *shedder, struct fg_queue *queue,
+                            struct fg_sender *sender, const struct fg_note *record, uint64_t now)
+{
+    decay(sender, now);
+    /* Deep stacks must not cost a process the records that report its mappings. */
+    bool is_sample = record->kind == FG_NOTE_SAMPLE;
+    uint64_t *load = is_sample ? &sender->sample_load : &sender->change_load;
+    *load += EVENT_BYTES + record->body_size;
+    if (*load < HEAVY_BYTES) {
+        if (is_sample) {
+            shedder->light_time = now;
+            shedder->light_serial = sender->serial;
+        }
+        return true;
+    }
+    struct fg_queue_losses losses = fg_queue_losses(queue);
+    if (losses.weight + losses.changes != shedder->queue_losses) {
+        shedder->queue_losses = losses.weight + losses.changes;
+        shedder->overflow_time = now;
+    }
+    bool is_alone =
+        shedder->light_serial == sender->serial || now - shedder->light_time >= FG_SECOND;
+    return is_alone || now - shedder->overflow_time >= SHEDDING_TIME;
+}
+
+static void handle_record(void *context, struct fg_sender *sender, const struct fg_note *record,
+                          struct fg_span body)
 {
     struct fg_senders *senders = context;
-    struct fg_tracker *tracker = senders->tracker;
-    if (fg_throttle_allows(&senders->throttle, tracker->queue, sender, note, tracker->now))
-        fg_tracker_take(tracker, sender, note, body);
-    else if (note->kind == FG_NOTE_SAMPLE)
-        senders->decoder.lost_weight += note->sample.weight;
+    struct fg_translator *translator = senders->translator;
+    if (fg_load_shedder_allows(&senders->shedder, translator->queue, sender, record,
+                               translator->now))
+        fg_translate(translator, sender, record, body);
+    else if (record->kind == FG_NOTE_SAMPLE)
+        senders->reader.lost_weight += record->sample.weight;
     else
-        senders->decoder.lost_changes++;
+        senders->reader.lost_changes++;
 }
 
 /* Notes that were too new get one more round, and no more: somebody may still be writing. */
@@ -122,9 +170,9 @@ static void release_retired(struct fg_senders *senders)
             senders->retired.items[kept++] = sender;
             continue;
         }
-        fg_decoder_count_unfinished(&senders->decoder, sender);
-        if (sender->has_ended && !fg_map_find(&senders->current, (uint64_t)sender->pid))
-            fg_tracker_mark_gone(senders->tracker, sender->pid);
+        fg_channel_reader_count_unfinished(&senders->reader, sender);
+        if (sender->has_exited && !fg_map_find(&senders->current, (uint64_t)sender->pid))
+            fg_translator_mark_exited(senders->translator, sender->pid);
         destroy_sender(sender);
     }
     senders->retired.count = kept;
@@ -132,29 +180,29 @@ static void release_retired(struct fg_senders *senders)
 
 void fg_senders_drain(struct fg_senders *senders, uint64_t horizon)
 {
-    struct fg_decoder *decoder = &senders->decoder;
-    decoder->is_crowded = false;
-    /* A newcomer's parent may have been idle until just before the fork. */
-    bool skips_idle = senders->current.entries.count > MANY_SENDERS && !senders->has_newcomers &&
+    struct fg_channel_reader *reader = &senders->reader;
+    reader->is_busy = false;
+    /* A new sender's parent may have been idle until just before the fork. */
+    bool skips_idle = senders->current.entries.count > MANY_SENDERS && !senders->has_new_senders &&
                       horizon - senders->full_scan_time < IDLE_INTERVAL;
-    senders->has_newcomers = false;
+    senders->has_new_senders = false;
     if (!skips_idle)
         senders->full_scan_time = horizon;
     for (size_t index = senders->current.entries.count; index-- > 0;) {
         struct fg_sender *sender = senders->current.entries.items[index].pointer;
-        if (sender->has_ended) {
+        if (sender->has_exited) {
             fg_map_remove(&senders->current, (uint64_t)sender->pid);
             FG_ARRAY_PUSH(&senders->retired, sender);
-        } else if (!skips_idle || horizon - sender->news_time < IDLE_TIME) {
-            fg_decoder_scan(decoder, sender, horizon);
+        } else if (!skips_idle || horizon - sender->active_time < IDLE_TIME) {
+            fg_channel_reader_scan(reader, sender, horizon);
         }
     }
     for (size_t index = 0; index < senders->retired.count; index++) {
         struct fg_sender *sender = senders->retired.items[index];
         /* It may have been killed just before it would have set the flag. */
         atomic_store(&sender->channel->has_news, true);
-        fg_decoder_scan(decoder, sender, horizon);
+        fg_channel_reader_scan(reader, sender, horizon);
     }
-    fg_decoder_deliver(decoder, take_note, senders);
+    fg_channel_reader_deliver(reader, handle_record, senders);
     release_retired(senders);
 }

@@ -1,4 +1,10 @@
-/* The timer source: an agent, preloaded into the command, samples each thread from a signal. */
+/* The timer source. It needs no privilege: it preloads a small library, the agent, into the
+ * command. The agent gives each thread a CPU-time timer, whose signal handler copies the registers
+ * and stack into a channel: memory that the process shares with fg-record alone.
+ *
+ * Each round of the loop here accepts new channels (listener.c), drains them all (senders.c,
+ * channel_reader.c), checks what the records claim (verify.c) and makes events of them
+ * (translate.c). With --off-cpu or --wall it also polls /proc for waiting threads. */
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -6,23 +12,23 @@
 #include <unistd.h>
 
 #include "../backend.h"
-#include "census.h"
 #include "fg/base/clock.h"
 #include "install.h"
 #include "senders.h"
 
-/* The agents wake nobody, which would take a descriptor or a system call for each sample. */
+/* Channels are polled: a wakeup would cost an agent a descriptor or a system call for each sample.
+ */
 enum {
-    CALM_MILLISECONDS = 25,
+    NORMAL_MILLISECONDS = 25,
     STARTING_MILLISECONDS = 10, /* while processes are starting */
-    CROWDED_MILLISECONDS = 2,
+    BUSY_MILLISECONDS = 2,
 };
 
 /* So many connections in one round show that the backlog could soon be full. */
-#define CROWDED_CONNECTIONS 64
+#define BUSY_CONNECTIONS 64
 
-/* A child that has not been heard from after this long is reported as not sampled. */
-#define FORK_PATIENCE (50 * FG_MILLISECOND)
+/* A child that has not connected after this long is reported as not sampled. */
+#define FORK_TIMEOUT (50 * FG_MILLISECOND)
 
 #define SWEEP_INTERVAL (200 * FG_MILLISECOND)
 
@@ -31,12 +37,12 @@ struct timer {
     char *preload;
     struct fg_listener listener;
     struct fg_senders senders;
-    struct fg_tracker tracker;
+    struct fg_translator translator;
     uint64_t sweep_time;
     uint64_t publish_time;
     size_t connections; /* in the last round */
 
-    /* How many forks had been counted at `fork_time`, and FORK_PATIENCE before it. */
+    /* How many forks had been counted at `fork_time`, and FORK_TIMEOUT before it. */
     uint64_t fork_time;
     uint64_t recent_forks;
     uint64_t overdue_forks;
@@ -44,8 +50,8 @@ struct timer {
     /* For waiting time. */
     enum fg_mode mode;
     uint64_t held_image;
-    struct fg_poller census;
-    struct fg_poll_timing pace;
+    struct fg_poller poller;
+    struct fg_poll_timing timing;
 };
 
 static bool check_program(const char *path, struct fg_error *error)
@@ -61,7 +67,7 @@ static bool check_program(const char *path, struct fg_error *error)
 static void close_timer(void *state)
 {
     struct timer *timer = state;
-    fg_tracker_deinit(&timer->tracker);
+    fg_translator_deinit(&timer->translator);
     fg_senders_deinit(&timer->senders);
     fg_listener_deinit(&timer->listener);
     free(timer->preload);
@@ -92,11 +98,11 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     const char *others = getenv("LD_PRELOAD");
     timer->preload = others && *others ? fg_format("%s:%s", others, agent) : fg_duplicate(agent);
     timer->launch = options->launch;
-    fg_tracker_init(&timer->tracker);
-    timer->tracker.escapes.log = options->log;
+    fg_translator_init(&timer->translator);
+    timer->translator.log = options->log;
     timer->mode = options->mode;
-    timer->pace = fg_poll_timing_of(options->rate, fg_scheduler_tick(), fg_now());
-    if (!fg_listener_init(&timer->listener, agent, timer->pace.period, error) ||
+    timer->timing = fg_poll_timing_of(options->rate, fg_scheduler_tick(), fg_now());
+    if (!fg_listener_init(&timer->listener, agent, timer->timing.period, error) ||
         !fg_launch_hold(options->launch, prepare_command, timer, error) ||
         (timer->mode != FG_MODE_CPU &&
          !fg_offcpu_poller_check(fg_launch_pid(timer->launch), error))) {
@@ -104,9 +110,9 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
         return NULL;
     }
     fg_launch_adopt_orphans(timer->launch);
-    timer->tracker.trust.launch = timer->launch;
+    timer->translator.verifier.launch = timer->launch;
     timer->held_image = fg_process_image(fg_launch_pid(timer->launch));
-    timer->senders.tracker = &timer->tracker;
+    timer->senders.translator = &timer->translator;
     /* Every sample passes through our memory, which /proc would open to any process of our user. */
     prctl(PR_SET_DUMPABLE, 0L);
     facts->mode = "cpu";
@@ -118,25 +124,25 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     return timer;
 }
 
-static bool is_crowded(const struct timer *timer)
+static bool is_busy(const struct timer *timer)
 {
-    return timer->senders.decoder.is_crowded || timer->connections >= CROWDED_CONNECTIONS;
+    return timer->senders.reader.is_busy || timer->connections >= BUSY_CONNECTIONS;
 }
 
 static void age_forks(struct timer *timer, uint64_t now)
 {
-    if (now - timer->fork_time < FORK_PATIENCE)
+    if (now - timer->fork_time < FORK_TIMEOUT)
         return;
     timer->fork_time = now;
     timer->overdue_forks = timer->recent_forks;
-    timer->recent_forks = timer->senders.decoder.forks;
+    timer->recent_forks = timer->senders.reader.forks;
 }
 
 static void report_missing(const struct timer *timer)
 {
-    const struct fg_log *log = timer->tracker.escapes.log;
+    const struct fg_log *log = timer->translator.log;
     uint64_t missing =
-        timer->overdue_forks - FG_MIN(timer->overdue_forks, timer->senders.forks_heard);
+        timer->overdue_forks - FG_MIN(timer->overdue_forks, timer->senders.connected_forks);
     if (missing > 0)
         fg_log(log,
                "%" PRIu64 " forked process%s not sampled: too brief, or unable to reach "
@@ -150,103 +156,103 @@ static void report_missing(const struct timer *timer)
 
 static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
 {
-    const struct fg_decoder *decoder = &timer->senders.decoder;
+    const struct fg_channel_reader *reader = &timer->senders.reader;
     uint64_t now = fg_now();
     bool is_sweep_due = is_last || now - timer->sweep_time >= SWEEP_INTERVAL;
-    fg_tracker_begin_round(&timer->tracker, now);
-    timer->connections = fg_listener_serve(&timer->listener, fg_senders_admit, &timer->senders);
+    fg_translator_begin_round(&timer->translator, now);
+    timer->connections = fg_listener_serve(&timer->listener, fg_senders_add, &timer->senders);
     if (is_sweep_due)
         fg_senders_sweep(&timer->senders);
     fg_senders_drain(&timer->senders, is_last ? FG_NO_HORIZON : now);
     age_forks(timer, now);
     if (is_sweep_due) {
         timer->sweep_time = now;
-        fg_tracker_sweep(&timer->tracker);
+        fg_translator_sweep(&timer->translator);
     }
-    /* No later drain is waited for, so those just found gone end now. */
+    /* There is no later drain to wait for, so processes that have just exited are removed now. */
     if (is_last)
-        fg_tracker_sweep(&timer->tracker);
-    uint64_t lost = decoder->lost_weight - feed->totals.lost_at_origin;
-    /* The vigil reports the time of a lost sample all the same, as unseen. */
-    if (lost > 0 && !timer->tracker.vigil) {
+        fg_translator_sweep(&timer->translator);
+    uint64_t lost = reader->lost_weight - feed->totals.lost_at_origin;
+    /* The off-CPU poller still reports the time of a lost sample, as unsampled. */
+    if (lost > 0 && !timer->translator.offcpu) {
         fg_queue_push(feed->queue, &(struct fg_event){FG_EVENT_LOST, now, .lost = lost});
-        feed->totals.lost_at_origin = decoder->lost_weight;
+        feed->totals.lost_at_origin = reader->lost_weight;
     }
-    feed->totals.lost_changes = decoder->lost_changes;
-    /* Waking the reader costs more than the few samples of one round do. */
-    if (!is_crowded(timer) &&
-        now - timer->publish_time < FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2)
+    feed->totals.lost_changes = reader->lost_changes;
+    /* Waking the record loop costs more than the few samples of one round do. */
+    if (!is_busy(timer) && now - timer->publish_time < FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2)
         return;
     timer->publish_time = now;
     fg_queue_publish(feed->queue, now);
 }
 
-static void start_vigil(struct timer *timer, struct fg_queue *queue)
+static void start_offcpu(struct timer *timer, struct fg_queue *queue)
 {
     pid_t command = fg_launch_pid(timer->launch);
     fg_raise_priority();
-    fg_poll_timing_begin_round(&timer->pace, fg_now());
-    fg_poller_init(&timer->census, &(struct fg_scope){.processes = {&command, 1}}, queue);
-    timer->tracker.vigil = fg_offcpu_poller_start(&timer->census, &timer->pace, timer->mode,
-                                                  timer->held_image, timer->tracker.escapes.log);
+    fg_poll_timing_begin_round(&timer->timing, fg_now());
+    fg_poller_init(&timer->poller, &(struct fg_scope){.processes = {&command, 1}}, queue);
+    timer->translator.offcpu = fg_offcpu_poller_start(&timer->poller, &timer->timing, timer->mode,
+                                                      timer->held_image, timer->translator.log);
 }
 
-static void keep_vigil(struct timer *timer)
+static void poll_offcpu(struct timer *timer)
 {
-    fg_poll_timing_begin_round(&timer->pace, fg_now());
+    fg_poll_timing_begin_round(&timer->timing, fg_now());
     uint64_t start = fg_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    fg_offcpu_poller_poll(timer->tracker.vigil);
-    fg_poll_timing_end_round(&timer->pace, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
+    fg_offcpu_poller_poll(timer->translator.offcpu);
+    fg_poll_timing_end_round(&timer->timing, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
 }
 
-static void finish_vigil(struct timer *timer)
+static void finish_offcpu(struct timer *timer)
 {
-    fg_offcpu_poller_finish(timer->tracker.vigil);
-    timer->tracker.vigil = NULL;
-    fg_poller_deinit(&timer->census);
+    fg_offcpu_poller_finish(timer->translator.offcpu);
+    timer->translator.offcpu = NULL;
+    fg_poller_deinit(&timer->poller);
 }
 
-static struct timespec next_rest(struct timer *timer)
+static struct timespec next_timeout(struct timer *timer)
 {
-    uint64_t rest = is_crowded(timer)        ? CROWDED_MILLISECONDS
-                    : timer->connections > 0 ? STARTING_MILLISECONDS
-                                             : CALM_MILLISECONDS;
-    rest *= FG_MILLISECOND;
-    if (timer->tracker.vigil) {
-        uint64_t least = timer->census.active.count > 0 ? FG_OFFCPU_POLL_GAP : FG_IDLE_GAP;
-        uint64_t gap = fg_poll_timing_draw_gap(&timer->pace, least);
-        rest = FG_MIN(rest, gap);
+    uint64_t timeout = is_busy(timer)           ? BUSY_MILLISECONDS
+                       : timer->connections > 0 ? STARTING_MILLISECONDS
+                                                : NORMAL_MILLISECONDS;
+    timeout *= FG_MILLISECOND;
+    if (timer->translator.offcpu) {
+        uint64_t least = timer->poller.active.count > 0 ? FG_OFFCPU_POLL_GAP : FG_IDLE_GAP;
+        uint64_t gap = fg_poll_timing_draw_gap(&timer->timing, least);
+        timeout = FG_MIN(timeout, gap);
     }
-    return (struct timespec){.tv_nsec = (long)rest};
+    return (struct timespec){.tv_nsec = (long)timeout};
 }
 
 static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
 {
     struct timer *timer = state;
-    timer->tracker.queue = feed->queue;
+    timer->translator.queue = feed->queue;
     if (timer->mode != FG_MODE_CPU)
-        start_vigil(timer, feed->queue);
-    bool is_sound = true;
+        start_offcpu(timer, feed->queue);
+    bool is_ok = true;
     for (bool is_last = false; !is_last;) {
-        struct pollfd watches[1 + FG_LISTENER_COUNT] = {{feed->stop_descriptor, POLLIN}};
+        struct pollfd descriptors[1 + FG_LISTENER_COUNT] = {{feed->stop_descriptor, POLLIN}};
         /* Only the first connection of a run wakes us: a wakeup for each would slow every fork. */
         for (size_t index = 0; index < FG_LISTENER_COUNT; index++)
-            watches[1 + index] = (struct pollfd){
+            descriptors[1 + index] = (struct pollfd){
                 timer->connections > 0 ? -1 : timer->listener.sockets[index], POLLIN};
-        struct timespec rest = next_rest(timer);
-        if (ppoll(watches, FG_COUNT(watches), &rest, NULL) < 0 && errno != EINTR)
-            is_sound = fg_fail_errno(error, errno, "cannot wait for samples");
-        is_last = watches[0].revents != 0 || !is_sound;
+        struct timespec timeout = next_timeout(timer);
+        if (ppoll(descriptors, FG_COUNT(descriptors), &timeout, NULL) < 0 && errno != EINTR)
+            is_ok = fg_fail_errno(error, errno, "cannot wait for samples");
+        is_last = descriptors[0].revents != 0 || !is_ok;
         collect(timer, feed, is_last);
-        if (timer->tracker.vigil)
-            keep_vigil(timer);
+        if (timer->translator.offcpu)
+            poll_offcpu(timer);
     }
-    if (timer->tracker.vigil)
-        finish_vigil(timer);
-    feed->totals.cpu_time = fg_timer_cpu_time(&timer->tracker, fg_launch_pid(timer->launch));
-    fg_trust_report(&timer->tracker.trust, timer->tracker.escapes.log);
+    if (timer->translator.offcpu)
+        finish_offcpu(timer);
+    feed->totals.cpu_time =
+        fg_translator_cpu_time(&timer->translator, fg_launch_pid(timer->launch));
+    fg_verifier_report(&timer->translator.verifier, timer->translator.log);
     report_missing(timer);
-    return is_sound;
+    return is_ok;
 }
 
 const struct fg_backend fg_timer_backend = {

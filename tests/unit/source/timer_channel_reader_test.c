@@ -1,10 +1,10 @@
-#include "source/timer/decode.h"
+#include "source/timer/channel_reader.h"
 
 #include <sys/mman.h>
 
 #include "support/test.h"
 
-struct takings {
+struct received {
     uint64_t weights[8];
     size_t count;
 };
@@ -26,31 +26,32 @@ static struct fg_note *send_sample(struct fg_sender *sender, int shelf, uint32_t
                                    uint64_t weight)
 {
     uint32_t slot = fg_shelves[shelf].first_slot + place;
-    struct fg_note *note = fg_channel_note(sender->channel, &fg_shelves[shelf], slot);
-    *note = (struct fg_note){sender->channel->sequence++, .tid = 1};
-    note->sample.weight = weight;
-    memset(note->name, 'x', sizeof(note->name));
+    struct fg_note *record = fg_channel_note(sender->channel, &fg_shelves[shelf], slot);
+    *record = (struct fg_note){sender->channel->sequence++, .tid = 1};
+    record->sample.weight = weight;
+    memset(record->name, 'x', sizeof(record->name));
     sender->channel->states[slot] = FG_SLOT_READY;
     sender->channel->has_news = true;
-    return note;
+    return record;
 }
 
-static void take(void *context, struct fg_sender *sender, const struct fg_note *note,
-                 struct fg_span body)
+static void handle(void *context, struct fg_sender *sender, const struct fg_note *record,
+                   struct fg_span body)
 {
     (void)sender;
-    struct takings *takings = context;
-    assert_int_equal(strlen(note->name), FG_AGENT_NAME_SIZE - 1);
-    assert_int_equal(body.length, note->body_size);
-    takings->weights[takings->count++] = note->sample.weight;
+    struct received *received = context;
+    assert_int_equal(strlen(record->name), FG_AGENT_NAME_SIZE - 1);
+    assert_int_equal(body.length, record->body_size);
+    received->weights[received->count++] = record->sample.weight;
 }
 
-static struct takings drain(struct fg_decoder *decoder, struct fg_sender *sender, uint64_t horizon)
+static struct received drain(struct fg_channel_reader *reader, struct fg_sender *sender,
+                             uint64_t horizon)
 {
-    struct takings takings = {0};
-    fg_decoder_scan(decoder, sender, horizon);
-    fg_decoder_deliver(decoder, take, &takings);
-    return takings;
+    struct received received = {0};
+    fg_channel_reader_scan(reader, sender, horizon);
+    fg_channel_reader_deliver(reader, handle, &received);
+    return received;
 }
 
 TEST(the_shelves_fill_the_channel_exactly)
@@ -68,24 +69,24 @@ TEST(the_shelves_fill_the_channel_exactly)
     assert_int_equal(offset, FG_SLOT_BYTES);
 }
 
-TEST(notes_come_once_and_in_the_order_of_sending)
+TEST(records_come_once_and_in_the_order_of_sending)
 {
-    struct fg_decoder decoder = {0};
+    struct fg_channel_reader reader = {0};
     struct fg_sender sender = create_sender(1);
     send_sample(&sender, 4, 1, 1);
     send_sample(&sender, 0, 9, 2);
     send_sample(&sender, 0, 3, 3)->time = UINT64_MAX;
-    struct takings takings = drain(&decoder, &sender, 1);
-    assert_int_equal(takings.count, 3);
-    assert_memory_equal(takings.weights, ((uint64_t[]){1, 2, 3}), 3 * sizeof(uint64_t));
-    assert_int_equal(drain(&decoder, &sender, 1).count, 0);
+    struct received received = drain(&reader, &sender, 1);
+    assert_int_equal(received.count, 3);
+    assert_memory_equal(received.weights, ((uint64_t[]){1, 2, 3}), 3 * sizeof(uint64_t));
+    assert_int_equal(drain(&reader, &sender, 1).count, 0);
     destroy_sender(&sender);
-    fg_decoder_deinit(&decoder);
+    fg_channel_reader_deinit(&reader);
 }
 
-TEST(notes_that_make_no_sense_are_counted_and_dropped)
+TEST(invalid_records_are_counted_and_dropped)
 {
-    struct fg_decoder decoder = {0};
+    struct fg_channel_reader reader = {0};
     struct fg_sender sender = create_sender(1);
     uint32_t room = fg_shelves[0].slot_size - sizeof(struct fg_note);
     send_sample(&sender, 0, 0, 1)->body_size = room;
@@ -95,29 +96,29 @@ TEST(notes_that_make_no_sense_are_counted_and_dropped)
     send_sample(&sender, 0, 4, UINT64_MAX);
     send_sample(&sender, 0, 5, 1000)->kind = FG_NOTE_ESCAPE;
     send_sample(&sender, 0, 6, 1)->kind = FG_NOTE_FORK;
-    assert_int_equal(drain(&decoder, &sender, 1).count, 1);
-    assert_int_equal(decoder.lost_changes, 6);
+    assert_int_equal(drain(&reader, &sender, 1).count, 1);
+    assert_int_equal(reader.lost_changes, 6);
     destroy_sender(&sender);
-    fg_decoder_deinit(&decoder);
+    fg_channel_reader_deinit(&reader);
 }
 
-TEST(a_writer_that_dies_halfway_costs_its_own_note_only)
+TEST(a_writer_that_dies_halfway_costs_its_own_record_only)
 {
-    struct fg_decoder decoder = {0};
+    struct fg_channel_reader reader = {0};
     struct fg_sender sender = create_sender(1);
     sender.channel->states[FG_SLOT_COUNT - 1] = FG_SLOT_WRITING;
     sender.channel->lost_weight = 5;
     send_sample(&sender, 0, 1, 1);
-    assert_int_equal(drain(&decoder, &sender, 1).count, 1);
-    fg_decoder_count_unfinished(&decoder, &sender);
-    assert_int_equal(decoder.lost_weight, 6);
+    assert_int_equal(drain(&reader, &sender, 1).count, 1);
+    fg_channel_reader_count_unfinished(&reader, &sender);
+    assert_int_equal(reader.lost_weight, 6);
     destroy_sender(&sender);
-    fg_decoder_deinit(&decoder);
+    fg_channel_reader_deinit(&reader);
 }
 
 TEST(channels_are_merged_by_time_up_to_the_horizon)
 {
-    struct fg_decoder decoder = {0};
+    struct fg_channel_reader reader = {0};
     struct fg_sender parent = create_sender(1);
     struct fg_sender child = create_sender(2);
     send_sample(&child, 0, 0, 2)->time = 10;
@@ -125,38 +126,38 @@ TEST(channels_are_merged_by_time_up_to_the_horizon)
     send_sample(&parent, 0, 0, 1)->time = 10;
     send_sample(&parent, 0, 1, 4)->time = 30;
     send_sample(&parent, 0, 2, 5)->time = 40;
-    fg_decoder_scan(&decoder, &child, 40);
-    struct takings takings = drain(&decoder, &parent, 40);
-    assert_int_equal(takings.count, 4);
-    assert_memory_equal(takings.weights, ((uint64_t[]){1, 2, 3, 4}), 4 * sizeof(uint64_t));
-    assert_int_equal(drain(&decoder, &parent, 41).weights[0], 5);
+    fg_channel_reader_scan(&reader, &child, 40);
+    struct received received = drain(&reader, &parent, 40);
+    assert_int_equal(received.count, 4);
+    assert_memory_equal(received.weights, ((uint64_t[]){1, 2, 3, 4}), 4 * sizeof(uint64_t));
+    assert_int_equal(drain(&reader, &parent, 41).weights[0], 5);
     destroy_sender(&parent);
     destroy_sender(&child);
-    fg_decoder_deinit(&decoder);
+    fg_channel_reader_deinit(&reader);
 }
 
-TEST(the_mapping_grows_to_reach_a_note)
+TEST(the_mapping_grows_to_reach_a_record)
 {
-    struct fg_decoder decoder = {0};
+    struct fg_channel_reader reader = {0};
     struct fg_sender sender = create_sender(1);
     send_sample(&sender, 0, 0, 1);
     send_sample(&sender, 4, 1, 2);
     assert_true(mremap(sender.channel, sender.mapped_size, FG_MIB, 0) != MAP_FAILED);
     sender.mapped_size = FG_MIB;
-    assert_int_equal(drain(&decoder, &sender, 1).weights[1], 2);
+    assert_int_equal(drain(&reader, &sender, 1).weights[1], 2);
     destroy_sender(&sender);
-    fg_decoder_deinit(&decoder);
+    fg_channel_reader_deinit(&reader);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_shelves_fill_the_channel_exactly),
-        cmocka_unit_test(notes_come_once_and_in_the_order_of_sending),
-        cmocka_unit_test(notes_that_make_no_sense_are_counted_and_dropped),
-        cmocka_unit_test(a_writer_that_dies_halfway_costs_its_own_note_only),
+        cmocka_unit_test(records_come_once_and_in_the_order_of_sending),
+        cmocka_unit_test(invalid_records_are_counted_and_dropped),
+        cmocka_unit_test(a_writer_that_dies_halfway_costs_its_own_record_only),
         cmocka_unit_test(channels_are_merged_by_time_up_to_the_horizon),
-        cmocka_unit_test(the_mapping_grows_to_reach_a_note),
+        cmocka_unit_test(the_mapping_grows_to_reach_a_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

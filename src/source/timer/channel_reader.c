@@ -1,4 +1,7 @@
-#include "decode.h"
+/* Collects the ready slots of all channels, sorts them by time, and passes on their records. A
+ * process can write anything to its channel at any moment, so each field is read once and checked.
+ */
+#include "channel_reader.h"
 
 #include <sys/mman.h>
 
@@ -12,9 +15,9 @@
 /* The kernel's PID_MAX_LIMIT. */
 #define MOST_ID (1 << 22)
 
-void fg_decoder_deinit(struct fg_decoder *decoder)
+void fg_channel_reader_deinit(struct fg_channel_reader *reader)
 {
-    FG_ARRAY_FREE(&decoder->ready);
+    FG_ARRAY_FREE(&reader->ready);
 }
 
 static bool is_id(int32_t id)
@@ -22,24 +25,24 @@ static bool is_id(int32_t id)
     return id > 0 && id <= MOST_ID;
 }
 
-static bool is_sound(const struct fg_note *note, size_t slot_size, pid_t pid)
+static bool is_valid(const struct fg_note *record, size_t slot_size, pid_t pid)
 {
-    if (note->body_size > slot_size - sizeof(*note) || !is_id(note->tid) ||
-        note->cpu_time > MOST_CPU_TIME)
+    if (record->body_size > slot_size - sizeof(*record) || !is_id(record->tid) ||
+        record->cpu_time > MOST_CPU_TIME)
         return false;
-    switch (note->kind) {
+    switch (record->kind) {
     case FG_NOTE_SAMPLE:
-        return note->sample.weight > 0 && note->sample.weight <= MOST_WEIGHT &&
-               note->sample.chain_count <= note->body_size / sizeof(uint64_t) &&
-               (note->sample.chain_count == 0 || note->body_size % sizeof(uint64_t) == 0);
+        return record->sample.weight > 0 && record->sample.weight <= MOST_WEIGHT &&
+               record->sample.chain_count <= record->body_size / sizeof(uint64_t) &&
+               (record->sample.chain_count == 0 || record->body_size % sizeof(uint64_t) == 0);
     case FG_NOTE_FORK:
-        return is_id(note->parent) && note->parent != pid;
+        return is_id(record->parent) && record->parent != pid;
     case FG_NOTE_LIBRARY:
-        return note->library.start + note->library.length > note->library.start;
+        return record->library.start + record->library.length > record->library.start;
     case FG_NOTE_ESCAPE:
-        return note->obstacle > FG_OBSTACLE_NONE && note->obstacle < FG_OBSTACLE_COUNT;
+        return record->obstacle > FG_OBSTACLE_NONE && record->obstacle < FG_OBSTACLE_COUNT;
     default:
-        return note->kind < FG_NOTE_KIND_COUNT;
+        return record->kind < FG_NOTE_KIND_COUNT;
     }
 }
 
@@ -50,7 +53,7 @@ static size_t slot_end(const struct fg_shelf *shelf, uint32_t slot)
 }
 
 /* Thousands of whole channels would not fit under a limit on our address space. */
-static bool reach(struct fg_sender *sender, size_t end)
+static bool extend_mapping(struct fg_sender *sender, size_t end)
 {
     if (end <= sender->mapped_size)
         return true;
@@ -86,35 +89,36 @@ static uint64_t take_count(_Atomic uint64_t *counter)
     return FG_MIN(count, MOST_WEIGHT);
 }
 
-void fg_decoder_scan(struct fg_decoder *decoder, struct fg_sender *sender, uint64_t horizon)
+void fg_channel_reader_scan(struct fg_channel_reader *reader, struct fg_sender *sender,
+                            uint64_t horizon)
 {
     if (!atomic_load(&sender->channel->has_news))
         return;
     atomic_store(&sender->channel->has_news, false);
-    sender->news_time = horizon;
+    sender->active_time = horizon;
     uint32_t counts[FG_SHELF_COUNT] = {0};
     for (uint32_t slot = 0;
          (slot = find_slot(sender->channel, slot, FG_SLOT_READY)) < FG_SLOT_COUNT; slot++) {
         uint32_t index = shelf_of(slot);
         const struct fg_shelf *shelf = &fg_shelves[index];
-        if (!reach(sender, slot_end(shelf, slot))) {
+        if (!extend_mapping(sender, slot_end(shelf, slot))) {
             atomic_store(&sender->channel->states[slot], FG_SLOT_FREE);
-            decoder->lost_changes++;
+            reader->lost_changes++;
             continue;
         }
-        const volatile struct fg_note *note = fg_channel_note(sender->channel, shelf, slot);
-        struct fg_ready_slot ready = {note->time, note->sequence, sender, index, slot};
-        /* One from the future, as in a time namespace, would never come due. */
+        const volatile struct fg_note *record = fg_channel_note(sender->channel, shelf, slot);
+        struct fg_ready_slot ready = {record->time, record->sequence, sender, index, slot};
+        /* A timestamp in the future, as in a time namespace, would never pass the horizon. */
         if (ready.time >= horizon && ready.time <= fg_now()) {
             atomic_store(&sender->channel->has_news, true);
             continue;
         }
-        FG_ARRAY_PUSH(&decoder->ready, ready);
-        decoder->is_crowded |= 8 * ++counts[index] > shelf->slot_count;
+        FG_ARRAY_PUSH(&reader->ready, ready);
+        reader->is_busy |= 8 * ++counts[index] > shelf->slot_count;
     }
-    decoder->lost_weight += take_count(&sender->channel->lost_weight);
-    decoder->lost_changes += take_count(&sender->channel->lost_changes);
-    decoder->forks += take_count(&sender->channel->forks);
+    reader->lost_weight += take_count(&sender->channel->lost_weight);
+    reader->lost_changes += take_count(&sender->channel->lost_changes);
+    reader->forks += take_count(&sender->channel->forks);
 }
 
 static int compare_ready(const void *first, const void *second)
@@ -127,39 +131,41 @@ static int compare_ready(const void *first, const void *second)
                                   : FG_COMPARE(a->sequence, b->sequence);
 }
 
-void fg_decoder_deliver(struct fg_decoder *decoder, fg_note_taker *take, void *context)
+void fg_channel_reader_deliver(struct fg_channel_reader *reader, fg_record_handler *handle,
+                               void *context)
 {
-    FG_ARRAY_SORT(&decoder->ready, compare_ready);
-    for (size_t index = 0; index < decoder->ready.count; index++) {
-        struct fg_ready_slot ready = decoder->ready.items[index];
+    FG_ARRAY_SORT(&reader->ready, compare_ready);
+    for (size_t index = 0; index < reader->ready.count; index++) {
+        struct fg_ready_slot ready = reader->ready.items[index];
         const struct fg_shelf *shelf = &fg_shelves[ready.shelf];
         struct fg_channel *channel = ready.sender->channel;
         struct fg_note *shared = fg_channel_note(channel, shelf, ready.slot);
-        struct fg_note note = *shared;
+        struct fg_note record = *shared;
         /* Keeps the compiler from reading the original again in place of the copy. */
         atomic_signal_fence(memory_order_seq_cst);
-        note.name[sizeof(note.name) - 1] = '\0';
-        if (is_sound(&note, shelf->slot_size, ready.sender->pid)) {
-            take(context, ready.sender, &note,
-                 (struct fg_span){(const char *)(shared + 1), note.body_size});
+        record.name[sizeof(record.name) - 1] = '\0';
+        if (is_valid(&record, shelf->slot_size, ready.sender->pid)) {
+            handle(context, ready.sender, &record,
+                   (struct fg_span){(const char *)(shared + 1), record.body_size});
             /* A process that erases a secret and then gives up its privileges must not find the
              * secret again in an old sample. */
-            memset(shared, 0, sizeof(note) + note.body_size);
+            memset(shared, 0, sizeof(record) + record.body_size);
         } else {
-            decoder->lost_changes++;
+            reader->lost_changes++;
         }
         atomic_store(&channel->states[ready.slot], FG_SLOT_FREE);
     }
-    decoder->ready.count = 0;
+    reader->ready.count = 0;
 }
 
-void fg_decoder_count_unfinished(struct fg_decoder *decoder, const struct fg_sender *sender)
+void fg_channel_reader_count_unfinished(struct fg_channel_reader *reader,
+                                        const struct fg_sender *sender)
 {
     for (uint32_t slot = 0;
          (slot = find_slot(sender->channel, slot, FG_SLOT_WRITING)) < FG_SLOT_COUNT; slot++) {
         const struct fg_shelf *shelf = &fg_shelves[shelf_of(slot)];
         bool is_sample = slot_end(shelf, slot) > sender->mapped_size ||
                          fg_channel_note(sender->channel, shelf, slot)->kind == FG_NOTE_SAMPLE;
-        ++*(is_sample ? &decoder->lost_weight : &decoder->lost_changes);
+        ++*(is_sample ? &reader->lost_weight : &reader->lost_changes);
     }
 }

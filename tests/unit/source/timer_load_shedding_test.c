@@ -1,4 +1,4 @@
-#include "source/timer/throttle.h"
+#include "source/timer/senders.h"
 
 #include "fg/base/clock.h"
 #include "support/test.h"
@@ -18,27 +18,27 @@ static void overflow(struct fg_queue *queue)
 TEST(after_an_overflow_only_the_heavy_sender_s_samples_are_refused_and_not_for_long)
 {
     struct fg_queue *queue = fg_queue_create(1);
-    struct fg_throttle throttle = {0};
+    struct fg_load_shedder shedder = {0};
     struct fg_sender light = {.serial = 2};
     struct fg_sender heavy = {.serial = 4};
-    assert_true(fg_throttle_allows(&throttle, queue, &light, &small, START));
-    assert_true(fg_throttle_allows(&throttle, queue, &heavy, &large, START));
+    assert_true(fg_load_shedder_allows(&shedder, queue, &light, &small, START));
+    assert_true(fg_load_shedder_allows(&shedder, queue, &heavy, &large, START));
     overflow(queue);
-    assert_false(fg_throttle_allows(&throttle, queue, &heavy, &large, START));
-    assert_true(fg_throttle_allows(&throttle, queue, &heavy, &library, START));
-    assert_true(fg_throttle_allows(&throttle, queue, &light, &small, START));
-    assert_true(fg_throttle_allows(&throttle, queue, &heavy, &large, START + FG_SECOND / 2));
+    assert_false(fg_load_shedder_allows(&shedder, queue, &heavy, &large, START));
+    assert_true(fg_load_shedder_allows(&shedder, queue, &heavy, &library, START));
+    assert_true(fg_load_shedder_allows(&shedder, queue, &light, &small, START));
+    assert_true(fg_load_shedder_allows(&shedder, queue, &heavy, &large, START + FG_SECOND / 2));
     fg_queue_destroy(queue);
 }
 
 TEST(a_sender_that_is_alone_is_never_refused)
 {
     struct fg_queue *queue = fg_queue_create(1);
-    struct fg_throttle throttle = {0};
+    struct fg_load_shedder shedder = {0};
     struct fg_sender heavy = {.serial = 2};
     overflow(queue);
-    assert_true(fg_throttle_allows(&throttle, queue, &heavy, &small, START));
-    assert_true(fg_throttle_allows(&throttle, queue, &heavy, &large, START));
+    assert_true(fg_load_shedder_allows(&shedder, queue, &heavy, &small, START));
+    assert_true(fg_load_shedder_allows(&shedder, queue, &heavy, &large, START));
     fg_queue_destroy(queue);
 }
 
