@@ -159,7 +159,7 @@ static void handle_record(void *context, struct fg_sender *sender, const struct 
         senders->reader.lost_changes++;
 }
 
-/* Notes that were too new get one more round, and no more: somebody may still be writing. */
+/* Records that were too new get one more round, and no more: somebody may still be writing. */
 static void release_retired(struct fg_senders *senders)
 {
     size_t kept = 0;

@@ -29,7 +29,7 @@
 _Static_assert((int)FG_REGISTER_COUNT <= (int)FG_AGENT_REGISTER_COUNT, "a record holds them all");
 
 /* `task.mappings` holds the libraries that the agent has reported since `task.maps` was read. */
-struct process {
+struct agent_process {
     struct fg_process task;
     uint64_t serial; /* of its sender */
     uint64_t image;
@@ -45,18 +45,18 @@ struct process {
 
 static void deinit_process(struct fg_process *process)
 {
-    fg_maps_snapshot_deinit(&((struct process *)process)->anonymous_maps);
+    fg_maps_snapshot_deinit(&((struct agent_process *)process)->anonymous_maps);
 }
 
-static struct process *find_process(const struct fg_translator *translator, pid_t pid)
+static struct agent_process *find_process(const struct fg_translator *translator, pid_t pid)
 {
-    return (struct process *)fg_tasks_find(&translator->tasks, pid);
+    return (struct agent_process *)fg_tasks_find(&translator->tasks, pid);
 }
 
 void fg_translator_init(struct fg_translator *translator)
 {
     *translator = (struct fg_translator){
-        .tasks = {.process_size = sizeof(struct process), .deinit_process = deinit_process}};
+        .tasks = {.process_size = sizeof(struct agent_process), .deinit_process = deinit_process}};
 }
 
 void fg_translator_deinit(struct fg_translator *translator)
@@ -107,12 +107,13 @@ static const char *copy_text(struct fg_translator *translator, struct fg_span bo
 }
 
 /* Applies and pushes a fork or exec event. */
-static struct process *start_process(struct fg_translator *translator, const struct fg_note *record,
-                                     const struct fg_event *event)
+static struct agent_process *start_process(struct fg_translator *translator,
+                                           const struct fg_note *record,
+                                           const struct fg_event *event)
 {
     fg_tasks_apply(&translator->tasks, event);
     push(translator, event);
-    struct process *process = find_process(translator, event->pid);
+    struct agent_process *process = find_process(translator, event->pid);
     process->serial = translator->sender->serial;
     process->image = record->image;
     process->start_time = process->maps_time = translator->now;
@@ -121,7 +122,7 @@ static struct process *start_process(struct fg_translator *translator, const str
     return process;
 }
 
-static void refresh_maps(struct fg_translator *translator, struct process *process, pid_t tid,
+static void refresh_maps(struct fg_translator *translator, struct agent_process *process, pid_t tid,
                          uint64_t time)
 {
     if ((translator->sender ? is_sender_alive(translator)
@@ -145,7 +146,7 @@ static void push_if_anonymous(void *queue, struct fg_event *event)
 /* JIT code may appear only as a caller and never as a sample's pc, as Python's trampolines do, so
  * it is looked for often while a process is young. File mappings are skipped: they may have changed
  * since the sample was taken. */
-static void find_jit_code(struct fg_translator *translator, struct process *process,
+static void find_jit_code(struct fg_translator *translator, struct agent_process *process,
                           const struct fg_event *sample)
 {
     uint64_t interval = FG_MIN((translator->now - process->start_time) / 4, MAPS_INTERVAL);
@@ -166,13 +167,13 @@ static void push_claimed_mapping(void *context, struct fg_event *event)
     fg_queue_push(translator->queue, event);
 }
 
-static struct process *begin_program(struct fg_translator *translator, const struct fg_note *record,
-                                     struct fg_span maps)
+static struct agent_process *begin_program(struct fg_translator *translator,
+                                           const struct fg_note *record, struct fg_span maps)
 {
     struct fg_event event = event_of(translator, FG_EVENT_EXEC, record);
     event.tid = translator->sender->pid;
     event.name = record->name;
-    struct process *process = start_process(translator, record, &event);
+    struct agent_process *process = start_process(translator, record, &event);
     copy_text(translator, maps, maps.length);
     if (maps.length > 0)
         fg_synthesize_maps_from(&process->task.maps, fg_buffer_span(&translator->text), &event,
@@ -182,17 +183,17 @@ static struct process *begin_program(struct fg_translator *translator, const str
     return process;
 }
 
-static struct process *find_sender_process(const struct fg_translator *translator)
+static struct agent_process *find_sender_process(const struct fg_translator *translator)
 {
-    struct process *process = find_process(translator, translator->sender->pid);
+    struct agent_process *process = find_process(translator, translator->sender->pid);
     return process && process->serial == translator->sender->serial ? process : NULL;
 }
 
 /* Synthesizes the process if its exec or fork record was lost. */
-static struct process *sender_process(struct fg_translator *translator,
-                                      const struct fg_note *record)
+static struct agent_process *sender_process(struct fg_translator *translator,
+                                            const struct fg_note *record)
 {
-    struct process *process = find_sender_process(translator);
+    struct agent_process *process = find_sender_process(translator);
     return process ? process : begin_program(translator, record, fg_span_of(""));
 }
 
@@ -206,7 +207,7 @@ static void handle_fork(struct fg_translator *translator, const struct fg_note *
                         struct fg_span body)
 {
     (void)body;
-    const struct process *parent = find_process(translator, record->parent);
+    const struct agent_process *parent = find_process(translator, record->parent);
     /* The parent may have called exec before the child first ran. */
     if (!parent || parent->image != record->image) {
         begin_program(translator, record, fg_span_of(""));
@@ -234,7 +235,7 @@ static void forget_regions(struct fg_maps_snapshot *maps, struct fg_region libra
 static void handle_library(struct fg_translator *translator, const struct fg_note *record,
                            struct fg_span body)
 {
-    struct process *process = sender_process(translator, record);
+    struct agent_process *process = sender_process(translator, record);
     struct fg_event event = event_of(translator, FG_EVENT_MAP, record);
     event.map = (struct fg_map_event){
         .start = record->library.start,
@@ -252,13 +253,13 @@ static void handle_library(struct fg_translator *translator, const struct fg_not
         fg_mappings_add(&process->task.mappings, (struct fg_mapping){region.start, region.end});
 }
 
-static bool is_known_code(const struct process *process, uint64_t address)
+static bool is_known_code(const struct agent_process *process, uint64_t address)
 {
     const struct fg_region *region = fg_maps_snapshot_find(&process->task.maps, address);
     return (region && region->is_executable) || fg_process_mapping(&process->task, address);
 }
 
-static void name_thread(struct fg_translator *translator, struct process *process,
+static void name_thread(struct fg_translator *translator, struct agent_process *process,
                         const struct fg_note *record)
 {
     struct fg_thread *thread = fg_tasks_add_thread(&translator->tasks, &process->task, record->tid);
@@ -273,7 +274,7 @@ static void name_thread(struct fg_translator *translator, struct process *proces
 static void handle_sample(struct fg_translator *translator, const struct fg_note *record,
                           struct fg_span body)
 {
-    struct process *process = sender_process(translator, record);
+    struct agent_process *process = sender_process(translator, record);
     name_thread(translator, process, record);
     struct fg_event event = event_of(translator, FG_EVENT_SAMPLE, record);
     size_t stack_size = body.length - record->sample.chain_count * sizeof(uint64_t);
@@ -300,7 +301,7 @@ static void handle_exit(struct fg_translator *translator, const struct fg_note *
                         struct fg_span body)
 {
     (void)body;
-    struct process *process = find_sender_process(translator);
+    struct agent_process *process = find_sender_process(translator);
     if (!process || record->tid == translator->sender->pid ||
         !fg_process_thread(&process->task, record->tid))
         return;
@@ -367,7 +368,7 @@ void fg_translate(void *context, struct fg_sender *sender, const struct fg_note 
     struct fg_translator *translator = context;
     /* A channel from before an exec, or from an earlier process with this pid, may still be
      * mapped by someone. Its records must not affect the current program. */
-    const struct process *present = find_process(translator, sender->pid);
+    const struct agent_process *present = find_process(translator, sender->pid);
     if (present && present->serial > sender->serial)
         return;
     /* A record about an unsampled program may come from another pid namespace. Its tid is unused.
@@ -386,7 +387,7 @@ void fg_translate(void *context, struct fg_sender *sender, const struct fg_note 
     translator->sender = NULL;
 }
 
-static void end_process(struct fg_translator *translator, struct process *process)
+static void end_process(struct fg_translator *translator, struct agent_process *process)
 {
     for (size_t index = 0; index < process->task.threads.entries.count; index++) {
         pid_t tid = (pid_t)process->task.threads.entries.items[index].key;
@@ -399,7 +400,7 @@ static void end_process(struct fg_translator *translator, struct process *proces
 
 void fg_translator_mark_exited(struct fg_translator *translator, pid_t pid)
 {
-    struct process *process = find_process(translator, pid);
+    struct agent_process *process = find_process(translator, pid);
     if (process)
         process->has_exited = true;
     else
@@ -409,7 +410,7 @@ void fg_translator_mark_exited(struct fg_translator *translator, pid_t pid)
 void fg_translator_sweep(struct fg_translator *translator)
 {
     for (size_t index = translator->tasks.processes.entries.count; index-- > 0;) {
-        struct process *process = translator->tasks.processes.entries.items[index].pointer;
+        struct agent_process *process = translator->tasks.processes.entries.items[index].pointer;
         if (process->had_exited)
             end_process(translator, process);
         else if (process->has_exited)
