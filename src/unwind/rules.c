@@ -1,75 +1,267 @@
+/* Makes the rule for an address, from the first of these that describes it: the C library's known
+ * trampolines, .eh_frame, Go's .gopclntab, .debug_frame, and the instructions of a short stub. */
 #include "rules.h"
 
-/* 12 MB. Interrupts land on ever new instructions, so a long recording starts afresh at times. */
-#define MOST_RULES (1 << 18)
+#include <dwarf.h>
+#include <gelf.h>
 
-static void forget_rules(struct fg_rules *rules)
+#include "code_analysis.h"
+#include "fg/elf/cfi.h"
+#include "fg/elf/go.h"
+
+/* 12 MB. Interrupts land on ever new instructions, so a long recording starts afresh at times. */
+#define MAX_RULES (1 << 18)
+#define MAX_STUB_INSTRUCTIONS 32
+
+static const struct fg_rule no_rule = {.kind = FG_RULE_NONE};
+
+enum location {
+    LOCATION_UNDEFINED,
+    LOCATION_UNCHANGED,
+    LOCATION_STACK, /* `depth` bytes below the CFA */
+    LOCATION_OTHER,
+};
+
+static enum location locate_register(Dwarf_Frame *row, int number, uint64_t *depth)
+{
+    Dwarf_Op room[3];
+    Dwarf_Op *operations;
+    size_t count;
+    if (dwarf_frame_register(row, number, room, &operations, &count) != 0)
+        return LOCATION_OTHER;
+    if (count == 0)
+        return operations ? LOCATION_UNDEFINED : LOCATION_UNCHANGED;
+    if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa ||
+        operations[1].atom != DW_OP_plus_uconst)
+        return LOCATION_OTHER;
+    *depth = -operations[1].number;
+    return LOCATION_STACK;
+}
+
+static bool reduce_cfa(Dwarf_Frame *row, struct fg_compact_rule *rule)
+{
+    Dwarf_Op *operations;
+    size_t count;
+    if (dwarf_frame_cfa(row, &operations, &count) != 0 || count != 1 ||
+        operations[0].atom != DW_OP_bregx || operations[0].number >= FG_PC)
+        return false;
+    rule->base = (uint8_t)operations[0].number;
+    rule->offset = (int32_t)operations[0].number2;
+    return rule->offset == (int64_t)operations[0].number2;
+}
+
+static enum fg_rule_kind reduce_row(Dwarf_Frame *row, struct fg_compact_rule *rule)
+{
+    uint64_t depth = 0;
+    enum location location = locate_register(row, dwarf_frame_info(row, NULL, NULL, NULL), &depth);
+    if (location == LOCATION_UNDEFINED)
+        return FG_RULE_ROOT;
+    if (location != LOCATION_STACK || !fg_compact_rule_save(rule, FG_PC, depth) ||
+        !reduce_cfa(row, rule))
+        return FG_RULE_LIBUNWIND;
+
+    for (size_t index = 0; index < FG_COUNT(fg_callee_saved); index++) {
+        /* libdw reports some untouched registers as undefined, so that too means unchanged. */
+        location = locate_register(row, fg_callee_saved[index], &depth);
+        if (location == LOCATION_OTHER ||
+            (location == LOCATION_STACK &&
+             !fg_compact_rule_save(rule, fg_callee_saved[index], depth)))
+            return FG_RULE_LIBUNWIND;
+    }
+    return FG_RULE_COMPACT;
+}
+
+static struct fg_rule rule_from_cfi(struct fg_frame frame, const struct fg_frame_program *program)
+{
+    struct fg_rule rule = no_rule;
+    struct fg_excerpt excerpt;
+    Dwarf_CFI *tables = fg_excerpt_init(&excerpt, frame.module, program);
+    Dwarf_Frame *row;
+    if (tables && dwarf_cfi_addrframe(tables, frame.address, &row) == 0) {
+        rule.kind = reduce_row(row, &rule.compact);
+        free(row);
+    }
+    fg_excerpt_deinit(&excerpt);
+    return rule;
+}
+
+/* What Go's runtime does to stacks is known by name, since older versions have no flags for it. */
+static enum fg_rule_kind go_rule_kind(const struct fg_go_function *function)
+{
+    static const struct {
+        const char *name;
+        enum fg_rule_kind kind;
+    } special[] = {
+        {"runtime.goexit", FG_RULE_ROOT},
+        {"runtime.mstart", FG_RULE_ROOT},
+        {"runtime.rt0_go", FG_RULE_ROOT},
+        {"runtime.mcall", FG_RULE_ROOT}, /* enters the scheduler, and never returns */
+        {"runtime.systemstack", FG_RULE_SWITCHED_STACK},
+        {"runtime.morestack", FG_RULE_SWITCHED_STACK},
+        {"runtime.asmcgocall", FG_RULE_SWITCHED_STACK},
+        {"runtime.cgocallback", FG_RULE_SWITCHED_STACK},
+        {"runtime.clone", FG_RULE_SWITCHED_STACK},
+        {"gogo", FG_RULE_SWITCHED_STACK},
+        {"runtime.gogo", FG_RULE_SWITCHED_STACK},
+        {"runtime.nanotime1", FG_RULE_MAY_SWITCH_STACK},
+        {"runtime.walltime", FG_RULE_MAY_SWITCH_STACK},
+        {"runtime.walltime1", FG_RULE_MAY_SWITCH_STACK},
+        {"time.now", FG_RULE_MAY_SWITCH_STACK},
+        {"runtime.vgetrandom1", FG_RULE_MAY_SWITCH_STACK},
+        {"runtime.callCgoMmap", FG_RULE_MAY_SWITCH_STACK},
+        {"runtime.callCgoMunmap", FG_RULE_MAY_SWITCH_STACK},
+        {"runtime.callCgoSigaction", FG_RULE_MAY_SWITCH_STACK},
+        {"runtime.asyncPreempt", FG_RULE_INJECTED_CALL},
+        {"runtime.sigtramp", FG_RULE_COMPACT}, /* a root to Go, but a signal frame follows */
+    };
+    for (size_t index = 0; index < FG_COUNT(special); index++)
+        if (strcmp(function->name, special[index].name) == 0)
+            return special[index].kind;
+    if (function->flags & FG_GO_TOP_FRAME)
+        return FG_RULE_ROOT;
+    return function->flags & FG_GO_WRITES_SP ? FG_RULE_SWITCHED_STACK : FG_RULE_COMPACT;
+}
+
+/* Go's table gives the size of the frame at every instruction. */
+static struct fg_rule rule_from_go(struct fg_frame frame)
+{
+    struct fg_go_function function;
+    uint32_t size;
+    if (!fg_go_function_at(fg_module_go_table(frame.module), frame.address, &function) ||
+        !fg_go_stack_delta(&function, frame.address, &size) || size > INT32_MAX - FG_WORD)
+        return no_rule;
+    struct fg_rule rule = {fg_compact_rule_for_size(size), go_rule_kind(&function)};
+    /* A function that has a frame keeps its caller's frame pointer below the return address. */
+    if (size > 0)
+        fg_compact_rule_save(&rule.compact, FG_FP, 2 * FG_WORD);
+    return rule;
+}
+
+/* The bytes from the stack pointer to the return address, if the instruction at `code` leaves its
+ * stub by a return or a tail call; otherwise -1. */
+static int size_at_exit(struct fg_code code, const struct fg_instruction *exit)
+{
+    /* The first entry of a PLT pushes a word and jumps to the resolver, which drops that word and
+     * the one that the function's own entry pushed. */
+    if (exit->operation == FG_OP_JUMP_SLOT)
+        return fg_code_follows(code, FG_OP_PUSH_SLOT) ? 2 * FG_WORD : 0;
+    /* The start-up stubs make a tail call after a test for NULL, or after loading its argument.
+     * Any other indirect jump may be a switch statement. */
+    if (exit->operation == FG_OP_JUMP_INDIRECT && exit->operand == FG_STUB_JUMP_REGISTER &&
+        (fg_code_follows(code, FG_OP_BRANCH) || fg_code_follows(code, FG_OP_LOAD_CONSTANT)))
+        return 0;
+    return exit->operation == FG_OP_RETURN ? 0 : -1;
+}
+
+/* Some code in nearly every process has no CFI: _init and _fini, the compiler's start-up stubs, the
+ * PLT of some linkers, and the end of clone. It is short and simple, so we follow it to its return
+ * and add up what it does to the stack. A branch is not taken: both ways find the stack alike. */
+static struct fg_rule rule_from_stub(struct fg_module *module, uint64_t pc, enum fg_rule_kind kind)
+{
+    int64_t height = 0;     /* of the stack pointer, above where it is at `pc` */
+    int64_t fp_height = -1; /* where the caller's frame pointer is, if it was saved before `pc` */
+    bool has_pushed_fp = false;
+    for (int count = 0; count < MAX_STUB_INSTRUCTIONS; count++) {
+        struct fg_code code = fg_module_code(module, pc);
+        struct fg_code rest = code;
+        struct fg_instruction next;
+        struct fg_unwind_entry entry;
+        if (!fg_decode_next(&rest, &next) || fg_module_unwind_entry(module, pc, &entry))
+            return no_rule;
+        int last_size = size_at_exit(code, &next);
+        if (last_size >= 0) {
+            height += last_size;
+            struct fg_rule rule = {fg_compact_rule_for_size(height), kind};
+            if (fp_height >= 0)
+                fg_compact_rule_save(&rule.compact, FG_FP, height + FG_WORD - fp_height);
+            return height >= 0 ? rule : no_rule;
+        }
+        switch (next.operation) {
+        case FG_OP_PUSH_FP:
+            has_pushed_fp = true;
+            break;
+        case FG_OP_POP_FP:
+            fp_height = has_pushed_fp ? -1 : height;
+            break;
+        case FG_OP_PUSH:
+        case FG_OP_PUSH_SLOT:
+        case FG_OP_ADJUST_SP:
+        case FG_OP_SET_FP:
+        case FG_OP_JUMP:
+        case FG_OP_BRANCH:
+        case FG_OP_CALL:
+        case FG_OP_CALL_INDIRECT:
+        case FG_OP_SYSCALL:
+        case FG_OP_LANDING_PAD:
+            break;
+        default:
+            if (!next.is_trivial)
+                return no_rule;
+        }
+        height += next.stack_change;
+        pc = next.operation == FG_OP_JUMP ? next.value : rest.address;
+    }
+    return no_rule;
+}
+
+static bool is_entry_code(struct fg_module *module, uint64_t pc)
+{
+    GElf_Ehdr header;
+    if (!gelf_getehdr(fg_module_elf(module), &header))
+        return false;
+    size_t size = fg_entry_code_size(fg_module_code(module, header.e_entry));
+    return size > 0 && pc - header.e_entry <= size;
+}
+
+/* `pc` is where the frame's code goes on. */
+static struct fg_rule make_rule(const struct fg_rules *rules, struct fg_frame frame, uint64_t pc)
+{
+    struct fg_unwind_entry entry;
+    bool has_entry = fg_module_unwind_entry(frame.module, frame.address, &entry);
+    if (has_entry && entry.is_signal_frame)
+        return (struct fg_rule){.kind = FG_RULE_SIGNAL};
+    enum fg_libc_code known = fg_identify_libc_code(fg_module_code(frame.module, pc));
+    if (known == FG_LIBC_SIGRETURN)
+        return (struct fg_rule){.kind = FG_RULE_SIGRETURN};
+    if (known == FG_LIBC_START_CONTEXT)
+        return (struct fg_rule){.kind = FG_RULE_START_CONTEXT};
+
+    struct fg_rule rule = no_rule;
+    struct fg_frame_program program;
+    if (has_entry) {
+        if (!rules->prefers_libunwind && fg_module_eh_program(frame.module, &entry, &program))
+            rule = rule_from_cfi(frame, &program);
+        return rule.kind != FG_RULE_NONE ? rule : (struct fg_rule){.kind = FG_RULE_LIBUNWIND};
+    }
+    /* Go's .debug_frame knows of neither roots nor stack switches, so its own table comes first. */
+    rule = rule_from_go(frame);
+    if (rule.kind != FG_RULE_NONE)
+        return rule;
+    /* libunwind reads .debug_frame only in its own process, so it cannot serve here. */
+    if (fg_module_debug_program(frame.module, frame.address, &program))
+        rule = rule_from_cfi(frame, &program);
+    if (rule.kind == FG_RULE_COMPACT || rule.kind == FG_RULE_ROOT)
+        return rule;
+    if (known == FG_LIBC_THREAD_ENTRY || is_entry_code(frame.module, pc))
+        return (struct fg_rule){.kind = FG_RULE_ROOT};
+    return rule_from_stub(frame.module, pc,
+                          known == FG_LIBC_AFTER_CLONE ? FG_RULE_CLONE : FG_RULE_COMPACT);
+}
+
+void fg_rules_clear(struct fg_rules *rules)
 {
     fg_table_deinit(&rules->table);
     rules->table = (struct fg_table){0};
     FG_ARRAY_FREE(&rules->cached);
 }
 
-void fg_rules_deinit(struct fg_rules *rules)
+const struct fg_rule *fg_rules_add(struct fg_rules *rules, struct fg_frame frame,
+                                   bool is_interrupted, uint32_t hash)
 {
-    forget_rules(rules);
-    fg_map_deinit(&rules->pythons);
-}
-
-bool fg_rules_is_python(struct fg_rules *rules, struct fg_module *module)
-{
-    struct fg_map_entry *entry = fg_map_find(&rules->pythons, fg_module_id(module));
-    if (!entry) {
-        entry = fg_map_put(&rules->pythons, fg_module_id(module));
-        entry->number = fg_elf_section(fg_module_elf(module), ".PyRuntime") != NULL;
-    }
-    return entry->number != 0;
-}
-
-static struct fg_rule rule_for_entry(struct fg_rules *rules, struct fg_frame frame,
-                                     const struct fg_unwind_entry *entry)
-{
-    struct fg_rule rule = {.kind = FG_RULE_NONE};
-    struct fg_frame_program program;
-    if (!entry->is_signal_frame && !rules->prefers_libunwind &&
-        fg_module_eh_program(frame.module, entry, &program))
-        rule = fg_rule_from_program(frame, &program);
-    if (rule.kind == FG_RULE_NONE)
-        rule.kind = entry->is_signal_frame ? FG_RULE_SIGNAL : FG_RULE_TABLE;
-    return rule;
-}
-
-static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, uint64_t pc)
-{
-    struct fg_unwind_entry entry;
-    bool has_entry = fg_module_unwind_entry(frame.module, frame.address, &entry);
-    struct fg_rule rule = fg_rule_from_trampoline(frame.module, pc);
-    if (rule.kind != FG_RULE_NONE && !(has_entry && entry.is_signal_frame))
-        return rule;
-    if (has_entry)
-        return rule_for_entry(rules, frame, &entry);
-
-    /* Go's .debug_frame knows of neither roots nor stack switches. */
-    rule = fg_rule_from_go(frame.module, frame.address);
-    if (rule.kind != FG_RULE_NONE)
-        return rule;
-
-    /* libunwind reads .debug_frame only in its own process, so there a rule is compact or nothing.
-     */
-    struct fg_frame_program program;
-    if (fg_module_debug_program(frame.module, frame.address, &program))
-        rule = fg_rule_from_program(frame, &program);
-    if (rule.kind == FG_RULE_COMPACT || rule.kind == FG_RULE_ROOT)
-        return rule;
-    return fg_rule_from_code(frame.module, pc);
-}
-
-const struct fg_rule *fg_rules_add(struct fg_rules *rules, struct fg_frame frame, uint64_t pc,
-                                   uint32_t hash)
-{
-    if (rules->cached.count == MOST_RULES)
-        forget_rules(rules);
+    if (rules->cached.count == MAX_RULES)
+        fg_rules_clear(rules);
     fg_table_insert(&rules->table, hash, rules->cached.count);
-    FG_ARRAY_PUSH(&rules->cached, {frame.address, frame.module, make_rule(rules, frame, pc)});
+    FG_ARRAY_PUSH(&rules->cached,
+                  {frame, make_rule(rules, frame, frame.address + !is_interrupted)});
     return &FG_ARRAY_LAST(&rules->cached).rule;
 }

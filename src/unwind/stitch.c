@@ -1,44 +1,49 @@
-/* A view is a thread's stack memory at one moment. It fits a sample if it has the sample's
- * outermost return addresses in the same places, and if the walk, resumed in it, reaches the root.
- * Several views of each thread are kept, so that callers which take turns are noticed and not
- * guessed. */
+/* Completes a stack that is deeper than its copy, from snapshots of the same thread's stack: reads
+ * of the live process, made a moment later, and a sample that was whole.
+ *
+ * A snapshot matches a sample if the walk, resumed in it, reaches the root; and if the outermost
+ * four return addresses of the copy are in the same places there, or else the next frame is a
+ * direct call to the copy's last function. A match is no proof, so several snapshots of each thread
+ * are kept. If equally good ones show different callers, the stack stays truncated; but until both
+ * callers have been seen, the wrong one may be chosen. */
 #include "fg/unwind/stitch.h"
 
-#include "bare.h"
+#include "code_analysis.h"
 #include "fg/base/clock.h"
+#include "walk.h"
 
-#define MOST_VIEWS 6                    /* of one thread */
-#define MOST_BYTES ((size_t)128 << 20)  /* in all views; then they are forgotten */
-#define FIRST_READ ((size_t)256 << 10)  /* doubled while the stack goes on */
-#define LONGEST_READ ((size_t)16 << 20) /* twice the usual limit of a stack */
+#define MAX_SNAPSHOTS 6                /* of one thread */
+#define MAX_BYTES ((size_t)128 << 20)  /* in all snapshots; then they are forgotten */
+#define FIRST_READ ((size_t)256 << 10) /* doubled while the stack goes on */
+#define MAX_READ ((size_t)16 << 20)    /* twice the usual limit of a stack */
 #define AGREEING_FRAMES 4
 #define COMPARED_BYTES 4096
 
 /* After a read, the next waits this long for each FIRST_READ bytes, which bounds their cost. */
 #define READ_PAUSE (FG_SECOND / 1000)
 
-/* A growing stack outruns each view at once, so samples that none fits may run up this debt of
- * pauses. */
+/* A growing stack makes each snapshot useless at once, so a sample that none matches may read
+ * without waiting, until the pauses that were skipped add up to this. */
 #define READ_CREDIT (FG_SECOND / 2)
 
-/* A view this much older than a sample no longer speaks against a newer one. */
-#define VIEW_LIFETIME (FG_SECOND / 2)
+/* A snapshot this much older than a sample ranks below a newer one. */
+#define SNAPSHOT_LIFETIME (FG_SECOND / 2)
 
-/* Better fits have higher sums. */
+/* The parts of a snapshot's score. The highest sum wins. */
 enum {
-    FIT_FRAMES = 1,
-    FIT_BYTES = 1, /* the data between the return addresses is the same too */
-    FIT_RECENT = 2,
+    SCORE_FRAMES = 1,
+    SCORE_BYTES = 1, /* the data between the return addresses is the same too */
+    SCORE_RECENT = 2,
 };
 
-struct view {
+struct snapshot {
     uint64_t time;
     uint64_t start;
     unsigned char *bytes;
     size_t size;
 
     /* Against the latest sample. */
-    int fit; /* 0 is none */
+    int score; /* 0 if it does not match */
     struct fg_frames callers;
 };
 
@@ -46,10 +51,10 @@ struct thread {
     pid_t pid;
     bool is_readable;
     uint64_t next_read;
-    uint64_t paid_until; /* the end of all the pauses so far, laid end to end */
+    uint64_t pauses_end; /* when the pauses so far would end if none had been skipped */
     size_t read_size;
-    struct view whole_sample;
-    struct view live[MOST_VIEWS];
+    struct snapshot whole_sample;
+    struct snapshot live[MAX_SNAPSHOTS];
 };
 
 struct fg_stitcher {
@@ -65,19 +70,19 @@ struct fg_stitcher *fg_stitcher_create(struct fg_unwinder *unwinder)
     return stitcher;
 }
 
-static void clear_view(struct fg_stitcher *stitcher, struct view *view)
+static void clear_snapshot(struct fg_stitcher *stitcher, struct snapshot *snapshot)
 {
-    stitcher->size -= view->size;
-    free(view->bytes);
-    FG_ARRAY_FREE(&view->callers);
-    *view = (struct view){0};
+    stitcher->size -= snapshot->size;
+    free(snapshot->bytes);
+    FG_ARRAY_FREE(&snapshot->callers);
+    *snapshot = (struct snapshot){0};
 }
 
 static void free_thread(struct fg_stitcher *stitcher, struct thread *thread)
 {
-    clear_view(stitcher, &thread->whole_sample);
-    for (size_t index = 0; index < MOST_VIEWS; index++)
-        clear_view(stitcher, &thread->live[index]);
+    clear_snapshot(stitcher, &thread->whole_sample);
+    for (size_t index = 0; index < MAX_SNAPSHOTS; index++)
+        clear_snapshot(stitcher, &thread->live[index]);
     stitcher->size -= sizeof(*thread);
     free(thread);
 }
@@ -100,7 +105,7 @@ void fg_stitcher_destroy(struct fg_stitcher *stitcher)
 
 static struct thread *thread_of(struct fg_stitcher *stitcher, const struct fg_event *event)
 {
-    if (stitcher->size > MOST_BYTES)
+    if (stitcher->size > MAX_BYTES)
         forget_threads(stitcher);
     struct fg_map_entry *entry = fg_map_put(&stitcher->threads, (uint64_t)event->tid);
     struct thread *thread = entry->pointer;
@@ -121,73 +126,74 @@ void fg_stitcher_remember(struct fg_stitcher *stitcher, const struct fg_event *e
     struct thread *thread = fg_map_pointer(&stitcher->threads, (uint64_t)event->tid);
     if (!thread || thread->pid != event->pid || sample->stack_size == 0)
         return;
-    struct view *view = &thread->whole_sample;
-    clear_view(stitcher, view);
-    view->time = event->time;
-    view->start = sample->registers.values[FG_SP];
-    view->size = sample->stack_size;
-    view->bytes = memcpy(fg_allocate(view->size, 1), sample->stack, view->size);
-    stitcher->size += view->size;
+    struct snapshot *snapshot = &thread->whole_sample;
+    clear_snapshot(stitcher, snapshot);
+    snapshot->time = event->time;
+    snapshot->start = sample->registers.values[FG_SP];
+    snapshot->size = sample->stack_size;
+    snapshot->bytes = memcpy(fg_allocate(snapshot->size, 1), sample->stack, snapshot->size);
+    stitcher->size += snapshot->size;
 }
 
-/* Whether the view and the walk's copy both hold these bytes, and hold them alike. */
-static bool has_same_bytes(const struct view *view, const struct fg_walk *walk, uint64_t address,
-                           size_t size)
+/* Whether the snapshot and the walk's copy both hold these bytes, and they are equal. */
+static bool has_same_bytes(const struct snapshot *snapshot, const struct fg_unwind_cursor *cursor,
+                           uint64_t address, size_t size)
 {
-    uint64_t in_view = address - view->start;
-    uint64_t in_copy = address - walk->stack_start;
-    return in_view < view->size && view->size - in_view >= size && in_copy < walk->stack_size &&
-           walk->stack_size - in_copy >= size &&
-           memcmp(view->bytes + in_view, walk->stack + in_copy, size) == 0;
+    uint64_t in_snapshot = address - snapshot->start;
+    uint64_t in_copy = address - cursor->stack.start;
+    return in_snapshot < snapshot->size && snapshot->size - in_snapshot >= size &&
+           in_copy < cursor->stack.size && cursor->stack.size - in_copy >= size &&
+           memcmp(snapshot->bytes + in_snapshot, cursor->stack.bytes + in_copy, size) == 0;
 }
 
-/* The inner frames have moved on since the sample, so only the outermost are asked to agree. */
-static bool has_same_frames(const struct fg_unwinder *unwinder, const struct view *view,
+/* The inner frames have moved on since the sample, so only the outermost must agree. */
+static bool has_same_frames(const struct fg_unwinder *unwinder, const struct snapshot *snapshot,
                             size_t frame_count)
 {
     size_t wanted = FG_MIN(frame_count - 1, AGREEING_FRAMES);
     for (size_t index = frame_count - wanted; index < frame_count; index++) {
         uint64_t slot = unwinder->stack_pointers.items[index] - FG_WORD;
-        if (!has_same_bytes(view, &unwinder->walk, slot, FG_WORD))
+        if (!has_same_bytes(snapshot, &unwinder->cursor, slot, FG_WORD))
             return false;
     }
     return wanted > 0;
 }
 
-static bool has_same_data(const struct fg_walk *walk, const struct view *view)
+static bool has_same_data(const struct fg_unwind_cursor *cursor, const struct snapshot *snapshot)
 {
-    size_t size = FG_MIN(walk->stack_size, COMPARED_BYTES);
+    size_t size = FG_MIN(cursor->stack.size, COMPARED_BYTES);
     return size > 0 &&
-           has_same_bytes(view, walk, walk->stack_start + walk->stack_size - size, size);
+           has_same_bytes(snapshot, cursor, cursor->stack.start + cursor->stack.size - size, size);
 }
 
-/* Sets the view's fit and callers. Those start with the sample's last frame. */
-static enum fg_unwind_stop try_view(struct fg_unwinder *unwinder, struct view *view,
-                                    const struct fg_frames *frames, uint64_t time)
+/* Sets the snapshot's score and callers. Those start with the sample's last frame. */
+static enum fg_unwind_stop try_snapshot(struct fg_unwinder *unwinder, struct snapshot *snapshot,
+                                        const struct fg_frames *frames, uint64_t time)
 {
-    view->fit = 0;
-    view->callers.count = 0;
-    if (view->size == 0)
+    snapshot->score = 0;
+    snapshot->callers.count = 0;
+    if (snapshot->size == 0)
         return FG_UNWIND_NO_INFORMATION;
 
     /* Nothing below the stack pointer may be read: an epilogue has restored what was there. */
-    struct fg_walk walk = unwinder->walk;
-    walk.stack_start = FG_MAX(walk.registers.values[FG_SP], view->start);
-    uint64_t skipped = walk.stack_start - view->start;
-    if (skipped >= view->size)
+    struct fg_unwind_cursor cursor = unwinder->cursor;
+    cursor.stack.start = FG_MAX(cursor.registers.values[FG_SP], snapshot->start);
+    uint64_t skipped = cursor.stack.start - snapshot->start;
+    if (skipped >= snapshot->size)
         return FG_UNWIND_NO_INFORMATION;
-    walk.stack = view->bytes + skipped;
-    walk.stack_size = view->size - skipped;
-    enum fg_unwind_stop stop = fg_unwind_from(unwinder, &walk, &view->callers);
+    cursor.stack.bytes = snapshot->bytes + skipped;
+    cursor.stack.size = snapshot->size - skipped;
+    enum fg_unwind_stop stop = fg_unwind_from(unwinder, &cursor, &snapshot->callers);
     unwinder->stack_pointers.count = frames->count;
-    if (stop != FG_UNWIND_COMPLETE || view->callers.count < 2)
+    if (stop != FG_UNWIND_COMPLETE || snapshot->callers.count < 2)
         return stop;
 
     /* Where the copy ends within one large frame, that frame may be all that the two share. */
-    if (has_same_frames(unwinder, view, frames->count) ||
-        fg_calls_directly(view->callers.items[1], FG_ARRAY_LAST(frames))) {
-        view->fit = FIT_FRAMES + (has_same_data(&unwinder->walk, view) ? FIT_BYTES : 0) +
-                    (view->time + VIEW_LIFETIME >= time ? FIT_RECENT : 0);
+    if (has_same_frames(unwinder, snapshot, frames->count) ||
+        fg_calls_directly(snapshot->callers.items[1], FG_ARRAY_LAST(frames))) {
+        snapshot->score = SCORE_FRAMES +
+                          (has_same_data(&unwinder->cursor, snapshot) ? SCORE_BYTES : 0) +
+                          (snapshot->time + SNAPSHOT_LIFETIME >= time ? SCORE_RECENT : 0);
     }
     return stop;
 }
@@ -202,7 +208,7 @@ static bool is_same_function(struct fg_frame a, struct fg_frame b)
            fg_module_function_start(b.module, b.address, &start_b) && start_a == start_b;
 }
 
-static bool have_same_callers(const struct view *a, const struct view *b)
+static bool have_same_callers(const struct snapshot *a, const struct snapshot *b)
 {
     if (a->callers.count != b->callers.count)
         return false;
@@ -212,14 +218,14 @@ static bool have_same_callers(const struct view *a, const struct view *b)
     return true;
 }
 
-/* A new view takes the place of one that says the same, or else of the oldest. */
-static struct view *place_for(struct thread *thread, const struct view *view)
+/* A new snapshot takes the place of one that shows the same callers, or else of the oldest. */
+static struct snapshot *place_for(struct thread *thread, const struct snapshot *snapshot)
 {
-    struct view *oldest = &thread->live[0];
-    for (size_t index = 0; index < MOST_VIEWS; index++) {
-        struct view *kept = &thread->live[index];
-        if (view->fit > 0 && kept->fit > 0 && kept->fit <= view->fit &&
-            have_same_callers(kept, view))
+    struct snapshot *oldest = &thread->live[0];
+    for (size_t index = 0; index < MAX_SNAPSHOTS; index++) {
+        struct snapshot *kept = &thread->live[index];
+        if (snapshot->score > 0 && kept->score > 0 && kept->score <= snapshot->score &&
+            have_same_callers(kept, snapshot))
             return kept;
         if (kept->time < oldest->time)
             oldest = kept;
@@ -231,46 +237,47 @@ static void read_live(struct fg_stitcher *stitcher, struct thread *thread,
                       const struct fg_event *event, uint64_t now, const struct fg_frames *frames)
 {
     struct fg_unwinder *unwinder = stitcher->unwinder;
-    struct view view = {.time = now, .start = unwinder->walk.stack_start};
+    struct snapshot snapshot = {.time = now, .start = unwinder->cursor.stack.start};
     for (;; thread->read_size *= 2) {
-        free(view.bytes);
-        view.bytes = fg_reallocate(NULL, thread->read_size, 1);
-        view.size = unwinder->read_memory(unwinder->reader_context, event->tid, view.start,
-                                          view.bytes, thread->read_size);
-        bool goes_on = try_view(unwinder, &view, frames, event->time) == FG_UNWIND_COPY_EXHAUSTED ||
-                       unwinder->walk.registers.values[FG_SP] - view.start >= view.size;
-        if (!goes_on || view.size < thread->read_size || thread->read_size >= LONGEST_READ)
+        free(snapshot.bytes);
+        snapshot.bytes = fg_reallocate(NULL, thread->read_size, 1);
+        snapshot.size = unwinder->read_memory(unwinder->reader_context, event->tid, snapshot.start,
+                                              snapshot.bytes, thread->read_size);
+        bool goes_on =
+            try_snapshot(unwinder, &snapshot, frames, event->time) == FG_UNWIND_COPY_EXHAUSTED ||
+            unwinder->cursor.registers.values[FG_SP] - snapshot.start >= snapshot.size;
+        if (!goes_on || snapshot.size < thread->read_size || thread->read_size >= MAX_READ)
             break;
     }
-    stitcher->size += view.size;
-    thread->is_readable = view.size > 0;
-    uint64_t pause = READ_PAUSE * (1 + view.size / FIRST_READ);
+    stitcher->size += snapshot.size;
+    thread->is_readable = snapshot.size > 0;
+    uint64_t pause = READ_PAUSE * (1 + snapshot.size / FIRST_READ);
     thread->next_read = now + pause;
-    thread->paid_until = FG_MAX(thread->paid_until, now) + pause;
+    thread->pauses_end = FG_MAX(thread->pauses_end, now) + pause;
     if (!thread->is_readable) {
-        clear_view(stitcher, &view);
+        clear_snapshot(stitcher, &snapshot);
         return;
     }
-    view.bytes = fg_reallocate(view.bytes, view.size, 1);
-    struct view *place = place_for(thread, &view);
-    clear_view(stitcher, place);
-    *place = view;
+    snapshot.bytes = fg_reallocate(snapshot.bytes, snapshot.size, 1);
+    struct snapshot *place = place_for(thread, &snapshot);
+    clear_snapshot(stitcher, place);
+    *place = snapshot;
 }
 
 static enum fg_stitch_result join_best(const struct thread *thread, struct fg_frames *frames)
 {
-    const struct view *best = &thread->whole_sample;
+    const struct snapshot *best = &thread->whole_sample;
     bool is_ambiguous = false;
-    for (size_t index = 0; index < MOST_VIEWS; index++) {
-        const struct view *view = &thread->live[index];
-        if (view->fit > best->fit) {
-            best = view;
+    for (size_t index = 0; index < MAX_SNAPSHOTS; index++) {
+        const struct snapshot *snapshot = &thread->live[index];
+        if (snapshot->score > best->score) {
+            best = snapshot;
             is_ambiguous = false;
-        } else if (view->fit > 0 && view->fit == best->fit) {
-            is_ambiguous |= !have_same_callers(view, best);
+        } else if (snapshot->score > 0 && snapshot->score == best->score) {
+            is_ambiguous |= !have_same_callers(snapshot, best);
         }
     }
-    if (best->fit == 0)
+    if (best->score == 0)
         return thread->is_readable ? FG_STITCH_CHANGED : FG_STITCH_UNSEEN;
     if (is_ambiguous)
         return FG_STITCH_AMBIGUOUS;
@@ -284,15 +291,15 @@ enum fg_stitch_result fg_stitch(struct fg_stitcher *stitcher, const struct fg_ev
 {
     struct fg_unwinder *unwinder = stitcher->unwinder;
     struct thread *thread = thread_of(stitcher, event);
-    try_view(unwinder, &thread->whole_sample, frames, event->time);
-    bool has_fit = thread->whole_sample.fit > 0;
-    for (size_t index = 0; index < MOST_VIEWS; index++) {
-        try_view(unwinder, &thread->live[index], frames, event->time);
-        has_fit |= thread->live[index].fit > 0;
+    try_snapshot(unwinder, &thread->whole_sample, frames, event->time);
+    bool has_match = thread->whole_sample.score > 0;
+    for (size_t index = 0; index < MAX_SNAPSHOTS; index++) {
+        try_snapshot(unwinder, &thread->live[index], frames, event->time);
+        has_match |= thread->live[index].score > 0;
     }
-    bool has_credit = thread->paid_until < now + READ_CREDIT;
+    bool has_credit = thread->pauses_end < now + READ_CREDIT;
     if (unwinder->read_memory && !event->is_unverified &&
-        (now >= thread->next_read || (!has_fit && has_credit)))
+        (now >= thread->next_read || (!has_match && has_credit)))
         read_live(stitcher, thread, event, now, frames);
     return join_best(thread, frames);
 }

@@ -1,34 +1,24 @@
-/* The unwinder's insides, which stitching shares. */
+/* The state that the unwinder's files share. */
 #ifndef FG_UNWIND_UNWINDER_H
 #define FG_UNWIND_UNWINDER_H
 
-#include "interpreter.h"
+#include "libunwind_step.h"
 #include "rules.h"
 
 struct fg_unwinder {
     enum fg_unwind_method method;
-    fg_memory_reader *read_memory;
+    bool may_infer;
+    fg_memory_reader *read_memory; /* may be NULL */
     void *reader_context;
     struct fg_rules rules;
-    struct fg_interpreter interpreter;
-
-    bool may_infer;
-    struct fg_map shapes; /* what recovery has read off the code, by a hash of the frames */
-    struct fg_map links;
-    struct fg_map sites; /* of the calls that Go's frame pointers omit */
+    struct fg_libunwind libunwind;
+    struct fg_map analyses;       /* see fg_cached_analysis */
+    struct fg_map python_modules; /* whether a module holds CPython, by its id */
 
     /* Of the latest fg_unwind: where it stopped, and the stack pointer of each of its frames. */
-    struct fg_walk walk;
+    struct fg_unwind_cursor cursor;
     FG_ARRAY(uint64_t) stack_pointers;
     size_t inferred_count;
 };
-
-/* For the walk's current frame. Lasts until the next call. */
-const struct fg_rule *fg_rule_for(struct fg_unwinder *unwinder, const struct fg_walk *walk,
-                                  struct fg_frame frame);
-
-/* Appends the walk's current frame and its callers to `frames`. */
-enum fg_unwind_stop fg_unwind_from(struct fg_unwinder *unwinder, struct fg_walk *walk,
-                                   struct fg_frames *frames);
 
 #endif

@@ -28,4 +28,8 @@ static inline void fg_register_set(struct fg_registers *registers, enum fg_regis
     registers->known |= UINT64_C(1) << name;
 }
 
+/* Where the kernel saved a register of the interrupted code, from the stack pointer of the signal
+ * trampoline. */
+uint64_t fg_signal_frame_offset(enum fg_register name);
+
 #endif

@@ -1,4 +1,4 @@
-/* Completes a stack whose copy ended too soon, from other views of the same thread's stack: the
+/* Completes a stack whose copy ended too soon, from snapshots of the same thread's stack: the
  * live process, and samples that were whole. They show another moment, so this is inference. */
 #ifndef FG_UNWIND_STITCH_H
 #define FG_UNWIND_STITCH_H
@@ -8,7 +8,7 @@
 enum fg_stitch_result {
     FG_STITCH_NOT_TRIED,
     FG_STITCH_JOINED,
-    FG_STITCH_UNSEEN,    /* the process could not be read, and no whole sample fits */
+    FG_STITCH_UNSEEN,    /* the process could not be read, and no whole sample matches */
     FG_STITCH_CHANGED,   /* the stack was no longer the same when it was read */
     FG_STITCH_AMBIGUOUS, /* the same frames were seen under different callers */
     FG_STITCH_RESULT_COUNT,
@@ -16,7 +16,7 @@ enum fg_stitch_result {
 
 struct fg_stitcher;
 
-/* `unwinder` outlives it, and lends its memory reader. */
+/* It uses the memory reader of `unwinder`, which must outlive it. */
 struct fg_stitcher *fg_stitcher_create(struct fg_unwinder *unwinder);
 void fg_stitcher_destroy(struct fg_stitcher *stitcher);
 

@@ -1,3 +1,4 @@
+/* Maps perf's numbers for the x86-64 registers to DWARF's. */
 #include "fg/arch/perf_registers.h"
 
 #include <asm/perf_regs.h>

@@ -1,4 +1,4 @@
-/* Mappings and samples of real target, for the tests and the benchmark of the unwinder. */
+/* Mappings and samples of real processes, for the tests and the benchmark of the unwinder. */
 #ifndef FG_TESTS_UNWIND_LIVE_H
 #define FG_TESTS_UNWIND_LIVE_H
 

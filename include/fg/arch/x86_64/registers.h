@@ -3,6 +3,10 @@
 #define FG_ARCH_X86_64_REGISTERS_H
 
 #define FG_ARCH_NAME "x86_64"
+#define FG_WORD 8
+#define FG_STACK_ALIGNMENT 16 /* of the stack pointer at a call */
+#define FG_MAX_CALL_LENGTH 7  /* of a call instruction, without prefixes */
+#define FG_RELOCATION_IRELATIVE R_X86_64_IRELATIVE
 
 enum fg_register {
     FG_RAX,
@@ -28,6 +32,15 @@ enum fg_register {
     FG_PC = FG_RIP,
     FG_SP = FG_RSP,
     FG_FP = FG_RBP,
+    FG_SYSCALL_RESULT = FG_RAX,
+    FG_STUB_JUMP_REGISTER = FG_RAX,   /* through which the start-up stubs make tail calls */
+    FG_V8_DISPATCH_REGISTER = FG_RCX, /* through which V8 calls a bytecode handler */
 };
+
+/* What a call leaves as it was, by the System V ABI. */
+static const uint8_t fg_callee_saved[] = {FG_RBX, FG_RBP, FG_R12, FG_R13, FG_R14, FG_R15};
+#define FG_KNOWN_IN_CALLER                                                                     \
+    (1U << FG_RBX | 1U << FG_RBP | 1U << FG_R12 | 1U << FG_R13 | 1U << FG_R14 | 1U << FG_R15 | \
+     1U << FG_RSP | 1U << FG_RIP)
 
 #endif

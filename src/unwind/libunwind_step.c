@@ -1,6 +1,7 @@
-/* libunwind is shown the stack copy, and a checked copy of one entry. It is given addresses in the
- * module, so that what it caches holds for every process. It numbers registers as DWARF does. */
-#include "interpreter.h"
+/* Steps with libunwind's remote interface, for CFI that no compact rule can express. Its accessors
+ * see only the stack copy and a validated copy of one FDE. Addresses are relative to the module, so
+ * that what libunwind caches holds for every process. It numbers registers as DWARF does. */
+#include "libunwind_step.h"
 
 #include <libunwind.h>
 
@@ -15,25 +16,24 @@ int search_unwind_table(unw_addr_space_t space, unw_word_t pc, unw_dyn_info_t *t
 #define TABLE_ADDRESS (UINT64_C(1) << 63)
 #define COPY_ADDRESS (TABLE_ADDRESS + sizeof(unw_word_t))
 
-/* Past this many bytes of copies, all start afresh. */
-#define MOST_COPIED ((size_t)16 << 20)
+/* Past this many bytes of copies, every cache is dropped. */
+#define MAX_COPIED ((size_t)16 << 20)
 
-/* It is kept, since libunwind's cache points into it, and the file may change. */
-struct copy {
+/* An FDE and its CIE. Kept, since libunwind's cache points into it, and the file may change. */
+struct fde_copy {
     struct fg_span bytes;
     size_t entry_offset; /* 0 if there is no entry that may be run */
 };
 
-/* Of one module. */
-struct view {
+struct module_state {
     unw_addr_space_t space;
     struct fg_map copies; /* by the address of the code */
 };
 
-struct step {
-    struct fg_walk *walk;
+struct accessor_state {
+    struct fg_unwind_cursor *cursor;
     struct fg_frame frame;
-    const struct copy *copy;
+    const struct fde_copy *copy;
     bool has_read_zero; /* in the last read of the stack */
     bool has_missed;
     uint64_t missed_address;
@@ -72,7 +72,7 @@ static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *v
                        void *argument)
 {
     (void)space;
-    struct step *step = argument;
+    struct accessor_state *step = argument;
     if (is_write)
         return -UNW_EINVAL;
     if (address == TABLE_ADDRESS) {
@@ -81,7 +81,7 @@ static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *v
         memcpy(value, row, sizeof(row));
         return 0;
     }
-    if (fg_walk_read(step->walk, address, value)) {
+    if (fg_stack_read(&step->cursor->stack, address, value)) {
         step->has_read_zero = *value == 0;
         return 0;
     }
@@ -100,8 +100,8 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
                          int is_write, void *argument)
 {
     (void)space;
-    const struct step *step = argument;
-    const struct fg_registers *registers = &step->walk->registers;
+    const struct accessor_state *step = argument;
+    const struct fg_registers *registers = &step->cursor->registers;
     if (is_write || number < 0 || number >= FG_REGISTER_COUNT ||
         !fg_register_is_known(registers, number))
         return -UNW_EBADREG;
@@ -109,9 +109,9 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
     return 0;
 }
 
-static struct view *view_of(struct fg_interpreter *interpreter, const struct fg_module *module)
+static struct module_state *state_of(struct fg_libunwind *libunwind, const struct fg_module *module)
 {
-    struct fg_map_entry *entry = fg_map_put(&interpreter->views, fg_module_id(module));
+    struct fg_map_entry *entry = fg_map_put(&libunwind->modules, fg_module_id(module));
     if (entry->pointer)
         return entry->pointer;
     unw_accessors_t accessors = {
@@ -121,22 +121,22 @@ static struct view *view_of(struct fg_interpreter *interpreter, const struct fg_
         .access_mem = read_memory,
         .access_reg = read_register,
     };
-    struct view *view = fg_arena_allocate(&interpreter->arena, sizeof(*view));
-    view->space = unw_create_addr_space(&accessors, 0);
-    if (!view->space)
+    struct module_state *state = fg_arena_allocate(&libunwind->arena, sizeof(*state));
+    state->space = unw_create_addr_space(&accessors, 0);
+    if (!state->space)
         fg_out_of_memory();
-    unw_set_caching_policy(view->space, UNW_CACHE_GLOBAL);
-    entry->pointer = view;
-    return view;
+    unw_set_caching_policy(state->space, UNW_CACHE_GLOBAL);
+    entry->pointer = state;
+    return state;
 }
 
-static const struct copy *copy_for(struct fg_interpreter *interpreter, struct view *view,
-                                   struct fg_frame frame)
+static const struct fde_copy *copy_for(struct fg_libunwind *libunwind, struct module_state *state,
+                                       struct fg_frame frame)
 {
-    struct fg_map_entry *known = fg_map_put(&view->copies, frame.address);
+    struct fg_map_entry *known = fg_map_put(&state->copies, frame.address);
     if (known->pointer)
         return known->pointer;
-    struct copy *copy = fg_arena_allocate(&interpreter->arena, sizeof(*copy));
+    struct fde_copy *copy = fg_arena_allocate(&libunwind->arena, sizeof(*copy));
     struct fg_unwind_entry entry;
     struct fg_frame_program program;
     FG_AUTO_BUFFER struct fg_buffer bytes = {0};
@@ -144,73 +144,74 @@ static const struct copy *copy_for(struct fg_interpreter *interpreter, struct vi
         fg_module_eh_program(frame.module, &entry, &program))
         copy->entry_offset = fg_frame_program_copy(&program, &bytes);
     if (copy->entry_offset > 0)
-        copy->bytes = (struct fg_span){fg_arena_copy(&interpreter->arena, fg_buffer_span(&bytes)),
-                                       bytes.count};
-    interpreter->copied += sizeof(*copy) + copy->bytes.length;
+        copy->bytes =
+            (struct fg_span){fg_arena_copy(&libunwind->arena, fg_buffer_span(&bytes)), bytes.count};
+    libunwind->copied += sizeof(*copy) + copy->bytes.length;
     known->pointer = copy;
     return copy;
 }
 
-void fg_interpreter_deinit(struct fg_interpreter *interpreter)
+void fg_libunwind_deinit(struct fg_libunwind *libunwind)
 {
-    for (size_t index = 0; index < interpreter->views.entries.count; index++) {
-        struct view *view = interpreter->views.entries.items[index].pointer;
-        unw_destroy_addr_space(view->space);
-        fg_map_deinit(&view->copies);
+    for (size_t index = 0; index < libunwind->modules.entries.count; index++) {
+        struct module_state *state = libunwind->modules.entries.items[index].pointer;
+        unw_destroy_addr_space(state->space);
+        fg_map_deinit(&state->copies);
     }
-    fg_map_deinit(&interpreter->views);
-    fg_arena_deinit(&interpreter->arena);
-    *interpreter = (struct fg_interpreter){0};
+    fg_map_deinit(&libunwind->modules);
+    fg_arena_deinit(&libunwind->arena);
+    *libunwind = (struct fg_libunwind){0};
 }
 
 /* libunwind always gives the CFA as the stack pointer, but longjmp keeps it somewhere else. */
-static void correct_stack_pointer(unw_cursor_t *cursor, const struct fg_walk *walk, uint64_t *value)
+static void correct_stack_pointer(unw_cursor_t *unw_cursor, const struct fg_unwind_cursor *cursor,
+                                  uint64_t *value)
 {
     unw_save_loc_t place;
-    if (unw_get_save_loc(cursor, FG_SP, &place) != 0)
+    if (unw_get_save_loc(unw_cursor, FG_SP, &place) != 0)
         return;
     if (place.type == UNW_SLT_MEMORY)
-        fg_walk_read(walk, place.u.addr, value);
+        fg_stack_read(&cursor->stack, place.u.addr, value);
     else if (place.type == UNW_SLT_REG && place.u.regnum != FG_SP &&
              place.u.regnum < FG_REGISTER_COUNT)
-        *value = walk->registers.values[place.u.regnum];
+        *value = cursor->registers.values[place.u.regnum];
 }
 
-static void take_registers(unw_cursor_t *cursor, struct fg_walk *walk)
+static void take_registers(unw_cursor_t *unw_cursor, struct fg_unwind_cursor *cursor)
 {
     /* A slot outside the copy was popped by an epilogue, so the live register stays. */
-    struct fg_registers caller = walk->registers;
+    struct fg_registers caller = cursor->registers;
     for (int number = 0; number < FG_REGISTER_COUNT; number++) {
         unw_word_t value;
-        if (unw_get_reg(cursor, number, &value) == 0)
+        if (unw_get_reg(unw_cursor, number, &value) == 0)
             fg_register_set(&caller, number, value);
     }
-    correct_stack_pointer(cursor, walk, &caller.values[FG_SP]);
-    walk->registers = caller;
+    correct_stack_pointer(unw_cursor, cursor, &caller.values[FG_SP]);
+    cursor->registers = caller;
 }
 
-bool fg_interpreter_step(struct fg_interpreter *interpreter, struct fg_walk *walk,
-                         struct fg_frame frame)
+bool fg_libunwind_step(struct fg_libunwind *libunwind, struct fg_unwind_cursor *cursor,
+                       struct fg_frame frame)
 {
-    if (interpreter->copied > MOST_COPIED)
-        fg_interpreter_deinit(interpreter);
-    struct view *view = view_of(interpreter, frame.module);
-    struct step step = {walk, frame, copy_for(interpreter, view, frame)};
+    if (libunwind->copied > MAX_COPIED)
+        fg_libunwind_deinit(libunwind);
+    struct module_state *state = state_of(libunwind, frame.module);
+    struct accessor_state step = {cursor, frame, copy_for(libunwind, state, frame)};
     if (step.copy->entry_offset == 0)
-        return fg_walk_end(walk, FG_UNWIND_NO_INFORMATION);
+        return fg_cursor_stop(cursor, FG_UNWIND_NO_INFORMATION);
 
-    unw_cursor_t cursor;
-    int result = unw_init_remote(&cursor, view->space, &step);
+    unw_cursor_t unw_cursor;
+    int result = unw_init_remote(&unw_cursor, state->space, &step);
     if (result == 0)
-        result = unw_step(&cursor);
+        result = unw_step(&unw_cursor);
 
     if (result < 0 && step.has_missed)
-        return fg_walk_miss(walk, step.missed_address);
+        return fg_cursor_miss(cursor, step.missed_address);
     if (result < 0)
-        return fg_walk_end(walk, FG_UNWIND_NO_INFORMATION);
+        return fg_cursor_stop(cursor, FG_UNWIND_NO_INFORMATION);
     /* libunwind ends alike at an undefined return address and at one that reads as zero. */
     if (result == 0)
-        return fg_walk_end(walk, step.has_read_zero ? FG_UNWIND_CORRUPT : FG_UNWIND_COMPLETE);
-    take_registers(&cursor, walk);
+        return fg_cursor_stop(cursor, step.has_read_zero ? FG_UNWIND_CORRUPT : FG_UNWIND_COMPLETE);
+    take_registers(&unw_cursor, cursor);
     return true;
 }

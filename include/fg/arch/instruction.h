@@ -1,0 +1,81 @@
+/* Decodes machine instructions, and describes them by their effect on control flow and on the
+ * stack. Any bytes are safe to decode. Only one thread may use the decoder. */
+#ifndef FG_ARCH_INSTRUCTION_H
+#define FG_ARCH_INSTRUCTION_H
+
+#include "fg/arch/registers.h"
+#include "fg/base/span.h"
+
+/* A position in machine code, with the number of bytes that can be read on each side of it. */
+struct fg_code {
+    const char *bytes;
+    uint64_t address;
+    size_t before;
+    size_t after;
+};
+
+/* A "slot" is a word at an address that the instruction gives, such as an entry of the GOT. */
+enum fg_operation {
+    FG_OP_INVALID, /* one byte that starts no instruction known to the decoder */
+    FG_OP_OTHER,
+    FG_OP_LANDING_PAD, /* marks the target of an indirect call or jump */
+    FG_OP_SYSCALL,
+    FG_OP_RETURN,
+    FG_OP_CALL_INDIRECT,
+    FG_OP_JUMP_INDIRECT,
+    FG_OP_LOAD_CONSTANT, /* operand = value */
+    FG_OP_PUSH,          /* of `operand`, or else of the constant `value` or of memory */
+    FG_OP_PUSH_FP,
+    FG_OP_POP_FP,
+    FG_OP_SAVE_FP,    /* *(sp + value) = fp */
+    FG_OP_SET_FP,     /* fp = sp */
+    FG_OP_ADJUST_FP,  /* fp += value */
+    FG_OP_ADJUST_SP,  /* sp += stack_change */
+    FG_OP_RESTORE_SP, /* sp = fp + a constant */
+    FG_OP_LEAVE,      /* sp = fp, and pop fp */
+    FG_OP_WRITE_SP,   /* any other change of sp, as for alignment or alloca */
+    FG_OP_COMPARE_SP,
+    FG_OP_PROBE_STACK, /* touches the stack, to fault on its guard page */
+
+    /* From here on, `value` is an address that the instruction gives relative to its own. */
+    FG_OP_CALL,
+    FG_OP_JUMP,
+    FG_OP_BRANCH, /* a conditional jump */
+    FG_OP_JUMP_SLOT,
+    FG_OP_PUSH_SLOT,
+    FG_OP_LOAD_ADDRESS,
+    FG_OP_COUNT,
+};
+
+struct fg_instruction {
+    uint64_t value;
+    int32_t stack_change; /* in bytes, for a push, a pop or FG_OP_ADJUST_SP */
+    enum fg_operation operation;
+    enum fg_register operand; /* the first, or FG_REGISTER_COUNT if that is no register */
+    uint8_t length;
+    bool is_trivial; /* moves or computes with the first few scratch registers and globals only */
+};
+
+/* Decodes the instruction at `code` and moves past it. False if no bytes are left. */
+bool fg_decode_next(struct fg_code *code, struct fg_instruction *instruction);
+
+/* Moves back over an instruction with this operation, if the bytes before `code` can be one. Where
+ * instructions vary in length, those bytes may also be the end of another. */
+bool fg_decode_previous(struct fg_code *code, enum fg_operation operation,
+                        struct fg_instruction *instruction);
+
+/* The same test, without moving. */
+static inline bool fg_code_follows(struct fg_code code, enum fg_operation operation)
+{
+    struct fg_instruction instruction;
+    return fg_decode_previous(&code, operation, &instruction);
+}
+
+/* `distance` stays within the readable bytes. */
+static inline struct fg_code fg_code_moved(struct fg_code code, ptrdiff_t distance)
+{
+    return (struct fg_code){code.bytes + distance, code.address + distance, code.before + distance,
+                            code.after - distance};
+}
+
+#endif
