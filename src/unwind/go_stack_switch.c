@@ -95,21 +95,32 @@ static uint64_t merge_sites(struct fg_module *module, uint64_t first, uint64_t s
     return function.start;
 }
 
+/* Decodes the code that leads up to a possible call, which ends at `end`. */
+static bool is_wanted_call(struct fg_module *module, const struct call_query *query, uint64_t start,
+                           uint64_t end)
+{
+    bool is_passed = query->closure == 0;
+    struct fg_code code = fg_module_code_range(module, start, end);
+    struct fg_instruction last = {0};
+    while (fg_decode_next(&code, &last))
+        is_passed = is_passed || creates_closure(module, &last, query->closure);
+    return is_passed && last.operation == FG_OP_CALL;
+}
+
 /* The last byte of the call that fits; 0 if there is none, or several with different callers. */
 static uint64_t search_site(struct fg_module *module, const struct call_query *query)
 {
     uint64_t site = 0;
-    bool is_passed = query->closure == 0;
     struct fg_code code = fg_module_code_range(module, query->start, query->end);
-    for (struct fg_instruction next; fg_decode_next(&code, &next);) {
-        is_passed = is_passed || creates_closure(module, &next, query->closure);
-        if (!is_passed || next.operation != FG_OP_CALL || next.value != query->callee)
-            continue;
+    for (uint64_t previous = 0; fg_skip_past_call(&code, query->callee); previous = code.address) {
         uint64_t last_byte = code.address - 1;
+        struct fg_go_function function;
+        if (!fg_go_function_at(fg_module_go_table(module), last_byte, &function) ||
+            !is_wanted_call(module, query, FG_MAX(function.start, previous), code.address))
+            continue;
         site = site == 0 ? last_byte : merge_sites(module, site, last_byte);
         if (site == 0)
             return 0;
-        is_passed = query->closure == 0;
     }
     return site;
 }

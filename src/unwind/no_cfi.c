@@ -104,14 +104,29 @@ static bool step_at_frame_edge(struct fg_unwind_cursor *cursor, const struct fg_
     return true;
 }
 
-/* Moves past the next instruction that sets up or tears down a frame, and returns its operation. */
+/* Moves past the next push or pop of the frame pointer, and returns its operation. */
 static enum fg_operation next_frame_operation(struct fg_code *code)
 {
     for (struct fg_instruction next; fg_decode_next(code, &next);)
         if (next.operation == FG_OP_PUSH_FP || next.operation == FG_OP_POP_FP ||
             next.operation == FG_OP_LEAVE)
-            return next.operation == FG_OP_LEAVE ? FG_OP_POP_FP : next.operation;
+            return next.operation;
     return FG_OP_OTHER;
+}
+
+/* Where the instructions before `pc` start is not known. A pair of them is distinctive enough to be
+ * looked for at any offset; a single one counts only if decoding from further back arrives at it. */
+static bool follows_epilogue(struct fg_code pc)
+{
+    for (ptrdiff_t distance = 0; distance < MAX_EPILOGUE; distance++) {
+        struct fg_code code = fg_code_moved(pc, -distance);
+        struct fg_instruction pop;
+        if (fg_decode_previous(&code, FG_OP_POP_FP, &pop) && fg_code_follows(code, FG_OP_RESTORE_SP))
+            return true;
+    }
+    struct fg_code earlier = fg_code_moved(pc, -MAX_EPILOGUE);
+    earlier.after = MAX_EPILOGUE;
+    return next_frame_operation(&earlier) == FG_OP_LEAVE;
 }
 
 /* Whether a frame was torn down just before the pc, or is set up soon after it. Jumps are not
@@ -120,15 +135,12 @@ static bool is_near_frame_edge(const struct fg_unwinder *unwinder,
                                const struct fg_unwind_cursor *cursor)
 {
     struct code_window window;
-    if (!read_code(unwinder, cursor, cursor->registers.values[FG_PC], MAX_EPILOGUE, MAX_PROLOGUE,
-                   &window))
-        return false;
-    struct fg_code earlier = fg_code_moved(window.code, -MAX_EPILOGUE);
-    earlier.after = MAX_EPILOGUE;
     struct fg_instruction next;
-    return next_frame_operation(&earlier) == FG_OP_POP_FP ||
-           (next_frame_operation(&window.code) == FG_OP_PUSH_FP &&
-            fg_decode_next(&window.code, &next) && next.operation == FG_OP_SET_FP);
+    return read_code(unwinder, cursor, cursor->registers.values[FG_PC], MAX_EPILOGUE, MAX_PROLOGUE,
+                     &window) &&
+           (follows_epilogue(window.code) ||
+            (next_frame_operation(&window.code) == FG_OP_PUSH_FP &&
+             fg_decode_next(&window.code, &next) && next.operation == FG_OP_SET_FP));
 }
 
 /* Whether the word on top of the stack is this code's own return address. */

@@ -71,6 +71,10 @@ static inline bool fg_code_follows(struct fg_code code, enum fg_operation operat
     return fg_decode_previous(&code, operation, &instruction);
 }
 
+/* Moves past the next bytes that encode a direct call to `target`. This is far quicker than
+ * decoding, but does not check that an instruction starts there. */
+bool fg_skip_past_call(struct fg_code *code, uint64_t target);
+
 /* `distance` stays within the readable bytes. */
 static inline struct fg_code fg_code_moved(struct fg_code code, ptrdiff_t distance)
 {

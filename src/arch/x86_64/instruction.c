@@ -9,6 +9,7 @@
 #include "fg/base/table.h"
 
 #define MAX_LENGTH 15
+#define CALL_OPCODE 0xe8
 #define CACHE_SIZE 4096
 
 struct cache_entry {
@@ -206,13 +207,30 @@ bool fg_decode_previous(struct fg_code *code, enum fg_operation operation,
         [FG_OP_PUSH_FP] = {1},       [FG_OP_POP_FP] = {1},
         [FG_OP_SAVE_FP] = {5, 8},    [FG_OP_SET_FP] = {3},
         [FG_OP_ADJUST_SP] = {4, 7},  [FG_OP_COMPARE_SP] = {7},
-        [FG_OP_LOAD_CONSTANT] = {5},
+        [FG_OP_LOAD_CONSTANT] = {5}, [FG_OP_RESTORE_SP] = {3},
     };
     for (const uint8_t *length = lengths[operation]; *length && *length <= code->before; length++) {
         struct fg_code candidate = fg_code_moved(*code, -*length);
+        candidate.after = *length;
         if (fg_decode_next(&candidate, instruction) && instruction->length == *length &&
             instruction->operation == operation) {
             *code = fg_code_moved(*code, -*length);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool fg_skip_past_call(struct fg_code *code, uint64_t target)
+{
+    for (int32_t distance; code->after > sizeof(distance);) {
+        const char *opcode = memchr(code->bytes, CALL_OPCODE, code->after - sizeof(distance));
+        if (!opcode)
+            break;
+        memcpy(&distance, opcode + 1, sizeof(distance));
+        *code = fg_code_moved(*code, opcode + 1 - code->bytes);
+        if (code->address + sizeof(distance) + distance == target) {
+            *code = fg_code_moved(*code, sizeof(distance));
             return true;
         }
     }
