@@ -21,15 +21,15 @@ static volatile size_t none = 0;
 static volatile size_t page = 4096;
 
 /* As the C library's wrappers, it saves no register. */
-void bare_pause(void);
-__asm__(".text\nbare_pause: .cfi_startproc\nmov $34, %eax\nsyscall\nret\n.cfi_endproc");
+void plain_pause(void);
+__asm__(".text\nplain_pause: .cfi_startproc\nmov $34, %eax\nsyscall\nret\n.cfi_endproc");
 
 static FRAME void fixed(size_t waits)
 {
     char room[600];
     KEEP_FRAME_POINTER();
     if (waits)
-        bare_pause();
+        plain_pause();
     KEEP(room);
 }
 
@@ -38,7 +38,7 @@ static FRAME void growing(size_t size)
     char *room = alloca(size);
     KEEP(room);
     if (size)
-        bare_pause();
+        plain_pause();
     KEEP(room);
 }
 
@@ -46,7 +46,7 @@ static FRAME void aligned(size_t size)
 {
     _Alignas(64) char room[100];
     KEEP(alloca(size));
-    bare_pause();
+    plain_pause();
     KEEP(room);
 }
 
@@ -64,7 +64,7 @@ static FRAME void growing_late(size_t size)
     leave_frames_behind(none);
     char *room = alloca(size);
     KEEP(room);
-    bare_pause();
+    plain_pause();
     KEEP(room);
 }
 
@@ -84,7 +84,7 @@ static FRAME void recursive(size_t size)
     if (size > page / 8)
         recursive(size / 2);
     else
-        bare_pause();
+        plain_pause();
     KEEP(room);
 }
 
@@ -109,13 +109,13 @@ static void run_shell(size_t unused)
 }
 
 /* False if it could not be stopped, or did not come to wait. */
-static bool observe(pid_t child, const char *wait, struct fg_sample **parked,
+static bool observe(pid_t child, const char *wait, struct fg_sample **blocked,
                     struct fg_machine *machine)
 {
     for (int tries = 0; tries < 10000; tries++, usleep(1000)) {
-        free(*parked);
-        if (fg_blocked_stack_read(child, child, NULL, parked) == FG_BLOCKED_STACK_READ &&
-            (*parked)->wait && strcmp((*parked)->wait, wait) == 0)
+        free(*blocked);
+        if (fg_blocked_stack_read(child, child, NULL, blocked) == FG_BLOCKED_STACK_READ &&
+            (*blocked)->wait && strcmp((*blocked)->wait, wait) == 0)
             return ptrace(PTRACE_ATTACH, child, 0, 0) == 0 && waitpid(child, NULL, 0) == child &&
                    fg_machine_read(child, machine);
     }
@@ -131,9 +131,9 @@ static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unw
         body(page);
         _exit(1);
     }
-    struct fg_sample *parked = NULL;
+    struct fg_sample *blocked = NULL;
     struct fg_machine machine = {0};
-    bool is_observed = observe(child, wait, &parked, &machine);
+    bool is_observed = observe(child, wait, &blocked, &machine);
     struct fg_target *target = fg_target_create(NULL, NULL);
     announce_mappings(target, child);
     kill(child, SIGKILL);
@@ -144,14 +144,14 @@ static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unw
     struct fg_unwinder *unwinder = fg_unwinder_create(FG_UNWIND_AUTO);
     struct fg_frames whole = {0};
     struct fg_frames frames = {0};
-    struct fg_sample full = *parked;
+    struct fg_sample full = *blocked;
     full.registers = machine.registers;
     assert_int_equal(fg_unwind(unwinder, process, &full, &whole), FG_UNWIND_COMPLETE);
-    enum fg_unwind_stop unaided = fg_unwind(unwinder, process, parked, &frames);
+    enum fg_unwind_stop unaided = fg_unwind(unwinder, process, blocked, &frames);
     assert_true(frames_start_with(&whole, &frames));
 
     fg_unwinder_allow_inference(unwinder);
-    assert_int_equal(fg_unwind(unwinder, process, parked, &frames), stop);
+    assert_int_equal(fg_unwind(unwinder, process, blocked, &frames), stop);
     assert_int_equal(frames.count == whole.count, stop == FG_UNWIND_COMPLETE);
     assert_true(frames_start_with(&whole, &frames));
     size_t inferred = fg_unwinder_inferred_count(unwinder);
@@ -161,7 +161,7 @@ static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unw
     FG_ARRAY_FREE(&frames);
     fg_unwinder_destroy(unwinder);
     fg_target_destroy(target);
-    free(parked);
+    free(blocked);
     return inferred;
 }
 
@@ -200,15 +200,15 @@ TEST(a_stock_shell_has_its_whole_stack)
 
 TEST(a_thread_that_has_gone_is_not_read)
 {
-    struct fg_sample *parked = NULL;
+    struct fg_sample *blocked = NULL;
     pid_t child = fork();
     assert_true(child >= 0);
     if (child == 0)
         _exit(0);
     siginfo_t report;
     assert_int_equal(waitid(P_PID, (id_t)child, &report, WEXITED), 0);
-    assert_int_equal(fg_blocked_stack_read(child, child, NULL, &parked), FG_BLOCKED_STACK_FAILED);
-    assert_null(parked);
+    assert_int_equal(fg_blocked_stack_read(child, child, NULL, &blocked), FG_BLOCKED_STACK_FAILED);
+    assert_null(blocked);
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-/* Takes a sample of this very program, and then cuts it, damages it, or stands JIT code on it. */
+/* Takes a sample of this very program, and then cuts it, damages it, or puts JIT frames on it. */
 #include "support/test.h"
 
 #include <unistd.h>
@@ -143,7 +143,7 @@ static struct fg_sample with_jit_frames(uint64_t *words)
     return sample;
 }
 
-TEST(code_with_no_tables_is_left_by_its_frame_pointer)
+TEST(code_without_cfi_is_unwound_with_its_frame_pointer)
 {
     uint64_t words[4 + sizeof(world.copy) / sizeof(uint64_t)];
     struct fg_sample sample = with_jit_frames(words);
@@ -176,7 +176,7 @@ TEST(generated_code_that_has_no_frame_yet_keeps_its_caller)
     }
 }
 
-TEST(a_chain_that_ends_in_zero_or_runs_in_a_circle_has_no_root)
+TEST(a_chain_that_ends_in_zero_or_has_a_cycle_has_no_root)
 {
     uint64_t words[4 + sizeof(world.copy) / sizeof(uint64_t)];
     struct fg_sample sample = with_jit_frames(words);
@@ -237,9 +237,9 @@ int main(void)
         cmocka_unit_test(a_return_address_that_leads_nowhere_is_corrupt_and_zero_is_no_root),
         cmocka_unit_test(a_sample_with_too_few_registers_or_of_foreign_code_gives_what_is_known),
         cmocka_unit_test(the_value_of_a_register_that_is_not_known_is_never_used),
-        cmocka_unit_test(code_with_no_tables_is_left_by_its_frame_pointer),
+        cmocka_unit_test(code_without_cfi_is_unwound_with_its_frame_pointer),
         cmocka_unit_test(generated_code_that_has_no_frame_yet_keeps_its_caller),
-        cmocka_unit_test(a_chain_that_ends_in_zero_or_runs_in_a_circle_has_no_root),
+        cmocka_unit_test(a_chain_that_ends_in_zero_or_has_a_cycle_has_no_root),
         cmocka_unit_test(a_search_for_a_caller_ends_at_the_top_of_the_address_space),
         cmocka_unit_test(a_search_for_a_caller_refuses_generated_code_that_was_not_called),
     };
