@@ -115,13 +115,15 @@ static enum fg_operation next_frame_operation(struct fg_code *code)
 }
 
 /* Where the instructions before `pc` start is not known. A pair of them is distinctive enough to be
- * looked for at any offset; a single one counts only if decoding from further back arrives at it. */
+ * looked for at any offset; a single one counts only if decoding from further back arrives at it.
+ */
 static bool follows_epilogue(struct fg_code pc)
 {
     for (ptrdiff_t distance = 0; distance < MAX_EPILOGUE; distance++) {
         struct fg_code code = fg_code_moved(pc, -distance);
         struct fg_instruction pop;
-        if (fg_decode_previous(&code, FG_OP_POP_FP, &pop) && fg_code_follows(code, FG_OP_RESTORE_SP))
+        if (fg_decode_previous(&code, FG_OP_POP_FP, &pop) &&
+            fg_code_follows(code, FG_OP_RESTORE_SP))
             return true;
     }
     struct fg_code earlier = fg_code_moved(pc, -MAX_EPILOGUE);
