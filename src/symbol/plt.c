@@ -26,10 +26,10 @@ static bool find_stub_section(Elf *elf, uint64_t address, GElf_Shdr *header)
     return false;
 }
 
-static struct fg_code code_at(struct fg_module *module, uint64_t address)
+static struct fg_code_view code_at(struct fg_module *module, uint64_t address)
 {
     struct fg_span code = fg_module_bytes(module, address);
-    return (struct fg_code){code.bytes, address, .after = code.length};
+    return (struct fg_code_view){code.bytes, address, .after = code.length};
 }
 
 static bool find_relocation(Elf_Data *data, struct fg_plt_reference reference,

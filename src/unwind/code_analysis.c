@@ -11,20 +11,20 @@
 #define MAX_EPILOGUE 32
 #define MAX_TAIL_CALLEES 16
 
-struct fg_code fg_module_code(struct fg_module *module, uint64_t address)
+struct fg_code_view fg_module_code(struct fg_module *module, uint64_t address)
 {
     struct fg_span code = fg_module_bytes(module, address);
     size_t before = code.length > 0 ? FG_CODE_CONTEXT : 0;
     while (before > 0 && fg_module_bytes(module, address - before).length != code.length + before)
         before--;
-    return (struct fg_code){code.bytes, address, before, code.length};
+    return (struct fg_code_view){code.bytes, address, before, code.length};
 }
 
-struct fg_code fg_module_code_range(struct fg_module *module, uint64_t start, uint64_t end)
+struct fg_code_view fg_module_code_range(struct fg_module *module, uint64_t start, uint64_t end)
 {
     struct fg_span code = fg_module_bytes(module, start);
     size_t size = FG_MIN(end - start, MAX_FUNCTION_SIZE);
-    return (struct fg_code){code.bytes, start, .after = FG_MIN(code.length, size)};
+    return (struct fg_code_view){code.bytes, start, .after = FG_MIN(code.length, size)};
 }
 
 uint64_t *fg_cached_analysis(struct fg_map *cache, const void *key, size_t size, bool *is_new)
@@ -44,7 +44,7 @@ union cached_layout {
     uint64_t number;
 };
 
-static struct fg_frame_layout analyze_function(struct fg_code code, uint64_t pc)
+static struct fg_frame_layout analyze_function(struct fg_code_view code, uint64_t pc)
 {
     struct fg_frame_layout layout = {0};
     bool has_set_fp = false;
@@ -100,7 +100,7 @@ struct fg_frame_layout fg_analyze_jit_prologue(struct fg_map *cache, struct fg_s
 {
     bool is_new;
     uint64_t *size = fg_cached_analysis(cache, bytes.bytes, bytes.length, &is_new);
-    struct fg_code code = {bytes.bytes, .after = bytes.length};
+    struct fg_code_view code = {bytes.bytes, .after = bytes.length};
     for (struct fg_instruction next; is_new && fg_decode_next(&code, &next);) {
         if (next.operation == FG_OP_PUSH_FP && fg_decode_next(&code, &next) &&
             next.operation == FG_OP_SET_FP && fg_decode_next(&code, &next))
@@ -111,7 +111,7 @@ struct fg_frame_layout fg_analyze_jit_prologue(struct fg_map *cache, struct fg_s
 
 bool fg_direct_call_target(struct fg_frame caller, uint64_t *target)
 {
-    struct fg_code code = fg_module_code(caller.module, caller.address + 1);
+    struct fg_code_view code = fg_module_code(caller.module, caller.address + 1);
     struct fg_instruction call;
     if (!fg_decode_previous(&code, FG_OP_CALL, &call))
         return false;
@@ -165,7 +165,7 @@ static void add_target(struct tail_call_search *search, uint64_t address)
 
 static void follow_jumps(struct tail_call_search *search, struct fg_unwind_entry function)
 {
-    struct fg_code code = fg_module_code_range(search->module, function.start, function.end);
+    struct fg_code_view code = fg_module_code_range(search->module, function.start, function.end);
     for (struct fg_instruction next; fg_decode_next(&code, &next);) {
         enum fg_operation operation = next.operation;
         if ((operation == FG_OP_JUMP || operation == FG_OP_BRANCH) &&
@@ -183,7 +183,7 @@ static enum fg_call_match match_call(struct fg_frame caller, struct fg_frame cal
     if (!caller.module)
         return FG_MATCH_POSSIBLE;
     if (!fg_direct_call_target(caller, &target)) {
-        struct fg_code code = fg_module_code(caller.module, caller.address + 1);
+        struct fg_code_view code = fg_module_code(caller.module, caller.address + 1);
         return fg_code_follows(code, FG_OP_CALL_INDIRECT) ? FG_MATCH_POSSIBLE : FG_MATCH_NOT_A_CALL;
     }
     struct tail_call_search search = {.module = caller.module, .match = FG_MATCH_IMPOSSIBLE};

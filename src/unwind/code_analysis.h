@@ -8,10 +8,10 @@
 #include "fg/elf/frame.h"
 
 /* The position at `address`, with up to FG_CODE_CONTEXT bytes before it. */
-struct fg_code fg_module_code(struct fg_module *module, uint64_t address);
+struct fg_code_view fg_module_code(struct fg_module *module, uint64_t address);
 
 /* The code from `start` to `end`, but no more than any real function has. */
-struct fg_code fg_module_code_range(struct fg_module *module, uint64_t start, uint64_t end);
+struct fg_code_view fg_module_code_range(struct fg_module *module, uint64_t start, uint64_t end);
 
 /* Where the result of the analysis that `key` identifies is kept, until the next call. */
 uint64_t *fg_cached_analysis(struct fg_map *cache, const void *key, size_t size, bool *is_new);

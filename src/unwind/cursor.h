@@ -19,7 +19,7 @@ struct fg_unwind_cursor {
     uint64_t unmapped_address; /* the return address in no mapping that stopped the walk */
     struct fg_process *process;
     const struct fg_module *callee_module; /* of the previous frame */
-    struct fg_stack_copy stack;
+    struct fg_stack_memory stack;
 };
 
 static inline bool fg_cursor_stop(struct fg_unwind_cursor *cursor, enum fg_unwind_stop stop)

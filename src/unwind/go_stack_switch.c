@@ -100,7 +100,7 @@ static bool is_wanted_call(struct fg_module *module, const struct call_query *qu
                            uint64_t end)
 {
     bool is_passed = query->closure == 0;
-    struct fg_code code = fg_module_code_range(module, start, end);
+    struct fg_code_view code = fg_module_code_range(module, start, end);
     struct fg_instruction last = {0};
     while (fg_decode_next(&code, &last))
         is_passed = is_passed || creates_closure(module, &last, query->closure);
@@ -111,7 +111,7 @@ static bool is_wanted_call(struct fg_module *module, const struct call_query *qu
 static uint64_t search_site(struct fg_module *module, const struct call_query *query)
 {
     uint64_t site = 0;
-    struct fg_code code = fg_module_code_range(module, query->start, query->end);
+    struct fg_code_view code = fg_module_code_range(module, query->start, query->end);
     for (uint64_t previous = 0; fg_skip_past_call(&code, query->callee); previous = code.address) {
         uint64_t last_byte = code.address - 1;
         struct fg_go_function function;

@@ -13,7 +13,7 @@
 
 /* Code of the process: a module's own bytes, or a copy of JIT code in `buffer`. */
 struct code_window {
-    struct fg_code code;
+    struct fg_code_view code;
     char buffer[MAX_EPILOGUE + MAX_PROLOGUE];
 };
 
@@ -31,7 +31,7 @@ static bool read_code(const struct fg_unwinder *unwinder, const struct fg_unwind
             unwinder->reader_context, fg_process_pid(cursor->process), start, window->buffer, size);
     if (bytes.length < size)
         return false;
-    window->code = (struct fg_code){bytes.bytes + before, address, before, after};
+    window->code = (struct fg_code_view){bytes.bytes + before, address, before, after};
     return true;
 }
 
@@ -105,7 +105,7 @@ static bool step_at_frame_edge(struct fg_unwind_cursor *cursor, const struct fg_
 }
 
 /* Moves past the next push or pop of the frame pointer, and returns its operation. */
-static enum fg_operation next_frame_operation(struct fg_code *code)
+static enum fg_operation next_frame_operation(struct fg_code_view *code)
 {
     for (struct fg_instruction next; fg_decode_next(code, &next);)
         if (next.operation == FG_OP_PUSH_FP || next.operation == FG_OP_POP_FP ||
@@ -117,16 +117,16 @@ static enum fg_operation next_frame_operation(struct fg_code *code)
 /* Where the instructions before `pc` start is not known. A pair of them is distinctive enough to be
  * looked for at any offset; a single one counts only if decoding from further back arrives at it.
  */
-static bool follows_epilogue(struct fg_code pc)
+static bool follows_epilogue(struct fg_code_view pc)
 {
     for (ptrdiff_t distance = 0; distance < MAX_EPILOGUE; distance++) {
-        struct fg_code code = fg_code_moved(pc, -distance);
+        struct fg_code_view code = fg_code_moved(pc, -distance);
         struct fg_instruction pop;
         if (fg_decode_previous(&code, FG_OP_POP_FP, &pop) &&
             fg_code_follows(code, FG_OP_RESTORE_SP))
             return true;
     }
-    struct fg_code earlier = fg_code_moved(pc, -MAX_EPILOGUE);
+    struct fg_code_view earlier = fg_code_moved(pc, -MAX_EPILOGUE);
     earlier.after = MAX_EPILOGUE;
     return next_frame_operation(&earlier) == FG_OP_LEAVE;
 }
@@ -153,7 +153,7 @@ static bool is_frameless(const struct fg_unwinder *unwinder, const struct fg_unw
     if (!find_call_site(cursor, 0, &site) || !read_call(unwinder, cursor, &site))
         return false;
     /* V8 calls its first bytecode handler, and each handler jumps to the next. */
-    struct fg_code code = site.call.code;
+    struct fg_code_view code = site.call.code;
     struct fg_instruction call;
     if (frame.module && fg_decode_previous(&code, FG_OP_CALL_INDIRECT, &call) &&
         call.operand == FG_V8_DISPATCH_REGISTER)

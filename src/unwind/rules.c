@@ -139,7 +139,7 @@ static struct fg_rule rule_from_go(struct fg_frame frame)
 
 /* The bytes from the stack pointer to the return address, if the instruction at `code` leaves its
  * stub by a return or a tail call; otherwise -1. */
-static int size_at_exit(struct fg_code code, const struct fg_instruction *exit)
+static int size_at_exit(struct fg_code_view code, const struct fg_instruction *exit)
 {
     /* The first entry of a PLT pushes a word and jumps to the resolver, which drops that word and
      * the one that the function's own entry pushed. */
@@ -162,8 +162,8 @@ static struct fg_rule rule_from_stub(struct fg_module *module, uint64_t pc, enum
     int64_t fp_height = -1; /* where the caller's frame pointer is, if it was saved before `pc` */
     bool has_pushed_fp = false;
     for (int count = 0; count < MAX_STUB_INSTRUCTIONS; count++) {
-        struct fg_code code = fg_module_code(module, pc);
-        struct fg_code rest = code;
+        struct fg_code_view code = fg_module_code(module, pc);
+        struct fg_code_view rest = code;
         struct fg_instruction next;
         struct fg_unwind_entry entry;
         if (!fg_decode_next(&rest, &next) || fg_module_unwind_entry(module, pc, &entry))

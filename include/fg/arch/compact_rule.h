@@ -10,14 +10,14 @@
 
 #include "fg/arch/registers.h"
 
-struct fg_stack_copy {
+struct fg_stack_memory {
     const unsigned char *bytes;
     uint64_t start;
     size_t size;
 };
 
 /* Leaves `value` alone unless the whole word was copied. */
-static inline bool fg_stack_read(const struct fg_stack_copy *stack, uint64_t address,
+static inline bool fg_stack_read(const struct fg_stack_memory *stack, uint64_t address,
                                  uint64_t *value)
 {
     uint64_t offset = address - stack->start;
@@ -42,7 +42,7 @@ static inline uint32_t fg_compact_rule_saved_size(const struct fg_compact_rule *
 /* Turns `registers`, in which the rule's base is known, into the caller's. If the return address
  * is outside the copy, changes nothing and gives its address in `missing`. */
 static inline bool fg_compact_rule_apply(const struct fg_compact_rule *rule,
-                                         const struct fg_stack_copy *stack,
+                                         const struct fg_stack_memory *stack,
                                          struct fg_registers *registers, uint64_t *missing);
 
 #if defined(__x86_64__)

@@ -7,7 +7,7 @@
 #include "fg/base/span.h"
 
 /* A position in machine code, with the number of bytes that can be read on each side of it. */
-struct fg_code {
+struct fg_code_view {
     const char *bytes;
     uint64_t address;
     size_t before;
@@ -57,15 +57,15 @@ struct fg_instruction {
 };
 
 /* Decodes the instruction at `code` and moves past it. False if no bytes are left. */
-bool fg_decode_next(struct fg_code *code, struct fg_instruction *instruction);
+bool fg_decode_next(struct fg_code_view *code, struct fg_instruction *instruction);
 
 /* Moves back over an instruction with this operation, if the bytes before `code` can be one. Where
  * instructions vary in length, those bytes may also be the end of another. */
-bool fg_decode_previous(struct fg_code *code, enum fg_operation operation,
+bool fg_decode_previous(struct fg_code_view *code, enum fg_operation operation,
                         struct fg_instruction *instruction);
 
 /* The same test, without moving. */
-static inline bool fg_code_follows(struct fg_code code, enum fg_operation operation)
+static inline bool fg_code_follows(struct fg_code_view code, enum fg_operation operation)
 {
     struct fg_instruction instruction;
     return fg_decode_previous(&code, operation, &instruction);
@@ -73,13 +73,13 @@ static inline bool fg_code_follows(struct fg_code code, enum fg_operation operat
 
 /* Moves past the next bytes that encode a direct call to `target`. This is far quicker than
  * decoding, but does not check that an instruction starts there. */
-bool fg_skip_past_call(struct fg_code *code, uint64_t target);
+bool fg_skip_past_call(struct fg_code_view *code, uint64_t target);
 
 /* `distance` stays within the readable bytes. */
-static inline struct fg_code fg_code_moved(struct fg_code code, ptrdiff_t distance)
+static inline struct fg_code_view fg_code_moved(struct fg_code_view code, ptrdiff_t distance)
 {
-    return (struct fg_code){code.bytes + distance, code.address + distance, code.before + distance,
-                            code.after - distance};
+    return (struct fg_code_view){code.bytes + distance, code.address + distance,
+                                 code.before + distance, code.after - distance};
 }
 
 #endif

@@ -16,10 +16,10 @@ enum fg_libc_code {
     FG_LIBC_AFTER_CLONE,   /* between the clone system call and the test of its result */
 };
 
-enum fg_libc_code fg_identify_libc_code(struct fg_code pc);
+enum fg_libc_code fg_identify_libc_code(struct fg_code_view pc);
 
 /* The size of the entry code at `entry`, if it is of a kind that has no CFI; otherwise 0. */
-size_t fg_entry_code_size(struct fg_code entry);
+size_t fg_entry_code_size(struct fg_code_view entry);
 
 /* How to unwind from a JIT prologue or epilogue, where the frame pointer is the caller's. */
 struct fg_frame_edge {
@@ -28,7 +28,7 @@ struct fg_frame_edge {
 };
 
 /* False unless `pc` is in such code. */
-bool fg_jit_frame_edge(struct fg_code pc, struct fg_frame_edge *edge);
+bool fg_jit_frame_edge(struct fg_code_view pc, struct fg_frame_edge *edge);
 
 /* A PLT stub names its relocation by the address of its GOT slot, or by an index in .rela.plt. */
 struct fg_plt_reference {
@@ -37,7 +37,7 @@ struct fg_plt_reference {
 };
 
 /* Not every linker fills in the section's entry size, so this finds it from the first stub. */
-size_t fg_plt_stub_size(struct fg_code first_stub);
-bool fg_plt_stub_reference(struct fg_code stub, struct fg_plt_reference *reference);
+size_t fg_plt_stub_size(struct fg_code_view first_stub);
+bool fg_plt_stub_reference(struct fg_code_view stub, struct fg_plt_reference *reference);
 
 #endif

@@ -182,7 +182,7 @@ static const struct fg_instruction *decode(const uint8_t *bytes)
     return &entry->instruction;
 }
 
-bool fg_decode_next(struct fg_code *code, struct fg_instruction *instruction)
+bool fg_decode_next(struct fg_code_view *code, struct fg_instruction *instruction)
 {
     if (code->after == 0)
         return false;
@@ -197,7 +197,7 @@ bool fg_decode_next(struct fg_code *code, struct fg_instruction *instruction)
     return true;
 }
 
-bool fg_decode_previous(struct fg_code *code, enum fg_operation operation,
+bool fg_decode_previous(struct fg_code_view *code, enum fg_operation operation,
                         struct fg_instruction *instruction)
 {
     /* Only the lengths that compilers emit are tried, and without prefixes that may be left out. */
@@ -210,7 +210,7 @@ bool fg_decode_previous(struct fg_code *code, enum fg_operation operation,
         [FG_OP_LOAD_CONSTANT] = {5}, [FG_OP_RESTORE_SP] = {3},
     };
     for (const uint8_t *length = lengths[operation]; *length && *length <= code->before; length++) {
-        struct fg_code candidate = fg_code_moved(*code, -*length);
+        struct fg_code_view candidate = fg_code_moved(*code, -*length);
         candidate.after = *length;
         if (fg_decode_next(&candidate, instruction) && instruction->length == *length &&
             instruction->operation == operation) {
@@ -221,7 +221,7 @@ bool fg_decode_previous(struct fg_code *code, enum fg_operation operation,
     return false;
 }
 
-bool fg_skip_past_call(struct fg_code *code, uint64_t target)
+bool fg_skip_past_call(struct fg_code_view *code, uint64_t target)
 {
     for (int32_t distance; code->after > sizeof(distance);) {
         const char *opcode = memchr(code->bytes, CALL_OPCODE, code->after - sizeof(distance));

@@ -14,7 +14,7 @@
 #define MAX_SEQUENCE 4
 
 /* A dot in `signature` matches any byte. */
-static bool has_signature(struct fg_code code, struct fg_span signature)
+static bool has_signature(struct fg_code_view code, struct fg_span signature)
 {
     for (size_t index = 0; index < signature.length; index++)
         if (index == code.after ||
@@ -23,12 +23,12 @@ static bool has_signature(struct fg_code code, struct fg_span signature)
     return true;
 }
 
-static struct fg_code skip_endbr64(struct fg_code code)
+static struct fg_code_view skip_endbr64(struct fg_code_view code)
 {
     return has_signature(code, fg_span_of("\xf3\x0f\x1e\xfa")) ? fg_code_moved(code, 4) : code;
 }
 
-enum fg_libc_code fg_identify_libc_code(struct fg_code pc)
+enum fg_libc_code fg_identify_libc_code(struct fg_code_view pc)
 {
     static const struct {
         enum fg_libc_code kind;
@@ -58,11 +58,11 @@ enum fg_libc_code fg_identify_libc_code(struct fg_code pc)
     return FG_LIBC_UNKNOWN;
 }
 
-size_t fg_entry_code_size(struct fg_code entry)
+size_t fg_entry_code_size(struct fg_code_view entry)
 {
     /* glibc's ld.so: mov %rsp, %rdi; call ...; and at last an indirect jump to the program.
      * musl: xor %rbp, %rbp; mov %rsp, %rdi; and at last a call. */
-    struct fg_code code = skip_endbr64(entry);
+    struct fg_code_view code = skip_endbr64(entry);
     bool is_glibc = has_signature(code, fg_span_of("\x48\x89\xe7\xe8"));
     if (!is_glibc && !has_signature(code, fg_span_of("\x48\x31\xed\x48\x89\xe7")))
         return 0;
@@ -91,12 +91,12 @@ static const struct sequence {
 };
 
 /* Tests whether the instruction at `pc` is number `position` of the sequence. */
-static bool match_frame_edge(const struct sequence *sequence, size_t position, struct fg_code pc,
-                             struct fg_frame_edge *edge)
+static bool match_frame_edge(const struct sequence *sequence, size_t position,
+                             struct fg_code_view pc, struct fg_frame_edge *edge)
 {
     const enum fg_operation *operations = sequence->operations;
     struct fg_instruction found[MAX_SEQUENCE] = {0};
-    struct fg_code code = pc;
+    struct fg_code_view code = pc;
     edge->return_register = FG_REGISTER_COUNT;
     for (size_t index = position; index < MAX_SEQUENCE && operations[index]; index++) {
         if (!fg_decode_next(&code, &found[index]) || found[index].operation != operations[index])
@@ -120,9 +120,9 @@ static bool match_frame_edge(const struct sequence *sequence, size_t position, s
     return true;
 }
 
-bool fg_jit_frame_edge(struct fg_code pc, struct fg_frame_edge *edge)
+bool fg_jit_frame_edge(struct fg_code_view pc, struct fg_frame_edge *edge)
 {
-    struct fg_code code = pc;
+    struct fg_code_view code = pc;
     struct fg_instruction current;
     if (!fg_decode_next(&code, &current) || current.operation <= FG_OP_OTHER)
         return false;
@@ -134,13 +134,13 @@ bool fg_jit_frame_edge(struct fg_code pc, struct fg_frame_edge *edge)
     return false;
 }
 
-size_t fg_plt_stub_size(struct fg_code first_stub)
+size_t fg_plt_stub_size(struct fg_code_view first_stub)
 {
     /* jmp *slot(%rip), and a nop of two bytes */
     return has_signature(first_stub, fg_span_of("\xff\x25....\x66\x90")) ? 8 : 16;
 }
 
-bool fg_plt_stub_reference(struct fg_code stub, struct fg_plt_reference *reference)
+bool fg_plt_stub_reference(struct fg_code_view stub, struct fg_plt_reference *reference)
 {
     struct fg_instruction first;
     stub = skip_endbr64(stub);

@@ -7,11 +7,11 @@
 #define ADDRESS 0x1000
 
 /* The position between two string literals. */
-#define CODE(before, after)                                                             \
-    ((struct fg_code){&(before after)[sizeof(before) - 1], ADDRESS, sizeof(before) - 1, \
-                      sizeof(after) - 1})
+#define CODE(before, after)                                                                  \
+    ((struct fg_code_view){&(before after)[sizeof(before) - 1], ADDRESS, sizeof(before) - 1, \
+                           sizeof(after) - 1})
 
-static struct fg_instruction decode(struct fg_code code, enum fg_operation operation)
+static struct fg_instruction decode(struct fg_code_view code, enum fg_operation operation)
 {
     struct fg_instruction instruction;
     assert_true(fg_decode_next(&code, &instruction));
@@ -21,7 +21,7 @@ static struct fg_instruction decode(struct fg_code code, enum fg_operation opera
 }
 
 /* The bytes from the stack pointer to the return address, or -1. */
-static int frame_size(struct fg_code pc)
+static int frame_size(struct fg_code_view pc)
 {
     struct fg_frame_edge edge;
     return fg_jit_frame_edge(pc, &edge) ? edge.rule.offset - FG_WORD : -1;
@@ -46,7 +46,7 @@ TEST(instructions_are_described_by_their_effect)
 
 TEST(a_cached_instruction_takes_its_target_from_its_own_address_and_bytes)
 {
-    struct fg_code code = CODE("", "\xe8\xf0\xff\xff\xff");
+    struct fg_code_view code = CODE("", "\xe8\xf0\xff\xff\xff");
     assert_int_equal(decode(code, FG_OP_CALL).value, ADDRESS - 11);
     code.address *= 2;
     assert_int_equal(decode(code, FG_OP_CALL).value, 2 * ADDRESS - 11);
@@ -62,7 +62,7 @@ TEST(calls_are_found_before_a_return_address)
     assert_true(fg_code_follows(CODE("\xff\x14\xc5\0\x10\0\0", ""), FG_OP_CALL_INDIRECT));
     assert_false(fg_code_follows(CODE("\xff\x15", "\0\0\0\0"), FG_OP_CALL_INDIRECT));
 
-    struct fg_code code = CODE("", "\xe8\xe8\x0a\0\0\0");
+    struct fg_code_view code = CODE("", "\xe8\xe8\x0a\0\0\0");
     assert_true(fg_skip_past_call(&code, ADDRESS + 16));
     assert_int_equal(code.after, 0);
 }
@@ -100,7 +100,7 @@ TEST(any_bytes_are_decoded_within_their_bounds)
         FG_AUTO_FREE char *bytes = fg_allocate(size, 1);
         for (size_t index = 0; index < size; index++)
             bytes[index] = (char)rand_r(&seed);
-        struct fg_code code = {bytes, ADDRESS, .after = size};
+        struct fg_code_view code = {bytes, ADDRESS, .after = size};
         for (struct fg_instruction next; fg_decode_next(&code, &next);) {
             assert_in_range(next.length, 1, code.before);
             assert_in_range(code.before, 1, size);

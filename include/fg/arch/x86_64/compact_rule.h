@@ -40,7 +40,7 @@ static inline uint32_t fg_compact_rule_saved_size(const struct fg_compact_rule *
 }
 
 static inline bool fg_compact_rule_apply(const struct fg_compact_rule *rule,
-                                         const struct fg_stack_copy *stack,
+                                         const struct fg_stack_memory *stack,
                                          struct fg_registers *registers, uint64_t *missing)
 {
     uint64_t cfa = registers->values[rule->base] + rule->offset;
