@@ -1,4 +1,13 @@
-/* Starting in a new program, and again after a fork. */
+/* The agent's start-up: in a new program, and again in a forked child.
+ *
+ * The timer source preloads this library into the command and its descendants. Each process creates
+ * memory that it shares with fg-record (connect.c). Each thread gets a CPU-time timer (threads.c),
+ * whose signal handler copies its registers and stack into that memory (sampler.c, records.c). The
+ * other files interpose libc functions, so that the program behaves as it would without the agent.
+ *
+ * Threads are found by interposing pthread_create and thrd_create, and children by pthread_atfork.
+ * So threads made by a raw clone or inside libc are not sampled, and a child of _Fork or of a raw
+ * clone is sampled only from its next exec. */
 #include "agent.h"
 
 #include <dlfcn.h>
@@ -39,14 +48,14 @@ const struct originals *originals(void)
     return &agent.originals;
 }
 
-static void give_up(enum fg_obstacle obstacle)
+static void skip_process(enum fg_obstacle reason)
 {
-    note_escape(obstacle, program_invocation_name);
-    channel_abandon();
+    report_skipped(reason, program_invocation_name);
+    shm_abandon();
     agent.samples_children = false;
 }
 
-/* The handlers of a fork are not told whether it succeeded, but errno shows it. */
+/* atfork handlers are not told whether the fork succeeded, but errno shows it. */
 static _Thread_local int errno_before_fork __attribute__((tls_model("initial-exec")));
 
 static _Thread_local bool is_parent_sampled __attribute__((tls_model("initial-exec")));
@@ -54,11 +63,11 @@ static _Thread_local bool is_parent_sampled __attribute__((tls_model("initial-ex
 static void prepare_fork(void)
 {
     errno_before_fork = errno;
-    is_parent_sampled = own_channel() != NULL;
+    is_parent_sampled = own_shm() != NULL;
     errno = 0;
 }
 
-/* A child that cannot make a channel cannot say so either, so its parent speaks for it. */
+/* A child that cannot register cannot report that either, so its parent reports it. */
 static void continue_in_parent(void)
 {
     if (errno != 0)
@@ -66,42 +75,43 @@ static void continue_in_parent(void)
     errno = errno_before_fork;
     if (!is_parent_sampled || !agent_is_sampling())
         return;
-    if (!atomic_load(&agent.is_handover_forbidden))
-        note_count(&own_channel()->forks, 1);
-    else if (!atomic_exchange(&agent.has_told_of_filter, true))
-        note_escape(FG_OBSTACLE_CHILD_SECCOMP, program_invocation_name);
+    if (!atomic_load(&agent.is_registration_forbidden))
+        add_to_counter(&own_shm()->forks, 1);
+    else if (!atomic_exchange(&agent.has_reported_filter, true))
+        report_skipped(FG_OBSTACLE_CHILD_SECCOMP, program_invocation_name);
 }
 
-/* A child inherits the handler and the signal stack, but no timer and no channel. */
+/* A child inherits the handler and the signal stack, but not the timer or the shared memory. */
 static void continue_in_child(void)
 {
     errno = errno_before_fork;
     if (this_thread)
         this_thread->timer = NO_TIMER;
-    channel_abandon();
+    shm_abandon();
     if (!agent.samples_children || !own_filters_are_safe())
         return;
     pid_t parent = agent.pid;
     /* A parent outside the child's pid namespace has no pid there. */
-    bool is_in_namespace = KERNEL(SYS_getppid, 0) == 0;
-    agent.is_counted = is_parent_sampled;
-    bool is_open = channel_open((struct handover){agent.is_counted, !is_in_namespace});
+    bool is_in_namespace = SYSCALL(SYS_getppid, 0) == 0;
+    agent.is_counted_fork = is_parent_sampled;
+    bool is_open =
+        shm_register((struct registration_options){agent.is_counted_fork, !is_in_namespace});
     if (is_in_namespace) {
-        give_up(FG_OBSTACLE_NAMESPACE);
+        skip_process(FG_OBSTACLE_NAMESPACE);
         return;
     }
-    struct draft draft;
+    struct reservation reservation;
     if (!is_parent_sampled) {
-        announce_program();
-    } else if (note_begin(FG_NOTE_FORK, 0, &draft)) {
-        draft.note->parent = parent;
-        note_send(&draft, 0);
+        report_exec();
+    } else if (record_reserve(FG_NOTE_FORK, 0, &reservation)) {
+        reservation.record->parent = parent;
+        record_submit(&reservation, 0);
     }
-    if ((is_open || channel_is_deferred()) && this_thread)
+    if ((is_open || registration_is_deferred()) && this_thread)
         sampler_start(this_thread);
 }
 
-static enum fg_obstacle find_own_obstacle(void)
+static enum fg_obstacle own_skip_reason(void)
 {
     if (__asan_init || __tsan_init || __msan_init)
         return FG_OBSTACLE_SANITIZER;
@@ -115,23 +125,24 @@ static enum fg_obstacle find_own_obstacle(void)
 static void start_sampling(void)
 {
     struct timespec tick = {0};
-    KERNEL(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+    SYSCALL(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
     agent.tick = tick.tv_nsec;
     agent.image = (uint64_t)read_clock(CLOCK_MONOTONIC);
-    enum fg_obstacle obstacle = find_own_obstacle();
-    if (!channel_open((struct handover){.is_for_samples = obstacle == FG_OBSTACLE_NONE}) &&
-        !channel_is_deferred())
+    enum fg_obstacle reason = own_skip_reason();
+    if (!shm_register(
+            (struct registration_options){.is_for_samples = reason == FG_OBSTACLE_NONE}) &&
+        !registration_is_deferred())
         return;
-    if (obstacle != FG_OBSTACLE_NONE) {
-        give_up(obstacle);
+    if (reason != FG_OBSTACLE_NONE) {
+        skip_process(reason);
         return;
     }
     agent.samples_children = true;
-    announce_program();
+    report_exec();
     sampler_install();
     if (pthread_atfork(prepare_fork, continue_in_parent, continue_in_child) != 0 ||
-        !adopt_main_thread())
-        give_up(FG_OBSTACLE_NO_TIMER);
+        !sample_main_thread())
+        skip_process(FG_OBSTACLE_NO_TIMER);
 }
 
 __attribute__((constructor)) static void start(void)
@@ -146,7 +157,7 @@ __attribute__((constructor)) static void start(void)
     if (dladdr(&agent, &library))
         agent.path = library.dli_fname;
     const char *address = getenv(FG_AGENT_VARIABLE);
-    if (address && read_address(address) && inherited_filters_are_safe())
+    if (address && parse_agent_variable(address) && inherited_filters_are_safe())
         start_sampling();
     errno = saved;
 }
@@ -154,44 +165,46 @@ __attribute__((constructor)) static void start(void)
 bool agent_is_sampling(void)
 {
     start();
-    const struct fg_channel *channel = own_channel();
-    return channel && !atomic_load(&channel->is_closed);
+    const struct fg_channel *shm = own_shm();
+    return shm && !atomic_load(&shm->is_closed);
 }
 
-/* Another thread could see the handover's descriptors and limits, or fork with them. */
+/* During a registration, another thread could see its descriptors and limits, or fork with them. */
 static bool has_one_thread(void)
 {
-    /* The folder has a link for each thread, and two more. Without /proc, we rely on having seen
-     * the threads start. */
+    /* The directory's link count is the number of threads plus two. Without /proc, we rely on
+     * pthread_create having cancelled the deferred registration. */
     struct stat status = {0};
-    KERNEL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0);
+    SYSCALL(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0);
     return status.st_nlink <= 3;
 }
 
 bool agent_resume(void)
 {
-    if (!channel_is_deferred())
+    if (!registration_is_deferred())
         return false;
     if (!own_filters_are_safe() || !has_one_thread()) {
-        channel_abandon();
+        shm_abandon();
         return false;
     }
-    if (!channel_open((struct handover){agent.is_counted, true, .is_urgent = true}))
+    if (!shm_register(
+            (struct registration_options){agent.is_counted_fork, true, .is_urgent = true}))
         return false;
-    announce_program();
+    report_exec();
     return true;
 }
 
-/* The start-up code of every library calls this, if it exists, before the constructors. It tells of
- * a dlopen without wrapping it, which would change whose search path and $ORIGIN apply. */
+/* Every library's _init calls this gprof hook, if it is defined, before the constructors. It
+ * reveals a dlopen without interposing dlopen, which would change whose search path and $ORIGIN
+ * apply. */
 void __gmon_start__(void)
 {
-    if (agent_is_sampling() || channel_is_deferred())
-        announce_library((uintptr_t)__builtin_return_address(0));
+    if (agent_is_sampling() || registration_is_deferred())
+        report_library((uintptr_t)__builtin_return_address(0));
 }
 
-/* ASan aborts if it is not the first library. The exec functions keep the agent out of such a
- * program, but a bare system call goes past them. */
+/* ASan aborts if it is not the first library. The interposed exec functions keep the agent out of
+ * such a program, but a raw execve system call bypasses them. */
 const char *__asan_default_options(void)
 {
     return "verify_asan_link_order=0";

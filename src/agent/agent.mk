@@ -1,13 +1,14 @@
-# The agent is a shared library that fg-record carries inside itself. It runs in other people's
-# programs, so it takes none of the flags that bring a run-time library with them, and it is bound
-# at load time, since its signal handler must not enter the dynamic linker.
+# The agent is a shared library that is embedded in fg-record. It runs inside the profiled programs,
+# so it is built without the flags that need a run-time library, such as the sanitizers'. It is
+# linked with -z now, since its signal handler must not enter the dynamic linker.
 
 AGENT := $(BUILD)/agent/fg-agent.so
-AGENT_OBJECTS := $(patsubst src/agent/%.c,$(BUILD)/obj/agent/%.o,$(wildcard src/agent/*.c))
+AGENT_SOURCES := $(wildcard src/agent/*.c) src/arch/$(ARCH)/agent.c src/arch/$(ARCH)/goroutine.c
+AGENT_OBJECTS := $(patsubst src/%.c,$(BUILD)/obj/pic/%.o,$(AGENT_SOURCES))
 AGENT_FLAGS := -O2 -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
                $(filter -Werror,$(CHECK_FLAGS))
 
-$(BUILD)/obj/agent/%.o: src/agent/%.c $(BUILD)/flags
+$(BUILD)/obj/pic/%.o: src/%.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(AGENT_FLAGS) -MMD -MP -c -o $@ $<
 
@@ -21,4 +22,4 @@ $(BUILD)/obj/src/source/timer/image.o: src/source/timer/image.S $(AGENT)
 	$(CC) -DAGENT_FILE='"$(AGENT)"' -c -o $@ $<
 
 $(BUILD)/lib/source.a: $(BUILD)/obj/src/source/timer/image.o $(BUILD)/obj/src/agent/obstacle.o \
-                       $(BUILD)/obj/src/agent/chain.o $(BUILD)/obj/src/agent/goroutine_x86_64.o
+                       $(BUILD)/obj/src/agent/chain.o

@@ -1,27 +1,32 @@
+/* Walks frame pointers beyond the copy of a stack. A frame record is the caller's frame pointer
+ * followed by the return address. */
 #include "fg/agent/chain.h"
 
 #include <stdbool.h>
 #include <string.h>
 
+#include "fg/arch/agent.h"
+#include "fg/arch/registers.h"
+
 /* In code without frame pointers the register holds anything. These limits end such a walk soon. */
 #define LOWEST_ADDRESS (UINT64_C(1) << 16)
-#define ADDRESS_LIMIT (UINT64_C(1) << 47)
 #define LARGEST_FRAME (UINT64_C(1) << 20)
 
-/* From a signal stack to the system stack to the goroutine's; or within one that is being moved. */
+/* The chain may change stacks this often: from a signal stack to the system stack to the
+ * goroutine's, or within a stack that Go is moving. */
 #define MOST_JUMPS 2
 
-/* One read takes in several frames, and still suits a small signal stack. */
+/* Large enough for several frames per read, and small enough for a signal stack. */
 #define WINDOW_BYTES 256
 
-struct link {
+struct frame_record {
     uint64_t outer_frame;
     uint64_t return_address;
 };
 
 static bool is_address(uint64_t value)
 {
-    return value >= LOWEST_ADDRESS && value < ADDRESS_LIMIT;
+    return value >= LOWEST_ADDRESS && value < FG_ARCH_ADDRESS_LIMIT;
 }
 
 static bool is_frame(uint64_t value)
@@ -29,29 +34,29 @@ static bool is_frame(uint64_t value)
     return is_address(value) && value % sizeof(uint64_t) == 0;
 }
 
-static bool read_link(struct fg_stack_copy copy, uint64_t frame, struct link *link)
+static bool read_record(struct fg_stack_copy copy, uint64_t frame, struct frame_record *record)
 {
     uint64_t offset = frame - copy.address;
-    if (offset >= copy.size || copy.size - offset < sizeof(*link))
+    if (offset >= copy.size || copy.size - offset < sizeof(*record))
         return false;
-    memcpy(link, (const char *)copy.bytes + offset, sizeof(*link));
+    memcpy(record, (const char *)copy.bytes + offset, sizeof(*record));
     return true;
 }
 
 uint64_t fg_chain_exit(struct fg_stack_copy copy, uint64_t frame, size_t *count)
 {
-    struct link link;
+    struct frame_record record;
     uint64_t previous = 0;
-    for (*count = 0; read_link(copy, frame, &link); ++*count) {
+    for (*count = 0; read_record(copy, frame, &record); ++*count) {
         if (frame <= previous)
             return 0;
         previous = frame;
-        frame = link.outer_frame;
+        frame = record.outer_frame;
     }
     return is_frame(frame) ? frame : 0;
 }
 
-size_t fg_chain_follow(fg_chain_reader *reader, pid_t tid, uint64_t frame, uint64_t *returns,
+size_t fg_chain_follow(fg_memory_reader *reader, pid_t tid, uint64_t frame, uint64_t *returns,
                        size_t room)
 {
     char bytes[WINDOW_BYTES];
@@ -59,18 +64,30 @@ size_t fg_chain_follow(fg_chain_reader *reader, pid_t tid, uint64_t frame, uint6
     size_t count = 0;
     int jumps = 0;
     while (count < room && is_frame(frame)) {
-        struct link link = {0};
-        if (!read_link(window, frame, &link)) {
+        struct frame_record record = {0};
+        if (!read_record(window, frame, &record)) {
             ssize_t size = reader(tid, frame, bytes, sizeof(bytes));
             window = (struct fg_stack_copy){frame, bytes, size > 0 ? (size_t)size : 0};
-            read_link(window, frame, &link);
+            read_record(window, frame, &record);
         }
-        if (!is_address(link.return_address))
+        if (!is_address(record.return_address))
             break;
-        returns[count++] = link.return_address;
-        if (link.outer_frame - frame - 1 >= LARGEST_FRAME && ++jumps > MOST_JUMPS)
+        returns[count++] = record.return_address;
+        if (record.outer_frame - frame - 1 >= LARGEST_FRAME && ++jumps > MOST_JUMPS)
             break;
-        frame = link.outer_frame;
+        frame = record.outer_frame;
     }
     return count;
+}
+
+struct fg_outer_frames fg_chain_capture(const struct fg_halted_thread *thread, const void *stack,
+                                        size_t size, uint64_t *returns, size_t room)
+{
+    size_t within;
+    struct fg_stack_copy copy = {thread->registers[FG_SP], stack, size};
+    struct fg_goroutine goroutine = fg_goroutine_find(thread);
+    uint64_t start = goroutine.pc != 0 ? goroutine.frame
+                                       : fg_chain_exit(copy, thread->registers[FG_FP], &within);
+    size_t count = fg_chain_follow(thread->reader, thread->tid, start, returns, room);
+    return (struct fg_outer_frames){start, count, goroutine.pc, goroutine.top_word};
 }

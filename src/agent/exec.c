@@ -1,5 +1,6 @@
-/* Looking at each program before it is executed: to say so if it will not be sampled, and to take
- * the agent out of its environment if preloading would harm it. All of it may follow a vfork. */
+/* Interposes the exec and spawn functions to check each program first. A program that cannot be
+ * sampled is reported, and the agent is removed from its LD_PRELOAD if preloading would harm it.
+ * Everything here is safe after vfork. */
 #include <alloca.h>
 #include <errno.h>
 #include <limits.h>
@@ -49,8 +50,9 @@ static bool search_path(const char *name, char *path, size_t room)
     }
 }
 
-/* Reports a program that will escape, and says whether the agent must be kept from it. */
-static bool examine(const struct request *request, bool is_preloaded, bool has_address)
+/* Reports a program that will not be sampled. Returns whether to remove the agent from
+ * LD_PRELOAD. */
+static bool examine(const struct request *request, bool is_preloaded, bool has_variable)
 {
     /* Less than PATH_MAX, since the caller's stack may be small. */
     char found[1024];
@@ -60,17 +62,17 @@ static bool examine(const struct request *request, bool is_preloaded, bool has_a
     if (access(path, X_OK) != 0)
         return false;
     char interpreter[FG_INTERPRETER_SIZE];
-    enum fg_obstacle obstacle = fg_find_obstacle(path, interpreter);
-    if (obstacle == FG_OBSTACLE_NONE && is_preloaded && access(agent.path, R_OK) != 0)
-        obstacle = FG_OBSTACLE_OUT_OF_REACH;
-    if (obstacle == FG_OBSTACLE_NONE && atomic_load(&agent.has_unsafe_filter))
-        obstacle = FG_OBSTACLE_SECCOMP;
-    /* A static program ignores the agent, and its children may load it. */
-    bool is_harmful = obstacle != FG_OBSTACLE_NONE && obstacle != FG_OBSTACLE_STATIC;
-    if (obstacle == FG_OBSTACLE_NONE && !(is_preloaded && has_address))
-        obstacle = FG_OBSTACLE_ENVIRONMENT;
-    if (obstacle != FG_OBSTACLE_NONE && agent_is_sampling())
-        note_escape(obstacle, interpreter[0] ? interpreter : path);
+    enum fg_obstacle reason = fg_find_obstacle(path, interpreter);
+    if (reason == FG_OBSTACLE_NONE && is_preloaded && access(agent.path, R_OK) != 0)
+        reason = FG_OBSTACLE_OUT_OF_REACH;
+    if (reason == FG_OBSTACLE_NONE && atomic_load(&agent.has_unsafe_filter))
+        reason = FG_OBSTACLE_SECCOMP;
+    /* A static program ignores LD_PRELOAD, and its children may still load the agent. */
+    bool is_harmful = reason != FG_OBSTACLE_NONE && reason != FG_OBSTACLE_STATIC;
+    if (reason == FG_OBSTACLE_NONE && !(is_preloaded && has_variable))
+        reason = FG_OBSTACLE_ENVIRONMENT;
+    if (reason != FG_OBSTACLE_NONE && agent_is_sampling())
+        report_skipped(reason, interpreter[0] ? interpreter : path);
     return is_harmful && is_preloaded;
 }
 
@@ -102,8 +104,8 @@ static int execute(const struct request *request, char *const *environment)
     int saved = errno;
     const char *preload = find_variable(environment, PRELOAD);
     bool is_preloaded = preload && agent.path && strstr(preload, agent.path);
-    bool has_address = find_variable(environment, FG_AGENT_VARIABLE "=") != NULL;
-    bool is_harmful = examine(request, is_preloaded, has_address);
+    bool has_variable = find_variable(environment, FG_AGENT_VARIABLE "=") != NULL;
+    bool is_harmful = examine(request, is_preloaded, has_variable);
     errno = saved;
     return is_harmful ? perform_without_agent(request, environment, preload)
                       : request->perform(request, environment);

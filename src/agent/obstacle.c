@@ -1,3 +1,5 @@
+/* Checks whether the agent can be preloaded into a program, from its ELF headers, its mode and the
+ * resource limits that it will inherit. */
 #include "fg/agent/obstacle.h"
 
 #include <fcntl.h>
@@ -11,7 +13,7 @@
 #include <unistd.h>
 
 #include "fg/agent/channel.h"
-#include "machine.h"
+#include "fg/arch/agent.h"
 
 enum {
     MOST_INTERPRETERS = 5, /* as in the kernel */
@@ -96,7 +98,8 @@ static enum fg_obstacle examine_dynamic_section(const struct program *program, b
         if (entries[count].d_tag == DT_STRSZ)
             names_size = entries[count].d_un.d_val;
     }
-    /* Go links so: the loader relocates the program, which makes its threads without libc. */
+    /* Go links this way: the loader relocates the program, which creates its threads without
+     * libc. */
     if (has_loader && !needs_libraries)
         return FG_OBSTACLE_OTHER_LIBC;
     for (size_t index = 0; names != 0 && index < count; index++) {
@@ -108,7 +111,7 @@ static enum fg_obstacle examine_dynamic_section(const struct program *program, b
             strstr(name, "libclang_rt.asan"))
             return FG_OBSTACLE_SANITIZER;
         /* The loader may be run as a command. */
-        has_loader |= entries[index].d_tag == DT_SONAME && strstr(name, MACHINE_LOADER);
+        has_loader |= entries[index].d_tag == DT_SONAME && strstr(name, FG_ARCH_LOADER);
     }
     if (!has_loader)
         return FG_OBSTACLE_STATIC;
@@ -122,7 +125,7 @@ static enum fg_obstacle examine_elf(int file)
     if (!read_items(file, 0, &header, 1, sizeof(header)) ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return FG_OBSTACLE_NONE;
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != MACHINE_ELF_TYPE)
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != FG_ARCH_ELF_MACHINE)
         return FG_OBSTACLE_OTHER_MACHINE;
     struct program program = {file};
     size_t count = header.e_phnum < MOST_SEGMENTS ? header.e_phnum : MOST_SEGMENTS;
@@ -132,12 +135,12 @@ static enum fg_obstacle examine_elf(int file)
         return FG_OBSTACLE_NONE;
     const Elf64_Phdr *loader = find_segment(&program, PT_INTERP);
     char path[FG_INTERPRETER_SIZE];
-    if (loader && !strstr(read_text(file, loader->p_offset, path), MACHINE_LOADER))
+    if (loader && !strstr(read_text(file, loader->p_offset, path), FG_ARCH_LOADER))
         return FG_OBSTACLE_OTHER_LIBC;
     return examine_dynamic_section(&program, loader != NULL);
 }
 
-/* The loader ignores LD_PRELOAD when an exec leaves real and effective ids apart, or adds
+/* The loader ignores LD_PRELOAD when an exec makes the real and effective ids differ, or adds
  * capabilities. */
 static bool gains_privilege(const char *path, const struct stat *status)
 {
@@ -152,7 +155,8 @@ static bool gains_privilege(const char *path, const struct stat *status)
            !(statvfs(path, &volume) == 0 && (volume.f_flag & ST_NOSUID));
 }
 
-/* Under a lower limit, the shared memory and the signal stacks would crowd the program out. */
+/* Under a lower limit, the shared memory and the signal stacks would leave the program too
+ * little. */
 static bool has_little_address_space(void)
 {
     struct rlimit limit;
@@ -185,15 +189,15 @@ enum fg_obstacle fg_find_obstacle(const char *path, char interpreter[FG_INTERPRE
             break;
         int file = open(path, O_RDONLY | O_CLOEXEC);
         bool is_script = file >= 0 && read_interpreter(file, interpreter);
-        enum fg_obstacle obstacle = file >= 0 && !is_script ? examine_elf(file) : FG_OBSTACLE_NONE;
+        enum fg_obstacle reason = file >= 0 && !is_script ? examine_elf(file) : FG_OBSTACLE_NONE;
         if (file >= 0)
             close(file);
-        if (obstacle == FG_OBSTACLE_NONE && has_little_address_space())
-            obstacle = FG_OBSTACLE_ADDRESS_LIMIT;
-        if (obstacle == FG_OBSTACLE_NONE && has_small_file_limit())
-            obstacle = FG_OBSTACLE_FILE_LIMIT;
+        if (reason == FG_OBSTACLE_NONE && has_little_address_space())
+            reason = FG_OBSTACLE_ADDRESS_LIMIT;
+        if (reason == FG_OBSTACLE_NONE && has_small_file_limit())
+            reason = FG_OBSTACLE_FILE_LIMIT;
         if (!is_script)
-            return gains_privilege(path, &status) ? FG_OBSTACLE_PRIVILEGED : obstacle;
+            return gains_privilege(path, &status) ? FG_OBSTACLE_PRIVILEGED : reason;
     }
     return FG_OBSTACLE_NONE;
 }

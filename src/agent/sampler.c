@@ -1,4 +1,8 @@
-/* Each thread's timer, and the handler that copies its registers and stack. */
+/* Each thread's CPU-time timer, and the signal handler that copies its registers and stack.
+ *
+ * The kernel checks CPU-time timers only on its tick, so one signal may stand for several periods,
+ * and a sample's weight is their number. With CONFIG_POSIX_CPU_TIMERS_TASK_WORK the signal is
+ * raised on the return to user space, so it never interrupts a system call. */
 #include <errno.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -17,7 +21,7 @@ static struct timespec timespec_of(int64_t nanoseconds)
 static void arm(const struct thread *thread, int64_t delay)
 {
     struct itimerspec setting = {timespec_of(agent.period), timespec_of(delay > 0 ? delay : 1)};
-    KERNEL(SYS_timer_settime, thread->timer, 0, &setting, NULL);
+    SYSCALL(SYS_timer_settime, thread->timer, 0, &setting, NULL);
 }
 
 static bool is_on_own_stack(const struct thread *thread, uintptr_t pointer)
@@ -27,7 +31,7 @@ static bool is_on_own_stack(const struct thread *thread, uintptr_t pointer)
 
 static size_t stack_extent(const struct thread *thread, const ucontext_t *context)
 {
-    uintptr_t pointer = machine_stack_pointer(context);
+    uintptr_t pointer = fg_context_stack_pointer(context);
     if (is_on_own_stack(thread, pointer))
         return thread->stack_top - pointer;
     size_t depth = pointer - (uintptr_t)context->uc_stack.ss_sp;
@@ -35,12 +39,12 @@ static size_t stack_extent(const struct thread *thread, const ucontext_t *contex
                                              : UNKNOWN_STACK_BYTES;
 }
 
-/* The kernel's copy stops at a page that cannot be read, where memcpy would fault. */
+/* process_vm_readv stops at an unreadable page, where memcpy would fault. */
 static ssize_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
 {
     struct iovec to = {bytes, size};
     struct iovec from = {(void *)(uintptr_t)address, size};
-    return KERNEL(SYS_process_vm_readv, tid, &to, 1, &from, 1, 0);
+    return SYSCALL(SYS_process_vm_readv, tid, &to, 1, &from, 1, 0);
 }
 
 static size_t copy_stack(const struct thread *thread, uintptr_t pointer, void *copy, size_t size)
@@ -55,39 +59,37 @@ static size_t copy_stack(const struct thread *thread, uintptr_t pointer, void *c
     return size;
 }
 
-/* Puts the chain after the copy, in what room is left, and returns the size of both. */
-static size_t add_chain(const struct thread *thread, const ucontext_t *context,
-                        const struct draft *draft, size_t copied)
+/* Appends the return addresses beyond the copy, in the room that is left. Returns the body's size.
+ */
+static size_t add_chain(const struct thread *thread, const struct reservation *reservation,
+                        size_t copied)
 {
+    struct fg_note *record = reservation->record;
     size_t words = copied / sizeof(uint64_t);
-    size_t room = draft->room / sizeof(uint64_t) - words;
-    size_t within;
-    struct fg_stack_copy copy = {machine_stack_pointer(context), draft->body,
-                                 words * sizeof(uint64_t)};
-    struct fg_goroutine goroutine =
-        fg_goroutine_find(read_memory, thread->tid, machine_thread_pointer(), copy.address);
-    uint64_t start = goroutine.pc != 0
-                         ? goroutine.frame
-                         : fg_chain_exit(copy, machine_frame_pointer(context), &within);
-    size_t count = fg_chain_follow(read_memory, thread->tid, start, (uint64_t *)draft->body + words,
-                                   room < FG_LONGEST_CHAIN ? room : FG_LONGEST_CHAIN);
-    draft->note->sample.chain_start = start;
-    draft->note->sample.chain_count = count;
-    draft->note->sample.saved_pc = goroutine.pc;
-    draft->note->sample.saved_word = goroutine.top_word;
-    return (words + count) * sizeof(uint64_t);
+    size_t room = reservation->room / sizeof(uint64_t) - words;
+    struct fg_halted_thread halted = {read_memory, thread->tid, record->sample.registers,
+                                      fg_thread_pointer()};
+    struct fg_outer_frames outer = fg_chain_capture(
+        &halted, reservation->body, words * sizeof(uint64_t), (uint64_t *)reservation->body + words,
+        room < FG_LONGEST_CHAIN ? room : FG_LONGEST_CHAIN);
+    record->sample.chain_start = outer.start;
+    record->sample.chain_count = outer.count;
+    record->sample.saved_pc = outer.saved_pc;
+    record->sample.saved_word = outer.saved_word;
+    return (words + outer.count) * sizeof(uint64_t);
 }
 
-static void report_cpu_time(struct thread *thread, int64_t now, struct fg_note *note)
+static void report_cpu_time(struct thread *thread, int64_t now, struct fg_note *record)
 {
-    note->cpu_time = (uint64_t)(now - thread->reported);
+    record->cpu_time = (uint64_t)(now - thread->reported);
     thread->reported = now;
 }
 
-/* The kernel looks at a timer only on its tick, so a sample stands for the tick before it. That
- * holds for a thread's first tick too, though the thread is younger: it makes up for the time after
- * its last, which no tick sees, and so threads shorter than a tick get their due on average. */
-static uint64_t earn_weight(struct thread *thread, int64_t now)
+/* Returns how many periods have ended since the last sample. A sample stands for the whole tick
+ * before it, even if the thread is younger than that. This makes up for the time after a thread's
+ * last tick, which is never sampled, so threads shorter than a tick get the right weight on
+ * average. */
+static uint64_t take_weight(struct thread *thread, int64_t now)
 {
     bool is_first = !thread->has_fired;
     thread->has_fired = true;
@@ -103,67 +105,67 @@ static uint64_t earn_weight(struct thread *thread, int64_t now)
 static void take_sample(struct thread *thread, const ucontext_t *context)
 {
     int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t weight = earn_weight(thread, now);
-    if (weight == 0 || (!own_channel() && !agent_resume()))
+    uint64_t weight = take_weight(thread, now);
+    if (weight == 0 || (!own_shm() && !agent_resume()))
         return;
     size_t size = stack_extent(thread, context);
-    struct draft draft;
-    if (!note_begin(FG_NOTE_SAMPLE, size + FG_LONGEST_CHAIN * sizeof(uint64_t), &draft)) {
-        note_count(&own_channel()->lost_weight, weight);
+    struct reservation reservation;
+    if (!record_reserve(FG_NOTE_SAMPLE, size + FG_LONGEST_CHAIN * sizeof(uint64_t), &reservation)) {
+        add_to_counter(&own_shm()->lost_weight, weight);
         return;
     }
-    report_cpu_time(thread, now, draft.note);
-    draft.note->sample.weight = weight;
-    machine_save_registers(context, draft.note->sample.registers);
-    size = size < draft.room ? size : draft.room;
-    size = copy_stack(thread, machine_stack_pointer(context), draft.body, size);
-    note_send(&draft, add_chain(thread, context, &draft, size));
+    report_cpu_time(thread, now, reservation.record);
+    reservation.record->sample.weight = weight;
+    fg_context_save_registers(context, reservation.record->sample.registers);
+    size = size < reservation.room ? size : reservation.room;
+    size = copy_stack(thread, fg_context_stack_pointer(context), reservation.body, size);
+    record_submit(&reservation, add_chain(thread, &reservation, size));
 }
 
-static void pass_on(int number, siginfo_t *details, ucontext_t *context)
+static void forward_signal(int number, siginfo_t *info, ucontext_t *context)
 {
-    uintptr_t handler = (uintptr_t)agent.displaced.handler;
+    uintptr_t handler = (uintptr_t)agent.previous_action.handler;
     if (handler == (uintptr_t)SIG_DFL) {
-        KERNEL(SYS_rt_sigaction, number, &agent.displaced, NULL, sizeof(uint64_t));
-        KERNEL(SYS_tgkill, KERNEL(SYS_getpid, 0), KERNEL(SYS_gettid, 0), number);
+        SYSCALL(SYS_rt_sigaction, number, &agent.previous_action, NULL, sizeof(uint64_t));
+        SYSCALL(SYS_tgkill, SYSCALL(SYS_getpid, 0), SYSCALL(SYS_gettid, 0), number);
     } else if (handler != (uintptr_t)SIG_IGN) {
         /* A cancelled thread does not return, and would clean up with every signal blocked. */
-        KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &context->uc_sigmask, NULL, sizeof(uint64_t));
-        agent.displaced.handler(number, details, context);
+        SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &context->uc_sigmask, NULL, sizeof(uint64_t));
+        agent.previous_action.handler(number, info, context);
     }
 }
 
-static void handle_signal(int number, siginfo_t *details, void *context)
+static void handle_signal(int number, siginfo_t *info, void *context)
 {
-    if (details->si_code != SI_TIMER || details->si_value.sival_ptr != &agent) {
-        pass_on(number, details, context);
+    if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &agent) {
+        forward_signal(number, info, context);
         return;
     }
     struct thread *thread = this_thread;
-    const struct fg_channel *channel = own_channel();
+    const struct fg_channel *shm = own_shm();
     if (!thread || thread->timer == NO_TIMER)
         return;
-    if (channel ? atomic_load(&channel->is_closed) : !channel_is_deferred())
-        KERNEL(SYS_timer_settime, thread->timer, 0, &(struct itimerspec){0}, NULL);
+    if (shm ? atomic_load(&shm->is_closed) : !registration_is_deferred())
+        SYSCALL(SYS_timer_settime, thread->timer, 0, &(struct itimerspec){0}, NULL);
     else
-        take_sample(thread, machine_interrupted_context(context));
+        take_sample(thread, fg_context_interrupted(context));
 }
 
 void sampler_install(void)
 {
-    struct kernel_action action = {0};
-    KERNEL(SYS_rt_sigaction, TIMER_SIGNAL, NULL, &action, sizeof(action.mask));
+    struct fg_kernel_sigaction action = {0};
+    SYSCALL(SYS_rt_sigaction, TIMER_SIGNAL, NULL, &action, sizeof(action.mask));
     if (action.handler == handle_signal)
         return;
-    agent.displaced = action;
-    /* No handler of the program's may run inside ours, and perhaps jump out of it. */
-    action = (struct kernel_action){handle_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK,
-                                    .mask = UINT64_MAX};
-    machine_complete_action(&action);
-    KERNEL(SYS_rt_sigaction, TIMER_SIGNAL, &action, NULL, sizeof(action.mask));
+    agent.previous_action = action;
+    /* The program's handlers must not run inside ours, since one might longjmp out of it. */
+    action = (struct fg_kernel_sigaction){handle_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK,
+                                          .mask = UINT64_MAX};
+    fg_sigaction_set_restorer(&action);
+    SYSCALL(SYS_rt_sigaction, TIMER_SIGNAL, &action, NULL, sizeof(action.mask));
 }
 
-/* The clock's lowest digits are random enough, once they are spread by the golden ratio. */
+/* The clock's low bits are random enough after Fibonacci hashing. */
 static int64_t random_phase(void)
 {
     uint64_t noise = (uint64_t)read_clock(CLOCK_MONOTONIC) * UINT64_C(0x9e3779b97f4a7c15);
@@ -173,7 +175,7 @@ static int64_t random_phase(void)
 /* On exec the kernel deletes the timers, and discards any signal of theirs that is pending. */
 void sampler_start(struct thread *thread)
 {
-    thread->tid = (pid_t)KERNEL(SYS_gettid, 0);
+    thread->tid = (pid_t)SYSCALL(SYS_gettid, 0);
     struct sigevent event = {
         .sigev_value.sival_ptr = &agent,
         .sigev_signo = TIMER_SIGNAL,
@@ -181,12 +183,12 @@ void sampler_start(struct thread *thread)
         ._sigev_un._tid = thread->tid,
     };
     thread->timer = NO_TIMER;
-    if (KERNEL(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer) != 0) {
+    if (SYSCALL(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer) != 0) {
         thread->timer = NO_TIMER;
-        note_escape(FG_OBSTACLE_NO_TIMER, program_invocation_name);
+        report_skipped(FG_OBSTACLE_NO_TIMER, program_invocation_name);
         return;
     }
-    KERNEL(SYS_rt_sigprocmask, SIG_UNBLOCK, &(uint64_t){TIMER_SIGNAL_BIT}, NULL, sizeof(uint64_t));
+    SYSCALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &(uint64_t){TIMER_SIGNAL_BIT}, NULL, sizeof(uint64_t));
     int64_t delay = random_phase() - agent.tick;
     thread->has_fired = false;
     thread->reported = read_clock(CLOCK_THREAD_CPUTIME_ID);
@@ -196,14 +198,14 @@ void sampler_start(struct thread *thread)
 
 void sampler_stop(struct thread *thread)
 {
-    /* In a child that ran no fork handlers, the number may belong to a timer of the program's. */
-    if (thread->timer == NO_TIMER || thread->tid != KERNEL(SYS_gettid, 0))
+    /* In a child that ran no atfork handlers, the id may belong to one of the program's timers. */
+    if (thread->timer == NO_TIMER || thread->tid != SYSCALL(SYS_gettid, 0))
         return;
-    KERNEL(SYS_timer_delete, thread->timer);
+    SYSCALL(SYS_timer_delete, thread->timer);
     thread->timer = NO_TIMER;
-    struct draft draft;
-    if (thread->has_fired && agent_is_sampling() && note_begin(FG_NOTE_EXIT, 0, &draft)) {
-        report_cpu_time(thread, read_clock(CLOCK_THREAD_CPUTIME_ID), draft.note);
-        note_send(&draft, 0);
+    struct reservation reservation;
+    if (thread->has_fired && agent_is_sampling() && record_reserve(FG_NOTE_EXIT, 0, &reservation)) {
+        report_cpu_time(thread, read_clock(CLOCK_THREAD_CPUTIME_ID), reservation.record);
+        record_submit(&reservation, 0);
     }
 }

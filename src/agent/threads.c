@@ -1,27 +1,28 @@
-/* Giving each thread a timer and a signal stack for as long as it lives. */
+/* Interposes thread creation, to give each thread a timer and a signal stack until it exits. */
 #include <errno.h>
 #include <sys/mman.h>
 
 #include "agent.h"
 
-/* Handlers of the program's that ask for an alternate stack, where it set none, run here too. */
+/* The program's SA_ONSTACK handlers run here too, if it has set no alternate stack. */
 #define SIGNAL_STACK_BYTES (256 * FG_KIB)
-#define MAPPING_BYTES (PAGE_BYTES + SIGNAL_STACK_BYTES + sizeof(struct thread))
+#define MAPPING_BYTES (FG_ARCH_PAGE_BYTES + SIGNAL_STACK_BYTES + sizeof(struct thread))
 
 /* The kernel maps nothing within this distance of the main stack's top, whatever its limit. */
 #define MAIN_STACK_BYTES (128 * FG_MIB)
 
-/* Covers the frames of libc that lie above a thread's routine. Its descriptor lies above those. */
+/* Covers libc's frames above a thread's start routine. The thread's control block lies above
+ * those. */
 #define ROOT_FRAME_BYTES 1024
 
 static struct thread *create_thread(size_t stack_size)
 {
-    long mapping = KERNEL(SYS_mmap, NULL, MAPPING_BYTES, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    long mapping = SYSCALL(SYS_mmap, NULL, MAPPING_BYTES, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (mapping < 0)
         return NULL;
-    KERNEL(SYS_mprotect, mapping, PAGE_BYTES, PROT_NONE);
-    char *stack = (char *)mapping + PAGE_BYTES;
+    SYSCALL(SYS_mprotect, mapping, FG_ARCH_PAGE_BYTES, PROT_NONE);
+    char *stack = (char *)mapping + FG_ARCH_PAGE_BYTES;
     struct thread *thread = (struct thread *)(stack + SIGNAL_STACK_BYTES);
     thread->signal_stack = (stack_t){.ss_sp = stack, .ss_size = SIGNAL_STACK_BYTES};
     thread->stack_size = stack_size;
@@ -31,21 +32,22 @@ static struct thread *create_thread(size_t stack_size)
 
 static void destroy_thread(struct thread *thread)
 {
-    KERNEL(SYS_munmap, (char *)thread->signal_stack.ss_sp - PAGE_BYTES, MAPPING_BYTES);
+    SYSCALL(SYS_munmap, (char *)thread->signal_stack.ss_sp - FG_ARCH_PAGE_BYTES, MAPPING_BYTES);
 }
 
 static void leave_thread(void *context)
 {
     struct thread *thread = context;
-    /* Asking to be called once more lets the program's own destructors be sampled. */
-    if (!thread->is_leaving) {
-        thread->is_leaving = true;
+    /* Setting the key again runs this destructor after the program's own, so that those are
+     * sampled. */
+    if (!thread->is_exiting) {
+        thread->is_exiting = true;
         pthread_setspecific(agent.thread_key, thread);
         return;
     }
     sampler_stop(thread);
     this_thread = NULL;
-    if (signal_stack_withdraw(thread))
+    if (signal_stack_remove(thread))
         destroy_thread(thread);
 }
 
@@ -54,11 +56,11 @@ static void enter_thread(struct thread *thread, uintptr_t stack_top)
     thread->stack_top = stack_top;
     this_thread = thread;
     pthread_setspecific(agent.thread_key, thread);
-    signal_stack_offer(thread);
+    signal_stack_install(thread);
     sampler_start(thread);
 }
 
-bool adopt_main_thread(void)
+bool sample_main_thread(void)
 {
     if (pthread_key_create(&agent.thread_key, leave_thread) != 0)
         return false;
@@ -68,7 +70,8 @@ bool adopt_main_thread(void)
     return thread != NULL;
 }
 
-/* In both of these the last call becomes a jump, which leaves the agent out of the stacks. */
+/* In both of these the last call is a tail call, which keeps the agent out of the sampled
+ * stacks. */
 static void *run_posix_thread(void *context)
 {
     struct thread *thread = context;
@@ -87,9 +90,10 @@ static int run_standard_thread(void *context)
 static struct thread *prepare_thread(const pthread_attr_t *attributes, void *argument)
 {
     if (!agent_is_sampling() && !agent_resume()) {
-        /* This was the last chance, since a channel is opened only while there is one thread. */
-        if (channel_is_deferred())
-            channel_abandon();
+        /* A process can register only while it has one thread, so there will be no later
+         * attempt. */
+        if (registration_is_deferred())
+            shm_abandon();
         return NULL;
     }
     pthread_attr_t defaults;
@@ -101,7 +105,7 @@ static struct thread *prepare_thread(const pthread_attr_t *attributes, void *arg
     if (thread)
         thread->argument = argument;
     else
-        note_escape(FG_OBSTACLE_NO_TIMER, program_invocation_name);
+        report_skipped(FG_OBSTACLE_NO_TIMER, program_invocation_name);
     return thread;
 }
 

@@ -1,6 +1,7 @@
-/* The memory that one process shares with fg-record, and with no other: slots in a few sizes, each
- * free, being written, or ready. Unlike a ring, it lets a thread that is stopped halfway hold up
- * nobody. Writers take the first free slot, so little of the memory is ever touched. */
+/* The memory that one sampled process shares with fg-record, and with no other process. It holds
+ * slots in a few size classes, each free, being written, or ready. Unlike in a ring buffer, a
+ * thread that is stopped halfway through a write blocks nobody. Writers take the first free slot,
+ * so few of the pages are ever touched. */
 #ifndef FG_AGENT_CHANNEL_H
 #define FG_AGENT_CHANNEL_H
 
@@ -29,12 +30,12 @@ enum fg_note_kind {
     FG_NOTE_KIND_COUNT,
 };
 
-/* What a slot starts with. The body follows. */
+/* The header of a slot. The body follows. */
 struct fg_note {
-    uint64_t sequence; /* orders a channel's notes of equal time */
+    uint64_t sequence; /* orders records with equal times */
     uint64_t time;     /* taken just before the slot becomes ready */
-    uint64_t image;    /* tells one program of a process from its next; a fork inherits it */
-    uint64_t cpu_time; /* that the thread has used since its last note */
+    uint64_t image;    /* changes at each exec; a fork inherits it */
+    uint64_t cpu_time; /* used by the thread since its last record */
     uint32_t kind;
     uint32_t body_size;
     int32_t tid;
@@ -56,7 +57,7 @@ struct fg_note {
             uint64_t inode;
         } library;
         int32_t parent;    /* FORK */
-        uint32_t obstacle; /* ESCAPE: an enum fg_obstacle */
+        uint32_t obstacle; /* why the program is not sampled */
     };
 };
 
@@ -82,18 +83,18 @@ static const struct fg_shelf fg_shelves[FG_SHELF_COUNT] = {
 };
 
 struct fg_channel {
-    atomic_uint has_news; /* set after any other change, so that an idle channel costs one read */
+    atomic_uint has_news; /* set after any other change, so polling costs one read */
     atomic_uint is_closed;
     _Atomic uint64_t sequence;
-    _Atomic uint64_t lost_weight;  /* of samples that found no slot */
-    _Atomic uint64_t lost_changes; /* other notes that found none */
-    _Atomic uint64_t forks;        /* children that should each hand over a channel */
+    _Atomic uint64_t lost_weight;  /* of the samples that found no free slot */
+    _Atomic uint64_t lost_changes; /* the other records that found none */
+    _Atomic uint64_t forks;        /* children, each of which should register its own memory */
     atomic_uchar states[FG_SLOT_COUNT];
-    /* The first slots share the header's page, which is all that an idle child of fork touches. */
+    /* The first slots share the header's page, the only one that an idle forked child touches. */
     _Alignas(64) unsigned char slots[FG_SLOT_BYTES];
 };
 
-/* `slot` counts from the start of the channel, and must belong to the shelf. */
+/* `slot` is an index into `states`, and must belong to the size class. */
 static inline struct fg_note *fg_channel_note(struct fg_channel *channel,
                                               const struct fg_shelf *shelf, uint32_t slot)
 {

@@ -1,18 +1,18 @@
-/* How a process gives fg-record its channel. It connects to a Unix stream socket, sends one
- * fg_greeting with the channel's sealed memfd attached, and closes both descriptors. There is no
- * answer, so nothing waits for fg-record. The kernel tells fg-record who has connected.
+/* How a process registers its shared memory with fg-record. It connects to a Unix stream socket,
+ * sends one message with the sealed memfd attached, and closes both descriptors. There is no reply,
+ * so it never waits for fg-record. fg-record learns from the kernel which process connected.
  *
- * A process does this as it starts, before it can shut itself into a sandbox. If fg-record is
- * behind, the process tries again when its first sample is due, with room that is kept for that.
- * So in a storm of brief processes, those that have a sample to give still get through. */
+ * A process registers as it starts, before it can enter a sandbox. If the socket's backlog is full,
+ * it tries again when its first sample is due, and may then use a reserve. So when very many short
+ * processes start, those that have a sample still get through. */
 #ifndef FG_AGENT_HANDOVER_H
 #define FG_AGENT_HANDOVER_H
 
 #include <stdint.h>
 
 /* Its value is "FILTERS:SECRET:PID:UID:NAMESPACE:PERIOD:PATH", with decimal numbers.
- *   FILTERS    two digits: how many seccomp filters are known to allow the handover
- *   SECRET     shows that a sender belongs to the command, even once it has exited
+ *   FILTERS    two digits: how many seccomp filters are known to allow the registration
+ *   SECRET     proves that a sender belongs to the command, even once it has exited
  *   PID, UID   fg-record's
  *   NAMESPACE  the inode of fg-record's pid namespace, or 0
  *   PERIOD     nanoseconds of CPU time for each unit of weight
@@ -21,14 +21,14 @@
 #define FG_SECRET_LENGTH 32
 #define FG_MOST_FILTERS 99
 
-/* Root names this user in SCM_CREDENTIALS, which the kernel allows only with CAP_SETUID. That tells
- * it from a root process that has given up its capabilities. */
+/* A root process sends this uid in SCM_CREDENTIALS, which the kernel allows only with CAP_SETUID.
+ * That distinguishes it from a root process that has dropped its capabilities. */
 #define FG_PRIVILEGE_PROOF_UID 65533
 
 struct fg_greeting {
     char secret[FG_SECRET_LENGTH];
-    uint64_t time;    /* orders two programs of one process that come by different sockets */
-    uint64_t is_fork; /* the parent has counted this process in its channel's `forks` */
+    uint64_t time;    /* orders two execs of one process that use different sockets */
+    uint64_t is_fork; /* the parent has counted this process in its `forks` */
 };
 
 #endif

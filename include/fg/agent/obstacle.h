@@ -1,4 +1,5 @@
-/* What keeps the agent out of a program. Both the agent and fg-record are built with this. */
+/* The reasons why the agent cannot sample a program, and a check for those that can be seen before
+ * it is executed. It is linked into both the agent and fg-record. */
 #ifndef FG_AGENT_OBSTACLE_H
 #define FG_AGENT_OBSTACLE_H
 
@@ -25,8 +26,8 @@ enum fg_obstacle {
 #define FG_INTERPRETER_SIZE 256
 
 /* Examines the program that executing `path` would run. `interpreter` gets its path if "#!" lines
- * lead to it, and is otherwise empty. A file that cannot be understood shows no obstacle.
- * Allocates nothing, so it may be called after vfork. */
+ * lead to it, and is otherwise empty. A file that cannot be parsed passes the check. Allocates
+ * nothing, so it may be called after vfork. */
 enum fg_obstacle fg_find_obstacle(const char *path, char interpreter[FG_INTERPRETER_SIZE]);
 
 #endif

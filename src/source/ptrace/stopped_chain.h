@@ -8,19 +8,16 @@
 
 /* Reads what lies beyond `stack`, which was copied at `registers`. The result points to `returns`.
  */
-static inline struct fg_chain fg_stopped_chain(fg_chain_reader *reader, pid_t tid,
+static inline struct fg_chain fg_stopped_chain(fg_memory_reader *reader, pid_t tid,
                                                const struct fg_registers *registers,
                                                uint64_t thread_pointer,
                                                const struct fg_buffer *stack,
                                                uint64_t returns[FG_LONGEST_CHAIN])
 {
-    size_t within;
-    struct fg_stack_copy copy = {registers->values[FG_SP], stack->items, stack->count};
-    struct fg_goroutine goroutine = fg_goroutine_find(reader, tid, thread_pointer, copy.address);
-    uint64_t start = goroutine.pc != 0 ? goroutine.frame
-                                       : fg_chain_exit(copy, registers->values[FG_FP], &within);
-    size_t count = fg_chain_follow(reader, tid, start, returns, FG_LONGEST_CHAIN);
-    return (struct fg_chain){start, returns, count, goroutine.pc, goroutine.top_word};
+    struct fg_halted_thread thread = {reader, tid, registers->values, thread_pointer};
+    struct fg_outer_frames outer =
+        fg_chain_capture(&thread, stack->items, stack->count, returns, FG_LONGEST_CHAIN);
+    return (struct fg_chain){outer.start, returns, outer.count, outer.saved_pc, outer.saved_word};
 }
 
 #endif

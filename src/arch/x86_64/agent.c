@@ -1,46 +1,42 @@
-#include "machine.h"
+/* Signal contexts and the sigreturn trampoline of x86-64, for the timer source's agent. */
+#include "fg/arch/agent.h"
 
 #include <stddef.h>
 
 #define KERNEL_SA_RESTORER 0x04000000
 
-/* Unwinders know a signal frame by these exact instructions, provided that no unwind entry covers
- * the byte before them. */
+/* Unwinders recognise a signal frame by these exact instructions, provided that no FDE covers the
+ * byte before them. */
 __asm__(".pushsection .text\n"
         "    nop\n"
-        ".globl machine_return_from_signal\n"
-        ".hidden machine_return_from_signal\n"
-        "machine_return_from_signal:\n"
+        ".globl fg_return_from_signal\n"
+        ".hidden fg_return_from_signal\n"
+        "fg_return_from_signal:\n"
         "    movq $15, %rax\n"
         "    syscall\n"
         ".popsection\n");
 
-__attribute__((visibility("hidden"))) void machine_return_from_signal(void);
+__attribute__((visibility("hidden"))) void fg_return_from_signal(void);
 
-void machine_complete_action(struct kernel_action *action)
+void fg_sigaction_set_restorer(struct fg_kernel_sigaction *action)
 {
     action->flags |= KERNEL_SA_RESTORER;
-    action->restorer = machine_return_from_signal;
+    action->restorer = fg_return_from_signal;
 }
 
-uintptr_t machine_thread_pointer(void)
+uintptr_t fg_thread_pointer(void)
 {
     uintptr_t pointer;
     __asm__("mov %%fs:0, %0" : "=r"(pointer));
     return pointer;
 }
 
-uintptr_t machine_frame_pointer(const ucontext_t *context)
-{
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RBP];
-}
-
-uintptr_t machine_stack_pointer(const ucontext_t *context)
+uintptr_t fg_context_stack_pointer(const ucontext_t *context)
 {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
 }
 
-void machine_save_registers(const ucontext_t *context, uint64_t *registers)
+void fg_context_save_registers(const ucontext_t *context, uint64_t *registers)
 {
     static const unsigned char places[] = {
         REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
@@ -50,9 +46,9 @@ void machine_save_registers(const ucontext_t *context, uint64_t *registers)
         registers[number] = (uint64_t)context->uc_mcontext.gregs[places[number]];
 }
 
-/* The kernel enters a handler with rax clear, rdx at the context just above the return address, and
- * rsi at the details that follow the context. */
-const ucontext_t *machine_interrupted_context(const ucontext_t *context)
+/* The kernel enters a handler with rax 0, rdx pointing to the ucontext just above the return
+ * address, and rsi pointing to the siginfo that follows the ucontext. */
+const ucontext_t *fg_context_interrupted(const ucontext_t *context)
 {
     const greg_t context_size = offsetof(ucontext_t, uc_sigmask) + sizeof(uint64_t);
     for (;;) {

@@ -1,66 +1,69 @@
-/* A signal needs some kilobytes of stack, which a thread may not have to spare. So ours arrive on
- * an alternate stack: the program's if it has one, else the agent's, which it is not shown. */
+/* A signal frame needs some kilobytes of stack, which a thread may not have to spare. So the
+ * timer's signal is delivered on an alternate stack: the program's if it has one that is large
+ * enough, and otherwise the agent's. sigaltstack and sigaction are interposed to hide this from the
+ * program. */
 #include <errno.h>
 
 #include "agent.h"
 
-/* Holds the kernel's signal frame and our handler. */
-#define USABLE_STACK_BYTES (5 * FG_KIB)
+/* Enough for the kernel's signal frame and our handler. */
+#define MINIMUM_STACK_BYTES (5 * FG_KIB)
 
-/* Holds those on top of any reasonable handler of the program's. */
-#define ROOMY_STACK_BYTES (64 * FG_KIB)
+/* Enough for those on top of any reasonable handler of the program's. */
+#define LARGE_STACK_BYTES (64 * FG_KIB)
 
 static const stack_t no_stack = {.ss_flags = SS_DISABLE};
 
 static stack_t current_stack(void)
 {
     stack_t stack = no_stack;
-    KERNEL(SYS_sigaltstack, NULL, &stack);
+    SYSCALL(SYS_sigaltstack, NULL, &stack);
     return stack;
 }
 
-void signal_stack_offer(const struct thread *thread)
+void signal_stack_install(const struct thread *thread)
 {
     if (current_stack().ss_flags & SS_DISABLE)
-        KERNEL(SYS_sigaltstack, &thread->signal_stack, NULL);
+        SYSCALL(SYS_sigaltstack, &thread->signal_stack, NULL);
 }
 
-bool signal_stack_withdraw(const struct thread *thread)
+bool signal_stack_remove(const struct thread *thread)
 {
     if (atomic_load(&agent.is_forbidden[SYS_sigaltstack]))
         return false;
     return current_stack().ss_sp != thread->signal_stack.ss_sp ||
-           KERNEL(SYS_sigaltstack, &no_stack, NULL) == 0;
+           SYSCALL(SYS_sigaltstack, &no_stack, NULL) == 0;
 }
 
 /* Keeps our signal from arriving on top of a handler that runs on an alternate stack. */
-static void shield_handler(int number)
+static void block_timer_in_handler(int number)
 {
-    struct kernel_action action = {0};
-    KERNEL(SYS_rt_sigaction, number, NULL, &action, sizeof(action.mask));
+    struct fg_kernel_sigaction action = {0};
+    SYSCALL(SYS_rt_sigaction, number, NULL, &action, sizeof(action.mask));
     if ((action.flags & SA_ONSTACK) && !(action.mask & TIMER_SIGNAL_BIT)) {
         action.mask |= TIMER_SIGNAL_BIT;
-        KERNEL(SYS_rt_sigaction, number, &action, NULL, sizeof(action.mask));
+        SYSCALL(SYS_rt_sigaction, number, &action, NULL, sizeof(action.mask));
     }
 }
 
 static long replace_stack(struct thread *thread, const stack_t *wanted)
 {
-    /* The kernel judges the request, and meanwhile no sample may land on a stack too small. */
+    /* Let the kernel validate the request. No sample may be taken meanwhile, since the stack may be
+     * too small. */
     uint64_t mask = 0;
-    KERNEL(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){TIMER_SIGNAL_BIT}, &mask, sizeof(mask));
-    long result = KERNEL(SYS_sigaltstack, wanted, NULL);
+    SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){TIMER_SIGNAL_BIT}, &mask, sizeof(mask));
+    long result = SYSCALL(SYS_sigaltstack, wanted, NULL);
     if (result == 0) {
         stack_t stack = current_stack();
-        thread->declined_stack = stack;
-        if (stack.ss_size < USABLE_STACK_BYTES)
-            KERNEL(SYS_sigaltstack, &thread->signal_stack, NULL);
-        else if (stack.ss_size < ROOMY_STACK_BYTES &&
+        thread->program_stack = stack;
+        if (stack.ss_size < MINIMUM_STACK_BYTES)
+            SYSCALL(SYS_sigaltstack, &thread->signal_stack, NULL);
+        else if (stack.ss_size < LARGE_STACK_BYTES &&
                  !atomic_exchange(&agent.has_small_stack, true))
             for (int number = 1; number < NSIG; number++)
-                shield_handler(number);
+                block_timer_in_handler(number);
     }
-    KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+    SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
     return result;
 }
 
@@ -69,7 +72,7 @@ static long exchange_stack(struct thread *thread, const stack_t *wanted, stack_t
     stack_t shown = current_stack();
     if (shown.ss_sp == thread->signal_stack.ss_sp) {
         int in_use = shown.ss_flags & SS_ONSTACK;
-        shown = thread->declined_stack;
+        shown = thread->program_stack;
         shown.ss_flags = shown.ss_size > 0 ? shown.ss_flags | in_use : SS_DISABLE;
     }
     long result = wanted ? replace_stack(thread, wanted) : 0;
@@ -84,7 +87,7 @@ EXPORTED int sigaltstack(const stack_t *wanted, stack_t *old)
 {
     long result = this_thread && !atomic_load(&agent.is_forbidden[SYS_sigaltstack])
                       ? exchange_stack(this_thread, wanted, old)
-                      : machine_call(SYS_sigaltstack, (long)wanted, (long)old, 0, 0, 0, 0);
+                      : fg_raw_syscall(SYS_sigaltstack, (long)wanted, (long)old, 0, 0, 0, 0);
     if (result == 0)
         return 0;
     errno = (int)-result;
@@ -95,11 +98,11 @@ EXPORTED int sigaction(int number, const struct sigaction *wanted, struct sigact
 {
     if (!atomic_load(&agent.has_small_stack))
         return originals()->sigaction(number, wanted, old);
-    struct sigaction shielded;
+    struct sigaction masked;
     if (wanted && (wanted->sa_flags & SA_ONSTACK)) {
-        shielded = *wanted;
-        shielded.sa_mask.__val[0] |= TIMER_SIGNAL_BIT;
-        wanted = &shielded;
+        masked = *wanted;
+        masked.sa_mask.__val[0] |= TIMER_SIGNAL_BIT;
+        wanted = &masked;
     }
     int result = originals()->sigaction(number, wanted, old);
     if (result == 0 && old)

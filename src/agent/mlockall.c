@@ -1,5 +1,6 @@
-/* mlockall compares the whole address space with the limit on locked memory, so the channel alone
- * could make it fail. */
+/* Interposes mlockall. The kernel compares the whole address space with RLIMIT_MEMLOCK, so the
+ * shared memory alone could make the call fail. In that case every other mapping is locked
+ * separately. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,10 +9,11 @@
 
 #include "agent.h"
 
-/* Returns the size of all mappings but the channel. With `flags`, it locks them too. */
-static size_t visit_mappings(FILE *maps, int flags)
+/* Returns the total size of all mappings but the shared memory. With `flags`, it also locks
+ * them. */
+static size_t scan_mappings(FILE *maps, int flags)
 {
-    uintptr_t channel = (uintptr_t)own_channel();
+    uintptr_t shm = (uintptr_t)own_shm();
     size_t total = 0;
     char *row = NULL;
     rewind(maps);
@@ -19,10 +21,10 @@ static size_t visit_mappings(FILE *maps, int flags)
         char *rest;
         uintptr_t start = strtoul(row, &rest, 16);
         size_t size = strtoul(rest + 1, NULL, 16) - start;
-        if (start == channel)
+        if (start == shm)
             continue;
         total += size;
-        /* Like mlockall, this passes over what cannot be faulted in. */
+        /* Like mlockall, ignore mappings that cannot be faulted in. */
         if (flags)
             mlock2((void *)start, size, flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
     }
@@ -30,17 +32,17 @@ static size_t visit_mappings(FILE *maps, int flags)
     return total;
 }
 
-static bool lock_all_but_channel(int flags)
+static bool lock_all_but_shm(int flags)
 {
     struct rlimit limit;
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps)
         return false;
     bool is_allowed = getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
-                      visit_mappings(maps, 0) <= limit.rlim_cur &&
-                      (!(flags & MCL_FUTURE) || KERNEL(SYS_mlockall, flags & ~MCL_CURRENT) == 0);
+                      scan_mappings(maps, 0) <= limit.rlim_cur &&
+                      (!(flags & MCL_FUTURE) || SYSCALL(SYS_mlockall, flags & ~MCL_CURRENT) == 0);
     if (is_allowed)
-        visit_mappings(maps, flags);
+        scan_mappings(maps, flags);
     fclose(maps);
     return is_allowed;
 }
@@ -50,10 +52,10 @@ static bool lock_all_but_channel(int flags)
 EXPORTED int mlockall(int flags)
 {
     int saved = errno;
-    long result = KERNEL(SYS_mlockall, flags);
-    /* A filter of the program's own may kill it for the calls that this takes. */
-    if (result == -ENOMEM && own_channel() && !atomic_load(&agent.has_own_filter) &&
-        own_filters_are_safe() && lock_all_but_channel(flags))
+    long result = SYSCALL(SYS_mlockall, flags);
+    /* The program's own seccomp filter might kill it for the calls that this needs. */
+    if (result == -ENOMEM && own_shm() && !atomic_load(&agent.has_own_filter) &&
+        own_filters_are_safe() && lock_all_but_shm(flags))
         result = 0;
     errno = result == 0 ? saved : (int)-result;
     return result == 0 ? 0 : -1;

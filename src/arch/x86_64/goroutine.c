@@ -1,0 +1,58 @@
+/* On x86-64, Go keeps the current g in the word below the thread pointer. This follows g.m to
+ * m.curg. It does not need Go's version: a layout is accepted only if each structure points back to
+ * the previous one. */
+#include "fg/arch/goroutine.h"
+
+#include <stdbool.h>
+
+#include "fg/arch/registers.h"
+
+#define LOWEST_ADDRESS (UINT64_C(1) << 16)
+
+/* The start of runtime.g. */
+struct g {
+    uint64_t stack_low;
+    uint64_t stack_high;
+    uint64_t guards_and_lists[4];
+    uint64_t m;
+    uint64_t saved_sp;
+    uint64_t saved_pc;
+    uint64_t self;
+    uint64_t context_and_more[2];
+    /* The saved frame pointer. Older versions have it in the second word, after a zero. */
+    uint64_t saved_frame[2];
+};
+
+/* The start of runtime.m. The offset of curg also depends on the version. */
+struct m {
+    uint64_t g0;
+    uint64_t others[22];
+    uint64_t curg[2];
+};
+
+static bool fetch(const struct fg_halted_thread *thread, uint64_t address, void *bytes, size_t size)
+{
+    return address >= LOWEST_ADDRESS && address % sizeof(uint64_t) == 0 &&
+           thread->reader(thread->tid, address, bytes, size) == (ssize_t)size;
+}
+
+struct fg_goroutine fg_goroutine_find(const struct fg_halted_thread *thread)
+{
+    uint64_t stack_pointer = thread->registers[FG_SP];
+    uint64_t address;
+    struct g g;
+    struct m m;
+    if (!fetch(thread, thread->thread_pointer - sizeof(address), &address, sizeof(address)) ||
+        !fetch(thread, address, &g, sizeof(g)) || stack_pointer < g.stack_low ||
+        stack_pointer > g.stack_high || !fetch(thread, g.m, &m, sizeof(m)) || m.g0 != address)
+        return (struct fg_goroutine){0};
+
+    uint64_t owner = g.m;
+    for (size_t index = 0; index < sizeof(m.curg) / sizeof(*m.curg); index++) {
+        uint64_t word;
+        if (fetch(thread, m.curg[index], &g, sizeof(g)) && g.m == owner &&
+            g.self == m.curg[index] && fetch(thread, g.saved_sp, &word, sizeof(word)))
+            return (struct fg_goroutine){g.saved_pc, word, g.saved_frame[g.saved_frame[0] == 0]};
+    }
+    return (struct fg_goroutine){0};
+}
