@@ -191,7 +191,7 @@ static bool can_hold(struct fg_sampler *sampler, struct fg_polled_thread *main_t
     return fg_poller_read_schedstat(&sampler->census, main_thread) &&
            (is_running_freely(sampler, main_thread) ||
             (fg_poller_read_stat(&sampler->census, main_thread) && main_thread->stat.state == 'S' &&
-             fg_timed_wait_allows_waking(&note->timed_wait, &main_thread->files)));
+             fg_timed_wait_allows_stop(&note->timed_wait, &main_thread->files)));
 }
 
 /* False if there is no stop to make for this thread now. It may be that of its main thread, and

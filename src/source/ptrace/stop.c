@@ -1,3 +1,10 @@
+/* Stops a thread with PTRACE_SEIZE and PTRACE_INTERRUPT, and detaches again after the sample.
+ * Between samples nothing is traced, so signals, job control, exec and exit need no handling, and a
+ * debugger or a sanitizer can attach.
+ *
+ * A system call is injected by moving the pc back to the call instruction that the thread has just
+ * executed, loading other arguments, and resuming with PTRACE_SYSCALL until the call's exit. No
+ * code is patched. The thread's own registers are restored when it is released. */
 #include "stop.h"
 
 #include <signal.h>
@@ -9,26 +16,73 @@
 #include "fg/base/clock.h"
 #include "fg/os/procfs.h"
 #include "fg/os/remote.h"
-#include "signals.h"
+
+#define BIT(name) (UINT64_C(1) << (SIG##name - 1))
+
+/* The default actions, as in signal(7). */
+#define DEFAULT_IGNORE (BIT(CHLD) | BIT(CONT) | BIT(URG) | BIT(WINCH))
+#define DEFAULT_STOP (BIT(STOP) | BIT(TSTP) | BIT(TTIN) | BIT(TTOU))
+#define DEFAULT_CORE                                                                             \
+    (BIT(QUIT) | BIT(ILL) | BIT(TRAP) | BIT(ABRT) | BIT(FPE) | BIT(SEGV) | BIT(BUS) | BIT(SYS) | \
+     BIT(XCPU) | BIT(XFSZ))
 
 /* A stop's status is a signal, with the number of a ptrace event above it. */
 #define EVENT_SHIFT 8
 #define SIGNAL_MASK 0xff
 
-/* In place of a signal, at either end of a call. Being none, it is not delivered if we die. */
+/* The status of a syscall-entry or syscall-exit stop. It is not a signal, so nothing is delivered
+ * if the tracer dies. */
 #define CALL_TRAP (SIGTRAP | 0x80)
 
-/* waitid has no timeout, so a timer's signal ends it. One that comes too early is sent again. */
+/* waitid has no timeout, so a timer's signal interrupts it. The timer repeats, in case the signal
+ * arrives just before the wait begins. */
 #define ALARM_SIGNAL SIGURG
 #define ALARM_REPEAT FG_MILLISECOND
-#define TICK_INTERVAL (50 * FG_MILLISECOND)
+#define CALLBACK_INTERVAL (50 * FG_MILLISECOND)
 
 enum trap {
     TRAP_GONE,
-    TRAP_CALL,       /* at either end of one */
+    TRAP_CALL,       /* syscall entry or exit */
     TRAP_OWN_SIGNAL, /* see has_own_signal */
     TRAP_OTHER,      /* our interrupt, an exec, or a signal that it ignores */
 };
+
+/* A thread's signal sets, from its status file. All are empty if it has gone. */
+struct signals {
+    uint64_t pending;     /* for this thread, or for its process */
+    uint64_t own_pending; /* for this thread alone */
+    uint64_t blocked;
+    uint64_t ignored; /* normally discarded as they are sent, but they wake a traced thread */
+    uint64_t fatal;   /* they kill the process without a core dump */
+};
+
+static uint64_t signal_set(struct fg_span status, const char *key)
+{
+    uint64_t set = 0;
+    fg_parse_hex(fg_status_field(status, key), &set);
+    return set;
+}
+
+static struct signals read_signals(pid_t tid)
+{
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    if (!fg_proc_read(tid, tid, "status", &file))
+        return (struct signals){0};
+    struct fg_span status = fg_buffer_span(&file);
+    uint64_t ignored = signal_set(status, "SigIgn");
+    uint64_t by_default = ~(ignored | signal_set(status, "SigCgt"));
+    /* The init process of a pid namespace receives only the signals that it handles. */
+    if (fg_span_ends_with(fg_status_field(status, "NStgid"), "\t1"))
+        ignored |= by_default & ~(BIT(KILL) | BIT(STOP));
+    uint64_t own_pending = signal_set(status, "SigPnd");
+    return (struct signals){
+        .pending = own_pending | signal_set(status, "ShdPnd"),
+        .own_pending = own_pending,
+        .blocked = signal_set(status, "SigBlk"),
+        .ignored = ignored | (by_default & DEFAULT_IGNORE),
+        .fatal = by_default & ~(ignored | DEFAULT_IGNORE | DEFAULT_STOP | DEFAULT_CORE),
+    };
+}
 
 static void ignore_signal(int number)
 {
@@ -69,24 +123,26 @@ static void set_alarm(struct fg_stop *stop, uint64_t time)
         syscall(SYS_timer_settime, stop->timer, TIMER_ABSTIME, &setting, NULL);
 }
 
-/* WNOWAIT leaves an exit status for the parent, and the thread its signal if we are killed. */
+/* WNOWAIT leaves an exit status for the real parent, and leaves the thread its signal if we are
+ * killed. */
 static bool wait_for_report(struct fg_stop *stop, uint64_t deadline, siginfo_t *report)
 {
-    for (uint64_t tick_time = fg_now() + TICK_INTERVAL;;) {
-        set_alarm(stop, stop->was_interrupted ? tick_time : FG_MIN(tick_time, deadline));
+    for (uint64_t callback_time = fg_now() + CALLBACK_INTERVAL;;) {
+        set_alarm(stop,
+                  stop->has_passed_deadline ? callback_time : FG_MIN(callback_time, deadline));
         if (waitid(P_ALL, 0, report, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD) == 0)
             return report->si_code == CLD_TRAPPED;
         if (errno != EINTR)
             return false;
         uint64_t now = fg_now();
-        if (now >= deadline && !stop->was_interrupted) {
-            stop->was_interrupted = true;
+        if (now >= deadline && !stop->has_passed_deadline) {
+            stop->has_passed_deadline = true;
             ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL);
         }
-        if (now >= tick_time) {
-            tick_time = now + TICK_INTERVAL;
-            stop->tick(stop->context);
-            if (stop->is_abandoned)
+        if (now >= callback_time) {
+            callback_time = now + CALLBACK_INTERVAL;
+            stop->on_wait(stop->context);
+            if (stop->is_cancelled)
                 ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL);
         }
     }
@@ -105,14 +161,14 @@ static enum trap await_trap(struct fg_stop *stop, uint64_t deadline)
     stop->has_executed |= event == PTRACE_EVENT_EXEC;
     if (number == CALL_TRAP)
         return TRAP_CALL;
-    if (event != 0 ? number == SIGTRAP : fg_signals_read(stop->tid).ignored & fg_signal_bit(number))
+    if (event != 0 ? number == SIGTRAP : read_signals(stop->tid).ignored & fg_signal_bit(number))
         return TRAP_OTHER;
     stop->has_own_signal = true;
     stop->signal = event == 0 ? number : 0;
     return TRAP_OWN_SIGNAL;
 }
 
-/* Notes a failure of ptrace on a stopped thread, which can only have been killed. */
+/* ptrace fails on a stopped thread only if the thread has been killed. */
 static bool check(struct fg_stop *stop, bool has_worked)
 {
     stop->is_gone |= !has_worked;
@@ -130,40 +186,54 @@ static enum trap resume(struct fg_stop *stop, uint64_t deadline)
     return resume_by(stop, PTRACE_SYSCALL, deadline);
 }
 
-static bool read_machine(struct fg_stop *stop)
+static enum fg_stop_site site_of(const struct fg_tracee *tracee)
 {
-    return check(stop, fg_machine_read(stop->tid, &stop->machine));
+    static const bool is_wait[FG_SYS_COUNT] = {
+        [FG_SYS_EPOLL_WAIT] = true,   [FG_SYS_EPOLL_PWAIT2] = true, [FG_SYS_SIGTIMEDWAIT] = true,
+        [FG_SYS_SEMOP] = true,        [FG_SYS_SEMTIMEDOP] = true,   [FG_SYS_IPC_SEMTIMEDOP] = true,
+        [FG_SYS_IO_GETEVENTS] = true, [FG_SYS_VFORK] = true,        [FG_SYS_SLEEP] = true,
+        [FG_SYS_SELECT] = true,       [FG_SYS_POLL] = true,
+    };
+    enum fg_syscall_name name = tracee->syscall.name;
+    long result = tracee->result;
+    if (tracee->syscall.word_size == 0)
+        return FG_SITE_USER_CODE;
+    if (fg_is_interruption(result))
+        return FG_SITE_INTERRUPTED;
+    if (name == FG_SYS_EXECVE && (result == 0 || result == -ENOSYS))
+        return FG_SITE_EXEC;
+    return is_wait[name] ? FG_SITE_WAIT_EXIT : FG_SITE_SYSCALL_EXIT;
+}
+
+static bool read_registers(struct fg_stop *stop)
+{
+    if (!check(stop, fg_tracee_read(stop->tid, &stop->tracee)))
+        return false;
+    stop->site = site_of(&stop->tracee);
+    return true;
 }
 
 bool fg_stop_await(struct fg_stop *stop)
 {
-    return await_trap(stop, FG_NO_DEADLINE) != TRAP_GONE && read_machine(stop);
-}
-
-void fg_stop_copy_stack(const struct fg_stop *stop, size_t size, struct fg_buffer *stack)
-{
-    FG_ARRAY_RESERVE(stack, size);
-    ssize_t copied =
-        fg_read_remote(stop->tid, stop->machine.registers.values[FG_SP], stack->items, size);
-    stack->count = copied > 0 ? (size_t)copied : 0;
+    return await_trap(stop, FG_NO_DEADLINE) != TRAP_GONE && read_registers(stop);
 }
 
 uint64_t fg_stop_scratch(struct fg_stop *stop)
 {
     if (!stop->has_saved_scratch)
-        fg_read_remote(stop->tid, stop->machine.scratch, stop->saved_scratch, FG_SCRATCH_SIZE);
+        fg_read_remote(stop->tid, stop->tracee.scratch, stop->saved_scratch, FG_SCRATCH_SIZE);
     stop->has_saved_scratch = true;
-    return stop->machine.scratch;
+    return stop->tracee.scratch;
 }
 
 static void restore(struct fg_stop *stop)
 {
     if (stop->has_saved_scratch)
-        fg_write_remote(stop->tid, stop->machine.scratch, stop->saved_scratch, FG_SCRATCH_SIZE);
-    if (stop->is_diverted || stop->machine.result != (long)stop->machine.user.rax)
-        fg_machine_restore(stop->tid, &stop->machine);
+        fg_write_remote(stop->tid, stop->tracee.scratch, stop->saved_scratch, FG_SCRATCH_SIZE);
+    if (stop->has_changed_registers || fg_tracee_has_new_result(&stop->tracee))
+        fg_tracee_restore(stop->tid, &stop->tracee);
     stop->has_saved_scratch = false;
-    stop->is_diverted = false;
+    stop->has_changed_registers = false;
 }
 
 bool fg_stop_release(struct fg_stop *stop)
@@ -177,39 +247,39 @@ bool fg_stop_release(struct fg_stop *stop)
     return !stop->is_gone;
 }
 
-static bool is_available(const struct fg_stop *stop)
+static bool can_resume(const struct fg_stop *stop)
 {
-    return !stop->is_gone && !stop->has_own_signal && !stop->is_abandoned;
+    return !stop->is_gone && !stop->has_own_signal && !stop->is_cancelled;
 }
 
-/* Signals are taken on the way to the call. None is between its entry and its exit. */
+/* Signals are reported before the call's entry, and never between its entry and its exit. */
 static bool run_prepared_call(struct fg_stop *stop, uint64_t deadline)
 {
-    stop->is_diverted = true;
-    stop->was_interrupted = false;
+    stop->has_changed_registers = true;
+    stop->has_passed_deadline = false;
     enum trap trap = TRAP_OTHER;
     while (trap == TRAP_OTHER)
         trap = resume(stop, FG_NO_DEADLINE);
     return trap == TRAP_CALL && resume(stop, deadline) == TRAP_CALL;
 }
 
-bool fg_stop_call(struct fg_stop *stop, const struct fg_syscall *call, uint64_t deadline,
-                  long *result)
+bool fg_stop_inject_call(struct fg_stop *stop, const struct fg_syscall *call, uint64_t deadline,
+                         long *result)
 {
-    if (!is_available(stop) ||
-        (!stop->is_diverted && !fg_machine_is_after_call(stop->tid, &stop->machine)))
+    if (!can_resume(stop) ||
+        (!stop->has_changed_registers && !fg_tracee_is_after_syscall(stop->tid, &stop->tracee)))
         return false;
-    if (!stop->is_diverted)
-        stop->tick(stop->context);
+    if (!stop->has_changed_registers)
+        stop->on_wait(stop->context);
     if (call->subcall)
         fg_stop_scratch(stop);
-    return fg_machine_prepare_call(stop->tid, &stop->machine, call) &&
+    return fg_tracee_set_syscall(stop->tid, &stop->tracee, call) &&
            run_prepared_call(stop, deadline) &&
-           check(stop, fg_machine_read_result(stop->tid, call, result));
+           check(stop, fg_tracee_read_result(stop->tid, call, result));
 }
 
-/* Filters that we have too, such as a container's, allow ordinary calls. Before Linux 5.9 filters
- * are not counted, so any may be its own. */
+/* Filters that we run under too, such as a container's, allow ordinary calls. Before Linux 5.9 the
+ * kernel gives no count, so any filter may be the program's own. */
 bool fg_stop_may_add_calls(const struct fg_stop *stop)
 {
     FG_AUTO_BUFFER struct fg_buffer ours = {0};
@@ -224,10 +294,15 @@ bool fg_stop_may_add_calls(const struct fg_stop *stop)
             fg_span_equals(filters, fg_status_field(fg_buffer_span(&ours), "Seccomp_filters")));
 }
 
-bool fg_stop_was_disturbed(const struct fg_stop *stop)
+bool fg_stop_was_cut_short(const struct fg_stop *stop)
 {
-    struct fg_signals signals = fg_signals_read(stop->tid);
-    return stop->was_interrupted || (signals.pending & ~signals.blocked) != 0;
+    struct signals signals = read_signals(stop->tid);
+    return stop->has_passed_deadline || (signals.pending & ~signals.blocked) != 0;
+}
+
+uint64_t fg_stop_pending_signals(const struct fg_stop *stop)
+{
+    return read_signals(stop->tid).own_pending;
 }
 
 /* With every other signal blocked, the thread takes this one before it runs any code. */
@@ -235,11 +310,10 @@ void fg_stop_discard_signal(struct fg_stop *stop, int number)
 {
     uint64_t mask = 0;
     uint64_t others = ~fg_signal_bit(number);
-    if (!is_available(stop) || ptrace(PTRACE_GETSIGMASK, stop->tid, sizeof(mask), &mask) != 0 ||
+    if (!can_resume(stop) || ptrace(PTRACE_GETSIGMASK, stop->tid, sizeof(mask), &mask) != 0 ||
         ptrace(PTRACE_SETSIGMASK, stop->tid, sizeof(others), &others) != 0)
         return;
-    while (is_available(stop) &&
-           (fg_signals_read(stop->tid).own_pending & fg_signal_bit(number)) != 0)
+    while (can_resume(stop) && (fg_stop_pending_signals(stop) & fg_signal_bit(number)) != 0)
         resume(stop, FG_NO_DEADLINE);
     if (stop->signal == number) {
         stop->signal = 0;
@@ -250,39 +324,60 @@ void fg_stop_discard_signal(struct fg_stop *stop, int number)
 
 bool fg_stop_run_to_call(struct fg_stop *stop, uint64_t deadline)
 {
-    if (!is_available(stop))
+    if (!can_resume(stop))
         return false;
     restore(stop);
-    stop->was_interrupted = false;
-    /* The event of an exec comes before the end of that call. */
+    stop->has_passed_deadline = false;
+    /* PTRACE_EVENT_EXEC is reported before execve's exit. */
     enum trap trap = stop->has_executed ? resume(stop, FG_NO_DEADLINE) : TRAP_CALL;
     stop->has_executed = false;
     if (trap != TRAP_CALL)
         return false;
-    /* This leaves the call undone without showing a seccomp filter another number. */
+    /* PTRACE_SYSEMU skips the call without changing its number, which a seccomp filter would
+     * see. */
     do
         trap = resume_by(stop, PTRACE_SYSEMU, deadline);
-    while (trap == TRAP_OTHER && !stop->was_interrupted);
-    if (trap == TRAP_GONE || !read_machine(stop) || trap != TRAP_CALL)
+    while (trap == TRAP_OTHER && !stop->has_passed_deadline);
+    if (trap == TRAP_GONE || !read_registers(stop) || trap != TRAP_CALL)
         return false;
-    stop->machine.result = -FG_RESTART_ALWAYS;
-    stop->is_diverted = true;
+    stop->tracee.result = -FG_RESTART_ALWAYS;
+    stop->has_changed_registers = true;
     return resume(stop, FG_NO_DEADLINE) == TRAP_CALL;
 }
 
-bool fg_stop_allow_call(struct fg_stop *stop, uint64_t deadline)
+bool fg_stop_run_call(struct fg_stop *stop, uint64_t deadline)
 {
     stop->request_time = fg_now();
-    if (!fg_machine_repeat_call(stop->tid, &stop->machine) || !run_prepared_call(stop, deadline))
+    if (!fg_tracee_repeat_syscall(stop->tid, &stop->tracee) || !run_prepared_call(stop, deadline))
         return false;
-    stop->is_diverted = false;
-    return read_machine(stop);
+    stop->has_changed_registers = false;
+    return read_registers(stop);
 }
 
-void fg_stop_leave_with_call(struct fg_stop *stop, const struct fg_syscall *call)
+void fg_stop_call_on_release(struct fg_stop *stop, const struct fg_syscall *call)
 {
-    if (!stop->is_gone && fg_machine_prepare_call(stop->tid, &stop->machine, call))
-        read_machine(stop);
+    if (!stop->is_gone && fg_tracee_set_syscall(stop->tid, &stop->tracee, call))
+        read_registers(stop);
     stop->has_saved_scratch = false;
-    stop->is_diverted = false;
+    stop->has_changed_registers = false;
+}
+
+static bool is_in_clone(pid_t pid, pid_t tid)
+{
+    struct fg_task_files files = fg_task_files_of(pid, tid);
+    struct fg_task_stat stat;
+    long number = 0;
+    uint64_t arguments[FG_CALL_ARGUMENT_COUNT];
+    enum fg_syscall_name name = FG_SYS_OTHER;
+    if (fg_task_read_stat(&files, &stat) && fg_task_read_syscall(&files, &number, arguments))
+        name = fg_syscall_decode(tid, stat.stack_start <= UINT32_MAX, number, arguments).name;
+    fg_task_files_close(&files);
+    return name == FG_SYS_VFORK || name == FG_SYS_CLONE;
+}
+
+int fg_stop_delayed_fatal_signal(const struct fg_stop *stop)
+{
+    struct signals signals = read_signals(stop->tid);
+    uint64_t due = signals.pending & signals.fatal & ~signals.blocked;
+    return due != 0 && is_in_clone(stop->pid, stop->tid) ? __builtin_ctzll(due) + 1 : 0;
 }

@@ -1,40 +1,46 @@
-/* Stopping one thread for a moment. It is traced only from the request to the release, so between
- * samples its signals, job control, exec and exit are no concern of ours, and a debugger or a
- * sanitizer may trace it.
+/* Stops one thread with ptrace, and makes it execute system calls for us.
  *
- * All calls for a stop come from one thread, which has no children and no other stop. Whenever that
- * thread ends, the kernel lets the target go, with any signal or exit status that was on its way.
- */
+ * All functions for one stop must be called from one thread, which has no children and no other
+ * tracee. If that thread ends, the kernel detaches the tracee, which keeps any signal or exit
+ * status that was being reported. */
 #ifndef FG_SOURCE_PTRACE_STOP_H
 #define FG_SOURCE_PTRACE_STOP_H
 
-#include "fg/base/buffer.h"
-#include "machine.h"
+#include "fg/arch/tracee.h"
 
 #define FG_NO_DEADLINE UINT64_MAX
 
+/* Where the thread was when it stopped. */
+enum fg_stop_site {
+    FG_SITE_USER_CODE,
+    FG_SITE_SYSCALL_EXIT, /* returning from a system call that is none of the below */
+    FG_SITE_WAIT_EXIT,    /* returning from one that does little but wait */
+    FG_SITE_INTERRUPTED,  /* in one that the stop has interrupted */
+    FG_SITE_EXEC,         /* starting a new program */
+};
+
 struct fg_stop {
     pid_t pid;
-    pid_t tid; /* not the one requested, if the thread has called exec meanwhile */
-    /* Called before the thread first makes a call for us, and some 20 times a second while it keeps
-     * us waiting. */
-    void (*tick)(void *context);
+    pid_t tid; /* changes if the thread calls exec before it stops */
+    /* Called before the first injected call, and every 50 ms while we wait for the thread. */
+    void (*on_wait)(void *context);
     void *context;
 
-    uint64_t request_time; /* no call that the stop has interrupted began after this */
-    unsigned count;        /* of the times that it stopped for us */
+    uint64_t request_time; /* any call that the stop has interrupted began before this */
+    unsigned count;        /* of its ptrace stops, including those of injected calls */
     bool has_executed;     /* it has just started a new program */
-    /* Where it stopped first. It goes on from there when it is released, with `machine.result`. */
-    struct fg_machine machine;
+    enum fg_stop_site site;
+    /* Its state at the first stop. It resumes from there, and its call returns `tracee.result`. */
+    struct fg_tracee tracee;
 
-    /* Once any of these is set, the thread can make no more calls for us. */
+    /* Once any of these is set, no more calls can be injected. */
     bool is_gone;
-    bool has_own_signal; /* it is about to take one, or is stopped by job control */
-    bool is_abandoned;   /* a tick may set it, to interrupt the call that is being made */
+    bool has_own_signal; /* it is about to take a signal, or is stopped by job control */
+    bool is_cancelled;   /* on_wait may set this, to interrupt the injected call */
 
-    int signal;
-    bool was_interrupted; /* by us, at the deadline of its last call */
-    bool is_diverted;     /* its registers are not those of `machine` */
+    int signal;                 /* to deliver when it is released */
+    bool has_passed_deadline;   /* so we interrupted its last call */
+    bool has_changed_registers; /* they are not those of `tracee` */
     bool has_saved_scratch;
     unsigned char saved_scratch[FG_SCRATCH_SIZE];
     bool has_timer;
@@ -44,51 +50,59 @@ struct fg_stop {
 /* Call it once, before starting the threads that make stops. */
 void fg_stop_prepare(void);
 
-/* Set the first four fields, and zero the rest. False with errno set; otherwise fg_stop_release
- * must follow. It waits while the process is in the midst of an exec. */
+/* Attaches to the thread and interrupts it. Set the first four fields, and zero the rest. Returns
+ * false with errno set; otherwise fg_stop_release must follow. Blocks during the process's exec. */
 bool fg_stop_request(struct fg_stop *stop);
 
-/* Waits until the thread has stopped: in vfork or an uninterruptible sleep, that takes any time.
+/* Waits until the thread has stopped, which in vfork or an uninterruptible sleep can take any time.
  * False if it has died. */
 bool fg_stop_await(struct fg_stop *stop);
 
-/* Replaces `stack` with up to `size` bytes from the stack pointer upwards. */
-void fg_stop_copy_stack(const struct fg_stop *stop, size_t size, struct fg_buffer *stack);
+/* A thread that waits in vfork wakes only for SIGKILL. The kernel turns any other fatal signal into
+ * SIGKILL, but not while a stop is requested, and a request cannot be withdrawn. Returns the signal
+ * that would otherwise have killed the process by now, or 0. */
+int fg_stop_delayed_fatal_signal(const struct fg_stop *stop);
 
-/* False if the thread has been killed; the caller's thread must then end. */
+/* Detaches. False if the thread has been killed; the calling thread must then end. */
 bool fg_stop_release(struct fg_stop *stop);
 
-/* The rest are for a thread that has stopped just after a system call. Each that returns a bool
- * fails if the thread has gone or has a signal of its own. Signals that it ignores are dropped. */
+/* The rest are for a thread that has stopped just after a system call. Those that resume it fail if
+ * it has gone or has a signal of its own. Signals that it ignores are discarded. */
 
-/* The address of FG_SCRATCH_SIZE bytes of its memory, which get their content back at the release.
- */
+/* The address of FG_SCRATCH_SIZE bytes of its memory, which are restored when it is released. */
 uint64_t fg_stop_scratch(struct fg_stop *stop);
 
-/* Has it make `call`, and interrupts that at the deadline. On failure the call was not made. */
-bool fg_stop_call(struct fg_stop *stop, const struct fg_syscall *call, uint64_t deadline,
-                  long *result);
+/* Makes it execute `call`, which is interrupted at the deadline. False if the call was not made. */
+bool fg_stop_inject_call(struct fg_stop *stop, const struct fg_syscall *call, uint64_t deadline,
+                         long *result);
 
-/* Whether it may be given calls that it does not make itself. A seccomp filter of its own could
- * kill it for one. */
+/* Whether calls other than the one that it was making may be injected. A seccomp filter of its own
+ * could kill it for those. */
 bool fg_stop_may_add_calls(const struct fg_stop *stop);
 
-/* Whether a signal, even an ignored one, or the deadline may have ended that call early. */
-bool fg_stop_was_disturbed(const struct fg_stop *stop);
+/* Whether a signal, even an ignored one, or the deadline may have ended the injected call early. */
+bool fg_stop_was_cut_short(const struct fg_stop *stop);
 
-/* Takes back a signal that the call has raised, even if the thread blocks it. */
+static inline uint64_t fg_signal_bit(int number)
+{
+    return UINT64_C(1) << (number - 1);
+}
+
+/* The signals that are pending for this thread alone, as a set of such bits. */
+uint64_t fg_stop_pending_signals(const struct fg_stop *stop);
+
+/* Discards a signal that an injected call has raised, even if the thread blocks it. */
 void fg_stop_discard_signal(struct fg_stop *stop, int number);
 
-/* Lets it run its own code up to its next system call, which `machine` then is. That is left
- * undone, and is made after the release unless `machine.result` is set. It also fails at the
- * deadline. */
+/* Runs the thread up to its next system call, and describes that in `tracee`. The call is skipped;
+ * the thread makes it once released, unless `tracee.result` is changed. Fails at the deadline. */
 bool fg_stop_run_to_call(struct fg_stop *stop, uint64_t deadline);
 
-/* Has it make that call now, and interrupts it at the deadline. Unlike after fg_stop_call, the
+/* Runs that skipped call now, and interrupts it at the deadline. Unlike after an injected call, the
  * thread keeps the registers that the call leaves. */
-bool fg_stop_allow_call(struct fg_stop *stop, uint64_t deadline);
+bool fg_stop_run_call(struct fg_stop *stop, uint64_t deadline);
 
-/* Has it make `call` once it is released, in place of returning. */
-void fg_stop_leave_with_call(struct fg_stop *stop, const struct fg_syscall *call);
+/* Makes the thread execute `call` once it is released, instead of returning from its own. */
+void fg_stop_call_on_release(struct fg_stop *stop, const struct fg_syscall *call);
 
 #endif

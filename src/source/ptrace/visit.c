@@ -3,12 +3,11 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "fg/arch/syscall_names.h"
 #include "fg/os/remote.h"
 #include "fg/tasks/poller.h"
-#include "repair.h"
-#include "setuid.h"
+#include "restart.h"
 #include "stopped_chain.h"
-#include "vfork.h"
 
 /* From our timer's expiry, when we may take a target's CPU, to the start of the round. */
 #define WAKING_TIME (30 * FG_MICROSECOND)
@@ -39,10 +38,10 @@ struct fg_usage fg_visit_usage_of(const struct fg_polled_thread *thread)
 static bool was_waiting(const struct fg_visit *visit, const struct fg_polled_thread *thread,
                         struct fg_visit_note *note)
 {
-    enum fg_call call = visit->stop.machine.call;
-    if (call == FG_CALL_NONE || thread->schedstat.turns == visit->before.turns)
+    enum fg_stop_site call = visit->stop.site;
+    if (call == FG_SITE_USER_CODE || thread->schedstat.turns == visit->before.turns)
         return false;
-    if (call == FG_CALL_SUSPENDED || call == FG_CALL_WAIT)
+    if (call == FG_SITE_INTERRUPTED || call == FG_SITE_WAIT_EXIT)
         return true;
     /* It may have lost its CPU to us. */
     uint64_t waited = thread->schedstat.waiting - visit->before.waiting;
@@ -86,7 +85,7 @@ static void settle(struct fg_visit *visit, struct fg_polled_thread *thread, stru
                    bool was_running)
 {
     struct fg_sampler *sampler = visit->sampler;
-    const struct fg_machine *machine = &visit->stop.machine;
+    const struct fg_tracee *tracee = &visit->stop.tracee;
     struct fg_visit_note *note = thread->source_data;
     visit->weight = fg_account_settle(&note->account, &sampler->pace, usage, was_running);
     /* The vigil weighs it, to the microsecond. */
@@ -94,20 +93,20 @@ static void settle(struct fg_visit *visit, struct fg_polled_thread *thread, stru
         visit->weight = was_running;
     if (visit->weight == 0)
         return;
-    if ((machine->call == FG_CALL_EXEC || !fg_poller_has_mapped(thread, &machine->registers)) &&
+    if ((visit->stop.site == FG_SITE_EXEC || !fg_poller_has_mapped(thread, &tracee->registers)) &&
         fg_poller_read_stat(&sampler->census, thread))
         fg_poller_synthesize_maps(&sampler->census, thread, visit->time);
     visit->stack_size =
-        fg_poller_stack_size(thread, machine->registers.values[FG_SP], machine->thread_pointer);
+        fg_poller_stack_size(thread, tracee->registers.values[FG_SP], tracee->thread_pointer);
 }
 
 /* Whether the stop may have met a system call only because it was late. Even an ambush is,
  * where the thread lost its CPU in a call to the scheduler and not to our timer. */
 static bool is_doubtful(const struct fg_visit *visit)
 {
-    const struct fg_machine *machine = &visit->stop.machine;
-    return machine->call == FG_CALL_FINISHED &&
-           (!visit->is_ambushed || machine->syscall.name == FG_SYS_SCHEDULER);
+    const struct fg_tracee *tracee = &visit->stop.tracee;
+    return visit->stop.site == FG_SITE_SYSCALL_EXIT &&
+           (!visit->is_ambushed || tracee->syscall.name == FG_SYS_SCHEDULER);
 }
 
 static void weigh_stop(struct fg_visit *visit)
@@ -115,16 +114,16 @@ static void weigh_stop(struct fg_visit *visit)
     struct fg_polled_thread *thread = read_thread(visit);
     if (!thread)
         return;
-    const struct fg_machine *machine = &visit->stop.machine;
+    const struct fg_tracee *tracee = &visit->stop.tracee;
     struct fg_visit_note *note = thread->source_data;
-    if (machine->call == FG_CALL_FINISHED || machine->call == FG_CALL_WAIT)
+    if (visit->stop.site == FG_SITE_SYSCALL_EXIT || visit->stop.site == FG_SITE_WAIT_EXIT)
         note->ambushes_left = AMBUSH_COUNT;
     else if (note->ambushes_left > 0)
         note->ambushes_left--;
-    note->timed_wait.is_32_bit = machine->is_foreign;
+    note->timed_wait.is_32_bit = tracee->is_foreign;
     /* In a system call, it may have slept before it stopped. */
     uint64_t queued = thread->schedstat.waiting - visit->before.waiting;
-    if (machine->call == FG_CALL_NONE && visit->request_time + queued < visit->time)
+    if (visit->stop.site == FG_SITE_USER_CODE && visit->request_time + queued < visit->time)
         visit->held = visit->time - visit->request_time - queued;
     settle(visit, thread, fg_visit_usage_of(thread), !was_waiting(visit, thread, note));
     if (visit->weight > 0) {
@@ -139,7 +138,7 @@ static void weigh_stop(struct fg_visit *visit)
 static void weigh_repair(struct fg_visit *visit)
 {
     struct fg_polled_thread *thread = read_thread(visit);
-    if (!thread || !visit->stop.is_diverted)
+    if (!thread || !visit->stop.has_changed_registers)
         return;
     struct fg_poll_timing *pace = &visit->sampler->pace;
     struct fg_visit_note *note = thread->source_data;
@@ -163,15 +162,18 @@ static void copy_thread(struct fg_visit *visit)
         return;
     struct fg_sample *sample = &visit->sample;
     *sample = (struct fg_sample){.state = FG_RUNNING,
-                                 .registers = stop->machine.registers,
-                                 .is_foreign = stop->machine.is_foreign};
+                                 .registers = stop->tracee.registers,
+                                 .is_foreign = stop->tracee.is_foreign};
     if (visit->stack_size == 0)
         return;
-    fg_stop_copy_stack(stop, visit->stack_size, &visit->stack);
+    FG_ARRAY_RESERVE(&visit->stack, visit->stack_size);
+    ssize_t copied = fg_read_remote(stop->tid, sample->registers.values[FG_SP], visit->stack.items,
+                                    visit->stack_size);
+    visit->stack.count = copied > 0 ? (size_t)copied : 0;
     sample->stack = (const unsigned char *)visit->stack.items;
     sample->stack_size = visit->stack.count;
     sample->chain = fg_stopped_chain(fg_read_remote, stop->tid, &sample->registers,
-                                     stop->machine.thread_pointer, &visit->stack, visit->returns);
+                                     stop->tracee.thread_pointer, &visit->stack, visit->returns);
 }
 
 /* Reports the sample that was last copied, unless it has been. */
@@ -204,7 +206,7 @@ static void sample_repair(struct fg_visit *visit)
 
 static void end_if_overdue(const struct fg_visit *visit)
 {
-    int number = fg_vfork_overdue_signal(visit->pid, visit->tid);
+    int number = fg_stop_delayed_fatal_signal(&visit->stop);
     if (number == 0)
         return;
     const struct fg_launch *launch = visit->sampler->sampling->launch;
@@ -215,10 +217,10 @@ static void end_if_overdue(const struct fg_visit *visit)
 
 static void name_repaired_call(const struct fg_visit *visit)
 {
-    const struct fg_machine *machine = &visit->stop.machine;
+    const struct fg_tracee *tracee = &visit->stop.tracee;
     struct fg_polled_thread *thread = thread_of(visit);
-    const char *name = fg_call_name((uint64_t)machine->syscall.number);
-    if (!thread || !name || machine->syscall.word_size != sizeof(long))
+    const char *name = fg_call_name((uint64_t)tracee->syscall.number);
+    if (!thread || !name || tracee->syscall.word_size != sizeof(long))
         return;
     snprintf(thread->interrupted_call, sizeof(thread->interrupted_call), "sys_%s", name);
     thread->is_in_injected_call = true;
@@ -230,15 +232,15 @@ static void take_tick(void *context)
     struct fg_sampler *sampler = visit->sampler;
     if (visit->time == 0)
         end_if_overdue(visit);
-    else if (visit->stop.is_diverted)
+    else if (visit->stop.has_changed_registers)
         sample_repair(visit);
     pthread_mutex_lock(&sampler->lock);
     report(visit);
     name_repaired_call(visit);
     fg_leak_checks_note_slow(&sampler->leak_checks, visit->tid);
     /* The inspector would interrupt the call itself. */
-    visit->stop.is_abandoned |=
-        visit->stop.is_diverted && fg_leak_check_is_waiting(&sampler->leak_checks, visit->pid);
+    visit->stop.is_cancelled |= visit->stop.has_changed_registers &&
+                                fg_leak_check_is_waiting(&sampler->leak_checks, visit->pid);
     pthread_mutex_unlock(&sampler->lock);
 }
 
@@ -259,8 +261,8 @@ static void sample_and_repair(struct fg_visit *visit)
     copy_thread(visit);
     visit->held += fg_now() - visit->time;
     if (!stop->has_executed)
-        fg_repair_call(stop);
-    else if (!fg_setuid_execute_again(stop))
+        fg_restart_syscall(stop);
+    else if (!fg_restart_exec(stop))
         fg_log(visit->sampler->sampling->log,
                "process %d was sampled just as it executed a program, which could not be executed "
                "again; if that is setuid, it runs without its privileges",

@@ -13,7 +13,7 @@
 #include "sampler.h"
 #include "spells.h"
 #include "stop.h"
-#include "timed_wait.h"
+#include "timeout.h"
 
 #define FG_INTERVAL_COUNT 16
 

@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "fg/arch/tracee.h"
 #include "fg/offcpu/blocked_stack.h"
 #include "live.h"
-#include "source/ptrace/machine.h"
 
 #define FRAME __attribute__((noinline, no_sanitize("address", "undefined")))
 #define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
@@ -110,14 +110,14 @@ static void run_shell(size_t unused)
 
 /* False if it could not be stopped, or did not come to wait. */
 static bool observe(pid_t child, const char *wait, struct fg_sample **blocked,
-                    struct fg_machine *machine)
+                    struct fg_tracee *machine)
 {
     for (int tries = 0; tries < 10000; tries++, usleep(1000)) {
         free(*blocked);
         if (fg_blocked_stack_read(child, child, NULL, blocked) == FG_BLOCKED_STACK_READ &&
             (*blocked)->wait && strcmp((*blocked)->wait, wait) == 0)
             return ptrace(PTRACE_ATTACH, child, 0, 0) == 0 && waitpid(child, NULL, 0) == child &&
-                   fg_machine_read(child, machine);
+                   fg_tracee_read(child, machine);
     }
     return false;
 }
@@ -132,7 +132,7 @@ static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unw
         _exit(1);
     }
     struct fg_sample *blocked = NULL;
-    struct fg_machine machine = {0};
+    struct fg_tracee machine = {0};
     bool is_observed = observe(child, wait, &blocked, &machine);
     struct fg_target *target = fg_target_create(NULL, NULL);
     announce_mappings(target, child);

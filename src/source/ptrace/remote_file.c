@@ -1,4 +1,7 @@
-#include "file.h"
+/* Inspects another process's descriptor. The type of its file comes from /proc. The settings of a
+ * socket or terminal are read from a duplicate made with pidfd_getfd. Where that call is refused,
+ * as in most containers, getsockopt or ioctl is injected into the stopped thread instead. */
+#include "remote_file.h"
 
 #include <fcntl.h>
 #include <linux/major.h>
@@ -37,14 +40,15 @@ struct path {
     char text[64];
 };
 
-static struct path path_of(const struct fg_file *file)
+static struct path path_of(const struct fg_remote_file *file)
 {
     struct path path;
     snprintf(path.text, sizeof(path.text), "/proc/%d/fd/%d", file->tid, file->number);
     return path;
 }
 
-/* A device is not asked: closing a copy of its descriptor can act on it, as on a tape. */
+/* This goes by the device number and not by isatty, since closing a duplicate can act on a device
+ * such as a tape. */
 static bool is_terminal(unsigned major, unsigned minor)
 {
     if (major == TTY_MAJOR || major == TTYAUX_MAJOR || major == PTY_SLAVE_MAJOR ||
@@ -56,18 +60,18 @@ static bool is_terminal(unsigned major, unsigned minor)
            fg_span_ends_with(fg_span_of(subsystem), "/tty");
 }
 
-static enum fg_file_kind kind_of_device(unsigned major, unsigned minor)
+static enum fg_remote_file_kind kind_of_device(unsigned major, unsigned minor)
 {
     if (major == MEM_MAJOR && (minor == MINOR_ZERO || minor == MINOR_FULL ||
                                minor == MINOR_RANDOM || minor == MINOR_URANDOM))
-        return FG_FILE_GENERATOR;
+        return FG_FILE_ENDLESS;
     return is_terminal(major, minor) ? FG_FILE_TERMINAL : FG_FILE_OTHER;
 }
 
-struct fg_file fg_file_of(pid_t pid, pid_t tid, struct fg_stop *stop, uint64_t number)
+struct fg_remote_file fg_remote_file_of(pid_t pid, pid_t tid, struct fg_stop *stop, uint64_t number)
 {
-    struct fg_file file = {pid, tid, stop, (int)number, .copy = -1};
-    /* The server of a FUSE file system is not asked: it may be the thread that we have stopped. */
+    struct fg_remote_file file = {pid, tid, stop, (int)number, .copy = -1};
+    /* AT_STATX_DONT_SYNC avoids a request to a FUSE server, which may be the stopped thread. */
     struct statx status;
     if (statx(AT_FDCWD, path_of(&file).text, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status))
         return file;
@@ -86,18 +90,19 @@ struct fg_file fg_file_of(pid_t pid, pid_t tid, struct fg_stop *stop, uint64_t n
     return file;
 }
 
-void fg_file_deinit(struct fg_file *file)
+void fg_remote_file_deinit(struct fg_remote_file *file)
 {
     fg_close(&file->copy);
 }
 
-bool fg_file_is_unchanged(const struct fg_file *file)
+bool fg_remote_file_is_unchanged(const struct fg_remote_file *file)
 {
-    struct fg_file now = fg_file_of(file->pid, file->tid, NULL, (uint64_t)file->number);
+    struct fg_remote_file now =
+        fg_remote_file_of(file->pid, file->tid, NULL, (uint64_t)file->number);
     return now.device == file->device && now.inode == file->inode;
 }
 
-bool fg_file_is_blocking(const struct fg_file *file)
+bool fg_remote_file_is_blocking(const struct fg_remote_file *file)
 {
     FG_AUTO_FREE char *name = fg_format("fdinfo/%d", file->number);
     FG_AUTO_BUFFER struct fg_buffer text = {0};
@@ -108,8 +113,9 @@ bool fg_file_is_blocking(const struct fg_file *file)
     return (strtoul(flags, NULL, 8) & O_NONBLOCK) == 0;
 }
 
-/* Under cgroup version 1, a socket takes the traffic class of whoever receives a copy of it. */
-static bool has_our_network_class(const struct fg_file *file)
+/* Under cgroup version 1, a socket takes the net_cls and net_prio settings of the process that
+ * duplicates it. */
+static bool has_our_network_class(const struct fg_remote_file *file)
 {
     FG_AUTO_BUFFER struct fg_buffer ours = {0};
     FG_AUTO_BUFFER struct fg_buffer its = {0};
@@ -126,7 +132,7 @@ static bool has_our_network_class(const struct fg_file *file)
     return true;
 }
 
-static bool has_copy(struct fg_file *file)
+static bool has_copy(struct fg_remote_file *file)
 {
     if (file->has_tried_copy)
         return file->copy >= 0;
@@ -135,68 +141,68 @@ static bool has_copy(struct fg_file *file)
         return false;
     FG_AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, file->pid, 0);
     file->copy = (int)syscall(CALL_PIDFD_GETFD, process, file->number, 0);
-    /* It comes from the main thread, whose descriptors this one need not share. */
+    /* pidfd_getfd uses the main thread's descriptor table, which this thread may not share. */
     struct stat status;
     if (file->copy >= 0 && (fstat(file->copy, &status) != 0 || status.st_ino != file->inode))
         fg_close(&file->copy);
     return file->copy >= 0;
 }
 
-static bool may_ask_thread(const struct fg_file *file)
+static bool can_inject(const struct fg_remote_file *file)
 {
     return file->stop && fg_stop_may_add_calls(file->stop);
 }
 
-/* `call` leaves its answer at the start of the scratch memory. */
-static bool ask_thread(struct fg_stop *stop, const struct fg_syscall *call, void *value,
-                       size_t size)
+/* The call must leave its answer at the start of the scratch memory. */
+static bool inject_query(struct fg_stop *stop, enum fg_syscall_name name,
+                         const uint64_t arguments[FG_CALL_ARGUMENT_COUNT], void *value, size_t size)
 {
+    struct fg_syscall call = fg_syscall_in_abi(&stop->tracee.syscall, name);
+    memcpy(call.arguments, arguments, sizeof(call.arguments));
     long result = 0;
-    return fg_stop_call(stop, call, FG_NO_DEADLINE, &result) && result == 0 &&
+    return fg_stop_inject_call(stop, &call, FG_NO_DEADLINE, &result) && result == 0 &&
            fg_read_remote(stop->tid, fg_stop_scratch(stop), value, size) == (ssize_t)size;
 }
 
-static bool read_option(struct fg_file *file, int option, void *value, socklen_t size)
+static bool read_option(struct fg_remote_file *file, int option, void *value, socklen_t size)
 {
     if (has_copy(file))
         return getsockopt(file->copy, SOL_SOCKET, option, value, &size) == 0;
-    if (!may_ask_thread(file))
+    if (!can_inject(file))
         return false;
     uint64_t place = fg_stop_scratch(file->stop);
-    struct fg_syscall call = fg_syscall_like(&file->stop->machine.syscall, FG_SYS_GETSOCKOPT);
-    const uint64_t arguments[] = {(uint64_t)file->number, SOL_SOCKET, (uint64_t)option, place,
-                                  place + size};
-    memcpy(call.arguments, arguments, sizeof(arguments));
+    const uint64_t arguments[FG_CALL_ARGUMENT_COUNT] = {(uint64_t)file->number, SOL_SOCKET,
+                                                        (uint64_t)option, place, place + size};
     return fg_write_remote(file->tid, place + size, &size, sizeof(size)) &&
-           ask_thread(file->stop, &call, value, size);
+           inject_query(file->stop, FG_SYS_GETSOCKOPT, arguments, value, size);
 }
 
-static bool read_by_ioctl(struct fg_file *file, unsigned long request, void *value, size_t size)
+static bool read_by_ioctl(struct fg_remote_file *file, unsigned long request, void *value,
+                          size_t size)
 {
     if (has_copy(file))
         return ioctl(file->copy, request, value) == 0;
-    if (!may_ask_thread(file))
+    if (!can_inject(file))
         return false;
-    struct fg_syscall call = fg_syscall_like(&file->stop->machine.syscall, FG_SYS_IOCTL);
-    const uint64_t arguments[] = {(uint64_t)file->number, request, fg_stop_scratch(file->stop)};
-    memcpy(call.arguments, arguments, sizeof(arguments));
-    return ask_thread(file->stop, &call, value, size);
+    const uint64_t arguments[FG_CALL_ARGUMENT_COUNT] = {(uint64_t)file->number, request,
+                                                        fg_stop_scratch(file->stop)};
+    return inject_query(file->stop, FG_SYS_IOCTL, arguments, value, size);
 }
 
-short fg_socket_events(struct fg_file *file, short wanted)
+short fg_socket_events(struct fg_remote_file *file, short wanted)
 {
     struct pollfd watch = {has_copy(file) ? file->copy : -1, wanted};
     poll(&watch, 1, 0);
     return watch.revents;
 }
 
-int fg_socket_option(struct fg_file *file, int option)
+int fg_socket_option(struct fg_remote_file *file, int option)
 {
     int value = 0;
     return read_option(file, option, &value, sizeof(value)) ? value : 0;
 }
 
-enum fg_socket_kind fg_socket_kind(struct fg_file *file)
+enum fg_socket_kind fg_socket_kind(struct fg_remote_file *file)
 {
     char name[32] = "";
     if (getxattr(path_of(file).text, "system.sockprotoname", name, sizeof(name) - 1) < 0)
@@ -204,7 +210,7 @@ enum fg_socket_kind fg_socket_kind(struct fg_file *file)
     struct fg_span protocol = fg_span_of(name);
     if (fg_span_find(protocol, "TCP"))
         return FG_SOCKET_NETWORK_STREAM;
-    /* Before Linux 5.15, this one is called UNIX too. SCTP's streams keep boundaries. */
+    /* Before Linux 5.15, a Unix stream is just "UNIX". SCTP's streams preserve boundaries. */
     if (fg_span_is(protocol, "UNIX-STREAM"))
         return FG_SOCKET_UNIX_STREAM;
     if (fg_span_find(protocol, "UDP") || fg_span_find(protocol, "SCTP") ||
@@ -213,22 +219,22 @@ enum fg_socket_kind fg_socket_kind(struct fg_file *file)
     return fg_span_is(protocol, "UNIX") ? FG_SOCKET_UNIX_STREAM : FG_SOCKET_NETWORK_STREAM;
 }
 
-int fg_socket_unread(struct fg_file *file)
+int fg_socket_unread(struct fg_remote_file *file)
 {
     int count = 0;
     return read_by_ioctl(file, FIONREAD, &count, sizeof(count)) ? count : 0;
 }
 
-bool fg_socket_is_at_mark(struct fg_file *file)
+bool fg_socket_is_at_mark(struct fg_remote_file *file)
 {
     int is_at_mark = 0;
     return read_by_ioctl(file, SIOCATMARK, &is_at_mark, sizeof(is_at_mark)) && is_at_mark;
 }
 
-bool fg_socket_timeout(struct fg_file *file, int option, uint64_t *timeout)
+bool fg_socket_timeout(struct fg_remote_file *file, int option, uint64_t *timeout)
 {
     bool is_narrow =
-        !has_copy(file) && file->stop && file->stop->machine.syscall.word_size == sizeof(uint32_t);
+        !has_copy(file) && file->stop && file->stop->tracee.syscall.word_size == sizeof(uint32_t);
     uint32_t narrow[2] = {0};
     uint64_t wide[2] = {0};
     bool is_known = is_narrow ? read_option(file, option, narrow, sizeof(narrow))
@@ -237,7 +243,7 @@ bool fg_socket_timeout(struct fg_file *file, int option, uint64_t *timeout)
     return is_known;
 }
 
-struct fg_terminal_mode fg_terminal_mode(struct fg_file *file)
+struct fg_terminal_mode fg_terminal_mode(struct fg_remote_file *file)
 {
     /* A master shows the settings of its slave, and has none of its own. */
     struct termios settings = {0};

@@ -1,9 +1,12 @@
+/* The system call numbers of x86-64 and i386, including the calls that i386 multiplexes through
+ * socketcall and ipc. */
+#include "fg/arch/syscall_abi.h"
+
 #include <linux/net.h>
 #include <sys/syscall.h>
 
 #include "fg/base/memory.h"
 #include "fg/os/remote.h"
-#include "syscall.h"
 
 #define NONE (-1)
 
@@ -114,7 +117,8 @@ struct fg_syscall fg_syscall_decode(pid_t tid, bool is_32_bit, long number,
         call.arguments[index] = is_32_bit ? (uint32_t)arguments[index] : arguments[index];
     if (is_32_bit && number == I386_SOCKETCALL) {
         call.subcall = (uint32_t)arguments[0];
-        /* It may have fewer, and the last of them may end a mapping. */
+        /* The call may have fewer arguments, at the end of a mapping, so a short read is not an
+         * error. */
         fg_read_words(tid, call.arguments[1], call.word_size, call.arguments,
                       FG_CALL_ARGUMENT_COUNT);
     }
@@ -126,7 +130,7 @@ struct fg_syscall fg_syscall_decode(pid_t tid, bool is_32_bit, long number,
     return call;
 }
 
-struct fg_syscall fg_syscall_like(const struct fg_syscall *model, enum fg_syscall_name name)
+struct fg_syscall fg_syscall_in_abi(const struct fg_syscall *model, enum fg_syscall_name name)
 {
     const struct row *row = rows;
     while (row->name != name)

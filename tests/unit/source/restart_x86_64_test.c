@@ -1,6 +1,6 @@
-/* Each test stops a child that is blocked in a call, which is certain to interrupt it, and acts as
- * the other end once the repair has had to wait. */
-#include "source/ptrace/repair.h"
+/* Each test stops a child that is blocked in a system call, which is certain to interrupt the call,
+ * and acts as its peer once the tracer has injected a call that blocks. */
+#include "source/ptrace/restart.h"
 
 #include <fcntl.h>
 #include <linux/aio_abi.h>
@@ -46,27 +46,27 @@ static long outcome(long result)
     return result < 0 ? -errno : result;
 }
 
-static void note_waiting(void *context)
+static void signal_progress(void *context)
 {
     const struct fg_stop *stop = context;
-    if (stop->is_diverted)
+    if (stop->has_changed_registers)
         sem_post(&progress);
 }
 
-static void *stop_and_repair(void *unused)
+static void *stop_and_restart(void *unused)
 {
-    struct fg_stop stop = {child, child, note_waiting, &stop};
+    struct fg_stop stop = {child, child, signal_progress, &stop};
     if (fg_stop_request(&stop)) {
         stop.request_time -= backdating;
         if (fg_stop_await(&stop))
-            fg_repair_call(&stop);
+            fg_restart_syscall(&stop);
         fg_stop_release(&stop);
     }
     sem_post(&progress);
     return unused;
 }
 
-/* Returns once the repair is waiting, or is over. */
+/* Returns once an injected call is blocked, or the child has been released. */
 static void interrupt(void (*body)(void), long call)
 {
     memset(results, 0, 4 * sizeof(*results));
@@ -81,17 +81,17 @@ static void interrupt(void (*body)(void), long call)
     }
     close(ends[1]);
     struct fg_task_files files = fg_task_files_of(child, child);
-    struct fg_task_stat condition = {0};
+    struct fg_task_stat stat = {0};
     long number = -1;
     uint64_t arguments[FG_CALL_ARGUMENT_COUNT];
-    while (fg_task_read_stat(&files, &condition) && condition.state != 'Z' &&
-           !(condition.state == 'S' && fg_task_read_syscall(&files, &number, arguments) &&
-             number == call))
+    while (
+        fg_task_read_stat(&files, &stat) && stat.state != 'Z' &&
+        !(stat.state == 'S' && fg_task_read_syscall(&files, &number, arguments) && number == call))
         usleep(1000);
     fg_task_files_close(&files);
-    assert_int_equal(condition.state, 'S');
+    assert_int_equal(stat.state, 'S');
     sem_init(&progress, 0, 0);
-    assert_int_equal(pthread_create(&tracer, NULL, stop_and_repair, NULL), 0);
+    assert_int_equal(pthread_create(&tracer, NULL, stop_and_restart, NULL), 0);
     TEMP_FAILURE_RETRY(sem_wait(&progress));
 }
 
@@ -280,7 +280,7 @@ TEST(nor_does_sigterm_for_the_first_process_of_a_namespace)
     finish(0);
 }
 
-TEST(job_control_and_fatal_signals_act_during_a_repair)
+TEST(job_control_and_fatal_signals_act_during_an_injected_call)
 {
     int status = 0;
     assert_int_equal(pipe(ends), 0);
@@ -459,7 +459,7 @@ static void say_with_descriptors(const char *text, size_t count)
     assert_int_equal(sendmsg(ends[0], &message, 0), strlen(text));
 }
 
-TEST(descriptors_that_come_during_a_repair_are_received)
+TEST(descriptors_that_come_during_an_injected_call_are_received)
 {
     open_unix();
     say("abc");
@@ -546,7 +546,7 @@ TEST(the_rest_does_not_go_to_a_file_that_has_taken_the_descriptor)
     close(other_file);
 }
 
-static void receive_batch_twice(void)
+static void receive_messages_twice(void)
 {
     struct iovec buffer = {bytes, 10};
     struct mmsghdr messages[3] = {0};
@@ -558,12 +558,12 @@ static void receive_batch_twice(void)
 }
 
 /* An interrupted recvmmsg leaves its error in the socket. */
-TEST(a_batch_is_completed_and_leaves_no_error_behind)
+TEST(recvmmsg_is_completed_and_leaves_no_error_behind)
 {
     ends[1] = listen_on_loopback(SOCK_DGRAM);
     ends[0] = connect_to_loopback(SOCK_DGRAM);
     say("a");
-    interrupt(receive_batch_twice, SYS_recvmmsg);
+    interrupt(receive_messages_twice, SYS_recvmmsg);
     say("bc");
     say("def");
     finish(0);
@@ -686,7 +686,7 @@ static void receive_in_a_sandbox(void)
 }
 
 /* It stays in force, so this test is the last. */
-TEST(without_copies_of_descriptors_the_thread_is_asked_unless_it_has_a_filter)
+TEST(without_copies_of_descriptors_queries_are_injected_unless_the_thread_has_a_filter)
 {
     refuse_call(CALL_PIDFD_GETFD, SECCOMP_RET_ERRNO | EPERM);
     a_read_waits_for_its_low_water_mark(state);
@@ -715,22 +715,23 @@ int main(void)
         cmocka_unit_test(its_own_signal_ends_a_write_with_the_sum_so_far),
         cmocka_unit_test(signals_that_it_ignores_do_not),
         cmocka_unit_test(nor_does_sigterm_for_the_first_process_of_a_namespace),
-        cmocka_unit_test(job_control_and_fatal_signals_act_during_a_repair),
+        cmocka_unit_test(job_control_and_fatal_signals_act_during_an_injected_call),
         cmocka_unit_test(a_write_that_times_out_stays_short),
         cmocka_unit_test(a_closed_pipe_raises_sigpipe_and_a_closed_socket_does_not),
         cmocka_unit_test(a_reset_is_left_for_the_next_call),
         cmocka_unit_test(a_receive_ends_at_the_end_of_the_data_and_at_urgent_data),
         cmocka_unit_test(a_read_waits_for_its_low_water_mark),
         cmocka_unit_test(a_terminal_read_waits_for_its_minimum_or_its_timer),
-        cmocka_unit_test(descriptors_that_come_during_a_repair_are_received),
+        cmocka_unit_test(descriptors_that_come_during_an_injected_call_are_received),
         cmocka_unit_test(credentials_are_those_of_the_sender_even_if_the_data_ends),
         cmocka_unit_test(a_trickle_does_not_put_off_a_timeout),
         cmocka_unit_test(the_rest_does_not_go_to_a_file_that_has_taken_the_descriptor),
-        cmocka_unit_test(a_batch_is_completed_and_leaves_no_error_behind),
+        cmocka_unit_test(recvmmsg_is_completed_and_leaves_no_error_behind),
         cmocka_unit_test(a_restarted_wait_keeps_its_deadline),
         cmocka_unit_test(io_getevents_waits_for_its_minimum),
         cmocka_unit_test(io_uring_enter_waits_for_a_completion),
-        cmocka_unit_test(without_copies_of_descriptors_the_thread_is_asked_unless_it_has_a_filter),
+        cmocka_unit_test(
+            without_copies_of_descriptors_queries_are_injected_unless_the_thread_has_a_filter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,16 +1,17 @@
-/* A target's system call, whichever ABI it was made in. */
-#ifndef FG_SOURCE_PTRACE_SYSCALL_H
-#define FG_SOURCE_PTRACE_SYSCALL_H
+/* A traced thread's system call, in a form that does not depend on the processor, or on whether the
+ * call was made in the native ABI or the 32-bit one. */
+#ifndef FG_ARCH_SYSCALL_ABI_H
+#define FG_ARCH_SYSCALL_ABI_H
 
 #include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "fg/arch/syscall_names.h"
+#include "fg/os/task_files.h"
 
-/* The calls that a tracer must tell apart. One name covers those whose arguments match as far as it
- * matters here: FG_SYS_READ is also pread, and FG_SYS_SEND is also sendto. */
+/* The calls that the tracer handles. One name covers the calls whose relevant arguments are the
+ * same: FG_SYS_READ is also pread, and FG_SYS_SEND is also sendto. */
 enum fg_syscall_name {
     FG_SYS_OTHER,
     FG_SYS_READ,
@@ -47,9 +48,9 @@ enum fg_syscall_name {
     FG_SYS_IOCTL,
     FG_SYS_PRCTL,
     FG_SYS_POLL,
-    FG_SYS_SELECT, /* the kernel restarts it with the time that was left, not with its deadline */
-    FG_SYS_SLEEP,  /* any other that does little but wait, and that the kernel restarts exactly */
-    FG_SYS_SCHEDULER, /* a cheap one in which the thread may lose its CPU */
+    FG_SYS_SELECT,    /* restarted with the time that was left, so each stop delays it */
+    FG_SYS_SLEEP,     /* any other wait, which the kernel restarts with its deadline */
+    FG_SYS_SCHEDULER, /* a cheap call in which the thread may be preempted */
     FG_SYS_COUNT,
 };
 
@@ -58,15 +59,16 @@ struct fg_syscall {
     long number;
     uint32_t subcall; /* of socketcall(2), which takes the arguments from memory; or 0 */
     size_t word_size; /* of a pointer or a long; 0 if there is no call */
-    size_t time_size; /* of each half of a struct timespec */
+    size_t time_size; /* of each field of a struct timespec */
     uint64_t arguments[FG_CALL_ARGUMENT_COUNT];
 };
 
-/* The kernel's own results for a call that is to be restarted, which only a tracer sees. */
+/* ERESTARTSYS to ERESTART_RESTARTBLOCK: the kernel's internal results for a call that is to be
+ * restarted, which only a tracer sees. */
 enum {
     FG_RESTART_FIRST = 512,
-    FG_RESTART_ALWAYS = 513,
-    FG_RESTART_UNLESS_HANDLED = 514,
+    FG_RESTART_ALWAYS = 513,         /* ERESTARTNOINTR */
+    FG_RESTART_UNLESS_HANDLED = 514, /* ERESTARTNOHAND */
     FG_RESTART_LAST = 516,
 };
 
@@ -79,7 +81,7 @@ static inline bool fg_is_interruption(long result)
 struct fg_syscall fg_syscall_decode(pid_t tid, bool is_32_bit, long number,
                                     const uint64_t arguments[FG_CALL_ARGUMENT_COUNT]);
 
-/* A call with no arguments yet, in the ABI of `model`. */
-struct fg_syscall fg_syscall_like(const struct fg_syscall *model, enum fg_syscall_name name);
+/* A call with zeroed arguments, in the same ABI as `model`. */
+struct fg_syscall fg_syscall_in_abi(const struct fg_syscall *model, enum fg_syscall_name name);
 
 #endif

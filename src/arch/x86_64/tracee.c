@@ -1,4 +1,6 @@
-#include "machine.h"
+/* The ptrace registers of x86-64, and its two system call conventions: syscall, and i386's int
+ * $0x80. */
+#include "fg/arch/tracee.h"
 
 #include <linux/audit.h>
 #include <signal.h>
@@ -13,7 +15,7 @@
 #define RED_ZONE_SIZE 128
 #define STACK_ALIGNMENT 16
 
-/* However 32-bit code entered the kernel, it is set to go on after an int $0x80. */
+/* Even if 32-bit code used sysenter or syscall, the kernel returns to just after an int $0x80. */
 #define CALL_INSTRUCTION_SIZE 2
 static const unsigned char syscall_instruction[] = {0x0f, 0x05};
 static const unsigned char int80_instruction[] = {0xcd, 0x80};
@@ -54,27 +56,12 @@ static bool makes_32_bit_call(pid_t tid, const struct user_regs_struct *user)
                                            info.architecture == AUDIT_ARCH_I386);
 }
 
-static enum fg_call classify(enum fg_syscall_name name, long result)
-{
-    static const bool is_wait[FG_SYS_COUNT] = {
-        [FG_SYS_EPOLL_WAIT] = true,   [FG_SYS_EPOLL_PWAIT2] = true, [FG_SYS_SIGTIMEDWAIT] = true,
-        [FG_SYS_SEMOP] = true,        [FG_SYS_SEMTIMEDOP] = true,   [FG_SYS_IPC_SEMTIMEDOP] = true,
-        [FG_SYS_IO_GETEVENTS] = true, [FG_SYS_VFORK] = true,        [FG_SYS_SLEEP] = true,
-        [FG_SYS_SELECT] = true,       [FG_SYS_POLL] = true,
-    };
-    if (fg_is_interruption(result))
-        return FG_CALL_SUSPENDED;
-    if (name == FG_SYS_EXECVE && (result == 0 || result == -ENOSYS))
-        return FG_CALL_EXEC;
-    return is_wait[name] ? FG_CALL_WAIT : FG_CALL_FINISHED;
-}
-
-bool fg_machine_read(pid_t tid, struct fg_machine *machine)
+bool fg_tracee_read(pid_t tid, struct fg_tracee *tracee)
 {
     struct user_regs_struct user;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &user) != 0)
         return false;
-    *machine = (struct fg_machine){
+    *tracee = (struct fg_tracee){
         .registers.values = {user.rax, user.rdx, user.rcx, user.rbx, user.rsi, user.rdi, user.rbp,
                              user.rsp, user.r8, user.r9, user.r10, user.r11, user.r12, user.r13,
                              user.r14, user.r15, user.rip},
@@ -91,9 +78,8 @@ bool fg_machine_read(pid_t tid, struct fg_machine *machine)
     uint64_t arguments[FG_CALL_ARGUMENT_COUNT];
     for (size_t index = 0; index < FG_CALL_ARGUMENT_COUNT; index++)
         arguments[index] = *argument_of(&user, is_narrow, index);
-    machine->syscall = fg_syscall_decode(tid, is_narrow, (int32_t)user.orig_rax, arguments);
-    machine->result = result_of(&machine->syscall, user.rax);
-    machine->call = classify(machine->syscall.name, machine->result);
+    tracee->syscall = fg_syscall_decode(tid, is_narrow, (int32_t)user.orig_rax, arguments);
+    tracee->result = result_of(&tracee->syscall, user.rax);
     return true;
 }
 
@@ -107,34 +93,33 @@ static bool is_entering_32_bit_handler(pid_t tid, const struct user_regs_struct 
            frame[1] == user->rax;
 }
 
-bool fg_machine_is_after_call(pid_t tid, const struct fg_machine *machine)
+bool fg_tracee_is_after_syscall(pid_t tid, const struct fg_tracee *tracee)
 {
     unsigned char code[CALL_INSTRUCTION_SIZE];
-    if (machine->call == FG_CALL_NONE ||
-        fg_read_remote(tid, machine->user.rip - sizeof(code), code, sizeof(code)) != sizeof(code))
+    if (tracee->syscall.word_size == 0 ||
+        fg_read_remote(tid, tracee->user.rip - sizeof(code), code, sizeof(code)) != sizeof(code))
         return false;
-    if (!is_32_bit(&machine->syscall))
+    if (!is_32_bit(&tracee->syscall))
         return memcmp(code, syscall_instruction, sizeof(code)) == 0;
     return memcmp(code, int80_instruction, sizeof(code)) == 0 &&
-           !is_entering_32_bit_handler(tid, &machine->user);
+           !is_entering_32_bit_handler(tid, &tracee->user);
 }
 
-static struct user_regs_struct before_call(const struct fg_machine *machine, long number)
+static struct user_regs_struct before_call(const struct fg_tracee *tracee, long number)
 {
-    struct user_regs_struct user = machine->user;
+    struct user_regs_struct user = tracee->user;
     user.rip -= CALL_INSTRUCTION_SIZE;
     user.rax = (uint64_t)number;
     user.orig_rax = (uint64_t)NO_CALL;
     return user;
 }
 
-bool fg_machine_prepare_call(pid_t tid, const struct fg_machine *machine,
-                             const struct fg_syscall *call)
+bool fg_tracee_set_syscall(pid_t tid, const struct fg_tracee *tracee, const struct fg_syscall *call)
 {
-    struct user_regs_struct user = before_call(machine, call->number);
+    struct user_regs_struct user = before_call(tracee, call->number);
     if (call->subcall) {
         user.rbx = call->subcall;
-        user.rcx = machine->scratch + FG_SCRATCH_SIZE / 2;
+        user.rcx = tracee->scratch + FG_SCRATCH_SIZE / 2;
         if (!fg_write_words(tid, user.rcx, call->word_size, call->arguments,
                             FG_CALL_ARGUMENT_COUNT))
             return false;
@@ -144,22 +129,27 @@ bool fg_machine_prepare_call(pid_t tid, const struct fg_machine *machine,
     return ptrace(PTRACE_SETREGS, tid, NULL, &user) == 0;
 }
 
-bool fg_machine_repeat_call(pid_t tid, const struct fg_machine *machine)
+bool fg_tracee_repeat_syscall(pid_t tid, const struct fg_tracee *tracee)
 {
-    struct user_regs_struct user = before_call(machine, machine->syscall.number);
+    struct user_regs_struct user = before_call(tracee, tracee->syscall.number);
     return ptrace(PTRACE_SETREGS, tid, NULL, &user) == 0;
 }
 
-bool fg_machine_read_result(pid_t tid, const struct fg_syscall *call, long *result)
+bool fg_tracee_read_result(pid_t tid, const struct fg_syscall *call, long *result)
 {
     errno = 0;
     *result = result_of(call, (uint64_t)ptrace(PTRACE_PEEKUSER, tid, PLACE(rax), NULL));
     return errno == 0;
 }
 
-bool fg_machine_restore(pid_t tid, const struct fg_machine *machine)
+bool fg_tracee_has_new_result(const struct fg_tracee *tracee)
 {
-    struct user_regs_struct user = machine->user;
-    user.rax = (uint64_t)machine->result;
+    return tracee->result != (long)tracee->user.rax;
+}
+
+bool fg_tracee_restore(pid_t tid, const struct fg_tracee *tracee)
+{
+    struct user_regs_struct user = tracee->user;
+    user.rax = (uint64_t)tracee->result;
     return ptrace(PTRACE_SETREGS, tid, NULL, &user) == 0;
 }
