@@ -40,6 +40,19 @@ static pthread_t tracer;
 static sem_t progress;
 static uint64_t backdating; /* of the stop */
 static bool has_own_namespace;
+static void (*before_stop)(void); /* runs once the child is blocked */
+static _Atomic uint64_t frozen_time;
+
+/* Replaces libc's, so that a test can keep a time limit in the tracer from expiring. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    uint64_t frozen = frozen_time;
+    if (frozen == 0)
+        return (int)syscall(SYS_clock_gettime, clock, time);
+    *time = (struct timespec){(time_t)(frozen / FG_SECOND), (long)(frozen % FG_SECOND)};
+    return 0;
+}
 
 static long outcome(long result)
 {
@@ -79,7 +92,6 @@ static void interrupt(void (*body)(void), long call)
         body();
         _exit(0);
     }
-    close(ends[1]);
     struct fg_task_files files = fg_task_files_of(child, child);
     struct fg_task_stat stat = {0};
     long number = -1;
@@ -90,6 +102,9 @@ static void interrupt(void (*body)(void), long call)
         usleep(1000);
     fg_task_files_close(&files);
     assert_int_equal(stat.state, 'S');
+    if (before_stop)
+        before_stop();
+    close(ends[1]);
     sem_init(&progress, 0, 0);
     assert_int_equal(pthread_create(&tracer, NULL, stop_and_restart, NULL), 0);
     TEMP_FAILURE_RETRY(sem_wait(&progress));
@@ -102,7 +117,8 @@ static void finish(int expected_status)
     assert_int_equal(waitpid(child, &status, 0), child);
     close(ends[0]);
     ends[0] = ends[1] = -1;
-    backdating = 0;
+    backdating = frozen_time = 0;
+    before_stop = NULL;
     has_own_namespace = false;
     assert_int_equal(status, expected_status);
 }
@@ -181,6 +197,23 @@ static void type_ahead(const char *text)
 static void set_timeout(int option, struct timeval time)
 {
     assert_int_equal(setsockopt(ends[1], SOL_SOCKET, option, &time, sizeof(time)), 0);
+}
+
+/* A blocked call keeps the timeout that it started with, and the tracer reads the current one. So
+ * the child cannot time out before it is stopped, however late that is, and yet the test is quick.
+ */
+static void shorten_socket_timeouts(void)
+{
+    set_timeout(SO_SNDTIMEO, (struct timeval){.tv_usec = 200000});
+    set_timeout(SO_RCVTIMEO, (struct timeval){.tv_usec = 200000});
+}
+
+static void shorten_terminal_timer(void)
+{
+    struct termios settings;
+    assert_int_equal(tcgetattr(ends[1], &settings), 0);
+    settings.c_cc[VTIME] = 1;
+    assert_int_equal(tcsetattr(ends[1], TCSANOW, &settings), 0);
 }
 
 static void refuse_call(long number, uint32_t action)
@@ -304,7 +337,8 @@ TEST(job_control_and_fatal_signals_act_during_an_injected_call)
 TEST(a_write_that_times_out_stays_short)
 {
     open_unix();
-    set_timeout(SO_SNDTIMEO, (struct timeval){.tv_sec = 1});
+    set_timeout(SO_SNDTIMEO, (struct timeval){HOUR});
+    before_stop = shorten_socket_timeouts;
     interrupt(write_once, SYS_write);
     int reader = dup(ends[0]);
     finish(0);
@@ -373,6 +407,8 @@ TEST(a_reset_is_left_for_the_next_call)
     for (int is_sandboxed = 0; is_sandboxed <= 1; is_sandboxed++) {
         open_tcp();
         interrupt(is_sandboxed ? write_twice_in_a_sandbox : write_and_ask_for_the_error, SYS_write);
+        /* The tracer waits only 100 ms for the sandboxed child's next write. */
+        frozen_time = fg_now();
         hang_up();
         finish(0);
         assert_in_range(results[0], 1, SIZE - 1);
@@ -430,7 +466,8 @@ TEST(a_terminal_read_waits_for_its_minimum_or_its_timer)
     finish(0);
     assert_int_equal(results[0], 8);
 
-    open_terminal(8, 10);
+    open_terminal(8, 250);
+    before_stop = shorten_terminal_timer;
     type_ahead("abc");
     interrupt(read_once, SYS_read);
     finish(0);
@@ -505,7 +542,8 @@ TEST(credentials_are_those_of_the_sender_even_if_the_data_ends)
 TEST(a_trickle_does_not_put_off_a_timeout)
 {
     open_unix();
-    set_timeout(SO_RCVTIMEO, (struct timeval){.tv_sec = 1});
+    set_timeout(SO_RCVTIMEO, (struct timeval){HOUR});
+    before_stop = shorten_socket_timeouts;
     say("a");
     interrupt(receive_credentials, SYS_recvmsg);
     while (send(ends[0], "b", 1, MSG_NOSIGNAL) == 1)
