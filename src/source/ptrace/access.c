@@ -1,3 +1,6 @@
+/* Probes for ptrace permission with process_vm_readv, which the kernel checks in the same way but
+ * which does not disturb the target. The cause of a refusal is worked out from the target's ids and
+ * Yama's setting. */
 #include "access.h"
 
 #include <errno.h>
@@ -41,7 +44,7 @@ static bool are_own_ids(struct fg_span row, uint64_t own)
     return true;
 }
 
-/* The kernel gives the files of a process that is not dumpable to root. */
+/* The /proc files of a process that is not dumpable belong to root. */
 static bool is_dumpable(pid_t pid, pid_t tid)
 {
     FG_AUTO_FREE char *path = fg_format("/proc/%d/task/%d/status", pid, tid);
@@ -76,7 +79,7 @@ static const char *explain_refusal(pid_t pid, pid_t tid, struct fg_span status)
 
 bool fg_access_check_thread(pid_t pid, pid_t tid, struct fg_error *error)
 {
-    /* We trace nothing with this id, so only a filter gives another answer than ESRCH. */
+    /* We are not tracing ourselves, so any error but ESRCH comes from a seccomp filter. */
     if (ptrace(PTRACE_INTERRUPT, getpid(), NULL, NULL) != 0 && errno != ESRCH)
         return fg_fail(error, "ptrace is blocked, as by a container's seccomp filter; allow it "
                               "(docker: --cap-add=SYS_PTRACE)");

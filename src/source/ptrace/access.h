@@ -1,5 +1,5 @@
-/* Whether ptrace is allowed, found out without touching the target. Each check fails with the cause
- * and the remedy. */
+/* Checks whether ptrace is allowed, without attaching. A check fails with the cause and the
+ * remedy. */
 #ifndef FG_SOURCE_PTRACE_ACCESS_H
 #define FG_SOURCE_PTRACE_ACCESS_H
 
@@ -16,7 +16,7 @@ bool fg_access_check_program(const char *path, struct fg_error *error);
 /* Whether we may trace only our own descendants. */
 bool fg_access_needs_ancestor(void);
 
-/* Whether executing the file gives privileges, which a process that we trace would not get. */
+/* Whether executing the file grants privileges, which a process that we trace would not get. */
 bool fg_access_is_privileged(const char *path);
 
 #endif

@@ -1,10 +1,5 @@
-/* Keeping out of LeakSanitizer's way. For its check it makes a process, the inspector, which traces
- * every thread. One that we trace just then is left out, and the check fails or reports false
- * leaks. The kernel gives no notice of an inspector, and allows a thread only one tracer.
- *
- * No thread is stopped once there is an inspector. The check is nearly always begun by the main
- * thread, so that is kept stopped while another is. For the other cases we look for an inspector
- * again and again while a thread is traced, and make it wait. */
+/* Keeps our stops from breaking LeakSanitizer's check. All calls are made under the sampler's
+ * lock. */
 #ifndef FG_SOURCE_PTRACE_LEAK_CHECK_H
 #define FG_SOURCE_PTRACE_LEAK_CHECK_H
 
@@ -12,45 +7,47 @@
 
 #include "fg/tasks/poller.h"
 
-/* Less than an inspector takes to get from its start to its first thread. */
+/* Less than the time that a leak checker needs from its start to its first attach. */
 #define FG_LEAK_CHECK_INTERVAL (30 * FG_MICROSECOND)
 
 struct fg_traced_thread {
     pid_t pid;
     pid_t tid;
-    bool is_slow;    /* it may be waiting for the main thread */
-    bool is_leaving; /* a main thread that waits only for those traced already */
+    bool is_slow;      /* it may be waiting for the main thread */
+    bool is_releasing; /* a main thread that is held only for the threads already traced */
 };
 
-/* Zeroed is empty. All calls are made under one lock. */
+/* Zeroed is empty. */
 struct fg_leak_checks {
-    FG_ARRAY(struct fg_traced_thread) traced; /* of the processes that may be checked */
-    struct fg_traced_thread expected;         /* its main thread was stopped for it just now */
-    struct fg_map waiting;                    /* the inspectors that we have stopped, by process */
+    FG_ARRAY(struct fg_traced_thread) traced; /* only of processes that may run a check */
+    struct fg_traced_thread next;             /* the one whose main thread has just been stopped */
+    struct fg_map stopped_checkers;           /* by the pid of the process that they check */
     pthread_cond_t change;
 };
 
-/* The main thread, if that is not stopped and must be while `thread` is; or NULL. */
+/* The main thread, if it must be stopped before `thread` is; or NULL. */
 struct fg_polled_thread *fg_leak_checks_main_thread(const struct fg_leak_checks *checks,
-                                                    const struct fg_poller *census,
+                                                    const struct fg_poller *poller,
                                                     const struct fg_polled_thread *thread);
 
-/* The thread whose main thread is about to be stopped for it; NULL once it has been decided on. */
-void fg_leak_checks_expect(struct fg_leak_checks *checks, const struct fg_polled_thread *thread);
+/* Names the thread for whose sake the main thread is about to be stopped. Call it with NULL once
+ * that thread has been stopped or skipped. */
+void fg_leak_checks_set_next(struct fg_leak_checks *checks, const struct fg_polled_thread *thread);
 
-/* Call them before a thread is traced, and after that has ended. The first returns whether the
- * process may be checked. */
+/* Call them before attaching to a thread, and after detaching. The first returns whether the
+ * process may run a check. */
 bool fg_leak_checks_enter(struct fg_leak_checks *checks, const struct fg_polled_thread *thread);
 void fg_leak_checks_leave(struct fg_leak_checks *checks, pid_t pid, pid_t tid);
 
-void fg_leak_checks_note_slow(struct fg_leak_checks *checks, pid_t tid);
+/* The main thread is no longer held for this one. */
+void fg_leak_checks_mark_slow(struct fg_leak_checks *checks, pid_t tid);
 
-/* Before such a main thread is released: waits for the others, without the lock. */
+/* Call it before releasing the main thread. Waits, without the lock, for the others' release. */
 void fg_leak_checks_await_others(struct fg_leak_checks *checks, pid_t pid, pthread_mutex_t *lock);
 
-/* To be called at the interval above while `traced` is not empty. */
-void fg_leak_checks_poll(struct fg_leak_checks *checks, struct fg_poller *census);
+/* Stops any new checker. Call it every FG_LEAK_CHECK_INTERVAL while `traced` is not empty. */
+void fg_leak_checks_poll(struct fg_leak_checks *checks, struct fg_poller *poller);
 
-bool fg_leak_check_is_waiting(const struct fg_leak_checks *checks, pid_t pid);
+bool fg_leak_checker_is_stopped(const struct fg_leak_checks *checks, pid_t pid);
 
 #endif

@@ -1,25 +1,35 @@
-/* The source that needs neither perf events nor the target's help: it watches threads through
- * /proc, and stops a running one for as long as it takes to copy its registers and stack. That is
- * the work of the tracer; this is the recorder's end. */
+/* The ptrace source, which needs neither perf events nor any code in the target. It polls threads
+ * through /proc, and stops a running one for as long as it takes to copy its registers and stack.
+ *
+ * This file is the recorder's side: it checks permissions (access.c), forks the tracer process
+ * (tracer.c), and relays the tracer's events to the queue. In the tracer, sampler.c chooses
+ * threads, sample.c takes each sample through stop.c, and restart.c hides the stop from the
+ * program. */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "access.h"
 #include "fg/base/descriptor.h"
 #include "fg/os/procfs.h"
 #include "fg/os/task_files.h"
-#include "relay.h"
 #include "tracer.h"
 
 struct ptrace_source {
-    struct fg_tracer tracer;
-    struct fg_relay relay;
     const struct fg_log *log;
+    pid_t tracer;
+    int link;                      /* the socket to the tracer */
+    int messages;                  /* the tracer's standard error */
+    const struct fg_launch *child; /* the command, if the tracer is its parent; or NULL */
+    struct fg_buffer unread;
+    bool has_ended; /* the summary has arrived */
+    struct fg_tracer_summary summary;
 };
 
-/* The main thread may have exited, and then says nothing of the process. */
+/* The main thread may have exited, and then passes any check, so check another thread too. */
 static bool check_process(pid_t pid, struct fg_error *error)
 {
     struct fg_ids threads = {0};
@@ -44,12 +54,55 @@ static bool check_scope(const struct fg_scope *scope, struct fg_error *error)
     return true;
 }
 
+static pid_t fork_tracer(struct fg_launch *launch, bool is_parent, struct fg_error *error)
+{
+    if (launch)
+        return fg_launch_hold_with_helper(launch, is_parent, error);
+    pid_t pid = fork();
+    if (pid < 0)
+        fg_error_set(error, errno, "cannot start " FG_TRACER_NAME);
+    return pid;
+}
+
+/* Returns once the tracer is ready, and the command, if any, is held. No other thread may be
+ * active. */
+static bool start_tracer(struct ptrace_source *source, struct fg_sampling sampling,
+                         struct fg_error *error)
+{
+    int link[2] = {-1, -1};
+    int messages[2] = {-1, -1};
+    /* Non-blocking, so that a message never makes the tracer wait. */
+    bool has_ends = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) == 0 &&
+                    pipe2(messages, O_CLOEXEC | O_NONBLOCK) == 0;
+    source->link = link[0];
+    source->messages = messages[0];
+    FG_AUTO_CLOSE int far_link = link[1];
+    FG_AUTO_CLOSE int far_messages = messages[1];
+    if (!has_ends)
+        return fg_fail_errno(error, errno, "cannot start " FG_TRACER_NAME);
+    bool is_parent = sampling.launch && fg_access_needs_ancestor();
+    source->child = is_parent ? sampling.launch : NULL;
+    sampling.scope.recorder = getpid();
+    source->tracer = fork_tracer(sampling.launch, is_parent, error);
+    if (source->tracer == 0)
+        fg_tracer_main(sampling, is_parent, far_link, far_messages);
+    fg_close(&far_link);
+    char ready = 0;
+    return source->tracer > 0 && (fg_read_some(source->link, &ready, 1) == 1 ||
+                                  fg_fail(error, FG_TRACER_NAME " ended as it started"));
+}
+
 static void close_ptrace(void *state)
 {
     struct ptrace_source *source = state;
-    const struct fg_relay *relay = &source->relay;
-    fg_tracer_deinit(&source->tracer, relay->has_ended && !relay->ending.holds_threads);
-    fg_relay_deinit(&source->relay);
+    fg_close(&source->link);
+    fg_close(&source->messages);
+    /* Reap the tracer if it is about to exit, so that time(1) counts its CPU time as ours. */
+    int status = 0;
+    if (source->has_ended && !source->summary.holds_threads &&
+        (!source->child || fg_launch_has_ended(source->child, &status)))
+        waitpid(source->tracer, NULL, 0);
+    fg_buffer_deinit(&source->unread);
     free(source);
 }
 
@@ -65,7 +118,7 @@ static void *open_ptrace(const struct fg_source_options *options, struct fg_sour
     source->log = options->log;
     struct fg_sampling sampling = {options->scope, options->mode, options->rate, options->log,
                                    launch};
-    if (!fg_tracer_init(&source->tracer, sampling, error) ||
+    if (!start_tracer(source, sampling, error) ||
         (launch && !fg_access_check_thread(fg_launch_pid(launch), fg_launch_pid(launch), error))) {
         close_ptrace(source);
         return NULL;
@@ -74,17 +127,55 @@ static void *open_ptrace(const struct fg_source_options *options, struct fg_sour
     facts->event = "cpu-clock";
     facts->unit = "samples";
     facts->rate = options->rate;
-    /* It counts, under the function that made the call. */
+    /* Kernel time is counted, under the function that made the system call. */
     facts->sees_kernel = true;
     return source;
 }
 
+static void queue_event(const struct fg_event *event, struct fg_queue *queue)
+{
+    if (event->kind != FG_EVENT_PROGRESS)
+        fg_queue_push(queue, event);
+    else if (event->is_settled)
+        fg_queue_settle(queue, event->time);
+    else
+        fg_queue_publish(queue, event->time);
+}
+
+/* Reads once, and queues the events that are then complete. False if the tracer has gone. */
+static bool receive_packets(struct ptrace_source *source, struct fg_queue *queue)
+{
+    struct fg_buffer *unread = &source->unread;
+    FG_ARRAY_RESERVE(unread, unread->count + 2 * FG_TRACER_WRITE_SIZE);
+    ssize_t count =
+        fg_read_some(source->link, unread->items + unread->count, unread->capacity - unread->count);
+    if (count <= 0)
+        return false;
+    unread->count += (size_t)count;
+    size_t used = 0;
+    while (unread->count - used >= sizeof(struct fg_tracer_packet)) {
+        struct fg_tracer_packet *packet = (struct fg_tracer_packet *)(unread->items + used);
+        if (unread->count - used < packet->size)
+            break;
+        if (packet->is_summary)
+            memcpy(&source->summary, packet->body, sizeof(source->summary));
+        else
+            queue_event(fg_event_relocate(packet->body), queue);
+        source->has_ended = packet->is_summary;
+        used += packet->size;
+    }
+    unread->count -= used;
+    if (used > 0)
+        memmove(unread->items, unread->items + used, unread->count);
+    return true;
+}
+
 /* False once the tracer has closed its end. */
-static bool pass_on_messages(const struct fg_tracer *tracer)
+static bool copy_messages(const struct ptrace_source *source)
 {
     char text[4096];
     ssize_t length = 0;
-    while ((length = read(tracer->messages, text, sizeof(text))) > 0)
+    while ((length = read(source->messages, text, sizeof(text))) > 0)
         fg_write_all(STDERR_FILENO, (struct fg_span){text, (size_t)length});
     return length < 0;
 }
@@ -92,35 +183,34 @@ static bool pass_on_messages(const struct fg_tracer *tracer)
 static bool run_ptrace(void *state, struct fg_feed *feed, struct fg_error *error)
 {
     struct ptrace_source *source = state;
-    const struct fg_tracer *tracer = &source->tracer;
     struct pollfd watches[] = {
-        {tracer->link, POLLIN}, {tracer->messages, POLLIN}, {feed->stop_descriptor, POLLIN}};
-    for (bool is_linked = true; is_linked && !source->relay.has_ended;) {
+        {source->link, POLLIN}, {source->messages, POLLIN}, {feed->stop_descriptor, POLLIN}};
+    for (bool is_linked = true; is_linked && !source->has_ended;) {
         if (poll(watches, FG_COUNT(watches), -1) < 0 && errno != EINTR)
             return fg_fail_errno(error, errno, "cannot wait for samples");
         if (watches[2].revents) {
-            send(tracer->link, "", 1, MSG_NOSIGNAL);
+            send(source->link, "", 1, MSG_NOSIGNAL);
             watches[2].fd = -1;
         }
-        if (watches[1].revents && !pass_on_messages(tracer))
+        if (watches[1].revents && !copy_messages(source))
             watches[1].fd = -1;
         if (watches[0].revents)
-            is_linked = fg_relay_receive(&source->relay, tracer->link, feed->queue);
+            is_linked = receive_packets(source, feed->queue);
     }
-    pass_on_messages(tracer);
-    if (!source->relay.has_ended)
+    copy_messages(source);
+    if (!source->has_ended)
         return fg_fail(error, FG_TRACER_NAME " (pid %d), which took the samples, has died",
-                       tracer->pid);
-    const struct fg_relay_ending *ending = &source->relay.ending;
-    feed->totals = ending->totals;
-    if (ending->holds_threads)
+                       source->tracer);
+    const struct fg_tracer_summary *summary = &source->summary;
+    feed->totals = summary->totals;
+    if (summary->holds_threads)
         fg_log(source->log,
                "a system call that a sample interrupted has yet to return; " FG_TRACER_NAME
                " (pid %d) stays until it has, and must not be killed",
-               tracer->pid);
-    if (ending->has_failed)
-        *error = ending->error;
-    return !ending->has_failed;
+               source->tracer);
+    if (summary->has_failed)
+        *error = summary->error;
+    return !summary->has_failed;
 }
 
 const struct fg_backend fg_ptrace_backend = {

@@ -1,10 +1,5 @@
-/* The process that does the sampling, apart from the recorder.
- *
- * While a call is being completed, the thread's registers are not its own, and the kernel would let
- * it go on with them if its tracer died. A tracer that is stopped leaves the thread stopped. So the
- * tracer has a process group and a name of its own, and keeps none of the recorder's files. It
- * takes no sample while the recorder is stopped, and once that has gone it finishes its calls and
- * exits. */
+/* The tracer process, and what it exchanges with the recorder over their socket. Both are the same
+ * program, so structures are sent as they are. */
 #ifndef FG_SOURCE_PTRACE_TRACER_H
 #define FG_SOURCE_PTRACE_TRACER_H
 
@@ -12,21 +7,26 @@
 
 #define FG_TRACER_NAME "fg-tracer"
 
-struct fg_tracer {
-    pid_t pid;
-    /* The records of relay.h come from it. A byte asks for the sampling to end. */
-    int link;
-    int messages; /* its standard error */
-    /* The command, where Yama lets only an ancestor trace it, and the tracer is therefore its
-     * parent; or NULL. */
-    const struct fg_launch *child;
+/* The tracer writes once it has collected this much. */
+#define FG_TRACER_WRITE_SIZE ((size_t)64 << 10)
+
+/* The tracer sends one byte once it is ready, then packets of events, and last a packet with a
+ * summary. The recorder sends one byte to end the sampling. */
+struct fg_tracer_packet {
+    uint64_t size; /* with its body; a multiple of 8 */
+    uint64_t is_summary;
+    uint64_t body[]; /* a packed event, or a struct fg_tracer_summary */
 };
 
-/* Returns once the tracer is ready, and holds the command if there is one. fg_tracer_deinit must
- * follow, even after a failure. No other thread may be at work. */
-bool fg_tracer_init(struct fg_tracer *tracer, struct fg_sampling sampling, struct fg_error *error);
+struct fg_tracer_summary {
+    struct fg_source_totals totals;
+    bool holds_threads; /* so the tracer will outlast the recording */
+    bool has_failed;
+    struct fg_error error;
+};
 
-/* Lets the tracer exit. `is_idle` says that it has ended the sampling, and holds no thread. */
-void fg_tracer_deinit(struct fg_tracer *tracer, bool is_idle);
+/* Call it in the newly forked tracer. `is_parent` says that the command is its child. `messages`
+ * becomes its standard error. */
+_Noreturn void fg_tracer_main(struct fg_sampling sampling, bool is_parent, int link, int messages);
 
 #endif
