@@ -51,7 +51,7 @@ const struct originals *originals(void)
 static void skip_process(enum fg_obstacle reason)
 {
     report_skipped(reason, program_invocation_name);
-    shm_abandon();
+    channel_abandon();
     agent.samples_children = false;
 }
 
@@ -63,7 +63,7 @@ static _Thread_local bool is_parent_sampled __attribute__((tls_model("initial-ex
 static void prepare_fork(void)
 {
     errno_before_fork = errno;
-    is_parent_sampled = own_shm() != NULL;
+    is_parent_sampled = own_channel() != NULL;
     errno = 0;
 }
 
@@ -76,7 +76,7 @@ static void continue_in_parent(void)
     if (!is_parent_sampled || !agent_is_sampling())
         return;
     if (!atomic_load(&agent.is_registration_forbidden))
-        add_to_counter(&own_shm()->forks, 1);
+        add_to_counter(&own_channel()->forks, 1);
     else if (!atomic_exchange(&agent.has_reported_filter, true))
         report_skipped(FG_OBSTACLE_CHILD_SECCOMP, program_invocation_name);
 }
@@ -87,7 +87,7 @@ static void continue_in_child(void)
     errno = errno_before_fork;
     if (this_thread)
         this_thread->timer = NO_TIMER;
-    shm_abandon();
+    channel_abandon();
     if (!agent.samples_children || !own_filters_are_safe())
         return;
     pid_t parent = agent.pid;
@@ -95,7 +95,7 @@ static void continue_in_child(void)
     bool is_in_namespace = SYSCALL(SYS_getppid, 0) == 0;
     agent.is_counted_fork = is_parent_sampled;
     bool is_open =
-        shm_register((struct registration_options){agent.is_counted_fork, !is_in_namespace});
+        channel_register((struct registration_options){agent.is_counted_fork, !is_in_namespace});
     if (is_in_namespace) {
         skip_process(FG_OBSTACLE_NAMESPACE);
         return;
@@ -129,7 +129,7 @@ static void start_sampling(void)
     agent.tick = tick.tv_nsec;
     agent.image = (uint64_t)read_clock(CLOCK_MONOTONIC);
     enum fg_obstacle reason = own_skip_reason();
-    if (!shm_register(
+    if (!channel_register(
             (struct registration_options){.is_for_samples = reason == FG_OBSTACLE_NONE}) &&
         !registration_is_deferred())
         return;
@@ -165,8 +165,8 @@ __attribute__((constructor)) static void start(void)
 bool agent_is_sampling(void)
 {
     start();
-    const struct fg_channel *shm = own_shm();
-    return shm && !atomic_load(&shm->is_closed);
+    const struct fg_channel *channel = own_channel();
+    return channel && !atomic_load(&channel->is_closed);
 }
 
 /* During a registration, another thread could see its descriptors and limits, or fork with them. */
@@ -184,10 +184,10 @@ bool agent_resume(void)
     if (!registration_is_deferred())
         return false;
     if (!own_filters_are_safe() || !has_one_thread()) {
-        shm_abandon();
+        channel_abandon();
         return false;
     }
-    if (!shm_register(
+    if (!channel_register(
             (struct registration_options){agent.is_counted_fork, true, .is_urgent = true}))
         return false;
     report_exec();

@@ -134,17 +134,17 @@ struct registration_options {
     bool is_urgent;      /* it may use the reserve when fg-record is behind */
 };
 
-/* Creates this process's shared memory and sends it to fg-record, without waiting. */
-bool shm_register(struct registration_options options);
+/* Creates this process's channel and sends it to fg-record, without waiting. */
+bool channel_register(struct registration_options options);
 
-/* Whether the last shm_register failed only because fg-record was behind. */
+/* Whether the last channel_register failed only because fg-record was behind. */
 bool registration_is_deferred(void);
 
 /* NULL if this process has none, as in a child that ran no fork handlers. */
-struct fg_channel *own_shm(void);
+struct fg_channel *own_channel(void);
 
 /* Stops this process from writing records. */
-void shm_abandon(void);
+void channel_abandon(void);
 
 /* seccomp.c */
 
@@ -159,7 +159,7 @@ struct reservation {
     struct fg_note *record;
     void *body;
     size_t room; /* for the body */
-    struct fg_channel *shm;
+    struct fg_channel *channel;
     uint32_t slot;
     uint64_t signal_mask; /* to be restored */
 };
@@ -167,14 +167,14 @@ struct reservation {
 int64_t read_clock(clockid_t clock);
 
 /* Claims a slot and fills in the calling thread's id and name. Only a sample may get less room than
- * `wanted`. False if no slot is free, or there is no shared memory. Otherwise record_submit or
+ * `wanted`. False if no slot is free, or there is no channel. Otherwise record_submit or
  * record_discard must follow. */
 bool record_reserve(enum fg_note_kind kind, size_t wanted, struct reservation *reservation);
 void record_submit(const struct reservation *reservation, size_t body_size);
 void record_discard(const struct reservation *reservation);
 void report_skipped(enum fg_obstacle reason, const char *program);
 
-/* Adds to a counter in the shared memory. */
+/* Adds to a counter in the channel. */
 void add_to_counter(_Atomic uint64_t *counter, uint64_t amount);
 
 /* These report mappings, since the process may exit before fg-record can read its maps file. */

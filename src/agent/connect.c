@@ -1,5 +1,5 @@
-/* Creates the memory that this process shares with fg-record, and sends it over fg-record's socket.
- * fg/agent/handover.h describes the protocol.
+/* Creates the channel, the memory that this process shares with fg-record, and sends it over
+ * fg-record's socket. fg/agent/handover.h describes the protocol.
  *
  * Nothing here waits for fg-record, and everything but parse_agent_variable is safe after a fork.
  * No descriptor stays open, so a program may close them all. The mapping is MADV_DONTFORK, so no
@@ -114,13 +114,13 @@ static size_t put_control(char *place, int type, const void *data, size_t size)
 }
 
 /* Returns the result of sendmsg. */
-static long send_registration(long connection, long memory, bool is_fork)
+static long send_handshake(long connection, long memory, bool is_fork)
 {
-    struct fg_greeting registration = {.time = (uint64_t)read_clock(CLOCK_MONOTONIC), is_fork};
-    memcpy(registration.secret, agent.recorder.secret, FG_SECRET_LENGTH);
+    struct fg_greeting handshake = {.time = (uint64_t)read_clock(CLOCK_MONOTONIC), is_fork};
+    memcpy(handshake.secret, agent.recorder.secret, FG_SECRET_LENGTH);
     _Alignas(struct cmsghdr) char control[CONTROL_BYTES] = {0};
     struct msghdr message = {
-        .msg_iov = &(struct iovec){&registration, sizeof(registration)},
+        .msg_iov = &(struct iovec){&handshake, sizeof(handshake)},
         .msg_iovlen = 1,
         .msg_control = control,
         .msg_controllen = put_control(control, SCM_RIGHTS, &(int){(int)memory}, sizeof(int)),
@@ -141,16 +141,16 @@ static long send_registration(long connection, long memory, bool is_fork)
 /* MADV_WIPEONFORK clears this page in every child, so that no child uses the address of a mapping
  * that it lacks. A whole page of .bss is anonymous memory, as that advice requires. */
 static struct {
-    _Alignas(FG_ARCH_PAGE_BYTES) struct fg_channel *shm;
+    _Alignas(FG_ARCH_PAGE_BYTES) struct fg_channel *channel;
     bool is_deferred;
     bool is_wiped_on_fork; /* not before Linux 4.14 */
 } process;
 
-struct fg_channel *own_shm(void)
+struct fg_channel *own_channel(void)
 {
-    if (process.shm && !process.is_wiped_on_fork && SYSCALL(SYS_getpid, 0) != agent.pid)
+    if (process.channel && !process.is_wiped_on_fork && SYSCALL(SYS_getpid, 0) != agent.pid)
         return NULL;
-    return process.shm;
+    return process.channel;
 }
 
 bool registration_is_deferred(void)
@@ -158,10 +158,10 @@ bool registration_is_deferred(void)
     return process.is_deferred;
 }
 
-void shm_abandon(void)
+void channel_abandon(void)
 {
     process.is_deferred = false;
-    process.shm = NULL;
+    process.channel = NULL;
 }
 
 static long create_memory(void)
@@ -198,7 +198,7 @@ static bool send_memory(long memory, struct registration_options options,
      * be. */
     rlim_t quarter = limit->rlim_cur / 4;
     limit_descriptors(limit, limit->rlim_cur - (options.is_urgent ? quarter : 2 * quarter));
-    long result = send_registration(connection, memory, options.is_fork);
+    long result = send_handshake(connection, memory, options.is_fork);
     process.is_deferred = result == -ETOOMANYREFS;
     SYSCALL(SYS_close, connection);
     return result > 0;
@@ -224,7 +224,7 @@ static struct fg_channel *create_and_send(struct registration_options options,
     return is_sent ? (struct fg_channel *)mapping : NULL;
 }
 
-bool shm_register(struct registration_options options)
+bool channel_register(struct registration_options options)
 {
     struct rlimit limit = {0};
     if (SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) != 0)
@@ -236,16 +236,16 @@ bool shm_register(struct registration_options options)
     /* The program may have used all that its soft limit allows. */
     limit_descriptors(&limit, limit.rlim_max);
     /* A sample taken just before the signals were blocked may have registered already. */
-    if (!own_shm()) {
+    if (!own_channel()) {
         process.is_deferred = false;
-        process.shm = create_and_send(options, &limit);
+        process.channel = create_and_send(options, &limit);
     }
     limit_descriptors(&limit, limit.rlim_cur);
-    if (process.shm || process.is_deferred) {
+    if (process.channel || process.is_deferred) {
         agent.pid = (pid_t)SYSCALL(SYS_getpid, 0);
         process.is_wiped_on_fork =
             SYSCALL(SYS_madvise, &process, sizeof(process), MADV_WIPEONFORK) == 0;
     }
     SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
-    return process.shm != NULL;
+    return process.channel != NULL;
 }

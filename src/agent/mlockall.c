@@ -13,7 +13,7 @@
  * them. */
 static size_t scan_mappings(FILE *maps, int flags)
 {
-    uintptr_t shm = (uintptr_t)own_shm();
+    uintptr_t channel = (uintptr_t)own_channel();
     size_t total = 0;
     char *row = NULL;
     rewind(maps);
@@ -21,7 +21,7 @@ static size_t scan_mappings(FILE *maps, int flags)
         char *rest;
         uintptr_t start = strtoul(row, &rest, 16);
         size_t size = strtoul(rest + 1, NULL, 16) - start;
-        if (start == shm)
+        if (start == channel)
             continue;
         total += size;
         /* Like mlockall, ignore mappings that cannot be faulted in. */
@@ -32,7 +32,7 @@ static size_t scan_mappings(FILE *maps, int flags)
     return total;
 }
 
-static bool lock_all_but_shm(int flags)
+static bool lock_all_but_channel(int flags)
 {
     struct rlimit limit;
     FILE *maps = fopen("/proc/self/maps", "re");
@@ -54,8 +54,8 @@ EXPORTED int mlockall(int flags)
     int saved = errno;
     long result = SYSCALL(SYS_mlockall, flags);
     /* The program's own seccomp filter might kill it for the calls that this needs. */
-    if (result == -ENOMEM && own_shm() && !atomic_load(&agent.has_own_filter) &&
-        own_filters_are_safe() && lock_all_but_shm(flags))
+    if (result == -ENOMEM && own_channel() && !atomic_load(&agent.has_own_filter) &&
+        own_filters_are_safe() && lock_all_but_channel(flags))
         result = 0;
     errno = result == 0 ? saved : (int)-result;
     return result == 0 ? 0 : -1;

@@ -18,36 +18,36 @@ int64_t read_clock(clockid_t clock)
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-static bool claim_from(const struct fg_shelf *size_class, struct fg_channel *shm,
+static bool claim_from(const struct fg_shelf *size_class, struct fg_channel *channel,
                        struct reservation *reservation)
 {
     for (uint32_t slot = size_class->first_slot;
          slot < size_class->first_slot + size_class->slot_count; slot++) {
-        atomic_uchar *state = &shm->states[slot];
+        atomic_uchar *state = &channel->states[slot];
         unsigned char expected = FG_SLOT_FREE;
         if (atomic_load_explicit(state, memory_order_relaxed) == FG_SLOT_FREE &&
             atomic_compare_exchange_strong(state, &expected, FG_SLOT_WRITING)) {
-            struct fg_note *record = fg_channel_note(shm, size_class, slot);
-            *reservation = (struct reservation){record, record + 1,
-                                                size_class->slot_size - sizeof(*record), shm, slot};
+            struct fg_note *record = fg_channel_note(channel, size_class, slot);
+            *reservation = (struct reservation){
+                record, record + 1, size_class->slot_size - sizeof(*record), channel, slot};
             return true;
         }
     }
     return false;
 }
 
-static bool claim(size_t size, bool takes_less, struct fg_channel *shm,
+static bool claim(size_t size, bool takes_less, struct fg_channel *channel,
                   struct reservation *reservation)
 {
     int fitting = 0;
     while (fitting < FG_SHELF_COUNT && fg_shelves[fitting].slot_size < size)
         fitting++;
     for (int size_class = fitting; size_class < FG_SHELF_COUNT; size_class++)
-        if (claim_from(&fg_shelves[size_class], shm, reservation))
+        if (claim_from(&fg_shelves[size_class], channel, reservation))
             return true;
     /* The smallest slots are too small for a stack, and are kept for the records of mappings. */
     for (int size_class = fitting - 1; takes_less && size_class > 0; size_class--)
-        if (claim_from(&fg_shelves[size_class], shm, reservation))
+        if (claim_from(&fg_shelves[size_class], channel, reservation))
             return true;
     return false;
 }
@@ -55,7 +55,7 @@ static bool claim(size_t size, bool takes_less, struct fg_channel *shm,
 void add_to_counter(_Atomic uint64_t *counter, uint64_t amount)
 {
     atomic_fetch_add(counter, amount);
-    atomic_store(&own_shm()->has_news, true);
+    atomic_store(&own_channel()->has_news, true);
 }
 
 /* If a signal handler forked during a write, the child would go on writing to memory that it lacks.
@@ -76,13 +76,14 @@ static void restore_signals(uint64_t mask)
 
 bool record_reserve(enum fg_note_kind kind, size_t wanted, struct reservation *reservation)
 {
-    if (!own_shm())
+    if (!own_channel())
         return false;
     uint64_t mask = block_signals(kind);
-    struct fg_channel *shm = own_shm();
-    if (!shm || !claim(sizeof(struct fg_note) + wanted, kind == FG_NOTE_SAMPLE, shm, reservation)) {
-        if (shm && kind != FG_NOTE_SAMPLE)
-            add_to_counter(&shm->lost_changes, 1);
+    struct fg_channel *channel = own_channel();
+    if (!channel ||
+        !claim(sizeof(struct fg_note) + wanted, kind == FG_NOTE_SAMPLE, channel, reservation)) {
+        if (channel && kind != FG_NOTE_SAMPLE)
+            add_to_counter(&channel->lost_changes, 1);
         restore_signals(mask);
         return false;
     }
@@ -101,15 +102,15 @@ void record_submit(const struct reservation *reservation, size_t body_size)
 {
     reservation->record->body_size = (uint32_t)body_size;
     reservation->record->time = (uint64_t)read_clock(CLOCK_MONOTONIC);
-    reservation->record->sequence = atomic_fetch_add(&reservation->shm->sequence, 1);
-    atomic_store(&reservation->shm->states[reservation->slot], FG_SLOT_READY);
-    atomic_store(&reservation->shm->has_news, true);
+    reservation->record->sequence = atomic_fetch_add(&reservation->channel->sequence, 1);
+    atomic_store(&reservation->channel->states[reservation->slot], FG_SLOT_READY);
+    atomic_store(&reservation->channel->has_news, true);
     restore_signals(reservation->signal_mask);
 }
 
 void record_discard(const struct reservation *reservation)
 {
-    atomic_store(&reservation->shm->states[reservation->slot], FG_SLOT_FREE);
+    atomic_store(&reservation->channel->states[reservation->slot], FG_SLOT_FREE);
     restore_signals(reservation->signal_mask);
 }
 

@@ -106,12 +106,12 @@ static void take_sample(struct thread *thread, const ucontext_t *context)
 {
     int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
     uint64_t weight = take_weight(thread, now);
-    if (weight == 0 || (!own_shm() && !agent_resume()))
+    if (weight == 0 || (!own_channel() && !agent_resume()))
         return;
     size_t size = stack_extent(thread, context);
     struct reservation reservation;
     if (!record_reserve(FG_NOTE_SAMPLE, size + FG_LONGEST_CHAIN * sizeof(uint64_t), &reservation)) {
-        add_to_counter(&own_shm()->lost_weight, weight);
+        add_to_counter(&own_channel()->lost_weight, weight);
         return;
     }
     report_cpu_time(thread, now, reservation.record);
@@ -142,10 +142,10 @@ static void handle_signal(int number, siginfo_t *info, void *context)
         return;
     }
     struct thread *thread = this_thread;
-    const struct fg_channel *shm = own_shm();
+    const struct fg_channel *channel = own_channel();
     if (!thread || thread->timer == NO_TIMER)
         return;
-    if (shm ? atomic_load(&shm->is_closed) : !registration_is_deferred())
+    if (channel ? atomic_load(&channel->is_closed) : !registration_is_deferred())
         SYSCALL(SYS_timer_settime, thread->timer, 0, &(struct itimerspec){0}, NULL);
     else
         take_sample(thread, fg_context_interrupted(context));

@@ -93,7 +93,7 @@ static struct thread *prepare_thread(const pthread_attr_t *attributes, void *arg
         /* A process can register only while it has one thread, so there will be no later
          * attempt. */
         if (registration_is_deferred())
-            shm_abandon();
+            channel_abandon();
         return NULL;
     }
     pthread_attr_t defaults;

@@ -1,7 +1,7 @@
-/* The memory that one sampled process shares with fg-record, and with no other process. It holds
- * slots in a few size classes, each free, being written, or ready. Unlike in a ring buffer, a
- * thread that is stopped halfway through a write blocks nobody. Writers take the first free slot,
- * so few of the pages are ever touched. */
+/* A channel is the memory that one sampled process shares with fg-record, and with no other
+ * process. It holds slots in a few size classes, each free, being written, or ready. Unlike in a
+ * ring buffer, a thread that is stopped halfway through a write blocks nobody. Writers take the
+ * first free slot, so few of the pages are ever touched. */
 #ifndef FG_AGENT_CHANNEL_H
 #define FG_AGENT_CHANNEL_H
 

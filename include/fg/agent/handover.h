@@ -1,6 +1,6 @@
-/* How a process registers its shared memory with fg-record. It connects to a Unix stream socket,
- * sends one message with the sealed memfd attached, and closes both descriptors. There is no reply,
- * so it never waits for fg-record. fg-record learns from the kernel which process connected.
+/* How a process registers its channel with fg-record. It connects to a Unix stream socket,
+ * sends one handshake with the sealed memfd attached, and closes both descriptors. There is no
+ * reply, so it never waits for fg-record. fg-record learns from the kernel which process connected.
  *
  * A process registers as it starts, before it can enter a sandbox. If the socket's backlog is full,
  * it tries again when its first sample is due, and may then use a reserve. So when very many short

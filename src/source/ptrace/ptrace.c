@@ -218,6 +218,6 @@ const struct fg_backend fg_ptrace_backend = {
     .run = run_ptrace,
     .close = close_ptrace,
     .can_attach = true,
-    .unsampled_cause = "ptrace misses threads that run for less than a period, very brief turns "
+    .unsampled_cause = "ptrace misses threads that run for less than a period, very short runs "
                        "between timed waits, and any time for which fg-record was stopped",
 };
