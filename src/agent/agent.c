@@ -48,7 +48,7 @@ const struct originals *originals(void)
     return &agent.originals;
 }
 
-static void skip_process(enum fg_obstacle reason)
+static void skip_process(enum fg_skip_reason reason)
 {
     report_skipped(reason, program_invocation_name);
     channel_abandon();
@@ -78,7 +78,7 @@ static void continue_in_parent(void)
     if (!atomic_load(&agent.is_registration_forbidden))
         add_to_counter(&own_channel()->forks, 1);
     else if (!atomic_exchange(&agent.has_reported_filter, true))
-        report_skipped(FG_OBSTACLE_CHILD_SECCOMP, program_invocation_name);
+        report_skipped(FG_SKIP_CHILD_SECCOMP, program_invocation_name);
 }
 
 /* A child inherits the handler and the signal stack, but not the timer or the shared memory. */
@@ -97,13 +97,13 @@ static void continue_in_child(void)
     bool is_open =
         channel_register((struct registration_options){agent.is_counted_fork, !is_in_namespace});
     if (is_in_namespace) {
-        skip_process(FG_OBSTACLE_NAMESPACE);
+        skip_process(FG_SKIP_NAMESPACE);
         return;
     }
     struct reservation reservation;
     if (!is_parent_sampled) {
         report_exec();
-    } else if (record_reserve(FG_NOTE_FORK, 0, &reservation)) {
+    } else if (record_reserve(FG_AGENT_FORK, 0, &reservation)) {
         reservation.record->parent = parent;
         record_submit(&reservation, 0);
     }
@@ -111,15 +111,15 @@ static void continue_in_child(void)
         sampler_start(this_thread);
 }
 
-static enum fg_obstacle own_skip_reason(void)
+static enum fg_skip_reason own_skip_reason(void)
 {
     if (__asan_init || __tsan_init || __msan_init)
-        return FG_OBSTACLE_SANITIZER;
+        return FG_SKIP_SANITIZER;
     struct stat status;
     uint64_t wanted = agent.recorder.pid_namespace;
     if (wanted != 0 && stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != wanted)
-        return FG_OBSTACLE_NAMESPACE;
-    return FG_OBSTACLE_NONE;
+        return FG_SKIP_NAMESPACE;
+    return FG_SKIP_NONE;
 }
 
 static void start_sampling(void)
@@ -128,12 +128,12 @@ static void start_sampling(void)
     SYSCALL(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
     agent.tick = tick.tv_nsec;
     agent.image = (uint64_t)read_clock(CLOCK_MONOTONIC);
-    enum fg_obstacle reason = own_skip_reason();
+    enum fg_skip_reason reason = own_skip_reason();
     if (!channel_register(
-            (struct registration_options){.is_for_samples = reason == FG_OBSTACLE_NONE}) &&
+            (struct registration_options){.is_for_samples = reason == FG_SKIP_NONE}) &&
         !registration_is_deferred())
         return;
-    if (reason != FG_OBSTACLE_NONE) {
+    if (reason != FG_SKIP_NONE) {
         skip_process(reason);
         return;
     }
@@ -142,7 +142,7 @@ static void start_sampling(void)
     sampler_install();
     if (pthread_atfork(prepare_fork, continue_in_parent, continue_in_child) != 0 ||
         !sample_main_thread())
-        skip_process(FG_OBSTACLE_NO_TIMER);
+        skip_process(FG_SKIP_NO_TIMER);
 }
 
 __attribute__((constructor)) static void start(void)
@@ -165,7 +165,7 @@ __attribute__((constructor)) static void start(void)
 bool agent_is_sampling(void)
 {
     start();
-    const struct fg_channel *channel = own_channel();
+    const struct fg_agent_channel *channel = own_channel();
     return channel && !atomic_load(&channel->is_closed);
 }
 

@@ -13,8 +13,8 @@
 #include <threads.h>
 
 #include "fg/agent/channel.h"
-#include "fg/agent/handover.h"
-#include "fg/agent/obstacle.h"
+#include "fg/agent/handshake.h"
+#include "fg/agent/preload_check.h"
 #include "fg/arch/agent.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -141,7 +141,7 @@ bool channel_register(struct registration_options options);
 bool registration_is_deferred(void);
 
 /* NULL if this process has none, as in a child that ran no fork handlers. */
-struct fg_channel *own_channel(void);
+struct fg_agent_channel *own_channel(void);
 
 /* Stops this process from writing records. */
 void channel_abandon(void);
@@ -156,10 +156,10 @@ bool own_filters_are_safe(void);
 /* records.c: all but report_library is async-signal-safe. */
 
 struct reservation {
-    struct fg_note *record;
+    struct fg_agent_record *record;
     void *body;
     size_t room; /* for the body */
-    struct fg_channel *channel;
+    struct fg_agent_channel *channel;
     uint32_t slot;
     uint64_t signal_mask; /* to be restored */
 };
@@ -169,10 +169,10 @@ int64_t read_clock(clockid_t clock);
 /* Claims a slot and fills in the calling thread's id and name. Only a sample may get less room than
  * `wanted`. False if no slot is free, or there is no channel. Otherwise record_submit or
  * record_discard must follow. */
-bool record_reserve(enum fg_note_kind kind, size_t wanted, struct reservation *reservation);
+bool record_reserve(enum fg_agent_record_kind kind, size_t wanted, struct reservation *reservation);
 void record_submit(const struct reservation *reservation, size_t body_size);
 void record_discard(const struct reservation *reservation);
-void report_skipped(enum fg_obstacle reason, const char *program);
+void report_skipped(enum fg_skip_reason reason, const char *program);
 
 /* Adds to a counter in the channel. */
 void add_to_counter(_Atomic uint64_t *counter, uint64_t amount);

@@ -21,5 +21,5 @@ $(BUILD)/obj/src/source/timer/image.o: src/source/timer/image.S $(AGENT)
 	@mkdir -p $(@D)
 	$(CC) -DAGENT_FILE='"$(AGENT)"' -c -o $@ $<
 
-$(BUILD)/lib/source.a: $(BUILD)/obj/src/source/timer/image.o $(BUILD)/obj/src/agent/obstacle.o \
+$(BUILD)/lib/source.a: $(BUILD)/obj/src/source/timer/image.o $(BUILD)/obj/src/agent/preload_check.o \
                        $(BUILD)/obj/src/agent/chain.o

@@ -1,5 +1,5 @@
 /* Creates the channel, the memory that this process shares with fg-record, and sends it over
- * fg-record's socket. fg/agent/handover.h describes the protocol.
+ * fg-record's socket. fg/agent/handshake.h describes the protocol.
  *
  * Nothing here waits for fg-record, and everything but parse_agent_variable is safe after a fork.
  * No descriptor stays open, so a program may close them all. The mapping is MADV_DONTFORK, so no
@@ -116,7 +116,7 @@ static size_t put_control(char *place, int type, const void *data, size_t size)
 /* Returns the result of sendmsg. */
 static long send_handshake(long connection, long memory, bool is_fork)
 {
-    struct fg_greeting handshake = {.time = (uint64_t)read_clock(CLOCK_MONOTONIC), is_fork};
+    struct fg_handshake handshake = {.time = (uint64_t)read_clock(CLOCK_MONOTONIC), is_fork};
     memcpy(handshake.secret, agent.recorder.secret, FG_SECRET_LENGTH);
     _Alignas(struct cmsghdr) char control[CONTROL_BYTES] = {0};
     struct msghdr message = {
@@ -141,12 +141,12 @@ static long send_handshake(long connection, long memory, bool is_fork)
 /* MADV_WIPEONFORK clears this page in every child, so that no child uses the address of a mapping
  * that it lacks. A whole page of .bss is anonymous memory, as that advice requires. */
 static struct {
-    _Alignas(FG_ARCH_PAGE_BYTES) struct fg_channel *channel;
+    _Alignas(FG_ARCH_PAGE_BYTES) struct fg_agent_channel *channel;
     bool is_deferred;
     bool is_wiped_on_fork; /* not before Linux 4.14 */
 } process;
 
-struct fg_channel *own_channel(void)
+struct fg_agent_channel *own_channel(void)
 {
     if (process.channel && !process.is_wiped_on_fork && SYSCALL(SYS_getpid, 0) != agent.pid)
         return NULL;
@@ -169,12 +169,12 @@ static long create_memory(void)
     /* Growing a file past the limit would raise SIGXFSZ. */
     struct rlimit limit = {0};
     SYSCALL(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
-    if (limit.rlim_cur < sizeof(struct fg_channel))
+    if (limit.rlim_cur < sizeof(struct fg_agent_channel))
         return -1;
     long memory = SYSCALL(SYS_memfd_create, "fg-samples", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (memory < 0)
         return -1;
-    if (SYSCALL(SYS_ftruncate, memory, sizeof(struct fg_channel)) == 0 &&
+    if (SYSCALL(SYS_ftruncate, memory, sizeof(struct fg_agent_channel)) == 0 &&
         SYSCALL(SYS_fcntl, memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
         return memory;
     SYSCALL(SYS_close, memory);
@@ -204,10 +204,10 @@ static bool send_memory(long memory, struct registration_options options,
     return result > 0;
 }
 
-static struct fg_channel *create_and_send(struct registration_options options,
-                                          const struct rlimit *limit)
+static struct fg_agent_channel *create_and_send(struct registration_options options,
+                                                const struct rlimit *limit)
 {
-    const size_t size = sizeof(struct fg_channel);
+    const size_t size = sizeof(struct fg_agent_channel);
     long memory = create_memory();
     if (memory < 0)
         return NULL;
@@ -221,7 +221,7 @@ static struct fg_channel *create_and_send(struct registration_options options,
             SYSCALL(SYS_munmap, mapping, size);
     }
     SYSCALL(SYS_close, memory);
-    return is_sent ? (struct fg_channel *)mapping : NULL;
+    return is_sent ? (struct fg_agent_channel *)mapping : NULL;
 }
 
 bool channel_register(struct registration_options options)

@@ -62,16 +62,16 @@ static bool examine(const struct request *request, bool is_preloaded, bool has_v
     if (access(path, X_OK) != 0)
         return false;
     char interpreter[FG_INTERPRETER_SIZE];
-    enum fg_obstacle reason = fg_find_obstacle(path, interpreter);
-    if (reason == FG_OBSTACLE_NONE && is_preloaded && access(agent.path, R_OK) != 0)
-        reason = FG_OBSTACLE_OUT_OF_REACH;
-    if (reason == FG_OBSTACLE_NONE && atomic_load(&agent.has_unsafe_filter))
-        reason = FG_OBSTACLE_SECCOMP;
+    enum fg_skip_reason reason = fg_check_preload(path, interpreter);
+    if (reason == FG_SKIP_NONE && is_preloaded && access(agent.path, R_OK) != 0)
+        reason = FG_SKIP_OUT_OF_REACH;
+    if (reason == FG_SKIP_NONE && atomic_load(&agent.has_unsafe_filter))
+        reason = FG_SKIP_SECCOMP;
     /* A static program ignores LD_PRELOAD, and its children may still load the agent. */
-    bool is_harmful = reason != FG_OBSTACLE_NONE && reason != FG_OBSTACLE_STATIC;
-    if (reason == FG_OBSTACLE_NONE && !(is_preloaded && has_variable))
-        reason = FG_OBSTACLE_ENVIRONMENT;
-    if (reason != FG_OBSTACLE_NONE && agent_is_sampling())
+    bool is_harmful = reason != FG_SKIP_NONE && reason != FG_SKIP_STATIC;
+    if (reason == FG_SKIP_NONE && !(is_preloaded && has_variable))
+        reason = FG_SKIP_ENVIRONMENT;
+    if (reason != FG_SKIP_NONE && agent_is_sampling())
         report_skipped(reason, interpreter[0] ? interpreter : path);
     return is_harmful && is_preloaded;
 }

@@ -18,7 +18,7 @@ int64_t read_clock(clockid_t clock)
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-static bool claim_from(const struct fg_shelf *size_class, struct fg_channel *channel,
+static bool claim_from(const struct fg_size_class *size_class, struct fg_agent_channel *channel,
                        struct reservation *reservation)
 {
     for (uint32_t slot = size_class->first_slot;
@@ -27,7 +27,7 @@ static bool claim_from(const struct fg_shelf *size_class, struct fg_channel *cha
         unsigned char expected = FG_SLOT_FREE;
         if (atomic_load_explicit(state, memory_order_relaxed) == FG_SLOT_FREE &&
             atomic_compare_exchange_strong(state, &expected, FG_SLOT_WRITING)) {
-            struct fg_note *record = fg_channel_note(channel, size_class, slot);
+            struct fg_agent_record *record = fg_channel_record(channel, size_class, slot);
             *reservation = (struct reservation){
                 record, record + 1, size_class->slot_size - sizeof(*record), channel, slot};
             return true;
@@ -36,18 +36,18 @@ static bool claim_from(const struct fg_shelf *size_class, struct fg_channel *cha
     return false;
 }
 
-static bool claim(size_t size, bool takes_less, struct fg_channel *channel,
+static bool claim(size_t size, bool takes_less, struct fg_agent_channel *channel,
                   struct reservation *reservation)
 {
     int fitting = 0;
-    while (fitting < FG_SHELF_COUNT && fg_shelves[fitting].slot_size < size)
+    while (fitting < FG_SIZE_CLASS_COUNT && fg_size_classes[fitting].slot_size < size)
         fitting++;
-    for (int size_class = fitting; size_class < FG_SHELF_COUNT; size_class++)
-        if (claim_from(&fg_shelves[size_class], channel, reservation))
+    for (int size_class = fitting; size_class < FG_SIZE_CLASS_COUNT; size_class++)
+        if (claim_from(&fg_size_classes[size_class], channel, reservation))
             return true;
     /* The smallest slots are too small for a stack, and are kept for the records of mappings. */
     for (int size_class = fitting - 1; takes_less && size_class > 0; size_class--)
-        if (claim_from(&fg_shelves[size_class], channel, reservation))
+        if (claim_from(&fg_size_classes[size_class], channel, reservation))
             return true;
     return false;
 }
@@ -55,15 +55,15 @@ static bool claim(size_t size, bool takes_less, struct fg_channel *channel,
 void add_to_counter(_Atomic uint64_t *counter, uint64_t amount)
 {
     atomic_fetch_add(counter, amount);
-    atomic_store(&own_channel()->has_news, true);
+    atomic_store(&own_channel()->has_updates, true);
 }
 
 /* If a signal handler forked during a write, the child would go on writing to memory that it lacks.
  * Samples are written with all signals blocked already. */
-static uint64_t block_signals(enum fg_note_kind kind)
+static uint64_t block_signals(enum fg_agent_record_kind kind)
 {
     uint64_t mask = UINT64_MAX;
-    if (kind != FG_NOTE_SAMPLE)
+    if (kind != FG_AGENT_SAMPLE)
         SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){UINT64_MAX}, &mask, sizeof(mask));
     return mask;
 }
@@ -74,21 +74,21 @@ static void restore_signals(uint64_t mask)
         SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 }
 
-bool record_reserve(enum fg_note_kind kind, size_t wanted, struct reservation *reservation)
+bool record_reserve(enum fg_agent_record_kind kind, size_t wanted, struct reservation *reservation)
 {
     if (!own_channel())
         return false;
     uint64_t mask = block_signals(kind);
-    struct fg_channel *channel = own_channel();
-    if (!channel ||
-        !claim(sizeof(struct fg_note) + wanted, kind == FG_NOTE_SAMPLE, channel, reservation)) {
-        if (channel && kind != FG_NOTE_SAMPLE)
+    struct fg_agent_channel *channel = own_channel();
+    if (!channel || !claim(sizeof(struct fg_agent_record) + wanted, kind == FG_AGENT_SAMPLE,
+                           channel, reservation)) {
+        if (channel && kind != FG_AGENT_SAMPLE)
             add_to_counter(&channel->lost_changes, 1);
         restore_signals(mask);
         return false;
     }
     reservation->signal_mask = mask;
-    struct fg_note *record = reservation->record;
+    struct fg_agent_record *record = reservation->record;
     record->kind = kind;
     record->tid = (pid_t)SYSCALL(SYS_gettid, 0);
     record->image = agent.image;
@@ -104,7 +104,7 @@ void record_submit(const struct reservation *reservation, size_t body_size)
     reservation->record->time = (uint64_t)read_clock(CLOCK_MONOTONIC);
     reservation->record->sequence = atomic_fetch_add(&reservation->channel->sequence, 1);
     atomic_store(&reservation->channel->states[reservation->slot], FG_SLOT_READY);
-    atomic_store(&reservation->channel->has_news, true);
+    atomic_store(&reservation->channel->has_updates, true);
     restore_signals(reservation->signal_mask);
 }
 
@@ -114,13 +114,13 @@ void record_discard(const struct reservation *reservation)
     restore_signals(reservation->signal_mask);
 }
 
-void report_skipped(enum fg_obstacle reason, const char *program)
+void report_skipped(enum fg_skip_reason reason, const char *program)
 {
     size_t length = strlen(program);
     struct reservation reservation;
-    if (!record_reserve(FG_NOTE_ESCAPE, length, &reservation))
+    if (!record_reserve(FG_AGENT_SKIPPED, length, &reservation))
         return;
-    reservation.record->obstacle = reason;
+    reservation.record->skip_reason = reason;
     memcpy(reservation.body, program, length);
     record_submit(&reservation, length);
 }
@@ -146,7 +146,7 @@ static size_t read_maps(const struct reservation *reservation)
 void report_exec(void)
 {
     struct reservation reservation;
-    for (size_t wanted = USUAL_MAPS_SIZE; record_reserve(FG_NOTE_EXEC, wanted, &reservation);) {
+    for (size_t wanted = USUAL_MAPS_SIZE; record_reserve(FG_AGENT_EXEC, wanted, &reservation);) {
         size_t size = read_maps(&reservation);
         if (size < reservation.room || reservation.room >= LARGEST_MAPS_SIZE) {
             record_submit(&reservation, size);
@@ -166,7 +166,7 @@ static void report_segment(const struct dl_phdr_info *object, const ElfW(Phdr) *
     const char *name = realpath(object->dlpi_name, path) ? path : object->dlpi_name;
     size_t length = strlen(name);
     struct reservation reservation;
-    if (!record_reserve(FG_NOTE_LIBRARY, length, &reservation))
+    if (!record_reserve(FG_AGENT_LIBRARY, length, &reservation))
         return;
     size_t lead = segment->p_vaddr % FG_ARCH_PAGE_BYTES;
     reservation.record->library.start = object->dlpi_addr + segment->p_vaddr - lead;

@@ -64,7 +64,7 @@ static size_t copy_stack(const struct thread *thread, uintptr_t pointer, void *c
 static size_t add_chain(const struct thread *thread, const struct reservation *reservation,
                         size_t copied)
 {
-    struct fg_note *record = reservation->record;
+    struct fg_agent_record *record = reservation->record;
     size_t words = copied / sizeof(uint64_t);
     size_t room = reservation->room / sizeof(uint64_t) - words;
     struct fg_halted_thread halted = {read_memory, thread->tid, record->sample.registers,
@@ -79,7 +79,7 @@ static size_t add_chain(const struct thread *thread, const struct reservation *r
     return (words + outer.count) * sizeof(uint64_t);
 }
 
-static void report_cpu_time(struct thread *thread, int64_t now, struct fg_note *record)
+static void report_cpu_time(struct thread *thread, int64_t now, struct fg_agent_record *record)
 {
     record->cpu_time = (uint64_t)(now - thread->reported);
     thread->reported = now;
@@ -110,7 +110,8 @@ static void take_sample(struct thread *thread, const ucontext_t *context)
         return;
     size_t size = stack_extent(thread, context);
     struct reservation reservation;
-    if (!record_reserve(FG_NOTE_SAMPLE, size + FG_LONGEST_CHAIN * sizeof(uint64_t), &reservation)) {
+    if (!record_reserve(FG_AGENT_SAMPLE, size + FG_LONGEST_CHAIN * sizeof(uint64_t),
+                        &reservation)) {
         add_to_counter(&own_channel()->lost_weight, weight);
         return;
     }
@@ -142,7 +143,7 @@ static void handle_signal(int number, siginfo_t *info, void *context)
         return;
     }
     struct thread *thread = this_thread;
-    const struct fg_channel *channel = own_channel();
+    const struct fg_agent_channel *channel = own_channel();
     if (!thread || thread->timer == NO_TIMER)
         return;
     if (channel ? atomic_load(&channel->is_closed) : !registration_is_deferred())
@@ -185,7 +186,7 @@ void sampler_start(struct thread *thread)
     thread->timer = NO_TIMER;
     if (SYSCALL(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer) != 0) {
         thread->timer = NO_TIMER;
-        report_skipped(FG_OBSTACLE_NO_TIMER, program_invocation_name);
+        report_skipped(FG_SKIP_NO_TIMER, program_invocation_name);
         return;
     }
     SYSCALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &(uint64_t){TIMER_SIGNAL_BIT}, NULL, sizeof(uint64_t));
@@ -204,7 +205,8 @@ void sampler_stop(struct thread *thread)
     SYSCALL(SYS_timer_delete, thread->timer);
     thread->timer = NO_TIMER;
     struct reservation reservation;
-    if (thread->has_fired && agent_is_sampling() && record_reserve(FG_NOTE_EXIT, 0, &reservation)) {
+    if (thread->has_fired && agent_is_sampling() &&
+        record_reserve(FG_AGENT_EXIT, 0, &reservation)) {
         report_cpu_time(thread, read_clock(CLOCK_THREAD_CPUTIME_ID), reservation.record);
         record_submit(&reservation, 0);
     }

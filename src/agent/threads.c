@@ -105,7 +105,7 @@ static struct thread *prepare_thread(const pthread_attr_t *attributes, void *arg
     if (thread)
         thread->argument = argument;
     else
-        report_skipped(FG_OBSTACLE_NO_TIMER, program_invocation_name);
+        report_skipped(FG_SKIP_NO_TIMER, program_invocation_name);
     return thread;
 }
 

@@ -3,20 +3,21 @@
 #include "source/timer/translate.h"
 #include "support/fuzz.h"
 
-static struct fg_channel channel;
+static struct fg_agent_channel channel;
 
-static void check_record(void *context, struct fg_sender *sender, const struct fg_note *record,
-                         struct fg_span body)
+static void check_record(void *context, struct fg_sender *sender,
+                         const struct fg_agent_record *record, struct fg_span body)
 {
     size_t start = (size_t)(body.bytes - (const char *)channel.slots);
-    const struct fg_shelf *shelf = &fg_shelves[FG_SHELF_COUNT - 1];
-    while (shelf->offset > start)
-        shelf--;
-    require((start - shelf->offset) % shelf->slot_size + body.length <= shelf->slot_size,
+    const struct fg_size_class *size_class = &fg_size_classes[FG_SIZE_CLASS_COUNT - 1];
+    while (size_class->offset > start)
+        size_class--;
+    require((start - size_class->offset) % size_class->slot_size + body.length <=
+                size_class->slot_size,
             "a body stays in its slot");
-    require(record->kind < FG_NOTE_KIND_COUNT, "the kind is known");
+    require(record->kind < FG_AGENT_KIND_COUNT, "the kind is known");
     require(memchr(record->name, '\0', sizeof(record->name)), "the name ends");
-    require(record->kind != FG_NOTE_SAMPLE ||
+    require(record->kind != FG_AGENT_SAMPLE ||
                 record->sample.chain_count <= body.length / sizeof(uint64_t),
             "a chain stays in its body");
 
@@ -24,9 +25,9 @@ static void check_record(void *context, struct fg_sender *sender, const struct f
     struct fg_sender writer = *sender;
     writer.pid = NO_SUCH_PID + (pid_t)(record->sequence % 4);
     writer.serial = record->sequence / 16 % 4;
-    struct fg_note copy = *record;
+    struct fg_agent_record copy = *record;
     copy.tid = NO_SUCH_PID + record->tid % 8;
-    if (record->kind == FG_NOTE_FORK)
+    if (record->kind == FG_AGENT_FORK)
         copy.parent = NO_SUCH_PID + (writer.pid + 1 + record->parent % 3) % 4;
     fg_translate(context, &writer, &copy, body);
 }
@@ -44,18 +45,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct fg_span rest = {(const char *)data, size};
     memset(channel.states, 0, sizeof(channel.states));
-    channel.has_news = true;
+    channel.has_updates = true;
     uint64_t horizon;
     take_bytes(&rest, &horizon, sizeof(horizon));
     while (rest.length > 0) {
-        const struct fg_shelf *shelf = &fg_shelves[take_byte(&rest) % FG_SHELF_COUNT];
-        uint32_t slot =
-            shelf->first_slot + shelf->slot_count - 1 - take_byte(&rest) % shelf->slot_count;
+        const struct fg_size_class *size_class =
+            &fg_size_classes[take_byte(&rest) % FG_SIZE_CLASS_COUNT];
+        uint32_t slot = size_class->first_slot + size_class->slot_count - 1 -
+                        take_byte(&rest) % size_class->slot_count;
         take_bytes(&rest, &channel.states[slot], sizeof(channel.states[slot]));
-        take_bytes(&rest, fg_channel_note(&channel, shelf, slot), sizeof(struct fg_note));
-        struct fg_note *record = fg_channel_note(&channel, shelf, slot);
+        take_bytes(&rest, fg_channel_record(&channel, size_class, slot),
+                   sizeof(struct fg_agent_record));
+        struct fg_agent_record *record = fg_channel_record(&channel, size_class, slot);
         take_bytes(&rest, record + 1,
-                   FG_MIN(record->body_size, fg_shelves[0].slot_size - sizeof(*record)));
+                   FG_MIN(record->body_size, fg_size_classes[0].slot_size - sizeof(*record)));
     }
     struct fg_channel_reader reader = {0};
     struct fg_sender sender = {&channel, sizeof(channel), .pid = NO_SUCH_PID,

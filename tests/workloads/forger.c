@@ -21,13 +21,13 @@
 #include <unistd.h>
 
 #include "../../include/fg/agent/channel.h"
-#include "../../include/fg/agent/handover.h"
+#include "../../include/fg/agent/handshake.h"
 #include "burn.h"
 
 #define FALSE_CODE UINT64_C(0x600000000000)
 #define PC_REGISTER 16
 
-static struct fg_channel *find_channel(void)
+static struct fg_agent_channel *find_channel(void)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     char row[1024] = "";
@@ -36,7 +36,7 @@ static struct fg_channel *find_channel(void)
     if (!maps || !strstr(row, "/memfd:"))
         abort();
     fclose(maps);
-    return (struct fg_channel *)strtoul(row, NULL, 16);
+    return (struct fg_agent_channel *)strtoul(row, NULL, 16);
 }
 
 static uint64_t number(const char *text)
@@ -45,26 +45,26 @@ static uint64_t number(const char *text)
 }
 
 /* From the last slots, which the agent does not get to. */
-static void send_note(struct fg_note note, const char *body)
+static void send_note(struct fg_agent_record note, const char *body)
 {
     static uint32_t sent;
-    struct fg_channel *channel = find_channel();
-    const struct fg_shelf *shelf = &fg_shelves[1];
-    uint32_t slot = shelf->first_slot + shelf->slot_count - ++sent;
+    struct fg_agent_channel *channel = find_channel();
+    const struct fg_size_class *size_class = &fg_size_classes[1];
+    uint32_t slot = size_class->first_slot + size_class->slot_count - ++sent;
     strcpy(note.name, "forged");
     note.time = UINT64_MAX;
     note.body_size = (uint32_t)strlen(body);
     note.sequence = atomic_fetch_add(&channel->sequence, 1);
-    struct fg_note *place = fg_channel_note(channel, shelf, slot);
+    struct fg_agent_record *place = fg_channel_record(channel, size_class, slot);
     *place = note;
     memcpy(place + 1, body, note.body_size);
     atomic_store(&channel->states[slot], FG_SLOT_READY);
-    atomic_store(&channel->has_news, true);
+    atomic_store(&channel->has_updates, true);
 }
 
 static void forge_sample(int32_t tid, uint64_t address)
 {
-    struct fg_note note = {.kind = FG_NOTE_SAMPLE, .tid = tid, .sample.weight = 1};
+    struct fg_agent_record note = {.kind = FG_AGENT_SAMPLE, .tid = tid, .sample.weight = 1};
     note.sample.registers[PC_REGISTER] = address;
     send_note(note, "");
 }
@@ -73,7 +73,7 @@ static void forge_sample(int32_t tid, uint64_t address)
 static void forge_file(char **words)
 {
     int32_t pid = getpid();
-    struct fg_note note = {.kind = FG_NOTE_LIBRARY, .tid = pid};
+    struct fg_agent_record note = {.kind = FG_AGENT_LIBRARY, .tid = pid};
     note.library.start = FALSE_CODE;
     note.library.length = FG_MIB;
     note.library.device = number(words[1]);
@@ -84,31 +84,31 @@ static void forge_file(char **words)
     char row[4096];
     snprintf(row, sizeof(row), "%lx-%lx r-xp 0 %x:%x %s %s\n", FALSE_CODE, FALSE_CODE + FG_MIB,
              major(note.library.device), minor(note.library.device), words[2], words[0]);
-    send_note((struct fg_note){.kind = FG_NOTE_EXEC, .tid = pid}, row);
+    send_note((struct fg_agent_record){.kind = FG_AGENT_EXEC, .tid = pid}, row);
     forge_sample(pid, FALSE_CODE + number(words[3]));
 }
 
 /* The thread id stays its own, so that the rest of each note is looked at. */
 static void scribble(void)
 {
-    struct fg_channel *channel = find_channel();
+    struct fg_agent_channel *channel = find_channel();
     unsigned seed = 1;
-    for (uint32_t slot = 64; slot < fg_shelves[0].slot_count; slot++) {
-        struct fg_note *note = fg_channel_note(channel, fg_shelves, slot);
-        for (size_t index = 0; index < fg_shelves[0].slot_size; index++)
+    for (uint32_t slot = 64; slot < fg_size_classes[0].slot_count; slot++) {
+        struct fg_agent_record *note = fg_channel_record(channel, fg_size_classes, slot);
+        for (size_t index = 0; index < fg_size_classes[0].slot_size; index++)
             ((char *)note)[index] = (char)(rand_r(&seed) % 4 == 0 ? rand_r(&seed) : 0);
         note->tid = getpid();
-        note->kind %= FG_NOTE_KIND_COUNT + 1;
+        note->kind %= FG_AGENT_KIND_COUNT + 1;
         note->body_size %= 256;
         note->cpu_time = 0;
         atomic_store(&channel->states[slot], slot % 8 ? FG_SLOT_READY : rand_r(&seed));
     }
-    atomic_store(&channel->has_news, true);
+    atomic_store(&channel->has_updates, true);
 }
 
 static void fill(void)
 {
-    struct fg_channel *channel = find_channel();
+    struct fg_agent_channel *channel = find_channel();
     for (uint32_t slot = 0; slot < FG_SLOT_COUNT; slot++) {
         unsigned char state = FG_SLOT_FREE;
         /* Not a state of the agent's, so that none counts as an unfinished note. */
@@ -138,7 +138,7 @@ static int connect_recorder(void)
 /* Closes its own copies, so that fg-record's are the last. */
 static void send_descriptors(const int *descriptors, size_t count)
 {
-    struct fg_greeting greeting = {0};
+    struct fg_handshake greeting = {0};
     memcpy(greeting.secret, strchr(recorder_address(), ':') + 1, FG_SECRET_LENGTH);
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(2 * sizeof(int))] = {0};
     struct cmsghdr *part = (struct cmsghdr *)control;
@@ -188,7 +188,7 @@ static int make_lingering_socket(void)
 /* fg-record, its parent, is stopped meanwhile, so that it is not this process that lingers. */
 static void send_false_channels(void)
 {
-    const size_t size = sizeof(struct fg_channel);
+    const size_t size = sizeof(struct fg_agent_channel);
     int ends[2];
     if (pipe(ends) != 0)
         abort();

@@ -20,18 +20,18 @@ enum {
     FG_AGENT_REGISTER_COUNT = 32,
 };
 
-enum fg_note_kind {
-    FG_NOTE_SAMPLE,  /* the body is the stack, then the return addresses of the chain */
-    FG_NOTE_EXEC,    /* the body is the text of the process's maps file */
-    FG_NOTE_FORK,    /* written by the child */
-    FG_NOTE_LIBRARY, /* the body is the path of code that has been loaded */
-    FG_NOTE_EXIT,    /* of a thread */
-    FG_NOTE_ESCAPE,  /* the body names a program that will not be sampled */
-    FG_NOTE_KIND_COUNT,
+enum fg_agent_record_kind {
+    FG_AGENT_SAMPLE,  /* the body is the stack, then the return addresses of the chain */
+    FG_AGENT_EXEC,    /* the body is the text of the process's maps file */
+    FG_AGENT_FORK,    /* written by the child */
+    FG_AGENT_LIBRARY, /* the body is the path of code that has been loaded */
+    FG_AGENT_EXIT,    /* of a thread */
+    FG_AGENT_SKIPPED, /* the body names a program that will not be sampled */
+    FG_AGENT_KIND_COUNT,
 };
 
 /* The header of a slot. The body follows. */
-struct fg_note {
+struct fg_agent_record {
     uint64_t sequence; /* orders records with equal times */
     uint64_t time;     /* taken just before the slot becomes ready */
     uint64_t image;    /* changes at each exec; a fork inherits it */
@@ -56,12 +56,12 @@ struct fg_note {
             uint64_t device;
             uint64_t inode;
         } library;
-        int32_t parent;    /* FORK */
-        uint32_t obstacle; /* why the program is not sampled */
+        int32_t parent;       /* FORK */
+        uint32_t skip_reason; /* why the program is not sampled */
     };
 };
 
-struct fg_shelf {
+struct fg_size_class {
     uint32_t first_slot;
     uint32_t slot_count;
     size_t slot_size;
@@ -70,11 +70,11 @@ struct fg_shelf {
 
 #define FG_KIB ((size_t)1 << 10)
 #define FG_MIB ((size_t)1 << 20)
-#define FG_SHELF_COUNT 5
+#define FG_SIZE_CLASS_COUNT 5
 #define FG_SLOT_COUNT 1442
 #define FG_SLOT_BYTES (128 * FG_KIB + 72 * FG_MIB)
 
-static const struct fg_shelf fg_shelves[FG_SHELF_COUNT] = {
+static const struct fg_size_class fg_size_classes[FG_SIZE_CLASS_COUNT] = {
     {0, 256, FG_KIB / 2, 0},
     {256, 1024, 16 * FG_KIB, 128 * FG_KIB},
     {1280, 128, 128 * FG_KIB, 128 * FG_KIB + 16 * FG_MIB},
@@ -82,8 +82,8 @@ static const struct fg_shelf fg_shelves[FG_SHELF_COUNT] = {
     {1440, 2, 4 * FG_MIB, 128 * FG_KIB + 64 * FG_MIB},
 };
 
-struct fg_channel {
-    atomic_uint has_news; /* set after any other change, so polling costs one read */
+struct fg_agent_channel {
+    atomic_uint has_updates; /* set after any other change, so polling costs one read */
     atomic_uint is_closed;
     _Atomic uint64_t sequence;
     _Atomic uint64_t lost_weight;  /* of the samples that found no free slot */
@@ -95,11 +95,12 @@ struct fg_channel {
 };
 
 /* `slot` is an index into `states`, and must belong to the size class. */
-static inline struct fg_note *fg_channel_note(struct fg_channel *channel,
-                                              const struct fg_shelf *shelf, uint32_t slot)
+static inline struct fg_agent_record *fg_channel_record(struct fg_agent_channel *channel,
+                                                        const struct fg_size_class *size_class,
+                                                        uint32_t slot)
 {
-    size_t offset = shelf->offset + (slot - shelf->first_slot) * shelf->slot_size;
-    return (struct fg_note *)&channel->slots[offset];
+    size_t offset = size_class->offset + (slot - size_class->first_slot) * size_class->slot_size;
+    return (struct fg_agent_record *)&channel->slots[offset];
 }
 
 #endif

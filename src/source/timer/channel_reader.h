@@ -9,7 +9,7 @@
 
 /* A process, from one fork or exec to the next, and the channel that it has sent us. */
 struct fg_sender {
-    struct fg_channel *channel;
+    struct fg_agent_channel *channel;
     size_t mapped_size;
     uint64_t serial;      /* of two with the same pid, the later has the greater */
     uint64_t active_time; /* the horizon of the last scan that found something */
@@ -34,13 +34,13 @@ struct fg_sender {
 /* `record` is a checked copy whose name ends in NUL. `body` lies in the shared memory: its length
  * is valid, but its bytes may change, so copy them before parsing. */
 typedef void fg_record_handler(void *context, struct fg_sender *sender,
-                               const struct fg_note *record, struct fg_span body);
+                               const struct fg_agent_record *record, struct fg_span body);
 
 struct fg_ready_slot {
     uint64_t time;
     uint64_t sequence;
     struct fg_sender *sender;
-    uint32_t shelf;
+    uint32_t size_class;
     uint32_t slot;
 };
 

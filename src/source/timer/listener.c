@@ -207,7 +207,7 @@ void fg_listener_deinit(struct fg_listener *listener)
 /* With no control buffer, so that nobody without the secret gets a descriptor into this process. */
 static bool has_secret(struct fg_connection *connection, const char *secret)
 {
-    struct fg_greeting *handshake = &connection->handshake;
+    struct fg_handshake *handshake = &connection->handshake;
     if (recv(connection->descriptor, handshake, sizeof(*handshake), MSG_PEEK | MSG_DONTWAIT) !=
         sizeof(*handshake))
         return false;
@@ -254,7 +254,7 @@ static bool is_safe_memory(int descriptor)
     struct stat status;
     return seals >= 0 && (seals & F_SEAL_SHRINK) && fstatfs(descriptor, &volume) == 0 &&
            volume.f_type == TMPFS_MAGIC && fstat(descriptor, &status) == 0 &&
-           status.st_size == sizeof(struct fg_channel);
+           status.st_size == sizeof(struct fg_agent_channel);
 }
 
 /* Maps the channel that came with the handshake, if it is safe to use. */

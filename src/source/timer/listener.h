@@ -1,4 +1,4 @@
-/* The sockets to which processes send their channels: see fg/agent/handover.h. */
+/* The sockets to which processes send their channels: see fg/agent/handshake.h. */
 #ifndef FG_SOURCE_TIMER_LISTENER_H
 #define FG_SOURCE_TIMER_LISTENER_H
 
@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 
 #include "fg/agent/channel.h"
-#include "fg/agent/handover.h"
+#include "fg/agent/handshake.h"
 #include "fg/base/array.h"
 #include "fg/base/error.h"
 
@@ -22,9 +22,9 @@ struct fg_connection {
     unsigned listener; /* the socket that it connected to */
 
     /* The rest is what was received. */
-    struct fg_greeting handshake;
+    struct fg_handshake handshake;
     bool has_privilege_proof;
-    struct fg_channel *channel;
+    struct fg_agent_channel *channel;
 };
 
 /* Takes ownership of the channel. The connection is open only during the call. */

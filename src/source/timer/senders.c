@@ -29,7 +29,7 @@
 /* What an event costs in the queue, besides its body. */
 #define EVENT_BYTES FG_KIB
 
-static void close_channel(struct fg_channel *channel, size_t mapped_size)
+static void close_channel(struct fg_agent_channel *channel, size_t mapped_size)
 {
     atomic_store(&channel->is_closed, true);
     munmap(channel, mapped_size);
@@ -121,11 +121,12 @@ static void decay(struct fg_sender *sender, uint64_t now)
 }
 
 bool fg_load_shedder_allows(struct fg_load_shedder *shedder, struct fg_queue *queue,
-                            struct fg_sender *sender, const struct fg_note *record, uint64_t now)
+                            struct fg_sender *sender, const struct fg_agent_record *record,
+                            uint64_t now)
 {
     decay(sender, now);
     /* Deep stacks must not cost a process the records that report its mappings. */
-    bool is_sample = record->kind == FG_NOTE_SAMPLE;
+    bool is_sample = record->kind == FG_AGENT_SAMPLE;
     uint64_t *load = is_sample ? &sender->sample_load : &sender->change_load;
     *load += EVENT_BYTES + record->body_size;
     if (*load < HEAVY_BYTES) {
@@ -145,15 +146,15 @@ bool fg_load_shedder_allows(struct fg_load_shedder *shedder, struct fg_queue *qu
     return is_alone || now - shedder->overflow_time >= SHEDDING_TIME;
 }
 
-static void handle_record(void *context, struct fg_sender *sender, const struct fg_note *record,
-                          struct fg_span body)
+static void handle_record(void *context, struct fg_sender *sender,
+                          const struct fg_agent_record *record, struct fg_span body)
 {
     struct fg_senders *senders = context;
     struct fg_translator *translator = senders->translator;
     if (fg_load_shedder_allows(&senders->shedder, translator->queue, sender, record,
                                translator->now))
         fg_translate(translator, sender, record, body);
-    else if (record->kind == FG_NOTE_SAMPLE)
+    else if (record->kind == FG_AGENT_SAMPLE)
         senders->reader.lost_weight += record->sample.weight;
     else
         senders->reader.lost_changes++;
@@ -165,7 +166,7 @@ static void release_retired(struct fg_senders *senders)
     size_t kept = 0;
     for (size_t index = 0; index < senders->retired.count; index++) {
         struct fg_sender *sender = senders->retired.items[index];
-        if (!sender->is_last_drain && atomic_load(&sender->channel->has_news)) {
+        if (!sender->is_last_drain && atomic_load(&sender->channel->has_updates)) {
             sender->is_last_drain = true;
             senders->retired.items[kept++] = sender;
             continue;
@@ -200,7 +201,7 @@ void fg_senders_drain(struct fg_senders *senders, uint64_t horizon)
     for (size_t index = 0; index < senders->retired.count; index++) {
         struct fg_sender *sender = senders->retired.items[index];
         /* It may have been killed just before it would have set the flag. */
-        atomic_store(&sender->channel->has_news, true);
+        atomic_store(&sender->channel->has_updates, true);
         fg_channel_reader_scan(reader, sender, horizon);
     }
     fg_channel_reader_deliver(reader, handle_record, senders);

@@ -15,7 +15,8 @@ struct fg_load_shedder {
 
 /* Charges the record to its sender, and says whether it may go on to the queue. */
 bool fg_load_shedder_allows(struct fg_load_shedder *shedder, struct fg_queue *queue,
-                            struct fg_sender *sender, const struct fg_note *record, uint64_t now);
+                            struct fg_sender *sender, const struct fg_agent_record *record,
+                            uint64_t now);
 
 /* Set `translator`, and zero the rest. */
 struct fg_senders {

@@ -57,11 +57,11 @@ struct timer {
 static bool check_program(const char *path, struct fg_error *error)
 {
     char interpreter[FG_INTERPRETER_SIZE];
-    enum fg_obstacle obstacle = fg_find_obstacle(path, interpreter);
-    if (obstacle == FG_OBSTACLE_NONE)
+    enum fg_skip_reason skip_reason = fg_check_preload(path, interpreter);
+    if (skip_reason == FG_SKIP_NONE)
         return true;
     return fg_fail(error, "the timer source cannot preload its agent into %s, which %s",
-                   interpreter[0] ? interpreter : path, fg_obstacle_text(obstacle));
+                   interpreter[0] ? interpreter : path, fg_skip_reason_text(skip_reason));
 }
 
 static void close_timer(void *state)

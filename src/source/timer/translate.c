@@ -88,7 +88,7 @@ static void push(const struct fg_translator *translator, const struct fg_event *
 }
 
 static struct fg_event event_of(struct fg_translator *translator, enum fg_event_kind kind,
-                                const struct fg_note *record)
+                                const struct fg_agent_record *record)
 {
     struct fg_event event = {kind, FG_MIN(record->time, translator->now), translator->sender->pid,
                              record->tid};
@@ -108,7 +108,7 @@ static const char *copy_text(struct fg_translator *translator, struct fg_span bo
 
 /* Applies and pushes a fork or exec event. */
 static struct agent_process *start_process(struct fg_translator *translator,
-                                           const struct fg_note *record,
+                                           const struct fg_agent_record *record,
                                            const struct fg_event *event)
 {
     fg_tasks_apply(&translator->tasks, event);
@@ -168,7 +168,8 @@ static void push_claimed_mapping(void *context, struct fg_event *event)
 }
 
 static struct agent_process *begin_program(struct fg_translator *translator,
-                                           const struct fg_note *record, struct fg_span maps)
+                                           const struct fg_agent_record *record,
+                                           struct fg_span maps)
 {
     struct fg_event event = event_of(translator, FG_EVENT_EXEC, record);
     event.tid = translator->sender->pid;
@@ -191,19 +192,19 @@ static struct agent_process *find_sender_process(const struct fg_translator *tra
 
 /* Synthesizes the process if its exec or fork record was lost. */
 static struct agent_process *sender_process(struct fg_translator *translator,
-                                            const struct fg_note *record)
+                                            const struct fg_agent_record *record)
 {
     struct agent_process *process = find_sender_process(translator);
     return process ? process : begin_program(translator, record, fg_span_of(""));
 }
 
-static void handle_exec(struct fg_translator *translator, const struct fg_note *record,
+static void handle_exec(struct fg_translator *translator, const struct fg_agent_record *record,
                         struct fg_span body)
 {
     begin_program(translator, record, body);
 }
 
-static void handle_fork(struct fg_translator *translator, const struct fg_note *record,
+static void handle_fork(struct fg_translator *translator, const struct fg_agent_record *record,
                         struct fg_span body)
 {
     (void)body;
@@ -232,7 +233,7 @@ static void forget_regions(struct fg_maps_snapshot *maps, struct fg_region libra
     maps->regions.count = kept;
 }
 
-static void handle_library(struct fg_translator *translator, const struct fg_note *record,
+static void handle_library(struct fg_translator *translator, const struct fg_agent_record *record,
                            struct fg_span body)
 {
     struct agent_process *process = sender_process(translator, record);
@@ -260,7 +261,7 @@ static bool is_known_code(const struct agent_process *process, uint64_t address)
 }
 
 static void name_thread(struct fg_translator *translator, struct agent_process *process,
-                        const struct fg_note *record)
+                        const struct fg_agent_record *record)
 {
     struct fg_thread *thread = fg_tasks_add_thread(&translator->tasks, &process->task, record->tid);
     /* A seccomp filter may keep the agent from asking for the name. */
@@ -271,7 +272,7 @@ static void name_thread(struct fg_translator *translator, struct agent_process *
     push(translator, &event);
 }
 
-static void handle_sample(struct fg_translator *translator, const struct fg_note *record,
+static void handle_sample(struct fg_translator *translator, const struct fg_agent_record *record,
                           struct fg_span body)
 {
     struct agent_process *process = sender_process(translator, record);
@@ -297,7 +298,7 @@ static void handle_sample(struct fg_translator *translator, const struct fg_note
 }
 
 /* The leader's exit waits for the end of the process, whose other threads may not be known yet. */
-static void handle_exit(struct fg_translator *translator, const struct fg_note *record,
+static void handle_exit(struct fg_translator *translator, const struct fg_agent_record *record,
                         struct fg_span body)
 {
     (void)body;
@@ -310,30 +311,30 @@ static void handle_exit(struct fg_translator *translator, const struct fg_note *
     push(translator, &event);
 }
 
-static const char *const obstacle_texts[FG_OBSTACLE_COUNT] = {
-    [FG_OBSTACLE_STATIC] = "is statically linked",
-    [FG_OBSTACLE_PRIVILEGED] = "is setuid, setgid or has file capabilities",
-    [FG_OBSTACLE_OTHER_LIBC] = "uses another C library than glibc, or none",
-    [FG_OBSTACLE_OTHER_MACHINE] = "is a 32-bit program or one for another processor",
-    [FG_OBSTACLE_SANITIZER] = "is built with a sanitizer",
-    [FG_OBSTACLE_ADDRESS_LIMIT] = "has less than 1 GiB of address space (ulimit -v)",
-    [FG_OBSTACLE_ENVIRONMENT] = "was started without LD_PRELOAD or FG_AGENT",
-    [FG_OBSTACLE_OUT_OF_REACH] = "was started where the agent's file cannot be opened",
-    [FG_OBSTACLE_NAMESPACE] = "runs in another pid namespace",
-    [FG_OBSTACLE_FILE_LIMIT] = "cannot create a file of 73 MiB (ulimit -f)",
-    [FG_OBSTACLE_SECCOMP] = "was started under a seccomp filter that may forbid the agent's calls",
-    [FG_OBSTACLE_CHILD_SECCOMP] = "inherits a seccomp filter that may forbid the agent's calls",
-    [FG_OBSTACLE_NO_TIMER] = "has a thread that was refused a timer (see ulimit -i and -v)",
-    [FG_OBSTACLE_UNKNOWN] = "did not start the agent",
+static const char *const skip_reason_texts[FG_SKIP_COUNT] = {
+    [FG_SKIP_STATIC] = "is statically linked",
+    [FG_SKIP_PRIVILEGED] = "is setuid, setgid or has file capabilities",
+    [FG_SKIP_OTHER_LIBC] = "uses another C library than glibc, or none",
+    [FG_SKIP_OTHER_MACHINE] = "is a 32-bit program or one for another processor",
+    [FG_SKIP_SANITIZER] = "is built with a sanitizer",
+    [FG_SKIP_ADDRESS_LIMIT] = "has less than 1 GiB of address space (ulimit -v)",
+    [FG_SKIP_ENVIRONMENT] = "was started without LD_PRELOAD or FG_AGENT",
+    [FG_SKIP_OUT_OF_REACH] = "was started where the agent's file cannot be opened",
+    [FG_SKIP_NAMESPACE] = "runs in another pid namespace",
+    [FG_SKIP_FILE_LIMIT] = "cannot create a file of 73 MiB (ulimit -f)",
+    [FG_SKIP_SECCOMP] = "was started under a seccomp filter that may forbid the agent's calls",
+    [FG_SKIP_CHILD_SECCOMP] = "inherits a seccomp filter that may forbid the agent's calls",
+    [FG_SKIP_NO_TIMER] = "has a thread that was refused a timer (see ulimit -i and -v)",
+    [FG_SKIP_UNKNOWN] = "did not start the agent",
 };
 
-const char *fg_obstacle_text(enum fg_obstacle obstacle)
+const char *fg_skip_reason_text(enum fg_skip_reason skip_reason)
 {
-    return obstacle_texts[obstacle];
+    return skip_reason_texts[skip_reason];
 }
 
 /* Warns once for each program, and for the first few only. */
-static void warn_unsampled(struct fg_translator *translator, enum fg_obstacle obstacle,
+static void warn_unsampled(struct fg_translator *translator, enum fg_skip_reason skip_reason,
                            const char *program)
 {
     struct fg_span name = fg_span_base_name(fg_span_of(program));
@@ -346,24 +347,24 @@ static void warn_unsampled(struct fg_translator *translator, enum fg_obstacle ob
         fg_log(translator->log, "more programs are not sampled");
     else
         fg_log(translator->log, "%s%s is not sampled, because it %s; try --backend=ptrace",
-               obstacle == FG_OBSTACLE_CHILD_SECCOMP ? "a child of " : "", program,
-               obstacle_texts[obstacle]);
+               skip_reason == FG_SKIP_CHILD_SECCOMP ? "a child of " : "", program,
+               skip_reason_texts[skip_reason]);
 }
 
-static void handle_unsampled(struct fg_translator *translator, const struct fg_note *record,
+static void handle_unsampled(struct fg_translator *translator, const struct fg_agent_record *record,
                              struct fg_span body)
 {
-    warn_unsampled(translator, record->obstacle, copy_text(translator, body, PATH_MAX));
+    warn_unsampled(translator, record->skip_reason, copy_text(translator, body, PATH_MAX));
 }
 
-void fg_translate(void *context, struct fg_sender *sender, const struct fg_note *record,
+void fg_translate(void *context, struct fg_sender *sender, const struct fg_agent_record *record,
                   struct fg_span body)
 {
-    static void (*const handlers[FG_NOTE_KIND_COUNT])(struct fg_translator *,
-                                                      const struct fg_note *, struct fg_span) = {
-        [FG_NOTE_SAMPLE] = handle_sample, [FG_NOTE_EXEC] = handle_exec,
-        [FG_NOTE_FORK] = handle_fork,     [FG_NOTE_LIBRARY] = handle_library,
-        [FG_NOTE_EXIT] = handle_exit,     [FG_NOTE_ESCAPE] = handle_unsampled,
+    static void (*const handlers[FG_AGENT_KIND_COUNT])(
+        struct fg_translator *, const struct fg_agent_record *, struct fg_span) = {
+        [FG_AGENT_SAMPLE] = handle_sample, [FG_AGENT_EXEC] = handle_exec,
+        [FG_AGENT_FORK] = handle_fork,     [FG_AGENT_LIBRARY] = handle_library,
+        [FG_AGENT_EXIT] = handle_exit,     [FG_AGENT_SKIPPED] = handle_unsampled,
     };
     struct fg_translator *translator = context;
     /* A channel from before an exec, or from an earlier process with this pid, may still be
@@ -373,7 +374,7 @@ void fg_translate(void *context, struct fg_sender *sender, const struct fg_note 
         return;
     /* A record about an unsampled program may come from another pid namespace. Its tid is unused.
      */
-    enum fg_ancestry ancestry = record->kind == FG_NOTE_ESCAPE
+    enum fg_ancestry ancestry = record->kind == FG_AGENT_SKIPPED
                                     ? FG_ANCESTRY_EXITED
                                     : fg_verify_thread(&translator->verifier, sender, record->tid);
     if (ancestry == FG_ANCESTRY_UNRELATED) {
@@ -447,7 +448,7 @@ uint64_t fg_translator_cpu_time(struct fg_translator *translator, pid_t command)
         uint64_t own = own_cpu_time(pid);
         total += own + stat.children_time;
         if (own >= STARTUP_CPU_TIME && !find_process(translator, pid))
-            warn_unsampled(translator, FG_OBSTACLE_UNKNOWN, stat.name);
+            warn_unsampled(translator, FG_SKIP_UNKNOWN, stat.name);
     }
     FG_ARRAY_FREE(&pids);
     /* /proc does not count exited processes that none of these waited for. */

@@ -2,7 +2,7 @@
 #ifndef FG_SOURCE_TIMER_TRANSLATE_H
 #define FG_SOURCE_TIMER_TRANSLATE_H
 
-#include "fg/agent/obstacle.h"
+#include "fg/agent/preload_check.h"
 #include "fg/offcpu/poller.h"
 #include "fg/tasks/tasks.h"
 #include "verify.h"
@@ -43,6 +43,6 @@ void fg_translator_sweep(struct fg_translator *translator);
 uint64_t fg_translator_cpu_time(struct fg_translator *translator, pid_t command);
 
 /* Words that follow the name of a program. */
-const char *fg_obstacle_text(enum fg_obstacle obstacle);
+const char *fg_skip_reason_text(enum fg_skip_reason skip_reason);
 
 #endif

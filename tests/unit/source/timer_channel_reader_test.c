@@ -11,10 +11,10 @@ struct received {
 
 static struct fg_sender create_sender(uint64_t serial)
 {
-    void *memory = mmap(NULL, sizeof(struct fg_channel), PROT_READ | PROT_WRITE,
+    void *memory = mmap(NULL, sizeof(struct fg_agent_channel), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     assert_true(memory != MAP_FAILED);
-    return (struct fg_sender){memory, sizeof(struct fg_channel), serial, .pid = 1};
+    return (struct fg_sender){memory, sizeof(struct fg_agent_channel), serial, .pid = 1};
 }
 
 static void destroy_sender(struct fg_sender *sender)
@@ -22,20 +22,21 @@ static void destroy_sender(struct fg_sender *sender)
     munmap(sender->channel, sender->mapped_size);
 }
 
-static struct fg_note *send_sample(struct fg_sender *sender, int shelf, uint32_t place,
-                                   uint64_t weight)
+static struct fg_agent_record *send_sample(struct fg_sender *sender, int size_class, uint32_t place,
+                                           uint64_t weight)
 {
-    uint32_t slot = fg_shelves[shelf].first_slot + place;
-    struct fg_note *record = fg_channel_note(sender->channel, &fg_shelves[shelf], slot);
-    *record = (struct fg_note){sender->channel->sequence++, .tid = 1};
+    uint32_t slot = fg_size_classes[size_class].first_slot + place;
+    struct fg_agent_record *record =
+        fg_channel_record(sender->channel, &fg_size_classes[size_class], slot);
+    *record = (struct fg_agent_record){sender->channel->sequence++, .tid = 1};
     record->sample.weight = weight;
     memset(record->name, 'x', sizeof(record->name));
     sender->channel->states[slot] = FG_SLOT_READY;
-    sender->channel->has_news = true;
+    sender->channel->has_updates = true;
     return record;
 }
 
-static void handle(void *context, struct fg_sender *sender, const struct fg_note *record,
+static void handle(void *context, struct fg_sender *sender, const struct fg_agent_record *record,
                    struct fg_span body)
 {
     (void)sender;
@@ -58,12 +59,13 @@ TEST(the_shelves_fill_the_channel_exactly)
 {
     size_t slot = 0;
     size_t offset = 0;
-    for (const struct fg_shelf *shelf = fg_shelves; shelf < fg_shelves + FG_SHELF_COUNT; shelf++) {
-        assert_int_equal(shelf->first_slot, slot);
-        assert_int_equal(shelf->offset, offset);
-        assert_true(shelf->slot_size > sizeof(struct fg_note));
-        slot += shelf->slot_count;
-        offset += shelf->slot_count * shelf->slot_size;
+    for (const struct fg_size_class *size_class = fg_size_classes;
+         size_class < fg_size_classes + FG_SIZE_CLASS_COUNT; size_class++) {
+        assert_int_equal(size_class->first_slot, slot);
+        assert_int_equal(size_class->offset, offset);
+        assert_true(size_class->slot_size > sizeof(struct fg_agent_record));
+        slot += size_class->slot_count;
+        offset += size_class->slot_count * size_class->slot_size;
     }
     assert_int_equal(slot, FG_SLOT_COUNT);
     assert_int_equal(offset, FG_SLOT_BYTES);
@@ -88,14 +90,14 @@ TEST(invalid_records_are_counted_and_dropped)
 {
     struct fg_channel_reader reader = {0};
     struct fg_sender sender = create_sender(1);
-    uint32_t room = fg_shelves[0].slot_size - sizeof(struct fg_note);
+    uint32_t room = fg_size_classes[0].slot_size - sizeof(struct fg_agent_record);
     send_sample(&sender, 0, 0, 1)->body_size = room;
     send_sample(&sender, 0, 1, 1)->body_size = room + 1;
-    send_sample(&sender, 0, 2, 1)->kind = FG_NOTE_KIND_COUNT;
+    send_sample(&sender, 0, 2, 1)->kind = FG_AGENT_KIND_COUNT;
     send_sample(&sender, 0, 3, 1)->tid = -1;
     send_sample(&sender, 0, 4, UINT64_MAX);
-    send_sample(&sender, 0, 5, 1000)->kind = FG_NOTE_ESCAPE;
-    send_sample(&sender, 0, 6, 1)->kind = FG_NOTE_FORK;
+    send_sample(&sender, 0, 5, 1000)->kind = FG_AGENT_SKIPPED;
+    send_sample(&sender, 0, 6, 1)->kind = FG_AGENT_FORK;
     assert_int_equal(drain(&reader, &sender, 1).count, 1);
     assert_int_equal(reader.lost_changes, 6);
     destroy_sender(&sender);

@@ -5,9 +5,9 @@
 
 #define START (10 * FG_SECOND)
 
-static const struct fg_note small = {.kind = FG_NOTE_SAMPLE, .body_size = FG_KIB};
-static const struct fg_note large = {.kind = FG_NOTE_SAMPLE, .body_size = 16 * FG_MIB};
-static const struct fg_note library = {.kind = FG_NOTE_LIBRARY};
+static const struct fg_agent_record small = {.kind = FG_AGENT_SAMPLE, .body_size = FG_KIB};
+static const struct fg_agent_record large = {.kind = FG_AGENT_SAMPLE, .body_size = 16 * FG_MIB};
+static const struct fg_agent_record library = {.kind = FG_AGENT_LIBRARY};
 
 static void overflow(struct fg_queue *queue)
 {

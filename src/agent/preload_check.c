@@ -1,6 +1,6 @@
 /* Checks whether the agent can be preloaded into a program, from its ELF headers, its mode and the
  * resource limits that it will inherit. */
-#include "fg/agent/obstacle.h"
+#include "fg/agent/preload_check.h"
 
 #include <fcntl.h>
 #include <stdbool.h>
@@ -80,7 +80,7 @@ static bool exports_sanitizer(int file, uint64_t offset, uint64_t size)
     return false;
 }
 
-static enum fg_obstacle examine_dynamic_section(const struct program *program, bool has_loader)
+static enum fg_skip_reason examine_dynamic_section(const struct program *program, bool has_loader)
 {
     const Elf64_Phdr *dynamic = find_segment(program, PT_DYNAMIC);
     Elf64_Dyn entries[MOST_DYNAMIC_ENTRIES];
@@ -101,7 +101,7 @@ static enum fg_obstacle examine_dynamic_section(const struct program *program, b
     /* Go links this way: the loader relocates the program, which creates its threads without
      * libc. */
     if (has_loader && !needs_libraries)
-        return FG_OBSTACLE_OTHER_LIBC;
+        return FG_SKIP_OTHER_LIBC;
     for (size_t index = 0; names != 0 && index < count; index++) {
         char name[FG_INTERPRETER_SIZE];
         if (entries[index].d_tag != DT_NEEDED && entries[index].d_tag != DT_SONAME)
@@ -109,34 +109,33 @@ static enum fg_obstacle examine_dynamic_section(const struct program *program, b
         read_text(program->file, names + entries[index].d_un.d_val, name);
         if (strstr(name, "libasan.") || strstr(name, "libtsan.") ||
             strstr(name, "libclang_rt.asan"))
-            return FG_OBSTACLE_SANITIZER;
+            return FG_SKIP_SANITIZER;
         /* The loader may be run as a command. */
         has_loader |= entries[index].d_tag == DT_SONAME && strstr(name, FG_ARCH_LOADER);
     }
     if (!has_loader)
-        return FG_OBSTACLE_STATIC;
-    return exports_sanitizer(program->file, names, names_size) ? FG_OBSTACLE_SANITIZER
-                                                               : FG_OBSTACLE_NONE;
+        return FG_SKIP_STATIC;
+    return exports_sanitizer(program->file, names, names_size) ? FG_SKIP_SANITIZER : FG_SKIP_NONE;
 }
 
-static enum fg_obstacle examine_elf(int file)
+static enum fg_skip_reason examine_elf(int file)
 {
     Elf64_Ehdr header;
     if (!read_items(file, 0, &header, 1, sizeof(header)) ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return FG_OBSTACLE_NONE;
+        return FG_SKIP_NONE;
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != FG_ARCH_ELF_MACHINE)
-        return FG_OBSTACLE_OTHER_MACHINE;
+        return FG_SKIP_OTHER_MACHINE;
     struct program program = {file};
     size_t count = header.e_phnum < MOST_SEGMENTS ? header.e_phnum : MOST_SEGMENTS;
     program.segment_count =
         read_items(file, header.e_phoff, program.segments, count, sizeof(Elf64_Phdr));
     if (program.segment_count == 0)
-        return FG_OBSTACLE_NONE;
+        return FG_SKIP_NONE;
     const Elf64_Phdr *loader = find_segment(&program, PT_INTERP);
     char path[FG_INTERPRETER_SIZE];
     if (loader && !strstr(read_text(file, loader->p_offset, path), FG_ARCH_LOADER))
-        return FG_OBSTACLE_OTHER_LIBC;
+        return FG_SKIP_OTHER_LIBC;
     return examine_dynamic_section(&program, loader != NULL);
 }
 
@@ -167,7 +166,7 @@ static bool has_little_address_space(void)
 static bool has_small_file_limit(void)
 {
     struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(struct fg_channel);
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(struct fg_agent_channel);
 }
 
 static bool read_interpreter(int file, char interpreter[FG_INTERPRETER_SIZE])
@@ -180,7 +179,7 @@ static bool read_interpreter(int file, char interpreter[FG_INTERPRETER_SIZE])
     return true;
 }
 
-enum fg_obstacle fg_find_obstacle(const char *path, char interpreter[FG_INTERPRETER_SIZE])
+enum fg_skip_reason fg_check_preload(const char *path, char interpreter[FG_INTERPRETER_SIZE])
 {
     interpreter[0] = '\0';
     for (int depth = 0; depth <= MOST_INTERPRETERS; depth++, path = interpreter) {
@@ -189,15 +188,15 @@ enum fg_obstacle fg_find_obstacle(const char *path, char interpreter[FG_INTERPRE
             break;
         int file = open(path, O_RDONLY | O_CLOEXEC);
         bool is_script = file >= 0 && read_interpreter(file, interpreter);
-        enum fg_obstacle reason = file >= 0 && !is_script ? examine_elf(file) : FG_OBSTACLE_NONE;
+        enum fg_skip_reason reason = file >= 0 && !is_script ? examine_elf(file) : FG_SKIP_NONE;
         if (file >= 0)
             close(file);
-        if (reason == FG_OBSTACLE_NONE && has_little_address_space())
-            reason = FG_OBSTACLE_ADDRESS_LIMIT;
-        if (reason == FG_OBSTACLE_NONE && has_small_file_limit())
-            reason = FG_OBSTACLE_FILE_LIMIT;
+        if (reason == FG_SKIP_NONE && has_little_address_space())
+            reason = FG_SKIP_ADDRESS_LIMIT;
+        if (reason == FG_SKIP_NONE && has_small_file_limit())
+            reason = FG_SKIP_FILE_LIMIT;
         if (!is_script)
-            return gains_privilege(path, &status) ? FG_OBSTACLE_PRIVILEGED : reason;
+            return gains_privilege(path, &status) ? FG_SKIP_PRIVILEGED : reason;
     }
-    return FG_OBSTACLE_NONE;
+    return FG_SKIP_NONE;
 }

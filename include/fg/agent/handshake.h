@@ -5,8 +5,8 @@
  * A process registers as it starts, before it can enter a sandbox. If the socket's backlog is full,
  * it tries again when its first sample is due, and may then use a reserve. So when very many short
  * processes start, those that have a sample still get through. */
-#ifndef FG_AGENT_HANDOVER_H
-#define FG_AGENT_HANDOVER_H
+#ifndef FG_AGENT_HANDSHAKE_H
+#define FG_AGENT_HANDSHAKE_H
 
 #include <stdint.h>
 
@@ -25,7 +25,7 @@
  * That distinguishes it from a root process that has dropped its capabilities. */
 #define FG_PRIVILEGE_PROOF_UID 65533
 
-struct fg_greeting {
+struct fg_handshake {
     char secret[FG_SECRET_LENGTH];
     uint64_t time;    /* orders two execs of one process that use different sockets */
     uint64_t is_fork; /* the parent has counted this process in its `forks` */
