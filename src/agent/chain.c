@@ -56,7 +56,7 @@ uint64_t fg_chain_exit(struct fg_stack_copy copy, uint64_t frame, size_t *count)
     return is_frame(frame) ? frame : 0;
 }
 
-size_t fg_chain_follow(fg_memory_reader *reader, pid_t tid, uint64_t frame, uint64_t *returns,
+size_t fg_chain_follow(fg_remote_reader *reader, pid_t tid, uint64_t frame, uint64_t *returns,
                        size_t room)
 {
     char bytes[WINDOW_BYTES];

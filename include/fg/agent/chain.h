@@ -20,7 +20,7 @@ uint64_t fg_chain_exit(struct fg_stack_copy copy, uint64_t frame, size_t *count)
 
 /* Stores the return addresses of `frame` and its callers, and returns their number. The thread must
  * not be running. Reads nothing if `frame` is 0. */
-size_t fg_chain_follow(fg_memory_reader *reader, pid_t tid, uint64_t frame, uint64_t *returns,
+size_t fg_chain_follow(fg_remote_reader *reader, pid_t tid, uint64_t frame, uint64_t *returns,
                        size_t room);
 
 /* The frames beyond the copy. The fields are those of struct fg_chain. */

@@ -8,11 +8,11 @@
 #include <sys/types.h>
 
 /* As process_vm_readv, for one range. */
-typedef ssize_t fg_memory_reader(pid_t tid, uint64_t address, void *bytes, size_t size);
+typedef ssize_t fg_remote_reader(pid_t tid, uint64_t address, void *bytes, size_t size);
 
 /* A thread that is stopped, or is in our signal handler, so that its stacks cannot change. */
 struct fg_halted_thread {
-    fg_memory_reader *reader;
+    fg_remote_reader *reader;
     pid_t tid;
     const uint64_t *registers; /* indexed by enum fg_register */
     uint64_t thread_pointer;
