@@ -19,7 +19,7 @@ struct fg_weighting fg_weighting_start(struct fg_poll_timing *timing)
         .balance = (int64_t)(fg_poll_timing_draw_fraction(timing) * (double)timing->period)};
 }
 
-static double share_now(const struct fg_weighting *weighting, struct fg_cpu_usage usage)
+static double share_now(const struct fg_weighting *weighting, struct fg_thread_usage usage)
 {
     double used = (double)(usage.used - weighting->exact.used);
     double waited = (double)(usage.waited - weighting->exact.waited);
@@ -39,7 +39,7 @@ static int64_t head_start(const struct fg_weighting *weighting, const struct fg_
 }
 
 bool fg_weighting_is_due(const struct fg_weighting *weighting, const struct fg_poll_timing *timing,
-                         struct fg_cpu_usage usage)
+                         struct fg_thread_usage usage)
 {
     /* schedstat advances only at scheduler ticks. Extrapolate, or the samples would follow the
      * tick. */
@@ -53,7 +53,7 @@ bool fg_weighting_is_due(const struct fg_weighting *weighting, const struct fg_p
 }
 
 uint64_t fg_weighting_take(struct fg_weighting *weighting, const struct fg_poll_timing *timing,
-                           struct fg_cpu_usage usage, bool was_running)
+                           struct fg_thread_usage usage, bool was_running)
 {
     weighting->share = share_now(weighting, usage);
     weighting->exact = usage;
@@ -66,7 +66,8 @@ uint64_t fg_weighting_take(struct fg_weighting *weighting, const struct fg_poll_
     return weight;
 }
 
-void fg_weighting_discard(struct fg_weighting *weighting, struct fg_cpu_usage usage, uint64_t time)
+void fg_weighting_discard(struct fg_weighting *weighting, struct fg_thread_usage usage,
+                          uint64_t time)
 {
     weighting->balance = FG_MAX(weighting->balance - (int64_t)time, -(int64_t)usage.used);
 }

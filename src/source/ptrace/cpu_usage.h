@@ -8,7 +8,7 @@
 #include "fg/offcpu/poll_timing.h"
 
 /* A thread's totals since the recording began, as read at `time`. */
-struct fg_cpu_usage {
+struct fg_thread_usage {
     uint64_t time;
     uint64_t used;
     uint64_t waited; /* on a run queue */
@@ -17,22 +17,23 @@ struct fg_cpu_usage {
 struct fg_weighting {
     int64_t balance; /* `used` plus this is the CPU time that no sample stands for yet */
     bool has_head_start;
-    struct fg_cpu_usage exact; /* at the last stop */
-    double share;              /* of its runnable time that it has recently spent on a CPU */
+    struct fg_thread_usage exact; /* at the last stop */
+    double share;                 /* of its runnable time that it has recently spent on a CPU */
 };
 
 struct fg_weighting fg_weighting_start(struct fg_poll_timing *timing);
 
 /* Whether a sample of the thread, if it is running, would probably weigh at least 1. */
 bool fg_weighting_is_due(const struct fg_weighting *weighting, const struct fg_poll_timing *timing,
-                         struct fg_cpu_usage usage);
+                         struct fg_thread_usage usage);
 
 /* Call it at each stop. If the thread was running, returns the sample's weight, which may be 0. */
 uint64_t fg_weighting_take(struct fg_weighting *weighting, const struct fg_poll_timing *timing,
-                           struct fg_cpu_usage usage, bool was_running);
+                           struct fg_thread_usage usage, bool was_running);
 
 /* Leaves up to `time` of the CPU time not yet sampled out of all later samples. */
-void fg_weighting_discard(struct fg_weighting *weighting, struct fg_cpu_usage usage, uint64_t time);
+void fg_weighting_discard(struct fg_weighting *weighting, struct fg_thread_usage usage,
+                          uint64_t time);
 
 /* The thread's recent CPU time per voluntary sleep. Its time slices would be no guide, since the
  * sampler itself cuts those short. Zeroed is unknown. */

@@ -31,9 +31,9 @@ struct fg_sampled_thread *fg_sampled_thread_of(struct fg_sampler *sampler,
     return thread->source_data;
 }
 
-struct fg_cpu_usage fg_cpu_usage_of(const struct fg_polled_thread *thread)
+struct fg_thread_usage fg_thread_usage_of(const struct fg_polled_thread *thread)
 {
-    return (struct fg_cpu_usage){thread->read_time, thread->cpu_time, thread->runqueue_time};
+    return (struct fg_thread_usage){thread->read_time, thread->cpu_time, thread->runqueue_time};
 }
 
 /* Whether the thread was asleep, or woken and still waiting for a CPU, when the round began. Its
@@ -85,7 +85,7 @@ static struct fg_polled_thread *read_thread(struct fg_sample_job *job)
 
 /* Sets the weight, and the stack's size if there is a sample to take. */
 static void set_weight(struct fg_sample_job *job, struct fg_polled_thread *thread,
-                       struct fg_cpu_usage usage, bool was_running)
+                       struct fg_thread_usage usage, bool was_running)
 {
     struct fg_sampler *sampler = job->sampler;
     const struct fg_tracee *tracee = &job->stop.tracee;
@@ -127,7 +127,7 @@ static void weigh_stop(struct fg_sample_job *job)
     uint64_t queued = thread->schedstat.waiting - job->before.waiting;
     if (job->stop.site == FG_SITE_USER_CODE && job->request_time + queued < job->time)
         job->held = job->time - job->request_time - queued;
-    set_weight(job, thread, fg_cpu_usage_of(thread), !was_waiting(job, thread, state));
+    set_weight(job, thread, fg_thread_usage_of(thread), !was_waiting(job, thread, state));
     if (job->weight > 0) {
         job->sampler->sample_count++;
         job->sampler->doubtful_calls += may_be_late(job);
@@ -145,7 +145,7 @@ static void weigh_injected_calls(struct fg_sample_job *job)
         return;
     struct fg_poll_timing *timing = &job->sampler->timing;
     struct fg_sampled_thread *state = thread->source_data;
-    struct fg_cpu_usage usage = fg_cpu_usage_of(thread);
+    struct fg_thread_usage usage = fg_thread_usage_of(thread);
     usage.used = state->weighting.exact.used;
     uint64_t next = usage.used;
     for (size_t known = FG_MAX(FG_MIN(state->stop_count, FG_INTERVAL_COUNT), 1);

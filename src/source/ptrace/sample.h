@@ -86,7 +86,7 @@ struct fg_sampled_thread *fg_sampled_thread_of(struct fg_sampler *sampler,
                                                struct fg_polled_thread *thread);
 
 /* The thread's totals, as last read. */
-struct fg_cpu_usage fg_cpu_usage_of(const struct fg_polled_thread *thread);
+struct fg_thread_usage fg_thread_usage_of(const struct fg_polled_thread *thread);
 
 /* Call both without the lock. The first requests the stop, or fails with errno set. If it succeeds
  * the second must follow, and returns false if the calling thread must end in order to detach. */

@@ -91,7 +91,7 @@ static void observe_threads(struct fg_sampler *sampler, bool is_unsampled)
         if (!thread->is_being_stopped) {
             uint64_t brief =
                 fg_timed_wait_observe(&state->timed_wait, &thread->files, thread->schedstat);
-            fg_weighting_discard(&state->weighting, fg_cpu_usage_of(thread),
+            fg_weighting_discard(&state->weighting, fg_thread_usage_of(thread),
                                  is_unsampled ? thread->cpu_time - state->round_cpu_time : brief);
         }
         state->round_cpu_time = thread->cpu_time;
@@ -140,7 +140,7 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_polled_threa
     bool is_due =
         sampler->sampling->mode == FG_MODE_OFF_CPU
             ? fg_offcpu_poller_wants_stack(thread)
-            : fg_weighting_is_due(&state->weighting, &sampler->timing, fg_cpu_usage_of(thread));
+            : fg_weighting_is_due(&state->weighting, &sampler->timing, fg_thread_usage_of(thread));
     return is_due && fg_poller_read_stat(&sampler->poller, thread) && thread->stat.state == 'R' &&
            thread->stat.image != sampler->sampling->held_image && !is_recorder_stopped(sampler);
 }

@@ -13,7 +13,7 @@ static uint64_t weigh_life(struct fg_poll_timing *timing, uint64_t lifetime)
     struct fg_weighting weighting = fg_weighting_start(timing);
     uint64_t weight = 0;
     for (uint64_t age = 0; (age += fg_poll_timing_draw_gap(timing, 0)) < lifetime;) {
-        struct fg_cpu_usage usage = {.time = age, .used = age};
+        struct fg_thread_usage usage = {.time = age, .used = age};
         if (fg_weighting_is_due(&weighting, timing, usage))
             weight += fg_weighting_take(&weighting, timing, usage, true);
     }
@@ -36,7 +36,7 @@ TEST(waiting_for_a_cpu_adds_no_weight)
 {
     struct fg_poll_timing timing = fg_poll_timing_of(RATE, TICK, 1);
     struct fg_weighting weighting = fg_weighting_start(&timing);
-    struct fg_cpu_usage usage = {.time = FG_SECOND, .waited = FG_SECOND};
+    struct fg_thread_usage usage = {.time = FG_SECOND, .waited = FG_SECOND};
     assert_false(fg_weighting_is_due(&weighting, &timing, usage));
     assert_int_equal(fg_weighting_take(&weighting, &timing, usage, true), 0);
 }
@@ -45,7 +45,7 @@ TEST(time_is_kept_for_later_when_a_thread_is_caught_waiting)
 {
     struct fg_poll_timing timing = fg_poll_timing_of(RATE, TICK, 1);
     struct fg_weighting weighting = fg_weighting_start(&timing);
-    struct fg_cpu_usage usage = {.time = FG_SECOND, .used = 5 * PERIOD};
+    struct fg_thread_usage usage = {.time = FG_SECOND, .used = 5 * PERIOD};
     assert_int_equal(fg_weighting_take(&weighting, &timing, usage, false), 0);
     assert_in_range(fg_weighting_take(&weighting, &timing, usage, true), 5, 6);
     assert_int_equal(fg_weighting_take(&weighting, &timing, usage, true), 0);
