@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "fg/arch/agent.h"
-#include "fg/arch/registers.h"
 
 /* In code without frame pointers the register holds anything. These limits end such a walk soon. */
 #define LOWEST_ADDRESS (UINT64_C(1) << 16)
@@ -78,16 +77,4 @@ size_t fg_chain_follow(fg_remote_reader *reader, pid_t tid, uint64_t frame, uint
         frame = record.outer_frame;
     }
     return count;
-}
-
-struct fg_outer_frames fg_chain_capture(const struct fg_halted_thread *thread, const void *stack,
-                                        size_t size, uint64_t *returns, size_t room)
-{
-    size_t within;
-    struct fg_stack_copy copy = {thread->registers[FG_SP], stack, size};
-    struct fg_goroutine goroutine = fg_goroutine_find(thread);
-    uint64_t start = goroutine.pc != 0 ? goroutine.frame
-                                       : fg_chain_exit(copy, thread->registers[FG_FP], &within);
-    size_t count = fg_chain_follow(thread->reader, thread->tid, start, returns, room);
-    return (struct fg_outer_frames){start, count, goroutine.pc, goroutine.top_word};
 }

@@ -5,6 +5,7 @@
 #define FG_AGENT_CHAIN_H
 
 #include "fg/arch/goroutine.h"
+#include "fg/arch/registers.h"
 
 #define FG_LONGEST_CHAIN 256
 
@@ -32,8 +33,19 @@ struct fg_outer_frames {
 };
 
 /* Stores the return addresses of the thread's goroutine if it is on Go's system stack, and
- * otherwise those that follow the last frame in the `size` bytes copied from its stack pointer. */
-struct fg_outer_frames fg_chain_capture(const struct fg_halted_thread *thread, const void *stack,
-                                        size_t size, uint64_t *returns, size_t room);
+ * otherwise those that follow the last frame in the `size` bytes copied from its stack pointer. It
+ * is inline to save a frame on the signal stack. */
+static inline struct fg_outer_frames fg_chain_capture(const struct fg_halted_thread *thread,
+                                                      const void *stack, size_t size,
+                                                      uint64_t *returns, size_t room)
+{
+    size_t within;
+    struct fg_stack_copy copy = {thread->registers[FG_SP], stack, size};
+    struct fg_goroutine goroutine = fg_goroutine_find(thread);
+    uint64_t start = goroutine.pc != 0 ? goroutine.frame
+                                       : fg_chain_exit(copy, thread->registers[FG_FP], &within);
+    size_t count = fg_chain_follow(thread->reader, thread->tid, start, returns, room);
+    return (struct fg_outer_frames){start, count, goroutine.pc, goroutine.top_word};
+}
 
 #endif
