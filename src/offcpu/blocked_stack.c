@@ -24,12 +24,6 @@ struct row {
     size_t length;
 };
 
-struct call {
-    bool has_number; /* a page fault or a stop has none */
-    uint64_t number;
-    struct fg_registers registers;
-};
-
 static int open_file(pid_t pid, pid_t tid, const char *name)
 {
     FG_AUTO_FREE char *path = fg_format("/proc/%d/task/%d/%s", pid, tid, name);
@@ -49,23 +43,14 @@ static struct fg_span text_of(const struct row *row)
     return fg_span_split(&text, '\n');
 }
 
-static bool parse_register(struct fg_span *text, enum fg_register name, struct call *call)
+static struct fg_registers registers_of(const struct fg_blocked_call *call)
 {
-    uint64_t value;
-    if (!fg_parse_hex(fg_span_word(text), &value))
-        return false;
-    fg_register_set(&call->registers, name, value);
-    return true;
-}
-
-/* "NUMBER ARGUMENTS... SP PC" or "-1 SP PC"; false for "running". */
-static bool parse_call(struct fg_span text, struct call *call)
-{
-    call->has_number = fg_parse_decimal(fg_span_word(&text), &call->number);
+    struct fg_registers registers = {0};
     for (size_t index = 0; call->has_number && index < FG_CALL_ARGUMENT_COUNT; index++)
-        if (!parse_register(&text, fg_call_argument_register(index), call))
-            return false;
-    return parse_register(&text, FG_SP, call) && parse_register(&text, FG_PC, call);
+        fg_register_set(&registers, fg_call_argument_register(index), call->arguments[index]);
+    fg_register_set(&registers, FG_SP, call->stack_pointer);
+    fg_register_set(&registers, FG_PC, call->pc);
+    return registers;
 }
 
 static void copy_stack(pid_t tid, uint64_t start, const struct fg_maps_snapshot *maps,
@@ -111,20 +96,20 @@ enum fg_blocked_stack_result fg_blocked_stack_read(pid_t pid, pid_t tid,
     int check_file = schedstat_file >= 0 ? schedstat_file : syscall_file;
     struct row before;
     struct row row;
-    struct call call = {0};
+    struct fg_blocked_call call = {0};
     if (!read_row(check_file, &before) || !read_row(syscall_file, &row))
         return FG_BLOCKED_STACK_FAILED;
-    if (!parse_call(text_of(&row), &call))
+    if (!fg_blocked_call_parse(text_of(&row), &call))
         return FG_BLOCKED_STACK_RUNNING;
 
     FG_AUTO_BUFFER struct fg_buffer stack = {0};
     FG_AUTO_BUFFER struct fg_buffer wait = {0};
     struct fg_sample sample = {.state = FG_BLOCKED};
     /* The kernel's own workers within a process, such as io_uring's, show a pc of zero. */
-    if (call.registers.values[FG_PC] != 0) {
-        sample.registers = call.registers;
-        copy_stack(tid, call.registers.values[FG_SP], maps, &stack);
-    } else if (!call.has_number && call.registers.values[FG_SP] == 0) {
+    if (call.pc != 0) {
+        sample.registers = registers_of(&call);
+        copy_stack(tid, call.stack_pointer, maps, &stack);
+    } else if (!call.has_number && call.stack_pointer == 0) {
         errno = ESRCH; /* it is a zombie */
         return FG_BLOCKED_STACK_FAILED;
     }
@@ -132,7 +117,7 @@ enum fg_blocked_stack_result fg_blocked_stack_read(pid_t pid, pid_t tid,
         return FG_BLOCKED_STACK_FAILED;
     sample.stack = (const unsigned char *)stack.items;
     sample.stack_size = stack.count;
-    sample.is_foreign = sample.registers.known != 0 && fg_call_is_foreign(tid, &call.registers);
+    sample.is_foreign = sample.registers.known != 0 && fg_call_is_foreign(tid, &sample.registers);
     bool is_named = call.has_number && sample.registers.known != 0 && !sample.is_foreign;
     const char *call_name = is_named ? fg_call_name(call.number) : NULL;
     bool has_run = !fg_span_equals(text_of(&before), text_of(&row));

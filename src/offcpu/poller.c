@@ -342,10 +342,9 @@ void fg_offcpu_poller_discount_stop(struct fg_polled_thread *thread, uint64_t du
         fg_schedstat_discount_stop(&thread->offcpu->tracker, duration);
 }
 
-void fg_offcpu_poller_take_running(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread,
-                                   uint64_t time, const struct fg_sample *sample)
+void fg_offcpu_poller_take_running(struct fg_polled_thread *thread, uint64_t time,
+                                   const struct fg_sample *sample)
 {
-    (void)offcpu;
     if (!tracker_of(thread))
         return;
     divide_delay(thread, NOTABLE_DELAY, false);
@@ -370,7 +369,7 @@ static void relay_sample(struct fg_offcpu_poller *offcpu, struct fg_polled_threa
         fg_poller_read_schedstat(offcpu->poller, thread);
     int64_t kept = *running - FG_MIN(cpu_time, *running + tick);
     *running -= kept;
-    fg_offcpu_poller_take_running(offcpu, thread, event.time, &event.sample);
+    fg_offcpu_poller_take_running(thread, event.time, &event.sample);
     *running += kept;
 }
 

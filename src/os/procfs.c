@@ -113,6 +113,18 @@ bool fg_schedstat_read(pid_t pid, pid_t tid, struct fg_schedstat *schedstat)
            fg_schedstat_parse(fg_buffer_span(&text), schedstat);
 }
 
+/* "NUMBER ARGUMENTS... SP PC", "-1 SP PC" or "running" */
+bool fg_blocked_call_parse(struct fg_span text, struct fg_blocked_call *call)
+{
+    struct fg_span line = fg_span_split(&text, '\n');
+    call->has_number = fg_parse_decimal(fg_span_word(&line), &call->number);
+    for (size_t index = 0; call->has_number && index < FG_CALL_ARGUMENT_COUNT; index++)
+        if (!fg_parse_hex(fg_span_word(&line), &call->arguments[index]))
+            return false;
+    return fg_parse_hex(fg_span_word(&line), &call->stack_pointer) &&
+           fg_parse_hex(fg_span_word(&line), &call->pc);
+}
+
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
 static bool parse_maps_line(struct fg_span text, struct fg_maps_line *line)
 {
@@ -174,11 +186,6 @@ bool fg_list_threads(pid_t pid, struct fg_ids *ids)
     return list_ids(path, ids);
 }
 
-bool fg_list_processes(struct fg_ids *ids)
-{
-    return list_ids("/proc", ids);
-}
-
 bool fg_list_descriptors(struct fg_ids *ids)
 {
     return list_ids("/proc/self/fd", ids);
@@ -203,7 +210,7 @@ void fg_add_descendants(struct fg_ids *ids)
     for (size_t index = 0; index < ids->count; index++)
         if (ids->items[index] > 0)
             fg_map_put(&members, (uint64_t)ids->items[index]);
-    fg_list_processes(&all);
+    list_ids("/proc", &all);
     for (size_t index = 0; index < all.count; index++) {
         pid_t pid = all.items[index];
         struct fg_task_stat stat;

@@ -84,13 +84,12 @@ bool fg_task_read_syscall(struct fg_task_files *files, long *number,
                           uint64_t arguments[FG_CALL_ARGUMENT_COUNT])
 {
     char text[TEXT_SIZE];
-    struct fg_span rest = read_text(files, FG_TASK_SYSCALL, text);
-    uint64_t value = 0;
-    bool is_in_call = fg_parse_decimal(fg_span_word(&rest), &value);
-    *number = (long)value;
-    for (size_t index = 0; is_in_call && index < FG_CALL_ARGUMENT_COUNT; index++)
-        is_in_call = fg_parse_hex(fg_span_word(&rest), &arguments[index]);
-    return is_in_call;
+    struct fg_blocked_call call;
+    if (!fg_blocked_call_parse(read_text(files, FG_TASK_SYSCALL, text), &call) || !call.has_number)
+        return false;
+    *number = (long)call.number;
+    memcpy(arguments, call.arguments, sizeof(call.arguments));
+    return true;
 }
 
 uint64_t fg_task_read_io_count(struct fg_task_files *files)

@@ -17,8 +17,9 @@ struct fg_feed {
 
 /* `open` and `run` are called on the source's thread, in which all signals are blocked. */
 struct fg_backend {
-    /* Holds the command, if there is one, gets ready to sample it, and fills in all facts but
-     * `backend`. Returns the backend's state, or NULL with what refused it and how to allow it. */
+    /* Holds the command, if there is one, gets ready to sample it, and amends the facts, which
+     * start as those of CPU time at the chosen rate. Returns the backend's state, or NULL with what
+     * refused it and how to allow it. */
     void *(*open)(const struct fg_source_options *options, struct fg_source_facts *facts,
                   struct fg_error *error);
 

@@ -89,6 +89,10 @@ static bool open_backend(struct fg_source *source)
         source->backend = backends[choice];
         source->facts = (struct fg_source_facts){
             .backend = fg_backend_names[choice],
+            .mode = "cpu",
+            .event = "cpu-clock",
+            .unit = "samples",
+            .rate = source->options.rate,
             .choice = choice,
             .time = source->options.mode,
             .unsampled_cause = source->backend->unsampled_cause,

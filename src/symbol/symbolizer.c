@@ -18,7 +18,6 @@ struct fg_symbolizer {
     FG_ARRAY(struct module_state) modules; /* by id */
     struct fg_target *target;
     struct fg_map kernel_locations;
-    struct fg_map anonymous_locations;
 };
 
 static const char unknown[] = "[unknown]";
@@ -42,7 +41,6 @@ void fg_symbolizer_destroy(struct fg_symbolizer *symbolizer)
     }
     FG_ARRAY_FREE(&symbolizer->modules);
     fg_map_deinit(&symbolizer->kernel_locations);
-    fg_map_deinit(&symbolizer->anonymous_locations);
     fg_arena_deinit(&symbolizer->arena);
     fg_strings_deinit(&symbolizer->strings);
     free(symbolizer);
@@ -75,18 +73,8 @@ static const struct fg_location *keep_unknown(struct fg_symbolizer *symbolizer,
     return keep(symbolizer, locations, &draft);
 }
 
-static const struct fg_location *symbolize_anonymous(struct fg_symbolizer *symbolizer,
-                                                     uint64_t address)
-{
-    struct fg_map *locations = &symbolizer->anonymous_locations;
-    const struct fg_location *location = fg_map_pointer(locations, address);
-    return location ? location : keep_unknown(symbolizer, locations, address, unknown);
-}
-
 const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_frame frame)
 {
-    if (!frame.module)
-        return symbolize_anonymous(symbolizer, frame.address);
 
     uint32_t id = fg_module_id(frame.module);
     FG_ARRAY_EXTEND(&symbolizer->modules, (size_t)id + 1);

@@ -5,7 +5,6 @@
 #include <sys/types.h>
 
 #include "fg/arch/registers.h"
-#include "fg/os/task_files.h"
 
 /* As in the manual, such as "futex"; NULL for a number that is not known. */
 const char *fg_call_name(uint64_t number);

@@ -37,8 +37,8 @@ void fg_offcpu_poller_discount_stop(struct fg_polled_thread *thread, uint64_t du
 
 /* Reports with this sample of the running thread the time that it has run and been preempted since
  * the last. The sample's weight is ignored. */
-void fg_offcpu_poller_take_running(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread,
-                                   uint64_t time, const struct fg_sample *sample);
+void fg_offcpu_poller_take_running(struct fg_polled_thread *thread, uint64_t time,
+                                   const struct fg_sample *sample);
 
 /* Takes the place of fg_queue_push, for a source that learns of execs, mappings and exits without
  * the poller. The weights of its samples are periods of CPU time. */

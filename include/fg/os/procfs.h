@@ -61,6 +61,20 @@ struct fg_schedstat {
 bool fg_schedstat_parse(struct fg_span text, struct fg_schedstat *schedstat);
 bool fg_schedstat_read(pid_t pid, pid_t tid, struct fg_schedstat *schedstat);
 
+#define FG_CALL_ARGUMENT_COUNT 6
+
+/* From the syscall file of a thread that is blocked. */
+struct fg_blocked_call {
+    bool has_number; /* a page fault or a stop has none, and no arguments */
+    uint64_t number;
+    uint64_t arguments[FG_CALL_ARGUMENT_COUNT];
+    uint64_t stack_pointer;
+    uint64_t pc;
+};
+
+/* False if the thread is running. */
+bool fg_blocked_call_parse(struct fg_span text, struct fg_blocked_call *call);
+
 /* A line of a maps file. */
 struct fg_maps_line {
     uint64_t start;
@@ -78,7 +92,6 @@ bool fg_maps_next(struct fg_span *maps, struct fg_maps_line *line);
 
 /* Each replaces the contents of `ids`, in rising order. */
 bool fg_list_threads(pid_t pid, struct fg_ids *ids);
-bool fg_list_processes(struct fg_ids *ids);
 bool fg_list_descriptors(struct fg_ids *ids); /* our own */
 
 /* The process that a thread belongs to, or 0 if there is no such thread. */

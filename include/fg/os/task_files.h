@@ -10,8 +10,6 @@
 #include "fg/base/error.h"
 #include "fg/os/procfs.h"
 
-#define FG_CALL_ARGUMENT_COUNT 6
-
 enum fg_task_file {
     FG_TASK_SCHEDSTAT,
     FG_TASK_STAT,

@@ -38,7 +38,8 @@ struct fg_symbolizer *fg_symbolizer_create(const struct fg_symbol_options *optio
                                            struct fg_target *target);
 void fg_symbolizer_destroy(struct fg_symbolizer *symbolizer);
 
-/* Neither returns NULL. A location lasts as long as the symbolizer, and never changes. */
+/* `frame` has a module. Neither returns NULL. A location lasts as long as the symbolizer, and never
+ * changes. */
 const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_frame frame);
 const struct fg_location *fg_symbolize_kernel(struct fg_symbolizer *symbolizer, uint64_t address);
 

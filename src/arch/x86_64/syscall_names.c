@@ -3,6 +3,7 @@
 
 #include "fg/arch/syscall_names.h"
 #include "fg/base/memory.h"
+#include "fg/os/procfs.h"
 #include "fg/os/remote.h"
 
 #define SYSCALL(name) [__NR_##name] = #name,

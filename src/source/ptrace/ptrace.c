@@ -123,10 +123,6 @@ static void *open_ptrace(const struct fg_source_options *options, struct fg_sour
         close_ptrace(source);
         return NULL;
     }
-    facts->mode = "cpu";
-    facts->event = "cpu-clock";
-    facts->unit = "samples";
-    facts->rate = options->rate;
     /* Kernel time is counted, under the function that made the system call. */
     facts->sees_kernel = true;
     return source;

@@ -196,7 +196,7 @@ static void push_sample(struct fg_sample_job *job)
         return;
     fg_poller_refresh_maps(&sampler->poller, thread, job->time);
     if (sampler->offcpu)
-        fg_offcpu_poller_take_running(sampler->offcpu, thread, job->time, &job->sample);
+        fg_offcpu_poller_take_running(thread, job->time, &job->sample);
     else
         fg_poller_push_sample(&sampler->poller, thread, job->time, &job->sample);
 }

@@ -115,10 +115,6 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     timer->senders.translator = &timer->translator;
     /* Every sample passes through our memory, which /proc would open to any process of our user. */
     prctl(PR_SET_DUMPABLE, 0L);
-    facts->mode = "cpu";
-    facts->event = "cpu-clock";
-    facts->unit = "samples";
-    facts->rate = options->rate;
     /* Time in the kernel is charged to the code that called it. */
     facts->sees_kernel = true;
     return timer;
