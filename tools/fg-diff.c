@@ -14,15 +14,11 @@ struct run_file {
     enum fg_side side;
 };
 
-struct run_files {
-    FG_ARRAY(struct run_file) list;
-};
-
 struct options {
     struct fg_io_options io;
     struct fg_folded_options folded;
     struct fg_diff_options diff;
-    struct run_files inputs;
+    FG_ARRAY(struct run_file) inputs;
     bool is_plain;
     bool is_report;
     int format;
@@ -30,12 +26,13 @@ struct options {
     double limit; /* negative if there is no gate */
 };
 
+/* The option has no offset, so `field` is all the options. */
 static bool add_input(const struct fg_option *option, const char *value, void *field,
                       struct fg_error *error)
 {
-    struct run_files *inputs = field;
-    for (size_t i = 0; i < inputs->list.count; i++) {
-        const struct run_file *other = &inputs->list.items[i];
+    struct options *options = field;
+    for (size_t i = 0; i < options->inputs.count; i++) {
+        const struct run_file *other = &options->inputs.items[i];
         if (strcmp(other->path, value) != 0)
             continue;
         if (strcmp(value, "-") == 0)
@@ -43,7 +40,7 @@ static bool add_input(const struct fg_option *option, const char *value, void *f
         if (other->side == (enum fg_side)option->constant)
             return fg_fail(error, "%s is given twice, but is only one run", value);
     }
-    FG_ARRAY_PUSH(&inputs->list, (struct run_file){value, (enum fg_side)option->constant});
+    FG_ARRAY_PUSH(&options->inputs, (struct run_file){value, (enum fg_side)option->constant});
     return true;
 }
 
@@ -61,8 +58,8 @@ static bool set_percentage(const struct fg_option *option, const char *value, vo
 static const struct fg_option option_table[] = {
     {.help = "What is compared"},
     {"before", 0, "FILE", "a run from before the change; repeat it for several", add_input,
-     FIELD(inputs), .constant = FG_BEFORE},
-    {"after", 0, "FILE", "a run from after it", add_input, FIELD(inputs), .constant = FG_AFTER},
+     .constant = FG_BEFORE},
+    {"after", 0, "FILE", "a run from after it", add_input, .constant = FG_AFTER},
     {"normalize", 'n', NULL, "compare shares, not amounts", fg_set_true,
      FIELD(diff.compares_shares)},
     {"strip-hex", 's', NULL, "replace addresses in names with 0x...", fg_set_true,
@@ -105,18 +102,18 @@ static const struct fg_command command = {
 
 static void add_operands(struct options *options, char **operands, int count)
 {
-    if (options->inputs.list.count > 0 && count > 0)
+    if (options->inputs.count > 0 && count > 0)
         fg_usage_error("%s: with --before and --after, each file needs its own option",
                        operands[0]);
     if (count == 2) {
         if (strcmp(operands[0], "-") == 0 && strcmp(operands[1], "-") == 0)
             fg_usage_error("standard input can be read only once");
-        FG_ARRAY_PUSH(&options->inputs.list, (struct run_file){operands[0], FG_BEFORE});
-        FG_ARRAY_PUSH(&options->inputs.list, (struct run_file){operands[1], FG_AFTER});
+        FG_ARRAY_PUSH(&options->inputs, (struct run_file){operands[0], FG_BEFORE});
+        FG_ARRAY_PUSH(&options->inputs, (struct run_file){operands[1], FG_AFTER});
     }
     bool has_side[FG_SIDE_COUNT] = {0};
-    for (size_t i = 0; i < options->inputs.list.count; i++)
-        has_side[options->inputs.list.items[i].side] = true;
+    for (size_t i = 0; i < options->inputs.count; i++)
+        has_side[options->inputs.items[i].side] = true;
     if (!has_side[FG_BEFORE] || !has_side[FG_AFTER])
         fg_usage_error("give two profiles, BEFORE and AFTER, or both --before and --after");
 }
@@ -139,8 +136,8 @@ static void parse_options(int argc, char **argv, struct options *options)
 
 static bool load(struct options *options, struct fg_diff *diff, struct fg_error *error)
 {
-    for (size_t i = 0; i < options->inputs.list.count; i++) {
-        const struct run_file *input = &options->inputs.list.items[i];
+    for (size_t i = 0; i < options->inputs.count; i++) {
+        const struct run_file *input = &options->inputs.items[i];
         options->io.inputs = &input->path;
         options->io.input_count = 1;
         struct fg_profile *profile = fg_folded_load(&options->io, &options->folded, error);
@@ -198,6 +195,6 @@ int main(int argc, char **argv)
     struct fg_error error = {0};
     int status = FG_EXIT_DONE;
     bool is_done = compare(&options, &status, &error);
-    FG_ARRAY_FREE(&options.inputs.list);
+    FG_ARRAY_FREE(&options.inputs);
     return is_done ? fg_finish(status) : fg_report(&error);
 }

@@ -192,7 +192,7 @@ static struct options parse_options(int argc, char **argv)
     fg_options_parse_io(&command, argc, argv, &options, &options.io);
     options.svg.palette = options.palette == NO_PALETTE ? NULL : fg_palette_names[options.palette];
     options.svg.palette_file = options.keeps_palette ? "palette.map" : NULL;
-    /* As in flamegraph.pl, whichever comes first. */
+    /* As in flamegraph.pl, --hash overrides --random in either order. */
     options.svg.is_random &= !options.hashes;
     if (options.svg.row_height == 0)
         options.svg.row_height = FG_MAX(USUAL_ROW_HEIGHT, (uint64_t)(options.svg.font_size * 1.5));

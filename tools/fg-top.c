@@ -21,8 +21,6 @@ struct options {
     bool shows_tree;
     bool explains;
     bool is_live;
-    bool is_on_terminal;
-    uint64_t windows; /* shown so far */
 };
 
 static const char *const order_names[] = {
@@ -96,7 +94,6 @@ static void parse_options(int argc, char **argv, struct options *options)
     check_options(options);
     if (options->style.format == FG_GRID_TEXT)
         options->style.width = fg_screen_width(options->io.output);
-    options->is_on_terminal = options->style.width > 0;
 
     struct fg_top_options *top = &options->top;
     if (options->shows_tree)
@@ -110,7 +107,7 @@ static void parse_options(int argc, char **argv, struct options *options)
         options->order = is_flat ? FG_TOP_BY_SELF : FG_TOP_BY_TOTAL;
     top->order = options->order;
     if (top->rows == UNSET)
-        top->rows = is_flat && options->is_on_terminal && !options->is_live ? TERMINAL_ROWS : 0;
+        top->rows = is_flat && options->style.width > 0 && !options->is_live ? TERMINAL_ROWS : 0;
     if (top->minimum < 0)
         top->minimum = options->shows_tree ? TREE_MINIMUM : 0;
 }
@@ -134,64 +131,49 @@ static int show_once(struct options *options, struct fg_error *error)
     return fg_output_finish(output, error) ? FG_EXIT_DONE : FG_EXIT_TROUBLE;
 }
 
-/* Reads and tabulates the next window into `profile`, which is new. */
-static enum fg_read next_window(struct options *options, struct fg_input *input,
-                                struct fg_profile *profile, struct fg_grid **grid,
-                                struct fg_error *error)
+/* Shows each profile of the stream on `screen`, or else writes it to `output`. */
+static bool show_windows(struct options *options, struct fg_input *input, struct fg_screen *screen,
+                         struct fg_output *output, struct fg_error *error)
 {
-    enum fg_read status =
-        fg_folded_read_window(profile, input, &options->folded, &options->io.log, error);
-    if (status == FG_READ_END && options->windows == 0) {
-        fg_error_set(error, 0,
-                     "%s: the input ended with no profile; check the program that wrote it",
-                     fg_input_name(input));
-        return FG_READ_FAILED;
-    }
-    if (status != FG_READ_MORE)
-        return status;
-    options->windows++;
-    *grid = fg_top_tabulate(profile, &options->top, error);
-    return *grid ? FG_READ_MORE : FG_READ_FAILED;
-}
-
-static bool print_windows(struct options *options, struct fg_input *input, struct fg_error *error)
-{
-    FG_AUTO_OUTPUT struct fg_output *output =
-        fg_output_open(options->io.output, FG_OUTPUT_STREAM, error);
-    while (output && fg_output_flush(output, error)) {
+    for (bool is_first = true; screen || fg_output_flush(output, error); is_first = false) {
         FG_AUTO_PROFILE struct fg_profile *profile = fg_profile_create();
-        FG_AUTO_GRID struct fg_grid *grid = NULL;
-        enum fg_read status = next_window(options, input, profile, &grid, error);
+        enum fg_read status =
+            fg_folded_read_window(profile, input, &options->folded, &options->io.log, error);
+        if (status == FG_READ_END && is_first)
+            return fg_fail(error,
+                           "%s: the input ended with no profile; check the program that wrote it",
+                           fg_input_name(input));
         if (status != FG_READ_MORE)
-            return status == FG_READ_END && fg_output_finish(output, error);
-        if (options->windows > 1 && options->style.format == FG_GRID_TEXT)
+            return status == FG_READ_END;
+        struct fg_grid *grid = fg_top_tabulate(profile, &options->top, error);
+        if (!grid)
+            return false;
+        if (screen) {
+            fg_screen_show(screen, grid);
+            continue;
+        }
+        if (!is_first && options->style.format == FG_GRID_TEXT)
             fg_output_write(output, fg_span_of("\n"));
         fg_grid_write(grid, fg_profile_facts(profile), options->style, output, &options->io.log);
+        fg_grid_destroy(grid);
     }
     return false;
 }
 
-static bool draw_windows(struct options *options, struct fg_input *input, struct fg_error *error)
-{
-    FG_AUTO_SCREEN struct fg_screen *screen = fg_screen_open(&options->io.log, error);
-    enum fg_read status = screen ? FG_READ_MORE : FG_READ_FAILED;
-    while (status == FG_READ_MORE) {
-        FG_AUTO_PROFILE struct fg_profile *profile = fg_profile_create();
-        struct fg_grid *grid = NULL;
-        status = next_window(options, input, profile, &grid, error);
-        if (grid)
-            fg_screen_show(screen, grid);
-    }
-    return status == FG_READ_END;
-}
-
-static int show_live(struct options *options, struct fg_error *error)
+static bool show_live(struct options *options, struct fg_error *error)
 {
     FG_AUTO_INPUT struct fg_input *input =
         fg_input_open(options->io.inputs[0], &options->io.log, error);
-    bool is_drawn = options->is_on_terminal && fg_screen_is_available();
-    bool is_shown = input && (is_drawn ? draw_windows : print_windows)(options, input, error);
-    return is_shown ? FG_EXIT_DONE : FG_EXIT_TROUBLE;
+    if (!input)
+        return false;
+    if (options->style.width > 0 && fg_screen_is_available()) {
+        FG_AUTO_SCREEN struct fg_screen *screen = fg_screen_open(&options->io.log, error);
+        return screen && show_windows(options, input, screen, NULL, error);
+    }
+    FG_AUTO_OUTPUT struct fg_output *output =
+        fg_output_open(options->io.output, FG_OUTPUT_STREAM, error);
+    return output && show_windows(options, input, NULL, output, error) &&
+           fg_output_finish(output, error);
 }
 
 int main(int argc, char **argv)
@@ -204,6 +186,8 @@ int main(int argc, char **argv)
     if (options.peek && !pattern)
         return fg_report(&error);
     options.top.pattern = pattern;
-    int status = options.is_live ? show_live(&options, &error) : show_once(&options, &error);
+    if (options.is_live)
+        return show_live(&options, &error) ? fg_finish(FG_EXIT_DONE) : fg_report(&error);
+    int status = show_once(&options, &error);
     return status == FG_EXIT_TROUBLE ? fg_report(&error) : fg_finish(status);
 }

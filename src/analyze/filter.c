@@ -27,18 +27,6 @@ struct node_mapping {
     bool is_truncated : 1;
 };
 
-struct filter_pass {
-    struct fg_step *step;
-    const struct fg_profile *source;
-    struct fg_profile *result;
-    struct name_match *matches;    /* by name */
-    struct node_mapping *mappings; /* by node */
-
-    /* For --min. */
-    struct fg_tree *tree;
-    fg_weight least[FG_SIDE_COUNT];
-};
-
 enum stack_selection {
     KEEPS_ANY,
     KEEPS_MATCHING,
@@ -48,15 +36,35 @@ enum stack_selection {
 static const struct step_rule {
     enum stack_selection selection;
     bool ends_at_match;
-    bool cuts_callees; /* whatever their names, so that their weight looks like self */
+    bool cuts_callees;      /* whatever their names, so that their weight looks like self */
+    bool ignores_direction; /* it does the same to reversed stacks */
 } rules[FG_STEP_KIND_COUNT] = {
-    [FG_STEP_FOCUS] = {KEEPS_MATCHING},
-    [FG_STEP_IGNORE] = {KEEPS_OTHERS},
-    [FG_STEP_SHOW] = {KEEPS_MATCHING},
+    [FG_STEP_FOCUS] = {KEEPS_MATCHING, .ignores_direction = true},
+    [FG_STEP_IGNORE] = {KEEPS_OTHERS, .ignores_direction = true},
+    [FG_STEP_SHOW] = {KEEPS_MATCHING, .ignores_direction = true},
+    [FG_STEP_HIDE] = {.ignores_direction = true},
     [FG_STEP_SHOW_FROM] = {KEEPS_MATCHING},
-    [FG_STEP_PRUNE_FROM] = {.ends_at_match = true, .cuts_callees = true},
+    [FG_STEP_PRUNE_FROM] = {.ends_at_match = true},
+    [FG_STEP_RENAME] = {.ignores_direction = true},
     [FG_STEP_DEPTH] = {.cuts_callees = true},
     [FG_STEP_MIN] = {.cuts_callees = true},
+    [FG_STEP_DROP_MARKS] = {.ignores_direction = true},
+};
+
+struct filter_pass {
+    struct fg_step *step;
+    const struct step_rule *rule;
+    const struct fg_profile *source;
+    struct fg_profile *result;
+    struct name_match *matches;    /* by name */
+    struct node_mapping *mappings; /* by node */
+    bool remembers_copies;     /* in time order, a node cannot be entered again once it is left */
+    FG_ARRAY(fg_node) path;    /* the nodes of the source still to copy, innermost first */
+    struct fg_stack_count cut; /* stacks that lost their innermost frames */
+
+    /* For --min. */
+    struct fg_tree *tree;
+    fg_weight least[FG_SIDE_COUNT];
 };
 
 static struct name_match *match_of(const struct filter_pass *pass, fg_node node)
@@ -153,40 +161,29 @@ static bool is_wide(const struct filter_pass *pass, fg_node node)
     return false;
 }
 
-/* The name that the frame has in the result, or DROPPED. */
-static fg_name map_frame(const struct filter_pass *pass, fg_node node, fg_node caller,
-                         const struct name_match *match)
+static bool drops_frame(const struct filter_pass *pass, fg_node node, fg_node caller,
+                        const struct name_match *match)
 {
-    fg_name name = match->new_name;
     switch (pass->step->kind) {
     case FG_STEP_SHOW:
-        return match->is_match ? name : DROPPED;
+        return !match->is_match;
     case FG_STEP_HIDE:
     case FG_STEP_DROP_MARKS:
-        return match->is_match ? DROPPED : name;
+        return match->is_match;
     case FG_STEP_SHOW_FROM:
-        return match->is_match || pass->mappings[caller].has_match ? name : DROPPED;
+        return !match->is_match && !pass->mappings[caller].has_match;
     case FG_STEP_COLLAPSE:
-        return match->is_match && caller != FG_ROOT && match_of(pass, caller)->is_match ? DROPPED
-                                                                                        : name;
+        return match->is_match && caller != FG_ROOT && match_of(pass, caller)->is_match;
     case FG_STEP_PACKAGES:
-        return match->is_match && caller != FG_ROOT && match_of(pass, caller)->new_name == name
-                   ? DROPPED
-                   : name;
     case FG_STEP_NO_RECURSION:
-        return caller != FG_ROOT && match_of(pass, caller)->new_name == name ? DROPPED : name;
+        return (match->is_match || pass->step->kind == FG_STEP_NO_RECURSION) && caller != FG_ROOT &&
+               match_of(pass, caller)->new_name == match->new_name;
     case FG_STEP_DEPTH:
-        return pass->mappings[caller].depth < pass->step->depth ? name : DROPPED;
+        return pass->mappings[caller].depth >= pass->step->depth;
     case FG_STEP_MIN:
-        if (is_wide(pass, node))
-            return name;
-        /* A narrow frame's weight goes to its caller. One with no caller needs a name to hold it.
-         */
-        return pass->mappings[caller].depth > 0
-                   ? DROPPED
-                   : fg_profile_intern(pass->result, fg_span_of("[other]"));
+        return !is_wide(pass, node);
     default:
-        return name;
+        return false;
     }
 }
 
@@ -214,7 +211,13 @@ static void map_nodes(struct filter_pass *pass)
         fg_node parent = fg_profile_parent(pass->source, node);
         const struct node_mapping *caller = &pass->mappings[parent];
         bool is_carried = match->is_mark && !match->is_match;
-        fg_name name = is_carried ? match->new_name : map_frame(pass, node, parent, match);
+        fg_name name = match->new_name;
+        /* A narrow frame's weight goes to its caller. With no caller, it needs a name to hold it.
+         */
+        if (!is_carried && drops_frame(pass, node, parent, match))
+            name = pass->step->kind == FG_STEP_MIN && caller->depth == 0
+                       ? fg_profile_intern(pass->result, fg_span_of("[other]"))
+                       : DROPPED;
         pass->mappings[node] = (struct node_mapping){
             .name = name,
             .depth = (caller->depth + (name != DROPPED && !is_carried)) & 0xffffff,
@@ -224,14 +227,6 @@ static void map_nodes(struct filter_pass *pass)
         };
     }
 }
-
-struct stack_copier {
-    struct filter_pass *pass;
-    const struct step_rule *rule;
-    bool remembers_copies;     /* in time order, a node cannot be entered again once it is left */
-    FG_ARRAY(fg_node) path;    /* of the source, innermost first */
-    struct fg_stack_count cut; /* stacks that lost their innermost frames */
-};
 
 static void count_stack(struct fg_stack_count *count, const struct fg_run *stack)
 {
@@ -248,42 +243,39 @@ static bool is_kept(enum stack_selection selection, const struct node_mapping *m
 }
 
 /* Returns the innermost match, and puts the marks beyond it on the path. */
-static fg_node climb_to_match(struct stack_copier *copier, fg_node node)
+static fg_node climb_to_match(struct filter_pass *pass, fg_node node)
 {
-    const struct filter_pass *pass = copier->pass;
     for (; !match_of(pass, node)->is_match; node = fg_profile_parent(pass->source, node))
         if (match_of(pass, node)->is_mark)
-            FG_ARRAY_PUSH(&copier->path, node);
+            FG_ARRAY_PUSH(&pass->path, node);
     return node;
 }
 
-static fg_node copy_frames(struct stack_copier *copier, fg_node node)
+static fg_node copy_frames(struct filter_pass *pass, fg_node node)
 {
-    struct filter_pass *pass = copier->pass;
-    if (copier->rule->ends_at_match && pass->mappings[node].has_match)
-        node = climb_to_match(copier, node);
-    size_t moved_marks = copier->path.count;
+    if (pass->rule->ends_at_match && pass->mappings[node].has_match)
+        node = climb_to_match(pass, node);
+    size_t moved_marks = pass->path.count;
     while (node != FG_ROOT && pass->mappings[node].copy == FG_ROOT) {
-        FG_ARRAY_PUSH(&copier->path, node);
+        FG_ARRAY_PUSH(&pass->path, node);
         node = fg_profile_parent(pass->source, node);
     }
 
     fg_node end = pass->mappings[node].copy;
-    while (copier->path.count > 0) {
-        struct node_mapping *mapping = &pass->mappings[copier->path.items[--copier->path.count]];
+    while (pass->path.count > 0) {
+        struct node_mapping *mapping = &pass->mappings[pass->path.items[--pass->path.count]];
         if (mapping->name != DROPPED)
             end = fg_profile_child(pass->result, end, mapping->name);
-        if (copier->remembers_copies && copier->path.count >= moved_marks)
+        if (pass->remembers_copies && pass->path.count >= moved_marks)
             mapping->copy = end;
     }
     return end;
 }
 
-static bool loses_callees(const struct stack_copier *copier, fg_node node)
+static bool loses_callees(const struct filter_pass *pass, fg_node node)
 {
-    const struct filter_pass *pass = copier->pass;
-    if (!copier->rule->ends_at_match)
-        return copier->rule->cuts_callees && pass->mappings[node].has_loss;
+    if (!pass->rule->ends_at_match)
+        return pass->rule->cuts_callees && pass->mappings[node].has_loss;
     if (!pass->mappings[node].has_match)
         return false;
     while (match_of(pass, node)->is_mark && !match_of(pass, node)->is_match)
@@ -291,46 +283,43 @@ static bool loses_callees(const struct stack_copier *copier, fg_node node)
     return !match_of(pass, node)->is_match;
 }
 
-static void copy_stack(struct stack_copier *copier, const struct fg_run *stack)
+static void copy_stack(struct filter_pass *pass, const struct fg_run *stack)
 {
-    struct filter_pass *pass = copier->pass;
     const struct node_mapping *mapping = &pass->mappings[stack->node];
-    if (!is_kept(copier->rule->selection, mapping)) {
+    if (!is_kept(pass->rule->selection, mapping)) {
         count_stack(&pass->step->report.dropped, stack);
-        if (mapping->is_truncated && copier->rule->selection == KEEPS_MATCHING)
+        if (mapping->is_truncated && pass->rule->selection == KEEPS_MATCHING)
             count_stack(&pass->step->report.dropped_truncated, stack);
         return;
     }
     if (mapping->has_loss)
         count_stack(&pass->step->report.shortened, stack);
-    if (loses_callees(copier, stack->node))
-        count_stack(&copier->cut, stack);
+    if (loses_callees(pass, stack->node))
+        count_stack(&pass->cut, stack);
 
     /* The totals are at most those of a profile that exists, so they cannot pass the limit. */
     struct fg_error error;
-    fg_node end = copy_frames(copier, stack->node);
+    fg_node end = copy_frames(pass, stack->node);
     for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++)
         fg_profile_add_self(pass->result, end, side, stack->weights[side], &error);
 }
 
-/* Creates a node only for a stack that needs it, so the next step sees no frame of a dropped one.
- */
+/* Creates a node only for a stack that is kept, so the next step sees no dropped stack's frame. */
 static void copy_stacks(struct filter_pass *pass)
 {
-    struct stack_copier copier = {pass, &rules[pass->step->kind],
-                                  !fg_profile_is_time_ordered(pass->source)};
+    pass->remembers_copies = !fg_profile_is_time_ordered(pass->source);
     size_t count = fg_profile_stack_count(pass->source);
     for (size_t index = 0; index < count; index++) {
         struct fg_run stack = fg_profile_stack(pass->source, index);
         if (stack.weights[FG_AFTER] > 0 || stack.weights[FG_BEFORE] > 0)
-            copy_stack(&copier, &stack);
+            copy_stack(pass, &stack);
     }
-    FG_ARRAY_FREE(&copier.path);
+    FG_ARRAY_FREE(&pass->path);
     if (pass->step->report.dropped.stacks > 0)
         fg_profile_restate_totals(pass->result);
     /* With the leaves first, it is callers that were cut. */
     if (!fg_profile_is_reversed(pass->source))
-        fg_profile_note_shortening(pass->result, copier.cut.weights);
+        fg_profile_note_shortening(pass->result, pass->cut.weights);
 }
 
 void fg_filter_deinit(struct fg_filter *filter)
@@ -342,17 +331,11 @@ void fg_filter_deinit(struct fg_filter *filter)
     FG_ARRAY_FREE(&filter->steps);
 }
 
-static bool ignores_direction(enum fg_step_kind kind)
-{
-    return kind == FG_STEP_FOCUS || kind == FG_STEP_IGNORE || kind == FG_STEP_SHOW ||
-           kind == FG_STEP_HIDE || kind == FG_STEP_RENAME || kind == FG_STEP_DROP_MARKS;
-}
-
 bool fg_filter_take_reversal(struct fg_filter *filter)
 {
     struct fg_step *steps = filter->steps.items;
     size_t end = filter->steps.count;
-    while (end > 0 && ignores_direction(steps[end - 1].kind))
+    while (end > 0 && rules[steps[end - 1].kind].ignores_direction)
         end--;
     if (end == 0 || steps[end - 1].kind != FG_STEP_REVERSE)
         return false;
@@ -375,9 +358,13 @@ static const char *find_separator(const char *text)
     return separator;
 }
 
-static bool prepare_rename(struct fg_step *step, struct fg_pattern_options options,
-                           struct fg_error *error)
+static bool prepare_step(struct fg_step *step, struct fg_pattern_options options,
+                         struct fg_error *error)
 {
+    if (step->kind != FG_STEP_RENAME) {
+        step->pattern = fg_pattern_create(fg_span_of(step->text), options, error);
+        return step->pattern != NULL;
+    }
     const char *separator = find_separator(step->text);
     if (!separator)
         return fg_fail(error, "'%s' has no '='; write PATTERN=TEXT", step->text);
@@ -386,15 +373,6 @@ static bool prepare_rename(struct fg_step *step, struct fg_pattern_options optio
     step->pattern = fg_pattern_create(fg_span_between(step->text, separator), options, error);
     return step->pattern &&
            fg_pattern_set_replacement(step->pattern, fg_span_of(separator + 1), error);
-}
-
-static bool prepare_step(struct fg_step *step, struct fg_pattern_options options,
-                         struct fg_error *error)
-{
-    if (step->kind == FG_STEP_RENAME)
-        return prepare_rename(step, options, error);
-    step->pattern = fg_pattern_create(fg_span_of(step->text), options, error);
-    return step->pattern != NULL;
 }
 
 bool fg_filter_prepare(struct fg_filter *filter, struct fg_error *error)
@@ -414,7 +392,7 @@ static struct fg_profile *run_step(struct fg_step *step, const struct fg_profile
 {
     if (step->kind == FG_STEP_REVERSE)
         return fg_profile_reverse(source);
-    struct filter_pass pass = {step, source, fg_profile_create_like(source)};
+    struct filter_pass pass = {step, &rules[step->kind], source, fg_profile_create_like(source)};
     if (match_names(&pass, error)) {
         map_nodes(&pass);
         copy_stacks(&pass);

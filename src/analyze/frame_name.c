@@ -77,7 +77,16 @@ bool fg_is_kernel_entry(struct fg_span name)
         "entry_SYS*", "do_syscall_64", "asm_exc_*",      "asm_sysvec_*",
         "el0_*",      "el0t_*",        "ret_from_fork*", "asm_common_interrupt",
     };
+    fg_take_annotation(&name);
     return fg_matches_any(name, entries, FG_COUNT(entries));
+}
+
+bool fg_has_kernel_entry(const struct fg_profile *profile)
+{
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        if (fg_is_kernel_entry(fg_profile_text(profile, name)))
+            return true;
+    return false;
 }
 
 /* What compilers put after a function's own name, with a dot. */
@@ -138,17 +147,14 @@ struct fg_name_parts fg_name_split(struct fg_span name)
 
 static bool starts_with_suffix(struct fg_span rest)
 {
-    size_t length = 0;
-    while (length < rest.length && rest.bytes[length] != '.')
-        length++;
-    struct fg_span word = fg_span_take(rest, length);
+    struct fg_span word = fg_span_split(&rest, '.');
     for (size_t i = 0; i < FG_COUNT(compiler_suffixes); i++) {
         size_t size = strlen(compiler_suffixes[i]);
         if (fg_span_starts_with(word, compiler_suffixes[i]) &&
-            (size == length || fg_is_digit(word.bytes[size])))
+            (size == word.length || fg_is_digit(word.bytes[size])))
             return true;
     }
-    return length == 0 || fg_is_digit(word.bytes[0]);
+    return word.length == 0 || fg_is_digit(word.bytes[0]);
 }
 
 /* The length of the separator that starts `rest`, or 0. */

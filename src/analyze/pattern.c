@@ -146,7 +146,6 @@ static bool starts_with_escape(const struct fg_pattern *pattern, struct fg_span 
 bool fg_pattern_set_replacement(struct fg_pattern *pattern, struct fg_span text,
                                 struct fg_error *error)
 {
-    pattern->replacement.count = 0;
     while (text.length > 0) {
         struct fg_span reference = pattern->is_literal ? fg_span_of("") : take_reference(&text);
         if (reference.length > 0) {
@@ -197,21 +196,6 @@ bool fg_pattern_replace(struct fg_pattern *pattern, struct fg_span name, struct 
     }
     fg_buffer_add(result, fg_span_drop(name, done));
     return true;
-}
-
-bool *fg_pattern_match_names(struct fg_pattern *pattern, const struct fg_profile *profile,
-                             struct fg_error *error)
-{
-    size_t count = fg_profile_name_count(profile);
-    bool *matches = fg_allocate(count, sizeof(*matches));
-    for (fg_name name = 0; name < count; name++) {
-        if (name != fg_profile_name(profile, FG_ROOT) &&
-            !fg_pattern_match(pattern, fg_profile_text(profile, name), &matches[name], error)) {
-            free(matches);
-            return NULL;
-        }
-    }
-    return matches;
 }
 
 fg_weight fg_weight_through(const struct fg_profile *profile, const bool *matches,

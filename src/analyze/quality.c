@@ -5,6 +5,11 @@
 
 #include "fg/analyze/frame_name.h"
 
+double fg_margin_of_error(double percent, double samples)
+{
+    return 1.96 * sqrt(percent * (100 - percent)) / sqrt(samples);
+}
+
 double fg_running_samples(const struct fg_facts *facts, fg_weight running)
 {
     double samples =
@@ -61,7 +66,6 @@ static void count_samples(struct fg_quality *quality, const struct fg_facts *fac
     if ((is_counted || states == FG_STATES_RUNNING || (is_wall && !has_timed_waits)) &&
         samples >= FG_WEIGHT_ONE && samples < fg_weight_of(FG_FAIR_SAMPLES)) {
         quality->few_samples = samples;
-        quality->margin = FG_NORMAL_95 * 50 / sqrt(fg_weight_to_double(samples));
         quality->has_overruns = is_counted && samples < total;
     }
     /* In a wall-clock profile the waits may be timed, but the running time is always sampled. */

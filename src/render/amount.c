@@ -67,8 +67,7 @@ void fg_add_rough_time(struct fg_buffer *buffer, double seconds)
     add_three_figures(buffer, value, unit->name);
 }
 
-/* Returns whether the amount was converted, and so rounded. */
-static bool add_readable(struct fg_buffer *buffer, fg_weight weight, const char *unit)
+bool fg_add_rounded_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit)
 {
     double value = fg_weight_to_double(weight);
     const struct fg_unit_info *given = find_unit(unit);
@@ -80,11 +79,6 @@ static bool add_readable(struct fg_buffer *buffer, fg_weight weight, const char 
     return best != given;
 }
 
-void fg_add_rounded_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit)
-{
-    add_readable(buffer, weight, unit);
-}
-
 void fg_add_compact_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit)
 {
     if (weight == 0 || !unit || find_unit(unit)->size == 0) {
@@ -92,7 +86,7 @@ void fg_add_compact_amount(struct fg_buffer *buffer, fg_weight weight, const cha
         return;
     }
     FG_AUTO_BUFFER struct fg_buffer words = {0};
-    add_readable(&words, weight, unit);
+    fg_add_rounded_amount(&words, weight, unit);
     struct fg_span rest = fg_span_of(fg_buffer_text(&words));
     fg_buffer_add(buffer, fg_span_split(&rest, ' '));
     const char *symbol = find_unit(rest.bytes)->symbol;
@@ -101,7 +95,7 @@ void fg_add_compact_amount(struct fg_buffer *buffer, fg_weight weight, const cha
 
 void fg_add_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit)
 {
-    if (!add_readable(buffer, weight, unit))
+    if (!fg_add_rounded_amount(buffer, weight, unit))
         return;
     fg_buffer_add_text(buffer, " (");
     add_exact(buffer, weight, unit);

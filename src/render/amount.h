@@ -20,8 +20,9 @@ fg_weight fg_measure_scale(struct fg_measure measure, fg_weight weight);
 /* Always exact: "1,234.5 samples", or for time and bytes "1.23 s (1,234,567 us)". */
 void fg_add_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit);
 
-/* Time and bytes to three figures, "1.23 s"; other units as fg_add_amount has them. */
-void fg_add_rounded_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit);
+/* Time and bytes to three figures, "1.23 s"; other units as fg_add_amount has them. Returns whether
+ * the amount was converted, and so rounded. */
+bool fg_add_rounded_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit);
 
 /* As one word, for a table: "1.23s" or "512B"; in any other unit the bare number, "1234.5". */
 void fg_add_compact_amount(struct fg_buffer *buffer, fg_weight weight, const char *unit);

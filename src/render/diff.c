@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "elide.h"
 #include "summary.h"
 
 /* Of a longer path, the root and the innermost frames. */
@@ -173,21 +174,6 @@ static const char *basis(const struct fg_gate *gate)
     return gate->measured->diff->options.compares_shares ? "the profile" : "the baseline";
 }
 
-static void add_path(struct fg_buffer *text, const struct fg_profile *tree, fg_node call)
-{
-    size_t depth = fg_profile_depth(tree, call);
-    FG_AUTO_FREE fg_name *frames = fg_allocate(depth, sizeof(*frames));
-    fg_profile_frames(tree, call, frames, depth);
-    for (size_t i = 0; i < depth; i++) {
-        if (i == 1 && depth > FRAMES_SHOWN) {
-            fg_buffer_add_text(text, ";...");
-            i = depth - (FRAMES_SHOWN - 2);
-        }
-        fg_buffer_add_text(text, i > 0 ? ";" : "");
-        fg_buffer_add(text, fg_profile_text(tree, frames[i]));
-    }
-}
-
 static void log_regression(const struct fg_gate *gate, const struct fg_regression *regression,
                            const struct fg_log *log)
 {
@@ -197,7 +183,7 @@ static void log_regression(const struct fg_gate *gate, const struct fg_regressio
         if (regression->share < ONE_PATH)
             fg_buffer_printf(&where, ", %.0f%% of that", 100 * regression->share);
         fg_buffer_add_text(&where, " in ");
-        add_path(&where, gate->tree, regression->call);
+        fg_elide_stack(&where, gate->tree, regression->call, FRAMES_SHOWN);
     } else if (regression->is_mostly_unsampled) {
         fg_buffer_add_text(&where, ", mostly in CPU time that was not sampled");
     }

@@ -124,6 +124,23 @@ void fg_elide_name(struct fg_buffer *label, struct fg_span name, size_t columns)
         add_cut(label, rest, columns);
 }
 
+void fg_elide_stack(struct fg_buffer *text, const struct fg_profile *profile, fg_node node,
+                    size_t limit)
+{
+    size_t depth = fg_profile_depth(profile, node);
+    FG_AUTO_FREE fg_name *frames = fg_allocate(depth, sizeof(*frames));
+    fg_profile_frames(profile, node, frames, depth);
+    for (size_t i = 0; i < depth; i++) {
+        if (i == 1 && depth > limit) {
+            fg_buffer_add_text(text, ";...");
+            i = depth - (limit - 2);
+        }
+        if (i > 0)
+            fg_buffer_add_byte(text, ';');
+        fg_buffer_add(text, fg_profile_text(profile, frames[i]));
+    }
+}
+
 struct fg_span fg_wrap_line(struct fg_span *rest, size_t columns)
 {
     struct fg_span line = longest_prefix(*rest, columns);

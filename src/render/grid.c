@@ -127,9 +127,7 @@ size_t fg_grid_row_count(const struct fg_grid *grid)
 #define NOTE_MARK "# "
 
 /* A name is never cut to less, even if its line then wraps. */
-enum {
-    NARROWEST_NAME = 16
-};
+#define NARROWEST_NAME ((size_t)16)
 
 struct text_layout {
     const struct fg_grid *grid;
@@ -171,14 +169,14 @@ static void add_spaces(struct fg_buffer *line, size_t count)
 
 static size_t room_after(const struct text_layout *layout, size_t used)
 {
-    return layout->width == 0 ? SIZE_MAX : layout->width - FG_MIN(used, layout->width);
+    return layout->width == 0 ? SIZE_MAX : FG_MAX(layout->width, used + NARROWEST_NAME) - used;
 }
 
 static void add_prose(const struct text_layout *layout, struct fg_buffer *line, struct fg_span text,
                       size_t used)
 {
     while (text.length > 0) {
-        fg_buffer_add(line, fg_wrap_line(&text, FG_MAX(room_after(layout, used), NARROWEST_NAME)));
+        fg_buffer_add(line, fg_wrap_line(&text, room_after(layout, used)));
         if (text.length > 0)
             fg_buffer_printf(line, "\n%*s", (int)used, "");
     }
@@ -190,7 +188,7 @@ static void add_name(const struct text_layout *layout, struct fg_buffer *line, s
 {
     for (; fg_span_starts_with(text, " "); text = fg_span_drop(text, 1))
         indent++;
-    size_t room = FG_MAX(room_after(layout, used), NARROWEST_NAME);
+    size_t room = room_after(layout, used);
     indent = FG_MIN(indent, room - NARROWEST_NAME);
     add_spaces(line, indent);
     fg_elide_name(line, text, room - indent);
@@ -235,7 +233,7 @@ static void add_lines(struct fg_buffer *text, const struct fg_grid *grid, size_t
 {
     FG_AUTO_FREE size_t *widths = fg_allocate(grid->column_count, sizeof(*widths));
     struct text_layout layout = {grid, widths, .width = width};
-    size_t note_width = FG_MAX(room_after(&layout, strlen(NOTE_MARK)), NARROWEST_NAME);
+    size_t note_width = room_after(&layout, strlen(NOTE_MARK));
     for (size_t i = 0; i < grid->notes.count; i++) {
         for (struct fg_span rest = printable(&layout, grid->notes.items[i]); rest.length > 0;) {
             struct fg_span line = fg_wrap_line(&rest, note_width);

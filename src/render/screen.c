@@ -1,13 +1,15 @@
 /* Draws live tables on the terminal's alternate screen. The main thread can block on input for any
  * time, so a second thread handles signals: it redraws on SIGWINCH and SIGCONT, and restores the
- * terminal before any other signal takes effect. */
+ * terminal before any other signal takes effect. Failed writes are not reported, since a terminal
+ * that has gone away also sends SIGHUP. */
 #include "fg/render/screen.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+#include "fg/base/descriptor.h"
 
 #define ENTER "\033[?1049h\033[?25l"
 #define LEAVE "\033[?7h\033[?25h\033[?1049l"
@@ -57,17 +59,6 @@ bool fg_screen_is_available(void)
     return isatty(STDOUT_FILENO) && kind && *kind && strcmp(kind, "dumb") != 0;
 }
 
-/* A terminal that has gone away also sends SIGHUP, so a failure needs no report. */
-static void put(struct fg_span text)
-{
-    while (text.length > 0) {
-        ssize_t count = write(STDOUT_FILENO, text.bytes, text.length);
-        if (count < 0 && errno != EINTR)
-            return;
-        text = fg_span_drop(text, (size_t)FG_MAX(count, 0));
-    }
-}
-
 static bool is_in_background(void)
 {
     pid_t group = tcgetpgrp(STDOUT_FILENO);
@@ -90,13 +81,13 @@ static void draw(struct fg_screen *screen)
     }
     fg_buffer_add_text(&frame, END_FRAME);
     screen->is_entered = true;
-    put(fg_buffer_span(&frame));
+    fg_write_all(STDOUT_FILENO, fg_buffer_span(&frame));
 }
 
 static void leave(struct fg_screen *screen)
 {
     if (screen->is_entered)
-        put(fg_span_of(LEAVE));
+        fg_write_all(STDOUT_FILENO, fg_span_of(LEAVE));
     screen->is_entered = false;
 }
 
@@ -237,7 +228,7 @@ void fg_screen_close(struct fg_screen *screen)
         FG_AUTO_BUFFER struct fg_buffer lines = {0};
         /* The last line is left for the shell's prompt. */
         fg_grid_add_page(&lines, screen->grid, size.ws_col, FG_MAX(size.ws_row, 2U) - 1);
-        put(fg_buffer_span(&lines));
+        fg_write_all(STDOUT_FILENO, fg_buffer_span(&lines));
     }
     fg_grid_destroy(screen->grid);
     release_messages(screen);

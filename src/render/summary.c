@@ -4,11 +4,14 @@
 #include "fg/analyze/quality.h"
 #include "fg/base/number.h"
 
-void fg_add_clause(struct fg_buffer *text, const char *words)
+void fg_add_clause(struct fg_buffer *text, const char *format, ...)
 {
     if (text->count > 0)
         fg_buffer_add_text(text, " \u00b7 ");
-    fg_buffer_add_text(text, words);
+    va_list arguments;
+    va_start(arguments, format);
+    fg_buffer_vprintf(text, format, arguments);
+    va_end(arguments);
 }
 
 /* The CPU time that the samples stand for. */
@@ -29,7 +32,7 @@ static void add_totals(struct fg_buffer *text, const struct fg_profile *profile,
     const struct fg_facts *facts = fg_profile_facts(profile);
     const char *unit = measure.unit;
     fg_weight total = fg_profile_total(profile, FG_AFTER);
-    fg_add_clause(text, unit ? "" : "Total ");
+    fg_add_clause(text, "%s", unit ? "" : "Total ");
     if (fg_profile_is_differential(profile)) {
         fg_add_rounded_amount(text, fg_measure_scale(measure, fg_profile_total(profile, FG_BEFORE)),
                               unit);
@@ -85,7 +88,7 @@ void fg_describe_measure(struct fg_buffer *text, const struct fg_profile *profil
         bool repeats_total = measure.unit && strcmp(measure.unit, details[i].key) == 0;
         if (repeats_total || !fg_facts_get_number(facts, details[i].key, &number))
             continue;
-        fg_add_clause(text, details[i].before);
+        fg_add_clause(text, "%s", details[i].before);
         /* A recorder gives its duration to the nanosecond, which is too many digits to read. */
         fg_weight hundredth = FG_WEIGHT_ONE / 100;
         if (number >= FG_WEIGHT_ONE)
@@ -98,8 +101,7 @@ void fg_describe_measure(struct fg_buffer *text, const struct fg_profile *profil
     if (start && fg_parse_utc(fg_span_of(start), &instant)) {
         FG_AUTO_BUFFER struct fg_buffer date = {0};
         fg_add_utc(&date, instant);
-        fg_add_clause(text, "");
-        fg_buffer_printf(text, "%.10s %.8s UTC", date.items, date.items + strlen("2026-03-01T"));
+        fg_add_clause(text, "%.10s %.8s UTC", date.items, date.items + strlen("2026-03-01T"));
     }
 }
 
@@ -118,37 +120,32 @@ static const char *const defect_phrases[FG_DEFECT_COUNT] = {
 static void describe_side(struct fg_buffer *cautions, struct fg_buffer *remarks, const char *label,
                           struct fg_quality quality)
 {
-    if (quality.is_partial) {
-        fg_add_clause(cautions, label);
-        fg_buffer_add_text(cautions, "Partial profile: the input was cut short");
-    }
+    if (quality.is_partial)
+        fg_add_clause(cautions, "%sPartial profile: the input was cut short", label);
     if (quality.few_samples > 0) {
-        fg_add_clause(cautions, label);
-        fg_buffer_add_text(cautions, "Only ");
+        fg_add_clause(cautions, "%sOnly ", label);
         /* The heading counts timer ticks as samples, so this smaller number needs another word. */
-        uint64_t stacks = (uint64_t)(quality.few_samples / FG_WEIGHT_ONE);
-        if (quality.has_overruns) {
-            fg_add_grouped(cautions, stacks);
-            fg_buffer_add_text(cautions, stacks == 1 ? " stack was taken" : " stacks were taken");
-        } else {
+        unsigned stacks = (unsigned)(quality.few_samples / FG_WEIGHT_ONE);
+        if (quality.has_overruns)
+            fg_buffer_printf(cautions, "%u %s taken", stacks,
+                             stacks == 1 ? "stack was" : "stacks were");
+        else
             fg_add_amount(cautions, quality.few_samples, "samples");
-        }
-        fg_buffer_printf(cautions, ": a share may be off by %.0f points", quality.margin);
+        fg_buffer_printf(cautions, ": a share may be off by %.0f points",
+                         fg_margin_of_error(50, fg_weight_to_double(quality.few_samples)));
     }
     for (enum fg_defect defect = 0; defect < FG_DEFECT_COUNT; defect++) {
         struct fg_defect_share share = quality.defects[defect];
         if (share.part == 0)
             continue;
         struct fg_buffer *text = share.is_serious ? cautions : remarks;
-        fg_add_clause(text, label);
+        fg_add_clause(text, "%s", label);
         fg_add_share(text, FG_MIN(share.part, share.whole), share.whole);
         fg_buffer_printf(text, " %s", defect_phrases[defect]);
     }
-    if (quality.few_running_samples > 0) {
-        fg_add_clause(cautions, label);
-        fg_buffer_printf(cautions, "The time on a CPU rests on at most about %.0f samples",
-                         quality.few_running_samples);
-    }
+    if (quality.few_running_samples > 0)
+        fg_add_clause(cautions, "%sThe time on a CPU rests on at most about %.0f samples", label,
+                      quality.few_running_samples);
 }
 
 void fg_describe_quality(struct fg_buffer *cautions, struct fg_buffer *remarks,

@@ -5,8 +5,8 @@
 #include "amount.h"
 #include "fg/profile/tree.h"
 
-/* Adds a dot between clauses, unless `text` is empty, and then `words`. */
-void fg_add_clause(struct fg_buffer *text, const char *words);
+/* Adds a dot between clauses, unless `text` is empty, and then the formatted words. */
+void fg_add_clause(struct fg_buffer *text, const char *format, ...) FG_PRINTF(2);
 
 /* What was measured, how much of it, and how. */
 void fg_describe_measure(struct fg_buffer *text, const struct fg_profile *profile,

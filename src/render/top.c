@@ -1,6 +1,8 @@
 /* Lays out the rows of fg-top's views, and puts the findings of --explain into sentences. */
 #include "fg/render/top.h"
 
+#include <math.h>
+
 #include "elide.h"
 #include "fg/analyze/explain.h"
 #include "fg/analyze/quality.h"
@@ -68,8 +70,8 @@ static void start_grid(struct top_writer *writer, const struct fg_column *column
     writer->grid = fg_grid_create(columns, count);
     fg_describe_measure(&writer->text, top->profile, fg_measure_of(top->profile));
     if (top->original > top->total)
-        fg_add_clause(&writer->text, top->options->is_relative ? "shares are of what was kept"
-                                                               : "shares are of the original");
+        fg_add_clause(&writer->text, "shares are of %s",
+                      top->options->is_relative ? "what was kept" : "the original");
     fg_grid_add_note(writer->grid, "%s", fg_buffer_text(&writer->text));
     writer->text.count = 0;
 
@@ -305,59 +307,54 @@ static void say_wrapper(struct top_writer *writer, const struct fg_hotspot *wrap
     say_path(writer, "", wrapper->first, last);
     say_share(writer, last == wrapper->first ? " is " : " are ", wrapper->weight);
     say_share(writer, last == wrapper->first ? " wide but only passes " : " wide but only pass ",
-              fg_tree_total(top->tree, wrapper->node, FG_AFTER));
+              wrapper->widest);
     say_name(writer, " on to ", fg_profile_name(top->profile, wrapper->node));
     say(writer, ".");
 }
 
 static void add_hotspot(struct top_writer *writer, const struct fg_hotspot *hotspot, bool has_waits)
 {
-    struct fg_span name = fg_top_text(writer->top, hotspot->name);
-    switch (hotspot->kind) {
-    case FG_HOTSPOT_WAIT:
+    static const char *const kinds[] = {[FG_HOTSPOT_WAIT] = "wait",
+                                        [FG_HOTSPOT_PLATEAU] = "plateau",
+                                        [FG_HOTSPOT_FLAT] = "flat",
+                                        [FG_HOTSPOT_SCATTERED_SELF] = "scattered",
+                                        [FG_HOTSPOT_SCATTERED_TOTAL] = "scattered",
+                                        [FG_HOTSPOT_WRAPPER] = "wrapper"};
+    enum fg_hotspot_kind kind = hotspot->kind;
+    if (kind == FG_HOTSPOT_WAIT) {
         say_wait(writer, hotspot);
-        end_finding(writer, "wait", name, hotspot->weight);
-        break;
-    case FG_HOTSPOT_PLATEAU:
+    } else if (kind == FG_HOTSPOT_WRAPPER) {
+        say_wrapper(writer, hotspot);
+    } else if (kind == FG_HOTSPOT_PLATEAU) {
         say_name(writer, "", hotspot->name);
         say_weight(writer, has_waits ? " itself runs for " : " itself takes ", hotspot->weight);
         say_path(writer, " on one path: ", FG_ROOT, hotspot->node);
-        end_finding(writer, "plateau", name, hotspot->weight);
-        break;
-    case FG_HOTSPOT_FLAT:
+    } else if (kind == FG_HOTSPOT_FLAT) {
         say_weight(writer, "There is no wide plateau: the widest is ", hotspot->weight);
         say(writer, ". Look for wide callers with --tree or --sort=total, in place of --explain.");
-        end_finding(writer, "flat", fg_span_of(""), hotspot->weight);
-        break;
-    case FG_HOTSPOT_SCATTERED_SELF:
-    case FG_HOTSPOT_SCATTERED_TOTAL:
+    } else {
         say_name(writer, "", hotspot->name);
-        say(writer,
-            hotspot->kind == FG_HOTSPOT_SCATTERED_SELF ? " itself" : ", with what it calls,");
+        say(writer, kind == FG_HOTSPOT_SCATTERED_SELF ? " itself" : ", with what it calls,");
         say_weight(writer, " adds up to ", hotspot->weight);
         say(writer, " in %zu places", hotspot->frame_count);
         say_share(writer, ", none wider than ", hotspot->widest);
         say(writer, ".");
-        end_finding(writer, "scattered", name, hotspot->weight);
-        break;
-    case FG_HOTSPOT_WRAPPER:
-        say_wrapper(writer, hotspot);
-        end_finding(writer, "wrapper", name, hotspot->weight);
-        break;
     }
+    end_finding(writer, kinds[kind], kind == FG_HOTSPOT_FLAT ? fg_span_of("") : hotspot->text,
+                hotspot->weight);
 }
 
-static void say_margin(struct top_writer *writer, const char *before,
-                       const struct fg_explanation *explanation)
+static void say_margin(struct top_writer *writer, const char *before, double samples)
 {
     say(writer,
         "%sat 95%% confidence a share of 50%% is good to %.2g points either way, and one of 5%% to "
         "%.2g. ",
-        before, explanation->margin_at_half, explanation->margin_at_twentieth);
-    if (explanation->samples < FG_FAIR_SAMPLES) {
+        before, fmin(fg_margin_of_error(50, samples), 50),
+        fmin(fg_margin_of_error(5, samples), 95));
+    if (samples < FG_FAIR_SAMPLES) {
         say(writer, "That is too few: record for longer or at a higher rate, for %d or more.",
             FG_FAIR_SAMPLES);
-    } else if (explanation->samples < FG_AMPLE_SAMPLES) {
+    } else if (samples < FG_AMPLE_SAMPLES) {
         say_count(writer, "That is enough for the wide frames; one point takes ", FG_AMPLE_SAMPLES);
         say(writer, ".");
     } else {
@@ -377,14 +374,15 @@ static void add_precision(struct top_writer *writer, const struct fg_explanation
         break;
     case FG_PRECISION_SAMPLED:
         say_count(writer, "Shares rest on ", explanation->samples);
-        say_margin(writer, explanation->samples < 1.5 ? " sample: " : " samples: ", explanation);
+        say_margin(writer,
+                   explanation->samples < 1.5 ? " sample: " : " samples: ", explanation->samples);
         break;
     case FG_PRECISION_TIMED_WAITS:
         say(writer, "Waits are weighed by their length, so the count of samples gives them no "
                     "margin of error.");
         if (explanation->samples >= 1) {
             say_count(writer, " The running time rests on about ", explanation->samples);
-            say_margin(writer, " samples: within it, ", explanation);
+            say_margin(writer, " samples: within it, ", explanation->samples);
         }
         break;
     }

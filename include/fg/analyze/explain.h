@@ -18,6 +18,7 @@ enum fg_cpu_usage {
     FG_USAGE_UNKNOWN_STATES,
 };
 
+/* In the order in which they are listed. */
 enum fg_hotspot_kind {
     FG_HOTSPOT_WAIT,
     FG_HOTSPOT_PLATEAU,
@@ -25,17 +26,19 @@ enum fg_hotspot_kind {
     FG_HOTSPOT_SCATTERED_SELF,
     FG_HOTSPOT_SCATTERED_TOTAL,
     FG_HOTSPOT_WRAPPER,
+    FG_HOTSPOT_KIND_COUNT,
 };
 
 struct fg_hotspot {
     enum fg_hotspot_kind kind;
     fg_name name;
     fg_weight weight;
-    fg_weight widest;   /* the heaviest stack of a wait, or frame of a scattered function */
-    fg_weight runnable; /* the part of a wait that was for a CPU */
-    size_t frame_count; /* of a scattered function */
-    fg_node node;       /* the end of a wait's or plateau's path; the callee of a wrapper */
-    fg_node first;      /* of a wrapper's chain of frames */
+    fg_weight widest;    /* a wait's stack, a scattered function's frame, or a wrapped callee */
+    fg_weight runnable;  /* the part of a wait that was for a CPU */
+    size_t frame_count;  /* of a scattered function */
+    fg_node node;        /* the end of a wait's or plateau's path; the callee of a wrapper */
+    fg_node first;       /* of a wrapper's chain of frames */
+    struct fg_span text; /* the name as it is shown */
 };
 
 enum fg_precision {
@@ -55,12 +58,13 @@ struct fg_explanation {
     bool is_starved; /* threads were often runnable but had no CPU */
     FG_ARRAY(struct fg_hotspot) hotspots;
     enum fg_precision precision;
-    double samples;        /* that the precision depends on */
-    double margin_at_half; /* in points at 95% confidence, of a share of 50% and one of 5% */
-    double margin_at_twentieth;
+    double samples; /* that the precision depends on */
 };
 
 /* The profile has some weight. The caller frees `hotspots`. */
 struct fg_explanation fg_top_explain(const struct fg_top *top);
+
+/* A step of fg_top_explain: once `running` is set, adds the candidates of kind FG_HOTSPOT_WAIT. */
+void fg_find_waits(const struct fg_top *top, struct fg_explanation *explanation);
 
 #endif

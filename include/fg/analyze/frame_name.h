@@ -43,8 +43,9 @@ char fg_take_annotation(struct fg_span *name);
 /* Whether the name matches one of the shell patterns, none of which starts with "*" or "?". */
 bool fg_matches_any(struct fg_span name, const char *const *patterns, size_t count);
 
-/* Whether the name, without its annotation, is a kernel entry point. */
+/* Whether the name, with or without an annotation, is a kernel entry point. */
 bool fg_is_kernel_entry(struct fg_span name);
+bool fg_has_kernel_entry(const struct fg_profile *profile);
 
 /* What the function belongs to: the first `depth` parts of a Java package or of a C++ or Rust
  * namespace (0 is all of them), a Go package, a script's file, or an unnamed frame's module.

@@ -10,6 +10,17 @@ struct fg_wait {
     fg_weight runnable;
 };
 
+static inline fg_weight fg_wait_total(struct fg_wait wait)
+{
+    return wait.blocked + wait.runnable;
+}
+
+static inline void fg_wait_add(struct fg_wait *sum, struct fg_wait wait)
+{
+    sum->blocked += wait.blocked;
+    sum->runnable += wait.runnable;
+}
+
 /* By node, the part of its FG_AFTER total that was spent waiting; NULL if no stack has a state. The
  * caller frees the array. */
 struct fg_wait *fg_waits_of(const struct fg_profile *profile);
@@ -25,15 +36,17 @@ struct fg_function_weight {
     struct fg_wait total_wait;
 };
 
-/* By fg_name. The root's name has the stacks with no frame but a state as its self, so the selves
- * add up to the profile's total. The caller frees the array. */
-struct fg_function_weight *fg_functions_of(const struct fg_profile *profile, enum fg_side side);
+/* By fg_name, for FG_AFTER. The root's name has the stacks with no frame but a state as its self,
+ * so the selves add up to the profile's total. The caller frees the array. */
+struct fg_function_weight *fg_functions_of(const struct fg_profile *profile);
 
 /* By node, the function whose self weight the stack that ends there is. NULL if the profile has no
  * waits, so that it is always the node's own function. The caller frees the array. */
 fg_name *fg_self_owners_of(const struct fg_profile *profile, const uint8_t *roles, bool is_off_cpu);
 
-/* All the nodes in preorder. The caller frees the array. */
-fg_node *fg_order_depth_first(const struct fg_profile *profile);
+/* By node, whether none of its callers has the same key. Summing only these nodes' totals counts
+ * recursion once. `keys` is by node, with values below `key_count`; if it is NULL, the keys are the
+ * names. The caller frees the array. */
+bool *fg_find_outermost(const struct fg_profile *profile, const uint32_t *keys, size_t key_count);
 
 #endif

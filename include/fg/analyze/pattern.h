@@ -40,12 +40,7 @@ bool fg_pattern_set_replacement(struct fg_pattern *pattern, struct fg_span text,
 bool fg_pattern_replace(struct fg_pattern *pattern, struct fg_span name, struct fg_buffer *result,
                         bool *is_match, struct fg_error *error);
 
-/* Whether each of the profile's names matches, by fg_name; the root's never does. NULL on failure.
- * The caller frees the array. */
-bool *fg_pattern_match_names(struct fg_pattern *pattern, const struct fg_profile *profile,
-                             struct fg_error *error);
-
-/* The weight of the stacks that hold a frame whose name is among `matches`, each counted once. */
+/* The weight of the stacks that hold a frame whose name is set in `matches`, each counted once. */
 fg_weight fg_weight_through(const struct fg_profile *profile, const bool *matches,
                             enum fg_side side);
 

@@ -8,7 +8,9 @@
 /* With this many samples the 95% interval of any share is within five points, and within one. */
 #define FG_FAIR_SAMPLES 384
 #define FG_AMPLE_SAMPLES 9604
-#define FG_NORMAL_95 1.96
+
+/* Half the width of the 95% interval of a share, in percentage points. */
+double fg_margin_of_error(double percent, double samples);
 
 enum fg_defect {
     FG_DEFECT_MISSING_LINES,
@@ -32,7 +34,6 @@ struct fg_defect_share {
 struct fg_quality {
     bool is_partial;
     fg_weight few_samples;      /* their number if it is below FG_FAIR_SAMPLES; otherwise 0 */
-    double margin;              /* of a share, in points, with so few */
     bool has_overruns;          /* some of those stand for several timer ticks */
     double few_running_samples; /* as `few_samples`, for a wall-clock profile's time on a CPU */
     struct fg_defect_share defects[FG_DEFECT_COUNT];

@@ -1,5 +1,4 @@
-/* The rows of fg-top: a profile's functions, its call tree, or some functions' callers and callees.
- */
+/* The rows of fg-top: a profile's functions, its call tree, or a function's callers and callees. */
 #ifndef FG_ANALYZE_TOP_H
 #define FG_ANALYZE_TOP_H
 
@@ -50,6 +49,11 @@ struct fg_top {
 bool fg_top_init(struct fg_top *top, const struct fg_profile *profile,
                  const struct fg_top_options *options, struct fg_error *error);
 void fg_top_deinit(struct fg_top *top);
+
+static inline bool fg_top_is_state(const struct fg_top *top, fg_node node)
+{
+    return fg_role_is_state(top->roles[fg_profile_name(top->profile, node)]);
+}
 
 /* The name as it is sorted and shown, which is never empty. */
 struct fg_span fg_top_text(const struct fg_top *top, fg_name name);

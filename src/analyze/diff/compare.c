@@ -28,16 +28,11 @@ struct two_series {
     struct run_series sides[FG_SIDE_COUNT];
 };
 
-struct function_series {
-    struct two_series self;
-    struct two_series total;
-};
-
 struct side_statistics {
     double runs;
     double sample_weight;               /* of the mean run; none where waits were timed */
-    double missing;                     /* from the mean run */
-    double unsampled;                   /* the part of that which was measured */
+    double missing;                     /* what the mean run did but its stacks do not show */
+    double unsampled;                   /* the part of that which every run measured */
     double unseen[FG_EXTENT_TOTAL + 1]; /* by extent: under [truncated] or [unsampled] */
     double run_variation; /* the variance between runs beyond sampling, over the squared mean */
 };
@@ -47,8 +42,8 @@ struct comparer {
     struct fg_comparison *comparison;
     const struct fg_speed *speed; /* NULL to compare the weights as they were measured */
     struct side_statistics sides[FG_SIDE_COUNT];
-    struct two_series whole;
-    FG_ARRAY(struct function_series) functions; /* by name */
+    size_t name_count;
+    struct two_series *parts; /* indexed by fg_part_of */
     struct fg_student for_whole;
     struct fg_student for_functions;
     struct fg_student single;
@@ -62,14 +57,6 @@ struct run_scale {
     double sample_weight;
     bool has_timed_waits;
     bool is_share;
-};
-
-/* The error of a run's weights, in its own unit. */
-struct run_noise {
-    double sample_weight; /* effective: a weight's variance over that weight; 0 if not known */
-    double missing;       /* what the run did but its stacks do not show */
-    double unsampled;     /* the part of that which every run measured, and so adds to the whole */
-    bool times_waits;     /* so they have no sampling error, and say nothing of their variation */
 };
 
 /* Whether the run gives no unit, and no other run gives one but samples. */
@@ -124,23 +111,21 @@ static double filtered_out(const struct fg_diff *diff, const struct fg_diff_run 
     return 0;
 }
 
-static struct run_noise noise_of(const struct fg_diff *diff, const struct fg_diff_run *run)
+/* Waits that were timed have no sampling error, and one run says nothing of their variation. */
+static bool times_waits(const struct fg_diff *diff, const struct fg_diff_run *run)
 {
     const struct fg_facts *facts = fg_profile_facts(run->profile);
-    bool times_waits = !is_counted(diff, facts) && (fg_mode_of(facts)->states & FG_STATES_WAITING);
-    return (struct run_noise){
-        .sample_weight =
-            times_waits ? running_sample_weight(run) : effective_sample_weight(diff, run),
-        .missing =
-            fg_run_fact(run, "lost") + fg_run_fact(run, "unsampled") + filtered_out(diff, run),
-        .unsampled = diff->knows_unsampled ? fg_run_fact(run, "unsampled") : 0,
-        .times_waits = times_waits,
-    };
+    return !is_counted(diff, facts) && (fg_mode_of(facts)->states & FG_STATES_WAITING);
+}
+
+/* A weight's variance over that weight, in the run's own unit; 0 if it is not known. */
+static double sample_weight_of(const struct fg_diff *diff, const struct fg_diff_run *run)
+{
+    return times_waits(diff, run) ? running_sample_weight(run) : effective_sample_weight(diff, run);
 }
 
 static enum fg_untestable check_testable(const struct fg_diff *diff, const struct fg_diff_run *run)
 {
-    struct run_noise noise = noise_of(diff, run);
     if (fg_run_fact(run, "partial") > 0)
         return FG_UNTESTABLE_PARTIAL;
     if (fg_run_fact(run, "missing") > 0)
@@ -148,9 +133,9 @@ static enum fg_untestable check_testable(const struct fg_diff *diff, const struc
     if (!diff->options.compares_shares && fg_facts_get(&diff->measure, "rate") &&
         fg_run_fact(run, "rate") == 0)
         return FG_UNTESTABLE_NO_RATE;
-    if (noise.times_waits && (diff->counts[FG_BEFORE] < 2 || diff->counts[FG_AFTER] < 2))
+    if (times_waits(diff, run) && (diff->counts[FG_BEFORE] < 2 || diff->counts[FG_AFTER] < 2))
         return FG_UNTESTABLE_TIMED_WAITS;
-    if (noise.sample_weight != 0)
+    if (sample_weight_of(diff, run) != 0)
         return FG_TESTABLE;
     if (fg_run_fact(run, "of") > 0)
         return FG_UNTESTABLE_FILTERED;
@@ -166,6 +151,12 @@ static double sampling_variance(double value, double sample_weight, bool is_shar
            (is_share ? fmax(1 - value, 0) + sample_weight : 1);
 }
 
+static struct two_series *part_of(const struct comparer *comparer, fg_name name,
+                                  enum fg_extent extent)
+{
+    return &comparer->parts[fg_part_of(name, extent)];
+}
+
 static void observe(struct two_series *quantity, const struct run_scale *reading, fg_weight weight,
                     struct fg_wait wait)
 {
@@ -175,7 +166,7 @@ static void observe(struct two_series *quantity, const struct run_scale *reading
     series->mean += step / reading->ordinal;
     series->squares += step * (value - series->mean);
     if (reading->has_timed_waits)
-        value = fg_weight_to_double(weight - wait.blocked - wait.runnable) * reading->scale;
+        value = fg_weight_to_double(weight - fg_wait_total(wait)) * reading->scale;
     series->sampling += sampling_variance(value, reading->sample_weight, reading->is_share);
 }
 
@@ -190,11 +181,11 @@ static struct fg_function_weight *weigh_functions(struct comparer *comparer,
         FG_AUTO_PROFILE struct fg_profile *renamed = fg_profile_create_like(names);
         struct fg_error unused; /* the same weights fitted before */
         fg_diff_copy(profile, options, 1, renamed, FG_AFTER, &unused);
-        return fg_functions_of(renamed, FG_AFTER);
+        return fg_functions_of(renamed);
     }
     FG_AUTO_FREE fg_name *map = fg_diff_map_names(profile, options, names);
-    FG_AUTO_FREE struct fg_function_weight *own = fg_functions_of(profile, FG_AFTER);
-    struct fg_function_weight *weights = fg_allocate(comparer->functions.count, sizeof(*weights));
+    FG_AUTO_FREE struct fg_function_weight *own = fg_functions_of(profile);
+    struct fg_function_weight *weights = fg_allocate(comparer->name_count, sizeof(*weights));
     for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
         weights[map[name]] = own[name];
     return weights;
@@ -216,33 +207,36 @@ static double scale_of(const struct comparer *comparer, const struct fg_diff_run
 static void read_run(struct comparer *comparer, const struct fg_diff_run *run)
 {
     const struct fg_diff *diff = comparer->diff;
-    struct run_noise noise = noise_of(diff, run);
     struct side_statistics *side = &comparer->sides[run->side];
     bool is_share = diff->options.compares_shares;
     double scale = scale_of(comparer, run);
     /* The ptrace backend samples waits too, instead of timing them. */
     bool is_timed =
-        noise.times_waits && !fg_facts_is(fg_profile_facts(run->profile), "backend", "ptrace");
-    struct run_scale reading = {run->side, ++side->runs, scale, noise.sample_weight * scale,
+        times_waits(diff, run) && !fg_facts_is(fg_profile_facts(run->profile), "backend", "ptrace");
+    struct run_scale reading = {run->side, ++side->runs, scale, sample_weight_of(diff, run) * scale,
                                 is_timed,  is_share};
     double count = (double)diff->counts[run->side];
     side->sample_weight += is_timed ? 0 : reading.sample_weight / (count * count);
-    side->missing += noise.missing * scale / count;
+    double missing =
+        fg_run_fact(run, "lost") + fg_run_fact(run, "unsampled") + filtered_out(diff, run);
+    side->missing += missing * scale / count;
     /* Unsampled time grows on a busy machine too, so it is left out when adjusting for speed. */
-    double unsampled = comparer->speed ? 0 : noise.unsampled;
+    double unsampled =
+        diff->knows_unsampled && !comparer->speed ? fg_run_fact(run, "unsampled") : 0;
     side->unsampled += unsampled * scale / count;
-    comparer->comparison->has_timed_waits |= noise.times_waits;
+    comparer->comparison->has_timed_waits |= times_waits(diff, run);
 
     FG_AUTO_FREE struct fg_function_weight *weights = weigh_functions(comparer, run->profile);
     struct fg_wait waits = {0};
-    for (size_t name = 0; name < comparer->functions.count; name++) {
-        struct function_series *function = &comparer->functions.items[name];
-        observe(&function->self, &reading, weights[name].self, weights[name].self_wait);
-        observe(&function->total, &reading, weights[name].total, weights[name].total_wait);
-        waits.blocked += weights[name].self_wait.blocked;
-        waits.runnable += weights[name].self_wait.runnable;
+    for (fg_name name = 0; name < comparer->name_count; name++) {
+        const struct fg_function_weight *own = &weights[name];
+        observe(part_of(comparer, name, FG_EXTENT_SELF), &reading, own->self, own->self_wait);
+        if (name > 0)
+            observe(part_of(comparer, name, FG_EXTENT_TOTAL), &reading, own->total,
+                    own->total_wait);
+        fg_wait_add(&waits, own->self_wait);
     }
-    observe(&comparer->whole, &reading,
+    observe(&comparer->parts[FG_WHOLE_PART], &reading,
             fg_profile_total(run->profile, FG_AFTER) + fg_nearest_weight(unsampled), waits);
 }
 
@@ -261,8 +255,8 @@ static void estimate_run_variation(struct comparer *comparer, enum fg_side side)
         return;
     double excess = 0;
     double squares = 0;
-    for (size_t name = 0; name < comparer->functions.count; name++) {
-        const struct run_series *series = &comparer->functions.items[name].self.sides[side];
+    for (fg_name name = 0; name < comparer->name_count; name++) {
+        const struct run_series *series = &part_of(comparer, name, FG_EXTENT_SELF)->sides[side];
         if (series->mean == 0)
             continue;
         excess += excess_variance(series, runs);
@@ -331,11 +325,11 @@ static double possible_bias(const struct comparer *comparer, enum fg_side raised
  * marks than before could conceal as much growth. */
 static void weigh_marks(struct comparer *comparer)
 {
-    for (fg_name name = 0; name < comparer->functions.count; name++) {
+    for (fg_name name = 0; name < comparer->name_count; name++) {
         enum fg_role role = fg_role_of(fg_profile_text(comparer->comparison->names, name));
         if (role != FG_ROLE_TRUNCATED && role != FG_ROLE_UNSAMPLED)
             continue;
-        const struct run_series *marked = comparer->functions.items[name].total.sides;
+        const struct run_series *marked = part_of(comparer, name, FG_EXTENT_TOTAL)->sides;
         for (size_t i = 0; i < FG_SIDE_COUNT; i++) {
             comparer->sides[i].unseen[FG_EXTENT_TOTAL] += marked[i].mean;
             comparer->sides[i].unseen[FG_EXTENT_SELF] +=
@@ -377,20 +371,24 @@ static bool is_present(const struct two_series *quantity)
     return quantity->sides[FG_BEFORE].mean > 0 || quantity->sides[FG_AFTER].mean > 0;
 }
 
-static bool calls_nothing(const struct function_series *function)
+static bool calls_nothing(const struct comparer *comparer, fg_name name)
 {
-    return function->self.sides[FG_BEFORE].mean == function->total.sides[FG_BEFORE].mean &&
-           function->self.sides[FG_AFTER].mean == function->total.sides[FG_AFTER].mean;
+    const struct run_series *self = part_of(comparer, name, FG_EXTENT_SELF)->sides;
+    const struct run_series *total = part_of(comparer, name, FG_EXTENT_TOTAL)->sides;
+    return self[FG_BEFORE].mean == total[FG_BEFORE].mean &&
+           self[FG_AFTER].mean == total[FG_AFTER].mean;
 }
 
-static void add_change(struct comparer *comparer, const struct two_series *quantity,
-                       struct fg_change change)
+static void add_change(struct comparer *comparer, struct fg_span text, enum fg_extent extent,
+                       fg_name name)
 {
+    const struct two_series *quantity = part_of(comparer, name, extent);
     if (!is_present(quantity))
         return;
+    struct fg_change change = {text, extent, name, .is_mark = fg_role_is_mark(fg_role_of(text))};
+    change.repeats_self = extent == FG_EXTENT_TOTAL && calls_nothing(comparer, name);
     for (size_t i = 0; i < FG_SIDE_COUNT; i++)
         change.means[i] = quantity->sides[i].mean;
-    change.is_mark = fg_role_is_mark(fg_role_of(change.name));
     change.growth = change.means[FG_AFTER] - change.means[FG_BEFORE];
     /* So that rounding neither shows as a change nor tips one over a limit that it equals. */
     change.growth = round(change.growth * 1e12) / 1e12 + 0.0;
@@ -423,11 +421,6 @@ static int compare_changes(const void *left, const void *right)
                                   : fg_span_compare(a->name, b->name);
 }
 
-struct module_changes {
-    bool has_vanished;
-    bool has_appeared;
-};
-
 /* All that precedes the address, with its "0x"; empty if the name is not an address. */
 static struct fg_span module_of(const struct fg_change *change)
 {
@@ -442,25 +435,20 @@ static struct fg_span module_of(const struct fg_change *change)
  * unknown. */
 static void check_moved_addresses(struct fg_comparison *comparison)
 {
-    size_t count = comparison->changes.count;
-    FG_AUTO_PROFILE struct fg_profile *names = fg_profile_create();
-    FG_AUTO_FREE fg_name *owners = fg_allocate(count, sizeof(*owners));
-    for (size_t i = 0; i < count; i++) {
-        struct fg_span module = module_of(&comparison->changes.items[i]);
-        owners[i] = module.length > 0 ? fg_profile_intern(names, module) : 0;
-    }
-    FG_AUTO_FREE struct module_changes *modules =
-        fg_allocate(fg_profile_name_count(names), sizeof(*modules));
-    for (size_t i = 0; i < count; i++) {
+    FG_AUTO_STRINGS struct fg_strings vanished = {0};
+    FG_AUTO_STRINGS struct fg_strings appeared = {0};
+    for (size_t i = 0; i < comparison->changes.count; i++) {
         const struct fg_change *change = &comparison->changes.items[i];
-        struct module_changes *module = &modules[owners[i]];
-        module->has_vanished |=
-            change->finding == FG_FINDING_SHRANK && change->means[FG_AFTER] == 0;
-        module->has_appeared |= change->finding == FG_FINDING_GREW && change->means[FG_BEFORE] == 0;
+        if (change->finding == FG_FINDING_SHRANK && change->means[FG_AFTER] == 0)
+            fg_strings_intern(&vanished, module_of(change));
+        if (change->finding == FG_FINDING_GREW && change->means[FG_BEFORE] == 0)
+            fg_strings_intern(&appeared, module_of(change));
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < comparison->changes.count; i++) {
         struct fg_change *change = &comparison->changes.items[i];
-        if (owners[i] == 0 || !modules[owners[i]].has_vanished || !modules[owners[i]].has_appeared)
+        struct fg_span module = module_of(change);
+        if (module.length == 0 || !fg_is_in_set(&vanished, module) ||
+            !fg_is_in_set(&appeared, module))
             continue;
         change->finding = FG_FINDING_UNKNOWN;
         if (comparison->moved_address.length == 0)
@@ -473,29 +461,22 @@ static void list_changes(struct comparer *comparer)
     struct fg_comparison *comparison = comparer->comparison;
     bool has_whole = !comparer->diff->options.compares_shares;
     comparison->test_count = has_whole;
-    for (size_t name = 0; name < comparer->functions.count; name++) {
-        const struct function_series *function = &comparer->functions.items[name];
-        comparison->test_count += is_present(&function->self);
-        comparison->test_count += name > 0 && !calls_nothing(function);
+    for (fg_name name = 0; name < comparer->name_count; name++) {
+        comparison->test_count += is_present(part_of(comparer, name, FG_EXTENT_SELF));
+        comparison->test_count += name > 0 && !calls_nothing(comparer, name);
     }
     comparer->for_whole.risk = has_whole ? WHOLE_RISK : 0;
     comparer->for_functions.risk =
         (FAMILY_RISK - comparer->for_whole.risk) / (double)(comparison->test_count - has_whole);
     comparer->single.risk = RESOLUTION_RISK;
 
+    /* The first name is the root's, whose total is the whole. */
     if (has_whole)
-        add_change(comparer, &comparer->whole,
-                   (struct fg_change){fg_span_of("all"), FG_EXTENT_WHOLE});
-    for (fg_name name = 0; name < comparer->functions.count; name++) {
-        const struct function_series *function = &comparer->functions.items[name];
-        /* The first name is the root's, whose total is the whole. */
-        struct fg_span text =
-            name > 0 ? fg_profile_text(comparison->names, name) : fg_span_of("[no stack]");
-        add_change(comparer, &function->self, (struct fg_change){text, FG_EXTENT_SELF, name});
-        if (name > 0)
-            add_change(comparer, &function->total,
-                       (struct fg_change){text, FG_EXTENT_TOTAL, name,
-                                          .repeats_self = calls_nothing(function)});
+        add_change(comparer, fg_span_of("all"), FG_EXTENT_WHOLE, 0);
+    add_change(comparer, fg_span_of("[no stack]"), FG_EXTENT_SELF, 0);
+    for (fg_name name = 1; name < comparer->name_count; name++) {
+        add_change(comparer, fg_profile_text(comparison->names, name), FG_EXTENT_SELF, name);
+        add_change(comparer, fg_profile_text(comparison->names, name), FG_EXTENT_TOTAL, name);
     }
     check_moved_addresses(comparison);
     FG_ARRAY_SORT(&comparison->changes, compare_changes);
@@ -513,7 +494,8 @@ void fg_diff_compare_at(const struct fg_diff *diff, const struct fg_speed *speed
     comparison->names = fg_profile_create();
     for (size_t i = 0; i < diff->runs.count; i++)
         free(fg_diff_map_names(diff->runs.items[i].profile, diff->options, comparison->names));
-    FG_ARRAY_EXTEND(&comparer.functions, fg_profile_name_count(comparison->names));
+    comparer.name_count = fg_profile_name_count(comparison->names);
+    comparer.parts = fg_allocate(2 * comparer.name_count, sizeof(*comparer.parts));
     for (size_t i = 0; i < diff->runs.count; i++)
         read_run(&comparer, &diff->runs.items[i]);
     for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++) {
@@ -524,7 +506,7 @@ void fg_diff_compare_at(const struct fg_diff *diff, const struct fg_speed *speed
     comparison->hidden = possible_bias(&comparer, FG_AFTER, 1, FG_EXTENT_WHOLE);
     weigh_marks(&comparer);
     list_changes(&comparer);
-    FG_ARRAY_FREE(&comparer.functions);
+    free(comparer.parts);
 }
 
 void fg_diff_compare(const struct fg_diff *diff, struct fg_comparison *comparison)

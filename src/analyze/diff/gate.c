@@ -13,6 +13,9 @@
 /* A function with more of the weight than this, such as main, stands for the whole. */
 #define AS_WHOLE 0.95
 
+/* A callee with this much of its caller's growth is the cause of it. */
+#define SAME_GROWTH 0.9
+
 #define ROUNDING 1e-9
 
 #define NO_PART SIZE_MAX
@@ -57,12 +60,12 @@ static bool holds_growth(const struct fg_weight_pair *parts, size_t inner, size_
 
 /* The suspect with the best score, or the smallest of those that equal it. Unless `outer` is
  * NO_PART, only one that holds its growth. */
-static size_t choose(const struct fg_merged_runs *stacks, const struct fg_weight_pair *parts,
-                     const bool *is_suspect, size_t outer)
+static size_t choose(const struct fg_stacks *stacks, const struct fg_weight_pair *parts,
+                     const struct fg_change **suspects, size_t outer)
 {
     size_t best = NO_PART;
     for (size_t part = 0; part < stacks->part_count; part++) {
-        if (!is_suspect[part] || (outer != NO_PART && !holds_growth(parts, part, outer)))
+        if (!suspects[part] || (outer != NO_PART && !holds_growth(parts, part, outer)))
             continue;
         double lead = best == NO_PART ? 1 : score(parts[part]) - score(parts[best]);
         if (fabs(lead) > ROUNDING ? lead > 0 : is_smaller(parts, part, best))
@@ -72,81 +75,17 @@ static size_t choose(const struct fg_merged_runs *stacks, const struct fg_weight
 }
 
 /* Narrows `set` to the stacks of the part that it returns. */
-static size_t narrow(const struct fg_merged_runs *stacks, const bool *is_suspect, size_t part,
+static size_t narrow(const struct fg_stacks *stacks, const struct fg_change **suspects, size_t part,
                      bool *set)
 {
     for (;;) {
         fg_stacks_keep(stacks, set, part, true);
         FG_AUTO_FREE struct fg_weight_pair *parts = fg_stacks_weigh(stacks, set);
-        size_t inner = score(parts[part]) > 0 ? choose(stacks, parts, is_suspect, part) : NO_PART;
+        size_t inner = score(parts[part]) > 0 ? choose(stacks, parts, suspects, part) : NO_PART;
         if (inner == NO_PART)
             return part;
         part = inner;
     }
-}
-
-static struct fg_regression locate(const struct fg_merged_runs *stacks,
-                                   const struct fg_change *change, size_t part, const bool *left,
-                                   struct fg_weight_pair all)
-{
-    FG_AUTO_FREE bool *set = fg_stacks_all(stacks);
-    memcpy(set, left, stacks->node_count);
-    fg_stacks_keep(stacks, set, part, true);
-    struct fg_weight_pair call = fg_stacks_find_call(stacks, set, fg_part_name(part));
-    return (struct fg_regression){change, call.node,
-                                  (call.after - call.before) / (all.after - all.before)};
-}
-
-/* A slower function takes all its callers over the limit with it, and a function that is called
- * more often all its callees. This picks one part for each cause: the smallest that holds the
- * growth. `suspects` has, by part, each change that fails the gate, and otherwise NULL. Fills in at
- * most `room` regressions, until no suspect's growth outside them passes `limit`. */
-static size_t find_causes(const struct fg_merged_runs *stacks,
-                          const struct fg_change *const *suspects, double limit,
-                          struct fg_regression *regressions, size_t room)
-{
-    FG_AUTO_FREE bool *left = fg_stacks_all(stacks);
-    FG_AUTO_FREE bool *set = fg_stacks_all(stacks);
-    FG_AUTO_FREE bool *is_suspect = fg_allocate(stacks->part_count, sizeof(*is_suspect));
-    FG_AUTO_FREE struct fg_weight_pair *at_first = fg_stacks_weigh(stacks, left);
-    for (size_t part = 0; part < stacks->part_count; part++)
-        is_suspect[part] = suspects[part] != NULL;
-    size_t count = 0;
-    for (; count < room; count++) {
-        FG_AUTO_FREE struct fg_weight_pair *parts = fg_stacks_weigh(stacks, left);
-        for (size_t part = 0; part < stacks->part_count; part++) {
-            double explained = (at_first[part].after - parts[part].after) -
-                               (at_first[part].before - parts[part].before);
-            is_suspect[part] = is_suspect[part] && suspects[part]->growth - explained > limit;
-        }
-        size_t part =
-            is_suspect[FG_WHOLE_PART] ? FG_WHOLE_PART : choose(stacks, parts, is_suspect, NO_PART);
-        if (part == NO_PART)
-            break;
-        memcpy(set, left, stacks->node_count);
-        part = narrow(stacks, is_suspect, part, set);
-        regressions[count] = locate(stacks, suspects[part], part, left, parts[part]);
-        is_suspect[part] = false;
-        fg_stacks_keep(stacks, left, part, false);
-    }
-    return count;
-}
-
-/* A callee with this much of its caller's growth is the cause of it. */
-#define SAME_GROWTH 0.9
-
-struct gate_search {
-    struct fg_gate *result;
-    const struct fg_comparison *measured;
-    double limit;
-    struct fg_merged_runs stacks;
-    struct fg_speed speed;
-};
-
-static bool is_pair(const struct gate_search *gate)
-{
-    const struct fg_diff *diff = gate->measured->diff;
-    return diff->runs.count == FG_SIDE_COUNT && !diff->options.compares_shares;
 }
 
 static double unsampled_growth(const struct fg_comparison *comparison)
@@ -155,8 +94,53 @@ static double unsampled_growth(const struct fg_comparison *comparison)
     return comparison->diff->options.compares_shares ? fabs(growth) : fmax(growth, 0);
 }
 
+/* A slower function takes all its callers over the limit with it, and a function that is called
+ * more often all its callees. This picks one part for each cause: the smallest that holds the
+ * growth. `suspects` has, by part, each change that fails the gate, and otherwise NULL. They are
+ * cleared as the regressions found explain their growth. */
+static void find_regressions(struct fg_gate *gate, const struct fg_stacks *stacks,
+                             const struct fg_comparison *comparison,
+                             const struct fg_change **suspects)
+{
+    FG_AUTO_FREE bool *left = fg_stacks_all(stacks);
+    FG_AUTO_FREE bool *set = fg_stacks_all(stacks);
+    FG_AUTO_FREE struct fg_weight_pair *at_first = fg_stacks_weigh(stacks, left);
+    while (gate->regression_count < FG_COUNT(gate->regressions)) {
+        FG_AUTO_FREE struct fg_weight_pair *parts = fg_stacks_weigh(stacks, left);
+        for (size_t part = 0; part < stacks->part_count; part++) {
+            double explained = (at_first[part].after - parts[part].after) -
+                               (at_first[part].before - parts[part].before);
+            if (suspects[part] && suspects[part]->growth - explained <= gate->limit)
+                suspects[part] = NULL;
+        }
+        size_t part =
+            suspects[FG_WHOLE_PART] ? FG_WHOLE_PART : choose(stacks, parts, suspects, NO_PART);
+        if (part == NO_PART)
+            break;
+        memcpy(set, left, stacks->node_count);
+        part = narrow(stacks, suspects, part, set);
+
+        memcpy(set, left, stacks->node_count);
+        fg_stacks_keep(stacks, set, part, true);
+        struct fg_weight_pair call = fg_stacks_find_call(stacks, set, fg_part_name(part));
+        gate->regressions[gate->regression_count++] = (struct fg_regression){
+            suspects[part], call.node,
+            (call.after - call.before) / (parts[part].after - parts[part].before),
+            part == FG_WHOLE_PART && unsampled_growth(comparison) > suspects[part]->growth / 2};
+        suspects[part] = NULL;
+        fg_stacks_keep(stacks, left, part, false);
+    }
+}
+
+/* Whether amounts are compared, with one run a side. */
+static bool is_pair(const struct fg_gate *gate)
+{
+    const struct fg_diff *diff = gate->measured->diff;
+    return diff->runs.count == FG_SIDE_COUNT && !diff->options.compares_shares;
+}
+
 /* By part, the changes that grew beyond noise and beyond the limit; NULL if there are none. */
-static const struct fg_change **list_suspects(const struct gate_search *gate,
+static const struct fg_change **list_suspects(const struct fg_gate *gate,
                                               const struct fg_comparison *comparison)
 {
     const struct fg_change **suspects = NULL;
@@ -172,27 +156,13 @@ static const struct fg_change **list_suspects(const struct gate_search *gate,
     return suspects;
 }
 
-static bool find_regressions(const struct gate_search *gate, const struct fg_comparison *comparison,
-                             const struct fg_change *const *suspects)
-{
-    struct fg_gate *result = gate->result;
-    result->regression_count = find_causes(&gate->stacks, suspects, gate->limit,
-                                           result->regressions, FG_COUNT(result->regressions));
-    for (size_t i = 0; i < result->regression_count; i++) {
-        const struct fg_change *change = result->regressions[i].change;
-        result->regressions[i].is_mostly_unsampled =
-            change->extent == FG_EXTENT_WHOLE && unsampled_growth(comparison) > change->growth / 2;
-    }
-    return result->regression_count > 0;
-}
-
-static bool fails_as_measured(struct gate_search *gate)
+static bool fails_as_measured(struct fg_gate *gate, struct fg_stacks *stacks)
 {
     FG_AUTO_FREE const struct fg_change **suspects = list_suspects(gate, gate->measured);
     if (!suspects)
         return false;
-    fg_stacks_init(&gate->stacks, gate->measured);
-    find_regressions(gate, gate->measured, suspects);
+    fg_stacks_init(stacks, gate->measured);
+    find_regressions(gate, stacks, gate->measured, suspects);
     return true;
 }
 
@@ -222,7 +192,7 @@ static const struct fg_change *find_innermost(const struct fg_comparison *compar
     return cause;
 }
 
-static bool passes_limit(const struct gate_search *gate, const struct fg_change *change)
+static bool passes_limit(const struct fg_gate *gate, const struct fg_change *change)
 {
     return change && change->growth > gate->limit;
 }
@@ -230,51 +200,54 @@ static bool passes_limit(const struct gate_search *gate, const struct fg_change 
 /* A function that kept its amount while the rest got faster has grown against the rest too. So its
  * own amount must have grown: beyond its error, and where several runs measure it, by the limit.
  * And it must pass the limit by more than the machine alone could make it. */
-static void clear_unconfirmed(const struct gate_search *gate, const struct fg_change **suspects)
+static void clear_unconfirmed(const struct fg_gate *gate, const struct fg_speed *speed,
+                              const struct fg_change **suspects)
 {
     for (size_t i = 0; i < gate->measured->changes.count; i++) {
         const struct fg_change *change = &gate->measured->changes.items[i];
         const struct fg_change **suspect = &suspects[fg_part_of(change->id, change->extent)];
         if (!*suspect)
             continue;
-        double allowance = fg_speed_allowance(&gate->speed, change);
+        double allowance = fg_speed_allowance(speed, change);
         if (change->growth <= fmax(change->resolution, is_pair(gate) ? 0 : gate->limit) ||
             (*suspect)->growth - allowance <= gate->limit)
             *suspect = NULL;
     }
 }
 
-static bool fails_against_rest(struct gate_search *gate)
+static bool fails_against_rest(struct fg_gate *gate, struct fg_stacks *stacks,
+                               struct fg_speed *speed)
 {
     const struct fg_comparison *measured = gate->measured;
     if (measured->diff->options.compares_shares || measured->has_timed_waits ||
         (!is_pair(gate) && !passes_limit(gate, find_largest(measured))))
         return false;
-    fg_stacks_init(&gate->stacks, measured);
-    gate->speed = fg_estimate_speed(&gate->stacks, measured);
-    fg_diff_compare_at(measured->diff, &gate->speed, &gate->result->adjusted);
-    FG_AUTO_FREE const struct fg_change **suspects = list_suspects(gate, &gate->result->adjusted);
+    fg_stacks_init(stacks, measured);
+    *speed = fg_estimate_speed(stacks, measured);
+    fg_diff_compare_at(measured->diff, speed, &gate->adjusted);
+    FG_AUTO_FREE const struct fg_change **suspects = list_suspects(gate, &gate->adjusted);
     if (!suspects)
         return false;
-    clear_unconfirmed(gate, suspects);
-    for (fg_node node = FG_ROOT; node < gate->stacks.node_count; node++)
-        gate->stacks.selves[node].after /= gate->speed.slowdown;
-    if (!find_regressions(gate, &gate->result->adjusted, suspects))
+    clear_unconfirmed(gate, speed, suspects);
+    for (fg_node node = FG_ROOT; node < stacks->node_count; node++)
+        stacks->selves[node].after /= speed->slowdown;
+    find_regressions(gate, stacks, &gate->adjusted, suspects);
+    if (gate->regression_count == 0)
         return false;
-    gate->result->slowdown = gate->speed.slowdown;
+    gate->slowdown = speed->slowdown;
     return true;
 }
 
 /* Records why the gate is undecided, and returns true. */
-static bool undecided(const struct gate_search *gate, enum fg_gate_reason reason,
+static bool undecided(struct fg_gate *gate, enum fg_gate_reason reason,
                       const struct fg_change *change)
 {
-    gate->result->reason = reason;
-    gate->result->change = change;
+    gate->reason = reason;
+    gate->change = change;
     return true;
 }
 
-static bool has_too_few_samples(const struct gate_search *gate)
+static bool has_too_few_samples(struct fg_gate *gate)
 {
     const struct fg_comparison *comparison = gate->measured;
     const struct fg_change *worst = comparison->changes.items;
@@ -285,9 +258,8 @@ static bool has_too_few_samples(const struct gate_search *gate)
 }
 
 /* Whether some function grew past the limit at the alternative estimate of the speed. */
-static bool grew_at_alternative_speed(const struct gate_search *gate)
+static bool grew_at_alternative_speed(const struct fg_gate *gate, const struct fg_speed *speed)
 {
-    const struct fg_speed *speed = &gate->speed;
     for (size_t i = 0; i < gate->measured->changes.count && speed->alternative < speed->slowdown;
          i++) {
         const struct fg_change *change = &gate->measured->changes.items[i];
@@ -298,32 +270,31 @@ static bool grew_at_alternative_speed(const struct gate_search *gate)
     return false;
 }
 
-static bool may_be_the_machine(const struct gate_search *gate)
+static bool may_be_the_machine(struct fg_gate *gate, const struct fg_speed *speed)
 {
     const struct fg_change *whole = gate->measured->changes.items;
     const struct fg_change *measured =
         passes_limit(gate, whole) ? whole : find_largest(gate->measured);
-    const struct fg_change *adjusted = find_largest(&gate->result->adjusted);
+    const struct fg_change *adjusted = find_largest(&gate->adjusted);
     bool has_grown = passes_limit(gate, measured);
     if (has_grown && measured->finding != FG_FINDING_GREW)
         return false;
     if (has_grown && unsampled_growth(gate->measured) > measured->growth / 2)
         return undecided(gate, FG_GATE_UNSAMPLED_GROWTH, measured);
     if (passes_limit(gate, adjusted))
-        return undecided(gate, FG_GATE_RELATIVE_GROWTH,
-                         find_innermost(&gate->result->adjusted, adjusted));
+        return undecided(gate, FG_GATE_RELATIVE_GROWTH, find_innermost(&gate->adjusted, adjusted));
     if (has_grown)
         return undecided(gate, FG_GATE_UNIFORM_GROWTH, measured);
-    return grew_at_alternative_speed(gate) && undecided(gate, FG_GATE_AMBIGUOUS_SPEED, NULL);
+    return grew_at_alternative_speed(gate, speed) && undecided(gate, FG_GATE_AMBIGUOUS_SPEED, NULL);
 }
 
-static bool may_be_noise(const struct gate_search *gate)
+static bool may_be_noise(struct fg_gate *gate)
 {
     const struct fg_change *largest = find_largest(gate->measured);
     return passes_limit(gate, largest) && undecided(gate, FG_GATE_MAY_BE_NOISE, largest);
 }
 
-static bool may_be_hidden(const struct gate_search *gate)
+static bool may_be_hidden(struct fg_gate *gate)
 {
     const struct fg_comparison *comparison = gate->measured;
     for (size_t i = 0; i < comparison->changes.count; i++) {
@@ -333,33 +304,28 @@ static bool may_be_hidden(const struct gate_search *gate)
                         (change->extent == FG_EXTENT_WHOLE ? 0 : unsampled_growth(comparison));
         if ((change->is_mark ? 0 : change->growth) + hidden <= gate->limit)
             continue;
-        gate->result->hidden = hidden;
+        gate->hidden = hidden;
         return undecided(gate, FG_GATE_MAY_BE_HIDDEN, change);
     }
     return false;
 }
 
-static enum fg_verdict decide(struct gate_search *gate)
-{
-    gate->result->reason = FG_GATE_UNKNOWN_FINDINGS;
-    if (gate->measured->untestable != FG_TESTABLE)
-        return FG_VERDICT_UNDECIDED;
-    if ((!is_pair(gate) && fails_as_measured(gate)) || fails_against_rest(gate))
-        return FG_VERDICT_REGRESSED;
-    if (gate->measured->moved_address.length > 0 || has_too_few_samples(gate) ||
-        (is_pair(gate) && may_be_the_machine(gate)) || may_be_noise(gate) || may_be_hidden(gate))
-        return FG_VERDICT_UNDECIDED;
-    return FG_VERDICT_PASSED;
-}
-
 void fg_gate_init(struct fg_gate *gate, const struct fg_comparison *comparison, double percent)
 {
-    *gate = (struct fg_gate){comparison, percent / 100};
-    struct gate_search search = {gate, comparison, gate->limit};
-    gate->verdict = decide(&search);
-    gate->tree = search.stacks.tree;
-    search.stacks.tree = NULL;
-    fg_stacks_deinit(&search.stacks);
+    *gate =
+        (struct fg_gate){comparison, percent / 100, FG_VERDICT_UNDECIDED, FG_GATE_UNKNOWN_FINDINGS};
+    if (comparison->untestable != FG_TESTABLE)
+        return;
+    FG_CLEANUP(fg_stacks_deinit) struct fg_stacks stacks = {0};
+    struct fg_speed speed = {0};
+    if ((!is_pair(gate) && fails_as_measured(gate, &stacks)) ||
+        fails_against_rest(gate, &stacks, &speed))
+        gate->verdict = FG_VERDICT_REGRESSED;
+    else if (comparison->moved_address.length == 0 && !has_too_few_samples(gate) &&
+             !(is_pair(gate) && may_be_the_machine(gate, &speed)) && !may_be_noise(gate) &&
+             !may_be_hidden(gate))
+        gate->verdict = FG_VERDICT_PASSED;
+    gate->tree = stacks.tree;
 }
 
 void fg_gate_deinit(struct fg_gate *gate)

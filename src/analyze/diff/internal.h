@@ -42,6 +42,8 @@ void fg_match_kernel(struct fg_diff *diff, const struct fg_log *log);
 /* Drops process and thread ids that differ, and gives the program one name in every run. */
 void fg_match_roots(struct fg_diff *diff, const struct fg_log *log);
 
+#define FG_AUTO_STRINGS FG_CLEANUP(fg_strings_deinit)
+
 static inline bool fg_is_in_set(const struct fg_strings *set, struct fg_span text)
 {
     uint32_t id;
@@ -61,8 +63,7 @@ void fg_run_rename(struct fg_diff_run *run, const fg_name *roots, const fg_name 
 /* Each of the profile's names, mapped to itself. The caller frees them. */
 fg_name *fg_same_names(const struct fg_profile *profile) FG_ALLOCATOR;
 
-/* The name that the three pieces make together. */
-fg_name fg_intern_joined(struct fg_profile *profile, struct fg_span first, struct fg_span second,
-                         struct fg_span third);
+/* The name that the two pieces make together. */
+fg_name fg_intern_joined(struct fg_profile *profile, struct fg_span first, struct fg_span second);
 
 #endif

@@ -21,24 +21,11 @@ static struct fg_span call_of(struct fg_span name)
     return fg_span_of("");
 }
 
-static bool is_entry(struct fg_span name)
-{
-    fg_take_annotation(&name);
-    return fg_is_kernel_entry(name);
-}
-
-static bool has_kernel_frames(const struct fg_profile *profile)
-{
-    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
-        if (is_entry(fg_profile_text(profile, name)))
-            return true;
-    return false;
-}
-
 /* Whether a node is in the kernel, and in which system call. */
 struct kernel_position {
     bool is_in_kernel;
     bool calls_function;
+    uint8_t role;
     fg_node call; /* the frame that names the system call, this one or a caller; or FG_ROOT */
 };
 
@@ -69,10 +56,10 @@ static void add_running_functions(struct fg_strings *functions, const struct fg_
 }
 
 static struct kernel_position *find_positions(const struct fg_profile *profile,
-                                              const uint8_t *roles,
                                               const struct fg_strings *functions)
 {
     size_t count = fg_profile_node_count(profile);
+    FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
     struct kernel_position *positions = fg_allocate(count, sizeof(*positions));
     for (fg_node node = FG_ROOT + 1; node < count; node++)
         positions[fg_profile_parent(profile, node)].calls_function |=
@@ -82,7 +69,9 @@ static struct kernel_position *find_positions(const struct fg_profile *profile,
         fg_node parent = fg_profile_parent(profile, node);
         struct kernel_position *position = &positions[node];
         bool is_bare_call = !position->calls_function && is_from_source(profile, node, functions);
-        position->is_in_kernel = positions[parent].is_in_kernel || is_entry(text) || is_bare_call;
+        position->is_in_kernel =
+            positions[parent].is_in_kernel || fg_is_kernel_entry(text) || is_bare_call;
+        position->role = roles[fg_profile_name(profile, node)];
         position->call = positions[parent].call;
         if (position->call == FG_ROOT && position->is_in_kernel && call_of(text).length > 0)
             position->call = node;
@@ -92,7 +81,6 @@ static struct kernel_position *find_positions(const struct fg_profile *profile,
 
 struct run_view {
     struct fg_profile *profile;
-    uint8_t *roles;
     struct kernel_position *positions;
     bool sees_kernel;
 };
@@ -101,7 +89,7 @@ struct run_view {
 static struct fg_span blocking_call(const struct run_view *view, fg_node node)
 {
     fg_node call = view->positions[node].call;
-    if (call == FG_ROOT || view->roles[fg_profile_name(view->profile, node)] != FG_ROLE_BLOCKED)
+    if (call == FG_ROOT || view->positions[node].role != FG_ROLE_BLOCKED)
         return fg_span_of("");
     return call_of(fg_node_text(view->profile, call));
 }
@@ -124,14 +112,12 @@ static void drop_kernel_frames(struct fg_diff_run *run, const struct run_view *v
     FG_AUTO_FREE fg_name *by_node = fg_allocate(count, sizeof(*by_node));
     FG_AUTO_FREE fg_name *callers = fg_allocate(count, sizeof(*callers));
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
-        fg_name name = fg_profile_name(profile, node);
         bool is_dropped =
-            view->positions[node].is_in_kernel && !fg_role_is_state(view->roles[name]);
-        by_node[node] = is_dropped ? FG_NO_FRAME : name;
+            view->positions[node].is_in_kernel && !fg_role_is_state(view->positions[node].role);
+        by_node[node] = is_dropped ? FG_NO_FRAME : fg_profile_name(profile, node);
         struct fg_span call = blocking_call(view, node);
         if (call.length > 0 && fg_is_in_set(named_by_others, call))
-            callers[node] =
-                fg_intern_joined(profile, fg_span_of(CALL_PREFIX), call, fg_span_of(""));
+            callers[node] = fg_intern_joined(profile, fg_span_of(CALL_PREFIX), call);
     }
     fg_run_rewrite(run, by_node, callers);
 }
@@ -142,19 +128,18 @@ static bool names_waits(const struct fg_profile *profile)
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
     if (!memchr(roles, FG_ROLE_BLOCKED, fg_profile_name_count(profile)))
         return false;
-    for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(profile); node++) {
-        fg_name caller = fg_profile_name(profile, fg_profile_parent(profile, node));
+    for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(profile); node++)
         if (roles[fg_profile_name(profile, node)] == FG_ROLE_BLOCKED &&
-            fg_span_starts_with(fg_profile_text(profile, caller), CALL_PREFIX))
+            fg_span_starts_with(fg_node_text(profile, fg_profile_parent(profile, node)),
+                                CALL_PREFIX))
             return true;
-    }
     return false;
 }
 
 static bool cannot_see_kernel(const struct fg_diff_run *run)
 {
     return fg_is_user_space_backend(fg_profile_facts(run->profile)) ||
-           (!has_kernel_frames(run->profile) && names_waits(run->profile));
+           (!fg_has_kernel_entry(run->profile) && names_waits(run->profile));
 }
 
 /* The timer and ptrace sources differ too: ptrace names some calls that are running. */
@@ -165,7 +150,7 @@ static const struct fg_diff_run *find_different_source(const struct fg_diff *dif
     bool is_ptrace = fg_facts_is(fg_profile_facts(user_only->profile), "backend", "ptrace");
     for (size_t i = 0; i < diff->runs.count; i++) {
         const struct fg_diff_run *run = &diff->runs.items[i];
-        if (has_kernel_frames(run->profile) ||
+        if (fg_has_kernel_entry(run->profile) ||
             ((is_timer || is_ptrace) &&
              fg_facts_is(fg_profile_facts(run->profile), "backend", is_timer ? "ptrace" : "timer")))
             return run;
@@ -186,7 +171,7 @@ void fg_match_kernel(struct fg_diff *diff, const struct fg_log *log)
            "that entered the kernel",
            different->origin, user_only->origin);
 
-    FG_CLEANUP(fg_strings_deinit) struct fg_strings functions = {0};
+    FG_AUTO_STRINGS struct fg_strings functions = {0};
     for (size_t i = 0; i < diff->runs.count; i++)
         add_running_functions(&functions, diff->runs.items[i].profile);
 
@@ -195,16 +180,14 @@ void fg_match_kernel(struct fg_diff *diff, const struct fg_log *log)
     bool has_chains = false;
     for (size_t i = 0; i < diff->runs.count; i++) {
         struct fg_profile *profile = diff->runs.items[i].profile;
-        uint8_t *roles = fg_roles_of(profile);
-        views[i] = (struct run_view){profile, roles, find_positions(profile, roles, &functions),
-                                     has_kernel_frames(profile)};
+        views[i] = (struct run_view){profile, find_positions(profile, &functions),
+                                     fg_has_kernel_entry(profile)};
         add_blocking_calls(&calls[views[i].sees_kernel], &views[i]);
         has_chains |= views[i].sees_kernel;
     }
     for (size_t i = 0; i < diff->runs.count; i++) {
         drop_kernel_frames(&diff->runs.items[i], &views[i],
                            &calls[has_chains && !views[i].sees_kernel]);
-        free(views[i].roles);
         free(views[i].positions);
     }
     fg_strings_deinit(&calls[0]);

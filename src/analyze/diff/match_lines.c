@@ -1,6 +1,6 @@
 /* Drops source lines so that runs can be compared. A profile with source lines has
- * "glaze:glaze.c:41" where another has "glaze". No fact says which
- * kind a file is, and some runtimes' own names end in a line, so the runs' names are compared. */
+ * "glaze:glaze.c:41" where another has "glaze". No fact says which kind a file is, and some
+ * runtimes' own names end in a line, so the runs' names are compared. */
 #include "fg/profile/location.h"
 #include "internal.h"
 
@@ -47,7 +47,7 @@ static bool drop_line_numbers(struct fg_diff_run *run)
         struct fg_span after;
         if (!split_at_line(fg_profile_text(run->profile, name), &before, &after))
             continue;
-        names[name] = fg_intern_joined(run->profile, before, after, fg_span_of(""));
+        names[name] = fg_intern_joined(run->profile, before, after);
         has_lines = true;
     }
     if (has_lines)
@@ -98,8 +98,7 @@ static void drop_lines(struct fg_diff_run *run, const struct fg_profile *plain)
         struct source_name parts = split(text);
         if (!fg_profile_has_name(plain, text) &&
             (parts.has_line || (parts.has_file && has_function(plain, parts))))
-            names[name] =
-                fg_intern_joined(run->profile, parts.function, parts.annotation, fg_span_of(""));
+            names[name] = fg_intern_joined(run->profile, parts.function, parts.annotation);
     }
     fg_run_rename(run, names, names);
 }

@@ -7,8 +7,6 @@
 /* The kernel's TASK_COMM_LEN, less the NUL. */
 #define THREAD_NAME_LIMIT 15
 
-#define AUTO_STRINGS FG_CLEANUP(fg_strings_deinit)
-
 /* By run. */
 static struct fg_strings *list_roots(const struct fg_diff *diff)
 {
@@ -107,7 +105,7 @@ static void drop_ids(struct fg_diff *diff, const struct fg_log *log)
 {
     struct fg_strings *roots = list_roots(diff);
     FG_AUTO_FREE bool *with_ids = fg_allocate(diff->runs.count, sizeof(*with_ids));
-    AUTO_STRINGS struct fg_strings unpaired = {0};
+    FG_AUTO_STRINGS struct fg_strings unpaired = {0};
     for (size_t i = 0; i < diff->runs.count; i++) {
         with_ids[i] = has_ids(diff, roots, i);
         for (uint32_t id = 0; with_ids[i] && id < fg_strings_count(&roots[i]); id++)
@@ -207,9 +205,18 @@ static bool runs_same_code(const struct fg_profile *profile, struct fg_span thre
 struct run_program {
     struct fg_diff_run *run;
     const struct fg_strings *roots;
-    struct fg_span thread; /* the name that its threads have by default; empty if none has it */
+    struct fg_strings modules; /* the files that its unnamed frames are in */
+    struct fg_span thread;     /* the name that its threads have by default; empty if none has it */
     struct fg_span file;
 };
+
+static struct run_program program_of(struct fg_diff_run *run, const struct fg_strings *roots)
+{
+    struct run_program program = {run, roots};
+    for (fg_name name = 0; name < fg_profile_name_count(run->profile); name++)
+        fg_strings_intern(&program.modules, module_of(fg_profile_text(run->profile, name)));
+    return program;
+}
 
 static struct fg_span find_thread(const struct run_program *program, struct fg_span file)
 {
@@ -219,20 +226,12 @@ static struct fg_span find_thread(const struct run_program *program, struct fg_s
     return fg_span_of("");
 }
 
-static bool has_module(const struct fg_profile *profile, struct fg_span file)
-{
-    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
-        if (fg_span_equals(module_of(fg_profile_text(profile, name)), file))
-            return true;
-    return false;
-}
-
 /* The module that gave the thread its name; empty if no frame is named for one. */
-static struct fg_span find_file(const struct fg_profile *profile, struct fg_span thread)
+static struct fg_span find_file(const struct run_program *program)
 {
-    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
-        if (is_named_for(thread, module_of(fg_profile_text(profile, name))))
-            return module_of(fg_profile_text(profile, name));
+    for (uint32_t id = 0; id < fg_strings_count(&program->modules); id++)
+        if (is_named_for(program->thread, fg_strings_get(&program->modules, id)))
+            return fg_strings_get(&program->modules, id);
     return fg_span_of("");
 }
 
@@ -244,7 +243,7 @@ static bool name_by_command(struct run_program *program, const struct run_progra
     if (program->file.length == 0 || fg_span_equals(program->file, command_of(other->run)))
         return false;
     if (program->thread.length == 0)
-        return has_module(program->run->profile, program->file);
+        return fg_is_in_set(&program->modules, program->file);
     return !fg_is_in_set(other->roots, program->thread);
 }
 
@@ -256,38 +255,25 @@ static bool name_by_main_thread(struct run_program *program, const struct run_pr
     if (root == FG_ROOT)
         return false;
     program->thread = fg_node_text(profile, root);
-    struct fg_span file = find_file(profile, program->thread);
+    struct fg_span file = find_file(program);
     program->file = file.length > 0 ? file : program->thread;
     return true;
-}
-
-static void list_long_modules(struct fg_strings *modules, const struct fg_profile *profile)
-{
-    for (fg_name name = 0; name < fg_profile_name_count(profile); name++) {
-        struct fg_span module = module_of(fg_profile_text(profile, name));
-        if (module.length >= THREAD_NAME_LIMIT)
-            fg_strings_intern(modules, module);
-    }
 }
 
 /* Long names that differ only at the end give their threads one name, and their modules two. */
 static bool name_by_long_names(struct run_program *from, struct run_program *to)
 {
-    AUTO_STRINGS struct fg_strings from_modules = {0};
-    AUTO_STRINGS struct fg_strings to_modules = {0};
-    list_long_modules(&from_modules, from->run->profile);
-    list_long_modules(&to_modules, to->run->profile);
-    for (uint32_t id = 0; id < fg_strings_count(&from_modules); id++) {
-        struct fg_span module = fg_strings_get(&from_modules, id);
-        if (fg_is_in_set(&to_modules, module))
+    for (uint32_t id = 0; id < fg_strings_count(&from->modules); id++) {
+        struct fg_span module = fg_strings_get(&from->modules, id);
+        if (module.length < THREAD_NAME_LIMIT || fg_is_in_set(&to->modules, module))
             continue;
         from->thread = to->thread = find_thread(from, module);
         if (from->thread.length == 0 || !fg_is_in_set(to->roots, from->thread))
             continue;
-        from->file = find_file(from->run->profile, from->thread);
-        to->file = find_file(to->run->profile, to->thread);
-        if (to->file.length > 0 && !fg_is_in_set(&to_modules, from->file) &&
-            !fg_is_in_set(&from_modules, to->file))
+        from->file = find_file(from);
+        to->file = find_file(to);
+        if (to->file.length > 0 && !fg_is_in_set(&to->modules, from->file) &&
+            !fg_is_in_set(&from->modules, to->file))
             return true;
     }
     return false;
@@ -317,8 +303,7 @@ static fg_name rename_root(const struct run_program *from, const struct run_prog
     if (length == 0 || text.length < length ||
         !fg_span_equals(fg_span_take(text, length), from->thread) || fg_is_in_set(to->roots, text))
         return name;
-    fg_name renamed =
-        fg_intern_joined(profile, to->thread, fg_span_drop(text, length), fg_span_of(""));
+    fg_name renamed = fg_intern_joined(profile, to->thread, fg_span_drop(text, length));
     struct fg_span new_text = fg_profile_text(profile, renamed);
     return fg_is_in_set(to->roots, new_text) && !fg_is_in_set(from->roots, new_text) ? renamed
                                                                                      : name;
@@ -330,10 +315,11 @@ static void rename_program(const struct run_program *from, const struct run_prog
     size_t count = fg_profile_name_count(profile);
     FG_AUTO_FREE fg_name *frames = fg_same_names(profile);
     FG_AUTO_FREE fg_name *roots = fg_same_names(profile);
+    FG_AUTO_FREE char *opening = fg_format("[%.*s", FG_SPAN_ARGUMENTS(to->file));
     for (fg_name name = 0; name < count; name++) {
         struct fg_span text = fg_profile_text(profile, name);
         if (fg_span_equals(module_of(text), from->file))
-            frames[name] = fg_intern_joined(profile, fg_span_of("["), to->file,
+            frames[name] = fg_intern_joined(profile, fg_span_of(opening),
                                             fg_span_drop(text, 1 + from->file.length));
         bool is_thread = frames[name] == name && fg_is_in_set(from->roots, text);
         roots[name] = is_thread ? rename_root(from, to, name) : frames[name];
@@ -348,19 +334,24 @@ static void match_programs(struct fg_diff *diff, const struct fg_log *log)
     size_t reference = 0;
     while (diff->runs.items[reference].side != FG_AFTER)
         reference++;
-    AUTO_STRINGS struct fg_strings renamed = {0};
+    FG_AUTO_STRINGS struct fg_strings renamed = {0};
+    struct run_program to = program_of(&diff->runs.items[reference], &roots[reference]);
     for (size_t i = 0; i < diff->runs.count; i++) {
-        struct run_program from = {&diff->runs.items[i], &roots[i]};
-        struct run_program to = {&diff->runs.items[reference], &roots[reference]};
-        if (i == reference || !find_programs(&from, &to))
+        if (i == reference)
             continue;
-        if (!fg_is_in_set(&renamed, from.file))
-            fg_log(log, "the program is named %.*s in %s and %.*s in %s; comparing them as %.*s",
-                   FG_SPAN_ARGUMENTS(from.file), from.run->origin, FG_SPAN_ARGUMENTS(to.file),
-                   to.run->origin, FG_SPAN_ARGUMENTS(to.file));
-        fg_strings_intern(&renamed, from.file);
-        rename_program(&from, &to);
+        struct run_program from = program_of(&diff->runs.items[i], &roots[i]);
+        if (find_programs(&from, &to)) {
+            if (!fg_is_in_set(&renamed, from.file))
+                fg_log(log,
+                       "the program is named %.*s in %s and %.*s in %s; comparing them as %.*s",
+                       FG_SPAN_ARGUMENTS(from.file), from.run->origin, FG_SPAN_ARGUMENTS(to.file),
+                       to.run->origin, FG_SPAN_ARGUMENTS(to.file));
+            fg_strings_intern(&renamed, from.file);
+            rename_program(&from, &to);
+        }
+        fg_strings_deinit(&from.modules);
     }
+    fg_strings_deinit(&to.modules);
     free_roots(diff, roots);
 }
 

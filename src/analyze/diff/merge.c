@@ -68,7 +68,7 @@ bool fg_diff_copy(const struct fg_profile *from, struct fg_diff_options options,
 }
 
 /* As fg_diff_copy to a new profile, but the run's own becomes that profile. */
-static bool convert(const struct fg_diff_run *run, double factor, struct fg_error *error)
+static bool scale_in_place(const struct fg_diff_run *run, double factor, struct fg_error *error)
 {
     struct fg_profile *profile = run->profile;
     struct weight_scaler scaler = {profile, run->side, factor, run->total};
@@ -134,30 +134,22 @@ void fg_diff_facts(const struct fg_diff *diff, struct fg_facts *facts)
         fg_facts_set(facts, "normalized", fg_span_of("1"));
 }
 
-/* Leaves the run without its profile, which is destroyed unless it is `merged` itself. */
-static bool move_run(const struct fg_diff *diff, struct fg_diff_run *run, struct fg_profile *merged,
-                     struct fg_error *error)
-{
-    double factor = fg_run_factor(diff, run);
-    bool is_moved;
-    if (run->profile == merged) {
-        is_moved = convert(run, factor, error);
-    } else {
-        is_moved = fg_diff_copy(run->profile, diff->options, factor, merged, run->side, error);
-        fg_profile_destroy(run->profile);
-    }
-    run->profile = NULL;
-    return is_moved;
-}
-
-static bool fill(struct fg_diff *diff, struct fg_profile *merged, struct fg_error *error)
+/* Leaves each run without its profile, which is destroyed unless it is `merged` itself. */
+static bool move_runs(struct fg_diff *diff, struct fg_profile *merged, struct fg_error *error)
 {
     FG_AUTO_FACTS struct fg_facts facts = {0};
     fg_diff_facts(diff, &facts);
     fg_profile_make_differential(merged);
     for (size_t i = 0; i < diff->runs.count; i++) {
         struct fg_diff_run *run = &diff->runs.items[i];
-        if (!move_run(diff, run, merged, error)) {
+        double factor = fg_run_factor(diff, run);
+        bool is_moved = run->profile == merged ? scale_in_place(run, factor, error)
+                                               : fg_diff_copy(run->profile, diff->options, factor,
+                                                              merged, run->side, error);
+        if (run->profile != merged)
+            fg_profile_destroy(run->profile);
+        run->profile = NULL;
+        if (!is_moved) {
             fg_error_locate(error, "%s", run->origin);
             return false;
         }
@@ -170,7 +162,7 @@ struct fg_profile *fg_diff_merge(struct fg_diff *diff, struct fg_error *error)
     struct fg_profile *first = diff->runs.items[0].profile;
     bool keeps_its_tree = !fg_diff_renames(diff->options) && !fg_profile_is_time_ordered(first);
     struct fg_profile *merged = keeps_its_tree ? first : fg_profile_create();
-    bool is_filled = fill(diff, merged, error);
+    bool is_filled = move_runs(diff, merged, error);
     if (is_filled && !diff->is_reversed)
         return merged;
     struct fg_profile *reversed = is_filled ? fg_profile_reverse(merged) : NULL;

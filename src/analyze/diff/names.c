@@ -220,12 +220,10 @@ fg_name *fg_same_names(const struct fg_profile *profile)
     return names;
 }
 
-fg_name fg_intern_joined(struct fg_profile *profile, struct fg_span first, struct fg_span second,
-                         struct fg_span third)
+fg_name fg_intern_joined(struct fg_profile *profile, struct fg_span first, struct fg_span second)
 {
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     fg_buffer_add(&text, first);
     fg_buffer_add(&text, second);
-    fg_buffer_add(&text, third);
     return fg_profile_intern(profile, fg_buffer_span(&text));
 }

@@ -139,18 +139,17 @@ static void convert_rates(struct fg_diff *diff, const struct fg_log *log)
     }
 }
 
-static void hint_at_shares(const double values[FG_SIDE_COUNT], const char *what,
+/* Returns whether the sides are far enough apart for the hint. */
+static bool hint_at_shares(const double values[FG_SIDE_COUNT], const char *what,
                            const struct fg_log *log)
 {
+    if (fmax(values[0], values[1]) < VERY_DIFFERENT * fmin(values[0], values[1]))
+        return false;
     fg_log(log,
            "the %s after is %.3g times that before; unless both cover the same work, "
            "compare shares with -n",
            what, values[FG_AFTER] / values[FG_BEFORE]);
-}
-
-static bool are_far_apart(const double values[FG_SIDE_COUNT])
-{
-    return fmax(values[0], values[1]) >= VERY_DIFFERENT * fmin(values[0], values[1]);
+    return true;
 }
 
 static void measure_baseline(struct fg_diff *diff)
@@ -186,11 +185,8 @@ void fg_diff_align(struct fg_diff *diff, const struct fg_log *log)
             fg_log(log, "%s does not give its unit; assuming unit=%s", run->origin, unit);
     }
     measure_baseline(diff);
-    if (diff->options.compares_shares)
-        return;
-    if (are_far_apart(diff->totals))
-        hint_at_shares(diff->totals, "total", log);
-    else if (has_durations && are_far_apart(durations))
+    if (!diff->options.compares_shares && !hint_at_shares(diff->totals, "total", log) &&
+        has_durations)
         hint_at_shares(durations, "duration", log);
 }
 

@@ -40,8 +40,7 @@
 #define MOST_TOLERANCE 0.25
 
 /* The share of a run that a burst of load is assumed to cover. All of it may fall on a small
- * function.
- */
+ * function. */
 #define LOAD_BURST 0.2
 
 /* Smaller functions add more sampling noise than knowledge to the scatter. */
@@ -56,7 +55,7 @@ enum selection_order {
 };
 
 struct speed_search {
-    const struct fg_merged_runs *stacks;
+    const struct fg_stacks *stacks;
     const double *sample_weights; /* by side: what one sample weighs */
     double critical;              /* of G */
     double tolerance;
@@ -65,11 +64,9 @@ struct speed_search {
 };
 
 struct speed_hypothesis {
-    double slowdown;
-    double variance;
+    struct fg_speed speed;
     double cost;
     size_t change_count;
-    double beside_dominant;
 };
 
 static double log_likelihood(const struct speed_search *search, struct fg_weight_pair amounts)
@@ -106,7 +103,7 @@ static double g_statistic(const struct speed_search *search, struct fg_weight_pa
 static size_t select_part(const struct speed_search *search, const struct fg_weight_pair *parts,
                           enum selection_order order)
 {
-    const struct fg_merged_runs *stacks = search->stacks;
+    const struct fg_stacks *stacks = search->stacks;
     struct fg_weight_pair truncated = {0};
     for (size_t part = FG_WHOLE_PART; part < stacks->part_count; part += 2)
         if (stacks->roles[fg_part_name(part)] == FG_ROLE_TRUNCATED)
@@ -155,12 +152,14 @@ static struct speed_hypothesis try_order(struct speed_search search, enum select
          * costs no more than a change to all the others would, and the speeds decide. */
         double changed =
             order == ORDER_DOMINANT_FIRST ? search.baseline / baseline : 1 - rest.before / baseline;
-        return (struct speed_hypothesis){slowdown,
-                                         search.sample_weights[FG_BEFORE] / rest.before +
-                                             search.sample_weights[FG_AFTER] / rest.after,
-                                         COST_OF_CHANGE * (double)count + changed * distance +
-                                             COST_OF_RARE_SPEED * fmax(distance - M_LN2, 0),
-                                         count, search.baseline / baseline};
+        double variance = search.sample_weights[FG_BEFORE] / rest.before +
+                          search.sample_weights[FG_AFTER] / rest.after;
+        double cost = COST_OF_CHANGE * (double)count + changed * distance +
+                      COST_OF_RARE_SPEED * fmax(distance - M_LN2, 0);
+        return (struct speed_hypothesis){
+            {slowdown, variance, slowdown, search.tolerance, search.baseline / baseline},
+            cost,
+            count};
     }
     return (struct speed_hypothesis){.cost = INFINITY};
 }
@@ -203,7 +202,7 @@ double fg_speed_allowance(const struct fg_speed *speed, const struct fg_change *
     return rest > 0 ? tolerance * share / rest : INFINITY;
 }
 
-struct fg_speed fg_estimate_speed(const struct fg_merged_runs *stacks,
+struct fg_speed fg_estimate_speed(const struct fg_stacks *stacks,
                                   const struct fg_comparison *comparison)
 {
     struct fg_student normal = {SELECTION_RISK / (double)comparison->test_count};
@@ -216,18 +215,17 @@ struct fg_speed fg_estimate_speed(const struct fg_merged_runs *stacks,
     search.tolerance = fmin(fmax(SCATTERS_TOLERATED * scatter, LEAST_TOLERANCE), MOST_TOLERANCE);
 
     struct speed_hypothesis tried[ORDER_COUNT];
-    struct speed_hypothesis best = {1, 0, INFINITY, MOST_CHANGES, 1};
+    struct speed_hypothesis best = {{1, 0, 1, search.tolerance, 1}, INFINITY, MOST_CHANGES};
     enum selection_order count = 0;
     for (; count < ORDER_COUNT && best.change_count > 0; count++) {
         tried[count] = try_order(search, count, best.cost + COST_OF_ALTERNATIVE);
         best = tried[count].cost < best.cost ? tried[count] : best;
     }
-    struct fg_speed speed = {best.slowdown, best.variance, best.slowdown, search.tolerance,
-                             best.beside_dominant};
+    struct fg_speed speed = best.speed;
     /* If the unchanged code kept its amount within the error, no other explanation is plausible. */
-    bool is_steady = fabs(log(best.slowdown)) <= 2 * sqrt(best.variance);
+    bool is_steady = fabs(log(speed.slowdown)) <= 2 * sqrt(speed.variance);
     for (enum selection_order order = 0; order < count && !is_steady; order++)
         if (tried[order].cost < best.cost + COST_OF_ALTERNATIVE)
-            speed.alternative = fmin(speed.alternative, tried[order].slowdown);
+            speed.alternative = fmin(speed.alternative, tried[order].speed.slowdown);
     return speed;
 }

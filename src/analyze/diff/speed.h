@@ -13,7 +13,7 @@ struct fg_speed {
 };
 
 /* The comparison is of amounts, and all its weights were sampled. */
-struct fg_speed fg_estimate_speed(const struct fg_merged_runs *stacks,
+struct fg_speed fg_estimate_speed(const struct fg_stacks *stacks,
                                   const struct fg_comparison *comparison);
 
 /* The growth against the rest that the machine alone may give the function. */

@@ -2,21 +2,7 @@
  * each operation is one pass over the tree. */
 #include "stacks.h"
 
-static void find_outermost(struct fg_merged_runs *stacks)
-{
-    const struct fg_profile *tree = stacks->tree;
-    FG_AUTO_FREE fg_node *order = fg_order_depth_first(tree);
-    FG_AUTO_FREE uint32_t *entries = fg_allocate(fg_profile_name_count(tree), sizeof(*entries));
-    for (size_t place = 0; place < stacks->node_count; place++) {
-        fg_node node = order[place];
-        for (fg_node left = order[place > 0 ? place - 1 : 0]; left != fg_profile_parent(tree, node);
-             left = fg_profile_parent(tree, left))
-            entries[fg_profile_name(tree, left)]--;
-        stacks->is_outermost[node] = entries[fg_profile_name(tree, node)]++ == 0;
-    }
-}
-
-void fg_stacks_init(struct fg_merged_runs *stacks, const struct fg_comparison *comparison)
+void fg_stacks_init(struct fg_stacks *stacks, const struct fg_comparison *comparison)
 {
     const struct fg_diff *diff = comparison->diff;
     struct fg_profile *tree = fg_profile_create_like(comparison->names);
@@ -27,19 +13,19 @@ void fg_stacks_init(struct fg_merged_runs *stacks, const struct fg_comparison *c
                      &unused);
     }
     size_t count = fg_profile_node_count(tree);
-    *stacks = (struct fg_merged_runs){tree,
-                                      count,
-                                      2 * fg_profile_name_count(tree),
-                                      fg_roles_of(tree),
-                                      fg_allocate(count, sizeof(*stacks->selves)),
-                                      NULL,
-                                      fg_allocate(count, sizeof(*stacks->is_outermost))};
+    *stacks = (struct fg_stacks){
+        .tree = tree,
+        .node_count = count,
+        .part_count = 2 * fg_profile_name_count(tree),
+        .roles = fg_roles_of(tree),
+        .selves = fg_allocate(count, sizeof(*stacks->selves)),
+        .is_outermost = fg_find_outermost(tree, NULL, fg_profile_name_count(tree)),
+    };
     double whole = diff->options.compares_shares ? diff->totals[FG_AFTER] : diff->baseline;
     for (fg_node node = FG_ROOT; node < count; node++)
         stacks->selves[node] = (struct fg_weight_pair){
             fg_weight_to_double(fg_profile_self(tree, node, FG_BEFORE)) / whole,
             fg_weight_to_double(fg_profile_self(tree, node, FG_AFTER)) / whole, node};
-    find_outermost(stacks);
     stacks->owners = fg_self_owners_of(tree, stacks->roles, fg_is_off_cpu(&diff->measure));
     if (stacks->owners)
         return;
@@ -48,23 +34,22 @@ void fg_stacks_init(struct fg_merged_runs *stacks, const struct fg_comparison *c
         stacks->owners[node] = fg_profile_name(tree, node);
 }
 
-void fg_stacks_deinit(struct fg_merged_runs *stacks)
+void fg_stacks_deinit(struct fg_stacks *stacks)
 {
-    fg_profile_destroy(stacks->tree);
     free(stacks->roles);
     free(stacks->selves);
     free(stacks->owners);
     free(stacks->is_outermost);
 }
 
-bool *fg_stacks_all(const struct fg_merged_runs *stacks)
+bool *fg_stacks_all(const struct fg_stacks *stacks)
 {
     bool *set = fg_allocate(stacks->node_count, sizeof(*set));
     memset(set, true, stacks->node_count);
     return set;
 }
 
-void fg_stacks_keep(const struct fg_merged_runs *stacks, bool *set, size_t part, bool belongs)
+void fg_stacks_keep(const struct fg_stacks *stacks, bool *set, size_t part, bool belongs)
 {
     fg_name name = fg_part_name(part);
     FG_AUTO_FREE bool *is_part = fg_allocate(stacks->node_count, sizeof(*is_part));
@@ -85,7 +70,7 @@ static void add(struct fg_weight_pair *sum, struct fg_weight_pair amounts)
 }
 
 /* By node, the weights of the stacks in `set` that pass through it. */
-static struct fg_weight_pair *weigh_nodes(const struct fg_merged_runs *stacks, const bool *set)
+static struct fg_weight_pair *weigh_nodes(const struct fg_stacks *stacks, const bool *set)
 {
     struct fg_weight_pair *totals = fg_allocate(stacks->node_count, sizeof(*totals));
     for (fg_node node = (fg_node)stacks->node_count; node-- > FG_ROOT;) {
@@ -98,7 +83,7 @@ static struct fg_weight_pair *weigh_nodes(const struct fg_merged_runs *stacks, c
     return totals;
 }
 
-struct fg_weight_pair *fg_stacks_weigh(const struct fg_merged_runs *stacks, const bool *set)
+struct fg_weight_pair *fg_stacks_weigh(const struct fg_stacks *stacks, const bool *set)
 {
     FG_AUTO_FREE struct fg_weight_pair *totals = weigh_nodes(stacks, set);
     struct fg_weight_pair *parts = fg_allocate(stacks->part_count, sizeof(*parts));
@@ -112,7 +97,7 @@ struct fg_weight_pair *fg_stacks_weigh(const struct fg_merged_runs *stacks, cons
     return parts;
 }
 
-struct fg_weight_pair fg_stacks_find_call(const struct fg_merged_runs *stacks, const bool *set,
+struct fg_weight_pair fg_stacks_find_call(const struct fg_stacks *stacks, const bool *set,
                                           fg_name name)
 {
     FG_AUTO_FREE struct fg_weight_pair *totals = weigh_nodes(stacks, set);

@@ -29,7 +29,7 @@ struct fg_weight_pair {
     fg_node node; /* the last that added to it; a callee's comes after its caller's */
 };
 
-struct fg_merged_runs {
+struct fg_stacks {
     struct fg_profile *tree; /* with the names of the comparison */
     size_t node_count;
     size_t part_count;
@@ -39,21 +39,23 @@ struct fg_merged_runs {
     bool *is_outermost;            /* no caller has the same name */
 };
 
-void fg_stacks_init(struct fg_merged_runs *stacks, const struct fg_comparison *comparison);
-void fg_stacks_deinit(struct fg_merged_runs *stacks);
+void fg_stacks_init(struct fg_stacks *stacks, const struct fg_comparison *comparison);
+
+/* Frees all but `tree`, which the caller destroys. */
+void fg_stacks_deinit(struct fg_stacks *stacks);
 
 /* A set of stacks has a flag for each node. This is the set of all; the caller frees it. */
-bool *fg_stacks_all(const struct fg_merged_runs *stacks) FG_ALLOCATOR;
+bool *fg_stacks_all(const struct fg_stacks *stacks) FG_ALLOCATOR;
 
 /* Leaves in `set` only the stacks that belong to the part, or only those that do not. */
-void fg_stacks_keep(const struct fg_merged_runs *stacks, bool *set, size_t part, bool belongs);
+void fg_stacks_keep(const struct fg_stacks *stacks, bool *set, size_t part, bool belongs);
 
 /* By part, the weights of the stacks in `set`. The caller frees them. */
-struct fg_weight_pair *fg_stacks_weigh(const struct fg_merged_runs *stacks, const bool *set)
+struct fg_weight_pair *fg_stacks_weigh(const struct fg_stacks *stacks, const bool *set)
     FG_ALLOCATOR;
 
 /* Of the calls of the function, the one under which the stacks in `set` grew the most. */
-struct fg_weight_pair fg_stacks_find_call(const struct fg_merged_runs *stacks, const bool *set,
+struct fg_weight_pair fg_stacks_find_call(const struct fg_stacks *stacks, const bool *set,
                                           fg_name name);
 
 #endif

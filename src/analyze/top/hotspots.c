@@ -1,10 +1,10 @@
 /* Computes the findings of fg-top --explain: CPU usage and precision from the facts, and hotspots
- * from the shape of the call tree. */
-#include <math.h>
+ * from the shape of the call tree. Every candidate for a hotspot is listed, and then the heaviest
+ * few of each kind are kept. */
+#include "fg/analyze/explain.h"
 
 #include "fg/analyze/quality.h"
 #include "fg/base/map.h"
-#include "internal.h"
 
 /* In CPUs kept busy, on average. */
 #define MOSTLY_IDLE 0.5
@@ -16,12 +16,13 @@
 
 enum {
     HOTSPOTS_PER_KIND = 3,
+    WAIT_HOTSPOTS = 5,
     CANDIDATE_LIMIT = 12, /* each costs a pass over the tree */
     /* Percentages of the running time. */
     NARROWEST_PLATEAU = 3,
     LEAST_SCATTERED_SELF = 2,
     LEAST_SCATTERED_TOTAL = 5,
-    /* A function is scattered if it is this many times its widest box. */
+    /* A function is scattered if it is this many times its widest frame. */
     SCATTER = 3,
     /* Percentages of the profile, and of the wrapper. */
     NARROWEST_WRAPPER = 20,
@@ -47,8 +48,8 @@ static bool is_code(const struct fg_top *top, fg_name name)
 
 static fg_weight running_through(const struct explainer *explainer, fg_node node)
 {
-    struct fg_wait wait = explainer->waits ? explainer->waits[node] : (struct fg_wait){0};
-    return fg_tree_total(explainer->top->tree, node, FG_AFTER) - wait.blocked - wait.runnable;
+    return fg_tree_total(explainer->top->tree, node, FG_AFTER) -
+           (explainer->waits ? fg_wait_total(explainer->waits[node]) : 0);
 }
 
 static void add_hotspot(struct explainer *explainer, struct fg_hotspot hotspot)
@@ -59,7 +60,6 @@ static void add_hotspot(struct explainer *explainer, struct fg_hotspot hotspot)
 static void find_plateaus(struct explainer *explainer)
 {
     const struct fg_top *top = explainer->top;
-    FG_AUTO_RANKING struct fg_ranking plateaus = {0};
     fg_weight widest = 0;
     size_t count = fg_profile_node_count(top->profile);
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
@@ -69,120 +69,64 @@ static void find_plateaus(struct explainer *explainer)
             continue;
         widest = FG_MAX(widest, self);
         if (reaches(self, NARROWEST_PLATEAU, explainer->result.running))
-            FG_ARRAY_PUSH(&plateaus,
-                          (struct fg_ranked){{self}, fg_top_text(top, name), .id = node});
+            add_hotspot(explainer,
+                        (struct fg_hotspot){FG_HOTSPOT_PLATEAU, name, self, .node = node});
     }
-    fg_ranking_sort(&plateaus, HOTSPOTS_PER_KIND);
-    for (size_t i = 0; i < plateaus.count; i++) {
-        fg_node node = plateaus.items[i].id;
-        add_hotspot(explainer,
-                    (struct fg_hotspot){FG_HOTSPOT_PLATEAU, fg_profile_name(top->profile, node),
-                                        plateaus.items[i].weights[0], .node = node});
-    }
-    if (plateaus.count == 0 && widest > 0)
+    if (widest > 0 && !reaches(widest, NARROWEST_PLATEAU, explainer->result.running))
         add_hotspot(explainer, (struct fg_hotspot){FG_HOTSPOT_FLAT, .weight = widest});
 }
 
-/* How a function's running time is split among its boxes. */
-struct box_spread {
-    fg_weight sum;
+/* How a function's running time is split among its frames. */
+struct spread {
     fg_weight widest;
-    size_t boxes;
+    size_t frame_count;
 };
 
 struct function_spread {
-    struct box_spread self;
-    struct box_spread total;
+    struct spread self;
+    struct spread total;
 };
 
-static void add_box(struct box_spread *spread, fg_weight weight)
+static void add_frame(struct spread *spread, fg_weight weight)
 {
     spread->widest = FG_MAX(spread->widest, weight);
-    spread->boxes += weight > 0;
-}
-
-/* By name. */
-static struct function_spread *spreads_of(const struct explainer *explainer)
-{
-    const struct fg_profile *profile = explainer->top->profile;
-    struct function_spread *spreads = fg_allocate(fg_profile_name_count(profile), sizeof(*spreads));
-    size_t count = fg_profile_node_count(profile);
-    for (fg_node node = FG_ROOT + 1; node < count; node++) {
-        struct function_spread *own = &spreads[fg_profile_name(profile, node)];
-        add_box(&own->self, fg_profile_self(profile, node, FG_AFTER));
-        add_box(&own->total, running_through(explainer, node));
-    }
-    FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(profile, FG_AFTER);
-    for (fg_name name = 0; name < fg_profile_name_count(profile); name++) {
-        const struct fg_function_weight *own = &functions[name];
-        spreads[name].self.sum = own->self - own->self_wait.blocked - own->self_wait.runnable;
-        spreads[name].total.sum = own->total - own->total_wait.blocked - own->total_wait.runnable;
-    }
-    return spreads;
-}
-
-static bool is_scattered(const struct explainer *explainer, const struct box_spread *spread,
-                         unsigned least)
-{
-    return reaches(spread->sum, least, explainer->result.running) &&
-           spread->sum > SCATTER * spread->widest;
-}
-
-/* A scattered function makes its callees look scattered too. Keeps those that mostly lie in other
- * stacks than the ones before them. */
-static void keep_distinct(const struct fg_profile *profile, struct fg_ranking *functions)
-{
-    fg_ranking_sort(functions, CANDIDATE_LIMIT);
-    FG_AUTO_FREE bool *is_kept = fg_allocate(fg_profile_name_count(profile), sizeof(*is_kept));
-    fg_weight covered = 0;
-    size_t kept = 0;
-    for (size_t i = 0; i < functions->count && kept < HOTSPOTS_PER_KIND; i++) {
-        struct fg_ranked function = functions->items[i];
-        is_kept[function.id] = true;
-        fg_weight wider = fg_weight_through(profile, is_kept, FG_AFTER);
-        is_kept[function.id] = wider - covered > function.weights[0] / 2;
-        if (is_kept[function.id]) {
-            covered = wider;
-            functions->items[kept++] = function;
-        }
-    }
-    functions->count = kept;
-}
-
-static void add_scattered(struct explainer *explainer, enum fg_hotspot_kind kind, fg_name name,
-                          struct box_spread spread)
-{
-    add_hotspot(explainer, (struct fg_hotspot){kind, name, spread.sum, spread.widest,
-                                               .frame_count = spread.boxes});
+    spread->frame_count += weight > 0;
 }
 
 static void find_scattered(struct explainer *explainer)
 {
     const struct fg_top *top = explainer->top;
-    FG_AUTO_FREE struct function_spread *spreads = spreads_of(explainer);
-    FG_AUTO_RANKING struct fg_ranking by_self = {0};
-    FG_AUTO_RANKING struct fg_ranking by_total = {0};
-    for (fg_name name = 0; name < fg_profile_name_count(top->profile); name++) {
-        struct fg_span text = fg_top_text(top, name);
-        const struct function_spread *own = &spreads[name];
+    const struct fg_profile *profile = top->profile;
+    size_t name_count = fg_profile_name_count(profile);
+    FG_AUTO_FREE struct function_spread *spreads = fg_allocate(name_count, sizeof(*spreads));
+    for (fg_node node = FG_ROOT + 1, count = (fg_node)fg_profile_node_count(profile); node < count;
+         node++) {
+        struct function_spread *own = &spreads[fg_profile_name(profile, node)];
+        add_frame(&own->self, fg_profile_self(profile, node, FG_AFTER));
+        add_frame(&own->total, running_through(explainer, node));
+    }
+    FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(profile);
+    fg_weight running = explainer->result.running;
+    for (fg_name name = 0; name < name_count; name++) {
         /* A name such as [unknown] stands for many functions. */
-        bool is_one = top->roles[name] == FG_ROLE_FUNCTION || fg_span_find(text, "@0x");
+        bool is_one =
+            top->roles[name] == FG_ROLE_FUNCTION || fg_span_find(fg_top_text(top, name), "@0x");
         if (!is_one || !is_code(top, name))
             continue;
-        if (is_scattered(explainer, &own->self, LEAST_SCATTERED_SELF))
-            FG_ARRAY_PUSH(&by_self, (struct fg_ranked){{own->self.sum}, text, .id = name});
-        else if (is_scattered(explainer, &own->total, LEAST_SCATTERED_TOTAL) &&
-                 !reaches(own->total.widest, LEAST_SCATTERED_TOTAL, explainer->result.running))
-            FG_ARRAY_PUSH(&by_total, (struct fg_ranked){{own->total.sum}, text, .id = name});
+        const struct function_spread *own = &spreads[name];
+        fg_weight self = functions[name].self - fg_wait_total(functions[name].self_wait);
+        fg_weight total = functions[name].total - fg_wait_total(functions[name].total_wait);
+        if (reaches(self, LEAST_SCATTERED_SELF, running) && self > SCATTER * own->self.widest)
+            add_hotspot(explainer,
+                        (struct fg_hotspot){FG_HOTSPOT_SCATTERED_SELF, name, self, own->self.widest,
+                                            .frame_count = own->self.frame_count});
+        else if (reaches(total, LEAST_SCATTERED_TOTAL, running) &&
+                 total > SCATTER * own->total.widest &&
+                 !reaches(own->total.widest, LEAST_SCATTERED_TOTAL, running))
+            add_hotspot(explainer, (struct fg_hotspot){FG_HOTSPOT_SCATTERED_TOTAL, name, total,
+                                                       own->total.widest,
+                                                       .frame_count = own->total.frame_count});
     }
-    fg_ranking_sort(&by_self, HOTSPOTS_PER_KIND);
-    keep_distinct(top->profile, &by_total);
-    for (size_t i = 0; i < by_self.count; i++)
-        add_scattered(explainer, FG_HOTSPOT_SCATTERED_SELF, by_self.items[i].id,
-                      spreads[by_self.items[i].id].self);
-    for (size_t i = 0; i < by_total.count; i++)
-        add_scattered(explainer, FG_HOTSPOT_SCATTERED_TOTAL, by_total.items[i].id,
-                      spreads[by_total.items[i].id].total);
 }
 
 /* Whether `node` is wide, and it and its caller are different functions. */
@@ -222,35 +166,63 @@ static void find_wrappers(struct explainer *explainer)
             fg_map_remove(&firsts, parent);
         fg_map_put(&firsts, node)->number = first;
     }
-    FG_AUTO_RANKING struct fg_ranking callees = {0};
     for (size_t i = 0; i < firsts.entries.count; i++) {
         fg_node callee = (fg_node)firsts.entries.items[i].key;
-        FG_ARRAY_PUSH(&callees, (struct fg_ranked){{fg_tree_total(top->tree, callee, FG_AFTER)},
-                                                   fg_span_of(""),
-                                                   .id = callee});
-    }
-    fg_ranking_sort(&callees, HOTSPOTS_PER_KIND);
-    for (size_t i = 0; i < callees.count; i++) {
-        fg_node callee = callees.items[i].id;
-        fg_node first = (fg_node)fg_map_put(&firsts, callee)->number;
+        fg_node first = (fg_node)firsts.entries.items[i].number;
         add_hotspot(explainer,
                     (struct fg_hotspot){FG_HOTSPOT_WRAPPER, fg_profile_name(top->profile, first),
-                                        fg_tree_total(top->tree, first, FG_AFTER), .node = callee,
+                                        fg_tree_total(top->tree, first, FG_AFTER),
+                                        fg_tree_total(top->tree, callee, FG_AFTER), .node = callee,
                                         .first = first});
     }
     fg_map_deinit(&firsts);
 }
 
-/* perf without privilege leaves out the time in the kernel, and its text does not say so. */
-static bool counts_kernel_time(const struct fg_profile *profile)
+static int compare_hotspots(const void *left, const void *right)
 {
-    const struct fg_facts *facts = fg_profile_facts(profile);
-    if (fg_facts_get(facts, "unsampled") || fg_is_user_space_backend(facts))
-        return true;
-    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
-        if (fg_is_kernel_entry(fg_profile_text(profile, name)))
-            return true;
-    return false;
+    const struct fg_hotspot *a = left;
+    const struct fg_hotspot *b = right;
+    if (a->kind != b->kind)
+        return FG_COMPARE(a->kind, b->kind);
+    int order = a->kind == FG_HOTSPOT_WRAPPER ? FG_COMPARE(b->widest, a->widest)
+                : a->weight != b->weight      ? FG_COMPARE(b->weight, a->weight)
+                                              : fg_span_compare(a->text, b->text);
+    return order ? order : FG_COMPARE(a->node, b->node);
+}
+
+static void select_hotspots(const struct fg_top *top, struct fg_explanation *result)
+{
+    struct fg_hotspot *hotspots = result->hotspots.items;
+    size_t count = result->hotspots.count;
+    for (size_t i = 0; i < count; i++)
+        hotspots[i].text = fg_top_text(top, hotspots[i].name);
+    FG_ARRAY_SORT(&result->hotspots, compare_hotspots);
+
+    size_t kept[FG_HOTSPOT_KIND_COUNT] = {0};
+    FG_AUTO_FREE bool *is_listed =
+        fg_allocate(fg_profile_name_count(top->profile), sizeof(*is_listed));
+    fg_weight covered = 0;
+    result->hotspots.count = 0;
+    for (size_t i = 0, tried = 0; i < count; i++) {
+        struct fg_hotspot hotspot = hotspots[i];
+        if (kept[hotspot.kind] ==
+            (hotspot.kind == FG_HOTSPOT_WAIT ? WAIT_HOTSPOTS : HOTSPOTS_PER_KIND))
+            continue;
+        /* A scattered function makes its callees look scattered too. So each must lie mostly in
+         * other stacks than the ones before it. */
+        if (hotspot.kind == FG_HOTSPOT_SCATTERED_TOTAL) {
+            if (tried++ >= CANDIDATE_LIMIT)
+                continue;
+            is_listed[hotspot.name] = true;
+            fg_weight wider = fg_weight_through(top->profile, is_listed, FG_AFTER);
+            is_listed[hotspot.name] = wider - covered > hotspot.weight / 2;
+            if (!is_listed[hotspot.name])
+                continue;
+            covered = wider;
+        }
+        kept[hotspot.kind]++;
+        hotspots[result->hotspots.count++] = hotspot;
+    }
 }
 
 static enum fg_cpu_usage classify_load(const struct fg_top *top, double busy, double cpus)
@@ -259,7 +231,10 @@ static enum fg_cpu_usage classify_load(const struct fg_top *top, double busy, do
         return FG_USAGE_SATURATED;
     if (busy >= ABOUT_ONE)
         return busy < MORE_THAN_ONE ? FG_USAGE_ONE_CPU : FG_USAGE_SEVERAL_CPUS;
-    if (!counts_kernel_time(top->profile))
+    /* perf without privilege leaves out the time in the kernel, and its text does not say so. */
+    const struct fg_facts *facts = fg_profile_facts(top->profile);
+    if (!fg_facts_get(facts, "unsampled") && !fg_is_user_space_backend(facts) &&
+        !fg_has_kernel_entry(top->profile))
         return FG_USAGE_IDLE_OR_KERNEL;
     return busy < MOSTLY_IDLE ? FG_USAGE_MOSTLY_IDLE : FG_USAGE_PARTLY_IDLE;
 }
@@ -307,10 +282,6 @@ static void find_precision(const struct fg_top *top, struct fg_explanation *resu
         result->precision = FG_PRECISION_SAMPLED;
         result->samples = samples * (fg_weight_to_double(top->whole) / total);
     }
-    if (result->samples > 0) {
-        result->margin_at_half = fmin(FG_NORMAL_95 * 50 / sqrt(result->samples), 50);
-        result->margin_at_twentieth = fmin(FG_NORMAL_95 * sqrt(5 * 95 / result->samples), 95);
-    }
 }
 
 struct fg_explanation fg_top_explain(const struct fg_top *top)
@@ -323,7 +294,7 @@ struct fg_explanation fg_top_explain(const struct fg_top *top)
     /* Other profilers do not mark the states. */
     if (fg_is_off_cpu(fg_profile_facts(top->profile)))
         result->wait.blocked = top->total - result->wait.runnable;
-    result->running = top->total - result->wait.blocked - result->wait.runnable;
+    result->running = top->total - fg_wait_total(result->wait);
 
     find_usage(top, result);
     fg_find_waits(top, result);
@@ -332,6 +303,7 @@ struct fg_explanation fg_top_explain(const struct fg_top *top)
         find_scattered(&explainer);
         find_wrappers(&explainer);
     }
+    select_hotspots(top, result);
     find_precision(top, result);
     return *result;
 }

@@ -1,11 +1,9 @@
 /* Charges each wait to the innermost caller outside the C library and the kernel. Folded text does
  * not say which module a frame is from, so those are recognised by their function names. */
-#include "internal.h"
+#include "fg/analyze/explain.h"
 
-enum {
-    WAITER_LIMIT = 5,
-    LEAST_PERCENT = 1, /* of all the waiting */
-};
+/* Of all the waiting. */
+#define LEAST_PERCENT 1
 
 enum code_origin {
     ORIGIN_PROGRAM,
@@ -71,11 +69,10 @@ static const char *const callback_hosts[] = {
 static enum code_origin origin_of(const struct fg_top *top, fg_name name)
 {
     struct fg_span text = fg_profile_text(top->profile, name);
-    char annotation = fg_take_annotation(&text);
     /* After "--" comes the stack of the thread that ended the wait. */
     if (fg_is_kernel_entry(text) || top->roles[name] == FG_ROLE_SEPARATOR)
         return ORIGIN_KERNEL_ENTRY;
-    if (annotation == 'k' || !fg_role_is_code(top->roles[name]))
+    if (fg_take_annotation(&text) == 'k' || !fg_role_is_code(top->roles[name]))
         return ORIGIN_SYSTEM;
     if (fg_span_starts_with(text, "sys_"))
         return ORIGIN_SYSTEM_CALL;
@@ -98,12 +95,6 @@ struct wait_site {
     bool is_in_library;
 };
 
-struct waiter {
-    struct fg_wait wait;
-    fg_weight widest;      /* of its stacks */
-    struct wait_site site; /* of that one */
-};
-
 static struct wait_site site_after(const struct fg_top *top, struct wait_site site, fg_node node,
                                    enum code_origin origin)
 {
@@ -121,54 +112,38 @@ static struct wait_site site_after(const struct fg_top *top, struct wait_site si
     return site;
 }
 
-/* By name. */
-static struct waiter *waiters_of(const struct fg_top *top, bool is_all_waiting)
+void fg_find_waits(const struct fg_top *top, struct fg_explanation *explanation)
 {
     const struct fg_profile *profile = top->profile;
+    fg_weight waiting = top->total - explanation->running;
+    if (waiting == 0)
+        return;
     size_t name_count = fg_profile_name_count(profile);
     FG_AUTO_FREE uint8_t *origins = fg_allocate(name_count, sizeof(*origins));
     for (fg_name name = 0; name < name_count; name++)
         origins[name] = (uint8_t)origin_of(top, name);
 
-    struct waiter *waiters = fg_allocate(name_count, sizeof(*waiters));
+    FG_AUTO_FREE struct fg_hotspot *waiters = fg_allocate(name_count, sizeof(*waiters));
     FG_AUTO_FREE struct wait_site *sites =
         fg_allocate(fg_profile_node_count(profile), sizeof(*sites));
     for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(profile); node++) {
         fg_name name = fg_profile_name(profile, node);
         sites[node] = site_after(top, sites[fg_profile_parent(profile, node)], node, origins[name]);
-        if (!is_all_waiting && !fg_top_is_state(top, node))
+        if (explanation->running > 0 && !fg_top_is_state(top, node))
             continue;
         fg_weight self = fg_profile_self(profile, node, FG_AFTER);
-        struct waiter *waiter = &waiters[fg_profile_name(profile, sites[node].owner)];
-        *(top->roles[name] == FG_ROLE_RUNNABLE ? &waiter->wait.runnable : &waiter->wait.blocked) +=
-            self;
+        fg_name owner = fg_profile_name(profile, sites[node].owner);
+        struct fg_hotspot *waiter = &waiters[owner];
+        waiter->kind = FG_HOTSPOT_WAIT;
+        waiter->name = owner;
+        waiter->weight += self;
+        waiter->runnable += top->roles[name] == FG_ROLE_RUNNABLE ? self : 0;
         if (self > waiter->widest) {
             waiter->widest = self;
-            waiter->site = sites[node];
+            waiter->node = FG_MAX(sites[node].call, sites[node].owner);
         }
     }
-    return waiters;
-}
-
-void fg_find_waits(const struct fg_top *top, struct fg_explanation *explanation)
-{
-    fg_weight waiting = top->total - explanation->running;
-    if (waiting == 0)
-        return;
-    FG_AUTO_FREE struct waiter *waiters = waiters_of(top, explanation->running == 0);
-    FG_AUTO_RANKING struct fg_ranking rows = {0};
-    for (fg_name name = 0; name < fg_profile_name_count(top->profile); name++) {
-        fg_weight weight = waiters[name].wait.blocked + waiters[name].wait.runnable;
-        if (weight * 100 >= waiting * LEAST_PERCENT)
-            FG_ARRAY_PUSH(&rows, (struct fg_ranked){{weight}, fg_top_text(top, name), .id = name});
-    }
-    fg_ranking_sort(&rows, WAITER_LIMIT);
-    for (size_t i = 0; i < rows.count; i++) {
-        const struct waiter *waiter = &waiters[rows.items[i].id];
-        FG_ARRAY_PUSH(&explanation->hotspots,
-                      (struct fg_hotspot){FG_HOTSPOT_WAIT, rows.items[i].id,
-                                          rows.items[i].weights[0], waiter->widest,
-                                          waiter->wait.runnable,
-                                          .node = FG_MAX(waiter->site.call, waiter->site.owner)});
-    }
+    for (fg_name name = 0; name < name_count; name++)
+        if (waiters[name].weight * 100 >= waiting * LEAST_PERCENT)
+            FG_ARRAY_PUSH(&explanation->hotspots, waiters[name]);
 }

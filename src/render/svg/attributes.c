@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "fg/base/buffer.h"
 #include "fg/base/input.h"
+#include "fg/base/utf8.h"
 
 static const char *const safe_schemes[] = {"http", "https", "file", "mailto"};
 
@@ -22,15 +22,10 @@ struct attribute_line {
     struct fg_span values[FG_COUNT(safe_names)]; /* XML allows each name once */
 };
 
-static bool is_among(char byte, const char *set)
-{
-    return byte != '\0' && strchr(set, byte);
-}
-
 static bool is_safe_link(struct fg_span link)
 {
     size_t length = 0;
-    while (length < link.length && !is_among(link.bytes[length], ":/?#"))
+    while (length < link.length && !memchr(":/?#", link.bytes[length], 4))
         length++;
     if (length == link.length || link.bytes[length] != ':')
         return true;
@@ -44,13 +39,8 @@ static bool is_safe_link(struct fg_span link)
 /* With no brackets there is no url(), and with no quotes nothing needs escaping. */
 static bool is_plain_value(struct fg_span value)
 {
-    for (size_t i = 0; i < value.length; i++) {
-        char byte = value.bytes[i];
-        bool is_letter = (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
-        if (!is_letter && !fg_is_digit(byte) && !is_among(byte, " #.,%_-"))
-            return false;
-    }
-    return true;
+    return fg_plain_length(value) == value.length &&
+           fg_span_identifier_length(value, " #.,%_-") == value.length;
 }
 
 static bool take_attribute(struct attribute_line *entry, struct fg_span name, struct fg_span value)

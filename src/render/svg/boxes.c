@@ -120,9 +120,9 @@ static void add_tooltip(struct fg_buffer *xml, const struct fg_graph *graph,
         if (has_self)
             add_change(xml, graph, "self", self_of(graph, node, FG_BEFORE), self);
     } else {
-        add_figure(xml, graph, "total", total, graph->layout.panes[FG_PANE_MAIN].span);
+        add_figure(xml, graph, "total", total, graph->panes[FG_PANE_MAIN].span);
         if (has_self)
-            add_figure(xml, graph, "self", self, graph->layout.panes[FG_PANE_MAIN].span);
+            add_figure(xml, graph, "self", self, graph->panes[FG_PANE_MAIN].span);
     }
     if (graph->waits) {
         add_wait(xml, graph, "blocked", node, graph->waits[node].blocked);
@@ -203,18 +203,12 @@ static void add_box(struct fg_buffer *xml, const struct fg_graph *graph, const s
     fg_buffer_add_text(xml, attributes->href ? "</a>\n" : "</g>\n");
 }
 
-uint64_t fg_boxes_height(const struct fg_graph *graph)
-{
-    return graph->layout.row_count * graph->options->row_height;
-}
-
 static struct rectangle rectangle_of(const struct fg_graph *graph, const struct fg_box *box,
                                      uint64_t top)
 {
-    const struct fg_pane *pane = &graph->layout.panes[box->pane];
+    const struct fg_pane *pane = &graph->panes[box->pane];
     uint64_t row_height = graph->options->row_height;
-    uint64_t row =
-        graph->options->is_icicle ? box->depth : graph->layout.row_count - 1 - box->depth;
+    uint64_t row = graph->options->is_icicle ? box->depth : graph->row_count - 1 - box->depth;
     return (struct rectangle){
         .left = FG_MARGIN + pane->left + fg_pane_pixels(pane, box->start),
         .width = fg_pane_pixels(pane, box->size),
@@ -230,8 +224,8 @@ void fg_boxes_write(const struct fg_graph *graph, uint64_t top, struct fg_output
     fg_xml_add_length(xml, graph->options->font_size);
     fg_buffer_add_text(xml,
                        graph->options->font ? "\">\n" : "\" font-family=\"" LABEL_FONTS "\">\n");
-    for (size_t i = 0; i < graph->layout.boxes.count && fg_output_advance(output); i++) {
-        const struct fg_box *box = &graph->layout.boxes.items[i];
+    for (size_t i = 0; i < graph->boxes.count && fg_output_advance(output); i++) {
+        const struct fg_box *box = &graph->boxes.items[i];
         add_box(xml, graph, box, rectangle_of(graph, box, top));
     }
     fg_buffer_add_text(xml, "</g>\n");

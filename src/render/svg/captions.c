@@ -33,21 +33,6 @@ static void describe_title(struct fg_buffer *text, const struct fg_graph *graph)
         fg_buffer_printf(text, " of %s", command);
 }
 
-static void set_stack_text(struct fg_buffer *text, const struct fg_profile *profile, fg_node leaf)
-{
-    size_t length = 0;
-    for (fg_node node = leaf; node != FG_ROOT; node = fg_profile_parent(profile, node))
-        length += fg_node_text(profile, node).length + 1;
-    FG_ARRAY_RESERVE(text, length);
-    text->count = length - (length > 0);
-    for (fg_node node = leaf; node != FG_ROOT; node = fg_profile_parent(profile, node)) {
-        struct fg_span name = fg_node_text(profile, node);
-        text->items[--length] = ';';
-        length -= name.length;
-        memcpy(text->items + length, name.bytes, name.length);
-    }
-}
-
 /* Folding sorts by name unless it is told not to, and nothing but the order itself shows that. */
 static bool is_sorted_by_name(const struct fg_profile *profile)
 {
@@ -55,11 +40,13 @@ static bool is_sorted_by_name(const struct fg_profile *profile)
     const struct fg_run *runs = fg_profile_runs(profile, &count);
     FG_AUTO_BUFFER struct fg_buffer earlier = {0};
     FG_AUTO_BUFFER struct fg_buffer later = {0};
-    for (size_t i = 1; i < count; i++) {
-        set_stack_text(&earlier, profile, runs[i - 1].node);
-        set_stack_text(&later, profile, runs[i].node);
+    for (size_t i = 0; i < count; i++) {
+        later.count = 0;
+        fg_elide_stack(&later, profile, runs[i].node, SIZE_MAX);
         if (fg_span_compare(fg_buffer_span(&earlier), fg_buffer_span(&later)) > 0)
             return false;
+        earlier.count = 0;
+        fg_buffer_add(&earlier, fg_buffer_span(&later));
     }
     return count >= SUSPICIOUSLY_SORTED;
 }
@@ -78,7 +65,7 @@ static void describe_facts(struct fg_buffer *subtitle, struct fg_buffer *caution
 
 static void describe_width(struct fg_buffer *text, const struct fg_graph *graph)
 {
-    fg_weight span = graph->layout.panes[FG_PANE_MAIN].span;
+    fg_weight span = graph->panes[FG_PANE_MAIN].span;
     fg_add_clause(text, "Width is share of ");
     if (span > fg_profile_total(graph->profile, FG_AFTER))
         fg_add_rounded_amount(text, fg_measure_scale(graph->measure, span), graph->measure.unit);
@@ -90,17 +77,16 @@ static void describe_width(struct fg_buffer *text, const struct fg_graph *graph)
 
 static void describe_legend(struct fg_buffer *text, const struct fg_graph *graph)
 {
-    const struct fg_svg_options *options = graph->options;
     describe_width(text, graph);
-    fg_add_clause(text, options->is_icicle != graph->is_reversed ? "callers are above"
-                                                                 : "callers are below");
+    fg_add_clause(text, "callers are %s",
+                  graph->options->is_icicle != graph->is_reversed ? "above" : "below");
     fg_add_clause(text, fg_profile_is_time_ordered(graph->profile)
                             ? "time runs left to right in each tower"
                             : "order is by name, not time");
-    fg_add_clause(text, fg_paint_key(graph)->summary);
-    size_t narrow_count = graph->layout.narrow_count;
+    fg_add_clause(text, "%s", graph->colour_summary);
+    size_t narrow_count = graph->frame_count - graph->boxes.count;
     if (narrow_count > 0) {
-        fg_add_clause(text, "");
+        fg_add_clause(text, "%s", "");
         fg_add_grouped(text, narrow_count);
         fg_buffer_printf(text, " %s too narrow to draw",
                          narrow_count == 1 ? "frame is" : "frames are");
@@ -109,7 +95,7 @@ static void describe_legend(struct fg_buffer *text, const struct fg_graph *graph
 
 static void describe_vanished(struct fg_buffer *text, const struct fg_graph *graph)
 {
-    const struct fg_pane *panes = graph->layout.panes;
+    const struct fg_pane *panes = graph->panes;
     fg_buffer_add_text(text, "Gone since before: ");
     fg_add_rounded_amount(text, fg_measure_scale(graph->measure, panes[FG_PANE_VANISHED].span),
                           graph->measure.unit);
@@ -180,10 +166,9 @@ static uint64_t legend_width(struct fg_span text)
 /* Returns where they end, on the line that ends at `height`; 0 if there are none. */
 static uint64_t add_swatches(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t *height)
 {
-    const struct fg_colour_key *key = fg_paint_key(graph);
     uint64_t left = 0;
-    for (size_t i = 0; i < key->swatches.count; i++) {
-        const struct fg_swatch *swatch = &key->swatches.items[i];
+    for (size_t i = 0; i < graph->swatches.count; i++) {
+        const struct fg_swatch *swatch = &graph->swatches.items[i];
         uint64_t width = SWATCH_SIZE + 4 * SWATCH_SPACING + legend_width(swatch->meaning);
         if (i == 0 || left + width > graph->options->width - FG_MARGIN) {
             left = FG_MARGIN;
@@ -218,7 +203,7 @@ void fg_add_legend(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t
 void fg_add_pane_caption(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t graph_height,
                          uint64_t *height)
 {
-    const struct fg_pane *pane = &graph->layout.panes[FG_PANE_VANISHED];
+    const struct fg_pane *pane = &graph->panes[FG_PANE_VANISHED];
     if (pane->span == 0)
         return;
     fg_buffer_add_text(xml, "<g id=\"panes\">\n<rect class=\"pane\" x=\"");

@@ -118,22 +118,6 @@ static bool choose_measure(struct fg_graph *graph, struct fg_error *error)
     return true;
 }
 
-static void lay_out(struct fg_graph *graph, const struct fg_log *log)
-{
-    const struct fg_svg_options *options = graph->options;
-    if (options->total > 0 && options->total < fg_profile_total(graph->profile, FG_AFTER))
-        fg_log(log, "--total is less than the profile's own total, and is ignored");
-    double width = (double)(options->width - 2 * FG_MARGIN);
-    graph->layout_options = (struct fg_layout_options){
-        .width = width,
-        .minimum_width =
-            options->minimum_width * (options->is_minimum_a_percentage ? width / 100 : 1),
-        .least_span = options->total,
-    };
-    graph->layout = fg_layout_make(graph->profile, graph->tree, graph->layout_options);
-    graph->layout_options.frame_count = graph->layout.boxes.count + graph->layout.narrow_count;
-}
-
 static bool graph_init(struct fg_graph *graph, const struct fg_profile *profile,
                        const struct fg_svg_options *options, const struct fg_log *log,
                        struct fg_error *error)
@@ -152,17 +136,25 @@ static bool graph_init(struct fg_graph *graph, const struct fg_profile *profile,
     graph->is_off_cpu = fg_is_off_cpu(fg_profile_facts(profile));
     graph->tree = fg_tree_create(graph->profile);
     graph->waits = fg_waits_of(graph->profile);
-    lay_out(graph, log);
+    if (options->total > 0 && options->total < fg_profile_total(graph->profile, FG_AFTER))
+        fg_log(log, "--total is less than the profile's own total, and is ignored");
+    fg_lay_out(graph);
     return fg_choose_colours(graph, log, error);
 }
 
 static void graph_deinit(struct fg_graph *graph)
 {
-    fg_painter_destroy(graph->painter);
+    FG_ARRAY_FREE(&graph->swatches);
+    fg_buffer_deinit(&graph->match_text);
+    free(graph->matches);
+    fg_palette_map_deinit(&graph->kept_colours);
+    free(graph->palette.by_name);
+    free(graph->palette.by_node);
     fg_attribute_file_deinit(&graph->attributes);
     free(graph->utf8_names);
     fg_arena_deinit(&graph->arena);
-    fg_layout_deinit(&graph->layout);
+    FG_ARRAY_FREE(&graph->boxes);
+    free(graph->vanished);
     free(graph->waits);
     fg_tree_destroy(graph->tree);
     fg_profile_destroy(graph->reversed);
@@ -238,14 +230,15 @@ static void add_opening(struct fg_buffer *xml, const struct fg_svg_options *opti
 static void add_captions(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t *graph_top,
                          uint64_t *height)
 {
+    uint64_t boxes_height = graph->row_count * graph->options->row_height;
     *height = FG_MARGIN;
     fg_add_heading(xml, graph, height);
     if (graph->options->is_icicle)
         fg_add_legend(xml, graph, height);
     *height += GRAPH_SPACING;
-    fg_add_pane_caption(xml, graph, fg_boxes_height(graph), height);
+    fg_add_pane_caption(xml, graph, boxes_height, height);
     *graph_top = *height;
-    *height += fg_boxes_height(graph) + GRAPH_SPACING;
+    *height += boxes_height + GRAPH_SPACING;
     if (!graph->options->is_icicle)
         fg_add_legend(xml, graph, height);
     *height += FG_MARGIN / 2;

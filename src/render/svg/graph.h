@@ -6,10 +6,44 @@
 #include "attributes.h"
 #include "fg/analyze/functions.h"
 #include "fg/render/svg.h"
-#include "layout.h"
+#include "palette.h"
 
 /* Around the picture, in pixels. */
 #define FG_MARGIN 16
+
+/* The parts of a picture, side by side. */
+enum fg_pane_kind {
+    FG_PANE_MAIN,
+    FG_PANE_VANISHED, /* of a differential: the stacks through frames that have no weight after */
+    FG_PANE_COUNT,
+};
+
+struct fg_pane {
+    fg_weight span; /* what its whole width stands for; 0 if there is no such pane */
+    double left;    /* in pixels, from the picture's margin */
+    double width;
+    bool is_enlarged; /* it would be too narrow to see at the main pane's scale */
+};
+
+struct fg_box {
+    fg_weight start; /* from the pane's left edge */
+    fg_weight size;
+    fg_node node;
+    uint32_t depth;
+    enum fg_pane_kind pane;
+};
+
+/* Pane by pane; callers first, siblings from left to right. */
+struct fg_boxes {
+    struct fg_box *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct fg_swatch {
+    uint32_t colour;
+    struct fg_span meaning;
+};
 
 struct fg_graph {
     const struct fg_profile *profile; /* as it is drawn: reversed, if that was asked for */
@@ -21,13 +55,41 @@ struct fg_graph {
     struct fg_tree *tree;
     struct fg_wait *waits; /* by node; NULL if no time was spent waiting */
     struct fg_measure measure;
-    struct fg_layout_options layout_options;
-    struct fg_box_layout layout;
     struct fg_span *utf8_names; /* by name; NULL if the names are in UTF-8 already */
     struct fg_arena arena;      /* holds their bytes */
     struct fg_attribute_file attributes;
-    struct fg_painter *painter;
+
+    /* Set by fg_lay_out. */
+    double width;         /* of all the panes, in pixels */
+    double minimum_width; /* of a box */
+    fg_weight *vanished;  /* by node: the weight before of its stacks that are gone; or NULL */
+    struct fg_pane panes[FG_PANE_COUNT];
+    struct fg_boxes boxes;
+    uint32_t row_count;
+    size_t frame_count; /* with weight, whether or not they have a box */
+
+    /* Set by fg_choose_colours. */
+    bool colours_by_state;
+    struct fg_palette palette;
+    struct fg_palette_map kept_colours;
+    bool *matches; /* by name; NULL if nothing is highlighted */
+    struct fg_buffer match_text;
+    const char *colour_summary; /* what colour means */
+    FG_ARRAY(struct fg_swatch) swatches;
 };
+
+/* The profile has some weight, on one side at least. */
+void fg_lay_out(struct fg_graph *graph);
+
+/* A frame narrower than `minimum_width` pixels, unless a root, gets no box but keeps its room. The
+ * caller frees the items. */
+struct fg_boxes fg_place_boxes(const struct fg_graph *graph, double minimum_width);
+
+/* The length in pixels of `weight` in a pane. */
+static inline double fg_pane_pixels(const struct fg_pane *pane, fg_weight weight)
+{
+    return (double)weight / (double)pane->span * pane->width;
+}
 
 /* The name in UTF-8, with no annotation such as "_[k]". */
 struct fg_span fg_graph_label(const struct fg_graph *graph, fg_name name);
@@ -54,30 +116,13 @@ struct fg_paint {
     bool is_italic; /* it is not a named function */
 };
 
-/* Sets `painter`, even on failure. All other fields of the graph are set. */
+/* Call it after fg_lay_out. */
 bool fg_choose_colours(struct fg_graph *graph, const struct fg_log *log, struct fg_error *error);
-void fg_painter_destroy(struct fg_painter *painter);
 
 /* For any box of the graph's profile, drawn or not. */
 struct fg_paint fg_paint_box(const struct fg_graph *graph, const struct fg_box *box);
 
-struct fg_swatch {
-    uint32_t colour;
-    struct fg_span meaning;
-};
-
-struct fg_colour_key {
-    const char *summary; /* what colour means */
-    FG_ARRAY(struct fg_swatch) swatches;
-};
-
-const struct fg_colour_key *fg_paint_key(const struct fg_graph *graph);
-
-/* In pixels. */
-uint64_t fg_boxes_height(const struct fg_graph *graph);
-
-/* Writes the group "frames", whose top edge is at `top`, with one child for each box of the layout.
- */
+/* Writes the group "frames", whose top edge is at `top`, with one child for each box. */
 void fg_boxes_write(const struct fg_graph *graph, uint64_t top, struct fg_output *output);
 
 /* The next three add SVG text below `height`, in pixels, and increase it by what they add. */

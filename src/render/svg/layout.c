@@ -1,6 +1,5 @@
-/* Positions the boxes in one depth-first pass, skipping the subtrees that are too narrow to draw.
- */
-#include "layout.h"
+/* Positions the boxes in one depth-first pass, skipping subtrees that are too narrow to draw. */
+#include "graph.h"
 
 /* In pixels. */
 #define PANE_SPACING 14
@@ -32,14 +31,6 @@ static fg_weight start_by_time(struct box_cursor *cursor, fg_node node)
     return cursor->elapsed;
 }
 
-struct layout_builder {
-    const struct fg_profile *profile;
-    const struct fg_tree *tree;
-    double minimum_width;
-    fg_weight *vanished; /* by node: the weight before of its stacks that are gone; or NULL */
-    struct fg_box_layout layout;
-};
-
 static fg_weight *sum_vanished(const struct fg_profile *profile, const struct fg_tree *tree)
 {
     size_t count = fg_profile_node_count(profile);
@@ -53,11 +44,11 @@ static fg_weight *sum_vanished(const struct fg_profile *profile, const struct fg
     return vanished;
 }
 
-static fg_weight size_in(const struct layout_builder *builder, enum fg_pane_kind pane, fg_node node)
+static fg_weight size_in(const struct fg_graph *graph, enum fg_pane_kind pane, fg_node node)
 {
     if (pane == FG_PANE_MAIN)
-        return fg_tree_total(builder->tree, node, FG_AFTER);
-    return builder->vanished ? builder->vanished[node] : 0;
+        return fg_tree_total(graph->tree, node, FG_AFTER);
+    return graph->vanished ? graph->vanished[node] : 0;
 }
 
 /* Both panes have one scale, unless that would hide one of them. */
@@ -78,64 +69,55 @@ static void divide_width(struct fg_pane *panes, double width)
     kept->width = room - vanished->width;
 }
 
-static void place_boxes(struct layout_builder *builder, enum fg_pane_kind pane)
+static void place_pane(const struct fg_graph *graph, enum fg_pane_kind pane, double minimum_width,
+                       struct fg_boxes *boxes)
 {
-    struct fg_box_layout *layout = &builder->layout;
     struct box_cursor cursor = {0};
-    cursor.runs = fg_profile_runs(builder->profile, &cursor.run_count);
-    bool is_timed = pane == FG_PANE_MAIN && fg_profile_is_time_ordered(builder->profile);
+    cursor.runs = fg_profile_runs(graph->profile, &cursor.run_count);
+    bool is_timed = pane == FG_PANE_MAIN && fg_profile_is_time_ordered(graph->profile);
 
-    FG_AUTO_TREE_ITERATOR struct fg_tree_iterator iterator = fg_tree_iterate(builder->tree);
+    FG_AUTO_TREE_ITERATOR struct fg_tree_iterator iterator = fg_tree_iterate(graph->tree);
     for (struct fg_tree_position visit; fg_tree_next(&iterator, &visit);) {
-        fg_weight size = size_in(builder, pane, visit.node);
+        fg_weight size = size_in(graph, pane, visit.node);
         fg_weight start = is_timed ? start_by_time(&cursor, visit.node)
                                    : start_by_name(&cursor, visit.depth, size);
-        if (size == 0 || (visit.node != FG_ROOT &&
-                          fg_pane_pixels(&layout->panes[pane], size) < builder->minimum_width)) {
+        if (size == 0 ||
+            (visit.node != FG_ROOT && fg_pane_pixels(&graph->panes[pane], size) < minimum_width)) {
             fg_tree_skip_children(&iterator);
             continue;
         }
-        FG_ARRAY_PUSH(&layout->boxes, (struct fg_box){start, size, visit.node, visit.depth, pane});
-        layout->row_count = FG_MAX(layout->row_count, visit.depth + 1);
+        FG_ARRAY_PUSH(boxes, (struct fg_box){start, size, visit.node, visit.depth, pane});
     }
     FG_ARRAY_FREE(&cursor.next_start);
 }
 
-static size_t count_weighted_nodes(const struct layout_builder *builder, enum fg_pane_kind pane)
+struct fg_boxes fg_place_boxes(const struct fg_graph *graph, double minimum_width)
 {
-    size_t node_count = fg_profile_node_count(builder->profile);
-    size_t count = 0;
-    for (fg_node node = FG_ROOT; node < node_count; node++)
-        count += size_in(builder, pane, node) > 0;
-    return count;
+    struct fg_boxes boxes = {0};
+    for (enum fg_pane_kind pane = FG_PANE_MAIN; pane < FG_PANE_COUNT; pane++)
+        if (graph->panes[pane].span > 0)
+            place_pane(graph, pane, minimum_width, &boxes);
+    return boxes;
 }
 
-struct fg_box_layout fg_layout_make(const struct fg_profile *profile, const struct fg_tree *tree,
-                                    struct fg_layout_options options)
+void fg_lay_out(struct fg_graph *graph)
 {
-    struct layout_builder builder = {profile, tree, options.minimum_width};
-    if (fg_profile_is_differential(profile))
-        builder.vanished = sum_vanished(profile, tree);
-    struct fg_box_layout *layout = &builder.layout;
-    fg_weight total = size_in(&builder, FG_PANE_MAIN, FG_ROOT);
-    layout->panes[FG_PANE_MAIN].span = total > 0 ? FG_MAX(total, options.least_span) : 0;
-    layout->panes[FG_PANE_VANISHED].span = size_in(&builder, FG_PANE_VANISHED, FG_ROOT);
-    divide_width(layout->panes, options.width);
+    const struct fg_svg_options *options = graph->options;
+    graph->width = (double)(options->width - 2 * FG_MARGIN);
+    graph->minimum_width =
+        options->minimum_width * (options->is_minimum_a_percentage ? graph->width / 100 : 1);
+    if (fg_profile_is_differential(graph->profile))
+        graph->vanished = sum_vanished(graph->profile, graph->tree);
+    fg_weight total = size_in(graph, FG_PANE_MAIN, FG_ROOT);
+    graph->panes[FG_PANE_MAIN].span = total > 0 ? FG_MAX(total, options->total) : 0;
+    graph->panes[FG_PANE_VANISHED].span = size_in(graph, FG_PANE_VANISHED, FG_ROOT);
+    divide_width(graph->panes, graph->width);
 
-    for (enum fg_pane_kind pane = FG_PANE_MAIN; pane < FG_PANE_COUNT; pane++) {
-        if (layout->panes[pane].span == 0)
-            continue;
-        place_boxes(&builder, pane);
-        if (options.frame_count == 0)
-            layout->narrow_count += count_weighted_nodes(&builder, pane);
-    }
-    layout->narrow_count += options.frame_count;
-    layout->narrow_count -= layout->boxes.count;
-    free(builder.vanished);
-    return *layout;
-}
-
-void fg_layout_deinit(struct fg_box_layout *layout)
-{
-    FG_ARRAY_FREE(&layout->boxes);
+    graph->boxes = fg_place_boxes(graph, graph->minimum_width);
+    for (size_t i = 0; i < graph->boxes.count; i++)
+        graph->row_count = FG_MAX(graph->row_count, graph->boxes.items[i].depth + 1);
+    size_t node_count = fg_profile_node_count(graph->profile);
+    for (enum fg_pane_kind pane = FG_PANE_MAIN; pane < FG_PANE_COUNT; pane++)
+        for (fg_node node = FG_ROOT; graph->panes[pane].span > 0 && node < node_count; node++)
+            graph->frame_count += size_in(graph, pane, node) > 0;
 }

@@ -1,12 +1,6 @@
 /* Colours each box by its name, by the thread's state or by its change, and builds the legend's
  * key. */
-#include <errno.h>
-#include <inttypes.h>
-
-#include "fg/base/input.h"
-#include "fg/base/number.h"
 #include "graph.h"
-#include "palette.h"
 
 #define GROWTH 0xf0594aU
 #define SHRINKAGE 0x5a9bf0U
@@ -20,104 +14,6 @@
 
 /* How far towards white a frame fades when others are highlighted. */
 #define FADING 0.55
-
-enum colouring {
-    BY_NAME,
-    BY_STATE,
-    BY_CHANGE,
-};
-
-/* The file of --cp, shared with flamegraph.pl: a line "NAME->rgb(R,G,B)" for each frame's name. */
-struct palette_map {
-    struct fg_strings names;
-    FG_ARRAY(uint32_t) colours; /* by the id of the name */
-};
-
-#define ARROW "->rgb"
-
-/* Gives `name` this colour, unless it has one. */
-static void palette_map_add(struct palette_map *file, struct fg_span name, uint32_t colour)
-{
-    if (fg_strings_intern(&file->names, name) == file->colours.count)
-        FG_ARRAY_PUSH(&file->colours, colour);
-}
-
-static bool parse_line(struct fg_span line, struct fg_span *name, uint32_t *colour)
-{
-    const char *open = fg_span_find_last(line, '(');
-    if (!open || fg_span_find(line, ")\r") || !fg_span_ends_with(line, ")"))
-        return false;
-    *name = fg_span_between(line.bytes, open);
-    if (!fg_span_ends_with(*name, ARROW))
-        return false;
-    name->length -= strlen(ARROW);
-
-    struct fg_span numbers = fg_span_between(open + 1, line.bytes + line.length - 1);
-    *colour = 0;
-    for (int part = 0; part < 3; part++) {
-        uint64_t number;
-        if (!fg_parse_decimal(fg_span_trim(fg_span_split(&numbers, ',')), &number) || number > 0xff)
-            return false;
-        *colour = *colour << 8 | (uint32_t)number;
-    }
-    return numbers.length == 0;
-}
-
-/* A missing file is empty. A bad line is an error, so that writing the file again loses nothing. */
-static bool palette_map_read(struct palette_map *file, const char *path, struct fg_error *error)
-{
-    FG_AUTO_INPUT struct fg_input *input = fg_input_open(path, NULL, error);
-    if (!input)
-        return error->number == ENOENT;
-    struct fg_span line;
-    enum fg_read status;
-    while ((status = fg_input_line(input, &line, error)) == FG_READ_MORE) {
-        while (line.length > 0 && fg_is_blank(line.bytes[line.length - 1]))
-            line.length--;
-        struct fg_span name;
-        uint32_t colour;
-        if (parse_line(line, &name, &colour))
-            palette_map_add(file, name, colour);
-        else if (line.length > 0)
-            return fg_fail(
-                error, "%s:%" PRIu64 ": this is not NAME->rgb(R,G,B); correct or remove the line",
-                path, fg_input_line_number(input));
-    }
-    return status == FG_READ_END;
-}
-
-static bool palette_map_write(const struct palette_map *file, const char *path,
-                              struct fg_error *error)
-{
-    FG_AUTO_OUTPUT struct fg_output *output = fg_output_open(path, FG_OUTPUT_ATOMIC, error);
-    if (!output)
-        return false;
-    for (uint32_t id = 0; id < file->colours.count; id++) {
-        uint32_t colour = file->colours.items[id];
-        fg_output_write(output, fg_strings_get(&file->names, id));
-        fg_buffer_printf(fg_output_buffer(output), ARROW "(%" PRIu32 ",%" PRIu32 ",%" PRIu32 ")\n",
-                         colour >> 16, colour >> 8 & 0xff, colour & 0xff);
-    }
-    return fg_output_finish(output, error);
-}
-
-static bool palette_map_find(const struct palette_map *file, struct fg_span name, uint32_t *colour)
-{
-    uint32_t id;
-    if (!fg_strings_find(&file->names, name, &id))
-        return false;
-    *colour = file->colours.items[id];
-    return true;
-}
-
-struct fg_painter {
-    enum colouring method;
-    struct fg_palette palette;
-    struct palette_map kept;
-    bool *matches; /* by name; NULL if nothing is highlighted */
-    struct fg_buffer match_text;
-    struct fg_colour_key key;
-};
 
 enum {
     RUNNING,
@@ -194,22 +90,29 @@ static uint32_t colour_by_change(const struct fg_graph *graph, const struct fg_b
                     FAINTEST_CHANGE + (1 - FAINTEST_CHANGE) * share);
 }
 
-static uint32_t colour_by_palette(const struct fg_painter *painter, const struct fg_graph *graph,
-                                  const struct fg_box *box, enum fg_role role)
+static size_t class_of(const struct fg_graph *graph, fg_node node)
 {
-    size_t class = fg_palette_class(&painter->palette, graph->profile, box->node);
-    uint32_t colour = fg_ramp_colour(painter->palette.classes[class].ramp, shade_of(graph, box));
+    return graph->palette.by_node ? graph->palette.by_node[node]
+                                  : graph->palette.by_name[fg_profile_name(graph->profile, node)];
+}
+
+static uint32_t colour_by_palette(const struct fg_graph *graph, const struct fg_box *box,
+                                  enum fg_role role)
+{
+    size_t class = class_of(graph, box->node);
+    uint32_t colour = fg_ramp_colour(graph->palette.classes[class].ramp, shade_of(graph, box));
     return role == FG_ROLE_UNNAMED ? fg_blend(colour, FG_COLOUR_NEUTRAL, 0.75) : colour;
 }
 
-static uint32_t colour_by_name(const struct fg_painter *painter, const struct fg_graph *graph,
-                               const struct fg_box *box, enum fg_role role)
+static uint32_t colour_by_name(const struct fg_graph *graph, const struct fg_box *box,
+                               enum fg_role role)
 {
-    uint32_t colour = FG_COLOUR_NEUTRAL;
-    if (box->node == FG_ROOT || !fg_role_is_code(role) ||
-        palette_map_find(&painter->kept, fg_node_text(graph->profile, box->node), &colour))
-        return colour;
-    return colour_by_palette(painter, graph, box, role);
+    if (box->node == FG_ROOT || !fg_role_is_code(role))
+        return FG_COLOUR_NEUTRAL;
+    uint32_t id;
+    if (fg_strings_find(&graph->kept_colours.names, fg_node_text(graph->profile, box->node), &id))
+        return graph->kept_colours.colours.items[id];
+    return colour_by_palette(graph, box, role);
 }
 
 static struct fg_paint paint_unhighlighted(const struct fg_graph *graph, const struct fg_box *box,
@@ -219,18 +122,17 @@ static struct fg_paint paint_unhighlighted(const struct fg_graph *graph, const s
         return plain(FG_COLOUR_HATCHED);
     if (role == FG_ROLE_SEPARATOR)
         return plain(SEPARATOR);
-    if (graph->painter->method == BY_STATE)
+    if (graph->colours_by_state)
         return paint_states(graph, box);
-    return plain(graph->painter->method == BY_CHANGE
-                     ? colour_by_change(graph, box)
-                     : colour_by_name(graph->painter, graph, box, role));
+    return plain(fg_profile_is_differential(graph->profile) ? colour_by_change(graph, box)
+                                                            : colour_by_name(graph, box, role));
 }
 
 struct fg_paint fg_paint_box(const struct fg_graph *graph, const struct fg_box *box)
 {
     enum fg_role role = fg_role_of(fg_node_text(graph->profile, box->node));
     struct fg_paint paint = paint_unhighlighted(graph, box, role);
-    const bool *matches = graph->painter->matches;
+    const bool *matches = graph->matches;
     for (size_t i = 0; matches && i < paint.count; i++)
         if (paint.bands[i].colour != FG_COLOUR_HATCHED)
             paint.bands[i].colour = fg_blend(paint.bands[i].colour, 0xffffff, FADING);
@@ -240,140 +142,118 @@ struct fg_paint fg_paint_box(const struct fg_graph *graph, const struct fg_box *
     return paint;
 }
 
-static void add_swatch(struct fg_painter *painter, uint32_t colour, struct fg_span meaning)
+static void add_swatch(struct fg_graph *graph, uint32_t colour, struct fg_span meaning)
 {
-    if (painter->matches && colour != MATCH)
+    if (graph->matches && colour != MATCH)
         colour = fg_blend(colour, 0xffffff, FADING);
-    FG_ARRAY_PUSH(&painter->key.swatches, (struct fg_swatch){colour, meaning});
+    FG_ARRAY_PUSH(&graph->swatches, (struct fg_swatch){colour, meaning});
 }
 
-static void explain_change(struct fg_painter *painter, const struct fg_graph *graph)
+static void explain_change(struct fg_graph *graph)
 {
-    painter->key.summary = "colour is deeper as more of the frame came or went";
-    add_swatch(painter, change_colour(graph, true), fg_span_of("grew"));
-    add_swatch(painter, UNCHANGED, fg_span_of("same"));
-    add_swatch(painter, change_colour(graph, false), fg_span_of("shrank"));
+    graph->colour_summary = "colour is deeper as more of the frame came or went";
+    add_swatch(graph, change_colour(graph, true), fg_span_of("grew"));
+    add_swatch(graph, UNCHANGED, fg_span_of("same"));
+    add_swatch(graph, change_colour(graph, false), fg_span_of("shrank"));
 }
 
-static void explain_states(struct fg_painter *painter, const struct fg_graph *graph)
+static void explain_states(struct fg_graph *graph)
 {
-    painter->key.summary = "each box is divided by state";
+    graph->colour_summary = "each box is divided by state";
     fg_weight parts[STATE_COUNT];
     divide(graph, FG_ROOT, parts);
     for (size_t state = 0; state < STATE_COUNT; state++)
         if (parts[state] > 0)
-            add_swatch(painter, fg_ramp_swatch(states[state].ramp),
+            add_swatch(graph, fg_ramp_colour(states[state].ramp, 0),
                        fg_span_of(states[state].meaning));
 }
 
-static void explain_palette(struct fg_painter *painter, const struct fg_graph *graph)
+static void explain_palette(struct fg_graph *graph)
 {
-    const struct fg_palette *palette = &painter->palette;
+    const struct fg_palette *palette = &graph->palette;
     bool is_drawn[FG_CLASS_LIMIT] = {0};
-    for (size_t i = 1; i < graph->layout.boxes.count; i++)
-        is_drawn[fg_palette_class(palette, graph->profile, graph->layout.boxes.items[i].node)] =
-            true;
-    painter->key.summary = palette->summary;
+    for (size_t i = 1; i < graph->boxes.count; i++)
+        is_drawn[class_of(graph, graph->boxes.items[i].node)] = true;
+    graph->colour_summary = palette->summary;
     for (size_t i = 0; i < FG_CLASS_LIMIT; i++)
         if (is_drawn[i] && palette->classes[i].meaning.length > 0)
-            add_swatch(painter, fg_ramp_swatch(palette->classes[i].ramp),
+            add_swatch(graph, fg_ramp_colour(palette->classes[i].ramp, 0),
                        palette->classes[i].meaning);
 }
 
 /* The file's colours may have come from any palette, and then the key would be wrong. */
-static bool keep_colours(struct fg_painter *painter, const struct fg_graph *graph,
-                         struct fg_error *error)
+static bool keep_colours(struct fg_graph *graph, struct fg_error *error)
 {
     const char *path = graph->options->palette_file;
-    if (!palette_map_read(&painter->kept, path, error))
+    if (!fg_palette_map_read(&graph->kept_colours, path, error))
         return false;
 
-    for (size_t i = 1; i < graph->layout.boxes.count; i++) {
-        const struct fg_box *box = &graph->layout.boxes.items[i];
+    for (size_t i = 1; i < graph->boxes.count; i++) {
+        const struct fg_box *box = &graph->boxes.items[i];
         struct fg_span name = fg_node_text(graph->profile, box->node);
         if (!fg_role_is_code(fg_role_of(name)))
             continue;
-        uint32_t colour = colour_by_palette(painter, graph, box, fg_role_of(name));
-        palette_map_add(&painter->kept, name, colour);
-        if (colour_by_name(painter, graph, box, fg_role_of(name)) != colour) {
-            painter->key.swatches.count = 0;
-            painter->key.summary = "colours are kept from earlier pictures";
+        uint32_t colour = colour_by_palette(graph, box, fg_role_of(name));
+        fg_palette_map_add(&graph->kept_colours, name, colour);
+        if (colour_by_name(graph, box, fg_role_of(name)) != colour) {
+            graph->swatches.count = 0;
+            graph->colour_summary = "colours are kept from earlier pictures";
         }
     }
-    return palette_map_write(&painter->kept, path, error);
+    return fg_palette_map_write(&graph->kept_colours, path, error);
 }
 
-/* A name matches as the input has it, or as it is shown. */
-static bool find_matches(struct fg_painter *painter, const struct fg_graph *graph,
-                         struct fg_error *error)
+/* A name matches as the input has it, or as it is shown. The root's, the first, never does. */
+static bool find_matches(struct fg_graph *graph, struct fg_error *error)
 {
     struct fg_pattern *pattern = graph->options->highlight;
-    painter->matches = fg_pattern_match_names(pattern, graph->profile, error);
-    for (fg_name name = 0; painter->matches && name < fg_profile_name_count(graph->profile);
-         name++) {
+    size_t count = fg_profile_name_count(graph->profile);
+    bool *matches = graph->matches = fg_allocate(count, sizeof(*matches));
+    for (fg_name name = 1; name < count; name++) {
+        struct fg_span text = fg_profile_text(graph->profile, name);
         struct fg_span label = fg_graph_label(graph, name);
-        if (!painter->matches[name] &&
-            !fg_span_equals(label, fg_profile_text(graph->profile, name)) &&
-            !fg_pattern_match(pattern, label, &painter->matches[name], error))
+        if (!fg_pattern_match(pattern, text, &matches[name], error))
+            return false;
+        if (!matches[name] && !fg_span_equals(label, text) &&
+            !fg_pattern_match(pattern, label, &matches[name], error))
             return false;
     }
-    return painter->matches != NULL;
+    return true;
 }
 
-static void explain_highlight(struct fg_painter *painter, const struct fg_graph *graph,
-                              const struct fg_log *log)
+static void explain_highlight(struct fg_graph *graph, const struct fg_log *log)
 {
     const struct fg_profile *profile = graph->profile;
     const char *pattern = fg_pattern_text(graph->options->highlight);
     enum fg_side side = fg_profile_total(profile, FG_AFTER) > 0 ? FG_AFTER : FG_BEFORE;
-    fg_weight weight = fg_weight_through(profile, painter->matches, side);
-    if (!memchr(painter->matches, true, fg_profile_name_count(profile)))
+    fg_weight weight = fg_weight_through(profile, graph->matches, side);
+    if (!memchr(graph->matches, true, fg_profile_name_count(profile)))
         fg_log(log, "--highlight: no frame matches '%s'", pattern);
-    fg_add_share(&painter->match_text, weight,
+    fg_add_share(&graph->match_text, weight,
                  FG_MAX(fg_profile_total(profile, side), graph->options->total));
-    fg_buffer_printf(&painter->match_text, " in or under %s", pattern);
-    add_swatch(painter, MATCH, fg_buffer_span(&painter->match_text));
+    fg_buffer_printf(&graph->match_text, " in or under %s", pattern);
+    add_swatch(graph, MATCH, fg_buffer_span(&graph->match_text));
 }
 
 bool fg_choose_colours(struct fg_graph *graph, const struct fg_log *log, struct fg_error *error)
 {
-    struct fg_painter *painter = graph->painter = FG_NEW(struct fg_painter);
     const struct fg_svg_options *options = graph->options;
-    if (options->highlight && !find_matches(painter, graph, error))
+    if (options->highlight && !find_matches(graph, error))
         return false;
     if (fg_profile_is_differential(graph->profile)) {
-        painter->method = BY_CHANGE;
-        explain_change(painter, graph);
+        explain_change(graph);
     } else if (graph->waits && !options->palette && !options->palette_file) {
-        painter->method = BY_STATE;
-        explain_states(painter, graph);
+        graph->colours_by_state = true;
+        explain_states(graph);
     } else {
         const char *usual = graph->is_off_cpu ? "io" : "hot";
-        fg_palette_init(&painter->palette, options->palette ? options->palette : usual,
-                        graph->profile, graph->tree, graph->is_reversed, log);
-        explain_palette(painter, graph);
-        if (options->palette_file && !keep_colours(painter, graph, error))
+        fg_palette_init(&graph->palette, options->palette ? options->palette : usual,
+                        graph->profile, graph->tree, log);
+        explain_palette(graph);
+        if (options->palette_file && !keep_colours(graph, error))
             return false;
     }
     if (options->highlight)
-        explain_highlight(painter, graph, log);
+        explain_highlight(graph, log);
     return true;
-}
-
-void fg_painter_destroy(struct fg_painter *painter)
-{
-    if (!painter)
-        return;
-    fg_palette_deinit(&painter->palette);
-    fg_strings_deinit(&painter->kept.names);
-    FG_ARRAY_FREE(&painter->kept.colours);
-    free(painter->matches);
-    fg_buffer_deinit(&painter->match_text);
-    FG_ARRAY_FREE(&painter->key.swatches);
-    free(painter);
-}
-
-const struct fg_colour_key *fg_paint_key(const struct fg_graph *graph)
-{
-    return &graph->painter->key;
 }

@@ -1,8 +1,12 @@
-/* The colour ramps, and the rules by which each palette classifies a frame. */
+/* The colour ramps, the rules by which each palette classifies a frame, and the file of --cp. */
 #include "palette.h"
 
+#include <errno.h>
+#include <inttypes.h>
+
 #include "fg/analyze/frame_name.h"
-#include "fg/base/strings.h"
+#include "fg/base/input.h"
+#include "fg/base/number.h"
 #include "fg/render/svg.h"
 
 #define WHITE 0xffffffU
@@ -48,11 +52,6 @@ uint32_t fg_ramp_colour(enum fg_ramp ramp, uint32_t hash)
     uint32_t end = hash & 1 ? ramps[ramp].first : ramps[ramp].last;
     uint32_t hue = fg_blend(ramps[ramp].middle, end, (hash >> 8 & 0xff) / 256.0);
     return fg_blend(hue, WHITE, (hash >> 16 & 0xff) / 256.0 * MOST_LIGHTENING);
-}
-
-uint32_t fg_ramp_swatch(enum fg_ramp ramp)
-{
-    return ramps[ramp].middle;
 }
 
 /* Enough to tell com/acme from com/google, and std from boost. */
@@ -129,42 +128,39 @@ static uint8_t classify_waker(struct fg_span name, char annotation)
     return annotation == 'w';
 }
 
-struct palette_input {
-    const struct fg_profile *profile;
-    const struct fg_tree *tree;
-    bool is_reversed;
-    const struct fg_log *log;
-};
-
 /* The frames after "--" are those of the thread that woke this one. */
-static void find_wakers(struct fg_palette *palette, const struct palette_input *input)
+static void find_wakers(struct fg_palette *palette, const struct fg_profile *profile,
+                        const struct fg_tree *tree)
 {
-    const struct fg_profile *profile = input->profile;
+    (void)tree;
+    bool is_reversed = fg_profile_is_reversed(profile);
     size_t count = fg_profile_node_count(profile);
     palette->by_node = fg_allocate(count, sizeof(*palette->by_node));
     for (fg_node step = 1; step < count; step++) {
-        fg_node node = input->is_reversed ? (fg_node)count - step : step;
+        fg_node node = is_reversed ? (fg_node)count - step : step;
         fg_name name = fg_profile_name(profile, node);
         uint8_t *parent = &palette->by_node[fg_profile_parent(profile, node)];
         palette->by_node[node] |=
             palette->by_name[name] || fg_span_is(fg_profile_text(profile, name), "--");
-        if (input->is_reversed)
+        if (is_reversed)
             *parent |= palette->by_node[node];
         else
             palette->by_node[node] |= *parent;
     }
 }
 
-static void check_annotations(struct fg_palette *palette, const struct palette_input *input)
+/* Where no frame is annotated, the palette "kind" has nothing to show. */
+static void check_annotations(struct fg_palette *palette, const struct fg_profile *profile,
+                              const struct fg_log *log)
 {
-    for (fg_name name = 0; name < fg_profile_name_count(input->profile); name++)
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
         if (palette->by_name[name] != NATIVE)
             return;
     palette->classes[NATIVE].meaning = fg_span_of("");
     palette->summary =
         "no frame's kind is marked (see fg-fold --all), so colour only tells neighbours apart";
-    fg_log(input->log, "--colors=kind: no frame is marked as kernel, JIT or inlined; fg-fold "
-                       "--all marks those that the samples have");
+    fg_log(log, "--colors=kind: no frame is marked as kernel, JIT or inlined; fg-fold "
+                "--all marks those that the samples have");
 }
 
 struct package_area {
@@ -191,9 +187,9 @@ static struct fg_span package_of(struct fg_span name)
 }
 
 /* The packages that cover most of the picture get a class each, and the rest share the first. */
-static void rank_packages(struct fg_palette *palette, const struct palette_input *input)
+static void rank_packages(struct fg_palette *palette, const struct fg_profile *profile,
+                          const struct fg_tree *tree)
 {
-    const struct fg_profile *profile = input->profile;
     size_t name_count = fg_profile_name_count(profile);
     struct fg_strings names = {0};
     FG_AUTO_FREE uint32_t *ids = fg_allocate(name_count, sizeof(*ids));
@@ -204,8 +200,7 @@ static void rank_packages(struct fg_palette *palette, const struct palette_input
         packages[ids[name]] = (struct package_area){package, 0, ids[name]};
     }
     for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(profile); node++)
-        packages[ids[fg_profile_name(profile, node)]].area +=
-            fg_tree_total(input->tree, node, FG_AFTER);
+        packages[ids[fg_profile_name(profile, node)]].area += fg_tree_total(tree, node, FG_AFTER);
     size_t count = fg_strings_count(&names);
     qsort(packages, count, sizeof(*packages), compare_packages);
 
@@ -236,10 +231,10 @@ static const struct palette_definition {
     } classes[FG_CLASS_LIMIT];
     const char *summary;
     uint8_t (*classify)(struct fg_span name, char annotation);
-    void (*finish)(struct fg_palette *palette, const struct palette_input *input);
+    void (*finish)(struct fg_palette *palette, const struct fg_profile *profile,
+                   const struct fg_tree *tree);
 } palettes[] = {
-    {LANGUAGE_CLASSES("JIT", "inlined"), "colour is the kind of code", classify_kind,
-     check_annotations},
+    {LANGUAGE_CLASSES("JIT", "inlined"), "colour is the kind of code", classify_kind},
     {{{FG_RAMP_SAND, "other"},
       {FG_RAMP_ORANGE},
       {FG_RAMP_BLUE},
@@ -278,7 +273,7 @@ const char *const fg_palette_names[FG_COUNT(palettes) + 1] = {
 };
 
 void fg_palette_init(struct fg_palette *palette, const char *name, const struct fg_profile *profile,
-                     const struct fg_tree *tree, bool is_reversed, const struct fg_log *log)
+                     const struct fg_tree *tree, const struct fg_log *log)
 {
     const struct palette_definition *definition = palettes;
     while (strcmp(fg_palette_names[definition - palettes], name) != 0)
@@ -298,18 +293,79 @@ void fg_palette_init(struct fg_palette *palette, const char *name, const struct 
         palette->by_name[id] = definition->classify(text, annotation);
     }
     if (definition->finish)
-        definition->finish(palette, &(struct palette_input){profile, tree, is_reversed, log});
+        definition->finish(palette, profile, tree);
+    if (definition->classify == classify_kind)
+        check_annotations(palette, profile, log);
 }
 
-void fg_palette_deinit(struct fg_palette *palette)
+#define ARROW "->rgb"
+
+void fg_palette_map_add(struct fg_palette_map *file, struct fg_span name, uint32_t colour)
 {
-    free(palette->by_name);
-    free(palette->by_node);
+    if (fg_strings_intern(&file->names, name) == file->colours.count)
+        FG_ARRAY_PUSH(&file->colours, colour);
 }
 
-size_t fg_palette_class(const struct fg_palette *palette, const struct fg_profile *profile,
-                        fg_node node)
+static bool parse_line(struct fg_span line, struct fg_span *name, uint32_t *colour)
 {
-    return palette->by_node ? palette->by_node[node]
-                            : palette->by_name[fg_profile_name(profile, node)];
+    const char *open = fg_span_find_last(line, '(');
+    if (!open || fg_span_find(line, ")\r") || !fg_span_ends_with(line, ")"))
+        return false;
+    *name = fg_span_between(line.bytes, open);
+    if (!fg_span_ends_with(*name, ARROW))
+        return false;
+    name->length -= strlen(ARROW);
+
+    struct fg_span numbers = fg_span_between(open + 1, line.bytes + line.length - 1);
+    *colour = 0;
+    for (int part = 0; part < 3; part++) {
+        uint64_t number;
+        if (!fg_parse_decimal(fg_span_trim(fg_span_split(&numbers, ',')), &number) || number > 0xff)
+            return false;
+        *colour = *colour << 8 | (uint32_t)number;
+    }
+    return numbers.length == 0;
+}
+
+bool fg_palette_map_read(struct fg_palette_map *file, const char *path, struct fg_error *error)
+{
+    FG_AUTO_INPUT struct fg_input *input = fg_input_open(path, NULL, error);
+    if (!input)
+        return error->number == ENOENT;
+    struct fg_span line;
+    enum fg_read status;
+    while ((status = fg_input_line(input, &line, error)) == FG_READ_MORE) {
+        while (line.length > 0 && fg_is_blank(line.bytes[line.length - 1]))
+            line.length--;
+        struct fg_span name;
+        uint32_t colour;
+        if (parse_line(line, &name, &colour))
+            fg_palette_map_add(file, name, colour);
+        else if (line.length > 0)
+            return fg_fail(
+                error, "%s:%" PRIu64 ": this is not NAME->rgb(R,G,B); correct or remove the line",
+                path, fg_input_line_number(input));
+    }
+    return status == FG_READ_END;
+}
+
+bool fg_palette_map_write(const struct fg_palette_map *file, const char *path,
+                          struct fg_error *error)
+{
+    FG_AUTO_OUTPUT struct fg_output *output = fg_output_open(path, FG_OUTPUT_ATOMIC, error);
+    if (!output)
+        return false;
+    for (uint32_t id = 0; id < file->colours.count; id++) {
+        uint32_t colour = file->colours.items[id];
+        fg_output_write(output, fg_strings_get(&file->names, id));
+        fg_buffer_printf(fg_output_buffer(output), ARROW "(%" PRIu32 ",%" PRIu32 ",%" PRIu32 ")\n",
+                         colour >> 16, colour >> 8 & 0xff, colour & 0xff);
+    }
+    return fg_output_finish(output, error);
+}
+
+void fg_palette_map_deinit(struct fg_palette_map *file)
+{
+    fg_strings_deinit(&file->names);
+    FG_ARRAY_FREE(&file->colours);
 }

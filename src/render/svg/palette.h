@@ -3,6 +3,7 @@
 #ifndef FG_RENDER_SVG_PALETTE_H
 #define FG_RENDER_SVG_PALETTE_H
 
+#include "fg/base/strings.h"
 #include "fg/profile/tree.h"
 
 /* For what is not code: the root, and marks such as [truncated]. */
@@ -23,11 +24,8 @@ enum fg_ramp {
     FG_RAMP_SAND,
 };
 
-/* The member of the family that `hash` picks. */
+/* The member of the family that `hash` picks. That of 0 stands for the family in a legend. */
 uint32_t fg_ramp_colour(enum fg_ramp ramp, uint32_t hash);
-
-/* The member that stands for the family in a legend. */
-uint32_t fg_ramp_swatch(enum fg_ramp ramp);
 
 /* The colour that lies `amount`, from 0 to 1, of the way from one to the other. */
 uint32_t fg_blend(uint32_t from, uint32_t to, double amount);
@@ -46,12 +44,23 @@ struct fg_palette {
     const char *summary; /* what colour means */
 };
 
-/* `name` is one of fg_palette_names. */
+/* `name` is one of fg_palette_names. The caller frees `by_name` and `by_node`. */
 void fg_palette_init(struct fg_palette *palette, const char *name, const struct fg_profile *profile,
-                     const struct fg_tree *tree, bool is_reversed, const struct fg_log *log);
-void fg_palette_deinit(struct fg_palette *palette);
+                     const struct fg_tree *tree, const struct fg_log *log);
 
-size_t fg_palette_class(const struct fg_palette *palette, const struct fg_profile *profile,
-                        fg_node node);
+/* The file of --cp, shared with flamegraph.pl: a line "NAME->rgb(R,G,B)" for each frame's name. */
+struct fg_palette_map {
+    struct fg_strings names;
+    FG_ARRAY(uint32_t) colours; /* by the id of the name */
+};
+
+/* Gives `name` this colour, unless it has one. */
+void fg_palette_map_add(struct fg_palette_map *file, struct fg_span name, uint32_t colour);
+
+/* A missing file is empty. A bad line is an error, so that writing the file again loses nothing. */
+bool fg_palette_map_read(struct fg_palette_map *file, const char *path, struct fg_error *error);
+bool fg_palette_map_write(const struct fg_palette_map *file, const char *path,
+                          struct fg_error *error);
+void fg_palette_map_deinit(struct fg_palette_map *file);
 
 #endif

@@ -47,24 +47,24 @@ struct record_writer {
 /* Notes the names that the script can read from the static boxes' titles. */
 static void index_titles(const struct fg_graph *graph, struct fg_map *indices)
 {
-    for (size_t i = graph->layout.boxes.count; i-- > 0;) {
-        fg_node node = graph->layout.boxes.items[i].node;
+    for (size_t i = graph->boxes.count; i-- > 0;) {
+        fg_node node = graph->boxes.items[i].node;
         if (node != FG_ROOT && !fg_graph_attributes(graph, node))
             fg_map_put(indices, fg_profile_name(graph->profile, node))->number = i;
     }
 }
 
-static bool fits_budget(const struct fg_graph *graph, const struct fg_box_layout *layout)
+static bool fits_budget(const struct fg_graph *graph, const struct fg_boxes *boxes)
 {
-    size_t static_count = graph->layout.boxes.count;
+    size_t static_count = graph->boxes.count;
     size_t budget = FG_MAX(static_count * BUDGET_PER_BOX, LEAST_BUDGET);
-    size_t cost = (layout->boxes.count - static_count) * TYPICAL_RECORD;
+    size_t cost = (boxes->count - static_count) * TYPICAL_RECORD;
     if (cost > budget)
         return false;
     FG_CLEANUP(fg_map_deinit) struct fg_map known = {0};
     index_titles(graph, &known);
-    for (size_t i = 0; i < layout->boxes.count; i++) {
-        fg_node node = layout->boxes.items[i].node;
+    for (size_t i = 0; i < boxes->count; i++) {
+        fg_node node = boxes->items[i].node;
         size_t known_count = known.entries.count;
         fg_map_put(&known, fg_profile_name(graph->profile, node));
         if (known.entries.count > known_count)
@@ -73,24 +73,23 @@ static bool fits_budget(const struct fg_graph *graph, const struct fg_box_layout
     return cost <= budget;
 }
 
-/* The layout with the most frames that the budget allows; empty if that is the graph's own. */
-static struct fg_box_layout make_finer_layout(const struct fg_graph *graph)
+/* The most boxes that the budget allows; none if those are the graph's own. */
+static struct fg_boxes place_finer_boxes(const struct fg_graph *graph)
 {
-    struct fg_box_layout best = {0};
-    struct fg_layout_options options = graph->layout_options;
-    size_t narrow_count = graph->layout.narrow_count;
-    for (int halvings = 0; narrow_count > 0 && halvings <= MOST_HALVINGS; halvings++) {
-        options.minimum_width = halvings < MOST_HALVINGS ? options.minimum_width / 2 : 0;
-        if (halvings == MOST_HALVINGS && narrow_count > LEAST_BUDGET)
+    struct fg_boxes best = {0};
+    double minimum_width = graph->minimum_width;
+    for (int halvings = 0; halvings <= MOST_HALVINGS; halvings++) {
+        size_t narrow_count = graph->frame_count - FG_MAX(best.count, graph->boxes.count);
+        if (narrow_count == 0 || (halvings == MOST_HALVINGS && narrow_count > LEAST_BUDGET))
             break;
-        FG_AUTO_LAYOUT struct fg_box_layout finer =
-            fg_layout_make(graph->profile, graph->tree, options);
-        if (!fits_budget(graph, &finer))
+        minimum_width = halvings < MOST_HALVINGS ? minimum_width / 2 : 0;
+        struct fg_boxes finer = fg_place_boxes(graph, minimum_width);
+        if (!fits_budget(graph, &finer)) {
+            FG_ARRAY_FREE(&finer);
             break;
-        narrow_count = finer.narrow_count;
-        struct fg_box_layout coarser = best;
+        }
+        FG_ARRAY_FREE(&best);
         best = finer;
-        finer = coarser;
     }
     return best;
 }
@@ -139,10 +138,10 @@ static void add_paint(struct record_writer *writer, const struct fg_box *box)
 /* Whether `box` is the next of the static boxes, which is then passed. */
 static bool take_static(struct record_writer *writer, const struct fg_box *box)
 {
-    const struct fg_box_layout *layout = &writer->graph->layout;
-    if (writer->next_static == layout->boxes.count)
+    const struct fg_boxes *boxes = &writer->graph->boxes;
+    if (writer->next_static == boxes->count)
         return false;
-    const struct fg_box *next = &layout->boxes.items[writer->next_static];
+    const struct fg_box *next = &boxes->items[writer->next_static];
     bool is_next = next->node == box->node && next->pane == box->pane;
     writer->next_static += is_next;
     return is_next;
@@ -212,11 +211,11 @@ static void add_record(struct record_writer *writer, const struct fg_box *box)
     fg_buffer_add_byte(xml, ' ');
 }
 
-static void write_pane(struct record_writer *writer, const struct fg_box_layout *layout,
+static void write_pane(struct record_writer *writer, const struct fg_boxes *boxes,
                        enum fg_pane_kind kind, struct fg_output *output)
 {
-    const struct fg_pane *pane = &layout->panes[kind];
-    double width = writer->graph->layout_options.width;
+    const struct fg_pane *pane = &writer->graph->panes[kind];
+    double width = writer->graph->width;
     fg_buffer_printf(writer->xml,
                      "<metadata class=\"fg-pane\"%s data-left=\"%g\" data-width=\"%g\" "
                      "data-span=\"",
@@ -226,9 +225,9 @@ static void write_pane(struct record_writer *writer, const struct fg_box_layout 
     fg_buffer_add_text(writer->xml, "\">");
     writer->next_start.count = 0;
     writer->callee_depth = 0;
-    for (size_t i = 0; i < layout->boxes.count && fg_output_advance(output); i++)
-        if (layout->boxes.items[i].pane == kind)
-            add_record(writer, &layout->boxes.items[i]);
+    for (size_t i = 0; i < boxes->count && fg_output_advance(output); i++)
+        if (boxes->items[i].pane == kind)
+            add_record(writer, &boxes->items[i]);
     fg_buffer_add_text(writer->xml, "</metadata>\n");
 }
 
@@ -248,15 +247,15 @@ static void add_tables(const struct record_writer *writer)
 static void write_records(const struct fg_graph *graph, struct fg_output *output)
 {
     struct record_writer writer = {graph, fg_output_buffer(output),
-                                   .name_count = graph->layout.boxes.count};
+                                   .name_count = graph->boxes.count};
     index_titles(graph, &writer.name_indices);
-    FG_AUTO_LAYOUT struct fg_box_layout finer = make_finer_layout(graph);
-    const struct fg_box_layout *layout = finer.boxes.count > 0 ? &finer : &graph->layout;
+    struct fg_boxes finer = place_finer_boxes(graph);
     for (enum fg_pane_kind kind = FG_PANE_MAIN; kind < FG_PANE_COUNT; kind++)
-        if (layout->panes[kind].span > 0)
-            write_pane(&writer, layout, kind, output);
+        if (graph->panes[kind].span > 0)
+            write_pane(&writer, finer.count > 0 ? &finer : &graph->boxes, kind, output);
     add_tables(&writer);
 
+    FG_ARRAY_FREE(&finer);
     FG_ARRAY_FREE(&writer.next_start);
     fg_buffer_deinit(&writer.paint);
     fg_strings_deinit(&writer.paints);
@@ -276,9 +275,9 @@ static void add_text_setting(struct fg_buffer *xml, const char *name, const char
 
 static void add_weight_setting(struct fg_buffer *xml, const char *name, fg_weight weight)
 {
-    FG_AUTO_BUFFER struct fg_buffer text = {0};
-    fg_add_weight(&text, weight);
-    add_text_setting(xml, name, fg_buffer_text(&text));
+    fg_buffer_printf(xml, " %s=\"", name);
+    fg_add_weight(xml, weight);
+    fg_buffer_add_byte(xml, '"');
 }
 
 static void add_settings(struct fg_buffer *xml, const struct fg_graph *graph)
@@ -287,7 +286,7 @@ static void add_settings(struct fg_buffer *xml, const struct fg_graph *graph)
     fg_buffer_printf(
         xml, "<metadata id=\"fg-settings\" data-row-height=\"%" PRIu64 "\" data-font-size=\"%g\"",
         options->row_height, options->font_size);
-    add_weight_setting(xml, "data-whole", graph->layout.panes[FG_PANE_MAIN].span);
+    add_weight_setting(xml, "data-whole", graph->panes[FG_PANE_MAIN].span);
     if (fg_profile_is_differential(graph->profile))
         add_weight_setting(xml, "data-whole-before", fg_profile_total(graph->profile, FG_BEFORE));
     add_weight_setting(xml, "data-factor", graph->measure.factor);

@@ -41,7 +41,7 @@ TEST(functions_agree_with_counting_stack_by_stack)
             expected[i].total_wait.blocked += is_held[i] ? blocked : 0;
         }
     }
-    FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(profile, FG_AFTER);
+    FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(profile);
     for (int i = 0; i < NAME_COUNT; i++)
         assert_memory_equal(&functions[names[i]], &expected[i], sizeof(*expected));
 }
