@@ -134,7 +134,8 @@ waits() {
 @test "time that may be the kernel's is not said to be off the CPU" {
     run -0 rows --explain <(lines '# fg v=1 mode=cpu event=cpu-clock unit=ms duration=1 0' 'dd 100')
     assert_contains "$output" 'off the CPU, or in the kernel if that was not sampled'
-    for rest in 'backend=timer 0|dd 100' 'backend=perf 0|dd;do_syscall_64 100'; do
+    for rest in 'backend=timer 0|dd 100' 'backend=perf 0|dd;do_syscall_64 100' \
+        'backend=perf 0|dd;do_syscall_64_[k] 100'; do
         run -0 rows --explain <(lines "# fg v=1 mode=cpu event=cpu-clock unit=ms duration=1 ${rest%|*}" "${rest#*|}")
         assert_contains "$output" 'off the CPU'
         refute_contains "$output" 'if that was not sampled'
