@@ -4,8 +4,8 @@
 #include "base/compress.h"
 #include "fg/base/number.h"
 #include "fg/profile/weight.h"
-#include "render/attributes.h"
-#include "render/colour_file.h"
+#include "render/svg/attributes.h"
+#include "render/svg/palette.h"
 #include "support/fuzz.h"
 
 /* Enough of what a small input can inflate to. */
@@ -81,11 +81,11 @@ static void try_attributes(struct fg_span content)
 
 static void try_colours(struct fg_span content)
 {
-    struct fg_colour_file file = {0};
+    struct fg_palette_map file = {0};
     struct fg_error error = {0};
-    if (fg_colour_file_read(&file, path_of(content), &error))
-        require(fg_colour_file_write(&file, "/dev/null", &error), "the colours can be written");
-    fg_colour_file_deinit(&file);
+    if (fg_palette_map_read(&file, path_of(content), &error))
+        require(fg_palette_map_write(&file, "/dev/null", &error), "the colours can be written");
+    fg_palette_map_deinit(&file);
 }
 
 static void try_numbers(struct fg_span content)
