@@ -22,4 +22,4 @@ $(BUILD)/obj/src/source/timer/image.o: src/source/timer/image.S $(AGENT)
 	$(CC) -DAGENT_FILE='"$(AGENT)"' -c -o $@ $<
 
 $(BUILD)/lib/source.a: $(BUILD)/obj/src/source/timer/image.o $(BUILD)/obj/src/agent/preload_check.o \
-                       $(BUILD)/obj/src/agent/chain.o
+                       $(BUILD)/obj/src/agent/frame_pointers.o

@@ -8,7 +8,7 @@
 #include <sys/uio.h>
 
 #include "agent.h"
-#include "fg/agent/chain.h"
+#include "fg/agent/frame_pointers.h"
 
 /* What is copied of a stack whose end is unknown, such as a coroutine's or a goroutine's. */
 #define UNKNOWN_STACK_BYTES (120 * FG_KIB)

@@ -31,11 +31,11 @@ static struct file_header header_for(GElf_Half machine, size_t size)
     return header;
 }
 
-Dwarf_CFI *fg_excerpt_init(struct fg_excerpt *excerpt, struct fg_module *module,
-                           const struct fg_frame_program *program)
+Dwarf_CFI *fg_libdw_cfi_init(struct fg_libdw_cfi *cfi, struct fg_module *module,
+                             const struct fg_frame_program *program)
 {
-    *excerpt = (struct fg_excerpt){0};
-    struct fg_buffer *file = &excerpt->file;
+    *cfi = (struct fg_libdw_cfi){0};
+    struct fg_buffer *file = &cfi->file;
     struct file_header header = {0};
     fg_buffer_add(file, (struct fg_span){(const char *)&header, sizeof(header)});
     GElf_Ehdr original;
@@ -44,14 +44,14 @@ Dwarf_CFI *fg_excerpt_init(struct fg_excerpt *excerpt, struct fg_module *module,
 
     header = header_for(original.e_machine, file->count);
     memcpy(file->items, &header, sizeof(header));
-    excerpt->elf = elf_memory(file->items, file->count);
-    excerpt->tables = dwarf_getcfi_elf(excerpt->elf);
-    return excerpt->tables;
+    cfi->elf = elf_memory(file->items, file->count);
+    cfi->tables = dwarf_getcfi_elf(cfi->elf);
+    return cfi->tables;
 }
 
-void fg_excerpt_deinit(struct fg_excerpt *excerpt)
+void fg_libdw_cfi_deinit(struct fg_libdw_cfi *cfi)
 {
-    dwarf_cfi_end(excerpt->tables);
-    elf_end(excerpt->elf);
-    fg_buffer_deinit(&excerpt->file);
+    dwarf_cfi_end(cfi->tables);
+    elf_end(cfi->elf);
+    fg_buffer_deinit(&cfi->file);
 }

@@ -263,7 +263,7 @@ bool fg_user_can_read(struct fg_user user, const struct fg_event *event)
     int dumpable = prctl(PR_GET_DUMPABLE);
     if (pthread_create(&thread, NULL, try_reading, &trial) == 0)
         pthread_join(thread, NULL);
-    /* A change of user clears it for the whole process. */
+    /* Changing a thread's uid clears the dumpable flag of the whole process. */
     prctl(PR_SET_DUMPABLE, (long)dumpable);
     return trial.can_read;
 }

@@ -124,22 +124,22 @@ void fg_queue_push(struct fg_queue *queue, const struct fg_event *event)
         pthread_cond_signal(&queue->published);
 }
 
-static void add_progress(struct fg_queue *queue, uint64_t time, bool is_settled)
+static void add_progress(struct fg_queue *queue, uint64_t time, bool has_all_waits)
 {
     if (queue->has_unreported_loss) {
         append(queue, &(struct fg_event){.kind = FG_EVENT_LOST, .lost = queue->unreported_weight});
         queue->has_unreported_loss = false;
         queue->unreported_weight = 0;
     }
-    append(queue, &(struct fg_event){FG_EVENT_PROGRESS, time, .is_settled = is_settled});
+    append(queue, &(struct fg_event){FG_EVENT_PROGRESS, time, .has_all_waits = has_all_waits});
 }
 
-static void publish(struct fg_queue *queue, uint64_t time, bool is_settled)
+static void publish(struct fg_queue *queue, uint64_t time, bool has_all_waits)
 {
     pthread_mutex_lock(&queue->lock);
     /* A reader that is this far behind has no use for more, and may never come back. */
     if (queue->size <= queue->limit)
-        add_progress(queue, time, is_settled);
+        add_progress(queue, time, has_all_waits);
     pthread_mutex_unlock(&queue->lock);
     pthread_cond_signal(&queue->published);
 }
@@ -149,7 +149,7 @@ void fg_queue_publish(struct fg_queue *queue, uint64_t time)
     publish(queue, time, false);
 }
 
-void fg_queue_settle(struct fg_queue *queue, uint64_t time)
+void fg_queue_publish_waits(struct fg_queue *queue, uint64_t time)
 {
     publish(queue, time, true);
 }

@@ -1,17 +1,17 @@
 /* --off-cpu and --wall under the timer and ptrace sources.
  *
- * Every reading of a thread's schedstat goes to its time account (see schedstat.c). At random
- * instants, each thread that has run since its last sampled wait is polled, and if it is blocked
- * its stack is read. So a stack is read once for each wait, and a sleeping thread costs only its
- * schedstat. Running and preempted time wait for the source's next sample of the running thread,
- * which at a low rate may be seconds later. */
+ * Every reading of a thread's schedstat goes to its time account (see schedstat_account.c). At
+ * random instants, each thread that has run since its last sampled wait is polled, and if it is
+ * blocked its stack is read. So a stack is read once for each wait, and a sleeping thread costs
+ * only its schedstat. Running and preempted time wait for the source's next sample of the running
+ * thread, which at a low rate may be seconds later. */
 #include "fg/offcpu/poller.h"
 
 #include <errno.h>
 
 #include "fg/offcpu/blocked_stack.h"
 #include "fg/os/system.h"
-#include "schedstat.h"
+#include "schedstat_account.h"
 
 /* A sample may stand for this many mean gaps between rounds; a longer gap is very unlikely. */
 #define MOST_GAPS 12
@@ -42,7 +42,7 @@ struct fg_offcpu_thread {
     bool is_counting;    /* not before the command is executed, nor once the thread is dead */
     bool was_wait_read;  /* the last one that was found */
     uint64_t wait_image; /* of the program that the account's wait stack is in */
-    uint64_t poll_turn;  /* `schedstat.turns` at the last poll */
+    uint64_t poll_turn;  /* `schedstat.timeslices` at the last poll */
 };
 
 bool fg_offcpu_poller_check(pid_t pid, struct fg_error *error)
@@ -72,7 +72,8 @@ static struct fg_schedstat_tracker *tracker_of(const struct fg_polled_thread *th
 
 static struct fg_schedstat totals_of(const struct fg_polled_thread *thread)
 {
-    return (struct fg_schedstat){thread->cpu_time, thread->runqueue_time, thread->schedstat.turns};
+    return (struct fg_schedstat){thread->cpu_time, thread->runqueue_time,
+                                 thread->schedstat.timeslices};
 }
 
 static void push_sample(void *context, const struct fg_event *event)
@@ -104,7 +105,7 @@ static void start_counting(const struct fg_offcpu_poller *offcpu, struct fg_poll
     tracker->switches.sleeps -= thread->stat.state != 'R' && tracker->switches.sleeps > 0;
     tracker->totals = totals_of(thread);
     tracker->wait_time = time;
-    tracker->wait_turn = tracker->totals.turns;
+    tracker->wait_turn = tracker->totals.timeslices;
 }
 
 /* The thread's account, without a wait stack from before an exec. */
@@ -204,14 +205,14 @@ static bool sample_wait(struct fg_offcpu_poller *offcpu, struct fg_polled_thread
         fg_blocked_stack_read(process->pid, thread->files.tid, &process->maps, &stack);
     if (result == FG_BLOCKED_STACK_FAILED && (errno == EPERM || errno == EACCES))
         log_refusal(offcpu, thread);
-    uint64_t turns = thread->schedstat.turns;
+    uint64_t turns = thread->schedstat.timeslices;
     if (result == FG_BLOCKED_STACK_RUNNING ||
         (result == FG_BLOCKED_STACK_FAILED && thread->stat.state == 'R') ||
         !fg_poller_read_schedstat(offcpu->poller, thread)) {
         free(stack);
         return false;
     }
-    bool is_in_wait = result != FG_BLOCKED_STACK_MISSED && thread->schedstat.turns == turns;
+    bool is_in_wait = result != FG_BLOCKED_STACK_MISSED && thread->schedstat.timeslices == turns;
     divide_delay(thread, NOTABLE_DELAY, true);
     int64_t share = fg_schedstat_end_wait(tracker, sample_limit(offcpu));
     fg_time_account_report_wait(current_account(thread));
@@ -242,13 +243,13 @@ static void poll_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_thread
         divide_delay(thread, NOTABLE_DELAY, false);
     if (fg_task_is_dead(stat))
         stop_counting(offcpu, thread);
-    else if (!tracker_of(thread) && stat->image != offcpu->held_image)
+    else if (!tracker_of(thread) && stat->exec_fingerprint != offcpu->held_image)
         start_counting(offcpu, thread, thread->read_time);
     if (!tracker_of(thread))
         return;
     /* Requiring both stat and the syscall file to show it blocked would miss its brief waits. */
-    bool is_switching = thread->schedstat.turns != thread->offcpu->poll_turn;
-    thread->offcpu->poll_turn = thread->schedstat.turns;
+    bool is_switching = thread->schedstat.timeslices != thread->offcpu->poll_turn;
+    thread->offcpu->poll_turn = thread->schedstat.timeslices;
     bool is_stopped_by_us = stat->state == 't' && thread->is_being_stopped;
     bool may_wait =
         stat->state == 'R' ? is_switching && !thread->is_being_stopped : !is_stopped_by_us;
@@ -316,7 +317,7 @@ void fg_offcpu_poller_poll(struct fg_offcpu_poller *offcpu)
         fg_poller_sweep(poller);
         for_each_thread(offcpu, poll_thread);
         for_each_thread(offcpu, flush_thread);
-        fg_queue_settle(poller->queue, fg_now());
+        fg_queue_publish_waits(poller->queue, fg_now());
     } else if (now - offcpu->poll_time >= FG_OFFCPU_POLL_GAP / 2) {
         offcpu->poll_time = now;
         for (size_t index = 0; index < poller->active.count; index++)

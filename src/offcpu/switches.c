@@ -6,14 +6,14 @@
  *
  * A wait's stack is the one that the kernel copied at the switch, or else one read through /proc
  * during the wait (an inspection). Short waits with neither share the stacks of similar ones: see
- * wait_pools.c.
+ * wait_buckets.c.
  *
  * The source may duty-cycle the records, with intervals of recording between pauses. A thread's
  * time in a pause is divided as its next interval is. Its total stays exact, but a wait shorter
  * than a pause may be missed or magnified, and either end of a longer one may be off by a pause. */
 #include "fg/offcpu/switches.h"
 
-#include "wait_pools.h"
+#include "wait_buckets.h"
 
 /* The only frame of a new thread's wait for its first time slice. */
 #define STARTING "[starting]"

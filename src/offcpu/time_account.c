@@ -1,10 +1,10 @@
 /* Turns a thread's time into samples, for --off-cpu and --wall under every source.
  *
  * Two inputs add time to an account: switches.c has exact intervals from perf's context-switch
- * records, and schedstat.c has the scheduler's totals, as polled by poller.c. Time stays in the
- * account until its stack is known. A sample weighs whole microseconds, and the remainder stays for
- * the next sample of the same kind. Each input flushes its accounts once a second, so that a wait
- * that never ends is reported too. */
+ * records, and schedstat_account.c has the scheduler's totals, as polled by poller.c. Time stays in
+ * the account until its stack is known. A sample weighs whole microseconds, and the remainder stays
+ * for the next sample of the same kind. Each input flushes its accounts once a second, so that a
+ * wait that never ends is reported too. */
 #include "fg/offcpu/time_account.h"
 
 #include "fg/base/memory.h"

@@ -362,8 +362,8 @@ bool fg_launch_owns_child(const struct fg_launch *launch, pid_t child)
            (launch->adopts_orphans && !fg_map_find(&launch->own_children, (uint64_t)child));
 }
 
-/* The kernel names the next child to wait for without a search of every process. False if that is
- * no ended orphan, and so may hide some. */
+/* The kernel names the next child to wait for without a search of every process. False if that
+ * child is not an exited orphan; the caller must then search for any that are. */
 static bool reap_in_turn(const struct fg_launch *launch)
 {
     for (;;) {

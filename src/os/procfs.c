@@ -80,7 +80,7 @@ bool fg_task_stat_parse(struct fg_span text, struct fg_task_stat *stat)
         .start_time = number_in(fields[START_TIME]),
         .address_space = number_in(fields[ADDRESS_SPACE]),
         .stack_start = number_in(fields[STACK_START]),
-        .image =
+        .exec_fingerprint =
             fg_hash_span(fg_span_between(fields[CODE_START].bytes, fields[STACK_START + 1].bytes)),
         .arguments_start = number_in(fields[ARGUMENTS_START]),
         .arguments_end = number_in(fields[ARGUMENTS_END]),
@@ -103,7 +103,7 @@ bool fg_schedstat_parse(struct fg_span text, struct fg_schedstat *schedstat)
     struct fg_span line = fg_span_split(&text, '\n');
     return fg_parse_decimal(fg_span_word(&line), &schedstat->running) &&
            fg_parse_decimal(fg_span_word(&line), &schedstat->waiting) &&
-           fg_parse_decimal(fg_span_word(&line), &schedstat->turns);
+           fg_parse_decimal(fg_span_word(&line), &schedstat->timeslices);
 }
 
 bool fg_schedstat_read(pid_t pid, pid_t tid, struct fg_schedstat *schedstat)

@@ -111,16 +111,16 @@ bool fg_task_read_switches(const struct fg_task_files *files, struct fg_switch_c
     return true;
 }
 
-uint64_t fg_process_image(pid_t pid)
+uint64_t fg_exec_fingerprint(pid_t pid)
 {
     struct fg_task_stat stat;
-    return fg_task_stat_read(pid, pid, &stat) ? stat.image : 0;
+    return fg_task_stat_read(pid, pid, &stat) ? stat.exec_fingerprint : 0;
 }
 
 bool fg_schedstat_check(struct fg_error *error)
 {
     struct fg_schedstat own;
-    bool has_schedstat = fg_schedstat_read(getpid(), gettid(), &own) && own.turns > 0;
+    bool has_schedstat = fg_schedstat_read(getpid(), gettid(), &own) && own.timeslices > 0;
     return has_schedstat ||
            fg_fail(error, "watching threads needs /proc/PID/schedstat; mount /proc for this "
                           "pid namespace, on a kernel with CONFIG_SCHED_INFO");

@@ -34,7 +34,7 @@ struct fg_loop {
     const struct fg_record_options *options;
     struct fg_source *source;
     struct fg_output *output;
-    struct fg_recording *recording;
+    struct fg_replay_file *replay;
     struct fg_setup setup;
 
     struct fg_target *target;
@@ -57,15 +57,15 @@ struct fg_loop {
 };
 
 struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
-                               struct fg_recording *recording, struct fg_output *output)
+                               struct fg_replay_file *replay, struct fg_output *output)
 {
     struct fg_loop *loop = FG_NEW(struct fg_loop);
-    *loop = (struct fg_loop){options, source, output, recording};
-    loop->target = fg_target_create(recording, &options->log);
+    *loop = (struct fg_loop){options, source, output, replay};
+    loop->target = fg_target_create(replay, &options->log);
     if (options->wants_downloads)
         fg_target_allow_downloads(loop->target);
     loop->jit = fg_jit_create(loop->target);
-    loop->setup = fg_setup_of(options, source, recording);
+    loop->setup = fg_setup_of(options, source, replay);
     loop->walker = fg_walker_create(&loop->setup, loop->target);
     loop->symbolizer = fg_symbolizer_create(&loop->setup.symbols, loop->target);
     loop->pending = fg_pending_create(&loop->writer, &loop->statistics, PENDING_LIMIT);
@@ -139,7 +139,7 @@ static bool add_missing_jit_mapping(struct fg_loop *loop, const struct fg_event 
 
 static bool take_sample(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
 {
-    if (loop->setup.facts.time == FG_MODE_CPU)
+    if (loop->setup.facts.recorded_time == FG_MODE_CPU)
         fg_count_run_queue_time(&loop->statistics, loop->target, event);
     struct fg_process *process;
     size_t tries = 0;
@@ -177,8 +177,8 @@ static bool take_progress(struct fg_loop *loop, const struct fg_event *event,
     }
     if (!release_samples(loop, true, error))
         return false;
-    bool has_waits = loop->setup.facts.time != FG_MODE_CPU;
-    if (has_waits ? event->is_settled : time >= loop->next_totals) {
+    bool has_waits = loop->setup.facts.recorded_time != FG_MODE_CPU;
+    if (has_waits ? event->has_all_waits : time >= loop->next_totals) {
         fg_pending_totals(loop->pending, time, loop->statistics.lost);
         loop->next_totals = time + FG_SECOND - (time - loop->setup.time) % FG_SECOND;
     } else if (time < loop->next_flush) {
@@ -201,7 +201,7 @@ static bool take_event(struct fg_loop *loop, const struct fg_event *event, struc
 
 static const struct fg_event *next_event(struct fg_loop *loop)
 {
-    return fg_recording_event(loop->recording, loop->source ? fg_source_next(loop->source) : NULL);
+    return fg_replay_file_event(loop->replay, loop->source ? fg_source_next(loop->source) : NULL);
 }
 
 enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
@@ -215,15 +215,15 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
 
     struct fg_summary summary = {
         .setup = loop->setup,
-        .ending = fg_ending_of(loop->options, loop->source, loop->recording,
+        .ending = fg_ending_of(loop->options, loop->source, loop->replay,
                                &loop->statistics.children, error),
         .statistics = &loop->statistics,
         .target = loop->target,
         .elapsed = loop->time - loop->setup.time,
     };
-    /* A recording that could not be saved takes nothing from the samples. */
+    /* If only --save has failed, the sample stream is still whole. */
     bool is_whole =
-        (loop->source || fg_recording_check(loop->recording, error)) && summary.ending.is_whole;
+        (loop->source || fg_replay_file_check(loop->replay, error)) && summary.ending.is_whole;
     uint64_t unsampled;
     if (fg_summary_unsampled(&summary, &unsampled))
         fg_writer_set_unsampled(&loop->writer, unsampled);
@@ -235,6 +235,6 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
         fg_summary_print(&summary, &loop->options->log);
     fg_warn_of_memory(&loop->options->log);
     fg_jit_advise(loop->jit, &loop->options->log);
-    return is_whole && fg_recording_check(loop->recording, error) ? FG_LOOP_COMPLETE
-                                                                  : FG_LOOP_SOURCE_FAILED;
+    return is_whole && fg_replay_file_check(loop->replay, error) ? FG_LOOP_COMPLETE
+                                                                 : FG_LOOP_SOURCE_FAILED;
 }

@@ -3,19 +3,19 @@
 #define FG_RECORD_LOOP_H
 
 #include "fg/base/output.h"
-#include "setup.h"
+#include "run_info.h"
 
 struct fg_loop;
 
-/* The run starts now. `recording` may be NULL; `source` is NULL if that is being replayed. The
+/* The run starts now. `replay` may be NULL; `source` is NULL if that is being replayed. The
  * arguments must outlast the loop. */
 struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
-                               struct fg_recording *recording, struct fg_output *output);
+                               struct fg_replay_file *replay, struct fg_output *output);
 void fg_loop_destroy(struct fg_loop *loop);
 
 enum fg_loop_end {
     FG_LOOP_COMPLETE,
-    FG_LOOP_SOURCE_FAILED, /* or the recording did; the samples until then were written */
+    FG_LOOP_SOURCE_FAILED, /* or the replay file did; the samples until then were written */
     FG_LOOP_WRITE_FAILED,
 };
 

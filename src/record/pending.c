@@ -10,7 +10,7 @@
 struct item {
     STAILQ_ENTRY(item) link;
     size_t size;
-    struct fg_event event; /* a sample without its bytes, or for totals, a loss */
+    struct fg_event event; /* a sample without its stack copy; for a line of totals, a LOST event */
     char *thread_name;
     char *wait;
     struct fg_stack stack;

@@ -24,7 +24,7 @@ struct run {
     struct fg_named_tasks *targets;
     struct fg_launch *launch;
     struct fg_source *source;
-    struct fg_recording *recording;
+    struct fg_replay_file *replay_file;
     struct fg_output *output;
     struct fg_loop *loop;
     int fatal_signal; /* to die of after cleaning up, or 0 */
@@ -129,7 +129,7 @@ static int sample(struct run *run)
     const struct fg_record_options *options = &run->options;
     struct fg_error error = {0};
     fg_supervisor_block_signals();
-    run->loop = fg_loop_create(options, run->source, run->recording, run->output);
+    run->loop = fg_loop_create(options, run->source, run->replay_file, run->output);
     if (run->launch && !fg_launch_release(run->launch, &error))
         return report_launch_failure(&error);
     struct fg_limits limits = {run->launch, run->targets, options->duration};
@@ -179,7 +179,7 @@ static int record(struct run *run, const struct fg_record_options *options)
     run->source = fg_source_open(&run->options.source, &error);
     if (!run->source || !fg_check_descriptors(&error))
         return fg_report(&error);
-    if (options->save && !(run->recording = fg_recording_create(options->save, &error)))
+    if (options->save && !(run->replay_file = fg_replay_file_create(options->save, &error)))
         return fg_report(&error);
     run->output = fg_output_open(options->output, FG_OUTPUT_STREAM, &error);
     if (!run->output)
@@ -192,12 +192,12 @@ static int replay(struct run *run, const struct fg_record_options *options)
     struct fg_error error = {0};
     fg_fill_closed_descriptors();
     fg_prepare_resources();
-    run->recording = fg_recording_open(options->replay, &error);
-    if (run->recording)
+    run->replay_file = fg_replay_file_open(options->replay, &error);
+    if (run->replay_file)
         run->output = fg_output_open(options->output, FG_OUTPUT_STREAM, &error);
     if (!run->output)
         return fg_report(&error);
-    run->loop = fg_loop_create(options, NULL, run->recording, run->output);
+    run->loop = fg_loop_create(options, NULL, run->replay_file, run->output);
     return fg_loop_run(run->loop, &error) == FG_LOOP_COMPLETE ? 0 : fg_report(&error);
 }
 
@@ -206,7 +206,7 @@ int fg_record(const struct fg_record_options *options)
     struct run run = {.options = *options};
     int status = options->replay ? replay(&run, options) : record(&run, options);
     fg_loop_destroy(run.loop);
-    fg_recording_destroy(run.recording);
+    fg_replay_file_destroy(run.replay_file);
     fg_output_destroy(run.output);
     fg_source_close(run.source);
     fg_launch_destroy(run.launch);

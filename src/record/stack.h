@@ -11,7 +11,7 @@ struct fg_stack_frame {
 };
 
 struct fg_stack {
-    FG_ARRAY(struct fg_stack_frame) frames; /* innermost first, so the kernel's lead */
+    FG_ARRAY(struct fg_stack_frame) frames; /* innermost first: kernel, then user */
     enum fg_unwind_stop stop;
     enum fg_stitch_result stitch; /* says more where the copy was exhausted */
     size_t stitched_count;        /* how many of the outermost frames were inferred */

@@ -55,7 +55,7 @@ static bool is_perf(const struct fg_summary *summary)
     return summary->setup.facts.choice == FG_BACKEND_PERF;
 }
 
-static bool samples_time(const struct fg_summary *summary)
+static bool is_cpu_profile(const struct fg_summary *summary)
 {
     return strcmp(summary->setup.facts.unit, "samples") == 0;
 }
@@ -68,7 +68,7 @@ static bool is_attached(const struct fg_summary *summary)
 /* As --off-cpu and --wall do. */
 static bool records_waits(const struct fg_summary *summary)
 {
-    return summary->setup.facts.time != FG_MODE_CPU;
+    return summary->setup.facts.recorded_time != FG_MODE_CPU;
 }
 
 static const char *fewer_samples(const struct fg_summary *summary)
@@ -86,7 +86,7 @@ static void advise_on_losses(const struct fg_summary *summary, const struct fg_l
     const struct fg_source_totals *totals = &summary->ending.totals;
     uint64_t all = summary->statistics->weight + summary->statistics->lost;
     const char *fewer = fewer_samples(summary);
-    const char *or_memory = summary->setup.facts.lacks_room ? ", or raise ulimit -l" : "";
+    const char *or_memory = summary->setup.facts.has_shrunk_buffers ? ", or raise ulimit -l" : "";
     const char *or_file = summary->setup.has_reader ? ", or write to a file with -o" : "";
     if (totals->lost_at_origin > 0)
         fg_log(log, "%s lost because the sample buffers overflowed; %s%s",
@@ -107,7 +107,8 @@ static void advise_on_losses(const struct fg_summary *summary, const struct fg_l
 static void advise_on_late_stops(const struct fg_summary *summary, const struct fg_log *log)
 {
     const struct fg_source_totals *totals = &summary->ending.totals;
-    if (totals->doubtful_calls < NOTABLE_CALLS || summary->setup.facts.time == FG_MODE_OFF_CPU)
+    if (totals->doubtful_calls < NOTABLE_CALLS ||
+        summary->setup.facts.recorded_time == FG_MODE_OFF_CPU)
         return;
     uint64_t doubtful = 100 * totals->doubtful_calls / FG_MAX(totals->stops, 1);
     if (doubtful >= NOTABLE_CALL_PERCENT)
@@ -119,8 +120,8 @@ static void advise_on_late_stops(const struct fg_summary *summary, const struct 
 
 bool fg_summary_unsampled(const struct fg_summary *summary, uint64_t *periods)
 {
-    /* The CPU time is that of both modes, of which cpu-clock:u samples only one. */
-    if (!samples_time(summary) || strchr(summary->setup.facts.event, ':'))
+    /* The CPU time is that of user and kernel code, of which cpu-clock:u samples only one. */
+    if (!is_cpu_profile(summary) || strchr(summary->setup.facts.event, ':'))
         return false;
     double expected = seconds(summary->ending.totals.cpu_time) * (double)summary->setup.facts.rate;
     uint64_t seen = summary->statistics->weight + summary->statistics->lost;
@@ -173,7 +174,7 @@ static void advise_on_cpu_time(const struct fg_summary *summary, const struct fg
         fg_log(log, "%.0f%% of the CPU time was not sampled: %s",
                percent(unsampled, seen + unsampled), unsampled_cause(summary));
     else if (seen == 0 && strchr(summary->setup.facts.event, ':'))
-        fg_log(log, "too little CPU time in %s for a sample of %s; raise -F, or sample both modes",
+        fg_log(log, "too little CPU time in %s for a sample of %s; raise -F, or leave out :u or :k",
                fg_span_ends_with(fg_span_of(summary->setup.facts.event), ":k") ? "the kernel"
                                                                                : "user mode",
                summary->setup.facts.event);
@@ -198,7 +199,7 @@ static void advise_on_waits(const struct fg_summary *summary, const struct fg_lo
                share(statistics->stackless, statistics->weight).text);
     if (statistics->weight + statistics->lost > 0)
         return;
-    if (summary->setup.facts.time == FG_MODE_OFF_CPU)
+    if (summary->setup.facts.recorded_time == FG_MODE_OFF_CPU)
         fg_log(log, "no wait was seen; --wall records the time on the CPU too");
     else
         fg_log(log, "the recording was too short for a sample");
@@ -210,7 +211,7 @@ static void advise_on_coverage(const struct fg_summary *summary, const struct fg
     advise_on_late_stops(summary, log);
     if (records_waits(summary))
         advise_on_waits(summary, log);
-    else if (samples_time(summary))
+    else if (is_cpu_profile(summary))
         advise_on_cpu_time(summary, log);
     else
         advise_on_events(summary, log);
@@ -311,7 +312,7 @@ static void advise_on_depth(const struct fg_summary *summary, const struct fg_lo
         [FG_STITCH_AMBIGUOUS] = "different callers lead to the same frames",
     };
     /* ptrace samples only the time of processes and threads. */
-    bool can_trace = is_perf(summary) && samples_time(summary) && !summary->setup.is_wide &&
+    bool can_trace = is_perf(summary) && is_cpu_profile(summary) && !summary->setup.is_wide &&
                      !strchr(summary->setup.facts.event, ':');
     for (size_t result = 0; result < FG_COUNT(causes); result++)
         if (causes[result] &&
@@ -369,7 +370,7 @@ static void add_thread_time(struct fg_buffer *text, const struct fg_summary *sum
     static const char *const states[] = {
         [FG_RUNNING] = "running", [FG_BLOCKED] = "blocked", [FG_RUNNABLE] = "runnable"};
     const struct fg_statistics *statistics = summary->statistics;
-    bool is_wall = summary->setup.facts.time == FG_MODE_WALL;
+    bool is_wall = summary->setup.facts.recorded_time == FG_MODE_WALL;
     add_duration(text, statistics->weight * FG_MICROSECOND);
     fg_buffer_printf(text, " of thread time%s (%s) in ", is_wall ? "" : " off the CPU",
                      summary->setup.facts.backend);
@@ -387,7 +388,7 @@ static void add_amounts(struct fg_buffer *text, const struct fg_summary *summary
     const struct fg_source_facts *facts = &summary->setup.facts;
     /* An overrun timer's sample stands for several, and the profile counts them all. */
     uint64_t samples =
-        samples_time(summary) ? summary->statistics->weight : summary->statistics->samples;
+        is_cpu_profile(summary) ? summary->statistics->weight : summary->statistics->samples;
     fg_add_grouped(text, samples);
     fg_buffer_printf(text, " sample%s", plural(samples, "s"));
     if (summary->statistics->samples < samples / 2) {
@@ -401,7 +402,7 @@ static void add_amounts(struct fg_buffer *text, const struct fg_summary *summary
     else
         fg_buffer_printf(text, "every %" PRIu64 "), ", facts->period);
 
-    if (samples_time(summary) || strcmp(facts->unit, "ns") == 0) {
+    if (is_cpu_profile(summary) || strcmp(facts->unit, "ns") == 0) {
         fg_buffer_printf(text, "%.2f s of CPU", seconds(summary->ending.totals.cpu_time));
     } else {
         fg_add_grouped(text,

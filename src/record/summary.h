@@ -3,7 +3,7 @@
 #ifndef FG_RECORD_SUMMARY_H
 #define FG_RECORD_SUMMARY_H
 
-#include "setup.h"
+#include "run_info.h"
 #include "statistics.h"
 
 struct fg_summary {

@@ -2,7 +2,7 @@
 #ifndef FG_RECORD_WALKER_H
 #define FG_RECORD_WALKER_H
 
-#include "setup.h"
+#include "run_info.h"
 #include "stack.h"
 
 struct fg_walker;

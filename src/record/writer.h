@@ -4,7 +4,7 @@
 
 #include "fg/base/arena.h"
 #include "fg/base/buffer.h"
-#include "setup.h"
+#include "run_info.h"
 #include "stack.h"
 
 struct fg_writer {

@@ -11,7 +11,7 @@
 #include "fg/base/map.h"
 #include "fg/base/number.h"
 #include "fg/base/strings.h"
-#include "fg/target/jit_map.h"
+#include "fg/target/jit_queries.h"
 #include "runtime.h"
 
 /* How long a sample waits for a runtime that writes its map late, and for a JVM's answer. */

@@ -1,4 +1,4 @@
-/* HotSpot. Its compiled code can be unwound only if it keeps frame pointers. */
+/* How a HotSpot JVM is recognised, and the advice for one that keeps no frame pointers. */
 #include "runtime.h"
 
 static const char *hint(struct fg_span options, bool has_map)

@@ -1,4 +1,5 @@
-/* CPython. Since 3.12 it can enter each function through a trampoline that its perf map names. */
+/* How CPython is recognised, and the advice for one that writes no perf map. Since 3.12 it can
+ * enter each function through a trampoline that its map names. */
 #include "runtime.h"
 
 static const char *hint(struct fg_span options, bool has_map)

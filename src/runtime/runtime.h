@@ -10,8 +10,8 @@ struct fg_runtime {
     const char *const *files;
     const char *const *option_variables; /* of the environment, from which it takes options */
 
-    /* It writes its perf map only when asked through HotSpot's attach protocol. Any other runtime
-     * here writes each entry before the code runs. */
+    /* It writes its perf map only when asked through HotSpot's attach protocol. If this is
+     * false, any map that it writes gets each entry before the code runs. */
     bool is_asked_for_map;
 
     /* What to tell the user of a process that ran with `options`; NULL if nothing was missing. */

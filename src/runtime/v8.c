@@ -1,4 +1,5 @@
-/* V8 and node: the flags that make it write a perf map, and the form of the names there. */
+/* How node is recognised, the advice for one that writes no perf map, and the form of V8's names.
+ */
 #include "runtime.h"
 
 /* What V8 has put before a JavaScript function's name over the years. */

@@ -5,7 +5,7 @@
 #include "fg/event/queue.h"
 #include "fg/source/options.h"
 
-/* The longest that a backend goes without publishing. */
+/* The longest that a backend goes without calling fg_queue_publish, which wakes the reader. */
 #define FG_PUBLISH_MILLISECONDS 100
 
 /* A running backend's connection to its reader. */
@@ -29,8 +29,9 @@ struct fg_backend {
 
     void (*close)(void *state);
 
-    bool can_attach;      /* to running processes, for -p and -t */
-    bool has_perf_events; /* for -e, -c, -a, -C and -G */
+    bool can_attach;       /* to running processes, for -p and -t */
+    bool can_count_events; /* for -e and -c */
+    bool can_sample_cpus;  /* for -a, -C and -G */
     const char *unsampled_cause;
 };
 

@@ -46,11 +46,9 @@ struct fg_source {
 static const char *limitation(const struct fg_backend *backend,
                               const struct fg_source_options *options)
 {
-    if (backend->has_perf_events)
-        return NULL;
-    if (options->event || options->period > 0)
+    if (!backend->can_count_events && (options->event || options->period > 0))
         return "measures only CPU time; -e and -c need the perf source";
-    if (fg_scope_is_wide(&options->scope))
+    if (!backend->can_sample_cpus && fg_scope_is_wide(&options->scope))
         return "follows only given processes; -a, -C and -G need the perf source";
     if (!backend->can_attach && !options->launch)
         return "cannot attach to a running process; use the perf or ptrace source";
@@ -67,10 +65,10 @@ static void name_mode(struct fg_source_facts *facts)
         [FG_MODE_OFF_CPU] = {"off-cpu", "off-cpu"},
         [FG_MODE_WALL] = {"wall", "wall-clock"},
     };
-    if (facts->time == FG_MODE_CPU)
+    if (facts->recorded_time == FG_MODE_CPU)
         return;
-    facts->mode = names[facts->time].mode;
-    facts->event = names[facts->time].event;
+    facts->mode = names[facts->recorded_time].mode;
+    facts->event = names[facts->recorded_time].event;
     facts->unit = "us";
 }
 
@@ -94,7 +92,7 @@ static bool open_backend(struct fg_source *source)
             .unit = "samples",
             .rate = source->options.rate,
             .choice = choice,
-            .time = source->options.mode,
+            .recorded_time = source->options.mode,
             .unsampled_cause = source->backend->unsampled_cause,
         };
         source->state = source->backend->open(&source->options, &source->facts, &source->error);
@@ -187,7 +185,7 @@ const struct fg_source_facts *fg_source_facts(const struct fg_source *source)
 
 const struct fg_event *fg_source_next(struct fg_source *source)
 {
-    /* What runs already is sampled from the moment of attaching, before the recording begins. */
+    /* A running process is sampled from the moment of attaching, before the recording begins. */
     if (source->start == 0 && !source->options.launch)
         source->start = fg_now();
     const struct fg_event *event = NULL;

@@ -3,7 +3,7 @@
 #define FG_SYMBOL_DWARF_NAMES_H
 
 #include "dwarf_scopes.h"
-#include "fg/elf/symbols.h"
+#include "fg/elf/symbol_table.h"
 
 /* Adds the name of a function or of an inlined call's target; nothing if it has none. */
 void fg_add_scope_name(struct fg_buffer *name, struct fg_scopes *scopes,

@@ -4,7 +4,7 @@
 #define FG_SYMBOL_ELF_SYMBOLS_H
 
 #include "fg/elf/module.h"
-#include "fg/elf/symbols.h"
+#include "fg/elf/symbol_table.h"
 
 struct fg_elf_symbols {
     struct fg_module *module;

@@ -1,13 +1,13 @@
-/* A cache of locations by module and address. A new address is named by module_names.c or, in the
+/* A cache of locations by module and address. A new address is named by resolve.c or, in the
  * kernel, by the target. */
 #include "fg/base/map.h"
-#include "fg/elf/symbols.h"
+#include "fg/elf/symbol_table.h"
 #include "fg/symbol/symbol.h"
-#include "module_names.h"
+#include "resolve.h"
 
 struct module_state {
-    struct fg_module_names *names; /* NULL until it is needed */
-    struct fg_map locations;       /* by address */
+    struct fg_resolver *names; /* NULL until it is needed */
+    struct fg_map locations;   /* by address */
 };
 
 struct fg_symbolizer {
@@ -36,7 +36,7 @@ void fg_symbolizer_destroy(struct fg_symbolizer *symbolizer)
     if (!symbolizer)
         return;
     for (size_t i = 0; i < symbolizer->modules.count; i++) {
-        fg_module_names_destroy(symbolizer->modules.items[i].names);
+        fg_resolver_destroy(symbolizer->modules.items[i].names);
         fg_map_deinit(&symbolizer->modules.items[i].locations);
     }
     FG_ARRAY_FREE(&symbolizer->modules);
@@ -87,10 +87,9 @@ const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct 
                             fg_module_path(frame.module));
 
     if (!state->names)
-        state->names =
-            fg_module_names_create(frame.module, &symbolizer->options, &symbolizer->strings);
+        state->names = fg_resolver_create(frame.module, &symbolizer->options, &symbolizer->strings);
     struct fg_location draft = {.address = frame.address};
-    fg_module_names_resolve(state->names, &draft);
+    fg_resolver_resolve(state->names, &draft);
     return keep(symbolizer, &state->locations, &draft);
 }
 

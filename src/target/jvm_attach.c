@@ -14,7 +14,7 @@
 
 #include "fg/base/clock.h"
 #include "fg/base/descriptor.h"
-#include "hotspot.h"
+#include "jvm_attach_check.h"
 
 /* For a JVM to become ready, to start listening, and to answer. */
 #define TIMEOUT (30 * FG_SECOND)
@@ -26,7 +26,7 @@ static const char request[] = "1\0jcmd\0Compiler.perfmap\0\0";
 static const char *const refusals[] = {
     [FG_HOTSPOT_NOT_NOW] = "it does not handle SIGQUIT as HotSpot does",
     [FG_HOTSPOT_DISABLED] = "it runs with -XX:+DisableAttachMechanism",
-    [FG_HOTSPOT_UNSURE] = "without its hsperfdata file, it is not known to accept that",
+    [FG_HOTSPOT_UNSURE] = "without its hsperfdata file, it is not known to accept that request",
 };
 
 void fg_jvm_attach_init(struct fg_jvm_attach *attach)

@@ -4,7 +4,7 @@
 #define FG_TARGET_KALLSYMS_H
 
 #include "fg/base/log.h"
-#include "fg/elf/symbols.h"
+#include "fg/elf/symbol_table.h"
 
 struct fg_kallsyms;
 

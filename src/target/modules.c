@@ -1,6 +1,6 @@
 /* Turns a map event into a module. A live target identifies the mapped file, and loads it if it is
  * new: from disk, from the process's memory if it has been deleted, or from our own vDSO. A
- * recording holds the whole content of each such file, and of each debug file that was found for
+ * replay file holds the whole content of each such file, and of each debug file that was found for
  * it. */
 #include "modules.h"
 
@@ -63,11 +63,11 @@ static void load_file(struct fg_modules *modules, const struct fg_event *event, 
     }
 }
 
-static void exchange_image(struct fg_recording *recording, struct fg_image *image)
+static void exchange_image(struct fg_replay_file *replay, struct fg_image *image)
 {
-    struct fg_span bytes = fg_recording_bytes(recording, (struct fg_question){FG_ASK_FILE_CONTENT},
-                                              (struct fg_span){image->bytes, image->size});
-    if (fg_is_replaying(recording) && bytes.length > 0)
+    struct fg_span bytes = fg_replay_file_bytes(replay, (struct fg_question){FG_ASK_FILE_CONTENT},
+                                                (struct fg_span){image->bytes, image->size});
+    if (fg_is_replaying(replay) && bytes.length > 0)
         fg_image_adopt(image, memcpy(fg_allocate(bytes.length + 1, 1), bytes.bytes, bytes.length),
                        bytes.length);
 }
@@ -77,25 +77,25 @@ static void find_debug_file(void *context, enum fg_debug_kind kind, const struct
 {
     struct fg_modules *modules = context;
     struct fg_debug_places places = {modules->root, modules->root ? NULL : modules->downloads};
-    if (!fg_is_replaying(modules->recording))
+    if (!fg_is_replaying(modules->replay))
         fg_debug_search(places, kind, image, path, file);
     struct fg_question question = {FG_ASK_DEBUG_FILE, kind, image->size};
-    file->lacked_memory = fg_recording_number(modules->recording, question, file->lacked_memory);
-    exchange_image(modules->recording, &file->image);
+    file->lacked_memory = fg_replay_file_number(modules->replay, question, file->lacked_memory);
+    exchange_image(modules->replay, &file->image);
 }
 
 /* libdw would wait for ever on a FIFO. It takes only a path, and opens the file itself, so this is
- * the one kind of file that a recording cannot hold. */
+ * the one kind of file that a replay file cannot hold. */
 static bool has_split_file(void *context, const char *path)
 {
     struct fg_modules *modules = context;
     struct stat status;
     bool is_there = stat(path, &status) == 0 && S_ISREG(status.st_mode);
     bool was_there =
-        fg_recording_number(modules->recording, (struct fg_question){FG_ASK_SPLIT_FILE}, is_there);
+        fg_replay_file_number(modules->replay, (struct fg_question){FG_ASK_SPLIT_FILE}, is_there);
     if (was_there && !is_there) {
         FG_AUTO_FREE char *cause = fg_format("replaying needs the split DWARF in %s", path);
-        fg_recording_fail(modules->recording, cause);
+        fg_replay_file_fail(modules->replay, cause);
     }
     return was_there && is_there;
 }
@@ -105,22 +105,22 @@ static struct fg_debug_finder finder_of(struct fg_modules *modules)
     return (struct fg_debug_finder){find_debug_file, has_split_file, modules};
 }
 
-/* NULL only if a recording is damaged. */
+/* NULL only if a replay file is damaged. */
 static struct fg_module *module_of(struct fg_modules *modules, const struct fg_event *event,
                                    const char *path)
 {
-    struct fg_recording *recording = modules->recording;
+    struct fg_replay_file *replay = modules->replay;
     struct file file = {0};
-    if (!fg_is_replaying(recording) && path[0] == '/')
+    if (!fg_is_replaying(replay) && path[0] == '/')
         load_file(modules, event, &file);
-    else if (!fg_is_replaying(recording))
+    else if (!fg_is_replaying(replay))
         load_vdso(modules, &event->map, &file);
 
     struct fg_question question = {FG_ASK_MODULE, (uint64_t)event->pid, event->map.start};
-    file.id = fg_recording_number(recording, question, file.id);
+    file.id = fg_replay_file_number(replay, question, file.id);
     if (file.id == modules->all.count) {
-        file.problem = fg_recording_text(recording, question, file.problem);
-        exchange_image(recording, &file.image);
+        file.problem = fg_replay_file_text(replay, question, file.problem);
+        exchange_image(replay, &file.image);
         FG_ARRAY_PUSH(&modules->all, fg_module_create((uint32_t)file.id, path, file.image,
                                                       file.problem, finder_of(modules)));
     }
@@ -160,11 +160,10 @@ static void search_root(struct fg_modules *modules, struct fg_module *module,
 {
     const struct fg_pin *pin = event->map.pin;
     struct fg_root own;
-    fg_root_init(&own,
-                 pin || fg_is_replaying(modules->recording) ? 0 : fg_event_verified_pid(event));
+    fg_root_init(&own, pin || fg_is_replaying(modules->replay) ? 0 : fg_event_verified_pid(event));
     const struct fg_root *root = pin ? &pin->root : &own;
-    uint64_t identity = fg_recording_number(modules->recording, (struct fg_question){FG_ASK_ROOT},
-                                            root->folder < 0 ? 0 : root->identity);
+    uint64_t identity = fg_replay_file_number(modules->replay, (struct fg_question){FG_ASK_ROOT},
+                                              root->folder < 0 ? 0 : root->identity);
     modules->root = root;
     if (identity != 0)
         fg_module_search(module, finder_of(modules), identity, fg_root_inner_path(root, path));

@@ -5,12 +5,12 @@
 #include "debuginfod.h"
 #include "fg/base/strings.h"
 #include "fg/elf/module.h"
-#include "fg/target/recording.h"
+#include "fg/target/replay_file.h"
 #include "fg/tasks/mappings.h"
 
-/* Set `recording`, and zero the rest. It must not be moved. */
+/* Set `replay`, and zero the rest. It must not be moved. */
 struct fg_modules {
-    struct fg_recording *recording;
+    struct fg_replay_file *replay;
     FG_ARRAY(struct fg_module *) all;
     struct fg_strings keys;         /* the identities of their files, in the same order */
     struct fg_downloads *downloads; /* NULL unless they are allowed */

@@ -1,5 +1,5 @@
-/* Every question is answered in the same two steps: ask the live system, unless a recording is
- * being replayed; then pass the answer through the recording, which stores it or replaces it. */
+/* Every question is answered in the same two steps: ask the live system, unless a replay file is
+ * being replayed; then pass the answer through the replay file, which stores it or replaces it. */
 #include "fg/target/target.h"
 
 #include "fg/base/clock.h"
@@ -8,7 +8,7 @@
 #include "modules.h"
 
 struct fg_target {
-    struct fg_recording *recording;
+    struct fg_replay_file *replay;
     const struct fg_log *log;
     bool is_live;
     uint64_t time; /* the latest that an event or the clock has shown */
@@ -17,15 +17,15 @@ struct fg_target {
     struct fg_kallsyms *kallsyms;
 };
 
-struct fg_target *fg_target_create(struct fg_recording *recording, const struct fg_log *log)
+struct fg_target *fg_target_create(struct fg_replay_file *replay, const struct fg_log *log)
 {
     fg_images_prepare();
     struct fg_target *target = FG_NEW(struct fg_target);
     *target = (struct fg_target){
-        .recording = recording,
+        .replay = replay,
         .log = log,
-        .is_live = !fg_is_replaying(recording),
-        .modules.recording = recording,
+        .is_live = !fg_is_replaying(replay),
+        .modules.replay = replay,
         .kallsyms = fg_kallsyms_create("/proc/kallsyms", log),
     };
     return target;
@@ -41,9 +41,9 @@ void fg_target_destroy(struct fg_target *target)
     free(target);
 }
 
-struct fg_recording *fg_target_recording(const struct fg_target *target)
+struct fg_replay_file *fg_target_replay_file(const struct fg_target *target)
 {
-    return target->recording;
+    return target->replay;
 }
 
 void fg_target_allow_downloads(struct fg_target *target)
@@ -72,8 +72,8 @@ const char *fg_target_thread_name(struct fg_target *target, pid_t pid, pid_t tid
 
 uint64_t fg_target_now(struct fg_target *target)
 {
-    uint64_t now = fg_recording_number(target->recording, (struct fg_question){FG_ASK_CLOCK},
-                                       target->is_live ? fg_now() : 0);
+    uint64_t now = fg_replay_file_number(target->replay, (struct fg_question){FG_ASK_CLOCK},
+                                         target->is_live ? fg_now() : 0);
     target->time = FG_MAX(target->time, now);
     return target->time;
 }
@@ -89,8 +89,8 @@ size_t fg_target_read_memory(struct fg_target *target, pid_t tid, uint64_t addre
 {
     ssize_t count = target->is_live ? fg_read_remote(tid, address, bytes, size) : 0;
     struct fg_question question = {FG_ASK_MEMORY, (uint64_t)tid, address};
-    struct fg_span memory = fg_recording_bytes(target->recording, question,
-                                               (struct fg_span){bytes, (size_t)FG_MAX(count, 0)});
+    struct fg_span memory = fg_replay_file_bytes(target->replay, question,
+                                                 (struct fg_span){bytes, (size_t)FG_MAX(count, 0)});
     size = FG_MIN(size, memory.length);
     if (!target->is_live)
         memcpy(bytes, memory.bytes, size);
@@ -125,7 +125,7 @@ bool fg_target_find_anonymous_code(struct fg_target *target, const struct fg_eve
     if (target->is_live)
         find_anonymous_code(sample, address, &map->map);
     struct fg_question question = {FG_ASK_ANONYMOUS_CODE, (uint64_t)sample->pid, address};
-    fg_recording_fields(target->recording, question, &map->map, fields, FG_COUNT(fields));
+    fg_replay_file_fields(target->replay, question, &map->map, fields, FG_COUNT(fields));
     return map->map.length > 0;
 }
 
@@ -134,14 +134,14 @@ struct fg_schedstat fg_target_schedstat(struct fg_target *target, const struct f
     static const struct fg_field fields[] = {
         FG_FIELD(struct fg_schedstat, running),
         FG_FIELD(struct fg_schedstat, waiting),
-        FG_FIELD(struct fg_schedstat, turns),
+        FG_FIELD(struct fg_schedstat, timeslices),
     };
     struct fg_schedstat schedstat;
     if (!target->is_live || event->is_unverified ||
         !fg_schedstat_read(event->pid, event->tid, &schedstat))
         schedstat = (struct fg_schedstat){0};
     struct fg_question question = {FG_ASK_SCHEDSTAT, (uint64_t)event->tid};
-    fg_recording_fields(target->recording, question, &schedstat, fields, FG_COUNT(fields));
+    fg_replay_file_fields(target->replay, question, &schedstat, fields, FG_COUNT(fields));
     return schedstat;
 }
 
@@ -150,14 +150,14 @@ const char *fg_target_kernel_symbol(struct fg_target *target, uint64_t address, 
     const struct fg_symbol *symbol =
         target->is_live ? fg_kallsyms_find(target->kallsyms, address) : NULL;
     struct fg_question question = {FG_ASK_KERNEL_SYMBOL, 0, address};
-    *start = fg_recording_number(target->recording, question, symbol ? symbol->start : 0);
-    return fg_recording_text(target->recording, question, symbol ? symbol->name : NULL);
+    *start = fg_replay_file_number(target->replay, question, symbol ? symbol->start : 0);
+    return fg_replay_file_text(target->replay, question, symbol ? symbol->name : NULL);
 }
 
 const char *fg_target_kallsyms_remedy(struct fg_target *target)
 {
     const char *remedy =
-        fg_recording_text(target->recording, (struct fg_question){FG_ASK_KALLSYMS_PROBLEM},
-                          target->is_live ? fg_kallsyms_remedy() : NULL);
+        fg_replay_file_text(target->replay, (struct fg_question){FG_ASK_KALLSYMS_PROBLEM},
+                            target->is_live ? fg_kallsyms_remedy() : NULL);
     return remedy ? remedy : "";
 }

@@ -32,7 +32,7 @@
 #define LISTING_INTERVAL FG_SECOND
 #define SEARCH_PERCENT 4
 #define CLOCK_PERCENT 4
-#define OBSERVED_CLOCK_PERCENT 1 /* an observer has its own work to pay for */
+#define OBSERVED_CLOCK_PERCENT 1 /* lower, since the off-CPU poller uses CPU too */
 #define OBSERVED_CLOCK_INTERVAL_PER_THREAD (75 * FG_MICROSECOND)
 #define SWEEP_PERCENT 1
 #define SWEEP_INTERVAL (50 * FG_MILLISECOND)
@@ -140,8 +140,8 @@ static void detect_leak_checker(struct fg_poller *poller, struct fg_polled_threa
         return;
     struct fg_polled_process *parent = fg_poller_process(poller, thread->stat.parent);
     /* A leader that has exited shows no image. */
-    if (parent && (parent->image == thread->stat.image ||
-                   fg_process_image(parent->task.pid) == thread->stat.image))
+    if (parent && (parent->image == thread->stat.exec_fingerprint ||
+                   fg_exec_fingerprint(parent->task.pid) == thread->stat.exec_fingerprint))
         parent->leak_checker = thread->process->task.pid;
 }
 
@@ -464,7 +464,7 @@ uint64_t fg_poller_cpu_time(struct fg_poller *poller)
 {
     fg_poller_sweep(poller);
     poll_processes(poller);
-    /* The first misses brief processes, and the second those that nobody has waited for. */
+    /* `polled_time` misses brief processes, and `roots_time` those that have not been reaped. */
     return (uint64_t)FG_MAX((int64_t)poller->polled_time, poller->roots_time);
 }
 
@@ -474,7 +474,7 @@ bool fg_poller_has_mapped(const struct fg_polled_thread *thread,
     const struct fg_polled_process *process = thread->process;
     const struct fg_region *code =
         fg_maps_snapshot_find(&process->task.maps, registers->values[FG_PC]);
-    return process->has_exec_event && process->image == thread->stat.image && code &&
+    return process->has_exec_event && process->image == thread->stat.exec_fingerprint && code &&
            code->is_executable &&
            fg_maps_snapshot_find(&process->task.maps, registers->values[FG_SP]);
 }
@@ -483,10 +483,10 @@ bool fg_poller_synthesize_maps(struct fg_poller *poller, struct fg_polled_thread
                                uint64_t time)
 {
     struct fg_polled_process *process = thread->process;
-    if (!process->has_exec_event || process->image != thread->stat.image)
+    if (!process->has_exec_event || process->image != thread->stat.exec_fingerprint)
         fg_synthesize_exec(&process->task, thread->stat.name, time, poller->queue);
     process->has_exec_event = true;
-    process->image = thread->stat.image;
+    process->image = thread->stat.exec_fingerprint;
     process->may_have_new_code = false;
     return fg_synthesize_maps(&process->task, thread->files.tid, time, poller->queue);
 }
@@ -519,7 +519,7 @@ void fg_poller_delegate_events(struct fg_polled_thread *thread)
     fg_maps_snapshot_deinit(&process->task.maps);
     process->has_exec_event = true;
     process->is_delegated = true;
-    process->image = thread->stat.image;
+    process->image = thread->stat.exec_fingerprint;
     fg_thread_set_name(&thread->task, NULL);
 }
 

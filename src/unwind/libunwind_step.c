@@ -76,7 +76,7 @@ static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *v
     if (is_write)
         return -UNW_EINVAL;
     if (address == TABLE_ADDRESS) {
-        /* Where the code starts, which is before any address, and where the entry does. */
+        /* One row: a start that is below every pc, and the FDE's offset. */
         const int32_t row[] = {INT32_MIN, (int32_t)step->copy->entry_offset};
         memcpy(value, row, sizeof(row));
         return 0;

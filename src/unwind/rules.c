@@ -74,14 +74,14 @@ static enum fg_rule_kind reduce_row(Dwarf_Frame *row, struct fg_compact_rule *ru
 static struct fg_rule rule_from_cfi(struct fg_frame frame, const struct fg_frame_program *program)
 {
     struct fg_rule rule = no_rule;
-    struct fg_excerpt excerpt;
-    Dwarf_CFI *tables = fg_excerpt_init(&excerpt, frame.module, program);
+    struct fg_libdw_cfi cfi;
+    Dwarf_CFI *tables = fg_libdw_cfi_init(&cfi, frame.module, program);
     Dwarf_Frame *row;
     if (tables && dwarf_cfi_addrframe(tables, frame.address, &row) == 0) {
         rule.kind = reduce_row(row, &rule.compact);
         free(row);
     }
-    fg_excerpt_deinit(&excerpt);
+    fg_libdw_cfi_deinit(&cfi);
     return rule;
 }
 

@@ -104,7 +104,7 @@ static bool is_stale(struct scan *scan, uint64_t slot)
         struct fg_frame callee = frames->items[index];
         struct fg_frame caller = frames->items[index + 1];
         enum fg_call_match match = match_call(scan, caller, callee);
-        /* What a signal interrupted is at no call, or at one that it has yet to make. */
+        /* The pc of a frame that a signal interrupted is not a return address. */
         if (match == FG_MATCH_IMPOSSIBLE && !is_trampoline(scan, callee))
             return true;
         if (match != FG_MATCH_CERTAIN && fg_calls_directly(caller, scan->frame))

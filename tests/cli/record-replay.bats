@@ -64,7 +64,7 @@ check_family() {
     need fg-record
     echo old | tee recording >samples
     run -125 fg-record -q --save recording -o samples touch ran
-    assert_equal "$output" 'fg-record: cannot make the recording recording: File exists'
+    assert_equal "$output" 'fg-record: cannot create recording: File exists'
     assert_equal "$(cat recording samples)" $'old\nold'
     [[ ! -e ran ]]
 }

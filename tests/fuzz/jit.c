@@ -5,7 +5,7 @@
 #include "fg/base/number.h"
 #include "runtime/runtime.h"
 #include "support/fuzz.h"
-#include "target/hotspot.h"
+#include "target/jvm_attach_check.h"
 #include "target/perf_map.h"
 
 /* So small that old entries are dropped. */

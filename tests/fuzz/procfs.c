@@ -9,7 +9,7 @@
 #include "fg/tasks/synthesize.h"
 #include "runtime/runtime.h"
 #include "support/fuzz.h"
-#include "target/hotspot.h"
+#include "target/jvm_attach_check.h"
 #include "target/kallsyms.h"
 #include "target/memory_image.h"
 

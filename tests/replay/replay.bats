@@ -140,7 +140,7 @@ has_both_waits() {
     for length in 30 200 $((size / 2)) $((size - 1)); do
         head -c "$length" "$BATS_FILE_TMPDIR/perf-cpu" >short
         run -125 fg-record --replay short -o samples
-        assert_contains "$output" 'fg-record: short: the recording is damaged or cut short'
+        assert_contains "$output" 'fg-record: short: the replay file is damaged or cut short'
         refute_contains "$(<samples)" 'end=1'
         ((length > 200)) || continue
         grep -v '^#' samples >whole-samples
@@ -153,7 +153,7 @@ has_both_waits() {
     echo old >samples
     for file in "$RECORDINGS/perf-cpu.samples" "$RECORDINGS/perf-cpu.recording.gz" /dev/null; do
         run -125 fg-record --replay "$file" -o samples
-        assert_equal "$output" "fg-record: $file is not a recording from this version's --save"
+        assert_equal "$output" "fg-record: $file is not a replay file from this version's --save"
     done
     run -125 fg-record --replay missing -o samples
     assert_equal "$output" 'fg-record: cannot read missing: No such file or directory'

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Copies a recording from standard input to standard output, with every file in it emptied but
-those of program_*.c. So it holds none of the machine's libraries. See src/target/recording.c."""
+those of program_*.c. So it holds none of the machine's libraries. See src/target/replay_file.c."""
 
 import struct
 import sys

@@ -30,16 +30,16 @@ struct fg_frame_program {
 size_t fg_frame_program_copy(const struct fg_frame_program *program, struct fg_buffer *file);
 
 /* libdw's view of such a copy. Zeroed is empty. */
-struct fg_excerpt {
+struct fg_libdw_cfi {
     struct fg_buffer file;
     Elf *elf;
     Dwarf_CFI *tables;
 };
 
-/* NULL if there can be no copy. The tables last until fg_excerpt_deinit, which is due either way.
+/* NULL if there can be no copy. The tables last until fg_libdw_cfi_deinit, which is due either way.
  */
-Dwarf_CFI *fg_excerpt_init(struct fg_excerpt *excerpt, struct fg_module *module,
-                           const struct fg_frame_program *program);
-void fg_excerpt_deinit(struct fg_excerpt *excerpt);
+Dwarf_CFI *fg_libdw_cfi_init(struct fg_libdw_cfi *cfi, struct fg_module *module,
+                             const struct fg_frame_program *program);
+void fg_libdw_cfi_deinit(struct fg_libdw_cfi *cfi);
 
 #endif

@@ -83,10 +83,10 @@ struct fg_event {
         struct {
             pid_t pid;
             pid_t tid;
-        } parent;         /* FORK */
-        const char *name; /* EXEC, NAME */
-        uint64_t lost;    /* LOST: the weight, in the stream's unit */
-        bool is_settled;  /* PROGRESS: every wait has been reported up to `time` */
+        } parent;           /* FORK */
+        const char *name;   /* EXEC, NAME */
+        uint64_t lost;      /* LOST: the weight, in the stream's unit */
+        bool has_all_waits; /* PROGRESS: every wait has been reported up to `time` */
     };
     /* The ids are only what the sampled program claimed, and no process had them when they were
      * checked. Any process that has them now is unrelated, and must not be read. */

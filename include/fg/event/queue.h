@@ -28,9 +28,9 @@ void fg_queue_push(struct fg_queue *queue, const struct fg_event *event);
 /* Adds a progress event, and wakes the reader. */
 void fg_queue_publish(struct fg_queue *queue, uint64_t time);
 
-/* Publishes, once every wait has been reported up to `time`. A source of time off the CPU does so
- * each second, and the stream's lines of totals follow these. */
-void fg_queue_settle(struct fg_queue *queue, uint64_t time);
+/* As fg_queue_publish, and also says that every wait has been reported up to `time`. A source of
+ * time off the CPU does so each second, and the stream's lines of totals follow these. */
+void fg_queue_publish_waits(struct fg_queue *queue, uint64_t time);
 
 /* Publishes for the last time. */
 void fg_queue_end(struct fg_queue *queue, uint64_t time);

@@ -23,7 +23,7 @@ struct fg_offcpu_poller *fg_offcpu_poller_start(struct fg_poller *poller,
 void fg_offcpu_poller_finish(struct fg_offcpu_poller *offcpu);
 
 /* Takes the place of fg_poller_poll. It also samples the waits of the threads that have run, and
- * each second reports the open waits and calls fg_queue_settle. */
+ * each second reports the open waits and calls fg_queue_publish_waits. */
 void fg_offcpu_poller_poll(struct fg_offcpu_poller *offcpu);
 
 /* Whether the thread's wait was sampled, and it had not run since when it was last read. */

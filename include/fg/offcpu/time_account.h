@@ -5,7 +5,7 @@
 
 #include "fg/event/event.h"
 
-/* The only frame of time for which no stack was found. */
+/* The placeholder frame for time that has no stack. */
 #define FG_UNSAMPLED "[unsampled]"
 
 /* A state, and the stack that time in it is reported with. */

@@ -9,7 +9,8 @@
  * device can act on it. Returns -1 and sets errno otherwise. */
 int fg_open_regular(const char *path);
 
-/* The same, for what `path` has been opened as with O_PATH, which it closes; or for -1. */
+/* The same, given `handle`, an O_PATH descriptor for `path`, which it closes. `handle` may be -1.
+ */
 int fg_reopen_regular(int handle, const char *path);
 
 /* The root folder of a process in a container or a chroot. */

@@ -33,8 +33,8 @@ typedef void fg_launch_preparer(void *context);
 bool fg_launch_hold(struct fg_launch *launch, fg_launch_preparer *prepare, void *context,
                     struct fg_error *error);
 
-/* Holds the command, adopts its orphans, and forks a helper that is none of them. Like fork, it
- * returns 0 in the helper, which may use the launch to look at the command's family. With
+/* Holds the command, adopts its orphans, and forks a helper, which is not counted as one. Like
+ * fork, it returns 0 in the helper, which may use the launch to look at the command's family. With
  * `is_parent`, the helper is the parent of the command and of its orphans for as long as it lives,
  * and must reap those and call fg_launch_pass_on_end. Returns -1 on failure. */
 pid_t fg_launch_hold_with_helper(struct fg_launch *launch, bool is_parent, struct fg_error *error);

@@ -32,13 +32,13 @@ struct fg_task_stat {
     bool has_no_exit_signal; /* so it was made by clone and not by fork */
     size_t cpu;              /* on which it last ran */
     uint64_t thread_count;
-    uint64_t faults;          /* minor and major page faults */
-    uint64_t children_time;   /* CPU time of the children that were waited for, in nanoseconds */
-    uint64_t start_time;      /* in clock ticks since boot; tells a reused id from the old one */
-    uint64_t address_space;   /* its size in bytes */
-    uint64_t stack_start;     /* of the main thread */
-    uint64_t image;           /* a hash that changes when the process executes another program */
-    uint64_t arguments_start; /* of the command line, in the process's memory */
+    uint64_t faults;           /* minor and major page faults */
+    uint64_t children_time;    /* CPU time of the children that were waited for, in nanoseconds */
+    uint64_t start_time;       /* in clock ticks since boot; tells a reused id from the old one */
+    uint64_t address_space;    /* its size in bytes */
+    uint64_t stack_start;      /* of the main thread */
+    uint64_t exec_fingerprint; /* a hash of addresses that exec changes */
+    uint64_t arguments_start;  /* of the command line, in the process's memory */
     uint64_t arguments_end;
 };
 
@@ -54,8 +54,8 @@ static inline bool fg_task_is_dead(const struct fg_task_stat *stat)
  * `running` at a scheduler tick too, so they are exact only for a thread that is off the CPU. */
 struct fg_schedstat {
     uint64_t running;
-    uint64_t waiting; /* for a CPU */
-    uint64_t turns;   /* how often it was switched in */
+    uint64_t waiting;    /* for a CPU */
+    uint64_t timeslices; /* how often it was switched in */
 };
 
 bool fg_schedstat_parse(struct fg_span text, struct fg_schedstat *schedstat);

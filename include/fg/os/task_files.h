@@ -49,8 +49,8 @@ uint64_t fg_task_read_io_count(struct fg_task_files *files);
 /* Slower than the others, since it opens and reads the status file. */
 bool fg_task_read_switches(const struct fg_task_files *files, struct fg_switch_counts *switches);
 
-/* The `image` in a process's stat; 0 if that cannot be read. */
-uint64_t fg_process_image(pid_t pid);
+/* The `exec_fingerprint` in a process's stat; 0 if that cannot be read. */
+uint64_t fg_exec_fingerprint(pid_t pid);
 
 /* Whether this kernel has schedstat files. */
 bool fg_schedstat_check(struct fg_error *error);

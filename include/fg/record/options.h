@@ -16,7 +16,7 @@ struct fg_record_options {
     bool wants_stitching;
     bool wants_downloads; /* of debug files, from debuginfod servers */
     struct fg_symbol_options symbols;
-    const char *save;   /* the path of a recording to make, or NULL */
+    const char *save;   /* the path of a replay file to make, or NULL */
     const char *replay; /* that of one to replay, in place of a command or a scope; or NULL */
     struct fg_log log;
 };

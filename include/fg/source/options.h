@@ -37,14 +37,14 @@ struct fg_source_facts {
     const char *mode;
     const char *event;
     const char *unit;
-    uint64_t rate;    /* 0 if samples are taken by count */
-    uint64_t period;  /* that count, or 0 */
-    bool lacks_room;  /* its buffers were shrunk to fit the limit on locked memory */
-    bool sees_kernel; /* time in the kernel is sampled too */
+    uint64_t rate;           /* 0 if samples are taken by count */
+    uint64_t period;         /* that count, or 0 */
+    bool has_shrunk_buffers; /* its buffers were shrunk to fit the limit on locked memory */
+    bool sees_kernel;        /* time in the kernel is sampled too */
 
     /* Filled in by fg_source_open, whatever the backend. */
     enum fg_backend_choice choice;
-    enum fg_mode time;
+    enum fg_mode recorded_time;
     const char *unsampled_cause; /* why this backend may miss CPU time, for the summary */
 };
 

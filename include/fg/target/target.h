@@ -1,23 +1,24 @@
 /* The target: all that fg-record asks of the sampled processes and of their kernel once a source
- * has delivered an event. It answers from the live system, or from a recording that is being
- * replayed. The layers above read no process, no file of /proc and no clock but through it. */
+ * has delivered an event. It answers from the live system, or from a replay file that is being
+ * replayed. unwind, symbol, runtime and record reach processes, /proc and the clock only through
+ * this. */
 #ifndef FG_TARGET_TARGET_H
 #define FG_TARGET_TARGET_H
 
 #include "fg/base/log.h"
 #include "fg/elf/module.h"
 #include "fg/os/procfs.h"
-#include "fg/target/recording.h"
+#include "fg/target/replay_file.h"
 #include "fg/tasks/tasks.h"
 
 struct fg_target;
 
-/* `recording` is saved to or replayed; it and `log` may be NULL, and must outlast the target. This
+/* `replay` is saved to or replayed; it and `log` may be NULL, and must outlast the target. This
  * also takes over SIGBUS, so that a mapped file that is cut short reads as zeros. */
-struct fg_target *fg_target_create(struct fg_recording *recording, const struct fg_log *log);
+struct fg_target *fg_target_create(struct fg_replay_file *replay, const struct fg_log *log);
 void fg_target_destroy(struct fg_target *target);
 
-struct fg_recording *fg_target_recording(const struct fg_target *target);
+struct fg_replay_file *fg_target_replay_file(const struct fg_target *target);
 
 /* Lets debug files that are not on disk be fetched from the servers in DEBUGINFOD_URLS, or says why
  * they cannot be. Call it once, before any event. */

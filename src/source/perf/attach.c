@@ -156,8 +156,8 @@ static uint64_t owner_key(pid_t tid, int cpu)
     return (uint64_t)cpu << 32 | (uint32_t)tid;
 }
 
-/* A thread is in one fork at a time, so only the first to end after it was attached to can have
- * begun before. */
+/* A thread is in one fork at a time, so only its first fork to complete after we attached can have
+ * missed inheriting our events. */
 static void follow_fork(struct fg_attachment *attachment, const struct fg_event *event)
 {
     struct fg_map_entry *parent = fg_map_find(&attachment->attached, (uint64_t)event->parent.tid);

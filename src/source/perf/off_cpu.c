@@ -210,7 +210,7 @@ static void end_interval(struct fg_perf_off_cpu *off_cpu, uint64_t time)
     fg_event_set_enable(off_cpu->events, FG_PERF_SWITCHES, false);
     off_cpu->inspection_deadline = UINT64_MAX;
     fg_switches_pause(&off_cpu->tracker, time);
-    /* Two to four intervals, rising to twice that. At random, to alias with nothing. */
+    /* Pause for 2 to 4 intervals, or up to 8 under sustained load, at random to avoid aliasing. */
     uint64_t percent =
         (200 + (uint64_t)rand_r(&off_cpu->seed) % 200) * off_cpu->busy_intervals / BUSY_INTERVALS;
     off_cpu->pause_end = time + interval_length(off_cpu) * percent / 100;
@@ -248,7 +248,7 @@ void fg_perf_off_cpu_end_round(struct fg_perf_off_cpu *off_cpu, uint64_t time)
 
     if (fg_time_flush_is_due(&off_cpu->next_flush, time)) {
         fg_switches_flush(tracker, time);
-        fg_queue_settle(off_cpu->feed->queue, time);
+        fg_queue_publish_waits(off_cpu->feed->queue, time);
     } else if (!is_thinned(off_cpu) || time >= off_cpu->next_publishing) {
         fg_queue_publish(off_cpu->feed->queue, time);
         off_cpu->next_publishing = time + FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2;

@@ -117,7 +117,7 @@ static void *open_perf(const struct fg_source_options *options, struct fg_source
     facts->unit = perf->spec.unit;
     facts->rate = perf->spec.rate;
     facts->period = perf->spec.rate > 0 ? 0 : perf->spec.period;
-    facts->lacks_room = perf->events.has_shrunk;
+    facts->has_shrunk_buffers = perf->events.has_shrunk;
     facts->sees_kernel = perf->events.sees_kernel;
     return perf;
 }
@@ -348,6 +348,7 @@ const struct fg_backend fg_perf_backend = {
     .run = run_perf,
     .close = close_perf,
     .can_attach = true,
-    .has_perf_events = true,
+    .can_count_events = true,
+    .can_sample_cpus = true,
     .unsampled_cause = "threads that run for less than a period are missed; raise -F",
 };

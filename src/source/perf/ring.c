@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "fg/agent/chain.h"
+#include "fg/agent/frame_pointers.h"
 #include "fg/arch/perf_registers.h"
 
 #define WORD sizeof(uint64_t)

@@ -132,8 +132,8 @@ static void queue_event(const struct fg_event *event, struct fg_queue *queue)
 {
     if (event->kind != FG_EVENT_PROGRESS)
         fg_queue_push(queue, event);
-    else if (event->is_settled)
-        fg_queue_settle(queue, event->time);
+    else if (event->has_all_waits)
+        fg_queue_publish_waits(queue, event->time);
     else
         fg_queue_publish(queue, event->time);
 }

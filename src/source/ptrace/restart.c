@@ -4,7 +4,7 @@
  * fail with EINTR (see signal(7)). For those, the result is changed to ERESTARTNOHAND, so that the
  * kernel restarts them too. Where a restart would move the deadline or change the result, the call
  * is injected instead (timeout.c). io_getevents and io_uring_enter may return with only some of
- * their events, and a transfer with only some of its bytes (transfer.c).
+ * their events, and a transfer with only some of its bytes (short_io.c).
  *
  * The kernel gives a setuid program no privileges if it is executed while an unprivileged process
  * traces it, and there is no way to see that a running thread is entering exec. So such an exec is
@@ -20,8 +20,8 @@
 #include "fg/base/clock.h"
 #include "fg/os/procfs.h"
 #include "fg/os/remote.h"
+#include "short_io.h"
 #include "timeout.h"
-#include "transfer.h"
 
 #define AIO_EVENT_SIZE 32
 #define URING_GETEVENTS 1

@@ -17,7 +17,7 @@
 /* After a stop at the exit of a system call, this many are made from the thread's own CPU. */
 #define SAME_CPU_STOP_COUNT 64
 
-/* A main thread that has been held is then left alone for this many times as long. */
+/* After keeping a main thread stopped, wait this many times as long before doing so again. */
 #define FREE_TIME_RATIO 4
 
 struct fg_sampled_thread *fg_sampled_thread_of(struct fg_sampler *sampler,
@@ -42,7 +42,7 @@ static bool was_waiting(const struct fg_sample_job *job, const struct fg_polled_
                         struct fg_sampled_thread *state)
 {
     enum fg_stop_site site = job->stop.site;
-    if (site == FG_SITE_USER_CODE || thread->schedstat.turns == job->before.turns)
+    if (site == FG_SITE_USER_CODE || thread->schedstat.timeslices == job->before.timeslices)
         return false;
     if (site == FG_SITE_INTERRUPTED || site == FG_SITE_WAIT_EXIT)
         return true;
@@ -75,7 +75,7 @@ static struct fg_polled_thread *read_thread(struct fg_sample_job *job)
     state->known_sleeps += job->stop.count - job->counted_stops;
     fg_run_lengths_ignore_stops(&state->run_lengths, job->stop.count - job->counted_stops);
     job->counted_stops = job->stop.count;
-    state->stop_turns = thread->schedstat.turns;
+    state->stop_turns = thread->schedstat.timeslices;
     if (job->stop.count == 1)
         state->intervals[state->stop_count++ % FG_INTERVAL_COUNT] =
             thread->cpu_time - state->stop_cpu_time;

@@ -6,11 +6,11 @@
 #include <pthread.h>
 
 #include "../backend.h"
-#include "cpu_usage.h"
-#include "fg/agent/chain.h"
+#include "fg/agent/frame_pointers.h"
 #include "fg/offcpu/poller.h"
 #include "leak_check.h"
 #include "timeout.h"
+#include "weights.h"
 
 #define FG_INTERVAL_COUNT 16
 
@@ -53,7 +53,7 @@ struct fg_sampled_thread {
     uint64_t intervals[FG_INTERVAL_COUNT]; /* the CPU time between its latest stops */
     size_t stop_count;
     uint64_t stop_cpu_time;  /* at the last stop */
-    uint64_t stop_turns;     /* its `schedstat.turns` then */
+    uint64_t stop_turns;     /* its `schedstat.timeslices` then */
     uint64_t round_cpu_time; /* at the last round */
     uint64_t known_sleeps;   /* its voluntary switches as last read, plus our stops since */
 };

@@ -135,14 +135,15 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_polled_threa
         return false;
     /* If it has not been switched in since its last stop or poll, it is still where that found
      * it. */
-    if (thread->schedstat.turns == state->stop_turns || fg_offcpu_poller_is_blocked(thread))
+    if (thread->schedstat.timeslices == state->stop_turns || fg_offcpu_poller_is_blocked(thread))
         return false;
     bool is_due =
         sampler->sampling->mode == FG_MODE_OFF_CPU
             ? fg_offcpu_poller_wants_stack(thread)
             : fg_weighting_is_due(&state->weighting, &sampler->timing, fg_thread_usage_of(thread));
     return is_due && fg_poller_read_stat(&sampler->poller, thread) && thread->stat.state == 'R' &&
-           thread->stat.image != sampler->sampling->held_image && !is_recorder_stopped(sampler);
+           thread->stat.exec_fingerprint != sampler->sampling->held_image &&
+           !is_recorder_stopped(sampler);
 }
 
 /* 0 if the thread needs no same-CPU stop, or runs too briefly for one. */

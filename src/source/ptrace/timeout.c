@@ -17,7 +17,7 @@
 
 #include "fg/base/clock.h"
 #include "fg/os/remote.h"
-#include "remote_file.h"
+#include "tracee_fd.h"
 
 /* Of io_uring_enter: its flags, and the place of the timeout's address in its extended argument. */
 enum {
@@ -215,7 +215,7 @@ bool fg_retry_call(struct fg_retry *retry, const struct fg_syscall *call, long *
 static bool has_left(const struct fg_timed_wait *wait, struct fg_task_files *files,
                      struct fg_schedstat schedstat)
 {
-    uint64_t turns = schedstat.turns - wait->asleep.turns;
+    uint64_t turns = schedstat.timeslices - wait->asleep.timeslices;
     return turns > 0 && (schedstat.running - wait->asleep.running >= turns * LONGEST_WAKE_UP ||
                          fg_task_read_io_count(files) != wait->io_count);
 }
@@ -258,7 +258,7 @@ bool fg_timed_wait_allows_stop(struct fg_timed_wait *wait, struct fg_task_files 
 uint64_t fg_timed_wait_observe(struct fg_timed_wait *wait, struct fg_task_files *files,
                                struct fg_schedstat schedstat)
 {
-    if (schedstat.turns == wait->seen.turns && schedstat.running == wait->seen.running)
+    if (schedstat.timeslices == wait->seen.timeslices && schedstat.running == wait->seen.running)
         return 0;
     wait->seen = schedstat;
     wait->may_be_inside = wait->may_be_inside && !has_left(wait, files, schedstat);
@@ -285,7 +285,7 @@ bool fg_timed_wait_is_over(struct fg_timed_wait *wait, struct fg_task_files *fil
         return true;
     /* schedstat adds CPU time only at a tick or a switch. So a thread with one more switch-in and
      * no more time is on a CPU now. Watch it until it has been there for long enough. */
-    if (first.turns != wait->asleep.turns + 1 || first.running != wait->asleep.running)
+    if (first.timeslices != wait->asleep.timeslices + 1 || first.running != wait->asleep.running)
         return false;
     struct fg_schedstat later = first;
     for (uint64_t end = fg_now() + LONGEST_WAKE_UP; fg_now() < end;)

@@ -182,7 +182,7 @@ _Noreturn void fg_tracer_main(struct fg_sampling sampling, bool is_parent, int l
     if (sampling.launch) {
         pid_t command = fg_launch_pid(sampling.launch);
         FG_ARRAY_PUSH(&tracer.sampling.scope.processes, command);
-        tracer.sampling.held_image = fg_process_image(command);
+        tracer.sampling.held_image = fg_exec_fingerprint(command);
     }
     fg_write_all(link, fg_span_of("\n"));
 

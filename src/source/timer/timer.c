@@ -111,7 +111,7 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     }
     fg_launch_adopt_orphans(timer->launch);
     timer->translator.verifier.launch = timer->launch;
-    timer->held_image = fg_process_image(fg_launch_pid(timer->launch));
+    timer->held_image = fg_exec_fingerprint(fg_launch_pid(timer->launch));
     timer->senders.translator = &timer->translator;
     /* Every sample passes through our memory, which /proc would open to any process of our user. */
     prctl(PR_SET_DUMPABLE, 0L);

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "offcpu/schedstat.h"
+#include "offcpu/schedstat_account.h"
 
 #define LIMIT 50
 
@@ -34,7 +34,7 @@ TEST(two_waits_in_a_row_share_the_time_between_polls)
 TEST(long_time_in_waits_that_were_missed_is_unsampled)
 {
     struct fg_schedstat_tracker tracker = blocked_thread();
-    fg_schedstat_advance(&tracker, 1100, (struct fg_schedstat){.turns = 2});
+    fg_schedstat_advance(&tracker, 1100, (struct fg_schedstat){.timeslices = 2});
     assert_int_equal(fg_schedstat_end_wait(&tracker, LIMIT), LIMIT);
     assert_int_equal(tracker.account.unreported[FG_TIME_BLOCKED], 100 + LIMIT);
     assert_int_equal(tracker.account.unreported[FG_TIME_UNSAMPLED_BLOCKED], 1000 - 2 * LIMIT);

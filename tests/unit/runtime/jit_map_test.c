@@ -6,7 +6,7 @@
 #include "fg/base/descriptor.h"
 #include "runtime/runtime.h"
 #include "support/test.h"
-#include "target/hotspot.h"
+#include "target/jvm_attach_check.h"
 #include "target/perf_map.h"
 
 struct fixture {

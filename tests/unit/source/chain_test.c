@@ -1,4 +1,4 @@
-#include "fg/agent/chain.h"
+#include "fg/agent/frame_pointers.h"
 
 #include <string.h>
 

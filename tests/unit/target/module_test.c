@@ -231,13 +231,13 @@ static bool is_excerpted(struct fg_target *target, const char *section, const ch
     assert_true(fg_module_unwind_entry(module, header.e_entry, &entry)
                     ? fg_module_eh_program(module, &entry, &program)
                     : fg_module_debug_program(module, header.e_entry, &program));
-    struct fg_excerpt excerpt;
-    Dwarf_CFI *tables = fg_excerpt_init(&excerpt, module, &program);
+    struct fg_libdw_cfi cfi;
+    Dwarf_CFI *tables = fg_libdw_cfi_init(&cfi, module, &program);
     Dwarf_Frame *state = NULL;
     if (tables)
         assert_int_equal(dwarf_cfi_addrframe(tables, header.e_entry, &state), 0);
     free(state);
-    fg_excerpt_deinit(&excerpt);
+    fg_libdw_cfi_deinit(&cfi);
     return tables != NULL;
 }
 

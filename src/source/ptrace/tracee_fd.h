@@ -1,7 +1,7 @@
 /* What one of a traced thread's descriptors refers to, and the settings of that socket or
  * terminal. */
-#ifndef FG_SOURCE_PTRACE_REMOTE_FILE_H
-#define FG_SOURCE_PTRACE_REMOTE_FILE_H
+#ifndef FG_SOURCE_PTRACE_TRACEE_FD_H
+#define FG_SOURCE_PTRACE_TRACEE_FD_H
 
 #include "fg/base/memory.h"
 #include "stop.h"

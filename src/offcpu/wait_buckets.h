@@ -1,7 +1,7 @@
 /* Finds stacks for those waits of one thread and state that came without. Times are in nanoseconds.
  */
-#ifndef FG_OFFCPU_WAIT_POOLS_H
-#define FG_OFFCPU_WAIT_POOLS_H
+#ifndef FG_OFFCPU_WAIT_BUCKETS_H
+#define FG_OFFCPU_WAIT_BUCKETS_H
 
 #include "fg/base/array.h"
 #include "fg/offcpu/time_account.h"

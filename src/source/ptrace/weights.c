@@ -4,7 +4,7 @@
  * periodic work, and the CPU time since a thread's last sample says nothing about where the next
  * will find it. So this weight favours no code, and each thread's weights add up to the CPU time
  * that it really used. */
-#include "cpu_usage.h"
+#include "weights.h"
 
 #include "fg/base/number.h"
 

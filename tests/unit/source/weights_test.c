@@ -1,7 +1,7 @@
 #include "support/test.h"
 
 #include "fg/base/number.h"
-#include "source/ptrace/cpu_usage.h"
+#include "source/ptrace/weights.h"
 
 #define RATE 100
 #define PERIOD (FG_SECOND / RATE)

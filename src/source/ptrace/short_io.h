@@ -1,9 +1,9 @@
 /* Completes a system call that moves bytes, when a stop has made it return a short count. */
-#ifndef FG_SOURCE_PTRACE_TRANSFER_H
-#define FG_SOURCE_PTRACE_TRANSFER_H
+#ifndef FG_SOURCE_PTRACE_SHORT_IO_H
+#define FG_SOURCE_PTRACE_SHORT_IO_H
 
-#include "remote_file.h"
 #include "timeout.h"
+#include "tracee_fd.h"
 
 /* An error that an injected call took from a socket, and that the thread's next call should get. */
 struct fg_socket_error {
@@ -18,7 +18,7 @@ struct fg_socket_error fg_transfer_complete(struct fg_stop *stop);
 /* Whether `call` moves bytes to or from this descriptor. */
 bool fg_is_transfer_on(const struct fg_syscall *call, int descriptor);
 
-/* The rest is what transfer_rules.c provides to transfer.c. */
+/* The rest is what short_io_rules.c provides to short_io.c. */
 
 /* How a call describes its bytes. `length_argument` is the last of the arguments named here. */
 enum fg_transfer_layout {

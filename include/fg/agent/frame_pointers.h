@@ -1,8 +1,8 @@
 /* Follows frame pointers from the copy of a stack onto another stack, as from Go's system stack to
  * the goroutine's. It is linked into both the agent and fg-record. It allocates nothing and uses
  * little stack, so a signal handler may call it. */
-#ifndef FG_AGENT_CHAIN_H
-#define FG_AGENT_CHAIN_H
+#ifndef FG_AGENT_FRAME_POINTERS_H
+#define FG_AGENT_FRAME_POINTERS_H
 
 #include "fg/arch/goroutine.h"
 #include "fg/arch/registers.h"

@@ -1,5 +1,5 @@
 /* Looks up symbols by address, chooses among aliases, and tidies the chosen name. */
-#include "fg/elf/symbols.h"
+#include "fg/elf/symbol_table.h"
 
 #include "fg/base/demangle.h"
 

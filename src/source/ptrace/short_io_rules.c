@@ -1,7 +1,7 @@
 /* For each kind of call and of file, says how many bytes the kernel would have moved had there been
  * no stop, and whether a further call is safe. It also keeps the side effects of a further call, a
  * signal or a socket's pending error, from differing from those of the one original call. */
-#include "transfer.h"
+#include "short_io.h"
 
 #include <fcntl.h>
 #include <poll.h>

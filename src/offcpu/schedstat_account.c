@@ -7,7 +7,7 @@
  * Run delay after a wakeup goes to the wait that the thread was woken from, and after a preemption
  * to its next running sample. The residual between two sampled waits is shared equally by the two,
  * up to a limit, and the excess is unsampled. */
-#include "schedstat.h"
+#include "schedstat_account.h"
 
 #include "fg/base/number.h"
 
@@ -32,7 +32,7 @@ void fg_schedstat_advance(struct fg_schedstat_tracker *tracker, uint64_t time,
     int64_t elapsed = (int64_t)(time - tracker->account.time);
     int64_t ran = (int64_t)(totals.running - tracker->totals.running);
     int64_t waited = (int64_t)(totals.waiting - tracker->totals.waiting);
-    uint64_t turns = totals.turns - tracker->totals.turns;
+    uint64_t turns = totals.timeslices - tracker->totals.timeslices;
     tracker->account.time = time;
     tracker->totals = totals;
     int64_t *unreported = tracker->account.unreported;
@@ -122,7 +122,7 @@ void fg_schedstat_assign_brief(struct fg_schedstat_tracker *tracker)
 int64_t fg_schedstat_end_wait(struct fg_schedstat_tracker *tracker, int64_t limit)
 {
     int64_t share = FG_MAX(tracker->residual, 0) / 2;
-    uint64_t turns = tracker->totals.turns - tracker->wait_turn;
+    uint64_t turns = tracker->totals.timeslices - tracker->wait_turn;
     if (turns >= SHORTEST_SERIES && tracker->residual < (int64_t)turns * BRIEF_WAIT)
         return end_brief_waits(tracker);
     if (turns > 1)
@@ -141,7 +141,7 @@ int64_t fg_schedstat_end_wait(struct fg_schedstat_tracker *tracker, int64_t limi
 void fg_schedstat_begin_wait(struct fg_schedstat_tracker *tracker, int64_t share, bool is_in_wait)
 {
     tracker->account.unreported[FG_TIME_BLOCKED] += share;
-    tracker->wait_turn = tracker->totals.turns;
+    tracker->wait_turn = tracker->totals.timeslices;
     tracker->wait_time = tracker->account.time;
     tracker->first_miss = 0;
     tracker->last_miss = 0;

@@ -1,6 +1,6 @@
 /* Names an address in one module. Go's pclntab comes first. Otherwise DWARF gives the inlined calls
  * and lines, and the outermost function is named by a symbol, a PLT stub, DWARF, or its start. */
-#include "module_names.h"
+#include "resolve.h"
 
 #include <dwarf.h>
 
@@ -9,7 +9,7 @@
 #include "fg/elf/go.h"
 #include "plt.h"
 
-struct fg_module_names {
+struct fg_resolver {
     struct fg_module *module;
     const struct fg_symbol_options *options;
     struct fg_strings *strings;
@@ -21,16 +21,16 @@ struct fg_module_names {
     FG_ARRAY(struct fg_function) functions;
 };
 
-struct fg_module_names *fg_module_names_create(struct fg_module *module,
-                                               const struct fg_symbol_options *options,
-                                               struct fg_strings *strings)
+struct fg_resolver *fg_resolver_create(struct fg_module *module,
+                                       const struct fg_symbol_options *options,
+                                       struct fg_strings *strings)
 {
-    struct fg_module_names *names = FG_NEW(struct fg_module_names);
-    *names = (struct fg_module_names){.module = module, .options = options, .strings = strings};
+    struct fg_resolver *names = FG_NEW(struct fg_resolver);
+    *names = (struct fg_resolver){.module = module, .options = options, .strings = strings};
     return names;
 }
 
-void fg_module_names_destroy(struct fg_module_names *names)
+void fg_resolver_destroy(struct fg_resolver *names)
 {
     if (!names)
         return;
@@ -43,14 +43,14 @@ void fg_module_names_destroy(struct fg_module_names *names)
 }
 
 /* Empties `text`, and returns a lasting copy of what it held. */
-static const char *take_text(struct fg_module_names *names)
+static const char *take_text(struct fg_resolver *names)
 {
     uint32_t id = fg_strings_intern(names->strings, fg_buffer_span(&names->text));
     names->text.count = 0;
     return fg_strings_get(names->strings, id).bytes;
 }
 
-static const char *name_of_symbol(struct fg_module_names *names, const struct fg_symbol *symbol)
+static const char *name_of_symbol(struct fg_resolver *names, const struct fg_symbol *symbol)
 {
     struct fg_map_entry *known = fg_map_put(&names->known, (uintptr_t)symbol);
     if (!known->pointer) {
@@ -61,7 +61,7 @@ static const char *name_of_symbol(struct fg_module_names *names, const struct fg
 }
 
 /* "" if it has none. */
-static const char *name_of_scope(struct fg_module_names *names, struct fg_dwarf_scope *scope)
+static const char *name_of_scope(struct fg_resolver *names, struct fg_dwarf_scope *scope)
 {
     Dwarf_Attribute link;
     Dwarf_Die origin;
@@ -76,7 +76,7 @@ static const char *name_of_scope(struct fg_module_names *names, struct fg_dwarf_
     return known->pointer;
 }
 
-static const char *name_by_start(struct fg_module_names *names, uint64_t start)
+static const char *name_by_start(struct fg_resolver *names, uint64_t start)
 {
     struct fg_span module = fg_span_base_name(fg_span_of(fg_module_path(names->module)));
     if (fg_span_starts_with(module, "[") && fg_span_ends_with(module, "]"))
@@ -88,7 +88,7 @@ static const char *name_by_start(struct fg_module_names *names, uint64_t start)
 }
 
 /* Names the outermost function, which DWARF knows as `scope` unless that is NULL. */
-static const char *name_function(struct fg_module_names *names, struct fg_dwarf_scope *scope,
+static const char *name_function(struct fg_resolver *names, struct fg_dwarf_scope *scope,
                                  struct fg_location *location)
 {
     uint64_t address = location->address;
@@ -126,7 +126,7 @@ static struct fg_function at_line(const char *path, uint64_t line)
     };
 }
 
-static struct fg_function at_address(struct fg_module_names *names, uint64_t address)
+static struct fg_function at_address(struct fg_resolver *names, uint64_t address)
 {
     Dwarf_Die *root = fg_scopes_root(&names->scopes, address);
     Dwarf_Line *row = root ? dwarf_getsrc_die(root, address) : NULL;
@@ -165,7 +165,7 @@ static bool is_rejoined_part(struct fg_dwarf_scope *call)
            fg_declaration_of(*entry).addr == fg_declaration_of(fg_scope_parent(call)->entry).addr;
 }
 
-static void resolve_from_tables(struct fg_module_names *names, struct fg_location *location)
+static void resolve_from_tables(struct fg_resolver *names, struct fg_location *location)
 {
     const struct fg_symbol_options *options = names->options;
     if (!names->has_tables) {
@@ -193,7 +193,7 @@ static void resolve_from_tables(struct fg_module_names *names, struct fg_locatio
     FG_ARRAY_PUSH(&names->functions, function);
 }
 
-static void add_go_function(struct fg_module_names *names, const struct fg_go_function *outermost,
+static void add_go_function(struct fg_resolver *names, const struct fg_go_function *outermost,
                             const char *name, uint64_t address)
 {
     struct fg_function function = {0};
@@ -206,7 +206,7 @@ static void add_go_function(struct fg_module_names *names, const struct fg_go_fu
 }
 
 /* Even where there is DWARF, so that names are those of Go's own tools, stripped or not. */
-static bool resolve_from_go(struct fg_module_names *names, struct fg_location *location)
+static bool resolve_from_go(struct fg_resolver *names, struct fg_location *location)
 {
     uint64_t address = location->address;
     struct fg_go_function function;
@@ -221,7 +221,7 @@ static bool resolve_from_go(struct fg_module_names *names, struct fg_location *l
     return true;
 }
 
-void fg_module_names_resolve(struct fg_module_names *names, struct fg_location *location)
+void fg_resolver_resolve(struct fg_resolver *names, struct fg_location *location)
 {
     names->functions.count = 0;
     if (!resolve_from_go(names, location))

@@ -1,6 +1,6 @@
 /* Decides whether a JVM may be sent SIGQUIT, from its signal handlers, its thread names and the
  * counters in its hsperfdata file. */
-#include "hotspot.h"
+#include "jvm_attach_check.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -122,7 +122,7 @@ enum fg_hotspot_readiness fg_hotspot_readiness(struct fg_process_handle *process
     if (!status.is_alive || status.is_stopped || !(status.caught_signals >> (SIGQUIT - 1) & 1) ||
         !fg_handle_has_thread(process, "Signal Dispatch"))
         return FG_HOTSPOT_NOT_NOW;
-    /* The JVM clears away old attach sockets just after it starts that thread, and before this. */
+    /* The JVM removes old attach sockets after Signal Dispatcher starts, and before this does. */
     if (!fg_handle_has_thread(process, "Service Thread"))
         return FG_HOTSPOT_NOT_NOW;
 

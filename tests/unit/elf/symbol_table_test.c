@@ -1,4 +1,4 @@
-#include "fg/elf/symbols.h"
+#include "fg/elf/symbol_table.h"
 #include "support/test.h"
 
 static const char *name_at(const struct fg_symbol *entries, size_t count, uint64_t address)

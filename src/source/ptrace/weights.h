@@ -1,7 +1,7 @@
 /* Estimates made from a thread's CPU time: when it is due a sample, what that sample weighs, and
  * how long it runs between sleeps. Times are in nanoseconds. */
-#ifndef FG_SOURCE_PTRACE_CPU_USAGE_H
-#define FG_SOURCE_PTRACE_CPU_USAGE_H
+#ifndef FG_SOURCE_PTRACE_WEIGHTS_H
+#define FG_SOURCE_PTRACE_WEIGHTS_H
 
 #include <stdbool.h>
 

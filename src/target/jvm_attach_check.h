@@ -1,7 +1,7 @@
 /* Whether a process is a HotSpot JVM that will take SIGQUIT as a request to attach. To any other
  * process that signal is deadly, and a JVM that does not attach prints its threads instead. */
-#ifndef FG_TARGET_HOTSPOT_H
-#define FG_TARGET_HOTSPOT_H
+#ifndef FG_TARGET_JVM_ATTACH_CHECK_H
+#define FG_TARGET_JVM_ATTACH_CHECK_H
 
 #include "process_handle.h"
 

@@ -1,6 +1,6 @@
 /* A table of code symbols, from a module or from the kernel. */
-#ifndef FG_ELF_SYMBOLS_H
-#define FG_ELF_SYMBOLS_H
+#ifndef FG_ELF_SYMBOL_TABLE_H
+#define FG_ELF_SYMBOL_TABLE_H
 
 #include "fg/base/buffer.h"
 #include "fg/elf/ranges.h"

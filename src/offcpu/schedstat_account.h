@@ -1,7 +1,7 @@
 /* Feeds one thread's time account from readings of its schedstat file. It makes no system call.
  * Times are in nanoseconds. */
-#ifndef FG_OFFCPU_SCHEDSTAT_H
-#define FG_OFFCPU_SCHEDSTAT_H
+#ifndef FG_OFFCPU_SCHEDSTAT_ACCOUNT_H
+#define FG_OFFCPU_SCHEDSTAT_ACCOUNT_H
 
 #include "fg/offcpu/time_account.h"
 #include "fg/os/task_files.h"
@@ -19,7 +19,7 @@ struct fg_schedstat_tracker {
 
     int64_t early_delay; /* run delay that was put in the account before the totals had it */
     uint64_t wait_time;  /* when the thread was last known to be in the last sampled wait */
-    uint64_t wait_turn;  /* `totals.turns` in that wait */
+    uint64_t wait_turn;  /* `totals.timeslices` in that wait */
     uint64_t first_miss; /* the first and last polls since then that found no wait; or 0 */
     uint64_t last_miss;
     bool has_sampled_wait;

@@ -1,5 +1,5 @@
-/* Takes a run's setup and ending from the live source, and passes them through the recording. */
-#include "setup.h"
+/* Takes a run's setup and ending from the live source, and passes them through the replay file. */
+#include "run_info.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,10 +16,10 @@ static const struct fg_field setup_fields[] = {
     SETUP(facts.unit, FG_FIELD_TEXT),
     SETUP(facts.rate),
     SETUP(facts.period),
-    SETUP(facts.lacks_room),
+    SETUP(facts.has_shrunk_buffers),
     SETUP(facts.sees_kernel),
     SETUP(facts.choice, .highest = FG_BACKEND_COUNT - 1),
-    SETUP(facts.time, .highest = FG_MODE_WALL),
+    SETUP(facts.recorded_time, .highest = FG_MODE_WALL),
     SETUP(facts.unsampled_cause, FG_FIELD_TEXT),
     SETUP(command, FG_FIELD_TEXT),
     SETUP(cpus),
@@ -50,7 +50,7 @@ static bool has_reader(const struct fg_record_options *options)
 }
 
 struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_source *source,
-                            struct fg_recording *recording)
+                            struct fg_replay_file *replay)
 {
     struct fg_setup setup = {0};
     if (source)
@@ -67,25 +67,25 @@ struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_s
             .is_wide = fg_scope_is_wide(&options->source.scope),
             .has_reader = has_reader(options),
         };
-    fg_recording_fields(recording, (struct fg_question){FG_ASK_SETUP}, &setup, setup_fields,
-                        FG_COUNT(setup_fields));
+    fg_replay_file_fields(replay, (struct fg_question){FG_ASK_SETUP}, &setup, setup_fields,
+                          FG_COUNT(setup_fields));
     return setup;
 }
 
 struct fg_ending fg_ending_of(const struct fg_record_options *options, struct fg_source *source,
-                              struct fg_recording *recording, struct fg_map *children,
+                              struct fg_replay_file *replay, struct fg_map *children,
                               struct fg_error *error)
 {
     struct fg_ending ending = {0};
-    /* A source that polls sees no forks. */
+    /* A source that polls may have missed the forks of the orphans that we adopted. */
     if (options->source.launch)
         fg_add_living_orphans(options->source.launch, children);
     ending.living_children = children->entries.count;
     if (source)
         ending.is_whole = fg_source_finish(source, &ending.totals, error);
     else
-        fg_error_set(error, 0, "the source failed while this recording was being saved");
-    fg_recording_fields(recording, (struct fg_question){FG_ASK_ENDING}, &ending, ending_fields,
-                        FG_COUNT(ending_fields));
+        fg_error_set(error, 0, "the source failed while this replay file was being saved");
+    fg_replay_file_fields(replay, (struct fg_question){FG_ASK_ENDING}, &ending, ending_fields,
+                          FG_COUNT(ending_fields));
     return ending;
 }

@@ -1,6 +1,6 @@
 /* Walks frame pointers beyond the copy of a stack. A frame record is the caller's frame pointer
  * followed by the return address. */
-#include "fg/agent/chain.h"
+#include "fg/agent/frame_pointers.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -1,11 +1,11 @@
-/* A recording: the events of a run of fg-record, and every answer that its target gave. Replaying
+/* A replay file: the events of a run of fg-record, and every answer that its target gave. Replaying
  * one gives the same samples, byte for byte, with no process and no privilege.
  *
- * The functions that take a value are called at the same places whether a recording is being saved,
- * is being replayed, or is NULL. When saving, they store the live value and return it. When
+ * The functions that take a value are called at the same places whether a replay file is being
+ * saved, is being replayed, or is NULL. When saving, they store the live value and return it. When
  * replaying, they ignore it and return the stored one. With NULL, they just return it. */
-#ifndef FG_TARGET_RECORDING_H
-#define FG_TARGET_RECORDING_H
+#ifndef FG_TARGET_REPLAY_FILE_H
+#define FG_TARGET_REPLAY_FILE_H
 
 #include <stddef.h>
 
@@ -13,9 +13,9 @@
 #include "fg/base/span.h"
 #include "fg/event/event.h"
 
-struct fg_recording;
+struct fg_replay_file;
 
-/* The numbers are stored in recordings, so add a new one at the end. */
+/* The numbers are stored in replay files, so add a new one at the end. */
 enum fg_question_kind {
     FG_ASK_NEXT_EVENT,
     FG_ASK_EVENT_DATA,
@@ -45,34 +45,34 @@ struct fg_question {
 };
 
 /* Starts to save one. It holds stack memory, so the file is a new one, with mode 0600. */
-struct fg_recording *fg_recording_create(const char *path, struct fg_error *error);
+struct fg_replay_file *fg_replay_file_create(const char *path, struct fg_error *error);
 
 /* Starts to replay one. */
-struct fg_recording *fg_recording_open(const char *path, struct fg_error *error);
-void fg_recording_destroy(struct fg_recording *recording);
+struct fg_replay_file *fg_replay_file_open(const char *path, struct fg_error *error);
+void fg_replay_file_destroy(struct fg_replay_file *replay);
 
-bool fg_is_replaying(const struct fg_recording *recording);
+bool fg_is_replaying(const struct fg_replay_file *replay);
 
 /* Marks it as failed, unless it is already. No events are replayed after that. */
-void fg_recording_fail(struct fg_recording *recording, const char *cause);
+void fg_replay_file_fail(struct fg_replay_file *replay, const char *cause);
 
 /* Fails if anything could not be written or read, or if a needed answer was not stored. A
  * question with no stored answer gets zeros. */
-bool fg_recording_check(struct fg_recording *recording, struct fg_error *error);
+bool fg_replay_file_check(struct fg_replay_file *replay, struct fg_error *error);
 
 /* The next event, or NULL for the end. A replayed one lasts until the next call. */
-const struct fg_event *fg_recording_event(struct fg_recording *recording,
-                                          const struct fg_event *event);
+const struct fg_event *fg_replay_file_event(struct fg_replay_file *replay,
+                                            const struct fg_event *event);
 
 /* Replayed bytes last until the next event, and are aligned for any type. */
-struct fg_span fg_recording_bytes(struct fg_recording *recording, struct fg_question question,
-                                  struct fg_span bytes);
-uint64_t fg_recording_number(struct fg_recording *recording, struct fg_question question,
-                             uint64_t number);
+struct fg_span fg_replay_file_bytes(struct fg_replay_file *replay, struct fg_question question,
+                                    struct fg_span bytes);
+uint64_t fg_replay_file_number(struct fg_replay_file *replay, struct fg_question question,
+                               uint64_t number);
 
-/* `text` may be NULL. A replayed text lasts as long as the recording. */
-const char *fg_recording_text(struct fg_recording *recording, struct fg_question question,
-                              const char *text);
+/* `text` may be NULL. A replayed text lasts as long as the replay file. */
+const char *fg_replay_file_text(struct fg_replay_file *replay, struct fg_question question,
+                                const char *text);
 
 enum fg_field_type {
     FG_FIELD_NUMBER,
@@ -94,8 +94,8 @@ struct fg_field {
     }
 
 /* Stores the listed members of `object`, or overwrites them when replaying. A number that is added
- * at the end of a list is 0 in older recordings. */
-void fg_recording_fields(struct fg_recording *recording, struct fg_question question, void *object,
-                         const struct fg_field *fields, size_t count);
+ * at the end of a list is 0 in older replay files. */
+void fg_replay_file_fields(struct fg_replay_file *replay, struct fg_question question, void *object,
+                           const struct fg_field *fields, size_t count);
 
 #endif

@@ -1,13 +1,13 @@
 /* Joins the process handle, the perf map and the JVM's attach protocol, which act on the live
- * system, to the recording. After each call, the state that they have reached is stored or
+ * system, to the replay file. After each call, the state that they have reached is stored or
  * replayed. */
-#include "fg/target/jit_map.h"
+#include "fg/target/jit_queries.h"
 
-#include "hotspot.h"
 #include "jvm_attach.h"
+#include "jvm_attach_check.h"
 
 struct fg_jit_map {
-    struct fg_recording *recording;
+    struct fg_replay_file *replay;
     pid_t pid;
     struct fg_jit_map_state state;
 
@@ -49,17 +49,17 @@ static void exchange_state(struct fg_jit_map *map)
             .asked_time = map->attach.asked_time,
             .mapped_time = map->attach.mapped_time,
         };
-    fg_recording_fields(map->recording, question_about(map, FG_ASK_JIT_STATE), &map->state, fields,
-                        FG_COUNT(fields));
+    fg_replay_file_fields(map->replay, question_about(map, FG_ASK_JIT_STATE), &map->state, fields,
+                          FG_COUNT(fields));
 }
 
 struct fg_jit_map *fg_jit_map_open(struct fg_target *target, const struct fg_event *event,
                                    uint64_t earliest)
 {
     struct fg_jit_map *map = FG_NEW(struct fg_jit_map);
-    map->recording = fg_target_recording(target);
+    map->replay = fg_target_replay_file(target);
     map->pid = event->pid;
-    map->is_live = !fg_is_replaying(map->recording);
+    map->is_live = !fg_is_replaying(map->replay);
     if (map->is_live) {
         fg_handle_open(&map->process, event, earliest);
         fg_perf_map_init(&map->file, &map->process);
@@ -117,14 +117,14 @@ const char *fg_jit_map_find(struct fg_jit_map *map, uint64_t address, uint64_t *
     const struct fg_code_range *code =
         map->is_live ? fg_code_table_find(&map->file.code, address) : NULL;
     struct fg_question question = {FG_ASK_JIT_NAME, (uint64_t)map->pid, address};
-    *start = fg_recording_number(map->recording, question, code ? code->entry : 0);
-    return fg_recording_text(map->recording, question, code ? code->name : NULL);
+    *start = fg_replay_file_number(map->replay, question, code ? code->entry : 0);
+    return fg_replay_file_text(map->replay, question, code ? code->name : NULL);
 }
 
 static void exchange_options(struct fg_jit_map *map, struct fg_buffer *options)
 {
-    struct fg_span text = fg_recording_bytes(
-        map->recording, question_about(map, FG_ASK_JIT_OPTIONS), fg_buffer_span(options));
+    struct fg_span text = fg_replay_file_bytes(map->replay, question_about(map, FG_ASK_JIT_OPTIONS),
+                                               fg_buffer_span(options));
     if (!map->is_live) {
         options->count = 0;
         fg_buffer_add(options, text);

@@ -1,7 +1,7 @@
 /* Inspects another process's descriptor. The type of its file comes from /proc. The settings of a
  * socket or terminal are read from a duplicate made with pidfd_getfd. Where that call is refused,
  * as in most containers, getsockopt or ioctl is injected into the stopped thread instead. */
-#include "remote_file.h"
+#include "tracee_fd.h"
 
 #include <fcntl.h>
 #include <linux/major.h>

@@ -8,9 +8,9 @@
  * Nor is there a way to see whether the stop caused the short count. If it did not, the further
  * call meets the same end of file, error or signal, and the count stays as it was.
  *
- * transfer_rules.c decides how many bytes are missing. This file builds the calls that move them,
+ * short_io_rules.c decides how many bytes are missing. This file builds the calls that move them,
  * reading the thread's iovec and msghdr structures with its own word size. */
-#include "transfer.h"
+#include "short_io.h"
 
 #include <limits.h>
 #include <sys/socket.h>

@@ -1,11 +1,11 @@
 /* What the loop knows of a run besides its events: how it was set up, and how its source ended. A
- * recording starts with the first and ends with the second. */
-#ifndef FG_RECORD_SETUP_H
-#define FG_RECORD_SETUP_H
+ * replay file starts with the first and ends with the second. */
+#ifndef FG_RECORD_RUN_INFO_H
+#define FG_RECORD_RUN_INFO_H
 
 #include "fg/record/options.h"
 #include "fg/source/source.h"
-#include "fg/target/recording.h"
+#include "fg/target/replay_file.h"
 
 struct fg_setup {
     struct fg_source_facts facts;
@@ -27,14 +27,14 @@ struct fg_ending {
     bool is_whole;            /* the source did not fail */
 };
 
-/* The run starts now. `source` is NULL if `recording` is being replayed. */
+/* The run starts now. `source` is NULL if `replay` is being replayed. */
 struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_source *source,
-                            struct fg_recording *recording);
+                            struct fg_replay_file *replay);
 
 /* After the last event. `children` are those whose fork was seen and whose exit was not. Unless the
  * ending is whole, `error` says why. */
 struct fg_ending fg_ending_of(const struct fg_record_options *options, struct fg_source *source,
-                              struct fg_recording *recording, struct fg_map *children,
+                              struct fg_replay_file *replay, struct fg_map *children,
                               struct fg_error *error);
 
 #endif

@@ -2,7 +2,7 @@
  * pool is divided among the sampled waits of such lengths, in proportion to the time that each
  * represents: its length over its probability of being sampled. A wait belongs in part to the two
  * pools nearest to its length, so a small error in a length moves little time. */
-#include "wait_pools.h"
+#include "wait_buckets.h"
 
 #include "fg/base/number.h"
 

@@ -1,7 +1,7 @@
 /* The part of the target that names JIT code: a process's /tmp/perf-PID.map, and the JVM that
  * writes one on request. Nothing here waits for the process. */
-#ifndef FG_TARGET_JIT_MAP_H
-#define FG_TARGET_JIT_MAP_H
+#ifndef FG_TARGET_JIT_QUERIES_H
+#define FG_TARGET_JIT_QUERIES_H
 
 #include "fg/target/target.h"
 
