@@ -23,10 +23,9 @@
 struct reader {
     struct fg_tracer tracer;
     bool is_open;
-    struct fg_buffer open_map;
+    struct fg_span open_map;
 
-    bool has_map;
-    struct fg_buffer map; /* the one that is read */
+    struct fg_span map; /* the one that is read; empty until it is chosen */
     struct fg_strings other_maps;
     struct fg_strings unweighted_maps; /* keyed by stacks, with values that are no numbers */
 };
@@ -43,12 +42,10 @@ static bool parse_opening(struct fg_span line, struct fg_span *map, struct fg_sp
 /* Splits a line that ends a key at its "]:". */
 static bool parse_closing(struct fg_span *keys, struct fg_span *value)
 {
-    struct fg_span before = *keys;
-    for (const char *colon; (colon = fg_span_find_last(before, ':'));) {
-        before = fg_span_between(before.bytes, colon);
-        if (fg_span_ends_with(before, "]")) {
-            *value = fg_span_trim(fg_span_drop(*keys, before.length + 1));
-            *keys = fg_span_take(before, before.length - 1);
+    for (struct fg_span before = *keys; fg_text_cut_last(&before, ':', NULL);) {
+        if (fg_text_strip(&before, "]")) {
+            *value = fg_span_trim(fg_span_drop(*keys, before.length + strlen("]:")));
+            *keys = before;
             return true;
         }
     }
@@ -87,15 +84,14 @@ static bool parse_build_id(struct fg_span text, struct fg_frame_text *frame)
  * only an inlined frame lacks. */
 static struct fg_span take_source(struct fg_span *text, bool is_inlined)
 {
-    const char *end = text->bytes + text->length;
-    const char *colon = fg_span_find_last(*text, ':');
-    uint64_t number;
-    if (!colon || !fg_parse_decimal(fg_span_between(colon + 1, end), &number))
+    struct fg_span whole = *text;
+    struct fg_span before = whole;
+    if (!fg_is_decimal(fg_text_cut_number(&before, ":", "")))
         return (struct fg_span){0};
-    for (const char *at = text->bytes + 1; at < colon; at++) {
-        if (*at == '@' && (is_inlined || fg_has_offset(fg_span_between(text->bytes, at)))) {
-            *text = fg_span_between(text->bytes, at);
-            return fg_span_base_name(fg_span_between(at + 1, end));
+    for (size_t i = 1; i < before.length; i++) {
+        if (whole.bytes[i] == '@' && (is_inlined || fg_has_offset(fg_span_take(whole, i)))) {
+            text->length = i;
+            return fg_span_base_name(fg_span_drop(whole, i + 1));
         }
     }
     return (struct fg_span){0};
@@ -103,6 +99,7 @@ static struct fg_span take_source(struct fg_span *text, bool is_inlined)
 
 static struct fg_frame_text parse_frame(struct fg_tracer *tracer, struct fg_span line)
 {
+    (void)tracer;
     struct fg_frame_text frame;
     struct fg_span text = fg_span_trim(line);
     uint64_t number;
@@ -121,8 +118,7 @@ static struct fg_frame_text parse_frame(struct fg_tracer *tracer, struct fg_span
     frame.is_inlined = is_inlined;
     if (address.length > 0)
         frame.address = address;
-    if (tracer->text.sink->options->shows_source)
-        frame.source = source;
+    frame.source = source;
     return frame;
 }
 
@@ -144,10 +140,8 @@ static bool is_certain_frame(struct fg_span line)
 static bool is_attach_line(struct fg_span line)
 {
     struct fg_span verb = fg_span_word(&line);
-    uint64_t count;
     return (fg_span_is(verb, "Attaching") || fg_span_is(verb, "Attached")) &&
-           fg_parse_decimal(fg_span_word(&line), &count) &&
-           fg_span_starts_with(fg_span_word(&line), "probe");
+           fg_is_decimal(fg_span_word(&line)) && fg_span_starts_with(fg_span_word(&line), "probe");
 }
 
 /* Looks for an entry keyed by a stack. Output with none is recognised too, so that the error can
@@ -194,8 +188,8 @@ static struct fg_span bare_label(struct fg_span label)
                  (label.bytes[i] == ')' || label.bytes[i] == '}');
     for (; depth > 0 && (fg_text_skip(&label, "(") || fg_text_skip(&label, "{")); depth--)
         label = fg_span_trim(label);
-    for (; depth < 0 && (fg_span_ends_with(label, ")") || fg_span_ends_with(label, "}")); depth++)
-        label = fg_span_trim(fg_span_take(label, label.length - 1));
+    for (; depth < 0 && (fg_text_strip(&label, ")") || fg_text_strip(&label, "}")); depth++)
+        label = fg_span_trim(label);
     struct fg_span member = label;
     struct fg_span value;
     if (fg_text_skip(&member, ".") && fg_text_cut(&member, " =", &value) &&
@@ -204,42 +198,33 @@ static struct fg_span bare_label(struct fg_span label)
     return fg_span_trim(label);
 }
 
-/* Maps measure different things, so only one is read. */
-static bool select_map(struct reader *reader, struct fg_span map)
-{
-    const char *wanted = reader->tracer.text.sink->options->event;
-    bool is_wanted = !wanted || fg_span_is(map, wanted) || fg_span_is(fg_span_drop(map, 1), wanted);
-    if (!reader->has_map && is_wanted) {
-        fg_buffer_add(&reader->map, map);
-        reader->has_map = true;
-    }
-    if (fg_span_equals(map, fg_buffer_span(&reader->map)))
-        return true;
-    fg_strings_intern(&reader->other_maps, map);
-    return false;
-}
-
 static bool read_value(struct reader *reader, struct fg_span value)
 {
     struct fg_tracer *tracer = &reader->tracer;
-    struct fg_span map = fg_buffer_span(&reader->open_map);
     bool is_negative = fg_text_skip(&value, "-");
-    bool is_chosen = fg_span_equals(map, fg_buffer_span(&reader->map));
-    uint64_t count;
-    bool is_number = fg_parse_decimal(value, &count);
     if (value.length == 0 && fg_input_is_unterminated(tracer->text.input)) {
         reader->is_open = true;
         return true;
     }
-    if (is_number)
-        is_chosen = select_map(reader, map);
-    else if (!is_chosen)
-        fg_strings_intern(&reader->unweighted_maps, map);
+
+    /* Maps measure different things, so only one is read. */
+    struct fg_span map = reader->open_map;
+    const char *wanted = tracer->text.sink->options->event;
+    uint64_t count;
+    bool is_number = fg_parse_decimal(value, &count);
+    if (is_number && reader->map.length == 0 &&
+        (!wanted || fg_span_is(map, wanted) || fg_span_is(fg_span_drop(map, 1), wanted)))
+        reader->map = map;
+    bool is_chosen = fg_span_equals(map, reader->map);
     if (is_chosen && is_number && !is_negative)
         return fg_tracer_add_entry(tracer, count);
+
     fg_tracer_clear_entry(tracer);
-    return !is_chosen ||
-           fg_text_skip_line(&tracer->text,
+    if (!is_chosen) {
+        fg_strings_intern(is_number ? &reader->other_maps : &reader->unweighted_maps, map);
+        return true;
+    }
+    return fg_text_skip_line(&tracer->text,
                              is_number ? "the value of this stack is negative"
                                        : "the value of this stack is not a count or a sum");
 }
@@ -261,12 +246,11 @@ static bool read_opening(struct reader *reader, struct fg_span map, struct fg_sp
         return false;
     fg_tracer_clear_entry(&reader->tracer);
     reader->is_open = false;
-    if (!opens_stack(keys) && !has_empty_stack(keys) &&
-        !fg_span_equals(map, fg_buffer_span(&reader->map))) {
+    if (!opens_stack(keys) && !has_empty_stack(keys) && !fg_span_equals(map, reader->map)) {
         reader->tracer.text.is_partial |= !fg_span_find(keys, "]:");
         return true;
     }
-    fg_text_store(&reader->open_map, map);
+    reader->open_map = fg_text_copy(&reader->tracer.text, map);
     return read_keys(reader, keys);
 }
 
@@ -282,7 +266,7 @@ static bool read_line(void *state, struct fg_span line)
 
     /* Between entries a script can print anything. */
     if (!reader->is_open || text.length == 0) {
-        if (text.length > 0 && fg_span_find(text, "WARNING: Map full"))
+        if (fg_span_find(text, "WARNING: Map full"))
             fg_tracer_show_warning(&reader->tracer, text);
         struct fg_span value;
         if (follows_stack(line) && parse_closing(&text, &value) && value.length > 0)
@@ -305,15 +289,14 @@ static void report_other_maps(struct reader *reader)
     const char *others = fg_add_list(&other_text, &reader->other_maps, SIZE_MAX);
     const char *unweighted = fg_add_list(&unweighted_text, &reader->unweighted_maps, SIZE_MAX);
 
-    if (reader->has_map && !sink->options->event) {
-        if (others[0])
+    if (reader->map.length > 0) {
+        if (others[0] && !sink->options->event)
             fg_sink_log(sink, "kept the map %s and left out %s; choose with --event",
-                        fg_buffer_text(&reader->map), others);
-        if (unweighted[0])
+                        reader->map.bytes, others);
+        if (unweighted[0] && !sink->options->event)
             fg_sink_log(sink, "left out %s, whose values are not counts or sums", unweighted);
-    }
-    if (reader->has_map)
         return;
+    }
     if (others[0])
         fg_buffer_printf(&sink->why_empty, "no map %s has stacks with counts; these do: %s",
                          sink->options->event, others);
@@ -334,14 +317,12 @@ static bool read_bpftrace(struct fg_sink *sink, struct fg_input *input, struct f
                                        .depth_limit = FG_BPF_DEPTH_LIMIT}};
     struct fg_text_reader *text = &reader.tracer.text;
     bool is_done = fg_text_read_lines(text, read_line, &reader);
-    text->is_partial |= reader.is_open || text->lacks_count;
+    text->is_partial |= reader.is_open;
     is_done = is_done && fg_tracer_end_part(&reader.tracer);
     if (is_done)
         report_other_maps(&reader);
     fg_strings_deinit(&reader.other_maps);
     fg_strings_deinit(&reader.unweighted_maps);
-    fg_buffer_deinit(&reader.map);
-    fg_buffer_deinit(&reader.open_map);
     fg_tracer_deinit(&reader.tracer);
     return is_done;
 }

@@ -1,6 +1,8 @@
 /* Looks through the start of an input, line by line, for the functions that recognise formats. */
 #include "fg/format/format.h"
 
+#include "text/scan.h"
+
 bool fg_head_next_line(struct fg_head *head, struct fg_span *line)
 {
     if (head->bytes.length == 0)
@@ -8,8 +10,7 @@ bool fg_head_next_line(struct fg_head *head, struct fg_span *line)
     if (!head->is_all && !memchr(head->bytes.bytes, '\n', head->bytes.length))
         return false;
     *line = fg_span_split(&head->bytes, '\n');
-    if (fg_span_ends_with(*line, "\r"))
-        line->length--;
+    fg_text_strip(line, "\r");
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include "fg/base/demangle.h"
 #include "fg/base/input.h"
 #include "fg/format/name.h"
+#include "text/scan.h"
 
 void fg_frame_set_deinit(struct fg_frame_set *set)
 {
@@ -94,9 +95,8 @@ static struct fg_unsymbolized *count_unsymbolized(struct fg_frame_set *set, stru
 static bool is_mangled(struct fg_span symbol)
 {
     /* DTrace puts the module first. */
-    const char *tick = fg_span_find_last(symbol, '`');
-    if (tick)
-        symbol = fg_span_between(tick + 1, symbol.bytes + symbol.length);
+    struct fg_span module = symbol;
+    fg_text_cut_last(&module, '`', &symbol);
     FG_AUTO_BUFFER struct fg_buffer readable = {0};
     return fg_demangle(symbol, &readable);
 }
@@ -152,8 +152,7 @@ static struct fg_span key_of(struct fg_frame_set *set, const struct fg_frame_tex
     fg_buffer_add(key, text->source);
     if (text->symbol.length == 0) {
         fg_buffer_add_byte(key, '\n');
-        fg_buffer_add(key, module_name(text));
-        fg_buffer_add_byte(key, '\n');
+        fg_add_line(key, module_name(text));
         if (set->options->shows_addresses)
             fg_buffer_add(key, text->address);
     }

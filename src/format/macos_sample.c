@@ -31,10 +31,8 @@ struct reader {
     bool has_skipped;     /* a line since the last node */
     size_t skipped_least; /* of the columns of those lines that are within the thread */
     size_t skipped_last;
-    struct fg_buffer process;
-    struct fg_buffer pid;
-    struct fg_buffer thread;
-    struct fg_buffer tid;
+    struct fg_span process;
+    struct fg_thread_text thread;
 };
 
 static bool is_title_or_heading(struct fg_span line)
@@ -56,8 +54,8 @@ static void read_title(struct reader *reader, struct fg_span name)
     struct fg_span rest;
     if (!fg_text_cut(&name, " (pid ", &pid) || !fg_text_cut(&pid, ") every ", &rest))
         return;
-    fg_text_store(&reader->process, name);
-    fg_text_store(&reader->pid, pid);
+    reader->process = fg_text_copy(&reader->text, name);
+    reader->thread.pid = fg_text_copy(&reader->text, pid);
     fg_facts_set(&reader->text.facts, "command", name);
     uint64_t interval;
     if (fg_parse_decimal(fg_span_word(&rest), &interval) && interval > 0 &&
@@ -69,16 +67,14 @@ static void read_title(struct reader *reader, struct fg_span name)
 /* "2026-03-01 13:00:00.000 +0100" */
 static void read_date(struct reader *reader, struct fg_span date)
 {
-    const char *space = fg_span_find_last(date, ' ');
-    if (!space)
+    struct fg_span zone;
+    if (!fg_text_cut_last(&date, ' ', &zone))
         return;
-    struct fg_span zone = fg_span_between(space + 1, date.bytes + date.length);
     bool is_east = fg_text_skip(&zone, "+");
     uint64_t time;
     uint64_t digits;
     if ((!is_east && !fg_text_skip(&zone, "-")) || zone.length != strlen("hhmm") ||
-        !fg_parse_decimal(zone, &digits) ||
-        !fg_parse_utc(fg_span_between(date.bytes, space), &time))
+        !fg_parse_decimal(zone, &digits) || !fg_parse_utc(date, &time))
         return;
     uint64_t offset = (digits / 100 * 60 + digits % 100) * 60 * FG_SECOND;
     fg_set_start_fact(&reader->text.facts, is_east ? time - offset : time + offset);
@@ -94,10 +90,10 @@ static void read_thread(struct reader *reader, struct fg_span text)
     if (!fg_text_cut(&text, ": ", &name) && fg_text_cut(&queue, ": ", &name))
         fg_text_cut(&name, "  (", NULL);
     if (name.length == 0)
-        name = reader->process.count > 0 ? fg_buffer_span(&reader->process) : fg_span_of("Thread");
+        name = reader->process.length > 0 ? reader->process : fg_span_of("Thread");
     fg_text_skip(&text, THREAD_PREFIX);
-    fg_text_store(&reader->thread, fg_span_trim(name));
-    fg_text_store(&reader->tid, fg_span_word(&text));
+    reader->thread.name = fg_text_copy(&reader->text, fg_span_trim(name));
+    reader->thread.tid = fg_text_copy(&reader->text, fg_span_word(&text));
 }
 
 static const struct fg_named_frame *name_frame(struct fg_sink *sink, struct fg_span text)
@@ -110,9 +106,7 @@ static const struct fg_named_frame *name_frame(struct fg_sink *sink, struct fg_s
             frame.source = fg_span_trim(source);
     }
     if (fg_text_cut(&text, "  (in ", &frame.module)) {
-        const char *bracket = fg_span_find_last(frame.module, ')');
-        if (bracket)
-            frame.module = fg_span_between(frame.module.bytes, bracket);
+        fg_text_cut_last(&frame.module, ')', NULL);
         if (fg_span_is(frame.module, "<unknown binary>"))
             frame.module.length = 0;
     }
@@ -125,14 +119,12 @@ static const struct fg_named_frame *name_frame(struct fg_sink *sink, struct fg_s
  * children. */
 static bool close_nodes(struct reader *reader, size_t column)
 {
-    struct fg_thread_text thread = {fg_buffer_span(&reader->thread), fg_buffer_span(&reader->pid),
-                                    fg_buffer_span(&reader->tid)};
     while (reader->path.count > 0 && FG_ARRAY_LAST(&reader->path).column >= column) {
         uint64_t self = FG_ARRAY_LAST(&reader->path).self;
         struct fg_sink_sample sample = {.weight = fg_weight_of(self), .observations = self};
         for (size_t i = reader->path.count - 1; self > 0 && i > 0; i--)
             FG_ARRAY_PUSH(&reader->text.frames, reader->path.items[i].frame);
-        if (self > 0 && !fg_text_add(&reader->text, &thread, sample))
+        if (self > 0 && !fg_text_add(&reader->text, &reader->thread, sample))
             return false;
         reader->path.count--;
     }
@@ -221,7 +213,7 @@ static bool read_node(struct reader *reader, struct fg_span line)
         return read_frame(reader, node, text);
     if (!fg_span_starts_with(text, THREAD_PREFIX)) {
         /* malloc_history, leaks and filtercalltree draw other things under the same heading. */
-        if (reader->thread.count == 0 && !reader->has_skipped)
+        if (reader->thread.name.length == 0 && !reader->has_skipped)
             return fail_graph(reader, "this call graph does not start with a thread, as that of "
                                       "macOS's sample does");
         return skip_node(reader, column, "neither a thread nor a frame of one");
@@ -246,7 +238,7 @@ static bool end_graph(struct reader *reader)
         return false;
     reader->path.count = 0;
     reader->has_skipped = false;
-    reader->thread.count = 0;
+    reader->thread.name.length = 0;
     reader->is_in_graph = false;
     return fg_text_end_part(&reader->text);
 }
@@ -258,13 +250,11 @@ static bool read_line(void *state, struct fg_span line)
     if (reader->is_in_graph) {
         if (fg_input_is_unterminated(reader->text.input))
             return true;
-        bool is_heading =
-            is_title_or_heading(line) || fg_span_starts_with(line, "Total number in stack");
-        if (text.length == 0 || fg_span_starts_with(line, "Total number in stack"))
-            reader->has_ended = true;
+        bool is_next_section = fg_span_starts_with(line, "Total number in stack");
+        reader->has_ended |= text.length == 0 || is_next_section;
         if (text.length == 0)
             return true;
-        if (!is_heading && (fg_text_indent(line) > 0 || !reader->has_ended)) {
+        if (!is_title_or_heading(line) && (fg_text_indent(line) > 0 || !reader->has_ended)) {
             reader->has_ended = false;
             return read_node(reader, line);
         }
@@ -292,10 +282,6 @@ static bool read_sample(struct fg_sink *sink, struct fg_input *input, struct fg_
     if (!reader.has_graph)
         fg_buffer_add_text(&sink->why_empty, "the report has no \"" GRAPH_HEADING "\" section");
     FG_ARRAY_FREE(&reader.path);
-    fg_buffer_deinit(&reader.process);
-    fg_buffer_deinit(&reader.pid);
-    fg_buffer_deinit(&reader.thread);
-    fg_buffer_deinit(&reader.tid);
     fg_text_reader_deinit(&reader.text);
     return is_done;
 }

@@ -9,6 +9,8 @@
 #define RUST_HASH_DIGITS 16
 #define RUST_HASH_LENGTH (sizeof("::h") - 1 + RUST_HASH_DIGITS)
 
+static const char *const qualifiers[] = {" const", " volatile", " &&", " &", " noexcept"};
+
 static void replace_bytes(struct fg_buffer *name, size_t start, bool replaces_blanks)
 {
     for (size_t i = start; i < name->count; i++) {
@@ -53,14 +55,6 @@ struct fg_span fg_split_inlined(struct fg_span *rest)
     return whole;
 }
 
-static struct fg_span skip_qualifiers(struct fg_span text)
-{
-    static const char *const qualifiers[] = {" const", " volatile", " &&", " &", " noexcept"};
-    for (size_t i = 0; i < FG_COUNT(qualifiers); i++)
-        fg_text_skip(&text, qualifiers[i]);
-    return text;
-}
-
 /* Whether `text`, after an argument list, is a suffix that distinguishes functions and must
  * stay. */
 static bool is_suffix(struct fg_span text)
@@ -72,31 +66,24 @@ static bool is_suffix(struct fg_span text)
             fg_span_starts_with(text, "_["));
 }
 
-/* The last outermost pair of parentheses; `close` is the symbol's length if it is never closed. */
-static bool find_last_parentheses(struct fg_span symbol, size_t *open, size_t *close)
-{
-    size_t depth = 0;
-    bool is_found = false;
-    for (size_t i = 0; i < symbol.length; i++) {
-        if (symbol.bytes[i] == '(' && depth++ == 0) {
-            *open = i;
-            *close = symbol.length;
-            is_found = true;
-        } else if (symbol.bytes[i] == ')' && depth > 0 && --depth == 0) {
-            *close = i;
-        }
-    }
-    return is_found;
-}
-
 /* Splits `symbol` around its final argument list, if it has one. */
 static bool split_arguments(struct fg_span symbol, struct fg_span *function, struct fg_span *suffix)
 {
-    size_t open = 0;
-    size_t close = 0;
     if (fg_span_starts_with(symbol, "RegExp") && !fg_span_find(symbol, "::"))
         return false;
-    if (!find_last_parentheses(symbol, &open, &close) || open == 0)
+
+    /* The last outermost pair of parentheses, which may never be closed. */
+    size_t open = 0;
+    size_t close = 0;
+    for (size_t i = 0, depth = 0; i < symbol.length; i++) {
+        if (symbol.bytes[i] == '(' && depth++ == 0) {
+            open = i;
+            close = symbol.length;
+        } else if (symbol.bytes[i] == ')' && depth > 0 && --depth == 0) {
+            close = i;
+        }
+    }
+    if (open == 0)
         return false;
 
     struct fg_span before = fg_span_take(symbol, open);
@@ -106,7 +93,10 @@ static bool split_arguments(struct fg_span symbol, struct fg_span *function, str
         return false;
 
     struct fg_span after = fg_span_drop(symbol, FG_MIN(close + 1, symbol.length));
-    after = fg_is_java_descriptor(after) ? fg_span_take(after, 0) : skip_qualifiers(after);
+    if (fg_is_java_descriptor(after))
+        after.length = 0;
+    for (size_t i = 0; i < FG_COUNT(qualifiers); i++)
+        fg_text_skip(&after, qualifiers[i]);
     if (after.length > 0 && !is_suffix(after))
         return false;
     *function = before;
@@ -164,13 +154,12 @@ static bool finish_rust_demangling(struct fg_span symbol, struct fg_buffer *name
  * after a system demangler. */
 static struct fg_span without_llvm_number(struct fg_span symbol)
 {
-    const char *mark = fg_span_find(symbol, ".llvm.");
-    if (!mark || mark == symbol.bytes)
+    struct fg_span function = symbol;
+    struct fg_span number;
+    if (!fg_text_cut(&function, ".llvm.", &number) || function.length == 0)
         return symbol;
-    struct fg_span function = fg_span_between(symbol.bytes, mark);
     if (function.length > strlen(" (") && fg_text_strip(&function, " ("))
         return function;
-    struct fg_span number = fg_span_drop(symbol, function.length + strlen(".llvm."));
     return fg_span_is_digits(number) ? function : symbol;
 }
 

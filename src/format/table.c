@@ -3,7 +3,6 @@
  * formats that are refused are in json/, since telling them apart needs a parser. */
 #include "fg/format/table.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 
 #include "fg/profile/folded.h"
@@ -27,6 +26,7 @@ static const struct fg_format *const formats[] = {
 #define LINES_SEARCHED 100
 #define LONGEST_LINE 256
 
+/* When a refused format is looked for. */
 enum stage {
     FIRST,  /* a reader would mistake some of its lines for its own format */
     BEFORE, /* between two readers, in the order of `formats` */
@@ -64,41 +64,34 @@ static bool is_bpftrace_message(struct fg_span line)
     return fg_span_is(line, "attached_probes") || fg_span_starts_with(rest, "\"data\": {\"@");
 }
 
-/* DTrace's option oformat, on FreeBSD, puts a list "probes" in an element "dtrace", with or without
- * blanks. */
-static bool is_structured_dtrace(struct fg_head head)
+/* Whether `text` starts with `wanted`, ignoring white space. */
+static bool starts_compacted(struct fg_span text, const char *wanted)
 {
-    char start[sizeof("{\"dtrace\":{\"probes\":")];
-    size_t length = 0;
-    for (size_t i = 0; i < head.bytes.length && length < sizeof(start); i++)
-        if ((unsigned char)head.bytes.bytes[i] > ' ')
-            start[length++] = head.bytes.bytes[i];
-    struct fg_span text = {start, length};
-    return fg_span_starts_with(text, "{\"dtrace\":{\"probes\":") ||
-           fg_span_starts_with(text, "<dtrace><probes>");
+    for (size_t i = 0; i < text.length && *wanted; i++)
+        if ((unsigned char)text.bytes[i] > ' ' && text.bytes[i] != *wanted++)
+            return false;
+    return !*wanted;
 }
 
-/* Whether a line starts with `wanted`, ignoring white space after its first byte. */
-static bool has_compacted_prefix(struct fg_head head, const char *wanted)
+/* DTrace's option oformat, on FreeBSD, puts a list "probes" in an element "dtrace". */
+static bool is_structured_dtrace(struct fg_head head)
 {
-    const char *end = head.bytes.bytes + head.bytes.length;
-    for (struct fg_span rest = head.bytes; rest.length > 0; fg_span_split(&rest, '\n')) {
-        const char *next = wanted;
-        for (const char *byte = rest.bytes; *next && byte < end; byte++) {
-            if (*byte == *next)
-                next++;
-            else if (next == wanted || !isspace((unsigned char)*byte))
-                break;
-        }
-        if (!*next)
+    return starts_compacted(head.bytes, "{\"dtrace\":{\"probes\":") ||
+           starts_compacted(head.bytes, "<dtrace><probes>");
+}
+
+/* Whether an unindented line starts JSON that, without its white space, starts with `wanted`. */
+static bool has_json(struct fg_head head, const char *wanted)
+{
+    for (struct fg_span rest = head.bytes; rest.length > 0; fg_span_split(&rest, '\n'))
+        if (rest.bytes[0] == '{' && starts_compacted(rest, wanted))
             return true;
-    }
     return false;
 }
 
 static bool is_jfr_json(struct fg_head head)
 {
-    return has_compacted_prefix(head, "{\"recording\":{\"events\":[");
+    return has_json(head, "{\"recording\":{\"events\":[");
 }
 
 static bool opens_jfr_xml(struct fg_span line, struct fg_span next)
@@ -122,8 +115,7 @@ static bool starts_dumped_thread(struct fg_span line, struct fg_span next)
 
 static bool is_dump_to_file(struct fg_head head)
 {
-    return fg_head_has_pair(head, starts_dumped_thread) ||
-           has_compacted_prefix(head, "{\"threadDump\":{\"");
+    return fg_head_has_pair(head, starts_dumped_thread) || has_json(head, "{\"threadDump\":{\"");
 }
 
 /*     "main" prio=5 Id=1 RUNNABLE
@@ -134,7 +126,7 @@ static bool starts_thread_info(struct fg_span line, struct fg_span next)
     struct fg_span rest;
     if (!fg_span_starts_with(line, "\""))
         return false;
-    if (fg_text_cut_number(&line, "\" - Thread t@").length > 0)
+    if (fg_text_cut_number(&line, "\" - Thread t@", "").length > 0)
         return fg_span_starts_with(next, "java.lang.Thread.State:");
     return fg_text_cut(&line, " Id=", &rest) && fg_text_digits(&rest).length > 0 &&
            fg_dump_state(fg_span_word(&rest)) != 0 && is_java_frame(next);
@@ -235,14 +227,6 @@ static const struct refusal refusals[] = {
                "<[?]xml *<svg[ >]*", "<[?]xml *<!DOCTYPE svg*"}},
 };
 
-static bool matches_line(const struct refusal *row, const char *line)
-{
-    for (size_t i = 0; i < FG_COUNT(row->lines) && row->lines[i]; i++)
-        if (fnmatch(row->lines[i], line, 0) == 0)
-            return true;
-    return false;
-}
-
 /* The earliest line that matches decides. */
 static const struct fg_format *find_by_line(struct fg_head head, enum stage stage)
 {
@@ -253,9 +237,11 @@ static const struct fg_format *find_by_line(struct fg_head head, enum stage stag
         if (fg_folded_is_declared(line))
             return NULL;
         snprintf(text, sizeof(text), "%.*s", FG_SPAN_ARGUMENTS(line));
-        for (size_t i = 0; i < FG_COUNT(refusals); i++)
-            if (refusals[i].stage == stage && matches_line(&refusals[i], text))
-                return &refusals[i].format;
+        for (const struct refusal *row = refusals; row < refusals + FG_COUNT(refusals); row++)
+            for (size_t i = 0; row->stage == stage && i < FG_COUNT(row->lines) && row->lines[i];
+                 i++)
+                if (fnmatch(row->lines[i], text, 0) == 0)
+                    return &row->format;
     }
     return NULL;
 }
@@ -322,23 +308,6 @@ static const struct fg_format *recognise(struct fg_head head)
     return head.is_all ? find_by_line(head, LAST) : NULL;
 }
 
-static bool fail_unknown(const char *name, struct fg_head head, struct fg_error *error)
-{
-    bool is_binary = memchr(head.bytes.bytes, '\0', head.bytes.length) != NULL;
-    return fg_fail(error,
-                   "%s: %s in an unknown format; --list-formats shows those that are read, and "
-                   "--input-format reads it as one of them",
-                   name, is_binary ? "binary data" : "text");
-}
-
-static bool is_blank(struct fg_head head)
-{
-    for (struct fg_span line; fg_head_next_line(&head, &line);)
-        if (fg_span_trim(line).length > 0)
-            return false;
-    return true;
-}
-
 static bool has_only_cr_line_ends(struct fg_span text)
 {
     return text.length > 1 && !memchr(text.bytes, '\n', text.length) &&
@@ -365,10 +334,13 @@ bool fg_format_detect(struct fg_input *input, const struct fg_format **format,
                        (*format)->advice);
     if (has_only_cr_line_ends(head.bytes))
         return fg_fail(error, "%s: lines end in CR alone; convert them with tr '\\r' '\\n'", name);
-    if (*format || (head.bytes.length < HEAD_LIMIT && is_blank(head)))
+    if (*format || (head.bytes.length < HEAD_LIMIT && fg_text_has_only(head.bytes, " \t\r\n")))
         return true;
     if (head.bytes.length < HEAD_LIMIT || memchr(head.bytes.bytes, '\n', head.bytes.length))
-        return fail_unknown(name, head, error);
+        return fg_fail(error,
+                       "%s: %s in an unknown format; --list-formats shows those that are read, and "
+                       "--input-format reads it as one of them",
+                       name, fg_span_find_last(head.bytes, '\0') ? "binary data" : "text");
 
     /* Only a folded stack makes a line this long. Its weight is past the end of the head. */
     *format = &fg_format_folded;

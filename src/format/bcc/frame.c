@@ -19,9 +19,8 @@ static struct fg_span take_columns(struct fg_span *line)
     struct fg_span rest = *line;
     struct fg_span index = fg_span_word(&rest);
     bool has_hash = fg_text_skip(&index, "#");
-    uint64_t number;
     rest = fg_span_trim(rest);
-    if (fg_parse_decimal(index, &number)) {
+    if (fg_is_decimal(index)) {
         struct fg_span address = rest;
         if (fg_text_skip(&address, "[<") && fg_text_cut(&address, ">]", &rest)) {
             *line = fg_span_trim(rest);
@@ -39,12 +38,11 @@ static struct fg_span take_source(struct fg_span *line)
 {
     struct fg_span symbol = *line;
     struct fg_span place;
-    const char *colon = fg_span_find_last(*line, ':');
     uint64_t number;
-    if (!colon ||
-        !fg_parse_decimal(fg_span_between(colon + 1, line->bytes + line->length), &number) ||
+    if (!fg_parse_decimal(fg_text_cut_number(&symbol, ":", ""), &number) ||
         !fg_text_cut(&symbol, "+0x", &place))
         return (struct fg_span){0};
+    place = fg_span_between(place.bytes, line->bytes + line->length);
     fg_span_word(&place);
     line->length -= place.length;
     return number > 0 ? fg_span_base_name(fg_span_trim(place)) : (struct fg_span){0};
@@ -53,26 +51,19 @@ static struct fg_span take_source(struct fg_span *line)
 /* A module alone, which libbpf-tools prints for an address that has no symbol. */
 static bool parse_module(struct fg_span line, struct fg_frame_text *frame)
 {
-    bool is_path = fg_span_starts_with(line, "[/") && fg_span_ends_with(line, "]");
-    if (!is_path && !(fg_span_starts_with(line, "(") && fg_span_ends_with(line, ")")))
+    bool is_path = fg_span_starts_with(line, "[/") && fg_text_unwrap(&line, "[", "]");
+    if (!is_path && !(fg_text_unwrap(&line, "(", ")") && fg_has_offset(line)))
         return false;
-    struct fg_span inside = fg_span_drop(fg_span_take(line, line.length - 1), 1);
-    *frame = (struct fg_frame_text){.module = fg_parse_symbol(inside).symbol};
-    return is_path || fg_has_offset(inside);
-}
-
-struct fg_span fg_bcc_unquote(struct fg_span name)
-{
-    if (name.length >= strlen("b''") && fg_span_ends_with(name, "'") && fg_text_skip(&name, "b'"))
-        name.length--;
-    return name;
+    *frame = (struct fg_frame_text){.module = fg_parse_symbol(line).symbol};
+    return true;
 }
 
 struct fg_frame_text fg_parse_bcc_frame(struct fg_tracer *tracer, struct fg_span line)
 {
+    (void)tracer;
     struct fg_span address = take_columns(&line);
     if (line.length > strlen("b''"))
-        line = fg_bcc_unquote(line);
+        fg_text_unwrap(&line, "b'", "'");
     /* offwaketime adds an error number. */
     if (fg_span_starts_with(line, "[Missed User Stack]"))
         line.length = strlen("[Missed User Stack]");
@@ -85,7 +76,6 @@ struct fg_frame_text fg_parse_bcc_frame(struct fg_tracer *tracer, struct fg_span
         frame.symbol.length = 0;
     if (address.length > 0)
         frame.address = address;
-    if (tracer->text.sink->options->shows_source)
-        frame.source = source;
+    frame.source = source;
     return frame;
 }

@@ -4,9 +4,6 @@
 
 #include "../text/tracer.h"
 
-/* Under Python 3, some tools print a name as a bytes literal: b'read'. Removes that quoting. */
-struct fg_span fg_bcc_unquote(struct fg_span name);
-
 /* For `parse_frame` of a tracer. `line` has no blanks at either end. */
 struct fg_frame_text fg_parse_bcc_frame(struct fg_tracer *tracer, struct fg_span line);
 

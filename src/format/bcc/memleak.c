@@ -9,14 +9,9 @@
 #include "frame.h"
 
 struct reader {
-    struct fg_tracer tracer;
+    struct fg_tracer tracer; /* its pending entries are the stacks of the current report */
     uint64_t report_count;
-
-    /* The current report. Each stack is a line with its bytes, its frames, and an empty line. */
-    struct fg_buffer stacks;
-    uint64_t stack_count;
     uint64_t stack_limit;
-    bool is_open; /* frames may follow */
 };
 
 static bool parse_heading(struct fg_span line, uint64_t *limit)
@@ -46,23 +41,14 @@ static bool parse_bytes(struct fg_span line, uint64_t *bytes)
 
 static void add_frame(struct reader *reader, struct fg_span text)
 {
-    fg_buffer_add(&reader->stacks, text);
-    fg_buffer_add_byte(&reader->stacks, '\n');
-}
-
-/* A truncated line is either a frame, whose callers are then missing, or the start of a stack. */
-static void read_truncated_line(struct reader *reader, struct fg_span text)
-{
-    reader->tracer.text.is_partial = true;
-    uint64_t bytes;
-    bool starts_stack = fg_parse_decimal(fg_span_word(&text), &bytes) && !fg_span_find(text, "[");
-    if (reader->is_open && !starts_stack)
-        add_frame(reader, fg_span_of("[truncated]"));
+    if (reader->tracer.pending.count > 0)
+        fg_add_line(&FG_ARRAY_LAST(&reader->tracer.pending).lines, text);
 }
 
 static bool read_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
+    struct fg_tracer *tracer = &reader->tracer;
     fg_text_skip(&line, "^C");
     struct fg_span text = fg_span_trim(line);
     uint64_t number;
@@ -72,23 +58,21 @@ static bool read_line(void *state, struct fg_span line)
 
     if (parse_heading(text, &number)) {
         reader->report_count++;
-        reader->stacks.count = 0;
-        reader->stack_count = 0;
         reader->stack_limit = number;
-        reader->is_open = false;
+        fg_tracer_drop_pending(tracer);
     } else if (parse_bytes(text, &number)) {
-        if (reader->stack_count++ > 0)
-            fg_buffer_add_byte(&reader->stacks, '\n');
-        fg_buffer_printf(&reader->stacks, "%llu\n", (unsigned long long)number);
-        reader->is_open = true;
-    } else if (reader->tracer.text.may_be_truncated && !fg_span_ends_with(text, "]")) {
-        read_truncated_line(reader, text);
-    } else if (reader->is_open && fg_text_indent(line) > 0) {
+        FG_ARRAY_PUSH(&tracer->pending, (struct fg_tracer_key){.count = number});
+    } else if (tracer->text.may_be_truncated && !fg_span_ends_with(text, "]")) {
+        /* This is either the start of a stack, or a frame, whose callers are then missing. */
+        tracer->text.is_partial = true;
+        if (!fg_is_decimal(fg_span_word(&text)) || fg_span_find(text, "["))
+            add_frame(reader, fg_span_of("[truncated]"));
+    } else if (tracer->pending.count > 0 && fg_text_indent(line) > 0) {
         add_frame(reader,
                   fg_span_is(text, "stack information lost") ? fg_span_of("[unknown]") : text);
     } else if (reader->report_count > 0 && !fg_span_ends_with(text, " child process")) {
         /* Before the first report, memleak describes its settings. */
-        return fg_text_skip_line(&reader->tracer.text, "not a line of a memleak report");
+        return fg_text_skip_line(&tracer->text, "not a line of a memleak report");
     }
     return true;
 }
@@ -96,29 +80,21 @@ static bool read_line(void *state, struct fg_span line)
 static bool add_report(struct reader *reader)
 {
     struct fg_tracer *tracer = &reader->tracer;
-    fg_buffer_add_byte(&reader->stacks, '\n');
-    struct fg_span rest = fg_buffer_span(&reader->stacks);
-    for (uint64_t i = 0; i < reader->stack_count; i++) {
-        struct fg_span stack = fg_take_stack(&rest);
-        uint64_t bytes = 0;
-        fg_parse_decimal(fg_span_split(&stack, '\n'), &bytes);
-        fg_tracer_push_stack(tracer, stack, fg_tracer_space_of(tracer, stack) == FG_SPACE_KERNEL);
-        if (!fg_text_add(&tracer->text, &(struct fg_thread_text){0},
-                         (struct fg_sink_sample){.weight = fg_weight_of(bytes)}))
-            return false;
-    }
+    size_t stack_count = tracer->pending.count;
+    if (!fg_tracer_add_pending(tracer))
+        return false;
 
     struct fg_sink *sink = tracer->text.sink;
     if (reader->report_count > 1)
         fg_sink_log(sink, "read the last of %llu reports",
                     (unsigned long long)reader->report_count);
-    if (reader->stack_count == 0)
+    if (stack_count == 0)
         fg_buffer_add_text(&sink->why_empty, "no samples: memleak's last report has no stacks");
-    else if (reader->stack_count >= reader->stack_limit)
+    else if (stack_count >= reader->stack_limit)
         fg_sink_log(sink,
-                    "memleak lists only as many stacks as its -T allows, here %llu, so "
+                    "memleak lists only as many stacks as its -T allows, here %zu, so "
                     "others may hold memory too",
-                    (unsigned long long)reader->stack_count);
+                    stack_count);
     fg_facts_set(&tracer->text.facts, "unit", fg_span_of("bytes"));
     return fg_text_end_part(&tracer->text);
 }
@@ -130,7 +106,6 @@ static bool read_memleak(struct fg_sink *sink, struct fg_input *input, struct fg
                                        .depth_limit = FG_BPF_DEPTH_LIMIT}};
     bool is_done =
         fg_text_read_lines(&reader.tracer.text, read_line, &reader) && add_report(&reader);
-    fg_buffer_deinit(&reader.stacks);
     fg_tracer_deinit(&reader.tracer);
     return is_done;
 }

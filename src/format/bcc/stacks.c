@@ -48,6 +48,17 @@ static const struct tool tools[] = {
                 "count the stacks with stackcount submit_bio"},
 };
 
+/* What the current entry has besides its frames. */
+struct entry {
+    bool has_waker_first;
+    bool has_target_first;
+    struct fg_span leaf; /* the thread on the first line */
+    bool has_thread;
+    bool has_thread_first;
+    struct fg_span name;
+    struct fg_span id;
+};
+
 struct reader {
     struct fg_tracer tracer;
     bool has_begun;
@@ -56,16 +67,8 @@ struct reader {
 
     bool follows_text;       /* the previous line was not blank */
     bool has_adjacent_lines; /* so it is not double-spaced, and blank lines end entries */
-
-    /* The current entry. */
     size_t frame_indent;
-    bool has_waker_first;
-    bool has_target_first;
-    struct fg_buffer leaf; /* the thread on the first line */
-    bool has_thread;
-    bool has_thread_first;
-    struct fg_buffer name;
-    struct fg_buffer id;
+    struct entry entry;
 };
 
 static const struct tool *tool_of(struct fg_span line)
@@ -83,69 +86,45 @@ static const struct tool *tool_of(struct fg_span line)
     return NULL;
 }
 
-/* "name (12)" or "name [12]", by `brackets`. */
-static bool parse_name_and_id(struct fg_span text, const char *brackets, struct fg_span *name,
-                              struct fg_span *id)
+/* Removes the "(12)" or "[12]" after a name, and returns the number; empty if there is none. */
+static struct fg_span take_id(struct fg_span *text, const char *open, const char *close)
 {
-    const char *open = fg_span_find_last(text, brackets[0]);
-    if (!open || !fg_span_ends_with(text, brackets + 1))
-        return false;
-    *name = fg_span_trim(fg_span_between(text.bytes, open));
-    *id = fg_span_between(open + 1, text.bytes + text.length - 1);
-    uint64_t number;
-    return fg_parse_decimal(*id, &number);
+    struct fg_span name = *text;
+    struct fg_span id = fg_text_cut_number(&name, open, close);
+    if (!fg_is_decimal(id))
+        return fg_span_of("");
+    *text = fg_span_trim(name);
+    return id;
 }
 
-/* A line that starts with `label`, padded to a column. */
-static bool parse_labelled(struct fg_span text, const char *label, struct fg_span *rest)
+static bool is_banner(struct fg_span line)
 {
-    if (!fg_span_is(fg_span_word(&text), label))
-        return false;
-    *rest = fg_span_trim(text);
-    return true;
+    return tool_of(line);
 }
 
-static bool names_thread(struct fg_span line)
+/* The thread and the count that end an entry of profile or offcputime. */
+static bool ends_entry(struct fg_span line, struct fg_span next)
 {
     struct fg_span text = fg_span_trim(line);
-    struct fg_span rest;
-    struct fg_span name;
-    struct fg_span id;
-    return fg_text_indent(line) > 0 &&
-           (fg_span_starts_with(text, "-   ") || fg_span_starts_with(text, "-\t")) &&
-           parse_labelled(text, "-", &rest) && parse_name_and_id(rest, "()", &name, &id);
+    return (fg_span_starts_with(text, "-   ") || fg_span_starts_with(text, "-\t")) &&
+           fg_text_indent(line) > 0 && take_id(&text, "(", ")").length > 0 && fg_is_decimal(next);
 }
 
-/* Looks for a banner, or for the end of an entry of profile or offcputime. */
 static bool recognises(struct fg_head head)
 {
-    bool follows_thread = false;
-    for (struct fg_span line; fg_head_next_line(&head, &line);) {
-        struct fg_span text = fg_span_trim(line);
-        uint64_t count;
-        if (tool_of(line) || (follows_thread && fg_parse_decimal(text, &count)))
-            return true;
-        if (text.length > 0)
-            follows_thread = names_thread(line);
-    }
-    return false;
+    return fg_head_has_line(head, is_banner) || fg_head_has_pair(head, ends_entry);
 }
 
 static bool has_entry(const struct reader *reader)
 {
-    return reader->tracer.frame_count > 0 || reader->has_thread || reader->has_waker_first ||
-           reader->has_target_first;
+    return reader->tracer.frame_count > 0 || reader->entry.has_thread ||
+           reader->entry.has_waker_first || reader->entry.has_target_first;
 }
 
 static void clear_entry(struct reader *reader)
 {
     fg_tracer_clear_entry(&reader->tracer);
-    reader->has_waker_first = false;
-    reader->has_target_first = false;
-    reader->has_thread = false;
-    reader->leaf.count = 0;
-    reader->name.count = 0;
-    reader->id.count = 0;
+    reader->entry = (struct entry){0};
 }
 
 static bool drop_entry(struct reader *reader)
@@ -219,17 +198,15 @@ static void push_word(struct reader *reader, struct fg_span word)
 {
     FG_AUTO_BUFFER struct fg_buffer name = {0};
     fg_add_thread_name(&name, word);
-    fg_text_push(&reader->tracer.text, &(struct fg_frame_text){.symbol = fg_buffer_span(&name)});
+    fg_text_push(&reader->tracer.text, (struct fg_frame_text){.symbol = fg_buffer_span(&name)});
 }
 
 /* offwaketime prints the waker's frames outermost first. */
 static void push_waker_frames(struct reader *reader, struct fg_span lines)
 {
     FG_AUTO_BUFFER struct fg_buffer reversed = {0};
-    while (lines.length > 0) {
-        fg_buffer_add(&reversed, fg_take_last_line(&lines));
-        fg_buffer_add_byte(&reversed, '\n');
-    }
+    while (lines.length > 0)
+        fg_add_line(&reversed, fg_take_last_line(&lines));
     size_t start = reader->tracer.text.frames.count;
     push_thread_frames(reader, fg_buffer_span(&reversed));
     fg_text_reverse(&reader->tracer.text, start, reader->tracer.text.frames.count);
@@ -241,47 +218,52 @@ static bool read_count(struct reader *reader, uint64_t count)
     /* stackcount names the thread only with -P. */
     bool needs_thread = !reader->is_stackcount &&
                         (tracer->frame_count == 0 || reader->frame_indent != STACKCOUNT_INDENT);
-    if (needs_thread && !reader->has_thread) {
+    if (needs_thread && !reader->entry.has_thread) {
         clear_entry(reader);
         return fg_text_skip_line(&tracer->text, "a count with no thread above it");
     }
 
     struct fg_span lines = fg_buffer_span(&tracer->key.lines);
-    if (reader->has_waker_first || reader->has_target_first)
-        push_word(reader, fg_buffer_span(&reader->leaf));
-    if (reader->has_waker_first) {
+    if (reader->entry.has_waker_first || reader->entry.has_target_first)
+        push_word(reader, reader->entry.leaf);
+    if (reader->entry.has_waker_first) {
         push_waker_frames(reader, fg_take_stack(&lines));
         push_word(reader, fg_span_of("--"));
     }
     push_thread_frames(reader, fg_take_stack(&lines));
 
-    struct fg_thread_text thread = {.name = fg_buffer_span(&reader->name)};
-    if (fg_is_off_cpu(&tracer->text.facts) || reader->has_waker_first)
-        thread.tid = fg_buffer_span(&reader->id);
+    struct fg_thread_text thread = {.name = reader->entry.name};
+    if (fg_is_off_cpu(&tracer->text.facts) || reader->entry.has_waker_first)
+        thread.tid = reader->entry.id;
     else
-        thread.pid = fg_buffer_span(&reader->id);
+        thread.pid = reader->entry.id;
     bool is_added = fg_text_add_count(&tracer->text, &thread, count);
     reader->has_begun = true;
     clear_entry(reader);
     return is_added;
 }
 
+/* Under Python 3, some tools print a name as a bytes literal: b'cat'. */
+static struct fg_span copy_name(struct reader *reader, struct fg_span name)
+{
+    fg_text_unwrap(&name, "b'", "'");
+    return fg_text_copy(&reader->tracer.text, name);
+}
+
 static void set_thread(struct reader *reader, struct fg_span name, struct fg_span id)
 {
-    reader->has_thread = true;
-    reader->has_thread_first = reader->tracer.frame_count == 0;
-    fg_buffer_add(&reader->name, fg_bcc_unquote(name));
-    fg_buffer_add(&reader->id, id);
+    reader->entry.has_thread = true;
+    reader->entry.has_thread_first = reader->tracer.frame_count == 0;
+    reader->entry.name = copy_name(reader, name);
+    reader->entry.id = fg_text_copy(&reader->tracer.text, id);
 }
 
 /* A "waker:" or "target:" line ends an entry that the other began, or else begins one. */
 static bool read_role(struct reader *reader, bool is_waker, struct fg_span name)
 {
-    bool is_last = is_waker ? reader->has_target_first : reader->has_waker_first;
-    struct fg_span id = {0};
+    bool is_last = is_waker ? reader->entry.has_target_first : reader->entry.has_waker_first;
     /* offwaketime puts the thread id after a name. */
-    if (is_waker != is_last)
-        id = fg_text_cut_number(&name, " ");
+    struct fg_span id = is_waker != is_last ? fg_text_cut_number(&name, " ", "") : fg_span_of("");
     name = fg_span_trim(name);
     if (is_last) {
         set_thread(reader, name, id);
@@ -289,41 +271,43 @@ static bool read_role(struct reader *reader, bool is_waker, struct fg_span name)
     }
     if (!drop_entry(reader))
         return false;
-    reader->has_waker_first = is_waker;
-    reader->has_target_first = !is_waker;
-    fg_buffer_add(&reader->leaf, fg_bcc_unquote(name));
+    reader->entry.has_waker_first = is_waker;
+    reader->entry.has_target_first = !is_waker;
+    reader->entry.leaf = copy_name(reader, name);
     return true;
 }
 
 static bool read_indented(struct reader *reader, size_t indent, struct fg_span text)
 {
     struct fg_tracer *tracer = &reader->tracer;
-    struct fg_span rest;
-    struct fg_span name;
-    struct fg_span id = {0};
     /* Early versions of stackcount name the thread above its frames. */
     bool is_frame = reader->is_stackcount && indent == STACKCOUNT_INDENT;
-    if (reader->has_thread && !(is_frame && reader->has_thread_first) && !drop_entry(reader))
+    if (reader->entry.has_thread && !(is_frame && reader->entry.has_thread_first) &&
+        !drop_entry(reader))
         return false;
 
-    if (parse_labelled(text, "waker:", &rest) || parse_labelled(text, "target:", &rest))
-        return read_role(reader, fg_span_starts_with(text, "waker:"), rest);
-    bool has_dash = parse_labelled(text, "-", &rest) || parse_labelled(text, "--", &rest);
+    struct fg_span rest = text;
+    struct fg_span label = fg_span_word(&rest);
+    rest = fg_span_trim(rest);
+    if (fg_span_is(label, "waker:") || fg_span_is(label, "target:"))
+        return read_role(reader, fg_span_is(label, "waker:"), rest);
+    bool has_dash = fg_span_is(label, "-") || fg_span_is(label, "--");
+    struct fg_span id;
     if (has_dash && rest.length == 0) {
         fg_tracer_add_frame(tracer, fg_span_of("--"));
-    } else if (has_dash && reader->has_waker_first) {
+    } else if (has_dash && reader->entry.has_waker_first) {
         /* Ends the waker's frames, even if there are none. */
         if (tracer->frame_count == 0)
             fg_tracer_add_frame(tracer, fg_span_of("--"));
         fg_tracer_end_stack(tracer);
     } else if (has_dash) {
         /* The first versions of offcputime gave no id. */
-        bool has_id = parse_name_and_id(rest, "()", &name, &id);
-        set_thread(reader, has_id ? name : rest, has_id ? id : (struct fg_span){0});
+        id = take_id(&rest, "(", ")");
+        set_thread(reader, rest, id);
     } else if (indent > STACKCOUNT_INDENT &&
                (reader->is_stackcount || reader->frame_indent == STACKCOUNT_INDENT) &&
-               parse_name_and_id(text, "[]", &name, &id)) {
-        set_thread(reader, name, id);
+               (id = take_id(&text, "[", "]")).length > 0) {
+        set_thread(reader, text, id);
     } else {
         reader->frame_indent = indent;
         fg_tracer_add_frame(tracer, text);
@@ -334,13 +318,8 @@ static bool read_indented(struct reader *reader, size_t indent, struct fg_span t
 /* What stackcount -T prints before each interval: "12:00:05". */
 static bool is_time_of_day(struct fg_span text)
 {
-    uint64_t number;
-    if (text.length != strlen("12:00:05"))
-        return false;
-    for (int i = 0; i < 3; i++)
-        if (!fg_parse_decimal(fg_span_split(&text, ':'), &number))
-            return false;
-    return true;
+    return text.length == strlen("12:00:05") && fg_is_decimal(fg_span_split(&text, ':')) &&
+           fg_is_decimal(fg_span_split(&text, ':')) && fg_is_decimal(fg_span_split(&text, ':'));
 }
 
 /* Other tools have stackcount's banner, and then a table or a histogram. */
@@ -398,9 +377,6 @@ static bool read_bcc(struct fg_sink *sink, struct fg_input *input, struct fg_err
                                        .parse_frame = fg_parse_bcc_frame,
                                        .depth_limit = FG_BPF_DEPTH_LIMIT}};
     bool is_done = fg_text_read_lines(&reader.tracer.text, read_line, &reader) && end_part(&reader);
-    fg_buffer_deinit(&reader.leaf);
-    fg_buffer_deinit(&reader.name);
-    fg_buffer_deinit(&reader.id);
     fg_tracer_deinit(&reader.tracer);
     return is_done;
 }

@@ -93,7 +93,7 @@ static bool parse_time(struct fg_span text, uint64_t *time, bool *has_date)
     return fg_parse_utc(fg_span_of(joined), time);
 }
 
-static bool is_evidence(struct fg_span line, struct fg_span next)
+static bool starts_event(struct fg_span line, struct fg_span next)
 {
     struct fg_span name;
     struct fg_span value;
@@ -110,21 +110,15 @@ static bool is_evidence(struct fg_span line, struct fg_span next)
 
 bool fg_jfr_has_event(struct fg_head head)
 {
-    return fg_head_has_pair(head, is_evidence);
+    return fg_head_has_pair(head, starts_event);
 }
 
 /* Removes the end of: "main" (javaThreadId = 1), from the closing quote on, and returns the id. */
 static struct fg_span cut_thread_id(struct fg_span *text)
 {
-    struct fg_span rest = *text;
-    if (!fg_text_strip(&rest, ", virtual)") && !fg_text_strip(&rest, ")"))
-        return fg_span_of("");
-    struct fg_span id = fg_text_cut_number(&rest, "\" (javaThreadId = ");
-    if (id.length == 0)
-        id = fg_text_cut_number(&rest, "\" (osThreadId = ");
-    if (id.length > 0)
-        *text = rest;
-    return id;
+    const char *end = fg_span_ends_with(*text, ", virtual)") ? ", virtual)" : ")";
+    struct fg_span id = fg_text_cut_number(text, "\" (javaThreadId = ", end);
+    return id.length > 0 ? id : fg_text_cut_number(text, "\" (osThreadId = ", end);
 }
 
 /* async-profiler writes a native function as a method, at line 0, of a class that is named after
@@ -154,7 +148,7 @@ static void push_frame(struct fg_text_reader *text, struct fg_frame_text frame)
         frame.symbol = fg_span_of("[unknown]");
     else if (frame.symbol.length > 1)
         fg_text_skip(&frame.symbol, ".");
-    fg_text_push(text, &frame);
+    fg_text_push(text, frame);
 }
 
 /* "Kiln.fire(int, String) line: 30". A C++ name may hold parentheses; the arguments hold none. */
@@ -168,11 +162,11 @@ static bool read_frame(struct fg_jfr_event *event, struct fg_text_reader *text, 
     if (fg_text_cut(&rest, ") line:", &line))
         rest.length += strlen(")");
     line = fg_span_trim(line);
-    const char *open = fg_span_find_last(rest, '(');
-    if (!open || open == rest.bytes || !fg_span_ends_with(rest, ")"))
+    struct fg_span method = rest;
+    if (!fg_text_cut_last(&method, '(', NULL) || method.length == 0 ||
+        !fg_span_ends_with(rest, ")"))
         return fg_text_skip_line(text, "not a frame of a JFR stack trace");
 
-    struct fg_span method = fg_span_between(rest.bytes, open);
     event->depth++;
     if (!event->keeps_frames)
         return true;
@@ -183,7 +177,7 @@ static bool read_frame(struct fg_jfr_event *event, struct fg_text_reader *text, 
     event->ends_at_entry = fg_java_is_entry(method);
     event->ends_in_callee =
         frame.code == FG_CODE_JIT && !event->ends_at_entry && !fg_span_ends_with(method, ".run");
-    if (text->sink->options->shows_source && !fg_span_is(line, "0"))
+    if (!fg_span_is(line, "0"))
         frame.source = line;
     push_frame(text, frame);
     return true;
@@ -243,20 +237,13 @@ static void open_event(struct fg_jfr_event *event, struct fg_text_reader *text, 
     fg_text_store(&event->name, fg_span_word(&line));
     for (size_t i = 0; i < FG_COUNT(event->fields); i++)
         event->fields[i].count = 0;
+    event->keeps_frames = event->is_sample(event);
     event->depth = 0;
     event->has_ellipsis = false;
     event->ends_in_callee = false;
     event->open_brackets = 1;
     event->is_in_stack = false;
     event->is_in_string = false;
-}
-
-static bool read_stray_line(struct fg_text_reader *text, struct fg_span line)
-{
-    if (!fg_input_is_unterminated(text->input) || !has_known_namespace(line))
-        return fg_text_skip_line(text, "not part of a JFR event");
-    text->is_partial = true;
-    return true;
 }
 
 /* JDK 11 prints no line end after a null class loader: "classLoader = null  }". */
@@ -269,34 +256,35 @@ static struct fg_span without_null_fields(struct fg_span text)
     return text;
 }
 
-enum fg_jfr_step fg_jfr_parse_line(struct fg_jfr_event *event, struct fg_text_reader *text,
-                                   struct fg_span line)
+bool fg_jfr_parse_line(struct fg_jfr_event *event, struct fg_text_reader *text, struct fg_span line)
 {
     struct fg_span rest = fg_span_trim(line);
     if (opens_event(rest) && (!event->is_in_string || has_known_namespace(rest))) {
         open_event(event, text, rest);
-        return FG_JFR_OPENED;
+        return true;
     }
     if (rest.length == 0)
-        return FG_JFR_CONTINUED;
+        return true;
     if (event->is_in_string && continues_string(event, rest)) {
         if (event->string_field < FG_JFR_NO_FIELD)
             fg_buffer_printf(&event->fields[event->string_field], "\n%.*s",
                              FG_SPAN_ARGUMENTS(rest));
         read_string(event, rest);
-        return FG_JFR_CONTINUED;
+        return true;
     }
     event->is_in_string = false;
     if (!event->is_in_stack)
         rest = without_null_fields(rest);
-    if (event->open_brackets > 0 && closes_bracket(rest)) {
-        event->is_in_stack = false;
-        return --event->open_brackets == 0 ? FG_JFR_CLOSED : FG_JFR_CONTINUED;
+    if (event->open_brackets == 0) {
+        bool is_truncated = fg_input_is_unterminated(text->input) && has_known_namespace(rest);
+        text->is_partial |= is_truncated;
+        return is_truncated || fg_text_skip_line(text, "not part of a JFR event");
     }
-    bool is_taken = event->open_brackets == 0 ? read_stray_line(text, rest)
-                    : event->is_in_stack      ? read_frame(event, text, rest)
-                                              : read_field(event, text, rest);
-    return is_taken ? FG_JFR_CONTINUED : FG_JFR_FAILED;
+    if (!closes_bracket(rest))
+        return event->is_in_stack ? read_frame(event, text, rest) : read_field(event, text, rest);
+    event->is_in_stack = false;
+    event->open_brackets--;
+    return true;
 }
 
 struct fg_span fg_jfr_field(const struct fg_jfr_event *event, enum fg_jfr_field field)
@@ -353,21 +341,13 @@ bool fg_jfr_time(struct fg_jfr_event *event, uint64_t *time)
     return true;
 }
 
-struct fg_thread_text fg_jfr_thread(const struct fg_jfr_event *event)
+struct fg_thread_text fg_jfr_thread(const struct fg_jfr_event *event, enum fg_jfr_field field)
 {
-    struct fg_thread_text thread = {.name = fg_jfr_field(event, FG_JFR_SAMPLED_THREAD)};
-    if (thread.name.length == 0)
-        thread.name = fg_jfr_field(event, FG_JFR_EVENT_THREAD);
+    struct fg_thread_text thread = {.name = fg_jfr_field(event, field)};
     if (!fg_text_skip(&thread.name, "\""))
         return (struct fg_thread_text){0};
     thread.tid = cut_thread_id(&thread.name);
     if (thread.tid.length == 0)
         fg_text_cut(&thread.name, "\"", NULL);
     return thread;
-}
-
-struct fg_span fg_jfr_started_thread_id(const struct fg_jfr_event *event)
-{
-    struct fg_span thread = fg_jfr_field(event, FG_JFR_THREAD);
-    return cut_thread_id(&thread);
 }

@@ -37,15 +37,17 @@ enum fg_jfr_field {
     FG_JFR_NO_FIELD,
 };
 
-/* The event being read. Starts zeroed. */
+/* The event being read. Starts zeroed but for its first member. */
 struct fg_jfr_event {
+    bool (*is_sample)(const struct fg_jfr_event *event); /* asked as soon as it has a name */
+
     struct fg_buffer name;
     struct fg_buffer fields[FG_JFR_NO_FIELD];
-    bool keeps_frames; /* set by the caller once the event has opened */
+    bool keeps_frames; /* it is a sample */
     size_t depth;      /* frames printed, whether kept or not */
     bool has_ellipsis;
     bool ends_at_entry;  /* its outermost frame is one in which threads start */
-    bool ends_in_callee; /* it is a Java method in which threads almost never start */
+    bool ends_in_callee; /* that frame is a Java method in which threads almost never start */
 
     size_t open_brackets; /* 0 between events */
     bool is_in_stack;
@@ -55,20 +57,13 @@ struct fg_jfr_event {
     uint64_t clock; /* the last time that was printed with no date */
 };
 
-enum fg_jfr_step {
-    FG_JFR_CONTINUED,
-    FG_JFR_OPENED,
-    FG_JFR_CLOSED,
-    FG_JFR_FAILED,
-};
-
 void fg_jfr_event_deinit(struct fg_jfr_event *event);
 
 bool fg_jfr_has_event(struct fg_head head);
 
 /* Reads one line. Frames are added to the current stack of `text`. */
-enum fg_jfr_step fg_jfr_parse_line(struct fg_jfr_event *event, struct fg_text_reader *text,
-                                   struct fg_span line);
+bool fg_jfr_parse_line(struct fg_jfr_event *event, struct fg_text_reader *text,
+                       struct fg_span line);
 
 /* The text of a field; empty if the event lacks it. */
 struct fg_span fg_jfr_field(const struct fg_jfr_event *event, enum fg_jfr_field field);
@@ -79,9 +74,6 @@ bool fg_jfr_amount(const struct fg_jfr_event *event, enum fg_jfr_field field, ui
 /* The start in nanoseconds, on a clock whose zone is not known. */
 bool fg_jfr_time(struct fg_jfr_event *event, uint64_t *time);
 
-struct fg_thread_text fg_jfr_thread(const struct fg_jfr_event *event);
-
-/* Of a jdk.ThreadStart: the id of the thread that started. */
-struct fg_span fg_jfr_started_thread_id(const struct fg_jfr_event *event);
+struct fg_thread_text fg_jfr_thread(const struct fg_jfr_event *event, enum fg_jfr_field field);
 
 #endif

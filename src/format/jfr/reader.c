@@ -38,17 +38,11 @@ enum kind {
 /* A profile that a recording can give. */
 struct sample_type {
     const char *name; /* for --sample-type */
-    const char *event;
     const char *mode; /* or NULL */
     const char *unit;
     unsigned kinds;
-    unsigned needs; /* a kind that the recording must have for this row to apply; or 0 */
-};
-
-/* What a recording was found to hold. */
-struct contents {
-    unsigned kinds;
-    const char *counted; /* what async-profiler sampled in place of CPU time, or NULL */
+    unsigned needs;    /* a kind that the recording must have for this row to apply; or 0 */
+    const char *event; /* set by find_types */
 };
 
 #define EXECUTION "jdk.ExecutionSample"
@@ -79,25 +73,24 @@ static const struct {
 };
 
 /* In order of preference. A type's event is that of its first kind. */
-static const struct sample_type types[] = {
-    {"cpu", NULL, "cpu", "samples", BIT(CPU_TIME)},
-    {"cpu", NULL, "cpu", "samples", BIT(STATELESS)},
-    {"cpu", NULL, "cpu", "samples", BIT(RUNNING)},
-    {"wall", NULL, "wall", "samples", BIT(WALL_SLEEPING) | BIT(WALL_RUNNING)},
-    {"wall", NULL, "wall", "samples", BIT(SLEEPING) | BIT(RUNNING), BIT(SLEEPING)},
-    {"cpu", NULL, "cpu", "samples", BIT(WALL_RUNNING)},
-    {"alloc", NULL, NULL, "bytes", BIT(ALLOCATION)},
-    {"alloc", NULL, NULL, "bytes", BIT(NEW_TLAB) | BIT(OUTSIDE_TLAB)},
-    {"lock", NULL, "off-cpu", "ns", BIT(MONITOR_ENTER)},
-    {"native-lock", NULL, "off-cpu", "ns", BIT(NATIVE_LOCK)},
-    {"park", NULL, "off-cpu", "ns", BIT(PARK)},
-    {"wait", NULL, "off-cpu", "ns", BIT(MONITOR_WAIT)},
-    {"sleep", NULL, "off-cpu", "ns", BIT(SLEEP)},
+static const struct sample_type known_types[] = {
+    {"cpu", "cpu", "samples", BIT(CPU_TIME)},
+    {"cpu", "cpu", "samples", BIT(STATELESS)},
+    {"cpu", "cpu", "samples", BIT(RUNNING)},
+    {"wall", "wall", "samples", BIT(WALL_SLEEPING) | BIT(WALL_RUNNING)},
+    {"wall", "wall", "samples", BIT(SLEEPING) | BIT(RUNNING), BIT(SLEEPING)},
+    {"cpu", "cpu", "samples", BIT(WALL_RUNNING)},
+    {"alloc", NULL, "bytes", BIT(ALLOCATION)},
+    {"alloc", NULL, "bytes", BIT(NEW_TLAB) | BIT(OUTSIDE_TLAB)},
+    {"lock", "off-cpu", "ns", BIT(MONITOR_ENTER)},
+    {"native-lock", "off-cpu", "ns", BIT(NATIVE_LOCK)},
+    {"park", "off-cpu", "ns", BIT(PARK)},
+    {"wait", "off-cpu", "ns", BIT(MONITOR_WAIT)},
+    {"sleep", "off-cpu", "ns", BIT(SLEEP)},
     /* One thread in native code is sampled at a time, whether it runs or waits. */
-    {"native", NULL, NULL, "samples", BIT(NATIVE)},
+    {"native", NULL, "samples", BIT(NATIVE)},
 };
 
-/* Before the event's fields are read, this only tells whether it has a kind. */
 static enum kind kind_of(const struct fg_jfr_event *event)
 {
     struct fg_span state = fg_jfr_field(event, FG_JFR_STATE);
@@ -107,6 +100,12 @@ static enum kind kind_of(const struct fg_jfr_event *event)
              (!kind_rules[kind].state || fg_span_is(state, kind_rules[kind].state))))
         kind++;
     return kind;
+}
+
+/* This needs only the event's name, since every name has a row with no state. */
+static bool is_sample(const struct fg_jfr_event *event)
+{
+    return kind_of(event) != NO_KIND;
 }
 
 /* What an event of that kind stands for: samples, nanoseconds or bytes. */
@@ -138,64 +137,6 @@ static struct fg_span counted_event_of(const struct fg_jfr_event *setting)
     return value;
 }
 
-/* Gives row `index` as it applies to this recording, and returns whether the recording has it. */
-static bool find_type(struct contents contents, size_t index, struct sample_type *type)
-{
-    *type = types[index];
-    type->event = kind_rules[__builtin_ctz(type->kinds)].event;
-    if (contents.counted && (type->kinds == BIT(STATELESS) || type->kinds == BIT(RUNNING))) {
-        type->name = contents.counted;
-        type->event = contents.counted;
-        type->mode = NULL;
-    }
-    return (contents.kinds & type->kinds) && (contents.kinds & type->needs) == type->needs;
-}
-
-static bool is_wanted(const struct sample_type *type, const struct fg_read_options *options)
-{
-    const char *name = options->sample_type;
-    if (name && strcmp(name, type->name) != 0 && strcmp(name, type->event) != 0)
-        return false;
-    if (!options->mode)
-        return true;
-    if (!type->mode)
-        return name != NULL;
-    return fg_mode_named(fg_span_of(type->mode)) == fg_mode_named(fg_span_of(options->mode));
-}
-
-static bool choose_type(struct contents contents, const struct fg_read_options *options,
-                        struct sample_type *chosen)
-{
-    for (size_t i = 0; i < FG_COUNT(types); i++)
-        if (find_type(contents, i, chosen) && is_wanted(chosen, options))
-            return true;
-    return false;
-}
-
-static bool selects(struct contents contents, const char *word, unsigned type_kinds)
-{
-    struct sample_type type;
-    return choose_type(contents, &(struct fg_read_options){.sample_type = word}, &type) &&
-           type.kinds == type_kinds;
-}
-
-/* Lists the types in the recording other than `chosen`, by the word that selects each. */
-static void add_choices(struct fg_buffer *text, struct contents contents,
-                        const struct sample_type *chosen)
-{
-    const char *separator = "";
-    for (size_t i = 0; i < FG_COUNT(types); i++) {
-        struct sample_type type;
-        if (!find_type(contents, i, &type) || (chosen && type.kinds == chosen->kinds))
-            continue;
-        const char *word = selects(contents, type.name, type.kinds) ? type.name : type.event;
-        if (selects(contents, word, type.kinds)) {
-            fg_buffer_printf(text, "%s%s", separator, word);
-            separator = ", ";
-        }
-    }
-}
-
 struct sample {
     uint64_t amount;
     uint64_t time;
@@ -207,12 +148,7 @@ struct sample {
     bool has_ellipsis;
     bool ends_at_entry;
     bool is_first_allocation; /* of its thread */
-    uint32_t allocator;       /* that thread, in the reader's `thread_ids` */
-};
-
-struct thread {
-    bool has_allocated;
-    bool has_start; /* it started during the recording */
+    uint32_t allocator;       /* that thread, in the reader's `allocators` */
 };
 
 struct reader {
@@ -221,18 +157,20 @@ struct reader {
     FG_ARRAY(struct sample) samples;
     struct fg_strings stacks; /* the bytes of arrays of frames */
     unsigned kinds;
-    struct fg_buffer counted_event;
+    struct fg_span counted_event; /* what async-profiler sampled in place of CPU time */
     struct fg_strings other_events;
-    bool has_thread_dump;
     uint64_t lost;
     uint64_t shortest_period;
 
     size_t greatest_depth;
     bool is_deepest_truncated;
 
-    struct fg_strings thread_ids;
-    FG_ARRAY(struct thread) threads;
+    struct fg_strings allocators; /* the ids of the threads that have allocated */
+    struct fg_strings started;    /* and of those that started during the recording */
     uint64_t heaviest_later_allocation;
+
+    struct sample_type types[FG_COUNT(known_types)]; /* those that the recording has */
+    size_t type_count;
 };
 
 static bool is_binary_recording(struct fg_span bytes)
@@ -246,20 +184,11 @@ static bool recognises(struct fg_head head)
     return is_binary_recording(head.bytes) || fg_jfr_has_event(head);
 }
 
-static uint32_t find_thread(struct reader *reader, struct fg_span tid)
-{
-    uint32_t index = fg_strings_intern(&reader->thread_ids, tid);
-    if (index == reader->threads.count)
-        FG_ARRAY_PUSH(&reader->threads, (struct thread){0});
-    return index;
-}
-
 static void note_allocation(struct reader *reader, struct sample *sample, struct fg_span tid)
 {
-    sample->allocator = find_thread(reader, tid);
-    struct thread *thread = &reader->threads.items[sample->allocator];
-    sample->is_first_allocation = !thread->has_allocated;
-    thread->has_allocated = true;
+    size_t known = fg_strings_count(&reader->allocators);
+    sample->allocator = fg_strings_intern(&reader->allocators, tid);
+    sample->is_first_allocation = sample->allocator == known;
     if (!sample->is_first_allocation)
         reader->heaviest_later_allocation =
             FG_MAX(reader->heaviest_later_allocation, sample->amount);
@@ -276,12 +205,14 @@ static bool buffer_sample(struct reader *reader, enum kind kind)
     sample.has_time = fg_jfr_time(event, &sample.time);
     if (!fg_jfr_amount(event, FG_JFR_TIME_SPAN, &sample.time_span))
         sample.time_span = 0;
-    struct fg_thread_text thread = fg_jfr_thread(event);
+    bool is_sampled = fg_jfr_field(event, FG_JFR_SAMPLED_THREAD).length > 0;
+    struct fg_thread_text thread =
+        fg_jfr_thread(event, is_sampled ? FG_JFR_SAMPLED_THREAD : FG_JFR_EVENT_THREAD);
     sample.thread = fg_sink_thread(text->sink, &thread);
 
     /* The time or the bytes were spent even if the JVM failed to walk the stack. */
     if (event->depth == 0 && !event->has_ellipsis)
-        fg_text_push(text, &(struct fg_frame_text){.symbol = fg_span_of("[unknown]")});
+        fg_text_push(text, (struct fg_frame_text){.symbol = fg_span_of("[unknown]")});
     struct fg_span frames = {text->frames.count > 0 ? (const char *)text->frames.items : "",
                              text->frames.count * sizeof(void *)};
     sample.stack = fg_strings_intern(&reader->stacks, frames);
@@ -313,13 +244,10 @@ static bool read_event(struct reader *reader)
     if (fg_span_is(name, "jdk.CPUTimeSamplesLost") &&
         fg_jfr_amount(event, FG_JFR_LOST_SAMPLES, &lost))
         reader->lost += FG_MIN(lost, UINT64_MAX - reader->lost);
-    if (fg_span_is(name, "jdk.ActiveSetting") && reader->counted_event.count == 0)
-        fg_buffer_add(&reader->counted_event, counted_event_of(event));
-    if (fg_span_is(name, "jdk.ThreadStart")) {
-        uint32_t index = find_thread(reader, fg_jfr_started_thread_id(event));
-        reader->threads.items[index].has_start = true;
-    }
-    reader->has_thread_dump |= fg_span_is(name, "jdk.ThreadDump");
+    if (fg_span_is(name, "jdk.ActiveSetting") && reader->counted_event.length == 0)
+        reader->counted_event = fg_text_copy(&reader->text, counted_event_of(event));
+    if (fg_span_is(name, "jdk.ThreadStart"))
+        fg_strings_intern(&reader->started, fg_jfr_thread(event, FG_JFR_THREAD).tid);
     fg_strings_intern(&reader->other_events, name);
     return true;
 }
@@ -327,10 +255,10 @@ static bool read_event(struct reader *reader)
 static bool read_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
-    enum fg_jfr_step step = fg_jfr_parse_line(&reader->event, &reader->text, line);
-    if (step == FG_JFR_OPENED)
-        reader->event.keeps_frames = kind_of(&reader->event) != NO_KIND;
-    return step == FG_JFR_CLOSED ? read_event(reader) : step != FG_JFR_FAILED;
+    bool was_open = reader->event.open_brackets > 0;
+    if (!fg_jfr_parse_line(&reader->event, &reader->text, line))
+        return false;
+    return !was_open || reader->event.open_brackets > 0 || read_event(reader);
 }
 
 /* From JDK 17 on, jfr print omits the "..." of a truncated stack if it has skipped a hidden frame,
@@ -349,9 +277,11 @@ static bool is_truncated(const struct reader *reader, const struct sample *sampl
  * first, that is since the thread started, which may be days before the recording did. */
 static bool is_from_before_recording(const struct reader *reader, const struct sample *sample)
 {
-    return sample->is_first_allocation && !reader->threads.items[sample->allocator].has_start &&
-           reader->heaviest_later_allocation > 0 &&
-           sample->amount / FIRST_ALLOCATION_FACTOR > reader->heaviest_later_allocation;
+    uint32_t id;
+    return sample->is_first_allocation && reader->heaviest_later_allocation > 0 &&
+           sample->amount / FIRST_ALLOCATION_FACTOR > reader->heaviest_later_allocation &&
+           !fg_strings_find(&reader->started,
+                            fg_strings_get(&reader->allocators, sample->allocator), &id);
 }
 
 static void load_stack(struct reader *reader, uint32_t stack)
@@ -467,24 +397,70 @@ static void describe(struct reader *reader, const struct sample_type *type)
         fg_facts_set_number(facts, "lost", fg_weight_of(reader->lost));
 }
 
-static void report_choice(const struct reader *reader, struct contents contents,
-                          const struct sample_type *type)
+static void find_types(struct reader *reader)
+{
+    for (size_t i = 0; i < FG_COUNT(known_types); i++) {
+        struct sample_type type = known_types[i];
+        type.event = kind_rules[__builtin_ctz(type.kinds)].event;
+        if (reader->counted_event.length > 0 &&
+            (type.kinds == BIT(STATELESS) || type.kinds == BIT(RUNNING))) {
+            type.name = reader->counted_event.bytes;
+            type.event = type.name;
+            type.mode = NULL;
+        }
+        if ((reader->kinds & type.kinds) && (reader->kinds & type.needs) == type.needs)
+            reader->types[reader->type_count++] = type;
+    }
+}
+
+/* The type that --sample-type and --mode select, or NULL. Either may be NULL. */
+static const struct sample_type *choose_type(const struct reader *reader, const char *name,
+                                             const char *mode)
+{
+    for (size_t i = 0; i < reader->type_count; i++) {
+        const struct sample_type *type = &reader->types[i];
+        if (name && strcmp(name, type->name) != 0 && strcmp(name, type->event) != 0)
+            continue;
+        if (!mode || (name && !type->mode) ||
+            (type->mode &&
+             fg_mode_named(fg_span_of(type->mode)) == fg_mode_named(fg_span_of(mode))))
+            return type;
+    }
+    return NULL;
+}
+
+/* Lists the types in the recording other than `chosen`, by the word that selects each. */
+static void add_choices(struct fg_buffer *text, const struct reader *reader,
+                        const struct sample_type *chosen)
+{
+    const char *separator = "";
+    for (size_t i = 0; i < reader->type_count; i++) {
+        const struct sample_type *type = &reader->types[i];
+        const char *word = choose_type(reader, type->name, NULL) == type ? type->name : type->event;
+        if (type != chosen && choose_type(reader, word, NULL) == type) {
+            fg_buffer_printf(text, "%s%s", separator, word);
+            separator = ", ";
+        }
+    }
+}
+
+static void report_choice(const struct reader *reader, const struct sample_type *type)
 {
     const struct fg_sink *sink = reader->text.sink;
     if (sink->options->sample_type || sink->options->mode)
         return;
-    if (type->kinds == BIT(RUNNING) && contents.kinds & BIT(SLEEPING))
+    if (type->kinds == BIT(RUNNING) && reader->kinds & BIT(SLEEPING))
         fg_sink_log(sink,
                     "sleeping threads use no CPU time, so their samples are left out; --mode wall "
                     "keeps them");
     FG_AUTO_BUFFER struct fg_buffer others = {0};
-    add_choices(&others, contents, type);
+    add_choices(&others, reader, type);
     if (others.count > 0)
         fg_sink_log(sink, "folded %s (%s); --sample-type can also be %s", type->name, type->event,
                     fg_buffer_text(&others));
 }
 
-static bool fail_choice(const struct reader *reader, struct contents contents)
+static bool fail_choice(const struct reader *reader)
 {
     const struct fg_read_options *options = reader->text.sink->options;
     FG_AUTO_BUFFER struct fg_buffer text = {0};
@@ -493,7 +469,7 @@ static bool fail_choice(const struct reader *reader, struct contents contents)
     if (options->mode)
         fg_buffer_printf(&text, " for --mode=%s", options->mode);
     fg_buffer_printf(&text, "; %s--sample-type can be ", options->mode ? "without --mode, " : "");
-    add_choices(&text, contents, NULL);
+    add_choices(&text, reader, NULL);
     return fg_fail(reader->text.error, "%s: no JFR samples%s", reader->text.sink->origin,
                    fg_buffer_text(&text));
 }
@@ -507,29 +483,29 @@ static void explain_no_samples(const struct reader *reader)
     }
     fg_buffer_add_text(why, "these JFR events are not read: ");
     fg_add_list(why, &reader->other_events, OTHER_EVENTS_SHOWN);
-
-    fg_buffer_add_text(why, reader->has_thread_dump
-                                ? "; --input-format=jstack reads the dumps in jdk.ThreadDump"
-                                : "; fg-formats(7) lists those that are");
+    uint32_t id;
+    fg_buffer_add_text(why,
+                       fg_strings_find(&reader->other_events, fg_span_of("jdk.ThreadDump"), &id)
+                           ? "; --input-format=jstack reads the dumps in jdk.ThreadDump"
+                           : "; fg-formats(7) lists those that are");
 }
 
 static bool end_recording(struct reader *reader)
 {
     struct fg_text_reader *text = &reader->text;
-    struct contents contents = {reader->kinds};
-    struct sample_type type;
+    const struct fg_read_options *options = text->sink->options;
     text->is_partial |= reader->event.open_brackets > 0;
     if (reader->kinds == 0) {
         explain_no_samples(reader);
         return fg_text_end_part(text);
     }
-    if (reader->counted_event.count > 0)
-        contents.counted = fg_buffer_text(&reader->counted_event);
-    if (!choose_type(contents, text->sink->options, &type))
-        return fail_choice(reader, contents);
-    report_choice(reader, contents, &type);
-    describe(reader, &type);
-    return add_samples(reader, type.kinds) && fg_text_end_part(text);
+    find_types(reader);
+    const struct sample_type *type = choose_type(reader, options->sample_type, options->mode);
+    if (!type)
+        return fail_choice(reader);
+    report_choice(reader, type);
+    describe(reader, type);
+    return add_samples(reader, type->kinds) && fg_text_end_part(text);
 }
 
 static bool read_jfr(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
@@ -542,15 +518,15 @@ static bool read_jfr(struct fg_sink *sink, struct fg_input *input, struct fg_err
                        fg_input_name(input), FG_JFR_COMMAND);
 
     struct reader reader = {.text = {.sink = sink, .input = input, .error = error},
+                            .event = {.is_sample = is_sample},
                             .shortest_period = UINT64_MAX};
     bool is_done = fg_text_read_lines(&reader.text, read_line, &reader) && end_recording(&reader);
     fg_jfr_event_deinit(&reader.event);
     FG_ARRAY_FREE(&reader.samples);
     fg_strings_deinit(&reader.stacks);
-    fg_buffer_deinit(&reader.counted_event);
     fg_strings_deinit(&reader.other_events);
-    fg_strings_deinit(&reader.thread_ids);
-    FG_ARRAY_FREE(&reader.threads);
+    fg_strings_deinit(&reader.allocators);
+    fg_strings_deinit(&reader.started);
     fg_text_reader_deinit(&reader.text);
     return is_done;
 }

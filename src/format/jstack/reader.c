@@ -32,19 +32,34 @@ struct thread {
     unsigned states;      /* those that it may be in */
     size_t carrier_depth; /* frames before those of a mounted virtual thread */
     uint64_t tid;
+    struct fg_span name;
+};
+
+/* How a thread's lines other than its frames start, such as those about locks. */
+static const char *const thread_details[] = {
+    "- ",
+    "java.lang.Thread.State:",
+    "Carrying virtual thread",
+    "Mounted virtual thread",
+    "Locked ownable synchronizers:",
+    "No compile task",
+    "Compiling:",
+    "JavaThread state:",
+    "Thread: 0x",
+    "Could not print lock info:",
+    "Error occurred during stack walking:",
 };
 
 struct reader {
     struct fg_text_reader text;
     unsigned kept_states; /* 0 keeps all threads */
     struct thread thread;
-    struct fg_buffer name;
     struct fg_buffer unclosed_name; /* lines from an opening quote on, while no thread is open */
 
     bool is_in_dump;
-    struct fg_buffer prefix;
+    struct fg_span prefix;          /* what a log puts before each line */
     struct fg_buffer last_lines[2]; /* outside threads; the latest first */
-    struct fg_buffer pid;
+    struct fg_span pid;
     bool has_time;
     uint64_t time;
 
@@ -104,14 +119,6 @@ static bool choose_states(struct reader *reader)
     return true;
 }
 
-/* The workers of a pool differ only in a last number. */
-static struct fg_span without_number(struct fg_span name)
-{
-    struct fg_span pool = name;
-    fg_text_cut_number(&pool, "-");
-    return pool.length > 0 ? pool : name;
-}
-
 /* The limit applies to a carrier's frames and to those of its virtual thread separately. */
 static void mark_depth_limit(struct reader *reader)
 {
@@ -137,9 +144,12 @@ static bool add_thread(struct reader *reader)
     FG_AUTO_BUFFER struct fg_buffer tid = {0};
     if (thread->tid > 0)
         fg_buffer_add_decimal(&tid, thread->tid);
-    struct fg_span name = fg_buffer_span(&reader->name);
-    struct fg_thread_text named = {text->sink->options->shows_tid ? name : without_number(name),
-                                   fg_buffer_span(&reader->pid), fg_buffer_span(&tid)};
+    /* The workers of a pool differ only in a last number. */
+    struct fg_span pool = thread->name;
+    if (!text->sink->options->shows_tid)
+        fg_text_cut_number(&pool, "-", "");
+    struct fg_thread_text named = {pool.length > 0 ? pool : thread->name, reader->pid,
+                                   fg_buffer_span(&tid)};
     struct fg_sink_sample sample = {.weight = FG_WEIGHT_ONE,
                                     .observations = 1,
                                     .has_time = reader->has_time,
@@ -191,7 +201,7 @@ static void read_name(struct reader *reader, struct fg_span last_part)
     struct fg_span quoted = fg_buffer_span(&reader->unclosed_name);
     name = quoted;
     fg_text_cut(&quoted, "\"", &name);
-    fg_text_store(&reader->name, name);
+    reader->thread.name = fg_text_copy(&reader->text, name);
     reader->unclosed_name.count = 0;
 }
 
@@ -235,19 +245,18 @@ static void infer_carrier_state(struct thread *thread, struct fg_span method)
         thread->states = FG_STATE_TIMED_WAITING;
 }
 
-static void read_frame(struct reader *reader, struct fg_frame_text frame)
+static void read_frame(struct reader *reader, struct fg_span text, struct fg_frame_text frame)
 {
-    struct fg_text_reader *text = &reader->text;
     struct thread *thread = &reader->thread;
+    thread->follows_blank = false;
+    thread->is_from_agent = thread->is_mixed || !fg_span_starts_with(text, "at ");
     if (thread->is_mixed)
         thread->ends_at_entry |= is_native_entry(frame.symbol);
     else
         thread->ends_at_entry = fg_java_is_entry(frame.symbol);
     if (thread->is_carrier)
         infer_carrier_state(thread, frame.symbol);
-    if (!text->sink->options->shows_source)
-        frame.source.length = 0;
-    fg_text_push(text, &frame);
+    fg_text_push(&reader->text, frame);
 }
 
 static bool read_thread_detail(struct reader *reader, struct fg_span text)
@@ -284,37 +293,22 @@ static bool read_stray_line(struct reader *reader, struct fg_span text)
     return fg_text_skip_line(&reader->text, "not a line of a Java thread's stack");
 }
 
-static bool parse_date(struct fg_span text, uint64_t *time)
-{
-    uint64_t parsed;
-    if (text.length != DATE_LENGTH || !fg_parse_utc(text, &parsed))
-        return false;
-    *time = parsed;
-    return true;
-}
-
 /* Above the banner are the date and, from jcmd, "4100:". The dump does not name its time zone, so
  * the date gives only relative times. */
-static void read_preamble(struct reader *reader, struct fg_span prefix)
+static void read_preamble(struct reader *reader)
 {
     struct fg_span date = fg_buffer_span(&reader->last_lines[0]);
+    uint64_t time;
     if (date.length < DATE_LENGTH ||
-        !parse_date(fg_span_drop(date, date.length - DATE_LENGTH), &reader->time))
+        !fg_parse_utc(fg_span_drop(date, date.length - DATE_LENGTH), &time))
         return;
+    reader->time = time;
     reader->has_time = true;
-    struct fg_span rest =
-        fg_span_trim(fg_dump_without_prefix(fg_buffer_span(&reader->last_lines[1]), prefix));
+    struct fg_span rest = fg_span_trim(
+        fg_dump_without_prefix(fg_buffer_span(&reader->last_lines[1]), reader->prefix));
     struct fg_span digits = fg_text_digits(&rest);
     if (digits.length > 0 && fg_span_is(rest, ":"))
-        fg_text_store(&reader->pid, digits);
-}
-
-static void begin_dump(struct reader *reader, struct fg_span prefix)
-{
-    read_preamble(reader, prefix);
-    reader->is_in_dump = true;
-    reader->unclosed_name.count = 0;
-    fg_text_store(&reader->prefix, prefix);
+        reader->pid = fg_text_copy(&reader->text, digits);
 }
 
 static void remember_line(struct reader *reader, struct fg_span line)
@@ -330,10 +324,8 @@ static void gather_name(struct reader *reader, struct fg_span text)
     struct fg_buffer *name = &reader->unclosed_name;
     if (name->count > NAME_LIMIT)
         name->count = 0;
-    if (name->count > 0 || fg_span_starts_with(text, "\"")) {
-        fg_buffer_add(name, text);
-        fg_buffer_add_byte(name, '\n');
-    }
+    if (name->count > 0 || fg_span_starts_with(text, "\""))
+        fg_add_line(name, text);
 }
 
 /* A line that is neither a header nor one of an open thread's. */
@@ -348,13 +340,13 @@ static bool read_other_line(struct reader *reader, struct fg_span text)
     if (fg_text_skip(&text, "Attaching to process ID ")) {
         if (!end_dump(reader))
             return false;
-        fg_text_store(&reader->pid, fg_text_digits(&text));
+        reader->pid = fg_text_copy(&reader->text, fg_text_digits(&text));
         return true;
     }
-    if (parse_date(text, &time)) {
+    if (text.length == DATE_LENGTH && fg_parse_utc(text, &time)) {
         if (!end_dump(reader))
             return false;
-        read_preamble(reader, fg_buffer_span(&reader->prefix));
+        read_preamble(reader);
         return true;
     }
     bool awaits_name = thread->is_mixed && reader->text.frames.count == 0;
@@ -369,8 +361,7 @@ static bool read_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
     struct thread *thread = &reader->thread;
-    struct fg_span text =
-        fg_span_trim(fg_dump_without_prefix(line, fg_buffer_span(&reader->prefix)));
+    struct fg_span text = fg_span_trim(fg_dump_without_prefix(line, reader->prefix));
     if (text.length == 0) {
         thread->follows_blank = true;
         gather_name(reader, text);
@@ -379,14 +370,12 @@ static bool read_line(void *state, struct fg_span line)
 
     struct fg_frame_text frame;
     bool is_frame = fg_dump_parse_frame(text, thread->is_mixed, &frame);
-    if (thread->is_open && (is_frame || fg_dump_is_thread_detail(text))) {
-        if (!is_frame)
-            return read_thread_detail(reader, text);
-        thread->follows_blank = false;
-        thread->is_from_agent = thread->is_mixed || !fg_span_starts_with(text, "at ");
-        read_frame(reader, frame);
+    if (thread->is_open && is_frame) {
+        read_frame(reader, text, frame);
         return true;
     }
+    if (thread->is_open && FG_STARTS_WITH_ANY(text, thread_details))
+        return read_thread_detail(reader, text);
     if (is_frame) {
         reader->unclosed_name.count = 0;
         return !reader->is_in_dump || fg_text_skip_line(&reader->text, "a frame of no thread");
@@ -405,7 +394,10 @@ static bool read_line(void *state, struct fg_span line)
     }
     if (!end_dump(reader))
         return false;
-    begin_dump(reader, prefix);
+    reader->is_in_dump = true;
+    reader->unclosed_name.count = 0;
+    reader->prefix = fg_text_copy(&reader->text, prefix);
+    read_preamble(reader);
     return true;
 }
 
@@ -437,12 +429,9 @@ static bool read_jstack(struct fg_sink *sink, struct fg_input *input, struct fg_
     fg_set_event_facts(&reader.text.facts, "wall", "thread-dump", "samples");
     bool is_done = choose_states(&reader) && fg_text_read_lines(&reader.text, read_line, &reader) &&
                    end_dumps(&reader);
-    fg_buffer_deinit(&reader.name);
     fg_buffer_deinit(&reader.unclosed_name);
-    fg_buffer_deinit(&reader.prefix);
     fg_buffer_deinit(&reader.last_lines[0]);
     fg_buffer_deinit(&reader.last_lines[1]);
-    fg_buffer_deinit(&reader.pid);
     fg_text_reader_deinit(&reader.text);
     return is_done;
 }

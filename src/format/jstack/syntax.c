@@ -103,11 +103,8 @@ bool fg_dump_parse_header(struct fg_span text, struct fg_dump_header *header)
                fg_span_is(text, " -----------------");
     }
     /* A name may hold quotes; what follows it holds none. */
-    const char *quote = fg_span_find_last(text, '"');
-    if (!quote)
-        return false;
-    header->name = fg_span_between(text.bytes, quote);
-    return parse_attributes(fg_span_drop(text, header->name.length + 1), &header->tid);
+    header->name = text;
+    return fg_text_cut_last(&header->name, '"', &text) && parse_attributes(text, &header->tid);
 }
 
 /* "java.lang.Thread.run(java.base@17/Thread.java:840)" */
@@ -174,22 +171,4 @@ bool fg_dump_parse_frame(struct fg_span text, bool is_mixed, struct fg_frame_tex
     if (fg_text_skip(&text, "at "))
         return parse_jvm_frame(text, frame);
     return fg_text_skip(&text, "- ") && parse_agent_frame(text, " @bci=", " line=", frame);
-}
-
-bool fg_dump_is_thread_detail(struct fg_span text)
-{
-    static const char *const prefixes[] = {
-        "- ",
-        "java.lang.Thread.State:",
-        "Carrying virtual thread",
-        "Mounted virtual thread",
-        "Locked ownable synchronizers:",
-        "No compile task",
-        "Compiling:",
-        "JavaThread state:",
-        "Thread: 0x",
-        "Could not print lock info:",
-        "Error occurred during stack walking:",
-    };
-    return FG_STARTS_WITH_ANY(text, prefixes);
 }

@@ -42,7 +42,4 @@ struct fg_span fg_dump_without_prefix(struct fg_span line, struct fg_span prefix
 bool fg_dump_parse_header(struct fg_span text, struct fg_dump_header *header);
 bool fg_dump_parse_frame(struct fg_span text, bool is_mixed, struct fg_frame_text *frame);
 
-/* Whether it is one of a thread's other lines, such as those about locks. */
-bool fg_dump_is_thread_detail(struct fg_span text);
-
 #endif

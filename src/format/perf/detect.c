@@ -12,9 +12,8 @@
 static bool ends_in_weight(struct fg_span line)
 {
     line = fg_span_trim(line);
-    while (line.length > 0 && fg_is_digit(line.bytes[line.length - 1]))
-        line.length--;
-    return line.length > 0 && fg_is_blank(line.bytes[line.length - 1]);
+    struct fg_span last = fg_last_word(line);
+    return last.length < line.length && fg_span_is_digits(last);
 }
 
 static bool is_header_comment(struct fg_span line)
@@ -27,8 +26,7 @@ static bool is_header_comment(struct fg_span line)
 static bool has_precise_time(const struct fg_perf_header *header)
 {
     struct fg_span decimals = header->time_text;
-    if (header->has_time)
-        fg_span_split(&decimals, '.');
+    fg_span_split(&decimals, '.');
     return decimals.length >= TIME_DECIMALS;
 }
 
@@ -102,7 +100,7 @@ static enum line_kind kind_of(struct fg_span line, enum line_kind previous)
     return has_id_and_event ? LINE_UNTIMED_HEADER : LINE_OTHER;
 }
 
-static bool is_other(enum line_kind kind)
+static bool is_foreign(enum line_kind kind)
 {
     return kind == LINE_OTHER || kind == LINE_UNTIMED_HEADER;
 }
@@ -123,9 +121,9 @@ bool fg_perf_recognises(struct fg_head head)
              (previous == LINE_HEADER || previous == LINE_UNTIMED_HEADER)))
             return true;
         /* A header can be just a thread name, which is recognisable only by the frame below it. */
-        if (kind >= LINE_FRAME && is_other(previous))
+        if (kind >= LINE_FRAME && is_foreign(previous))
             others--;
-        others += is_other(kind);
+        others += is_foreign(kind);
         matching += kind >= LINE_HEADER;
         if (matching >= ENOUGH_LINES && matching > 2 * others)
             return true;

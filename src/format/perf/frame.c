@@ -61,6 +61,7 @@ static void set_module(struct fg_frame_text *text, struct fg_span module)
     text->code = code_in(module);
 }
 
+/* The fields that perf prints after a call chain. */
 static const char *const trailers[] = {" ilen:", " insn:", " ABI:"};
 
 /* With no call chain, the trailing fields share the frame's line. */
@@ -178,6 +179,6 @@ void fg_perf_parse_source_line(struct fg_span line, struct fg_frame_text *text)
 
 bool fg_perf_is_trailer(struct fg_span line)
 {
-    return (fg_span_starts_with(line, " ") && FG_STARTS_WITH_ANY(line, trailers)) ||
+    return FG_STARTS_WITH_ANY(line, trailers) ||
            (line.length > 1 && line.bytes[0] == '|' && fg_is_digit(line.bytes[1]));
 }

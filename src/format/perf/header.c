@@ -9,7 +9,7 @@
 
 /* With the space before them: perf prints a period as "%10lu" and an address as " %16lx". */
 #define PERIOD_WIDTH 11
-#define ADDRESS_WIDTH 17
+#define ADDRESS_WIDTH (1 + FG_PERF_ADDRESS_DIGITS)
 
 /* perf prints six or nine. Requiring three keeps the thread name "v 1.2: io" from being a time. */
 #define LEAST_TIME_DECIMALS 3
@@ -67,8 +67,7 @@ static bool parse_ids(struct fg_span text, struct fg_thread_text *thread)
 
 static bool is_cpu(struct fg_span text)
 {
-    return text.length >= 3 && text.bytes[0] == '[' && text.bytes[text.length - 1] == ']' &&
-           is_made_of((struct fg_span){text.bytes + 1, text.length - 2}, "0123456789-");
+    return fg_text_unwrap(&text, "[", "]") && is_made_of(text, "0123456789-");
 }
 
 static bool is_ids_or_cpu(struct fg_span text)
@@ -122,24 +121,19 @@ static struct fg_span word_from_end(const struct words *words, size_t back)
     return words->count > back ? words->items[words->count - 1 - back].text : fg_span_of("");
 }
 
-static void drop_words(struct words *words, size_t count)
-{
-    words->count = words->count > count ? words->count - count : 0;
-}
-
 /* Takes the fields that stand before the time; the words that are left are the thread's name. */
 static void parse_thread(struct words *words, struct fg_thread_text *thread)
 {
     struct fg_span date = word_from_end(words, 1);
     if (date.length == strlen("2026-03-01") && date.bytes[4] == '-' &&
         is_made_of(word_from_end(words, 0), "0123456789:.") && is_made_of(date, "0123456789-"))
-        drop_words(words, 2);
+        words->count -= 2;
     if (is_made_of(word_from_end(words, 0), "KUHGgMESp") && is_ids_or_cpu(word_from_end(words, 1)))
-        drop_words(words, 1);
+        words->count--;
     if (is_cpu(word_from_end(words, 0)))
-        drop_words(words, 1);
+        words->count--;
     if (parse_ids(word_from_end(words, 0), thread))
-        drop_words(words, 1);
+        words->count--;
     if (words->count > 0) {
         struct fg_span last = word_from_end(words, 0);
         thread->name = fg_span_between(words->items[0].text.bytes, last.bytes + last.length);
@@ -251,7 +245,7 @@ bool fg_perf_is_flat_sample(struct fg_span line, const struct fg_perf_header *he
 }
 
 /* The part of `to` that lies where `span` does in `from`. */
-static struct fg_span move(struct fg_span span, const char *from, const char *to)
+static struct fg_span rebase(struct fg_span span, const char *from, const char *to)
 {
     return span.bytes ? (struct fg_span){to + (span.bytes - from), span.length} : span;
 }
@@ -266,7 +260,7 @@ void fg_perf_header_cache_set(struct fg_perf_header_cache *cache, struct fg_span
                                &own->time_text,   &own->period_text, &own->event,
                                &own->frame,       &own->record};
     for (size_t i = 0; i < FG_COUNT(spans); i++)
-        *spans[i] = move(*spans[i], line.bytes, cache->line.items);
+        *spans[i] = rebase(*spans[i], line.bytes, cache->line.items);
 }
 
 const struct fg_perf_header *fg_perf_header_cache_match(struct fg_perf_header_cache *cache,
@@ -285,12 +279,13 @@ const struct fg_perf_header *fg_perf_header_cache_match(struct fg_perf_header_ca
         fg_span_between(period.bytes + period.length, own + line.length),
     };
     for (size_t i = 0; i < FG_COUNT(constants); i++)
-        if (!fg_span_equals(constants[i], move(constants[i], own, line.bytes)))
+        if (!fg_span_equals(constants[i], rebase(constants[i], own, line.bytes)))
             return NULL;
 
     size_t point = (size_t)(fg_span_find_last(time, '.') - own);
     bool is_repeat =
-        line.bytes[point] == '.' && fg_parse_seconds(move(time, own, line.bytes), &header->time) &&
-        (!header->has_period || fg_parse_decimal(move(period, own, line.bytes), &header->period));
+        line.bytes[point] == '.' &&
+        fg_parse_seconds(rebase(time, own, line.bytes), &header->time) &&
+        (!header->has_period || fg_parse_decimal(rebase(period, own, line.bytes), &header->period));
     return is_repeat ? header : NULL;
 }

@@ -9,8 +9,8 @@
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
+/* A warning of perf's own, among the samples. */
 struct warning {
-    const struct fg_sink *sink;
     bool was_seen; /* in this input */
     bool is_open;
     bool expects_blank;
@@ -36,33 +36,6 @@ struct reader {
     uint64_t ambiguous_line_number;
 };
 
-static bool read_warning_title(struct warning *warning, struct fg_span line)
-{
-    if (!fg_text_strip(&line, "Warning:"))
-        return false;
-    if (!warning->is_open)
-        warning->broken_line.count = 0;
-    fg_buffer_add(&warning->broken_line, line);
-    warning->was_seen = true;
-    warning->is_open = true;
-    warning->expects_blank = false;
-    return true;
-}
-
-/* A warning consists of sentences, which no line of a sample is. Each that ends in "!" or "?" is
- * followed by a blank line that does not end a sample. */
-static bool read_warning_text(struct warning *warning, struct fg_span line)
-{
-    bool was_expected = warning->expects_blank;
-    warning->expects_blank = fg_span_ends_with(line, "!") || fg_span_ends_with(line, "?");
-    if (line.length == 0)
-        return was_expected;
-    if (!warning->expects_blank && !fg_span_ends_with(line, "."))
-        return false;
-    fg_sink_log(warning->sink, "perf warned: %.*s", FG_SPAN_ARGUMENTS(line));
-    return true;
-}
-
 /* With 2>&1, perf's warnings land wherever its output buffer last filled, usually within a line:
  *
  *     <tab>4a10 glaWarning:
@@ -74,15 +47,32 @@ static bool read_warning_text(struct warning *warning, struct fg_span line)
  *
  * Logs a line that belongs to a warning, and returns true. Otherwise `raw` is the line to read: the
  * same one, or an interrupted one joined up again, which lasts until the next call. */
-static bool filter_warning(struct warning *warning, struct fg_span *raw)
+static bool filter_warning(struct reader *reader, struct fg_span *raw)
 {
+    struct warning *warning = &reader->warning;
     struct fg_span line = fg_perf_without_line_end(*raw);
-    if (read_warning_title(warning, line))
+    if (fg_text_strip(&line, "Warning:")) {
+        if (!warning->is_open)
+            warning->broken_line.count = 0;
+        fg_buffer_add(&warning->broken_line, line);
+        warning->was_seen = true;
+        warning->is_open = true;
+        warning->expects_blank = false;
         return true;
+    }
     if (!warning->is_open)
         return false;
-    if (read_warning_text(warning, line))
+
+    /* A warning consists of sentences, which no line of a sample is. Each that ends in "!" or "?"
+     * is followed by a blank line that does not end a sample. */
+    bool is_own_blank = warning->expects_blank && line.length == 0;
+    warning->expects_blank = fg_span_ends_with(line, "!") || fg_span_ends_with(line, "?");
+    if (is_own_blank)
         return true;
+    if (warning->expects_blank || fg_span_ends_with(line, ".")) {
+        fg_sink_log(reader->recording.sink, "perf warned: %.*s", FG_SPAN_ARGUMENTS(line));
+        return true;
+    }
     warning->is_open = false;
     fg_buffer_add(&warning->broken_line, *raw);
     *raw = fg_buffer_span(&warning->broken_line);
@@ -154,7 +144,7 @@ static bool is_certain(const struct reader *reader, const struct fg_perf_header 
         return has_number || header->event.length > 0 || header->frame.length > 0 ||
                header->thread.name.length <= FG_PERF_THREAD_NAME_LIMIT;
     if (header->event.length > 0 && has_number &&
-        fg_span_equals(header->event, reader->recording.events.kept))
+        fg_span_equals(header->event, reader->recording.kept_event))
         return true;
     return header->frame.length > 0 && !reader->has_times;
 }
@@ -297,7 +287,7 @@ static bool read_line(struct reader *reader, struct fg_span raw)
 {
     struct fg_perf_sample *sample = &reader->sample;
     reader->line_number++;
-    if (filter_warning(&reader->warning, &raw))
+    if (filter_warning(reader, &raw))
         return true;
 
     struct fg_perf_line *line = NULL;
@@ -353,10 +343,10 @@ static bool is_complete(const struct reader *reader, struct fg_span line)
 /* Reads the lines that end an input whose last line had no line end. */
 static bool read_last_lines(struct reader *reader, struct fg_span lines)
 {
-    const char *previous = fg_span_find_last(fg_span_take(lines, lines.length - 1), '\n');
-    size_t start = previous ? (size_t)(previous + 1 - lines.bytes) : 0;
-    struct fg_span last = fg_span_drop(lines, start);
-    if (!read_lines(reader, fg_span_take(lines, start)))
+    struct fg_span others = lines;
+    fg_take_last_line(&others);
+    struct fg_span last = fg_span_drop(lines, others.length);
+    if (!read_lines(reader, others))
         return false;
     return is_complete(reader, fg_perf_without_line_end(last)) ? read_lines(reader, last)
                                                                : close_truncated_sample(reader);
@@ -397,7 +387,6 @@ static void reader_init(struct reader *reader, struct fg_sink *sink, struct fg_e
 {
     *reader = (struct reader){
         .sample = {.recording = &reader->recording},
-        .warning = {.sink = sink},
         .error = error,
         .blank_line_number = UINT64_MAX,
     };
@@ -426,14 +415,14 @@ static void *fork_reader(const void *state, struct fg_sink *sink, struct fg_erro
     recording->is_fg_record = model->is_fg_record;
     recording->shows_source = model->shows_source;
     recording->weights_are_samples = model->weights_are_samples;
-    fg_perf_events_admit(&recording->events, model->events.kept, 0);
+    fg_perf_recording_count_event(recording, model->kept_event, 0);
     recording->is_chunk = true;
     return reader;
 }
 
 static bool can_fork(const struct reader *reader)
 {
-    return reader->has_times && reader->recording.events.kept.bytes;
+    return reader->has_times && reader->recording.kept_event.bytes;
 }
 
 static bool can_join(const void *state, const void *forked)
@@ -446,7 +435,7 @@ static bool can_join(const void *state, const void *forked)
            assumed->is_fg_record == actual->is_fg_record &&
            assumed->shows_source == actual->shows_source &&
            assumed->weights_are_samples == actual->weights_are_samples &&
-           fg_span_equals(assumed->events.kept, actual->events.kept) &&
+           fg_span_equals(assumed->kept_event, actual->kept_event) &&
            other->sample.has_bare_frames == reader->sample.has_bare_frames;
 }
 

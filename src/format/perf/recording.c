@@ -63,12 +63,10 @@ static struct event_name split_name(struct fg_span name)
     else if (fg_span_find(terms, "period=") || fg_span_find(terms, "freq="))
         parts = (struct event_name){fg_span_find(terms, "event=") ? name : pmu, rest};
 
-    const char *colon = fg_span_find_last(parts.base, ':');
-    if (colon) {
-        struct fg_span modifiers = fg_span_between(colon + 1, parts.base.bytes + parts.base.length);
-        if (fg_text_has_only(modifiers, MODIFIERS))
-            parts = (struct event_name){fg_span_between(parts.base.bytes, colon), modifiers};
-    }
+    struct event_name cut = parts;
+    if (fg_text_cut_last(&cut.base, ':', &cut.modifiers) &&
+        fg_text_has_only(cut.modifiers, MODIFIERS))
+        return cut;
     return parts;
 }
 
@@ -86,44 +84,48 @@ static bool count_the_same(struct fg_span one, struct fg_span other)
 static bool is_wanted(const char *wanted, struct fg_span name)
 {
     struct fg_span filter = fg_span_of(wanted);
-    if (fg_span_ends_with(filter, ":"))
-        return fg_span_equals(fg_span_take(filter, filter.length - 1), name);
+    if (fg_text_strip(&filter, ":"))
+        return fg_span_equals(filter, name);
     return fg_span_equals(filter, name) || fg_span_equals(filter, split_name(name).base) ||
            (!strchr(wanted, '/') && count_the_same(filter, name));
 }
 
-static bool should_keep(struct fg_perf_events *events, struct fg_span name)
+static bool should_keep(struct fg_perf_recording *recording, struct fg_span name)
 {
-    if (events->wanted && !is_wanted(events->wanted, name))
+    const char *wanted = recording->sink->options->event;
+    if (wanted && !is_wanted(wanted, name))
         return false;
-    if (!events->kept.bytes)
-        events->kept = name;
-    return count_the_same(events->kept, name);
+    if (!recording->kept_event.bytes)
+        recording->kept_event = name;
+    return count_the_same(recording->kept_event, name);
 }
 
-bool fg_perf_events_admit(struct fg_perf_events *events, struct fg_span name, uint64_t samples)
+bool fg_perf_recording_count_event(struct fg_perf_recording *recording, struct fg_span name,
+                                   uint64_t samples)
 {
-    if (events->events.count == 0 ||
-        !fg_span_equals(fg_strings_get(&events->names, events->latest), name))
-        events->latest = fg_strings_intern(&events->names, name.bytes ? name : fg_span_of(""));
-    if (events->latest == events->events.count) {
-        bool is_kept = should_keep(events, fg_strings_get(&events->names, events->latest));
-        FG_ARRAY_PUSH(&events->events, (struct fg_perf_event_count){.is_kept = is_kept});
+    if (recording->events.count == 0 ||
+        !fg_span_equals(fg_strings_get(&recording->event_names, recording->latest_event), name))
+        recording->latest_event =
+            fg_strings_intern(&recording->event_names, name.bytes ? name : fg_span_of(""));
+    if (recording->latest_event == recording->events.count) {
+        bool is_kept = should_keep(
+            recording, fg_strings_get(&recording->event_names, recording->latest_event));
+        FG_ARRAY_PUSH(&recording->events, (struct fg_perf_event_count){.is_kept = is_kept});
     }
-    struct fg_perf_event_count *event = &events->events.items[events->latest];
+    struct fg_perf_event_count *event = &recording->events.items[recording->latest_event];
     event->samples += samples;
     return event->is_kept;
 }
 
 /* Adds "1 page-faults sample, 20 cs samples" for the events that were not kept. */
-static void list_dropped_events(const struct fg_perf_events *events, struct fg_buffer *list)
+static void list_dropped_events(const struct fg_perf_recording *recording, struct fg_buffer *list)
 {
     size_t dropped = 0;
-    for (uint32_t id = 0; id < events->events.count; id++) {
-        struct fg_perf_event_count event = events->events.items[id];
+    for (uint32_t id = 0; id < recording->events.count; id++) {
+        struct fg_perf_event_count event = recording->events.items[id];
         if (event.is_kept || ++dropped > EVENTS_SHOWN)
             continue;
-        struct fg_span name = fg_strings_get(&events->names, id);
+        struct fg_span name = fg_strings_get(&recording->event_names, id);
         fg_buffer_add_text(list, dropped > 1 ? ", " : "");
         fg_add_grouped(list, event.samples);
         fg_buffer_printf(list, " %s sample%s", name.length > 0 ? name.bytes : "unlabelled",
@@ -139,8 +141,6 @@ void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink 
 {
     *recording = (struct fg_perf_recording){
         .sink = sink,
-
-        .events = {.wanted = sink->options->event},
         .shows_source = sink->options->shows_source,
         .least_period = UINT64_MAX,
     };
@@ -152,8 +152,8 @@ void fg_perf_recording_deinit(struct fg_perf_recording *recording)
     if (recording->sink->timeline)
         recording->sink->timeline->reset(recording->sink);
     fg_facts_deinit(&recording->facts);
-    fg_strings_deinit(&recording->events.names);
-    FG_ARRAY_FREE(&recording->events.events);
+    fg_strings_deinit(&recording->event_names);
+    FG_ARRAY_FREE(&recording->events);
     fg_buffer_deinit(&recording->event_lines);
     fg_buffer_deinit(&recording->deferred_totals);
 }
@@ -232,8 +232,7 @@ static void read_perf_header_line(struct fg_perf_recording *recording, struct fg
 {
     uint64_t cpus;
     if (fg_span_starts_with(line, "# event : ")) {
-        fg_buffer_add(&recording->event_lines, line);
-        fg_buffer_add_byte(&recording->event_lines, '\n');
+        fg_add_line(&recording->event_lines, line);
     } else if (fg_parse_decimal(text_after(line, "# nrcpus online : "), &cpus)) {
         fg_facts_set_number(&recording->facts, "cpus", fg_weight_of(cpus));
     } else if (fg_span_starts_with(line, "# cmdline : ")) {
@@ -251,8 +250,7 @@ static bool defer_totals(struct fg_perf_recording *recording, struct fg_span lin
     if (!recording->is_fg_record || !fg_span_starts_with(line, FG_RECORD_PREFIX "time=") ||
         fg_span_find(line, "end="))
         return fg_fail(error, "this comment may change how the lines after it are read");
-    fg_buffer_add(&recording->deferred_totals, line);
-    fg_buffer_add_byte(&recording->deferred_totals, '\n');
+    fg_add_line(&recording->deferred_totals, line);
     return true;
 }
 
@@ -293,9 +291,9 @@ void fg_perf_recording_read_record(struct fg_perf_recording *recording,
 bool fg_perf_recording_merge(struct fg_perf_recording *recording,
                              const struct fg_perf_recording *chunk, struct fg_error *error)
 {
-    for (uint32_t id = 0; id < chunk->events.events.count; id++)
-        fg_perf_events_admit(&recording->events, fg_strings_get(&chunk->events.names, id),
-                             chunk->events.events.items[id].samples);
+    for (uint32_t id = 0; id < chunk->events.count; id++)
+        fg_perf_recording_count_event(recording, fg_strings_get(&chunk->event_names, id),
+                                      chunk->events.items[id].samples);
     count_lost(recording, chunk->lost_samples);
     recording->is_partial |= chunk->is_partial;
     recording->with_period += chunk->with_period;
@@ -336,7 +334,7 @@ static uint64_t declared_rate(const struct fg_perf_recording *recording)
         struct fg_span name = text_after(line, "name = ");
         struct fg_span frequency = text_after(line, "sample_freq } = ");
         uint64_t rate;
-        if (fg_span_equals(fg_span_split(&name, ','), recording->events.kept) &&
+        if (fg_span_equals(fg_span_split(&name, ','), recording->kept_event) &&
             fg_span_find(line, ", freq = 1") &&
             fg_parse_decimal(fg_span_split(&frequency, ','), &rate))
             return rate;
@@ -347,7 +345,7 @@ static uint64_t declared_rate(const struct fg_perf_recording *recording)
 /* Sets the mode, event, unit and rate of a recording that has no header from fg-record. */
 static void infer_facts(const struct fg_perf_recording *recording, struct fg_facts *facts)
 {
-    struct fg_span event = split_name(recording->events.kept).base;
+    struct fg_span event = split_name(recording->kept_event).base;
     struct known_event known = {0};
     for (size_t i = 0; i < FG_COUNT(known_events); i++)
         if (fg_span_is(event, known_events[i].name))
@@ -403,7 +401,7 @@ static void describe(void *context, struct fg_facts *facts)
 {
     const struct fg_perf_recording *recording = context;
     fg_facts_copy(facts, &recording->facts);
-    if (!fg_facts_get(facts, "unit") && recording->events.kept.bytes)
+    if (!fg_facts_get(facts, "unit") && recording->kept_event.bytes)
         infer_facts(recording, facts);
     if (!weighs_periods(recording))
         fg_facts_set(facts, "unit", fg_span_of("samples"));
@@ -422,21 +420,21 @@ static void describe(void *context, struct fg_facts *facts)
 
 static void report_dropped_events(const struct fg_perf_recording *recording)
 {
-    const struct fg_perf_events *events = &recording->events;
     struct fg_sink *sink = recording->sink;
     FG_AUTO_BUFFER struct fg_buffer dropped = {0};
-    list_dropped_events(events, &dropped);
+    list_dropped_events(recording, &dropped);
     if (dropped.count == 0)
         return;
-    if (!events->kept.bytes) {
+    if (!recording->kept_event.bytes) {
         sink->why_empty.count = 0;
         fg_buffer_printf(&sink->why_empty, "no samples of %s, only %s; check --event-filter",
-                         events->wanted, fg_buffer_text(&dropped));
+                         sink->options->event, fg_buffer_text(&dropped));
     } else {
         fg_sink_log(sink, "kept %s and dropped %s%s",
-                    events->kept.length > 0 ? events->kept.bytes : "unlabelled samples",
+                    recording->kept_event.length > 0 ? recording->kept_event.bytes
+                                                     : "unlabelled samples",
                     fg_buffer_text(&dropped),
-                    events->wanted ? "" : "; choose another event with --event-filter");
+                    sink->options->event ? "" : "; choose another event with --event-filter");
     }
 }
 
@@ -466,7 +464,7 @@ bool fg_perf_recording_end(struct fg_perf_recording *recording, struct fg_error 
     report_dropped_events(recording);
 
     /* A recording of fg-record with no samples still counts towards the duration. */
-    bool is_idle = recording->has_start_time && recording->events.events.count == 0;
+    bool is_idle = recording->has_start_time && recording->events.count == 0;
     bool is_done = true;
     if (sink->part.observations > 0 || is_idle || sink->stream.has_sample) {
         FG_AUTO_FACTS struct fg_facts facts = {0};

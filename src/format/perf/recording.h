@@ -9,26 +9,18 @@ struct fg_perf_event_count {
     uint64_t samples;
 };
 
-/* The events of one recording. Different events are never added up, so only one is kept. */
-struct fg_perf_events {
-    const char *wanted; /* NULL keeps the first */
-    struct fg_strings names;
-    FG_ARRAY(struct fg_perf_event_count) events; /* by name */
-    uint32_t latest;
-    struct fg_span kept; /* the first name kept; its bytes are NULL until there is one */
-};
-
-/* Counts samples of the event `name`, which is empty if perf printed none, and returns whether to
- * keep them. */
-bool fg_perf_events_admit(struct fg_perf_events *events, struct fg_span name, uint64_t samples);
-
 struct fg_perf_recording {
     struct fg_sink *sink;
 
     struct fg_facts facts;
-    struct fg_perf_events events;
     bool is_partial;
     bool shows_source;
+
+    /* Different events are never added up, so only one is kept. */
+    struct fg_strings event_names;
+    FG_ARRAY(struct fg_perf_event_count) events; /* by name */
+    uint32_t latest_event;
+    struct fg_span kept_event; /* the first name kept; its bytes are NULL until there is one */
 
     /* From fg-record. */
     bool is_fg_record;
@@ -58,6 +50,11 @@ struct fg_perf_recording {
 
 void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink *sink);
 void fg_perf_recording_deinit(struct fg_perf_recording *recording);
+
+/* Counts samples of the event `name`, which is empty if perf printed none, and returns whether to
+ * keep them. */
+bool fg_perf_recording_count_event(struct fg_perf_recording *recording, struct fg_span name,
+                                   uint64_t samples);
 
 /* Reads a line that starts with "#", which may end the recording and start another. */
 bool fg_perf_recording_read_comment(struct fg_perf_recording *recording, struct fg_span line,

@@ -81,12 +81,6 @@ void fg_perf_sample_deinit(struct fg_perf_sample *sample)
     fg_buffer_deinit(&sample->key);
 }
 
-static const struct fg_named_frame *name_frame(struct fg_perf_sample *sample,
-                                               const struct fg_frame_text *text)
-{
-    return fg_frame_set_name(&sample->recording->sink->frames, text);
-}
-
 /* The frame that `text` describes, or NULL if it matches less than `least`. */
 static struct fg_perf_line *find_frame(struct fg_perf_sample *sample,
                                        struct fg_perf_line_cache *cache, struct fg_span text,
@@ -101,7 +95,8 @@ static struct fg_perf_line *find_frame(struct fg_perf_sample *sample,
     if (match < least)
         return NULL;
     sample->has_modules |= match == FG_PERF_FRAME_WITH_MODULE;
-    return cache_add(cache, text, hash, name_frame(sample, &frame));
+    return cache_add(cache, text, hash,
+                     fg_frame_set_name(&sample->recording->sink->frames, &frame));
 }
 
 struct fg_perf_line *fg_perf_sample_find_frame(struct fg_perf_sample *sample, struct fg_span raw)
@@ -143,7 +138,7 @@ void fg_perf_sample_open(struct fg_perf_sample *sample, const struct fg_perf_hea
                          uint64_t line_number)
 {
     struct fg_perf_recording *recording = sample->recording;
-    if (!fg_perf_events_admit(&recording->events, header->event, 1)) {
+    if (!fg_perf_recording_count_event(recording, header->event, 1)) {
         sample->state = FG_PERF_SKIPPING;
         return;
     }
@@ -228,7 +223,8 @@ void fg_perf_sample_add_source_line(struct fg_perf_sample *sample, struct fg_spa
         fg_perf_parse_source_line(source, &text);
         if (!shows_source)
             text.source.length = 0;
-        line = cache_add(&sample->other_lines, key, hash, name_frame(sample, &text));
+        line = cache_add(&sample->other_lines, key, hash,
+                         fg_frame_set_name(&sample->recording->sink->frames, &text));
     }
     FG_ARRAY_LAST(&sample->frames) = line->frame;
 }
@@ -239,7 +235,7 @@ void fg_perf_sample_mark_truncated(struct fg_perf_sample *sample)
     if (!fg_perf_sample_is_open(sample) || is_flat)
         return;
     struct fg_frame_text text = {.symbol = fg_span_of("[truncated]")};
-    const struct fg_named_frame *mark = name_frame(sample, &text);
+    const struct fg_named_frame *mark = fg_frame_set_name(&sample->recording->sink->frames, &text);
     if (sample->frames.count == 0 || FG_ARRAY_LAST(&sample->frames) != mark)
         FG_ARRAY_PUSH(&sample->frames, mark);
     sample->state = FG_PERF_IN_CALL_CHAIN;

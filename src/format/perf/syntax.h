@@ -86,8 +86,7 @@ enum fg_perf_match fg_perf_parse_frame(struct fg_span line, struct fg_frame_text
 bool fg_perf_zero_address(struct fg_span raw, struct fg_buffer *zeroed);
 
 /* Whether `line` starts with an address and ends in no event. Below a header, that is a frame that
- * lost its indentation.
- */
+ * lost its indentation. */
 bool fg_perf_is_unindented_frame(struct fg_span line);
 
 bool fg_perf_is_source_line(struct fg_span line);

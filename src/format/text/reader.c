@@ -7,6 +7,12 @@ void fg_text_reader_deinit(struct fg_text_reader *reader)
 {
     fg_facts_deinit(&reader->facts);
     FG_ARRAY_FREE(&reader->frames);
+    fg_strings_deinit(&reader->copies);
+}
+
+struct fg_span fg_text_copy(struct fg_text_reader *reader, struct fg_span text)
+{
+    return fg_strings_get(&reader->copies, fg_strings_intern(&reader->copies, text));
 }
 
 bool fg_text_read_lines(struct fg_text_reader *reader, bool (*read_line)(void *, struct fg_span),
@@ -37,16 +43,18 @@ bool fg_text_skip_line(struct fg_text_reader *reader, const char *cause)
                            fg_input_line_number(reader->input), cause, reader->error);
 }
 
-void fg_text_push(struct fg_text_reader *reader, const struct fg_frame_text *text)
+void fg_text_push(struct fg_text_reader *reader, struct fg_frame_text frame)
 {
+    if (!reader->sink->options->shows_source)
+        frame.source.length = 0;
     /* One frame too many is enough for the stack to be refused. */
     if (reader->frames.count <= FG_DEPTH_LIMIT)
-        FG_ARRAY_PUSH(&reader->frames, fg_frame_set_name(&reader->sink->frames, text));
+        FG_ARRAY_PUSH(&reader->frames, fg_frame_set_name(&reader->sink->frames, &frame));
 }
 
 void fg_text_push_truncated(struct fg_text_reader *reader)
 {
-    fg_text_push(reader, &(struct fg_frame_text){.symbol = fg_span_of("[truncated]")});
+    fg_text_push(reader, (struct fg_frame_text){.symbol = fg_span_of("[truncated]")});
 }
 
 void fg_text_reverse(struct fg_text_reader *reader, size_t start, size_t end)

@@ -14,6 +14,7 @@ struct fg_text_reader {
 
     struct fg_facts facts;
     FG_ARRAY(const struct fg_named_frame *) frames; /* innermost first */
+    struct fg_strings copies;
     uint64_t last_count;
     bool may_be_truncated; /* the current line is indented, and has no line end */
     bool lacks_count;      /* and it ends in no digit */
@@ -22,15 +23,19 @@ struct fg_text_reader {
 
 void fg_text_reader_deinit(struct fg_text_reader *reader);
 
-/* Gives every line to `take`, with `state`, until that fails. */
+/* Gives every line to `read_line`, with `state`, until that fails. */
 bool fg_text_read_lines(struct fg_text_reader *reader, bool (*read_line)(void *, struct fg_span),
                         void *state);
 
 /* Counts the current line as bad, unless it is only truncated. Fails if the log is strict. */
 bool fg_text_skip_line(struct fg_text_reader *reader, const char *cause);
 
-/* Adds a caller to the current stack. */
-void fg_text_push(struct fg_text_reader *reader, const struct fg_frame_text *text);
+/* A copy of `text`, with a NUL after it, that lasts as long as the reader. Equal texts share one.
+ */
+struct fg_span fg_text_copy(struct fg_text_reader *reader, struct fg_span text);
+
+/* Adds a caller to the current stack. Its source is left out unless the options show it. */
+void fg_text_push(struct fg_text_reader *reader, struct fg_frame_text frame);
 void fg_text_push_truncated(struct fg_text_reader *reader);
 
 /* Reverses the frames from `start` up to `end`. */

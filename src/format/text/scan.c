@@ -3,16 +3,30 @@
 
 #include "fg/base/number.h"
 
-bool fg_text_cut(struct fg_span *text, const char *separator, struct fg_span *after)
+void fg_add_line(struct fg_buffer *buffer, struct fg_span line)
 {
-    const char *found = text->length > 0 ? fg_span_find(*text, separator) : NULL;
+    fg_buffer_add(buffer, line);
+    fg_buffer_add_byte(buffer, '\n');
+}
+
+static bool cut_at(struct fg_span *text, const char *found, size_t length, struct fg_span *after)
+{
     if (!found)
         return false;
-    size_t length = (size_t)(found - text->bytes);
     if (after)
-        *after = fg_span_drop(*text, length + strlen(separator));
-    text->length = length;
+        *after = fg_span_between(found + length, text->bytes + text->length);
+    *text = fg_span_between(text->bytes, found);
     return true;
+}
+
+bool fg_text_cut(struct fg_span *text, const char *separator, struct fg_span *after)
+{
+    return cut_at(text, fg_span_find(*text, separator), strlen(separator), after);
+}
+
+bool fg_text_cut_last(struct fg_span *text, char separator, struct fg_span *after)
+{
+    return cut_at(text, fg_span_find_last(*text, separator), 1, after);
 }
 
 size_t fg_text_indent(struct fg_span line)
@@ -23,23 +37,31 @@ size_t fg_text_indent(struct fg_span line)
     return count;
 }
 
-struct fg_span fg_text_cut_number(struct fg_span *text, const char *separator)
+struct fg_span fg_text_cut_number(struct fg_span *text, const char *before, const char *after)
 {
-    size_t start = text->length;
-    while (start > 0 && fg_is_digit(text->bytes[start - 1]))
-        start--;
-    if (start == text->length || !fg_span_ends_with(fg_span_take(*text, start), separator))
+    struct fg_span rest = *text;
+    if (!fg_text_strip(&rest, after))
         return fg_span_of("");
-    struct fg_span number = fg_span_drop(*text, start);
-    text->length = start - strlen(separator);
+    size_t end = rest.length;
+    while (rest.length > 0 && fg_is_digit(rest.bytes[rest.length - 1]))
+        rest.length--;
+    struct fg_span number = {rest.bytes + rest.length, end - rest.length};
+    if (number.length == 0 || !fg_text_strip(&rest, before))
+        return fg_span_of("");
+    *text = rest;
     return number;
+}
+
+bool fg_is_decimal(struct fg_span text)
+{
+    uint64_t number;
+    return fg_parse_decimal(text, &number);
 }
 
 bool fg_is_integer(struct fg_span text)
 {
-    uint64_t number;
     fg_text_skip(&text, "-");
-    return fg_parse_decimal(text, &number);
+    return fg_is_decimal(text);
 }
 
 struct fg_span fg_last_word(struct fg_span line)

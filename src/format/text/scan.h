@@ -21,6 +21,16 @@ static inline bool fg_text_strip(struct fg_span *text, const char *suffix)
     return true;
 }
 
+/* Removes both or neither. */
+static inline bool fg_text_unwrap(struct fg_span *text, const char *prefix, const char *suffix)
+{
+    struct fg_span inside = *text;
+    if (!fg_text_skip(&inside, prefix) || !fg_text_strip(&inside, suffix))
+        return false;
+    *text = inside;
+    return true;
+}
+
 /* Whether every byte of `text`, which may be empty, is one of `bytes`. */
 static inline bool fg_text_has_only(struct fg_span text, const char *bytes)
 {
@@ -54,14 +64,19 @@ static inline void fg_text_store(struct fg_buffer *buffer, struct fg_span text)
     fg_buffer_add(buffer, text);
 }
 
-/* Splits `text` at its first `separator`, leaving the part before it. `after` may be NULL. */
+/* Adds `line` and an LF. */
+void fg_add_line(struct fg_buffer *buffer, struct fg_span line);
+
+/* Split `text` at its first or last `separator`, leaving the part before it. `after` may be NULL.
+ */
 bool fg_text_cut(struct fg_span *text, const char *separator, struct fg_span *after);
+bool fg_text_cut_last(struct fg_span *text, char separator, struct fg_span *after);
 
 /* Removes and returns the digits that `text` starts with. */
 struct fg_span fg_text_digits(struct fg_span *text);
 
-/* Removes `separator` and a number from the end of `text`, and returns the number; or nothing. */
-struct fg_span fg_text_cut_number(struct fg_span *text, const char *separator);
+/* Removes `before`, digits and `after` from the end of `text`, and returns the digits. */
+struct fg_span fg_text_cut_number(struct fg_span *text, const char *before, const char *after);
 
 /* Removes the last of one or more lines, each with its LF, and returns it without. */
 struct fg_span fg_take_last_line(struct fg_span *lines);
@@ -72,7 +87,8 @@ size_t fg_text_indent(struct fg_span line);
 /* What follows the last blank. */
 struct fg_span fg_last_word(struct fg_span line);
 
-/* Whether `text` is a decimal integer, which may be negative. */
+/* Whether `text` is a decimal number that fits in 64 bits. An integer may have a minus sign. */
+bool fg_is_decimal(struct fg_span text);
 bool fg_is_integer(struct fg_span text);
 
 #endif

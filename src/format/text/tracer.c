@@ -61,13 +61,13 @@ static const char *const user_functions[] = {
 static bool is_shared_library(struct fg_span module)
 {
     return fg_span_ends_with(module, ".so") || fg_span_ends_with(module, ".dylib") ||
-           fg_span_is(module, "dyld") || (module.length > 0 && fg_span_find(module, ".so."));
+           fg_span_is(module, "dyld") || fg_span_find(module, ".so.");
 }
 
 enum fg_address_space fg_frame_space(const struct fg_frame_text *frame)
 {
     uint64_t address;
-    bool has_address = frame->address.length > 0 && fg_parse_hex(frame->address, &address);
+    bool has_address = fg_parse_hex(frame->address, &address);
     if (is_shared_library(frame->module))
         return FG_SPACE_USER;
     if ((has_address && address >= FIRST_KERNEL_ADDRESS) ||
@@ -94,9 +94,8 @@ static struct fg_span without_offset(struct fg_span text)
     while (start > 0 && (fg_hex_digit(text.bytes[start - 1]) >= 0 || text.bytes[start - 1] == 'x'))
         start--;
     struct fg_span offset = fg_span_drop(text, start);
-    uint64_t number;
     bool is_offset = start > 1 && text.bytes[start - 1] == '+' &&
-                     (fg_is_prefixed_address(offset) || fg_parse_decimal(offset, &number));
+                     (fg_is_prefixed_address(offset) || fg_is_decimal(offset));
     return is_offset ? fg_span_take(text, start - 1) : text;
 }
 
@@ -130,29 +129,29 @@ struct fg_frame_text fg_parse_symbol(struct fg_span text)
 }
 
 /* Names and paths hold brackets too, so the module's is the first that follows an offset or a
- * frame with no name. */
-static const char *find_module(struct fg_span text, const char *brackets)
+ * frame with no name. Returns the index of the space before it, or 0. */
+static size_t find_module(struct fg_span text, const char *brackets)
 {
-    if (text.length == 0 || text.bytes[text.length - 1] != brackets[1])
-        return NULL;
+    if (!fg_span_ends_with(text, brackets + 1))
+        return 0;
     struct fg_span rest = text;
     struct fg_span first = fg_span_word(&rest);
     bool is_unnamed = fg_is_prefixed_address(first) || fg_span_is(first, "[unknown]");
     for (size_t i = 1; i + 2 < text.length; i++)
         if (text.bytes[i] == ' ' && text.bytes[i + 1] == brackets[0] &&
             ((is_unnamed && i == first.length) || fg_has_offset(fg_span_take(text, i))))
-            return text.bytes + i;
-    return NULL;
+            return i;
+    return 0;
 }
 
 struct fg_frame_text fg_parse_symbol_and_module(struct fg_span text, const char *brackets)
 {
-    const char *space = find_module(text, brackets);
-    if (!space)
+    size_t space = find_module(text, brackets);
+    if (space == 0)
         return fg_parse_symbol(text);
 
-    struct fg_frame_text frame = fg_parse_symbol(fg_span_between(text.bytes, space));
-    struct fg_span module = fg_span_between(space + strlen(" ("), text.bytes + text.length - 1);
+    struct fg_frame_text frame = fg_parse_symbol(fg_span_take(text, space));
+    struct fg_span module = fg_span_drop(fg_span_take(text, text.length - 1), space + strlen(" ("));
     if (!fg_span_is(module, "[unknown]"))
         frame.module = without_offset(module);
     struct fg_span name = fg_span_base_name(module);
@@ -167,14 +166,19 @@ static void deinit_key(struct fg_tracer_key *key)
     fg_buffer_deinit(&key->label);
 }
 
+void fg_tracer_drop_pending(struct fg_tracer *tracer)
+{
+    for (size_t i = 0; i < tracer->pending.count; i++)
+        deinit_key(&tracer->pending.items[i]);
+    FG_ARRAY_FREE(&tracer->pending);
+}
+
 void fg_tracer_deinit(struct fg_tracer *tracer)
 {
     fg_text_reader_deinit(&tracer->text);
     fg_buffer_deinit(&tracer->scratch);
     deinit_key(&tracer->key);
-    for (size_t i = 0; i < tracer->pending.count; i++)
-        deinit_key(&tracer->pending.items[i]);
-    FG_ARRAY_FREE(&tracer->pending);
+    fg_tracer_drop_pending(tracer);
 }
 
 void fg_tracer_add_frame(struct fg_tracer *tracer, struct fg_span line)
@@ -183,8 +187,7 @@ void fg_tracer_add_frame(struct fg_tracer *tracer, struct fg_span line)
     if (tracer->frame_count > FG_DEPTH_LIMIT)
         return;
     tracer->frame_count++;
-    fg_buffer_add(&tracer->key.lines, line);
-    fg_buffer_add_byte(&tracer->key.lines, '\n');
+    fg_add_line(&tracer->key.lines, line);
 }
 
 void fg_tracer_add_label(struct fg_tracer *tracer, struct fg_span label)
@@ -194,18 +197,10 @@ void fg_tracer_add_label(struct fg_tracer *tracer, struct fg_span label)
     fg_buffer_add(&tracer->key.label, label);
 }
 
-static bool is_stack_open(const struct fg_tracer *tracer)
-{
-    return tracer->frame_count > 0 &&
-           !fg_span_ends_with(fg_buffer_span(&tracer->key.lines), "\n\n");
-}
-
 void fg_tracer_end_stack(struct fg_tracer *tracer)
 {
-    if (!is_stack_open(tracer))
-        return;
-    fg_buffer_add_byte(&tracer->key.lines, '\n');
-    tracer->stack_count++;
+    if (tracer->frame_count > 0 && !fg_span_ends_with(fg_buffer_span(&tracer->key.lines), "\n\n"))
+        fg_buffer_add_byte(&tracer->key.lines, '\n');
 }
 
 void fg_tracer_clear_entry(struct fg_tracer *tracer)
@@ -213,7 +208,6 @@ void fg_tracer_clear_entry(struct fg_tracer *tracer)
     tracer->key.lines.count = 0;
     tracer->key.label.count = 0;
     tracer->frame_count = 0;
-    tracer->stack_count = 0;
 }
 
 void fg_tracer_push_stack(struct fg_tracer *tracer, struct fg_span lines, bool is_kernel)
@@ -225,7 +219,7 @@ void fg_tracer_push_stack(struct fg_tracer *tracer, struct fg_span lines, bool i
         if (is_kernel)
             frame.code = FG_CODE_KERNEL;
         depth += !frame.is_inlined;
-        fg_text_push(&tracer->text, &frame);
+        fg_text_push(&tracer->text, frame);
     }
     if (depth > 0 && depth == tracer->depth_limit && !fg_span_is(frame.symbol, "[truncated]"))
         fg_text_push_truncated(&tracer->text);
@@ -243,7 +237,7 @@ struct fg_span fg_take_stack(struct fg_span *lines)
 
 /* Outer frames are the best evidence. An address with no symbol counts only for the innermost
  * frame, since the others may come from a failed unwind. */
-enum fg_address_space fg_tracer_space_of(struct fg_tracer *tracer, struct fg_span stack)
+static enum fg_address_space space_of_stack(struct fg_tracer *tracer, struct fg_span stack)
 {
     while (stack.length > 0) {
         struct fg_frame_text frame = tracer->parse_frame(tracer, fg_take_last_line(&stack));
@@ -263,8 +257,8 @@ static bool push_key(struct fg_tracer *tracer, const struct fg_tracer_key *key, 
     struct fg_span rest = fg_buffer_span(&key->lines);
     struct fg_span first = fg_take_stack(&rest);
     struct fg_span second = fg_take_stack(&rest);
-    enum fg_address_space first_space = fg_tracer_space_of(tracer, first);
-    enum fg_address_space second_space = fg_tracer_space_of(tracer, second);
+    enum fg_address_space first_space = space_of_stack(tracer, first);
+    enum fg_address_space second_space = space_of_stack(tracer, second);
 
     enum fg_stack_order order = FG_ORDER_UNKNOWN;
     if (second.length > 0 && first_space != second_space) {
@@ -286,24 +280,23 @@ static bool push_key(struct fg_tracer *tracer, const struct fg_tracer_key *key, 
     }
     while (rest.length > 0) {
         struct fg_span stack = fg_take_stack(&rest);
-        fg_tracer_push_stack(tracer, stack, fg_tracer_space_of(tracer, stack) == FG_SPACE_KERNEL);
+        fg_tracer_push_stack(tracer, stack, space_of_stack(tracer, stack) == FG_SPACE_KERNEL);
     }
     return true;
 }
 
-static bool add_pending(struct fg_tracer *tracer)
+bool fg_tracer_add_pending(struct fg_tracer *tracer)
 {
-    bool is_added = true;
     for (size_t i = 0; i < tracer->pending.count; i++) {
-        struct fg_tracer_key *key = &tracer->pending.items[i];
+        const struct fg_tracer_key *key = &tracer->pending.items[i];
         struct fg_thread_text thread = {.name = fg_buffer_span(&key->label)};
         struct fg_sink_sample sample = {.weight = fg_weight_of(key->count)};
-        is_added =
-            is_added && push_key(tracer, key, false) && fg_text_add(&tracer->text, &thread, sample);
-        deinit_key(key);
+        push_key(tracer, key, false);
+        if (!fg_text_add(&tracer->text, &thread, sample))
+            return false;
     }
-    tracer->pending.count = 0;
-    return is_added;
+    fg_tracer_drop_pending(tracer);
+    return true;
 }
 
 bool fg_tracer_add_entry(struct fg_tracer *tracer, uint64_t count)
@@ -323,16 +316,17 @@ bool fg_tracer_add_entry(struct fg_tracer *tracer, uint64_t count)
         tracer->key = (struct fg_tracer_key){0};
     }
     fg_tracer_clear_entry(tracer);
-    return is_added && (tracer->order == FG_ORDER_UNKNOWN || add_pending(tracer));
+    return is_added && (tracer->order == FG_ORDER_UNKNOWN || fg_tracer_add_pending(tracer));
 }
 
 bool fg_tracer_end_part(struct fg_tracer *tracer)
 {
+    tracer->text.is_partial |= tracer->text.lacks_count;
     if (tracer->pending.count > 0)
         fg_sink_log(tracer->text.sink,
                     "no frame shows which of a key's two stacks is the kernel's, so the first is "
                     "taken to be called by the second; put the kernel's first in the key");
-    return add_pending(tracer) && fg_text_end_part(&tracer->text);
+    return fg_tracer_add_pending(tracer) && fg_text_end_part(&tracer->text);
 }
 
 void fg_tracer_show_warning(struct fg_tracer *tracer, struct fg_span line)

@@ -57,10 +57,9 @@ struct fg_tracer {
     struct fg_buffer scratch;
     struct fg_tracer_key key;
     size_t frame_count;
-    size_t stack_count; /* of the stacks that have ended */
 
     enum fg_stack_order order;              /* of the last entry that showed one */
-    FG_ARRAY(struct fg_tracer_key) pending; /* entries that wait for the order to be known */
+    FG_ARRAY(struct fg_tracer_key) pending; /* entries that cannot be added yet */
     bool has_shown_warning;
 };
 
@@ -79,14 +78,15 @@ void fg_tracer_end_stack(struct fg_tracer *tracer);
 bool fg_tracer_add_entry(struct fg_tracer *tracer, uint64_t count);
 void fg_tracer_clear_entry(struct fg_tracer *tracer);
 
-/* Adds the entries that are still pending, and ends the recording. */
+/* Add the pending entries to the sink, or drop them. */
+bool fg_tracer_add_pending(struct fg_tracer *tracer);
+void fg_tracer_drop_pending(struct fg_tracer *tracer);
+
+/* Adds the entries whose order of stacks is still unknown, and ends the recording. */
 bool fg_tracer_end_part(struct fg_tracer *tracer);
 
 /* Removes and returns the first stack of a key's `lines`. */
 struct fg_span fg_take_stack(struct fg_span *lines);
-
-/* Whether this is a kernel stack or a user stack, as far as its frames show. */
-enum fg_address_space fg_tracer_space_of(struct fg_tracer *tracer, struct fg_span stack);
 
 /* For a reader that knows the order: adds `lines`, one stack, as callers to the text reader. */
 void fg_tracer_push_stack(struct fg_tracer *tracer, struct fg_span lines, bool is_kernel);
