@@ -18,8 +18,8 @@
 struct node {
     const struct fg_named_frame *frame; /* NULL for a thread */
     size_t column;
-    uint64_t self; /* its count less those of its children so far */
-    bool is_lost;  /* its line was skipped; its children count against its caller */
+    uint64_t self;       /* its count less those of its children so far */
+    bool is_placeholder; /* for a skipped line; its children count against its caller */
 };
 
 struct reader {
@@ -150,16 +150,16 @@ static bool insert_unknown_caller(struct reader *reader, size_t column)
     bool was_caller = reader->skipped_least < column && reader->skipped_last + INDENT >= column;
     if (!was_caller && column < FG_ARRAY_LAST(&reader->path).column + 2 * INDENT)
         return true;
-    size_t lost = was_caller ? reader->skipped_least : column - INDENT;
-    if (!close_nodes(reader, lost))
+    size_t caller_column = was_caller ? reader->skipped_least : column - INDENT;
+    if (!close_nodes(reader, caller_column))
         return false;
     if (reader->path.count == 0)
         return true;
     struct fg_frame_text unknown = {.symbol = fg_span_of("[unknown]")};
     struct node node = {
         .frame = fg_frame_set_name(&reader->text.sink->frames, &unknown),
-        .column = lost,
-        .is_lost = true,
+        .column = caller_column,
+        .is_placeholder = true,
     };
     FG_ARRAY_PUSH(&reader->path, node);
     return true;
@@ -181,10 +181,10 @@ static bool read_frame(struct reader *reader, struct node node, struct fg_span t
         return skip_node(reader, node.column, "the thread of this frame was skipped");
 
     struct node *caller = &FG_ARRAY_LAST(&reader->path);
-    if (!caller->is_lost && node.column >= caller->column + 2 * INDENT)
+    if (!caller->is_placeholder && node.column >= caller->column + 2 * INDENT)
         return fail_graph(reader, "this frame is more than one level below the one above; a line "
                                   "is missing or its indentation has changed");
-    while (caller->is_lost)
+    while (caller->is_placeholder)
         caller--;
     if (node.self > caller->self)
         return skip_node(reader, node.column, "a frame has more samples than its caller");
@@ -226,8 +226,8 @@ static bool read_node(struct reader *reader, struct fg_span line)
     return true;
 }
 
-/* If the graph is truncated, the open nodes may have lost children, so their self weight is
- * unknown. */
+/* If the graph is truncated, the open nodes may have caller_column children, so their self weight
+ * is unknown. */
 static bool end_graph(struct reader *reader)
 {
     reader->text.is_partial |= !reader->has_ended;

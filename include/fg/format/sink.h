@@ -87,8 +87,7 @@ struct fg_sink_timeline {
     /* No sample older than `time` will follow, and `lost` was lost since the last checkpoint. */
     bool (*checkpoint)(struct fg_sink *sink, uint64_t time, uint64_t lost, struct fg_error *error);
 
-    /* Adds the samples that wait for a checkpoint. Call it before describing the whole recording.
-     */
+    /* Adds the samples that wait for a checkpoint. Call it before ending the recording. */
     bool (*flush)(struct fg_sink *sink, struct fg_error *error);
 };
 

@@ -61,7 +61,8 @@ void fg_jfr_event_deinit(struct fg_jfr_event *event);
 
 bool fg_jfr_has_event(struct fg_head head);
 
-/* Reads one line. Frames are added to the current stack of `text`. */
+/* Reads one line. Frames are added to the current stack of `text`. The event is complete when
+ * `open_brackets` returns to 0. */
 bool fg_jfr_parse_line(struct fg_jfr_event *event, struct fg_text_reader *text,
                        struct fg_span line);
 
@@ -74,6 +75,7 @@ bool fg_jfr_amount(const struct fg_jfr_event *event, enum fg_jfr_field field, ui
 /* The start in nanoseconds, on a clock whose zone is not known. */
 bool fg_jfr_time(struct fg_jfr_event *event, uint64_t *time);
 
+/* The name and the id in a field that refers to a thread. */
 struct fg_thread_text fg_jfr_thread(const struct fg_jfr_event *event, enum fg_jfr_field field);
 
 #endif

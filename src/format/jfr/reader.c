@@ -11,7 +11,7 @@
 /* async-profiler writes at most this many samples of an idle thread as one event. */
 #define BATCH_LIMIT 1000
 
-/* See is_from_before_recording. */
+/* A thread's first allocation sample is suspect if it is this many times as heavy as any other. */
 #define FIRST_ALLOCATION_FACTOR 10
 
 enum kind {
@@ -175,8 +175,7 @@ struct reader {
 
 static bool is_binary_recording(struct fg_span bytes)
 {
-    static const char magic[] = "FLR";
-    return bytes.length >= sizeof(magic) && memcmp(bytes.bytes, magic, sizeof(magic)) == 0;
+    return fg_text_skip(&bytes, "FLR") && bytes.length > 0 && bytes.bytes[0] == '\0';
 }
 
 static bool recognises(struct fg_head head)

@@ -100,7 +100,7 @@ static enum line_kind kind_of(struct fg_span line, enum line_kind previous)
     return has_id_and_event ? LINE_UNTIMED_HEADER : LINE_OTHER;
 }
 
-static bool is_foreign(enum line_kind kind)
+static bool is_other(enum line_kind kind)
 {
     return kind == LINE_OTHER || kind == LINE_UNTIMED_HEADER;
 }
@@ -121,9 +121,9 @@ bool fg_perf_recognises(struct fg_head head)
              (previous == LINE_HEADER || previous == LINE_UNTIMED_HEADER)))
             return true;
         /* A header can be just a thread name, which is recognisable only by the frame below it. */
-        if (kind >= LINE_FRAME && is_foreign(previous))
+        if (kind >= LINE_FRAME && is_other(previous))
             others--;
-        others += is_foreign(kind);
+        others += is_other(kind);
         matching += kind >= LINE_HEADER;
         if (matching >= ENOUGH_LINES && matching > 2 * others)
             return true;

@@ -137,7 +137,7 @@ static bool read_frame(struct reader *reader, struct fg_span raw)
 }
 
 /* Whether a line that parses as a header is certainly one, and not a banner or a warning. */
-static bool is_certain(const struct reader *reader, const struct fg_perf_header *header)
+static bool is_certain_header(const struct reader *reader, const struct fg_perf_header *header)
 {
     bool has_number = header->thread.tid.length > 0 || header->has_period;
     if (header->has_time)
@@ -264,9 +264,10 @@ static bool read_other_line(struct reader *reader, struct fg_span raw)
     bool is_header = fg_perf_parse_header(line, &header);
     if (is_comment(line, &header))
         return read_comment(reader, line, is_header ? &header : NULL);
-    if (is_header && header.record.length > 0)
+    /* A line with a time or a record always parses as a header. */
+    if (header.record.length > 0)
         return read_header(reader, &header);
-    if (is_header && header.has_time && is_certain(reader, &header)) {
+    if (header.has_time && is_certain_header(reader, &header)) {
         fg_perf_header_cache_set(&reader->header_cache, line, &header);
         return read_header(reader, &header);
     }
@@ -276,7 +277,7 @@ static bool read_other_line(struct reader *reader, struct fg_span raw)
     if (match >= FG_PERF_FORMATTED_FRAME &&
         (reader->has_times || !is_header || !fg_perf_is_flat_sample(line, &header)))
         return read_frame(reader, raw);
-    if (is_header && is_certain(reader, &header))
+    if (is_header && is_certain_header(reader, &header))
         return read_header(reader, &header);
     if (match == FG_PERF_BARE_FRAME && is_bare_frame(reader, line))
         return read_frame(reader, raw);
@@ -375,14 +376,6 @@ static bool is_between_samples(const struct reader *reader)
            !reader->warning.is_open;
 }
 
-static bool finish(struct reader *reader, const struct fg_input *input)
-{
-    /* perf's text has no end marker, so after an interrupt it must be assumed incomplete. */
-    bool is_partial = fg_input_is_cut(input) || fg_was_interrupted();
-    return (is_partial ? close_truncated_sample(reader) : interrupt_sample(reader)) &&
-           fg_perf_recording_end(&reader->recording, reader->error);
-}
-
 static void reader_init(struct reader *reader, struct fg_sink *sink, struct fg_error *error)
 {
     *reader = (struct reader){
@@ -439,7 +432,7 @@ static bool can_join(const void *state, const void *forked)
            other->sample.has_bare_frames == reader->sample.has_bare_frames;
 }
 
-static bool join(void *state, const void *forked)
+static bool join_reader(void *state, const void *forked)
 {
     struct reader *reader = state;
     const struct reader *other = forked;
@@ -448,7 +441,7 @@ static bool join(void *state, const void *forked)
     return fg_perf_recording_merge(&reader->recording, &other->recording, reader->error);
 }
 
-static void destroy(void *forked)
+static void destroy_reader(void *forked)
 {
     reader_deinit(forked);
     free(forked);
@@ -456,8 +449,8 @@ static void destroy(void *forked)
 
 static bool read_all(struct reader *reader, struct fg_input *input)
 {
-    static const struct fg_chunk_operations chunks = {fork_reader, read_more, can_join, join,
-                                                      destroy};
+    static const struct fg_chunk_operations chunks = {fork_reader, read_more, can_join, join_reader,
+                                                      destroy_reader};
     struct fg_sink *sink = reader->recording.sink;
     bool may_fork = sink->read_parallel != NULL;
     enum fg_read status;
@@ -468,7 +461,13 @@ static bool read_all(struct reader *reader, struct fg_input *input)
         if (!sink->read_parallel(sink, input, &chunks, reader, reader->error))
             return false;
     }
-    return status == FG_READ_END && finish(reader, input);
+    if (status != FG_READ_END)
+        return false;
+
+    /* perf's text has no end marker, so after an interrupt it must be assumed incomplete. */
+    bool is_partial = fg_input_is_cut(input) || fg_was_interrupted();
+    return (is_partial ? close_truncated_sample(reader) : interrupt_sample(reader)) &&
+           fg_perf_recording_end(&reader->recording, reader->error);
 }
 
 static bool read_perf_script(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)

@@ -166,22 +166,6 @@ static struct fg_span text_after(struct fg_span text, const char *label)
     return after;
 }
 
-static bool begin_timeline(struct fg_perf_recording *recording, struct fg_error *error)
-{
-    struct fg_sink *sink = recording->sink;
-    const char *start = fg_facts_get(&recording->facts, "start");
-    sink->stream.has_checkpoints = true;
-    sink->stream.has_intervals = fg_unit_of(&recording->facts)->size == FG_MICROSECOND &&
-                                 sink->options->weighing == FG_WEIGH_PERIOD;
-    if (!recording->has_start_time)
-        return true;
-    sink->stream.has_date = start && fg_parse_utc(fg_span_of(start), &sink->stream.date);
-    sink->stream.dated_time = recording->start_time;
-    if (!sink->timeline || sink->timeline->begin(sink, recording->start_time, error))
-        return true;
-    return fg_fail_at(error, "%s", recording->sink->origin);
-}
-
 static bool read_stream_header(struct fg_perf_recording *recording, struct fg_span pairs,
                                struct fg_error *error)
 {
@@ -201,7 +185,18 @@ static bool read_stream_header(struct fg_perf_recording *recording, struct fg_sp
         if (fg_span_is(key, "unit"))
             recording->weights_are_samples = fg_unit_named(value)->quantity == FG_QUANTITY_SAMPLES;
     }
-    return begin_timeline(recording, error);
+
+    struct fg_sink *sink = recording->sink;
+    sink->stream.has_checkpoints = true;
+    sink->stream.has_intervals = fg_unit_of(&recording->facts)->size == FG_MICROSECOND &&
+                                 sink->options->weighing == FG_WEIGH_PERIOD;
+    if (!recording->has_start_time)
+        return true;
+    const char *start = fg_facts_get(&recording->facts, "start");
+    sink->stream.has_date = start && fg_parse_utc(fg_span_of(start), &sink->stream.date);
+    sink->stream.dated_time = recording->start_time;
+    return !sink->timeline || sink->timeline->begin(sink, recording->start_time, error) ||
+           fg_fail_at(error, "%s", sink->origin);
 }
 
 static bool read_running_totals(struct fg_perf_recording *recording, struct fg_span pairs,
@@ -213,10 +208,9 @@ static bool read_running_totals(struct fg_perf_recording *recording, struct fg_s
         uint64_t number;
         if (fg_span_is(key, "lost") && fg_parse_decimal(value, &number))
             recording->lost_weight = FG_MAX(lost_before, number);
-        if (fg_span_is(key, "time") && fg_parse_seconds(value, &number))
-            recording->latest_time = number;
-        else if ((fg_span_is(key, "lost") || fg_span_is(key, "unsampled")) &&
-                 fg_parse_decimal(value, &number))
+        if (fg_span_is(key, "time"))
+            fg_parse_seconds(value, &recording->latest_time);
+        else if ((fg_span_is(key, "lost") || fg_span_is(key, "unsampled")) && fg_is_decimal(value))
             fg_set_encoded_fact(&recording->facts, key, value);
         else if (fg_span_is(key, "end"))
             recording->has_end = fg_span_is(value, "1");
@@ -244,25 +238,20 @@ static void read_perf_header_line(struct fg_perf_recording *recording, struct fg
     }
 }
 
-static bool defer_totals(struct fg_perf_recording *recording, struct fg_span line,
-                         struct fg_error *error)
-{
-    if (!recording->is_fg_record || !fg_span_starts_with(line, FG_RECORD_PREFIX "time=") ||
-        fg_span_find(line, "end="))
-        return fg_fail(error, "this comment may change how the lines after it are read");
-    fg_add_line(&recording->deferred_totals, line);
-    return true;
-}
-
 bool fg_perf_recording_read_comment(struct fg_perf_recording *recording, struct fg_span line,
                                     struct fg_error *error)
 {
     line = fg_span_trim(line);
-    if (recording->is_chunk)
-        return defer_totals(recording, line, error);
+    bool is_totals = fg_span_starts_with(line, FG_RECORD_PREFIX "time=");
+    if (recording->is_chunk) {
+        if (!recording->is_fg_record || !is_totals || fg_span_find(line, "end="))
+            return fg_fail(error, "this comment may change how the lines after it are read");
+        fg_add_line(&recording->deferred_totals, line);
+        return true;
+    }
     if (fg_span_starts_with(line, FG_RECORD_PREFIX "v="))
         return read_stream_header(recording, line, error);
-    if (fg_span_starts_with(line, FG_RECORD_PREFIX "time="))
+    if (is_totals)
         return read_running_totals(recording, line, error);
     if (fg_span_starts_with(line, "# captured on"))
         return fg_perf_recording_end(recording, error);

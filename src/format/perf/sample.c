@@ -50,7 +50,7 @@ static void cache_deinit(struct fg_perf_line_cache *cache)
     *cache = (struct fg_perf_line_cache){0};
 }
 
-/* The result lasts until the cache is trimmed. */
+/* The result lasts until the cache is emptied. */
 static struct fg_perf_line *cache_add(struct fg_perf_line_cache *cache, struct fg_span text,
                                       uint32_t hash, const struct fg_named_frame *frame)
 {
@@ -64,13 +64,6 @@ static struct fg_perf_line *cache_add(struct fg_perf_line_cache *cache, struct f
     FG_ARRAY_PUSH(&cache->lines, line);
     cache->size += size;
     return line;
-}
-
-/* Empties a large cache, since new addresses can keep coming while the stacks stay the same. */
-static void cache_trim(struct fg_perf_line_cache *cache)
-{
-    if (cache->size > CACHE_SIZE_LIMIT)
-        cache_deinit(cache);
 }
 
 void fg_perf_sample_deinit(struct fg_perf_sample *sample)
@@ -142,8 +135,11 @@ void fg_perf_sample_open(struct fg_perf_sample *sample, const struct fg_perf_hea
         sample->state = FG_PERF_SKIPPING;
         return;
     }
-    cache_trim(&sample->chain_lines);
-    cache_trim(&sample->other_lines);
+    /* New addresses can keep coming while the stacks stay the same. */
+    if (sample->chain_lines.size > CACHE_SIZE_LIMIT)
+        cache_deinit(&sample->chain_lines);
+    if (sample->other_lines.size > CACHE_SIZE_LIMIT)
+        cache_deinit(&sample->other_lines);
     sample->state = FG_PERF_AFTER_HEADER;
     sample->line_number = line_number;
     sample->finished = (struct fg_sink_sample){

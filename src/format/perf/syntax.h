@@ -97,7 +97,7 @@ void fg_perf_parse_source_line(struct fg_span line, struct fg_frame_text *text);
 /* Whether `line` is one that fields such as insn, iregs and srccode add after a call chain. */
 bool fg_perf_is_trailer(struct fg_span line);
 
-/* The `recognises` of the format. */
+/* Whether the input is the text of perf script or of fg-record. */
 bool fg_perf_recognises(struct fg_head head);
 
 #endif

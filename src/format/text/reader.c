@@ -118,7 +118,6 @@ bool fg_text_end_part(struct fg_text_reader *reader)
 
     bool is_done = fg_sink_end_part(sink, &reader->facts, sink->origin, reader->error);
     fg_facts_deinit(&reader->facts);
-    reader->facts = (struct fg_facts){0};
     reader->frames.count = 0;
     reader->is_partial = false;
     return is_done;

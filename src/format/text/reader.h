@@ -17,7 +17,7 @@ struct fg_text_reader {
     struct fg_strings copies;
     uint64_t last_count;
     bool may_be_truncated; /* the current line is indented, and has no line end */
-    bool lacks_count;      /* and it ends in no digit */
+    bool lacks_count;      /* it may be truncated, and does not end in a digit */
     bool is_partial;
 };
 
