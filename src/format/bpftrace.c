@@ -86,7 +86,8 @@ static struct fg_span take_source(struct fg_span *text, bool is_inlined)
 {
     struct fg_span whole = *text;
     struct fg_span before = whole;
-    if (!fg_is_decimal(fg_text_cut_number(&before, ":", "")))
+    struct fg_span number;
+    if (!fg_text_cut_last(&before, ':', &number) || !fg_is_decimal(number))
         return (struct fg_span){0};
     for (size_t i = 1; i < before.length; i++) {
         if (whole.bytes[i] == '@' && (is_inlined || fg_has_offset(fg_span_take(whole, i)))) {

@@ -87,7 +87,7 @@ static const struct tool *tool_of(struct fg_span line)
 }
 
 /* Removes the "(12)" or "[12]" after a name, and returns the number; empty if there is none. */
-static struct fg_span take_id(struct fg_span *text, const char *open, const char *close)
+static inline struct fg_span take_id(struct fg_span *text, const char *open, const char *close)
 {
     struct fg_span name = *text;
     struct fg_span id = fg_text_cut_number(&name, open, close);
@@ -97,22 +97,25 @@ static struct fg_span take_id(struct fg_span *text, const char *open, const char
     return id;
 }
 
-static bool is_banner(struct fg_span line)
-{
-    return tool_of(line);
-}
-
-/* The thread and the count that end an entry of profile or offcputime. */
-static bool ends_entry(struct fg_span line, struct fg_span next)
+static bool names_thread(struct fg_span line)
 {
     struct fg_span text = fg_span_trim(line);
     return (fg_span_starts_with(text, "-   ") || fg_span_starts_with(text, "-\t")) &&
-           fg_text_indent(line) > 0 && take_id(&text, "(", ")").length > 0 && fg_is_decimal(next);
+           fg_text_indent(line) > 0 && take_id(&text, "(", ")").length > 0;
 }
 
+/* Looks for a banner, or for the end of an entry of profile or offcputime. */
 static bool recognises(struct fg_head head)
 {
-    return fg_head_has_line(head, is_banner) || fg_head_has_pair(head, ends_entry);
+    bool follows_thread = false;
+    for (struct fg_span line; fg_head_next_line(&head, &line);) {
+        struct fg_span text = fg_span_trim(line);
+        if (tool_of(line) || (follows_thread && fg_is_decimal(text)))
+            return true;
+        if (text.length > 0)
+            follows_thread = names_thread(line);
+    }
+    return false;
 }
 
 static bool has_entry(const struct reader *reader)

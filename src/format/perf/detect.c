@@ -12,8 +12,9 @@
 static bool ends_in_weight(struct fg_span line)
 {
     line = fg_span_trim(line);
-    struct fg_span last = fg_last_word(line);
-    return last.length < line.length && fg_span_is_digits(last);
+    while (line.length > 0 && fg_is_digit(line.bytes[line.length - 1]))
+        line.length--;
+    return line.length > 0 && fg_is_blank(line.bytes[line.length - 1]);
 }
 
 static bool is_header_comment(struct fg_span line)
@@ -26,7 +27,8 @@ static bool is_header_comment(struct fg_span line)
 static bool has_precise_time(const struct fg_perf_header *header)
 {
     struct fg_span decimals = header->time_text;
-    fg_span_split(&decimals, '.');
+    if (header->has_time)
+        fg_span_split(&decimals, '.');
     return decimals.length >= TIME_DECIMALS;
 }
 

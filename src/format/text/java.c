@@ -17,7 +17,9 @@ bool fg_java_is_entry(struct fg_span method)
         "java.util.TimerThread.run",
         "java.util.concurrent.ForkJoinWorkerThread.run",
         "jdk.internal.misc.InnocuousThread.run",
-        "jdk.internal.vm.Continuation.enterSpecial",
     };
-    return fg_span_ends_with(method, ".main") || FG_IS_ANY(method, entries);
+    if (!fg_span_ends_with(method, ".run"))
+        return fg_span_ends_with(method, ".main") ||
+               fg_span_is(method, "jdk.internal.vm.Continuation.enterSpecial");
+    return FG_IS_ANY(method, entries);
 }

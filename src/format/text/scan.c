@@ -3,53 +3,12 @@
 
 #include "fg/base/number.h"
 
-void fg_add_line(struct fg_buffer *buffer, struct fg_span line)
-{
-    fg_buffer_add(buffer, line);
-    fg_buffer_add_byte(buffer, '\n');
-}
-
-static bool cut_at(struct fg_span *text, const char *found, size_t length, struct fg_span *after)
-{
-    if (!found)
-        return false;
-    if (after)
-        *after = fg_span_between(found + length, text->bytes + text->length);
-    *text = fg_span_between(text->bytes, found);
-    return true;
-}
-
-bool fg_text_cut(struct fg_span *text, const char *separator, struct fg_span *after)
-{
-    return cut_at(text, fg_span_find(*text, separator), strlen(separator), after);
-}
-
-bool fg_text_cut_last(struct fg_span *text, char separator, struct fg_span *after)
-{
-    return cut_at(text, fg_span_find_last(*text, separator), 1, after);
-}
-
 size_t fg_text_indent(struct fg_span line)
 {
     size_t count = 0;
     while (count < line.length && fg_is_blank(line.bytes[count]))
         count++;
     return count;
-}
-
-struct fg_span fg_text_cut_number(struct fg_span *text, const char *before, const char *after)
-{
-    struct fg_span rest = *text;
-    if (!fg_text_strip(&rest, after))
-        return fg_span_of("");
-    size_t end = rest.length;
-    while (rest.length > 0 && fg_is_digit(rest.bytes[rest.length - 1]))
-        rest.length--;
-    struct fg_span number = {rest.bytes + rest.length, end - rest.length};
-    if (number.length == 0 || !fg_text_strip(&rest, before))
-        return fg_span_of("");
-    *text = rest;
-    return number;
 }
 
 bool fg_is_decimal(struct fg_span text)

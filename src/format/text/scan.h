@@ -65,18 +65,55 @@ static inline void fg_text_store(struct fg_buffer *buffer, struct fg_span text)
 }
 
 /* Adds `line` and an LF. */
-void fg_add_line(struct fg_buffer *buffer, struct fg_span line);
+static inline void fg_add_line(struct fg_buffer *buffer, struct fg_span line)
+{
+    fg_buffer_add(buffer, line);
+    fg_buffer_add_byte(buffer, '\n');
+}
 
-/* Split `text` at its first or last `separator`, leaving the part before it. `after` may be NULL.
- */
-bool fg_text_cut(struct fg_span *text, const char *separator, struct fg_span *after);
-bool fg_text_cut_last(struct fg_span *text, char separator, struct fg_span *after);
+/* Splits `text` around the `length` bytes at `found`, unless that is NULL, and leaves the part
+ * before them. `after` may be NULL. */
+static inline bool fg_text_cut_at(struct fg_span *text, const char *found, size_t length,
+                                  struct fg_span *after)
+{
+    if (!found)
+        return false;
+    if (after)
+        *after = fg_span_between(found + length, text->bytes + text->length);
+    *text = fg_span_between(text->bytes, found);
+    return true;
+}
+
+/* The same at the first `separator`, and at the last. */
+static inline bool fg_text_cut(struct fg_span *text, const char *separator, struct fg_span *after)
+{
+    return fg_text_cut_at(text, fg_span_find(*text, separator), strlen(separator), after);
+}
+
+static inline bool fg_text_cut_last(struct fg_span *text, char separator, struct fg_span *after)
+{
+    return fg_text_cut_at(text, fg_span_find_last(*text, separator), 1, after);
+}
 
 /* Removes and returns the digits that `text` starts with. */
 struct fg_span fg_text_digits(struct fg_span *text);
 
 /* Removes `before`, digits and `after` from the end of `text`, and returns the digits. */
-struct fg_span fg_text_cut_number(struct fg_span *text, const char *before, const char *after);
+static inline struct fg_span fg_text_cut_number(struct fg_span *text, const char *before,
+                                                const char *after)
+{
+    struct fg_span rest = *text;
+    if (!fg_text_strip(&rest, after))
+        return fg_span_of("");
+    size_t end = rest.length;
+    while (rest.length > 0 && fg_is_digit(rest.bytes[rest.length - 1]))
+        rest.length--;
+    struct fg_span number = {rest.bytes + rest.length, end - rest.length};
+    if (number.length == 0 || !fg_text_strip(&rest, before))
+        return fg_span_of("");
+    *text = rest;
+    return number;
+}
 
 /* Removes the last of one or more lines, each with its LF, and returns it without. */
 struct fg_span fg_take_last_line(struct fg_span *lines);

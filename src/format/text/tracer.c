@@ -132,7 +132,7 @@ struct fg_frame_text fg_parse_symbol(struct fg_span text)
  * frame with no name. Returns the index of the space before it, or 0. */
 static size_t find_module(struct fg_span text, const char *brackets)
 {
-    if (!fg_span_ends_with(text, brackets + 1))
+    if (text.length == 0 || text.bytes[text.length - 1] != brackets[1])
         return 0;
     struct fg_span rest = text;
     struct fg_span first = fg_span_word(&rest);
