@@ -76,9 +76,9 @@ const struct fg_image *fg_module_image(const struct fg_module *module)
     return &module->image;
 }
 
-bool fg_module_has_split_file(const struct fg_module *module, const char *path)
+Dwarf_Die fg_module_split_unit(const struct fg_module *module, Dwarf_CU *skeleton, const char *path)
 {
-    return module->finder.has_split_file(module->finder.context, path);
+    return module->finder.load_split_unit(module->finder.context, skeleton, path);
 }
 
 Elf *fg_module_elf(struct fg_module *module)

@@ -1,5 +1,6 @@
 /* Opens a mapped file through the process's root, our own root, /proc/PID/map_files or
- * /proc/PID/exe, and accepts it only if its inode and times show that it is the one mapped. */
+ * /proc/PID/exe, and accepts it only if its inode and times show that it is the one mapped. The
+ * same steps serve to pin a file, and to try whether another user could open it. */
 #include "fg/event/mapped_file.h"
 
 #include <errno.h>

@@ -233,6 +233,7 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
     /* Its advice on an empty profile would hide the real cause. */
     if (is_whole || loop->statistics.samples > 0)
         fg_summary_print(&summary, &loop->options->log);
+    fg_replay_file_warn(loop->replay, &loop->options->log);
     fg_warn_of_memory(&loop->options->log);
     fg_jit_advise(loop->jit, &loop->options->log);
     return is_whole && fg_replay_file_check(loop->replay, error) ? FG_LOOP_COMPLETE

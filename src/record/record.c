@@ -27,19 +27,35 @@ struct run {
     struct fg_replay_file *replay_file;
     struct fg_output *output;
     struct fg_loop *loop;
+    bool has_started;
     int fatal_signal; /* to die of after cleaning up, or 0 */
 };
+
+static bool is_file(const char *path, const struct stat *file)
+{
+    struct stat named;
+    return stat(path, &named) == 0 && named.st_dev == file->st_dev &&
+           named.st_ino == file->st_ino && !S_ISCHR(named.st_mode);
+}
 
 /* It may be so under another name, such as /dev/stdout. */
 static bool is_standard_output(const char *path)
 {
-    if (!path || strcmp(path, "-") == 0)
-        return true;
-    struct stat named;
     struct stat standard;
-    return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
-           named.st_dev == standard.st_dev && named.st_ino == standard.st_ino &&
-           !S_ISCHR(named.st_mode);
+    return !path || strcmp(path, "-") == 0 ||
+           (fstat(STDOUT_FILENO, &standard) == 0 && is_file(path, &standard));
+}
+
+static bool open_output(struct run *run, struct fg_error *error)
+{
+    const struct fg_record_options *options = &run->options;
+    const char *replay_path = options->save ? options->save : options->replay;
+    struct stat replay;
+    if (replay_path && options->output && stat(replay_path, &replay) == 0 &&
+        is_file(options->output, &replay))
+        return fg_fail(error, "%s is the replay file; give -o another name", options->output);
+    run->output = fg_output_open(options->output, FG_OUTPUT_STREAM, error);
+    return run->output != NULL;
 }
 
 static int report_launch_failure(const struct fg_error *error)
@@ -138,6 +154,7 @@ static int sample(struct run *run)
     if (!supervisor)
         return fg_report(&error);
 
+    run->has_started = true;
     enum fg_loop_end end = fg_loop_run(run->loop, &error);
     if (end == FG_LOOP_COMPLETE)
         return conclude(run, supervisor);
@@ -181,10 +198,7 @@ static int record(struct run *run, const struct fg_record_options *options)
         return fg_report(&error);
     if (options->save && !(run->replay_file = fg_replay_file_create(options->save, &error)))
         return fg_report(&error);
-    run->output = fg_output_open(options->output, FG_OUTPUT_STREAM, &error);
-    if (!run->output)
-        return fg_report(&error);
-    return sample(run);
+    return open_output(run, &error) ? sample(run) : fg_report(&error);
 }
 
 static int replay(struct run *run, const struct fg_record_options *options)
@@ -193,9 +207,7 @@ static int replay(struct run *run, const struct fg_record_options *options)
     fg_fill_closed_descriptors();
     fg_prepare_resources();
     run->replay_file = fg_replay_file_open(options->replay, &error);
-    if (run->replay_file)
-        run->output = fg_output_open(options->output, FG_OUTPUT_STREAM, &error);
-    if (!run->output)
+    if (!run->replay_file || !open_output(run, &error))
         return fg_report(&error);
     run->loop = fg_loop_create(options, NULL, run->replay_file, run->output);
     return fg_loop_run(run->loop, &error) == FG_LOOP_COMPLETE ? 0 : fg_report(&error);
@@ -206,6 +218,8 @@ int fg_record(const struct fg_record_options *options)
     struct run run = {.options = *options};
     int status = options->replay ? replay(&run, options) : record(&run, options);
     fg_loop_destroy(run.loop);
+    if (options->save && run.replay_file && !run.has_started)
+        unlink(options->save);
     fg_replay_file_destroy(run.replay_file);
     fg_output_destroy(run.output);
     fg_source_close(run.source);

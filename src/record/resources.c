@@ -9,6 +9,7 @@
 
 #include "fg/base/file.h"
 #include "fg/base/number.h"
+#include "fg/os/procfs.h"
 
 /* As much as the other threads have. libdw takes over 150 KiB to read a line table. */
 #define STACK_BYTES ((size_t)1 << 20)
@@ -110,13 +111,9 @@ static uint64_t peak_address_space(void)
 {
     FG_AUTO_BUFFER struct fg_buffer status = {0};
     uint64_t kibibytes = 0;
-    if (!fg_read_file("/proc/self/status", &status))
-        return 0;
-    for (struct fg_span rest = fg_buffer_span(&status); rest.length > 0;) {
-        struct fg_span row = fg_span_split(&rest, '\n');
-        if (fg_span_is(fg_span_word(&row), "VmPeak:"))
-            fg_parse_decimal(fg_span_word(&row), &kibibytes);
-    }
+    fg_read_file("/proc/self/status", &status);
+    struct fg_span peak = fg_status_field(fg_buffer_span(&status), "VmPeak");
+    fg_parse_decimal(fg_span_word(&peak), &kibibytes);
     return kibibytes << 10;
 }
 

@@ -1,11 +1,11 @@
 /* Adds up the weights of samples by what became of their stacks, and by the module at fault. */
 #include "statistics.h"
 
+#include <gelf.h>
+
 #include "fg/base/number.h"
 
 #define SCHEDSTAT_INTERVAL (FG_SECOND / 10)
-
-#include <gelf.h>
 
 static void deinit_weights(struct fg_module_weights *weights)
 {

@@ -336,11 +336,6 @@ static void apply_fork(struct fg_jit *jit, const struct fg_event *event)
     child->ancestor_count = child->parent->ancestor_count + 1;
 }
 
-static void apply_exec(struct fg_jit *jit, const struct fg_event *event)
-{
-    remove_process(jit, event->pid);
-}
-
 static void apply_sample(struct fg_jit *jit, const struct fg_event *event)
 {
     struct fg_jit_process *process = fg_jit_find(jit, event->pid);
@@ -372,13 +367,16 @@ static void apply_progress(struct fg_jit *jit, const struct fg_event *event)
 
 void fg_jit_apply(struct fg_jit *jit, const struct fg_event *event)
 {
-    static void (*const actions[])(struct fg_jit *, const struct fg_event *) = {
-        [FG_EVENT_SAMPLE] = apply_sample,     [FG_EVENT_MAP] = apply_map,
-        [FG_EVENT_FORK] = apply_fork,         [FG_EVENT_EXEC] = apply_exec,
-        [FG_EVENT_PROGRESS] = apply_progress,
-    };
-    if (event->kind < FG_COUNT(actions) && actions[event->kind])
-        actions[event->kind](jit, event);
+    if (event->kind == FG_EVENT_SAMPLE)
+        apply_sample(jit, event);
+    else if (event->kind == FG_EVENT_MAP)
+        apply_map(jit, event);
+    else if (event->kind == FG_EVENT_FORK)
+        apply_fork(jit, event);
+    else if (event->kind == FG_EVENT_EXEC)
+        remove_process(jit, event->pid);
+    else if (event->kind == FG_EVENT_PROGRESS)
+        apply_progress(jit, event);
 }
 
 void fg_jit_finish(struct fg_jit *jit)

@@ -198,16 +198,15 @@ static const char *text_of(Dwarf_Die *entry, unsigned name)
     return dwarf_formstring(dwarf_attr(entry, name, &attribute));
 }
 
-/* libdw opens whatever a skeleton unit names, so that is checked first. */
-static bool has_split_file(const struct fg_scopes *scopes, Dwarf_Die *root)
+static Dwarf_Die load_split_unit(const struct fg_scopes *scopes, Dwarf_Die *root)
 {
     const char *name = text_of(root, DW_AT_dwo_name);
     name = name ? name : text_of(root, DW_AT_GNU_dwo_name);
     if (!name)
-        return false;
+        return (Dwarf_Die){0};
     const char *folder = name[0] == '/' ? "" : text_of(root, DW_AT_comp_dir);
     FG_AUTO_FREE char *path = fg_format("%s/%s", folder ? folder : ".", name);
-    return fg_module_has_split_file(scopes->module, path);
+    return fg_module_split_unit(scopes->module, root->cu, path);
 }
 
 /* With -gsplit-dwarf the entries of a unit are in another file. */
@@ -218,8 +217,8 @@ static void follow_skeleton(struct fg_scopes *scopes, Dwarf_Die *root)
         type != DW_UT_skeleton)
         return;
     struct unit *skeleton = unit_of(scopes, root);
-    if (!skeleton->has_sought_split && has_split_file(scopes, root))
-        dwarf_cu_info(root->cu, NULL, NULL, NULL, &skeleton->split, NULL, NULL, NULL);
+    if (!skeleton->has_sought_split)
+        skeleton->split = load_split_unit(scopes, root);
     skeleton->has_sought_split = true;
     if (skeleton->split.addr)
         *root = skeleton->split;

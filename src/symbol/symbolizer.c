@@ -75,7 +75,6 @@ static const struct fg_location *keep_unknown(struct fg_symbolizer *symbolizer,
 
 const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_frame frame)
 {
-
     uint32_t id = fg_module_id(frame.module);
     FG_ARRAY_EXTEND(&symbolizer->modules, (size_t)id + 1);
     struct module_state *state = &symbolizer->modules.items[id];

@@ -109,20 +109,20 @@ static void find_separate(const struct fg_image *image, const char *path,
 }
 
 /* The section holds a path, a NUL and a build id. */
-static bool find_shared(const struct fg_image *image, const char *path,
+static void find_shared(const struct fg_image *image, const char *path,
                         struct fg_debug_places places, struct fg_debug_file *file)
 {
     Elf_Data *data = elf_rawdata(fg_elf_section(image->elf, ".gnu_debugaltlink"), NULL);
     if (!data || !data->d_buf)
-        return false;
+        return;
     struct search search = {places, {data->d_buf, data->d_size}, 0, file};
     struct fg_span link = fg_span_split(&search.build_id, '\0');
     if (search.build_id.length == 0)
-        return false;
+        return;
     struct fg_span folder = fg_span_starts_with(link, "/") ? fg_span_of("") : folder_of(path);
-    return try_build_id(&search) ||
-           try_path(&search, fg_format("%.*s%s", FG_SPAN_ARGUMENTS(folder), link.bytes)) ||
-           try_download(&search, link.bytes);
+    if (!try_build_id(&search) &&
+        !try_path(&search, fg_format("%.*s%s", FG_SPAN_ARGUMENTS(folder), link.bytes)))
+        try_download(&search, link.bytes);
 }
 
 void fg_debug_search(struct fg_debug_places places, enum fg_debug_kind kind,

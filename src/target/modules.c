@@ -84,25 +84,29 @@ static void find_debug_file(void *context, enum fg_debug_kind kind, const struct
     exchange_image(modules->replay, &file->image);
 }
 
-/* libdw would wait for ever on a FIFO. It takes only a path, and opens the file itself, so this is
- * the one kind of file that a replay file cannot hold. */
-static bool has_split_file(void *context, const char *path)
+/* libdw opens this file itself, so it is the one kind that a replay file cannot hold. It is checked
+ * first, since libdw would wait for ever on a FIFO. */
+static Dwarf_Die load_split_unit(void *context, Dwarf_CU *skeleton, const char *path)
 {
     struct fg_modules *modules = context;
     struct stat status;
-    bool is_there = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    bool was_there =
-        fg_replay_file_number(modules->replay, (struct fg_question){FG_ASK_SPLIT_FILE}, is_there);
-    if (was_there && !is_there) {
-        FG_AUTO_FREE char *cause = fg_format("replaying needs the split DWARF in %s", path);
+    Dwarf_Die unit = {0};
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        dwarf_cu_info(skeleton, NULL, NULL, NULL, &unit, NULL, NULL, NULL);
+    if (!fg_replay_file_number(modules->replay, (struct fg_question){FG_ASK_SPLIT_FILE},
+                               unit.addr != NULL))
+        return (Dwarf_Die){0};
+    if (!unit.addr) {
+        FG_AUTO_FREE char *cause =
+            fg_format("replaying needs the split DWARF that was in %s", path);
         fg_replay_file_fail(modules->replay, cause);
     }
-    return was_there && is_there;
+    return unit;
 }
 
 static struct fg_debug_finder finder_of(struct fg_modules *modules)
 {
-    return (struct fg_debug_finder){find_debug_file, has_split_file, modules};
+    return (struct fg_debug_finder){find_debug_file, load_split_unit, modules};
 }
 
 /* NULL only if a replay file is damaged. */

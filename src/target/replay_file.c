@@ -42,6 +42,7 @@ struct fg_replay_file {
 
     FG_ARRAY(struct answer) group;
     size_t first_unused;
+    uint64_t missing_reads;
     struct header next; /* has been read, and starts the next group */
     bool has_next;
     struct fg_strings texts;
@@ -176,6 +177,15 @@ static bool is_optional(struct fg_question question)
            question.kind == FG_ASK_ANONYMOUS_CODE || question.kind == FG_ASK_SCHEDSTAT;
 }
 
+void fg_replay_file_warn(const struct fg_replay_file *replay, const struct fg_log *log)
+{
+    if (replay && replay->missing_reads > 0)
+        fg_log(log,
+               "%s lacks some memory that was asked for (reads: %" PRIu64 "), so stacks may differ "
+               "from those of the run; was it saved by another build?",
+               replay->path, replay->missing_reads);
+}
+
 static struct fg_span replay_bytes(struct fg_replay_file *replay, struct fg_question question)
 {
     for (size_t index = replay->first_unused; index < replay->group.count; index++) {
@@ -187,6 +197,7 @@ static struct fg_span replay_bytes(struct fg_replay_file *replay, struct fg_ques
         if (is_wanted)
             return fg_buffer_span(&answer->bytes);
     }
+    replay->missing_reads += question.kind == FG_ASK_MEMORY;
     if (is_optional(question))
         return fg_span_of("");
     if (!replay->has_next)

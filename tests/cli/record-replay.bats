@@ -48,16 +48,46 @@ check_family() {
     javac -d . "$FG_ROOT/tests/workloads/Split.java"
     save --no-inline java -XX:+PreserveFramePointer Split 300
     replays_alike
+    assert_contains "$(<replayed)" 'Split.'
 }
 
-@test "a replay needs the files of split DWARF, and says so if they are gone" {
+@test "a replay needs the files of split DWARF, and says so if they are gone or rebuilt" {
     need fg-record
     gcc -O2 -g -gsplit-dwarf -o kiln "$FG_ROOT/tests/workloads/names.c"
     save ./kiln
     replays_alike
-    rm ./*.dwo
-    run -125 fg-record -q --replay recording -o replayed
-    assert_contains "$output" 'replaying needs the split DWARF in'
+    gcc -O1 -g -gsplit-dwarf -o kiln "$FG_ROOT/tests/workloads/names.c"
+    for _ in rebuilt gone; do
+        run -125 fg-record -q --replay recording -o replayed
+        assert_contains "$output" 'replaying needs the split DWARF that was in'
+        rm -f ./*.dwo
+    done
+}
+
+@test "a replay needs no separate debug file" {
+    need fg-record objcopy strip
+    build_workload names.c kiln -g
+    objcopy --only-keep-debug kiln kiln.debug
+    strip kiln
+    objcopy --add-gnu-debuglink=kiln.debug kiln
+    save --lines ./kiln
+    rm kiln kiln.debug
+    replays_alike
+    assert_contains "$(<replayed)" 'names.c:'
+}
+
+@test "the samples are never written over the replay file, and a failed start leaves none" {
+    need fg-record
+    for name in recording missing/samples; do
+        run -125 fg-record -q --save recording -o "$name" true
+        [[ ! -e recording ]]
+    done
+    fg-record -q --save recording -o live true
+    cp recording copy
+    ln -s recording link
+    run -125 fg-record --replay recording -o link
+    assert_equal "$output" 'fg-record: link is the replay file; give -o another name'
+    cmp recording copy
 }
 
 @test "--save overwrites nothing, and the command is then not run" {

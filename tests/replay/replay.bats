@@ -149,6 +149,21 @@ has_both_waits() {
     done
 }
 
+@test "a replay that lacks the memory which it asks for says so" {
+    need python3
+    # Changes the thread id in every answer about memory.
+    python3 -c 'import struct, sys
+source, sink = sys.stdin.buffer, sys.stdout.buffer
+sink.write(source.readline())
+while header := source.read(32):
+    kind, subject, detail, length = struct.unpack("<4Q", header)
+    sink.write(struct.pack("<4Q", kind, subject + (kind == 5), detail, length) + source.read(length))
+' <"$BATS_FILE_TMPDIR/perf-cpu" >other
+    run -0 fg-record --replay other -o samples
+    assert_contains "$output" 'other lacks some memory that was asked for'
+    refute_contains "$(<samples)" '[stitched]'
+}
+
 @test "a file that is no recording is refused, and the output is left alone" {
     echo old >samples
     for file in "$RECORDINGS/perf-cpu.samples" "$RECORDINGS/perf-cpu.recording.gz" /dev/null; do

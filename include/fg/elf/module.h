@@ -32,8 +32,8 @@ struct fg_debug_finder {
     /* Fills in `file` if there is one that matches `image`, which is called `path`. */
     void (*find)(void *context, enum fg_debug_kind kind, const struct fg_image *image,
                  const char *path, struct fg_debug_file *file);
-    /* Whether libdw may open this file of split DWARF. */
-    bool (*has_split_file)(void *context, const char *path);
+    /* Has libdw load the unit of split DWARF that `skeleton` places in `path`; else zeros. */
+    Dwarf_Die (*load_split_unit)(void *context, Dwarf_CU *skeleton, const char *path);
     void *context;
 };
 
@@ -48,7 +48,8 @@ void fg_module_search(struct fg_module *module, struct fg_debug_finder finder, u
                       const char *path);
 
 const struct fg_image *fg_module_image(const struct fg_module *module);
-bool fg_module_has_split_file(const struct fg_module *module, const char *path);
+Dwarf_Die fg_module_split_unit(const struct fg_module *module, Dwarf_CU *skeleton,
+                               const char *path);
 
 /* Dense, from 0, so that others can keep an array of what they know about each module. */
 uint32_t fg_module_id(const struct fg_module *module);

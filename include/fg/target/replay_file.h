@@ -10,6 +10,7 @@
 #include <stddef.h>
 
 #include "fg/base/error.h"
+#include "fg/base/log.h"
 #include "fg/base/span.h"
 #include "fg/event/event.h"
 
@@ -59,6 +60,9 @@ void fg_replay_file_fail(struct fg_replay_file *replay, const char *cause);
 /* Fails if anything could not be written or read, or if a needed answer was not stored. A
  * question with no stored answer gets zeros. */
 bool fg_replay_file_check(struct fg_replay_file *replay, struct fg_error *error);
+
+/* Says so if a replay has had to do without memory that it asked for. */
+void fg_replay_file_warn(const struct fg_replay_file *replay, const struct fg_log *log);
 
 /* The next event, or NULL for the end. A replayed one lasts until the next call. */
 const struct fg_event *fg_replay_file_event(struct fg_replay_file *replay,
