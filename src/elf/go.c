@@ -218,6 +218,11 @@ static uint64_t start_of(const struct fg_go_table *table, uint64_t index)
     return table->text + number_at(table->functions, index * 2 * size, size);
 }
 
+uint64_t fg_go_code_start(const struct fg_go_table *table)
+{
+    return start_of(table, 0);
+}
+
 bool fg_go_function_at(const struct fg_go_table *table, uint64_t address,
                        struct fg_go_function *function)
 {

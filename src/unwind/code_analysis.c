@@ -32,10 +32,8 @@ uint64_t *fg_cached_analysis(struct fg_map *cache, const void *key, size_t size,
     uint64_t hash = XXH3_64bits(key, size);
     struct fg_map_entry *entry = fg_map_find(cache, hash);
     *is_new = !entry;
-    if (!entry && cache->entries.count == MAX_CACHED) {
+    if (!entry && cache->entries.count == MAX_CACHED)
         fg_map_deinit(cache);
-        *cache = (struct fg_map){0};
-    }
     return &(entry ? entry : fg_map_put(cache, hash))->number;
 }
 

@@ -155,8 +155,8 @@ static uint64_t find_omitted_caller(struct goroutine_walk *walk, struct fg_frame
     /* Only a function literal is sure to be passed from a single place. */
     if (!strstr(inner.name, ".func"))
         return 0;
-    return find_site(walk, inner.start - FG_MIN(inner.start, MAX_CLOSURE_DISTANCE),
-                     inner.start + MAX_CLOSURE_DISTANCE, inner.start);
+    uint64_t before = FG_MIN(inner.start - fg_go_code_start(walk->table), MAX_CLOSURE_DISTANCE);
+    return find_site(walk, inner.start - before, inner.start + MAX_CLOSURE_DISTANCE, inner.start);
 }
 
 static bool add_frame(struct goroutine_walk *walk, struct fg_frame frame)

@@ -155,9 +155,15 @@ static int size_at_exit(struct fg_code_view code, const struct fg_instruction *e
 
 /* Some code in nearly every process has no CFI: _init and _fini, the compiler's start-up stubs, the
  * PLT of some linkers, and the end of clone. It is short and simple, so we follow it to its return
- * and add up what it does to the stack. A branch is not taken: both ways find the stack alike. */
-static struct fg_rule rule_from_stub(struct fg_module *module, uint64_t pc, enum fg_rule_kind kind)
+ * and add up what it does to the stack. A branch is not taken: both ways find the stack alike.
+ *
+ * After a call that never returns, the bytes that follow are another function. The stack is aligned
+ * at a call and is not at a return, so that case shows as a return at an aligned height. */
+static struct fg_rule rule_from_stub(struct fg_frame frame, uint64_t pc, enum fg_rule_kind kind)
 {
+    struct fg_module *module = frame.module;
+    bool has_called = pc != frame.address;
+    int64_t call_height = 0;
     int64_t height = 0;     /* of the stack pointer, above where it is at `pc` */
     int64_t fp_height = -1; /* where the caller's frame pointer is, if it was saved before `pc` */
     bool has_pushed_fp = false;
@@ -171,6 +177,8 @@ static struct fg_rule rule_from_stub(struct fg_module *module, uint64_t pc, enum
         int last_size = size_at_exit(code, &next);
         if (last_size >= 0) {
             height += last_size;
+            if (has_called && (height - call_height) % FG_STACK_ALIGNMENT == 0)
+                return no_rule;
             struct fg_rule rule = {fg_compact_rule_for_size(height), kind};
             if (fp_height >= 0)
                 fg_compact_rule_save(&rule.compact, FG_FP, height + FG_WORD - fp_height);
@@ -183,14 +191,17 @@ static struct fg_rule rule_from_stub(struct fg_module *module, uint64_t pc, enum
         case FG_OP_POP_FP:
             fp_height = has_pushed_fp ? -1 : height;
             break;
+        case FG_OP_CALL:
+        case FG_OP_CALL_INDIRECT:
+            has_called = true;
+            call_height = height;
+            break;
         case FG_OP_PUSH:
         case FG_OP_PUSH_SLOT:
         case FG_OP_ADJUST_SP:
         case FG_OP_SET_FP:
         case FG_OP_JUMP:
         case FG_OP_BRANCH:
-        case FG_OP_CALL:
-        case FG_OP_CALL_INDIRECT:
         case FG_OP_SYSCALL:
         case FG_OP_LANDING_PAD:
             break;
@@ -244,14 +255,13 @@ static struct fg_rule make_rule(const struct fg_rules *rules, struct fg_frame fr
         return rule;
     if (known == FG_LIBC_THREAD_ENTRY || is_entry_code(frame.module, pc))
         return (struct fg_rule){.kind = FG_RULE_ROOT};
-    return rule_from_stub(frame.module, pc,
+    return rule_from_stub(frame, pc,
                           known == FG_LIBC_AFTER_CLONE ? FG_RULE_CLONE : FG_RULE_COMPACT);
 }
 
 void fg_rules_clear(struct fg_rules *rules)
 {
     fg_table_deinit(&rules->table);
-    rules->table = (struct fg_table){0};
     FG_ARRAY_FREE(&rules->cached);
 }
 

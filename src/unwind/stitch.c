@@ -92,7 +92,6 @@ static void forget_threads(struct fg_stitcher *stitcher)
     for (size_t index = 0; index < stitcher->threads.entries.count; index++)
         free_thread(stitcher, stitcher->threads.entries.items[index].pointer);
     fg_map_deinit(&stitcher->threads);
-    stitcher->threads = (struct fg_map){0};
 }
 
 void fg_stitcher_destroy(struct fg_stitcher *stitcher)

@@ -26,6 +26,9 @@ struct fg_go_function {
     struct fg_span record; /* the reader's own */
 };
 
+/* Where the first function starts. */
+uint64_t fg_go_code_start(const struct fg_go_table *table);
+
 /* False if `address` is not in Go code, as in the C of a cgo program, or if `table` is NULL. */
 bool fg_go_function_at(const struct fg_go_table *table, uint64_t address,
                        struct fg_go_function *function);

@@ -98,6 +98,8 @@ static enum fg_operation classify(unsigned id, const cs_x86_op *first, const cs_
     case X86_INS_CMP:
         return name == FG_RSP ? FG_OP_COMPARE_SP : FG_OP_OTHER;
     case X86_INS_LEA:
+        if (name == FG_RSP && is_based_on(second, X86_REG_RSP))
+            return FG_OP_ADJUST_SP;
         if (name == FG_RSP)
             return is_based_on(second, X86_REG_RBP) ? FG_OP_RESTORE_SP : FG_OP_WRITE_SP;
         return is_based_on(second, X86_REG_RIP) ? FG_OP_LOAD_ADDRESS : FG_OP_OTHER;

@@ -39,6 +39,7 @@ TEST(instructions_are_described_by_their_effect)
     assert_int_equal(decode(CODE("", "\x48\x83\xec\x18"), FG_OP_ADJUST_SP).stack_change, -24);
     assert_int_equal(decode(CODE("", "\x48\x83\xc4\x80"), FG_OP_ADJUST_SP).stack_change, -128);
     assert_int_equal(decode(CODE("", "\x48\x83\xec\x80"), FG_OP_ADJUST_SP).stack_change, 128);
+    assert_int_equal(decode(CODE("", "\x48\x8d\x64\x24\xf8"), FG_OP_ADJUST_SP).stack_change, -8);
     assert_int_equal(decode(CODE("", "\x74\xf0"), FG_OP_BRANCH).value, ADDRESS - 14);
     assert_int_equal(decode(CODE("", "\xf2\xff\x25\x10\0\0\0"), FG_OP_JUMP_SLOT).value,
                      ADDRESS + 23);
