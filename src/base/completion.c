@@ -16,15 +16,10 @@ static const struct value_kind {
 static const struct value_kind *kind_of(const struct fg_option *option)
 {
     static const struct value_kind free_text = {NULL, ":", " "};
-    for (size_t i = 0; i < sizeof(value_kinds) / sizeof(*value_kinds); i++)
+    for (size_t i = 0; i < FG_COUNT(value_kinds); i++)
         if (strcmp(option->value, value_kinds[i].name) == 0)
             return &value_kinds[i];
     return &free_text;
-}
-
-static bool needs_value(const struct fg_option *option)
-{
-    return option->value && option->value[0] != '[';
 }
 
 static void add_choices(struct fg_buffer *text, const struct fg_option *option)
@@ -49,7 +44,7 @@ static void add_bash_command(struct fg_buffer *text, const struct fg_command *co
                              "    for ((i = 1; i <= cword && !start; i++)); do\n"
                              "        case ${words[i]} in\n");
     for (size_t i = 0; i < command->option_count; i++) {
-        if (!needs_value(&command->options[i]))
+        if (!fg_option_needs_value(&command->options[i]))
             continue;
         fg_buffer_add_text(text, "        ");
         add_bash_spellings(text, &command->options[i]);
@@ -92,7 +87,7 @@ static void add_bash(struct fg_buffer *text, const struct fg_command *command)
         add_bash_command(text, command);
     fg_buffer_add_text(text, "    case $prev in\n");
     for (size_t i = 0; i < command->option_count; i++)
-        if (needs_value(&command->options[i]))
+        if (fg_option_needs_value(&command->options[i]))
             add_bash_value(text, &command->options[i]);
     fg_buffer_add_text(text, "    esac\n"
                              "    $split && return\n"
@@ -101,7 +96,8 @@ static void add_bash(struct fg_buffer *text, const struct fg_command *command)
     for (size_t i = 0; i < command->option_count; i++) {
         const struct fg_option *option = &command->options[i];
         if (option->name)
-            fg_buffer_printf(text, " --%s%s", option->name, needs_value(option) ? "=" : "");
+            fg_buffer_printf(text, " --%s%s", option->name,
+                             fg_option_needs_value(option) ? "=" : "");
         else if (option->letter)
             fg_buffer_printf(text, " -%c", option->letter);
     }
@@ -131,7 +127,7 @@ static void add_zsh_meaning(struct fg_buffer *text, const struct fg_option *opti
     add_zsh_text(text, option->help);
     fg_buffer_add_byte(text, ']');
     if (option->value) {
-        fg_buffer_add_text(text, needs_value(option) ? ":" : "::");
+        fg_buffer_add_text(text, fg_option_needs_value(option) ? ":" : "::");
         add_zsh_text(text, option->value);
         fg_buffer_printf(text, ":%s", option->choices ? "(" : kind_of(option)->zsh);
         if (option->choices) {
@@ -149,10 +145,10 @@ static void add_zsh(struct fg_buffer *text, const struct fg_command *command)
                      command->stops_at_operand ? "-A '-*' " : "");
     for (size_t i = 0; i < command->option_count; i++) {
         const struct fg_option *option = &command->options[i];
-        bool is_optional = option->value && !needs_value(option);
+        bool is_optional = option->value && !fg_option_needs_value(option);
         if (option->letter) {
-            fg_buffer_printf(text, "    '*-%c%s%s", option->letter, needs_value(option) ? "+" : "",
-                             is_optional ? "-" : "");
+            fg_buffer_printf(text, "    '*-%c%s%s", option->letter,
+                             fg_option_needs_value(option) ? "+" : "", is_optional ? "-" : "");
             add_zsh_meaning(text, option);
         }
         if (option->name) {

@@ -2,33 +2,13 @@
 #include "decompress.h"
 
 #include <errno.h>
-#define ZLIB_CONST
-#include <zlib.h>
-#include <zstd.h>
 #include <zstd_errors.h>
 
 #include "fg/base/descriptor.h"
 
 enum {
-    RAW_SIZE = 64 << 10,
     LONGEST_MAGIC = 4,
     GZIP_WINDOW_BITS = 16 + MAX_WBITS, /* 16 asks zlib for the gzip wrapper */
-};
-
-/* Turns some pending bytes into `count` plain ones, perhaps none. */
-typedef bool step_function(struct fg_decompressor *decompressor, char *bytes, size_t room,
-                           size_t *count, struct fg_error *error);
-
-struct fg_decompressor {
-    int descriptor;
-    uint64_t position;
-    bool has_ended;
-    step_function *step; /* NULL until the first bytes have been seen */
-    bool is_within_frame;
-    z_stream gzip;
-    ZSTD_DStream *zstd;
-    struct fg_span pending; /* read and not yet used, in `raw` */
-    char raw[RAW_SIZE];
 };
 
 static bool read_raw(struct fg_decompressor *decompressor, char *bytes, size_t room, size_t *count,
@@ -110,7 +90,7 @@ static bool step_zstd(struct fg_decompressor *decompressor, char *bytes, size_t 
 
 static const struct {
     const char *magic;
-    step_function *step; /* NULL for a kind that is only recognised */
+    fg_decompress_step *step; /* NULL for a kind that is only recognised */
     const char *program;
 } kinds[] = {
     {"\x1f\x8b", step_gzip},           {"\x28\xb5\x2f\xfd", step_zstd},
@@ -123,7 +103,8 @@ static bool read_pending(struct fg_decompressor *decompressor, struct fg_error *
 {
     size_t kept = decompressor->pending.length;
     size_t count;
-    if (!read_raw(decompressor, decompressor->raw + kept, RAW_SIZE - kept, &count, error))
+    if (!read_raw(decompressor, decompressor->raw + kept, sizeof(decompressor->raw) - kept, &count,
+                  error))
         return false;
     decompressor->pending = (struct fg_span){decompressor->raw, kept + count};
     return true;
@@ -169,33 +150,14 @@ bool fg_decompress(struct fg_decompressor *decompressor, char *bytes, size_t roo
     }
 }
 
-struct fg_decompressor *fg_decompressor_create(int descriptor)
-{
-    struct fg_decompressor *decompressor = FG_NEW(struct fg_decompressor);
-    decompressor->descriptor = descriptor;
-    decompressor->pending.bytes = decompressor->raw;
-    return decompressor;
-}
-
-void fg_decompressor_destroy(struct fg_decompressor *decompressor)
+void fg_decompressor_deinit(struct fg_decompressor *decompressor)
 {
     if (decompressor->gzip.state)
         inflateEnd(&decompressor->gzip);
     ZSTD_freeDStream(decompressor->zstd);
-    free(decompressor);
-}
-
-bool fg_decompressor_is_cut(const struct fg_decompressor *decompressor)
-{
-    return decompressor->is_within_frame;
 }
 
 bool fg_decompressor_is_transparent(const struct fg_decompressor *decompressor)
 {
     return decompressor->step == step_plain && decompressor->pending.length == 0;
-}
-
-uint64_t fg_decompressor_position(const struct fg_decompressor *decompressor)
-{
-    return decompressor->position;
 }

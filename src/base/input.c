@@ -1,4 +1,5 @@
-/* Reads, decompresses and decodes input into one buffer, and returns views of that buffer. */
+/* Reads, decompresses and decodes input into one buffer, and returns views of that buffer.
+ * After one second on a large file, a terminal is shown the percentage that has been read. */
 #include "fg/base/input.h"
 
 #include <errno.h>
@@ -9,17 +10,19 @@
 #include <unistr.h>
 
 #include "decompress.h"
+#include "fg/base/clock.h"
 #include "fg/base/descriptor.h"
 #include "fg/base/program.h"
 #include "fg/base/utf8.h"
-#include "progress.h"
 
 enum {
     /* Few system calls, yet what the kernel copied is still in the cache when it is scanned. */
     READ_SIZE = 128 << 10,
     PIPE_SIZE = 1 << 20,
-    LONGEST_MARK = 3,
+    LONGEST_BYTE_ORDER_MARK = 3,
 };
+
+#define REDRAW_INTERVAL (200 * FG_MILLISECOND)
 
 enum encoding {
     ENCODING_UNKNOWN,
@@ -30,13 +33,12 @@ enum encoding {
 
 struct fg_input {
     char *name;
-    int descriptor;
     int owned_descriptor; /* -1 for standard input and for an extent */
     const struct fg_log *log;
-    struct fg_decompressor *decompressor; /* NULL for an extent */
-    struct fg_file_extent extent;
-    uint64_t position; /* how much has been read of the file or the extent */
-    struct fg_progress progress;
+    struct fg_file_extent extent; /* zeroed unless the input is one */
+    uint64_t progress_size;       /* what 100% stands for; 0 if progress is not shown */
+    uint64_t next_redraw;
+    bool has_drawn_progress;
     enum encoding encoding;
     struct fg_buffer utf16; /* read and not yet decoded */
     struct fg_buffer text;
@@ -45,28 +47,41 @@ struct fg_input {
     bool has_ended;
     bool is_unterminated;
     bool is_cut;
+    struct fg_decompressor source; /* of an extent, only the descriptor and the position are used */
 };
 
-static void adapt_to_file_type(struct fg_input *input, int descriptor, const struct stat *status)
+static void start_progress(struct fg_input *input, uint64_t size)
 {
-    if (S_ISREG(status->st_mode))
-        fg_progress_init(&input->progress, input->log, (uint64_t)status->st_size);
-    if (S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode))
-        fg_defer_interrupt();
-#ifdef F_SETPIPE_SZ
-    /* A larger pipe lets the writer run ahead. Nothing is lost if it is refused. */
-    if (S_ISFIFO(status->st_mode))
-        fcntl(descriptor, F_SETPIPE_SZ, PIPE_SIZE);
-#else
-    (void)descriptor;
-#endif
+    if (input->log && input->log->stream && isatty(fileno(input->log->stream))) {
+        input->progress_size = size;
+        input->next_redraw = fg_now() + FG_SECOND;
+    }
+}
+
+static void draw_progress(struct fg_input *input)
+{
+    uint64_t size = input->progress_size;
+    if (size == 0 || fg_now() < input->next_redraw)
+        return;
+    /* The cursor goes back to the margin, so that any message overwrites this short line. */
+    fprintf(input->log->stream, "%s: %3.0f%%\r", fg_program.name,
+            100.0 * (double)FG_MIN(input->source.position, size) / (double)size);
+    input->has_drawn_progress = true;
+    input->next_redraw = fg_now() + REDRAW_INTERVAL;
+}
+
+static void erase_progress(struct fg_input *input)
+{
+    if (input->has_drawn_progress)
+        fprintf(input->log->stream, "%*s\r", (int)(strlen(fg_program.name) + strlen(": 100%")), "");
+    input->has_drawn_progress = false;
 }
 
 static struct fg_input *create(const char *name, int descriptor, const struct fg_log *log)
 {
     struct fg_input *input = FG_NEW(struct fg_input);
     input->name = fg_duplicate(name);
-    input->descriptor = descriptor;
+    input->source.descriptor = descriptor;
     input->owned_descriptor = -1;
     input->log = log;
     FG_ARRAY_RESERVE(&input->text, FG_INPUT_PADDING);
@@ -87,18 +102,25 @@ struct fg_input *fg_input_open(const char *path, const struct fg_log *log, struc
     }
     struct fg_input *input = create(name, descriptor, log);
     input->owned_descriptor = owned_descriptor;
-    input->decompressor = fg_decompressor_create(descriptor);
-    adapt_to_file_type(input, descriptor, &status);
+    if (S_ISREG(status.st_mode))
+        start_progress(input, (uint64_t)status.st_size);
+    if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
+        fg_defer_interrupt();
+#ifdef F_SETPIPE_SZ
+    /* A larger pipe lets the writer run ahead. Nothing is lost if it is refused. */
+    if (S_ISFIFO(status.st_mode))
+        fcntl(descriptor, F_SETPIPE_SZ, PIPE_SIZE);
+#endif
     return input;
 }
 
 struct fg_input *fg_input_open_extent(const struct fg_input *whole, struct fg_file_extent extent,
                                       const struct fg_log *log)
 {
-    struct fg_input *input = create(whole->name, whole->descriptor, log);
+    struct fg_input *input = create(whole->name, whole->source.descriptor, log);
     input->extent = extent;
     input->encoding = ENCODING_UTF8;
-    fg_progress_init(&input->progress, log, extent.end - extent.start);
+    start_progress(input, extent.end - extent.start);
     return input;
 }
 
@@ -106,9 +128,8 @@ void fg_input_close(struct fg_input *input)
 {
     if (!input)
         return;
-    fg_progress_erase(&input->progress);
-    if (input->decompressor)
-        fg_decompressor_destroy(input->decompressor);
+    erase_progress(input);
+    fg_decompressor_deinit(&input->source);
     fg_close(&input->owned_descriptor);
     fg_buffer_deinit(&input->utf16);
     fg_buffer_deinit(&input->text);
@@ -132,8 +153,8 @@ static void remove_start(struct fg_buffer *buffer, size_t length)
 static void mark_end(struct fg_input *input)
 {
     input->has_ended = true;
-    fg_progress_erase(&input->progress);
-    if (input->decompressor && fg_decompressor_is_cut(input->decompressor)) {
+    erase_progress(input);
+    if (input->source.is_within_frame) {
         input->is_cut = true;
         fg_log(input->log, "%s: the compressed data is cut short; reading what is there",
                input->name);
@@ -142,18 +163,15 @@ static void mark_end(struct fg_input *input)
 
 static bool read_bytes(struct fg_input *input, char *bytes, size_t *count, struct fg_error *error)
 {
-    if (input->decompressor) {
-        bool is_read = fg_decompress(input->decompressor, bytes, READ_SIZE, count, error);
-        input->position = fg_decompressor_position(input->decompressor);
-        return is_read;
-    }
-    uint64_t start = input->extent.start + input->position;
+    if (input->extent.end == 0)
+        return fg_decompress(&input->source, bytes, READ_SIZE, count, error);
+    uint64_t start = input->extent.start + input->source.position;
     size_t wanted = FG_MIN(input->extent.end - start, READ_SIZE);
-    ssize_t result = pread(input->descriptor, bytes, wanted, (off_t)start);
+    ssize_t result = pread(input->source.descriptor, bytes, wanted, (off_t)start);
     if (result < 0)
         return fg_fail_errno(error, errno, "cannot read");
     *count = (size_t)result;
-    input->position += *count;
+    input->source.position += *count;
     return true;
 }
 
@@ -161,12 +179,10 @@ static bool read_into(struct fg_input *input, struct fg_buffer *buffer, struct f
 {
     FG_ARRAY_RESERVE(buffer, buffer->count + READ_SIZE);
     size_t count;
-    if (!read_bytes(input, buffer->items + buffer->count, &count, error)) {
-        fg_error_locate(error, "%s", input->name);
-        return false;
-    }
+    if (!read_bytes(input, buffer->items + buffer->count, &count, error))
+        return fg_fail_at(error, "%s", input->name);
     buffer->count += count;
-    fg_progress_update(&input->progress, input->position);
+    draw_progress(input);
     if (count == 0)
         mark_end(input);
     return true;
@@ -175,7 +191,7 @@ static bool read_into(struct fg_input *input, struct fg_buffer *buffer, struct f
 /* Reads the first bytes, and leaves them in the buffer for their encoding. */
 static bool read_start(struct fg_input *input, struct fg_error *error)
 {
-    while (input->text.count < LONGEST_MARK && !input->has_ended)
+    while (input->text.count < LONGEST_BYTE_ORDER_MARK && !input->has_ended)
         if (!read_into(input, &input->text, error))
             return false;
     struct fg_span start = fg_buffer_span(&input->text);
@@ -188,7 +204,7 @@ static bool read_start(struct fg_input *input, struct fg_error *error)
     }
     input->encoding = ENCODING_UTF8;
     if (fg_span_starts_with(start, FG_BYTE_ORDER_MARK))
-        input->consumed = LONGEST_MARK;
+        input->consumed = LONGEST_BYTE_ORDER_MARK;
     return true;
 }
 
@@ -327,11 +343,11 @@ bool fg_input_document(struct fg_input *input, struct fg_span *document, struct 
 bool fg_input_extent(const struct fg_input *input, struct fg_file_extent *rest)
 {
     struct stat status;
-    if (input->has_ended || input->encoding != ENCODING_UTF8 || !input->decompressor ||
-        !fg_decompressor_is_transparent(input->decompressor) ||
-        fstat(input->descriptor, &status) != 0 || !S_ISREG(status.st_mode))
+    if (input->has_ended || input->encoding != ENCODING_UTF8 ||
+        !fg_decompressor_is_transparent(&input->source) ||
+        fstat(input->source.descriptor, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
-    off_t position = lseek(input->descriptor, 0, SEEK_CUR);
+    off_t position = lseek(input->source.descriptor, 0, SEEK_CUR);
     if (position < (off_t)unconsumed(input).length || position > status.st_size)
         return false;
     *rest = (struct fg_file_extent){(uint64_t)position - unconsumed(input).length,
@@ -342,7 +358,7 @@ bool fg_input_extent(const struct fg_input *input, struct fg_file_extent *rest)
 bool fg_input_skip_to(struct fg_input *input, uint64_t position, struct fg_error *error)
 {
     input->consumed = input->text.count;
-    return lseek(input->descriptor, (off_t)position, SEEK_SET) >= 0 ||
+    return lseek(input->source.descriptor, (off_t)position, SEEK_SET) >= 0 ||
            fg_fail_errno(error, errno, "%s: cannot seek", input->name);
 }
 

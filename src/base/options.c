@@ -1,4 +1,5 @@
-/* Translates a command's table for getopt_long, and reports mistakes on the command line. */
+/* Translates a command's table of options for getopt_long, formats it as --help, and reports
+ * mistakes on the command line. */
 #include "fg/base/options.h"
 
 #include <errno.h>
@@ -9,26 +10,19 @@
 #include "completion.h"
 #include "fg/base/descriptor.h"
 #include "fg/base/program.h"
-#include "help.h"
 #include "perl_options.h"
 
 /* getopt_long reports row N, when it is given by name, as this plus N. */
-enum {
-    FIRST_NAME_CODE = 256
-};
+#define FIRST_NAME_CODE 256
 
-enum {
-    SHOW_HELP,
-    SHOW_VERSION,
-    BUILT_IN_COUNT
-};
+#define HELP_COLUMN 28
+#define LINE_WIDTH 80
 
-static const struct fg_option built_in[BUILT_IN_COUNT] = {
-    [SHOW_HELP] = {"help", 'h', NULL, "show this help", fg_set_nothing},
-    [SHOW_VERSION] = {"version", 0, NULL, "show the version", fg_set_nothing},
-};
+static const struct fg_option help_row = {"help", 'h', NULL, "show this help", fg_set_nothing};
+static const struct fg_option version_row = {"version", 0, NULL, "show the version",
+                                             fg_set_nothing};
 
-/* A command's rows, followed by the built-in ones, in the forms that getopt_long takes. */
+/* A command's rows, followed by those two, in the forms that getopt_long takes. */
 struct parser {
     struct fg_command command;
     FG_ARRAY(struct fg_option) rows;
@@ -36,11 +30,81 @@ struct parser {
     struct fg_buffer letters;
 };
 
+static void add_lines(struct fg_buffer *text, const char *lines, const char *indent)
+{
+    for (struct fg_span rest = fg_span_of(lines); rest.length > 0;) {
+        struct fg_span line = fg_span_split(&rest, '\n');
+        fg_buffer_printf(text, "%s%.*s\n", line.length > 0 ? indent : "", FG_SPAN_ARGUMENTS(line));
+    }
+}
+
+static void add_usage(struct fg_buffer *text, const struct fg_command *command)
+{
+    const char *lead = "usage:";
+    for (struct fg_span rest = fg_span_of(command->usage); rest.length > 0; lead = "") {
+        struct fg_span form = fg_span_split(&rest, '\n');
+        fg_buffer_printf(text, "%6s %s %.*s\n", lead, fg_program.name, FG_SPAN_ARGUMENTS(form));
+    }
+}
+
+static void add_spelling(struct fg_buffer *text, const struct fg_option *option)
+{
+    if (option->letter)
+        fg_buffer_printf(text, "  -%c%s", option->letter, option->name ? ", " : "");
+    else
+        fg_buffer_add_text(text, "      ");
+    if (option->name)
+        fg_buffer_printf(text, "--%s", option->name);
+    if (fg_option_needs_value(option))
+        fg_buffer_printf(text, "%c%s", option->name ? '=' : ' ', option->value);
+    else if (option->value)
+        fg_buffer_printf(text, "[%s%s", option->name ? "=" : "", option->value + 1);
+}
+
+static void add_option_help(struct fg_buffer *text, const struct fg_option *option)
+{
+    size_t line_start = text->count;
+    add_spelling(text, option);
+    bool must_break = text->count - line_start + 2 > HELP_COLUMN;
+    struct fg_span rest = fg_span_of(option->help);
+    for (struct fg_span word; (word = fg_span_word(&rest)).length > 0; must_break = false) {
+        if (must_break || text->count - line_start + 1 + word.length > LINE_WIDTH) {
+            fg_buffer_add_byte(text, '\n');
+            line_start = text->count;
+        }
+        do
+            fg_buffer_add_byte(text, ' ');
+        while (text->count - line_start < HELP_COLUMN);
+        fg_buffer_add(text, word);
+    }
+    fg_buffer_add_byte(text, '\n');
+}
+
+static void add_help(struct fg_buffer *text, const struct fg_command *command)
+{
+    add_usage(text, command);
+    fg_buffer_add_byte(text, '\n');
+    add_lines(text, command->summary, "");
+    for (size_t i = 0; i < command->option_count; i++) {
+        const struct fg_option *option = &command->options[i];
+        if (!option->set) {
+            fg_buffer_printf(text, "\n%s:\n", option->help);
+            continue;
+        }
+        if (i == 0)
+            fg_buffer_add_text(text, "\nOptions:\n");
+        add_option_help(text, option);
+    }
+    fg_buffer_add_text(text, "\nExamples:\n");
+    add_lines(text, command->examples, "  ");
+    fg_buffer_printf(text, "\nThe manual has the rest: man %s\n", fg_program.name);
+}
+
 static void add_row(struct parser *parser, const struct fg_option *row)
 {
     int argument = no_argument;
     if (row->value)
-        argument = row->value[0] == '[' ? optional_argument : required_argument;
+        argument = fg_option_needs_value(row) ? required_argument : optional_argument;
     if (row->name)
         FG_ARRAY_PUSH(&parser->names, (struct option){row->name, argument, NULL,
                                                       FIRST_NAME_CODE + (int)parser->rows.count});
@@ -57,8 +121,8 @@ static void parser_init(struct parser *parser, const struct fg_command *command)
     fg_buffer_add_text(&parser->letters, command->stops_at_operand ? "+:" : ":");
     for (size_t i = 0; i < command->option_count; i++)
         add_row(parser, &command->options[i]);
-    for (size_t i = 0; i < BUILT_IN_COUNT; i++)
-        add_row(parser, &built_in[i]);
+    add_row(parser, &help_row);
+    add_row(parser, &version_row);
     FG_ARRAY_PUSH(&parser->names, (struct option){0});
     parser->command.options = parser->rows.items;
     parser->command.option_count = parser->rows.count;
@@ -107,7 +171,7 @@ _Noreturn static void show(const struct parser *parser, bool is_help)
 {
     struct fg_buffer text = {0};
     if (is_help)
-        fg_add_help(&text, &parser->command);
+        add_help(&text, &parser->command);
     else
         fg_buffer_printf(&text, "%s (fg-tools) %s\n", fg_program.name, FG_VERSION);
     print_and_exit(&text);
@@ -116,13 +180,12 @@ _Noreturn static void show(const struct parser *parser, bool is_help)
 /* --completion is not in the table, where it would make abbreviations such as --co ambiguous. */
 static void show_completion_if_asked(const struct parser *parser, const char *word)
 {
-    static const char request[] = "--completion=";
-    if (!fg_span_starts_with(fg_span_of(word), request))
+    struct fg_span shell = fg_span_of(word);
+    if (!fg_span_skip(&shell, "--completion="))
         return;
-    const char *shell = word + strlen(request);
     struct fg_buffer text = {0};
-    if (!fg_add_completion(&text, &parser->command, shell))
-        fg_usage_error("--completion: '%s' is not one of bash, zsh", shell);
+    if (!fg_add_completion(&text, &parser->command, shell.bytes))
+        fg_usage_error("--completion: '%s' is not one of bash, zsh", shell.bytes);
     print_and_exit(&text);
 }
 
@@ -133,8 +196,15 @@ _Noreturn static void refuse_value(const struct fg_option *row, int code, const 
     fg_usage_error("-%c: %s", row->letter, cause);
 }
 
-_Noreturn static void refuse_name(const struct parser *parser, const char *word)
+/* `code` is what getopt_long left in optopt, and `word` the last argument that it passed. */
+_Noreturn static void refuse(const struct parser *parser, int code, const char *word)
 {
+    const struct fg_option *row = row_for(parser, code);
+    if (row)
+        refuse_value(row, code, row->value ? "a value must follow" : "takes no value");
+    if (code != 0)
+        fg_usage_error("unknown option -%c", code);
+
     struct fg_span rest = fg_span_of(word + strspn(word, "-"));
     struct fg_span name = fg_span_split(&rest, '=');
     __typeof__(strncmp) *compare = parser->command.perl_options ? strncasecmp : strncmp;
@@ -145,17 +215,6 @@ _Noreturn static void refuse_name(const struct parser *parser, const char *word)
     if (meanings.count > 0)
         fg_usage_error("--%.*s could be %s", FG_SPAN_ARGUMENTS(name), fg_buffer_text(&meanings));
     fg_usage_error("unknown option --%.*s", FG_SPAN_ARGUMENTS(name));
-}
-
-/* `code` is what getopt_long left in optopt, and `word` the last argument that it passed. */
-_Noreturn static void refuse(const struct parser *parser, int code, const char *word)
-{
-    const struct fg_option *row = row_for(parser, code);
-    if (row)
-        refuse_value(row, code, row->value ? "a value must follow" : "takes no value");
-    if (code != 0)
-        fg_usage_error("unknown option -%c", code);
-    refuse_name(parser, word);
 }
 
 int fg_options_parse(const struct fg_command *command, int argc, char **argv, void *options)
@@ -175,7 +234,7 @@ int fg_options_parse(const struct fg_command *command, int argc, char **argv, vo
         if (!row)
             refuse(&parser, optopt, argv[optind - 1]);
         if (row >= first_built_in)
-            show(&parser, row == first_built_in + SHOW_HELP);
+            show(&parser, row == first_built_in);
         if (!row->set(row, optarg, (char *)options + row->offset, &error))
             refuse_value(row, code, error.message);
     }
@@ -193,7 +252,7 @@ void fg_options_parse_io(const struct fg_command *command, int argc, char **argv
     if (first < argc || !isatty(STDIN_FILENO))
         return;
     struct fg_buffer usage = {0};
-    fg_add_usage(&usage, command);
+    add_usage(&usage, command);
     fputs(fg_buffer_text(&usage), stderr);
     fg_usage_error("no input: name a file, or pipe one in");
 }

@@ -9,13 +9,6 @@
 /* Far past any option's range. It bounds the zeros that an exponent adds. */
 #define HIGHEST_EXPONENT 99
 
-static bool is_listed(const char *name, const char *const *names)
-{
-    while (*names && strcmp(*names, name) != 0)
-        names++;
-    return *names != NULL;
-}
-
 /* The one option that `word` names or abbreviates, or NULL. `among` limits the candidates. */
 static const struct fg_option *find_option(const struct fg_command *command, struct fg_span word,
                                            const char *const *among)
@@ -25,7 +18,7 @@ static const struct fg_option *find_option(const struct fg_command *command, str
     for (size_t i = 0; i < command->option_count && word.length > 0; i++) {
         const struct fg_option *row = &command->options[i];
         if (!row->name || strncasecmp(row->name, word.bytes, word.length) != 0 ||
-            (among && !is_listed(row->name, among)))
+            (among && !fg_span_matches_any(fg_span_of(row->name), fg_span_is, among)))
             continue;
         if (row->name[word.length] == '\0')
             return row;
@@ -52,7 +45,7 @@ void fg_respell_perl_options(const struct fg_command *command, int argc, char **
         const char *value = name + word.length;
         if (strcmp(argv[i], (char[]){'-', row->letter, '\0'}) != 0)
             argv[i] = fg_format("--%s%s", row->name, value);
-        if (row->value && row->value[0] != '[' && *value == '\0')
+        if (fg_option_needs_value(row) && *value == '\0')
             i++;
     }
 }
@@ -66,25 +59,17 @@ static void take_digits(struct fg_span *rest, struct fg_buffer *digits)
             fg_buffer_add_byte(digits, rest->bytes[0]);
 }
 
-static bool skip(struct fg_span *rest, const char *text)
-{
-    bool is_there = fg_span_starts_with(*rest, text);
-    if (is_there)
-        *rest = fg_span_drop(*rest, strlen(text));
-    return is_there;
-}
-
 /* Adds "1200" for "+1.2e3". The digits are moved, not computed with, so that none is lost. */
 static bool add_plain_number(struct fg_buffer *plain, struct fg_span rest)
 {
     FG_AUTO_BUFFER struct fg_buffer digits = {0};
-    skip(&rest, "+");
+    fg_span_skip(&rest, "+");
     take_digits(&rest, &digits);
     int64_t point = (int64_t)digits.count;
-    if (skip(&rest, "."))
+    if (fg_span_skip(&rest, "."))
         take_digits(&rest, &digits);
-    if (skip(&rest, "e") || skip(&rest, "E")) {
-        bool is_negative = !skip(&rest, "+") && skip(&rest, "-");
+    if (fg_span_skip(&rest, "e") || fg_span_skip(&rest, "E")) {
+        bool is_negative = !fg_span_skip(&rest, "+") && fg_span_skip(&rest, "-");
         uint64_t exponent;
         if (!fg_parse_decimal(rest, &exponent) || exponent > HIGHEST_EXPONENT)
             return false;

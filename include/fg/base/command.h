@@ -30,6 +30,11 @@ struct fg_option {
     int constant;               /* free for a program's own setters */
 };
 
+static inline bool fg_option_needs_value(const struct fg_option *option)
+{
+    return option->value && option->value[0] != '[';
+}
+
 fg_option_setter fg_set_true;     /* bool */
 fg_option_setter fg_set_false;    /* bool */
 fg_option_setter fg_set_text;     /* const char * */

@@ -27,4 +27,7 @@ static inline bool fg_failure(void)
 #define fg_fail(error, ...) (fg_error_set(error, 0, __VA_ARGS__), fg_failure())
 #define fg_fail_errno(error, number, ...) (fg_error_set(error, number, __VA_ARGS__), fg_failure())
 
+/* As fg_error_locate, and gives false. */
+#define fg_fail_at(error, ...) (fg_error_locate(error, __VA_ARGS__), fg_failure())
+
 #endif

@@ -57,6 +57,26 @@ static inline bool fg_span_ends_with(struct fg_span span, const char *text)
     return span.length >= length && fg_span_is(fg_span_drop(span, span.length - length), text);
 }
 
+/* Removes `text` from the start of `rest`, if it is there. */
+static inline bool fg_span_skip(struct fg_span *rest, const char *text)
+{
+    bool is_there = fg_span_starts_with(*rest, text);
+    if (is_there)
+        *rest = fg_span_drop(*rest, strlen(text));
+    return is_there;
+}
+
+/* Whether `test`, such as fg_span_is, holds for the span and any of `texts`, which end with NULL.
+ */
+static inline bool fg_span_matches_any(struct fg_span span,
+                                       bool (*test)(struct fg_span, const char *),
+                                       const char *const *texts)
+{
+    while (*texts && !test(span, *texts))
+        texts++;
+    return *texts != NULL;
+}
+
 /* Character classes that no locale changes. */
 static inline bool fg_is_blank(char byte)
 {
