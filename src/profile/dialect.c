@@ -31,19 +31,19 @@ static bool may_have_java_names(struct fg_span text)
 }
 
 /* Beside letters and digits, what a class's name can hold. */
-#define CLASS_SIGNS "_$/.+"
+#define CLASS_PUNCTUATION "_$/.+"
 
 /* The "Lcom/acme/Oven" that `text` starts with, or nothing. */
-static struct fg_span leading_class(struct fg_span text, const char *signs)
+static struct fg_span leading_class(struct fg_span text, const char *punctuation)
 {
     return fg_span_take(
-        text, fg_span_starts_with(text, "L") ? fg_span_identifier_length(text, signs) : 0);
+        text, fg_span_starts_with(text, "L") ? fg_span_identifier_length(text, punctuation) : 0);
 }
 
 bool fg_is_java_descriptor(struct fg_span text)
 {
-    while (fg_span_starts_with(text, "["))
-        text = fg_span_drop(text, 1);
+    while (fg_span_skip(&text, "["))
+        continue;
     if (text.length == 1 && text.bytes[0] && strchr("BCDFIJSVZ", text.bytes[0]))
         return true;
     return text.length > 0 && leading_class(text, "_$/;").length == text.length;
@@ -51,7 +51,7 @@ bool fg_is_java_descriptor(struct fg_span text)
 
 struct fg_span fg_without_java_class_prefix(struct fg_span function)
 {
-    struct fg_span class_name = leading_class(function, CLASS_SIGNS "-");
+    struct fg_span class_name = leading_class(function, CLASS_PUNCTUATION "-");
     if (class_name.length == 0)
         return function;
     struct fg_span rest = fg_span_drop(function, class_name.length);
@@ -67,23 +67,21 @@ struct fg_span fg_without_java_class_prefix(struct fg_span function)
  * start the same way, and follow a "Lexer". So a class needs a package, or with "::" a capital. */
 static bool starts_with_method(struct fg_span text)
 {
-    struct fg_span class_name = leading_class(text, CLASS_SIGNS "-");
+    struct fg_span class_name = leading_class(text, CLASS_PUNCTUATION "-");
     if (class_name.length == 0)
         return false;
     struct fg_span rest = fg_span_drop(text, class_name.length);
     bool has_package = fg_span_find(class_name, "/") != NULL;
     if (fg_span_starts_with(rest, ";::"))
         return has_package || (text.bytes[1] >= 'A' && text.bytes[1] <= 'Z');
-    if (!has_package || !fg_span_starts_with(rest, ";."))
-        return false;
-    struct fg_span method = fg_span_drop(rest, strlen(";."));
-    return fg_span_identifier_length(method, CLASS_SIGNS "<") > 0 && method.bytes[0] != '/' &&
-           method.bytes[0] != '.';
+    return has_package && fg_span_skip(&rest, ";.") &&
+           fg_span_identifier_length(rest, CLASS_PUNCTUATION "<") > 0 && rest.bytes[0] != '/' &&
+           rest.bytes[0] != '.';
 }
 
 static bool starts_with_inlined_method(struct fg_span text)
 {
-    return fg_span_starts_with(text, "->") && starts_with_method(fg_span_drop(text, strlen("->")));
+    return fg_span_skip(&text, "->") && starts_with_method(text);
 }
 
 /* Removes and returns what `rest` holds before a ";", an inlined method or the byte `stop`. */
@@ -114,7 +112,7 @@ static void skip_descriptor(struct fg_span *rest)
         if (starts_with_method(after))
             return;
         part = take_part(&after, ';');
-        bool is_more = fg_span_identifier_length(part, CLASS_SIGNS "[)") == part.length &&
+        bool is_more = fg_span_identifier_length(part, CLASS_PUNCTUATION "[)") == part.length &&
                        (fg_span_find(part, ")") || fg_span_find(part, "/"));
         if (!is_more)
             return;

@@ -71,10 +71,7 @@ const char *fg_line_error(struct fg_span line)
 
 bool fg_line_is_facts(struct fg_span line)
 {
-    if (!fg_span_starts_with(line, FACTS_MARK))
-        return false;
-    struct fg_span rest = fg_span_drop(line, strlen(FACTS_MARK));
-    return fg_span_find(fg_span_word(&rest), "=") != NULL;
+    return fg_span_skip(&line, FACTS_MARK) && fg_span_find(fg_span_word(&line), "=");
 }
 
 size_t fg_line_before_joined_facts(struct fg_span line)
@@ -120,13 +117,6 @@ static int compare_facts(const void *left, const void *right)
     size_t first = fg_key_position(a->key);
     size_t second = fg_key_position(b->key);
     return first != second ? FG_COMPARE(first, second) : strcmp(a->key, b->key);
-}
-
-bool fg_line_needs_facts(const struct fg_facts *facts)
-{
-    size_t totals = (fg_facts_get(facts, "total") != NULL) +
-                    (fg_facts_get(facts, FG_BEFORE_PREFIX "total") != NULL);
-    return facts->list.count > totals;
 }
 
 void fg_line_add_facts(struct fg_buffer *buffer, const struct fg_facts *facts, bool is_differential)

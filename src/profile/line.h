@@ -37,9 +37,6 @@ size_t fg_line_before_joined_facts(struct fg_span line);
 bool fg_line_parse_facts(struct fg_span line, struct fg_facts *facts, size_t *zeros,
                          struct fg_error *error);
 
-/* Whether the facts say more than the totals, which the stacks give anyway. */
-bool fg_line_needs_facts(const struct fg_facts *facts);
-
 /* With its line end. */
 void fg_line_add_facts(struct fg_buffer *buffer, const struct fg_facts *facts,
                        bool is_differential);

@@ -5,30 +5,6 @@
 
 #define HEAD_SIZE 4096
 
-static const char perf_script[] =
-    "this is perf script text, which must go through fg-fold first: fg-fold FILE | ...";
-static const char sample_stream[] =
-    "this is a sample stream of fg-record, which must go through fg-fold first: fg-fold FILE | ...";
-static const char binary[] =
-    "this is binary data, or UTF-16 with no byte order mark, not folded text; "
-    "fg-fold converts pprof and other profiles";
-static const char markup[] =
-    "this is an SVG, HTML or XML file, not folded text; to draw a picture again, "
-    "give the folded text that it was drawn from";
-
-/* A name can start with anything, so these count only on a line that is not a stack. */
-static const struct {
-    const char *start;
-    const char *cause;
-} signatures[] = {
-    {"<?xml", markup},
-    {"<svg", markup},
-    {"<!DOCTYPE", markup},
-    {"<!doctype", markup},
-    {"{", "this is JSON, not folded text; a profile must go through fg-fold first"},
-    {"[{", "this is JSON, not folded text; a profile must go through fg-fold first"},
-};
-
 /* "512.250100:", as perf prints the time of a sample. */
 static bool is_timestamp(struct fg_span word)
 {
@@ -52,17 +28,10 @@ static bool is_perf_script_line(struct fg_span line)
     return false;
 }
 
-static const char *signature_cause(struct fg_span line)
-{
-    for (size_t i = 0; i < FG_COUNT(signatures); i++)
-        if (fg_span_starts_with(line, signatures[i].start))
-            return signatures[i].cause;
-    return NULL;
-}
-
 /* NULL if `head` may be the start of folded text. Lines after the first stack prove nothing. */
 static const char *foreign_cause(struct fg_span head)
 {
+    static const char *const markup_starts[] = {"<?xml", "<svg", "<!DOCTYPE", "<!doctype", NULL};
     if (fg_span_starts_with(head, "PERFILE2"))
         return "this is a binary perf.data file; convert it: perf script -i FILE | fg-fold";
     bool has_line_end = fg_span_find(head, "\n") != NULL;
@@ -70,20 +39,27 @@ static const char *foreign_cause(struct fg_span head)
         struct fg_span line = fg_line_trim_end(fg_span_split(&head, '\n'));
         fg_weight weight;
         if (fg_span_starts_with(line, "# fg-record v="))
-            return sample_stream;
+            return "this is a sample stream of fg-record, which must go through fg-fold first: "
+                   "fg-fold FILE | ...";
         if (is_perf_script_line(line))
-            return perf_script;
+            return "this is perf script text, which must go through fg-fold first: "
+                   "fg-fold FILE | ...";
         if (fg_line_is_comment(line))
             continue;
         if (fg_line_take_weight(&line, &weight))
             return NULL;
         /* A long first stack is seen only in part, without its weight. */
-        bool may_be_stack = !has_line_end && fg_span_find(line, ";") && !fg_span_find(line, "\"");
-        const char *cause = is_first && !may_be_stack ? signature_cause(line) : NULL;
-        if (cause)
-            return cause;
-        if (!may_be_stack && memchr(line.bytes, '\0', line.length))
-            return binary;
+        if (!has_line_end && fg_span_find(line, ";") && !fg_span_find(line, "\""))
+            return NULL;
+        /* A name can start with anything, so these count only on a line that is not a stack. */
+        if (is_first && fg_span_matches_any(line, fg_span_starts_with, markup_starts))
+            return "this is an SVG, HTML or XML file, not folded text; to draw a picture again, "
+                   "give the folded text that it was drawn from";
+        if (is_first && (fg_span_starts_with(line, "{") || fg_span_starts_with(line, "[{")))
+            return "this is JSON, not folded text; a profile must go through fg-fold first";
+        if (memchr(line.bytes, '\0', line.length))
+            return "this is binary data, or UTF-16 with no byte order mark, not folded text; "
+                   "fg-fold converts pprof and other profiles";
     }
     return NULL;
 }

@@ -15,13 +15,13 @@
 static const char *const source_extensions[] = {
     ".c",  ".h",   ".cc",  ".cpp", ".cxx", ".hh",    ".hpp", ".s",    ".S",  ".m",     ".mm",
     ".go", ".rs",  ".zig", ".d",   ".cs",  ".swift", ".kt",  ".java", ".py", ".scala", ".rb",
-    ".js", ".mjs", ".cjs", ".ts",  ".jsx", ".tsx",   ".php", ".pl",   ".pm", ".lua",
+    ".js", ".mjs", ".cjs", ".ts",  ".jsx", ".tsx",   ".php", ".pl",   ".pm", ".lua",   NULL,
 };
 
 /* V8's map file says "JS:*spin /srv/pot.js:10:3". That is where the function begins, and nothing
  * else distinguishes functions of the same name, so it is part of the name. */
 static const char *const v8_prefixes[] = {
-    "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:", "RegExp:",
+    "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:", "RegExp:", NULL,
 };
 
 static bool is_one_of(char byte, const char *set)
@@ -93,10 +93,7 @@ static const char *find_file(struct fg_span name)
 
 static bool has_source_extension(struct fg_span text)
 {
-    for (size_t i = 0; i < FG_COUNT(source_extensions); i++)
-        if (fg_span_ends_with(text, source_extensions[i]))
-            return true;
-    return false;
+    return fg_span_matches_any(text, fg_span_ends_with, source_extensions);
 }
 
 /* Whether `text`, which follows `function`, is a file. Not in the thread "app:reader:1", nor in
@@ -115,9 +112,8 @@ static bool is_file(struct fg_span function, struct fg_span text, bool has_line)
 
 static bool is_runtime_symbol(struct fg_span name)
 {
-    for (size_t i = 0; i < FG_COUNT(v8_prefixes); i++)
-        if (fg_span_starts_with(name, v8_prefixes[i]))
-            return fg_span_find(name, " ") != NULL;
+    if (fg_span_matches_any(name, fg_span_starts_with, v8_prefixes))
+        return fg_span_find(name, " ") != NULL;
     /* Python's map file says "py::spin:/srv/pot.py". */
     return fg_span_starts_with(name, "py::");
 }

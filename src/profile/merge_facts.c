@@ -89,32 +89,20 @@ static const char *earliest(const char *a, const char *b)
     return first < second ? a : b;
 }
 
-struct fact_merge {
-    const struct fg_facts *a;
-    const struct fg_facts *b;
-    struct fg_facts result;
-};
-
-static bool must_agree(const struct fact_merge *merge, enum merge_rule rule)
-{
-    if (rule != RULE_RATE)
-        return rule == RULE_SAME;
-    return fg_counts_samples(merge->a) || fg_counts_samples(merge->b);
-}
-
-static bool merge_key(struct fact_merge *merge, const char *key, struct fg_error *error)
+static bool merge_key(const struct fg_facts *facts, const struct fg_facts *other, const char *key,
+                      struct fg_facts *merged, struct fg_error *error)
 {
     enum merge_rule rule = rule_of(key);
-    const char *a = fg_facts_get(merge->a, key);
-    const char *b = fg_facts_get(merge->b, key);
+    const char *a = fg_facts_get(facts, key);
+    const char *b = fg_facts_get(other, key);
     fg_weight first = 0;
     fg_weight second = 0;
-    bool are_numbers = get_addend(merge->a, key, &first) && get_addend(merge->b, key, &second);
+    bool are_numbers = get_addend(facts, key, &first) && get_addend(other, key, &second);
     const char *value = NULL;
 
     if (rule == RULE_SUM || rule == RULE_OPTIONAL_SUM || rule == RULE_ORIGINAL) {
         if (are_numbers && first + second <= FG_WEIGHT_LIMIT)
-            fg_facts_set_number(&merge->result, key, first + second);
+            fg_facts_set_number(merged, key, first + second);
     } else if (a && b && strcmp(a, b) == 0) {
         value = a;
     } else if (rule == RULE_BOTH) {
@@ -127,31 +115,34 @@ static bool merge_key(struct fact_merge *merge, const char *key, struct fg_error
         value = earliest(a, b);
     } else if (rule == RULE_EITHER || (rule == RULE_RATE && are_numbers && first == second)) {
         value = strcmp(a, b) > 0 ? a : b;
-    } else if (must_agree(merge, rule)) {
+    } else if (rule == RULE_SAME ||
+               (rule == RULE_RATE && (fg_counts_samples(facts) || fg_counts_samples(other)))) {
         return fg_fail(error, "%s=%s differs from %s=%s; keep such profiles apart", key, b, key, a);
     } else {
         value = "mixed";
     }
     if (value)
-        fg_facts_set(&merge->result, key, fg_span_of(value));
+        fg_facts_set(merged, key, fg_span_of(value));
     return true;
 }
 
 bool fg_facts_merge(struct fg_facts *facts, const struct fg_facts *other, struct fg_error *error)
 {
-    struct fact_merge merge = {facts, other};
-    bool is_merged = true;
-    for (size_t i = 0; is_merged && i < facts->list.count; i++)
-        is_merged = merge_key(&merge, facts->list.items[i].key, error);
-    for (size_t i = 0; is_merged && i < other->list.count; i++)
-        if (!fg_facts_get(facts, other->list.items[i].key))
-            is_merged = merge_key(&merge, other->list.items[i].key, error);
-    if (is_merged && merge.result.list.count >= FG_FACT_LIMIT)
-        is_merged = fg_fail(error, "together the facts pass the limit of %d keys", FG_FACT_LIMIT);
-    fg_facts_deinit(is_merged ? facts : &merge.result);
-    if (is_merged)
-        *facts = merge.result;
-    return is_merged;
+    FG_AUTO_FACTS struct fg_facts merged = {0};
+    for (size_t i = 0; i < facts->list.count; i++)
+        if (!merge_key(facts, other, facts->list.items[i].key, &merged, error))
+            return false;
+    for (size_t i = 0; i < other->list.count; i++) {
+        const char *key = other->list.items[i].key;
+        if (!fg_facts_get(facts, key) && !merge_key(facts, other, key, &merged, error))
+            return false;
+    }
+    if (merged.list.count >= FG_FACT_LIMIT)
+        return fg_fail(error, "together the facts pass the limit of %d keys", FG_FACT_LIMIT);
+    fg_facts_deinit(facts);
+    *facts = merged;
+    merged = (struct fg_facts){0};
+    return true;
 }
 
 /* Keeps the counter's share of the total, rounded up so that a loss never turns into none. */

@@ -11,7 +11,7 @@
 #define WHOLE_ROW(...) {__VA_ARGS__},
 #define NAME_ONLY(name, ...) name,
 
-const struct fg_mode_info fg_modes[] = {MODES(WHOLE_ROW){0}};
+static const struct fg_mode_info modes[] = {MODES(WHOLE_ROW){0}};
 const char *const fg_mode_names[] = {MODES(NAME_ONLY) NULL};
 
 const struct fg_unit_info fg_units[] = {
@@ -44,7 +44,7 @@ static struct fg_span fact_or_empty(const struct fg_facts *facts, const char *ke
 
 const struct fg_mode_info *fg_mode_named(struct fg_span name)
 {
-    const struct fg_mode_info *mode = fg_modes;
+    const struct fg_mode_info *mode = modes;
     while (mode->name && !matches(name, mode->name))
         mode++;
     return mode;
@@ -52,7 +52,7 @@ const struct fg_mode_info *fg_mode_named(struct fg_span name)
 
 const struct fg_mode_info *fg_mode_of_pprof_type(struct fg_span type)
 {
-    const struct fg_mode_info *mode = fg_modes;
+    const struct fg_mode_info *mode = modes;
     while (mode->name && !matches(type, mode->pprof_type) && !matches(type, mode->pprof_alias))
         mode++;
     return mode;
@@ -90,7 +90,7 @@ const struct fg_mode_info *fg_timed_mode_of(const struct fg_facts *facts)
     bool is_timed = !fg_facts_get(facts, "event");
     for (size_t i = 0; i < FG_COUNT(clocks); i++)
         is_timed |= fg_facts_is(facts, "event", clocks[i]);
-    return is_timed ? fg_mode_of(facts) : &fg_modes[FG_COUNT(fg_modes) - 1];
+    return is_timed ? fg_mode_of(facts) : &modes[FG_COUNT(modes) - 1];
 }
 
 double fg_seconds_of(const struct fg_facts *facts, double weight)

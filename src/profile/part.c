@@ -14,9 +14,8 @@ static void add_to_counter(struct fg_facts *facts, enum fg_side side, const char
                            fg_weight weight, fg_weight limit)
 {
     FG_AUTO_FREE char *key = fg_format("%s%s", sides[side].prefix, name);
-    fg_weight earlier;
-    if (!fg_facts_get_number(facts, key, &earlier))
-        earlier = 0;
+    fg_weight earlier = 0;
+    fg_facts_get_number(facts, key, &earlier);
     if (weight > 0)
         fg_facts_set_number(facts, key, FG_MIN(earlier + weight, limit));
 }
@@ -66,10 +65,8 @@ static bool merge_part(struct fg_profile *profile, const struct fg_facts *part, 
         fg_facts_copy(&profile->facts, part);
     } else if (!fg_facts_merge(&profile->facts, part, error)) {
         if (strcmp(origin, profile->unit_origin) == 0)
-            fg_error_locate(error, "%s: cannot add a later profile in it to the first", origin);
-        else
-            fg_error_locate(error, "cannot add %s to %s", origin, profile->unit_origin);
-        return false;
+            return fg_fail_at(error, "%s: cannot add a later profile in it to the first", origin);
+        return fg_fail_at(error, "cannot add %s to %s", origin, profile->unit_origin);
     } else if (has_unit != had_unit) {
         fg_log(log, "%s does not give its unit; assuming unit=%s, as in %s",
                has_unit ? profile->unit_origin : origin, fg_facts_get(&profile->facts, "unit"),

@@ -16,7 +16,6 @@ struct cached_frame {
 /* Sorted lines share most of their bytes with the line before, so the previous stack is kept, and
  * only the frames after the common prefix are looked up. */
 struct stack_cache {
-    const char *label;     /* a frame below every stack, or NULL */
     struct fg_buffer text; /* every frame with a ";" after it */
     FG_ARRAY(struct cached_frame) frames;
 };
@@ -67,17 +66,19 @@ typedef uint64_t word_pair __attribute__((vector_size(16)));
 _Static_assert(STRIDE <= FG_INPUT_PADDING, "a stride may start at the last byte of the input");
 
 /* The node that a stack's first frame is called from. */
-static fg_node base_node(const struct stack_cache *cache, struct fg_profile *profile)
+static fg_node base_node(const struct folded_reader *reader)
 {
-    if (!cache->label)
+    const char *label = reader->options->label;
+    if (!label)
         return FG_ROOT;
-    return fg_profile_child(profile, FG_ROOT, fg_profile_intern(profile, fg_span_of(cache->label)));
+    return fg_profile_child(reader->profile, FG_ROOT,
+                            fg_profile_intern(reader->profile, fg_span_of(label)));
 }
 
 /* The frames of the last stack, with the label. */
-static size_t cached_depth(const struct stack_cache *cache)
+static size_t cached_depth(const struct folded_reader *reader)
 {
-    return cache->frames.count + (cache->label != NULL);
+    return reader->cache.frames.count + (reader->options->label != NULL);
 }
 
 static inline word_pair difference(const char *a, const char *b, size_t index)
@@ -113,11 +114,12 @@ static size_t shared_length(const struct stack_cache *cache, const char *lines)
 }
 
 /* Follows some more frames of the text, from `last`, which is left at the last of them. */
-static void follow_frames(struct stack_cache *cache, struct fg_profile *profile,
-                          struct cached_frame *last)
+static void follow_frames(struct folded_reader *reader, struct cached_frame *last)
 {
+    struct stack_cache *cache = &reader->cache;
+    struct fg_profile *profile = reader->profile;
     struct fg_span texts[FRAMES_AT_ONCE];
-    size_t room = FG_MIN(FG_COUNT(texts), FG_DEPTH_LIMIT - cached_depth(cache));
+    size_t room = FG_MIN(FG_COUNT(texts), FG_DEPTH_LIMIT - cached_depth(reader));
     size_t count = 0;
     const char *start = cache->text.items + last->end;
     const char *end = cache->text.items + cache->text.count;
@@ -136,15 +138,16 @@ static void follow_frames(struct stack_cache *cache, struct fg_profile *profile,
 }
 
 /* Finds the node of `stack`, whose first `shared` bytes are known to repeat the last one. */
-static bool find_stack(struct stack_cache *cache, struct fg_profile *profile, struct fg_span stack,
-                       size_t shared, fg_node *node, struct fg_error *error)
+static bool find_stack(struct folded_reader *reader, struct fg_span stack, size_t shared,
+                       fg_node *node, struct fg_error *error)
 {
+    struct stack_cache *cache = &reader->cache;
     shared = FG_MIN(shared, stack.length);
     while (cache->frames.count > 0 && FG_ARRAY_LAST(&cache->frames).end > shared)
         cache->frames.count--;
     struct cached_frame last = cache->frames.count > 0
                                    ? FG_ARRAY_LAST(&cache->frames)
-                                   : (struct cached_frame){0, base_node(cache, profile)};
+                                   : (struct cached_frame){0, base_node(reader)};
     cache->text.count = last.end;
     if (stack.length > 0) {
         fg_buffer_add(&cache->text, fg_span_drop(stack, last.end));
@@ -152,9 +155,9 @@ static bool find_stack(struct stack_cache *cache, struct fg_profile *profile, st
     }
 
     while (last.end < cache->text.count) {
-        if (cached_depth(cache) == FG_DEPTH_LIMIT)
+        if (cached_depth(reader) == FG_DEPTH_LIMIT)
             return fg_check_depth(FG_DEPTH_LIMIT + 1, error);
-        follow_frames(cache, profile, &last);
+        follow_frames(reader, &last);
     }
     *node = last.node;
     return true;
@@ -165,28 +168,26 @@ static void ambiguous_deinit(struct ambiguous_lines *ambiguous)
     FG_ARRAY_FREE(&ambiguous->lines);
     fg_strings_deinit(&ambiguous->tails);
     fg_map_deinit(&ambiguous->indexes);
-    *ambiguous = (struct ambiguous_lines){0};
 }
 
 /* `line` has its weights and number set, and `stack` ends in the first number. Equal lines are
  * added up, so memory grows only with the distinct stacks. */
-static bool hold_line(struct ambiguous_lines *ambiguous, struct fg_profile *profile,
-                      struct stack_cache *cache, struct fg_span stack, size_t shared,
+static bool hold_line(struct folded_reader *reader, struct fg_span stack, size_t shared,
                       struct ambiguous_line line, struct fg_error *error)
 {
+    struct ambiguous_lines *ambiguous = &reader->ambiguous;
     /* In time order no node may be made ahead of its turn, so the whole stack waits. */
-    const char *last = profile->is_time_ordered ? NULL : fg_span_find_last(stack, ';');
-    line.parent = FG_ROOT;
+    const char *last = reader->profile->is_time_ordered ? NULL : fg_span_find_last(stack, ';');
     if (last && last > stack.bytes) {
         struct fg_span callers = fg_span_between(stack.bytes, last);
-        if (!find_stack(cache, profile, callers, shared, &line.parent, error) ||
-            !fg_check_depth(cached_depth(cache) + 1, error))
+        if (!find_stack(reader, callers, shared, &line.parent, error) ||
+            !fg_check_depth(cached_depth(reader) + 1, error))
             return false;
         stack = fg_span_drop(stack, callers.length + 1);
     }
     line.tail = fg_strings_intern(&ambiguous->tails, stack);
 
-    if (!profile->is_time_ordered) {
+    if (!reader->profile->is_time_ordered) {
         struct fg_map_entry *entry =
             fg_map_put(&ambiguous->indexes, (uint64_t)line.parent << 32 | line.tail);
         if (entry->number > 0) {
@@ -203,21 +204,23 @@ static bool hold_line(struct ambiguous_lines *ambiguous, struct fg_profile *prof
     return true;
 }
 
-static bool resolve_line(struct ambiguous_line line, struct fg_span tail,
-                         struct fg_profile *profile, const struct stack_cache *cache,
-                         bool is_differential, struct fg_error *error)
+/* Adds a held line to the profile, now that the number of weights is known. */
+static bool resolve_line(struct folded_reader *reader, struct ambiguous_line line,
+                         struct fg_error *error)
 {
+    struct fg_profile *profile = reader->profile;
+    struct fg_span tail = fg_strings_get(&reader->ambiguous.tails, line.tail);
     fg_weight first;
-    if (!is_differential)
+    if (reader->columns == COLUMNS_ONE)
         line.weights[FG_BEFORE] = 0;
     else if (!fg_line_take_weight(&tail, &first))
         tail.length = 0; /* blanks and the weight: the last frame has no name */
     if (line.weights[FG_BEFORE] == 0 && line.weights[FG_AFTER] == 0)
         return true;
 
-    fg_node node = line.parent != FG_ROOT ? line.parent : base_node(cache, profile);
+    fg_node node = line.parent != FG_ROOT ? line.parent : base_node(reader);
     bool has_frame = tail.length > 0 || line.parent != FG_ROOT;
-    for (size_t depth = cache->label ? 2 : 1; has_frame; depth++) {
+    for (size_t depth = reader->options->label ? 2 : 1; has_frame; depth++) {
         if (!fg_check_depth(depth, error))
             return false;
         size_t length = tail.length;
@@ -229,34 +232,15 @@ static bool resolve_line(struct ambiguous_line line, struct fg_span tail,
            fg_profile_add_self(profile, node, FG_AFTER, line.weights[FG_AFTER], error);
 }
 
-/* Adds all the held lines to the profile. On failure `number` is that of the bad line. */
-static bool resolve_lines(struct ambiguous_lines *ambiguous, struct fg_profile *profile,
-                          const struct stack_cache *cache, bool is_differential, uint64_t *number,
-                          struct fg_error *error)
-{
-    for (size_t i = 0; i < ambiguous->lines.count; i++) {
-        struct ambiguous_line line = ambiguous->lines.items[i];
-        struct fg_span tail = fg_strings_get(&ambiguous->tails, line.tail);
-        if (!resolve_line(line, tail, profile, cache, is_differential, error)) {
-            *number = line.number;
-            return false;
-        }
-    }
-    ambiguous_deinit(ambiguous);
-    return true;
-}
-
 static bool fail_at_line(const struct folded_reader *reader, struct fg_error *error)
 {
-    fg_error_locate(error, "%s:%" PRIu64, reader->name, reader->line_number);
-    return false;
+    return fg_fail_at(error, "%s:%" PRIu64, reader->name, reader->line_number);
 }
 
 static bool skip_line(struct folded_reader *reader, const char *cause, struct fg_error *error)
 {
     reader->bad_lines++;
-    return !reader->log ||
-           fg_log_bad_line(reader->log, reader->name, reader->line_number, cause, error);
+    return fg_log_bad_line(reader->log, reader->name, reader->line_number, cause, error);
 }
 
 static bool set_columns(struct folded_reader *reader, enum columns columns, struct fg_error *error)
@@ -272,8 +256,14 @@ static bool set_columns(struct folded_reader *reader, enum columns columns, stru
                               "end in numbers, use --no-diff");
     reader->columns = columns;
     profile->is_differential = is_differential;
-    return resolve_lines(&reader->ambiguous, profile, &reader->cache, is_differential,
-                         &reader->line_number, error);
+    for (size_t i = 0; i < reader->ambiguous.lines.count; i++) {
+        if (!resolve_line(reader, reader->ambiguous.lines.items[i], error)) {
+            reader->line_number = reader->ambiguous.lines.items[i].number; /* for the message */
+            return false;
+        }
+    }
+    ambiguous_deinit(&reader->ambiguous);
+    return true;
 }
 
 /* difffolded.pl passes on the facts lines of both its inputs, and nothing says which is whose. */
@@ -335,8 +325,7 @@ static bool add_stack(struct folded_reader *reader, struct fg_span stack, size_t
         if (!reader->options->never_differential &&
             fg_line_take_weight(&rest, &line.weights[FG_BEFORE])) {
             stack = normalize(reader, stack, rest.length, &shared);
-            return hold_line(&reader->ambiguous, reader->profile, &reader->cache, stack, shared,
-                             line, error);
+            return hold_line(reader, stack, shared, line, error);
         }
         if (!set_columns(reader, COLUMNS_ONE, error))
             return false;
@@ -346,13 +335,13 @@ static bool add_stack(struct folded_reader *reader, struct fg_span stack, size_t
 
     fg_node node = FG_ROOT;
     stack = normalize(reader, stack, stack.length, &shared);
-    return find_stack(&reader->cache, reader->profile, stack, shared, &node, error) &&
+    return find_stack(reader, stack, shared, &node, error) &&
            fg_profile_add_self(reader->profile, node, FG_AFTER, weights[FG_AFTER], error) &&
            fg_profile_add_self(reader->profile, node, FG_BEFORE, weights[FG_BEFORE], error);
 }
 
-static bool read_single(struct folded_reader *reader, struct fg_span line, size_t shared,
-                        struct fg_error *error)
+static bool read_one_line(struct folded_reader *reader, struct fg_span line, size_t shared,
+                          struct fg_error *error)
 {
     struct fg_span unmarked = fg_without_mark(line);
     if (unmarked.length < line.length)
@@ -380,9 +369,9 @@ static bool read_line(struct folded_reader *reader, struct fg_span line, size_t 
 {
     size_t length = fg_line_before_joined_facts(line);
     if (length == 0)
-        return read_single(reader, line, shared, error);
-    return read_single(reader, fg_span_take(line, length), 0, error) &&
-           read_single(reader, fg_span_drop(line, length), 0, error);
+        return read_one_line(reader, line, shared, error);
+    return read_one_line(reader, fg_span_take(line, length), 0, error) &&
+           read_one_line(reader, fg_span_drop(line, length), 0, error);
 }
 
 static bool read_lines(struct folded_reader *reader, struct fg_input *input, struct fg_error *error)
@@ -442,42 +431,6 @@ static bool finish(struct folded_reader *reader, const struct fg_input *input,
     return fg_profile_end_part(reader->profile, &reader->facts, reader->name, reader->log, error);
 }
 
-static struct folded_reader start(struct fg_profile *profile, const struct fg_input *input,
-                                  const struct fg_folded_options *options, struct fg_log *log)
-{
-    return (struct folded_reader){
-        .profile = profile,
-        .options = options,
-        .log = log,
-        .cache = {.label = options->label},
-        .name = fg_input_name(input),
-        .line_number = fg_input_line_number(input),
-    };
-}
-
-/* Finishes the profile if `is_read`, and frees the reader. */
-static bool end(struct folded_reader *reader, const struct fg_input *input, bool is_read,
-                struct fg_error *error)
-{
-    if (reader->log)
-        fg_log_bad_line_total(reader->log);
-    is_read = is_read && finish(reader, input, error);
-    fg_buffer_deinit(&reader->cache.text);
-    FG_ARRAY_FREE(&reader->cache.frames);
-    fg_buffer_deinit(&reader->normalized);
-    ambiguous_deinit(&reader->ambiguous);
-    fg_facts_deinit(&reader->facts);
-    return is_read;
-}
-
-bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
-                    const struct fg_folded_options *options, struct fg_log *log,
-                    struct fg_error *error)
-{
-    struct folded_reader reader = start(profile, input, options, log);
-    return end(&reader, input, read_lines(&reader, input, error), error);
-}
-
 /* Gives the next line without consuming it; an empty one if it is not a comment. */
 static bool peek_comment(struct fg_input *input, struct fg_span *line, struct fg_error *error)
 {
@@ -518,12 +471,37 @@ static bool read_window(struct folded_reader *reader, struct fg_input *input,
     return true;
 }
 
+/* FG_READ_END means that there was neither a stack nor a facts line. */
+static enum fg_read read_profile(struct fg_profile *profile, struct fg_input *input,
+                                 const struct fg_folded_options *options, struct fg_log *log,
+                                 bool is_window, struct fg_error *error)
+{
+    struct folded_reader reader = {profile, options, log, fg_input_name(input),
+                                   fg_input_line_number(input)};
+    bool is_read =
+        is_window ? read_window(&reader, input, error) : read_lines(&reader, input, error);
+    fg_log_bad_line_total(log);
+    is_read = is_read && finish(&reader, input, error);
+    fg_buffer_deinit(&reader.cache.text);
+    FG_ARRAY_FREE(&reader.cache.frames);
+    fg_buffer_deinit(&reader.normalized);
+    ambiguous_deinit(&reader.ambiguous);
+    fg_facts_deinit(&reader.facts);
+    if (!is_read)
+        return FG_READ_FAILED;
+    return reader.has_facts || reader.stack_lines > 0 ? FG_READ_MORE : FG_READ_END;
+}
+
+bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
+                    const struct fg_folded_options *options, struct fg_log *log,
+                    struct fg_error *error)
+{
+    return read_profile(profile, input, options, log, false, error) != FG_READ_FAILED;
+}
+
 enum fg_read fg_folded_read_window(struct fg_profile *profile, struct fg_input *input,
                                    const struct fg_folded_options *options, struct fg_log *log,
                                    struct fg_error *error)
 {
-    struct folded_reader reader = start(profile, input, options, log);
-    if (!end(&reader, input, read_window(&reader, input, error), error))
-        return FG_READ_FAILED;
-    return reader.has_facts || reader.stack_lines > 0 ? FG_READ_MORE : FG_READ_END;
+    return read_profile(profile, input, options, log, true, error);
 }

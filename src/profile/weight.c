@@ -23,11 +23,9 @@ static bool parse_exponent(struct fg_span text, int64_t *exponent)
     *exponent = 0;
     if (text.length == 0)
         return true;
-    if (text.bytes[0] != 'e' && text.bytes[0] != 'E')
+    if (!fg_span_skip(&text, "e") && !fg_span_skip(&text, "E"))
         return false;
-    text = fg_span_drop(text, 1);
-    bool is_negative = fg_span_starts_with(text, "-");
-    text = fg_span_drop(text, is_negative || fg_span_starts_with(text, "+"));
+    bool is_negative = !fg_span_skip(&text, "+") && fg_span_skip(&text, "-");
     struct fg_span digits = take_digits(&text);
     for (size_t i = 0; i < digits.length; i++)
         *exponent = FG_MIN(*exponent * 10 + (digits.bytes[i] - '0'), EXPONENT_LIMIT);

@@ -23,49 +23,44 @@ struct folded_writer {
     FG_ARRAY(struct sort_entry) pending;
 };
 
-/* With a space before each; `before` only in a differential. */
-static void add_weights(struct fg_buffer *buffer, const struct fg_profile *profile,
-                        fg_weight before, fg_weight after)
+/* Adds a frame and what follows it: a ";", or for the last frame of a line the `weights`, which are
+ * otherwise NULL. */
+static inline void add_frame(struct fg_buffer *buffer, const struct fg_profile *profile,
+                             fg_node node, bool is_first, const fg_weight *weights)
 {
-    if (profile->is_differential) {
-        fg_buffer_add_byte(buffer, ' ');
-        fg_add_weight(buffer, before);
-    }
-    fg_buffer_add_byte(buffer, ' ');
-    fg_add_weight(buffer, after);
-}
-
-/* Any frame can become the first, and then some names would make the line a comment, or a number
- * with no stack. Those get a "_" before them. A last frame with no name is written as a space. */
-static void add_name(struct fg_buffer *buffer, struct fg_span name, bool is_first, bool is_last)
-{
+    struct fg_span name = fg_strings_get(&profile->names, profile->tree.nodes.items[node].name);
+    /* Any frame can become the first, and then some names would make the line a comment, or a
+     * number with no stack. */
     if (is_first && name.length > 0) {
-        bool is_bare = is_last && (fg_span_is(name, "#") || fg_line_trim_end(name).length == 0);
+        bool is_bare = weights && (fg_span_is(name, "#") || fg_line_trim_end(name).length == 0);
         if (is_bare || fg_span_starts_with(name, "# "))
             fg_buffer_add_byte(buffer, '_');
     }
     fg_buffer_add(buffer, name);
-    /* A ";" straight before the weight would be read as ending the frame before it. */
-    if (is_last && !is_first && name.length == 0)
+    fg_buffer_add_byte(buffer, weights ? ' ' : ';');
+    if (!weights)
+        return;
+    /* A last frame with no name is written as a space, since a ";" straight before the weight would
+     * be read as ending the frame before it. */
+    if (!is_first && name.length == 0)
         fg_buffer_add_byte(buffer, ' ');
-}
-
-static void add_frame(struct fg_buffer *buffer, const struct fg_profile *profile, fg_node node,
-                      bool is_last)
-{
-    add_name(buffer, fg_node_text(profile, node), fg_profile_parent(profile, node) == FG_ROOT,
-             is_last);
+    if (profile->is_differential) {
+        fg_add_weight(buffer, weights[FG_BEFORE]);
+        fg_buffer_add_byte(buffer, ' ');
+    }
+    fg_add_weight(buffer, weights[FG_AFTER]);
 }
 
 static void add_key(struct fg_buffer *buffer, const struct fg_profile *profile,
                     const struct sort_entry *entry)
 {
-    add_frame(buffer, profile, entry->node, entry->is_line);
-    if (entry->is_line)
-        add_weights(buffer, profile, fg_profile_self(profile, entry->node, FG_BEFORE),
-                    fg_profile_self(profile, entry->node, FG_AFTER));
-    else
-        fg_buffer_add_byte(buffer, ';');
+    bool is_first = profile->tree.nodes.items[entry->node].parent == FG_ROOT;
+    if (entry->is_line) {
+        struct fg_run stack = fg_profile_stack(profile, entry->node);
+        add_frame(buffer, profile, entry->node, is_first, stack.weights);
+    } else {
+        add_frame(buffer, profile, entry->node, is_first, NULL);
+    }
 }
 
 static void push_entry(struct folded_writer *writer, fg_node node, bool is_line)
@@ -163,15 +158,13 @@ static void write_in_time_order(const struct fg_profile *profile, struct fg_outp
     FG_ARRAY(fg_node) path = {0};
     for (size_t i = 0; i < profile->tree.runs.count && fg_output_advance(output); i++) {
         const struct fg_run *run = &profile->tree.runs.items[i];
-        for (fg_node node = run->node; node != FG_ROOT; node = fg_profile_parent(profile, node))
+        path.count = 0;
+        for (fg_node node = fg_profile_parent(profile, run->node); node != FG_ROOT;
+             node = fg_profile_parent(profile, node))
             FG_ARRAY_PUSH(&path, node);
-        while (path.count > 0) {
-            fg_node node = path.items[--path.count];
-            add_frame(buffer, profile, node, path.count == 0);
-            if (path.count > 0)
-                fg_buffer_add_byte(buffer, ';');
-        }
-        add_weights(buffer, profile, run->weights[FG_BEFORE], run->weights[FG_AFTER]);
+        for (size_t left = path.count; left > 0; left--)
+            add_frame(buffer, profile, path.items[left - 1], left == path.count, NULL);
+        add_frame(buffer, profile, run->node, path.count == 0, run->weights);
         fg_buffer_add_byte(buffer, '\n');
     }
     FG_ARRAY_FREE(&path);
@@ -197,7 +190,10 @@ static bool looks_differential(const struct fg_profile *profile, bool is_reverse
 /* Adds the facts line, unless a reader would learn nothing from it. */
 static void add_facts(struct fg_buffer *buffer, const struct fg_profile *profile, bool is_reversed)
 {
-    if (fg_line_needs_facts(&profile->facts) ||
+    /* The stacks give the totals anyway. */
+    size_t totals = (fg_facts_get(&profile->facts, "total") != NULL) +
+                    (fg_facts_get(&profile->facts, FG_BEFORE_PREFIX "total") != NULL);
+    if (profile->facts.list.count > totals ||
         (!profile->is_differential && looks_differential(profile, is_reversed)))
         fg_line_add_facts(buffer, &profile->facts, profile->is_differential);
 }
@@ -244,17 +240,12 @@ static int compare_keys(const void *left, const void *right)
     return order != 0 ? order : FG_COMPARE(next_a, next_b);
 }
 
-/* Adds the frame and what follows it, a ";" or the weights, and returns whether it was the last. */
-static bool add_part(struct fg_buffer *buffer, const struct fg_profile *profile, fg_node node,
-                     const struct fg_run *stack)
+/* As add_frame, for a frame of `stack`. Returns whether it was the last. */
+static bool add_reversed_frame(struct fg_buffer *buffer, const struct fg_profile *profile,
+                               fg_node node, const struct fg_run *stack)
 {
-    const struct call_node *frame = &profile->tree.nodes.items[node];
-    bool is_last = frame->parent == FG_ROOT;
-    add_name(buffer, fg_profile_text(profile, frame->name), node == stack->node, is_last);
-    if (is_last)
-        add_weights(buffer, profile, stack->weights[FG_BEFORE], stack->weights[FG_AFTER]);
-    else
-        fg_buffer_add_byte(buffer, ';');
+    bool is_last = profile->tree.nodes.items[node].parent == FG_ROOT;
+    add_frame(buffer, profile, node, node == stack->node, is_last ? stack->weights : NULL);
     return is_last;
 }
 
@@ -263,7 +254,7 @@ static struct fg_span key_of(const struct reversed_line *line, fg_node node,
 {
     struct fg_run stack = fg_profile_stack(line->sorter->profile, line->leaf);
     buffer->count = 0;
-    add_part(buffer, line->sorter->profile, node, &stack);
+    add_reversed_frame(buffer, line->sorter->profile, node, &stack);
     return fg_buffer_span(buffer);
 }
 
@@ -291,7 +282,7 @@ static void add_reversed_line(const struct fg_profile *profile, struct fg_run st
                               struct fg_buffer *buffer)
 {
     fg_node node = stack.node;
-    while (!add_part(buffer, profile, node, &stack))
+    while (!add_reversed_frame(buffer, profile, node, &stack))
         node = profile->tree.nodes.items[node].parent;
     fg_buffer_add_byte(buffer, '\n');
 }
@@ -320,7 +311,7 @@ static void write_sorted_reversed(const struct fg_profile *profile, struct fg_ou
 {
     const struct call_node *nodes = profile->tree.nodes.items;
     FG_AUTO_FREE uint32_t *ranks = fg_rank_names(profile, compare_keys);
-    /* A name that add_name may change is left unranked. */
+    /* A name that add_frame may change is left unranked. */
     for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
         ranks[name] =
             fg_span_starts_with(fg_profile_text(profile, name), "#") ? UNRANKED : ranks[name] + 1;

@@ -39,11 +39,10 @@ struct fg_unit_info {
     bool is_display_only;  /* "min", "KiB": amounts are shown in it, but no lookup returns it */
 };
 
-/* Each table ends with a row of zeroes. The units of one quantity are adjacent, smallest first. */
-extern const struct fg_mode_info fg_modes[];
+/* It ends with a row of zeroes. The units of one quantity are adjacent, smallest first. */
 extern const struct fg_unit_info fg_units[];
 
-/* The `name` column of fg_modes, for an option's choices. Ends with NULL. */
+/* The names of the modes, for an option's choices. Ends with NULL. */
 extern const char *const fg_mode_names[];
 
 /* No lookup returns NULL. A name that is unknown or absent gives the row of zeroes. */
