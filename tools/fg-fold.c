@@ -131,6 +131,22 @@ static const struct fg_command command = {
     .option_count = FG_COUNT(option_table),
 };
 
+static bool fold(struct options *options, struct fg_error *error)
+{
+    if (options->fold.every > 0)
+        return fg_fold_windows(&options->io, &options->fold, options->is_plain, error);
+
+    /* Opened first, so that a bad path is reported before a long recording and not after it. */
+    FG_AUTO_OUTPUT struct fg_output *output =
+        fg_output_open(options->io.output, FG_OUTPUT_ATOMIC, error);
+    FG_AUTO_PROFILE struct fg_profile *profile =
+        output ? fg_fold(&options->io, &options->fold, error) : NULL;
+    if (!profile)
+        return false;
+    fg_folded_write(profile, options->is_plain, output);
+    return fg_output_finish(output, error);
+}
+
 int main(int argc, char **argv)
 {
     struct options options = {0};
@@ -138,24 +154,5 @@ int main(int argc, char **argv)
     struct fg_error error = {0};
     if (!fg_check_time_bounds(&options.fold.from, &options.fold.to, &error))
         fg_usage_error("%s", error.message);
-
-    if (options.fold.every > 0) {
-        if (!fg_fold_windows(&options.io, &options.fold, options.is_plain, &error))
-            return fg_report(&error);
-        return fg_finish(FG_EXIT_DONE);
-    }
-
-    /* Opened first, so that a bad path is reported before a long recording and not after it. */
-    FG_AUTO_OUTPUT struct fg_output *output =
-        fg_output_open(options.io.output, FG_OUTPUT_ATOMIC, &error);
-    if (!output)
-        return fg_report(&error);
-
-    FG_AUTO_PROFILE struct fg_profile *profile = fg_fold(&options.io, &options.fold, &error);
-    if (!profile)
-        return fg_report(&error);
-    fg_folded_write(profile, options.is_plain, output);
-    if (!fg_output_finish(output, &error))
-        return fg_report(&error);
-    return fg_finish(FG_EXIT_DONE);
+    return fold(&options, &error) ? fg_finish(FG_EXIT_DONE) : fg_report(&error);
 }

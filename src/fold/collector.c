@@ -3,15 +3,13 @@
  * list of the samples, sorted at the end, gives their order. */
 #include "collector.h"
 
-#include "fg/base/map.h"
 #include "fg/format/name.h"
 
 struct fg_chart_sample {
     fg_weight weight;
     uint64_t time;
     size_t sequence;
-    uint32_t part; /* sorted by first, since the clocks of different recordings are unrelated */
-    uint32_t thread;
+    uint32_t thread; /* its index in `chart_threads` */
     fg_node node;
 };
 
@@ -156,10 +154,13 @@ bool fg_collector_add(struct fg_collector *collector, const struct fg_sample_inf
         return false;
     fg_collector_count(collector, info);
     if (collector->options->is_chart && info->weight > 0) {
-        struct fg_chart_sample sample = {
-            info->weight,           info->time,
-            collector->chart.count, collector->part_count,
-            info->thread,           fg_profile_place(collector->profile, stack, depth)};
+        /* Recordings never share a thread, since their clocks are unrelated. */
+        struct fg_map *threads = &collector->chart_threads;
+        const struct fg_map_entry *thread =
+            fg_map_put(threads, (uint64_t)collector->part_count << 32 | info->thread);
+        struct fg_chart_sample sample = {info->weight, info->time, collector->chart.count,
+                                         (uint32_t)(thread - threads->entries.items),
+                                         fg_profile_place(collector->profile, stack, depth)};
         FG_ARRAY_PUSH(&collector->chart, sample);
     }
     return true;
@@ -234,33 +235,16 @@ static int compare_samples(const void *left, const void *right)
 {
     const struct fg_chart_sample *a = left;
     const struct fg_chart_sample *b = right;
-    if (a->part != b->part)
-        return FG_COMPARE(a->part, b->part);
     if (a->thread != b->thread)
         return FG_COMPARE(a->thread, b->thread);
     return a->time != b->time ? FG_COMPARE(a->time, b->time) : FG_COMPARE(a->sequence, b->sequence);
-}
-
-/* Numbers the threads in the order in which they first appear. */
-static void rank_threads(struct fg_collector *collector)
-{
-    struct fg_map ranks = {0};
-    for (size_t i = 0; i < collector->chart.count; i++) {
-        struct fg_chart_sample *sample = &collector->chart.items[i];
-        struct fg_map_entry *rank =
-            fg_map_put(&ranks, (uint64_t)sample->part << 32 | sample->thread);
-        if (rank->number == 0)
-            rank->number = ranks.entries.count;
-        sample->thread = (uint32_t)rank->number;
-    }
-    fg_map_deinit(&ranks);
 }
 
 void fg_collector_order_chart(struct fg_collector *collector)
 {
     if (!collector->options->is_chart)
         return;
-    rank_threads(collector);
+    fg_map_deinit(&collector->chart_threads);
     FG_ARRAY_SORT(&collector->chart, compare_samples);
     FG_ARRAY(struct fg_run) runs = {0};
     for (size_t i = 0; i < collector->chart.count; i++) {
@@ -296,6 +280,7 @@ void fg_collector_deinit(struct fg_collector *collector)
     fg_buffer_deinit(&collector->why_outside);
     FG_ARRAY_FREE(&collector->stack);
     FG_ARRAY_FREE(&collector->chart);
+    fg_map_deinit(&collector->chart_threads);
     fg_buffer_deinit(&collector->thread_name);
     fg_strings_deinit(&collector->notes);
 }

@@ -2,6 +2,7 @@
 #ifndef FG_FOLD_COLLECTOR_H
 #define FG_FOLD_COLLECTOR_H
 
+#include "fg/base/map.h"
 #include "fg/fold/fold.h"
 #include "fg/format/sink.h"
 
@@ -28,6 +29,7 @@ struct fg_collector {
 
     FG_ARRAY(fg_name) stack;                /* of the current sample, root first */
     FG_ARRAY(struct fg_chart_sample) chart; /* every sample, under --flamechart */
+    struct fg_map chart_threads; /* by part and identity, in the order of their first samples */
     uint32_t part_count;
     uint64_t frame_count;
     bool has_folded_input;

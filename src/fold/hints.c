@@ -4,9 +4,6 @@
 
 #include "fg/base/interpreter.h"
 
-/* Stands for a format name in `remedies`: fg-record's stream, which is read as perf's text. */
-#define FG_RECORD "fg-record"
-
 #define MODULES_SHOWN 5
 
 #define FIELD(member) offsetof(struct fg_fold_options, member)
@@ -16,42 +13,32 @@ static const struct need {
     size_t flag;
     unsigned features; /* any one of which gives the option an effect */
     const char *what;
+    const char *perf_remedy; /* for the text of perf script; may be NULL, as may the next */
+    const char *fg_record_remedy;
 } needs[] = {
-    {"pid", FIELD(shows_pid), FG_HAS_PID, "process ids"},
-    {"tid", FIELD(read.shows_tid), FG_HAS_TID, "thread ids"},
+    {"pid", FIELD(shows_pid), FG_HAS_PID, "process ids", "perf script prints them with -F +pid"},
+    {"tid", FIELD(read.shows_tid), FG_HAS_TID, "thread ids",
+     "perf script prints them with -F +pid,+tid"},
     {"no-comm", FIELD(omits_thread_name), FG_HAS_THREAD_NAME, "thread names"},
-    {"kernel", FIELD(read.marks_kernel), FG_HAS_KERNEL, "frames known to be the kernel's"},
-    {"jit", FIELD(read.marks_jit), FG_HAS_JIT, "frames known to be JIT code"},
-    {"all", FIELD(read.marks_all), FG_HAS_KERNEL | FG_HAS_JIT | FG_HAS_INLINED | FG_HAS_STITCH,
-     "frames known to be kernel, JIT or inlined code"},
-    {"addrs", FIELD(read.shows_addresses), FG_HAS_ADDRESS, "addresses for its unnamed frames"},
-    {"srcline", FIELD(read.shows_source), FG_HAS_SOURCE, "source lines"},
-    {"no-demangle", FIELD(read.keeps_mangled), FG_HAS_MANGLED, "mangled symbols"},
-};
-
-static const struct {
-    const char *option;
-    const char *format;
-    const char *remedy;
-} remedies[] = {
-    {"pid", "perf", "perf script prints them with -F +pid"},
-    {"tid", "perf", "perf script prints them with -F +pid,+tid"},
-    {"kernel", "perf",
+    {"kernel", FIELD(read.marks_kernel), FG_HAS_KERNEL, "frames known to be the kernel's",
      "perf samples the kernel only as root or with kernel.perf_event_paranoid 1 or less, and not "
-     "for an event that ends in :u; "
-     "perf script needs the field dso to show it"},
-    {"kernel", FG_RECORD,
+     "for an event that ends in :u; perf script needs the field dso to show it",
      "fg-record samples the kernel only with its perf source, as root or with "
      "kernel.perf_event_paranoid 1 or less, and not for an event that ends in :u"},
-    {"jit", "perf",
+    {"jit", FIELD(read.marks_jit), FG_HAS_JIT, "frames known to be JIT code",
      "perf knows it by the runtime's /tmp/perf-PID.map, and perf script needs the field dso to "
-     "show it"},
-    {"jit", FG_RECORD, "fg-stacks(7) gives the flags with which a runtime names its code"},
-    {"addrs", "perf", "perf script prints them with -F +ip"},
-    {"srcline", "perf", "perf script prints them with -F +srcline, for code built with -g"},
-    {"srcline", FG_RECORD, "fg-record gives them with --lines, for code built with -g"},
-    {"no-demangle", "perf", "perf script demangles them itself unless it is given --no-demangle"},
-    {"no-demangle", FG_RECORD, "fg-record always demangles them"},
+     "show it",
+     "fg-stacks(7) gives the flags with which a runtime names its code"},
+    {"all", FIELD(read.marks_all), FG_HAS_KERNEL | FG_HAS_JIT | FG_HAS_INLINED | FG_HAS_STITCH,
+     "frames known to be kernel, JIT or inlined code"},
+    {"addrs", FIELD(read.shows_addresses), FG_HAS_ADDRESS, "addresses for its unnamed frames",
+     "perf script prints them with -F +ip"},
+    {"srcline", FIELD(read.shows_source), FG_HAS_SOURCE, "source lines",
+     "perf script prints them with -F +srcline, for code built with -g",
+     "fg-record gives them with --lines, for code built with -g"},
+    {"no-demangle", FIELD(read.keeps_mangled), FG_HAS_MANGLED, "mangled symbols",
+     "perf script demangles them itself unless it is given --no-demangle",
+     "fg-record always demangles them"},
 };
 
 void fg_note_once(struct fg_collector *collector, struct fg_span note)
@@ -88,27 +75,22 @@ static bool has_no_effect(const struct need *need, const struct fg_fold_options 
     return is_given && is_wanted && !(features & need->features);
 }
 
-static void add_option_remedy(struct fg_buffer *text, const char *option, const char *format)
-{
-    for (size_t i = 0; i < FG_COUNT(remedies); i++)
-        if (strcmp(remedies[i].option, option) == 0 && strcmp(remedies[i].format, format) == 0)
-            fg_buffer_printf(text, "; %s", remedies[i].remedy);
-}
-
-static void report_missing_features(struct fg_collector *collector, const char *format,
-                                    unsigned features)
+static void report_missing_features(struct fg_collector *collector, const struct fg_format *format,
+                                    bool is_from_fg_record, unsigned features)
 {
     for (size_t i = 0; i < FG_COUNT(needs); i++) {
         if (!has_no_effect(&needs[i], collector->options, features))
             continue;
         FG_AUTO_BUFFER struct fg_buffer text = {0};
         /* A profile from fg-pprof has frame names that were already folded. */
-        if (strcmp(format, "pprof") == 0 && !(features & FG_HAS_FRAME))
+        if (format == &fg_format_pprof && !(features & FG_HAS_FRAME))
             fg_buffer_printf(&text, "--%s does not apply to names that were folded already",
                              needs[i].option);
         else
             fg_buffer_printf(&text, "--%s: the input has no %s", needs[i].option, needs[i].what);
-        add_option_remedy(&text, needs[i].option, format);
+        const char *remedy = is_from_fg_record ? needs[i].fg_record_remedy : needs[i].perf_remedy;
+        if (remedy && format == &fg_format_perf_script)
+            fg_buffer_printf(&text, "; %s", remedy);
         fg_note_once(collector, fg_buffer_span(&text));
     }
 }
@@ -131,7 +113,7 @@ void fg_report_ineffective_options(struct fg_collector *collector, const struct 
         fg_note_once(collector,
                      fg_span_of("--no-diff applies only to folded stacks, and is ignored"));
     if (features & FG_HAS_SAMPLE)
-        report_missing_features(collector, is_from_fg_record ? FG_RECORD : format->name, features);
+        report_missing_features(collector, format, is_from_fg_record, features);
 }
 
 struct module_count {
@@ -160,12 +142,10 @@ static void add_share(struct fg_buffer *text, uint64_t part, uint64_t whole)
 /* The base names that perf gives to mappings with no file. */
 static bool is_anonymous(struct fg_span name)
 {
-    static const char *const prefixes[] = {"[anon", "[heap", "[stack", "memfd:"};
-    for (size_t i = 0; i < FG_COUNT(prefixes); i++)
-        if (fg_span_starts_with(name, prefixes[i]))
-            return true;
-    return fg_span_is(name, "anon") || fg_span_is(name, "anon_hugepage") ||
-           fg_span_is(name, "zero");
+    static const char *const prefixes[] = {"[anon", "[heap", "[stack", "memfd:", NULL};
+    static const char *const names[] = {"anon", "anon_hugepage", "zero", NULL};
+    return fg_span_matches_any(name, fg_span_starts_with, prefixes) ||
+           fg_span_matches_any(name, fg_span_is, names);
 }
 
 static void add_symbol_remedy(struct fg_buffer *text, const struct module_count *module)

@@ -1,18 +1,17 @@
-/* The file is split at blank lines into chunks. The main reader goes on with the first. A worker
- * thread reads each of the others into a profile of its own, assuming that the recording goes on as
- * it began. When the main reader reaches that chunk, it merges the worker's profile. If the
- * assumption was wrong, or the chunk has anything that needs a message, it reads the chunk
- * itself. */
+/* Reads a large file on several threads. It is split at blank lines into chunks. The main reader
+ * goes on with the first. A worker thread reads each of the others into a profile of its own,
+ * assuming that the recording goes on as it began. When the main reader reaches that chunk, it
+ * merges the worker's profile. If the assumption was wrong, or the chunk has anything that needs a
+ * message, it reads the chunk itself. */
 #include "parallel.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
-
-#include "fg/base/processors.h"
+#include <unistd.h>
 
 enum {
-    /* A worker names every frame again and its tree must be merged, so smaller chunks do not pay.
-     */
+    /* Below this, naming every frame again and merging the trees costs more than it saves. */
     SMALLEST_CHUNK = 4 << 20,
 
     /* Left to the main reader, since warnings, prompts and the last totals come at the end. */
@@ -123,6 +122,18 @@ static bool find_boundary(const struct fg_input *whole, uint64_t *position)
     return false;
 }
 
+/* How many processors this thread may run on. */
+static unsigned usable_processors(void)
+{
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+        return (unsigned)CPU_COUNT(&allowed);
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (unsigned)online : 1;
+}
+
 static void split(struct job *job, struct fg_file_extent rest)
 {
     uint64_t size = rest.end - rest.start;
@@ -130,7 +141,7 @@ static void split(struct job *job, struct fg_file_extent rest)
         return;
     size -= TAIL_SIZE;
     uint64_t asked = job->collector->options->jobs;
-    uint64_t threads = asked > 0 ? asked : fg_usable_processors();
+    uint64_t threads = asked > 0 ? asked : usable_processors();
     uint64_t count = FG_MIN(threads, size / SMALLEST_CHUNK);
     uint64_t start = rest.start;
     for (uint64_t i = 1; i <= count; i++) {

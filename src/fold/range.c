@@ -153,8 +153,8 @@ bool fg_set_time_bound(const struct fg_option *option, const char *value, void *
 
     tzset();
     bound->kind = FG_BOUND_DATE;
-    if (fg_span_starts_with(text, "@"))
-        return fg_parse_seconds(fg_span_drop(text, 1), &bound->nanoseconds) ||
+    if (fg_span_skip(&text, "@"))
+        return fg_parse_seconds(text, &bound->nanoseconds) ||
                fg_fail(error, "'%s': @ takes seconds since 1970, such as @1767000000.250", value);
     if (fg_parse_utc(text, &bound->nanoseconds)) {
         bound->zone = fg_span_ends_with(text, "Z") ? FG_ZONE_GIVEN : FG_ZONE_UTC;
@@ -212,38 +212,26 @@ static void occurrences_on(const struct fg_time_bound *bound, time_t day,
         found[1] = found[0];
 }
 
-/* Sets `around` to the last occurrence before `date`, and the one after that. */
-static void occurrences_around(const struct fg_time_bound *bound, uint64_t date,
-                               struct fg_occurrence around[2])
+struct neighbours {
+    struct fg_occurrence previous; /* the last before a date */
+    struct fg_occurrence next;     /* the first at that date or later */
+};
+
+static struct neighbours occurrences_around(const struct fg_time_bound *bound, uint64_t date)
 {
-    around[0] = (struct fg_occurrence){0};
-    around[1] = (struct fg_occurrence){UINT64_MAX};
+    struct neighbours around = {.next.date = UINT64_MAX};
     time_t today = (time_t)(date / FG_SECOND / DAY);
     for (time_t day = today - 2; day <= today + 2; day++) {
         struct fg_occurrence found[2];
         occurrences_on(bound, day, found);
         for (size_t i = 0; i < FG_COUNT(found); i++) {
-            if (found[i].date < date && found[i].date > around[0].date)
-                around[0] = found[i];
-            if (found[i].date >= date && found[i].date < around[1].date)
-                around[1] = found[i];
+            if (found[i].date < date && found[i].date > around.previous.date)
+                around.previous = found[i];
+            if (found[i].date >= date && found[i].date < around.next.date)
+                around.next = found[i];
         }
     }
-}
-
-/* The first at `date` or later. */
-static struct fg_occurrence next_occurrence(const struct fg_time_bound *bound, uint64_t date)
-{
-    struct fg_occurrence around[2];
-    occurrences_around(bound, date, around);
-    return around[1];
-}
-
-static struct fg_occurrence previous_occurrence(const struct fg_time_bound *bound, uint64_t date)
-{
-    struct fg_occurrence around[2];
-    occurrences_around(bound, date, around);
-    return around[0];
+    return around;
 }
 
 static void add_offset(struct fg_buffer *text, long offset)
@@ -298,7 +286,7 @@ static bool is_time_of_day(const struct fg_time_bound *bound)
 static struct fg_time_range ending_at(const struct fg_fold_options *options,
                                       struct fg_occurrence to)
 {
-    return (struct fg_time_range){previous_occurrence(&options->from, to.date), to};
+    return (struct fg_time_range){occurrences_around(&options->from, to.date).previous, to};
 }
 
 struct fg_time_range fg_time_range_begin(const struct fg_fold_options *options, uint64_t begin)
@@ -306,18 +294,18 @@ struct fg_time_range fg_time_range_begin(const struct fg_fold_options *options, 
     const struct fg_time_bound *from = &options->from;
     const struct fg_time_bound *to = &options->to;
     if (is_time_of_day(from) && is_time_of_day(to))
-        return ending_at(options, next_occurrence(to, begin + 1));
+        return ending_at(options, occurrences_around(to, begin + 1).next);
 
     struct fg_time_range range = {{from->nanoseconds}, {to->nanoseconds}};
     if (is_time_of_day(from) && to->kind == FG_BOUND_DATE) {
-        range.from = previous_occurrence(from, range.to.date);
+        range.from = occurrences_around(from, range.to.date).previous;
     } else if (is_time_of_day(to) && from->kind == FG_BOUND_DATE) {
-        range.to = next_occurrence(to, range.from.date + 1);
+        range.to = occurrences_around(to, range.from.date + 1).next;
     } else if (is_time_of_day(from) || is_time_of_day(to)) {
         const struct fg_time_bound *only = is_time_of_day(from) ? from : to;
         range.is_tentative = options->every == 0;
-        range.earlier = previous_occurrence(only, begin);
-        range.later = next_occurrence(only, begin);
+        range.earlier = occurrences_around(only, begin).previous;
+        range.later = occurrences_around(only, begin).next;
         bool has_just_passed = begin - range.earlier.date <= JUST_PASSED;
         range.from = range.is_tentative || has_just_passed ? range.earlier : range.later;
         range.to = range.later;
@@ -352,8 +340,8 @@ static bool check_unambiguous(const struct range_end *side, uint64_t begin, uint
                               struct fg_error *error)
 {
     uint64_t first = side->chosen.date;
-    uint64_t second = next_occurrence(side->bound, first + 1).date;
-    uint64_t previous = previous_occurrence(side->bound, first).date;
+    uint64_t second = occurrences_around(side->bound, first + 1).next.date;
+    uint64_t previous = occurrences_around(side->bound, first).previous.date;
     if (previous > begin && first < end && first - previous < HALF_DAY) {
         second = first;
         first = previous;
@@ -410,7 +398,7 @@ bool fg_time_range_check(struct fg_time_range range, const struct fg_fold_option
     const struct fg_time_bound *to = &options->to;
     /* If the range misses the recording, the message should name the nearer of its occurrences. */
     if (is_time_of_day(from) && is_time_of_day(to) && end > 0) {
-        struct fg_occurrence previous = previous_occurrence(to, begin + 1);
+        struct fg_occurrence previous = occurrences_around(to, begin + 1).previous;
         if (!is_later_nearer(previous.date, range.from.date, begin, end))
             range = ending_at(options, previous);
     }

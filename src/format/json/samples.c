@@ -26,25 +26,17 @@ void fg_samples_deinit(struct fg_samples *samples)
     FG_ARRAY_FREE(&samples->list);
 }
 
-static bool is_anonymous(struct fg_span name)
-{
-    static const char *const names[] = {
-        "",         "(anonymous)", "(anonymous function)", "<anonymous>", "<module>",
-        "<lambda>", "<genexpr>",   "<listcomp>",           "<dictcomp>",  "<setcomp>",
-    };
-    for (size_t i = 0; i < FG_COUNT(names); i++)
-        if (fg_span_is(name, names[i]))
-            return true;
-    return false;
-}
+static const char *const anonymous_names[] = {
+    "",          "(anonymous)", "(anonymous function)", "<anonymous>", "<module>", "<lambda>",
+    "<genexpr>", "<listcomp>",  "<dictcomp>",           "<setcomp>",   NULL,
+};
 
 static void add_location(struct fg_buffer *location, const struct fg_script_function *function)
 {
     struct fg_span file = function->file;
-    if (fg_span_starts_with(file, "file://"))
-        file = fg_span_drop(file, strlen("file://"));
-    else if (fg_span_starts_with(file, "data:")) /* the rest is the whole script */
+    if (fg_span_starts_with(file, "data:")) /* the rest is the whole script */
         file = fg_span_of("data");
+    fg_span_skip(&file, "file://");
     fg_buffer_add(location, file);
     if (function->line < 1)
         return;
@@ -57,7 +49,8 @@ const struct fg_named_frame *fg_samples_name_frame(struct fg_samples *samples,
                                                    const struct fg_script_function *function)
 {
     FG_AUTO_BUFFER struct fg_buffer location = {0};
-    if (samples->sink->options->shows_source || is_anonymous(function->name))
+    if (samples->sink->options->shows_source ||
+        fg_span_matches_any(function->name, fg_span_is, anonymous_names))
         add_location(&location, function);
     struct fg_frame_text text = {
         .symbol = function->name.length > 0 ? function->name : fg_span_of("(anonymous)"),
@@ -168,20 +161,17 @@ static bool check_size(const struct fg_samples *samples, size_t document_size,
                    FRAMES_PER_BYTE);
 }
 
-bool fg_samples_finish(struct fg_samples *samples, const char *origin, size_t document_size,
-                       struct fg_error *error)
+bool fg_samples_finish(struct fg_samples *samples, size_t document_size, struct fg_error *error)
 {
-    if (!check_size(samples, document_size, error)) {
-        fg_error_locate(error, "%s", origin);
-        return false;
-    }
+    struct fg_sink *sink = samples->sink;
+    if (!check_size(samples, document_size, error))
+        return fg_fail_at(error, "%s", sink->origin);
     if (samples->list.count == 0) {
-        if (samples->sink->why_empty.count == 0)
-            fg_buffer_add_text(&samples->sink->why_empty,
-                               "the profile holds no samples; record for longer");
+        if (sink->why_empty.count == 0)
+            fg_buffer_add_text(&sink->why_empty, "the profile holds no samples; record for longer");
         return true;
     }
-    if (samples->sink->timeline && !fg_facts_is(&samples->facts, "unit", "samples"))
+    if (sink->timeline && !fg_facts_is(&samples->facts, "unit", "samples"))
         slice_samples(samples);
     FG_ARRAY_SORT(&samples->list, compare_samples);
     uint64_t end = 0;
@@ -189,8 +179,7 @@ bool fg_samples_finish(struct fg_samples *samples, const char *origin, size_t do
         end = FG_MAX(end, samples->list.items[i].end);
     fg_set_duration_fact(&samples->facts, end - samples->list.items[0].start);
 
-    if (add_to_sink(samples, error))
-        return fg_sink_end_part(samples->sink, &samples->facts, origin, error);
-    fg_error_locate(error, "%s", origin);
-    return false;
+    if (!add_to_sink(samples, error))
+        return fg_fail_at(error, "%s", sink->origin);
+    return fg_sink_end_part(sink, &samples->facts, sink->origin, error);
 }

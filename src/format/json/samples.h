@@ -60,7 +60,6 @@ void fg_samples_add(struct fg_samples *samples, struct fg_buffered_sample sample
 
 /* Adds all the samples to the sink, as one part. Fails if the stacks expand to far more frames than
  * the document has bytes. */
-bool fg_samples_finish(struct fg_samples *samples, const char *origin, size_t document_size,
-                       struct fg_error *error);
+bool fg_samples_finish(struct fg_samples *samples, size_t document_size, struct fg_error *error);
 
 #endif

@@ -67,7 +67,7 @@ struct reader {
     const struct unit *unit; /* of the first profile that is kept */
     bool counts_samples;
     bool ignores_weights;
-    int64_t origin; /* ticks; the earliest start of a profile if that is negative, else 0 */
+    int64_t time_zero; /* ticks; the earliest start of a profile if that is negative, else 0 */
     size_t negative_weights;
 };
 
@@ -213,8 +213,8 @@ static void add_interval(struct reader *reader, uint32_t stack, int64_t start, i
     if (!reader->counts_samples)
         sample.weight = fg_weight_of((uint64_t)end - (uint64_t)start) / reader->unit->divisor;
     if (reader->samples.has_time) {
-        sample.start = (uint64_t)start - (uint64_t)reader->origin;
-        sample.end = (uint64_t)end - (uint64_t)reader->origin;
+        sample.start = (uint64_t)start - (uint64_t)reader->time_zero;
+        sample.end = (uint64_t)end - (uint64_t)reader->time_zero;
     }
     fg_samples_add(&reader->samples, sample);
 }
@@ -297,10 +297,8 @@ static bool add_evented(struct reader *reader, const struct profile *profile,
         if (at > now && stack != FG_EMPTY_STACK)
             add_interval(reader, stack, now, at, 0);
         now = at;
-        if (!apply_event(reader, event, &stack, error)) {
-            fg_error_locate(error, "events[%zu]", i);
-            return false;
-        }
+        if (!apply_event(reader, event, &stack, error))
+            return fg_fail_at(error, "events[%zu]", i);
     }
     return stack == FG_EMPTY_STACK ||
            fg_fail(error, "frame %u is never closed", innermost_frame(reader, stack));
@@ -344,15 +342,15 @@ static bool keeps_unit(struct reader *reader, const struct unit *unit)
     return true;
 }
 
-static bool add_profile(struct reader *reader, const struct profile *profile, const char *origin,
+static bool add_profile(struct reader *reader, const struct profile *profile,
                         struct fg_error *error)
 {
     if (!profile->unit)
         return fg_fail(error, "\"unit\" is missing, or is not one that speedscope defines");
     if (!keeps_unit(reader, profile->unit)) {
-        fg_log(reader->samples.sink->log,
-               "%s: left out the profile \"%s\"; read it with --sample-type %s", origin,
-               profile->name.bytes, profile->unit->measure);
+        fg_sink_log(reader->samples.sink,
+                    "left out the profile \"%s\"; read it with --sample-type %s",
+                    profile->name.bytes, profile->unit->measure);
         return true;
     }
     struct fg_thread_text thread = thread_of(profile->name, reader->profiles.count == 1);
@@ -378,7 +376,7 @@ static void add_stacks(struct reader *reader)
     }
 }
 
-static bool add_profiles(struct reader *reader, const char *origin, struct fg_error *error)
+static bool add_profiles(struct reader *reader, struct fg_error *error)
 {
     if (!reader->has_profiles || !reader->has_frames)
         return fg_fail(error, "not a speedscope file: it needs \"profiles\" and \"shared.frames\"");
@@ -391,29 +389,25 @@ static bool add_profiles(struct reader *reader, const char *origin, struct fg_er
     for (size_t i = 0; i < count; i++) {
         sample_count += profiles[i].stacks.count;
         if (profiles[i].unit && strcmp(profiles[i].unit->measure, "time") == 0)
-            reader->origin = FG_MIN(reader->origin, start_of(&profiles[i]));
+            reader->time_zero = FG_MIN(reader->time_zero, start_of(&profiles[i]));
     }
     /* rbspy gives each process the weights of all processes, in an order that is not saved. */
     reader->ignores_weights =
         reader->is_from_rbspy && count > 1 && profiles[0].weights.count == sample_count;
     if (reader->ignores_weights && sink->options->weighing != FG_WEIGH_SAMPLES)
-        fg_log(
-            sink->log,
-            "%s: rbspy does not save which process each weight belongs to, so samples are counted",
-            origin);
+        fg_sink_log(sink, "rbspy does not save which process each weight belongs to, "
+                          "so samples are counted");
     reader->counts_samples = reader->ignores_weights || sink->options->weighing == FG_WEIGH_SAMPLES;
 
     for (size_t i = 0; i < count; i++) {
-        if (!add_profile(reader, &profiles[i], origin, error)) {
-            fg_error_locate(error, "profiles[%zu]", i);
-            return false;
-        }
+        if (!add_profile(reader, &profiles[i], error))
+            return fg_fail_at(error, "profiles[%zu]", i);
     }
     free_profiles(reader);
     add_stacks(reader);
     if (reader->negative_weights > 0)
-        fg_log(sink->log, "%s: counted %zu negative weight%s as 0", origin,
-               reader->negative_weights, reader->negative_weights == 1 ? "" : "s");
+        fg_sink_log(sink, "counted %zu negative weight%s as 0", reader->negative_weights,
+                    reader->negative_weights == 1 ? "" : "s");
     if (count > 0 && !reader->unit)
         fg_buffer_printf(&sink->why_empty, "no profile measures '%s'; try without --sample-type",
                          sink->options->sample_type);
@@ -435,10 +429,9 @@ static bool read_speedscope(struct fg_sink *sink, struct fg_input *input, struct
     }
     if (!fg_json_finish(&json, false))
         return false;
-    if (add_profiles(&reader, json.name, error))
-        return fg_samples_finish(&reader.samples, json.name, json.parsed, error);
-    fg_error_locate(error, "%s", json.name);
-    return false;
+    if (!add_profiles(&reader, error))
+        return fg_fail_at(error, "%s", sink->origin);
+    return fg_samples_finish(&reader.samples, json.parsed, error);
 }
 
 const struct fg_format fg_format_speedscope = {

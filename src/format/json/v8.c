@@ -252,21 +252,18 @@ static void report_losses(const struct trace *trace, const struct fg_json *json)
 {
     struct fg_sink *sink = trace->samples->sink;
     if (trace->duplicates > 0)
-        fg_log(sink->log,
-               "%s: two profilers sampled one thread at once; left out %zu of the second's samples",
-               json->name, trace->duplicates);
+        fg_sink_log(
+            sink, "two profilers sampled one thread at once; left out %zu of the second's samples",
+            trace->duplicates);
     if (trace->orphans > 0)
-        fg_log(sink->log, "%s: left out %zu chunk%s of a profile whose start is not in the trace",
-               json->name, trace->orphans, trace->orphans == 1 ? "" : "s");
+        fg_sink_log(sink, "left out %zu chunk%s of a profile whose start is not in the trace",
+                    trace->orphans, trace->orphans == 1 ? "" : "s");
     if (trace->has_lost_nodes)
-        fg_log(sink->log,
-               "%s: chunks of a profile are missing, so some stacks start with [truncated]",
-               json->name);
+        fg_sink_log(sink, "chunks of a profile are missing, so some stacks start with [truncated]");
     bool is_cut = json->is_unclosed && trace->has_unended_profile;
     if (is_cut)
-        fg_log(sink->log,
-               "%s: the trace stops before its profile ends, so the profile is marked partial",
-               json->name);
+        fg_sink_log(sink,
+                    "the trace stops before its profile ends, so the profile is marked partial");
     if (trace->orphans > 0 || trace->has_lost_nodes || is_cut)
         fg_facts_set(&trace->samples->facts, "partial", fg_span_of("1"));
     if (trace->orphans > 0 && trace->samples->list.count == 0)
@@ -291,10 +288,8 @@ static bool add_trace(struct trace *trace, const struct fg_json *json, struct fg
             count++;
         trace->orphans += events->kind == CHUNK;
         size_t first_sample = trace->samples->list.count;
-        if (events->kind != CHUNK && !add_profile(trace, events, count, error)) {
-            fg_error_locate(error, "the profile in event %zu", events->profile.event_index);
-            return false;
-        }
+        if (events->kind != CHUNK && !add_profile(trace, events, count, error))
+            return fg_fail_at(error, "the profile in event %zu", events->profile.event_index);
         drop_duplicates(trace, events->thread_key, first_sample);
     }
     report_losses(trace, json);
@@ -329,10 +324,9 @@ static bool read_document(struct fg_samples *samples, struct fg_json *json, stru
         return false;
     if (!is_trace)
         fg_samples_begin_thread(samples, &(struct fg_thread_text){0});
-    if (is_trace ? add_trace(&trace, json, error) : fg_v8_add_profile(samples, profile, error))
-        return true;
-    fg_error_locate(error, "%s", json->name);
-    return false;
+    bool is_added =
+        is_trace ? add_trace(&trace, json, error) : fg_v8_add_profile(samples, profile, error);
+    return is_added || fg_fail_at(error, "%s", json->name);
 }
 
 static bool read_v8(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
@@ -340,8 +334,7 @@ static bool read_v8(struct fg_sink *sink, struct fg_input *input, struct fg_erro
     FG_AUTO_SAMPLES struct fg_samples samples = {.sink = sink};
     FG_AUTO_JSON struct fg_json json;
     fg_json_open(&json, input, sink->log, error);
-    return read_document(&samples, &json, error) &&
-           fg_samples_finish(&samples, json.name, json.parsed, error);
+    return read_document(&samples, &json, error) && fg_samples_finish(&samples, json.parsed, error);
 }
 
 const struct fg_format fg_format_v8 = {

@@ -418,11 +418,8 @@ bool fg_v8_add_chunks(struct fg_samples *samples, struct fg_v8_profile *first, b
     if (!check_start(&builder, error))
         return false;
     for (struct fg_v8_profile *chunk = first; (chunk = chunk->next_chunk);) {
-        if (!add_nodes(&builder, &chunk->list, error) ||
-            !add_samples(&builder, chunk, true, error)) {
-            fg_error_locate(error, "its chunk in event %zu", chunk->event_index);
-            return false;
-        }
+        if (!add_nodes(&builder, &chunk->list, error) || !add_samples(&builder, chunk, true, error))
+            return fg_fail_at(error, "its chunk in event %zu", chunk->event_index);
     }
     for (struct fg_v8_profile *chunk = first; (chunk = chunk->next_chunk);)
         if (!set_parents(&builder, chunk, error))

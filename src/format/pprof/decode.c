@@ -8,7 +8,7 @@
 /* Ample for a stack of the greatest depth allowed. */
 #define FIELD_MEMORY_LIMIT ((size_t)32 << 20)
 
-static enum fg_pprof_scan take_number(struct fg_span *rest, uint64_t *number)
+static enum fg_pprof_scan take_varint(struct fg_span *rest, uint64_t *number)
 {
     *number = 0;
     for (unsigned shift = 0; shift < 64; shift += 7) {
@@ -38,36 +38,26 @@ static bool suits_field(uint64_t number, unsigned wire_type)
            (has_length && known->label == PROTOBUF_C_LABEL_REPEATED);
 }
 
-static enum fg_pprof_scan take_length(struct fg_span *rest, unsigned wire_type, uint64_t *length)
-{
-    uint64_t value;
-    *length = wire_type == PROTOBUF_C_WIRE_TYPE_64BIT ? 8 : 4;
-    switch (wire_type) {
-    case PROTOBUF_C_WIRE_TYPE_VARINT:
-        *length = 0;
-        return take_number(rest, &value);
-    case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
-        return take_number(rest, length);
-    case PROTOBUF_C_WIRE_TYPE_64BIT:
-    case PROTOBUF_C_WIRE_TYPE_32BIT:
-        return FG_PPROF_COMPLETE;
-    default:
-        return FG_PPROF_MALFORMED;
-    }
-}
-
 enum fg_pprof_scan fg_pprof_next_field(struct fg_span *rest, struct fg_pprof_field *field)
 {
     struct fg_span left = *rest;
     uint64_t tag;
-    enum fg_pprof_scan scan = take_number(&left, &tag);
+    enum fg_pprof_scan scan = take_varint(&left, &tag);
     if (scan != FG_PPROF_COMPLETE)
         return scan;
-    if (!suits_field(tag >> 3, tag & 7))
+    unsigned wire_type = tag & 7;
+    if (!suits_field(tag >> 3, wire_type))
         return FG_PPROF_MALFORMED;
 
-    uint64_t length;
-    scan = take_length(&left, tag & 7, &length);
+    uint64_t length = 0;
+    if (wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
+        scan = take_varint(&left, &length);
+    else if (wire_type == PROTOBUF_C_WIRE_TYPE_VARINT)
+        scan = take_varint(&left, &(uint64_t){0});
+    else if (wire_type == PROTOBUF_C_WIRE_TYPE_64BIT || wire_type == PROTOBUF_C_WIRE_TYPE_32BIT)
+        length = wire_type == PROTOBUF_C_WIRE_TYPE_64BIT ? 8 : 4;
+    else
+        return FG_PPROF_MALFORMED;
     if (scan != FG_PPROF_COMPLETE)
         return scan;
     if (length > left.length)

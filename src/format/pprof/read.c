@@ -31,7 +31,6 @@ struct reader {
     struct fg_sink *sink;
     struct fg_pprof_document document;
     struct fg_pprof_choice choice;
-    fg_weight total;
 
     FG_ARRAY(const struct fg_named_frame *) frames; /* of the current sample, innermost first */
     struct fg_map locations;                        /* by id */
@@ -86,7 +85,7 @@ static bool look_up(const struct fg_map *map, const char *kind, uint64_t id, uin
 /* Another profiler's functions may have been merged in, and those have system names. */
 static bool is_from_fg_pprof(const struct reader *reader, struct fg_span symbol)
 {
-    return reader->choice.is_from_fg_pprof &&
+    return reader->choice.comment_count > 0 &&
            (symbol.length == 0 || fg_span_starts_with(symbol, FG_PPROF_BYTES_KEY "="));
 }
 
@@ -95,8 +94,8 @@ static const struct fg_named_frame *restore_name(struct reader *reader, struct f
                                                  struct fg_source_location location)
 {
     FG_AUTO_BUFFER struct fg_buffer bytes = {0};
-    if (symbol.length > 0)
-        fg_pairs_decode(&bytes, fg_span_drop(symbol, strlen(FG_PPROF_BYTES_KEY "=")));
+    if (fg_span_skip(&symbol, FG_PPROF_BYTES_KEY "="))
+        fg_pairs_decode(&bytes, symbol);
     else
         fg_frame_join(&bytes, function, location);
     struct fg_span name = fg_buffer_span(&bytes);
@@ -268,7 +267,6 @@ static bool add_sample(struct reader *reader, struct fg_span field, struct fg_er
     };
     if (choice->count_column != FG_PPROF_NO_COLUMN && choice->comment.length == 0)
         sample.observations = (uint64_t)FG_MAX(record->values[choice->count_column], 0);
-    reader->total += sample.weight;
     return fg_sink_add(reader->sink, &sample, error);
 }
 
@@ -305,11 +303,11 @@ static bool read_document(struct reader *reader, struct fg_error *error)
         return fg_fail_at(error, "%s", name);
     if (!add_samples(reader, error))
         return fg_fail_at(error, "%s: byte %zu", name, document->position);
-    if (reader->total == 0)
+    if (reader->sink->part.weight == 0)
         explain_no_samples(reader);
 
     FG_AUTO_FACTS struct fg_facts facts = {0};
-    fg_pprof_describe(document, &reader->choice, reader->total, &facts);
+    fg_pprof_describe(document, &reader->choice, reader->sink->part.weight, &facts);
     return fg_sink_end_part(reader->sink, &facts, name, error);
 }
 

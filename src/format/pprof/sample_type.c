@@ -115,8 +115,7 @@ static void read_comment(const struct fg_pprof_document *document, struct fg_ppr
         }
     }
     fg_map_deinit(&seen);
-    choice->is_from_fg_pprof = choice->comment_count > 0;
-    if (!choice->is_from_fg_pprof)
+    if (choice->comment_count == 0)
         return;
 
     FG_AUTO_BUFFER struct fg_buffer value = {0};
@@ -182,12 +181,6 @@ bool fg_pprof_choose_type(const struct fg_pprof_document *document,
     return true;
 }
 
-static void set_if_known(struct fg_facts *facts, const char *key, struct fg_span value)
-{
-    if (value.length > 0)
-        fg_facts_set(facts, key, value);
-}
-
 static void describe_rate(const struct fg_pprof_document *document, struct fg_facts *facts)
 {
     const struct fg_unit_info *unit =
@@ -219,8 +212,10 @@ static void describe_type(const struct fg_pprof_document *document,
     const char *mode = fg_mode_of_pprof_type(event)->name;
     if (mode)
         fg_facts_set(facts, "mode", fg_span_of(mode));
-    set_if_known(facts, "event", event);
-    set_if_known(facts, "unit", unit);
+    if (event.length > 0)
+        fg_facts_set(facts, "event", event);
+    if (unit.length > 0)
+        fg_facts_set(facts, "unit", unit);
     if (is_time || choice->column == choice->count_column)
         describe_rate(document, facts);
 }

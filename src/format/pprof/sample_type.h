@@ -11,7 +11,6 @@ struct fg_pprof_choice {
     size_t column;
     size_t count_column;    /* the number of observations, if the profile has it */
     fg_weight step;         /* the weight of a value of 1 */
-    bool is_from_fg_pprof;  /* from fg-pprof, so its names are final */
     bool is_undated;        /* fg-pprof knew no start, so the profile's date is not a fact */
     size_t comment_count;   /* comments from fg-pprof: several, if profiles were merged since */
     struct fg_span comment; /* the facts in one of them, if they describe `column` */

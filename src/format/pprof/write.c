@@ -1,5 +1,7 @@
 /* Writes a pprof profile. The facts decide its sample types and its period. It is written one
  * record at a time, which is valid because concatenated protocol buffers merge. */
+#include <unistr.h>
+
 #include "conventions.h"
 #include "fg/base/pairs.h"
 #include "fg/base/strings.h"
@@ -99,19 +101,21 @@ static void choose_types(const struct fg_profile *profile, const struct fg_log *
         return;
     }
 
-    layout->weights.type = event && *event ? event : unit;
+    if (event && !*event)
+        event = NULL;
+    layout->weights.type = event ? event : unit;
     const struct fg_unit_info *known = fg_pprof_unit(fg_span_of(unit));
     if (known->quantity == FG_QUANTITY_TIME) {
         const char *type = fg_mode_of(facts)->pprof_type;
         if (!event || !fg_mode_of_pprof_type(fg_span_of(event))->name)
-            layout->weights.type = type ? type : event && *event ? event : "time";
+            layout->weights.type = type ? type : event ? event : "time";
         layout->period = period_of(facts);
         use_time_types(known, total, layout);
     } else if (known->quantity == FG_QUANTITY_SAMPLES) {
         layout->period = period_of(facts);
         use_sample_types(facts, total, log, layout);
     } else if (known->quantity == FG_QUANTITY_MEMORY) {
-        layout->weights = (struct value_type){event && *event ? event : "space", "bytes"};
+        layout->weights = (struct value_type){event ? event : "space", "bytes"};
         layout->period_type = (struct value_type){"space", "bytes"};
     }
 }
@@ -178,12 +182,7 @@ static void write_record(struct writer *writer, Pprof__Profile record)
 
 static bool is_utf8(struct fg_span text)
 {
-    while (text.length > 0) {
-        size_t length = text.length;
-        if (fg_utf8_next(&text) == FG_REPLACEMENT_CHARACTER && length - text.length == 1)
-            return false;
-    }
-    return true;
+    return !u8_check((const uint8_t *)text.bytes, text.length);
 }
 
 /* Strict decoders refuse a whole profile for one string that is not UTF-8. */
