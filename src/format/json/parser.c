@@ -1,6 +1,13 @@
 /* A pull parser on top of yajl, which only calls back. The input goes to yajl in small chunks. The
  * callbacks queue the tokens of a chunk, and the reader takes them from the queue. Closing brackets
- * are not queued: a container has ended when the next token is less deep. */
+ * are not queued: a container has ended when the next token is less deep.
+ *
+ * Profilers write three things that yajl mishandles. In a copy of the chunk, each is replaced by
+ * text of the same length, so that offsets stay true:
+ * - NaN and Infinity, from Python's json module, become numbers. Readers get the original text.
+ * - A raw control character in a string becomes CONTROL_MASK. Readers get the original byte.
+ * - An unpaired surrogate, which JavaScript and Python strings can hold, becomes U+FFFD. yajl would
+ *   write it as invalid UTF-8, or merge it with the next escape. */
 #include "parser.h"
 
 #include <math.h>
@@ -16,6 +23,9 @@
 #define CHUNK_SIZE ((size_t)8 << 10)
 
 #define BANNER_LINE_LIMIT 100
+
+/* No escape decodes to this byte, since UTF-8 does not use it. */
+#define CONTROL_MASK "\xff"
 
 static struct fg_span skip_space(struct fg_span text)
 {
@@ -51,13 +61,33 @@ struct fg_span fg_json_find_start(struct fg_span text)
     return fg_span_take(text, 0);
 }
 
+/* The bytes of a token as the input has them. They last until the next chunk is parsed. */
+static const char *restore(struct fg_json *json, struct fg_span token)
+{
+    struct fg_span chunk = json->chunk;
+    size_t offset = (uintptr_t)token.bytes - (uintptr_t)chunk.bytes;
+    if (offset < chunk.length) {
+        json->restored = offset + token.length;
+        return json->text.bytes + offset;
+    }
+    /* A string that had escapes is in a buffer that yajl reuses. Its masks are the chunk's next. */
+    char *copy = fg_arena_copy(&json->unescaped, token);
+    for (size_t i = 0; json->patched_chunk.count > 0 && i < token.length; i++) {
+        if (copy[i] != *CONTROL_MASK)
+            continue;
+        const char *mask = fg_span_find(fg_span_drop(chunk, json->restored), CONTROL_MASK);
+        json->restored = (size_t)(mask - chunk.bytes);
+        copy[i] = json->text.bytes[json->restored++];
+    }
+    return copy;
+}
+
 /* As every callback, returns false to stop yajl. */
 static int add_token(struct fg_json *json, enum fg_json_type type, const void *bytes, size_t length)
 {
     struct fg_json_token token = {type, json->depth, {bytes, length}};
-    /* A string that had escapes is in a buffer that yajl reuses. */
-    if (length > 0 && (uintptr_t)bytes - (uintptr_t)json->chunk.bytes >= json->chunk.length)
-        token.text.bytes = fg_arena_copy(&json->unescaped, token.text);
+    if (length > 0)
+        token.text.bytes = restore(json, token.text);
     FG_ARRAY_PUSH(&json->tokens, token);
     if (type == FG_JSON_OBJECT || type == FG_JSON_ARRAY)
         return ++json->depth <= NESTING_LIMIT;
@@ -157,15 +187,57 @@ static void consume(struct fg_json *json, size_t length)
         fg_input_consume(json->input, length);
 }
 
-/* The length of the next chunk, or 0 if `text` does not go on past it. A chunk ends between tokens,
- * because yajl rescans a split token from its start, which takes quadratic time on a long string.
- */
-static size_t measure_chunk(struct fg_span text)
+/* Whether `text` has at `offset` a \u escape for one of the 1024 surrogates from `first` on. */
+static bool has_surrogate(struct fg_span text, size_t offset, uint64_t first)
 {
+    uint64_t unit;
+    return offset + 6 <= text.length && memcmp(text.bytes + offset, "\\u", 2) == 0 &&
+           fg_parse_hex((struct fg_span){text.bytes + offset + 2, 4}, &unit) && unit - first < 1024;
+}
+
+/* Extends the patched copy of the text to `offset`, and puts `replacement` there. */
+static void patch(struct fg_json *json, size_t offset, const char *replacement)
+{
+    struct fg_buffer *copy = &json->patched_chunk;
+    fg_buffer_add(copy, fg_span_drop(fg_span_take(json->text, offset), copy->count));
+    fg_buffer_add_text(copy, replacement);
+}
+
+/* Patches the string whose content starts at offset `at`, and returns the offset of its end. */
+static size_t scan_string(struct fg_json *json, size_t at)
+{
+    struct fg_span text = json->text;
+    for (; at < text.length && text.bytes[at] != '"'; at++) {
+        if (text.bytes[at] == '\\') {
+            bool is_high = has_surrogate(text, at, 0xd800);
+            if (is_high && has_surrogate(text, at + 6, 0xdc00))
+                at += 6;
+            else if (is_high || has_surrogate(text, at, 0xdc00))
+                patch(json, at, "\\ufffd");
+            at++;
+        } else if ((unsigned char)text.bytes[at] < ' ' && text.bytes[at] != '\0') {
+            patch(json, at, CONTROL_MASK);
+        }
+    }
+    return at;
+}
+
+/* Patches the next chunk and returns its length, or 0 if the text does not go on past it. A chunk
+ * ends between tokens, because yajl rescans a split token from its start, which takes quadratic
+ * time on a long string. */
+static size_t scan_chunk(struct fg_json *json)
+{
+    struct fg_span text = json->text;
+    json->patched_chunk.count = 0;
     for (size_t i = 0; i + 1 < text.length; i++) {
         if (text.bytes[i] == '"') {
-            for (i++; i < text.length && text.bytes[i] != '"'; i++)
-                i += text.bytes[i] == '\\';
+            i = scan_string(json, i + 1);
+        } else if (text.bytes[i] == 'N' || text.bytes[i] == 'I') {
+            bool starts_value = i == 0 || strchr(":,[- \t\r\n", text.bytes[i - 1]);
+            if (starts_value && fg_span_starts_with(fg_span_drop(text, i), "NaN"))
+                patch(json, i, "0.0");
+            else if (starts_value && fg_span_starts_with(fg_span_drop(text, i), "Infinity"))
+                patch(json, i, "0.000000");
         } else if (i >= CHUNK_SIZE && strchr(",[]{} \t\r\n", text.bytes[i])) {
             return i + 1;
         }
@@ -175,7 +247,7 @@ static size_t measure_chunk(struct fg_span text)
 
 static bool read_chunk(struct fg_json *json)
 {
-    size_t length = measure_chunk(json->text);
+    size_t length = scan_chunk(json);
     while (length == 0 && json->input) {
         size_t known = json->text.length;
         size_t wanted = FG_MIN(2 * known + 1, FG_DOCUMENT_LIMIT - json->offset);
@@ -186,41 +258,14 @@ static bool read_chunk(struct fg_json *json)
                            json->name);
         if (json->text.length == known)
             break;
-        length = measure_chunk(json->text);
+        length = scan_chunk(json);
     }
     json->chunk = fg_span_take(json->text, length > 0 ? length : json->text.length);
-    return true;
-}
-
-/* Whether `text` has at `offset` a \u escape for one of the 1024 surrogates from `first` on. */
-static bool has_surrogate(struct fg_span text, size_t offset, uint64_t first)
-{
-    uint64_t unit;
-    return offset + 6 <= text.length && memcmp(text.bytes + offset, "\\u", 2) == 0 &&
-           fg_parse_hex((struct fg_span){text.bytes + offset + 2, 4}, &unit) && unit - first < 1024;
-}
-
-/* JavaScript and Python strings can hold unpaired surrogates. yajl would write one as invalid UTF-8
- * or merge it with the next escape, so each is replaced by U+FFFD, in a copy of the chunk. */
-static void replace_lone_surrogates(struct fg_json *json)
-{
-    struct fg_span text = json->chunk;
-    json->repaired_chunk.count = 0;
-    for (size_t at = 0; at < text.length; at += 2) {
-        const char *escape = memchr(text.bytes + at, '\\', text.length - at);
-        if (!escape)
-            break;
-        at = (size_t)(escape - text.bytes);
-        bool is_high = has_surrogate(text, at, 0xd800);
-        if (is_high && has_surrogate(text, at + 6, 0xdc00)) {
-            at += 6;
-        } else if (is_high || has_surrogate(text, at, 0xdc00)) {
-            if (json->repaired_chunk.count == 0)
-                fg_buffer_add(&json->repaired_chunk, text);
-            memcpy(json->repaired_chunk.items + at + 2, "fffd", 4);
-            json->chunk.bytes = json->repaired_chunk.items;
-        }
+    if (json->patched_chunk.count > 0) {
+        patch(json, json->chunk.length, "");
+        json->chunk.bytes = json->patched_chunk.items;
     }
+    return true;
 }
 
 static void set_syntax_error(struct fg_json *json)
@@ -244,13 +289,12 @@ static void set_syntax_error(struct fg_json *json)
 static void parse_chunk(struct fg_json *json)
 {
     consume(json, json->chunk.length);
-    json->tokens.count = json->next_token = 0;
+    json->tokens.count = json->next_token = json->restored = 0;
     fg_arena_deinit(&json->unescaped);
     if (!read_chunk(json)) {
         json->state = FG_JSON_FAILED;
         return;
     }
-    replace_lone_surrogates(json);
     const unsigned char *bytes = (const unsigned char *)json->chunk.bytes;
     yajl_status status = yajl_parse(json->yajl, bytes, json->chunk.length);
     json->parsed = json->offset + yajl_get_bytes_consumed(json->yajl);
@@ -366,7 +410,7 @@ void fg_json_close(struct fg_json *json)
     if (json->yajl)
         yajl_free(json->yajl);
     fg_buffer_deinit(&json->key);
-    fg_buffer_deinit(&json->repaired_chunk);
+    fg_buffer_deinit(&json->patched_chunk);
     fg_arena_deinit(&json->unescaped);
     FG_ARRAY_FREE(&json->tokens);
     fg_strings_deinit(&json->strings);

@@ -60,7 +60,8 @@ struct fg_json {
     size_t offset;        /* of `text` in the input */
     size_t line;          /* on which `text` starts */
     struct fg_span chunk; /* the start of `text`, as yajl was last given it */
-    struct fg_buffer repaired_chunk;
+    struct fg_buffer patched_chunk;
+    size_t restored; /* the offset in the chunk before which no CONTROL_MASK is left to restore */
     struct fg_arena unescaped;
     FG_ARRAY(struct fg_json_token) tokens; /* of the chunk */
     size_t next_token;

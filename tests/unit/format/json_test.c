@@ -53,6 +53,39 @@ TEST(strings_are_unescaped_and_lone_surrogates_replaced)
     }
 }
 
+TEST(raw_control_characters_in_strings_are_kept)
+{
+    static const char *const expected[] = {"a\tb", "\xff\1", "\n\\\xff\2", "\t\3\xef\xbf\xbd\4",
+                                           "NaN"};
+    struct fg_error error;
+    FG_AUTO_JSON struct fg_json json;
+    open_text(&json, "[\"a\tb\",\n\"\xff\1\",\t\"\n\\\\\xff\2\",\"\\t\3\\ud800\4\",\"NaN\"]",
+              &error);
+    unsigned array = fg_json_array(&json);
+    for (size_t i = 0; i < FG_COUNT(expected); i++) {
+        assert_true(fg_json_next(&json, array));
+        assert_span_is(fg_json_text(&json), expected[i]);
+    }
+    assert_true(fg_json_finish(&json, false));
+}
+
+TEST(nan_and_infinity_are_values_that_are_never_valid_numbers)
+{
+    static const char *const expected[] = {"NaN", "Infinity", "-Infinity"};
+    struct fg_error error;
+    FG_AUTO_JSON struct fg_json json;
+    open_text(&json, "[NaN, Infinity,-Infinity,1NaN]", &error);
+    unsigned array = fg_json_array(&json);
+    for (size_t i = 0; i < FG_COUNT(expected); i++) {
+        assert_true(fg_json_next(&json, array));
+        assert_span_is(fg_json_text(&json), expected[i]);
+        assert_int_equal(fg_json_integer(&json), FG_JSON_INVALID);
+        assert_int_equal(fg_json_scale(fg_json_number(&json), 1000), FG_JSON_INVALID);
+    }
+    assert_false(fg_json_finish(&json, false));
+    assert_contains(error.message, "bad JSON at byte 27");
+}
+
 TEST(numbers_are_exact_or_invalid)
 {
     static const struct {
@@ -86,7 +119,7 @@ TEST(a_long_file_is_read_whole_and_an_error_at_its_end_has_its_position)
     fg_buffer_add_text(&text, "{");
     int count = 0;
     for (; text.count < FG_JSON_HEAD_SIZE * 5 / 4; count++)
-        fg_buffer_printf(&text, "\"key\\t\": %*s\"\\udc00, %d\",\n", count % 13, "", count);
+        fg_buffer_printf(&text, "\"key\\t\": %*s\"\\udc00,\t%d\",\n", count % 13, "", count);
     fg_buffer_add_text(&text, "?");
 
     struct fg_error error;
@@ -96,7 +129,7 @@ TEST(a_long_file_is_read_whole_and_an_error_at_its_end_has_its_position)
     fg_json_open(&json, input, NULL, &error);
     int seen = 0;
     for (unsigned object = fg_json_object(&json); fg_json_next(&json, object); seen++) {
-        FG_AUTO_FREE char *expected = fg_format("\xef\xbf\xbd, %d", seen);
+        FG_AUTO_FREE char *expected = fg_format("\xef\xbf\xbd,\t%d", seen);
         assert_true(fg_json_key_is(&json, "key\t"));
         assert_span_is(fg_json_text(&json), expected);
     }
@@ -112,6 +145,8 @@ int main(void)
         cmocka_unit_test(values_that_are_not_read_are_skipped),
         cmocka_unit_test(a_loop_ends_with_its_container),
         cmocka_unit_test(strings_are_unescaped_and_lone_surrogates_replaced),
+        cmocka_unit_test(raw_control_characters_in_strings_are_kept),
+        cmocka_unit_test(nan_and_infinity_are_values_that_are_never_valid_numbers),
         cmocka_unit_test(numbers_are_exact_or_invalid),
         cmocka_unit_test(a_long_file_is_read_whole_and_an_error_at_its_end_has_its_position),
     };
