@@ -74,7 +74,7 @@ print(json.dumps(json.load(sys.stdin, object_pairs_hook=lambda pairs: dict(pairs
 }
 
 @test "a syntax error before a profile's members is reported with its position" {
-    run -2 fg-fold <<<'{"version":NaN,"timeDeltas":[]}'
+    run -2 fg-fold <<<'{"version":?,"timeDeltas":[]}'
     assert_contains "$output" ":1: bad JSON at byte 12"
 }
 
