@@ -70,7 +70,8 @@ static const char *restore(struct fg_json *json, struct fg_span token)
         json->restored = offset + token.length;
         return json->text.bytes + offset;
     }
-    /* A string that had escapes is in a buffer that yajl reuses. Its masks are the chunk's next. */
+    /* A string that has escapes or starts the chunk is in a buffer that yajl reuses. The masks in
+     * it are the next ones in the chunk. */
     char *copy = fg_arena_copy(&json->unescaped, token);
     for (size_t i = 0; json->patched_chunk.count > 0 && i < token.length; i++) {
         if (copy[i] != *CONTROL_MASK)
@@ -107,8 +108,11 @@ static int on_boolean(void *json, int value)
     return add_token(json, FG_JSON_BOOLEAN, "", 0);
 }
 
-static int on_number(void *json, const char *bytes, size_t length)
+/* `bytes` may be yajl's copy, so the number is found by where it ends in the chunk. */
+static int on_number(void *context, const char *bytes, size_t length)
 {
+    struct fg_json *json = context;
+    bytes = json->chunk.bytes + yajl_get_bytes_consumed(json->yajl) - length;
     return add_token(json, FG_JSON_NUMBER, bytes, length);
 }
 

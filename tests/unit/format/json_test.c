@@ -86,6 +86,24 @@ TEST(nan_and_infinity_are_values_that_are_never_valid_numbers)
     assert_contains(error.message, "bad JSON at byte 27");
 }
 
+TEST(a_token_that_starts_a_chunk_is_restored)
+{
+    static const char *const pairs[][2] = {{"NaN", "NaN"}, {"\"a\tb\"", "a\tb"}};
+    for (size_t i = 0; i < FG_COUNT(pairs); i++) {
+        FG_AUTO_BUFFER struct fg_buffer text = {0};
+        fg_buffer_add_text(&text, "[");
+        while (text.count < 64 << 10)
+            fg_buffer_printf(&text, "%s,", pairs[i][0]);
+        FG_ARRAY_LAST(&text) = ']';
+        struct fg_error error;
+        FG_AUTO_JSON struct fg_json json;
+        open_text(&json, fg_buffer_text(&text), &error);
+        for (unsigned array = fg_json_array(&json); fg_json_next(&json, array);)
+            assert_span_is(fg_json_text(&json), pairs[i][1]);
+        assert_true(fg_json_finish(&json, false));
+    }
+}
+
 TEST(numbers_are_exact_or_invalid)
 {
     static const struct {
@@ -147,6 +165,7 @@ int main(void)
         cmocka_unit_test(strings_are_unescaped_and_lone_surrogates_replaced),
         cmocka_unit_test(raw_control_characters_in_strings_are_kept),
         cmocka_unit_test(nan_and_infinity_are_values_that_are_never_valid_numbers),
+        cmocka_unit_test(a_token_that_starts_a_chunk_is_restored),
         cmocka_unit_test(numbers_are_exact_or_invalid),
         cmocka_unit_test(a_long_file_is_read_whole_and_an_error_at_its_end_has_its_position),
     };
