@@ -12,8 +12,8 @@
 #define EMPTY_INPUTS_SHOWN 5
 
 /* Grows with every input that adds something. A window counts even if it is idle. */
-static fg_weight progress(const struct fg_collector *collector,
-                          const struct fg_window_writer *writer)
+static fg_weight amount_read(const struct fg_collector *collector,
+                             const struct fg_window_writer *writer)
 {
     if (writer)
         return writer->window_count;
@@ -67,13 +67,13 @@ static bool fold_input(struct fg_collector *collector, const struct fg_window_wr
     if (!input || (!format && !fg_format_detect(input, &format, error)))
         return false;
 
-    fg_weight before = progress(collector, writer);
+    fg_weight before = amount_read(collector, writer);
     collector->sink.why_empty.count = 0;
     collector->why_outside.count = 0;
     if (format && !read_input(collector, format, input, error))
         return false;
     fg_log_bad_line_total(collector->sink.log);
-    if (progress(collector, writer) > before)
+    if (amount_read(collector, writer) > before)
         return true;
 
     if (is_alone && !is_idle_time(collector))
@@ -91,7 +91,7 @@ static bool fold_inputs(struct fg_collector *collector, const struct fg_window_w
         if (!fold_input(collector, writer, io->inputs[i], io->input_count == 1, &empty_count,
                         error))
             return false;
-    if (progress(collector, writer) == 0 && !is_idle_time(collector))
+    if (amount_read(collector, writer) == 0 && !is_idle_time(collector))
         return fg_fail(error, "no samples in any of the %zu inputs", io->input_count);
     if (empty_count > EMPTY_INPUTS_SHOWN)
         fg_log(collector->sink.log, "%zu of the %zu inputs have no samples", empty_count,

@@ -14,7 +14,7 @@
 #include "range.h"
 
 /* A longer gap, as after a jump of the clock, becomes one idle window instead of thousands. */
-#define MOST_IDLE_WINDOWS 1000
+#define IDLE_WINDOW_LIMIT 1000
 
 /* Checkpoints come about a second apart, and a window closes at the one nearest to its end. */
 #define CHECKPOINT_SLACK (FG_SECOND / 2)
@@ -23,7 +23,7 @@
 #define CHECKPOINT_JITTER (FG_SECOND / 10)
 
 /* Few enough to take a few megabytes, and enough that a steady program never passes it. */
-#define MOST_NAMES 16384
+#define NAME_LIMIT 16384
 
 struct buffered_sample {
     struct fg_sample_info info;
@@ -285,7 +285,7 @@ static bool advance(struct fg_timeline *timeline, uint64_t time, struct fg_error
     uint64_t limit = FG_MIN(time, timeline->to);
     while (timeline->window_end <= limit && timeline->window_end < UINT64_MAX) {
         uint64_t overdue = (limit - timeline->window_end) / every;
-        if (!timeline->sink->part.has_time && overdue > MOST_IDLE_WINDOWS)
+        if (!timeline->sink->part.has_time && overdue > IDLE_WINDOW_LIMIT)
             timeline->window_end += overdue * every;
         if (!close_window_in_stream(timeline, timeline->window_end, error))
             return false;
@@ -366,7 +366,7 @@ static bool free_names(struct fg_timeline *timeline)
         timeline->pending.samples.count > 0)
         return false;
     timeline->windows_checked = timeline->writer->window_count;
-    if (fg_profile_name_count(collector->profile) + frames->frames.count <= MOST_NAMES)
+    if (fg_profile_name_count(collector->profile) + frames->frames.count <= NAME_LIMIT)
         return false;
 
     /* The counts of frames with no symbol are freed with the names. */

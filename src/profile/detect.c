@@ -28,7 +28,7 @@ bool fg_is_table_row(struct fg_span stack)
     return numbers > 3;
 }
 
-bool fg_is_mostly_foreign(uint64_t stack_lines, uint64_t other_lines)
+bool fg_is_mostly_other_text(uint64_t stack_lines, uint64_t other_lines)
 {
     return other_lines >= BANNER_LINES && other_lines > 2 * stack_lines;
 }
@@ -59,7 +59,7 @@ enum fg_evidence fg_folded_evidence(struct fg_span lines)
     if (2 * with_callers > stacks + others)
         return FG_EVIDENCE_STRONG;
     /* "Page 1" is a stack of one frame, so such stacks must be nearly all that there is. */
-    bool is_likely = with_callers > 0 ? !fg_is_mostly_foreign(stacks, others)
+    bool is_likely = with_callers > 0 ? !fg_is_mostly_other_text(stacks, others)
                                       : stacks > 0 && others <= FG_MIN(stacks, 2 + stacks / 10);
     return is_likely ? FG_EVIDENCE_WEAK : FG_EVIDENCE_NONE;
 }

@@ -21,7 +21,7 @@ bool fg_line_has_cr_endings(struct fg_span line);
 bool fg_is_table_row(struct fg_span stack);
 
 /* Whether so many lines are not stacks that the text must be in another format. */
-bool fg_is_mostly_foreign(uint64_t stack_lines, uint64_t other_lines);
+bool fg_is_mostly_other_text(uint64_t stack_lines, uint64_t other_lines);
 
 /* Why fg_line_take_weight refused the line. */
 const char *fg_line_error(struct fg_span line);

@@ -29,7 +29,7 @@ static bool is_perf_script_line(struct fg_span line)
 }
 
 /* NULL if `head` may be the start of folded text. Lines after the first stack prove nothing. */
-static const char *foreign_cause(struct fg_span head)
+static const char *why_not_folded(struct fg_span head)
 {
     static const char *const markup_starts[] = {"<?xml", "<svg", "<!DOCTYPE", "<!doctype", NULL};
     if (fg_span_starts_with(head, "PERFILE2"))
@@ -73,7 +73,7 @@ static bool load_file(struct fg_profile *profile, const char *path,
     if (!input || !fg_input_peek(input, HEAD_SIZE, &head, error))
         return false;
     *has_bytes |= head.length > 0;
-    const char *cause = foreign_cause(fg_span_take(head, FG_MIN(head.length, HEAD_SIZE)));
+    const char *cause = why_not_folded(fg_span_take(head, FG_MIN(head.length, HEAD_SIZE)));
     if (cause)
         return fg_fail(error, "%s: %s", fg_input_name(input), cause);
     return fg_folded_read(profile, input, options, log, error);

@@ -406,10 +406,11 @@ static bool is_cut_short(const struct folded_reader *reader, const struct fg_inp
 static bool finish(struct folded_reader *reader, const struct fg_input *input,
                    struct fg_error *error)
 {
-    /* Table rows count as foreign only if some line, such as a heading, is not a stack at all. */
+    /* Table rows count as other text only if some line, such as a heading, is not a stack at all.
+     */
     uint64_t others = reader->bad_lines > 0 ? reader->bad_lines + reader->table_rows : 0;
     uint64_t lines = reader->bad_lines + reader->stack_lines;
-    if (fg_is_mostly_foreign(lines - others, others))
+    if (fg_is_mostly_other_text(lines - others, others))
         return fg_fail(error,
                        "%s: this is not folded text: %" PRIu64 " of %" PRIu64 " lines are not "
                        "'frame;frame weight'; fg-fold converts what other profilers write",

@@ -62,7 +62,7 @@ static bool recognises(struct fg_head head)
     return is_binary && (count >= FIELDS_NEEDED || head.is_all);
 }
 
-static bool expand(struct reader *reader, size_t size, struct fg_error *error)
+static bool count_expansion(struct reader *reader, size_t size, struct fg_error *error)
 {
     reader->expansion += size;
     if (reader->expansion <= FREE_EXPANSION + EXPANSION_PER_BYTE * reader->document.bytes.length)
@@ -115,7 +115,8 @@ static const struct fg_named_frame *
 name_frame(struct reader *reader, const struct fg_frame_text *text, struct fg_error *error)
 {
     size_t size = text->symbol.length + text->source.length;
-    if (!expand(reader, text->symbol.length > 0 ? size : size + text->module.length, error))
+    if (!count_expansion(reader, text->symbol.length > 0 ? size : size + text->module.length,
+                         error))
         return NULL;
     return fg_frame_set_name(&reader->sink->frames, text);
 }
@@ -131,7 +132,7 @@ static const struct fg_named_frame *name_function(struct reader *reader,
     struct fg_span file = fg_pprof_text(&reader->document, function->file);
     if (is_from_fg_pprof(reader, symbol)) {
         struct fg_source_location location = {file, line->number, line->column};
-        return expand(reader, name.length + symbol.length + file.length, error)
+        return count_expansion(reader, name.length + symbol.length + file.length, error)
                    ? restore_name(reader, name, symbol, location)
                    : NULL;
     }
@@ -232,7 +233,7 @@ static bool build_stack(struct reader *reader, const Pprof__Sample *sample, stru
     uint64_t text_size = 0;
     for (size_t i = 0; i < sample->n_location_ids && reader->frames.count <= FG_DEPTH_LIMIT; i++) {
         const struct location *location = find_location(reader, sample->location_ids[i], error);
-        if (!location || !expand(reader, location->count * FRAME_COST, error))
+        if (!location || !count_expansion(reader, location->count * FRAME_COST, error))
             return false;
         for (size_t line = 0; line < location->count; line++)
             FG_ARRAY_PUSH(&reader->frames, location->frames[line]);

@@ -186,7 +186,7 @@ static bool is_utf8(struct fg_span text)
 }
 
 /* Strict decoders refuse a whole profile for one string that is not UTF-8. */
-static uint64_t text_of(struct writer *writer, struct fg_span text)
+static uint64_t intern_text(struct writer *writer, struct fg_span text)
 {
     if (is_utf8(text))
         return fg_strings_intern(&writer->texts, text);
@@ -200,8 +200,8 @@ static Pprof__Type type_of(struct writer *writer, struct value_type column)
     FG_AUTO_BUFFER struct fg_buffer name = {0};
     fg_pprof_add_type_name(&name, fg_span_of(column.type));
     Pprof__Type type = PPROF__TYPE__INIT;
-    type.name_text = text_of(writer, fg_buffer_span(&name));
-    type.unit_text = text_of(writer, fg_span_of(column.unit));
+    type.name_text = intern_text(writer, fg_buffer_span(&name));
+    type.unit_text = intern_text(writer, fg_span_of(column.unit));
     return type;
 }
 
@@ -214,7 +214,7 @@ static void write_header(struct writer *writer)
     mapping.id = MAPPING_ID;
     mapping.has_functions = true;
     if (fg_facts_get(facts, "command"))
-        mapping.file_text = text_of(writer, fg_span_of(fg_facts_get(facts, "command")));
+        mapping.file_text = intern_text(writer, fg_span_of(fg_facts_get(facts, "command")));
 
     Pprof__Profile record = PPROF__PROFILE__INIT;
     record.types = (Pprof__Type *[]){&weights, &period_type};
@@ -251,15 +251,15 @@ static Pprof__Line line_of(struct writer *writer, struct fg_span frame)
     FG_AUTO_BUFFER struct fg_buffer name = {0};
     struct fg_source_location source = fg_frame_split(frame, &name);
     Pprof__Function function = PPROF__FUNCTION__INIT;
-    function.name_text = text_of(writer, fg_buffer_span(&name));
-    function.file_text = text_of(writer, source.file);
+    function.name_text = intern_text(writer, fg_buffer_span(&name));
+    function.file_text = intern_text(writer, source.file);
 
     FG_AUTO_BUFFER struct fg_buffer joined = {0};
     fg_frame_join(&joined, fg_buffer_span(&name), source);
     if (!is_utf8(frame) || !fg_span_equals(fg_buffer_span(&joined), frame)) {
         FG_AUTO_BUFFER struct fg_buffer pair = {0};
         fg_pairs_add(&pair, FG_PPROF_BYTES_KEY, frame);
-        function.symbol_text = text_of(writer, fg_span_trim(fg_buffer_span(&pair)));
+        function.symbol_text = intern_text(writer, fg_span_trim(fg_buffer_span(&pair)));
     }
     Pprof__Line line = PPROF__LINE__INIT;
     line.function_id = function_of(writer, &function);
@@ -338,10 +338,10 @@ static void write_comment(struct writer *writer, fg_weight total)
     for (size_t i = 0; i < facts.list.count; i++)
         fg_pairs_add(&comment, facts.list.items[i].key, fg_span_of(facts.list.items[i].value));
 
-    write_record(
-        writer,
-        (Pprof__Profile){.comment_text = (uint64_t[]){text_of(writer, fg_buffer_span(&comment))},
-                         .n_comment_text = 1});
+    write_record(writer,
+                 (Pprof__Profile){.comment_text =
+                                      (uint64_t[]){intern_text(writer, fg_buffer_span(&comment))},
+                                  .n_comment_text = 1});
 }
 
 static void write_texts(struct writer *writer)
