@@ -175,7 +175,4 @@ void fg_set_event_facts(struct fg_facts *facts, const char *mode, const char *ev
 #define fg_sink_log(sink, format, ...) \
     fg_log((sink)->log, "%s: " format, (sink)->origin, ##__VA_ARGS__)
 
-/* As fg_error_locate, and gives false. */
-#define fg_fail_at(error, ...) (fg_error_locate(error, __VA_ARGS__), fg_failure())
-
 #endif
