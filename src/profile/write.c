@@ -51,8 +51,9 @@ static inline void add_frame(struct fg_buffer *buffer, const struct fg_profile *
     fg_add_weight(buffer, weights[FG_AFTER]);
 }
 
-static void add_key(struct fg_buffer *buffer, const struct fg_profile *profile,
-                    const struct sort_entry *entry)
+/* Flattened because it runs for every node. */
+__attribute__((flatten)) static void
+add_key(struct fg_buffer *buffer, const struct fg_profile *profile, const struct sort_entry *entry)
 {
     bool is_first = profile->tree.nodes.items[entry->node].parent == FG_ROOT;
     if (entry->is_line) {
