@@ -195,6 +195,7 @@ static bool refuse_other_json(struct fg_sink *sink, struct fg_input *input, stru
 const struct fg_format fg_format_other_json = {
     .name = "json",
     .description = "JSON in a format that is not read",
+    .selectors = ~0U, /* so that no warning about one comes before the refusal */
     .recognises = recognises_other_json,
     .read = refuse_other_json,
 };
