@@ -1,21 +1,17 @@
-/* ticker [tick]: does five equal stages in every 10 ms of its CPU time, 100 times over, and prints
- * the percentage of a CPU that it got. With an argument it prints the kernel's tick rate instead.
- */
-#include <stdio.h>
-
+/* ticker: does five equal stages in every 10 ms of its CPU time, 100 times over. */
 #include "../../tests/workloads/burn.h"
 
 enum {
-    BEATS = 100,
+    CYCLES = 100,
     STAGES = 5
 };
 
-#define BEAT_SECONDS 0.01
+#define CYCLE_SECONDS 0.01
 #define GAP_SECONDS 0.0002
 
-/* The thread's CPU time, which the samplers also go by. Asking the kernel for it invites a switch
- * to another task, so it is carried forward by the wall clock, and asked for only after a gap. */
-struct beat_clock {
+/* The thread's CPU time, which the samplers also go by. Reading it lets the scheduler preempt the
+ * thread, so it is extrapolated from the wall clock, and read again only after a gap. */
+struct task_clock {
     double wall;
     double cpu;
 };
@@ -27,7 +23,7 @@ static double wall_seconds(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static inline __attribute__((always_inline)) void work_until(struct beat_clock *clock, double end)
+static inline __attribute__((always_inline)) void work_until(struct task_clock *clock, double end)
 {
     while (clock->cpu < end) {
         for (int round = 0; round < 20000; round++)
@@ -40,7 +36,7 @@ static inline __attribute__((always_inline)) void work_until(struct beat_clock *
 }
 
 #define STAGE(name)                                                 \
-    static DISTINCT void name(struct beat_clock *clock, double end) \
+    static DISTINCT void name(struct task_clock *clock, double end) \
     {                                                               \
         work_until(clock, end);                                     \
     }
@@ -51,27 +47,14 @@ STAGE(find_collisions)
 STAGE(mix_sound)
 STAGE(draw_scene)
 
-static int print_tick_rate(void)
+int main(void)
 {
-    struct timespec tick;
-    if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) != 0)
-        return 1;
-    printf("%.0f\n", 1e9 / (double)tick.tv_nsec);
-    return 0;
-}
-
-int main(int argc, char **argv)
-{
-    static void (*const stages[STAGES])(struct beat_clock *, double) = {
+    static void (*const stages[STAGES])(struct task_clock *, double) = {
         read_input, move_bodies, find_collisions, mix_sound, draw_scene};
-    (void)argv;
-    if (argc > 1)
-        return print_tick_rate();
 
-    struct beat_clock start = {wall_seconds(), thread_seconds()};
-    struct beat_clock clock = start;
-    for (int step = 0; step < BEATS * STAGES; step++)
-        stages[step % STAGES](&clock, start.cpu + (step + 1) * BEAT_SECONDS / STAGES);
-    printf("%.0f\n", 100 * (clock.cpu - start.cpu) / (clock.wall - start.wall));
+    struct task_clock start = {wall_seconds(), thread_seconds()};
+    struct task_clock clock = start;
+    for (int step = 0; step < CYCLES * STAGES; step++)
+        stages[step % STAGES](&clock, start.cpu + (step + 1) * CYCLE_SECONDS / STAGES);
     return 0;
 }

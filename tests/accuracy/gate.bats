@@ -2,8 +2,10 @@
 # How often fg-diff's gate is right, on seeded simulations of 10,000 samples a run. The machine's
 # speed is drawn for each run from 0.8 to 1.2, a range of 40%. A rate passes only if it is on the
 # right side of its claim by two standard errors.
+# bats file_tags=accuracy
 
 load ../cli/common
+load ../cli/record
 
 TRIALS=200
 SHAPES=(two few wide deep spread)
@@ -106,4 +108,15 @@ assert_usual() {
         judge "$shape" 0.2 1.882 1 0.2 5
         assert_usual "${exits[1]}"
     done
+}
+
+@test "recordings of a changed program fail the gate, and of an unchanged one pass" {
+    need_perf
+    build_workload balance.c balance
+    fg-record -q -F 1999 ./balance 0.06 0.24 | fg-fold >old
+    fg-record -q -F 1999 ./balance 0.06 0.24 | fg-fold >same
+    fg-record -q -F 1999 ./balance 0.27 0.03 | fg-fold >changed
+    run -0 fg-diff -n --fail-above 35 old same
+    run -1 fg-diff -n -g --fail-above 35 old changed
+    [[ $output =~ regression:[a-z\ ]*\ of\ first\ grew ]]
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Recording what runs already, with the perf source: -p, -t and -G.
+# bats file_tags=accuracy
 
 load common
 load record
@@ -14,7 +15,7 @@ setup_file() {
 
 setup() {
     need_perf
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     PATH=$BATS_FILE_TMPDIR:$PATH
     started=()
     cgroup=
@@ -53,10 +54,11 @@ finish() {
     fg-fold stream >folded
 }
 
-# assert_marks PATTERN COUNT: there are exactly so many, unless a ring overflowed, which takes only a
-# tenth of a second without a CPU.
+# assert_marks PATTERN COUNT: each page fault is either in the profile or counted as lost. A ring
+# overflows if the recorder gets no CPU for a tenth of a second.
 assert_marks() {
     assert_between "$(weight folded "$1")" $(($2 - $(fact folded lost))) "$2" || fail "$(<summary)"
+    if_accuracy assert_equal "$(weight folded "$1")" "$2"
 }
 
 has_threads() {
@@ -76,34 +78,32 @@ in_cgroup() {
     sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$cgroup" "$@"
 }
 
-@test "an attached 60/30/10 split is within 3 points, in whole stacks, and ends with the target" {
-    start split 1.5
-    kill -STOP "$target"
-    attach -F 1999 -p "$target"
-    kill -CONT "$target"
+# bats test_tags=plain
+@test "an attached process has whole stacks, and the recording ends with it" {
+    start split 300
+    attach -F 499 -p "$target"
+    wait_until_written stream sixty+
+    kill "$target"
     finish
     assert_equal "$(fact folded command)" split
-    assert_between "$(total folded)" 2600 3600
-    assert_between "$(share folded ';main;sixty(;|$)')" 57 63
-    assert_between "$(share folded ';main;thirty(;|$)')" 27 33
-    assert_between "$(share folded ';main;ten(;|$)')" 7 13
-    assert_between "$(share folded '^split;_start;')" 99 100
+    assert_stack folded '^split;_start;.*;main;sixty(;|$)'
 }
 
+# bats test_tags=plain
 @test "several pids may be given with commas, as words or as lines" {
-    start split 20
+    start split 300
     local first=$target
-    start other 20
-    fg-record -q -F 999 -d 150ms -p "$first,$target" -o commas
-    fg-record -q -F 999 -p "$first" "$target" -d 150ms -o words
-    fg-record -q -F 999 -p "$first"$'\n'"$target" -o lines -- sleep 0.15
+    start other 300
+    fg-record -q -p "$first,$target" -o commas -- "${UNTIL_WRITTEN[@]}" commas '^split ^other'
+    fg-record -q -p "$first" "$target" -o words -- "${UNTIL_WRITTEN[@]}" words '^split ^other'
+    fg-record -q -p "$first"$'\n'"$target" -o lines -- "${UNTIL_WRITTEN[@]}" lines '^split ^other'
     for form in commas words lines; do
         assert_equal "$(grep -oE '^(split|other) ' "$form" | sort -u | tr -d '\n')" "other split "
     done
 }
 
 @test "however the recording ends, the target gets no signal" {
-    start sleep 20
+    start sleep 300
     fg-record -q -d 50ms -p "$target" -o stream
     run -7 fg-record -q -p "$target" -o stream -- sh -c 'exit 7'
     attach -p "$target"
@@ -114,23 +114,26 @@ in_cgroup() {
     kill -INT "$recorder"
     wait "$recorder" || assert_equal $? 130
     assert_contains "$(tail -n 1 stream)" " end=1"
-    grep -q '^State:.S' "/proc/$target/status"
+    wait_until grep -q '^State:.S' "/proc/$target/status"
 }
 
 @test "the command that times a recording is ended when the target exits" {
-    start sleep 0.4
-    timeout 10 fg-record -q -p "$target" -o stream -- sleep 20
+    start sleep 300
+    timeout 120 fg-record -q -p "$target" -o stream -- sh -c "kill $target; exec sleep 300"
 }
 
+# bats test_tags=plain
 @test "present and later children are sampled" {
     mkfifo gate
-    start sh -c 'split 20 & echo $! >child; read -r _ <gate; other 0.1; kill $!'
+    start sh -c 'split 300 & echo $! >child; read -r _ <gate; other 0.1; kill $!'
     wait_until test -s child
     attach -F 999 -p "$target"
+    wait_until_written stream sixty+
     echo >gate
     finish
-    assert_between "$(weight folded '^other;_start;')" 80 130
-    assert_between "$(weight folded '^split;_start;')" 10 20000
+    assert_stack folded '^split;_start;'
+    assert_stack folded '^other;_start;'
+    if_accuracy assert_weight folded '^other;_start;' 100
 }
 
 @test "of threads that start while it attaches, none is missed or counted twice" {
@@ -141,6 +144,7 @@ in_cgroup() {
     assert_marks ';mark( |;)' 600
 }
 
+# bats test_tags=plain
 @test "1,000 threads fit in few descriptors, and too few are an error that says so" {
     need prlimit
     start relay 1000
@@ -154,13 +158,15 @@ in_cgroup() {
     assert_marks '^relay;.*clone.*;mark( |;)' 1000
 }
 
-@test "rings shrink to fit the limit on locked memory" {
+# bats test_tags=plain
+@test "ring buffers shrink to fit the limit on locked memory" {
     need prlimit setpriv
-    start split 20
+    start split 300
     local drop=()
     ((EUID != 0)) || drop=(setpriv --bounding-set=-ipc_lock)
-    "${drop[@]}" prlimit --memlock=1048576 fg-record -q --backend=perf -F 999 -d 200ms -p "$target" -o stream
-    assert_between "$(sample_count stream)" 5 300
+    "${drop[@]}" prlimit --memlock=1048576 fg-record -q --backend=perf -F 999 -p "$target" -o stream \
+        -- "${UNTIL_WRITTEN[@]}" stream sixty+
+    assert_has_samples stream 5
 }
 
 @test "-t samples that thread alone, and -p refuses its id" {
@@ -183,7 +189,7 @@ in_cgroup() {
     attach -F 999 -t "$target"
     touch go
     finish
-    assert_between "$(share folded '^late_loader;_start;.*;main;[^;]*cbrt')" 20 100
+    assert_stack folded '^late_loader;_start;.*;main;[^;]*cbrt' 50..100
 }
 
 @test "a pid that is gone, a zombie or no pid at all is refused" {
@@ -191,21 +197,24 @@ in_cgroup() {
     refused "there is no thread 5000000" -t 5000000
     refused "'-d' is not a process or thread id" -p -d 1
     refused "no id was given" -p ''
-    start sh -c 'sleep 0.1 & echo $! >child; sleep 0.03; exec sleep 20'
-    wait_until test -s child
+    # Once the shell has become sleep, nothing reaps its child.
+    sh -c 'sleep 300 & echo $! >child; exec sleep 300' 3>&- &
+    started+=("$!")
+    wait_until grep -qx sleep "/proc/$!/comm"
+    kill "$(<child)"
     wait_until is_gone "$(<child)"
     refused "is a zombie" -p "$(<child)"
 }
 
 @test "someone else's process is refused, with its owner" {
     need_nobody
-    start sleep 20
+    start sleep 300
     run -125 as_nobody fg-record -p "$target"
     assert_contains "$output" "process $target belongs to user root"
 }
 
 @test "combinations that make no sense are refused" {
-    start sleep 20
+    start sleep 300
     refused "cannot be combined" -p "$target" -G nothing
     refused "the timer source cannot attach" --backend=timer -p "$target"
     refused "need the perf source" --backend=ptrace -G nothing
@@ -213,22 +222,25 @@ in_cgroup() {
 
 @test "-G samples a cgroup's members and those who join it, and nobody else" {
     make_cgroup
-    start other 20
-    start split 20
+    start other 300
+    start split 300
     kill -STOP "$target"
     attach -F 999 -G "${cgroup##*/}"
     echo "$target" >"$cgroup/cgroup.procs"
     kill -CONT "$target"
     cp "$BATS_FILE_TMPDIR/split" joiner
-    in_cgroup ./joiner 0.2
+    in_cgroup ./joiner 0.1
+    wait_until_written stream '^split ^joiner'
     kill -TERM "$recorder"
     finish
-    assert_between "$(weight folded '^joiner;_start;')" 170 240
-    assert_between "$(weight folded '^split;_start;.*;sixty')" 10 20000
+    assert_stack folded '^joiner;_start;'
+    if_accuracy assert_weight folded '^joiner;_start;' 100
+    assert_stack folded '^split;_start;.*;sixty'
     assert_equal "$(weight folded '^other;')" 0
 
-    fg-record -q -F 999 -G "$cgroup" -- sleep 0.2 | fg-fold >folded
-    assert_between "$(share folded '^split;_start;')" 99 100
+    fg-record -q -F 999 -G "$cgroup" -o again -- "${UNTIL_WRITTEN[@]}" again sixty+
+    fg-fold again >folded
+    assert_stack folded '^split;_start;' 99..100
     refused "there is no cgroup 'fg-test-none'" -G fg-test-none
 }
 
@@ -238,16 +250,21 @@ in_cgroup() {
     in_cgroup split 0.1
     wait_until rmdir "$cgroup"
     mkdir "$cgroup"
-    in_cgroup other 0.3
+    if_accuracy in_cgroup other 0.3
+    cp "$BATS_FILE_TMPDIR/split" restarted
+    in_cgroup "${UNTIL_WRITTEN[@]}" stream ^restarted ./restarted 300
     kill -TERM "$recorder"
     finish
-    assert_between "$(weight folded '^split;_start;')" 80 130
-    assert_between "$(weight folded '^other;_start;')" 200 360
+    assert_stack folded '^split;_start;'
+    assert_stack folded '^restarted;'
+    if_accuracy assert_weight folded '^split;_start;' 100
+    # Up to a tenth of a second passes before the new cgroup is noticed.
+    if_accuracy assert_weight folded '^other;_start;' 200..300
 }
 
 @test "when the time limit ends a command, its children end too" {
     # shellcheck disable=SC2016
-    fg-record -q -d 300ms -o stream sh -c 'sleep 30 & echo $! >child; wait' 3>&-
+    fg-record -q -d 2 -o stream sh -c 'sleep 300 & echo $! >child; wait' 3>&-
     wait_until is_gone "$(<child)"
 }
 

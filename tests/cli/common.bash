@@ -1,8 +1,14 @@
 # shellcheck shell=bash
 # Loaded by every command-line test: the programs under test come first on PATH, and each test
 # starts in an empty folder of its own.
+#
+# Under `make test`, a test asserts only what is certain on a loaded machine. Tags select tests for
+# other runs:
+#   plain     is not repeated under the sanitizers, which would see no code that other tests miss
+#   stress    `make test-stress` runs it too, with FG_STRESS_RUNS set, to repeat it or sweep further
+#   accuracy  `make test-accuracy` runs it too, with FG_ACCURACY set, to check its shares and totals
 
-bats_require_minimum_version 1.5.0
+bats_require_minimum_version 1.8.0
 
 FG_ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 FG_BUILD=${FG_BUILD:-$FG_ROOT/build}
@@ -15,9 +21,22 @@ export FG_CORPUS=${FG_CORPUS:-$FG_ROOT/../shared/corpus}
 
 # shellcheck source=share.bash
 source "$FG_ROOT/tests/cli/share.bash"
+# shellcheck source=../accuracy/bounds.bash
+source "$FG_ROOT/tests/accuracy/bounds.bash"
+# shellcheck source=workloads.bash
+source "$FG_ROOT/tests/cli/workloads.bash"
+
+# Every setup calls this. To say where a test failed, bats saves the call stack before each command,
+# which takes a third of a short test's time. Saving it only on failure gives the same report; bats
+# prints the last stack but one, so it is saved twice.
+begin_test() {
+    cd "$BATS_TEST_TMPDIR" || return
+    trap - DEBUG
+    trap 'bats_check_status_from_trap; bats_debug_trap "$BASH_SOURCE"; bats_debug_trap "$BASH_SOURCE"' ERR
+}
 
 setup() {
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
 }
 
 fail() {
@@ -66,12 +85,30 @@ fact() {
     sed -n "/^# fg /s/.* $2=\([^ ]*\).*/\1/p" "$1" | head -n 1
 }
 
-# build_workload SOURCE PROGRAM FLAG...: compiles tests/workloads/SOURCE, optimised and with no frame
-# pointers unless a flag says otherwise, and never with the sanitizers of the programs under test.
-build_workload() {
-    local source=$1 program=$2 compiler=gcc
-    shift 2
-    [[ $source == *.cpp ]] && compiler=g++
-    "$compiler" -O2 -fomit-frame-pointer -D_GNU_SOURCE -pthread -o "$program" \
-        "$FG_ROOT/tests/workloads/$source" "$@"
+# if_accuracy COMMAND...: a statistical claim about the recording that a test has just made.
+if_accuracy() {
+    [[ -z ${FG_ACCURACY-} ]] || "$@"
+}
+
+# sized SMALL LARGE: the size of a workload, which is LARGE in the accuracy and stress runs.
+sized() {
+    if [[ ${FG_ACCURACY-}${FG_STRESS_RUNS-} ]]; then echo "$2"; else echo "$1"; fi
+}
+
+# assert_stack FOLDED PATTERN [TRUTH]: some stack matches the extended pattern. TRUTH is the true
+# percentage of those that do, which only the accuracy run checks.
+assert_stack() {
+    PATTERN=$2 awk '!/^# / { sub(/ [^ ]*$/, ""); if ($0 ~ ENVIRON["PATTERN"]) { found = 1; exit } }
+        END { exit !found }' "$1" || fail "no stack matches: $2" "$(head -n 50 "$1" | cut -c -400)" || return
+    [[ -z ${3-} ]] || if_accuracy assert_share "$@"
+}
+
+# wait_until COMMAND...: runs it, at growing intervals, until it succeeds. The limit only detects a hang.
+wait_until() {
+    local deadline=$((SECONDS + 120)) pause=10
+    until "$@"; do
+        ((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
+        sleep "0.0$pause"
+        pause=$((pause < 50 ? pause * 2 : 99))
+    done
 }

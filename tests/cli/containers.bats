@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Names for code whose file is not, or is no longer, where its path says.
+# bats file_tags=accuracy
 
 load common
 load record
@@ -18,7 +19,7 @@ setup_file() {
 }
 
 setup() {
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     cp "$BATS_FILE_TMPDIR"/{kiln,impostor,lodger,*.so} .
 }
 
@@ -65,16 +66,16 @@ profile_container() {
     move_debug_information
     profile "$@" "${CONTAINER[@]}" "$MOUNT_BOX; exec box/kiln"
     refute_contains "$(cat folded)" impostor
-    # Making the container takes a time of its own, which varies widely.
-    sed -i '/^kiln[; ]/!d' folded
-    mostly "$WHOLE"
+    # The share is that within the program, without the commands that make the container.
+    sed -i -E '/^(# |kiln[; ])/!d' folded
+    assert_hot_stack "$WHOLE"
 }
 
 attach_to_container() {
     make_box
     start_lodger "${CONTAINER[@]}" "$MOUNT_BOX; exec box/lodger"
-    profile -d 400ms -p "$(pgrep -P "$job")"
-    mostly '^lodger;_start;.*;main;lodge;pace(;|$)'
+    profile -p "$(pgrep -P "$job")" -- "${UNTIL_WRITTEN[@]}" samples lodge+
+    assert_hot_stack '^lodger;_start;.*;main;lodge;pace(;|$)'
 }
 
 @test "a program launched in a container is named from the container's files" {
@@ -82,6 +83,7 @@ attach_to_container() {
     profile_container --backend=perf
 }
 
+# bats test_tags=plain
 @test "a program launched in a container is named without privilege" {
     be_nobody
     profile_container --backend=ptrace
@@ -93,6 +95,7 @@ attach_to_container() {
     profile_container --backend=timer
 }
 
+# bats test_tags=plain
 @test "a program running in a container is named from the container's files" {
     attach_to_container
 }
@@ -113,16 +116,20 @@ attach_to_container() {
     strip -o jail/kiln kiln
     ln -s /names "jail/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
     profile unshare -Ur --root=jail /kiln
-    mostly "$WHOLE"
+    assert_hot_stack "$WHOLE"
 }
 
-@test "a program that is removed keeps its names behind a reader that is late" {
+@test "a program that is removed keeps its names when the output is read late" {
     cp kiln first
-    # The first program fills the pipe, so the second has gone before its turn comes.
-    fg-record -q -F 4999 sh -c './first; ./kiln; rm kiln; touch removed' |
-        { wait_until test -e removed && fg-fold; } | grep '^kiln' >folded
+    mkfifo pipe
+    { wait_until test -e removed && cat >stream; } <pipe 3>&- &
+    # The pipe is full, so the second program is gone before its samples can be written.
+    dd if=/dev/zero bs=4096 count=1000 oflag=nonblock 2>/dev/null >pipe || true
+    fg-record -q -F 999 sh -c './first; ./kiln; rm kiln; touch removed' >pipe
+    wait $!
+    tr -d '\0' <stream | fg-fold | grep -E '^(# |kiln)' >folded
     touch summary
-    mostly "$WHOLE"
+    assert_hot_stack "$WHOLE"
 }
 
 replace_lodger() {
@@ -130,7 +137,7 @@ replace_lodger() {
     rm lodger liblodger.so
     cp impostor lodger
     cp "$1" liblodger.so
-    profile -d 400ms -p "$job"
+    profile -p "$job" -- "${UNTIL_WRITTEN[@]}" samples lodge+
     refute_contains "$(cat folded)" impostor
 }
 
@@ -138,17 +145,17 @@ replace_lodger() {
     local mappings=("/proc/$$"/map_files/*)
     head -c 1 "${mappings[0]}" &>/dev/null || skip "/proc/PID/map_files needs CAP_SYS_ADMIN"
     replace_lodger other.so
-    mostly '^lodger;_start;.*;main;lodge;pace(;|$)'
+    assert_hot_stack '^lodger;_start;.*;main;lodge;pace(;|$)'
 }
 
 @test "without privilege a replaced library gives whole stacks and exported names from memory" {
     attach_as_nobody
     replace_lodger other.so
-    mostly '^lodger;_start;.*;main;lodge;[[]liblodger.so@0x[0-9a-f]+[]](;|$)'
+    assert_hot_stack '^lodger;_start;.*;main;lodge;[[]liblodger.so@0x[0-9a-f]+[]](;|$)'
 }
 
 @test "without privilege a library that was installed again has all its names" {
     attach_as_nobody
     replace_lodger "$BATS_FILE_TMPDIR/liblodger.so"
-    mostly '^lodger;_start;.*;main;lodge;pace(;|$)'
+    assert_hot_stack '^lodger;_start;.*;main;lodge;pace(;|$)'
 }

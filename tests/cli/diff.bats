@@ -3,7 +3,6 @@
 
 load common
 load diff
-load record
 
 # finding MEASURE NAME ARGUMENT...
 finding() {
@@ -252,15 +251,4 @@ finding() {
     run -1 fg-diff --fail-above 5 cut slow
     assert_contains "$output" 'regression: the self weight of z'
     refute_contains "$output" 'of [truncated] grew'
-}
-
-@test "recordings of a changed program fail the gate, and of an unchanged one pass" {
-    need_perf
-    build_workload balance.c balance
-    fg-record -q -F 1999 ./balance 0.06 0.24 | fg-fold >old
-    fg-record -q -F 1999 ./balance 0.06 0.24 | fg-fold >same
-    fg-record -q -F 1999 ./balance 0.27 0.03 | fg-fold >changed
-    run -0 fg-diff -n --fail-above 35 old same
-    run -1 fg-diff -n -g --fail-above 35 old changed
-    [[ $output =~ regression:[a-z\ ]*\ of\ first\ grew ]]
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Sampling on events other than time: -e and -c.
+# bats file_tags=accuracy
 
 load common
 load record
@@ -13,7 +14,7 @@ setup_file() {
 
 setup() {
     need_perf
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     PATH=$BATS_FILE_TMPDIR:$PATH
 }
 
@@ -21,25 +22,29 @@ setup() {
     fg-record -q -e page-faults -c 20 -o stream counted
     assert_contains "$(sed -n 2p stream)" "mode=event event=page-faults unit=events"
     refute_contains "$(sed -n 2p stream)" "rate="
-    assert_between "$(sample_count stream)" 195 230
     fg-fold stream >folded
-    assert_between "$(weight folded ';main;many')" 2900 3100
-    assert_between "$(weight folded ';main;few')" 900 1100
+    assert_equal "$(total folded)" $((20 * $(sample_count stream)))
+    assert_stack folded ';main;many'
+    if_accuracy assert_count "$(sample_count stream)" 200
+    if_accuracy assert_weight folded ';main;many' 3000
+    if_accuracy assert_weight folded ';main;few' 1000
 }
 
 @test "at a rate, each sample weighs the events that it stands for" {
     fg-record -q -e faults:u -F 2000 -o stream counted
     fg-fold stream >folded
     assert_equal "$(fact folded unit)" events
-    assert_between "$(($(total folded) + $(fact folded lost)))" 2000 8000
+    if_accuracy assert_estimate poisson "$(($(total folded) + $(fact folded lost)))" 4000 \
+        "$(fact folded samples)"
     assert_between "$(sample_count stream)" 1 "$(($(total folded) - 1))"
 }
 
 @test "a clock with -c weighs nanoseconds, and :u leaves the kernel out" {
-    fg-record -q -e task-clock:u -c 1000000 -o stream split 0.2
+    fg-record -q -e task-clock:u -c 1000000 -o stream split 0.1
     fg-fold stream >folded
     assert_equal "$(fact folded mode) $(fact folded unit)" "cpu ns"
-    assert_between "$(total folded)" 150000000 260000000
+    assert_equal "$(total folded)" $((1000000 * $(sample_count stream)))
+    if_accuracy assert_weight folded . 100000000
     refute_contains "$(<stream)" "kernel.kallsyms"
 }
 

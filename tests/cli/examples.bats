@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The examples for systemd.
+# bats file_tags=plain
 
 load common
 

@@ -1,10 +1,11 @@
 #!/usr/bin/env bats
 # Running out of memory, disk or descriptors gives a message, and leaves the old output and no other.
+# bats file_tags=stress
 
 load common
 
 setup() {
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     seq 8000 | awk '{ print "kiln;fire" $1 % 97 ";glaze" $1 * 7919 % 10007, $1 }' >folded
     seq 4000 | awk '{ printf "kiln 1 %.6f: cs:\n\t10 glaze%d (/kiln)\n\n", 1 + $1 / 2000, $1 }' >samples
     mkdir out
@@ -28,7 +29,6 @@ bounded() (
 # sweep LIMIT FIRST STEP CAUSE COMMAND: raises ulimit's LIMIT until the command succeeds. Until then
 # it must fail with CAUSE, at least once; and then give what it gives with no limit.
 sweep() (
-    trap - DEBUG
     local limit=$1 value=$2 step=$3 cause=$4 command=$5 refusals=0 status result
     rm -f out/*
     $command -q
@@ -55,14 +55,14 @@ need_memory_limits() {
     [[ -z ${FG_SANITIZED:-} ]] || skip "ASan cannot run under ulimit -v"
 }
 
-@test "memory, in every program" {
+@test "running out of memory is reported by every program" {
     need_memory_limits
     for command in "${COMMANDS[@]}"; do
-        sweep -v 3000 250 "out of memory" "$command"
+        sweep -v 3000 "$(sized 500 250)" "out of memory" "$command"
     done
 }
 
-@test "memory, within zstd, yajl and protobuf-c" {
+@test "running out of memory within a library is reported" {
     need_memory_limits
     fg-fold -o folded.zst folded
     fg-pprof -o profile folded
@@ -70,24 +70,25 @@ need_memory_limits() {
         { printf "%s{\"id\":%d,\"functionName\":\"f%d\",\"hitCount\":1}", (NR > 1 ? "," : ""), $1, $1 }
         END { print "]}}" }' >json
     for file in folded.zst profile json; do
-        sweep -v 3000 150 "out of memory" "fg-fold -o out/result $file"
+        sweep -v 3000 "$(sized 300 150)" "out of memory" "fg-fold -o out/result $file"
     done
 }
 
-@test "the size of a file" {
+# bats test_tags=plain
+@test "reaching the limit on file size is reported" {
     for command in "${COMMANDS[@]}"; do
         sweep -f 1 400 "cannot write: File too large" "$command"
     done
 }
 
-@test "a full disk" {
+@test "a full disk is reported" {
     for command in "${COMMANDS[@]}" 'fg-fold --every 1 samples' 'fg-top --live folded'; do
         run -2 bash -c "$command -q -o - >/dev/full"
         assert_contains "$output" "standard output: cannot write: No space left on device"
     done
 }
 
-@test "descriptors" {
+@test "running out of descriptors is reported" {
     [[ -z ${FG_SANITIZED:-} ]] || skip "the sanitizers need descriptors of their own"
     for command in "${COMMANDS[@]:1}"; do
         sweep -n 3 1 "Too many open files" "$command"

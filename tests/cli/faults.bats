@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Deaths, crowds and shortages, met by every source.
+# Every source, when processes are killed, are very numerous, or run out of a resource.
 # shellcheck disable=SC2016,SC2154
 
 load common
@@ -17,7 +17,7 @@ setup_file() {
 #!/bin/sh
 # usage: work_until_written STREAM. It stops also once there is a file called "ended", or the
 # recorder has failed and waits for it.
-for round in $(seq 200); do
+for round in $(seq 1000); do
     split 0.02 || exit
     gzip -dcf <"$1" 2>/dev/null | grep -q sixty || [ -e ended ] && exit
     grep -qs "recording has stopped" messages && exit
@@ -30,7 +30,7 @@ END
 
 setup() {
     need fg-record prlimit
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     PATH=$BATS_FILE_TMPDIR:$PATH
 }
 
@@ -59,8 +59,9 @@ kill_recorder() {
     assert_folds stream.gz 1
 }
 
+# bats test_tags=stress,plain
 @test "when the recorder is killed, a busy command runs on, and a compressed stream folds" {
-    in_ways kill_recorder "${ALL_WAYS[@]}"
+    in_some_ways kill_recorder perf timer+wall ptrace
 }
 
 kill_command() {
@@ -69,53 +70,61 @@ kill_command() {
     assert_folds stream ""
 }
 
+# bats test_tags=stress
 @test "when the command is killed, the stream is complete" {
-    in_ways kill_command "${ALL_WAYS[@]}"
+    in_some_ways kill_command perf+wall timer ptrace+wall
 }
 
 kill_target() {
-    split 30 &
+    split 300 &
     local target=$!
     (wait_until grep -qs sixty stream || true; kill -KILL "$target") &
     record 0 -F 499 -o stream -p "$target"
     assert_folds stream ""
 }
 
+# bats test_tags=plain
 @test "when an attached target is killed, the stream is complete" {
     in_ways kill_target perf ptrace perf+wall ptrace+wall
 }
 
-# The queue holds 64 MiB, which is about 130 of these stacks.
+# The queue holds 64 MiB, which is about 65 of these stacks.
 stall_reader() {
     mkfifo pipe
     { timeout 120 sh -c 'until [ -e finished ]; do sleep 0.05; done' && cat >stream; } <pipe &
     # A full pipe stalls the first write.
     dd if=/dev/zero bs=4096 count=1000 oflag=nonblock 2>/dev/null >pipe || true
-    record 0 -F 499 sh -c 'tall 1.5 500; touch finished' >pipe
+    record 0 -F 199 sh -c 'tall 0.8 1000; touch finished' >pipe
     wait "$!"
     tr -d '\0' <stream | fg-fold >folded
     assert_contains "$(<messages)" "lost because the output fell behind"
     assert_contains "$(<messages)" "or write to a file with -o"
-    assert_between "$(($(total folded) + $(fact folded lost)))" 680 860
+    if_accuracy assert_total "$(($(total folded) + $(fact folded lost)))" 159.2 159
 }
 
+# bats test_tags=accuracy,plain
 @test "a reader that stalls loses samples of the timer and ptrace, and they are all counted" {
     in_ways stall_reader timer ptrace
 }
 
 record_many_processes() {
+    local count
+    count=$(sized 600 5000)
     limits=(prlimit --nofile=200)
-    record 0 -F 999 -o stream turnover 5000 0 >milliseconds
+    record 0 -F 999 -o stream turnover "$count" 0 >milliseconds
     fg-fold stream >folded
-    assert_equal "$(fact folded lost)" 0
-    assert_between "$(share folded '^turnover(;|$)')" 99 100
-    assert_between "$(share folded ';main;.*work')" 1 100
-    assert_between "$(share folded 'truncated')" 0 5
+    assert_stack folded '^turnover(;|$)' 99.9..100
     refute_contains "$(<messages)" descriptors
-    [[ ${way[*]} != *perf*wall ]] || assert_equal "$(threads_in stream turnover)" 5001
+    # A process may be missing only if records were lost, and counted.
+    [[ ${way[*]} != *perf*wall || $(fact folded lost) != 0 ]] ||
+        assert_equal "$(threads_in stream turnover)" $((count + 1))
+    if_accuracy assert_equal "$(fact folded lost)" 0
+    if_accuracy assert_between "$(share folded ';main;.*work')" 1 100
+    if_accuracy assert_share folded truncated 0..1
 }
 
-@test "5,000 short processes lose nothing, and keep their names" {
+# bats test_tags=stress,accuracy
+@test "short processes that outnumber the descriptors keep their names" {
     in_ways record_many_processes perf+wall timer ptrace
 }
 
@@ -126,7 +135,7 @@ has_idlers() {
 record_many_threads() {
     limits=(prlimit --nofile=64)
     { wait_until has_idlers 1000 || true; kill "$(<pid)"; } &
-    record 143 -o stream sh -c 'echo $$ >pid; exec idlers 1000 60'
+    record 143 -o stream sh -c 'echo $$ >pid; exec idlers 1000 300'
     has_idlers 1000
     assert_equal "$(threads_in stream idlers)" 1001
 }
@@ -147,13 +156,15 @@ sweep_descriptors() {
     assert_folds stream ""
 }
 
+# bats test_tags=stress
 @test "too few descriptors are refused by name, and the fewest that pass give whole stacks" {
-    in_ways sweep_descriptors "${ALL_WAYS[@]}"
+    in_some_ways sweep_descriptors perf+wall timer ptrace+wall
 }
 
-@test "descriptors that run out later earn a warning" {
-    fg-record --backend=ptrace -o stream \
-        sh -c 'work_until_written stream; prlimit --pid $PPID --nofile=8; sleep 0.3' 2>messages
+@test "running out of descriptors during a recording gives a warning" {
+    timeout 120 fg-record --backend=ptrace -o stream \
+        sh -c 'work_until_written stream; prlimit --pid $PPID --nofile=8
+            until grep -q "running out" messages; do sleep 0.05; done' 2>messages
     assert_contains "$(<messages)" "file descriptors are running out"
 }
 
@@ -184,7 +195,7 @@ sweep_memory() {
     fail "it never had enough"
 }
 
-@test "too little memory is named as the cause, and spares the command" {
+@test "too little memory is named as the cause, and the command runs on" {
     need_small_address_space
     in_ways sweep_memory perf ptrace perf+wall ptrace+wall
 }
@@ -212,10 +223,11 @@ fill_disk() {
     assert_folds stream.gz 1
 }
 
-@test "a file that can grow no more is an error, and what was written folds" {
+@test "reaching the limit on file size is an error, and what was written folds" {
     in_ways fill_disk perf timer ptrace
 }
 
+# bats test_tags=plain
 @test "a second recording does not make the agent look replaced to the first" {
     local look=(fg-record -q --backend=timer -o stream sh -c 'stat -c "%i %y" "${LD_PRELOAD##*:}"')
     "${look[@]}" >first

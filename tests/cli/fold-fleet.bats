@@ -3,6 +3,7 @@
 
 load common
 
+# bats test_tags=plain
 @test "any order and grouping of files gives the same bytes" {
     awk 'BEGIN { srand(7); for (host = 0; host < 12; host++) {
         file = "host" host
@@ -29,6 +30,7 @@ load common
     done
 }
 
+# bats test_tags=plain
 @test "10,000 files need only a few descriptors" {
     awk 'BEGIN { for (i = 0; i < 10000; i++) { print "main;work 2" >(i ".folded"); close(i ".folded") } }'
     assert_equal "$(ulimit -n 32 && fg-fold ./*.folded)" 'main;work 20000'

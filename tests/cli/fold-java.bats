@@ -200,15 +200,16 @@ allocation() {
         'java_start;VMThread::loop 1'
 }
 
+# bats test_tags=plain
 @test "a real JVM's dumps, from jstack, jcmd and SIGQUIT, with a stack deeper than they show" {
     need java javac jstack jcmd
-    javac -J-XX:TieredStopAtLevel=1 -d . "$FG_ROOT/tests/workloads/Dumped.java"
+    build_workload Dumped.java Dumped.class
     java Dumped >log 3>&- &
     jvm=$!
-    timeout 30 sh -c 'until [ -s log ]; do sleep 0.05; done'
+    wait_until test -s log
     { jstack -l "$jvm" && jcmd "$jvm" Thread.print; } >dumps
     kill -QUIT "$jvm"
-    timeout 30 sh -c 'until grep -q "JNI global" log; do sleep 0.05; done'
+    wait_until grep -q "JNI global" log
     cat log >>dumps
     folds dumps
     assert_equal "$(total out)" "$(grep -A1 Thread.State dumps | grep -c $'^\tat ')"
@@ -370,9 +371,10 @@ END
     done
 }
 
+# bats test_tags=plain
 @test "a real recording: the command offered for each refused form reads it whole" {
     need java javac jfr
-    javac -J-XX:TieredStopAtLevel=1 -d . "$FG_ROOT/tests/workloads/Recorded.java"
+    build_workload Recorded.java Recorded.class
     local outside=jdk.ObjectAllocationOutsideTLAB
     echo "<configuration version='2.0'><event name='$outside'><setting name='enabled'>true</setting>
         <setting name='stackTrace'>true</setting></event></configuration>" >only.jfc

@@ -10,7 +10,8 @@ setup_file() {
 }
 
 setup() {
-    cd "$BATS_TEST_TMPDIR" && ln -s "$BATS_FILE_TMPDIR"/*.txt .
+    begin_test
+    ln -s "$BATS_FILE_TMPDIR"/*.txt .
 }
 
 # agree ARGUMENT...: leaves the one result in `folded` and `messages`, which ends with the status.
@@ -38,6 +39,7 @@ work() {
     rm trace.*
 }
 
+# bats test_tags=plain
 @test "each thread reads its share, once" {
     need strace taskset
     strace -o /dev/null true || skip "strace may not trace here"
@@ -65,7 +67,8 @@ work() {
     assert_equal "$(fact folded samples) $(fact folded lost) $(fact folded duration)" "14000 90 141"
 }
 
-@test "so they are under the options, and with several files" {
+# bats test_tags=plain
+@test "the results are those of one thread under each option, and with several files" {
     agree --tid --all --addrs --label-files own.txt own.txt
     agree --event-filter page-faults --weight=samples --no-comm perf.txt
     assert_equal "$(fact folded total)" 144
@@ -77,6 +80,7 @@ work() {
     tail -n +2 own.txt | fg-fold -q | cmp - folded3
 }
 
+# bats test_tags=plain
 @test "a bad line is reported by its number, in any share or after them" {
     local percent
     for percent in 10 50 80 100; do
@@ -95,6 +99,7 @@ work() {
     assert_contains "$(<messages)" "perf warned: Processed 900 events"
 }
 
+# bats test_tags=plain
 @test "a recording that follows another is read by its own header" {
     insert '# fg-record v=1 mode=cpu event=cpu-clock unit=samples rate=99 lines=1' 20 own.txt |
         awk '1; /fire_2\+/ { print "  fire.c:2" }' >second

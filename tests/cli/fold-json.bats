@@ -2,6 +2,7 @@
 # Which JSON is taken for which format, and how the rest is refused.
 
 load common
+load reports
 
 # refused DOCUMENT MESSAGE: on one line, on many, and below a banner.
 refused() {
@@ -78,10 +79,12 @@ print(json.dumps(json.load(sys.stdin, object_pairs_hook=lambda pairs: dict(pairs
     assert_contains "$output" ":1: bad JSON at byte 12"
 }
 
+# bats test_tags=plain
 @test "the command offered for node's preprocessed log converts it" {
     need node
+    hide_native_symbols
     node --prof --no-logfile-per-isolate --logfile=log \
-        -e 'function glaze() { let s = 1; for (let i = 0; i < 1e8; i++) s = (s * 3 + i) % 1009; return s; } glaze()'
+        -e 'function glaze() { let s = 1; for (let i = 0; i < 2e7; i++) s = (s * 3 + i) % 1009; return s; } glaze()'
     node --prof-process --preprocess log >FILE
     run -2 fg-fold FILE
     sh -c "${output#*convert it: }" >out

@@ -48,6 +48,7 @@ check() {
     check '^spin' -F period,event,ip,sym,dso
 }
 
+# bats test_tags=plain
 @test "call chains fold the same once their indentation is lost, with times or without" {
     record -g
     local fields
@@ -65,6 +66,7 @@ check() {
     assert_equal "$(fg-fold -q --plain --addrs many | grep -c '> *] 1$')" 9000
 }
 
+# bats test_tags=plain
 @test "perf's report and its raw dump are refused, with the command that folds its samples" {
     record -g
     for options in --header '-g folded' '-n -g none'; do

@@ -106,13 +106,14 @@ refused() {
     refused "$(evented O 0 2 C 0 1)" 'events[1]: "at" goes backwards'
 }
 
+# bats test_tags=accuracy,plain
 @test "py-spy's speedscope output has all its samples, in the stacks of its raw output" {
     local python=${FG_PYTHON:-$(command -v python3)} format
     PATH=$PATH:${python%/*}
     need py-spy "${python:-python3}"
     printf '%s\n' 'import os, time' 'def spin():' '    while not os.path.exists("done"): sum(range(10**5))' \
         'open("ready", "w").close()' 'spin()' >spin.py
-    timeout 30 "$python" spin.py 3>&- &
+    timeout 300 "$python" spin.py 3>&- &
     local parent=$!
     until [[ -e ready ]]; do
         kill -0 "$parent"
@@ -136,6 +137,8 @@ refused() {
     local samples
     samples=$(sed -n 's/.*Samples: \([0-9]*\).*/\1/p' speedscope.log)
     assert_equal "$(fact out samples) $(total out)" "$samples $((samples * 10000))"
-    assert_between "$(share out '^<module>:[^;]*spin.py:5;spin')" 90 100
-    assert_between "$(share <(fg-fold raw) '^<module> .spin.py:5.;spin')" 90 100
+    assert_stack out '^<module>:[^;]*spin.py:5;spin' 95..100
+    fg-fold raw >raw.folded
+    assert_stack raw.folded '^<module> .spin.py:5.;spin'
+    if_accuracy assert_share raw.folded '^<module> .spin.py:5.;spin' 99..100 "$(total raw.folded)"
 }

@@ -56,11 +56,13 @@ CASES=$FG_CASES/text
     done
 }
 
+# bats test_tags=accuracy,plain
 @test "the command offered for node's log converts it" {
     need node
+    hide_native_symbols
     node --prof --no-logfile-per-isolate --logfile=FILE \
-        -e 'function glaze() { let s = 1; for (let i = 0; i < 1e8; i++) s = (s * 3 + i) % 1009; return s; } glaze()'
+        -e 'function glaze() { let s = 1; for (let i = 0; i < 2e7; i++) s = (s * 3 + i) % 1009; return s; } glaze()'
     run -2 fg-fold FILE
     sh -c "${output#*convert it: }" >out 2>messages
-    assert_between "$(share out glaze)" 20 100
+    assert_stack out glaze 20..100
 }

@@ -141,6 +141,7 @@ refused() {
     refused "$open $ends" "I expect ',' or ']'"
 }
 
+# bats test_tags=plain
 @test "items of a trace that are no events are passed over in linear time" {
     { events | sed '$s/]$/,/' && yes 0, | head -n 1000000 && echo '{"ph":"M"}]'; } >trace
     fg-fold trace | cmp - <(events | fg-fold)

@@ -23,28 +23,31 @@ teardown() {
 }
 
 @test "every kind of transfer returns its count and bytes, and its time is sampled" {
-    run -0 "${RECORD[@]}" -F 4999 -o stream transfers 0.05
+    { wait_until_written stream by_sendmsg_with_descriptor+ || true; touch enough; } 3>&- &
+    run -0 "${RECORD[@]}" -F 4999 -o stream transfers 0
     assert_equal "${lines[0]}" "0 wrong"
     refute_contains "$output" short
     assert_contains "$(fg-fold stream)" ";by_sendmsg_with_descriptor;"
 }
 
-@test "so it does in a 32-bit program" {
+# bats test_tags=accuracy,plain
+@test "every kind of transfer returns its count and bytes in a 32-bit program" {
     transfers-32 0.001 write >/dev/null 2>&1 || skip "32-bit programs cannot be built or run here"
-    run -0 "${RECORD[@]}" -q -F 4999 -o stream transfers-32 0.05
+    run -0 "${RECORD[@]}" -q -F 4999 -o stream transfers-32 "$(sized 0.02 0.05)"
     assert_equal "$output" "0 wrong"
-    assert_between "$(sample_count stream)" 100 100000
+    assert_has_samples stream 100
 }
 
 is_untraced() {
     ! grep -qs '^TracerPid:.[1-9]' "/proc/$target/status"
 }
 
-# signal_at_random PID...: kills or stops one of them, at a random moment.
-signal_at_random() {
-    local signals=(KILL STOP) pids=("$@")
-    sleep "0.0$((RANDOM % 5))$((RANDOM % 10))"
-    kill "-${signals[RANDOM % 2]}" -- "${pids[RANDOM % $#]}"
+# signal_recorder ROUND PID...: kills one of them in even rounds, and stops it in odd ones. The stress
+# run picks the moment at random.
+signal_recorder() {
+    local signals=(KILL STOP) pids=("${@:2}")
+    sleep "$(sized 0.03 "0.0$((RANDOM % 5))$((RANDOM % 10))")"
+    kill "-${signals[$1 % 2]}" -- "${pids[$1 / 2 % ${#pids[@]}]}"
 }
 
 end_recorder() {
@@ -54,8 +57,13 @@ end_recorder() {
 }
 
 # at_each_rate_and_load CHECK: it gets the rate, and must leave a program's verdict in a file.
+# Only the stress run tries the low rate, and adds a load.
 at_each_rate_and_load() {
     need_nobody
+    if [[ -z ${FG_STRESS_RUNS-} ]]; then
+        "$@" 4999
+        return
+    fi
     local load rate
     rivals=()
     for load in idle loaded; do
@@ -82,11 +90,11 @@ attach_in_turn() {
     need_attaching nobody
     "$1"
     wait_until is_nobodys "$target"
-    for _ in $(seq "${FG_STRESS_RUNS:-4}"); do
+    for round in $(seq "${FG_STRESS_RUNS:-2}"); do
         setsid "${AS_NOBODY[@]}" "${RECORD[@]}" -q -F "$2" -o stream -p "$target" 3>&- &
         recorder=$!
         wait_until test -e stream
-        signal_at_random "$recorder" "-$recorder"
+        signal_recorder "$round" "$recorder" "-$recorder"
         wait_until is_untraced
         end_recorder
     done
@@ -108,6 +116,7 @@ start_printing() {
         > >(exec /usr/bin/python3 careless.py check >verdict 3>&-)
 }
 
+# bats test_tags=stress,plain
 @test "killed and stopped recorders: Python's long lines stay whole" {
     need_python
     at_each_rate_and_load attach_in_turn start_printing
@@ -117,6 +126,7 @@ start_receiving() {
     start_target "${AS_NOBODY[@]}" /usr/bin/python3 careless.py receive >verdict
 }
 
+# bats test_tags=stress,plain
 @test "killed and stopped recorders: MSG_WAITALL waits for all" {
     need_python
     at_each_rate_and_load attach_in_turn start_receiving
@@ -126,6 +136,7 @@ start_copying() {
     start_target "${AS_NOBODY[@]}" transfers 0 copy_file_range sendfile-file >verdict
 }
 
+# bats test_tags=stress,plain
 @test "killed and stopped recorders: a file is copied in one call" {
     at_each_rate_and_load attach_in_turn start_copying
 }
@@ -134,76 +145,75 @@ start_transfers() {
     start_target "${AS_NOBODY[@]}" transfers 0 >verdict
 }
 
+# bats test_tags=stress
 @test "killed and stopped recorders: every kind of transfer is whole" {
     at_each_rate_and_load attach_in_turn start_transfers
 }
 
 launch_in_turn() {
-    for _ in $(seq "${FG_STRESS_RUNS:-4}"); do
+    for round in $(seq "${FG_STRESS_RUNS:-2}"); do
         "${AS_NOBODY[@]}" fg-record -q -F "$1" -o stream \
             transfers 0 copy_file_range sendfile-file >verdict 3>&- &
         recorder=$!
         wait_until pgrep -P "$recorder" -x transfers >pid
         target=$(<pid)
-        signal_at_random "$recorder"
+        signal_recorder "$round" "$recorder"
         assert_verdict
         end_recorder
     done
 }
 
-@test "killed and stopped recorders: so it is in a static program that they launch" {
+# bats test_tags=stress,plain
+@test "killed and stopped recorders: a static program that they launch copies a file in one call" {
     at_each_rate_and_load launch_in_turn
 }
 
 intrude_in_turn() {
-    for _ in $(seq "${FG_STRESS_RUNS:-2}"); do
+    for round in $(seq "${FG_STRESS_RUNS:-2}"); do
         rm -f found started
         fg-record -q --backend=timer -F "$1" -o stream sh -c ': >started; exec intruder read fork' >found 3>&- &
         recorder=$!
         wait_until test -e started
-        signal_at_random "$recorder"
+        signal_recorder "$round" "$recorder"
         wait_until test -s found
         assert_equal "$(<found)" 0
         end_recorder
     done
 }
 
+# bats test_tags=stress,plain
 @test "killed and stopped recorders: a child that has become nobody finds nothing of root's stack" {
     at_each_rate_and_load intrude_in_turn
 }
 
-# Leaves $target blocked in a write that $tracer is completing for $recorder, until $reader gets
-# SIGCONT.
+# Leaves $target blocked in a write that $tracer is completing for $recorder. The other end of its
+# pipe is $gate, from which $received bytes have been read.
 start_stalled_write() {
     need_attaching
     mkfifo gate
-    sh -c 'kill -STOP $$; exec dd bs=64K of=/dev/null' <gate 2>count 3>&- &
-    reader=$!
-    rivals=("$reader")
-    start_target long-write >gate
-    "${RECORD[@]}" -F 999 -o stream -p "$target" 2>messages 3>&- &
+    start_target sh -c 'exec long-write >gate'
+    exec {gate}<gate
+    received=0
+    "${RECORD[@]}" -F 4999 -o stream -p "$target" 2>messages 3>&- &
     recorder=$!
     wait_until test -s stream
     wait_until is_being_completed
     tracer=$(pgrep -P "$recorder" -x fg-tracer)
 }
 
-# Lets the write go on for a moment. The count that is asked for changes once a sample has met it.
+# Lets the write go on for 4 MiB. The count that it asks for changes once a sample has interrupted it.
 is_being_completed() {
-    kill -CONT "$reader"
-    sleep 0.01
-    kill -STOP "$reader"
-    sleep 0.01
+    dd bs=64K count=64 iflag=fullblock status=none of=/dev/null <&"$gate"
+    received=$((received + (4 << 20)))
+    wait_until grep -q '^State:.S' "/proc/$target/status"
     local call
     read -ra call <"/proc/$target/syscall"
-    [[ ${call[0]} == 1 && ${call[3]} != 0x7ffff000 ]]
+    [[ ${call[0]} == 1 && ${call[3]} != 0x20000000 ]]
 }
 
 assert_write_ends_whole() {
-    kill -CONT "$reader"
+    assert_equal $((received + $(wc -c <&"$gate"))) $((0x20000000))
     wait "$target"
-    wait "$reader"
-    assert_contains "$(<count)" "$((0x7ffff000)) bytes"
     wait_until is_gone "$tracer"
 }
 
@@ -216,6 +226,7 @@ assert_write_ends_whole() {
     assert_write_ends_whole
 }
 
+# bats test_tags=plain
 @test "the tracer has neither the recorder's name, nor its process group, nor its files" {
     start_stalled_write
     assert_equal "$(ps -o comm=,args= -p "$tracer" | xargs)" "fg-tracer fg-tracer"
@@ -226,7 +237,11 @@ assert_write_ends_whole() {
 }
 
 @test "if the tracer is killed, the recording fails and the command runs on" {
-    run -125 "${RECORD[@]}" -o stream sh -c 'pkill -KILL -P $PPID -x fg-tracer; sleep 0.2; echo finished'
+    local status=0
+    timeout 120 "${RECORD[@]}" -o stream sh -c 'until pkill -KILL -P $PPID -x fg-tracer; do sleep 0.05; done
+        until [ -s messages ]; do sleep 0.05; done; echo finished' >messages 2>&1 || status=$?
+    assert_equal "$status" 125
+    output=$(<messages)
     assert_contains "$output" "which took the samples, has died"
     assert_contains "$output" finished
 }
@@ -237,11 +252,12 @@ under_yama() {
         echo 1 >/proc/sys/kernel/yama/ptrace_scope && exec "$@"' sh "${AS_NOBODY[@]}" "$@"
 }
 
-@test "where only an ancestor may trace, the tracer is the parent, and the command fares the same" {
+@test "where only an ancestor may trace, the tracer is the parent, and the command is unaffected" {
     need_nobody
     under_yama true 2>/dev/null || skip "mounting needs root"
     run -7 under_yama "${RECORD[@]}" -q -F 999 -o stream sh -c \
-        'cat /proc/$PPID/comm; (setsid transfers 0.2 write & echo $! >pid)
+        'cat /proc/$PPID/comm; (setsid transfers 0 write & echo $! >pid)
+        timeout 120 sh -c "until grep -qs by_write stream; do sleep 0.05; done"; touch enough
         while [ -e "/proc/$(cat pid)" ]; do sleep 0.05; done; exit 7'
     assert_equal "$output" $'fg-tracer\n0 wrong'
     assert_contains "$(fg-fold stream)" ";by_write;"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What `make install` installs, and its completions as the shells themselves use them.
+# bats file_tags=plain
 
 load common
 

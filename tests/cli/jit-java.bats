@@ -5,67 +5,60 @@ load common
 load record
 load jit
 
-setup_file() {
-    command -v javac >/dev/null || return 0
-    javac -d "$BATS_FILE_TMPDIR" "$WORKLOADS/Split.java"
+METHODS='Split.heavy Split.light'
+
+assert_java_named() {
+    assert_named 'start_thread;.*;Split.heavy$' 'start_thread;.*;Split.light$'
 }
 
-need_java() {
-    need_perf
-    need java javac
-    local version
-    version=$(java --version 2>/dev/null | sed -n '1s/^[^ ]* \([0-9]*\).*/\1/p')
-    ((${version:-0} >= 17)) || skip "Compiler.perfmap needs Java 17 or later"
-    cp "$BATS_FILE_TMPDIR/Split.class" .
-}
-
-# With -Xbatch, a busy machine cannot leave one method waiting longer for the optimiser than the other.
-JAVA=(java -Xbatch -XX:+PreserveFramePointer -XX:CompileCommand=quiet
-    "-XX:CompileCommand=dontinline,Split::*")
-
-assert_java_split() {
-    assert_split 'start_thread;.*;Split.heavy$' 'start_thread;.*;Split.light$'
-}
-
-# assert_no_litter PID
-assert_no_litter() {
+# assert_no_files_left PID
+assert_no_files_left() {
     [[ ! -e /tmp/perf-$1.map && ! -e /tmp/.attach_pid$1 ]] || fail "files were left for $1"
 }
 
 @test "a launched JVM that exits by itself is named, and nothing is left behind" {
+    need_perf
     need_java
-    record_folded java -XX:+PreserveFramePointer Split 1000
-    assert_between "$(share out.folded 'start_thread;.*;Split\.[a-z]*$')" 50 100
+    record_until_named 'Split\.[a-z]*(' java -XX:+PreserveFramePointer Split 30000
+    assert_stack out.folded 'start_thread;.*;Split\.[a-z]*$'
     assert_in_time_order out.stream
     refute_contains "$(<out.log)" "PreserveFramePointer"
     refute_contains "$(<out.text)" "Full thread dump"
-    assert_no_litter "$(recorded_pids)"
+    assert_no_files_left "$(recorded_pids)"
 }
 
+# bats test_tags=plain
 @test "root attaches to another user's JVM" {
+    need_perf
     need_java
     need_nobody
-    start_target "${AS_NOBODY[@]}" "${JAVA[@]}" Split 20000
-    record_folded -p "$TARGET" -d 700ms
-    assert_java_split
-    assert_no_litter "$TARGET"
+    start_target "${AS_NOBODY[@]}" "${JAVA[@]}" Split 30000
+    record_target "$METHODS"
+    assert_java_named
+    assert_no_files_left "$TARGET"
     assert_equal "$(<target.text)" ready
 }
 
+# bats test_tags=plain
 @test "a JVM in a container, which publishes no counters, is named" {
+    need_perf
     need_java
     need_container
-    record_folded "${CONTAINER[@]}" "${JAVA[@]}" -XX:+PerfDisableSharedMem Split 900
-    assert_java_split
+    record_until_named "$METHODS" "${CONTAINER[@]}" "${JAVA[@]}" -XX:+PerfDisableSharedMem Split 30000
+    assert_java_named
 }
 
+# bats test_tags=plain
 @test "a JVM with -Xrs, which SIGQUIT would end, is named through the socket that it has" {
+    need_perf
     need_java
-    record_folded "${JAVA[@]}" -Xrs Split 900
-    assert_java_split
+    record_until_named "$METHODS" "${JAVA[@]}" -Xrs Split 30000
+    assert_java_named
 }
 
+# bats test_tags=plain
 @test "a JVM that disables attaching is not signalled, even if an options file says so" {
+    need_perf
     need_java
     echo -XX:+DisableAttachMechanism >options
     record_folded "${JAVA[@]}" @options Split 400
@@ -83,29 +76,34 @@ assert_no_litter() {
     record_folded ./libjvm.so run sleep:300
 }
 
+# bats test_tags=plain
 @test "without its flag, a hint names it" {
+    need_perf
     need_java
     record_folded java Split 200
     assert_equal "$(grep -c -e '-XX:+PreserveFramePointer' out.log)" 1
 }
 
+# bats test_tags=plain
 @test "Java is named without perf events, as another user" {
+    need_perf
     need_java
     need_nobody
     record_as_nobody
-    record_folded --backend=timer "${JAVA[@]}" Split 2000
-    assert_java_split
+    record_until_named "$METHODS" --backend=timer "${JAVA[@]}" Split 30000
+    assert_java_named
 
-    start_target "${AS_NOBODY[@]}" "${JAVA[@]}" Split 20000
+    start_target "${AS_NOBODY[@]}" "${JAVA[@]}" Split 30000
     need_attaching_as_nobody
-    record_folded --backend=ptrace -p "$TARGET" -d 2
-    assert_java_split
+    record_target "$METHODS" --backend=ptrace
+    assert_java_named
     assert_equal "$(<target.text)" ready
 }
 
-@test "waits that are held for Java's names keep their system calls" {
+@test "waits that are held back until Java's names are known keep their system calls" {
+    need_perf
     need_java
     record_folded --wall --backend=ptrace -F 199 "${JAVA[@]}" Split 500
-    assert_between "$(share out.folded ';sys_futex;.blocked.$')" 50 100
+    assert_stack out.folded ';sys_futex;.blocked.$'
     assert_equal "$(LC_ALL=C grep -ac '[^[:print:]]' out.folded)" 0
 }

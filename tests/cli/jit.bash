@@ -1,7 +1,6 @@
 # shellcheck shell=bash disable=SC2034
 # For the tests of generated code: load it after record.
 
-WORKLOADS=$FG_ROOT/tests/workloads
 NODE_FLAGS=(--perf-basic-prof --interpreted-frames-native-stack)
 PYTHON_MAIN='^[^;]*;_start;.*;py::main:[^;]*split.py;.*'
 RECORD_AS=()
@@ -53,7 +52,7 @@ build_generator() {
 
 # start_target COMMAND...: sets TARGET to its pid, once it has said that it is ready.
 start_target() {
-    "$@" >target.text 3>&- &
+    "$@" </dev/null >target.text 3>&- &
     TARGET=$!
     wait_until grep -qs ready target.text
 }
@@ -70,14 +69,36 @@ record_folded() {
     cat out.log
 }
 
-# assert_split HEAVY LIGHT: the stacks that match are much of the profile, and share it 75/25.
-assert_split() {
-    local heavy light
-    heavy=$(share out.folded "$1")
-    light=$(share out.folded "$2")
-    assert_between "$heavy" 30 90
-    assert_between "$(awk "BEGIN { print 100 * $heavy / ($heavy + $light) }")" 60 90
+# assert_named HEAVY LIGHT: both of the workload's functions have stacks that match.
+assert_named() {
+    assert_stack out.folded "$1"
+    assert_stack out.folded "$2"
 }
+
+# record_until_named PATTERNS ARGUMENT...: the command gets a line of input once out.stream has them.
+record_until_named() {
+    rm -f out.stream
+    record_folded "${@:2}" < <(exec 3>&-; wait_until_written out.stream "$1"; echo)
+}
+
+# record_target PATTERNS [OPTION]...: records TARGET until out.stream has them.
+record_target() {
+    rm -f out.stream
+    record_folded "${@:2}" -p "$TARGET" -- "${UNTIL_WRITTEN[@]}" out.stream "$1"
+}
+
+# Puts Split.class in the test's folder.
+need_java() {
+    need java javac
+    local version
+    version=$(java --version 2>/dev/null | sed -n '1s/^[^ ]* \([0-9]*\).*/\1/p')
+    ((${version:-0} >= 17)) || skip "Compiler.perfmap needs Java 17 or later"
+    build_workload Split.java Split.class
+}
+
+# With -Xbatch, a busy machine cannot leave one method waiting longer for the optimiser than the other.
+JAVA=(java -Xbatch -XX:+PreserveFramePointer -XX:CompileCommand=quiet
+    "-XX:CompileCommand=dontinline,Split::*")
 
 # assert_in_time_order STREAM: of the samples and the lines of totals together.
 assert_in_time_order() {

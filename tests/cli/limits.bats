@@ -7,14 +7,14 @@ READERS=(fg-fold fg-svg fg-filter fg-top fg-pprof 'fg-diff small')
 
 setup() {
     need zstd
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     echo 'a;b 1' >small
 }
 
 # refuses COMMAND FILE CAUSE [MEGABYTES]. ASan reserves terabytes, so there only the time is bounded.
 refuses() {
     local bound="ulimit -v $((${4:-600} << 10));"
-    run -2 bash -c "${FG_SANITIZED:+:} $bound exec timeout 60 $1 $2 -o out"
+    run -2 bash -c "${FG_SANITIZED:+:} $bound exec timeout 120 $1 $2 -o out"
     assert_contains "$output" "$3"
     [[ ! -e out ]]
 }
@@ -69,19 +69,21 @@ pprof_sample() {
     { repeat "$1" $'\1' | field 1 && printf '\20' && varint "$2"; } | field 2
 }
 
-@test "a line of 64 MiB" {
+@test "refused: a line of 64 MiB" {
     bomb a 64 >line
     for reader in "${READERS[@]}"; do
         refuses "$reader" line "line:1: the line reaches the limit of 64 MiB"
     done
     refuses "fg-svg small --nameattr" line "limit of 64 MiB"
+    # Every format takes its lines from the same reader, which the sanitizers have now seen.
+    [[ -z ${FG_SANITIZED-} ]] || return 0
     for start in "$FG_CASES"/text/* "$FG_CASES/deleted-binary.in"; do
         zstd <"$start" | cat - line >in
         refuses fg-fold in "in:$(($(wc -l <"$start") + 1)): the line reaches the limit of 64 MiB"
     done
 }
 
-@test "a line of 64 MiB that a small file would expand to" {
+@test "refused: a line of 64 MiB that a small file would expand to" {
     name=$(repeat 10000 x)
     speedscope "$name" "$(sampled 10000 1)" >wide.json
     { pprof "$name" && pprof_sample 10000 1; } >wide.pb
@@ -90,7 +92,7 @@ pprof_sample() {
     done
 }
 
-@test "a stack of over 100,000 frames" {
+@test "refused: a stack of over 100,000 frames" {
     frames() { yes -- "$1" | head -n 100001; }
     { repeat 100000 'f;' && echo 'f 1'; } >folded
     for reader in "${READERS[@]}"; do
@@ -108,7 +110,7 @@ pprof_sample() {
     done
 }
 
-@test "a total past 2^64-1" {
+@test "refused: a total past 2^64-1" {
     half=9223372036854775806
     printf "a;b $half\\n%.0s" 1 2 3 >folded
     for reader in "${READERS[@]}"; do
@@ -129,7 +131,7 @@ pprof_sample() {
     done
 }
 
-@test "a document of 1 GiB" {
+@test "refused: a document of 1 GiB" {
     [[ -z ${FG_SANITIZED:-} ]] || skip "ASan copies a buffer each time that it grows"
     bomb ' ' 1024 >spaces
     echo '{"timeDeltas":' | zstd | cat - spaces >huge.json
@@ -154,7 +156,7 @@ pprof_sample() {
     fg-fold --input-format v8 script | cmp - <(fg-fold "$FG_ROOT/tests/fuzz/seeds/v8.json")
 }
 
-@test "JSON whose samples expand enormously" {
+@test "refused: JSON whose samples expand enormously" {
     { printf '{"nodes":[{"id":0,"functionName":"f"}' &&
         seq 5000 | awk '{ printf ",{\"id\":%d,\"parent\":%d,\"functionName\":\"f\"}", $1, $1 - 1 }' &&
         printf '],"samples":[%s1]}' "$(repeat 20000 5000,)"; } >many
@@ -170,7 +172,7 @@ pprof_sample() {
     assert_equal "$output" "f 7"
 }
 
-@test "a zstd window of over 128 MiB" {
+@test "refused: a zstd window of over 128 MiB" {
     # An empty frame that asks for 2 GiB.
     printf '\50\265\57\375\0\250\1\0\0' >window
     for reader in "${READERS[@]}"; do

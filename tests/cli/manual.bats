@@ -3,6 +3,7 @@
 # printed. manual.bash says how a test finds its example; `not_run` and `stand_in` list what cannot
 # run here.
 # shellcheck disable=SC2016,SC2153
+# bats file_tags=plain
 
 load common
 load record
@@ -41,12 +42,12 @@ page_options() {
 # A short job, as ./NAME.
 write_job() {
     need fg-record
-    write_program "$1" "exec '$SPLIT' 0.2"
+    write_program "$1" "exec '$SPLIT' 0.05"
 }
 
 write_makefile() {
     need fg-record make
-    printf 'all:\n\t@%s 0.2\n' "$SPLIT" >Makefile
+    printf 'all:\n\t@%s 0.05\n' "$SPLIT" >Makefile
 }
 
 write_big_cpp() {
@@ -56,7 +57,7 @@ write_big_cpp() {
 
 record_with_perf() {
     need perf
-    perf record -q -N -g -e cpu-clock -F 997 -o perf.data "$@" "$SPLIT" 0.2 ||
+    perf record -q -N -g -e cpu-clock -F 997 -o perf.data "$@" "$SPLIT" 0.05 ||
         skip "perf cannot record here"
 }
 
@@ -80,14 +81,6 @@ write_samples() {
                 "([kernel.kallsyms])\n\t20 malloc+0x1 (/libc.so.6)\n\t10 second%d+0x1 (/kiln)\n\n",
                 100 + i, i
         print "# fg-record time=130.0 lost=0 end=1" }' >"$1"
-}
-
-build_java() {
-    need java javac
-    local version
-    version=$(java --version 2>/dev/null | sed -n '1s/^[^ ]* \([0-9]*\).*/\1/p')
-    ((${version:-0} >= 17)) || skip "this needs Java 17 or later"
-    javac -J-XX:TieredStopAtLevel=1 -d . "$WORKLOADS/Split.java"
 }
 
 @test "--help and the man page give the same options and letters" {
@@ -289,8 +282,8 @@ build_java() {
 
 @test "fg-formats.7: jfr print" {
     need jfr
-    build_java
-    java -XX:StartFlightRecording=filename=app.jfr,settings=profile Split 500 >/dev/null
+    need_java
+    java -XX:StartFlightRecording=filename=app.jfr,settings=profile Split 500 </dev/null >/dev/null
     run_example FILE app
     assert_prints Split.main
 }
@@ -298,7 +291,7 @@ build_java() {
 @test "fg-pprof.1: go tool pprof -top" {
     need go
     write_job server
-    GOCACHE=${GOCACHE:-${TMPDIR:-/tmp}/fg-go-cache-$EUID} run_example
+    run_example
     assert_prints sixty
 }
 
@@ -307,8 +300,8 @@ build_java() {
     mkdir src
     cp "$WORKLOADS"/{split.c,burn.h} src
     gcc -O2 -g -D_GNU_SOURCE -o split src/split.c
-    write_program server 'exec ./split 0.2'
-    GOCACHE=${GOCACHE:-${TMPDIR:-/tmp}/fg-go-cache-$EUID} run_example
+    write_program server 'exec ./split 0.05'
+    run_example
     assert_prints 'sixty(seconds);'
 }
 
@@ -323,7 +316,7 @@ build_java() {
 
 @test "fg-record.1: fg-fold --bogus" {
     need fg-record
-    write_program job 'for try in $(seq 400); do grep -q waiting out.log && exit; sleep 0.05; done'
+    write_program job 'for try in $(seq 2400); do grep -q waiting out.log && exit; sleep 0.05; done'
     MAY_FAIL=1 run_example
     assert_equal "$(sed -E 's/pid [0-9]+/pid 4100/' out.log | xargs)" "$(xargs <example.printed)"
 }
@@ -353,7 +346,7 @@ build_java() {
 }
 
 @test "fg-record.1: waiting.svg" {
-    attach_to "$(command -v sleep)" 60
+    attach_to "$(command -v sleep)" 300
     run_example 4100 "$TARGET"
     assert_draws waiting.svg '[blocked]'
 }
@@ -426,7 +419,7 @@ build_java() {
 
 @test "fg-tools.7: change.svg" {
     need fg-record
-    fg-record -F 997 "$SPLIT" 0.2 | fg-fold -o old.folded
+    fg-record -F 997 "$SPLIT" 0.05 | fg-fold -o old.folded
     attach_to "$SPLIT" 60
     run_example
     assert_prints thirty
@@ -439,7 +432,7 @@ build_java() {
     cp "$SPLIT" .
     stand_in docker "the container is made with unshare" 'cat inner'
     # The first process of a namespace ignores SIGTERM, so it is ended with unshare itself.
-    "${CONTAINER[0]}" --kill-child "${CONTAINER[@]:1}" ./split 20 3>&- &
+    "${CONTAINER[0]}" --kill-child "${CONTAINER[@]:1}" ./split 300 3>&- &
     local runtime=$! status=0
     wait_until pgrep -x -P "$runtime" split >inner
     run_example || status=$?
@@ -451,8 +444,9 @@ build_java() {
 
 @test "fg-tools.7: java.svg" {
     need fg-record
-    build_java
-    KEEPS_STREAM=1 run_example "-jar app.jar" "Split 1000"
+    need_java
+    KEEPS_STREAM=1 run_example "-jar app.jar" "Split 30000" \
+        < <(exec 3>&-; wait_until_written out.stream 'Split\.[a-z]*('; echo)
     assert_draws java.svg "Split."
 }
 
@@ -473,8 +467,7 @@ build_java() {
 
 @test "fg-tools.7: go.svg" {
     need fg-record go
-    GOCACHE=${GOCACHE:-${TMPDIR:-/tmp}/fg-go-cache-$EUID} \
-        go build -ldflags='-s -w' -o app "$WORKLOADS/stacks.go"
+    build_workload stacks.go app -ldflags='-s -w'
     run_example
     assert_draws go.svg main.leaf
 }

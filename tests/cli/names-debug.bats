@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The forms that debug information comes in, and the places that it comes from.
+# bats file_tags=accuracy
 
 load common
 load record
@@ -15,7 +16,7 @@ teardown() {
         objcopy --compress-debug-sections=$method "$BATS_FILE_TMPDIR/kiln" kiln ||
             skip "objcopy lacks $method"
         profile ./kiln
-        mostly ';main;fire;glaze;dip(;|$)'
+        assert_hot_stack ';main;fire;glaze;dip(;|$)'
     done
 }
 
@@ -26,7 +27,7 @@ teardown() {
     xz mini
     objcopy --strip-all --add-section .gnu_debugdata=mini.xz kiln
     profile ./kiln
-    mostly ';main;fire(;|$)'
+    assert_hot_stack ';main;fire(;|$)'
 }
 
 @test "what dwz has moved out is found, and a FIFO in its place is not opened" {
@@ -35,11 +36,11 @@ teardown() {
     dwz -m common kiln twin
     move_debug_information
     profile ./kiln
-    mostly ';main;fire;glaze;dip(;|$)'
+    assert_hot_stack ';main;fire;glaze;dip(;|$)'
     rm common
     mkfifo common
     profile ./kiln
-    mostly ';main;fire(;|$)'
+    assert_hot_stack ';main;fire(;|$)'
 }
 
 @test "a FIFO in place of a debug file or a .dwo is not opened" {
@@ -47,14 +48,14 @@ teardown() {
     rm kiln.debug
     mkfifo kiln.debug
     profile ./kiln
-    mostly ';[[]kiln@0x[0-9a-f]+[]](;|$)'
+    assert_hot_stack ';[[]kiln@0x[0-9a-f]+[]](;|$)'
 
-    build_workload names.c kiln -g -gsplit-dwarf
+    gcc -O2 -g -gsplit-dwarf -o kiln "$WORKLOADS/names.c"
     local split=(*.dwo)
     rm "${split[0]}"
     mkfifo "${split[0]}"
     profile ./kiln
-    mostly ';main;fire(;|$)'
+    assert_hot_stack ';main;fire(;|$)'
 }
 
 # serve FILE: offers it, on loopback, as the debug file of kiln. Requests are listed in "requests".
@@ -74,23 +75,23 @@ serve() {
     serve kiln
     strip kiln
     profile ./kiln
-    mostly ';[[]kiln@0x[0-9a-f]+[]](;|$)'
+    assert_hot_stack ';[[]kiln@0x[0-9a-f]+[]](;|$)'
     assert_equal "$(cat requests)" ''
     profile --debuginfod ./kiln
-    mostly ';main;fire;glaze;dip(;|$)'
+    assert_hot_stack ';main;fire;glaze;dip(;|$)'
 }
 
-@test "a download that is of another build is not believed" {
+@test "a download that is of another build is ignored" {
     build_workload names.c impostor -g -Dfire=impostor
     serve impostor
     strip kiln
     profile --debuginfod ./kiln
     assert_contains "$(cat requests)" "$(build_id_of kiln)"
-    mostly ';[[]kiln@0x[0-9a-f]+[]](;|$)'
+    assert_hot_stack ';[[]kiln@0x[0-9a-f]+[]](;|$)'
 }
 
-@test "--debuginfod with no server says so, and records all the same" {
+@test "--debuginfod with no server says so, and still records" {
     profile --debuginfod ./kiln
     assert_contains "$(cat summary)" 'DEBUGINFOD_URLS names no server'
-    mostly ';main;fire;glaze;dip(;|$)'
+    assert_hot_stack ';main;fire;glaze;dip(;|$)'
 }

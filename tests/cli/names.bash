@@ -6,21 +6,22 @@ setup_file() {
 }
 
 setup() {
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     cp "$BATS_FILE_TMPDIR/kiln" .
     unset DEBUGINFOD_URLS
 }
 
 # Writes "samples", "summary" and "folded". The array RECORDER may hold a command to run it under.
 profile() {
-    timeout -k 1 60 "${RECORDER[@]}" fg-record -F 999 -o samples "$@" 2>summary ||
+    rm -f samples
+    timeout -k 1 150 "${RECORDER[@]}" fg-record -F 999 -o samples "$@" 2>summary ||
         fail "$(cat summary)"
     fg-fold samples >folded
 }
 
-# mostly PATTERN: most of the profile is in stacks that match.
-mostly() {
-    assert_between "$(share folded "$1")" 70 100 || fail "for: $1" "$(cat summary folded)"
+# assert_hot_stack PATTERN: the stack in which the workload spends nearly all its time.
+assert_hot_stack() {
+    assert_stack folded "$1" 95..100 || fail "$(<summary)"
 }
 
 move_debug_information() {

@@ -1,18 +1,21 @@
 #!/usr/bin/env bats
 # The names that fg-record gives to frames.
+# bats file_tags=accuracy
 
 load common
 load names
 
+# bats test_tags=plain
 @test "inlined calls are frames of their own" {
     profile ./kiln
-    mostly ';main;fire;glaze;dip(;|$)'
+    assert_hot_stack ';main;fire;glaze;dip(;|$)'
     grep -Eq $'^\t *[0-9a-f]+ dip\\+0x[0-9a-f]+ \\(inlined\\)$' samples
 }
 
+# bats test_tags=plain
 @test "--no-inline leaves inlined calls out" {
     profile --no-inline ./kiln
-    mostly ';main;fire(;|$)'
+    assert_hot_stack ';main;fire(;|$)'
     refute_contains "$(cat samples)" '(inlined)'
 }
 
@@ -22,7 +25,7 @@ load names
     dip=$(grep -n 'the call of dip' "$source" | cut -d: -f1)
     profile --lines ./kiln
     fg-fold --srcline samples >folded
-    mostly ";fire:names.c:$glaze;glaze:names.c:$dip;dip:names.c:[0-9]+"
+    assert_hot_stack ";fire:names.c:$glaze;glaze:names.c:$dip;dip:names.c:[0-9]+"
 }
 
 @test "a stripped function is one frame, named by its start" {
@@ -30,20 +33,20 @@ load names
     start=$(nm kiln | sed -n 's/^0*\(.*\) t fire$/\1/p')
     strip kiln
     profile ./kiln
-    mostly ";[[]kiln@0x${start}[]](;|\$)"
+    assert_hot_stack ";[[]kiln@0x${start}[]](;|\$)"
 }
 
 @test "a debug link leads to the names" {
     move_debug_information
     profile ./kiln
-    mostly ';main;fire;glaze;dip(;|$)'
+    assert_hot_stack ';main;fire;glaze;dip(;|$)'
 }
 
-@test "the debug file of another build is not believed" {
+@test "the debug file of another build is ignored" {
     move_debug_information
     build_workload names.c kiln.debug -g -Dfire=impostor
     profile ./kiln
-    mostly ';[[]kiln@0x[0-9a-f]+[]](;|$)'
+    assert_hot_stack ';[[]kiln@0x[0-9a-f]+[]](;|$)'
     refute_contains "$(cat samples)" impostor
 }
 
@@ -51,36 +54,38 @@ load names
     head -c 4096 /dev/zero | tr '\0' '\377' >rubbish
     objcopy --update-section .debug_info=rubbish kiln
     profile ./kiln
-    mostly ';main;fire(;|$)'
+    assert_hot_stack ';main;fire(;|$)'
 }
 
 @test "libc's functions have their public names" {
     profile ./kiln libc
-    mostly ';allocate;(malloc|free)(@plt)?(;|$)'
+    assert_hot_stack ';allocate;(malloc|free)(@plt)?(;|$)'
     refute_contains "$(cat folded)" __GI_
 }
 
+# bats test_tags=plain
 @test "libc's debug file is found by its build id" {
     local libc id
     libc=$(ldd kiln | awk '/libc\.so/ { print $3 }')
     id=$(build_id_of "$libc")
     [[ -e /usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug ]] || skip "libc6-dbg is not installed"
     profile ./kiln libc
-    assert_between "$(share folded ';malloc;_int_malloc')" 5 100
+    assert_stack folded ';malloc;_int_malloc' 5..100
 }
 
+# bats test_tags=plain
 @test "C++ names are demangled and qualified" {
     need g++
     build_workload names.cpp kiln -g
     profile ./kiln
-    mostly ';main;kiln::Shelf<int>::load;kiln::[(]anonymous namespace[)]::Pot::dry(;|$)'
+    assert_hot_stack ';main;kiln::Shelf<int>::load;kiln::[(]anonymous namespace[)]::Pot::dry(;|$)'
 }
 
 @test "Rust names are demangled and have no hash" {
     need rustc
-    rustc -O -g -o kiln "$FG_ROOT/tests/workloads/names.rs"
+    build_workload names.rs kiln
     profile ./kiln
-    mostly '^kiln;_start;.*;names::main;names::kiln::fire;<?names::kiln::Pot>?::dry(;|$)'
+    assert_hot_stack '^kiln;_start;.*;names::main;names::kiln::fire;<?names::kiln::Pot>?::dry(;|$)'
 }
 
 @test "a stripped Go program has names, inlined calls and lines, however it was linked" {
@@ -89,10 +94,10 @@ load names
     glaze=$(grep -n 'the call of glaze' "$source" | cut -d: -f1)
     dip=$(grep -n 'the call of dip' "$source" | cut -d: -f1)
     for mode in exe:internal pie:internal pie:external; do
-        go build -buildmode="${mode%:*}" -ldflags="-s -w -linkmode=${mode#*:}" -o kiln "$source"
+        build_workload names.go kiln -buildmode="${mode%:*}" -ldflags="-s -w -linkmode=${mode#*:}"
         profile --lines ./kiln
         fg-fold --srcline samples >folded
-        mostly ";main.fire:names.go:$glaze;main.glaze:names.go:$dip;main.[(][*]pot[)].dip:names.go:"
+        assert_hot_stack ";main.fire:names.go:$glaze;main.glaze:names.go:$dip;main.[(][*]pot[)].dip:names.go:"
     done
 }
 
@@ -100,5 +105,5 @@ load names
     grep -q '^f.* vfs_read$' /proc/kallsyms || skip "the kernel's addresses are hidden"
     profile ./kiln kernel
     grep -qF '[kernel.kallsyms]' samples || skip "sampling the kernel is not allowed"
-    mostly ';read_zeros;.*;vfs_read;'
+    assert_hot_stack ';read_zeros;.*;vfs_read;'
 }

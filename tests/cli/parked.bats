@@ -4,13 +4,16 @@
 load common
 load record
 
-# record_deadlock FLAG...: builds it so, and watches it as nobody into `folded`.
+# record_deadlock FLAG...: builds it with these flags, and records it as nobody into `folded`.
 record_deadlock() {
     build_workload deadlock.c deadlock "$@"
-    as_nobody fg-record -q --wall --backend=ptrace -d 500ms -o samples ./deadlock >/dev/null || true
+    rm -f samples
+    as_nobody fg-record -q --wall --backend=ptrace -o samples \
+        "${UNTIL_WRITTEN[@]}" samples 'kiln_first+ wheel_first+ sys_futex' ./deadlock >/dev/null
     fg-fold --kernel samples >folded
 }
 
+# bats test_tags=plain
 @test "blocked threads have whole stacks, however the program was built" {
     need_nobody
     for flags in -O2 -O0 -fno-omit-frame-pointer "-static -fno-omit-frame-pointer" \
@@ -26,11 +29,11 @@ record_deadlock() {
 
 @test "the stream of a wall-clock recording folds with its facts and its waits" {
     need fg-record
-    fg-record -q --wall --backend=ptrace -o samples sleep 0.3
+    fg-record -q --wall --backend=ptrace -o samples "${UNTIL_WRITTEN[@]}" samples sys_clock_nanosleep sleep 300
     fg-fold samples >folded
     assert_equal "$(fact folded mode) $(fact folded event) $(fact folded unit)" "wall wall-clock us"
     assert_equal "$(fact folded total)" "$(total folded)"
-    assert_between "$(share folded ';sys_clock_nanosleep;\[blocked\]$')" 30 100
+    assert_stack folded ';sys_clock_nanosleep;\[blocked\]$'
 }
 
 @test "the summary of waiting time gives the share of each state" {
@@ -50,11 +53,12 @@ record_deadlock() {
     refute_contains "$output" "raise -F"
 }
 
-@test "a target that is only kept from the CPU gets no such advice" {
+# bats test_tags=plain
+@test "a target that only waits for a CPU is not told to use --wall" {
     need fg-record taskset
     [[ -e /proc/self/schedstat ]] || skip "the kernel does not count waits for a CPU"
     local cpu spin='while :; do :; done'
-    cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+    cpu=$(first_cpu)
     for _ in 1 2 3; do
         timeout 1.2 taskset -c "$cpu" sh -c "$spin" 3>&- &
     done

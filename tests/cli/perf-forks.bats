@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # Sampling through perf events a parent whose children come and go on its own CPU.
+# bats file_tags=accuracy,plain
+
 load common
 load record
 
@@ -7,9 +9,8 @@ load record
     need_perf
     need taskset
     build_workload forker.c forker
-    local cpu
-    cpu=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
     # Through a shell, so that the parent has itself inherited its events.
-    fg-record -q --backend=perf -F 99 -o stream -- taskset -c "$cpu" sh -c './forker; true' >output
-    (($(grep -c ' between_forks' stream) >= $(<output) * 99 / 1000 / 3))
+    fg-record -q --backend=perf -F 99 -o stream -- taskset -c "$(first_cpu)" sh -c './forker; true' >output
+    assert_contains "$(<stream)" " between_forks"
+    if_accuracy assert_count "$(grep -c ' between_forks' stream)" $(($(<output) * 99 / 1000))
 }

@@ -104,7 +104,8 @@ END
 
 @test "Go's own profiles agree with go tool pprof, before and after fg-pprof" {
     need go
-    GOCACHE=${GOCACHE:-${TMPDIR:-/tmp}/fg-go-cache-$EUID} go run "$FG_ROOT/tests/workloads/pprof/main.go"
+    build_workload pprof/main.go profiled
+    ./profiled
     while read -r name unit go_unit type; do
         fg-fold ${type:+--sample-type "$type"} "$name.pb.gz" >folded
         assert_equal "$(fact folded unit)" "$unit"
@@ -341,10 +342,11 @@ start_of() {
 @test "fg-pprof writes nothing binary to a terminal" {
     need script
     echo 'a 1' >folded
-    run -2 timeout 20 script -qec 'fg-pprof folded' /dev/null
+    run -2 timeout 120 script -qec 'fg-pprof folded' /dev/null
     assert_contains "$output" "not for a terminal"
 }
 
+# bats test_tags=plain
 @test "a build without protoc-c names it" {
     run -2 env MAKEFLAGS= make -s -C "$FG_ROOT" BUILD="$PWD/build" PROTOC_C=absent-protoc-c \
         "$PWD/build/generated/profile.pb-c.h"

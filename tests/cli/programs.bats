@@ -39,7 +39,7 @@ trouble_status() {
 @test "with a terminal as its input a program shows its usage and does not wait" {
     need script
     for program in $(programs); do
-        run "-$(trouble_status "$program")" timeout 20 script -qec "$program" /dev/null
+        run "-$(trouble_status "$program")" timeout 120 script -qec "$program" /dev/null
         assert_contains "$output" "$program --help"
     done
 }
@@ -81,6 +81,7 @@ trouble_status() {
     assert_equal "$(trap '' PIPE && { fg-fold large.folded | head -n 1; } 2>&1)" "a;1 1"
 }
 
+# bats test_tags=plain
 @test "the programs that read profiles link none of the recorder's libraries" {
     need readelf
     for program in $(programs); do
@@ -92,6 +93,7 @@ trouble_status() {
     done
 }
 
+# bats test_tags=plain
 @test "a build without its libraries names their packages" {
     run -2 env MAKEFLAGS= make -s -C "$FG_ROOT" BUILD="$PWD/build" CPPFLAGS=-nostdinc
     assert_contains "$output" "libzstd-dev"

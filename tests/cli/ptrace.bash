@@ -5,7 +5,7 @@ RECORD=(fg-record --backend=ptrace)
 
 setup() {
     need fg-record
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     PATH=$BATS_FILE_TMPDIR:$PATH
     local complaint
     complaint=$("${RECORD[@]}" -q -o /dev/null true 2>&1) && return
@@ -25,7 +25,7 @@ adopt_target() {
 }
 
 teardown() {
-    [[ -z ${target-} ]] || kill -KILL "$target" 2>/dev/null || true
+    [[ -z ${target-} ]] || { kill -KILL "$target" && wait "$target"; } 2>/dev/null || true
 }
 
 # need_attaching [nobody]: skips the test if Yama keeps that user from all but its own children.

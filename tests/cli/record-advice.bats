@@ -12,7 +12,7 @@ setup_file() {
 
 setup() {
     need_perf
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     PATH=$BATS_FILE_TMPDIR:$PATH
 }
 

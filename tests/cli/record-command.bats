@@ -12,7 +12,7 @@ setup_file() {
 
 setup() {
     need_perf
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     PATH=$BATS_FILE_TMPDIR:$PATH
 }
 
@@ -73,6 +73,7 @@ assert_ends_with() {
     assert_equal "$(fg-record -q -o /dev/null echo spoken 2>&1 >/dev/null)" ""
 }
 
+# bats test_tags=plain
 @test "the command's signals, limits, priority and descriptors are as they would have been" {
     ulimit -S -n 200
     local start=(env '--ignore-signal=CHLD,HUP' --block-signal=USR1) probe
@@ -85,13 +86,13 @@ assert_ends_with() {
 }
 
 @test "a time limit ends the command, and is not a failure" {
-    run -0 fg-record -d 200ms -o stream sh -c 'echo $$ >pid; exec sleep 60'
+    run -0 fg-record -d 2 -o stream sh -c 'echo $$ >pid; exec sleep 300'
     is_gone "$(<pid)"
     assert_equal "${lines[-1]}" "fg-record: the time limit (-d) was reached, so the command was ended with SIGTERM"
     assert_equal "$(stream_fact stream end)" 1
     run -3 fg-record -d 1m -o stream sh -c 'exit 3'
     refute_contains "$output" "time limit"
-    run -0 fg-record -q -d 1ms -o stream sleep 60
+    run -0 fg-record -q -d 1ms -o stream sleep 300
     assert_equal "$output" ""
 }
 
@@ -103,13 +104,13 @@ assert_ends_with() {
 }
 
 @test "a command that is ended because the sampled process exited is mentioned too" {
-    sleep 60 3>&- &
-    run -0 fg-record -o stream -p "$!" -- sh -c "kill $!; exec sleep 60"
+    sleep 300 3>&- &
+    run -0 fg-record -o stream -p "$!" -- sh -c "kill $!; exec sleep 300"
     assert_equal "${lines[-1]}" \
         "fg-record: the sampled processes and threads have exited, so the command was ended with SIGTERM"
 }
 
-@test "a crash of the recorder is a crash, even just after an allocation has failed" {
+@test "a crash of the recorder is not reported as a lack of memory, even after a failed allocation" {
     [[ -z ${FG_SANITIZED:-} ]] || skip "the sanitizers handle crashes themselves"
     build_workload crasher.c crasher.so -shared -fPIC
     ulimit -c 0
@@ -122,14 +123,15 @@ assert_ends_with() {
 }
 
 @test "a time limit holds while the reader is stalled" {
-    fg-record -q -F 1999 -d 300ms sh -c 'echo $$ >pid; exec split 60' |
+    fg-record -q -F 4999 -d 2 sh -c 'echo $$ >pid; split 0.2; exec sleep 300' |
         { wait_until test -s pid && wait_until is_gone "$(<pid)" && cat >stream; }
     assert_equal "$(stream_fact stream end)" 1
 }
 
+# bats test_tags=plain
 @test "Ctrl-C on the whole pipeline leaves a picture" {
     need xmllint
-    start_job bash -c 'trap : INT; fg-record -q -F 499 sh -c "split 0.1; touch ready; exec split 60" |
+    start_job bash -c 'trap : INT; fg-record -q -F 499 sh -c "split 0.1; touch ready; exec sleep 300" |
         fg-fold | fg-svg >flame.svg; echo "${PIPESTATUS[*]}" >statuses'
     wait_until test -e ready
     kill -INT -- "-$!"
@@ -139,8 +141,9 @@ assert_ends_with() {
     assert_contains "$(<flame.svg)" sixty
 }
 
+# bats test_tags=plain
 @test "a command that ignores the interrupt is terminated" {
-    start_job fg-record -q -o stream sh -c 'trap "" INT; echo $$ >pid; exec sleep 60'
+    start_job fg-record -q -o stream sh -c 'trap "" INT; echo $$ >pid; exec sleep 300'
     wait_until test -s pid
     kill -INT -- "-$!"
     assert_ends_with "$!" 130
@@ -151,7 +154,7 @@ assert_ends_with() {
 @test "SIGTERM and SIGHUP end the recording, and are passed to the command" {
     local name
     for name in TERM HUP; do
-        start_job fg-record -q -o stream sh -c "touch $name; exec sleep 60"
+        start_job fg-record -q -o stream sh -c "touch $name; exec sleep 300"
         wait_until test -e "$name"
         kill "-$name" "$!"
         assert_ends_with "$!" "$((128 + $(kill -l "$name")))"
@@ -159,8 +162,8 @@ assert_ends_with() {
     done
 }
 
-@test "the stream is whole before a stubborn command ends, and a second signal stops the wait" {
-    start_job fg-record -q -o stream sh -c 'trap "" TERM; echo $$ >pid; exec sleep 60'
+@test "the stream is complete before a command that ignores SIGTERM ends, and a second signal stops the wait" {
+    start_job fg-record -q -o stream sh -c 'trap "" TERM; echo $$ >pid; exec sleep 300'
     wait_until test -s pid
     kill -TERM "$!"
     wait_until grep -q end=1 stream
@@ -183,7 +186,7 @@ assert_ends_with() {
 }
 
 @test "a child in the background is neither waited for nor ended" {
-    fg-record -o stream sh -c 'sleep 60 >/dev/null 2>&1 3>&- & echo $! >pid' 2>summary
+    fg-record -o stream sh -c 'sleep 300 >/dev/null 2>&1 3>&- & echo $! >pid' 2>summary
     run ! is_gone "$(<pid)"
     kill "$(<pid)"
     assert_contains "$(<summary)" "1 child process was still running"
@@ -191,7 +194,7 @@ assert_ends_with() {
 
 @test "every source counts the children that outlast it, and no others" {
     for source in timer ptrace; do
-        fg-record --backend=$source -o stream sh -c 'sleep 60 >/dev/null 2>&1 3>&- & echo $! >pid' 2>summary
+        fg-record --backend=$source -o stream sh -c 'sleep 300 >/dev/null 2>&1 3>&- & echo $! >pid' 2>summary
         kill "$(<pid)"
         assert_contains "$(<summary)" "1 child process was still running"
         fg-record --backend=$source -o stream sh -c 'sleep 0.1; sleep 0.1; true' 2>summary

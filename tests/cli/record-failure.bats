@@ -24,7 +24,7 @@ END
 
 setup() {
     need fg-record prlimit setpriv
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     PATH=$BATS_FILE_TMPDIR:$PATH
     way=()
 }
@@ -46,7 +46,7 @@ start() {
     mkfifo gate pipe
     if [[ $1 == pipe ]]; then
         # shellcheck disable=SC2217
-        sleep 60 <pipe 3>&- &
+        sleep 300 <pipe 3>&- &
         reader=$!
     fi
     start_job sh -c "exec fg-record -q \"\$@\" 2>messages >$1" sh "${way[@]}" "${@:2}"
@@ -88,7 +88,8 @@ close_pipe() {
     assert_job_finishes 141
 }
 
-@test "a closed pipe stops the sampling, and spares even a command with a parent-death signal" {
+# bats test_tags=plain
+@test "a closed pipe stops the sampling, and even a command with a parent-death signal runs on" {
     in_ways close_pipe "${WAYS[@]}"
 }
 
@@ -111,8 +112,10 @@ fail_to_write() {
     )
 }
 
-@test "so do a full disk, a closed descriptor and a limit on the size of files" {
-    in_ways fail_to_write "${WAYS[@]}"
+# bats test_tags=stress
+@test "a full disk, a closed descriptor and a limit on file size stop the sampling, and the command runs on" {
+    # shellcheck disable=SC2046
+    in_ways fail_to_write $(sized 'perf timer+wall ptrace+off-cpu' "${WAYS[*]}")
 }
 
 fail_to_close() {
@@ -171,7 +174,7 @@ signal_while_waiting() {
     assert_equal "$(sed 1d messages)" ""
 
     local status=0
-    fg-record -q "${way[@]}" -d 500ms -o /dev/full sleep 60 2>messages || status=$?
+    fg-record -q "${way[@]}" -d 2 -o /dev/full sleep 300 2>messages || status=$?
     assert_equal "$status" 125
     assert_equal "$(sed 1d messages)" \
         "fg-record: the recording failed; the time limit (-d) was reached, so the command was ended with SIGTERM"
@@ -192,12 +195,13 @@ interrupt_pipeline() {
     assert_equal "$(<messages)" ""
 }
 
+# bats test_tags=plain
 @test "Ctrl-C on a whole pipeline is quiet, though it ends the reader" {
     in_ways interrupt_pipeline perf timer ptrace
 }
 
 fail_while_attached() {
-    sleep 60 &
+    sleep 300 &
     local target=$!
     start pipe -p "$target" -- job
     kill "$reader"

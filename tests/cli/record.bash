@@ -27,13 +27,38 @@ stream_fact() {
     sed -n "/^# fg-record /s/.* $2=\([^ ]*\).*/\1/p" "$1" | tail -n 1
 }
 
-# wait_until COMMAND...: runs it until it succeeds, and fails after 20 seconds.
-wait_until() {
-    local deadline=$((SECONDS + 20))
-    until "$@"; do
-        ((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
-        sleep 0.02
+# "${UNTIL_WRITTEN[@]}" FILE PATTERNS [COMMAND...] is a command for fg-record to run. It ends once
+# the file matches each of the space-separated patterns, and runs COMMAND until then. A fixed
+# duration would not do, since a loaded machine can keep the recorder from the CPU for all of it.
+# shellcheck disable=SC2016,SC2034
+UNTIL_WRITTEN=(sh -fc 'file=$1 patterns=$2
+    shift 2
+    IFS=. read -r start _ </proc/uptime
+    status=0
+    [ $# = 0 ] || { "$@" & }
+    for pattern in $patterns; do
+        until grep -qas -e "$pattern" "$file"; do
+            IFS=. read -r now _ </proc/uptime
+            [ $((now - start)) -lt 120 ] || { echo "never written: $pattern" >&2; status=1; break 2; }
+            sleep 0.1
+        done
     done
+    [ $# = 0 ] || kill $!
+    exit $status' until-written)
+
+# wait_until_written FILE PATTERNS
+wait_until_written() {
+    "${UNTIL_WRITTEN[@]}" "$@"
+}
+
+# assert_has_samples STREAM LEAST: only the accuracy run requires more than one.
+assert_has_samples() {
+    assert_between "$(sample_count "$1")" 1 1e9
+    if_accuracy assert_between "$(sample_count "$1")" "$2" 1e9
+}
+
+first_cpu() {
+    awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
 }
 
 # is_gone PID: whether it has exited, reaped or not.

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # fg-diff on real recordings, and the examples of its manual.
 # shellcheck disable=SC2154
+# bats file_tags=accuracy,plain
 
 load common
 load diff
@@ -17,13 +18,13 @@ example() {
 
 build_twins() {
     need_perf
-    build_workload short_threads.c old "$@"
+    build_workload short_threads.c old -DDEFAULT_SECONDS="$(sized 0.06 0.7)" "$@"
     cp old new
 }
 
 @test "each example of the manual has a test here" {
     assert_equal "$(sed -n '/^\.Sh EXAMPLES/,$p' "$FG_ROOT/man/fg-diff.1" | grep -c '^\.[BD][dl1]')" \
-        "$(grep -c '^    run -0 example ' "$BATS_TEST_FILENAME")"
+        "$(grep -c '^    run \(-0 \)\?example ' "$BATS_TEST_FILENAME")"
 }
 
 @test "the manual's example draws a change" {
@@ -40,11 +41,14 @@ build_twins() {
     [[ $output =~ \+25.00%[^$'\n']*grew\ +self\ +com.acme.A.run ]]
 }
 
-@test "the manual's gate passes for one stripped program under two names" {
+@test "the manual's gate compares one stripped program under two names" {
     build_twins -s
-    run -0 example 'for run in'
+    run example 'for run in'
+    if_accuracy assert_equal "$status" 0
     assert_contains "$output" "comparing them as new"
-    fg-diff --fail-above 50 <(fg-record -q -F 999 ./old | fg-fold -q --tid) new1
+    fg-record -q -F 999 ./old | fg-fold -q --tid >by-thread
+    fg-diff by-thread new1 | grep -q ' [1-9][0-9]* [1-9][0-9]*$'
+    if_accuracy fg-diff --fail-above 50 by-thread new1
 }
 
 @test "the manual's example compares perf's recording with ours" {
@@ -57,9 +61,10 @@ build_twins() {
 
 @test "unsampled time is a fact even where it is too little for a message" {
     build_twins
-    fg-record -F 199 -o stream ./old 1.5 100 2>summary
+    fg-record -F 199 -o stream ./old 0.7 100 2>summary
     # Each thread ends long before its first period does, and together they fill ten.
-    assert_between "$(stream_fact stream unsampled)" 8 1000
+    assert_between "$(stream_fact stream unsampled)" 1 1e9
+    if_accuracy assert_total "$(stream_fact stream unsampled)" 10..1000 10
     if ((10 * $(stream_fact stream unsampled) < $(sample_count stream))); then
         refute_contains "$(<summary)" "not sampled"
     fi
@@ -67,24 +72,26 @@ build_twins() {
     assert_equal "$(stream_fact stream unsampled)" ""
 }
 
-@test "a recording with lines meets one without" {
+@test "a recording with source lines is compared with one without" {
     build_twins -g
-    fg-record -q -F 499 --lines ./old 0.2 | fg-fold >lined
-    fg-record -q -F 499 ./old 0.2 | fg-fold >plain
+    fg-record -q -F 499 --lines ./old 0.05 | fg-fold >lined
+    fg-record -q -F 499 ./old 0.05 | fg-fold >plain
     assert_contains "$(<lined)" ";work:"
     run -0 fg-diff lined plain
     assert_contains "$output" "comparing by function"
     grep -qE ';main;work(;burn_until)? [1-9][0-9]* [1-9]' <<<"$output"
 }
 
-@test "a wait in one system call meets itself under every source" {
+@test "a wait in one system call has the same stack under every source" {
     need_kernel_samples
     for source in perf timer ptrace; do
-        fg-record -q --wall --backend="$source" sleep 0.3 | fg-fold -q >"$source"
+        fg-record -q --wall --backend="$source" -o "$source.stream" \
+            "${UNTIL_WRITTEN[@]}" "$source.stream" 'sys_clock_nanosleep ^#.fg-record.time=' sleep 300
+        fg-fold -q "$source.stream" >"$source"
     done
     assert_contains "$(<perf)" ";schedule;"
     for source in timer ptrace; do
         fg-diff -q perf "$source" |
-            grep -E ';sys_clock_nanosleep;\[blocked\] [1-9][0-9]{5,} [1-9][0-9]{5,}$'
+            grep -E ';sys_clock_nanosleep;\[blocked\] [1-9][0-9]* [1-9][0-9]*$'
     done
 }

@@ -11,3 +11,10 @@ assert_stacks() {
 measure() {
     echo "$(fact "$1" mode)/$(fact "$1" unit)/$(fact "$1" rate)/$(fact "$1" samples)"
 }
+
+# node --prof-process runs nm on node and its libraries, which takes seconds and names only C++ code.
+hide_native_symbols() {
+    mkdir bin
+    ln -s "$(type -P true)" bin/nm
+    PATH=$PWD/bin:$PATH
+}

@@ -32,12 +32,14 @@ WAYS=(crlf marked utf16 utf16_big_endian utf16_gzip gzip zstd expand tab_before_
 
 # is_alike FILE COMMAND...: the command reads each of $WAYS as it reads FILE.
 is_alike() (
-    # Tracing each line would take longer than the programs do.
-    trap - DEBUG
     local file=$1 way
     shift
     "$@" -q <"$file" >expected
-    for way in "${WAYS[@]}"; do
+    # Under the sanitizers a file gets every fourth way, from a start that depends on its size.
+    local stride=1 index
+    [[ -z ${FG_SANITIZED-} || ${#WAYS[@]} -lt 4 ]] || stride=4
+    for ((index = $(wc -c <"$file") % stride; index < ${#WAYS[@]}; index += stride)); do
+        way=${WAYS[index]}
         "$way" <"$file" >saved
         "$@" -q <saved >actual || fail "$* refuses $file with $way"
         cmp -s expected actual || fail "$* misreads $file with $way" "$(diff expected actual)"
@@ -46,7 +48,7 @@ is_alike() (
 
 setup() {
     need gzip zstd iconv
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     printf 'kiln;café 3\nkiln;stage 2 4\n' >plain
     printf 'kiln;café 3 1\nkiln;trim 4 2\n' >differential
     { echo '# fg v=1 mode=cpu unit=samples total=7 0' && cat plain; } >described
@@ -139,6 +141,7 @@ setup() {
     assert_equal "$(total out) $(fact out partial)" "9 1"
 }
 
+# bats test_tags=plain
 @test "a locale with decimal commas changes no byte" {
     need localedef
     localedef -i de_DE -f ISO-8859-1 ./commas 2>/dev/null || skip "the locales package is missing"

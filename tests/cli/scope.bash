@@ -1,11 +1,6 @@
 # shellcheck shell=bash
 # For the tests of what is sampled, and on which event: load it after record.
 
-# weight FOLDED PATTERN: the weight of the stacks that match the extended pattern.
-weight() {
-    grep -E -- "$2" "$1" | total /dev/stdin
-}
-
 # refused MESSAGE ARGUMENT...: fg-record fails with these words, and writes nothing.
 refused() {
     local message=$1 complaint status=0

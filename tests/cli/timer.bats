@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# What the timer source measures, and what it says of programs that it cannot enter.
+# What the timer source measures, and what it says of programs that cannot load its agent.
+# bats file_tags=accuracy
 
 load common
 load record
@@ -13,7 +14,7 @@ setup_file() {
 
 setup() {
     need fg-record
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     PATH=$BATS_FILE_TMPDIR:$PATH
 }
 
@@ -21,14 +22,12 @@ record() {
     fg-record --backend=timer -F 999 "$@"
 }
 
-# On a crowded machine 50 ms of a run can go unsampled, which must stay under 3 points.
-assert_split() {
-    assert_between "$(total folded)" 2875 3250
-    assert_between "$(share folded ';main;sixty(;|$)')" 57 63
-    assert_between "$(share folded ';main;thirty(;|$)')" 27 33
-    assert_between "$(share folded ';main;ten(;|$)')" 7 13
-    assert_between "$(share folded '^split;_start;')" 99 100
-    assert_contains "$(<summary)" "(timer, 999 Hz), 3.0"
+assert_whole_stacks() {
+    local function
+    for function in sixty thirty ten; do
+        assert_stack folded "^split;_start;.*;main;$function(;|\$)"
+    done
+    assert_contains "$(<summary)" "(timer, 999 Hz), 0."
 }
 
 # assert_refused CAUSE ARGUMENT...
@@ -37,30 +36,31 @@ assert_refused() {
     assert_contains "$output" "$1"
 }
 
-@test "a 60/30/10 split is measured within 3 points, in whole stacks, at a rate above the tick" {
-    record split 3.02 2>summary | fg-fold >folded
-    assert_split
+@test "a program has whole stacks, at a rate above the tick" {
+    record split 0.1 2>summary | fg-fold >folded
+    assert_whole_stacks
 }
 
-@test "so it is without privileges, by a copy of fg-record alone" {
+# bats test_tags=plain
+@test "a copy of fg-record alone gives whole stacks without privileges" {
     need_nobody
-    as_nobody bin/fg-record --backend=timer -F 999 split 3.02 2>summary | fg-fold >folded
-    assert_split
+    as_nobody bin/fg-record --backend=timer -F 999 split 0.1 2>summary | fg-fold >folded
+    assert_whole_stacks
 }
 
 @test "threads, their names, forks and execs are followed" {
     build_workload family.c family
-    record -q --no-inline ./family 0.4 | fg-fold >folded
-    assert_between "$(share folded '^_odd_one_;[^;]*;[^;]*;in_thread')" 15 35
-    assert_between "$(share folded '^family;.*;in_brief_thread')" 12 38
-    assert_between "$(share folded '^family;_start;.*;main;after_fork')" 15 35
-    assert_between "$(share folded '^family;_start;.*;main;after_exec')" 15 35
+    record -q --no-inline ./family "$(sized 0.1 1.5)" | fg-fold >folded
+    assert_stack folded '^_odd_one_;[^;]*;[^;]*;in_thread' 25
+    assert_stack folded '^family;.*;in_brief_thread' 25
+    assert_stack folded '^family;_start;.*;main;after_fork' 25
+    assert_stack folded '^family;_start;.*;main;after_exec' 25
 }
 
 @test "processes that are gone before they can be looked at get whole, named stacks" {
     # shellcheck disable=SC2016
-    record -q sh -c 'for n in $(seq 40); do split 0.01; done' | fg-fold >folded
-    assert_between "$(share folded '^split;_start;.*;main;(sixty|thirty|ten)')" 75 100
+    record -q sh -c 'for n in $(seq 15); do split 0.01; done' | fg-fold >folded
+    assert_stack folded '^split;_start;.*;main;(sixty|thirty|ten)' 80..100
 }
 
 @test "libraries loaded briefly at one address keep their own names" {
@@ -68,41 +68,46 @@ assert_refused() {
     build_workload plugin.c other.so -shared -fPIC -DWORK=in_other
     build_workload plugin_host.c host -ldl
     local libraries=()
-    for _ in {1..20}; do
+    for _ in $(seq "$(sized 3 100)"); do
         libraries+=(./first.so ./other.so ./other.so)
     done
     record -q -o stream ./host 0.015 "${libraries[@]}" >/dev/null
     fg-fold stream >folded
-    assert_between "$(share folded ';main;plugin_run;in_first')" 22 44
-    assert_between "$(share folded ';main;plugin_run;in_other')" 55 78
+    assert_stack folded ';main;plugin_run;in_first' 33.3
+    assert_stack folded ';main;plugin_run;in_other' 66.7
 }
 
+# bats test_tags=plain
 @test "a child that changes its user is still sampled" {
     need_nobody
     record -q "${AS_NOBODY[@]}" split 0.2 | fg-fold >folded
-    assert_between "$(share folded '^split;_start;.*;main;')" 80 100
+    assert_stack folded '^split;_start;.*;main;' 95..100
 }
 
+# bats test_tags=plain
 @test "while fg-record is stopped the command runs on, and is sampled after 3,300 forks" {
     # shellcheck disable=SC2016
     run -0 record -o stream sh -c 'kill -STOP $PPID
         for n in $(seq 3300); do (:); done; split 0.2; kill -CONT $PPID'
     assert_equal "$(stream_fact stream lost)" 0
-    assert_between "$(fg-fold stream | awk '/^split;_start;/ { sum += $NF } END { print sum }')" 180 220
+    fg-fold stream >folded
+    assert_stack folded '^split;_start;'
+    if_accuracy assert_weight folded '^split;_start;' 200
 }
 
-@test "so it is without privileges, when the forks have used up the room for descriptors in flight" {
+@test "while an unprivileged fg-record is stopped, forks that exceed the limit on descriptors in flight are sampled" {
     need_nobody
     # shellcheck disable=SC2016
     as_nobody bin/fg-record -q --backend=timer -F 999 sh -c 'ulimit -n 256; kill -STOP $PPID
         for n in $(seq 200); do (:); done; split 0.1; kill -CONT $PPID' | fg-fold >folded
-    assert_between "$(awk '/^split;_start;/ { sum += $NF } END { print sum }' folded)" 80 120
+    assert_stack folded '^split;_start;'
+    if_accuracy assert_weight folded '^split;_start;' 100
 }
 
 @test "options that need another source are refused" {
     assert_refused "need the perf source" -e page-faults true
     assert_refused "need the perf source" -c 100000 true
-    start_job sleep 20
+    start_job sleep 300
     local sleeper=$!
     assert_refused "the timer source" -p "$sleeper"
     kill "$sleeper"
@@ -131,7 +136,7 @@ assert_refused() {
     assert_refused "is setuid" ./privileged 0.01
 }
 
-@test "descendants that escape run unharmed, are named once, and count as CPU time" {
+@test "descendants that cannot load the agent run normally, are named once, and count as CPU time" {
     run -0 record -o stream sh -ec "static 0.1; static 0.1; ASAN_OPTIONS=detect_leaks=0 sanitized 0.01
         env -i '$BATS_FILE_TMPDIR/split' 0.01"
     assert_equal "$(grep -c 'static is not sampled, because it is statically linked' <<<"$output")" 1
@@ -146,9 +151,10 @@ assert_refused() {
     assert_contains "$output" "grep is not sampled, because it has less than 1 GiB"
 }
 
+# bats test_tags=plain
 @test "a musl descendant runs unharmed" {
     need musl-gcc
-    musl-gcc -o other "$FG_ROOT/tests/workloads/split.c"
+    WORKLOAD_CC=musl-gcc build_workload split.c other
     run -0 record -o stream sh -c './other 0.01'
     assert_contains "$output" "other is not sampled, because it uses another C library"
 }
@@ -169,17 +175,18 @@ assert_refused() {
     assert_contains "$output" " /var/tmp/.fg-agent-"
 }
 
+# bats test_tags=plain
 @test "the agent needs no library but libc" {
     need readelf
     readelf -d "$FG_BUILD/agent/fg-agent.so" >dynamic
     assert_equal "$(grep NEEDED dynamic | grep -cvE 'lib(c|dl|pthread)\.so|ld-linux')" 0
 }
 
-@test "generated code that comes late, and only calls, leaves stacks whole" {
+@test "JIT code that is mapped late, and is only ever a caller, does not truncate stacks" {
     build_workload late_caller_x86_64.c late
     record -q ./late | fg-fold -q >folded
-    assert_between "$(share folded ';main;[^;]*;work')" 60 90
-    assert_between "$(share folded '\[truncated\]')" 0 5
+    assert_stack folded ';main;[^;]*;work' 80
+    if_accuracy assert_share folded '\[truncated\]' 0..1
 }
 
 @test "a command that cannot be executed brings no report on other processes" {

@@ -10,14 +10,9 @@ terminal() {
     tmux -S socket -f /dev/null "$@"
 }
 
-# eventually COMMAND...
+# eventually COMMAND...: a failure shows the screen.
 eventually() {
-    local try
-    for ((try = 0; try < 1000; try++)); do
-        "$@" && return
-        sleep 0.02
-    done
-    fail "never happened: $*" "$(terminal capture-pane -p 2>&1)"
+    wait_until "$@" || fail "$(terminal capture-pane -p 2>&1)"
 }
 
 shows() {
@@ -43,7 +38,7 @@ start_terminal() {
     exec {feed}<>pipe
     window first >&"$feed"
     eventually shows first
-    has_modes 10
+    eventually has_modes 10
 }
 
 @test "a window is printed as soon as its weights reach its total" {

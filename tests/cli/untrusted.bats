@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
-# fg-record against a program that lies in its channel, goes after those of others,
-# or whose files are traps.
+# fg-record against a program that forges data in its shared memory, attacks that of other
+# processes, or has malformed files.
+# bats file_tags=accuracy
 
 load common
 load record
@@ -18,7 +19,7 @@ setup_file() {
 
 setup() {
     need fg-record
-    cd "$BATS_TEST_TMPDIR" || return
+    begin_test
     PATH=$BATS_FILE_TMPDIR:$PATH
 }
 
@@ -28,14 +29,14 @@ teardown() {
 
 # Writes "stream", "summary" and "folded".
 record() {
-    timeout -k 1 60 fg-record --backend=timer -F "${RATE:-999}" -o stream "$@" 2>summary || fail "$(<summary)"
+    timeout -k 1 150 fg-record --backend=timer -F "${RATE:-999}" -o stream "$@" 2>summary || fail "$(<summary)"
     fg-fold stream >folded
 }
 
 # Sets $bystander, and $address to one in its code.
 start_bystander() {
     cp "$(command -v sleep)" private-program
-    start_job bash -c 'exec -a sleep ./private-program 60'
+    start_job bash -c 'exec -a sleep ./private-program 300'
     bystander=$!
     wait_until grep -q 'r-xp.*private-program' "/proc/$bystander/maps"
     address=0x$(awk -F- '/r-xp.*private-program/ { print $1; exit }' "/proc/$bystander/maps")
@@ -49,11 +50,13 @@ make_private_library() {
         "0x$(nm private.so | awk '$3 == "private_name" { print $1 }')")
 }
 
-# assert_weight PATTERN LEAST MOST
-assert_weight() {
-    assert_between "$(awk "/$1/"' { sum += $NF } END { print sum + 0 }' folded)" "$2" "$3"
+# assert_sampled PATTERN TRUE_WEIGHT
+assert_sampled() {
+    assert_stack folded "$1"
+    if_accuracy assert_weight folded "$1" "$2"
 }
 
+# bats test_tags=plain
 @test "a child that has become nobody finds nothing of root's stack, however it was made" {
     need_nobody
     for RATE in 99 4999; do
@@ -64,6 +67,7 @@ assert_weight() {
     done
 }
 
+# bats test_tags=plain
 @test "a process that has become nobody finds nothing in the samples that it gave as root" {
     need_nobody
     for RATE in 99 4999; do
@@ -77,7 +81,7 @@ assert_weight() {
         for attack in spoil rename; do
             record intruder $attack
             # It works for 150 ms.
-            assert_weight '^victim;_start;.*;work_honestly' $((RATE / 10)) $((RATE / 5))
+            assert_sampled '^victim;_start;.*;work_honestly' $((RATE * 15 / 100))
             refute_contains "$(<folded)" forged
         done
     done
@@ -93,22 +97,23 @@ assert_weight() {
 
 @test "a process that takes every slot loses only its own samples, and the loss is counted" {
     record sh -c 'forger fill; split 0.1'
-    assert_between "$(stream_fact stream lost)" 80 120
-    assert_weight '^split;_start;' 80 120
+    assert_between "$(stream_fact stream lost)" 1 1e9
+    if_accuracy assert_total "$(stream_fact stream lost)" 100 25
+    assert_sampled '^split;_start;' 100
 }
 
-@test "descriptors that are no channel are refused, and hold up nothing even if closing them blocks" {
+@test "descriptors that are not the agent's shared memory are refused, even if closing them blocks" {
     { wait_until grep -qas work_honestly stream || touch late; touch enough; } 3>&- &
     record forger send
     [[ ! -e late ]]
     assert_contains "$(<summary)" "5 processes were not sampled: the memory sent"
 }
 
-@test "connections that are held open keep nobody out" {
+@test "idle connections do not keep other processes from being sampled" {
     ulimit -Sn 1024
     ulimit -Hn 1024
     record forger hold
-    assert_weight ';main;work_honestly' 80 120
+    assert_sampled ';main;work_honestly' 100
 }
 
 @test "a process that the command did not start is refused, even with the secret" {
@@ -128,28 +133,28 @@ assert_weight() {
     refute_contains "$(<stream)" private-program
     refute_contains "$(<stream)" forged
     assert_contains "$(<summary)" "refused 1 report about processes that the command did not start"
-    assert_between "$(share folded ';main;work_honestly')" 80 100
+    assert_stack folded ';main;work_honestly' 95..100
 }
 
-@test "nor is it when the process that names it has gone" {
+@test "a process that is passed off as a thread is refused after the forger has exited too" {
     start_bystander
     record sh -c "$WHILE_STOPPED" sh forger sample "$bystander" "$address"
     refute_contains "$(<stream)" forged
     assert_contains "$(<summary)" "refused 1 report about"
 }
 
-@test "nor is fg-record itself, a child that a shell left it, or the forger's parent" {
+@test "fg-record itself, a child inherited from a shell, and the forger's parent cannot be passed off as threads" {
     # shellcheck disable=SC2016
-    run -0 bash -c 'sleep 60 >/dev/null 2>&1 3>&- & echo $! >left; exec fg-record --backend=timer -o stream \
+    run -0 bash -c 'sleep 300 >/dev/null 2>&1 3>&- & echo $! >left; exec fg-record --backend=timer -o stream \
         sh -c "forger sample $! 0; forger sample $$ 0; forger sample \$\$ 0; true"'
     bystander=$(<left)
     assert_contains "$output" "refused 3 reports about"
 }
 
-@test "an orphan is still one of the family" {
-    record sh -c '( (sleep 0.05; exec split 0.2) & ) | cat'
+@test "an orphan still counts as a descendant of the command" {
+    record sh -c '( (sleep 0.05; exec split 0.1) & ) | cat'
     refute_contains "$(<summary)" refused
-    assert_between "$(share folded '^split;_start;.*;main;')" 75 100
+    assert_stack folded '^split;_start;.*;main;' 90..100
 }
 
 @test "a file that the command's user cannot read is not read for it, alive or gone" {
@@ -167,7 +172,7 @@ assert_weight() {
     refute_contains "$(<summary)" refused
 }
 
-@test "nor is one that root cannot read once it has given up its capabilities" {
+@test "a file that root cannot read without its capabilities is not read for a command that dropped them" {
     need_nobody
     make_private_library
     chown 65534 private.so
@@ -177,14 +182,14 @@ assert_weight() {
     assert_contains "$(<stream)" private_name
 }
 
-@test "beside such a user, root's own private program keeps its names" {
+@test "root's private program keeps its names when another process of the command is nobody's" {
     need_nobody
     install -m 700 "$BATS_FILE_TMPDIR/split" private
-    record sh -c "${AS_NOBODY[*]} true; ./private 0.3"
-    assert_between "$(share folded '^private;_start;.*;main;sixty')" 40 70
+    record sh -c "${AS_NOBODY[*]} true; ./private 0.1"
+    assert_stack folded '^private;_start;.*;main;sixty' 60
 }
 
-@test "shared memory full of noise is survived, and counted" {
+@test "random bytes in the shared memory are survived, and counted as lost" {
     # The noise wipes out its mappings, which can be read again only while it lives.
     { wait_until grep -qas work_honestly stream || true; touch enough; } 3>&- &
     record forger scribble
@@ -193,7 +198,7 @@ assert_weight() {
     assert_contains "$(<summary)" "lost"
 }
 
-@test "an unwind entry that would crash, hang or swell an unwinder costs only its own callers" {
+@test "an unwind entry that would crash an unwinder, hang it or exhaust its memory only truncates that stack" {
     local far_register='.cfi_escape 9, 16, 255, 255, 255, 127' endless='.cfi_escape 15, 3, 47, 253, 255'
     local overflowing='.cfi_escape 15, 12, 14, 0, 0, 0, 0, 0, 0, 0, 128, 9, 255, 27'
     local swelling='.rept 100000; .cfi_remember_state; .endr' directives method
@@ -201,10 +206,10 @@ assert_weight() {
         build_workload bad_table_x86_64.c bad "-DDIRECTIVES=\"$directives\""
         for method in auto libunwind; do
             record --unwind=$method ./bad
-            assert_between "$(share folded '^bad;\[truncated\];described')" 60 100
+            assert_stack folded '^bad;\[truncated\];described' 95..100
         done
     done
     build_workload bad_table_x86_64.c good '-DDIRECTIVES=".cfi_escape 15, 2, 119, 8"'
     record ./good
-    assert_between "$(share folded ';main;described')" 60 100
+    assert_stack folded ';main;described' 95..100
 }

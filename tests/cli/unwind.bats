@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Whole stacks, from fg-record to folded text.
+# bats file_tags=accuracy
 
 load common
 
@@ -9,17 +10,17 @@ profile() {
     fg-fold out.stream >out.folded
 }
 
-assert_whole() {
-    assert_between "$(share out.folded '\[truncated\]')" 0 "$1"
+assert_rarely_truncated() {
+    if_accuracy assert_share out.folded '\[truncated\]' 0..1
 }
 
 # Each of the six parts of the workload takes a sixth of its time.
 assert_awkward_frames() {
     local stack
-    assert_whole 2
+    assert_rarely_truncated
     for stack in ';_start;.*;main;.*qsort.*;in_callback;spin' ';_start;.*;main;.*raise;.*;in_handler;spin' \
         ';in_thread;spin' ';main;in_realigned_frame[^;]*;spin' ';main;read_clock;.*clock_gettime'; do
-        assert_between "$(share out.folded "$stack")" 8 30
+        assert_stack out.folded "$stack" 16.7
     done
     assert_between "$(awk -F';descend' '/;main;descend/ && NF > most { most = NF } END { print most - 1 }' \
         out.folded)" 301 301
@@ -27,32 +28,33 @@ assert_awkward_frames() {
 
 @test "stacks are whole through callbacks, signal handlers, threads, the vDSO and 300 frames" {
     build_workload awkward_frames.c awkward
-    profile -- ./awkward 80
+    profile -F 499 -- ./awkward "$(sized 30 300)"
     assert_awkward_frames
 }
 
 @test "libunwind alone gives those stacks too" {
     build_workload awkward_frames.c awkward
-    profile --unwind=libunwind -F 499 -- ./awkward 80
+    profile --unwind=libunwind -F 499 -- ./awkward "$(sized 30 300)"
     assert_awkward_frames
 }
 
 @test "frame pointers give whole stacks for a program that keeps them" {
     build_workload awkward_frames.c awkward -O0 -fno-omit-frame-pointer
-    profile --unwind=fp -- ./awkward 60
-    assert_between "$(share out.folded ';_start;.*;main;descend;descend;.*;spin')" 8 30
+    profile --unwind=fp -F 499 -- ./awkward "$(sized 30 300)"
+    assert_stack out.folded ';_start;.*;main;descend;descend;.*;spin' 16.7
 }
 
 @test "a program with neither tables nor frame pointers is marked, and given no root" {
     build_workload awkward_frames.c awkward -fno-asynchronous-unwind-tables
-    profile -- ./awkward 40
-    assert_between "$(share out.folded '\[truncated\].*in_callback|\[truncated\].*spin')" 30 100
+    profile -- ./awkward 20
+    assert_stack out.folded '\[truncated\].*in_callback|\[truncated\].*spin' 30..100
 }
 
+# bats test_tags=plain
 @test "short stock programs are whole from the dynamic linker's entry on" {
-    # shellcheck disable=SC2016
-    profile -- sh -c 'for round in $(seq 200); do ls / | sort; done'
-    assert_whole 5
+    profile -- sh -c "for round in \$(seq $(sized 40 200)); do ls / | sort; done"
+    assert_stack out.folded '^(ls|sort);(_start|_dl_start_user|[[]ld-[^;]*);'
+    assert_rarely_truncated
 }
 
 @test ".debug_frame is followed however it is compressed, and with no other debug information" {
@@ -60,11 +62,11 @@ assert_awkward_frames() {
     local method
     for method in zlib zlib-gnu zstd; do
         objcopy --compress-debug-sections=$method split packed 2>/dev/null || continue
-        profile -- ./packed 0.2
-        assert_between "$(share out.folded ';_start;.*;main;sixty')" 40 80
+        profile -- ./packed "$(sized 0.05 0.2)"
+        assert_stack out.folded ';_start;.*;main;sixty' 60
     done
     strip --keep-section=.debug_frame -o stripped split
-    profile -- ./stripped 0.2
-    assert_whole 5
+    profile -- ./stripped 0.1
+    assert_rarely_truncated
     assert_between "$(grep -o 'stripped@0x[0-9a-f]*' out.folded | sort -u | wc -l)" 4 12
 }

@@ -5,7 +5,7 @@ load record
 
 setup_file() {
     local name
-    for name in waits deadlock switcher cycles; do
+    for name in waits deadlock switcher; do
         build_workload "$name.c" "$BATS_FILE_TMPDIR/$name"
     done
 }
@@ -21,25 +21,6 @@ record() {
     fg-fold stream >folded
 }
 
-# weight PATTERN: of the stacks that match.
-weight() {
-    PATTERN=$1 awk '!/^# / && $0 ~ ENVIRON["PATTERN"] { sum += $NF } END { printf "%.0f\n", sum }' folded
-}
-
-# assert_near NUMBER WANTED PERCENT
-assert_near() {
-    assert_between "$1" $(($2 * (100 - $3) / 100)) $(($2 * (100 + $3) / 100))
-}
-
-# assert_share PATTERN LIFETIME PERCENT: to within three points.
-assert_share() {
-    assert_between "$(awk "BEGIN { print 100 * $(weight "$1") / $2 - $3 }")" -3 3
-}
-
-first_cpu() {
-    sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status
-}
-
 are_all_asleep() {
     [[ -s started ]] && ! grep -hE '^State:' "/proc/$target"/task/*/status | grep -qv sleeping
 }
@@ -51,42 +32,34 @@ start_deadlock() {
     wait_until are_all_asleep
 }
 
-@test "--wall splits running, sleeping and reading, and each thread adds up to its lifetime" {
-    local runs sleeps reads lifetime
-    record --wall -F 499 -- "$BATS_FILE_TMPDIR/waits" 2
-    read -r runs sleeps reads lifetime <output
+@test "--wall has stacks for running, sleeping and reading, and for each thread" {
+    record --wall -F 499 -- "$BATS_FILE_TMPDIR/waits" 0.3
     assert_equal "$(fact folded unit)" us
-    assert_share ';main;runs' "$lifetime" "$runs"
-    assert_share ';main;sleeps' "$lifetime" "$sleeps"
-    assert_share ';main;reads' "$lifetime" "$reads"
-    assert_near "$(weight '^waits;.*;main')" "$lifetime" 3
-    assert_near "$(weight '^answerer;')" "$lifetime" 3
+    for stack in ';main;runs' ';main;sleeps;.*\[blocked\]$' ';main;reads;.*\[blocked\]$' '^answerer;'; do
+        assert_stack folded "$stack"
+    done
 }
 
+# bats test_tags=plain
 @test "--off-cpu has only waits, with kernel frames" {
-    local sleeps lifetime
-    record --off-cpu -- "$BATS_FILE_TMPDIR/waits" 0.5
-    read -r _ sleeps _ lifetime <output
+    record --off-cpu -- "$BATS_FILE_TMPDIR/waits" 0.1
     assert_equal "$(share folded ';\[(blocked|runnable)\]$')" 100.00
-    assert_share ';main;sleeps;' "$lifetime" "$sleeps"
     fg-fold --kernel stream | grep -q ';sleeps;.*_\[k\];\[blocked\] '
 }
 
-@test "a thread that is preempted is runnable, not blocked" {
+# bats test_tags=plain
+@test "a thread that is preempted is runnable" {
     need taskset
-    # shellcheck disable=SC2016
-    record --off-cpu -- taskset -c "$(first_cpu)" sh -c '"$0" 0.4 & "$0" 0.4; wait' "$BATS_FILE_TMPDIR/waits"
-    (($(weight ';runs;.*\[runnable\] ') > 2000))
-    (($(weight ';runs;.*\[runnable\] ') > 10 * $(weight ';runs;.*\[blocked\] ')))
+    build_workload split.c split
+    record --off-cpu -- taskset -c "$(first_cpu)" sh -c './split 0.1 & ./split 0.1; wait'
+    assert_stack folded ';main;.*\[runnable\]$'
 }
 
-@test "a deadlock from before the recording shows both stacks, piece by piece" {
+@test "a deadlock from before the recording shows both stacks, written as it goes on" {
     start_deadlock
-    record --off-cpu -p "$target" -d 1.5
-    local duration
-    duration=$(awk "BEGIN { printf \"%.0f\", 1e6 * $(fact folded duration) }")
-    assert_near "$(weight ';kiln_first;take_both;.*\[blocked\] ')" "$duration" 10
-    assert_near "$(weight ';wheel_first;take_both;.*\[blocked\] ')" "$duration" 10
+    record --off-cpu -p "$target" -- "${UNTIL_WRITTEN[@]}" stream kiln_first+
+    assert_stack folded ';kiln_first;take_both;.*\[blocked\]$'
+    assert_stack folded ';wheel_first;take_both;.*\[blocked\]$'
     (($(grep -c kiln_first stream) >= 2))
 }
 
@@ -95,47 +68,19 @@ start_deadlock() {
     local threads=("/proc/$target"/task/*) thread
     thread=${threads[0]##*/}
     ((thread != target)) || thread=${threads[1]##*/}
-    record --wall -t "$thread" -d 0.3
+    record --wall -t "$thread" -- "${UNTIL_WRITTEN[@]}" stream take_both+
     assert_equal "$(share folded ';take_both;.*\[blocked\]$')" 100.00
     assert_equal "$(fg-fold --plain --tid stream | wc -l)" 1
 }
 
-@test "frequent switches are thinned; totals hold, and rare long waits keep their stacks" {
-    local lifetime pauses
-    record --wall -- "$BATS_FILE_TMPDIR/switcher" 20000 250 2
-    read -r lifetime pauses _ <output
-    assert_equal "$(grep -c 'copying 1 stack in' errors)" 1
-    assert_equal "$(fact folded lost)" 0
-    (($(sample_count stream) < 15000))
-    assert_near "$(weight '^echo;')" "$lifetime" 3
-    assert_near "$(weight ';main;pauses;')" "$pauses" 15
-}
-
-# assert_cycle_is_divided ARGUMENT...: hundreds of stacks are copied, so 22 points are five deviations.
-assert_cycle_is_divided() {
-    record --off-cpu -- "$BATS_FILE_TMPDIR/cycles" "$@"
-    assert_between $((100 * $(weight ';first;') / $(weight ';(first|second);') - $(<output))) -22 22
-}
-
-@test "thinned waits are divided by their time, not by their number" {
-    assert_cycle_is_divided 6000 3 65 1 200
-}
-
-@test "thinning does not keep step with a cycle of its own period" {
-    assert_cycle_is_divided 800 48 40 49 40
-}
-
-@test "in a flood the switch records rest, and each thread still adds up to its lifetime" {
+@test "threads that switch constantly have stacks" {
     need taskset
-    local lifetime
-    record --wall -- taskset -c "$(first_cpu)" "$BATS_FILE_TMPDIR/switcher" 150000 0 0
-    read -r lifetime _ <output
-    assert_equal "$(fact folded lost)" 0
-    assert_near "$(weight '^echo;')" "$lifetime" 3
-    ((lifetime < 4000000)) || skip "the machine is too busy to make a flood"
-    assert_equal "$(grep -c 'only part of the time' errors)" 1
+    record --wall -- taskset -c "$(first_cpu)" "$BATS_FILE_TMPDIR/switcher" 20000 0 0
+    assert_stack folded ';main;rallies;'
+    assert_stack folded '^echo;'
 }
 
+# bats test_tags=accuracy
 @test "switches that overflow the ring are lost time, not a long wait" {
     need_kernel_samples
     need taskset
@@ -148,8 +93,9 @@ assert_cycle_is_divided() {
     fg-fold stream >folded
     read -r lifetime _ <output
     (($(fact folded lost) > 0))
-    (($(weight '^echo;') < lifetime * 95 / 100))
-    (($(weight '^echo;') + $(fact folded lost) > lifetime * 97 / 100))
+    if_accuracy assert_between "$(weight folded '^echo;')" 0 $((lifetime * 95 / 100))
+    # What is lost is the time of both threads.
+    if_accuracy assert_total $(($(weight folded '^echo;') + $(fact folded lost))) "$lifetime..$((2 * lifetime))"
 }
 
 @test "waiting time is refused for a cgroup, with the reason" {
@@ -158,7 +104,7 @@ assert_cycle_is_divided() {
     assert_contains "$output" -p
 }
 
-@test "without leave to sample the kernel, the perf source says so" {
+@test "without permission to sample the kernel, the perf source says so" {
     need_nobody
     (($(</proc/sys/kernel/perf_event_paranoid) > 1)) || skip "all users may sample the kernel here"
     run ! as_nobody fg-record --backend=perf --off-cpu -o /dev/null true

@@ -6,7 +6,7 @@ public class Dumped {
             return;
         }
         System.out.println("ready");
-        Thread.sleep(60_000);
+        Thread.sleep(600_000);
     }
 
     public static void main(String[] arguments) throws InterruptedException {

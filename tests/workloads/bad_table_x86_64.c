@@ -19,7 +19,7 @@ __asm__(".text\n"
 
 int main(void)
 {
-    while (thread_seconds() < 0.1)
+    while (thread_seconds() < 0.04 || ticked_seconds() < 0.04)
         described();
     return 0;
 }

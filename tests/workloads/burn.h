@@ -27,9 +27,29 @@ static inline __attribute__((always_inline)) void burn_until(double seconds)
             __asm__ volatile("");
 }
 
+/* The thread's CPU time as the scheduler's tick counts it: a whole tick for each one that found the
+ * thread running. The clock is the kernel's MAKE_THREAD_CPUCLOCK(0, CPUCLOCK_PROF). */
+static inline double ticked_seconds(void)
+{
+    struct timespec time;
+    clock_gettime((clockid_t)(~0U << 3 | 4), &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* CPU timers fire only on a tick, and on a loaded machine a thread can run for 50 ms without
+ * meeting one. With AWAIT_TICKS, all but the briefest work lasts until it has met its share of
+ * ticks, so the timer source is certain to see it. Tests of accuracy are built without it. */
 static inline __attribute__((always_inline)) void burn(double seconds)
 {
+#ifdef AWAIT_TICKS
+    double ticked_end = seconds < 0.004 ? 0 : ticked_seconds() + seconds;
+#endif
     burn_until(thread_seconds() + seconds);
+#ifdef AWAIT_TICKS
+    while (ticked_end > 0 && ticked_seconds() < ticked_end)
+        for (int round = 0; round < 100000; round++)
+            __asm__ volatile("");
+#endif
 }
 
 #endif

@@ -1,7 +1,8 @@
 /* The smallest JIT compiler. Each argument is a step: "run" spends CPU time in the generated code,
  * "name:NAME" adds an entry for it to the map, "rewrite:NAME" starts the map again, "backdate"
  * makes the map look old, "sleep:MILLISECONDS" sleeps, "await:NAME" waits until most of a
- * run at 997 Hz has that name in out.stream, and "fork" leaves the rest to a child. */
+ * run at 997 Hz has that name in out.stream, "input" waits for a byte of standard input, and "fork"
+ * leaves the rest to a child. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -79,6 +80,8 @@ int main(int argc, char **argv)
             usleep((useconds_t)strtol(value, NULL, 10) * 1000);
         else if (strncmp(step, "await:", 6) == 0)
             await(value);
+        else if (strcmp(step, "input") == 0)
+            getchar();
         else if (strcmp(step, "fork") == 0 && fork() > 0)
             return wait(NULL) < 0;
     }

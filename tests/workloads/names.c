@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "burn.h"
+
 #define INLINE inline __attribute__((always_inline))
 #define OUT_OF_LINE __attribute__((noinline))
 
@@ -47,7 +49,7 @@ static OUT_OF_LINE void read_zeros(void)
 int main(int argc, char **argv)
 {
     const char *place = argc > 1 ? argv[1] : "";
-    while (clock() < CLOCKS_PER_SEC / 5) {
+    while (thread_seconds() < 0.06 || ticked_seconds() < 0.04) {
         if (strcmp(place, "libc") == 0)
             allocate();
         else if (strcmp(place, "kernel") == 0)

@@ -26,6 +26,6 @@ template <class Item> struct Shelf {
 
 int main()
 {
-    while (std::clock() < CLOCKS_PER_SEC / 5)
+    while (std::clock() < CLOCKS_PER_SEC / 10)
         kiln::Shelf<int>::load(0);
 }

@@ -22,7 +22,7 @@ func fire(p *pot) {
 
 func main() {
 	var usage syscall.Rusage
-	for usage.Utime.Nano() < 200e6 {
+	for usage.Utime.Nano() < 100e6 {
 		fire(&pot{})
 		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
 			panic(err)

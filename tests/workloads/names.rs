@@ -23,7 +23,7 @@ extern "C" {
 }
 
 fn main() {
-    while unsafe { clock() } < 200_000 {
+    while unsafe { clock() } < 100_000 {
         kiln::fire();
     }
 }

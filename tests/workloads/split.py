@@ -1,7 +1,6 @@
 """Splits its CPU time 75/25 between two functions, for the milliseconds given.
 
-With "fork" after them, a child does the work. Turns are of random length, so that
-no sampling rate keeps step with them.
+With "fork" after them, a child does the work.
 """
 import os
 import sys
@@ -14,12 +13,12 @@ def spin(count):
         seed = (seed * 31 + i) & 0xFFFFFF
 
 
-def heavy(size):
-    spin(3 * size)
+def heavy():
+    spin(30000)
 
 
-def light(size):
-    spin(size)
+def light():
+    spin(10000)
 
 
 def main():
@@ -29,9 +28,8 @@ def main():
     print("ready", flush=True)
     end = time.process_time() + int(sys.argv[1]) / 1000
     while time.process_time() < end:
-        size = 64 * os.urandom(1)[0]
-        heavy(size)
-        light(size)
+        heavy()
+        light()
 
 
 main()

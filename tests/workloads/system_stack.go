@@ -1,5 +1,5 @@
 // Spends much of its time on Go's system stack: in the collector, the allocator, the clock, and
-// the growing of stacks.
+// the growing of stacks. It runs for up to a minute of CPU time.
 package main
 
 import (
@@ -46,7 +46,7 @@ func grow(done chan int) {
 func main() {
 	done := make(chan int)
 	var usage syscall.Rusage
-	for usage.Utime.Nano()+usage.Stime.Nano() < 6e8 {
+	for usage.Utime.Nano()+usage.Stime.Nano() < 60e9 {
 		allocate()
 		inspect()
 		tell()
