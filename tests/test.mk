@@ -22,19 +22,22 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $$(call unit_helpers,$$(*D)) $(UNIT
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $(filter %.o,$^) $(UNIT_ARCHIVES) $(AS_NEEDED) $(UNIT_LIBRARIES) $(LDLIBS)
 
-# The pipe only lets the second pass be built while the first one runs.
-.PHONY: test test-programs test-plain test-sanitized
-test: ## run every test, plainly and then under ASan and UBSan
-	@nice -n 19 $(MAKE) -s test-programs $(SANITIZED) >&2 | $(MAKE) --no-print-directory test-plain
-	@$(MAKE) --no-print-directory test-sanitized
+run_tests = ONLY='$(ONLY)' tests/run $(1) -- $(UNIT_SOURCES:tests/unit/%.c=%)
+
+.PHONY: test test-programs sanitized-test-programs test-plain test-sanitized
+test: test-programs sanitized-test-programs ## run every test, plainly and under ASan and UBSan
+	@$(call run_tests,$(BUILD) $(BUILD)/sanitized)
 
 test-programs: all $(UNIT_TESTS)
 
-test-plain: test-programs ## run the tests once; ONLY=PATTERN picks files by name
-	@ONLY='$(ONLY)' FG_SANITIZED='$(findstring -fsanitize,$(CHECK_FLAGS))' tests/run $(BUILD) $(UNIT_TESTS)
+sanitized-test-programs:
+	@$(MAKE) --no-print-directory test-programs $(SANITIZED)
 
-test-sanitized: ## run the tests under ASan and UBSan only
-	@$(MAKE) --no-print-directory test-plain $(SANITIZED)
+test-plain: test-programs ## run the tests once; ONLY=PATTERN picks files by name
+	@$(call run_tests,$(BUILD))
+
+test-sanitized: sanitized-test-programs ## run the tests under ASan and UBSan only
+	@$(call run_tests,$(BUILD)/sanitized)
 
 .PHONY: test-guest
 test-guest: all ## test whole-system recording and kernel settings in a QEMU guest

@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+# tests/run, its check for wrongly skipped tests, and the bounds of statistical claims.
+# shellcheck disable=SC2016
+# bats file_tags=plain
+
+load common
+
+# A tree with the runner, a build that has no recorder, and one passing test of each kind it needs.
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    mkdir -p tests/cli build/unit bin
+    cp "$FG_ROOT"/tests/{run,check-skips} tests
+    write_unit_test 'echo "ok 1 - one"'
+    write_test example true
+    # So that the tests which need these cannot run.
+    for program in javac perf tmux chromium; do
+        ln -s "$(type -P false)" "bin/$program"
+    done
+}
+
+write_unit_test() {
+    printf '#!/bin/sh\n%s\n' "$1" >build/unit/one_test
+    chmod +x build/unit/one_test
+}
+
+# write_test FILE BODY
+write_test() {
+    printf '%s "a terminal" {\n%s\n}\n' @test "$2" >"tests/cli/$1.bats"
+}
+
+# bats puts its private folder first on PATH, where the inner run must not find it.
+run_tests() {
+    env -i PATH="$PWD/bin:${PATH//"$BATS_LIBEXEC:"/}" tests/run build -- one_test
+}
+
+@test "a kind of test may be skipped only where it cannot run" {
+    write_test top_live 'skip "the reason"'
+    run -0 run_tests
+    assert_contains "$output" "# skip the reason"
+    assert_equal "${lines[-1]}" "2 passed, 0 failed, 1 skipped"
+
+    ln -sf "$(type -P true)" bin/tmux
+    run -1 run_tests
+    assert_contains "$output" "no test of this kind ran, though this machine can run them: terminals"
+}
+
+@test "a failed test and a crashed one each fail the run" {
+    write_test example false
+    write_unit_test 'echo "ok 1 - one"; kill -KILL $$'
+    run -1 run_tests
+    assert_equal "${lines[-1]}" "1 passed, 2 failed, 0 skipped"
+}
+
+@test "a bound narrows with the number of samples, and no samples fail" {
+    assert_percent 79 60 100
+    run -1 assert_percent 81 60 100
+    assert_percent 61.9 60 10000
+    run -1 assert_percent 62.1 60 10000
+    run -1 assert_percent 57.9 60..70 10000
+    run -1 assert_percent 60 60 0
+    assert_count 139 100
+    run -1 assert_count 141 100
+    assert_total 971 1000
+    run -1 assert_total 969 1000
+    assert_total 1049 1000 100
+}
