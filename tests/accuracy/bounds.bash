@@ -27,7 +27,8 @@ assert_estimate() {
             least = low - margin(low)
             most = high + margin(high)
             if (value >= least && value <= most) exit 0
-            printf "expected %s to lie between %.2f and %.2f (%s, %d samples)\n", value, least, most, model, n
+            printf "expected %s to lie between %.2f and %.2f%s\n", value, least, most,
+                (n > 0 ? sprintf(" (%s, %d samples)", model, n) : "")
             exit 1
         }' >&2
 }

@@ -22,12 +22,16 @@ teardown() {
     kill -KILL "${target-}" "${recorder-}" "${rivals[@]}" 2>/dev/null || true
 }
 
+# bats test_tags=stress
 @test "every kind of transfer returns its count and bytes, and its time is sampled" {
-    { wait_until_written stream by_sendmsg_with_descriptor+ || true; touch enough; } 3>&- &
-    run -0 "${RECORD[@]}" -F 4999 -o stream transfers 0
+    run -0 "${RECORD[@]}" -F 4999 -o stream transfers "$(sized 0.02 0.05)"
     assert_equal "${lines[0]}" "0 wrong"
     refute_contains "$output" short
-    assert_contains "$(fg-fold stream)" ";by_sendmsg_with_descriptor;"
+
+    { wait_until_written sampled by_sendmsg_with_descriptor+ || true; touch enough; } 3>&- &
+    run -0 "${RECORD[@]}" -q -F 4999 -o sampled transfers 0 descriptor
+    assert_equal "$output" "0 wrong"
+    assert_contains "$(fg-fold sampled)" ";by_sendmsg_with_descriptor;"
 }
 
 # bats test_tags=accuracy,plain
