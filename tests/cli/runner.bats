@@ -51,6 +51,14 @@ run_tests() {
     assert_equal "${lines[-1]}" "1 passed, 2 failed, 0 skipped"
 }
 
+@test "a failure is reported with its line" {
+    printf '%s\n' "load '$FG_ROOT/tests/cli/common'" '@test "example" {' true 'assert_equal 1 2' true '}' >example.bats
+    sed -i "1i BATS_TEST_DIRNAME='$FG_ROOT/tests/cli'" example.bats
+    run -1 env -i PATH="${PATH//"$BATS_LIBEXEC:"/}" bats example.bats
+    assert_contains "$output" "example.bats, line 5"
+    assert_contains "$output" "assert_equal 1 2' failed"
+}
+
 @test "a bound narrows with the number of samples, and no samples fail" {
     assert_percent 79 60 100
     run -1 assert_percent 81 60 100
