@@ -86,7 +86,7 @@ assert_verdict() {
     touch enough
     wait_until test -s verdict
     assert_equal "$(<verdict)" "0 wrong"
-    rm enough verdict
+    rm -f begun enough verdict
 }
 
 # attach_in_turn START RATE: the function starts $target, and recorders attach one after another.
@@ -118,6 +118,7 @@ need_python() {
 start_printing() {
     start_target "${AS_NOBODY[@]}" /usr/bin/python3 -u careless.py print \
         > >(exec /usr/bin/python3 careless.py check >verdict 3>&-)
+    wait_until test -e begun
 }
 
 # bats test_tags=stress,plain
@@ -128,6 +129,7 @@ start_printing() {
 
 start_receiving() {
     start_target "${AS_NOBODY[@]}" /usr/bin/python3 careless.py receive >verdict
+    wait_until test -e begun
 }
 
 # bats test_tags=stress,plain

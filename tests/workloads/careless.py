@@ -1,7 +1,8 @@
 """careless.py MODE: code that takes a blocking call's count for granted, as much real code does.
 
-It goes on until there is a file called "enough". `print` writes long lines, unbuffered, and `check`
-reads them; `receive` takes frames from a child. The last two print how many were damaged.
+It makes the file "begun" after its first transfer, and goes on until the file "enough" exists.
+`print` writes long lines, unbuffered, and `check` reads them; `receive` takes frames from a child.
+The last two print how many were damaged.
 """
 import os
 import socket
@@ -12,9 +13,15 @@ LINE = "".join(f"{number:07x} " for number in range(50_000))
 FRAME = LINE.encode() * 3
 
 
-def print_lines():
+def repeat(transfer):
+    transfer()
+    open("begun", "w").close()
     while not os.path.exists("enough"):
-        print(LINE)
+        transfer()
+
+
+def print_lines():
+    repeat(lambda: print(LINE))
 
 
 def check_lines():
@@ -25,8 +32,7 @@ def check_lines():
 def receive_frames():
     near, far = socket.socketpair()
     if os.fork() == 0:
-        while not os.path.exists("enough"):
-            far.sendall(FRAME)
+        repeat(lambda: far.sendall(FRAME))
         return
     far.close()
     checksum = zlib.crc32(FRAME)
