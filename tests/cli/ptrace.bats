@@ -98,7 +98,7 @@ record_attached() {
     need taskset
     (taskset -c 0 true && taskset -c 1 true) || skip "this needs CPUs 0 and 1"
     # shellcheck disable=SC2016,SC2094
-    taskset -c 0 "${RECORD[@]}" -F 999 \
+    taskset -c 0 "${RECORD[@]}" -F 4999 \
         sh -c 'echo $$ >pid; exec taskset -c 1 dd if=/dev/zero of=/dev/null bs=1' 2>errors |
         { head -n 10000 >stream && exec <&- && wait_until grep -q "Broken pipe" errors; kill "$(<pid)"; }
     assert_equal "$(wc -l <stream)" 10000
