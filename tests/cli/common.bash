@@ -95,8 +95,8 @@ sized() {
     if [[ ${FG_ACCURACY-}${FG_STRESS_RUNS-} ]]; then echo "$2"; else echo "$1"; fi
 }
 
-# assert_stack FOLDED PATTERN [TRUTH]: some stack matches the extended pattern. TRUTH is the true
-# percentage of those that do, which only the accuracy run checks.
+# assert_stack FOLDED PATTERN [TRUTH [SAMPLES]]: some stack matches the extended pattern. TRUTH is
+# the true percentage of those that do, which only the accuracy run checks.
 assert_stack() {
     PATTERN=$2 awk '!/^# / { sub(/ [^ ]*$/, ""); if ($0 ~ ENVIRON["PATTERN"]) { found = 1; exit } }
         END { exit !found }' "$1" || fail "no stack matches: $2" "$(head -n 50 "$1" | cut -c -400)" || return

@@ -64,5 +64,5 @@ CASES=$FG_CASES/text
         -e 'function glaze() { let s = 1; for (let i = 0; i < 2e7; i++) s = (s * 3 + i) % 1009; return s; } glaze()'
     run -2 fg-fold FILE
     sh -c "${output#*convert it: }" >out 2>messages
-    assert_stack out glaze 20..100
+    assert_stack out glaze 20..100 "$(grep -c ^tick, FILE)"
 }

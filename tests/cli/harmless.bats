@@ -267,8 +267,8 @@ under_yama() {
         while [ -e "/proc/$(cat pid)" ]; do sleep 0.05; done; exit 7'
     assert_equal "$output" $'fg-tracer\n0 wrong'
     assert_contains "$(fg-fold stream)" ";by_write;"
-    run -0 under_yama "${RECORD[@]}" -d 0.1 -o stream sleep 60
-    run -143 under_yama "${RECORD[@]}" -o stream sh -c 'kill $PPID; exec sleep 60'
+    run -0 under_yama "${RECORD[@]}" -d 0.1 -o stream sleep 300
+    run -143 under_yama "${RECORD[@]}" -o stream sh -c 'kill $PPID; exec sleep 300'
     run -125 under_yama "${RECORD[@]}" -o /dev/full setpriv --pdeathsig KILL sh -c 'sleep 0.7; echo finished'
     assert_contains "$output" finished
     echo '#!/no/such/shell' >script

@@ -156,9 +156,10 @@ write_samples() {
 
 @test "fg-changes.7: fg-record -d 5 ./server" {
     need fg-record
-    write_program server "exec '$SPLIT' 0.6"
+    write_program server 'goal=$(($(wc -l <out.text) + 1000))
+        for round in $(seq 500); do "$SPLIT" 0.05; [ "$(wc -l <out.text)" -lt $goal ] || exit 0; sleep 0.05; done'
     # head closes the pipe, which is what the example is about.
-    MAY_FAIL=1 run_example
+    MAY_FAIL=1 run_example '-d 5' '-d 120'
     assert_equal "$(grep -c '^# fg-record v=1' out.text) $(wc -l <out.text)" '2 2000'
 }
 

@@ -136,7 +136,7 @@ setup() {
     fg-fold -q log | cmp - <(fg-fold -q "$FG_CASES/text/jstack.txt")
 }
 
-@test "a count that lost digits with the last line end is not believed" {
+@test "a count that lost digits with the last line end is left out" {
     printf %s "$(sed 's/  1$/  9/' "$FG_CASES/text/bcc.txt")" | head -c -1 | fg-fold -q >out
     assert_equal "$(total out) $(fact out partial)" "9 1"
 }
