@@ -80,7 +80,7 @@ start_deadlock() {
     assert_stack folded '^echo;'
 }
 
-# bats test_tags=accuracy
+# bats test_tags=accuracy,plain
 @test "switches that overflow the ring are lost time, not a long wait" {
     need_kernel_samples
     need taskset
