@@ -27,7 +27,7 @@ struct fg_frame_layout {
 struct fg_frame_layout fg_analyze_prologue(struct fg_map *cache, struct fg_frame frame);
 
 /* For JIT code, given the bytes that lead up to the pc. */
-struct fg_frame_layout fg_analyze_jit_prologue(struct fg_map *cache, struct fg_span code);
+struct fg_frame_layout fg_analyze_jit_prologue(struct fg_map *cache, struct fg_span bytes);
 
 /* Whether the instruction at which a caller stands can have led to a callee; likelier is higher. */
 enum fg_call_match {

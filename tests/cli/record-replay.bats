@@ -3,6 +3,7 @@
 
 load common
 load record
+load jit
 load ways
 
 # save ARGUMENT...
@@ -44,9 +45,10 @@ check_family() {
 }
 
 @test "a JVM that was asked for its names replays to the same bytes" {
-    need fg-record java javac
-    javac -d . "$FG_ROOT/tests/workloads/Split.java"
-    save --no-inline java -XX:+PreserveFramePointer Split 300
+    need fg-record
+    need_java
+    save --no-inline java -XX:+PreserveFramePointer Split 30000 \
+        < <(exec 3>&-; wait_until_written live 'Split\.[a-z]*('; echo)
     replays_alike
     assert_contains "$(<replayed)" 'Split.'
 }

@@ -70,3 +70,10 @@ assert_awkward_frames() {
     assert_rarely_truncated
     assert_between "$(grep -o 'stripped@0x[0-9a-f]*' out.folded | sort -u | wc -l)" 4 12
 }
+
+@test "the function that lies after a call which never returns is not taken for the caller" {
+    build_workload never_returns.c kiln -O0 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer
+    profile -- ./kiln
+    assert_stack out.folded ';_start;.*;main;run;serve'
+    refute_contains "$(<out.folded)" never_called
+}

@@ -12,7 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define DISTINCT __attribute__((noipa))
+#include "../workloads/burn.h"
+
 #define INLINED static inline __attribute__((always_inline))
 #define MILLISECOND 1000000L
 #define STEP_TIME (40 * MILLISECOND)
@@ -120,7 +121,7 @@ DISTINCT static void run_jit_code(void)
         ((void (*)(long))code)(1000000);
 }
 
-DISTINCT static void descend(int depth)
+DISTINCT static void descend(int depth) /* NOLINT(misc-no-recursion) */
 {
     char frame[16 << 10];
     memset(frame, 0, sizeof(frame));

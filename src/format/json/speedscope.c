@@ -129,6 +129,7 @@ static uint32_t read_frame_index(const struct fg_json *json)
 
 static uint32_t push_frame(struct reader *reader, uint32_t caller, uint32_t frame)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it misses the cast. */
     const struct fg_map_entry *entry = fg_map_put(&reader->stacks, (uint64_t)caller << 32 | frame);
     return (uint32_t)(entry - reader->stacks.entries.items) + 1;
 }

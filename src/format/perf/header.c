@@ -121,19 +121,24 @@ static struct fg_span word_from_end(const struct words *words, size_t back)
     return words->count > back ? words->items[words->count - 1 - back].text : fg_span_of("");
 }
 
+static void drop_last(struct words *words, size_t count)
+{
+    words->count -= FG_MIN(count, words->count);
+}
+
 /* Takes the fields that stand before the time; the words that are left are the thread's name. */
 static void parse_thread(struct words *words, struct fg_thread_text *thread)
 {
     struct fg_span date = word_from_end(words, 1);
     if (date.length == strlen("2026-03-01") && date.bytes[4] == '-' &&
         is_made_of(word_from_end(words, 0), "0123456789:.") && is_made_of(date, "0123456789-"))
-        words->count -= 2;
+        drop_last(words, 2);
     if (is_made_of(word_from_end(words, 0), "KUHGgMESp") && is_ids_or_cpu(word_from_end(words, 1)))
-        words->count--;
+        drop_last(words, 1);
     if (is_cpu(word_from_end(words, 0)))
-        words->count--;
+        drop_last(words, 1);
     if (parse_ids(word_from_end(words, 0), thread))
-        words->count--;
+        drop_last(words, 1);
     if (words->count > 0) {
         struct fg_span last = word_from_end(words, 0);
         thread->name = fg_span_between(words->items[0].text.bytes, last.bytes + last.length);

@@ -25,7 +25,7 @@ struct attribute_line {
 static bool is_safe_link(struct fg_span link)
 {
     size_t length = 0;
-    while (length < link.length && !memchr(":/?#", link.bytes[length], 4))
+    while (length < link.length && !fg_span_find_last(fg_span_of(":/?#"), link.bytes[length]))
         length++;
     if (length == link.length || link.bytes[length] != ':')
         return true;

@@ -117,7 +117,8 @@ static void finish(int expected_status)
     assert_int_equal(waitpid(child, &status, 0), child);
     close(ends[0]);
     ends[0] = ends[1] = -1;
-    backdating = frozen_time = 0;
+    backdating = 0;
+    frozen_time = 0;
     before_stop = NULL;
     has_own_namespace = false;
     assert_int_equal(status, expected_status);

@@ -1,12 +1,13 @@
 #include "source/ptrace/tracer_pool.h"
 
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
 #include "support/test.h"
 
 static atomic_int promotions;
-static atomic_bool may_end;
+static sem_t may_end;
 
 /* The first threads stay until the pool is full, and then all end. */
 static bool work(struct fg_tracer_pool *pool, void *context)
@@ -14,20 +15,21 @@ static bool work(struct fg_tracer_pool *pool, void *context)
     (void)context;
     fg_tracer_pool_promote(pool);
     promotions++;
-    while (!may_end)
-        usleep(1000);
+    sem_wait(&may_end);
+    sem_post(&may_end);
     return false;
 }
 
 TEST(work_goes_on_after_every_thread_of_a_full_pool_has_ended)
 {
+    sem_init(&may_end, 0, 0);
     struct fg_error error = {0};
     struct fg_tracer_pool *pool = fg_tracer_pool_start(work, NULL, &error);
     assert_non_null(pool);
     for (int tries = 0; tries < 30000 && promotions < FG_TRACER_POOL_LIMIT; tries++)
         usleep(1000);
     int before = promotions;
-    may_end = true;
+    sem_post(&may_end);
     for (int tries = 0; tries < 30000 && promotions == before; tries++) {
         usleep(1000);
         fg_tracer_pool_replenish(pool);
