@@ -214,6 +214,6 @@ const struct fg_backend fg_ptrace_backend = {
     .run = run_ptrace,
     .close = close_ptrace,
     .can_attach = true,
-    .unsampled_cause = "ptrace misses threads that run for less than a period, very short runs "
+    .unsampled_cause = "ptrace misses threads that run for less than a period, very brief runs "
                        "between timed waits, and any time for which fg-record was stopped",
 };
