@@ -131,9 +131,13 @@ setup() {
 }
 
 @test "samples that overflow the kernel's rings are counted" {
-    # The command stops the recorder for as long as it works.
+    # The command stops the recorder for as long as it works. It stays on one CPU, whose ring holds
+    # 512 samples; two rings could hold them all.
+    need taskset
     # shellcheck disable=SC2016
-    fg-record -F 3999 -o stream sh -c 'kill -STOP $PPID; split 0.2; kill -CONT $PPID' 2>summary
+    fg-record -F 3999 -o stream taskset -c "$(first_cpu)" sh -c 'kill -STOP $PPID
+        until grep -q "^State:.T" /proc/$PPID/status; do sleep 0.01; done
+        split 0.2; kill -CONT $PPID' 2>summary
     local lost
     lost=$(stream_fact stream lost)
     assert_between "$lost" 1 1e9
