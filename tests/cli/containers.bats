@@ -61,10 +61,15 @@ start_lodger() {
     wait_until test -s said
 }
 
+# The files of a container go with its last process, so the program stays until it has been sampled.
+profile_lingering() {
+    profile "$@" < <(exec 3>&-; wait_until_written samples dip+; echo)
+}
+
 profile_container() {
     make_box
     move_debug_information
-    profile "$@" "${CONTAINER[@]}" "$MOUNT_BOX; exec box/kiln"
+    profile_lingering "$@" "${CONTAINER[@]}" "$MOUNT_BOX; exec box/kiln linger"
     refute_contains "$(cat folded)" impostor
     # The share is that within the program, without the commands that make the container.
     sed -i -E '/^(# |kiln[; ])/!d' folded
@@ -115,7 +120,7 @@ attach_to_container() {
     objcopy --only-keep-debug kiln jail/names
     strip -o jail/kiln kiln
     ln -s /names "jail/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
-    profile unshare -Ur --root=jail /kiln
+    profile_lingering unshare -Ur --root=jail /kiln linger
     assert_hot_stack "$WHOLE"
 }
 

@@ -104,7 +104,9 @@ check_family() {
 @test "a recording that cannot be written is an error, and costs no sample" {
     need fg-record
     build_workload names.c kiln
-    run -125 --separate-stderr bash -c 'ulimit -f 512; fg-record -q --backend=ptrace --save recording ./kiln'
+    run -125 --separate-stderr bash -o pipefail -c \
+        '(ulimit -f 512; exec fg-record -q --backend=ptrace --save recording ./kiln linger) | tee live' \
+        < <(exec 3>&-; wait_until_written live fire+; echo)
     # shellcheck disable=SC2154
     assert_contains "$stderr" 'fg-record: recording: File too large'
     assert_contains "$output" fire

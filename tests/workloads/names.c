@@ -1,6 +1,7 @@
 /* Spends its time in a static function, within two inlined calls; or, given "libc" or "kernel", in
- * those. */
+ * those. Given "linger", it then works briefly ten times a second until it has input to read. */
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -49,7 +50,9 @@ static OUT_OF_LINE void read_zeros(void)
 int main(int argc, char **argv)
 {
     const char *place = argc > 1 ? argv[1] : "";
-    while (thread_seconds() < 0.06 || ticked_seconds() < 0.04) {
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    while (thread_seconds() < 0.06 || ticked_seconds() < 0.04 ||
+           (strcmp(place, "linger") == 0 && poll(&input, 1, 100) <= 0)) {
         if (strcmp(place, "libc") == 0)
             allocate();
         else if (strcmp(place, "kernel") == 0)

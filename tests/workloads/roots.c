@@ -19,10 +19,14 @@ static DISTINCT void *in_thread(void *argument)
     return argument;
 }
 
+static volatile sig_atomic_t is_awaited;
 static volatile sig_atomic_t is_handled;
 
 static DISTINCT void in_handler(int number)
 {
+    /* A thread that is preempted in timer_settime takes the first signal there. */
+    if (!is_awaited || is_handled)
+        return;
     spin(); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
     is_handled = number;
 }
@@ -32,7 +36,9 @@ static DISTINCT void await_signal(void)
     timer_t timer;
     signal(SIGALRM, in_handler);
     timer_create(CLOCK_MONOTONIC, NULL, &timer);
-    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 5000000}, NULL);
+    struct timespec period = {.tv_nsec = 5000000};
+    timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL);
+    is_awaited = 1;
     while (!is_handled)
         continue;
 }
