@@ -98,9 +98,12 @@ attach_in_turn() {
         setsid "${AS_NOBODY[@]}" "${RECORD[@]}" -q -F "$2" -o stream -p "$target" 3>&- &
         recorder=$!
         wait_until test -e stream
+        wait_until pgrep -P "$recorder" -x fg-tracer >pid
         signal_recorder "$round" "$recorder" "-$recorder"
         wait_until is_untraced
         end_recorder
+        # The next recorder would be refused if this tracer were still finishing a sample.
+        wait_until is_gone "$(<pid)"
     done
     assert_verdict
 }
@@ -177,12 +180,16 @@ launch_in_turn() {
 intrude_in_turn() {
     for round in $(seq "${FG_STRESS_RUNS:-2}"); do
         rm -f found started
-        fg-record -q --backend=timer -F "$1" -o stream sh -c ': >started; exec intruder read fork' >found 3>&- &
+        # The sleep keeps the recorder alive for its signal, however late that comes.
+        fg-record -q --backend=timer -F "$1" -o stream \
+            sh -c 'echo $$ >started; intruder read fork; exec sleep 300' >found 3>&- &
         recorder=$!
-        wait_until test -e started
+        wait_until test -s started
+        target=$(<started)
         signal_recorder "$round" "$recorder"
         wait_until test -s found
         assert_equal "$(<found)" 0
+        kill -KILL "$target"
         end_recorder
     done
 }

@@ -115,7 +115,8 @@ setup_file() {
     wait_until grep -q '^State:.T' "/proc/$target/status"
     kill $!
     wait $! || true
-    grep -q '^State:.T' "/proc/$target/status"
+    # Detaching wakes a stopped thread, which needs a CPU to stop again.
+    wait_until grep -q '^State:.T' "/proc/$target/status"
     kill -CONT "$target"
     wait_until grep -q '^State:.R' "/proc/$target/status"
 }

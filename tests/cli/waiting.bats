@@ -42,9 +42,10 @@ record() {
 
 # start_target WORD COMMAND...: as nobody, and waits until it has printed the word.
 start_target() {
+    rm -f said
     "${AS_NOBODY[@]}" "${@:2}" >said 3>&- &
     target=$!
-    wait_until grep -q "$1" said
+    wait_until grep -qs "$1" said
 }
 
 is_asleep() {
