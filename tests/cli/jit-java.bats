@@ -61,11 +61,13 @@ assert_no_files_left() {
     need_perf
     need_java
     echo -XX:+DisableAttachMechanism >options
-    record_folded "${JAVA[@]}" @options Split 400
+    # A sample of generated code is held back until the recorder has decided not to ask.
+    local unnamed='\[unknown].(\[unknown])'
+    record_until_named "$unnamed" "${JAVA[@]}" @options Split 400 stay
     assert_contains "$(<out.log)" "-XX:+DisableAttachMechanism"
     assert_equal "$(<out.text)" ready
 
-    record_folded "${JAVA[@]}" -XX:-UsePerfData @options Split 400
+    record_until_named "$unnamed" "${JAVA[@]}" -XX:-UsePerfData @options Split 400 stay
     assert_contains "$(<out.log)" "not known to accept"
     assert_equal "$(<out.text)" ready
 }
@@ -80,7 +82,8 @@ assert_no_files_left() {
 @test "without its flag, a hint names it" {
     need_perf
     need_java
-    record_folded java Split 200
+    # The options can be read only while the JVM is alive.
+    record_until_named '(/tmp/perf-' java Split 200 stay
     assert_equal "$(grep -c -e '-XX:+PreserveFramePointer' out.log)" 1
 }
 

@@ -1,6 +1,6 @@
 /**
  * Splits its CPU time 75/25 between two methods, for the milliseconds given or until there is
- * something to read on standard input.
+ * something to read on standard input. With "stay" after them, it then waits for that input.
  */
 public class Split {
     static volatile long sink;
@@ -24,5 +24,7 @@ public class Split {
         while (threads.getCurrentThreadCpuTime() < end && System.in.available() == 0)
             for (int turn = 0; turn < 10; turn++)
                 sink = heavy(sink) + light(sink);
+        if (arguments.length > 1)
+            System.in.read();
     }
 }
