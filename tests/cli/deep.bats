@@ -72,7 +72,8 @@ profile() {
 @test "stacks go through CPython's trampolines" {
     local python=${FG_PYTHON:-python3}
     need "$python"
-    "$python" -c 'import sys; sys.activate_stack_trampoline("perf")' 2>/dev/null ||
+    "$python" -c 'import os, sys; sys.activate_stack_trampoline("perf")
+os.system(f"rm -f /tmp/perf-{os.getpid()}.map")' 2>/dev/null ||
         skip "$python has no -X perf; set FG_PYTHON to CPython 3.12 or later"
     profile "$python" -X perf -c 'f = lambda n: n if n < 2 else f(n - 1) + f(n - 2); f(29)'
     rm -f "/tmp/perf-$(awk -F '[ /]+' '/^[^#\t]/ { print $2; exit }' stream).map"
