@@ -20,8 +20,13 @@ setup() {
     PATH=$BATS_FILE_TMPDIR:$PATH
 }
 
-record() {
+# runs_unharmed COMMAND...: it succeeds, though it may be too brief for a sample.
+runs_unharmed() {
     timeout 120 fg-record -q --backend=timer -F "${RATE:-999}" -o stream "$@"
+}
+
+record() {
+    runs_unharmed "$@"
     fg-fold stream >folded
 }
 
@@ -136,7 +141,7 @@ assert_reported() {
     # shellcheck disable=SC2016
     printf '#!/bin/sh\n[ $1 = 0 ] || exec "$0" $(($1 - 1))\n' >again
     chmod +x again
-    RATE=100000 record ./again "$(sized 100 4000)"
+    RATE=100000 runs_unharmed ./again "$(sized 100 4000)"
 }
 
 @test "the user's own LD_PRELOAD stays" {
