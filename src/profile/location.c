@@ -81,10 +81,12 @@ static const char *find_file(struct fg_span name)
 {
     const char *last = NULL;
     for (size_t i = 1; i + 1 < name.length; i++) {
-        if (name.bytes[i] != ':')
-            continue;
-        bool is_single = name.bytes[i - 1] != ':' && name.bytes[i + 1] != ':';
-        last = is_single ? name.bytes + i : NULL;
+        const char *colon = memchr(name.bytes + i, ':', name.length - 1 - i);
+        if (!colon)
+            break;
+        i = (size_t)(colon - name.bytes);
+        bool is_single = colon[-1] != ':' && colon[1] != ':';
+        last = is_single ? colon : NULL;
         if (is_single && starts_with_scheme(fg_span_drop(name, i + 1)))
             break;
     }
