@@ -1,8 +1,8 @@
 /* The exact input to the time accounts: perf's context-switch records.
  *
  * A switch out says whether the thread was preempted or throttled (runnable) or went to sleep
- * (blocked), and the next switch in ends that wait. No record marks a wakeup, so the time on the
- * run queue after one counts as blocked. Running time goes to the thread's next clock sample.
+ * (blocked), and the next switch in ends that wait. No record marks a wakeup, so wakeups.c finds
+ * the time on the run queue after one. Running time goes to the thread's next clock sample.
  *
  * A wait's stack is the one that the kernel copied at the switch, or else one read through /proc
  * during the wait (an inspection). Short waits with neither share the stacks of similar ones: see
@@ -13,13 +13,25 @@
  * than a pause may be missed or magnified, and either end of a longer one may be off by a pause. */
 #include "fg/offcpu/switches.h"
 
-#include "wait_buckets.h"
+#include "wakeups.h"
 
 /* The only frame of a new thread's wait for its first time slice. */
 #define STARTING "[starting]"
 
 /* A thread can still switch just after its exit record, so it is remembered for this long. */
 #define EXIT_RETENTION FG_SECOND
+
+/* Totals include a switch in before its record is written, though not by as long as this. */
+#define LONGEST_SWITCH FG_MILLISECOND
+
+/* After this much run delay, states are read more often for a while. They are all that is known of
+ * the last sleep of a thread that exits before its totals can be read. */
+#define NOTABLE_DELAY (250 * FG_MICROSECOND)
+#define CONTENTION_HOLD FG_SECOND
+
+/* The state of a sleeping thread is read whenever its sleep has grown by one part in this many. */
+#define STATE_PARTS 4
+#define CONTENDED_STATE_PARTS 32
 
 enum status {
     KNOWN,       /* its state comes from a switch */
@@ -37,8 +49,10 @@ struct thread {
     uint64_t copy_start;      /* of `wait_stack`, if the kernel copied it; or 0 */
     uint64_t inspection_time; /* in this wait, or 0 */
     uint64_t cpu_time;        /* at the inspection that its state is presumed from */
-    struct fg_wait_pools blocked;
-    struct fg_wait_pools runnable;
+    struct fg_wait_pools preemptions;
+    struct fg_wakeups wakeups;
+    struct fg_totals_reading reading; /* it waits for the switches that it includes */
+    bool is_in_unread;
     uint64_t paused;      /* time in pauses that has not been divided yet */
     uint64_t recorded[3]; /* time outside pauses, by state */
     uint64_t interval;
@@ -69,23 +83,65 @@ static uint64_t advance_scaled(const struct fg_switch_tracker *tracker, struct t
     return length + part;
 }
 
+static struct fg_sleep_part advance_part(const struct fg_switch_tracker *tracker,
+                                         struct thread *thread, uint64_t time)
+{
+    uint64_t length = time - FG_MIN(time, thread->account.time);
+    return (struct fg_sleep_part){length, advance_scaled(tracker, thread, time)};
+}
+
 static void add_running(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t length)
 {
     tracker->cpu_time += length;
     thread->account.unreported[FG_TIME_RUNNING] += (int64_t)length;
 }
 
-/* Where a thread is preempted has no bearing on how long it waits, so those are always pooled. */
-static bool is_long_sleep(const struct thread *thread, uint64_t time)
+static void note_delay(struct fg_switch_tracker *tracker, uint64_t delay, uint64_t time)
 {
-    return thread->state == FG_BLOCKED && time >= thread->state_start + FG_LONG_WAIT;
+    if (delay >= NOTABLE_DELAY)
+        tracker->contended_until = time + CONTENTION_HOLD;
 }
 
-/* The kernel samples waits by count, while inspections find them in proportion to their length. */
-static double probability_of_stack(enum fg_thread_state state, uint64_t length)
+static void add_to_unread(struct fg_switch_tracker *tracker, struct thread *thread)
 {
-    uint64_t exposed = state == FG_BLOCKED ? length - FG_MIN(length, FG_INSPECTION_AGE) : 0;
-    return FG_MIN(1.0, 1.0 / FG_THINNED_PERIOD + (double)exposed / FG_INSPECTION_PERIOD);
+    if (!thread->is_in_unread)
+        FG_ARRAY_PUSH(&tracker->unread, thread->account.tid);
+    thread->is_in_unread = true;
+}
+
+static void read_totals(const struct fg_switch_tracker *tracker, struct thread *thread)
+{
+    thread->reading = tracker->reader.read_totals(tracker->output.context, thread->account.pid,
+                                                  thread->account.tid);
+}
+
+static void take_reading(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
+{
+    const struct fg_schedstat *totals = thread->reading.start > 0 ? &thread->reading.totals : NULL;
+    note_delay(tracker, fg_wakeups_divide(&thread->wakeups, totals), time);
+    thread->reading.start = 0;
+}
+
+/* It is due once all the switches that it includes have been taken: those before `time`. */
+static void take_reading_if_due(struct fg_switch_tracker *tracker, struct thread *thread,
+                                uint64_t time)
+{
+    const struct fg_totals_reading *reading = &thread->reading;
+    if (reading->start > 0 && time > reading->start &&
+        (time > reading->end + LONGEST_SWITCH ||
+         !fg_wakeups_is_behind(&thread->wakeups, &reading->totals)))
+        take_reading(tracker, thread, time);
+}
+
+/* No switch after `time` will be taken. */
+static void take_last_reading(struct fg_switch_tracker *tracker, struct thread *thread,
+                              uint64_t time)
+{
+    take_reading_if_due(tracker, thread, time);
+    if (thread->reading.start == 0 && thread->wakeups.sleeps.count > 0)
+        read_totals(tracker, thread);
+    take_reading(tracker, thread, time);
+    thread->wakeups.has_totals = false;
 }
 
 static void end_wait(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
@@ -94,22 +150,19 @@ static void end_wait(struct fg_switch_tracker *tracker, struct thread *thread, u
     /* The inspection came too late, and saw some later wait. */
     if (thread->inspection_time > time)
         fg_time_account_set_wait_stack(account, NULL);
-    uint64_t scaled = advance_scaled(tracker, thread, time);
-    if (is_long_sleep(thread, time) || (thread->status == PRESUMED && account->wait_stack)) {
-        fg_time_account_report(account, thread->state, account->wait_stack, scaled);
-        fg_time_account_set_wait_stack(account, NULL);
-        return;
-    }
-    /* It was found on the run queue after a wakeup, so it is unlike the waits that have stacks. */
-    if (!account->wait_stack && thread->state == FG_BLOCKED && thread->inspection_time > 0 &&
-        thread->inspection_time <= time)
-        account->wait_stack = fg_sample_copy(&(struct fg_sample){.wait = FG_UNSAMPLED});
+    struct fg_sleep_part rest = advance_part(tracker, thread, time);
     /* The timer or peer that ends the wait keeps running during the copy, before the switch. */
     uint64_t length =
         account->time - (thread->copy_start ? thread->copy_start : thread->state_start);
-    fg_wait_pools_add(thread->state == FG_BLOCKED ? &thread->blocked : &thread->runnable,
-                      (struct fg_pooled_wait){account->wait_stack, length, scaled,
-                                              probability_of_stack(thread->state, length)});
+    if (thread->state == FG_BLOCKED) {
+        /* Every thread of unknown state is inspected, so this one stands for no others. */
+        bool is_alone = thread->status == PRESUMED && account->wait_stack;
+        fg_wakeups_end_sleep(&thread->wakeups, is_alone ? UINT64_MAX : length, rest);
+        return;
+    }
+    fg_wait_pools_add(
+        &thread->preemptions,
+        (struct fg_pooled_wait){account->wait_stack, length, rest.time, 1.0 / FG_THINNED_PERIOD});
     account->wait_stack = NULL;
 }
 
@@ -121,6 +174,7 @@ static void begin_state(struct thread *thread, enum status status, enum fg_threa
     thread->state = state;
     thread->state_start = thread->account.time;
     thread->inspection_time = 0;
+    thread->wakeups.open = (struct fg_open_sleep){.asleep_until = thread->state_start};
 }
 
 /* Accounts for the present state up to `time`, and begins another. */
@@ -137,8 +191,11 @@ static void change_state(struct fg_switch_tracker *tracker, struct thread *threa
     begin_state(thread, KNOWN, state);
 }
 
-static void forget_state(struct thread *thread)
+static void forget_state(struct fg_switch_tracker *tracker, struct thread *thread)
 {
+    fg_wakeups_divide(&thread->wakeups, NULL);
+    thread->reading.start = 0;
+    add_to_unread(tracker, thread);
     fg_time_account_set_wait_stack(&thread->account, NULL);
     begin_state(thread, UNKNOWN, FG_BLOCKED);
 }
@@ -171,6 +228,7 @@ static void close_thread(struct fg_switch_tracker *tracker, struct thread *threa
 {
     if (thread->status == EXITED)
         return;
+    take_last_reading(tracker, thread, time);
     /* No switch has ended this wait, so a later inspection saw the same one. */
     thread->inspection_time = 0;
     if (thread->status == PRESUMED && thread->state == FG_RUNNABLE)
@@ -180,8 +238,8 @@ static void close_thread(struct fg_switch_tracker *tracker, struct thread *threa
     else if (is_live(thread))
         change_state(tracker, thread, FG_RUNNING, time);
     divide_last_pause(tracker, thread);
-    fg_wait_pools_close(&thread->blocked);
-    fg_wait_pools_close(&thread->runnable);
+    fg_wakeups_close(&thread->wakeups);
+    fg_wait_pools_close(&thread->preemptions);
     fg_time_account_close(&thread->account);
     thread->status = EXITED;
     thread->state_start = time;
@@ -196,9 +254,11 @@ static struct thread *add_thread(struct fg_switch_tracker *tracker, pid_t pid, p
     else
         fg_map_put(&tracker->threads, (uint64_t)tid)->pointer = thread = FG_NEW(struct thread);
     *thread = (struct thread){.account = {tracker->output, pid, tid, time},
-                              .blocked = {&thread->account, FG_BLOCKED},
-                              .runnable = {&thread->account, FG_RUNNABLE}};
+                              .preemptions = {&thread->account, FG_RUNNABLE},
+                              .wakeups = fg_wakeups_of(&thread->account, status == NOT_STARTED)};
     begin_state(thread, status, FG_BLOCKED);
+    if (status != NOT_STARTED)
+        add_to_unread(tracker, thread);
     return thread;
 }
 
@@ -218,6 +278,19 @@ void fg_switches_add_thread(struct fg_switch_tracker *tracker, pid_t pid, pid_t 
     add_thread(tracker, pid, tid, time, UNKNOWN);
 }
 
+static void switch_in(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
+{
+    take_reading_if_due(tracker, thread, time);
+    uint64_t length = time - FG_MIN(time, thread->state_start);
+    if (thread->status == NOT_STARTED)
+        note_delay(tracker, length, time);
+    if (thread->status == NOT_STARTED || thread->state == FG_RUNNABLE)
+        thread->wakeups.known_delay += (int64_t)length;
+    thread->wakeups.turns++;
+    add_to_unread(tracker, thread);
+    change_state(tracker, thread, FG_RUNNING, time);
+}
+
 void fg_switches_take_switch(struct fg_switch_tracker *tracker, const struct fg_event *event)
 {
     enum fg_thread_state state = event->sample.state;
@@ -231,8 +304,10 @@ void fg_switches_take_switch(struct fg_switch_tracker *tracker, const struct fg_
         thread->interval = tracker->interval;
         tracker->most_waits = FG_MAX(tracker->most_waits, thread->waits_in_interval);
     }
-    if ((state == FG_RUNNING) != (thread->state == FG_RUNNING))
+    if (state != FG_RUNNING && thread->state == FG_RUNNING)
         change_state(tracker, thread, state, event->time);
+    else if (state == FG_RUNNING && thread->state != FG_RUNNING)
+        switch_in(tracker, thread, event->time);
 }
 
 void fg_switches_take_stack(struct fg_switch_tracker *tracker, const struct fg_event *event)
@@ -304,10 +379,11 @@ void fg_switches_skip(struct fg_switch_tracker *tracker, uint64_t from, uint64_t
         struct thread *thread = tracker->threads.entries.items[index].pointer;
         if (!is_live(thread))
             continue;
+        take_reading_if_due(tracker, thread, from);
         if (thread->status == KNOWN || thread->account.wait_stack)
             change_state(tracker, thread, FG_BLOCKED, from);
         lost += advance(thread, to);
-        forget_state(thread);
+        forget_state(tracker, thread);
     }
     tracker->start = to;
     struct fg_event event = {FG_EVENT_LOST,
@@ -327,8 +403,9 @@ uint64_t fg_switches_end_interval(struct fg_switch_tracker *tracker)
 static bool is_starved(const struct fg_switch_tracker *tracker, const struct thread *thread)
 {
     struct fg_inspection found = {0};
-    if (thread->cpu_time == 0 || !tracker->inspect(tracker->output.context, thread->account.pid,
-                                                   thread->account.tid, &found))
+    if (thread->cpu_time == 0 ||
+        !tracker->reader.inspect(tracker->output.context, thread->account.pid, thread->account.tid,
+                                 &found))
         return false;
     free(found.stack);
     return found.cpu_time == thread->cpu_time;
@@ -340,13 +417,14 @@ void fg_switches_pause(struct fg_switch_tracker *tracker, uint64_t time)
         struct thread *thread = tracker->threads.entries.items[index].pointer;
         if (!is_live(thread))
             continue;
+        take_last_reading(tracker, thread, time);
         thread->inspection_time = 0;
         if (thread->status == PRESUMED && thread->state == FG_RUNNABLE &&
             !is_starved(tracker, thread))
             assume_running(thread);
         if (thread->status != UNKNOWN)
             change_state(tracker, thread, FG_RUNNING, time);
-        forget_state(thread);
+        forget_state(tracker, thread);
     }
     tracker->is_paused = true;
 }
@@ -359,7 +437,7 @@ void fg_switches_resume(struct fg_switch_tracker *tracker, uint64_t paused, uint
         if (!is_live(thread))
             continue;
         thread->paused += advance(thread, time);
-        forget_state(thread);
+        forget_state(tracker, thread);
     }
     tracker->is_paused = false;
     tracker->start = time;
@@ -381,7 +459,7 @@ void fg_switches_inspect(struct fg_switch_tracker *tracker, uint64_t before)
         struct fg_inspection found = {0};
         if (tracker->is_paused || !needs_inspection(thread, before))
             continue;
-        if (!tracker->inspect(tracker->output.context, account->pid, account->tid, &found))
+        if (!tracker->reader.inspect(tracker->output.context, account->pid, account->tid, &found))
             return;
         thread->inspection_time = found.time;
         if (found.stack)
@@ -394,20 +472,95 @@ void fg_switches_inspect(struct fg_switch_tracker *tracker, uint64_t before)
     }
 }
 
+/* Returns whether the thread is to stay on the list. */
+static bool update_totals(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
+{
+    const struct fg_wakeups *wakeups = &thread->wakeups;
+    take_reading_if_due(tracker, thread, time);
+    if (thread->reading.start == 0 && (wakeups->turns > 0 || !wakeups->has_totals)) {
+        read_totals(tracker, thread);
+        bool is_level = wakeups->has_totals && thread->reading.totals.timeslices ==
+                                                   wakeups->totals.timeslices + wakeups->turns;
+        if (is_level || thread->reading.start == 0)
+            take_reading(tracker, thread, time);
+    }
+    return thread->reading.start > 0;
+}
+
+void fg_switches_read_totals(struct fg_switch_tracker *tracker, uint64_t time)
+{
+    size_t kept = 0;
+    for (size_t index = 0; index < tracker->unread.count; index++) {
+        pid_t tid = tracker->unread.items[index];
+        struct thread *thread = fg_map_pointer(&tracker->threads, (uint64_t)tid);
+        if (!thread || !thread->is_in_unread)
+            continue;
+        thread->is_in_unread =
+            is_live(thread) && !tracker->is_paused && update_totals(tracker, thread, time);
+        if (thread->is_in_unread)
+            tracker->unread.items[kept++] = tid;
+    }
+    tracker->unread.count = kept;
+}
+
+static bool is_sleeping(const struct thread *thread)
+{
+    return (thread->status == KNOWN || thread->status == PRESUMED) && thread->state == FG_BLOCKED;
+}
+
+uint64_t fg_switches_read_states(struct fg_switch_tracker *tracker, uint64_t time, bool reads_all)
+{
+    uint64_t parts = time < tracker->contended_until ? CONTENDED_STATE_PARTS : STATE_PARTS;
+    uint64_t next = UINT64_MAX;
+    for (size_t index = 0; index < tracker->threads.entries.count; index++) {
+        struct thread *thread = tracker->threads.entries.items[index].pointer;
+        struct fg_open_sleep *sleep = &thread->wakeups.open;
+        if (!is_sleeping(thread))
+            continue;
+        fg_wakeups_confirm_state(&thread->wakeups, time);
+        if (sleep->woken_by > 0)
+            continue;
+        uint64_t due = sleep->asleep_until + (sleep->asleep_until - thread->state_start) / parts;
+        if (reads_all || due <= time)
+            sleep->last = tracker->reader.read_state(tracker->output.context, thread->account.pid,
+                                                     thread->account.tid);
+        next = FG_MIN(next, due);
+    }
+    return next;
+}
+
+/* The part in which it may have been woken is held until the totals tell when that was. */
+static void flush_sleep(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
+{
+    struct fg_open_sleep *sleep = &thread->wakeups.open;
+    int64_t *unreported = thread->account.unreported;
+    if (!sleep->last.is_awake)
+        sleep->asleep_until = FG_MAX(sleep->asleep_until, time);
+    unreported[FG_TIME_BLOCKED] +=
+        (int64_t)advance_scaled(tracker, thread, FG_MIN(sleep->asleep_until, time));
+    if (sleep->woken_by == 0)
+        return;
+    struct fg_sleep_part held = advance_part(tracker, thread, sleep->woken_by);
+    sleep->held.length += held.length;
+    sleep->held.time += held.time;
+    struct fg_sleep_part delay = advance_part(tracker, thread, time);
+    sleep->reported_delay += delay.length;
+    unreported[FG_TIME_RUNNABLE] += (int64_t)delay.time;
+}
+
 static void flush_thread(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
 {
     struct fg_time_account *account = &thread->account;
-    bool is_waiting = thread->status == KNOWN
-                          ? thread->state != FG_RUNNING
-                          : thread->status == PRESUMED && thread->state == FG_BLOCKED;
-    bool gets_no_stack = thread->inspection_time > 0 && is_long_sleep(thread, time);
-    if (is_waiting && thread->inspection_time <= time && (account->wait_stack || gets_no_stack))
-        account->unreported[thread->state == FG_BLOCKED ? FG_TIME_BLOCKED : FG_TIME_RUNNABLE] +=
-            (int64_t)advance_scaled(tracker, thread, time);
+    bool gets_no_stack = thread->inspection_time > 0 && time >= thread->state_start + FG_LONG_WAIT;
+    bool is_ready = thread->inspection_time <= time && (account->wait_stack || gets_no_stack);
+    if (is_ready && is_sleeping(thread))
+        flush_sleep(tracker, thread, time);
+    else if (thread->status == KNOWN && thread->state == FG_RUNNABLE && account->wait_stack)
+        account->unreported[FG_TIME_RUNNABLE] += (int64_t)advance_scaled(tracker, thread, time);
     /* No limit: a thread that runs gets a clock sample sooner or later. */
     fg_time_account_flush(account, INT64_MAX);
-    fg_wait_pools_flush(&thread->blocked);
-    fg_wait_pools_flush(&thread->runnable);
+    fg_wakeups_flush(&thread->wakeups);
+    fg_wait_pools_flush(&thread->preemptions);
 }
 
 void fg_switches_flush(struct fg_switch_tracker *tracker, uint64_t time)
@@ -430,4 +583,5 @@ void fg_switches_finish(struct fg_switch_tracker *tracker, uint64_t time)
         free(tracker->threads.entries.items[index].pointer);
     }
     fg_map_deinit(&tracker->threads);
+    FG_ARRAY_FREE(&tracker->unread);
 }

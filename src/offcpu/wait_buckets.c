@@ -104,14 +104,6 @@ void fg_wait_pools_add(struct fg_wait_pools *pools, struct fg_pooled_wait wait)
 
 void fg_wait_pools_close(struct fg_wait_pools *pools)
 {
-    /* A preempted thread cannot be read through /proc, so its rarer lengths may have no stack.
-     * They go to the nearest shorter length that has one. */
-    for (size_t pool = FG_POOL_COUNT - 1; pools->state == FG_RUNNABLE && pool > 0; pool--) {
-        if (total_weight(pools, pool) > 0)
-            continue;
-        pools->stackless[pool - 1] += pools->stackless[pool];
-        pools->stackless[pool] = 0;
-    }
     fg_wait_pools_flush(pools);
     uint64_t left = 0;
     for (size_t pool = 0; pool < FG_POOL_COUNT; pool++)

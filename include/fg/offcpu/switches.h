@@ -6,6 +6,7 @@
 #include "fg/base/map.h"
 #include "fg/base/number.h"
 #include "fg/offcpu/time_account.h"
+#include "fg/os/procfs.h"
 
 /* Switches per stack while stacks are thinned. A prime, so that it aliases with no short cycle. */
 #define FG_THINNED_PERIOD 97
@@ -26,14 +27,34 @@ struct fg_inspection {
     uint64_t cpu_time;       /* of a thread that is not blocked, if known; or 0 */
 };
 
+struct fg_state_reading {
+    uint64_t time; /* or 0 if there is none */
+    bool is_awake; /* on a CPU, or waiting for one */
+};
+
+struct fg_totals_reading {
+    uint64_t start; /* they were read between these times; 0 if they were not */
+    uint64_t end;
+    struct fg_schedstat totals;
+};
+
+/* How the tracker reads /proc. Each function gets the output's context. */
+struct fg_thread_reader {
+    /* Returns false to put off this thread and those after it. */
+    bool (*inspect)(void *context, pid_t pid, pid_t tid, struct fg_inspection *inspection);
+    struct fg_state_reading (*read_state)(void *context, pid_t pid, pid_t tid);
+    struct fg_totals_reading (*read_totals)(void *context, pid_t pid, pid_t tid);
+};
+
 /* Set the first two fields and zero the rest. */
 struct fg_switch_tracker {
     struct fg_time_output output;
-    /* Gets the output's context. Returns false to put off this thread and those after it. */
-    bool (*inspect)(void *context, pid_t pid, pid_t tid, struct fg_inspection *inspection);
+    struct fg_thread_reader reader;
     struct fg_map threads;
-    uint64_t start;    /* switches before this are ignored */
-    uint64_t cpu_time; /* of all threads so far */
+    struct fg_ids unread;     /* the threads whose totals are to be read or taken */
+    uint64_t contended_until; /* a while after a thread last had to wait for a CPU on waking */
+    uint64_t start;           /* switches before this are ignored */
+    uint64_t cpu_time;        /* of all threads so far */
     bool is_paused;
     double pause_ratio;  /* the length of the last pause over that of the interval after it */
     uint64_t interval;   /* the number of the present one */
@@ -72,7 +93,17 @@ void fg_switches_resume(struct fg_switch_tracker *tracker, uint64_t paused, uint
  * and have no stack. */
 void fg_switches_inspect(struct fg_switch_tracker *tracker, uint64_t before);
 
-/* Reports open waits up to `time`. Short ones that still lack a stack are kept for later. */
+/* Reads the totals of the threads that have been switched in, to learn their run delay. All records
+ * up to `time` have been taken. Each sleep's delay is exact if this is called before the next ends.
+ */
+void fg_switches_read_totals(struct fg_switch_tracker *tracker, uint64_t time);
+
+/* Reads whether sleeping threads have been woken: all of them, or those that are due, which is
+ * less often the longer that they have slept. Returns when the next is due, or UINT64_MAX. */
+uint64_t fg_switches_read_states(struct fg_switch_tracker *tracker, uint64_t time, bool reads_all);
+
+/* Reports open waits up to `time`; call fg_switches_read_states for all threads first. Short ones
+ * that still lack a stack are kept for later. */
 void fg_switches_flush(struct fg_switch_tracker *tracker, uint64_t time);
 
 /* Reports all that is left, and frees the tracker's memory. */

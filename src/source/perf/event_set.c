@@ -138,8 +138,10 @@ static enum outcome add_buffers(struct fg_event_set *set, enum fg_perf_role role
 {
     struct perf_event_attr attributes = dummy_attributes();
     attributes.watermark = 1;
-    /* Side-band records are read at once, so that a mapped file is opened before it is deleted. */
-    attributes.wakeup_watermark = role == FG_PERF_SIDE_BAND ? 1 : size / 4;
+    /* Side-band records are read at once, so that a mapped file is opened before it is deleted.
+     * So are stacks, so that the run delay of a thread is read once for each wait. */
+    attributes.wakeup_watermark =
+        role == FG_PERF_SIDE_BAND || role == FG_PERF_STACKS ? 1 : size / 4;
     uint64_t sample_extras = PERF_SAMPLE_ID | (set->spec->weight == 0 ? PERF_SAMPLE_PERIOD : 0);
     for (size_t index = 0; index < cpus->count; index++) {
         int descriptor = perf_event_open(&attributes, 0, cpus->items[index], 0);

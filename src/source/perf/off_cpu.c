@@ -1,10 +1,11 @@
 /* Records context switches for --off-cpu and --wall, and limits what that costs the target.
  *
  * Switch records time every wait (see offcpu/switches.c), and a context-switches event copies the
- * stack as the thread leaves its CPU. As switches get more frequent, there are two fallbacks:
+ * stack as the thread leaves its CPU. Each stack wakes us, so that the thread's run delay is read
+ * once for each wait. As switches get more frequent, there are two fallbacks:
  *
  * - Thinning. Only one stack in FG_THINNED_PERIOD is copied, and blocked threads that lack one are
- *   inspected through /proc. Every wait is still timed.
+ *   inspected through /proc. Every wait is still timed, and rounds come at fixed times.
  * - A duty cycle. The switch records are enabled only for short intervals, with pauses two to eight
  *   times as long between them. It ends with the first interval that has few enough switches. */
 #include "off_cpu.h"
@@ -13,7 +14,10 @@
 
 #include "fg/base/clock.h"
 #include "fg/offcpu/blocked_stack.h"
+#include "fg/offcpu/poll_timing.h"
 #include "fg/offcpu/switches.h"
+#include "fg/os/cpu_budget.h"
+#include "fg/os/task_files.h"
 
 /* A stack costs its thread some microseconds, and 64 KiB of the ring. Thinning starts as soon as a
  * window holds this many switches, and ends when none has held half as many for THINNING_HOLD. */
@@ -32,6 +36,10 @@
 /* In one round, since the rings are not read meanwhile. */
 #define INSPECTION_BUDGET (2 * FG_MILLISECOND)
 
+/* Reading whether sleeping threads have been woken: the shortest gap, and the share of a CPU. */
+#define STATE_GAP (900 * FG_MICROSECOND)
+#define STATE_PERCENT 3
+
 struct fg_perf_off_cpu {
     struct fg_switch_tracker tracker;
     struct fg_event_set *events;
@@ -39,13 +47,18 @@ struct fg_perf_off_cpu {
     struct fg_feed *feed;
     const struct fg_log *log;
     unsigned seed;
+    struct fg_map files; /* by thread id: its struct fg_task_files */
 
     uint64_t time; /* of the last round */
     uint64_t next_flush;
     uint64_t next_publishing;
     bool has_overflowed;
+    bool has_side_band; /* in this round */
+    uint64_t next_inspection;
     uint64_t inspection_deadline;
     bool has_inspections_left;
+    struct fg_cpu_budget state_budget;
+    uint64_t next_state; /* when a thread's state is next due to be read */
 
     uint64_t window_start;
     uint64_t in_window;
@@ -95,6 +108,49 @@ static bool inspect(void *context, pid_t pid, pid_t tid, struct fg_inspection *f
     return true;
 }
 
+static struct fg_task_files *files_of(struct fg_perf_off_cpu *off_cpu, pid_t pid, pid_t tid)
+{
+    struct fg_task_files *files = fg_map_pointer(&off_cpu->files, (uint64_t)tid);
+    if (!files) {
+        fg_map_put(&off_cpu->files, (uint64_t)tid)->pointer = files = FG_NEW(struct fg_task_files);
+        *files = fg_task_files_of(pid, tid);
+    }
+    return files;
+}
+
+static void close_files(struct fg_perf_off_cpu *off_cpu, pid_t tid)
+{
+    struct fg_task_files *files = fg_map_pointer(&off_cpu->files, (uint64_t)tid);
+    if (!files)
+        return;
+    fg_map_remove(&off_cpu->files, (uint64_t)tid);
+    fg_task_files_close(files);
+    free(files);
+}
+
+static struct fg_state_reading read_state(void *context, pid_t pid, pid_t tid)
+{
+    uint64_t start = fg_now();
+    struct fg_task_stat stat;
+    if (!fg_task_read_stat(files_of(context, pid, tid), &stat)) {
+        close_files(context, tid);
+        return (struct fg_state_reading){0};
+    }
+    bool is_awake = stat.state == 'R' || fg_task_is_dead(&stat);
+    return (struct fg_state_reading){is_awake ? fg_now() : start, is_awake};
+}
+
+static struct fg_totals_reading read_totals(void *context, pid_t pid, pid_t tid)
+{
+    struct fg_totals_reading reading = {fg_now()};
+    if (!fg_task_read_schedstat(files_of(context, pid, tid), &reading.totals)) {
+        close_files(context, tid);
+        return (struct fg_totals_reading){0};
+    }
+    reading.end = fg_now();
+    return reading;
+}
+
 static void add_attached_threads(struct fg_perf_off_cpu *off_cpu,
                                  const struct fg_attachment *attachment)
 {
@@ -122,7 +178,9 @@ struct fg_perf_off_cpu *fg_perf_off_cpu_start(const struct fg_source_options *op
     struct fg_perf_off_cpu *off_cpu = FG_NEW(struct fg_perf_off_cpu);
     uint64_t now = fg_now();
     *off_cpu = (struct fg_perf_off_cpu){
-        .tracker = {{options->mode, push, off_cpu}, inspect, .start = options->launch ? 0 : now},
+        .tracker = {{options->mode, push, off_cpu},
+                    {inspect, read_state, read_totals},
+                    .start = options->launch ? 0 : now},
         .events = attachment->events,
         .synthesizer = synthesizer,
         .feed = feed,
@@ -131,6 +189,7 @@ struct fg_perf_off_cpu *fg_perf_off_cpu_start(const struct fg_source_options *op
         .interval_start = now,
         .next_flush = now + FG_SECOND,
     };
+    fg_raise_priority();
     add_attached_threads(off_cpu, attachment);
     return off_cpu;
 }
@@ -141,6 +200,9 @@ void fg_perf_off_cpu_finish(struct fg_perf_off_cpu *off_cpu)
     fg_switches_inspect(&off_cpu->tracker, off_cpu->time - FG_LONG_WAIT);
     fg_switches_finish(&off_cpu->tracker, off_cpu->time);
     off_cpu->feed->totals.cpu_time = off_cpu->tracker.cpu_time;
+    while (off_cpu->files.entries.count > 0)
+        close_files(off_cpu, (pid_t)FG_ARRAY_LAST(&off_cpu->files.entries).key);
+    fg_map_deinit(&off_cpu->files);
     free(off_cpu);
 }
 
@@ -155,6 +217,7 @@ static void count_switch(struct fg_perf_off_cpu *off_cpu, uint64_t time)
         off_cpu->window_start = time;
         off_cpu->in_window = 0;
     }
+    off_cpu->next_state = 0;
     if (++off_cpu->in_window > MOST_IN_WINDOW / 2)
         off_cpu->thinning_end = time + THINNING_HOLD;
     if (off_cpu->in_window <= MOST_IN_WINDOW || is_thinned(off_cpu))
@@ -167,6 +230,14 @@ static void count_switch(struct fg_perf_off_cpu *off_cpu, uint64_t time)
     off_cpu->has_logged_thinning = true;
 }
 
+static void take_side_band(struct fg_perf_off_cpu *off_cpu, const struct fg_event *event)
+{
+    off_cpu->has_side_band = true;
+    fg_switches_take_side_band(&off_cpu->tracker, event);
+    if (event->kind == FG_EVENT_EXIT)
+        close_files(off_cpu, event->tid);
+}
+
 void fg_perf_off_cpu_take(struct fg_perf_off_cpu *off_cpu, enum fg_perf_role role,
                           enum fg_perf_record_kind kind, const struct fg_event *event)
 {
@@ -175,7 +246,7 @@ void fg_perf_off_cpu_take(struct fg_perf_off_cpu *off_cpu, enum fg_perf_role rol
     if (kind == FG_PERF_SWITCH)
         fg_switches_take_switch(&off_cpu->tracker, event);
     else if (event->kind != FG_EVENT_SAMPLE)
-        fg_switches_take_side_band(&off_cpu->tracker, event);
+        take_side_band(off_cpu, event);
     else if (role == FG_PERF_STACKS)
         fg_switches_take_stack(&off_cpu->tracker, event);
     else
@@ -229,10 +300,35 @@ static void run_duty_cycle(struct fg_perf_off_cpu *off_cpu, uint64_t time)
         fg_event_set_enable(off_cpu->events, FG_PERF_SWITCHES, true);
         uint64_t now = fg_now();
         fg_switches_resume(tracker, off_cpu->interval_start, now, interval_length(off_cpu));
+        fg_switches_read_totals(tracker, now);
         off_cpu->interval_start = now;
     } else if (!tracker->is_paused && time >= off_cpu->interval_start + interval_length(off_cpu)) {
         end_interval(off_cpu, time);
     }
+}
+
+static void read_states(struct fg_perf_off_cpu *off_cpu, uint64_t time, bool reads_all)
+{
+    if (!reads_all && time < off_cpu->next_state)
+        return;
+    if (!fg_cpu_budget_begin(&off_cpu->state_budget, reads_all ? UINT64_MAX : time))
+        return;
+    off_cpu->next_state = fg_switches_read_states(&off_cpu->tracker, time, reads_all);
+    fg_cpu_budget_end(&off_cpu->state_budget, STATE_PERCENT, STATE_GAP);
+}
+
+static void run_inspections(struct fg_perf_off_cpu *off_cpu, uint64_t time)
+{
+    struct fg_switch_tracker *tracker = &off_cpu->tracker;
+    off_cpu->inspection_deadline = fg_now() + INSPECTION_BUDGET;
+    off_cpu->has_inspections_left = false;
+    fg_switches_inspect(tracker, time - FG_INSPECTION_AGE);
+    off_cpu->next_inspection =
+        fg_now() + (off_cpu->has_inspections_left ? FG_MILLISECOND : FG_INSPECTION_PERIOD);
+    run_duty_cycle(off_cpu, time);
+    /* A fixed period would alias with a cycle of as many waits, so it skips random rounds. */
+    bool skips = tracker->is_paused || (is_thinned(off_cpu) && rand_r(&off_cpu->seed) % 4 == 0);
+    fg_event_set_enable(off_cpu->events, FG_PERF_STACKS, !skips);
 }
 
 void fg_perf_off_cpu_end_round(struct fg_perf_off_cpu *off_cpu, uint64_t time)
@@ -246,28 +342,33 @@ void fg_perf_off_cpu_end_round(struct fg_perf_off_cpu *off_cpu, uint64_t time)
     if (!tracker->is_paused && time > off_cpu->thinning_end)
         fg_event_set_enable(off_cpu->events, FG_PERF_DENSE_STACKS, true);
 
-    if (fg_time_flush_is_due(&off_cpu->next_flush, time)) {
+    fg_switches_read_totals(tracker, time);
+    bool flushes = fg_time_flush_is_due(&off_cpu->next_flush, time);
+    read_states(off_cpu, time, flushes);
+    if (flushes) {
         fg_switches_flush(tracker, time);
         fg_queue_publish_waits(off_cpu->feed->queue, time);
-    } else if (!is_thinned(off_cpu) || time >= off_cpu->next_publishing) {
+    } else if (off_cpu->has_side_band || time >= off_cpu->next_publishing) {
         fg_queue_publish(off_cpu->feed->queue, time);
         off_cpu->next_publishing = time + FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2;
     }
+    off_cpu->has_side_band = false;
+    if (time >= off_cpu->next_inspection)
+        run_inspections(off_cpu, time);
+}
 
-    off_cpu->inspection_deadline = fg_now() + INSPECTION_BUDGET;
-    off_cpu->has_inspections_left = false;
-    fg_switches_inspect(tracker, time - FG_INSPECTION_AGE);
-    run_duty_cycle(off_cpu, time);
-    /* A fixed period would alias with a cycle of as many waits, so it skips random rounds. */
-    bool skips = tracker->is_paused || (is_thinned(off_cpu) && rand_r(&off_cpu->seed) % 4 == 0);
-    fg_event_set_enable(off_cpu->events, FG_PERF_STACKS, !skips);
+bool fg_perf_off_cpu_awaits_stacks(const struct fg_perf_off_cpu *off_cpu)
+{
+    return !is_thinned(off_cpu);
 }
 
 int fg_perf_off_cpu_timeout(const struct fg_perf_off_cpu *off_cpu)
 {
-    if (off_cpu->has_inspections_left)
-        return 1;
-    if (is_thinned(off_cpu))
-        return FG_INSPECTION_PERIOD / FG_MILLISECOND;
-    return (int)((off_cpu->next_flush - off_cpu->time) / FG_MILLISECOND + 1);
+    uint64_t due = off_cpu->next_flush;
+    if (off_cpu->has_inspections_left || is_thinned(off_cpu))
+        due = FG_MIN(due, off_cpu->next_inspection);
+    if (off_cpu->time < off_cpu->tracker.contended_until && !off_cpu->tracker.is_paused)
+        due = FG_MIN(due, FG_MAX(off_cpu->next_state, off_cpu->state_budget.due_time));
+    uint64_t now = fg_now();
+    return due > now ? (int)((due - now - 1) / FG_MILLISECOND + 1) : 0;
 }

@@ -28,6 +28,9 @@ void fg_perf_off_cpu_overflow(struct fg_perf_off_cpu *off_cpu, uint64_t time);
 /* Call it when all records up to `time` have been taken and the rings released. It publishes. */
 void fg_perf_off_cpu_end_round(struct fg_perf_off_cpu *off_cpu, uint64_t time);
 
+/* Whether a stack in a ring is to start the next round. */
+bool fg_perf_off_cpu_awaits_stacks(const struct fg_perf_off_cpu *off_cpu);
+
 /* The longest that the next round may be put off, in milliseconds. */
 int fg_perf_off_cpu_timeout(const struct fg_perf_off_cpu *off_cpu);
 

@@ -275,6 +275,9 @@ static bool wait_for_records(struct perf *perf, struct fg_error *error)
     int timeout = perf->is_in_burst ? BURST_MILLISECONDS : FG_PUBLISH_MILLISECONDS;
     if (perf->off_cpu)
         timeout = FG_MIN(timeout, fg_perf_off_cpu_timeout(perf->off_cpu));
+    /* The rings of stacks come last. */
+    if (perf->off_cpu && !perf->is_in_burst && !fg_perf_off_cpu_awaits_stacks(perf->off_cpu))
+        count -= perf->events.cpu_count;
     if (poll(perf->polled.items, count, timeout) < 0 && errno != EINTR)
         return fg_fail_errno(error, errno, "cannot wait for samples");
     return !perf->attachment.cgroup || fg_attachment_follow_cgroup(&perf->attachment, error);

@@ -20,6 +20,10 @@ struct run {
     uint64_t lost;
     uint64_t inspection_time;
     int inspections;
+    uint64_t now;               /* of the readings below */
+    struct fg_schedstat totals; /* what the scheduler has counted */
+    bool is_awake;
+    bool is_gone;
 };
 
 static void collect(void *context, const struct fg_event *event)
@@ -66,9 +70,26 @@ static bool see_lock(void *context, pid_t pid, pid_t tid, struct fg_inspection *
     return true;
 }
 
+static struct fg_state_reading give_state(void *context, pid_t pid, pid_t tid)
+{
+    const struct run *run = context;
+    assert_int_equal(pid, tid);
+    return (struct fg_state_reading){run->now * FG_MICROSECOND, run->is_awake};
+}
+
+static struct fg_totals_reading give_totals(void *context, pid_t pid, pid_t tid)
+{
+    const struct run *run = context;
+    assert_int_equal(pid, tid);
+    uint64_t time = run->is_gone ? 0 : run->now * FG_MICROSECOND;
+    return (struct fg_totals_reading){time, time, run->totals};
+}
+
+static const struct fg_thread_reader reader = {see_lock, give_state, give_totals};
+
 static void launch(struct run *run)
 {
-    *run = (struct run){.tracker = {{FG_MODE_WALL, collect, run}, see_lock}};
+    *run = (struct run){.tracker = {{FG_MODE_WALL, collect, run}, reader}};
     side_band(run, FG_EVENT_EXEC, 0);
 }
 
@@ -218,7 +239,7 @@ TEST(an_inspection_counts_only_if_the_wait_outlasts_it)
 
 TEST(a_wait_from_before_the_start_comes_piece_by_piece)
 {
-    struct run run = {.tracker = {{FG_MODE_OFF_CPU, collect, &run}, see_lock}};
+    struct run run = {.tracker = {{FG_MODE_OFF_CPU, collect, &run}, reader}};
     fg_switches_add_thread(&run.tracker, PID, PID, 0);
     inspect(&run, 5);
     fg_switches_flush(&run.tracker, FG_SECOND);
@@ -265,6 +286,163 @@ TEST(a_stack_is_not_reused_in_another_program)
     assert_int_equal(run.weights[FG_RUNNING][NOWHERE], 25);
 }
 
+/* The scheduler counts a switch in, after `delay` on a run queue. */
+static void count_turn(struct run *run, uint64_t delay)
+{
+    run->totals.timeslices++;
+    run->totals.waiting += delay * FG_MICROSECOND;
+}
+
+static void block_and_starve(struct run *run, uint64_t from, uint64_t to, uint64_t delay,
+                             enum site site)
+{
+    count_turn(run, delay);
+    block(run, from, to, site);
+}
+
+static void read_totals(struct run *run, uint64_t time)
+{
+    run->now = time;
+    fg_switches_read_totals(&run->tracker, time * FG_MICROSECOND);
+}
+
+static void read_state(struct run *run, uint64_t time, bool is_awake)
+{
+    run->now = time;
+    run->is_awake = is_awake;
+    fg_switches_read_states(&run->tracker, time * FG_MICROSECOND, true);
+}
+
+static void launch_and_read(struct run *run)
+{
+    launch(run);
+    run->totals = (struct fg_schedstat){.waiting = 12345, .timeslices = 3};
+    read_totals(run, 1);
+}
+
+static void assert_wait(const struct run *run, enum site site, uint64_t blocked, uint64_t runnable)
+{
+    assert_int_equal(run->weights[FG_BLOCKED][site], blocked);
+    assert_int_equal(run->weights[FG_RUNNABLE][site], runnable);
+}
+
+TEST(run_delay_goes_to_the_wait_that_it_followed)
+{
+    struct run run;
+    launch_and_read(&run);
+    block_and_starve(&run, 100, 4100, 3000, PIPE);
+    read_totals(&run, 4200);
+    block_and_starve(&run, 4200, 8200, 0, LOCK);
+    run.now = 9000;
+    finish(&run, 9000);
+    assert_wait(&run, PIPE, 1000, 3000);
+    assert_wait(&run, LOCK, 4000, 0);
+}
+
+TEST(the_delay_of_a_preemption_goes_to_no_sleep)
+{
+    struct run run;
+    launch_and_read(&run);
+    block_and_starve(&run, 100, 4100, 500, PIPE);
+    switch_to(&run, 5000, FG_RUNNABLE, LOOP);
+    switch_to(&run, 7000, FG_RUNNING, NOWHERE);
+    count_turn(&run, 2000);
+    read_totals(&run, 7100);
+    assert_wait(&run, PIPE, 3500, 500);
+    assert_wait(&run, LOOP, 0, 2000);
+    finish(&run, 7100);
+}
+
+TEST(totals_wait_for_a_switch_that_they_include)
+{
+    struct run run;
+    launch_and_read(&run);
+    block_and_starve(&run, 100, 4100, 0, LOCK);
+    switch_to(&run, 4200, FG_RUNNABLE, LOOP);
+    count_turn(&run, 2000);
+    read_totals(&run, 6190);
+    switch_to(&run, 6200, FG_RUNNING, NOWHERE);
+    read_totals(&run, 6300);
+    assert_wait(&run, LOCK, 4000, 0);
+    finish(&run, 6300);
+}
+
+TEST(sleeps_between_two_readings_are_told_apart_by_the_states_seen)
+{
+    struct run run;
+    launch_and_read(&run);
+    switch_to(&run, 100, FG_BLOCKED, PIPE);
+    read_state(&run, 1000, false);
+    read_state(&run, 2000, true);
+    block_and_starve(&run, 2000, 2500, 1200, NOWHERE);
+    block_and_starve(&run, 2500, 2900, 0, LOCK);
+    read_totals(&run, 3000);
+    assert_wait(&run, PIPE, 1200, 1200);
+    assert_wait(&run, LOCK, 400, 0);
+    finish(&run, 3000);
+}
+
+TEST(a_thread_that_is_gone_was_woken_between_the_states_seen)
+{
+    struct run run;
+    launch_and_read(&run);
+    switch_to(&run, 100, FG_BLOCKED, PIPE);
+    read_state(&run, 1000, false);
+    read_state(&run, 2000, true);
+    switch_to(&run, 9000, FG_RUNNING, NOWHERE);
+    run.is_gone = true;
+    side_band(&run, FG_EVENT_EXIT, 9010);
+    assert_wait(&run, PIPE, 1400, 7500);
+    finish(&run, 9010);
+}
+
+TEST(long_starvation_is_reported_as_it_passes_and_only_once)
+{
+    struct run run;
+    launch_and_read(&run);
+    switch_to(&run, 100, FG_BLOCKED, PIPE);
+    read_state(&run, 1000000, false);
+    fg_switches_flush(&run.tracker, FG_SECOND);
+    read_state(&run, 1500000, true);
+    read_state(&run, 2000000, true);
+    fg_switches_flush(&run.tracker, 2 * FG_SECOND);
+    assert_wait(&run, PIPE, 999900, 500000);
+    block_and_starve(&run, 2000000, 2100000, 1000000, NOWHERE);
+    read_totals(&run, 2100010);
+    assert_wait(&run, PIPE, 1099900, 1000000);
+    finish(&run, 2100010);
+}
+
+TEST(run_delay_is_scaled_with_its_interval)
+{
+    struct run run;
+    launch_and_read(&run);
+    fg_switches_pause(&run.tracker, 0);
+    count_turn(&run, 2500);
+    fg_switches_resume(&run.tracker, 0, 3000 * FG_MICROSECOND, 1000 * FG_MICROSECOND);
+    read_totals(&run, 3000);
+    block_and_starve(&run, 3100, 3900, 200, PIPE);
+    run.now = 4000;
+    fg_switches_pause(&run.tracker, 4000 * FG_MICROSECOND);
+    assert_wait(&run, PIPE, 2400, 800);
+    finish(&run, 4000);
+}
+
+TEST(preemptions_of_a_length_that_was_never_sampled_have_no_stack)
+{
+    struct run run;
+    launch(&run);
+    switch_to(&run, 100, FG_RUNNABLE, NOWHERE);
+    switch_to(&run, 110, FG_RUNNING, NOWHERE);
+    switch_to(&run, 200, FG_RUNNABLE, PIPE);
+    switch_to(&run, 210, FG_RUNNING, NOWHERE);
+    switch_to(&run, 1000, FG_RUNNABLE, NOWHERE);
+    switch_to(&run, 9000, FG_RUNNING, NOWHERE);
+    finish(&run, 9000);
+    assert_wait(&run, PIPE, 0, 20);
+    assert_wait(&run, NOWHERE, 0, 8000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -280,6 +458,14 @@ int main(void)
         cmocka_unit_test(missing_switches_are_lost_time_not_a_long_wait),
         cmocka_unit_test(nothing_counts_after_an_exit),
         cmocka_unit_test(a_stack_is_not_reused_in_another_program),
+        cmocka_unit_test(run_delay_goes_to_the_wait_that_it_followed),
+        cmocka_unit_test(the_delay_of_a_preemption_goes_to_no_sleep),
+        cmocka_unit_test(totals_wait_for_a_switch_that_they_include),
+        cmocka_unit_test(sleeps_between_two_readings_are_told_apart_by_the_states_seen),
+        cmocka_unit_test(a_thread_that_is_gone_was_woken_between_the_states_seen),
+        cmocka_unit_test(long_starvation_is_reported_as_it_passes_and_only_once),
+        cmocka_unit_test(run_delay_is_scaled_with_its_interval),
+        cmocka_unit_test(preemptions_of_a_length_that_was_never_sampled_have_no_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

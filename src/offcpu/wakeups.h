@@ -1,0 +1,77 @@
+/* Finds how much of each of one thread's sleeps was a wait for a CPU after its wakeup. A sleep
+ * lasts from a switch out that was no preemption to the next switch in. It makes no system call.
+ * Times are in nanoseconds. */
+#ifndef FG_OFFCPU_WAKEUPS_H
+#define FG_OFFCPU_WAKEUPS_H
+
+#include "fg/offcpu/switches.h"
+#include "wait_buckets.h"
+
+#define FG_SLEEP_CLASS_COUNT 8
+
+/* A part of a sleep, and the time to report for it, which is longer in a duty cycle. */
+struct fg_sleep_part {
+    uint64_t length;
+    uint64_t time;
+};
+
+struct fg_open_sleep {
+    uint64_t asleep_until;        /* the bounds on the time of its wakeup */
+    uint64_t woken_by;            /* or 0 */
+    struct fg_state_reading last; /* it may be newer than the switches, and so of a later wait */
+    bool was_seen;
+    struct fg_sleep_part held; /* accounted for, but not reported */
+    uint64_t reported_delay;
+};
+
+struct fg_ended_sleep {
+    struct fg_sample *stack; /* from fg_sample_copy, or NULL */
+    uint64_t length;
+    struct fg_sleep_part unreported;
+    uint64_t least_delay; /* the bounds on the run delay within that part */
+    uint64_t most_delay;
+    bool was_seen_awake;
+};
+
+struct fg_wakeups {
+    struct fg_time_account *account;
+    struct fg_wait_pools blocked;
+    struct fg_wait_pools runnable;
+    struct fg_open_sleep open;
+
+    bool has_totals;
+    struct fg_schedstat totals;             /* as last taken */
+    uint64_t turns;                         /* switches in since then */
+    int64_t known_delay;                    /* the run delay since then that no sleep is to get */
+    FG_ARRAY(struct fg_ended_sleep) sleeps; /* since then */
+
+    /* By length: how many sleeps the thread's state was read in, and how often it was awake. */
+    uint64_t seen[FG_SLEEP_CLASS_COUNT];
+    uint64_t seen_awake[FG_SLEEP_CLASS_COUNT];
+};
+
+/* A new thread's totals are known to be zero. */
+struct fg_wakeups fg_wakeups_of(struct fg_time_account *account, bool is_new);
+
+/* The open sleep has lasted until `time`, so a state that was read before then was read in it. */
+void fg_wakeups_confirm_state(struct fg_wakeups *wakeups, uint64_t time);
+
+/* Ends the open sleep at the account's time, and takes over the account's wait stack. `length` is
+ * the whole sleep's; with UINT64_MAX it is never pooled. `rest` is neither reported nor held yet.
+ */
+void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, uint64_t length, struct fg_sleep_part rest);
+
+/* Whether the totals include a switch in that has not been counted in `turns` yet. */
+bool fg_wakeups_is_behind(const struct fg_wakeups *wakeups, const struct fg_schedstat *totals);
+
+/* Reports or pools the sleeps that have ended, and returns their run delay. With NULL for totals
+ * that could not be read, only their bounds are used. */
+uint64_t fg_wakeups_divide(struct fg_wakeups *wakeups, const struct fg_schedstat *totals);
+
+/* Reports each pool that has a sampled wait. */
+void fg_wakeups_flush(struct fg_wakeups *wakeups);
+
+/* Reports everything and frees it. */
+void fg_wakeups_close(struct fg_wakeups *wakeups);
+
+#endif
