@@ -12,7 +12,7 @@ build_cached() {
     local source=$WORKLOADS/$1 output=$2 key cached
     key=$(cksum <<<"$1 ${*:3}")
     cached=$WORKLOAD_CACHE/${1##*/}-${key% *}
-    if [[ ! $cached -nt $source || ! $cached -nt $WORKLOADS/burn.h ]]; then
+    if [[ ! $cached -nt $source || ! $cached -nt $WORKLOADS/burn.h || ! $cached -nt $WORKLOADS/truth.h ]]; then
         mkdir -p "$WORKLOAD_CACHE"
         "$3" "$cached.$BASHPID" "$source" "${@:4}" && mv "$cached.$BASHPID" "$cached" || return
     fi
