@@ -109,3 +109,11 @@ struct fg_sample *fg_sample_copy(const struct fg_sample *sample)
     lay_out(sample_parts(copy), (char *)(copy + 1), true);
     return copy;
 }
+
+bool fg_is_anonymous_memory(struct fg_span path)
+{
+    static const char *const prefixes[] = {"//anon",         "[anon",     "[heap",
+                                           "/anon_hugepage", "/dev/zero", "/memfd:",
+                                           "/SYSV",          "/dev/shm/", NULL};
+    return path.length == 0 || fg_span_matches_any(path, fg_span_starts_with, prefixes);
+}

@@ -293,22 +293,11 @@ static void collect_advice(struct fg_jit *jit, struct fg_jit_process *process)
                    "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
 }
 
-/* As the kernel names memory that is in no file. */
-static bool is_anonymous(const struct fg_map_event *map)
-{
-    static const char *const prefixes[] = {"//anon",    "[anon",          "[heap",
-                                           "/dev/zero", "/anon_hugepage", "/memfd:"};
-    for (size_t index = 0; index < FG_COUNT(prefixes); index++)
-        if (fg_span_starts_with(fg_span_of(map->path), prefixes[index]))
-            return true;
-    return map->path[0] == '\0';
-}
-
 /* The process is opened at the first sign, while it and its container are most likely there. */
 static void apply_map(struct fg_jit *jit, const struct fg_event *event)
 {
     const struct fg_runtime *runtime = fg_runtime_of(event->map.path);
-    if (!runtime && !is_anonymous(&event->map))
+    if (!runtime && !fg_is_anonymous_memory(fg_span_of(event->map.path)))
         return;
     struct fg_jit_process *process = fg_jit_find(jit, event->pid);
     if (!process)

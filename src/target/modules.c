@@ -131,16 +131,6 @@ static struct fg_module *module_of(struct fg_modules *modules, const struct fg_e
     return file.id < modules->all.count ? modules->all.items[file.id] : NULL;
 }
 
-/* Shared memory has a path, and holds a compiler's output more often than a program. */
-static bool is_shared_memory(const char *path)
-{
-    static const char *const prefixes[] = {"/memfd:", "/dev/zero", "/anon_hugepage", "/SYSV"};
-    for (size_t index = 0; index < FG_COUNT(prefixes); index++)
-        if (fg_span_starts_with(fg_span_of(path), prefixes[index]))
-            return true;
-    return false;
-}
-
 /* How far a file offset in the mapping is from its address in the module. Segments can share a
  * page of the file, and then the executable one is meant. */
 static uint64_t address_shift(const struct fg_image *image, const struct fg_map_event *map)
@@ -183,7 +173,7 @@ struct fg_mapping fg_modules_map(struct fg_modules *modules, const struct fg_eve
         return mapping;
     FG_AUTO_FREE char *path = fg_format("%.*s", FG_SPAN_ARGUMENTS(fg_mapped_file_path(map)));
     struct fg_module *module = module_of(modules, event, path);
-    if (!module || (!fg_module_elf(module) && is_shared_memory(path)))
+    if (!module || (!fg_module_elf(module) && fg_is_anonymous_memory(fg_span_of(path))))
         return mapping;
     search_root(modules, module, event, path);
     mapping.module = module;

@@ -107,7 +107,7 @@ static void find_anonymous_code(const struct fg_event *sample, uint64_t address,
         return;
     struct fg_span rest = fg_buffer_span(&maps);
     for (struct fg_maps_line line; fg_maps_next(&rest, &line) && line.start <= address;) {
-        if (address < line.end && line.is_executable && line.path.length == 0) {
+        if (address < line.end && line.is_executable && fg_is_anonymous_memory(line.path)) {
             map->start = line.start;
             map->length = line.end - line.start;
         }

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "fg/arch/registers.h"
+#include "fg/base/span.h"
 
 /* Which of a thread's time is recorded. */
 enum fg_mode {
@@ -60,6 +61,10 @@ struct fg_map_event {
     struct fg_pin *pin;  /* holds the file open; NULL until the event is queued, or if it cannot */
     bool is_forbidden;   /* the program named this file, and its user may not read it */
 };
+
+/* Whether the path of a mapping stands for memory that is in no file on a disk, as JIT code is.
+ * Shared memory has a path, and may hold a program all the same. */
+bool fg_is_anonymous_memory(struct fg_span path);
 
 enum fg_event_kind {
     FG_EVENT_SAMPLE,

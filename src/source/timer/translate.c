@@ -139,7 +139,7 @@ static void refresh_maps(struct fg_translator *translator, struct agent_process 
 
 static void push_if_anonymous(void *queue, struct fg_event *event)
 {
-    if (event->map.device == 0 && event->map.inode == 0 && event->map.path[0] == '\0')
+    if (fg_is_anonymous_memory(fg_span_of(event->map.path)))
         fg_queue_push(queue, event);
 }
 
