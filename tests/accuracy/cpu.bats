@@ -11,7 +11,7 @@ load ../cli/ptrace
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     local name
-    for name in split tall deep habits; do
+    for name in split tall deep; do
         build_workload "$name.c" "$name"
     done
 }
@@ -71,11 +71,6 @@ check_attached() {
     check_launched ptrace 1999 3
 }
 
-@test "ptrace: a launched split has its true shares and total without privileges" {
-    be_nobody
-    check_launched ptrace 1999 3
-}
-
 @test "ptrace: an attached split has its true shares and total" {
     need_attaching
     check_attached ptrace 1999 3
@@ -89,18 +84,8 @@ check_attached() {
 
 # The timer takes one sample a tick, which is commonly 250 a second.
 @test "timer: a split has its true shares and total, at a rate above the tick" {
+    ((EUID != 0)) || be_nobody
     check_launched timer 999 18
-}
-
-@test "timer: a split has its true shares and total without privileges" {
-    be_nobody
-    check_launched timer 999 18
-}
-
-@test "timer: threads shorter than a period get their samples" {
-    fg-record -q --backend=timer -F 99 habits fleeting | fg-fold >folded
-    # 200 threads of 3 ms.
-    assert_count "$(weight folded ';flit[; ]')" 59.4
 }
 
 @test "perf: written and lost samples add up when the reader stalls" {

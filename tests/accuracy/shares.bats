@@ -13,7 +13,7 @@ load truth
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     local name
-    for name in brief_tasks deadline_loop short_bursts mixed_threads call_graph; do
+    for name in brief_tasks deadline_loop short_bursts system_calls mixed_threads call_graph; do
         build_workload "$name.c" "$name"
     done
 }
@@ -133,6 +133,11 @@ check_call_graph() {
 @test "timer: bursts of up to 30 us" { check timer 999 short_bursts 3 30; }
 @test "ptrace: bursts of up to 30 us" { check ptrace 999 short_bursts 3 30; }
 
+@test "ptrace: quick system calls" { check ptrace 999 system_calls quick 2; }
+@test "ptrace: long system calls" { check ptrace 999 system_calls long 3; }
+@test "ptrace, at 2999 Hz: quick system calls" { check ptrace 2999 system_calls quick 2; }
+@test "ptrace, at 4999 Hz: long system calls" { check ptrace 4999 system_calls long 3; }
+
 @test "perf: several threads at once" { check perf 999 mixed_threads 2; }
 @test "user: several threads at once" { check user 999 mixed_threads 2; }
 @test "timer: several threads at once" { check timer 999 mixed_threads 2; }
@@ -157,3 +162,4 @@ check_call_graph() {
 @test "user, at 99 Hz: brief threads" { check user 99 brief_tasks threads 8; }
 @test "user, at 99 Hz: a loop that sleeps, in step with the tick" { check user 99 deadline_loop sleep tick 8; }
 @test "ptrace, at 99 Hz: brief threads" { check ptrace 99 brief_tasks threads 8; }
+@test "ptrace, at 99 Hz: long system calls" { check ptrace 99 system_calls long 8; }

@@ -72,3 +72,34 @@ run_tests() {
     run -1 assert_total 969 1000
     assert_total 1049 1000 100
 }
+
+# write_recording UNSAMPLED COUNT:WEIGHT:FUNCTION...: at 1,000 Hz, of a workload that spent half of
+# its second in `half`.
+write_recording() {
+    echo "truth seed=1 tick=250 cpu=1 half=50" >messages
+    printf '%s\n' "${@:2}" | awk -F: -v unsampled="$1" '
+        BEGIN { print "# ========\n# fg-record v=1 mode=cpu event=cpu-clock unit=samples rate=1000 backend=perf" }
+        { while ($1-- > 0) printf "app 1/1 1.000000: %d cpu-clock:\n\t0 %s ([unknown])\n\n", $2, $3 }
+        END { print "# fg-record time=2.000000 lost=0 unsampled=" unsampled " end=1" }' >stream
+}
+
+@test "neither unsampled time nor heavy samples can hide a wrong share" {
+    load record
+    load ../accuracy/truth
+    write_recording 0 570:1:half 430:1:other
+    assert_true_shares stream messages
+    write_recording 0 580:1:half 420:1:other
+    run -1 assert_true_shares stream messages
+    assert_contains "$output" "expected 58.00 to lie between 42.68 and 57.32"
+    write_recording 400 300:1:half 300:1:other
+    run -1 assert_true_shares stream messages
+    assert_contains "$output" "expected 30.00"
+    write_recording 0 300:1:half 300:1:other
+    run -1 assert_true_shares stream messages
+    assert_contains "$output" "seconds in all"
+    write_recording 0 500:1:half 5:100:other
+    run -1 assert_true_shares stream messages
+    assert_contains "$output" "the samples are worth 20,"
+    write_recording 0 100:1:half 900:1:[unsampled]
+    assert_equal "$(effective_samples stream)" 100
+}

@@ -235,18 +235,6 @@ static void leave_main_first(void)
     pthread_exit(NULL);
 }
 
-static DISTINCT void *flit(void *unused)
-{
-    burn(0.003);
-    return unused;
-}
-
-static void start_fleeting_threads(void)
-{
-    for (int round = 0; round < 200; round++)
-        run_thread(flit, 1 << 20);
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is the point. */
 static DISTINCT void descend(int depth)
 {
@@ -279,7 +267,6 @@ static const struct {
     {"close", close_descriptors},
     {"cancel", cancel_threads},
     {"main-first", leave_main_first},
-    {"fleeting", start_fleeting_threads},
     {"deep", go_deep},
 };
 

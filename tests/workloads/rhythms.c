@@ -72,34 +72,6 @@ static void rivals(void)
         pthread_join(threads[index], NULL);
 }
 
-static int is_early_in_millisecond(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_nsec % 1000000 < 500000;
-}
-
-static DISTINCT void early(void)
-{
-    while (is_early_in_millisecond())
-        continue;
-}
-
-static DISTINCT void late(void)
-{
-    while (!is_early_in_millisecond())
-        continue;
-}
-
-/* Halves of each millisecond of the clock. */
-static void periodic(void)
-{
-    while (thread_seconds() < seconds) {
-        early();
-        late();
-    }
-}
-
 static void *idle(void *unused)
 {
     pause();
@@ -130,7 +102,7 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"bursts", bursts}, {"rivals", rivals}, {"periodic", periodic}, {"crowd", crowd}};
+    } modes[] = {{"bursts", bursts}, {"rivals", rivals}, {"crowd", crowd}};
     for (size_t index = 0; argc == 3 && index < sizeof(modes) / sizeof(modes[0]); index++) {
         if (strcmp(argv[1], modes[index].name) == 0) {
             seconds = strtod(argv[2], NULL);
