@@ -3,10 +3,6 @@
 #include "fg/offcpu/poll_timing.h"
 
 #include <math.h>
-#include <sched.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,11 +17,6 @@
 /* The windows of the exponential moving averages, in rounds. */
 #define GAP_WINDOW 64
 #define COST_WINDOW 16
-
-#define SAMPLER_NICENESS (-10)
-
-/* The shortest time slice that the scheduler grants. */
-#define SAMPLER_SLICE (100 * FG_MICROSECOND)
 
 double fg_poll_timing_draw_fraction(struct fg_poll_timing *timing)
 {
@@ -65,28 +56,4 @@ uint64_t fg_scheduler_tick(void)
     struct timespec tick = {0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     return (uint64_t)tick.tv_nsec;
-}
-
-/* A sampler that gets a CPU only when the target gives it up never sees the target run, and one
- * that waits for a CPU keeps the target stopped. Threads that this one starts inherit all this. */
-void fg_raise_priority(void)
-{
-    /* The first version of the kernel's struct sched_attr, which glibc's headers long lacked. */
-    struct {
-        uint32_t size;
-        uint32_t policy;
-        uint64_t flags;
-        int32_t niceness;
-        uint32_t priority;
-        uint64_t slice;
-        uint64_t deadline;
-        uint64_t period;
-    } attributes = {.size = sizeof(attributes), .slice = SAMPLER_SLICE};
-    setpriority(PRIO_PROCESS, (id_t)gettid(), SAMPLER_NICENESS);
-    attributes.niceness = getpriority(PRIO_PROCESS, (id_t)gettid());
-    /* Since Linux 6.12, anybody may ask for short slices, and then preempts others on waking. */
-    if (sched_getscheduler(0) == SCHED_OTHER)
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    /* With slack, our timer would fire together with the target's own. */
-    prctl(PR_SET_TIMERSLACK, 1L, 0, 0, 0);
 }

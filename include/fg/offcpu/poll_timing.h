@@ -33,7 +33,4 @@ uint64_t fg_poll_timing_draw_gap(struct fg_poll_timing *timing, uint64_t least_m
 /* Above 0, up to 1. */
 double fg_poll_timing_draw_fraction(struct fg_poll_timing *timing);
 
-/* Asks that the calling thread, and those that it starts, get a CPU as soon as they wake. */
-void fg_raise_priority(void);
-
 #endif

@@ -10,4 +10,7 @@
 bool fg_thread_start(void *(*run)(void *), void *context, pthread_t *thread,
                      struct fg_error *error);
 
+/* Asks that the calling thread, and those that it starts, get a CPU as soon as they wake. */
+void fg_raise_priority(void);
+
 #endif

@@ -14,10 +14,10 @@
 
 #include "fg/base/clock.h"
 #include "fg/offcpu/blocked_stack.h"
-#include "fg/offcpu/poll_timing.h"
 #include "fg/offcpu/switches.h"
 #include "fg/os/cpu_budget.h"
 #include "fg/os/task_files.h"
+#include "fg/os/thread.h"
 
 /* A stack costs its thread some microseconds, and 64 KiB of the ring. Thinning starts as soon as a
  * window holds this many switches, and ends when none has held half as many for THINNING_HOLD. */

@@ -13,6 +13,7 @@
 
 #include "../backend.h"
 #include "fg/base/clock.h"
+#include "fg/os/thread.h"
 #include "install.h"
 #include "senders.h"
 
