@@ -108,6 +108,11 @@ static void name_frames(struct fg_loop *loop, const struct fg_sample *sample)
             frame.module ? fg_symbolize(loop->symbolizer, frame) : fg_jit_unnamed(frame.address);
         FG_ARRAY_PUSH(&loop->stack.frames, named);
     }
+    struct fg_stack_frame *frames = loop->stack.frames.items;
+    for (size_t index = loop->stack.frames.count; index-- > 1;)
+        if (frames[index - 1].location->is_folded)
+            frames[index - 1].location = fg_symbolize_callee(
+                loop->symbolizer, frames[index - 1].location, frames[index].location);
 }
 
 static bool advance_output(struct fg_loop *loop, struct fg_error *error)

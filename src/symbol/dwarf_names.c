@@ -12,13 +12,18 @@ enum {
     QUALIFIER_LIMIT = 32
 };
 
-static bool add_mangled_name(struct fg_buffer *name, Dwarf_Die *entry)
+static const char *linkage_name_of(Dwarf_Die *entry)
 {
     Dwarf_Attribute attribute;
     if (!dwarf_attr_integrate(entry, DW_AT_linkage_name, &attribute) &&
         !dwarf_attr_integrate(entry, DW_AT_MIPS_linkage_name, &attribute))
-        return false;
-    const char *mangled = dwarf_formstring(&attribute);
+        return NULL;
+    return dwarf_formstring(&attribute);
+}
+
+static bool add_mangled_name(struct fg_buffer *name, Dwarf_Die *entry)
+{
+    const char *mangled = linkage_name_of(entry);
     return mangled && fg_demangle(fg_span_of(mangled), name);
 }
 
@@ -27,7 +32,7 @@ static bool add_name_of_copy(struct fg_buffer *name, struct fg_scopes *scopes,
 {
     const char *plain = dwarf_diename(entry);
     uint64_t address;
-    if (!plain || !fg_scopes_copy_of(scopes, entry, &address))
+    if (!symbols || !plain || !fg_scopes_copy_of(scopes, entry, &address))
         return false;
     /* Identical functions may have been merged under another's name. Operators, which are mangled
      * as codes, cannot be checked for that. */
@@ -97,4 +102,13 @@ void fg_add_scope_name(struct fg_buffer *name, struct fg_scopes *scopes,
     if (!is_c(entry))
         add_qualifiers(name, scopes, entry);
     fg_buffer_add_text(name, plain);
+}
+
+void fg_add_linkage_name(struct fg_buffer *name, struct fg_scopes *scopes, Dwarf_Die *entry)
+{
+    const char *linkage_name = linkage_name_of(entry);
+    if (linkage_name)
+        fg_buffer_add_text(name, linkage_name);
+    else
+        fg_add_scope_name(name, scopes, NULL, entry);
 }

@@ -12,6 +12,8 @@ enum {
     REFERENCE_LIMIT = 16,
     /* Finding a sibling may pass over all that lies between, so depth multiplies the work. */
     DEPTH_LIMIT = 1024,
+    /* Thousands of units may claim one inline function, and each takes time to read. */
+    SEARCHED_UNIT_LIMIT = 16,
 };
 
 struct unit {
@@ -19,10 +21,11 @@ struct unit {
     struct fg_ranges ranges;                /* stand for `scopes` */
     struct fg_map copies; /* a function's declaration, to an address in its code */
     bool has_sought_split;
-    Dwarf_Die split; /* the root of the unit that this skeleton stands for, or zeros */
+    Dwarf_Die split;    /* the root of the unit that this skeleton stands for, or zeros */
+    Dwarf_Die skeleton; /* the other way round */
 };
 
-/* An entry being visited, and the position plus one of the scope around it, or 0. */
+/* An entry being visited, and what the visitor made of its parent. */
 struct level {
     Dwarf_Die entry;
     size_t parent;
@@ -47,9 +50,12 @@ static uint64_t add_ranges(struct fg_ranges *ranges, Dwarf_Die *entry, size_t in
 
 /* Units give their own ranges: clang leaves .debug_aranges out, so even one that is there may be
  * incomplete. */
-void fg_scopes_init(struct fg_scopes *scopes, struct fg_module *module, Dwarf *dwarf)
+void fg_scopes_open(struct fg_scopes *scopes)
 {
-    *scopes = (struct fg_scopes){module};
+    if (scopes->is_open)
+        return;
+    scopes->is_open = true;
+    Dwarf *dwarf = fg_module_dwarf(scopes->module);
     Dwarf_Die root;
     for (Dwarf_CU *unit = NULL; dwarf;) {
         fg_dwarf_check_memory();
@@ -71,6 +77,7 @@ void fg_scopes_deinit(struct fg_scopes *scopes)
         free(unit);
     }
     fg_map_deinit(&scopes->units);
+    fg_map_deinit(&scopes->lines_after);
     FG_ARRAY_FREE(&scopes->roots);
     FG_ARRAY_FREE(&scopes->root_ranges);
 }
@@ -89,6 +96,14 @@ Dwarf_Die fg_declaration_of(Dwarf_Die entry)
     return entry;
 }
 
+Dwarf_Word fg_dwarf_number(Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) == 0 ? number
+                                                                                        : 0;
+}
+
 static bool is_scope(int tag)
 {
     switch (tag) {
@@ -105,26 +120,28 @@ static bool is_scope(int tag)
     }
 }
 
-static bool is_block(int tag)
+bool fg_is_block(int tag)
 {
     return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
-static void add_scope(struct unit *unit, struct level *level, int tag)
+/* `parent` is the position plus one of the scope around the entry, or 0. */
+static void add_scope(struct unit *unit, Dwarf_Die *entry, size_t parent, int tag)
 {
     size_t index = unit->scopes.count;
     struct fg_dwarf_scope scope = {
-        .entry = level->entry,
-        .distance = level->parent ? (uint32_t)(index + 1 - level->parent) : 0,
+        .entry = *entry,
+        .distance = parent ? (uint32_t)(index + 1 - parent) : 0,
         .tag = (uint16_t)tag,
     };
     if (tag == DW_TAG_inlined_subroutine) {
         /* The calls within a discarded function keep their offsets from its address of 0. */
-        scope.has_code = level->parent && unit->scopes.items[level->parent - 1].has_code;
+        scope.has_code = parent && unit->scopes.items[parent - 1].has_code;
         if (scope.has_code)
-            add_ranges(&unit->ranges, &level->entry, index);
-    } else if (tag == DW_TAG_subprogram && !dwarf_hasattr(&level->entry, DW_AT_declaration)) {
-        uint64_t address = add_ranges(&unit->ranges, &level->entry, index);
+            add_ranges(&unit->ranges, entry, index);
+    } else if (tag == DW_TAG_subprogram && !dwarf_hasattr(entry, DW_AT_declaration)) {
+        uint64_t address = add_ranges(&unit->ranges, entry, index);
+        scope.is_definition = true;
         scope.has_code = address != 0;
         if (scope.has_code)
             fg_map_put(&unit->copies, (uintptr_t)fg_declaration_of(scope.entry).addr)->number =
@@ -134,14 +151,15 @@ static void add_scope(struct unit *unit, struct level *level, int tag)
     fg_dwarf_check_memory();
 }
 
-static void read_unit(struct unit *unit, Dwarf_Die *root)
+void fg_dwarf_visit(Dwarf_Die *top, bool (*visit)(void *context, Dwarf_Die *entry, size_t *parent),
+                    void *context)
 {
     FG_ARRAY(struct level) levels = {0};
     struct level level = {0};
     /* Entries are visited in the order of the file; a damaged link must not lead back. */
-    const void *last = root->addr;
+    const void *last = top->addr;
     fg_dwarf_check_memory();
-    bool has_entry = dwarf_child(root, &level.entry) == 0;
+    bool has_entry = dwarf_child(top, &level.entry) == 0;
     while (has_entry || levels.count > 0) {
         if (!has_entry) {
             level = levels.items[--levels.count];
@@ -149,13 +167,8 @@ static void read_unit(struct unit *unit, Dwarf_Die *root)
             break;
         } else {
             last = level.entry.addr;
-            int tag = dwarf_tag(&level.entry);
             struct level child = {.parent = level.parent};
-            if (is_scope(tag)) {
-                add_scope(unit, &level, tag);
-                child.parent = unit->scopes.count;
-            }
-            if ((is_scope(tag) || is_block(tag)) && levels.count < DEPTH_LIMIT &&
+            if (visit(context, &level.entry, &child.parent) && levels.count < DEPTH_LIMIT &&
                 dwarf_child(&level.entry, &child.entry) == 0) {
                 FG_ARRAY_PUSH(&levels, level);
                 level = child;
@@ -165,6 +178,22 @@ static void read_unit(struct unit *unit, Dwarf_Die *root)
         has_entry = dwarf_siblingof(&level.entry, &level.entry) == 0;
     }
     FG_ARRAY_FREE(&levels);
+}
+
+static bool visit_scope(void *context, Dwarf_Die *entry, size_t *parent)
+{
+    struct unit *unit = context;
+    int tag = dwarf_tag(entry);
+    if (!is_scope(tag))
+        return fg_is_block(tag);
+    add_scope(unit, entry, *parent, tag);
+    *parent = unit->scopes.count;
+    return true;
+}
+
+static void read_unit(struct unit *unit, Dwarf_Die *root)
+{
+    fg_dwarf_visit(root, visit_scope, unit);
     fg_ranges_sort(&unit->ranges);
 }
 
@@ -180,16 +209,22 @@ static struct unit *unit_of(struct fg_scopes *scopes, Dwarf_Die *entry)
     return slot->pointer;
 }
 
-Dwarf_Die *fg_scopes_root(struct fg_scopes *scopes, uint64_t address)
+/* The first unit from position `from` on that claims `address`; or NULL. */
+static Dwarf_Die *next_root(struct fg_scopes *scopes, uint64_t address, size_t from)
 {
-    /* When several units compiled one inline function, each may claim the copy that was kept. It is
-     * the first unit's, and the others may have been optimised differently. */
-    const struct fg_range *first = fg_ranges_next(&scopes->root_ranges, address, NULL);
-    for (const struct fg_range *range = first; range;
-         range = fg_ranges_next(&scopes->root_ranges, address, range))
-        if (range->index < first->index)
+    const struct fg_range *first = NULL;
+    for (const struct fg_range *range = NULL;
+         (range = fg_ranges_next(&scopes->root_ranges, address, range));)
+        if (range->index >= from && (!first || range->index < first->index))
             first = range;
     return first ? &scopes->roots.items[first->index] : NULL;
+}
+
+/* When several units compiled one inline function, each may claim the copy that was kept. It is the
+ * first unit's, and the others may have been optimised differently. */
+Dwarf_Die *fg_scopes_root(struct fg_scopes *scopes, uint64_t address)
+{
+    return next_root(scopes, address, 0);
 }
 
 static const char *text_of(Dwarf_Die *entry, unsigned name)
@@ -220,26 +255,75 @@ static void follow_skeleton(struct fg_scopes *scopes, Dwarf_Die *root)
     if (!skeleton->has_sought_split)
         skeleton->split = load_split_unit(scopes, root);
     skeleton->has_sought_split = true;
-    if (skeleton->split.addr)
+    if (skeleton->split.addr) {
+        unit_of(scopes, &skeleton->split)->skeleton = *root;
         *root = skeleton->split;
+    }
+}
+
+struct fg_dwarf_scope *fg_scope_function(struct fg_dwarf_scope *scope)
+{
+    while (scope && scope->tag == DW_TAG_inlined_subroutine)
+        scope = fg_scope_parent(scope);
+    return scope;
+}
+
+static struct fg_dwarf_scope *search_unit(struct fg_scopes *scopes, Dwarf_Die root,
+                                          uint64_t address,
+                                          bool (*accepts)(void *context, Dwarf_Die *function),
+                                          void *context)
+{
+    fg_dwarf_check_memory();
+    follow_skeleton(scopes, &root);
+    struct unit *unit = unit_of(scopes, &root);
+    struct fg_dwarf_scope *innermost = NULL;
+    const struct fg_range *range = NULL;
+    while ((range = fg_ranges_next(&unit->ranges, address, range))) {
+        struct fg_dwarf_scope *scope = &unit->scopes.items[range->index];
+        if ((!innermost || scope > innermost) &&
+            (!accepts || accepts(context, &fg_scope_function(scope)->entry)))
+            innermost = scope;
+    }
+    return innermost;
 }
 
 struct fg_dwarf_scope *fg_scopes_at(struct fg_scopes *scopes, uint64_t address)
 {
     Dwarf_Die *root = fg_scopes_root(scopes, address);
-    if (!root)
-        return NULL;
-    fg_dwarf_check_memory();
-    Dwarf_Die full = *root;
-    follow_skeleton(scopes, &full);
+    return root ? search_unit(scopes, *root, address, NULL, NULL) : NULL;
+}
 
-    struct unit *unit = unit_of(scopes, &full);
-    struct fg_dwarf_scope *innermost = NULL;
-    const struct fg_range *range = NULL;
-    while ((range = fg_ranges_next(&unit->ranges, address, range)))
-        if (!innermost || &unit->scopes.items[range->index] > innermost)
-            innermost = &unit->scopes.items[range->index];
-    return innermost;
+struct fg_dwarf_scope *fg_scopes_search(struct fg_scopes *scopes, uint64_t address,
+                                        bool (*accepts)(void *context, Dwarf_Die *function),
+                                        void *context)
+{
+    struct fg_dwarf_scope *found = NULL;
+    Dwarf_Die *root = fg_scopes_root(scopes, address);
+    for (int tries = 0; root && !found && tries < SEARCHED_UNIT_LIMIT; tries++) {
+        found = search_unit(scopes, *root, address, accepts, context);
+        root = next_root(scopes, address, (size_t)(root - scopes->roots.items) + 1);
+    }
+    return found;
+}
+
+struct fg_dwarf_scope *fg_scopes_next_definition(struct fg_scopes *scopes, Dwarf_Die *entry,
+                                                 struct fg_dwarf_scope *previous)
+{
+    struct unit *unit = unit_of(scopes, entry);
+    size_t next = previous ? (size_t)(previous - unit->scopes.items) + 1 : 0;
+    for (; next < unit->scopes.count; next++)
+        if (unit->scopes.items[next].is_definition)
+            return &unit->scopes.items[next];
+    return NULL;
+}
+
+bool fg_scopes_line_root(struct fg_scopes *scopes, Dwarf_CU *unit, Dwarf_Die *root)
+{
+    const struct unit *known = fg_map_pointer(&scopes->units, (uintptr_t)unit);
+    if (!known || !known->skeleton.addr)
+        return dwarf_cu_die(unit, root, NULL, NULL, NULL, NULL, NULL, NULL) != NULL;
+    *root = known->skeleton;
+    return true;
 }
 
 static int compare_with_scope(const void *entry, const void *scope)

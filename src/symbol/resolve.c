@@ -1,21 +1,28 @@
 /* Names an address in one module. Go's pclntab comes first. Otherwise DWARF gives the inlined calls
- * and lines, and the outermost function is named by a symbol, a PLT stub, DWARF, or its start. */
+ * and lines, and the outermost function is named by a symbol, a PLT stub, DWARF, or its start.
+ *
+ * In code that several functions were folded into, all that is shown comes from the entries of one
+ * function: the one that ran, if that is known, and otherwise the first by name, with a mark. */
 #include "resolve.h"
 
 #include <dwarf.h>
 
+#include "dwarf_lines.h"
 #include "dwarf_names.h"
 #include "elf_symbols.h"
 #include "fg/elf/go.h"
 #include "plt.h"
 
+#define FOLDED_MARK "[or identical]"
+
 struct fg_resolver {
     struct fg_module *module;
     const struct fg_symbol_options *options;
     struct fg_strings *strings;
-    bool has_tables; /* the next two, which Go code does without */
+    bool has_tables; /* the next three, which Go code does without */
     struct fg_elf_symbols symbols;
     struct fg_scopes scopes;
+    struct fg_icf icf;
     struct fg_map known; /* names already made, by the address of the symbol or DWARF entry */
     struct fg_buffer text;
     FG_ARRAY(struct fg_function) functions;
@@ -27,6 +34,8 @@ struct fg_resolver *fg_resolver_create(struct fg_module *module,
 {
     struct fg_resolver *names = FG_NEW(struct fg_resolver);
     *names = (struct fg_resolver){.module = module, .options = options, .strings = strings};
+    names->scopes.module = module;
+    names->icf = (struct fg_icf){&names->symbols, &names->scopes};
     return names;
 }
 
@@ -36,6 +45,7 @@ void fg_resolver_destroy(struct fg_resolver *names)
         return;
     fg_symbols_deinit(&names->symbols.table);
     fg_scopes_deinit(&names->scopes);
+    fg_icf_deinit(&names->icf);
     fg_map_deinit(&names->known);
     fg_buffer_deinit(&names->text);
     FG_ARRAY_FREE(&names->functions);
@@ -60,6 +70,18 @@ static const char *name_of_symbol(struct fg_resolver *names, const struct fg_sym
     return known->pointer;
 }
 
+static const char *with_mark(struct fg_resolver *names, const char *name)
+{
+    fg_buffer_printf(&names->text, "%s" FOLDED_MARK, name);
+    return take_text(names);
+}
+
+/* NULL unless the code at `address` is folded. */
+static const struct fg_icf_group *group_at(struct fg_resolver *names, uint64_t address)
+{
+    return fg_icf_group_of(&names->icf, fg_symbols_find(&names->symbols.table, address));
+}
+
 /* "" if it has none. */
 static const char *name_of_scope(struct fg_resolver *names, struct fg_dwarf_scope *scope)
 {
@@ -70,7 +92,11 @@ static const char *name_of_scope(struct fg_resolver *names, struct fg_dwarf_scop
     struct fg_map_entry *known = fg_map_put(&names->known, (uintptr_t)origin.addr);
     if (!known->pointer) {
         fg_dwarf_check_memory();
-        fg_add_scope_name(&names->text, &names->scopes, &names->symbols.table, &scope->entry);
+        uint64_t copy;
+        bool is_folded =
+            fg_scopes_copy_of(&names->scopes, &scope->entry, &copy) && group_at(names, copy);
+        fg_add_scope_name(&names->text, &names->scopes, is_folded ? NULL : &names->symbols.table,
+                          &scope->entry);
         known->pointer = (void *)take_text(names);
     }
     return known->pointer;
@@ -87,13 +113,12 @@ static const char *name_by_start(struct fg_resolver *names, uint64_t start)
     return take_text(names);
 }
 
-/* Names the outermost function, which DWARF knows as `scope` unless that is NULL. */
-static const char *name_function(struct fg_resolver *names, struct fg_dwarf_scope *scope,
-                                 struct fg_location *location)
+/* Names the outermost function. Its `symbol` and its `scope` may each be NULL. */
+static const char *name_function(struct fg_resolver *names, const struct fg_symbol *symbol,
+                                 struct fg_dwarf_scope *scope, struct fg_location *location)
 {
     uint64_t address = location->address;
     uint64_t start = address;
-    const struct fg_symbol *symbol = fg_elf_symbols_find(&names->symbols, address);
     const char *name = symbol ? NULL : fg_plt_target(&names->symbols, address, &start);
     location->is_named = true;
     if (symbol) {
@@ -115,71 +140,27 @@ static const char *name_function(struct fg_resolver *names, struct fg_dwarf_scop
     return name;
 }
 
-/* A function with no name yet. The path lasts as long as the module. */
-static struct fg_function at_line(const char *path, uint64_t line)
-{
-    if (!path || line == 0)
-        return (struct fg_function){0};
-    return (struct fg_function){
-        .file = fg_span_base_name(fg_span_of(path)).bytes,
-        .line = (unsigned)line,
-    };
-}
-
-static struct fg_function at_address(struct fg_resolver *names, uint64_t address)
-{
-    Dwarf_Die *root = fg_scopes_root(&names->scopes, address);
-    Dwarf_Line *row = root ? dwarf_getsrc_die(root, address) : NULL;
-    int line;
-    if (!row || dwarf_lineno(row, &line) != 0)
-        return (struct fg_function){0};
-    return at_line(dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
-}
-
-/* 0 if neither the entry nor what it is an instance of has the attribute. */
-static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) == 0 ? number
-                                                                                        : 0;
-}
-
-static struct fg_function at_call(Dwarf_Die *call)
-{
-    Dwarf_Die root;
-    Dwarf_Files *files;
-    if (!dwarf_diecu(call, &root, NULL, NULL) || dwarf_getsrcfiles(&root, &files, NULL) != 0)
-        return (struct fg_function){0};
-    return at_line(dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL),
-                   number_of(call, DW_AT_call_line));
-}
-
 /* gcc may split a function and inline the part back. That reads as a recursive call, but one made
  * from the function's own declaration. */
 static bool is_rejoined_part(struct fg_dwarf_scope *call)
 {
     Dwarf_Die *entry = &call->entry;
-    return number_of(entry, DW_AT_call_line) == number_of(entry, DW_AT_decl_line) &&
-           number_of(entry, DW_AT_call_column) == number_of(entry, DW_AT_decl_column) &&
+    return fg_dwarf_number(entry, DW_AT_call_line) == fg_dwarf_number(entry, DW_AT_decl_line) &&
+           fg_dwarf_number(entry, DW_AT_call_column) == fg_dwarf_number(entry, DW_AT_decl_column) &&
            fg_declaration_of(*entry).addr == fg_declaration_of(fg_scope_parent(call)->entry).addr;
 }
 
-static void resolve_from_tables(struct fg_resolver *names, struct fg_location *location)
+static bool wants_dwarf(const struct fg_resolver *names)
+{
+    return names->options->wants_inlined || names->options->wants_lines;
+}
+
+/* Adds the inlined calls from `scope` outwards, and then the function. `function` has the line. */
+static void add_functions(struct fg_resolver *names, const struct fg_symbol *symbol,
+                          struct fg_dwarf_scope *scope, struct fg_function function,
+                          struct fg_location *location)
 {
     const struct fg_symbol_options *options = names->options;
-    if (!names->has_tables) {
-        fg_elf_symbols_init(&names->symbols, names->module);
-        if (options->wants_inlined || options->wants_lines)
-            fg_scopes_init(&names->scopes, names->module, fg_module_dwarf(names->module));
-        names->has_tables = true;
-    }
-
-    struct fg_function function = {0};
-    if (options->wants_lines)
-        function = at_address(names, location->address);
-
-    struct fg_dwarf_scope *scope = fg_scopes_at(&names->scopes, location->address);
     for (; scope && scope->tag == DW_TAG_inlined_subroutine; scope = fg_scope_parent(scope)) {
         if (is_rejoined_part(scope))
             continue;
@@ -187,10 +168,51 @@ static void resolve_from_tables(struct fg_resolver *names, struct fg_location *l
         if (function.name[0] != '\0')
             FG_ARRAY_PUSH(&names->functions, function);
         if (options->wants_lines)
-            function = at_call(&scope->entry);
+            function = fg_line_of_call(&names->scopes, &scope->entry);
     }
-    function.name = name_function(names, scope, location);
+    function.name = name_function(names, symbol, scope, location);
     FG_ARRAY_PUSH(&names->functions, function);
+}
+
+static void resolve_member(struct fg_resolver *names, struct fg_icf_member member,
+                           struct fg_location *location)
+{
+    const struct fg_symbol *symbol = member.symbol;
+    struct fg_dwarf_scope *scope =
+        wants_dwarf(names) ? fg_scope_in_function(&names->scopes, location->address, symbol->name)
+                           : NULL;
+    struct fg_function function = {0};
+    if (names->options->wants_lines && (scope || member.definition.addr))
+        function =
+            fg_line_of_folded(&names->scopes, location->address, symbol->start + symbol->size,
+                              scope ? &scope->entry : &member.definition, scope != NULL);
+    add_functions(names, symbol, scope, function, location);
+}
+
+static void resolve_from_tables(struct fg_resolver *names, struct fg_location *location)
+{
+    if (!names->has_tables) {
+        fg_elf_symbols_init(&names->symbols, names->module);
+        if (wants_dwarf(names))
+            fg_scopes_open(&names->scopes);
+        names->has_tables = true;
+    }
+
+    uint64_t address = location->address;
+    const struct fg_symbol *symbol = fg_elf_symbols_find(&names->symbols, address);
+    const struct fg_icf_group *group = fg_icf_group_of(&names->icf, symbol);
+    if (group) {
+        location->is_folded = true;
+        resolve_member(names, (struct fg_icf_member){symbol}, location);
+        for (size_t i = 0; i < names->functions.count - group->has_one_name; i++)
+            names->functions.items[i].name = with_mark(names, names->functions.items[i].name);
+        return;
+    }
+    struct fg_function function = {0};
+    if (names->options->wants_lines)
+        function = fg_line_of_address(&names->scopes, address);
+    add_functions(names, symbol, wants_dwarf(names) ? fg_scopes_at(&names->scopes, address) : NULL,
+                  function, location);
 }
 
 static void add_go_function(struct fg_resolver *names, const struct fg_go_function *outermost,
@@ -200,7 +222,7 @@ static void add_go_function(struct fg_resolver *names, const struct fg_go_functi
     const char *path;
     unsigned line;
     if (names->options->wants_lines && fg_go_line(outermost, address, &path, &line))
-        function = at_line(path, line);
+        function = fg_line_of(path, line);
     function.name = name;
     FG_ARRAY_PUSH(&names->functions, function);
 }
@@ -221,12 +243,34 @@ static bool resolve_from_go(struct fg_resolver *names, struct fg_location *locat
     return true;
 }
 
-void fg_resolver_resolve(struct fg_resolver *names, struct fg_location *location)
+void fg_resolver_resolve(struct fg_resolver *names, struct fg_icf_member member,
+                         struct fg_location *location)
 {
     names->functions.count = 0;
-    if (!resolve_from_go(names, location))
+    if (member.symbol)
+        resolve_member(names, member, location);
+    else if (!resolve_from_go(names, location))
         resolve_from_tables(names, location);
     location->module = fg_module_path(names->module);
     location->functions = names->functions.items;
     location->function_count = names->functions.count;
+}
+
+struct fg_callees fg_resolver_callees(struct fg_resolver *names, struct fg_icf_member member,
+                                      uint64_t address)
+{
+    fg_scopes_open(&names->scopes);
+    struct fg_dwarf_scope *body = fg_scope_function(
+        member.symbol ? fg_scope_in_function(&names->scopes, address, member.symbol->name)
+                      : fg_scopes_at(&names->scopes, address));
+    Dwarf_Die caller = body ? body->entry : member.definition;
+    if (!caller.addr)
+        return (struct fg_callees){0};
+    return fg_callees_of(&names->scopes, names->strings, &caller, address + 1);
+}
+
+struct fg_icf_member fg_resolver_choose(struct fg_resolver *names, const struct fg_callees *callees,
+                                        uint64_t address)
+{
+    return fg_callees_choose(callees, names->module, group_at(names, address));
 }

@@ -24,10 +24,11 @@ struct fg_function {
 struct fg_location {
     uint32_t id; /* dense, from 0, so that a writer can keep its text for each location */
     uint64_t address;
-    uint64_t offset;       /* from the start of the outermost function */
-    const char *module;    /* a path, "[vdso]", "[kernel.kallsyms]" or "[unknown]" */
-    bool is_named;         /* if not, the one function is "[module@0xSTART]" or "[unknown]" */
-    size_t function_count; /* at least one */
+    uint64_t offset;    /* from the start of the outermost function */
+    const char *module; /* a path, "[vdso]", "[kernel.kallsyms]" or "[unknown]" */
+    bool is_named;      /* if not, the one function is "[module@0xSTART]" or "[unknown]" */
+    bool is_folded;     /* identical functions share the code, and it is not known which one ran */
+    size_t function_count;               /* at least one */
     const struct fg_function *functions; /* innermost first; all but the last are inlined */
 };
 
@@ -42,5 +43,12 @@ void fg_symbolizer_destroy(struct fg_symbolizer *symbolizer);
  * changes. */
 const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_frame frame);
 const struct fg_location *fg_symbolize_kernel(struct fg_symbolizer *symbolizer, uint64_t address);
+
+/* For a location that is folded: the location in the function that `caller` called, where its DWARF
+ * tells which that was; otherwise `callee` itself. Name a stack from its root, since a caller that
+ * is still folded tells nothing. */
+const struct fg_location *fg_symbolize_callee(struct fg_symbolizer *symbolizer,
+                                              const struct fg_location *callee,
+                                              const struct fg_location *caller);
 
 #endif

@@ -169,6 +169,42 @@ TEST(inlined_names_from_clang_are_qualified)
     check_cxx("clang++", "-gdwarf-5", "kiln::cool;kiln::cool()::$_0::operator()");
 }
 
+static const char aliases_source[] =
+    PRELUDE "#define ALIAS(of) __attribute__((alias(#of)))\n"
+            "int __kiln_fire(void) { PROBE(in_fire); return 1; }\n"
+            "int fire(void) ALIAS(__kiln_fire);\n"
+            "int glaze(void) { PROBE(in_glaze); return 2; }\n"
+            "int varnish(void) ALIAS(glaze) __attribute__((weak)), glaze64(void) ALIAS(glaze);\n"
+            "void *malloc(unsigned long size) { PROBE(in_malloc); return 0; }\n"
+            "void *kiln_allocate(unsigned long) ALIAS(malloc);\n"
+            "int cool(void) { PROBE(in_cool); return 3; }\n"
+            "int temper(void) ALIAS(cool);\n";
+
+TEST(aliases_keep_their_usual_name_and_have_no_mark)
+{
+    const char *const flags[] = {"", "-g", "-g -fuse-ld=gold -ffunction-sections -Wl,--icf=all"};
+    for (size_t i = 0; i < FG_COUNT(flags); i++) {
+        build("gcc", "kiln.c", aliases_source, flags[i]);
+        check(&inlined, address_of("in_fire"), "fire");
+        check(&inlined, address_of("in_glaze"), "glaze");
+        check(&inlined, address_of("in_malloc"), "malloc");
+        check(&inlined, address_of("in_cool"), "cool");
+    }
+    build("g++", "kiln.cpp", PRELUDE "struct Pot { Pot(); }; Pot::Pot() { PROBE(in_pot); }", "");
+    check(&inlined, address_of("in_pot"), "Pot::Pot");
+}
+
+TEST(folded_functions_with_mangled_names_are_marked_unless_they_are_overloads)
+{
+    build("g++", "kiln.cpp",
+          "int fire(int) { return 1; } int fire(long) { return 1; }\n"
+          "int glaze() { return 2; } int dry() { return 2; }\n",
+          "-fno-ipa-icf -fuse-ld=gold -ffunction-sections -Wl,--icf=all");
+    assert_int_equal(address_of("_Z4firei"), address_of("_Z4firel"));
+    check(&inlined, address_of("_Z4firei"), "fire");
+    check(&inlined, address_of("_Z5glazev"), "dry[or identical]");
+}
+
 TEST(a_stripped_function_is_known_by_its_start)
 {
     build("gcc", "kiln.c", c_source, "");
@@ -227,6 +263,8 @@ int main(void)
         cmocka_unit_test(an_inlined_function_has_the_alias_of_its_symbol),
         cmocka_unit_test(inlined_names_from_gcc_are_qualified),
         cmocka_unit_test(inlined_names_from_clang_are_qualified),
+        cmocka_unit_test(aliases_keep_their_usual_name_and_have_no_mark),
+        cmocka_unit_test(folded_functions_with_mangled_names_are_marked_unless_they_are_overloads),
         cmocka_unit_test(a_stripped_function_is_known_by_its_start),
         cmocka_unit_test(a_stub_is_named_for_its_target),
         cmocka_unit_test(a_damaged_file_still_gives_a_location_for_every_address),

@@ -1,0 +1,140 @@
+/* Looks up lines in the line table of a unit.
+ *
+ * A linker that folds functions leaves a sequence of rows for each, all at the same addresses, and
+ * libdw sorts them into one list. A row is then taken only if it lies in the source of the function
+ * in question: between its first line and that of the next function in its file. */
+#include "dwarf_lines.h"
+
+#include <dwarf.h>
+
+struct fg_function fg_line_of(const char *path, uint64_t line)
+{
+    if (!path || line == 0)
+        return (struct fg_function){0};
+    return (struct fg_function){
+        .file = fg_span_base_name(fg_span_of(path)).bytes,
+        .line = (unsigned)line,
+    };
+}
+
+struct row {
+    uint64_t address;
+    const char *path;
+    uint64_t line;
+    bool ends_sequence;
+};
+
+/* Zeros for NULL. */
+static struct row row_of(Dwarf_Line *line)
+{
+    struct row row = {0};
+    int number;
+    if (line && dwarf_lineno(line, &number) == 0) {
+        row = (struct row){.path = dwarf_linesrc(line, NULL, NULL), .line = (uint64_t)number};
+        dwarf_lineaddr(line, &row.address);
+        dwarf_lineendsequence(line, &row.ends_sequence);
+    }
+    return row;
+}
+
+static struct fg_function line_in_unit(Dwarf_Die *root, uint64_t address)
+{
+    struct row row = row_of(root ? dwarf_getsrc_die(root, address) : NULL);
+    return fg_line_of(row.path, row.line);
+}
+
+struct fg_function fg_line_of_address(struct fg_scopes *scopes, uint64_t address)
+{
+    return line_in_unit(fg_scopes_root(scopes, address), address);
+}
+
+/* The file's number is one in the table of the unit that has the attribute. */
+static const char *path_of(struct fg_scopes *scopes, Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    Dwarf_CU *unit = entry->cu;
+    if (dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) == 0)
+        unit = attribute.cu;
+    Dwarf_Die root;
+    Dwarf_Files *files;
+    if (!fg_scopes_line_root(scopes, unit, &root) || dwarf_getsrcfiles(&root, &files, NULL) != 0)
+        return NULL;
+    return dwarf_filesrc(files, number, NULL, NULL);
+}
+
+struct fg_function fg_line_of_call(struct fg_scopes *scopes, Dwarf_Die *call)
+{
+    return fg_line_of(path_of(scopes, call, DW_AT_call_file),
+                      fg_dwarf_number(call, DW_AT_call_line));
+}
+
+static bool is_same_path(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) == 0;
+}
+
+/* The line at which the next function in the file of `entry` starts. */
+static uint64_t line_after(struct fg_scopes *scopes, Dwarf_Die *entry)
+{
+    Dwarf_Die declaration = fg_declaration_of(*entry);
+    struct fg_map_entry *known = fg_map_put(&scopes->lines_after, (uintptr_t)declaration.addr);
+    if (known->number != 0)
+        return known->number;
+
+    const char *path = path_of(scopes, entry, DW_AT_decl_file);
+    uint64_t first = fg_dwarf_number(entry, DW_AT_decl_line);
+    known->number = UINT64_MAX;
+    for (struct fg_dwarf_scope *scope = NULL;
+         (scope = fg_scopes_next_definition(scopes, &declaration, scope));) {
+        uint64_t line = fg_dwarf_number(&scope->entry, DW_AT_decl_line);
+        if (line > first && line < known->number &&
+            is_same_path(path, path_of(scopes, &scope->entry, DW_AT_decl_file)))
+            known->number = line;
+    }
+    return known->number;
+}
+
+/* How many rows are at or before `address`. */
+static size_t rank_of(Dwarf_Lines *lines, size_t count, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (row_of(dwarf_onesrcline(lines, middle)).address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct fg_function fg_line_of_folded(struct fg_scopes *scopes, uint64_t address, uint64_t end,
+                                     Dwarf_Die *entry, bool has_code)
+{
+    Dwarf_Die root;
+    Dwarf_Lines *lines;
+    size_t count;
+    if (!fg_scopes_line_root(scopes, entry->cu, &root) ||
+        dwarf_getsrclines(&root, &lines, &count) != 0)
+        return (struct fg_function){0};
+    size_t rank = rank_of(lines, count, address);
+    size_t sequences = 0;
+    for (size_t i = rank_of(lines, count, end); i > rank; i--)
+        sequences += row_of(dwarf_onesrcline(lines, i - 1)).ends_sequence;
+    if (has_code && sequences <= 1)
+        return line_in_unit(&root, address);
+
+    const char *path = path_of(scopes, entry, DW_AT_decl_file);
+    uint64_t first = fg_dwarf_number(entry, DW_AT_decl_line);
+    uint64_t nearest = row_of(dwarf_onesrcline(lines, rank - 1)).address;
+    while (rank-- > 0) {
+        struct row row = row_of(dwarf_onesrcline(lines, rank));
+        if (row.address != nearest || row.ends_sequence)
+            break;
+        if (is_same_path(path, row.path) && row.line >= first &&
+            row.line < line_after(scopes, entry))
+            return fg_line_of(row.path, row.line);
+    }
+    return (struct fg_function){0};
+}
