@@ -87,7 +87,7 @@ static const struct fg_option option_table[] = {
     {.help = "Stacks"},
     {"unwind", 0, "METHOD", "how to walk stacks: auto, fp or libunwind", fg_set_choice,
      FIELD(record.unwind), .choices = unwind_names},
-    {"no-stitch", 0, NULL, "never complete a stack by inference", fg_set_false,
+    {"no-stitch", 0, NULL, "read no more of a stack than its sample holds", fg_set_false,
      FIELD(record.wants_stitching)},
     {"no-inline", 0, NULL, "leave out inlined functions", fg_set_false,
      FIELD(record.symbols.wants_inlined)},

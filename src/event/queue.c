@@ -181,6 +181,14 @@ const struct fg_event *fg_queue_pop(struct fg_queue *queue)
     return node ? &node->event : NULL;
 }
 
+bool fg_queue_is_half_full(struct fg_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    bool is_half_full = queue->size > queue->limit / 2;
+    pthread_mutex_unlock(&queue->lock);
+    return is_half_full;
+}
+
 struct fg_queue_losses fg_queue_losses(struct fg_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);

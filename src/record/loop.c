@@ -152,6 +152,9 @@ static bool take_sample(struct fg_loop *loop, const struct fg_event *event, stru
         process = fg_target_process(loop->target, event->pid);
         fg_walker_walk(loop->walker, process, event, &loop->frames, &loop->stack);
     } while (++tries < MOST_WALKS && add_missing_jit_mapping(loop, event));
+    size_t wanted_copy = fg_walker_wanted_copy(loop->walker, &event->sample, &loop->stack);
+    if (loop->source && wanted_copy > 0)
+        fg_source_request_stack(loop->source, event->pid, wanted_copy);
     name_frames(loop, &event->sample);
     const char *thread_name = fg_target_thread_name(loop->target, event->pid, event->tid);
     fg_pending_sample(loop->pending, event, thread_name, &loop->stack,

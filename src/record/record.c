@@ -167,6 +167,7 @@ static bool choose_what_to_sample(struct run *run, struct fg_error *error)
 {
     struct fg_source_options *source = &run->options.source;
     source->log = &run->options.log;
+    source->reads_deep_stacks = run->options.wants_stitching;
     if (!fg_scope_has_ids(&source->scope) && !fg_scope_is_wide(&source->scope)) {
         source->launch = run->launch;
         return true;

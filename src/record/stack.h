@@ -3,7 +3,7 @@
 #define FG_RECORD_STACK_H
 
 #include "fg/symbol/symbol.h"
-#include "fg/unwind/stitch.h"
+#include "fg/unwind/unwind.h"
 
 struct fg_stack_frame {
     const struct fg_location *location;
@@ -13,9 +13,8 @@ struct fg_stack_frame {
 struct fg_stack {
     FG_ARRAY(struct fg_stack_frame) frames; /* innermost first: kernel, then user */
     enum fg_unwind_stop stop;
-    enum fg_stitch_result stitch; /* says more where the copy was exhausted */
-    size_t stitched_count;        /* how many of the outermost frames were inferred */
-    bool is_kernel_only;          /* the thread had no user stack: it was exiting, or within exec */
+    size_t stitched_count; /* how many of the outermost frames were inferred */
+    bool is_kernel_only;   /* the thread had no user stack: it was exiting, or within exec */
 };
 
 #endif

@@ -69,8 +69,10 @@ void fg_count_sample(struct fg_statistics *statistics, const struct fg_sample *s
     }
     if (stack->stop != FG_UNWIND_COMPLETE)
         statistics->truncated += weight;
-    if (stack->stop == FG_UNWIND_COPY_EXHAUSTED || stack->stitch == FG_STITCH_JOINED)
-        statistics->too_deep[stack->stitch] += weight;
+    if (stack->stitched_count > 0)
+        statistics->stitched += weight;
+    if (stack->stop == FG_UNWIND_COPY_EXHAUSTED)
+        statistics->too_deep += weight;
     else if (stack->stop == FG_UNWIND_OTHER_STACK)
         statistics->other_stack += weight;
     else if (stack->stop != FG_UNWIND_COMPLETE)

@@ -29,8 +29,9 @@ struct fg_statistics {
     bool has_kernel_names;
     uint64_t stackless; /* waits of which only the length is known */
     uint64_t truncated;
-    uint64_t too_deep[FG_STITCH_RESULT_COUNT]; /* past the copy's end, by how stitching went */
-    uint64_t other_stack;                      /* truncated at a switch of stacks */
+    uint64_t stitched;    /* completed by inference */
+    uint64_t too_deep;    /* truncated at the end of the copy */
+    uint64_t other_stack; /* truncated at a switch of stacks */
     struct fg_module_weights
         unwind_failures;              /* truncated for another reason, by the last frame's module */
     uint64_t frame_weight;            /* each sample's weight, once for each of its frames */

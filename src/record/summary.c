@@ -302,25 +302,26 @@ static void advise_on_modules(const struct fg_summary *summary, struct fg_module
     }
 }
 
+static const char *depth_cause(const struct fg_summary *summary)
+{
+    if (!is_perf(summary))
+        return ": fg-sources(7) gives its limits";
+    if (!summary->setup.wants_stitching)
+        return " (at 64 KiB, or at a page not yet touched): leave out --no-stitch";
+    return " (at 64 KiB, or at a page not yet touched): the rest could not be read before the "
+           "thread ran on";
+}
+
 static void advise_on_depth(const struct fg_summary *summary, const struct fg_log *log)
 {
     const struct fg_statistics *statistics = summary->statistics;
-    static const char *const causes[FG_STITCH_RESULT_COUNT] = {
-        [FG_STITCH_NOT_TRIED] = "leave out --no-stitch",
-        [FG_STITCH_UNSEEN] = "the process had exited, or may not be read",
-        [FG_STITCH_CHANGED] = "the rest had changed before it could be read",
-        [FG_STITCH_AMBIGUOUS] = "different callers lead to the same frames",
-    };
     /* ptrace samples only the time of processes and threads. */
     bool can_trace = is_perf(summary) && is_cpu_profile(summary) && !summary->setup.is_wide &&
                      !strchr(summary->setup.facts.event, ':');
-    for (size_t result = 0; result < FG_COUNT(causes); result++)
-        if (causes[result] &&
-            percent(statistics->too_deep[result], statistics->weight) >= NOTABLE_PERCENT)
-            fg_log(log, "%s truncated where the copy of the stack ended%s: %s%s",
-                   share(statistics->too_deep[result], statistics->weight).text,
-                   is_perf(summary) ? " (at 64 KiB, or at a page not yet touched)" : "",
-                   causes[result], can_trace ? "; --backend=ptrace copies more" : "");
+    if (percent(statistics->too_deep, statistics->weight) >= NOTABLE_PERCENT)
+        fg_log(log, "%s truncated where the copy of the stack ended%s%s",
+               share(statistics->too_deep, statistics->weight).text, depth_cause(summary),
+               can_trace ? "; --backend=ptrace copies more" : "");
     if (percent(statistics->other_stack, statistics->weight) >= NOTABLE_PERCENT)
         fg_log(log,
                "%s truncated at a switch of stacks (a signal stack; with perf, Go's morestack or "
@@ -423,9 +424,9 @@ static void print_figures(const struct fg_summary *summary, const struct fg_log 
     fg_buffer_printf(&text, "; %s lost, %s truncated, ",
                      share(statistics->lost, statistics->weight + statistics->lost).text,
                      share(statistics->truncated, statistics->weight).text);
-    if (statistics->too_deep[FG_STITCH_JOINED] > 0)
+    if (statistics->stitched > 0)
         fg_buffer_printf(&text, "%s stitched, ",
-                         share(statistics->too_deep[FG_STITCH_JOINED], statistics->weight).text);
+                         share(statistics->stitched, statistics->weight).text);
     if (statistics->stackless > 0)
         fg_buffer_printf(&text, "%s with no stack, ",
                          share(statistics->stackless, statistics->weight).text);

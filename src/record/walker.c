@@ -1,11 +1,12 @@
-/* Joins the unwinder to the target: unwinds the copied stack, and stitches it if the copy was too
- * short. */
+/* Joins the unwinder to the target, and works out how much stack the source should copy. */
 #include "walker.h"
+
+/* About the most that perf copies by itself. */
+#define USUAL_COPY ((size_t)60 << 10)
 
 struct fg_walker {
     struct fg_target *target;
     struct fg_unwinder *unwinder;
-    struct fg_stitcher *stitcher; /* NULL if stitching is not wanted */
 };
 
 static size_t read_memory(void *target, pid_t tid, uint64_t address, void *bytes, size_t size)
@@ -18,16 +19,13 @@ struct fg_walker *fg_walker_create(const struct fg_setup *setup, struct fg_targe
     struct fg_walker *walker = FG_NEW(struct fg_walker);
     walker->target = target;
     walker->unwinder = fg_unwinder_create(setup->unwind);
-    if (setup->wants_stitching) {
-        walker->stitcher = fg_stitcher_create(walker->unwinder);
+    if (setup->wants_stitching)
         fg_unwinder_allow_inference(walker->unwinder);
-    }
     return walker;
 }
 
 void fg_walker_destroy(struct fg_walker *walker)
 {
-    fg_stitcher_destroy(walker->stitcher);
     fg_unwinder_destroy(walker->unwinder);
     free(walker);
 }
@@ -42,20 +40,6 @@ static bool has_user_stack(struct fg_process *process, const struct fg_sample *s
            fg_process_mapping(process, sample->registers.values[FG_PC]);
 }
 
-static void stitch(struct fg_walker *walker, const struct fg_event *event, struct fg_frames *frames,
-                   struct fg_stack *stack)
-{
-    if (stack->stop == FG_UNWIND_COMPLETE)
-        fg_stitcher_remember(walker->stitcher, event);
-    if (stack->stop != FG_UNWIND_COPY_EXHAUSTED)
-        return;
-    size_t seen = frames->count;
-    stack->stitch = fg_stitch(walker->stitcher, event, fg_target_now(walker->target), frames);
-    stack->stitched_count = frames->count - seen;
-    if (stack->stitch == FG_STITCH_JOINED)
-        stack->stop = FG_UNWIND_COMPLETE;
-}
-
 void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
                     const struct fg_event *event, struct fg_frames *frames, struct fg_stack *stack)
 {
@@ -64,16 +48,11 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
      * exec, and belong to another process by the time of this sample. */
     fg_unwinder_set_reader(walker->unwinder, event->is_unverified ? NULL : read_memory,
                            walker->target);
-    stack->stitch = FG_STITCH_NOT_TRIED;
     stack->stitched_count = 0;
     if (has_user_stack(process, sample)) {
         stack->is_kernel_only = false;
         stack->stop = fg_unwind(walker->unwinder, process, sample, frames);
         stack->stitched_count = fg_unwinder_inferred_count(walker->unwinder);
-        if (stack->stitched_count > 0)
-            stack->stitch = FG_STITCH_JOINED;
-        else if (walker->stitcher)
-            stitch(walker, event, frames, stack);
     } else {
         frames->count = 0;
         stack->is_kernel_only = sample->kernel_frame_count > 0;
@@ -81,6 +60,16 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
         bool is_whole = stack->is_kernel_only || sample->wait;
         stack->stop = is_whole ? FG_UNWIND_COMPLETE : FG_UNWIND_NO_INFORMATION;
     }
+}
+
+size_t fg_walker_wanted_copy(const struct fg_walker *walker, const struct fg_sample *sample,
+                             const struct fg_stack *stack)
+{
+    size_t depth = fg_unwinder_depth(walker->unwinder);
+    if (stack->stop == FG_UNWIND_COPY_EXHAUSTED && sample->stack_size > 0)
+        return 4 * FG_MAX(sample->stack_size, USUAL_COPY);
+    bool was_deep = stack->stop == FG_UNWIND_COMPLETE && depth > USUAL_COPY;
+    return was_deep && depth <= sample->stack_size ? depth + depth / 2 : 0;
 }
 
 uint64_t fg_walker_stray_address(const struct fg_walker *walker)

@@ -15,6 +15,11 @@ void fg_walker_destroy(struct fg_walker *walker);
 void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
                     const struct fg_event *event, struct fg_frames *frames, struct fg_stack *stack);
 
+/* After the walk of `sample`: how many bytes of its process's stacks the source should copy, with
+ * room for them to grow; or 0 if the usual copy will do. */
+size_t fg_walker_wanted_copy(const struct fg_walker *walker, const struct fg_sample *sample,
+                             const struct fg_stack *stack);
+
 /* After a walk that stopped as corrupt: see fg_unwinder_stray_address. */
 uint64_t fg_walker_stray_address(const struct fg_walker *walker);
 

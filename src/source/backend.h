@@ -2,17 +2,26 @@
 #ifndef FG_SOURCE_BACKEND_H
 #define FG_SOURCE_BACKEND_H
 
+#include <stdatomic.h>
+
 #include "fg/event/queue.h"
 #include "fg/source/options.h"
 
 /* The longest that a backend goes without calling fg_queue_publish, which wakes the reader. */
 #define FG_PUBLISH_MILLISECONDS 100
 
+/* See fg_source_request_stack. Zeroed is none. */
+struct fg_stack_request {
+    pid_t pid;
+    uint32_t size;
+};
+
 /* A running backend's connection to its reader. */
 struct fg_feed {
     struct fg_queue *queue;
     int stop_descriptor;            /* becomes readable when the sampling should end */
     struct fg_source_totals totals; /* the backend's part; the queue's losses are added to them */
+    _Atomic struct fg_stack_request stack_request; /* the latest, until the backend takes it */
 };
 
 /* `open` and `run` are called on the source's thread, in which all signals are blocked. */

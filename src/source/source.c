@@ -195,6 +195,14 @@ const struct fg_event *fg_source_next(struct fg_source *source)
     return event;
 }
 
+void fg_source_request_stack(struct fg_source *source, pid_t pid, size_t size)
+{
+    struct fg_stack_request request = {pid, (uint32_t)FG_MIN(size, UINT32_MAX)};
+    struct fg_stack_request waiting = atomic_load(&source->feed.stack_request);
+    if (waiting.pid != pid || waiting.size < request.size)
+        atomic_store(&source->feed.stack_request, request);
+}
+
 void fg_source_stop(struct fg_source *source)
 {
     eventfd_write(source->feed.stop_descriptor, 1);

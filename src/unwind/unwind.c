@@ -44,6 +44,11 @@ size_t fg_unwinder_inferred_count(const struct fg_unwinder *unwinder)
     return unwinder->inferred_count;
 }
 
+size_t fg_unwinder_depth(const struct fg_unwinder *unwinder)
+{
+    return unwinder->cursor.registers.values[FG_SP] - unwinder->cursor.stack.start;
+}
+
 uint64_t fg_unwinder_stray_address(const struct fg_unwinder *unwinder)
 {
     return unwinder->cursor.unmapped_address;

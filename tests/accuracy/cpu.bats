@@ -11,7 +11,7 @@ load ../cli/ptrace
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     local name
-    for name in split tall deep; do
+    for name in split tall; do
         build_workload "$name.c" "$name"
     done
 }
@@ -94,11 +94,4 @@ check_attached() {
         { wait_until test -e finished && cat >stream; }
     assert_between "$(stream_fact stream lost)" 1 1e9
     assert_total $(($(stream_fact stream lost) + $(sample_count stream))) 3899 3899
-}
-
-@test "perf: callers that take turns in one deep recursion are not confused" {
-    need_perf
-    fg-record --backend=perf -F 999 deep 1.5 2000 0.003 2>summary | fg-fold -q >folded
-    assert_contains "$(<summary)" "different callers lead to the same frames"
-    assert_share folded ';left;.*for_right|;right;.*for_left' 0
 }

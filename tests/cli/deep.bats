@@ -4,11 +4,14 @@
 
 load common
 load record
+load tangle
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     build_workload deep.c deep
     build_workload roots.c roots
+    build_workload tall.c tall
+    build_workload tangle.c tangle
 }
 
 setup() {
@@ -22,25 +25,55 @@ profile() {
     fg-fold -q stream >folded
 }
 
-@test "2,000 frames in 500 KB reach main, and the join is marked and counted" {
-    # The stack is read from the live thread, so the thread runs until the recorder has caught up.
-    start_job fg-record --backend=perf -F "$(sized 199 999)" -o stream deep 300 2000 0 2>summary
-    wait_until_written stream '\[stitched\]'
+# record_until PATTERN ARGUMENT...: no one sample is certain to be whole, so this waits for one.
+record_until() {
+    start_job fg-record --backend=perf -F 199 -o stream "${@:2}" >/dev/null 2>summary
+    wait_until_written stream "$1"
     kill -TERM $!
     wait $! || true
     fg-fold -q stream >folded
-    assert_stack folded ';main;left;descend;.*;for_left' 99..100
+}
+
+has_reader_threads() {
+    grep -qsx fg-reader "/proc/$1"/task/*/comm
+}
+
+@test "2,000 frames in 500 KB reach main, with nothing inferred" {
+    record_until ' left' deep 300 2000 0
     assert_equal "$(grep -m 1 ';main;left;.*;for_left' folded | grep -o ';descend' | wc -l)" 2001
-    assert_contains "$(<summary)" "% stitched"
-    assert_equal "$(fact folded stitched)" "$(grep -c ' \[stitched\] ' stream)"
-    fg-fold -q --all stream >marked
-    assert_stack marked ';descend;\[stitched\];descend;' 99..100
+    refute_contains "$(<stream)$(<summary)" stitched
+}
+
+@test "deep stacks are whole and right in the main thread, in another, and in a fiber" {
+    local place
+    for place in main thread fiber; do
+        rm -f stream
+        record_until ' root_[0-3]' tangle 300 1 "$place"
+        assert_stack folded ';tangle;root_[0-3];large'
+        assert_equal "$(weight folded "$MISPLACED_LEAF")" 0
+    done
+}
+
+@test "a wait that is a program's first deep stack is whole" {
+    need_kernel_samples
+    profile --off-cpu tall 0 200 0.5
+    assert_stack folded '^tall;_start;.*;main;at_the_top;.*sleep'
+}
+
+@test "a program with shallow stacks gets no readers, even where other memory follows its stack" {
+    start_job fg-record --backend=perf -F 199 -o stream tangle 300 1 shallow >/dev/null 2>summary
+    local recorder=$! has_readers=no
+    wait_until_written stream ' leaf_0'
+    ! has_reader_threads "$recorder" || has_readers=yes
+    kill -TERM "$recorder"
+    wait "$recorder" || true
+    assert_equal "$has_readers" no
 }
 
 @test "--no-stitch leaves a deep stack truncated, and the summary says so" {
     profile --no-stitch deep 0.1 2000 0
     assert_stack folded '^deep;\[truncated\];descend' 95..100
-    refute_contains "$(<stream)" "[stitched]"
+    assert_equal "$(weight folded ';left;.*for_left')" 0
     assert_contains "$(<summary)" "leave out --no-stitch"
 }
 

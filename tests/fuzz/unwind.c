@@ -1,10 +1,9 @@
 /* The unwinder, over this program's own mappings. Each word of the registers and the stack is a tag
  * and a value, so that addresses in code and in the stack are easy to come by. The input also
- * stands for generated code, and the stack for the live one from which a short copy is completed.
- */
+ * stands for generated code. */
 #include <unistd.h>
 
-#include "fg/unwind/stitch.h"
+#include "fg/unwind/unwind.h"
 #include "support/fuzz.h"
 #include "unwind/live.h"
 
@@ -16,18 +15,16 @@ static struct fg_target *target;
 static struct fg_unwinder *unwinders[FG_UNWIND_LIBUNWIND + 1];
 
 static struct fg_span generated_code;
-static struct fg_span live_stack;
 
 static size_t read_memory(void *context, pid_t tid, uint64_t address, void *bytes, size_t size)
 {
     (void)context;
     (void)tid;
-    struct fg_span memory = address >= STACK ? live_stack : generated_code;
-    uint64_t offset = address - (address >= STACK ? STACK : JIT_CODE);
-    if (offset >= memory.length)
+    uint64_t offset = address - JIT_CODE;
+    if (offset >= generated_code.length)
         return 0;
-    size = FG_MIN(size, memory.length - offset);
-    memcpy(bytes, memory.bytes + offset, size);
+    size = FG_MIN(size, generated_code.length - offset);
+    memcpy(bytes, generated_code.bytes + offset, size);
     return size;
 }
 
@@ -59,22 +56,6 @@ static uint64_t take_word(struct fg_process *process, struct fg_span *rest)
     return tag < 6 ? STACK + value % 256 * WORD : value;
 }
 
-/* Cuts the copy in half, and then completes it. */
-static void stitch(struct fg_unwinder *unwinder, struct fg_sample sample, bool was_seen_whole)
-{
-    struct fg_stitcher *stitcher = fg_stitcher_create(unwinder);
-    struct fg_event event = {FG_EVENT_SAMPLE, 1, getpid(), getpid(), .sample = sample};
-    if (was_seen_whole)
-        fg_stitcher_remember(stitcher, &event);
-    event.sample.stack_size /= 2;
-    struct fg_frames frames = {0};
-    struct fg_process *process = fg_target_process(target, event.pid);
-    if (fg_unwind(unwinder, process, &event.sample, &frames) == FG_UNWIND_COPY_EXHAUSTED)
-        fg_stitch(stitcher, &event, event.time, &frames);
-    FG_ARRAY_FREE(&frames);
-    fg_stitcher_destroy(stitcher);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!target)
@@ -99,10 +80,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         sample.chain = (struct fg_chain){STACK + count * WORD, words, count};
 
     generated_code = (struct fg_span){(const char *)data, size};
-    live_stack = (struct fg_span){(const char *)words, sample.stack_size};
     struct fg_frames frames = {0};
     fg_unwind(unwinder, process, &sample, &frames);
     FG_ARRAY_FREE(&frames);
-    stitch(unwinder, sample, choices & 8);
     return 0;
 }

@@ -81,9 +81,9 @@ has_both_waits() {
     done
 }
 
-@test "a stack deeper than perf's copy is stitched from the memory in the recording" {
+@test "a stack deeper than perf's copy is whole in the recording" {
     replay perf-cpu
-    assert_contains "$(<samples)" '[stitched]'
+    assert_stack stacks '^[^;]*;_start;run_steps;go_deep;descend'
 }
 
 @test "lost samples replay exactly" {
@@ -161,7 +161,6 @@ while header := source.read(32):
 ' <"$BATS_FILE_TMPDIR/perf-cpu" >other
     run -0 fg-record --replay other -o samples
     assert_contains "$output" 'other lacks some memory that was asked for'
-    refute_contains "$(<samples)" '[stitched]'
 }
 
 @test "a file that is no recording is refused, and the output is left alone" {

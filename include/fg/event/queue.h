@@ -38,6 +38,9 @@ void fg_queue_end(struct fg_queue *queue, uint64_t time);
 /* Waits for the next event, which lasts until the next call; NULL after the last. */
 const struct fg_event *fg_queue_pop(struct fg_queue *queue);
 
+/* Whether the reader is so far behind that samples should be kept small. */
+bool fg_queue_is_half_full(struct fg_queue *queue);
+
 struct fg_queue_losses fg_queue_losses(struct fg_queue *queue);
 
 #endif

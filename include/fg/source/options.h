@@ -26,6 +26,7 @@ struct fg_source_options {
     bool is_rate_chosen;      /* by the user: it applies even to a tracepoint */
     const char *event;        /* NULL is CPU time */
     uint64_t period;          /* events between samples; 0 follows the rate */
+    bool reads_deep_stacks;   /* past what the kernel copies for perf */
     struct fg_launch *launch; /* the source holds it, and the caller releases it; or NULL */
     struct fg_scope scope;    /* where there is no launch */
     const struct fg_log *log;

@@ -24,6 +24,10 @@ const struct fg_source_facts *fg_source_facts(const struct fg_source *source);
  * come several times a second even when nothing runs, and one comes last. */
 const struct fg_event *fg_source_next(struct fg_source *source);
 
+/* Says that stacks of this process need copies of about `size` bytes. It is a hint, which lapses
+ * unless it is repeated. */
+void fg_source_request_stack(struct fg_source *source, pid_t pid, size_t size);
+
 /* Asks for the sampling to end; what was taken so far still comes. Any thread may call it. */
 void fg_source_stop(struct fg_source *source);
 

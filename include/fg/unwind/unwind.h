@@ -23,6 +23,9 @@ void fg_unwinder_allow_inference(struct fg_unwinder *unwinder);
 /* How many of the outermost frames of the latest walk were found by such a scan. */
 size_t fg_unwinder_inferred_count(const struct fg_unwinder *unwinder);
 
+/* How far above the sample's stack pointer the latest walk ended, in bytes. */
+size_t fg_unwinder_depth(const struct fg_unwinder *unwinder);
+
 /* The return address in no known mapping at which the latest walk stopped, or 0. */
 uint64_t fg_unwinder_stray_address(const struct fg_unwinder *unwinder);
 

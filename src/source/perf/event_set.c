@@ -287,7 +287,7 @@ static int open_event(struct fg_event_set *set, const struct fg_perf_buffer *buf
                                      target == FG_PERF_ON_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
     if (descriptor < 0)
         return errno;
-    FG_ARRAY_PUSH(&set->events, (struct fg_perf_descriptor){role, descriptor});
+    FG_ARRAY_PUSH(&set->events, (struct fg_perf_descriptor){role, descriptor, buffer->cpu});
     if (attributes.inherit && !attributes.disabled &&
         descriptor + SPARE_DESCRIPTORS > getdtablesize())
         return EMFILE;

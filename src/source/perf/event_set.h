@@ -37,6 +37,8 @@ struct fg_perf_buffer {
 struct fg_perf_descriptor {
     enum fg_perf_role role;
     int descriptor;
+    int cpu;
+    bool wakes_reader; /* see sample_memory.c */
 };
 
 struct fg_event_counts {

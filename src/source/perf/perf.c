@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "deep_stacks.h"
 #include "fg/base/clock.h"
 #include "off_cpu.h"
 
@@ -22,6 +23,7 @@
 enum {
     POLL_STOP,
     POLL_CGROUP,
+    POLL_READERS,
     POLL_BUFFERS
 };
 
@@ -39,6 +41,7 @@ struct perf {
     struct fg_attachment attachment;
     struct fg_synthesizer synthesizer;
     struct fg_perf_off_cpu *off_cpu; /* NULL unless time off the CPU is being recorded */
+    struct fg_deep_stacks *deep_stacks;
 
     uint64_t count_at_start;
     uint64_t lost[FG_PERF_ROLE_COUNT]; /* the records that have been reported as lost */
@@ -193,6 +196,8 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
         report_lost(perf, buffer->role, event.lost, feed);
         return;
     }
+    if (kind == FG_PERF_EVENT)
+        fg_deep_stacks_take(perf->deep_stacks, buffer, found->place, &event);
     event.time += perf->clock_offset;
     if (perf->off_cpu)
         fg_perf_off_cpu_take(perf->off_cpu, buffer->role, kind, &event);
@@ -262,6 +267,7 @@ static void drain(struct perf *perf, struct fg_feed *feed)
     for (size_t index = 0; index < perf->found.count; index++)
         forward(perf, &perf->found.items[index], feed);
     release_rings(perf, now);
+    fg_deep_stacks_end_round(perf->deep_stacks, now - perf->clock_offset);
     fg_synthesizer_flush_exits(&perf->synthesizer, now, feed->queue);
     if (perf->off_cpu)
         fg_perf_off_cpu_end_round(perf->off_cpu, now);
@@ -272,7 +278,10 @@ static void drain(struct perf *perf, struct fg_feed *feed)
 static bool wait_for_records(struct perf *perf, struct fg_error *error)
 {
     size_t count = perf->is_in_burst ? POLL_BUFFERS + perf->events.cpu_count : perf->polled.count;
-    int timeout = perf->is_in_burst ? BURST_MILLISECONDS : FG_PUBLISH_MILLISECONDS;
+    int timeout = fg_deep_stacks_prepare_poll(perf->deep_stacks, &perf->polled.items[POLL_READERS],
+                                              &perf->polled.items[POLL_BUFFERS]);
+    if (perf->is_in_burst)
+        timeout = BURST_MILLISECONDS;
     if (perf->off_cpu)
         timeout = FG_MIN(timeout, fg_perf_off_cpu_timeout(perf->off_cpu));
     /* The rings of stacks come last. */
@@ -324,9 +333,11 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
 
     FG_ARRAY_PUSH(&perf->polled, (struct pollfd){feed->stop_descriptor, POLLIN});
     FG_ARRAY_PUSH(&perf->polled, (struct pollfd){perf->attachment.inotify, POLLIN});
+    FG_ARRAY_PUSH(&perf->polled, (struct pollfd){-1});
     for (size_t index = 0; index < perf->events.buffers.count; index++)
         FG_ARRAY_PUSH(&perf->polled,
                       (struct pollfd){perf->events.buffers.items[index].descriptor, POLLIN});
+    perf->deep_stacks = fg_deep_stacks_create(perf->options, &perf->events, feed);
     synthesize_processes(perf, feed);
     if (perf->options->mode != FG_MODE_CPU)
         perf->off_cpu =
@@ -339,6 +350,7 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
     } while (is_ok && !perf->polled.items[POLL_STOP].revents);
     fg_event_set_enable(&perf->events, FG_PERF_SAMPLES, false);
     drain(perf, feed);
+    fg_deep_stacks_destroy(perf->deep_stacks);
     fg_synthesizer_flush_exits(&perf->synthesizer, UINT64_MAX, feed->queue);
     read_totals(perf, feed);
     if (perf->off_cpu)

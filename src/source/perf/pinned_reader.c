@@ -1,0 +1,402 @@
+/* Reads a thread's memory as it was at a sample, by taking the CPU from the thread.
+ *
+ * With O_ASYNC on a perf event, the kernel sends SIGIO at each sample, before the sampled thread
+ * returns to user mode. The signal goes to a reader that sleeps pinned to the same CPU, and the
+ * scheduler usually lets the reader preempt the thread. It does not promise to, so the read counts
+ * only if the scheduler's own accounts, in /proc, show that the thread has not run:
+ *
+ * - Not on this CPU. The reader has had just one time slice since before the sample, and did not
+ *   wait for it. Where a wake-up preempts, the kernel reuses the wake-up's time stamp for the
+ *   switch, so the wait is exactly 0.
+ * - Not on another. The thread still belongs to this CPU, and its count of time slices is the same
+ *   after the read as before.
+ *
+ * A sample that is taken as the thread leaves the CPU needs no preemption. Those are read whenever
+ * the reader gets to them, and sample_memory.c checks the reads against the switch records. */
+#include "pinned_reader.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "fg/base/clock.h"
+#include "fg/base/map.h"
+#include "fg/offcpu/poll_timing.h"
+#include "fg/os/remote.h"
+#include "fg/os/thread.h"
+
+/* With lazy preemption the switch gets a time stamp of its own, on the way out of the sample's
+ * interrupt, and the reader's wait is up to this long. */
+#define LONGEST_WAIT (5 * FG_MICROSECOND)
+
+/* After such a wait, this much of the innermost stack must still be as the kernel copied it. */
+#define COMPARED_BYTES 512
+
+/* An older sample is not taken to be the one that woke the reader. */
+#define OLDEST_SAMPLE FG_MILLISECOND
+
+/* From a sample until its read has ended, for the largest. */
+#define LONGEST_READ (5 * FG_MILLISECOND)
+
+/* Reads take one part in this many of the CPU at most, after a burst of BURST_LENGTH. */
+#define CPU_DIVISOR 4
+#define BURST_LENGTH (10 * FG_MILLISECOND)
+
+/* Of one reader's reads: from how many the rings are drained, and how many may wait for that. */
+#define DRAIN_BYTES ((size_t)2 << 20)
+#define MOST_BYTES ((size_t)32 << 20)
+
+struct fg_pinned_reader {
+    struct fg_reader_setup setup; /* the rings' positions are the reader's own */
+    pthread_t thread;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pid_t tid; /* 0 until the thread has started */
+    bool is_stopping;
+    uint64_t passed[FG_READER_RING_COUNT];    /* no earlier record will get a read */
+    FG_ARRAY(struct fg_memory_read *) reads;  /* oldest first */
+    FG_ARRAY(struct fg_memory_read *) unused; /* kept, since new memory costs page faults */
+    size_t byte_count;                        /* in `reads` */
+
+    /* The rest belongs to the reader's thread. */
+    struct fg_task_files own;
+    struct fg_task_files sampled;
+    struct fg_schedstat before_sleep;
+    uint64_t sleep_time;
+    uint64_t rested_time; /* by when the reads so far are within their share of the CPU */
+    FG_ARRAY(struct fg_ring_place) found[FG_READER_RING_COUNT];
+    struct fg_map read_threads; /* since the reader woke */
+    uint64_t spare[FG_PERF_RECORD_WORDS];
+};
+
+bool fg_memory_read_take(struct fg_memory_read *read, pid_t tid, struct fg_memory_range range,
+                         uint64_t clock_offset)
+{
+    FG_ARRAY_RESERVE(&read->bytes, range.size);
+    read->tid = tid;
+    read->address = range.address;
+    read->start_time = fg_now() - clock_offset;
+    ssize_t size = fg_read_remote(tid, range.address, read->bytes.items, range.size);
+    read->end_time = fg_now() - clock_offset;
+    read->bytes.count = size > 0 ? (size_t)size : 0;
+    return size > 0;
+}
+
+static uint64_t record_clock(const struct fg_pinned_reader *reader)
+{
+    return fg_now() - reader->setup.clock_offset;
+}
+
+static uint64_t tail_of(const struct fg_ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
+}
+
+/* Lists the records that are new, and that the kernel may not write over yet. */
+static void find_records(struct fg_pinned_reader *reader, enum fg_reader_ring which)
+{
+    struct fg_ring *ring = &reader->setup.rings[which];
+    reader->found[which].count = 0;
+    if (!ring->control)
+        return;
+    ring->position = FG_MAX(ring->position, tail_of(ring));
+    for (struct fg_ring_place place; fg_ring_find(ring, UINT64_MAX, &place) == FG_RING_FOUND;)
+        FG_ARRAY_PUSH(&reader->found[which], place);
+}
+
+/* Decodes a sample of another process than ours, and turns to its thread's files. */
+static bool take_sample(struct fg_pinned_reader *reader, enum fg_reader_ring which,
+                        struct fg_ring_place place, struct fg_event *event)
+{
+    const struct fg_ring *ring = &reader->setup.rings[which];
+    uint64_t event_id;
+    struct fg_perf_words record = fg_ring_record(ring, place, reader->spare);
+    if (fg_perf_decode(record, ring->extras, event, &event_id) != FG_PERF_EVENT ||
+        event->kind != FG_EVENT_SAMPLE || tail_of(ring) > place.position || event->pid <= 0 ||
+        event->pid == reader->own.pid)
+        return false;
+    if (reader->sampled.tid != event->tid || reader->sampled.pid != event->pid) {
+        fg_task_files_close(&reader->sampled);
+        reader->sampled = fg_task_files_of(event->pid, event->tid);
+    }
+    return true;
+}
+
+static struct fg_memory_range choose_range(struct fg_pinned_reader *reader,
+                                           const struct fg_event *event)
+{
+    if (reader->rested_time > record_clock(reader) + BURST_LENGTH * CPU_DIVISOR)
+        return (struct fg_memory_range){0};
+    return reader->setup.choose(reader->setup.context, &event->sample, &reader->sampled);
+}
+
+/* NULL if too many reads wait to be drained. */
+static struct fg_memory_read *begin_read(struct fg_pinned_reader *reader)
+{
+    struct fg_memory_read *read = NULL;
+    pthread_mutex_lock(&reader->lock);
+    if (reader->byte_count < MOST_BYTES)
+        read = reader->unused.count > 0 ? reader->unused.items[--reader->unused.count]
+                                        : FG_NEW(struct fg_memory_read);
+    pthread_mutex_unlock(&reader->lock);
+    return read;
+}
+
+static void end_read(struct fg_pinned_reader *reader, struct fg_memory_read *read, bool is_kept)
+{
+    reader->rested_time = FG_MAX(reader->rested_time, read->start_time) +
+                          (read->end_time - read->start_time) * CPU_DIVISOR;
+    if (is_kept)
+        fg_map_put(&reader->read_threads, (uint64_t)read->tid);
+    pthread_mutex_lock(&reader->lock);
+    if (is_kept) {
+        FG_ARRAY_PUSH(&reader->reads, read);
+        reader->byte_count += read->bytes.count;
+    } else {
+        FG_ARRAY_PUSH(&reader->unused, read);
+    }
+    pthread_mutex_unlock(&reader->lock);
+}
+
+static bool has_same_innermost_bytes(const struct fg_event *event)
+{
+    const struct fg_sample *sample = &event->sample;
+    char bytes[COMPARED_BYTES];
+    size_t size = FG_MIN(sample->stack_size, sizeof(bytes));
+    return size > 0 &&
+           fg_read_remote(event->tid, sample->registers.values[FG_SP], bytes, size) ==
+               (ssize_t)size &&
+           memcmp(bytes, sample->stack, size) == 0;
+}
+
+/* Whether the sample's thread has been out of user mode since the sample. `counts` gets its
+ * schedstat from before that was checked. */
+static bool was_preempted(struct fg_pinned_reader *reader, const struct fg_event *event,
+                          struct fg_schedstat *counts)
+{
+    struct fg_task_stat stat;
+    struct fg_schedstat own;
+    if (!fg_task_read_schedstat(&reader->sampled, counts) ||
+        !fg_task_read_stat(&reader->sampled, &stat)) {
+        /* The files may be those of an earlier thread with this id. */
+        fg_task_files_close(&reader->sampled);
+        return false;
+    }
+    if (stat.cpu != (size_t)reader->setup.cpu || sched_getcpu() != reader->setup.cpu ||
+        !fg_task_read_schedstat(&reader->own, &own) ||
+        own.timeslices != reader->before_sleep.timeslices + 1)
+        return false;
+    uint64_t wait = own.waiting - reader->before_sleep.waiting;
+    return wait == 0 ||
+           (wait <= LONGEST_WAIT && stat.state == 'R' && has_same_innermost_bytes(event));
+}
+
+/* The thread has run on after any sample but the newest. */
+static void read_for_running_sample(struct fg_pinned_reader *reader)
+{
+    struct fg_event event;
+    size_t index = reader->found[FG_READER_RUNNING].count;
+    do {
+        if (index == 0)
+            return;
+    } while (!take_sample(reader, FG_READER_RUNNING,
+                          reader->found[FG_READER_RUNNING].items[--index], &event));
+    if (event.time <= reader->sleep_time || event.time + OLDEST_SAMPLE < record_clock(reader))
+        return;
+    struct fg_memory_range range = choose_range(reader, &event);
+    struct fg_schedstat before;
+    struct fg_schedstat after;
+    if (range.size == 0 || !was_preempted(reader, &event, &before))
+        return;
+    struct fg_memory_read *read = begin_read(reader);
+    if (!read)
+        return;
+    read->proven_time = event.time;
+    end_read(reader, read,
+             fg_memory_read_take(read, event.tid, range, reader->setup.clock_offset) &&
+                 fg_task_read_schedstat(&reader->sampled, &after) &&
+                 after.timeslices == before.timeslices);
+}
+
+/* Only a thread's newest sample can still be true. One that we preempted has been read already. */
+static void read_for_switches(struct fg_pinned_reader *reader)
+{
+    for (size_t index = reader->found[FG_READER_SWITCH_OUT].count; index-- > 0;) {
+        struct fg_event event;
+        if (!take_sample(reader, FG_READER_SWITCH_OUT,
+                         reader->found[FG_READER_SWITCH_OUT].items[index], &event) ||
+            fg_map_find(&reader->read_threads, (uint64_t)event.tid))
+            continue;
+        fg_map_put(&reader->read_threads, (uint64_t)event.tid);
+        struct fg_memory_range range = choose_range(reader, &event);
+        struct fg_memory_read *read = range.size > 0 ? begin_read(reader) : NULL;
+        if (!read)
+            continue;
+        read->proven_time = 0;
+        end_read(reader, read,
+                 fg_memory_read_take(read, event.tid, range, reader->setup.clock_offset));
+    }
+}
+
+/* Makes the reads known. False if the reader is to stop. */
+static bool publish(struct fg_pinned_reader *reader)
+{
+    pthread_mutex_lock(&reader->lock);
+    bool needs_draining = reader->byte_count >= DRAIN_BYTES;
+    for (size_t which = 0; which < FG_READER_RING_COUNT; which++) {
+        const struct fg_ring *ring = &reader->setup.rings[which];
+        reader->passed[which] = ring->position;
+        needs_draining |=
+            ring->control &&
+            ring->position > tail_of(ring) + ring->word_count * sizeof(*ring->words) / 4;
+    }
+    bool goes_on = !reader->is_stopping;
+    pthread_mutex_unlock(&reader->lock);
+    pthread_cond_signal(&reader->changed);
+    if (needs_draining)
+        eventfd_write(reader->setup.drain_descriptor, 1);
+    return goes_on;
+}
+
+static void sleep_until_sample(struct fg_pinned_reader *reader)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGIO);
+    bool has_counts = fg_task_read_schedstat(&reader->own, &reader->before_sleep);
+    reader->sleep_time = has_counts ? record_clock(reader) : UINT64_MAX;
+    sigwaitinfo(&signals, NULL);
+}
+
+static void *run_reader(void *context)
+{
+    struct fg_pinned_reader *reader = context;
+    pthread_setname_np(pthread_self(), "fg-reader");
+    fg_raise_priority();
+    reader->own = fg_task_files_of(getpid(), gettid());
+    reader->sampled = fg_task_files_of(0, 0);
+    pthread_mutex_lock(&reader->lock);
+    reader->tid = reader->own.tid;
+    pthread_mutex_unlock(&reader->lock);
+    while (publish(reader)) {
+        sleep_until_sample(reader);
+        find_records(reader, FG_READER_RUNNING);
+        find_records(reader, FG_READER_SWITCH_OUT);
+        while (reader->read_threads.entries.count > 0)
+            fg_map_remove(&reader->read_threads, FG_ARRAY_LAST(&reader->read_threads.entries).key);
+        read_for_running_sample(reader);
+        read_for_switches(reader);
+    }
+    fg_task_files_close(&reader->own);
+    fg_task_files_close(&reader->sampled);
+    return NULL;
+}
+
+static bool pin(pthread_t thread, int cpu)
+{
+    size_t size = CPU_ALLOC_SIZE(cpu + 1);
+    FG_AUTO_FREE cpu_set_t *only = fg_allocate(1, size);
+    CPU_SET_S(cpu, size, only);
+    return pthread_setaffinity_np(thread, size, only) == 0;
+}
+
+static void free_reader(struct fg_pinned_reader *reader)
+{
+    fg_pinned_reader_forget(reader, UINT64_MAX);
+    for (size_t index = 0; index < reader->unused.count; index++) {
+        fg_buffer_deinit(&reader->unused.items[index]->bytes);
+        free(reader->unused.items[index]);
+    }
+    FG_ARRAY_FREE(&reader->reads);
+    FG_ARRAY_FREE(&reader->unused);
+    for (size_t which = 0; which < FG_READER_RING_COUNT; which++)
+        FG_ARRAY_FREE(&reader->found[which]);
+    fg_map_deinit(&reader->read_threads);
+    pthread_cond_destroy(&reader->changed);
+    pthread_mutex_destroy(&reader->lock);
+    free(reader);
+}
+
+struct fg_pinned_reader *fg_pinned_reader_create(const struct fg_reader_setup *setup)
+{
+    struct fg_pinned_reader *reader = FG_NEW(struct fg_pinned_reader);
+    reader->setup = *setup;
+    pthread_mutex_init(&reader->lock, NULL);
+    pthread_cond_init(&reader->changed, NULL);
+    struct fg_error error = {0};
+    if (!fg_thread_start(run_reader, reader, &reader->thread, &error)) {
+        free_reader(reader);
+        return NULL;
+    }
+    /* It is pinned only once it has started, since a real-time thread may be holding that CPU. */
+    pthread_mutex_lock(&reader->lock);
+    while (reader->tid == 0)
+        pthread_cond_wait(&reader->changed, &reader->lock);
+    pthread_mutex_unlock(&reader->lock);
+    if (pin(reader->thread, setup->cpu))
+        return reader;
+    fg_pinned_reader_destroy(reader);
+    return NULL;
+}
+
+void fg_pinned_reader_destroy(struct fg_pinned_reader *reader)
+{
+    if (!reader)
+        return;
+    pin(reader->thread, FG_MAX(sched_getcpu(), 0));
+    pthread_mutex_lock(&reader->lock);
+    reader->is_stopping = true;
+    pthread_kill(reader->thread, SIGIO);
+    pthread_mutex_unlock(&reader->lock);
+    pthread_join(reader->thread, NULL);
+    free_reader(reader);
+}
+
+void fg_pinned_reader_watch(const struct fg_pinned_reader *reader, int event, bool is_watched)
+{
+    struct f_owner_ex owner = {F_OWNER_TID, reader->tid};
+    if (fcntl(event, F_SETOWN_EX, &owner) == 0)
+        fcntl(event, F_SETFL, is_watched ? O_ASYNC : 0);
+}
+
+const struct fg_memory_read *fg_pinned_reader_find(struct fg_pinned_reader *reader,
+                                                   enum fg_reader_ring ring,
+                                                   struct fg_ring_place place, pid_t tid,
+                                                   uint64_t address)
+{
+    uint64_t limit = place.time + reader->setup.clock_offset + LONGEST_READ;
+    struct timespec deadline = {(time_t)(limit / FG_SECOND), (long)(limit % FG_SECOND)};
+    pthread_mutex_lock(&reader->lock);
+    while (reader->passed[ring] <= place.position &&
+           pthread_cond_clockwait(&reader->changed, &reader->lock, CLOCK_MONOTONIC, &deadline) == 0)
+        continue;
+    const struct fg_memory_read *found = NULL;
+    for (size_t index = 0; !found && index < reader->reads.count; index++) {
+        const struct fg_memory_read *read = reader->reads.items[index];
+        if (read->tid == tid && read->start_time >= place.time &&
+            address - read->address < read->bytes.count)
+            found = read;
+    }
+    pthread_mutex_unlock(&reader->lock);
+    return found;
+}
+
+void fg_pinned_reader_forget(struct fg_pinned_reader *reader, uint64_t time)
+{
+    pthread_mutex_lock(&reader->lock);
+    size_t kept = 0;
+    for (size_t index = 0; index < reader->reads.count; index++) {
+        struct fg_memory_read *read = reader->reads.items[index];
+        if (read->start_time >= time) {
+            reader->reads.items[kept++] = read;
+            continue;
+        }
+        reader->byte_count -= read->bytes.count;
+        FG_ARRAY_PUSH(&reader->unused, read);
+    }
+    reader->reads.count = kept;
+    pthread_mutex_unlock(&reader->lock);
+}

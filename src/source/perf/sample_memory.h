@@ -1,0 +1,37 @@
+/* A process's memory as it was at one of perf's samples. All calls are for the thread that drains
+ * the rings. */
+#ifndef FG_SOURCE_PERF_SAMPLE_MEMORY_H
+#define FG_SOURCE_PERF_SAMPLE_MEMORY_H
+
+#include <poll.h>
+
+#include "event_set.h"
+#include "pinned_reader.h"
+
+struct fg_sample_memory;
+
+/* It costs nothing until it is enabled. `events` outlives it. */
+struct fg_sample_memory *fg_sample_memory_create(struct fg_event_set *events,
+                                                 fg_range_chooser *choose, void *context);
+void fg_sample_memory_destroy(struct fg_sample_memory *memory);
+
+/* While it is enabled, each sample interrupts its thread for as long as it takes to choose a range
+ * and read it. */
+void fg_sample_memory_enable(struct fg_sample_memory *memory, bool is_enabled);
+
+/* The bytes from the start of `range` on, as they were at the sample at `place`, which has been
+ * found in this round; they may end before or after the range does. Empty without proof. They last
+ * until the next call. */
+struct fg_span fg_sample_memory_get(struct fg_sample_memory *memory,
+                                    const struct fg_perf_buffer *buffer, struct fg_ring_place place,
+                                    pid_t tid, struct fg_memory_range range);
+
+/* Call it when all records up to `horizon`, by their clock, have been taken and released. */
+void fg_sample_memory_end_round(struct fg_sample_memory *memory, uint64_t horizon);
+
+/* Call it before each wait for records. `buffers` has an entry for each of the events' buffers, and
+ * those that a reader watches are turned off; `readers` is the entry that stands in for them. */
+void fg_sample_memory_prepare_poll(struct fg_sample_memory *memory, struct pollfd *readers,
+                                   struct pollfd *buffers);
+
+#endif
