@@ -29,7 +29,7 @@ profile() {
 
 # A whole stack goes from `tangle` through one root and the shared frames to that root's leaf.
 assert_no_false_frame() {
-    local path=';tangle;root_[0-3];large(;small|;medium|;large)*;bottom;leaf_[0-3](;|$)'
+    local path=';tangle;root_[0-3];large(;small|;medium|;large)*;bottom;leaf_[0-3][; ]'
     assert_equal "$(weight folded "$MISPLACED_LEAF")" 0
     grep -v '\[truncated\]' folded >whole
     assert_equal "$(weight whole ';leaf_')" "$(weight whole "$path")"

@@ -45,7 +45,8 @@ struct fg_deep_stacks {
     struct fg_feed *feed;
     struct fg_sample_memory *memory;
     pid_t own_pid;
-    uint64_t start_time;
+    uint64_t start_time; /* of the recording, or of the command once it has been executed */
+    bool has_seen_exec;
     uint64_t hold_end; /* by the clock of the records */
     struct fg_buffer stack;
     bool has_logged_refusal;
@@ -197,6 +198,9 @@ void fg_deep_stacks_take(struct fg_deep_stacks *deep, const struct fg_perf_buffe
 {
     if (event->kind == FG_EVENT_SAMPLE && deep->options->reads_deep_stacks)
         take_sample(deep, buffer, place, event);
+    if (event->kind == FG_EVENT_EXEC && deep->options->launch && !deep->has_seen_exec)
+        deep->start_time = fg_now();
+    deep->has_seen_exec |= event->kind == FG_EVENT_EXEC;
     if (event->kind != FG_EVENT_EXEC && event->kind != FG_EVENT_EXIT &&
         event->kind != FG_EVENT_FORK)
         return;

@@ -241,11 +241,13 @@ static void read_for_switches(struct fg_pinned_reader *reader)
     }
 }
 
-/* Makes the reads known. False if the reader is to stop. */
+/* Makes the reads known, and wakes the draining thread as the rings would have: when one is a
+ * quarter full, or has the sample of a switch. False if the reader is to stop. */
 static bool publish(struct fg_pinned_reader *reader)
 {
     pthread_mutex_lock(&reader->lock);
-    bool needs_draining = reader->byte_count >= DRAIN_BYTES;
+    bool needs_draining =
+        reader->byte_count >= DRAIN_BYTES || reader->found[FG_READER_SWITCH_OUT].count > 0;
     for (size_t which = 0; which < FG_READER_RING_COUNT; which++) {
         const struct fg_ring *ring = &reader->setup.rings[which];
         reader->passed[which] = ring->position;
