@@ -23,7 +23,6 @@
 
 #include "fg/base/clock.h"
 #include "fg/base/map.h"
-#include "fg/offcpu/poll_timing.h"
 #include "fg/os/remote.h"
 #include "fg/os/thread.h"
 
