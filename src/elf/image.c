@@ -80,26 +80,32 @@ static void limit_inflation(struct fg_image *image)
             count_against_limit(&sizes, section, &header, older_form_size(image, &header));
 }
 
+void fg_elf_set_contents(Elf_Scn *section, struct fg_span contents)
+{
+    /* Which of the two libdw reads depends on its version. */
+    Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
+    for (size_t index = 0; index < FG_COUNT(views) && views[index]; index++) {
+        views[index]->d_buf = (char *)contents.bytes;
+        views[index]->d_size = contents.length;
+        views[index]->d_type = ELF_T_BYTE;
+    }
+}
+
 static void inflate_zstd(struct fg_image *image, Elf_Scn *section, GElf_Shdr *header, size_t size)
 {
     size_t prefix = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    /* Which of the two libdw reads depends on its version. */
-    Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
-    if (!views[0] || !views[1] || views[1]->d_size < prefix || size == 0 || size > UINT32_MAX)
+    Elf_Data *raw = elf_getdata(section, NULL) ? elf_rawdata(section, NULL) : NULL;
+    if (!raw || raw->d_size < prefix || size == 0 || size > UINT32_MAX)
         return;
     /* The size may be damaged, so a failed allocation is no reason to exit. */
     char *bytes = malloc(size);
-    const char *packed = (const char *)views[1]->d_buf + prefix;
-    if (!bytes || ZSTD_decompress(bytes, size, packed, views[1]->d_size - prefix) != size) {
+    const char *packed = (const char *)raw->d_buf + prefix;
+    if (!bytes || ZSTD_decompress(bytes, size, packed, raw->d_size - prefix) != size) {
         free(bytes);
         return;
     }
     FG_ARRAY_PUSH(&image->inflated, bytes);
-    for (size_t index = 0; index < FG_COUNT(views); index++) {
-        views[index]->d_buf = bytes;
-        views[index]->d_size = size;
-        views[index]->d_type = ELF_T_BYTE;
-    }
+    fg_elf_set_contents(section, (struct fg_span){bytes, size});
     header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
     gelf_update_shdr(section, header);
 }

@@ -1,8 +1,6 @@
 /* A module's parts, each loaded when it is first needed: the unwind index, Go's table, the separate
- * debug file, MiniDebugInfo, DWARF and .debug_frame. */
+ * debug file, MiniDebugInfo, DWARF, split DWARF and .debug_frame. */
 #include "fg/elf/module.h"
-
-#include <sys/resource.h>
 
 #include "debug_frame.h"
 #include "eh_frame.h"
@@ -28,6 +26,11 @@ struct fg_module {
     struct fg_debug_file shared_file;
     Dwarf *shared_dwarf;
 
+    struct fg_debug_file package;
+    bool is_package_proved; /* it has had a unit that was wanted */
+    FG_ARRAY(struct fg_debug_file) split_files;
+    FG_ARRAY(struct fg_split_unit *) split_units;
+
     bool has_sought_debug_frame;
     struct fg_debug_frame debug_frame;
 };
@@ -49,6 +52,13 @@ static void deinit_debug_file(struct fg_debug_file *file)
 void fg_module_destroy(struct fg_module *module)
 {
     fg_debug_frame_deinit(&module->debug_frame);
+    for (size_t index = 0; index < module->split_units.count; index++)
+        fg_split_unit_close(module->split_units.items[index]);
+    FG_ARRAY_FREE(&module->split_units);
+    for (size_t index = 0; index < module->split_files.count; index++)
+        deinit_debug_file(&module->split_files.items[index]);
+    FG_ARRAY_FREE(&module->split_files);
+    deinit_debug_file(&module->package);
     dwarf_end(module->dwarf);
     dwarf_end(module->shared_dwarf);
     deinit_debug_file(&module->shared_file);
@@ -74,11 +84,6 @@ const char *fg_module_path(const struct fg_module *module)
 const struct fg_image *fg_module_image(const struct fg_module *module)
 {
     return &module->image;
-}
-
-Dwarf_Die fg_module_split_unit(const struct fg_module *module, Dwarf_CU *skeleton, const char *path)
-{
-    return module->finder.load_split_unit(module->finder.context, skeleton, path);
 }
 
 Elf *fg_module_elf(struct fg_module *module)
@@ -131,39 +136,13 @@ bool fg_module_function_start(struct fg_module *module, uint64_t address, uint64
     return true;
 }
 
-/* Enough for a unit with several thousand abbreviations, and little enough to come from the heap
- * with no system call. */
-#define DWARF_TABLE_BYTES ((size_t)512 << 10)
-
-static bool is_limited(int resource)
-{
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
-
-void fg_dwarf_check_memory(void)
-{
-    /* With no limit a small allocation does not fail, and under ASan this one is slow. */
-    if (!is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA))
-        return;
-    /* A compiler may otherwise leave out an allocation that is never used. */
-    void *volatile room = fg_reallocate(NULL, 1, DWARF_TABLE_BYTES);
-    free(room);
-}
-
-static Elf_Scn *debug_section(Elf *elf, const char *name)
-{
-    FG_AUTO_FREE char *plain = fg_format(".debug_%s", name);
-    FG_AUTO_FREE char *compressed = fg_format(".zdebug_%s", name);
-    Elf_Scn *section = fg_elf_section(elf, plain);
-    return section ? section : fg_elf_section(elf, compressed);
-}
-
 static void find_debug_file(struct fg_module *module, struct fg_debug_finder finder,
                             const char *path)
 {
     if (!module->debug_file.image.elf)
-        finder.find(finder.context, FG_DEBUG_SEPARATE, &module->image, path, &module->debug_file);
+        finder.find(finder.context,
+                    &(struct fg_debug_request){FG_DEBUG_SEPARATE, &module->image, path},
+                    &module->debug_file);
 }
 
 Elf *fg_module_debug_elf(struct fg_module *module)
@@ -183,7 +162,7 @@ Elf *fg_module_mini_debug_elf(struct fg_module *module)
 
 static bool has_own_dwarf(const struct fg_module *module)
 {
-    return debug_section(module->image.elf, "info") != NULL;
+    return fg_debug_section(module->image.elf, "info") != NULL;
 }
 
 /* False if the DWARF refers to such a file, and there is none. */
@@ -194,10 +173,30 @@ static bool find_shared_file(struct fg_module *module, struct fg_debug_finder fi
     const struct fg_image *image = is_own ? &module->image : &module->debug_file.image;
     if (!fg_elf_section(image->elf, ".gnu_debugaltlink"))
         return true;
+    struct fg_debug_request request = {FG_DEBUG_SHARED, image,
+                                       is_own ? path : module->debug_file.path};
     if (!module->shared_file.image.elf)
-        finder.find(finder.context, FG_DEBUG_SHARED, image, is_own ? path : module->debug_file.path,
-                    &module->shared_file);
+        finder.find(finder.context, &request, &module->shared_file);
     return module->shared_file.image.elf != NULL;
+}
+
+static struct fg_debug_file find_split_file(struct fg_module *module, struct fg_debug_finder finder,
+                                            enum fg_debug_kind kind, const char *path,
+                                            const struct fg_skeleton *skeleton)
+{
+    struct fg_debug_request request = {
+        kind, &module->image, path, module->id, module->debug_file.path, skeleton,
+    };
+    struct fg_debug_file file = {0};
+    finder.find(finder.context, &request, &file);
+    return file;
+}
+
+/* Split DWARF needs .debug_addr, which most other DWARF lacks. */
+static bool may_be_split(const struct fg_module *module)
+{
+    return fg_debug_section(module->image.elf, "addr") ||
+           fg_debug_section(module->debug_file.image.elf, "addr");
 }
 
 void fg_module_search(struct fg_module *module, struct fg_debug_finder finder, uint64_t place,
@@ -209,31 +208,8 @@ void fg_module_search(struct fg_module *module, struct fg_debug_finder finder, u
     module->searched_place = place;
     find_debug_file(module, finder, path);
     find_shared_file(module, finder, path);
-}
-
-/* libdw inflates every section that it knows, unless the section is marked as having no contents.
- * These describe variables and macros, which a profile never shows, or are indexes that go unused.
- */
-static Dwarf *begin_dwarf(struct fg_image *image)
-{
-    static const char *const unused[] = {"loc",          "loclists",    "macinfo",  "macro",
-                                         "aranges",      "names",       "pubnames", "pubtypes",
-                                         "gnu_pubnames", "gnu_pubtypes"};
-    for (size_t index = 0; index < FG_COUNT(unused); index++) {
-        Elf_Scn *section = debug_section(image->elf, unused[index]);
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header)) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
-        }
-    }
-    fg_inflate_zstd_sections(image);
-    fg_dwarf_check_memory();
-    Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-    /* libdw's own handler exits with 1, which would pass for the command's status. */
-    if (dwarf)
-        dwarf_new_oom_handler(dwarf, fg_out_of_memory);
-    return dwarf;
+    if (!module->package.image.elf && may_be_split(module))
+        module->package = find_split_file(module, finder, FG_DEBUG_PACKAGE, path, NULL);
 }
 
 Dwarf *fg_module_dwarf(struct fg_module *module)
@@ -248,22 +224,61 @@ Dwarf *fg_module_dwarf(struct fg_module *module)
     if (!find_shared_file(module, module->finder, module->path))
         return NULL;
     if (module->shared_file.image.elf) {
-        module->shared_dwarf = begin_dwarf(&module->shared_file.image);
+        module->shared_dwarf = fg_image_dwarf(&module->shared_file.image);
         if (!module->shared_dwarf)
             return NULL;
     }
-    module->dwarf = begin_dwarf(is_separate ? &module->debug_file.image : &module->image);
+    module->dwarf = fg_image_dwarf(is_separate ? &module->debug_file.image : &module->image);
     if (module->dwarf && module->shared_dwarf)
         dwarf_setalt(module->dwarf, module->shared_dwarf);
     return module->dwarf;
 }
 
+/* A package has no build id, and one that lacks this unit may yet have others. So the search is
+ * made for each unit, until a package has had one. */
+static struct fg_split_unit *open_from_package(struct fg_module *module, Dwarf_Die *root,
+                                               const struct fg_skeleton *skeleton)
+{
+    struct fg_image *image = &module->package.image;
+    struct fg_split_unit *unit = image->elf ? fg_split_unit_open(image, root) : NULL;
+    if (!unit && !module->is_package_proved) {
+        struct fg_debug_file found =
+            find_split_file(module, module->finder, FG_DEBUG_PACKAGE, module->path, skeleton);
+        if (found.image.elf) {
+            deinit_debug_file(&module->package);
+            module->package = found;
+            unit = fg_split_unit_open(image, root);
+        }
+    }
+    module->is_package_proved |= unit != NULL;
+    return unit;
+}
+
+const struct fg_split_unit *fg_module_split_unit(struct fg_module *module, Dwarf_Die *skeleton)
+{
+    struct fg_skeleton wanted;
+    if (!fg_skeleton_read(skeleton, &wanted))
+        return NULL;
+    struct fg_split_unit *unit = open_from_package(module, skeleton, &wanted);
+    if (!unit) {
+        struct fg_debug_file file =
+            find_split_file(module, module->finder, FG_DEBUG_SPLIT, module->path, &wanted);
+        if (!file.image.elf)
+            return NULL;
+        unit = fg_split_unit_open(&file.image, skeleton);
+        FG_ARRAY_PUSH(&module->split_files, file);
+    }
+    if (unit)
+        FG_ARRAY_PUSH(&module->split_units, unit);
+    return unit;
+}
+
 static void seek_debug_frame(struct fg_module *module)
 {
     module->has_sought_debug_frame = true;
-    bool is_separate = !debug_section(module->image.elf, "frame") && fg_module_debug_elf(module);
+    bool is_separate = !fg_debug_section(module->image.elf, "frame") && fg_module_debug_elf(module);
     struct fg_image *image = is_separate ? &module->debug_file.image : &module->image;
-    Elf_Scn *section = debug_section(image->elf, "frame");
+    Elf_Scn *section = fg_debug_section(image->elf, "frame");
     if (!section)
         return;
     fg_inflate_section(image, section);

@@ -6,6 +6,13 @@ void fg_ranges_add(struct fg_ranges *ranges, uint64_t start, uint64_t end, size_
     FG_ARRAY_PUSH(ranges, (struct fg_range){.start = start, .end = end, .index = index});
 }
 
+void fg_ranges_add_code(struct fg_ranges *ranges, uint64_t start, uint64_t end, size_t index)
+{
+    /* Linkers move the code that they discard to 0 or 1, where it may overlap live code. */
+    if (start > 1 && start < end)
+        fg_ranges_add(ranges, start, end, index);
+}
+
 static int compare_ranges(const void *left, const void *right)
 {
     const struct fg_range *a = left;

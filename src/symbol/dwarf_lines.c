@@ -24,9 +24,42 @@ struct row {
     bool ends_sequence;
 };
 
-/* Zeros for NULL. */
-static struct row row_of(Dwarf_Line *line)
+/* Zeroed is empty. */
+struct table {
+    Dwarf_Lines *lines;
+    size_t count;
+    Dwarf_Files *files;
+};
+
+static struct table table_of(Dwarf_Die *root)
 {
+    struct table table = {0};
+    if (dwarf_getsrclines(root, &table.lines, &table.count) == 0 &&
+        dwarf_getsrcfiles(root, &table.files, NULL) == 0)
+        return table;
+
+    /* Before DWARF 5, libdw takes a skeleton that has children for a split unit, which has no lines
+     * of its own. clang writes such skeletons with -fsplit-dwarf-inlining. */
+    Dwarf_CU *unit = root->cu;
+    Dwarf_Off next;
+    if (dwarf_hasattr(root, DW_AT_GNU_dwo_name) && dwarf_hasattr(root, DW_AT_stmt_list) &&
+        dwarf_next_lines(dwarf_cu_getdwarf(unit), fg_dwarf_number(root, DW_AT_stmt_list), &next,
+                         &unit, &table.files, NULL, &table.lines, &table.count) == 0)
+        return table;
+    return (struct table){0};
+}
+
+/* The table for the entries of `unit`. */
+static struct table table_for(struct fg_scopes *scopes, Dwarf_CU *unit)
+{
+    Dwarf_Die root;
+    return fg_scopes_line_root(scopes, unit, &root) ? table_of(&root) : (struct table){0};
+}
+
+/* Zeros if `index` is out of bounds. */
+static struct row row_at(struct table table, size_t index)
+{
+    Dwarf_Line *line = index < table.count ? dwarf_onesrcline(table.lines, index) : NULL;
     struct row row = {0};
     int number;
     if (line && dwarf_lineno(line, &number) == 0) {
@@ -37,15 +70,30 @@ static struct row row_of(Dwarf_Line *line)
     return row;
 }
 
-static struct fg_function line_in_unit(Dwarf_Die *root, uint64_t address)
+/* How many rows are at or before `address`. */
+static size_t rank_of(struct table table, uint64_t address)
 {
-    struct row row = row_of(root ? dwarf_getsrc_die(root, address) : NULL);
-    return fg_line_of(row.path, row.line);
+    size_t low = 0;
+    for (size_t high = table.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (row_at(table, middle).address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct fg_function line_at(struct table table, uint64_t address)
+{
+    struct row row = row_at(table, rank_of(table, address) - 1);
+    return fg_line_of(row.ends_sequence ? NULL : row.path, row.line);
 }
 
 struct fg_function fg_line_of_address(struct fg_scopes *scopes, uint64_t address)
 {
-    return line_in_unit(fg_scopes_root(scopes, address), address);
+    Dwarf_Die *root = fg_scopes_root(scopes, address);
+    return root ? line_at(table_of(root), address) : (struct fg_function){0};
 }
 
 /* The file's number is one in the table of the unit that has the attribute. */
@@ -56,11 +104,7 @@ static const char *path_of(struct fg_scopes *scopes, Dwarf_Die *entry, unsigned 
     Dwarf_CU *unit = entry->cu;
     if (dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) == 0)
         unit = attribute.cu;
-    Dwarf_Die root;
-    Dwarf_Files *files;
-    if (!fg_scopes_line_root(scopes, unit, &root) || dwarf_getsrcfiles(&root, &files, NULL) != 0)
-        return NULL;
-    return dwarf_filesrc(files, number, NULL, NULL);
+    return dwarf_filesrc(table_for(scopes, unit).files, number, NULL, NULL);
 }
 
 struct fg_function fg_line_of_call(struct fg_scopes *scopes, Dwarf_Die *call)
@@ -95,41 +139,22 @@ static uint64_t line_after(struct fg_scopes *scopes, Dwarf_Die *entry)
     return known->number;
 }
 
-/* How many rows are at or before `address`. */
-static size_t rank_of(Dwarf_Lines *lines, size_t count, uint64_t address)
-{
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (row_of(dwarf_onesrcline(lines, middle)).address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 struct fg_function fg_line_of_folded(struct fg_scopes *scopes, uint64_t address, uint64_t end,
                                      Dwarf_Die *entry, bool has_code)
 {
-    Dwarf_Die root;
-    Dwarf_Lines *lines;
-    size_t count;
-    if (!fg_scopes_line_root(scopes, entry->cu, &root) ||
-        dwarf_getsrclines(&root, &lines, &count) != 0)
-        return (struct fg_function){0};
-    size_t rank = rank_of(lines, count, address);
+    struct table table = table_for(scopes, entry->cu);
+    size_t rank = rank_of(table, address);
     size_t sequences = 0;
-    for (size_t i = rank_of(lines, count, end); i > rank; i--)
-        sequences += row_of(dwarf_onesrcline(lines, i - 1)).ends_sequence;
+    for (size_t i = rank_of(table, end); i > rank; i--)
+        sequences += row_at(table, i - 1).ends_sequence;
     if (has_code && sequences <= 1)
-        return line_in_unit(&root, address);
+        return line_at(table, address);
 
     const char *path = path_of(scopes, entry, DW_AT_decl_file);
     uint64_t first = fg_dwarf_number(entry, DW_AT_decl_line);
-    uint64_t nearest = row_of(dwarf_onesrcline(lines, rank - 1)).address;
+    uint64_t nearest = row_at(table, rank - 1).address;
     while (rank-- > 0) {
-        struct row row = row_of(dwarf_onesrcline(lines, rank));
+        struct row row = row_at(table, rank);
         if (row.address != nearest || row.ends_sequence)
             break;
         if (is_same_path(path, row.path) && row.line >= first &&

@@ -21,8 +21,10 @@ struct unit {
     struct fg_ranges ranges;                /* stand for `scopes` */
     struct fg_map copies; /* a function's declaration, to an address in its code */
     bool has_sought_split;
-    Dwarf_Die split;    /* the root of the unit that this skeleton stands for, or zeros */
-    Dwarf_Die skeleton; /* the other way round */
+    Dwarf_Die split_root; /* of the unit that this skeleton stands for, or zeros */
+    /* Of a split unit alone: */
+    const struct fg_split_unit *split;
+    Dwarf_Die skeleton;
 };
 
 /* An entry being visited, and what the visitor made of its parent. */
@@ -31,21 +33,20 @@ struct level {
     size_t parent;
 };
 
-/* Returns an address among those added, or 0 if there are none. */
-static uint64_t add_ranges(struct fg_ranges *ranges, Dwarf_Die *entry, size_t index)
+/* Returns an address among those added, or 0 if there are none. `split` may be NULL. */
+static uint64_t add_ranges(struct fg_ranges *ranges, const struct fg_split_unit *split,
+                           Dwarf_Die *entry, size_t index)
 {
-    uint64_t first = 0;
+    size_t first = ranges->count;
     Dwarf_Addr base;
     Dwarf_Addr start;
     Dwarf_Addr end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;) {
-        /* Linkers move the code that they discard to 0 or 1, where it may overlap live code. */
-        if (start <= 1 || start >= end)
-            continue;
-        fg_ranges_add(ranges, start, end, index);
-        first = first ? first : start;
-    }
-    return first;
+    if (split && dwarf_hasattr(entry, DW_AT_ranges))
+        fg_split_unit_ranges(split, entry, ranges, index);
+    else
+        for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;)
+            fg_ranges_add_code(ranges, start, end, index);
+    return ranges->count > first ? ranges->items[first].start : 0;
 }
 
 /* Units give their own ranges: clang leaves .debug_aranges out, so even one that is there may be
@@ -61,7 +62,7 @@ void fg_scopes_open(struct fg_scopes *scopes)
         fg_dwarf_check_memory();
         if (dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) != 0)
             break;
-        if (root.addr && add_ranges(&scopes->root_ranges, &root, scopes->roots.count))
+        if (root.addr && add_ranges(&scopes->root_ranges, NULL, &root, scopes->roots.count))
             FG_ARRAY_PUSH(&scopes->roots, root);
     }
     fg_ranges_sort(&scopes->root_ranges);
@@ -138,9 +139,9 @@ static void add_scope(struct unit *unit, Dwarf_Die *entry, size_t parent, int ta
         /* The calls within a discarded function keep their offsets from its address of 0. */
         scope.has_code = parent && unit->scopes.items[parent - 1].has_code;
         if (scope.has_code)
-            add_ranges(&unit->ranges, entry, index);
+            add_ranges(&unit->ranges, unit->split, entry, index);
     } else if (tag == DW_TAG_subprogram && !dwarf_hasattr(entry, DW_AT_declaration)) {
-        uint64_t address = add_ranges(&unit->ranges, entry, index);
+        uint64_t address = add_ranges(&unit->ranges, unit->split, entry, index);
         scope.is_definition = true;
         scope.has_code = address != 0;
         if (scope.has_code)
@@ -227,38 +228,22 @@ Dwarf_Die *fg_scopes_root(struct fg_scopes *scopes, uint64_t address)
     return next_root(scopes, address, 0);
 }
 
-static const char *text_of(Dwarf_Die *entry, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr(entry, name, &attribute));
-}
-
-static Dwarf_Die load_split_unit(const struct fg_scopes *scopes, Dwarf_Die *root)
-{
-    const char *name = text_of(root, DW_AT_dwo_name);
-    name = name ? name : text_of(root, DW_AT_GNU_dwo_name);
-    if (!name)
-        return (Dwarf_Die){0};
-    const char *folder = name[0] == '/' ? "" : text_of(root, DW_AT_comp_dir);
-    FG_AUTO_FREE char *path = fg_format("%s/%s", folder ? folder : ".", name);
-    return fg_module_split_unit(scopes->module, root->cu, path);
-}
-
 /* With -gsplit-dwarf the entries of a unit are in another file. */
 static void follow_skeleton(struct fg_scopes *scopes, Dwarf_Die *root)
 {
-    uint8_t type;
-    if (dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
-        type != DW_UT_skeleton)
-        return;
     struct unit *skeleton = unit_of(scopes, root);
-    if (!skeleton->has_sought_split)
-        skeleton->split = load_split_unit(scopes, root);
+    const struct fg_split_unit *split =
+        skeleton->has_sought_split ? NULL : fg_module_split_unit(scopes->module, root);
     skeleton->has_sought_split = true;
-    if (skeleton->split.addr) {
-        unit_of(scopes, &skeleton->split)->skeleton = *root;
-        *root = skeleton->split;
+    if (split) {
+        skeleton->split_root = fg_split_unit_root(split);
+        struct unit *unit = FG_NEW(struct unit);
+        *unit = (struct unit){.split = split, .skeleton = *root};
+        fg_map_put(&scopes->units, (uintptr_t)skeleton->split_root.cu)->pointer = unit;
+        read_unit(unit, &skeleton->split_root);
     }
+    if (skeleton->split_root.addr)
+        *root = skeleton->split_root;
 }
 
 struct fg_dwarf_scope *fg_scope_function(struct fg_dwarf_scope *scope)

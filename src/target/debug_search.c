@@ -1,5 +1,6 @@
 /* Looks for a debug file by build id, then by debug link, and last on debuginfod servers. The
- * places are those in the GDB manual, "Debugging Information in Separate Files". */
+ * places are those in the GDB manual, "Debugging Information in Separate Files". The files of split
+ * DWARF are looked for by name, where GDB and LLDB look, and known by the ids of their units. */
 #include "debug_search.h"
 
 #include <elfutils/libdwelf.h>
@@ -17,10 +18,14 @@ struct search {
     struct fg_span build_id;
     uint32_t checksum; /* decides when there is no build id */
     struct fg_debug_file *file;
+    const struct fg_debug_request *split; /* decides instead, unless it is NULL */
 };
 
-static bool matches(const struct search *search, const struct fg_image *image)
+static bool matches(const struct search *search, struct fg_image *image)
 {
+    if (search->split)
+        return (search->split->kind == FG_DEBUG_PACKAGE) == fg_is_dwarf_package(image) &&
+               (!search->split->skeleton || fg_has_split_unit(image, search->split->skeleton->id));
     if (search->build_id.length > 0)
         return fg_span_equals(search->build_id, fg_image_build_id(image));
     return crc32_z(0, (const Bytef *)image->bytes, image->size) == search->checksum;
@@ -125,11 +130,57 @@ static void find_shared(const struct fg_image *image, const char *path,
         try_download(&search, link.bytes);
 }
 
-void fg_debug_search(struct fg_debug_places places, enum fg_debug_kind kind,
-                     const struct fg_image *image, const char *path, struct fg_debug_file *file)
+static bool try_package(const struct search *search, struct fg_span folder, const char *name)
 {
-    if (kind == FG_DEBUG_SEPARATE)
-        find_separate(image, path, places, file);
-    else
-        find_shared(image, path, places, file);
+    return try_path(search, fg_format("%.*s%s.dwp", FG_SPAN_ARGUMENTS(folder), name));
+}
+
+static bool find_package(const struct search *search, const char *path, const char *debug_path)
+{
+    const char *name = fg_span_base_name(fg_span_of(path)).bytes;
+    return try_package(search, folder_of(path), name) ||
+           (debug_path && (try_package(search, folder_of(debug_path), name) ||
+                           try_package(search, fg_span_of(""), debug_path))) ||
+           try_package(search, fg_span_of(DEBUG_ROOT), path) ||
+           try_package(search, fg_span_of(DEBUG_ROOT "/"), name);
+}
+
+/* Where the compiler left it. A build that does not depend on its folder names that as ".", and
+ * one that has been moved may have kept the file beside the program. */
+static bool find_split(const struct search *search, const char *path,
+                       const struct fg_skeleton *skeleton)
+{
+    const char *file = skeleton->file;
+    const char *folder = skeleton->folder ? skeleton->folder : ".";
+    FG_AUTO_FREE char *place =
+        file[0] == '/' ? fg_duplicate(file) : fg_format("%s/%s", folder, file);
+    const char *const nearby[] = {place, file, fg_span_base_name(fg_span_of(file)).bytes};
+    if (try_path(search, fg_duplicate(place)))
+        return true;
+    for (size_t index = 0; index < FG_COUNT(nearby); index++)
+        if (nearby[index][0] != '/' &&
+            try_path(search,
+                     fg_format("%.*s%s", FG_SPAN_ARGUMENTS(folder_of(path)), nearby[index])))
+            return true;
+    return false;
+}
+
+void fg_debug_search(struct fg_debug_places places, const struct fg_debug_request *request,
+                     struct fg_debug_file *file)
+{
+    struct search split = {places, .file = file, .split = request};
+    switch (request->kind) {
+    case FG_DEBUG_SEPARATE:
+        find_separate(request->image, request->path, places, file);
+        break;
+    case FG_DEBUG_SHARED:
+        find_shared(request->image, request->path, places, file);
+        break;
+    case FG_DEBUG_PACKAGE:
+        find_package(&split, request->path, request->debug_path);
+        break;
+    case FG_DEBUG_SPLIT:
+        find_split(&split, request->path, request->skeleton);
+        break;
+    }
 }

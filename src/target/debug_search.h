@@ -13,7 +13,7 @@ struct fg_debug_places {
 };
 
 /* As the `find` of a struct fg_debug_finder. */
-void fg_debug_search(struct fg_debug_places places, enum fg_debug_kind kind,
-                     const struct fg_image *image, const char *path, struct fg_debug_file *file);
+void fg_debug_search(struct fg_debug_places places, const struct fg_debug_request *request,
+                     struct fg_debug_file *file);
 
 #endif

@@ -5,7 +5,6 @@
 #include "modules.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 #include "debug_search.h"
 #include "fg/base/buffer.h"
@@ -72,41 +71,39 @@ static void exchange_image(struct fg_replay_file *replay, struct fg_image *image
                        bytes.length);
 }
 
-static void find_debug_file(void *context, enum fg_debug_kind kind, const struct fg_image *image,
-                            const char *path, struct fg_debug_file *file)
+/* Which .dwo files are needed is known only when their units are sampled, so a container is
+ * searched for them then, through a process that was last seen to map the module. */
+static void search_last_root(const struct fg_modules *modules, struct fg_debug_request request,
+                             struct fg_debug_file *file)
+{
+    const struct fg_map_entry *process = fg_map_find(&modules->contained_users, request.module_id);
+    struct fg_root root;
+    fg_root_init(&root, process ? (pid_t)process->number : 0);
+    request.path = fg_root_inner_path(&root, request.path);
+    if (root.folder >= 0)
+        fg_debug_search((struct fg_debug_places){&root}, &request, file);
+    fg_root_deinit(&root);
+}
+
+static void find_debug_file(void *context, const struct fg_debug_request *request,
+                            struct fg_debug_file *file)
 {
     struct fg_modules *modules = context;
     struct fg_debug_places places = {modules->root, modules->root ? NULL : modules->downloads};
-    if (!fg_is_replaying(modules->replay))
-        fg_debug_search(places, kind, image, path, file);
-    struct fg_question question = {FG_ASK_DEBUG_FILE, kind, image->size};
+    if (!fg_is_replaying(modules->replay) && request->skeleton)
+        search_last_root(modules, *request, file);
+    if (!fg_is_replaying(modules->replay) && !file->image.elf)
+        fg_debug_search(places, request, file);
+    struct fg_question question = {FG_ASK_DEBUG_FILE, request->kind, request->image->size};
+    if (request->skeleton)
+        question = (struct fg_question){FG_ASK_SPLIT_FILE, request->kind, request->skeleton->id};
     file->lacked_memory = fg_replay_file_number(modules->replay, question, file->lacked_memory);
     exchange_image(modules->replay, &file->image);
 }
 
-/* libdw opens this file itself, so it is the one kind that a replay file cannot hold. It is checked
- * first, since libdw would wait for ever on a FIFO. */
-static Dwarf_Die load_split_unit(void *context, Dwarf_CU *skeleton, const char *path)
-{
-    struct fg_modules *modules = context;
-    struct stat status;
-    Dwarf_Die unit = {0};
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        dwarf_cu_info(skeleton, NULL, NULL, NULL, &unit, NULL, NULL, NULL);
-    if (!fg_replay_file_number(modules->replay, (struct fg_question){FG_ASK_SPLIT_FILE},
-                               unit.addr != NULL))
-        return (Dwarf_Die){0};
-    if (!unit.addr) {
-        FG_AUTO_FREE char *cause =
-            fg_format("replaying needs the split DWARF that was in %s", path);
-        fg_replay_file_fail(modules->replay, cause);
-    }
-    return unit;
-}
-
 static struct fg_debug_finder finder_of(struct fg_modules *modules)
 {
-    return (struct fg_debug_finder){find_debug_file, load_split_unit, modules};
+    return (struct fg_debug_finder){find_debug_file, modules};
 }
 
 /* NULL only if a replay file is damaged. */
@@ -162,6 +159,8 @@ static void search_root(struct fg_modules *modules, struct fg_module *module,
     if (identity != 0)
         fg_module_search(module, finder_of(modules), identity, fg_root_inner_path(root, path));
     modules->root = NULL;
+    if (identity != 0 && fg_event_verified_pid(event) != 0)
+        fg_map_put(&modules->contained_users, fg_module_id(module))->number = (uint64_t)event->pid;
     fg_root_deinit(&own);
 }
 
@@ -186,6 +185,7 @@ void fg_modules_deinit(struct fg_modules *modules)
     for (size_t index = 0; index < modules->all.count; index++)
         fg_module_destroy(modules->all.items[index]);
     FG_ARRAY_FREE(&modules->all);
+    fg_map_deinit(&modules->contained_users);
     fg_downloads_destroy(modules->downloads);
     fg_strings_deinit(&modules->keys);
 }

@@ -3,6 +3,7 @@
 #define FG_TARGET_MODULES_H
 
 #include "debuginfod.h"
+#include "fg/base/map.h"
 #include "fg/base/strings.h"
 #include "fg/elf/module.h"
 #include "fg/target/replay_file.h"
@@ -15,6 +16,7 @@ struct fg_modules {
     struct fg_strings keys;         /* the identities of their files, in the same order */
     struct fg_downloads *downloads; /* NULL unless they are allowed */
     const struct fg_root *root;     /* while a container is being searched for debug files */
+    struct fg_map contained_users;  /* by module id: the last process in a container to map it */
 };
 
 /* The mapping that a map event describes, with its module loaded. */

@@ -110,6 +110,20 @@ attach_to_container() {
     attach_to_container
 }
 
+@test "split DWARF is found in a container, packed or not" {
+    need dwp
+    make_box
+    gcc -O2 -gdwarf-4 -gsplit-dwarf -o kiln "$WORKLOADS/names.c"
+    dwp -e kiln -o kiln.dwp
+    mkdir store
+    mv ./*.dw[op] store
+    local kind
+    for kind in dwp dwo; do
+        profile_lingering "${CONTAINER[@]}" "$MOUNT_BOX; cp store/*.$kind box; exec box/kiln linger"
+        assert_stack folded "$WHOLE"
+    done
+}
+
 @test "in a chroot an absolute link to a debug file stays inside" {
     need_namespaces
     need_perf

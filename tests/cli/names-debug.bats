@@ -58,6 +58,76 @@ teardown() {
     assert_hot_stack ';main;fire(;|$)'
 }
 
+# build_split COMPILER FLAG...: the unit of names.c comes after another, so none of its parts is first.
+build_split() {
+    rm -f ./*.dw[op]
+    "$@" -O2 -g -gsplit-dwarf -D_GNU_SOURCE -c -Dmain=unused -o first.o "$WORKLOADS/identical.c"
+    "$@" -O2 -g -gsplit-dwarf -D_GNU_SOURCE -c "$WORKLOADS/names.c"
+    "$@" -o kiln first.o names.o
+}
+
+# pack PACKER
+pack() {
+    "$1" -e kiln -o kiln.dwp
+    rm ./*.dwo
+}
+
+assert_inlined_with_lines() {
+    local glaze dip
+    glaze=$(grep -n 'the call of glaze' "$WORKLOADS/names.c" | cut -d: -f1)
+    dip=$(grep -n 'the call of dip' "$WORKLOADS/names.c" | cut -d: -f1)
+    profile --lines ./kiln
+    assert_hot_stack ";fire:names.c:$glaze;glaze:names.c:$dip;dip:names.c:[0-9]+"
+}
+
+# bats test_tags=plain
+@test "a .dwp from GNU dwp gives inlined calls and lines" {
+    need dwp
+    build_split gcc -gdwarf-4
+    pack dwp
+    assert_inlined_with_lines
+}
+
+# bats test_tags=plain
+@test "a .dwp from llvm-dwp gives inlined calls and lines, of DWARF 4 and 5" {
+    need clang llvm-dwp
+    local flags
+    for flags in -gdwarf-5 -gdwarf-4 '-gdwarf-4 -fsplit-dwarf-inlining'; do
+        # shellcheck disable=SC2086 # a list of words
+        build_split clang $flags
+        pack llvm-dwp
+        assert_inlined_with_lines
+    done
+}
+
+@test "a .dwp is found beside the debug file, past one of another build" {
+    need dwp
+    build_split gcc -gdwarf-4 -Dglaze=impostor
+    pack dwp
+    mv kiln.dwp stale
+    build_split gcc -gdwarf-4
+    pack dwp
+    move_debug_information
+    mkdir .debug
+    mv kiln.debug kiln.dwp .debug
+    mv stale kiln.dwp
+    assert_inlined_with_lines
+}
+
+@test "a .dwo is found beside a program that has been moved" {
+    mkdir build
+    (cd build && build_split gcc)
+    mv build/{kiln,*.dwo} .
+    assert_inlined_with_lines
+}
+
+@test "Rust's packed debug information gives inlined calls" {
+    need rustc
+    rustc -O -g -C split-debuginfo=packed -o kiln "$WORKLOADS/names.rs"
+    profile ./kiln
+    assert_hot_stack ';names::main;names::kiln::fire;<?names::kiln::Pot>?::dry(;|$)'
+}
+
 # serve FILE: offers it, on loopback, as the debug file of kiln. Requests are listed in "requests".
 serve() {
     need python3

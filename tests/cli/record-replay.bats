@@ -53,16 +53,17 @@ check_family() {
     assert_contains "$(<replayed)" 'Split.'
 }
 
-@test "a replay needs the files of split DWARF, and says so if they are gone or rebuilt" {
-    need fg-record
-    gcc -O2 -g -gsplit-dwarf -o kiln "$FG_ROOT/tests/workloads/names.c"
-    save ./kiln
-    replays_alike
-    gcc -O1 -g -gsplit-dwarf -o kiln "$FG_ROOT/tests/workloads/names.c"
-    for _ in rebuilt gone; do
-        run -125 fg-record -q --replay recording -o replayed
-        assert_contains "$output" 'replaying needs the split DWARF that was in'
-        rm -f ./*.dwo
+@test "a replay needs no file of split DWARF" {
+    need fg-record dwp
+    gcc -O2 -gdwarf-4 -gsplit-dwarf -o kiln "$FG_ROOT/tests/workloads/names.c"
+    dwp -e kiln -o package
+    for _ in dwo dwp; do
+        save ./kiln
+        rm -f ./*.dwo kiln.dwp
+        replays_alike
+        assert_contains "$(<replayed)" ' dip+'
+        rm recording live replayed
+        [[ ! -e package ]] || mv package kiln.dwp
     done
 }
 

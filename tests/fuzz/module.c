@@ -11,6 +11,8 @@
 enum {
     PROBES = 48,
     STACK_WORDS = 48,
+    CALLERS = 8,
+    SPLIT_ENTRIES = 256,
     CALL_OPCODE = 0xe8,
     CALL_SIZE = 5,
 };
@@ -60,6 +62,10 @@ static void name_all_over(const struct subject *subject)
     for (size_t probe = 0; probe < PROBES; probe++) {
         struct fg_frame frame = {probe_address(subject, probe), subject->mapping.module};
         const struct fg_location *location = fg_symbolize(symbolizer, frame);
+        for (size_t call = 0; location->is_folded && call < CALLERS; call++) {
+            frame.address = subject->returns[call] - subject->mapping.bias - 1;
+            location = fg_symbolize_callee(symbolizer, location, fg_symbolize(symbolizer, frame));
+        }
         require(location->function_count > 0, "a location has a function");
         for (size_t depth = 0; depth < location->function_count; depth++) {
             const struct fg_function *function = &location->functions[depth];
@@ -69,6 +75,37 @@ static void name_all_over(const struct subject *subject)
         }
     }
     fg_symbolizer_destroy(symbolizer);
+}
+
+static void read_ranges(const struct fg_split_unit *unit)
+{
+    struct fg_ranges ranges = {0};
+    Dwarf_Die root = fg_split_unit_root(unit);
+    for (Dwarf_Off offset = 0; offset < SPLIT_ENTRIES; offset++) {
+        Dwarf_Die entry;
+        if (dwarf_offdie(dwarf_cu_getdwarf(root.cu), dwarf_dieoffset(&root) + offset, &entry))
+            fg_split_unit_ranges(unit, &entry, &ranges, 0);
+    }
+    FG_ARRAY_FREE(&ranges);
+}
+
+/* The file stands for its own .dwp or .dwo. */
+static void open_split_units(const struct subject *subject, const uint8_t *data, size_t size)
+{
+    Dwarf *dwarf = fg_module_dwarf(subject->mapping.module);
+    struct fg_image file = {0};
+    Dwarf_Die root;
+    if (!dwarf || !fg_image_adopt(&file, memcpy(fg_allocate(size, 1), data, size), size))
+        return;
+    for (Dwarf_CU *next = NULL;
+         dwarf_get_units(dwarf, next, &next, NULL, NULL, &root, NULL) == 0;) {
+        struct fg_split_unit *unit = root.addr ? fg_split_unit_open(&file, &root) : NULL;
+        if (unit) {
+            read_ranges(unit);
+            fg_split_unit_close(unit);
+        }
+    }
+    fg_image_deinit(&file);
 }
 
 static void unwind_all_over(const struct subject *subject, enum fg_unwind_method method,
@@ -107,6 +144,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     find_code(&subject);
     find_returns(&subject);
     name_all_over(&subject);
+    open_split_units(&subject, data, size);
     unwind_all_over(&subject, FG_UNWIND_AUTO, 1);
     unwind_all_over(&subject, FG_UNWIND_LIBUNWIND, 7);
     fg_target_destroy(target);

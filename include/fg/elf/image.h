@@ -33,6 +33,9 @@ struct fg_span fg_image_bytes(const struct fg_image *image, uint64_t address);
 /* The section called `name`, if it has contents in the file; or NULL. `elf` may be NULL. */
 Elf_Scn *fg_elf_section(Elf *elf, const char *name);
 
+/* Makes a section read as `contents`, which are not copied. */
+void fg_elf_set_contents(Elf_Scn *section, struct fg_span contents);
+
 /* Makes the debug sections that are compressed with zstd read as plain ones. */
 void fg_inflate_zstd_sections(struct fg_image *image);
 

@@ -4,20 +4,31 @@
 #ifndef FG_ELF_MODULE_H
 #define FG_ELF_MODULE_H
 
-#include <elfutils/libdw.h>
 #include <libelf.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "fg/elf/cfi.h"
 #include "fg/elf/go.h"
-#include "fg/elf/image.h"
+#include "fg/elf/split_dwarf.h"
 
 struct fg_module;
 
 enum fg_debug_kind {
     FG_DEBUG_SEPARATE, /* the debug file that a build id or a debug link names */
     FG_DEBUG_SHARED,   /* the file into which dwz has moved what several files have in common */
+    FG_DEBUG_PACKAGE,  /* the .dwp that has the units of split DWARF */
+    FG_DEBUG_SPLIT,    /* the .dwo that has one unit */
+};
+
+struct fg_debug_request {
+    enum fg_debug_kind kind;
+    const struct fg_image *image; /* of the file that refers to the wanted one */
+    const char *path;             /* of that image */
+    /* For split DWARF alone: */
+    uint32_t module_id;
+    const char *debug_path;             /* of the separate debug file, or NULL */
+    const struct fg_skeleton *skeleton; /* of a unit that it must have; NULL for any package */
 };
 
 /* Zeroed is none. */
@@ -29,11 +40,8 @@ struct fg_debug_file {
 
 /* How a module gets its other files. A module opens none itself. */
 struct fg_debug_finder {
-    /* Fills in `file` if there is one that matches `image`, which is called `path`. */
-    void (*find)(void *context, enum fg_debug_kind kind, const struct fg_image *image,
-                 const char *path, struct fg_debug_file *file);
-    /* Has libdw load the unit of split DWARF that `skeleton` places in `path`; else zeros. */
-    Dwarf_Die (*load_split_unit)(void *context, Dwarf_CU *skeleton, const char *path);
+    /* Fills in `file` if there is one that matches. */
+    void (*find)(void *context, const struct fg_debug_request *request, struct fg_debug_file *file);
     void *context;
 };
 
@@ -48,8 +56,6 @@ void fg_module_search(struct fg_module *module, struct fg_debug_finder finder, u
                       const char *path);
 
 const struct fg_image *fg_module_image(const struct fg_module *module);
-Dwarf_Die fg_module_split_unit(const struct fg_module *module, Dwarf_CU *skeleton,
-                               const char *path);
 
 /* Dense, from 0, so that others can keep an array of what they know about each module. */
 uint32_t fg_module_id(const struct fg_module *module);
@@ -73,10 +79,9 @@ Elf *fg_module_mini_debug_elf(struct fg_module *module);
  * sections, so ask only when it is needed. */
 Dwarf *fg_module_dwarf(struct fg_module *module);
 
-/* libdw aborts or faults if it cannot allocate its hash table for a unit, and does not call its
- * out-of-memory handler. This makes sure that there is room for such tables, or exits with
- * fg_out_of_memory. Call it before reading entries, and again after allocating in between. */
-void fg_dwarf_check_memory(void);
+/* The unit that the root entry `skeleton` stands for; NULL if it is no skeleton, or the unit's file
+ * is not found. It lasts as long as the module. Ask once for each. */
+const struct fg_split_unit *fg_module_split_unit(struct fg_module *module, Dwarf_Die *skeleton);
 
 /* The file's bytes from `address` to the end of their segment; empty if none is loaded there. */
 struct fg_span fg_module_bytes(struct fg_module *module, uint64_t address);

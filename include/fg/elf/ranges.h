@@ -22,6 +22,9 @@ struct fg_ranges {
 
 void fg_ranges_add(struct fg_ranges *ranges, uint64_t start, uint64_t end, size_t index);
 
+/* The same for a range from DWARF, unless it is empty or is of code that the linker discarded. */
+void fg_ranges_add_code(struct fg_ranges *ranges, uint64_t start, uint64_t end, size_t index);
+
 /* Call it after adding and before looking up. */
 void fg_ranges_sort(struct fg_ranges *ranges);
 
