@@ -3,13 +3,7 @@
  * With O_ASYNC on a perf event, the kernel sends SIGIO at each sample, before the sampled thread
  * returns to user mode. The signal goes to a reader that sleeps pinned to the same CPU, and the
  * scheduler usually lets the reader preempt the thread. It does not promise to, so the read counts
- * only if the scheduler's own accounts, in /proc, show that the thread has not run:
- *
- * - Not on this CPU. The reader has had just one time slice since before the sample, and did not
- *   wait for it. Where a wake-up preempts, the kernel reuses the wake-up's time stamp for the
- *   switch, so the wait is exactly 0.
- * - Not on another. The thread still belongs to this CPU, and its count of time slices is the same
- *   after the read as before.
+ * only if preemption.c proves that it did, and the thread gets no time slice until the read ends.
  *
  * A sample that is taken as the thread leaves the CPU needs no preemption. Those are read whenever
  * the reader gets to them, and sample_memory.c checks the reads against the switch records. */
@@ -25,19 +19,10 @@
 #include "fg/base/map.h"
 #include "fg/os/remote.h"
 #include "fg/os/thread.h"
+#include "preemption.h"
 
-/* With lazy preemption the switch gets a time stamp of its own, on the way out of the sample's
- * interrupt, and the reader's wait is up to this long. */
-#define LONGEST_WAIT (5 * FG_MICROSECOND)
-
-/* After such a wait, this much of the innermost stack must still be as the kernel copied it. */
-#define COMPARED_BYTES 512
-
-/* An older sample is not taken to be the one that woke the reader. */
-#define OLDEST_SAMPLE FG_MILLISECOND
-
-/* From a sample until its read has ended, for the largest. */
-#define LONGEST_READ (5 * FG_MILLISECOND)
+/* From a sample until its read has ended, on a busy machine. */
+#define LONGEST_READ (10 * FG_MILLISECOND)
 
 /* Reads take one part in this many of the CPU at most, after a burst of BURST_LENGTH. */
 #define CPU_DIVISOR 4
@@ -61,10 +46,8 @@ struct fg_pinned_reader {
     size_t byte_count;                        /* in `reads` */
 
     /* The rest belongs to the reader's thread. */
-    struct fg_task_files own;
+    struct fg_preemption preemption;
     struct fg_task_files sampled;
-    struct fg_schedstat before_sleep;
-    uint64_t sleep_time;
     uint64_t rested_time; /* by when the reads so far are within their share of the CPU */
     FG_ARRAY(struct fg_ring_place) found[FG_READER_RING_COUNT];
     struct fg_map read_threads; /* since the reader woke */
@@ -115,7 +98,7 @@ static bool take_sample(struct fg_pinned_reader *reader, enum fg_reader_ring whi
     struct fg_perf_words record = fg_ring_record(ring, place, reader->spare);
     if (fg_perf_decode(record, ring->extras, event, &event_id) != FG_PERF_EVENT ||
         event->kind != FG_EVENT_SAMPLE || tail_of(ring) > place.position || event->pid <= 0 ||
-        event->pid == reader->own.pid)
+        event->pid == reader->preemption.own.pid)
         return false;
     if (reader->sampled.tid != event->tid || reader->sampled.pid != event->pid) {
         fg_task_files_close(&reader->sampled);
@@ -160,55 +143,22 @@ static void end_read(struct fg_pinned_reader *reader, struct fg_memory_read *rea
     pthread_mutex_unlock(&reader->lock);
 }
 
-static bool has_same_innermost_bytes(const struct fg_event *event)
-{
-    const struct fg_sample *sample = &event->sample;
-    char bytes[COMPARED_BYTES];
-    size_t size = FG_MIN(sample->stack_size, sizeof(bytes));
-    return size > 0 &&
-           fg_read_remote(event->tid, sample->registers.values[FG_SP], bytes, size) ==
-               (ssize_t)size &&
-           memcmp(bytes, sample->stack, size) == 0;
-}
-
-/* Whether the sample's thread has been out of user mode since the sample. `counts` gets its
- * schedstat from before that was checked. */
-static bool was_preempted(struct fg_pinned_reader *reader, const struct fg_event *event,
-                          struct fg_schedstat *counts)
-{
-    struct fg_task_stat stat;
-    struct fg_schedstat own;
-    if (!fg_task_read_schedstat(&reader->sampled, counts) ||
-        !fg_task_read_stat(&reader->sampled, &stat)) {
-        /* The files may be those of an earlier thread with this id. */
-        fg_task_files_close(&reader->sampled);
-        return false;
-    }
-    if (stat.cpu != (size_t)reader->setup.cpu || sched_getcpu() != reader->setup.cpu ||
-        !fg_task_read_schedstat(&reader->own, &own) ||
-        own.timeslices != reader->before_sleep.timeslices + 1)
-        return false;
-    uint64_t wait = own.waiting - reader->before_sleep.waiting;
-    return wait == 0 ||
-           (wait <= LONGEST_WAIT && stat.state == 'R' && has_same_innermost_bytes(event));
-}
-
-/* The thread has run on after any sample but the newest. */
+/* Only the sample that woke the reader can have stopped its thread. */
 static void read_for_running_sample(struct fg_pinned_reader *reader)
 {
-    struct fg_event event;
+    const struct fg_ring_place *places = reader->found[FG_READER_RUNNING].items;
     size_t index = reader->found[FG_READER_RUNNING].count;
+    struct fg_event event;
     do {
-        if (index == 0)
+        if (index-- == 0)
             return;
-    } while (!take_sample(reader, FG_READER_RUNNING,
-                          reader->found[FG_READER_RUNNING].items[--index], &event));
-    if (event.time <= reader->sleep_time || event.time + OLDEST_SAMPLE < record_clock(reader))
-        return;
+    } while (places[index].time > reader->preemption.wake_time ||
+             !take_sample(reader, FG_READER_RUNNING, places[index], &event));
     struct fg_memory_range range = choose_range(reader, &event);
-    struct fg_schedstat before;
+    uint64_t timeslices;
     struct fg_schedstat after;
-    if (range.size == 0 || !was_preempted(reader, &event, &before))
+    if (range.size == 0 ||
+        !fg_preemption_prove(&reader->preemption, &event, &reader->sampled, &timeslices))
         return;
     struct fg_memory_read *read = begin_read(reader);
     if (!read)
@@ -217,7 +167,7 @@ static void read_for_running_sample(struct fg_pinned_reader *reader)
     end_read(reader, read,
              fg_memory_read_take(read, event.tid, range, reader->setup.clock_offset) &&
                  fg_task_read_schedstat(&reader->sampled, &after) &&
-                 after.timeslices == before.timeslices);
+                 after.timeslices == timeslices);
 }
 
 /* Only a thread's newest sample can still be true. One that we preempted has been read already. */
@@ -262,28 +212,18 @@ static bool publish(struct fg_pinned_reader *reader)
     return goes_on;
 }
 
-static void sleep_until_sample(struct fg_pinned_reader *reader)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGIO);
-    bool has_counts = fg_task_read_schedstat(&reader->own, &reader->before_sleep);
-    reader->sleep_time = has_counts ? record_clock(reader) : UINT64_MAX;
-    sigwaitinfo(&signals, NULL);
-}
-
 static void *run_reader(void *context)
 {
     struct fg_pinned_reader *reader = context;
     pthread_setname_np(pthread_self(), "fg-reader");
     fg_raise_priority();
-    reader->own = fg_task_files_of(getpid(), gettid());
+    reader->preemption = fg_preemption_of(reader->setup.cpu, reader->setup.clock_offset);
     reader->sampled = fg_task_files_of(0, 0);
     pthread_mutex_lock(&reader->lock);
-    reader->tid = reader->own.tid;
+    reader->tid = gettid();
     pthread_mutex_unlock(&reader->lock);
     while (publish(reader)) {
-        sleep_until_sample(reader);
+        fg_preemption_sleep(&reader->preemption);
         find_records(reader, FG_READER_RUNNING);
         find_records(reader, FG_READER_SWITCH_OUT);
         while (reader->read_threads.entries.count > 0)
@@ -291,7 +231,7 @@ static void *run_reader(void *context)
         read_for_running_sample(reader);
         read_for_switches(reader);
     }
-    fg_task_files_close(&reader->own);
+    fg_preemption_deinit(&reader->preemption);
     fg_task_files_close(&reader->sampled);
     return NULL;
 }

@@ -1,0 +1,148 @@
+/* Decides whether waking the reader took the CPU from the sampled thread, and the thread has not
+ * had one since. The wake-up comes before the thread returns to user mode, but the scheduler may
+ * let the thread go on. Its own accounts tell what it did.
+ *
+ * Usually the reader gets the CPU. It has then had one time slice since it went to sleep, and did
+ * not wait for it: where a wake-up preempts, the kernel reuses the wake-up's time stamp for the
+ * switch, so the wait is exactly 0. The thread cannot have run on this CPU, and has not run on
+ * another if it still belongs to this one.
+ *
+ * On a busy machine a third thread may get the CPU first, and the reader's wait then says nothing.
+ * So from the first time that this happens to a thread, its switches are recorded. The last must be
+ * a preemption at the moment of the wake-up.
+ *
+ * Only a wait of 0 is exact. Otherwise two time stamps are taken to be of one moment if they are a
+ * few microseconds apart, and the innermost part of the stack must be unchanged too. */
+#include "preemption.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "fg/base/clock.h"
+#include "fg/os/remote.h"
+
+/* From a wake-up to the switch that it causes, through the end of the sample's interrupt. A kernel
+ * with lazy preemption counts this as the reader's wait. */
+#define SWITCH_LATENCY (5 * FG_MICROSECOND)
+
+#define COMPARED_BYTES 512
+
+/* An older sample is not taken to be the one that woke the reader. */
+#define OLDEST_SAMPLE FG_MILLISECOND
+
+/* Whose switches one reader records. At this many, it starts again. */
+#define MOST_THREADS 64
+
+struct fg_preemption fg_preemption_of(int cpu, uint64_t clock_offset)
+{
+    return (struct fg_preemption){cpu, clock_offset, fg_task_files_of(getpid(), gettid())};
+}
+
+static void forget_threads(struct fg_preemption *preemption)
+{
+    for (size_t index = 0; index < preemption->switches.entries.count; index++)
+        fg_last_switch_close(
+            &(struct fg_last_switch){preemption->switches.entries.items[index].pointer});
+    fg_map_deinit(&preemption->switches);
+}
+
+void fg_preemption_deinit(struct fg_preemption *preemption)
+{
+    forget_threads(preemption);
+    fg_last_switch_close(&preemption->own_switch);
+    fg_task_files_close(&preemption->own);
+}
+
+/* Whether the reader has held its CPU ever since it woke. */
+static bool has_one_timeslice(struct fg_preemption *preemption)
+{
+    struct fg_schedstat own;
+    if (!fg_task_read_schedstat(&preemption->own, &own))
+        return false;
+    preemption->wait = own.waiting - preemption->before_sleep.waiting;
+    return own.timeslices == preemption->before_sleep.timeslices + 1 &&
+           sched_getcpu() == preemption->cpu;
+}
+
+void fg_preemption_sleep(struct fg_preemption *preemption)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGIO);
+    bool has_counts = fg_task_read_schedstat(&preemption->own, &preemption->before_sleep);
+    preemption->sleep_time = fg_now() - preemption->clock_offset;
+    sigwaitinfo(&signals, NULL);
+    uint64_t now = fg_now() - preemption->clock_offset;
+    preemption->wake_time =
+        has_counts && has_one_timeslice(preemption) ? now - preemption->wait : 0;
+}
+
+static bool has_same_innermost_bytes(const struct fg_event *event)
+{
+    const struct fg_sample *sample = &event->sample;
+    char bytes[COMPARED_BYTES];
+    size_t size = FG_MIN(sample->stack_size, sizeof(bytes));
+    return size > 0 &&
+           fg_read_remote(event->tid, sample->registers.values[FG_SP], bytes, size) ==
+               (ssize_t)size &&
+           memcmp(bytes, sample->stack, size) == 0;
+}
+
+static bool gave_way_to_reader(struct fg_preemption *preemption, const struct fg_event *event,
+                               struct fg_task_files *thread)
+{
+    struct fg_task_stat stat;
+    return fg_task_read_stat(thread, &stat) && stat.cpu == (size_t)preemption->cpu &&
+           has_one_timeslice(preemption) &&
+           (preemption->wait == 0 || (stat.state == 'R' && has_same_innermost_bytes(event)));
+}
+
+static void record_switches(struct fg_preemption *preemption, pid_t tid)
+{
+    if (!preemption->own_switch.control)
+        preemption->own_switch = fg_last_switch_open(preemption->own.tid);
+    if (preemption->switches.entries.count >= MOST_THREADS)
+        forget_threads(preemption);
+    struct fg_map_entry *entry = fg_map_put(&preemption->switches, (uint64_t)tid);
+    fg_last_switch_close(&(struct fg_last_switch){entry->pointer});
+    entry->pointer = fg_last_switch_open(tid).control;
+}
+
+static bool gave_way_to_another(struct fg_preemption *preemption, const struct fg_event *event)
+{
+    const struct fg_map_entry *entry = fg_map_find(&preemption->switches, (uint64_t)event->tid);
+    uint64_t switch_out;
+    uint64_t switch_in;
+    enum fg_thread_state state;
+    enum fg_thread_state own_state;
+    bool has_switch =
+        entry && fg_last_switch_read(&(struct fg_last_switch){entry->pointer}, &switch_out, &state);
+    /* A switch from before the sample is that of an earlier thread with this id. */
+    if (!entry || (has_switch && switch_out < event->time)) {
+        record_switches(preemption, event->tid);
+        return false;
+    }
+    return has_switch && state == FG_RUNNABLE &&
+           fg_last_switch_read(&preemption->own_switch, &switch_in, &own_state) &&
+           has_one_timeslice(preemption) &&
+           switch_out <= switch_in - preemption->wait + SWITCH_LATENCY &&
+           has_same_innermost_bytes(event);
+}
+
+bool fg_preemption_prove(struct fg_preemption *preemption, const struct fg_event *event,
+                         struct fg_task_files *thread, uint64_t *timeslices)
+{
+    if (event->time <= preemption->sleep_time ||
+        event->time + OLDEST_SAMPLE < preemption->wake_time)
+        return false;
+    struct fg_schedstat counts;
+    if (!fg_task_read_schedstat(thread, &counts)) {
+        /* The files may be those of an earlier thread with this id. */
+        fg_task_files_close(thread);
+        return false;
+    }
+    *timeslices = counts.timeslices;
+    return preemption->wait <= SWITCH_LATENCY ? gave_way_to_reader(preemption, event, thread)
+                                              : gave_way_to_another(preemption, event);
+}

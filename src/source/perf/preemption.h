@@ -1,0 +1,36 @@
+/* The proof that a sample's thread has not run in user mode since the sample. It is for a thread
+ * that is pinned to the sample's CPU, and that every sample there wakes. Times are by the clock of
+ * the records. */
+#ifndef FG_SOURCE_PERF_PREEMPTION_H
+#define FG_SOURCE_PERF_PREEMPTION_H
+
+#include "fg/base/map.h"
+#include "fg/os/task_files.h"
+#include "last_switch.h"
+
+struct fg_preemption {
+    int cpu;
+    uint64_t clock_offset; /* of our clock from that of the records */
+    struct fg_task_files own;
+    struct fg_last_switch own_switch;
+    struct fg_map switches; /* by thread id: the `control` of its fg_last_switch */
+
+    struct fg_schedstat before_sleep;
+    uint64_t sleep_time;
+    uint64_t wake_time; /* a little after the kernel woke us; 0 if nothing can be proved */
+    uint64_t wait;      /* for the CPU, after that */
+};
+
+/* All calls are for the thread that makes this one. */
+struct fg_preemption fg_preemption_of(int cpu, uint64_t clock_offset);
+void fg_preemption_deinit(struct fg_preemption *preemption);
+
+/* Sleeps until SIGIO comes, which must be blocked. */
+void fg_preemption_sleep(struct fg_preemption *preemption);
+
+/* For the newest sample from before `wake_time`. If it is proved, `timeslices` gets the thread's
+ * count of them, and the proof holds for as long as that stays the same. */
+bool fg_preemption_prove(struct fg_preemption *preemption, const struct fg_event *event,
+                         struct fg_task_files *thread, uint64_t *timeslices);
+
+#endif
