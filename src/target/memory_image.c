@@ -6,10 +6,12 @@
 
 #define LARGEST_FILE (UINT64_C(1) << 30)
 
-static bool is_part_of(const struct fg_maps_line *line, const struct fg_map_event *map)
+static bool is_part_of(const struct fg_maps_line *line, const struct fg_map_event *map,
+                       bool may_have_name)
 {
     return line->is_readable && line->device == map->device && line->inode == map->inode &&
-           fg_span_ends_with(line->path, " (deleted)") && line->file_offset < LARGEST_FILE &&
+           (may_have_name || fg_span_ends_with(line->path, " (deleted)")) &&
+           line->file_offset < LARGEST_FILE &&
            line->end - line->start < LARGEST_FILE - line->file_offset;
 }
 
@@ -25,7 +27,7 @@ bool fg_memory_image_find(const struct fg_event *event, struct fg_memory_image *
     bool is_still_mapped = false;
     struct fg_span rest = fg_buffer_span(&maps);
     for (struct fg_maps_line line; fg_maps_next(&rest, &line);) {
-        if (!is_part_of(&line, map))
+        if (!is_part_of(&line, map, copy->may_have_name))
             continue;
         struct fg_memory_image_part part = {line.start, line.end - line.start, line.file_offset};
         FG_ARRAY_PUSH(&copy->parts, part);

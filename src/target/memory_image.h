@@ -13,13 +13,14 @@ struct fg_memory_image_part {
 };
 
 struct fg_memory_image {
+    bool may_have_name; /* set by a caller that wants a file even if it is not deleted */
     pid_t pid;
     FG_ARRAY(struct fg_memory_image_part) parts;
     char head[1024]; /* the headers and, as linkers lay files out, the build id */
 };
 
 /* False unless the event's file is deleted, is still mapped there, and can be read. `copy`
- * must be zeroed, and is to be deinitialised either way. */
+ * must be zeroed but for `may_have_name`, and is to be deinitialised either way. */
 bool fg_memory_image_find(const struct fg_event *event, struct fg_memory_image *copy);
 void fg_memory_image_deinit(struct fg_memory_image *copy);
 
