@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <linux/capability.h>
 #include <linux/fs.h>
-#include <linux/magic.h>
 #include <pthread.h>
 #include <sys/fsuid.h>
 #include <sys/ioctl.h>
@@ -16,12 +15,12 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "fg/base/clock.h"
 #include "fg/base/descriptor.h"
 #include "fg/base/map.h"
+#include "mapped_inode.h"
 
 /* File times are on the wall clock, which may be set; so only a recent event is compared. */
 #define RECENT (30 * FG_SECOND)
@@ -36,21 +35,6 @@ struct fg_span fg_mapped_file_path(const struct fg_map_event *map)
 static uint64_t nanoseconds(struct timespec time)
 {
     return (uint64_t)time.tv_sec * FG_SECOND + (uint64_t)time.tv_nsec;
-}
-
-static bool is_same_inode(const struct fg_map_event *map, int descriptor, const struct stat *status)
-{
-    if (status->st_dev == map->device && status->st_ino == map->inode)
-        return true;
-
-    /* On these two, stat and a mapping give different devices for one file. An overlay may also
-     * put the number of a layer in the top bits of the inode. */
-    struct statfs system;
-    if (fstatfs(descriptor, &system) != 0)
-        return false;
-    if (system.f_type == OVERLAYFS_SUPER_MAGIC)
-        return (uint32_t)status->st_ino == (uint32_t)map->inode;
-    return system.f_type == BTRFS_SUPER_MAGIC && status->st_ino == map->inode;
 }
 
 /* The time of modification alone can be set to anything, and the time of change alone moves also
@@ -70,7 +54,7 @@ static bool identify(const struct fg_event *event, int descriptor,
     const struct fg_map_event *map = &event->map;
     struct stat status;
     if (fstat(descriptor, &status) != 0 || was_written_since(&status, event->time) ||
-        (map->inode != 0 && !is_same_inode(map, descriptor, &status)))
+        (map->inode != 0 && fg_inode_compare(map, descriptor) == FG_INODE_OTHER))
         return false;
 
     /* The request is declared with a long, and file systems fill in an int. */
@@ -93,9 +77,7 @@ static bool identify(const struct fg_event *event, int descriptor,
 static int open_route(const struct fg_map_event *map, const char *path)
 {
     int handle = open(path, O_PATH | O_CLOEXEC);
-    struct stat status;
-    if (handle < 0 || map->inode == 0 ||
-        (fstat(handle, &status) == 0 && is_same_inode(map, handle, &status)))
+    if (handle < 0 || map->inode == 0 || fg_inode_compare(map, handle) != FG_INODE_OTHER)
         return fg_reopen_regular(handle, path);
     close(handle);
     errno = EINVAL;
@@ -142,6 +124,14 @@ int fg_mapped_file_open(const struct fg_event *event, struct fg_file_identity *i
     return -1;
 }
 
+/* Only perf's events have a generation. They come as the file is mapped, so its times tell whether
+ * it has been written since. */
+bool fg_mapped_file_is_in_doubt(const struct fg_map_event *map, int descriptor)
+{
+    return map->inode != 0 && map->generation == 0 &&
+           fg_inode_compare(map, descriptor) != FG_INODE_SAME;
+}
+
 enum {
     PIN_LIMIT = 2048,
     /* A pin takes up to three descriptors, so this leaves over four fifths for other uses. */
@@ -173,6 +163,17 @@ void fg_pins_destroy(struct fg_pins *pins)
     free(pins);
 }
 
+/* Tells apart the files of one number that different containers or subvolumes have. 0 if the
+ * process has gone, and can no longer lead to a file of its own. */
+static uint64_t place_of(const struct fg_event *event)
+{
+    FG_AUTO_FREE char *root = fg_format("/proc/%d/root", fg_event_verified_pid(event));
+    struct stat status;
+    if (stat(root, &status) != 0)
+        return 0;
+    return fg_hash_span(fg_span_of(event->map.path)) ^ (status.st_dev << 32) ^ status.st_ino;
+}
+
 static struct fg_pin *add_pin(struct fg_pins *pins, const struct fg_event *event, uint64_t key)
 {
     struct fg_file_identity identity;
@@ -184,6 +185,8 @@ static struct fg_pin *add_pin(struct fg_pins *pins, const struct fg_event *event
         return NULL;
     struct fg_pin *pin = FG_NEW(struct fg_pin);
     *pin = (struct fg_pin){.descriptor = descriptor, .key = key};
+    if (fg_mapped_file_is_in_doubt(&event->map, descriptor))
+        pin->place = place_of(event);
     fg_root_init(&pin->root, fg_event_verified_pid(event));
     fg_map_put(&pins->by_key, key)->pointer = pin;
     return pin;
@@ -199,6 +202,11 @@ struct fg_pin *fg_pins_take(struct fg_pins *pins, const struct fg_event *event)
 
     pthread_mutex_lock(&pins->lock);
     struct fg_pin *pin = fg_map_pointer(&pins->by_key, key);
+    uint64_t place = pin && pin->place != 0 ? place_of(event) : 0;
+    if (place != 0 && place != pin->place) {
+        key ^= place;
+        pin = fg_map_pointer(&pins->by_key, key);
+    }
     if (!pin && pins->by_key.entries.count < pins->limit)
         pin = add_pin(pins, event, key);
     if (pin)

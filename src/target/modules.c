@@ -5,6 +5,7 @@
 #include "modules.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "debug_search.h"
 #include "fg/base/buffer.h"
@@ -40,20 +41,33 @@ static void load_vdso(struct fg_modules *modules, const struct fg_map_event *map
         file->problem = "it is not the vDSO that this program has";
 }
 
+/* False also if the process cannot be read. */
+static bool differs_from_memory(const struct fg_event *event, int descriptor,
+                                struct fg_memory_image *copy)
+{
+    char head[sizeof(copy->head)];
+    ssize_t length = pread(descriptor, head, sizeof(head), 0);
+    copy->may_have_name = true;
+    return length >= 0 && fg_memory_image_find(event, copy) &&
+           memcmp(head, copy->head, (size_t)length) != 0;
+}
+
 static void load_file(struct fg_modules *modules, const struct fg_event *event, struct file *file)
 {
     struct fg_file_identity identity;
     const char *problem;
     FG_AUTO_CLOSE int descriptor = fg_mapped_file_open(event, &identity, &problem);
     FG_CLEANUP(fg_memory_image_deinit) struct fg_memory_image copy = {0};
-    if (descriptor >= 0) {
+    bool is_replaced = descriptor >= 0 && fg_mapped_file_is_in_doubt(&event->map, descriptor) &&
+                       differs_from_memory(event, descriptor, &copy);
+    if (descriptor >= 0 && !is_replaced) {
         if (!identify(modules, identity, fg_span_of(""), file))
             return;
         errno = 0;
         if (!fg_image_load(&file->image, descriptor))
             file->problem = errno == ENOMEM ? "out of memory for the file; raise ulimit -v"
                                             : "the file is not ELF, or is mostly holes";
-    } else if (fg_memory_image_find(event, &copy)) {
+    } else if (is_replaced || fg_memory_image_find(event, &copy)) {
         if (identify(modules, identity, (struct fg_span){copy.head, sizeof(copy.head)}, file) &&
             !fg_memory_image_load(&copy, &file->image))
             file->problem = "the file is gone";

@@ -178,3 +178,29 @@ replace_lodger() {
     replace_lodger "$BATS_FILE_TMPDIR/liblodger.so"
     assert_hot_stack '^lodger;_start;.*;main;lodge;pace(;|$)'
 }
+
+# start_on_overlay COMMAND: runs it and then the lodger, in an overlay whose lower layer has the files.
+start_on_overlay() {
+    need_namespaces
+    mkdir lower layers box
+    cp lodger liblodger.so lower
+    local mount='mount -t tmpfs none layers; mkdir layers/upper layers/work
+        mount -t overlay -o lowerdir=lower,upperdir=layers/upper,workdir=layers/work none box'
+    "${CONTAINER[@]}" "$mount" 2>/dev/null || skip "an overlay cannot be mounted here"
+    start_lodger "${CONTAINER[@]}" "$mount; $1; exec box/lodger"
+    lodger=$(pgrep -P "$job")
+}
+
+@test "files that an overlay has copied to its upper layer are named" {
+    start_on_overlay 'touch box/lodger box/liblodger.so'
+    profile -p "$lodger" -- "${UNTIL_WRITTEN[@]}" samples lodge+
+    assert_hot_stack '^lodger;_start;.*;main;lodge;pace(;|$)'
+}
+
+@test "a library that is overwritten on an overlay, and so keeps its inode number, lends no name" {
+    start_on_overlay true
+    cat other.so >"/proc/$lodger/root$PWD/box/liblodger.so"
+    profile -p "$lodger" -- "${UNTIL_WRITTEN[@]}" samples lodge+
+    refute_contains "$(cat folded)" impostor
+    assert_hot_stack '^lodger;_start;.*;main;lodge;[[]liblodger.so@0x[0-9a-f]+[]](;|$)'
+}

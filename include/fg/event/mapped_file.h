@@ -12,6 +12,7 @@ struct fg_pin {
     int descriptor;
     struct fg_root root; /* of the first process to map the file */
     uint64_t key;
+    uint64_t place; /* of that process, if the file is in doubt; otherwise 0 */
     size_t holders;
 };
 
@@ -31,6 +32,11 @@ struct fg_span fg_mapped_file_path(const struct fg_map_event *map);
  * `identity`. */
 int fg_mapped_file_open(const struct fg_event *event, struct fg_file_identity *identity,
                         const char **problem);
+
+/* Whether a file that was opened so may still not be the one mapped: on an overlay, a file keeps
+ * its inode number when it is overwritten, while those who have mapped it keep the old contents.
+ * Only the process's memory can tell. */
+bool fg_mapped_file_is_in_doubt(const struct fg_map_event *map, int descriptor);
 
 struct fg_pins;
 
