@@ -19,11 +19,12 @@ struct g {
     uint64_t saved_pc;
     uint64_t self;
     uint64_t context_and_more[2];
-    /* The saved frame pointer. Older versions have it in the second word, after a zero. */
+    /* The saved frame pointer. The second word where gobuf is longer by one, as in older versions.
+     */
     uint64_t saved_frame[2];
 };
 
-/* The start of runtime.m. The offset of curg also depends on the version. */
+/* The start of runtime.m. A gobuf comes before curg, and so moves it in the same way. */
 struct m {
     uint64_t g0;
     uint64_t others[22];
@@ -52,7 +53,7 @@ struct fg_goroutine fg_goroutine_find(const struct fg_halted_thread *thread)
         uint64_t word;
         if (fetch(thread, m.curg[index], &g, sizeof(g)) && g.m == owner &&
             g.self == m.curg[index] && fetch(thread, g.saved_sp, &word, sizeof(word)))
-            return (struct fg_goroutine){g.saved_pc, word, g.saved_frame[g.saved_frame[0] == 0]};
+            return (struct fg_goroutine){g.saved_pc, word, g.saved_frame[index]};
     }
     return (struct fg_goroutine){0};
 }
