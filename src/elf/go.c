@@ -3,7 +3,10 @@
  *
  * An external linker may merge the table into another section, and a program may carry another
  * program as data. So a table counts only if the runtime's moduledata points to it. That also tells
- * where the code starts, which the header has left out since Go 1.26. */
+ * where the code starts, which the header has left out since Go 1.26.
+ *
+ * The moduledata changes without a new magic number, so each word that is taken from it is checked
+ * against the table. */
 #include "fg/elf/go.h"
 
 #include <endian.h>
@@ -14,7 +17,6 @@ struct table_format {
     size_t parts_at;     /* in the header: the offsets of the table's parts */
     size_t address_size; /* 8 for addresses; 4 for offsets from `text` and `data` */
     size_t flags_at;     /* in a function's record, counted from after its address */
-    size_t data_word;    /* which word of the runtime's moduledata is `data` */
     size_t call_size;    /* of an inlined call's record */
     size_t call_name_at; /* the offset of its site follows */
 };
@@ -25,6 +27,8 @@ struct fg_go_table {
     const struct fg_image *image;
     uint64_t text;
     uint64_t data;
+    bool has_data; /* without which there are no inlined calls */
+    uint64_t moduledata;
     uint64_t function_count;
     unsigned instruction_size;
     struct fg_span names;
@@ -52,15 +56,21 @@ static uint64_t number_at(struct fg_span bytes, uint64_t offset, size_t size)
 #define WORD sizeof(uint64_t)
 
 enum {
+    /* In the moduledata: minpc, maxpc and text. */
+    FIRST_PC_WORD = 20,
+    END_PC_WORD = 21,
     TEXT_WORD = 22,
+    /* gofunc is word 38 in Go 1.18, 40 in Go 1.20, and 43 in Go 1.27. */
+    DATA_WORD_LIMIT = 64,
+    CHECKED_FUNCTIONS = 1024,
     /* Each candidate costs a pass over the writable data. */
     CANDIDATE_LIMIT = 64,
 };
 
 static const struct table_format formats[] = {
-    {0xfa, 24, 8, 33, 0, 20, 12},  /* Go 1.16 */
-    {0xf0, 32, 4, 33, 38, 20, 12}, /* Go 1.18 */
-    {0xf1, 32, 4, 37, 40, 16, 4},  /* Go 1.20 */
+    {0xfa, 24, 8, 33, 20, 12}, /* Go 1.16 */
+    {0xf0, 32, 4, 33, 20, 12}, /* Go 1.18 */
+    {0xf1, 32, 4, 37, 16, 4},  /* Go 1.20 */
 };
 
 static Elf_Data *relocations_of(const struct fg_image *image)
@@ -119,6 +129,18 @@ static const struct table_format *format_of(struct fg_span header)
     return NULL;
 }
 
+/* The index has pairs of an address and a record's offset, and then the last function's end. */
+static uint64_t start_of(const struct fg_go_table *table, uint64_t index)
+{
+    size_t size = table->format->address_size;
+    return table->text + number_at(table->functions, index * 2 * size, size);
+}
+
+static uint64_t moduledata_word(const struct fg_go_table *table, size_t index)
+{
+    return pointer_at(table->image, table->moduledata + index * WORD);
+}
+
 static bool read_header(const struct fg_image *image, uint64_t address, struct fg_go_table *table)
 {
     struct fg_span header = fg_image_bytes(image, address);
@@ -140,13 +162,15 @@ static bool read_header(const struct fg_image *image, uint64_t address, struct f
         return false;
 
     uint64_t names = address + (uint64_t)(found.names.bytes - header.bytes);
-    uint64_t moduledata = find_moduledata(image, address, names);
-    if (moduledata == 0)
+    found.moduledata = find_moduledata(image, address, names);
+    if (found.moduledata == 0)
         return false;
-    if (format->address_size < WORD) {
-        found.text = pointer_at(image, moduledata + TEXT_WORD * WORD);
-        found.data = pointer_at(image, moduledata + format->data_word * WORD);
-    }
+    if (format->address_size < WORD)
+        found.text = moduledata_word(&found, TEXT_WORD);
+    /* The runtime makes the same check when it starts. */
+    if (moduledata_word(&found, FIRST_PC_WORD) != start_of(&found, 0) ||
+        moduledata_word(&found, END_PC_WORD) != start_of(&found, found.function_count))
+        return false;
     *table = found;
     return true;
 }
@@ -164,19 +188,6 @@ static void scan(const struct fg_image *image, struct fg_go_table *table)
                 (read_header(image, start + offset, table) || ++candidates == CANDIDATE_LIMIT))
                 return;
     }
-}
-
-struct fg_go_table *fg_go_table_find(const struct fg_image *image)
-{
-    struct fg_go_table table = {0};
-    GElf_Shdr section;
-    bool is_found = gelf_getshdr(fg_elf_section(image->elf, ".gopclntab"), &section) &&
-                    read_header(image, section.sh_addr, &table);
-    if (!is_found &&
-        (fg_elf_section(image->elf, ".go.buildinfo") ||
-         fg_elf_section(image->elf, ".note.go.buildid") || !elf_nextscn(image->elf, NULL)))
-        scan(image, &table);
-    return table.format ? memcpy(FG_NEW(struct fg_go_table), &table, sizeof(table)) : NULL;
 }
 
 /* The 32-bit fields that follow the address in a function's record. */
@@ -209,13 +220,6 @@ static const char *string_at(struct fg_span strings, uint64_t offset)
     if (!memchr(rest.bytes, '\0', rest.length) || (offset > 0 && rest.bytes[-1] != '\0'))
         return NULL;
     return rest.bytes[0] != '\0' ? rest.bytes : NULL;
-}
-
-/* The index has pairs of an address and a record's offset, and then the last function's end. */
-static uint64_t start_of(const struct fg_go_table *table, uint64_t index)
-{
-    size_t size = table->format->address_size;
-    return table->text + number_at(table->functions, index * 2 * size, size);
 }
 
 uint64_t fg_go_code_start(const struct fg_go_table *table)
@@ -293,19 +297,6 @@ bool fg_go_stack_delta(const struct fg_go_function *function, uint64_t address, 
     return value >= 0;
 }
 
-bool fg_go_line(const struct fg_go_function *function, uint64_t address, const char **path,
-                unsigned *line)
-{
-    int32_t file = value_at(function, field_of(function, FILES), address);
-    int32_t number = value_at(function, field_of(function, LINES), address);
-    uint64_t slot = 4 * (field_of(function, UNIT) + (uint32_t)file);
-    if (file < 0 || number <= 0 || bytes_from(function->table->units, slot).length < 4)
-        return false;
-    *path = string_at(function->table->paths, number_at(function->table->units, slot, 4));
-    *line = (unsigned)number;
-    return *path != NULL;
-}
-
 static uint64_t flags_offset(const struct fg_go_function *function)
 {
     return function->table->format->address_size + function->table->format->flags_at;
@@ -319,32 +310,97 @@ static int32_t call_index_at(const struct fg_go_function *function, uint64_t add
     return value_at(function, number_at(function->record, slot, 4), address);
 }
 
-/* The records of the function's inlined calls; empty if it has none. */
-static struct fg_span calls_of(const struct fg_go_function *function)
+bool fg_go_line(const struct fg_go_function *function, uint64_t address, const char **path,
+                unsigned *line)
 {
-    const struct fg_go_table *table = function->table;
-    size_t size = table->format->address_size;
+    int32_t file = value_at(function, field_of(function, FILES), address);
+    int32_t number = value_at(function, field_of(function, LINES), address);
+    uint64_t slot = 4 * (field_of(function, UNIT) + (uint32_t)file);
+    if (file < 0 || number <= 0 || bytes_from(function->table->units, slot).length < 4)
+        return false;
+    /* It would be a line of the inlined function, whose name is not known. */
+    if (!function->table->has_data && call_index_at(function, address) >= 0)
+        return false;
+    *path = string_at(function->table->paths, number_at(function->table->units, slot, 4));
+    *line = (unsigned)number;
+    return *path != NULL;
+}
+
+/* Where the records of the function's inlined calls are, counted from `data`. */
+static bool find_calls(const struct fg_go_function *function, uint64_t *place)
+{
+    size_t size = function->table->format->address_size;
     uint64_t slots = flags_offset(function) + TABLES_AFTER + 4 * field_of(function, TABLE_COUNT);
     slots += -slots % size;
-    uint64_t place = number_at(function->record, slots + size * CALL_DATA, size);
+    *place = number_at(function->record, slots + size * CALL_DATA, size);
     uint64_t absent = size == 4 ? UINT32_MAX : 0;
-    if (number_at(function->record, flags_offset(function) + DATA_COUNT_AFTER, 1) <= CALL_DATA ||
-        place == absent)
-        return fg_span_of("");
-    return fg_image_bytes(table->image, table->data + place);
+    return number_at(function->record, flags_offset(function) + DATA_COUNT_AFTER, 1) > CALL_DATA &&
+           *place != absent;
+}
+
+static bool read_call(const struct fg_go_function *function, uint64_t place, int32_t index,
+                      struct fg_go_call *call)
+{
+    const struct fg_go_table *table = function->table;
+    const struct table_format *format = table->format;
+    struct fg_span record = bytes_from(fg_image_bytes(table->image, table->data + place),
+                                       (uint64_t)index * format->call_size);
+    call->name = string_at(table->names, number_at(record, format->call_name_at, 4));
+    call->site = function->start + number_at(record, format->call_name_at + 4, 4);
+    /* The compiler lists a call after the one that it lies within. */
+    return record.length >= format->call_size && call->name && call->site < function->end &&
+           call_index_at(function, call->site) < index;
 }
 
 bool fg_go_inlined_call(const struct fg_go_function *function, uint64_t address,
                         struct fg_go_call *call)
 {
-    const struct table_format *format = function->table->format;
     int32_t index = call_index_at(function, address);
-    if (index < 0)
-        return false;
-    struct fg_span record = bytes_from(calls_of(function), (uint64_t)index * format->call_size);
-    call->name = string_at(function->table->names, number_at(record, format->call_name_at, 4));
-    call->site = function->start + number_at(record, format->call_name_at + 4, 4);
-    /* The compiler lists a call after the one that it lies within. */
-    return record.length >= format->call_size && call->name && call->site < function->end &&
-           call_index_at(function, call->site) < index;
+    uint64_t place;
+    return function->table->has_data && index >= 0 && find_calls(function, &place) &&
+           read_call(function, place, index, call);
+}
+
+/* Whether `data` leads each of the first functions to a sound first call. Zeros would pass for
+ * calls of the first name, so some call must be of another. */
+static bool is_data_right(const struct fg_go_table *table)
+{
+    bool has_other_name = false;
+    for (uint64_t index = 0; index < FG_MIN(table->function_count, CHECKED_FUNCTIONS); index++) {
+        struct fg_go_function function;
+        struct fg_go_call call;
+        uint64_t place;
+        if (!fg_go_function_at(table, start_of(table, index), &function) ||
+            !find_calls(&function, &place))
+            continue;
+        if (!read_call(&function, place, 0, &call))
+            return false;
+        has_other_name = has_other_name || call.name != table->names.bytes;
+    }
+    return has_other_name;
+}
+
+static void find_data(struct fg_go_table *table)
+{
+    table->has_data = table->format->address_size == WORD;
+    for (size_t word = TEXT_WORD; !table->has_data && word < DATA_WORD_LIMIT; word++) {
+        table->data = moduledata_word(table, word);
+        table->has_data = is_data_right(table);
+    }
+}
+
+struct fg_go_table *fg_go_table_find(const struct fg_image *image)
+{
+    struct fg_go_table table = {0};
+    GElf_Shdr section;
+    bool is_found = gelf_getshdr(fg_elf_section(image->elf, ".gopclntab"), &section) &&
+                    read_header(image, section.sh_addr, &table);
+    if (!is_found &&
+        (fg_elf_section(image->elf, ".go.buildinfo") ||
+         fg_elf_section(image->elf, ".note.go.buildid") || !elf_nextscn(image->elf, NULL)))
+        scan(image, &table);
+    if (!table.format)
+        return NULL;
+    find_data(&table);
+    return memcpy(FG_NEW(struct fg_go_table), &table, sizeof(table));
 }

@@ -61,12 +61,22 @@ index:
         record  closure, some
 calls:  .long   0, closure_name - names, 0, 1
 
+/* The moduledata. The tests move its words, as later versions of Go have or may. */
+#ifndef BEFORE_TEXT
+#define BEFORE_TEXT 18
+#endif
+#ifndef BEFORE_CALLS
+#define BEFORE_CALLS 17
+#endif
         .data
         .quad   header, names
-        .fill   20, 8
-        .quad   text
-        .fill   17, 8
+        .fill   BEFORE_TEXT, 8
+        .quad   text, end, text
+        .rept   BEFORE_CALLS
+        .quad   other
+        .endr
         .quad   calls
+other:  .fill   8, 8
 
         .section .note.go.buildid, "a"
         .long   0
