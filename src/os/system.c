@@ -75,15 +75,20 @@ bool fg_kernel_setting(const char *name, long *value)
     return end != file.items;
 }
 
-uint64_t fg_monotonic_offset(void)
+uint64_t fg_parse_monotonic_offset(struct fg_buffer *offsets)
 {
     static const char clock_name[] = "monotonic";
-    FG_AUTO_BUFFER struct fg_buffer file = {0};
-    fg_read_file("/proc/self/timens_offsets", &file);
-    const char *row = fg_span_find(fg_buffer_span(&file), clock_name);
+    const char *row = strstr(fg_buffer_text(offsets), clock_name);
     if (!row)
         return 0;
     char *rest = NULL;
     uint64_t seconds = (uint64_t)strtoll(row + strlen(clock_name), &rest, 10);
     return seconds * FG_SECOND + strtoull(rest, NULL, 10);
+}
+
+uint64_t fg_monotonic_offset(void)
+{
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    fg_read_file("/proc/self/timens_offsets", &file);
+    return fg_parse_monotonic_offset(&file);
 }

@@ -64,7 +64,7 @@ struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct f
     loop->target = fg_target_create(replay, &options->log);
     if (options->wants_downloads)
         fg_target_allow_downloads(loop->target);
-    loop->jit = fg_jit_create(loop->target);
+    loop->jit = fg_jit_create(loop->target, options->symbols.wants_lines);
     loop->setup = fg_setup_of(options, source, replay);
     loop->walker = fg_walker_create(&loop->setup, loop->target);
     loop->symbolizer = fg_symbolizer_create(&loop->setup.symbols, loop->target);

@@ -265,8 +265,9 @@ static void add_unnamed_remedy(struct fg_buffer *text, const struct fg_summary *
                                      ? "/proc/kallsyms lists other kernel code, but not this"
                                      : fg_target_kallsyms_remedy(summary->target));
     } else if (!culprit->module) {
-        fg_buffer_add_text(text, "this code is in no file; a JIT compiler's is named only if its "
-                                 "runtime lists it in /tmp/perf-PID.map (see fg-stacks(7))");
+        fg_buffer_add_text(
+            text, "this code is in no file; a JIT compiler's is named only if its "
+                  "runtime lists it in /tmp/perf-PID.map or in a jitdump file (see fg-stacks(7))");
     } else if (has_symbol_table(culprit->module)) {
         fg_buffer_add_text(text, "it has a symbol table, but with no symbol for this code");
     } else if (interpreter) {

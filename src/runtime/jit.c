@@ -1,11 +1,14 @@
-/* Names JIT code from each process's perf map, and decides when a name is final.
+/* Names JIT code from each process's perf map or jitdump file, and decides when a name is final.
  *
  * A process is tracked from its first anonymous executable mapping, or from its mapping a known
- * runtime. Node and Python append an entry before its code runs, so their maps are simply read
- * again when a sample is newer than the last read. A JVM writes a snapshot on request and reuses
- * addresses, so a sample waits for a snapshot that was taken after it. An unknown runtime may write
- * late, so a sample with no name waits a little for that too. A child of fork also uses its
- * parent's map. */
+ * runtime. Addresses are reused, so a frame is looked up by the time of its sample, and has no name
+ * if that is too close to the reuse to tell.
+ *
+ * Node and Python list code before it runs, so their files are simply read again when a sample is
+ * newer than the last read. A JVM writes a snapshot on request, so a sample waits for a snapshot
+ * that was taken after it. An unknown runtime may write late, so a sample with no name waits a
+ * little. Once a runtime has been seen to write late, all its samples wait for twice that long, in
+ * case their code has been replaced. A child of fork also has the code that its parent had. */
 #include "fg/runtime/jit.h"
 
 #include "fg/base/map.h"
@@ -25,8 +28,8 @@
 /* Progress events can come far more often than this. */
 #define POLL_INTERVAL (10 * FG_MILLISECOND)
 
-/* Between requests to a JVM: when code has been seen that has no name, and otherwise. Its compilers
- * wait while it writes, so a larger map is asked for less often. */
+/* Between requests to a JVM: when it frees code or has some with no name, and otherwise. Its
+ * compilers wait while it writes, so a larger map is asked for less often. */
 #define SHORT_GAP (50 * FG_MILLISECOND)
 #define LONG_GAP (2 * FG_SECOND)
 #define GAP_PER_LINE (100 * FG_MICROSECOND)
@@ -43,7 +46,9 @@ struct fg_jit_process {
     size_t references;
     pid_t pid;
     struct fg_target *target;
+    bool wants_lines;
     struct fg_jit_process *parent; /* whose code it got by fork; or NULL */
+    uint64_t fork_time;            /* when it got that code */
     size_t ancestor_count;
     const struct fg_runtime *runtime; /* NULL if it is not known */
     struct fg_buffer options;
@@ -52,17 +57,24 @@ struct fg_jit_process {
     const struct fg_jit_map_state *state; /* of `map` */
 
     uint64_t read_time;   /* when the map was last read */
+    uint64_t lateness;    /* how long its code is taken to run before it is listed */
     uint64_t end_time;    /* 0 while more names may come */
     uint64_t wanted_time; /* of the newest sample that waits for a JVM's map */
     uint64_t missed_time; /* of the newest that its last map could not name */
+    struct {
+        uint64_t address;
+        uint64_t time; /* or 0 */
+    } first_miss;      /* a recent frame that had no name */
 
     uint64_t samples;
     uint64_t frames;
-    uint64_t unnamed_frames;
+    uint64_t unnamed_frames; /* but for the ambiguous ones */
+    uint64_t ambiguous_frames;
 };
 
 struct fg_jit {
     struct fg_target *target;
+    bool wants_lines;
     struct fg_map processes;                 /* by pid */
     FG_ARRAY(struct fg_jit_process *) ended; /* kept until their samples are named */
     struct fg_strings causes;                /* of missing names */
@@ -87,6 +99,7 @@ static struct fg_jit_process *add_process(struct fg_jit *jit, const struct fg_ev
 {
     struct fg_jit_process *process = FG_NEW(struct fg_jit_process);
     *process = (struct fg_jit_process){.references = 1, .pid = event->pid, .target = jit->target};
+    process->wants_lines = jit->wants_lines;
     process->map = fg_jit_map_open(jit->target, event, earliest);
     process->state = fg_jit_map_state(process->map);
     fg_map_put(&jit->processes, (uint64_t)event->pid)->pointer = process;
@@ -137,7 +150,8 @@ static void remove_process(struct fg_jit *jit, pid_t pid)
 static bool is_request_due(const struct fg_jit_process *process)
 {
     const struct fg_jit_map_state *state = process->state;
-    uint64_t gap = process->missed_time > state->mapped_time ? SHORT_GAP : LONG_GAP;
+    bool is_changing = process->missed_time > state->mapped_time || state->is_freeing;
+    uint64_t gap = is_changing ? SHORT_GAP : LONG_GAP;
     gap = FG_MAX(gap, state->line_count * GAP_PER_LINE);
     return fg_target_now(process->target) - state->asked_time >= FG_MIN(gap, GAP_LIMIT);
 }
@@ -165,50 +179,112 @@ static bool poll_process(struct fg_jit_process *process, bool is_urgent)
     return state->is_asking;
 }
 
-/* The map is read up to the sample's time, so that a later entry replaces an earlier one. `owner`
- * gets the process or the ancestor whose map has the code. */
-static const char *find_name(struct fg_jit_process **owner, uint64_t address, uint64_t time,
-                             uint64_t *start)
+static bool may_write_late(const struct fg_jit_process *process)
 {
-    for (struct fg_jit_process *process = *owner; process; process = process->parent) {
-        if (!is_asked(process) && process->read_time < FG_MAX(time, process->end_time)) {
-            process->read_time = fg_target_now(process->target);
-            fg_jit_map_update(process->map);
-        }
-        const char *name = fg_jit_map_find(process->map, address, start);
-        if (name) {
-            *owner = process;
-            return name;
-        }
-    }
-    return NULL;
+    return !process->runtime || is_jvm(process);
 }
 
-static bool should_wait(struct fg_jit_process *process, uint64_t time, bool is_found)
+/* Reads the files of a process, unless they have been read since `time`. */
+static void read_up_to(struct fg_jit_process *process, uint64_t time)
+{
+    if (!is_asked(process) && process->read_time < FG_MAX(time, process->end_time)) {
+        process->read_time = fg_target_now(process->target);
+        fg_jit_map_update(process->map);
+    }
+}
+
+static struct fg_jit_code find_listed(struct fg_jit_process *process, uint64_t address,
+                                      uint64_t time, bool may_be_late)
+{
+    struct fg_jit_search search = {address, time, process->lateness, process->wants_lines};
+    struct fg_jit_code code = fg_jit_map_find(process->map, search);
+    if (code.delay > (may_be_late ? WRITER_TIMEOUT : 0))
+        return (struct fg_jit_code){0};
+    process->lateness = FG_MAX(process->lateness, FG_MIN(2 * code.delay, WRITER_TIMEOUT));
+    return code;
+}
+
+/* `owner` gets the process or the ancestor whose files have the code. An ancestor's code is that of
+ * the time of the fork. But a child may list new code in the file that it inherited, as PHP's do.
+ */
+static struct fg_jit_code find_code(struct fg_jit_process **owner, uint64_t address, uint64_t time,
+                                    uint64_t read_time)
+{
+    struct fg_jit_code code = {0};
+    uint64_t fork_time = time;
+    for (struct fg_jit_process *process = *owner; process && !code.name && !code.is_ambiguous;
+         process = process->parent) {
+        read_up_to(process, read_time);
+        if (fork_time < time)
+            code = find_listed(process, address, fork_time, false);
+        if (!code.name && !code.is_ambiguous)
+            code = find_listed(process, address, time, may_write_late(process));
+        *owner = process;
+        fork_time = process->fork_time;
+    }
+    return code;
+}
+
+/* A name that comes for an earlier frame shows that the runtime writes late. That must be known
+ * before a later frame is named by the same line. */
+static void learn_lateness(struct fg_jit_process *process, uint64_t address, uint64_t time,
+                           bool is_missing)
+{
+    if (process->runtime)
+        return;
+    if (is_missing && time > process->first_miss.time + WRITER_TIMEOUT) {
+        process->first_miss.address = address;
+        process->first_miss.time = time;
+    } else if (!is_missing && process->first_miss.time != 0 &&
+               (find_listed(process, process->first_miss.address, process->first_miss.time, true)
+                    .name ||
+                time > process->first_miss.time + WRITER_TIMEOUT)) {
+        process->first_miss.time = 0;
+    }
+}
+
+/* How long after a sample its runtime may still list the code that ran. */
+static uint64_t settling_time(const struct fg_jit_process *process, struct fg_jit_code code)
+{
+    if (process->end_time)
+        return 0;
+    bool is_missing = !code.name && !code.is_ambiguous;
+    if (process->state->has_hidden_buffer || (is_missing && may_write_late(process)))
+        return WRITER_TIMEOUT;
+    /* A name that came late was the first for its address, whatever follows it. */
+    return code.delay > 0 ? 0 : process->lateness;
+}
+
+static bool should_wait(struct fg_jit_process *process, uint64_t time, struct fg_jit_code code)
 {
     if (is_asked(process)) {
         process->wanted_time = FG_MAX(process->wanted_time, time);
-        if (!is_found)
+        if (!code.name)
             process->missed_time = FG_MAX(process->missed_time, time);
         return process->state->mapped_time < time &&
                fg_target_now(process->target) < time + JVM_TIMEOUT;
     }
-    bool may_write_late = !process->runtime || is_jvm(process);
-    return !is_found && may_write_late && !process->end_time &&
-           fg_target_now(process->target) < time + WRITER_TIMEOUT;
+    uint64_t settling = settling_time(process, code);
+    return settling > 0 && process->read_time < time + settling;
 }
 
-static struct fg_location *make_location(uint64_t address, const char *name, const char *module)
+static struct fg_location *make_location(uint64_t address, struct fg_function function,
+                                         const char *module)
 {
     struct block {
         struct fg_location location;
         struct fg_function function;
         char text[];
     };
-    size_t name_size = strlen(name) + 1;
+    size_t name_size = strlen(function.name) + 1;
     size_t module_size = strlen(module) + 1;
-    struct block *made = fg_allocate(1, sizeof(*made) + name_size + module_size);
-    made->function.name = memcpy(made->text, name, name_size);
+    size_t file_size = function.file ? strlen(function.file) + 1 : 0;
+    struct block *made = fg_allocate(1, sizeof(*made) + name_size + module_size + file_size);
+    made->function = function;
+    made->function.name = memcpy(made->text, function.name, name_size);
+    if (function.file)
+        made->function.file =
+            memcpy(made->text + name_size + module_size, function.file, file_size);
     made->location = (struct fg_location){
         .id = FG_LOCATION_TEMPORARY,
         .address = address,
@@ -221,33 +297,43 @@ static struct fg_location *make_location(uint64_t address, const char *name, con
 
 struct fg_location *fg_jit_unnamed(uint64_t address)
 {
-    return make_location(address, "[unknown]", "[unknown]");
+    return make_location(address, (struct fg_function){.name = "[unknown]"}, "[unknown]");
 }
 
 struct fg_location *fg_jit_locate(struct fg_jit_process *process, uint64_t address, uint64_t time,
                                   bool may_wait)
 {
     struct fg_jit_process *owner = process;
-    uint64_t start = 0;
-    const char *name = find_name(&owner, address, time, &start);
-    if (!name && !is_asked(process)) {
+    struct fg_jit_code code = find_code(&owner, address, time, time);
+    bool is_missing = !code.name && !code.is_ambiguous;
+    learn_lateness(process, address, time, is_missing);
+    if ((is_missing || settling_time(process, code) > 0) && !is_asked(process)) {
         uint64_t now = fg_target_now(process->target);
-        if (now - process->read_time > SHORT_GAP)
-            name = find_name(&owner, address, now, &start);
+        if (now - process->read_time > SHORT_GAP) {
+            owner = process;
+            code = find_code(&owner, address, time, now);
+        }
     }
-    if (may_wait && should_wait(process, time, name != NULL))
+    if (may_wait && should_wait(process, time, code))
         return NULL;
     process->frames++;
-    if (!name) {
-        process->unnamed_frames++;
+    if (!code.name) {
+        process->unnamed_frames += !code.is_ambiguous;
+        process->ambiguous_frames += code.is_ambiguous;
         return fg_jit_unnamed(address);
     }
     FG_AUTO_BUFFER struct fg_buffer untiered = {0};
-    fg_add_untiered_name(&untiered, fg_span_of(name));
+    fg_add_untiered_name(&untiered, fg_span_of(code.name));
+    struct fg_function function = {.name = fg_buffer_text(&untiered)};
+    if (code.source && !fg_has_bytecode_lines(fg_span_of(code.name))) {
+        function.file = code.source;
+        function.line = code.line;
+    }
+    const struct fg_jit_map_state *state = owner->state;
     struct fg_location *location =
-        make_location(address, fg_buffer_text(&untiered), owner->state->path);
+        make_location(address, function, code.is_from_dump ? state->dump_path : state->path);
     location->is_named = true;
-    location->offset = address - start;
+    location->offset = address - code.start;
     return location;
 }
 
@@ -279,11 +365,19 @@ static void collect_advice(struct fg_jit *jit, struct fg_jit_process *process)
     const char *hint = runtime ? runtime->hint(fg_buffer_span(&process->options), is_mapped) : NULL;
     if (hint)
         add_advice(jit, process->pid, "", hint);
+    if (100 * process->ambiguous_frames > NOTABLE_UNNAMED_PERCENT * process->frames)
+        add_advice(jit, process->pid, "",
+                   "some frames have no name because their addresses were being reused, and either "
+                   "of two functions may have been there");
     if (100 * process->unnamed_frames <= NOTABLE_UNNAMED_PERCENT * process->frames)
         return;
     if (state->problem) {
         FG_AUTO_FREE char *opening = fg_format("%s ", state->path);
         add_advice(jit, process->pid, opening, state->problem);
+    }
+    if (state->dump_problem) {
+        FG_AUTO_FREE char *opening = fg_format("%s ", state->dump_path);
+        add_advice(jit, process->pid, opening, state->dump_problem);
     }
     if (state->refusal)
         add_advice(jit, process->pid, "the JVM cannot be asked for its names: ", state->refusal);
@@ -297,14 +391,19 @@ static void collect_advice(struct fg_jit *jit, struct fg_jit_process *process)
 static void apply_map(struct fg_jit *jit, const struct fg_event *event)
 {
     const struct fg_runtime *runtime = fg_runtime_of(event->map.path);
-    if (!runtime && !fg_is_anonymous_memory(fg_span_of(event->map.path)))
+    bool is_dump = fg_is_jitdump(&event->map);
+    if (!runtime && !is_dump && !fg_is_anonymous_memory(fg_span_of(event->map.path)))
         return;
     struct fg_jit_process *process = fg_jit_find(jit, event->pid);
     if (!process)
         process = add_process(jit, event, jit->start);
+    if (is_dump)
+        fg_jit_map_add_dump(process->map, event);
     /* A JVM inside Python must still be asked. */
     if (runtime && runtime != process->runtime && !is_jvm(process)) {
         process->runtime = runtime;
+        if (is_jvm(process))
+            fg_jit_map_expect_snapshots(process->map);
         fg_jit_map_read_options(process->map, runtime->option_variables, &process->options);
     }
 }
@@ -320,8 +419,9 @@ static void apply_fork(struct fg_jit *jit, const struct fg_event *event)
     struct fg_jit_process *child = add_process(jit, event, event->time);
     /* The child of a JVM has none of its threads. */
     child->runtime = is_jvm(parent) ? NULL : parent->runtime;
-    child->parent =
-        fg_jit_retain(parent->ancestor_count == ANCESTOR_LIMIT ? parent->parent : parent);
+    bool skips_parent = parent->ancestor_count == ANCESTOR_LIMIT;
+    child->parent = fg_jit_retain(skips_parent ? parent->parent : parent);
+    child->fork_time = skips_parent ? parent->fork_time : event->time;
     child->ancestor_count = child->parent->ancestor_count + 1;
 }
 
@@ -393,10 +493,11 @@ void fg_jit_advise(struct fg_jit *jit, const struct fg_log *log)
         fg_log(log, "%s", jit->advice.items[index]);
 }
 
-struct fg_jit *fg_jit_create(struct fg_target *target)
+struct fg_jit *fg_jit_create(struct fg_target *target, bool wants_lines)
 {
     struct fg_jit *jit = FG_NEW(struct fg_jit);
     jit->target = target;
+    jit->wants_lines = wants_lines;
     jit->start = fg_target_now(target);
     return jit;
 }

@@ -30,4 +30,8 @@ const struct fg_runtime *fg_runtime_of(const char *path);
  * programs embed V8, so this is for the names of any process. */
 void fg_add_untiered_name(struct fg_buffer *name, struct fg_span text);
 
+/* Whether it is V8's interpreted or baseline code. In a jitdump file, the lines of those are by
+ * offsets in the bytecode, and so say nothing of an address. */
+bool fg_has_bytecode_lines(struct fg_span name);
+
 #endif

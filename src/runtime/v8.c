@@ -40,3 +40,11 @@ void fg_add_untiered_name(struct fg_buffer *name, struct fg_span text)
     }
     fg_buffer_add(name, text);
 }
+
+bool fg_has_bytecode_lines(struct fg_span name)
+{
+    for (size_t index = 0; index < FG_COUNT(script_tags); index++)
+        if (fg_span_skip(&name, script_tags[index]))
+            return fg_span_starts_with(name, "~") || fg_span_starts_with(name, "^");
+    return false;
+}

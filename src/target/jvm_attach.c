@@ -154,13 +154,13 @@ static void take_map(struct fg_jvm_attach *attach, const struct fg_process_handl
 {
     fg_close(&attach->connection);
     fg_perf_map_rewind(map);
-    fg_perf_map_update(map, process);
+    fg_perf_map_update(map, process, 0);
     if (attach->owns_map)
         unlinkat(process->tmp, map->name, 0);
     attach->owns_map = false;
 }
 
-static void read_answer(struct fg_jvm_attach *attach, const struct fg_process_handle *process,
+static bool read_answer(struct fg_jvm_attach *attach, const struct fg_process_handle *process,
                         struct fg_perf_map *map)
 {
     struct fg_buffer *answer = &attach->answer;
@@ -172,31 +172,34 @@ static void read_answer(struct fg_jvm_attach *attach, const struct fg_process_ha
     if (count < 0 && errno == EAGAIN) {
         if (fg_now() - attach->asked_time > TIMEOUT)
             attach->refusal = "it did not answer";
-        return;
+        return false;
     }
     take_map(attach, process, map);
     struct fg_span text = fg_buffer_span(answer);
     if (fg_span_find(text, "Unknown diagnostic command"))
         attach->refusal = "Compiler.perfmap needs Java 17 or later";
     else if (fg_span_starts_with(text, "0\n"))
-        attach->mapped_time = attach->asked_time;
+        return true;
     else if (text.length > 0)
         attach->refusal = "it turned the request down";
+    return false;
 }
 
-void fg_jvm_attach_step(struct fg_jvm_attach *attach, struct fg_process_handle *process,
+bool fg_jvm_attach_step(struct fg_jvm_attach *attach, struct fg_process_handle *process,
                         struct fg_span options, struct fg_perf_map *map)
 {
     if (attach->refusal)
-        return;
+        return false;
     if (attach->first_try_time == 0)
         attach->first_try_time = fg_now();
+    bool has_snapshot = false;
     if (attach->connection >= 0)
-        read_answer(attach, process, map);
+        has_snapshot = read_answer(attach, process, map);
     else
         ask(attach, process, options, map);
     if (attach->refusal)
         fg_jvm_attach_end(attach, process, map);
+    return has_snapshot;
 }
 
 void fg_jvm_attach_end(struct fg_jvm_attach *attach, const struct fg_process_handle *process,

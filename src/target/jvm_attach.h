@@ -5,9 +5,8 @@
 #include "perf_map.h"
 
 struct fg_jvm_attach {
-    const char *refusal;  /* why the JVM will not be asked again; or NULL */
-    uint64_t asked_time;  /* of the last request */
-    uint64_t mapped_time; /* the map has the code that was there at this time */
+    const char *refusal; /* why the JVM will not be asked again; or NULL */
+    uint64_t asked_time; /* of the last request */
 
     uint64_t first_try_time;
     uint64_t signal_time; /* 0 unless the JVM is starting its listener for us */
@@ -27,8 +26,9 @@ void fg_jvm_attach_end(struct fg_jvm_attach *attach, const struct fg_process_han
 /* Whether a request is under way. */
 bool fg_jvm_attach_is_busy(const struct fg_jvm_attach *attach);
 
-/* Starts a request or carries one on. When the answer has come, `map` is brought up to date. */
-void fg_jvm_attach_step(struct fg_jvm_attach *attach, struct fg_process_handle *process,
+/* Starts a request or carries one on. When the answer has come, `map` is brought up to date. True
+ * if it then has the whole of a snapshot, taken since `asked_time`. */
+bool fg_jvm_attach_step(struct fg_jvm_attach *attach, struct fg_process_handle *process,
                         struct fg_span options, struct fg_perf_map *map);
 
 #endif

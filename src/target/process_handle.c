@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,6 +16,7 @@
 #include "fg/base/descriptor.h"
 #include "fg/base/file.h"
 #include "fg/os/procfs.h"
+#include "fg/os/system.h"
 
 #define FOLDER_FLAGS (O_PATH | O_DIRECTORY | O_CLOEXEC)
 
@@ -78,16 +80,26 @@ static bool read_age(const struct fg_process_handle *process, uint64_t *age)
     return true;
 }
 
-static int open_tmp(const struct fg_process_handle *process)
+static int open_folder(const struct fg_process_handle *process, const char *path)
 {
     FG_AUTO_CLOSE int root = openat(process->proc, "root", FOLDER_FLAGS);
     /* In our /tmp, a pid from another namespace would name another process's files. */
     if (root < 0)
-        return process->own_pid == process->pid ? open("/tmp", FOLDER_FLAGS) : -1;
+        return process->own_pid == process->pid ? open(path, FOLDER_FLAGS) : -1;
     /* If it is a link, it must not lead out of the process's root. */
     struct open_how how = {.flags = FOLDER_FLAGS, .resolve = RESOLVE_IN_ROOT};
-    int tmp = (int)syscall(SYS_openat2, root, "tmp", &how, sizeof(how));
-    return tmp >= 0 ? tmp : openat(root, "tmp", FOLDER_FLAGS | O_NOFOLLOW);
+    int folder = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    /* Linux before 5.6 lacks that call. There, no link is followed at all. */
+    if (folder >= 0)
+        return folder;
+    folder = fcntl(root, F_DUPFD_CLOEXEC, 0);
+    for (struct fg_span rest = fg_span_of(path); folder >= 0 && rest.length > 0;) {
+        struct fg_span part = fg_span_split(&rest, '/');
+        FG_AUTO_FREE char *name = fg_format("./%.*s", FG_SPAN_ARGUMENTS(part));
+        FG_AUTO_CLOSE int parent = folder;
+        folder = fg_span_is(part, "..") ? -1 : openat(parent, name, FOLDER_FLAGS | O_NOFOLLOW);
+    }
+    return folder;
 }
 
 void fg_handle_open(struct fg_process_handle *process, const struct fg_event *event,
@@ -110,7 +122,7 @@ void fg_handle_open(struct fg_process_handle *process, const struct fg_event *ev
     }
     process->start_date = fg_clock_read(CLOCK_REALTIME) - age;
     fg_handle_status(process);
-    process->tmp = open_tmp(process);
+    process->tmp = open_folder(process, "/tmp");
 }
 
 void fg_handle_close(struct fg_process_handle *process)
@@ -173,26 +185,39 @@ bool fg_handle_is_older(const struct fg_process_handle *process, const struct st
     return date + CLOCK_SLACK < process->start_date;
 }
 
+static const char *problem_with(const struct fg_process_handle *process, int file, mode_t type)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return "cannot be examined";
+    if (S_ISLNK(status.st_mode) || (S_ISREG(status.st_mode) && status.st_nlink > 1))
+        return "is a link";
+    if ((status.st_mode & S_IFMT) != type)
+        return "is the wrong kind of file";
+    if (status.st_uid != process->user && status.st_uid != 0)
+        return "belongs to another user";
+    if (process->is_unverified && status.st_uid == 0 && !(status.st_mode & S_IROTH))
+        return "is private, and its process had gone before it could be checked";
+    return NULL;
+}
+
 int fg_handle_find(const struct fg_process_handle *process, int folder, const char *name,
                    mode_t type, const char **problem)
 {
-    *problem = NULL;
     int file = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    struct stat status;
-    if (file < 0)
-        return -1;
-    if (fstat(file, &status) != 0)
-        *problem = "cannot be examined";
-    else if (S_ISLNK(status.st_mode) || (S_ISREG(status.st_mode) && status.st_nlink > 1))
-        *problem = "is a link";
-    else if ((status.st_mode & S_IFMT) != type)
-        *problem = "is the wrong kind of file";
-    else if (status.st_uid != process->user && status.st_uid != 0)
-        *problem = "belongs to another user";
-    else if (process->is_unverified && status.st_uid == 0 && !(status.st_mode & S_IROTH))
-        *problem = "is private, and its process had gone before it could be checked";
+    *problem = file < 0 ? NULL : problem_with(process, file, type);
     if (*problem)
         fg_close(&file);
+    return file;
+}
+
+static int reopen(int found, const char **problem)
+{
+    FG_AUTO_FREE char *path = fg_format("/proc/self/fd/%d", found);
+    /* Otherwise the owner could make us wait, by taking a lease on it. */
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        *problem = "cannot be read";
     return file;
 }
 
@@ -200,12 +225,41 @@ int fg_handle_open_file(const struct fg_process_handle *process, int folder, con
                         const char **problem)
 {
     FG_AUTO_CLOSE int found = fg_handle_find(process, folder, name, S_IFREG, problem);
+    return found < 0 ? -1 : reopen(found, problem);
+}
+
+int fg_handle_open_folder(const struct fg_process_handle *process, const char *path)
+{
+    if (strcmp(path, "/tmp") == 0)
+        return fcntl(process->tmp, F_DUPFD_CLOEXEC, 0);
+    return open_folder(process, path);
+}
+
+int fg_handle_open_held_file(const struct fg_process_handle *process, const char *path,
+                             const char **problem)
+{
+    FG_AUTO_FREE char *folder = fg_format("/proc/self/fd/%d/fd", process->proc);
+    DIR *descriptors = opendir(folder);
+    if (!descriptors)
+        return -1;
+    FG_AUTO_CLOSE int found = -1;
+    for (const struct dirent *entry; found < 0 && (entry = readdir(descriptors));) {
+        char link[PATH_MAX];
+        ssize_t length = readlinkat(dirfd(descriptors), entry->d_name, link, sizeof(link));
+        if (length > 0 && fg_span_is((struct fg_span){link, (size_t)length}, path))
+            found = openat(dirfd(descriptors), entry->d_name, O_PATH | O_CLOEXEC);
+    }
+    closedir(descriptors);
     if (found < 0)
         return -1;
-    FG_AUTO_FREE char *path = fg_format("/proc/self/fd/%d", found);
-    /* Otherwise the owner could make us wait, by taking a lease on it. */
-    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (file < 0)
-        *problem = "cannot be read";
-    return file;
+    *problem = problem_with(process, found, S_IFREG);
+    return *problem ? -1 : reopen(found, problem);
+}
+
+uint64_t fg_handle_clock_offset(const struct fg_process_handle *process)
+{
+    FG_AUTO_BUFFER struct fg_buffer offsets = {0};
+    if (!fg_handle_read(process, "timens_offsets", &offsets))
+        return 0;
+    return fg_monotonic_offset() - fg_parse_monotonic_offset(&offsets);
 }

@@ -58,4 +58,15 @@ int fg_handle_find(const struct fg_process_handle *process, int folder, const ch
 int fg_handle_open_file(const struct fg_process_handle *process, int folder, const char *name,
                         const char **problem);
 
+/* An O_PATH descriptor for a folder, as the process sees its path; or -1. */
+int fg_handle_open_folder(const struct fg_process_handle *process, const char *path);
+
+/* As fg_handle_open_file, for a file that the process has open, and which may have been removed.
+ * `path` is as /proc gives it. `problem` is left alone if there is no such file. */
+int fg_handle_open_held_file(const struct fg_process_handle *process, const char *path,
+                             const char **problem);
+
+/* What to add to the process's CLOCK_MONOTONIC to get ours, across time namespaces. */
+uint64_t fg_handle_clock_offset(const struct fg_process_handle *process);
+
 #endif

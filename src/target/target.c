@@ -5,6 +5,7 @@
 #include "fg/base/clock.h"
 #include "fg/os/remote.h"
 #include "kallsyms.h"
+#include "map_watcher.h"
 #include "modules.h"
 
 struct fg_target {
@@ -15,6 +16,7 @@ struct fg_target {
     struct fg_tasks tasks;
     struct fg_modules modules;
     struct fg_kallsyms *kallsyms;
+    struct fg_map_watcher *map_watcher;
 };
 
 struct fg_target *fg_target_create(struct fg_replay_file *replay, const struct fg_log *log)
@@ -27,6 +29,7 @@ struct fg_target *fg_target_create(struct fg_replay_file *replay, const struct f
         .is_live = !fg_is_replaying(replay),
         .modules.replay = replay,
         .kallsyms = fg_kallsyms_create("/proc/kallsyms", log),
+        .map_watcher = fg_map_watcher_create(),
     };
     return target;
 }
@@ -35,6 +38,7 @@ void fg_target_destroy(struct fg_target *target)
 {
     if (!target)
         return;
+    fg_map_watcher_destroy(target->map_watcher);
     fg_kallsyms_destroy(target->kallsyms);
     fg_tasks_deinit(&target->tasks);
     fg_modules_deinit(&target->modules);
@@ -44,6 +48,11 @@ void fg_target_destroy(struct fg_target *target)
 struct fg_replay_file *fg_target_replay_file(const struct fg_target *target)
 {
     return target->replay;
+}
+
+struct fg_map_watcher *fg_target_map_watcher(const struct fg_target *target)
+{
+    return target->map_watcher;
 }
 
 void fg_target_allow_downloads(struct fg_target *target)

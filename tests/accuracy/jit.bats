@@ -124,3 +124,47 @@ assert_java_split() {
     record_folded "${CONTAINER[@]}" ./generator sleep:300 run name:contained
     assert_share out.folded 'contained$' 85..100
 }
+
+# assert_reuse_named LEAST: the percentage of the generated code's samples that have a name.
+assert_reuse_named() {
+    assert_no_wrong_name
+    grep -E 'run_?([Oo]at|[Rr]ye).*;([^;]*(oat|rye)[^;]*|.unknown.) [0-9]+$' out.folded >generated.folded
+    assert_percent "$(share generated.folded 'unknown.$')" "0..$((100 - $1))" "$(total generated.folded)"
+}
+
+@test "an address that is reused 20 times a second has its name nearly always, on any source" {
+    need_perf
+    build_workload reuse_x86_64.c reuse
+    for source in perf timer ptrace; do
+        record_folded --backend="$source" ./reuse 2000 </dev/null
+        rm -f "/tmp/perf-$(recorded_pids).map"
+        assert_reuse_named 90
+    done
+}
+
+@test "a runtime that lists code after running it gets no wrong name" {
+    need_perf
+    build_workload reuse_x86_64.c reuse
+    record_folded ./reuse 1000 late </dev/null
+    assert_stack out.folded 'run_oat;jit_oat'
+    assert_no_wrong_name
+}
+
+@test "node: functions that are made and collected keep their own names" {
+    need_perf
+    need node
+    local flags=(--expose-gc --no-turbo-inlining --interpreted-frames-native-stack)
+    record_folded node "${flags[@]}" --perf-basic-prof "$WORKLOADS/churn.js" 2000
+    assert_reuse_named 90
+    record_folded node "${flags[@]}" --perf-prof "$WORKLOADS/churn.js" 2000
+    assert_reuse_named 100
+}
+
+@test "Java: methods that are made and collected get no wrong name" {
+    need_perf
+    need_java
+    build_workload Churn.java Churn.class
+    record_folded "${JAVA[@]}" '-XX:CompileCommand=dontinline,Churn*::*' -XX:+UseSerialGC Churn 4000
+    assert_stack out.folded 'runOat.*oat[0-9]|runRye.*rye[0-9]'
+    assert_no_wrong_name
+}

@@ -21,7 +21,7 @@ teardown() {
     fi
     local pid
     for pid in ${TARGET-} $([[ -f out.stream ]] && recorded_pids); do
-        rm -f "/tmp/perf-$pid.map"
+        rm -f "/tmp/perf-$pid.map" "/tmp/jit-$pid.dump"
     done
 }
 
@@ -104,4 +104,28 @@ JAVA=(java -Xbatch -XX:+PreserveFramePointer -XX:CompileCommand=quiet
 assert_in_time_order() {
     sed -n -e 's/^# fg-record time=\([0-9.]*\).*/\1/p' \
         -e 's/^[^#[:space:]].* \([0-9.]*\): .*:$/\1/p' "$1" | sort -c -g
+}
+
+# start_busy_target COMMAND...: as start_target, with an input that never ends.
+start_busy_target() {
+    mkfifo target.input
+    "$@" <>target.input >target.text 3>&- &
+    TARGET=$!
+    wait_until grep -qs ready target.text
+}
+
+stop_target() {
+    kill "$TARGET"
+    wait "$TARGET" || true
+    rm -f "/tmp/perf-$TARGET.map" target.input target.text
+    TARGET=
+}
+
+refute_stack() {
+    ! grep -E -e "$1" out.folded || fail "no stack should match: $1"
+}
+
+# Of the workloads that reuse addresses, whose callers show what each function must be.
+assert_no_wrong_name() {
+    refute_stack 'run_?[Oo]at.*(rye|jit_last)|run_?[Rr]ye.*(oat|jit_last)|run_last;jit_(oat|rye)'
 }

@@ -47,7 +47,7 @@ static int count_of(const char *name, const char *text)
     return count;
 }
 
-/* A map has no times, so samples that are still on their way would get the next name. */
+/* A recorder that is kept from the CPU cannot tell when each name was written. */
 static void await(const char *name)
 {
     static char text[1 << 20];

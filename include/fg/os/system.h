@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "fg/base/array.h"
+#include "fg/base/buffer.h"
 #include "fg/base/error.h"
 #include "fg/base/span.h"
 
@@ -30,5 +30,8 @@ bool fg_kernel_setting(const char *name, long *value);
 /* How far our CLOCK_MONOTONIC is ahead of the kernel's own: 0 outside a time namespace. It wraps
  * around when it is behind. */
 uint64_t fg_monotonic_offset(void);
+
+/* The same for another process, from its timens_offsets file. */
+uint64_t fg_parse_monotonic_offset(struct fg_buffer *offsets);
 
 #endif

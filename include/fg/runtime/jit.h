@@ -1,5 +1,5 @@
-/* Names for JIT code, from the /tmp/perf-PID.map of each process. A JVM is asked to write
- * its own. Only fg_jit_finish waits for a process. */
+/* Names for JIT code, from the /tmp/perf-PID.map or the jitdump file of each process. A JVM is
+ * asked to write its map. Only fg_jit_finish waits for a process. */
 #ifndef FG_RUNTIME_JIT_H
 #define FG_RUNTIME_JIT_H
 
@@ -11,7 +11,7 @@ struct fg_jit;
 struct fg_jit_process;
 
 /* `target` outlasts it. */
-struct fg_jit *fg_jit_create(struct fg_target *target);
+struct fg_jit *fg_jit_create(struct fg_target *target, bool wants_lines);
 void fg_jit_destroy(struct fg_jit *jit);
 
 /* Takes in every event. Progress events drive the requests to JVMs. */

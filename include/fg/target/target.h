@@ -20,6 +20,9 @@ void fg_target_destroy(struct fg_target *target);
 
 struct fg_replay_file *fg_target_replay_file(const struct fg_target *target);
 
+/* For jit_queries.c. */
+struct fg_map_watcher *fg_target_map_watcher(const struct fg_target *target);
+
 /* Lets debug files that are not on disk be fetched from the servers in DEBUGINFOD_URLS, or says why
  * they cannot be. Call it once, before any event. */
 void fg_target_allow_downloads(struct fg_target *target);

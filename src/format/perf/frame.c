@@ -43,7 +43,8 @@ static enum fg_code code_in(struct fg_span module)
 
     struct fg_span name = fg_span_base_name(module);
     if (FG_STARTS_WITH_ANY(name, jit_prefixes) ||
-        (fg_span_starts_with(name, "perf-") && fg_span_ends_with(name, ".map")))
+        (fg_span_starts_with(name, "perf-") && fg_span_ends_with(name, ".map")) ||
+        (fg_span_starts_with(name, "jit-") && fg_span_ends_with(name, ".dump")))
         return FG_CODE_JIT;
     if (FG_STARTS_WITH_ANY(name, kernel_prefixes) && !FG_STARTS_WITH_ANY(name, user_regions))
         return FG_CODE_KERNEL;

@@ -7,7 +7,7 @@
 #include "runtime/runtime.h"
 #include "support/test.h"
 #include "target/jvm_attach_check.h"
-#include "target/perf_map.h"
+#include "target/map_watcher.h"
 
 struct fixture {
     struct fg_process_handle target;
@@ -46,9 +46,83 @@ static void write_map(const struct fixture *fixture, int flags, const char *text
 
 static const char *name_at(struct fixture *fixture, uint64_t address)
 {
-    fg_perf_map_update(&fixture->map, &fixture->target);
-    const struct fg_code_range *code = fg_code_table_find(&fixture->map.code, address);
-    return code ? code->name : "";
+    fg_perf_map_update(&fixture->map, &fixture->target, 0);
+    const struct fg_code_entry *code = fg_code_table_newest(&fixture->map.code, address);
+    return code ? code->name.bytes : "";
+}
+
+static const char *name_then(const struct fixture *fixture, uint64_t address, uint64_t time)
+{
+    struct fg_code_match match = fg_code_table_find(&fixture->map.code, address, time, 0);
+    return match.verdict == FG_CODE_AMBIGUOUS ? "?" : match.entry ? match.entry->name.bytes : "";
+}
+
+TEST(a_line_holds_from_when_it_appeared)
+{
+    write_map(*state, 0, "1000 10 oat\n");
+    name_at(*state, 0x1000);
+    uint64_t before = fg_now();
+    name_at(*state, 0x1000);
+    write_map(*state, O_APPEND, "1000 10 rye\n");
+    uint64_t between = fg_now();
+    write_map(*state, O_APPEND, "1000 10 corn\n");
+    name_at(*state, 0x1000);
+    assert_string_equal(name_then(*state, 0x1000, before), "oat");
+    assert_string_equal(name_then(*state, 0x1000, between), "?");
+    assert_string_equal(name_then(*state, 0x1000, fg_now()), "corn");
+}
+
+TEST(lines_are_read_from_the_buffer_of_their_stream)
+{
+    struct fixture *fixture = *state;
+    FILE *stream = fopen(fixture->path, "we");
+    fputs("1000 10 oat\n", stream);
+    uint64_t between = fg_now();
+    assert_string_equal(name_at(fixture, 0x1000), "");
+    fputs("1000 10 rye\n", stream);
+    fg_jit_file_find_stream(&fixture->map.file, &fixture->target);
+    assert_string_equal(name_at(fixture, 0x1000), "rye");
+    assert_string_equal(name_then(fixture, 0x1000, between), "?");
+
+    uint64_t before_flush = fg_now();
+    fclose(stream);
+    assert_string_equal(name_at(fixture, 0x1000), "rye");
+    assert_string_equal(name_then(fixture, 0x1000, before_flush), "rye");
+    assert_int_equal(fixture->map.line_count, 2);
+}
+
+TEST(a_full_buffer_that_cannot_be_read_dates_from_the_write_before)
+{
+    struct fixture *fixture = *state;
+    write_map(fixture, 0, "1000 10 oat\n");
+    name_at(fixture, 0x1000);
+    uint64_t before = fg_now();
+    name_at(fixture, 0x1000);
+    FG_AUTO_FREE char *buffer = fg_format("1000 10 rye\n2000 10 %0*d", 4096 - 32, 0);
+    write_map(fixture, O_APPEND, buffer);
+    assert_string_equal(name_at(fixture, 0x1000), "rye");
+    assert_true(fixture->map.has_hidden_buffer);
+    assert_string_equal(name_then(fixture, 0x1000, before), "?");
+}
+
+TEST(a_watched_map_is_read_without_being_asked)
+{
+    struct fixture *fixture = *state;
+    write_map(fixture, 0, "1000 10 oat\n");
+    struct fg_map_watcher *watcher = fg_map_watcher_create();
+    fg_map_watcher_lock(watcher);
+    fg_map_watcher_update(watcher, &fixture->map, &fixture->target);
+    write_map(fixture, O_APPEND, "1000 10 rye\n");
+    for (uint64_t end = fg_now() + 120 * FG_SECOND;
+         fixture->map.line_count < 2 && fg_now() < end;) {
+        fg_map_watcher_unlock(watcher);
+        usleep(1000);
+        fg_map_watcher_lock(watcher);
+    }
+    fg_map_watcher_remove(watcher, &fixture->map);
+    fg_map_watcher_unlock(watcher);
+    fg_map_watcher_destroy(watcher);
+    assert_string_equal(name_then(fixture, 0x1000, fg_now()), "rye");
 }
 
 TEST(a_later_entry_replaces_only_what_it_covers)
@@ -171,18 +245,6 @@ TEST(a_line_with_no_end_is_given_up)
     assert_refused(fixture, "given up");
 }
 
-TEST(the_table_keeps_within_its_limit_by_dropping_the_oldest)
-{
-    struct fg_code_table table;
-    fg_code_table_init(&table, 10000);
-    for (uint64_t address = 0; address < 10000; address++)
-        fg_code_table_add(&table, address, address + 1, fg_span_of("name"));
-    assert_in_range(table.size, 9000, 10000);
-    assert_null(fg_code_table_find(&table, 0));
-    assert_non_null(fg_code_table_find(&table, 9999));
-    fg_code_table_deinit(&table);
-}
-
 static void assert_untiered(const char *name, const char *wanted)
 {
     FG_AUTO_BUFFER struct fg_buffer untiered = {0};
@@ -224,6 +286,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_MAP(a_later_entry_replaces_only_what_it_covers),
+        WITH_MAP(a_line_holds_from_when_it_appeared),
+        WITH_MAP(lines_are_read_from_the_buffer_of_their_stream),
+        WITH_MAP(a_full_buffer_that_cannot_be_read_dates_from_the_write_before),
+        WITH_MAP(a_watched_map_is_read_without_being_asked),
         WITH_MAP(a_half_written_line_waits_for_its_end),
         WITH_MAP(a_file_that_is_rewritten_longer_or_replaced_is_read_again),
         WITH_MAP(only_what_is_added_to_a_stale_file_is_believed),
@@ -235,7 +301,6 @@ int main(void)
         cmocka_unit_test(an_unverified_process_is_not_whoever_has_its_pid),
         cmocka_unit_test(v8_tiers_have_one_name),
         cmocka_unit_test(a_process_that_began_after_the_event_is_not_taken_for_its_subject),
-        cmocka_unit_test(the_table_keeps_within_its_limit_by_dropping_the_oldest),
         cmocka_unit_test(an_older_python_is_sent_to_py_spy),
         cmocka_unit_test(a_jvm_counter_is_read_only_from_a_whole_entry),
     };
