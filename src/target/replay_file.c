@@ -174,7 +174,8 @@ bool fg_replay_file_check(struct fg_replay_file *replay, struct fg_error *error)
 static bool is_optional(struct fg_question question)
 {
     return question.kind == FG_ASK_CLOCK || question.kind == FG_ASK_MEMORY ||
-           question.kind == FG_ASK_ANONYMOUS_CODE || question.kind == FG_ASK_SCHEDSTAT;
+           question.kind == FG_ASK_ANONYMOUS_CODE || question.kind == FG_ASK_SCHEDSTAT ||
+           question.kind == FG_ASK_LANDMARK || question.kind == FG_ASK_COPIED_LENGTH;
 }
 
 void fg_replay_file_warn(const struct fg_replay_file *replay, const struct fg_log *log)

@@ -7,6 +7,7 @@
 #include "kallsyms.h"
 #include "map_watcher.h"
 #include "modules.h"
+#include "remapped_text.h"
 
 struct fg_target {
     struct fg_replay_file *replay;
@@ -15,6 +16,7 @@ struct fg_target {
     uint64_t time; /* the latest that an event or the clock has shown */
     struct fg_tasks tasks;
     struct fg_modules modules;
+    struct fg_remapped_text remapped_text;
     struct fg_kallsyms *kallsyms;
     struct fg_map_watcher *map_watcher;
 };
@@ -28,6 +30,7 @@ struct fg_target *fg_target_create(struct fg_replay_file *replay, const struct f
         .log = log,
         .is_live = !fg_is_replaying(replay),
         .modules.replay = replay,
+        .remapped_text = {&target->modules, &target->tasks},
         .kallsyms = fg_kallsyms_create("/proc/kallsyms", log),
         .map_watcher = fg_map_watcher_create(),
     };
@@ -40,6 +43,7 @@ void fg_target_destroy(struct fg_target *target)
         return;
     fg_map_watcher_destroy(target->map_watcher);
     fg_kallsyms_destroy(target->kallsyms);
+    fg_remapped_text_deinit(&target->remapped_text);
     fg_tasks_deinit(&target->tasks);
     fg_modules_deinit(&target->modules);
     free(target);
@@ -65,7 +69,10 @@ void fg_target_apply(struct fg_target *target, const struct fg_event *event)
 {
     target->time = FG_MAX(target->time, event->time);
     if (event->kind == FG_EVENT_MAP)
-        fg_tasks_add_mapping(&target->tasks, event->pid, fg_modules_map(&target->modules, event));
+        fg_remapped_text_map(&target->remapped_text, event,
+                             fg_modules_map(&target->modules, event));
+    else
+        fg_remapped_text_apply(&target->remapped_text, event);
     fg_tasks_apply(&target->tasks, event);
 }
 

@@ -36,6 +36,8 @@ enum fg_question_kind {
     FG_ASK_JIT_STATE,
     FG_ASK_JIT_OPTIONS,
     FG_ASK_JIT_NAME,
+    FG_ASK_LANDMARK,
+    FG_ASK_COPIED_LENGTH,
 };
 
 /* A question that is asked twice between two events gets its answers in their order. */
