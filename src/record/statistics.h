@@ -27,7 +27,7 @@ struct fg_statistics {
     uint64_t lost;
     uint64_t kernel_only;
     bool has_kernel_names;
-    uint64_t stackless; /* waits of which only the length is known */
+    uint64_t stackless; /* time of which only the length is known */
     uint64_t truncated;
     uint64_t stitched;    /* completed by inference */
     uint64_t too_deep;    /* truncated at the end of the copy */

@@ -132,8 +132,7 @@ bool fg_summary_unsampled(const struct fg_summary *summary, uint64_t *periods)
 static const char *unsampled_cause(const struct fg_summary *summary)
 {
     if (is_perf(summary) && !summary->setup.facts.sees_kernel)
-        return "time in the kernel needs root or kernel.perf_event_paranoid=1, and threads "
-               "that run for less than a period need a higher -F";
+        return "time in the kernel needs root or kernel.perf_event_paranoid=1";
     if (summary->ending.totals.throttles > 0)
         return "the kernel cannot keep up with this rate; lower -F";
     return summary->setup.facts.unsampled_cause;
@@ -167,12 +166,14 @@ static bool was_mostly_waiting(const struct fg_summary *summary)
 static void advise_on_cpu_time(const struct fg_summary *summary, const struct fg_log *log)
 {
     uint64_t seen = summary->statistics->weight + summary->statistics->lost;
-    uint64_t unsampled;
+    uint64_t uncovered = 0;
+    fg_summary_unsampled(summary, &uncovered);
+    uint64_t unsampled = uncovered + summary->statistics->stackless;
     bool was_waiting = was_mostly_waiting(summary);
-    if (fg_summary_unsampled(summary, &unsampled) && unsampled >= NOTABLE_UNSAMPLED_PERIODS &&
-        percent(unsampled, seen + unsampled) >= NOTABLE_UNSAMPLED_PERCENT)
+    if (unsampled >= NOTABLE_UNSAMPLED_PERIODS &&
+        percent(unsampled, seen + uncovered) >= NOTABLE_UNSAMPLED_PERCENT)
         fg_log(log, "%.0f%% of the CPU time was not sampled: %s",
-               percent(unsampled, seen + unsampled), unsampled_cause(summary));
+               percent(unsampled, seen + uncovered), unsampled_cause(summary));
     else if (seen == 0 && strchr(summary->setup.facts.event, ':'))
         fg_log(log, "too little CPU time in %s for a sample of %s; raise -F, or leave out :u or :k",
                fg_span_ends_with(fg_span_of(summary->setup.facts.event), ":k") ? "the kernel"

@@ -114,7 +114,8 @@ setup() {
 # bats test_tags=plain
 @test "the summary reports CPU time that no sample covers" {
     # shellcheck disable=SC2016
-    fg-record -F 49 -o stream sh -c 'for n in $(seq 40); do split 0.005; done' 2>summary
+    # With no environment, the program does not load the agent.
+    fg-record --backend=timer -o stream sh -c 'env -i "$(command -v split)" 0.2; true' 2>summary
     assert_contains "$(<summary)" "of the CPU time was not sampled"
 }
 

@@ -61,12 +61,12 @@ build_twins() {
 
 @test "unsampled time is a fact even where it is too little for a message" {
     build_twins
-    fg-record -F 199 -o stream ./old 0.7 100 2>summary
-    # Each thread ends long before its first period does, and together they fill ten.
+    # With no environment, the second run does not load the agent. It lasts ten periods.
+    fg-record --backend=timer -F 199 -o stream sh -c './old 0.7; env -i ./old 0.05; true' 2>summary
     assert_between "$(stream_fact stream unsampled)" 1 1e9
     if_accuracy assert_total "$(stream_fact stream unsampled)" 10..1000 10
     if ((10 * $(stream_fact stream unsampled) < $(sample_count stream))); then
-        refute_contains "$(<summary)" "not sampled"
+        refute_contains "$(<summary)" "of the CPU time was not sampled"
     fi
     fg-record -q -e cpu-clock:u -o stream ./old 0.1
     assert_equal "$(stream_fact stream unsampled)" ""

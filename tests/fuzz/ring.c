@@ -15,6 +15,7 @@ static void decode(struct fg_perf_words record, uint64_t extras)
     if (fg_perf_decode(record, extras, &event, &event_id) != FG_PERF_EVENT)
         return;
     if (event.kind == FG_EVENT_SAMPLE) {
+        require(fg_perf_decode_origin(record, extras).id == event_id, "both read the same id");
         touch(event.sample.stack, event.sample.stack_size);
         touch(event.sample.kernel_frames, event.sample.kernel_frame_count * WORD);
         touch(event.sample.chain.returns, event.sample.chain.count * WORD);
@@ -30,7 +31,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static uint64_t spare[FG_PERF_RECORD_WORDS];
     struct fg_span rest = {(const char *)data, size};
     uint8_t layout = take_byte(&rest);
-    uint64_t extras = (layout & 1 ? PERF_SAMPLE_ID : 0) | (layout & 2 ? PERF_SAMPLE_PERIOD : 0);
+    uint64_t extras = (layout & 1 ? PERF_SAMPLE_ID : 0) | (layout & 2 ? PERF_SAMPLE_PERIOD : 0) |
+                      (layout & 4 ? PERF_SAMPLE_STREAM_ID : 0) |
+                      (layout & 8 ? PERF_SAMPLE_READ : 0);
     size_t start = take_byte(&rest);
     struct perf_event_mmap_page control = {.data_tail = start * WORD,
                                            .data_head = start * WORD + rest.length};

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "fg/arch/perf_registers.h"
+#include "fg/base/clock.h"
 #include "fg/offcpu/switches.h"
 
 #define KIBIBYTE ((size_t)1 << 10)
@@ -24,11 +25,9 @@
 #define STACK_COPY 65528
 
 #define SMALLEST_RING (128 * KIBIBYTE)
+#define LEAST_WANTED_RING (4 * MEBIBYTE) /* for the bursts that a short random period gives */
 #define LARGEST_RING (32 * MEBIBYTE)
 #define ALL_RINGS (256 * MEBIBYTE)
-
-/* Left for the output, for /proc and for the files of modules. */
-#define SPARE_DESCRIPTORS 128
 
 /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
 #define READ_LOST (1U << 4)
@@ -121,7 +120,8 @@ static size_t wanted_ring_size(const struct fg_event_set *set, bool is_steady)
 {
     size_t wanted = is_steady ? FG_SECOND / set->spec->period * STACK_COPY / 5 : LARGEST_RING;
     size_t size = 512 * KIBIBYTE;
-    while (size < wanted && size < LARGEST_RING && 2 * size * set->cpu_count <= ALL_RINGS)
+    while (size < FG_MAX(wanted, LEAST_WANTED_RING) && size < LARGEST_RING &&
+           2 * size * set->cpu_count <= ALL_RINGS)
         size *= 2;
     return size;
 }
@@ -142,7 +142,6 @@ static enum outcome add_buffers(struct fg_event_set *set, enum fg_perf_role role
      * So are stacks, so that the run delay of a thread is read once for each wait. */
     attributes.wakeup_watermark =
         role == FG_PERF_SIDE_BAND || role == FG_PERF_STACKS ? 1 : size / 4;
-    uint64_t sample_extras = PERF_SAMPLE_ID | (set->spec->weight == 0 ? PERF_SAMPLE_PERIOD : 0);
     for (size_t index = 0; index < cpus->count; index++) {
         int descriptor = perf_event_open(&attributes, 0, cpus->items[index], 0);
         if (descriptor < 0)
@@ -156,7 +155,6 @@ static enum outcome add_buffers(struct fg_event_set *set, enum fg_perf_role role
             .control = (struct perf_event_mmap_page *)memory,
             .words = memory + getpagesize() / sizeof(*memory),
             .word_count = size / sizeof(*memory),
-            .extras = role == FG_PERF_SAMPLES ? sample_extras : 0,
         };
     }
     return OPENED;
@@ -220,11 +218,16 @@ static void close_events(struct fg_event_set *set, size_t kept)
         close(set->events.items[--set->events.count].descriptor);
 }
 
-void fg_event_set_deinit(struct fg_event_set *set)
+static void close_swap_blockers(struct fg_event_set *set)
 {
     for (size_t index = 0; index < set->swap_blockers.entries.count; index++)
         close((int)set->swap_blockers.entries.items[index].number);
     fg_map_deinit(&set->swap_blockers);
+}
+
+void fg_event_set_deinit(struct fg_event_set *set)
+{
+    close_swap_blockers(set);
     close_events(set, 0);
     close_buffers(set);
     FG_ARRAY_FREE(&set->events);
@@ -246,6 +249,12 @@ static void request_samples(const struct fg_event_set *set, struct perf_event_at
     attributes->exclude_idle = spec->is_clock;
 }
 
+static bool is_inherited(enum fg_perf_target target)
+{
+    return target != FG_PERF_ON_THREAD && target != FG_PERF_ON_CGROUP &&
+           target != FG_PERF_ON_SYSTEM;
+}
+
 static struct perf_event_attr attributes_of(const struct fg_event_set *set, enum fg_perf_role role,
                                             enum fg_perf_target target, uint64_t extras)
 {
@@ -253,8 +262,7 @@ static struct perf_event_attr attributes_of(const struct fg_event_set *set, enum
     attributes.read_format = set->counts_lost ? READ_LOST : 0;
     attributes.enable_on_exec = target == FG_PERF_ON_COMMAND;
     attributes.disabled = attributes.enable_on_exec;
-    attributes.inherit = target == FG_PERF_ON_COMMAND || target == FG_PERF_ON_THREAD_TREE ||
-                         target == FG_PERF_ON_SIBLING;
+    attributes.inherit = is_inherited(target);
     attributes.sample_id_all = 1;
     attributes.sample_type = FG_PERF_SAMPLE_ID | extras;
     attributes.context_switch = role == FG_PERF_SWITCHES;
@@ -287,9 +295,12 @@ static int open_event(struct fg_event_set *set, const struct fg_perf_buffer *buf
                                      target == FG_PERF_ON_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
     if (descriptor < 0)
         return errno;
-    FG_ARRAY_PUSH(&set->events, (struct fg_perf_descriptor){role, descriptor, buffer->cpu});
+    FG_ARRAY_PUSH(&set->events,
+                  (struct fg_perf_descriptor){role, descriptor, buffer->cpu,
+                                              .buffer = (size_t)(buffer - set->buffers.items),
+                                              .opening = set->opening});
     if (attributes.inherit && !attributes.disabled &&
-        descriptor + SPARE_DESCRIPTORS > getdtablesize())
+        descriptor + FG_SPARE_DESCRIPTORS > getdtablesize())
         return EMFILE;
     return ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, buffer->descriptor) == 0 ? 0 : errno;
 }
@@ -299,6 +310,8 @@ static bool is_wanted(const struct fg_event_set *set, enum fg_perf_role role,
 {
     if (target == FG_PERF_ON_SIBLING)
         return role == FG_PERF_SIDE_BAND;
+    if (target == FG_PERF_ON_SAMPLED_TREE)
+        return role == FG_PERF_SAMPLES;
     if (role == FG_PERF_SAMPLES)
         return set->combines_side_band || set->spec->time != FG_MODE_OFF_CPU;
     return role != FG_PERF_SIDE_BAND || !set->combines_side_band;
@@ -322,14 +335,40 @@ static int open_events(struct fg_event_set *set, enum fg_perf_target target, int
     return cause;
 }
 
+/* Where periods vary, a sample must say which it ends. If some leave no sample, that takes the
+ * event's count, which is not asked for otherwise because it makes context switches slower. */
+static uint64_t sample_extras(const struct fg_event_set *set)
+{
+    if (set->spec->least_period == 0)
+        return PERF_SAMPLE_ID | (set->spec->weight == 0 ? PERF_SAMPLE_PERIOD : 0);
+    bool has_count = !fg_event_set_sees_all(set) && set->counts_lost && !set->refuses_counts;
+    return PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD |
+           (has_count ? PERF_SAMPLE_READ : 0);
+}
+
+static void set_sample_layout(struct fg_event_set *set)
+{
+    for (size_t index = 0; index < set->buffers.count; index++)
+        if (set->buffers.items[index].role == FG_PERF_SAMPLES)
+            set->buffers.items[index].ring.extras = sample_extras(set);
+}
+
 bool fg_event_set_open(struct fg_event_set *set, enum fg_perf_target target, int id,
                        struct fg_error *error)
 {
     /* The first events find out which optional features this kernel and user have. */
     bool is_first = set->events.count == 0;
+    if (is_first)
+        set_sample_layout(set);
+    if (set->spec->least_period > 0 && !set->combines_side_band && is_inherited(target) &&
+        target != FG_PERF_ON_SIBLING)
+        fg_event_set_block_swaps(set, id);
+    set->opening = (struct fg_perf_opening){set->opening.number + 1, target, id, fg_now()};
     for (int cause; (cause = open_events(set, target, id)) != 0;) {
         bool is_denied = cause == EACCES || cause == EPERM;
-        if (is_first && cause == EINVAL && set->counts_lost) {
+        if (is_first && cause == EINVAL && (sample_extras(set) & PERF_SAMPLE_READ)) {
+            set->refuses_counts = true;
+        } else if (is_first && cause == EINVAL && set->counts_lost) {
             set->counts_lost = false;
         } else if (is_first && is_denied && set->sees_kernel && !set->spec->needs_kernel) {
             set->sees_kernel = false;
@@ -337,14 +376,50 @@ bool fg_event_set_open(struct fg_event_set *set, enum fg_perf_target target, int
             explain_failure(set, target, cause, error);
             return false;
         }
+        set_sample_layout(set);
     }
     return true;
 }
 
+struct reading {
+    uint64_t count; /* 0 unless the event is the sampled one */
+    uint64_t lost;
+};
+
+static struct reading read_event(const struct fg_perf_descriptor *event)
+{
+    struct reading reading = {0};
+    if (read(event->descriptor, &reading, sizeof(reading)) < 0 || event->role != FG_PERF_SAMPLES)
+        reading.count = 0;
+    return reading;
+}
+
+static void close_and_count(struct fg_event_set *set, const struct fg_perf_descriptor *event)
+{
+    struct reading reading = read_event(event);
+    set->closed_count += reading.count;
+    set->buffers.items[event->buffer].lost += reading.lost;
+    close(event->descriptor);
+}
+
 void fg_event_set_close_all(struct fg_event_set *set)
 {
-    set->closed_counts = fg_event_set_read(set);
-    close_events(set, 0);
+    while (set->events.count > 0)
+        close_and_count(set, &set->events.items[--set->events.count]);
+    close_swap_blockers(set);
+}
+
+void fg_event_set_close_samples(struct fg_event_set *set, uint64_t opening)
+{
+    size_t kept = 0;
+    for (size_t index = 0; index < set->events.count; index++) {
+        struct fg_perf_descriptor event = set->events.items[index];
+        if (event.role == FG_PERF_SAMPLES && event.opening.number == opening)
+            close_and_count(set, &event);
+        else
+            set->events.items[kept++] = event;
+    }
+    set->events.count = kept;
 }
 
 void fg_event_set_enable(struct fg_event_set *set, enum fg_perf_role role, bool is_enabled)
@@ -366,7 +441,7 @@ void fg_event_set_block_swaps(struct fg_event_set *set, pid_t tid)
     int descriptor = perf_event_open(&attributes, tid, -1, 0);
     if (descriptor < 0)
         return;
-    if (descriptor + SPARE_DESCRIPTORS > getdtablesize())
+    if (descriptor + FG_SPARE_DESCRIPTORS > getdtablesize())
         close(descriptor);
     else
         fg_map_put(&set->swap_blockers, (uint64_t)tid)->number = (uint64_t)descriptor;
@@ -394,18 +469,19 @@ void fg_event_set_discard_samples(struct fg_event_set *set)
     }
 }
 
-struct fg_event_counts fg_event_set_read(const struct fg_event_set *set)
+uint64_t fg_event_set_count(const struct fg_event_set *set)
 {
-    struct fg_event_counts counts = set->closed_counts;
+    uint64_t count = set->closed_count;
+    for (size_t index = 0; index < set->events.count; index++)
+        if (set->events.items[index].role == FG_PERF_SAMPLES)
+            count += read_event(&set->events.items[index]).count;
+    return count;
+}
+
+void fg_event_set_count_lost(struct fg_event_set *set)
+{
     for (size_t index = 0; index < set->events.count; index++) {
         const struct fg_perf_descriptor *event = &set->events.items[index];
-        struct {
-            uint64_t count, lost;
-        } reading = {0};
-        if (read(event->descriptor, &reading, sizeof(reading)) < 0)
-            continue;
-        counts.count += event->role == FG_PERF_SAMPLES ? reading.count : 0;
-        counts.lost[event->role] += reading.lost;
+        set->buffers.items[event->buffer].lost += read_event(event).lost;
     }
-    return counts;
 }

@@ -7,6 +7,9 @@
 #include "fg/os/system.h"
 #include "ring.h"
 
+/* Left for the output, for /proc and for the files of modules. */
+#define FG_SPARE_DESCRIPTORS 128
+
 /* What an event records, or a buffer holds. The last three are for --off-cpu and --wall. */
 enum fg_perf_role {
     FG_PERF_SAMPLES,
@@ -22,7 +25,8 @@ enum fg_perf_target {
     FG_PERF_ON_COMMAND,     /* a held process from its next exec, inherited */
     FG_PERF_ON_THREAD_TREE, /* a thread, inherited */
     FG_PERF_ON_THREAD,
-    FG_PERF_ON_SIBLING, /* as a thread tree, but for side-band records only */
+    FG_PERF_ON_SIBLING,      /* as a thread tree, but for side-band records only */
+    FG_PERF_ON_SAMPLED_TREE, /* as a thread tree, but for samples only */
     FG_PERF_ON_CGROUP,
     FG_PERF_ON_SYSTEM,
 };
@@ -32,6 +36,17 @@ struct fg_perf_buffer {
     int cpu;
     int descriptor;
     struct fg_ring ring;
+    uint64_t lost; /* records, as counted by the events that have been closed; 0 before Linux 6.0 */
+    uint64_t reported_lost; /* as counted by the ring's own records */
+    bool was_full;          /* when it last had records, so that a loss may be unreported */
+};
+
+/* One call of fg_event_set_open. */
+struct fg_perf_opening {
+    uint64_t number; /* they rise, from 1 */
+    enum fg_perf_target target;
+    int id;
+    uint64_t time; /* when it began */
 };
 
 struct fg_perf_descriptor {
@@ -39,24 +54,23 @@ struct fg_perf_descriptor {
     int descriptor;
     int cpu;
     bool wakes_reader; /* see sample_memory.c */
-};
-
-struct fg_event_counts {
-    uint64_t count;                    /* of the sampled event: for a clock, nanoseconds */
-    uint64_t lost[FG_PERF_ROLE_COUNT]; /* records; 0 before Linux 6.0 */
+    size_t buffer;     /* its index */
+    struct fg_perf_opening opening;
 };
 
 /* Zeroed is closed. */
 struct fg_event_set {
     const struct fg_event_spec *spec;
-    size_t cpu_count;                        /* that are sampled */
-    FG_ARRAY(struct fg_perf_buffer) buffers; /* sorted by role */
-    FG_ARRAY(struct fg_perf_descriptor) events;
-    struct fg_map swap_blockers;          /* by thread id: a descriptor */
-    struct fg_event_counts closed_counts; /* of events that have been closed */
+    size_t cpu_count;                           /* that are sampled */
+    FG_ARRAY(struct fg_perf_buffer) buffers;    /* sorted by role */
+    FG_ARRAY(struct fg_perf_descriptor) events; /* in the order of their opening */
+    struct fg_perf_opening opening;             /* the last */
+    struct fg_map swap_blockers;                /* by thread id: a descriptor */
+    uint64_t closed_count;                      /* of sampling events that have been closed */
     bool is_disabled[FG_PERF_ROLE_COUNT];
     bool sees_kernel;
     bool counts_lost;
+    bool refuses_counts;     /* in the samples of inherited events, as kernels before 6.12 do */
     bool has_shrunk;         /* the buffers, to fit the limit on locked memory */
     bool combines_side_band; /* with the samples; set it to halve the descriptors */
 };
@@ -76,18 +90,32 @@ bool fg_event_set_open(struct fg_event_set *set, enum fg_perf_target target, int
 /* Closes every event. Their records stay in the buffers, and their counts are kept. */
 void fg_event_set_close_all(struct fg_event_set *set);
 
+/* The same for the sampling events of one opening. */
+void fg_event_set_close_samples(struct fg_event_set *set, uint64_t opening);
+
+/* Whether every period of the event ends in a sample, be that in user code or in the kernel. */
+static inline bool fg_event_set_sees_all(const struct fg_event_set *set)
+{
+    return set->sees_kernel && !set->spec->excludes_user;
+}
+
 /* Enables or disables the events of a role, with their inherited copies. */
 void fg_event_set_enable(struct fg_event_set *set, enum fg_perf_role role, bool is_enabled);
 
 /* When a thread hands its CPU to one with the same inherited events, the kernel just swaps their
  * contexts, so a parent's part-used period ends with each short-lived child and it is never
- * sampled. A dummy event that is not inherited makes the contexts differ. Failure is ignored. */
+ * sampled. A dummy event that is not inherited makes the contexts differ. Failure is ignored.
+ * fg_event_set_open does this for a clock whose period is to be varied. */
 void fg_event_set_block_swaps(struct fg_event_set *set, pid_t tid);
 void fg_event_set_unblock_swaps(struct fg_event_set *set, pid_t tid);
 
 /* Throws away all but the side-band records so far, to make room. */
 void fg_event_set_discard_samples(struct fg_event_set *set);
 
-struct fg_event_counts fg_event_set_read(const struct fg_event_set *set);
+/* Of the sampled event, so far: for a clock, nanoseconds. */
+uint64_t fg_event_set_count(const struct fg_event_set *set);
+
+/* Completes `lost` of each buffer. Call it once, at the end. */
+void fg_event_set_count_lost(struct fg_event_set *set);
 
 #endif

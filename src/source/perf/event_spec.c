@@ -163,18 +163,25 @@ bool fg_event_spec_parse(const char *name, struct fg_event_spec *spec, struct fg
     return fg_fail(error, "there is no event called '%s'; fg-record(1) lists them", name);
 }
 
-static uint64_t allowed_rate(const struct fg_source_options *options)
+static uint64_t highest_rate(void)
 {
     long limit = 0;
-    if (!fg_kernel_setting("perf_event_max_sample_rate", &limit) || limit <= 0 ||
-        options->rate <= (uint64_t)limit)
-        return options->rate;
-    fg_log(options->log,
-           "sampling at %ld Hz, the most that kernel.perf_event_max_sample_rate allows", limit);
-    return (uint64_t)limit;
+    bool is_known = fg_kernel_setting("perf_event_max_sample_rate", &limit) && limit > 0;
+    return is_known ? (uint64_t)limit : UINT64_MAX;
 }
 
-void fg_event_spec_set_period(struct fg_event_spec *spec, const struct fg_source_options *options)
+static uint64_t allowed_rate(const struct fg_source_options *options)
+{
+    uint64_t limit = highest_rate();
+    if (options->rate <= limit)
+        return options->rate;
+    fg_log(options->log,
+           "sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",
+           limit);
+    return limit;
+}
+
+static void set_nominal_period(struct fg_event_spec *spec, const struct fg_source_options *options)
 {
     spec->period = options->period;
     if (spec->period == 0 && spec->type == PERF_TYPE_TRACEPOINT && !options->is_rate_chosen)
@@ -197,4 +204,13 @@ void fg_event_spec_set_period(struct fg_event_spec *spec, const struct fg_source
      * whatever the period. So it is used only at a period of 1, where one hit may count for many.
      */
     spec->weight = spec->period == 1 ? 0 : spec->period;
+}
+
+void fg_event_spec_set_period(struct fg_event_spec *spec, const struct fg_source_options *options)
+{
+    set_nominal_period(spec, options);
+    /* The kernel throttles an event that reaches the highest rate. */
+    uint64_t least = FG_MAX(SHORTEST_CLOCK_PERIOD, FG_SECOND / highest_rate()) / 4 * 5;
+    if (spec->is_clock && spec->time != FG_MODE_OFF_CPU && least <= spec->period / 2)
+        spec->least_period = least;
 }

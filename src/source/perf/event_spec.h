@@ -19,13 +19,14 @@ struct fg_event_spec {
     uint64_t rate;   /* samples a second, or 0 if a period was chosen */
     uint64_t period; /* events between samples, or 0 if the kernel varies it to keep the rate */
     uint64_t weight; /* of each sample, or 0 if each carries its own */
+    uint64_t least_period; /* if a clock's period is varied: the shortest allowed. Otherwise 0. */
 };
 
 /* Understands perf's generic names and SYSTEM:TRACEPOINT, each with an optional :u or :k. `name`
  * outlives the result. Whether the machine can count it shows only when it is opened. */
 bool fg_event_spec_parse(const char *name, struct fg_event_spec *spec, struct fg_error *error);
 
-/* Sets the rate, the period and the weight. */
+/* Sets the rate, the periods and the weight. */
 void fg_event_spec_set_period(struct fg_event_spec *spec, const struct fg_source_options *options);
 
 #endif

@@ -2,16 +2,19 @@
  *
  * The kernel copies the registers and the stack at each sample, and reports mappings, forks, execs
  * and exits as side-band records. This file drains the ring buffers of all CPUs into the queue, in
- * rounds, merged by time. An event counts separately for each thread on each CPU, so a thread that
- * runs for less than a period there gets no sample. */
+ * rounds, merged by time. An event counts separately for each thread on each CPU, so with a fixed
+ * period a thread that runs for less there gets no sample. For the clocks, clocks.c varies the
+ * period, and unsampled.c reports the time that still has none. */
 #include <errno.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "clocks.h"
 #include "deep_stacks.h"
 #include "fg/base/clock.h"
 #include "off_cpu.h"
+#include "unsampled.h"
 
 /* A program that starts makes a burst of side-band records. The first wakes us, and the rest are
  * read together after this long. */
@@ -42,9 +45,10 @@ struct perf {
     struct fg_synthesizer synthesizer;
     struct fg_perf_off_cpu *off_cpu; /* NULL unless time off the CPU is being recorded */
     struct fg_deep_stacks *deep_stacks;
+    struct fg_clocks *clocks;       /* NULL unless the period is varied */
+    struct fg_unsampled *unsampled; /* NULL but for the CPU time of whole processes */
 
     uint64_t count_at_start;
-    uint64_t lost[FG_PERF_ROLE_COUNT]; /* the records that have been reported as lost */
     uint64_t samples;
     uint64_t weight;
 
@@ -58,6 +62,8 @@ struct perf {
 static void close_perf(void *state)
 {
     struct perf *perf = state;
+    fg_unsampled_destroy(perf->unsampled);
+    fg_clocks_destroy(perf->clocks);
     fg_event_set_deinit(&perf->events);
     fg_attachment_deinit(&perf->attachment);
     fg_synthesizer_deinit(&perf->synthesizer);
@@ -100,8 +106,20 @@ static bool open_events(struct perf *perf, const struct fg_source_options *optio
     perf->synthesizer.delays_exits = !perf->is_attached;
     if (!fg_attach(&perf->attachment, options->log, error))
         return false;
-    perf->count_at_start = fg_event_set_read(&perf->events).count;
+    perf->count_at_start = fg_event_set_count(&perf->events);
     return true;
+}
+
+static void start_accounting(struct perf *perf, const struct fg_source_options *options)
+{
+    if (!perf->spec.is_clock || options->mode != FG_MODE_CPU)
+        return;
+    if (options->launch) {
+        pid_t command = fg_launch_pid(options->launch);
+        perf->unsampled = fg_unsampled_create(&perf->events, &(struct fg_ids){&command, 1});
+    } else if (perf->is_attached && options->scope.threads.count == 0) {
+        perf->unsampled = fg_unsampled_create(&perf->events, &perf->attachment.processes);
+    }
 }
 
 static void *open_perf(const struct fg_source_options *options, struct fg_source_facts *facts,
@@ -114,6 +132,9 @@ static void *open_perf(const struct fg_source_options *options, struct fg_source
         close_perf(perf);
         return NULL;
     }
+    if (perf->spec.least_period > 0)
+        perf->clocks = fg_clocks_create(&perf->events);
+    start_accounting(perf, options);
     perf->clock_offset = fg_monotonic_offset();
     facts->mode = perf->spec.mode;
     facts->event = perf->spec.name;
@@ -133,17 +154,24 @@ static uint64_t usual_weight(const struct perf *perf)
     return perf->samples > 0 ? FG_MAX(perf->weight / perf->samples, 1) : 1;
 }
 
-static void report_lost(const struct perf *perf, enum fg_perf_role role, uint64_t count,
+static void report_lost(struct perf *perf, const struct fg_perf_buffer *buffer, uint64_t count,
                         struct fg_feed *feed)
 {
+    enum fg_perf_role role = buffer->role;
     struct fg_event event = {.kind = FG_EVENT_LOST};
+    if (perf->clocks && role == FG_PERF_SIDE_BAND)
+        fg_clocks_note_gap(perf->clocks);
     /* Time is taken from the switches alone, and gaps among those are noticed sooner. */
     if (perf->off_cpu && role != FG_PERF_SIDE_BAND)
         return;
-    if (role == FG_PERF_SAMPLES)
-        event.lost = count * usual_weight(perf);
-    else
+    if (role != FG_PERF_SAMPLES)
         feed->totals.lost_changes += count;
+    else if (perf->clocks)
+        event.lost = fg_clocks_thin_lost(perf->clocks, buffer->cpu, count) * perf->spec.weight;
+    else
+        event.lost = count * usual_weight(perf);
+    if (perf->unsampled)
+        fg_unsampled_take(perf->unsampled, &event);
     feed->totals.lost_at_origin += event.lost;
     fg_queue_push(feed->queue, &event);
 }
@@ -154,7 +182,8 @@ static bool admit(struct perf *perf, struct fg_event *event, int cpu, uint64_t e
     /* The clocks leave the idle task out by themselves. */
     if (event->pid == 0 && !perf->spec.is_clock && event->sample.registers.known == 0)
         return false;
-    if (perf->is_attached && !fg_attachment_admits(&perf->attachment, event->tid, cpu, event_id))
+    if (perf->is_attached && !perf->clocks &&
+        !fg_attachment_admits(&perf->attachment, event->tid, cpu, event_id))
         return false;
     if (perf->spec.weight > 0)
         event->sample.weight = perf->spec.weight;
@@ -165,13 +194,14 @@ static bool admit(struct perf *perf, struct fg_event *event, int cpu, uint64_t e
 
 /* Blocking context swaps makes switches among a thread's children slower. Time that is taken from
  * the switches adds up without it, so --wall does it only for a new process, to get the stacks of
- * the parent. */
+ * the parent. Random periods are unbiased in spite of swaps. */
 static void block_swaps_of_parent(struct perf *perf, const struct fg_event *event)
 {
     enum fg_mode mode = perf->options->mode;
     if (event->kind == FG_EVENT_EXIT)
         fg_event_set_unblock_swaps(&perf->events, event->tid);
-    if (event->kind != FG_EVENT_FORK || fg_scope_is_wide(&perf->options->scope))
+    if (event->kind != FG_EVENT_FORK || fg_scope_is_wide(&perf->options->scope) ||
+        (perf->clocks && !perf->events.combines_side_band))
         return;
     if (mode == FG_MODE_CPU || (mode == FG_MODE_WALL && event->pid != event->parent.pid))
         fg_event_set_block_swaps(&perf->events, event->parent.tid);
@@ -187,18 +217,22 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
     if (kind == FG_PERF_THROTTLE)
         feed->totals.throttles++;
     if (kind == FG_PERF_MALFORMED)
-        report_lost(perf, buffer->role, 1, feed);
+        report_lost(perf, buffer, 1, feed);
     if (kind != FG_PERF_EVENT && kind != FG_PERF_SWITCH)
         return;
 
     if (event.kind == FG_EVENT_LOST) {
-        perf->lost[buffer->role] += event.lost;
-        report_lost(perf, buffer->role, event.lost, feed);
+        found->buffer->reported_lost += event.lost;
+        report_lost(perf, buffer, event.lost, feed);
         return;
     }
     if (kind == FG_PERF_EVENT)
         fg_deep_stacks_take(perf->deep_stacks, buffer, found->place, &event);
     event.time += perf->clock_offset;
+    if (perf->clocks && buffer->role == FG_PERF_SAMPLES && event.kind == FG_EVENT_SAMPLE &&
+        !fg_clocks_admit(perf->clocks, &event, buffer->cpu,
+                         fg_perf_decode_origin(record, buffer->ring.extras)))
+        return;
     if (perf->off_cpu)
         fg_perf_off_cpu_take(perf->off_cpu, buffer->role, kind, &event);
     if (found->precedes_gap)
@@ -208,6 +242,10 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
         return;
     if (perf->is_attached)
         fg_attachment_follow(&perf->attachment, &event);
+    if (perf->clocks)
+        fg_clocks_follow(perf->clocks, &event, buffer->cpu);
+    if (perf->unsampled)
+        fg_unsampled_take(perf->unsampled, &event);
     block_swaps_of_parent(perf, &event);
     fg_synthesizer_push(&perf->synthesizer, &event, feed->queue);
 }
@@ -235,7 +273,7 @@ static void find_records(struct perf *perf, struct fg_perf_buffer *buffer, uint6
         perf->is_in_burst |= buffer->role == FG_PERF_SIDE_BAND;
     }
     if (search == FG_RING_DAMAGED)
-        report_lost(perf, buffer->role, 1, feed);
+        report_lost(perf, buffer, 1, feed);
     if (buffer->role == FG_PERF_SWITCHES && perf->found.count > before)
         FG_ARRAY_LAST(&perf->found).precedes_gap =
             search == FG_RING_DAMAGED || fg_ring_is_nearly_full(&buffer->ring);
@@ -249,7 +287,21 @@ static void release_rings(struct perf *perf, uint64_t now)
         struct fg_perf_buffer *buffer = &perf->events.buffers.items[index];
         if (buffer->role == FG_PERF_SWITCHES && fg_ring_is_nearly_full(&buffer->ring))
             fg_perf_off_cpu_overflow(perf->off_cpu, now);
+        if (buffer->ring.position != buffer->ring.control->data_tail)
+            buffer->was_full = fg_ring_is_full(&buffer->ring);
         fg_ring_release(&buffer->ring);
+    }
+}
+
+/* A ring reports a loss only before its next record, so the last loss has to be asked for. Some
+ * kernels add to that count the periods that their timer has skipped, which are no loss. */
+static void report_last_losses(struct perf *perf, struct fg_feed *feed)
+{
+    fg_event_set_count_lost(&perf->events);
+    for (size_t index = 0; index < perf->events.buffers.count; index++) {
+        const struct fg_perf_buffer *buffer = &perf->events.buffers.items[index];
+        if (buffer->was_full && buffer->lost > buffer->reported_lost)
+            report_lost(perf, buffer, buffer->lost - buffer->reported_lost, feed);
     }
 }
 
@@ -267,6 +319,13 @@ static void drain(struct perf *perf, struct fg_feed *feed)
     for (size_t index = 0; index < perf->found.count; index++)
         forward(perf, &perf->found.items[index], feed);
     release_rings(perf, now);
+    bool is_last = perf->events.is_disabled[FG_PERF_SAMPLES];
+    if (is_last)
+        report_last_losses(perf, feed);
+    else if (perf->clocks)
+        fg_clocks_end_round(perf->clocks, now);
+    if (perf->unsampled)
+        fg_unsampled_end_round(perf->unsampled, now, is_last, feed->queue);
     fg_deep_stacks_end_round(perf->deep_stacks, now - perf->clock_offset);
     fg_synthesizer_flush_exits(&perf->synthesizer, now, feed->queue);
     if (perf->off_cpu)
@@ -284,6 +343,8 @@ static bool wait_for_records(struct perf *perf, struct fg_error *error)
         timeout = BURST_MILLISECONDS;
     if (perf->off_cpu)
         timeout = FG_MIN(timeout, fg_perf_off_cpu_timeout(perf->off_cpu));
+    if (perf->clocks)
+        timeout = fg_clocks_timeout(perf->clocks, timeout);
     /* The rings of stacks come last. */
     if (perf->off_cpu && !perf->is_in_burst && !fg_perf_off_cpu_awaits_stacks(perf->off_cpu))
         count -= perf->events.cpu_count;
@@ -292,27 +353,26 @@ static bool wait_for_records(struct perf *perf, struct fg_error *error)
     return !perf->attachment.cgroup || fg_attachment_follow_cgroup(&perf->attachment, error);
 }
 
-/* A ring reports a loss only before its next record, so the last loss has to be asked for. */
 static void read_totals(const struct perf *perf, struct fg_feed *feed)
 {
-    struct fg_event_counts counts = fg_event_set_read(&perf->events);
-    for (enum fg_perf_role role = 0; role < FG_PERF_ROLE_COUNT; role++)
-        if (counts.lost[role] > perf->lost[role])
-            report_lost(perf, role, counts.lost[role] - perf->lost[role], feed);
-
-    uint64_t count = counts.count - FG_MIN(counts.count, perf->count_at_start);
+    uint64_t count = fg_event_set_count(&perf->events);
+    count -= FG_MIN(count, perf->count_at_start);
     const struct fg_attachment *attachment = &perf->attachment;
     /* A thread with two events was counted twice. */
     if (attachment->duplicates > 0)
         count = (uint64_t)((double)count * (double)attachment->kept /
                            (double)(attachment->kept + attachment->duplicates));
-    if (!perf->spec.is_clock)
+    if (!perf->spec.is_clock) {
         feed->totals.event_count = count;
+        return;
+    }
     /* The clock of a CPU counts the idle task too. So may a cgroup's, if it is the root. */
-    else if (!perf->options->launch && !perf->is_attached)
-        feed->totals.cpu_time = (perf->samples + perf->lost[FG_PERF_SAMPLES]) * perf->spec.period;
-    else
-        feed->totals.cpu_time = count;
+    if (fg_scope_is_wide(&perf->options->scope) ||
+        (perf->clocks && fg_clocks_have_overlapped(perf->clocks)))
+        count =
+            (perf->weight + feed->totals.lost_at_origin) / perf->spec.weight * perf->spec.period;
+    feed->totals.cpu_time =
+        FG_MAX(count, perf->unsampled ? fg_unsampled_cpu_time(perf->unsampled) : 0);
 }
 
 /* Done first, before the processes can exit. Their events are open, so no mapping is missed. */
@@ -365,5 +425,6 @@ const struct fg_backend fg_perf_backend = {
     .can_attach = true,
     .can_count_events = true,
     .can_sample_cpus = true,
-    .unsampled_cause = "threads that run for less than a period are missed; raise -F",
+    .unsampled_cause =
+        "the kernel takes no sample as a thread starts or exits, or in a context switch",
 };

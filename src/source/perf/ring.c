@@ -14,6 +14,12 @@
 /* The header, the ids and the time. */
 #define SHORTEST_RECORD (3 * WORD)
 
+/* Those that follow the time in every record. */
+static size_t event_id_words(uint64_t extras)
+{
+    return (extras & PERF_SAMPLE_ID ? 1 : 0) + (extras & PERF_SAMPLE_STREAM_ID ? 1 : 0);
+}
+
 static size_t index_of(const struct fg_ring *ring, uint64_t position)
 {
     return (position / WORD) & (ring->word_count - 1);
@@ -29,15 +35,16 @@ enum fg_ring_search fg_ring_find(struct fg_ring *ring, uint64_t horizon,
 
     struct perf_event_header header;
     memcpy(&header, &ring->words[index_of(ring, ring->position)], sizeof(header));
+    size_t id_size = event_id_words(ring->extras) * WORD;
     if (available > ring->word_count * WORD || header.size > available ||
-        header.size < SHORTEST_RECORD || header.size % WORD != 0) {
+        header.size < SHORTEST_RECORD + id_size || header.size % WORD != 0) {
         ring->position = head;
         return FG_RING_DAMAGED;
     }
 
     size_t time_end = SHORTEST_RECORD;
     if (header.type != PERF_RECORD_SAMPLE)
-        time_end = header.size - (ring->extras & PERF_SAMPLE_ID ? WORD : 0);
+        time_end = header.size - id_size;
     uint64_t time = ring->words[index_of(ring, ring->position + time_end - WORD)];
     if (time > horizon)
         return FG_RING_NOTHING;
@@ -58,10 +65,19 @@ struct fg_perf_words fg_ring_record(const struct fg_ring *ring, struct fg_ring_p
     return (struct fg_perf_words){spare, place.word_count};
 }
 
+static uint64_t used_size(const struct fg_ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - ring->control->data_tail;
+}
+
 bool fg_ring_is_nearly_full(const struct fg_ring *ring)
 {
-    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    return head - ring->control->data_tail > ring->word_count * WORD / 16 * 15;
+    return used_size(ring) > ring->word_count * WORD / 16 * 15;
+}
+
+bool fg_ring_is_full(const struct fg_ring *ring)
+{
+    return used_size(ring) + FG_PERF_RECORD_WORDS * WORD >= ring->word_count * WORD;
 }
 
 void fg_ring_release(struct fg_ring *ring)
@@ -171,6 +187,8 @@ static bool decode_sample(struct fg_perf_words body, uint64_t extras, struct fg_
     event->sample = (struct fg_sample){.weight = 1, .state = FG_RUNNING};
     if ((extras & PERF_SAMPLE_PERIOD) && !take_into(&body, &event->sample.weight, WORD))
         return false;
+    if ((extras & PERF_SAMPLE_READ) && !take(&body, 2))
+        return false;
     struct fg_perf_words user;
     if (!take_call_chain(&body, &event->sample, &user) || !take_registers(&body, &event->sample) ||
         !take_stack(&body, &event->sample))
@@ -243,14 +261,14 @@ struct sample_id {
     uint32_t pid;
     uint32_t tid;
     uint64_t time;
-    uint64_t event_id; /* optional */
+    uint64_t event_ids[2]; /* optional */
 };
 
 /* It is at the start of a sample, and at the end of every other record. */
 static bool take_sample_id(struct fg_perf_words *body, bool is_first, uint64_t extras,
                            struct sample_id *sample_id)
 {
-    size_t count = sizeof(*sample_id) / WORD - (extras & PERF_SAMPLE_ID ? 0 : 1);
+    size_t count = offsetof(struct sample_id, event_ids) / WORD + event_id_words(extras);
     if (body->count < count)
         return false;
     body->count -= count;
@@ -283,7 +301,7 @@ enum fg_perf_record_kind fg_perf_decode(struct fg_perf_words record, uint64_t ex
         return FG_PERF_MALFORMED;
     *event = (struct fg_event){
         .time = sample_id.time, .pid = (pid_t)sample_id.pid, .tid = (pid_t)sample_id.tid};
-    *event_id = sample_id.event_id;
+    *event_id = extras & PERF_SAMPLE_ID ? sample_id.event_ids[0] : 0;
 
     switch (header.type) {
     case PERF_RECORD_SAMPLE:
@@ -306,4 +324,15 @@ enum fg_perf_record_kind fg_perf_decode(struct fg_perf_words record, uint64_t ex
     default:
         return FG_PERF_IRRELEVANT;
     }
+}
+
+struct fg_perf_origin fg_perf_decode_origin(struct fg_perf_words record, uint64_t extras)
+{
+    struct fg_perf_origin origin = {0};
+    const uint64_t *next = record.items + SHORTEST_RECORD / WORD;
+    origin.id = extras & PERF_SAMPLE_ID ? *next++ : 0;
+    origin.stream_id = extras & PERF_SAMPLE_STREAM_ID ? *next++ : 0;
+    origin.period = extras & PERF_SAMPLE_PERIOD ? *next++ : 0;
+    origin.count = extras & PERF_SAMPLE_READ ? *next : 0;
+    return origin;
 }

@@ -61,13 +61,28 @@ struct fg_perf_words fg_ring_record(const struct fg_ring *ring, struct fg_ring_p
 /* Whether so little room is left that the kernel may have dropped a small record, or soon will. */
 bool fg_ring_is_nearly_full(const struct fg_ring *ring);
 
+/* Whether the largest record would not fit. */
+bool fg_ring_is_full(const struct fg_ring *ring);
+
 /* Lets the kernel write over every record that has been found. */
 void fg_ring_release(struct fg_ring *ring);
 
 /* `extras` are the fields that records have beyond the layout above: PERF_SAMPLE_ID, which
- * `event_id` gets (else 0), and PERF_SAMPLE_PERIOD, which is a sample's weight (else 1). The event
- * points into the record, and its `lost` is a number of records. */
+ * `event_id` gets (else 0); PERF_SAMPLE_PERIOD, which is a sample's weight (else 1); and
+ * PERF_SAMPLE_STREAM_ID and PERF_SAMPLE_READ, in the format PERF_FORMAT_LOST. The event points into
+ * the record, and its `lost` is a number of records. */
 enum fg_perf_record_kind fg_perf_decode(struct fg_perf_words record, uint64_t extras,
                                         struct fg_event *event, uint64_t *event_id);
+
+/* Which event took a sample. A field that is not among the extras is 0. */
+struct fg_perf_origin {
+    uint64_t id;        /* of the event that was opened */
+    uint64_t stream_id; /* of the inherited copy, or the same */
+    uint64_t period;
+    uint64_t count;
+};
+
+/* `record` is a sample that fg_perf_decode has accepted. */
+struct fg_perf_origin fg_perf_decode_origin(struct fg_perf_words record, uint64_t extras);
 
 #endif

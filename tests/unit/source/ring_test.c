@@ -105,6 +105,22 @@ TEST(a_sample_may_carry_its_event_id_and_its_weight)
     assert_int_equal(event.sample.weight, 4000);
 }
 
+TEST(a_sample_may_say_which_copy_of_an_event_took_it_and_when)
+{
+    const uint64_t extras =
+        PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ;
+    const uint64_t rich[] = {
+        HEADER(PERF_RECORD_SAMPLE, 0, 11), PAIR(1, 1), 5, 77, 78, 4000, 12000, 9, 0, 0, 0};
+    struct fg_event event;
+    uint64_t event_id;
+    assert_int_equal(fg_perf_decode(WORDS(rich), extras, &event, &event_id), FG_PERF_EVENT);
+    struct fg_perf_origin origin = fg_perf_decode_origin(WORDS(rich), extras);
+    assert_int_equal(origin.id, 77);
+    assert_int_equal(origin.stream_id, 78);
+    assert_int_equal(origin.period, 4000);
+    assert_int_equal(origin.count, 12000);
+}
+
 TEST(side_band_records_and_losses_are_decoded)
 {
     struct fg_event event = decoded(WORDS(map));
@@ -193,6 +209,7 @@ int main(void)
         cmocka_unit_test(a_sample_has_its_registers_kernel_frames_and_only_the_used_stack),
         cmocka_unit_test(a_sample_may_have_no_user_side),
         cmocka_unit_test(a_sample_may_carry_its_event_id_and_its_weight),
+        cmocka_unit_test(a_sample_may_say_which_copy_of_an_event_took_it_and_when),
         cmocka_unit_test(side_band_records_and_losses_are_decoded),
         cmocka_unit_test(wrong_lengths_are_refused),
         cmocka_unit_test(a_record_reads_the_same_wherever_it_wraps),
