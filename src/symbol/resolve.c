@@ -70,10 +70,16 @@ static const char *name_of_symbol(struct fg_resolver *names, const struct fg_sym
     return known->pointer;
 }
 
-static const char *with_mark(struct fg_resolver *names, const char *name)
+/* Marks the first `count` functions, counted from the innermost. */
+static void mark_functions(struct fg_resolver *names, size_t count)
 {
-    fg_buffer_printf(&names->text, "%s" FOLDED_MARK, name);
-    return take_text(names);
+    for (size_t i = 0; i < count; i++) {
+        const char **name = &names->functions.items[i].name;
+        if (fg_span_ends_with(fg_span_of(*name), FOLDED_MARK))
+            continue;
+        fg_buffer_printf(&names->text, "%s" FOLDED_MARK, *name);
+        *name = take_text(names);
+    }
 }
 
 /* NULL unless the code at `address` is folded. */
@@ -140,14 +146,44 @@ static const char *name_function(struct fg_resolver *names, const struct fg_symb
     return name;
 }
 
+static bool is_called_at_declaration(Dwarf_Die *call, Dwarf_Die *function)
+{
+    return fg_dwarf_number(call, DW_AT_call_line) == fg_dwarf_number(function, DW_AT_decl_line) &&
+           fg_dwarf_number(call, DW_AT_call_column) == fg_dwarf_number(function, DW_AT_decl_column);
+}
+
+static bool is_own_caller(struct fg_dwarf_scope *call)
+{
+    return fg_declaration_of(call->entry).addr ==
+           fg_declaration_of(fg_scope_parent(call)->entry).addr;
+}
+
 /* gcc may split a function and inline the part back. That reads as a recursive call, but one made
  * from the function's own declaration. */
 static bool is_rejoined_part(struct fg_dwarf_scope *call)
 {
+    return is_called_at_declaration(&call->entry, &call->entry) && is_own_caller(call);
+}
+
+/* Without the arguments of a template. */
+static struct fg_span plain_name_of(Dwarf_Die *entry)
+{
+    const char *name = dwarf_diename(entry);
+    return name ? (struct fg_span){name, strcspn(name, "<")} : fg_span_of("");
+}
+
+/* gcc may fold an instance of a template into a call of another, and then inline that. The call is
+ * made from the declaration that they share. Only members that the compiler writes call from there.
+ */
+static bool is_identical_instance(struct fg_dwarf_scope *call)
+{
     Dwarf_Die *entry = &call->entry;
-    return fg_dwarf_number(entry, DW_AT_call_line) == fg_dwarf_number(entry, DW_AT_decl_line) &&
-           fg_dwarf_number(entry, DW_AT_call_column) == fg_dwarf_number(entry, DW_AT_decl_column) &&
-           fg_declaration_of(*entry).addr == fg_declaration_of(fg_scope_parent(call)->entry).addr;
+    Dwarf_Die *caller = &fg_scope_parent(call)->entry;
+    return is_called_at_declaration(entry, entry) && is_called_at_declaration(entry, caller) &&
+           fg_dwarf_number(entry, DW_AT_call_column) != 0 && !is_own_caller(call) &&
+           fg_span_equals(plain_name_of(entry), plain_name_of(caller)) &&
+           !dwarf_hasattr_integrate(caller, DW_AT_artificial) &&
+           !dwarf_hasattr_integrate(caller, DW_AT_defaulted);
 }
 
 static bool wants_dwarf(const struct fg_resolver *names)
@@ -164,6 +200,10 @@ static void add_functions(struct fg_resolver *names, const struct fg_symbol *sym
     for (; scope && scope->tag == DW_TAG_inlined_subroutine; scope = fg_scope_parent(scope)) {
         if (is_rejoined_part(scope))
             continue;
+        if (is_identical_instance(scope)) {
+            mark_functions(names, names->functions.count);
+            continue;
+        }
         function.name = options->wants_inlined ? name_of_scope(names, scope) : "";
         if (function.name[0] != '\0')
             FG_ARRAY_PUSH(&names->functions, function);
@@ -204,8 +244,7 @@ static void resolve_from_tables(struct fg_resolver *names, struct fg_location *l
     if (group) {
         location->is_folded = true;
         resolve_member(names, (struct fg_icf_member){symbol}, location);
-        for (size_t i = 0; i < names->functions.count - group->has_one_name; i++)
-            names->functions.items[i].name = with_mark(names, names->functions.items[i].name);
+        mark_functions(names, names->functions.count - group->has_one_name);
         return;
     }
     struct fg_function function = {0};
@@ -260,9 +299,12 @@ struct fg_callees fg_resolver_callees(struct fg_resolver *names, struct fg_icf_m
                                       uint64_t address)
 {
     fg_scopes_open(&names->scopes);
-    struct fg_dwarf_scope *body = fg_scope_function(
+    struct fg_dwarf_scope *body =
         member.symbol ? fg_scope_in_function(&names->scopes, address, member.symbol->name)
-                      : fg_scopes_at(&names->scopes, address));
+                      : fg_scopes_at(&names->scopes, address);
+    for (; body && body->tag == DW_TAG_inlined_subroutine; body = fg_scope_parent(body))
+        if (is_identical_instance(body))
+            return (struct fg_callees){0};
     Dwarf_Die caller = body ? body->entry : member.definition;
     if (!caller.addr)
         return (struct fg_callees){0};

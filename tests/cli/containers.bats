@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Names for code whose file is not, or is no longer, where its path says.
 # bats file_tags=accuracy
+# shellcheck disable=SC2030,SC2031 # one test changes CONTAINER, for itself
 
 load common
 load record

@@ -205,6 +205,31 @@ TEST(folded_functions_with_mangled_names_are_marked_unless_they_are_overloads)
     check(&inlined, address_of("_Z5glazev"), "dry[or identical]");
 }
 
+/* gcc 12 folds the two instances of the function that frees a vector. */
+TEST(an_instance_that_gcc_has_folded_and_inlined_does_not_call_the_other)
+{
+    build("g++", "kiln.cpp",
+          "#include <vector>\n"
+          "template <int N> struct Pot { long heat; };\n"
+          "void outside(void *);\n"
+          "template <int N> void fire() { std::vector<Pot<N>> pots(N); outside(&pots); }\n"
+          "template void fire<1>(); template void fire<2>();\n",
+          "-g");
+    FG_CLEANUP(close_library) struct fixture fixture = open_library(&inlined);
+    uint64_t start = address_of("_Z4fireILi2EEvv");
+    size_t inlined_calls = 0;
+    for (uint64_t address = start; locate(&fixture, address)->offset == address - start;
+         address++) {
+        const struct fg_location *location = locate(&fixture, address);
+        inlined_calls += location->function_count - 1;
+        for (size_t i = 0; i < location->function_count; i++) {
+            const char *name = location->functions[i].name;
+            assert_true(!strstr(name, "Pot<1>") || strstr(name, "[or identical]"));
+        }
+    }
+    assert_true(inlined_calls > 0);
+}
+
 TEST(a_stripped_function_is_known_by_its_start)
 {
     build("gcc", "kiln.c", c_source, "");
@@ -265,6 +290,7 @@ int main(void)
         cmocka_unit_test(inlined_names_from_clang_are_qualified),
         cmocka_unit_test(aliases_keep_their_usual_name_and_have_no_mark),
         cmocka_unit_test(folded_functions_with_mangled_names_are_marked_unless_they_are_overloads),
+        cmocka_unit_test(an_instance_that_gcc_has_folded_and_inlined_does_not_call_the_other),
         cmocka_unit_test(a_stripped_function_is_known_by_its_start),
         cmocka_unit_test(a_stub_is_named_for_its_target),
         cmocka_unit_test(a_damaged_file_still_gives_a_location_for_every_address),
