@@ -26,7 +26,8 @@ double fg_poll_timing_draw_fraction(struct fg_poll_timing *timing)
 struct fg_poll_timing fg_poll_timing_of(uint64_t rate, uint64_t tick, uint64_t now)
 {
     uint64_t period = FG_SECOND / rate;
-    struct fg_poll_timing timing = {period, tick, period / ROUNDS_PER_PERIOD, now};
+    uint64_t gap = period / ROUNDS_PER_PERIOD;
+    struct fg_poll_timing timing = {period, tick, gap, gap, now};
     memcpy(timing.random, &now, sizeof(timing.random));
     return timing;
 }
@@ -41,7 +42,7 @@ void fg_poll_timing_begin_round(struct fg_poll_timing *timing, uint64_t now)
 
 uint64_t fg_poll_timing_draw_gap(struct fg_poll_timing *timing, uint64_t least_mean)
 {
-    uint64_t mean = FG_MAX(timing->period / ROUNDS_PER_PERIOD, least_mean);
+    uint64_t mean = FG_MAX(timing->wanted_gap, least_mean);
     mean = FG_MAX(mean, timing->cost * 100 / POLLING_PERCENT);
     return (uint64_t)(-log(fg_poll_timing_draw_fraction(timing)) * (double)mean);
 }

@@ -19,28 +19,41 @@
 /* How much running or preempted time a flush leaves for the next sample, besides some periods. */
 #define FLUSH_ALLOWANCE (100 * FG_MILLISECOND)
 
-/* Less run delay is not worth reading a thread's status file for. */
+/* The longest mean gap between rounds, whatever the rate: each end of a wait or of a thread's life
+ * is known only to within a gap. */
+#define LONGEST_GAP (10 * FG_MILLISECOND / 3)
+
+/* After this much run delay that has no stack, rounds are more frequent for a while. */
 #define NOTABLE_DELAY ((int64_t)(250 * FG_MICROSECOND))
+#define CONTENTION_HOLD FG_SECOND
+
+/* Each poll reads whether a thread has been woken until its wait has lasted this many gaps. After
+ * that only a flush does, since taking a gap for blocked time changes little. */
+#define WATCHED_GAPS 50
 
 /* Less is not worth a ptrace stop. */
 #define NOTABLE_PREEMPTION ((int64_t)(10 * FG_MILLISECOND))
 
 struct fg_offcpu_poller {
     struct fg_poller *poller;
-    const struct fg_poll_timing *timing;
+    struct fg_poll_timing *timing;
     enum fg_mode mode;
     uint64_t held_image;
     const struct fg_log *log;
     uint64_t poll_time;
     uint64_t next_flush;
+    uint64_t search_time; /* threads that are new started after this */
+    uint64_t usual_gap;
+    uint64_t contended_until;
     bool has_logged_refusal;
 };
 
 struct fg_offcpu_thread {
-    struct fg_poller *poller;
+    struct fg_offcpu_poller *owner;
     struct fg_schedstat_tracker tracker;
     bool is_counting;    /* not before the command is executed, nor once the thread is dead */
     bool was_wait_read;  /* the last one that was found */
+    uint64_t wait_start; /* when it was found */
     uint64_t wait_image; /* of the program that the account's wait stack is in */
     uint64_t poll_turn;  /* `schedstat.timeslices` at the last poll */
 };
@@ -80,16 +93,16 @@ static void push_sample(void *context, const struct fg_event *event)
 {
     struct fg_polled_thread *thread = context;
     if (!thread->process->has_exec_event)
-        fg_poller_synthesize_maps(thread->offcpu->poller, thread, event->time);
-    fg_poller_push_sample(thread->offcpu->poller, thread, event->time, &event->sample);
+        fg_poller_synthesize_maps(thread->offcpu->owner->poller, thread, event->time);
+    fg_poller_push_sample(thread->offcpu->owner->poller, thread, event->time, &event->sample);
 }
 
-static struct fg_schedstat_tracker *open_account(const struct fg_offcpu_poller *offcpu,
+static struct fg_schedstat_tracker *open_account(struct fg_offcpu_poller *offcpu,
                                                  struct fg_polled_thread *thread, uint64_t time)
 {
     if (!thread->offcpu)
         thread->offcpu = FG_NEW(struct fg_offcpu_thread);
-    thread->offcpu->poller = offcpu->poller;
+    thread->offcpu->owner = offcpu;
     thread->offcpu->is_counting = true;
     thread->offcpu->tracker = (struct fg_schedstat_tracker){
         {{offcpu->mode, push_sample, thread}, thread->files.pid, thread->files.tid, time}};
@@ -97,13 +110,15 @@ static struct fg_schedstat_tracker *open_account(const struct fg_offcpu_poller *
 }
 
 /* For a thread that existed before `time`. */
-static void start_counting(const struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread,
+static void start_counting(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread,
                            uint64_t time)
 {
     struct fg_schedstat_tracker *tracker = open_account(offcpu, thread, time);
     fg_task_read_switches(&thread->files, &tracker->switches);
-    tracker->switches.sleeps -= thread->stat.state != 'R' && tracker->switches.sleeps > 0;
+    tracker->open_cause = thread->stat.state == 'R' ? 0 : FG_WAIT_SLEEP;
     tracker->totals = totals_of(thread);
+    tracker->divided_turn = tracker->totals.timeslices;
+    tracker->change_time = time;
     tracker->wait_time = time;
     tracker->wait_turn = tracker->totals.timeslices;
 }
@@ -117,16 +132,23 @@ static struct fg_time_account *current_account(struct fg_polled_thread *thread)
     return account;
 }
 
-/* A sleep that has not ended yet has caused no run delay, so it is not counted. */
-static void divide_delay(struct fg_polled_thread *thread, int64_t least, bool is_asleep)
+static void divide_delay(struct fg_polled_thread *thread, bool is_asleep)
 {
     struct fg_schedstat_tracker *tracker = &thread->offcpu->tracker;
-    if (tracker->run_delay < least)
-        return;
     struct fg_switch_counts switches = tracker->switches;
-    if (fg_task_read_switches(&thread->files, &switches) && is_asleep && switches.sleeps > 0)
-        switches.sleeps--;
-    fg_schedstat_divide_delay(tracker, switches);
+    /* Of a thread that has gone, assume what leaves the delay unsampled if it may have slept. */
+    if (!fg_task_read_switches(&thread->files, &switches))
+        switches.sleeps += tracker->has_slept;
+    if (fg_schedstat_divide_delay(tracker, switches, is_asleep) >= NOTABLE_DELAY)
+        thread->offcpu->owner->contended_until = tracker->account.time + CONTENTION_HOLD;
+}
+
+/* For a thread that is awake. Its counts are slow to read, and only a new time slice needs them. */
+static void divide_new_delay(struct fg_polled_thread *thread)
+{
+    const struct fg_schedstat_tracker *tracker = &thread->offcpu->tracker;
+    if (tracker->totals.timeslices != tracker->divided_turn)
+        divide_delay(thread, false);
 }
 
 static void stop_counting(const struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
@@ -135,13 +157,24 @@ static void stop_counting(const struct fg_offcpu_poller *offcpu, struct fg_polle
     if (!tracker)
         return;
     thread->offcpu->is_counting = false;
-    if (!tracker->is_in_wait || tracker->run_delay > 0)
-        divide_delay(thread, 0, tracker->is_in_wait);
-    if (!tracker->is_in_wait) {
-        /* On average, the scheduler has yet to count half a tick of a running thread's time. */
-        int64_t lag = FG_MIN(FG_MAX(tracker->residual, 0), (int64_t)offcpu->timing->tick / 2);
-        tracker->account.unreported[FG_TIME_RUNNING] += lag;
+    int64_t *unreported = tracker->account.unreported;
+    int64_t tick = (int64_t)offcpu->timing->tick;
+    bool is_dead = fg_task_is_dead(&thread->stat);
+    if (tracker->is_in_wait) {
+        fg_schedstat_assign_open_delay(tracker, 0);
+        unreported[FG_TIME_BLOCKED] += tracker->residual;
+    } else {
+        divide_delay(thread, is_dead);
         tracker->has_slept |= thread->offcpu->was_wait_read;
+        if (is_dead)
+            fg_schedstat_see_dead(tracker);
+        else
+            fg_schedstat_assign_open_delay(tracker, tick);
+        /* On average, the scheduler has yet to count half a tick of a running thread's time. */
+        int64_t lag =
+            is_dead ? 0
+                    : FG_MIN(FG_MAX(tracker->residual, 0), tracker->has_slept ? tick / 2 : tick);
+        unreported[FG_TIME_RUNNING] += lag;
         fg_schedstat_assign_residual(tracker, lag);
     }
     fg_schedstat_assign_brief(tracker);
@@ -155,24 +188,42 @@ static void release_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_thr
     thread->offcpu = NULL;
 }
 
+/* A new thread has lived for at least the time that the scheduler has counted. If it sleeps, it
+ * started on average halfway between the last search and then. */
+static void add_new_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
+{
+    uint64_t start = thread->read_time - thread->cpu_time - thread->runqueue_time;
+    if (fg_poller_read_stat(offcpu->poller, thread) && thread->stat.state != 'R' &&
+        !fg_task_is_dead(&thread->stat) && start > offcpu->search_time)
+        start -= (start - offcpu->search_time) / 2;
+    struct fg_schedstat_tracker *tracker = open_account(offcpu, thread, start);
+    tracker->open_cause = FG_WAIT_PREEMPTION;
+    tracker->change_time = start;
+}
+
 static void after_schedstat(void *context, struct fg_polled_thread *thread)
 {
-    const struct fg_offcpu_poller *offcpu = context;
-    if (!thread->offcpu) {
-        /* It is new, and has lived for at least the time that the scheduler has counted. */
-        open_account(offcpu, thread, thread->read_time - thread->cpu_time - thread->runqueue_time);
-        fg_poller_read_stat(offcpu->poller, thread);
-    }
+    if (!thread->offcpu)
+        add_new_thread(context, thread);
     if (thread->offcpu->is_counting)
         fg_schedstat_advance(&thread->offcpu->tracker, thread->read_time, totals_of(thread));
+}
+
+static int64_t sample_limit(const struct fg_offcpu_poller *offcpu)
+{
+    return (int64_t)(MOST_GAPS * FG_MAX(offcpu->timing->mean_gap, 2 * FG_OFFCPU_POLL_GAP));
 }
 
 static void before_removal(void *context, struct fg_polled_thread *thread)
 {
     /* On average, it exited halfway between the last reading and now. */
     struct fg_schedstat_tracker *tracker = tracker_of(thread);
-    if (tracker && tracker->is_in_wait)
-        fg_schedstat_advance(tracker, (tracker->account.time + fg_now()) / 2, tracker->totals);
+    if (tracker && !fg_task_is_dead(&thread->stat)) {
+        uint64_t length = (fg_now() - tracker->account.time) / 2;
+        fg_schedstat_extend(tracker, tracker->is_in_wait
+                                         ? length
+                                         : FG_MIN(length, (uint64_t)sample_limit(context)));
+    }
     release_thread(context, thread);
 }
 
@@ -188,11 +239,6 @@ static void log_refusal(struct fg_offcpu_poller *offcpu, struct fg_polled_thread
            "the waits of %s (process %d) may not be read, and are shown as " FG_UNSAMPLED
            "; run as root to see them",
            stat.name, thread->process->task.pid);
-}
-
-static int64_t sample_limit(const struct fg_offcpu_poller *offcpu)
-{
-    return (int64_t)(MOST_GAPS * FG_MAX(offcpu->timing->mean_gap, 2 * FG_OFFCPU_POLL_GAP));
 }
 
 /* Returns whether the thread was blocked. */
@@ -213,7 +259,7 @@ static bool sample_wait(struct fg_offcpu_poller *offcpu, struct fg_polled_thread
         return false;
     }
     bool is_in_wait = result != FG_BLOCKED_STACK_MISSED && thread->schedstat.timeslices == turns;
-    divide_delay(thread, NOTABLE_DELAY, true);
+    divide_delay(thread, true);
     int64_t share = fg_schedstat_end_wait(tracker, sample_limit(offcpu));
     fg_time_account_report_wait(current_account(thread));
 
@@ -224,23 +270,37 @@ static bool sample_wait(struct fg_offcpu_poller *offcpu, struct fg_polled_thread
         stack->wait = thread->interrupted_call;
     fg_time_account_set_wait_stack(&tracker->account, stack);
     thread->offcpu->was_wait_read = stack != NULL;
+    thread->offcpu->wait_start = tracker->account.time;
     thread->offcpu->wait_image = thread->process->image;
     fg_schedstat_begin_wait(tracker, share, is_in_wait);
     return true;
 }
 
+static void check_woken(struct fg_polled_thread *thread)
+{
+    struct fg_schedstat_tracker *tracker = &thread->offcpu->tracker;
+    struct fg_task_stat stat;
+    if (tracker->woken_time == 0 && fg_task_read_stat(&thread->files, &stat) && stat.state == 'R')
+        fg_schedstat_see_woken(tracker);
+}
+
 static void poll_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
 {
-    if (!thread->offcpu || fg_offcpu_poller_is_blocked(thread))
+    if (!thread->offcpu)
         return;
+    if (fg_offcpu_poller_is_blocked(thread)) {
+        if (thread->read_time < thread->offcpu->wait_start + WATCHED_GAPS * offcpu->usual_gap)
+            check_woken(thread);
+        return;
+    }
     /* A wait is reported as soon as it is known to have ended. */
     if (thread->offcpu->tracker.account.unreported[FG_TIME_BLOCKED] >= (int64_t)FG_MICROSECOND)
         fg_time_account_report_wait(current_account(thread));
     if (!fg_poller_read_stat(offcpu->poller, thread))
         return;
     const struct fg_task_stat *stat = &thread->stat;
-    if (tracker_of(thread) && stat->state == 'R')
-        divide_delay(thread, NOTABLE_DELAY, false);
+    if (tracker_of(thread) && stat->state == 'R' && !thread->is_being_stopped)
+        divide_new_delay(thread);
     if (fg_task_is_dead(stat))
         stop_counting(offcpu, thread);
     else if (!tracker_of(thread) && stat->exec_fingerprint != offcpu->held_image)
@@ -262,13 +322,23 @@ static void flush_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_threa
     struct fg_schedstat_tracker *tracker = tracker_of(thread);
     if (!tracker)
         return;
-    if (!tracker->is_in_wait) {
-        divide_delay(thread, 0, false);
+    int64_t *blocked = &tracker->account.unreported[FG_TIME_BLOCKED];
+    int64_t held = 0;
+    if (tracker->is_in_wait) {
+        check_woken(thread);
+        fg_schedstat_assign_open_delay(tracker, 0);
+        /* The totals will tell how much of this came after the wakeup. */
+        held = tracker->woken_time > 0 ? *blocked : 0;
+    } else {
+        divide_delay(thread, false);
+        fg_schedstat_assign_open_delay(tracker, (int64_t)offcpu->timing->tick);
         fg_schedstat_assign_residual(tracker, sample_limit(offcpu) + (int64_t)offcpu->timing->tick);
     }
     fg_schedstat_assign_brief(tracker);
+    *blocked -= held;
     fg_time_account_flush(current_account(thread),
                           (int64_t)(FLUSH_ALLOWANCE + MOST_GAPS * offcpu->timing->period));
+    *blocked += held;
 }
 
 static void for_each_thread(struct fg_offcpu_poller *offcpu,
@@ -286,13 +356,14 @@ static void add_first_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_t
 }
 
 struct fg_offcpu_poller *fg_offcpu_poller_start(struct fg_poller *poller,
-                                                const struct fg_poll_timing *timing,
-                                                enum fg_mode mode, uint64_t held_image,
-                                                const struct fg_log *log)
+                                                struct fg_poll_timing *timing, enum fg_mode mode,
+                                                uint64_t held_image, const struct fg_log *log)
 {
     struct fg_offcpu_poller *offcpu = FG_NEW(struct fg_offcpu_poller);
     *offcpu = (struct fg_offcpu_poller){poller, timing, mode, held_image, log, timing->round_time};
     offcpu->next_flush = offcpu->poll_time + FG_SECOND;
+    offcpu->search_time = offcpu->poll_time;
+    offcpu->usual_gap = timing->wanted_gap = FG_MIN(timing->wanted_gap, LONGEST_GAP);
     for_each_thread(offcpu, add_first_thread);
     poller->observer = (struct fg_poller_observer){after_schedstat, before_removal, offcpu};
     for_each_thread(offcpu, poll_thread);
@@ -313,6 +384,10 @@ void fg_offcpu_poller_poll(struct fg_offcpu_poller *offcpu)
     struct fg_poller *poller = offcpu->poller;
     uint64_t now = fg_now();
     fg_poller_poll(poller);
+    offcpu->search_time = now;
+    offcpu->timing->wanted_gap = now < offcpu->contended_until
+                                     ? FG_MIN(offcpu->usual_gap, FG_OFFCPU_POLL_GAP)
+                                     : offcpu->usual_gap;
     if (fg_time_flush_is_due(&offcpu->next_flush, now)) {
         fg_poller_sweep(poller);
         for_each_thread(offcpu, poll_thread);
@@ -348,7 +423,7 @@ void fg_offcpu_poller_take_running(struct fg_polled_thread *thread, uint64_t tim
 {
     if (!tracker_of(thread))
         return;
-    divide_delay(thread, NOTABLE_DELAY, false);
+    divide_new_delay(thread);
     fg_time_account_report_running(&thread->offcpu->tracker.account, sample, time);
 }
 

@@ -4,9 +4,10 @@
  * life, the residual, it was blocked; in a virtual machine that can include steal time. So the
  * totals are measured, and only their division among stacks is sampled.
  *
- * Run delay after a wakeup goes to the wait that the thread was woken from, and after a preemption
- * to its next running sample. The residual between two sampled waits is shared equally by the two,
- * up to a limit, and the excess is unsampled. */
+ * Run delay after the wakeup from a sampled wait goes to that wait, and after a preemption to the
+ * next running sample. It is unsampled after a wait that no poll found, and where both kinds ended
+ * between two readings. The residual between two sampled waits is shared equally by the two, up to
+ * a limit, and the excess is unsampled. */
 #include "schedstat_account.h"
 
 #include "fg/base/number.h"
@@ -26,6 +27,34 @@ static void move(int64_t *from, int64_t *to, int64_t amount)
     *to += amount;
 }
 
+/* The part of `waited` that followed the wakeup from the sampled wait, when other waits have ended
+ * since the last reading too. Those had no longer than `others`. */
+static int64_t first_delay(const struct fg_schedstat_tracker *tracker, int64_t waited,
+                           int64_t others)
+{
+    int64_t delay = waited - others;
+    if (tracker->woken_time > 0) {
+        int64_t seen = (int64_t)(tracker->account.time - tracker->last_gap - tracker->woken_time);
+        delay = FG_MAX(delay, seen + others / 2);
+    }
+    return FG_MIN(FG_MAX(delay - tracker->early_delay, 0), waited - tracker->early_delay);
+}
+
+static void leave_wait(struct fg_schedstat_tracker *tracker, uint64_t turns, int64_t delay)
+{
+    int64_t *unreported = tracker->account.unreported;
+    move(&tracker->run_delay, &unreported[FG_TIME_RUNNABLE], delay);
+    if (turns == 1 || (turns > 1 && tracker->woken_time > 0)) {
+        tracker->divided_turn++;
+        tracker->open_cause = 0;
+    }
+    /* Until it was found woken, its wait for a CPU counted as blocked. */
+    move(&unreported[FG_TIME_BLOCKED], &tracker->residual,
+         FG_MIN(-tracker->residual, unreported[FG_TIME_BLOCKED]));
+    tracker->has_slept = true;
+    tracker->is_in_wait = false;
+}
+
 void fg_schedstat_advance(struct fg_schedstat_tracker *tracker, uint64_t time,
                           struct fg_schedstat totals)
 {
@@ -33,48 +62,105 @@ void fg_schedstat_advance(struct fg_schedstat_tracker *tracker, uint64_t time,
     int64_t ran = (int64_t)(totals.running - tracker->totals.running);
     int64_t waited = (int64_t)(totals.waiting - tracker->totals.waiting);
     uint64_t turns = totals.timeslices - tracker->totals.timeslices;
+    tracker->last_gap = (uint64_t)elapsed;
     tracker->account.time = time;
     tracker->totals = totals;
-    int64_t *unreported = tracker->account.unreported;
-    if (tracker->is_in_wait && turns == 0 && ran == 0) {
-        unreported[FG_TIME_BLOCKED] += elapsed - waited;
-        unreported[FG_TIME_RUNNABLE] += waited;
-        tracker->wait_time = time;
-        tracker->has_lasted = true;
-        return;
-    }
+    int64_t first = turns > 1 ? first_delay(tracker, waited, FG_MAX(elapsed - ran, 0)) : waited;
     int64_t counted_early = FG_MIN(waited, tracker->early_delay);
     tracker->early_delay = turns > 0 ? 0 : tracker->early_delay - counted_early;
     waited -= counted_early;
+    int64_t *unreported = tracker->account.unreported;
+    if (tracker->is_in_wait && turns == 0 && ran == 0) {
+        *(tracker->woken_time > 0 ? &tracker->residual : &unreported[FG_TIME_BLOCKED]) +=
+            elapsed - waited;
+        unreported[FG_TIME_RUNNABLE] += waited;
+        tracker->wait_time = time;
+        return;
+    }
+    if (turns > 0 || ran > 0)
+        tracker->change_time = time;
     unreported[FG_TIME_RUNNING] += ran;
     tracker->residual += elapsed - ran - waited;
-    bool is_one_wakeup = tracker->is_in_wait && turns == 1;
-    *(is_one_wakeup ? &unreported[FG_TIME_RUNNABLE] : &tracker->run_delay) += waited;
-    tracker->switches.sleeps += is_one_wakeup;
-    tracker->has_slept |= tracker->is_in_wait;
-    /* After a wakeup the totals stay unchanged until it gets a CPU, so that counted as blocked. */
+    tracker->run_delay += waited;
     if (tracker->is_in_wait)
-        move(&unreported[FG_TIME_BLOCKED], &tracker->residual,
-             FG_MIN(-tracker->residual, unreported[FG_TIME_BLOCKED]));
-    tracker->is_in_wait = false;
+        leave_wait(tracker, turns, FG_MIN(first, waited));
 }
 
-static double count_since(uint64_t before, uint64_t after)
+static uint64_t count_since(uint64_t before, uint64_t after)
 {
-    return after > before ? (double)(after - before) : 0;
+    return after - FG_MIN(before, after);
 }
 
-void fg_schedstat_divide_delay(struct fg_schedstat_tracker *tracker,
-                               struct fg_switch_counts switches)
+static enum fg_time_kind kind_of_delay(unsigned causes)
 {
-    double sleeps = count_since(tracker->switches.sleeps, switches.sleeps);
-    double preemptions = count_since(tracker->switches.preemptions, switches.preemptions);
-    if (sleeps > 0)
-        move(&tracker->run_delay, &tracker->account.unreported[FG_TIME_RUNNABLE],
-             (int64_t)((double)tracker->run_delay * sleeps / (sleeps + preemptions)));
-    move(&tracker->run_delay, &tracker->account.unreported[FG_TIME_PREEMPTED], tracker->run_delay);
-    tracker->has_slept |= sleeps > 0;
+    return causes & FG_WAIT_SLEEP ? FG_TIME_UNSAMPLED_RUNNABLE : FG_TIME_PREEMPTED;
+}
+
+/* A wait is counted as it begins, but its run delay only as it ends, with a time slice. */
+int64_t fg_schedstat_divide_delay(struct fg_schedstat_tracker *tracker,
+                                  struct fg_switch_counts switches, bool is_asleep)
+{
+    uint64_t sleeps = count_since(tracker->switches.sleeps, switches.sleeps);
+    uint64_t preemptions = count_since(tracker->switches.preemptions, switches.preemptions);
+    uint64_t turns = count_since(tracker->divided_turn, tracker->totals.timeslices);
+    uint64_t were_open = tracker->open_cause != 0;
+    unsigned begun = (sleeps > (uint64_t)is_asleep ? FG_WAIT_SLEEP : 0) |
+                     (preemptions > 0 ? FG_WAIT_PREEMPTION : 0);
+    unsigned ended = tracker->open_cause | (turns > were_open ? begun : 0);
+    if (is_asleep)
+        tracker->open_cause = FG_WAIT_SLEEP;
+    else if (were_open + sleeps + preemptions <= turns)
+        tracker->open_cause = 0;
+    else if (begun != 0)
+        tracker->open_cause = begun;
+    tracker->has_slept |= (begun & FG_WAIT_SLEEP) != 0;
     tracker->switches = switches;
+    tracker->divided_turn = tracker->totals.timeslices;
+
+    int64_t delay = tracker->run_delay;
+    move(&tracker->run_delay, &tracker->account.unreported[kind_of_delay(ended)], delay);
+    return ended & FG_WAIT_SLEEP ? delay : 0;
+}
+
+/* The polls that find it asleep are what samples blocked time, and this is not one of them. */
+void fg_schedstat_see_woken(struct fg_schedstat_tracker *tracker)
+{
+    int64_t *blocked = &tracker->account.unreported[FG_TIME_BLOCKED];
+    move(blocked, &tracker->residual, FG_MIN((int64_t)tracker->last_gap, *blocked));
+    tracker->woken_time = tracker->account.time;
+}
+
+void fg_schedstat_assign_open_delay(struct fg_schedstat_tracker *tracker, int64_t kept)
+{
+    uint64_t start = tracker->is_in_wait ? tracker->woken_time : tracker->change_time;
+    if (start == 0)
+        return;
+    int64_t open = (int64_t)(tracker->account.time - start) - tracker->early_delay;
+    int64_t delay = FG_MAX(FG_MIN(open, tracker->residual) - kept, 0);
+    enum fg_time_kind kind =
+        tracker->is_in_wait ? FG_TIME_RUNNABLE : kind_of_delay(tracker->open_cause);
+    move(&tracker->residual, &tracker->account.unreported[kind], delay);
+    tracker->early_delay += delay;
+}
+
+void fg_schedstat_see_dead(struct fg_schedstat_tracker *tracker)
+{
+    int64_t dead = tracker->has_slept ? (int64_t)tracker->last_gap / 2 : INT64_MAX;
+    tracker->residual -= FG_MIN(FG_MAX(tracker->residual, 0), dead);
+}
+
+void fg_schedstat_extend(struct fg_schedstat_tracker *tracker, uint64_t length)
+{
+    const struct fg_schedstat *totals = &tracker->totals;
+    if (tracker->is_in_wait) {
+        fg_schedstat_advance(tracker, tracker->account.time + length, *totals);
+        return;
+    }
+    double waiting = (double)totals->waiting / (double)(totals->running + totals->waiting + 1);
+    int64_t runnable = (int64_t)(waiting * (double)length);
+    tracker->account.time += length;
+    tracker->account.unreported[FG_TIME_UNSAMPLED_RUNNABLE] += runnable;
+    tracker->account.unreported[FG_TIME_RUNNING] += (int64_t)length - runnable;
 }
 
 void fg_schedstat_miss(struct fg_schedstat_tracker *tracker)
@@ -90,20 +176,15 @@ static int64_t end_brief_waits(struct fg_schedstat_tracker *tracker)
 {
     int64_t *unreported = tracker->account.unreported;
     move(&tracker->residual, &tracker->brief_blocked, tracker->residual);
-    move(&unreported[FG_TIME_RUNNABLE], &tracker->brief_runnable, unreported[FG_TIME_RUNNABLE]);
     uint64_t poll_after = tracker->first_miss ? tracker->first_miss : tracker->account.time;
     uint64_t poll_before = FG_MAX(tracker->last_miss, tracker->wait_time);
     double old_span =
-        tracker->has_sampled_wait ? count_since(tracker->wait_time, poll_after) / 2 : 0;
-    double new_span = count_since(poll_before, tracker->account.time) / 2;
+        tracker->has_sampled_wait ? (double)count_since(tracker->wait_time, poll_after) / 2 : 0;
+    double new_span = (double)count_since(poll_before, tracker->account.time) / 2;
     double span = old_span + new_span;
     if (span <= 0 || tracker->brief_blocked <= 0)
         return 0;
     double sampled = FG_MIN(span, (double)tracker->brief_blocked);
-    /* A long wait ends in one wakeup, so it gets none of the run delay of the many that follow. */
-    if (tracker->has_sampled_wait && !tracker->has_lasted)
-        move(&tracker->brief_runnable, &unreported[FG_TIME_RUNNABLE],
-             (int64_t)((double)tracker->brief_runnable * sampled / (double)tracker->brief_blocked));
     move(&tracker->brief_blocked, &unreported[FG_TIME_BLOCKED],
          (int64_t)(sampled * old_span / span));
     int64_t share = (int64_t)(sampled * new_span / span);
@@ -115,8 +196,6 @@ void fg_schedstat_assign_brief(struct fg_schedstat_tracker *tracker)
 {
     move(&tracker->brief_blocked, &tracker->account.unreported[FG_TIME_UNSAMPLED_BLOCKED],
          tracker->brief_blocked);
-    move(&tracker->brief_runnable, &tracker->account.unreported[FG_TIME_UNSAMPLED_RUNNABLE],
-         tracker->brief_runnable);
 }
 
 int64_t fg_schedstat_end_wait(struct fg_schedstat_tracker *tracker, int64_t limit)
@@ -145,7 +224,7 @@ void fg_schedstat_begin_wait(struct fg_schedstat_tracker *tracker, int64_t share
     tracker->wait_time = tracker->account.time;
     tracker->first_miss = 0;
     tracker->last_miss = 0;
-    tracker->has_lasted = false;
+    tracker->woken_time = 0;
     tracker->is_in_wait = is_in_wait;
     tracker->has_sampled_wait = true;
     tracker->has_slept = !is_in_wait;
@@ -159,8 +238,7 @@ void fg_schedstat_discount_stop(struct fg_schedstat_tracker *tracker, uint64_t d
     tracker->switches.preemptions -= tracker->switches.preemptions > 0;
 }
 
-/* The totals include a wait on a run queue only once it ends, so the residual of a thread that has
- * not slept is such a wait. */
+/* A thread that has not slept was not blocked: the host took its CPU, or it waits for one. */
 void fg_schedstat_assign_residual(struct fg_schedstat_tracker *tracker, int64_t kept)
 {
     int64_t excess = FG_MAX(tracker->residual - kept, 0);

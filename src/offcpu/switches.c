@@ -8,11 +8,12 @@
  * during the wait (an inspection). Short waits with neither share the stacks of similar ones: see
  * wait_buckets.c.
  *
- * The source may duty-cycle the records, with intervals of recording between pauses. A thread's
- * time in a pause is divided as its next interval is. Its total stays exact, but a wait shorter
- * than a pause may be missed or magnified, and either end of a longer one may be off by a pause. */
+ * The source may duty-cycle the records, with intervals of recording between pauses: see
+ * pauses.c. A thread's total stays exact, but a wait shorter than a pause may be missed or
+ * magnified, and either end of a longer one may be off by a pause. */
 #include "fg/offcpu/switches.h"
 
+#include "pauses.h"
 #include "wakeups.h"
 
 /* The only frame of a new thread's wait for its first time slice. */
@@ -32,6 +33,10 @@
 /* The state of a sleeping thread is read whenever its sleep has grown by one part in this many. */
 #define STATE_PARTS 4
 #define CONTENDED_STATE_PARTS 32
+
+/* With this many waits in an interval, a thread's totals lag little, and are watched in a pause.
+ */
+#define MANY_WAITS 16
 
 enum status {
     KNOWN,       /* its state comes from a switch */
@@ -53,8 +58,7 @@ struct thread {
     struct fg_wakeups wakeups;
     struct fg_totals_reading reading; /* it waits for the switches that it includes */
     bool is_in_unread;
-    uint64_t paused;      /* time in pauses that has not been divided yet */
-    uint64_t recorded[3]; /* time outside pauses, by state */
+    struct fg_pauses pauses;
     uint64_t interval;
     uint64_t waits_in_interval;
 };
@@ -62,6 +66,11 @@ struct thread {
 static bool is_live(const struct thread *thread)
 {
     return thread->status != EXITED && thread->status != NOT_STARTED;
+}
+
+static bool is_sleeping(const struct thread *thread)
+{
+    return (thread->status == KNOWN || thread->status == PRESUMED) && thread->state == FG_BLOCKED;
 }
 
 /* Moves the account on to `time`, and returns by how much. */
@@ -72,28 +81,33 @@ static uint64_t advance(struct thread *thread, uint64_t time)
     return length;
 }
 
-/* As advance, but the result includes a proportional part of the time in pauses. */
-static uint64_t advance_scaled(const struct fg_switch_tracker *tracker, struct thread *thread,
-                               uint64_t time)
-{
-    uint64_t length = advance(thread, time);
-    uint64_t part = FG_MIN(thread->paused, (uint64_t)((double)length * tracker->pause_ratio));
-    thread->paused -= part;
-    thread->recorded[thread->state] += length;
-    return length + part;
-}
-
-static struct fg_sleep_part advance_part(const struct fg_switch_tracker *tracker,
-                                         struct thread *thread, uint64_t time)
-{
-    uint64_t length = time - FG_MIN(time, thread->account.time);
-    return (struct fg_sleep_part){length, advance_scaled(tracker, thread, time)};
-}
-
 static void add_running(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t length)
 {
     tracker->cpu_time += length;
     thread->account.unreported[FG_TIME_RUNNING] += (int64_t)length;
+}
+
+/* As advance, but the result includes the part of the time in pauses that this stands for. */
+static uint64_t advance_scaled(struct fg_switch_tracker *tracker, struct thread *thread,
+                               uint64_t time)
+{
+    struct fg_pauses *pauses = &thread->pauses;
+    uint64_t length = advance(thread, time);
+    uint64_t tail = thread->status == KNOWN ? 0 : pauses->tail;
+    bool is_long_sleep = thread->state == FG_BLOCKED &&
+                         thread->account.time + tail >= thread->state_start + FG_LONG_WAIT;
+    if (!pauses->is_watched || !is_long_sleep)
+        return length + fg_pauses_take(pauses, thread->state, length, tracker->pause_ratio);
+    length += tail > 0 ? fg_pauses_take_tail(pauses) : 0;
+    add_running(tracker, thread, fg_pauses_report_rest(pauses, &thread->account));
+    return length;
+}
+
+static struct fg_sleep_part advance_part(struct fg_switch_tracker *tracker, struct thread *thread,
+                                         uint64_t time)
+{
+    uint64_t length = time - FG_MIN(time, thread->account.time);
+    return (struct fg_sleep_part){length, advance_scaled(tracker, thread, time)};
 }
 
 static void note_delay(struct fg_switch_tracker *tracker, uint64_t delay, uint64_t time)
@@ -109,10 +123,11 @@ static void add_to_unread(struct fg_switch_tracker *tracker, struct thread *thre
     thread->is_in_unread = true;
 }
 
-static void read_totals(const struct fg_switch_tracker *tracker, struct thread *thread)
+static struct fg_totals_reading read_totals(const struct fg_switch_tracker *tracker,
+                                            const struct thread *thread)
 {
-    thread->reading = tracker->reader.read_totals(tracker->output.context, thread->account.pid,
-                                                  thread->account.tid);
+    return tracker->reader.read_totals(tracker->output.context, thread->account.pid,
+                                       thread->account.tid);
 }
 
 static void take_reading(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
@@ -139,7 +154,7 @@ static void take_last_reading(struct fg_switch_tracker *tracker, struct thread *
 {
     take_reading_if_due(tracker, thread, time);
     if (thread->reading.start == 0 && thread->wakeups.sleeps.count > 0)
-        read_totals(tracker, thread);
+        thread->reading = read_totals(tracker, thread);
     take_reading(tracker, thread, time);
     thread->wakeups.has_totals = false;
 }
@@ -160,9 +175,9 @@ static void end_wait(struct fg_switch_tracker *tracker, struct thread *thread, u
         fg_wakeups_end_sleep(&thread->wakeups, is_alone ? UINT64_MAX : length, rest);
         return;
     }
-    fg_wait_pools_add(
-        &thread->preemptions,
-        (struct fg_pooled_wait){account->wait_stack, length, rest.time, 1.0 / FG_THINNED_PERIOD});
+    fg_wait_pools_add(&thread->preemptions,
+                      (struct fg_pooled_wait){account->wait_stack, length, rest.time,
+                                              (double)length * FG_THINNED_PERIOD});
     account->wait_stack = NULL;
 }
 
@@ -210,20 +225,6 @@ static void assume_running(struct thread *thread)
     thread->state = FG_RUNNING;
 }
 
-/* No interval follows a thread's last pause, so that is divided as its recorded time was. */
-static void divide_last_pause(struct fg_switch_tracker *tracker, struct thread *thread)
-{
-    const uint64_t *recorded = thread->recorded;
-    uint64_t total = recorded[FG_RUNNING] + recorded[FG_RUNNABLE] + recorded[FG_BLOCKED];
-    double scale = total > 0 ? (double)thread->paused / (double)total : 0;
-    uint64_t running = (uint64_t)(scale * (double)recorded[FG_RUNNING]);
-    uint64_t runnable = (uint64_t)(scale * (double)recorded[FG_RUNNABLE]);
-    add_running(tracker, thread, running);
-    fg_time_account_report(&thread->account, FG_RUNNABLE, NULL, runnable);
-    fg_time_account_report(&thread->account, FG_BLOCKED, NULL,
-                           thread->paused - FG_MIN(thread->paused, running + runnable));
-}
-
 static void close_thread(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
 {
     if (thread->status == EXITED)
@@ -234,10 +235,10 @@ static void close_thread(struct fg_switch_tracker *tracker, struct thread *threa
     if (thread->status == PRESUMED && thread->state == FG_RUNNABLE)
         assume_running(thread);
     if (is_live(thread) && tracker->is_paused)
-        thread->paused += advance(thread, time);
+        fg_pauses_end(&thread->pauses, advance(thread, time), &thread->account);
     else if (is_live(thread))
         change_state(tracker, thread, FG_RUNNING, time);
-    divide_last_pause(tracker, thread);
+    add_running(tracker, thread, fg_pauses_report_rest(&thread->pauses, &thread->account));
     fg_wakeups_close(&thread->wakeups);
     fg_wait_pools_close(&thread->preemptions);
     fg_time_account_close(&thread->account);
@@ -302,7 +303,6 @@ void fg_switches_take_switch(struct fg_switch_tracker *tracker, const struct fg_
         thread->waits_in_interval =
             thread->interval == tracker->interval ? thread->waits_in_interval + 1 : 1;
         thread->interval = tracker->interval;
-        tracker->most_waits = FG_MAX(tracker->most_waits, thread->waits_in_interval);
     }
     if (state != FG_RUNNING && thread->state == FG_RUNNING)
         change_state(tracker, thread, state, event->time);
@@ -391,10 +391,15 @@ void fg_switches_skip(struct fg_switch_tracker *tracker, uint64_t from, uint64_t
     tracker->output.push(tracker->output.context, &event);
 }
 
-uint64_t fg_switches_end_interval(struct fg_switch_tracker *tracker)
+uint64_t fg_switches_end_interval(struct fg_switch_tracker *tracker, uint64_t time)
 {
-    uint64_t most_waits = tracker->most_waits;
-    tracker->most_waits = 0;
+    uint64_t most_waits = 0;
+    for (size_t index = 0; index < tracker->threads.entries.count; index++) {
+        const struct thread *thread = tracker->threads.entries.items[index].pointer;
+        bool has_stopped = is_sleeping(thread) && time >= thread->state_start + FG_BRIEF_SLEEP;
+        if (thread->interval == tracker->interval && !has_stopped)
+            most_waits = FG_MAX(most_waits, thread->waits_in_interval);
+    }
     tracker->interval++;
     return most_waits;
 }
@@ -418,6 +423,10 @@ void fg_switches_pause(struct fg_switch_tracker *tracker, uint64_t time)
         if (!is_live(thread))
             continue;
         take_last_reading(tracker, thread, time);
+        bool is_busy =
+            thread->interval + 1 == tracker->interval && thread->waits_in_interval >= MANY_WAITS;
+        fg_pauses_begin(&thread->pauses,
+                        is_busy ? read_totals(tracker, thread) : (struct fg_totals_reading){0});
         thread->inspection_time = 0;
         if (thread->status == PRESUMED && thread->state == FG_RUNNABLE &&
             !is_starved(tracker, thread))
@@ -436,8 +445,12 @@ void fg_switches_resume(struct fg_switch_tracker *tracker, uint64_t paused, uint
         struct thread *thread = tracker->threads.entries.items[index].pointer;
         if (!is_live(thread))
             continue;
-        thread->paused += advance(thread, time);
+        uint64_t length = advance(thread, time);
         forget_state(tracker, thread);
+        thread->reading = read_totals(tracker, thread);
+        if (thread->pauses.is_watched)
+            fg_pauses_watch(&thread->pauses, thread->reading);
+        fg_pauses_end(&thread->pauses, length, &thread->account);
     }
     tracker->is_paused = false;
     tracker->start = time;
@@ -476,9 +489,14 @@ void fg_switches_inspect(struct fg_switch_tracker *tracker, uint64_t before)
 static bool update_totals(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
 {
     const struct fg_wakeups *wakeups = &thread->wakeups;
+    if (tracker->is_paused) {
+        if (thread->pauses.is_watched)
+            fg_pauses_watch(&thread->pauses, read_totals(tracker, thread));
+        return thread->pauses.is_watched;
+    }
     take_reading_if_due(tracker, thread, time);
     if (thread->reading.start == 0 && (wakeups->turns > 0 || !wakeups->has_totals)) {
-        read_totals(tracker, thread);
+        thread->reading = read_totals(tracker, thread);
         bool is_level = wakeups->has_totals && thread->reading.totals.timeslices ==
                                                    wakeups->totals.timeslices + wakeups->turns;
         if (is_level || thread->reading.start == 0)
@@ -495,17 +513,11 @@ void fg_switches_read_totals(struct fg_switch_tracker *tracker, uint64_t time)
         struct thread *thread = fg_map_pointer(&tracker->threads, (uint64_t)tid);
         if (!thread || !thread->is_in_unread)
             continue;
-        thread->is_in_unread =
-            is_live(thread) && !tracker->is_paused && update_totals(tracker, thread, time);
+        thread->is_in_unread = is_live(thread) && update_totals(tracker, thread, time);
         if (thread->is_in_unread)
             tracker->unread.items[kept++] = tid;
     }
     tracker->unread.count = kept;
-}
-
-static bool is_sleeping(const struct thread *thread)
-{
-    return (thread->status == KNOWN || thread->status == PRESUMED) && thread->state == FG_BLOCKED;
 }
 
 uint64_t fg_switches_read_states(struct fg_switch_tracker *tracker, uint64_t time, bool reads_all)

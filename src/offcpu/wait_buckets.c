@@ -1,6 +1,6 @@
 /* While only some switches come with a stack, the time of the other waits is pooled by length. Each
  * pool is divided among the sampled waits of such lengths, in proportion to the time that each
- * represents: its length over its probability of being sampled. A wait belongs in part to the two
+ * represents: its own over its probability of being sampled. A wait belongs in part to the two
  * pools nearest to its length, so a small error in a length moves little time. */
 #include "wait_buckets.h"
 
@@ -23,7 +23,7 @@ static double part_in(size_t pool, uint64_t length)
 
 static double weight_in(size_t pool, const struct fg_pooled_wait *wait)
 {
-    return part_in(pool, wait->length) * (double)wait->length / wait->probability;
+    return part_in(pool, wait->length) * wait->weight;
 }
 
 static double total_weight(const struct fg_wait_pools *pools, size_t pool)

@@ -11,8 +11,9 @@
 struct fg_pooled_wait {
     struct fg_sample *stack; /* from fg_sample_copy, or NULL */
     uint64_t length;
-    uint64_t time;      /* to report for it */
-    double probability; /* that such a wait comes with a stack; above 0 */
+    uint64_t time; /* to report for it */
+    double
+        weight; /* the time that it represents: its own, over its probability of having a stack */
 };
 
 /* Set the first two fields and zero the rest. */

@@ -139,10 +139,14 @@ static void report(struct fg_wakeups *wakeups, const struct fg_ended_sleep *slee
     }
     double probability = probability_of_stack(blocked);
     struct fg_sample *copy = sleep->stack && delay > 0 ? fg_sample_copy(sleep->stack) : NULL;
-    fg_wait_pools_add(&wakeups->blocked, (struct fg_pooled_wait){sleep->stack, blocked,
-                                                                 whole - runnable, probability});
+    /* Only a brief sleep that has a stack has its own delay, so those are pooled by their whole. */
+    bool is_brief = sleep->length < FG_BRIEF_SLEEP;
+    fg_wait_pools_add(&wakeups->blocked,
+                      (struct fg_pooled_wait){sleep->stack, is_brief ? sleep->length : blocked,
+                                              whole - runnable, (double)blocked / probability});
     fg_wait_pools_add(&wakeups->runnable,
-                      (struct fg_pooled_wait){copy, delay, runnable, probability});
+                      (struct fg_pooled_wait){copy, is_brief ? sleep->length : delay, runnable,
+                                              (double)delay / probability});
 }
 
 /* False if the totals do not tell the run delay of the sleeps. */

@@ -10,7 +10,7 @@ load ../cli/record
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     local name
-    for name in waits deadlock sleepers idlers split metronome flurry switcher cycles; do
+    for name in waits deadlock sleepers idlers split metronome flurry switcher cycles starver; do
         build_workload "$name.c" "$name"
     done
     for name in waits deadlock; do
@@ -21,6 +21,8 @@ setup_file() {
 setup() {
     begin_test
     PATH=$BATS_FILE_TMPDIR:$PATH
+    FG_SEED=${FG_SEED:-$RANDOM}
+    echo "FG_SEED=$FG_SEED"
 }
 
 teardown() {
@@ -108,6 +110,82 @@ assert_lifetimes() {
 
 @test "ptrace: the shares are the same with frame pointers" {
     check_states ptrace waits-framed
+}
+
+# assert_state FUNCTION STATE TRUTH LOOKS: the function has its share of the time in that state,
+# but for what has no stack or is in the workload's own bookkeeping. TRUTH is in microseconds.
+assert_state() {
+    local found unplaced
+    grep -F "[$2] " subject >state || true
+    [[ $2 != running ]] || grep -vE '\[(runnable|blocked)\] ' subject >state
+    found=$(weight state ";main;$1[; ]")
+    unplaced=$(weight state '\[(unsampled|truncated)\]|;read_totals[; ]')
+    assert_estimate measured "$(calculate "100 * $found / $life")" \
+        "$(calculate "100 * (${3%..*} > $unplaced ? ${3%..*} - $unplaced : 0) / $life")..$(calculate "100 * ${3#*..} / $life")" \
+        "$4" || fail "for: $1, $2"
+}
+
+# assert_starver LOOKS: each function and state of the starver, and its runnable time in all.
+assert_starver() {
+    local name running runnable blocked life stopped looks=$1
+    grep '^subject;' folded >subject
+    life=$(awk '{ sum += $2 + $3 + $4 } END { print sum }' output)
+    # A function that never sleeps loses time only to the host or to a tracer's stop.
+    stopped=$(awk '/^(works|yields)/ { sum += $4 } END { print sum }' output)
+    while read -r name running runnable blocked _; do
+        assert_state "$name" running "$running..$((running + stopped))" "$looks"
+        assert_state "$name" runnable "$runnable..$((runnable + stopped))" "$looks"
+        [[ $name != works && $name != yields ]] || blocked=0..$blocked
+        assert_state "$name" blocked "$blocked" "$looks"
+    done <output
+    runnable=$(awk '{ sum += $3 } END { print sum }' output)
+    assert_estimate part "$(calculate "100 * $(weight subject '\[runnable\] ') / $life")" \
+        "$(calculate "100 * $runnable / $life")..$(calculate "100 * ($runnable + $stopped) / $life")" 1
+}
+
+# check_starver SOURCE SCALE
+check_starver() {
+    use "$1"
+    record --wall -F 999 starver "$FG_SEED" 3 "$2"
+    assert_starver 3000
+}
+
+assert_little_is_unsampled() {
+    assert_estimate measured "$(share subject '\[unsampled\]')" 0 3000
+}
+
+@test "perf: starvation after a wake-up is runnable, under the wait that it followed" {
+    check_starver perf 3000
+    assert_little_is_unsampled
+    refute_contains "$(<errors)" 'copying 1 stack in'
+}
+
+@test "perf: starvation is runnable when switches are subsampled too" {
+    use perf
+    # The second program keeps the switches frequent when the machine is loaded.
+    record --wall -F 999 sh -c "cycles 100000 1 100 1 100 & starver $FG_SEED 4 200; kill \$!"
+    awk '/^[^#[:space:]]/ { is_kept = /^subject / } is_kept' stream >samples
+    assert_starver "$(effective_samples samples)"
+    assert_contains "$(<errors)" 'copying 1 stack in'
+}
+
+# Polls miss many of these sleeps, and the wait for a CPU after those has no stack.
+@test "timer: starvation after a brief sleep goes to no other wait" {
+    check_starver timer 3000
+}
+
+@test "ptrace: starvation after a brief sleep goes to no other wait" {
+    check_starver ptrace 3000
+}
+
+@test "timer: starvation after a long sleep goes to that wait" {
+    check_starver timer 30000
+    assert_little_is_unsampled
+}
+
+@test "ptrace: starvation after a long sleep goes to that wait" {
+    check_starver ptrace 30000
+    assert_little_is_unsampled
 }
 
 @test "--off-cpu gives a sleep its time, under every source" {
@@ -260,8 +338,10 @@ assert_flurry() {
 assert_cycle_is_divided() {
     use perf
     record --off-cpu cycles "$@"
-    grep -E '^# |;(first|second);' folded >waits
-    assert_share waits ';first;' "$(<output)"
+    local truth least
+    truth=$(<output)
+    least=$(calculate "$truth - $(share folded '\[unsampled\]')")
+    assert_share folded ';first;' "${least/#-*/0}..$truth" "$(effective_samples stream)"
 }
 
 @test "perf: subsampled waits are divided by their time, not by their number" {
@@ -274,11 +354,24 @@ assert_cycle_is_divided() {
 
 @test "perf: when switches are recorded only part of the time, each thread still adds up to its lifetime" {
     need taskset
-    local lifetime
+    local lifetime delay
     use perf
     record --wall taskset -c "$(first_cpu)" switcher 150000 0 0
-    read -r lifetime _ <output
+    read -r lifetime _ _ delay <output
+    # It is recorded for 8 ms in every 56.
+    assert_percent "$(calculate "100 * $(weight folded '^switcher;.*\[runnable\] ') / $lifetime")" \
+        "$(calculate "100 * $delay / $lifetime")" $((lifetime / 7000))
     assert_equal "$(fact folded lost)" 0
     assert_total "$(weight folded '^echo;')" "$lifetime"
+    assert_equal "$(grep -c 'only part of the time' errors)" 1
+}
+
+@test "perf: a sleep that follows frequent switches gets none of their unrecorded time" {
+    need taskset
+    local pauses
+    use perf
+    record --wall taskset -c "$(first_cpu)" switcher 160000 150 0
+    read -r _ pauses _ <output
+    assert_total "$(weight folded ';main;pauses;')" "$pauses"
     assert_equal "$(grep -c 'only part of the time' errors)" 1
 }

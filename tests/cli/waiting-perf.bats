@@ -5,7 +5,7 @@ load record
 
 setup_file() {
     local name
-    for name in waits deadlock switcher; do
+    for name in waits deadlock switcher starver; do
         build_workload "$name.c" "$BATS_FILE_TMPDIR/$name"
     done
 }
@@ -53,6 +53,12 @@ start_deadlock() {
     build_workload split.c split
     record --off-cpu -- taskset -c "$(first_cpu)" sh -c './split 0.1 & ./split 0.1; wait'
     assert_stack folded ';main;.*\[runnable\]$'
+}
+
+@test "a thread that waits for a CPU after its wake-up is runnable in the stack that slept" {
+    record --off-cpu -- "$BATS_FILE_TMPDIR/starver" 1 1 3000
+    sed -n '/;starves;/s/\[blocked\] .*/[runnable] /p' folded >woken
+    grep -qFf woken folded
 }
 
 @test "a deadlock from before the recording shows both stacks, written as it goes on" {

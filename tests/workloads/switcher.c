@@ -1,6 +1,7 @@
 /* switcher ROUNDS PAUSE_MS WORK_US: two threads pass a byte to and fro, each working for WORK_US in
  * its turn. Four times on the way, the main thread sleeps for PAUSE_MS. It prints, in microseconds,
- * "LIFETIME PAUSES", and then the main thread's switches a second. */
+ * "LIFETIME PAUSES", the main thread's switches a second, and the microseconds that it waited for a
+ * CPU. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,9 +52,21 @@ static DISTINCT double pauses(long milliseconds)
     return microseconds() - start;
 }
 
+static double run_delay(void)
+{
+    char text[100] = "";
+    char *rest = text;
+    FILE *file = fopen("/proc/thread-self/schedstat", "r");
+    if (!file || !fgets(text, sizeof(text), file) || fclose(file) != 0)
+        abort();
+    strtod(text, &rest);
+    return strtod(rest, NULL) / 1e3;
+}
+
 int main(int argc, char **argv)
 {
     double start = microseconds();
+    double delay = run_delay();
     pthread_t thread;
     if (argc != 4)
         return 2;
@@ -68,7 +81,7 @@ int main(int argc, char **argv)
     struct rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
     double lifetime = microseconds() - start;
-    printf("%.0f %.0f %.0f\n", lifetime, paused,
-           (double)(usage.ru_nvcsw + usage.ru_nivcsw) * 1e6 / lifetime);
+    printf("%.0f %.0f %.0f %.0f\n", lifetime, paused,
+           (double)(usage.ru_nvcsw + usage.ru_nivcsw) * 1e6 / lifetime, run_delay() - delay);
     return 0;
 }

@@ -9,9 +9,10 @@
 
 /* Times are in nanoseconds. */
 struct fg_poll_timing {
-    uint64_t period;   /* the CPU time that a weight of 1 stands for */
-    uint64_t tick;     /* the most by which a running thread's CPU time lags */
-    uint64_t mean_gap; /* between rounds, as a moving average */
+    uint64_t period;     /* the CPU time that a weight of 1 stands for */
+    uint64_t tick;       /* the most by which a running thread's CPU time lags */
+    uint64_t mean_gap;   /* between rounds, as a moving average */
+    uint64_t wanted_gap; /* the mean to draw from, unless rounds cost too much */
     uint64_t round_time;
     uint64_t cost; /* the CPU time of a round, likewise */
     unsigned short random[3];

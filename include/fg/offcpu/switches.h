@@ -18,6 +18,10 @@
 #define FG_INSPECTION_PERIOD (4 * FG_MILLISECOND)
 #define FG_INSPECTION_AGE FG_MILLISECOND
 
+/* While stacks are thinned, several sleeps that are shorter than this may end between two rounds.
+ */
+#define FG_BRIEF_SLEEP FG_MILLISECOND
+
 /* What /proc shows of a thread. */
 struct fg_inspection {
     bool is_gone;
@@ -56,9 +60,8 @@ struct fg_switch_tracker {
     uint64_t start;           /* switches before this are ignored */
     uint64_t cpu_time;        /* of all threads so far */
     bool is_paused;
-    double pause_ratio;  /* the length of the last pause over that of the interval after it */
-    uint64_t interval;   /* the number of the present one */
-    uint64_t most_waits; /* that one thread has begun in it */
+    double pause_ratio; /* the length of the last pause over that of the interval after it */
+    uint64_t interval;  /* the number of the present one */
 };
 
 /* Adds a thread that exists already. Its next switch or an inspection will show its state. */
@@ -79,8 +82,9 @@ void fg_switches_take_side_band(struct fg_switch_tracker *tracker, const struct 
 /* Switches between these times may be missing, so that time is reported as lost. */
 void fg_switches_skip(struct fg_switch_tracker *tracker, uint64_t from, uint64_t to);
 
-/* Ends an interval of recording, and returns the most waits that one thread began in it. */
-uint64_t fg_switches_end_interval(struct fg_switch_tracker *tracker);
+/* Ends an interval of recording, and returns the most waits that one thread began in it. A thread
+ * that is now in a longer sleep is left out, since a pause would magnify the start of that. */
+uint64_t fg_switches_end_interval(struct fg_switch_tracker *tracker, uint64_t time);
 
 /* No switches are recorded from `time` until fg_switches_resume. */
 void fg_switches_pause(struct fg_switch_tracker *tracker, uint64_t time);

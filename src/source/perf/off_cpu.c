@@ -40,6 +40,11 @@
 #define STATE_GAP (900 * FG_MICROSECOND)
 #define STATE_PERCENT 3
 
+/* While stacks are thinned and threads have to wait for CPUs, a wait that has a stack is followed
+ * with rounds this close together, to read its own run delay. At most one begins in each period. */
+#define FOLLOWING_GAP (60 * FG_MICROSECOND)
+#define FOLLOWING_PERIOD (4 * FG_MILLISECOND)
+
 struct fg_perf_off_cpu {
     struct fg_switch_tracker tracker;
     struct fg_event_set *events;
@@ -59,6 +64,8 @@ struct fg_perf_off_cpu {
     bool has_inspections_left;
     struct fg_cpu_budget state_budget;
     uint64_t next_state; /* when a thread's state is next due to be read */
+    pid_t followed;      /* the thread, or 0 */
+    uint64_t following_start;
 
     uint64_t window_start;
     uint64_t in_window;
@@ -143,7 +150,9 @@ static struct fg_state_reading read_state(void *context, pid_t pid, pid_t tid)
 static struct fg_totals_reading read_totals(void *context, pid_t pid, pid_t tid)
 {
     struct fg_totals_reading reading = {fg_now()};
-    if (!fg_task_read_schedstat(files_of(context, pid, tid), &reading.totals)) {
+    /* A kernel that keeps no totals may show zeros. */
+    if (!fg_task_read_schedstat(files_of(context, pid, tid), &reading.totals) ||
+        reading.totals.timeslices == 0) {
         close_files(context, tid);
         return (struct fg_totals_reading){0};
     }
@@ -230,6 +239,34 @@ static void count_switch(struct fg_perf_off_cpu *off_cpu, uint64_t time)
     off_cpu->has_logged_thinning = true;
 }
 
+static bool is_contended(const struct fg_perf_off_cpu *off_cpu)
+{
+    return off_cpu->time < off_cpu->tracker.contended_until && !off_cpu->tracker.is_paused;
+}
+
+static bool may_follow(const struct fg_perf_off_cpu *off_cpu)
+{
+    return is_contended(off_cpu) && off_cpu->time >= off_cpu->following_start + FOLLOWING_PERIOD;
+}
+
+static void take_switch(struct fg_perf_off_cpu *off_cpu, const struct fg_event *event)
+{
+    if (event->sample.state != FG_RUNNING)
+        count_switch(off_cpu, event->time);
+    if (event->tid == off_cpu->followed && event->sample.state != FG_BLOCKED)
+        off_cpu->followed = 0;
+    fg_switches_take_switch(&off_cpu->tracker, event);
+}
+
+static void take_stack(struct fg_perf_off_cpu *off_cpu, const struct fg_event *event)
+{
+    if (is_thinned(off_cpu) && may_follow(off_cpu)) {
+        off_cpu->followed = event->tid;
+        off_cpu->following_start = event->time;
+    }
+    fg_switches_take_stack(&off_cpu->tracker, event);
+}
+
 static void take_side_band(struct fg_perf_off_cpu *off_cpu, const struct fg_event *event)
 {
     off_cpu->has_side_band = true;
@@ -241,14 +278,12 @@ static void take_side_band(struct fg_perf_off_cpu *off_cpu, const struct fg_even
 void fg_perf_off_cpu_take(struct fg_perf_off_cpu *off_cpu, enum fg_perf_role role,
                           enum fg_perf_record_kind kind, const struct fg_event *event)
 {
-    if (kind == FG_PERF_SWITCH && event->sample.state != FG_RUNNING)
-        count_switch(off_cpu, event->time);
     if (kind == FG_PERF_SWITCH)
-        fg_switches_take_switch(&off_cpu->tracker, event);
+        take_switch(off_cpu, event);
     else if (event->kind != FG_EVENT_SAMPLE)
         take_side_band(off_cpu, event);
     else if (role == FG_PERF_STACKS)
-        fg_switches_take_stack(&off_cpu->tracker, event);
+        take_stack(off_cpu, event);
     else
         fg_switches_take_clock(&off_cpu->tracker, event);
 }
@@ -268,8 +303,8 @@ static uint64_t interval_length(const struct fg_perf_off_cpu *off_cpu)
 
 static void end_interval(struct fg_perf_off_cpu *off_cpu, uint64_t time)
 {
-    uint64_t rate =
-        fg_switches_end_interval(&off_cpu->tracker) * FG_SECOND / (time - off_cpu->interval_start);
+    uint64_t rate = fg_switches_end_interval(&off_cpu->tracker, time) * FG_SECOND /
+                    (time - off_cpu->interval_start);
     off_cpu->interval_start = time;
     if (rate < BUSY_RATE) {
         off_cpu->busy_intervals -= off_cpu->busy_intervals > 0;
@@ -300,7 +335,6 @@ static void run_duty_cycle(struct fg_perf_off_cpu *off_cpu, uint64_t time)
         fg_event_set_enable(off_cpu->events, FG_PERF_SWITCHES, true);
         uint64_t now = fg_now();
         fg_switches_resume(tracker, off_cpu->interval_start, now, interval_length(off_cpu));
-        fg_switches_read_totals(tracker, now);
         off_cpu->interval_start = now;
     } else if (!tracker->is_paused && time >= off_cpu->interval_start + interval_length(off_cpu)) {
         end_interval(off_cpu, time);
@@ -355,19 +389,23 @@ void fg_perf_off_cpu_end_round(struct fg_perf_off_cpu *off_cpu, uint64_t time)
     off_cpu->has_side_band = false;
     if (time >= off_cpu->next_inspection)
         run_inspections(off_cpu, time);
+    if (time > off_cpu->following_start + FG_BRIEF_SLEEP)
+        off_cpu->followed = 0;
+    if (off_cpu->followed)
+        nanosleep(&(struct timespec){.tv_nsec = FOLLOWING_GAP}, NULL);
 }
 
 bool fg_perf_off_cpu_awaits_stacks(const struct fg_perf_off_cpu *off_cpu)
 {
-    return !is_thinned(off_cpu);
+    return !is_thinned(off_cpu) || may_follow(off_cpu);
 }
 
 int fg_perf_off_cpu_timeout(const struct fg_perf_off_cpu *off_cpu)
 {
-    uint64_t due = off_cpu->next_flush;
+    uint64_t due = off_cpu->followed ? 0 : off_cpu->next_flush;
     if (off_cpu->has_inspections_left || is_thinned(off_cpu))
         due = FG_MIN(due, off_cpu->next_inspection);
-    if (off_cpu->time < off_cpu->tracker.contended_until && !off_cpu->tracker.is_paused)
+    if (is_contended(off_cpu))
         due = FG_MIN(due, FG_MAX(off_cpu->next_state, off_cpu->state_budget.due_time));
     uint64_t now = fg_now();
     return due > now ? (int)((due - now - 1) / FG_MILLISECOND + 1) : 0;

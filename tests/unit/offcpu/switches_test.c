@@ -428,6 +428,34 @@ TEST(run_delay_is_scaled_with_its_interval)
     finish(&run, 4000);
 }
 
+TEST(a_long_sleep_gets_only_the_part_of_a_pause_that_was_not_busy)
+{
+    struct run run;
+    launch_and_read(&run);
+    for (uint64_t time = 0; time < 8000; time += 100)
+        block_and_starve(&run, time + 50, time + 100, 0, PIPE);
+    read_totals(&run, 8000);
+    fg_switches_end_interval(&run.tracker, 8 * FG_MILLISECOND);
+    fg_switches_pause(&run.tracker, 8000 * FG_MICROSECOND);
+    /* It goes on in the same way for 30 ms of the 40. */
+    run.totals.timeslices += 280;
+    run.totals.running += 15 * FG_MILLISECOND;
+    read_totals(&run, 36000);
+    run.totals.timeslices += 20;
+    read_totals(&run, 40000);
+    read_totals(&run, 44000);
+    run.now = 48000;
+    fg_switches_resume(&run.tracker, 8 * FG_MILLISECOND, 48 * FG_MILLISECOND, 8 * FG_MILLISECOND);
+    inspect(&run, 50000);
+    count_turn(&run, 0);
+    switch_to(&run, 148000, FG_RUNNING, NOWHERE);
+    run.now = 148000;
+    finish(&run, 148000);
+    assert_wait(&run, LOCK, 110000, 0);
+    assert_wait(&run, NOWHERE, 15000, 0);
+    assert_int_equal(run.weights[FG_RUNNING][NOWHERE], 19000);
+}
+
 TEST(preemptions_of_a_length_that_was_never_sampled_have_no_stack)
 {
     struct run run;
@@ -465,6 +493,7 @@ int main(void)
         cmocka_unit_test(a_thread_that_is_gone_was_woken_between_the_states_seen),
         cmocka_unit_test(long_starvation_is_reported_as_it_passes_and_only_once),
         cmocka_unit_test(run_delay_is_scaled_with_its_interval),
+        cmocka_unit_test(a_long_sleep_gets_only_the_part_of_a_pause_that_was_not_busy),
         cmocka_unit_test(preemptions_of_a_length_that_was_never_sampled_have_no_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
