@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "fg/base/descriptor.h"
@@ -109,6 +110,17 @@ bool fg_task_read_switches(const struct fg_task_files *files, struct fg_switch_c
     switches->sleeps = number_in(fg_status_field(status, "voluntary_ctxt_switches"));
     switches->preemptions = number_in(fg_status_field(status, "nonvoluntary_ctxt_switches"));
     return true;
+}
+
+/* glibc keeps a thread's list of robust mutexes in its descriptor, which lies above its stack. */
+uint64_t fg_task_read_stack_top(struct fg_task_files *files)
+{
+    struct fg_task_stat stat;
+    if (files->tid == files->pid)
+        return fg_task_read_stat(files, &stat) ? stat.stack_start : 0;
+    uintptr_t list = 0;
+    size_t size;
+    return syscall(SYS_get_robust_list, files->tid, &list, &size) == 0 ? list : 0;
 }
 
 uint64_t fg_exec_fingerprint(pid_t pid)

@@ -49,6 +49,13 @@ uint64_t fg_task_read_io_count(struct fg_task_files *files);
 /* Slower than the others, since it opens and reads the status file. */
 bool fg_task_read_switches(const struct fg_task_files *files, struct fg_switch_counts *switches);
 
+/* The usual limit of a stack. A top that is further from a stack pointer is another stack's. */
+#define FG_LARGEST_STACK ((size_t)8 << 20)
+
+/* An address at or a little above the outermost frame of the stack that the thread was started
+ * on; or 0. It is known for a main thread, and for those of glibc. */
+uint64_t fg_task_read_stack_top(struct fg_task_files *files);
+
 /* The `exec_fingerprint` in a process's stat; 0 if that cannot be read. */
 uint64_t fg_exec_fingerprint(pid_t pid);
 

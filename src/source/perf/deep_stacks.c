@@ -2,10 +2,9 @@
  * memory. The rest comes from sample_memory.c, and so is as it was at the sample. This file decides
  * which samples have a rest, and how long it is.
  *
- * That a copy is full says little, since other memory often follows a stack. So the stack's top is
- * looked up: a main thread's is in its stat file, and glibc keeps another thread's list of robust
- * mutexes in the descriptor above its stack. Of other stacks (goroutines, fibers, musl's threads)
- * only the unwinder can tell, and it asks for more through the feed.
+ * That a copy is full says little, since other memory often follows a stack. So the top of the
+ * thread's stack is looked up. Of other stacks (goroutines, fibers, musl's threads) only the
+ * unwinder can tell, and it asks for more through the feed.
  *
  * The readers interrupt every sampled thread, so they are enabled only for a while after each
  * sample that was cut short. */
@@ -13,14 +12,10 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "fg/base/clock.h"
 #include "fg/os/remote.h"
-
-/* The usual limit of a stack. A top that is further from the stack pointer is another stack's. */
-#define LARGEST_STACK ((size_t)8 << 20)
 
 /* A read starts this far within the copy, so that it serves another sample of the same moment too:
  * the copy is shorter by the size of the record's call chain. */
@@ -58,31 +53,23 @@ struct fg_deep_stacks {
 
 /* A reader may come to a sample before the exec that precedes it has been drained, and then uses
  * the old top. That only costs the read. */
-static uint64_t main_top(struct fg_deep_stacks *deep, struct fg_task_files *thread)
+static uint64_t find_top(struct fg_deep_stacks *deep, struct fg_task_files *thread)
 {
+    if (thread->tid != thread->pid)
+        return fg_task_read_stack_top(thread);
     pthread_mutex_lock(&deep->lock);
     const struct fg_map_entry *known = fg_map_find(&deep->tops, (uint64_t)thread->pid);
     uint64_t top = known ? known->number : 0;
     pthread_mutex_unlock(&deep->lock);
-    struct fg_task_stat stat;
-    if (known || !fg_task_read_stat(thread, &stat))
+    if (top != 0)
         return top;
-    if (stat.stack_start != 0) {
+    top = fg_task_read_stack_top(thread);
+    if (top != 0) {
         pthread_mutex_lock(&deep->lock);
-        fg_map_put(&deep->tops, (uint64_t)thread->pid)->number = stat.stack_start;
+        fg_map_put(&deep->tops, (uint64_t)thread->pid)->number = top;
         pthread_mutex_unlock(&deep->lock);
     }
-    return stat.stack_start;
-}
-
-/* An address at or a little above the outermost frame of the thread's own stack; or 0. */
-static uint64_t find_top(struct fg_deep_stacks *deep, struct fg_task_files *thread)
-{
-    if (thread->tid == thread->pid)
-        return main_top(deep, thread);
-    uintptr_t list = 0;
-    size_t size;
-    return syscall(SYS_get_robust_list, thread->tid, &list, &size) == 0 ? list : 0;
+    return top;
 }
 
 /* NULL if there is none. */
@@ -104,7 +91,7 @@ static struct fg_memory_range rest_of_stack(struct fg_deep_stacks *deep,
     uint64_t top = find_top(deep, thread);
     uint64_t start = sample->registers.values[FG_SP];
     uint64_t size = top - start;
-    if (top < start || size > LARGEST_STACK) {
+    if (top < start || size > FG_LARGEST_STACK) {
         pthread_mutex_lock(&deep->lock);
         const struct request *request = find_request(deep, thread->pid);
         size = request ? request->size : 0;
@@ -213,7 +200,7 @@ static void follow_requests(struct fg_deep_stacks *deep, uint64_t now)
 {
     struct fg_stack_request taken =
         atomic_exchange(&deep->feed->stack_request, (struct fg_stack_request){0});
-    struct request asked = {taken.pid, FG_MIN(taken.size, LARGEST_STACK), now};
+    struct request asked = {taken.pid, FG_MIN(taken.size, FG_LARGEST_STACK), now};
     pthread_mutex_lock(&deep->lock);
     struct request *known = find_request(deep, asked.pid);
     if (!known && asked.size > 0)
