@@ -14,8 +14,10 @@
 #include "fg/base/number.h"
 #include "fg/os/procfs.h"
 #include "fg/os/remote.h"
+#include "fg/os/task_files.h"
 
-/* A stack may lie within a heap, as Go's do, so the end of its mapping can be far away. */
+/* A stack may lie within a heap, as Go's do, so the end of its mapping can be far away. This limit
+ * is for those whose top is not known. */
 #define MOST_STACK_BYTES ((size_t)256 * 1024)
 
 /* The text of a one-line file in /proc. */
@@ -53,13 +55,26 @@ static struct fg_registers registers_of(const struct fg_blocked_call *call)
     return registers;
 }
 
-static void copy_stack(pid_t tid, uint64_t start, const struct fg_maps_snapshot *maps,
+/* 0 if `start` is not in the stack that the thread was started on. */
+static size_t size_to_top(pid_t pid, pid_t tid, uint64_t start)
+{
+    struct fg_task_files files = fg_task_files_of(pid, tid);
+    uint64_t size = fg_task_read_stack_top(&files) - start;
+    fg_task_files_close(&files);
+    return size <= FG_LARGEST_STACK ? size : 0;
+}
+
+static void copy_stack(pid_t pid, pid_t tid, uint64_t start, const struct fg_maps_snapshot *maps,
                        struct fg_buffer *stack)
 {
     const struct fg_region *region = maps ? fg_maps_snapshot_find(maps, start) : NULL;
     size_t size = region ? FG_MIN(region->end - start, MOST_STACK_BYTES) : MOST_STACK_BYTES;
     FG_ARRAY_RESERVE(stack, size);
     ssize_t copied = fg_read_remote(tid, start, stack->items, size);
+    if (copied == MOST_STACK_BYTES && (size = size_to_top(pid, tid, start)) > MOST_STACK_BYTES) {
+        FG_ARRAY_RESERVE(stack, size);
+        copied = fg_read_remote(tid, start, stack->items, size);
+    }
     stack->count = copied > 0 ? (size_t)copied : 0;
 }
 
@@ -108,7 +123,7 @@ enum fg_blocked_stack_result fg_blocked_stack_read(pid_t pid, pid_t tid,
     /* The kernel's own workers within a process, such as io_uring's, show a pc of zero. */
     if (call.pc != 0) {
         sample.registers = registers_of(&call);
-        copy_stack(tid, call.stack_pointer, maps, &stack);
+        copy_stack(pid, tid, call.stack_pointer, maps, &stack);
     } else if (!call.has_number && call.stack_pointer == 0) {
         errno = ESRCH; /* it is a zombie */
         return FG_BLOCKED_STACK_FAILED;

@@ -60,6 +60,15 @@ has_reader_threads() {
     assert_stack folded '^tall;_start;.*;main;at_the_top;.*sleep'
 }
 
+@test "a deep wait is whole when it is read through /proc" {
+    start_job tall 0 1000 300
+    local target=$!
+    wait_until grep -qs nanosleep "/proc/$target/wchan"
+    profile --off-cpu -d 0.3 -p "$target"
+    kill "$target"
+    assert_stack folded '^tall;_start;.*;main;at_the_top;.*sleep'
+}
+
 @test "a program with shallow stacks gets no readers, even where other memory follows its stack" {
     start_job fg-record --backend=perf -F 199 -o stream tangle 300 1 shallow >/dev/null 2>summary
     local recorder=$! has_readers=no
