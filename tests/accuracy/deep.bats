@@ -78,6 +78,24 @@ assert_mostly_whole() {
     assert_stack folded ';root_[0-3];.*;leaf_'
 }
 
+@test "readers that do not preempt give truncated stacks, and no false ones" {
+    need chrt
+    # The scheduler lets no batch thread preempt another on waking, and threads inherit the policy.
+    chrt --batch 0 fg-record -q --backend=perf -F 999 -o stream chrt --other 0 tangle 2 12 >truth
+    fg-fold -q stream >folded
+    assert_no_false_frame
+    assert_stack folded '\[truncated\].*;leaf_'
+}
+
+@test "a deep program that shares its CPU with another session is whole and right" {
+    start_job taskset -c "$(first_cpu)" tangle 300 1 shallow
+    local rival=$!
+    profile taskset -c "$(first_cpu)" tangle 2 13
+    kill "$rival"
+    assert_no_false_frame
+    assert_mostly_whole
+}
+
 @test "a deep program that is attached to, or sampled without the kernel, is whole and right" {
     start_job tangle 300 9 thread
     local target=$!
