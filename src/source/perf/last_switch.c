@@ -1,6 +1,6 @@
-/* A dummy event that records nothing but a thread's switches. Its ring is mapped read-only, which
- * makes the kernel write over old records, so nobody has to drain it. All records have one size,
- * and so the last can be found from the ring's head. */
+/* An event that samples a thread's registers as it leaves a CPU, and then records the switch. Its
+ * ring is mapped read-only, which makes the kernel write over old records, so nobody has to drain
+ * it. Each kind of record has one size, and so the last two can be found from the ring's head. */
 #include "last_switch.h"
 
 #include <sys/mman.h>
@@ -8,22 +8,27 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "fg/arch/perf_registers.h"
 #include "fg/base/descriptor.h"
 
-/* The header, the ids and the time. */
-#define RECORD_WORDS 3
-#define RECORD_SIZE (RECORD_WORDS * sizeof(uint64_t))
+/* A switch is a header, the ids and the time. A sample adds an empty call chain, the registers with
+ * their ABI, and an empty stack. */
+#define SWITCH_WORDS 3
+#define SAMPLE_WORDS (SWITCH_WORDS + 3 + FG_REGISTER_COUNT)
 
 struct fg_last_switch fg_last_switch_open(pid_t tid)
 {
     struct perf_event_attr attributes = {
         .size = sizeof(attributes),
         .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .sample_type = FG_PERF_SAMPLE_ID,
+        .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+        .sample_period = 1,
+        .sample_type = FG_PERF_SAMPLE_TYPE,
+        .sample_regs_user = fg_perf_register_mask(),
         .sample_id_all = 1,
         .context_switch = 1,
-        .exclude_kernel = 1,
+        .exclude_callchain_kernel = 1,
+        .exclude_callchain_user = 1,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
     };
@@ -40,23 +45,36 @@ void fg_last_switch_close(struct fg_last_switch *last)
     last->control = NULL;
 }
 
+/* Decodes the record of that many words which ends at `*end`, and moves `*end` to its start. Only
+ * what the event holds itself may be used. */
+static enum fg_perf_record_kind take_last(const struct fg_last_switch *last, uint64_t *end,
+                                          size_t word_count, struct fg_event *event)
+{
+    if (*end < word_count * sizeof(uint64_t))
+        return FG_PERF_MALFORMED;
+    *end -= word_count * sizeof(uint64_t);
+    size_t page_words = (size_t)getpagesize() / sizeof(uint64_t);
+    struct fg_ring ring = {last->control, (const uint64_t *)last->control + page_words, page_words};
+    struct fg_ring_place place = {.position = *end, .word_count = word_count};
+    uint64_t spare[SAMPLE_WORDS];
+    uint64_t event_id;
+    return fg_perf_decode(fg_ring_record(&ring, place, spare), 0, event, &event_id);
+}
+
 bool fg_last_switch_read(const struct fg_last_switch *last, uint64_t *time,
-                         enum fg_thread_state *state)
+                         struct fg_registers *registers)
 {
     if (!last->control)
         return false;
-    uint64_t head = __atomic_load_n(&last->control->data_head, __ATOMIC_ACQUIRE);
-    if (head < RECORD_SIZE)
-        return false;
-    size_t page_words = (size_t)getpagesize() / sizeof(uint64_t);
-    struct fg_ring ring = {last->control, (const uint64_t *)last->control + page_words, page_words};
-    struct fg_ring_place place = {.position = head - RECORD_SIZE, .word_count = RECORD_WORDS};
-    uint64_t spare[RECORD_WORDS];
+    uint64_t end = __atomic_load_n(&last->control->data_head, __ATOMIC_ACQUIRE);
     struct fg_event event;
-    uint64_t event_id;
-    if (fg_perf_decode(fg_ring_record(&ring, place, spare), 0, &event, &event_id) != FG_PERF_SWITCH)
+    if (take_last(last, &end, SWITCH_WORDS, &event) != FG_PERF_SWITCH ||
+        event.sample.state == FG_RUNNING)
         return false;
     *time = event.time;
-    *state = event.sample.state;
+    if (take_last(last, &end, SAMPLE_WORDS, &event) != FG_PERF_EVENT ||
+        event.kind != FG_EVENT_SAMPLE)
+        return false;
+    *registers = event.sample.registers;
     return true;
 }

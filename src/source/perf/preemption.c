@@ -7,12 +7,11 @@
  * switch, so the wait is exactly 0. The thread cannot have run on this CPU, and has not run on
  * another if it still belongs to this one.
  *
- * On a busy machine a third thread may get the CPU first, and the reader's wait then says nothing.
- * So from the first time that this happens to a thread, its switches are recorded. The last must be
- * a preemption at the moment of the wake-up.
- *
- * Only a wait of 0 is exact. Otherwise two time stamps are taken to be of one moment if they are a
- * few microseconds apart, and the innermost part of the stack must be unchanged too. */
+ * Any other wait proves nothing, however short: a microsecond is enough to return from many frames.
+ * But there is one when a third thread gets the CPU first, and on a kernel with lazy preemption. So
+ * from the first time that it happens to a thread, its registers are recorded at each switch, where
+ * that is allowed. It must have left the CPU at the wake-up, with the registers of the sample and
+ * the same bytes in all that the kernel copied. */
 #include "preemption.h"
 
 #include <sched.h>
@@ -22,11 +21,8 @@
 #include "fg/base/clock.h"
 #include "fg/os/remote.h"
 
-/* From a wake-up to the switch that it causes, through the end of the sample's interrupt. A kernel
- * with lazy preemption counts this as the reader's wait. */
-#define SWITCH_LATENCY (5 * FG_MICROSECOND)
-
-#define COMPARED_BYTES 512
+/* From a wake-up to the switch that it causes, through the end of the sample's interrupt. */
+#define SWITCH_LATENCY (10 * FG_MICROSECOND)
 
 /* An older sample is not taken to be the one that woke the reader. */
 #define OLDEST_SAMPLE FG_MILLISECOND
@@ -50,7 +46,7 @@ static void forget_threads(struct fg_preemption *preemption)
 void fg_preemption_deinit(struct fg_preemption *preemption)
 {
     forget_threads(preemption);
-    fg_last_switch_close(&preemption->own_switch);
+    fg_buffer_deinit(&preemption->stack);
     fg_task_files_close(&preemption->own);
 }
 
@@ -78,30 +74,15 @@ void fg_preemption_sleep(struct fg_preemption *preemption)
         has_counts && has_one_timeslice(preemption) ? now - preemption->wait : 0;
 }
 
-static bool has_same_innermost_bytes(const struct fg_event *event)
-{
-    const struct fg_sample *sample = &event->sample;
-    char bytes[COMPARED_BYTES];
-    size_t size = FG_MIN(sample->stack_size, sizeof(bytes));
-    return size > 0 &&
-           fg_read_remote(event->tid, sample->registers.values[FG_SP], bytes, size) ==
-               (ssize_t)size &&
-           memcmp(bytes, sample->stack, size) == 0;
-}
-
-static bool gave_way_to_reader(struct fg_preemption *preemption, const struct fg_event *event,
-                               struct fg_task_files *thread)
+static bool gave_way_to_reader(struct fg_preemption *preemption, struct fg_task_files *thread)
 {
     struct fg_task_stat stat;
     return fg_task_read_stat(thread, &stat) && stat.cpu == (size_t)preemption->cpu &&
-           has_one_timeslice(preemption) &&
-           (preemption->wait == 0 || (stat.state == 'R' && has_same_innermost_bytes(event)));
+           has_one_timeslice(preemption);
 }
 
 static void record_switches(struct fg_preemption *preemption, pid_t tid)
 {
-    if (!preemption->own_switch.control)
-        preemption->own_switch = fg_last_switch_open(preemption->own.tid);
     if (preemption->switches.entries.count >= MOST_THREADS)
         forget_threads(preemption);
     struct fg_map_entry *entry = fg_map_put(&preemption->switches, (uint64_t)tid);
@@ -109,25 +90,40 @@ static void record_switches(struct fg_preemption *preemption, pid_t tid)
     entry->pointer = fg_last_switch_open(tid).control;
 }
 
-static bool gave_way_to_another(struct fg_preemption *preemption, const struct fg_event *event)
+/* A system call that the sample interrupted may have got its result since. */
+static bool has_same_registers(const struct fg_registers *a, const struct fg_registers *b)
+{
+    for (int name = 0; name < FG_REGISTER_COUNT; name++)
+        if (name != FG_SYSCALL_RESULT && a->values[name] != b->values[name])
+            return false;
+    return true;
+}
+
+static bool has_same_stack(struct fg_preemption *preemption, const struct fg_event *event)
+{
+    const struct fg_sample *sample = &event->sample;
+    FG_ARRAY_RESERVE(&preemption->stack, sample->stack_size);
+    return sample->stack_size == 0 ||
+           (fg_read_remote(event->tid, sample->registers.values[FG_SP], preemption->stack.items,
+                           sample->stack_size) == (ssize_t)sample->stack_size &&
+            memcmp(preemption->stack.items, sample->stack, sample->stack_size) == 0);
+}
+
+static bool left_unchanged(struct fg_preemption *preemption, const struct fg_event *event)
 {
     const struct fg_map_entry *entry = fg_map_find(&preemption->switches, (uint64_t)event->tid);
-    uint64_t switch_out;
-    uint64_t switch_in;
-    enum fg_thread_state state;
-    enum fg_thread_state own_state;
-    bool has_switch =
-        entry && fg_last_switch_read(&(struct fg_last_switch){entry->pointer}, &switch_out, &state);
+    uint64_t time;
+    struct fg_registers registers;
+    bool has_left =
+        entry && fg_last_switch_read(&(struct fg_last_switch){entry->pointer}, &time, &registers);
     /* A switch from before the sample is that of an earlier thread with this id. */
-    if (!entry || (has_switch && switch_out < event->time)) {
+    if (!entry || (has_left && time < event->time)) {
         record_switches(preemption, event->tid);
         return false;
     }
-    return has_switch && state == FG_RUNNABLE &&
-           fg_last_switch_read(&preemption->own_switch, &switch_in, &own_state) &&
-           has_one_timeslice(preemption) &&
-           switch_out <= switch_in - preemption->wait + SWITCH_LATENCY &&
-           has_same_innermost_bytes(event);
+    return has_left && time <= preemption->wake_time + SWITCH_LATENCY &&
+           has_same_registers(&registers, &event->sample.registers) &&
+           has_same_stack(preemption, event);
 }
 
 bool fg_preemption_prove(struct fg_preemption *preemption, const struct fg_event *event,
@@ -143,6 +139,6 @@ bool fg_preemption_prove(struct fg_preemption *preemption, const struct fg_event
         return false;
     }
     *timeslices = counts.timeslices;
-    return preemption->wait <= SWITCH_LATENCY ? gave_way_to_reader(preemption, event, thread)
-                                              : gave_way_to_another(preemption, event);
+    return preemption->wait == 0 ? gave_way_to_reader(preemption, thread)
+                                 : left_unchanged(preemption, event);
 }

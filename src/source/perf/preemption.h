@@ -12,8 +12,8 @@ struct fg_preemption {
     int cpu;
     uint64_t clock_offset; /* of our clock from that of the records */
     struct fg_task_files own;
-    struct fg_last_switch own_switch;
     struct fg_map switches; /* by thread id: the `control` of its fg_last_switch */
+    struct fg_buffer stack; /* for comparing */
 
     struct fg_schedstat before_sleep;
     uint64_t sleep_time;
