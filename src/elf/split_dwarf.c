@@ -283,7 +283,7 @@ static bool read_pair(struct range_list *list)
 {
     uint64_t first = read_address(list);
     uint64_t second = read_address(list);
-    if (first == UINT64_MAX >> (64 - 8 * list->unit->address_size)) {
+    if (first == (list->unit->address_size == 4 ? UINT32_MAX : UINT64_MAX)) {
         list->base = second;
     } else {
         list->start = list->base + first;

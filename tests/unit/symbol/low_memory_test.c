@@ -25,7 +25,7 @@ static void leave_only(size_t bytes)
     free(spare);
 }
 
-static int status_with(Dwarf *dwarf, size_t bytes)
+static int status_with(struct fg_module *module, size_t bytes)
 {
     pid_t child = fork();
     if (child == 0) {
@@ -34,8 +34,8 @@ static int status_with(Dwarf *dwarf, size_t bytes)
         signal(SIGSEGV, SIG_DFL);
         close(STDERR_FILENO);
         leave_only(bytes);
-        struct fg_scopes scopes;
-        fg_scopes_init(&scopes, NULL, dwarf);
+        struct fg_scopes scopes = {module};
+        fg_scopes_open(&scopes);
         for (size_t index = 0; index < scopes.roots.count; index++)
             fg_scopes_of(&scopes, &scopes.roots.items[index]);
         _exit(0);
@@ -52,20 +52,23 @@ TEST(libdw_does_not_crash_for_lack_of_memory)
     skip();
 #endif
     int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-    Dwarf *dwarf = dwarf_begin(file, DWARF_C_READ);
-    if (!dwarf) {
+    struct fg_image image = {0};
+    fg_images_prepare();
+    assert_true(fg_image_load(&image, file));
+    if (!fg_debug_section(image.elf, "info")) {
         print_message("skipped: this program was built without -g\n");
         skip();
     }
-    dwarf_new_oom_handler(dwarf, fg_out_of_memory);
+    struct fg_module *module = fg_module_create(0, "", image, NULL, (struct fg_debug_finder){0});
+    assert_non_null(fg_module_dwarf(module));
     int status = 0;
     size_t refusals = 0;
-    for (size_t bytes = 1 << 10; (status = status_with(dwarf, bytes)) != 0; bytes += bytes / 32) {
+    for (size_t bytes = 1 << 10; (status = status_with(module, bytes)) != 0; bytes += bytes / 32) {
         assert_int_equal(status, W_EXITCODE(fg_program.trouble_status, 0));
         refusals++;
     }
     assert_true(refusals > 0);
-    dwarf_end(dwarf);
+    fg_module_destroy(module);
     close(file);
 }
 
