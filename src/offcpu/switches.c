@@ -310,6 +310,15 @@ void fg_switches_take_switch(struct fg_switch_tracker *tracker, const struct fg_
         switch_in(tracker, thread, event->time);
 }
 
+void fg_switches_discount(struct fg_switch_tracker *tracker, pid_t tid, uint64_t length)
+{
+    struct thread *thread = fg_map_pointer(&tracker->threads, (uint64_t)tid);
+    /* Nothing of the wait may have been reported yet. */
+    if (thread && thread->status == KNOWN && thread->state == FG_RUNNABLE &&
+        thread->account.time == thread->state_start)
+        thread->account.time += length;
+}
+
 void fg_switches_take_stack(struct fg_switch_tracker *tracker, const struct fg_event *event)
 {
     struct thread *thread = thread_of(tracker, event);

@@ -70,6 +70,10 @@ void fg_switches_add_thread(struct fg_switch_tracker *tracker, pid_t pid, pid_t 
 /* The thread is in the sample's state from the event's time on. A duplicate does no harm. */
 void fg_switches_take_switch(struct fg_switch_tracker *tracker, const struct fg_event *event);
 
+/* Leaves out that much of a preempted thread's present wait, for which the recorder took its CPU.
+ */
+void fg_switches_discount(struct fg_switch_tracker *tracker, pid_t tid, uint64_t length);
+
 /* A sample taken as the thread leaves its CPU, just before the switch. */
 void fg_switches_take_stack(struct fg_switch_tracker *tracker, const struct fg_event *event);
 

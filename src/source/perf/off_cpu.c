@@ -288,6 +288,12 @@ void fg_perf_off_cpu_take(struct fg_perf_off_cpu *off_cpu, enum fg_perf_role rol
         fg_switches_take_clock(&off_cpu->tracker, event);
 }
 
+void fg_perf_off_cpu_discount(struct fg_perf_off_cpu *off_cpu, pid_t tid, uint64_t length)
+{
+    if (length > 0)
+        fg_switches_discount(&off_cpu->tracker, tid, length);
+}
+
 void fg_perf_off_cpu_overflow(struct fg_perf_off_cpu *off_cpu, uint64_t time)
 {
     if (!off_cpu->has_overflowed)

@@ -22,6 +22,9 @@ void fg_perf_off_cpu_finish(struct fg_perf_off_cpu *off_cpu);
 void fg_perf_off_cpu_take(struct fg_perf_off_cpu *off_cpu, enum fg_perf_role role,
                           enum fg_perf_record_kind kind, const struct fg_event *event);
 
+/* As fg_switches_discount. */
+void fg_perf_off_cpu_discount(struct fg_perf_off_cpu *off_cpu, pid_t tid, uint64_t length);
+
 /* Switches after `time` may be missing, until this round ends. */
 void fg_perf_off_cpu_overflow(struct fg_perf_off_cpu *off_cpu, uint64_t time);
 
