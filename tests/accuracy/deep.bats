@@ -35,10 +35,10 @@ assert_no_false_frame() {
     assert_equal "$(weight whole ';leaf_')" "$(weight whole "$path")"
 }
 
-# assert_mostly_whole [PATTERN]: of the stacks that match.
+# assert_mostly_whole [PATTERN [SAMPLES]]: of the stacks that match.
 assert_mostly_whole() {
     grep -E "${1:-;leaf_}" folded >part
-    assert_percent "$(share part '^[^;]*;[^[]')" "$WHOLE" "$(fact folded samples)"
+    assert_percent "$(share part '^[^;]*;[^[]')" "$WHOLE" "${2:-$(fact folded samples)}"
 }
 
 @test "random deep call graphs are whole, and have no frame that was not there" {
@@ -110,8 +110,9 @@ assert_mostly_whole() {
 
 @test "--wall has whole and right stacks for deep work and for deep waits" {
     need_kernel_samples
-    profile --wall tangle 2 11 thread sleep
+    # At 999 Hz these stacks would come at 800 MB a second, and be cut short to spare the queue.
+    profile --wall -F 199 tangle 2 11 thread sleep
     assert_no_false_frame
-    assert_mostly_whole ';leaf_[0-3] '
+    assert_mostly_whole ';leaf_[0-3] ' 398
     assert_mostly_whole ';leaf_.*\[blocked\]'
 }

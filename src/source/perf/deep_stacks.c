@@ -196,6 +196,12 @@ void fg_deep_stacks_take(struct fg_deep_stacks *deep, const struct fg_perf_buffe
     pthread_mutex_unlock(&deep->lock);
 }
 
+uint64_t fg_deep_stacks_take_switch(struct fg_deep_stacks *deep, int cpu,
+                                    const struct fg_event *event)
+{
+    return fg_sample_memory_take_switch(deep->memory, cpu, event);
+}
+
 static void follow_requests(struct fg_deep_stacks *deep, uint64_t now)
 {
     struct fg_stack_request taken =

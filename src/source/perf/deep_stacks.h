@@ -18,6 +18,10 @@ void fg_deep_stacks_destroy(struct fg_deep_stacks *deep);
 void fg_deep_stacks_take(struct fg_deep_stacks *deep, const struct fg_perf_buffer *buffer,
                          struct fg_ring_place place, struct fg_event *event);
 
+/* As fg_sample_memory_take_switch. */
+uint64_t fg_deep_stacks_take_switch(struct fg_deep_stacks *deep, int cpu,
+                                    const struct fg_event *event);
+
 /* Call it when all records up to `horizon`, by their clock, have been taken and released. */
 void fg_deep_stacks_end_round(struct fg_deep_stacks *deep, uint64_t horizon);
 

@@ -228,6 +228,10 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
     }
     if (kind == FG_PERF_EVENT)
         fg_deep_stacks_take(perf->deep_stacks, buffer, found->place, &event);
+    else if (perf->off_cpu)
+        fg_perf_off_cpu_discount(
+            perf->off_cpu, event.tid,
+            fg_deep_stacks_take_switch(perf->deep_stacks, buffer->cpu, &event));
     event.time += perf->clock_offset;
     if (perf->clocks && buffer->role == FG_PERF_SAMPLES && event.kind == FG_EVENT_SAMPLE &&
         !fg_clocks_admit(perf->clocks, &event, buffer->cpu,

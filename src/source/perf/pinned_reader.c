@@ -32,6 +32,11 @@
 #define DRAIN_BYTES ((size_t)2 << 20)
 #define MOST_BYTES ((size_t)32 << 20)
 
+struct busy_span {
+    uint64_t start;
+    uint64_t end;
+};
+
 struct fg_pinned_reader {
     struct fg_reader_setup setup; /* the rings' positions are the reader's own */
     pthread_t thread;
@@ -44,10 +49,12 @@ struct fg_pinned_reader {
     FG_ARRAY(struct fg_memory_read *) reads;  /* oldest first */
     FG_ARRAY(struct fg_memory_read *) unused; /* kept, since new memory costs page faults */
     size_t byte_count;                        /* in `reads` */
+    FG_ARRAY(struct busy_span) busy_spans;    /* oldest first */
 
     /* The rest belongs to the reader's thread. */
     struct fg_preemption preemption;
     struct fg_task_files sampled;
+    uint64_t busy_start;
     uint64_t rested_time; /* by when the reads so far are within their share of the CPU */
     FG_ARRAY(struct fg_ring_place) found[FG_READER_RING_COUNT];
     struct fg_map read_threads; /* since the reader woke */
@@ -191,12 +198,14 @@ static void read_for_switches(struct fg_pinned_reader *reader)
 }
 
 /* Makes the reads known, and wakes the draining thread as the rings would have: when one is a
- * quarter full, or has the sample of a switch. False if the reader is to stop. */
+ * quarter full, or has the sample of a switch other than our own preemption. False if the reader is
+ * to stop. */
 static bool publish(struct fg_pinned_reader *reader)
 {
     pthread_mutex_lock(&reader->lock);
     bool needs_draining =
-        reader->byte_count >= DRAIN_BYTES || reader->found[FG_READER_SWITCH_OUT].count > 0;
+        reader->byte_count >= DRAIN_BYTES ||
+        reader->found[FG_READER_SWITCH_OUT].count > reader->found[FG_READER_RUNNING].count;
     for (size_t which = 0; which < FG_READER_RING_COUNT; which++) {
         const struct fg_ring *ring = &reader->setup.rings[which];
         reader->passed[which] = ring->position;
@@ -204,6 +213,8 @@ static bool publish(struct fg_pinned_reader *reader)
             ring->control &&
             ring->position > tail_of(ring) + ring->word_count * sizeof(*ring->words) / 4;
     }
+    if (reader->setup.rings[FG_READER_SWITCH_OUT].control && reader->busy_start > 0)
+        FG_ARRAY_PUSH(&reader->busy_spans, {reader->busy_start, record_clock(reader)});
     bool goes_on = !reader->is_stopping;
     pthread_mutex_unlock(&reader->lock);
     pthread_cond_signal(&reader->changed);
@@ -223,7 +234,7 @@ static void *run_reader(void *context)
     reader->tid = gettid();
     pthread_mutex_unlock(&reader->lock);
     while (publish(reader)) {
-        fg_preemption_sleep(&reader->preemption);
+        reader->busy_start = fg_preemption_sleep(&reader->preemption);
         find_records(reader, FG_READER_RUNNING);
         find_records(reader, FG_READER_SWITCH_OUT);
         while (reader->read_threads.entries.count > 0)
@@ -253,6 +264,7 @@ static void free_reader(struct fg_pinned_reader *reader)
     }
     FG_ARRAY_FREE(&reader->reads);
     FG_ARRAY_FREE(&reader->unused);
+    FG_ARRAY_FREE(&reader->busy_spans);
     for (size_t which = 0; which < FG_READER_RING_COUNT; which++)
         FG_ARRAY_FREE(&reader->found[which]);
     fg_map_deinit(&reader->read_threads);
@@ -325,6 +337,20 @@ const struct fg_memory_read *fg_pinned_reader_find(struct fg_pinned_reader *read
     return found;
 }
 
+uint64_t fg_pinned_reader_busy_time(struct fg_pinned_reader *reader, uint64_t from, uint64_t to)
+{
+    uint64_t time = 0;
+    pthread_mutex_lock(&reader->lock);
+    for (size_t index = FG_ARRAY_RANK(&reader->busy_spans, start, to); index-- > 0;) {
+        struct busy_span span = reader->busy_spans.items[index];
+        if (span.end <= from)
+            break;
+        time += FG_MIN(span.end, to) - FG_MAX(span.start, from);
+    }
+    pthread_mutex_unlock(&reader->lock);
+    return time;
+}
+
 void fg_pinned_reader_forget(struct fg_pinned_reader *reader, uint64_t time)
 {
     pthread_mutex_lock(&reader->lock);
@@ -339,5 +365,11 @@ void fg_pinned_reader_forget(struct fg_pinned_reader *reader, uint64_t time)
         FG_ARRAY_PUSH(&reader->unused, read);
     }
     reader->reads.count = kept;
+    /* A wait that a span belongs to may end in a later round. */
+    kept = 0;
+    for (size_t index = 0; index < reader->busy_spans.count; index++)
+        if (reader->busy_spans.items[index].end + LONGEST_READ >= time)
+            reader->busy_spans.items[kept++] = reader->busy_spans.items[index];
+    reader->busy_spans.count = kept;
     pthread_mutex_unlock(&reader->lock);
 }

@@ -59,6 +59,9 @@ const struct fg_memory_read *fg_pinned_reader_find(struct fg_pinned_reader *read
                                                    struct fg_ring_place place, pid_t tid,
                                                    uint64_t address);
 
+/* For how much of that span the reader was at work. Only one with a ring of switches knows. */
+uint64_t fg_pinned_reader_busy_time(struct fg_pinned_reader *reader, uint64_t from, uint64_t to);
+
 /* Drops the reads that began before `time`. */
 void fg_pinned_reader_forget(struct fg_pinned_reader *reader, uint64_t time);
 

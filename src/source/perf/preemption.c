@@ -61,7 +61,7 @@ static bool has_one_timeslice(struct fg_preemption *preemption)
            sched_getcpu() == preemption->cpu;
 }
 
-void fg_preemption_sleep(struct fg_preemption *preemption)
+uint64_t fg_preemption_sleep(struct fg_preemption *preemption)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -72,6 +72,7 @@ void fg_preemption_sleep(struct fg_preemption *preemption)
     uint64_t now = fg_now() - preemption->clock_offset;
     preemption->wake_time =
         has_counts && has_one_timeslice(preemption) ? now - preemption->wait : 0;
+    return now;
 }
 
 static bool gave_way_to_reader(struct fg_preemption *preemption, struct fg_task_files *thread)

@@ -25,8 +25,8 @@ struct fg_preemption {
 struct fg_preemption fg_preemption_of(int cpu, uint64_t clock_offset);
 void fg_preemption_deinit(struct fg_preemption *preemption);
 
-/* Sleeps until SIGIO comes, which must be blocked. */
-void fg_preemption_sleep(struct fg_preemption *preemption);
+/* Sleeps until SIGIO comes, which must be blocked. Returns the time. */
+uint64_t fg_preemption_sleep(struct fg_preemption *preemption);
 
 /* For the newest sample from before `wake_time`. If it is proved, `timeslices` gets the thread's
  * count of them, and the proof holds for as long as that stays the same. */

@@ -17,6 +17,11 @@ struct switch_in {
     size_t previous; /* the thread's one before, as an index plus 1; or 0 */
 };
 
+struct preempted_thread {
+    pid_t tid;
+    uint64_t time;
+};
+
 struct fg_sample_memory {
     struct fg_event_set *events;
     struct fg_reader_setup setup; /* what all readers have in common */
@@ -24,6 +29,7 @@ struct fg_sample_memory {
     bool has_started;
     FG_ARRAY(struct fg_pinned_reader *) readers; /* by CPU; NULL where there is none */
     struct fg_memory_read late_read;
+    FG_ARRAY(struct preempted_thread) preempted; /* by CPU: the latest */
 
     /* From the switch records that have not been released. */
     FG_ARRAY(uint64_t) positions; /* by buffer: how far they have been looked at */
@@ -53,6 +59,7 @@ void fg_sample_memory_destroy(struct fg_sample_memory *memory)
     FG_ARRAY_FREE(&memory->readers);
     fg_close(&memory->setup.drain_descriptor);
     fg_buffer_deinit(&memory->late_read.bytes);
+    FG_ARRAY_FREE(&memory->preempted);
     FG_ARRAY_FREE(&memory->positions);
     FG_ARRAY_FREE(&memory->switch_ins);
     fg_map_deinit(&memory->last_switch_ins);
@@ -202,6 +209,21 @@ struct fg_span fg_sample_memory_get(struct fg_sample_memory *memory,
         read = read_waiting_thread(memory, tid, place.time, range);
     return read ? fg_span_drop(fg_buffer_span(&read->bytes), range.address - read->address)
                 : fg_span_of("");
+}
+
+uint64_t fg_sample_memory_take_switch(struct fg_sample_memory *memory, int cpu,
+                                      const struct fg_event *event)
+{
+    struct fg_pinned_reader *reader = reader_of(memory, FG_PERF_STACKS, cpu);
+    if (!reader)
+        return 0;
+    FG_ARRAY_EXTEND(&memory->preempted, (size_t)cpu + 1);
+    struct preempted_thread last = memory->preempted.items[cpu];
+    memory->preempted.items[cpu] =
+        (struct preempted_thread){event->sample.state == FG_RUNNABLE ? event->tid : 0, event->time};
+    if (event->sample.state != FG_RUNNING || event->tid != last.tid)
+        return 0;
+    return fg_pinned_reader_busy_time(reader, last.time, event->time);
 }
 
 void fg_sample_memory_end_round(struct fg_sample_memory *memory, uint64_t horizon)

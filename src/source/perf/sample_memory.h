@@ -26,6 +26,11 @@ struct fg_span fg_sample_memory_get(struct fg_sample_memory *memory,
                                     const struct fg_perf_buffer *buffer, struct fg_ring_place place,
                                     pid_t tid, struct fg_memory_range range);
 
+/* Takes each switch record, by the clock of the records. For a thread that gets back the CPU which
+ * it was the last to lose, returns how long the reader had it meanwhile. */
+uint64_t fg_sample_memory_take_switch(struct fg_sample_memory *memory, int cpu,
+                                      const struct fg_event *event);
+
 /* Call it when all records up to `horizon`, by their clock, have been taken and released. */
 void fg_sample_memory_end_round(struct fg_sample_memory *memory, uint64_t horizon);
 
