@@ -81,6 +81,8 @@ static void append(struct fg_queue *queue, const struct fg_event *event)
     fg_event_pack(event, &node->event);
     queue->time = FG_MAX(queue->time, event->time);
     node->event.time = queue->time;
+    if (event->kind == FG_EVENT_SAMPLE && event->time != 0)
+        node->event.sample.delay += queue->time - event->time;
     if (queue->last)
         queue->last->next = node;
     else

@@ -69,9 +69,10 @@ void fg_pending_destroy(struct fg_pending *pending)
 }
 
 /* False if some name is still to come. */
-static bool name_frames(struct fg_stack *stack, struct fg_jit_process *process, uint64_t time,
-                        bool may_wait)
+static bool name_frames(struct fg_stack *stack, struct fg_jit_process *process,
+                        const struct fg_event *event, bool may_wait)
 {
+    uint64_t time = process ? event->time - event->sample.delay : 0;
     bool is_final = true;
     for (size_t index = 0; process && index < stack->frames.count; index++) {
         struct fg_stack_frame *frame = &stack->frames.items[index];
@@ -112,7 +113,7 @@ void fg_pending_sample(struct fg_pending *pending, const struct fg_event *event,
                        const char *thread_name, struct fg_stack *stack,
                        struct fg_jit_process *process)
 {
-    bool is_final = name_frames(stack, process, event->time, true);
+    bool is_final = name_frames(stack, process, event, true);
     if (is_final && STAILQ_EMPTY(&pending->items)) {
         write_sample(pending, event, thread_name, stack);
         return;
@@ -146,7 +147,7 @@ void fg_pending_totals(struct fg_pending *pending, uint64_t time, uint64_t lost)
 bool fg_pending_release(struct fg_pending *pending, bool may_wait)
 {
     struct item *item = STAILQ_FIRST(&pending->items);
-    if (!item || !name_frames(&item->stack, item->process, item->event.time, may_wait))
+    if (!item || !name_frames(&item->stack, item->process, &item->event, may_wait))
         return false;
     if (item->event.kind == FG_EVENT_SAMPLE)
         write_sample(pending, &item->event, item->thread_name, &item->stack);

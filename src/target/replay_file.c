@@ -299,6 +299,7 @@ static const struct fg_field sample_fields[] = {
     EVENT(sample.chain.start),
     EVENT(sample.chain.saved_pc),
     EVENT(sample.chain.saved_word),
+    EVENT(sample.delay),
 };
 static const struct fg_field map_fields[] = {
     EVENT(map.start),

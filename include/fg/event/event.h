@@ -47,6 +47,7 @@ struct fg_sample {
     const char
         *wait; /* where there are no kernel frames: the system call or wait channel; or NULL */
     struct fg_chain chain;
+    uint64_t delay; /* by how much queues have put its time later, to keep events in order */
 };
 
 /* An executable mapping, which replaces whatever it overlaps. */
