@@ -134,6 +134,8 @@ void fg_jit_file_find_stream(struct fg_jit_file *file, const struct fg_process_h
     if (file->search_count++ == 0) {
         file->memory = openat(process->proc, "mem", O_RDONLY | O_CLOEXEC);
         file->stream_list = file->memory >= 0 ? find_stream_list(process) : 0;
+        if (file->stream_list == 0)
+            fg_close(&file->memory);
     }
     uint64_t address = 0;
     if (file->stream_list == 0 || !read_memory(file, file->stream_list, &address, sizeof(address)))

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Shares of JIT-compiled functions. Each workload repeats a fixed cycle of about a millisecond, 75%
-# of it in one function and 25% in another.
+# of it in one function and 25% in another. The later ones reuse the addresses of their code.
 # bats file_tags=accuracy
 
 load ../cli/common
@@ -167,4 +167,19 @@ assert_reuse_named() {
     record_folded "${JAVA[@]}" '-XX:CompileCommand=dontinline,Churn*::*' -XX:+UseSerialGC Churn 4000
     assert_stack out.folded 'runOat.*oat[0-9]|runRye.*rye[0-9]'
     assert_no_wrong_name
+}
+
+@test "a process's first samples in shared memory are named, with the timer source" {
+    build_workload reuse_x86_64.c reuse
+    record_folded --backend=timer sh -c 'for _ in 1 2 3 4 5 6 7 8; do ./reuse 300 memfd dump; done' </dev/null
+    assert_reuse_named 100
+    refute_stack '(truncated.|run_[a-z]*);.unknown'
+}
+
+@test "node: text on huge pages has its names" {
+    need_perf
+    need node
+    record_folded node --use-largepages=on \
+        -e 'for (const end = Date.now() + 1500; Date.now() < end;) JSON.stringify(process.versions)'
+    assert_share out.folded ';_start;.*;node::Start;.*JsonStringif' 50..100
 }
