@@ -1,5 +1,5 @@
-// Defines classes, runs each until it is compiled and drops it, so that the JVM reuses the addresses
-// of their code. Each is a copy of this one with its method `grind00` renamed: those named oatNNNN
+// Defines classes, runs each until it is compiled and drops it, so that the JVM reuses their code's
+// addresses. Each is a copy of this one with its method `grind00` renamed: those named oatNNNN
 // are called only by runOat, and ryeNNNN by runRye. Argument: milliseconds.
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Method;
@@ -34,7 +34,9 @@ public class Churn {
             byte[] copy = original.replace("grind".concat("00"), name).getBytes(StandardCharsets.ISO_8859_1);
             Method work = MethodHandles.lookup().defineHiddenClass(copy, true).lookupClass()
                               .getMethod(name, int.class);
-            for (long pause = System.currentTimeMillis() + 30 + random.nextInt(300); System.currentTimeMillis() < pause;) {
+            // Most live for less time than there is between two of the JVM's maps.
+            long life = round % 40 == 0 ? 1000 : 10 + random.nextInt(40);
+            for (long last = System.currentTimeMillis() + life; System.currentTimeMillis() < last;) {
                 if (isOat)
                     runOat(work);
                 else
