@@ -22,14 +22,6 @@
 /* A thread can still switch just after its exit record, so it is remembered for this long. */
 #define EXIT_RETENTION FG_SECOND
 
-/* Totals include a switch in before its record is written, though not by as long as this. */
-#define LONGEST_SWITCH FG_MILLISECOND
-
-/* After this much run delay, states are read more often for a while. They are all that is known of
- * the last sleep of a thread that exits before its totals can be read. */
-#define NOTABLE_DELAY (250 * FG_MICROSECOND)
-#define CONTENTION_HOLD FG_SECOND
-
 /* The state of a sleeping thread is read whenever its sleep has grown by one part in this many. */
 #define STATE_PARTS 4
 #define CONTENDED_STATE_PARTS 32
@@ -56,7 +48,6 @@ struct thread {
     uint64_t cpu_time;        /* at the inspection that its state is presumed from */
     struct fg_wait_pools preemptions;
     struct fg_wakeups wakeups;
-    struct fg_totals_reading reading; /* it waits for the switches that it includes */
     bool is_in_unread;
     struct fg_pauses pauses;
     uint64_t interval;
@@ -110,12 +101,6 @@ static struct fg_sleep_part advance_part(struct fg_switch_tracker *tracker, stru
     return (struct fg_sleep_part){length, advance_scaled(tracker, thread, time)};
 }
 
-static void note_delay(struct fg_switch_tracker *tracker, uint64_t delay, uint64_t time)
-{
-    if (delay >= NOTABLE_DELAY)
-        tracker->contended_until = time + CONTENTION_HOLD;
-}
-
 static void add_to_unread(struct fg_switch_tracker *tracker, struct thread *thread)
 {
     if (!thread->is_in_unread)
@@ -130,33 +115,14 @@ static struct fg_totals_reading read_totals(const struct fg_switch_tracker *trac
                                        thread->account.tid);
 }
 
-static void take_reading(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
-{
-    const struct fg_schedstat *totals = thread->reading.start > 0 ? &thread->reading.totals : NULL;
-    note_delay(tracker, fg_wakeups_divide(&thread->wakeups, totals), time);
-    thread->reading.start = 0;
-}
-
-/* It is due once all the switches that it includes have been taken: those before `time`. */
-static void take_reading_if_due(struct fg_switch_tracker *tracker, struct thread *thread,
-                                uint64_t time)
-{
-    const struct fg_totals_reading *reading = &thread->reading;
-    if (reading->start > 0 && time > reading->start &&
-        (time > reading->end + LONGEST_SWITCH ||
-         !fg_wakeups_is_behind(&thread->wakeups, &reading->totals)))
-        take_reading(tracker, thread, time);
-}
-
 /* No switch after `time` will be taken. */
-static void take_last_reading(struct fg_switch_tracker *tracker, struct thread *thread,
-                              uint64_t time)
+static void settle_sleeps(const struct fg_switch_tracker *tracker, struct thread *thread,
+                          uint64_t time)
 {
-    take_reading_if_due(tracker, thread, time);
-    if (thread->reading.start == 0 && thread->wakeups.sleeps.count > 0)
-        thread->reading = read_totals(tracker, thread);
-    take_reading(tracker, thread, time);
-    thread->wakeups.has_totals = false;
+    fg_wakeups_catch_up(&thread->wakeups, time);
+    if (thread->wakeups.sleeps.count > 0 && fg_wakeups_needs_totals(&thread->wakeups))
+        fg_wakeups_take_totals(&thread->wakeups, read_totals(tracker, thread));
+    fg_wakeups_settle(&thread->wakeups);
 }
 
 static void end_wait(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
@@ -208,8 +174,7 @@ static void change_state(struct fg_switch_tracker *tracker, struct thread *threa
 
 static void forget_state(struct fg_switch_tracker *tracker, struct thread *thread)
 {
-    fg_wakeups_divide(&thread->wakeups, NULL);
-    thread->reading.start = 0;
+    fg_wakeups_settle(&thread->wakeups);
     add_to_unread(tracker, thread);
     fg_time_account_set_wait_stack(&thread->account, NULL);
     begin_state(thread, UNKNOWN, FG_BLOCKED);
@@ -229,7 +194,7 @@ static void close_thread(struct fg_switch_tracker *tracker, struct thread *threa
 {
     if (thread->status == EXITED)
         return;
-    take_last_reading(tracker, thread, time);
+    settle_sleeps(tracker, thread, time);
     /* No switch has ended this wait, so a later inspection saw the same one. */
     thread->inspection_time = 0;
     if (thread->status == PRESUMED && thread->state == FG_RUNNABLE)
@@ -256,7 +221,8 @@ static struct thread *add_thread(struct fg_switch_tracker *tracker, pid_t pid, p
         fg_map_put(&tracker->threads, (uint64_t)tid)->pointer = thread = FG_NEW(struct thread);
     *thread = (struct thread){.account = {tracker->output, pid, tid, time},
                               .preemptions = {&thread->account, FG_RUNNABLE},
-                              .wakeups = fg_wakeups_of(&thread->account, status == NOT_STARTED)};
+                              .wakeups = fg_wakeups_of(&thread->account, &tracker->contended_until,
+                                                       status == NOT_STARTED)};
     begin_state(thread, status, FG_BLOCKED);
     if (status != NOT_STARTED)
         add_to_unread(tracker, thread);
@@ -281,13 +247,12 @@ void fg_switches_add_thread(struct fg_switch_tracker *tracker, pid_t pid, pid_t 
 
 static void switch_in(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
 {
-    take_reading_if_due(tracker, thread, time);
     uint64_t length = time - FG_MIN(time, thread->state_start);
-    if (thread->status == NOT_STARTED)
-        note_delay(tracker, length, time);
-    if (thread->status == NOT_STARTED || thread->state == FG_RUNNABLE)
-        thread->wakeups.known_delay += (int64_t)length;
-    thread->wakeups.turns++;
+    bool is_first = thread->status == NOT_STARTED;
+    if (is_first)
+        fg_wakeups_note_delay(&thread->wakeups, length);
+    fg_wakeups_count_turn(&thread->wakeups, time,
+                          is_first || thread->state == FG_RUNNABLE ? length : 0);
     add_to_unread(tracker, thread);
     change_state(tracker, thread, FG_RUNNING, time);
 }
@@ -388,7 +353,7 @@ void fg_switches_skip(struct fg_switch_tracker *tracker, uint64_t from, uint64_t
         struct thread *thread = tracker->threads.entries.items[index].pointer;
         if (!is_live(thread))
             continue;
-        take_reading_if_due(tracker, thread, from);
+        settle_sleeps(tracker, thread, from);
         if (thread->status == KNOWN || thread->account.wait_stack)
             change_state(tracker, thread, FG_BLOCKED, from);
         lost += advance(thread, to);
@@ -431,7 +396,7 @@ void fg_switches_pause(struct fg_switch_tracker *tracker, uint64_t time)
         struct thread *thread = tracker->threads.entries.items[index].pointer;
         if (!is_live(thread))
             continue;
-        take_last_reading(tracker, thread, time);
+        settle_sleeps(tracker, thread, time);
         bool is_busy =
             thread->interval + 1 == tracker->interval && thread->waits_in_interval >= MANY_WAITS;
         fg_pauses_begin(&thread->pauses,
@@ -456,9 +421,10 @@ void fg_switches_resume(struct fg_switch_tracker *tracker, uint64_t paused, uint
             continue;
         uint64_t length = advance(thread, time);
         forget_state(tracker, thread);
-        thread->reading = read_totals(tracker, thread);
+        struct fg_totals_reading reading = read_totals(tracker, thread);
+        fg_wakeups_take_totals(&thread->wakeups, reading);
         if (thread->pauses.is_watched)
-            fg_pauses_watch(&thread->pauses, thread->reading);
+            fg_pauses_watch(&thread->pauses, reading);
         fg_pauses_end(&thread->pauses, length, &thread->account);
     }
     tracker->is_paused = false;
@@ -495,23 +461,19 @@ void fg_switches_inspect(struct fg_switch_tracker *tracker, uint64_t before)
 }
 
 /* Returns whether the thread is to stay on the list. */
-static bool update_totals(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t time)
+static bool update_totals(const struct fg_switch_tracker *tracker, struct thread *thread,
+                          uint64_t time)
 {
-    const struct fg_wakeups *wakeups = &thread->wakeups;
+    struct fg_wakeups *wakeups = &thread->wakeups;
     if (tracker->is_paused) {
         if (thread->pauses.is_watched)
             fg_pauses_watch(&thread->pauses, read_totals(tracker, thread));
         return thread->pauses.is_watched;
     }
-    take_reading_if_due(tracker, thread, time);
-    if (thread->reading.start == 0 && (wakeups->turns > 0 || !wakeups->has_totals)) {
-        thread->reading = read_totals(tracker, thread);
-        bool is_level = wakeups->has_totals && thread->reading.totals.timeslices ==
-                                                   wakeups->totals.timeslices + wakeups->turns;
-        if (is_level || thread->reading.start == 0)
-            take_reading(tracker, thread, time);
-    }
-    return thread->reading.start > 0;
+    fg_wakeups_catch_up(wakeups, time);
+    if (fg_wakeups_needs_totals(wakeups))
+        fg_wakeups_take_totals(wakeups, read_totals(tracker, thread));
+    return wakeups->reading.start > 0;
 }
 
 void fg_switches_read_totals(struct fg_switch_tracker *tracker, uint64_t time)

@@ -16,13 +16,25 @@
 /* Run delay that is less than one part in this many of its sleep is not worth a sample. */
 #define NEGLIGIBLE_PARTS 500
 
+/* Totals include a switch in before its record is written, though not by as long as this. */
+#define LONGEST_SWITCH FG_MILLISECOND
+
+/* After this much run delay, states are read more often for a while. They are all that is known of
+ * the last sleep of a thread that exits before its totals can be read. */
+#define NOTABLE_DELAY (250 * FG_MICROSECOND)
+#define CONTENTION_HOLD FG_SECOND
+
 /* Totals that were read too late are scaled back, if they are of at least this many turns. */
 #define FEWEST_SCALED_TURNS 8
 
-struct fg_wakeups fg_wakeups_of(struct fg_time_account *account, bool is_new)
+struct fg_wakeups fg_wakeups_of(struct fg_time_account *account, uint64_t *contended_until,
+                                bool is_new)
 {
-    return (struct fg_wakeups){
-        account, {account, FG_BLOCKED}, {account, FG_RUNNABLE}, .has_totals = is_new};
+    return (struct fg_wakeups){account,
+                               contended_until,
+                               {account, FG_BLOCKED},
+                               {account, FG_RUNNABLE},
+                               .has_totals = is_new};
 }
 
 static size_t class_of(const struct fg_ended_sleep *sleep)
@@ -72,7 +84,8 @@ void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, uint64_t length, struct fg
     FG_ARRAY_PUSH(&wakeups->sleeps, sleep);
 }
 
-bool fg_wakeups_is_behind(const struct fg_wakeups *wakeups, const struct fg_schedstat *totals)
+/* Whether the totals include a switch in that has not been counted yet. */
+static bool is_behind(const struct fg_wakeups *wakeups, const struct fg_schedstat *totals)
 {
     return wakeups->has_totals && totals->timeslices > wakeups->totals.timeslices + wakeups->turns;
 }
@@ -156,7 +169,7 @@ static bool measure_delay(const struct fg_wakeups *wakeups, const struct fg_sche
     if (!totals || !wakeups->has_totals || totals->timeslices < wakeups->totals.timeslices)
         return false;
     double gained = (double)(int64_t)(totals->waiting - wakeups->totals.waiting);
-    if (fg_wakeups_is_behind(wakeups, totals)) {
+    if (is_behind(wakeups, totals)) {
         if (wakeups->turns < FEWEST_SCALED_TURNS)
             return false;
         gained *=
@@ -166,8 +179,17 @@ static bool measure_delay(const struct fg_wakeups *wakeups, const struct fg_sche
     return true;
 }
 
-uint64_t fg_wakeups_divide(struct fg_wakeups *wakeups, const struct fg_schedstat *totals)
+void fg_wakeups_note_delay(const struct fg_wakeups *wakeups, uint64_t delay)
 {
+    if (delay >= NOTABLE_DELAY)
+        *wakeups->contended_until =
+            FG_MAX(*wakeups->contended_until, wakeups->account->time + CONTENTION_HOLD);
+}
+
+static void divide(struct fg_wakeups *wakeups)
+{
+    const struct fg_schedstat *totals =
+        wakeups->reading.start > 0 ? &wakeups->reading.totals : NULL;
     int64_t measured = 0;
     bool is_measured = measure_delay(wakeups, totals, &measured);
     /* A thread that is moved between run queues adds its delay so far before its switch in. So what
@@ -187,7 +209,43 @@ uint64_t fg_wakeups_divide(struct fg_wakeups *wakeups, const struct fg_schedstat
     wakeups->has_totals = totals != NULL;
     if (totals)
         wakeups->totals = *totals;
-    return delay;
+    wakeups->reading.start = 0;
+    fg_wakeups_note_delay(wakeups, delay);
+}
+
+void fg_wakeups_catch_up(struct fg_wakeups *wakeups, uint64_t time)
+{
+    const struct fg_totals_reading *reading = &wakeups->reading;
+    if (reading->start > 0 && time > reading->start &&
+        (time > reading->end + LONGEST_SWITCH || !is_behind(wakeups, &reading->totals)))
+        divide(wakeups);
+}
+
+void fg_wakeups_count_turn(struct fg_wakeups *wakeups, uint64_t time, uint64_t known_delay)
+{
+    fg_wakeups_catch_up(wakeups, time);
+    wakeups->known_delay += (int64_t)known_delay;
+    wakeups->turns++;
+}
+
+bool fg_wakeups_needs_totals(const struct fg_wakeups *wakeups)
+{
+    return wakeups->reading.start == 0 && (wakeups->turns > 0 || !wakeups->has_totals);
+}
+
+void fg_wakeups_take_totals(struct fg_wakeups *wakeups, struct fg_totals_reading reading)
+{
+    wakeups->reading = reading;
+    if (reading.start == 0 ||
+        (wakeups->has_totals &&
+         reading.totals.timeslices == wakeups->totals.timeslices + wakeups->turns))
+        divide(wakeups);
+}
+
+void fg_wakeups_settle(struct fg_wakeups *wakeups)
+{
+    divide(wakeups);
+    wakeups->has_totals = false;
 }
 
 void fg_wakeups_flush(struct fg_wakeups *wakeups)
@@ -198,7 +256,7 @@ void fg_wakeups_flush(struct fg_wakeups *wakeups)
 
 void fg_wakeups_close(struct fg_wakeups *wakeups)
 {
-    fg_wakeups_divide(wakeups, NULL);
+    divide(wakeups);
     FG_ARRAY_FREE(&wakeups->sleeps);
     fg_wait_pools_close(&wakeups->blocked);
     fg_wait_pools_close(&wakeups->runnable);

@@ -35,6 +35,7 @@ struct fg_ended_sleep {
 
 struct fg_wakeups {
     struct fg_time_account *account;
+    uint64_t *contended_until; /* the tracker's */
     struct fg_wait_pools blocked;
     struct fg_wait_pools runnable;
     struct fg_open_sleep open;
@@ -44,6 +45,7 @@ struct fg_wakeups {
     uint64_t turns;                         /* switches in since then */
     int64_t known_delay;                    /* the run delay since then that no sleep is to get */
     FG_ARRAY(struct fg_ended_sleep) sleeps; /* since then */
+    struct fg_totals_reading reading;       /* newer totals, whose switches have yet to be taken */
 
     /* By length: how many sleeps the thread's state was read in, and how often it was awake. */
     uint64_t seen[FG_SLEEP_CLASS_COUNT];
@@ -51,7 +53,8 @@ struct fg_wakeups {
 };
 
 /* A new thread's totals are known to be zero. */
-struct fg_wakeups fg_wakeups_of(struct fg_time_account *account, bool is_new);
+struct fg_wakeups fg_wakeups_of(struct fg_time_account *account, uint64_t *contended_until,
+                                bool is_new);
 
 /* The open sleep has lasted until `time`, so a state that was read before then was read in it. */
 void fg_wakeups_confirm_state(struct fg_wakeups *wakeups, uint64_t time);
@@ -61,12 +64,24 @@ void fg_wakeups_confirm_state(struct fg_wakeups *wakeups, uint64_t time);
  */
 void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, uint64_t length, struct fg_sleep_part rest);
 
-/* Whether the totals include a switch in that has not been counted in `turns` yet. */
-bool fg_wakeups_is_behind(const struct fg_wakeups *wakeups, const struct fg_schedstat *totals);
+/* Moves `contended_until` on, if this much run delay is notable. */
+void fg_wakeups_note_delay(const struct fg_wakeups *wakeups, uint64_t delay);
 
-/* Reports or pools the sleeps that have ended, and returns their run delay. With NULL for totals
- * that could not be read, only their bounds are used. */
-uint64_t fg_wakeups_divide(struct fg_wakeups *wakeups, const struct fg_schedstat *totals);
+/* Counts a switch in, before the sleep that it ends, if any, is ended. `known_delay` is the length
+ * of the wait if that was no sleep. */
+void fg_wakeups_count_turn(struct fg_wakeups *wakeups, uint64_t time, uint64_t known_delay);
+
+bool fg_wakeups_needs_totals(const struct fg_wakeups *wakeups);
+
+/* The sleeps that have ended are reported or pooled once all the switches that the reading includes
+ * have been taken. If it failed, that is at once, and only their bounds are used. */
+void fg_wakeups_take_totals(struct fg_wakeups *wakeups, struct fg_totals_reading reading);
+
+/* All switches before `time` have been taken. */
+void fg_wakeups_catch_up(struct fg_wakeups *wakeups, uint64_t time);
+
+/* The next switches will be missing. Reports or pools the sleeps that have ended. */
+void fg_wakeups_settle(struct fg_wakeups *wakeups);
 
 /* Reports each pool that has a sampled wait. */
 void fg_wakeups_flush(struct fg_wakeups *wakeups);
