@@ -125,17 +125,17 @@ assert_state() {
         "$4" || fail "for: $1, $2"
 }
 
-# assert_starver LOOKS: each function and state of the starver, and its runnable time in all.
+# assert_starver LOOKS: each function and state in `output`, and the runnable time in all.
 assert_starver() {
     local name running runnable blocked life stopped looks=$1
     grep '^subject;' folded >subject
     life=$(awk '{ sum += $2 + $3 + $4 } END { print sum }' output)
     # A function that never sleeps loses time only to the host or to a tracer's stop.
-    stopped=$(awk '/^(works|yields)/ { sum += $4 } END { print sum }' output)
+    stopped=$(awk '/works|yields/ { sum += $4 } END { print sum }' output)
     while read -r name running runnable blocked _; do
         assert_state "$name" running "$running..$((running + stopped))" "$looks"
         assert_state "$name" runnable "$runnable..$((runnable + stopped))" "$looks"
-        [[ $name != works && $name != yields ]] || blocked=0..$blocked
+        [[ $name == dozes || $name == starves ]] || blocked=0..$blocked
         assert_state "$name" blocked "$blocked" "$looks"
     done <output
     runnable=$(awk '{ sum += $3 } END { print sum }' output)
@@ -143,20 +143,16 @@ assert_starver() {
         "$(calculate "100 * $runnable / $life")..$(calculate "100 * ($runnable + $stopped) / $life")" 1
 }
 
-# check_starver SOURCE SCALE
+# check_starver SOURCE SCALE: nearly all the time has a stack too.
 check_starver() {
     use "$1"
     record --wall -F 999 starver "$FG_SEED" 3 "$2"
     assert_starver 3000
-}
-
-assert_little_is_unsampled() {
     assert_estimate measured "$(share subject '\[unsampled\]')" 0 3000
 }
 
 @test "perf: starvation after a wake-up is runnable, under the wait that it followed" {
     check_starver perf 3000
-    assert_little_is_unsampled
     refute_contains "$(<errors)" 'copying 1 stack in'
 }
 
@@ -169,23 +165,32 @@ assert_little_is_unsampled() {
     assert_contains "$(<errors)" 'copying 1 stack in'
 }
 
-# Polls miss many of these sleeps, and the wait for a CPU after those has no stack.
+# check_brief_starver SOURCE: polls miss many of these sleeps, and the wait for a CPU after those
+# has no stack. A preemption has that of the next running sample, which is often in a later call of
+# these lengths, so the two functions that only work are judged as one.
+check_brief_starver() {
+    use "$1"
+    record --wall -F 999 starver "$FG_SEED" 3 3000
+    awk '/works|yields/ { for (field = 2; field <= 4; field++) sum[field] += $field; next } 1
+        END { print "(works|yields)", sum[2], sum[3], sum[4] }' output >merged
+    mv merged output
+    assert_starver 3000
+}
+
 @test "timer: starvation after a brief sleep goes to no other wait" {
-    check_starver timer 3000
+    check_brief_starver timer
 }
 
 @test "ptrace: starvation after a brief sleep goes to no other wait" {
-    check_starver ptrace 3000
+    check_brief_starver ptrace
 }
 
 @test "timer: starvation after a long sleep goes to that wait" {
     check_starver timer 30000
-    assert_little_is_unsampled
 }
 
 @test "ptrace: starvation after a long sleep goes to that wait" {
     check_starver ptrace 30000
-    assert_little_is_unsampled
 }
 
 @test "--off-cpu gives a sleep its time, under every source" {
