@@ -6,11 +6,8 @@
 #include "fg/offcpu/blocked_stack.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "fg/arch/syscall_names.h"
-#include "fg/base/descriptor.h"
 #include "fg/base/number.h"
 #include "fg/os/procfs.h"
 #include "fg/os/remote.h"
@@ -19,31 +16,6 @@
 /* A stack may lie within a heap, as Go's do, so the end of its mapping can be far away. This limit
  * is for those whose top is not known. */
 #define MOST_STACK_BYTES ((size_t)256 * 1024)
-
-/* The text of a one-line file in /proc. */
-struct row {
-    char text[256];
-    size_t length;
-};
-
-static int open_file(pid_t pid, pid_t tid, const char *name)
-{
-    FG_AUTO_FREE char *path = fg_format("/proc/%d/task/%d/%s", pid, tid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
-
-static bool read_row(int file, struct row *row)
-{
-    ssize_t length = pread(file, row->text, sizeof(row->text), 0);
-    row->length = length > 0 ? (size_t)length : 0;
-    return length >= 0;
-}
-
-static struct fg_span text_of(const struct row *row)
-{
-    struct fg_span text = {row->text, row->length};
-    return fg_span_split(&text, '\n');
-}
 
 static struct fg_registers registers_of(const struct fg_blocked_call *call)
 {
@@ -97,24 +69,30 @@ static struct fg_sample innermost_frame(const struct fg_sample *sample)
     return frame;
 }
 
-enum fg_blocked_stack_result fg_blocked_stack_read(pid_t pid, pid_t tid,
-                                                   const struct fg_maps_snapshot *maps,
-                                                   struct fg_sample **copy)
+/* schedstat counts time slices, so it changes even if the thread runs and comes back to the same
+ * call. Not every kernel has it. */
+static bool read_progress(struct fg_task_files *files, struct fg_buffer *progress)
 {
-    *copy = NULL;
-    FG_AUTO_CLOSE int syscall_file = open_file(pid, tid, "syscall");
-    if (syscall_file < 0)
-        return FG_BLOCKED_STACK_FAILED;
-    /* schedstat counts time slices, so it changes even if the thread runs and comes back to the
-     * same call. Not every kernel has it. */
-    FG_AUTO_CLOSE int schedstat_file = open_file(pid, tid, "schedstat");
-    int check_file = schedstat_file >= 0 ? schedstat_file : syscall_file;
-    struct row before;
-    struct row row;
+    struct fg_schedstat totals;
+    if (!fg_task_read_schedstat(files, &totals))
+        return fg_proc_read(files->pid, files->tid, "syscall", progress);
+    fg_buffer_add(progress, (struct fg_span){(const char *)&totals, sizeof(totals)});
+    return true;
+}
+
+static enum fg_blocked_stack_result read_stack(struct fg_task_files *files,
+                                               const struct fg_maps_snapshot *maps,
+                                               struct fg_sample **copy)
+{
+    pid_t pid = files->pid;
+    pid_t tid = files->tid;
+    FG_AUTO_BUFFER struct fg_buffer before = {0};
+    FG_AUTO_BUFFER struct fg_buffer after = {0};
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
     struct fg_blocked_call call = {0};
-    if (!read_row(check_file, &before) || !read_row(syscall_file, &row))
+    if (!read_progress(files, &before) || !fg_proc_read(pid, tid, "syscall", &text))
         return FG_BLOCKED_STACK_FAILED;
-    if (!fg_blocked_call_parse(text_of(&row), &call))
+    if (!fg_blocked_call_parse(fg_buffer_span(&text), &call))
         return FG_BLOCKED_STACK_RUNNING;
 
     FG_AUTO_BUFFER struct fg_buffer stack = {0};
@@ -128,14 +106,14 @@ enum fg_blocked_stack_result fg_blocked_stack_read(pid_t pid, pid_t tid,
         errno = ESRCH; /* it is a zombie */
         return FG_BLOCKED_STACK_FAILED;
     }
-    if (!read_row(check_file, &row))
+    if (!read_progress(files, &after))
         return FG_BLOCKED_STACK_FAILED;
     sample.stack = (const unsigned char *)stack.items;
     sample.stack_size = stack.count;
     sample.is_foreign = sample.registers.known != 0 && fg_call_is_foreign(tid, &sample.registers);
     bool is_named = call.has_number && sample.registers.known != 0 && !sample.is_foreign;
     const char *call_name = is_named ? fg_call_name(call.number) : NULL;
-    bool has_run = !fg_span_equals(text_of(&before), text_of(&row));
+    bool has_run = !fg_span_equals(fg_buffer_span(&before), fg_buffer_span(&after));
     if (call_name || !has_run)
         name_wait(pid, tid, call_name, &wait);
     if (has_run)
@@ -143,4 +121,17 @@ enum fg_blocked_stack_result fg_blocked_stack_read(pid_t pid, pid_t tid,
     sample.wait = wait.count > 0 ? fg_buffer_text(&wait) : NULL;
     *copy = fg_sample_copy(&sample);
     return has_run ? FG_BLOCKED_STACK_MISSED : FG_BLOCKED_STACK_READ;
+}
+
+enum fg_blocked_stack_result fg_blocked_stack_read(pid_t pid, pid_t tid,
+                                                   const struct fg_maps_snapshot *maps,
+                                                   struct fg_sample **copy)
+{
+    *copy = NULL;
+    struct fg_task_files files = fg_task_files_of(pid, tid);
+    enum fg_blocked_stack_result result = read_stack(&files, maps, copy);
+    int cause = errno;
+    fg_task_files_close(&files);
+    errno = cause;
+    return result;
 }
