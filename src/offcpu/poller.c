@@ -158,7 +158,6 @@ static void stop_counting(const struct fg_offcpu_poller *offcpu, struct fg_polle
         return;
     thread->offcpu->is_counting = false;
     int64_t *unreported = tracker->account.unreported;
-    int64_t tick = (int64_t)offcpu->timing->tick;
     bool is_dead = fg_task_is_dead(&thread->stat);
     if (tracker->is_in_wait) {
         fg_schedstat_assign_open_delay(tracker, 0);
@@ -166,14 +165,14 @@ static void stop_counting(const struct fg_offcpu_poller *offcpu, struct fg_polle
     } else {
         divide_delay(thread, is_dead);
         tracker->has_slept |= thread->offcpu->was_wait_read;
+        /* The scheduler has yet to count up to a tick of a running thread's time. */
+        int64_t most_lag = tracker->open_cause == 0 ? (int64_t)offcpu->timing->tick : 0;
         if (is_dead)
             fg_schedstat_see_dead(tracker);
         else
-            fg_schedstat_assign_open_delay(tracker, tick);
-        /* On average, the scheduler has yet to count half a tick of a running thread's time. */
+            fg_schedstat_assign_open_delay(tracker, most_lag);
         int64_t lag =
-            is_dead ? 0
-                    : FG_MIN(FG_MAX(tracker->residual, 0), tracker->has_slept ? tick / 2 : tick);
+            FG_MIN(FG_MAX(tracker->residual, 0), tracker->has_slept ? most_lag / 2 : most_lag);
         unreported[FG_TIME_RUNNING] += lag;
         fg_schedstat_assign_residual(tracker, lag);
     }
@@ -197,7 +196,7 @@ static void add_new_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_thr
         !fg_task_is_dead(&thread->stat) && start > offcpu->search_time)
         start -= (start - offcpu->search_time) / 2;
     struct fg_schedstat_tracker *tracker = open_account(offcpu, thread, start);
-    tracker->open_cause = FG_WAIT_PREEMPTION;
+    tracker->open_cause = FG_WAIT_SLEEP; /* its wait for a first time slice has no stack either */
     tracker->change_time = start;
 }
 

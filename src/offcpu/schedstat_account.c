@@ -19,6 +19,9 @@
 /* The fewest time slices that count as a series of brief waits. */
 #define SHORTEST_SERIES 3
 
+/* The span of the moving averages: several ticks, since running time lags by up to one. */
+#define RECENT ((double)(32 * FG_MILLISECOND))
+
 static void move(int64_t *from, int64_t *to, int64_t amount)
 {
     if (amount <= 0)
@@ -62,6 +65,9 @@ void fg_schedstat_advance(struct fg_schedstat_tracker *tracker, uint64_t time,
     int64_t ran = (int64_t)(totals.running - tracker->totals.running);
     int64_t waited = (int64_t)(totals.waiting - tracker->totals.waiting);
     uint64_t turns = totals.timeslices - tracker->totals.timeslices;
+    double kept = RECENT / (RECENT + (double)elapsed);
+    tracker->recent_time = tracker->recent_time * kept + (double)elapsed;
+    tracker->recent_running = tracker->recent_running * kept + (double)ran;
     tracker->last_gap = (uint64_t)elapsed;
     tracker->account.time = time;
     tracker->totals = totals;
@@ -151,16 +157,18 @@ void fg_schedstat_see_dead(struct fg_schedstat_tracker *tracker)
 
 void fg_schedstat_extend(struct fg_schedstat_tracker *tracker, uint64_t length)
 {
-    const struct fg_schedstat *totals = &tracker->totals;
     if (tracker->is_in_wait) {
-        fg_schedstat_advance(tracker, tracker->account.time + length, *totals);
+        fg_schedstat_advance(tracker, tracker->account.time + length, tracker->totals);
         return;
     }
-    double waiting = (double)totals->waiting / (double)(totals->running + totals->waiting + 1);
-    int64_t runnable = (int64_t)(waiting * (double)length);
+    double share = tracker->recent_running / (tracker->recent_time + 1);
+    int64_t running = (int64_t)(FG_MIN(share, 1.0) * (double)length);
+    bool is_sleeper = tracker->has_slept && tracker->open_cause == 0;
     tracker->account.time += length;
-    tracker->account.unreported[FG_TIME_UNSAMPLED_RUNNABLE] += runnable;
-    tracker->account.unreported[FG_TIME_RUNNING] += (int64_t)length - runnable;
+    tracker->account.unreported[FG_TIME_RUNNING] += running;
+    tracker->account
+        .unreported[is_sleeper ? FG_TIME_UNSAMPLED_BLOCKED : FG_TIME_UNSAMPLED_RUNNABLE] +=
+        (int64_t)length - running;
 }
 
 void fg_schedstat_miss(struct fg_schedstat_tracker *tracker)

@@ -17,6 +17,8 @@ struct fg_schedstat_tracker {
     struct fg_schedstat totals; /* at the account's time */
     uint64_t last_gap;          /* between the last two readings */
     uint64_t change_time;       /* of the last reading that showed that the thread had run */
+    double recent_time;         /* a moving sum of the time between readings */
+    double recent_running;      /* and of the running time in it */
 
     /* As they were when the run delay was last divided. */
     struct fg_switch_counts switches;

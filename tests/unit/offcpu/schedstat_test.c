@@ -157,10 +157,19 @@ TEST(starvation_after_a_wakeup_is_runnable_as_it_passes_and_only_once)
 TEST(a_thread_that_is_gone_went_on_as_it_had)
 {
     struct fg_schedstat_tracker tracker = {0};
-    fg_schedstat_advance(&tracker, 4000, (struct fg_schedstat){2999, 1000, 1});
+    fg_schedstat_advance(&tracker, 4000, (struct fg_schedstat){3001, 999, 1});
     fg_schedstat_extend(&tracker, 400);
-    assert_int_equal(tracker.account.unreported[FG_TIME_RUNNING], 3299);
+    assert_int_equal(tracker.account.unreported[FG_TIME_RUNNING], 3301);
     assert_delays(&tracker, 0, 0, 100);
+}
+
+TEST(a_thread_that_is_gone_and_had_not_run_gets_no_running_time)
+{
+    struct fg_schedstat_tracker tracker = {.open_cause = FG_WAIT_SLEEP};
+    fg_schedstat_advance(&tracker, 4000, (struct fg_schedstat){0});
+    fg_schedstat_extend(&tracker, 400);
+    assert_int_equal(tracker.account.unreported[FG_TIME_RUNNING], 0);
+    assert_delays(&tracker, 0, 0, 400);
 }
 
 int main(void)
@@ -179,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_delay_is_not_divided_by_counts),
         cmocka_unit_test(starvation_after_a_wakeup_is_runnable_as_it_passes_and_only_once),
         cmocka_unit_test(a_thread_that_is_gone_went_on_as_it_had),
+        cmocka_unit_test(a_thread_that_is_gone_and_had_not_run_gets_no_running_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
