@@ -146,6 +146,8 @@ static bool take_sample(struct fg_loop *loop, const struct fg_event *event, stru
 {
     if (loop->setup.facts.recorded_time == FG_MODE_CPU)
         fg_count_run_queue_time(&loop->statistics, loop->target, event);
+    fg_walker_trust_jit_frame_pointers(
+        loop->walker, fg_jit_keeps_frame_pointers(fg_jit_find(loop->jit, event->pid)));
     struct fg_process *process;
     size_t tries = 0;
     do {

@@ -13,8 +13,7 @@ struct fg_stack_frame {
 struct fg_stack {
     FG_ARRAY(struct fg_stack_frame) frames; /* innermost first: kernel, then user */
     enum fg_unwind_stop stop;
-    size_t stitched_count; /* how many of the outermost frames were inferred */
-    bool is_kernel_only;   /* the thread had no user stack: it was exiting, or within exec */
+    bool is_kernel_only; /* the thread had no user stack: it was exiting, or within exec */
 };
 
 #endif

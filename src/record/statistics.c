@@ -69,8 +69,6 @@ void fg_count_sample(struct fg_statistics *statistics, const struct fg_sample *s
     }
     if (stack->stop != FG_UNWIND_COMPLETE)
         statistics->truncated += weight;
-    if (stack->stitched_count > 0)
-        statistics->stitched += weight;
     if (stack->stop == FG_UNWIND_COPY_EXHAUSTED)
         statistics->too_deep += weight;
     else if (stack->stop == FG_UNWIND_OTHER_STACK)

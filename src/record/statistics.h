@@ -29,7 +29,6 @@ struct fg_statistics {
     bool has_kernel_names;
     uint64_t stackless; /* time of which only the length is known */
     uint64_t truncated;
-    uint64_t stitched;    /* completed by inference */
     uint64_t too_deep;    /* truncated at the end of the copy */
     uint64_t other_stack; /* truncated at a switch of stacks */
     struct fg_module_weights

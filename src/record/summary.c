@@ -426,9 +426,6 @@ static void print_figures(const struct fg_summary *summary, const struct fg_log 
     fg_buffer_printf(&text, "; %s lost, %s truncated, ",
                      share(statistics->lost, statistics->weight + statistics->lost).text,
                      share(statistics->truncated, statistics->weight).text);
-    if (statistics->stitched > 0)
-        fg_buffer_printf(&text, "%s stitched, ",
-                         share(statistics->stitched, statistics->weight).text);
     if (statistics->stackless > 0)
         fg_buffer_printf(&text, "%s with no stack, ",
                          share(statistics->stackless, statistics->weight).text);

@@ -19,8 +19,6 @@ struct fg_walker *fg_walker_create(const struct fg_setup *setup, struct fg_targe
     struct fg_walker *walker = FG_NEW(struct fg_walker);
     walker->target = target;
     walker->unwinder = fg_unwinder_create(setup->unwind);
-    if (setup->wants_stitching)
-        fg_unwinder_allow_inference(walker->unwinder);
     return walker;
 }
 
@@ -28,6 +26,11 @@ void fg_walker_destroy(struct fg_walker *walker)
 {
     fg_unwinder_destroy(walker->unwinder);
     free(walker);
+}
+
+void fg_walker_trust_jit_frame_pointers(struct fg_walker *walker, bool are_kept)
+{
+    fg_unwinder_trust_jit_frame_pointers(walker->unwinder, are_kept);
 }
 
 /* An exiting thread has given up its memory. Within exec, the registers are still those of the old
@@ -48,11 +51,9 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
      * exec, and belong to another process by the time of this sample. */
     fg_unwinder_set_reader(walker->unwinder, event->is_unverified ? NULL : read_memory,
                            walker->target);
-    stack->stitched_count = 0;
     if (has_user_stack(process, sample)) {
         stack->is_kernel_only = false;
         stack->stop = fg_unwind(walker->unwinder, process, sample, frames);
-        stack->stitched_count = fg_unwinder_inferred_count(walker->unwinder);
     } else {
         frames->count = 0;
         stack->is_kernel_only = sample->kernel_frame_count > 0;

@@ -11,6 +11,9 @@ struct fg_walker;
 struct fg_walker *fg_walker_create(const struct fg_setup *setup, struct fg_target *target);
 void fg_walker_destroy(struct fg_walker *walker);
 
+/* For the next walks: see fg_unwinder_trust_jit_frame_pointers. */
+void fg_walker_trust_jit_frame_pointers(struct fg_walker *walker, bool are_kept);
+
 /* Overwrites `frames`, and all of `stack` but its frames. */
 void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
                     const struct fg_event *event, struct fg_frames *frames, struct fg_stack *stack);

@@ -176,8 +176,6 @@ void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
     if (wait && event->sample.kernel_frame_count == 0)
         write_bare_name(writer, wait, wait[0] == '[' ? "[unknown]" : "[kernel.kallsyms]");
     for (size_t index = 0; index < stack->frames.count; index++) {
-        if (stack->frames.count - index == stack->stitched_count)
-            write_pseudo_frame(writer, "[stitched]");
         write_location(writer, stack->frames.items[index].location);
     }
     if (stack->stop != FG_UNWIND_COMPLETE)

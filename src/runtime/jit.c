@@ -111,6 +111,12 @@ struct fg_jit_process *fg_jit_find(const struct fg_jit *jit, pid_t pid)
     return fg_map_pointer(&jit->processes, (uint64_t)pid);
 }
 
+bool fg_jit_keeps_frame_pointers(const struct fg_jit_process *process)
+{
+    return process && process->runtime && process->runtime->keeps_frame_pointers &&
+           process->runtime->keeps_frame_pointers(fg_buffer_span(&process->options));
+}
+
 struct fg_jit_process *fg_jit_retain(struct fg_jit_process *process)
 {
     if (process)

@@ -14,6 +14,10 @@ struct fg_runtime {
      * false, any map that it writes gets each entry before the code runs. */
     bool is_asked_for_map;
 
+    /* Whether all the functions that it compiles under `options` keep a frame pointer. NULL if that
+     * is never known. */
+    bool (*keeps_frame_pointers)(struct fg_span options);
+
     /* What to tell the user of a process that ran with `options`; NULL if nothing was missing. */
     const char *(*hint)(struct fg_span options, bool has_map);
 };

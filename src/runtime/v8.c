@@ -7,6 +7,12 @@ static const char *const script_tags[] = {
     "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:",
 };
 
+static bool keeps_frame_pointers(struct fg_span options)
+{
+    (void)options;
+    return true;
+}
+
 static const char *node_hint(struct fg_span options, bool has_map)
 {
     if (!has_map)
@@ -22,6 +28,7 @@ static const char *node_hint(struct fg_span options, bool has_map)
 const struct fg_runtime fg_node_runtime = {
     .files = (const char *const[]){"node", "nodejs", "libnode.so*", NULL},
     .option_variables = (const char *const[]){"NODE_OPTIONS", NULL},
+    .keeps_frame_pointers = keeps_frame_pointers,
     .hint = node_hint,
 };
 

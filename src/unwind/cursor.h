@@ -17,6 +17,7 @@ struct fg_unwind_cursor {
     enum fg_unwind_stop stop;
     bool has_left_stack;       /* a signal frame led out of the copy */
     uint64_t unmapped_address; /* the return address in no mapping that stopped the walk */
+    uint64_t inexact_sp;       /* if the stack pointer is this, the true one may be higher */
     struct fg_process *process;
     const struct fg_module *callee_module; /* of the previous frame */
     struct fg_stack_memory stack;

@@ -131,7 +131,8 @@ static uint64_t find_site(struct goroutine_walk *walk, uint64_t start, uint64_t 
     struct call_query query = {fg_module_id(walk->module), start, end, walk->function.start,
                                closure};
     bool is_new;
-    uint64_t *site = fg_cached_analysis(&walk->unwinder->analyses, &query, sizeof(query), &is_new);
+    uint64_t *site = fg_cached_analysis(&walk->unwinder->rules.analyses, FG_ANALYSIS_GO_CALL_SITE,
+                                        &query, sizeof(query), &is_new);
     if (is_new)
         *site = search_site(walk->module, &query);
     return *site;

@@ -1,20 +1,21 @@
-/* Code without CFI is unwound with the frame pointer. That would skip a caller wherever the frame
- * is not set up yet, is already torn down, or never exists. So CPython's trampolines, the prologues
- * and epilogues of V8 and HotSpot, and frameless stubs are recognised first, from the instructions
- * around the pc and the words on top of the stack. Other frameless code may lose its caller. */
+/* A frame without CFI is unwound by a rule that is derived from its instructions, or else with the
+ * frame pointer. But that register may hold anything, or the frame of a function further out, and a
+ * step with it would then skip callers. So it is used only if the runtime is known to keep frame
+ * pointers, or if the stack shows that no caller lies in between. */
 #include "no_cfi.h"
 
 #include "code_analysis.h"
 
-#define MAX_STUB 128 /* bytes from a function's entry in which it may have no frame yet */
-#define MAX_PROLOGUE 192
-#define MAX_EPILOGUE 24
-#define ROOT_SEARCH_WORDS 32
+/* How many instructions are followed. A frame in which no caller can lie needs a short look only.
+ */
+#define SHORT_BUDGET 48
+#define EDGE_BUDGET 400
+#define JIT_RETURN_BUDGET 4000
 
 /* Code of the process: a module's own bytes, or a copy of JIT code in `buffer`. */
 struct code_window {
     struct fg_code_view code;
-    char buffer[MAX_EPILOGUE + MAX_PROLOGUE];
+    char buffer[2 * FG_CODE_CONTEXT];
 };
 
 static bool read_code(const struct fg_unwinder *unwinder, const struct fg_unwind_cursor *cursor,
@@ -104,90 +105,130 @@ static bool step_at_frame_edge(struct fg_unwind_cursor *cursor, const struct fg_
     return true;
 }
 
-/* Moves past the next push or pop of the frame pointer, and returns its operation. */
-static enum fg_operation next_frame_operation(struct fg_code_view *code)
+/* JIT code is returned to at addresses that follow no call, as in HotSpot's interpreter. */
+static bool is_return_address(const struct fg_unwind_cursor *cursor, uint64_t pc)
 {
-    for (struct fg_instruction next; fg_decode_next(code, &next);)
-        if (next.operation == FG_OP_PUSH_FP || next.operation == FG_OP_POP_FP ||
-            next.operation == FG_OP_LEAVE)
-            return next.operation;
-    return FG_OP_OTHER;
+    struct fg_frame frame;
+    if (!fg_cursor_caller(cursor, pc, &frame))
+        return false;
+    if (!frame.module || !fg_module_elf(frame.module))
+        return true;
+    struct fg_code_view code = fg_module_code(frame.module, frame.address + 1);
+    enum fg_libc_code known = fg_identify_libc_code(code);
+    return known == FG_LIBC_SIGRETURN || known == FG_LIBC_START_CONTEXT ||
+           fg_code_follows(code, FG_OP_CALL) || fg_code_follows(code, FG_OP_CALL_INDIRECT);
 }
 
-/* Where the instructions before `pc` start is not known. A pair of them is distinctive enough to be
- * looked for at any offset; a single one counts only if decoding from further back arrives at it.
- */
-static bool follows_epilogue(struct fg_code_view pc)
+/* Moves to `caller`, if that is at a return address. Otherwise notes an address in no mapping,
+ * which may be that of JIT code that the source has not reported yet. */
+static bool accept_caller(struct fg_unwind_cursor *cursor, const struct fg_unwind_cursor *caller)
 {
-    for (ptrdiff_t distance = 0; distance < MAX_EPILOGUE; distance++) {
-        struct fg_code_view code = fg_code_moved(pc, -distance);
-        struct fg_instruction pop;
-        if (fg_decode_previous(&code, FG_OP_POP_FP, &pop) &&
-            fg_code_follows(code, FG_OP_RESTORE_SP))
-            return true;
+    uint64_t pc = caller->registers.values[FG_PC];
+    if (is_return_address(cursor, pc)) {
+        *cursor = *caller;
+        cursor->unmapped_address = 0;
+        return true;
     }
-    struct fg_code_view earlier = fg_code_moved(pc, -MAX_EPILOGUE);
-    earlier.after = MAX_EPILOGUE;
-    return next_frame_operation(&earlier) == FG_OP_LEAVE;
+    if (pc == 0 || fg_process_mapping(cursor->process, pc - 1))
+        return false;
+    cursor->unmapped_address = pc - 1;
+    return fg_cursor_stop(cursor, FG_UNWIND_CORRUPT);
 }
 
-/* Whether a frame was torn down just before the pc, or is set up soon after it. Jumps are not
- * followed, so this needs other evidence beside it. */
-static bool is_near_frame_edge(const struct fg_unwinder *unwinder,
-                               const struct fg_unwind_cursor *cursor)
+static bool step_by_return(struct fg_unwind_cursor *cursor, const struct fg_derived_rule *rule)
 {
-    struct code_window window;
-    struct fg_instruction next;
-    return read_code(unwinder, cursor, cursor->registers.values[FG_PC], MAX_EPILOGUE, MAX_PROLOGUE,
-                     &window) &&
-           (follows_epilogue(window.code) ||
-            (next_frame_operation(&window.code) == FG_OP_PUSH_FP &&
-             fg_decode_next(&window.code, &next) && next.operation == FG_OP_SET_FP));
+    if (rule->sp.base == FG_SP && cursor->registers.values[FG_SP] == cursor->inexact_sp)
+        return false;
+    struct fg_unwind_cursor caller = *cursor;
+    if (!fg_step_derived(&caller, rule))
+        return fg_cursor_stop(cursor, caller.stop);
+    return accept_caller(cursor, &caller);
 }
 
-/* Whether the word on top of the stack is this code's own return address. */
-static bool is_frameless(const struct fg_unwinder *unwinder, const struct fg_unwind_cursor *cursor,
-                         struct fg_frame frame)
+static bool step_by_frame_edge(struct fg_unwind_cursor *cursor, const struct fg_derived_rule *rule)
+{
+    struct fg_unwind_cursor caller = *cursor;
+    if (!rule || !fg_step_derived(&caller, rule) ||
+        !is_return_address(cursor, caller.registers.values[FG_PC]))
+        return false;
+    *cursor = caller;
+    cursor->inexact_sp = cursor->registers.values[FG_SP];
+    return true;
+}
+
+/* If the frame pointer belonged to a function further out, the return address of this one would lie
+ * below it. Earlier calls leave return addresses behind too, so the converse does not hold. */
+static bool owns_frame_pointer(const struct fg_unwind_cursor *cursor)
+{
+    uint64_t sp = cursor->registers.values[FG_SP];
+    uint64_t fp = cursor->registers.values[FG_FP];
+    if (!fg_register_is_known(&cursor->registers, FG_FP) || fp - sp > FG_MAX_FRAME_SIZE)
+        return false;
+    for (uint64_t offset = 0, word; offset < fp - sp; offset += FG_WORD)
+        if (!fg_stack_read(&cursor->stack, sp + offset, &word) || is_return_address(cursor, word))
+            return false;
+    return true;
+}
+
+/* An interpreter's frame starts with arguments that its caller's stack pointer lies above. */
+static bool step_jit_frame_pointer(struct fg_unwind_cursor *cursor)
+{
+    if (!fg_step_frame_pointer(cursor))
+        return false;
+    cursor->inexact_sp = cursor->registers.values[FG_SP];
+    return true;
+}
+
+static bool step_own_frame_pointer(struct fg_unwind_cursor *cursor, struct fg_frame frame)
+{
+    struct fg_unwind_cursor caller = *cursor;
+    if (!owns_frame_pointer(cursor))
+        return false;
+    if (!(frame.module ? fg_step_frame_pointer(&caller) : step_jit_frame_pointer(&caller)))
+        return fg_cursor_stop(cursor, caller.stop);
+    return accept_caller(cursor, &caller);
+}
+
+/* V8 calls its first bytecode handler, and each handler jumps to the next. */
+static bool is_bytecode_handler(const struct fg_unwinder *unwinder,
+                                const struct fg_unwind_cursor *cursor)
 {
     struct call_site site;
-    if (!find_call_site(cursor, 0, &site) || !read_call(unwinder, cursor, &site))
-        return false;
-    /* V8 calls its first bytecode handler, and each handler jumps to the next. */
-    struct fg_code_view code = site.call.code;
     struct fg_instruction call;
-    if (frame.module && fg_decode_previous(&code, FG_OP_CALL_INDIRECT, &call) &&
-        call.operand == FG_V8_DISPATCH_REGISTER)
-        return true;
-    if (follows_call(&site) && is_near_frame_edge(unwinder, cursor))
-        return true;
-
-    /* The call entered just before the pc, and no frame was set up since. */
-    if (!fg_decode_previous(&site.call.code, FG_OP_CALL, &call))
-        return false;
-    struct code_window stub;
-    uint64_t length = cursor->registers.values[FG_PC] - call.value;
-    if (length >= MAX_STUB || !read_code(unwinder, cursor, call.value, 0, length + 1, &stub))
-        return false;
-    stub.code.after = length;
-    return next_frame_operation(&stub.code) != FG_OP_PUSH_FP;
+    return find_call_site(cursor, 0, &site) && read_call(unwinder, cursor, &site) &&
+           fg_decode_previous(&site.call.code, FG_OP_CALL_INDIRECT, &call) &&
+           call.operand == FG_V8_DISPATCH_REGISTER;
 }
 
-/* musl's callers of main and of a thread's function have neither CFI nor frame pointers. A return
- * address into a root exists only at the base of a stack, so if it is the first one above this
- * frame, nothing lies between. */
-static bool step_to_root(struct fg_unwinder *unwinder, struct fg_unwind_cursor *cursor)
+/* For code that neither calls nor returns, such as an endless loop. */
+static bool is_called_from_top(struct fg_unwinder *unwinder, const struct fg_unwind_cursor *cursor,
+                               struct fg_frame frame)
 {
-    for (size_t words = 0; words < ROOT_SEARCH_WORDS; words++) {
-        struct call_site site;
-        if (!find_call_site(cursor, words, &site))
-            continue;
-        if (!site.frame.module || !read_call(unwinder, cursor, &site))
-            return false;
-        if (follows_call(&site))
-            return fg_rules_find(&unwinder->rules, site.frame, false)->kind == FG_RULE_ROOT &&
-                   step_over(cursor, words);
+    struct call_site site;
+    uint64_t entry;
+    return find_call_site(cursor, 0, &site) && site.frame.module == frame.module &&
+           fg_direct_call_target(site.frame, &entry) &&
+           fg_is_frameless_from(&unwinder->rules.analyses, frame, entry);
+}
+
+static bool step_module_code(struct fg_unwinder *unwinder, struct fg_unwind_cursor *cursor,
+                             struct fg_frame frame, struct fg_rule rule)
+{
+    if (rule.kind == FG_RULE_DERIVED &&
+        step_by_return(cursor, &unwinder->rules.derived.items[rule.derived]))
+        return true;
+    if (cursor->is_interrupted &&
+        (is_bytecode_handler(unwinder, cursor) || is_called_from_top(unwinder, cursor, frame)))
+        return step_over(cursor, 0);
+    /* V8's built-in functions are in its own file, but follow the conventions of its JIT code. */
+    if (cursor->is_interrupted && unwinder->jit_keeps_frame_pointers) {
+        const struct fg_code_source source = {frame.module, .cache = &unwinder->rules.analyses};
+        struct fg_derived_rule edge;
+        if (fg_derive_from_frame_edge(&source, frame.address, EDGE_BUDGET, &edge) &&
+            step_by_frame_edge(cursor, &edge))
+            return true;
     }
-    return false;
+    return step_own_frame_pointer(cursor, frame);
 }
 
 /* JIT code cannot be read once its process has exited. But the top of the stack is a return address
@@ -201,32 +242,61 @@ static bool step_unreadable_code(struct fg_unwind_cursor *cursor)
     if (fg_register_is_known(registers, FG_FP) && site.pc == registers->values[FG_FP] &&
         find_call_site(cursor, 1, &site))
         return step_over(cursor, 1);
-    return fg_step_frame_pointer(cursor);
+    return step_jit_frame_pointer(cursor);
+}
+
+static bool step_jit_code(struct fg_unwinder *unwinder, struct fg_unwind_cursor *cursor,
+                          struct fg_frame frame)
+{
+    bool is_trusted = unwinder->jit_keeps_frame_pointers;
+    if (!cursor->is_interrupted && is_trusted)
+        return step_jit_frame_pointer(cursor);
+
+    struct code_window window;
+    struct fg_jit_query query = {
+        .reader = unwinder->read_memory,
+        .context = unwinder->reader_context,
+        .pid = fg_process_pid(cursor->process),
+        .pc = cursor->registers.values[FG_PC],
+        .is_interrupted = cursor->is_interrupted,
+    };
+    if (read_code(unwinder, cursor, query.pc, FG_CODE_CONTEXT, FG_CODE_CONTEXT, &window)) {
+        query.code = (struct fg_span){window.code.bytes - FG_CODE_CONTEXT, 2 * FG_CODE_CONTEXT};
+    } else if (read_code(unwinder, cursor, query.pc, 0, FG_CODE_CONTEXT, &window)) {
+        query.code = (struct fg_span){window.code.bytes, FG_CODE_CONTEXT};
+    } else if (is_trusted) {
+        return step_unreadable_code(cursor);
+    }
+    if (is_trusted) {
+        struct fg_frame_edge edge;
+        if (fg_jit_frame_edge(window.code, &edge))
+            return step_at_frame_edge(cursor, &edge);
+    } else {
+        query.budget = JIT_RETURN_BUDGET;
+        const struct fg_derived_rule *rule = fg_jit_rule(&unwinder->jit_rules, &query);
+        if (rule && step_by_return(cursor, rule))
+            return true;
+    }
+    if (cursor->is_interrupted) {
+        query.is_for_frame_edge = true;
+        query.budget = owns_frame_pointer(cursor) ? SHORT_BUDGET : EDGE_BUDGET;
+        if (step_by_frame_edge(cursor, fg_jit_rule(&unwinder->jit_rules, &query)))
+            return true;
+    }
+    return is_trusted ? step_jit_frame_pointer(cursor) : step_own_frame_pointer(cursor, frame);
 }
 
 bool fg_step_without_cfi(struct fg_unwinder *unwinder, struct fg_unwind_cursor *cursor,
-                         struct fg_frame frame)
+                         struct fg_frame frame, struct fg_rule rule)
 {
+    cursor->stop = FG_UNWIND_NO_INFORMATION;
+    if (frame.module)
+        return step_module_code(unwinder, cursor, frame, rule);
     const struct fg_registers *registers = &cursor->registers;
     bool has_just_set_fp = fg_register_is_known(registers, FG_FP) &&
                            registers->values[FG_FP] == registers->values[FG_SP];
-    bool may_be_frameless_jit = !frame.module && !has_just_set_fp;
-    for (size_t words = !cursor->is_interrupted; may_be_frameless_jit && words <= 1; words++)
+    for (size_t words = !cursor->is_interrupted; !has_just_set_fp && words <= 1; words++)
         if (is_python_trampoline(unwinder, cursor, words))
             return step_over(cursor, words);
-
-    if (cursor->is_interrupted) {
-        struct code_window window;
-        struct fg_frame_edge edge;
-        if (read_code(unwinder, cursor, registers->values[FG_PC], FG_CODE_CONTEXT, FG_CODE_CONTEXT,
-                      &window)) {
-            if (fg_jit_frame_edge(window.code, &edge))
-                return step_at_frame_edge(cursor, &edge);
-        } else if (may_be_frameless_jit) {
-            return step_unreadable_code(cursor);
-        }
-        if (is_frameless(unwinder, cursor, frame))
-            return step_over(cursor, 0);
-    }
-    return fg_step_frame_pointer(cursor) || (frame.module && step_to_root(unwinder, cursor));
+    return step_jit_code(unwinder, cursor, frame);
 }

@@ -4,8 +4,8 @@
 
 #include "unwinder.h"
 
-/* `frame` is the cursor's current one. */
+/* `frame` is the cursor's current one, and `rule` its rule. */
 bool fg_step_without_cfi(struct fg_unwinder *unwinder, struct fg_unwind_cursor *cursor,
-                         struct fg_frame frame);
+                         struct fg_frame frame, struct fg_rule rule);
 
 #endif

@@ -1,5 +1,5 @@
 /* Makes the rule for an address, from the first of these that describes it: the C library's known
- * trampolines, .eh_frame, Go's .gopclntab, .debug_frame, and the instructions of a short stub. */
+ * trampolines, .eh_frame, Go's .gopclntab, .debug_frame, and the instructions themselves. */
 #include "rules.h"
 
 #include <dwarf.h>
@@ -11,7 +11,7 @@
 
 /* 12 MB. Interrupts land on ever new instructions, so a long recording starts afresh at times. */
 #define MAX_RULES (1 << 18)
-#define MAX_STUB_INSTRUCTIONS 32
+#define MAX_DERIVED_RULES (1 << 16) /* 10 MB */
 
 static const struct fg_rule no_rule = {.kind = FG_RULE_NONE};
 
@@ -130,89 +130,11 @@ static struct fg_rule rule_from_go(struct fg_frame frame)
     if (!fg_go_function_at(fg_module_go_table(frame.module), frame.address, &function) ||
         !fg_go_stack_delta(&function, frame.address, &size) || size > INT32_MAX - FG_WORD)
         return no_rule;
-    struct fg_rule rule = {fg_compact_rule_for_size(size), go_rule_kind(&function)};
+    struct fg_rule rule = {.compact = fg_compact_rule_for_size(size), go_rule_kind(&function)};
     /* A function that has a frame keeps its caller's frame pointer below the return address. */
     if (size > 0)
         fg_compact_rule_save(&rule.compact, FG_FP, 2 * FG_WORD);
     return rule;
-}
-
-/* The bytes from the stack pointer to the return address, if the instruction at `code` leaves its
- * stub by a return or a tail call; otherwise -1. */
-static int size_at_exit(struct fg_code_view code, const struct fg_instruction *exit)
-{
-    /* The first entry of a PLT pushes a word and jumps to the resolver, which drops that word and
-     * the one that the function's own entry pushed. */
-    if (exit->operation == FG_OP_JUMP_SLOT)
-        return fg_code_follows(code, FG_OP_PUSH_SLOT) ? 2 * FG_WORD : 0;
-    /* The start-up stubs make a tail call after a test for NULL, or after loading its argument.
-     * Any other indirect jump may be a switch statement. */
-    if (exit->operation == FG_OP_JUMP_INDIRECT && exit->operand == FG_STUB_JUMP_REGISTER &&
-        (fg_code_follows(code, FG_OP_BRANCH) || fg_code_follows(code, FG_OP_LOAD_CONSTANT)))
-        return 0;
-    return exit->operation == FG_OP_RETURN ? 0 : -1;
-}
-
-/* Some code in nearly every process has no CFI: _init and _fini, the compiler's start-up stubs, the
- * PLT of some linkers, and the end of clone. It is short and simple, so we follow it to its return
- * and add up what it does to the stack. A branch is not taken: both ways find the stack alike.
- *
- * After a call that never returns, the bytes that follow are another function. The stack is aligned
- * at a call and is not at a return, so that case shows as a return at an aligned height. */
-static struct fg_rule rule_from_stub(struct fg_frame frame, uint64_t pc, enum fg_rule_kind kind)
-{
-    struct fg_module *module = frame.module;
-    bool has_called = pc != frame.address;
-    int64_t call_height = 0;
-    int64_t height = 0;     /* of the stack pointer, above where it is at `pc` */
-    int64_t fp_height = -1; /* where the caller's frame pointer is, if it was saved before `pc` */
-    bool has_pushed_fp = false;
-    for (int count = 0; count < MAX_STUB_INSTRUCTIONS; count++) {
-        struct fg_code_view code = fg_module_code(module, pc);
-        struct fg_code_view rest = code;
-        struct fg_instruction next;
-        struct fg_unwind_entry entry;
-        if (!fg_decode_next(&rest, &next) || fg_module_unwind_entry(module, pc, &entry))
-            return no_rule;
-        int last_size = size_at_exit(code, &next);
-        if (last_size >= 0) {
-            height += last_size;
-            if (has_called && (height - call_height) % FG_STACK_ALIGNMENT == 0)
-                return no_rule;
-            struct fg_rule rule = {fg_compact_rule_for_size(height), kind};
-            if (fp_height >= 0)
-                fg_compact_rule_save(&rule.compact, FG_FP, height + FG_WORD - fp_height);
-            return height >= 0 ? rule : no_rule;
-        }
-        switch (next.operation) {
-        case FG_OP_PUSH_FP:
-            has_pushed_fp = true;
-            break;
-        case FG_OP_POP_FP:
-            fp_height = has_pushed_fp ? -1 : height;
-            break;
-        case FG_OP_CALL:
-        case FG_OP_CALL_INDIRECT:
-            has_called = true;
-            call_height = height;
-            break;
-        case FG_OP_PUSH:
-        case FG_OP_PUSH_SLOT:
-        case FG_OP_ADJUST_SP:
-        case FG_OP_SET_FP:
-        case FG_OP_JUMP:
-        case FG_OP_BRANCH:
-        case FG_OP_SYSCALL:
-        case FG_OP_LANDING_PAD:
-            break;
-        default:
-            if (!next.is_trivial)
-                return no_rule;
-        }
-        height += next.stack_change;
-        pc = next.operation == FG_OP_JUMP ? next.value : rest.address;
-    }
-    return no_rule;
 }
 
 static bool is_entry_code(struct fg_module *module, uint64_t pc)
@@ -225,7 +147,7 @@ static bool is_entry_code(struct fg_module *module, uint64_t pc)
 }
 
 /* `pc` is where the frame's code goes on. */
-static struct fg_rule make_rule(const struct fg_rules *rules, struct fg_frame frame, uint64_t pc)
+static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, uint64_t pc)
 {
     struct fg_unwind_entry entry;
     bool has_entry = fg_module_unwind_entry(frame.module, frame.address, &entry);
@@ -255,20 +177,27 @@ static struct fg_rule make_rule(const struct fg_rules *rules, struct fg_frame fr
         return rule;
     if (known == FG_LIBC_THREAD_ENTRY || is_entry_code(frame.module, pc))
         return (struct fg_rule){.kind = FG_RULE_ROOT};
-    return rule_from_stub(frame, pc,
-                          known == FG_LIBC_AFTER_CLONE ? FG_RULE_CLONE : FG_RULE_COMPACT);
+    if (known == FG_LIBC_AFTER_CLONE)
+        return (struct fg_rule){.compact = fg_compact_rule_for_size(0), FG_RULE_CLONE};
+    struct fg_derived_rule derived;
+    if (!fg_derive_rule(&rules->analyses, frame, pc == frame.address, &derived))
+        return no_rule;
+    FG_ARRAY_PUSH(&rules->derived, derived);
+    return (struct fg_rule){.derived = (uint32_t)rules->derived.count - 1, FG_RULE_DERIVED};
 }
 
 void fg_rules_clear(struct fg_rules *rules)
 {
     fg_table_deinit(&rules->table);
     FG_ARRAY_FREE(&rules->cached);
+    FG_ARRAY_FREE(&rules->derived);
+    fg_map_deinit(&rules->analyses);
 }
 
 const struct fg_rule *fg_rules_add(struct fg_rules *rules, struct fg_frame frame,
                                    bool is_interrupted, uint32_t hash)
 {
-    if (rules->cached.count == MAX_RULES)
+    if (rules->cached.count == MAX_RULES || rules->derived.count == MAX_DERIVED_RULES)
         fg_rules_clear(rules);
     fg_table_insert(&rules->table, hash, rules->cached.count);
     FG_ARRAY_PUSH(&rules->cached,

@@ -3,6 +3,7 @@
 #ifndef FG_UNWIND_RULES_H
 #define FG_UNWIND_RULES_H
 
+#include "derived_rule.h"
 #include "fg/arch/compact_rule.h"
 #include "fg/base/table.h"
 #include "fg/elf/frame.h"
@@ -10,19 +11,23 @@
 enum fg_rule_kind {
     FG_RULE_NONE, /* nothing describes the code */
     FG_RULE_COMPACT,
+    FG_RULE_DERIVED, /* from the instructions, in the absence of CFI */
     FG_RULE_ROOT,
     FG_RULE_CLONE,          /* a root in the new thread, and compact in its parent */
     FG_RULE_LIBUNWIND,      /* libunwind must run the entry in .eh_frame */
     FG_RULE_SIGNAL,         /* likewise, and the caller was interrupted */
     FG_RULE_SIGRETURN,      /* a signal trampoline without CFI */
-    FG_RULE_START_CONTEXT,  /* the root that makecontext stores as a return address */
+    FG_RULE_START_CONTEXT,  /* the root that is stored as a coroutine's return address */
     FG_RULE_INJECTED_CALL,  /* compact, but a signal handler made the call on its caller's behalf */
     FG_RULE_SWITCHED_STACK, /* the function has moved to another stack */
     FG_RULE_MAY_SWITCH_STACK, /* it may have, and only its frame pointer leads back */
 };
 
 struct fg_rule {
-    struct fg_compact_rule compact;
+    union {
+        struct fg_compact_rule compact;
+        uint32_t derived; /* an index in fg_rules */
+    };
     uint8_t kind;
 };
 
@@ -36,6 +41,8 @@ struct fg_rules {
     bool prefers_libunwind; /* no entry of .eh_frame is reduced to a compact rule */
     struct fg_table table;
     FG_ARRAY(struct fg_cached_rule) cached;
+    FG_ARRAY(struct fg_derived_rule) derived;
+    struct fg_map analyses; /* see fg_cached_analysis */
 };
 
 /* Frees the cache, which may be used again. */

@@ -1,10 +1,10 @@
 /* Unwinds one sample. The walk in walk.c is usually enough. Where it stops for lack of a frame
- * pointer, a stack scan continues it; where it stops at Go's switch of stacks, the goroutine's
+ * pointer, frame_pointer.c continues it; where it stops at Go's switch of stacks, the goroutine's
  * frames are added. */
 #include "fg/unwind/unwind.h"
 
+#include "frame_pointer.h"
 #include "go_stack_switch.h"
-#include "stack_scan.h"
 #include "walk.h"
 
 struct fg_unwinder *fg_unwinder_create(enum fg_unwind_method method)
@@ -22,7 +22,7 @@ void fg_unwinder_destroy(struct fg_unwinder *unwinder)
     fg_rules_clear(&unwinder->rules);
     fg_libunwind_deinit(&unwinder->libunwind);
     FG_ARRAY_FREE(&unwinder->stack_pointers);
-    fg_map_deinit(&unwinder->analyses);
+    fg_jit_rules_clear(&unwinder->jit_rules);
     fg_map_deinit(&unwinder->python_modules);
     free(unwinder);
 }
@@ -34,14 +34,9 @@ void fg_unwinder_set_reader(struct fg_unwinder *unwinder, fg_memory_reader *read
     unwinder->reader_context = context;
 }
 
-void fg_unwinder_allow_inference(struct fg_unwinder *unwinder)
+void fg_unwinder_trust_jit_frame_pointers(struct fg_unwinder *unwinder, bool are_kept)
 {
-    unwinder->may_infer = true;
-}
-
-size_t fg_unwinder_inferred_count(const struct fg_unwinder *unwinder)
-{
-    return unwinder->inferred_count;
+    unwinder->jit_keeps_frame_pointers = are_kept;
 }
 
 size_t fg_unwinder_depth(const struct fg_unwinder *unwinder)
@@ -59,7 +54,6 @@ enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *p
 {
     frames->count = 0;
     unwinder->stack_pointers.count = 0;
-    unwinder->inferred_count = 0;
     if (!fg_register_is_known(&sample->registers, FG_PC))
         return FG_UNWIND_NO_INFORMATION;
     if (sample->is_foreign || !fg_register_is_known(&sample->registers, FG_SP)) {
@@ -76,8 +70,8 @@ enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *p
         .stack = {sample->stack, sample->registers.values[FG_SP], sample->stack_size},
     };
     enum fg_unwind_stop stop = fg_unwind_from(unwinder, &unwinder->cursor, frames);
-    if (stop != FG_UNWIND_COMPLETE && !fg_register_is_known(&sample->registers, FG_FP))
-        stop = fg_scan_stack(unwinder, stop, frames);
+    if (stop == FG_UNWIND_NO_INFORMATION && !fg_register_is_known(&sample->registers, FG_FP))
+        stop = fg_recover_frame_pointer(unwinder, frames);
     if (stop == FG_UNWIND_COPY_EXHAUSTED && unwinder->cursor.has_left_stack)
         stop = FG_UNWIND_OTHER_STACK;
     if (stop == FG_UNWIND_OTHER_STACK && fg_add_goroutine_frames(unwinder, &sample->chain, frames))

@@ -51,7 +51,7 @@ static bool step_by_rule(struct fg_unwinder *unwinder, struct fg_unwind_cursor *
         cursor->registers.known &= FG_KNOWN_IN_CALLER;
         return true;
     default:
-        return fg_step_without_cfi(unwinder, cursor, frame);
+        return fg_step_without_cfi(unwinder, cursor, frame, *rule);
     }
 }
 
@@ -88,6 +88,16 @@ static bool step(struct fg_unwinder *unwinder, struct fg_unwind_cursor *cursor,
            fg_cursor_stop(cursor, FG_UNWIND_CORRUPT);
 }
 
+/* Many coroutine libraries start a function with zero for a return address. A zero may also be what
+ * wrong CFI leads to, so the function must be one that cannot return. */
+static bool is_coroutine_entry(struct fg_unwinder *unwinder, struct fg_frame frame)
+{
+    const struct fg_code_source source = {frame.module, .cache = &unwinder->rules.analyses};
+    uint64_t start;
+    return frame.module && fg_module_function_start(frame.module, frame.address, &start) &&
+           !fg_function_may_return(&source, start);
+}
+
 enum fg_unwind_stop fg_unwind_from(struct fg_unwinder *unwinder, struct fg_unwind_cursor *cursor,
                                    struct fg_frames *frames)
 {
@@ -101,6 +111,9 @@ enum fg_unwind_stop fg_unwind_from(struct fg_unwinder *unwinder, struct fg_unwin
         if (address - mapping.start >= mapping.end - mapping.start) {
             const struct fg_mapping *found = fg_process_mapping(cursor->process, address);
             if (!found && !is_first) {
+                if (cursor->registers.values[FG_PC] == 0 && !cursor->is_interrupted &&
+                    frames->count > 0 && is_coroutine_entry(unwinder, FG_ARRAY_LAST(frames)))
+                    return FG_UNWIND_COMPLETE;
                 cursor->unmapped_address = address;
                 return FG_UNWIND_CORRUPT;
             }

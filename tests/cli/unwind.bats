@@ -44,10 +44,10 @@ assert_awkward_frames() {
     assert_stack out.folded ';_start;.*;main;descend;descend;.*;spin' 16.7
 }
 
-@test "a program with neither tables nor frame pointers is marked, and given no root" {
+@test "a program with neither tables nor frame pointers has those stacks too" {
     build_workload awkward_frames.c awkward -fno-asynchronous-unwind-tables
-    profile -- ./awkward 20
-    assert_stack out.folded '\[truncated\].*in_callback|\[truncated\].*spin' 30..100
+    profile -F 499 -- ./awkward "$(sized 30 300)"
+    assert_awkward_frames
 }
 
 # bats test_tags=plain

@@ -112,7 +112,6 @@ static void unwind_all_over(const struct subject *subject, enum fg_unwind_method
                             size_t stride)
 {
     struct fg_unwinder *unwinder = fg_unwinder_create(method);
-    fg_unwinder_allow_inference(unwinder);
     struct fg_frames frames = {0};
     for (size_t probe = 0; probe < PROBES; probe += stride) {
         const uint64_t *words = subject->returns + probe % 8;

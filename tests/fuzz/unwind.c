@@ -37,7 +37,6 @@ static void set_up(void)
     fg_target_apply(target, &jit);
     for (size_t method = 0; method < FG_COUNT(unwinders); method++) {
         unwinders[method] = fg_unwinder_create(method);
-        fg_unwinder_allow_inference(unwinders[method]);
         fg_unwinder_set_reader(unwinders[method], read_memory, NULL);
     }
 }

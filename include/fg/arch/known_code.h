@@ -11,8 +11,8 @@
 enum fg_libc_code {
     FG_LIBC_UNKNOWN,
     FG_LIBC_SIGRETURN,     /* the trampoline that a signal handler returns to */
-    FG_LIBC_START_CONTEXT, /* the one that a function started by makecontext returns to */
-    FG_LIBC_THREAD_ENTRY,  /* just after the first call that a new thread makes */
+    FG_LIBC_START_CONTEXT, /* the one that the first function of a coroutine returns to */
+    FG_LIBC_THREAD_ENTRY,  /* up to the return from the first call that a new thread makes */
     FG_LIBC_AFTER_CLONE,   /* between the clone system call and the test of its result */
 };
 

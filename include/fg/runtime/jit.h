@@ -22,6 +22,9 @@ struct fg_jit_process *fg_jit_find(const struct fg_jit *jit, pid_t pid);
 struct fg_jit_process *fg_jit_retain(struct fg_jit_process *process);
 void fg_jit_release(struct fg_jit_process *process);
 
+/* Whether its runtime is known to keep a frame pointer in all that it compiles. It may be NULL. */
+bool fg_jit_keeps_frame_pointers(const struct fg_jit_process *process);
+
 /* What was at `address` at `time`: a temporary location, for the caller to free(). With `may_wait`,
  * NULL says that a better answer is expected, within seconds: ask again after a progress event. */
 struct fg_location *fg_jit_locate(struct fg_jit_process *process, uint64_t address, uint64_t time,

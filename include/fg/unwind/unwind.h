@@ -16,12 +16,9 @@ void fg_unwinder_destroy(struct fg_unwinder *unwinder);
 void fg_unwinder_set_reader(struct fg_unwinder *unwinder, fg_memory_reader *read_memory,
                             void *context);
 
-/* Lets it scan the stack for a caller, where a sample has no frame pointer and the size of a
- * frame cannot be derived from its code. */
-void fg_unwinder_allow_inference(struct fg_unwinder *unwinder);
-
-/* How many of the outermost frames of the latest walk were found by such a scan. */
-size_t fg_unwinder_inferred_count(const struct fg_unwinder *unwinder);
+/* Says whether the runtime of the next samples is known to keep a frame pointer in all the
+ * functions that it compiles. If not, a step out of JIT code needs proof. */
+void fg_unwinder_trust_jit_frame_pointers(struct fg_unwinder *unwinder, bool are_kept);
 
 /* How far above the sample's stack pointer the latest walk ended, in bytes. */
 size_t fg_unwinder_depth(const struct fg_unwinder *unwinder);

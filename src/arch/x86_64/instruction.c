@@ -7,9 +7,13 @@
 
 #include "fg/base/memory.h"
 #include "fg/base/table.h"
+#include "vector_instruction.h"
 
 #define MAX_LENGTH 15
 #define CALL_OPCODE 0xe8
+#define JUMP_OPCODE 0xe9
+#define BRANCH_OPCODES 0x80 /* and the next 15, each after 0x0f */
+#define RIP_MODRM 0x05
 #define CACHE_SIZE 4096
 
 struct cache_entry {
@@ -25,16 +29,34 @@ static struct {
     struct cache_entry cache[CACHE_SIZE];
 } decoder;
 
+enum width {
+    WHOLE,
+    HALF,
+    PART_COUNT = 5
+};
+
+/* The register of which `part` is a part no narrower than `least`; or FG_REGISTER_COUNT. */
+static enum fg_register register_holding(unsigned part, enum width least)
+{
+/* clang-format off */
+#define LETTERED(r) {X86_REG_R##r##X, X86_REG_E##r##X, X86_REG_##r##X, X86_REG_##r##L, X86_REG_##r##H}
+#define POINTER(r) {X86_REG_R##r, X86_REG_E##r, X86_REG_##r, X86_REG_##r##L}
+#define NUMBERED(n) {X86_REG_R##n, X86_REG_R##n##D, X86_REG_R##n##W, X86_REG_R##n##B}
+    /* clang-format on */
+    static const uint16_t parts[FG_REGISTER_COUNT][PART_COUNT] = {
+        LETTERED(A),  LETTERED(D),  LETTERED(C),  LETTERED(B),  POINTER(SI),  POINTER(DI),
+        POINTER(BP),  POINTER(SP),  NUMBERED(8),  NUMBERED(9),  NUMBERED(10), NUMBERED(11),
+        NUMBERED(12), NUMBERED(13), NUMBERED(14), NUMBERED(15), {X86_REG_RIP}};
+    for (size_t width = 0; part != X86_REG_INVALID && width <= least && width < PART_COUNT; width++)
+        for (int name = 0; name < FG_REGISTER_COUNT; name++)
+            if (parts[name][width] == part)
+                return name;
+    return FG_REGISTER_COUNT;
+}
+
 static enum fg_register register_of(const cs_x86_op *operand)
 {
-    static const x86_reg names[FG_REGISTER_COUNT] = {
-        X86_REG_RAX, X86_REG_RDX, X86_REG_RCX, X86_REG_RBX, X86_REG_RSI, X86_REG_RDI,
-        X86_REG_RBP, X86_REG_RSP, X86_REG_R8,  X86_REG_R9,  X86_REG_R10, X86_REG_R11,
-        X86_REG_R12, X86_REG_R13, X86_REG_R14, X86_REG_R15, X86_REG_RIP};
-    for (int name = 0; operand->type == X86_OP_REG && name < FG_REGISTER_COUNT; name++)
-        if (operand->reg == names[name])
-            return name;
-    return FG_REGISTER_COUNT;
+    return operand->type == X86_OP_REG ? register_holding(operand->reg, WHOLE) : FG_REGISTER_COUNT;
 }
 
 /* Whether the operand is the memory at a constant offset from `base`. */
@@ -42,15 +64,6 @@ static bool is_based_on(const cs_x86_op *operand, x86_reg base)
 {
     return operand->type == X86_OP_MEM && operand->mem.base == base &&
            operand->mem.index == X86_REG_INVALID;
-}
-
-static bool is_trivial_operand(const cs_x86_op *operand)
-{
-    if (operand->type != X86_OP_REG)
-        return operand->type != X86_OP_MEM || is_based_on(operand, X86_REG_RIP);
-    x86_reg name = operand->reg;
-    return name == X86_REG_RAX || name == X86_REG_RDI || name == X86_REG_RSI ||
-           name == X86_REG_EAX || name == X86_REG_EDI || name == X86_REG_ESI;
 }
 
 static enum fg_operation classify_move(const cs_x86_op *to, const cs_x86_op *from)
@@ -75,6 +88,16 @@ static enum fg_operation classify(unsigned id, const cs_x86_op *first, const cs_
     switch (id) {
     case X86_INS_ENDBR64:
         return FG_OP_LANDING_PAD;
+    case X86_INS_NOP:
+        return FG_OP_PADDING;
+    case X86_INS_HLT:
+    case X86_INS_INT3:
+    case X86_INS_UD2:
+    case X86_INS_UD2B:
+    case X86_INS_RETF:
+    case X86_INS_LJMP:
+    case X86_INS_IRETQ:
+        return FG_OP_TRAP;
     case X86_INS_SYSCALL:
         return FG_OP_SYSCALL;
     case X86_INS_RET:
@@ -114,10 +137,105 @@ static enum fg_operation classify(unsigned id, const cs_x86_op *first, const cs_
         break;
     default:
         if (first->type == X86_OP_IMM &&
-            cs_insn_group(decoder.handle, decoder.decoded, CS_GRP_JUMP))
+            (cs_insn_group(decoder.handle, decoder.decoded, CS_GRP_JUMP) || id == X86_INS_LOOP))
             return FG_OP_BRANCH;
     }
     return name == FG_RSP ? FG_OP_WRITE_SP : FG_OP_OTHER;
+}
+
+static struct fg_operand operand_of(const cs_x86_op *operand)
+{
+    if (operand->type == X86_OP_IMM && operand->imm == (int32_t)operand->imm)
+        return (struct fg_operand){(int32_t)operand->imm, FG_OPERAND_CONSTANT};
+    enum fg_register name = FG_REGISTER_COUNT;
+    if (operand->type == X86_OP_REG && (name = register_holding(operand->reg, HALF)) < FG_PC)
+        return (struct fg_operand){0, FG_OPERAND_REGISTER, name};
+
+    const x86_op_mem *memory = &operand->mem;
+    if (operand->type != X86_OP_MEM || memory->segment == X86_REG_FS ||
+        memory->segment == X86_REG_GS)
+        return (struct fg_operand){0};
+    if (memory->base == X86_REG_INVALID && memory->scale == FG_WORD)
+        return (struct fg_operand){(int32_t)memory->disp, FG_OPERAND_TABLE};
+    name = register_holding(memory->base, WHOLE);
+    if (name == FG_REGISTER_COUNT || memory->index != X86_REG_INVALID)
+        return (struct fg_operand){0};
+    return (struct fg_operand){(int32_t)memory->disp, FG_OPERAND_MEMORY, name};
+}
+
+static enum fg_computation computation_of(unsigned id)
+{
+    switch (id) {
+    case X86_INS_CMP:
+        return FG_COMPUTE_COMPARE;
+    case X86_INS_MOV:
+    case X86_INS_MOVSXD:
+    case X86_INS_LEA:
+        return FG_COMPUTE_MOVE;
+    case X86_INS_ADD:
+        return FG_COMPUTE_ADD;
+    case X86_INS_SUB:
+        return FG_COMPUTE_SUBTRACT;
+    case X86_INS_AND:
+        return FG_COMPUTE_AND;
+    case X86_INS_SHL:
+        return FG_COMPUTE_SHIFT_LEFT;
+    case X86_INS_SHR:
+        return FG_COMPUTE_SHIFT_RIGHT;
+    default:
+        return FG_COMPUTE_OTHER;
+    }
+}
+
+static uint32_t written_registers(const cs_insn *decoded, const cs_x86_op *operands)
+{
+    if (decoded->id == X86_INS_SYSCALL)
+        return 1U << FG_RAX | 1U << FG_RCX | 1U << FG_R11;
+    cs_regs read;
+    cs_regs written;
+    uint8_t read_count;
+    uint8_t count = 0;
+    cs_regs_access(decoder.handle, decoded, read, &read_count, written, &count);
+    /* Capstone 4 leaves out the destination of some instructions, and calls that of TEST written.
+     */
+    uint32_t mask = 0;
+    if (operands[0].type == X86_OP_REG && operands[1].type != X86_OP_INVALID)
+        mask = 1U << register_holding(operands[0].reg, PART_COUNT);
+    for (size_t index = 0; index < count; index++)
+        mask |= 1U << register_holding(written[index], PART_COUNT);
+    bool only_reads =
+        decoded->id == X86_INS_CMP || decoded->id == X86_INS_TEST || decoded->id == X86_INS_BT;
+    return only_reads ? 0 : mask & ((1U << FG_PC) - 1);
+}
+
+static void describe_data(const cs_insn *decoded, const cs_x86_op *operands,
+                          struct fg_instruction *result)
+{
+    static const struct fg_operand top = {0, FG_OPERAND_MEMORY, FG_RSP};
+    unsigned id = decoded->id;
+    struct fg_operand first = operand_of(&operands[0]);
+    result->written = written_registers(decoded, operands);
+    if (id == X86_INS_PUSH || id == X86_INS_PUSHFQ || id == X86_INS_POP || id == X86_INS_POPFQ) {
+        bool is_push = id == X86_INS_PUSH || id == X86_INS_PUSHFQ;
+        result->stack_change = is_push ? -FG_WORD : FG_WORD;
+        result->computation = FG_COMPUTE_MOVE;
+        result->to = is_push ? top : first;
+        result->from = is_push ? first : top;
+        result->written &= ~(1U << FG_RSP);
+    } else if (result->operation == FG_OP_ADJUST_SP) {
+        result->stack_change = (int32_t)result->value;
+        result->written = 0;
+    } else if (id == X86_INS_JMP) {
+        result->from = first;
+    } else {
+        result->computation = computation_of(id);
+        result->is_narrow = operands[0].size < FG_WORD || id == X86_INS_MOVSXD;
+        result->to = first;
+        result->from = operand_of(&operands[1]);
+        if (id == X86_INS_LEA)
+            result->from.kind =
+                result->from.kind == FG_OPERAND_MEMORY ? FG_OPERAND_REGISTER : FG_OPERAND_OTHER;
+    }
 }
 
 static struct fg_instruction describe(const cs_insn *decoded)
@@ -139,15 +257,9 @@ static struct fg_instruction describe(const cs_insn *decoded)
         .value = id == X86_INS_SUB ? -value : value,
         .operand = register_of(&operands[0]),
         .length = (uint8_t)decoded->size,
-        .is_trivial =
-            (id == X86_INS_MOV || id == X86_INS_LEA || id == X86_INS_ADD || id == X86_INS_SUB ||
-             id == X86_INS_SHR || id == X86_INS_SAR || id == X86_INS_CMP || id == X86_INS_TEST) &&
-            is_trivial_operand(&operands[0]) && is_trivial_operand(&operands[1]),
+        .is_range_check = id == X86_INS_JA || id == X86_INS_JBE,
     };
-    if (id == X86_INS_PUSH || id == X86_INS_POP)
-        result.stack_change = id == X86_INS_PUSH ? -FG_WORD : FG_WORD;
-    else if (result.operation == FG_OP_ADJUST_SP)
-        result.stack_change = (int32_t)result.value;
+    describe_data(decoded, operands, &result);
     return result;
 }
 
@@ -178,9 +290,12 @@ static const struct fg_instruction *decode(const uint8_t *bytes)
     memcpy(entry->bytes, bytes, MAX_LENGTH);
     size_t size = MAX_LENGTH;
     uint64_t address = 0;
-    bool is_valid = cs_disasm_iter(decoder.handle, &bytes, &size, &address, decoder.decoded);
-    entry->instruction = is_valid ? describe(decoder.decoded) : (struct fg_instruction){0};
-    entry->key_length = is_valid ? entry->instruction.length : MAX_LENGTH;
+    if (!fg_decode_vector_instruction(bytes, &entry->instruction))
+        entry->instruction =
+            cs_disasm_iter(decoder.handle, &bytes, &size, &address, decoder.decoded)
+                ? describe(decoder.decoded)
+                : (struct fg_instruction){0};
+    entry->key_length = entry->instruction.length > 0 ? entry->instruction.length : MAX_LENGTH;
     return &entry->instruction;
 }
 
@@ -210,6 +325,7 @@ bool fg_decode_previous(struct fg_code_view *code, enum fg_operation operation,
         [FG_OP_SAVE_FP] = {5, 8},    [FG_OP_SET_FP] = {3},
         [FG_OP_ADJUST_SP] = {4, 7},  [FG_OP_COMPARE_SP] = {7},
         [FG_OP_LOAD_CONSTANT] = {5}, [FG_OP_RESTORE_SP] = {3},
+        [FG_OP_PUSH] = {2, 1},
     };
     for (const uint8_t *length = lengths[operation]; *length && *length <= code->before; length++) {
         struct fg_code_view candidate = fg_code_moved(*code, -*length);
@@ -235,6 +351,24 @@ bool fg_skip_past_call(struct fg_code_view *code, uint64_t target)
             *code = fg_code_moved(*code, sizeof(distance));
             return true;
         }
+    }
+    return false;
+}
+
+bool fg_code_may_refer_to(struct fg_code_view code, uint64_t target)
+{
+    for (size_t index = 1; index < code.after; index++) {
+        uint8_t opcode = (uint8_t)code.bytes[index - 1];
+        uint64_t address = code.address + index;
+        int32_t distance;
+        bool precedes_distance =
+            opcode == JUMP_OPCODE || (opcode & 0xc7) == RIP_MODRM ||
+            (index > 1 && code.bytes[index - 2] == 0x0f && (opcode & 0xf0) == BRANCH_OPCODES);
+        if (!precedes_distance || code.after - index < sizeof(distance))
+            continue;
+        memcpy(&distance, code.bytes + index, sizeof(distance));
+        if (address + sizeof(distance) + distance == target)
+            return true;
     }
     return false;
 }

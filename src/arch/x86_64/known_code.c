@@ -41,6 +41,17 @@ enum fg_libc_code fg_identify_libc_code(struct fg_code_view pc)
         {FG_LIBC_START_CONTEXT, 1 << 0, BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff")},
         {FG_LIBC_START_CONTEXT, 1 << 0,
          BYTES("\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff")},
+        /* Boost.Context: xor %rdi, %rdi; call _exit; hlt; perhaps after endbr64 */
+        {FG_LIBC_START_CONTEXT, 1 << 0, BYTES("\x48\x31\xff\xe8....\xf4")},
+        {FG_LIBC_START_CONTEXT, 1 << 0, BYTES("\xf3\x0f\x1e\xfa\x48\x31\xff\xe8....\xf4")},
+        /* glibc's clone: xor %ebp, %ebp; pop %rax; pop %rdi; call *%rax */
+        {FG_LIBC_THREAD_ENTRY, 1 << 0 | 1 << 2 | 1 << 3 | 1 << 4 | 1 << 6,
+         BYTES("\x31\xed\x58\x5f\xff\xd0")},
+        /* and clone3: xor %ebp, %ebp; perhaps and $-16, %rsp; mov %r8, %rdi; call *%rdx */
+        {FG_LIBC_THREAD_ENTRY, 1 << 0 | 1 << 2 | 1 << 5 | 1 << 7,
+         BYTES("\x31\xed\x4c\x89\xc7\xff\xd2")},
+        {FG_LIBC_THREAD_ENTRY, 1 << 0 | 1 << 2 | 1 << 6 | 1 << 9 | 1 << 11,
+         BYTES("\x31\xed\x48\x83\xe4\xf0\x4c\x89\xc7\xff\xd2")},
         /* musl: xor %ebp, %ebp; pop %rdi; call *%r9 */
         {FG_LIBC_THREAD_ENTRY, 1 << 6, BYTES("\x31\xed\x5f\x41\xff\xd1")},
         /* glibc: syscall; test %rax, %rax; jl failed; je child; ret */
@@ -60,16 +71,26 @@ enum fg_libc_code fg_identify_libc_code(struct fg_code_view pc)
 
 size_t fg_entry_code_size(struct fg_code_view entry)
 {
-    /* glibc's ld.so: mov %rsp, %rdi; call ...; and at last an indirect jump to the program.
-     * musl: xor %rbp, %rbp; mov %rsp, %rdi; and at last a call. */
-    struct fg_code_view code = skip_endbr64(entry);
-    bool is_glibc = has_signature(code, fg_span_of("\x48\x89\xe7\xe8"));
-    if (!is_glibc && !has_signature(code, fg_span_of("\x48\x31\xed\x48\x89\xe7")))
-        return 0;
-    code.after = FG_MIN(code.after, MAX_ENTRY_CODE);
-    for (struct fg_instruction next; fg_decode_next(&code, &next);)
-        if (next.operation == (is_glibc ? FG_OP_JUMP_INDIRECT : FG_OP_CALL))
-            return code.address - entry.address;
+    static const struct {
+        const char *signature;
+        enum fg_operation last;
+    } kinds[] = {
+        /* glibc's ld.so: mov %rsp, %rdi; call ...; and at last a jump to the program */
+        {"\x48\x89\xe7\xe8", FG_OP_JUMP_INDIRECT},
+        /* glibc: xor %ebp, %ebp; mov %rdx, %r9; pop %rsi */
+        {"\x31\xed\x49\x89\xd1\x5e", FG_OP_TRAP},
+        /* musl: xor %rbp, %rbp; mov %rsp, %rdi */
+        {"\x48\x31\xed\x48\x89\xe7", FG_OP_CALL},
+    };
+    for (size_t index = 0; index < FG_COUNT(kinds); index++) {
+        struct fg_code_view code = skip_endbr64(entry);
+        if (!has_signature(code, fg_span_of(kinds[index].signature)))
+            continue;
+        code.after = FG_MIN(code.after, MAX_ENTRY_CODE);
+        for (struct fg_instruction next; fg_decode_next(&code, &next);)
+            if (next.operation == kinds[index].last)
+                return code.address - entry.address;
+    }
     return 0;
 }
 

@@ -29,6 +29,7 @@ struct thread {
 struct run {
     const char *flags;
     bool has_longjmp; /* its tables describe where it is going, and not the calls that led to it */
+    bool has_no_tables;
 
     pid_t pid;
     struct fg_target *target;
@@ -122,6 +123,8 @@ static void launch(struct run *run)
         "gcc -O2 -fomit-frame-pointer -pthread %s -o '%s' tests/workloads/awkward_frames.c",
         run->flags, program);
     assert_int_equal(system(command), 0);
+    FG_AUTO_FREE char *removal = fg_format("objcopy -R .eh_frame -R .eh_frame_hdr '%s'", program);
+    assert_int_equal(run->has_no_tables ? system(removal) : 0, 0);
 
     /* Handing over on one CPU is several times faster than waking another. */
     cpu_set_t one;
@@ -190,12 +193,24 @@ TEST(so_does_a_program_with_only_debug_frame_that_calls_longjmp)
     });
 }
 
+TEST(so_does_a_program_whose_tables_were_removed)
+{
+    step_through((struct run){.flags = "-Wl,-z,lazy", .has_no_tables = true});
+}
+
+TEST(so_does_a_static_one_with_all_of_the_c_library)
+{
+    step_through((struct run){.flags = "-static", .has_no_tables = true});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_of_a_lazily_bound_program_unwinds_alike_and_whole),
         cmocka_unit_test(so_does_a_static_program_with_no_table_of_entries),
         cmocka_unit_test(so_does_a_program_with_only_debug_frame_that_calls_longjmp),
+        cmocka_unit_test(so_does_a_program_whose_tables_were_removed),
+        cmocka_unit_test(so_does_a_static_one_with_all_of_the_c_library),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -169,7 +169,13 @@ TEST(generated_code_that_has_no_frame_yet_keeps_its_caller)
         sample.stack_size += pushed * sizeof(*words);
         sample.registers.values[FG_SP] -= pushed * sizeof(*words);
         sample.registers.values[FG_PC] = JIT_CODE + 0x40;
+        /* Of an unknown runtime, the return address on top might be a stale one. */
+        assert_int_equal(unwind(FG_UNWIND_AUTO, &sample), FG_UNWIND_NO_INFORMATION);
+        assert_int_equal(world.frames.count, 1);
+
+        fg_unwinder_trust_jit_frame_pointers(world.unwinders[FG_UNWIND_AUTO], true);
         unwind(FG_UNWIND_AUTO, &sample);
+        fg_unwinder_trust_jit_frame_pointers(world.unwinders[FG_UNWIND_AUTO], false);
         assert_true(world.frames.count >= 4);
         assert_int_equal(world.frames.items[1].address, JIT_CODE + 0x10);
         assert_int_equal(world.frames.items[2].address, JIT_CODE + 0x20);

@@ -6,6 +6,7 @@
 #define FG_WORD 8
 #define FG_STACK_ALIGNMENT 16 /* of the stack pointer at a call */
 #define FG_MAX_CALL_LENGTH 7  /* of a call instruction, without prefixes */
+#define FG_SHORT_JUMP_REACH 130
 #define FG_RELOCATION_IRELATIVE R_X86_64_IRELATIVE
 
 enum fg_register {

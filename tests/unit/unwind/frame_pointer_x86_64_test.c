@@ -100,6 +100,40 @@ CALLER_OF(aligned)
 CALLER_OF(recursive)
 CALLER_OF(growing_late)
 
+/* One call through a pointer leads to two callers in turn. The first leaves a whole chain of frames
+ * behind, within the array of the second. */
+#define TWO_CALLERS(name, small, large)                                        \
+    static FRAME void name##_early(void)                                       \
+    {                                                                          \
+        char room[500];                                                        \
+        KEEP_FRAME_POINTER();                                                  \
+        KEEP(room);                                                            \
+        with_array(small, none);                                               \
+        KEEP(room);                                                            \
+    }                                                                          \
+    static FRAME void name##_late(void)                                        \
+    {                                                                          \
+        KEEP_FRAME_POINTER();                                                  \
+        with_array(large, page);                                               \
+        KEEP(0);                                                               \
+    }                                                                          \
+    static FRAME void name(size_t size)                                        \
+    {                                                                          \
+        static void (*volatile callers[])(void) = {name##_early, name##_late}; \
+        for (volatile size_t index = 0; index < size; index++)                 \
+            callers[index % 2]();                                              \
+    }
+
+static FRAME void with_array(size_t size, size_t waits)
+{
+    KEEP(alloca(size));
+    if (waits)
+        plain_pause();
+    KEEP(size);
+}
+TWO_CALLERS(with_constant_sizes, 16, 2048)
+TWO_CALLERS(with_unknown_sizes, none + 16, page)
+
 static void run_shell(size_t unused)
 {
     (void)unused;
@@ -122,8 +156,7 @@ static bool observe(pid_t child, const char *wait, struct fg_sample **blocked,
     return false;
 }
 
-/* Returns how many frames were inferred. */
-static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unwind_stop stop)
+static void compare_frames(void (*body)(size_t), const char *wait, enum fg_unwind_stop stop)
 {
     pid_t child = fork();
     assert_true(child >= 0);
@@ -147,50 +180,48 @@ static size_t compare_frames(void (*body)(size_t), const char *wait, enum fg_unw
     struct fg_sample full = *blocked;
     full.registers = machine.registers;
     assert_int_equal(fg_unwind(unwinder, process, &full, &whole), FG_UNWIND_COMPLETE);
-    enum fg_unwind_stop unaided = fg_unwind(unwinder, process, blocked, &frames);
-    assert_true(frames_start_with(&whole, &frames));
-
-    fg_unwinder_allow_inference(unwinder);
     assert_int_equal(fg_unwind(unwinder, process, blocked, &frames), stop);
     assert_int_equal(frames.count == whole.count, stop == FG_UNWIND_COMPLETE);
     assert_true(frames_start_with(&whole, &frames));
-    size_t inferred = fg_unwinder_inferred_count(unwinder);
-    assert_int_equal(unaided == stop, inferred == 0);
 
     FG_ARRAY_FREE(&whole);
     FG_ARRAY_FREE(&frames);
     fg_unwinder_destroy(unwinder);
     fg_target_destroy(target);
     free(blocked);
-    return inferred;
 }
 
-static size_t assert_same_frames(void (*body)(size_t), const char *wait)
+static void assert_same_frames(void (*body)(size_t), const char *wait)
 {
-    return compare_frames(body, wait, FG_UNWIND_COMPLETE);
+    compare_frames(body, wait, FG_UNWIND_COMPLETE);
 }
 
 TEST(a_fixed_frame_is_derived_from_its_prologue)
 {
-    assert_int_equal(assert_same_frames(fixed, "sys_pause"), 0);
+    assert_same_frames(fixed, "sys_pause");
 }
 
-TEST(the_callers_of_a_frame_that_grows_or_is_aligned_are_inferred)
+TEST(a_frame_that_grows_or_is_aligned_has_its_caller_if_no_other_fits)
 {
-    assert_true(assert_same_frames(call_growing, "sys_pause") > 0);
-    assert_true(assert_same_frames(call_aligned, "sys_pause") > 0);
-    assert_true(assert_same_frames(call_recursive, "sys_pause") > 0);
+    assert_same_frames(call_growing, "sys_pause");
+    assert_same_frames(call_aligned, "sys_pause");
+    assert_same_frames(call_growing_late, "sys_pause");
 }
 
 TEST(frames_that_earlier_calls_left_behind_are_passed_over)
 {
     assert_same_frames(over_stale_frames, "sys_pause");
-    assert_same_frames(call_growing_late, "sys_pause");
+}
+
+TEST(a_constant_argument_gives_the_size_of_an_array)
+{
+    assert_same_frames(with_constant_sizes, "sys_pause");
 }
 
 TEST(a_caller_that_cannot_be_told_from_a_stale_one_is_not_guessed)
 {
-    assert_int_equal(compare_frames(growing, "sys_pause", FG_UNWIND_NO_INFORMATION), 0);
+    compare_frames(with_unknown_sizes, "sys_pause", FG_UNWIND_NO_INFORMATION);
+    compare_frames(call_recursive, "sys_pause", FG_UNWIND_NO_INFORMATION);
 }
 
 TEST(a_stock_shell_has_its_whole_stack)
@@ -215,7 +246,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fixed_frame_is_derived_from_its_prologue),
-        cmocka_unit_test(the_callers_of_a_frame_that_grows_or_is_aligned_are_inferred),
+        cmocka_unit_test(a_frame_that_grows_or_is_aligned_has_its_caller_if_no_other_fits),
+        cmocka_unit_test(a_constant_argument_gives_the_size_of_an_array),
         cmocka_unit_test(frames_that_earlier_calls_left_behind_are_passed_over),
         cmocka_unit_test(a_caller_that_cannot_be_told_from_a_stale_one_is_not_guessed),
         cmocka_unit_test(a_stock_shell_has_its_whole_stack),
