@@ -21,9 +21,14 @@
  * the copy is shorter by the size of the record's call chain. */
 #define OVERLAP 2048
 
-/* Each sample that was cut short keeps the readers enabled for HOLD longer, up to LONGEST_HOLD. */
-#define HOLD FG_SECOND
-#define LONGEST_HOLD (30 * FG_SECOND)
+/* The readers are disabled when this many samples in a row have not needed them, for at least this
+ * many periods; or when none has for LONGEST_HOLD. */
+#define MOST_NEEDLESS 128
+#define LEAST_HOLD_PERIODS 16
+#define LONGEST_HOLD (10 * FG_SECOND)
+
+/* A program that has had deep stacks is likely to have more: see fg_deep_stacks_prepare_poll. */
+#define RECURRENCE_DIVISOR 64
 
 /* How long the unwinder's request counts, and after how long a smaller one replaces it. */
 #define REQUEST_LIFETIME (10 * FG_SECOND)
@@ -40,9 +45,11 @@ struct fg_deep_stacks {
     struct fg_feed *feed;
     struct fg_sample_memory *memory;
     pid_t own_pid;
-    uint64_t start_time; /* of the recording, or of the command once it has been executed */
+    uint64_t start_time; /* of the recording, of the command, or of the time without readers */
     bool has_seen_exec;
-    uint64_t hold_end; /* by the clock of the records */
+    bool is_reading;
+    uint64_t need_time;      /* of the last sample that was cut short, by its clock; or 0 */
+    uint64_t needless_count; /* samples since */
     struct fg_buffer stack;
     bool has_logged_refusal;
 
@@ -148,8 +155,26 @@ static bool is_readable(struct fg_deep_stacks *deep, const struct fg_event *even
 
 static void hold_readers(struct fg_deep_stacks *deep, uint64_t time)
 {
-    deep->hold_end = FG_MIN(FG_MAX(deep->hold_end, time) + HOLD, time + LONGEST_HOLD);
+    deep->need_time = time;
+    deep->needless_count = 0;
+    deep->is_reading = true;
     fg_sample_memory_enable(deep->memory, true);
+}
+
+static uint64_t period_of(const struct fg_deep_stacks *deep)
+{
+    return FG_SECOND / deep->options->rate;
+}
+
+static void release_readers(struct fg_deep_stacks *deep, uint64_t now)
+{
+    uint64_t hold =
+        deep->needless_count < MOST_NEEDLESS ? LONGEST_HOLD : LEAST_HOLD_PERIODS * period_of(deep);
+    if (!deep->is_reading || now < deep->need_time + hold)
+        return;
+    deep->is_reading = false;
+    deep->start_time = fg_now();
+    fg_sample_memory_enable(deep->memory, false);
 }
 
 static void take_sample(struct fg_deep_stacks *deep, const struct fg_perf_buffer *buffer,
@@ -161,6 +186,7 @@ static void take_sample(struct fg_deep_stacks *deep, const struct fg_perf_buffer
     struct fg_task_files thread = fg_task_files_of(event->pid, event->tid);
     struct fg_memory_range rest = rest_of_stack(deep, sample, &thread);
     fg_task_files_close(&thread);
+    deep->needless_count++;
     if (rest.size == 0)
         return;
     struct fg_span bytes = fg_sample_memory_get(deep->memory, buffer, place, event->tid, rest);
@@ -222,19 +248,19 @@ static void follow_requests(struct fg_deep_stacks *deep, uint64_t now)
 void fg_deep_stacks_end_round(struct fg_deep_stacks *deep, uint64_t horizon)
 {
     follow_requests(deep, horizon);
-    if (horizon > deep->hold_end)
-        fg_sample_memory_enable(deep->memory, false);
+    release_readers(deep, horizon);
     fg_sample_memory_end_round(deep->memory, horizon);
 }
 
-/* Samples are cut short until one has been drained, so the first rounds come sooner: each waits as
- * long as the recording has lasted. */
+/* Samples are cut short until one has been drained, so the first rounds come sooner. Each waits as
+ * long as the recording has lasted, or for a part of the time since the readers were disabled. */
 int fg_deep_stacks_prepare_poll(struct fg_deep_stacks *deep, struct pollfd *readers,
                                 struct pollfd *buffers)
 {
     fg_sample_memory_prepare_poll(deep->memory, readers, buffers);
-    if (!deep->options->reads_deep_stacks || deep->hold_end > 0)
+    if (!deep->options->reads_deep_stacks || deep->is_reading)
         return FG_PUBLISH_MILLISECONDS;
-    uint64_t wait = FG_MAX(fg_now() - deep->start_time, FG_SECOND / deep->options->rate);
+    uint64_t age = fg_now() - deep->start_time;
+    uint64_t wait = FG_MAX(deep->need_time > 0 ? age / RECURRENCE_DIVISOR : age, period_of(deep));
     return (int)FG_MIN(wait / FG_MILLISECOND + 1, FG_PUBLISH_MILLISECONDS);
 }
