@@ -138,13 +138,31 @@ static bool take_call_chain(struct fg_perf_words *rest, struct fg_sample *sample
     return true;
 }
 
+/* Around a call of duffzero or duffcopy, Go makes a frame record below the stack pointer, which is
+ * not copied. The next record is the first in the copy that has the chain's next return address. */
+static uint64_t skip_record_below_copy(struct fg_stack_copy copy, uint64_t frame,
+                                       struct fg_perf_words *user)
+{
+    if (frame >= copy.address || copy.address - frame > 2 * FG_WORD || user->count < 3)
+        return frame;
+    const char *bytes = copy.bytes;
+    for (size_t offset = 0; offset + 2 * FG_WORD <= copy.size; offset += FG_WORD) {
+        if (memcmp(bytes + offset + FG_WORD, &user->items[2], FG_WORD) == 0) {
+            take(user, 1);
+            return copy.address + offset;
+        }
+    }
+    return 0;
+}
+
 /* The kernel gives the pc, then a return address for each frame pointer, in the copy or not. */
 static void keep_outer_frames(struct fg_perf_words user, struct fg_sample *sample)
 {
     const uint64_t *registers = sample->registers.values;
     struct fg_stack_copy copy = {registers[FG_SP], sample->stack, sample->stack_size};
     size_t within;
-    uint64_t start = user.count > 1 ? fg_chain_exit(copy, registers[FG_FP], &within) : 0;
+    uint64_t frame = skip_record_below_copy(copy, registers[FG_FP], &user);
+    uint64_t start = user.count > 1 ? fg_chain_exit(copy, frame, &within) : 0;
     if (start != 0 && take(&user, 1 + within))
         sample->chain = (struct fg_chain){start, user.items, user.count};
 }
