@@ -34,13 +34,26 @@ static struct fg_code_view read_code(void *context, uint64_t address)
                                  .after = chunk->size - FG_MIN(offset, chunk->size)};
 }
 
+/* The bytes that came with the query. */
+static struct fg_code_view read_nearby_code(void *context, uint64_t address)
+{
+    const struct fg_code_view *code = &((struct chunked_reader *)context)->query->code;
+    if (address - code->address + code->before >= code->before + code->after)
+        return (struct fg_code_view){.address = address};
+    return fg_code_moved(*code, (ptrdiff_t)(address - code->address));
+}
+
 static bool derive(const struct fg_jit_query *query, struct fg_derived_rule *rule)
 {
     struct chunked_reader reader = {query};
     const struct fg_code_source source = {.read = read_code, .context = &reader};
     if (query->is_for_frame_edge)
         return fg_derive_from_frame_edge(&source, query->pc, query->budget, rule);
-    return fg_derive_from_return(&source, query->pc, !query->is_interrupted, query->budget, rule);
+    /* A small function needs no further reads. */
+    const struct fg_code_source nearby = {.read = read_nearby_code, .context = &reader};
+    bool is_after_call = !query->is_interrupted;
+    return fg_derive_from_return(&nearby, query->pc, is_after_call, query->budget, rule) ||
+           fg_derive_from_return(&source, query->pc, is_after_call, query->budget, rule);
 }
 
 const struct fg_derived_rule *fg_jit_rule(struct fg_jit_rules *rules,
@@ -51,8 +64,10 @@ const struct fg_derived_rule *fg_jit_rule(struct fg_jit_rules *rules,
     uint64_t key = XXH3_64bits(fields, sizeof(fields));
     const struct fg_map_entry *entry = fg_map_find(&rules->indexes, key);
     struct fg_jit_rule *cached = entry ? &rules->rules.items[entry->number] : NULL;
-    uint64_t hash = XXH3_64bits(query->code.bytes, query->code.length);
-    if (query->code.length > 0 && (!cached || cached->code_hash != hash)) {
+    struct fg_code_view code = query->code;
+    uint64_t hash =
+        code.bytes ? XXH3_64bits(code.bytes - code.before, code.before + code.after) : 0;
+    if (code.bytes && (!cached || cached->code_hash != hash)) {
         if (!cached) {
             if (rules->rules.count == MAX_RULES)
                 fg_jit_rules_clear(rules);

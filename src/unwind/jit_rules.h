@@ -22,8 +22,8 @@ struct fg_jit_query {
     pid_t pid;
     uint64_t pc;
     bool is_interrupted;
-    struct fg_span code;    /* the bytes that are around `pc` now; empty if they cannot be read */
-    bool is_for_frame_edge; /* asks for fg_derive_from_frame_edge, not fg_derive_from_return */
+    struct fg_code_view code; /* what is around `pc` now; zeros if it cannot be read */
+    bool is_for_frame_edge;   /* asks for fg_derive_from_frame_edge, not fg_derive_from_return */
     size_t budget;
 };
 

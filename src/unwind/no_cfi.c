@@ -260,13 +260,13 @@ static bool step_jit_code(struct fg_unwinder *unwinder, struct fg_unwind_cursor 
         .pc = cursor->registers.values[FG_PC],
         .is_interrupted = cursor->is_interrupted,
     };
-    if (read_code(unwinder, cursor, query.pc, FG_CODE_CONTEXT, FG_CODE_CONTEXT, &window)) {
-        query.code = (struct fg_span){window.code.bytes - FG_CODE_CONTEXT, 2 * FG_CODE_CONTEXT};
-    } else if (read_code(unwinder, cursor, query.pc, 0, FG_CODE_CONTEXT, &window)) {
-        query.code = (struct fg_span){window.code.bytes, FG_CODE_CONTEXT};
-    } else if (is_trusted) {
+    /* Code may start at the first byte of its mapping. */
+    if (read_code(unwinder, cursor, query.pc, FG_CODE_CONTEXT, FG_CODE_CONTEXT, &window) ||
+        read_code(unwinder, cursor, query.pc, 0, FG_CODE_CONTEXT, &window))
+        query.code = window.code;
+    else if (is_trusted)
         return step_unreadable_code(cursor);
-    }
+
     if (is_trusted) {
         struct fg_frame_edge edge;
         if (fg_jit_frame_edge(window.code, &edge))
