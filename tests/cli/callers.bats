@@ -4,6 +4,7 @@
 
 load common
 load record
+load jit
 
 BLOCKED_THREADS=60
 
@@ -19,11 +20,6 @@ start_graph() {
     ./callers $BLOCKED_THREADS >walks 3>&- &
     TARGET=$!
     wait_until grep -qs ready walks
-}
-
-teardown() {
-    [[ -z ${TARGET-} ]] || kill "$TARGET"
-    TARGET=
 }
 
 # Prints each stack that is wrong, or is truncated though it need not be. Only in a blocked thread,
@@ -65,11 +61,12 @@ judge() {
 # assert_true_callers SEED COMPILER FLAG...
 assert_true_callers() {
     start_graph "$@"
-    rm -f samples
-    fg-record -q --wall --backend=ptrace -F 999 -p "$TARGET" -o samples -- \
-        "${UNTIL_WRITTEN[@]}" samples "$(seq -f '^t%g_' $BLOCKED_THREADS | xargs) main+"
-    teardown
-    fg-fold -q samples >folded
+    rm -f out.stream
+    fg-record -q --wall --backend=ptrace -F 999 -p "$TARGET" -o out.stream -- \
+        "${UNTIL_WRITTEN[@]}" out.stream "$(seq -f '^t%g_' $BLOCKED_THREADS | xargs) main+"
+    kill "$TARGET"
+    TARGET=
+    fg-fold -q out.stream >folded
     assert_equal "$(judge)" "" || fail "with seed $1" || return
     assert_stack folded '^t[0-9]+_;.*;take_walk;f[0-9]+;f[0-9]+;.*pause'
     assert_stack folded ';main;take_walk;f[0-9]'
@@ -97,4 +94,34 @@ assert_true_callers() {
     for seed in ${FG_SEEDS:-3}; do
         assert_true_callers "$seed" clang -fno-pie -no-pie -Qunused-arguments
     done
+}
+
+# record_chains FLAG: leaves in `stacks` each stack that has a leaf, cut down to its outermost frame
+# and its methods. Any method but the leaf may be interpreted.
+record_chains() {
+    build_workload Chains.java Chains.class
+    fg-record -q -F 999 -o out.stream "${UNTIL_WRITTEN[@]}" out.stream 'Chains.leafA Chains.leafB' \
+        java "$1" -Xcomp -XX:-TieredCompilation -XX:CompileCommand=quiet \
+        '-XX:CompileCommand=compileonly,Chains::*' '-XX:CompileCommand=dontinline,Chains::*' Chains
+    fg-fold -q out.stream | sed -En 's/^[^;]*;(.*Chains.leaf.).*/\1/p' |
+        sed -E 's/^_*clone3?;.*;(call_stub|StubRoutines[^;]*);/root;/; s/Chains\.//g' | sort -u >stacks
+    grep -q 'midA;leafA' stacks
+}
+
+MAIN='(main|Interpreter);' TOP='(top.|Interpreter);' MID='(mid.|Interpreter);'
+
+# bats test_tags=plain
+@test "a JVM without frame pointers has no caller skipped" {
+    need_perf
+    need_java
+    record_chains -XX:-PreserveFramePointer
+    assert_equal "$(grep -vE "^(root;$MAIN$TOP$MID|.truncated.;((($MAIN)?$TOP)?$MID)?)leaf.\$" stacks)" ""
+}
+
+# bats test_tags=plain
+@test "a JVM with frame pointers has whole stacks" {
+    need_perf
+    need_java
+    record_chains -XX:+PreserveFramePointer
+    assert_equal "$(grep -vE "^root;$MAIN$TOP${MID}leaf.\$" stacks)" ""
 }

@@ -35,8 +35,8 @@ advice() {
 }
 
 @test "unwind tables are asked for only where there are none" {
-    build_workload awkward_frames.c awkward -fno-asynchronous-unwind-tables
-    assert_contains "$(advice ./awkward 20)" 'awkward; it needs 64-bit code with unwind tables'
+    build_workload assembly_x86_64.c assembly
+    assert_contains "$(advice ./assembly hidden)" 'assembly; it needs 64-bit code with unwind tables'
     assert_contains "$(advice misdescribed)" 'misdescribed; it has unwind tables, but they led to no'
 }
 

@@ -77,3 +77,37 @@ assert_awkward_frames() {
     assert_stack out.folded ';_start;.*;main;run;serve'
     refute_contains "$(<out.folded)" never_called
 }
+
+@test "assembly without unwind tables has its caller, whatever it does with the stack" {
+    # The frame pointer is that of main, so a step with it would skip each call_ function.
+    build_workload assembly_x86_64.c assembly -fno-omit-frame-pointer
+    profile -- ./assembly
+    local routine
+    for routine in leaf pushes realigns saves_sp vectors; do
+        assert_stack out.folded ";_start;.*;main;call_$routine;$routine"
+    done
+    assert_equal "$(grep -cE '(main|truncated.);(leaf|pushes|realigns|saves_sp|vectors)' out.folded)" 0
+}
+
+@test "assembly that hides its return address is truncated" {
+    build_workload assembly_x86_64.c assembly -fno-omit-frame-pointer
+    profile -- ./assembly hidden
+    assert_stack out.folded '^assembly;.truncated.;hidden'
+    refute_contains "$(<out.folded)" 'main;hidden'
+}
+
+@test "a coroutine that starts with a return address of zero is whole" {
+    build_workload assembly_x86_64.c assembly
+    profile -- ./assembly coroutine
+    assert_stack out.folded '^assembly;coroutine;call_leaf;leaf'
+}
+
+@test "a Boost fiber is whole from its entry" {
+    need g++
+    g++ -E -x c++ -include boost/context/detail/fcontext.hpp /dev/null >/dev/null 2>&1 ||
+        skip "libboost-context-dev is not installed"
+    build_workload fiber.cpp fiber -lboost_context
+    profile -- ./fiber
+    assert_stack out.folded '^fiber;make_fcontext;.*fiber_entry.*;knead'
+    assert_equal "$(grep -c 'truncated.*knead' out.folded)" 0
+}

@@ -63,6 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct fg_span rest = {(const char *)data, size};
     struct fg_unwinder *unwinder = unwinders[take_byte(&rest) % FG_COUNT(unwinders)];
     uint8_t choices = take_byte(&rest);
+    fg_unwinder_trust_jit_frame_pointers(unwinder, choices & 8);
     struct fg_sample sample = {0};
     fg_register_set(&sample.registers, FG_PC, take_word(process, &rest));
     fg_register_set(&sample.registers, FG_SP, choices & 1 ? take_word(process, &rest) : STACK);
