@@ -3,7 +3,8 @@
 #ifndef FG_OFFCPU_PAUSES_H
 #define FG_OFFCPU_PAUSES_H
 
-#include "fg/offcpu/switches.h"
+#include "fg/offcpu/readings.h"
+#include "fg/offcpu/time_account.h"
 
 /* Zeroed has none. */
 struct fg_pauses {

@@ -4,7 +4,7 @@
 #ifndef FG_OFFCPU_WAKEUPS_H
 #define FG_OFFCPU_WAKEUPS_H
 
-#include "fg/offcpu/switches.h"
+#include "fg/offcpu/readings.h"
 #include "wait_buckets.h"
 
 #define FG_SLEEP_CLASS_COUNT 8
