@@ -142,10 +142,11 @@ assert_reuse_named() {
     done
 }
 
-@test "a runtime that lists code after running it gets no wrong name" {
+# With one address, only the first line can show that it is late, so the recorder must be watching.
+@test "a runtime that is seen to list code after running it gets no wrong name" {
     need_perf
     build_workload reuse_x86_64.c reuse
-    record_folded ./reuse 1000 late </dev/null
+    record_until_named lost= ./reuse 1000 late wait
     assert_stack out.folded 'run_oat;jit_oat'
     assert_no_wrong_name
 }
@@ -164,7 +165,8 @@ assert_reuse_named() {
     need_perf
     need_java
     build_workload Churn.java Churn.class
-    record_folded "${JAVA[@]}" '-XX:CompileCommand=dontinline,Churn*::*' -XX:+UseSerialGC Churn 4000
+    record_folded "${JAVA[@]}" '-XX:CompileCommand=dontinline,Churn*::*' -XX:+UseSerialGC \
+        -XX:SweeperThreshold=0.001 Churn 3000
     assert_stack out.folded 'runOat.*oat[0-9]|runRye.*rye[0-9]'
     assert_no_wrong_name
 }

@@ -13,6 +13,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "burn.h"
+
 #define PAGE 4096UL
 #define ALL_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
 
@@ -22,13 +24,13 @@ static const unsigned char loop[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
 
 static volatile long sink;
 
-__attribute__((noipa, aligned(PAGE), section("kneading"))) static void knead(long count)
+DISTINCT __attribute__((aligned(PAGE), section("kneading"))) static void knead(long count)
 {
     for (long index = 0; index < count; index++)
         sink += index;
 }
 
-__attribute__((noipa)) static void bake(void)
+DISTINCT static void bake(void)
 {
     knead(1000000);
     sink++;

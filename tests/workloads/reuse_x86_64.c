@@ -126,6 +126,8 @@ int main(int argc, char **argv)
     code = (void (*)(long))generate();
     puts("ready");
     fflush(stdout);
+    if (has("wait"))
+        poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, -1);
     unsigned short seed[3] = {1, 2, 3};
     uint64_t end = now() + strtoull(argv[1], NULL, 10) * MILLISECOND;
     for (bool is_oat = true; now() < end; is_oat = !is_oat) {
