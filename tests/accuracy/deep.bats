@@ -53,9 +53,9 @@ assert_mostly_whole() {
 @test "reading deep stacks leaves each caller its share" {
     profile tangle 4 4
     grep ';leaf_' folded >leaves
-    local leaf truth
-    while read -r leaf truth; do
-        assert_share leaves ";$leaf" "$truth" "$(total leaves)"
+    local leaf percent
+    while read -r leaf percent; do
+        assert_share leaves ";$leaf" "$percent" "$(total leaves)"
     done <truth
 }
 

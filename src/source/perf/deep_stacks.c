@@ -21,9 +21,13 @@
  * the copy is shorter by the size of the record's call chain. */
 #define OVERLAP 2048
 
+/* A smaller stack is cut short only at a page that is not in memory. That happens now and then in
+ * any program, so it takes two such samples to enable the readers. */
+#define DEEP_STACK ((size_t)48 << 10)
+
 /* The readers are disabled when this many samples in a row have not needed them, for at least this
  * many periods; or when none has for LONGEST_HOLD. */
-#define MOST_NEEDLESS 128
+#define MOST_NEEDLESS 64
 #define LEAST_HOLD_PERIODS 16
 #define LONGEST_HOLD (10 * FG_SECOND)
 
@@ -50,6 +54,7 @@ struct fg_deep_stacks {
     bool is_reading;
     uint64_t need_time;      /* of the last sample that was cut short, by its clock; or 0 */
     uint64_t needless_count; /* samples since */
+    uint64_t hole_time;      /* of the last that was cut short though it was below DEEP_STACK */
     struct fg_buffer stack;
     bool has_logged_refusal;
 
@@ -177,6 +182,17 @@ static void release_readers(struct fg_deep_stacks *deep, uint64_t now)
     fg_sample_memory_enable(deep->memory, false);
 }
 
+static bool calls_for_readers(struct fg_deep_stacks *deep, const struct fg_sample *sample,
+                              struct fg_memory_range rest, uint64_t time)
+{
+    if (deep->is_reading || sample->stack_size + rest.size >= DEEP_STACK)
+        return true;
+    uint64_t previous = deep->hole_time;
+    deep->hole_time = time;
+    return previous > 0 && time >= previous + period_of(deep) / 2 &&
+           time <= previous + MOST_NEEDLESS * period_of(deep);
+}
+
 static void take_sample(struct fg_deep_stacks *deep, const struct fg_perf_buffer *buffer,
                         struct fg_ring_place place, struct fg_event *event)
 {
@@ -190,8 +206,8 @@ static void take_sample(struct fg_deep_stacks *deep, const struct fg_perf_buffer
     if (rest.size == 0)
         return;
     struct fg_span bytes = fg_sample_memory_get(deep->memory, buffer, place, event->tid, rest);
-    /* A copy is empty while any stack grows by a page, and that is no reason to start. */
-    if (bytes.length > 0 || (sample->stack_size > 0 && is_readable(deep, event, rest.address)))
+    if (calls_for_readers(deep, sample, rest, place.time) &&
+        (bytes.length > 0 || is_readable(deep, event, rest.address)))
         hold_readers(deep, place.time);
     /* A truncated sample is better than a lost one. */
     if (bytes.length == 0 || fg_queue_is_half_full(deep->feed->queue))

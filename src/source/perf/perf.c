@@ -226,9 +226,7 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
         report_lost(perf, buffer, event.lost, feed);
         return;
     }
-    if (kind == FG_PERF_EVENT)
-        fg_deep_stacks_take(perf->deep_stacks, buffer, found->place, &event);
-    else if (perf->off_cpu)
+    if (kind == FG_PERF_SWITCH && perf->off_cpu)
         fg_perf_off_cpu_discount(
             perf->off_cpu, event.tid,
             fg_deep_stacks_take_switch(perf->deep_stacks, buffer->cpu, &event));
@@ -237,6 +235,8 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
         !fg_clocks_admit(perf->clocks, &event, buffer->cpu,
                          fg_perf_decode_origin(record, buffer->ring.extras)))
         return;
+    if (kind == FG_PERF_EVENT)
+        fg_deep_stacks_take(perf->deep_stacks, buffer, found->place, &event);
     if (perf->off_cpu)
         fg_perf_off_cpu_take(perf->off_cpu, buffer->role, kind, &event);
     if (found->precedes_gap)
