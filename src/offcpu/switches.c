@@ -2,7 +2,8 @@
  *
  * A switch out says whether the thread was preempted or throttled (runnable) or went to sleep
  * (blocked), and the next switch in ends that wait. No record marks a wakeup, so wakeups.c finds
- * the time on the run queue after one. Running time goes to the thread's next clock sample.
+ * the time on the run queue after one. Running time goes to the thread's next clock sample;
+ * for threads that have none, see brief_threads.c.
  *
  * A wait's stack is the one that the kernel copied at the switch, or else one read through /proc
  * during the wait (an inspection). Short waits with neither share the stacks of similar ones: see
@@ -52,6 +53,8 @@ struct thread {
     struct fg_pauses pauses;
     uint64_t interval;
     uint64_t waits_in_interval;
+    uint64_t running; /* in all */
+    uint64_t clock_samples;
 };
 
 static bool is_live(const struct thread *thread)
@@ -75,6 +78,7 @@ static uint64_t advance(struct thread *thread, uint64_t time)
 static void add_running(struct fg_switch_tracker *tracker, struct thread *thread, uint64_t length)
 {
     tracker->cpu_time += length;
+    thread->running += length;
     thread->account.unreported[FG_TIME_RUNNING] += (int64_t)length;
 }
 
@@ -206,6 +210,8 @@ static void close_thread(struct fg_switch_tracker *tracker, struct thread *threa
     add_running(tracker, thread, fg_pauses_report_rest(&thread->pauses, &thread->account));
     fg_wakeups_close(&thread->wakeups);
     fg_wait_pools_close(&thread->preemptions);
+    fg_brief_threads_close(&tracker->brief, &thread->account, thread->running,
+                           thread->clock_samples);
     fg_time_account_close(&thread->account);
     thread->status = EXITED;
     thread->state_start = time;
@@ -223,6 +229,7 @@ static struct thread *add_thread(struct fg_switch_tracker *tracker, pid_t pid, p
                               .preemptions = {&thread->account, FG_RUNNABLE},
                               .wakeups = fg_wakeups_of(&thread->account, &tracker->contended_until,
                                                        status == NOT_STARTED)};
+    tracker->brief.open_count++;
     begin_state(thread, status, FG_BLOCKED);
     if (status != NOT_STARTED)
         add_to_unread(tracker, thread);
@@ -306,6 +313,7 @@ void fg_switches_take_clock(struct fg_switch_tracker *tracker, const struct fg_e
         assume_running(thread);
     if (thread->state == FG_RUNNING)
         add_running(tracker, thread, advance_scaled(tracker, thread, event->time));
+    thread->clock_samples++;
     free(thread->account.running_stack);
     thread->account.running_stack = fg_sample_copy(&event->sample);
     fg_time_account_report_running(&thread->account, &event->sample, thread->account.time);

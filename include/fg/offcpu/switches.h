@@ -4,6 +4,7 @@
 #define FG_OFFCPU_SWITCHES_H
 
 #include "fg/base/map.h"
+#include "fg/offcpu/brief_threads.h"
 #include "fg/offcpu/readings.h"
 #include "fg/offcpu/time_account.h"
 
@@ -15,10 +16,11 @@ struct fg_thread_reader {
     struct fg_totals_reading (*read_totals)(void *context, pid_t pid, pid_t tid);
 };
 
-/* Set the first two fields and zero the rest. */
+/* Set the first two fields, and the period in the third, and zero the rest. */
 struct fg_switch_tracker {
     struct fg_time_output output;
     struct fg_thread_reader reader;
+    struct fg_brief_threads brief;
     struct fg_map threads;
     struct fg_ids unread;     /* the threads whose totals are to be read or taken */
     uint64_t contended_until; /* a while after a thread last had to wait for a CPU on waking */

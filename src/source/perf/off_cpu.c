@@ -186,9 +186,11 @@ struct fg_perf_off_cpu *fg_perf_off_cpu_start(const struct fg_source_options *op
 {
     struct fg_perf_off_cpu *off_cpu = FG_NEW(struct fg_perf_off_cpu);
     uint64_t now = fg_now();
+    const struct fg_event_spec *spec = attachment->events->spec;
     *off_cpu = (struct fg_perf_off_cpu){
         .tracker = {{options->mode, push, off_cpu},
                     {inspect, read_state, read_totals},
+                    {spec->least_period > 0 ? spec->period : 0},
                     .start = options->launch ? 0 : now},
         .events = attachment->events,
         .synthesizer = synthesizer,

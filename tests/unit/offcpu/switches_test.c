@@ -471,6 +471,30 @@ TEST(preemptions_of_a_length_that_was_never_sampled_have_no_stack)
     assert_wait(&run, NOWHERE, 0, 8000);
 }
 
+TEST(the_sample_of_a_brief_thread_stands_for_those_that_have_none)
+{
+    struct run run;
+    launch(&run);
+    run.tracker.brief.period = 1000 * FG_MICROSECOND;
+    block(&run, 0, 100000, PIPE);
+    /* Each runs for a tenth of a period, and for a while one in ten is sampled. */
+    for (pid_t tid = 101; tid <= 350; tid++) {
+        struct fg_event event = {FG_EVENT_FORK, (uint64_t)tid * FG_MILLISECOND, PID, tid};
+        fg_switches_take_side_band(&run.tracker, &event);
+        event.sample = *stack_at(LOOP);
+        fg_switches_take_switch(&run.tracker, &event);
+        event.time += 100 * FG_MICROSECOND;
+        if (tid % 10 == 0 && tid > 120 && tid <= 320)
+            fg_switches_take_clock(&run.tracker, &event);
+        event.kind = FG_EVENT_EXIT;
+        fg_switches_take_side_band(&run.tracker, &event);
+    }
+    side_band(&run, FG_EVENT_EXIT, 100000);
+    fg_switches_finish(&run.tracker, 400 * FG_MILLISECOND);
+    assert_int_equal(run.weights[FG_RUNNING][LOOP], 20 * 1000);
+    assert_int_equal(run.weights[FG_RUNNING][NOWHERE], 50 * 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -495,6 +519,7 @@ int main(void)
         cmocka_unit_test(run_delay_is_scaled_with_its_interval),
         cmocka_unit_test(a_long_sleep_gets_only_the_part_of_a_pause_that_was_not_busy),
         cmocka_unit_test(preemptions_of_a_length_that_was_never_sampled_have_no_stack),
+        cmocka_unit_test(the_sample_of_a_brief_thread_stands_for_those_that_have_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
