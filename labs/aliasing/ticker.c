@@ -1,4 +1,9 @@
-/* ticker: does five equal stages in every 10 ms of its CPU time, 100 times over. */
+/* ticker [RATE]: does five equal stages in every 10 ms of its CPU time, 100 times over. With a
+ * rate, it profiles itself as a simple profiler would, at fixed intervals, and prints folded
+ * stacks. */
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "../../tests/workloads/burn.h"
 
 enum {
@@ -47,14 +52,23 @@ STAGE(find_collisions)
 STAGE(mix_sound)
 STAGE(draw_scene)
 
-int main(void)
+int main(int argc, char **argv)
 {
     static void (*const stages[STAGES])(struct task_clock *, double) = {
         read_input, move_bodies, find_collisions, mix_sound, draw_scene};
 
+    static const char *const names[STAGES] = {"read_input", "move_bodies", "find_collisions",
+                                              "mix_sound", "draw_scene"};
+    double rate = argc > 1 ? strtod(argv[1], NULL) : 0;
+    long taken = 0;
+
     struct task_clock start = {wall_seconds(), thread_seconds()};
     struct task_clock clock = start;
-    for (int step = 0; step < CYCLES * STAGES; step++)
+    for (int step = 0; step < CYCLES * STAGES; step++) {
         stages[step % STAGES](&clock, start.cpu + (step + 1) * CYCLE_SECONDS / STAGES);
+        /* The first sample is due after half a period. */
+        for (; (clock.cpu - start.cpu) * rate >= (double)taken + 0.5; taken++)
+            printf("ticker;main;%s 1\n", names[step % STAGES]);
+    }
     return 0;
 }

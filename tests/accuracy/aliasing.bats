@@ -14,14 +14,22 @@ setup() {
     cd "$FG_BUILD/labs/aliasing" || return
 }
 
-@test "at 99 Hz every stage has its fifth" {
+assert_fifths() {
     for stage in "${STAGES[@]}"; do
-        assert_share 99.folded ";$stage" 20
+        assert_share "$1" ";$stage" 20 "$(total "$1")"
     done
 }
 
-@test "at 100 Hz the two narrowest stages have less than chance can explain" {
-    narrowest=$(for stage in "${STAGES[@]}"; do share 100.folded ";$stage"; done |
+@test "at a fixed 99 Hz every stage has its fifth" {
+    assert_fifths fixed-99.folded
+}
+
+@test "at a fixed 100 Hz the two narrowest stages have less than chance can explain" {
+    narrowest=$(for stage in "${STAGES[@]}"; do share fixed-100.folded ";$stage"; done |
         sort -n | awk 'NR <= 2 { sum += $1 } END { print sum }')
-    run -1 assert_percent "$narrowest" 40..100 "$(fact 100.folded samples)"
+    run -1 assert_percent "$narrowest" 40..100 "$(total fixed-100.folded)"
+}
+
+@test "with fg-record at 100 Hz every stage has its fifth" {
+    assert_fifths random-100.folded
 }
