@@ -88,6 +88,14 @@ check_attached() {
     check_launched timer 999 18
 }
 
+@test "perf: time that is lost while the recorder is stopped is not unsampled as well" {
+    need_perf
+    fg-record -q --backend=perf -F 999 -o stream sh -c 'kill -STOP $PPID; split 1; kill -CONT $PPID; exec split 1'
+    fg-fold -q stream >folded
+    assert_between "$(stream_fact stream lost)" 1 1e9
+    assert_total $(($(stream_fact stream lost) + $(total folded))) 1998 1998
+}
+
 @test "perf: written and lost samples add up when the reader stalls" {
     need_perf
     fg-record -q --backend=perf -F 2999 sh -c 'tall 0.7 56; touch finished; exec split 0.6' |

@@ -120,3 +120,14 @@ assert_usual() {
     run -1 fg-diff -n -g --fail-above 35 old changed
     [[ $output =~ regression:[a-z\ ]*\ of\ first\ grew ]]
 }
+
+@test "a tenth more CPU time in brief threads fails a 5% gate, and equal runs pass it" {
+    need_perf
+    build_workload short_threads.c short_threads
+    fg-record -q -F 2999 ./short_threads 2 | fg-fold >old
+    fg-record -q -F 2999 ./short_threads 2 | fg-fold >same
+    fg-record -q -F 2999 ./short_threads 2 440 | fg-fold >changed
+    run -0 fg-diff --fail-above 5 old same
+    run -1 fg-diff --fail-above 5 old changed
+    [[ $output =~ regression:[a-z\ ]*\ of\ (clone3?|start_thread|brief)\ grew ]]
+}

@@ -17,19 +17,18 @@
  * periods are counted for each copy and not for each thread. An original must stay with its thread,
  * which fg_event_set_open sees to.
  *
- * The weights are unbiased only if the time for which a period is on offer does not depend on it,
+ * The weights are unbiased only if the number of threads that get a period does not depend on it,
  * and if a restart is not timed by a sample. Samples wake us, so both wait for a time that was
  * fixed beforehand. */
 #include "clocks.h"
 
 #include <errno.h>
-#include <math.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "fg/base/clock.h"
-#include "period.h"
+#include "original.h"
 
 /* Threads that start within this time may share a period. It is a little less than the time between
  * rounds in a burst of side-band records, so that it seldom needs a round of its own. */
@@ -53,35 +52,15 @@
 /* For a thread that may have been forked just too early to inherit events to show that it has. */
 #define PROOF_TIME (20 * FG_MILLISECOND)
 
-/* Successive draws are this far apart, modulo 1, which spreads them more evenly than chance. */
-#define GOLDEN_RATIO 0.6180339887498949
+/* Threads that start together share a period, and so their errors. If this many are alive after
+ * this long, as in a pool, each gets its own. */
+#define POOL_SIZE 8
+#define POOL_AGE (50 * FG_MILLISECOND)
 
-/* The period of a lost sample is judged by about this many before it. */
-#define RECENT_SAMPLES 16
+/* Of one family in one round, since the rings are not read meanwhile. */
+#define MOST_OPENED 128
 
 #define NEVER UINT64_MAX
-
-/* The samples of one original since its restart, or of one copy. */
-struct series {
-    uint64_t period;
-    uint64_t start;
-    uint64_t samples;
-    uint64_t index; /* of the last, among the periods; more if some ended where we may not sample */
-    uint64_t time;  /* of the last, or the start */
-    uint64_t count; /* the event's, at the last */
-    pid_t tid;      /* of the last */
-};
-
-struct original {
-    int descriptor;
-    int cpu;
-    double uniform; /* from which the period was drawn */
-    uint64_t floor;
-    struct series series;
-    struct series previous; /* its last samples may be read after the restart */
-    uint64_t restart_end;   /* the restart was between series.start and this */
-    uint64_t due;           /* for a new period */
-};
 
 enum family_state {
     ACTIVE,
@@ -91,10 +70,11 @@ enum family_state {
 
 struct family {
     struct fg_perf_opening opening;
-    FG_ARRAY(struct original) originals;
+    FG_ARRAY(struct fg_original) originals;
     enum family_state state;
     uint64_t due; /* for any work */
     uint64_t retirement;
+    uint64_t pool_check;
     bool has_costly_copy;
     uint64_t next_draw;   /* the earliest on account of a fork or an exit */
     double time_unforked; /* the CPU time since the last fork */
@@ -115,12 +95,6 @@ struct thread {
     bool is_refused;     /* originals */
 };
 
-/* Of the samples in one CPU's ring. */
-struct cpu {
-    struct fg_thinning thinning;
-    double recent_log; /* the mean logarithm of their periods, over the nominal one */
-};
-
 struct fg_clocks {
     struct fg_event_set *events;
     struct fg_periods periods;
@@ -129,15 +103,12 @@ struct fg_clocks {
     struct fg_map families; /* by number */
     struct fg_map by_id;    /* the number of the family, by the id of an original */
     struct fg_map threads;  /* by tid */
-    struct fg_map copies;   /* a series, by stream id */
-    size_t copies_after_sweep;
+    struct fg_series_table table;
     uint64_t last_adopted;
     uint64_t round;
     uint64_t due; /* for any work */
     bool has_gap;
     bool has_overlapped;
-    FG_ARRAY(struct cpu) cpus;
-    double lost_weight; /* the fraction that has not been reported */
 };
 
 static struct family *find_family(const struct fg_clocks *clocks, uint64_t number)
@@ -164,7 +135,7 @@ static struct thread *add_thread(struct fg_clocks *clocks, pid_t pid, pid_t tid,
     return thread;
 }
 
-static struct original *original_on(struct family *family, int cpu)
+static struct fg_original *original_on(struct family *family, int cpu)
 {
     for (size_t index = 0; index < family->originals.count; index++)
         if (family->originals.items[index].cpu == cpu)
@@ -209,27 +180,10 @@ static uint64_t wanted_floor(const struct fg_clocks *clocks, const struct family
     return family->starts_threads ? floor : FG_MAX(floor, PROCESS_FLOOR);
 }
 
-static void restart(struct fg_clocks *clocks, const struct family *family,
-                    struct original *original)
-{
-    uint64_t floor = wanted_floor(clocks, family);
-    original->uniform = fmod(original->uniform + GOLDEN_RATIO, 1);
-    original->due = NEVER;
-    uint64_t period = fg_period_draw(clocks->periods, floor, original->uniform);
-    uint64_t start = fg_now();
-    if (ioctl(original->descriptor, PERF_EVENT_IOC_PERIOD, &period) != 0)
-        return;
-    original->restart_end = fg_now();
-    original->floor = fg_period_floor(clocks->periods, floor);
-    original->previous = original->series;
-    original->series =
-        (struct series){period, start, .time = start, .count = original->previous.count};
-}
-
 static struct family *add_family(struct fg_clocks *clocks, struct fg_perf_opening opening)
 {
     struct family *family = FG_NEW(struct family);
-    *family = (struct family){opening, .due = NEVER, .retirement = NEVER};
+    *family = (struct family){opening, .due = NEVER, .retirement = NEVER, .pool_check = NEVER};
     /* The events of a cgroup are opened again only after the last ones have been closed. */
     for (size_t index = 0; is_wide(family) && index < clocks->families.entries.count; index++) {
         struct family *old = clocks->families.entries.items[index].pointer;
@@ -273,12 +227,9 @@ static void adopt_events(struct fg_clocks *clocks)
         if (!family)
             family = add_family(clocks, event->opening);
         fg_map_put(&clocks->by_id, id)->number = event->opening.number;
-        struct original original = {event->descriptor,
-                                    event->cpu,
-                                    erand48(clocks->random),
-                                    FG_STEADY,
-                                    {clocks->periods.nominal}};
-        restart(clocks, family, &original);
+        struct fg_original original =
+            fg_original_of(event->descriptor, event->cpu, clocks->periods, erand48(clocks->random));
+        fg_original_restart(&original, wanted_floor(clocks, family));
         FG_ARRAY_PUSH(&family->originals, original);
     }
 }
@@ -290,6 +241,7 @@ struct fg_clocks *fg_clocks_create(struct fg_event_set *events)
                                  {events->spec->period, events->spec->least_period},
                                  .descriptor_limit = (size_t)getdtablesize(),
                                  .due = NEVER};
+    clocks->table.nominal = events->spec->period;
     uint64_t seed = fg_hash_number(fg_now());
     memcpy(clocks->random, &seed, sizeof(clocks->random));
     adopt_events(clocks);
@@ -310,13 +262,10 @@ void fg_clocks_destroy(struct fg_clocks *clocks)
         destroy_family(clocks->families.entries.items[index].pointer);
     for (size_t index = 0; index < clocks->threads.entries.count; index++)
         free(clocks->threads.entries.items[index].pointer);
-    for (size_t index = 0; index < clocks->copies.entries.count; index++)
-        free(clocks->copies.entries.items[index].pointer);
     fg_map_deinit(&clocks->families);
     fg_map_deinit(&clocks->by_id);
     fg_map_deinit(&clocks->threads);
-    fg_map_deinit(&clocks->copies);
-    FG_ARRAY_FREE(&clocks->cpus);
+    fg_series_table_deinit(&clocks->table);
     free(clocks);
 }
 
@@ -333,9 +282,12 @@ static void count_fork(struct fg_clocks *clocks, struct family *family, bool is_
     family->fork_round = clocks->round;
     family->time_unforked = 0;
     uint64_t floor = fg_period_floor(clocks->periods, wanted_floor(clocks, family));
-    for (size_t index = 0; index < family->originals.count; index++)
-        if (family->originals.items[index].floor > floor)
-            schedule(clocks, family, &family->originals.items[index].due, family->next_draw);
+    for (size_t index = 0; index < family->originals.count; index++) {
+        struct fg_original *original = &family->originals.items[index];
+        original->forks++;
+        if (original->floor > floor)
+            schedule(clocks, family, &original->due, family->next_draw);
+    }
 }
 
 static void follow_fork(struct fg_clocks *clocks, const struct fg_event *event)
@@ -354,6 +306,8 @@ static void follow_fork(struct fg_clocks *clocks, const struct fg_event *event)
     struct thread *child = add_thread(clocks, event->pid, event->tid, event->time);
     child->family = family_at(parent, event->time);
     family = find_family(clocks, child->family);
+    if (family)
+        schedule(clocks, family, &family->pool_check, event->time + POOL_AGE);
     if (!family || family->state != ACTIVE)
         child->due = event->time;
     else if (is_doubtful)
@@ -400,7 +354,7 @@ void fg_clocks_follow(struct fg_clocks *clocks, const struct fg_event *event, in
     /* Only the periods of the CPUs on which brief threads run are worth drawing again. */
     const struct thread *thread = find_thread(clocks, event->tid);
     struct family *family = thread ? find_family(clocks, thread->family) : NULL;
-    struct original *original = family ? original_on(family, cpu) : NULL;
+    struct fg_original *original = family ? original_on(family, cpu) : NULL;
     if (original && original->floor != FG_STEADY && family->opening.id != event->tid)
         schedule(clocks, family, &original->due, family->next_draw);
     if (event->kind == FG_EVENT_EXIT)
@@ -429,54 +383,28 @@ static bool is_owner(struct fg_clocks *clocks, const struct family *family,
     return true;
 }
 
-static struct series *series_of_original(struct original *original, uint64_t time)
+/* A period that ends in the idle task, or in code that we may not sample, leaves no record. With a
+ * steady period that hardly matters, and it would look the same as a sleep. */
+static bool has_gaps(const struct fg_clocks *clocks, const struct family *family,
+                     const struct fg_series *series)
 {
-    if (time < original->series.start + original->series.period)
-        return &original->previous;
-    /* We lost the CPU around the restart. A flood of samples must not get large weights. */
-    if (time < original->restart_end && original->previous.period < original->series.period)
-        return &original->previous;
-    return &original->series;
+    return family->opening.target == FG_PERF_ON_SYSTEM ||
+           (!fg_event_set_sees_all(clocks->events) &&
+            !fg_period_is_steady(clocks->periods, series->period));
 }
 
-static struct series *series_of_copy(struct fg_clocks *clocks, const struct fg_event *event,
-                                     struct fg_perf_origin origin)
+static bool is_old(const struct fg_clocks *clocks, const struct fg_series *series)
 {
-    struct fg_map_entry *entry = fg_map_put(&clocks->copies, origin.stream_id);
-    if (!entry->pointer) {
-        const struct thread *thread = find_thread(clocks, event->tid);
-        uint64_t start = thread ? thread->start : event->time;
-        struct series *series = FG_NEW(struct series);
-        *series = (struct series){FG_MAX(origin.period, 1), start, .time = start};
-        entry->pointer = series;
-    }
-    return entry->pointer;
-}
-
-/* A period that ends in the idle task, or in code that we may not sample, leaves no record. The
- * event's count tells how many did. Without it the wall clock gives an upper bound, which errs
- * towards lower weights, and so towards time that is reported as not sampled. */
-static uint64_t periods_since_last(const struct fg_clocks *clocks, const struct family *family,
-                                   const struct series *series, uint64_t time, uint64_t count)
-{
-    uint64_t elapsed = time - FG_MIN(series->time, time);
-    if (count > 0)
-        elapsed = FG_MIN(elapsed, count - FG_MIN(series->count, count));
-    else if (family->opening.target != FG_PERF_ON_SYSTEM &&
-             (fg_event_set_sees_all(clocks->events) ||
-              fg_period_is_steady(clocks->periods, series->period)))
-        return 1;
-    return FG_MAX((elapsed + series->period / 2) / series->period, 1);
+    return series->samples * series->period >= LEAST_AGE * clocks->periods.nominal;
 }
 
 /* `due` is for the end of the series. */
 static void limit_series(struct fg_clocks *clocks, struct family *family,
-                         const struct series *series, uint64_t *due)
+                         const struct fg_series *series, uint64_t *due)
 {
-    bool is_old = series->samples * series->period >= LEAST_AGE * clocks->periods.nominal;
-    if (!is_old && series->samples >= MOST_SAMPLES) {
+    if (!is_old(clocks, series) && series->samples >= MOST_SAMPLES) {
         schedule(clocks, family, due, 0);
-    } else if (is_old && *due == NEVER) {
+    } else if (is_old(clocks, series) && *due == NEVER) {
         /* In proportion to the wall time so far, so that it is a random part of a period of CPU
          * time even for a thread that mostly sleeps. */
         double delay = erand48(clocks->random) * (double)(series->time - series->start);
@@ -490,18 +418,16 @@ bool fg_clocks_admit(struct fg_clocks *clocks, const struct fg_event *event, int
     adopt_events(clocks);
     const struct fg_map_entry *known = fg_map_find(&clocks->by_id, origin.id);
     struct family *family = known ? find_family(clocks, known->number) : NULL;
-    struct original *original = family ? original_on(family, cpu) : NULL;
+    struct fg_original *original = family ? original_on(family, cpu) : NULL;
     /* It was opened and closed again by an attach that ran out of descriptors. */
     if (!original)
         return false;
     bool is_copy = origin.stream_id != origin.id;
-    struct series *series =
-        is_copy ? series_of_copy(clocks, event, origin) : series_of_original(original, event->time);
-    series->index += periods_since_last(clocks, family, series, event->time, origin.count);
-    series->samples++;
-    series->time = FG_MAX(event->time, series->start);
-    series->count = origin.count;
-    series->tid = event->tid;
+    const struct thread *thread = find_thread(clocks, event->tid);
+    struct fg_series *series =
+        is_copy ? fg_series_of_copy(&clocks->table, origin, thread ? thread->start : event->time)
+                : fg_original_series(original, event->time);
+    fg_series_advance(series, event, origin.count, has_gaps(clocks, family, series));
     family->has_costly_copy |= is_copy && series->period < COSTLY_PERIOD &&
                                series->samples >= MOST_SAMPLES &&
                                !fg_period_is_steady(clocks->periods, series->period);
@@ -510,26 +436,16 @@ bool fg_clocks_admit(struct fg_clocks *clocks, const struct fg_event *event, int
     else if (series == &original->series)
         limit_series(clocks, family, series, &original->due);
 
-    double weight = is_owner(clocks, family, event)
-                        ? fg_period_weight(clocks->periods, series->period, series->index, !is_copy)
-                        : 0;
+    if (!is_owner(clocks, family, event))
+        return false;
+    double weight = fg_period_weight(clocks->periods, series->period, series->index, !is_copy);
     family->time_unforked += weight * (double)clocks->periods.nominal;
-    FG_ARRAY_EXTEND(&clocks->cpus, (size_t)cpu + 1);
-    struct cpu *ring = &clocks->cpus.items[cpu];
-    double ratio = (double)series->period / (double)clocks->periods.nominal;
-    ring->recent_log += (log(ratio) - ring->recent_log) / RECENT_SAMPLES;
-    return fg_thinning_keeps(&ring->thinning, weight, erand48(clocks->random));
+    return fg_series_table_keeps(&clocks->table, series, cpu, weight, erand48(clocks->random));
 }
 
-/* The usual cause of a loss is a very short period. One sample of another thread would swamp an
- * arithmetic mean of those. */
 uint64_t fg_clocks_thin_lost(struct fg_clocks *clocks, int cpu, uint64_t count)
 {
-    FG_ARRAY_EXTEND(&clocks->cpus, (size_t)cpu + 1);
-    double weight = (double)count * exp(clocks->cpus.items[cpu].recent_log);
-    double whole;
-    clocks->lost_weight = modf(clocks->lost_weight + weight, &whole);
-    return (uint64_t)whole;
+    return fg_series_table_thin_lost(&clocks->table, cpu, count);
 }
 
 /* Makes up from /proc for the forks and exits that were lost. */
@@ -580,6 +496,7 @@ static void retire(struct fg_clocks *clocks, struct family *family)
 {
     bool is_done = family->state == RETIRING;
     bool is_needed = false;
+    size_t opened = 0;
     family->state = RETIRING;
     for (size_t index = 0; index < clocks->threads.entries.count; index++) {
         struct fg_map_entry entry = clocks->threads.entries.items[index];
@@ -588,8 +505,10 @@ static void retire(struct fg_clocks *clocks, struct family *family)
             continue;
         is_needed |= thread->is_refused;
         is_done &= thread->is_refused;
-        if (!thread->is_refused)
+        if (!thread->is_refused && opened < MOST_OPENED) {
             open_originals(clocks, (pid_t)entry.key, thread);
+            opened += family->originals.count;
+        }
     }
     if (is_done && is_needed && !family->has_costly_copy) {
         family->retirement = fg_now() + FG_SECOND;
@@ -597,6 +516,20 @@ static void retire(struct fg_clocks *clocks, struct family *family)
         fg_event_set_close_samples(clocks->events, family->opening.number);
         family->state = CLOSED;
     }
+}
+
+static void check_for_pool(struct fg_clocks *clocks, struct family *family, uint64_t time)
+{
+    size_t members = 0;
+    size_t old_members = 0;
+    for (size_t index = 0; index < clocks->threads.entries.count; index++) {
+        const struct thread *thread = clocks->threads.entries.items[index].pointer;
+        members += thread->family == family->opening.number;
+        old_members += thread->family == family->opening.number && thread->start + POOL_AGE <= time;
+    }
+    family->pool_check = members > old_members ? time + POOL_AGE : NEVER;
+    if (old_members >= POOL_SIZE && can_retire(clocks))
+        family->retirement = 0;
 }
 
 static void remove_family(struct fg_clocks *clocks, struct family *family)
@@ -608,6 +541,19 @@ static void remove_family(struct fg_clocks *clocks, struct family *family)
     destroy_family(family);
 }
 
+static void draw(struct fg_clocks *clocks, struct family *family, struct fg_original *original,
+                 uint64_t time)
+{
+    uint64_t floor = wanted_floor(clocks, family);
+    bool is_for_forks = original->floor == fg_period_floor(clocks->periods, floor) &&
+                        !is_old(clocks, &original->series) &&
+                        original->series.samples < MOST_SAMPLES;
+    if (!is_for_forks || !fg_original_stays_on_offer(original, erand48(clocks->random)))
+        fg_original_restart(original, floor);
+    original->due = NEVER;
+    family->next_draw = time + DRAW_INTERVAL;
+}
+
 static void tend_family(struct fg_clocks *clocks, struct family *family, uint64_t time)
 {
     /* Its last samples have been read in this round. */
@@ -615,42 +561,27 @@ static void tend_family(struct fg_clocks *clocks, struct family *family, uint64_
         remove_family(clocks, family);
         return;
     }
+    if (family->pool_check <= time)
+        check_for_pool(clocks, family, time);
     if (family->retirement <= time)
         retire(clocks, family);
-    family->due = family->retirement;
+    family->due = FG_MIN(family->retirement, family->pool_check);
     /* A cgroup that has been removed leaves the set empty. */
     bool is_open = family->state != CLOSED && clocks->events->events.count > 0;
     for (size_t index = 0; is_open && index < family->originals.count; index++) {
-        struct original *original = &family->originals.items[index];
-        if (original->due <= time) {
-            restart(clocks, family, original);
-            family->next_draw = time + DRAW_INTERVAL;
-        }
+        struct fg_original *original = &family->originals.items[index];
+        if (original->due <= time)
+            draw(clocks, family, original, time);
         family->due = FG_MIN(family->due, original->due);
     }
     clocks->due = FG_MIN(clocks->due, family->due);
-}
-
-/* Nothing says when a copy ends, and it may have passed to another thread in a swap. */
-static void sweep_copies(struct fg_clocks *clocks, uint64_t time)
-{
-    for (size_t index = clocks->copies.entries.count; index-- > 0;) {
-        struct fg_map_entry entry = clocks->copies.entries.items[index];
-        struct series *series = entry.pointer;
-        if (series->time + FG_SECOND > time || find_thread(clocks, series->tid))
-            continue;
-        free(series);
-        fg_map_remove(&clocks->copies, entry.key);
-    }
-    clocks->copies_after_sweep = clocks->copies.entries.count;
 }
 
 void fg_clocks_end_round(struct fg_clocks *clocks, uint64_t time)
 {
     clocks->round++;
     adopt_events(clocks);
-    if (clocks->copies.entries.count > 2 * clocks->copies_after_sweep)
-        sweep_copies(clocks, time);
+    fg_series_table_sweep(&clocks->table, &clocks->threads, time);
     if (clocks->due > time)
         return;
     if (clocks->has_gap)
