@@ -12,10 +12,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "access.h"
 #include "fg/base/descriptor.h"
 #include "fg/os/procfs.h"
 #include "fg/os/task_files.h"
+#include "fg/tracee/access.h"
 #include "tracer.h"
 
 struct ptrace_source {

@@ -9,7 +9,7 @@
 
 #include "fg/arch/syscall_names.h"
 #include "fg/os/remote.h"
-#include "restart.h"
+#include "fg/tracee/restart.h"
 
 /* The time from our timer's expiry, when we may preempt a target, to the start of the round. */
 #define WAKE_UP_LATENCY (30 * FG_MICROSECOND)

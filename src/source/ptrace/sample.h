@@ -8,8 +8,8 @@
 #include "../backend.h"
 #include "fg/agent/frame_pointers.h"
 #include "fg/offcpu/poller.h"
+#include "fg/tracee/timeout.h"
 #include "leak_check.h"
-#include "timeout.h"
 #include "weights.h"
 
 #define FG_INTERVAL_COUNT 16

@@ -15,7 +15,7 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 
-#include "access.h"
+#include "fg/tracee/access.h"
 #include "tracer_pool.h"
 
 /* How long to wait before trying again to attach to a thread. */

@@ -1,6 +1,6 @@
 /* Each test stops a child that is blocked in a system call, which is certain to interrupt the call,
  * and acts as its peer once the tracer has injected a call that blocks. */
-#include "source/ptrace/restart.h"
+#include "fg/tracee/restart.h"
 
 #include <fcntl.h>
 #include <linux/aio_abi.h>

@@ -3,8 +3,8 @@
  * All functions for one stop must be called from one thread, which has no children and no other
  * tracee. If that thread ends, the kernel detaches the tracee, which keeps any signal or exit
  * status that was being reported. */
-#ifndef FG_SOURCE_PTRACE_STOP_H
-#define FG_SOURCE_PTRACE_STOP_H
+#ifndef FG_TRACEE_STOP_H
+#define FG_TRACEE_STOP_H
 
 #include "fg/arch/tracee.h"
 

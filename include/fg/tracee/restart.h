@@ -1,8 +1,8 @@
 /* Undoes the effect of a stop on the system call that the thread was in. */
-#ifndef FG_SOURCE_PTRACE_RESTART_H
-#define FG_SOURCE_PTRACE_RESTART_H
+#ifndef FG_TRACEE_RESTART_H
+#define FG_TRACEE_RESTART_H
 
-#include "stop.h"
+#include "fg/tracee/stop.h"
 
 /* Makes the call return what it would have returned without the stop. That can take as long as the
  * call itself. Meanwhile the thread's registers are changed, so the caller must survive to release

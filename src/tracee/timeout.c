@@ -10,7 +10,7 @@
  * also shows as running when it wakes inside the call, to find nothing or to time out. So a thread
  * that was seen asleep in such a call is not stopped until it has shown that it has left: by a read
  * or a write, or by running for longer than those wake-ups take (fg_timed_wait). */
-#include "timeout.h"
+#include "fg/tracee/timeout.h"
 
 #include <sys/socket.h>
 #include <unistd.h>

@@ -5,7 +5,7 @@
  * A system call is injected by moving the pc back to the call instruction that the thread has just
  * executed, loading other arguments, and resuming with PTRACE_SYSCALL until the call's exit. No
  * code is patched. The thread's own registers are restored when it is released. */
-#include "stop.h"
+#include "fg/tracee/stop.h"
 
 #include <signal.h>
 #include <sys/ptrace.h>

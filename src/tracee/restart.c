@@ -9,19 +9,19 @@
  * The kernel gives a setuid program no privileges if it is executed while an unprivileged process
  * traces it, and there is no way to see that a running thread is entering exec. So such an exec is
  * made again, untraced. */
-#include "restart.h"
+#include "fg/tracee/restart.h"
 
 #include <elf.h>
 #include <limits.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "access.h"
 #include "fg/base/clock.h"
 #include "fg/os/procfs.h"
 #include "fg/os/remote.h"
+#include "fg/tracee/access.h"
+#include "fg/tracee/timeout.h"
 #include "short_io.h"
-#include "timeout.h"
 
 #define AIO_EVENT_SIZE 32
 #define URING_GETEVENTS 1

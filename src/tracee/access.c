@@ -1,7 +1,7 @@
 /* Probes for ptrace permission with process_vm_readv, which the kernel checks in the same way but
  * which does not disturb the target. The cause of a refusal is worked out from the target's ids and
  * Yama's setting. */
-#include "access.h"
+#include "fg/tracee/access.h"
 
 #include <errno.h>
 #include <linux/capability.h>

@@ -1,7 +1,7 @@
 /* Checks whether ptrace is allowed, without attaching. A check fails with the cause and the
  * remedy. */
-#ifndef FG_SOURCE_PTRACE_ACCESS_H
-#define FG_SOURCE_PTRACE_ACCESS_H
+#ifndef FG_TRACEE_ACCESS_H
+#define FG_TRACEE_ACCESS_H
 
 #include <sys/types.h>
 

@@ -1,10 +1,10 @@
 /* What one of a traced thread's descriptors refers to, and the settings of that socket or
  * terminal. */
-#ifndef FG_SOURCE_PTRACE_TRACEE_FD_H
-#define FG_SOURCE_PTRACE_TRACEE_FD_H
+#ifndef FG_TRACEE_TRACEE_FD_H
+#define FG_TRACEE_TRACEE_FD_H
 
 #include "fg/base/memory.h"
-#include "stop.h"
+#include "fg/tracee/stop.h"
 
 enum fg_remote_file_kind {
     FG_FILE_OTHER,

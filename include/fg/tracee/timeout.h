@@ -1,10 +1,10 @@
 /* Keeps a stop from moving the deadline of a system call that has a timeout. Times are in
  * nanoseconds. */
-#ifndef FG_SOURCE_PTRACE_TIMEOUT_H
-#define FG_SOURCE_PTRACE_TIMEOUT_H
+#ifndef FG_TRACEE_TIMEOUT_H
+#define FG_TRACEE_TIMEOUT_H
 
 #include "fg/os/task_files.h"
-#include "stop.h"
+#include "fg/tracee/stop.h"
 
 /* A relative timeout that would start again if its call were restarted. */
 struct fg_timeout {

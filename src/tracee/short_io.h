@@ -1,8 +1,8 @@
 /* Completes a system call that moves bytes, when a stop has made it return a short count. */
-#ifndef FG_SOURCE_PTRACE_SHORT_IO_H
-#define FG_SOURCE_PTRACE_SHORT_IO_H
+#ifndef FG_TRACEE_SHORT_IO_H
+#define FG_TRACEE_SHORT_IO_H
 
-#include "timeout.h"
+#include "fg/tracee/timeout.h"
 #include "tracee_fd.h"
 
 /* An error that an injected call took from a socket, and that the thread's next call should get. */
