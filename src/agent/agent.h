@@ -19,10 +19,7 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* glibc reserves this signal for thread cancellation (SIGCANCEL). It lets no program handle,
- * ignore, block or wait for it, and Go's runtime does the same, so it cannot collide with the
- * program's signals. */
-#define TIMER_SIGNAL 32
+#define TIMER_SIGNAL FG_AGENT_SIGNAL
 #define TIMER_SIGNAL_BIT (UINT64_C(1) << (TIMER_SIGNAL - 1))
 
 #define CALL_COUNT 512
@@ -82,6 +79,7 @@ struct agent {
     uint64_t image;
     uint64_t first_load_count; /* how many objects had been loaded at the start */
     int64_t period;
+    int64_t first_grace;
     int64_t tick;
     pthread_key_t thread_key;
     struct fg_kernel_sigaction previous_action; /* of TIMER_SIGNAL */

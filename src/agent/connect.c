@@ -48,6 +48,7 @@ bool parse_agent_variable(const char *text)
     recorder->user = (uid_t)take_number(&text);
     recorder->pid_namespace = take_number(&text);
     agent.period = (int64_t)take_number(&text);
+    agent.first_grace = (int64_t)take_number(&text);
     char root[32];
     size_t pid_length = strcspn(pid, ":");
     if (!text || text[0] != '/' || agent.period <= 0 || pid_length > sizeof(root) / 2)

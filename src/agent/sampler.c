@@ -2,7 +2,11 @@
  *
  * The kernel checks CPU-time timers only on its tick, so one signal may stand for several periods,
  * and a sample's weight is their number. With CONFIG_POSIX_CPU_TIMERS_TASK_WORK the signal is
- * raised on the return to user space, so it never interrupts a system call. */
+ * raised on the return to user space, so it never interrupts a system call.
+ *
+ * A thread that keeps step with the tick would always be seen at the same points, so the tracer
+ * chooses the instants of those that might, and sends the signal itself
+ * (source/ptrace/agent_request.c). */
 #include <errno.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -102,10 +106,19 @@ static uint64_t take_weight(struct thread *thread, int64_t now)
     return (uint64_t)weight;
 }
 
-static void take_sample(struct thread *thread, const ucontext_t *context)
+static uint64_t accept_request(struct thread *thread, int64_t now, const siginfo_t *request)
+{
+    thread->has_fired = true;
+    thread->due = now + agent.period;
+    arm(thread, (int64_t)fg_agent_grace((uint64_t)agent.period));
+    return (uint64_t)request->si_int;
+}
+
+static void take_sample(struct thread *thread, const siginfo_t *info, const ucontext_t *context)
 {
     int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t weight = take_weight(thread, now);
+    uint64_t weight =
+        info->si_code == SI_TIMER ? take_weight(thread, now) : accept_request(thread, now, info);
     if (weight == 0 || (!own_channel() && !agent_resume()))
         return;
     size_t size = stack_extent(thread, context);
@@ -138,7 +151,10 @@ static void forward_signal(int number, siginfo_t *info, ucontext_t *context)
 
 static void handle_signal(int number, siginfo_t *info, void *context)
 {
-    if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &agent) {
+    bool is_ours = info->si_code == SI_TIMER
+                       ? info->si_value.sival_ptr == &agent
+                       : info->si_code == SI_QUEUE && info->si_errno == FG_AGENT_REQUEST;
+    if (!is_ours) {
         forward_signal(number, info, context);
         return;
     }
@@ -149,7 +165,7 @@ static void handle_signal(int number, siginfo_t *info, void *context)
     if (channel ? atomic_load(&channel->is_closed) : !registration_is_deferred())
         SYSCALL(SYS_timer_settime, thread->timer, 0, &(struct itimerspec){0}, NULL);
     else
-        take_sample(thread, fg_context_interrupted(context));
+        take_sample(thread, info, fg_context_interrupted(context));
 }
 
 void sampler_install(void)
@@ -194,7 +210,7 @@ void sampler_start(struct thread *thread)
     thread->has_fired = false;
     thread->reported = read_clock(CLOCK_THREAD_CPUTIME_ID);
     thread->due = thread->reported + delay;
-    arm(thread, delay);
+    arm(thread, delay + agent.first_grace);
 }
 
 void sampler_stop(struct thread *thread)

@@ -265,7 +265,7 @@ static bool sample_wait(struct fg_offcpu_poller *offcpu, struct fg_polled_thread
     if (result == FG_BLOCKED_STACK_READ && !fg_poller_has_mapped(thread, &stack->registers))
         fg_poller_synthesize_maps(offcpu->poller, thread, tracker->account.time);
     fg_poller_refresh_maps(offcpu->poller, thread, tracker->account.time);
-    if (stack && thread->is_in_injected_call)
+    if (stack && thread->is_in_injected_call && thread->interrupted_call[0] != '\0')
         stack->wait = thread->interrupted_call;
     fg_time_account_set_wait_stack(&tracker->account, stack);
     thread->offcpu->was_wait_read = stack != NULL;

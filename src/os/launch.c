@@ -185,9 +185,18 @@ static bool fail_to_start(const struct fg_launch *launch, struct fg_error *error
     return fg_fail_errno(error, errno, "cannot start %s", launch->arguments[0]);
 }
 
-static bool make_channel(struct fg_launch *launch, int *far_end)
+/* A source that has failed may have left a held process, and a helper that was its parent. */
+static void start_afresh(struct fg_launch *launch)
 {
     end_held_process(launch);
+    if (launch->ending)
+        munmap(launch->ending, sizeof(*launch->ending));
+    launch->ending = NULL;
+    launch->parent = launch->owner;
+}
+
+static bool make_channel(struct fg_launch *launch, int *far_end)
+{
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
@@ -211,13 +220,14 @@ static bool fork_command(struct fg_launch *launch, int far_end, fg_launch_prepar
 bool fg_launch_hold(struct fg_launch *launch, fg_launch_preparer *prepare, void *context,
                     struct fg_error *error)
 {
+    start_afresh(launch);
     FG_AUTO_CLOSE int far_end = -1;
     return (make_channel(launch, &far_end) && fork_command(launch, far_end, prepare, context)) ||
            fail_to_start(launch, error);
 }
 
 /* The helper sends the command's pid, or the negated cause of its failure. */
-static pid_t fork_parent(struct fg_launch *launch)
+static pid_t fork_parent(struct fg_launch *launch, fg_launch_preparer *prepare, void *context)
 {
     FG_AUTO_CLOSE int far_end = -1;
     if (!make_channel(launch, &far_end))
@@ -227,7 +237,7 @@ static pid_t fork_parent(struct fg_launch *launch)
     pid_t answer = helper < 0 ? -errno : -ECHILD;
     if (helper == 0) {
         prctl(PR_SET_CHILD_SUBREAPER, 1L, 0, 0, 0);
-        answer = fork_command(launch, far_end, NULL, NULL) ? launch->pid : -errno;
+        answer = fork_command(launch, far_end, prepare, context) ? launch->pid : -errno;
         send(far_end, &answer, sizeof(answer), MSG_NOSIGNAL);
         if (answer < 0)
             _exit(STATUS_CANNOT_EXECUTE);
@@ -246,18 +256,19 @@ static pid_t fork_parent(struct fg_launch *launch)
     return helper;
 }
 
-pid_t fg_launch_hold_with_helper(struct fg_launch *launch, bool is_parent, struct fg_error *error)
+pid_t fg_launch_hold_with_helper(struct fg_launch *launch, bool is_parent,
+                                 fg_launch_preparer *prepare, void *context, struct fg_error *error)
 {
-    void *shared = mmap(NULL, sizeof(*launch->ending), PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED)
-        fg_out_of_memory();
-    launch->ending = shared;
-    if (!is_parent && !fg_launch_hold(launch, NULL, NULL, error))
+    start_afresh(launch);
+    if (!is_parent && !fg_launch_hold(launch, prepare, context, error))
         return -1;
     if (!is_parent)
         fg_launch_adopt_orphans(launch);
-    pid_t helper = is_parent ? fork_parent(launch) : fork();
+    launch->ending = mmap(NULL, sizeof(*launch->ending), PROT_READ | PROT_WRITE,
+                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (launch->ending == MAP_FAILED)
+        fg_out_of_memory();
+    pid_t helper = is_parent ? fork_parent(launch, prepare, context) : fork();
     launch->helper = helper;
     if (helper < 0)
         fail_to_start(launch, error);
@@ -325,7 +336,7 @@ bool fg_launch_has_ended(const struct fg_launch *launch, int *status)
 
 bool fg_launch_is_orphan(const struct fg_launch *launch, pid_t pid, pid_t parent)
 {
-    return (parent == launch->parent || parent == launch->owner) && pid != launch->owner &&
+    return fg_launch_is_adopter(launch, parent) && pid != launch->owner &&
            !fg_map_find(&launch->own_children, (uint64_t)pid);
 }
 
@@ -356,10 +367,15 @@ void fg_launch_adopt_orphans(struct fg_launch *launch)
     FG_ARRAY_FREE(&children);
 }
 
-bool fg_launch_owns_child(const struct fg_launch *launch, pid_t child)
+bool fg_launch_owns_child(const struct fg_launch *launch, pid_t child, pid_t parent)
 {
     return child == launch->pid ||
-           (launch->adopts_orphans && !fg_map_find(&launch->own_children, (uint64_t)child));
+           (launch->adopts_orphans && fg_launch_is_orphan(launch, child, parent));
+}
+
+bool fg_launch_is_adopter(const struct fg_launch *launch, pid_t pid)
+{
+    return pid == launch->owner || pid == launch->parent;
 }
 
 /* The kernel names the next child to wait for without a search of every process. False if that

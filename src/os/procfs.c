@@ -4,6 +4,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -43,6 +45,7 @@ enum {
     STACK_START = 28,
     EXIT_SIGNAL = 38,
     CPU = 39,
+    POLICY = 41,
     ARGUMENTS_START = 48,
     ARGUMENTS_END = 49,
 };
@@ -69,11 +72,13 @@ bool fg_task_stat_parse(struct fg_span text, struct fg_task_stat *stat)
 
     uint64_t ticks =
         number_in(fields[CHILDREN_USER_TIME]) + number_in(fields[CHILDREN_SYSTEM_TIME]);
+    uint64_t policy = number_in(fields[POLICY]);
     *stat = (struct fg_task_stat){
         .state = fields[STATE].bytes[0],
         .parent = (pid_t)number_in(fields[PARENT]),
         .has_no_exit_signal = fg_span_is(fields[EXIT_SIGNAL], "0"),
         .cpu = number_in(fields[CPU]),
+        .is_real_time = policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE,
         .thread_count = number_in(fields[THREAD_COUNT]),
         .faults = number_in(fields[MINOR_FAULTS]) + number_in(fields[MAJOR_FAULTS]),
         .children_time = ticks * (FG_SECOND / (uint64_t)sysconf(_SC_CLK_TCK)),
@@ -96,6 +101,33 @@ bool fg_task_stat_read(pid_t pid, pid_t tid, struct fg_task_stat *stat)
         return false;
     errno = ESRCH;
     return fg_task_stat_parse(fg_buffer_span(&text), stat);
+}
+
+uint64_t fg_process_faults(pid_t pid)
+{
+    FG_AUTO_FREE char *path = fg_format("/proc/%d/stat", pid);
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    struct fg_task_stat stat;
+    bool is_read = fg_read_file(path, &text) && fg_task_stat_parse(fg_buffer_span(&text), &stat);
+    return is_read ? stat.faults : 0;
+}
+
+/* The thread's name, which may hold any bytes, comes before a rule that is longer than a name. */
+bool fg_sched_parse(struct fg_span text, uint64_t *clock)
+{
+    static const char key[] = "----------------\nse.exec_start ";
+    const char *row = fg_span_find(text, key);
+    if (!row)
+        return false;
+    struct fg_span rest = fg_span_between(row, text.bytes + text.length);
+    fg_span_split(&rest, ':');
+    struct fg_span value = fg_span_trim(fg_span_split(&rest, '\n'));
+    uint64_t milliseconds = 0;
+    if (!fg_parse_decimal(fg_span_split(&value, '.'), &milliseconds) ||
+        !fg_parse_decimal(value, clock))
+        return false;
+    *clock += milliseconds * FG_MILLISECOND;
+    return true;
 }
 
 bool fg_schedstat_parse(struct fg_span text, struct fg_schedstat *schedstat)
@@ -156,6 +188,42 @@ bool fg_maps_next(struct fg_span *maps, struct fg_maps_line *line)
         if (parse_maps_line(fg_span_split(maps, '\n'), line))
             return true;
     return false;
+}
+
+/* The argument of the PROCMAP_QUERY request, which the headers of kernels before 6.11 lack. */
+struct maps_query {
+    uint64_t size;
+    uint64_t flags;
+    uint64_t address;
+    uint64_t start;
+    uint64_t end;
+    uint64_t permissions;
+    uint64_t page_size;
+    uint64_t file_offset;
+    uint64_t inode;
+    uint32_t device_major;
+    uint32_t device_minor;
+    uint64_t unused[3]; /* buffers for the path and the build id */
+};
+
+#define MAPS_QUERY _IOWR('f', 17, struct maps_query)
+#define QUERY_EXECUTABLE 0x04
+#define QUERY_OR_NEXT 0x10
+
+bool fg_maps_query_code(int maps, uint64_t address, struct fg_maps_line *line)
+{
+    struct maps_query query = {sizeof(query), QUERY_EXECUTABLE | QUERY_OR_NEXT, address};
+    if (ioctl(maps, MAPS_QUERY, &query) != 0)
+        return false;
+    *line = (struct fg_maps_line){
+        .start = query.start,
+        .end = query.end,
+        .is_executable = true,
+        .file_offset = query.file_offset,
+        .device = makedev(query.device_major, query.device_minor),
+        .inode = query.inode,
+    };
+    return true;
 }
 
 static int compare_ids(const void *a, const void *b)

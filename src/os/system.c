@@ -92,3 +92,16 @@ uint64_t fg_monotonic_offset(void)
     fg_read_file("/proc/self/timens_offsets", &file);
     return fg_parse_monotonic_offset(&file);
 }
+
+/* "0.20 0.18 0.12 RUNNABLE/ALL LAST-ID" */
+uint64_t fg_runnable_threads(void)
+{
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    fg_read_file("/proc/loadavg", &file);
+    struct fg_span text = fg_buffer_span(&file);
+    struct fg_span before = fg_span_split(&text, '/');
+    for (int average = 0; average < 3; average++)
+        fg_span_word(&before);
+    uint64_t count = 0;
+    return fg_parse_decimal(fg_span_word(&before), &count) ? count : 0;
+}

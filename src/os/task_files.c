@@ -16,10 +16,8 @@
 #define TEXT_SIZE 1280
 
 static const char *const file_names[FG_TASK_FILE_COUNT] = {
-    [FG_TASK_SCHEDSTAT] = "schedstat",
-    [FG_TASK_STAT] = "stat",
-    [FG_TASK_SYSCALL] = "syscall",
-    [FG_TASK_IO] = "io",
+    [FG_TASK_SCHEDSTAT] = "schedstat", [FG_TASK_SCHED] = "sched", [FG_TASK_STAT] = "stat",
+    [FG_TASK_SYSCALL] = "syscall",     [FG_TASK_IO] = "io",
 };
 
 struct fg_task_files fg_task_files_of(pid_t pid, pid_t tid)
@@ -67,6 +65,12 @@ bool fg_task_read_schedstat(struct fg_task_files *files, struct fg_schedstat *sc
 {
     char text[TEXT_SIZE];
     return fg_schedstat_parse(read_text(files, FG_TASK_SCHEDSTAT, text), schedstat);
+}
+
+bool fg_task_read_sched_clock(struct fg_task_files *files, uint64_t *clock)
+{
+    char text[TEXT_SIZE];
+    return fg_sched_parse(read_text(files, FG_TASK_SCHED, text), clock);
 }
 
 static uint64_t number_in(struct fg_span field)

@@ -5,9 +5,11 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "fg/base/number.h"
@@ -60,4 +62,13 @@ void fg_raise_priority(void)
         syscall(SYS_sched_setattr, 0, &attributes, 0);
     /* With slack, our timer would fire together with the target's own. */
     prctl(PR_SET_TIMERSLACK, 1L, 0, 0, 0);
+}
+
+/* From Linux 6.6 a running thread may finish its slice, and until 6.12 no slice is shorter. */
+bool fg_wakeups_preempt(void)
+{
+    struct utsname kernel = {0};
+    uname(&kernel);
+    return sched_getscheduler(0) == SCHED_OTHER &&
+           (strverscmp(kernel.release, "6.6") < 0 || strverscmp(kernel.release, "6.12") >= 0);
 }

@@ -72,11 +72,22 @@ static void name_mode(struct fg_source_facts *facts)
     facts->unit = "us";
 }
 
+/* ptrace sees all of every program, but is exact only if it can preempt threads. */
+static enum fg_backend_choice choice_at(size_t rank)
+{
+    static const enum fg_backend_choice orders[][FG_BACKEND_COUNT - 1] = {
+        {FG_BACKEND_PERF, FG_BACKEND_TIMER, FG_BACKEND_PTRACE},
+        {FG_BACKEND_PERF, FG_BACKEND_PTRACE, FG_BACKEND_TIMER},
+    };
+    return orders[fg_ptrace_can_preempt()][rank];
+}
+
 static bool open_backend(struct fg_source *source)
 {
     FG_AUTO_BUFFER struct fg_buffer refusals = {0};
     enum fg_backend_choice wanted = source->options.backend;
-    for (enum fg_backend_choice choice = FG_BACKEND_AUTO + 1; choice < FG_BACKEND_COUNT; choice++) {
+    for (size_t rank = 0; rank < FG_BACKEND_COUNT - 1; rank++) {
+        enum fg_backend_choice choice = choice_at(rank);
         if (wanted != FG_BACKEND_AUTO && wanted != choice)
             continue;
         const char *flaw = limitation(backends[choice], &source->options);

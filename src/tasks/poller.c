@@ -10,15 +10,10 @@
  *
  * Searches, sweeps, the reading of process clocks and the listing of /proc each have a budget of
  * CPU time. So with many threads they come less often, and a wakeup may be noticed some tenths of a
- * second late. A process that lives for less than the gap between polls may be missed.
- *
- * Events are synthesized lazily: a thread, or a process that starts later, gets none unless it is
- * sampled. An exec is recognized by a change of `image` in the thread's stat. */
+ * second late. A process that lives for less than the gap between polls may be missed. */
 #include "fg/tasks/poller.h"
 
 #include <unistd.h>
-
-#include "fg/tasks/synthesize.h"
 
 #define FEW_THREADS 32
 #define IDLE_AFTER (2 * FG_SECOND)
@@ -37,15 +32,6 @@
 #define SWEEP_PERCENT 1
 #define SWEEP_INTERVAL (50 * FG_MILLISECOND)
 #define SWEEP_INTERVAL_PER_THREAD (200 * FG_MICROSECOND)
-
-/* The share of a CPU for rereading one process's maps just because it has had page faults. */
-#define MAPS_PERCENT 3
-
-/* Twice the usual limit of a stack. */
-#define MOST_STACK_BYTES ((uint64_t)16 << 20)
-
-/* For a stack with no known top, such as a coroutine's in the middle of a heap. */
-#define MOST_UNBOUNDED_BYTES ((uint64_t)256 << 10)
 
 /* A thread that calls exec takes over the leader's id, whose totals then jump. */
 static uint64_t growth(uint64_t before, uint64_t after, uint64_t most)
@@ -97,10 +83,8 @@ bool fg_poller_read_schedstat(struct fg_poller *poller, struct fg_polled_thread 
 bool fg_poller_read_stat(struct fg_poller *poller, struct fg_polled_thread *thread)
 {
     struct fg_polled_process *process = thread->process;
-    uint64_t faults = thread->stat.faults;
     if (!fg_task_read_stat(&thread->files, &thread->stat))
         return false;
-    process->may_have_new_code |= thread->stat.faults != faults;
     if (thread->stat.state == 'R')
         mark_active(poller, thread, fg_now());
     uint64_t reaped = growth(process->children_time, thread->stat.children_time, UINT64_MAX);
@@ -466,76 +450,4 @@ uint64_t fg_poller_cpu_time(struct fg_poller *poller)
     poll_processes(poller);
     /* `polled_time` misses brief processes, and `roots_time` those that have not been reaped. */
     return (uint64_t)FG_MAX((int64_t)poller->polled_time, poller->roots_time);
-}
-
-bool fg_poller_has_mapped(const struct fg_polled_thread *thread,
-                          const struct fg_registers *registers)
-{
-    const struct fg_polled_process *process = thread->process;
-    const struct fg_region *code =
-        fg_maps_snapshot_find(&process->task.maps, registers->values[FG_PC]);
-    return process->has_exec_event && process->image == thread->stat.exec_fingerprint && code &&
-           code->is_executable &&
-           fg_maps_snapshot_find(&process->task.maps, registers->values[FG_SP]);
-}
-
-bool fg_poller_synthesize_maps(struct fg_poller *poller, struct fg_polled_thread *thread,
-                               uint64_t time)
-{
-    struct fg_polled_process *process = thread->process;
-    if (!process->has_exec_event || process->image != thread->stat.exec_fingerprint)
-        fg_synthesize_exec(&process->task, thread->stat.name, time, poller->queue);
-    process->has_exec_event = true;
-    process->image = thread->stat.exec_fingerprint;
-    process->may_have_new_code = false;
-    return fg_synthesize_maps(&process->task, thread->files.tid, time, poller->queue);
-}
-
-void fg_poller_refresh_maps(struct fg_poller *poller, struct fg_polled_thread *thread,
-                            uint64_t time)
-{
-    struct fg_polled_process *process = thread->process;
-    if (process->may_have_new_code && fg_cpu_budget_begin(&process->maps_budget, fg_now())) {
-        fg_poller_synthesize_maps(poller, thread, time);
-        fg_cpu_budget_end(&process->maps_budget, MAPS_PERCENT, 0);
-    }
-}
-
-void fg_poller_push_sample(struct fg_poller *poller, struct fg_polled_thread *thread, uint64_t time,
-                           const struct fg_sample *sample)
-{
-    struct fg_event event = {FG_EVENT_NAME, time, thread->process->task.pid, thread->files.tid,
-                             .name = thread->stat.name};
-    if (fg_thread_set_name(&thread->task, event.name))
-        fg_queue_push(poller->queue, &event);
-    event.kind = FG_EVENT_SAMPLE;
-    event.sample = *sample;
-    fg_queue_push(poller->queue, &event);
-}
-
-void fg_poller_delegate_events(struct fg_polled_thread *thread)
-{
-    struct fg_polled_process *process = thread->process;
-    fg_maps_snapshot_deinit(&process->task.maps);
-    process->has_exec_event = true;
-    process->is_delegated = true;
-    process->image = thread->stat.exec_fingerprint;
-    fg_thread_set_name(&thread->task, NULL);
-}
-
-size_t fg_poller_stack_size(const struct fg_polled_thread *thread, uint64_t stack_pointer,
-                            uint64_t thread_pointer)
-{
-    const struct fg_maps_snapshot *maps = &thread->process->task.maps;
-    const struct fg_region *region = fg_maps_snapshot_find(maps, stack_pointer);
-    if (!region)
-        return 0;
-    uint64_t size = region->end - stack_pointer;
-    if (fg_maps_snapshot_find(maps, thread->stat.stack_start) == region)
-        return FG_MIN(size, MOST_STACK_BYTES);
-    /* glibc and musl put a guard below a thread's stack, and its control block above. */
-    if (thread_pointer > stack_pointer && thread_pointer < region->end &&
-        fg_maps_snapshot_find(maps, region->start - 1))
-        return FG_MIN(thread_pointer - stack_pointer, MOST_STACK_BYTES);
-    return FG_MIN(size, MOST_UNBOUNDED_BYTES);
 }

@@ -3,12 +3,23 @@
 #include "fg/tasks/synthesize.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #include "fg/base/clock.h"
+#include "fg/base/descriptor.h"
 #include "fg/os/procfs.h"
 
 /* Freeing a large address space takes some tenths of a second. */
 #define EXIT_PERIOD FG_SECOND
+
+/* The path is left out, since a file that is renamed or deleted is still the same one. */
+static struct fg_region region_of(const struct fg_maps_line *line)
+{
+    const uint64_t key[] = {line->file_offset, line->device, line->inode};
+    return (struct fg_region){line->start, line->end,
+                              fg_hash_span((struct fg_span){(const char *)key, sizeof(key)}),
+                              line->is_executable};
+}
 
 static bool is_known(const struct fg_maps_snapshot *snapshot, const struct fg_region *region)
 {
@@ -25,11 +36,7 @@ void fg_synthesize_maps_from(struct fg_maps_snapshot *snapshot, struct fg_span m
         /* The file is read in pieces, so a mapping that changed meanwhile can appear twice. */
         if (fresh.regions.count > 0 && line.start < FG_ARRAY_LAST(&fresh.regions).end)
             continue;
-        /* The path is left out, since a file that is renamed or deleted is still the same one. */
-        const uint64_t key[] = {line.file_offset, line.device, line.inode};
-        struct fg_region region = {line.start, line.end,
-                                   fg_hash_span((struct fg_span){(const char *)key, sizeof(key)}),
-                                   line.is_executable};
+        struct fg_region region = region_of(&line);
         FG_ARRAY_PUSH(&fresh.regions, region);
         if (!region.is_executable || is_known(snapshot, &region))
             continue;
@@ -63,6 +70,18 @@ bool fg_synthesize_maps(struct fg_process *process, pid_t tid, uint64_t time,
     struct fg_event model = {FG_EVENT_MAP, time, process->pid, process->pid};
     fg_synthesize_maps_from(&process->maps, fg_buffer_span(&maps), &model, push_mapping, queue);
     return true;
+}
+
+bool fg_may_have_new_code(const struct fg_process *process, pid_t tid)
+{
+    FG_AUTO_FREE char *path = fg_format("/proc/%d/task/%d/maps", process->pid, tid);
+    FG_AUTO_CLOSE int maps = open(path, O_RDONLY | O_CLOEXEC);
+    for (struct fg_maps_line line = {0}; fg_maps_query_code(maps, line.end, &line);) {
+        struct fg_region region = region_of(&line);
+        if (!is_known(&process->maps, &region))
+            return true;
+    }
+    return errno != ENOENT;
 }
 
 void fg_synthesize_exec(struct fg_process *process, const char *name, uint64_t time,

@@ -300,6 +300,13 @@ bool fg_stop_was_cut_short(const struct fg_stop *stop)
     return stop->has_passed_deadline || (signals.pending & ~signals.blocked) != 0;
 }
 
+bool fg_stop_blocks_signal(const struct fg_stop *stop, int number)
+{
+    uint64_t mask = 0;
+    return ptrace(PTRACE_GETSIGMASK, stop->tid, sizeof(mask), &mask) != 0 ||
+           (mask & fg_signal_bit(number)) != 0;
+}
+
 uint64_t fg_stop_pending_signals(const struct fg_stop *stop)
 {
     return read_signals(stop->tid).own_pending;

@@ -11,6 +11,7 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     build_workload split.c split
     build_workload rhythms.c rhythms
+    build_workload refuse.c refuse
 }
 
 assert_whole_stack() {
@@ -29,6 +30,17 @@ record_attached() {
     wait "$recorder"
     wait "$target"
     fg-fold stream >folded
+}
+
+# start_on_other_cpu: a target on CPU 1 that does little but make system calls. $APART then runs the
+# recorder on CPU 0, which it may not leave.
+start_on_other_cpu() {
+    need taskset
+    need_attaching
+    (taskset -c 0 true && taskset -c 1 true) || skip "this needs CPUs 0 and 1"
+    start_target taskset -c 1 dd if=/dev/zero of=/dev/null bs=1
+    wait_until is_running "$target" dd
+    APART=(taskset -c 0 refuse sched_setaffinity)
 }
 
 @test "a launched program has whole stacks" {
@@ -85,24 +97,29 @@ record_attached() {
     run -1 grep -q '^split' stream
 }
 
-@test "a warning says that system calls may be overstated when the recorder cannot use the target's CPU" {
-    need taskset
-    (taskset -c 0 true && taskset -c 1 true) || skip "this needs CPUs 0 and 1"
-    run -0 taskset -c 0 "${RECORD[@]}" -F 999 -o stream taskset -c 1 \
-        dd if=/dev/zero of=/dev/null bs=1 count=400000
+@test "a target is preempted even on a CPU that the recorder was not started on" {
+    need_preemption
+    start_on_other_cpu
+    run -0 taskset -c 0 "${RECORD[@]}" -F 999 -o stream -p "$target" -- \
+        "${UNTIL_WRITTEN[@]}" stream '^#.fg-record.time='
+    refute_contains "$output" overstated
+    fg-fold stream >folded
+    assert_stack folded '^dd;.*write'
+}
+
+@test "a warning says that system calls may be overstated when the target cannot be preempted" {
+    start_on_other_cpu
+    run -0 "${APART[@]}" "${RECORD[@]}" -F 999 -o stream -p "$target" -- \
+        "${UNTIL_WRITTEN[@]}" stream '^#.fg-record.time='
     assert_contains "$output" "a late stop may have overstated"
 }
 
 # bats test_tags=plain
 @test "a closed pipe silences the warning about overstated system calls" {
-    need taskset
-    (taskset -c 0 true && taskset -c 1 true) || skip "this needs CPUs 0 and 1"
-    # shellcheck disable=SC2016,SC2094
-    taskset -c 0 "${RECORD[@]}" -F 4999 \
-        sh -c 'echo $$ >pid; exec taskset -c 1 dd if=/dev/zero of=/dev/null bs=1' 2>errors |
-        { head -n 10000 >stream && exec <&- && wait_until grep -q "Broken pipe" errors; kill "$(<pid)"; }
+    start_on_other_cpu
+    "${APART[@]}" "${RECORD[@]}" -F 4999 -p "$target" 2>errors | head -n 10000 >stream || true
     assert_equal "$(wc -l <stream)" 10000
-    assert_equal "$(sed '/Broken pipe/d; /the recording failed/d' errors)" ""
+    assert_equal "$(<errors)" ""
 }
 
 @test "libraries loaded in turn at one address keep their own names" {

@@ -91,3 +91,9 @@ AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 as_nobody() {
     "${AS_NOBODY[@]}" "$@"
 }
+
+# need_preemption: skips the test on a kernel where the ptrace source cannot preempt a thread.
+need_preemption() {
+    [[ -r /proc/self/sched ]] || skip "this kernel has no /proc/PID/sched"
+    [[ ! $(uname -r) =~ ^6\.([6-9]|1[01])([^0-9]|$) ]] || skip "wake-ups do not preempt on Linux 6.6 to 6.11"
+}

@@ -9,6 +9,7 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     build_workload split.c split
     build_workload split.c static -static
+    build_workload refuse.c refuse
     build_workload split.c sanitized -fsanitize=address
 }
 
@@ -46,6 +47,30 @@ assert_refused() {
     need_nobody
     as_nobody bin/fg-record --backend=timer -F 999 split 0.1 2>summary | fg-fold >folded
     assert_whole_stacks
+}
+
+@test "where ptrace is refused, the tick alone gives whole stacks" {
+    refuse ptrace fg-record --backend=timer -F 999 split 0.3 2>summary | fg-fold >folded
+    assert_whole_stacks
+}
+
+# bats test_tags=plain
+@test "without perf events ptrace is chosen, and the timer if that is refused too" {
+    need_nobody
+    need_preemption
+    as_nobody fg-record -q -o chosen true
+    [[ $(stream_fact chosen backend) != perf ]] || skip "any user may use perf events here"
+    assert_equal "$(stream_fact chosen backend)" ptrace
+    run -7 as_nobody refuse ptrace fg-record -o stream sh -c 'exit 7'
+    assert_contains "$output" "using the timer source"
+    assert_contains "$output" "ptrace is blocked"
+}
+
+@test "a thread that runs only between ticks is sampled" {
+    need_preemption
+    build_workload between_ticks.c between-ticks
+    record -q ./between-ticks 200 | fg-fold >folded
+    assert_stack folded ';main;work'
 }
 
 @test "threads, their names, forks and execs are followed" {

@@ -37,7 +37,9 @@ bool fg_launch_hold(struct fg_launch *launch, fg_launch_preparer *prepare, void 
  * fork, it returns 0 in the helper, which may use the launch to look at the command's family. With
  * `is_parent`, the helper is the parent of the command and of its orphans for as long as it lives,
  * and must reap those and call fg_launch_pass_on_end. Returns -1 on failure. */
-pid_t fg_launch_hold_with_helper(struct fg_launch *launch, bool is_parent, struct fg_error *error);
+pid_t fg_launch_hold_with_helper(struct fg_launch *launch, bool is_parent,
+                                 fg_launch_preparer *prepare, void *context,
+                                 struct fg_error *error);
 
 /* In such a parent: if the command has ended, tells the process that made the launch, with a
  * SIGCHLD, and returns true. */
@@ -58,8 +60,11 @@ bool fg_launch_is_orphan(const struct fg_launch *launch, pid_t pid, pid_t parent
 /* Appends those that have been adopted. */
 void fg_launch_add_orphans(const struct fg_launch *launch, struct fg_ids *pids);
 
-/* Whether a child of ours is the command or one of those, and not one that a shell left us. */
-bool fg_launch_owns_child(const struct fg_launch *launch, pid_t child);
+/* Whether it is this process, or a helper that is the command's parent. */
+bool fg_launch_is_adopter(const struct fg_launch *launch, pid_t pid);
+
+/* Whether a child of one of those is the command or an orphan, and not one that a shell left us. */
+bool fg_launch_owns_child(const struct fg_launch *launch, pid_t child, pid_t parent);
 
 /* Reaps those that have ended, and no other child. */
 void fg_launch_reap_orphans(const struct fg_launch *launch);

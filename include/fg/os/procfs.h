@@ -31,6 +31,7 @@ struct fg_task_stat {
     pid_t parent;
     bool has_no_exit_signal; /* so it was made by clone and not by fork */
     size_t cpu;              /* on which it last ran */
+    bool is_real_time;       /* so no ordinary thread can preempt it */
     uint64_t thread_count;
     uint64_t faults;           /* minor and major page faults */
     uint64_t children_time;    /* CPU time of the children that were waited for, in nanoseconds */
@@ -49,6 +50,14 @@ static inline bool fg_task_is_dead(const struct fg_task_stat *stat)
 {
     return stat->state == 'Z' || stat->state == 'X';
 }
+
+/* The page faults of all the process's threads, past and present; 0 if it has gone. */
+uint64_t fg_process_faults(pid_t pid);
+
+/* From a sched file: `se.exec_start`, the clock of the thread's CPU when the scheduler last counted
+ * its time. A context switch gives the same value to the thread that leaves and the one that comes.
+ */
+bool fg_sched_parse(struct fg_span text, uint64_t *clock);
 
 /* From a schedstat file; times are in nanoseconds. The totals advance at a context switch, and
  * `running` at a scheduler tick too, so they are exact only for a thread that is off the CPU. */
@@ -89,6 +98,10 @@ struct fg_maps_line {
 
 /* Takes the next well-formed line off the text of a maps file. False at the end. */
 bool fg_maps_next(struct fg_span *maps, struct fg_maps_line *line);
+
+/* Asks an open maps file for the first executable mapping that ends after `address`, without its
+ * path. Fails with ENOENT if there is none, and with ENOTTY before Linux 6.11. */
+bool fg_maps_query_code(int maps, uint64_t address, struct fg_maps_line *line);
 
 /* Each replaces the contents of `ids`, in rising order. */
 bool fg_list_threads(pid_t pid, struct fg_ids *ids);

@@ -34,4 +34,7 @@ uint64_t fg_monotonic_offset(void);
 /* The same for another process, from its timens_offsets file. */
 uint64_t fg_parse_monotonic_offset(struct fg_buffer *offsets);
 
+/* How many of the system's threads are on a CPU or waiting for one; 0 if that is not known. */
+uint64_t fg_runnable_threads(void);
+
 #endif

@@ -12,6 +12,7 @@
 
 enum fg_task_file {
     FG_TASK_SCHEDSTAT,
+    FG_TASK_SCHED,
     FG_TASK_STAT,
     FG_TASK_SYSCALL,
     FG_TASK_IO,
@@ -38,6 +39,9 @@ void fg_task_files_close(struct fg_task_files *files);
 /* Each fails once the thread has been reaped, and while `lacks_resources` is set. */
 bool fg_task_read_schedstat(struct fg_task_files *files, struct fg_schedstat *schedstat);
 bool fg_task_read_stat(struct fg_task_files *files, struct fg_task_stat *stat);
+
+/* As fg_sched_parse. Before Linux 6.15 only kernels with CONFIG_SCHED_DEBUG have the file. */
+bool fg_task_read_sched_clock(struct fg_task_files *files, uint64_t *clock);
 
 /* The system call in which the thread is blocked. False if it is in none, or is running. */
 bool fg_task_read_syscall(struct fg_task_files *files, long *number,

@@ -13,4 +13,7 @@ bool fg_thread_start(void *(*run)(void *), void *context, pthread_t *thread,
 /* Asks that the calling thread, and those that it starts, get a CPU as soon as they wake. */
 void fg_raise_priority(void);
 
+/* Whether such a thread then preempts an ordinary one, even one that has only just woken. */
+bool fg_wakeups_preempt(void);
+
 #endif

@@ -7,7 +7,6 @@
 #include "fg/os/launch.h"
 #include "fg/tasks/scope.h"
 
-/* In the order in which FG_BACKEND_AUTO tries them. */
 enum fg_backend_choice {
     FG_BACKEND_AUTO,
     FG_BACKEND_PERF,

@@ -34,8 +34,8 @@ struct fg_polled_process {
     bool has_exec_event;
     bool is_delegated; /* see fg_poller_delegate_events */
     uint64_t image;    /* of the program that the exec event was for */
-    bool may_have_new_code;
-    struct fg_cpu_budget maps_budget;
+    bool has_had_threads;
+    uint64_t checked_faults; /* its page faults when its mappings were last checked */
 };
 
 struct fg_polled_thread {
@@ -125,11 +125,15 @@ uint64_t fg_poller_cpu_time(struct fg_poller *poller);
 bool fg_poller_has_mapped(const struct fg_polled_thread *thread,
                           const struct fg_registers *registers);
 
+/* Pushes an exec event for the program in the thread's last `stat`, unless it has had one. */
+void fg_poller_synthesize_exec(struct fg_poller *poller, struct fg_polled_thread *thread,
+                               uint64_t time);
+
 /* Reads the process's maps through the thread, and pushes what is new, including an exec. */
 bool fg_poller_synthesize_maps(struct fg_poller *poller, struct fg_polled_thread *thread,
                                uint64_t time);
 
-/* The same, but only if the mappings may have changed and the CPU budget allows. */
+/* The same, but only if there may be new code, as of the thread's last `stat`. */
 void fg_poller_refresh_maps(struct fg_poller *poller, struct fg_polled_thread *thread,
                             uint64_t time);
 

@@ -18,6 +18,9 @@ void fg_synthesize_maps_from(struct fg_maps_snapshot *snapshot, struct fg_span m
 bool fg_synthesize_maps(struct fg_process *process, pid_t tid, uint64_t time,
                         struct fg_queue *queue);
 
+/* False if that would push nothing. It is much faster, but before Linux 6.11 always says true. */
+bool fg_may_have_new_code(const struct fg_process *process, pid_t tid);
+
 /* Pushes an exec event, after which the process's mappings and names must all be sent again. Its
  * threads stay in the table, since the exec may have happened long before they started. */
 void fg_synthesize_exec(struct fg_process *process, const char *name, uint64_t time,

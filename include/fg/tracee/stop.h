@@ -88,6 +88,9 @@ static inline uint64_t fg_signal_bit(int number)
     return UINT64_C(1) << (number - 1);
 }
 
+/* Whether it blocks the signal, or has gone. */
+bool fg_stop_blocks_signal(const struct fg_stop *stop, int number);
+
 /* The signals that are pending for this thread alone, as a set of such bits. */
 uint64_t fg_stop_pending_signals(const struct fg_stop *stop);
 

@@ -43,13 +43,27 @@ static bool is_any_traced(const struct fg_leak_checks *checks, pid_t pid, bool i
     return false;
 }
 
+/* A checker that has started since the last poll may be about to attach. One that starts later
+ * first waits for its parent, which cannot proceed while we hold it. */
+bool fg_leak_checks_allow_stop(struct fg_poller *poller, const struct fg_polled_thread *thread)
+{
+    if (may_be_checked(thread))
+        fg_poller_add_new_threads(poller);
+    return !thread->process->leak_checker;
+}
+
+bool fg_leak_checks_need_main_thread(const struct fg_polled_thread *thread)
+{
+    return may_be_checked(thread) && thread->files.tid != thread->files.pid;
+}
+
 struct fg_polled_thread *fg_leak_checks_main_thread(const struct fg_leak_checks *checks,
                                                     const struct fg_poller *poller,
                                                     const struct fg_polled_thread *thread)
 {
     pid_t pid = thread->files.pid;
     const struct fg_traced_thread *traced = find(checks, pid);
-    bool is_needed = may_be_checked(thread) && thread->files.tid != pid &&
+    bool is_needed = fg_leak_checks_need_main_thread(thread) &&
                      checks->next.tid != thread->files.tid && (!traced || traced->is_releasing);
     return is_needed ? fg_poller_thread(poller, pid) : NULL;
 }

@@ -30,6 +30,12 @@ struct fg_polled_thread *fg_leak_checks_main_thread(const struct fg_leak_checks 
                                                     const struct fg_poller *poller,
                                                     const struct fg_polled_thread *thread);
 
+/* The last check before a stop. */
+bool fg_leak_checks_allow_stop(struct fg_poller *poller, const struct fg_polled_thread *thread);
+
+/* Whether the thread may be stopped only while its main thread is. */
+bool fg_leak_checks_need_main_thread(const struct fg_polled_thread *thread);
+
 /* Names the thread for whose sake the main thread is about to be stopped. Call it with NULL once
  * that thread has been stopped or skipped. */
 void fg_leak_checks_set_next(struct fg_leak_checks *checks, const struct fg_polled_thread *thread);

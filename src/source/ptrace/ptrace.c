@@ -2,9 +2,9 @@
  * through /proc, and stops a running one for as long as it takes to copy its registers and stack.
  *
  * This file is the recorder's side: it checks permissions (access.c), forks the tracer process
- * (tracer.c), and relays the tracer's events to the queue. In the tracer, sampler.c chooses
- * threads, sample.c takes each sample through stop.c, and restart.c hides the stop from the
- * program. */
+ * (tracer.c), and relays the tracer's events to the queue. In the tracer, preemption.c and
+ * sampler.c choose threads, sample.c takes each sample through stop.c, and restart.c hides the stop
+ * from the program. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -12,17 +12,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent_request.h"
 #include "fg/base/descriptor.h"
 #include "fg/os/procfs.h"
 #include "fg/os/task_files.h"
+#include "fg/os/thread.h"
 #include "fg/tracee/access.h"
 #include "tracer.h"
 
 struct ptrace_source {
     const struct fg_log *log;
     pid_t tracer;
-    int link;                      /* the socket to the tracer */
-    int messages;                  /* the tracer's standard error */
+    int link;     /* the socket to the tracer */
+    int messages; /* the tracer's standard error */
+    fg_launch_preparer *prepare;
+    void *context;
     const struct fg_launch *child; /* the command, if the tracer is its parent; or NULL */
     struct fg_buffer unread;
     bool has_ended; /* the summary has arrived */
@@ -54,10 +58,12 @@ static bool check_scope(const struct fg_scope *scope, struct fg_error *error)
     return true;
 }
 
-static pid_t fork_tracer(struct fg_launch *launch, bool is_parent, struct fg_error *error)
+static pid_t fork_tracer(const struct ptrace_source *source, struct fg_launch *launch,
+                         bool is_parent, struct fg_error *error)
 {
     if (launch)
-        return fg_launch_hold_with_helper(launch, is_parent, error);
+        return fg_launch_hold_with_helper(launch, is_parent, source->prepare, source->context,
+                                          error);
     pid_t pid = fork();
     if (pid < 0)
         fg_error_set(error, errno, "cannot start " FG_TRACER_NAME);
@@ -83,7 +89,7 @@ static bool start_tracer(struct ptrace_source *source, struct fg_sampling sampli
     bool is_parent = sampling.launch && fg_access_needs_ancestor();
     source->child = is_parent ? sampling.launch : NULL;
     sampling.scope.recorder = getpid();
-    source->tracer = fork_tracer(sampling.launch, is_parent, error);
+    source->tracer = fork_tracer(source, sampling.launch, is_parent, error);
     if (source->tracer == 0)
         fg_tracer_main(sampling, is_parent, far_link, far_messages);
     fg_close(&far_link);
@@ -126,6 +132,32 @@ static void *open_ptrace(const struct fg_source_options *options, struct fg_sour
     /* Kernel time is counted, under the function that made the system call. */
     facts->sees_kernel = true;
     return source;
+}
+
+bool fg_ptrace_can_preempt(void)
+{
+    return fg_wakeups_preempt() && access("/proc/self/sched", R_OK) == 0;
+}
+
+bool fg_agent_tracer_is_allowed(struct fg_launch *launch)
+{
+    struct fg_error ignored;
+    return access("/proc/self/timers", F_OK) == 0 && fg_schedstat_check(&ignored) &&
+           fg_launch_hold(launch, NULL, NULL, &ignored) &&
+           fg_access_check_thread(fg_launch_pid(launch), fg_launch_pid(launch), &ignored);
+}
+
+void *fg_agent_tracer_open(const struct fg_source_options *options, fg_launch_preparer *prepare,
+                           void *context, struct fg_error *error)
+{
+    struct ptrace_source *source = FG_NEW(struct ptrace_source);
+    *source = (struct ptrace_source){options->log, .prepare = prepare, .context = context};
+    struct fg_sampling sampling = {options->scope, options->mode,   options->rate,
+                                   options->log,   options->launch, .has_agent = true};
+    if (start_tracer(source, sampling, error))
+        return source;
+    close_ptrace(source);
+    return NULL;
 }
 
 static void queue_event(const struct fg_event *event, struct fg_queue *queue)
@@ -199,7 +231,7 @@ static bool run_ptrace(void *state, struct fg_feed *feed, struct fg_error *error
                        source->tracer);
     const struct fg_tracer_summary *summary = &source->summary;
     feed->totals = summary->totals;
-    if (summary->holds_threads)
+    if (summary->holds_threads && summary->has_open_call)
         fg_log(source->log,
                "a system call that a sample interrupted has yet to return; " FG_TRACER_NAME
                " (pid %d) stays until it has, and must not be killed",
@@ -214,6 +246,6 @@ const struct fg_backend fg_ptrace_backend = {
     .run = run_ptrace,
     .close = close_ptrace,
     .can_attach = true,
-    .unsampled_cause = "ptrace misses threads that run for less than a period, very brief runs "
-                       "between timed waits, and any time for which fg-record was stopped",
+    .unsampled_cause = "ptrace cannot see a thread while the kernel switches to it or ends it, nor "
+                       "while fg-record is stopped",
 };

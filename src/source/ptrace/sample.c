@@ -1,24 +1,42 @@
-/* Takes one sample of a thread that the sampler has chosen. It waits for the stop, decides whether
- * the thread was really running and what the sample weighs, copies the registers and the stack,
- * restarts or completes the interrupted system call, and detaches. The sample is pushed after the
- * release, or sooner if the call blocks. */
+/* Takes one sample of a thread that has been chosen. It waits for the stop, copies the registers
+ * and the stack, restarts or completes the interrupted system call, and detaches. For a thread that
+ * was not preempted, it also decides whether that was really running, and what the sample weighs.
+ * The sample is pushed after the release, or sooner if the call blocks. */
 #include "sample.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 
 #include "fg/arch/syscall_names.h"
+#include "fg/offcpu/time_account.h"
 #include "fg/os/remote.h"
+#include "fg/tracee/access.h"
 #include "fg/tracee/restart.h"
 
 /* The time from our timer's expiry, when we may preempt a target, to the start of the round. */
 #define WAKE_UP_LATENCY (30 * FG_MICROSECOND)
 
-/* After a stop at the exit of a system call, this many are made from the thread's own CPU. */
-#define SAME_CPU_STOP_COUNT 64
+/* How long to wait before trying again to attach to a thread. */
+#define ATTACH_RETRY_DELAY (100 * FG_MILLISECOND)
+#define MOST_REFUSALS_SHOWN 3
+
+/* More than this is not the cost of sampling: the thread keeps the agent's signal blocked. */
+#define MOST_CARRIED 4
 
 /* After keeping a main thread stopped, wait this many times as long before doing so again. */
 #define FREE_TIME_RATIO 4
+
+void fg_sampler_lock(struct fg_sampler *sampler)
+{
+    pthread_mutex_lock(&sampler->lock);
+    sampler->lock_cpu = sched_getcpu();
+}
+
+void fg_sampler_unlock(struct fg_sampler *sampler)
+{
+    pthread_mutex_unlock(&sampler->lock);
+}
 
 struct fg_sampled_thread *fg_sampled_thread_of(struct fg_sampler *sampler,
                                                struct fg_polled_thread *thread)
@@ -26,6 +44,8 @@ struct fg_sampled_thread *fg_sampled_thread_of(struct fg_sampler *sampler,
     if (!thread->source_data) {
         struct fg_sampled_thread *state = FG_NEW(struct fg_sampled_thread);
         state->weighting = fg_weighting_start(&sampler->timing);
+        state->calibration = fg_calibration_start(&sampler->timing);
+        state->own_turns = thread->schedstat.timeslices;
         thread->source_data = state;
     }
     return thread->source_data;
@@ -34,6 +54,52 @@ struct fg_sampled_thread *fg_sampled_thread_of(struct fg_sampler *sampler,
 struct fg_thread_usage fg_thread_usage_of(const struct fg_polled_thread *thread)
 {
     return (struct fg_thread_usage){thread->read_time, thread->cpu_time, thread->runqueue_time};
+}
+
+struct fg_runs fg_thread_runs_of(const struct fg_polled_thread *thread)
+{
+    const struct fg_sampled_thread *state = thread->source_data;
+    uint64_t turns = thread->schedstat.timeslices;
+    return (struct fg_runs){thread->cpu_time, turns - FG_MIN(turns, state->own_turns)};
+}
+
+bool fg_sampler_wants(struct fg_sampler *sampler, struct fg_polled_thread *thread, bool is_remote)
+{
+    if (!sampler->sampling->has_agent)
+        return true;
+    struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
+    return fg_agent_thread_needs_requests(&state->agent, thread, sampler->timing.period, is_remote);
+}
+
+uint64_t fg_sampler_weigh_instant(struct fg_sampler *sampler, struct fg_polled_thread *thread,
+                                  uint64_t worth)
+{
+    struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
+    /* The hidden time was measured at about a quarter of our own wake-up's latency. */
+    struct fg_instant_worth instant = {worth, sampler->timing.period, sampler->latency / 4};
+    return fg_calibration_weigh(&state->calibration, instant, fg_thread_runs_of(thread));
+}
+
+void fg_sampler_push(struct fg_sampler *sampler, struct fg_polled_thread *thread, uint64_t time,
+                     const struct fg_sample *sample)
+{
+    if (sampler->offcpu)
+        fg_offcpu_poller_take_running(thread, time, sample);
+    else
+        fg_poller_push_sample(&sampler->poller, thread, time, sample);
+}
+
+void fg_sampler_push_unsampled(struct fg_sampler *sampler, struct fg_polled_thread *thread,
+                               uint64_t weight)
+{
+    /* The off-CPU poller reports whatever running time no sample takes. */
+    if (sampler->offcpu || weight == 0)
+        return;
+    uint64_t now = fg_now();
+    if (!thread->process->has_exec_event)
+        fg_poller_synthesize_exec(&sampler->poller, thread, now);
+    fg_poller_push_sample(&sampler->poller, thread, now,
+                          &(struct fg_sample){weight, FG_RUNNING, .wait = FG_UNSAMPLED});
 }
 
 /* Whether the thread was asleep, or woken and still waiting for a CPU, when the round began. Its
@@ -48,7 +114,7 @@ static bool was_waiting(const struct fg_sample_job *job, const struct fg_polled_
         return true;
     /* A wait this short may be one that we caused, by preempting it. */
     uint64_t waited = thread->schedstat.waiting - job->before.waiting;
-    if (job->had_run && waited <= job->time - job->round_time + WAKE_UP_LATENCY)
+    if (job->had_run && waited <= job->time - job->start_time + WAKE_UP_LATENCY)
         return false;
     /* If it has not slept, it was preempted, which happens in proportion to CPU time. */
     uint64_t known_sleeps = state->known_sleeps;
@@ -73,7 +139,8 @@ static struct fg_polled_thread *read_thread(struct fg_sample_job *job)
         return NULL;
     struct fg_sampled_thread *state = fg_sampled_thread_of(job->sampler, thread);
     state->known_sleeps += job->stop.count - job->counted_stops;
-    fg_run_lengths_ignore_stops(&state->run_lengths, job->stop.count - job->counted_stops);
+    state->own_turns += job->stop.count - job->counted_stops;
+    state->agent.sleeps += job->stop.count - job->counted_stops;
     job->counted_stops = job->stop.count;
     state->stop_turns = thread->schedstat.timeslices;
     if (job->stop.count == 1)
@@ -83,66 +150,87 @@ static struct fg_polled_thread *read_thread(struct fg_sample_job *job)
     return thread;
 }
 
-/* Sets the weight, and the stack's size if there is a sample to take. */
-static void set_weight(struct fg_sample_job *job, struct fg_polled_thread *thread,
-                       struct fg_thread_usage usage, bool was_running)
+/* The mappings are checked while the thread is stopped, since it may replace a library next. */
+static void prepare_copy(struct fg_sample_job *job, struct fg_polled_thread *thread)
 {
-    struct fg_sampler *sampler = job->sampler;
+    struct fg_poller *poller = &job->sampler->poller;
     const struct fg_tracee *tracee = &job->stop.tracee;
-    struct fg_sampled_thread *state = thread->source_data;
-    job->weight = fg_weighting_take(&state->weighting, &sampler->timing, usage, was_running);
-    /* The off-CPU poller gives it its weight, in microseconds. */
-    if (sampler->offcpu)
-        job->weight = was_running;
-    if (job->weight == 0)
+    if (job->weight == 0 || job->sampler->sampling->has_agent)
         return;
-    if ((job->stop.site == FG_SITE_EXEC || !fg_poller_has_mapped(thread, &tracee->registers)) &&
-        fg_poller_read_stat(&sampler->poller, thread))
-        fg_poller_synthesize_maps(&sampler->poller, thread, job->time);
+    /* A thread that was preempted in user code has not run since its stat was read. */
+    if (!job->is_preempted || job->stop.site != FG_SITE_USER_CODE ||
+        thread->schedstat.timeslices > job->before.timeslices + 1)
+        fg_poller_read_stat(poller, thread);
+    if (fg_poller_has_mapped(thread, &tracee->registers))
+        fg_poller_refresh_maps(poller, thread, job->time);
+    else
+        fg_poller_synthesize_maps(poller, thread, job->time);
     job->stack_size =
         fg_poller_stack_size(thread, tracee->registers.values[FG_SP], tracee->thread_pointer);
 }
 
-/* Whether the stop may be at a system call only because it was late. Even a same-CPU stop is late
- * if the thread lost its CPU inside a call that enters the scheduler, and not at our timer's
- * interrupt. */
-static bool may_be_late(const struct fg_sample_job *job)
+static void weigh_by_cpu_time(struct fg_sample_job *job, struct fg_sampled_thread *state,
+                              struct fg_thread_usage usage, bool was_running)
 {
-    return job->stop.site == FG_SITE_SYSCALL_EXIT &&
-           (!job->is_same_cpu || job->stop.tracee.syscall.name == FG_SYS_SCHEDULER);
+    job->weight = fg_weighting_take(&state->weighting, &job->sampler->timing, usage, was_running);
+    /* The off-CPU poller gives it its weight, in microseconds. */
+    if (job->sampler->offcpu)
+        job->weight = was_running;
+}
+
+/* A preemption is late if the thread was in a long system call, where it is then found. Or else the
+ * scheduler put it off, until its tick or a call that enters it. Where the scheduler always does
+ * that, there are no better samples to be had. */
+static void weigh_late_preemption(struct fg_sample_job *job, struct fg_polled_thread *thread)
+{
+    job->is_misplaced =
+        job->stop.site == FG_SITE_USER_CODE || job->stop.tracee.syscall.name == FG_SYS_SCHEDULER;
+    if (!job->is_misplaced || !job->sampler->wakeups_preempt)
+        job->weight = fg_sampler_weigh_instant(job->sampler, thread, job->late_worth);
 }
 
 static void weigh_stop(struct fg_sample_job *job)
 {
     struct fg_polled_thread *thread = read_thread(job);
-    if (!thread)
+    if (!thread) {
+        job->weight = 0;
         return;
+    }
     struct fg_sampled_thread *state = thread->source_data;
-    if (job->stop.site == FG_SITE_SYSCALL_EXIT || job->stop.site == FG_SITE_WAIT_EXIT)
-        state->same_cpu_stops_left = SAME_CPU_STOP_COUNT;
-    else if (state->same_cpu_stops_left > 0)
-        state->same_cpu_stops_left--;
     state->timed_wait.is_32_bit = job->stop.tracee.is_foreign;
+    if (job->sampler->sampling->has_agent)
+        fg_agent_thread_note_stop(&state->agent, thread, &job->stop);
     /* In a system call, it may have slept before it stopped. */
     uint64_t queued = thread->schedstat.waiting - job->before.waiting;
     if (job->stop.site == FG_SITE_USER_CODE && job->request_time + queued < job->time)
         job->held = job->time - job->request_time - queued;
-    set_weight(job, thread, fg_thread_usage_of(thread), !was_waiting(job, thread, state));
+    if (job->late_worth > 0)
+        weigh_late_preemption(job, thread);
+    if (!job->is_preempted)
+        weigh_by_cpu_time(job, state, fg_thread_usage_of(thread), !was_waiting(job, thread, state));
+    prepare_copy(job, thread);
     if (job->weight > 0) {
         job->sampler->sample_count++;
-        job->sampler->doubtful_calls += may_be_late(job);
+        job->sampler->doubtful_calls +=
+            job->stop.site == FG_SITE_SYSCALL_EXIT && (!job->is_preempted || job->is_misplaced);
     }
 }
 
-/* While injected calls run, the thread's stack is known, but it cannot be sampled again. So that
- * the call gets neither more nor less than its share, further samples are simulated, at intervals
+/* Adds the instants at which the thread has run since the stop was requested. It was then in the
+ * call in which it has stopped, or in the kernel on its way to the stop. */
+static void add_weight_in_stop(struct fg_sample_job *job, struct fg_polled_thread *thread)
+{
+    struct fg_sampled_thread *state = thread->source_data;
+    job->weight += state->weight_in_stop;
+    state->weight_in_stop = 0;
+}
+
+/* While injected calls run, the thread's stack is known, but it cannot be stopped again. So that
+ * the call gets neither more nor less than its share, further stops are simulated, at intervals
  * drawn from the thread's latest ones. Those that fall within the call add to its weight, and the
  * first beyond it sets when the next real one is due. */
-static void weigh_injected_calls(struct fg_sample_job *job)
+static void simulate_stops(struct fg_sample_job *job, struct fg_polled_thread *thread)
 {
-    struct fg_polled_thread *thread = read_thread(job);
-    if (!thread || !job->stop.has_changed_registers)
-        return;
     struct fg_poll_timing *timing = &job->sampler->timing;
     struct fg_sampled_thread *state = thread->source_data;
     struct fg_thread_usage usage = fg_thread_usage_of(thread);
@@ -155,13 +243,25 @@ static void weigh_injected_calls(struct fg_sample_job *job)
     }
     state->next_stop_time = thread->read_time + (next - thread->cpu_time);
     if (usage.used > state->weighting.exact.used)
-        set_weight(job, thread, usage, true);
+        weigh_by_cpu_time(job, state, usage, true);
+}
+
+static void weigh_injected_calls(struct fg_sample_job *job)
+{
+    struct fg_polled_thread *thread = read_thread(job);
+    if (!thread || !job->stop.has_changed_registers)
+        return;
+    if (job->is_preempted)
+        add_weight_in_stop(job, thread);
+    else
+        simulate_stops(job, thread);
+    prepare_copy(job, thread);
 }
 
 static void copy_thread(struct fg_sample_job *job)
 {
     const struct fg_stop *stop = &job->stop;
-    if (job->weight == 0)
+    if (job->weight == 0 || job->sampler->sampling->has_agent)
         return;
     struct fg_sample *sample = &job->sample;
     *sample = (struct fg_sample){.state = FG_RUNNING,
@@ -191,23 +291,20 @@ static void push_sample(struct fg_sample_job *job)
     job->sample.weight = job->weight;
     if (thread && sampler->offcpu)
         fg_offcpu_poller_discount_stop(thread, job->held);
+    job->unrequested += job->weight;
     job->weight = job->held = 0;
-    if (!thread || job->sample.weight == 0)
+    if (!thread || job->sample.weight == 0 || sampler->sampling->has_agent)
         return;
-    fg_poller_refresh_maps(&sampler->poller, thread, job->time);
-    if (sampler->offcpu)
-        fg_offcpu_poller_take_running(thread, job->time, &job->sample);
-    else
-        fg_poller_push_sample(&sampler->poller, thread, job->time, &job->sample);
+    fg_sampler_push(sampler, thread, job->time, &job->sample);
 }
 
 static void sample_injected_calls(struct fg_sample_job *job)
 {
-    pthread_mutex_lock(&job->sampler->lock);
+    fg_sampler_lock(job->sampler);
     push_sample(job);
     job->time = fg_now();
     weigh_injected_calls(job);
-    pthread_mutex_unlock(&job->sampler->lock);
+    fg_sampler_unlock(job->sampler);
     copy_thread(job);
 }
 
@@ -227,10 +324,12 @@ static void name_interrupted_call(const struct fg_sample_job *job)
     const struct fg_tracee *tracee = &job->stop.tracee;
     struct fg_polled_thread *thread = thread_of(job);
     const char *name = fg_call_name((uint64_t)tracee->syscall.number);
-    if (!thread || !name || tracee->syscall.word_size != sizeof(long))
+    if (!thread)
         return;
-    snprintf(thread->interrupted_call, sizeof(thread->interrupted_call), "sys_%s", name);
     thread->is_in_injected_call = true;
+    thread->interrupted_call[0] = '\0';
+    if (name && tracee->syscall.word_size == sizeof(long))
+        snprintf(thread->interrupted_call, sizeof(thread->interrupted_call), "sys_%s", name);
 }
 
 static void on_wait(void *context)
@@ -241,30 +340,88 @@ static void on_wait(void *context)
         kill_if_signal_is_delayed(job);
     else if (job->stop.has_changed_registers)
         sample_injected_calls(job);
-    pthread_mutex_lock(&sampler->lock);
-    push_sample(job);
-    name_interrupted_call(job);
+    fg_sampler_lock(sampler);
+    if (job->time != 0) {
+        push_sample(job);
+        name_interrupted_call(job);
+    }
     fg_leak_checks_mark_slow(&sampler->leak_checks, job->tid);
     /* The leak checker would interrupt the call anyway. */
     job->stop.is_cancelled |= job->stop.has_changed_registers &&
                               fg_leak_checker_is_stopped(&sampler->leak_checks, job->pid);
-    pthread_mutex_unlock(&sampler->lock);
+    fg_sampler_unlock(sampler);
+}
+
+void fg_sample_job_init(struct fg_sample_job *job, struct fg_sampler *sampler,
+                        struct fg_polled_thread *thread)
+{
+    job->sampler = sampler;
+    job->pid = thread->files.pid;
+    job->tid = thread->files.tid;
+    job->before = thread->schedstat;
+    job->carried = fg_sampled_thread_of(sampler, thread)->agent.carried;
+    job->is_held_main_thread =
+        fg_leak_checks_enter(&sampler->leak_checks, thread) && job->tid == job->pid;
+    thread->is_being_stopped = true;
+    sampler->job_count++;
+}
+
+static void explain_refusal(const struct fg_sample_job *job, struct fg_polled_thread *thread)
+{
+    struct fg_sampler *sampler = job->sampler;
+    struct fg_error cause = {0};
+    if (fg_access_check_thread(job->pid, job->tid, &cause))
+        return;
+    fg_sampled_thread_of(sampler, thread)->next_stop_time = fg_now() + ATTACH_RETRY_DELAY;
+    if (thread->process->leak_checker || sampler->sampling->has_agent ||
+        sampler->refused.entries.count >= MOST_REFUSALS_SHOWN ||
+        fg_map_find(&sampler->refused, (uint64_t)job->pid))
+        return;
+    fg_map_put(&sampler->refused, (uint64_t)job->pid);
+    fg_log(sampler->sampling->log, "%s is not being sampled: %s", thread->stat.name, cause.message);
+}
+
+static void end_job(struct fg_sample_job *job, bool was_refused)
+{
+    struct fg_sampler *sampler = job->sampler;
+    fg_sampler_lock(sampler);
+    fg_leak_checks_leave(&sampler->leak_checks, job->pid, job->tid);
+    struct fg_polled_thread *thread = thread_of(job);
+    if (thread) {
+        add_weight_in_stop(job, thread);
+        if (sampler->sampling->has_agent)
+            fg_sampled_thread_of(sampler, thread)->agent.carried =
+                FG_MIN(job->carried + job->weight, MOST_CARRIED);
+        else if (job->sample.registers.known != 0)
+            push_sample(job);
+        else
+            fg_sampler_push_unsampled(sampler, thread, job->weight);
+        if (was_refused)
+            explain_refusal(job, thread);
+        thread->is_being_stopped = thread->is_in_injected_call = false;
+    }
+    sampler->job_count--;
+    fg_sampler_unlock(sampler);
+    fg_buffer_deinit(&job->stack);
 }
 
 bool fg_sample_job_begin(struct fg_sample_job *job)
 {
     job->stop = (struct fg_stop){job->pid, job->tid, on_wait, job};
     job->request_time = fg_now();
-    return fg_stop_request(&job->stop);
+    if (fg_stop_request(&job->stop))
+        return true;
+    end_job(job, true);
+    return false;
 }
 
 static void sample_and_restart(struct fg_sample_job *job)
 {
     struct fg_stop *stop = &job->stop;
     job->time = fg_now();
-    pthread_mutex_lock(&job->sampler->lock);
+    fg_sampler_lock(job->sampler);
     weigh_stop(job);
-    pthread_mutex_unlock(&job->sampler->lock);
+    fg_sampler_unlock(job->sampler);
     copy_thread(job);
     job->held += fg_now() - job->time;
     if (!stop->has_executed)
@@ -282,32 +439,34 @@ static void sample_and_restart(struct fg_sample_job *job)
 static void await_other_threads(struct fg_sample_job *job)
 {
     struct fg_sampler *sampler = job->sampler;
-    pthread_mutex_lock(&sampler->lock);
+    fg_sampler_lock(sampler);
     fg_leak_checks_await_others(&sampler->leak_checks, job->tid, &sampler->lock);
     struct fg_polled_thread *thread = thread_of(job);
     uint64_t now = fg_now();
     if (thread)
         fg_sampled_thread_of(sampler, thread)->next_hold_time =
             now + FREE_TIME_RATIO * (now - job->time);
-    pthread_mutex_unlock(&sampler->lock);
+    fg_sampler_unlock(sampler);
+}
+
+static void request_from_agent(struct fg_sample_job *job)
+{
+    job->unrequested += job->weight;
+    job->weight = 0;
+    if (job->unrequested > 0)
+        job->carried = fg_agent_request_sample(&job->stop, job->unrequested + job->carried);
 }
 
 bool fg_sample_job_complete(struct fg_sample_job *job)
 {
-    struct fg_sampler *sampler = job->sampler;
     if (fg_stop_await(&job->stop)) {
         sample_and_restart(job);
+        if (job->sampler->sampling->has_agent)
+            request_from_agent(job);
         if (job->is_held_main_thread)
             await_other_threads(job);
     }
     bool is_released = fg_stop_release(&job->stop);
-    pthread_mutex_lock(&sampler->lock);
-    fg_leak_checks_leave(&sampler->leak_checks, job->pid, job->tid);
-    push_sample(job);
-    struct fg_polled_thread *thread = thread_of(job);
-    if (thread)
-        thread->is_being_stopped = thread->is_in_injected_call = false;
-    pthread_mutex_unlock(&sampler->lock);
-    fg_buffer_deinit(&job->stack);
+    end_job(job, false);
     return is_released;
 }

@@ -1,34 +1,27 @@
-/* The sampling rounds, which choose the threads to stop.
+/* The rounds, which poll the threads' /proc files at random intervals.
  *
- * A round polls the threads' /proc files. Rounds come at random intervals, about three to a period.
- * Each thread that is running and has used a period of CPU time is then stopped and sampled
- * (sample.c).
- *
- * A stop that is requested from another CPU arrives some microseconds later. If the thread ends a
- * system call meanwhile, it stops there, so code that makes system calls is sampled far too often.
- * A thread that has been found at the exit of a call is therefore stopped from its own CPU: the
- * tracer pins itself there and sleeps briefly. Its wake-up preempts the thread at an unbiased
- * point, and a preempted thread stops where it is. */
+ * Most samples are taken by preemption (preemption.c), for which a round finds the CPUs that the
+ * threads use. A thread that cannot be preempted is stopped by the round itself, if it is running
+ * and has used a period of CPU time; there are then about three rounds to a period. Such a stop
+ * comes from another CPU and takes some microseconds to arrive. If the thread ends a system call
+ * meanwhile it stops there, so these samples favour system calls, and are counted for a warning. */
 #include "sampler.h"
 
-#include <poll.h>
-#include <sched.h>
 #include <sys/eventfd.h>
 
-#include "fg/tracee/access.h"
+#include "fg/os/thread.h"
+#include "preemption.h"
 #include "tracer_pool.h"
 
-/* How long to wait before trying again to attach to a thread. */
-#define ATTACH_RETRY_DELAY (100 * FG_MILLISECOND)
-#define MOST_REFUSALS_SHOWN 3
+/* The mean gap between rounds that stop no thread is a period, within these limits. */
+#define SHORTEST_GAP (2 * FG_MILLISECOND)
+#define LONGEST_GAP FG_IDLE_GAP
 
-/* The sleep before a same-CPU stop lasts from one of these delays to twice that. Such a stop misses
- * the start of each run between two sleeps, so the thread's runs must be several times longer. The
- * long delay is better: without privileges we cannot preempt on a CPU where we have only just run,
- * and would get it only when the thread next enters the scheduler. */
-#define SHORT_PIN_DELAY (30 * FG_MICROSECOND)
-#define LONG_PIN_DELAY (75 * FG_MICROSECOND)
-#define DELAYS_PER_RUN 7
+/* And for a single thread that does not sleep, which is found wherever it was last released. */
+#define STEADY_GAP (50 * FG_MILLISECOND)
+
+/* However low the rate, waits that are still in progress must be reported on time. */
+#define LONGEST_OFFCPU_GAP (25 * FG_MILLISECOND)
 
 /* How long the end of a recording waits for stops that are in progress. */
 #define SHUTDOWN_TIMEOUT (100 * FG_MILLISECOND)
@@ -37,93 +30,91 @@
  * sampled. */
 #define LONGEST_DELAY FG_SECOND
 
-/* Zeroed is not pinned. */
-struct pin {
-    bool is_pinned;
-    cpu_set_t previous;
-};
-
-/* Sleeps without the lock. False if sampling should end first. */
-static bool sleep_unlocked(struct fg_sampler *sampler, uint64_t duration)
+/* Returns whether the round itself must sample the thread. CPU time in which it could not must not
+ * be added to a later sample. */
+static bool observe_thread(struct fg_sampler *sampler, struct fg_polled_thread *thread,
+                           bool is_unsampled)
 {
-    struct pollfd end = {sampler->feed->stop_descriptor, POLLIN};
-    for (uint64_t until = fg_now() + duration;;) {
-        uint64_t slice = duration;
-        if (sampler->leak_checks.traced.count > 0) {
-            fg_leak_checks_poll(&sampler->leak_checks, &sampler->poller);
-            slice = FG_MIN(slice, FG_LEAK_CHECK_INTERVAL);
-        }
-        struct timespec timeout = {(time_t)(slice / FG_SECOND), (long)(slice % FG_SECOND)};
-        pthread_mutex_unlock(&sampler->lock);
-        bool is_asked_to_end = ppoll(&end, 1, &timeout, NULL) > 0;
-        pthread_mutex_lock(&sampler->lock);
-        if (is_asked_to_end || sampler->has_ended)
-            return false;
-        uint64_t now = fg_now();
-        if (now >= until)
-            return true;
-        duration = until - now;
+    struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
+    uint64_t used = thread->cpu_time - state->round_cpu_time;
+    state->round_cpu_time = thread->cpu_time;
+    if (used > 0 || thread->stat.state == 0)
+        fg_poller_read_stat(&sampler->poller, thread);
+    if (used > 0 && sampler->sampling->has_agent)
+        fg_agent_thread_observe(&state->agent, thread);
+    bool is_remote = !fg_preemption_is_for(sampler->preemption, thread);
+    if (!fg_sampler_wants(sampler, thread, is_remote)) {
+        is_remote = false;
+        state->calibration.totals = fg_thread_runs_of(thread);
+    } else if (!is_remote) {
+        fg_preemption_follow(sampler->preemption, thread);
     }
+    if (!thread->is_being_stopped) {
+        uint64_t brief =
+            fg_timed_wait_observe(&state->timed_wait, &thread->files, thread->schedstat);
+        if (is_remote && !is_unsampled)
+            used = brief;
+    } else if (is_remote) {
+        used = 0;
+    }
+    fg_weighting_discard(&state->weighting, fg_thread_usage_of(thread), used);
+    return is_remote;
 }
 
-static uint64_t least_gap(const struct fg_sampler *sampler)
+static uint64_t draw_gap(struct fg_sampler *sampler, bool has_remote, bool is_steady)
 {
+    uint64_t least = 0;
     if (sampler->poller.active.count == 0 || sampler->is_paused)
-        return FG_IDLE_GAP;
-    return sampler->sampling->mode == FG_MODE_OFF_CPU ? FG_OFFCPU_POLL_GAP : 0;
+        least = FG_IDLE_GAP;
+    else if (sampler->sampling->mode == FG_MODE_OFF_CPU)
+        least = FG_OFFCPU_POLL_GAP;
+    else if (!sampler->offcpu && !has_remote && is_steady)
+        return STEADY_GAP;
+    else if (!sampler->offcpu && !has_remote)
+        least = FG_MAX(sampler->timing.period, SHORTEST_GAP);
+    uint64_t gap = fg_poll_timing_draw_gap(&sampler->timing, least);
+    if (sampler->offcpu)
+        return FG_MIN(gap, LONGEST_OFFCPU_GAP);
+    return has_remote ? gap : FG_MIN(gap, 2 * LONGEST_GAP);
 }
 
-/* Whoever suspends the recorder expects the target to be left alone. */
-static bool is_recorder_stopped(struct fg_sampler *sampler)
+/* Whether the target is one thread, which has used nearly all of this much time. */
+static bool is_steady(struct fg_sampler *sampler, uint64_t elapsed)
 {
+    const struct fg_map *threads = &sampler->poller.threads;
+    if (threads->entries.count != 1)
+        return false;
+    struct fg_polled_thread *thread = threads->entries.items[0].pointer;
+    uint64_t used = thread->cpu_time - fg_sampled_thread_of(sampler, thread)->round_cpu_time;
+    return elapsed > 2 * sampler->timing.tick && used > elapsed * 3 / 4;
+}
+
+static void begin_round(struct fg_sampler *sampler)
+{
+    struct fg_poller *poller = &sampler->poller;
+    uint64_t now = fg_now();
+    uint64_t elapsed = now - sampler->timing.round_time;
+    bool is_unsampled = sampler->is_paused || now > sampler->next_round + LONGEST_DELAY;
+    /* Whoever suspends the recorder expects the target to be left alone. */
     struct fg_task_stat stat;
     sampler->is_paused = fg_task_read_stat(&sampler->recorder, &stat) && stat.state == 'T';
-    return sampler->is_paused;
-}
-
-/* CPU time in which no sample could be taken must not be added to the next one. */
-static void observe_threads(struct fg_sampler *sampler, bool is_unsampled)
-{
-    for (size_t index = 0; index < sampler->poller.active.count; index++) {
-        struct fg_polled_thread *thread =
-            fg_poller_thread(&sampler->poller, sampler->poller.active.items[index]);
-        struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
-        if (!thread->is_being_stopped) {
-            uint64_t brief =
-                fg_timed_wait_observe(&state->timed_wait, &thread->files, thread->schedstat);
-            fg_weighting_discard(&state->weighting, fg_thread_usage_of(thread),
-                                 is_unsampled ? thread->cpu_time - state->round_cpu_time : brief);
-        }
-        state->round_cpu_time = thread->cpu_time;
-    }
-}
-
-static bool begin_round(struct fg_sampler *sampler)
-{
-    uint64_t gap = fg_poll_timing_draw_gap(&sampler->timing, least_gap(sampler));
-    /* However low the rate, waits that are still in progress must be reported on time. */
-    if (sampler->offcpu)
-        gap = FG_MIN(gap, 25 * FG_MILLISECOND);
-    if (!sleep_unlocked(sampler, gap))
-        return false;
-
-    bool is_unsampled =
-        sampler->is_paused || fg_now() > sampler->timing.round_time + gap + LONGEST_DELAY;
-    if (sampler->is_paused)
-        is_recorder_stopped(sampler);
-    fg_poll_timing_begin_round(&sampler->timing, fg_now());
+    fg_poll_timing_begin_round(&sampler->timing, now);
     uint64_t start = fg_clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (sampler->offcpu)
         fg_offcpu_poller_poll(sampler->offcpu);
     else
-        fg_poller_poll(&sampler->poller);
-    observe_threads(sampler, is_unsampled);
+        fg_poller_poll(poller);
+    bool was_steady = is_steady(sampler, elapsed);
+    bool has_remote = false;
+    for (size_t index = 0; index < poller->active.count; index++)
+        has_remote |= observe_thread(sampler, fg_poller_thread(poller, poller->active.items[index]),
+                                     is_unsampled);
     fg_poll_timing_end_round(&sampler->timing, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
-    sampler->unchecked = sampler->poller.active.count;
+    sampler->unchecked = has_remote ? poller->active.count : 0;
+    sampler->next_round = fg_now() + draw_gap(sampler, has_remote, was_steady);
     /* A launched command's exit is reported by its parent, which needs no descriptor to see it. */
-    if (sampler->poller.threads.entries.count == 0 && !sampler->sampling->launch)
+    if (poller->threads.entries.count == 0 && !sampler->sampling->launch)
         eventfd_write(sampler->feed->stop_descriptor, 1);
-    return true;
 }
 
 static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_polled_thread *thread)
@@ -131,7 +122,9 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_polled_threa
     const struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
     /* LeakSanitizer fails if it cannot trace a thread itself. */
     if (sampler->is_paused || thread->is_being_stopped ||
-        state->next_stop_time > thread->read_time || thread->process->leak_checker)
+        fg_preemption_is_for(sampler->preemption, thread) ||
+        !fg_sampler_wants(sampler, thread, true) || state->next_stop_time > thread->read_time ||
+        thread->process->leak_checker)
         return false;
     /* If it has not been switched in since its last stop or poll, it is still where that found
      * it. */
@@ -142,68 +135,7 @@ static bool is_worth_stopping(struct fg_sampler *sampler, struct fg_polled_threa
             ? fg_offcpu_poller_wants_stack(thread)
             : fg_weighting_is_due(&state->weighting, &sampler->timing, fg_thread_usage_of(thread));
     return is_due && fg_poller_read_stat(&sampler->poller, thread) && thread->stat.state == 'R' &&
-           thread->stat.exec_fingerprint != sampler->sampling->held_image &&
-           !is_recorder_stopped(sampler);
-}
-
-/* 0 if the thread needs no same-CPU stop, or runs too briefly for one. */
-static uint64_t least_pin_delay(const struct fg_polled_thread *thread)
-{
-    struct fg_sampled_thread *state = thread->source_data;
-    struct fg_switch_counts switches;
-    if (state->same_cpu_stops_left == 0 || !fg_task_read_switches(&thread->files, &switches))
-        return 0;
-    fg_run_lengths_update(&state->run_lengths, thread->cpu_time, switches.sleeps);
-    if (fg_run_lengths_exceed(&state->run_lengths, DELAYS_PER_RUN * LONG_PIN_DELAY))
-        return LONG_PIN_DELAY;
-    return fg_run_lengths_exceed(&state->run_lengths, DELAYS_PER_RUN * SHORT_PIN_DELAY)
-               ? SHORT_PIN_DELAY
-               : 0;
-}
-
-/* Moves the calling thread to the CPU, if it may run there, and wakes up there after `delay`. */
-static void pin_and_sleep(struct pin *pin, size_t cpu, uint64_t delay)
-{
-    if (sched_getaffinity(0, sizeof(pin->previous), &pin->previous) != 0 ||
-        !CPU_ISSET(cpu, &pin->previous))
-        return;
-    cpu_set_t only = {0};
-    CPU_SET(cpu, &only);
-    pin->is_pinned = sched_setaffinity(0, sizeof(only), &only) == 0;
-    if (pin->is_pinned)
-        nanosleep(&(struct timespec){.tv_nsec = (long)delay}, NULL);
-}
-
-static void unpin(struct pin *pin)
-{
-    if (pin->is_pinned)
-        sched_setaffinity(0, sizeof(pin->previous), &pin->previous);
-    pin->is_pinned = false;
-}
-
-/* Preempts the thread on its own CPU, if it needs that. False if sampling has ended meanwhile. */
-static bool preempt_if_needed(struct fg_sampler *sampler, struct fg_polled_thread *thread,
-                              struct pin *pin)
-{
-    uint64_t least = least_pin_delay(thread);
-    if (least == 0)
-        return true;
-    uint64_t delay =
-        (uint64_t)((1 + fg_poll_timing_draw_fraction(&sampler->timing)) * (double)least);
-    size_t cpu = thread->stat.cpu;
-    pthread_mutex_unlock(&sampler->lock);
-    pin_and_sleep(pin, cpu, delay);
-    pthread_mutex_lock(&sampler->lock);
-    return !sampler->has_ended;
-}
-
-/* The last check before a stop. A leak checker that has started since the round began may be about
- * to attach. One that starts later first waits for its parent, which cannot proceed while we hold
- * it. */
-static bool has_no_leak_checker(struct fg_sampler *sampler, const struct fg_polled_thread *thread)
-{
-    fg_poller_add_new_threads(&sampler->poller);
-    return !thread->process->leak_checker;
+           thread->stat.exec_fingerprint != sampler->sampling->held_image;
 }
 
 static bool is_running_outside_wait(struct fg_sampler *sampler, struct fg_polled_thread *thread)
@@ -211,19 +143,6 @@ static bool is_running_outside_wait(struct fg_sampler *sampler, struct fg_polled
     return fg_timed_wait_is_over(&fg_sampled_thread_of(sampler, thread)->timed_wait,
                                  &thread->files) &&
            fg_poller_read_stat(&sampler->poller, thread) && thread->stat.state == 'R';
-}
-
-static void start_job(struct fg_sampler *sampler, struct fg_polled_thread *thread,
-                      struct fg_sample_job *job)
-{
-    job->sampler = sampler;
-    job->pid = thread->files.pid;
-    job->tid = thread->files.tid;
-    job->round_time = sampler->timing.round_time;
-    job->before = thread->schedstat;
-    job->is_held_main_thread =
-        fg_leak_checks_enter(&sampler->leak_checks, thread) && job->tid == job->pid;
-    thread->is_being_stopped = true;
 }
 
 /* Whether a main thread can be stopped for the sake of another, be it running or asleep. */
@@ -239,9 +158,10 @@ static bool can_hold(struct fg_sampler *sampler, struct fg_polled_thread *main_t
 /* False if there is no stop to make for this thread now. The job may be for its main thread
  * instead, and this thread is then considered again. */
 static bool consider(struct fg_sampler *sampler, struct fg_polled_thread *thread,
-                     struct fg_sample_job *job, struct pin *pin)
+                     struct fg_sample_job *job)
 {
-    *job = (struct fg_sample_job){.had_run = thread->active_time >= sampler->timing.round_time};
+    *job = (struct fg_sample_job){.had_run = thread->active_time >= sampler->timing.round_time,
+                                  .start_time = sampler->timing.round_time};
     if (!is_worth_stopping(sampler, thread))
         return false;
     struct fg_polled_thread *main_thread =
@@ -250,32 +170,26 @@ static bool consider(struct fg_sampler *sampler, struct fg_polled_thread *thread
                         fg_now() < fg_sampled_thread_of(sampler, main_thread)->next_hold_time))
         return false;
     if (main_thread && can_hold(sampler, main_thread)) {
-        if (!has_no_leak_checker(sampler, thread))
+        if (!fg_leak_checks_allow_stop(&sampler->poller, thread))
             return false;
         sampler->unchecked++;
-        start_job(sampler, main_thread, job);
+        fg_sample_job_init(job, sampler, main_thread);
         return true;
     }
-    if (preempt_if_needed(sampler, thread, pin) && is_running_outside_wait(sampler, thread) &&
-        has_no_leak_checker(sampler, thread)) {
-        start_job(sampler, thread, job);
-        job->is_same_cpu = pin->is_pinned;
-        return true;
-    }
-    unpin(pin);
-    return false;
+    if (!is_running_outside_wait(sampler, thread) ||
+        !fg_leak_checks_allow_stop(&sampler->poller, thread))
+        return false;
+    fg_sample_job_init(job, sampler, thread);
+    return true;
 }
 
-/* Waits for a thread to sample. False if the sampling should end first. */
-static bool choose(struct fg_sampler *sampler, struct fg_sample_job *job, struct pin *pin)
+/* False if the round has no more threads to stop. */
+static bool choose(struct fg_sampler *sampler, struct fg_sample_job *job)
 {
-    while (!sampler->has_ended) {
-        while (sampler->unchecked == 0)
-            if (!begin_round(sampler))
-                return false;
+    while (sampler->unchecked > 0) {
         pid_t tid = sampler->poller.active.items[--sampler->unchecked];
         struct fg_polled_thread *thread = fg_poller_thread(&sampler->poller, tid);
-        bool is_chosen = consider(sampler, thread, job, pin);
+        bool is_chosen = consider(sampler, thread, job);
         fg_leak_checks_set_next(&sampler->leak_checks,
                                 is_chosen && job->tid != tid ? thread : NULL);
         if (is_chosen)
@@ -284,49 +198,41 @@ static bool choose(struct fg_sampler *sampler, struct fg_sample_job *job, struct
     return false;
 }
 
-static void handle_attach_failure(struct fg_sampler *sampler, const struct fg_sample_job *job)
+static void schedule_turn(struct fg_sampler *sampler)
 {
-    struct fg_polled_thread *thread = fg_poller_thread(&sampler->poller, job->tid);
-    struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
-    thread->is_being_stopped = false;
-    struct fg_error cause = {0};
-    if (fg_access_check_thread(job->pid, job->tid, &cause))
-        return;
-    state->next_stop_time = fg_now() + ATTACH_RETRY_DELAY;
-    if (thread->process->leak_checker || sampler->refused.entries.count >= MOST_REFUSALS_SHOWN ||
-        fg_map_find(&sampler->refused, (uint64_t)job->pid))
-        return;
-    fg_map_put(&sampler->refused, (uint64_t)job->pid);
-    fg_log(sampler->sampling->log, "%s is not being sampled: %s", thread->stat.name, cause.message);
+    uint64_t time = sampler->unchecked > 0 ? fg_now() : sampler->next_round;
+    if (sampler->leak_checks.traced.count > 0)
+        time = FG_MIN(time, fg_now() + FG_LEAK_CHECK_INTERVAL);
+    fg_tracer_pool_schedule(sampler->pool, time);
 }
 
-/* False if the sampling should end first. */
-static bool request_stop(struct fg_sampler *sampler, struct fg_sample_job *job)
+/* Goes on with the round, or begins one if it is due, as far as the next stop. */
+static bool take_turn(void *context, bool has_slept)
 {
-    struct pin pin = {0};
-    pthread_mutex_lock(&sampler->lock);
-    while (choose(sampler, job, &pin)) {
-        pthread_mutex_unlock(&sampler->lock);
-        bool is_requested = fg_sample_job_begin(job);
-        unpin(&pin);
-        if (is_requested)
-            return true;
-        pthread_mutex_lock(&sampler->lock);
-        fg_leak_checks_leave(&sampler->leak_checks, job->pid, job->tid);
-        if (!sampler->has_ended)
-            handle_attach_failure(sampler, job);
-    }
-    pthread_mutex_unlock(&sampler->lock);
-    return false;
-}
-
-static bool take_sample(struct fg_tracer_pool *pool, void *context)
-{
+    (void)has_slept;
     struct fg_sampler *sampler = context;
-    struct fg_sample_job job = {0};
-    bool is_requested = request_stop(sampler, &job);
-    fg_tracer_pool_promote(pool);
-    return is_requested && fg_sample_job_complete(&job);
+    struct fg_sample_job job;
+    fg_sampler_lock(sampler);
+    if (sampler->is_ending) {
+        fg_sampler_unlock(sampler);
+        return true;
+    }
+    if (sampler->leak_checks.traced.count > 0)
+        fg_leak_checks_poll(&sampler->leak_checks, &sampler->poller);
+    if (sampler->unchecked == 0 && fg_now() >= sampler->next_round)
+        begin_round(sampler);
+    bool is_requested = choose(sampler, &job);
+    if (is_requested) {
+        fg_sampler_unlock(sampler);
+        is_requested = fg_sample_job_begin(&job);
+        fg_sampler_lock(sampler);
+    }
+    schedule_turn(sampler);
+    fg_sampler_unlock(sampler);
+    if (!is_requested)
+        return true;
+    fg_tracer_pool_replenish(sampler->pool, 1, NULL);
+    return fg_sample_job_complete(&job);
 }
 
 struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct fg_feed *feed,
@@ -343,33 +249,54 @@ struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct f
     if (sampling->launch)
         fg_poller_follow_orphans(&sampler->poller, sampling->launch);
     fg_stop_prepare();
-    sampler->pool = fg_tracer_pool_start(take_sample, sampler, error);
-    return sampler->pool ? sampler : NULL;
+    sampler->wakeups_preempt = fg_wakeups_preempt();
+    sampler->preemption = fg_preemption_create(sampler);
+    sampler->pool = fg_tracer_pool_create(FG_ANY_CPU, 0, take_turn, sampler);
+    if (!fg_tracer_pool_replenish(sampler->pool, 1, error))
+        return NULL;
+    sampler->next_round = fg_now();
+    fg_tracer_pool_schedule(sampler->pool, sampler->next_round);
+    return sampler;
 }
 
 void fg_sampler_maintain(struct fg_sampler *sampler)
 {
     fg_queue_publish(sampler->feed->queue, fg_now());
-    fg_tracer_pool_replenish(sampler->pool);
+    fg_tracer_pool_replenish(sampler->pool, 1, NULL);
+    fg_preemption_replenish(sampler->preemption);
 }
 
-void fg_sampler_stop(struct fg_sampler *sampler)
+static bool is_any_in_injected_call(const struct fg_poller *poller)
+{
+    for (size_t index = 0; index < poller->threads.entries.count; index++) {
+        const struct fg_polled_thread *thread = poller->threads.entries.items[index].pointer;
+        if (thread->is_in_injected_call)
+            return true;
+    }
+    return false;
+}
+
+bool fg_sampler_stop(struct fg_sampler *sampler)
 {
     struct fg_feed *feed = sampler->feed;
-    eventfd_write(feed->stop_descriptor, 1);
-    fg_tracer_pool_shut_down(sampler->pool);
-    fg_tracer_pool_join(sampler->pool, fg_now() + SHUTDOWN_TIMEOUT);
-    pthread_mutex_lock(&sampler->lock);
+    fg_sampler_lock(sampler);
+    sampler->is_ending = true;
+    fg_sampler_unlock(sampler);
+    for (uint64_t end = fg_now() + SHUTDOWN_TIMEOUT; sampler->job_count > 0 && fg_now() < end;)
+        nanosleep(&(struct timespec){.tv_nsec = FG_MILLISECOND / 4}, NULL);
+    fg_sampler_lock(sampler);
     sampler->has_ended = true;
+    bool has_open_call = is_any_in_injected_call(&sampler->poller);
     if (sampler->offcpu)
         fg_offcpu_poller_finish(sampler->offcpu);
     feed->totals.cpu_time = fg_poller_cpu_time(&sampler->poller);
     feed->totals.stops = sampler->sample_count;
     feed->totals.doubtful_calls = sampler->doubtful_calls;
-    pthread_mutex_unlock(&sampler->lock);
+    fg_sampler_unlock(sampler);
+    return has_open_call;
 }
 
 bool fg_sampler_holds_threads(struct fg_sampler *sampler)
 {
-    return !fg_tracer_pool_join(sampler->pool, 0);
+    return sampler->job_count > 0;
 }

@@ -12,8 +12,9 @@ struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct f
 /* Publishes the queue. Call it more often than every FG_PUBLISH_MILLISECONDS. */
 void fg_sampler_maintain(struct fg_sampler *sampler);
 
-/* Sets the feed's totals. No event follows, but injected calls that are in progress go on. */
-void fg_sampler_stop(struct fg_sampler *sampler);
+/* Sets the feed's totals. No event follows, but injected calls that are in progress go on.
+ * Returns whether there are any. */
+bool fg_sampler_stop(struct fg_sampler *sampler);
 
 /* After that: whether any target thread is still traced. */
 bool fg_sampler_holds_threads(struct fg_sampler *sampler);

@@ -2,7 +2,7 @@
  *
  * While a call is injected, the thread's registers are changed, and if its tracer died the kernel
  * would resume it with them. A tracer that is stopped would leave the thread stopped. So the tracer
- * has its own process group and name, out of reach of Ctrl-C, Ctrl-Z and pkill, and keeps none of
+ * has its own session and name, out of reach of Ctrl-C, Ctrl-Z and pkill, and keeps none of
  * the recorder's files open. It takes no sample while the recorder is stopped. Once the recorder
  * has gone, it finishes its injected calls and exits.
  *
@@ -119,6 +119,8 @@ static void *send_events(void *context)
     struct tracer *tracer = context;
     FG_AUTO_BUFFER struct fg_buffer packets = {0};
     for (const struct fg_event *event; (event = fg_queue_pop(tracer->feed.queue));) {
+        if (tracer->sampling.has_agent)
+            continue;
         fg_event_pack(event, add_packet(&packets, false, fg_event_packed_size(event)));
         /* A mapping is sent at once: the recorder must open its file before the process exits. */
         if (packets.count < FG_TRACER_WRITE_SIZE && event->kind != FG_EVENT_PROGRESS &&
@@ -154,7 +156,7 @@ static struct fg_sampler *sample(struct tracer *tracer, struct fg_tracer_summary
     while (sampler && wait_for_input(tracer, true))
         fg_sampler_maintain(sampler);
     if (sampler)
-        fg_sampler_stop(sampler);
+        summary->has_open_call = fg_sampler_stop(sampler);
     fg_queue_end(feed->queue, fg_now());
     pthread_join(sender, NULL);
     struct fg_queue_losses losses = fg_queue_losses(feed->queue);
@@ -167,13 +169,10 @@ static struct fg_sampler *sample(struct tracer *tracer, struct fg_tracer_summary
 _Noreturn void fg_tracer_main(struct fg_sampling sampling, bool is_parent, int link, int messages)
 {
     struct tracer tracer = {sampling, .link = link, .is_parent = is_parent};
-    /* With autogroup, a new session gets a CPU later, so stay in the recorder's if possible. The
-     * command's parent cannot: from another process group of the same session, it would keep the
-     * command's group from being orphaned. */
-    if (is_parent)
-        setsid();
-    else
-        setpgid(0, 0);
+    /* With autogroup, a session is a scheduling group. In one of our own, a wake-up need not wait
+     * for the turns of the command's threads. The command's parent needs one anyway: from another
+     * process group of the same session, it would keep the command's group from being orphaned. */
+    setsid();
     set_process_name();
     keep_only(link, messages);
     tracer.signals = watch_signals();

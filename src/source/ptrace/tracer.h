@@ -21,6 +21,7 @@ struct fg_tracer_packet {
 struct fg_tracer_summary {
     struct fg_source_totals totals;
     bool holds_threads; /* so the tracer will outlast the recording */
+    bool has_open_call; /* one of them is in a call that the tracer has injected */
     bool has_failed;
     struct fg_error error;
 };

@@ -1,35 +1,34 @@
-/* The tracer's threads, of which one at a time is the leader. */
+/* Threads of the tracer, which take turns at some work at the times that it chooses. */
 #ifndef FG_SOURCE_PTRACE_TRACER_POOL_H
 #define FG_SOURCE_PTRACE_TRACER_POOL_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "fg/base/error.h"
 
-/* The most threads, and so the most stops that can be in progress at once. */
+/* The most threads in a pool, and so the most turns that can be in progress at once. */
 #define FG_TRACER_POOL_LIMIT 1024
+
+#define FG_ANY_CPU (-1)
 
 struct fg_tracer_pool;
 
-/* Called on the leader, which must call fg_tracer_pool_promote once. False ends the thread. */
-typedef bool fg_tracer_pool_work(struct fg_tracer_pool *pool, void *context);
+/* One turn, which may schedule the next and then block for any time. `has_slept` is false if the
+ * thread was still busy with an earlier turn when this one became due. False ends the thread. */
+typedef bool fg_tracer_pool_work(void *context, bool has_slept);
 
-struct fg_tracer_pool *fg_tracer_pool_start(fg_tracer_pool_work *work, void *context,
-                                            struct fg_error *error);
+/* The pool has no thread yet, and lasts as long as the process. Its threads run on `cpu` alone. If
+ * `backup_delay` is not 0, a second thread wakes that long after the time of a turn that has not
+ * begun. */
+struct fg_tracer_pool *fg_tracer_pool_create(int cpu, uint64_t backup_delay,
+                                             fg_tracer_pool_work *work, void *context);
 
-/* Makes another thread the leader, and starts one if none is idle. */
-void fg_tracer_pool_promote(struct fg_tracer_pool *pool);
+/* Sets the time of the next turn, in place of any that has not begun. */
+void fg_tracer_pool_schedule(struct fg_tracer_pool *pool, uint64_t time);
 
-/* Call it periodically. If no thread could be started then, the others may all have ended since. */
-void fg_tracer_pool_replenish(struct fg_tracer_pool *pool);
-
-/* Makes each thread end once it has finished its current work. */
-void fg_tracer_pool_shut_down(struct fg_tracer_pool *pool);
-
-/* After that: waits for the threads until `deadline`, and returns whether all have ended. */
-bool fg_tracer_pool_join(struct fg_tracer_pool *pool, uint64_t deadline);
-
-/* All its threads must have ended. */
-void fg_tracer_pool_destroy(struct fg_tracer_pool *pool);
+/* Starts threads until `count` are idle. Call it before a turn blocks, and periodically in case
+ * that has failed. `error` may be NULL. */
+bool fg_tracer_pool_replenish(struct fg_tracer_pool *pool, size_t count, struct fg_error *error);
 
 #endif

@@ -1,12 +1,64 @@
-/* A sample weighs the CPU time that its thread has used since its last sample, in whole periods.
+/* There is a way of weighing for each way of sampling. Both rest on the gaps between samples being
+ * exponentially distributed: then the time since the last sample says nothing about where the next
+ * will be, and a weight that depends on that time favours no code.
  *
- * Threads are polled at exponentially distributed intervals. These cannot fall into step with
- * periodic work, and the CPU time since a thread's last sample says nothing about where the next
- * will find it. So this weight favours no code, and each thread's weights add up to the CPU time
- * that it really used. */
+ * Preemption finds a running thread at a known rate, so each instant stands for the same time, even
+ * in a thread that lives for less. Chance and lost instants would leave a thread's total inexact,
+ * so each weight also corrects a part of the difference from the thread's CPU time.
+ *
+ * A stop from another CPU weighs the CPU time that its thread has used since its last sample. */
 #include "weights.h"
 
 #include "fg/base/number.h"
+
+/* One over the part of the error that an instant corrects. A larger part gives more exact totals,
+ * but more uneven weights. */
+#define CORRECTION_SPAN 4
+
+/* A larger error, in instants, does not come by chance. The excess is reported as not sampled. */
+#define LARGEST_ERROR 12
+
+/* The recent sums lose one part in this many at each instant. */
+#define RECENT_SPAN 8
+
+struct fg_calibration fg_calibration_start(struct fg_poll_timing *timing)
+{
+    double credit = (1 - fg_poll_timing_draw_fraction(timing)) * (double)timing->period;
+    return (struct fg_calibration){.credit = (uint64_t)credit};
+}
+
+static void add_recent(uint64_t *sum, uint64_t before, uint64_t after)
+{
+    *sum += (after - FG_MIN(before, after)) * RECENT_SPAN - *sum / RECENT_SPAN;
+}
+
+uint64_t fg_calibration_weigh(struct fg_calibration *calibration, struct fg_instant_worth worth,
+                              struct fg_runs totals)
+{
+    struct fg_runs *recent = &calibration->recent;
+    uint64_t used = totals.used - calibration->totals.used;
+    uint64_t runs = totals.runs - FG_MIN(totals.runs, calibration->totals.runs);
+    used -= FG_MIN(runs * worth.hidden_per_run, used / 2);
+    /* The first instant also stands for the time after the last, which is as long on average. */
+    int64_t error =
+        calibration->error + (int64_t)used - (recent->used > 0 ? (int64_t)worth.time : 0);
+    error = FG_MIN(error, (int64_t)(LARGEST_ERROR * worth.time));
+    int64_t correction = FG_MAX(error / CORRECTION_SPAN, -(int64_t)worth.time);
+    calibration->error = error - correction;
+    add_recent(&recent->used, calibration->totals.used, totals.used);
+    add_recent(&recent->runs, calibration->totals.runs, totals.runs);
+    calibration->totals = totals;
+    calibration->credit += (uint64_t)((int64_t)worth.time + correction);
+    uint64_t weight = calibration->credit / worth.period;
+    calibration->credit %= worth.period;
+    return weight;
+}
+
+uint64_t fg_calibration_run_length(const struct fg_calibration *calibration, struct fg_runs totals)
+{
+    struct fg_runs known = calibration->recent.used > 0 ? calibration->recent : totals;
+    return known.used / FG_MAX(known.runs, 1);
+}
 
 /* The weight of a new value in the moving average of `share` is one over this. */
 #define SHARE_SMOOTHING 4
@@ -70,31 +122,4 @@ void fg_weighting_discard(struct fg_weighting *weighting, struct fg_thread_usage
                           uint64_t time)
 {
     weighting->balance = FG_MAX(weighting->balance - (int64_t)time, -(int64_t)usage.used);
-}
-
-/* The decay of the recent totals at each update. Updates come at random and CPU time is read late,
- * so a single interval would often make long runs look short. */
-#define DECAY 0.875
-
-void fg_run_lengths_update(struct fg_run_lengths *run_lengths, uint64_t used, uint64_t sleeps)
-{
-    if (run_lengths->has_totals) {
-        uint64_t own_sleeps = sleeps - FG_MIN(run_lengths->sleeps, sleeps);
-        run_lengths->recent_used =
-            DECAY * run_lengths->recent_used + (double)(used - run_lengths->used);
-        run_lengths->recent_sleeps = DECAY * run_lengths->recent_sleeps + (double)own_sleeps;
-    }
-    run_lengths->has_totals = true;
-    run_lengths->used = used;
-    run_lengths->sleeps = sleeps;
-}
-
-void fg_run_lengths_ignore_stops(struct fg_run_lengths *run_lengths, uint64_t stops)
-{
-    run_lengths->sleeps += stops;
-}
-
-bool fg_run_lengths_exceed(const struct fg_run_lengths *run_lengths, uint64_t length)
-{
-    return run_lengths->recent_used > run_lengths->recent_sleeps * (double)length;
 }

@@ -1,5 +1,4 @@
-/* Estimates made from a thread's CPU time: when it is due a sample, what that sample weighs, and
- * how long it runs between sleeps. Times are in nanoseconds. */
+/* What the ptrace source's samples weigh. Times are in nanoseconds, and weights in periods. */
 #ifndef FG_SOURCE_PTRACE_WEIGHTS_H
 #define FG_SOURCE_PTRACE_WEIGHTS_H
 
@@ -14,6 +13,38 @@ struct fg_thread_usage {
     uint64_t waited; /* on a run queue */
 };
 
+/* A thread's CPU time, and in how many runs it came. Our own stops do not end a run. */
+struct fg_runs {
+    uint64_t used;
+    uint64_t runs;
+};
+
+/* For a thread that is sampled by preemption. */
+struct fg_calibration {
+    int64_t error;   /* the CPU time that it has used, less what its instants have stood for */
+    uint64_t credit; /* the part of a period that no weight has included yet */
+    struct fg_runs totals; /* at the last instant */
+    struct fg_runs recent; /* decaying sums */
+};
+
+struct fg_calibration fg_calibration_start(struct fg_poll_timing *timing);
+
+struct fg_instant_worth {
+    uint64_t time; /* that an instant stands for on average */
+    uint64_t period;
+    /* The kernel charges a thread for some of each wake-up before it can be found running. That
+     * time is not its code's, so it is left unsampled. */
+    uint64_t hidden_per_run;
+};
+
+/* The weight, which may be 0, of an instant that found the thread running. */
+uint64_t fg_calibration_weigh(struct fg_calibration *calibration, struct fg_instant_worth worth,
+                              struct fg_runs totals);
+
+/* The mean length of its recent runs. */
+uint64_t fg_calibration_run_length(const struct fg_calibration *calibration, struct fg_runs totals);
+
+/* For a thread that is stopped from another CPU. */
 struct fg_weighting {
     int64_t balance; /* `used` plus this is the CPU time that no sample stands for yet */
     bool has_head_start;
@@ -34,24 +65,5 @@ uint64_t fg_weighting_take(struct fg_weighting *weighting, const struct fg_poll_
 /* Leaves up to `time` of the CPU time not yet sampled out of all later samples. */
 void fg_weighting_discard(struct fg_weighting *weighting, struct fg_thread_usage usage,
                           uint64_t time);
-
-/* The thread's recent CPU time per voluntary sleep. Its time slices would be no guide, since the
- * sampler itself cuts those short. Zeroed is unknown. */
-struct fg_run_lengths {
-    bool has_totals;
-    uint64_t used;   /* at the last update */
-    uint64_t sleeps; /* likewise, plus our stops since */
-    double recent_used;
-    double recent_sleeps;
-};
-
-/* Takes the thread's totals of CPU time and of voluntary context switches. */
-void fg_run_lengths_update(struct fg_run_lengths *run_lengths, uint64_t used, uint64_t sleeps);
-
-/* The kernel counts each ptrace stop as a voluntary switch; this cancels that. */
-void fg_run_lengths_ignore_stops(struct fg_run_lengths *run_lengths, uint64_t stops);
-
-/* Whether the mean exceeds `length`. False until there have been two updates. */
-bool fg_run_lengths_exceed(const struct fg_run_lengths *run_lengths, uint64_t length);
 
 #endif

@@ -123,7 +123,7 @@ static size_t pending_limit(void)
 }
 
 bool fg_listener_init(struct fg_listener *listener, const char *agent, uint64_t period,
-                      struct fg_error *error)
+                      uint64_t grace, struct fg_error *error)
 {
     *listener = (struct fg_listener){{-1, -1}, .most_pending = pending_limit()};
     char suffix[FG_SECRET_LENGTH + 1];
@@ -143,9 +143,9 @@ bool fg_listener_init(struct fg_listener *listener, const char *agent, uint64_t 
         chmod(listener->path, 0666);
     struct stat status;
     uint64_t pid_namespace = stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
-    listener->address =
-        fg_format("%02u:%s:%d:%u:%" PRIu64 ":%" PRIu64 ":%s", count_seccomp_filters(),
-                  listener->secret, getpid(), geteuid(), pid_namespace, period, listener->path);
+    listener->address = fg_format("%02u:%s:%d:%u:%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%s",
+                                  count_seccomp_filters(), listener->secret, getpid(), geteuid(),
+                                  pid_namespace, period, grace, listener->path);
     return true;
 }
 

@@ -46,7 +46,7 @@ struct fg_listener {
 /* The socket's file is put beside `agent`, which every sampled program can reach.
  * fg_listener_deinit must follow, even after a failure. */
 bool fg_listener_init(struct fg_listener *listener, const char *agent, uint64_t period,
-                      struct fg_error *error);
+                      uint64_t grace, struct fg_error *error);
 void fg_listener_deinit(struct fg_listener *listener);
 
 /* Passes on every channel that was sent before the call; those of one pid and one socket in the

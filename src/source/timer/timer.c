@@ -4,14 +4,19 @@
  *
  * Each round of the loop here accepts new channels (listener.c), drains them all (senders.c,
  * channel_reader.c), checks what the records claim (verify.c) and makes events of them
- * (translate.c). With --off-cpu or --wall it also polls /proc for waiting threads. */
+ * (translate.c). With --off-cpu or --wall it also polls /proc for waiting threads.
+ *
+ * The timers fire on the kernel's tick. Where ptrace is allowed, a tracer therefore chooses the
+ * instants of the threads that could keep step with that. */
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "../backend.h"
+#include "../ptrace/agent_request.h"
 #include "fg/base/clock.h"
 #include "fg/os/thread.h"
 #include "install.h"
@@ -36,6 +41,7 @@ enum {
 struct timer {
     struct fg_launch *launch;
     char *preload;
+    void *tracer; /* the state of the ptrace backend, or NULL */
     struct fg_listener listener;
     struct fg_senders senders;
     struct fg_translator translator;
@@ -68,6 +74,8 @@ static bool check_program(const char *path, struct fg_error *error)
 static void close_timer(void *state)
 {
     struct timer *timer = state;
+    if (timer->tracer)
+        fg_ptrace_backend.close(timer->tracer);
     fg_translator_deinit(&timer->translator);
     fg_senders_deinit(&timer->senders);
     fg_listener_deinit(&timer->listener);
@@ -80,6 +88,26 @@ static void prepare_command(void *context)
     const struct timer *timer = context;
     setenv("LD_PRELOAD", timer->preload, true);
     setenv(FG_AGENT_VARIABLE, timer->listener.address, true);
+}
+
+/* In the other modes the time of each stop would count as a wait. */
+static bool hold_command(struct timer *timer, const struct fg_source_options *options,
+                         const char *agent, struct fg_error *error)
+{
+    bool has_tracer = options->mode == FG_MODE_CPU && fg_agent_tracer_is_allowed(timer->launch);
+    uint64_t period = timer->timing.period;
+    uint64_t grace = has_tracer && fg_ptrace_can_preempt() ? fg_agent_grace(period) : 0;
+    if (!fg_listener_init(&timer->listener, agent, period, grace, error))
+        return false;
+    if (has_tracer) {
+        timer->tracer = fg_agent_tracer_open(options, prepare_command, timer, error);
+        return timer->tracer != NULL;
+    }
+    if (!fg_launch_hold(timer->launch, prepare_command, timer, error))
+        return false;
+    fg_launch_adopt_orphans(timer->launch);
+    return timer->mode == FG_MODE_CPU ||
+           fg_offcpu_poller_check(fg_launch_pid(timer->launch), error);
 }
 
 static void *open_timer(const struct fg_source_options *options, struct fg_source_facts *facts,
@@ -103,14 +131,10 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     timer->translator.log = options->log;
     timer->mode = options->mode;
     timer->timing = fg_poll_timing_of(options->rate, fg_scheduler_tick(), fg_now());
-    if (!fg_listener_init(&timer->listener, agent, timer->timing.period, error) ||
-        !fg_launch_hold(options->launch, prepare_command, timer, error) ||
-        (timer->mode != FG_MODE_CPU &&
-         !fg_offcpu_poller_check(fg_launch_pid(timer->launch), error))) {
+    if (!hold_command(timer, options, agent, error)) {
         close_timer(timer);
         return NULL;
     }
-    fg_launch_adopt_orphans(timer->launch);
     timer->translator.verifier.launch = timer->launch;
     timer->held_image = fg_exec_fingerprint(fg_launch_pid(timer->launch));
     timer->senders.translator = &timer->translator;
@@ -208,6 +232,19 @@ static void finish_offcpu(struct timer *timer)
     fg_poller_deinit(&timer->poller);
 }
 
+/* The samples do not depend on the tracer, so its failure is not the recording's. */
+static void stop_tracer(const struct timer *timer, struct fg_feed *feed)
+{
+    struct fg_feed own = {feed->queue, feed->stop_descriptor};
+    struct fg_error error;
+    eventfd_write(feed->stop_descriptor, 1);
+    if (!fg_ptrace_backend.run(timer->tracer, &own, &error))
+        fg_log(timer->translator.log, "%s; the later samples came on the kernel's tick",
+               error.message);
+    feed->totals.stops = own.totals.stops;
+    feed->totals.doubtful_calls = own.totals.doubtful_calls;
+}
+
 static struct timespec next_timeout(struct timer *timer)
 {
     uint64_t timeout = is_busy(timer)           ? BUSY_MILLISECONDS
@@ -239,6 +276,8 @@ static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
         if (ppoll(descriptors, FG_COUNT(descriptors), &timeout, NULL) < 0 && errno != EINTR)
             is_ok = fg_fail_errno(error, errno, "cannot wait for samples");
         is_last = descriptors[0].revents != 0 || !is_ok;
+        if (is_last && timer->tracer)
+            stop_tracer(timer, feed);
         collect(timer, feed, is_last);
         if (timer->translator.offcpu)
             poll_offcpu(timer);

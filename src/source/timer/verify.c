@@ -71,9 +71,9 @@ static enum fg_ancestry walk_parents(const struct fg_verifier *verifier, pid_t p
         const struct fg_map_entry *descendant = fg_map_find(&verifier->descendants, (uint64_t)pid);
         if (descendant && descendant->number == stat.start_time)
             return FG_ANCESTRY_DESCENDANT;
-        if (stat.parent == getpid())
-            return fg_launch_owns_child(verifier->launch, pid) ? FG_ANCESTRY_DESCENDANT
-                                                               : FG_ANCESTRY_UNRELATED;
+        if (fg_launch_is_adopter(verifier->launch, stat.parent))
+            return fg_launch_owns_child(verifier->launch, pid, stat.parent) ? FG_ANCESTRY_DESCENDANT
+                                                                            : FG_ANCESTRY_UNRELATED;
         if (stat.parent == 0)
             return FG_ANCESTRY_UNRELATED;
         uint64_t child_start = stat.start_time;

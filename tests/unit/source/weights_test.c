@@ -1,5 +1,7 @@
 #include "support/test.h"
 
+#include <math.h>
+
 #include "fg/base/number.h"
 #include "source/ptrace/weights.h"
 
@@ -51,42 +53,68 @@ TEST(time_is_kept_for_later_when_a_thread_is_caught_waiting)
     assert_int_equal(fg_weighting_take(&weighting, &timing, usage, true), 0);
 }
 
-#define LENGTH (200 * FG_MICROSECOND)
-
-struct thread {
-    struct fg_run_lengths run_lengths;
-    uint64_t used;
-    uint64_t sleeps;
-};
-
-/* The thread runs and sleeps, and is then stopped once. Returns whether its runs count as long. */
-static bool sample(struct thread *thread, uint64_t microseconds, uint64_t sleeps)
+static uint64_t draw_gap(struct fg_poll_timing *timing)
 {
-    thread->used += microseconds * FG_MICROSECOND;
-    thread->sleeps += sleeps;
-    fg_run_lengths_update(&thread->run_lengths, thread->used, thread->sleeps);
-    thread->sleeps++;
-    fg_run_lengths_ignore_stops(&thread->run_lengths, 1);
-    return fg_run_lengths_exceed(&thread->run_lengths, LENGTH);
+    return (uint64_t)(-log(fg_poll_timing_draw_fraction(timing)) * (double)PERIOD);
 }
 
-TEST(neither_old_sleeps_nor_our_stops_shorten_the_run_lengths)
+/* Preempts a thread that lives for `lifetime`, in runs of `run`, and adds the weights of the two
+ * halves of its life. One instant in `lost_one_in` is lost, unless that is 0. */
+static void preempt_life(struct fg_poll_timing *timing, uint64_t lifetime, uint64_t run,
+                         struct fg_instant_worth worth, unsigned lost_one_in, uint64_t halves[2])
 {
-    struct thread thread = {0};
-    assert_false(sample(&thread, 50, 1000000));
-    for (int count = 0; count < 100; count++)
-        assert_true(sample(&thread, 50, 0));
+    struct fg_calibration calibration = fg_calibration_start(timing);
+    for (uint64_t age = 0; (age += draw_gap(timing)) < lifetime;) {
+        bool is_lost = lost_one_in > 0 && nrand48(timing->random) % lost_one_in == 0;
+        if (!is_lost && age % run >= worth.hidden_per_run)
+            halves[age >= lifetime / 2] +=
+                fg_calibration_weigh(&calibration, worth, (struct fg_runs){age, age / run + 1});
+    }
 }
 
-TEST(one_short_interval_changes_nothing_but_many_do)
+static const struct fg_instant_worth plain_worth = {PERIOD, PERIOD};
+
+/* The bounds are four standard errors of 100,000 instants, and one half of one per cent for the
+ * cap on corrections. */
+TEST(preemption_favours_no_lifetime_and_no_part_of_a_life)
 {
-    struct thread thread = {0};
-    for (int count = 0; count < 100; count++)
-        sample(&thread, 1000, 1);
-    assert_true(sample(&thread, 0, 1));
-    for (int count = 0; count < 10; count++)
-        sample(&thread, 1000, 10);
-    assert_false(sample(&thread, 1000, 10));
+    static const uint64_t lifetimes[] = {PERIOD / 10, PERIOD, 4 * PERIOD, 100 * PERIOD};
+    for (size_t index = 0; index < FG_COUNT(lifetimes); index++) {
+        struct fg_poll_timing timing = fg_poll_timing_of(RATE, TICK, 1);
+        uint64_t halves[2] = {0};
+        for (uint64_t time = 0; time < 200000 * PERIOD; time += lifetimes[index])
+            preempt_life(&timing, lifetimes[index], UINT64_MAX, plain_worth, 0, halves);
+        assert_in_range(halves[0], 98200, 101800);
+        assert_in_range(halves[1], 98200, 101800);
+    }
+}
+
+TEST(a_long_life_weighs_its_cpu_time_even_if_instants_are_lost)
+{
+    struct fg_poll_timing timing = fg_poll_timing_of(RATE, TICK, 1);
+    uint64_t halves[2] = {0};
+    preempt_life(&timing, 10000 * PERIOD, UINT64_MAX, plain_worth, 10, halves);
+    assert_in_range(halves[0] + halves[1], 9950, 10010);
+}
+
+TEST(the_hidden_time_of_each_wake_up_is_given_to_no_sample)
+{
+    struct fg_poll_timing timing = fg_poll_timing_of(RATE, TICK, 1);
+    struct fg_instant_worth worth = {PERIOD, PERIOD, 10 * FG_MICROSECOND};
+    uint64_t halves[2] = {0};
+    preempt_life(&timing, 10000 * PERIOD, 50 * FG_MICROSECOND, worth, 0, halves);
+    assert_in_range(halves[0] + halves[1], 7950, 8010);
+}
+
+TEST(a_long_time_in_which_a_thread_was_not_seen_is_left_unsampled)
+{
+    struct fg_poll_timing timing = fg_poll_timing_of(RATE, TICK, 1);
+    struct fg_calibration calibration = fg_calibration_start(&timing);
+    uint64_t weight = 0;
+    for (uint64_t instant = 0; instant < 100; instant++)
+        weight += fg_calibration_weigh(&calibration, plain_worth,
+                                       (struct fg_runs){(1000 + instant) * PERIOD, 1});
+    assert_in_range(weight, 100, 112);
 }
 
 int main(void)
@@ -95,8 +123,10 @@ int main(void)
         cmocka_unit_test(weights_add_up_to_the_cpu_time_however_brief_the_threads),
         cmocka_unit_test(waiting_for_a_cpu_adds_no_weight),
         cmocka_unit_test(time_is_kept_for_later_when_a_thread_is_caught_waiting),
-        cmocka_unit_test(neither_old_sleeps_nor_our_stops_shorten_the_run_lengths),
-        cmocka_unit_test(one_short_interval_changes_nothing_but_many_do),
+        cmocka_unit_test(preemption_favours_no_lifetime_and_no_part_of_a_life),
+        cmocka_unit_test(a_long_life_weighs_its_cpu_time_even_if_instants_are_lost),
+        cmocka_unit_test(the_hidden_time_of_each_wake_up_is_given_to_no_sample),
+        cmocka_unit_test(a_long_time_in_which_a_thread_was_not_seen_is_left_unsampled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,111 @@
+/* The agent's timers fire on the kernel's tick, so they misjudge a thread that keeps step with it,
+ * and may never see it at all. A thread can keep step if it sleeps or reads the clock. Those that
+ * do, and new ones, are stopped at random instants as under the ptrace source. The others are left
+ * to their timers, which cost less.
+ *
+ * The tracer copies nothing. It queues the agent's signal, which the thread takes as it is
+ * released. That is done only if the thread is in no system call that the signal could end. */
+#include "agent_request.h"
+
+#include <elf.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "fg/agent/handshake.h"
+#include "fg/base/file.h"
+
+/* After this many periods with no sleep, and no sample in the clock, a thread is left to its timer.
+ */
+#define STEADY_PERIODS 128
+
+/* In shorter runs, stops from another CPU favour system calls more than the tick is likely to
+ * favour anything. */
+#define SHORTEST_REMOTE_RUN (200 * FG_MICROSECOND)
+
+#define AVERAGE_SPAN 4
+
+/* More than any kernel's vDSO, whose functions nearly all read the clock. */
+#define VDSO_BYTES ((uint64_t)16 << 10)
+
+/* The agent makes a thread's timer once its handler and signal stack are ready, and exec deletes
+ * it. The clock -2 is the thread's CPU time. */
+static bool has_agent_timer(pid_t pid, pid_t tid)
+{
+    FG_AUTO_FREE char *path = fg_format("/proc/%d/timers", pid);
+    FG_AUTO_FREE char *rows = fg_format("\nnotify: signal/tid.%d\nClockID: -2\n", tid);
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    fg_read_file(path, &file);
+    struct fg_span text = fg_buffer_span(&file);
+    for (const char *found; (found = fg_span_find(text, rows));) {
+        struct fg_span before = fg_span_between(text.bytes, found);
+        const char *row = fg_span_find_last(before, ' ');
+        if (row && strtol(row, NULL, 10) == FG_AGENT_SIGNAL)
+            return true;
+        text = fg_span_drop(text, before.length + 1);
+    }
+    return false;
+}
+
+static bool is_in_vdso(pid_t pid, pid_t tid, uint64_t address)
+{
+    FG_AUTO_BUFFER struct fg_buffer auxv = {0};
+    fg_proc_read(pid, tid, "auxv", &auxv);
+    for (size_t offset = 0; offset + sizeof(Elf64_auxv_t) <= auxv.count;
+         offset += sizeof(Elf64_auxv_t)) {
+        Elf64_auxv_t entry;
+        memcpy(&entry, auxv.items + offset, sizeof(entry));
+        if (entry.a_type == AT_SYSINFO_EHDR)
+            return address - entry.a_un.a_val < VDSO_BYTES;
+    }
+    return false;
+}
+
+void fg_agent_thread_observe(struct fg_agent_thread *state, const struct fg_polled_thread *thread)
+{
+    struct fg_switch_counts switches;
+    if (thread->is_being_stopped || !fg_task_read_switches(&thread->files, &switches) ||
+        switches.sleeps <= state->sleeps)
+        return;
+    uint64_t length = (thread->cpu_time - state->sleep_time) / (switches.sleeps - state->sleeps);
+    state->run_length = (state->run_length * (AVERAGE_SPAN - 1) + length) / AVERAGE_SPAN;
+    state->sleeps = switches.sleeps;
+    state->sleep_time = thread->cpu_time;
+}
+
+void fg_agent_thread_note_stop(struct fg_agent_thread *state, const struct fg_polled_thread *thread,
+                               const struct fg_stop *stop)
+{
+    state->reads_clock = state->reads_clock || is_in_vdso(thread->files.pid, thread->files.tid,
+                                                          stop->tracee.registers.values[FG_PC]);
+}
+
+bool fg_agent_thread_needs_requests(struct fg_agent_thread *state,
+                                    const struct fg_polled_thread *thread, uint64_t period,
+                                    bool is_remote)
+{
+    bool is_steady = thread->cpu_time - state->sleep_time > STEADY_PERIODS * period;
+    if (is_remote ? is_steady || state->run_length < SHORTEST_REMOTE_RUN
+                  : is_steady && !state->reads_clock)
+        return false;
+    if (state->image != thread->stat.exec_fingerprint &&
+        has_agent_timer(thread->files.pid, thread->files.tid))
+        state->image = thread->stat.exec_fingerprint;
+    return state->image != 0 && state->image == thread->stat.exec_fingerprint;
+}
+
+uint64_t fg_agent_request_sample(const struct fg_stop *stop, uint64_t weight)
+{
+    bool is_in_call = stop->site != FG_SITE_USER_CODE && fg_is_interruption(stop->tracee.result);
+    if (weight == 0 || stop->is_gone || stop->has_own_signal || stop->site == FG_SITE_EXEC ||
+        is_in_call || !has_agent_timer(stop->pid, stop->tid))
+        return 0;
+    /* It is in the agent's handler, unless the C library has blocked all signals for a clone. */
+    if (fg_stop_blocks_signal(stop, FG_AGENT_SIGNAL))
+        return stop->tracee.syscall.name == FG_SYS_CLONE ? 0 : weight;
+    siginfo_t request = {.si_signo = FG_AGENT_SIGNAL, .si_errno = FG_AGENT_REQUEST};
+    request.si_code = SI_QUEUE;
+    request.si_int = (int)FG_MIN(weight, INT32_MAX);
+    syscall(SYS_rt_tgsigqueueinfo, stop->pid, stop->tid, FG_AGENT_SIGNAL, &request);
+    return 0;
+}

@@ -1,0 +1,492 @@
+/* Samples each CPU that the target uses at random instants, as perf would.
+ *
+ * A thread of the tracer is pinned to the CPU and sleeps until the instant. Its wake-up preempts
+ * whatever runs there, at a point that owes nothing to the program or to the scheduler's tick. It
+ * then looks for the thread that it has preempted: the one whose scheduler clock equals its own.
+ * That thread cannot run on before the stop is requested, so it stops where it was, and no sleeping
+ * thread is ever stopped.
+ *
+ * The gaps between instants are exponentially distributed. With any more regular ones, a sample
+ * would change its thread's chance of the next, since a stop delays a thread and often moves it to
+ * another CPU.
+ *
+ * The scheduler declines a preemption if the running thread's time slice is about to end, and then
+ * forgets it until the next tick. So a second thread wakes a little later, which makes it look
+ * again (tracer_pool.c). An instant that is later still is lost, since it would come on the tick,
+ * and the others are worth that much more. */
+#include "preemption.h"
+
+#include <math.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "fg/offcpu/blocked_stack.h"
+#include "fg/os/system.h"
+#include "tracer_pool.h"
+
+/* A little more than our time slice, within which the running thread's must have ended. */
+#define BACKUP_DELAY (120 * FG_MICROSECOND)
+
+/* Limits on our wait for the CPU. Within the first, no other thread can have run before us. After
+ * the second, the scheduler or a long system call has put us off. The third means that our whole
+ * cgroup was throttled, and the target with it. */
+#define IMMEDIATE (8 * FG_MICROSECOND)
+#define LATE (2 * BACKUP_DELAY)
+#define THROTTLED (10 * FG_MILLISECOND)
+
+/* A run that is this many times as long as our wait is unlikely to have begun within it. */
+#define WAITS_PER_RUN 8
+
+/* At a higher rate, samples get heavier instead of more frequent. */
+#define SHORTEST_GAP (200 * FG_MICROSECOND)
+
+/* Likewise if the search for the preempted threads would hold the lock for more of the time. */
+#define SEARCH_PERCENT 25
+
+/* The span of the moving averages, in instants. */
+#define AVERAGE_SPAN 32
+
+/* How long a CPU is sampled after a thread was last seen there. */
+#define FOLLOW_TIME (10 * FG_SECOND)
+
+/* So many CPUs are sampled for a while from the start of a command, which may use any of them. */
+#define START_CPUS 8
+#define START_TIME FG_SECOND
+
+/* Of the threads that were last seen on other CPUs, about this many are checked at an instant. */
+#define MOST_STRANGERS 8
+
+/* How long the CPU is kept while waiting for the lock. */
+#define LONGEST_SPIN (200 * FG_MICROSECOND)
+
+/* How long a thread is left to the rounds, once the scheduler has let it run until it slept. */
+#define UNPREEMPTIBLE_TIME FG_SECOND
+
+struct sampled_cpu {
+    struct fg_preemption *preemption;
+    size_t number;
+    struct fg_tracer_pool *pool;
+    uint64_t end_time; /* of its sampling, unless a thread is seen there again */
+    uint64_t mean_gap;
+    uint64_t instant;    /* the next; 0 while it is not sampled */
+    uint64_t lost_time;  /* that the instants since the last good one would have stood for */
+    uint64_t lost_share; /* its moving average */
+    pid_t last_tid;      /* that was preempted here */
+};
+
+struct fg_preemption {
+    struct fg_sampler *sampler;
+    cpu_set_t usable; /* the CPUs that can be sampled */
+    uint64_t search_cost;
+    size_t sampled_count;
+    struct sampled_cpu *_Atomic cpus[CPU_SETSIZE];
+};
+
+/* What a thread of the tracer keeps between its turns. */
+struct own_state {
+    struct fg_task_files files;
+    uint64_t waiting; /* its total before it slept */
+};
+
+/* One instant on one CPU. */
+struct turn {
+    struct sampled_cpu *cpu;
+    uint64_t wake_time;
+    uint64_t clock; /* the scheduler's, when we got the CPU; 0 if the instant is lost */
+    uint64_t delay; /* for which we had waited for it */
+    uint64_t instant;
+    uint64_t mean_gap;
+    uint64_t odds; /* against the search that found the thread being made */
+    struct fg_polled_thread *thread;
+    uint64_t thread_clock;
+};
+
+static pthread_key_t own_state_key;
+
+static void free_own_state(void *state)
+{
+    fg_task_files_close(&((struct own_state *)state)->files);
+    free(state);
+}
+
+static struct own_state *own_state(void)
+{
+    struct own_state *state = pthread_getspecific(own_state_key);
+    if (!state) {
+        state = FG_NEW(struct own_state);
+        state->files = fg_task_files_of(getpid(), gettid());
+        pthread_setspecific(own_state_key, state);
+    }
+    return state;
+}
+
+/* How long the calling thread has waited for a CPU since the previous call. */
+static uint64_t read_own_delay(void)
+{
+    struct own_state *state = own_state();
+    struct fg_schedstat schedstat = {0};
+    uint64_t before = state->waiting;
+    fg_task_read_schedstat(&state->files, &schedstat);
+    state->waiting = schedstat.waiting;
+    return state->waiting - before;
+}
+
+static void add_to_average(uint64_t *average, uint64_t value)
+{
+    *average = (*average * (AVERAGE_SPAN - 1) + value) / AVERAGE_SPAN;
+}
+
+static void schedule_instant(struct sampled_cpu *cpu, uint64_t now)
+{
+    const struct fg_preemption *preemption = cpu->preemption;
+    struct fg_poll_timing *timing = &preemption->sampler->timing;
+    uint64_t least = FG_MAX(SHORTEST_GAP, preemption->search_cost * preemption->sampled_count *
+                                              100 / SEARCH_PERCENT);
+    cpu->mean_gap = FG_MAX(timing->period, least);
+    cpu->instant =
+        now + (uint64_t)(-log(fg_poll_timing_draw_fraction(timing)) * (double)cpu->mean_gap);
+    fg_tracer_pool_schedule(cpu->pool, cpu->instant);
+}
+
+static bool take_turn(void *context, bool has_slept);
+
+static void follow_cpu(struct fg_preemption *preemption, size_t number, uint64_t duration)
+{
+    struct sampled_cpu *cpu = preemption->cpus[number];
+    if (!cpu) {
+        cpu = FG_NEW(struct sampled_cpu);
+        *cpu = (struct sampled_cpu){preemption, number};
+        cpu->pool = fg_tracer_pool_create((int)number, BACKUP_DELAY, take_turn, cpu);
+        if (!fg_tracer_pool_replenish(cpu->pool, 2, NULL))
+            CPU_CLR(number, &preemption->usable);
+        preemption->cpus[number] = cpu;
+    }
+    uint64_t now = fg_now();
+    cpu->end_time = FG_MAX(cpu->end_time, now + duration);
+    if (cpu->instant == 0) {
+        preemption->sampled_count++;
+        schedule_instant(cpu, now);
+    }
+}
+
+bool fg_preemption_is_for(const struct fg_preemption *preemption,
+                          const struct fg_polled_thread *thread)
+{
+    const struct fg_sampled_thread *state = thread->source_data;
+    return thread->stat.cpu < CPU_SETSIZE && CPU_ISSET(thread->stat.cpu, &preemption->usable) &&
+           !thread->stat.is_real_time && !fg_leak_checks_need_main_thread(thread) &&
+           (!state || state->unpreemptible_until < thread->read_time);
+}
+
+bool fg_preemption_follow(struct fg_preemption *preemption, const struct fg_polled_thread *thread)
+{
+    bool is_for_us = fg_preemption_is_for(preemption, thread);
+    if (is_for_us)
+        follow_cpu(preemption, thread->stat.cpu, FOLLOW_TIME);
+    return is_for_us;
+}
+
+/* Other threads may have run while we waited. The one that ran at the instant is then the first to
+ * have left this CPU since we woke. */
+static void examine(struct turn *turn, struct fg_polled_thread *thread)
+{
+    struct fg_poller *poller = &turn->cpu->preemption->sampler->poller;
+    uint64_t clock = 0;
+    if (!fg_task_read_sched_clock(&thread->files, &clock) || clock > turn->clock ||
+        clock + turn->delay < turn->clock || (turn->thread && clock >= turn->thread_clock) ||
+        !fg_poller_read_stat(poller, thread))
+        return;
+    if (clock == turn->clock || thread->stat.cpu == turn->cpu->number) {
+        turn->thread = thread;
+        turn->thread_clock = clock;
+    }
+}
+
+static bool is_settled(const struct turn *turn)
+{
+    return turn->thread && turn->thread_clock + turn->delay <= turn->clock + IMMEDIATE;
+}
+
+static bool is_stranger(const struct turn *turn, const struct fg_polled_thread *thread)
+{
+    return thread->source_data && thread->stat.cpu != turn->cpu->number;
+}
+
+/* Examines the strangers or the others, the newest first. Returns how many it has left out. */
+static uint64_t search(struct turn *turn, bool wants_strangers)
+{
+    struct fg_poller *poller = &turn->cpu->preemption->sampler->poller;
+    uint64_t left_out = 0;
+    for (size_t index = poller->active.count; index-- > 0 && !is_settled(turn);) {
+        struct fg_polled_thread *thread = fg_poller_thread(poller, poller->active.items[index]);
+        if (thread->files.tid == turn->cpu->last_tid)
+            continue;
+        if (is_stranger(turn, thread) != wants_strangers)
+            left_out++;
+        /* schedstat is cheaper to read, and rules out most threads. */
+        else if (fg_poller_read_schedstat(poller, thread) && thread->active_time >= turn->instant)
+            examine(turn, thread);
+    }
+    return left_out;
+}
+
+/* A thread may have come from another CPU. If there are many such strangers, they are searched at
+ * only some instants, whose worth makes up for the rest. */
+static void find_preempted(struct turn *turn)
+{
+    struct fg_sampler *sampler = turn->cpu->preemption->sampler;
+    struct fg_polled_thread *likeliest = fg_poller_thread(&sampler->poller, turn->cpu->last_tid);
+    if (likeliest)
+        examine(turn, likeliest);
+    if (is_settled(turn))
+        return;
+    fg_poller_add_new_threads(&sampler->poller);
+    uint64_t odds = (search(turn, false) + MOST_STRANGERS - 1) / MOST_STRANGERS;
+    const struct fg_polled_thread *resident = turn->thread;
+    if (odds > 0 && (uint64_t)nrand48(sampler->timing.random) % odds == 0)
+        search(turn, true);
+    if (turn->thread != resident)
+        turn->odds = odds;
+}
+
+/* No instant can come while we wait for the CPU, so a late one also stands for that time. */
+static void end_turn(const struct turn *turn, bool is_lost)
+{
+    struct sampled_cpu *cpu = turn->cpu;
+    if (!is_lost) {
+        add_to_average(&cpu->lost_share, cpu->lost_time);
+        cpu->lost_time = 0;
+    } else if (turn->delay < THROTTLED) {
+        cpu->lost_time += turn->mean_gap + turn->delay;
+    }
+    /* An instant that has fallen in our own time is nobody's. */
+    uint64_t now = fg_now();
+    if (cpu->instant != 0 && cpu->instant <= now)
+        schedule_instant(cpu, now);
+}
+
+/* At the instant, it was in the kernel on its way to sleep. */
+static void sample_asleep(struct fg_sampler *sampler, struct fg_polled_thread *thread,
+                          uint64_t weight)
+{
+    struct fg_sample *sample = NULL;
+    uint64_t now = fg_now();
+    if (fg_blocked_stack_read(thread->files.pid, thread->files.tid, &thread->process->task.maps,
+                              &sample) != FG_BLOCKED_STACK_READ) {
+        fg_sampler_push_unsampled(sampler, thread, weight);
+    } else {
+        if (fg_poller_has_mapped(thread, &sample->registers))
+            fg_poller_refresh_maps(&sampler->poller, thread, now);
+        else
+            fg_poller_synthesize_maps(&sampler->poller, thread, now);
+        sample->weight = weight;
+        sample->state = FG_RUNNING;
+        sample->wait = NULL;
+        fg_sampler_push(sampler, thread, now, sample);
+    }
+    free(sample);
+}
+
+static bool can_stop(struct fg_sampler *sampler, struct fg_polled_thread *thread)
+{
+    struct fg_sampled_thread *state = thread->source_data;
+    return thread->stat.state == 'R' && state->next_stop_time <= thread->read_time &&
+           fg_timed_wait_is_over(&state->timed_wait, &thread->files) &&
+           fg_leak_checks_allow_stop(&sampler->poller, thread);
+}
+
+/* If we had to wait, the thread may have woken with us and been given the CPU first. That is
+ * common, since our timer's interrupt also ends the sleeps that are within their slack. But it
+ * happens only to a thread that has had to compete for a CPU. */
+static bool was_running_before_us(const struct turn *turn)
+{
+    const struct fg_sampled_thread *state = turn->thread->source_data;
+    return turn->delay <= IMMEDIATE ||
+           fg_calibration_run_length(&state->calibration, fg_thread_runs_of(turn->thread)) >=
+               WAITS_PER_RUN * FG_MIN(turn->delay, BACKUP_DELAY) ||
+           fg_runnable_threads() <= (uint64_t)CPU_COUNT(&turn->cpu->preemption->usable);
+}
+
+enum outcome {
+    OUTCOME_DONE,
+    OUTCOME_LOST,
+    OUTCOME_JOB, /* there is a stop to make */
+};
+
+static enum outcome sample_thread(const struct turn *turn, uint64_t worth,
+                                  struct fg_sample_job *job)
+{
+    struct fg_sampler *sampler = turn->cpu->preemption->sampler;
+    struct fg_polled_thread *thread = turn->thread;
+    struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
+    bool is_late = turn->delay > LATE;
+    bool is_asleep = thread->stat.state == 'S' || thread->stat.state == 'D';
+    if (thread->is_being_stopped) {
+        state->weight_in_stop += fg_sampler_weigh_instant(sampler, thread, worth);
+        return OUTCOME_DONE;
+    }
+    if (is_asleep && !sampler->wakeups_preempt) {
+        state->unpreemptible_until = turn->wake_time + UNPREEMPTIBLE_TIME;
+        return OUTCOME_LOST;
+    }
+    if (!is_late && !was_running_before_us(turn))
+        return OUTCOME_DONE;
+    bool is_stoppable = can_stop(sampler, thread);
+    if (is_late && (!is_stoppable || turn->thread_clock != turn->clock))
+        return OUTCOME_LOST;
+    uint64_t weight = is_late ? 0 : fg_sampler_weigh_instant(sampler, thread, worth);
+    state->own_turns++;
+    if (!is_late && weight == 0)
+        return OUTCOME_DONE;
+    if (is_asleep && !sampler->sampling->has_agent)
+        sample_asleep(sampler, thread, weight);
+    else if (!is_stoppable)
+        fg_sampler_push_unsampled(sampler, thread, weight);
+    if (!is_stoppable)
+        return OUTCOME_DONE;
+    *job = (struct fg_sample_job){true, weight, is_late ? worth + turn->delay : 0,
+                                  .start_time = turn->wake_time};
+    fg_sample_job_init(job, sampler, thread);
+    if (job->is_held_main_thread)
+        fg_tracer_pool_schedule(sampler->pool, fg_now() + FG_LEAK_CHECK_INTERVAL);
+    return OUTCOME_JOB;
+}
+
+static enum outcome sample_cpu(struct turn *turn, struct fg_sample_job *job)
+{
+    struct sampled_cpu *cpu = turn->cpu;
+    struct fg_preemption *preemption = cpu->preemption;
+    struct fg_sampler *sampler = preemption->sampler;
+    if (sampler->is_paused)
+        return OUTCOME_DONE;
+    if (turn->clock == 0)
+        return OUTCOME_LOST;
+    uint64_t start = fg_now();
+    find_preempted(turn);
+    /* The cost is capped, since we may have lost the CPU meanwhile. */
+    add_to_average(&preemption->search_cost,
+                   FG_MIN(fg_now() - start, 2 * preemption->search_cost + BACKUP_DELAY));
+    struct fg_polled_thread *thread = turn->thread;
+    if (!thread || !fg_poller_read_schedstat(&sampler->poller, thread) ||
+        !fg_sampler_wants(sampler, thread, false) || !fg_preemption_follow(preemption, thread) ||
+        thread->stat.exec_fingerprint == sampler->sampling->held_image)
+        return turn->delay > LATE ? OUTCOME_LOST : OUTCOME_DONE;
+    uint64_t latency = turn->wake_time - turn->instant;
+    if (turn->delay <= IMMEDIATE && latency < BACKUP_DELAY)
+        add_to_average(&sampler->latency, latency);
+    cpu->last_tid = thread->files.tid;
+    return sample_thread(turn, (turn->mean_gap + cpu->lost_share) * turn->odds, job);
+}
+
+/* To sleep on the lock lets the preempted thread run on, which loses the instant. */
+static void take_lock(struct turn *turn)
+{
+    struct fg_sampler *sampler = turn->cpu->preemption->sampler;
+    int number = (int)turn->cpu->number;
+    while (pthread_mutex_trylock(&sampler->lock) != 0) {
+        if (sampler->lock_cpu == number || fg_now() > turn->wake_time + LONGEST_SPIN) {
+            pthread_mutex_lock(&sampler->lock);
+            turn->clock = 0;
+            break;
+        }
+    }
+    sampler->lock_cpu = number;
+}
+
+/* Takes over the instant that is due, and schedules the next. */
+static void begin_turn(struct turn *turn)
+{
+    struct sampled_cpu *cpu = turn->cpu;
+    uint64_t now = fg_now();
+    turn->instant = cpu->instant;
+    turn->mean_gap = cpu->mean_gap;
+    if (now < cpu->end_time) {
+        schedule_instant(cpu, now);
+    } else {
+        cpu->instant = 0;
+        cpu->preemption->sampled_count--;
+    }
+}
+
+/* The released thread may have been woken on another CPU, since we had this one. */
+static void end_sample(const struct turn *turn, const struct fg_sample_job *job)
+{
+    struct fg_preemption *preemption = turn->cpu->preemption;
+    struct fg_sampler *sampler = preemption->sampler;
+    fg_sampler_lock(sampler);
+    end_turn(turn, job->is_misplaced && sampler->wakeups_preempt);
+    struct fg_polled_thread *thread =
+        sampler->is_ending ? NULL : fg_poller_thread(&sampler->poller, job->tid);
+    if (thread && preemption->sampled_count < (size_t)CPU_COUNT(&preemption->usable) &&
+        fg_poller_read_stat(&sampler->poller, thread))
+        fg_preemption_follow(preemption, thread);
+    fg_sampler_unlock(sampler);
+}
+
+static bool take_turn(void *context, bool has_slept)
+{
+    struct turn turn = {context, fg_now(), .odds = 1};
+    struct fg_sampler *sampler = turn.cpu->preemption->sampler;
+    if (has_slept)
+        fg_task_read_sched_clock(&own_state()->files, &turn.clock);
+    turn.delay = read_own_delay();
+    take_lock(&turn);
+    struct fg_sample_job job;
+    enum outcome outcome = OUTCOME_DONE;
+    if (!sampler->is_ending) {
+        begin_turn(&turn);
+        outcome = sample_cpu(&turn, &job);
+    }
+    if (outcome != OUTCOME_JOB)
+        end_turn(&turn, outcome == OUTCOME_LOST);
+    fg_sampler_unlock(sampler);
+    bool is_released = true;
+    if (outcome == OUTCOME_JOB && fg_sample_job_begin(&job)) {
+        fg_tracer_pool_replenish(turn.cpu->pool, 1, NULL);
+        is_released = fg_sample_job_complete(&job);
+        end_sample(&turn, &job);
+    }
+    read_own_delay();
+    return is_released;
+}
+
+/* All that our cpuset allows, even if fg-record was started on fewer. */
+static cpu_set_t find_usable_cpus(void)
+{
+    cpu_set_t own = {0};
+    cpu_set_t usable;
+    memset(&usable, 0xff, sizeof(usable));
+    if (sched_getaffinity(0, sizeof(own), &own) != 0 ||
+        sched_setaffinity(0, sizeof(usable), &usable) != 0)
+        return (cpu_set_t){0};
+    sched_getaffinity(0, sizeof(usable), &usable);
+    sched_setaffinity(0, sizeof(own), &own);
+    return usable;
+}
+
+struct fg_preemption *fg_preemption_create(struct fg_sampler *sampler)
+{
+    struct fg_preemption *preemption = FG_NEW(struct fg_preemption);
+    preemption->sampler = sampler;
+    uint64_t clock = 0;
+    /* Preemptions that come on the tick are no better than an agent's own timer. */
+    if (sampler->sampling->mode == FG_MODE_OFF_CPU ||
+        (sampler->sampling->has_agent && !sampler->wakeups_preempt) ||
+        pthread_key_create(&own_state_key, free_own_state) != 0 ||
+        !fg_task_read_sched_clock(&own_state()->files, &clock))
+        return preemption;
+    preemption->usable = find_usable_cpus();
+    fg_sampler_lock(sampler);
+    for (size_t number = 0; number < START_CPUS && sampler->sampling->launch; number++)
+        if (CPU_ISSET(number, &preemption->usable))
+            follow_cpu(preemption, number, START_TIME);
+    fg_sampler_unlock(sampler);
+    return preemption;
+}
+
+void fg_preemption_replenish(struct fg_preemption *preemption)
+{
+    for (size_t number = 0; number < CPU_SETSIZE; number++)
+        if (preemption->cpus[number])
+            fg_tracer_pool_replenish(preemption->cpus[number]->pool, 2, NULL);
+}

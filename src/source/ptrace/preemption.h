@@ -1,0 +1,21 @@
+/* Samples threads by preempting them on their own CPUs. Call each function with the sampler's lock,
+ * unless it says otherwise. */
+#ifndef FG_SOURCE_PTRACE_PREEMPTION_H
+#define FG_SOURCE_PTRACE_PREEMPTION_H
+
+#include "sample.h"
+
+/* It lasts as long as the process. Its threads inherit the caller's priority. */
+struct fg_preemption *fg_preemption_create(struct fg_sampler *sampler);
+
+/* Whether the thread, as of its last `stat`, is to be sampled in this way. */
+bool fg_preemption_is_for(const struct fg_preemption *preemption,
+                          const struct fg_polled_thread *thread);
+
+/* The same; and if so, the CPU on which it last ran is sampled for some seconds from now. */
+bool fg_preemption_follow(struct fg_preemption *preemption, const struct fg_polled_thread *thread);
+
+/* Replaces the threads that are held up by a stop. Call it periodically, without the lock. */
+void fg_preemption_replenish(struct fg_preemption *preemption);
+
+#endif
