@@ -229,8 +229,8 @@ static const char *failure_cause(const struct fg_summary *summary,
     if (is_kernel(culprit))
         return "the thread's user stack could not be read";
     if (!culprit->module)
-        return "code that is in no file, such as a JIT compiler's, has no unwind tables and is "
-               "unwound only if it keeps frame pointers";
+        return "code that is in no file, such as a JIT compiler's, has no unwind tables, and its "
+               "callers could not be proved; have it keep frame pointers";
     if (summary->setup.unwind == FG_UNWIND_FRAME_POINTER)
         return "build it with -fno-omit-frame-pointer, or leave out --unwind=fp";
     if (culprit->with_entry <= culprit->weight / 2)

@@ -25,15 +25,23 @@ struct fg_code_view fg_module_code_range(struct fg_module *module, uint64_t star
     return (struct fg_code_view){code.bytes, start, .after = FG_MIN(code.length, size)};
 }
 
-uint64_t *fg_cached_analysis(struct fg_map *cache, enum fg_analysis analysis, const void *key,
-                             size_t size, bool *is_new)
+uint64_t fg_analysis_key(enum fg_analysis analysis, const void *input, size_t size)
 {
-    uint64_t hash = XXH3_64bits_withSeed(key, size, analysis);
-    struct fg_map_entry *entry = fg_map_find(cache, hash);
-    *is_new = !entry;
-    if (!entry && cache->entries.count == MAX_CACHED)
+    return XXH3_64bits_withSeed(input, size, analysis);
+}
+
+bool fg_analysis_find(const struct fg_map *cache, uint64_t key, uint64_t *result)
+{
+    const struct fg_map_entry *entry = fg_map_find(cache, key);
+    *result = entry ? entry->number : 0;
+    return entry != NULL;
+}
+
+void fg_analysis_store(struct fg_map *cache, uint64_t key, uint64_t result)
+{
+    if (cache->entries.count == MAX_CACHED)
         fg_map_deinit(cache);
-    return &(entry ? entry : fg_map_put(cache, hash))->number;
+    fg_map_put(cache, key)->number = result;
 }
 
 bool fg_direct_call_target(struct fg_frame caller, uint64_t *target)
@@ -123,12 +131,13 @@ enum fg_call_match fg_match_call(struct fg_map *cache, struct fg_frame caller,
                                  struct fg_frame callee)
 {
     const struct fg_frame pair[] = {caller, callee};
-    bool is_new;
-    uint64_t *match =
-        fg_cached_analysis(cache, FG_ANALYSIS_CALL_MATCH, pair, sizeof(pair), &is_new);
-    if (is_new)
-        *match = match_call(caller, callee);
-    return (enum fg_call_match)(*match);
+    uint64_t key = fg_analysis_key(FG_ANALYSIS_CALL_MATCH, pair, sizeof(pair));
+    uint64_t match;
+    if (!fg_analysis_find(cache, key, &match)) {
+        match = match_call(caller, callee);
+        fg_analysis_store(cache, key, match);
+    }
+    return (enum fg_call_match)match;
 }
 
 /* Short jumps are too easily mistaken to be looked for as bytes. */
@@ -188,12 +197,13 @@ bool fg_may_be_called_indirectly(struct fg_map *cache, struct fg_frame frame)
     struct fg_unwind_entry function;
     if (!frame.module || !fg_module_unwind_entry(frame.module, frame.address, &function))
         return true;
-    bool is_new;
     frame.address = function.start;
-    uint64_t *is_taken =
-        fg_cached_analysis(cache, FG_ANALYSIS_ADDRESS_TAKEN, &frame, sizeof(frame), &is_new);
-    if (is_new)
-        *is_taken =
+    uint64_t key = fg_analysis_key(FG_ANALYSIS_ADDRESS_TAKEN, &frame, sizeof(frame));
+    uint64_t is_taken;
+    if (!fg_analysis_find(cache, key, &is_taken)) {
+        is_taken =
             is_jumped_to_nearby(frame.module, function) || is_referred_to(frame.module, function);
-    return *is_taken;
+        fg_analysis_store(cache, key, is_taken);
+    }
+    return is_taken;
 }

@@ -1,5 +1,4 @@
-/* What instructions tell of the calls between functions. `cache` is the map that
- * fg_cached_analysis keeps. */
+/* What instructions tell of the calls between functions, and a cache for all analyses of code. */
 #ifndef FG_UNWIND_CODE_ANALYSIS_H
 #define FG_UNWIND_CODE_ANALYSIS_H
 
@@ -23,9 +22,11 @@ enum fg_analysis {
     FG_ANALYSIS_GO_CALL_SITE,
 };
 
-/* Where the result of the analysis for `key` is kept, until the next call. */
-uint64_t *fg_cached_analysis(struct fg_map *cache, enum fg_analysis analysis, const void *key,
-                             size_t size, bool *is_new);
+/* The cache of results, which is emptied when it is full. A key stands for an analysis of `input`.
+ */
+uint64_t fg_analysis_key(enum fg_analysis analysis, const void *input, size_t size);
+bool fg_analysis_find(const struct fg_map *cache, uint64_t key, uint64_t *result);
+void fg_analysis_store(struct fg_map *cache, uint64_t key, uint64_t result);
 
 /* Whether the instruction at which a caller stands can have led to a callee; likelier is higher. */
 enum fg_call_match {

@@ -282,13 +282,12 @@ static bool arrives_without_frame(const struct fg_code_source *source, uint64_t 
 bool fg_is_frameless_from(struct fg_map *cache, struct fg_frame frame, uint64_t entry)
 {
     const struct fg_code_source source = {frame.module, .cache = cache};
-    const uint64_t key[] = {fg_module_id(frame.module), frame.address, entry};
-    bool is_new;
-    bool is_frameless =
-        *fg_cached_analysis(cache, FG_ANALYSIS_FRAMELESS, key, sizeof(key), &is_new);
-    if (is_new) {
+    const uint64_t fields[] = {fg_module_id(frame.module), frame.address, entry};
+    uint64_t key = fg_analysis_key(FG_ANALYSIS_FRAMELESS, fields, sizeof(fields));
+    uint64_t is_frameless;
+    if (!fg_analysis_find(cache, key, &is_frameless)) {
         is_frameless = arrives_without_frame(&source, entry, frame.address);
-        *fg_cached_analysis(cache, FG_ANALYSIS_FRAMELESS, key, sizeof(key), &is_new) = is_frameless;
+        fg_analysis_store(cache, key, is_frameless);
     }
     return is_frameless;
 }
@@ -300,7 +299,8 @@ bool fg_derive_rule(struct fg_map *cache, struct fg_frame frame, bool is_interru
     uint64_t callee;
     bool is_direct = !is_interrupted && fg_direct_call_target(frame, &callee);
     bool goes_on = !is_direct || fg_function_may_return(&source, callee);
-    bool is_after_call = !is_interrupted && !(is_direct && fg_function_is_leaf(&source, callee));
+    bool is_after_call =
+        !is_interrupted && !(is_direct && fg_function_is_self_contained(&source, callee));
     uint64_t pc = frame.address + !is_interrupted;
     uint64_t entry;
     return (goes_on && fg_derive_from_return(&source, pc, is_after_call, RETURN_BUDGET, rule)) ||

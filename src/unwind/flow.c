@@ -13,6 +13,7 @@
 #include "noreturn.h"
 
 #define CALLEE_BUDGET 2000
+#define MAX_CALLEE_DEPTH 3
 #define MAX_PENDING 4096 /* paths, of 1.4 KB each */
 #define MAX_CASES 512
 #define MAX_CASE_DISTANCE (UINT64_C(1) << 14)
@@ -34,7 +35,7 @@ union visit {
 enum callee {
     CALLEE_NEVER_RETURNS,
     CALLEE_MAY_RETURN,
-    CALLEE_IS_LEAF
+    CALLEE_IS_SELF_CONTAINED
 };
 
 static struct fg_value unknown(struct fg_flow *flow)
@@ -255,63 +256,68 @@ static bool fork_cases(struct fg_flow *flow)
     return is_bounded;
 }
 
+static enum callee classify_callee(const struct fg_code_source *source, uint64_t start, int depth);
+
 /* A path that runs on from a call which never returns into the next function reaches a return too,
  * but with the stack pointer of the call, and not that of the entry. */
-/* NOLINTNEXTLINE(misc-no-recursion): once, since this flow trusts calls */
-static enum callee examine_callee(const struct fg_code_source *source, uint64_t start)
+/* NOLINTBEGIN(misc-no-recursion): as far as MAX_CALLEE_DEPTH, since this flow trusts calls */
+static enum callee examine_callee(const struct fg_code_source *source, uint64_t start, int depth)
 {
     struct fg_flow flow;
     fg_flow_init(&flow, source, start, CALLEE_BUDGET);
     flow.trusts_calls = true;
     bool returns = false;
-    bool is_leaf = true;
-    while ((is_leaf || !returns) && fg_flow_next(&flow)) {
+    bool is_contained = true;
+    while ((is_contained || !returns) && fg_flow_next(&flow)) {
         enum fg_operation operation = flow.instruction.operation;
         struct fg_value sp = flow.path.registers[FG_SP];
         if (operation == FG_OP_RETURN || operation == FG_OP_JUMP_SLOT)
             returns |= !is_plain(sp, FG_SP) || sp.offsets[0] == 0;
-        is_leaf &= operation != FG_OP_CALL && operation != FG_OP_CALL_INDIRECT &&
-                   operation != FG_OP_JUMP_SLOT;
+        if (operation == FG_OP_CALL && is_contained)
+            is_contained = depth < MAX_CALLEE_DEPTH &&
+                           classify_callee(source, flow.instruction.value, depth + 1) ==
+                               CALLEE_IS_SELF_CONTAINED;
+        is_contained &= operation != FG_OP_CALL_INDIRECT && operation != FG_OP_JUMP_SLOT;
     }
     fg_flow_deinit(&flow);
     if (!returns && !flow.is_incomplete)
         return CALLEE_NEVER_RETURNS;
-    return is_leaf && !flow.is_incomplete ? CALLEE_IS_LEAF : CALLEE_MAY_RETURN;
+    return is_contained && !flow.is_incomplete ? CALLEE_IS_SELF_CONTAINED : CALLEE_MAY_RETURN;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static enum callee classify_callee(const struct fg_code_source *source, uint64_t start)
+static enum callee classify_callee(const struct fg_code_source *source, uint64_t start, int depth)
 {
     if (!source->module)
         return CALLEE_MAY_RETURN;
-    bool is_new;
-    uint64_t *callee = fg_cached_analysis(source->cache, FG_ANALYSIS_CALLEE,
-                                          &(struct fg_frame){start, source->module},
-                                          sizeof(struct fg_frame), &is_new);
-    if (is_new)
-        *callee = fg_stub_never_returns(source->module, start) ? CALLEE_NEVER_RETURNS
-                                                               : examine_callee(source, start);
-    return (enum callee)(*callee);
+    const uint64_t fields[] = {fg_module_id(source->module), start, (uint64_t)depth};
+    uint64_t key = fg_analysis_key(FG_ANALYSIS_CALLEE, fields, sizeof(fields));
+    uint64_t callee;
+    if (!fg_analysis_find(source->cache, key, &callee)) {
+        callee = fg_stub_never_returns(source->module, start)
+                     ? CALLEE_NEVER_RETURNS
+                     : examine_callee(source, start, depth);
+        fg_analysis_store(source->cache, key, callee);
+    }
+    return (enum callee)callee;
 }
 
 bool fg_function_may_return(const struct fg_code_source *source, uint64_t start)
 {
-    return classify_callee(source, start) != CALLEE_NEVER_RETURNS;
+    return classify_callee(source, start, 0) != CALLEE_NEVER_RETURNS;
 }
 
-bool fg_function_is_leaf(const struct fg_code_source *source, uint64_t start)
+bool fg_function_is_self_contained(const struct fg_code_source *source, uint64_t start)
 {
-    return classify_callee(source, start) == CALLEE_IS_LEAF;
+    return classify_callee(source, start, 0) == CALLEE_IS_SELF_CONTAINED;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
 static void step_over_call(struct fg_flow *flow)
 {
     struct fg_path *path = &flow->path;
     const struct fg_instruction *call = &flow->instruction;
     enum callee callee = CALLEE_MAY_RETURN;
     if (call->operation == FG_OP_CALL && !flow->trusts_calls)
-        callee = classify_callee(flow->source, call->value);
+        callee = classify_callee(flow->source, call->value, 0);
     if (callee == CALLEE_NEVER_RETURNS)
         return;
     if (callee == CALLEE_MAY_RETURN) {
@@ -332,7 +338,6 @@ static void step_over_call(struct fg_flow *flow)
 }
 
 /* False if the path ends here, or has been put off. */
-/* NOLINTNEXTLINE(misc-no-recursion) */
 static bool run_instruction(struct fg_flow *flow)
 {
     const struct fg_instruction *instruction = &flow->instruction;
@@ -440,7 +445,6 @@ static bool decode(struct fg_flow *flow)
     return is_decoded;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
 bool fg_flow_next(struct fg_flow *flow)
 {
     bool has_path = flow->has_instruction ? run_instruction(flow) : flow->visits.entries.count == 0;
@@ -456,6 +460,8 @@ bool fg_flow_next(struct fg_flow *flow)
     }
     return false;
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 void fg_flow_end_path(struct fg_flow *flow)
 {

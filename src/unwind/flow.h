@@ -70,7 +70,7 @@ struct fg_code_source {
     struct fg_module *module; /* or else NULL, and */
     struct fg_code_view (*read)(void *context, uint64_t address);
     void *context;
-    struct fg_map *cache; /* see fg_cached_analysis */
+    struct fg_map *cache; /* see fg_analysis_find */
 };
 
 struct fg_flow {
@@ -111,7 +111,8 @@ struct fg_value fg_flow_load(struct fg_flow *flow, struct fg_value address);
 /* Whether the function at `start` has a path back to its caller, or may have one. */
 bool fg_function_may_return(const struct fg_code_source *source, uint64_t start);
 
-/* Whether it calls nothing. It then returns, and may be called with a stack that is not aligned. */
-bool fg_function_is_leaf(const struct fg_code_source *source, uint64_t start);
+/* Whether all that it calls is known code that returns. Compilers and assembly programmers call
+ * such a function without aligning the stack. */
+bool fg_function_is_self_contained(const struct fg_code_source *source, uint64_t start);
 
 #endif

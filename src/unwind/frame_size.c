@@ -125,15 +125,12 @@ static struct fg_frame_size analyze(struct fg_map *cache, struct fg_frame frame,
 struct fg_frame_size fg_frame_size(struct fg_map *cache, struct fg_frame frame,
                                    const struct fg_frame *caller)
 {
-    const struct fg_frame key[] = {frame, caller ? *caller : (struct fg_frame){0}};
-    bool is_new;
-    union cached_size result = {
-        .number = *fg_cached_analysis(cache, FG_ANALYSIS_FRAME_SIZE, key, sizeof(key), &is_new)};
-    if (is_new) {
-        /* This uses the cache too, which moves the place of the result. */
+    const struct fg_frame pair[] = {frame, caller ? *caller : (struct fg_frame){0}};
+    uint64_t key = fg_analysis_key(FG_ANALYSIS_FRAME_SIZE, pair, sizeof(pair));
+    union cached_size result;
+    if (!fg_analysis_find(cache, key, &result.number)) {
         result.size = analyze(cache, frame, caller);
-        *fg_cached_analysis(cache, FG_ANALYSIS_FRAME_SIZE, key, sizeof(key), &is_new) =
-            result.number;
+        fg_analysis_store(cache, key, result.number);
     }
     return result.size;
 }
@@ -142,14 +139,16 @@ struct fg_frame_size fg_frame_size(struct fg_map *cache, struct fg_frame frame,
  * after it sets the frame pointer. The last prologue before the pc is taken to be its own. */
 struct fg_frame_size fg_jit_frame_size(struct fg_map *cache, struct fg_span bytes)
 {
-    bool is_new;
-    uint64_t *size =
-        fg_cached_analysis(cache, FG_ANALYSIS_JIT_FRAME_SIZE, bytes.bytes, bytes.length, &is_new);
-    struct fg_code_view code = {bytes.bytes, .after = bytes.length};
-    for (struct fg_instruction next; is_new && fg_decode_next(&code, &next);) {
-        if (next.operation == FG_OP_PUSH_FP && fg_decode_next(&code, &next) &&
-            next.operation == FG_OP_SET_FP && fg_decode_next(&code, &next))
-            *size = next.operation == FG_OP_ADJUST_SP ? FG_MAX(-(int64_t)next.stack_change, 0) : 0;
+    uint64_t key = fg_analysis_key(FG_ANALYSIS_JIT_FRAME_SIZE, bytes.bytes, bytes.length);
+    uint64_t size;
+    if (!fg_analysis_find(cache, key, &size)) {
+        struct fg_code_view code = {bytes.bytes, .after = bytes.length};
+        for (struct fg_instruction next; fg_decode_next(&code, &next);)
+            if (next.operation == FG_OP_PUSH_FP && fg_decode_next(&code, &next) &&
+                next.operation == FG_OP_SET_FP && fg_decode_next(&code, &next))
+                size =
+                    next.operation == FG_OP_ADJUST_SP ? FG_MAX(-(int64_t)next.stack_change, 0) : 0;
+        fg_analysis_store(cache, key, size);
     }
-    return *size > 0 ? (struct fg_frame_size){(uint32_t)*size, (uint32_t)*size} : any_size;
+    return size > 0 ? (struct fg_frame_size){(uint32_t)size, (uint32_t)size} : any_size;
 }

@@ -15,8 +15,7 @@ struct fg_frame_size {
 };
 
 /* `frame` has a module. If `caller` is not NULL, it is taken to have called the function directly,
- * and the constants that it passes may give the size of an array. `cache` is the map that
- * fg_cached_analysis keeps. */
+ * and the constants that it passes may give the size of an array. */
 struct fg_frame_size fg_frame_size(struct fg_map *cache, struct fg_frame frame,
                                    const struct fg_frame *caller);
 

@@ -130,12 +130,14 @@ static uint64_t find_site(struct goroutine_walk *walk, uint64_t start, uint64_t 
 {
     struct call_query query = {fg_module_id(walk->module), start, end, walk->function.start,
                                closure};
-    bool is_new;
-    uint64_t *site = fg_cached_analysis(&walk->unwinder->rules.analyses, FG_ANALYSIS_GO_CALL_SITE,
-                                        &query, sizeof(query), &is_new);
-    if (is_new)
-        *site = search_site(walk->module, &query);
-    return *site;
+    struct fg_map *cache = &walk->unwinder->rules.analyses;
+    uint64_t key = fg_analysis_key(FG_ANALYSIS_GO_CALL_SITE, &query, sizeof(query));
+    uint64_t site;
+    if (!fg_analysis_find(cache, key, &site)) {
+        site = search_site(walk->module, &query);
+        fg_analysis_store(cache, key, site);
+    }
+    return site;
 }
 
 /* Where the last frame was called, given `outer`, the frame beyond its caller; or 0. */

@@ -42,7 +42,7 @@ struct fg_rules {
     struct fg_table table;
     FG_ARRAY(struct fg_cached_rule) cached;
     FG_ARRAY(struct fg_derived_rule) derived;
-    struct fg_map analyses; /* see fg_cached_analysis */
+    struct fg_map analyses; /* see fg_analysis_find */
 };
 
 /* Frees the cache, which may be used again. */
