@@ -14,6 +14,7 @@
 #define RETURN_BUDGET 20000
 #define ENTRY_BUDGET 8000
 #define MAX_ENTRY_DISTANCE 8192
+#define ENTRY_SEARCH_BUDGET 100000 /* for all the places that are tried */
 #define MAX_ENTRIES_TRIED 12
 
 static const struct fg_value lost = {FG_BASE_UNKNOWN};
@@ -44,6 +45,10 @@ static bool rule_at_exit(struct fg_flow *flow, struct fg_value slot, struct fg_d
         return false;
     rule->pc = fg_flow_load(flow, slot);
     rule->sp = fg_value_plus(slot, FG_WORD);
+    /* V8 moves the return address over a variable number of arguments, to drop them. */
+    if (slot.base >= FG_BASE_UNKNOWN && rule->pc.loads == 1 &&
+        (rule->pc.base == FG_SP || rule->pc.base == FG_FP))
+        rule->sp = fg_value_plus((struct fg_value){rule->pc.base}, rule->pc.offsets[0] + FG_WORD);
     for (size_t index = 0; index < FG_COUNT(fg_callee_saved); index++)
         rule->saved[index] = restored_value(path, fg_callee_saved[index]);
     bool is_below = rule->sp.base == FG_SP && rule->sp.loads == 0 && rule->sp.offsets[0] < 0;
@@ -189,7 +194,7 @@ enum entry_verdict {
  * pointer or returns; and if no path drops more of the stack than it took, as an inner block's
  * would. */
 static enum entry_verdict try_entry(const struct fg_code_source *source, uint64_t start,
-                                    uint64_t address, struct fg_derived_rule *rule)
+                                    uint64_t address, size_t *spent, struct fg_derived_rule *rule)
 {
     struct fg_flow flow;
     fg_flow_init(&flow, source, start, ENTRY_BUDGET);
@@ -213,6 +218,7 @@ static enum entry_verdict try_entry(const struct fg_code_source *source, uint64_
         is_entry |= is_call || (depth == FG_WORD && operation == FG_OP_SET_FP) ||
                     (depth == 0 && operation == FG_OP_RETURN);
     }
+    *spent += ENTRY_BUDGET - flow.budget;
     fg_flow_deinit(&flow);
     return !is_entry ? NOT_AN_ENTRY : has_rule ? ENTRY_OF_FRAME : ENTRY_OF_OTHER_CODE;
 }
@@ -249,11 +255,13 @@ static bool search_entry(struct fg_map *cache, struct fg_frame frame, uint64_t *
 
     const struct fg_code_source source = {frame.module, .cache = cache};
     enum entry_verdict verdict = NOT_AN_ENTRY;
-    for (size_t tried = 0;
-         verdict != ENTRY_OF_FRAME && starts.count > 0 && tried < MAX_ENTRIES_TRIED;
-         tried += verdict != NOT_AN_ENTRY) {
+    size_t spent = 0;
+    size_t entries = 0;
+    while (verdict != ENTRY_OF_FRAME && starts.count > 0 && entries < MAX_ENTRIES_TRIED &&
+           spent < ENTRY_SEARCH_BUDGET) {
         *entry = starts.items[--starts.count];
-        verdict = try_entry(&source, *entry, frame.address, rule);
+        verdict = try_entry(&source, *entry, frame.address, &spent, rule);
+        entries += verdict != NOT_AN_ENTRY;
     }
     FG_ARRAY_FREE(&starts);
     return verdict == ENTRY_OF_FRAME;

@@ -185,13 +185,14 @@ static uint64_t find_frame_pointer(struct search *search)
                         fg_cursor_caller(&search->cursor, pc, &caller);
         return !is_known || find_caller(search, fp, &caller, &match) ? fp : 0;
     }
-    /* Only CFI says that the frame has a frame pointer at this instruction. */
-    struct fg_rule rule =
-        *fg_rules_find(&search->unwinder->rules, search->frame, search->cursor.is_interrupted);
+    /* Elimination takes it for granted that the frame has a frame pointer at this instruction. */
+    struct fg_rules *rules = &search->unwinder->rules;
+    struct fg_rule rule = *fg_rules_find(rules, search->frame, search->cursor.is_interrupted);
     if (rule.kind == FG_RULE_COMPACT && rule.compact.base == FG_FP &&
         rule.compact.offset == 2 * FG_WORD)
         size.least = FG_MAX(size.least, fg_compact_rule_saved_size(&rule.compact) - FG_WORD);
-    else if (rule.kind != FG_RULE_LIBUNWIND && rule.kind != FG_RULE_DERIVED)
+    else if (rule.kind == FG_RULE_DERIVED ? rules->derived.items[rule.derived].sp.base != FG_FP
+                                          : rule.kind != FG_RULE_LIBUNWIND)
         return 0;
     return eliminate(search, size);
 }

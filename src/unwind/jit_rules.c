@@ -56,8 +56,7 @@ static bool derive(const struct fg_jit_query *query, struct fg_derived_rule *rul
            fg_derive_from_return(&source, query->pc, is_after_call, query->budget, rule);
 }
 
-const struct fg_derived_rule *fg_jit_rule(struct fg_jit_rules *rules,
-                                          const struct fg_jit_query *query)
+const struct fg_jit_rule *fg_jit_rule(struct fg_jit_rules *rules, const struct fg_jit_query *query)
 {
     const uint64_t fields[] = {(uint64_t)query->pid, query->pc, query->is_interrupted,
                                query->is_for_frame_edge, query->budget};
@@ -78,7 +77,7 @@ const struct fg_derived_rule *fg_jit_rule(struct fg_jit_rules *rules,
         cached->code_hash = hash;
         cached->is_derived = derive(query, &cached->rule);
     }
-    return cached && cached->is_derived ? &cached->rule : NULL;
+    return cached;
 }
 
 void fg_jit_rules_clear(struct fg_jit_rules *rules)

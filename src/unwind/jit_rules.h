@@ -27,9 +27,8 @@ struct fg_jit_query {
     size_t budget;
 };
 
-/* NULL if there is none. It lasts until the next call. */
-const struct fg_derived_rule *fg_jit_rule(struct fg_jit_rules *rules,
-                                          const struct fg_jit_query *query);
+/* NULL if the code cannot be read, and was not seen before. It lasts until the next call. */
+const struct fg_jit_rule *fg_jit_rule(struct fg_jit_rules *rules, const struct fg_jit_query *query);
 
 /* Frees the cache, which may be used again. */
 void fg_jit_rules_clear(struct fg_jit_rules *rules);

@@ -12,6 +12,10 @@
 #define EDGE_BUDGET 400
 #define JIT_RETURN_BUDGET 4000
 
+/* What V8 and HotSpot put on the stack before they set the frame pointer, with the return address.
+ */
+#define MAX_EDGE_FRAME (4 * FG_WORD)
+
 /* Code of the process: a module's own bytes, or a copy of JIT code in `buffer`. */
 struct code_window {
     struct fg_code_view code;
@@ -148,7 +152,7 @@ static bool step_by_return(struct fg_unwind_cursor *cursor, const struct fg_deri
 static bool step_by_frame_edge(struct fg_unwind_cursor *cursor, const struct fg_derived_rule *rule)
 {
     struct fg_unwind_cursor caller = *cursor;
-    if (!rule || !fg_step_derived(&caller, rule) ||
+    if (!fg_step_derived(&caller, rule) ||
         !is_return_address(cursor, caller.registers.values[FG_PC]))
         return false;
     *cursor = caller;
@@ -156,18 +160,22 @@ static bool step_by_frame_edge(struct fg_unwind_cursor *cursor, const struct fg_
     return true;
 }
 
+static bool may_hold_return_address(const struct fg_unwind_cursor *cursor, uint64_t size)
+{
+    for (uint64_t offset = 0, word; offset < size; offset += FG_WORD)
+        if (!fg_stack_read(&cursor->stack, cursor->registers.values[FG_SP] + offset, &word) ||
+            is_return_address(cursor, word))
+            return true;
+    return false;
+}
+
 /* If the frame pointer belonged to a function further out, the return address of this one would lie
  * below it. Earlier calls leave return addresses behind too, so the converse does not hold. */
 static bool owns_frame_pointer(const struct fg_unwind_cursor *cursor)
 {
-    uint64_t sp = cursor->registers.values[FG_SP];
-    uint64_t fp = cursor->registers.values[FG_FP];
-    if (!fg_register_is_known(&cursor->registers, FG_FP) || fp - sp > FG_MAX_FRAME_SIZE)
-        return false;
-    for (uint64_t offset = 0, word; offset < fp - sp; offset += FG_WORD)
-        if (!fg_stack_read(&cursor->stack, sp + offset, &word) || is_return_address(cursor, word))
-            return false;
-    return true;
+    uint64_t size = cursor->registers.values[FG_FP] - cursor->registers.values[FG_SP];
+    return fg_register_is_known(&cursor->registers, FG_FP) && size <= FG_MAX_FRAME_SIZE &&
+           !may_hold_return_address(cursor, size);
 }
 
 /* An interpreter's frame starts with arguments that its caller's stack pointer lies above. */
@@ -231,20 +239,6 @@ static bool step_module_code(struct fg_unwinder *unwinder, struct fg_unwind_curs
     return step_own_frame_pointer(cursor, frame);
 }
 
-/* JIT code cannot be read once its process has exited. But the top of the stack is a return address
- * before the prologue and after the epilogue, and equals the frame pointer once that is pushed. */
-static bool step_unreadable_code(struct fg_unwind_cursor *cursor)
-{
-    const struct fg_registers *registers = &cursor->registers;
-    struct call_site site = {0};
-    if (find_call_site(cursor, 0, &site))
-        return step_over(cursor, 0);
-    if (fg_register_is_known(registers, FG_FP) && site.pc == registers->values[FG_FP] &&
-        find_call_site(cursor, 1, &site))
-        return step_over(cursor, 1);
-    return step_jit_frame_pointer(cursor);
-}
-
 static bool step_jit_code(struct fg_unwinder *unwinder, struct fg_unwind_cursor *cursor,
                           struct fg_frame frame)
 {
@@ -264,26 +258,27 @@ static bool step_jit_code(struct fg_unwinder *unwinder, struct fg_unwind_cursor 
     if (read_code(unwinder, cursor, query.pc, FG_CODE_CONTEXT, FG_CODE_CONTEXT, &window) ||
         read_code(unwinder, cursor, query.pc, 0, FG_CODE_CONTEXT, &window))
         query.code = window.code;
-    else if (is_trusted)
-        return step_unreadable_code(cursor);
 
-    if (is_trusted) {
-        struct fg_frame_edge edge;
-        if (fg_jit_frame_edge(window.code, &edge))
-            return step_at_frame_edge(cursor, &edge);
-    } else {
+    struct fg_frame_edge edge;
+    if (is_trusted && query.code.bytes && fg_jit_frame_edge(query.code, &edge))
+        return step_at_frame_edge(cursor, &edge);
+    if (!is_trusted) {
         query.budget = JIT_RETURN_BUDGET;
-        const struct fg_derived_rule *rule = fg_jit_rule(&unwinder->jit_rules, &query);
-        if (rule && step_by_return(cursor, rule))
+        const struct fg_jit_rule *found = fg_jit_rule(&unwinder->jit_rules, &query);
+        if (found && found->is_derived && step_by_return(cursor, &found->rule))
             return true;
     }
     if (cursor->is_interrupted) {
         query.is_for_frame_edge = true;
         query.budget = owns_frame_pointer(cursor) ? SHORT_BUDGET : EDGE_BUDGET;
-        if (step_by_frame_edge(cursor, fg_jit_rule(&unwinder->jit_rules, &query)))
+        const struct fg_jit_rule *found = fg_jit_rule(&unwinder->jit_rules, &query);
+        if (found && found->is_derived && step_by_frame_edge(cursor, &found->rule))
             return true;
+        /* Either the code or the stack shows that this is no prologue, epilogue or stub. */
+        if (is_trusted && (found || !may_hold_return_address(cursor, MAX_EDGE_FRAME)))
+            return step_jit_frame_pointer(cursor);
     }
-    return is_trusted ? step_jit_frame_pointer(cursor) : step_own_frame_pointer(cursor, frame);
+    return step_own_frame_pointer(cursor, frame);
 }
 
 bool fg_step_without_cfi(struct fg_unwinder *unwinder, struct fg_unwind_cursor *cursor,

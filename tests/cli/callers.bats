@@ -17,9 +17,8 @@ start_graph() {
         "${compile[@]}" "${pointers[part % 2]}" "${tables[part / 2]}" -DPART=$part -c -o part$part.o graph.c
     done
     "${@:2}" -O2 -D_GNU_SOURCE -pthread -o callers "$WORKLOADS/callers.c" part?.o
-    ./callers $BLOCKED_THREADS >walks 3>&- &
-    TARGET=$!
-    wait_until grep -qs ready walks
+    start_target ./callers $BLOCKED_THREADS
+    mv target.text walks
 }
 
 # Prints each stack that is wrong, or is truncated though it need not be. Only in a blocked thread,
@@ -100,10 +99,10 @@ assert_true_callers() {
 # and its methods. Any method but the leaf may be interpreted.
 record_chains() {
     build_workload Chains.java Chains.class
-    fg-record -q -F 999 -o out.stream "${UNTIL_WRITTEN[@]}" out.stream 'Chains.leafA Chains.leafB' \
-        java "$1" -Xcomp -XX:-TieredCompilation -XX:CompileCommand=quiet \
+    start_target java "$1" -Xcomp -XX:-TieredCompilation -XX:CompileCommand=quiet \
         '-XX:CompileCommand=compileonly,Chains::*' '-XX:CompileCommand=dontinline,Chains::*' Chains
-    fg-fold -q out.stream | sed -En 's/^[^;]*;(.*Chains.leaf.).*/\1/p' |
+    record_target 'Chains.leafA Chains.leafB'
+    sed -En 's/^[^;]*;(.*Chains.leaf.).*/\1/p' out.folded |
         sed -E 's/^_*clone3?;.*;(call_stub|StubRoutines[^;]*);/root;/; s/Chains\.//g' | sort -u >stacks
     grep -q 'midA;leafA' stacks
 }

@@ -31,6 +31,7 @@ public class Chains {
     }
 
     public static void main(String[] arguments) {
+        System.out.println("ready");
         for (long end = System.nanoTime() + 120_000_000_000L; System.nanoTime() < end;) {
             topA();
             topB();

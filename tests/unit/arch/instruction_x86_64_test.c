@@ -45,6 +45,18 @@ TEST(instructions_are_described_by_their_effect)
                      ADDRESS + 23);
 }
 
+TEST(vector_instructions_have_a_length_and_may_write_a_general_register)
+{
+    /* vzeroupper; vpshldd $3, 0x100(%rsp,%rax), %zmm1, %zmm0; vmovq 0x10(%rip), %xmm3 */
+    assert_int_equal(decode(CODE("", "\xc5\xf8\x77"), FG_OP_OTHER).written, 0);
+    assert_int_equal(decode(CODE("", "\x62\xf3\x75\x48\x71\x44\x04\x04\x03"), FG_OP_OTHER).written,
+                     0);
+    assert_int_equal(decode(CODE("", "\xc5\xfa\x7e\x1d\x10\0\0\0"), FG_OP_OTHER).written, 0);
+    /* vmovq %xmm0, %rbp; kmovd %k1, %r12d */
+    assert_int_equal(decode(CODE("", "\xc4\xe1\xf9\x7e\xc5"), FG_OP_OTHER).written, 1 << FG_RBP);
+    assert_int_equal(decode(CODE("", "\xc5\x7b\x93\xe1"), FG_OP_OTHER).written, 1 << FG_R12);
+}
+
 TEST(a_cached_instruction_takes_its_target_from_its_own_address_and_bytes)
 {
     struct fg_code_view code = CODE("", "\xe8\xf0\xff\xff\xff");
@@ -116,6 +128,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(instructions_are_described_by_their_effect),
+        cmocka_unit_test(vector_instructions_have_a_length_and_may_write_a_general_register),
         cmocka_unit_test(a_cached_instruction_takes_its_target_from_its_own_address_and_bytes),
         cmocka_unit_test(calls_are_found_before_a_return_address),
         cmocka_unit_test(each_instruction_of_a_jit_prologue_or_epilogue_gives_the_return_address),

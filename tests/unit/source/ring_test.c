@@ -85,6 +85,29 @@ TEST(a_sample_has_its_registers_kernel_frames_and_only_the_used_stack)
     assert_false(event.sample.is_foreign);
 }
 
+TEST(a_chain_that_starts_below_the_stack_pointer_is_matched_to_the_copy)
+{
+    /* As in Go's duffzero. One frame is in the copy, and the next is on another stack. */
+    enum {
+        SP = 0x70000,
+        OUTER = 0x50000,
+        REGISTERS = 9,
+        STACK = REGISTERS + 1 + FG_REGISTER_COUNT
+    };
+    /* clang-format off */
+    const uint64_t record[] = {
+        HEADER(PERF_RECORD_SAMPLE, 0, STACK + 5), PAIR(10, 11), 500,
+        5, PERF_CONTEXT_USER, 0xc0, 0xc1, 0xc2, 0xc3,
+        [REGISTERS] = PERF_SAMPLE_REGS_ABI_64, 1, 2, 3, 4, 5, 6, SP - 8, SP, 0xc0,
+        [STACK] = 24, 0xc1, OUTER, 0xc2, 24,
+    };
+    /* clang-format on */
+    struct fg_chain chain = decoded(WORDS(record)).sample.chain;
+    assert_int_equal(chain.start, OUTER);
+    assert_int_equal(chain.count, 1);
+    assert_int_equal(chain.returns[0], 0xc3);
+}
+
 TEST(a_sample_may_have_no_user_side)
 {
     const uint64_t minimal[] = {HEADER(PERF_RECORD_SAMPLE, 0, 6), PAIR(1, 1), 5, 0, 0, 0};
@@ -207,6 +230,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sample_has_its_registers_kernel_frames_and_only_the_used_stack),
+        cmocka_unit_test(a_chain_that_starts_below_the_stack_pointer_is_matched_to_the_copy),
         cmocka_unit_test(a_sample_may_have_no_user_side),
         cmocka_unit_test(a_sample_may_carry_its_event_id_and_its_weight),
         cmocka_unit_test(a_sample_may_say_which_copy_of_an_event_took_it_and_when),

@@ -156,6 +156,18 @@ TEST(code_without_cfi_is_unwound_with_its_frame_pointer)
     assert_int_equal(world.frames.items[2].address, world.whole.items[0].address - 1);
 }
 
+/* Has a function at 0x40. */
+static size_t read_jit_code(void *context, pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+    (void)context;
+    (void)tid;
+    static const unsigned char code[4096] = {[0x40] = 0x55, 0x48, 0x89, 0xe5, 0x5d, 0xc3};
+    size_t offset = FG_MIN(address - JIT_CODE, sizeof(code));
+    size = FG_MIN(size, sizeof(code) - offset);
+    memcpy(bytes, code + offset, size);
+    return size;
+}
+
 TEST(generated_code_that_has_no_frame_yet_keeps_its_caller)
 {
     /* Just called by the first JIT function, and then after push %rbp. */
@@ -168,14 +180,14 @@ TEST(generated_code_that_has_no_frame_yet_keeps_its_caller)
         sample.stack -= pushed * sizeof(*words);
         sample.stack_size += pushed * sizeof(*words);
         sample.registers.values[FG_SP] -= pushed * sizeof(*words);
-        sample.registers.values[FG_PC] = JIT_CODE + 0x40;
-        /* Of an unknown runtime, the return address on top might be a stale one. */
+        sample.registers.values[FG_PC] = JIT_CODE + 0x40 + pushed - 1;
+        /* Without the code, the return address on top might be a stale one. */
         assert_int_equal(unwind(FG_UNWIND_AUTO, &sample), FG_UNWIND_NO_INFORMATION);
         assert_int_equal(world.frames.count, 1);
 
-        fg_unwinder_trust_jit_frame_pointers(world.unwinders[FG_UNWIND_AUTO], true);
+        fg_unwinder_set_reader(world.unwinders[FG_UNWIND_AUTO], read_jit_code, NULL);
         unwind(FG_UNWIND_AUTO, &sample);
-        fg_unwinder_trust_jit_frame_pointers(world.unwinders[FG_UNWIND_AUTO], false);
+        fg_unwinder_set_reader(world.unwinders[FG_UNWIND_AUTO], NULL, NULL);
         assert_true(world.frames.count >= 4);
         assert_int_equal(world.frames.items[1].address, JIT_CODE + 0x10);
         assert_int_equal(world.frames.items[2].address, JIT_CODE + 0x20);
