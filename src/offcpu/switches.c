@@ -145,8 +145,10 @@ static void end_wait(struct fg_switch_tracker *tracker, struct thread *thread, u
         fg_wakeups_end_sleep(&thread->wakeups, is_alone ? UINT64_MAX : length, rest);
         return;
     }
+    uint64_t switching = fg_wakeups_take_excess(&thread->wakeups, rest);
+    add_running(tracker, thread, switching);
     fg_wait_pools_add(&thread->preemptions,
-                      (struct fg_pooled_wait){account->wait_stack, length, rest.time,
+                      (struct fg_pooled_wait){account->wait_stack, length, rest.time - switching,
                                               (double)length * FG_THINNED_PERIOD});
     account->wait_stack = NULL;
 }

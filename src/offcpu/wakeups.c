@@ -24,6 +24,9 @@
 #define NOTABLE_DELAY (250 * FG_MICROSECOND)
 #define CONTENTION_HOLD FG_SECOND
 
+/* The most by which the work of switching makes a preemption seem longer. */
+#define SWITCH_COST (20 * FG_MICROSECOND)
+
 /* Totals that were read too late are scaled back, if they are of at least this many turns. */
 #define FEWEST_SCALED_TURNS 8
 
@@ -196,6 +199,8 @@ static void divide(struct fg_wakeups *wakeups)
      * is left over may belong to the next wait, unless it was left over last time too. */
     int64_t left = is_measured ? share_out(wakeups, measured) : 0;
     wakeups->known_delay = -FG_MAX(left + FG_MIN(wakeups->known_delay, 0), 0);
+    if (measured < 0)
+        wakeups->excess = FG_MIN(wakeups->excess + (uint64_t)-measured, FG_LONG_WAIT);
     uint64_t delay = 0;
     for (size_t index = 0; index < wakeups->sleeps.count; index++) {
         struct fg_ended_sleep *sleep = &wakeups->sleeps.items[index];
@@ -226,6 +231,13 @@ void fg_wakeups_count_turn(struct fg_wakeups *wakeups, uint64_t time, uint64_t k
     fg_wakeups_catch_up(wakeups, time);
     wakeups->known_delay += (int64_t)known_delay;
     wakeups->turns++;
+}
+
+uint64_t fg_wakeups_take_excess(struct fg_wakeups *wakeups, struct fg_sleep_part preemption)
+{
+    uint64_t part = FG_MIN(wakeups->excess, FG_MIN(preemption.length / 2, SWITCH_COST));
+    wakeups->excess -= part;
+    return part > 0 ? part * preemption.time / preemption.length : 0;
 }
 
 bool fg_wakeups_needs_totals(const struct fg_wakeups *wakeups)

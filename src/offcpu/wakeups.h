@@ -46,6 +46,7 @@ struct fg_wakeups {
     int64_t known_delay;                    /* the run delay since then that no sleep is to get */
     FG_ARRAY(struct fg_ended_sleep) sleeps; /* since then */
     struct fg_totals_reading reading;       /* newer totals, whose switches have yet to be taken */
+    uint64_t excess; /* of the preemptions so far over their run delay; to come off the next */
 
     /* By length: how many sleeps the thread's state was read in, and how often it was awake. */
     uint64_t seen[FG_SLEEP_CLASS_COUNT];
@@ -70,6 +71,10 @@ void fg_wakeups_note_delay(const struct fg_wakeups *wakeups, uint64_t delay);
 /* Counts a switch in, before the sleep that it ends, if any, is ended. `known_delay` is the length
  * of the wait if that was no sleep. */
 void fg_wakeups_count_turn(struct fg_wakeups *wakeups, uint64_t time, uint64_t known_delay);
+
+/* The records of a preemption enclose some of the work of switching, which the scheduler counts as
+ * running. Returns that part of one, going by those before it. */
+uint64_t fg_wakeups_take_excess(struct fg_wakeups *wakeups, struct fg_sleep_part preemption);
 
 bool fg_wakeups_needs_totals(const struct fg_wakeups *wakeups);
 

@@ -353,6 +353,21 @@ TEST(the_delay_of_a_preemption_goes_to_no_sleep)
     finish(&run, 7100);
 }
 
+TEST(the_work_of_switching_is_running_as_the_scheduler_counts_it)
+{
+    struct run run;
+    launch_and_read(&run);
+    for (uint64_t time = 100; time <= 1000; time += 100) {
+        switch_to(&run, time, FG_RUNNABLE, LOOP);
+        switch_to(&run, time + 10, FG_RUNNING, NOWHERE);
+        count_turn(&run, 7);
+        read_totals(&run, time + 50);
+    }
+    finish(&run, 1100);
+    assert_wait(&run, LOOP, 0, 73);
+    assert_int_equal(run.weights[FG_RUNNING][NOWHERE], 1027);
+}
+
 TEST(totals_wait_for_a_switch_that_they_include)
 {
     struct run run;
@@ -512,6 +527,7 @@ int main(void)
         cmocka_unit_test(a_stack_is_not_reused_in_another_program),
         cmocka_unit_test(run_delay_goes_to_the_wait_that_it_followed),
         cmocka_unit_test(the_delay_of_a_preemption_goes_to_no_sleep),
+        cmocka_unit_test(the_work_of_switching_is_running_as_the_scheduler_counts_it),
         cmocka_unit_test(totals_wait_for_a_switch_that_they_include),
         cmocka_unit_test(sleeps_between_two_readings_are_told_apart_by_the_states_seen),
         cmocka_unit_test(a_thread_that_is_gone_was_woken_between_the_states_seen),
