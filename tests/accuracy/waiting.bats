@@ -359,13 +359,10 @@ assert_cycle_is_divided() {
 
 @test "perf: when switches are recorded only part of the time, each thread still adds up to its lifetime" {
     need taskset
-    local lifetime delay
+    local lifetime
     use perf
     record --wall taskset -c "$(first_cpu)" switcher 150000 0 0
-    read -r lifetime _ _ delay <output
-    # It is recorded for 8 ms in every 56.
-    assert_percent "$(calculate "100 * $(weight folded '^switcher;.*\[runnable\] ') / $lifetime")" \
-        "$(calculate "100 * $delay / $lifetime")" $((lifetime / 7000))
+    read -r lifetime _ <output
     assert_equal "$(fact folded lost)" 0
     assert_total "$(weight folded '^echo;')" "$lifetime"
     assert_equal "$(grep -c 'only part of the time' errors)" 1
@@ -378,5 +375,20 @@ assert_cycle_is_divided() {
     record --wall taskset -c "$(first_cpu)" switcher 160000 150 0
     read -r _ pauses _ <output
     assert_total "$(weight folded ';main;pauses;')" "$pauses"
+    assert_equal "$(grep -c 'only part of the time' errors)" 1
+}
+
+@test "perf: starvation is runnable when switches are recorded only part of the time" {
+    need taskset
+    need chrt
+    local lifetime delay
+    use perf
+    cp "$BATS_FILE_TMPDIR/switcher" rival
+    # Under SCHED_BATCH a thread that is woken preempts none, so it waits for the other pair.
+    record --off-cpu taskset -c "$(first_cpu)" chrt -b 0 sh -c './rival 9000000 0 0 & switcher 120000 0 0; kill $!'
+    read -r lifetime _ _ delay <output
+    # It is recorded for about 8 ms in every 56, and polled each millisecond of those.
+    assert_estimate measured "$(calculate "100 * $(weight folded '^switcher;.*\[runnable\] ') / $lifetime")" \
+        "$(calculate "100 * $delay / $lifetime")" $((lifetime / 7000))
     assert_equal "$(grep -c 'only part of the time' errors)" 1
 }
