@@ -14,7 +14,8 @@
 #include "agent.h"
 #include "fg/agent/frame_pointers.h"
 
-/* What is copied of a stack whose end is unknown, such as a coroutine's or a goroutine's. */
+/* What is usually copied of a stack whose end is unknown, such as a coroutine's or a goroutine's.
+ */
 #define UNKNOWN_STACK_BYTES (120 * FG_KIB)
 
 static struct timespec timespec_of(int64_t nanoseconds)
@@ -39,8 +40,12 @@ static size_t stack_extent(const struct thread *thread, const ucontext_t *contex
     if (is_on_own_stack(thread, pointer))
         return thread->stack_top - pointer;
     size_t depth = pointer - (uintptr_t)context->uc_stack.ss_sp;
-    return depth < context->uc_stack.ss_size ? context->uc_stack.ss_size - depth
-                                             : UNKNOWN_STACK_BYTES;
+    if (depth < context->uc_stack.ss_size)
+        return context->uc_stack.ss_size - depth;
+    const struct fg_agent_channel *channel = own_channel();
+    bool wants_more = channel->wanted_stack > UNKNOWN_STACK_BYTES &&
+                      (uint64_t)read_clock(CLOCK_MONOTONIC) < channel->wanted_until;
+    return wants_more ? channel->wanted_stack : UNKNOWN_STACK_BYTES;
 }
 
 /* process_vm_readv stops at an unreadable page, where memcpy would fault. */

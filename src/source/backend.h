@@ -16,6 +16,9 @@ struct fg_stack_request {
     uint32_t size;
 };
 
+/* How long the timer and ptrace sources follow such a request, unless it is repeated. */
+#define FG_STACK_REQUEST_TIME (2 * FG_SECOND)
+
 /* A running backend's connection to its reader. */
 struct fg_feed {
     struct fg_queue *queue;
@@ -23,6 +26,11 @@ struct fg_feed {
     struct fg_source_totals totals; /* the backend's part; the queue's losses are added to them */
     _Atomic struct fg_stack_request stack_request; /* the latest, until the backend takes it */
 };
+
+static inline struct fg_stack_request fg_feed_take_stack_request(struct fg_feed *feed)
+{
+    return atomic_exchange(&feed->stack_request, (struct fg_stack_request){0});
+}
 
 /* `open` and `run` are called on the source's thread, in which all signals are blocked. */
 struct fg_backend {

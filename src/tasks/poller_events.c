@@ -8,7 +8,7 @@
 #define MOST_STACK_BYTES ((uint64_t)16 << 20)
 
 /* For a stack with no known top, such as a coroutine's in the middle of a heap. */
-#define MOST_UNBOUNDED_BYTES ((uint64_t)256 << 10)
+#define USUAL_UNBOUNDED_BYTES ((uint64_t)256 << 10)
 
 bool fg_poller_has_mapped(const struct fg_polled_thread *thread,
                           const struct fg_registers *registers)
@@ -88,5 +88,6 @@ size_t fg_poller_stack_size(const struct fg_polled_thread *thread, uint64_t stac
     if (thread_pointer > stack_pointer && thread_pointer < region->end &&
         fg_maps_snapshot_find(maps, region->start - 1))
         return FG_MIN(thread_pointer - stack_pointer, MOST_STACK_BYTES);
-    return FG_MIN(size, MOST_UNBOUNDED_BYTES);
+    uint64_t wanted = fg_now() < thread->process->wanted_until ? thread->process->wanted_stack : 0;
+    return FG_MIN(size, FG_MIN(FG_MAX(wanted, USUAL_UNBOUNDED_BYTES), MOST_STACK_BYTES));
 }

@@ -89,6 +89,8 @@ struct fg_agent_channel {
     _Atomic uint64_t lost_weight;  /* of the samples that found no free slot */
     _Atomic uint64_t lost_changes; /* the other records that found none */
     _Atomic uint64_t forks;        /* children, each of which should register its own memory */
+    _Atomic uint64_t wanted_stack; /* how much fg-record wants of a stack whose end is unknown */
+    _Atomic uint64_t wanted_until;
     atomic_uchar states[FG_SLOT_COUNT];
     /* The first slots share the header's page, the only one that an idle forked child touches. */
     _Alignas(64) unsigned char slots[FG_SLOT_BYTES];

@@ -32,8 +32,10 @@ struct fg_polled_process {
     bool needs_search;         /* an idle thread may have run */
 
     bool has_exec_event;
-    bool is_delegated; /* see fg_poller_delegate_events */
-    uint64_t image;    /* of the program that the exec event was for */
+    bool is_delegated;     /* see fg_poller_delegate_events */
+    uint64_t image;        /* of the program that the exec event was for */
+    uint64_t wanted_stack; /* how much to copy of a stack with no known top, if not the usual */
+    uint64_t wanted_until;
     bool has_had_threads;
     uint64_t checked_faults; /* its page faults when its mappings were last checked */
 };

@@ -246,8 +246,7 @@ uint64_t fg_deep_stacks_take_switch(struct fg_deep_stacks *deep, int cpu,
 
 static void follow_requests(struct fg_deep_stacks *deep, uint64_t now)
 {
-    struct fg_stack_request taken =
-        atomic_exchange(&deep->feed->stack_request, (struct fg_stack_request){0});
+    struct fg_stack_request taken = fg_feed_take_stack_request(deep->feed);
     struct request asked = {taken.pid, FG_MIN(taken.size, FG_LARGEST_STACK), now};
     pthread_mutex_lock(&deep->lock);
     struct request *known = find_request(deep, asked.pid);

@@ -217,9 +217,13 @@ static bool run_ptrace(void *state, struct fg_feed *feed, struct fg_error *error
         if (poll(watches, FG_COUNT(watches), -1) < 0 && errno != EINTR)
             return fg_fail_errno(error, errno, "cannot wait for samples");
         if (watches[2].revents) {
-            send(source->link, "", 1, MSG_NOSIGNAL);
+            send(source->link, &(struct fg_stack_request){0}, sizeof(struct fg_stack_request),
+                 MSG_NOSIGNAL);
             watches[2].fd = -1;
         }
+        struct fg_stack_request request = fg_feed_take_stack_request(feed);
+        if (request.size > 0 && watches[2].fd >= 0)
+            send(source->link, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT);
         if (watches[1].revents && !copy_messages(source))
             watches[1].fd = -1;
         if (watches[0].revents)

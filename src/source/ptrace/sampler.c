@@ -266,6 +266,19 @@ void fg_sampler_maintain(struct fg_sampler *sampler)
     fg_preemption_replenish(sampler->preemption);
 }
 
+void fg_sampler_request_stack(struct fg_sampler *sampler, struct fg_stack_request request)
+{
+    fg_sampler_lock(sampler);
+    struct fg_polled_process *process = fg_poller_process(&sampler->poller, request.pid);
+    uint64_t now = fg_now();
+    if (process) {
+        uint64_t earlier = now < process->wanted_until ? process->wanted_stack : 0;
+        process->wanted_stack = FG_MAX(earlier, request.size);
+        process->wanted_until = now + FG_STACK_REQUEST_TIME;
+    }
+    fg_sampler_unlock(sampler);
+}
+
 static bool is_any_in_injected_call(const struct fg_poller *poller)
 {
     for (size_t index = 0; index < poller->threads.entries.count; index++) {

@@ -88,19 +88,21 @@ static void handle_signals(struct tracer *tracer)
     }
 }
 
-/* Returns whether the sampling should go on. */
-static bool wait_for_input(struct tracer *tracer, bool is_sampling)
+/* Returns whether the sampling should go on. `sampler` is NULL once it has ended. */
+static bool wait_for_input(struct tracer *tracer, struct fg_sampler *sampler)
 {
     struct pollfd watches[] = {{tracer->is_link_closed ? -1 : tracer->link, POLLIN},
-                               {is_sampling ? tracer->feed.stop_descriptor : -1, POLLIN},
+                               {sampler ? tracer->feed.stop_descriptor : -1, POLLIN},
                                {tracer->signals, POLLIN}};
     poll(watches, FG_COUNT(watches), MAINTENANCE_MILLISECONDS);
-    char request = 0;
+    struct fg_stack_request request = {0};
     if (watches[0].revents)
-        tracer->is_link_closed = fg_read_some(tracer->link, &request, 1) <= 0;
+        tracer->is_link_closed = fg_read_some(tracer->link, &request, sizeof(request)) <= 0;
+    if (sampler && request.size > 0)
+        fg_sampler_request_stack(sampler, request);
     if (watches[2].revents)
         handle_signals(tracer);
-    return !watches[0].revents && !watches[1].revents;
+    return (!watches[0].revents || request.size > 0) && !watches[1].revents;
 }
 
 /* Returns the packet's body, zeroed. */
@@ -153,7 +155,7 @@ static struct fg_sampler *sample(struct tracer *tracer, struct fg_tracer_summary
         return NULL;
     fg_raise_priority();
     struct fg_sampler *sampler = fg_sampler_start(&tracer->sampling, feed, &summary->error);
-    while (sampler && wait_for_input(tracer, true))
+    while (sampler && wait_for_input(tracer, sampler))
         fg_sampler_maintain(sampler);
     if (sampler)
         summary->has_open_call = fg_sampler_stop(sampler);
@@ -194,6 +196,6 @@ _Noreturn void fg_tracer_main(struct fg_sampling sampling, bool is_parent, int l
      * PR_SET_PDEATHSIG. */
     while ((sampler && fg_sampler_holds_threads(sampler)) ||
            (tracer.is_parent && getppid() == sampling.scope.recorder))
-        wait_for_input(&tracer, false);
+        wait_for_input(&tracer, NULL);
     _exit(0);
 }

@@ -104,6 +104,18 @@ void fg_senders_add(void *context, const struct fg_connection *connection)
     senders->has_new_senders = true;
 }
 
+void fg_senders_request_stack(struct fg_senders *senders, struct fg_stack_request request)
+{
+    struct fg_sender *sender = fg_map_pointer(&senders->current, (uint64_t)request.pid);
+    if (!sender)
+        return;
+    struct fg_agent_channel *channel = sender->channel;
+    uint64_t now = fg_now();
+    uint64_t earlier = now < channel->wanted_until ? channel->wanted_stack : 0;
+    channel->wanted_stack = FG_MAX(earlier, request.size);
+    channel->wanted_until = now + FG_STACK_REQUEST_TIME;
+}
+
 void fg_senders_sweep(struct fg_senders *senders)
 {
     for (size_t index = 0; index < senders->current.entries.count; index++) {

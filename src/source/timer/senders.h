@@ -2,6 +2,7 @@
 #ifndef FG_SOURCE_TIMER_SENDERS_H
 #define FG_SOURCE_TIMER_SENDERS_H
 
+#include "../backend.h"
 #include "listener.h"
 #include "translate.h"
 
@@ -37,6 +38,9 @@ void fg_senders_deinit(struct fg_senders *senders);
 
 /* The context is the senders. The channel takes the place of any that its process had before. */
 fg_connection_handler fg_senders_add;
+
+/* Tells the process's agent to copy more of the stacks whose ends it does not know. */
+void fg_senders_request_stack(struct fg_senders *senders, struct fg_stack_request request);
 
 /* Retires the channels of processes that have exited. It costs a system call for each process. */
 void fg_senders_sweep(struct fg_senders *senders);

@@ -186,6 +186,7 @@ static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
         fg_senders_sweep(&timer->senders);
     fg_senders_drain(&timer->senders, is_last ? FG_NO_HORIZON : now);
     age_forks(timer, now);
+    fg_senders_request_stack(&timer->senders, fg_feed_take_stack_request(feed));
     if (is_sweep_due) {
         timer->sweep_time = now;
         fg_translator_sweep(&timer->translator);
