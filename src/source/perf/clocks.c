@@ -15,7 +15,7 @@
  *
  * The kernel may swap the copies of two threads at a context switch. That does no harm, since
  * periods are counted for each copy and not for each thread. An original must stay with its thread,
- * which fg_event_set_open sees to.
+ * which fg_event_set_open sees to. With --wall that is put off until a thread has exited.
  *
  * The weights are unbiased only if the number of threads that get a period does not depend on it,
  * and if a restart is not timed by a sample. Samples wake us, so both wait for a time that was
@@ -162,10 +162,18 @@ static void schedule(struct fg_clocks *clocks, struct family *family, uint64_t *
     clocks->due = FG_MIN(clocks->due, time);
 }
 
-/* Events that also carry the side-band records must stay open. */
-static bool can_retire(const struct fg_clocks *clocks)
+static bool allows_swaps(const struct fg_clocks *clocks, const struct family *family)
+{
+    return fg_event_set_allows_swaps(clocks->events, family->opening.target);
+}
+
+/* Events that also carry the side-band records must stay open. So should those that allow swaps,
+ * while switches are so frequent that their stacks are thinned. */
+static bool can_retire(const struct fg_clocks *clocks, const struct family *family)
 {
     const struct fg_event_set *events = clocks->events;
+    if (allows_swaps(clocks, family) && events->is_disabled[FG_PERF_DENSE_STACKS])
+        return false;
     size_t wanted = clocks->threads.entries.count * (events->cpu_count + 1);
     return !events->combines_side_band &&
            events->events.count + wanted + FG_SPARE_DESCRIPTORS < clocks->descriptor_limit;
@@ -174,7 +182,8 @@ static bool can_retire(const struct fg_clocks *clocks)
 /* The clock of a CPU runs on from thread to thread, and so needs no first phase. */
 static uint64_t wanted_floor(const struct fg_clocks *clocks, const struct family *family)
 {
-    if (is_wide(family) || (is_inherited(family) && !can_retire(clocks)))
+    if (is_wide(family) || allows_swaps(clocks, family) ||
+        (is_inherited(family) && !can_retire(clocks, family)))
         return FG_STEADY;
     uint64_t floor = (uint64_t)(family->time_unforked / FLOOR_DIVISOR) / FG_MAX(family->forks, 1);
     return family->starts_threads ? floor : FG_MAX(floor, PROCESS_FLOOR);
@@ -332,12 +341,13 @@ static void follow_exec(struct fg_clocks *clocks, pid_t pid)
     }
 }
 
-/* Once its thread has exited, an original takes no new period. */
+/* Once its thread has exited, an original takes no new period. With swaps, that may be any. */
 static void follow_exit(struct fg_clocks *clocks, pid_t tid)
 {
     const struct thread *thread = find_thread(clocks, tid);
     struct family *family = thread ? find_family(clocks, thread->family) : NULL;
-    if (family && family->opening.id == tid && !clocks->events->combines_side_band)
+    if (family && (family->opening.id == tid || allows_swaps(clocks, family)) &&
+        can_retire(clocks, family))
         schedule(clocks, family, &family->retirement, 0);
     remove_thread(clocks, tid);
 }
@@ -431,7 +441,7 @@ bool fg_clocks_admit(struct fg_clocks *clocks, const struct fg_event *event, int
     family->has_costly_copy |= is_copy && series->period < COSTLY_PERIOD &&
                                series->samples >= MOST_SAMPLES &&
                                !fg_period_is_steady(clocks->periods, series->period);
-    if (is_copy && (can_retire(clocks) || family->has_costly_copy))
+    if (is_copy && (can_retire(clocks, family) || family->has_costly_copy))
         limit_series(clocks, family, series, &family->retirement);
     else if (series == &original->series)
         limit_series(clocks, family, series, &original->due);
@@ -528,7 +538,7 @@ static void check_for_pool(struct fg_clocks *clocks, struct family *family, uint
         old_members += thread->family == family->opening.number && thread->start + POOL_AGE <= time;
     }
     family->pool_check = members > old_members ? time + POOL_AGE : NEVER;
-    if (old_members >= POOL_SIZE && can_retire(clocks))
+    if (old_members >= POOL_SIZE && can_retire(clocks, family))
         family->retirement = 0;
 }
 

@@ -361,7 +361,7 @@ bool fg_event_set_open(struct fg_event_set *set, enum fg_perf_target target, int
     if (is_first)
         set_sample_layout(set);
     if (set->spec->least_period > 0 && !set->combines_side_band && is_inherited(target) &&
-        target != FG_PERF_ON_SIBLING)
+        target != FG_PERF_ON_SIBLING && !fg_event_set_allows_swaps(set, target))
         fg_event_set_block_swaps(set, id);
     set->opening = (struct fg_perf_opening){set->opening.number + 1, target, id, fg_now()};
     for (int cause; (cause = open_events(set, target, id)) != 0;) {

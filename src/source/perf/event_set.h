@@ -105,9 +105,17 @@ void fg_event_set_enable(struct fg_event_set *set, enum fg_perf_role role, bool 
 /* When a thread hands its CPU to one with the same inherited events, the kernel just swaps their
  * contexts, so a parent's part-used period ends with each short-lived child and it is never
  * sampled. A dummy event that is not inherited makes the contexts differ. Failure is ignored.
- * fg_event_set_open does this for a clock whose period is to be varied. */
+ * fg_event_set_open does this for a clock whose period is to be varied, unless the next function
+ * says otherwise. */
 void fg_event_set_block_swaps(struct fg_event_set *set, pid_t tid);
 void fg_event_set_unblock_swaps(struct fg_event_set *set, pid_t tid);
+
+/* --wall has so many events that a switch without a swap takes twice as long. */
+static inline bool fg_event_set_allows_swaps(const struct fg_event_set *set,
+                                             enum fg_perf_target target)
+{
+    return set->spec->time == FG_MODE_WALL && target == FG_PERF_ON_COMMAND;
+}
 
 /* Throws away all but the side-band records so far, to make room. */
 void fg_event_set_discard_samples(struct fg_event_set *set);
