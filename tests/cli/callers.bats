@@ -101,10 +101,12 @@ record_chains() {
     build_workload Chains.java Chains.class
     start_target java "$1" -Xcomp -XX:-TieredCompilation -XX:CompileCommand=quiet \
         '-XX:CompileCommand=compileonly,Chains::*' '-XX:CompileCommand=dontinline,Chains::*' Chains
-    record_target 'Chains.leafA Chains.leafB'
+    record_target 'Chains.leafA Chains.leafB [vi]table.[cs]'
     sed -En 's/^[^;]*;(.*Chains.leaf.).*/\1/p' out.folded |
         sed -E 's/^_*clone3?;.*;(call_stub|StubRoutines[^;]*);/root;/; s/Chains\.//g' | sort -u >stacks
     grep -q 'midA;leafA' stacks
+    assert_stack out.folded 'dispatch;[vi]table'
+    assert_equal "$(grep -E '(topC|main);[vi]table' out.folded)" ""
 }
 
 MAIN='(main|Interpreter);' TOP='(top.|Interpreter);' MID='(mid.|Interpreter);'
@@ -118,7 +120,7 @@ MAIN='(main|Interpreter);' TOP='(top.|Interpreter);' MID='(mid.|Interpreter);'
 }
 
 # bats test_tags=plain
-@test "a JVM with frame pointers has whole stacks" {
+@test "a JVM with frame pointers has whole stacks, in its stubs too" {
     need_perf
     need_java
     record_chains -XX:+PreserveFramePointer

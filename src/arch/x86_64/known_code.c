@@ -28,11 +28,22 @@ static struct fg_code_view skip_endbr64(struct fg_code_view code)
     return has_signature(code, fg_span_of("\xf3\x0f\x1e\xfa")) ? fg_code_moved(code, 4) : code;
 }
 
+/* `pc_offsets` has a bit for each offset in the signature at which the pc may be. */
+static bool is_within(struct fg_code_view pc, unsigned pc_offsets, struct fg_span signature)
+{
+    for (; pc_offsets != 0; pc_offsets &= pc_offsets - 1) {
+        int offset = __builtin_ctz(pc_offsets);
+        if ((size_t)offset <= pc.before && has_signature(fg_code_moved(pc, -offset), signature))
+            return true;
+    }
+    return false;
+}
+
 enum fg_libc_code fg_identify_libc_code(struct fg_code_view pc)
 {
     static const struct {
         enum fg_libc_code kind;
-        unsigned pc_offsets; /* a bit for each offset in the signature at which the pc may be */
+        unsigned pc_offsets;
         struct fg_span signature;
     } routines[] = {
         /* mov $SYS_rt_sigreturn, %rax; syscall */
@@ -58,14 +69,9 @@ enum fg_libc_code fg_identify_libc_code(struct fg_code_view pc)
         {FG_LIBC_AFTER_CLONE, 1 << 2 | 1 << 5 | 1 << 7,
          BYTES("\x0f\x05\x48\x85\xc0\x7c.\x74\x01\xc3")},
     };
-    for (size_t index = 0; index < FG_COUNT(routines); index++) {
-        for (unsigned rest = routines[index].pc_offsets; rest != 0; rest &= rest - 1) {
-            int offset = __builtin_ctz(rest);
-            if ((size_t)offset <= pc.before &&
-                has_signature(fg_code_moved(pc, -offset), routines[index].signature))
-                return routines[index].kind;
-        }
-    }
+    for (size_t index = 0; index < FG_COUNT(routines); index++)
+        if (is_within(pc, routines[index].pc_offsets, routines[index].signature))
+            return routines[index].kind;
     return FG_LIBC_UNKNOWN;
 }
 
@@ -143,6 +149,13 @@ static bool match_frame_edge(const struct sequence *sequence, size_t position,
 
 bool fg_jit_frame_edge(struct fg_code_view pc, struct fg_frame_edge *edge)
 {
+    /* V8's baseline code loads the size of its frame into %ebx and its bytecode into %r12, and
+     * calls a built-in function that sets up the frame. */
+    if (is_within(pc, 1 << 0 | 1 << 2 | 1 << 12, fg_span_of("\x33\xdb\x49\xbc........\xe8")) ||
+        is_within(pc, 1 << 0 | 1 << 5 | 1 << 15, fg_span_of("\xbb....\x49\xbc........\xe8"))) {
+        *edge = (struct fg_frame_edge){FG_REGISTER_COUNT, fg_compact_rule_for_size(0)};
+        return true;
+    }
     struct fg_code_view code = pc;
     struct fg_instruction current;
     if (!fg_decode_next(&code, &current) || current.operation <= FG_OP_OTHER)

@@ -99,6 +99,11 @@ TEST(each_instruction_of_a_jit_prologue_or_epilogue_gives_the_return_address)
     assert_int_equal(frame_size(CODE("\x5d\x49\x3b\xa7\x40\x03\0\0", "\x0f\x87\x01\0\0\0")), 0);
     assert_int_equal(frame_size(CODE("\x90\x49\x3b\xa7\x40\x03\0\0", "\x0f\x87\x01\0\0\0")), -1);
 
+#define LOAD_BYTECODE "\x49\xbc\x69\x88\xe1\x81\x99\x1f\0\0"
+    assert_int_equal(frame_size(CODE("", "\xbb\x18\0\0\0" LOAD_BYTECODE "\xe8")), 0);
+    assert_int_equal(frame_size(CODE("\x33\xdb" LOAD_BYTECODE, "\xe8\0\0\0\0")), 0);
+    assert_int_equal(frame_size(CODE("\x33\xdb" LOAD_BYTECODE "\xe8\0\0\0\0", "\x90")), -1);
+
     struct fg_frame_edge edge;
     assert_true(fg_jit_frame_edge(CODE("\x41\x5a", "\x48\x8d\x24\xcc\x41\x52\xc3"), &edge));
     assert_int_equal(edge.return_register, FG_R10);
