@@ -24,6 +24,10 @@
 #define NOTABLE_DELAY (250 * FG_MICROSECOND)
 #define CONTENTION_HOLD FG_SECOND
 
+/* The weight of a brief sleep's stack in dividing run delay, if its own delay is only a share of
+ * several. It matters only where there are no better ones. */
+#define SHARED_WEIGHT 0.02
+
 /* The most by which the work of switching makes a preemption seem longer. */
 #define SWITCH_COST (20 * FG_MICROSECOND)
 
@@ -36,6 +40,7 @@ struct fg_wakeups fg_wakeups_of(struct fg_time_account *account, uint64_t *conte
     return (struct fg_wakeups){account,
                                contended_until,
                                {account, FG_BLOCKED},
+                               {account, FG_RUNNABLE},
                                {account, FG_RUNNABLE},
                                .has_totals = is_new};
 }
@@ -157,12 +162,14 @@ static void report(struct fg_wakeups *wakeups, const struct fg_ended_sleep *slee
     struct fg_sample *copy = sleep->stack && delay > 0 ? fg_sample_copy(sleep->stack) : NULL;
     /* Only a brief sleep that has a stack has its own delay, so those are pooled by their whole. */
     bool is_brief = sleep->length < FG_BRIEF_SLEEP;
+    bool is_shared = is_brief && wakeups->sleeps.count > 1 && !sleep->was_seen_awake;
+    double delay_weight = (is_shared ? SHARED_WEIGHT : 1) * (double)delay / probability;
     fg_wait_pools_add(&wakeups->blocked,
                       (struct fg_pooled_wait){sleep->stack, is_brief ? sleep->length : blocked,
                                               whole - runnable, (double)blocked / probability});
-    fg_wait_pools_add(&wakeups->runnable,
-                      (struct fg_pooled_wait){copy, is_brief ? sleep->length : delay, runnable,
-                                              (double)delay / probability});
+    fg_wait_pools_add(
+        is_brief ? &wakeups->brief_runnable : &wakeups->runnable,
+        (struct fg_pooled_wait){copy, is_brief ? sleep->length : delay, runnable, delay_weight});
 }
 
 /* False if the totals do not tell the run delay of the sleeps. */
@@ -264,6 +271,7 @@ void fg_wakeups_flush(struct fg_wakeups *wakeups)
 {
     fg_wait_pools_flush(&wakeups->blocked);
     fg_wait_pools_flush(&wakeups->runnable);
+    fg_wait_pools_flush(&wakeups->brief_runnable);
 }
 
 void fg_wakeups_close(struct fg_wakeups *wakeups)
@@ -272,4 +280,5 @@ void fg_wakeups_close(struct fg_wakeups *wakeups)
     FG_ARRAY_FREE(&wakeups->sleeps);
     fg_wait_pools_close(&wakeups->blocked);
     fg_wait_pools_close(&wakeups->runnable);
+    fg_wait_pools_close(&wakeups->brief_runnable);
 }

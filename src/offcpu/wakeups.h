@@ -38,6 +38,7 @@ struct fg_wakeups {
     uint64_t *contended_until; /* the tracker's */
     struct fg_wait_pools blocked;
     struct fg_wait_pools runnable;
+    struct fg_wait_pools brief_runnable; /* after sleeps shorter than FG_BRIEF_SLEEP */
     struct fg_open_sleep open;
 
     bool has_totals;
