@@ -125,18 +125,26 @@ assert_state() {
         "$4" || fail "for: $1, $2"
 }
 
-# assert_starver LOOKS: each function and state in `output`, and the runnable time in all.
+# looks_at STATE: the starver's life in samples as heavy as those that divide its time in that state.
+looks_at() {
+    awk -v RS= -v ORS='\n\n' -v state="[$1]" '/(^|\n)subject / && !/\[unsampled\]/ &&
+        (state == "[running]" ? !/\[(blocked|runnable)\]/ : index($0, state))' stream >samples
+    awk -v n="$(effective_samples samples)" -v life="$life" '/^[^#[:space:]].*:$/ { sum += $(NF - 1) }
+        END { printf "%.0f", sum ? n * life / sum : 1 }' samples
+}
+
+# assert_starver [LOOKS]: each function and state in `output`, and the runnable time in all.
 assert_starver() {
-    local name running runnable blocked life stopped looks=$1
+    local name running runnable blocked life stopped looks=${1-}
     grep '^subject;' folded >subject
     life=$(awk '{ sum += $2 + $3 + $4 } END { print sum }' output)
     # A function that never sleeps loses time only to the host or to a tracer's stop.
     stopped=$(awk '/works|yields/ { sum += $4 } END { print sum }' output)
     while read -r name running runnable blocked _; do
-        assert_state "$name" running "$running..$((running + stopped))" "$looks"
-        assert_state "$name" runnable "$runnable..$((runnable + stopped))" "$looks"
+        assert_state "$name" running "$running..$((running + stopped))" "${looks:-$(looks_at running)}"
+        assert_state "$name" runnable "$runnable..$((runnable + stopped))" "${looks:-$(looks_at runnable)}"
         [[ $name == dozes || $name == starves ]] || blocked=0..$blocked
-        assert_state "$name" blocked "$blocked" "$looks"
+        assert_state "$name" blocked "$blocked" "${looks:-$(looks_at blocked)}"
     done <output
     runnable=$(awk '{ sum += $3 } END { print sum }' output)
     assert_estimate part "$(calculate "100 * $(weight subject '\[runnable\] ') / $life")" \
@@ -160,8 +168,7 @@ check_starver() {
     use perf
     # The second program keeps the switches frequent when the machine is loaded.
     record --wall -F 999 sh -c "cycles 100000 1 100 1 100 & starver $FG_SEED 4 200; kill \$!"
-    awk '/^[^#[:space:]]/ { is_kept = /^subject / } is_kept' stream >samples
-    assert_starver "$(effective_samples samples)"
+    assert_starver
     assert_contains "$(<errors)" 'copying 1 stack in'
 }
 
