@@ -12,6 +12,8 @@
 #define EDGE_BUDGET 400
 #define JIT_RETURN_BUDGET 4000
 
+#define MAX_ALIGNMENT 128
+
 /* What V8 and HotSpot put on the stack before they set the frame pointer, with the return address.
  */
 #define MAX_EDGE_FRAME (4 * FG_WORD)
@@ -187,6 +189,18 @@ static bool step_jit_frame_pointer(struct fg_unwind_cursor *cursor)
     return true;
 }
 
+/* A frame that gcc realigns starts with a copy of its return address, at an unknown distance below
+ * the original and the caller's stack pointer. */
+static bool may_be_realigned(const struct fg_unwind_cursor *caller)
+{
+    const uint64_t *registers = caller->registers.values;
+    for (uint64_t offset = 0, word; offset < MAX_ALIGNMENT; offset += FG_WORD)
+        if (fg_stack_read(&caller->stack, registers[FG_SP] + offset, &word) &&
+            word == registers[FG_PC])
+            return true;
+    return false;
+}
+
 static bool step_own_frame_pointer(struct fg_unwind_cursor *cursor, struct fg_frame frame)
 {
     struct fg_unwind_cursor caller = *cursor;
@@ -194,7 +208,7 @@ static bool step_own_frame_pointer(struct fg_unwind_cursor *cursor, struct fg_fr
         return false;
     if (!(frame.module ? fg_step_frame_pointer(&caller) : step_jit_frame_pointer(&caller)))
         return fg_cursor_stop(cursor, caller.stop);
-    return accept_caller(cursor, &caller);
+    return !(frame.module && may_be_realigned(&caller)) && accept_caller(cursor, &caller);
 }
 
 /* V8 calls its first bytecode handler, and each handler jumps to the next. */

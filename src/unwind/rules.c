@@ -12,6 +12,7 @@
 /* 12 MB. Interrupts land on ever new instructions, so a long recording starts afresh at times. */
 #define MAX_RULES (1 << 18)
 #define MAX_DERIVED_RULES (1 << 16) /* 10 MB */
+#define MAX_EPILOGUE 3              /* instructions, after the frame pointer is restored */
 
 static const struct fg_rule no_rule = {.kind = FG_RULE_NONE};
 
@@ -146,6 +147,31 @@ static bool is_entry_code(struct fg_module *module, uint64_t pc)
     return size > 0 && pc - header.e_entry <= size;
 }
 
+static struct fg_rule derive_rule(struct fg_rules *rules, struct fg_frame frame,
+                                  bool is_interrupted)
+{
+    struct fg_derived_rule derived;
+    if (!fg_derive_rule(&rules->analyses, frame, is_interrupted, &derived))
+        return no_rule;
+    FG_ARRAY_PUSH(&rules->derived, derived);
+    return (struct fg_rule){.derived = (uint32_t)rules->derived.count - 1, FG_RULE_DERIVED};
+}
+
+/* In a frame that gcc realigns, its CFI says to the end that the frame pointer points to the
+ * caller's. Once the caller's is restored, following that would skip the caller. */
+static bool has_left_realigned_frame(struct fg_code_view code)
+{
+    struct fg_instruction next;
+    for (int count = 0; count < MAX_EPILOGUE && fg_decode_next(&code, &next); count++) {
+        if (next.operation == FG_OP_RETURN)
+            return true;
+        bool is_pop = next.operation == FG_OP_OTHER && next.stack_change > 0;
+        if (next.operation != FG_OP_WRITE_SP && !is_pop)
+            break;
+    }
+    return false;
+}
+
 /* `pc` is where the frame's code goes on. */
 static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, uint64_t pc)
 {
@@ -164,6 +190,9 @@ static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, u
     if (has_entry) {
         if (!rules->prefers_libunwind && fg_module_eh_program(frame.module, &entry, &program))
             rule = rule_from_cfi(frame, &program);
+        if (rule.kind == FG_RULE_LIBUNWIND && pc == frame.address &&
+            has_left_realigned_frame(fg_module_code(frame.module, pc)))
+            rule = derive_rule(rules, frame, true);
         return rule.kind != FG_RULE_NONE ? rule : (struct fg_rule){.kind = FG_RULE_LIBUNWIND};
     }
     /* Go's .debug_frame knows of neither roots nor stack switches, so its own table comes first. */
@@ -179,11 +208,7 @@ static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, u
         return (struct fg_rule){.kind = FG_RULE_ROOT};
     if (known == FG_LIBC_AFTER_CLONE)
         return (struct fg_rule){.compact = fg_compact_rule_for_size(0), FG_RULE_CLONE};
-    struct fg_derived_rule derived;
-    if (!fg_derive_rule(&rules->analyses, frame, pc == frame.address, &derived))
-        return no_rule;
-    FG_ARRAY_PUSH(&rules->derived, derived);
-    return (struct fg_rule){.derived = (uint32_t)rules->derived.count - 1, FG_RULE_DERIVED};
+    return derive_rule(rules, frame, pc == frame.address);
 }
 
 void fg_rules_clear(struct fg_rules *rules)

@@ -30,6 +30,7 @@ struct run {
     const char *flags;
     bool has_longjmp; /* its tables describe where it is going, and not the calls that led to it */
     bool has_no_tables;
+    bool has_wrong_tables; /* by which libunwind is misled */
 
     pid_t pid;
     struct fg_target *target;
@@ -83,9 +84,9 @@ static void check_sample(struct run *run, struct thread *thread, const struct fg
     run->steps++;
     run->vdso_steps += strcmp(path, "[vdso]") == 0;
     run->deepest = FG_MAX(run->deepest, run->frames.count);
-    if (stop == FG_UNWIND_COMPLETE && other == stop &&
-        run->frames.count == run->reference_frames.count &&
-        frames_start_with(&run->frames, &run->reference_frames) &&
+    bool is_alike = other == stop && run->frames.count == run->reference_frames.count &&
+                    frames_start_with(&run->frames, &run->reference_frames);
+    if (stop == FG_UNWIND_COMPLETE && (is_alike || run->has_wrong_tables) &&
         (run->has_longjmp || shows_every_call(thread, process, &run->frames)))
         return;
     if (run->faults++ < 20)
@@ -203,6 +204,11 @@ TEST(so_does_a_static_one_with_all_of_the_c_library)
     step_through((struct run){.flags = "-static", .has_no_tables = true});
 }
 
+TEST(a_realigned_frame_keeps_a_caller_that_has_a_frame_pointer_to_its_last_instruction)
+{
+    step_through((struct run){.flags = "-fno-omit-frame-pointer", .has_wrong_tables = true});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -211,6 +217,8 @@ int main(void)
         cmocka_unit_test(so_does_a_program_with_only_debug_frame_that_calls_longjmp),
         cmocka_unit_test(so_does_a_program_whose_tables_were_removed),
         cmocka_unit_test(so_does_a_static_one_with_all_of_the_c_library),
+        cmocka_unit_test(
+            a_realigned_frame_keeps_a_caller_that_has_a_frame_pointer_to_its_last_instruction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
