@@ -149,39 +149,61 @@ static bool depth_of(struct fg_value value, int64_t *depth)
     return fg_value_distance((struct fg_value){FG_SP}, value, depth);
 }
 
-/* Where the value that a register had at the entry is now, given the value of the caller's stack
- * pointer. */
-static struct fg_value find_saved(const struct fg_path *path, enum fg_register name,
-                                  struct fg_value caller_sp)
+/* The word at `address`, in terms of the registers as they are at the end of the path. */
+static struct fg_value word_at(const struct fg_path *path, struct fg_value address)
+{
+    static const enum fg_register bases[] = {FG_FP, FG_SP};
+    int64_t distance;
+    for (size_t index = 0; index < FG_COUNT(bases); index++)
+        if (fg_value_distance(address, path->registers[bases[index]], &distance))
+            return (struct fg_value){bases[index], 1, {(int32_t)distance}};
+    return lost;
+}
+
+/* Likewise, the stack pointer of the entry. A realigned frame holds a copy of it. */
+static struct fg_value find_entry_sp(const struct fg_path *path)
 {
     int64_t depth;
+    if (depth_of(path->registers[FG_FP], &depth) && depth == FG_WORD)
+        return (struct fg_value){FG_FP, 0, {FG_WORD}};
+    if (depth_of(path->registers[FG_SP], &depth))
+        return (struct fg_value){FG_SP, 0, {(int32_t)depth}};
+    for (size_t index = 0; index < path->store_count; index++)
+        if (depth_of(path->stores[index].value, &depth))
+            return fg_value_plus(word_at(path, path->stores[index].address), depth);
+    return lost;
+}
+
+/* Likewise, the value that a register had at the entry. */
+static struct fg_value find_saved(const struct fg_path *path, enum fg_register name,
+                                  struct fg_value entry_sp)
+{
+    if (fg_value_equals(path->registers[name], (struct fg_value){name}))
+        return path->registers[name];
     for (size_t index = 0; index < path->store_count; index++) {
-        if (fg_value_equals(path->stores[index].value, (struct fg_value){name}) &&
-            depth_of(path->stores[index].address, &depth) && depth > 0 &&
-            !fg_value_equals(path->registers[name], (struct fg_value){name})) {
-            struct fg_value value = fg_value_plus(caller_sp, -FG_WORD - depth);
-            value.loads++;
-            return value;
-        }
+        const struct fg_store *store = &path->stores[index];
+        int64_t depth;
+        if (!fg_value_equals(store->value, (struct fg_value){name}))
+            continue;
+        if (!depth_of(store->address, &depth))
+            return word_at(path, store->address);
+        struct fg_value value = fg_value_plus(entry_sp, -depth);
+        value.loads++;
+        return value;
     }
-    return fg_value_equals(path->registers[name], (struct fg_value){name}) ? path->registers[name]
-                                                                           : lost;
+    return lost;
 }
 
 /* For a path that started at the function's entry. */
 static bool rule_from_entry(const struct fg_path *path, struct fg_derived_rule *rule)
 {
-    int64_t depth;
-    enum fg_register base = FG_FP;
-    if (!depth_of(path->registers[FG_FP], &depth) || depth != FG_WORD)
-        base = FG_SP;
-    if (!depth_of(path->registers[base], &depth) || depth < 0)
-        return false;
-    rule->pc = (struct fg_value){base, 1, {(int32_t)depth}};
-    rule->sp = fg_value_plus((struct fg_value){base}, depth + FG_WORD);
+    struct fg_value entry_sp = find_entry_sp(path);
+    rule->pc = entry_sp;
+    rule->pc.loads++;
+    rule->sp = fg_value_plus(entry_sp, FG_WORD);
     for (size_t index = 0; index < FG_COUNT(fg_callee_saved); index++)
-        rule->saved[index] = find_saved(path, fg_callee_saved[index], rule->sp);
-    return true;
+        rule->saved[index] = find_saved(path, fg_callee_saved[index], entry_sp);
+    return entry_sp.base < FG_PC;
 }
 
 enum entry_verdict {
@@ -198,6 +220,7 @@ static enum entry_verdict try_entry(const struct fg_code_source *source, uint64_
 {
     struct fg_flow flow;
     fg_flow_init(&flow, source, start, ENTRY_BUDGET);
+    const struct fg_value return_address = {FG_SP, 1};
     bool is_entry = false;
     bool is_reached = false;
     bool has_rule = false;
@@ -206,17 +229,20 @@ static enum entry_verdict try_entry(const struct fg_code_source *source, uint64_
             is_reached = true;
             has_rule = rule_from_entry(&flow.path, rule);
         }
-        int64_t depth;
-        if (!depth_of(flow.path.registers[FG_SP], &depth))
-            continue;
         enum fg_operation operation = flow.instruction.operation;
+        struct fg_value sp = flow.path.registers[FG_SP];
+        is_entry |=
+            operation == FG_OP_SET_FP &&
+            fg_value_equals(fg_flow_load(&flow, fg_value_plus(sp, FG_WORD)), return_address);
+        int64_t depth;
+        if (!depth_of(sp, &depth))
+            continue;
         bool is_call = operation == FG_OP_CALL || operation == FG_OP_CALL_INDIRECT;
         if (depth < 0 || (is_call && !is_entry && (depth + FG_WORD) % FG_STACK_ALIGNMENT != 0)) {
             is_entry = false;
             break;
         }
-        is_entry |= is_call || (depth == FG_WORD && operation == FG_OP_SET_FP) ||
-                    (depth == 0 && operation == FG_OP_RETURN);
+        is_entry |= is_call || (depth == 0 && operation == FG_OP_RETURN);
     }
     *spent += ENTRY_BUDGET - flow.budget;
     fg_flow_deinit(&flow);
