@@ -40,6 +40,9 @@
 #define STATE_GAP (900 * FG_MICROSECOND)
 #define STATE_PERCENT 3
 
+/* For this long after a thread has exited, others are expected to. */
+#define EXIT_HOLD FG_SECOND
+
 /* While stacks are thinned and threads have to wait for CPUs, a wait that has a stack is followed
  * with rounds this close together, to read its own run delay. At most one begins in each period. */
 #define FOLLOWING_GAP (60 * FG_MICROSECOND)
@@ -64,7 +67,8 @@ struct fg_perf_off_cpu {
     bool has_inspections_left;
     struct fg_cpu_budget state_budget;
     uint64_t next_state; /* when a thread's state is next due to be read */
-    pid_t followed;      /* the thread, or 0 */
+    uint64_t exits_until;
+    pid_t followed; /* the thread, or 0 */
     uint64_t following_start;
 
     uint64_t window_start;
@@ -273,8 +277,10 @@ static void take_side_band(struct fg_perf_off_cpu *off_cpu, const struct fg_even
 {
     off_cpu->has_side_band = true;
     fg_switches_take_side_band(&off_cpu->tracker, event);
-    if (event->kind == FG_EVENT_EXIT)
+    if (event->kind == FG_EVENT_EXIT) {
         close_files(off_cpu, event->tid);
+        off_cpu->exits_until = event->time + EXIT_HOLD;
+    }
 }
 
 void fg_perf_off_cpu_take(struct fg_perf_off_cpu *off_cpu, enum fg_perf_role role,
@@ -413,7 +419,10 @@ int fg_perf_off_cpu_timeout(const struct fg_perf_off_cpu *off_cpu)
     uint64_t due = off_cpu->followed ? 0 : off_cpu->next_flush;
     if (off_cpu->has_inspections_left || is_thinned(off_cpu))
         due = FG_MIN(due, off_cpu->next_inspection);
-    if (is_contended(off_cpu))
+    /* Each of our own wakeups on a busy CPU lets the scheduler choose again, which shortens the
+     * very waits that are measured. So states get rounds of their own only where totals fall short.
+     */
+    if (is_contended(off_cpu) && (is_thinned(off_cpu) || off_cpu->time < off_cpu->exits_until))
         due = FG_MIN(due, FG_MAX(off_cpu->next_state, off_cpu->state_budget.due_time));
     uint64_t now = fg_now();
     return due > now ? (int)((due - now - 1) / FG_MILLISECOND + 1) : 0;
