@@ -2,6 +2,7 @@
 #include "fg/event/queue.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "fg/base/memory.h"
@@ -22,6 +23,7 @@ struct fg_queue {
     size_t size;
     size_t limit;
     uint64_t time; /* of the newest event */
+    atomic_bool has_unsent_maps;
     bool has_ended;
     bool has_unreported_loss;
     uint64_t unreported_weight;
@@ -120,9 +122,15 @@ void fg_queue_push(struct fg_queue *queue, const struct fg_event *event)
     else
         append(queue, event);
     pthread_mutex_unlock(&queue->lock);
+    if (event->kind == FG_EVENT_MAP)
+        queue->has_unsent_maps = true;
     if (is_full)
         release_file(queue, event);
-    if (event->kind == FG_EVENT_MAP && !queue->pins)
+}
+
+void fg_queue_send_maps(struct fg_queue *queue)
+{
+    if (atomic_exchange(&queue->has_unsent_maps, false))
         pthread_cond_signal(&queue->published);
 }
 

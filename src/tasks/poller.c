@@ -451,3 +451,14 @@ uint64_t fg_poller_cpu_time(struct fg_poller *poller)
     /* `polled_time` misses brief processes, and `roots_time` those that have not been reaped. */
     return (uint64_t)FG_MAX((int64_t)poller->polled_time, poller->roots_time);
 }
+
+uint64_t fg_poller_family_time(const struct fg_poller *poller)
+{
+    uint64_t total = 0;
+    for (size_t index = 0; index < poller->tasks.processes.entries.count; index++) {
+        const struct fg_polled_process *process =
+            poller->tasks.processes.entries.items[index].pointer;
+        total += process->is_whole ? process->clock_time + process->children_time : 0;
+    }
+    return total;
+}

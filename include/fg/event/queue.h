@@ -15,8 +15,7 @@ struct fg_queue_losses {
  * would get wrong names, are dropped only at twice that. */
 struct fg_queue *fg_queue_create(size_t limit);
 
-/* For events that go on to another process's queue: it pins no file, and wakes its reader for each
- * map event, so that the other can. */
+/* For events that go on to another process's queue: it pins no file. */
 struct fg_queue *fg_queue_create_relay(size_t limit);
 void fg_queue_destroy(struct fg_queue *queue);
 
@@ -24,6 +23,10 @@ void fg_queue_destroy(struct fg_queue *queue);
  * than the event before it is given that event's time. The weight of a dropped sample comes out as
  * a later FG_EVENT_LOST. */
 void fg_queue_push(struct fg_queue *queue, const struct fg_event *event);
+
+/* Wakes the reader of a relay if map events have been pushed, so that their files can be pinned
+ * before the process exits. The reader may preempt the caller, which should hold no lock. */
+void fg_queue_send_maps(struct fg_queue *queue);
 
 /* Adds a progress event, and wakes the reader. */
 void fg_queue_publish(struct fg_queue *queue, uint64_t time);

@@ -122,6 +122,10 @@ bool fg_poller_read_stat(struct fg_poller *poller, struct fg_polled_thread *thre
 /* The CPU time that the scope has used so far, including children too brief to be polled. */
 uint64_t fg_poller_cpu_time(struct fg_poller *poller);
 
+/* The CPU time of the whole processes that are polled and of the children that they have waited
+ * for, as last read. It reads nothing, and only its growth means anything. */
+uint64_t fg_poller_family_time(const struct fg_poller *poller);
+
 /* Whether the maps snapshot is of the program in the thread's last `stat`, and holds both its code
  * and its stack. */
 bool fg_poller_has_mapped(const struct fg_polled_thread *thread,

@@ -13,14 +13,13 @@
  * The scheduler declines a preemption if the running thread's time slice is about to end, and then
  * forgets it until the next tick. So a second thread wakes a little later, which makes it look
  * again (tracer_pool.c). An instant that is later still is lost, since it would come on the tick,
- * and the others are worth that much more. */
+ * and weights.c makes up for it. */
 #include "preemption.h"
 
 #include <math.h>
 #include <sched.h>
 #include <unistd.h>
 
-#include "fg/offcpu/blocked_stack.h"
 #include "fg/os/system.h"
 #include "tracer_pool.h"
 
@@ -28,11 +27,9 @@
 #define BACKUP_DELAY (120 * FG_MICROSECOND)
 
 /* Limits on our wait for the CPU. Within the first, no other thread can have run before us. After
- * the second, the scheduler or a long system call has put us off. The third means that our whole
- * cgroup was throttled, and the target with it. */
+ * the second, the scheduler or a long system call has put us off. */
 #define IMMEDIATE (8 * FG_MICROSECOND)
 #define LATE (2 * BACKUP_DELAY)
-#define THROTTLED (10 * FG_MILLISECOND)
 
 /* A run that is this many times as long as our wait is unlikely to have begun within it. */
 #define WAITS_PER_RUN 8
@@ -68,10 +65,8 @@ struct sampled_cpu {
     struct fg_tracer_pool *pool;
     uint64_t end_time; /* of its sampling, unless a thread is seen there again */
     uint64_t mean_gap;
-    uint64_t instant;    /* the next; 0 while it is not sampled */
-    uint64_t lost_time;  /* that the instants since the last good one would have stood for */
-    uint64_t lost_share; /* its moving average */
-    pid_t last_tid;      /* that was preempted here */
+    uint64_t instant; /* the next; 0 while it is not sampled */
+    pid_t last_tid;   /* that was preempted here */
 };
 
 struct fg_preemption {
@@ -186,6 +181,11 @@ bool fg_preemption_follow(struct fg_preemption *preemption, const struct fg_poll
     return is_for_us;
 }
 
+bool fg_preemption_has_every_cpu(const struct fg_preemption *preemption)
+{
+    return preemption->sampled_count >= (size_t)CPU_COUNT(&preemption->usable);
+}
+
 /* Other threads may have run while we waited. The one that ran at the instant is then the first to
  * have left this CPU since we woke. */
 static void examine(struct turn *turn, struct fg_polled_thread *thread)
@@ -253,38 +253,12 @@ static void find_preempted(struct turn *turn)
 static void end_turn(const struct turn *turn, bool is_lost)
 {
     struct sampled_cpu *cpu = turn->cpu;
-    if (!is_lost) {
-        add_to_average(&cpu->lost_share, cpu->lost_time);
-        cpu->lost_time = 0;
-    } else if (turn->delay < THROTTLED) {
-        cpu->lost_time += turn->mean_gap + turn->delay;
-    }
+    if (is_lost)
+        cpu->preemption->sampler->shortfall.lost += turn->mean_gap + turn->delay;
     /* An instant that has fallen in our own time is nobody's. */
     uint64_t now = fg_now();
     if (cpu->instant != 0 && cpu->instant <= now)
         schedule_instant(cpu, now);
-}
-
-/* At the instant, it was in the kernel on its way to sleep. */
-static void sample_asleep(struct fg_sampler *sampler, struct fg_polled_thread *thread,
-                          uint64_t weight)
-{
-    struct fg_sample *sample = NULL;
-    uint64_t now = fg_now();
-    if (fg_blocked_stack_read(thread->files.pid, thread->files.tid, &thread->process->task.maps,
-                              &sample) != FG_BLOCKED_STACK_READ) {
-        fg_sampler_push_unsampled(sampler, thread, weight);
-    } else {
-        if (fg_poller_has_mapped(thread, &sample->registers))
-            fg_poller_refresh_maps(&sampler->poller, thread, now);
-        else
-            fg_poller_synthesize_maps(&sampler->poller, thread, now);
-        sample->weight = weight;
-        sample->state = FG_RUNNING;
-        sample->wait = NULL;
-        fg_sampler_push(sampler, thread, now, sample);
-    }
-    free(sample);
 }
 
 static bool can_stop(struct fg_sampler *sampler, struct fg_polled_thread *thread)
@@ -310,7 +284,8 @@ static bool was_running_before_us(const struct turn *turn)
 enum outcome {
     OUTCOME_DONE,
     OUTCOME_LOST,
-    OUTCOME_JOB, /* there is a stop to make */
+    OUTCOME_ASLEEP, /* the job names a thread that was on its way to sleep */
+    OUTCOME_JOB,    /* there is a stop to make */
 };
 
 static enum outcome sample_thread(const struct turn *turn, uint64_t worth,
@@ -330,7 +305,7 @@ static enum outcome sample_thread(const struct turn *turn, uint64_t worth,
         return OUTCOME_LOST;
     }
     if (!is_late && !was_running_before_us(turn))
-        return OUTCOME_DONE;
+        return OUTCOME_LOST;
     bool is_stoppable = can_stop(sampler, thread);
     if (is_late && (!is_stoppable || turn->thread_clock != turn->clock))
         return OUTCOME_LOST;
@@ -338,12 +313,15 @@ static enum outcome sample_thread(const struct turn *turn, uint64_t worth,
     state->own_turns++;
     if (!is_late && weight == 0)
         return OUTCOME_DONE;
-    if (is_asleep && !sampler->sampling->has_agent)
-        sample_asleep(sampler, thread, weight);
-    else if (!is_stoppable)
+    if (is_asleep && !sampler->sampling->has_agent) {
+        *job = (struct fg_sample_job){true, weight, .sampler = sampler, .pid = thread->files.pid,
+                                      .tid = thread->files.tid};
+        return OUTCOME_ASLEEP;
+    }
+    if (!is_stoppable) {
         fg_sampler_push_unsampled(sampler, thread, weight);
-    if (!is_stoppable)
         return OUTCOME_DONE;
+    }
     *job = (struct fg_sample_job){true, weight, is_late ? worth + turn->delay : 0,
                                   .start_time = turn->wake_time};
     fg_sample_job_init(job, sampler, thread);
@@ -367,15 +345,19 @@ static enum outcome sample_cpu(struct turn *turn, struct fg_sample_job *job)
     add_to_average(&preemption->search_cost,
                    FG_MIN(fg_now() - start, 2 * preemption->search_cost + BACKUP_DELAY));
     struct fg_polled_thread *thread = turn->thread;
+    if (thread && !fg_sampler_wants(sampler, thread, false)) {
+        sampler->shortfall.missing -= (int64_t)turn->mean_gap;
+        return OUTCOME_DONE;
+    }
     if (!thread || !fg_poller_read_schedstat(&sampler->poller, thread) ||
-        !fg_sampler_wants(sampler, thread, false) || !fg_preemption_follow(preemption, thread) ||
+        !fg_preemption_follow(preemption, thread) ||
         thread->stat.exec_fingerprint == sampler->sampling->held_image)
         return turn->delay > LATE ? OUTCOME_LOST : OUTCOME_DONE;
     uint64_t latency = turn->wake_time - turn->instant;
     if (turn->delay <= IMMEDIATE && latency < BACKUP_DELAY)
         add_to_average(&sampler->latency, latency);
     cpu->last_tid = thread->files.tid;
-    return sample_thread(turn, (turn->mean_gap + cpu->lost_share) * turn->odds, job);
+    return sample_thread(turn, turn->mean_gap * turn->odds, job);
 }
 
 /* To sleep on the lock lets the preempted thread run on, which loses the instant. */
@@ -417,7 +399,7 @@ static void end_sample(const struct turn *turn, const struct fg_sample_job *job)
     end_turn(turn, job->is_misplaced && sampler->wakeups_preempt);
     struct fg_polled_thread *thread =
         sampler->is_ending ? NULL : fg_poller_thread(&sampler->poller, job->tid);
-    if (thread && preemption->sampled_count < (size_t)CPU_COUNT(&preemption->usable) &&
+    if (thread && !fg_preemption_has_every_cpu(preemption) &&
         fg_poller_read_stat(&sampler->poller, thread))
         fg_preemption_follow(preemption, thread);
     fg_sampler_unlock(sampler);
@@ -446,6 +428,11 @@ static bool take_turn(void *context, bool has_slept)
         is_released = fg_sample_job_complete(&job);
         end_sample(&turn, &job);
     }
+    if (outcome == OUTCOME_ASLEEP) {
+        fg_tracer_pool_replenish(turn.cpu->pool, 1, NULL);
+        fg_sample_job_read_asleep(&job);
+    }
+    fg_queue_send_maps(sampler->feed->queue);
     read_own_delay();
     return is_released;
 }

@@ -15,6 +15,9 @@ bool fg_preemption_is_for(const struct fg_preemption *preemption,
 /* The same; and if so, the CPU on which it last ran is sampled for some seconds from now. */
 bool fg_preemption_follow(struct fg_preemption *preemption, const struct fg_polled_thread *thread);
 
+/* Whether all the CPUs that can be sampled are. */
+bool fg_preemption_has_every_cpu(const struct fg_preemption *preemption);
+
 /* Replaces the threads that are held up by a stop. Call it periodically, without the lock. */
 void fg_preemption_replenish(struct fg_preemption *preemption);
 

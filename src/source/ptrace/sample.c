@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "fg/arch/syscall_names.h"
+#include "fg/offcpu/blocked_stack.h"
 #include "fg/offcpu/time_account.h"
 #include "fg/os/remote.h"
 #include "fg/tracee/access.h"
@@ -76,8 +77,11 @@ uint64_t fg_sampler_weigh_instant(struct fg_sampler *sampler, struct fg_polled_t
 {
     struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
     /* The hidden time was measured at about a quarter of our own wake-up's latency. */
-    struct fg_instant_worth instant = {worth, sampler->timing.period, sampler->latency / 4};
-    return fg_calibration_weigh(&state->calibration, instant, fg_thread_runs_of(thread));
+    struct fg_instant_worth instant = {worth + fg_shortfall_take(&sampler->shortfall),
+                                       sampler->timing.period, sampler->latency / 4};
+    uint64_t weight = fg_calibration_weigh(&state->calibration, instant, fg_thread_runs_of(thread));
+    sampler->shortfall.missing -= (int64_t)(weight * instant.period);
+    return weight;
 }
 
 void fg_sampler_push(struct fg_sampler *sampler, struct fg_polled_thread *thread, uint64_t time,
@@ -150,6 +154,15 @@ static struct fg_polled_thread *read_thread(struct fg_sample_job *job)
     return thread;
 }
 
+static void update_maps(const struct fg_sample_job *job, struct fg_polled_thread *thread,
+                        const struct fg_registers *registers)
+{
+    if (fg_poller_has_mapped(thread, registers))
+        fg_poller_refresh_maps(&job->sampler->poller, thread, job->time);
+    else
+        fg_poller_synthesize_maps(&job->sampler->poller, thread, job->time);
+}
+
 /* The mappings are checked while the thread is stopped, since it may replace a library next. */
 static void prepare_copy(struct fg_sample_job *job, struct fg_polled_thread *thread)
 {
@@ -161,10 +174,7 @@ static void prepare_copy(struct fg_sample_job *job, struct fg_polled_thread *thr
     if (!job->is_preempted || job->stop.site != FG_SITE_USER_CODE ||
         thread->schedstat.timeslices > job->before.timeslices + 1)
         fg_poller_read_stat(poller, thread);
-    if (fg_poller_has_mapped(thread, &tracee->registers))
-        fg_poller_refresh_maps(poller, thread, job->time);
-    else
-        fg_poller_synthesize_maps(poller, thread, job->time);
+    update_maps(job, thread, &tracee->registers);
     job->stack_size =
         fg_poller_stack_size(thread, tracee->registers.values[FG_SP], tracee->thread_pointer);
 }
@@ -469,4 +479,26 @@ bool fg_sample_job_complete(struct fg_sample_job *job)
     bool is_released = fg_stop_release(&job->stop);
     end_job(job, false);
     return is_released;
+}
+
+void fg_sample_job_read_asleep(struct fg_sample_job *job)
+{
+    struct fg_sampler *sampler = job->sampler;
+    struct fg_sample *sample = NULL;
+    bool is_read =
+        fg_blocked_stack_read(job->pid, job->tid, NULL, &sample) == FG_BLOCKED_STACK_READ;
+    job->time = fg_now();
+    fg_sampler_lock(sampler);
+    struct fg_polled_thread *thread = thread_of(job);
+    if (thread && is_read && sample->stack_size > 0) {
+        update_maps(job, thread, &sample->registers);
+        sample->weight = job->weight;
+        sample->state = FG_RUNNING;
+        sample->wait = NULL;
+        fg_sampler_push(sampler, thread, job->time, sample);
+    } else if (thread) {
+        fg_sampler_push_unsampled(sampler, thread, job->weight);
+    }
+    fg_sampler_unlock(sampler);
+    free(sample);
 }

@@ -43,7 +43,8 @@ struct fg_sampler {
     struct fg_offcpu_poller *offcpu; /* NULL if only CPU time is recorded */
     struct fg_preemption *preemption;
     bool wakeups_preempt; /* see fg_wakeups_preempt */
-    uint64_t latency;     /* from an instant until we have preempted a thread, on average */
+    struct fg_shortfall shortfall;
+    uint64_t latency; /* from an instant until we have preempted a thread, on average */
     uint64_t next_round;
     size_t unchecked; /* how many of the poller's active threads this round has yet to consider */
     struct fg_leak_checks leak_checks;
@@ -136,5 +137,10 @@ void fg_sample_job_init(struct fg_sample_job *job, struct fg_sampler *sampler,
                         struct fg_polled_thread *thread);
 bool fg_sample_job_begin(struct fg_sample_job *job);
 bool fg_sample_job_complete(struct fg_sample_job *job);
+
+/* In place of those three, for a preempted thread that has gone on to sleep. It is not woken. Set
+ * the job's sampler, ids and weight, and call this without the lock: the kernel may wait a tick for
+ * the thread to leave its run queue. */
+void fg_sample_job_read_asleep(struct fg_sample_job *job);
 
 #endif

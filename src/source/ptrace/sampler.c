@@ -13,9 +13,13 @@
 #include "preemption.h"
 #include "tracer_pool.h"
 
-/* The mean gap between rounds that stop no thread is a period, within these limits. */
+/* The mean gap between rounds that stop no thread. It is a period, within these limits, if a thread
+ * may be on a CPU that is not sampled yet or may be about to enter a timed wait. */
 #define SHORTEST_GAP (2 * FG_MILLISECOND)
 #define LONGEST_GAP FG_IDLE_GAP
+
+/* Or longer, so that they take at most this share of a CPU. */
+#define SEARCH_PERCENT 10
 
 /* And for a single thread that does not sleep, which is found wherever it was last released. */
 #define STEADY_GAP (50 * FG_MILLISECOND)
@@ -43,7 +47,10 @@ static bool observe_thread(struct fg_sampler *sampler, struct fg_polled_thread *
     if (used > 0 && sampler->sampling->has_agent)
         fg_agent_thread_observe(&state->agent, thread);
     bool is_remote = !fg_preemption_is_for(sampler->preemption, thread);
-    if (!fg_sampler_wants(sampler, thread, is_remote)) {
+    bool is_wanted = fg_sampler_wants(sampler, thread, is_remote);
+    if (is_remote || !is_wanted || is_unsampled)
+        sampler->shortfall.missing -= (int64_t)used;
+    if (!is_wanted) {
         is_remote = false;
         state->calibration.totals = fg_thread_runs_of(thread);
     } else if (!is_remote) {
@@ -61,21 +68,30 @@ static bool observe_thread(struct fg_sampler *sampler, struct fg_polled_thread *
     return is_remote;
 }
 
-static uint64_t draw_gap(struct fg_sampler *sampler, bool has_remote, bool is_steady)
+/* What a round has found, which decides how soon the next one comes. */
+struct findings {
+    bool has_remote;     /* a thread that the rounds must sample */
+    bool has_timed_wait; /* one that was last seen asleep in a call with a timeout */
+    bool is_steady;      /* see is_steady */
+};
+
+static uint64_t draw_gap(struct fg_sampler *sampler, struct findings findings)
 {
-    uint64_t least = 0;
-    if (sampler->poller.active.count == 0 || sampler->is_paused)
-        least = FG_IDLE_GAP;
-    else if (sampler->sampling->mode == FG_MODE_OFF_CPU)
-        least = FG_OFFCPU_POLL_GAP;
-    else if (!sampler->offcpu && !has_remote && is_steady)
-        return STEADY_GAP;
-    else if (!sampler->offcpu && !has_remote)
-        least = FG_MAX(sampler->timing.period, SHORTEST_GAP);
-    uint64_t gap = fg_poll_timing_draw_gap(&sampler->timing, least);
+    struct fg_poll_timing *timing = &sampler->timing;
+    uint64_t least = sampler->poller.active.count == 0 || sampler->is_paused ? FG_IDLE_GAP : 0;
+    if (sampler->sampling->mode == FG_MODE_OFF_CPU)
+        least = FG_MAX(least, FG_OFFCPU_POLL_GAP);
     if (sampler->offcpu)
-        return FG_MIN(gap, LONGEST_OFFCPU_GAP);
-    return has_remote ? gap : FG_MIN(gap, 2 * LONGEST_GAP);
+        return FG_MIN(fg_poll_timing_draw_gap(timing, least), LONGEST_OFFCPU_GAP);
+    if (findings.has_remote)
+        return fg_poll_timing_draw_gap(timing, least);
+    if (findings.is_steady)
+        return STEADY_GAP;
+    bool is_urgent = findings.has_timed_wait || !fg_preemption_has_every_cpu(sampler->preemption);
+    least = FG_MAX(least, is_urgent ? FG_MIN(FG_MAX(timing->period, SHORTEST_GAP), LONGEST_GAP)
+                                    : LONGEST_GAP);
+    least = FG_MAX(least, timing->cost * 100 / SEARCH_PERCENT);
+    return (uint64_t)((0.5 + fg_poll_timing_draw_fraction(timing)) * (double)least);
 }
 
 /* Whether the target is one thread, which has used nearly all of this much time. */
@@ -104,14 +120,16 @@ static void begin_round(struct fg_sampler *sampler)
         fg_offcpu_poller_poll(sampler->offcpu);
     else
         fg_poller_poll(poller);
-    bool was_steady = is_steady(sampler, elapsed);
-    bool has_remote = false;
-    for (size_t index = 0; index < poller->active.count; index++)
-        has_remote |= observe_thread(sampler, fg_poller_thread(poller, poller->active.items[index]),
-                                     is_unsampled);
+    struct findings findings = {.is_steady = is_steady(sampler, elapsed)};
+    for (size_t index = 0; index < poller->active.count; index++) {
+        struct fg_polled_thread *thread = fg_poller_thread(poller, poller->active.items[index]);
+        findings.has_remote |= observe_thread(sampler, thread, is_unsampled);
+        findings.has_timed_wait |= fg_sampled_thread_of(sampler, thread)->timed_wait.has_timeout;
+    }
+    fg_shortfall_update(&sampler->shortfall, fg_poller_family_time(poller), sampler->timing.period);
     fg_poll_timing_end_round(&sampler->timing, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
-    sampler->unchecked = has_remote ? poller->active.count : 0;
-    sampler->next_round = fg_now() + draw_gap(sampler, has_remote, was_steady);
+    sampler->unchecked = findings.has_remote ? poller->active.count : 0;
+    sampler->next_round = fg_now() + draw_gap(sampler, findings);
     /* A launched command's exit is reported by its parent, which needs no descriptor to see it. */
     if (poller->threads.entries.count == 0 && !sampler->sampling->launch)
         eventfd_write(sampler->feed->stop_descriptor, 1);
@@ -229,10 +247,11 @@ static bool take_turn(void *context, bool has_slept)
     }
     schedule_turn(sampler);
     fg_sampler_unlock(sampler);
-    if (!is_requested)
-        return true;
-    fg_tracer_pool_replenish(sampler->pool, 1, NULL);
-    return fg_sample_job_complete(&job);
+    if (is_requested)
+        fg_tracer_pool_replenish(sampler->pool, 1, NULL);
+    bool is_released = !is_requested || fg_sample_job_complete(&job);
+    fg_queue_send_maps(sampler->feed->queue);
+    return is_released;
 }
 
 struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct fg_feed *feed,

@@ -4,7 +4,8 @@
  *
  * Preemption finds a running thread at a known rate, so each instant stands for the same time, even
  * in a thread that lives for less. Chance and lost instants would leave a thread's total inexact,
- * so each weight also corrects a part of the difference from the thread's CPU time.
+ * so each weight also corrects a part of the difference from the thread's CPU time. Brief threads
+ * are corrected together, by the CPU time of all, but by no more than was really lost.
  *
  * A stop from another CPU weighs the CPU time that its thread has used since its last sample. */
 #include "weights.h"
@@ -58,6 +59,27 @@ uint64_t fg_calibration_run_length(const struct fg_calibration *calibration, str
 {
     struct fg_runs known = calibration->recent.used > 0 ? calibration->recent : totals;
     return known.used / FG_MAX(known.runs, 1);
+}
+
+/* As CORRECTION_SPAN. It is long, since the time of children is known only to a clock tick. */
+#define SHORTFALL_SPAN 64
+
+void fg_shortfall_update(struct fg_shortfall *shortfall, uint64_t family_time, uint64_t period)
+{
+    int64_t largest = (int64_t)(2 * SHORTFALL_SPAN * period);
+    if (shortfall->family_time != 0)
+        shortfall->missing += (int64_t)(family_time - shortfall->family_time);
+    shortfall->family_time = family_time;
+    shortfall->missing = FG_MAX(FG_MIN(shortfall->missing, largest), -largest);
+    shortfall->lost = FG_MIN(shortfall->lost, (uint64_t)largest);
+}
+
+uint64_t fg_shortfall_take(struct fg_shortfall *shortfall)
+{
+    uint64_t extra =
+        FG_MIN((uint64_t)FG_MAX(shortfall->missing, 0), shortfall->lost) / SHORTFALL_SPAN;
+    shortfall->lost -= shortfall->lost / SHORTFALL_SPAN;
+    return extra;
 }
 
 /* The weight of a new value in the moving average of `share` is one over this. */

@@ -44,6 +44,20 @@ uint64_t fg_calibration_weigh(struct fg_calibration *calibration, struct fg_inst
 /* The mean length of its recent runs. */
 uint64_t fg_calibration_run_length(const struct fg_calibration *calibration, struct fg_runs totals);
 
+/* Makes up for lost instants, which a thread that lives briefly cannot do for itself. Zeroed is
+ * ready. */
+struct fg_shortfall {
+    uint64_t family_time; /* at the last update; or 0 */
+    int64_t missing;      /* the CPU time that all have used, less what has been accounted for */
+    uint64_t lost;        /* the time that the recent lost instants would have stood for */
+};
+
+/* Takes the latest fg_poller_family_time. */
+void fg_shortfall_update(struct fg_shortfall *shortfall, uint64_t family_time, uint64_t period);
+
+/* What to add to the worth of an instant that has found a thread. */
+uint64_t fg_shortfall_take(struct fg_shortfall *shortfall);
+
 /* For a thread that is stopped from another CPU. */
 struct fg_weighting {
     int64_t balance; /* `used` plus this is the CPU time that no sample stands for yet */

@@ -117,6 +117,27 @@ TEST(a_long_time_in_which_a_thread_was_not_seen_is_left_unsampled)
     assert_in_range(weight, 100, 112);
 }
 
+/* Threads of one instant each, of which one in four is lost or falls in time that is hidden. */
+static uint64_t weigh_brief_threads(bool is_lost)
+{
+    struct fg_shortfall shortfall = {0};
+    uint64_t total = 0;
+    for (uint64_t instant = 1; instant <= 40000; instant++) {
+        fg_shortfall_update(&shortfall, instant * PERIOD, PERIOD);
+        uint64_t worth = instant % 4 == 0 ? 0 : PERIOD + fg_shortfall_take(&shortfall);
+        shortfall.lost += worth == 0 && is_lost ? PERIOD : 0;
+        shortfall.missing -= (int64_t)worth;
+        total += worth;
+    }
+    return total / PERIOD;
+}
+
+TEST(brief_threads_make_up_for_lost_instants_together_and_for_nothing_else)
+{
+    assert_in_range(weigh_brief_threads(true), 39800, 40000);
+    assert_int_equal(weigh_brief_threads(false), 30000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +148,7 @@ int main(void)
         cmocka_unit_test(a_long_life_weighs_its_cpu_time_even_if_instants_are_lost),
         cmocka_unit_test(the_hidden_time_of_each_wake_up_is_given_to_no_sample),
         cmocka_unit_test(a_long_time_in_which_a_thread_was_not_seen_is_left_unsampled),
+        cmocka_unit_test(brief_threads_make_up_for_lost_instants_together_and_for_nothing_else),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
