@@ -83,6 +83,8 @@ static const struct fg_option option_table[] = {
      .maximum = LONGEST_DURATION},
     {"backend", 0, "SOURCE", "where samples come from: auto, perf, timer or ptrace", fg_set_choice,
      FIELD(record.source.backend), .choices = fg_backend_names},
+    {"no-ptrace", 0, NULL, "never stop a thread with ptrace, at a cost in accuracy", fg_set_true,
+     FIELD(record.source.avoids_ptrace)},
 
     {.help = "Stacks"},
     {"unwind", 0, "METHOD", "how to walk stacks: auto, fp or libunwind", fg_set_choice,
@@ -162,10 +164,10 @@ static bool has_sampling_options(const struct fg_record_options *options)
 {
     const struct fg_source_options *source = &options->source;
     return source->mode != FG_MODE_CPU || source->backend != FG_BACKEND_AUTO ||
-           source->is_rate_chosen || source->event || source->period > 0 || options->duration > 0 ||
-           options->unwind != FG_UNWIND_AUTO || !options->wants_stitching ||
-           !options->symbols.wants_inlined || options->symbols.wants_lines ||
-           options->wants_downloads || options->save;
+           source->avoids_ptrace || source->is_rate_chosen || source->event || source->period > 0 ||
+           options->duration > 0 || options->unwind != FG_UNWIND_AUTO ||
+           !options->wants_stitching || !options->symbols.wants_inlined ||
+           options->symbols.wants_lines || options->wants_downloads || options->save;
 }
 
 static void check_combination(const struct fg_record_options *options)

@@ -189,6 +189,9 @@ void sampler_install(void);
 void sampler_start(struct thread *thread);
 void sampler_stop(struct thread *thread);
 
+/* No requests will come, so this thread and new ones are sampled by their timers at once. */
+void sampler_end_grace(void);
+
 /* threads.c */
 
 bool sample_main_thread(void);

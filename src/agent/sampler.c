@@ -115,7 +115,9 @@ static uint64_t accept_request(struct thread *thread, int64_t now, const siginfo
 {
     thread->has_fired = true;
     thread->due = now + agent.period;
-    arm(thread, (int64_t)fg_agent_grace((uint64_t)agent.period));
+    /* Heavier requests come less often. */
+    int64_t grace = (int64_t)fg_agent_grace((uint64_t)agent.period) * request->si_int;
+    arm(thread, request->si_errno == FG_AGENT_LAST_REQUEST ? agent.period : grace);
     return (uint64_t)request->si_int;
 }
 
@@ -158,7 +160,8 @@ static void handle_signal(int number, siginfo_t *info, void *context)
 {
     bool is_ours = info->si_code == SI_TIMER
                        ? info->si_value.sival_ptr == &agent
-                       : info->si_code == SI_QUEUE && info->si_errno == FG_AGENT_REQUEST;
+                       : info->si_code == SI_QUEUE && (info->si_errno == FG_AGENT_REQUEST ||
+                                                       info->si_errno == FG_AGENT_LAST_REQUEST);
     if (!is_ours) {
         forward_signal(number, info, context);
         return;
@@ -216,6 +219,14 @@ void sampler_start(struct thread *thread)
     thread->reported = read_clock(CLOCK_THREAD_CPUTIME_ID);
     thread->due = thread->reported + delay;
     arm(thread, delay + agent.first_grace);
+}
+
+void sampler_end_grace(void)
+{
+    agent.first_grace = 0;
+    const struct thread *thread = this_thread;
+    if (thread && thread->timer != NO_TIMER && thread->tid == SYSCALL(SYS_gettid, 0))
+        arm(thread, thread->due - read_clock(CLOCK_THREAD_CPUTIME_ID));
 }
 
 void sampler_stop(struct thread *thread)

@@ -241,6 +241,9 @@ EXPORTED int prctl(int option, ...)
     for (size_t index = 1; index < 5; index++)
         words[index] = va_arg(rest, long);
     va_end(rest);
+    /* A process that is not dumpable may be traced only by root. */
+    if (option == PR_SET_DUMPABLE && words[1] == 0 && agent.recorder.user != 0)
+        sampler_end_grace();
     return (int)call_kernel(SYS_prctl, words);
 }
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -43,6 +44,7 @@ enum {
     ADDRESS_SPACE = 23,
     CODE_START = 26,
     STACK_START = 28,
+    CAUGHT_SIGNALS = 34,
     EXIT_SIGNAL = 38,
     CPU = 39,
     POLICY = 41,
@@ -77,6 +79,7 @@ bool fg_task_stat_parse(struct fg_span text, struct fg_task_stat *stat)
         .state = fields[STATE].bytes[0],
         .parent = (pid_t)number_in(fields[PARENT]),
         .has_no_exit_signal = fg_span_is(fields[EXIT_SIGNAL], "0"),
+        .catches_sigchld = (number_in(fields[CAUGHT_SIGNALS]) >> (SIGCHLD - 1) & 1) != 0,
         .cpu = number_in(fields[CPU]),
         .is_real_time = policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE,
         .thread_count = number_in(fields[THREAD_COUNT]),

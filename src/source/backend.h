@@ -56,7 +56,7 @@ extern const struct fg_backend fg_perf_backend;
 extern const struct fg_backend fg_timer_backend;
 extern const struct fg_backend fg_ptrace_backend;
 
-/* Whether it could preempt a thread on this kernel, and tell which. */
+/* Whether it could preempt a thread on this kernel and within our limits. */
 bool fg_ptrace_can_preempt(void);
 
 #endif

@@ -46,6 +46,8 @@ struct fg_source {
 static const char *limitation(const struct fg_backend *backend,
                               const struct fg_source_options *options)
 {
+    if (backend == &fg_ptrace_backend && options->avoids_ptrace)
+        return "cannot be used with --no-ptrace";
     if (!backend->can_count_events && (options->event || options->period > 0))
         return "measures only CPU time; -e and -c need the perf source";
     if (!backend->can_sample_cpus && fg_scope_is_wide(&options->scope))
@@ -72,7 +74,7 @@ static void name_mode(struct fg_source_facts *facts)
     facts->unit = "us";
 }
 
-/* ptrace sees all of every program, but is exact only if it can preempt threads. */
+/* ptrace sees more of a program than the timer, but is exact only if it can preempt threads. */
 static enum fg_backend_choice choice_at(size_t rank)
 {
     static const enum fg_backend_choice orders[][FG_BACKEND_COUNT - 1] = {

@@ -98,11 +98,29 @@ static void read_clock(struct fg_poller *poller, struct fg_polled_process *proce
 {
     uint64_t used = growth(process->clock_time, fg_clock_read(process->clock), UINT64_MAX);
     process->clock_time += used;
-    process->unattributed_time += (int64_t)used;
+    process->clock_read_time = fg_now();
+    process->unattributed_time = FG_MAX(process->unattributed_time + (int64_t)used, 0);
     if (process->is_whole)
         poller->polled_time += used;
     if (process->is_root)
         poller->roots_time += (int64_t)used;
+}
+
+bool fg_poller_has_unread_time(struct fg_poller *poller, struct fg_polled_process *process,
+                               uint64_t time)
+{
+    if (process->clock_read_time < time)
+        read_clock(poller, process);
+    return process->unattributed_time > 0;
+}
+
+void fg_poller_clear_unread_time(struct fg_poller *poller, uint64_t time)
+{
+    for (size_t index = 0; index < poller->tasks.processes.entries.count; index++) {
+        struct fg_polled_process *process = poller->tasks.processes.entries.items[index].pointer;
+        if (process->clock_read_time >= time)
+            process->unattributed_time = FG_MIN(process->unattributed_time, 0);
+    }
 }
 
 static struct fg_polled_process *add_process(struct fg_poller *poller, pid_t pid, bool is_whole)
@@ -403,11 +421,7 @@ static void search_idle_threads(struct fg_poller *poller)
         if (!thread->is_in_active_list && thread->process->needs_search)
             poll_thread(poller, thread, false);
     }
-    /* What is left was used by threads that have exited. */
-    for (size_t index = 0; index < poller->tasks.processes.entries.count; index++) {
-        struct fg_polled_process *process = poller->tasks.processes.entries.items[index].pointer;
-        process->unattributed_time = FG_MIN(process->unattributed_time, 0);
-    }
+    fg_poller_clear_unread_time(poller, 0);
 }
 
 /* To read a process's clock, the kernel goes through all its threads. */

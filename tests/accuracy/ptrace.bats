@@ -42,3 +42,11 @@ load ../cli/ptrace
         ASAN_OPTIONS=detect_leaks=1 "${RECORD[@]}" -q -F 4999 --no-inline -o stream ./sanitized 0.005
     done
 }
+
+# The stop that remains is one that was requested before the fork.
+@test "a thread is not stopped while its child's exit could interrupt another thread" {
+    build_workload sigchld.c sigchld
+    "${RECORD[@]}" -q -F 999 ./sigchld 200 | fg-fold >folded
+    assert_stack folded ';main;alone'
+    assert_share folded ';beside_child' 0..1
+}

@@ -13,7 +13,7 @@ load truth
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     local name
-    for name in brief_tasks deadline_loop short_bursts system_calls mixed_threads call_graph; do
+    for name in brief_tasks deadline_loop short_bursts system_calls mixed_threads call_graph thread_pool; do
         build_workload "$name.c" "$name"
     done
 }
@@ -142,6 +142,10 @@ check_call_graph() {
 @test "user: several threads at once" { check user 999 mixed_threads 2; }
 @test "timer: several threads at once" { check timer 999 mixed_threads 2; }
 @test "ptrace: several threads at once" { check ptrace 999 mixed_threads 2; }
+
+@test "perf: a pool of threads that seldom wake" { check perf 999 thread_pool 6 90; }
+@test "user: a pool of threads that seldom wake" { check user 999 thread_pool 6 90; }
+@test "timer: a pool of threads that seldom wake" { check timer 999 thread_pool 6 90; }
 
 @test "perf: a random call graph" { check_call_graph perf 3; }
 @test "user: a random call graph" { check_call_graph user 3; }

@@ -66,6 +66,27 @@ assert_refused() {
     assert_contains "$output" "ptrace is blocked"
 }
 
+@test "--no-ptrace starts no tracer, and rules out the ptrace source" {
+    # shellcheck disable=SC2016
+    run -0 record -q --no-ptrace -o stream sh -c 'cat /proc/$PPID/task/*/children; echo $$'
+    read -ra pids <<<"$output"
+    assert_equal "${pids[*]}" "${pids[0]} ${pids[0]}"
+    run -125 fg-record --backend=ptrace --no-ptrace true
+    assert_contains "$output" "cannot be used with --no-ptrace"
+}
+
+# bats test_tags=plain
+@test "under a low limit on processes the timer is chosen, and starts no tracer" {
+    need_nobody
+    need prlimit
+    as_nobody fg-record -q -o chosen true
+    [[ $(stream_fact chosen backend) != perf ]] || skip "any user may use perf events here"
+    prlimit --nproc=8 setpriv --reuid=64990 --regid=64990 --clear-groups \
+        fg-record -q -F 999 split 0.3 | fg-fold >folded
+    assert_equal "$(fact folded backend)" timer
+    assert_stack folded ';main;sixty'
+}
+
 @test "a thread that runs only between ticks is sampled" {
     need_preemption
     build_workload between_ticks.c between-ticks

@@ -31,10 +31,12 @@
  * program's signals. */
 #define FG_AGENT_SIGNAL 32
 
-/* The tracer requests a sample by queueing that signal, with this as si_errno and the weight as
- * si_int. The thread's own timer then takes none until it has run for a grace period without a
- * request. That is long enough for one to be all but certain, if the tracer still follows it. */
+/* The tracer requests a sample by queueing that signal, with one of these as si_errno and the
+ * weight as si_int. Unless it is the last, the thread's own timer then takes none until it has run
+ * for a grace period without a request. That is long enough for one to be all but certain, if the
+ * tracer can still reach it. */
 #define FG_AGENT_REQUEST 0x6667
+#define FG_AGENT_LAST_REQUEST 0x6668
 
 static inline uint64_t fg_agent_grace(uint64_t period)
 {

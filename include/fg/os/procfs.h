@@ -30,8 +30,9 @@ struct fg_task_stat {
     char state; /* 'R' (on a CPU or waiting for one), 'S', 'D', 'T', 't', 'Z', ... */
     pid_t parent;
     bool has_no_exit_signal; /* so it was made by clone and not by fork */
-    size_t cpu;              /* on which it last ran */
-    bool is_real_time;       /* so no ordinary thread can preempt it */
+    bool catches_sigchld;
+    size_t cpu;        /* on which it last ran */
+    bool is_real_time; /* so no ordinary thread can preempt it */
     uint64_t thread_count;
     uint64_t faults;           /* minor and major page faults */
     uint64_t children_time;    /* CPU time of the children that were waited for, in nanoseconds */

@@ -21,6 +21,7 @@ extern const char *const fg_backend_names[];
 struct fg_source_options {
     enum fg_mode mode;
     enum fg_backend_choice backend;
+    bool avoids_ptrace;
     uint64_t rate;            /* samples a second */
     bool is_rate_chosen;      /* by the user: it applies even to a tracepoint */
     const char *event;        /* NULL is CPU time */

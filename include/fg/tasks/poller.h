@@ -22,7 +22,8 @@ struct fg_polled_process {
     pid_t leak_checker;
 
     clockid_t clock;
-    uint64_t clock_time;       /* as last read */
+    uint64_t clock_time; /* as last read */
+    uint64_t clock_read_time;
     uint64_t children_time;    /* as last read */
     int64_t unattributed_time; /* CPU time that the clock has shown and no thread has */
     uint64_t threads_time;     /* the sum of its threads' `schedstat.running` */
@@ -53,6 +54,7 @@ struct fg_polled_thread {
     bool is_in_active_list;
 
     /* Set by the ptrace source. */
+    bool is_quiet; /* it used little of the time between the last two rounds */
     bool is_being_stopped;
     bool is_in_injected_call; /* its waits then belong to `interrupted_call` */
     char interrupted_call[32];
@@ -118,6 +120,15 @@ static inline struct fg_polled_process *fg_poller_process(const struct fg_poller
  * descriptors or memory. */
 bool fg_poller_read_schedstat(struct fg_poller *poller, struct fg_polled_thread *thread);
 bool fg_poller_read_stat(struct fg_poller *poller, struct fg_polled_thread *thread);
+
+/* False if the process's clock, read no earlier than `time`, shows that none of its threads has run
+ * since its schedstat was last read. That is much cheaper than reading them all. */
+bool fg_poller_has_unread_time(struct fg_poller *poller, struct fg_polled_process *process,
+                               uint64_t time);
+
+/* Call it once all of the threads for which that was true have been read. What is left was used by
+ * threads that have exited. */
+void fg_poller_clear_unread_time(struct fg_poller *poller, uint64_t time);
 
 /* The CPU time that the scope has used so far, including children too brief to be polled. */
 uint64_t fg_poller_cpu_time(struct fg_poller *poller);

@@ -25,6 +25,9 @@
 
 #define AVERAGE_SPAN 4
 
+/* More than this is not the cost of sampling: the thread keeps the agent's signal blocked. */
+#define MOST_CARRIED 4
+
 /* More than any kernel's vDSO, whose functions nearly all read the clock. */
 #define VDSO_BYTES ((uint64_t)16 << 10)
 
@@ -71,6 +74,7 @@ void fg_agent_thread_observe(struct fg_agent_thread *state, const struct fg_poll
     state->run_length = (state->run_length * (AVERAGE_SPAN - 1) + length) / AVERAGE_SPAN;
     state->sleeps = switches.sleeps;
     state->sleep_time = thread->cpu_time;
+    state->is_left_alone = false;
 }
 
 void fg_agent_thread_note_stop(struct fg_agent_thread *state, const struct fg_polled_thread *thread,
@@ -84,9 +88,9 @@ bool fg_agent_thread_needs_requests(struct fg_agent_thread *state,
                                     const struct fg_polled_thread *thread, uint64_t period,
                                     bool is_remote)
 {
-    bool is_steady = thread->cpu_time - state->sleep_time > STEADY_PERIODS * period;
-    if (is_remote ? is_steady || state->run_length < SHORTEST_REMOTE_RUN
-                  : is_steady && !state->reads_clock)
+    state->is_steady = thread->cpu_time - state->sleep_time > STEADY_PERIODS * period &&
+                       (is_remote || !state->reads_clock);
+    if (state->is_left_alone || (is_remote && state->run_length < SHORTEST_REMOTE_RUN))
         return false;
     if (state->image != thread->stat.exec_fingerprint &&
         has_agent_timer(thread->files.pid, thread->files.tid))
@@ -94,18 +98,35 @@ bool fg_agent_thread_needs_requests(struct fg_agent_thread *state,
     return state->image != 0 && state->image == thread->stat.exec_fingerprint;
 }
 
-uint64_t fg_agent_request_sample(const struct fg_stop *stop, uint64_t weight)
+void fg_agent_request_sample(struct fg_agent_request *request, const struct fg_stop *stop)
 {
+    uint64_t weight = request->weight;
+    request->weight = 0;
     bool is_in_call = stop->site != FG_SITE_USER_CODE && fg_is_interruption(stop->tracee.result);
-    if (weight == 0 || stop->is_gone || stop->has_own_signal || stop->site == FG_SITE_EXEC ||
-        is_in_call || !has_agent_timer(stop->pid, stop->tid))
-        return 0;
+    if (stop->is_gone || stop->has_own_signal || stop->site == FG_SITE_EXEC || is_in_call ||
+        !has_agent_timer(stop->pid, stop->tid))
+        return;
     /* It is in the agent's handler, unless the C library has blocked all signals for a clone. */
-    if (fg_stop_blocks_signal(stop, FG_AGENT_SIGNAL))
-        return stop->tracee.syscall.name == FG_SYS_CLONE ? 0 : weight;
-    siginfo_t request = {.si_signo = FG_AGENT_SIGNAL, .si_errno = FG_AGENT_REQUEST};
-    request.si_code = SI_QUEUE;
-    request.si_int = (int)FG_MIN(weight, INT32_MAX);
-    syscall(SYS_rt_tgsigqueueinfo, stop->pid, stop->tid, FG_AGENT_SIGNAL, &request);
-    return 0;
+    if (fg_stop_blocks_signal(stop, FG_AGENT_SIGNAL)) {
+        request->carried += stop->tracee.syscall.name == FG_SYS_CLONE ? 0 : weight;
+        return;
+    }
+    siginfo_t signal = {.si_signo = FG_AGENT_SIGNAL, .si_code = SI_QUEUE};
+    signal.si_errno = request->is_last ? FG_AGENT_LAST_REQUEST : FG_AGENT_REQUEST;
+    signal.si_int = (int)FG_MIN(weight + request->carried, INT32_MAX);
+    request->carried = 0;
+    request->was_sent =
+        syscall(SYS_rt_tgsigqueueinfo, stop->pid, stop->tid, FG_AGENT_SIGNAL, &signal) == 0;
+}
+
+struct fg_agent_request fg_agent_request_begin(const struct fg_agent_thread *state)
+{
+    return (struct fg_agent_request){.carried = state->carried, .is_last = state->is_steady};
+}
+
+void fg_agent_request_end(const struct fg_agent_request *request, struct fg_agent_thread *state,
+                          uint64_t weight_in_stop)
+{
+    state->carried = FG_MIN(request->carried + weight_in_stop, MOST_CARRIED);
+    state->is_left_alone = request->is_last && request->was_sent;
 }

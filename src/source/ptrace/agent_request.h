@@ -19,8 +19,10 @@ struct fg_agent_thread {
     uint64_t sleeps;     /* its voluntary switches as last read, plus our stops since */
     uint64_t sleep_time; /* its CPU time when it was last found to have slept */
     uint64_t run_length; /* its CPU time per sleep, as a moving average */
-    uint64_t carried;    /* weight, for the next request */
+    uint64_t carried;    /* the weight of the cost of sampling itself, for the next request */
     bool reads_clock;
+    bool is_steady; /* so its next request is the last */
+    bool is_left_alone;
 };
 
 /* Call the first when a round finds that the thread has run, and the second at each stop. */
@@ -33,8 +35,19 @@ bool fg_agent_thread_needs_requests(struct fg_agent_thread *state,
                                     const struct fg_polled_thread *thread, uint64_t period,
                                     bool is_remote);
 
-/* Call it just before the release. Where the signal could do harm, the sample is left out.
- * Returns the weight that was the cost of sampling itself, for the next request to include. */
-uint64_t fg_agent_request_sample(const struct fg_stop *stop, uint64_t weight);
+/* What one stop asks of the agent. The caller adds to the weight. */
+struct fg_agent_request {
+    uint64_t weight;
+    uint64_t carried;
+    bool is_last;
+    bool was_sent;
+};
+
+/* Call the first before the stop and the last after it. The second, which needs no lock, comes just
+ * before the release; where the signal could do harm, it leaves the sample out. */
+struct fg_agent_request fg_agent_request_begin(const struct fg_agent_thread *state);
+void fg_agent_request_sample(struct fg_agent_request *request, const struct fg_stop *stop);
+void fg_agent_request_end(const struct fg_agent_request *request, struct fg_agent_thread *state,
+                          uint64_t weight_in_stop);
 
 #endif

@@ -2,9 +2,8 @@
  *
  * A thread of the tracer is pinned to the CPU and sleeps until the instant. Its wake-up preempts
  * whatever runs there, at a point that owes nothing to the program or to the scheduler's tick. It
- * then looks for the thread that it has preempted: the one whose scheduler clock equals its own.
- * That thread cannot run on before the stop is requested, so it stops where it was, and no sleeping
- * thread is ever stopped.
+ * then looks for the thread that it has preempted (preempted.c). That thread cannot run on before
+ * the stop is requested, so it stops where it was, and no sleeping thread is ever stopped.
  *
  * The gaps between instants are exponentially distributed. With any more regular ones, a sample
  * would change its thread's chance of the next, since a stop delays a thread and often moves it to
@@ -18,17 +17,17 @@
 
 #include <math.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "fg/os/system.h"
+#include "preempted.h"
 #include "tracer_pool.h"
 
 /* A little more than our time slice, within which the running thread's must have ended. */
 #define BACKUP_DELAY (120 * FG_MICROSECOND)
 
-/* Limits on our wait for the CPU. Within the first, no other thread can have run before us. After
- * the second, the scheduler or a long system call has put us off. */
-#define IMMEDIATE (8 * FG_MICROSECOND)
+/* After this wait for the CPU, the scheduler or a long system call has put us off. */
 #define LATE (2 * BACKUP_DELAY)
 
 /* A run that is this many times as long as our wait is unlikely to have begun within it. */
@@ -37,7 +36,7 @@
 /* At a higher rate, samples get heavier instead of more frequent. */
 #define SHORTEST_GAP (200 * FG_MICROSECOND)
 
-/* Likewise if the search for the preempted threads would hold the lock for more of the time. */
+/* Likewise if the searches for the preempted threads would hold the lock for more of the time. */
 #define SEARCH_PERCENT 25
 
 /* The span of the moving averages, in instants. */
@@ -50,8 +49,9 @@
 #define START_CPUS 8
 #define START_TIME FG_SECOND
 
-/* Of the threads that were last seen on other CPUs, about this many are checked at an instant. */
-#define MOST_STRANGERS 8
+/* Of threads, and of descriptors: what we need for each CPU, and must leave for other uses. */
+#define RESOURCES_PER_CPU 12
+#define SPARE_RESOURCES 64
 
 /* How long the CPU is kept while waiting for the lock. */
 #define LONGEST_SPIN (200 * FG_MICROSECOND)
@@ -86,14 +86,9 @@ struct own_state {
 /* One instant on one CPU. */
 struct turn {
     struct sampled_cpu *cpu;
-    uint64_t wake_time;
-    uint64_t clock; /* the scheduler's, when we got the CPU; 0 if the instant is lost */
-    uint64_t delay; /* for which we had waited for it */
-    uint64_t instant;
+    struct fg_wake_up wake_up; /* its clock is 0 if the instant is lost */
     uint64_t mean_gap;
-    uint64_t odds; /* against the search that found the thread being made */
-    struct fg_polled_thread *thread;
-    uint64_t thread_clock;
+    struct fg_preempted preempted;
 };
 
 static pthread_key_t own_state_key;
@@ -186,78 +181,15 @@ bool fg_preemption_has_every_cpu(const struct fg_preemption *preemption)
     return preemption->sampled_count >= (size_t)CPU_COUNT(&preemption->usable);
 }
 
-/* Other threads may have run while we waited. The one that ran at the instant is then the first to
- * have left this CPU since we woke. */
-static void examine(struct turn *turn, struct fg_polled_thread *thread)
-{
-    struct fg_poller *poller = &turn->cpu->preemption->sampler->poller;
-    uint64_t clock = 0;
-    if (!fg_task_read_sched_clock(&thread->files, &clock) || clock > turn->clock ||
-        clock + turn->delay < turn->clock || (turn->thread && clock >= turn->thread_clock) ||
-        !fg_poller_read_stat(poller, thread))
-        return;
-    if (clock == turn->clock || thread->stat.cpu == turn->cpu->number) {
-        turn->thread = thread;
-        turn->thread_clock = clock;
-    }
-}
-
-static bool is_settled(const struct turn *turn)
-{
-    return turn->thread && turn->thread_clock + turn->delay <= turn->clock + IMMEDIATE;
-}
-
-static bool is_stranger(const struct turn *turn, const struct fg_polled_thread *thread)
-{
-    return thread->source_data && thread->stat.cpu != turn->cpu->number;
-}
-
-/* Examines the strangers or the others, the newest first. Returns how many it has left out. */
-static uint64_t search(struct turn *turn, bool wants_strangers)
-{
-    struct fg_poller *poller = &turn->cpu->preemption->sampler->poller;
-    uint64_t left_out = 0;
-    for (size_t index = poller->active.count; index-- > 0 && !is_settled(turn);) {
-        struct fg_polled_thread *thread = fg_poller_thread(poller, poller->active.items[index]);
-        if (thread->files.tid == turn->cpu->last_tid)
-            continue;
-        if (is_stranger(turn, thread) != wants_strangers)
-            left_out++;
-        /* schedstat is cheaper to read, and rules out most threads. */
-        else if (fg_poller_read_schedstat(poller, thread) && thread->active_time >= turn->instant)
-            examine(turn, thread);
-    }
-    return left_out;
-}
-
-/* A thread may have come from another CPU. If there are many such strangers, they are searched at
- * only some instants, whose worth makes up for the rest. */
-static void find_preempted(struct turn *turn)
-{
-    struct fg_sampler *sampler = turn->cpu->preemption->sampler;
-    struct fg_polled_thread *likeliest = fg_poller_thread(&sampler->poller, turn->cpu->last_tid);
-    if (likeliest)
-        examine(turn, likeliest);
-    if (is_settled(turn))
-        return;
-    fg_poller_add_new_threads(&sampler->poller);
-    uint64_t odds = (search(turn, false) + MOST_STRANGERS - 1) / MOST_STRANGERS;
-    const struct fg_polled_thread *resident = turn->thread;
-    if (odds > 0 && (uint64_t)nrand48(sampler->timing.random) % odds == 0)
-        search(turn, true);
-    if (turn->thread != resident)
-        turn->odds = odds;
-}
-
 /* No instant can come while we wait for the CPU, so a late one also stands for that time. */
 static void end_turn(const struct turn *turn, bool is_lost)
 {
     struct sampled_cpu *cpu = turn->cpu;
     if (is_lost)
-        cpu->preemption->sampler->shortfall.lost += turn->mean_gap + turn->delay;
+        cpu->preemption->sampler->shortfall.lost += turn->mean_gap + turn->wake_up.delay;
     /* An instant that has fallen in our own time is nobody's. */
     uint64_t now = fg_now();
-    if (cpu->instant != 0 && cpu->instant <= now)
+    if (!cpu->preemption->sampler->is_ending && cpu->instant != 0 && cpu->instant <= now)
         schedule_instant(cpu, now);
 }
 
@@ -266,7 +198,7 @@ static bool can_stop(struct fg_sampler *sampler, struct fg_polled_thread *thread
     struct fg_sampled_thread *state = thread->source_data;
     return thread->stat.state == 'R' && state->next_stop_time <= thread->read_time &&
            fg_timed_wait_is_over(&state->timed_wait, &thread->files) &&
-           fg_leak_checks_allow_stop(&sampler->poller, thread);
+           fg_sampler_may_attach(sampler, thread);
 }
 
 /* If we had to wait, the thread may have woken with us and been given the CPU first. That is
@@ -274,10 +206,11 @@ static bool can_stop(struct fg_sampler *sampler, struct fg_polled_thread *thread
  * happens only to a thread that has had to compete for a CPU. */
 static bool was_running_before_us(const struct turn *turn)
 {
-    const struct fg_sampled_thread *state = turn->thread->source_data;
-    return turn->delay <= IMMEDIATE ||
-           fg_calibration_run_length(&state->calibration, fg_thread_runs_of(turn->thread)) >=
-               WAITS_PER_RUN * FG_MIN(turn->delay, BACKUP_DELAY) ||
+    const struct fg_sampled_thread *state = turn->preempted.thread->source_data;
+    return turn->wake_up.delay <= FG_IMMEDIATE ||
+           fg_calibration_run_length(&state->calibration,
+                                     fg_thread_runs_of(turn->preempted.thread)) >=
+               WAITS_PER_RUN * FG_MIN(turn->wake_up.delay, BACKUP_DELAY) ||
            fg_runnable_threads() <= (uint64_t)CPU_COUNT(&turn->cpu->preemption->usable);
 }
 
@@ -292,22 +225,22 @@ static enum outcome sample_thread(const struct turn *turn, uint64_t worth,
                                   struct fg_sample_job *job)
 {
     struct fg_sampler *sampler = turn->cpu->preemption->sampler;
-    struct fg_polled_thread *thread = turn->thread;
+    struct fg_polled_thread *thread = turn->preempted.thread;
     struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
-    bool is_late = turn->delay > LATE;
+    bool is_late = turn->wake_up.delay > LATE;
     bool is_asleep = thread->stat.state == 'S' || thread->stat.state == 'D';
     if (thread->is_being_stopped) {
         state->weight_in_stop += fg_sampler_weigh_instant(sampler, thread, worth);
         return OUTCOME_DONE;
     }
     if (is_asleep && !sampler->wakeups_preempt) {
-        state->unpreemptible_until = turn->wake_time + UNPREEMPTIBLE_TIME;
+        state->unpreemptible_until = turn->wake_up.time + UNPREEMPTIBLE_TIME;
         return OUTCOME_LOST;
     }
     if (!is_late && !was_running_before_us(turn))
         return OUTCOME_LOST;
     bool is_stoppable = can_stop(sampler, thread);
-    if (is_late && (!is_stoppable || turn->thread_clock != turn->clock))
+    if (is_late && (!is_stoppable || turn->preempted.clock != turn->wake_up.clock))
         return OUTCOME_LOST;
     uint64_t weight = is_late ? 0 : fg_sampler_weigh_instant(sampler, thread, worth);
     state->own_turns++;
@@ -322,8 +255,8 @@ static enum outcome sample_thread(const struct turn *turn, uint64_t worth,
         fg_sampler_push_unsampled(sampler, thread, weight);
         return OUTCOME_DONE;
     }
-    *job = (struct fg_sample_job){true, weight, is_late ? worth + turn->delay : 0,
-                                  .start_time = turn->wake_time};
+    *job = (struct fg_sample_job){true, weight, is_late ? worth + turn->wake_up.delay : 0,
+                                  .start_time = turn->wake_up.time};
     fg_sample_job_init(job, sampler, thread);
     if (job->is_held_main_thread)
         fg_tracer_pool_schedule(sampler->pool, fg_now() + FG_LEAK_CHECK_INTERVAL);
@@ -337,14 +270,15 @@ static enum outcome sample_cpu(struct turn *turn, struct fg_sample_job *job)
     struct fg_sampler *sampler = preemption->sampler;
     if (sampler->is_paused)
         return OUTCOME_DONE;
-    if (turn->clock == 0)
+    if (turn->wake_up.clock == 0)
         return OUTCOME_LOST;
     uint64_t start = fg_now();
-    find_preempted(turn);
+    turn->preempted = fg_find_preempted(&sampler->poller, &turn->wake_up, cpu->last_tid,
+                                        (uint64_t)nrand48(sampler->timing.random));
     /* The cost is capped, since we may have lost the CPU meanwhile. */
     add_to_average(&preemption->search_cost,
                    FG_MIN(fg_now() - start, 2 * preemption->search_cost + BACKUP_DELAY));
-    struct fg_polled_thread *thread = turn->thread;
+    struct fg_polled_thread *thread = turn->preempted.thread;
     if (thread && !fg_sampler_wants(sampler, thread, false)) {
         sampler->shortfall.missing -= (int64_t)turn->mean_gap;
         return OUTCOME_DONE;
@@ -352,12 +286,12 @@ static enum outcome sample_cpu(struct turn *turn, struct fg_sample_job *job)
     if (!thread || !fg_poller_read_schedstat(&sampler->poller, thread) ||
         !fg_preemption_follow(preemption, thread) ||
         thread->stat.exec_fingerprint == sampler->sampling->held_image)
-        return turn->delay > LATE ? OUTCOME_LOST : OUTCOME_DONE;
-    uint64_t latency = turn->wake_time - turn->instant;
-    if (turn->delay <= IMMEDIATE && latency < BACKUP_DELAY)
+        return turn->wake_up.delay > LATE ? OUTCOME_LOST : OUTCOME_DONE;
+    uint64_t latency = turn->wake_up.time - turn->wake_up.instant;
+    if (turn->wake_up.delay <= FG_IMMEDIATE && latency < BACKUP_DELAY)
         add_to_average(&sampler->latency, latency);
     cpu->last_tid = thread->files.tid;
-    return sample_thread(turn, turn->mean_gap * turn->odds, job);
+    return sample_thread(turn, turn->mean_gap * turn->preempted.odds, job);
 }
 
 /* To sleep on the lock lets the preempted thread run on, which loses the instant. */
@@ -366,9 +300,9 @@ static void take_lock(struct turn *turn)
     struct fg_sampler *sampler = turn->cpu->preemption->sampler;
     int number = (int)turn->cpu->number;
     while (pthread_mutex_trylock(&sampler->lock) != 0) {
-        if (sampler->lock_cpu == number || fg_now() > turn->wake_time + LONGEST_SPIN) {
+        if (sampler->lock_cpu == number || fg_now() > turn->wake_up.time + LONGEST_SPIN) {
             pthread_mutex_lock(&sampler->lock);
-            turn->clock = 0;
+            turn->wake_up.clock = 0;
             break;
         }
     }
@@ -380,7 +314,7 @@ static void begin_turn(struct turn *turn)
 {
     struct sampled_cpu *cpu = turn->cpu;
     uint64_t now = fg_now();
-    turn->instant = cpu->instant;
+    turn->wake_up.instant = cpu->instant;
     turn->mean_gap = cpu->mean_gap;
     if (now < cpu->end_time) {
         schedule_instant(cpu, now);
@@ -407,15 +341,16 @@ static void end_sample(const struct turn *turn, const struct fg_sample_job *job)
 
 static bool take_turn(void *context, bool has_slept)
 {
-    struct turn turn = {context, fg_now(), .odds = 1};
-    struct fg_sampler *sampler = turn.cpu->preemption->sampler;
+    struct sampled_cpu *cpu = context;
+    struct turn turn = {cpu, {cpu->number, .time = fg_now()}};
+    struct fg_sampler *sampler = cpu->preemption->sampler;
     if (has_slept)
-        fg_task_read_sched_clock(&own_state()->files, &turn.clock);
-    turn.delay = read_own_delay();
+        fg_task_read_sched_clock(&own_state()->files, &turn.wake_up.clock);
+    turn.wake_up.delay = read_own_delay();
     take_lock(&turn);
     struct fg_sample_job job;
     enum outcome outcome = OUTCOME_DONE;
-    if (!sampler->is_ending) {
+    if (!sampler->is_ending && cpu->instant != 0) {
         begin_turn(&turn);
         outcome = sample_cpu(&turn, &job);
     }
@@ -424,12 +359,12 @@ static bool take_turn(void *context, bool has_slept)
     fg_sampler_unlock(sampler);
     bool is_released = true;
     if (outcome == OUTCOME_JOB && fg_sample_job_begin(&job)) {
-        fg_tracer_pool_replenish(turn.cpu->pool, 1, NULL);
+        fg_tracer_pool_replenish(cpu->pool, 1, NULL);
         is_released = fg_sample_job_complete(&job);
         end_sample(&turn, &job);
     }
     if (outcome == OUTCOME_ASLEEP) {
-        fg_tracer_pool_replenish(turn.cpu->pool, 1, NULL);
+        fg_tracer_pool_replenish(cpu->pool, 1, NULL);
         fg_sample_job_read_asleep(&job);
     }
     fg_queue_send_maps(sampler->feed->queue);
@@ -451,6 +386,16 @@ static cpu_set_t find_usable_cpus(void)
     return usable;
 }
 
+bool fg_preemption_fits_limits(void)
+{
+    rlim_t needed = SPARE_RESOURCES + RESOURCES_PER_CPU * (rlim_t)sysconf(_SC_NPROCESSORS_ONLN);
+    struct rlimit threads = {0};
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NPROC, &threads);
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    return threads.rlim_cur >= needed && descriptors.rlim_cur >= needed;
+}
+
 struct fg_preemption *fg_preemption_create(struct fg_sampler *sampler)
 {
     struct fg_preemption *preemption = FG_NEW(struct fg_preemption);
@@ -459,7 +404,7 @@ struct fg_preemption *fg_preemption_create(struct fg_sampler *sampler)
     /* Preemptions that come on the tick are no better than an agent's own timer. */
     if (sampler->sampling->mode == FG_MODE_OFF_CPU ||
         (sampler->sampling->has_agent && !sampler->wakeups_preempt) ||
-        pthread_key_create(&own_state_key, free_own_state) != 0 ||
+        !fg_preemption_fits_limits() || pthread_key_create(&own_state_key, free_own_state) != 0 ||
         !fg_task_read_sched_clock(&own_state()->files, &clock))
         return preemption;
     preemption->usable = find_usable_cpus();

@@ -5,6 +5,9 @@
 
 #include "sample.h"
 
+/* Whether our limits on threads and descriptors leave room for it. This needs no lock. */
+bool fg_preemption_fits_limits(void);
+
 /* It lasts as long as the process. Its threads inherit the caller's priority. */
 struct fg_preemption *fg_preemption_create(struct fg_sampler *sampler);
 

@@ -18,6 +18,7 @@
 #include "fg/os/task_files.h"
 #include "fg/os/thread.h"
 #include "fg/tracee/access.h"
+#include "preemption.h"
 #include "tracer.h"
 
 struct ptrace_source {
@@ -136,14 +137,15 @@ static void *open_ptrace(const struct fg_source_options *options, struct fg_sour
 
 bool fg_ptrace_can_preempt(void)
 {
-    return fg_wakeups_preempt() && access("/proc/self/sched", R_OK) == 0;
+    return fg_wakeups_preempt() && fg_preemption_fits_limits() &&
+           access("/proc/self/sched", R_OK) == 0;
 }
 
 bool fg_agent_tracer_is_allowed(struct fg_launch *launch)
 {
     struct fg_error ignored;
-    return access("/proc/self/timers", F_OK) == 0 && fg_schedstat_check(&ignored) &&
-           fg_launch_hold(launch, NULL, NULL, &ignored) &&
+    return access("/proc/self/timers", F_OK) == 0 && fg_preemption_fits_limits() &&
+           fg_schedstat_check(&ignored) && fg_launch_hold(launch, NULL, NULL, &ignored) &&
            fg_access_check_thread(fg_launch_pid(launch), fg_launch_pid(launch), &ignored);
 }
 

@@ -22,8 +22,8 @@
 #define ATTACH_RETRY_DELAY (100 * FG_MILLISECOND)
 #define MOST_REFUSALS_SHOWN 3
 
-/* More than this is not the cost of sampling: the thread keeps the agent's signal blocked. */
-#define MOST_CARRIED 4
+/* A child that has used more CPU time is unlikely to exit during any one stop. */
+#define YOUNG_CHILD_TIME (50 * FG_MILLISECOND)
 
 /* After keeping a main thread stopped, wait this many times as long before doing so again. */
 #define FREE_TIME_RATIO 4
@@ -72,15 +72,45 @@ bool fg_sampler_wants(struct fg_sampler *sampler, struct fg_polled_thread *threa
     return fg_agent_thread_needs_requests(&state->agent, thread, sampler->timing.period, is_remote);
 }
 
+/* The kernel discards an ignored SIGCHLD, but not while the child's parent thread is traced. It
+ * then wakes another thread, whose call may fail with EINTR. */
+static bool may_get_sigchld(struct fg_poller *poller, const struct fg_polled_thread *thread)
+{
+    if (thread->stat.thread_count <= 1 || thread->stat.catches_sigchld)
+        return false;
+    fg_poller_add_new_threads(poller);
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    if (poller->tasks.processes.entries.count > 1)
+        fg_proc_read(thread->files.pid, thread->files.tid, "children", &file);
+    struct fg_span children = fg_buffer_span(&file);
+    for (uint64_t pid; fg_parse_decimal(fg_span_word(&children), &pid);) {
+        struct fg_polled_thread *child = fg_poller_thread(poller, (pid_t)pid);
+        if (child && child->process->clock_time < YOUNG_CHILD_TIME &&
+            fg_poller_read_stat(poller, child) &&
+            (child->stat.state == 'R' || child->stat.state == 'D'))
+            return true;
+    }
+    return false;
+}
+
+bool fg_sampler_may_attach(struct fg_sampler *sampler, struct fg_polled_thread *thread)
+{
+    return !may_get_sigchld(&sampler->poller, thread) &&
+           fg_leak_checks_allow_stop(&sampler->poller, thread);
+}
+
 uint64_t fg_sampler_weigh_instant(struct fg_sampler *sampler, struct fg_polled_thread *thread,
                                   uint64_t worth)
 {
     struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
     /* The hidden time was measured at about a quarter of our own wake-up's latency. */
-    struct fg_instant_worth instant = {worth + fg_shortfall_take(&sampler->shortfall),
+    struct fg_instant_worth instant = {worth + fg_shortfall_take(&sampler->shortfall, worth),
                                        sampler->timing.period, sampler->latency / 4};
     uint64_t weight = fg_calibration_weigh(&state->calibration, instant, fg_thread_runs_of(thread));
-    sampler->shortfall.missing -= (int64_t)(weight * instant.period);
+    uint64_t unplaced = state->calibration.unplaced / instant.period;
+    state->calibration.unplaced %= instant.period;
+    fg_sampler_push_unsampled(sampler, thread, unplaced);
+    sampler->shortfall.missing -= (int64_t)((weight + unplaced) * instant.period);
     return weight;
 }
 
@@ -301,7 +331,7 @@ static void push_sample(struct fg_sample_job *job)
     job->sample.weight = job->weight;
     if (thread && sampler->offcpu)
         fg_offcpu_poller_discount_stop(thread, job->held);
-    job->unrequested += job->weight;
+    job->request.weight += job->weight;
     job->weight = job->held = 0;
     if (!thread || job->sample.weight == 0 || sampler->sampling->has_agent)
         return;
@@ -369,7 +399,7 @@ void fg_sample_job_init(struct fg_sample_job *job, struct fg_sampler *sampler,
     job->pid = thread->files.pid;
     job->tid = thread->files.tid;
     job->before = thread->schedstat;
-    job->carried = fg_sampled_thread_of(sampler, thread)->agent.carried;
+    job->request = fg_agent_request_begin(&fg_sampled_thread_of(sampler, thread)->agent);
     job->is_held_main_thread =
         fg_leak_checks_enter(&sampler->leak_checks, thread) && job->tid == job->pid;
     thread->is_being_stopped = true;
@@ -388,7 +418,8 @@ static void explain_refusal(const struct fg_sample_job *job, struct fg_polled_th
         fg_map_find(&sampler->refused, (uint64_t)job->pid))
         return;
     fg_map_put(&sampler->refused, (uint64_t)job->pid);
-    fg_log(sampler->sampling->log, "%s is not being sampled: %s", thread->stat.name, cause.message);
+    fg_log(sampler->sampling->log, "%s is not being sampled: %s%s", thread->stat.name,
+           cause.message, sampler->sampling->launch ? "; or try --no-ptrace" : "");
 }
 
 static void end_job(struct fg_sample_job *job, bool was_refused)
@@ -400,8 +431,8 @@ static void end_job(struct fg_sample_job *job, bool was_refused)
     if (thread) {
         add_weight_in_stop(job, thread);
         if (sampler->sampling->has_agent)
-            fg_sampled_thread_of(sampler, thread)->agent.carried =
-                FG_MIN(job->carried + job->weight, MOST_CARRIED);
+            fg_agent_request_end(&job->request, &fg_sampled_thread_of(sampler, thread)->agent,
+                                 job->weight);
         else if (job->sample.registers.known != 0)
             push_sample(job);
         else
@@ -461,10 +492,10 @@ static void await_other_threads(struct fg_sample_job *job)
 
 static void request_from_agent(struct fg_sample_job *job)
 {
-    job->unrequested += job->weight;
+    job->request.weight += job->weight;
     job->weight = 0;
-    if (job->unrequested > 0)
-        job->carried = fg_agent_request_sample(&job->stop, job->unrequested + job->carried);
+    if (job->request.weight > 0)
+        fg_agent_request_sample(&job->request, &job->stop);
 }
 
 bool fg_sample_job_complete(struct fg_sample_job *job)

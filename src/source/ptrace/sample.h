@@ -92,11 +92,10 @@ struct fg_sample_job {
     bool is_held_main_thread; /* see leak_check.c */
     struct fg_stop stop;
     uint64_t request_time;
-    uint64_t time;        /* when the stop was seen */
-    bool is_misplaced;    /* it was late, and may have stopped where the scheduler chose */
-    uint64_t held;        /* how long the thread was kept stopped */
-    uint64_t unrequested; /* the weight so far, which an agent gets at the end */
-    uint64_t carried;     /* see struct fg_agent_thread */
+    uint64_t time;     /* when the stop was seen */
+    bool is_misplaced; /* it was late, and may have stopped where the scheduler chose */
+    uint64_t held;     /* how long the thread was kept stopped */
+    struct fg_agent_request request;
     unsigned counted_stops;
     size_t stack_size;
     struct fg_sample sample; /* all but its weight */
@@ -117,6 +116,9 @@ struct fg_runs fg_thread_runs_of(const struct fg_polled_thread *thread);
 
 /* False if the thread is left to its agent's timer, or has no agent that we could ask. */
 bool fg_sampler_wants(struct fg_sampler *sampler, struct fg_polled_thread *thread, bool is_remote);
+
+/* The last check before a stop: false if that could harm the process now. */
+bool fg_sampler_may_attach(struct fg_sampler *sampler, struct fg_polled_thread *thread);
 
 /* The weight of an instant at which the thread was preempted, and which is worth that much time. */
 uint64_t fg_sampler_weigh_instant(struct fg_sampler *sampler, struct fg_polled_thread *thread,

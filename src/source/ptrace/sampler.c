@@ -27,6 +27,9 @@
 /* However low the rate, waits that are still in progress must be reported on time. */
 #define LONGEST_OFFCPU_GAP (25 * FG_MILLISECOND)
 
+/* A thread is quiet if it has run for less than one part in this many. */
+#define QUIET_RATIO 16
+
 /* How long the end of a recording waits for stops that are in progress. */
 #define SHUTDOWN_TIMEOUT (100 * FG_MILLISECOND)
 
@@ -44,18 +47,18 @@ static bool observe_thread(struct fg_sampler *sampler, struct fg_polled_thread *
     state->round_cpu_time = thread->cpu_time;
     if (used > 0 || thread->stat.state == 0)
         fg_poller_read_stat(&sampler->poller, thread);
+    bool was_left_alone = state->agent.is_left_alone;
     if (used > 0 && sampler->sampling->has_agent)
         fg_agent_thread_observe(&state->agent, thread);
     bool is_remote = !fg_preemption_is_for(sampler->preemption, thread);
     bool is_wanted = fg_sampler_wants(sampler, thread, is_remote);
-    if (is_remote || !is_wanted || is_unsampled)
+    if (is_remote || !is_wanted || was_left_alone || is_unsampled) {
         sampler->shortfall.missing -= (int64_t)used;
-    if (!is_wanted) {
-        is_remote = false;
         state->calibration.totals = fg_thread_runs_of(thread);
-    } else if (!is_remote) {
-        fg_preemption_follow(sampler->preemption, thread);
     }
+    if (is_wanted && !is_remote)
+        fg_preemption_follow(sampler->preemption, thread);
+    is_remote &= is_wanted;
     if (!thread->is_being_stopped) {
         uint64_t brief =
             fg_timed_wait_observe(&state->timed_wait, &thread->files, thread->schedstat);
@@ -123,6 +126,8 @@ static void begin_round(struct fg_sampler *sampler)
     struct findings findings = {.is_steady = is_steady(sampler, elapsed)};
     for (size_t index = 0; index < poller->active.count; index++) {
         struct fg_polled_thread *thread = fg_poller_thread(poller, poller->active.items[index]);
+        uint64_t used = thread->cpu_time - fg_sampled_thread_of(sampler, thread)->round_cpu_time;
+        thread->is_quiet = used < elapsed / QUIET_RATIO;
         findings.has_remote |= observe_thread(sampler, thread, is_unsampled);
         findings.has_timed_wait |= fg_sampled_thread_of(sampler, thread)->timed_wait.has_timeout;
     }
@@ -194,8 +199,7 @@ static bool consider(struct fg_sampler *sampler, struct fg_polled_thread *thread
         fg_sample_job_init(job, sampler, main_thread);
         return true;
     }
-    if (!is_running_outside_wait(sampler, thread) ||
-        !fg_leak_checks_allow_stop(&sampler->poller, thread))
+    if (!is_running_outside_wait(sampler, thread) || !fg_sampler_may_attach(sampler, thread))
         return false;
     fg_sample_job_init(job, sampler, thread);
     return true;
@@ -269,10 +273,10 @@ struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct f
         fg_poller_follow_orphans(&sampler->poller, sampling->launch);
     fg_stop_prepare();
     sampler->wakeups_preempt = fg_wakeups_preempt();
-    sampler->preemption = fg_preemption_create(sampler);
     sampler->pool = fg_tracer_pool_create(FG_ANY_CPU, 0, take_turn, sampler);
     if (!fg_tracer_pool_replenish(sampler->pool, 1, error))
         return NULL;
+    sampler->preemption = fg_preemption_create(sampler);
     sampler->next_round = fg_now();
     fg_tracer_pool_schedule(sampler->pool, sampler->next_round);
     return sampler;

@@ -39,11 +39,14 @@ uint64_t fg_calibration_weigh(struct fg_calibration *calibration, struct fg_inst
     struct fg_runs *recent = &calibration->recent;
     uint64_t used = totals.used - calibration->totals.used;
     uint64_t runs = totals.runs - FG_MIN(totals.runs, calibration->totals.runs);
-    used -= FG_MIN(runs * worth.hidden_per_run, used / 2);
+    uint64_t hidden = FG_MIN(runs * worth.hidden_per_run, used / 2);
+    used -= hidden;
     /* The first instant also stands for the time after the last, which is as long on average. */
     int64_t error =
         calibration->error + (int64_t)used - (recent->used > 0 ? (int64_t)worth.time : 0);
-    error = FG_MIN(error, (int64_t)(LARGEST_ERROR * worth.time));
+    int64_t excess = FG_MAX(error - (int64_t)(LARGEST_ERROR * worth.time), 0);
+    calibration->unplaced += hidden + (uint64_t)excess;
+    error -= excess;
     int64_t correction = FG_MAX(error / CORRECTION_SPAN, -(int64_t)worth.time);
     calibration->error = error - correction;
     add_recent(&recent->used, calibration->totals.used, totals.used);
@@ -66,7 +69,7 @@ uint64_t fg_calibration_run_length(const struct fg_calibration *calibration, str
 
 void fg_shortfall_update(struct fg_shortfall *shortfall, uint64_t family_time, uint64_t period)
 {
-    int64_t largest = (int64_t)(2 * SHORTFALL_SPAN * period);
+    int64_t largest = (int64_t)(2 * SHORTFALL_SPAN * FG_MAX(shortfall->mean_worth, period));
     if (shortfall->family_time != 0)
         shortfall->missing += (int64_t)(family_time - shortfall->family_time);
     shortfall->family_time = family_time;
@@ -74,12 +77,16 @@ void fg_shortfall_update(struct fg_shortfall *shortfall, uint64_t family_time, u
     shortfall->lost = FG_MIN(shortfall->lost, (uint64_t)largest);
 }
 
-uint64_t fg_shortfall_take(struct fg_shortfall *shortfall)
+uint64_t fg_shortfall_take(struct fg_shortfall *shortfall, uint64_t worth)
 {
-    uint64_t extra =
-        FG_MIN((uint64_t)FG_MAX(shortfall->missing, 0), shortfall->lost) / SHORTFALL_SPAN;
-    shortfall->lost -= shortfall->lost / SHORTFALL_SPAN;
-    return extra;
+    shortfall->mean_worth =
+        shortfall->mean_worth == 0
+            ? worth
+            : (shortfall->mean_worth * (SHORTFALL_SPAN - 1) + worth) / SHORTFALL_SPAN;
+    double part = (double)worth / (double)(shortfall->mean_worth * SHORTFALL_SPAN + worth);
+    uint64_t owed = FG_MIN((uint64_t)FG_MAX(shortfall->missing, 0), shortfall->lost);
+    shortfall->lost -= (uint64_t)(part * (double)shortfall->lost);
+    return (uint64_t)(part * (double)owed);
 }
 
 /* The weight of a new value in the moving average of `share` is one over this. */
@@ -137,7 +144,7 @@ uint64_t fg_weighting_take(struct fg_weighting *weighting, const struct fg_poll_
     weighting->has_head_start = true;
     uint64_t weight = (uint64_t)((int64_t)usage.used + weighting->balance) / timing->period;
     weighting->balance -= (int64_t)(weight * timing->period);
-    return weight;
+    return FG_MIN(weight, LARGEST_ERROR * (timing->mean_gap / timing->period + 1));
 }
 
 void fg_weighting_discard(struct fg_weighting *weighting, struct fg_thread_usage usage,

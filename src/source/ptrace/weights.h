@@ -21,8 +21,9 @@ struct fg_runs {
 
 /* For a thread that is sampled by preemption. */
 struct fg_calibration {
-    int64_t error;   /* the CPU time that it has used, less what its instants have stood for */
-    uint64_t credit; /* the part of a period that no weight has included yet */
+    int64_t error;     /* the CPU time that it has used, less what its instants have stood for */
+    uint64_t credit;   /* the part of a period that no weight has included yet */
+    uint64_t unplaced; /* CPU time that no weight will include, for the caller to report */
     struct fg_runs totals; /* at the last instant */
     struct fg_runs recent; /* decaying sums */
 };
@@ -50,13 +51,14 @@ struct fg_shortfall {
     uint64_t family_time; /* at the last update; or 0 */
     int64_t missing;      /* the CPU time that all have used, less what has been accounted for */
     uint64_t lost;        /* the time that the recent lost instants would have stood for */
+    uint64_t mean_worth;
 };
 
 /* Takes the latest fg_poller_family_time. */
 void fg_shortfall_update(struct fg_shortfall *shortfall, uint64_t family_time, uint64_t period);
 
 /* What to add to the worth of an instant that has found a thread. */
-uint64_t fg_shortfall_take(struct fg_shortfall *shortfall);
+uint64_t fg_shortfall_take(struct fg_shortfall *shortfall, uint64_t worth);
 
 /* For a thread that is stopped from another CPU. */
 struct fg_weighting {

@@ -94,7 +94,8 @@ static void prepare_command(void *context)
 static bool hold_command(struct timer *timer, const struct fg_source_options *options,
                          const char *agent, struct fg_error *error)
 {
-    bool has_tracer = options->mode == FG_MODE_CPU && fg_agent_tracer_is_allowed(timer->launch);
+    bool has_tracer = options->mode == FG_MODE_CPU && !options->avoids_ptrace &&
+                      fg_agent_tracer_is_allowed(timer->launch);
     uint64_t period = timer->timing.period;
     uint64_t grace = has_tracer && fg_ptrace_can_preempt() ? fg_agent_grace(period) : 0;
     if (!fg_listener_init(&timer->listener, agent, period, grace, error))

@@ -115,6 +115,7 @@ TEST(a_long_time_in_which_a_thread_was_not_seen_is_left_unsampled)
         weight += fg_calibration_weigh(&calibration, plain_worth,
                                        (struct fg_runs){(1000 + instant) * PERIOD, 1});
     assert_in_range(weight, 100, 112);
+    assert_int_equal(calibration.unplaced, 988 * PERIOD);
 }
 
 /* Threads of one instant each, of which one in four is lost or falls in time that is hidden. */
@@ -124,7 +125,7 @@ static uint64_t weigh_brief_threads(bool is_lost)
     uint64_t total = 0;
     for (uint64_t instant = 1; instant <= 40000; instant++) {
         fg_shortfall_update(&shortfall, instant * PERIOD, PERIOD);
-        uint64_t worth = instant % 4 == 0 ? 0 : PERIOD + fg_shortfall_take(&shortfall);
+        uint64_t worth = instant % 4 == 0 ? 0 : PERIOD + fg_shortfall_take(&shortfall, PERIOD);
         shortfall.lost += worth == 0 && is_lost ? PERIOD : 0;
         shortfall.missing -= (int64_t)worth;
         total += worth;
