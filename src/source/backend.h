@@ -1,4 +1,4 @@
-/* What a way of sampling provides. A new one is a row in each of the two tables of source.c. */
+/* What a way of sampling provides. A new one is a row in each of the tables of source.c. */
 #ifndef FG_SOURCE_BACKEND_H
 #define FG_SOURCE_BACKEND_H
 

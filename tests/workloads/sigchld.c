@@ -20,8 +20,8 @@ static DISTINCT void alone(void)
 
 static DISTINCT void beside_child(pid_t child)
 {
-    while (waitpid(child, NULL, WNOHANG) == 0)
-        continue;
+    for (siginfo_t end = {0}; end.si_pid == 0;)
+        waitid(P_PID, (id_t)child, &end, WEXITED | WNOHANG | WNOWAIT);
 }
 
 int main(int argc, char **argv)
@@ -37,6 +37,7 @@ int main(int argc, char **argv)
             _exit(0);
         }
         beside_child(child);
+        waitpid(child, NULL, 0);
     }
     return 0;
 }
