@@ -56,7 +56,8 @@
 /* How long the CPU is kept while waiting for the lock. */
 #define LONGEST_SPIN (200 * FG_MICROSECOND)
 
-/* How long a thread is left to the rounds, once the scheduler has let it run until it slept. */
+/* How long a thread is left to the rounds, once the scheduler has let it run until it slept; and a
+ * CPU, once it is avoided. */
 #define UNPREEMPTIBLE_TIME FG_SECOND
 
 struct sampled_cpu {
@@ -74,6 +75,7 @@ struct fg_preemption {
     cpu_set_t usable; /* the CPUs that can be sampled */
     uint64_t search_cost;
     size_t sampled_count;
+    uint64_t avoided_until[CPU_SETSIZE];
     struct sampled_cpu *_Atomic cpus[CPU_SETSIZE];
 };
 
@@ -164,6 +166,7 @@ bool fg_preemption_is_for(const struct fg_preemption *preemption,
 {
     const struct fg_sampled_thread *state = thread->source_data;
     return thread->stat.cpu < CPU_SETSIZE && CPU_ISSET(thread->stat.cpu, &preemption->usable) &&
+           preemption->avoided_until[thread->stat.cpu] < thread->read_time &&
            !thread->stat.is_real_time && !fg_leak_checks_need_main_thread(thread) &&
            (!state || state->unpreemptible_until < thread->read_time);
 }
@@ -174,6 +177,23 @@ bool fg_preemption_follow(struct fg_preemption *preemption, const struct fg_poll
     if (is_for_us)
         follow_cpu(preemption, thread->stat.cpu, FOLLOW_TIME);
     return is_for_us;
+}
+
+static void stop_following(struct sampled_cpu *cpu)
+{
+    cpu->instant = 0;
+    cpu->preemption->sampled_count--;
+    fg_tracer_pool_cancel(cpu->pool);
+}
+
+void fg_preemption_avoid(struct fg_preemption *preemption, size_t number)
+{
+    if (number >= CPU_SETSIZE)
+        return;
+    preemption->avoided_until[number] = fg_now() + UNPREEMPTIBLE_TIME;
+    struct sampled_cpu *cpu = preemption->cpus[number];
+    if (cpu && cpu->instant != 0)
+        stop_following(cpu);
 }
 
 bool fg_preemption_has_every_cpu(const struct fg_preemption *preemption)
@@ -316,12 +336,10 @@ static void begin_turn(struct turn *turn)
     uint64_t now = fg_now();
     turn->wake_up.instant = cpu->instant;
     turn->mean_gap = cpu->mean_gap;
-    if (now < cpu->end_time) {
+    if (now < cpu->end_time)
         schedule_instant(cpu, now);
-    } else {
-        cpu->instant = 0;
-        cpu->preemption->sampled_count--;
-    }
+    else
+        stop_following(cpu);
 }
 
 /* The released thread may have been woken on another CPU, since we had this one. */

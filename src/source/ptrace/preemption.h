@@ -18,6 +18,10 @@ bool fg_preemption_is_for(const struct fg_preemption *preemption,
 /* The same; and if so, the CPU on which it last ran is sampled for some seconds from now. */
 bool fg_preemption_follow(struct fg_preemption *preemption, const struct fg_polled_thread *thread);
 
+/* Leaves the CPU's threads to the rounds for a while, since a real-time thread keeps it busy. That
+ * could preempt a thread of ours that holds the lock, and keep it waiting for a second. */
+void fg_preemption_avoid(struct fg_preemption *preemption, size_t number);
+
 /* Whether all the CPUs that can be sampled are. */
 bool fg_preemption_has_every_cpu(const struct fg_preemption *preemption);
 

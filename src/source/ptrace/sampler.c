@@ -129,6 +129,8 @@ static void begin_round(struct fg_sampler *sampler)
         uint64_t used = thread->cpu_time - fg_sampled_thread_of(sampler, thread)->round_cpu_time;
         thread->is_quiet = used < elapsed / QUIET_RATIO;
         findings.has_remote |= observe_thread(sampler, thread, is_unsampled);
+        if (thread->stat.is_real_time && used > elapsed / 2)
+            fg_preemption_avoid(sampler->preemption, thread->stat.cpu);
         findings.has_timed_wait |= fg_sampled_thread_of(sampler, thread)->timed_wait.has_timeout;
     }
     fg_shortfall_update(&sampler->shortfall, fg_poller_family_time(poller), sampler->timing.period);

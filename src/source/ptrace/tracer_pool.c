@@ -163,6 +163,11 @@ void fg_tracer_pool_schedule(struct fg_tracer_pool *pool, uint64_t time)
     pthread_mutex_unlock(&pool->lock);
 }
 
+void fg_tracer_pool_cancel(struct fg_tracer_pool *pool)
+{
+    fg_tracer_pool_schedule(pool, NEVER);
+}
+
 bool fg_tracer_pool_replenish(struct fg_tracer_pool *pool, size_t count, struct fg_error *error)
 {
     struct fg_error ignored;

@@ -26,6 +26,7 @@ struct fg_tracer_pool *fg_tracer_pool_create(int cpu, uint64_t backup_delay,
 
 /* Sets the time of the next turn, in place of any that has not begun. */
 void fg_tracer_pool_schedule(struct fg_tracer_pool *pool, uint64_t time);
+void fg_tracer_pool_cancel(struct fg_tracer_pool *pool);
 
 /* Starts threads until `count` are idle. Call it before a turn blocks, and periodically in case
  * that has failed. `error` may be NULL. */
