@@ -77,7 +77,7 @@ check_script() {
     seq 40000 >small
     seq 1500000 >large
     cat >script <<'END'
-for round in {1..250}; do
+for round in {1..600}; do
     sum=$(cputime sha256sum small)
     cputime head -n 3000 small | cputime sort -r | cputime wc -l
     name=$(echo "${sum%% *}-$round")
