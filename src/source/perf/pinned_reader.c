@@ -3,7 +3,7 @@
  * With O_ASYNC on a perf event, the kernel sends SIGIO at each sample, before the sampled thread
  * returns to user mode. The signal goes to a reader that sleeps pinned to the same CPU, and the
  * scheduler usually lets the reader preempt the thread. It does not promise to, so the read counts
- * only if preemption.c proves that it did, and the thread gets no time slice until the read ends.
+ * only if read_proof.c proves that it did, and the thread gets no time slice until the read ends.
  *
  * A sample that is taken as the thread leaves the CPU needs no preemption. Those are read whenever
  * the reader gets to them, and sample_memory.c checks the reads against the switch records. */
@@ -19,7 +19,7 @@
 #include "fg/base/map.h"
 #include "fg/os/remote.h"
 #include "fg/os/thread.h"
-#include "preemption.h"
+#include "read_proof.h"
 
 /* From a sample until its read has ended, on a busy machine. */
 #define LONGEST_READ (10 * FG_MILLISECOND)
@@ -52,7 +52,7 @@ struct fg_pinned_reader {
     FG_ARRAY(struct busy_span) busy_spans;    /* oldest first */
 
     /* The rest belongs to the reader's thread. */
-    struct fg_preemption preemption;
+    struct fg_read_proof proof;
     struct fg_task_files sampled;
     uint64_t busy_start;
     uint64_t rested_time; /* by when the reads so far are within their share of the CPU */
@@ -105,7 +105,7 @@ static bool take_sample(struct fg_pinned_reader *reader, enum fg_reader_ring whi
     struct fg_perf_words record = fg_ring_record(ring, place, reader->spare);
     if (fg_perf_decode(record, ring->extras, event, &event_id) != FG_PERF_EVENT ||
         event->kind != FG_EVENT_SAMPLE || tail_of(ring) > place.position || event->pid <= 0 ||
-        event->pid == reader->preemption.own.pid)
+        event->pid == reader->proof.own.pid)
         return false;
     if (reader->sampled.tid != event->tid || reader->sampled.pid != event->pid) {
         fg_task_files_close(&reader->sampled);
@@ -159,13 +159,13 @@ static void read_for_running_sample(struct fg_pinned_reader *reader)
     do {
         if (index-- == 0)
             return;
-    } while (places[index].time > reader->preemption.wake_time ||
+    } while (places[index].time > reader->proof.wake_time ||
              !take_sample(reader, FG_READER_RUNNING, places[index], &event));
     struct fg_memory_range range = choose_range(reader, &event);
     uint64_t timeslices;
     struct fg_schedstat after;
     if (range.size == 0 ||
-        !fg_preemption_prove(&reader->preemption, &event, &reader->sampled, &timeslices))
+        !fg_read_proof_begin(&reader->proof, &event, &reader->sampled, &timeslices))
         return;
     struct fg_memory_read *read = begin_read(reader);
     if (!read)
@@ -228,13 +228,13 @@ static void *run_reader(void *context)
     struct fg_pinned_reader *reader = context;
     pthread_setname_np(pthread_self(), "fg-reader");
     fg_raise_priority();
-    reader->preemption = fg_preemption_of(reader->setup.cpu, reader->setup.clock_offset);
+    reader->proof = fg_read_proof_of(reader->setup.cpu, reader->setup.clock_offset);
     reader->sampled = fg_task_files_of(0, 0);
     pthread_mutex_lock(&reader->lock);
     reader->tid = gettid();
     pthread_mutex_unlock(&reader->lock);
     while (publish(reader)) {
-        reader->busy_start = fg_preemption_sleep(&reader->preemption);
+        reader->busy_start = fg_read_proof_sleep(&reader->proof);
         find_records(reader, FG_READER_RUNNING);
         find_records(reader, FG_READER_SWITCH_OUT);
         while (reader->read_threads.entries.count > 0)
@@ -242,7 +242,7 @@ static void *run_reader(void *context)
         read_for_running_sample(reader);
         read_for_switches(reader);
     }
-    fg_preemption_deinit(&reader->preemption);
+    fg_read_proof_deinit(&reader->proof);
     fg_task_files_close(&reader->sampled);
     return NULL;
 }

@@ -1,14 +1,14 @@
 /* The proof that a sample's thread has not run in user mode since the sample. It is for a thread
  * that is pinned to the sample's CPU, and that every sample there wakes. Times are by the clock of
  * the records. */
-#ifndef FG_SOURCE_PERF_PREEMPTION_H
-#define FG_SOURCE_PERF_PREEMPTION_H
+#ifndef FG_SOURCE_PERF_READ_PROOF_H
+#define FG_SOURCE_PERF_READ_PROOF_H
 
 #include "fg/base/map.h"
 #include "fg/os/task_files.h"
 #include "last_switch.h"
 
-struct fg_preemption {
+struct fg_read_proof {
     int cpu;
     uint64_t clock_offset; /* of our clock from that of the records */
     struct fg_task_files own;
@@ -22,15 +22,15 @@ struct fg_preemption {
 };
 
 /* All calls are for the thread that makes this one. */
-struct fg_preemption fg_preemption_of(int cpu, uint64_t clock_offset);
-void fg_preemption_deinit(struct fg_preemption *preemption);
+struct fg_read_proof fg_read_proof_of(int cpu, uint64_t clock_offset);
+void fg_read_proof_deinit(struct fg_read_proof *proof);
 
 /* Sleeps until SIGIO comes, which must be blocked. Returns the time. */
-uint64_t fg_preemption_sleep(struct fg_preemption *preemption);
+uint64_t fg_read_proof_sleep(struct fg_read_proof *proof);
 
 /* For the newest sample from before `wake_time`. If it is proved, `timeslices` gets the thread's
  * count of them, and the proof holds for as long as that stays the same. */
-bool fg_preemption_prove(struct fg_preemption *preemption, const struct fg_event *event,
+bool fg_read_proof_begin(struct fg_read_proof *proof, const struct fg_event *event,
                          struct fg_task_files *thread, uint64_t *timeslices);
 
 #endif

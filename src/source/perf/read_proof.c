@@ -12,7 +12,7 @@
  * from the first time that it happens to a thread, its registers are recorded at each switch, where
  * that is allowed. It must have left the CPU at the wake-up, with the registers of the sample and
  * the same bytes in all that the kernel copied. */
-#include "preemption.h"
+#include "read_proof.h"
 
 #include <sched.h>
 #include <signal.h>
@@ -30,63 +30,61 @@
 /* Whose switches one reader records. At this many, it starts again. */
 #define MOST_THREADS 64
 
-struct fg_preemption fg_preemption_of(int cpu, uint64_t clock_offset)
+struct fg_read_proof fg_read_proof_of(int cpu, uint64_t clock_offset)
 {
-    return (struct fg_preemption){cpu, clock_offset, fg_task_files_of(getpid(), gettid())};
+    return (struct fg_read_proof){cpu, clock_offset, fg_task_files_of(getpid(), gettid())};
 }
 
-static void forget_threads(struct fg_preemption *preemption)
+static void forget_threads(struct fg_read_proof *proof)
 {
-    for (size_t index = 0; index < preemption->switches.entries.count; index++)
+    for (size_t index = 0; index < proof->switches.entries.count; index++)
         fg_last_switch_close(
-            &(struct fg_last_switch){preemption->switches.entries.items[index].pointer});
-    fg_map_deinit(&preemption->switches);
+            &(struct fg_last_switch){proof->switches.entries.items[index].pointer});
+    fg_map_deinit(&proof->switches);
 }
 
-void fg_preemption_deinit(struct fg_preemption *preemption)
+void fg_read_proof_deinit(struct fg_read_proof *proof)
 {
-    forget_threads(preemption);
-    fg_buffer_deinit(&preemption->stack);
-    fg_task_files_close(&preemption->own);
+    forget_threads(proof);
+    fg_buffer_deinit(&proof->stack);
+    fg_task_files_close(&proof->own);
 }
 
 /* Whether the reader has held its CPU ever since it woke. */
-static bool has_one_timeslice(struct fg_preemption *preemption)
+static bool has_one_timeslice(struct fg_read_proof *proof)
 {
     struct fg_schedstat own;
-    if (!fg_task_read_schedstat(&preemption->own, &own))
+    if (!fg_task_read_schedstat(&proof->own, &own))
         return false;
-    preemption->wait = own.waiting - preemption->before_sleep.waiting;
-    return own.timeslices == preemption->before_sleep.timeslices + 1 &&
-           sched_getcpu() == preemption->cpu;
+    proof->wait = own.waiting - proof->before_sleep.waiting;
+    return own.timeslices == proof->before_sleep.timeslices + 1 && sched_getcpu() == proof->cpu;
 }
 
-uint64_t fg_preemption_sleep(struct fg_preemption *preemption)
+uint64_t fg_read_proof_sleep(struct fg_read_proof *proof)
 {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGIO);
-    bool has_counts = fg_task_read_schedstat(&preemption->own, &preemption->before_sleep);
-    preemption->sleep_time = fg_now() - preemption->clock_offset;
+    bool has_counts = fg_task_read_schedstat(&proof->own, &proof->before_sleep);
+    proof->sleep_time = fg_now() - proof->clock_offset;
     sigwaitinfo(&signals, NULL);
-    uint64_t now = fg_now() - preemption->clock_offset;
-    preemption->wake_time =
-        has_counts && has_one_timeslice(preemption) ? now - preemption->wait : 0;
+    uint64_t now = fg_now() - proof->clock_offset;
+    proof->wake_time = has_counts && has_one_timeslice(proof) ? now - proof->wait : 0;
     return now;
 }
 
-static bool gave_way_to_reader(struct fg_preemption *preemption, struct fg_task_files *thread)
+static bool gave_way_to_reader(struct fg_read_proof *proof, struct fg_task_files *thread)
 {
     struct fg_task_stat stat;
-    return fg_task_read_stat(thread, &stat) && stat.cpu == (size_t)preemption->cpu &&
-           has_one_timeslice(preemption);
+    return fg_task_read_stat(thread, &stat) && stat.cpu == (size_t)proof->cpu &&
+           has_one_timeslice(proof);
 }
 
-static void record_switches(struct fg_preemption *preemption, pid_t tid)
+static void record_switches(struct fg_read_proof *proof, pid_t tid)
 {
-    if (preemption->switches.entries.count >= MOST_THREADS)
-        forget_threads(preemption);
-    struct fg_map_entry *entry = fg_map_put(&preemption->switches, (uint64_t)tid);
+    if (proof->switches.entries.count >= MOST_THREADS)
+        forget_threads(proof);
+    struct fg_map_entry *entry = fg_map_put(&proof->switches, (uint64_t)tid);
     fg_last_switch_close(&(struct fg_last_switch){entry->pointer});
     entry->pointer = fg_last_switch_open(tid).control;
 }
@@ -100,38 +98,36 @@ static bool has_same_registers(const struct fg_registers *a, const struct fg_reg
     return true;
 }
 
-static bool has_same_stack(struct fg_preemption *preemption, const struct fg_event *event)
+static bool has_same_stack(struct fg_read_proof *proof, const struct fg_event *event)
 {
     const struct fg_sample *sample = &event->sample;
-    FG_ARRAY_RESERVE(&preemption->stack, sample->stack_size);
+    FG_ARRAY_RESERVE(&proof->stack, sample->stack_size);
     return sample->stack_size == 0 ||
-           (fg_read_remote(event->tid, sample->registers.values[FG_SP], preemption->stack.items,
+           (fg_read_remote(event->tid, sample->registers.values[FG_SP], proof->stack.items,
                            sample->stack_size) == (ssize_t)sample->stack_size &&
-            memcmp(preemption->stack.items, sample->stack, sample->stack_size) == 0);
+            memcmp(proof->stack.items, sample->stack, sample->stack_size) == 0);
 }
 
-static bool left_unchanged(struct fg_preemption *preemption, const struct fg_event *event)
+static bool left_unchanged(struct fg_read_proof *proof, const struct fg_event *event)
 {
-    const struct fg_map_entry *entry = fg_map_find(&preemption->switches, (uint64_t)event->tid);
+    const struct fg_map_entry *entry = fg_map_find(&proof->switches, (uint64_t)event->tid);
     uint64_t time;
     struct fg_registers registers;
     bool has_left =
         entry && fg_last_switch_read(&(struct fg_last_switch){entry->pointer}, &time, &registers);
     /* A switch from before the sample is that of an earlier thread with this id. */
     if (!entry || (has_left && time < event->time)) {
-        record_switches(preemption, event->tid);
+        record_switches(proof, event->tid);
         return false;
     }
-    return has_left && time <= preemption->wake_time + SWITCH_LATENCY &&
-           has_same_registers(&registers, &event->sample.registers) &&
-           has_same_stack(preemption, event);
+    return has_left && time <= proof->wake_time + SWITCH_LATENCY &&
+           has_same_registers(&registers, &event->sample.registers) && has_same_stack(proof, event);
 }
 
-bool fg_preemption_prove(struct fg_preemption *preemption, const struct fg_event *event,
+bool fg_read_proof_begin(struct fg_read_proof *proof, const struct fg_event *event,
                          struct fg_task_files *thread, uint64_t *timeslices)
 {
-    if (event->time <= preemption->sleep_time ||
-        event->time + OLDEST_SAMPLE < preemption->wake_time)
+    if (event->time <= proof->sleep_time || event->time + OLDEST_SAMPLE < proof->wake_time)
         return false;
     struct fg_schedstat counts;
     if (!fg_task_read_schedstat(thread, &counts)) {
@@ -140,6 +136,5 @@ bool fg_preemption_prove(struct fg_preemption *preemption, const struct fg_event
         return false;
     }
     *timeslices = counts.timeslices;
-    return preemption->wait == 0 ? gave_way_to_reader(preemption, thread)
-                                 : left_unchanged(preemption, event);
+    return proof->wait == 0 ? gave_way_to_reader(proof, thread) : left_unchanged(proof, event);
 }
