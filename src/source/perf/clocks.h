@@ -1,5 +1,6 @@
 /* Varies the periods of cpu-clock and task-clock events, and thins their samples to equal weights.
- * Times are those of events, by CLOCK_MONOTONIC. */
+ * Times are those of events, by CLOCK_MONOTONIC. All calls but one are for the thread that drains
+ * the rings. */
 #ifndef FG_SOURCE_PERF_CLOCKS_H
 #define FG_SOURCE_PERF_CLOCKS_H
 
@@ -17,9 +18,19 @@ void fg_clocks_follow(struct fg_clocks *clocks, const struct fg_event *event, in
 /* Side-band records have been lost. */
 void fg_clocks_note_gap(struct fg_clocks *clocks);
 
+struct fg_clock_sample {
+    const struct fg_event *event;
+    int cpu;
+    struct fg_ring_place place;
+    struct fg_perf_origin origin;
+};
+
 /* Takes each sample. One that is admitted stands for the nominal period. */
-bool fg_clocks_admit(struct fg_clocks *clocks, const struct fg_event *event, int cpu,
-                     struct fg_perf_origin origin);
+bool fg_clocks_admit(struct fg_clocks *clocks, const struct fg_clock_sample *sample);
+
+/* For any thread: true if fg_clocks_admit will refuse the sample, and false if it will not or that
+ * cannot be told yet. It can tell only if it was asked of each sample since the last drain. */
+bool fg_clocks_drops_early(struct fg_clocks *clocks, const struct fg_clock_sample *sample);
 
 /* About how many of `count` samples would have been admitted, had they not just been lost on `cpu`.
  */

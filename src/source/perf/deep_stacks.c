@@ -123,11 +123,12 @@ static struct fg_memory_range choose_range(void *context, const struct fg_sample
 }
 
 struct fg_deep_stacks *fg_deep_stacks_create(const struct fg_source_options *options,
-                                             struct fg_event_set *events, struct fg_feed *feed)
+                                             struct fg_event_set *events, struct fg_clocks *clocks,
+                                             struct fg_feed *feed)
 {
     struct fg_deep_stacks *deep = FG_NEW(struct fg_deep_stacks);
     *deep = (struct fg_deep_stacks){options, feed, .own_pid = getpid(), .start_time = fg_now()};
-    deep->memory = fg_sample_memory_create(events, choose_range, deep);
+    deep->memory = fg_sample_memory_create(events, clocks, choose_range, deep);
     pthread_mutex_init(&deep->lock, NULL);
     return deep;
 }

@@ -8,9 +8,11 @@
 
 struct fg_deep_stacks;
 
-/* All arguments outlive it. It does nothing unless the options ask for deep stacks. */
+/* All arguments outlive it, and `clocks` may be NULL. It does nothing unless the options ask for
+ * deep stacks. */
 struct fg_deep_stacks *fg_deep_stacks_create(const struct fg_source_options *options,
-                                             struct fg_event_set *events, struct fg_feed *feed);
+                                             struct fg_event_set *events, struct fg_clocks *clocks,
+                                             struct fg_feed *feed);
 void fg_deep_stacks_destroy(struct fg_deep_stacks *deep);
 
 /* Takes each event of the round, with the place of its record. A sample may be given a longer copy

@@ -3,7 +3,7 @@
  * The kernel copies the registers and the stack at each sample, and reports mappings, forks, execs
  * and exits as side-band records. This file drains the ring buffers of all CPUs into the queue, in
  * rounds, merged by time. An event counts separately for each thread on each CPU, so with a fixed
- * period a thread that runs for less there gets no sample. For the clocks, clocks.c varies the
+ * period a thread that runs for less there gets no sample. For the clocks, families.c varies the
  * period, and unsampled.c reports the time that still has none. */
 #include <errno.h>
 #include <poll.h>
@@ -232,8 +232,9 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
             fg_deep_stacks_take_switch(perf->deep_stacks, buffer->cpu, &event));
     event.time += perf->clock_offset;
     if (perf->clocks && buffer->role == FG_PERF_SAMPLES && event.kind == FG_EVENT_SAMPLE &&
-        !fg_clocks_admit(perf->clocks, &event, buffer->cpu,
-                         fg_perf_decode_origin(record, buffer->ring.extras)))
+        !fg_clocks_admit(perf->clocks, &(struct fg_clock_sample){
+                                           &event, buffer->cpu, found->place,
+                                           fg_perf_decode_origin(record, buffer->ring.extras)}))
         return;
     if (kind == FG_PERF_EVENT)
         fg_deep_stacks_take(perf->deep_stacks, buffer, found->place, &event);
@@ -401,7 +402,7 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
     for (size_t index = 0; index < perf->events.buffers.count; index++)
         FG_ARRAY_PUSH(&perf->polled,
                       (struct pollfd){perf->events.buffers.items[index].descriptor, POLLIN});
-    perf->deep_stacks = fg_deep_stacks_create(perf->options, &perf->events, feed);
+    perf->deep_stacks = fg_deep_stacks_create(perf->options, &perf->events, perf->clocks, feed);
     synthesize_processes(perf, feed);
     if (perf->options->mode != FG_MODE_CPU)
         perf->off_cpu =

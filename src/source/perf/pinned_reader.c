@@ -150,14 +150,40 @@ static void end_read(struct fg_pinned_reader *reader, struct fg_memory_read *rea
     pthread_mutex_unlock(&reader->lock);
 }
 
+/* Has the new samples of running threads thinned. Returns the index after the last that is dropped.
+ */
+static size_t first_wanted_sample(struct fg_pinned_reader *reader)
+{
+    const struct fg_reader_setup *setup = &reader->setup;
+    const struct fg_ring *ring = &setup->rings[FG_READER_RUNNING];
+    size_t first = 0;
+    for (size_t index = 0; setup->clocks && index < reader->found[FG_READER_RUNNING].count;
+         index++) {
+        struct fg_ring_place place = reader->found[FG_READER_RUNNING].items[index];
+        struct fg_perf_words record = fg_ring_record(ring, place, reader->spare);
+        struct fg_event event;
+        uint64_t event_id;
+        if (fg_perf_decode(record, ring->extras, &event, &event_id) != FG_PERF_EVENT ||
+            event.kind != FG_EVENT_SAMPLE)
+            continue;
+        event.time += setup->clock_offset;
+        struct fg_clock_sample sample = {&event, setup->cpu, place,
+                                         fg_perf_decode_origin(record, ring->extras)};
+        if (fg_clocks_drops_early(setup->clocks, &sample))
+            first = index + 1;
+    }
+    return first;
+}
+
 /* Only the sample that woke the reader can have stopped its thread. */
 static void read_for_running_sample(struct fg_pinned_reader *reader)
 {
     const struct fg_ring_place *places = reader->found[FG_READER_RUNNING].items;
     size_t index = reader->found[FG_READER_RUNNING].count;
+    size_t first = first_wanted_sample(reader);
     struct fg_event event;
     do {
-        if (index-- == 0)
+        if (index-- == first)
             return;
     } while (places[index].time > reader->proof.wake_time ||
              !take_sample(reader, FG_READER_RUNNING, places[index], &event));

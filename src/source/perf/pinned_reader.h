@@ -2,8 +2,8 @@
 #ifndef FG_SOURCE_PERF_PINNED_READER_H
 #define FG_SOURCE_PERF_PINNED_READER_H
 
+#include "clocks.h"
 #include "fg/os/task_files.h"
-#include "ring.h"
 
 struct fg_memory_range {
     uint64_t address;
@@ -36,7 +36,8 @@ struct fg_reader_setup {
     int cpu;
     struct fg_ring rings[FG_READER_RING_COUNT]; /* zeroed where there is none */
     uint64_t clock_offset;                      /* of our clock from that of the records */
-    int drain_descriptor; /* an eventfd, written to when the rings should be drained */
+    int drain_descriptor;     /* an eventfd, written to when the rings should be drained */
+    struct fg_clocks *clocks; /* NULL if every running sample is kept */
     fg_range_chooser *choose;
     void *context;
 };

@@ -10,7 +10,12 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "fg/base/clock.h"
 #include "fg/base/descriptor.h"
+
+/* The most that switching to a reader and back takes, beyond the time that the reader sees. Were
+ * that left as a wait, each read would be followed by a second sample with the same deep stack. */
+#define READER_SWITCHES (30 * FG_MICROSECOND)
 
 struct switch_in {
     uint64_t time;
@@ -40,12 +45,14 @@ struct fg_sample_memory {
 };
 
 struct fg_sample_memory *fg_sample_memory_create(struct fg_event_set *events,
-                                                 fg_range_chooser *choose, void *context)
+                                                 struct fg_clocks *clocks, fg_range_chooser *choose,
+                                                 void *context)
 {
     struct fg_sample_memory *memory = FG_NEW(struct fg_sample_memory);
     memory->events = events;
     memory->setup = (struct fg_reader_setup){.clock_offset = fg_monotonic_offset(),
                                              .drain_descriptor = -1,
+                                             .clocks = clocks,
                                              .choose = choose,
                                              .context = context};
     return memory;
@@ -223,7 +230,9 @@ uint64_t fg_sample_memory_take_switch(struct fg_sample_memory *memory, int cpu,
         (struct preempted_thread){event->sample.state == FG_RUNNABLE ? event->tid : 0, event->time};
     if (event->sample.state != FG_RUNNING || event->tid != last.tid)
         return 0;
-    return fg_pinned_reader_busy_time(reader, last.time, event->time);
+    uint64_t busy = fg_pinned_reader_busy_time(reader, last.time, event->time);
+    uint64_t whole = event->time - last.time;
+    return busy > 0 && whole <= busy + READER_SWITCHES ? whole : busy;
 }
 
 void fg_sample_memory_end_round(struct fg_sample_memory *memory, uint64_t horizon)

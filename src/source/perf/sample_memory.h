@@ -10,9 +10,10 @@
 
 struct fg_sample_memory;
 
-/* It costs nothing until it is enabled. `events` outlives it. */
+/* It costs nothing until it is enabled. `events` and `clocks`, which may be NULL, outlive it. */
 struct fg_sample_memory *fg_sample_memory_create(struct fg_event_set *events,
-                                                 fg_range_chooser *choose, void *context);
+                                                 struct fg_clocks *clocks, fg_range_chooser *choose,
+                                                 void *context);
 void fg_sample_memory_destroy(struct fg_sample_memory *memory);
 
 /* While it is enabled, each sample interrupts its thread for as long as it takes to choose a range
