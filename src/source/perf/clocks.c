@@ -107,7 +107,10 @@ static bool weigh(struct fg_clocks *clocks, const struct fg_clock_sample *sample
         sampler.thread->due = UINT64_MAX;
     double weight =
         fg_period_weight(families->periods, series->period, series->index, !is_copy(sample));
-    sampler.family->time_unforked += weight * (double)families->periods.nominal;
+    double cpu_time = weight * (double)families->periods.nominal;
+    sampler.family->time_unforked += cpu_time;
+    if (sampler.thread)
+        sampler.thread->cpu_time += cpu_time;
     return fg_series_table_keeps(&clocks->table, series, sample->cpu, weight,
                                  erand48(families->random));
 }

@@ -36,6 +36,9 @@
 /* The floor is such that the next threads to start miss about one part in this of the CPU time. */
 #define FLOOR_DIVISOR 256
 
+/* The same for a worker, which is less likely to start any. */
+#define WORKER_FLOOR_DIVISOR 64
+
 /* A process is still in the kernel after this long. The periods below it cost the most: in a
  * virtual machine, one sample can take 15 microseconds. */
 #define PROCESS_FLOOR (25 * FG_MICROSECOND)
@@ -43,7 +46,7 @@
 /* A period is replaced after one to two times this many nominal ones, or at once after as many
  * samples as follow. */
 #define LEAST_AGE 16
-#define MOST_SAMPLES 128
+#define MOST_SAMPLES 64
 
 /* A shorter one slows its thread by several percent. */
 #define COSTLY_PERIOD (100 * FG_MICROSECOND)
@@ -131,7 +134,8 @@ static uint64_t wanted_floor(const struct fg_families *families, const struct fg
     if (fg_family_is_wide(family) || allows_swaps(families, family) ||
         (is_inherited(family) && !can_retire(families, family)))
         return FG_STEADY;
-    uint64_t floor = (uint64_t)(family->time_unforked / FLOOR_DIVISOR) / FG_MAX(family->forks, 1);
+    double divisor = family->is_worker ? WORKER_FLOOR_DIVISOR : FLOOR_DIVISOR;
+    uint64_t floor = (uint64_t)(family->time_unforked / divisor) / FG_MAX(family->forks, 1);
     return family->starts_threads ? floor : FG_MAX(floor, PROCESS_FLOOR);
 }
 
@@ -159,10 +163,15 @@ static struct fg_family *add_family(struct fg_families *families, struct fg_perf
         family->starts_threads = old->starts_threads;
     }
     families->has_overlapped |= old != NULL;
-    *thread = (struct fg_family_member){
-        thread->pid,  thread->start,  opening.number,
-        opening.time, thread->family, .may_be_forking = opening.target != FG_PERF_ON_COMMAND,
-        .due = NEVER};
+    family->is_worker = opening.id != thread->pid && !thread->has_forked;
+    if (!thread->has_forked)
+        family->time_unforked = thread->cpu_time;
+    thread->previous_family = thread->family;
+    thread->family = opening.number;
+    thread->since = opening.time;
+    thread->may_be_forking = opening.target != FG_PERF_ON_COMMAND;
+    thread->due = NEVER;
+    thread->is_refused = false;
     return family;
 }
 
@@ -229,6 +238,7 @@ static void count_fork(struct fg_families *families, struct fg_family *family, b
     family->starts_threads = is_thread || (is_same_round && family->starts_threads);
     family->fork_round = families->round;
     family->time_unforked = 0;
+    family->is_worker = false;
     uint64_t floor = fg_period_floor(families->periods, wanted_floor(families, family));
     for (size_t index = 0; index < family->originals.count; index++) {
         struct fg_original *original = &family->originals.items[index];
@@ -244,6 +254,7 @@ static void follow_fork(struct fg_families *families, const struct fg_event *eve
     struct fg_family *family = parent ? find_family(families, parent->family) : NULL;
     if (!parent || (family && !is_inherited(family)))
         return;
+    parent->has_forked = true;
     if (family)
         count_fork(families, family, event->pid == event->parent.pid);
     /* A thread is in one fork at a time, and inherits the events that it has when that begins. */
@@ -321,18 +332,34 @@ static bool is_old(const struct fg_families *families, const struct fg_series *s
     return series->samples * series->period >= LEAST_AGE * families->periods.nominal;
 }
 
-/* `due` is for the end of the series. */
+/* `due` is for the end of the series, which comes after up to `periods` nominal ones. The delay is
+ * in wall time at the pace so far, so that it ends at a random point of a period even for a thread
+ * that mostly sleeps. */
+static void end_series_soon(struct fg_families *families, struct fg_family *family,
+                            const struct fg_series *series, double periods, uint64_t *due)
+{
+    double pace =
+        (double)(series->time - series->start) / (double)(series->samples * series->period);
+    double delay = erand48(families->random) * periods * (double)families->periods.nominal * pace;
+    if (*due == NEVER)
+        schedule(families, family, due, fg_now() + (uint64_t)delay);
+}
+
 static void limit_series(struct fg_families *families, struct fg_family *family,
                          const struct fg_series *series, uint64_t *due)
 {
-    if (!is_old(families, series) && series->samples >= MOST_SAMPLES) {
+    if (is_old(families, series))
+        end_series_soon(families, family, series, LEAST_AGE, due);
+    else if (series->samples >= MOST_SAMPLES)
         schedule(families, family, due, 0);
-    } else if (is_old(families, series) && *due == NEVER) {
-        /* In proportion to the wall time so far, so that it is a random part of a period of CPU
-         * time even for a thread that mostly sleeps. */
-        double delay = erand48(families->random) * (double)(series->time - series->start);
-        schedule(families, family, due, fg_now() + (uint64_t)delay);
-    }
+}
+
+/* Whether a steady period would now do, in place of a shorter one. */
+static bool has_needless_period(const struct fg_families *families, struct fg_sampler sampler)
+{
+    return sampler.family->is_worker &&
+           2 * sampler.original->series.period < families->periods.nominal &&
+           fg_period_floor(families->periods, wanted_floor(families, sampler.family)) == FG_STEADY;
 }
 
 bool fg_families_find(const struct fg_families *families, uint64_t event_id, int cpu, pid_t tid,
@@ -359,6 +386,8 @@ void fg_families_limit_series(struct fg_families *families, struct fg_sampler sa
                                !fg_period_is_steady(families->periods, series->period);
     if (is_copy && (can_retire(families, family) || family->has_costly_copy))
         limit_series(families, family, series, &family->retirement);
+    else if (series == &sampler.original->series && has_needless_period(families, sampler))
+        end_series_soon(families, family, series, 2, &sampler.original->due);
     else if (series == &sampler.original->series)
         limit_series(families, family, series, &sampler.original->due);
 }

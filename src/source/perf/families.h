@@ -26,6 +26,7 @@ struct fg_family {
     uint64_t forks;       /* in the last round that had any */
     uint64_t fork_round;
     bool starts_threads; /* in that round */
+    bool is_worker;      /* its one thread was started by another, and has started none */
 };
 
 /* Whether its events are on CPUs, and so on no thread. */
@@ -45,6 +46,8 @@ struct fg_family_member {
     bool may_be_forking; /* since before it got its originals */
     uint64_t due;        /* for originals, unless a sample shows that it has copies */
     bool is_refused;     /* originals */
+    bool has_forked;
+    double cpu_time; /* by its samples */
 };
 
 struct fg_families {
