@@ -13,6 +13,10 @@
 /* The kernel's timer fires no more often, whatever is asked for. */
 #define SHORTEST_CLOCK_PERIOD (10 * FG_MICROSECOND)
 
+/* A random period is about half the nominal one or less. Below this, many would end while the last
+ * sample is still being taken, and the kernel skips those. */
+#define SHORTEST_VARIED_PERIOD (200 * FG_MICROSECOND)
+
 enum kind {
     COUNT,
     KERNEL_COUNT,
@@ -211,6 +215,7 @@ void fg_event_spec_set_period(struct fg_event_spec *spec, const struct fg_source
     set_nominal_period(spec, options);
     /* The kernel throttles an event that reaches the highest rate. */
     uint64_t least = FG_MAX(SHORTEST_CLOCK_PERIOD, FG_SECOND / highest_rate()) / 4 * 5;
-    if (spec->is_clock && spec->time != FG_MODE_OFF_CPU && least <= spec->period / 2)
+    if (spec->is_clock && spec->time != FG_MODE_OFF_CPU &&
+        spec->period >= FG_MAX(2 * least, SHORTEST_VARIED_PERIOD))
         spec->least_period = least;
 }

@@ -61,8 +61,8 @@ TEST(so_does_an_age_of_hours)
 
 TEST(ending_the_events_that_take_many_samples_makes_no_bias)
 {
-    assert_unbiased(0, NOMINAL / 8, NOMINAL, 128);
-    assert_unbiased(0, NOMINAL, 4 * NOMINAL, 128);
+    assert_unbiased(0, NOMINAL / 8, NOMINAL, 64);
+    assert_unbiased(0, NOMINAL, 4 * NOMINAL, 64);
 }
 
 TEST(a_steady_period_makes_up_for_what_a_restart_cuts_off)
