@@ -48,8 +48,10 @@
 #define LEAST_AGE 16
 #define MOST_SAMPLES 64
 
-/* A shorter one slows its thread by several percent. */
+/* A period below the first slows its thread by 15% or more, and one above the second by under 3%.
+ */
 #define COSTLY_PERIOD (100 * FG_MICROSECOND)
+#define CHEAP_PERIOD (500 * FG_MICROSECOND)
 
 /* For a thread that may have been forked just too early to inherit events to show that it has. */
 #define PROOF_TIME (20 * FG_MILLISECOND)
@@ -116,12 +118,19 @@ static bool allows_swaps(const struct fg_families *families, const struct fg_fam
     return fg_event_set_allows_swaps(families->events, family->opening.target);
 }
 
+/* Under --wall. A switch between threads that have originals then takes several microseconds more
+ * than one between copies, which the kernel swaps. */
+static bool are_switches_frequent(const struct fg_families *families)
+{
+    return families->events->is_disabled[FG_PERF_DENSE_STACKS];
+}
+
 /* Events that also carry the side-band records must stay open. So should those that allow swaps,
- * while switches are so frequent that their stacks are thinned. */
+ * while switches are frequent. */
 static bool can_retire(const struct fg_families *families, const struct fg_family *family)
 {
     const struct fg_event_set *events = families->events;
-    if (allows_swaps(families, family) && events->is_disabled[FG_PERF_DENSE_STACKS])
+    if (allows_swaps(families, family) && are_switches_frequent(families))
         return false;
     size_t wanted = families->threads.entries.count * (events->cpu_count + 1);
     return !events->combines_side_band &&
@@ -248,6 +257,13 @@ static void count_fork(struct fg_families *families, struct fg_family *family, b
     }
 }
 
+/* --wall can wait for longer, since it takes a thread's time from the switches. */
+static uint64_t proof_time(const struct fg_families *families)
+{
+    bool is_wall = families->events->spec->time == FG_MODE_WALL;
+    return PROOF_TIME + (is_wall ? LEAST_AGE * families->periods.nominal : 0);
+}
+
 static void follow_fork(struct fg_families *families, const struct fg_event *event)
 {
     struct fg_family_member *parent = find_thread(families, event->parent.tid);
@@ -270,7 +286,7 @@ static void follow_fork(struct fg_families *families, const struct fg_event *eve
     if (!family || family->state != FG_FAMILY_ACTIVE)
         child->due = event->time;
     else if (is_doubtful)
-        child->due = event->time + PROOF_TIME;
+        child->due = event->time + proof_time(families);
     families->due = FG_MIN(families->due, child->due);
 }
 
@@ -384,7 +400,9 @@ void fg_families_limit_series(struct fg_families *families, struct fg_sampler sa
     family->has_costly_copy |= is_copy && series->period < COSTLY_PERIOD &&
                                series->samples >= MOST_SAMPLES &&
                                !fg_period_is_steady(families->periods, series->period);
-    if (is_copy && (can_retire(families, family) || family->has_costly_copy))
+    bool is_cheaper_as_copy = are_switches_frequent(families) && series->period >= CHEAP_PERIOD;
+    if (is_copy &&
+        ((can_retire(families, family) && !is_cheaper_as_copy) || family->has_costly_copy))
         limit_series(families, family, series, &family->retirement);
     else if (series == &sampler.original->series && has_needless_period(families, sampler))
         end_series_soon(families, family, series, 2, &sampler.original->due);
@@ -472,7 +490,8 @@ static void check_for_pool(struct fg_families *families, struct fg_family *famil
         old_members += thread->family == family->opening.number && thread->start + POOL_AGE <= time;
     }
     family->pool_check = members > old_members ? time + POOL_AGE : NEVER;
-    if (old_members >= POOL_SIZE && can_retire(families, family))
+    if (old_members >= POOL_SIZE && can_retire(families, family) &&
+        !are_switches_frequent(families))
         family->retirement = 0;
 }
 
