@@ -140,8 +140,8 @@ static enum outcome add_buffers(struct fg_event_set *set, enum fg_perf_role role
     attributes.watermark = 1;
     /* Side-band records are read at once, so that a mapped file is opened before it is deleted.
      * So are stacks, so that the run delay of a thread is read once for each wait. */
-    attributes.wakeup_watermark =
-        role == FG_PERF_SIDE_BAND || role == FG_PERF_STACKS ? 1 : size / 4;
+    enum fg_perf_role waker = set->separates_wakeups ? FG_PERF_WAKEUPS : FG_PERF_SIDE_BAND;
+    attributes.wakeup_watermark = role == waker || role == FG_PERF_STACKS ? 1 : size / 4;
     for (size_t index = 0; index < cpus->count; index++) {
         int descriptor = perf_event_open(&attributes, 0, cpus->items[index], 0);
         if (descriptor < 0)
@@ -166,13 +166,16 @@ static enum outcome open_buffers(struct fg_event_set *set, const struct fg_cpus 
     const size_t sizes[] = {
         [FG_PERF_SAMPLES] = FG_MIN(size, wanted_ring_size(set, set->spec->is_clock)),
         [FG_PERF_SIDE_BAND] = FG_MIN(size / 4, 512 * KIBIBYTE),
+        [FG_PERF_WAKEUPS] = 4 * (size_t)getpagesize(),
         [FG_PERF_SWITCHES] = size / 4,
         [FG_PERF_STACKS] = size,
     };
-    enum fg_perf_role last = set->spec->time == FG_MODE_CPU ? FG_PERF_SIDE_BAND : FG_PERF_STACKS;
+    enum fg_perf_role last = set->spec->time == FG_MODE_CPU ? FG_PERF_WAKEUPS : FG_PERF_STACKS;
     enum outcome outcome = OPENED;
     for (enum fg_perf_role role = 0; outcome == OPENED && role <= last; role++)
-        outcome = add_buffers(set, role, role == FG_PERF_SIDE_BAND ? online : sampled, sizes[role]);
+        if (role != FG_PERF_WAKEUPS || set->separates_wakeups)
+            outcome =
+                add_buffers(set, role, role == FG_PERF_SIDE_BAND ? online : sampled, sizes[role]);
     return outcome;
 }
 
@@ -188,10 +191,10 @@ static void close_buffers(struct fg_event_set *set)
 }
 
 bool fg_event_set_init(struct fg_event_set *set, const struct fg_event_spec *spec,
-                       const struct fg_cpus *cpus, struct fg_error *error)
+                       const struct fg_cpus *cpus, bool separates_wakeups, struct fg_error *error)
 {
-    *set = (struct fg_event_set){spec, cpus->count, .sees_kernel = !spec->excludes_kernel,
-                                 .counts_lost = true};
+    *set = (struct fg_event_set){spec, cpus->count, .separates_wakeups = separates_wakeups,
+                                 .sees_kernel = !spec->excludes_kernel, .counts_lost = true};
     struct fg_cpus online = {0};
     fg_cpus_online(&online);
     enum outcome outcome = MMAP_REFUSED;
@@ -276,7 +279,8 @@ static struct perf_event_attr attributes_of(const struct fg_event_set *set, enum
         attributes.sample_period = role == FG_PERF_STACKS ? FG_THINNED_PERIOD : 1;
         attributes.disabled |= role == FG_PERF_DENSE_STACKS && set->is_disabled[role];
     }
-    if (role == FG_PERF_SIDE_BAND || (role == FG_PERF_SAMPLES && set->combines_side_band)) {
+    if (role == FG_PERF_SIDE_BAND || role == FG_PERF_WAKEUPS ||
+        (role == FG_PERF_SAMPLES && set->combines_side_band)) {
         attributes.mmap = 1;
         attributes.mmap2 = 1;
         attributes.comm = 1;

@@ -14,6 +14,7 @@
 enum fg_perf_role {
     FG_PERF_SAMPLES,
     FG_PERF_SIDE_BAND, /* mmap, comm, fork and exit records */
+    FG_PERF_WAKEUPS,   /* the same again, only to wake us: see fg_event_set_init */
     FG_PERF_SWITCHES,
     FG_PERF_STACKS,       /* at one switch in FG_THINNED_PERIOD */
     FG_PERF_DENSE_STACKS, /* at every switch; they share the buffers of FG_PERF_STACKS */
@@ -68,6 +69,7 @@ struct fg_event_set {
     struct fg_map swap_blockers;                /* by thread id: a descriptor */
     uint64_t closed_count;                      /* of sampling events that have been closed */
     bool is_disabled[FG_PERF_ROLE_COUNT];
+    bool separates_wakeups;
     bool sees_kernel;
     bool counts_lost;
     bool refuses_counts;     /* in the samples of inherited events, as kernels before 6.12 do */
@@ -76,9 +78,13 @@ struct fg_event_set {
 };
 
 /* Maps buffers, as large as the limit on locked memory allows, for samples on `cpus` and for
- * side-band records on every CPU. `spec` outlives the set. */
+ * side-band records on every CPU. `spec` outlives the set.
+ *
+ * A record that wakes us costs its thread an interrupt, even if we are not waiting, and a ring's
+ * watermark cannot be changed. With `separates_wakeups`, side-band records wake us only through
+ * events of the role FG_PERF_WAKEUPS, which can be disabled. */
 bool fg_event_set_init(struct fg_event_set *set, const struct fg_event_spec *spec,
-                       const struct fg_cpus *cpus, struct fg_error *error);
+                       const struct fg_cpus *cpus, bool separates_wakeups, struct fg_error *error);
 void fg_event_set_deinit(struct fg_event_set *set);
 
 /* Opens events on `id`: a thread's, the descriptor of a cgroup's folder, or -1. They exclude the

@@ -20,6 +20,15 @@
  * read together after this long. */
 #define BURST_MILLISECONDS 2
 
+/* This many in a window would cost the target about 1% in wake-ups. Until a window has fewer, they
+ * wake nobody, and are all read as in a burst. */
+#define SIDE_BAND_WINDOW (40 * FG_MILLISECOND)
+#define MOST_WAKEUPS 64
+
+/* That takes another event on each CPU, which every fork copies. With more, it would save nothing.
+ */
+#define MOST_CPUS_FOR_WAKEUPS 8
+
 #define DRAIN_NICENESS (-10)
 
 /* The descriptors that are polled. */
@@ -56,6 +65,8 @@ struct perf {
     FG_ARRAY(struct pollfd) polled;
     FG_ARRAY(struct found_record) found;
     bool is_in_burst;
+    uint64_t window_end;
+    uint64_t side_band_in_window;
     uint64_t spare[FG_PERF_RECORD_WORDS];
 };
 
@@ -89,8 +100,10 @@ static bool open_buffers(struct perf *perf, const struct fg_source_options *opti
     fg_event_spec_set_period(&perf->spec, options);
     struct fg_cpus cpus = {0};
     fg_cpus_online(&cpus);
+    bool separates_wakeups = options->launch && !records_waits && !options->scope.cpus &&
+                             cpus.count <= MOST_CPUS_FOR_WAKEUPS;
     bool is_open = (!options->scope.cpus || fg_cpus_select(&cpus, options->scope.cpus, error)) &&
-                   fg_event_set_init(&perf->events, &perf->spec, &cpus, error);
+                   fg_event_set_init(&perf->events, &perf->spec, &cpus, separates_wakeups, error);
     FG_ARRAY_FREE(&cpus);
     return is_open;
 }
@@ -273,9 +286,16 @@ static void find_records(struct perf *perf, struct fg_perf_buffer *buffer, uint6
     struct found_record found = {.buffer = buffer};
     enum fg_ring_search search = FG_RING_NOTHING;
     size_t before = perf->found.count;
+    if (buffer->role == FG_PERF_WAKEUPS) {
+        while (fg_ring_find(&buffer->ring, UINT64_MAX, &found.place) == FG_RING_FOUND)
+            perf->is_in_burst = true;
+        fg_ring_release(&buffer->ring);
+        return;
+    }
     while ((search = fg_ring_find(&buffer->ring, horizon, &found.place)) == FG_RING_FOUND) {
         FG_ARRAY_PUSH(&perf->found, found);
         perf->is_in_burst |= buffer->role == FG_PERF_SIDE_BAND;
+        perf->side_band_in_window += buffer->role == FG_PERF_SIDE_BAND;
     }
     if (search == FG_RING_DAMAGED)
         report_lost(perf, buffer, 1, feed);
@@ -310,6 +330,19 @@ static void report_last_losses(struct perf *perf, struct fg_feed *feed)
     }
 }
 
+static void limit_wakeups(struct perf *perf, uint64_t now)
+{
+    bool is_busy = perf->side_band_in_window > MOST_WAKEUPS;
+    /* Also in the round that enables them, for the records that have come since it began. */
+    perf->is_in_burst |= perf->events.is_disabled[FG_PERF_WAKEUPS];
+    if (is_busy || now >= perf->window_end)
+        fg_event_set_enable(&perf->events, FG_PERF_WAKEUPS, !is_busy);
+    if (now >= perf->window_end) {
+        perf->window_end = now + SIDE_BAND_WINDOW;
+        perf->side_band_in_window = 0;
+    }
+}
+
 /* The clock is read before the rings, and newer records are left for the next round. Whatever a
  * record depends on (its fork, its mappings) was written before it was stamped, and so is found in
  * the same round or an earlier one, on whichever CPU it happened. */
@@ -324,6 +357,8 @@ static void drain(struct perf *perf, struct fg_feed *feed)
     for (size_t index = 0; index < perf->found.count; index++)
         forward(perf, &perf->found.items[index], feed);
     release_rings(perf, now);
+    if (perf->events.separates_wakeups)
+        limit_wakeups(perf, now);
     bool is_last = perf->events.is_disabled[FG_PERF_SAMPLES];
     if (is_last)
         report_last_losses(perf, feed);
