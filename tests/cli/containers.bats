@@ -64,6 +64,7 @@ start_lodger() {
 
 # The files of a container go with its last process, so the program stays until it has been sampled.
 profile_lingering() {
+    rm -f samples
     profile "$@" < <(exec 3>&-; wait_until_written samples dip+; echo)
 }
 

@@ -109,8 +109,9 @@ start_on_other_cpu() {
 
 @test "a warning says that system calls may be overstated when the target cannot be preempted" {
     start_on_other_cpu
+    # shellcheck disable=SC2016
     run -0 "${APART[@]}" "${RECORD[@]}" -F 999 -o stream -p "$target" -- \
-        "${UNTIL_WRITTEN[@]}" stream '^#.fg-record.time='
+        timeout 120 sh -c 'until [ "$(grep -sc cpu-clock: stream)" -ge 400 ]; do sleep 0.1; done'
     assert_contains "$output" "a late stop may have overstated"
 }
 

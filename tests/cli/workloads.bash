@@ -9,10 +9,13 @@ export GOCACHE=${GOCACHE:-${TMPDIR:-/tmp}/fg-go-cache-$EUID}
 # build_cached SOURCE OUTPUT COMPILE ARGUMENT...: COMPILE is called with a file to write, the
 # source's path and the arguments.
 build_cached() {
-    local source=$WORKLOADS/$1 output=$2 key cached
+    local source=$WORKLOADS/$1 output=$2 key cached input is_stale=0
     key=$(cksum <<<"$1 ${*:3}")
     cached=$WORKLOAD_CACHE/${1##*/}-${key% *}
-    if [[ ! $cached -nt $source || ! $cached -nt $WORKLOADS/burn.h || ! $cached -nt $WORKLOADS/truth.h ]]; then
+    for input in "$source" "$WORKLOADS"/*.h "$FG_ROOT"/include/fg/agent/*.h; do
+        [[ $cached -nt $input ]] || is_stale=1
+    done
+    if ((is_stale)); then
         mkdir -p "$WORKLOAD_CACHE"
         "$3" "$cached.$BASHPID" "$source" "${@:4}" && mv "$cached.$BASHPID" "$cached" || return
     fi
