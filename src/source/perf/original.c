@@ -11,10 +11,13 @@
 /* Successive draws are this far apart, modulo 1, which spreads them more evenly than chance. */
 #define GOLDEN_RATIO 0.6180339887498949
 
-/* The usual number of forks is the mean of about this many periods. Each period is offered to a
- * little more, since an offer can be extended but not shortened. */
+/* The usual number of forks is the mean of about this many periods. Each period is offered to
+ * more, since an offer can be extended but not shortened. Where several threads start within one
+ * offer, they are brief enough for a period to change their number greatly, so the margin is wider.
+ */
 #define RECENT_PERIODS 8
 #define FORK_MARGIN 1.2
+#define WIDE_FORK_MARGIN 2
 
 struct fg_original fg_original_of(int descriptor, int cpu, struct fg_periods periods,
                                   double uniform)
@@ -46,7 +49,8 @@ bool fg_original_stays_on_offer(struct fg_original *original, double uniform)
     double forks = (double)original->forks;
     if (forks == 0)
         return false;
-    double wanted = FORK_MARGIN * original->usual_forks;
+    double wanted =
+        fmax(FORK_MARGIN * original->usual_forks, WIDE_FORK_MARGIN * (original->usual_forks - 1));
     if (original->extensions++ == 0)
         original->usual_forks += (forks - original->usual_forks) / RECENT_PERIODS;
     return uniform * forks / (double)original->extensions < wanted - forks;
