@@ -5,6 +5,7 @@
 #include "no_cfi.h"
 
 #include "code_analysis.h"
+#include "fg/arch/hotspot.h"
 
 /* How many instructions are followed. A frame in which no caller can lie needs a short look only.
  */
@@ -211,6 +212,19 @@ static bool step_own_frame_pointer(struct fg_unwind_cursor *cursor, struct fg_fr
     return !(frame.module && may_be_realigned(&caller)) && accept_caller(cursor, &caller);
 }
 
+/* The interpreter calls a few stubs that have no frame, whose return address is then on top. */
+static bool step_hotspot_interpreter(struct fg_unwind_cursor *cursor)
+{
+    uint64_t caller_sp;
+    if (!fg_is_hotspot_interpreter_frame(&cursor->stack, &cursor->registers, cursor->is_interrupted,
+                                         &caller_sp) ||
+        (cursor->is_interrupted && may_hold_return_address(cursor, FG_WORD)) ||
+        !fg_step_frame_pointer(cursor))
+        return false;
+    cursor->registers.values[FG_SP] = caller_sp;
+    return true;
+}
+
 /* V8 calls its first bytecode handler, and each handler jumps to the next. */
 static bool is_bytecode_handler(const struct fg_unwinder *unwinder,
                                 const struct fg_unwind_cursor *cursor)
@@ -259,6 +273,8 @@ static bool step_jit_code(struct fg_unwinder *unwinder, struct fg_unwind_cursor 
     bool is_trusted = unwinder->jit_keeps_frame_pointers;
     if (!cursor->is_interrupted && is_trusted)
         return step_jit_frame_pointer(cursor);
+    if (step_hotspot_interpreter(cursor))
+        return true;
 
     struct code_window window;
     struct fg_jit_query query = {
