@@ -12,7 +12,9 @@
 #include "code_analysis.h"
 #include "noreturn.h"
 
-#define CALLEE_BUDGET 2000
+#define CALLEE_BUDGET 2000     /* instructions of one callee */
+#define CALL_TREE_BUDGET 20000 /* of it and of the functions that it calls */
+#define CALLEE_DISCOUNT 32     /* so many count as one of the caller's, as results are cached */
 #define MAX_CALLEE_DEPTH 3
 #define MAX_PENDING 4096 /* paths, of 1.4 KB each */
 #define MAX_CASES 512
@@ -256,12 +258,14 @@ static bool fork_cases(struct fg_flow *flow)
     return is_bounded;
 }
 
-static enum callee classify_callee(const struct fg_code_source *source, uint64_t start, int depth);
+static enum callee classify_callee(const struct fg_code_source *source, uint64_t start, int depth,
+                                   size_t *budget);
 
 /* A path that runs on from a call which never returns into the next function reaches a return too,
  * but with the stack pointer of the call, and not that of the entry. */
 /* NOLINTBEGIN(misc-no-recursion): as far as MAX_CALLEE_DEPTH, since this flow trusts calls */
-static enum callee examine_callee(const struct fg_code_source *source, uint64_t start, int depth)
+static enum callee examine_callee(const struct fg_code_source *source, uint64_t start, int depth,
+                                  size_t *budget)
 {
     struct fg_flow flow;
     fg_flow_init(&flow, source, start, CALLEE_BUDGET);
@@ -273,19 +277,24 @@ static enum callee examine_callee(const struct fg_code_source *source, uint64_t 
         struct fg_value sp = flow.path.registers[FG_SP];
         if (operation == FG_OP_RETURN || operation == FG_OP_JUMP_SLOT)
             returns |= !is_plain(sp, FG_SP) || sp.offsets[0] == 0;
-        if (operation == FG_OP_CALL && is_contained)
-            is_contained = depth < MAX_CALLEE_DEPTH &&
-                           classify_callee(source, flow.instruction.value, depth + 1) ==
-                               CALLEE_IS_SELF_CONTAINED;
-        is_contained &= operation != FG_OP_CALL_INDIRECT && operation != FG_OP_JUMP_SLOT;
+        enum callee callee = CALLEE_MAY_RETURN;
+        if (operation == FG_OP_CALL && depth < MAX_CALLEE_DEPTH && *budget > 0)
+            callee = classify_callee(source, flow.instruction.value, depth + 1, budget);
+        if (callee == CALLEE_NEVER_RETURNS)
+            fg_flow_end_path(&flow);
+        is_contained &= operation != FG_OP_CALL_INDIRECT && operation != FG_OP_JUMP_SLOT &&
+                        (operation != FG_OP_CALL || callee == CALLEE_IS_SELF_CONTAINED);
     }
+    *budget -= FG_MIN(*budget, CALLEE_BUDGET - flow.budget);
     fg_flow_deinit(&flow);
     if (!returns && !flow.is_incomplete)
         return CALLEE_NEVER_RETURNS;
     return is_contained && !flow.is_incomplete ? CALLEE_IS_SELF_CONTAINED : CALLEE_MAY_RETURN;
 }
 
-static enum callee classify_callee(const struct fg_code_source *source, uint64_t start, int depth)
+/* Takes the instructions that it follows from `budget`. */
+static enum callee classify_callee(const struct fg_code_source *source, uint64_t start, int depth,
+                                   size_t *budget)
 {
     if (!source->module)
         return CALLEE_MAY_RETURN;
@@ -295,7 +304,7 @@ static enum callee classify_callee(const struct fg_code_source *source, uint64_t
     if (!fg_analysis_find(source->cache, key, &callee)) {
         callee = fg_stub_never_returns(source->module, start)
                      ? CALLEE_NEVER_RETURNS
-                     : examine_callee(source, start, depth);
+                     : examine_callee(source, start, depth, budget);
         fg_analysis_store(source->cache, key, callee);
     }
     return (enum callee)callee;
@@ -303,12 +312,13 @@ static enum callee classify_callee(const struct fg_code_source *source, uint64_t
 
 bool fg_function_may_return(const struct fg_code_source *source, uint64_t start)
 {
-    return classify_callee(source, start, 0) != CALLEE_NEVER_RETURNS;
+    return classify_callee(source, start, 0, &(size_t){CALL_TREE_BUDGET}) != CALLEE_NEVER_RETURNS;
 }
 
 bool fg_function_is_self_contained(const struct fg_code_source *source, uint64_t start)
 {
-    return classify_callee(source, start, 0) == CALLEE_IS_SELF_CONTAINED;
+    return classify_callee(source, start, 0, &(size_t){CALL_TREE_BUDGET}) ==
+           CALLEE_IS_SELF_CONTAINED;
 }
 
 static void step_over_call(struct fg_flow *flow)
@@ -316,8 +326,10 @@ static void step_over_call(struct fg_flow *flow)
     struct fg_path *path = &flow->path;
     const struct fg_instruction *call = &flow->instruction;
     enum callee callee = CALLEE_MAY_RETURN;
+    size_t left = CALL_TREE_BUDGET;
     if (call->operation == FG_OP_CALL && !flow->trusts_calls)
-        callee = classify_callee(flow->source, call->value, 0);
+        callee = classify_callee(flow->source, call->value, 0, &left);
+    flow->budget -= FG_MIN(flow->budget, (CALL_TREE_BUDGET - left) / CALLEE_DISCOUNT);
     if (callee == CALLEE_NEVER_RETURNS)
         return;
     if (callee == CALLEE_MAY_RETURN) {

@@ -8,6 +8,8 @@
 
 #include "code_analysis.h"
 
+#define MAX_RELOCATIONS (1 << 15) /* they are searched in order, for each stub */
+
 static bool never_returns(const char *name)
 {
     /* clang-format off */
@@ -31,7 +33,7 @@ static const char *symbol_in_slot(Elf *elf, Elf_Scn *section, uint64_t slot)
     GElf_Shdr header;
     GElf_Rela relocation;
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    for (int index = 0; data && gelf_getrela(data, index, &relocation); index++) {
+    for (int index = 0; index < MAX_RELOCATIONS && gelf_getrela(data, index, &relocation); index++) {
         if (relocation.r_offset != slot)
             continue;
         Elf_Scn *table = gelf_getshdr(section, &header) ? elf_getscn(elf, header.sh_link) : NULL;
