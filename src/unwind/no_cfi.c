@@ -15,10 +15,6 @@
 
 #define MAX_ALIGNMENT 128
 
-/* What V8 and HotSpot put on the stack before they set the frame pointer, with the return address.
- */
-#define MAX_EDGE_FRAME (4 * FG_WORD)
-
 /* Code of the process: a module's own bytes, or a copy of JIT code in `buffer`. */
 struct code_window {
     struct fg_code_view code;
@@ -304,8 +300,8 @@ static bool step_jit_code(struct fg_unwinder *unwinder, struct fg_unwind_cursor 
         const struct fg_jit_rule *found = fg_jit_rule(&unwinder->jit_rules, &query);
         if (found && found->is_derived && step_by_frame_edge(cursor, &found->rule))
             return true;
-        /* Either the code or the stack shows that this is no prologue, epilogue or stub. */
-        if (is_trusted && (found || !may_hold_return_address(cursor, MAX_EDGE_FRAME)))
+        /* The code could be read, and is no prologue, epilogue or stub. */
+        if (is_trusted && found)
             return step_jit_frame_pointer(cursor);
     }
     return step_own_frame_pointer(cursor, frame);

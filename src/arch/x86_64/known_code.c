@@ -112,6 +112,8 @@ static const struct sequence {
     {2, {FG_OP_ADJUST_SP, FG_OP_SAVE_FP, FG_OP_SET_FP, FG_OP_ADJUST_FP}},
     /* HotSpot's safepoint poll before a return */
     {1, {FG_OP_POP_FP, FG_OP_COMPARE_SP, FG_OP_BRANCH}},
+    /* HotSpot has left a method, and jumps to the code that passes an exception on */
+    {2, {FG_OP_ADJUST_SP, FG_OP_POP_FP, FG_OP_JUMP}},
     /* V8 has popped the return address into a register, and drops the arguments */
     {0, {FG_OP_WRITE_SP, FG_OP_PUSH, FG_OP_RETURN}},
     {0, {FG_OP_PUSH, FG_OP_RETURN}},
