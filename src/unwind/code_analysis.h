@@ -22,8 +22,7 @@ enum fg_analysis {
     FG_ANALYSIS_GO_CALL_SITE,
 };
 
-/* The cache of results, which is emptied when it is full. A key stands for an analysis of `input`.
- */
+/* The cache of results, which is emptied when full. A key stands for an analysis of `input`. */
 uint64_t fg_analysis_key(enum fg_analysis analysis, const void *input, size_t size);
 bool fg_analysis_find(const struct fg_map *cache, uint64_t key, uint64_t *result);
 void fg_analysis_store(struct fg_map *cache, uint64_t key, uint64_t result);

@@ -11,6 +11,9 @@
 /* A frame pointer further than this above the stack pointer is taken to be some other value. */
 #define FG_MAX_FRAME_SIZE (1 << 20)
 
+/* The most that a function is taken to round its stack pointer down by. */
+#define FG_MAX_ALIGNMENT 128
+
 struct fg_unwind_cursor {
     struct fg_registers registers; /* of the current frame */
     bool is_interrupted;           /* its pc is exact, and not a return address */

@@ -99,7 +99,8 @@ bool fg_derive_from_return(const struct fg_code_source *source, uint64_t pc, boo
     return is_found;
 }
 
-/* Adapters move the return address to a place that depends on the number of arguments. */
+/* HotSpot's adapters move the return address to a place that depends on the number of arguments.
+ * The caller's stack pointer is then unknown, and the current one serves as a lower bound. */
 static bool rule_at_frame_edge(struct fg_flow *flow, struct fg_value slot,
                                struct fg_derived_rule *rule)
 {

@@ -12,8 +12,8 @@ struct fg_derived_rule {
     struct fg_value saved[sizeof(fg_callee_saved)];
 };
 
-/* From the first of `budget` instructions after `pc` that returns. With `is_after_call`, `pc` is a
- * return address. */
+/* Follows up to `budget` instructions from `pc` to a return. With `is_after_call`, `pc` is a return
+ * address. */
 bool fg_derive_from_return(const struct fg_code_source *source, uint64_t pc, bool is_after_call,
                            size_t budget, struct fg_derived_rule *rule);
 

@@ -185,8 +185,7 @@ static void compare(struct fg_flow *flow)
     struct fg_path *path = &flow->path;
     bool is_constant = instruction->from.kind == FG_OPERAND_CONSTANT;
     path->compared = is_constant ? (uint32_t)instruction->from.offset : UINT32_MAX;
-    /* A loop that probes a large frame lowers the stack pointer until it equals another register.
-     */
+    /* A loop that probes a large frame lowers the stack pointer until it equals a register. */
     if (instruction->operation == FG_OP_COMPARE_SP && instruction->from.kind == FG_OPERAND_REGISTER)
         path->registers[FG_SP] = value_of(flow, instruction->from);
 }
@@ -278,7 +277,7 @@ static enum callee examine_callee(const struct fg_code_source *source, uint64_t 
         if (operation == FG_OP_RETURN || operation == FG_OP_JUMP_SLOT)
             returns |= !is_plain(sp, FG_SP) || sp.offsets[0] == 0;
         enum callee callee = CALLEE_MAY_RETURN;
-        if (operation == FG_OP_CALL && depth < MAX_CALLEE_DEPTH && *budget > 0)
+        if (operation == FG_OP_CALL && depth<MAX_CALLEE_DEPTH && * budget> 0)
             callee = classify_callee(source, flow.instruction.value, depth + 1, budget);
         if (callee == CALLEE_NEVER_RETURNS)
             fg_flow_end_path(&flow);
@@ -401,7 +400,7 @@ static uint32_t constant_registers(const struct fg_flow *flow, uint32_t *hash)
     return mask;
 }
 
-/* False if an earlier path has been here with all that this one would add. */
+/* Merges this path with those that came to its instruction before. False if it adds nothing. */
 static bool join_earlier_paths(struct fg_flow *flow)
 {
     struct fg_value *registers = flow->path.registers;

@@ -10,7 +10,7 @@
 #define FG_MAX_LOADS 2
 #define FG_MAX_STORES 24
 
-/* Below these, a base is a register as it was at the first instruction. */
+/* A base that is less than these is a register, as it was at the first instruction. */
 enum fg_base {
     FG_BASE_CONSTANT = FG_REGISTER_COUNT, /* zero */
     FG_BASE_RELATIVE_CASE, /* a target of the table of distances at the first pc + offset */
@@ -50,8 +50,7 @@ struct fg_path {
     } stores[FG_MAX_STORES];
     uint32_t store_count;
 
-    /* Whether it has called a function that might not return, and the stack pointer of the first.
-     */
+    /* Whether it has made a call that might not return, and the stack pointer at the first. */
     bool has_called;
     struct fg_value call_sp;
 

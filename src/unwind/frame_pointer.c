@@ -141,14 +141,18 @@ static uint64_t eliminate(struct search *search, struct fg_frame_size size)
         if (++trials > MAX_TRIALS)
             return 0;
         enum fg_unwind_stop stop = walk_from(search, search->sp + distance);
-        if (stop == FG_UNWIND_CORRUPT || is_contradicted(search))
+        /* A realigned frame leads to its return address, which lies just above its copy of it. */
+        bool leads_nowhere = stop == FG_UNWIND_COPY_EXHAUSTED && frames->count == search->count &&
+                             distance + 2 * FG_WORD + FG_MAX_ALIGNMENT <= copied;
+        if (stop == FG_UNWIND_CORRUPT || leads_nowhere || is_contradicted(search))
             continue;
         if (found != 0 || (stop != FG_UNWIND_COMPLETE && size.most == FG_UNBOUNDED))
             return 0;
         found = search->sp + distance;
-        if (stop != FG_UNWIND_COMPLETE)
+        if (stop != FG_UNWIND_COMPLETE || frames->count < 2)
             continue;
-        /* The stack ends at the root. That makes only one call, which this walk has shown. */
+        /* No frame lies beyond the root. The root makes only one call, so unless that is of this
+         * function, another frame lies between the two. */
         uint64_t root_sp = FG_ARRAY_LAST(&search->unwinder->stack_pointers);
         bool calls_other = !is_same_function(frames->items[frames->count - 2], search->frame);
         most = FG_MIN(most, root_sp - search->sp - (calls_other ? 3 : 2) * FG_WORD);

@@ -7,13 +7,10 @@
 #include "code_analysis.h"
 #include "fg/arch/hotspot.h"
 
-/* How many instructions are followed. A frame in which no caller can lie needs a short look only.
- */
+/* How many instructions are followed; few, if the frame holds no return address. */
 #define SHORT_BUDGET 48
 #define EDGE_BUDGET 400
 #define JIT_RETURN_BUDGET 4000
-
-#define MAX_ALIGNMENT 128
 
 /* Code of the process: a module's own bytes, or a copy of JIT code in `buffer`. */
 struct code_window {
@@ -177,7 +174,7 @@ static bool owns_frame_pointer(const struct fg_unwind_cursor *cursor)
            !may_hold_return_address(cursor, size);
 }
 
-/* An interpreter's frame starts with arguments that its caller's stack pointer lies above. */
+/* The caller's stack pointer is not exact, since arguments may lie above the return address. */
 static bool step_jit_frame_pointer(struct fg_unwind_cursor *cursor)
 {
     if (!fg_step_frame_pointer(cursor))
@@ -191,7 +188,7 @@ static bool step_jit_frame_pointer(struct fg_unwind_cursor *cursor)
 static bool may_be_realigned(const struct fg_unwind_cursor *caller)
 {
     const uint64_t *registers = caller->registers.values;
-    for (uint64_t offset = 0, word; offset < MAX_ALIGNMENT; offset += FG_WORD)
+    for (uint64_t offset = 0, word; offset < FG_MAX_ALIGNMENT; offset += FG_WORD)
         if (fg_stack_read(&caller->stack, registers[FG_SP] + offset, &word) &&
             word == registers[FG_PC])
             return true;
@@ -208,7 +205,7 @@ static bool step_own_frame_pointer(struct fg_unwind_cursor *cursor, struct fg_fr
     return !(frame.module && may_be_realigned(&caller)) && accept_caller(cursor, &caller);
 }
 
-/* The interpreter calls a few stubs that have no frame, whose return address is then on top. */
+/* A return address on top of the stack may mean that the pc is in a stub that has no frame. */
 static bool step_hotspot_interpreter(struct fg_unwind_cursor *cursor)
 {
     uint64_t caller_sp;

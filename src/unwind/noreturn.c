@@ -33,7 +33,8 @@ static const char *symbol_in_slot(Elf *elf, Elf_Scn *section, uint64_t slot)
     GElf_Shdr header;
     GElf_Rela relocation;
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    for (int index = 0; index < MAX_RELOCATIONS && gelf_getrela(data, index, &relocation); index++) {
+    for (int index = 0; index < MAX_RELOCATIONS && gelf_getrela(data, index, &relocation);
+         index++) {
         if (relocation.r_offset != slot)
             continue;
         Elf_Scn *table = gelf_getshdr(section, &header) ? elf_getscn(elf, header.sh_link) : NULL;

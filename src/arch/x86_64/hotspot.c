@@ -54,6 +54,6 @@ bool fg_is_hotspot_interpreter_frame(const struct fg_stack_memory *stack,
     /* A word of alignment is too small for a frame. The adapter that enters a compiled method may
      * take more for arguments; it copies the return address, and leaves the original in place. */
     uint64_t pushed;
-    return last_sp - sp <= FG_WORD || (fg_stack_read(stack, last_sp - FG_WORD, &pushed) &&
-                                       pushed == registers->values[FG_PC]);
+    return last_sp - sp <= FG_WORD ||
+           (fg_stack_read(stack, last_sp - FG_WORD, &pushed) && pushed == registers->values[FG_PC]);
 }
