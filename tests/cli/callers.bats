@@ -95,11 +95,11 @@ assert_true_callers() {
     done
 }
 
-# record_chains FLAG: leaves in `stacks` each stack that has a leaf, cut down to its outermost frame
-# and its methods. Any method but the leaf may be interpreted.
+# record_chains FLAG...: leaves in `stacks` each stack that has a leaf, cut down to its outermost
+# frame and its methods. Any method but the leaf may be interpreted.
 record_chains() {
     build_workload Chains.java Chains.class
-    start_target java "$1" -Xcomp -XX:-TieredCompilation -XX:CompileCommand=quiet \
+    start_target java -XX:CompileCommand=quiet "$@" -Xcomp -XX:-TieredCompilation \
         '-XX:CompileCommand=compileonly,Chains::*' '-XX:CompileCommand=dontinline,Chains::*' Chains
     record_target 'Chains.leafA Chains.leafB [vi]table.[cs]'
     sed -En 's/^[^;]*;(.*Chains.leaf.).*/\1/p' out.folded |
@@ -117,6 +117,16 @@ MAIN='(main|Interpreter);' TOP='(top.|Interpreter);' MID='(mid.|Interpreter);'
     need_java
     record_chains -XX:-PreserveFramePointer
     assert_equal "$(grep -vE "^(root;$MAIN$TOP$MID|.truncated.;((($MAIN)?$TOP)?$MID)?)leaf.\$" stacks)" ""
+}
+
+# bats test_tags=plain
+@test "it has whole stacks where interpreted and compiled methods call each other" {
+    need_perf
+    need_java
+    record_chains -XX:-PreserveFramePointer -XX:CompileCommand=exclude,Chains::{main,topA,midB}
+    assert_stack out.folded '^java;_*clone3?;.*[^r];Interpreter;Interpreter;Chains.midA;Chains.leafA'
+    assert_stack out.folded '^java;_*clone3?;.*[^r];Interpreter;Chains.topB;Interpreter;Chains.leafB'
+    assert_equal "$(grep ^root stacks | grep -vE "^root;$MAIN$TOP${MID}leaf.\$")" ""
 }
 
 # bats test_tags=plain

@@ -83,10 +83,10 @@ assert_awkward_frames() {
     build_workload assembly_x86_64.c assembly -fno-omit-frame-pointer
     profile -- ./assembly
     local routine
-    for routine in leaf pushes realigns saves_sp vectors; do
+    for routine in leaf pushes realigns saves_sp vectors may_fail; do
         assert_stack out.folded ";_start;.*;main;call_$routine;$routine"
     done
-    assert_equal "$(grep -cE '(main|truncated.);(leaf|pushes|realigns|saves_sp|vectors)' out.folded)" 0
+    assert_equal "$(grep -cE '(main|truncated.);(leaf|pushes|realigns|saves_sp|vectors|may_fail)' out.folded)" 0
 }
 
 @test "assembly that hides its return address is truncated" {

@@ -49,6 +49,17 @@ ROUTINE(vectors,
         "3: .byte 0x62, 0xf2, 0x75, 0x48, 0x8d, 0xc2, 0x62, 0xf3, 0x75, 0x48, 0x71, 0xc2, 0x03\n"
         "2: pop %rbx\n ret\n")
 
+/* At 3 it calls 4, which never returns since 5 does not. What follows each of those two calls
+ * stands for another function's code. Its true way out calls 6. */
+ROUTINE(may_fail,
+        "push %rbx\n"
+        LOOP
+        "test %rdi, %rdi\n jnz 3f\n call 6f\n pop %rbx\n ret\n"
+        "3: call 4f\n add $24, %rsp\n ret\n"
+        "4: push %rax\n call 5f\n pop %rax\n ret\n"
+        "5: ud2\n"
+        "6: lea 7f(%rip), %rax\n jmp *%rax\n 7: ret\n")
+
 /* Nothing on the stack leads to its caller. */
 ROUTINE(hidden,
         "movq (%rsp), %xmm0\n movq %rbp, %xmm1\n xor %ebp, %ebp\n mov %rbp, (%rsp)\n"
@@ -71,6 +82,7 @@ int main(int argc, char **argv)
         call_realigns();
         call_saves_sp();
         call_vectors();
+        call_may_fail();
     } else if (strcmp(argv[1], "hidden") == 0) {
         call_hidden();
     } else {

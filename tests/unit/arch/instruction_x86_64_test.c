@@ -99,6 +99,9 @@ TEST(each_instruction_of_a_jit_prologue_or_epilogue_gives_the_return_address)
     assert_int_equal(frame_size(CODE("\x5d\x49\x3b\xa7\x40\x03\0\0", "\x0f\x87\x01\0\0\0")), 0);
     assert_int_equal(frame_size(CODE("\x90\x49\x3b\xa7\x40\x03\0\0", "\x0f\x87\x01\0\0\0")), -1);
 
+    assert_int_equal(frame_size(CODE("\x48\x83\xc4\x30\x5d", "\xe9\0\x10\0\0")), 0);
+    assert_int_equal(frame_size(CODE("\x90\x90\x8b\x43\x5d", "\xe9\0\x10\0\0")), -1);
+
 #define LOAD_BYTECODE "\x49\xbc\x69\x88\xe1\x81\x99\x1f\0\0"
     assert_int_equal(frame_size(CODE("", "\xbb\x18\0\0\0" LOAD_BYTECODE "\xe8")), 0);
     assert_int_equal(frame_size(CODE("\x33\xdb" LOAD_BYTECODE, "\xe8\0\0\0\0")), 0);

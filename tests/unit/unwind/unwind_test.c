@@ -194,6 +194,22 @@ TEST(generated_code_that_has_no_frame_yet_keeps_its_caller)
     }
 }
 
+TEST(a_large_prologue_whose_code_cannot_be_read_skips_no_caller)
+{
+    /* The first JIT function has called code that took seven words before it set up its frame. */
+    uint64_t words[12 + sizeof(world.copy) / sizeof(uint64_t)] = {[7] = JIT_CODE + 0x11};
+    struct fg_sample sample = with_jit_frames(words + 8);
+    sample.stack -= 8 * sizeof(*words);
+    sample.stack_size += 8 * sizeof(*words);
+    sample.registers.values[FG_SP] -= 8 * sizeof(*words);
+    sample.registers.values[FG_PC] = JIT_CODE + 0x80;
+    fg_unwinder_trust_jit_frame_pointers(world.unwinders[FG_UNWIND_AUTO], true);
+    enum fg_unwind_stop stop = unwind(FG_UNWIND_AUTO, &sample);
+    fg_unwinder_trust_jit_frame_pointers(world.unwinders[FG_UNWIND_AUTO], false);
+    assert_int_equal(stop, FG_UNWIND_NO_INFORMATION);
+    assert_int_equal(world.frames.count, 1);
+}
+
 TEST(a_chain_that_ends_in_zero_or_has_a_cycle_has_no_root)
 {
     uint64_t words[4 + sizeof(world.copy) / sizeof(uint64_t)];
@@ -257,6 +273,7 @@ int main(void)
         cmocka_unit_test(the_value_of_a_register_that_is_not_known_is_never_used),
         cmocka_unit_test(code_without_cfi_is_unwound_with_its_frame_pointer),
         cmocka_unit_test(generated_code_that_has_no_frame_yet_keeps_its_caller),
+        cmocka_unit_test(a_large_prologue_whose_code_cannot_be_read_skips_no_caller),
         cmocka_unit_test(a_chain_that_ends_in_zero_or_has_a_cycle_has_no_root),
         cmocka_unit_test(a_search_for_a_caller_ends_at_the_top_of_the_address_space),
         cmocka_unit_test(a_search_for_a_caller_refuses_generated_code_that_was_not_called),
