@@ -110,9 +110,8 @@ assert_mostly_whole() {
 
 @test "--wall has whole and right stacks for deep work and for deep waits" {
     need_kernel_samples
-    # At 999 Hz these stacks would come at 800 MB a second, and be cut short to spare the queue.
-    profile --wall -F 199 tangle 1 11 thread sleep
+    profile --wall tangle 1 11 thread sleep
     assert_no_false_frame
-    assert_mostly_whole ';leaf_[0-3] ' 199
+    assert_mostly_whole ';leaf_[0-3] ' 999
     assert_mostly_whole ';leaf_.*\[blocked\]'
 }

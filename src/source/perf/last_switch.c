@@ -71,10 +71,11 @@ bool fg_last_switch_read(const struct fg_last_switch *last, uint64_t *time,
     if (take_last(last, &end, SWITCH_WORDS, &event) != FG_PERF_SWITCH ||
         event.sample.state == FG_RUNNING)
         return false;
-    *time = event.time;
     if (take_last(last, &end, SAMPLE_WORDS, &event) != FG_PERF_EVENT ||
         event.kind != FG_EVENT_SAMPLE)
         return false;
+    /* The switch is recorded only after --wall's own sample, whose copy of the stack takes long. */
+    *time = event.time;
     *registers = event.sample.registers;
     return true;
 }
