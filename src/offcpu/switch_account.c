@@ -1,0 +1,216 @@
+/* Gives the time of each of a thread's states to its account when the state ends, or at a flush.
+ * Sleeps go through wakeups.c, preemptions through wait_buckets.c, and any state also stands for a
+ * part of the time in pauses (pauses.c). */
+#include "switch_account.h"
+
+/* The only frame of a new thread's wait for its first time slice. */
+#define STARTING "[starting]"
+
+bool fg_switch_account_is_live(const struct fg_switch_account *thread)
+{
+    return thread->status != FG_STATUS_EXITED && thread->status != FG_STATUS_NOT_STARTED;
+}
+
+bool fg_switch_account_is_sleeping(const struct fg_switch_account *thread)
+{
+    return (thread->status == FG_STATUS_KNOWN || thread->status == FG_STATUS_PRESUMED) &&
+           thread->state == FG_BLOCKED;
+}
+
+uint64_t fg_switch_account_advance(struct fg_switch_account *thread, uint64_t time)
+{
+    uint64_t length = time - FG_MIN(time, thread->account.time);
+    thread->account.time += length;
+    return length;
+}
+
+static void add_running(struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
+                        uint64_t length)
+{
+    tracker->cpu_time += length;
+    thread->running += length;
+    thread->account.unreported[FG_TIME_RUNNING] += (int64_t)length;
+}
+
+/* As advance, but the result includes the part of the time in pauses that this stands for. */
+static uint64_t advance_scaled(struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
+                               uint64_t time)
+{
+    struct fg_pauses *pauses = &thread->pauses;
+    uint64_t length = fg_switch_account_advance(thread, time);
+    uint64_t tail = thread->status == FG_STATUS_KNOWN ? 0 : pauses->tail;
+    bool is_long_sleep = thread->state == FG_BLOCKED &&
+                         thread->account.time + tail >= thread->state_start + FG_LONG_WAIT;
+    if (!pauses->is_watched || !is_long_sleep)
+        return length + fg_pauses_take(pauses, thread->state, length, tracker->pause_ratio);
+    length += tail > 0 ? fg_pauses_take_tail(pauses) : 0;
+    add_running(tracker, thread, fg_pauses_report_rest(pauses, &thread->account));
+    return length;
+}
+
+void fg_switch_account_run_until(struct fg_switch_tracker *tracker,
+                                 struct fg_switch_account *thread, uint64_t time)
+{
+    add_running(tracker, thread, advance_scaled(tracker, thread, time));
+}
+
+static struct fg_sleep_part advance_part(struct fg_switch_tracker *tracker,
+                                         struct fg_switch_account *thread, uint64_t time)
+{
+    uint64_t length = time - FG_MIN(time, thread->account.time);
+    return (struct fg_sleep_part){length, advance_scaled(tracker, thread, time)};
+}
+
+void fg_switch_account_mark_unread(struct fg_switch_tracker *tracker,
+                                   struct fg_switch_account *thread)
+{
+    if (!thread->is_in_unread)
+        FG_ARRAY_PUSH(&tracker->unread, thread->account.tid);
+    thread->is_in_unread = true;
+}
+
+struct fg_totals_reading fg_switch_account_read_totals(const struct fg_switch_tracker *tracker,
+                                                       const struct fg_switch_account *thread)
+{
+    return tracker->reader.read_totals(tracker->output.context, thread->account.pid,
+                                       thread->account.tid);
+}
+
+void fg_switch_account_settle_sleeps(const struct fg_switch_tracker *tracker,
+                                     struct fg_switch_account *thread, uint64_t time)
+{
+    fg_wakeups_catch_up(&thread->wakeups, time);
+    if (thread->wakeups.sleeps.count > 0 && fg_wakeups_needs_totals(&thread->wakeups))
+        fg_wakeups_take_totals(&thread->wakeups, fg_switch_account_read_totals(tracker, thread));
+    fg_wakeups_settle(&thread->wakeups);
+}
+
+static void end_wait(struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
+                     uint64_t time)
+{
+    struct fg_time_account *account = &thread->account;
+    /* The inspection came too late, and saw some later wait. */
+    if (thread->inspection_time > time)
+        fg_time_account_set_wait_stack(account, NULL);
+    struct fg_sleep_part rest = advance_part(tracker, thread, time);
+    /* The timer or peer that ends the wait keeps running during the copy, before the switch. */
+    uint64_t length =
+        account->time - (thread->copy_start ? thread->copy_start : thread->state_start);
+    if (thread->state == FG_BLOCKED) {
+        /* Every thread of unknown state is inspected, so this one stands for no others. */
+        bool is_alone = thread->status == FG_STATUS_PRESUMED && account->wait_stack;
+        fg_wakeups_end_sleep(&thread->wakeups, is_alone ? UINT64_MAX : length, rest);
+        return;
+    }
+    uint64_t switching = fg_wakeups_take_excess(&thread->wakeups, rest);
+    add_running(tracker, thread, switching);
+    fg_wait_pools_add(&thread->preemptions,
+                      (struct fg_pooled_wait){account->wait_stack, length, rest.time - switching,
+                                              (double)length * FG_THINNED_PERIOD});
+    account->wait_stack = NULL;
+}
+
+void fg_switch_account_begin_state(struct fg_switch_account *thread, enum fg_switch_status status,
+                                   enum fg_thread_state state)
+{
+    if (state == FG_RUNNING || !thread->account.wait_stack)
+        thread->copy_start = 0;
+    thread->status = status;
+    thread->state = state;
+    thread->state_start = thread->account.time;
+    thread->inspection_time = 0;
+    thread->wakeups.open = (struct fg_open_sleep){.asleep_until = thread->state_start};
+}
+
+void fg_switch_account_change_state(struct fg_switch_tracker *tracker,
+                                    struct fg_switch_account *thread, enum fg_thread_state state,
+                                    uint64_t time)
+{
+    if (thread->status == FG_STATUS_NOT_STARTED)
+        fg_time_account_report(&thread->account, FG_RUNNABLE, &(struct fg_sample){.wait = STARTING},
+                               fg_switch_account_advance(thread, time));
+    else if (thread->state == FG_RUNNING)
+        fg_switch_account_run_until(tracker, thread, time);
+    else
+        end_wait(tracker, thread, time);
+    fg_switch_account_begin_state(thread, FG_STATUS_KNOWN, state);
+}
+
+void fg_switch_account_forget_state(struct fg_switch_tracker *tracker,
+                                    struct fg_switch_account *thread)
+{
+    fg_wakeups_settle(&thread->wakeups);
+    fg_switch_account_mark_unread(tracker, thread);
+    fg_time_account_set_wait_stack(&thread->account, NULL);
+    fg_switch_account_begin_state(thread, FG_STATUS_UNKNOWN, FG_BLOCKED);
+}
+
+void fg_switch_account_assume_running(struct fg_switch_account *thread)
+{
+    if (thread->status == FG_STATUS_KNOWN)
+        return;
+    fg_time_account_set_wait_stack(&thread->account, NULL);
+    thread->status = FG_STATUS_KNOWN;
+    thread->state = FG_RUNNING;
+}
+
+void fg_switch_account_close(struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
+                             uint64_t time)
+{
+    if (thread->status == FG_STATUS_EXITED)
+        return;
+    fg_switch_account_settle_sleeps(tracker, thread, time);
+    /* No switch has ended this wait, so a later inspection saw the same one. */
+    thread->inspection_time = 0;
+    if (thread->status == FG_STATUS_PRESUMED && thread->state == FG_RUNNABLE)
+        fg_switch_account_assume_running(thread);
+    if (fg_switch_account_is_live(thread) && tracker->is_paused)
+        fg_pauses_end(&thread->pauses, fg_switch_account_advance(thread, time), &thread->account);
+    else if (fg_switch_account_is_live(thread))
+        fg_switch_account_change_state(tracker, thread, FG_RUNNING, time);
+    add_running(tracker, thread, fg_pauses_report_rest(&thread->pauses, &thread->account));
+    fg_wakeups_close(&thread->wakeups);
+    fg_wait_pools_close(&thread->preemptions);
+    fg_brief_threads_close(&tracker->brief, &thread->account, thread->running,
+                           thread->clock_samples);
+    fg_time_account_close(&thread->account);
+    thread->status = FG_STATUS_EXITED;
+    thread->state_start = time;
+}
+
+/* The part in which it may have been woken is held until the totals tell when that was. */
+static void flush_sleep(struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
+                        uint64_t time)
+{
+    struct fg_open_sleep *sleep = &thread->wakeups.open;
+    int64_t *unreported = thread->account.unreported;
+    if (!sleep->last.is_awake)
+        sleep->asleep_until = FG_MAX(sleep->asleep_until, time);
+    unreported[FG_TIME_BLOCKED] +=
+        (int64_t)advance_scaled(tracker, thread, FG_MIN(sleep->asleep_until, time));
+    if (sleep->woken_by == 0)
+        return;
+    struct fg_sleep_part held = advance_part(tracker, thread, sleep->woken_by);
+    sleep->held.length += held.length;
+    sleep->held.time += held.time;
+    struct fg_sleep_part delay = advance_part(tracker, thread, time);
+    sleep->reported_delay += delay.length;
+    unreported[FG_TIME_RUNNABLE] += (int64_t)delay.time;
+}
+
+void fg_switch_account_flush(struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
+                             uint64_t time)
+{
+    struct fg_time_account *account = &thread->account;
+    bool gets_no_stack = thread->inspection_time > 0 && time >= thread->state_start + FG_LONG_WAIT;
+    bool is_ready = thread->inspection_time <= time && (account->wait_stack || gets_no_stack);
+    if (is_ready && fg_switch_account_is_sleeping(thread))
+        flush_sleep(tracker, thread, time);
+    else if (thread->status == FG_STATUS_KNOWN && thread->state == FG_RUNNABLE &&
+             account->wait_stack)
+        account->unreported[FG_TIME_RUNNABLE] += (int64_t)advance_scaled(tracker, thread, time);
+    /* No limit: a thread that runs gets a clock sample sooner or later. */
+    fg_time_account_flush(account, INT64_MAX);
+    fg_wakeups_flush(&thread->wakeups);
+    fg_wait_pools_flush(&thread->preemptions);
+}
