@@ -54,7 +54,7 @@ static bool identify(const struct fg_event *event, int descriptor,
     const struct fg_map_event *map = &event->map;
     struct stat status;
     if (fstat(descriptor, &status) != 0 || was_written_since(&status, event->time) ||
-        (map->inode != 0 && fg_inode_compare(map, descriptor) == FG_INODE_OTHER))
+        (map->inode != 0 && !fg_is_mapped_file(map, descriptor)))
         return false;
 
     /* The request is declared with a long, and file systems fill in an int. */
@@ -77,7 +77,7 @@ static bool identify(const struct fg_event *event, int descriptor,
 static int open_route(const struct fg_map_event *map, const char *path)
 {
     int handle = open(path, O_PATH | O_CLOEXEC);
-    if (handle < 0 || map->inode == 0 || fg_inode_compare(map, handle) != FG_INODE_OTHER)
+    if (handle < 0 || map->inode == 0 || fg_is_mapped_file(map, handle))
         return fg_reopen_regular(handle, path);
     close(handle);
     errno = EINVAL;
@@ -122,6 +122,11 @@ int fg_mapped_file_open(const struct fg_event *event, struct fg_file_identity *i
             close(descriptor);
     }
     return -1;
+}
+
+bool fg_is_mapped_file(const struct fg_map_event *map, int descriptor)
+{
+    return fg_inode_compare(map, descriptor) != FG_INODE_OTHER;
 }
 
 /* Only perf's events have a generation. They come as the file is mapped, so its times tell whether

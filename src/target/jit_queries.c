@@ -179,7 +179,7 @@ bool fg_is_jitdump(const struct fg_map_event *map)
 void fg_jit_map_add_dump(struct fg_jit_map *map, const struct fg_event *event)
 {
     if (map->is_live)
-        fg_jitdump_open(&map->dump_search, &map->process, event->map.path, &map->dump);
+        fg_jitdump_open(&map->dump_search, &map->process, &event->map, &map->dump);
 }
 
 void fg_jit_map_expect_snapshots(struct fg_jit_map *map)

@@ -1,5 +1,6 @@
 /* A runtime may put its jit-PID.dump in any folder, and announces it by mapping it as executable.
- * The file gets the same checks as a perf map. */
+ * The file gets the same checks as a perf map. It must also be the very file that was mapped, since
+ * the process can make the path lead to a folder that only we may enter. */
 #include "jitdump_search.h"
 
 #include <limits.h>
@@ -41,6 +42,17 @@ static int open_by_name(const struct fg_process_handle *process, const char *pat
     return fg_handle_open_file(process, folder, name, problem);
 }
 
+/* A file in /tmp that is only guessed at has no inode to compare. */
+static bool is_own_file(const struct fg_process_handle *process, const struct fg_map_event *mapping,
+                        int descriptor)
+{
+    if (mapping->inode != 0)
+        return fg_is_mapped_file(mapping, descriptor);
+    struct stat status;
+    return fstat(descriptor, &status) == 0 &&
+           (status.st_uid == process->user || (status.st_mode & S_IROTH));
+}
+
 /* Takes over `descriptor`. */
 static void adopt(struct fg_jitdump *dump, const struct fg_process_handle *process, int descriptor)
 {
@@ -57,9 +69,10 @@ static void adopt(struct fg_jitdump *dump, const struct fg_process_handle *proce
     dump->problem = NULL;
 }
 
-void fg_jitdump_open(struct fg_jitdump_search *search, const struct fg_process_handle *process,
-                     const char *path, struct fg_jitdump *dump)
+static void open_dump(struct fg_jitdump_search *search, const struct fg_process_handle *process,
+                      const struct fg_map_event *mapping, struct fg_jitdump *dump)
 {
+    const char *path = mapping->path;
     /* A child of fork still has its parent's mapped. */
     if (dump->file.descriptor >= 0 || fg_jitdump_pid(fg_span_of(path)) != process->own_pid)
         return;
@@ -71,6 +84,9 @@ void fg_jitdump_open(struct fg_jitdump_search *search, const struct fg_process_h
 
     const char *problem = NULL;
     int descriptor = open_by_name(process, inner, &problem);
+    /* Another file may have taken the name. */
+    if (descriptor >= 0 && !is_own_file(process, mapping, descriptor))
+        fg_close(&descriptor);
     if (descriptor < 0 && !problem) {
         map.path = path;
         FG_AUTO_FREE char *removed =
@@ -83,6 +99,15 @@ void fg_jitdump_open(struct fg_jitdump_search *search, const struct fg_process_h
     dump->problem = problem ? problem : "is gone";
     if (descriptor >= 0)
         adopt(dump, process, descriptor);
+}
+
+void fg_jitdump_open(struct fg_jitdump_search *search, const struct fg_process_handle *process,
+                     const struct fg_map_event *mapping, struct fg_jitdump *dump)
+{
+    /* What a process reports of itself has been checked only if it is the path of a file. */
+    bool is_file = mapping->path[0] == '/' && mapping->path[1] != '/' && mapping->inode != 0;
+    if (is_file && !mapping->is_forbidden)
+        open_dump(search, process, mapping, dump);
 }
 
 void fg_jitdump_search(struct fg_jitdump_search *search, const struct fg_process_handle *process,
@@ -99,11 +124,12 @@ void fg_jitdump_search(struct fg_jitdump_search *search, const struct fg_process
         if (!line.is_executable || fg_jitdump_pid(line.path) == 0)
             continue;
         FG_AUTO_FREE char *path = fg_format("%.*s", FG_SPAN_ARGUMENTS(line.path));
-        fg_jitdump_open(search, process, path, dump);
+        struct fg_map_event mapping = {.device = line.device, .inode = line.inode, .path = path};
+        fg_jitdump_open(search, process, &mapping, dump);
     }
     /* The process has gone. This is where most runtimes put the file. */
     FG_AUTO_FREE char *usual = fg_format("/tmp/jit-%d.dump", process->own_pid);
     struct stat status;
     if (maps.count == 0 && fstatat(process->tmp, usual + strlen("/tmp/"), &status, 0) == 0)
-        fg_jitdump_open(search, process, usual, dump);
+        open_dump(search, process, &(struct fg_map_event){.path = usual}, dump);
 }

@@ -33,7 +33,10 @@ struct fg_span fg_mapped_file_path(const struct fg_map_event *map);
 int fg_mapped_file_open(const struct fg_event *event, struct fg_file_identity *identity,
                         const char **problem);
 
-/* Whether a file that was opened so may still not be the one mapped: on an overlay, a file keeps
+/* Whether `descriptor` has the event's device and inode, as the kernel gives them in a mapping. */
+bool fg_is_mapped_file(const struct fg_map_event *map, int descriptor);
+
+/* Whether a file with those numbers may still not be the one mapped: on an overlay, a file keeps
  * its inode number when it is overwritten, while those who have mapped it keep the old contents.
  * Only the process's memory can tell. */
 bool fg_mapped_file_is_in_doubt(const struct fg_map_event *map, int descriptor);

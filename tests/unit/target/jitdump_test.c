@@ -32,6 +32,7 @@ struct fixture {
     struct fg_jitdump dump;
     const char *path;
     int file;
+    struct fg_map_event mapping;
     uint64_t time; /* before any record's */
 };
 
@@ -44,6 +45,10 @@ static int set_up(void **state)
     FG_AUTO_FREE char *name = fg_format("jit-%d.dump", getpid());
     fixture->path = scratch_path(name);
     fixture->file = open(fixture->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    struct stat status;
+    assert_int_equal(fstat(fixture->file, &status), 0);
+    fixture->mapping = (struct fg_map_event){
+        .device = status.st_dev, .inode = status.st_ino, .path = fixture->path};
     *state = fixture;
     return 0;
 }
@@ -88,7 +93,7 @@ static void put_load(const struct fixture *fixture, uint64_t time, uint64_t addr
 static const struct fg_code_entry *entry_at(struct fixture *fixture, uint64_t address,
                                             uint64_t time)
 {
-    fg_jitdump_open(&fixture->search, &fixture->process, fixture->path, &fixture->dump);
+    fg_jitdump_open(&fixture->search, &fixture->process, &fixture->mapping, &fixture->dump);
     fg_jitdump_update(&fixture->dump);
     struct fg_code_match match = fg_code_table_find(&fixture->dump.code, address, time, 0);
     return match.verdict == FG_CODE_FOUND ? match.entry : NULL;
@@ -202,6 +207,25 @@ TEST(lines_may_allow_for_an_elf_header_and_repeat_a_file)
     assert_line(*state, 0x1020, "a.js", 8);
 }
 
+TEST(only_the_file_that_was_mapped_is_read)
+{
+    struct fixture *fixture = *state;
+    put_header(fixture, 0);
+    put_load(fixture, fixture->time, 0x1000, "knead");
+    struct fg_map_event real = fixture->mapping;
+    fixture->mapping.inode++;
+    assert_string_equal(name_at(fixture, 0x1000, UINT64_MAX), "");
+    fixture->mapping = real;
+    fixture->mapping.is_forbidden = true;
+    assert_string_equal(name_at(fixture, 0x1000, UINT64_MAX), "");
+    FG_AUTO_FREE char *unchecked_path = fg_format("/%s", real.path);
+    fixture->mapping = real;
+    fixture->mapping.path = unchecked_path;
+    assert_string_equal(name_at(fixture, 0x1000, UINT64_MAX), "");
+    fixture->mapping = real;
+    assert_string_equal(name_at(fixture, 0x1000, UINT64_MAX), "knead");
+}
+
 TEST(freed_memory_in_place_of_a_scripts_path_is_passed_over)
 {
     put_lines(*state, 0x1040, TEXT("ab\0\0\0.js"), TEXT("ab\0\0\0.js"));
@@ -263,6 +287,7 @@ int main(void)
         WITH_DUMP(a_record_is_taken_once_its_name_is_whole),
         WITH_DUMP(lines_follow_their_code_when_it_moves),
         WITH_DUMP(lines_may_allow_for_an_elf_header_and_repeat_a_file),
+        WITH_DUMP(only_the_file_that_was_mapped_is_read),
         WITH_DUMP(freed_memory_in_place_of_a_scripts_path_is_passed_over),
         WITH_DUMP(damage_costs_only_what_follows_it),
         WITH_DUMP(a_file_is_checked_as_a_perf_map_is),
