@@ -139,10 +139,9 @@ bool fg_module_function_start(struct fg_module *module, uint64_t address, uint64
 static void find_debug_file(struct fg_module *module, struct fg_debug_finder finder,
                             const char *path)
 {
+    struct fg_debug_request request = {FG_DEBUG_SEPARATE, &module->image, path, module->id};
     if (!module->debug_file.image.elf)
-        finder.find(finder.context,
-                    &(struct fg_debug_request){FG_DEBUG_SEPARATE, &module->image, path},
-                    &module->debug_file);
+        finder.find(finder.context, &request, &module->debug_file);
 }
 
 Elf *fg_module_debug_elf(struct fg_module *module)
@@ -174,7 +173,7 @@ static bool find_shared_file(struct fg_module *module, struct fg_debug_finder fi
     if (!fg_elf_section(image->elf, ".gnu_debugaltlink"))
         return true;
     struct fg_debug_request request = {FG_DEBUG_SHARED, image,
-                                       is_own ? path : module->debug_file.path};
+                                       is_own ? path : module->debug_file.path, module->id};
     if (!module->shared_file.image.elf)
         finder.find(finder.context, &request, &module->shared_file);
     return module->shared_file.image.elf != NULL;

@@ -5,11 +5,14 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "fg/base/buffer.h"
+#include "fg/base/descriptor.h"
 #include "fg/elf/module.h"
+#include "fg/event/mapped_file.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -49,11 +52,33 @@ static bool try_file(const struct search *search, int descriptor, char *path)
     return true;
 }
 
+/* Whoever owns a module chooses the paths and ids in it, and can put links beside it. Root must not
+ * lend that user its right to read every file. */
+static bool owner_can_read(struct fg_debug_places places, const char *path, int descriptor)
+{
+    struct stat status;
+    if (places.owner == 0 || geteuid() != 0)
+        return true;
+    if (fstat(descriptor, &status) != 0)
+        return false;
+    FG_AUTO_FREE char *route = places.root
+                                   ? fg_format("/proc/self/fd/%d/%s", places.root->folder, path)
+                                   : fg_duplicate(path);
+    struct fg_event file = {FG_EVENT_MAP, .is_unverified = true};
+    file.map =
+        (struct fg_map_event){.device = status.st_dev, .inode = status.st_ino, .path = route};
+    return status.st_uid == places.owner ||
+           fg_user_can_read((struct fg_user){places.owner, FG_NOBODY}, &file);
+}
+
 /* Takes over `path`. */
 static bool try_path(const struct search *search, char *path)
 {
     const struct fg_root *root = search->places.root;
-    return try_file(search, root ? fg_root_open(root, path) : fg_open_regular(path), path);
+    int descriptor = root ? fg_root_open(root, path) : fg_open_regular(path);
+    if (descriptor >= 0 && !owner_can_read(search->places, path, descriptor))
+        fg_close(&descriptor);
+    return try_file(search, descriptor, path);
 }
 
 static bool try_download(const struct search *search, const char *path)

@@ -6,10 +6,14 @@
 #include "fg/elf/module.h"
 #include "fg/os/files.h"
 
+/* Stands for an owner who is not known, and for no group. */
+#define FG_NOBODY 65534
+
 /* Where to look. Zeroed is among our own files. */
 struct fg_debug_places {
     const struct fg_root *root;     /* instead of ours */
     struct fg_downloads *downloads; /* as a last resort */
+    uid_t owner; /* of the module; files that this user may not read are passed over */
 };
 
 /* As the `find` of a struct fg_debug_finder. */

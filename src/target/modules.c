@@ -5,6 +5,7 @@
 #include "modules.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "debug_search.h"
@@ -18,6 +19,7 @@ struct file {
     uint64_t id;
     struct fg_image image;
     const char *problem; /* why the image is empty */
+    uid_t owner;
 };
 
 /* Sets the file's id, and says whether it is new. */
@@ -63,6 +65,9 @@ static void load_file(struct fg_modules *modules, const struct fg_event *event, 
     if (descriptor >= 0 && !is_replaced) {
         if (!identify(modules, identity, fg_span_of(""), file))
             return;
+        struct stat status;
+        if (fstat(descriptor, &status) == 0)
+            file->owner = status.st_uid;
         errno = 0;
         if (!fg_image_load(&file->image, descriptor))
             file->problem = errno == ENOMEM ? "out of memory for the file; raise ulimit -v"
@@ -94,8 +99,9 @@ static void search_last_root(const struct fg_modules *modules, struct fg_debug_r
     struct fg_root root;
     fg_root_init(&root, process ? (pid_t)process->number : 0);
     request.path = fg_root_inner_path(&root, request.path);
+    struct fg_debug_places places = {&root, .owner = modules->owners.items[request.module_id]};
     if (root.folder >= 0)
-        fg_debug_search((struct fg_debug_places){&root}, &request, file);
+        fg_debug_search(places, &request, file);
     fg_root_deinit(&root);
 }
 
@@ -103,7 +109,8 @@ static void find_debug_file(void *context, const struct fg_debug_request *reques
                             struct fg_debug_file *file)
 {
     struct fg_modules *modules = context;
-    struct fg_debug_places places = {modules->root, modules->root ? NULL : modules->downloads};
+    struct fg_debug_places places = {modules->root, modules->root ? NULL : modules->downloads,
+                                     modules->owners.items[request->module_id]};
     if (!fg_is_replaying(modules->replay) && request->skeleton)
         search_last_root(modules, *request, file);
     if (!fg_is_replaying(modules->replay) && !file->image.elf)
@@ -125,7 +132,7 @@ static struct fg_module *module_of(struct fg_modules *modules, const struct fg_e
                                    const char *path)
 {
     struct fg_replay_file *replay = modules->replay;
-    struct file file = {0};
+    struct file file = {.owner = FG_NOBODY};
     if (!fg_is_replaying(replay) && path[0] == '/')
         load_file(modules, event, &file);
     else if (!fg_is_replaying(replay))
@@ -136,6 +143,7 @@ static struct fg_module *module_of(struct fg_modules *modules, const struct fg_e
     if (file.id == modules->all.count) {
         file.problem = fg_replay_file_text(replay, question, file.problem);
         exchange_image(replay, &file.image);
+        FG_ARRAY_PUSH(&modules->owners, file.owner);
         FG_ARRAY_PUSH(&modules->all, fg_module_create((uint32_t)file.id, path, file.image,
                                                       file.problem, finder_of(modules)));
     }
@@ -199,6 +207,7 @@ void fg_modules_deinit(struct fg_modules *modules)
     for (size_t index = 0; index < modules->all.count; index++)
         fg_module_destroy(modules->all.items[index]);
     FG_ARRAY_FREE(&modules->all);
+    FG_ARRAY_FREE(&modules->owners);
     fg_map_deinit(&modules->contained_users);
     fg_downloads_destroy(modules->downloads);
     fg_strings_deinit(&modules->keys);

@@ -13,7 +13,8 @@
 struct fg_modules {
     struct fg_replay_file *replay;
     FG_ARRAY(struct fg_module *) all;
-    struct fg_strings keys;         /* the identities of their files, in the same order */
+    FG_ARRAY(uid_t) owners;         /* of their files, in the same order */
+    struct fg_strings keys;         /* the identities of their files, likewise */
     struct fg_downloads *downloads; /* NULL unless they are allowed */
     const struct fg_root *root;     /* while a container is being searched for debug files */
     struct fg_map contained_users;  /* by module id: the last process in a container to map it */

@@ -121,6 +121,18 @@ assert_inlined_with_lines() {
     assert_inlined_with_lines
 }
 
+@test "root reads no debug file for a program whose owner may not read it" {
+    need_nobody
+    mkdir -m 700 private
+    (cd private && build_split gcc)
+    install -o 65534 private/kiln kiln
+    profile ./kiln
+    assert_hot_stack ';main;fire(;|$)'
+    refute_contains "$(<folded)" glaze
+    chmod -R a+rX private
+    assert_inlined_with_lines
+}
+
 @test "Rust's packed debug information gives inlined calls" {
     need rustc
     rustc -O -g -C split-debuginfo=packed -o kiln "$WORKLOADS/names.rs"

@@ -25,8 +25,8 @@ struct fg_debug_request {
     enum fg_debug_kind kind;
     const struct fg_image *image; /* of the file that refers to the wanted one */
     const char *path;             /* of that image */
-    /* For split DWARF alone: */
     uint32_t module_id;
+    /* For split DWARF alone: */
     const char *debug_path;             /* of the separate debug file, or NULL */
     const struct fg_skeleton *skeleton; /* of a unit that it must have; NULL for any package */
 };
