@@ -19,6 +19,8 @@ struct fg_icf {
     struct fg_scopes *scopes;
     struct fg_arena arena; /* the symbols that are made from DWARF */
     struct fg_map groups;  /* by symbol; NULL for one with aliases only */
+    bool has_sought_c_library;
+    bool has_c_library; /* the module is one, or was linked with one statically */
 };
 
 void fg_icf_deinit(struct fg_icf *icf);

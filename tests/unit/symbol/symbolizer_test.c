@@ -194,6 +194,18 @@ TEST(aliases_keep_their_usual_name_and_have_no_mark)
     check(&inlined, address_of("in_pot"), "Pot::Pot");
 }
 
+TEST(folded_functions_with_reserved_names_are_marked)
+{
+    build("gcc", "kiln.c",
+          "#define PRIVATE __attribute__((noinline)) static\n"
+          "PRIVATE int fire(int heat) { return heat * 7 + 1; }\n"
+          "PRIVATE int _Kiln_dry(int heat) { return heat * 7 + 1; }\n"
+          "int both(int heat, int air) { return fire(heat) * _Kiln_dry(air); }\n",
+          "");
+    assert_int_equal(address_of("_Kiln_dry"), address_of("fire"));
+    check(&inlined, address_of("fire"), "fire[or identical]");
+}
+
 TEST(folded_functions_with_mangled_names_are_marked_unless_they_are_overloads)
 {
     build("g++", "kiln.cpp",
@@ -289,6 +301,7 @@ int main(void)
         cmocka_unit_test(inlined_names_from_gcc_are_qualified),
         cmocka_unit_test(inlined_names_from_clang_are_qualified),
         cmocka_unit_test(aliases_keep_their_usual_name_and_have_no_mark),
+        cmocka_unit_test(folded_functions_with_reserved_names_are_marked),
         cmocka_unit_test(folded_functions_with_mangled_names_are_marked_unless_they_are_overloads),
         cmocka_unit_test(an_instance_that_gcc_has_folded_and_inlined_does_not_call_the_other),
         cmocka_unit_test(a_stripped_function_is_known_by_its_start),
