@@ -8,8 +8,8 @@
 
 #define MEBIBYTE ((size_t)1 << 20)
 
-/* Room for about 250,000 functions. */
-#define TABLE_LIMIT (64 * MEBIBYTE)
+/* Room for about 400,000 functions. */
+#define TABLE_LIMIT (112 * MEBIBYTE)
 
 #define NAME_LIMIT 4096
 #define LINES_LIMIT (4 * MEBIBYTE)

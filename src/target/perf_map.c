@@ -13,8 +13,8 @@
 
 #define MEBIBYTE ((size_t)1 << 20)
 
-/* Room for about 250,000 functions. */
-#define TABLE_LIMIT (64 * MEBIBYTE)
+/* Room for about 400,000 functions. */
+#define TABLE_LIMIT (112 * MEBIBYTE)
 
 /* The most that is read at once, since samples queue up meanwhile. */
 #define READ_LIMIT (64 * MEBIBYTE)
