@@ -189,8 +189,8 @@ struct fg_icf_member fg_callees_choose(const struct fg_callees *callees,
     for (size_t i = 0; i < callees->all.count; i++) {
         const struct fg_callee *callee = &callees->all.items[i];
         const struct fg_symbol *symbol = fg_icf_symbol_of(group, callee->name);
-        /* An unknown tail call may lead into the group. That is too far-fetched to count against a
-         * member that was called directly. */
+        /* An unknown tail call may lead into the group. That is unlikely enough to be ignored
+         * when the caller called a member directly. */
         bool is_called_directly =
             member.symbol && fg_icf_symbol_of(group, callees->all.items[0].name);
         if (!symbol && callee->has_unknown_tail_calls && !is_called_directly)

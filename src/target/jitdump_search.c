@@ -93,7 +93,7 @@ static void open_dump(struct fg_jitdump_search *search, const struct fg_process_
             fg_format("%.*s (deleted)", FG_SPAN_ARGUMENTS(fg_mapped_file_path(&map)));
         descriptor = fg_handle_open_held_file(process, removed, &problem);
     }
-    /* The path of the first stays, since the state that has been reported points to it. */
+    /* The path is never replaced, since a struct fg_jit_map_state may point to it. */
     if (!search->path)
         search->path = fg_duplicate(inner);
     dump->problem = problem ? problem : "is gone";

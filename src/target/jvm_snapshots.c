@@ -10,10 +10,10 @@
 /* A JVM counts as reusing addresses for this long after it was seen to. */
 #define REUSE_PERIOD (2 * FG_SECOND)
 
-/* Likewise, as having methods that live briefly. */
+/* It counts as having short-lived methods for this long after one was freed. */
 #define BRIEF_PERIOD (10 * FG_SECOND)
 
-/* A method that is older than this is not one of those. */
+/* A method that is older than this is not short-lived. */
 #define BRIEF_LIFE FG_SECOND
 
 void fg_jvm_snapshots_init(struct fg_jvm_snapshots *snapshots, size_t size_limit)
@@ -107,7 +107,8 @@ void fg_jvm_snapshots_add(struct fg_jvm_snapshots *snapshots, const struct fg_co
     }
     if (!is_whole)
         return;
-    /* Nothing shows what came before the first but how the JVM behaves just after it. */
+    /* A JVM that freed methods just after the first snapshot may have done so just before it too,
+     * so the samples from before it cannot be named. */
     if (snapshots->count == 1 && freed.has_method)
         snapshots->doubt_end = snapshots->last.latest;
     fg_map_deinit(&snapshots->running);

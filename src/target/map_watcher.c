@@ -13,8 +13,8 @@
 #include "fg/base/descriptor.h"
 #include "fg/os/thread.h"
 
-/* Between rounds: for a period after a name was lost to a vague time, for a period after a map has
- * grown, and otherwise. */
+/* The interval between rounds. It is hurried for PERIOD after a frame went unnamed because a line's
+ * time was too inexact, active for PERIOD after a map has grown, and otherwise quiet. */
 #define HURRIED_MILLISECONDS 1
 #define ACTIVE_MILLISECONDS 10
 #define QUIET_MILLISECONDS 100

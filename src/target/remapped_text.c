@@ -19,7 +19,7 @@
 #define PAGE_BYTES UINT64_C(4096)
 #define CHUNK_SIZE (64 * PAGE_BYTES)
 
-/* For the copy to be made. */
+/* How long after it maps the memory a process may still copy its code there. */
 #define COPY_TIMEOUT (5 * FG_SECOND)
 #define MOST_POSSIBLE 256
 
@@ -94,7 +94,7 @@ static void compare(struct fg_remapped_text *text, const struct fg_event *event,
     }
 }
 
-/* Adds the parts of `memory` where the module of `place`, with its bias, has code. */
+/* Adds the parts of the event's mapping where the module of `place`, with its bias, has code. */
 static void add_overlaps(struct fg_remapped_text *text, const struct fg_event *event,
                          struct fg_mapping place)
 {
@@ -284,7 +284,7 @@ void fg_remapped_text_map(struct fg_remapped_text *text, const struct fg_event *
         return;
     if (place.module)
         add_overlaps(text, event, place);
-    /* This is perf's name for memory whose mapping it saw, after any that it replaced. */
+    /* perf reports "//anon" as it is mapped, so it has reported any mapping that was replaced. */
     else if (!fg_span_is(path, "//anon"))
         add_from_maps(text, event);
     compare_all(text, event);
