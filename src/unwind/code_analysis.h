@@ -20,6 +20,7 @@ enum fg_analysis {
     FG_ANALYSIS_FRAME_SIZE,
     FG_ANALYSIS_JIT_FRAME_SIZE,
     FG_ANALYSIS_GO_CALL_SITE,
+    FG_ANALYSIS_RETURN_BARRIER,
 };
 
 /* The cache of results, which is emptied when full. A key stands for an analysis of `input`. */

@@ -218,6 +218,22 @@ static bool step_hotspot_interpreter(struct fg_unwind_cursor *cursor)
     return true;
 }
 
+/* The barrier stays at one address for the life of a JVM, so each address is read only once. */
+static bool is_return_barrier(struct fg_unwinder *unwinder, const struct fg_unwind_cursor *cursor)
+{
+    uint64_t pc = cursor->registers.values[FG_PC];
+    const uint64_t fields[] = {(uint64_t)fg_process_pid(cursor->process), pc};
+    uint64_t key = fg_analysis_key(FG_ANALYSIS_RETURN_BARRIER, fields, sizeof(fields));
+    uint64_t is_barrier;
+    if (!fg_analysis_find(&unwinder->rules.analyses, key, &is_barrier)) {
+        struct code_window window;
+        is_barrier = read_code(unwinder, cursor, pc, 0, FG_WORD, &window) &&
+                     fg_is_hotspot_return_barrier(window.code);
+        fg_analysis_store(&unwinder->rules.analyses, key, is_barrier);
+    }
+    return is_barrier;
+}
+
 /* V8 calls its first bytecode handler, and each handler jumps to the next. */
 static bool is_bytecode_handler(const struct fg_unwinder *unwinder,
                                 const struct fg_unwind_cursor *cursor)
@@ -264,6 +280,8 @@ static bool step_jit_code(struct fg_unwinder *unwinder, struct fg_unwind_cursor 
                           struct fg_frame frame)
 {
     bool is_trusted = unwinder->jit_keeps_frame_pointers;
+    if (!cursor->is_interrupted && is_return_barrier(unwinder, cursor))
+        return fg_cursor_stop(cursor, FG_UNWIND_OTHER_STACK);
     if (!cursor->is_interrupted && is_trusted)
         return step_jit_frame_pointer(cursor);
     if (step_hotspot_interpreter(cursor))

@@ -30,6 +30,10 @@ struct fg_frame_edge {
 /* False unless `pc` is in such code. */
 bool fg_jit_frame_edge(struct fg_code_view pc, struct fg_frame_edge *edge);
 
+/* When a virtual thread resumes, HotSpot may copy only its innermost frames back from the heap. The
+ * last of those then returns to this code, which fetches more. */
+bool fg_is_hotspot_return_barrier(struct fg_code_view pc);
+
 /* A PLT stub names its relocation by the address of its GOT slot, or by an index in .rela.plt. */
 struct fg_plt_reference {
     bool is_index;

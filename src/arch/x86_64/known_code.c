@@ -170,6 +170,12 @@ bool fg_jit_frame_edge(struct fg_code_view pc, struct fg_frame_edge *edge)
     return false;
 }
 
+bool fg_is_hotspot_return_barrier(struct fg_code_view pc)
+{
+    /* mov cont_entry(%r15), %rsp; push %rax */
+    return has_signature(pc, (struct fg_span)BYTES("\x49\x8b\xa7..\0\0\x50"));
+}
+
 size_t fg_plt_stub_size(struct fg_code_view first_stub)
 {
     /* jmp *slot(%rip), and a nop of two bytes */

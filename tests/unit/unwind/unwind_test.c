@@ -156,12 +156,17 @@ TEST(code_without_cfi_is_unwound_with_its_frame_pointer)
     assert_int_equal(world.frames.items[2].address, world.whole.items[0].address - 1);
 }
 
-/* Has a function at 0x40. */
+/* Has a function at 0x40, and HotSpot's return barrier at 0x100. */
 static size_t read_jit_code(void *context, pid_t tid, uint64_t address, void *bytes, size_t size)
 {
     (void)context;
     (void)tid;
-    static const unsigned char code[4096] = {[0x40] = 0x55, 0x48, 0x89, 0xe5, 0x5d, 0xc3};
+    /* clang-format off */
+    static const unsigned char code[4096] = {
+        [0x40] = 0x55, 0x48, 0x89, 0xe5, 0x5d, 0xc3,
+        [0x100] = 0x49, 0x8b, 0xa7, 0x10, 0x06, 0x00, 0x00, 0x50,
+    };
+    /* clang-format on */
     size_t offset = FG_MIN(address - JIT_CODE, sizeof(code));
     size = FG_MIN(size, sizeof(code) - offset);
     memcpy(bytes, code + offset, size);
@@ -208,6 +213,18 @@ TEST(a_large_prologue_whose_code_cannot_be_read_skips_no_caller)
     fg_unwinder_trust_jit_frame_pointers(world.unwinders[FG_UNWIND_AUTO], false);
     assert_int_equal(stop, FG_UNWIND_NO_INFORMATION);
     assert_int_equal(world.frames.count, 1);
+}
+
+TEST(a_virtual_thread_whose_callers_are_on_the_heap_is_truncated)
+{
+    uint64_t words[4 + sizeof(world.copy) / sizeof(uint64_t)];
+    struct fg_sample sample = with_jit_frames(words);
+    words[1] = JIT_CODE + 0x100;
+    fg_unwinder_set_reader(world.unwinders[FG_UNWIND_AUTO], read_jit_code, NULL);
+    enum fg_unwind_stop stop = unwind(FG_UNWIND_AUTO, &sample);
+    fg_unwinder_set_reader(world.unwinders[FG_UNWIND_AUTO], NULL, NULL);
+    assert_int_equal(stop, FG_UNWIND_OTHER_STACK);
+    assert_int_equal(world.frames.count, 2);
 }
 
 TEST(a_chain_that_ends_in_zero_or_has_a_cycle_has_no_root)
@@ -274,6 +291,7 @@ int main(void)
         cmocka_unit_test(code_without_cfi_is_unwound_with_its_frame_pointer),
         cmocka_unit_test(generated_code_that_has_no_frame_yet_keeps_its_caller),
         cmocka_unit_test(a_large_prologue_whose_code_cannot_be_read_skips_no_caller),
+        cmocka_unit_test(a_virtual_thread_whose_callers_are_on_the_heap_is_truncated),
         cmocka_unit_test(a_chain_that_ends_in_zero_or_has_a_cycle_has_no_root),
         cmocka_unit_test(a_search_for_a_caller_ends_at_the_top_of_the_address_space),
         cmocka_unit_test(a_search_for_a_caller_refuses_generated_code_that_was_not_called),
