@@ -326,8 +326,8 @@ static void advise_on_depth(const struct fg_summary *summary, const struct fg_lo
                can_trace ? "; --backend=ptrace copies more" : "");
     if (percent(statistics->other_stack, statistics->weight) >= NOTABLE_PERCENT)
         fg_log(log,
-               "%s truncated at a switch of stacks (a signal stack; with perf, Go's morestack or "
-               "cgo): only the one in use is copied",
+               "%s truncated at a switch of stacks (a signal stack; a virtual thread in Java; with "
+               "perf, Go's morestack or cgo): only the one in use is copied",
                share(statistics->other_stack, statistics->weight).text);
 }
 
