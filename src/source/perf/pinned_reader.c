@@ -175,19 +175,28 @@ static size_t first_wanted_sample(struct fg_pinned_reader *reader)
     return first;
 }
 
-/* Only the sample that woke the reader can have stopped its thread. */
-static void read_for_running_sample(struct fg_pinned_reader *reader)
+/* Only the sample that woke the reader can have stopped its thread. The size is 0 if that needs no
+ * read. Most do not, and then the time of the wake-up, which is slow to find, is not asked for. */
+static struct fg_memory_range find_waking_sample(struct fg_pinned_reader *reader,
+                                                 struct fg_event *event)
 {
     const struct fg_ring_place *places = reader->found[FG_READER_RUNNING].items;
-    size_t index = reader->found[FG_READER_RUNNING].count;
     size_t first = first_wanted_sample(reader);
+    for (size_t index = reader->found[FG_READER_RUNNING].count; index-- > first;) {
+        if (!take_sample(reader, FG_READER_RUNNING, places[index], event))
+            continue;
+        struct fg_memory_range range = choose_range(reader, event);
+        if ((range.size == 0 && index == first) ||
+            event->time <= fg_read_proof_wake_time(&reader->proof))
+            return range;
+    }
+    return (struct fg_memory_range){0};
+}
+
+static void read_for_running_sample(struct fg_pinned_reader *reader)
+{
     struct fg_event event;
-    do {
-        if (index-- == first)
-            return;
-    } while (places[index].time > reader->proof.wake_time ||
-             !take_sample(reader, FG_READER_RUNNING, places[index], &event));
-    struct fg_memory_range range = choose_range(reader, &event);
+    struct fg_memory_range range = find_waking_sample(reader, &event);
     uint64_t timeslices;
     struct fg_schedstat after;
     if (range.size == 0 ||

@@ -65,12 +65,21 @@ uint64_t fg_read_proof_sleep(struct fg_read_proof *proof)
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGIO);
-    bool has_counts = fg_task_read_schedstat(&proof->own, &proof->before_sleep);
+    proof->may_prove = fg_task_read_schedstat(&proof->own, &proof->before_sleep);
     proof->sleep_time = fg_now() - proof->clock_offset;
     sigwaitinfo(&signals, NULL);
-    uint64_t now = fg_now() - proof->clock_offset;
-    proof->wake_time = has_counts && has_one_timeslice(proof) ? now - proof->wait : 0;
-    return now;
+    proof->run_time = fg_now() - proof->clock_offset;
+    proof->wake_time = 0;
+    return proof->run_time;
+}
+
+uint64_t fg_read_proof_wake_time(struct fg_read_proof *proof)
+{
+    if (proof->wake_time > 0 || !proof->may_prove)
+        return proof->wake_time;
+    proof->may_prove = has_one_timeslice(proof);
+    proof->wake_time = proof->may_prove ? proof->run_time - proof->wait : 0;
+    return proof->wake_time;
 }
 
 static bool gave_way_to_reader(struct fg_read_proof *proof, struct fg_task_files *thread)

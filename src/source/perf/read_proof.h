@@ -17,7 +17,9 @@ struct fg_read_proof {
 
     struct fg_schedstat before_sleep;
     uint64_t sleep_time;
-    uint64_t wake_time; /* a little after the kernel woke us; 0 if nothing can be proved */
+    uint64_t run_time; /* when the sleep returned */
+    bool may_prove;
+    uint64_t wake_time; /* 0 until it is known */
     uint64_t wait;      /* for the CPU, after that */
 };
 
@@ -28,7 +30,10 @@ void fg_read_proof_deinit(struct fg_read_proof *proof);
 /* Sleeps until SIGIO comes, which must be blocked. Returns the time. */
 uint64_t fg_read_proof_sleep(struct fg_read_proof *proof);
 
-/* For the newest sample from before `wake_time`. If it is proved, `timeslices` gets the thread's
+/* A little after the kernel ended the last sleep; 0 if nothing can be proved. */
+uint64_t fg_read_proof_wake_time(struct fg_read_proof *proof);
+
+/* For the newest sample from before that time. If it is proved, `timeslices` gets the thread's
  * count of them, and the proof holds for as long as that stays the same. */
 bool fg_read_proof_begin(struct fg_read_proof *proof, const struct fg_event *event,
                          struct fg_task_files *thread, uint64_t *timeslices);
