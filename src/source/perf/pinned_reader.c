@@ -197,10 +197,7 @@ static void read_for_running_sample(struct fg_pinned_reader *reader)
 {
     struct fg_event event;
     struct fg_memory_range range = find_waking_sample(reader, &event);
-    uint64_t timeslices;
-    struct fg_schedstat after;
-    if (range.size == 0 ||
-        !fg_read_proof_begin(&reader->proof, &event, &reader->sampled, &timeslices))
+    if (range.size == 0 || !fg_read_proof_begin(&reader->proof, &event, &reader->sampled))
         return;
     struct fg_memory_read *read = begin_read(reader);
     if (!read)
@@ -208,8 +205,7 @@ static void read_for_running_sample(struct fg_pinned_reader *reader)
     read->proven_time = event.time;
     end_read(reader, read,
              fg_memory_read_take(read, event.tid, range, reader->setup.clock_offset) &&
-                 fg_task_read_schedstat(&reader->sampled, &after) &&
-                 after.timeslices == timeslices);
+                 fg_read_proof_end(&reader->proof, &reader->sampled));
 }
 
 /* Only a thread's newest sample can still be true. One that we preempted has been read already. */

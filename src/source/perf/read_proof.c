@@ -117,13 +117,20 @@ static bool has_same_stack(struct fg_read_proof *proof, const struct fg_event *e
             memcmp(proof->stack.items, sample->stack, sample->stack_size) == 0);
 }
 
+/* False if the thread's switches are not recorded, or it is on a CPU. */
+static bool read_last_switch(const struct fg_read_proof *proof, pid_t tid, uint64_t *time,
+                             struct fg_registers *registers)
+{
+    struct fg_last_switch last = {fg_map_pointer(&proof->switches, (uint64_t)tid)};
+    return fg_last_switch_read(&last, time, registers);
+}
+
 static bool left_unchanged(struct fg_read_proof *proof, const struct fg_event *event)
 {
     const struct fg_map_entry *entry = fg_map_find(&proof->switches, (uint64_t)event->tid);
     uint64_t time;
     struct fg_registers registers;
-    bool has_left =
-        entry && fg_last_switch_read(&(struct fg_last_switch){entry->pointer}, &time, &registers);
+    bool has_left = read_last_switch(proof, event->tid, &time, &registers);
     /* A switch from before the sample is that of an earlier thread with this id. */
     if (!entry || (has_left && time < event->time)) {
         record_switches(proof, event->tid);
@@ -134,7 +141,7 @@ static bool left_unchanged(struct fg_read_proof *proof, const struct fg_event *e
 }
 
 bool fg_read_proof_begin(struct fg_read_proof *proof, const struct fg_event *event,
-                         struct fg_task_files *thread, uint64_t *timeslices)
+                         struct fg_task_files *thread)
 {
     if (event->time <= proof->sleep_time || event->time + OLDEST_SAMPLE < proof->wake_time)
         return false;
@@ -144,6 +151,19 @@ bool fg_read_proof_begin(struct fg_read_proof *proof, const struct fg_event *eve
         fg_task_files_close(thread);
         return false;
     }
-    *timeslices = counts.timeslices;
+    proof->timeslices = counts.timeslices;
     return proof->wait == 0 ? gave_way_to_reader(proof, thread) : left_unchanged(proof, event);
+}
+
+/* A thread that is being switched in on another CPU has its time slice counted before the switch is
+ * recorded. So it may have seemed to be off the CPUs with the new count, and is checked again. */
+bool fg_read_proof_end(const struct fg_read_proof *proof, struct fg_task_files *thread)
+{
+    struct fg_schedstat counts;
+    if (!fg_task_read_schedstat(thread, &counts) || counts.timeslices != proof->timeslices)
+        return false;
+    uint64_t time;
+    struct fg_registers registers;
+    return proof->wait == 0 || (read_last_switch(proof, thread->tid, &time, &registers) &&
+                                time <= proof->wake_time + SWITCH_LATENCY);
 }

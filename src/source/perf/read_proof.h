@@ -19,8 +19,9 @@ struct fg_read_proof {
     uint64_t sleep_time;
     uint64_t run_time; /* when the sleep returned */
     bool may_prove;
-    uint64_t wake_time; /* 0 until it is known */
-    uint64_t wait;      /* for the CPU, after that */
+    uint64_t wake_time;  /* 0 until it is known */
+    uint64_t wait;       /* for the CPU, after that */
+    uint64_t timeslices; /* of the sample's thread */
 };
 
 /* All calls are for the thread that makes this one. */
@@ -33,9 +34,11 @@ uint64_t fg_read_proof_sleep(struct fg_read_proof *proof);
 /* A little after the kernel ended the last sleep; 0 if nothing can be proved. */
 uint64_t fg_read_proof_wake_time(struct fg_read_proof *proof);
 
-/* For the newest sample from before that time. If it is proved, `timeslices` gets the thread's
- * count of them, and the proof holds for as long as that stays the same. */
+/* For the newest sample from before that time: whether its thread has not run since. */
 bool fg_read_proof_begin(struct fg_read_proof *proof, const struct fg_event *event,
-                         struct fg_task_files *thread, uint64_t *timeslices);
+                         struct fg_task_files *thread);
+
+/* For after the read: whether that still holds. */
+bool fg_read_proof_end(const struct fg_read_proof *proof, struct fg_task_files *thread);
 
 #endif

@@ -1,3 +1,4 @@
+#include "fg/base/clock.h"
 #include "source/perf/attach.h"
 #include "support/test.h"
 
@@ -47,9 +48,20 @@ TEST(of_two_events_on_a_thread_one_counts_on_each_cpu)
     fg_attachment_deinit(&attachment);
 }
 
+TEST(a_period_is_not_varied_where_the_kernel_would_skip_the_short_ones)
+{
+    struct fg_event_spec slow = found("cpu-clock");
+    struct fg_event_spec fast = slow;
+    fg_event_spec_set_period(&slow, &(struct fg_source_options){.period = 10 * FG_MILLISECOND});
+    fg_event_spec_set_period(&fast, &(struct fg_source_options){.period = 100 * FG_MICROSECOND});
+    assert_in_range(slow.least_period, 1, slow.period / 2);
+    assert_int_equal(fast.least_period, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_period_is_not_varied_where_the_kernel_would_skip_the_short_ones),
         cmocka_unit_test(event_names_give_the_kernels_numbers),
         cmocka_unit_test(the_perf_controller_decides_the_hierarchy),
         cmocka_unit_test(of_two_events_on_a_thread_one_counts_on_each_cpu),
