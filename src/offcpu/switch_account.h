@@ -2,7 +2,7 @@
 #ifndef FG_OFFCPU_SWITCH_ACCOUNT_H
 #define FG_OFFCPU_SWITCH_ACCOUNT_H
 
-#include "fg/offcpu/switches.h"
+#include "fg/offcpu/switch_tracker.h"
 #include "pauses.h"
 #include "wakeups.h"
 

@@ -36,24 +36,24 @@
 /* The floor is such that the next threads to start miss about one part in this of the CPU time. */
 #define FLOOR_DIVISOR 256
 
-/* The same for a worker, which is less likely to start any. */
+/* The same for a worker: a thread other than the main one that has started none so far. */
 #define WORKER_FLOOR_DIVISOR 64
 
 /* A process is still in the kernel after this long. The periods below it cost the most: in a
  * virtual machine, one sample can take 15 microseconds. */
 #define PROCESS_FLOOR (25 * FG_MICROSECOND)
 
-/* A period is replaced after one to two times this many nominal ones, or at once after as many
- * samples as follow. */
+/* A period is replaced after one to two times LEAST_AGE nominal ones, or at once after
+ * MOST_SAMPLES. */
 #define LEAST_AGE 16
 #define MOST_SAMPLES 64
 
-/* A period below the first slows its thread by 15% or more, and one above the second by under 3%.
- */
+/* Below the first, a period slows its thread by 15% or more; above the second, by under 3%. */
 #define COSTLY_PERIOD (100 * FG_MICROSECOND)
 #define CHEAP_PERIOD (500 * FG_MICROSECOND)
 
-/* For a thread that may have been forked just too early to inherit events to show that it has. */
+/* A thread may have been forked just too early to inherit events. If no sample shows within this
+ * time that it has them, it gets originals. */
 #define PROOF_TIME (20 * FG_MILLISECOND)
 
 /* Threads that start together share a period, and so their errors. If this many are alive after

@@ -150,7 +150,8 @@ static void end_read(struct fg_pinned_reader *reader, struct fg_memory_read *rea
     pthread_mutex_unlock(&reader->lock);
 }
 
-/* Has the new samples of running threads thinned. Returns the index after the last that is dropped.
+/* Has the new samples of running threads decided, and returns the index after the last that is
+ * thinned away.
  */
 static size_t first_wanted_sample(struct fg_pinned_reader *reader)
 {
