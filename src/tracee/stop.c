@@ -40,6 +40,9 @@
 #define ALARM_REPEAT FG_MILLISECOND
 #define CALLBACK_INTERVAL (50 * FG_MILLISECOND)
 
+/* To sleep instead would keep the thread stopped while our own CPU wakes from idle. */
+#define LONGEST_SPIN (150 * FG_MICROSECOND)
+
 enum trap {
     TRAP_GONE,
     TRAP_CALL,       /* syscall entry or exit */
@@ -127,10 +130,14 @@ static void set_alarm(struct fg_stop *stop, uint64_t time)
  * killed. */
 static bool wait_for_report(struct fg_stop *stop, uint64_t deadline, siginfo_t *report)
 {
+    const int options = WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD;
+    while (stop->is_imminent && stop->count == 0 && fg_now() < stop->request_time + LONGEST_SPIN)
+        if (waitid(P_ALL, 0, report, options | WNOHANG) == 0 && report->si_pid != 0)
+            return report->si_code == CLD_TRAPPED;
     for (uint64_t callback_time = fg_now() + CALLBACK_INTERVAL;;) {
         set_alarm(stop,
                   stop->has_passed_deadline ? callback_time : FG_MIN(callback_time, deadline));
-        if (waitid(P_ALL, 0, report, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD) == 0)
+        if (waitid(P_ALL, 0, report, options) == 0)
             return report->si_code == CLD_TRAPPED;
         if (errno != EINTR)
             return false;

@@ -26,6 +26,8 @@ struct fg_stop {
     void (*on_wait)(void *context);
     void *context;
 
+    bool is_imminent; /* the thread is running on another CPU, so its stop is worth spinning for */
+
     uint64_t request_time; /* any call that the stop has interrupted began before this */
     unsigned count;        /* of its ptrace stops, including those of injected calls */
     bool has_executed;     /* it has just started a new program */
@@ -50,7 +52,7 @@ struct fg_stop {
 /* Call it once, before starting the threads that make stops. */
 void fg_stop_prepare(void);
 
-/* Attaches to the thread and interrupts it. Set the first four fields, and zero the rest. Returns
+/* Attaches to the thread and interrupts it. Set the first five fields, and zero the rest. Returns
  * false with errno set; otherwise fg_stop_release must follow. Blocks during the process's exec. */
 bool fg_stop_request(struct fg_stop *stop);
 

@@ -44,6 +44,7 @@
 
 /* How long a CPU is sampled after a thread was last seen there. */
 #define FOLLOW_TIME (10 * FG_SECOND)
+#define SHORT_FOLLOW_TIME (300 * FG_MILLISECOND)
 
 /* So many CPUs are sampled for a while from the start of a command, which may use any of them. */
 #define START_CPUS 8
@@ -73,6 +74,7 @@ struct sampled_cpu {
 struct fg_preemption {
     struct fg_sampler *sampler;
     cpu_set_t usable; /* the CPUs that can be sampled */
+    bool has_steady;
     uint64_t search_cost;
     size_t sampled_count;
     uint64_t avoided_until[CPU_SETSIZE];
@@ -168,14 +170,15 @@ bool fg_preemption_is_for(const struct fg_preemption *preemption,
     return thread->stat.cpu < CPU_SETSIZE && CPU_ISSET(thread->stat.cpu, &preemption->usable) &&
            preemption->avoided_until[thread->stat.cpu] < thread->read_time &&
            !thread->stat.is_real_time && !fg_leak_checks_need_main_thread(thread) &&
-           (!state || state->unpreemptible_until < thread->read_time);
+           (!state || (!state->is_steady && state->unpreemptible_until < thread->read_time));
 }
 
 bool fg_preemption_follow(struct fg_preemption *preemption, const struct fg_polled_thread *thread)
 {
     bool is_for_us = fg_preemption_is_for(preemption, thread);
     if (is_for_us)
-        follow_cpu(preemption, thread->stat.cpu, FOLLOW_TIME);
+        follow_cpu(preemption, thread->stat.cpu,
+                   preemption->has_steady ? SHORT_FOLLOW_TIME : FOLLOW_TIME);
     return is_for_us;
 }
 
@@ -194,6 +197,14 @@ void fg_preemption_avoid(struct fg_preemption *preemption, size_t number)
     struct sampled_cpu *cpu = preemption->cpus[number];
     if (cpu && cpu->instant != 0)
         stop_following(cpu);
+}
+
+void fg_preemption_set_steady(struct fg_preemption *preemption, bool has_steady)
+{
+    for (size_t number = 0; has_steady && !preemption->has_steady && number < CPU_SETSIZE; number++)
+        if (preemption->cpus[number])
+            preemption->cpus[number]->end_time = fg_now();
+    preemption->has_steady = has_steady;
 }
 
 bool fg_preemption_has_every_cpu(const struct fg_preemption *preemption)

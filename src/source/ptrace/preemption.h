@@ -22,6 +22,10 @@ bool fg_preemption_follow(struct fg_preemption *preemption, const struct fg_poll
  * could preempt a thread of ours that holds the lock, and keep it waiting for a second. */
 void fg_preemption_avoid(struct fg_preemption *preemption, size_t number);
 
+/* While the rounds sample a steady thread, they soon find any other that wakes. So a CPU is then
+ * sampled only briefly after it was last followed. */
+void fg_preemption_set_steady(struct fg_preemption *preemption, bool has_steady);
+
 /* Whether all the CPUs that can be sampled are. */
 bool fg_preemption_has_every_cpu(const struct fg_preemption *preemption);
 

@@ -69,7 +69,8 @@ bool fg_sampler_wants(struct fg_sampler *sampler, struct fg_polled_thread *threa
     if (!sampler->sampling->has_agent)
         return true;
     struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
-    return fg_agent_thread_needs_requests(&state->agent, thread, sampler->timing.period, is_remote);
+    return fg_agent_thread_needs_requests(&state->agent, thread, sampler->timing.period,
+                                          is_remote && !state->is_steady);
 }
 
 /* The kernel discards an ignored SIGCHLD, but not while the child's parent thread is traced. It
@@ -246,8 +247,13 @@ static void weigh_stop(struct fg_sample_job *job)
         job->held = job->time - job->request_time - queued;
     if (job->late_worth > 0)
         weigh_late_preemption(job, thread);
+    /* A steady thread that is found in a system call may be there only because the stop was late.
+     */
+    bool is_doubtful = state->is_steady && job->stop.site != FG_SITE_USER_CODE;
+    state->user_code_stops = job->stop.site == FG_SITE_USER_CODE ? state->user_code_stops + 1 : 0;
     if (!job->is_preempted)
-        weigh_by_cpu_time(job, state, fg_thread_usage_of(thread), !was_waiting(job, thread, state));
+        weigh_by_cpu_time(job, state, fg_thread_usage_of(thread),
+                          !is_doubtful && !was_waiting(job, thread, state));
     prepare_copy(job, thread);
     if (job->weight > 0) {
         job->sampler->sample_count++;
@@ -399,6 +405,8 @@ void fg_sample_job_init(struct fg_sample_job *job, struct fg_sampler *sampler,
     job->pid = thread->files.pid;
     job->tid = thread->files.tid;
     job->before = thread->schedstat;
+    job->is_imminent =
+        fg_sampled_thread_of(sampler, thread)->is_steady && (int)thread->stat.cpu != sched_getcpu();
     job->request = fg_agent_request_begin(&fg_sampled_thread_of(sampler, thread)->agent);
     job->is_held_main_thread =
         fg_leak_checks_enter(&sampler->leak_checks, thread) && job->tid == job->pid;
@@ -448,7 +456,7 @@ static void end_job(struct fg_sample_job *job, bool was_refused)
 
 bool fg_sample_job_begin(struct fg_sample_job *job)
 {
-    job->stop = (struct fg_stop){job->pid, job->tid, on_wait, job};
+    job->stop = (struct fg_stop){job->pid, job->tid, on_wait, job, job->is_imminent};
     job->request_time = fg_now();
     if (fg_stop_request(&job->stop))
         return true;

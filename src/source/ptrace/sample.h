@@ -45,6 +45,7 @@ struct fg_sampler {
     bool wakeups_preempt; /* see fg_wakeups_preempt */
     struct fg_shortfall shortfall;
     uint64_t latency; /* from an instant until we have preempted a thread, on average */
+    bool has_steady;  /* a thread, at the last round */
     uint64_t next_round;
     size_t unchecked; /* how many of the poller's active threads this round has yet to consider */
     struct fg_leak_checks leak_checks;
@@ -59,6 +60,13 @@ struct fg_sampled_thread {
     uint64_t next_hold_time; /* a main thread is not held for the sake of others before this */
     struct fg_timed_wait timed_wait;
     uint64_t round_cpu_time; /* at the last round */
+
+    /* A steady thread has a CPU to itself and makes next to no system calls. A stop from another
+     * CPU is then just as exact, and delays it less. */
+    bool is_steady;
+    unsigned user_code_stops; /* in a row, while it was busy */
+    uint64_t window_time;     /* since when it is judged whether it is busy */
+    uint64_t window_cpu_time;
 
     struct fg_agent_thread agent;
 
@@ -89,6 +97,7 @@ struct fg_sample_job {
     pid_t pid;
     pid_t tid;
     struct fg_schedstat before;
+    bool is_imminent;         /* see struct fg_stop */
     bool is_held_main_thread; /* see leak_check.c */
     struct fg_stop stop;
     uint64_t request_time;

@@ -4,7 +4,8 @@
  * threads use. A thread that cannot be preempted is stopped by the round itself, if it is running
  * and has used a period of CPU time; there are then about three rounds to a period. Such a stop
  * comes from another CPU and takes some microseconds to arrive. If the thread ends a system call
- * meanwhile it stops there, so these samples favour system calls, and are counted for a warning. */
+ * meanwhile it stops there, so these samples favour system calls, and are counted for a warning.
+ * The rounds also take over a steady thread, which makes no such calls. */
 #include "sampler.h"
 
 #include <sys/eventfd.h>
@@ -21,8 +22,14 @@
 /* Or longer, so that they take at most this share of a CPU. */
 #define SEARCH_PERCENT 10
 
-/* And for a single thread that does not sleep, which is found wherever it was last released. */
-#define STEADY_GAP (50 * FG_MILLISECOND)
+/* And for a single busy thread that the rounds do not sample. */
+#define LONE_GAP (50 * FG_MILLISECOND)
+
+/* A thread is steady after this many stops in a row in user code, if it has run for nearly all of
+ * each window. Fewer would hide more of the time in rare system calls. */
+#define STEADY_STOPS 64
+#define BUSY_WINDOW (100 * FG_MILLISECOND)
+#define BUSY_PERCENT 85
 
 /* However low the rate, waits that are still in progress must be reported on time. */
 #define LONGEST_OFFCPU_GAP (25 * FG_MILLISECOND)
@@ -37,6 +44,22 @@
  * sampled. */
 #define LONGEST_DELAY FG_SECOND
 
+static void judge_steadiness(const struct fg_sampler *sampler, struct fg_sampled_thread *state,
+                             const struct fg_polled_thread *thread)
+{
+    uint64_t elapsed = sampler->timing.round_time - state->window_time;
+    if (elapsed >= BUSY_WINDOW) {
+        if (thread->cpu_time - state->window_cpu_time < elapsed / 100 * BUSY_PERCENT)
+            state->user_code_stops = 0;
+        state->window_time = sampler->timing.round_time;
+        state->window_cpu_time = thread->cpu_time;
+    }
+    if (thread->stat.state == 'S' || thread->stat.state == 'D')
+        state->user_code_stops = 0;
+    state->is_steady = !sampler->offcpu && state->user_code_stops >= STEADY_STOPS &&
+                       state->window_cpu_time > BUSY_WINDOW / 2;
+}
+
 /* Returns whether the round itself must sample the thread. CPU time in which it could not must not
  * be added to a later sample. */
 static bool observe_thread(struct fg_sampler *sampler, struct fg_polled_thread *thread,
@@ -50,13 +73,17 @@ static bool observe_thread(struct fg_sampler *sampler, struct fg_polled_thread *
     bool was_left_alone = state->agent.is_left_alone;
     if (used > 0 && sampler->sampling->has_agent)
         fg_agent_thread_observe(&state->agent, thread);
+    bool was_steady = state->is_steady;
+    judge_steadiness(sampler, state, thread);
+    /* Its time until now has been sampled by preemption. */
+    is_unsampled |= state->is_steady && !was_steady;
     bool is_remote = !fg_preemption_is_for(sampler->preemption, thread);
     bool is_wanted = fg_sampler_wants(sampler, thread, is_remote);
-    if (is_remote || !is_wanted || was_left_alone || is_unsampled) {
+    if (is_remote || !is_wanted || was_left_alone || was_steady || is_unsampled) {
         sampler->shortfall.missing -= (int64_t)used;
         state->calibration.totals = fg_thread_runs_of(thread);
     }
-    if (is_wanted && !is_remote)
+    if (is_wanted && !is_remote && (used > 0 || !sampler->has_steady))
         fg_preemption_follow(sampler->preemption, thread);
     is_remote &= is_wanted;
     if (!thread->is_being_stopped) {
@@ -75,7 +102,8 @@ static bool observe_thread(struct fg_sampler *sampler, struct fg_polled_thread *
 struct findings {
     bool has_remote;     /* a thread that the rounds must sample */
     bool has_timed_wait; /* one that was last seen asleep in a call with a timeout */
-    bool is_steady;      /* see is_steady */
+    bool has_steady;
+    bool is_lone; /* see is_lone */
 };
 
 static uint64_t draw_gap(struct fg_sampler *sampler, struct findings findings)
@@ -88,17 +116,21 @@ static uint64_t draw_gap(struct fg_sampler *sampler, struct findings findings)
         return FG_MIN(fg_poll_timing_draw_gap(timing, least), LONGEST_OFFCPU_GAP);
     if (findings.has_remote)
         return fg_poll_timing_draw_gap(timing, least);
-    if (findings.is_steady)
-        return STEADY_GAP;
-    bool is_urgent = findings.has_timed_wait || !fg_preemption_has_every_cpu(sampler->preemption);
-    least = FG_MAX(least, is_urgent ? FG_MIN(FG_MAX(timing->period, SHORTEST_GAP), LONGEST_GAP)
-                                    : LONGEST_GAP);
+    /* A steady thread is running at every round, so one to a period is enough. */
+    if (findings.has_steady)
+        least = FG_MAX(least, FG_MIN(timing->period, LONGEST_GAP));
+    else if (findings.is_lone)
+        return LONE_GAP;
+    else if (findings.has_timed_wait || !fg_preemption_has_every_cpu(sampler->preemption))
+        least = FG_MAX(least, FG_MIN(FG_MAX(timing->period, SHORTEST_GAP), LONGEST_GAP));
+    else
+        least = LONGEST_GAP;
     least = FG_MAX(least, timing->cost * 100 / SEARCH_PERCENT);
     return (uint64_t)((0.5 + fg_poll_timing_draw_fraction(timing)) * (double)least);
 }
 
 /* Whether the target is one thread, which has used nearly all of this much time. */
-static bool is_steady(struct fg_sampler *sampler, uint64_t elapsed)
+static bool is_lone(struct fg_sampler *sampler, uint64_t elapsed)
 {
     const struct fg_map *threads = &sampler->poller.threads;
     if (threads->entries.count != 1)
@@ -123,19 +155,24 @@ static void begin_round(struct fg_sampler *sampler)
         fg_offcpu_poller_poll(sampler->offcpu);
     else
         fg_poller_poll(poller);
-    struct findings findings = {.is_steady = is_steady(sampler, elapsed)};
+    struct findings findings = {.is_lone = is_lone(sampler, elapsed)};
     for (size_t index = 0; index < poller->active.count; index++) {
         struct fg_polled_thread *thread = fg_poller_thread(poller, poller->active.items[index]);
         uint64_t used = thread->cpu_time - fg_sampled_thread_of(sampler, thread)->round_cpu_time;
         thread->is_quiet = used < elapsed / QUIET_RATIO;
-        findings.has_remote |= observe_thread(sampler, thread, is_unsampled);
+        bool is_remote = observe_thread(sampler, thread, is_unsampled);
+        bool is_steady = fg_sampled_thread_of(sampler, thread)->is_steady;
+        findings.has_remote |= is_remote && !is_steady;
+        findings.has_steady |= is_remote && is_steady;
         if (thread->stat.is_real_time && used > elapsed / 2)
             fg_preemption_avoid(sampler->preemption, thread->stat.cpu);
         findings.has_timed_wait |= fg_sampled_thread_of(sampler, thread)->timed_wait.has_timeout;
     }
     fg_shortfall_update(&sampler->shortfall, fg_poller_family_time(poller), sampler->timing.period);
     fg_poll_timing_end_round(&sampler->timing, fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
-    sampler->unchecked = findings.has_remote ? poller->active.count : 0;
+    sampler->has_steady = findings.has_steady;
+    fg_preemption_set_steady(sampler->preemption, findings.has_steady);
+    sampler->unchecked = findings.has_remote || findings.has_steady ? poller->active.count : 0;
     sampler->next_round = fg_now() + draw_gap(sampler, findings);
     /* A launched command's exit is reported by its parent, which needs no descriptor to see it. */
     if (poller->threads.entries.count == 0 && !sampler->sampling->launch)
