@@ -165,5 +165,7 @@ check_call_graph() {
 @test "user, at 99 Hz: brief processes" { check user 99 brief_tasks processes 8; }
 @test "user, at 99 Hz: brief threads" { check user 99 brief_tasks threads 8; }
 @test "user, at 99 Hz: a loop that sleeps, in step with the tick" { check user 99 deadline_loop sleep tick 8; }
+@test "user, at 99 Hz: a loop that spins, in step with the rate" { check user 99 deadline_loop spin 99 6; }
+@test "user, at 99 Hz: a loop that spins, in step with the tick" { check user 99 deadline_loop spin tick 6; }
 @test "ptrace, at 99 Hz: brief threads" { check ptrace 99 brief_tasks threads 8; }
 @test "ptrace, at 99 Hz: long system calls" { check ptrace 99 system_calls long 8; }

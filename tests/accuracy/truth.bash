@@ -32,13 +32,15 @@ truth_value() {
 }
 
 # assert_sampled_in_full STREAM SECONDS TICK_RATE: the recording accounts for that much CPU time,
-# and has the samples to show where it went. The timer source may sample only on a tick.
+# and has the samples to show where it went. The timer source may sample only on a tick, and
+# ptrace takes at most 2,000 samples a second.
 assert_sampled_in_full() {
     local rate samples seconds status=0
     rate=$(stream_fact "$1" rate) samples=$(effective_samples "$1")
     seconds=$(awk "BEGIN { print $(recorded_total "$1") / $rate }")
     assert_estimate estimated "$seconds" "$2" "$samples" || fail "for: seconds in all" || status=1
     [[ $(stream_fact "$1" backend) != timer ]] || rate=$((rate < $3 ? rate : $3))
+    [[ $(stream_fact "$1" backend) != ptrace ]] || rate=$((rate < 2000 ? rate : 2000))
     assert_enough_samples "$samples" "$rate" "$2" && return "$status"
 }
 

@@ -33,8 +33,9 @@
 /* A run that is this many times as long as our wait is unlikely to have begun within it. */
 #define WAITS_PER_RUN 8
 
-/* At a higher rate, samples get heavier instead of more frequent. */
-#define SHORTEST_GAP (200 * FG_MICROSECOND)
+/* At a higher rate, samples get heavier instead of more frequent. We would use so much of the CPU
+ * that the scheduler would let us preempt too seldom. */
+#define SHORTEST_GAP (500 * FG_MICROSECOND)
 
 /* Likewise if the searches for the preempted threads would hold the lock for more of the time. */
 #define SEARCH_PERCENT 25

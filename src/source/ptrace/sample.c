@@ -87,8 +87,8 @@ static bool may_get_sigchld(struct fg_poller *poller, const struct fg_polled_thr
     for (uint64_t pid; fg_parse_decimal(fg_span_word(&children), &pid);) {
         struct fg_polled_thread *child = fg_poller_thread(poller, (pid_t)pid);
         if (child && child->process->clock_time < YOUNG_CHILD_TIME &&
-            fg_poller_read_stat(poller, child) &&
-            (child->stat.state == 'R' || child->stat.state == 'D'))
+            fg_poller_read_stat(poller, child) && child->stat.state != 'S' &&
+            child->stat.state != 'T' && !fg_task_is_dead(&child->stat))
             return true;
     }
     return false;
@@ -106,7 +106,8 @@ uint64_t fg_sampler_weigh_instant(struct fg_sampler *sampler, struct fg_polled_t
     struct fg_sampled_thread *state = fg_sampled_thread_of(sampler, thread);
     /* The hidden time was measured at about a quarter of our own wake-up's latency. */
     struct fg_instant_worth instant = {worth + fg_shortfall_take(&sampler->shortfall, worth),
-                                       sampler->timing.period, sampler->latency / 4};
+                                       sampler->timing.period, sampler->latency / 4,
+                                       fg_shortfall_lost_per_instant(&sampler->shortfall)};
     uint64_t weight = fg_calibration_weigh(&state->calibration, instant, fg_thread_runs_of(thread));
     uint64_t unplaced = state->calibration.unplaced / instant.period;
     state->calibration.unplaced %= instant.period;

@@ -31,6 +31,9 @@
 #define BUSY_WINDOW (100 * FG_MILLISECOND)
 #define BUSY_PERCENT 85
 
+/* The rounds could not keep up with a shorter period. */
+#define LEAST_STEADY_PERIOD (4 * FG_MILLISECOND)
+
 /* However low the rate, waits that are still in progress must be reported on time. */
 #define LONGEST_OFFCPU_GAP (25 * FG_MILLISECOND)
 
@@ -56,7 +59,8 @@ static void judge_steadiness(const struct fg_sampler *sampler, struct fg_sampled
     }
     if (thread->stat.state == 'S' || thread->stat.state == 'D')
         state->user_code_stops = 0;
-    state->is_steady = !sampler->offcpu && state->user_code_stops >= STEADY_STOPS &&
+    state->is_steady = !sampler->offcpu && sampler->timing.period >= LEAST_STEADY_PERIOD &&
+                       state->user_code_stops >= STEADY_STOPS &&
                        state->window_cpu_time > BUSY_WINDOW / 2;
 }
 

@@ -19,6 +19,10 @@
 /* A larger error, in instants, does not come by chance. The excess is reported as not sampled. */
 #define LARGEST_ERROR 12
 
+/* In shorter runs much of the error may be time that cannot be seen, whose amount is only
+ * estimated. So no more is corrected than lost instants explain. */
+#define SHORT_RUN (200 * FG_MICROSECOND)
+
 /* The recent sums lose one part in this many at each instant. */
 #define RECENT_SPAN 8
 
@@ -47,7 +51,10 @@ uint64_t fg_calibration_weigh(struct fg_calibration *calibration, struct fg_inst
     int64_t excess = FG_MAX(error - (int64_t)(LARGEST_ERROR * worth.time), 0);
     calibration->unplaced += hidden + (uint64_t)excess;
     error -= excess;
+    error = FG_MAX(error, -(int64_t)(LARGEST_ERROR * worth.time));
     int64_t correction = FG_MAX(error / CORRECTION_SPAN, -(int64_t)worth.time);
+    if (fg_calibration_run_length(calibration, totals) < SHORT_RUN)
+        correction = FG_MAX(FG_MIN(correction, (int64_t)worth.lost), -(int64_t)worth.lost);
     calibration->error = error - correction;
     add_recent(&recent->used, calibration->totals.used, totals.used);
     add_recent(&recent->runs, calibration->totals.runs, totals.runs);
@@ -75,6 +82,11 @@ void fg_shortfall_update(struct fg_shortfall *shortfall, uint64_t family_time, u
     shortfall->family_time = family_time;
     shortfall->missing = FG_MAX(FG_MIN(shortfall->missing, largest), -largest);
     shortfall->lost = FG_MIN(shortfall->lost, (uint64_t)largest);
+}
+
+uint64_t fg_shortfall_lost_per_instant(const struct fg_shortfall *shortfall)
+{
+    return shortfall->lost / SHORTFALL_SPAN;
 }
 
 uint64_t fg_shortfall_take(struct fg_shortfall *shortfall, uint64_t worth)

@@ -36,6 +36,7 @@ struct fg_instant_worth {
     /* The kernel charges a thread for some of each wake-up before it can be found running. That
      * time is not its code's, so it is left unsampled. */
     uint64_t hidden_per_run;
+    uint64_t lost; /* from fg_shortfall_lost_per_instant */
 };
 
 /* The weight, which may be 0, of an instant that found the thread running. */
@@ -56,6 +57,9 @@ struct fg_shortfall {
 
 /* Takes the latest fg_poller_family_time. */
 void fg_shortfall_update(struct fg_shortfall *shortfall, uint64_t family_time, uint64_t period);
+
+/* The time that has lately been lost, for each instant that found a thread. */
+uint64_t fg_shortfall_lost_per_instant(const struct fg_shortfall *shortfall);
 
 /* What to add to the worth of an instant that has found a thread. */
 uint64_t fg_shortfall_take(struct fg_shortfall *shortfall, uint64_t worth);

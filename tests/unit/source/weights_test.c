@@ -100,10 +100,23 @@ TEST(a_long_life_weighs_its_cpu_time_even_if_instants_are_lost)
 TEST(the_hidden_time_of_each_wake_up_is_given_to_no_sample)
 {
     struct fg_poll_timing timing = fg_poll_timing_of(RATE, TICK, 1);
-    struct fg_instant_worth worth = {PERIOD, PERIOD, 10 * FG_MICROSECOND};
+    struct fg_instant_worth worth = {PERIOD, PERIOD, 10 * FG_MICROSECOND, .lost = PERIOD};
     uint64_t halves[2] = {0};
     preempt_life(&timing, 10000 * PERIOD, 50 * FG_MICROSECOND, worth, 0, halves);
     assert_in_range(halves[0] + halves[1], 7950, 8010);
+}
+
+TEST(short_runs_are_not_corrected_unless_instants_were_lost)
+{
+    struct fg_poll_timing timing = fg_poll_timing_of(RATE, TICK, 1);
+    struct fg_calibration calibration = fg_calibration_start(&timing);
+    uint64_t weight = 0;
+    for (uint64_t instant = 1; instant <= 100; instant++) {
+        struct fg_runs totals = {2 * instant * PERIOD, 400 * instant};
+        weight += fg_calibration_weigh(&calibration, plain_worth, totals);
+    }
+    assert_int_equal(weight, 100);
+    assert_int_equal(calibration.unplaced, 89 * PERIOD);
 }
 
 TEST(a_long_time_in_which_a_thread_was_not_seen_is_left_unsampled)
@@ -148,6 +161,7 @@ int main(void)
         cmocka_unit_test(preemption_favours_no_lifetime_and_no_part_of_a_life),
         cmocka_unit_test(a_long_life_weighs_its_cpu_time_even_if_instants_are_lost),
         cmocka_unit_test(the_hidden_time_of_each_wake_up_is_given_to_no_sample),
+        cmocka_unit_test(short_runs_are_not_corrected_unless_instants_were_lost),
         cmocka_unit_test(a_long_time_in_which_a_thread_was_not_seen_is_left_unsampled),
         cmocka_unit_test(brief_threads_make_up_for_lost_instants_together_and_for_nothing_else),
     };
