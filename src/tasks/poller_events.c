@@ -71,7 +71,9 @@ void fg_poller_delegate_events(struct fg_polled_thread *thread)
     process->has_exec_event = true;
     process->is_delegated = true;
     process->image = thread->stat.exec_fingerprint;
-    fg_thread_set_name(&thread->task, NULL);
+    /* The event may come late, and undo the names of threads that have started since. */
+    for (size_t index = 0; index < process->task.threads.entries.count; index++)
+        fg_thread_set_name(process->task.threads.entries.items[index].pointer, NULL);
 }
 
 size_t fg_poller_stack_size(const struct fg_polled_thread *thread, uint64_t stack_pointer,

@@ -40,6 +40,10 @@
 /* Likewise if the searches for the preempted threads would hold the lock for more of the time. */
 #define SEARCH_PERCENT 25
 
+/* A lost instant is at most this many times as likely as another to have been the target's. */
+#define LOSS_CLUSTERING 2
+#define WHOLE ((uint64_t)1 << 16)
+
 /* The span of the moving averages, in instants. */
 #define AVERAGE_SPAN 32
 
@@ -76,6 +80,7 @@ struct fg_preemption {
     struct fg_sampler *sampler;
     cpu_set_t usable; /* the CPUs that can be sampled */
     bool has_steady;
+    uint64_t hit_rate; /* of the instants that found a thread, out of WHOLE */
     uint64_t search_cost;
     size_t sampled_count;
     uint64_t avoided_until[CPU_SETSIZE];
@@ -217,8 +222,13 @@ bool fg_preemption_has_every_cpu(const struct fg_preemption *preemption)
 static void end_turn(const struct turn *turn, bool is_lost)
 {
     struct sampled_cpu *cpu = turn->cpu;
+    struct fg_preemption *preemption = cpu->preemption;
     if (is_lost)
-        cpu->preemption->sampler->shortfall.lost += turn->mean_gap + turn->wake_up.delay;
+        preemption->sampler->shortfall.lost +=
+            (turn->mean_gap + turn->wake_up.delay) *
+            FG_MIN(LOSS_CLUSTERING * preemption->hit_rate, WHOLE) / WHOLE;
+    else
+        add_to_average(&preemption->hit_rate, turn->preempted.thread ? WHOLE : 0);
     /* An instant that has fallen in our own time is nobody's. */
     uint64_t now = fg_now();
     if (!cpu->preemption->sampler->is_ending && cpu->instant != 0 && cpu->instant <= now)
