@@ -142,7 +142,8 @@ setup() {
     local lost
     lost=$(stream_fact stream lost)
     assert_between "$lost" 1 1e9
-    if_accuracy assert_total "$((lost + $(sample_count stream)))" 800 800
+    # The instants are random, so their number is an estimate.
+    if_accuracy assert_estimate estimated "$((lost + $(sample_count stream)))" 800 800
     assert_contains "$(<summary)" "lost because the sample buffers overflowed"
 }
 

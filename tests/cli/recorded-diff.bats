@@ -62,7 +62,7 @@ build_twins() {
 @test "unsampled time is a fact even where it is too little for a message" {
     build_twins
     # With no environment, the second run does not load the agent. It lasts ten periods.
-    fg-record --backend=timer -F 199 -o stream sh -c './old 0.7; env -i ./old 0.05; true' 2>summary
+    fg-record --backend=timer --no-ptrace -F 199 -o stream sh -c './old 0.7; env -i ./old 0.05; true' 2>summary
     assert_between "$(stream_fact stream unsampled)" 1 1e9
     if_accuracy assert_total "$(stream_fact stream unsampled)" 10..1000 10
     if ((10 * $(stream_fact stream unsampled) < $(sample_count stream))); then
