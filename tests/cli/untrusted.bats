@@ -27,9 +27,9 @@ teardown() {
     [[ -z ${bystander:-} ]] || kill "$bystander"
 }
 
-# Writes "stream", "summary" and "folded".
+# Writes "stream", "summary" and "folded". With the tick alone, brief work is certain to be sampled.
 record() {
-    timeout -k 1 150 fg-record --backend=timer -F "${RATE:-999}" -o stream "$@" 2>summary || fail "$(<summary)"
+    timeout -k 1 150 fg-record --backend=timer --no-ptrace -F "${RATE:-999}" -o stream "$@" 2>summary || fail "$(<summary)"
     fg-fold stream >folded
 }
 

@@ -189,6 +189,7 @@ static struct fg_polled_thread *read_thread(struct fg_sample_job *job)
 static void update_maps(const struct fg_sample_job *job, struct fg_polled_thread *thread,
                         const struct fg_registers *registers)
 {
+    fg_poller_read_stat(&job->sampler->poller, thread);
     if (fg_poller_has_mapped(thread, registers))
         fg_poller_refresh_maps(&job->sampler->poller, thread, job->time);
     else
@@ -198,14 +199,9 @@ static void update_maps(const struct fg_sample_job *job, struct fg_polled_thread
 /* The mappings are checked while the thread is stopped, since it may replace a library next. */
 static void prepare_copy(struct fg_sample_job *job, struct fg_polled_thread *thread)
 {
-    struct fg_poller *poller = &job->sampler->poller;
     const struct fg_tracee *tracee = &job->stop.tracee;
     if (job->weight == 0 || job->sampler->sampling->has_agent)
         return;
-    /* A thread that was preempted in user code has not run since its stat was read. */
-    if (!job->is_preempted || job->stop.site != FG_SITE_USER_CODE ||
-        thread->schedstat.timeslices > job->before.timeslices + 1)
-        fg_poller_read_stat(poller, thread);
     update_maps(job, thread, &tracee->registers);
     job->stack_size =
         fg_poller_stack_size(thread, tracee->registers.values[FG_SP], tracee->thread_pointer);
