@@ -76,7 +76,7 @@ assert_reported() {
 }
 
 @test "the program is undisturbed: a seccomp filter that fg-record runs under too, as in a container" {
-    sandboxed no-reboot -- fg-record -q --backend=timer -o stream sandboxed
+    sandboxed no-reboot -- fg-record -q --backend=timer -F 999 -o stream sandboxed
     assert_contains "$(fg-fold stream)" ";work"
 }
 
