@@ -88,7 +88,9 @@ void fg_jvm_snapshots_add(struct fg_jvm_snapshots *snapshots, const struct fg_co
 {
     struct freed freed = {0};
     find_freed(snapshots, listed, taken.latest, is_whole, &freed);
-    bool may_have_missed = freed.has_method && taken.latest < snapshots->brief_until;
+    /* The methods that come and go unseen may be the only ones that were freed this time. */
+    bool is_freeing = freed.has_method || taken.earliest < snapshots->reuse_until;
+    bool may_have_missed = is_freeing && taken.latest < snapshots->brief_until;
     uint64_t before = snapshots->last.earliest;
     for (size_t index = 0; index < freed.ranges.count; index++) {
         struct freed_range range = freed.ranges.items[index];

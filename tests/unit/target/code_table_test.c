@@ -130,6 +130,18 @@ TEST(where_methods_live_briefly_only_those_in_both_snapshots_are_named)
     fg_jvm_snapshots_deinit(&snapshots);
 }
 
+TEST(just_after_reuse_a_new_method_is_not_named_before_its_first_snapshot)
+{
+    struct fg_jvm_snapshots snapshots;
+    fg_jvm_snapshots_init(&snapshots, LIMIT);
+    snapshot(&snapshots, 1, "a");
+    snapshot(&snapshots, 2, "ab");
+    snapshot(&snapshots, 3, "ax");
+    snapshot(&snapshots, 4, "axy");
+    assert_letters(&snapshots, 3.5, "ax?");
+    fg_jvm_snapshots_deinit(&snapshots);
+}
+
 TEST(a_jvm_that_frees_code_just_after_the_first_snapshot_may_have_before_it)
 {
     struct fg_jvm_snapshots snapshots;
@@ -149,6 +161,7 @@ int main(void)
         cmocka_unit_test(reuse_costs_the_oldest_history_and_no_current_name),
         cmocka_unit_test(between_snapshots_a_place_that_changed_hands_has_no_name),
         cmocka_unit_test(where_methods_live_briefly_only_those_in_both_snapshots_are_named),
+        cmocka_unit_test(just_after_reuse_a_new_method_is_not_named_before_its_first_snapshot),
         cmocka_unit_test(a_jvm_that_frees_code_just_after_the_first_snapshot_may_have_before_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
