@@ -35,9 +35,11 @@ assert_no_false_frame() {
     assert_equal "$(weight whole ';leaf_')" "$(weight whole "$path")"
 }
 
-# assert_mostly_whole [PATTERN [SAMPLES]]: of the stacks that match.
+# assert_mostly_whole [PATTERN [SAMPLES]]: of the stacks that match. On a busy CPU the scheduler
+# often puts the reader off, so the manual promises this only for an idle one.
 assert_mostly_whole() {
     grep -E "${1:-;leaf_}" folded >part
+    [[ ${FG_LOAD-} != loaded ]] || { echo "# whole: $(share part '^[^;]*;[^[]')%" >&3 && return; }
     assert_percent "$(share part '^[^;]*;[^[]')" "$WHOLE" "${2:-$(fact folded samples)}"
 }
 

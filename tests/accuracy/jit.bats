@@ -125,9 +125,11 @@ assert_java_split() {
     assert_share out.folded 'contained$' 85..100
 }
 
-# assert_reuse_named LEAST: the percentage of the generated code's samples that have a name.
+# assert_reuse_named LEAST: the percentage of the generated code's samples that have a name. On a
+# busy machine the lines of a map are dated less exactly, so only their truth is claimed there.
 assert_reuse_named() {
     assert_no_wrong_name
+    [[ ${FG_LOAD-} != loaded ]] || return 0
     grep -E 'run_?([Oo]at|[Rr]ye).*;([^;]*(oat|rye)[^;]*|.unknown.) [0-9]+$' out.folded >generated.folded
     assert_percent "$(share generated.folded 'unknown.$')" "0..$((100 - $1))" "$(total generated.folded)"
 }
