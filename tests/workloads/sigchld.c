@@ -1,5 +1,5 @@
-/* sigchld CHILDREN: works by itself, then beside a brief child until that exits, and so on. It has a
- * second thread, which an ignored SIGCHLD could wake. */
+/* sigchld CHILDREN: works by itself, then beside a brief child until that exits, and so on. It has
+ * a second thread, which an ignored SIGCHLD could wake. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/wait.h>

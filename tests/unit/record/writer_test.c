@@ -3,7 +3,8 @@
 #include "support/test.h"
 
 static const struct fg_function functions[] = {{"dip", "dip.h", 7}, {"gla\nze", NULL, 0}};
-static const struct fg_location location = {3, 0x4a10, 0x1a, "/opt/kiln", true, false, 2, functions};
+static const struct fg_location location = {3,    0x4a10, 0x1a, "/opt/kiln",
+                                            true, false,  2,    functions};
 
 static void start(struct fg_writer *writer, bool has_lines, struct fg_buffer *text)
 {
