@@ -166,8 +166,10 @@ check_starver() {
 
 @test "perf: starvation is runnable when switches are subsampled too" {
     use perf
-    # The second program keeps the switches frequent when the machine is loaded.
-    record --wall -F 999 sh -c "cycles 100000 1 100 1 100 & starver $FG_SEED 4 200; kill \$!"
+    # The second program keeps the switches frequent when the machine is loaded. Most runnable time
+    # is then in rare long waits, of which 1 in 97 has a stack. The bound assumes a normal error,
+    # which needs some ten of those in each function, and so a long recording.
+    record --wall -F 999 sh -c "cycles 1000000 1 100 1 100 & starver $FG_SEED 20 200; kill \$!"
     assert_starver
     assert_contains "$(<errors)" 'copying 1 stack in'
 }
