@@ -20,7 +20,8 @@
 #define LARGEST_ERROR 12
 
 /* In shorter runs much of the error may be time that cannot be seen, whose amount is only
- * estimated. So no more is corrected than lost instants explain. */
+ * estimated. So no more is corrected than lost instants explain, and the rest is kept apart, or it
+ * would go to whatever code next has long runs. */
 #define SHORT_RUN (200 * FG_MICROSECOND)
 
 /* The recent sums lose one part in this many at each instant. */
@@ -45,17 +46,18 @@ uint64_t fg_calibration_weigh(struct fg_calibration *calibration, struct fg_inst
     uint64_t runs = totals.runs - FG_MIN(totals.runs, calibration->totals.runs);
     uint64_t hidden = FG_MIN(runs * worth.hidden_per_run, used / 2);
     used -= hidden;
+    bool is_short = fg_calibration_run_length(calibration, totals) < SHORT_RUN;
+    int64_t *carried = is_short ? &calibration->short_run_error : &calibration->long_run_error;
     /* The first instant also stands for the time after the last, which is as long on average. */
-    int64_t error =
-        calibration->error + (int64_t)used - (recent->used > 0 ? (int64_t)worth.time : 0);
+    int64_t error = *carried + (int64_t)used - (recent->used > 0 ? (int64_t)worth.time : 0);
     int64_t excess = FG_MAX(error - (int64_t)(LARGEST_ERROR * worth.time), 0);
     calibration->unplaced += hidden + (uint64_t)excess;
     error -= excess;
     error = FG_MAX(error, -(int64_t)(LARGEST_ERROR * worth.time));
     int64_t correction = FG_MAX(error / CORRECTION_SPAN, -(int64_t)worth.time);
-    if (fg_calibration_run_length(calibration, totals) < SHORT_RUN)
+    if (is_short)
         correction = FG_MAX(FG_MIN(correction, (int64_t)worth.lost), -(int64_t)worth.lost);
-    calibration->error = error - correction;
+    *carried = error - correction;
     add_recent(&recent->used, calibration->totals.used, totals.used);
     add_recent(&recent->runs, calibration->totals.runs, totals.runs);
     calibration->totals = totals;

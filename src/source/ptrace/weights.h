@@ -21,9 +21,12 @@ struct fg_runs {
 
 /* For a thread that is sampled by preemption. */
 struct fg_calibration {
-    int64_t error;     /* the CPU time that it has used, less what its instants have stood for */
-    uint64_t credit;   /* the part of a period that no weight has included yet */
-    uint64_t unplaced; /* CPU time that no weight will include, for the caller to report */
+    /* The CPU time that it has used, less what its instants have stood for: while its runs were
+     * long, and while they were short. */
+    int64_t long_run_error;
+    int64_t short_run_error;
+    uint64_t credit;       /* the part of a period that no weight has included yet */
+    uint64_t unplaced;     /* CPU time that no weight will include, for the caller to report */
     struct fg_runs totals; /* at the last instant */
     struct fg_runs recent; /* decaying sums */
 };

@@ -119,6 +119,23 @@ TEST(short_runs_are_not_corrected_unless_instants_were_lost)
     assert_int_equal(calibration.unplaced, 89 * PERIOD);
 }
 
+TEST(what_short_runs_left_uncorrected_is_not_given_to_a_later_long_run)
+{
+    struct fg_poll_timing timing = fg_poll_timing_of(RATE, TICK, 1);
+    struct fg_calibration calibration = fg_calibration_start(&timing);
+    struct fg_runs totals = {0};
+    for (int instant = 0; instant < 100; instant++) {
+        totals = (struct fg_runs){totals.used + 2 * PERIOD, totals.runs + 400};
+        fg_calibration_weigh(&calibration, plain_worth, totals);
+    }
+    uint64_t weight = 0;
+    for (int instant = 0; instant < 100; instant++) {
+        totals.used += PERIOD;
+        weight += fg_calibration_weigh(&calibration, plain_worth, totals);
+    }
+    assert_int_equal(weight, 100);
+}
+
 TEST(a_long_time_in_which_a_thread_was_not_seen_is_left_unsampled)
 {
     struct fg_poll_timing timing = fg_poll_timing_of(RATE, TICK, 1);
@@ -162,6 +179,7 @@ int main(void)
         cmocka_unit_test(a_long_life_weighs_its_cpu_time_even_if_instants_are_lost),
         cmocka_unit_test(the_hidden_time_of_each_wake_up_is_given_to_no_sample),
         cmocka_unit_test(short_runs_are_not_corrected_unless_instants_were_lost),
+        cmocka_unit_test(what_short_runs_left_uncorrected_is_not_given_to_a_later_long_run),
         cmocka_unit_test(a_long_time_in_which_a_thread_was_not_seen_is_left_unsampled),
         cmocka_unit_test(brief_threads_make_up_for_lost_instants_together_and_for_nothing_else),
     };
