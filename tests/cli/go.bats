@@ -21,7 +21,9 @@ assert_whole_on() {
     local callers='^kiln;runtime.goexit;runtime.main;main.main;main.inspect;runtime.Callers'
     callers+=';runtime.callers;runtime.systemstack;runtime.callers.func1'
     assert_stack folded "$callers" 3..100
-    if_accuracy assert_share folded 'truncated.;runtime.systemstack' 0
+    # Threads are started by the C library, in which perf loses the goroutine's frame pointer.
+    grep -v ';runtime.asmcgocall;' folded >go-only
+    if_accuracy assert_share go-only 'truncated.;runtime.systemstack' 0
     assert_equal "$(grep 'main.main;.*runtime.callers.func1' folded | grep -cv "$callers")" 0
 }
 
