@@ -1,6 +1,7 @@
 // Makes functions, runs each for a few milliseconds and drops it, so that V8 reuses their addresses.
 // Those named oat_N are called only by runOat, and rye_N by runRye. Argument: milliseconds.
 // It needs --expose-gc.
+/* global gc */
 function runOat(work) {
     return work(20000) + 1;
 }
@@ -13,6 +14,7 @@ function main(end) {
     console.log("ready");
     for (let round = 0; Date.now() < end; round++) {
         const isOat = Math.random() < 0.5;
+        // eslint-disable-next-line no-new-func -- each must be new code
         const work = new Function(`return function ${isOat ? "oat" : "rye"}_${round}(count) {
             let sum = ${round};
             for (let index = 0; index < count; index++)
