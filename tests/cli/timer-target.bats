@@ -30,11 +30,11 @@ record() {
     fg-fold stream >folded
 }
 
-# assert_undisturbed HABIT: it passes its own checks, and its 120 ms of work are seen.
+# assert_undisturbed HABIT [MILLISECONDS]: it passes its own checks, and its work is seen.
 assert_undisturbed() {
     record habits "$1"
     assert_stack folded ';work(;|$)'
-    if_accuracy assert_weight folded ';work[; ]' 120
+    if_accuracy assert_weight folded ';work[; ]' "${2:-120}"
 }
 
 # assert_sampled COMMAND...: the 150 ms that `sandboxed` works are seen, under their names.
@@ -99,7 +99,7 @@ assert_reported() {
 }
 
 @test "waits are not interrupted" {
-    assert_undisturbed wait
+    assert_undisturbed wait 600
 }
 
 @test "the program is undisturbed: a thread whose small stack is nearly full" {

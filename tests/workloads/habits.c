@@ -118,7 +118,9 @@ static void wait_often(void)
         CHECK(nanosleep(&(struct timespec){0, 1000}, NULL) == 0);
         burn(0.0001);
     }
-    work();
+    /* The first ten samples or so after short runs are left to chance. They are few beside this. */
+    for (int round = 0; round < 5; round++)
+        work();
 }
 
 static DISTINCT void work_near_the_end_of(const char *stack)
