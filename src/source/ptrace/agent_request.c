@@ -1,7 +1,8 @@
 /* The agent's timers fire on the kernel's tick, so they misjudge a thread that keeps step with it,
- * and may never see it at all. A thread can keep step if it sleeps or reads the clock. Those that
- * do, and new ones, are stopped at random instants as under the ptrace source. The others are left
- * to their timers, which cost less.
+ * and may never see it at all. A thread can keep step if it sleeps or reads the clock, or if it
+ * competes for a CPU, which the scheduler hands over on the tick. Those that do, and new ones, are
+ * stopped at random instants as under the ptrace source. The others are left to their timers, which
+ * cost less.
  *
  * The tracer copies nothing. It queues the agent's signal, which the thread takes as it is
  * released. That is done only if the thread is in no system call that the signal could end. */
@@ -15,9 +16,12 @@
 #include "fg/agent/handshake.h"
 #include "fg/base/file.h"
 
-/* After this many periods with no sleep, and no sample in the clock, a thread is left to its timer.
- */
+/* After this many periods in which it has done none of those, a thread is left to its timer. */
 #define STEADY_PERIODS 128
+
+/* A thread competes if, between two rounds, it has waited for a CPU for this long and for half as
+ * long as it has run. Our own preemptions take less. */
+#define NOTABLE_WAIT FG_MILLISECOND
 
 /* In shorter runs, stops from another CPU favour system calls more than the tick is likely to
  * favour anything. */
@@ -64,8 +68,18 @@ static bool is_in_vdso(pid_t pid, pid_t tid, uint64_t address)
     return false;
 }
 
-void fg_agent_thread_observe(struct fg_agent_thread *state, const struct fg_polled_thread *thread)
+static void end_steadiness(struct fg_agent_thread *state, const struct fg_polled_thread *thread)
 {
+    state->steady_since = thread->cpu_time;
+    state->is_left_alone = false;
+}
+
+void fg_agent_thread_observe(struct fg_agent_thread *state, const struct fg_polled_thread *thread,
+                             uint64_t used)
+{
+    if (thread->runqueue_time > state->runqueue_time + FG_MAX(used / 2, NOTABLE_WAIT))
+        end_steadiness(state, thread);
+    state->runqueue_time = thread->runqueue_time;
     struct fg_switch_counts switches;
     if (thread->is_being_stopped || !fg_task_read_switches(&thread->files, &switches) ||
         switches.sleeps <= state->sleeps)
@@ -74,7 +88,7 @@ void fg_agent_thread_observe(struct fg_agent_thread *state, const struct fg_poll
     state->run_length = (state->run_length * (AVERAGE_SPAN - 1) + length) / AVERAGE_SPAN;
     state->sleeps = switches.sleeps;
     state->sleep_time = thread->cpu_time;
-    state->is_left_alone = false;
+    end_steadiness(state, thread);
 }
 
 void fg_agent_thread_note_stop(struct fg_agent_thread *state, const struct fg_polled_thread *thread,
@@ -88,7 +102,7 @@ bool fg_agent_thread_needs_requests(struct fg_agent_thread *state,
                                     const struct fg_polled_thread *thread, uint64_t period,
                                     bool is_remote)
 {
-    state->is_steady = thread->cpu_time - state->sleep_time > STEADY_PERIODS * period &&
+    state->is_steady = thread->cpu_time - state->steady_since > STEADY_PERIODS * period &&
                        (is_remote || !state->reads_clock);
     if (state->is_left_alone || (is_remote && state->run_length < SHORTEST_REMOTE_RUN))
         return false;

@@ -15,18 +15,22 @@ void *fg_agent_tracer_open(const struct fg_source_options *options, fg_launch_pr
 
 /* The rest is in the tracer. Zeroed is a new thread. */
 struct fg_agent_thread {
-    uint64_t image;      /* of the program in which it was found to have a timer, or 0 */
-    uint64_t sleeps;     /* its voluntary switches as last read, plus our stops since */
-    uint64_t sleep_time; /* its CPU time when it was last found to have slept */
-    uint64_t run_length; /* its CPU time per sleep, as a moving average */
-    uint64_t carried;    /* the weight of the cost of sampling itself, for the next request */
+    uint64_t image;         /* of the program in which it was found to have a timer, or 0 */
+    uint64_t sleeps;        /* its voluntary switches as last read, plus our stops since */
+    uint64_t sleep_time;    /* its CPU time when it was last found to have slept */
+    uint64_t run_length;    /* its CPU time per sleep, as a moving average */
+    uint64_t carried;       /* the weight of the cost of sampling itself, for the next request */
+    uint64_t runqueue_time; /* as last observed */
+    uint64_t steady_since;  /* its CPU time when it last slept or competed for a CPU */
     bool reads_clock;
     bool is_steady; /* so its next request is the last */
     bool is_left_alone;
 };
 
-/* Call the first when a round finds that the thread has run, and the second at each stop. */
-void fg_agent_thread_observe(struct fg_agent_thread *state, const struct fg_polled_thread *thread);
+/* Call the first when a round finds that the thread has used CPU time, and the second at each stop.
+ */
+void fg_agent_thread_observe(struct fg_agent_thread *state, const struct fg_polled_thread *thread,
+                             uint64_t used);
 void fg_agent_thread_note_stop(struct fg_agent_thread *state, const struct fg_polled_thread *thread,
                                const struct fg_stop *stop);
 

@@ -76,7 +76,7 @@ static bool observe_thread(struct fg_sampler *sampler, struct fg_polled_thread *
         fg_poller_read_stat(&sampler->poller, thread);
     bool was_left_alone = state->agent.is_left_alone;
     if (used > 0 && sampler->sampling->has_agent)
-        fg_agent_thread_observe(&state->agent, thread);
+        fg_agent_thread_observe(&state->agent, thread, used);
     bool was_steady = state->is_steady;
     judge_steadiness(sampler, state, thread);
     /* Its time until now has been sampled by preemption. */
