@@ -27,9 +27,13 @@ teardown() {
     [[ -z ${bystander:-} ]] || kill "$bystander"
 }
 
-# Writes "stream", "summary" and "folded". With the tick alone, brief work is certain to be sampled.
+# Writes "stream", "summary" and "folded". Workloads that await their ticks are certain to be sampled
+# by those alone. In a test of accuracy they do not, and may miss every tick on a loaded machine.
 record() {
-    timeout -k 1 150 fg-record --backend=timer --no-ptrace -F "${RATE:-999}" -o stream "$@" 2>summary || fail "$(<summary)"
+    local instants=(--no-ptrace)
+    [[ -z ${FG_ACCURACY-} ]] || instants=()
+    timeout -k 1 150 fg-record --backend=timer "${instants[@]}" -F "${RATE:-999}" -o stream "$@" \
+        2>summary || fail "$(<summary)"
     fg-fold stream >folded
 }
 

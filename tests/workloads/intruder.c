@@ -70,7 +70,7 @@ static DISTINCT void work_with_marker(void)
     volatile unsigned char marker[MARKER_LENGTH];
     for (size_t index = 0; index < sizeof(marker); index++)
         marker[index] = marker_byte(index);
-    burn(0.05);
+    burn(0.15);
     for (size_t index = 0; index < sizeof(marker); index++)
         marker[index] = 0;
 }
