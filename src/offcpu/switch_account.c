@@ -154,11 +154,23 @@ void fg_switch_account_assume_running(struct fg_switch_account *thread)
     thread->state = FG_RUNNING;
 }
 
+static void report_lost(const struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
+                        uint64_t time)
+{
+    uint64_t later = FG_MIN(thread->lost, tracker->gap_end - FG_MIN(time, tracker->gap_end));
+    struct fg_event event = {FG_EVENT_LOST, .lost = fg_time_weight(tracker->output.mode, FG_BLOCKED,
+                                                                   thread->lost - later)};
+    thread->lost = later;
+    if (event.lost > 0)
+        tracker->output.push(tracker->output.context, &event);
+}
+
 void fg_switch_account_close(struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
                              uint64_t time)
 {
     if (thread->status == FG_STATUS_EXITED)
         return;
+    report_lost(tracker, thread, time);
     fg_switch_account_settle_sleeps(tracker, thread, time);
     /* No switch has ended this wait, so a later inspection saw the same one. */
     thread->inspection_time = 0;
@@ -202,6 +214,7 @@ void fg_switch_account_flush(struct fg_switch_tracker *tracker, struct fg_switch
                              uint64_t time)
 {
     struct fg_time_account *account = &thread->account;
+    report_lost(tracker, thread, time);
     bool gets_no_stack = thread->inspection_time > 0 && time >= thread->state_start + FG_LONG_WAIT;
     bool is_ready = thread->inspection_time <= time && (account->wait_stack || gets_no_stack);
     if (is_ready && fg_switch_account_is_sleeping(thread))

@@ -133,6 +133,18 @@ void fg_switches_take_clock(struct fg_switch_tracker *tracker, const struct fg_e
     fg_time_account_report_running(&thread->account, &event->sample, thread->account.time);
 }
 
+/* For a thread that appears at the event. Any switches that it made before `start` are missing. */
+static struct fg_switch_account *add_new_thread(struct fg_switch_tracker *tracker,
+                                                const struct fg_event *event,
+                                                enum fg_switch_status status)
+{
+    struct fg_switch_account *thread =
+        add_thread(tracker, event->pid, event->tid, FG_MAX(event->time, tracker->start), status);
+    if (status != FG_STATUS_NOT_STARTED && event->time < tracker->gap_end)
+        thread->lost = tracker->gap_end - event->time;
+    return thread;
+}
+
 /* The stacks that are kept mean nothing in the new program, and the thread that executed it goes
  * on under the id of the main one. */
 static void take_exec(struct fg_switch_tracker *tracker, const struct fg_event *event)
@@ -145,9 +157,8 @@ static void take_exec(struct fg_switch_tracker *tracker, const struct fg_event *
         is_recorded |= fg_switch_account_is_live(thread);
         fg_switch_account_close(tracker, thread, event->time);
     }
-    uint64_t time = FG_MAX(event->time, tracker->start);
     if (is_recorded)
-        add_thread(tracker, event->pid, event->tid, time, FG_STATUS_PRESUMED)->state = FG_RUNNABLE;
+        add_new_thread(tracker, event, FG_STATUS_PRESUMED)->state = FG_RUNNABLE;
 }
 
 void fg_switches_take_side_band(struct fg_switch_tracker *tracker, const struct fg_event *event)
@@ -163,28 +174,24 @@ void fg_switches_take_side_band(struct fg_switch_tracker *tracker, const struct 
         /* Its first switch may be among those that were not recorded. */
         bool is_missed = (tracker->is_paused || event->time < tracker->start) &&
                          fg_map_find(&tracker->threads, (uint64_t)event->parent.tid);
-        add_thread(tracker, event->pid, event->tid, FG_MAX(event->time, tracker->start),
-                   is_missed ? FG_STATUS_UNKNOWN : FG_STATUS_NOT_STARTED);
+        add_new_thread(tracker, event, is_missed ? FG_STATUS_UNKNOWN : FG_STATUS_NOT_STARTED);
     }
 }
 
 void fg_switches_skip(struct fg_switch_tracker *tracker, uint64_t from, uint64_t to)
 {
-    uint64_t lost = 0;
     for (size_t index = 0; index < tracker->threads.entries.count; index++) {
         struct fg_switch_account *thread = tracker->threads.entries.items[index].pointer;
-        if (!fg_switch_account_is_live(thread))
+        if (thread->status == FG_STATUS_EXITED)
             continue;
         fg_switch_account_settle_sleeps(tracker, thread, from);
         if (thread->status == FG_STATUS_KNOWN || thread->account.wait_stack)
             fg_switch_account_change_state(tracker, thread, FG_BLOCKED, from);
-        lost += fg_switch_account_advance(thread, to);
+        thread->lost += fg_switch_account_advance(thread, to);
         fg_switch_account_forget_state(tracker, thread);
     }
     tracker->start = to;
-    struct fg_event event = {FG_EVENT_LOST,
-                             .lost = fg_time_weight(tracker->output.mode, FG_BLOCKED, lost)};
-    tracker->output.push(tracker->output.context, &event);
+    tracker->gap_end = to;
 }
 
 uint64_t fg_switches_end_interval(struct fg_switch_tracker *tracker, uint64_t time)

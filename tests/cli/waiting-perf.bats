@@ -100,8 +100,8 @@ start_deadlock() {
     read -r lifetime _ <output
     (($(fact folded lost) > 0))
     if_accuracy assert_between "$(weight folded '^echo;')" 0 $((lifetime * 95 / 100))
-    # What is lost is the time of both threads.
-    if_accuracy assert_total $(($(weight folded '^echo;') + $(fact folded lost))) "$lifetime..$((2 * lifetime))"
+    # All the time of the two threads, and of the shell that waits for them, is drawn or lost.
+    if_accuracy assert_total $(($(total folded) + $(fact folded lost))) $((3 * lifetime))
 }
 
 @test "waiting time is refused for a cgroup, with the reason" {

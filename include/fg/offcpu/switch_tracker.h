@@ -24,6 +24,7 @@ struct fg_switch_tracker {
     struct fg_ids unread;     /* the threads whose totals are to be read or taken */
     uint64_t contended_until; /* a while after a thread last had to wait for a CPU on waking */
     uint64_t start;           /* switches before this are ignored */
+    uint64_t gap_end;         /* of the last time in which switches were lost */
     uint64_t cpu_time;        /* of all threads so far */
     bool is_paused;
     double pause_ratio; /* the length of the last pause over that of the interval after it */

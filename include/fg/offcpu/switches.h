@@ -24,7 +24,8 @@ void fg_switches_take_clock(struct fg_switch_tracker *tracker, const struct fg_e
 /* Follows forks, execs and exits. Call it before the event is passed on. */
 void fg_switches_take_side_band(struct fg_switch_tracker *tracker, const struct fg_event *event);
 
-/* Switches between these times may be missing, so that time is reported as lost. */
+/* Switches between these times may be missing, so that time is reported as lost: for each thread,
+ * the part in which it existed. */
 void fg_switches_skip(struct fg_switch_tracker *tracker, uint64_t from, uint64_t to);
 
 /* Ends an interval of recording, and returns the most waits that one thread began in it. A thread

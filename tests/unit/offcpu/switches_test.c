@@ -263,6 +263,49 @@ TEST(missing_switches_are_lost_time_not_a_long_wait)
     assert_int_equal(run.weights[FG_BLOCKED][LOCK], 50);
 }
 
+static void fork_child(struct run *run, uint64_t time)
+{
+    fg_switches_take_side_band(&run->tracker,
+                               &(struct fg_event){FG_EVENT_FORK, time * FG_MICROSECOND, PID + 1,
+                                                  PID + 1, .parent = {PID, PID}});
+}
+
+TEST(a_thread_loses_no_time_after_its_exit)
+{
+    struct run run;
+    launch(&run);
+    fg_switches_skip(&run.tracker, 20 * FG_MICROSECOND, 900 * FG_MICROSECOND);
+    fg_switches_flush(&run.tracker, 100 * FG_MICROSECOND);
+    assert_int_equal(run.lost, 100);
+    side_band(&run, FG_EVENT_EXIT, 300);
+    finish(&run, 1000);
+    assert_int_equal(run.lost, 300);
+}
+
+TEST(a_thread_that_starts_while_switches_are_missing_loses_the_rest_of_that_time)
+{
+    struct run run;
+    launch(&run);
+    fg_switches_skip(&run.tracker, 0, 900 * FG_MICROSECOND);
+    fork_child(&run, 700);
+    finish(&run, 900);
+    assert_int_equal(run.lost, 900 + 200);
+}
+
+TEST(a_first_switch_that_is_missing_is_no_long_wait_to_start)
+{
+    struct run run;
+    launch(&run);
+    fork_child(&run, 10);
+    fg_switches_skip(&run.tracker, 20 * FG_MICROSECOND, 900 * FG_MICROSECOND);
+    fg_switches_take_switch(&run.tracker,
+                            &(struct fg_event){FG_EVENT_SAMPLE, 900 * FG_MICROSECOND, PID + 1,
+                                               PID + 1, .sample = {.state = FG_RUNNING}});
+    finish(&run, 900);
+    assert_int_equal(run.weights[FG_RUNNABLE][NOWHERE], 0);
+    assert_int_equal(run.lost, 900 + 890);
+}
+
 TEST(nothing_counts_after_an_exit)
 {
     struct run run;
