@@ -39,13 +39,14 @@ struct stream {
 
 void fg_jit_file_init(struct fg_jit_file *file)
 {
-    *file = (struct fg_jit_file){.descriptor = -1, .memory = -1};
+    *file = (struct fg_jit_file){.descriptor = -1, .memory = -1, .stream_info = -1};
 }
 
 void fg_jit_file_deinit(struct fg_jit_file *file)
 {
     fg_close(&file->descriptor);
     fg_close(&file->memory);
+    fg_close(&file->stream_info);
     fg_buffer_deinit(&file->unflushed);
 }
 
@@ -145,20 +146,43 @@ void fg_jit_file_find_stream(struct fg_jit_file *file, const struct fg_process_h
         if (is_descriptor_of(file, process, stream.number)) {
             file->stream = address;
             file->stream_number = stream.number;
+            FG_AUTO_FREE char *name = fg_format("fdinfo/%d", stream.number);
+            fg_close(&file->stream_info);
+            file->stream_info = openat(process->proc, name, O_RDONLY | O_CLOEXEC);
             return;
         }
         address = stream.next;
     }
 }
 
-/* A stream's buffer is marked as empty only after the write that flushes it has returned. */
-static bool is_just_flushed(const struct fg_jit_file *file)
+/* The offset of the stream's descriptor, or UINT64_MAX. */
+static uint64_t stream_position(const struct fg_jit_file *file)
 {
-    size_t size = file->unflushed.count;
+    char text[64];
+    ssize_t size = pread(file->stream_info, text, sizeof(text), 0);
+    struct fg_span field = fg_status_field((struct fg_span){text, (size_t)FG_MAX(size, 0)}, "pos");
+    uint64_t position = 0;
+    return fg_parse_decimal(field, &position) ? position : UINT64_MAX;
+}
+
+/* Whether the file ends with the first `size` bytes of the buffer. */
+static bool ends_with_buffer(const struct fg_jit_file *file, size_t size)
+{
     FG_AUTO_FREE char *end = fg_allocate(size, 1);
     return pread(file->descriptor, end, size, file->status.st_size - (off_t)size) ==
                (ssize_t)size &&
            memcmp(end, file->unflushed.items, size) == 0;
+}
+
+/* How much of the buffer is in the file already. A write makes the file grow a page at a time, and
+ * then moves the descriptor's offset. The buffer is marked as empty only after that. */
+static size_t flushed_part(const struct fg_jit_file *file, size_t size, uint64_t position)
+{
+    uint64_t file_size = (uint64_t)file->status.st_size;
+    uint64_t part = file_size - FG_MIN(position, file_size);
+    if (part > 0 && part < size && ends_with_buffer(file, part))
+        return part;
+    return ends_with_buffer(file, size) ? size : 0;
 }
 
 /* False if the stream was flushed meanwhile. */
@@ -179,11 +203,14 @@ static bool read_unflushed(struct fg_jit_file *file)
         !(read_memory(file, stream.write_base, file->unflushed.items, size) &&
           read_stream(file, file->stream, &again) && again.write_pointer >= stream.write_pointer))
         return false;
+    uint64_t position = size > 0 ? stream_position(file) : 0;
     if (fstat(file->descriptor, &status) != 0 || status.st_size != file->status.st_size)
         return false;
-    file->unflushed.count = size;
-    if (size > 0 && is_just_flushed(file))
-        file->unflushed.count = 0;
+    if (size > 0) {
+        size_t flushed = flushed_part(file, size, position);
+        file->unflushed.count = size - flushed;
+        memmove(file->unflushed.items, file->unflushed.items + flushed, size - flushed);
+    }
     return true;
 }
 

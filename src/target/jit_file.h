@@ -15,6 +15,7 @@ struct fg_jit_file {
     uint64_t stream_list; /* the address of glibc's list of streams; or 0 */
     uint64_t stream;      /* that of the file's FILE; or 0 */
     int stream_number;    /* its descriptor in the process */
+    int stream_info;      /* /proc's fdinfo for that descriptor, or -1 */
     uint64_t next_search;
     uint64_t search_count;
 };

@@ -91,6 +91,36 @@ TEST(lines_are_read_from_the_buffer_of_their_stream)
     assert_int_equal(fixture->map.line_count, 2);
 }
 
+TEST(a_buffer_that_is_partly_written_is_read_once)
+{
+    struct fixture *fixture = *state;
+    FILE *stream = fopen(fixture->path, "we");
+    fputs("1000 10 oat\n", stream);
+    fflush(stream);
+    name_at(fixture, 0x1000);
+    fg_jit_file_find_stream(&fixture->map.file, &fixture->target);
+    fputs("1000 10 rye\n", stream);
+    /* As in the middle of a write, the file has grown and the offset has not moved. */
+    assert_int_equal(pwrite(fileno(stream), "100", 3, 12), 3);
+    assert_string_equal(name_at(fixture, 0x1000), "rye");
+    fputs("2000 10 corn\n", stream);
+    fclose(stream);
+    assert_string_equal(name_at(fixture, 0x2000), "corn");
+}
+
+TEST(a_buffer_that_only_begins_as_the_file_ends_is_read_whole)
+{
+    struct fixture *fixture = *state;
+    FILE *stream = fopen(fixture->path, "we");
+    fputs("1000 10 o", stream);
+    fflush(stream);
+    name_at(fixture, 0x1000);
+    fg_jit_file_find_stream(&fixture->map.file, &fixture->target);
+    fputs("oze\n", stream);
+    assert_string_equal(name_at(fixture, 0x1000), "ooze");
+    fclose(stream);
+}
+
 TEST(a_full_buffer_that_cannot_be_read_dates_from_the_write_before)
 {
     struct fixture *fixture = *state;
