@@ -126,6 +126,7 @@ refute_stack() {
 }
 
 # Of the workloads that reuse addresses, whose callers show what each function must be.
+# "oat" must begin a word, since V8 has functions with Float in their names.
 assert_no_wrong_name() {
-    refute_stack 'run_?[Oo]at.*(rye|jit_last)|run_?[Rr]ye.*(oat|jit_last)|run_last;jit_(oat|rye)'
+    refute_stack 'run_?[Oo]at.*(rye|jit_last)|run_?[Rr]ye.*([^[:alpha:]]oat|jit_last)|run_last;jit_(oat|rye)'
 }
