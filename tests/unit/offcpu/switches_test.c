@@ -566,6 +566,10 @@ int main(void)
         cmocka_unit_test(an_inspection_counts_only_if_the_wait_outlasts_it),
         cmocka_unit_test(a_wait_from_before_the_start_comes_piece_by_piece),
         cmocka_unit_test(missing_switches_are_lost_time_not_a_long_wait),
+        cmocka_unit_test(a_thread_loses_no_time_after_its_exit),
+        cmocka_unit_test(
+            a_thread_that_starts_while_switches_are_missing_loses_the_rest_of_that_time),
+        cmocka_unit_test(a_first_switch_that_is_missing_is_no_long_wait_to_start),
         cmocka_unit_test(nothing_counts_after_an_exit),
         cmocka_unit_test(a_stack_is_not_reused_in_another_program),
         cmocka_unit_test(run_delay_goes_to_the_wait_that_it_followed),

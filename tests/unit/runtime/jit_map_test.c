@@ -318,6 +318,8 @@ int main(void)
         WITH_MAP(a_later_entry_replaces_only_what_it_covers),
         WITH_MAP(a_line_holds_from_when_it_appeared),
         WITH_MAP(lines_are_read_from_the_buffer_of_their_stream),
+        WITH_MAP(a_buffer_that_is_partly_written_is_read_once),
+        WITH_MAP(a_buffer_that_only_begins_as_the_file_ends_is_read_whole),
         WITH_MAP(a_full_buffer_that_cannot_be_read_dates_from_the_write_before),
         WITH_MAP(a_watched_map_is_read_without_being_asked),
         WITH_MAP(a_half_written_line_waits_for_its_end),
