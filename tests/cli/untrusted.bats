@@ -82,10 +82,12 @@ assert_sampled() {
 
 @test "a child can neither spoil its parent's samples nor alter them" {
     for RATE in 99 4999; do
+        # Random instants may miss a thread's last periods, which must be a small part of its time.
+        local milliseconds=150
+        [[ -z ${FG_ACCURACY-} ]] || milliseconds=$((RATE < 999 ? 3000 : 300))
         for attack in spoil rename; do
-            record intruder $attack
-            # It works for 150 ms.
-            assert_sampled '^victim;_start;.*;work_honestly' $((RATE * 15 / 100))
+            record intruder $attack $milliseconds
+            assert_sampled '^victim;_start;.*;work_honestly' $((RATE * milliseconds / 1000))
             refute_contains "$(<folded)" forged
         done
     done

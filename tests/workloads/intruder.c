@@ -1,8 +1,8 @@
 /* Goes after samples that are not its own, knowing only that they may lie in shared memory.
  *   intruder read WAY  a child, made that way and then nobody, looks for a marker on root's stack
  *   intruder recall    erases a marker, becomes nobody, and looks for it in its own old samples
- *   intruder spoil     a child overwrites all that it shares, while its parent works
- *   intruder rename    a child changes its parent's name wherever it finds it
+ *   intruder spoil MS  a child overwrites all that it shares, while its parent works for that long
+ *   intruder rename MS a child changes its parent's name wherever it finds it
  * The first two print how many copies were found. */
 #include <signal.h>
 #include <stdbool.h>
@@ -143,12 +143,12 @@ static void rename_victim(volatile unsigned char *page)
         memcpy(name, "forged", sizeof("forged"));
 }
 
-static DISTINCT void work_honestly(void)
+static DISTINCT void work_honestly(double seconds)
 {
-    burn(0.15);
+    burn(seconds);
 }
 
-static int work_beside(page_visitor *attack)
+static int work_beside(page_visitor *attack, double seconds)
 {
     int started[2];
     pid_t child = pipe(started) == 0 ? fork() : -1;
@@ -163,7 +163,7 @@ static int work_beside(page_visitor *attack)
     close(started[1]);
     wait_for_end(started[0]);
     prctl(PR_SET_NAME, "victim");
-    work_honestly();
+    work_honestly(seconds);
     kill(child, SIGKILL);
     return waitpid(child, NULL, 0) != child;
 }
@@ -177,5 +177,8 @@ int main(int count, char **words)
         return search();
     if (strcmp(mode, "recall") == 0)
         return recall();
-    return work_beside(strcmp(mode, "spoil") == 0 ? spoil : rename_victim);
+    if (count != 3)
+        return 2;
+    return work_beside(strcmp(mode, "spoil") == 0 ? spoil : rename_victim,
+                       strtod(words[2], NULL) / 1000);
 }
