@@ -128,6 +128,10 @@ check_call_graph() {
 @test "timer: bursts of up to 200 us" { check timer 999 short_bursts 3; }
 @test "ptrace: bursts of up to 200 us" { check ptrace 999 short_bursts 3; }
 
+# Enough samples to show the time of a context switch, if that goes to the start of each burst.
+@test "perf: bursts of up to 200 us, for longer" { check perf 999 short_bursts 15; }
+@test "perf, attached: bursts of up to 200 us" { check_attached perf short_bursts 15; }
+
 @test "perf: bursts of up to 30 us" { check perf 999 short_bursts 3 30; }
 @test "user: bursts of up to 30 us" { check user 999 short_bursts 3 30; }
 @test "timer: bursts of up to 30 us" { check timer 999 short_bursts 3 30; }

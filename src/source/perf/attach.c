@@ -138,12 +138,15 @@ static bool attach_ids(struct fg_attachment *attachment, const struct fg_log *lo
 {
     const struct fg_map *refused = &attachment->refused;
     bool is_attached = attach_scope(attachment, error);
-    if (!is_attached && error->number == EMFILE) {
+    bool *savings[] = {&attachment->events->omits_switches,
+                       &attachment->events->combines_side_band};
+    for (size_t index = 0; !is_attached && error->number == EMFILE; index++) {
+        if (index == FG_COUNT(savings))
+            return explain_shortage(attachment, error);
         fg_event_set_close_all(attachment->events);
         fg_map_deinit(&attachment->attached);
-        attachment->events->combines_side_band = true;
-        is_attached = attach_scope(attachment, error) ||
-                      (error->number == EMFILE && explain_shortage(attachment, error));
+        *savings[index] = true;
+        is_attached = attach_scope(attachment, error);
     }
     if (is_attached && refused->entries.count > 0)
         fg_log(log, "leaving out children with other privileges (%zu, such as pid %d); run as root",

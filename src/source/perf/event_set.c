@@ -167,10 +167,13 @@ static enum outcome open_buffers(struct fg_event_set *set, const struct fg_cpus 
         [FG_PERF_SAMPLES] = FG_MIN(size, wanted_ring_size(set, set->spec->is_clock)),
         [FG_PERF_SIDE_BAND] = FG_MIN(size / 4, 512 * KIBIBYTE),
         [FG_PERF_WAKEUPS] = 4 * (size_t)getpagesize(),
-        [FG_PERF_SWITCHES] = size / 4,
+        [FG_PERF_SWITCHES] =
+            set->spec->time == FG_MODE_CPU ? FG_MIN(size / 8, 512 * KIBIBYTE) : size / 4,
         [FG_PERF_STACKS] = size,
     };
-    enum fg_perf_role last = set->spec->time == FG_MODE_CPU ? FG_PERF_WAKEUPS : FG_PERF_STACKS;
+    enum fg_perf_role last = set->spec->is_clock ? FG_PERF_SWITCHES : FG_PERF_WAKEUPS;
+    if (set->spec->time != FG_MODE_CPU)
+        last = FG_PERF_STACKS;
     enum outcome outcome = OPENED;
     for (enum fg_perf_role role = 0; outcome == OPENED && role <= last; role++)
         if (role != FG_PERF_WAKEUPS || set->separates_wakeups)
@@ -318,6 +321,9 @@ static bool is_wanted(const struct fg_event_set *set, enum fg_perf_role role,
         return role == FG_PERF_SAMPLES;
     if (role == FG_PERF_SAMPLES)
         return set->combines_side_band || set->spec->time != FG_MODE_OFF_CPU;
+    /* The clock of a CPU does not stop at a switch. */
+    if (role == FG_PERF_SWITCHES && set->spec->time == FG_MODE_CPU)
+        return target != FG_PERF_ON_SYSTEM && !set->omits_switches;
     return role != FG_PERF_SIDE_BAND || !set->combines_side_band;
 }
 
@@ -424,6 +430,16 @@ void fg_event_set_close_samples(struct fg_event_set *set, uint64_t opening)
             set->events.items[kept++] = event;
     }
     set->events.count = kept;
+}
+
+struct fg_perf_buffer *fg_event_set_switches_beside(const struct fg_event_set *set,
+                                                    const struct fg_perf_buffer *buffer)
+{
+    size_t index = (size_t)(buffer - set->buffers.items);
+    if (buffer->role != FG_PERF_SAMPLES || !set->spec->is_clock)
+        return NULL;
+    size_t roles_from_end = set->spec->time == FG_MODE_CPU ? 1 : 2;
+    return &set->buffers.items[set->buffers.count - roles_from_end * set->cpu_count + index];
 }
 
 void fg_event_set_enable(struct fg_event_set *set, enum fg_perf_role role, bool is_enabled)

@@ -10,12 +10,12 @@
 /* Left for the output, for /proc and for the files of modules. */
 #define FG_SPARE_DESCRIPTORS 128
 
-/* What an event records, or a buffer holds. The last three are for --off-cpu and --wall. */
+/* What an event records, or a buffer holds. The last two are for --off-cpu and --wall. */
 enum fg_perf_role {
     FG_PERF_SAMPLES,
-    FG_PERF_SIDE_BAND, /* mmap, comm, fork and exit records */
-    FG_PERF_WAKEUPS,   /* the same again, only to wake us: see fg_event_set_init */
-    FG_PERF_SWITCHES,
+    FG_PERF_SIDE_BAND,    /* mmap, comm, fork and exit records */
+    FG_PERF_WAKEUPS,      /* the same again, only to wake us: see fg_event_set_init */
+    FG_PERF_SWITCHES,     /* for those modes, and for skid.c */
     FG_PERF_STACKS,       /* at one switch in FG_THINNED_PERIOD */
     FG_PERF_DENSE_STACKS, /* at every switch; they share the buffers of FG_PERF_STACKS */
     FG_PERF_ROLE_COUNT,
@@ -74,6 +74,7 @@ struct fg_event_set {
     bool counts_lost;
     bool refuses_counts;     /* in the samples of inherited events, as kernels before 6.12 do */
     bool has_shrunk;         /* the buffers, to fit the limit on locked memory */
+    bool omits_switches;     /* for CPU time; set it to save a third of the descriptors */
     bool combines_side_band; /* with the samples; set it to halve the descriptors */
 };
 
@@ -104,6 +105,10 @@ static inline bool fg_event_set_sees_all(const struct fg_event_set *set)
 {
     return set->sees_kernel && !set->spec->excludes_user;
 }
+
+/* For a buffer of clock samples, that of the switches on the same CPU; otherwise NULL. */
+struct fg_perf_buffer *fg_event_set_switches_beside(const struct fg_event_set *set,
+                                                    const struct fg_perf_buffer *buffer);
 
 /* Enables or disables the events of a role, with their inherited copies. */
 void fg_event_set_enable(struct fg_event_set *set, enum fg_perf_role role, bool is_enabled);

@@ -14,6 +14,7 @@
 #include "deep_stacks.h"
 #include "fg/base/clock.h"
 #include "off_cpu.h"
+#include "skid.h"
 #include "unsampled.h"
 
 /* A program that starts makes a burst of side-band records. The first wakes us, and the rest are
@@ -56,6 +57,7 @@ struct perf {
     struct fg_deep_stacks *deep_stacks;
     struct fg_clocks *clocks;       /* NULL unless the period is varied */
     struct fg_unsampled *unsampled; /* NULL but for the CPU time of whole processes */
+    struct fg_skid skid;
 
     uint64_t count_at_start;
     uint64_t samples;
@@ -68,6 +70,7 @@ struct perf {
     uint64_t window_end;
     uint64_t side_band_in_window;
     uint64_t spare[FG_PERF_RECORD_WORDS];
+    uint64_t switch_spare[FG_PERF_RECORD_WORDS]; /* for while the other holds a sample */
 };
 
 static void close_perf(void *state)
@@ -75,6 +78,7 @@ static void close_perf(void *state)
     struct perf *perf = state;
     fg_unsampled_destroy(perf->unsampled);
     fg_clocks_destroy(perf->clocks);
+    fg_skid_deinit(&perf->skid);
     fg_event_set_deinit(&perf->events);
     fg_attachment_deinit(&perf->attachment);
     fg_synthesizer_deinit(&perf->synthesizer);
@@ -98,6 +102,7 @@ static bool open_buffers(struct perf *perf, const struct fg_source_options *opti
     perf->spec.time = options->mode;
     perf->spec.needs_kernel |= records_waits;
     fg_event_spec_set_period(&perf->spec, options);
+    perf->skid.period = perf->spec.period;
     struct fg_cpus cpus = {0};
     fg_cpus_online(&cpus);
     bool separates_wakeups = options->launch && !records_waits && !options->scope.cpus &&
@@ -175,7 +180,7 @@ static void report_lost(struct perf *perf, const struct fg_perf_buffer *buffer, 
     if (perf->clocks && role == FG_PERF_SIDE_BAND)
         fg_clocks_note_gap(perf->clocks);
     /* Time is taken from the switches alone, and gaps among those are noticed sooner. */
-    if (perf->off_cpu && role != FG_PERF_SIDE_BAND)
+    if (role == FG_PERF_SWITCHES || (perf->off_cpu && role != FG_PERF_SIDE_BAND))
         return;
     if (role != FG_PERF_SAMPLES)
         feed->totals.lost_changes += count;
@@ -189,14 +194,34 @@ static void report_lost(struct perf *perf, const struct fg_perf_buffer *buffer, 
     fg_queue_push(feed->queue, &event);
 }
 
+/* Without time off the CPU, switches are needed for skid.c alone, and so are not sorted in among
+ * the other records. */
+static bool is_for_skid(const struct perf *perf, const struct fg_perf_buffer *buffer)
+{
+    return buffer->role == FG_PERF_SWITCHES && !perf->off_cpu;
+}
+
+static bool has_skidded(struct perf *perf, const struct found_record *found, pid_t tid)
+{
+    int cpu = found->buffer->cpu;
+    struct fg_perf_buffer *switches = fg_event_set_switches_beside(&perf->events, found->buffer);
+    if (switches && is_for_skid(perf, switches))
+        fg_skid_read_switches(&perf->skid, cpu, &switches->ring, found->place.time,
+                              perf->switch_spare);
+    return switches && !fg_skid_keeps(&perf->skid, cpu, tid, found->place.time);
+}
+
 /* Sets a sample's weight; false if it is to be left out. */
-static bool admit(struct perf *perf, struct fg_event *event, int cpu, uint64_t event_id)
+static bool admit(struct perf *perf, const struct found_record *found, struct fg_event *event,
+                  uint64_t event_id)
 {
     /* The clocks leave the idle task out by themselves. */
     if (event->pid == 0 && !perf->spec.is_clock && event->sample.registers.known == 0)
         return false;
     if (perf->is_attached && !perf->clocks &&
-        !fg_attachment_admits(&perf->attachment, event->tid, cpu, event_id))
+        !fg_attachment_admits(&perf->attachment, event->tid, found->buffer->cpu, event_id))
+        return false;
+    if (has_skidded(perf, found, event->tid))
         return false;
     if (perf->spec.weight > 0)
         event->sample.weight = perf->spec.weight;
@@ -239,10 +264,12 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
         report_lost(perf, buffer, event.lost, feed);
         return;
     }
-    if (kind == FG_PERF_SWITCH && perf->off_cpu)
+    if (kind == FG_PERF_SWITCH && perf->off_cpu) {
+        fg_skid_take_switch(&perf->skid, buffer->cpu, &event);
         fg_perf_off_cpu_discount(
             perf->off_cpu, event.tid,
             fg_deep_stacks_take_switch(perf->deep_stacks, buffer->cpu, &event));
+    }
     event.time += perf->clock_offset;
     if (perf->clocks && buffer->role == FG_PERF_SAMPLES && event.kind == FG_EVENT_SAMPLE &&
         !fg_clocks_admit(perf->clocks, &(struct fg_clock_sample){
@@ -251,12 +278,11 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
         return;
     if (kind == FG_PERF_EVENT)
         fg_deep_stacks_take(perf->deep_stacks, buffer, found->place, &event);
-    if (perf->off_cpu)
+    if (perf->off_cpu && !(event.kind == FG_EVENT_SAMPLE && has_skidded(perf, found, event.tid)))
         fg_perf_off_cpu_take(perf->off_cpu, buffer->role, kind, &event);
     if (found->precedes_gap)
         fg_perf_off_cpu_overflow(perf->off_cpu, event.time);
-    if (event.kind == FG_EVENT_SAMPLE &&
-        (perf->off_cpu || !admit(perf, &event, buffer->cpu, event_id)))
+    if (event.kind == FG_EVENT_SAMPLE && (perf->off_cpu || !admit(perf, found, &event, event_id)))
         return;
     if (perf->is_attached)
         fg_attachment_follow(&perf->attachment, &event);
@@ -286,6 +312,8 @@ static void find_records(struct perf *perf, struct fg_perf_buffer *buffer, uint6
     struct found_record found = {.buffer = buffer};
     enum fg_ring_search search = FG_RING_NOTHING;
     size_t before = perf->found.count;
+    if (is_for_skid(perf, buffer))
+        return;
     if (buffer->role == FG_PERF_WAKEUPS) {
         while (fg_ring_find(&buffer->ring, UINT64_MAX, &found.place) == FG_RING_FOUND)
             perf->is_in_burst = true;
@@ -310,7 +338,10 @@ static void release_rings(struct perf *perf, uint64_t now)
 {
     for (size_t index = 0; index < perf->events.buffers.count; index++) {
         struct fg_perf_buffer *buffer = &perf->events.buffers.items[index];
-        if (buffer->role == FG_PERF_SWITCHES && fg_ring_is_nearly_full(&buffer->ring))
+        if (is_for_skid(perf, buffer))
+            fg_skid_read_switches(&perf->skid, buffer->cpu, &buffer->ring, now - perf->clock_offset,
+                                  perf->spare);
+        else if (buffer->role == FG_PERF_SWITCHES && fg_ring_is_nearly_full(&buffer->ring))
             fg_perf_off_cpu_overflow(perf->off_cpu, now);
         if (buffer->ring.position != buffer->ring.control->data_tail)
             buffer->was_full = fg_ring_is_full(&buffer->ring);

@@ -335,6 +335,7 @@ enum fg_perf_record_kind fg_perf_decode(struct fg_perf_words record, uint64_t ex
     case PERF_RECORD_LOST:
         return event_if(decode_lost(body, event));
     case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
         event->sample.state = state_after_switch(header.misc);
         return FG_PERF_SWITCH;
     case PERF_RECORD_THROTTLE:
