@@ -144,6 +144,12 @@ twice() {
     assert_equal "$(twice old new)" "the self weight of read in p;get;read"
 }
 
+@test "new weight with no stack is not taken for functions whose changes scatter" {
+    profile old unit=samples 'p;main;work 6000'
+    profile new unit=samples 'p;main;work 6000' 'p;thread;brief 600' 'p;[unsampled] 100'
+    assert_equal "$(offenders old new)" "the self weight of brief in p;thread;brief"
+}
+
 @test "CPU time that was not sampled counts in the whole" {
     four old 2000 4000 3000 1000 unsampled=20
     four new 2000 4000 3000 1000 unsampled=850

@@ -179,7 +179,7 @@ static double scatter_outside(const struct speed_search *search, size_t part)
     for (size_t self = 0; self < search->stacks->part_count; self += 2) {
         double mean = (parts[self].before + parts[self].after) / (1 + slowdown);
         double growth = parts[self].after / slowdown - parts[self].before;
-        if (mean < LEAST_FOR_SCATTER)
+        if (mean < LEAST_FOR_SCATTER || fg_role_is_mark(search->stacks->roles[fg_part_name(self)]))
             continue;
         squares += growth * growth / mean;
         weight += mean;
