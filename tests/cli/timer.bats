@@ -51,7 +51,14 @@ assert_refused() {
 
 @test "where ptrace is refused, the tick alone gives whole stacks" {
     refuse ptrace fg-record --backend=timer -F 999 split 0.3 2>summary | fg-fold >folded
-    assert_whole_stacks
+    if [[ ${FG_ACCURACY-} ]]; then
+        # The workload does not await its ticks. Time that meets none must be counted as unsampled.
+        assert_stack folded '^split;_start;.*;main;sixty(;|$)'
+        assert_equal "$(weight folded truncated)" 0
+        assert_total $(($(total folded) + $(fact folded unsampled))) 300 "$(fact folded samples)"
+    else
+        assert_whole_stacks
+    fi
 }
 
 # bats test_tags=plain
