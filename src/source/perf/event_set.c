@@ -1,4 +1,4 @@
-/* Opens perf events and their ring buffers, and explains the kernel's refusals.
+/* Opens perf events and their ring buffers.
  *
  * An inherited event can be mapped only if it is bound to a CPU, so every target needs its events
  * on each CPU. They are redirected to that CPU's buffers, which belong to dummy events of our own
@@ -16,6 +16,7 @@
 #include "fg/arch/perf_registers.h"
 #include "fg/base/clock.h"
 #include "fg/offcpu/switches.h"
+#include "fg/os/perf_access.h"
 
 #define KIBIBYTE ((size_t)1 << 10)
 #define MEBIBYTE ((size_t)1 << 20)
@@ -32,50 +33,6 @@
 /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
 #define READ_LOST (1U << 4)
 
-/* Each is the highest kernel.perf_event_paranoid that allows it. */
-enum access {
-    WHOLE_CPUS = 0,
-    KERNEL = 1,
-    OWN_PROCESSES = 2,
-};
-
-static bool has_seccomp_filter(void)
-{
-    FG_AUTO_BUFFER struct fg_buffer status = {0};
-    return fg_proc_read(getpid(), gettid(), "status", &status) &&
-           fg_span_is(fg_status_field(fg_buffer_span(&status), "Seccomp"), "2");
-}
-
-/* Always false. `cause` is the errno of perf_event_open. */
-static bool explain_refusal(int cause, enum access access, struct fg_error *error)
-{
-    static const char *const purposes[] = {
-        [WHOLE_CPUS] = " for -a, -C and -G",
-        [KERNEL] = " for events in the kernel",
-        [OWN_PROCESSES] = "",
-    };
-    long level = 0;
-    /* perf_event_paranoid gives EACCES; a container's filter gives EPERM or ENOSYS. */
-    if ((cause == EPERM || cause == ENOSYS) && has_seccomp_filter())
-        return fg_fail(error, "perf_event_open is refused (a seccomp filter); give the container "
-                              "CAP_PERFMON, or allow that system call");
-    if (cause == ENOSYS)
-        return fg_fail(error, "perf_event_open is missing; it needs a kernel with perf events");
-    if (cause == EMFILE)
-        return fg_fail(error, "perf_event_open ran out of file descriptors; raise ulimit -n");
-    if (cause != EACCES && cause != EPERM)
-        return fg_fail(error, "perf_event_open failed (%s)", strerror(cause));
-    if (fg_kernel_setting("perf_event_paranoid", &level) && level > (long)access)
-        return fg_fail(error,
-                       "perf_event_open is refused%s (kernel.perf_event_paranoid is %ld); "
-                       "set that to %d or less, or run as root",
-                       purposes[access], level, (int)access);
-    return fg_fail(error,
-                   "perf_event_open is refused (%s); run as root or with CAP_PERFMON, "
-                   "which a container must be given too",
-                   strerror(cause));
-}
-
 static void explain_failure(const struct fg_event_set *set, enum fg_perf_target target, int cause,
                             struct fg_error *error)
 {
@@ -89,9 +46,10 @@ static void explain_failure(const struct fg_event_set *set, enum fg_perf_target 
             is_hardware ? "it has no such hardware counter, as is usual in a virtual machine"
                         : strerror(cause));
     else if (target == FG_PERF_ON_CGROUP || target == FG_PERF_ON_SYSTEM)
-        explain_refusal(cause, WHOLE_CPUS, error);
+        fg_explain_perf_refusal(cause, FG_ACCESS_WHOLE_CPUS, error);
     else
-        explain_refusal(cause, set->sees_kernel ? KERNEL : OWN_PROCESSES, error);
+        fg_explain_perf_refusal(
+            cause, set->sees_kernel ? FG_ACCESS_KERNEL : FG_ACCESS_OWN_PROCESSES, error);
     error->number = cause;
 }
 
@@ -215,7 +173,7 @@ bool fg_event_set_init(struct fg_event_set *set, const struct fg_event_spec *spe
                        "perf's ring buffers cannot be mapped (%s); raise ulimit -l or "
                        "kernel.perf_event_mlock_kb",
                        strerror(cause));
-    return outcome == OPENED || explain_refusal(cause, OWN_PROCESSES, error);
+    return outcome == OPENED || fg_explain_perf_refusal(cause, FG_ACCESS_OWN_PROCESSES, error);
 }
 
 static void close_events(struct fg_event_set *set, size_t kept)

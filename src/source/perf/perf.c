@@ -194,8 +194,7 @@ static void report_lost(struct perf *perf, const struct fg_perf_buffer *buffer, 
     fg_queue_push(feed->queue, &event);
 }
 
-/* Without time off the CPU, switches are needed for skid.c alone, and so are not sorted in among
- * the other records. */
+/* Switches that only skid.c needs are not sorted in among the other records. */
 static bool is_for_skid(const struct perf *perf, const struct fg_perf_buffer *buffer)
 {
     return buffer->role == FG_PERF_SWITCHES && !perf->off_cpu;
