@@ -30,8 +30,7 @@ struct fg_switch_account {
     uint64_t waits_in_interval;
     uint64_t running; /* in all */
     uint64_t clock_samples;
-    uint64_t
-        lost; /* its time up to the end of the last gap; held, since it may have exited sooner */
+    uint64_t lost; /* up to the end of the last gap; held back, since it may have exited sooner */
 };
 
 /* Whether it has run, and not exited. */

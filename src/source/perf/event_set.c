@@ -394,10 +394,7 @@ struct fg_perf_buffer *fg_event_set_switches_beside(const struct fg_event_set *s
                                                     const struct fg_perf_buffer *buffer)
 {
     size_t index = (size_t)(buffer - set->buffers.items);
-    if (buffer->role != FG_PERF_SAMPLES || !set->spec->is_clock)
-        return NULL;
-    size_t roles_from_end = set->spec->time == FG_MODE_CPU ? 1 : 2;
-    return &set->buffers.items[set->buffers.count - roles_from_end * set->cpu_count + index];
+    return &set->buffers.items[set->buffers.count - set->cpu_count + index];
 }
 
 void fg_event_set_enable(struct fg_event_set *set, enum fg_perf_role role, bool is_enabled)

@@ -106,7 +106,7 @@ static inline bool fg_event_set_sees_all(const struct fg_event_set *set)
     return set->sees_kernel && !set->spec->excludes_user;
 }
 
-/* For a buffer of clock samples, that of the switches on the same CPU; otherwise NULL. */
+/* For a buffer of samples of CPU time, that of the switches on the same CPU. Those come last. */
 struct fg_perf_buffer *fg_event_set_switches_beside(const struct fg_event_set *set,
                                                     const struct fg_perf_buffer *buffer);
 

@@ -70,7 +70,6 @@ struct perf {
     uint64_t window_end;
     uint64_t side_band_in_window;
     uint64_t spare[FG_PERF_RECORD_WORDS];
-    uint64_t switch_spare[FG_PERF_RECORD_WORDS]; /* for while the other holds a sample */
 };
 
 static void close_perf(void *state)
@@ -200,14 +199,15 @@ static bool is_for_skid(const struct perf *perf, const struct fg_perf_buffer *bu
     return buffer->role == FG_PERF_SWITCHES && !perf->off_cpu;
 }
 
+static void read_switches(struct perf *perf, struct fg_perf_buffer *buffer, uint64_t horizon)
+{
+    fg_skid_read_switches(&perf->skid, buffer->cpu, &buffer->ring, horizon, perf->spare);
+}
+
 static bool has_skidded(struct perf *perf, const struct found_record *found, pid_t tid)
 {
-    int cpu = found->buffer->cpu;
-    struct fg_perf_buffer *switches = fg_event_set_switches_beside(&perf->events, found->buffer);
-    if (switches && is_for_skid(perf, switches))
-        fg_skid_read_switches(&perf->skid, cpu, &switches->ring, found->place.time,
-                              perf->switch_spare);
-    return switches && !fg_skid_keeps(&perf->skid, cpu, tid, found->place.time);
+    return found->buffer->role == FG_PERF_SAMPLES &&
+           !fg_skid_keeps(&perf->skid, found->buffer->cpu, tid, found->place.time);
 }
 
 /* Sets a sample's weight; false if it is to be left out. */
@@ -247,6 +247,8 @@ static void block_swaps_of_parent(struct perf *perf, const struct fg_event *even
 static void forward(struct perf *perf, const struct found_record *found, struct fg_feed *feed)
 {
     const struct fg_perf_buffer *buffer = found->buffer;
+    if (buffer->role == FG_PERF_SAMPLES && perf->spec.is_clock && !perf->off_cpu)
+        read_switches(perf, fg_event_set_switches_beside(&perf->events, buffer), found->place.time);
     struct fg_event event;
     uint64_t event_id = 0;
     struct fg_perf_words record = fg_ring_record(&buffer->ring, found->place, perf->spare);
@@ -338,8 +340,7 @@ static void release_rings(struct perf *perf, uint64_t now)
     for (size_t index = 0; index < perf->events.buffers.count; index++) {
         struct fg_perf_buffer *buffer = &perf->events.buffers.items[index];
         if (is_for_skid(perf, buffer))
-            fg_skid_read_switches(&perf->skid, buffer->cpu, &buffer->ring, now - perf->clock_offset,
-                                  perf->spare);
+            read_switches(perf, buffer, now - perf->clock_offset);
         else if (buffer->role == FG_PERF_SWITCHES && fg_ring_is_nearly_full(&buffer->ring))
             fg_perf_off_cpu_overflow(perf->off_cpu, now);
         if (buffer->ring.position != buffer->ring.control->data_tail)

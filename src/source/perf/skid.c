@@ -12,7 +12,7 @@
 #include <math.h>
 
 /* In standard deviations. With less, bins that have no excess lose samples; with more, a short
- * recording keeps its excess. Either bias is within half a deviation in simulations. */
+ * recording keeps its excess. Either bias is under one deviation in simulations. */
 #define CHANCE 2
 
 void fg_skid_deinit(struct fg_skid *skid)

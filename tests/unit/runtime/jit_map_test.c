@@ -91,14 +91,21 @@ TEST(lines_are_read_from_the_buffer_of_their_stream)
     assert_int_equal(fixture->map.line_count, 2);
 }
 
-TEST(a_buffer_that_is_partly_written_is_read_once)
+/* A stream to the map that has flushed `text`, and that the reader has found. */
+static FILE *open_known_stream(struct fixture *fixture, const char *text)
 {
-    struct fixture *fixture = *state;
     FILE *stream = fopen(fixture->path, "we");
-    fputs("1000 10 oat\n", stream);
+    fputs(text, stream);
     fflush(stream);
     name_at(fixture, 0x1000);
     fg_jit_file_find_stream(&fixture->map.file, &fixture->target);
+    return stream;
+}
+
+TEST(a_buffer_that_is_partly_written_is_read_once)
+{
+    struct fixture *fixture = *state;
+    FILE *stream = open_known_stream(fixture, "1000 10 oat\n");
     fputs("1000 10 rye\n", stream);
     /* As in the middle of a write, the file has grown and the offset has not moved. */
     assert_int_equal(pwrite(fileno(stream), "100", 3, 12), 3);
@@ -111,11 +118,7 @@ TEST(a_buffer_that_is_partly_written_is_read_once)
 TEST(a_buffer_that_only_begins_as_the_file_ends_is_read_whole)
 {
     struct fixture *fixture = *state;
-    FILE *stream = fopen(fixture->path, "we");
-    fputs("1000 10 o", stream);
-    fflush(stream);
-    name_at(fixture, 0x1000);
-    fg_jit_file_find_stream(&fixture->map.file, &fixture->target);
+    FILE *stream = open_known_stream(fixture, "1000 10 o");
     fputs("oze\n", stream);
     assert_string_equal(name_at(fixture, 0x1000), "ooze");
     fclose(stream);
