@@ -35,7 +35,7 @@ load jit
 @test "a map from an earlier owner of the pid is ignored" {
     need_perf
     build_generator
-    record_folded ./generator name:stale backdate run
+    record_folded ./generator old:stale run
     refute_contains "$(<out.folded)" stale
     assert_contains "$(<out.log)" "is older than the process"
 }

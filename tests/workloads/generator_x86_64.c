@@ -1,8 +1,8 @@
 /* The smallest JIT compiler. Each argument is a step: "run" spends CPU time in the generated code,
- * "name:NAME" adds an entry for it to the map, "rewrite:NAME" starts the map again, "backdate"
- * makes the map look old, "sleep:MILLISECONDS" sleeps, "await:NAME" waits until most of a
- * run at 997 Hz has that name in out.stream, "input" waits for a byte of standard input, and "fork"
- * leaves the rest to a child. */
+ * "name:NAME" adds an entry for it to the map, "rewrite:NAME" starts the map again, "old:NAME"
+ * makes a map that dates from before the process, "sleep:MILLISECONDS" sleeps, "await:NAME" waits
+ * until most of a run at 997 Hz has that name in out.stream, "input" waits for a byte of standard
+ * input, and "fork" leaves the rest to a child. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,13 +24,24 @@ static const char *map_path(void)
     return path;
 }
 
-static void name_code(const void *code, const char *name, const char *mode)
+static void name_code(const char *path, const void *code, const char *name, const char *mode)
 {
-    FILE *map = fopen(map_path(), mode);
+    FILE *map = fopen(path, mode);
     if (!map)
         exit(EXIT_FAILURE);
     fprintf(map, "%lx %zx %s\n", (unsigned long)code, sizeof(loop), name);
     fclose(map);
+}
+
+/* The recorder may look at any moment, so the file gets its old date before it gets its name. */
+static void make_old_map(const void *code, const char *name)
+{
+    char draft[80];
+    snprintf(draft, sizeof(draft), "%s.draft", map_path());
+    name_code(draft, code, name, "w");
+    if (utimensat(AT_FDCWD, draft, (struct timespec[]){{1, 0}, {1, 0}}, 0) != 0 ||
+        rename(draft, map_path()) != 0)
+        exit(EXIT_FAILURE);
 }
 
 static void run(void *code)
@@ -71,11 +82,11 @@ int main(int argc, char **argv)
         if (strcmp(step, "run") == 0)
             run(code);
         else if (strncmp(step, "name:", 5) == 0)
-            name_code(code, value, "a");
+            name_code(map_path(), code, value, "a");
         else if (strncmp(step, "rewrite:", 8) == 0)
-            name_code(code, value, "w");
-        else if (strcmp(step, "backdate") == 0)
-            utimensat(AT_FDCWD, map_path(), (struct timespec[]){{1, 0}, {1, 0}}, 0);
+            name_code(map_path(), code, value, "w");
+        else if (strncmp(step, "old:", 4) == 0)
+            make_old_map(code, value);
         else if (strncmp(step, "sleep:", 6) == 0)
             usleep((useconds_t)strtol(value, NULL, 10) * 1000);
         else if (strncmp(step, "await:", 6) == 0)
