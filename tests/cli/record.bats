@@ -52,7 +52,8 @@ setup() {
 @test "short-lived processes get whole, named stacks" {
     local count
     count=$(sized 10 40)
-    fg-record -q -F 999 -o stream sh -c "for n in \$(seq $count); do split 0.005; done"
+    # Three periods in sixty can pass without a sample that is kept, so it gets six.
+    fg-record -q -F 1999 -o stream sh -c "for n in \$(seq $count); do split 0.005; done"
     fg-fold --pid stream >folded
     assert_equal "$(grep ';_start;.*;main;sixty' folded | cut -d ';' -f 1 | sort -u | wc -l)" "$count"
     if_accuracy assert_share folded truncated 0..1

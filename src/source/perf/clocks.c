@@ -103,8 +103,6 @@ static bool weigh(struct fg_clocks *clocks, const struct fg_clock_sample *sample
         families->has_overlapped = true;
         return false;
     }
-    if (sampler.thread && sampler.family->state == FG_FAMILY_ACTIVE)
-        sampler.thread->due = UINT64_MAX;
     double weight =
         fg_period_weight(families->periods, series->period, series->index, !is_copy(sample));
     double cpu_time = weight * (double)families->periods.nominal;

@@ -52,9 +52,8 @@
 #define COSTLY_PERIOD (100 * FG_MICROSECOND)
 #define CHEAP_PERIOD (500 * FG_MICROSECOND)
 
-/* A thread may have been forked just too early to inherit events. If no sample shows within this
- * time that it has them, it gets originals. */
-#define PROOF_TIME (20 * FG_MILLISECOND)
+/* A child inherits events early in its fork, and is reported at the end. Most forks take less. */
+#define FORK_TIME (2 * FG_MILLISECOND)
 
 /* Threads that start together share a period, and so their errors. If this many are alive after
  * this long, as in a pool, each gets its own. */
@@ -257,11 +256,15 @@ static void count_fork(struct fg_families *families, struct fg_family *family, b
     }
 }
 
-/* --wall can wait for longer, since it takes a thread's time from the switches. */
-static uint64_t proof_time(const struct fg_families *families)
+/* A fork that began before the parent got its originals has copied some or none of them. But it has
+ * copied the events that they replace. */
+static uint64_t family_of_child(const struct fg_families *families,
+                                const struct fg_family_member *parent, uint64_t time)
 {
-    bool is_wall = families->events->spec->time == FG_MODE_WALL;
-    return PROOF_TIME + (is_wall ? LEAST_AGE * families->periods.nominal : 0);
+    const struct fg_family *old = find_family(families, parent->previous_family);
+    if (parent->may_be_forking && old && old->state == FG_FAMILY_RETIRING)
+        return parent->previous_family;
+    return family_at(parent, time);
 }
 
 static void follow_fork(struct fg_families *families, const struct fg_event *event)
@@ -275,18 +278,17 @@ static void follow_fork(struct fg_families *families, const struct fg_event *eve
         count_fork(families, family, event->pid == event->parent.pid);
     /* A thread is in one fork at a time, and inherits the events that it has when that begins. */
     bool is_doubtful = parent->may_be_forking || parent->due != NEVER;
+    uint64_t inherited = family_of_child(families, parent, event->time);
     parent->may_be_forking &= event->time < parent->since;
     if (find_thread(families, event->tid))
         return;
     struct fg_family_member *child = add_thread(families, event->pid, event->tid, event->time);
-    child->family = family_at(parent, event->time);
-    family = find_family(families, child->family);
+    child->family = inherited;
+    family = find_family(families, inherited);
     if (family)
         schedule(families, family, &family->pool_check, event->time + POOL_AGE);
-    if (!family || family->state != FG_FAMILY_ACTIVE)
+    if (!family || family->state != FG_FAMILY_ACTIVE || is_doubtful)
         child->due = event->time;
-    else if (is_doubtful)
-        child->due = event->time + proof_time(families);
     families->due = FG_MIN(families->due, child->due);
 }
 
@@ -452,17 +454,20 @@ static void open_originals(struct fg_families *families, pid_t tid, struct fg_fa
         thread->is_refused = true;
 }
 
-/* It takes two rounds or more, since a member may have forked just before it got its originals. A
- * member that we may no longer attach to keeps the family open, unless that costs too much. */
-static void retire(struct fg_families *families, struct fg_family *family)
+/* It takes two rounds or more, since a member may have been forking when it got its originals. That
+ * fork, or a member that we may no longer attach to, keeps the family open unless it is costly. */
+static void retire(struct fg_families *families, struct fg_family *family, uint64_t time)
 {
     bool is_done = family->state == FG_FAMILY_RETIRING;
     bool is_needed = false;
+    uint64_t forks_end = 0;
     size_t opened = 0;
     family->state = FG_FAMILY_RETIRING;
     for (size_t index = 0; index < families->threads.entries.count; index++) {
         struct fg_map_entry entry = families->threads.entries.items[index];
         struct fg_family_member *thread = entry.pointer;
+        if (thread->previous_family == family->opening.number && thread->may_be_forking)
+            forks_end = FG_MAX(forks_end, thread->since + FORK_TIME);
         if (thread->family != family->opening.number)
             continue;
         is_needed |= thread->is_refused;
@@ -474,6 +479,8 @@ static void retire(struct fg_families *families, struct fg_family *family)
     }
     if (is_done && is_needed && !family->has_costly_copy) {
         family->retirement = fg_now() + FG_SECOND;
+    } else if (is_done && time < forks_end && !family->has_costly_copy) {
+        family->retirement = forks_end;
     } else if (is_done) {
         fg_event_set_close_samples(families->events, family->opening.number);
         family->state = FG_FAMILY_CLOSED;
@@ -527,7 +534,7 @@ static void tend_family(struct fg_families *families, struct fg_family *family, 
     if (family->pool_check <= time)
         check_for_pool(families, family, time);
     if (family->retirement <= time)
-        retire(families, family);
+        retire(families, family, time);
     family->due = FG_MIN(family->retirement, family->pool_check);
     /* A cgroup that has been removed leaves the set empty. */
     bool is_open = family->state != FG_FAMILY_CLOSED && families->events->events.count > 0;

@@ -44,7 +44,7 @@ struct fg_family_member {
     uint64_t since;
     uint64_t previous_family;
     bool may_be_forking; /* since before it got its originals */
-    uint64_t due;        /* for originals, unless a sample shows that it has copies */
+    uint64_t due;        /* for originals */
     bool is_refused;     /* originals */
     bool has_forked;
     double cpu_time; /* by its samples */
