@@ -13,7 +13,7 @@ setup() {
 
 reaches_the_root() {
     fg-record -q "${way[@]}" -F 199 -o stream ../deep-coroutine 2>messages &
-    wait_until_written stream ' at_the_root'
+    wait_until has_stack stream ';at_the_root;.*;spin'
     kill -TERM $!
     wait $! || true
     fg-fold -q stream >folded

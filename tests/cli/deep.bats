@@ -28,7 +28,7 @@ profile() {
 # record_until PATTERN ARGUMENT...: no one sample is certain to be whole, so this waits for one.
 record_until() {
     start_job fg-record --backend=perf -F 199 -o stream "${@:2}" >/dev/null 2>summary
-    wait_until_written stream "$1"
+    wait_until has_stack stream "$1"
     kill -TERM $!
     wait $! || true
     fg-fold -q stream >folded
@@ -39,7 +39,7 @@ has_reader_threads() {
 }
 
 @test "2,000 frames in 500 KB reach main, with nothing inferred" {
-    record_until ' left' deep 300 2000 0
+    record_until ';main;left;.*;for_left' deep 300 2000 0
     assert_equal "$(grep -m 1 ';main;left;.*;for_left' folded | grep -o ';descend' | wc -l)" 2001
     refute_contains "$(<stream)$(<summary)" stitched
 }
@@ -48,7 +48,7 @@ has_reader_threads() {
     local place
     for place in main thread fiber; do
         rm -f stream
-        record_until ' root_[0-3]' tangle 300 1 "$place"
+        record_until ';tangle;root_[0-3];large' tangle 300 1 "$place"
         assert_stack folded ';tangle;root_[0-3];large'
         assert_equal "$(weight folded "$MISPLACED_LEAF")" 0
     done

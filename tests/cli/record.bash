@@ -51,6 +51,11 @@ wait_until_written() {
     "${UNTIL_WRITTEN[@]}" "$@"
 }
 
+# has_stack STREAM PATTERN: whether the samples so far fold to a stack that matches.
+has_stack() {
+    fg-fold -q "$1" 2>/dev/null | grep -E -e "$2" >/dev/null
+}
+
 # assert_has_samples STREAM LEAST: only the accuracy run requires more than one.
 assert_has_samples() {
     assert_between "$(sample_count "$1")" 1 1e9
