@@ -39,7 +39,6 @@ struct fg_perf_buffer {
     struct fg_ring ring;
     uint64_t lost; /* records, as counted by the events that have been closed; 0 before Linux 6.0 */
     uint64_t reported_lost; /* as counted by the ring's own records */
-    bool was_full;          /* when it last had records, so that a loss may be unreported */
 };
 
 /* One call of fg_event_set_open. */

@@ -343,8 +343,6 @@ static void release_rings(struct perf *perf, uint64_t now)
             read_switches(perf, buffer, now - perf->clock_offset);
         else if (buffer->role == FG_PERF_SWITCHES && fg_ring_is_nearly_full(&buffer->ring))
             fg_perf_off_cpu_overflow(perf->off_cpu, now);
-        if (buffer->ring.position != buffer->ring.control->data_tail)
-            buffer->was_full = fg_ring_is_full(&buffer->ring);
         fg_ring_release(&buffer->ring);
     }
 }
@@ -356,7 +354,7 @@ static void report_last_losses(struct perf *perf, struct fg_feed *feed)
     fg_event_set_count_lost(&perf->events);
     for (size_t index = 0; index < perf->events.buffers.count; index++) {
         const struct fg_perf_buffer *buffer = &perf->events.buffers.items[index];
-        if (buffer->was_full && buffer->lost > buffer->reported_lost)
+        if (fg_ring_may_hide_loss(&buffer->ring) && buffer->lost > buffer->reported_lost)
             report_lost(perf, buffer, buffer->lost - buffer->reported_lost, feed);
     }
 }

@@ -25,10 +25,15 @@ static size_t index_of(const struct fg_ring *ring, uint64_t position)
     return (position / WORD) & (ring->word_count - 1);
 }
 
+static uint64_t head_of(const struct fg_ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
 enum fg_ring_search fg_ring_find(struct fg_ring *ring, uint64_t horizon,
                                  struct fg_ring_place *place)
 {
-    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    uint64_t head = head_of(ring);
     uint64_t available = head - ring->position;
     if (available == 0)
         return FG_RING_NOTHING;
@@ -65,24 +70,24 @@ struct fg_perf_words fg_ring_record(const struct fg_ring *ring, struct fg_ring_p
     return (struct fg_perf_words){spare, place.word_count};
 }
 
-static uint64_t used_size(const struct fg_ring *ring)
-{
-    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - ring->control->data_tail;
-}
-
 bool fg_ring_is_nearly_full(const struct fg_ring *ring)
 {
-    return used_size(ring) > ring->word_count * WORD / 16 * 15;
+    return head_of(ring) - ring->control->data_tail > ring->word_count * WORD / 16 * 15;
 }
 
-bool fg_ring_is_full(const struct fg_ring *ring)
+bool fg_ring_may_hide_loss(const struct fg_ring *ring)
 {
-    return used_size(ring) + FG_PERF_RECORD_WORDS * WORD >= ring->word_count * WORD;
+    return ring->full_head != 0 && ring->position <= ring->full_head;
 }
 
+/* The head is read last, since the ring can fill up until the moment of the release. */
 void fg_ring_release(struct fg_ring *ring)
 {
+    uint64_t tail = ring->control->data_tail;
     __atomic_store_n(&ring->control->data_tail, ring->position, __ATOMIC_RELEASE);
+    uint64_t head = head_of(ring);
+    if (head > tail && head - tail + FG_PERF_RECORD_WORDS * WORD >= ring->word_count * WORD)
+        ring->full_head = head;
 }
 
 /* Removes `count` words; NULL if there are fewer. */

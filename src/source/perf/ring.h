@@ -18,9 +18,10 @@
 struct fg_ring {
     struct perf_event_mmap_page *control;
     const uint64_t *words;
-    size_t word_count; /* a power of two */
-    uint64_t position; /* of the first record that has not been found yet */
-    uint64_t extras;   /* as for fg_perf_decode */
+    size_t word_count;  /* a power of two */
+    uint64_t position;  /* of the first record that has not been found yet */
+    uint64_t extras;    /* as for fg_perf_decode */
+    uint64_t full_head; /* where the records ended when it was last full, or 0 */
 };
 
 struct fg_ring_place {
@@ -61,8 +62,9 @@ struct fg_perf_words fg_ring_record(const struct fg_ring *ring, struct fg_ring_p
 /* Whether so little room is left that the kernel may have dropped a small record, or soon will. */
 bool fg_ring_is_nearly_full(const struct fg_ring *ring);
 
-/* Whether the largest record would not fit. */
-bool fg_ring_is_full(const struct fg_ring *ring);
+/* The kernel reports a loss only before the ring's next record. This says whether a release has
+ * found the ring too full for the largest record, and no later record has been found. */
+bool fg_ring_may_hide_loss(const struct fg_ring *ring);
 
 /* Lets the kernel write over every record that has been found. */
 void fg_ring_release(struct fg_ring *ring);

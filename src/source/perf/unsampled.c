@@ -300,7 +300,7 @@ void fg_unsampled_end_round(struct fg_unsampled *unsampled, uint64_t time, bool 
         return;
     /* A loss is reported only with the ring's next record, and would be counted twice. */
     for (size_t index = 0; !is_last && index < unsampled->events->cpu_count; index++)
-        if (unsampled->events->buffers.items[index].was_full)
+        if (fg_ring_may_hide_loss(&unsampled->events->buffers.items[index].ring))
             return;
     report_living(unsampled, time, queue);
     report_reaped(unsampled, time, is_last, queue);

@@ -226,6 +226,28 @@ TEST(a_damaged_ring_is_skipped)
     }
 }
 
+TEST(a_full_ring_may_hide_a_loss_until_a_later_record_is_found)
+{
+    const uint64_t record = FG_PERF_RECORD_WORDS * sizeof(uint64_t);
+    struct perf_event_mmap_page control = {.data_head = 4 * record};
+    struct fg_ring ring = {&control, NULL, 8 * FG_PERF_RECORD_WORDS, control.data_head};
+    fg_ring_release(&ring);
+    assert_false(fg_ring_may_hide_loss(&ring));
+
+    /* It fills during a round that has found only three records. The next round finds the rest. */
+    control.data_head = 11 * record;
+    ring.position = 7 * record;
+    fg_ring_release(&ring);
+    ring.position = control.data_head;
+    fg_ring_release(&ring);
+    assert_true(fg_ring_may_hide_loss(&ring));
+
+    control.data_head += record;
+    assert_true(fg_ring_may_hide_loss(&ring));
+    ring.position = control.data_head;
+    assert_false(fg_ring_may_hide_loss(&ring));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -238,6 +260,7 @@ int main(void)
         cmocka_unit_test(wrong_lengths_are_refused),
         cmocka_unit_test(a_record_reads_the_same_wherever_it_wraps),
         cmocka_unit_test(records_past_the_horizon_stay_in_the_ring),
+        cmocka_unit_test(a_full_ring_may_hide_a_loss_until_a_later_record_is_found),
         cmocka_unit_test(a_damaged_ring_is_skipped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
