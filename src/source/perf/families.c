@@ -12,6 +12,7 @@
  * - A copy that has run for as long, or has taken many samples, can be ended only by closing the
  *   original. So its family is retired: each living member gets originals of its own, and then the
  *   old ones are closed. Meanwhile a thread has two events, and the samples of only one count.
+ * - A fork that is under way while originals are opened may miss them, so its child gets its own.
  *
  * The kernel may swap the copies of two threads at a context switch. That does no harm, since
  * periods are counted for each copy and not for each thread. An original must stay with its thread,
@@ -52,8 +53,10 @@
 #define COSTLY_PERIOD (100 * FG_MICROSECOND)
 #define CHEAP_PERIOD (500 * FG_MICROSECOND)
 
-/* A child inherits events early in its fork, and is reported at the end. Most forks take less. */
+/* A child inherits events early in its fork, and is reported at the end. Most forks take less than
+ * the first time, and nearly all less than the second. */
 #define FORK_TIME (2 * FG_MILLISECOND)
+#define LONG_FORK_TIME (100 * FG_MILLISECOND)
 
 /* Threads that start together share a period, and so their errors. If this many are alive after
  * this long, as in a pool, each gets its own. */
@@ -177,6 +180,7 @@ static struct fg_family *add_family(struct fg_families *families, struct fg_perf
     thread->previous_family = thread->family;
     thread->family = opening.number;
     thread->since = opening.time;
+    thread->opening_end = fg_now();
     thread->may_be_forking = opening.target != FG_PERF_ON_COMMAND;
     thread->due = NEVER;
     thread->is_refused = false;
@@ -276,10 +280,13 @@ static void follow_fork(struct fg_families *families, const struct fg_event *eve
     parent->has_forked = true;
     if (family)
         count_fork(families, family, event->pid == event->parent.pid);
-    /* A thread is in one fork at a time, and inherits the events that it has when that begins. */
+    /* A thread is in one fork at a time, and inherits the events that it has when that begins.
+     * Needless originals do harm only if the events that they repeat can never be closed. */
+    if (family && !can_retire(families, family))
+        parent->may_be_forking &= event->time < parent->opening_end + LONG_FORK_TIME;
     bool is_doubtful = parent->may_be_forking || parent->due != NEVER;
     uint64_t inherited = family_of_child(families, parent, event->time);
-    parent->may_be_forking &= event->time < parent->since;
+    parent->may_be_forking &= event->time < parent->opening_end;
     if (find_thread(families, event->tid))
         return;
     struct fg_family_member *child = add_thread(families, event->pid, event->tid, event->time);
@@ -454,8 +461,8 @@ static void open_originals(struct fg_families *families, pid_t tid, struct fg_fa
         thread->is_refused = true;
 }
 
-/* It takes two rounds or more, since a member may have been forking when it got its originals. That
- * fork, or a member that we may no longer attach to, keeps the family open unless it is costly. */
+/* It takes two rounds or more, since a member may have been forking when it got its originals. A
+ * member that we may no longer attach to keeps the family open, unless that costs too much. */
 static void retire(struct fg_families *families, struct fg_family *family, uint64_t time)
 {
     bool is_done = family->state == FG_FAMILY_RETIRING;
@@ -467,7 +474,7 @@ static void retire(struct fg_families *families, struct fg_family *family, uint6
         struct fg_map_entry entry = families->threads.entries.items[index];
         struct fg_family_member *thread = entry.pointer;
         if (thread->previous_family == family->opening.number && thread->may_be_forking)
-            forks_end = FG_MAX(forks_end, thread->since + FORK_TIME);
+            forks_end = FG_MAX(forks_end, thread->opening_end + FORK_TIME);
         if (thread->family != family->opening.number)
             continue;
         is_needed |= thread->is_refused;
@@ -479,7 +486,7 @@ static void retire(struct fg_families *families, struct fg_family *family, uint6
     }
     if (is_done && is_needed && !family->has_costly_copy) {
         family->retirement = fg_now() + FG_SECOND;
-    } else if (is_done && time < forks_end && !family->has_costly_copy) {
+    } else if (is_done && time < forks_end) {
         family->retirement = forks_end;
     } else if (is_done) {
         fg_event_set_close_samples(families->events, family->opening.number);

@@ -43,9 +43,10 @@ struct fg_family_member {
     uint64_t family; /* whose samples count, from `since` on */
     uint64_t since;
     uint64_t previous_family;
-    bool may_be_forking; /* since before it got its originals */
-    uint64_t due;        /* for originals */
-    bool is_refused;     /* originals */
+    uint64_t opening_end; /* by which it had all its originals */
+    bool may_be_forking;  /* since before then */
+    uint64_t due;         /* for originals */
+    bool is_refused;      /* originals */
     bool has_forked;
     double cpu_time; /* by its samples */
 };

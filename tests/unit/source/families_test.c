@@ -88,10 +88,11 @@ static uint64_t replace_events(struct fixture *fixture)
     if (!fixture->is_open)
         skip();
     struct fg_family *family = family_of(fixture, fixture->parent);
+    family->has_costly_copy = true; /* the most urgent cause */
     family->retirement = family->due = fixture->families.due = 0;
     fg_families_end_round(&fixture->families, fg_now());
     assert_ptr_not_equal(family_of(fixture, fixture->parent), family);
-    return member(fixture, fixture->parent)->since;
+    return member(fixture, fixture->parent)->opening_end;
 }
 
 static void report_fork(struct fixture *fixture, pid_t child, uint64_t time)
@@ -134,6 +135,18 @@ TEST(the_child_of_a_fork_that_outlasts_the_old_events_gets_its_own_at_once)
     assert_ptr_equal(family_of(fixture, fixture->children[1]), family_of(fixture, fixture->parent));
 }
 
+TEST(events_that_cannot_be_closed_are_not_repeated_for_a_much_later_child)
+{
+    struct fixture *fixture = *state;
+    if (!fixture->is_open)
+        skip();
+    fixture->events.combines_side_band = true;
+    uint64_t time = fg_now() + FG_SECOND;
+    report_fork(fixture, fixture->children[0], time);
+    fg_families_end_round(&fixture->families, time + 1);
+    assert_ptr_equal(family_of(fixture, fixture->children[0]), family_of(fixture, fixture->parent));
+}
+
 #define WITH_EVENTS(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -141,6 +154,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_EVENTS(the_old_events_sample_a_child_that_may_lack_the_new_until_it_has_its_own),
         WITH_EVENTS(the_child_of_a_fork_that_outlasts_the_old_events_gets_its_own_at_once),
+        WITH_EVENTS(events_that_cannot_be_closed_are_not_repeated_for_a_much_later_child),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
