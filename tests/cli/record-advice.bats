@@ -48,5 +48,10 @@ advice() {
 @test "a busy program is not said to have used too little CPU time, where one mode is sampled" {
     need_kernel_samples
     run -0 advice -F 1 -e cpu-clock:k split 0.05
-    assert_contains "$output" 'too little CPU time in the kernel for a sample of cpu-clock:k'
+    # Periods are random, so about one run in 600 has a sample, and then needs no advice.
+    if [[ $output == *': 0 samples '* ]]; then
+        assert_contains "$output" 'too little CPU time in the kernel for a sample of cpu-clock:k'
+    else
+        refute_contains "$output" 'too little CPU time'
+    fi
 }

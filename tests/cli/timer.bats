@@ -38,14 +38,14 @@ assert_refused() {
 }
 
 @test "a program has whole stacks, at a rate above the tick" {
-    record split 0.1 2>summary | fg-fold >folded
+    record split 0.3 2>summary | fg-fold >folded
     assert_whole_stacks
 }
 
 # bats test_tags=plain
 @test "a copy of fg-record alone gives whole stacks without privileges" {
     need_nobody
-    as_nobody bin/fg-record --backend=timer -F 999 split 0.1 2>summary | fg-fold >folded
+    as_nobody bin/fg-record --backend=timer -F 999 split 0.3 2>summary | fg-fold >folded
     assert_whole_stacks
 }
 
