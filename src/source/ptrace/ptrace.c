@@ -252,6 +252,6 @@ const struct fg_backend fg_ptrace_backend = {
     .run = run_ptrace,
     .close = close_ptrace,
     .can_attach = true,
-    .unsampled_cause = "ptrace cannot see a thread while the kernel switches to it or ends it, nor "
-                       "while fg-record is stopped",
+    .unsampled_cause = "ptrace cannot see a thread while the kernel switches to it or ends it, "
+                       "while the scheduler will not preempt it, or while fg-record is stopped",
 };

@@ -20,8 +20,8 @@ struct fixture {
 static pid_t start_sleeper(void)
 {
     pid_t pid = fork();
-    while (pid == 0)
-        pause();
+    if (pid == 0)
+        _exit(pause());
     assert_true(pid > 0);
     return pid;
 }
