@@ -13,6 +13,7 @@ struct fixture {
     struct fg_event_set events;
     struct fg_families families;
     bool is_open;
+    struct fg_error error; /* if it is not */
     pid_t parent;
     pid_t children[2];
 };
@@ -38,18 +39,16 @@ static int set_up(void **state)
     *fixture = (struct fixture){.parent = start_sleeper()};
     for (size_t index = 0; index < FG_COUNT(fixture->children); index++)
         fixture->children[index] = start_sleeper();
-    struct fg_error error;
-    assert_true(fg_event_spec_parse("cpu-clock", &fixture->spec, &error));
+    struct fg_error *error = &fixture->error;
+    assert_true(fg_event_spec_parse("cpu-clock", &fixture->spec, error));
     fg_event_spec_set_period(&fixture->spec,
                              &(struct fg_source_options){.period = 10 * FG_MILLISECOND});
     struct fg_cpus cpus = {0};
     fg_cpus_online(&cpus);
     fixture->is_open =
-        fg_event_set_init(&fixture->events, &fixture->spec, &cpus, false, &error) &&
-        fg_event_set_open(&fixture->events, FG_PERF_ON_THREAD_TREE, fixture->parent, &error);
+        fg_event_set_init(&fixture->events, &fixture->spec, &cpus, false, error) &&
+        fg_event_set_open(&fixture->events, FG_PERF_ON_THREAD_TREE, fixture->parent, error);
     FG_ARRAY_FREE(&cpus);
-    if (!fixture->is_open)
-        print_message("perf events cannot be opened here\n");
     fg_families_init(&fixture->families, &fixture->events);
     return 0;
 }
@@ -64,6 +63,18 @@ static int tear_down(void **state)
         end_sleeper(fixture->children[index]);
     free(fixture);
     return 0;
+}
+
+/* Only the kernel's refusal is a reason to skip. */
+static void need_events(const struct fixture *fixture)
+{
+    if (fixture->is_open)
+        return;
+    const char *message = fixture->error.message;
+    print_message("%s\n", message);
+    assert_true(strstr(message, "perf_event_open is refused") ||
+                strstr(message, "perf_event_open is missing"));
+    skip();
 }
 
 static const struct fg_family_member *member(const struct fixture *fixture, pid_t tid)
@@ -85,8 +96,7 @@ static bool is_open(const struct fixture *fixture, uint64_t number)
 /* Begins to retire the parent's family, and returns when the parent got its new events. */
 static uint64_t replace_events(struct fixture *fixture)
 {
-    if (!fixture->is_open)
-        skip();
+    need_events(fixture);
     struct fg_family *family = family_of(fixture, fixture->parent);
     family->has_costly_copy = true; /* the most urgent cause */
     family->retirement = family->due = fixture->families.due = 0;
@@ -138,8 +148,7 @@ TEST(the_child_of_a_fork_that_outlasts_the_old_events_gets_its_own_at_once)
 TEST(events_that_cannot_be_closed_are_not_repeated_for_a_much_later_child)
 {
     struct fixture *fixture = *state;
-    if (!fixture->is_open)
-        skip();
+    need_events(fixture);
     fixture->events.combines_side_band = true;
     uint64_t time = fg_now() + FG_SECOND;
     report_fork(fixture, fixture->children[0], time);
