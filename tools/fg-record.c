@@ -93,6 +93,8 @@ static const struct fg_option option_table[] = {
      FIELD(record.wants_stitching)},
     {"no-inline", 0, NULL, "leave out inlined functions", fg_set_false,
      FIELD(record.symbols.wants_inlined)},
+    {"interpreter-frames", 0, NULL, "keep the C frames that run Python, Ruby or PHP", fg_set_true,
+     FIELD(record.keeps_interpreter_frames)},
     {"lines", 0, NULL, "give each frame's file and line", fg_set_true,
      FIELD(record.symbols.wants_lines)},
     {"debuginfod", 0, NULL, "download missing debug files from DEBUGINFOD_URLS", fg_set_true,
@@ -167,7 +169,8 @@ static bool has_sampling_options(const struct fg_record_options *options)
            source->avoids_ptrace || source->is_rate_chosen || source->event || source->period > 0 ||
            options->duration > 0 || options->unwind != FG_UNWIND_AUTO ||
            !options->wants_stitching || !options->symbols.wants_inlined ||
-           options->symbols.wants_lines || options->wants_downloads || options->save;
+           options->keeps_interpreter_frames || options->symbols.wants_lines ||
+           options->wants_downloads || options->save;
 }
 
 static void check_combination(const struct fg_record_options *options)

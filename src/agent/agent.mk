@@ -3,7 +3,8 @@
 # linked with -z now, since its signal handler must not enter the dynamic linker.
 
 AGENT := $(BUILD)/agent/fg-agent.so
-AGENT_SOURCES := $(wildcard src/agent/*.c) src/arch/$(ARCH)/agent.c src/arch/$(ARCH)/goroutine.c
+AGENT_SOURCES := $(wildcard src/agent/*.c) src/arch/$(ARCH)/agent.c src/arch/$(ARCH)/goroutine.c \
+                 $(addprefix src/language/,frames.c text.c walk.c) $(wildcard src/language/*/*.c)
 AGENT_OBJECTS := $(patsubst src/%.c,$(BUILD)/obj/pic/%.o,$(AGENT_SOURCES))
 AGENT_FLAGS := -O2 -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
                $(filter -Werror,$(CHECK_FLAGS))

@@ -5,7 +5,7 @@
 
 #include "fg/base/memory.h"
 
-#define MOST_PARTS 4
+#define MOST_PARTS 5
 
 /* Something that an event points to. */
 struct part {
@@ -27,6 +27,7 @@ static struct parts sample_parts(struct fg_sample *sample)
             {(const void **)&sample->kernel_frames, sample->kernel_frame_count * sizeof(uint64_t)},
             {(const void **)&sample->chain.returns, sample->chain.count * sizeof(uint64_t)},
             {(const void **)&sample->stack, sample->stack_size},
+            {(const void **)&sample->language, sample->language_size},
             {(const void **)&sample->wait, .is_text = true},
         },
         MOST_PARTS,

@@ -11,9 +11,13 @@
 #include "fg/base/descriptor.h"
 #include "fg/base/number.h"
 #include "fg/os/procfs.h"
+#include "fg/os/remote.h"
 
 /* More than 52 fields of 20 digits and a name. */
 #define TEXT_SIZE 1280
+
+/* Of `robust_head` in glibc's struct pthread. */
+#define ROBUST_LIST_OFFSET 0x2e0
 
 static const char *const file_names[FG_TASK_FILE_COUNT] = {
     [FG_TASK_SCHEDSTAT] = "schedstat", [FG_TASK_SCHED] = "sched", [FG_TASK_STAT] = "stat",
@@ -125,6 +129,30 @@ uint64_t fg_task_read_stack_top(struct fg_task_files *files)
     uintptr_t list = 0;
     size_t size;
     return syscall(SYS_get_robust_list, files->tid, &list, &size) == 0 ? list : 0;
+}
+
+/* The descriptor starts with its own address. */
+uint64_t fg_glibc_thread_pointer(pid_t tid)
+{
+    uintptr_t list = 0;
+    size_t size;
+    uint64_t self = 0;
+    if (syscall(SYS_get_robust_list, tid, &list, &size) != 0 || list == 0)
+        return 0;
+    fg_read_remote(tid, list - ROBUST_LIST_OFFSET, &self, sizeof(self));
+    return self == list - ROBUST_LIST_OFFSET ? self : 0;
+}
+
+pid_t fg_inner_thread_id(pid_t pid, pid_t tid)
+{
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    if (!fg_proc_read(pid, tid, "status", &file))
+        return 0;
+    struct fg_span ids = fg_status_field(fg_buffer_span(&file), "NSpid");
+    uint64_t inner = (uint64_t)tid;
+    for (uint64_t id; fg_parse_decimal(fg_span_word(&ids), &id);)
+        inner = id;
+    return (pid_t)inner;
 }
 
 uint64_t fg_exec_fingerprint(pid_t pid)

@@ -7,6 +7,7 @@
 #include "loop.h"
 
 #include "fg/base/number.h"
+#include "fg/runtime/runtimes.h"
 #include "pending.h"
 #include "resources.h"
 #include "summary.h"
@@ -41,6 +42,7 @@ struct fg_loop {
     struct fg_walker *walker;
     struct fg_symbolizer *symbolizer;
     struct fg_jit *jit;
+    struct fg_runtimes *runtimes;
     struct fg_pending *pending;
     struct fg_writer writer;
     struct fg_statistics statistics;
@@ -66,6 +68,10 @@ struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct f
         fg_target_allow_downloads(loop->target);
     loop->jit = fg_jit_create(loop->target, options->symbols.wants_lines);
     loop->setup = fg_setup_of(options, source, replay);
+    loop->runtimes = fg_runtimes_create(
+        loop->target, source ? fg_source_plans(source) : NULL,
+        (struct fg_runtime_options){loop->setup.symbols, loop->setup.facts.recorded_time,
+                                    loop->setup.keeps_interpreter_frames, options->save != NULL});
     loop->walker = fg_walker_create(&loop->setup, loop->target);
     loop->symbolizer = fg_symbolizer_create(&loop->setup.symbols, loop->target);
     loop->pending = fg_pending_create(&loop->writer, &loop->statistics, PENDING_LIMIT);
@@ -83,6 +89,7 @@ void fg_loop_destroy(struct fg_loop *loop)
     FG_ARRAY_FREE(&loop->frames);
     fg_pending_destroy(loop->pending);
     fg_jit_destroy(loop->jit);
+    fg_runtimes_destroy(loop->runtimes);
     fg_statistics_deinit(&loop->statistics);
     fg_writer_deinit(&loop->writer);
     fg_symbolizer_destroy(loop->symbolizer);
@@ -102,7 +109,8 @@ static void name_frames(struct fg_loop *loop, const struct fg_sample *sample)
     }
     for (size_t index = 0; index < loop->frames.count; index++) {
         struct fg_frame frame = loop->frames.items[index];
-        struct fg_stack_frame named = {.module = frame.module};
+        struct fg_stack_frame named = {NULL, frame.module,
+                                       fg_walker_stack_pointer(loop->walker, index)};
         /* JIT code is named later, in pending.c. */
         named.location =
             frame.module ? fg_symbolize(loop->symbolizer, frame) : fg_jit_unnamed(frame.address);
@@ -124,6 +132,7 @@ static void apply(struct fg_loop *loop, const struct fg_event *event)
 {
     fg_jit_apply(loop->jit, event);
     fg_target_apply(loop->target, event);
+    fg_runtimes_apply(loop->runtimes, event);
 }
 
 /* A source that polls for mappings notices new JIT code when a sample lands in it. If the code only
@@ -142,26 +151,49 @@ static bool add_missing_jit_mapping(struct fg_loop *loop, const struct fg_event 
     return true;
 }
 
+static void unwind(struct fg_loop *loop, const struct fg_event *event)
+{
+    fg_walker_set_runtime(loop->walker,
+                          fg_jit_keeps_frame_pointers(fg_jit_find(loop->jit, event->pid)),
+                          fg_runtimes_stepper(loop->runtimes));
+    size_t tries = 0;
+    do
+        fg_walker_walk(loop->walker, fg_target_process(loop->target, event->pid), event,
+                       &loop->frames, &loop->stack);
+    while (++tries < MOST_WALKS && add_missing_jit_mapping(loop, event));
+}
+
+static void add_stack(struct fg_loop *loop, const struct fg_event *event)
+{
+    name_frames(loop, &event->sample);
+    fg_runtimes_name_frames(loop->runtimes, &loop->stack);
+    struct fg_jit_process *jit = fg_jit_find(loop->jit, event->pid);
+    fg_jit_set_read(jit, fg_runtimes_read_memory(loop->runtimes));
+    const char *thread_name = fg_runtimes_thread_name(loop->runtimes);
+    if (!thread_name)
+        thread_name = fg_target_thread_name(loop->target, event->pid, event->tid);
+    fg_pending_sample(loop->pending, event, thread_name, &loop->stack, jit);
+}
+
 static bool take_sample(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
 {
     if (loop->setup.facts.recorded_time == FG_MODE_CPU)
         fg_count_run_queue_time(&loop->statistics, loop->target, event);
-    fg_walker_trust_jit_frame_pointers(
-        loop->walker, fg_jit_keeps_frame_pointers(fg_jit_find(loop->jit, event->pid)));
-    struct fg_process *process;
-    size_t tries = 0;
-    do {
-        process = fg_target_process(loop->target, event->pid);
-        fg_walker_walk(loop->walker, process, event, &loop->frames, &loop->stack);
-    } while (++tries < MOST_WALKS && add_missing_jit_mapping(loop, event));
+    event = fg_runtimes_begin_sample(loop->runtimes, event);
+    unwind(loop, event);
     size_t wanted_copy = fg_walker_wanted_copy(loop->walker, &event->sample, &loop->stack);
     if (loop->source && wanted_copy > 0)
         fg_source_request_stack(loop->source, event->pid, wanted_copy);
-    name_frames(loop, &event->sample);
-    const char *thread_name = fg_target_thread_name(loop->target, event->pid, event->tid);
-    fg_pending_sample(loop->pending, event, thread_name, &loop->stack,
-                      fg_jit_find(loop->jit, event->pid));
+    add_stack(loop, event);
     return advance_output(loop, error);
+}
+
+static void take_runtime_sample(void *context, const struct fg_event *event)
+{
+    struct fg_loop *loop = context;
+    event = fg_runtimes_begin_sample(loop->runtimes, event);
+    unwind(loop, event);
+    add_stack(loop, event);
 }
 
 static bool release_samples(struct fg_loop *loop, bool may_wait, struct fg_error *error)
@@ -185,7 +217,8 @@ static bool take_progress(struct fg_loop *loop, const struct fg_event *event,
         if (!fg_output_check_reader(loop->output, error))
             return false;
     }
-    if (!release_samples(loop, true, error))
+    fg_runtimes_poll(loop->runtimes, event, false, take_runtime_sample, loop);
+    if (!advance_output(loop, error) || !release_samples(loop, true, error))
         return false;
     bool has_waits = loop->setup.facts.recorded_time != FG_MODE_CPU;
     if (has_waits ? event->has_all_waits : time >= loop->next_totals) {
@@ -219,6 +252,8 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
     for (const struct fg_event *event; (event = next_event(loop));)
         if (!take_event(loop, event, error))
             return FG_LOOP_WRITE_FAILED;
+    fg_runtimes_poll(loop->runtimes, &(struct fg_event){FG_EVENT_PROGRESS, loop->time}, true,
+                     take_runtime_sample, loop);
     fg_jit_finish(loop->jit);
     if (!release_samples(loop, false, error))
         return FG_LOOP_WRITE_FAILED;
@@ -245,6 +280,7 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
         fg_summary_print(&summary, &loop->options->log);
     fg_replay_file_warn(loop->replay, &loop->options->log);
     fg_warn_of_memory(&loop->options->log);
+    fg_runtimes_advise(loop->runtimes, &loop->options->log);
     fg_jit_advise(loop->jit, &loop->options->log);
     return is_whole && fg_replay_file_check(loop->replay, error) ? FG_LOOP_COMPLETE
                                                                  : FG_LOOP_SOURCE_FAILED;

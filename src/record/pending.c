@@ -33,8 +33,7 @@ static bool is_temporary(const struct fg_stack_frame *frame)
 static void free_locations(struct fg_stack *stack)
 {
     for (size_t index = 0; index < stack->frames.count; index++)
-        if (is_temporary(&stack->frames.items[index]))
-            free((void *)stack->frames.items[index].location);
+        fg_stack_frame_release(&stack->frames.items[index]);
     stack->frames.count = 0;
 }
 
@@ -123,6 +122,7 @@ void fg_pending_sample(struct fg_pending *pending, const struct fg_event *event,
         size += is_temporary(&stack->frames.items[index]) ? TEMPORARY_SIZE : 0;
     struct item *item = add_item(pending, event, size);
     item->event.sample.stack = NULL;
+    item->event.sample.language = NULL;
     item->event.sample.kernel_frames = NULL;
     item->event.sample.chain = (struct fg_chain){0};
     item->wait = event->sample.wait ? fg_duplicate(event->sample.wait) : NULL;

@@ -32,6 +32,7 @@ static const struct fg_field setup_fields[] = {
     SETUP(has_ids),
     SETUP(is_wide),
     SETUP(has_reader),
+    SETUP(keeps_interpreter_frames),
 };
 
 static const struct fg_field ending_fields[] = {
@@ -63,6 +64,7 @@ struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_s
             .symbols = options->symbols,
             .unwind = options->unwind,
             .wants_stitching = options->wants_stitching,
+            .keeps_interpreter_frames = options->keeps_interpreter_frames,
             .has_ids = fg_scope_has_ids(&options->source.scope),
             .is_wide = fg_scope_is_wide(&options->source.scope),
             .has_reader = has_reader(options),

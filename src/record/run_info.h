@@ -16,6 +16,7 @@ struct fg_setup {
     struct fg_symbol_options symbols;
     enum fg_unwind_method unwind;
     bool wants_stitching;
+    bool keeps_interpreter_frames;
     bool has_ids;    /* -p or -t */
     bool is_wide;    /* -a, -C or -G */
     bool has_reader; /* the samples go to a pipe, a socket or a terminal, which may be slow */

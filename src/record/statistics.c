@@ -73,6 +73,8 @@ void fg_count_sample(struct fg_statistics *statistics, const struct fg_sample *s
         statistics->too_deep += weight;
     else if (stack->stop == FG_UNWIND_OTHER_STACK)
         statistics->other_stack += weight;
+    else if (stack->stop == FG_UNWIND_NO_LANGUAGE_FRAMES)
+        statistics->unread_language += weight;
     else if (stack->stop != FG_UNWIND_COMPLETE)
         count_unwind_failure(statistics, frame, weight);
 }

@@ -4,7 +4,7 @@
 
 #include "fg/base/map.h"
 #include "fg/base/strings.h"
-#include "stack.h"
+#include "fg/runtime/stack.h"
 
 /* One module's part of the stacks that were truncated, or of the frames that have no name. */
 struct fg_module_weight {
@@ -29,8 +29,9 @@ struct fg_statistics {
     bool has_kernel_names;
     uint64_t stackless; /* time of which only the length is known */
     uint64_t truncated;
-    uint64_t too_deep;    /* truncated at the end of the copy */
-    uint64_t other_stack; /* truncated at a switch of stacks */
+    uint64_t too_deep;        /* truncated at the end of the copy */
+    uint64_t other_stack;     /* truncated at a switch of stacks */
+    uint64_t unread_language; /* truncated at an interpreter's evaluator */
     struct fg_module_weights
         unwind_failures;              /* truncated for another reason, by the last frame's module */
     uint64_t frame_weight;            /* each sample's weight, once for each of its frames */

@@ -329,6 +329,11 @@ static void advise_on_depth(const struct fg_summary *summary, const struct fg_lo
                "%s truncated at a switch of stacks (a signal stack; a virtual thread in Java; with "
                "perf, Go's morestack or cgo): only the one in use is copied",
                share(statistics->other_stack, statistics->weight).text);
+    if (percent(statistics->unread_language, statistics->weight) >= NOTABLE_PERCENT)
+        fg_log(
+            log,
+            "%s truncated in an interpreter: its frames could not be read before the thread ran on",
+            share(statistics->unread_language, statistics->weight).text);
 }
 
 static void advise_on_stacks(const struct fg_summary *summary, const struct fg_log *log)

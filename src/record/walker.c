@@ -28,9 +28,16 @@ void fg_walker_destroy(struct fg_walker *walker)
     free(walker);
 }
 
-void fg_walker_trust_jit_frame_pointers(struct fg_walker *walker, bool are_kept)
+void fg_walker_set_runtime(struct fg_walker *walker, bool keeps_frame_pointers,
+                           struct fg_stepper stepper)
 {
-    fg_unwinder_trust_jit_frame_pointers(walker->unwinder, are_kept);
+    fg_unwinder_trust_jit_frame_pointers(walker->unwinder, keeps_frame_pointers);
+    fg_unwinder_set_stepper(walker->unwinder, stepper);
+}
+
+uint64_t fg_walker_stack_pointer(const struct fg_walker *walker, size_t index)
+{
+    return fg_unwinder_stack_pointer(walker->unwinder, index);
 }
 
 /* An exiting thread has given up its memory. Within exec, the registers are still those of the old

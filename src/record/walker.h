@@ -2,8 +2,8 @@
 #ifndef FG_RECORD_WALKER_H
 #define FG_RECORD_WALKER_H
 
+#include "fg/runtime/stack.h"
 #include "run_info.h"
-#include "stack.h"
 
 struct fg_walker;
 
@@ -11,8 +11,12 @@ struct fg_walker;
 struct fg_walker *fg_walker_create(const struct fg_setup *setup, struct fg_target *target);
 void fg_walker_destroy(struct fg_walker *walker);
 
-/* For the next walks: see fg_unwinder_trust_jit_frame_pointers. */
-void fg_walker_trust_jit_frame_pointers(struct fg_walker *walker, bool are_kept);
+/* For the next walks: see fg_unwinder_trust_jit_frame_pointers and fg_unwinder_set_stepper. */
+void fg_walker_set_runtime(struct fg_walker *walker, bool keeps_frame_pointers,
+                           struct fg_stepper stepper);
+
+/* Of a frame of the latest walk; 0 if it is not known. */
+uint64_t fg_walker_stack_pointer(const struct fg_walker *walker, size_t index);
 
 /* Overwrites `frames`, and all of `stack` but its frames. */
 void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,

@@ -4,8 +4,8 @@
 
 #include "fg/base/arena.h"
 #include "fg/base/buffer.h"
+#include "fg/runtime/stack.h"
 #include "run_info.h"
-#include "stack.h"
 
 struct fg_writer {
     struct fg_buffer *text;

@@ -1,11 +1,65 @@
-/* What fg-record knows of a language runtime. Each has a file in this folder, and a row in the
- * table of runtimes.c. */
+/* What fg-record knows of a language runtime. Each has a folder here, and a row in table.c. */
 #ifndef FG_RUNTIME_RUNTIME_H
 #define FG_RUNTIME_RUNTIME_H
 
 #include "fg/base/buffer.h"
+#include "fg/language/frames.h"
+#include "fg/runtime/runtimes.h"
 
+/* One runtime in one process. */
+struct fg_instance {
+    const struct fg_runtime *runtime;
+    const struct fg_runtime_options *options;
+    struct fg_target *target;
+    pid_t pid;
+    struct fg_module *module; /* the file that was recognised */
+    uint64_t bias;            /* process address - bias = module address */
+
+    /* The runtime sets the rest, at any time. */
+    void *state;
+    /* Its `language` and `layout`, if it has a walker. A change is passed on to the source. */
+    struct fg_language_plan plan;
+    bool reads_memory;   /* for its frames, so it is asked for no perf map and given no hint */
+    const char *problem; /* one line on why its frames are missing; static, or held by `state` */
+};
+
+/* Any member but the name may be NULL. */
 struct fg_runtime {
+    const char *name; /* of the language, as in a message */
+
+    /* Whether the file holds the runtime. It is asked once for each file. */
+    bool (*recognises)(struct fg_target *target, struct fg_module *module);
+
+    /* Called when the file is mapped, which may be before any of it is relocated or has run; and
+     * for each forked child. */
+    void (*open)(struct fg_instance *instance);
+    void (*close)(struct fg_instance *instance);
+
+    /* Takes each later event of the process but its samples. */
+    void (*apply)(struct fg_instance *instance, const struct fg_event *event);
+
+    /* Called before each sample is unwound. It may change the event, which is a shallow copy. */
+    void (*begin_sample)(struct fg_instance *instance, struct fg_event *event);
+
+    /* As the `step` of a struct fg_stepper. */
+    enum fg_step (*step)(struct fg_instance *instance, struct fg_unwind_cursor *cursor,
+                         struct fg_frame frame);
+
+    /* Changes the stack, whose native frames have been named. JIT frames are unnamed so far. */
+    void (*name_frames)(struct fg_instance *instance, const struct fg_event *event,
+                        struct fg_stack *stack);
+
+    const char *(*thread_name)(struct fg_instance *instance, const struct fg_event *event);
+
+    /* As fg_runtimes_poll. */
+    void (*poll)(struct fg_instance *instance, const struct fg_event *progress, bool is_last,
+                 fg_sample_taker *take, void *context);
+
+    /* It reads the process as it names a sample, so samples should come within milliseconds. */
+    bool reads_late;
+
+    /* The rest is for its perf map, which serves where its memory cannot be read. */
+
     /* Shell patterns for the base name of its executable or library. Both lists end with NULL. */
     const char *const *files;
     const char *const *option_variables; /* of the environment, from which it takes options */
@@ -14,21 +68,30 @@ struct fg_runtime {
      * false, any map that it writes gets each entry before the code runs. */
     bool is_asked_for_map;
 
-    /* Whether all the functions that it compiles under `options` keep a frame pointer. NULL if that
-     * is never known. */
+    /* Whether all the functions that it compiles under `options` keep a frame pointer. */
     bool (*keeps_frame_pointers)(struct fg_span options);
 
     /* What to tell the user of a process that ran with `options`; NULL if nothing was missing. */
     const char *(*hint)(struct fg_span options, bool has_map);
 };
 
+extern const struct fg_runtime fg_go_runtime;
 extern const struct fg_runtime fg_jvm_runtime;
 extern const struct fg_runtime fg_node_runtime;
+extern const struct fg_runtime fg_php_runtime;
 extern const struct fg_runtime fg_python_runtime;
-extern const struct fg_runtime fg_old_python_runtime;
+extern const struct fg_runtime fg_ruby_runtime;
 
-/* The runtime that a mapped file belongs to, or NULL. */
+/* The runtime that a mapped file belongs to by its name, or NULL. */
 const struct fg_runtime *fg_runtime_of(const char *path);
+
+/* The runtime that recognises the file, or NULL. */
+const struct fg_runtime *fg_runtime_in(struct fg_target *target, struct fg_module *module);
+
+static inline struct fg_span fg_language_records(const struct fg_event *event)
+{
+    return (struct fg_span){event->sample.language, event->sample.language_size};
+}
 
 /* Adds a name from a perf map, without what tells one V8 tier of a function from another. Many
  * programs embed V8, so this is for the names of any process. */

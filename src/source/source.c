@@ -153,6 +153,7 @@ struct fg_source *fg_source_open(const struct fg_source_options *options, struct
 {
     struct fg_source *source = FG_NEW(struct fg_source);
     source->options = *options;
+    source->options.plans = fg_plans_create();
     source->feed.queue = fg_queue_create(QUEUE_BYTES);
     sem_init(&source->opened, 0, 0);
     sem_init(&source->closing, 0, 0);
@@ -188,12 +189,18 @@ void fg_source_close(struct fg_source *source)
     sem_destroy(&source->opened);
     sem_destroy(&source->closing);
     fg_queue_destroy(source->feed.queue);
+    fg_plans_destroy(source->options.plans);
     free(source);
 }
 
 const struct fg_source_facts *fg_source_facts(const struct fg_source *source)
 {
     return &source->facts;
+}
+
+struct fg_plans *fg_source_plans(const struct fg_source *source)
+{
+    return source->options.plans;
 }
 
 const struct fg_event *fg_source_next(struct fg_source *source)

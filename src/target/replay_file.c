@@ -175,7 +175,7 @@ static bool is_optional(struct fg_question question)
 {
     return question.kind == FG_ASK_CLOCK || question.kind == FG_ASK_MEMORY ||
            question.kind == FG_ASK_ANONYMOUS_CODE || question.kind == FG_ASK_SCHEDSTAT ||
-           question.kind == FG_ASK_LANDMARK || question.kind == FG_ASK_COPIED_LENGTH;
+           question.kind >= FG_ASK_LANDMARK;
 }
 
 void fg_replay_file_warn(const struct fg_replay_file *replay, const struct fg_log *log)
@@ -366,6 +366,11 @@ const struct fg_event *fg_replay_file_event(struct fg_replay_file *replay,
             exchange_array(replay, sample->kernel_frames, &sample->kernel_frame_count, WORD);
         sample->chain.returns =
             exchange_array(replay, sample->chain.returns, &sample->chain.count, WORD);
+        struct fg_span records =
+            fg_replay_file_bytes(replay, (struct fg_question){FG_ASK_LANGUAGE_RECORDS},
+                                 (struct fg_span){sample->language, sample->language_size});
+        sample->language = records.bytes;
+        sample->language_size = records.length;
     }
     /* A failure to save is no reason to stop sampling. */
     return event || replay->has_failed ? event : copy;

@@ -4,6 +4,7 @@
 
 #include "fg/base/clock.h"
 #include "fg/os/remote.h"
+#include "fg/os/task_files.h"
 #include "kallsyms.h"
 #include "map_watcher.h"
 #include "modules.h"
@@ -84,6 +85,55 @@ struct fg_process *fg_target_process(struct fg_target *target, pid_t pid)
 const char *fg_target_thread_name(struct fg_target *target, pid_t pid, pid_t tid)
 {
     return fg_tasks_thread_name(&target->tasks, pid, tid);
+}
+
+bool fg_target_has_process(const struct fg_target *target, pid_t pid)
+{
+    const struct fg_process *process = fg_tasks_find(&target->tasks, pid);
+    return process && process->threads.entries.count > 0;
+}
+
+struct fg_named_symbol fg_target_find_symbol(struct fg_target *target, struct fg_module *module,
+                                             const char *name, enum fg_symbol_scope scope)
+{
+    static const struct fg_field fields[] = {
+        FG_FIELD(struct fg_named_symbol, address),
+        FG_FIELD(struct fg_named_symbol, size),
+    };
+    /* The search may ask for a debug file, so a replay makes it too. */
+    struct fg_named_symbol symbol = fg_module_find_symbol(module, name, scope);
+    struct fg_question question = {FG_ASK_SYMBOL, fg_module_id(module),
+                                   fg_hash_span(fg_span_of(name))};
+    fg_replay_file_fields(target->replay, question, &symbol, fields, FG_COUNT(fields));
+    return symbol;
+}
+
+size_t fg_target_read_file(struct fg_target *target, struct fg_module *module, uint64_t address,
+                           void *bytes, size_t size)
+{
+    struct fg_span found = fg_module_bytes(module, address);
+    struct fg_question question = {FG_ASK_FILE_BYTES, fg_module_id(module), address};
+    found = fg_replay_file_bytes(target->replay, question,
+                                 fg_span_take(found, FG_MIN(size, found.length)));
+    size = FG_MIN(size, found.length);
+    if (size > 0)
+        memcpy(bytes, found.bytes, size);
+    return size;
+}
+
+uint64_t fg_target_file_fact(struct fg_target *target, const struct fg_module *module, uint64_t key,
+                             uint64_t fact)
+{
+    struct fg_question question = {FG_ASK_FILE_FACT, fg_module_id(module), key};
+    return fg_replay_file_number(target->replay, question, fact);
+}
+
+pid_t fg_target_inner_thread_id(struct fg_target *target, const struct fg_event *event)
+{
+    pid_t id =
+        target->is_live && !event->is_unverified ? fg_inner_thread_id(event->pid, event->tid) : 0;
+    struct fg_question question = {FG_ASK_INNER_ID, (uint64_t)event->tid};
+    return (pid_t)fg_replay_file_number(target->replay, question, (uint64_t)id);
 }
 
 uint64_t fg_target_now(struct fg_target *target)

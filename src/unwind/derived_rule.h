@@ -2,7 +2,7 @@
 #ifndef FG_UNWIND_DERIVED_RULE_H
 #define FG_UNWIND_DERIVED_RULE_H
 
-#include "cursor.h"
+#include "fg/unwind/cursor.h"
 #include "flow.h"
 
 /* The caller's registers, in terms of the frame's own. */

@@ -3,9 +3,9 @@
 #ifndef FG_UNWIND_LIBUNWIND_STEP_H
 #define FG_UNWIND_LIBUNWIND_STEP_H
 
-#include "cursor.h"
 #include "fg/base/arena.h"
 #include "fg/base/map.h"
+#include "fg/unwind/cursor.h"
 
 struct fg_libunwind {
     struct fg_map modules; /* by module id */

@@ -39,6 +39,16 @@ void fg_unwinder_trust_jit_frame_pointers(struct fg_unwinder *unwinder, bool are
     unwinder->jit_keeps_frame_pointers = are_kept;
 }
 
+void fg_unwinder_set_stepper(struct fg_unwinder *unwinder, struct fg_stepper stepper)
+{
+    unwinder->stepper = stepper;
+}
+
+uint64_t fg_unwinder_stack_pointer(const struct fg_unwinder *unwinder, size_t index)
+{
+    return index < unwinder->stack_pointers.count ? unwinder->stack_pointers.items[index] : 0;
+}
+
 size_t fg_unwinder_depth(const struct fg_unwinder *unwinder)
 {
     return unwinder->cursor.registers.values[FG_SP] - unwinder->cursor.stack.start;

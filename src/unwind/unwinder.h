@@ -11,6 +11,7 @@ struct fg_unwinder {
     bool jit_keeps_frame_pointers;
     fg_memory_reader *read_memory; /* may be NULL */
     void *reader_context;
+    struct fg_stepper stepper;
     struct fg_rules rules;
     struct fg_libunwind libunwind;
     struct fg_jit_rules jit_rules;

@@ -59,6 +59,11 @@ static bool step_by_rule(struct fg_unwinder *unwinder, struct fg_unwind_cursor *
 static bool step(struct fg_unwinder *unwinder, struct fg_unwind_cursor *cursor,
                  struct fg_frame *frame, bool is_first)
 {
+    if (unwinder->stepper.step) {
+        enum fg_step result = unwinder->stepper.step(unwinder->stepper.context, cursor, *frame);
+        if (result != FG_STEP_DECLINED)
+            return result == FG_STEP_MADE;
+    }
     const struct fg_rule *rule = fg_rules_find(&unwinder->rules, *frame, cursor->is_interrupted);
     enum fg_rule_kind kind = rule->kind;
     bool is_signal = kind == FG_RULE_SIGNAL || kind == FG_RULE_SIGRETURN;

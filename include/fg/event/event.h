@@ -47,6 +47,8 @@ struct fg_sample {
     const char
         *wait; /* where there are no kernel frames: the system call or wait channel; or NULL */
     struct fg_chain chain;
+    const char *language; /* the records of fg/language/frames.h, as of the sample; or NULL */
+    size_t language_size;
     uint64_t delay; /* by how much queues have put its time later, to keep events in order */
 };
 

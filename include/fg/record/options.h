@@ -14,6 +14,7 @@ struct fg_record_options {
     struct fg_source_options source; /* but for its launch and log */
     enum fg_unwind_method unwind;
     bool wants_stitching;
+    bool keeps_interpreter_frames;
     bool wants_downloads; /* of debug files, from debuginfod servers */
     struct fg_symbol_options symbols;
     const char *save;   /* the path of a replay file to make, or NULL */

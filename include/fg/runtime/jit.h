@@ -25,6 +25,10 @@ void fg_jit_release(struct fg_jit_process *process);
 /* Whether its runtime is known to keep a frame pointer in all that it compiles. It may be NULL. */
 bool fg_jit_keeps_frame_pointers(const struct fg_jit_process *process);
 
+/* Says whether its runtime's frames come from its memory. It is then asked for nothing, and gets no
+ * advice. It may be NULL. */
+void fg_jit_set_read(struct fg_jit_process *process, bool is_read);
+
 /* What was at `address` at `time`: a temporary location, for the caller to free(). With `may_wait`,
  * NULL says that a better answer is expected, within seconds: ask again after a progress event. */
 struct fg_location *fg_jit_locate(struct fg_jit_process *process, uint64_t address, uint64_t time,

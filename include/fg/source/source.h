@@ -20,6 +20,9 @@ void fg_source_close(struct fg_source *source);
 
 const struct fg_source_facts *fg_source_facts(const struct fg_source *source);
 
+/* The plans that the source follows. They last until it is closed. */
+struct fg_plans *fg_source_plans(const struct fg_source *source);
+
 /* Waits for the next event, which lasts until the next call; NULL after the last. Progress events
  * come several times a second even when nothing runs, and one comes last. */
 const struct fg_event *fg_source_next(struct fg_source *source);

@@ -38,6 +38,11 @@ enum fg_question_kind {
     FG_ASK_JIT_NAME,
     FG_ASK_LANDMARK,
     FG_ASK_COPIED_LENGTH,
+    FG_ASK_LANGUAGE_RECORDS,
+    FG_ASK_SYMBOL,
+    FG_ASK_FILE_BYTES,
+    FG_ASK_FILE_FACT,
+    FG_ASK_INNER_ID,
 };
 
 /* A question that is asked twice between two events gets its answers in their order. */

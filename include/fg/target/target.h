@@ -6,7 +6,7 @@
 #define FG_TARGET_TARGET_H
 
 #include "fg/base/log.h"
-#include "fg/elf/module.h"
+#include "fg/elf/lookup.h"
 #include "fg/os/procfs.h"
 #include "fg/target/replay_file.h"
 #include "fg/tasks/tasks.h"
@@ -33,6 +33,23 @@ void fg_target_apply(struct fg_target *target, const struct fg_event *event);
 /* As fg_tasks_process and fg_tasks_thread_name. */
 struct fg_process *fg_target_process(struct fg_target *target, pid_t pid);
 const char *fg_target_thread_name(struct fg_target *target, pid_t pid, pid_t tid);
+
+/* Whether some thread of the process is known, and has not exited. */
+bool fg_target_has_process(const struct fg_target *target, pid_t pid);
+
+/* What a runtime asks of its file. A replay file holds these answers, so a recording can be
+ * replayed with the file left out. The first two are as fg_module_find_symbol and fg_module_bytes.
+ * The third passes on a `fact` that the caller has worked out from the file, and that `key` tells
+ * from its others. */
+struct fg_named_symbol fg_target_find_symbol(struct fg_target *target, struct fg_module *module,
+                                             const char *name, enum fg_symbol_scope scope);
+size_t fg_target_read_file(struct fg_target *target, struct fg_module *module, uint64_t address,
+                           void *bytes, size_t size);
+uint64_t fg_target_file_fact(struct fg_target *target, const struct fg_module *module, uint64_t key,
+                             uint64_t fact);
+
+/* The id of the event's thread in its own pid namespace; 0 if it has gone. */
+pid_t fg_target_inner_thread_id(struct fg_target *target, const struct fg_event *event);
 
 /* By the clock of the events. */
 uint64_t fg_target_now(struct fg_target *target);

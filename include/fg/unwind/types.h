@@ -17,6 +17,7 @@ enum fg_unwind_stop {
     FG_UNWIND_NO_INFORMATION, /* there is no way to find the last frame's caller */
     FG_UNWIND_CORRUPT,        /* a step gave an impossible pc or stack pointer */
     FG_UNWIND_OTHER_STACK,    /* the callers are on another stack than the one that was copied */
+    FG_UNWIND_NO_LANGUAGE_FRAMES, /* an interpreter ran frames that could not be read in time */
 };
 
 /* Copies the memory of a live thread's process up to the first byte that cannot be read, and

@@ -2,9 +2,7 @@
 #ifndef FG_UNWIND_UNWIND_H
 #define FG_UNWIND_UNWIND_H
 
-#include "fg/elf/frame.h"
-#include "fg/tasks/tasks.h"
-#include "fg/unwind/types.h"
+#include "fg/unwind/cursor.h"
 
 /* Holds the caches. It serves the modules of one fg_target, and is destroyed before it. */
 struct fg_unwinder;
@@ -19,6 +17,12 @@ void fg_unwinder_set_reader(struct fg_unwinder *unwinder, fg_memory_reader *read
 /* Says whether the runtime of the next samples is known to keep a frame pointer in all the
  * functions that it compiles. If not, a step out of JIT code needs proof. */
 void fg_unwinder_trust_jit_frame_pointers(struct fg_unwinder *unwinder, bool are_kept);
+
+/* For the next walks. */
+void fg_unwinder_set_stepper(struct fg_unwinder *unwinder, struct fg_stepper stepper);
+
+/* Of a frame of the latest walk; 0 if it is not known. */
+uint64_t fg_unwinder_stack_pointer(const struct fg_unwinder *unwinder, size_t index);
 
 /* How far above the sample's stack pointer the latest walk ended, in bytes. */
 size_t fg_unwinder_depth(const struct fg_unwinder *unwinder);

@@ -295,11 +295,9 @@ TEST(v8_tiers_have_one_name)
     assert_untiered("Function::call", "Function::call");
 }
 
-TEST(an_older_python_is_sent_to_py_spy)
+TEST(a_runtime_is_known_by_the_name_of_a_deleted_file)
 {
     assert_ptr_equal(fg_runtime_of("/usr/bin/python3.13 (deleted)"), &fg_python_runtime);
-    assert_ptr_equal(fg_runtime_of("/lib/libpython3.9.so.1.0"), &fg_old_python_runtime);
-    assert_contains(fg_runtime_of("/usr/bin/python3.11")->hint(fg_span_of(""), false), "py-spy");
 }
 
 TEST(a_jvm_counter_is_read_only_from_a_whole_entry)
@@ -336,7 +334,7 @@ int main(void)
         cmocka_unit_test(an_unverified_process_is_not_whoever_has_its_pid),
         cmocka_unit_test(v8_tiers_have_one_name),
         cmocka_unit_test(a_process_that_began_after_the_event_is_not_taken_for_its_subject),
-        cmocka_unit_test(an_older_python_is_sent_to_py_spy),
+        cmocka_unit_test(a_runtime_is_known_by_the_name_of_a_deleted_file),
         cmocka_unit_test(a_jvm_counter_is_read_only_from_a_whole_entry),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

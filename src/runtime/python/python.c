@@ -1,6 +1,6 @@
 /* How CPython is recognised, and the advice for one that writes no perf map. Since 3.12 it can
  * enter each function through a trampoline that its map names. */
-#include "runtime.h"
+#include "../runtime.h"
 
 static const char *hint(struct fg_span options, bool has_map)
 {
@@ -11,22 +11,9 @@ static const char *hint(struct fg_span options, bool has_map)
 }
 
 const struct fg_runtime fg_python_runtime = {
+    .name = "Python",
     .files = (const char *const[]){"python3.1[2-9]*", "python3.[2-9][0-9]*", "libpython3.1[2-9]*",
                                    "libpython3.[2-9][0-9]*", NULL},
     .option_variables = (const char *const[]){NULL},
     .hint = hint,
-};
-
-static const char *old_hint(struct fg_span options, bool has_map)
-{
-    (void)options;
-    (void)has_map;
-    return "the names of Python functions need Python 3.12 or later with -X perf; for this one, "
-           "use py-spy";
-}
-
-const struct fg_runtime fg_old_python_runtime = {
-    .files = (const char *const[]){"python[23].[0-9]*", "libpython[23].[0-9]*", NULL},
-    .option_variables = (const char *const[]){NULL},
-    .hint = old_hint,
 };

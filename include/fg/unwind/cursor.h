@@ -26,6 +26,19 @@ struct fg_unwind_cursor {
     struct fg_stack_memory stack;
 };
 
+enum fg_step {
+    FG_STEP_DECLINED, /* the frame is not the runtime's, and the cursor is unchanged */
+    FG_STEP_MADE,     /* the cursor's registers and `is_interrupted` are those of the caller */
+    FG_STEP_STOPPED,  /* the cursor's `stop` says why */
+};
+
+/* A runtime's own step from a frame to its caller, which is tried before any other. A walk may be
+ * made again from any of its frames. Zeroed is none. */
+struct fg_stepper {
+    enum fg_step (*step)(void *context, struct fg_unwind_cursor *cursor, struct fg_frame frame);
+    void *context;
+};
+
 static inline bool fg_cursor_stop(struct fg_unwind_cursor *cursor, enum fg_unwind_stop stop)
 {
     cursor->stop = stop;

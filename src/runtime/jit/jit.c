@@ -11,11 +11,11 @@
  * case their code has been replaced. A child of fork also has the code that its parent had. */
 #include "fg/runtime/jit.h"
 
+#include "../runtime.h"
 #include "fg/base/map.h"
 #include "fg/base/number.h"
 #include "fg/base/strings.h"
 #include "fg/target/jit_queries.h"
-#include "runtime.h"
 
 /* How long a sample waits for a runtime that writes its map late, and for a JVM's answer. */
 #define WRITER_TIMEOUT (2 * FG_SECOND)
@@ -52,6 +52,7 @@ struct fg_jit_process {
     size_t ancestor_count;
     const struct fg_runtime *runtime; /* NULL if it is not known */
     struct fg_buffer options;
+    bool is_read;         /* its runtime's frames come from its memory */
     bool has_jvm_options; /* those that a JVM publishes have been added, or there are none */
     struct fg_jit_map *map;
     const struct fg_jit_map_state *state; /* of `map` */
@@ -91,7 +92,7 @@ static bool is_jvm(const struct fg_jit_process *process)
 /* Whether it is a JVM that may still answer. */
 static bool is_asked(const struct fg_jit_process *process)
 {
-    return is_jvm(process) && !process->state->refusal && !process->end_time;
+    return is_jvm(process) && !process->is_read && !process->state->refusal && !process->end_time;
 }
 
 static struct fg_jit_process *add_process(struct fg_jit *jit, const struct fg_event *event,
@@ -115,6 +116,12 @@ bool fg_jit_keeps_frame_pointers(const struct fg_jit_process *process)
 {
     return process && process->runtime && process->runtime->keeps_frame_pointers &&
            process->runtime->keeps_frame_pointers(fg_buffer_span(&process->options));
+}
+
+void fg_jit_set_read(struct fg_jit_process *process, bool is_read)
+{
+    if (process)
+        process->is_read = is_read;
 }
 
 struct fg_jit_process *fg_jit_retain(struct fg_jit_process *process)
@@ -187,7 +194,7 @@ static bool poll_process(struct fg_jit_process *process, bool is_urgent)
 
 static bool may_write_late(const struct fg_jit_process *process)
 {
-    return !process->runtime || is_jvm(process);
+    return !process->runtime || (is_jvm(process) && !process->is_read);
 }
 
 /* Reads the files of a process, unless they have been read since `time`. */
@@ -274,36 +281,12 @@ static bool should_wait(struct fg_jit_process *process, uint64_t time, struct fg
     return settling > 0 && process->read_time < time + settling;
 }
 
-static struct fg_location *make_location(uint64_t address, struct fg_function function,
-                                         const char *module)
-{
-    struct block {
-        struct fg_location location;
-        struct fg_function function;
-        char text[];
-    };
-    size_t name_size = strlen(function.name) + 1;
-    size_t module_size = strlen(module) + 1;
-    size_t file_size = function.file ? strlen(function.file) + 1 : 0;
-    struct block *made = fg_allocate(1, sizeof(*made) + name_size + module_size + file_size);
-    made->function = function;
-    made->function.name = memcpy(made->text, function.name, name_size);
-    if (function.file)
-        made->function.file =
-            memcpy(made->text + name_size + module_size, function.file, file_size);
-    made->location = (struct fg_location){
-        .id = FG_LOCATION_TEMPORARY,
-        .address = address,
-        .module = memcpy(made->text + name_size, module, module_size),
-        .function_count = 1,
-        .functions = &made->function,
-    };
-    return &made->location;
-}
-
 struct fg_location *fg_jit_unnamed(uint64_t address)
 {
-    return make_location(address, (struct fg_function){.name = "[unknown]"}, "[unknown]");
+    struct fg_location *location =
+        fg_location_create(address, "[unknown]", &(struct fg_function){.name = "[unknown]"}, 1);
+    location->is_named = false;
+    return location;
 }
 
 struct fg_location *fg_jit_locate(struct fg_jit_process *process, uint64_t address, uint64_t time,
@@ -336,9 +319,8 @@ struct fg_location *fg_jit_locate(struct fg_jit_process *process, uint64_t addre
         function.line = code.line;
     }
     const struct fg_jit_map_state *state = owner->state;
-    struct fg_location *location =
-        make_location(address, function, code.is_from_dump ? state->dump_path : state->path);
-    location->is_named = true;
+    struct fg_location *location = fg_location_create(
+        address, code.is_from_dump ? state->dump_path : state->path, &function, 1);
     location->offset = address - code.start;
     return location;
 }
@@ -363,12 +345,14 @@ static bool has_map(struct fg_jit_process *process)
 /* Notes what would have given more names to a process whose samples have all been named. */
 static void collect_advice(struct fg_jit *jit, struct fg_jit_process *process)
 {
-    if (process->samples < NOTABLE_SAMPLES)
+    if (process->samples < NOTABLE_SAMPLES || process->is_read)
         return;
     const struct fg_jit_map_state *state = process->state;
     const struct fg_runtime *runtime = process->runtime;
     bool is_mapped = has_map(process);
-    const char *hint = runtime ? runtime->hint(fg_buffer_span(&process->options), is_mapped) : NULL;
+    const char *hint = runtime && runtime->hint
+                           ? runtime->hint(fg_buffer_span(&process->options), is_mapped)
+                           : NULL;
     if (hint)
         add_advice(jit, process->pid, "", hint);
     if (100 * process->ambiguous_frames > NOTABLE_UNNAMED_PERCENT * process->frames)

@@ -1,6 +1,6 @@
 /* How node is recognised, the advice for one that writes no perf map, and the form of V8's names.
  */
-#include "runtime.h"
+#include "../runtime.h"
 
 /* What V8 has put before a JavaScript function's name over the years. */
 static const char *const script_tags[] = {
@@ -26,6 +26,7 @@ static const char *node_hint(struct fg_span options, bool has_map)
 }
 
 const struct fg_runtime fg_node_runtime = {
+    .name = "JavaScript",
     .files = (const char *const[]){"node", "nodejs", "libnode.so*", NULL},
     .option_variables = (const char *const[]){"NODE_OPTIONS", NULL},
     .keeps_frame_pointers = keeps_frame_pointers,

@@ -1,5 +1,5 @@
 /* How a HotSpot JVM is recognised, and the advice for one that keeps no frame pointers. */
-#include "runtime.h"
+#include "../runtime.h"
 
 static bool keeps_frame_pointers(struct fg_span options)
 {
@@ -16,6 +16,7 @@ static const char *hint(struct fg_span options, bool has_map)
 }
 
 const struct fg_runtime fg_jvm_runtime = {
+    .name = "Java",
     .files = (const char *const[]){"libjvm.so", NULL},
     .option_variables =
         (const char *const[]){"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", NULL},

@@ -1,0 +1,36 @@
+/* Follows a plan in a halted thread, and gives the records of its language's frames. This and the
+ * walkers are also linked into the agent and run in its signal handler. So they allocate nothing,
+ * take no lock, use a few KiB of stack at most, and call only the string functions of libc. */
+#ifndef FG_LANGUAGE_WALK_H
+#define FG_LANGUAGE_WALK_H
+
+#include "fg/arch/goroutine.h"
+#include "fg/arch/registers.h"
+#include "fg/language/frames.h"
+#include "fg/language/plan.h"
+
+struct fg_walked_thread {
+    fg_remote_reader *reader; /* it fails with -errno; NULL for a replay */
+    pid_t pid;
+    pid_t tid;
+    pid_t inner_tid;         /* in its own pid namespace; needed only without a thread pointer */
+    uint64_t thread_pointer; /* 0 if it is not known */
+    const struct fg_registers *registers; /* of a blocked thread, few are known */
+    struct fg_span stack;                 /* the sample's copy, from the stack pointer */
+};
+
+/* A walk's buffers and caches. Zeroed memory of fg_walk_size() bytes is one. It serves one walk at
+ * a time, of any thread of any process, and little of it is touched until it is needed. */
+struct fg_walk;
+size_t fg_walk_size(void);
+
+/* The records last until the next walk. */
+struct fg_span fg_walk_thread(struct fg_walk *walk, const struct fg_language_plan *plan,
+                              const struct fg_walked_thread *thread);
+
+/* Makes a walk again, from the memory that `records` hold because their plan kept it. Returns
+ * `records` themselves if they hold none. Only the thread's registers and stack are needed. */
+struct fg_span fg_walk_again(struct fg_walk *walk, const struct fg_language_plan *plan,
+                             struct fg_walked_thread thread, struct fg_span records);
+
+#endif

@@ -1,0 +1,102 @@
+/* An array with an entry for every possible pid, of which few pages are ever touched, leads to the
+ * plans. Forked processes share one. A plan's place is used again only after all the others have
+ * been, so a reader that is still following an old plan finds it unchanged. */
+#include "fg/language/plans.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "fg/base/memory.h"
+
+/* The kernel's PID_MAX_LIMIT. */
+#define PID_COUNT (1 << 22)
+#define PLAN_COUNT 4096
+
+struct fg_plans {
+    atomic_uint count;
+    atomic_uint generation;
+    atomic_bool is_urgent;
+    uint16_t last;              /* the place that was filled last; 0 is never used */
+    uint32_t users[PLAN_COUNT]; /* how many processes have each */
+    struct fg_language_plan plans[PLAN_COUNT];
+    _Atomic uint16_t places[PID_COUNT];
+};
+
+struct fg_plans *fg_plans_create(void)
+{
+    void *plans = mmap(NULL, sizeof(struct fg_plans), PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (plans == MAP_FAILED)
+        fg_out_of_memory();
+    return plans;
+}
+
+void fg_plans_destroy(struct fg_plans *plans)
+{
+    if (plans)
+        munmap(plans, sizeof(*plans));
+}
+
+/* 0 if all are in use. */
+static uint16_t place_of(struct fg_plans *plans, const struct fg_language_plan *plan)
+{
+    for (uint16_t place = 1; place < PLAN_COUNT; place++)
+        if (plans->users[place] > 0 && plans->plans[place].serial == plan->serial)
+            return place;
+    for (unsigned tries = 1; tries < PLAN_COUNT; tries++) {
+        plans->last = plans->last % (PLAN_COUNT - 1) + 1;
+        if (plans->users[plans->last] == 0) {
+            plans->plans[plans->last] = *plan;
+            return plans->last;
+        }
+    }
+    return 0;
+}
+
+bool fg_plans_set(struct fg_plans *plans, pid_t pid, const struct fg_language_plan *plan)
+{
+    if (pid <= 0 || pid >= PID_COUNT)
+        return false;
+    uint16_t place = plan ? place_of(plans, plan) : 0;
+    uint16_t previous = atomic_exchange(&plans->places[pid], place);
+    if (previous > 0) {
+        plans->users[previous]--;
+        plans->count--;
+    }
+    if (place > 0) {
+        plans->users[place]++;
+        plans->count++;
+        plans->generation++;
+    }
+    return !plan || place > 0;
+}
+
+/* Even a read of shared memory allocates its page, so the array is left alone while it is empty. */
+const struct fg_language_plan *fg_plans_find(const struct fg_plans *plans, pid_t pid)
+{
+    if (fg_plans_count(plans) == 0 || pid <= 0 || pid >= PID_COUNT)
+        return NULL;
+    uint16_t place = plans->places[pid];
+    return place > 0 ? &plans->plans[place] : NULL;
+}
+
+unsigned fg_plans_count(const struct fg_plans *plans)
+{
+    return plans ? plans->count : 0;
+}
+
+unsigned fg_plans_generation(const struct fg_plans *plans)
+{
+    return plans ? plans->generation : 0;
+}
+
+void fg_plans_set_urgent(struct fg_plans *plans, bool is_urgent)
+{
+    plans->is_urgent = is_urgent;
+}
+
+bool fg_plans_are_urgent(const struct fg_plans *plans)
+{
+    return plans && plans->is_urgent;
+}

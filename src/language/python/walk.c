@@ -1,0 +1,8 @@
+#include "../walker.h"
+
+bool fg_walk_python(struct fg_walk *walk, const void *layout)
+{
+    (void)walk;
+    (void)layout;
+    return false;
+}

@@ -1,0 +1,3 @@
+#include "../runtime.h"
+
+const struct fg_runtime fg_php_runtime = {.name = "php"};

@@ -1,0 +1,3 @@
+#include "../runtime.h"
+
+const struct fg_runtime fg_ruby_runtime = {.name = "ruby"};
