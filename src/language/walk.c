@@ -3,6 +3,8 @@
  * A system call costs much more than copying a little extra, so memory is read in aligned blocks,
  * which are kept until the walk ends. When a plan keeps memory, each read is also recorded and
  * nothing is recalled, so that the same walk can be made again from the records alone. */
+#include "fg/language/walk.h"
+
 #include <errno.h>
 
 #include "fg/base/memory.h"

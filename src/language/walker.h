@@ -3,7 +3,11 @@
 #ifndef FG_LANGUAGE_WALKER_H
 #define FG_LANGUAGE_WALKER_H
 
-#include "fg/language/walk.h"
+#include "fg/language/frames.h"
+#include "fg/language/plan.h"
+#include "fg/language/thread.h"
+
+struct fg_walk;
 
 /* Adds the thread's frames with fg_walk_add, innermost first, and says whether they are all of
  * them. `layout` is the plan's. It runs while the thread waits, so each system call counts. */

@@ -4,7 +4,9 @@
 
 #include "fg/base/buffer.h"
 #include "fg/language/frames.h"
-#include "fg/runtime/runtimes.h"
+#include "fg/language/plan.h"
+#include "fg/runtime/options.h"
+#include "fg/runtime/stack.h"
 
 /* One runtime in one process. */
 struct fg_instance {

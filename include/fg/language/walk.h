@@ -4,20 +4,9 @@
 #ifndef FG_LANGUAGE_WALK_H
 #define FG_LANGUAGE_WALK_H
 
-#include "fg/arch/goroutine.h"
-#include "fg/arch/registers.h"
 #include "fg/language/frames.h"
 #include "fg/language/plan.h"
-
-struct fg_walked_thread {
-    fg_remote_reader *reader; /* it fails with -errno; NULL for a replay */
-    pid_t pid;
-    pid_t tid;
-    pid_t inner_tid;         /* in its own pid namespace; needed only without a thread pointer */
-    uint64_t thread_pointer; /* 0 if it is not known */
-    const struct fg_registers *registers; /* of a blocked thread, few are known */
-    struct fg_span stack;                 /* the sample's copy, from the stack pointer */
-};
+#include "fg/language/thread.h"
 
 /* A walk's buffers and caches. Zeroed memory of fg_walk_size() bytes is one. It serves one walk at
  * a time, of any thread of any process, and little of it is touched until it is needed. */

@@ -4,15 +4,9 @@
 #define FG_RUNTIME_RUNTIMES_H
 
 #include "fg/language/plans.h"
+#include "fg/runtime/options.h"
 #include "fg/runtime/stack.h"
 #include "fg/unwind/cursor.h"
-
-struct fg_runtime_options {
-    struct fg_symbol_options symbols;
-    enum fg_mode mode;
-    bool keeps_interpreter_frames;
-    bool keeps_memory; /* in the samples, for a replay file */
-};
 
 struct fg_runtimes;
 
@@ -40,9 +34,6 @@ const char *fg_runtimes_thread_name(struct fg_runtimes *runtimes);
 
 /* Whether the process's frames come from its memory, so that it needs no perf map. */
 bool fg_runtimes_read_memory(const struct fg_runtimes *runtimes);
-
-/* Takes a sample that no source has delivered, such as that of a parked goroutine. */
-typedef void fg_sample_taker(void *context, const struct fg_event *sample);
 
 /* Call it at each progress event. `take` may call the functions above. */
 void fg_runtimes_poll(struct fg_runtimes *runtimes, const struct fg_event *progress, bool is_last,
