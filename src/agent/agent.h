@@ -16,6 +16,7 @@
 #include "fg/agent/handshake.h"
 #include "fg/agent/preload_check.h"
 #include "fg/arch/agent.h"
+#include "fg/language/thread.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -191,6 +192,18 @@ void sampler_stop(struct thread *thread);
 
 /* No requests will come, so this thread and new ones are sampled by their timers at once. */
 void sampler_end_grace(void);
+
+/* language.c: async-signal-safe. */
+
+/* The records last until they are released. */
+struct language_frames {
+    struct fg_span records; /* empty if the process has no plan */
+    struct language_slot *slot;
+};
+
+/* For a process that has a channel. */
+struct language_frames language_frames_read(const struct fg_walked_thread *thread);
+void language_frames_release(struct language_frames frames);
 
 /* threads.c */
 

@@ -121,6 +121,45 @@ static uint64_t accept_request(struct thread *thread, int64_t now, const siginfo
     return (uint64_t)request->si_int;
 }
 
+static struct language_frames read_language(const struct thread *thread, const ucontext_t *context,
+                                            struct fg_span stack)
+{
+    struct fg_registers registers = {.known = (UINT64_C(1) << FG_REGISTER_COUNT) - 1};
+    fg_context_save_registers(context, registers.values);
+    return language_frames_read(&(struct fg_walked_thread){
+        .reader = read_memory,
+        .pid = agent.pid,
+        .tid = thread->tid,
+        .thread_pointer = fg_thread_pointer(),
+        .registers = &registers,
+        .stack = stack,
+    });
+}
+
+/* Moves the sample to a larger slot if the records do not fit after its `size` bytes. If there is
+ * none they are cut short, and still give the innermost frames. Returns the body's size. */
+static size_t add_language(struct reservation *reservation, size_t size, struct fg_span records)
+{
+    struct reservation larger;
+    if (size + records.length > reservation->room &&
+        record_reserve(FG_AGENT_SAMPLE, size + records.length, &larger)) {
+        if (larger.room > reservation->room) {
+            memcpy(larger.record, reservation->record, sizeof(*larger.record) + size);
+            memset(reservation->body, 0, size);
+            record_discard(reservation);
+            *reservation = larger;
+        } else {
+            record_discard(&larger);
+        }
+    }
+    size_t length =
+        records.length < reservation->room - size ? records.length : reservation->room - size;
+    if (length > 0)
+        memcpy((char *)reservation->body + size, records.bytes, length);
+    reservation->record->sample.language_size = length;
+    return size + length;
+}
+
 static void take_sample(struct thread *thread, const siginfo_t *info, const ucontext_t *context)
 {
     int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
@@ -140,7 +179,12 @@ static void take_sample(struct thread *thread, const siginfo_t *info, const ucon
     fg_context_save_registers(context, reservation.record->sample.registers);
     size = size < reservation.room ? size : reservation.room;
     size = copy_stack(thread, fg_context_stack_pointer(context), reservation.body, size);
-    record_submit(&reservation, add_chain(thread, &reservation, size));
+    size -= size % sizeof(uint64_t);
+    struct language_frames frames =
+        read_language(thread, context, (struct fg_span){reservation.body, size});
+    size = add_language(&reservation, add_chain(thread, &reservation, size), frames.records);
+    language_frames_release(frames);
+    record_submit(&reservation, size);
 }
 
 static void forward_signal(int number, siginfo_t *info, ucontext_t *context)

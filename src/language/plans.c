@@ -5,8 +5,10 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 
+#include "fg/base/descriptor.h"
 #include "fg/base/memory.h"
 
 /* The kernel's PID_MAX_LIMIT. */
@@ -14,6 +16,7 @@
 #define PLAN_COUNT 4096
 
 struct fg_plans {
+    int descriptor;
     atomic_uint count;
     atomic_uint generation;
     atomic_bool is_urgent;
@@ -25,17 +28,18 @@ struct fg_plans {
 
 struct fg_plans *fg_plans_create(void)
 {
-    void *plans = mmap(NULL, sizeof(struct fg_plans), PROT_READ | PROT_WRITE,
-                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    struct fg_plans *plans = mmap(NULL, sizeof(struct fg_plans), PROT_READ | PROT_WRITE,
+                                  MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (plans == MAP_FAILED)
         fg_out_of_memory();
+    plans->descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return plans;
 }
 
 void fg_plans_destroy(struct fg_plans *plans)
 {
-    if (plans)
-        munmap(plans, sizeof(*plans));
+    fg_close(&plans->descriptor);
+    munmap(plans, sizeof(*plans));
 }
 
 /* 0 if all are in use. */
@@ -68,6 +72,7 @@ bool fg_plans_set(struct fg_plans *plans, pid_t pid, const struct fg_language_pl
         plans->users[place]++;
         plans->count++;
         plans->generation++;
+        eventfd_write(plans->descriptor, 1);
     }
     return !plan || place > 0;
 }
@@ -91,9 +96,15 @@ unsigned fg_plans_generation(const struct fg_plans *plans)
     return plans ? plans->generation : 0;
 }
 
+int fg_plans_descriptor(const struct fg_plans *plans)
+{
+    return plans ? plans->descriptor : -1;
+}
+
 void fg_plans_set_urgent(struct fg_plans *plans, bool is_urgent)
 {
-    plans->is_urgent = is_urgent;
+    if (!atomic_exchange(&plans->is_urgent, is_urgent) && is_urgent)
+        eventfd_write(plans->descriptor, 1);
 }
 
 bool fg_plans_are_urgent(const struct fg_plans *plans)

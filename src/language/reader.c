@@ -10,8 +10,25 @@
 
 void fg_language_reader_deinit(struct fg_language_reader *reader)
 {
-    free(reader->walk);
-    reader->walk = NULL;
+    for (size_t index = 0; index < FG_MOST_IDLE_WALKS; index++)
+        free(atomic_exchange(&reader->idle[index], NULL));
+}
+
+static struct fg_walk *take_walk(struct fg_language_reader *reader)
+{
+    for (size_t index = 0; index < FG_MOST_IDLE_WALKS; index++) {
+        struct fg_walk *walk = atomic_exchange(&reader->idle[index], NULL);
+        if (walk)
+            return walk;
+    }
+    return fg_allocate(1, fg_walk_size());
+}
+
+static void give_back(struct fg_language_reader *reader, struct fg_walk *walk)
+{
+    for (size_t index = 0; walk && index < FG_MOST_IDLE_WALKS; index++)
+        walk = atomic_exchange(&reader->idle[index], walk);
+    free(walk);
 }
 
 static ssize_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
@@ -20,25 +37,28 @@ static ssize_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size
     return count < 0 ? -errno : count;
 }
 
-struct fg_span fg_language_read(struct fg_language_reader *reader, struct fg_read_thread thread,
-                                const struct fg_sample *sample)
+void fg_language_read(struct fg_language_reader *reader, struct fg_read_thread thread,
+                      struct fg_sample *sample, struct fg_buffer *records)
 {
-    const struct fg_language_plan *plan = fg_plans_find(reader->plans, thread.pid);
+    const struct fg_language_plan *plan = fg_plans_find(fg_language_plans(reader), thread.pid);
     if (!plan)
-        plan = fg_plans_find(reader->plans, thread.parent);
-    if (!plan || sample->is_foreign || !fg_register_is_known(&sample->registers, FG_SP))
-        return fg_span_of("");
-    if (!reader->walk)
-        reader->walk = fg_allocate(1, fg_walk_size());
-    struct fg_walked_thread walked = {
-        .reader = read_memory,
-        .pid = thread.pid,
-        .tid = thread.tid,
-        .thread_pointer = thread.thread_pointer ?: fg_glibc_thread_pointer(thread.tid),
-        .registers = &sample->registers,
-        .stack = {(const char *)sample->stack, sample->stack_size},
-    };
-    if (walked.thread_pointer == 0)
-        walked.inner_tid = fg_inner_thread_id(thread.pid, thread.tid);
-    return fg_walk_thread(reader->walk, plan, &walked);
+        plan = fg_plans_find(fg_language_plans(reader), thread.parent);
+    records->count = 0;
+    if (plan && !sample->is_foreign && fg_register_is_known(&sample->registers, FG_SP)) {
+        struct fg_walked_thread walked = {
+            .reader = read_memory,
+            .pid = thread.pid,
+            .tid = thread.tid,
+            .thread_pointer = thread.thread_pointer ?: fg_glibc_thread_pointer(thread.tid),
+            .registers = &sample->registers,
+            .stack = {(const char *)sample->stack, sample->stack_size},
+        };
+        if (walked.thread_pointer == 0)
+            walked.inner_tid = fg_inner_thread_id(thread.pid, thread.tid);
+        struct fg_walk *walk = take_walk(reader);
+        fg_buffer_add(records, fg_walk_thread(walk, plan, &walked));
+        give_back(reader, walk);
+    }
+    sample->language = records->count > 0 ? records->items : NULL;
+    sample->language_size = records->count;
 }

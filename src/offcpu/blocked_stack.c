@@ -82,6 +82,7 @@ static bool read_progress(struct fg_task_files *files, struct fg_buffer *progres
 
 static enum fg_blocked_stack_result read_stack(struct fg_task_files *files,
                                                const struct fg_maps_snapshot *maps,
+                                               struct fg_language_reader *language,
                                                struct fg_sample **copy)
 {
     pid_t pid = files->pid;
@@ -106,10 +107,12 @@ static enum fg_blocked_stack_result read_stack(struct fg_task_files *files,
         errno = ESRCH; /* it is a zombie */
         return FG_BLOCKED_STACK_FAILED;
     }
-    if (!read_progress(files, &after))
-        return FG_BLOCKED_STACK_FAILED;
     sample.stack = (const unsigned char *)stack.items;
     sample.stack_size = stack.count;
+    FG_AUTO_BUFFER struct fg_buffer records = {0};
+    fg_language_read(language, (struct fg_read_thread){pid, tid}, &sample, &records);
+    if (!read_progress(files, &after))
+        return FG_BLOCKED_STACK_FAILED;
     sample.is_foreign = sample.registers.known != 0 && fg_call_is_foreign(tid, &sample.registers);
     bool is_named = call.has_number && sample.registers.known != 0 && !sample.is_foreign;
     const char *call_name = is_named ? fg_call_name(call.number) : NULL;
@@ -125,13 +128,32 @@ static enum fg_blocked_stack_result read_stack(struct fg_task_files *files,
 
 enum fg_blocked_stack_result fg_blocked_stack_read(pid_t pid, pid_t tid,
                                                    const struct fg_maps_snapshot *maps,
+                                                   struct fg_language_reader *language,
                                                    struct fg_sample **copy)
 {
     *copy = NULL;
     struct fg_task_files files = fg_task_files_of(pid, tid);
-    enum fg_blocked_stack_result result = read_stack(&files, maps, copy);
+    enum fg_blocked_stack_result result = read_stack(&files, maps, language, copy);
     int cause = errno;
     fg_task_files_close(&files);
     errno = cause;
     return result;
+}
+
+bool fg_blocked_stack_lacks_language(const struct fg_sample *stack, const struct fg_plans *plans,
+                                     pid_t pid)
+{
+    return stack && stack->language_size == 0 && stack->stack_size > 0 && fg_plans_find(plans, pid);
+}
+
+struct fg_sample *fg_blocked_stack_add_language(const struct fg_sample *stack,
+                                                const struct fg_sample *later)
+{
+    if (!later || later->language_size == 0 ||
+        later->registers.values[FG_SP] != stack->registers.values[FG_SP])
+        return NULL;
+    struct fg_sample whole = *stack;
+    whole.language = later->language;
+    whole.language_size = later->language_size;
+    return fg_sample_copy(&whole);
 }

@@ -41,6 +41,8 @@ struct fg_offcpu_poller {
     uint64_t held_image;
     const struct fg_log *log;
     uint64_t poll_time;
+    struct fg_language_reader *language;
+    unsigned plan_generation;
     uint64_t next_flush;
     uint64_t search_time; /* threads that are new started after this */
     uint64_t usual_gap;
@@ -246,8 +248,8 @@ static bool sample_wait(struct fg_offcpu_poller *offcpu, struct fg_polled_thread
     struct fg_schedstat_tracker *tracker = &thread->offcpu->tracker;
     const struct fg_process *process = &thread->process->task;
     struct fg_sample *stack;
-    enum fg_blocked_stack_result result =
-        fg_blocked_stack_read(process->pid, thread->files.tid, &process->maps, &stack);
+    enum fg_blocked_stack_result result = fg_blocked_stack_read(
+        process->pid, thread->files.tid, &process->maps, offcpu->language, &stack);
     if (result == FG_BLOCKED_STACK_FAILED && (errno == EPERM || errno == EACCES))
         log_refusal(offcpu, thread);
     uint64_t turns = thread->schedstat.timeslices;
@@ -340,6 +342,26 @@ static void flush_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_threa
     *blocked += held;
 }
 
+static void add_language_frames(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
+{
+    const struct fg_process *process = &thread->process->task;
+    struct fg_time_account *account =
+        fg_offcpu_poller_is_blocked(thread) ? current_account(thread) : NULL;
+    if (!account || !fg_blocked_stack_lacks_language(account->wait_stack, offcpu->language->plans,
+                                                     process->pid))
+        return;
+    FG_AUTO_FREE struct fg_sample *later = NULL;
+    struct fg_schedstat after;
+    fg_blocked_stack_read(process->pid, thread->files.tid, &process->maps, offcpu->language,
+                          &later);
+    if (!fg_task_read_schedstat(&thread->files, &after) ||
+        after.timeslices != thread->schedstat.timeslices)
+        return;
+    struct fg_sample *whole = fg_blocked_stack_add_language(account->wait_stack, later);
+    if (whole)
+        fg_time_account_set_wait_stack(account, whole);
+}
+
 static void for_each_thread(struct fg_offcpu_poller *offcpu,
                             void (*visit)(struct fg_offcpu_poller *, struct fg_polled_thread *))
 {
@@ -356,10 +378,12 @@ static void add_first_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_t
 
 struct fg_offcpu_poller *fg_offcpu_poller_start(struct fg_poller *poller,
                                                 struct fg_poll_timing *timing, enum fg_mode mode,
-                                                uint64_t held_image, const struct fg_log *log)
+                                                uint64_t held_image, const struct fg_log *log,
+                                                struct fg_language_reader *language)
 {
     struct fg_offcpu_poller *offcpu = FG_NEW(struct fg_offcpu_poller);
-    *offcpu = (struct fg_offcpu_poller){poller, timing, mode, held_image, log, timing->round_time};
+    *offcpu = (struct fg_offcpu_poller){poller,  timing, mode, held_image, log, timing->round_time,
+                                        language};
     offcpu->next_flush = offcpu->poll_time + FG_SECOND;
     offcpu->search_time = offcpu->poll_time;
     offcpu->usual_gap = timing->wanted_gap = FG_MIN(timing->wanted_gap, LONGEST_GAP);
@@ -384,6 +408,10 @@ void fg_offcpu_poller_poll(struct fg_offcpu_poller *offcpu)
     uint64_t now = fg_now();
     fg_poller_poll(poller);
     offcpu->search_time = now;
+    unsigned generation = fg_plans_generation(fg_language_plans(offcpu->language));
+    if (generation != offcpu->plan_generation)
+        for_each_thread(offcpu, add_language_frames);
+    offcpu->plan_generation = generation;
     offcpu->timing->wanted_gap = now < offcpu->contended_until
                                      ? FG_MIN(offcpu->usual_gap, FG_OFFCPU_POLL_GAP)
                                      : offcpu->usual_gap;

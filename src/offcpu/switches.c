@@ -14,6 +14,7 @@
  * magnified, and either end of a longer one may be off by a pause. */
 #include "fg/offcpu/switches.h"
 
+#include "fg/offcpu/blocked_stack.h"
 #include "switch_account.h"
 
 /* A thread can still switch just after its exit record, so it is remembered for this long. */
@@ -290,6 +291,28 @@ void fg_switches_inspect(struct fg_switch_tracker *tracker, uint64_t before)
             thread->state = found.is_blocked ? FG_BLOCKED : FG_RUNNABLE;
         }
     }
+}
+
+bool fg_switches_add_language_frames(struct fg_switch_tracker *tracker,
+                                     const struct fg_plans *plans)
+{
+    for (size_t index = 0; index < tracker->threads.entries.count; index++) {
+        struct fg_switch_account *thread = tracker->threads.entries.items[index].pointer;
+        struct fg_time_account *account = &thread->account;
+        struct fg_inspection found = {0};
+        if (!fg_switch_account_is_sleeping(thread) ||
+            !fg_blocked_stack_lacks_language(account->wait_stack, plans, account->pid))
+            continue;
+        if (!tracker->reader.inspect(tracker->output.context, account->pid, account->tid, &found))
+            return false;
+        struct fg_sample *whole = fg_blocked_stack_add_language(account->wait_stack, found.stack);
+        free(found.stack);
+        if (whole) {
+            fg_time_account_set_wait_stack(account, whole);
+            thread->inspection_time = found.time;
+        }
+    }
+    return true;
 }
 
 /* Returns whether the thread is to stay on the list. */

@@ -10,6 +10,12 @@
 /* The longest that a backend goes without calling fg_queue_publish, which wakes the reader. */
 #define FG_PUBLISH_MILLISECONDS 100
 
+/* The same while samples are urgent; otherwise `usual`. */
+static inline int fg_publish_milliseconds(const struct fg_language_reader *language, int usual)
+{
+    return fg_plans_are_urgent(fg_language_plans(language)) ? FG_MIN(usual, 10) : usual;
+}
+
 /* See fg_source_request_stack. Zeroed is none. */
 struct fg_stack_request {
     pid_t pid;

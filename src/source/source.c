@@ -33,6 +33,7 @@ struct fg_source {
     const struct fg_backend *backend;
     void *state; /* NULL if no backend would open, and once it is closed */
     struct fg_feed feed;
+    struct fg_language_reader language;
     pthread_t thread;
     bool has_thread;
     sem_t opened;
@@ -153,7 +154,8 @@ struct fg_source *fg_source_open(const struct fg_source_options *options, struct
 {
     struct fg_source *source = FG_NEW(struct fg_source);
     source->options = *options;
-    source->options.plans = fg_plans_create();
+    source->language.plans = fg_plans_create();
+    source->options.language = &source->language;
     source->feed.queue = fg_queue_create(QUEUE_BYTES);
     sem_init(&source->opened, 0, 0);
     sem_init(&source->closing, 0, 0);
@@ -189,7 +191,8 @@ void fg_source_close(struct fg_source *source)
     sem_destroy(&source->opened);
     sem_destroy(&source->closing);
     fg_queue_destroy(source->feed.queue);
-    fg_plans_destroy(source->options.plans);
+    fg_language_reader_deinit(&source->language);
+    fg_plans_destroy(source->language.plans);
     free(source);
 }
 
@@ -200,7 +203,7 @@ const struct fg_source_facts *fg_source_facts(const struct fg_source *source)
 
 struct fg_plans *fg_source_plans(const struct fg_source *source)
 {
-    return source->options.plans;
+    return source->language.plans;
 }
 
 const struct fg_event *fg_source_next(struct fg_source *source)

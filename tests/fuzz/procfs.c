@@ -49,7 +49,7 @@ static void read_thread(void)
     fg_task_files_close(&files);
 
     FG_AUTO_FREE struct fg_sample *blocked = NULL;
-    fg_blocked_stack_read(NO_SUCH_PID, NO_SUCH_PID, NULL, &blocked);
+    fg_blocked_stack_read(NO_SUCH_PID, NO_SUCH_PID, NULL, NULL, &blocked);
     if (blocked && blocked->wait)
         touch(blocked->wait, strlen(blocked->wait));
 }

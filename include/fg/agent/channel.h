@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "fg/language/plan.h"
+
 enum fg_slot_state {
     FG_SLOT_FREE,
     FG_SLOT_WRITING,
@@ -21,7 +23,8 @@ enum {
 };
 
 enum fg_agent_record_kind {
-    FG_AGENT_SAMPLE,  /* the body is the stack, then the return addresses of the chain */
+    FG_AGENT_SAMPLE,  /* the body is the stack, the chain's return addresses, then a language's
+                         frames */
     FG_AGENT_EXEC,    /* the body is the text of the process's maps file */
     FG_AGENT_FORK,    /* written by the child */
     FG_AGENT_LIBRARY, /* the body is the path of code that has been loaded */
@@ -48,6 +51,7 @@ struct fg_agent_record {
             uint64_t chain_count;
             uint64_t saved_pc;
             uint64_t saved_word;
+            uint64_t language_size;
         } sample;
         struct {
             uint64_t start;
@@ -91,6 +95,8 @@ struct fg_agent_channel {
     _Atomic uint64_t forks;        /* children, each of which should register its own memory */
     _Atomic uint64_t wanted_stack; /* how much fg-record wants of a stack whose end is unknown */
     _Atomic uint64_t wanted_until;
+    struct fg_language_plan plan;
+    _Atomic uint32_t plan_serial; /* set after the plan; 0 while there is none */
     atomic_uchar states[FG_SLOT_COUNT];
     /* The first slots share the header's page, the only one that an idle forked child touches. */
     _Alignas(64) unsigned char slots[FG_SLOT_BYTES];

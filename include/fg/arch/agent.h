@@ -43,6 +43,9 @@ uintptr_t fg_context_stack_pointer(const ucontext_t *context);
 /* Stores the registers in the order of enum fg_register. */
 void fg_context_save_registers(const ucontext_t *context, uint64_t *registers);
 
+/* Calls `function` with its stack pointer at `top`, which is aligned to 16. */
+void fg_call_on_stack(void *argument, void (*function)(void *), void *top);
+
 /* The calling thread's TLS base. */
 uintptr_t fg_thread_pointer(void);
 

@@ -24,8 +24,9 @@ void fg_queue_destroy(struct fg_queue *queue);
  * a later FG_EVENT_LOST. */
 void fg_queue_push(struct fg_queue *queue, const struct fg_event *event);
 
-/* Wakes the reader of a relay if map events have been pushed, so that their files can be pinned
- * before the process exits. The reader may preempt the caller, which should hold no lock. */
+/* Wakes the reader if map events have been pushed, so that their files can be pinned before the
+ * process exits, and a runtime is recognised at once. The reader may preempt the caller, which
+ * should hold no lock. */
 void fg_queue_send_maps(struct fg_queue *queue);
 
 /* Adds a progress event, and wakes the reader. */

@@ -22,6 +22,10 @@ const struct fg_language_plan *fg_plans_find(const struct fg_plans *plans, pid_t
 unsigned fg_plans_count(const struct fg_plans *plans);
 unsigned fg_plans_generation(const struct fg_plans *plans);
 
+/* An eventfd that is written to when a plan is set or samples become urgent, for the one thread of
+ * this process that wants to poll and read it; or -1. */
+int fg_plans_descriptor(const struct fg_plans *plans);
+
 /* Whether some runtime reads a process's memory when it names a sample, so that samples should be
  * delivered within milliseconds. */
 void fg_plans_set_urgent(struct fg_plans *plans, bool is_urgent);

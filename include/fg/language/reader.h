@@ -1,18 +1,29 @@
-/* Reads a language's frames from outside the process, for a source. One thread may use a reader at
- * a time. */
+/* Reads a language's frames from outside the process, for a source. Any number of threads may use
+ * one reader at once. */
 #ifndef FG_LANGUAGE_READER_H
 #define FG_LANGUAGE_READER_H
 
+#include <stdatomic.h>
+
+#include "fg/base/buffer.h"
 #include "fg/event/event.h"
 #include "fg/language/plans.h"
 
-/* Set `plans`, which may be NULL, and zero the rest. */
+#define FG_MOST_IDLE_WALKS 16
+
+/* Set `plans`, and zero the rest. */
 struct fg_language_reader {
-    const struct fg_plans *plans;
-    struct fg_walk *walk; /* made when it is first needed */
+    struct fg_plans *plans;
+    struct fg_walk *_Atomic idle[FG_MOST_IDLE_WALKS]; /* made when they are first needed */
 };
 
 void fg_language_reader_deinit(struct fg_language_reader *reader);
+
+/* NULL if `reader` is. */
+static inline struct fg_plans *fg_language_plans(const struct fg_language_reader *reader)
+{
+    return reader ? reader->plans : NULL;
+}
 
 struct fg_read_thread {
     pid_t pid;
@@ -21,9 +32,9 @@ struct fg_read_thread {
     uint64_t thread_pointer; /* 0 if it is not known */
 };
 
-/* The records for `sample`, whose thread must not have run since; empty if its process has no plan.
- * They last until the next call. */
-struct fg_span fg_language_read(struct fg_language_reader *reader, struct fg_read_thread thread,
-                                const struct fg_sample *sample);
+/* Overwrites `records` with those for `sample`, whose thread must not have run since, and points
+ * the sample to them. There are none if the process has no plan, or `reader` is NULL. */
+void fg_language_read(struct fg_language_reader *reader, struct fg_read_thread thread,
+                      struct fg_sample *sample, struct fg_buffer *records);
 
 #endif

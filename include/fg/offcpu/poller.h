@@ -4,6 +4,7 @@
 #define FG_OFFCPU_POLLER_H
 
 #include "fg/base/log.h"
+#include "fg/language/reader.h"
 #include "fg/offcpu/poll_timing.h"
 #include "fg/tasks/poller.h"
 
@@ -13,11 +14,12 @@ struct fg_offcpu_poller;
 bool fg_offcpu_poller_check(pid_t pid, struct fg_error *error);
 
 /* Time counts from the timing's last round; for a command that is held, from when its image ceases
- * to be `held_image`. The poller, the timing and the log outlive the result, which shortens the
+ * to be `held_image`. The other arguments outlive the result, which shortens the
  * timing's `wanted_gap` as the waits need. */
 struct fg_offcpu_poller *fg_offcpu_poller_start(struct fg_poller *poller,
                                                 struct fg_poll_timing *timing, enum fg_mode mode,
-                                                uint64_t held_image, const struct fg_log *log);
+                                                uint64_t held_image, const struct fg_log *log,
+                                                struct fg_language_reader *language);
 
 /* Reports all unreported time, and frees it. */
 void fg_offcpu_poller_finish(struct fg_offcpu_poller *offcpu);

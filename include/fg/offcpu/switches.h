@@ -3,6 +3,7 @@
 #ifndef FG_OFFCPU_SWITCHES_H
 #define FG_OFFCPU_SWITCHES_H
 
+#include "fg/language/plans.h"
 #include "fg/offcpu/switch_tracker.h"
 
 /* Adds a thread that exists already. Its next switch or an inspection will show its state. */
@@ -42,6 +43,11 @@ void fg_switches_resume(struct fg_switch_tracker *tracker, uint64_t paused, uint
 /* Inspects threads of unknown state, and, once a wait, those that have been blocked since `before`
  * and have no stack. */
 void fg_switches_inspect(struct fg_switch_tracker *tracker, uint64_t before);
+
+/* Inspects the sleeping threads whose stacks were taken before their processes had plans. False if
+ * some have been put off. */
+bool fg_switches_add_language_frames(struct fg_switch_tracker *tracker,
+                                     const struct fg_plans *plans);
 
 /* Reads the totals of the threads that have been switched in, to learn their run delay. All records
  * up to `time` have been taken. Each sleep's delay is exact if this is called before the next ends.

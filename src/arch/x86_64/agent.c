@@ -18,6 +18,20 @@ __asm__(".pushsection .text\n"
 
 __attribute__((visibility("hidden"))) void fg_return_from_signal(void);
 
+__asm__(".pushsection .text\n"
+        ".globl fg_call_on_stack\n"
+        ".hidden fg_call_on_stack\n"
+        ".type fg_call_on_stack, @function\n"
+        "fg_call_on_stack:\n"
+        "    pushq %rbp\n"
+        "    movq %rsp, %rbp\n"
+        "    movq %rdx, %rsp\n"
+        "    callq *%rsi\n"
+        "    leave\n"
+        "    ret\n"
+        ".size fg_call_on_stack, . - fg_call_on_stack\n"
+        ".popsection\n");
+
 void fg_sigaction_set_restorer(struct fg_kernel_sigaction *action)
 {
     action->flags |= KERNEL_SA_RESTORER;

@@ -7,7 +7,7 @@
  * unwinder can tell, and it asks for more through the feed.
  *
  * The readers interrupt every sampled thread, so they are enabled only for a while after each
- * sample that was cut short. */
+ * sample that was cut short, and while a process has a plan for reading its language's frames. */
 #include "deep_stacks.h"
 
 #include <errno.h>
@@ -98,7 +98,8 @@ static struct fg_memory_range rest_of_stack(struct fg_deep_stacks *deep,
                                             const struct fg_sample *sample,
                                             struct fg_task_files *thread)
 {
-    if (!fg_register_is_known(&sample->registers, FG_SP) || sample->is_foreign)
+    if (!deep->options->reads_deep_stacks || !fg_register_is_known(&sample->registers, FG_SP) ||
+        sample->is_foreign)
         return (struct fg_memory_range){0};
     uint64_t top = find_top(deep, thread);
     uint64_t start = sample->registers.values[FG_SP];
@@ -128,7 +129,7 @@ struct fg_deep_stacks *fg_deep_stacks_create(const struct fg_source_options *opt
 {
     struct fg_deep_stacks *deep = FG_NEW(struct fg_deep_stacks);
     *deep = (struct fg_deep_stacks){options, feed, .own_pid = getpid(), .start_time = fg_now()};
-    deep->memory = fg_sample_memory_create(events, clocks, choose_range, deep);
+    deep->memory = fg_sample_memory_create(events, clocks, choose_range, deep, options->language);
     pthread_mutex_init(&deep->lock, NULL);
     return deep;
 }
@@ -180,7 +181,6 @@ static void release_readers(struct fg_deep_stacks *deep, uint64_t now)
         return;
     deep->is_reading = false;
     deep->start_time = fg_now();
-    fg_sample_memory_enable(deep->memory, false);
 }
 
 static bool calls_for_readers(struct fg_deep_stacks *deep, const struct fg_sample *sample,
@@ -204,9 +204,15 @@ static void take_sample(struct fg_deep_stacks *deep, const struct fg_perf_buffer
     struct fg_memory_range rest = rest_of_stack(deep, sample, &thread);
     fg_task_files_close(&thread);
     deep->needless_count++;
+    if (rest.size == 0 && !fg_plans_find(deep->options->language->plans, event->pid))
+        return;
+    struct fg_memory_at_sample found =
+        fg_sample_memory_get(deep->memory, buffer, place, event, rest);
+    sample->language = found.language.bytes;
+    sample->language_size = found.language.length;
     if (rest.size == 0)
         return;
-    struct fg_span bytes = fg_sample_memory_get(deep->memory, buffer, place, event->tid, rest);
+    struct fg_span bytes = found.bytes;
     if (calls_for_readers(deep, sample, rest, place.time) &&
         (bytes.length > 0 || is_readable(deep, event, rest.address)))
         hold_readers(deep, place.time);
@@ -226,7 +232,7 @@ static void take_sample(struct fg_deep_stacks *deep, const struct fg_perf_buffer
 void fg_deep_stacks_take(struct fg_deep_stacks *deep, const struct fg_perf_buffer *buffer,
                          struct fg_ring_place place, struct fg_event *event)
 {
-    if (event->kind == FG_EVENT_SAMPLE && deep->options->reads_deep_stacks)
+    if (event->kind == FG_EVENT_SAMPLE)
         take_sample(deep, buffer, place, event);
     if (event->kind == FG_EVENT_EXEC && deep->options->launch && !deep->has_seen_exec)
         deep->start_time = fg_now();
@@ -265,6 +271,8 @@ void fg_deep_stacks_end_round(struct fg_deep_stacks *deep, uint64_t horizon)
 {
     follow_requests(deep, horizon);
     release_readers(deep, horizon);
+    fg_sample_memory_enable(deep->memory,
+                            deep->is_reading || fg_plans_count(deep->options->language->plans) > 0);
     fg_sample_memory_end_round(deep->memory, horizon);
 }
 

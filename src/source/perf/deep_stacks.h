@@ -1,5 +1,5 @@
-/* Adds to a sample the part of its stack that the kernel did not copy. All calls are for the thread
- * that drains the rings. */
+/* Adds to a sample the part of its stack that the kernel did not copy, and its language's frames.
+ * All calls are for the thread that drains the rings. */
 #ifndef FG_SOURCE_PERF_DEEP_STACKS_H
 #define FG_SOURCE_PERF_DEEP_STACKS_H
 
@@ -8,15 +8,14 @@
 
 struct fg_deep_stacks;
 
-/* All arguments outlive it, and `clocks` may be NULL. It does nothing unless the options ask for
- * deep stacks. */
+/* All arguments outlive it, and `clocks` may be NULL. */
 struct fg_deep_stacks *fg_deep_stacks_create(const struct fg_source_options *options,
                                              struct fg_event_set *events, struct fg_clocks *clocks,
                                              struct fg_feed *feed);
 void fg_deep_stacks_destroy(struct fg_deep_stacks *deep);
 
 /* Takes each event of the round, with the place of its record. A sample may be given a longer copy
- * of its stack, which lasts until the next call. */
+ * of its stack and a language's frames, which last until the next call. */
 void fg_deep_stacks_take(struct fg_deep_stacks *deep, const struct fg_perf_buffer *buffer,
                          struct fg_ring_place place, struct fg_event *event);
 

@@ -54,6 +54,8 @@ struct fg_perf_off_cpu {
     struct fg_synthesizer *synthesizer;
     struct fg_feed *feed;
     const struct fg_log *log;
+    struct fg_language_reader *language;
+    unsigned plan_generation; /* that all the open waits have been read with */
     unsigned seed;
     struct fg_map files; /* by thread id: its struct fg_task_files */
 
@@ -102,7 +104,8 @@ static bool inspect(void *context, pid_t pid, pid_t tid, struct fg_inspection *f
     if (off_cpu->has_inspections_left)
         return false;
     struct fg_sample *stack;
-    enum fg_blocked_stack_result result = fg_blocked_stack_read(pid, tid, NULL, &stack);
+    enum fg_blocked_stack_result result =
+        fg_blocked_stack_read(pid, tid, NULL, off_cpu->language, &stack);
     if (result == FG_BLOCKED_STACK_READ) {
         *found = (struct fg_inspection){.is_blocked = true, .stack = stack};
     } else if (result == FG_BLOCKED_STACK_MISSED) {
@@ -200,6 +203,7 @@ struct fg_perf_off_cpu *fg_perf_off_cpu_start(const struct fg_source_options *op
         .synthesizer = synthesizer,
         .feed = feed,
         .log = options->log,
+        .language = options->language,
         .time = now,
         .interval_start = now,
         .next_flush = now + FG_SECOND,
@@ -371,6 +375,10 @@ static void run_inspections(struct fg_perf_off_cpu *off_cpu, uint64_t time)
     off_cpu->inspection_deadline = fg_now() + INSPECTION_BUDGET;
     off_cpu->has_inspections_left = false;
     fg_switches_inspect(tracker, time - FG_INSPECTION_AGE);
+    unsigned generation = fg_plans_generation(off_cpu->language->plans);
+    if (generation != off_cpu->plan_generation &&
+        fg_switches_add_language_frames(tracker, off_cpu->language->plans))
+        off_cpu->plan_generation = generation;
     off_cpu->next_inspection =
         fg_now() + (off_cpu->has_inspections_left ? FG_MILLISECOND : FG_INSPECTION_PERIOD);
     run_duty_cycle(off_cpu, time);
@@ -398,7 +406,9 @@ void fg_perf_off_cpu_end_round(struct fg_perf_off_cpu *off_cpu, uint64_t time)
         fg_queue_publish_waits(off_cpu->feed->queue, time);
     } else if (off_cpu->has_side_band || time >= off_cpu->next_publishing) {
         fg_queue_publish(off_cpu->feed->queue, time);
-        off_cpu->next_publishing = time + FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2;
+        off_cpu->next_publishing =
+            time + (uint64_t)fg_publish_milliseconds(off_cpu->language, FG_PUBLISH_MILLISECONDS) *
+                       FG_MILLISECOND / 2;
     }
     off_cpu->has_side_band = false;
     if (time >= off_cpu->next_inspection)
@@ -417,7 +427,8 @@ bool fg_perf_off_cpu_awaits_stacks(const struct fg_perf_off_cpu *off_cpu)
 int fg_perf_off_cpu_timeout(const struct fg_perf_off_cpu *off_cpu)
 {
     uint64_t due = off_cpu->followed ? 0 : off_cpu->next_flush;
-    if (off_cpu->has_inspections_left || is_thinned(off_cpu))
+    if (off_cpu->has_inspections_left || is_thinned(off_cpu) ||
+        off_cpu->plan_generation != fg_plans_generation(off_cpu->language->plans))
         due = FG_MIN(due, off_cpu->next_inspection);
     /* Each of our own wakeups on a busy CPU lets the scheduler choose again, which shortens the
      * very waits that are measured. So states get rounds of their own only where totals fall short.

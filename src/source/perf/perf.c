@@ -7,6 +7,7 @@
  * period, and unsampled.c reports the time that still has none. */
 #include <errno.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -36,6 +37,7 @@
 enum {
     POLL_STOP,
     POLL_CGROUP,
+    POLL_PLANS,
     POLL_READERS,
     POLL_BUFFERS
 };
@@ -408,6 +410,7 @@ static bool wait_for_records(struct perf *perf, struct fg_error *error)
     size_t count = perf->is_in_burst ? POLL_BUFFERS + perf->events.cpu_count : perf->polled.count;
     int timeout = fg_deep_stacks_prepare_poll(perf->deep_stacks, &perf->polled.items[POLL_READERS],
                                               &perf->polled.items[POLL_BUFFERS]);
+    timeout = fg_publish_milliseconds(perf->options->language, timeout);
     if (perf->is_in_burst)
         timeout = BURST_MILLISECONDS;
     if (perf->off_cpu)
@@ -419,6 +422,8 @@ static bool wait_for_records(struct perf *perf, struct fg_error *error)
         count -= perf->events.cpu_count;
     if (poll(perf->polled.items, count, timeout) < 0 && errno != EINTR)
         return fg_fail_errno(error, errno, "cannot wait for samples");
+    if (perf->polled.items[POLL_PLANS].revents)
+        eventfd_read(perf->polled.items[POLL_PLANS].fd, &(eventfd_t){0});
     return !perf->attachment.cgroup || fg_attachment_follow_cgroup(&perf->attachment, error);
 }
 
@@ -462,6 +467,8 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
 
     FG_ARRAY_PUSH(&perf->polled, (struct pollfd){feed->stop_descriptor, POLLIN});
     FG_ARRAY_PUSH(&perf->polled, (struct pollfd){perf->attachment.inotify, POLLIN});
+    FG_ARRAY_PUSH(&perf->polled,
+                  (struct pollfd){fg_plans_descriptor(perf->options->language->plans), POLLIN});
     FG_ARRAY_PUSH(&perf->polled, (struct pollfd){-1});
     for (size_t index = 0; index < perf->events.buffers.count; index++)
         FG_ARRAY_PUSH(&perf->polled,

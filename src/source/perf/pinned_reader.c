@@ -61,17 +61,33 @@ struct fg_pinned_reader {
     uint64_t spare[FG_PERF_RECORD_WORDS];
 };
 
-bool fg_memory_read_take(struct fg_memory_read *read, pid_t tid, struct fg_memory_range range,
-                         uint64_t clock_offset)
+bool fg_memory_read_take(struct fg_memory_read *read, const struct fg_reader_setup *setup,
+                         const struct fg_event *event, struct fg_memory_range range)
 {
     FG_ARRAY_RESERVE(&read->bytes, range.size);
-    read->tid = tid;
+    read->tid = event->tid;
     read->address = range.address;
-    read->start_time = fg_now() - clock_offset;
-    ssize_t size = fg_read_remote(tid, range.address, read->bytes.items, range.size);
-    read->end_time = fg_now() - clock_offset;
+    read->start_time = fg_now() - setup->clock_offset;
+    ssize_t size = range.size > 0
+                       ? fg_read_remote(event->tid, range.address, read->bytes.items, range.size)
+                       : 0;
+    struct fg_sample sample = event->sample;
+    fg_language_read(setup->language, (struct fg_read_thread){event->pid, event->tid}, &sample,
+                     &read->language);
+    read->end_time = fg_now() - setup->clock_offset;
     read->bytes.count = size > 0 ? (size_t)size : 0;
-    return size > 0;
+    return size > 0 || read->language.count > 0;
+}
+
+void fg_memory_read_deinit(struct fg_memory_read *read)
+{
+    fg_buffer_deinit(&read->bytes);
+    fg_buffer_deinit(&read->language);
+}
+
+static size_t size_of(const struct fg_memory_read *read)
+{
+    return read->bytes.count + read->language.count;
 }
 
 static uint64_t record_clock(const struct fg_pinned_reader *reader)
@@ -114,12 +130,14 @@ static bool take_sample(struct fg_pinned_reader *reader, enum fg_reader_ring whi
     return true;
 }
 
-static struct fg_memory_range choose_range(struct fg_pinned_reader *reader,
-                                           const struct fg_event *event)
+/* False if the sample needs no read, or the reader has had its share of the CPU. */
+static bool choose_range(struct fg_pinned_reader *reader, const struct fg_event *event,
+                         struct fg_memory_range *range)
 {
     if (reader->rested_time > record_clock(reader) + BURST_LENGTH * CPU_DIVISOR)
-        return (struct fg_memory_range){0};
-    return reader->setup.choose(reader->setup.context, &event->sample, &reader->sampled);
+        return false;
+    *range = reader->setup.choose(reader->setup.context, &event->sample, &reader->sampled);
+    return range->size > 0 || fg_plans_find(reader->setup.language->plans, event->pid);
 }
 
 /* NULL if too many reads wait to be drained. */
@@ -143,7 +161,7 @@ static void end_read(struct fg_pinned_reader *reader, struct fg_memory_read *rea
     pthread_mutex_lock(&reader->lock);
     if (is_kept) {
         FG_ARRAY_PUSH(&reader->reads, read);
-        reader->byte_count += read->bytes.count;
+        reader->byte_count += size_of(read);
     } else {
         FG_ARRAY_PUSH(&reader->unused, read);
     }
@@ -176,36 +194,37 @@ static size_t first_wanted_sample(struct fg_pinned_reader *reader)
     return first;
 }
 
-/* Only the sample that woke the reader can have stopped its thread. The size is 0 if that needs no
+/* Only the sample that woke the reader can have stopped its thread. False if that needs no
  * read. Most do not, and then the time of the wake-up, which is slow to find, is not asked for. */
-static struct fg_memory_range find_waking_sample(struct fg_pinned_reader *reader,
-                                                 struct fg_event *event)
+static bool find_waking_sample(struct fg_pinned_reader *reader, struct fg_event *event,
+                               struct fg_memory_range *range)
 {
     const struct fg_ring_place *places = reader->found[FG_READER_RUNNING].items;
     size_t first = first_wanted_sample(reader);
     for (size_t index = reader->found[FG_READER_RUNNING].count; index-- > first;) {
         if (!take_sample(reader, FG_READER_RUNNING, places[index], event))
             continue;
-        struct fg_memory_range range = choose_range(reader, event);
-        if ((range.size == 0 && index == first) ||
+        bool needs_read = choose_range(reader, event, range);
+        if ((!needs_read && index == first) ||
             event->time <= fg_read_proof_wake_time(&reader->proof))
-            return range;
+            return needs_read;
     }
-    return (struct fg_memory_range){0};
+    return false;
 }
 
 static void read_for_running_sample(struct fg_pinned_reader *reader)
 {
     struct fg_event event;
-    struct fg_memory_range range = find_waking_sample(reader, &event);
-    if (range.size == 0 || !fg_read_proof_begin(&reader->proof, &event, &reader->sampled))
+    struct fg_memory_range range;
+    if (!find_waking_sample(reader, &event, &range) ||
+        !fg_read_proof_begin(&reader->proof, &event, &reader->sampled))
         return;
     struct fg_memory_read *read = begin_read(reader);
     if (!read)
         return;
     read->proven_time = event.time;
     end_read(reader, read,
-             fg_memory_read_take(read, event.tid, range, reader->setup.clock_offset) &&
+             fg_memory_read_take(read, &reader->setup, &event, range) &&
                  fg_read_proof_end(&reader->proof, &reader->sampled));
 }
 
@@ -219,13 +238,13 @@ static void read_for_switches(struct fg_pinned_reader *reader)
             fg_map_find(&reader->read_threads, (uint64_t)event.tid))
             continue;
         fg_map_put(&reader->read_threads, (uint64_t)event.tid);
-        struct fg_memory_range range = choose_range(reader, &event);
-        struct fg_memory_read *read = range.size > 0 ? begin_read(reader) : NULL;
+        struct fg_memory_range range;
+        struct fg_memory_read *read =
+            choose_range(reader, &event, &range) ? begin_read(reader) : NULL;
         if (!read)
             continue;
         read->proven_time = 0;
-        end_read(reader, read,
-                 fg_memory_read_take(read, event.tid, range, reader->setup.clock_offset));
+        end_read(reader, read, fg_memory_read_take(read, &reader->setup, &event, range));
     }
 }
 
@@ -291,7 +310,7 @@ static void free_reader(struct fg_pinned_reader *reader)
 {
     fg_pinned_reader_forget(reader, UINT64_MAX);
     for (size_t index = 0; index < reader->unused.count; index++) {
-        fg_buffer_deinit(&reader->unused.items[index]->bytes);
+        fg_memory_read_deinit(reader->unused.items[index]);
         free(reader->unused.items[index]);
     }
     FG_ARRAY_FREE(&reader->reads);
@@ -362,7 +381,7 @@ const struct fg_memory_read *fg_pinned_reader_find(struct fg_pinned_reader *read
     for (size_t index = 0; !found && index < reader->reads.count; index++) {
         const struct fg_memory_read *read = reader->reads.items[index];
         if (read->tid == tid && read->start_time >= place.time &&
-            address - read->address < read->bytes.count)
+            (address == 0 ? read->language.count > 0 : address - read->address < read->bytes.count))
             found = read;
     }
     pthread_mutex_unlock(&reader->lock);
@@ -393,7 +412,7 @@ void fg_pinned_reader_forget(struct fg_pinned_reader *reader, uint64_t time)
             reader->reads.items[kept++] = read;
             continue;
         }
-        reader->byte_count -= read->bytes.count;
+        reader->byte_count -= size_of(read);
         FG_ARRAY_PUSH(&reader->unused, read);
     }
     reader->reads.count = kept;

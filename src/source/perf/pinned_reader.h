@@ -3,6 +3,7 @@
 #define FG_SOURCE_PERF_PINNED_READER_H
 
 #include "clocks.h"
+#include "fg/language/reader.h"
 #include "fg/os/task_files.h"
 
 struct fg_memory_range {
@@ -22,7 +23,8 @@ struct fg_memory_read {
     uint64_t end_time;
     uint64_t proven_time; /* of the sample since which the thread had not run; or 0 */
     uint64_t address;
-    struct fg_buffer bytes; /* up to the first that could not be read */
+    struct fg_buffer bytes;    /* up to the first that could not be read */
+    struct fg_buffer language; /* the records of its language's frames */
 };
 
 /* The rings whose samples a reader follows. */
@@ -40,6 +42,7 @@ struct fg_reader_setup {
     struct fg_clocks *clocks; /* NULL if every running sample is kept */
     fg_range_chooser *choose;
     void *context;
+    struct fg_language_reader *language;
 };
 
 struct fg_pinned_reader;
@@ -52,7 +55,8 @@ void fg_pinned_reader_destroy(struct fg_pinned_reader *reader);
  * The event must write to one of the reader's rings. */
 void fg_pinned_reader_watch(const struct fg_pinned_reader *reader, int event, bool is_watched);
 
-/* The first read of the thread's `address` that began after the sample at `place`; or NULL. Waits a
+/* The first read of the thread that began after the sample at `place`, and that has `address` or,
+ * if that is 0, a language's frames; or NULL. Waits a
  * few milliseconds at most if the reader has not come to that sample yet. The result lasts until
  * fg_pinned_reader_forget. */
 const struct fg_memory_read *fg_pinned_reader_find(struct fg_pinned_reader *reader,
@@ -66,9 +70,9 @@ uint64_t fg_pinned_reader_busy_time(struct fg_pinned_reader *reader, uint64_t fr
 /* Drops the reads that began before `time`. */
 void fg_pinned_reader_forget(struct fg_pinned_reader *reader, uint64_t time);
 
-/* Fills in all of `read` but its `proven_time`, reusing its buffer. False, with errno set, if not
- * one byte can be read. */
-bool fg_memory_read_take(struct fg_memory_read *read, pid_t tid, struct fg_memory_range range,
-                         uint64_t clock_offset);
+/* Fills in all of `read` but its `proven_time`, reusing its buffers. False if it gets nothing. */
+bool fg_memory_read_take(struct fg_memory_read *read, const struct fg_reader_setup *setup,
+                         const struct fg_event *event, struct fg_memory_range range);
+void fg_memory_read_deinit(struct fg_memory_read *read);
 
 #endif

@@ -46,7 +46,7 @@ struct fg_sample_memory {
 
 struct fg_sample_memory *fg_sample_memory_create(struct fg_event_set *events,
                                                  struct fg_clocks *clocks, fg_range_chooser *choose,
-                                                 void *context)
+                                                 void *context, struct fg_language_reader *language)
 {
     struct fg_sample_memory *memory = FG_NEW(struct fg_sample_memory);
     memory->events = events;
@@ -54,7 +54,8 @@ struct fg_sample_memory *fg_sample_memory_create(struct fg_event_set *events,
                                              .drain_descriptor = -1,
                                              .clocks = clocks,
                                              .choose = choose,
-                                             .context = context};
+                                             .context = context,
+                                             .language = language};
     return memory;
 }
 
@@ -65,7 +66,7 @@ void fg_sample_memory_destroy(struct fg_sample_memory *memory)
         fg_pinned_reader_destroy(memory->readers.items[cpu]);
     FG_ARRAY_FREE(&memory->readers);
     fg_close(&memory->setup.drain_descriptor);
-    fg_buffer_deinit(&memory->late_read.bytes);
+    fg_memory_read_deinit(&memory->late_read);
     FG_ARRAY_FREE(&memory->preempted);
     FG_ARRAY_FREE(&memory->positions);
     FG_ARRAY_FREE(&memory->switch_ins);
@@ -190,32 +191,41 @@ static bool has_stayed_off(struct fg_sample_memory *memory, pid_t tid, uint64_t 
     return true;
 }
 
-static const struct fg_memory_read *read_waiting_thread(struct fg_sample_memory *memory, pid_t tid,
-                                                        uint64_t time, struct fg_memory_range range)
+static const struct fg_memory_read *read_waiting_thread(struct fg_sample_memory *memory,
+                                                        const struct fg_event *event, uint64_t time,
+                                                        struct fg_memory_range range)
 {
     struct fg_memory_read *read = &memory->late_read;
-    bool is_proven = has_stayed_off(memory, tid, time, UINT64_MAX) &&
-                     fg_memory_read_take(read, tid, range, memory->setup.clock_offset) &&
-                     has_stayed_off(memory, tid, time, read->end_time);
+    bool is_proven = has_stayed_off(memory, event->tid, time, UINT64_MAX) &&
+                     fg_memory_read_take(read, &memory->setup, event, range) &&
+                     has_stayed_off(memory, event->tid, time, read->end_time);
     return is_proven ? read : NULL;
 }
 
-struct fg_span fg_sample_memory_get(struct fg_sample_memory *memory,
-                                    const struct fg_perf_buffer *buffer, struct fg_ring_place place,
-                                    pid_t tid, struct fg_memory_range range)
+struct fg_memory_at_sample fg_sample_memory_get(struct fg_sample_memory *memory,
+                                                const struct fg_perf_buffer *buffer,
+                                                struct fg_ring_place place,
+                                                const struct fg_event *event,
+                                                struct fg_memory_range range)
 {
     struct fg_pinned_reader *reader = reader_of(memory, buffer->role, buffer->cpu);
     const struct fg_memory_read *read = NULL;
+    bool has_plan = fg_plans_find(memory->setup.language->plans, event->pid) != NULL;
     if (reader && memory->is_enabled)
-        read = fg_pinned_reader_find(reader, ring_of(buffer->role), place, tid, range.address);
-    if (read &&
-        !(is_at_switch(buffer->role) ? has_stayed_off(memory, tid, place.time, read->end_time)
-                                     : read->proven_time == place.time))
+        read = fg_pinned_reader_find(reader, ring_of(buffer->role), place, event->tid,
+                                     has_plan ? 0 : range.address);
+    if (read && !(is_at_switch(buffer->role)
+                      ? has_stayed_off(memory, event->tid, place.time, read->end_time)
+                      : read->proven_time == place.time))
         read = NULL;
     if (!read && is_at_switch(buffer->role))
-        read = read_waiting_thread(memory, tid, place.time, range);
-    return read ? fg_span_drop(fg_buffer_span(&read->bytes), range.address - read->address)
-                : fg_span_of("");
+        read = read_waiting_thread(memory, event, place.time, range);
+    struct fg_memory_at_sample found = {fg_span_of(""), fg_span_of("")};
+    if (read && range.size > 0 && range.address - read->address < read->bytes.count)
+        found.bytes = fg_span_drop(fg_buffer_span(&read->bytes), range.address - read->address);
+    if (read)
+        found.language = fg_buffer_span(&read->language);
+    return found;
 }
 
 uint64_t fg_sample_memory_take_switch(struct fg_sample_memory *memory, int cpu,

@@ -13,19 +13,27 @@ struct fg_sample_memory;
 /* It costs nothing until it is enabled. `events` and `clocks`, which may be NULL, outlive it. */
 struct fg_sample_memory *fg_sample_memory_create(struct fg_event_set *events,
                                                  struct fg_clocks *clocks, fg_range_chooser *choose,
-                                                 void *context);
+                                                 void *context,
+                                                 struct fg_language_reader *language);
 void fg_sample_memory_destroy(struct fg_sample_memory *memory);
 
 /* While it is enabled, each sample interrupts its thread for as long as it takes to choose a range
  * and read it. */
 void fg_sample_memory_enable(struct fg_sample_memory *memory, bool is_enabled);
 
-/* The bytes from the start of `range` on, as they were at the sample at `place`, which has been
- * found in this round; they may end before or after the range does. Empty without proof. They last
- * until the next call. */
-struct fg_span fg_sample_memory_get(struct fg_sample_memory *memory,
-                                    const struct fg_perf_buffer *buffer, struct fg_ring_place place,
-                                    pid_t tid, struct fg_memory_range range);
+/* Each part is empty without proof. */
+struct fg_memory_at_sample {
+    struct fg_span bytes;    /* from the start of a range; they may end before or after it does */
+    struct fg_span language; /* the records of a language's frames */
+};
+
+/* For the sample at `place`, which has been found in this round. `range` may be empty. The result
+ * lasts until the next call. */
+struct fg_memory_at_sample fg_sample_memory_get(struct fg_sample_memory *memory,
+                                                const struct fg_perf_buffer *buffer,
+                                                struct fg_ring_place place,
+                                                const struct fg_event *event,
+                                                struct fg_memory_range range);
 
 /* Takes each switch record, by the clock of the records. For a thread that gets back the CPU which
  * it was the last to lose, returns how long the reader had it meanwhile. */

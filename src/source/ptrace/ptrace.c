@@ -123,8 +123,8 @@ static void *open_ptrace(const struct fg_source_options *options, struct fg_sour
         return NULL;
     struct ptrace_source *source = FG_NEW(struct ptrace_source);
     source->log = options->log;
-    struct fg_sampling sampling = {options->scope, options->mode, options->rate, options->log,
-                                   launch};
+    struct fg_sampling sampling = {options->scope, options->mode, options->rate,
+                                   options->log,   launch,        .language = options->language};
     if (!start_tracer(source, sampling, error) ||
         (launch && !fg_access_check_thread(fg_launch_pid(launch), fg_launch_pid(launch), error))) {
         close_ptrace(source);
@@ -194,6 +194,7 @@ static bool receive_packets(struct ptrace_source *source, struct fg_queue *queue
         source->has_ended = packet->is_summary;
         used += packet->size;
     }
+    fg_queue_send_maps(queue);
     unread->count -= used;
     if (used > 0)
         memmove(unread->items, unread->items + used, unread->count);

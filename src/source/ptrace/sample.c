@@ -203,6 +203,7 @@ static void prepare_copy(struct fg_sample_job *job, struct fg_polled_thread *thr
     if (job->weight == 0 || job->sampler->sampling->has_agent)
         return;
     update_maps(job, thread, &tracee->registers);
+    job->parent = thread->stat.parent;
     job->stack_size =
         fg_poller_stack_size(thread, tracee->registers.values[FG_SP], tracee->thread_pointer);
 }
@@ -324,6 +325,8 @@ static void copy_thread(struct fg_sample_job *job)
                                                     job->returns, FG_LONGEST_CHAIN);
     sample->chain =
         (struct fg_chain){outer.start, job->returns, outer.count, outer.saved_pc, outer.saved_word};
+    struct fg_read_thread thread = {job->pid, stop->tid, job->parent, stop->tracee.thread_pointer};
+    fg_language_read(job->sampler->sampling->language, thread, sample, &job->language);
 }
 
 /* Pushes the sample that was last copied, unless it has been pushed already. */
@@ -449,6 +452,7 @@ static void end_job(struct fg_sample_job *job, bool was_refused)
     sampler->job_count--;
     fg_sampler_unlock(sampler);
     fg_buffer_deinit(&job->stack);
+    fg_buffer_deinit(&job->language);
 }
 
 bool fg_sample_job_begin(struct fg_sample_job *job)
@@ -521,8 +525,8 @@ void fg_sample_job_read_asleep(struct fg_sample_job *job)
 {
     struct fg_sampler *sampler = job->sampler;
     struct fg_sample *sample = NULL;
-    bool is_read =
-        fg_blocked_stack_read(job->pid, job->tid, NULL, &sample) == FG_BLOCKED_STACK_READ;
+    bool is_read = fg_blocked_stack_read(job->pid, job->tid, NULL, sampler->sampling->language,
+                                         &sample) == FG_BLOCKED_STACK_READ;
     job->time = fg_now();
     fg_sampler_lock(sampler);
     struct fg_polled_thread *thread = thread_of(job);

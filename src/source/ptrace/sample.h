@@ -25,6 +25,7 @@ struct fg_sampling {
     uint64_t
         held_image; /* the launched process's `image` before its exec, not to be sampled; or 0 */
     bool has_agent; /* which takes the samples that we ask it for; we send no events */
+    struct fg_language_reader *language; /* NULL with an agent */
 };
 
 struct fg_sampler {
@@ -109,6 +110,8 @@ struct fg_sample_job {
     size_t stack_size;
     struct fg_sample sample; /* all but its weight */
     struct fg_buffer stack;
+    struct fg_buffer language;
+    pid_t parent;
     uint64_t returns[FG_LONGEST_CHAIN];
 };
 

@@ -301,6 +301,18 @@ static bool take_turn(void *context, bool has_slept)
     return is_released;
 }
 
+/* A runtime is recognised by its mappings, and its plan should be there by the first sample. */
+static void announce_processes(struct fg_poller *poller)
+{
+    for (size_t index = 0; index < poller->threads.entries.count; index++) {
+        struct fg_polled_thread *thread = poller->threads.entries.items[index].pointer;
+        if (!thread->process->has_exec_event && fg_poller_read_stat(poller, thread) &&
+            !fg_task_is_dead(&thread->stat))
+            fg_poller_synthesize_maps(poller, thread, fg_now());
+    }
+    fg_queue_send_maps(poller->queue);
+}
+
 struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct fg_feed *feed,
                                     struct fg_error *error)
 {
@@ -310,8 +322,11 @@ struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct f
     sampler->timing = fg_poll_timing_of(sampling->rate, fg_scheduler_tick(), fg_now());
     fg_poller_init(&sampler->poller, &sampling->scope, feed->queue);
     if (sampling->mode != FG_MODE_CPU)
-        sampler->offcpu = fg_offcpu_poller_start(&sampler->poller, &sampler->timing, sampling->mode,
-                                                 sampling->held_image, sampling->log);
+        sampler->offcpu =
+            fg_offcpu_poller_start(&sampler->poller, &sampler->timing, sampling->mode,
+                                   sampling->held_image, sampling->log, sampling->language);
+    if (!sampling->launch)
+        announce_processes(&sampler->poller);
     if (sampling->launch)
         fg_poller_follow_orphans(&sampler->poller, sampling->launch);
     fg_stop_prepare();

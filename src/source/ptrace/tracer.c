@@ -94,7 +94,8 @@ static bool wait_for_input(struct tracer *tracer, struct fg_sampler *sampler)
     struct pollfd watches[] = {{tracer->is_link_closed ? -1 : tracer->link, POLLIN},
                                {sampler ? tracer->feed.stop_descriptor : -1, POLLIN},
                                {tracer->signals, POLLIN}};
-    poll(watches, FG_COUNT(watches), MAINTENANCE_MILLISECONDS);
+    poll(watches, FG_COUNT(watches),
+         fg_publish_milliseconds(tracer->sampling.language, MAINTENANCE_MILLISECONDS));
     struct fg_stack_request request = {0};
     if (watches[0].revents)
         tracer->is_link_closed = fg_read_some(tracer->link, &request, sizeof(request)) <= 0;

@@ -30,11 +30,13 @@ static bool is_valid(const struct fg_agent_record *record, size_t slot_size, pid
     if (record->body_size > slot_size - sizeof(*record) || !is_id(record->tid) ||
         record->cpu_time > MOST_CPU_TIME)
         return false;
+    uint64_t native_size = record->body_size - record->sample.language_size;
     switch (record->kind) {
     case FG_AGENT_SAMPLE:
         return record->sample.weight > 0 && record->sample.weight <= MOST_WEIGHT &&
-               record->sample.chain_count <= record->body_size / sizeof(uint64_t) &&
-               (record->sample.chain_count == 0 || record->body_size % sizeof(uint64_t) == 0);
+               record->sample.language_size <= record->body_size &&
+               record->sample.chain_count <= native_size / sizeof(uint64_t) &&
+               (record->sample.chain_count == 0 || native_size % sizeof(uint64_t) == 0);
     case FG_AGENT_FORK:
         return is_id(record->parent) && record->parent != pid;
     case FG_AGENT_LIBRARY:

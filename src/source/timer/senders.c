@@ -116,6 +116,22 @@ void fg_senders_request_stack(struct fg_senders *senders, struct fg_stack_reques
     channel->wanted_until = now + FG_STACK_REQUEST_TIME;
 }
 
+void fg_senders_pass_on_plans(struct fg_senders *senders, const struct fg_plans *plans)
+{
+    unsigned generation = fg_plans_generation(plans);
+    if (generation == senders->plan_generation)
+        return;
+    senders->plan_generation = generation;
+    for (size_t index = 0; index < senders->current.entries.count; index++) {
+        const struct fg_sender *sender = senders->current.entries.items[index].pointer;
+        const struct fg_language_plan *plan = fg_plans_find(plans, sender->pid);
+        if (!plan || sender->channel->plan_serial == plan->serial)
+            continue;
+        sender->channel->plan = *plan;
+        sender->channel->plan_serial = plan->serial;
+    }
+}
+
 void fg_senders_sweep(struct fg_senders *senders)
 {
     for (size_t index = 0; index < senders->current.entries.count; index++) {

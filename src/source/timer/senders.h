@@ -27,6 +27,7 @@ struct fg_senders {
     struct fg_map current;                /* by pid */
     FG_ARRAY(struct fg_sender *) retired; /* to be drained once more */
     uint64_t serial;
+    unsigned plan_generation;
     bool has_new_senders; /* since the last drain */
     uint64_t full_scan_time;
     uint64_t connected_forks;
@@ -41,6 +42,9 @@ fg_connection_handler fg_senders_add;
 
 /* Tells the process's agent to copy more of the stacks whose ends it does not know. */
 void fg_senders_request_stack(struct fg_senders *senders, struct fg_stack_request request);
+
+/* Gives each agent the plan of its process, if any has been set since the last call. */
+void fg_senders_pass_on_plans(struct fg_senders *senders, const struct fg_plans *plans);
 
 /* Retires the channels of processes that have exited. It costs a system call for each process. */
 void fg_senders_sweep(struct fg_senders *senders);

@@ -40,6 +40,7 @@ enum {
 
 struct timer {
     struct fg_launch *launch;
+    struct fg_language_reader *language;
     char *preload;
     void *tracer; /* the state of the ptrace backend, or NULL */
     struct fg_listener listener;
@@ -128,6 +129,7 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     const char *others = getenv("LD_PRELOAD");
     timer->preload = others && *others ? fg_format("%s:%s", others, agent) : fg_duplicate(agent);
     timer->launch = options->launch;
+    timer->language = options->language;
     fg_translator_init(&timer->translator);
     timer->translator.log = options->log;
     timer->mode = options->mode;
@@ -188,6 +190,8 @@ static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
     fg_senders_drain(&timer->senders, is_last ? FG_NO_HORIZON : now);
     age_forks(timer, now);
     fg_senders_request_stack(&timer->senders, fg_feed_take_stack_request(feed));
+    fg_senders_pass_on_plans(&timer->senders, timer->language->plans);
+    fg_queue_send_maps(feed->queue);
     if (is_sweep_due) {
         timer->sweep_time = now;
         fg_translator_sweep(&timer->translator);
@@ -203,7 +207,8 @@ static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
     }
     feed->totals.lost_changes = reader->lost_changes;
     /* Waking the record loop costs more than the few samples of one round do. */
-    if (!is_busy(timer) && now - timer->publish_time < FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2)
+    if (!is_busy(timer) && !fg_plans_are_urgent(timer->language->plans) &&
+        now - timer->publish_time < FG_PUBLISH_MILLISECONDS * FG_MILLISECOND / 2)
         return;
     timer->publish_time = now;
     fg_queue_publish(feed->queue, now);
@@ -215,8 +220,9 @@ static void start_offcpu(struct timer *timer, struct fg_queue *queue)
     fg_raise_priority();
     fg_poll_timing_begin_round(&timer->timing, fg_now());
     fg_poller_init(&timer->poller, &(struct fg_scope){.processes = {&command, 1}}, queue);
-    timer->translator.offcpu = fg_offcpu_poller_start(&timer->poller, &timer->timing, timer->mode,
-                                                      timer->held_image, timer->translator.log);
+    timer->translator.offcpu =
+        fg_offcpu_poller_start(&timer->poller, &timer->timing, timer->mode, timer->held_image,
+                               timer->translator.log, timer->language);
 }
 
 static void poll_offcpu(struct timer *timer)
@@ -252,7 +258,7 @@ static struct timespec next_timeout(struct timer *timer)
     uint64_t timeout = is_busy(timer)           ? BUSY_MILLISECONDS
                        : timer->connections > 0 ? STARTING_MILLISECONDS
                                                 : NORMAL_MILLISECONDS;
-    timeout *= FG_MILLISECOND;
+    timeout = (uint64_t)fg_publish_milliseconds(timer->language, (int)timeout) * FG_MILLISECOND;
     if (timer->translator.offcpu) {
         uint64_t least = timer->poller.active.count > 0 ? FG_OFFCPU_POLL_GAP : FG_IDLE_GAP;
         uint64_t gap = fg_poll_timing_draw_gap(&timer->timing, least);
@@ -269,14 +275,17 @@ static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
         start_offcpu(timer, feed->queue);
     bool is_ok = true;
     for (bool is_last = false; !is_last;) {
-        struct pollfd descriptors[1 + FG_LISTENER_COUNT] = {{feed->stop_descriptor, POLLIN}};
+        struct pollfd descriptors[2 + FG_LISTENER_COUNT] = {
+            {feed->stop_descriptor, POLLIN}, {fg_plans_descriptor(timer->language->plans), POLLIN}};
         /* Only the first connection of a run wakes us: a wakeup for each would slow every fork. */
         for (size_t index = 0; index < FG_LISTENER_COUNT; index++)
-            descriptors[1 + index] = (struct pollfd){
+            descriptors[2 + index] = (struct pollfd){
                 timer->connections > 0 ? -1 : timer->listener.sockets[index], POLLIN};
         struct timespec timeout = next_timeout(timer);
         if (ppoll(descriptors, FG_COUNT(descriptors), &timeout, NULL) < 0 && errno != EINTR)
             is_ok = fg_fail_errno(error, errno, "cannot wait for samples");
+        if (descriptors[1].revents)
+            eventfd_read(descriptors[1].fd, &(eventfd_t){0});
         is_last = descriptors[0].revents != 0 || !is_ok;
         if (is_last && timer->tracer)
             stop_tracer(timer, feed);

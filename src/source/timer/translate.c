@@ -278,7 +278,8 @@ static void handle_sample(struct fg_translator *translator, const struct fg_agen
     struct agent_process *process = sender_process(translator, record);
     name_thread(translator, process, record);
     struct fg_event event = event_of(translator, FG_EVENT_SAMPLE, record);
-    size_t stack_size = body.length - record->sample.chain_count * sizeof(uint64_t);
+    size_t native_size = body.length - record->sample.language_size;
+    size_t stack_size = native_size - record->sample.chain_count * sizeof(uint64_t);
     event.sample = (struct fg_sample){
         .weight = record->sample.weight,
         .state = FG_RUNNING,
@@ -286,6 +287,8 @@ static void handle_sample(struct fg_translator *translator, const struct fg_agen
         .stack_size = stack_size,
         .chain = {record->sample.chain_start, (const void *)(body.bytes + stack_size),
                   record->sample.chain_count, record->sample.saved_pc, record->sample.saved_word},
+        .language = body.bytes + native_size,
+        .language_size = record->sample.language_size,
     };
     for (enum fg_register name = 0; name < FG_REGISTER_COUNT; name++)
         fg_register_set(&event.sample.registers, name, record->sample.registers[name]);

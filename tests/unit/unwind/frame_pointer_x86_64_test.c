@@ -148,7 +148,7 @@ static bool observe(pid_t child, const char *wait, struct fg_sample **blocked,
 {
     for (int tries = 0; tries < 10000; tries++, usleep(1000)) {
         free(*blocked);
-        if (fg_blocked_stack_read(child, child, NULL, blocked) == FG_BLOCKED_STACK_READ &&
+        if (fg_blocked_stack_read(child, child, NULL, NULL, blocked) == FG_BLOCKED_STACK_READ &&
             (*blocked)->wait && strcmp((*blocked)->wait, wait) == 0)
             return ptrace(PTRACE_ATTACH, child, 0, 0) == 0 && waitpid(child, NULL, 0) == child &&
                    fg_tracee_read(child, machine);
@@ -238,7 +238,8 @@ TEST(a_thread_that_has_gone_is_not_read)
         _exit(0);
     siginfo_t report;
     assert_int_equal(waitid(P_PID, (id_t)child, &report, WEXITED), 0);
-    assert_int_equal(fg_blocked_stack_read(child, child, NULL, &blocked), FG_BLOCKED_STACK_FAILED);
+    assert_int_equal(fg_blocked_stack_read(child, child, NULL, NULL, &blocked),
+                     FG_BLOCKED_STACK_FAILED);
     assert_null(blocked);
 }
 
