@@ -1,8 +1,11 @@
 /* Classifies a frame by its name, and splits the name into qualifiers, function and source location
- * in the ways that C++, Rust, Go, Java, Python and JavaScript write them. */
+ * in the ways that C++, Rust, Go, Java and the scripting languages write them. */
 #include "fg/analyze/frame_name.h"
 
 #include <fnmatch.h>
+
+#include "fg/profile/location.h"
+#include "fg/profile/script_name.h"
 
 static const struct {
     const char *name;
@@ -94,9 +97,6 @@ static const char *const compiler_suffixes[] = {
     "cold", "isra", "part", "constprop", "llvm", "lto_priv", "localalias", "abi0", "func",
 };
 
-/* What runtimes put before one. */
-static const char *const runtime_prefixes[] = {"py::", "JS:"};
-
 static int bracket_step(struct fg_span name, size_t index)
 {
     char byte = name.bytes[index];
@@ -120,10 +120,7 @@ static bool starts_location(struct fg_span name, size_t index)
 
 static size_t prefix_length(struct fg_span name)
 {
-    for (size_t i = 0; i < FG_COUNT(runtime_prefixes); i++)
-        if (fg_span_starts_with(name, runtime_prefixes[i]))
-            return strlen(runtime_prefixes[i]);
-    return 0;
+    return strlen(fg_script_prefix(fg_script_of(name)));
 }
 
 struct fg_name_parts fg_name_split(struct fg_span name)
@@ -132,6 +129,10 @@ struct fg_name_parts fg_name_split(struct fg_span name)
     enum {
         CANDIDATE_LIMIT = 64
     };
+    if (fg_script_ends_with_path(fg_script_of(name))) {
+        size_t end = prefix_length(name) + fg_script_name_parse(name).function.length;
+        return (struct fg_name_parts){fg_span_take(name, end), fg_span_drop(name, end)};
+    }
     int depth = 0;
     size_t candidates = 0;
     for (size_t index = prefix_length(name); index < name.length && candidates < CANDIDATE_LIMIT;
@@ -164,7 +165,10 @@ static size_t separator_length(struct fg_span rest)
         return fg_span_starts_with(rest, ":::") ? 3 : 2;
     if (rest.bytes[0] == '.')
         return !starts_with_suffix(fg_span_drop(rest, 1));
-    return rest.bytes[0] == '/' || rest.bytes[0] == '`';
+    /* Ruby's "Oven#heat", but not a numbered name such as "Worker#2". */
+    if (rest.bytes[0] == '#')
+        return rest.length > 1 && !fg_is_digit(rest.bytes[1]);
+    return rest.bytes[0] == '/' || rest.bytes[0] == '`' || rest.bytes[0] == '\\';
 }
 
 struct fg_span fg_take_qualifier(struct fg_span *function)
@@ -223,15 +227,93 @@ static struct fg_span namespace_of(struct fg_span function, size_t depth)
     return trim_any(fg_span_take(function, length), "", ":./`");
 }
 
+/* The first `depth` parts of `text`, or all of them if it is 0. */
+static struct fg_span first_parts(struct fg_span text, const char *separator, size_t depth)
+{
+    struct fg_span rest = text;
+    for (const char *next; depth > 0 && (next = fg_span_find(rest, separator));) {
+        if (--depth == 0)
+            return fg_span_between(text.bytes, next);
+        rest = fg_span_between(next + strlen(separator), text.bytes + text.length);
+    }
+    return text;
+}
+
+/* Where each language's package manager puts libraries. */
+static const struct {
+    const char *directory;
+    size_t depth; /* of a library's name */
+} library_homes[] = {
+    {"/site-packages/", 1}, {"/dist-packages/", 1}, {"/node_modules/", 1},
+    {"/gems/", 1},          {"/vendor/", 2},
+};
+
+/* The installed library that holds the script, or else the script's own name. */
+static struct fg_span package_of_script(struct fg_span path)
+{
+    for (size_t i = 0; i < FG_COUNT(library_homes); i++) {
+        struct fg_span rest = path;
+        const char *home = library_homes[i].directory;
+        /* The last counts, as in "/gems/3.1.0/gems/rack-3.0.8/". */
+        for (const char *next; (next = fg_span_find(rest, home));)
+            rest = fg_span_between(next + strlen(home), path.bytes + path.length);
+        if (rest.length < path.length)
+            return first_parts(rest, "/", library_homes[i].depth + fg_span_starts_with(rest, "@"));
+    }
+    if (fg_span_ends_with(path, "/__init__.py"))
+        path.length -= strlen("/__init__.py");
+    return fg_span_base_name(path);
+}
+
+/* "Acme::Parser" of "block in Acme::Parser#parse". Methods of the top level belong to Object. */
+static struct fg_span ruby_class_of(struct fg_span function)
+{
+    const char *space = fg_span_find_last(function, ' ');
+    if (space)
+        function = fg_span_between(space + 1, function.bytes + function.length);
+    struct fg_span class = fg_span_take(function, fg_span_identifier_length(function, "_:"));
+    bool has_method = class.length < function.length && strchr("#.", function.bytes[class.length]);
+    return has_method && !fg_span_is(class, "Object") ? class : fg_span_of("");
+}
+
+static struct fg_span package_of_script_name(struct fg_span name, size_t depth)
+{
+    struct fg_script_name parts = fg_script_name_parse(name);
+    enum fg_script script = fg_script_of(name);
+    if (script == FG_SCRIPT_RUBY && ruby_class_of(parts.function).length > 0)
+        return first_parts(ruby_class_of(parts.function), "::", depth);
+    if (script == FG_SCRIPT_PHP) {
+        struct fg_span class = first_parts(parts.function, "::", 1);
+        const char *end = fg_span_find_last(class, '\\');
+        if (end)
+            return first_parts(fg_span_between(class.bytes, end), "\\", depth);
+        if (parts.path.length == 0 && class.length < parts.function.length)
+            return class;
+    }
+    return package_of_script(parts.path);
+}
+
+/* " /srv/app.js:10:3", which a file and a line may follow. */
+static struct fg_span javascript_path_of(struct fg_span name)
+{
+    struct fg_frame_fields fields = fg_frame_parse(name);
+    struct fg_span location =
+        fg_name_split(fields.is_script_line ? fields.function : name).location;
+    return trim_any(location, " (:", ":0123456789)");
+}
+
 struct fg_span fg_package_of(struct fg_span name, size_t depth)
 {
     enum fg_role role = fg_role_of(name);
     fg_take_annotation(&name);
     if (role != FG_ROLE_FUNCTION)
         return role == FG_ROLE_UNNAMED ? module_of(name) : fg_span_of("");
+    if (fg_script_of(name) == FG_SCRIPT_JAVASCRIPT)
+        return package_of_script(javascript_path_of(name));
+    if (fg_script_of(name) != FG_SCRIPT_NONE)
+        return package_of_script_name(name, depth);
     struct fg_name_parts parts = fg_name_split(name);
-    struct fg_span package =
-        prefix_length(name) > 0 ? fg_span_of("") : namespace_of(parts.function, depth);
+    struct fg_span package = namespace_of(parts.function, depth);
     if (package.length > 0)
         return package;
     return fg_span_base_name(trim_any(parts.location, " (:", ":0123456789)"));

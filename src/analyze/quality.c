@@ -27,6 +27,7 @@ static fg_weight sum_by_role(const struct fg_profile *profile, const struct fg_t
     fg_weight unnamed_self = 0;
     bool is_reversed = fg_profile_is_reversed(profile);
     size_t count = fg_profile_node_count(profile);
+    FG_AUTO_FREE bool *is_truncated = fg_allocate(count, sizeof(*is_truncated));
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         uint8_t role = roles[fg_profile_name(profile, node)];
         bool is_first = fg_profile_parent(profile, node) == FG_ROOT;
@@ -34,6 +35,11 @@ static fg_weight sum_by_role(const struct fg_profile *profile, const struct fg_t
             unnamed_self += fg_profile_self(profile, node, side);
         else if (role == FG_ROLE_UNNAMED && is_first)
             unnamed_self += fg_tree_total(tree, node, side);
+        /* A stack may have a gap in its middle as well as at its root, and counts once. */
+        bool is_counted = is_truncated[fg_profile_parent(profile, node)];
+        is_truncated[node] = is_counted || role == FG_ROLE_TRUNCATED;
+        if (role == FG_ROLE_TRUNCATED && is_counted)
+            continue;
         if (!fg_role_is_code(role) || !is_first)
             sums[role] += fg_tree_total(tree, node, side);
     }

@@ -6,6 +6,7 @@
 #include "fg/base/demangle.h"
 #include "fg/base/input.h"
 #include "fg/format/name.h"
+#include "fg/profile/script_name.h"
 #include "text/scan.h"
 
 void fg_frame_set_deinit(struct fg_frame_set *set)
@@ -60,9 +61,34 @@ static void push_module_name(struct fg_frame_set *set, const struct fg_frame_tex
     push_name(set, text->source, annotation_of(set->options, text));
 }
 
+/* A name that ends with its path needs only the line of "app.py:12", and one with no path has no
+ * lines of its own. */
+static struct fg_span source_after(struct fg_span symbol, struct fg_span source)
+{
+    if (!fg_script_ends_with_path(fg_script_of(symbol)))
+        return source;
+    const char *colon = fg_span_find_last(source, ':');
+    if (!colon || fg_script_name_parse(symbol).path.length == 0)
+        return fg_span_of("");
+    return fg_span_between(colon + 1, source.bytes + source.length);
+}
+
+/* An inlined frame has no module to say so, and Python's perf map has the same names. */
+static bool is_final(const struct fg_frame_text *text)
+{
+    enum fg_script script = fg_script_of(text->symbol);
+    return text->is_final || (text->is_inlined && script == FG_SCRIPT_JAVASCRIPT) ||
+           (text->code == FG_CODE_JIT && script == FG_SCRIPT_PYTHON);
+}
+
 static void push_function_names(struct fg_frame_set *set, const struct fg_frame_text *text)
 {
     const char *annotation = annotation_of(set->options, text);
+    if (is_final(text)) {
+        fg_add_frame_text(&set->scratch, text->symbol);
+        push_name(set, source_after(text->symbol, text->source), annotation);
+        return;
+    }
     struct fg_span rest = text->symbol;
     while (rest.length > 0) {
         struct fg_span function = rest;
@@ -146,7 +172,7 @@ static struct fg_span key_of(struct fg_frame_set *set, const struct fg_frame_tex
 {
     struct fg_buffer *key = &set->scratch;
     key->count = 0;
-    fg_buffer_add_byte(key, (char)(text->code * 2 + text->is_inlined));
+    fg_buffer_add_byte(key, (char)(text->code * 4 + text->is_final * 2 + text->is_inlined));
     fg_buffer_add(key, text->symbol);
     fg_buffer_add_byte(key, '\n');
     fg_buffer_add(key, text->source);

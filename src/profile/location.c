@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "fg/base/number.h"
+#include "fg/profile/script_name.h"
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define LETTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -112,12 +113,9 @@ static bool is_file(struct fg_span function, struct fg_span text, bool has_line)
            (fg_span_find(text, ".") || text.bytes[0] == '<' || is_cplusplus);
 }
 
-static bool is_runtime_symbol(struct fg_span name)
+static bool is_v8_symbol(struct fg_span name)
 {
-    if (fg_span_matches_any(name, fg_span_starts_with, v8_prefixes))
-        return fg_span_find(name, " ") != NULL;
-    /* Python's map file says "py::spin:/srv/pot.py". */
-    return fg_span_starts_with(name, "py::");
+    return fg_span_matches_any(name, fg_span_starts_with, v8_prefixes) && fg_span_find(name, " ");
 }
 
 /* "(anonymous)", "<lambda>". */
@@ -139,11 +137,35 @@ static bool is_method(struct fg_span function)
            !fg_span_find(class, " ") && !fg_span_find(class, "-");
 }
 
+/* The path is part of the function's name: "<module>" alone would stand for every file. */
+static void parse_script_name(struct fg_frame_fields *fields)
+{
+    struct fg_script_name parts = fg_script_name_parse(fields->function);
+    if (parts.line == 0)
+        return;
+    fields->function =
+        fg_span_between(fields->function.bytes, parts.path.bytes + parts.path.length);
+    fields->location = (struct fg_source_location){parts.path, parts.line};
+    fields->number_count = 1;
+    fields->is_script_line = true;
+}
+
+/* "JS:spin /srv/pot.js:10:3", before a file and a line. */
+static bool is_whole_v8_symbol(struct fg_span name)
+{
+    int64_t number;
+    return is_v8_symbol(name) && take_number(&name, &number) && take_number(&name, &number);
+}
+
 struct fg_frame_fields fg_frame_parse(struct fg_span frame)
 {
     struct fg_frame_fields fields = {.function = frame, .location.file = fg_span_of("")};
     struct fg_source_location *location = &fields.location;
     fields.annotation = take_annotation(&fields.function);
+    if (fg_script_ends_with_path(fg_script_of(frame))) {
+        parse_script_name(&fields);
+        return fields;
+    }
     for (int64_t number; fields.number_count < 2 && take_number(&fields.function, &number);) {
         location->column = location->line;
         location->line = number;
@@ -153,6 +175,7 @@ struct fg_frame_fields fg_frame_parse(struct fg_span frame)
     if (colon) {
         location->file = fg_span_between(colon + 1, fields.function.bytes + fields.function.length);
         fields.function = fg_span_between(frame.bytes, colon);
+        fields.is_script_line = fields.number_count == 1 && is_whole_v8_symbol(fields.function);
     }
     return fields;
 }
@@ -168,7 +191,9 @@ struct fg_source_location fg_frame_split(struct fg_span frame, struct fg_buffer 
 {
     struct fg_frame_fields fields = fg_frame_parse(frame);
     struct fg_span name = fg_span_take(frame, frame.length - fields.annotation.length);
-    bool is_located = !is_runtime_symbol(name) && has_location(&fields);
+    bool is_located = fields.is_script_line ||
+                      (!is_v8_symbol(name) && !fg_script_ends_with_path(fg_script_of(name)) &&
+                       has_location(&fields));
     fg_buffer_add(function, is_located && !is_anonymous(fields.function) ? fields.function : name);
     fg_buffer_add(function, fields.annotation);
     return is_located ? fields.location : (struct fg_source_location){fg_span_of("")};
@@ -180,7 +205,9 @@ void fg_frame_join(struct fg_buffer *frame, struct fg_span function,
     struct fg_span annotation = take_annotation(&function);
     fg_buffer_add(frame, function);
     size_t start = frame->count;
-    if (location.file.length > 0) {
+    bool has_path = fg_script_ends_with_path(fg_script_of(function)) &&
+                    fg_span_equals(fg_script_name_parse(function).path, location.file);
+    if (location.file.length > 0 && !has_path) {
         fg_buffer_add_byte(frame, ':');
         fg_buffer_add(frame, location.file);
     }

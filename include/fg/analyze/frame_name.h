@@ -47,9 +47,9 @@ bool fg_matches_any(struct fg_span name, const char *const *patterns, size_t cou
 bool fg_is_kernel_entry(struct fg_span name);
 bool fg_has_kernel_entry(const struct fg_profile *profile);
 
-/* What the function belongs to: the first `depth` parts of a Java package or of a C++ or Rust
- * namespace (0 is all of them), a Go package, a script's file, or an unnamed frame's module.
- * Empty if the name does not say. */
+/* What the function belongs to: the first `depth` parts of a Java package, of a C++, Rust or PHP
+ * namespace or of a Ruby class (0 is all of them), a Go package, a script's library or file, or an
+ * unnamed frame's module. Empty if the name does not say. */
 struct fg_span fg_package_of(struct fg_span name, size_t depth);
 
 /* The parts of a name such as "a::b<c>::run /srv/app.js:10". */

@@ -20,6 +20,7 @@ struct fg_frame_text {
     struct fg_span source; /* "file.c:12" */
     enum fg_code code;
     bool is_inlined;
+    bool is_final; /* fg-record read the symbol from a runtime, and it has nothing to tidy */
 };
 
 /* Features of an input, without which some option has no effect. */

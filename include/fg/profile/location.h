@@ -18,10 +18,11 @@ struct fg_frame_fields {
     struct fg_source_location location;
     unsigned number_count;     /* 1 with a line, even perf's "?"; 2 with a column as well */
     struct fg_span annotation; /* "_[k]" */
+    bool is_script_line; /* a line after a whole name of script_name.h, so it clearly is one */
 };
 
 /* Splits `frame` at its colons, by syntax alone: the thread name "app:reader:1" also gets a file
- * and a line. The spans point into `frame`. */
+ * and a line. A script's function keeps its path. The spans point into `frame`. */
 struct fg_frame_fields fg_frame_parse(struct fg_span frame);
 
 /* As fg_frame_parse, but the location is taken only if it clearly is one. Adds the rest of the name

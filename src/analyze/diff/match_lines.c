@@ -16,7 +16,8 @@ static struct source_name split(struct fg_span text)
     struct fg_frame_fields fields = fg_frame_parse(text);
     struct fg_span file = fields.location.file;
     /* V8's "JS:run /a.js:7" and "/a.js:7:12" are whole names of functions. */
-    bool has_file = file.length > 0 && fields.number_count < 2 && !fg_span_find(file, " ");
+    bool has_file = fields.is_script_line ||
+                    (file.length > 0 && fields.number_count < 2 && !fg_span_find(file, " "));
     return (struct source_name){fields.function, fields.annotation, has_file,
                                 has_file && fields.number_count == 1};
 }

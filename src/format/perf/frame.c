@@ -51,6 +51,10 @@ static enum fg_code code_in(struct fg_span module)
     return FG_ENDS_WITH_ANY(name, kernel_suffixes) ? FG_CODE_KERNEL : FG_CODE_NATIVE;
 }
 
+/* fg-record's modules for the frames that it reads from a runtime's memory. */
+static const char *const language_modules[] = {"[python]", "[ruby]", "[php]",
+                                               "[v8]",     "[jvm]",  NULL};
+
 static void set_module(struct fg_frame_text *text, struct fg_span module)
 {
     remove_offset(&module);
@@ -58,8 +62,11 @@ static void set_module(struct fg_frame_text *text, struct fg_span module)
     text->is_inlined = fg_span_is(module, "inlined");
     if (text->is_inlined || fg_span_is(module, "[unknown]"))
         return;
-    text->module = module;
-    text->code = code_in(module);
+    text->is_final = fg_span_matches_any(module, fg_span_is, language_modules);
+    /* A frame with no symbol is named for its module, in brackets. */
+    text->module =
+        text->is_final ? fg_span_take(fg_span_drop(module, 1), module.length - 2) : module;
+    text->code = text->is_final ? FG_CODE_JIT : code_in(module);
 }
 
 /* The fields that perf prints after a call chain. */

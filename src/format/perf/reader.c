@@ -245,10 +245,11 @@ static bool read_other_line(struct reader *reader, struct fg_span raw)
         if (repeat)
             return read_header(reader, repeat);
     }
-    /* perf's source line can be blank, and fg-record's cannot. */
+    /* perf's source line can be blank. fg-record's cannot, but a script's name may be any text. */
     bool is_blank = fg_span_trim(line).length == 0;
-    if (reader->sample.last_frame && !(is_blank && reader->recording.is_fg_record) &&
-        fg_perf_is_source_line(line)) {
+    if (reader->sample.last_frame &&
+        (reader->recording.is_fg_record ? !is_blank && fg_span_starts_with(line, "  ")
+                                        : fg_perf_is_source_line(line))) {
         fg_perf_sample_add_source_line(&reader->sample, line);
         return true;
     }

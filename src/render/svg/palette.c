@@ -7,6 +7,7 @@
 #include "fg/analyze/frame_name.h"
 #include "fg/base/input.h"
 #include "fg/base/number.h"
+#include "fg/profile/script_name.h"
 #include "fg/render/svg.h"
 
 #define WHITE 0xffffffU
@@ -72,11 +73,9 @@ static bool contains(struct fg_span name, const char *text)
 
 static uint8_t classify_kind(struct fg_span name, char annotation)
 {
-    (void)name;
-    return annotation == 'k'   ? KERNEL
-           : annotation == 'j' ? RUNTIME
-           : annotation == 'i' ? INLINED
-                               : NATIVE;
+    if (annotation == 'k' || annotation == 'i')
+        return annotation == 'k' ? KERNEL : INLINED;
+    return annotation == 'j' || fg_script_of(name) != FG_SCRIPT_NONE ? RUNTIME : NATIVE;
 }
 
 static bool looks_like_java(struct fg_span name)
@@ -147,6 +146,29 @@ static void find_wakers(struct fg_palette *palette, const struct fg_profile *pro
         else
             palette->by_node[node] |= *parent;
     }
+}
+
+/* A script's functions need not be compiled, so the legend names their language if it can. */
+static void name_runtime(struct fg_palette *palette, const struct fg_profile *profile,
+                         const struct fg_tree *tree)
+{
+    (void)tree;
+    enum fg_script found = FG_SCRIPT_NONE;
+    bool is_mixed = false;
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++) {
+        enum fg_script script = fg_script_of(fg_profile_text(profile, name));
+        is_mixed |= script != FG_SCRIPT_NONE && found != FG_SCRIPT_NONE && script != found;
+        found = script != FG_SCRIPT_NONE ? script : found;
+    }
+    bool has_others = false;
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        has_others |= palette->by_name[name] == RUNTIME &&
+                      fg_script_of(fg_profile_text(profile, name)) == FG_SCRIPT_NONE;
+    /* V8's builtins and regular expressions have no prefix. */
+    is_mixed |= has_others && found != FG_SCRIPT_JAVASCRIPT;
+    if (found != FG_SCRIPT_NONE)
+        palette->classes[RUNTIME].meaning =
+            fg_span_of(is_mixed ? "JIT or interpreted" : fg_script_title(found));
 }
 
 /* Where no frame is annotated, the palette "kind" has nothing to show. */
@@ -234,7 +256,7 @@ static const struct palette_definition {
     void (*finish)(struct fg_palette *palette, const struct fg_profile *profile,
                    const struct fg_tree *tree);
 } palettes[] = {
-    {LANGUAGE_CLASSES("JIT", "inlined"), "colour is the kind of code", classify_kind},
+    {LANGUAGE_CLASSES("JIT", "inlined"), "colour is the kind of code", classify_kind, name_runtime},
     {{{FG_RAMP_SAND, "other"},
       {FG_RAMP_ORANGE},
       {FG_RAMP_BLUE},
