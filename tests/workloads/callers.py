@@ -1,0 +1,150 @@
+"""usage: callers.py MODE SECONDS. Python calls whose callers are known, for at least that much CPU
+time in each thread. It says "ready" once it has started."""
+
+import asyncio
+import os
+import sys
+import threading
+import time
+import zlib
+
+DATA = bytes(range(256)) * 512
+
+
+def tiny(number):
+    return number + 1
+
+
+def spin(turns):
+    total = 0
+    for _ in range(turns):
+        total = tiny(total)
+    return total
+
+
+def heavy():
+    return spin(3000)
+
+
+def light():
+    return spin(1000)
+
+
+def produce():
+    for _ in range(50):
+        yield spin(20)
+
+
+def consume():
+    return sum(produce())
+
+
+def by_key(number):
+    return tiny(-number)
+
+
+def sort():
+    return sorted(range(500), key=by_key)
+
+
+class Shape:
+    def __init__(self):
+        self.size = spin(20)
+
+
+def construct():
+    for _ in range(50):
+        Shape()
+
+
+def compress():
+    return zlib.compress(DATA)
+
+
+async def step():
+    spin(200)
+    await asyncio.sleep(0)
+
+
+async def serve(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        await step()
+
+
+def repeat(seconds, *functions):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        for function in functions:
+            function()
+
+
+def descend(depth, seconds):
+    return descend(depth - 1, seconds) if depth else repeat(seconds, heavy)
+
+
+def größe_名前_𝒳():
+    return spin(3000)
+
+
+def nap():
+    time.sleep(0.02)
+
+
+def doze():
+    time.sleep(0.01)
+
+
+def wait_for_ever(seconds):
+    threading.Event().wait(seconds)
+
+
+def threads(seconds):
+    workers = [
+        threading.Thread(target=repeat, args=(seconds, heavy), name="a-name-longer-than-the-kernel's"),
+        threading.Thread(target=repeat, args=(seconds, compress), name="zipper"),
+        threading.Thread(target=wait_for_ever, args=(seconds,), name="idler"),
+    ]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
+def forks(seconds):
+    if os.fork() == 0:
+        repeat(seconds, light)
+        os._exit(0)
+    os.wait()
+
+
+def generated(seconds):
+    """Each function is freed before the next takes its place."""
+    def make(name):
+        exec(compile(f"def {name}():\n    via_{name}()\n{name}()", f"{name}.py", "exec"),
+             {f"via_{name}": {"first": heavy, "other": light}[name]})
+    repeat(seconds, lambda: make("first"), lambda: make("other"))
+
+
+def waits(seconds):
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        nap()
+        doze()
+
+
+def main(mode, seconds):
+    print("ready", flush=True)
+    if mode == "shares":
+        repeat(seconds, heavy, light)
+    elif mode == "calls":
+        repeat(seconds, light, consume, sort, construct, größe_名前_𝒳)
+    elif mode == "async":
+        asyncio.run(serve(seconds))
+    elif mode == "deep":
+        descend(900, seconds)
+    else:
+        globals()[mode](seconds)
+
+
+main(sys.argv[1], float(sys.argv[2]))
