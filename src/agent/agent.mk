@@ -4,7 +4,7 @@
 
 AGENT := $(BUILD)/agent/fg-agent.so
 AGENT_SOURCES := $(wildcard src/agent/*.c) src/arch/$(ARCH)/agent.c src/arch/$(ARCH)/goroutine.c \
-                 $(addprefix src/language/,frames.c text.c walk.c) $(wildcard src/language/*/*.c)
+                 $(addprefix src/language/,blocks.c frames.c text.c walk.c) $(wildcard src/language/*/*.c)
 AGENT_OBJECTS := $(patsubst src/%.c,$(BUILD)/obj/pic/%.o,$(AGENT_SOURCES))
 AGENT_FLAGS := -O2 -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
                $(filter -Werror,$(CHECK_FLAGS))

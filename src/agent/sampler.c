@@ -56,6 +56,12 @@ static ssize_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size
     return SYSCALL(SYS_process_vm_readv, tid, &to, 1, &from, 1, 0);
 }
 
+static ssize_t read_ranges(pid_t tid, const struct iovec *local, const struct iovec *remote,
+                           size_t count)
+{
+    return SYSCALL(SYS_process_vm_readv, tid, local, count, remote, count, 0);
+}
+
 static size_t copy_stack(const struct thread *thread, uintptr_t pointer, void *copy, size_t size)
 {
     ssize_t copied = read_memory(thread->tid, pointer, copy, size);
@@ -128,6 +134,7 @@ static struct language_frames read_language(const struct thread *thread, const u
     fg_context_save_registers(context, registers.values);
     return language_frames_read(&(struct fg_walked_thread){
         .reader = read_memory,
+        .vector_reader = read_ranges,
         .pid = agent.pid,
         .tid = thread->tid,
         .thread_pointer = fg_thread_pointer(),

@@ -9,17 +9,16 @@ static const struct {
     const char *files[5];
     struct fg_interpreter interpreter;
 } interpreters[] = {
-    {{"ruby", "ruby[0-9]*", "libruby[.-]*"},
-     {"Ruby", "for Ruby methods use rbspy, or --yjit-perf from Ruby 3.3"}},
+    {{"ruby", "ruby[0-9]*", "libruby[.-]*"}, {"Ruby", "fg-record shows Ruby methods", true}},
     {{"php", "php[0-9]*", "php-fpm*", "php-cgi*", "libphp*"},
-     {"PHP", "for PHP functions use phpspy or Excimer"}},
+     {"PHP", "fg-record shows PHP functions", true}},
     {{"perl", "perl5*", "libperl.*"}, {"Perl", "for Perl subroutines use Devel::NYTProf"}},
     {{"python", "python[23]", "python[23].*", "libpython[23]*"},
-     {"Python", "Python functions need -X perf, from Python 3.12, or py-spy", true}},
+     {"Python", "fg-record shows Python functions; perf needs python -X perf", true}},
     {{"node", "nodejs", "libnode.so*"},
-     {"node", "JavaScript functions need node --perf-basic-prof", true}},
+     {"node", "fg-record shows JavaScript functions; perf needs node --perf-basic-prof", true}},
     {{"java", "libjvm.so"},
-     {"the JVM", "Java methods need a map from jcmd PID Compiler.perfmap", true}},
+     {"the JVM", "fg-record shows Java methods; perf needs jcmd PID Compiler.perfmap", true}},
 };
 
 const struct fg_interpreter *fg_interpreter_of(struct fg_span path)

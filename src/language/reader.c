@@ -37,6 +37,12 @@ static ssize_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size
     return count < 0 ? -errno : count;
 }
 
+static ssize_t read_ranges(pid_t tid, const struct iovec *local, const struct iovec *remote,
+                           size_t count)
+{
+    return process_vm_readv(tid, local, count, remote, count, 0);
+}
+
 void fg_language_read(struct fg_language_reader *reader, struct fg_read_thread thread,
                       struct fg_sample *sample, struct fg_buffer *records)
 {
@@ -47,6 +53,7 @@ void fg_language_read(struct fg_language_reader *reader, struct fg_read_thread t
     if (plan && !sample->is_foreign && fg_register_is_known(&sample->registers, FG_SP)) {
         struct fg_walked_thread walked = {
             .reader = read_memory,
+            .vector_reader = read_ranges,
             .pid = thread.pid,
             .tid = thread.tid,
             .thread_pointer = thread.thread_pointer ?: fg_glibc_thread_pointer(thread.tid),

@@ -1,21 +1,18 @@
 /* Runs a language's walker, and serves its reads, its cache and its records.
  *
- * A system call costs much more than copying a little extra, so memory is read in aligned blocks,
- * which are kept until the walk ends. When a plan keeps memory, each read is also recorded and
+ * When a plan keeps memory, each read is also recorded and
  * nothing is recalled, so that the same walk can be made again from the records alone. */
 #include "fg/language/walk.h"
 
-#include <errno.h>
-
+#include "blocks.h"
 #include "fg/base/memory.h"
 #include "walker.h"
 
-#define BLOCK_SIZE 1024
-#define BLOCK_COUNT 128
+#define LOWEST_ADDRESS 4096
 
 /* Enough for some ten thousand frames, and little enough to end a walk within milliseconds. */
 #define MOST_READS 200000
-#define MOST_SYSTEM_CALLS 8192
+#define MOST_RECORDS_PASSED (16 * MOST_READS)
 
 #define CACHE_ENTRIES 16384
 #define CACHE_BYTES ((size_t)1 << 20)
@@ -34,16 +31,14 @@ struct fg_walk {
     const struct fg_walked_thread *thread;
     uint64_t salt; /* of the cache's keys */
     size_t read_count;
-    size_t call_count;
-    bool is_forbidden;
+    size_t passed_count; /* of the records of a replay */
     bool is_full;
     struct fg_span recorded; /* the memory of a replay */
     struct fg_span unread;   /* the part of that after the last read */
     size_t record_size;
     size_t cache_size;
-    uint64_t block_addresses[BLOCK_COUNT];
     _Alignas(16) char scratch[FG_WALK_SCRATCH_SIZE];
-    char blocks[BLOCK_COUNT][BLOCK_SIZE];
+    struct fg_blocks blocks;
     struct cache_entry entries[CACHE_ENTRIES];
     char cache[CACHE_BYTES];
     char records[FG_MOST_FRAME_BYTES];
@@ -124,37 +119,6 @@ void fg_walk_drop_frames(struct fg_walk *walk)
     }
 }
 
-static bool read_remote(struct fg_walk *walk, uint64_t address, void *bytes, size_t size)
-{
-    if (++walk->call_count > MOST_SYSTEM_CALLS || walk->is_forbidden)
-        return false;
-    ssize_t count = walk->thread->reader(walk->thread->tid, address, bytes, size);
-    walk->is_forbidden = count == -EPERM || count == -ENOSYS;
-    return count == (ssize_t)size;
-}
-
-static bool read_blocks(struct fg_walk *walk, uint64_t address, char *bytes, size_t size)
-{
-    if (size > BLOCK_SIZE)
-        return read_remote(walk, address, bytes, size);
-    while (size > 0) {
-        size_t offset = address % BLOCK_SIZE;
-        size_t index = fg_walk_key(0, address / BLOCK_SIZE) % BLOCK_COUNT;
-        if (walk->block_addresses[index] != address - offset) {
-            walk->block_addresses[index] = 0;
-            if (!read_remote(walk, address - offset, walk->blocks[index], BLOCK_SIZE))
-                return false;
-            walk->block_addresses[index] = address - offset;
-        }
-        size_t length = FG_MIN(size, BLOCK_SIZE - offset);
-        memcpy(bytes, walk->blocks[index] + offset, length);
-        address += length;
-        bytes += length;
-        size -= length;
-    }
-    return true;
-}
-
 static bool copy_from(struct fg_span memory, uint64_t start, uint64_t address, void *bytes,
                       size_t size)
 {
@@ -165,8 +129,7 @@ static bool copy_from(struct fg_span memory, uint64_t start, uint64_t address, v
     return true;
 }
 
-/* The same walker reads in the same order, so the search starts after the last record used. Each
- * record that is passed over counts as a read. */
+/* The same walker reads in the same order, so the search starts after the last record used. */
 static bool read_recorded(struct fg_walk *walk, uint64_t address, void *bytes, size_t size)
 {
     const struct fg_span parts[] = {walk->unread, walk->recorded};
@@ -174,7 +137,8 @@ static bool read_recorded(struct fg_walk *walk, uint64_t address, void *bytes, s
         struct fg_span rest = parts[index];
         enum fg_record_kind kind;
         struct fg_language_frame record;
-        while (++walk->call_count <= 16 * MOST_READS && fg_next_record(&rest, &kind, &record)) {
+        while (++walk->passed_count <= MOST_RECORDS_PASSED &&
+               fg_next_record(&rest, &kind, &record)) {
             if (kind == FG_RECORD_MEMORY &&
                 copy_from(record.name, record.anchor, address, bytes, size)) {
                 walk->unread = rest;
@@ -188,7 +152,7 @@ static bool read_recorded(struct fg_walk *walk, uint64_t address, void *bytes, s
 bool fg_walk_read(struct fg_walk *walk, uint64_t address, void *bytes, size_t size)
 {
     const struct fg_walked_thread *thread = walk->thread;
-    if (++walk->read_count > MOST_READS || address < BLOCK_SIZE || address + size < address)
+    if (++walk->read_count > MOST_READS || address < LOWEST_ADDRESS || address + size < address)
         return false;
     if (size == 0 ||
         copy_from(thread->stack, thread->registers->values[FG_SP], address, bytes, size))
@@ -196,7 +160,7 @@ bool fg_walk_read(struct fg_walk *walk, uint64_t address, void *bytes, size_t si
     if (!thread->reader)
         return read_recorded(walk, address, bytes, size);
     struct fg_language_frame memory = {.name = {bytes, size}, .anchor = address};
-    return read_blocks(walk, address, bytes, size) &&
+    return fg_blocks_read(&walk->blocks, address, bytes, size) &&
            (!walk->plan->keeps_memory || add_record(walk, FG_RECORD_MEMORY, &memory));
 }
 
@@ -252,19 +216,20 @@ struct fg_span fg_walk_thread(struct fg_walk *walk, const struct fg_language_pla
     walk->plan = plan;
     walk->thread = thread;
     walk->salt = (uint64_t)plan->serial << 32 | (uint32_t)thread->pid;
-    walk->read_count = walk->call_count = walk->record_size = 0;
-    walk->is_forbidden = walk->is_full = false;
-    memset(walk->block_addresses, 0, sizeof(walk->block_addresses));
+    walk->read_count = walk->passed_count = walk->record_size = 0;
+    walk->is_full = false;
+    fg_blocks_begin(&walk->blocks, thread, plan->serial);
     add_record(walk, FG_RECORD_START,
                &(struct fg_language_frame){.line = language,
                                            .anchor = thread->thread_pointer,
                                            .value = (uint64_t)thread->inner_tid});
     bool is_whole = walkers[language](walk, plan->layout) && !walk->is_full &&
                     walk->read_count <= MOST_READS &&
-                    (!thread->reader || walk->call_count <= MOST_SYSTEM_CALLS);
+                    walk->blocks.call_count <= FG_MOST_SYSTEM_CALLS;
     enum fg_walk_end end = is_whole ? FG_WALK_WHOLE : FG_WALK_CUT_SHORT;
-    add_record(walk, FG_RECORD_END,
-               &(struct fg_language_frame){.value = walk->is_forbidden ? FG_WALK_FORBIDDEN : end});
+    add_record(
+        walk, FG_RECORD_END,
+        &(struct fg_language_frame){.value = walk->blocks.is_forbidden ? FG_WALK_FORBIDDEN : end});
     return (struct fg_span){walk->records, walk->record_size};
 }
 

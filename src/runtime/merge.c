@@ -15,6 +15,10 @@ struct run {
     size_t host;
 };
 
+struct evaluator {
+    uint64_t index; /* of its native frame */
+};
+
 struct merge {
     struct fg_instance *instance;
     const struct fg_merge_rules *rules;
@@ -23,9 +27,10 @@ struct merge {
     FG_ARRAY(struct fg_language_frame) frames;
     FG_ARRAY(struct run) runs;
     FG_ARRAY(enum fg_role) roles; /* by native frame */
-    size_t evaluator_count;
+    FG_ARRAY(struct evaluator) evaluators;
     struct fg_stack_frames merged;
-    size_t added_count; /* of `frames` */
+    size_t added_count;    /* of `frames` */
+    bool ends_in_language; /* the last of `merged` is one of those */
 };
 
 struct fg_stack_frame fg_language_stack_frame(const struct fg_instance *instance,
@@ -68,7 +73,8 @@ static void find_roles(struct merge *merge)
         if (natives->items[index].sp != 0)
             merge->roles.items[index] =
                 merge->rules->role_of(merge->instance, &natives->items[index]);
-        merge->evaluator_count += merge->roles.items[index] == FG_ROLE_EVALUATOR;
+        if (merge->roles.items[index] == FG_ROLE_EVALUATOR)
+            FG_ARRAY_PUSH(&merge->evaluators, {index});
     }
 }
 
@@ -82,59 +88,53 @@ static size_t host_of_anchor(const struct fg_stack_frames *natives, size_t first
     return NO_HOST;
 }
 
-static size_t next_evaluator(const struct merge *merge, size_t first)
+/* The evaluator, from `first` on, of a run that has `outer_count` runs outside it. Where there are
+ * too few, the innermost gets several runs. */
+static size_t host_by_counting(const struct merge *merge, size_t first, size_t outer_count)
 {
-    for (size_t index = first; index < merge->roles.count; index++)
-        if (merge->roles.items[index] == FG_ROLE_EVALUATOR)
-            return index;
-    return NO_HOST;
+    bool has_roots = merge->is_whole && merge->stack->stop == FG_UNWIND_COMPLETE;
+    size_t count = merge->evaluators.count;
+    size_t place = first == 0 ? 0 : FG_ARRAY_RANK(&merge->evaluators, index, first - 1);
+    if (has_roots && place + outer_count < count)
+        place = count - 1 - outer_count;
+    else if (has_roots && first > 0)
+        return first - 1;
+    return place < count ? merge->evaluators.items[place].index : NO_HOST;
 }
 
+/* An anchor that no frame holds lies beyond a native stack that was cut short. */
 static void find_hosts(struct merge *merge)
 {
-    const struct fg_stack_frames *natives = &merge->stack->frames;
-    bool has_roots = merge->is_whole && merge->stack->stop == FG_UNWIND_COMPLETE;
     size_t first = 0;
-    size_t last = NO_HOST;
     for (size_t index = 0; index < merge->runs.count; index++) {
         struct run *run = &merge->runs.items[index];
-        size_t run_count = merge->runs.count - index;
         if (run->anchor != 0)
-            run->host = host_of_anchor(natives, first, run->anchor);
-        if (run->host == NO_HOST && (run->anchor == 0 || has_roots)) {
-            run->host = next_evaluator(merge, first);
-            for (; has_roots && merge->evaluator_count > run_count; merge->evaluator_count--)
-                run->host = next_evaluator(merge, run->host + 1);
-        }
-        if (run->host == NO_HOST && has_roots)
-            run->host = last;
+            run->host = host_of_anchor(&merge->stack->frames, first, run->anchor);
+        if (run->host == NO_HOST && (run->anchor == 0 || merge->stack->stop == FG_UNWIND_COMPLETE))
+            run->host = host_by_counting(merge, first, merge->runs.count - 1 - index);
         if (run->host == NO_HOST)
             return;
-        last = run->host;
-        /* With too few evaluators, the innermost also gets the runs that have none. */
-        if (run->anchor == 0 && has_roots && merge->evaluator_count < run_count)
-            continue;
-        merge->roles.items[last] = FG_ROLE_EVALUATOR;
-        first = last + 1;
-        merge->evaluator_count = 0;
-        for (size_t rest = first;
-             has_roots && run_count > 1 && run[1].anchor == 0 && rest < natives->count; rest++)
-            merge->evaluator_count += merge->roles.items[rest] == FG_ROLE_EVALUATOR;
+        merge->roles.items[run->host] = FG_ROLE_EVALUATOR;
+        first = run->host + 1;
     }
 }
 
 static void add_frames_up_to(struct merge *merge, size_t end)
 {
+    merge->ends_in_language |= merge->added_count < end;
     while (merge->added_count < end)
         FG_ARRAY_PUSH(&merge->merged,
                       fg_language_stack_frame(merge->instance, merge->rules->module,
                                               &merge->frames.items[merge->added_count++]));
 }
 
+/* What a stripped interpreter has just outside the language's frames is dispatch too. */
 static bool is_hidden(const struct merge *merge, size_t index)
 {
     enum fg_role role = merge->roles.items[index];
-    bool is_between = merge->added_count > 0 && merge->added_count < merge->frames.count;
+    bool is_unnamed = !merge->stack->frames.items[index].location->is_named;
+    bool is_between = merge->added_count > 0 && (merge->added_count < merge->frames.count ||
+                                                 (is_unnamed && merge->ends_in_language));
     return !merge->instance->options->keeps_interpreter_frames &&
            (role >= FG_ROLE_DISPATCH || (role == FG_ROLE_INTERNAL && is_between));
 }
@@ -157,10 +157,12 @@ static size_t interleave(struct merge *merge)
         if (!merge->is_whole && next_run == merge->runs.count &&
             merge->roles.items[index] == FG_ROLE_EVALUATOR)
             return index;
-        if (is_hidden(merge, index))
+        if (is_hidden(merge, index)) {
             fg_stack_frame_release(&natives->items[index]);
-        else
+        } else {
             FG_ARRAY_PUSH(&merge->merged, natives->items[index]);
+            merge->ends_in_language = false;
+        }
     }
     return natives->count;
 }
@@ -199,9 +201,12 @@ void fg_merge_frames(struct fg_instance *instance, const struct fg_merge_rules *
     if (end != FG_WALK_NOT_MADE)
         read_runs(&merge, records);
     find_roles(&merge);
-    if (merge.frames.count > 0 || (merge.evaluator_count > 0 && !merge.is_whole))
+    /* Only the innermost evaluator can be without a frame. */
+    merge.is_whole &= merge.runs.count > 0 || merge.evaluators.count <= 1;
+    if (merge.frames.count > 0 || (merge.evaluators.count > 0 && !merge.is_whole))
         merge_lists(&merge);
     FG_ARRAY_FREE(&merge.frames);
     FG_ARRAY_FREE(&merge.runs);
     FG_ARRAY_FREE(&merge.roles);
+    FG_ARRAY_FREE(&merge.evaluators);
 }

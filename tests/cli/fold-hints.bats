@@ -78,7 +78,7 @@ END
         assert_contains "${lines[1]}" "$remedy"
     done <<'END'
 /usr/lib/libz.so.1|finds its debug symbols
-/usr/lib/libruby-3.1.so.3.1.2|only the internals of Ruby; for Ruby methods use rbspy
+/usr/lib/libruby-3.1.so.3.1.2|only the internals of Ruby; fg-record shows Ruby methods
 /usr/sbin/php-fpm8.2|only the internals of PHP
 /usr/bin/python3.11|-X perf
 /usr/bin/rubyfmt|finds its debug symbols

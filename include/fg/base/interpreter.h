@@ -8,7 +8,7 @@
 struct fg_interpreter {
     const char *name;
     const char *remedy; /* how to see the functions of the program that it runs */
-    bool is_supported;  /* fg-record knows its flags, and gives advice of its own on them */
+    bool is_supported;  /* fg-record reads its frames, and gives advice of its own on them */
 };
 
 /* The one that the executable or library at `path` belongs to, or NULL. */

@@ -2,12 +2,17 @@
 #ifndef FG_LANGUAGE_THREAD_H
 #define FG_LANGUAGE_THREAD_H
 
+#include <sys/uio.h>
+
 #include "fg/arch/goroutine.h"
 #include "fg/arch/registers.h"
 #include "fg/base/span.h"
 
 struct fg_walked_thread {
     fg_remote_reader *reader; /* it fails with -errno; NULL for a replay */
+    /* As process_vm_readv, with `count` ranges on each side. It may be NULL. */
+    ssize_t (*vector_reader)(pid_t tid, const struct iovec *local, const struct iovec *remote,
+                             size_t count);
     pid_t pid;
     pid_t tid;
     pid_t inner_tid;         /* in its own pid namespace; needed only without a thread pointer */

@@ -56,7 +56,7 @@ static bool read_code(struct fg_python python, uint64_t address, struct code *co
         .line_table = FIELD(bytes, layout->code_line_table, uint64_t),
         .first_line = FIELD(bytes, layout->code_first_line, uint32_t),
     };
-    /* The fields up to the line table never change. From 3.12 they include a serial number. */
+    /* The fields up to the line table never change. From 3.13 they include a serial number. */
     code->identity = address;
     for (uint32_t offset = (uint32_t)fg_python_header_size(python);
          offset <= layout->code_line_table && offset < CODE_SIZE; offset += sizeof(uint64_t))

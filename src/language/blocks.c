@@ -1,0 +1,75 @@
+/* A system call costs more than copying a little extra, so memory is read in aligned blocks, which
+ * are kept until the walk ends. And one call for many blocks costs half as much as a call for each.
+ * Samples in a row share most of their frames, so a walk begins by reading again, all at once, the
+ * blocks that the last two both needed. */
+#include "blocks.h"
+
+#include <errno.h>
+
+#include "fg/base/memory.h"
+
+#define LARGEST_BLOCK_READ 1024
+
+void fg_blocks_begin(struct fg_blocks *blocks, const struct fg_walked_thread *thread,
+                     uint32_t serial)
+{
+    size_t count = serial == blocks->serial && thread->vector_reader ? blocks->repeated_count : 0;
+    blocks->thread = thread;
+    blocks->serial = serial;
+    blocks->walk_number++;
+    blocks->call_count = blocks->repeated_count = 0;
+    blocks->is_forbidden = false;
+    for (size_t index = 0; index < count; index++) {
+        size_t place = blocks->repeated[index];
+        blocks->local[index] = (struct iovec){blocks->bytes[place], FG_BLOCK_SIZE};
+        blocks->remote[index] =
+            (struct iovec){(void *)(uintptr_t)blocks->blocks[place].address, FG_BLOCK_SIZE};
+    }
+    ssize_t size =
+        count > 0 ? thread->vector_reader(thread->tid, blocks->local, blocks->remote, count) : 0;
+    for (ssize_t index = 0; index < size / FG_BLOCK_SIZE; index++)
+        blocks->blocks[blocks->repeated[index]].read_in = blocks->walk_number;
+}
+
+static bool read_remote(struct fg_blocks *blocks, uint64_t address, void *bytes, size_t size)
+{
+    if (++blocks->call_count > FG_MOST_SYSTEM_CALLS || blocks->is_forbidden)
+        return false;
+    ssize_t count = blocks->thread->reader(blocks->thread->tid, address, bytes, size);
+    blocks->is_forbidden = count == -EPERM || count == -ENOSYS;
+    return count == (ssize_t)size;
+}
+
+/* NULL if it cannot be read. */
+static const char *bytes_of_block(struct fg_blocks *blocks, uint64_t address)
+{
+    size_t place = (address / FG_BLOCK_SIZE * UINT64_C(0x9e3779b97f4a7c15) >> 40) % FG_BLOCK_COUNT;
+    struct fg_block *block = &blocks->blocks[place];
+    if (block->address != address)
+        *block = (struct fg_block){address};
+    if (block->read_in != blocks->walk_number &&
+        !read_remote(blocks, address, blocks->bytes[place], FG_BLOCK_SIZE))
+        return NULL;
+    if (block->used_in + 1 == blocks->walk_number && blocks->repeated_count < FG_MOST_PREFETCHED)
+        blocks->repeated[blocks->repeated_count++] = (uint16_t)place;
+    block->read_in = block->used_in = blocks->walk_number;
+    return blocks->bytes[place];
+}
+
+bool fg_blocks_read(struct fg_blocks *blocks, uint64_t address, char *bytes, size_t size)
+{
+    if (size > LARGEST_BLOCK_READ)
+        return read_remote(blocks, address, bytes, size);
+    while (size > 0) {
+        size_t offset = address % FG_BLOCK_SIZE;
+        const char *block = bytes_of_block(blocks, address - offset);
+        if (!block)
+            return false;
+        size_t length = FG_MIN(size, FG_BLOCK_SIZE - offset);
+        memcpy(bytes, block + offset, length);
+        address += length;
+        bytes += length;
+        size -= length;
+    }
+    return true;
+}
