@@ -16,6 +16,20 @@ ssize_t fg_read_remote(pid_t tid, uint64_t address, void *bytes, size_t size)
     return process_vm_readv(tid, &local, 1, &remote, 1, 0);
 }
 
+ssize_t fg_read_remote_ranges(pid_t tid, const struct fg_remote_range *ranges, size_t count,
+                              void *bytes)
+{
+    struct iovec local = {bytes, 0};
+    struct iovec remote[FG_MOST_RANGES];
+    count = FG_MIN(count, FG_MOST_RANGES);
+    for (size_t index = 0; index < count; index++) {
+        memcpy((void *)&remote[index].iov_base, &ranges[index].address, sizeof(void *));
+        remote[index].iov_len = ranges[index].size;
+        local.iov_len += ranges[index].size;
+    }
+    return process_vm_readv(tid, &local, 1, remote, count, 0);
+}
+
 bool fg_read_words(pid_t tid, uint64_t address, size_t word_size, uint64_t *words, size_t count)
 {
     memset(words, 0, count * sizeof(*words));

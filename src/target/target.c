@@ -163,6 +163,22 @@ size_t fg_target_read_memory(struct fg_target *target, pid_t tid, uint64_t addre
     return size;
 }
 
+size_t fg_target_read_ranges(struct fg_target *target, pid_t tid,
+                             const struct fg_remote_range *ranges, size_t count, void *bytes)
+{
+    ssize_t copied = target->is_live ? fg_read_remote_ranges(tid, ranges, count, bytes) : 0;
+    struct fg_question question = {FG_ASK_MEMORY, (uint64_t)tid, ranges[0].address};
+    struct fg_span memory = fg_replay_file_bytes(
+        target->replay, question, (struct fg_span){bytes, (size_t)FG_MAX(copied, 0)});
+    size_t size = 0;
+    for (size_t index = 0; index < count; index++)
+        size += ranges[index].size;
+    size = FG_MIN(size, memory.length);
+    if (!target->is_live)
+        memcpy(bytes, memory.bytes, size);
+    return size;
+}
+
 /* The maps file is read through the sampled thread, since a main thread that has exited shows none.
  */
 static void find_anonymous_code(const struct fg_event *sample, uint64_t address,

@@ -8,6 +8,7 @@
 #include "fg/base/log.h"
 #include "fg/elf/lookup.h"
 #include "fg/os/procfs.h"
+#include "fg/os/remote.h"
 #include "fg/target/replay_file.h"
 #include "fg/tasks/tasks.h"
 
@@ -61,6 +62,10 @@ void fg_target_wait(struct fg_target *target, uint64_t nanoseconds);
  * Returns how much that was. */
 size_t fg_target_read_memory(struct fg_target *target, pid_t tid, uint64_t address, void *bytes,
                              size_t size);
+
+/* The same for 1 to FG_MOST_RANGES ranges, in their order and with one system call. */
+size_t fg_target_read_ranges(struct fg_target *target, pid_t tid,
+                             const struct fg_remote_range *ranges, size_t count, void *bytes);
 
 /* Whether the process of `sample` now has executable memory with no file at `address`; `map` is
  * then the event that announces it. A source that polls for mappings can be late with one. */
