@@ -5,6 +5,9 @@
 
 #include "no_cfi.h"
 
+/* Of the stacks that a walk goes onto, those that let it have more frames. */
+#define MOST_SWITCHES 2
+
 /* Takes the registers that the kernel saved when it delivered a signal. */
 static bool step_signal_frame(struct fg_unwind_cursor *cursor)
 {
@@ -108,6 +111,8 @@ enum fg_unwind_stop fg_unwind_from(struct fg_unwinder *unwinder, struct fg_unwin
 {
     /* Nearly every frame takes a word of the copy; many more mean a cycle of signal frames. */
     size_t max_frames = cursor->stack.size / FG_WORD + 2;
+    const unsigned char *bytes = cursor->stack.bytes;
+    size_t switches = 0;
     struct fg_mapping mapping = {0};
     while (frames->count < max_frames) {
         /* A return address may be the first byte of the next function; the call is one earlier. */
@@ -129,6 +134,10 @@ enum fg_unwind_stop fg_unwind_from(struct fg_unwinder *unwinder, struct fg_unwin
         if (!step(unwinder, cursor, &FG_ARRAY_LAST(frames), is_first))
             return cursor->stop;
         cursor->callee_module = mapping.module;
+        /* A runtime's step may lead onto another stack. */
+        if (cursor->stack.bytes != bytes && ++switches <= MOST_SWITCHES)
+            max_frames += cursor->stack.size / FG_WORD;
+        bytes = cursor->stack.bytes;
     }
     return FG_UNWIND_CORRUPT;
 }
