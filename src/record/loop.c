@@ -71,7 +71,8 @@ struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct f
     loop->runtimes = fg_runtimes_create(
         loop->target, source ? fg_source_plans(source) : NULL,
         (struct fg_runtime_options){loop->setup.symbols, loop->setup.facts.recorded_time,
-                                    loop->setup.keeps_interpreter_frames, options->save != NULL});
+                                    loop->setup.keeps_interpreter_frames, options->save != NULL,
+                                    loop->setup.has_tids});
     loop->walker = fg_walker_create(&loop->setup, loop->target);
     loop->symbolizer = fg_symbolizer_create(&loop->setup.symbols, loop->target);
     loop->pending = fg_pending_create(&loop->writer, &loop->statistics, PENDING_LIMIT);
@@ -166,6 +167,7 @@ static void unwind(struct fg_loop *loop, const struct fg_event *event)
 static void add_stack(struct fg_loop *loop, const struct fg_event *event)
 {
     name_frames(loop, &event->sample);
+    loop->stack.is_goroutine = loop->stack.is_idle = false;
     fg_runtimes_name_frames(loop->runtimes, &loop->stack);
     struct fg_jit_process *jit = fg_jit_find(loop->jit, event->pid);
     fg_jit_set_read(jit, fg_runtimes_read_memory(loop->runtimes));
@@ -233,6 +235,7 @@ static bool take_progress(struct fg_loop *loop, const struct fg_event *event,
 
 static bool take_event(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
 {
+    fg_runtimes_poll_ending(loop->runtimes, event, take_runtime_sample, loop);
     apply(loop, event);
     fg_count_event(&loop->statistics, event);
     if (event->kind == FG_EVENT_SAMPLE)

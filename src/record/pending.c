@@ -92,7 +92,8 @@ static bool name_frames(struct fg_stack *stack, struct fg_jit_process *process,
 static void write_sample(struct fg_pending *pending, const struct fg_event *event,
                          const char *thread_name, struct fg_stack *stack)
 {
-    fg_write_sample(pending->writer, event, thread_name, stack);
+    if (!stack->is_idle)
+        fg_write_sample(pending->writer, event, thread_name, stack);
     fg_count_sample(pending->statistics, &event->sample, stack);
     free_locations(stack);
 }

@@ -33,6 +33,7 @@ static const struct fg_field setup_fields[] = {
     SETUP(is_wide),
     SETUP(has_reader),
     SETUP(keeps_interpreter_frames),
+    SETUP(has_tids),
 };
 
 static const struct fg_field ending_fields[] = {
@@ -66,6 +67,7 @@ struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_s
             .wants_stitching = options->wants_stitching,
             .keeps_interpreter_frames = options->keeps_interpreter_frames,
             .has_ids = fg_scope_has_ids(&options->source.scope),
+            .has_tids = options->source.scope.threads.count > 0,
             .is_wide = fg_scope_is_wide(&options->source.scope),
             .has_reader = has_reader(options),
         };

@@ -18,6 +18,7 @@ struct fg_setup {
     bool wants_stitching;
     bool keeps_interpreter_frames;
     bool has_ids;    /* -p or -t */
+    bool has_tids;   /* -t */
     bool is_wide;    /* -a, -C or -G */
     bool has_reader; /* the samples go to a pipe, a socket or a terminal, which may be slow */
 };

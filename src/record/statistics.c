@@ -50,9 +50,15 @@ void fg_count_sample(struct fg_statistics *statistics, const struct fg_sample *s
                      const struct fg_stack *stack)
 {
     uint64_t weight = sample->weight;
+    if (stack->is_idle) {
+        statistics->idle += weight;
+        return;
+    }
     statistics->samples++;
     statistics->by_state[sample->state] += weight;
     statistics->weight += weight;
+    if (stack->is_goroutine)
+        statistics->goroutines += weight;
     if (stack->is_kernel_only)
         statistics->kernel_only += weight;
     if (sample->wait && stack->frames.count == 0)
@@ -69,7 +75,9 @@ void fg_count_sample(struct fg_statistics *statistics, const struct fg_sample *s
     }
     if (stack->stop != FG_UNWIND_COMPLETE)
         statistics->truncated += weight;
-    if (stack->stop == FG_UNWIND_COPY_EXHAUSTED)
+    if (stack->stop != FG_UNWIND_COMPLETE && stack->is_goroutine)
+        statistics->cut_goroutines += weight;
+    else if (stack->stop == FG_UNWIND_COPY_EXHAUSTED)
         statistics->too_deep += weight;
     else if (stack->stop == FG_UNWIND_OTHER_STACK)
         statistics->other_stack += weight;

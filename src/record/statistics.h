@@ -32,6 +32,9 @@ struct fg_statistics {
     uint64_t too_deep;        /* truncated at the end of the copy */
     uint64_t other_stack;     /* truncated at a switch of stacks */
     uint64_t unread_language; /* truncated at an interpreter's evaluator */
+    uint64_t goroutines;      /* the time of those that had no thread */
+    uint64_t cut_goroutines;  /* the part of that which is truncated */
+    uint64_t idle;            /* of Go's threads; it is in no other figure */
     struct fg_module_weights
         unwind_failures;              /* truncated for another reason, by the last frame's module */
     uint64_t frame_weight;            /* each sample's weight, once for each of its frames */

@@ -326,8 +326,8 @@ static void advise_on_depth(const struct fg_summary *summary, const struct fg_lo
                can_trace ? "; --backend=ptrace copies more" : "");
     if (percent(statistics->other_stack, statistics->weight) >= NOTABLE_PERCENT)
         fg_log(log,
-               "%s truncated at a switch of stacks (a signal stack; a virtual thread in Java; with "
-               "perf, Go's morestack or cgo): only the one in use is copied",
+               "%s truncated at a switch of stacks (a signal stack; a virtual thread in Java; "
+               "Go's system stack): only the one in use is copied",
                share(statistics->other_stack, statistics->weight).text);
     if (percent(statistics->unread_language, statistics->weight) >= NOTABLE_PERCENT)
         fg_log(
@@ -380,14 +380,29 @@ static void add_thread_time(struct fg_buffer *text, const struct fg_summary *sum
     const struct fg_statistics *statistics = summary->statistics;
     bool is_wall = summary->setup.facts.recorded_time == FG_MODE_WALL;
     add_duration(text, statistics->weight * FG_MICROSECOND);
-    fg_buffer_printf(text, " of thread time%s (%s) in ", is_wall ? "" : " off the CPU",
-                     summary->setup.facts.backend);
+    fg_buffer_printf(text, " of thread%s time%s (%s) in ",
+                     statistics->goroutines > 0 ? " and goroutine" : "",
+                     is_wall ? "" : " off the CPU", summary->setup.facts.backend);
     add_duration(text, summary->elapsed);
     size_t first = is_wall ? FG_RUNNING : FG_BLOCKED;
     for (size_t state = first; state < FG_COUNT(states); state++)
         fg_buffer_printf(text, "%s %s %s", state == first ? ":" : ",",
                          share(statistics->by_state[state], statistics->weight).text,
                          states[state]);
+}
+
+static void explain_goroutines(const struct fg_statistics *statistics, const struct fg_log *log)
+{
+    if (statistics->goroutines == 0 && statistics->idle == 0)
+        return;
+    FG_AUTO_BUFFER struct fg_buffer idle = {0};
+    add_duration(&idle, statistics->idle * FG_MICROSECOND);
+    fg_log(log,
+           "%s is the time of goroutines that had no thread; %s of Go's idle threads is left out",
+           share(statistics->goroutines, statistics->weight).text, fg_buffer_text(&idle));
+    if (percent(statistics->cut_goroutines, statistics->weight) >= NOTABLE_PERCENT)
+        fg_log(log, "%s truncated in goroutines that woke as they were read, or were too deep",
+               share(statistics->cut_goroutines, statistics->weight).text);
 }
 
 /* Such as "297 samples (perf, 99 Hz), 3.00 s of CPU in 3.01 s". */
@@ -441,6 +456,7 @@ static void print_figures(const struct fg_summary *summary, const struct fg_log 
 void fg_summary_print(const struct fg_summary *summary, const struct fg_log *log)
 {
     print_figures(summary, log);
+    explain_goroutines(summary->statistics, log);
     advise_on_coverage(summary, log);
     advise_on_stacks(summary, log);
     size_t children = summary->ending.living_children;

@@ -60,6 +60,9 @@ struct fg_runtime {
     /* It reads the process as it names a sample, so samples should come within milliseconds. */
     bool reads_late;
 
+    /* With --wall and --off-cpu, its `poll` should be called as often. */
+    bool polls_waits;
+
     /* The rest is for its perf map, which serves where its memory cannot be read. */
 
     /* Shell patterns for the base name of its executable or library. Both lists end with NULL. */

@@ -54,7 +54,8 @@ static struct process *find_process(const struct fg_runtimes *runtimes, pid_t pi
 static void count_late_reader(struct fg_runtimes *runtimes, const struct fg_instance *instance,
                               bool is_added)
 {
-    if (!instance->runtime->reads_late || !runtimes->plans)
+    bool polls = instance->runtime->polls_waits && runtimes->options.mode != FG_MODE_CPU;
+    if ((!instance->runtime->reads_late && !polls) || !runtimes->plans)
         return;
     runtimes->late_readers += is_added ? 1 : SIZE_MAX;
     fg_plans_set_urgent(runtimes->plans, runtimes->late_readers > 0);
@@ -282,19 +283,39 @@ bool fg_runtimes_read_memory(const struct fg_runtimes *runtimes)
     return false;
 }
 
+static void poll_process(struct fg_runtimes *runtimes, struct process *process,
+                         const struct fg_event *progress, bool is_last, fg_sample_taker *take,
+                         void *context)
+{
+    for (size_t index = 0; index < process->instance_count; index++) {
+        struct fg_instance *instance = &process->instances[index];
+        if (!instance->runtime->poll)
+            continue;
+        instance->runtime->poll(instance, progress, is_last, take, context);
+        pass_on_plan(runtimes, process, NULL);
+    }
+}
+
 void fg_runtimes_poll(struct fg_runtimes *runtimes, const struct fg_event *progress, bool is_last,
                       fg_sample_taker *take, void *context)
 {
-    for (size_t place = 0; place < runtimes->processes.entries.count; place++) {
-        struct process *process = runtimes->processes.entries.items[place].pointer;
-        for (size_t index = 0; index < process->instance_count; index++) {
-            struct fg_instance *instance = &process->instances[index];
-            if (!instance->runtime->poll)
-                continue;
-            instance->runtime->poll(instance, progress, is_last, take, context);
-            pass_on_plan(runtimes, process, NULL);
-        }
-    }
+    for (size_t place = 0; place < runtimes->processes.entries.count; place++)
+        poll_process(runtimes, runtimes->processes.entries.items[place].pointer, progress, is_last,
+                     take, context);
+}
+
+void fg_runtimes_poll_ending(struct fg_runtimes *runtimes, const struct fg_event *event,
+                             fg_sample_taker *take, void *context)
+{
+    bool may_end = event->kind == FG_EVENT_EXIT || event->kind == FG_EVENT_EXEC;
+    struct process *process = may_end ? find_process(runtimes, event->pid) : NULL;
+    if (!process)
+        return;
+    const struct fg_process *tasks = fg_target_process(runtimes->target, event->pid);
+    if (event->kind == FG_EVENT_EXEC ||
+        (tasks->threads.entries.count == 1 && fg_process_thread(tasks, event->tid)))
+        poll_process(runtimes, process, &(struct fg_event){FG_EVENT_PROGRESS, event->time}, true,
+                     take, context);
 }
 
 void fg_runtimes_advise(const struct fg_runtimes *runtimes, const struct fg_log *log)

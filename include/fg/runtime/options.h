@@ -9,6 +9,7 @@ struct fg_runtime_options {
     enum fg_mode mode;
     bool keeps_interpreter_frames;
     bool keeps_memory; /* in the samples, for a replay file */
+    bool has_tids;     /* some threads were chosen with -t */
 };
 
 /* Takes a sample that no source has delivered, such as that of a parked goroutine. */

@@ -39,6 +39,10 @@ bool fg_runtimes_read_memory(const struct fg_runtimes *runtimes);
 void fg_runtimes_poll(struct fg_runtimes *runtimes, const struct fg_event *progress, bool is_last,
                       fg_sample_taker *take, void *context);
 
+/* Call it before the target takes any event. If that ends a program, this is its last poll. */
+void fg_runtimes_poll_ending(struct fg_runtimes *runtimes, const struct fg_event *event,
+                             fg_sample_taker *take, void *context);
+
 /* At the end: says why frames of a language are missing, once for each cause. */
 void fg_runtimes_advise(const struct fg_runtimes *runtimes, const struct fg_log *log);
 
