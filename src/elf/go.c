@@ -227,6 +227,25 @@ uint64_t fg_go_code_start(const struct fg_go_table *table)
     return start_of(table, 0);
 }
 
+static bool read_function(const struct fg_go_table *table, uint64_t index,
+                          struct fg_go_function *function)
+{
+    size_t size = table->format->address_size;
+    struct fg_span record =
+        bytes_from(table->functions, number_at(table->functions, (index * 2 + 1) * size, size));
+    *function = (struct fg_go_function){
+        .table = table,
+        .start = start_of(table, index),
+        .end = start_of(table, index + 1),
+        .flags = (unsigned)number_at(record, size + table->format->flags_at, 1),
+        .record = record,
+    };
+    function->name = string_at(table->names, field_of(function, NAME));
+    /* Go's own linker lists C functions too, but knows nothing of their frames. */
+    return function->name && field_of(function, STACK_DELTAS) != 0 &&
+           table->text + number_at(record, 0, size) == function->start;
+}
+
 bool fg_go_function_at(const struct fg_go_table *table, uint64_t address,
                        struct fg_go_function *function)
 {
@@ -240,21 +259,21 @@ bool fg_go_function_at(const struct fg_go_table *table, uint64_t address,
         else
             high = middle;
     }
+    return read_function(table, low, function);
+}
 
-    size_t size = table->format->address_size;
-    struct fg_span record =
-        bytes_from(table->functions, number_at(table->functions, (low * 2 + 1) * size, size));
-    *function = (struct fg_go_function){
-        .table = table,
-        .start = start_of(table, low),
-        .end = start_of(table, low + 1),
-        .flags = (unsigned)number_at(record, size + table->format->flags_at, 1),
-        .record = record,
-    };
-    function->name = string_at(table->names, field_of(function, NAME));
-    /* Go's own linker lists C functions too, but knows nothing of their frames. */
-    return function->name && field_of(function, STACK_DELTAS) != 0 &&
-           table->text + number_at(record, 0, size) == function->start;
+bool fg_go_function_named(const struct fg_go_table *table, const char *name, uint64_t *index,
+                          struct fg_go_function *function)
+{
+    while (table && *index < table->function_count)
+        if (read_function(table, (*index)++, function) && strcmp(function->name, name) == 0)
+            return true;
+    return false;
+}
+
+uint64_t fg_go_pointer_at(const struct fg_go_table *table, uint64_t address)
+{
+    return pointer_at(table->image, address);
 }
 
 static bool take_varint(struct fg_span *bytes, uint32_t *number)

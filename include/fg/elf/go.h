@@ -33,6 +33,14 @@ uint64_t fg_go_code_start(const struct fg_go_table *table);
 bool fg_go_function_at(const struct fg_go_table *table, uint64_t address,
                        struct fg_go_function *function);
 
+/* The next function with this name, from the one at `*index`, which is moved past it. An assembly
+ * function and its wrapper have the same name. This is a linear search; the runtime comes early. */
+bool fg_go_function_named(const struct fg_go_table *table, const char *name, uint64_t *index,
+                          struct fg_go_function *function);
+
+/* The pointer that the file has at `address`, as if it were loaded with no bias; or 0. */
+uint64_t fg_go_pointer_at(const struct fg_go_table *table, uint64_t address);
+
 /* How far the stack pointer at `address` lies below where it was on entry to the function. */
 bool fg_go_stack_delta(const struct fg_go_function *function, uint64_t address, uint32_t *delta);
 
