@@ -1,0 +1,23 @@
+/* Names CRuby's frames. A frame's texts last until the next one is named. */
+#ifndef FG_LANGUAGE_RUBY_NAMES_H
+#define FG_LANGUAGE_RUBY_NAMES_H
+
+#include "objects.h"
+
+/* `method` is the frame's method entry. False if it is none. */
+bool fg_ruby_name_c_method(struct fg_ruby *ruby, uint64_t method, struct fg_language_frame *frame);
+
+struct fg_ruby_place {
+    uint64_t iseq;
+    uint64_t pc;
+    /* What the environment of the enclosing method has in its slot for the method entry. That may
+     * also be the method's special variables, a lexical scope, or nothing. */
+    uint64_t method;
+    bool is_defined_by_block; /* define_method made the iseq, a block, the body of `method` */
+};
+
+/* False if there is no bytecode there. The name is empty for a frame that runs none. */
+bool fg_ruby_name_bytecode(struct fg_ruby *ruby, struct fg_ruby_place place,
+                           struct fg_language_frame *frame);
+
+#endif
