@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "fg/arch/compact_rule.h"
+
 /* As process_vm_readv, for one range. */
 typedef ssize_t fg_remote_reader(pid_t tid, uint64_t address, void *bytes, size_t size);
 
@@ -28,5 +30,17 @@ struct fg_goroutine {
 /* All zeros if there is no such goroutine or the program is not Go, which usually costs one read.
  */
 struct fg_goroutine fg_goroutine_find(const struct fg_halted_thread *thread);
+
+/* The register in which Go code has its g since Go 1.17; 0 if it is not known. */
+uint64_t fg_goroutine_register(const struct fg_registers *registers);
+
+/* Where the stack pointer of runtime.asmcgocall was on entry. At most one member is not 0. */
+struct fg_cgo_caller {
+    uint64_t depth;     /* below the top of the goroutine's stack */
+    uint64_t system_sp; /* if it was called on the system stack */
+};
+
+/* For its frame at `sp` on the system stack, in a thread whose goroutine is `g`, or else 0. */
+struct fg_cgo_caller fg_cgo_caller_of(const struct fg_stack_memory *stack, uint64_t sp, uint64_t g);
 
 #endif

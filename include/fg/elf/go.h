@@ -33,9 +33,8 @@ uint64_t fg_go_code_start(const struct fg_go_table *table);
 bool fg_go_function_at(const struct fg_go_table *table, uint64_t address,
                        struct fg_go_function *function);
 
-/* The next function with this name, from the one at `*index`, which is moved past it. An assembly
- * function and its wrapper have the same name. This is a linear search; the runtime comes early. */
-bool fg_go_function_named(const struct fg_go_table *table, const char *name, uint64_t *index,
+/* The first function with this name. This is a linear search; the runtime comes early. */
+bool fg_go_function_named(const struct fg_go_table *table, const char *name,
                           struct fg_go_function *function);
 
 /* The pointer that the file has at `address`, as if it were loaded with no bias; or 0. */

@@ -57,3 +57,30 @@ struct fg_goroutine fg_goroutine_find(const struct fg_halted_thread *thread)
     }
     return (struct fg_goroutine){0};
 }
+
+uint64_t fg_goroutine_register(const struct fg_registers *registers)
+{
+    return fg_register_is_known(registers, FG_R14) ? registers->values[FG_R14] : 0;
+}
+
+/* It makes room on the system stack and aligns that. There it keeps the depth and then the g, or
+ * the old stack pointer and then 0. */
+struct fg_cgo_caller fg_cgo_caller_of(const struct fg_stack_memory *stack, uint64_t sp, uint64_t g)
+{
+    static const struct {
+        uint64_t room;
+        uint64_t place;
+    } frames[] = {{64, 40}, {16, 0}}; /* the second is that of newer versions */
+    for (size_t index = 0; index < sizeof(frames) / sizeof(*frames); index++) {
+        uint64_t word;
+        uint64_t saved_g;
+        if (!fg_stack_read(stack, sp + frames[index].place, &word) ||
+            !fg_stack_read(stack, sp + frames[index].place + FG_WORD, &saved_g))
+            continue;
+        if (saved_g == 0 && word - (sp + frames[index].room) < FG_STACK_ALIGNMENT)
+            return (struct fg_cgo_caller){.system_sp = word};
+        if (saved_g == g && g != 0 && word < UINT32_MAX)
+            return (struct fg_cgo_caller){.depth = word};
+    }
+    return (struct fg_cgo_caller){0};
+}

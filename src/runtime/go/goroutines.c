@@ -1,0 +1,151 @@
+/* A visit to a goroutine charges all its time since the last visit to what it is doing now. The
+ * time of a visit does not depend on what it will find, so shares are right on average, and no
+ * goroutine is charged more than the time that has passed.
+ *
+ * A round has a budget, so its cost does not grow with the number of goroutines. Those that have
+ * run lately are active, and have a budget of their own: ten busy goroutines are visited in every
+ * round even among 100,000 idle ones, which are visited in turn. A visit reads the stack only if
+ * the g shows that the goroutine has run. */
+#include "goroutines.h"
+
+#include "fg/base/number.h"
+
+#define MOST_GOROUTINES ((size_t)1 << 22)
+#define MOST_NEW_SLOTS ((size_t)1 << 18) /* in one round */
+#define ACTIVE_TIME (2 * FG_SECOND)
+
+/* Costs and budgets are in looks at a g, which take about a quarter of a microsecond. */
+#define STACK_COST 12
+#define BYTES_PER_COST 512
+#define ACTIVE_BUDGET 1024
+#define QUIET_BUDGET 768
+#define FIRST_VISIT_BUDGET 32768
+#define LAST_ROUND_FACTOR 256
+
+#define BATCH 64
+
+struct round {
+    struct fg_goroutines *goroutines;
+    uint64_t time;
+    int64_t budget;
+    struct fg_goroutine_slot *batch[BATCH];
+    size_t count;
+};
+
+void fg_goroutines_deinit(struct fg_goroutines *goroutines)
+{
+    fg_goroutine_reader_deinit(&goroutines->reader);
+    fg_go_waits_deinit(&goroutines->waits);
+    FG_ARRAY_FREE(&goroutines->slots);
+}
+
+static bool read_words(const struct fg_goroutines *goroutines, uint64_t address, uint64_t *words,
+                       size_t count)
+{
+    const struct fg_instance *instance = goroutines->reader.instance;
+    return fg_target_read_memory(instance->target, instance->pid, address, words,
+                                 count * sizeof(*words)) == count * sizeof(*words);
+}
+
+/* allgs only grows. An append may move it, and stores the length before the new entry. */
+static bool add_slots(struct fg_goroutines *goroutines)
+{
+    uint64_t allgs = goroutines->reader.layout->allgs;
+    uint64_t slice[2];
+    if (!read_words(goroutines, allgs, slice, FG_COUNT(slice)))
+        return false;
+    size_t known = goroutines->slots.count;
+    if (FG_MIN(slice[1], MOST_GOROUTINES) <= known)
+        return true;
+    size_t count = FG_MIN(FG_MIN(slice[1], MOST_GOROUTINES) - known, MOST_NEW_SLOTS);
+    FG_AUTO_FREE uint64_t *addresses = fg_reallocate(NULL, count, sizeof(*addresses));
+    uint64_t array;
+    if (!read_words(goroutines, slice[0] + known * FG_WORD, addresses, count) ||
+        !read_words(goroutines, allgs, &array, 1) || array != slice[0])
+        return true;
+    for (size_t index = 0; index < count && addresses[index] != 0; index++)
+        FG_ARRAY_PUSH(&goroutines->slots, {.g = {addresses[index]}, .time = goroutines->time});
+    return true;
+}
+
+static void charge(struct fg_goroutine_slot *slot, uint64_t time)
+{
+    if (slot->wait && time > slot->time)
+        slot->wait->time += time - slot->time;
+    slot->time = FG_MAX(slot->time, time);
+}
+
+static bool read_slot(struct round *round, struct fg_goroutine_slot *slot)
+{
+    struct fg_parked parked;
+    bool is_read = fg_read_parked(&round->goroutines->reader, &slot->g, &parked);
+    round->budget -= STACK_COST + (int64_t)(parked.bytes_read / BYTES_PER_COST + parked.count / 4);
+    if (!is_read)
+        return false;
+    if (slot->wait)
+        slot->wait->holders--;
+    slot->wait = parked.is_parked ? fg_go_waits_find(&round->goroutines->waits, parked) : NULL;
+    if (slot->wait)
+        slot->wait->holders++;
+    charge(slot, round->time);
+    return true;
+}
+
+static void visit_batch(struct round *round)
+{
+    uint64_t addresses[BATCH];
+    uint64_t fingerprints[BATCH];
+    for (size_t index = 0; index < round->count; index++)
+        addresses[index] = round->batch[index]->g.address;
+    size_t count =
+        fg_read_fingerprints(&round->goroutines->reader, addresses, round->count, fingerprints);
+    round->budget -= (int64_t)round->count;
+    round->count = 0;
+    for (size_t index = 0; index < count; index++) {
+        struct fg_goroutine_slot *slot = round->batch[index];
+        struct fg_goroutine_slot before = *slot;
+        if (fingerprints[index] != 0 && fingerprints[index] == slot->g.fingerprint)
+            charge(slot, round->time);
+        else if (read_slot(round, slot) &&
+                 (slot->wait != before.wait || slot->g.fingerprint != before.g.fingerprint))
+            slot->active_until = round->time + ACTIVE_TIME;
+    }
+}
+
+/* Goes on from `*next`, until the budget is spent or every slot has had its turn. */
+static void visit_in_turn(struct round *round, size_t *next, bool wants_active, int64_t budget)
+{
+    struct fg_goroutines *goroutines = round->goroutines;
+    round->budget = budget;
+    for (size_t left = goroutines->seen; left > 0 && round->budget > 0; left--) {
+        *next = *next + 1 < goroutines->seen ? *next + 1 : 0;
+        struct fg_goroutine_slot *slot = &goroutines->slots.items[*next];
+        if ((slot->active_until > round->time) != wants_active || slot->time >= round->time)
+            continue;
+        round->batch[round->count++] = slot;
+        if (round->count == BATCH)
+            visit_batch(round);
+    }
+    visit_batch(round);
+}
+
+bool fg_goroutines_visit(struct fg_goroutines *goroutines, uint64_t time, bool is_last)
+{
+    if (!add_slots(goroutines))
+        return false;
+    int64_t factor = is_last ? LAST_ROUND_FACTOR : 1;
+    struct round round = {goroutines, time};
+    visit_in_turn(&round, &goroutines->next_active, true, ACTIVE_BUDGET * factor);
+    visit_in_turn(&round, &goroutines->next_quiet, false, QUIET_BUDGET * factor);
+    round.budget = FIRST_VISIT_BUDGET * factor;
+    while (round.budget > 0 && goroutines->seen < goroutines->slots.count)
+        read_slot(&round, &goroutines->slots.items[goroutines->seen++]);
+    goroutines->time = FG_MAX(goroutines->time, time);
+    return true;
+}
+
+void fg_goroutines_finish(struct fg_goroutines *goroutines, uint64_t time)
+{
+    for (size_t index = 0; index < goroutines->seen; index++)
+        charge(&goroutines->slots.items[index], time);
+}

@@ -1,0 +1,35 @@
+/* The goroutines of one process, and the time that each spends without a thread. */
+#ifndef FG_RUNTIME_GO_GOROUTINES_H
+#define FG_RUNTIME_GO_GOROUTINES_H
+
+#include "waits.h"
+
+/* One entry of allgs. The runtime never frees a g, but uses it again for a later goroutine. */
+struct fg_goroutine_slot {
+    struct fg_known_g g;
+    struct fg_go_wait *wait; /* in which it was last seen; or NULL */
+    uint64_t time;           /* up to which it has been charged */
+    uint64_t active_until;
+};
+
+/* Set `reader` and `time`; the rest starts zeroed. */
+struct fg_goroutines {
+    struct fg_goroutine_reader reader;
+    uint64_t time; /* of the last round */
+    struct fg_go_waits waits;
+    FG_ARRAY(struct fg_goroutine_slot) slots;
+    size_t seen;        /* the slots before this have been read at least once */
+    size_t next_active; /* where the next round goes on */
+    size_t next_quiet;
+};
+
+void fg_goroutines_deinit(struct fg_goroutines *goroutines);
+
+/* Reads as many as one round may, and charges their time up to `time` to their waits. False if the
+ * process cannot be read. */
+bool fg_goroutines_visit(struct fg_goroutines *goroutines, uint64_t time, bool is_last);
+
+/* Charges the rest of each one's time, up to `time`, to the wait in which it was last seen. */
+void fg_goroutines_finish(struct fg_goroutines *goroutines, uint64_t time);
+
+#endif
