@@ -29,6 +29,7 @@ struct fg_queue {
     uint64_t unreported_weight;
     struct fg_queue_losses losses;
     struct fg_pins *pins; /* NULL in a relay */
+    struct fg_queue_observer observer;
 };
 
 struct fg_queue *fg_queue_create_relay(size_t limit)
@@ -45,6 +46,11 @@ struct fg_queue *fg_queue_create(size_t limit)
     struct fg_queue *queue = fg_queue_create_relay(limit);
     queue->pins = fg_pins_create();
     return queue;
+}
+
+void fg_queue_observe(struct fg_queue *queue, struct fg_queue_observer observer)
+{
+    queue->observer = observer;
 }
 
 static void release_file(struct fg_queue *queue, const struct fg_event *event)
@@ -121,7 +127,13 @@ void fg_queue_push(struct fg_queue *queue, const struct fg_event *event)
         drop(queue, event);
     else
         append(queue, event);
+    uint64_t time = queue->time;
     pthread_mutex_unlock(&queue->lock);
+    if (!is_full && event->kind != FG_EVENT_SAMPLE && queue->observer.take) {
+        struct fg_event queued = *event;
+        queued.time = time;
+        queue->observer.take(queue->observer.context, &queued);
+    }
     if (event->kind == FG_EVENT_MAP)
         queue->has_unsent_maps = true;
     if (is_full)

@@ -3,13 +3,14 @@
  * been, so a reader that is still following an old plan finds it unchanged. */
 #include "fg/language/plans.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 
 #include "fg/base/descriptor.h"
-#include "fg/base/memory.h"
+#include "fg/base/map.h"
 
 /* The kernel's PID_MAX_LIMIT. */
 #define PID_COUNT (1 << 22)
@@ -20,8 +21,14 @@ struct fg_plans {
     atomic_uint count;
     atomic_uint generation;
     atomic_bool is_urgent;
+
+    /* For the recorder's own threads, as they make changes. */
+    pthread_mutex_t lock;
+    uint64_t time;              /* up to which the loop has come */
+    struct fg_map early_times;  /* by pid: of the last early change, if that is later */
     uint16_t last;              /* the place that was filled last; 0 is never used */
     uint32_t users[PLAN_COUNT]; /* how many processes have each */
+
     struct fg_language_plan plans[PLAN_COUNT];
     _Atomic uint16_t places[PID_COUNT];
 };
@@ -33,11 +40,16 @@ struct fg_plans *fg_plans_create(void)
     if (plans == MAP_FAILED)
         fg_out_of_memory();
     plans->descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    pthread_mutex_init(&plans->lock, NULL);
     return plans;
 }
 
 void fg_plans_destroy(struct fg_plans *plans)
 {
+    if (!plans)
+        return;
+    fg_map_deinit(&plans->early_times);
+    pthread_mutex_destroy(&plans->lock);
     fg_close(&plans->descriptor);
     munmap(plans, sizeof(*plans));
 }
@@ -46,7 +58,8 @@ void fg_plans_destroy(struct fg_plans *plans)
 static uint16_t place_of(struct fg_plans *plans, const struct fg_language_plan *plan)
 {
     for (uint16_t place = 1; place < PLAN_COUNT; place++)
-        if (plans->users[place] > 0 && plans->plans[place].serial == plan->serial)
+        if (plans->users[place] > 0 && plans->plans[place].serial == plan->serial &&
+            memcmp(plans->plans[place].layout, plan->layout, sizeof(plan->layout)) == 0)
             return place;
     for (unsigned tries = 1; tries < PLAN_COUNT; tries++) {
         plans->last = plans->last % (PLAN_COUNT - 1) + 1;
@@ -58,12 +71,12 @@ static uint16_t place_of(struct fg_plans *plans, const struct fg_language_plan *
     return 0;
 }
 
-bool fg_plans_set(struct fg_plans *plans, pid_t pid, const struct fg_language_plan *plan)
+static void store(struct fg_plans *plans, pid_t pid, const struct fg_language_plan *plan)
 {
-    if (pid <= 0 || pid >= PID_COUNT)
-        return false;
     uint16_t place = plan ? place_of(plans, plan) : 0;
     uint16_t previous = atomic_exchange(&plans->places[pid], place);
+    if (place == previous)
+        return;
     if (previous > 0) {
         plans->users[previous]--;
         plans->count--;
@@ -74,7 +87,33 @@ bool fg_plans_set(struct fg_plans *plans, pid_t pid, const struct fg_language_pl
         plans->generation++;
         eventfd_write(plans->descriptor, 1);
     }
-    return !plan || place > 0;
+}
+
+void fg_plans_set(struct fg_plans *plans, struct fg_plan_change change)
+{
+    if (change.pid <= 0 || change.pid >= PID_COUNT)
+        return;
+    pthread_mutex_lock(&plans->lock);
+    const struct fg_map_entry *early = fg_map_find(&plans->early_times, (uint64_t)change.pid);
+    if (change.author == FG_PLANNED_IN_ORDER) {
+        plans->time = FG_MAX(plans->time, change.time);
+        if (!early || early->number <= change.time)
+            store(plans, change.pid, change.plan);
+    } else if (change.time > plans->time) {
+        fg_map_put(&plans->early_times, (uint64_t)change.pid)->number = change.time;
+        store(plans, change.pid, change.plan);
+    }
+    pthread_mutex_unlock(&plans->lock);
+}
+
+void fg_plans_advance(struct fg_plans *plans, uint64_t time)
+{
+    pthread_mutex_lock(&plans->lock);
+    plans->time = FG_MAX(plans->time, time);
+    for (size_t index = plans->early_times.entries.count; index-- > 0;)
+        if (plans->early_times.entries.items[index].number <= time)
+            fg_map_remove(&plans->early_times, plans->early_times.entries.items[index].key);
+    pthread_mutex_unlock(&plans->lock);
 }
 
 /* Even a read of shared memory allocates its page, so the array is left alone while it is empty. */

@@ -68,11 +68,11 @@ struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct f
         fg_target_allow_downloads(loop->target);
     loop->jit = fg_jit_create(loop->target, options->symbols.wants_lines);
     loop->setup = fg_setup_of(options, source, replay);
-    loop->runtimes = fg_runtimes_create(
-        loop->target, source ? fg_source_plans(source) : NULL,
-        (struct fg_runtime_options){loop->setup.symbols, loop->setup.facts.recorded_time,
-                                    loop->setup.keeps_interpreter_frames, options->save != NULL,
-                                    loop->setup.has_tids});
+    struct fg_runtime_options runtime_options = {
+        loop->setup.symbols, loop->setup.facts.recorded_time, loop->setup.keeps_interpreter_frames,
+        .keeps_memory = options->save != NULL, loop->setup.has_tids};
+    loop->runtimes = fg_runtimes_create(loop->target, fg_language_plans(options->source.language),
+                                        runtime_options);
     loop->walker = fg_walker_create(&loop->setup, loop->target);
     loop->symbolizer = fg_symbolizer_create(&loop->setup.symbols, loop->target);
     loop->pending = fg_pending_create(&loop->writer, &loop->statistics, PENDING_LIMIT);

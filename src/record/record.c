@@ -9,6 +9,7 @@
 
 #include "fg/base/clock.h"
 #include "fg/base/program.h"
+#include "fg/runtime/planner.h"
 #include "loop.h"
 #include "resources.h"
 #include "supervisor.h"
@@ -23,6 +24,8 @@ struct run {
     char *name[2];
     struct fg_named_tasks *targets;
     struct fg_launch *launch;
+    struct fg_language_reader language;
+    struct fg_planner *planner;
     struct fg_source *source;
     struct fg_replay_file *replay_file;
     struct fg_output *output;
@@ -180,6 +183,18 @@ static bool choose_what_to_sample(struct run *run, struct fg_error *error)
     return !run->launch || fg_launch_hold(run->launch, NULL, NULL, error);
 }
 
+static void prepare_plans(struct run *run)
+{
+    struct fg_record_options *options = &run->options;
+    run->language.plans = fg_plans_create();
+    run->planner = fg_planner_create(
+        run->language.plans, (struct fg_runtime_options){options->symbols, options->source.mode,
+                                                         .author = FG_PLANNED_EARLY,
+                                                         .keeps_memory = options->save != NULL});
+    options->source.language = &run->language;
+    options->source.observer = (struct fg_queue_observer){fg_planner_take, run->planner};
+}
+
 /* The output is opened last, so that a recording that cannot start leaves an older one alone. */
 static int record(struct run *run, const struct fg_record_options *options)
 {
@@ -194,6 +209,7 @@ static int record(struct run *run, const struct fg_record_options *options)
     fg_prepare_resources();
     if (!fg_check_descriptors(&error) || !choose_what_to_sample(run, &error))
         return fg_report(&error);
+    prepare_plans(run);
     run->source = fg_source_open(&run->options.source, &error);
     if (!run->source || !fg_check_descriptors(&error))
         return fg_report(&error);
@@ -224,6 +240,9 @@ int fg_record(const struct fg_record_options *options)
     fg_replay_file_destroy(run.replay_file);
     fg_output_destroy(run.output);
     fg_source_close(run.source);
+    fg_planner_destroy(run.planner);
+    fg_language_reader_deinit(&run.language);
+    fg_plans_destroy(run.language.plans);
     fg_launch_destroy(run.launch);
     fg_named_tasks_destroy(run.targets);
     if (run.fatal_signal != 0)

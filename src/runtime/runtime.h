@@ -33,7 +33,8 @@ struct fg_runtime {
     bool (*recognises)(struct fg_target *target, struct fg_module *module);
 
     /* Called when the file is mapped, which may be before any of it is relocated or has run; and
-     * for each forked child. */
+     * for each forked child. The planner calls it too, on another thread and for an instance of its
+     * own. */
     void (*open)(struct fg_instance *instance);
     void (*close)(struct fg_instance *instance);
 

@@ -28,7 +28,7 @@ struct fg_runtimes {
     struct fg_map by_module; /* by its id: the runtime, or NULL */
     struct fg_map processes; /* by pid */
     size_t late_readers;
-    uint32_t serial;
+    uint64_t time;        /* of the latest event */
     struct fg_walk *walk; /* for a replay */
 
     struct fg_event sample;
@@ -55,13 +55,21 @@ static void count_late_reader(struct fg_runtimes *runtimes, const struct fg_inst
                               bool is_added)
 {
     bool polls = instance->runtime->polls_waits && runtimes->options.mode != FG_MODE_CPU;
-    if ((!instance->runtime->reads_late && !polls) || !runtimes->plans)
+    if ((!instance->runtime->reads_late && !polls) || !runtimes->plans ||
+        runtimes->options.author == FG_PLANNED_EARLY)
         return;
     runtimes->late_readers += is_added ? 1 : SIZE_MAX;
     fg_plans_set_urgent(runtimes->plans, runtimes->late_readers > 0);
 }
 
-static void remove_process(struct fg_runtimes *runtimes, pid_t pid)
+static void set_plan(struct fg_runtimes *runtimes, pid_t pid, const struct fg_language_plan *plan)
+{
+    if (runtimes->plans)
+        fg_plans_set(runtimes->plans,
+                     (struct fg_plan_change){pid, runtimes->time, runtimes->options.author, plan});
+}
+
+static void remove_process(struct fg_runtimes *runtimes, pid_t pid, bool is_exit)
 {
     struct process *process = find_process(runtimes, pid);
     if (!process)
@@ -72,8 +80,10 @@ static void remove_process(struct fg_runtimes *runtimes, pid_t pid)
         if (instance->runtime->close)
             instance->runtime->close(instance);
     }
-    if (runtimes->plans && process->plan.language != FG_LANGUAGE_NONE)
-        fg_plans_set(runtimes->plans, pid, NULL);
+    /* Only the loop follows the threads, and so knows whether an exit is the process's end. */
+    if (process->plan.language != FG_LANGUAGE_NONE &&
+        !(is_exit && runtimes->options.author == FG_PLANNED_EARLY))
+        set_plan(runtimes, pid, NULL);
     fg_map_remove(&runtimes->processes, (uint64_t)pid);
     runtimes->sampled = NULL;
     free(process);
@@ -82,7 +92,7 @@ static void remove_process(struct fg_runtimes *runtimes, pid_t pid)
 void fg_runtimes_destroy(struct fg_runtimes *runtimes)
 {
     while (runtimes->processes.entries.count > 0)
-        remove_process(runtimes, (pid_t)FG_ARRAY_LAST(&runtimes->processes.entries).key);
+        remove_process(runtimes, (pid_t)FG_ARRAY_LAST(&runtimes->processes.entries).key, true);
     fg_map_deinit(&runtimes->processes);
     fg_map_deinit(&runtimes->by_module);
     fg_strings_deinit(&runtimes->causes);
@@ -96,9 +106,7 @@ static bool is_same_plan(const struct fg_language_plan *a, const struct fg_langu
     return a->language == b->language && memcmp(a->layout, b->layout, sizeof(a->layout)) == 0;
 }
 
-/* A child shares the plan of its `parent`, which may be NULL, for as long as they are the same. */
-static void pass_on_plan(struct fg_runtimes *runtimes, struct process *process,
-                         const struct process *parent)
+static void pass_on_plan(struct fg_runtimes *runtimes, struct process *process)
 {
     const struct fg_language_plan *plan = &process->instances[0].plan;
     for (size_t index = 1; index < process->instance_count; index++)
@@ -110,10 +118,8 @@ static void pass_on_plan(struct fg_runtimes *runtimes, struct process *process,
     process->plan.wants_lines = runtimes->options.symbols.wants_lines;
     process->plan.keeps_memory = runtimes->options.keeps_memory;
     process->plan.serial =
-        parent && is_same_plan(plan, &parent->plan) ? parent->plan.serial : ++runtimes->serial;
-    if (runtimes->plans)
-        fg_plans_set(runtimes->plans, process->pid,
-                     plan->language == FG_LANGUAGE_NONE ? NULL : &process->plan);
+        fg_hash_span((struct fg_span){(const char *)plan->layout, sizeof(plan->layout)}) | 1;
+    set_plan(runtimes, process->pid, plan->language == FG_LANGUAGE_NONE ? NULL : &process->plan);
 }
 
 static struct process *add_instance(struct fg_runtimes *runtimes, struct fg_instance model)
@@ -151,22 +157,26 @@ static void apply_map(struct fg_runtimes *runtimes, const struct fg_event *event
     if (!known->pointer)
         return;
     struct fg_instance model = {known->pointer, .pid = event->pid, mapping->module, mapping->bias};
-    pass_on_plan(runtimes, add_instance(runtimes, model), NULL);
+    pass_on_plan(runtimes, add_instance(runtimes, model));
 }
 
 static void apply_fork(struct fg_runtimes *runtimes, const struct fg_event *event)
 {
-    remove_process(runtimes, event->pid);
+    remove_process(runtimes, event->pid, false);
     const struct process *parent = find_process(runtimes, event->parent.pid);
     for (size_t index = 0; parent && index < parent->instance_count; index++) {
         struct fg_instance model = parent->instances[index];
         model.pid = event->pid;
-        pass_on_plan(runtimes, add_instance(runtimes, model), parent);
+        pass_on_plan(runtimes, add_instance(runtimes, model));
     }
 }
 
 void fg_runtimes_apply(struct fg_runtimes *runtimes, const struct fg_event *event)
 {
+    runtimes->time = event->time;
+    if (event->kind == FG_EVENT_PROGRESS && runtimes->plans &&
+        runtimes->options.author == FG_PLANNED_IN_ORDER)
+        fg_plans_advance(runtimes->plans, event->time);
     if (event->kind == FG_EVENT_SAMPLE || event->kind == FG_EVENT_PROGRESS)
         return;
     if (event->kind == FG_EVENT_FORK && event->pid != event->parent.pid) {
@@ -174,18 +184,18 @@ void fg_runtimes_apply(struct fg_runtimes *runtimes, const struct fg_event *even
         return;
     }
     if (event->kind == FG_EVENT_EXEC)
-        remove_process(runtimes, event->pid);
+        remove_process(runtimes, event->pid, false);
     struct process *process = find_process(runtimes, event->pid);
     for (size_t index = 0; process && index < process->instance_count; index++)
         if (process->instances[index].runtime->apply)
             process->instances[index].runtime->apply(&process->instances[index], event);
     if (process)
-        pass_on_plan(runtimes, process, NULL);
+        pass_on_plan(runtimes, process);
     if (event->kind == FG_EVENT_MAP)
         apply_map(runtimes, event);
     else if (event->kind == FG_EVENT_EXIT && process &&
              !fg_target_has_process(runtimes->target, event->pid))
-        remove_process(runtimes, event->pid);
+        remove_process(runtimes, event->pid, true);
 }
 
 /* A replay makes each walk again, so that it tests the walkers too. */
@@ -221,7 +231,7 @@ const struct fg_event *fg_runtimes_begin_sample(struct fg_runtimes *runtimes,
         if (instance->runtime->begin_sample)
             instance->runtime->begin_sample(instance, &runtimes->sample);
     }
-    pass_on_plan(runtimes, process, NULL);
+    pass_on_plan(runtimes, process);
     return &runtimes->sample;
 }
 
@@ -292,7 +302,7 @@ static void poll_process(struct fg_runtimes *runtimes, struct process *process,
         if (!instance->runtime->poll)
             continue;
         instance->runtime->poll(instance, progress, is_last, take, context);
-        pass_on_plan(runtimes, process, NULL);
+        pass_on_plan(runtimes, process);
     }
 }
 

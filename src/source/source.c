@@ -33,7 +33,6 @@ struct fg_source {
     const struct fg_backend *backend;
     void *state; /* NULL if no backend would open, and once it is closed */
     struct fg_feed feed;
-    struct fg_language_reader language;
     pthread_t thread;
     bool has_thread;
     sem_t opened;
@@ -154,9 +153,8 @@ struct fg_source *fg_source_open(const struct fg_source_options *options, struct
 {
     struct fg_source *source = FG_NEW(struct fg_source);
     source->options = *options;
-    source->language.plans = fg_plans_create();
-    source->options.language = &source->language;
     source->feed.queue = fg_queue_create(QUEUE_BYTES);
+    fg_queue_observe(source->feed.queue, options->observer);
     sem_init(&source->opened, 0, 0);
     sem_init(&source->closing, 0, 0);
     if (start_source(source, error))
@@ -191,19 +189,12 @@ void fg_source_close(struct fg_source *source)
     sem_destroy(&source->opened);
     sem_destroy(&source->closing);
     fg_queue_destroy(source->feed.queue);
-    fg_language_reader_deinit(&source->language);
-    fg_plans_destroy(source->language.plans);
     free(source);
 }
 
 const struct fg_source_facts *fg_source_facts(const struct fg_source *source)
 {
     return &source->facts;
-}
-
-struct fg_plans *fg_source_plans(const struct fg_source *source)
-{
-    return source->language.plans;
 }
 
 const struct fg_event *fg_source_next(struct fg_source *source)

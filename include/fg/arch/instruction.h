@@ -1,5 +1,5 @@
 /* Decodes machine instructions, and describes them by their effect on control flow and on the
- * stack. Any bytes are safe to decode. Only one thread may use the decoder. */
+ * stack. Any bytes are safe to decode. */
 #ifndef FG_ARCH_INSTRUCTION_H
 #define FG_ARCH_INSTRUCTION_H
 

@@ -19,6 +19,14 @@ struct fg_queue *fg_queue_create(size_t limit);
 struct fg_queue *fg_queue_create_relay(size_t limit);
 void fg_queue_destroy(struct fg_queue *queue);
 
+/* Called on the thread that pushes, with each event but the samples, once it is in the queue. */
+struct fg_queue_observer {
+    void (*take)(void *context, const struct fg_event *event);
+    void *context;
+};
+
+void fg_queue_observe(struct fg_queue *queue, struct fg_queue_observer observer);
+
 /* Copies the event with all that it points to, and pins the file of a map event. One that is older
  * than the event before it is given that event's time. The weight of a dropped sample comes out as
  * a later FG_EVENT_LOST. */

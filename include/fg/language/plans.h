@@ -1,5 +1,5 @@
-/* The plans of all processes. The record loop writes the table, and any thread may read it without
- * a lock. It is in shared memory, so a process that is forked later sees the changes too. */
+/* The plans of all processes. Any thread may read the table without a lock. It is in shared memory,
+ * so a process that is forked later sees the changes too. */
 #ifndef FG_LANGUAGE_PLANS_H
 #define FG_LANGUAGE_PLANS_H
 
@@ -12,8 +12,24 @@ struct fg_plans;
 struct fg_plans *fg_plans_create(void);
 void fg_plans_destroy(struct fg_plans *plans);
 
-/* Copies `plan`, or with NULL removes the process's. False if there is no room for it. */
-bool fg_plans_set(struct fg_plans *plans, pid_t pid, const struct fg_language_plan *plan);
+/* The record loop sets every plan. The planner sets some of them sooner, and one of those counts
+ * until the loop has come to the event at which it was set. */
+enum fg_plan_author {
+    FG_PLANNED_IN_ORDER,
+    FG_PLANNED_EARLY,
+};
+
+struct fg_plan_change {
+    pid_t pid;
+    uint64_t time; /* of the event that caused it */
+    enum fg_plan_author author;
+    const struct fg_language_plan *plan; /* it is copied; NULL removes the process's */
+};
+
+void fg_plans_set(struct fg_plans *plans, struct fg_plan_change change);
+
+/* The loop has applied the events up to `time`, so an early plan for one of them is out of date. */
+void fg_plans_advance(struct fg_plans *plans, uint64_t time);
 
 /* NULL if the process has none, or `plans` is NULL. */
 const struct fg_language_plan *fg_plans_find(const struct fg_plans *plans, pid_t pid);

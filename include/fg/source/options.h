@@ -3,7 +3,7 @@
 #define FG_SOURCE_OPTIONS_H
 
 #include "fg/base/log.h"
-#include "fg/event/event.h"
+#include "fg/event/queue.h"
 #include "fg/language/reader.h"
 #include "fg/os/launch.h"
 #include "fg/tasks/scope.h"
@@ -31,7 +31,8 @@ struct fg_source_options {
     struct fg_launch *launch; /* the source holds it, and the caller releases it; or NULL */
     struct fg_scope scope;    /* where there is no launch */
     const struct fg_log *log;
-    struct fg_language_reader *language; /* fg_source_open sets it */
+    struct fg_language_reader *language;
+    struct fg_queue_observer observer; /* zeroed is none */
 };
 
 /* What is being measured, in the words of the stream's header. */

@@ -7,7 +7,8 @@
 
 struct fg_source;
 
-/* Opens the backend that was chosen, or the first that works. The launch and the log outlive it. */
+/* Opens the backend that was chosen, or the first that works. What the options point to outlives
+ * it. */
 struct fg_source *fg_source_open(const struct fg_source_options *options, struct fg_error *error);
 
 /* Ends the sampling, discards the events that were not taken, and closes the backend, so that the
@@ -19,9 +20,6 @@ void fg_source_detach(struct fg_source *source);
 void fg_source_close(struct fg_source *source);
 
 const struct fg_source_facts *fg_source_facts(const struct fg_source *source);
-
-/* The plans that the source follows. They last until it is closed. */
-struct fg_plans *fg_source_plans(const struct fg_source *source);
 
 /* Waits for the next event, which lasts until the next call; NULL after the last. Progress events
  * come several times a second even when nothing runs, and one comes last. */

@@ -4,6 +4,7 @@
 #include "fg/arch/instruction.h"
 
 #include <capstone/capstone.h>
+#include <pthread.h>
 
 #include "fg/base/memory.h"
 #include "fg/base/table.h"
@@ -24,6 +25,7 @@ struct cache_entry {
 
 /* Opened on first use, and kept for the life of the process. */
 static struct {
+    pthread_mutex_t lock;
     csh handle;
     cs_insn *decoded;
     struct cache_entry cache[CACHE_SIZE];
@@ -304,8 +306,10 @@ bool fg_decode_next(struct fg_code_view *code, struct fg_instruction *instructio
     if (code->after == 0)
         return false;
     uint8_t padded[MAX_LENGTH] = {0};
+    pthread_mutex_lock(&decoder.lock);
     *instruction = *decode(code->after < MAX_LENGTH ? memcpy(padded, code->bytes, code->after)
                                                     : (const void *)code->bytes);
+    pthread_mutex_unlock(&decoder.lock);
     if (instruction->length == 0 || instruction->length > code->after)
         *instruction = (struct fg_instruction){.operand = FG_REGISTER_COUNT, .length = 1};
     if (instruction->operation >= FG_OP_CALL)
