@@ -8,6 +8,7 @@
 #define FG_MAX_CALL_LENGTH 7  /* of a call instruction, without prefixes */
 #define FG_SHORT_JUMP_REACH 130
 #define FG_RELOCATION_IRELATIVE R_X86_64_IRELATIVE
+#define FG_RELOCATION_GLOBAL_DATA R_X86_64_GLOB_DAT
 
 enum fg_register {
     FG_RAX,
@@ -36,6 +37,8 @@ enum fg_register {
     FG_SYSCALL_RESULT = FG_RAX,
     FG_STUB_JUMP_REGISTER = FG_RAX,   /* through which the start-up stubs make tail calls */
     FG_V8_DISPATCH_REGISTER = FG_RCX, /* through which V8 calls a bytecode handler */
+    FG_PHP_FRAME_REGISTER = FG_R14,   /* where PHP keeps execute_data, if GCC built it */
+    FG_PHP_OP_REGISTER = FG_R15,      /* and opline */
 };
 
 /* What a call leaves as it was, by the System V ABI. */

@@ -1,0 +1,71 @@
+/* The JIT's code takes the place of an instruction's handler. The evaluator that GCC builds jumps
+ * to its handlers, so the code runs in the evaluator's own frame, and the step is to pretend that
+ * the evaluator is about to make that jump. Any other evaluator calls its handlers.
+ *
+ * The code's shared stubs use a little more stack, and the exit from a trace saves all registers.
+ * So in both cases the stack is searched for the return address that must be there. */
+#include "jit.h"
+
+#include "fg/arch/instruction.h"
+
+#define MOST_WORDS 64
+
+/* The evaluator is called through the pointer zend_execute_ex, which extensions may replace. */
+static bool is_after_indirect_call(struct fg_target *target, const struct fg_unwind_cursor *cursor,
+                                   uint64_t return_address)
+{
+    struct fg_frame caller;
+    char bytes[FG_MAX_CALL_LENGTH];
+    if (!fg_cursor_caller(cursor, return_address, &caller) || !caller.module)
+        return false;
+    uint64_t end = caller.address + 1;
+    return fg_target_read_file(target, caller.module, end - sizeof(bytes), bytes, sizeof(bytes)) ==
+               sizeof(bytes) &&
+           fg_code_follows((struct fg_code_view){bytes + sizeof(bytes), end, sizeof(bytes), 0},
+                           FG_OP_CALL_INDIRECT);
+}
+
+static enum fg_step enter_evaluator(const struct fg_php_engine *engine,
+                                    struct fg_unwind_cursor *cursor, uint64_t sp)
+{
+    fg_register_set(&cursor->registers, FG_PC, engine->dispatch + engine->bias);
+    fg_register_set(&cursor->registers, FG_SP, sp);
+    cursor->is_interrupted = true;
+    return FG_STEP_MADE;
+}
+
+/* Nothing says where the code saved the evaluator's other registers. */
+static enum fg_step return_to_evaluator(struct fg_unwind_cursor *cursor, uint64_t pc, uint64_t sp)
+{
+    cursor->registers.known = 0;
+    fg_register_set(&cursor->registers, FG_PC, pc);
+    fg_register_set(&cursor->registers, FG_SP, sp);
+    cursor->is_interrupted = false;
+    return FG_STEP_MADE;
+}
+
+enum fg_step fg_php_step_jit(const struct fg_php_engine *engine, struct fg_target *target,
+                             struct fg_unwind_cursor *cursor)
+{
+    bool is_jumped_to = engine->dispatch != 0;
+    uint64_t sp = cursor->registers.values[FG_SP];
+    /* The code leaves the frame pointer alone. */
+    if (is_jumped_to && engine->has_frame_pointer &&
+        fg_register_is_known(&cursor->registers, FG_FP))
+        return enter_evaluator(engine, cursor, sp);
+    for (size_t count = 0; count < MOST_WORDS; count++, sp += FG_WORD) {
+        uint64_t address = is_jumped_to ? sp + engine->frame_size : sp;
+        uint64_t word;
+        if (!fg_stack_read(&cursor->stack, address, &word)) {
+            fg_cursor_miss(cursor, address);
+            return FG_STEP_STOPPED;
+        }
+        if (is_jumped_to && (address + FG_WORD) % FG_STACK_ALIGNMENT == 0 &&
+            is_after_indirect_call(target, cursor, word))
+            return enter_evaluator(engine, cursor, sp);
+        if (!is_jumped_to && fg_php_is_evaluator(engine, engine->module, word - engine->bias))
+            return return_to_evaluator(cursor, word, sp + FG_WORD);
+    }
+    fg_cursor_stop(cursor, FG_UNWIND_NO_INFORMATION);
+    return FG_STEP_STOPPED;
+}
