@@ -156,6 +156,8 @@ static void find_code(struct fg_php_engine *engine, struct fg_target *target)
         fg_target_file_fact(target, engine->module, FACT_COLD_SIZE, cold.size),
     };
     engine->call_function = find(engine, target, "zend_call_function");
+    engine->execute = find(engine, target, "zend_execute");
+    engine->resume = find(engine, target, "zend_generator_resume");
     engine->fiber_switch = find(engine, target, "zend_fiber_switch_context");
     read_prologue(engine, target);
 }
@@ -171,16 +173,15 @@ const char *fg_php_engine_read(struct fg_php_engine *engine, struct fg_target *t
     if (version == FG_COUNT(versions))
         return "its PHP functions are not shown, because only PHP 8.0 to 8.5 can be read";
 
-    struct fg_named_symbol resume = find(engine, target, "zend_generator_resume");
+    find_code(engine, target);
     engine->layout = (struct fg_php_layout){
         .empty_string = address_of(engine, target, "zend_empty_string"),
         .frameless_functions = address_of(engine, target, "zend_flf_functions"),
         .frameless_handlers = address_of(engine, target, "zend_flf_handlers"),
-        .resume_start = resume.address + bias,
-        .resume_size = resume.size,
+        .resume_start = engine->resume.address + bias,
+        .resume_size = engine->resume.size,
         .offsets = versions[version].offsets,
     };
-    find_code(engine, target);
     bool is_thread_safe = !find_globals(engine, target, "executor_globals");
     if (is_thread_safe && (!find_globals(engine, target, "executor_globals_offset") ||
                            !find_thread_storage(engine, target)))

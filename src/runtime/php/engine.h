@@ -7,13 +7,15 @@
 
 /* The addresses are the module's, but for those of the layout. */
 struct fg_php_engine {
-    struct fg_module *module; /* NULL until it is mapped */
+    struct fg_module *module;
     uint64_t bias;
     struct fg_php_layout layout;
 
     struct fg_named_symbol evaluator;      /* execute_ex */
     struct fg_named_symbol cold_evaluator; /* the part of it that the compiler has moved away */
     struct fg_named_symbol call_function;  /* zend_call_function */
+    struct fg_named_symbol execute;        /* zend_execute */
+    struct fg_named_symbol resume;         /* zend_generator_resume */
     struct fg_named_symbol fiber_switch;   /* zend_fiber_switch_context */
 
     /* The evaluator's first jump to the code of an instruction; 0 if it calls that code instead. */

@@ -10,16 +10,17 @@
 
 #define MOST_WORDS 64
 
-/* The evaluator is called through the pointer zend_execute_ex, which extensions may replace. */
-static bool is_after_indirect_call(struct fg_target *target, const struct fg_unwind_cursor *cursor,
+/* The evaluator's frame has unused words, in which old return addresses linger. But only three
+ * functions call it, through a pointer: the JIT is off if an extension has changed that. */
+static bool returns_from_evaluator(const struct fg_php_engine *engine, struct fg_target *target,
                                    uint64_t return_address)
 {
-    struct fg_frame caller;
+    uint64_t end = return_address - engine->bias;
     char bytes[FG_MAX_CALL_LENGTH];
-    if (!fg_cursor_caller(cursor, return_address, &caller) || !caller.module)
-        return false;
-    uint64_t end = caller.address + 1;
-    return fg_target_read_file(target, caller.module, end - sizeof(bytes), bytes, sizeof(bytes)) ==
+    return (fg_php_symbol_holds(engine->execute, end) ||
+            fg_php_symbol_holds(engine->call_function, end) ||
+            fg_php_symbol_holds(engine->resume, end)) &&
+           fg_target_read_file(target, engine->module, end - sizeof(bytes), bytes, sizeof(bytes)) ==
                sizeof(bytes) &&
            fg_code_follows((struct fg_code_view){bytes + sizeof(bytes), end, sizeof(bytes), 0},
                            FG_OP_CALL_INDIRECT);
@@ -61,7 +62,7 @@ enum fg_step fg_php_step_jit(const struct fg_php_engine *engine, struct fg_targe
             return FG_STEP_STOPPED;
         }
         if (is_jumped_to && (address + FG_WORD) % FG_STACK_ALIGNMENT == 0 &&
-            is_after_indirect_call(target, cursor, word))
+            returns_from_evaluator(engine, target, word))
             return enter_evaluator(engine, cursor, sp);
         if (!is_jumped_to && fg_php_is_evaluator(engine, engine->module, word - engine->bias))
             return return_to_evaluator(cursor, word, sp + FG_WORD);

@@ -32,10 +32,19 @@ static bool is_evaluator(const struct fg_php *php, const struct fg_stack_frame *
     return fg_php_is_evaluator(&php->engine, native->module, native->location->address);
 }
 
+/* The code that PCRE2 has compiled for a pattern has no name, so its caller stands for it. */
+static bool is_pattern_code(const struct fg_stack_frame *native,
+                            const struct fg_stack_frame *caller)
+{
+    return !native->module && native->sp != 0 && caller && caller->module &&
+           (strstr(outer_name_of(caller), "pcre2") ||
+            strstr(outer_name_of(caller), "jit_machine_stack_exec"));
+}
+
 static enum fg_role role_by_code(const struct fg_php *php, const struct fg_stack_frame *native,
                                  const struct fg_stack_frame *caller)
 {
-    if (is_jit_code(php, native))
+    if (is_jit_code(php, native) || is_pattern_code(native, caller))
         return FG_ROLE_DISPATCH;
     if (native->module != php->engine.module)
         return FG_ROLE_KEPT;
