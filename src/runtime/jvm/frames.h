@@ -1,0 +1,46 @@
+/* Unwinds and names the frames that lie in a JVM's code cache. */
+#ifndef FG_RUNTIME_JVM_FRAMES_H
+#define FG_RUNTIME_JVM_FRAMES_H
+
+#include "code.h"
+#include "stubs.h"
+
+/* What a step has learnt of one frame. */
+struct fg_jvm_frame {
+    uint64_t address; /* as in its location */
+    uint64_t sp;
+    struct fg_jvm_blob *blob;           /* NULL if it is not known what was there */
+    const struct fg_jvm_site *site;     /* in compiled code; NULL if nothing inlined is known */
+    const struct fg_jvm_method *method; /* in the interpreter */
+    uint32_t index;                     /* of its bytecode */
+    bool is_return_barrier;
+};
+
+/* Set the first two, and zero the rest. */
+struct fg_jvm_frames {
+    struct fg_jvm_code *code;
+    uint64_t call_stub_return;
+    FG_ARRAY(struct fg_jvm_frame) walked; /* of the sample, innermost first */
+    FG_ARRAY(struct fg_function) functions;
+    struct fg_jvm_stubs stubs;
+};
+
+/* As the `step` of a runtime. */
+enum fg_step fg_jvm_step(struct fg_jvm_frames *frames, struct fg_unwind_cursor *cursor,
+                         struct fg_frame frame);
+
+/* Gives `frame`, whose blob is a compiled method, the site that the return address `pc` stands
+ * for, if it has one. */
+void fg_jvm_find_site(struct fg_jvm_frame *frame, const struct fg_stack_memory *stack, uint64_t pc);
+
+/* Gives `frame` the method of the activation, unless its words contradict each other. */
+void fg_jvm_find_bytecode(struct fg_jvm_frames *frames, struct fg_jvm_frame *frame,
+                          const struct fg_hotspot_activation *activation);
+
+/* A temporary location; NULL if the frame has no name. */
+struct fg_location *fg_jvm_locate(struct fg_jvm_frames *frames, const struct fg_jvm_frame *frame);
+
+/* Names the frames of the stack that the latest walk has stepped from. */
+void fg_jvm_name_frames(struct fg_jvm_frames *frames, struct fg_stack *stack);
+
+#endif
