@@ -65,7 +65,7 @@ assert_java_split() {
 @test "Java: a JVM that exits after a second has most of its samples named" {
     need_perf
     need_java
-    record_folded java -XX:+PreserveFramePointer Split 1000 </dev/null
+    record_folded "${FUTURE_JAVA[@]}" -XX:+PreserveFramePointer Split 1000 </dev/null
     assert_share out.folded 'start_thread;.*;Split\.[a-z]*$' 50..100
 }
 

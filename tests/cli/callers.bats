@@ -96,10 +96,10 @@ assert_true_callers() {
 }
 
 # record_chains FLAG...: leaves in `stacks` each stack that has a leaf, cut down to its outermost
-# frame and its methods. Any method but the leaf may be interpreted.
+# frame and its methods. Any method but the leaf may be interpreted. The JVM's memory is not read.
 record_chains() {
     build_workload Chains.java Chains.class
-    start_target java -XX:CompileCommand=quiet "$@" -Xcomp -XX:-TieredCompilation \
+    start_target "${FUTURE_JAVA[@]}" -XX:CompileCommand=quiet "$@" -Xcomp -XX:-TieredCompilation \
         '-XX:CompileCommand=compileonly,Chains::*' '-XX:CompileCommand=dontinline,Chains::*' Chains
     record_target 'Chains.leafA Chains.leafB [vi]table.[cs]'
     sed -En 's/^[^;]*;(.*Chains.leaf.).*/\1/p' out.folded |

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Names for Java, which the JVM is asked for.
+# Names for Java from a perf map, which a JVM is asked for if its memory is not read.
 
 load common
 load record
@@ -19,9 +19,10 @@ assert_no_files_left() {
 @test "a launched JVM that exits by itself is named, and nothing is left behind" {
     need_perf
     need_java
-    record_until_named 'Split\.[a-z]*(' java -XX:+PreserveFramePointer Split 30000
+    record_until_named 'Split\.[a-z]*(' "${FUTURE_JAVA[@]}" -XX:+PreserveFramePointer Split 30000
     assert_stack out.folded 'start_thread;.*;Split\.[a-z]*$'
     assert_in_time_order out.stream
+    assert_contains "$(<out.log)" "only the JVMs of Java 11 to 25 are read from memory"
     refute_contains "$(<out.log)" "PreserveFramePointer"
     refute_contains "$(<out.text)" "Full thread dump"
     assert_no_files_left "$(recorded_pids)"
@@ -83,7 +84,7 @@ assert_no_files_left() {
     need_perf
     need_java
     # The options can be read only while the JVM is alive.
-    record_until_named '(/tmp/perf-' java Split 200 stay
+    record_until_named '(/tmp/perf-' "${FUTURE_JAVA[@]}" Split 200 stay
     assert_equal "$(grep -c -e '-XX:+PreserveFramePointer' out.log)" 1
 }
 

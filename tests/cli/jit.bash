@@ -87,17 +87,21 @@ record_target() {
     record_folded "${@:2}" -p "$TARGET" -- "${UNTIL_WRITTEN[@]}" out.stream "$1"
 }
 
-# Puts Split.class in the test's folder.
+# Puts Split.class and future_jvm.so in the test's folder.
 need_java() {
     need java javac
     local version
     version=$(java --version 2>/dev/null | sed -n '1s/^[^ ]* \([0-9]*\).*/\1/p')
     ((${version:-0} >= 17)) || skip "Compiler.perfmap needs Java 17 or later"
     build_workload Split.java Split.class
+    build_workload future_jvm.c future_jvm.so -shared -fPIC
 }
 
+# A JVM whose memory is not read, so that it is asked for a perf map.
+FUTURE_JAVA=(java -agentpath:./future_jvm.so)
+
 # With -Xbatch, a busy machine cannot leave one method waiting longer for the optimiser than the other.
-JAVA=(java -Xbatch -XX:+PreserveFramePointer -XX:CompileCommand=quiet
+JAVA=("${FUTURE_JAVA[@]}" -Xbatch -XX:+PreserveFramePointer -XX:CompileCommand=quiet
     "-XX:CompileCommand=dontinline,Split::*")
 
 # assert_in_time_order STREAM: of the samples and the lines of totals together.

@@ -447,7 +447,7 @@ write_samples() {
     need fg-record
     need_java
     KEEPS_STREAM=1 run_example "-jar app.jar" "Split 30000" \
-        < <(exec 3>&-; wait_until_written out.stream 'Split\.[a-z]*('; echo)
+        < <(exec 3>&-; wait_until_written out.stream 'Split\.[a-z]*[+(]'; echo)
     assert_draws java.svg "Split."
 }
 

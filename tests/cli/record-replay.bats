@@ -47,7 +47,7 @@ check_family() {
 @test "a JVM that was asked for its names replays to the same bytes" {
     need fg-record
     need_java
-    save --no-inline java -XX:+PreserveFramePointer Split 30000 \
+    save --no-inline "${FUTURE_JAVA[@]}" -XX:+PreserveFramePointer Split 30000 \
         < <(exec 3>&-; wait_until_written live 'Split\.[a-z]*('; echo)
     replays_alike
     assert_contains "$(<replayed)" 'Split.'
