@@ -83,7 +83,7 @@ def descend(depth, seconds):
     return descend(depth - 1, seconds) if depth else repeat(seconds, heavy)
 
 
-def größe_名前_𝒳():
+def größe_名前_𠮷():
     return spin(3000)
 
 
@@ -101,7 +101,7 @@ def wait_for_ever(seconds):
 
 def threads(seconds):
     workers = [
-        threading.Thread(target=repeat, args=(seconds, heavy), name="a-name-longer-than-the-kernel's"),
+        threading.Thread(target=repeat, args=(seconds, heavy), name="longer-than-the-kernel-keeps"),
         threading.Thread(target=repeat, args=(seconds, compress), name="zipper"),
         threading.Thread(target=wait_for_ever, args=(seconds,), name="idler"),
     ]
@@ -111,9 +111,18 @@ def threads(seconds):
         worker.join()
 
 
+def mixed(seconds):
+    worker = threading.Thread(target=repeat, args=(seconds, heavy), name="名前")
+    worker.start()
+    worker.join()
+    repeat(seconds, consume, sort, construct)
+
+
 def forks(seconds):
+    parent = os.getpid()
     if os.fork() == 0:
-        repeat(seconds, light)
+        while os.getppid() == parent and time.thread_time() < seconds:
+            light()
         os._exit(0)
     os.wait()
 
@@ -126,6 +135,18 @@ def generated(seconds):
     repeat(seconds, lambda: make("first"), lambda: make("other"))
 
 
+def shares(seconds):
+    """Says how its CPU time was divided."""
+    used = {heavy: 0.0, light: 0.0}
+    while sum(used.values()) < seconds:
+        for function in used:
+            start = time.thread_time()
+            for _ in range(8):
+                function()
+            used[function] += time.thread_time() - start
+    print("heavy", 100 * used[heavy] / sum(used.values()))
+
+
 def waits(seconds):
     end = time.monotonic() + seconds
     while time.monotonic() < end:
@@ -135,10 +156,8 @@ def waits(seconds):
 
 def main(mode, seconds):
     print("ready", flush=True)
-    if mode == "shares":
-        repeat(seconds, heavy, light)
-    elif mode == "calls":
-        repeat(seconds, light, consume, sort, construct, größe_名前_𝒳)
+    if mode == "calls":
+        repeat(seconds, light, consume, sort, construct, größe_名前_𠮷)
     elif mode == "async":
         asyncio.run(serve(seconds))
     elif mode == "deep":

@@ -13,6 +13,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "fg/base/clock.h"
@@ -23,6 +24,10 @@
 
 /* From a sample until its read has ended, on a busy machine. */
 #define LONGEST_READ (10 * FG_MILLISECOND)
+
+/* The greatest weight makes it the scheduler's choice more often on a busy CPU. It may be refused.
+ */
+#define READER_NICENESS (-20)
 
 /* Reads take one part in this many of the CPU at most, after a burst of BURST_LENGTH. */
 #define CPU_DIVISOR 4
@@ -279,6 +284,7 @@ static void *run_reader(void *context)
     struct fg_pinned_reader *reader = context;
     pthread_setname_np(pthread_self(), "fg-reader");
     fg_raise_priority();
+    setpriority(PRIO_PROCESS, (id_t)gettid(), READER_NICENESS);
     reader->proof = fg_read_proof_of(reader->setup.cpu, reader->setup.clock_offset);
     reader->sampled = fg_task_files_of(0, 0);
     pthread_mutex_lock(&reader->lock);
