@@ -4,10 +4,20 @@
 #include "layout.h"
 #include "yjit.h"
 
+/* The most that lies between the stack pointer and the memory that alloca has just returned. */
+#define ALLOCA_SLACK 64
+
+/* What the latest walk of a thread found, for the samples in which none was made. */
+struct thread {
+    uint64_t vm_stack;
+    char name[]; /* empty if Ruby has none for it */
+};
+
 struct state {
     struct fg_ruby_hosts hosts;
     const struct fg_stack_frame *natives; /* of the sample that is being merged */
-    struct fg_map thread_names;           /* by tid, for the samples in which no walk was made */
+    struct fg_map threads;                /* by tid */
+    const struct thread *sampled;         /* or NULL */
     char *problem;
 };
 
@@ -40,17 +50,61 @@ static void close_ruby(struct fg_instance *instance)
 {
     struct state *state = instance->state;
     fg_ruby_hosts_deinit(&state->hosts);
-    for (size_t index = 0; index < state->thread_names.entries.count; index++)
-        free(state->thread_names.entries.items[index].pointer);
-    fg_map_deinit(&state->thread_names);
+    for (size_t index = 0; index < state->threads.entries.count; index++)
+        free(state->threads.entries.items[index].pointer);
+    fg_map_deinit(&state->threads);
     free(state->problem);
     free(state);
+}
+
+static void forget_thread(struct state *state, pid_t tid)
+{
+    free(fg_map_pointer(&state->threads, (uint64_t)tid));
+    fg_map_remove(&state->threads, (uint64_t)tid);
+    state->sampled = NULL;
+}
+
+static void apply(struct fg_instance *instance, const struct fg_event *event)
+{
+    if (event->kind == FG_EVENT_EXIT)
+        forget_thread(instance->state, event->tid);
+}
+
+static void begin_sample(struct fg_instance *instance, struct fg_event *event)
+{
+    struct state *state = instance->state;
+    struct fg_span records = fg_language_records(event);
+    struct fg_language_frame record;
+    if (fg_walk_end_of(records, FG_LANGUAGE_RUBY) != FG_WALK_NOT_MADE &&
+        fg_next_language_frame(&records, &record) && (record.flags & FG_RUBY_IS_THREAD)) {
+        forget_thread(state, event->tid);
+        struct thread *thread = fg_allocate(1, sizeof(*thread) + record.file.length + 1);
+        thread->vm_stack = record.anchor;
+        memcpy(thread->name, record.file.bytes, record.file.length);
+        fg_map_put(&state->threads, (uint64_t)event->tid)->pointer = thread;
+    }
+    state->sampled = fg_map_pointer(&state->threads, (uint64_t)event->tid);
+}
+
+/* Up to Ruby 3.2, the function that starts a thread has the VM stack in its own frame. It counts as
+ * the root, since a megabyte would have to be copied in each sample to reach the C library's. */
+static bool is_at_thread_start(const struct fg_instance *instance,
+                               const struct fg_unwind_cursor *cursor)
+{
+    const struct state *state = instance->state;
+    return state->sampled && !instance->options->keeps_interpreter_frames &&
+           state->sampled->vm_stack - cursor->registers.values[FG_SP] < ALLOCA_SLACK;
 }
 
 static enum fg_step step(struct fg_instance *instance, struct fg_unwind_cursor *cursor,
                          struct fg_frame frame)
 {
-    return frame.module ? FG_STEP_DECLINED : fg_ruby_step_yjit(instance->module, cursor);
+    if (!frame.module)
+        return fg_ruby_step_yjit(instance->module, cursor);
+    if (frame.module != instance->module || !is_at_thread_start(instance, cursor))
+        return FG_STEP_DECLINED;
+    fg_cursor_stop(cursor, FG_UNWIND_COMPLETE);
+    return FG_STEP_STOPPED;
 }
 
 static enum fg_role role_of(struct fg_instance *instance, const struct fg_stack_frame *frame)
@@ -80,31 +134,11 @@ static void name_frames(struct fg_instance *instance, const struct fg_event *eve
     fg_merge_frames(instance, &rules, &placed, stack);
 }
 
-static void forget_thread_name(struct state *state, pid_t tid)
-{
-    free(fg_map_pointer(&state->thread_names, (uint64_t)tid));
-    fg_map_remove(&state->thread_names, (uint64_t)tid);
-}
-
-static void apply(struct fg_instance *instance, const struct fg_event *event)
-{
-    if (event->kind == FG_EVENT_EXIT)
-        forget_thread_name(instance->state, event->tid);
-}
-
 static const char *thread_name(struct fg_instance *instance, const struct fg_event *event)
 {
-    struct state *state = instance->state;
-    struct fg_span records = fg_language_records(event);
-    struct fg_language_frame record;
-    if (fg_walk_end_of(records, FG_LANGUAGE_RUBY) != FG_WALK_NOT_MADE &&
-        fg_next_language_frame(&records, &record) && (record.flags & FG_RUBY_IS_THREAD)) {
-        forget_thread_name(state, event->tid);
-        if (record.file.length > 0)
-            fg_map_put(&state->thread_names, (uint64_t)event->tid)->pointer =
-                fg_format("%.*s", FG_SPAN_ARGUMENTS(record.file));
-    }
-    return fg_map_pointer(&state->thread_names, (uint64_t)event->tid);
+    const struct state *state = instance->state;
+    const struct thread *thread = fg_map_pointer(&state->threads, (uint64_t)event->tid);
+    return thread && thread->name[0] ? thread->name : NULL;
 }
 
 const struct fg_runtime fg_ruby_runtime = {
@@ -113,6 +147,7 @@ const struct fg_runtime fg_ruby_runtime = {
     .open = open_ruby,
     .close = close_ruby,
     .apply = apply,
+    .begin_sample = begin_sample,
     .step = step,
     .name_frames = name_frames,
     .thread_name = thread_name,
