@@ -20,7 +20,7 @@ struct fg_ruby_offsets {
     uint16_t thread_name;
     uint16_t control_frame_size;
     uint16_t body_instructions; /* rb_iseq_constant_body.insns_info */
-    uint16_t body_local_iseq;
+    uint16_t body_parent;
     uint16_t instruction_info_size;
     uint16_t class_form;
     uint16_t class_path; /* these two are from the start of the class */

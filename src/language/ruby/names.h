@@ -4,8 +4,10 @@
 
 #include "objects.h"
 
-/* `method` is the frame's method entry. False if it is none. */
-bool fg_ruby_name_c_method(struct fg_ruby *ruby, uint64_t method, struct fg_language_frame *frame);
+#define FG_RUBY_MOST_NESTED_BLOCKS 256
+
+/* False if `entry` is no method entry. */
+bool fg_ruby_name_c_method(struct fg_ruby *ruby, uint64_t entry, struct fg_language_frame *frame);
 
 struct fg_ruby_place {
     uint64_t iseq;

@@ -21,9 +21,7 @@ enum fg_ruby_key {
     FG_RUBY_KEY_CONTEXT_SLOT = 1,
     FG_RUBY_KEY_CONTEXT,
     FG_RUBY_KEY_ID,
-    FG_RUBY_KEY_PLACE,
-    FG_RUBY_KEY_BYTECODE,
-    FG_RUBY_KEY_C_METHOD,
+    FG_RUBY_KEY_NAME,
 };
 
 /* The low bits of an object's first word. */

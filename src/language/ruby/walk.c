@@ -27,7 +27,6 @@ enum {
 };
 
 #define POINTER_TAG_MASK 3
-#define MOST_NESTED_BLOCKS 256
 
 /* The start of rb_control_frame_t. */
 struct control_frame {
@@ -51,7 +50,7 @@ static bool read_environment(struct fg_ruby *ruby, uint64_t address,
 static uint64_t enclosing_method(struct fg_ruby *ruby, struct environment environment)
 {
     for (size_t depth = 0; !(environment.flags & IS_LOCAL); depth++)
-        if (depth == MOST_NESTED_BLOCKS ||
+        if (depth == FG_RUBY_MOST_NESTED_BLOCKS ||
             !read_environment(ruby, environment.outer & ~(uint64_t)POINTER_TAG_MASK, &environment))
             return 0;
     return environment.method;
@@ -97,8 +96,6 @@ static bool add_frame(struct fg_ruby *ruby, uint64_t address)
     default:
         return false;
     }
-    if (frame.line == 0)
-        frame.file.length = 0;
     return frame.name.length == 0 || fg_walk_add(ruby->walk, &frame);
 }
 

@@ -22,7 +22,8 @@
 enum function_kind {
     FUNCTION_OTHER,
     FUNCTION_CORE,
-    FUNCTION_EVALUATOR
+    FUNCTION_EVALUATOR,
+    FUNCTION_DISPATCH,
 };
 
 /* The starts of the names of functions that only pass a call on. */
@@ -159,7 +160,7 @@ static enum fg_role role_of(const struct search *search, size_t index)
     for (size_t prefix = 0; kind == FUNCTION_OTHER && prefix < FG_COUNT(dispatchers); prefix++)
         if (fg_span_starts_with(plain_name, dispatchers[prefix]))
             return FG_ROLE_DISPATCH;
-    return kind == FUNCTION_CORE ? FG_ROLE_DISPATCH : FG_ROLE_INTERNAL;
+    return kind == FUNCTION_OTHER ? FG_ROLE_INTERNAL : FG_ROLE_DISPATCH;
 }
 
 static void find_roles(struct search *search)
@@ -293,6 +294,24 @@ static void place_outer_frames(struct search *search)
     }
 }
 
+/* Where there are no names to go by: what lies between vm_exec_core and a method in C is dispatch.
+ * A longer chain may pass through an instruction's own work, such as a look in a hash. */
+static void learn_dispatchers(struct search *search)
+{
+    for (size_t index = 0; index < search->frames.count; index++) {
+        const struct frame *frame = &search->frames.items[index];
+        size_t host = frame->host;
+        if (!(frame->record.flags & FG_RUBY_IS_C_METHOD) || host == NO_HOST ||
+            host + 2 >= search->natives.count || kind_of(search, host + 2) != FUNCTION_CORE ||
+            !fg_map_find(&search->hosts->call_sites, search->stack[host].location->address))
+            continue;
+        for (size_t place = host; place < host + 2; place++)
+            if (search->natives.items[place].is_ruby && !search->stack[place].location->is_named)
+                learn(&search->hosts->functions, search->natives.items[place].function,
+                      FUNCTION_DISPATCH);
+    }
+}
+
 /* YJIT stores the pc only before it calls out. */
 static bool lacks_line(const struct search *search)
 {
@@ -317,6 +336,7 @@ static void write_records(const struct search *search, struct fg_span records, s
         header.anchor = ends_run ? search->stack[frame->host].sp : 0;
         if (index == 0 && lacks_line(search))
             header.line = 0;
+        /* A reader of frames passes over any other kind of record. */
         if (index < first_frame)
             header.kind = FG_RECORD_MEMORY;
         memcpy(copy->items + frame->offset, &header, sizeof(header));
@@ -337,6 +357,7 @@ void fg_ruby_find_hosts(struct fg_ruby_hosts *hosts, const struct fg_instance *i
     ptrdiff_t first = has_roots ? (ptrdiff_t)search.evaluators.count - (ptrdiff_t)search.entry_count
                                 : choose_first_evaluator(&search);
     place_frames(&search, first);
+    learn_dispatchers(&search);
     if (search.has_native_root)
         place_outer_frames(&search);
     /* An entry whose evaluator is still to be called has not started, and is left out. */

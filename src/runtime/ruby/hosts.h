@@ -7,7 +7,7 @@
 /* Zeroed is ready. */
 struct fg_ruby_hosts {
     /* What the samples so far have shown of the interpreter's code, by its address in the file. */
-    struct fg_map functions;  /* those that interpret bytecode, and those that call them */
+    struct fg_map functions;  /* what each does for a call */
     struct fg_map call_sites; /* from which methods in C are called */
 
     /* Of the latest sample. */

@@ -20,45 +20,26 @@ enum fact {
 #define MOST_BUILT_IN_IDS 512
 #define SYMBOLS_IDS 16
 
-#define RUBY_3_0_AND_3_1                                                    \
-    .thread_context = 40, .body_instructions = 120, .body_local_iseq = 176, \
-    .class_form = FG_RUBY_CLASS_TABLE, .singleton_flag = 1 << 12
+#define TABLE FG_RUBY_CLASS_TABLE
+#define SHAPE FG_RUBY_CLASS_SHAPE
+#define FIELDS FG_RUBY_CLASS_FIELDS
 
-#define RUBY_3_2_AND_LATER                                                                     \
-    .context_thread = 48, .thread_context = 48, .body_instructions = 112, .has_wide_slots = 1, \
-    .instruction_info_size = 12
-
-#define RUBY_4_0                                                                                  \
-    RUBY_3_2_AND_LATER, .context_machine = 176, .control_frame_size = 56, .body_local_iseq = 176, \
-                        .class_form = FG_RUBY_CLASS_FIELDS, .class_path = 152,                    \
-                        .class_attached = 136, .singleton_flag = 1 << 13, .last_operator_id = 171
-
-/* For 64-bit Linux. A row holds from its patch level on, within its minor version. */
+/* For 64-bit Linux. A row holds from its patch level on, within its minor version. The columns are
+ * the members of struct fg_ruby_offsets, in their order. */
 static const struct {
     struct fg_ruby_version first;
     struct fg_ruby_offsets offsets;
 } versions[] = {
-    {{3, 0, 0},
-     {RUBY_3_0_AND_3_1, .context_thread = 56, .context_machine = 152, .thread_name = 544,
-      .control_frame_size = 56, .instruction_info_size = 8, .last_operator_id = 168}},
-    {{3, 1, 0},
-     {RUBY_3_0_AND_3_1, .context_thread = 48, .context_machine = 144, .thread_name = 352,
-      .control_frame_size = 64, .instruction_info_size = 12, .last_operator_id = 169,
-      .jit_pushes_frames_early = 1}},
-    {{3, 2, 0},
-     {RUBY_3_2_AND_LATER, .context_machine = 152, .thread_name = 304, .control_frame_size = 64,
-      .body_local_iseq = 168, .class_form = FG_RUBY_CLASS_SHAPE, .singleton_flag = 1 << 12,
-      .last_operator_id = 169}},
-    {{3, 3, 0},
-     {RUBY_3_2_AND_LATER, .context_machine = 152, .thread_name = 432, .control_frame_size = 56,
-      .body_local_iseq = 168, .class_form = FG_RUBY_CLASS_FIELDS, .class_path = 152,
-      .class_attached = 128, .singleton_flag = 1 << 12, .last_operator_id = 169}},
-    {{3, 4, 0},
-     {RUBY_3_2_AND_LATER, .context_machine = 144, .thread_name = 448, .control_frame_size = 56,
-      .body_local_iseq = 168, .class_form = FG_RUBY_CLASS_FIELDS, .class_path = 152,
-      .class_attached = 128, .singleton_flag = 1 << 13, .last_operator_id = 170}},
-    {{4, 0, 0}, {RUBY_4_0, .thread_name = 448}},
-    {{4, 0, 6}, {RUBY_4_0, .thread_name = 456}},
+    /* clang-format off */
+    /*           context  thread   frame body      info class                       id */
+    {{3, 0, 0}, {56, 152, 40, 544, 56,   120, 168, 8,   TABLE,  0,   0,   1 << 12, 168, 0, 0}},
+    {{3, 1, 0}, {48, 144, 40, 352, 64,   120, 168, 12,  TABLE,  0,   0,   1 << 12, 169, 0, 1}},
+    {{3, 2, 0}, {48, 152, 48, 304, 64,   112, 160, 12,  SHAPE,  0,   0,   1 << 12, 169, 1, 0}},
+    {{3, 3, 0}, {48, 152, 48, 432, 56,   112, 160, 12,  FIELDS, 152, 128, 1 << 12, 169, 1, 0}},
+    {{3, 4, 0}, {48, 144, 48, 448, 56,   112, 160, 12,  FIELDS, 152, 128, 1 << 13, 170, 1, 0}},
+    {{4, 0, 0}, {48, 176, 48, 448, 56,   112, 168, 12,  FIELDS, 152, 136, 1 << 13, 171, 1, 0}},
+    {{4, 0, 6}, {48, 176, 48, 456, 56,   112, 168, 12,  FIELDS, 152, 136, 1 << 13, 171, 1, 0}},
+    /* clang-format on */
 };
 
 const struct fg_ruby_offsets *fg_ruby_offsets_of(struct fg_ruby_version version)
