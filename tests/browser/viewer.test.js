@@ -161,6 +161,22 @@ check("an icicle hangs down, and a flame chart keeps its gaps", async () => {
   assert.ok(Math.abs(second.x - first.x - 968 * 0.75) < 2);
 });
 
+check("a script's function loses its path before its name", async () => {
+  const path = "/srv/some/long/directory".repeat(4);
+  const names = [
+    `py::Parser.parse:${path}/app.py`,
+    `rb::<class:Parser>:${path}/app.rb:3`,
+    `php::${"Acme\\".repeat(20)}Parser::parse:${path}/app.php`,
+    `JS:parse ${path}/app.js:10:3`,
+  ];
+  await desk.open(`${lines(4, (i) => `${i};${names[i]} 1`)}`);
+  const labels = (await desk.labels()).slice(-4).map((label) => label.text);
+  assert.equal(labels[0], "py::Parser.parse…");
+  assert.equal(labels[1], "rb::<class:Parser>…");
+  assert.match(labels[2], /^….*Parser::parse…$/);
+  assert.equal(labels[3], "JS:parse…");
+});
+
 check("long names keep the function's own, and CJK labels fit", async () => {
   const long = "some_long_namespace::".repeat(8);
   const names = [

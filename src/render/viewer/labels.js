@@ -2,6 +2,9 @@
 
 const ELLIPSIS = "\u2026";
 const OPERATOR = /operator\s*(?:<=>|<<=?|>>=?|->\*?|[<>]=?|\(\))/y;
+// A script's function, before its path: "py::parse:/srv/app.py", "JS:parse /srv/app.js:10:3".
+const SCRIPT_FUNCTION =
+  /^(?:(?:py|rb|php)::(?:[<{](?:class|module|Class|Module|refinement|closure):|::|[^:]){0,999}|JS:.{0,999}?(?= \S*[/:]))/;
 
 /**
  * Replaces what each outermost pair of brackets holds. A pair that starts a word, as in
@@ -39,7 +42,7 @@ function withoutBrackets(name, open, close, replacement) {
 function qualifierEnds(name) {
   const ends = [];
   let depth = 0;
-  const tokens = /operator\b.*|->|[<([{]|[>)\]}]|::|[./`](?=[\p{L}_$<(])| (?=[([])/gu;
+  const tokens = /operator\b.*|->|[<([{]|[>)\]}]|::|[./`#\\](?=[\p{L}_$<(])| (?=[([])/gu;
   for (const match of name.matchAll(tokens)) {
     const token = match[0];
     if ("<([{".includes(token)) depth++;
@@ -54,11 +57,30 @@ function qualifierEnds(name) {
 }
 
 /**
+ * A script's function loses its path first, and then its prefix and its qualifiers.
+ * @param {string} name without the path
+ * @param {string} tail what stands for the path
+ */
+function* shorterScriptForms(name, tail) {
+  yield name + tail;
+  const own = name.replace(/^\w+::?/, "");
+  yield own + tail;
+  const ends = qualifierEnds(own);
+  for (const end of ends) yield ELLIPSIS + own.slice(end) + tail;
+  yield own.slice(ends.at(-1) ?? 0);
+}
+
+/**
  * Successively shorter ways to write a name.
  * @param {string} name
  */
 function* shorterForms(name) {
   yield name;
+  const script = SCRIPT_FUNCTION.exec(name)?.[0];
+  if (script) {
+    yield* shorterScriptForms(script, script.length < name.length ? ELLIPSIS : "");
+    return;
+  }
   const plain = withoutBrackets(name, "<", ">", "");
   yield withoutBrackets(name, "<", ">", `<${ELLIPSIS}>`);
   const bare = withoutBrackets(plain, "(", ")", "");

@@ -81,6 +81,8 @@ TEST(a_shortened_label_keeps_the_functions_own_name)
         {"<kiln::Door as core::ops::Drop>::drop", 9, "…drop"},
         {"example.org/pot.(*Wheel).Spin.func1", 12, "…Spin.func1"},
         {"py::fire:/srv/app/kiln.py", 9, "py::fire…"},
+        {"rb::Pot::Wheel#spin:/srv/pot.rb", 6, "…spin…"},
+        {"php::Pot\\Wheel::spin:/srv/pot.php:7", 13, "…Wheel::spin…"},
         {"JS:spin /srv/pot.js:10:3", 6, "…spin…"},
         {"[libslip.so.2@0x4a10]", 13, "[lib…@0x4a10]"},
         {"vent_the_kiln.isra.0", 10, "vent_the_…"},
