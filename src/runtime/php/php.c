@@ -1,5 +1,6 @@
 /* PHP 8: the command, php-fpm, php-cgi, and libphp in Apache or in any other program. */
 #include "jit.h"
+#include "pattern.h"
 #include "stack.h"
 
 static bool recognises(struct fg_target *target, struct fg_module *module)
@@ -61,8 +62,10 @@ static enum fg_step step(struct fg_instance *instance, struct fg_unwind_cursor *
                          struct fg_frame frame)
 {
     const struct fg_php *php = instance->state;
-    if (frame.module || !fg_php_symbol_holds(php->jit_buffer, frame.address))
+    if (frame.module)
         return FG_STEP_DECLINED;
+    if (!fg_php_symbol_holds(php->jit_buffer, frame.address))
+        return fg_php_step_pattern(instance->target, cursor);
     return fg_php_step_jit(&php->engine, instance->target, cursor);
 }
 

@@ -9,6 +9,8 @@
 
 #include <fnmatch.h>
 
+#include "pattern.h"
+
 static const char *const dispatch_functions[] = {
     "ZEND_*_HANDLER*",          "zend_*_SPEC*",           "zend_execute",
     "zend_call_function*",      "zend_call_known_*",      "zend_call_method",
@@ -33,18 +35,20 @@ static bool is_evaluator(const struct fg_php *php, const struct fg_stack_frame *
 }
 
 /* The code that PCRE2 has compiled for a pattern has no name, so its caller stands for it. */
-static bool is_pattern_code(const struct fg_stack_frame *native,
+static bool is_pattern_code(struct fg_target *target, const struct fg_stack_frame *native,
                             const struct fg_stack_frame *caller)
 {
-    return !native->module && native->sp != 0 && caller && caller->module &&
-           (strstr(outer_name_of(caller), "pcre2") ||
-            strstr(outer_name_of(caller), "jit_machine_stack_exec"));
+    return !native->module && native->sp != 0 && caller &&
+           fg_php_is_pattern_matcher(target,
+                                     (struct fg_frame){caller->location->address, caller->module});
 }
 
-static enum fg_role role_by_code(const struct fg_php *php, const struct fg_stack_frame *native,
+static enum fg_role role_by_code(const struct fg_instance *instance,
+                                 const struct fg_stack_frame *native,
                                  const struct fg_stack_frame *caller)
 {
-    if (is_jit_code(php, native) || is_pattern_code(native, caller))
+    const struct fg_php *php = instance->state;
+    if (is_jit_code(php, native) || is_pattern_code(instance->target, native, caller))
         return FG_ROLE_DISPATCH;
     if (native->module != php->engine.module)
         return FG_ROLE_KEPT;
@@ -223,7 +227,7 @@ void fg_php_name_frames(struct fg_instance *instance, const struct fg_event *eve
     for (size_t index = 0; index < stack->frames.count; index++) {
         const struct fg_stack_frame *native = &php->natives[index];
         bool has_caller = index + 1 < stack->frames.count;
-        FG_ARRAY_PUSH(&php->roles, role_by_code(php, native, has_caller ? native + 1 : NULL));
+        FG_ARRAY_PUSH(&php->roles, role_by_code(instance, native, has_caller ? native + 1 : NULL));
     }
     if (!was_walked) {
         fg_merge_frames(instance, &rules, event, stack);
