@@ -79,11 +79,14 @@ static bool name_frames(struct fg_stack *stack, struct fg_jit_process *process,
             continue;
         struct fg_location *found =
             fg_jit_locate(process, frame->location->address, time, may_wait);
-        if (found) {
+        if (!found) {
+            is_final = false;
+        } else if (found->is_named) {
             free((void *)frame->location);
             frame->location = found;
         } else {
-            is_final = false;
+            /* A runtime may have said what kind of code it is. */
+            free(found);
         }
     }
     return is_final;
