@@ -35,7 +35,10 @@ static bool read_remote(struct fg_blocks *blocks, uint64_t address, void *bytes,
 {
     if (++blocks->call_count > FG_MOST_SYSTEM_CALLS || blocks->is_forbidden)
         return false;
-    ssize_t count = blocks->thread->reader(blocks->thread->tid, address, bytes, size);
+    const struct fg_walked_thread *thread = blocks->thread;
+    if (thread->late_reader)
+        return thread->late_reader(thread->context, thread->tid, address, bytes, size) == size;
+    ssize_t count = thread->reader(thread->tid, address, bytes, size);
     blocks->is_forbidden = count == -EPERM || count == -ENOSYS;
     return count == (ssize_t)size;
 }

@@ -70,6 +70,11 @@ void *fg_walk_scratch(struct fg_walk *walk)
     return walk->scratch;
 }
 
+static bool is_replay(const struct fg_walk *walk)
+{
+    return !walk->thread->reader && !walk->thread->late_reader;
+}
+
 static void append(struct fg_walk *walk, const void *bytes, size_t size)
 {
     if (size > 0)
@@ -157,7 +162,7 @@ bool fg_walk_read(struct fg_walk *walk, uint64_t address, void *bytes, size_t si
     if (size == 0 ||
         copy_from(thread->stack, thread->registers->values[FG_SP], address, bytes, size))
         return true;
-    if (!thread->reader)
+    if (is_replay(walk))
         return read_recorded(walk, address, bytes, size);
     struct fg_language_frame memory = {.name = {bytes, size}, .anchor = address};
     return fg_blocks_read(&walk->blocks, address, bytes, size) &&
@@ -194,7 +199,7 @@ bool fg_walk_recall(struct fg_walk *walk, uint64_t key, struct fg_span *bytes)
 
 void fg_walk_remember(struct fg_walk *walk, uint64_t key, struct fg_span bytes)
 {
-    if (walk->plan->keeps_memory || !walk->thread->reader || bytes.length > CACHE_BYTES / 16)
+    if (walk->plan->keeps_memory || is_replay(walk) || bytes.length > CACHE_BYTES / 16)
         return;
     if (bytes.length > CACHE_BYTES - walk->cache_size) {
         memset(walk->entries, 0, sizeof(walk->entries));

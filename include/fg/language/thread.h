@@ -13,6 +13,10 @@ struct fg_walked_thread {
     /* As process_vm_readv, with `count` ranges on each side. It may be NULL. */
     ssize_t (*vector_reader)(pid_t tid, const struct iovec *local, const struct iovec *remote,
                              size_t count);
+    /* In place of `reader`, for a walk that a runtime makes through its target. It returns how much
+     * it has read. */
+    size_t (*late_reader)(void *context, pid_t tid, uint64_t address, void *bytes, size_t size);
+    void *context;
     pid_t pid;
     pid_t tid;
     pid_t inner_tid;         /* in its own pid namespace; needed only without a thread pointer */
