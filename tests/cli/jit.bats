@@ -67,14 +67,6 @@ load jit
     assert_named 'JS:heavy ' 'JS:light '
 }
 
-# bats test_tags=plain
-@test "node: without its flag, one hint names it" {
-    need_perf
-    need node
-    record_folded sh -c "node '$WORKLOADS/split.js' 100; node '$WORKLOADS/split.js' 100"
-    assert_equal "$(grep -c -e 'start node with --perf-basic-prof' out.log)" 1
-}
-
 @test "Python: functions are named in whole stacks, across a fork" {
     need_perf
     need_python

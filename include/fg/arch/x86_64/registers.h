@@ -39,6 +39,9 @@ enum fg_register {
     FG_V8_DISPATCH_REGISTER = FG_RCX, /* through which V8 calls a bytecode handler */
     FG_PHP_FRAME_REGISTER = FG_R14,   /* where PHP keeps execute_data, if GCC built it */
     FG_PHP_OP_REGISTER = FG_R15,      /* and opline */
+    FG_V8_FUNCTION_REGISTER = FG_RDI, /* the callee, at a call of a JavaScript function */
+    FG_V8_BYTECODE_REGISTER = FG_R12, /* these two are the place of V8's interpreter */
+    FG_V8_OFFSET_REGISTER = FG_R9,
 };
 
 /* What a call leaves as it was, by the System V ABI. */
