@@ -9,14 +9,15 @@ static const struct {
     const char *files[5];
     struct fg_interpreter interpreter;
 } interpreters[] = {
-    {{"ruby", "ruby[0-9]*", "libruby[.-]*"}, {"Ruby", "fg-record shows Ruby methods", true}},
+    {{"ruby", "ruby[0-9]*", "libruby[.-]*"}, {"Ruby", "fg-record shows Ruby methods", true, true}},
     {{"php", "php[0-9]*", "php-fpm*", "php-cgi*", "libphp*"},
-     {"PHP", "fg-record shows PHP functions", true}},
+     {"PHP", "fg-record shows PHP functions", true, true}},
     {{"perl", "perl5*", "libperl.*"}, {"Perl", "for Perl subroutines use Devel::NYTProf"}},
     {{"python", "python[23]", "python[23].*", "libpython[23]*"},
-     {"Python", "fg-record shows Python functions; perf needs python -X perf", true}},
+     {"Python", "fg-record shows Python functions; perf needs python -X perf", true, true}},
     {{"node", "nodejs", "libnode.so*"},
-     {"node", "fg-record shows JavaScript functions; perf needs node --perf-basic-prof", true}},
+     {"node", "fg-record shows JavaScript functions; perf needs node --perf-basic-prof", true,
+      true}},
     {{"java", "libjvm.so"},
      {"the JVM", "fg-record shows Java methods; perf needs jcmd PID Compiler.perfmap", true}},
 };

@@ -10,6 +10,7 @@
 #include "fg/base/clock.h"
 #include "fg/base/program.h"
 #include "fg/runtime/planner.h"
+#include "interpreted.h"
 #include "loop.h"
 #include "resources.h"
 #include "supervisor.h"
@@ -192,6 +193,7 @@ static void prepare_plans(struct run *run)
                                                          .author = FG_PLANNED_EARLY,
                                                          .keeps_memory = options->save != NULL});
     options->source.language = &run->language;
+    options->source.is_interpreted = fg_is_interpreted(&options->source);
     options->source.observer = (struct fg_queue_observer){fg_planner_take, run->planner};
 }
 

@@ -330,10 +330,11 @@ static void advise_on_depth(const struct fg_summary *summary, const struct fg_lo
                "Go's system stack): only the one in use is copied",
                share(statistics->other_stack, statistics->weight).text);
     if (percent(statistics->unread_language, statistics->weight) >= NOTABLE_PERCENT)
-        fg_log(
-            log,
-            "%s truncated in an interpreter: its frames could not be read before the thread ran on",
-            share(statistics->unread_language, statistics->weight).text);
+        fg_log(log,
+               "%s truncated in an interpreter: the thread ran on before its frames were read%s",
+               share(statistics->unread_language, statistics->weight).text,
+               is_perf(summary) && !summary->setup.is_wide ? "; --backend=ptrace stops it for that"
+                                                           : "");
 }
 
 static void advise_on_stacks(const struct fg_summary *summary, const struct fg_log *log)

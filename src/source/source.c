@@ -84,7 +84,7 @@ static enum fg_backend_choice choice_at(size_t rank)
     return orders[fg_ptrace_can_preempt()][rank];
 }
 
-static bool open_backend(struct fg_source *source)
+static bool open_backend(struct fg_source *source, bool must_halt)
 {
     FG_AUTO_BUFFER struct fg_buffer refusals = {0};
     enum fg_backend_choice wanted = source->options.backend;
@@ -109,6 +109,13 @@ static bool open_backend(struct fg_source *source)
             .unsampled_cause = source->backend->unsampled_cause,
         };
         source->state = source->backend->open(&source->options, &source->facts, &source->error);
+        if (source->state && must_halt && source->facts.may_not_halt) {
+            source->backend->close(source->state);
+            source->state = NULL;
+            fg_error_set(&source->error, 0,
+                         "the %s source needs root here to read an interpreter's frames",
+                         source->facts.backend);
+        }
         if (source->state) {
             name_mode(&source->facts);
             if (refusals.count > 0)
@@ -124,7 +131,9 @@ static bool open_backend(struct fg_source *source)
 static void *run_source(void *context)
 {
     struct fg_source *source = context;
-    bool is_open = open_backend(source);
+    bool prefers_halting =
+        source->options.is_interpreted && source->options.backend == FG_BACKEND_AUTO;
+    bool is_open = (prefers_halting && open_backend(source, true)) || open_backend(source, false);
     sem_post(&source->opened);
     if (is_open)
         source->has_failed = !source->backend->run(source->state, &source->feed, &source->error);

@@ -140,7 +140,21 @@ all_calls() {
     need_python
     FLAGS=(-X perf)
     until_stacks shares "$(python_stack '<module>' main shares heavy spin)"
-    refute_contains "$(<out.stream)" '.map)'
+}
+
+@test "Python: memory that may not be read gives native stacks or the perf map, and one line says why" {
+    need_perf
+    need_python
+    need setpriv
+    ((EUID != 0)) || RECORD_AS=(setpriv --bounding-set=-sys_ptrace)
+    local secret='import ctypes, runpy, sys; ctypes.CDLL(None).prctl(4, 0); sys.argv.pop(0)
+runpy.run_path("callers.py")'
+    record_folded --backend=perf "$PYTHON" -c "$secret" callers.py shares 0.3
+    assert_equal "$(grep -c 'its memory may not be read' out.log)" 1
+    assert_stack out.folded ';_start;.*_PyEval_EvalFrameDefault'
+    refute_stack py::heavy
+    record_folded --backend=perf "$PYTHON" -X perf -c "$secret" callers.py shares 0.3
+    assert_stack out.folded ";_start;.*$(python_stack main shares heavy spin)"
 }
 
 @test "Python: a program that embeds it keeps its own frames" {

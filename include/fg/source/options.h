@@ -28,6 +28,7 @@ struct fg_source_options {
     const char *event;        /* NULL is CPU time */
     uint64_t period;          /* events between samples; 0 follows the rate */
     bool reads_deep_stacks;   /* past what the kernel copies for perf */
+    bool is_interpreted;      /* so a source that can halt a thread at its sample is preferred */
     struct fg_launch *launch; /* the source holds it, and the caller releases it; or NULL */
     struct fg_scope scope;    /* where there is no launch */
     const struct fg_log *log;
@@ -44,6 +45,7 @@ struct fg_source_facts {
     uint64_t rate;           /* 0 if samples are taken by count */
     uint64_t period;         /* that count, or 0 */
     bool has_shrunk_buffers; /* its buffers were shrunk to fit the limit on locked memory */
+    bool may_not_halt;       /* a thread may run on after most samples, before it can be read */
     bool sees_kernel;        /* time in the kernel is sampled too */
 
     /* Filled in by fg_source_open, whatever the backend. */

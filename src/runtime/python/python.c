@@ -184,20 +184,42 @@ static void cut_at_greenlet_start(struct fg_instance *instance, struct fg_stack 
         fg_stack_frame_release(&frames->items[--frames->count]);
 }
 
-/* Those of -X perf would name each function a second time. */
-static void drop_trampolines(struct fg_instance *instance, struct fg_stack_frames *frames)
+/* With -X perf, the interpreter calls each evaluator through one, which the perf map names. */
+static bool is_trampoline(struct fg_instance *instance, const struct fg_stack_frames *frames,
+                          size_t index)
 {
+    const struct fg_stack_frame *frame = &frames->items[index];
+    return !frame->module && frame->sp != 0 && index + 1 < frames->count &&
+           frame[1].module == instance->module &&
+           (index == 0 || frame[-1].sp == 0 || role_of(instance, &frame[-1]) == FG_ROLE_EVALUATOR);
+}
+
+/* Returns whether there were any. Where the frames were read, they would name each function a
+ * second time. Where they were not, they stand in for them, and the same frames are hidden. */
+static bool take_trampolines(struct fg_instance *instance, struct fg_stack_frames *frames,
+                             bool are_kept)
+{
+    FG_ARRAY(size_t) found = {0};
+    for (size_t index = 0; index < frames->count; index++)
+        if (is_trampoline(instance, frames, index))
+            FG_ARRAY_PUSH(&found, index);
+    bool has_any = found.count > 0;
+    bool hides = are_kept && !instance->options->keeps_interpreter_frames;
     size_t kept = 0;
-    for (size_t index = 0; index < frames->count; index++) {
+    for (size_t index = 0, passed = 0; has_any && index < frames->count; index++) {
         struct fg_stack_frame frame = frames->items[index];
-        if (!frame.module && frame.sp != 0 && kept > 0 && index + 1 < frames->count &&
-            frames->items[index + 1].module == instance->module &&
-            role_of(instance, &frames->items[kept - 1]) == FG_ROLE_EVALUATOR)
+        bool is_found = passed < found.count && found.items[passed] == index;
+        enum fg_role least_hidden =
+            passed > 0 && passed < found.count ? FG_ROLE_INTERNAL : FG_ROLE_DISPATCH;
+        passed += is_found;
+        if (is_found ? !are_kept : hides && role_of(instance, &frame) >= least_hidden)
             fg_stack_frame_release(&frame);
         else
             frames->items[kept++] = frame;
     }
-    frames->count = kept;
+    frames->count = has_any ? kept : frames->count;
+    FG_ARRAY_FREE(&found);
+    return has_any;
 }
 
 static void name_frames(struct fg_instance *instance, const struct fg_event *event,
@@ -205,17 +227,18 @@ static void name_frames(struct fg_instance *instance, const struct fg_event *eve
 {
     static const struct fg_merge_rules rules = {
         .module = "[python]",
-        .forbidden = "its Python functions are not shown, because its memory may not be read; run "
-                     "as root, or start Python 3.12 or later with -X perf",
+        .forbidden = "its memory may not be read, so its Python functions are shown only if it "
+                     "runs with -X perf (3.12 or later); run as root",
         .role_of = role_of,
     };
     if (!instance->state)
         return;
     enum fg_walk_end end = fg_walk_end_of(fg_language_records(event), FG_LANGUAGE_PYTHON);
-    if (end == FG_WALK_WHOLE || end == FG_WALK_CUT_SHORT) {
+    bool is_read = end == FG_WALK_WHOLE || end == FG_WALK_CUT_SHORT;
+    if (is_read)
         cut_at_greenlet_start(instance, stack);
-        drop_trampolines(instance, &stack->frames);
-    }
+    if (take_trampolines(instance, &stack->frames, !is_read) && !is_read)
+        return;
     fg_merge_frames(instance, &rules, event, stack);
 }
 

@@ -14,6 +14,7 @@
 #include "clocks.h"
 #include "deep_stacks.h"
 #include "fg/base/clock.h"
+#include "fg/os/thread.h"
 #include "off_cpu.h"
 #include "skid.h"
 #include "unsampled.h"
@@ -162,6 +163,8 @@ static void *open_perf(const struct fg_source_options *options, struct fg_source
     facts->period = perf->spec.rate > 0 ? 0 : perf->spec.period;
     facts->has_shrunk_buffers = perf->events.has_shrunk;
     facts->sees_kernel = perf->events.sees_kernel;
+    /* See read_proof.c and pinned_reader.c. */
+    facts->may_not_halt = !facts->sees_kernel || (!fg_wakeups_preempt() && geteuid() != 0);
     return perf;
 }
 
