@@ -262,11 +262,11 @@ bool fg_go_function_at(const struct fg_go_table *table, uint64_t address,
     return read_function(table, low, function);
 }
 
-bool fg_go_function_named(const struct fg_go_table *table, const char *name,
-                          struct fg_go_function *function)
+bool fg_go_next_function(const struct fg_go_table *table, uint64_t *index,
+                         struct fg_go_function *function)
 {
-    for (uint64_t index = 0; table && index < table->function_count; index++)
-        if (read_function(table, index, function) && strcmp(function->name, name) == 0)
+    while (table && *index < table->function_count)
+        if (read_function(table, (*index)++, function))
             return true;
     return false;
 }

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"net"
 	"os"
 	"runtime"
 	"strconv"
@@ -25,10 +24,10 @@ func awaitLock(lock *sync.Mutex) {
 }
 
 //go:noinline
-func awaitPacket() {
-	ends, _ := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	connection, _ := net.FileConn(os.NewFile(uintptr(ends[0]), "socket"))
-	connection.Read(make([]byte, 1))
+func awaitInput() {
+	reader, writer, _ := os.Pipe()
+	reader.Read(make([]byte, 1))
+	writer.Close()
 }
 
 // This one keeps its thread.
@@ -95,7 +94,7 @@ func main() {
 	var lock sync.Mutex
 	lock.Lock()
 	go awaitLock(&lock)
-	go awaitPacket()
+	go awaitInput()
 	go awaitPipe()
 	go awaitOnOwnThread(orders)
 	runtime.GC()

@@ -33,9 +33,9 @@ uint64_t fg_go_code_start(const struct fg_go_table *table);
 bool fg_go_function_at(const struct fg_go_table *table, uint64_t address,
                        struct fg_go_function *function);
 
-/* The first function with this name. This is a linear search; the runtime comes early. */
-bool fg_go_function_named(const struct fg_go_table *table, const char *name,
-                          struct fg_go_function *function);
+/* Gives each function in turn; start `index` at 0. Those of the runtime come early. */
+bool fg_go_next_function(const struct fg_go_table *table, uint64_t *index,
+                         struct fg_go_function *function);
 
 /* The pointer that the file has at `address`, as if it were loaded with no bias; or 0. */
 uint64_t fg_go_pointer_at(const struct fg_go_table *table, uint64_t address);

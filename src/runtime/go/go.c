@@ -7,7 +7,8 @@
  * no goroutine, and of the runtime's own goroutines, are left out. So nothing is counted twice.
  *
  * The walker, which lets a stack go through morestack and cgo, makes perf interrupt each sample. So
- * a process has a plan only while its samples show a need for one. */
+ * a process has a plan only while its samples show a need for one, and for its first few if it has
+ * C code of its own. */
 #include <stdio.h>
 
 #include "fg/base/number.h"
@@ -57,11 +58,36 @@ struct flush {
     void *context;
 };
 
+static bool find_layout(struct fg_instance *instance)
+{
+    struct go *go = instance->state;
+    if (!go->has_sought_layout)
+        go->has_layout =
+            fg_go_find_layout(instance->target, instance->module, instance->bias, &go->layout);
+    go->has_sought_layout = true;
+    return go->has_layout;
+}
+
+static void update_plan(struct fg_instance *instance)
+{
+    struct go *go = instance->state;
+    if (go->need == 0) {
+        instance->plan.language = FG_LANGUAGE_NONE;
+    } else if (go->need > USE && find_layout(instance)) {
+        instance->plan.language = FG_LANGUAGE_GO;
+        memcpy(instance->plan.layout, &go->layout, sizeof(go->layout));
+    }
+}
+
 static void open_go(struct fg_instance *instance)
 {
     struct go *go = instance->state = FG_NEW(struct go);
     go->code.target = instance->target;
     go->goroutines.reader = (struct fg_goroutine_reader){instance, &go->layout, &go->code};
+    /* Otherwise its first samples in C, until the loop has seen one, would be truncated. */
+    if (fg_go_has_own_c(instance->target, instance->module))
+        go->need = 2 * USE;
+    update_plan(instance);
 }
 
 static void close_go(struct fg_instance *instance)
@@ -71,16 +97,6 @@ static void close_go(struct fg_instance *instance)
     fg_go_stacks_deinit(&go->stacks);
     fg_go_code_cache_deinit(&go->code);
     free(go);
-}
-
-static bool find_layout(struct fg_instance *instance)
-{
-    struct go *go = instance->state;
-    if (!go->has_sought_layout)
-        go->has_layout =
-            fg_go_find_layout(instance->target, instance->module, instance->bias, &go->layout);
-    go->has_sought_layout = true;
-    return go->has_layout;
 }
 
 static void begin_sample(struct fg_instance *instance, struct fg_event *event)
@@ -161,13 +177,7 @@ static void weigh_need(struct fg_instance *instance, const struct fg_event *even
         go->need += USE;
     if (is_cut || go->stacks.has_switched)
         go->need = FG_MIN(go->need + USE, MOST_NEED);
-
-    if (go->need == 0) {
-        instance->plan.language = FG_LANGUAGE_NONE;
-    } else if (go->need > USE && find_layout(instance)) {
-        instance->plan.language = FG_LANGUAGE_GO;
-        memcpy(instance->plan.layout, &go->layout, sizeof(go->layout));
-    }
+    update_plan(instance);
 }
 
 /* Idle threads are left out only where goroutines take their place. */

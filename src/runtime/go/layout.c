@@ -18,6 +18,7 @@
 /* The keys of facts. */
 enum {
     FACT_IS_RUNTIME = 1,
+    FACT_HAS_OWN_C,
     FACT_LAYOUT = 0x100,      /* plus the index of a word */
     FACT_REASON_TEXT = 0x200, /* plus the reason */
     FACT_REASON_LENGTH = 0x300,
@@ -79,11 +80,20 @@ static void add_references(struct fg_code_view code, struct references *referenc
     }
 }
 
+static bool find_function(const struct fg_go_table *table, const char *name,
+                          struct fg_go_function *function)
+{
+    for (uint64_t index = 0; fg_go_next_function(table, &index, function);)
+        if (strcmp(function->name, name) == 0)
+            return true;
+    return false;
+}
+
 static struct references references_of(const struct program *program, const char *name)
 {
     struct references references = {0};
     struct fg_go_function function;
-    if (fg_go_function_named(program->table, name, &function)) {
+    if (find_function(program->table, name, &function)) {
         struct fg_span bytes = fg_module_bytes(program->module, function.start);
         size_t size = FG_MIN(FG_MIN(function.end - function.start, MOST_CODE_BYTES), bytes.length);
         add_references((struct fg_code_view){bytes.bytes, function.start, 0, size}, &references);
@@ -222,10 +232,31 @@ bool fg_go_is_runtime(struct fg_target *target, struct fg_module *module)
 {
     const struct fg_go_table *table = fg_module_go_table(module);
     struct fg_go_function function;
-    bool is_runtime = table ? fg_go_function_named(table, "runtime.malg", &function)
+    bool is_runtime = table ? find_function(table, "runtime.malg", &function)
                             : fg_elf_section(fg_module_elf(module), ".gopclntab") ||
                                   fg_elf_section(fg_module_elf(module), ".note.go.buildid");
     return fg_target_file_fact(target, module, FACT_IS_RUNTIME, is_runtime) != 0;
+}
+
+static bool is_own_cgo_stub(const char *function)
+{
+    static const char *const standard[] = {"net.", "os/user.", "runtime", "plugin.", NULL};
+    struct fg_span name = fg_span_of(function);
+    return fg_span_starts_with(name, "_cgoexp_") ||
+           (strstr(function, "._Cfunc_") &&
+            !fg_span_matches_any(name, fg_span_starts_with, standard));
+}
+
+bool fg_go_has_own_c(struct fg_target *target, struct fg_module *module)
+{
+    /* With cgo, the C library lays out thread-local storage. This spares the others a search. */
+    bool may_have = fg_elf_section(fg_module_elf(module), ".tbss") != NULL;
+    bool has_own = false;
+    struct fg_go_function function;
+    for (uint64_t index = 0; may_have && !has_own &&
+                             fg_go_next_function(fg_module_go_table(module), &index, &function);)
+        has_own = is_own_cgo_stub(function.name);
+    return fg_target_file_fact(target, module, FACT_HAS_OWN_C, has_own) != 0;
 }
 
 static bool are_below(const uint64_t *offsets, size_t count, uint64_t limit)

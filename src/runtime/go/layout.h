@@ -11,6 +11,9 @@
 /* Whether the file has Go's runtime, of any version. */
 bool fg_go_is_runtime(struct fg_target *target, struct fg_module *module);
 
+/* Whether it calls C, or is called from C, other than within the standard library. */
+bool fg_go_has_own_c(struct fg_target *target, struct fg_module *module);
+
 /* Its addresses are those of a process that has the file at `bias`. */
 bool fg_go_find_layout(struct fg_target *target, struct fg_module *module, uint64_t bias,
                        struct fg_go_layout *layout);
