@@ -39,6 +39,9 @@ static const char *const system_names[] = {
     /* What C++ wraps them in. */
     "std::this_thread::*", "std::condition_variable*", "std::thread::join", "std::*mutex::*",
     "std::lock_guard<*", "std::unique_lock<*", "std::__condvar::*",
+    /* Go's runtime, and what its standard library wraps that in. */
+    "goroutine: *", "runtime.*", "internal/*", "sync.*", "syscall.*", "time.Sleep", "os.(\\*File).*",
+    "net.(\\*conn).*", "net.(\\*netFD).*",
 };
 
 static const char *const library_entries[] = {

@@ -45,7 +45,8 @@ struct go {
     char name[64]; /* of the main thread, which may end before the others */
     pid_t monitor; /* the thread that runs sysmon, and never a goroutine; or 0 */
     bool has_read;
-    uint64_t failure_time; /* of the first read, if none has succeeded; or 0 */
+    bool is_unreadable;    /* and not because it has ended */
+    uint64_t failure_time; /* since which every read has failed; or 0 */
     uint64_t next_instant;
     uint64_t next_flush;
     const struct fg_go_wait *wait; /* whose sample is being taken */
@@ -180,7 +181,6 @@ static void weigh_need(struct fg_instance *instance, const struct fg_event *even
     update_plan(instance);
 }
 
-/* Idle threads are left out only where goroutines take their place. */
 static bool shows_goroutines(struct fg_instance *instance)
 {
     struct go *go = instance->state;
@@ -214,8 +214,9 @@ static void name_frames(struct fg_instance *instance, const struct fg_event *eve
         return;
     }
     weigh_need(instance, event, stack);
-    if (shows_goroutines(instance) && go->failure_time == 0 &&
-        !instance->options->keeps_interpreter_frames)
+    /* Idle threads are left out only where goroutines take their place. */
+    bool is_missed = go->is_unreadable || (go->failure_time != 0 && !go->has_read);
+    if (shows_goroutines(instance) && !is_missed && !instance->options->keeps_interpreter_frames)
         stack->is_idle =
             has_no_goroutine(instance, event, stack) && event->sample.state != FG_RUNNING;
 }
@@ -269,9 +270,11 @@ static void read_goroutines(struct fg_instance *instance, uint64_t progress, boo
     go->next_instant = instant_after(now);
     /* If the loop is behind, the time that has passed since is for later rounds. */
     uint64_t time = is_last ? progress : FG_MIN(now, progress + LONGEST_WAIT + LONGEST_LAG);
-    go->has_read |= fg_goroutines_visit(&go->goroutines, time, is_last);
-    go->failure_time = go->has_read ? 0 : go->failure_time ?: now;
-    if (go->failure_time != 0 && progress > go->failure_time + EXIT_NOTICE)
+    bool is_read = fg_goroutines_visit(&go->goroutines, time, is_last);
+    go->has_read |= is_read;
+    go->failure_time = is_read ? 0 : go->failure_time ?: now;
+    go->is_unreadable = !is_read && progress > go->failure_time + EXIT_NOTICE;
+    if (go->is_unreadable)
         instance->problem = "parked goroutines are missing, since its memory may not be read; run "
                             "fg-record as root, or see kernel.yama.ptrace_scope";
 }
@@ -298,7 +301,7 @@ static void poll(struct fg_instance *instance, const struct fg_event *progress, 
     const struct fg_process *process = fg_target_process(instance->target, instance->pid);
     if (process->threads.entries.count > 1 && !process->is_unverified && shows_goroutines(instance))
         read_goroutines(instance, progress->time, is_last);
-    if (is_last)
+    if (is_last && !go->is_unreadable)
         fg_goroutines_finish(&go->goroutines, progress->time);
     if (is_last && go->goroutines.seen < go->goroutines.slots.count)
         instance->problem = "it ended before all its goroutines were read, so some are missing";

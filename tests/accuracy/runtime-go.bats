@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# The time of Go's goroutines, and whole stacks through morestack and cgo.
+
+load ../cli/common
+load ../cli/record
+load ../cli/go
+
+# Of the rounds in which goroutines are read.
+ROUNDS_PER_SECOND=50
+
+setup_file() {
+    build_go_workloads
+}
+
+setup() {
+    begin_test
+    cp "$BATS_FILE_TMPDIR"/{waits,waits-pie,handoff,cgo} .
+}
+
+teardown() {
+    [[ -z ${pid-} ]] || kill "$pid"
+}
+
+# part FOLDED PATTERN WHOLE: the weight of the stacks that match, as a percentage of WHOLE.
+part() {
+    awk -v part="$(weight "$1" "$2")" -v whole="$3" 'BEGIN { print 100 * part / whole }'
+}
+
+assert_true_times() {
+    local long short busy all rounds=$((10 * ROUNDS_PER_SECOND)) function
+    fg-record -q --wall --backend="$1" -o stream ./waits-pie 10 5 >/dev/null 2>spent
+    fg-fold -q stream >folded
+    read -r _ long short busy <spent
+    all=$((long + short + busy))
+    assert_total "$(weight folded "$ON_CHANNEL")" $((5 * all))
+    for function in awaitLock awaitInput awaitPipe awaitOnOwnThread; do
+        assert_total "$(weight folded "main.$function;")" "$all" || fail "for $function"
+    done
+    assert_estimate measured "$(part folded main.longNap "$all")" $((100 * long / all)) "$rounds"
+    assert_estimate measured "$(part folded main.shortNap "$all")" $((100 * short / all)) "$rounds"
+    assert_estimate measured "$(part folded main.spin "$all")" $((100 * busy / all)) "$rounds"
+    assert_share folded truncated 0..1
+}
+
+assert_whole_stacks() {
+    fg-record -q --backend="$1" -F 499 -o stream ./cgo 8
+    fg-fold -q stream >folded
+    assert_share folded truncated 0..1
+}
+
+@test "perf gives each goroutine its time, once" {
+    need_kernel_samples
+    assert_true_times perf
+}
+
+@test "ptrace gives each goroutine its time, once" {
+    assert_true_times ptrace
+}
+
+@test "the timer gives each goroutine its time, once" {
+    assert_true_times timer
+}
+
+@test "among 100,000 goroutines, each has its time and a busy one its shares" {
+    ./waits 300 100000 >ready 3>&- &
+    pid=$!
+    wait_until test -s ready
+    fg-record -q --wall -d 10 -o stream -p "$pid"
+    fg-fold -q stream >folded
+    assert_total "$(weight folded "$ON_CHANNEL")" $((100000 * 10000000))
+    assert_total "$(weight folded main.awaitLock)" 10000000
+    # Each nap lasts a little longer than was asked.
+    assert_estimate measured "$(part folded main.longNap 10000000)" 55..60 $((10 * ROUNDS_PER_SECOND))
+}
+
+@test "goroutines that take turns on one thread each have the whole time" {
+    local function
+    fg-record -q --wall -o stream ./handoff 10
+    fg-fold -q stream >folded
+    for function in receive send; do
+        assert_estimate measured "$(part folded "main.$function" 10000000)" 95..100 $((10 * ROUNDS_PER_SECOND))
+    done
+    assert_estimate measured "$(part folded main.spin 20000000)" 95..100 $((10 * ROUNDS_PER_SECOND))
+    assert_share folded truncated 0..1
+    refute_stack folded 'red.*;main.blue|blue.*;main.red'
+}
+
+@test "perf has whole stacks through morestack and cgo" {
+    need_perf
+    need_preemption
+    assert_whole_stacks perf
+}
+
+@test "the timer has whole stacks through morestack and cgo" {
+    assert_whole_stacks timer
+}
+
+@test "ptrace has whole stacks through morestack and cgo" {
+    assert_whole_stacks ptrace
+}
