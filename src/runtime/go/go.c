@@ -23,6 +23,8 @@
 #define LONGEST_WAIT (11 * FG_MILLISECOND)
 #define LONGEST_LAG (5 * FG_MILLISECOND)
 
+#define NOTABLE_UNREAD 100
+
 #define FLUSH_INTERVAL (100 * FG_MILLISECOND) /* for waits that have ended */
 
 /* A process that has ended cannot be read either. Its exit event comes within this time. */
@@ -303,7 +305,8 @@ static void poll(struct fg_instance *instance, const struct fg_event *progress, 
         read_goroutines(instance, progress->time, is_last);
     if (is_last && !go->is_unreadable)
         fg_goroutines_finish(&go->goroutines, progress->time);
-    if (is_last && go->goroutines.seen < go->goroutines.slots.count)
+    /* A few may have been started just before the end. */
+    if (is_last && go->goroutines.unread > go->goroutines.slots.count / 100 + NOTABLE_UNREAD)
         instance->problem = "it ended before all its goroutines were read, so some are missing";
 
     bool is_all = is_last || progress->has_all_waits;

@@ -5,7 +5,10 @@
  * A round has a budget, so its cost does not grow with the number of goroutines. Those that have
  * run lately are active, and have a budget of their own: ten busy goroutines are visited in every
  * round even among 100,000 idle ones, which are visited in turn. A visit reads the stack only if
- * the g shows that the goroutine has run. */
+ * the g shows that the goroutine has run.
+ *
+ * Reading 100,000 stacks for the first time takes a second. Their fingerprints are taken at once,
+ * and again in a hurry, so that the active ones need not wait for that. */
 #include "goroutines.h"
 
 #include "fg/base/number.h"
@@ -21,6 +24,10 @@
 #define QUIET_BUDGET 768
 #define FIRST_VISIT_BUDGET 32768
 #define LAST_ROUND_FACTOR 256
+
+/* After more slots have been added at once than a round visits. */
+#define HURRIED_BUDGET 24576
+#define HURRIED_SWEEPS 3
 
 #define BATCH 64
 
@@ -47,6 +54,15 @@ static bool read_words(const struct fg_goroutines *goroutines, uint64_t address,
                                  count * sizeof(*words)) == count * sizeof(*words);
 }
 
+static void add_batch(struct fg_goroutines *goroutines, const uint64_t *addresses, size_t count)
+{
+    uint64_t fingerprints[BATCH] = {0};
+    fg_read_fingerprints(&goroutines->reader, addresses, count, fingerprints);
+    for (size_t index = 0; index < count; index++)
+        FG_ARRAY_PUSH(&goroutines->slots,
+                      {.g = {addresses[index], fingerprints[index]}, .time = goroutines->time});
+}
+
 /* allgs only grows. An append may move it, and stores the length before the new entry. */
 static bool add_slots(struct fg_goroutines *goroutines)
 {
@@ -63,8 +79,10 @@ static bool add_slots(struct fg_goroutines *goroutines)
     if (!read_words(goroutines, slice[0] + known * FG_WORD, addresses, count) ||
         !read_words(goroutines, allgs, &array, 1) || array != slice[0])
         return true;
-    for (size_t index = 0; index < count && addresses[index] != 0; index++)
-        FG_ARRAY_PUSH(&goroutines->slots, {.g = {addresses[index]}, .time = goroutines->time});
+    while (count > 0 && addresses[count - 1] == 0)
+        count--;
+    for (size_t done = 0; done < count; done += BATCH)
+        add_batch(goroutines, addresses + done, FG_MIN(count - done, BATCH));
     return true;
 }
 
@@ -75,20 +93,24 @@ static void charge(struct fg_goroutine_slot *slot, uint64_t time)
     slot->time = FG_MAX(slot->time, time);
 }
 
-static bool read_slot(struct round *round, struct fg_goroutine_slot *slot)
+static void read_slot(struct round *round, struct fg_goroutine_slot *slot)
 {
+    struct fg_goroutine_slot before = *slot;
     struct fg_parked parked;
     bool is_read = fg_read_parked(&round->goroutines->reader, &slot->g, &parked);
     round->budget -= STACK_COST + (int64_t)(parked.bytes_read / BYTES_PER_COST + parked.count / 4);
     if (!is_read)
-        return false;
+        return;
     if (slot->wait)
         slot->wait->holders--;
     slot->wait = parked.is_parked ? fg_go_waits_find(&round->goroutines->waits, parked) : NULL;
     if (slot->wait)
         slot->wait->holders++;
+    if (slot->g.fingerprint != before.g.fingerprint || (slot->is_read && slot->wait != before.wait))
+        slot->active_until = round->time + ACTIVE_TIME;
+    round->goroutines->unread -= !slot->is_read;
+    slot->is_read = true;
     charge(slot, round->time);
-    return true;
 }
 
 static void visit_batch(struct round *round)
@@ -103,12 +125,11 @@ static void visit_batch(struct round *round)
     round->count = 0;
     for (size_t index = 0; index < count; index++) {
         struct fg_goroutine_slot *slot = round->batch[index];
-        struct fg_goroutine_slot before = *slot;
-        if (fingerprints[index] != 0 && fingerprints[index] == slot->g.fingerprint)
+        if (fingerprints[index] != slot->g.fingerprint ||
+            (slot->is_read && fingerprints[index] == 0))
+            read_slot(round, slot);
+        else if (slot->is_read)
             charge(slot, round->time);
-        else if (read_slot(round, slot) &&
-                 (slot->wait != before.wait || slot->g.fingerprint != before.g.fingerprint))
-            slot->active_until = round->time + ACTIVE_TIME;
     }
 }
 
@@ -117,8 +138,8 @@ static void visit_in_turn(struct round *round, size_t *next, bool wants_active, 
 {
     struct fg_goroutines *goroutines = round->goroutines;
     round->budget = budget;
-    for (size_t left = goroutines->seen; left > 0 && round->budget > 0; left--) {
-        *next = *next + 1 < goroutines->seen ? *next + 1 : 0;
+    for (size_t left = goroutines->slots.count; left > 0 && round->budget > 0; left--) {
+        *next = *next + 1 < goroutines->slots.count ? *next + 1 : 0;
         struct fg_goroutine_slot *slot = &goroutines->slots.items[*next];
         if ((slot->active_until > round->time) != wants_active || slot->time >= round->time)
             continue;
@@ -131,21 +152,33 @@ static void visit_in_turn(struct round *round, size_t *next, bool wants_active, 
 
 bool fg_goroutines_visit(struct fg_goroutines *goroutines, uint64_t time, bool is_last)
 {
+    size_t known = goroutines->slots.count;
     if (!add_slots(goroutines))
         return false;
+    goroutines->unread += goroutines->slots.count - known;
+    if (goroutines->slots.count - known > QUIET_BUDGET)
+        goroutines->hurried_rounds =
+            HURRIED_SWEEPS * (goroutines->slots.count / HURRIED_BUDGET + 1);
+
     int64_t factor = is_last ? LAST_ROUND_FACTOR : 1;
     struct round round = {goroutines, time};
     visit_in_turn(&round, &goroutines->next_active, true, ACTIVE_BUDGET * factor);
-    visit_in_turn(&round, &goroutines->next_quiet, false, QUIET_BUDGET * factor);
+    visit_in_turn(&round, &goroutines->next_quiet, false,
+                  goroutines->hurried_rounds > 0 && !is_last ? HURRIED_BUDGET
+                                                             : QUIET_BUDGET * factor);
+    goroutines->hurried_rounds -= goroutines->hurried_rounds > 0;
     round.budget = FIRST_VISIT_BUDGET * factor;
-    while (round.budget > 0 && goroutines->seen < goroutines->slots.count)
-        read_slot(&round, &goroutines->slots.items[goroutines->seen++]);
+    while (round.budget > 0 && goroutines->next_unread < goroutines->slots.count) {
+        struct fg_goroutine_slot *slot = &goroutines->slots.items[goroutines->next_unread++];
+        if (!slot->is_read)
+            read_slot(&round, slot);
+    }
     goroutines->time = FG_MAX(goroutines->time, time);
     return true;
 }
 
 void fg_goroutines_finish(struct fg_goroutines *goroutines, uint64_t time)
 {
-    for (size_t index = 0; index < goroutines->seen; index++)
+    for (size_t index = 0; index < goroutines->slots.count; index++)
         charge(&goroutines->slots.items[index], time);
 }

@@ -10,17 +10,20 @@ struct fg_goroutine_slot {
     struct fg_go_wait *wait; /* in which it was last seen; or NULL */
     uint64_t time;           /* up to which it has been charged */
     uint64_t active_until;
+    bool is_read; /* until then, only its fingerprint is known */
 };
 
 /* Set `reader` and `time`; the rest starts zeroed. */
 struct fg_goroutines {
     struct fg_goroutine_reader reader;
-    uint64_t time; /* of the last round */
+    uint64_t time;         /* of the last round */
+    size_t hurried_rounds; /* that are still to come */
     struct fg_go_waits waits;
     FG_ARRAY(struct fg_goroutine_slot) slots;
-    size_t seen;        /* the slots before this have been read at least once */
+    size_t unread;      /* slots */
     size_t next_active; /* where the next round goes on */
     size_t next_quiet;
+    size_t next_unread;
 };
 
 void fg_goroutines_deinit(struct fg_goroutines *goroutines);

@@ -1,5 +1,6 @@
 /* The C half of main.go. */
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 void calledBack(int depth);
@@ -39,6 +40,7 @@ void c_call_parked(void)
 
 static void *c_thread(void *unused)
 {
+    prctl(PR_SET_NAME, "brief");
     for (int round = 0; round < 4; round++)
         calledBack(1);
     return unused;
