@@ -269,10 +269,9 @@ static void read_goroutines(struct fg_instance *instance, uint64_t progress, boo
         fg_target_wait(instance->target, go->next_instant - now);
         now = go->next_instant;
     }
-    go->next_instant = instant_after(now);
-    /* If the loop is behind, the time that has passed since is for later rounds. */
-    uint64_t time = is_last ? progress : FG_MIN(now, progress + LONGEST_WAIT + LONGEST_LAG);
-    bool is_read = fg_goroutines_visit(&go->goroutines, time, is_last);
+    /* Time is charged by when the goroutines are read, even if the loop is behind. */
+    bool is_read = fg_goroutines_visit(&go->goroutines, is_last ? progress : now, is_last);
+    go->next_instant = instant_after(fg_target_now(instance->target));
     go->has_read |= is_read;
     go->failure_time = is_read ? 0 : go->failure_time ?: now;
     go->is_unreadable = !is_read && progress > go->failure_time + EXIT_NOTICE;

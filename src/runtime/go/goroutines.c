@@ -179,6 +179,10 @@ bool fg_goroutines_visit(struct fg_goroutines *goroutines, uint64_t time, bool i
 
 void fg_goroutines_finish(struct fg_goroutines *goroutines, uint64_t time)
 {
-    for (size_t index = 0; index < goroutines->slots.count; index++)
-        charge(&goroutines->slots.items[index], time);
+    for (size_t index = 0; index < goroutines->slots.count; index++) {
+        struct fg_goroutine_slot *slot = &goroutines->slots.items[index];
+        if (slot->wait && slot->time > time)
+            slot->wait->time -= FG_MIN(slot->wait->time, slot->time - time);
+        charge(slot, time);
+    }
 }

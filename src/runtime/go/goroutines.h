@@ -32,7 +32,8 @@ void fg_goroutines_deinit(struct fg_goroutines *goroutines);
  * process cannot be read. */
 bool fg_goroutines_visit(struct fg_goroutines *goroutines, uint64_t time, bool is_last);
 
-/* Charges the rest of each one's time, up to `time`, to the wait in which it was last seen. */
+/* Charges the rest of each one's time, up to `time`, to the wait in which it was last seen; or
+ * takes back what was charged beyond that. */
 void fg_goroutines_finish(struct fg_goroutines *goroutines, uint64_t time);
 
 #endif

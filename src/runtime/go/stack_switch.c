@@ -126,6 +126,10 @@ static enum fg_step step_call_to_c(struct fg_go_stacks *stacks, struct fg_unwind
     if (caller.system_sp != 0)
         return return_from(cursor, cursor->stack, caller.system_sp, code);
     uint64_t sp = stacks->high - caller.depth;
+    /* It may not have filled its frame yet, which then has the depth of an earlier call. */
+    if (cursor->is_interrupted &&
+        (caller.depth != 0 || cursor->registers.values[FG_SP] == stacks->system_sp))
+        sp = stacks->saved_sp;
     return is_goroutine_stack(stacks, sp) ? switch_to(stacks, cursor, sp, code) : FG_STEP_DECLINED;
 }
 
@@ -166,7 +170,8 @@ enum fg_step fg_go_stacks_step(struct fg_go_stacks *stacks, struct fg_unwind_cur
     case FG_GO_SYSTEMSTACK:
         if (is_on_goroutine)
             return return_from(cursor, cursor->stack, sp, code);
-        if (sp == stacks->system_sp && is_goroutine_stack(stacks, stacks->saved_sp))
+        /* Go 1.16 pushes a word first. */
+        if (stacks->system_sp - sp <= FG_WORD && is_goroutine_stack(stacks, stacks->saved_sp))
             return switch_to(stacks, cursor, stacks->saved_sp, code);
         return FG_STEP_DECLINED;
     case FG_GO_CALL_TO_C:
