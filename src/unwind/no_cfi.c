@@ -266,14 +266,21 @@ static bool step_module_code(struct fg_unwinder *unwinder, struct fg_unwind_curs
         (is_bytecode_handler(unwinder, cursor) || is_called_from_top(unwinder, cursor, frame)))
         return step_over(cursor, 0);
     /* V8's built-in functions are in its own file, but follow the conventions of its JIT code. */
+    const struct fg_code_source source = {frame.module, .cache = &unwinder->rules.analyses};
     if (cursor->is_interrupted && unwinder->jit_keeps_frame_pointers) {
-        const struct fg_code_source source = {frame.module, .cache = &unwinder->rules.analyses};
         struct fg_derived_rule edge;
         if (fg_derive_from_frame_edge(&source, frame.address, EDGE_BUDGET, &edge) &&
             step_by_frame_edge(cursor, &edge))
             return true;
     }
-    return step_own_frame_pointer(cursor, frame);
+    if (step_own_frame_pointer(cursor, frame))
+        return true;
+    /* One that has no frame may call the write barrier, without aligning the stack as C would. */
+    struct fg_derived_rule derived;
+    return !cursor->is_interrupted && unwinder->jit_keeps_frame_pointers &&
+           cursor->callee_module == frame.module &&
+           fg_derive_from_return(&source, frame.address + 1, false, SHORT_BUDGET, &derived) &&
+           step_by_return(cursor, &derived);
 }
 
 static bool step_jit_code(struct fg_unwinder *unwinder, struct fg_unwind_cursor *cursor,
