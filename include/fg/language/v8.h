@@ -10,12 +10,18 @@
 #include "fg/language/frames.h"
 #include "fg/language/plan.h"
 
-#define FG_V8_MOST_KNOWN_ADDRESSES 16
+#define FG_V8_MOST_KNOWN_FRAMES 12
 #define FG_V8_MOST_BYTECODES 224
 
+struct fg_v8_known_frame {
+    uint64_t address;
+    uint64_t fp;
+};
+
 struct fg_v8_layout {
-    /* For a late walk: addresses that the unwinder has found in generated code. The rest are 0. */
-    uint64_t known_addresses[FG_V8_MOST_KNOWN_ADDRESSES];
+    /* For a late walk: frames of generated code that the unwinder has found. The rest are zeroed.
+     */
+    struct fg_v8_known_frame known_frames[FG_V8_MOST_KNOWN_FRAMES];
 
     /* Instance types. */
     uint16_t first_function_type;
@@ -60,7 +66,8 @@ struct fg_v8_layout {
 
     uint8_t has_early_position; /* a ScopeInfo has its position before its variables */
     uint8_t has_breakable_bit;  /* in each entry of a table of source positions */
-    uint8_t generation;         /* a change makes the walker forget what it has read */
+    uint8_t lacks_maglev_positions;
+    uint8_t generation; /* a change makes the walker forget what it has read */
 
     /* For each bytecode: its size, plus 16 for each operand that a prefix widens. */
     uint8_t bytecode_sizes[FG_V8_MOST_BYTECODES];

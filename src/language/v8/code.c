@@ -11,6 +11,7 @@
 #include "fg/base/memory.h"
 #include "lines.h"
 #include "positions.h"
+#include "safepoints.h"
 
 #define STREAM_CODE 8
 #define CODE_STREAM 32
@@ -59,9 +60,9 @@ static bool read_header(const struct fg_v8_heap *heap, uint64_t header, struct f
     if (!object ||
         fg_v8_object(heap, fg_v8_field(heap, object, CODE_STREAM), layout->stream_type) != stream)
         return false;
-    uint64_t size = fg_walk_number(heap->walk, object + layout->code_size, sizeof(uint32_t));
+    code->size = fg_walk_number(heap->walk, object + layout->code_size, sizeof(uint32_t));
     code->offset = code->address - header - layout->stream_body;
-    code->object = code->offset < size ? object : 0;
+    code->object = code->offset < code->size ? object : 0;
     code->kind = fg_walk_number(heap->walk, object + layout->code_flags, 1) & CODE_KIND_MASK;
     return true;
 }
@@ -191,15 +192,44 @@ static uint64_t outermost_function(const struct fg_v8_heap *heap, uint64_t data)
     return fg_v8_object(heap, fg_v8_field(heap, object, WRAPPER_SHARED), heap->layout->shared_type);
 }
 
+static uint64_t literal_of(const struct fg_v8_heap *heap, uint64_t data, uint32_t array_index,
+                           int32_t literal, uint16_t type)
+{
+    uint16_t array_type;
+    uint64_t array = fg_v8_any_object(heap, fg_v8_element(heap, data, array_index), &array_type);
+    uint64_t value = fg_v8_element(heap, array, (uint32_t)literal);
+    return fg_v8_object(heap, value & ~(uint64_t)WEAK_BIT, type);
+}
+
 static uint64_t inlined_function(const struct fg_v8_heap *heap, uint64_t data, int32_t literal)
 {
     if (literal < 0)
         return outermost_function(heap, data);
-    uint16_t type;
-    uint64_t literals =
-        fg_v8_any_object(heap, fg_v8_element(heap, data, heap->layout->literals_index), &type);
-    uint64_t value = fg_v8_element(heap, literals, (uint32_t)literal);
-    return fg_v8_object(heap, value & ~(uint64_t)WEAK_BIT, heap->layout->shared_type);
+    return literal_of(heap, data, heap->layout->literals_index, literal, heap->layout->shared_type);
+}
+
+static bool read_group_at_safepoint(struct fg_v8_heap *heap, const struct fg_v8_code *code,
+                                    uint64_t data, struct fg_v8_group *group)
+{
+    const struct fg_v8_layout *layout = heap->layout;
+    struct fg_v8_safepoint_frame frames[FG_V8_MOST_SAFEPOINT_FRAMES];
+    uint64_t table = code->address - code->offset + code->size;
+    size_t count = fg_v8_read_safepoint(heap, table, data, code->offset + 1, frames);
+    uint64_t outermost = outermost_function(heap, data);
+    if (count == 0 || inlined_function(heap, data, frames[0].function) != outermost)
+        return extend_group(heap, outermost, FG_V8_NO_POSITION, group);
+    while (count-- > 0) {
+        uint32_t position = FG_V8_NO_POSITION;
+        if (fg_walk_wants_lines(heap->walk)) {
+            uint64_t bytecode = literal_of(heap, data, layout->literals_index - 1U,
+                                           frames[count].bytecode, layout->bytecode_type);
+            position = fg_v8_bytecode_position(heap, bytecode, frames[count].offset);
+        }
+        if (!extend_group(heap, inlined_function(heap, data, frames[count].function), position,
+                          group))
+            return false;
+    }
+    return true;
 }
 
 static bool read_group(struct fg_v8_heap *heap, const struct fg_v8_code *code, uint64_t data,
@@ -209,7 +239,10 @@ static bool read_group(struct fg_v8_heap *heap, const struct fg_v8_code *code, u
     struct fg_v8_bytes calls =
         fg_v8_byte_array(heap, fg_v8_element(heap, data, layout->inlinings_index));
     struct fg_v8_position position = fg_v8_position_of(0);
+    group->size = 0;
     if (calls.length > 0 || fg_walk_wants_lines(heap->walk)) {
+        if (layout->lacks_maglev_positions && code->kind == layout->baseline_kind + 1)
+            return read_group_at_safepoint(heap, code, data, group);
         uint64_t table = fg_v8_field(heap, code->object, layout->code_positions);
         bool is_last;
         position = fg_v8_find_position(heap, fg_v8_byte_array(heap, table), (int64_t)code->offset,
@@ -218,7 +251,6 @@ static bool read_group(struct fg_v8_heap *heap, const struct fg_v8_code *code, u
         if (is_last)
             position = fg_v8_position_of(0);
     }
-    group->size = 0;
     for (size_t depth = 0; position.inlining != FG_V8_NOT_INLINED; depth++) {
         struct inlined_call call;
         if (depth == MOST_INLINED_DEPTH || position.inlining >= calls.length / sizeof(call) ||

@@ -8,6 +8,7 @@ struct fg_v8_code {
     uint64_t object; /* its Code */
     uint64_t address;
     uint64_t offset; /* of `address`, from the first instruction */
+    uint64_t size;   /* of the instructions */
     uint8_t kind;
 };
 

@@ -90,11 +90,16 @@ static bool read_scope(const struct fg_v8_heap *heap, uint64_t scope,
     return (uint32_t)start == 0;
 }
 
+static struct fg_v8_characters source_of(const struct fg_v8_heap *heap, uint64_t script)
+{
+    return fg_v8_flat_string(heap, fg_v8_field(heap, script, SCRIPT_SOURCE));
+}
+
 static bool read_script(const struct fg_v8_heap *heap, uint64_t script,
                         struct fg_v8_function *function)
 {
     struct fg_v8_place *place = &function->place;
-    place->source = fg_v8_flat_string(heap, fg_v8_field(heap, script, SCRIPT_SOURCE));
+    place->source = source_of(heap, script);
     place->line_offset = fg_v8_small_integer(fg_v8_field(heap, script, SCRIPT_LINE_OFFSET));
     place->column_offset = fg_v8_small_integer(fg_v8_field(heap, script, SCRIPT_COLUMN_OFFSET));
     fg_walk_text_add(&function->name, fg_span_of(" "));
@@ -129,8 +134,12 @@ bool fg_v8_read_function(struct fg_v8_heap *heap, uint64_t shared, struct fg_v8_
         heap->walk, shared + layout->shared_flags + SHARED_LITERAL_ID, sizeof(uint32_t));
     function->key = fg_walk_key(fg_walk_key((uint64_t)fg_walk_subject(heap->walk)->tid, shared),
                                 literal_id << 32 | script_id);
-    if (recall(heap, function))
+    if (recall(heap, function)) {
+        /* The source may have moved since. */
+        if (fg_walk_wants_lines(heap->walk))
+            function->place.source = source_of(heap, script);
         return true;
+    }
 
     function->place = (struct fg_v8_place){.script_id = script_id, .position = FG_V8_NO_POSITION};
     function->name.length = 0;

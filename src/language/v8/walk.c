@@ -147,22 +147,14 @@ static bool add_compiled(struct scan *scan, const struct fg_v8_code *code, size_
     return false;
 }
 
-static bool is_known(const struct fg_v8_layout *layout, uint64_t address)
-{
-    for (size_t index = 0; index < FG_V8_MOST_KNOWN_ADDRESSES; index++)
-        if (layout->known_addresses[index] == address)
-            return true;
-    return false;
-}
-
 /* `frame` is the one that the code most likely has. */
-static void add_code(struct scan *scan, uint64_t address, size_t frame)
+static void add_code(struct scan *scan, uint64_t address, size_t frame, bool is_known)
 {
     const struct fg_v8_layout *layout = scan->heap.layout;
     uint64_t *named = &scan->named[fg_walk_key(0, address) % NAMED_COUNT];
     struct fg_v8_code code;
     if (*named == address || has_type(scan, frame, layout->wasm_frame) ||
-        !fg_v8_find_code(&scan->heap, address, is_known(layout, address), &code))
+        !fg_v8_find_code(&scan->heap, address, is_known, &code))
         return;
     scan->some_code = address;
     if (code.kind == layout->regexp_kind)
@@ -203,17 +195,15 @@ static void add_frames(struct scan *scan)
         add_if_interpreted(scan, frame);
         size_t caller = frame_at(scan, slot(scan, frame, 0));
         if (is_frame(scan, caller) || caller >= scan->word_count)
-            add_code(scan, slot(scan, frame, 1) - 1, caller);
+            add_code(scan, slot(scan, frame, 1) - 1, caller, false);
     }
 }
 
 static void add_if_near_code(struct scan *scan, uint64_t word, size_t frame)
 {
     bool is_near = word - scan->some_code + CODE_RANGE_SIZE < 2 * CODE_RANGE_SIZE;
-    if ((scan->some_code != 0 && is_near &&
-         frame_at(scan, word & ~UINT64_C(7)) >= scan->word_count) ||
-        (scan->heap.is_late && is_known(scan->heap.layout, word - 1)))
-        add_code(scan, word - 1, frame);
+    if (scan->some_code != 0 && is_near && frame_at(scan, word & ~UINT64_C(7)) >= scan->word_count)
+        add_code(scan, word - 1, frame, false);
 }
 
 /* Code may have called a builtin that makes no frame, or C. The return address is then anywhere
@@ -256,7 +246,10 @@ bool fg_walk_v8(struct fg_walk *walk, const void *layout)
     if (fg_walk_recall(walk, key, &bytes) && bytes.length == sizeof(last_code))
         memcpy(&last_code, bytes.bytes, sizeof(last_code));
     scan->some_code = last_code;
-    add_code(scan, register_value(scan, FG_PC), frame_at(scan, register_value(scan, FG_FP)));
+    const struct fg_v8_known_frame *known = scan->heap.layout->known_frames;
+    for (size_t index = 0; index < FG_V8_MOST_KNOWN_FRAMES && known[index].address != 0; index++)
+        add_code(scan, known[index].address, frame_at(scan, known[index].fp), true);
+    add_code(scan, register_value(scan, FG_PC), frame_at(scan, register_value(scan, FG_FP)), false);
     add_frames(scan);
     add_other_returns(scan);
     if (last_code == 0 && scan->some_code != 0)

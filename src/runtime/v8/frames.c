@@ -92,15 +92,16 @@ static bool is_wasm(const struct replacement *replacement, size_t index)
            marker == 2 * (uint64_t)replacement->namer->layout.wasm_frame;
 }
 
-static void list_unnamed(const struct replacement *replacement, uint64_t *addresses)
+static void list_unnamed(const struct replacement *replacement, struct fg_v8_known_frame *known)
 {
     const struct fg_stack_frames *natives = replacement->natives;
     size_t count = 0;
-    for (size_t index = 0; index < natives->count && count < FG_V8_MOST_KNOWN_ADDRESSES; index++) {
+    for (size_t index = 0; index < natives->count && count < FG_V8_MOST_KNOWN_FRAMES; index++) {
         const struct fg_stack_frame *frame = &natives->items[index];
         if (is_generated(frame) && !fg_map_find(&replacement->anchors, frame->location->address) &&
             !is_wasm(replacement, index) && !is_wasm(replacement, index + 1))
-            addresses[count++] = frame->location->address;
+            known[count++] = (struct fg_v8_known_frame){frame->location->address,
+                                                        frame_pointer_of(natives, index)};
     }
 }
 
@@ -125,7 +126,7 @@ static bool walk_late(struct replacement *replacement)
     struct fg_language_plan plan = {FG_LANGUAGE_V8, namer->layout.generation,
                                     instance->options->symbols.wants_lines};
     struct fg_v8_layout layout = namer->layout;
-    list_unnamed(replacement, layout.known_addresses);
+    list_unnamed(replacement, layout.known_frames);
     memcpy(plan.layout, &layout, sizeof(layout));
     struct fg_walked_thread thread = {
         .late_reader = read_late,

@@ -18,14 +18,15 @@ struct version {
     uint8_t regexp_source;
     bool has_early_position;
     bool has_breakable_bit;
+    bool lacks_maglev_positions;
 };
 
 static const struct version versions[] = {
-    {11, 3, 16, 32, 32, 16, 48, 56, 3, 32, false, false}, /* node 20 */
-    {12, 4, 16, 32, 24, 8, 48, 52, 3, 32, false, false},  /* node 22 */
-    {13, 6, 24, 40, 24, 8, 52, 56, 3, 16, true, false},   /* node 24 */
-    {14, 1, 24, 40, 24, 8, 52, 56, 3, 16, true, true},    /* node 25 */
-    {14, 6, 24, 40, 24, 8, 52, 56, 4, 16, true, true},    /* node 26 */
+    {11, 3, 16, 32, 32, 16, 48, 56, 3, 32, false, false},     /* node 20 */
+    {12, 4, 16, 32, 24, 8, 48, 52, 3, 32, false, false},      /* node 22 */
+    {13, 6, 24, 40, 24, 8, 52, 56, 3, 16, true, false, true}, /* node 24 */
+    {14, 1, 24, 40, 24, 8, 52, 56, 3, 16, true, true},        /* node 25 */
+    {14, 6, 24, 40, 24, 8, 52, 56, 4, 16, true, true},        /* node 26 */
 };
 
 /* The first of its names that the file has counts. */
@@ -137,6 +138,7 @@ static void apply_version(const struct version *version, struct fg_v8_layout *la
     layout->regexp_source = version->regexp_source;
     layout->has_early_position = version->has_early_position;
     layout->has_breakable_bit = version->has_breakable_bit;
+    layout->lacks_maglev_positions = version->lacks_maglev_positions;
 }
 
 char *fg_v8_read_layout(struct fg_target *target, struct fg_module *module, bool wants_lines,
