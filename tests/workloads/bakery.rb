@@ -1,5 +1,5 @@
 # usage: bakery.rb MILLISECONDS SCENE...
-# Plays the scenes in turn until that much CPU time has passed. With 0, until a line is read.
+# Plays the scenes in turn until that much CPU time has passed. With 0, until it is killed.
 # "fork" first leaves the work to a child, and "threads" starts two that last throughout.
 require "stringio"
 require "zlib"
@@ -75,6 +75,24 @@ def extension
   StringIO.new(LINES).each_line { OVEN.knead(2500) }
 end
 
+# The extension calls another method in C.
+def callback
+  StringIO.new.write(7**5000)
+end
+
+def bake_rye = $recipe.new.bake
+def bake_oat = $recipe.new.bake
+
+# Each recipe is likely to get the memory of an earlier one.
+def reload
+  grain = %w[rye oat].sample
+  file = "./#{grain}_recipe.rb"
+  File.write(file, "$recipe = Class.new { def bake = OVEN.knead(5000) }") unless File.exist?(file)
+  load file
+  send("bake_#{grain}")
+  GC.start if rand(50).zero?
+end
+
 def garbage
   GC.start
 end
@@ -95,6 +113,7 @@ end
 def deep = descend(300)
 
 def nap = sleep(0.02)
+def doze = IO.select(nil, nil, nil, 0.01)
 
 # Zlib releases the GVL.
 def compress = loop { Zlib::Deflate.deflate(FLOUR) }
@@ -106,7 +125,6 @@ def start_threads
 end
 
 def cpu_seconds = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
-def has_input = IO.select([$stdin], [], [], 0)
 
 def main(seconds, scenes)
   return Process.wait if scenes.delete(:fork) && fork
@@ -115,7 +133,7 @@ def main(seconds, scenes)
   $stdout.puts "ready"
   $stdout.flush
   stop = cpu_seconds + seconds
-  scenes.each { |scene| send(scene) } until seconds > 0 ? cpu_seconds > stop : has_input
+  scenes.each { |scene| send(scene) } while seconds.zero? || cpu_seconds < stop
   exit!(0) # Zlib would raise an error in a thread that is told to end
 end
 
