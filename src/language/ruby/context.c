@@ -101,13 +101,12 @@ static uint64_t search_stack(struct fg_ruby *ruby, struct fg_ruby_context *conte
         if (name != FG_PC && fg_register_is_known(thread->registers, name) &&
             read_context(ruby, thread->registers->values[name], context))
             return thread->registers->values[name];
-    uint64_t sp = thread->registers->values[FG_SP];
     size_t tried = 0;
-    for (uint64_t offset = 0; offset < SEARCHED_STACK_BYTES && tried < MOST_CANDIDATES;
+    for (size_t offset = 0; offset + sizeof(uint64_t) <= thread->stack.length &&
+                            offset < SEARCHED_STACK_BYTES && tried < MOST_CANDIDATES;
          offset += sizeof(uint64_t)) {
         uint64_t word;
-        if (!fg_walk_read(ruby->walk, sp + offset, &word, sizeof(word)))
-            return 0;
+        memcpy(&word, thread->stack.bytes + offset, sizeof(word));
         bool is_code = word >= ruby->layout->code_start && word < ruby->layout->code_end;
         if (is_code || !may_be_pointer(word))
             continue;

@@ -11,9 +11,11 @@ enum fact {
     FACT_CODE_END
 };
 
-/* How far rb_id2str is followed: the instructions of each function, and the depth of calls. */
+/* How far rb_id2str is followed: the instructions of each function, the depth of calls, which is
+ * three where nothing is inlined, and the functions in all. */
 #define SEARCHED_INSTRUCTIONS 96
-#define SEARCHED_DEPTH 2
+#define SEARCHED_DEPTH 3
+#define SEARCHED_FUNCTIONS 64
 
 /* The table starts with the last id that is built into the interpreter. */
 #define LEAST_BUILT_IN_IDS 192
@@ -106,27 +108,48 @@ static uint64_t symbols_in_operand(struct fg_module *module, struct fg_operand o
     return is_table_of_symbols(module, address - SYMBOLS_IDS) ? address - SYMBOLS_IDS : 0;
 }
 
-static uint64_t symbols_in_code(struct fg_module *module, uint64_t address, unsigned depth)
+/* The functions that are still to be searched follow those that have been. */
+struct callees {
+    struct {
+        uint64_t address;
+        unsigned depth;
+    } items[SEARCHED_FUNCTIONS];
+    size_t count;
+};
+
+static uint64_t symbols_in_function(struct fg_module *module, struct callees *callees, size_t index)
 {
+    uint64_t address = callees->items[index].address;
+    unsigned depth = callees->items[index].depth;
     struct fg_unwind_entry function;
     if (!fg_module_unwind_entry(module, address, &function))
         return 0;
     struct fg_span bytes = fg_module_bytes(module, address);
     struct fg_code_view code = {bytes.bytes, address, 0,
                                 FG_MIN(bytes.length, function.end - address)};
-    uint64_t found = 0;
     struct fg_instruction instruction;
-    for (size_t count = 0;
-         found == 0 && count < SEARCHED_INSTRUCTIONS && fg_decode_next(&code, &instruction);
+    for (size_t count = 0; count < SEARCHED_INSTRUCTIONS && fg_decode_next(&code, &instruction);
          count++) {
+        uint64_t found = symbols_in_operand(module, instruction.from, code.address);
+        if (found != 0)
+            return found;
         bool leaves =
             (instruction.operation == FG_OP_CALL || instruction.operation == FG_OP_JUMP) &&
             (instruction.value < function.start || instruction.value >= function.end);
-        if (leaves)
-            found = depth > 0 ? symbols_in_code(module, instruction.value, depth - 1) : 0;
-        else
-            found = symbols_in_operand(module, instruction.from, code.address);
+        if (leaves && depth < SEARCHED_DEPTH && callees->count < SEARCHED_FUNCTIONS) {
+            callees->items[callees->count].address = instruction.value;
+            callees->items[callees->count++].depth = depth + 1;
+        }
     }
+    return 0;
+}
+
+static uint64_t symbols_in_code(struct fg_module *module, uint64_t address)
+{
+    struct callees callees = {{{address}}, 1};
+    uint64_t found = 0;
+    for (size_t index = 0; found == 0 && index < callees.count; index++)
+        found = symbols_in_function(module, &callees, index);
     return found;
 }
 
@@ -134,8 +157,8 @@ static uint64_t find_symbols(struct fg_target *target, struct fg_module *module)
 {
     uint64_t function =
         fg_target_find_symbol(target, module, "rb_id2str", FG_EXPORTED_SYMBOLS).address;
-    uint64_t address = fg_target_file_fact(target, module, FACT_SYMBOLS,
-                                           symbols_in_code(module, function, SEARCHED_DEPTH));
+    uint64_t address =
+        fg_target_file_fact(target, module, FACT_SYMBOLS, symbols_in_code(module, function));
     if (address != 0)
         return address;
     return fg_target_find_symbol(target, module, "ruby_global_symbols", FG_ALL_SYMBOLS).address;
