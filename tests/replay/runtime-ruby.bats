@@ -2,7 +2,7 @@
 # Recordings of tests/workloads/bakery.rb under each version of CRuby. A replay runs the walker again
 # on the memory that it read. Each was made by
 #     tests/replay/record-runtime build ruby-VERSION -F 49 --lines --backend=ptrace -- \
-#         RUBY --disable-gems bakery.rb 400 threads split forms
+#         RUBY --disable-gems bakery.rb 400 threads split split split split nap
 
 load ../cli/common
 load runtime
