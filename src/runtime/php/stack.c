@@ -130,21 +130,20 @@ static void forget_stale_line(struct fg_php *php)
 }
 
 /* During a switch of fibers, the native stack may be that of one and PHP's frames those of the
- * other. So the native callers of the switch are dropped. */
-static bool cut_at_fiber_switch(const struct fg_php *php, struct fg_stack *stack)
+ * other. Returns how many native frames are the switch and its callees, or 0. */
+static size_t find_fiber_switch(const struct fg_php *php, const struct fg_stack *stack)
 {
-    struct fg_stack_frames *natives = &stack->frames;
-    for (size_t index = 0; index < natives->count && !is_evaluator(php, &natives->items[index]);
-         index++) {
-        if (natives->items[index].module != php->engine.module ||
-            !fg_php_symbol_holds(php->engine.fiber_switch, natives->items[index].location->address))
-            continue;
-        while (natives->count > index + 1)
-            fg_stack_frame_release(&natives->items[--natives->count]);
-        stack->stop = FG_UNWIND_OTHER_STACK;
-        return true;
-    }
-    return false;
+    size_t evaluator = innermost_evaluator(php);
+    for (size_t index = 0; index < evaluator; index++)
+        if (php->natives[index].module == php->engine.module &&
+            fg_php_symbol_holds(php->engine.fiber_switch, php->natives[index].location->address))
+            return index + 1;
+    /* The code that changes the stack pointer has no CFI. */
+    bool is_lost = stack->stop == FG_UNWIND_NO_INFORMATION && evaluator == stack->frames.count;
+    return is_lost && php->frames.count > 0 &&
+                   fg_span_starts_with(php->frames.items[0].name, "php::Fiber::")
+               ? evaluator
+               : 0;
 }
 
 static void add_record(struct fg_buffer *records, enum fg_record_kind kind,
@@ -204,11 +203,11 @@ static bool hide_fiber_base(struct fg_php *php)
     return true;
 }
 
-static void add_resumers(const struct fg_instance *instance, struct fg_span records,
-                         struct fg_stack *stack)
+static void add_outer_frames(const struct fg_instance *instance, struct fg_span records,
+                             struct fg_stack *stack)
 {
     for (struct fg_language_frame frame; fg_next_language_frame(&records, &frame);)
-        if (frame.name.length > 0)
+        if (frame.name.length > 0 && !(frame.flags & FG_PHP_IS_FRAMELESS))
             FG_ARRAY_PUSH(&stack->frames, fg_language_stack_frame(instance, rules.module, &frame));
 }
 
@@ -220,8 +219,6 @@ void fg_php_name_frames(struct fg_instance *instance, const struct fg_event *eve
         return;
     enum fg_walk_end end = fg_walk_end_of(fg_language_records(event), FG_LANGUAGE_PHP);
     bool was_walked = end == FG_WALK_WHOLE || end == FG_WALK_CUT_SHORT;
-    bool is_switching = was_walked && cut_at_fiber_switch(php, stack);
-
     php->natives = stack->frames.items;
     php->roles.count = 0;
     for (size_t index = 0; index < stack->frames.count; index++) {
@@ -235,17 +232,26 @@ void fg_php_name_frames(struct fg_instance *instance, const struct fg_event *eve
     }
 
     struct fg_span resumers = read_frames(instance, fg_language_records(event));
+    size_t switch_count = find_fiber_switch(php, stack);
+    if (switch_count > 0) {
+        while (stack->frames.count > switch_count)
+            fg_stack_frame_release(&stack->frames.items[--stack->frames.count]);
+        add_outer_frames(instance, fg_language_records(event), stack);
+        stack->stop = end == FG_WALK_WHOLE ? FG_UNWIND_COMPLETE : FG_UNWIND_OTHER_STACK;
+        return;
+    }
+
     bool is_in_fiber = resumers.length > 0;
     forget_stale_line(php);
     bool has_root = stack->stop == FG_UNWIND_COMPLETE && (is_in_fiber || end == FG_WALK_WHOLE);
     size_t first = fg_php_find_hosts(&php->engine, &stack->frames, php->frames, has_root);
-    bool has_base = is_in_fiber && !is_switching && (hide_fiber_base(php) || has_root);
+    bool has_base = is_in_fiber && (hide_fiber_base(php) || has_root);
     merge_from(instance, event, stack, first, is_in_fiber ? FG_WALK_WHOLE : end);
     if (!is_in_fiber)
         return;
-    add_resumers(instance, resumers, stack);
+    add_outer_frames(instance, resumers, stack);
     if (end != FG_WALK_WHOLE)
-        stack->stop = FG_UNWIND_NO_LANGUAGE_FRAMES;
+        stack->stop = FG_UNWIND_OTHER_STACK;
     else if (has_base)
         stack->stop = FG_UNWIND_COMPLETE;
 }
