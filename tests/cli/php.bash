@@ -33,6 +33,7 @@ php_stacks() {
 # has_php_stacks STREAM PATTERN...
 has_php_stacks() {
     local pattern
+    [[ -f $1 ]] || return
     php_stacks "$1" >stacks
     for pattern in "${@:2}"; do
         grep -qE -e "$pattern" stacks || return

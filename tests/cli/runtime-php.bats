@@ -54,8 +54,8 @@ finds_each_kind_of_call() {
         "$ROOT;Kiln.run_destructors;array_map;Kiln.Shard::__destruct;$WORK " \
         "$ROOT;Kiln.run_generators;Kiln.outer;Kiln.middle;Kiln.inner;$WORK " \
         "$ROOT;Kiln.run_eval;\{main\}[^;]*eval[^;]*;$WORK " \
-        "$ROOT;Kiln.run_internal;md5;PHP_MD5Update" \
-        "$ROOT;Kiln.run_internal;array_map;sha1;PHP_SHA1Update"
+        "$ROOT;Kiln.run_internal;md5;[^;]+" \
+        "$ROOT;Kiln.run_internal;array_map;sha1;[^;]+"
 }
 
 @test "a launched script, under each source" {

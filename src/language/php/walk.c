@@ -13,6 +13,9 @@
 #define CALL_TOP (1U << 17)
 #define CALL_GENERATOR (1U << 24)
 
+/* vm_stack_top and vm_stack_end are this far before current_execute_data. */
+#define STACK_TOP_DISTANCE 32
+
 /* In zend_generator. Its placeholder frame is within the size. */
 #define GENERATOR_FRAME_OFFSET 56
 #define GENERATOR_DELEGATE_OFFSET 152
@@ -171,22 +174,27 @@ static bool is_placeholder(uint64_t address, const struct frame *frame)
 }
 
 /* zend_generator_resume makes the generator current before it links it, and until then the link is
- * to whatever resumed it last. Meanwhile the true caller is in a register, to be stored. */
-static bool may_have_stale_caller(struct fg_walk *walk, const struct fg_php_layout *layout,
-                                  const struct frame *frame)
+ * to whatever resumed it last. The true caller is then in a register, and is not in the unused part
+ * of the stack of frames. The generator is not running yet, or any more, so `current` skips it. */
+static bool skip_resumed_generator(struct fg_walk *walk, const struct fg_php_layout *layout,
+                                   uint64_t globals, uint64_t *current)
 {
     const struct fg_registers *registers = fg_walk_subject(walk)->registers;
-    if (!(frame->flags & CALL_GENERATOR) ||
-        registers->values[FG_PC] - layout->resume_start >= layout->resume_size)
+    struct frame frame;
+    if (registers->values[FG_PC] - layout->resume_start >= layout->resume_size ||
+        !fg_walk_read(walk, *current, &frame, sizeof(frame)) || !(frame.flags & CALL_GENERATOR))
+        return true;
+    *current = frame.caller;
+    if (fg_walk_read(walk, *current, &frame, sizeof(frame)) && is_placeholder(*current, &frame))
+        *current = frame.caller;
+    uint64_t unused[2];
+    if (!fg_walk_read(walk, globals + layout->offsets.current_frame - STACK_TOP_DISTANCE, unused, sizeof(unused)) ||
+        (*current >= unused[0] && *current < unused[1]))
         return false;
-    uint64_t caller = frame->caller;
-    struct frame next;
-    if (fg_walk_read(walk, caller, &next, sizeof(next)) && is_placeholder(caller, &next))
-        caller = next.caller;
-    for (int name = 0; caller != 0 && name < FG_REGISTER_COUNT; name++)
-        if (register_holds(registers, name, caller))
-            return false;
-    return true;
+    for (int name = 0; *current != 0 && name < FG_REGISTER_COUNT; name++)
+        if (register_holds(registers, name, *current))
+            return true;
+    return false;
 }
 
 static bool add_frames(struct walker *walker, uint64_t address)
@@ -194,8 +202,7 @@ static bool add_frames(struct walker *walker, uint64_t address)
     struct fg_walk *walk = walker->memory.walk;
     struct frame frame;
     for (bool is_innermost = true; address != 0; address = frame.caller, is_innermost = false) {
-        if (!fg_walk_read(walk, address, &frame, sizeof(frame)) ||
-            (is_innermost && may_have_stale_caller(walk, walker->memory.layout, &frame)))
+        if (!fg_walk_read(walk, address, &frame, sizeof(frame)))
             return false;
         if (is_placeholder(address, &frame) && !add_delegators(walker, frame.object))
             return false;
@@ -220,6 +227,8 @@ bool fg_walk_php(struct fg_walk *walk, const void *layout)
         return false;
     if (current == 0)
         return true;
+    if (!skip_resumed_generator(walk, php, globals, &current))
+        return false;
 
     struct walker *walker = fg_walk_scratch(walk);
     fg_php_memory_init(&walker->memory, walk, php);

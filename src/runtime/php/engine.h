@@ -20,7 +20,7 @@ struct fg_php_engine {
 
     /* The evaluator's first jump to the code of an instruction; 0 if it calls that code instead. */
     uint64_t dispatch;
-    uint64_t frame_size; /* of the evaluator there, without its return address */
+    uint64_t frame_size; /* of the evaluator, without its return address */
     bool has_frame_pointer;
 };
 

@@ -35,10 +35,12 @@ static enum fg_step enter_evaluator(const struct fg_php_engine *engine,
     return FG_STEP_MADE;
 }
 
-/* Nothing says where the code saved the evaluator's other registers. */
-static enum fg_step return_to_evaluator(struct fg_unwind_cursor *cursor, uint64_t pc, uint64_t sp)
+/* Nothing says where the code saved the evaluator's registers, but its frame has a fixed size. */
+static enum fg_step return_to_evaluator(const struct fg_php_engine *engine, struct fg_unwind_cursor *cursor, uint64_t pc, uint64_t sp)
 {
     cursor->registers.known = 0;
+    if (engine->has_frame_pointer)
+        fg_register_set(&cursor->registers, FG_FP, sp + engine->frame_size - FG_WORD);
     fg_register_set(&cursor->registers, FG_PC, pc);
     fg_register_set(&cursor->registers, FG_SP, sp);
     cursor->is_interrupted = false;
@@ -65,7 +67,7 @@ enum fg_step fg_php_step_jit(const struct fg_php_engine *engine, struct fg_targe
             returns_from_evaluator(engine, target, word))
             return enter_evaluator(engine, cursor, sp);
         if (!is_jumped_to && fg_php_is_evaluator(engine, engine->module, word - engine->bias))
-            return return_to_evaluator(cursor, word, sp + FG_WORD);
+            return return_to_evaluator(engine, cursor, word, sp + FG_WORD);
     }
     fg_cursor_stop(cursor, FG_UNWIND_NO_INFORMATION);
     return FG_STEP_STOPPED;
