@@ -1,6 +1,9 @@
 /* Looks addresses up in Go's table of functions. Each answer passes through the target as one
- * number, so goroutines are unwound in a replay that lacks the program's file. */
+ * number, so goroutines are unwound in a replay that lacks the program's file. Go never
+ * unloads code, so the answers are kept by their address in the process. */
 #include "code.h"
+
+#include "fg/elf/frame.h"
 
 #define MOST_KNOWN (1 << 16)
 
@@ -9,7 +12,6 @@
 
 #define ROLE_SHIFT 32
 #define ENTRY_SHIFT 40
-#define MODULE_SHIFT 44
 
 static enum fg_go_role role_of(const char *function)
 {
@@ -58,18 +60,20 @@ void fg_go_code_cache_deinit(struct fg_go_code_cache *cache)
     fg_map_deinit(&cache->known);
 }
 
-struct fg_go_code fg_go_code_at(struct fg_go_code_cache *cache, struct fg_frame frame)
+struct fg_go_code fg_go_code_at(struct fg_go_code_cache *cache, uint64_t address)
 {
-    if (!frame.module)
-        return (struct fg_go_code){0};
-    uint64_t key = frame.address ^ (uint64_t)fg_module_id(frame.module) << MODULE_SHIFT;
-    struct fg_map_entry *entry = fg_map_find(&cache->known, key);
+    struct fg_map_entry *entry = fg_map_find(&cache->known, address);
     if (!entry) {
+        const struct fg_mapping *mapping =
+            fg_process_mapping(fg_target_process(cache->target, cache->pid), address);
+        if (!mapping || !mapping->module)
+            return (struct fg_go_code){0};
         if (cache->known.entries.count == MOST_KNOWN)
             fg_map_deinit(&cache->known);
-        entry = fg_map_put(&cache->known, key);
-        entry->number = fg_target_file_fact(cache->target, frame.module,
-                                            frame.address | ADDRESS_FACT, look_up(frame));
+        uint64_t fact = look_up((struct fg_frame){address - mapping->bias, mapping->module});
+        entry = fg_map_put(&cache->known, address);
+        entry->number =
+            fg_target_file_fact(cache->target, mapping->module, address | ADDRESS_FACT, fact);
     }
     return (struct fg_go_code){(uint32_t)entry->number % (1U << 30),
                                (uint8_t)(entry->number >> ROLE_SHIFT),

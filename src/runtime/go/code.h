@@ -2,7 +2,6 @@
 #ifndef FG_RUNTIME_GO_CODE_H
 #define FG_RUNTIME_GO_CODE_H
 
-#include "fg/elf/frame.h"
 #include "fg/target/target.h"
 
 enum fg_go_role {
@@ -27,14 +26,15 @@ struct fg_go_code {
     uint8_t is_entry; /* the first instruction of its function */
 };
 
-/* Set `target`; the rest starts zeroed. */
+/* Of one process. Set the first two; the rest starts zeroed. */
 struct fg_go_code_cache {
     struct fg_target *target;
+    pid_t pid;
     struct fg_map known;
 };
 
 void fg_go_code_cache_deinit(struct fg_go_code_cache *cache);
 
-struct fg_go_code fg_go_code_at(struct fg_go_code_cache *cache, struct fg_frame frame);
+struct fg_go_code fg_go_code_at(struct fg_go_code_cache *cache, uint64_t address);
 
 #endif

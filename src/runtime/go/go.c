@@ -85,8 +85,9 @@ static void update_plan(struct fg_instance *instance)
 static void open_go(struct fg_instance *instance)
 {
     struct go *go = instance->state = FG_NEW(struct go);
-    go->code.target = instance->target;
-    go->goroutines.reader = (struct fg_goroutine_reader){instance, &go->layout, &go->code};
+    /* Goroutines have a cache of their own, since a replay may unwind them and not the threads. */
+    go->code = (struct fg_go_code_cache){instance->target, instance->pid};
+    go->goroutines.reader = (struct fg_goroutine_reader){instance, &go->layout, go->code};
     /* Otherwise its first samples in C, until the loop has seen one, would be truncated. */
     if (fg_go_has_own_c(instance->target, instance->module))
         go->need = 2 * USE;
@@ -123,8 +124,9 @@ static enum fg_step step_wait(const struct fg_go_wait *wait, struct fg_unwind_cu
 static struct fg_go_code code_of(const struct fg_instance *instance, struct fg_frame frame)
 {
     struct go *go = instance->state;
-    return frame.module == instance->module ? fg_go_code_at(&go->code, frame)
-                                            : (struct fg_go_code){0};
+    return frame.module == instance->module
+               ? fg_go_code_at(&go->code, frame.address + instance->bias)
+               : (struct fg_go_code){0};
 }
 
 static enum fg_step step(struct fg_instance *instance, struct fg_unwind_cursor *cursor,

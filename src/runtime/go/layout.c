@@ -274,8 +274,11 @@ bool fg_go_find_layout(struct fg_target *target, struct fg_module *module, uint6
     *layout = (struct fg_go_layout){0};
     if (program.table) {
         find_offsets(&program, layout);
-        layout->allgs = find_allgs(&program);
-        layout->allm = find_allm(&program);
+        /* A replay that lacks the file has another bias, so the facts include it. */
+        uint64_t allgs = find_allgs(&program);
+        uint64_t allm = find_allm(&program);
+        layout->allgs = allgs ? allgs + bias : 0;
+        layout->allm = allm ? allm + bias : 0;
         layout->wait_reasons = find_wait_reasons(&program);
     }
     uint64_t words[sizeof(*layout) / sizeof(uint64_t)];
@@ -286,13 +289,9 @@ bool fg_go_find_layout(struct fg_target *target, struct fg_module *module, uint6
 
     size_t first_g = offsetof(struct fg_go_layout, g_m) / sizeof(*words);
     size_t first_m = offsetof(struct fg_go_layout, m_g0) / sizeof(*words);
-    if (layout->allgs == 0 || layout->allm == 0 ||
-        !are_below(words + first_g, first_m - first_g, FG_MOST_G_BYTES - FG_WORD) ||
-        !are_below(words + first_m, FG_COUNT(words) - first_m, MOST_M_BYTES))
-        return false;
-    layout->allgs += bias;
-    layout->allm += bias;
-    return true;
+    return layout->allgs != 0 && layout->allm != 0 &&
+           are_below(words + first_g, first_m - first_g, FG_MOST_G_BYTES - FG_WORD) &&
+           are_below(words + first_m, FG_COUNT(words) - first_m, MOST_M_BYTES);
 }
 
 size_t fg_go_wait_reason(struct fg_target *target, struct fg_module *module,

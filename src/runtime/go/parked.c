@@ -8,7 +8,7 @@
  * would favour long waits over short ones. */
 #include "parked.h"
 
-#include "fg/unwind/cursor.h"
+#include "fg/arch/compact_rule.h"
 
 #define MOST_STACK_BYTES ((uint64_t)256 << 10)
 #define MOST_FRAMES 4096
@@ -42,6 +42,7 @@ struct g {
 
 void fg_goroutine_reader_deinit(struct fg_goroutine_reader *reader)
 {
+    fg_go_code_cache_deinit(&reader->code);
     fg_buffer_deinit(&reader->bytes);
     FG_ARRAY_FREE(&reader->addresses);
 }
@@ -96,23 +97,14 @@ static uint32_t reason_of(const struct g *g)
     return g->status == STATUS_PREEMPTED ? FG_GO_PREEMPTED : (uint32_t)g->reason;
 }
 
-static struct fg_go_code code_at(const struct fg_goroutine_reader *reader, uint64_t address)
-{
-    const struct fg_instance *instance = reader->instance;
-    const struct fg_mapping *mapping =
-        fg_process_mapping(fg_target_process(instance->target, instance->pid), address);
-    if (!mapping)
-        return (struct fg_go_code){0};
-    return fg_go_code_at(reader->code, (struct fg_frame){address - mapping->bias, mapping->module});
-}
-
-static uint64_t fingerprint_of(const struct fg_goroutine_reader *reader, const struct g *g,
+static uint64_t fingerprint_of(struct fg_goroutine_reader *reader, const struct g *g,
                                uint64_t address)
 {
     if (!is_parked(g, address))
         return fg_go_mix(fg_go_mix(g->id, g->status), g->run_count) | 1;
     if (reader->layout->g_run_count == 0 || g->status == STATUS_RUNNABLE ||
-        g->status == STATUS_PREEMPTED || code_at(reader, g->pc - 1).role == FG_GO_COROUTINE_SWITCH)
+        g->status == STATUS_PREEMPTED ||
+        fg_go_code_at(&reader->code, g->pc - 1).role == FG_GO_COROUTINE_SWITCH)
         return 0;
     uint64_t hash = fg_go_mix(fg_go_mix(g->id, g->high - g->sp), g->pc);
     return fg_go_mix(fg_go_mix(hash, g->reason), g->run_count) | 1;
@@ -187,10 +179,10 @@ static void unwind(struct fg_goroutine_reader *reader, const struct g *g,
     reader->addresses.count = 0;
     while (!parked->is_whole && reader->addresses.count < MOST_FRAMES) {
         /* No call comes before the pc of a goroutine that has not started, nor before a mark. */
-        struct fg_go_code code = code_at(reader, pc);
+        struct fg_go_code code = fg_go_code_at(&reader->code, pc);
         bool is_first = reader->addresses.count == 0;
         if (!is_exact && !(is_first && code.is_entry) && code.role != FG_GO_SWITCH_MARK)
-            code = code_at(reader, --pc);
+            code = fg_go_code_at(&reader->code, --pc);
         if (code.role == FG_GO_NOT_GO)
             break;
         FG_ARRAY_PUSH(&reader->addresses, pc);

@@ -16,7 +16,7 @@ enum {
 struct fg_goroutine_reader {
     const struct fg_instance *instance;
     const struct fg_go_layout *layout;
-    struct fg_go_code_cache *code;
+    struct fg_go_code_cache code;
     struct fg_buffer bytes;
     FG_ARRAY(uint64_t) addresses;
 };

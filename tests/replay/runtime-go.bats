@@ -1,0 +1,16 @@
+#!/usr/bin/env bats
+# Parked goroutines of tests/workloads/goroutines.go, stripped and linked externally; the odd
+# versions are position-independent. Without the program's file, their frames have no names.
+
+load ../cli/common
+load runtime
+
+@test "the parked goroutines of each version of Go replay exactly, with whole stacks" {
+    local version reason
+    for version in 1.{16..26}; do
+        replay_runtime "go-$version"
+        for reason in 'chan receive' 'IO wait' '(semacquire|sync.Mutex.Lock)' sleep; do
+            assert_stack stacks "^waits;(.waits.;)+goroutine: $reason;.blocked.\$" || fail "in Go $version"
+        done
+    done
+}
