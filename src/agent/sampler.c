@@ -189,7 +189,13 @@ static void take_sample(struct thread *thread, const siginfo_t *info, const ucon
     size -= size % sizeof(uint64_t);
     struct language_frames frames =
         read_language(thread, context, (struct fg_span){reservation.body, size});
-    size = add_language(&reservation, add_chain(thread, &reservation, size), frames.records);
+    /* A stack that fills its slot is cut anyway, and gives up more to the language's frames. */
+    struct reservation native = reservation;
+    if (size + sizeof(uint64_t) > native.room && frames.records.length < size / 2) {
+        native.room -= frames.records.length;
+        size = native.room - native.room % sizeof(uint64_t);
+    }
+    size = add_language(&reservation, add_chain(thread, &native, size), frames.records);
     language_frames_release(frames);
     record_submit(&reservation, size);
 }
