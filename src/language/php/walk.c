@@ -188,7 +188,8 @@ static bool skip_resumed_generator(struct fg_walk *walk, const struct fg_php_lay
     if (fg_walk_read(walk, *current, &frame, sizeof(frame)) && is_placeholder(*current, &frame))
         *current = frame.caller;
     uint64_t unused[2];
-    if (!fg_walk_read(walk, globals + layout->offsets.current_frame - STACK_TOP_DISTANCE, unused, sizeof(unused)) ||
+    if (!fg_walk_read(walk, globals + layout->offsets.current_frame - STACK_TOP_DISTANCE, unused,
+                      sizeof(unused)) ||
         (*current >= unused[0] && *current < unused[1]))
         return false;
     for (int name = 0; *current != 0 && name < FG_REGISTER_COUNT; name++)

@@ -36,7 +36,8 @@ static enum fg_step enter_evaluator(const struct fg_php_engine *engine,
 }
 
 /* Nothing says where the code saved the evaluator's registers, but its frame has a fixed size. */
-static enum fg_step return_to_evaluator(const struct fg_php_engine *engine, struct fg_unwind_cursor *cursor, uint64_t pc, uint64_t sp)
+static enum fg_step return_to_evaluator(const struct fg_php_engine *engine,
+                                        struct fg_unwind_cursor *cursor, uint64_t pc, uint64_t sp)
 {
     cursor->registers.known = 0;
     if (engine->has_frame_pointer)
