@@ -191,16 +191,16 @@ static void merge_from(struct fg_instance *instance, const struct fg_event *even
     fg_merge_frames(instance, &rules, &placed, stack);
 }
 
-/* Whether the fiber's own function has its host, so that all native frames after that are its base.
+/* The base is the native frames beyond the host of the fiber's function. False if there are none.
  */
 static bool hide_fiber_base(struct fg_php *php)
 {
     if (php->frames.count == 0 || !(FG_ARRAY_LAST(&php->frames).flags & FG_FRAME_IS_ENTRY))
         return false;
-    for (size_t index = 0; index < php->roles.count; index++)
-        if (php->natives[index].sp > FG_ARRAY_LAST(&php->frames).anchor)
-            php->roles.items[index] = FG_ROLE_DISPATCH;
-    return true;
+    size_t end = php->roles.count;
+    while (end > 0 && php->natives[end - 1].sp > FG_ARRAY_LAST(&php->frames).anchor)
+        php->roles.items[--end] = FG_ROLE_DISPATCH;
+    return end < php->roles.count;
 }
 
 static void add_outer_frames(const struct fg_instance *instance, struct fg_span records,
