@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # CRuby's frames, read from its memory with no flag. FG_RUBY lists the interpreters to try.
+# shellcheck disable=SC2030,SC2031
 
 load common
 load record
