@@ -22,11 +22,11 @@ advice() {
 
 @test "an interpreter's user is not told to install debug symbols" {
     strip -o ruby3.1 "$BATS_FILE_TMPDIR/split"
-    cp ruby3.1 php8.2
+    cp ruby3.1 perl
     run -0 advice ./ruby3.1 0.1
-    assert_contains "$output" 'ruby3.1; debug symbols would name only the internals of Ruby; for Ruby'
-    run -0 advice ./php8.2 0.1
-    assert_contains "$output" 'php8.2; debug symbols would name only the internals of PHP; for PHP'
+    assert_contains "$output" 'ruby3.1; debug symbols would name only the internals of Ruby'
+    run -0 advice ./perl 0.1
+    assert_contains "$output" 'perl; debug symbols would name only the internals of Perl; for Perl'
 }
 
 @test "a program that has a symbol table is not called stripped" {

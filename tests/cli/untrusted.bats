@@ -12,7 +12,7 @@ WHILE_STOPPED='kill -STOP $PPID; "$@"; kill -CONT $PPID'
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    build_workload forger.c forger
+    build_workload forger.c forger -I"$FG_ROOT/include"
     build_workload intruder.c intruder
     build_workload split.c split
 }
