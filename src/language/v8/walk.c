@@ -56,6 +56,11 @@ static uint64_t register_value(const struct scan *scan, enum fg_register name)
     return fg_register_is_known(scan->registers, name) ? scan->registers->values[name] : 0;
 }
 
+static uint64_t address_of(const struct scan *scan, size_t index)
+{
+    return scan->registers->values[FG_SP] + index * sizeof(uint64_t);
+}
+
 static size_t frame_at(const struct scan *scan, uint64_t fp)
 {
     uint64_t offset = fp - scan->registers->values[FG_SP];
@@ -78,10 +83,20 @@ static bool has_function(const struct scan *scan, size_t frame)
            fg_v8_is_pointer(slot(scan, frame, FG_V8_FUNCTION_SLOT));
 }
 
+/* C++ calls it, on an aligned stack. It saves the last exit frame, which is further out. */
+static bool is_entry(const struct scan *scan, size_t index)
+{
+    const uint8_t *types = scan->heap.layout->entry_frames;
+    if (!has_type(scan, index, types[0]) && !has_type(scan, index, types[1]))
+        return false;
+    uint64_t exit = slot(scan, index, FG_V8_EXIT_FRAME_SLOT);
+    return address_of(scan, index) % FG_STACK_ALIGNMENT == 0 &&
+           (exit == 0 || frame_at(scan, exit) - index - 1 < MOST_WORDS);
+}
+
 static bool heads_chain(const struct scan *scan, size_t index)
 {
-    const uint8_t *entries = scan->heap.layout->entry_frames;
-    if (has_type(scan, index, entries[0]) || has_type(scan, index, entries[1]))
+    if (is_entry(scan, index))
         return true;
     size_t caller = frame_at(scan, slot(scan, index, 0));
     return caller - index - 1 < LARGEST_FRAME_WORDS &&
@@ -147,6 +162,17 @@ static bool add_compiled(struct scan *scan, const struct fg_v8_code *code, size_
     return false;
 }
 
+/* The search for a header is long where there is none, so it is not made in a page of objects. */
+static bool may_be_code(const struct scan *scan, uint64_t address)
+{
+    if (frame_at(scan, address - address % sizeof(uint64_t)) < scan->word_count)
+        return false;
+    if (scan->some_code != 0)
+        return address - scan->some_code + CODE_RANGE_SIZE < 2 * CODE_RANGE_SIZE;
+    uint16_t type;
+    return !fg_v8_any_object(&scan->heap, address + 1, &type);
+}
+
 /* `frame` is the one that the code most likely has. */
 static void add_code(struct scan *scan, uint64_t address, size_t frame, bool is_known)
 {
@@ -154,6 +180,7 @@ static void add_code(struct scan *scan, uint64_t address, size_t frame, bool is_
     uint64_t *named = &scan->named[fg_walk_key(0, address) % NAMED_COUNT];
     struct fg_v8_code code;
     if (*named == address || has_type(scan, frame, layout->wasm_frame) ||
+        (!is_known && !may_be_code(scan, address)) ||
         !fg_v8_find_code(&scan->heap, address, is_known, &code))
         return;
     scan->some_code = address;
@@ -169,7 +196,7 @@ static void add_if_interpreted(struct scan *scan, size_t frame)
 {
     uint64_t offset = slot(scan, frame, FG_V8_OFFSET_SLOT);
     struct fg_v8_interpreted_frame found = {
-        .fp = scan->registers->values[FG_SP] + frame * sizeof(uint64_t),
+        .fp = address_of(scan, frame),
         .function = slot(scan, frame, FG_V8_FUNCTION_SLOT),
         .bytecode = slot(scan, frame, FG_V8_BYTECODE_SLOT),
         .offset = fg_v8_small_integer(offset),
@@ -193,17 +220,9 @@ static void add_frames(struct scan *scan)
         if (!is_frame(scan, frame))
             continue;
         add_if_interpreted(scan, frame);
-        size_t caller = frame_at(scan, slot(scan, frame, 0));
-        if (is_frame(scan, caller) || caller >= scan->word_count)
-            add_code(scan, slot(scan, frame, 1) - 1, caller, false);
+        if (!is_entry(scan, frame))
+            add_code(scan, slot(scan, frame, 1) - 1, frame_at(scan, slot(scan, frame, 0)), false);
     }
-}
-
-static void add_if_near_code(struct scan *scan, uint64_t word, size_t frame)
-{
-    bool is_near = word - scan->some_code + CODE_RANGE_SIZE < 2 * CODE_RANGE_SIZE;
-    if (scan->some_code != 0 && is_near && frame_at(scan, word & ~UINT64_C(7)) >= scan->word_count)
-        add_code(scan, word - 1, frame, false);
 }
 
 /* Code may have called a builtin that makes no frame, or C. The return address is then anywhere
@@ -213,14 +232,14 @@ static void add_other_returns(struct scan *scan)
     size_t innermost = frame_at(scan, register_value(scan, FG_FP));
     for (int name = 0; name < FG_REGISTER_COUNT; name++)
         if (name != FG_PC)
-            add_if_near_code(scan, register_value(scan, name), innermost);
+            add_code(scan, register_value(scan, name) - 1, innermost, false);
     size_t searched = 0; /* the words before this have been */
     for (size_t frame = 0; frame < scan->word_count; frame++) {
         if (!is_frame(scan, frame))
             continue;
         for (size_t index = FG_MAX(searched, frame - FG_MIN(frame, SEARCHED_WORDS)); index < frame;
              index++)
-            add_if_near_code(scan, slot(scan, index, 0), frame);
+            add_code(scan, slot(scan, index, 0) - 1, frame, false);
         searched = frame + 2;
     }
 }
@@ -251,7 +270,8 @@ bool fg_walk_v8(struct fg_walk *walk, const void *layout)
         add_code(scan, known[index].address, frame_at(scan, known[index].fp), true);
     add_code(scan, register_value(scan, FG_PC), frame_at(scan, register_value(scan, FG_FP)), false);
     add_frames(scan);
-    add_other_returns(scan);
+    if (scan->some_code != 0)
+        add_other_returns(scan);
     if (last_code == 0 && scan->some_code != 0)
         fg_walk_remember(walk, key, (struct fg_span){(char *)&scan->some_code, sizeof(last_code)});
     return true;

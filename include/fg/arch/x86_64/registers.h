@@ -7,6 +7,7 @@
 #define FG_STACK_ALIGNMENT 16 /* of the stack pointer at a call */
 #define FG_MAX_CALL_LENGTH 7  /* of a call instruction, without prefixes */
 #define FG_SHORT_JUMP_REACH 130
+#define FG_V8_EXIT_FRAME_SLOT (-8) /* in words from the frame pointer of an entry frame */
 #define FG_RELOCATION_IRELATIVE R_X86_64_IRELATIVE
 #define FG_RELOCATION_GLOBAL_DATA R_X86_64_GLOB_DAT
 
