@@ -47,7 +47,7 @@ struct fg_walk {
 static fg_walker *const walkers[FG_LANGUAGE_COUNT] = {
     [FG_LANGUAGE_PYTHON] = fg_walk_python, [FG_LANGUAGE_RUBY] = fg_walk_ruby,
     [FG_LANGUAGE_PHP] = fg_walk_php,       [FG_LANGUAGE_V8] = fg_walk_v8,
-    [FG_LANGUAGE_GO] = fg_walk_go,
+    [FG_LANGUAGE_GO] = fg_walk_go,         [FG_LANGUAGE_JVM] = fg_walk_jvm,
 };
 
 size_t fg_walk_size(void)

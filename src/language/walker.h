@@ -18,6 +18,7 @@ fg_walker fg_walk_ruby;
 fg_walker fg_walk_php;
 fg_walker fg_walk_v8;
 fg_walker fg_walk_go;
+fg_walker fg_walk_jvm;
 
 const struct fg_walked_thread *fg_walk_subject(const struct fg_walk *walk);
 bool fg_walk_wants_lines(const struct fg_walk *walk);

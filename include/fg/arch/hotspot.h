@@ -5,6 +5,10 @@
 #include "fg/arch/compact_rule.h"
 #include "fg/arch/instruction.h"
 
+#if defined(__x86_64__)
+#include "fg/arch/x86_64/hotspot.h"
+#endif
+
 /* Whether the frame pointer points to a frame of the interpreter, with no other frame between that
  * and the stack pointer. If so, gives the stack pointer that its caller had at the call. */
 bool fg_is_hotspot_interpreter_frame(const struct fg_stack_memory *stack,
@@ -30,10 +34,20 @@ bool fg_read_hotspot_new_activation(const struct fg_stack_memory *stack,
                                     const struct fg_registers *registers,
                                     struct fg_hotspot_activation *activation);
 
-/* The same, for a frame of a virtual thread that has been moved to the heap. Its caller's frame
- * pointer is left out, since that is found from the caller's return address. */
+/* A frame of a virtual thread that has been moved to the heap. A link is the address of a frame's
+ * saved frame pointer, which its pc follows. */
+struct fg_hotspot_frozen_activation {
+    struct fg_hotspot_activation activation; /* without its caller */
+    uint64_t caller_link;
+    uint64_t caller_sp;
+    uint64_t end; /* of its arguments */
+};
+
 bool fg_read_hotspot_frozen_activation(const struct fg_stack_memory *frames, uint64_t link,
-                                       struct fg_hotspot_activation *activation);
+                                       struct fg_hotspot_frozen_activation *frozen);
+
+/* Where a JavaThread points to its ContinuationEntry, by the code of the return barrier. */
+uint32_t fg_hotspot_entry_offset(struct fg_code_view barrier);
 
 /* For a complete frame of `size` bytes. False if its end was not copied. */
 bool fg_hotspot_caller_by_size(const struct fg_stack_memory *stack,

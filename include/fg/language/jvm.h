@@ -8,7 +8,6 @@ enum fg_jvm_reference_form {
     FG_JVM_NARROW,   /* 4 bytes, which are shifted and added to a base */
     FG_JVM_WIDE,     /* an address */
     FG_JVM_COLOURED, /* generational ZGC's: an address, shifted by as much as its colour says */
-    FG_JVM_FORM_COUNT,
 };
 
 /* How one object refers to another. */
@@ -34,5 +33,37 @@ static inline uint64_t fg_jvm_referent(const struct fg_jvm_references *reference
         return colour == 0 ? 0 : value >> (__builtin_ctz(colour) + 1);
     return value;
 }
+
+/* An object is of a class if the word at `offset` has `value` in the bits of `mask`. */
+struct fg_jvm_class_test {
+    uint64_t offset;
+    uint64_t mask;
+    uint64_t value;
+};
+
+struct fg_jvm_layout {
+    struct fg_jvm_references references;
+    struct fg_jvm_class_test chunk;
+    uint64_t call_stub_return;
+    uint64_t return_barrier;
+
+    /* The offsets of fields. */
+    uint32_t thread_entry; /* its innermost ContinuationEntry, which is on its stack */
+    uint32_t thread_stack_base;
+    uint32_t thread_stack_size;
+    uint32_t continuation_tail;
+    uint32_t chunk_parent;
+    uint32_t chunk_size;
+    uint32_t chunk_sp;
+    uint32_t chunk_end;
+    uint32_t chunk_words;
+
+    uint32_t ends_by_arguments; /* that field is counted back from the size, and not from 0 */
+};
+
+/* The first frame that the walker adds has the ContinuationEntry as its anchor. Each other one is a
+ * chunk: its name is the bytes, its anchor their address, and its value where the frames end. The
+ * bytes start with the frame pointer and the pc of the first frame. */
+#define FG_JVM_LINK_WORDS UINT64_C(2)
 
 #endif

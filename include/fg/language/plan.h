@@ -15,6 +15,7 @@ enum fg_language {
     FG_LANGUAGE_PHP,
     FG_LANGUAGE_V8,
     FG_LANGUAGE_GO,
+    FG_LANGUAGE_JVM,
     FG_LANGUAGE_COUNT,
 };
 

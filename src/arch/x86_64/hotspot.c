@@ -123,18 +123,29 @@ bool fg_read_hotspot_new_activation(const struct fg_stack_memory *stack,
 
 /* On the heap, the saved frame pointer too is a distance in words, from its own address. */
 bool fg_read_hotspot_frozen_activation(const struct fg_stack_memory *frames, uint64_t link,
-                                       struct fg_hotspot_activation *activation)
+                                       struct fg_hotspot_frozen_activation *frozen)
 {
-    uint64_t distance;
-    *activation = (struct fg_hotspot_activation){0};
+    uint64_t distance, locals;
     if (!fg_stack_read(frames, link, &distance) || !is_between(distance, 1, UINT32_MAX))
         return false;
     uint64_t fp = link + distance * FG_WORD;
-    uint64_t caller_sp;
-    return fg_stack_read(frames, fp - METHOD * FG_WORD, &activation->method) &&
-           fg_stack_read(frames, fp - BYTECODE * FG_WORD, &activation->bytecode) &&
-           read_pointer(frames, fp, SENDER_SP, &caller_sp) &&
-           read_caller(frames, fp, caller_sp, &activation->caller);
+    if (!read_pointer(frames, fp, LOCALS, &locals) ||
+        !fg_stack_read(frames, fp - SENDER_SP * FG_WORD, &distance))
+        return false;
+    *frozen = (struct fg_hotspot_frozen_activation){
+        .caller_link = fp,
+        .caller_sp = fp + distance * FG_WORD,
+        .end = locals + FG_WORD,
+    };
+    return fg_stack_read(frames, fp - METHOD * FG_WORD, &frozen->activation.method) &&
+           fg_stack_read(frames, fp - BYTECODE * FG_WORD, &frozen->activation.bytecode);
+}
+
+/* It starts by loading the stack pointer from there. */
+uint32_t fg_hotspot_entry_offset(struct fg_code_view barrier)
+{
+    struct fg_instruction load;
+    return fg_decode_next(&barrier, &load) ? (uint32_t)load.from.offset : 0;
 }
 
 /* Compiled code saves the frame pointer even if it uses the register for something else. */

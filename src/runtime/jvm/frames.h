@@ -14,6 +14,7 @@ struct fg_jvm_frame {
     const struct fg_jvm_method *method; /* in the interpreter */
     uint32_t index;                     /* of its bytecode */
     bool is_return_barrier;
+    bool is_above_entry; /* the step from it has passed over the frame of enterSpecial */
 };
 
 /* Set the first two, and zero the rest. */
@@ -23,6 +24,12 @@ struct fg_jvm_frames {
     FG_ARRAY(struct fg_jvm_frame) walked; /* of the sample, innermost first */
     FG_ARRAY(struct fg_function) functions;
     struct fg_jvm_stubs stubs;
+
+    /* For virtual threads. */
+    bool is_planned;
+    uint64_t entry_code;       /* of Continuation.enterSpecial */
+    struct fg_jvm_frame entry; /* its frame in the sample; the blob is NULL if that is not known */
+    FG_ARRAY(struct fg_jvm_frame) frozen; /* innermost first; none unless all are known */
 };
 
 /* As the `step` of a runtime. */
@@ -37,10 +44,7 @@ void fg_jvm_find_site(struct fg_jvm_frame *frame, const struct fg_stack_memory *
 void fg_jvm_find_bytecode(struct fg_jvm_frames *frames, struct fg_jvm_frame *frame,
                           const struct fg_hotspot_activation *activation);
 
-/* A temporary location; NULL if the frame has no name. */
-struct fg_location *fg_jvm_locate(struct fg_jvm_frames *frames, const struct fg_jvm_frame *frame);
-
-/* Names the frames of the stack that the latest walk has stepped from. */
+/* Names the frames of the stack that the latest walk has stepped from, and adds the frozen ones. */
 void fg_jvm_name_frames(struct fg_jvm_frames *frames, struct fg_stack *stack);
 
 #endif

@@ -3,6 +3,7 @@
  * possible, the JVM is asked for a perf map, and needs frame pointers for whole stacks. */
 #include "frames.h"
 #include "threads.h"
+#include "virtual.h"
 
 /* Beyond this, all that has been read is dropped. */
 #define CACHE_LIMIT ((size_t)96 << 20)
@@ -50,6 +51,7 @@ static void close_jvm(struct fg_instance *instance)
     fg_jvm_stubs_deinit(&state->frames.stubs);
     FG_ARRAY_FREE(&state->frames.walked);
     FG_ARRAY_FREE(&state->frames.functions);
+    FG_ARRAY_FREE(&state->frames.frozen);
     fg_jvm_code_clear(&state->code);
     fg_jvm_methods_clear(&state->methods);
     free(state);
@@ -108,6 +110,7 @@ static void begin_sample(struct fg_instance *instance, struct fg_event *event)
     uint64_t now = fg_target_now(instance->target);
     fg_jvm_epoch_advance(&state->epoch, event->time - event->sample.delay, now,
                          fg_jvm_get(jvm, state->java_heap, FG_JVM_COLLECTIONS));
+    fg_jvm_read_frozen_frames(&state->frames, fg_language_records(event));
 }
 
 static enum fg_step step(struct fg_instance *instance, struct fg_unwind_cursor *cursor,
@@ -128,9 +131,12 @@ static void name_frames(struct fg_instance *instance, const struct fg_event *eve
 static const char *thread_name(struct fg_instance *instance, const struct fg_event *event)
 {
     struct state *state = instance->state;
-    return state->progress == FG_JVM_READY
-               ? fg_jvm_thread_name(&state->threads, event, state->frames.walked.count > 0)
-               : NULL;
+    if (state->progress != FG_JVM_READY)
+        return NULL;
+    const char *name = fg_jvm_thread_name(&state->threads, event, state->frames.walked.count > 0);
+    /* The name has shown how objects refer to each other. */
+    fg_jvm_plan_for_virtual_threads(&state->frames, &state->threads.objects);
+    return name;
 }
 
 static bool keeps_frame_pointers(struct fg_span options)

@@ -58,7 +58,8 @@ static const char *stub_name(struct fg_jvm_frames *frames, const struct fg_jvm_f
     return name ? name : frame->blob->name;
 }
 
-struct fg_location *fg_jvm_locate(struct fg_jvm_frames *frames, const struct fg_jvm_frame *frame)
+/* A temporary location; NULL if the frame has no name. */
+static struct fg_location *locate(struct fg_jvm_frames *frames, const struct fg_jvm_frame *frame)
 {
     const struct fg_jvm_blob *blob = frame->blob;
     if (!blob || (blob->kind == FG_HOTSPOT_COMPILED && !blob->method))
@@ -77,25 +78,95 @@ struct fg_location *fg_jvm_locate(struct fg_jvm_frames *frames, const struct fg_
     return location;
 }
 
+/* `next` moves on through the walked frames, which are in the order of the stack's. */
+static const struct fg_jvm_frame *find_walked(const struct fg_jvm_frames *frames,
+                                              const struct fg_stack_frame *frame, size_t *next)
+{
+    const struct fg_jvm_frame *walked = frames->walked.items;
+    if (frame->module || frame->location->is_named)
+        return NULL;
+    while (*next < frames->walked.count && walked[*next].sp < frame->sp)
+        ++*next;
+    for (size_t index = *next; index < frames->walked.count && walked[index].sp == frame->sp;
+         index++)
+        if (walked[index].address == frame->location->address)
+            return &walked[index];
+    return NULL;
+}
+
+/* While a virtual thread is being frozen, its frames may be on the heap and on the stack at once. A
+ * function of the JVM that has no name may be doing that too. */
+static bool may_be_freezing(const struct fg_jvm_frames *frames, const struct fg_stack *stack,
+                            size_t count)
+{
+    static const char *const prefixes[] = {"Freeze", "Continuation::try_preempt", NULL};
+    for (const struct fg_stack_frame *frame = stack->frames.items;
+         frame < stack->frames.items + count; frame++) {
+        const struct fg_location *location = frame->location;
+        struct fg_span name = fg_span_of(location->functions[location->function_count - 1].name);
+        if (frame->module == frames->code->methods->jvm->instance->module &&
+            (!location->is_named || fg_span_find(name, "freeze") ||
+             fg_span_matches_any(name, fg_span_starts_with, prefixes)))
+            return true;
+        if (fg_span_is(name, "jdk.internal.vm.Continuation.doYield"))
+            return true;
+    }
+    return false;
+}
+
+static void add_frame(struct fg_stack_frames *list, struct fg_jvm_frames *frames,
+                      const struct fg_jvm_frame *frame)
+{
+    FG_ARRAY_PUSH(list, {locate(frames, frame)});
+}
+
+/* The frozen frames take the place of the barrier. Returns how many frames follow the new ones. */
+static size_t add_virtual_frames(struct fg_jvm_frames *frames, struct fg_stack *stack, size_t index,
+                                 bool is_barrier)
+{
+    struct fg_stack_frames old = stack->frames;
+    size_t later = old.count - index - 1;
+    if (is_barrier && may_be_freezing(frames, stack, index)) {
+        while (stack->frames.count > index)
+            fg_stack_frame_release(&old.items[--stack->frames.count]);
+        stack->stop = FG_UNWIND_OTHER_STACK;
+        return 0;
+    }
+    stack->frames = (struct fg_stack_frames){0};
+    for (size_t place = 0; place < index + !is_barrier; place++)
+        FG_ARRAY_PUSH(&stack->frames, old.items[place]);
+    if (is_barrier)
+        fg_stack_frame_release(&old.items[index]);
+    for (size_t place = 0; is_barrier && place < frames->frozen.count; place++)
+        add_frame(&stack->frames, frames, &frames->frozen.items[place]);
+    add_frame(&stack->frames, frames, &frames->entry);
+    for (size_t place = index + 1; place < old.count; place++)
+        FG_ARRAY_PUSH(&stack->frames, old.items[place]);
+    FG_ARRAY_FREE(&old);
+    return later;
+}
+
 void fg_jvm_name_frames(struct fg_jvm_frames *frames, struct fg_stack *stack)
 {
     size_t next = 0;
-    for (size_t index = 0; index < stack->frames.count; index++) {
+    for (size_t left = stack->frames.count; left > 0;) {
+        size_t index = stack->frames.count - left--;
         struct fg_stack_frame *frame = &stack->frames.items[index];
-        if (frame->module || frame->location->is_named)
+        const struct fg_jvm_frame *walked = find_walked(frames, frame, &next);
+        if (!walked)
             continue;
-        while (next < frames->walked.count && frames->walked.items[next].sp < frame->sp)
-            next++;
-        for (size_t place = next;
-             place < frames->walked.count && frames->walked.items[place].sp == frame->sp; place++) {
-            const struct fg_jvm_frame *walked = &frames->walked.items[place];
-            struct fg_location *location =
-                walked->address == frame->location->address ? fg_jvm_locate(frames, walked) : NULL;
-            if (location) {
-                fg_stack_frame_release(frame);
-                frame->location = location;
-                break;
-            }
+        /* The barrier has called nothing. */
+        if (walked->is_return_barrier && !walked->is_above_entry && left == 0) {
+            fg_stack_frame_release(frame);
+            stack->frames.count--;
+            return;
         }
+        struct fg_location *location = walked->is_return_barrier ? NULL : locate(frames, walked);
+        if (location) {
+            fg_stack_frame_release(frame);
+            frame->location = location;
+        }
+        if (walked->is_above_entry)
+            left = add_virtual_frames(frames, stack, index, walked->is_return_barrier);
     }
 }

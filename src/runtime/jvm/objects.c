@@ -100,19 +100,23 @@ static bool find_fields(const struct fg_jvm *jvm, struct fg_jvm_objects *objects
     return objects->thread_name > 0;
 }
 
-/* The size of the object's header; 0 unless it is a String. */
-static unsigned string_header_size(const struct fg_jvm *jvm, const struct fg_jvm_objects *objects,
-                                   uint64_t object)
+struct fg_jvm_class_test fg_jvm_class_test(const struct fg_jvm_objects *objects, uint64_t class)
 {
-    uint64_t words[2];
-    if (object % FG_WORD != 0 || !fg_jvm_read(jvm, object, words, sizeof(words)))
-        return 0;
-    uint64_t narrow = (objects->string_class - objects->class_base) >> objects->class_shift;
-    if (words[1] == objects->string_class)
-        return WIDE_HEADER;
-    if ((uint32_t)words[1] == narrow)
-        return NARROW_HEADER;
-    return words[0] >> COMPACT_CLASS_SHIFT == narrow ? COMPACT_HEADER : 0;
+    uint64_t narrow = (class - objects->class_base) >> objects->class_shift;
+    if (objects->header_size == COMPACT_HEADER)
+        return (struct fg_jvm_class_test){0, UINT64_MAX << COMPACT_CLASS_SHIFT,
+                                          narrow << COMPACT_CLASS_SHIFT};
+    if (objects->header_size == NARROW_HEADER)
+        return (struct fg_jvm_class_test){FG_WORD, UINT32_MAX, narrow};
+    return (struct fg_jvm_class_test){FG_WORD, UINT64_MAX, class};
+}
+
+static bool is_string(const struct fg_jvm *jvm, const struct fg_jvm_objects *objects,
+                      uint64_t object)
+{
+    struct fg_jvm_class_test test = fg_jvm_class_test(objects, objects->string_class);
+    return object % FG_WORD == 0 &&
+           (fg_jvm_number(jvm, object + test.offset, FG_WORD) & test.mask) == test.value;
 }
 
 static uint64_t follow(const struct fg_jvm *jvm, const struct fg_jvm_references *references,
@@ -135,17 +139,23 @@ static bool find_form(const struct fg_jvm *jvm, struct fg_jvm_objects *objects, 
 {
     if (objects->thread_name == 0 && !find_fields(jvm, objects))
         return false;
-    /* The low half of an address may by itself be that of an object, but two narrow references
-     * side by side are no address. */
+    /* The low half of an address may by itself be that of an object, so that form comes later. */
     static const enum fg_jvm_reference_form forms[] = {FG_JVM_WIDE, FG_JVM_NARROW, FG_JVM_COLOURED};
-    for (size_t index = 0; index < FG_COUNT(forms) && objects->header_size == 0; index++) {
-        objects->references.form = forms[index];
-        bool is_possible = forms[index] == FG_JVM_NARROW || (objects->thread_name % FG_WORD == 0 &&
-                                                             objects->string_value % FG_WORD == 0);
-        if (is_possible)
-            objects->header_size = string_header_size(jvm, objects, find_name(jvm, objects, root));
+    static const unsigned header_sizes[] = {WIDE_HEADER, NARROW_HEADER, COMPACT_HEADER};
+    bool are_aligned = (objects->thread_name | objects->string_value) % FG_WORD == 0;
+    for (size_t form = 0; form < FG_COUNT(forms); form++) {
+        if (forms[form] != FG_JVM_NARROW && !are_aligned)
+            continue;
+        objects->references.form = forms[form];
+        uint64_t name = find_name(jvm, objects, root);
+        for (size_t size = 0; size < FG_COUNT(header_sizes); size++) {
+            objects->header_size = header_sizes[size];
+            if (is_string(jvm, objects, name))
+                return true;
+        }
     }
-    return objects->header_size > 0;
+    objects->header_size = 0;
+    return false;
 }
 
 bool fg_jvm_read_thread_name(const struct fg_jvm *jvm, struct fg_jvm_objects *objects,
@@ -163,8 +173,7 @@ bool fg_jvm_read_thread_name(const struct fg_jvm *jvm, struct fg_jvm_objects *ob
     char bytes[LONGEST_STRING];
     struct fg_span text = {bytes, FG_MIN(length, sizeof(bytes))};
     if (length == 0 || length > UINT16_MAX || coder > 1 ||
-        !fg_jvm_read(jvm, array + start, bytes, text.length) ||
-        string_header_size(jvm, objects, string) != objects->header_size)
+        !fg_jvm_read(jvm, array + start, bytes, text.length) || !is_string(jvm, objects, string))
         return false;
     fg_jvm_add_string(name, text, coder == 1);
     return true;

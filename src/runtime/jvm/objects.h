@@ -25,4 +25,7 @@ struct fg_jvm_objects {
 bool fg_jvm_read_thread_name(const struct fg_jvm *jvm, struct fg_jvm_objects *objects,
                              uint64_t root, struct fg_buffer *name);
 
+/* `objects` has been filled in. */
+struct fg_jvm_class_test fg_jvm_class_test(const struct fg_jvm_objects *objects, uint64_t class);
+
 #endif

@@ -16,6 +16,8 @@
  * operands and the fixed part of the frame. */
 #define MOST_INTERPRETER_WORDS 512
 
+#define MOST_ARGUMENT_BYTES 4096
+
 struct step {
     struct fg_jvm_frames *frames;
     struct fg_unwind_cursor *cursor;
@@ -236,6 +238,34 @@ static enum fg_step step_interpreted(struct step *step)
     return give_up(step, &callers);
 }
 
+/* From a frame that enterSpecial has called, or that stands for such frames, to its caller. */
+static enum fg_step step_over_entry(struct step *step)
+{
+    const struct fg_jvm_frame *entry = &step->frames->entry;
+    struct fg_registers registers = {0};
+    fg_register_set(&registers, FG_SP, entry->sp);
+    struct fg_registers caller;
+    if (!entry->blob || entry->sp < step->frame->sp)
+        return stop(step, FG_UNWIND_OTHER_STACK);
+    if (!fg_hotspot_caller_by_size(&step->cursor->stack, &registers, entry->blob->frame_size,
+                                   &caller))
+        return stop(step, FG_UNWIND_COPY_EXHAUSTED);
+    step->frame->is_above_entry = true;
+    return move_to(step, &caller);
+}
+
+/* These stubs move frames from the heap to the stack, and have no return address. */
+static bool is_thawing(struct step *step)
+{
+    static const char *const prefixes[] = {"Cont thaw", "cont_", NULL};
+    struct fg_jvm_frames *frames = step->frames;
+    const char *name =
+        frames->entry.blob && step->blob->frame_size == 0
+            ? fg_jvm_stub_name(&frames->stubs, frames->code->methods->jvm, step->frame->address)
+            : NULL;
+    return name && fg_span_matches_any(fg_span_of(name), fg_span_starts_with, prefixes);
+}
+
 static enum fg_step step_stub(struct step *step)
 {
     struct fg_unwind_cursor *cursor = step->cursor;
@@ -243,8 +273,12 @@ static enum fg_step step_stub(struct step *step)
         return fg_step_frame_pointer(cursor) ? FG_STEP_MADE : FG_STEP_STOPPED;
     if (!cursor->is_interrupted && is_return_barrier(step->frames->code, step->blob, step->pc)) {
         step->frame->is_return_barrier = true;
-        return stop(step, FG_UNWIND_OTHER_STACK);
+        bool is_at_entry = step->frames->entry.sp - step->frame->sp <= MOST_ARGUMENT_BYTES;
+        return is_at_entry && step->frames->frozen.count > 0 ? step_over_entry(step)
+                                                             : stop(step, FG_UNWIND_OTHER_STACK);
     }
+    if (is_thawing(step))
+        return step_over_entry(step);
     struct fg_registers sized;
     bool has_size =
         step->blob->frame_size > 0 && fg_hotspot_caller_by_size(&cursor->stack, &cursor->registers,
