@@ -170,8 +170,8 @@ static void add_stack(struct fg_loop *loop, const struct fg_event *event)
     loop->stack.is_goroutine = loop->stack.is_idle = false;
     fg_runtimes_name_frames(loop->runtimes, &loop->stack);
     struct fg_jit_process *jit = fg_jit_find(loop->jit, event->pid);
-    /* The last samples of an exit may come when the process's runtimes have been closed. */
-    if (fg_target_has_process(loop->target, event->pid))
+    /* A sample with no user stack may come when the process and its runtimes have gone. */
+    if (loop->frames.count > 0)
         fg_jit_set_read(jit, fg_runtimes_read_memory(loop->runtimes));
     const char *thread_name = fg_runtimes_thread_name(loop->runtimes);
     if (!thread_name)

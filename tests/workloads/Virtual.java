@@ -2,9 +2,10 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
 /**
- * Runs virtual threads for the milliseconds given. Each yields deep in one of two chains of calls,
- * and then works there, when its callers are still on the heap. Three quarters of the work is under
- * oat, which alone calls grindOat. It needs Java 21, but compiles with any version.
+ * Runs virtual threads for the milliseconds given or until there is something to read on standard
+ * input. Each yields deep in one of two chains of calls, and then works there, when its callers are
+ * still on the heap. Three quarters of the work is under oat, which alone leads to grindOat. It
+ * needs Java 21, but compiles with any version.
  */
 public class Virtual {
     static volatile long sink;
@@ -37,8 +38,8 @@ public class Virtual {
         sink = descend(90, false, 1, 2, 3, 4, 5);
     }
 
-    static void serve(long end) {
-        while (System.nanoTime() < end) {
+    static void serve() {
+        while (true) {
             oat();
             rye();
         }
@@ -50,8 +51,8 @@ public class Virtual {
         long end = System.nanoTime() + Long.parseLong(arguments[0]) * 1_000_000;
         System.out.println("ready");
         for (int count = 0; count < 4; count++)
-            executor.execute(() -> serve(end));
-        executor.shutdown();
-        executor.awaitTermination(1, java.util.concurrent.TimeUnit.DAYS);
+            executor.execute(Virtual::serve);
+        while (System.nanoTime() < end && System.in.available() == 0)
+            Thread.sleep(20);
     }
 }

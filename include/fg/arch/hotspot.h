@@ -71,6 +71,7 @@ struct fg_hotspot_code {
     struct fg_code_view (*read)(void *context, uint64_t address);
     bool (*is_safepoint)(void *context, uint64_t return_address);
     void *context;
+    bool takes_branches; /* at the first visit; otherwise at the second */
 };
 
 #define FG_HOTSPOT_MOST_CALLERS 3
@@ -80,7 +81,6 @@ struct fg_hotspot_callers {
     struct fg_registers items[FG_HOTSPOT_MOST_CALLERS];
     size_t count;
     bool is_beyond_copy; /* one was left out for that reason */
-    bool is_at_edge;     /* the frame is being made or taken down */
     uint64_t method;     /* the Method that the interpreter is about to enter; or 0 */
 };
 

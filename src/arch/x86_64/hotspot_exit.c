@@ -39,7 +39,9 @@ struct machine {
         struct value value;
     } stores[MOST_STORES]; /* the latest */
     size_t store_count;
-    uint64_t skipped_branches[BRANCH_SLOTS];
+    uint64_t branches[BRANCH_SLOTS]; /* those that have been met an odd number of times */
+    uint64_t call_sp;                /* at the first call; or 0 */
+    struct value exception_pc;       /* the latest known value of that register */
 };
 
 static struct value known(uint64_t number)
@@ -167,7 +169,6 @@ static void add_caller_at(struct machine *machine, uint64_t slot, bool is_entry)
                       sender.is_known && sender.number - slot <= MOST_ARGUMENT_BYTES;
     add_caller(machine, load(machine, slot), has_sender ? sender.number : slot + FG_WORD,
                get(machine, FG_FP));
-    machine->callers->is_at_edge = true;
 }
 
 static void add_caller_of_frame(struct machine *machine, uint64_t sp)
@@ -177,37 +178,53 @@ static void add_caller_of_frame(struct machine *machine, uint64_t sp)
         add_caller(machine, load(machine, end - FG_WORD), end, load(machine, end - 2 * FG_WORD));
 }
 
+/* The code that passes an exception on to a handler keeps the return address in a register. */
+static void add_exception_caller(struct machine *machine, uint64_t sp)
+{
+    if (machine->exception_pc.is_known)
+        add_caller(machine, machine->exception_pc, sp, get(machine, FG_FP));
+}
+
+/* The interpreter goes to each bytecode through a table, and returns through a register. */
+static void leave_interpreter(struct machine *machine, const struct fg_instruction *jump)
+{
+    uint64_t sp = machine->registers.values[FG_SP];
+    if (jump->operation == FG_OP_JUMP || jump->from.kind == FG_OPERAND_MEMORY) {
+        add_caller_at(machine, sp, false);
+    } else if (jump->from.kind == FG_OPERAND_REGISTER) {
+        if (evaluate(machine, jump->from).is_known)
+            add_caller(machine, evaluate(machine, jump->from), sp, get(machine, FG_FP));
+        else
+            add_exception_caller(machine, sp);
+    }
+}
+
 /* A complete frame leaves the stack aligned, and a return address alone does not. */
 static void leave_by_jump(struct machine *machine, const struct fg_instruction *jump)
 {
-    const struct fg_hotspot_code *code = machine->code;
+    enum fg_hotspot_code_kind kind = machine->code->kind;
     uint64_t sp = machine->registers.values[FG_SP];
-    bool is_indirect = jump->operation == FG_OP_JUMP_INDIRECT;
-    bool is_by_register = is_indirect && jump->from.kind == FG_OPERAND_REGISTER;
-    if (code->kind == FG_HOTSPOT_COMPILED && code->frame_size > 0 && sp % FG_STACK_ALIGNMENT == 0) {
+    bool is_direct = jump->operation == FG_OP_JUMP;
+    bool is_aligned = sp % FG_STACK_ALIGNMENT == 0;
+    if (kind == FG_HOTSPOT_INTERPRETER) {
+        leave_interpreter(machine, jump);
+    } else if (kind == FG_HOTSPOT_ADAPTER) {
+        add_caller_at(machine, sp, !is_direct);
+    } else if (is_aligned && machine->code->frame_size > 0 &&
+               (kind == FG_HOTSPOT_COMPILED || is_direct)) {
         add_caller_of_frame(machine, sp);
-        return;
+    } else if (is_aligned && kind == FG_HOTSPOT_STUB) {
+        add_exception_caller(machine, sp);
+    } else {
+        add_caller_at(machine, sp, false);
     }
-    /* The interpreter goes to each bytecode through a table, and to a method through its Method. */
-    if (code->kind == FG_HOTSPOT_INTERPRETER && jump->from.kind == FG_OPERAND_OTHER && is_indirect)
-        return;
-    if (is_by_register && code->kind == FG_HOTSPOT_INTERPRETER &&
-        get(machine, jump->from.base).is_known)
-        add_caller(machine, evaluate(machine, jump->from), sp, get(machine, FG_FP));
-    if (is_by_register && code->kind != FG_HOTSPOT_ADAPTER && sp % FG_STACK_ALIGNMENT == 0 &&
-        get(machine, EXCEPTION_PC).is_known)
-        add_caller(machine, get(machine, EXCEPTION_PC), sp, get(machine, FG_FP));
-    add_caller_at(machine, sp, is_indirect && (is_by_register || code->kind == FG_HOTSPOT_ADAPTER));
-    if (is_by_register && code->kind == FG_HOTSPOT_INTERPRETER &&
-        get(machine, EXCEPTION_PC).is_known)
-        add_caller(machine, get(machine, EXCEPTION_PC), sp, get(machine, FG_FP));
 }
 
 static bool is_taken(struct machine *machine, uint64_t pc)
 {
-    uint64_t *skipped = &machine->skipped_branches[pc % BRANCH_SLOTS];
-    *skipped = *skipped == pc ? 0 : pc;
-    return *skipped == 0;
+    uint64_t *visit = &machine->branches[pc % BRANCH_SLOTS];
+    *visit = *visit == pc ? 0 : pc;
+    return (*visit == 0) != machine->code->takes_branches;
 }
 
 /* Whether the walk ends at this instruction, which has not been run. `next` follows it. */
@@ -243,6 +260,7 @@ static bool ends_at(struct machine *machine, const struct fg_instruction *instru
         return true;
     case FG_OP_CALL:
     case FG_OP_CALL_INDIRECT:
+        machine->call_sp = machine->call_sp == 0 ? sp : machine->call_sp;
         if (!code->is_safepoint(code->context, *next))
             return false;
         __attribute__((fallthrough));
@@ -255,6 +273,33 @@ static bool ends_at(struct machine *machine, const struct fg_instruction *instru
     }
 }
 
+static void run(struct machine *machine)
+{
+    const struct fg_hotspot_code *code = machine->code;
+    uint64_t sp = machine->first_sp;
+    uint64_t pc = machine->registers.values[FG_PC];
+    for (size_t count = 0; count < code->budget; count++) {
+        bool is_in_body = code->kind == FG_HOTSPOT_COMPILED && count >= BODY_BUDGET &&
+                          sp == machine->first_sp && sp % FG_STACK_ALIGNMENT == 0;
+        if (is_in_body)
+            break;
+        struct fg_code_view view = code->read(code->context, pc);
+        struct fg_instruction instruction;
+        if (!fg_decode_next(&view, &instruction))
+            return;
+        pc = view.address;
+        if (get(machine, EXCEPTION_PC).is_known)
+            machine->exception_pc = get(machine, EXCEPTION_PC);
+        if (ends_at(machine, &instruction, &pc))
+            return;
+        execute(machine, &instruction);
+        if (!fg_register_is_known(&machine->registers, FG_SP))
+            break;
+        sp = machine->registers.values[FG_SP];
+    }
+    add_caller_of_frame(machine, sp);
+}
+
 void fg_find_hotspot_callers(const struct fg_hotspot_code *code,
                              const struct fg_stack_memory *stack,
                              const struct fg_registers *registers,
@@ -263,27 +308,11 @@ void fg_find_hotspot_callers(const struct fg_hotspot_code *code,
     *callers = (struct fg_hotspot_callers){0};
     uint64_t sp = registers->values[FG_SP];
     struct machine machine = {code, stack, callers, sp, *registers};
-    if (code->kind == FG_HOTSPOT_DISPATCH) {
+    if (code->kind == FG_HOTSPOT_DISPATCH)
         add_caller_at(&machine, sp, false);
-        return;
-    }
-    uint64_t pc = registers->values[FG_PC];
-    for (size_t count = 0; count < code->budget; count++) {
-        bool is_in_body = code->kind == FG_HOTSPOT_COMPILED && count >= BODY_BUDGET &&
-                          sp == machine.first_sp && sp % FG_STACK_ALIGNMENT == 0;
-        if (is_in_body)
-            break;
-        struct fg_code_view view = code->read(code->context, pc);
-        struct fg_instruction instruction;
-        if (!fg_decode_next(&view, &instruction))
-            return;
-        pc = view.address;
-        if (ends_at(&machine, &instruction, &pc))
-            return;
-        execute(&machine, &instruction);
-        if (!fg_register_is_known(&machine.registers, FG_SP))
-            break;
-        sp = machine.registers.values[FG_SP];
-    }
-    add_caller_of_frame(&machine, sp);
+    else
+        run(&machine);
+    /* A stub's frame is complete when it calls the runtime, wherever it goes after that. */
+    if (code->kind == FG_HOTSPOT_STUB && machine.call_sp != 0)
+        add_caller_of_frame(&machine, machine.call_sp);
 }

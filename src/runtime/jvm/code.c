@@ -192,6 +192,7 @@ static void read_tables(struct fg_jvm_code *code, struct fg_span header, struct 
     else
         metadata =
             read_table(code, blob->start + FIELD(NMETHOD_METADATA_OFFSET), FIELD(NMETHOD_SCOPES));
+    blob->stubs = blob->start + FIELD(NMETHOD_STUBS);
     blob->original_pc_offset = (int32_t)FIELD(NMETHOD_ORIGINAL_PC);
     blob->method = fg_jvm_find_held_method(code->methods, FIELD(NMETHOD_METHOD));
 #undef FIELD

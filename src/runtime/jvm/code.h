@@ -29,6 +29,7 @@ struct fg_jvm_blob {
 
     /* The rest is for a compiled method. */
     const struct fg_jvm_method *method; /* NULL if it could not be read */
+    uint64_t stubs;                     /* where the code ends and its stubs start */
     uint64_t deopt_handlers[2];         /* what a frame returns to once it is to be interpreted */
     int32_t original_pc_offset;         /* where such a frame keeps its pc */
     const struct fg_jvm_site *sites;    /* in the order of their offsets */

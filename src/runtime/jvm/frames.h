@@ -13,6 +13,7 @@ struct fg_jvm_frame {
     const struct fg_jvm_site *site;     /* in compiled code; NULL if nothing inlined is known */
     const struct fg_jvm_method *method; /* in the interpreter */
     uint32_t index;                     /* of its bytecode */
+    bool is_hidden; /* the code is between two methods, and is counted to the caller */
     bool is_return_barrier;
     bool is_above_entry; /* the step from it has passed over the frame of enterSpecial */
 };
@@ -23,6 +24,7 @@ struct fg_jvm_frames {
     uint64_t call_stub_return;
     FG_ARRAY(struct fg_jvm_frame) walked; /* of the sample, innermost first */
     FG_ARRAY(struct fg_function) functions;
+    struct fg_stack_frames spare; /* empty; it is exchanged with those of a stack */
     struct fg_jvm_stubs stubs;
 
     /* For virtual threads. */

@@ -51,6 +51,7 @@ static void close_jvm(struct fg_instance *instance)
     fg_jvm_stubs_deinit(&state->frames.stubs);
     FG_ARRAY_FREE(&state->frames.walked);
     FG_ARRAY_FREE(&state->frames.functions);
+    FG_ARRAY_FREE(&state->frames.spare);
     FG_ARRAY_FREE(&state->frames.frozen);
     fg_jvm_code_clear(&state->code);
     fg_jvm_methods_clear(&state->methods);

@@ -95,78 +95,70 @@ static const struct fg_jvm_frame *find_walked(const struct fg_jvm_frames *frames
 }
 
 /* While a virtual thread is being frozen, its frames may be on the heap and on the stack at once. A
- * function of the JVM that has no name may be doing that too. */
-static bool may_be_freezing(const struct fg_jvm_frames *frames, const struct fg_stack *stack,
-                            size_t count)
+ * function of the JVM that has no name may be doing that too. The slow way of freezing changes the
+ * chunk's bounds only when its recursion has returned. */
+static bool may_be_frozen_twice(const struct fg_jvm_frames *frames, const struct fg_stack *stack)
 {
-    static const char *const prefixes[] = {"Freeze", "Continuation::try_preempt", NULL};
+    const struct fg_module *library = frames->code->methods->jvm->instance->module;
+    bool is_freezing = false;
     for (const struct fg_stack_frame *frame = stack->frames.items;
-         frame < stack->frames.items + count; frame++) {
+         frame < stack->frames.items + stack->frames.count; frame++) {
         const struct fg_location *location = frame->location;
         struct fg_span name = fg_span_of(location->functions[location->function_count - 1].name);
-        if (frame->module == frames->code->methods->jvm->instance->module &&
-            (!location->is_named || fg_span_find(name, "freeze") ||
-             fg_span_matches_any(name, fg_span_starts_with, prefixes)))
-            return true;
-        if (fg_span_is(name, "jdk.internal.vm.Continuation.doYield"))
-            return true;
+        if (fg_span_starts_with(name, "FreezeBase::recurse_freeze"))
+            return false;
+        is_freezing |= frame->module == library
+                           ? !location->is_named || fg_span_find(name, "reeze") ||
+                                 fg_span_find(name, "preempt")
+                           : fg_span_is(name, "jdk.internal.vm.Continuation.doYield");
     }
-    return false;
+    return is_freezing;
 }
 
-static void add_frame(struct fg_stack_frames *list, struct fg_jvm_frames *frames,
+static void add_frame(struct fg_jvm_frames *frames, struct fg_stack *stack,
                       const struct fg_jvm_frame *frame)
 {
-    FG_ARRAY_PUSH(list, {locate(frames, frame)});
+    FG_ARRAY_PUSH(&stack->frames, {locate(frames, frame)});
 }
 
-/* The frozen frames take the place of the barrier. Returns how many frames follow the new ones. */
-static size_t add_virtual_frames(struct fg_jvm_frames *frames, struct fg_stack *stack, size_t index,
-                                 bool is_barrier)
+/* Adds what stands for `frame`, and takes that over. False if the stack must end there. */
+static bool add_walked(struct fg_jvm_frames *frames, struct fg_stack *stack,
+                       struct fg_stack_frame frame, const struct fg_jvm_frame *walked)
 {
-    struct fg_stack_frames old = stack->frames;
-    size_t later = old.count - index - 1;
-    if (is_barrier && may_be_freezing(frames, stack, index)) {
-        while (stack->frames.count > index)
-            fg_stack_frame_release(&old.items[--stack->frames.count]);
-        stack->stop = FG_UNWIND_OTHER_STACK;
-        return 0;
-    }
-    stack->frames = (struct fg_stack_frames){0};
-    for (size_t place = 0; place < index + !is_barrier; place++)
-        FG_ARRAY_PUSH(&stack->frames, old.items[place]);
-    if (is_barrier)
-        fg_stack_frame_release(&old.items[index]);
-    for (size_t place = 0; is_barrier && place < frames->frozen.count; place++)
-        add_frame(&stack->frames, frames, &frames->frozen.items[place]);
-    add_frame(&stack->frames, frames, &frames->entry);
-    for (size_t place = index + 1; place < old.count; place++)
-        FG_ARRAY_PUSH(&stack->frames, old.items[place]);
-    FG_ARRAY_FREE(&old);
-    return later;
+    struct fg_location *location = walked->is_hidden ? NULL : locate(frames, walked);
+    if (location || walked->is_hidden)
+        fg_stack_frame_release(&frame);
+    frame.location = location ? location : frame.location;
+    if (!walked->is_hidden)
+        FG_ARRAY_PUSH(&stack->frames, frame);
+    if (!walked->is_above_entry)
+        return true;
+    if (walked->is_return_barrier && may_be_frozen_twice(frames, stack))
+        return false;
+    for (size_t index = 0; walked->is_return_barrier && index < frames->frozen.count; index++)
+        add_frame(frames, stack, &frames->frozen.items[index]);
+    add_frame(frames, stack, &frames->entry);
+    return true;
 }
 
 void fg_jvm_name_frames(struct fg_jvm_frames *frames, struct fg_stack *stack)
 {
-    size_t next = 0;
-    for (size_t left = stack->frames.count; left > 0;) {
-        size_t index = stack->frames.count - left--;
-        struct fg_stack_frame *frame = &stack->frames.items[index];
+    if (frames->walked.count == 0)
+        return;
+    struct fg_stack_frames unnamed = stack->frames;
+    stack->frames = frames->spare;
+    bool goes_on = true;
+    for (size_t index = 0, next = 0; index < unnamed.count; index++) {
+        const struct fg_stack_frame *frame = &unnamed.items[index];
         const struct fg_jvm_frame *walked = find_walked(frames, frame, &next);
-        if (!walked)
-            continue;
-        /* The barrier has called nothing. */
-        if (walked->is_return_barrier && !walked->is_above_entry && left == 0) {
+        if (!goes_on)
             fg_stack_frame_release(frame);
-            stack->frames.count--;
-            return;
-        }
-        struct fg_location *location = walked->is_return_barrier ? NULL : locate(frames, walked);
-        if (location) {
-            fg_stack_frame_release(frame);
-            frame->location = location;
-        }
-        if (walked->is_above_entry)
-            left = add_virtual_frames(frames, stack, index, walked->is_return_barrier);
+        else if (walked)
+            goes_on = add_walked(frames, stack, *frame, walked);
+        else
+            FG_ARRAY_PUSH(&stack->frames, *frame);
     }
+    if (!goes_on)
+        stack->stop = FG_UNWIND_OTHER_STACK;
+    frames->spare = (struct fg_stack_frames){unnamed.items, 0, unnamed.capacity};
 }

@@ -94,10 +94,14 @@ static const struct fg_registers *follow_code(struct step *step, size_t budget,
     const struct fg_jvm_blob *blob = step->blob;
     struct fg_hotspot_code code = {blob->kind, blob->code, blob->end,    blob->frame_size,
                                    budget,     read_code,  is_safepoint, step};
-    fg_find_hotspot_callers(&code, &step->cursor->stack, &step->cursor->registers, callers);
-    for (size_t index = 0; index < callers->count; index++)
-        if (is_caller(step, &callers->items[index]))
-            return &callers->items[index];
+    /* The first path may be that of an error, which leaves in some other way. */
+    do {
+        fg_find_hotspot_callers(&code, &step->cursor->stack, &step->cursor->registers, callers);
+        for (size_t index = 0; index < callers->count; index++)
+            if (is_caller(step, &callers->items[index]))
+                return &callers->items[index];
+        code.takes_branches = !code.takes_branches;
+    } while (code.takes_branches && !callers->is_beyond_copy);
     return NULL;
 }
 
@@ -159,6 +163,9 @@ static enum fg_step step_compiled(struct step *step)
     const struct fg_registers *caller = follow_code(step, USUAL_BUDGET, &callers);
     if (step->pc >= blob->body)
         step->frame->site = fg_jvm_site_from(blob, step->pc + is_interrupted);
+    /* A call of an interpreted method goes through a stub at the end of the caller's own code. */
+    step->frame->is_hidden = caller && blob->site_count > 0 && step->pc >= blob->stubs &&
+                             caller->values[FG_SP] == step->frame->sp + FG_WORD;
     if (caller)
         return move_to(step, caller);
     return callers.count == 0 && is_in_body(step) ? step_by_size(step) : give_up(step, &callers);
@@ -227,6 +234,7 @@ static enum fg_step step_interpreted(struct step *step)
     struct fg_hotspot_callers callers;
     const struct fg_registers *caller = follow_code(step, USUAL_BUDGET, &callers);
     if (caller) {
+        step->frame->is_hidden = callers.method == 0;
         activation = (struct fg_hotspot_activation){callers.method, .caller = *caller};
         return leave_activation(step, &activation);
     }
@@ -272,7 +280,7 @@ static enum fg_step step_stub(struct step *step)
     if (step->pc == step->frames->call_stub_return && !cursor->is_interrupted)
         return fg_step_frame_pointer(cursor) ? FG_STEP_MADE : FG_STEP_STOPPED;
     if (!cursor->is_interrupted && is_return_barrier(step->frames->code, step->blob, step->pc)) {
-        step->frame->is_return_barrier = true;
+        step->frame->is_return_barrier = step->frame->is_hidden = true;
         bool is_at_entry = step->frames->entry.sp - step->frame->sp <= MOST_ARGUMENT_BYTES;
         return is_at_entry && step->frames->frozen.count > 0 ? step_over_entry(step)
                                                              : stop(step, FG_UNWIND_OTHER_STACK);

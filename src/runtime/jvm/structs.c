@@ -74,6 +74,7 @@ static const struct row {
     {FG_JVM_NMETHOD_COMPILE_ID, 4, "nmethod", "_compile_id"},
     {FG_JVM_NMETHOD_ORIGINAL_PC, 4, "nmethod", "_orig_pc_offset"},
     {FG_JVM_NMETHOD_PCS, 4, "nmethod", "_scopes_pcs_offset"},
+    {FG_JVM_NMETHOD_STUBS, 4, "nmethod", "_stub_offset"},
     {FG_JVM_NMETHOD_DEOPT, 8, "CompiledMethod", "_deopt_handler_begin"},
     {FG_JVM_NMETHOD_DEOPT_OFFSET, 4, "nmethod", "_deopt_handler_offset"},
     {FG_JVM_NMETHOD_HANDLE_DEOPT, 8, "CompiledMethod", "_deopt_mh_handler_begin"},
