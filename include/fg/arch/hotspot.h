@@ -6,7 +6,7 @@
 #include "fg/arch/instruction.h"
 
 #if defined(__x86_64__)
-#include "fg/arch/x86_64/hotspot.h"
+#include "fg/arch/x86_64/hotspot_abi.h"
 #endif
 
 /* Whether the frame pointer points to a frame of the interpreter, with no other frame between that
@@ -53,6 +53,9 @@ uint32_t fg_hotspot_entry_offset(struct fg_code_view barrier);
 bool fg_hotspot_caller_by_size(const struct fg_stack_memory *stack,
                                const struct fg_registers *registers, uint64_t size,
                                struct fg_registers *caller);
+
+/* Whether it is the instruction with which compiled code polls for a safepoint. */
+bool fg_is_hotspot_poll(struct fg_code_view pc);
 
 enum fg_hotspot_code_kind {
     FG_HOTSPOT_COMPILED,

@@ -7,6 +7,10 @@
 
 #define MAX_LOCALS_SIZE (UINT16_MAX * FG_WORD)
 
+#define REX_B '\x41'
+#define TEST_OPCODE '\x85'
+#define MODRM_SOURCE_AND_MODE 0xf8
+
 /* In words below the frame pointer, with the names of HotSpot's frame_x86.hpp. */
 enum slot {
     SENDER_SP = 1,
@@ -155,4 +159,12 @@ bool fg_hotspot_caller_by_size(const struct fg_stack_memory *stack,
 {
     uint64_t end = registers->values[FG_SP] + size;
     return read_caller(stack, end - 2 * FG_WORD, end, caller);
+}
+
+/* test %eax, (REGISTER), which faults when the thread is to stop. */
+bool fg_is_hotspot_poll(struct fg_code_view pc)
+{
+    size_t start = pc.after > 0 && pc.bytes[0] == REX_B;
+    return pc.after >= start + 2 && pc.bytes[start] == TEST_OPCODE &&
+           (pc.bytes[start + 1] & MODRM_SOURCE_AND_MODE) == 0;
 }

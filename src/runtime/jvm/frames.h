@@ -10,7 +10,7 @@ struct fg_jvm_frame {
     uint64_t address; /* as in its location */
     uint64_t sp;
     struct fg_jvm_blob *blob;           /* NULL if it is not known what was there */
-    const struct fg_jvm_site *site;     /* in compiled code; NULL if nothing inlined is known */
+    uint32_t scope;                     /* in compiled code; 0 if it is at no safepoint */
     const struct fg_jvm_method *method; /* in the interpreter */
     uint32_t index;                     /* of its bytecode */
     bool is_hidden; /* the code is between two methods, and is counted to the caller */
@@ -18,10 +18,11 @@ struct fg_jvm_frame {
     bool is_above_entry; /* the step from it has passed over the frame of enterSpecial */
 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct fg_jvm_frames {
     struct fg_jvm_code *code;
     uint64_t call_stub_return;
+    bool has_all_sites;                   /* the JVM runs with -XX:+DebugNonSafepoints */
     FG_ARRAY(struct fg_jvm_frame) walked; /* of the sample, innermost first */
     FG_ARRAY(struct fg_function) functions;
     struct fg_stack_frames spare; /* empty; it is exchanged with those of a stack */
@@ -38,9 +39,10 @@ struct fg_jvm_frames {
 enum fg_step fg_jvm_step(struct fg_jvm_frames *frames, struct fg_unwind_cursor *cursor,
                          struct fg_frame frame);
 
-/* Gives `frame`, whose blob is a compiled method, the site that the return address `pc` stands
- * for, if it has one. */
-void fg_jvm_find_site(struct fg_jvm_frame *frame, const struct fg_stack_memory *stack, uint64_t pc);
+/* Gives `frame`, whose blob is a compiled method, the scope of the return address `pc`, if it has
+ * one. */
+void fg_jvm_find_scope(struct fg_jvm_frame *frame, const struct fg_stack_memory *stack,
+                       uint64_t pc);
 
 /* Gives `frame` the method of the activation, unless its words contradict each other. */
 void fg_jvm_find_bytecode(struct fg_jvm_frames *frames, struct fg_jvm_frame *frame,

@@ -63,6 +63,15 @@ static void apply(struct fg_instance *instance, const struct fg_event *event)
     fg_jvm_threads_apply(&((struct state *)instance->state)->threads, event);
 }
 
+/* False also if the library is stripped. */
+static bool is_option_on(const struct fg_jvm *jvm, const char *name)
+{
+    const struct fg_instance *instance = jvm->instance;
+    struct fg_named_symbol symbol =
+        fg_target_find_symbol(instance->target, instance->module, name, FG_ALL_SYMBOLS);
+    return symbol.address != 0 && fg_jvm_number(jvm, instance->bias + symbol.address, 1) != 0;
+}
+
 static void start_reading(struct state *state)
 {
     struct fg_instance *instance = state->jvm.instance;
@@ -76,8 +85,10 @@ static void start_reading(struct state *state)
     state->progress = fg_jvm_read_structs(&state->jvm);
     if (state->progress == FG_JVM_READY && !fg_jvm_read_code_heaps(&state->code))
         state->progress = FG_JVM_STARTING;
-    if (state->progress == FG_JVM_READY)
+    if (state->progress == FG_JVM_READY) {
         state->frames.call_stub_return = fg_jvm_get(&state->jvm, 0, FG_JVM_CALL_STUB_RETURN);
+        state->frames.has_all_sites = is_option_on(&state->jvm, "DebugNonSafepoints");
+    }
 
     state->was_readable |= state->progress != FG_JVM_UNREADABLE;
     if (state->progress == FG_JVM_UNKNOWN_VERSION)

@@ -25,7 +25,7 @@ static void add_scopes(struct fg_jvm_frames *frames, const struct fg_jvm_frame *
     const struct fg_jvm *jvm = frames->code->methods->jvm;
     const struct fg_jvm_blob *blob = frame->blob;
     struct fg_jvm_stream scopes = {blob->scopes, jvm->version};
-    struct fg_jvm_scope scope = {frame->site ? frame->site->scope : 0};
+    struct fg_jvm_scope scope = {frame->scope};
     for (size_t count = 0; count < MOST_SCOPES && fg_jvm_scope_at(scopes, scope.caller, &scope);
          count++) {
         if (scope.caller == 0) {
@@ -41,7 +41,7 @@ static void add_scopes(struct fg_jvm_frames *frames, const struct fg_jvm_frame *
             frames->functions.count = 0;
     }
     frames->functions.count = 0;
-    /* Without a site, the line is known only in the prologue. */
+    /* Without a scope, the line is known only in the prologue. */
     FG_ARRAY_PUSH(&frames->functions, frame->address < blob->body
                                           ? fg_jvm_function(jvm, blob->method, 0)
                                           : (struct fg_function){blob->method->name});

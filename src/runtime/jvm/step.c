@@ -7,6 +7,7 @@
 #include "frames.h"
 
 #include "fg/arch/known_code.h"
+#include "inlining.h"
 
 /* How many instructions are followed. Ciphers and digests are unrolled to thousands. */
 #define USUAL_BUDGET 400
@@ -120,12 +121,13 @@ static enum fg_step step_by_size(struct step *step)
                : stop(step, FG_UNWIND_COPY_EXHAUSTED);
 }
 
-void fg_jvm_find_site(struct fg_jvm_frame *frame, const struct fg_stack_memory *stack, uint64_t pc)
+void fg_jvm_find_scope(struct fg_jvm_frame *frame, const struct fg_stack_memory *stack, uint64_t pc)
 {
     const struct fg_jvm_blob *blob = frame->blob;
     if (is_deopt_handler(blob, pc))
         fg_stack_read(stack, frame->sp + (uint64_t)blob->original_pc_offset, &pc);
-    frame->site = fg_jvm_site_at(blob, pc);
+    const struct fg_jvm_site *site = fg_jvm_site_at(blob, pc);
+    frame->scope = site ? site->scope : 0;
 }
 
 /* For the last samples of a JVM, whose code can no longer be read. In the body of a method the
@@ -148,10 +150,10 @@ static enum fg_step step_compiled(struct step *step)
     const struct fg_jvm_blob *blob = step->blob;
     bool is_interrupted = step->cursor->is_interrupted;
     if (!is_interrupted) {
-        fg_jvm_find_site(step->frame, &step->cursor->stack, step->pc);
+        fg_jvm_find_scope(step->frame, &step->cursor->stack, step->pc);
         bool is_wrapper = blob->site_count == 0 && step->has_java_callee;
         if (blob->frame_size > 0 &&
-            (step->frame->site || is_wrapper || is_deopt_handler(blob, step->pc)))
+            (step->frame->scope != 0 || is_wrapper || is_deopt_handler(blob, step->pc)))
             return step_by_size(step);
     }
     bool has_code = read_code(step, step->pc).after > 0;
@@ -161,8 +163,9 @@ static enum fg_step step_compiled(struct step *step)
     }
     struct fg_hotspot_callers callers;
     const struct fg_registers *caller = follow_code(step, USUAL_BUDGET, &callers);
-    if (step->pc >= blob->body)
-        step->frame->site = fg_jvm_site_from(blob, step->pc + is_interrupted);
+    if (step->pc >= blob->body && step->pc < blob->stubs && blob->site_count > 0)
+        step->frame->scope =
+            fg_jvm_scope_around(step->frames->code, blob, step->pc, step->frames->has_all_sites);
     /* A call of an interpreted method goes through a stub at the end of the caller's own code. */
     step->frame->is_hidden = caller && blob->site_count > 0 && step->pc >= blob->stubs &&
                              caller->values[FG_SP] == step->frame->sp + FG_WORD;

@@ -107,7 +107,7 @@ static bool decode_chunk(struct fg_jvm_frames *frames, const struct fg_language_
         struct fg_hotspot_frozen_activation frozen;
         bool is_last;
         if (frame.blob->kind == FG_HOTSPOT_COMPILED) {
-            fg_jvm_find_site(&frame, &words, pc);
+            fg_jvm_find_scope(&frame, &words, pc);
             sp += frame.blob->frame_size;
             frozen.caller_link = sp - FG_JVM_LINK_WORDS * FG_WORD;
             is_last = sp + FG_JVM_LINK_WORDS * FG_WORD >= record->value;
@@ -119,7 +119,7 @@ static bool decode_chunk(struct fg_jvm_frames *frames, const struct fg_language_
         } else {
             return false;
         }
-        if (!(frame.site && frame.blob->method) && !frame.method)
+        if (!(frame.scope != 0 && frame.blob->method) && !frame.method)
             return false;
         FG_ARRAY_PUSH(&frames->frozen, frame);
         if (is_last || frozen.caller_link <= link)
