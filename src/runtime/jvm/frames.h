@@ -3,6 +3,7 @@
 #define FG_RUNTIME_JVM_FRAMES_H
 
 #include "code.h"
+#include "objects.h"
 #include "stubs.h"
 
 /* What a step has learnt of one frame. */
@@ -50,5 +51,19 @@ void fg_jvm_find_bytecode(struct fg_jvm_frames *frames, struct fg_jvm_frame *fra
 
 /* Names the frames of the stack that the latest walk has stepped from, and adds the frozen ones. */
 void fg_jvm_name_frames(struct fg_jvm_frames *frames, struct fg_stack *stack);
+
+/* The offset of the innermost scope that is known to hold the instruction at `pc`; or 0. Its
+ * bytecode is one nearby. `has_all_sites` says that the JVM records the scope of every instruction.
+ */
+uint32_t fg_jvm_scope_around(struct fg_jvm_code *code, const struct fg_jvm_blob *blob, uint64_t pc,
+                             bool has_all_sites);
+
+/* Gives the instance a plan for the walker that copies them, once the latest walk has met a return
+ * barrier and `objects` is known. */
+void fg_jvm_plan_for_virtual_threads(struct fg_jvm_frames *frames,
+                                     const struct fg_jvm_objects *objects);
+
+/* Takes what that walker has read, before the sample is unwound. */
+void fg_jvm_read_frozen_frames(struct fg_jvm_frames *frames, struct fg_span records);
 
 #endif

@@ -5,7 +5,7 @@
  * So an inlined method is drawn only on one of two grounds. The sites on both sides of the pc lie
  * in the same call of it. Or the pc is in one of its loops: the code leads from the pc to a poll of
  * that method, and from there back to the pc, without passing another safepoint. */
-#include "inlining.h"
+#include "frames.h"
 
 #include "streams.h"
 

@@ -3,7 +3,6 @@
  * possible, the JVM is asked for a perf map, and needs frame pointers for whole stacks. */
 #include "frames.h"
 #include "threads.h"
-#include "virtual.h"
 
 /* Beyond this, all that has been read is dropped. */
 #define CACHE_LIMIT ((size_t)96 << 20)

@@ -7,7 +7,6 @@
 #include "frames.h"
 
 #include "fg/arch/known_code.h"
-#include "inlining.h"
 
 /* How many instructions are followed. Ciphers and digests are unrolled to thousands. */
 #define USUAL_BUDGET 400

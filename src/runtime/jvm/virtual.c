@@ -4,7 +4,7 @@
  * are laid out as on a stack, but with distances in place of the addresses of frames.
  *
  * A walker has a cost for each sample, so a JVM gets one only when a barrier has been seen. */
-#include "virtual.h"
+#include "frames.h"
 
 #include "fg/language/jvm.h"
 
