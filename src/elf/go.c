@@ -14,11 +14,13 @@
 /* What differs between versions. Offsets are in bytes. */
 struct table_format {
     unsigned char magic;
-    size_t parts_at;     /* in the header: the offsets of the table's parts */
+    size_t parts_at;     /* in the header: the offsets of the table's parts; 0 if it is all one */
     size_t address_size; /* 8 for addresses; 4 for offsets from `text` and `data` */
     size_t flags_at;     /* in a function's record, counted from after its address */
     size_t call_size;    /* of an inlined call's record */
     size_t call_name_at; /* the offset of its site follows */
+    size_t call_table;   /* PCDATA_InlTreeIndex */
+    size_t call_data;    /* FUNCDATA_InlTree */
 };
 
 /* Each part runs to the end of its segment. */
@@ -36,6 +38,7 @@ struct fg_go_table {
     struct fg_span paths;
     struct fg_span values;
     struct fg_span functions;
+    struct fg_span records;
 };
 
 /* The bytes from `offset` on; empty if there are none. */
@@ -56,10 +59,14 @@ static uint64_t number_at(struct fg_span bytes, uint64_t offset, size_t size)
 #define WORD sizeof(uint64_t)
 
 enum {
-    /* In the moduledata: minpc, maxpc and text. */
+    /* In the moduledata: minpc, which maxpc follows, and text. */
     FIRST_PC_WORD = 20,
-    END_PC_WORD = 21,
     TEXT_WORD = 22,
+    OLD_FIRST_PC_WORD = 10,
+    /* Its first word points to the header, and this one to the names, or in old versions to the
+     * index. */
+    NAMES_WORD = 1,
+    OLD_INDEX_WORD = 3,
     /* gofunc is word 38 in Go 1.18, 40 in Go 1.20, and 43 in Go 1.27. */
     DATA_WORD_LIMIT = 64,
     CHECKED_FUNCTIONS = 1024,
@@ -68,9 +75,11 @@ enum {
 };
 
 static const struct table_format formats[] = {
-    {0xfa, 24, 8, 33, 20, 12}, /* Go 1.16 */
-    {0xf0, 32, 4, 33, 20, 12}, /* Go 1.18 */
-    {0xf1, 32, 4, 37, 16, 4},  /* Go 1.20 */
+    {0xfb, 0, 8, 29, 20, 12, 2, 4},  /* Go 1.13 */
+    {0xfb, 0, 8, 29, 20, 12, 1, 2},  /* Go 1.2, with inlined calls since 1.12 */
+    {0xfa, 24, 8, 33, 20, 12, 2, 3}, /* Go 1.16 */
+    {0xf0, 32, 4, 33, 20, 12, 2, 3}, /* Go 1.18 */
+    {0xf1, 32, 4, 37, 16, 4, 2, 3},  /* Go 1.20 */
 };
 
 static Elf_Data *relocations_of(const struct fg_image *image)
@@ -96,16 +105,22 @@ static struct fg_span writable_bytes(const struct fg_image *image, const GElf_Ph
     return is_writable ? fg_image_bytes(image, segment->p_vaddr) : fg_span_of("");
 }
 
-/* The moduledata starts with pointers to the header and to the names. 0 if there is none. */
-static uint64_t find_moduledata(const struct fg_image *image, uint64_t header, uint64_t names)
+/* The moduledata starts with a pointer to the header, and has `part` at `word`. 0 if there is none.
+ */
+static uint64_t find_moduledata(const struct fg_image *image, uint64_t header, size_t word,
+                                uint64_t part)
 {
-    const uint64_t start[] = {htole64(header), htole64(names)};
+    const uint64_t start = htole64(header);
     for (size_t index = 0; index < image->segments.count; index++) {
         const GElf_Phdr *segment = &image->segments.items[index];
         struct fg_span bytes = writable_bytes(image, segment);
-        const char *found = memmem(bytes.bytes, bytes.length, start, sizeof(start));
-        if (found)
-            return segment->p_vaddr + (uint64_t)(found - bytes.bytes);
+        struct fg_span rest = bytes;
+        for (const char *found; (found = memmem(rest.bytes, rest.length, &start, WORD));) {
+            uint64_t offset = (uint64_t)(found - bytes.bytes);
+            if (number_at(bytes, offset + word * WORD, WORD) == part)
+                return segment->p_vaddr + offset;
+            rest = fg_span_drop(bytes, offset + 1);
+        }
     }
     Elf_Data *relocations = relocations_of(image);
     GElf_Rela relocation;
@@ -113,7 +128,7 @@ static uint64_t find_moduledata(const struct fg_image *image, uint64_t header, u
          tries < CANDIDATE_LIMIT && gelf_getrela(relocations, index, &relocation); index++) {
         if ((uint64_t)relocation.r_addend != header)
             continue;
-        if (pointer_at(image, relocation.r_offset + WORD) == names)
+        if (pointer_at(image, relocation.r_offset + word * WORD) == part)
             return relocation.r_offset;
         tries++;
     }
@@ -141,6 +156,24 @@ static uint64_t moduledata_word(const struct fg_go_table *table, size_t index)
     return pointer_at(table->image, table->moduledata + index * WORD);
 }
 
+static void find_parts(struct fg_go_table *table, struct fg_span header)
+{
+    struct fg_span *parts[] = {&table->names, &table->units, &table->paths, &table->values,
+                               &table->functions};
+    size_t parts_at = table->format->parts_at;
+    for (size_t index = 0; index < FG_COUNT(parts); index++)
+        *parts[index] =
+            bytes_from(header, parts_at ? number_at(header, parts_at + index * WORD, WORD) : 0);
+    table->records = table->functions;
+    if (parts_at != 0)
+        return;
+    /* Before Go 1.16, every offset is from the header. The index follows that, and is followed by
+     * the offset of the one list of files. */
+    table->functions = bytes_from(header, 2 * WORD);
+    table->units =
+        bytes_from(header, number_at(table->functions, (2 * table->function_count + 1) * WORD, 4));
+}
+
 static bool read_header(const struct fg_image *image, uint64_t address, struct fg_go_table *table)
 {
     struct fg_span header = fg_image_bytes(image, address);
@@ -153,23 +186,22 @@ static bool read_header(const struct fg_image *image, uint64_t address, struct f
         .function_count = number_at(header, WORD, WORD),
         .instruction_size = (unsigned)number_at(header, 6, 1),
     };
-    struct fg_span *parts[] = {&found.names, &found.units, &found.paths, &found.values,
-                               &found.functions};
-    for (size_t index = 0; index < FG_COUNT(parts); index++)
-        *parts[index] =
-            bytes_from(header, number_at(header, format->parts_at + index * WORD, WORD));
+    find_parts(&found, header);
     if (found.function_count >= found.functions.length / (2 * format->address_size))
         return false;
 
-    uint64_t names = address + (uint64_t)(found.names.bytes - header.bytes);
-    found.moduledata = find_moduledata(image, address, names);
+    bool is_old = format->parts_at == 0;
+    const char *part = is_old ? found.functions.bytes : found.names.bytes;
+    found.moduledata = find_moduledata(image, address, is_old ? OLD_INDEX_WORD : NAMES_WORD,
+                                       address + (uint64_t)(part - header.bytes));
     if (found.moduledata == 0)
         return false;
     if (format->address_size < WORD)
         found.text = moduledata_word(&found, TEXT_WORD);
     /* The runtime makes the same check when it starts. */
-    if (moduledata_word(&found, FIRST_PC_WORD) != start_of(&found, 0) ||
-        moduledata_word(&found, END_PC_WORD) != start_of(&found, found.function_count))
+    size_t first_pc = is_old ? OLD_FIRST_PC_WORD : FIRST_PC_WORD;
+    if (moduledata_word(&found, first_pc) != start_of(&found, 0) ||
+        moduledata_word(&found, first_pc + 1) != start_of(&found, found.function_count))
         return false;
     *table = found;
     return true;
@@ -201,8 +233,6 @@ enum field {
 };
 
 enum {
-    CALL_INDEX_TABLE = 2, /* PCDATA_InlTreeIndex */
-    CALL_DATA = 3,        /* FUNCDATA_InlTree */
     /* From the flags, on to the count of data and to the offsets of the tables. */
     DATA_COUNT_AFTER = 2,
     TABLES_AFTER = 3,
@@ -213,11 +243,14 @@ static uint64_t field_of(const struct fg_go_function *function, enum field field
     return number_at(function->record, function->table->format->address_size + 4UL * field, 4);
 }
 
-/* NULL unless a whole string, which is not empty, starts at `offset`. */
-static const char *string_at(struct fg_span strings, uint64_t offset)
+/* NULL unless a whole string, which is not empty, starts at `offset`. In old versions, strings lie
+ * among other data. */
+static const char *string_at(const struct fg_go_table *table, struct fg_span strings,
+                             uint64_t offset)
 {
     struct fg_span rest = bytes_from(strings, offset);
-    if (!memchr(rest.bytes, '\0', rest.length) || (offset > 0 && rest.bytes[-1] != '\0'))
+    if (!memchr(rest.bytes, '\0', rest.length) ||
+        (offset > 0 && table->format->parts_at != 0 && rest.bytes[-1] != '\0'))
         return NULL;
     return rest.bytes[0] != '\0' ? rest.bytes : NULL;
 }
@@ -232,7 +265,7 @@ static bool read_function(const struct fg_go_table *table, uint64_t index,
 {
     size_t size = table->format->address_size;
     struct fg_span record =
-        bytes_from(table->functions, number_at(table->functions, (index * 2 + 1) * size, size));
+        bytes_from(table->records, number_at(table->functions, (index * 2 + 1) * size, size));
     *function = (struct fg_go_function){
         .table = table,
         .start = start_of(table, index),
@@ -240,7 +273,12 @@ static bool read_function(const struct fg_go_table *table, uint64_t index,
         .flags = (unsigned)number_at(record, size + table->format->flags_at, 1),
         .record = record,
     };
-    function->name = string_at(table->names, field_of(function, NAME));
+    function->name = string_at(table, table->names, field_of(function, NAME));
+    /* Later versions have other names for these, which the unwinder knows. */
+    if (table->format->parts_at == 0 && function->name &&
+        (strcmp(function->name, "runtime.nanotime") == 0 ||
+         strcmp(function->name, "runtime.cgocallback_gofunc") == 0))
+        function->flags |= FG_GO_WRITES_SP;
     /* Go's own linker lists C functions too, but knows nothing of their frames. */
     return function->name && field_of(function, STACK_DELTAS) != 0 &&
            table->text + number_at(record, 0, size) == function->start;
@@ -323,9 +361,10 @@ static uint64_t flags_offset(const struct fg_go_function *function)
 
 static int32_t call_index_at(const struct fg_go_function *function, uint64_t address)
 {
-    if (field_of(function, TABLE_COUNT) <= CALL_INDEX_TABLE)
+    if (field_of(function, TABLE_COUNT) <= function->table->format->call_table)
         return -1;
-    uint64_t slot = flags_offset(function) + TABLES_AFTER + 4UL * CALL_INDEX_TABLE;
+    uint64_t slot =
+        flags_offset(function) + TABLES_AFTER + 4UL * function->table->format->call_table;
     return value_at(function, number_at(function->record, slot, 4), address);
 }
 
@@ -334,13 +373,15 @@ bool fg_go_line(const struct fg_go_function *function, uint64_t address, const c
 {
     int32_t file = value_at(function, field_of(function, FILES), address);
     int32_t number = value_at(function, field_of(function, LINES), address);
-    uint64_t slot = 4 * (field_of(function, UNIT) + (uint32_t)file);
+    uint64_t unit = function->table->format->parts_at ? field_of(function, UNIT) : 0;
+    uint64_t slot = 4 * (unit + (uint32_t)file);
     if (file < 0 || number <= 0 || bytes_from(function->table->units, slot).length < 4)
         return false;
     /* It would be a line of the inlined function, whose name is not known. */
     if (!function->table->has_data && call_index_at(function, address) >= 0)
         return false;
-    *path = string_at(function->table->paths, number_at(function->table->units, slot, 4));
+    *path = string_at(function->table, function->table->paths,
+                      number_at(function->table->units, slot, 4));
     *line = (unsigned)number;
     return *path != NULL;
 }
@@ -351,9 +392,10 @@ static bool find_calls(const struct fg_go_function *function, uint64_t *place)
     size_t size = function->table->format->address_size;
     uint64_t slots = flags_offset(function) + TABLES_AFTER + 4 * field_of(function, TABLE_COUNT);
     slots += -slots % size;
-    *place = number_at(function->record, slots + size * CALL_DATA, size);
+    *place = number_at(function->record, slots + size * function->table->format->call_data, size);
     uint64_t absent = size == 4 ? UINT32_MAX : 0;
-    return number_at(function->record, flags_offset(function) + DATA_COUNT_AFTER, 1) > CALL_DATA &&
+    return number_at(function->record, flags_offset(function) + DATA_COUNT_AFTER, 1) >
+               function->table->format->call_data &&
            *place != absent;
 }
 
@@ -364,7 +406,7 @@ static bool read_call(const struct fg_go_function *function, uint64_t place, int
     const struct table_format *format = table->format;
     struct fg_span record = bytes_from(fg_image_bytes(table->image, table->data + place),
                                        (uint64_t)index * format->call_size);
-    call->name = string_at(table->names, number_at(record, format->call_name_at, 4));
+    call->name = string_at(table, table->names, number_at(record, format->call_name_at, 4));
     call->site = function->start + number_at(record, format->call_name_at + 4, 4);
     /* The compiler lists a call after the one that it lies within. */
     return record.length >= format->call_size && call->name && call->site < function->end &&
@@ -401,6 +443,12 @@ static bool is_data_right(const struct fg_go_table *table)
 
 static void find_data(struct fg_go_table *table)
 {
+    /* The two old formats have one magic number. */
+    if (table->format->parts_at == 0) {
+        table->format += !is_data_right(table);
+        table->has_data = is_data_right(table);
+        return;
+    }
     table->has_data = table->format->address_size == WORD;
     for (size_t word = TEXT_WORD; !table->has_data && word < DATA_WORD_LIMIT; word++) {
         table->data = moduledata_word(table, word);

@@ -14,8 +14,8 @@
 #define MORESTACK "runtime.morestack"
 
 /* In these functions the frame pointer belongs to unrelated code. */
-static const char *const chain_breakers[] = {"runtime.cgocallback", "runtime.clone", "runtime.gogo",
-                                             "gogo"};
+static const char *const chain_breakers[] = {"runtime.cgocallback", "runtime.cgocallback_gofunc",
+                                             "runtime.clone", "runtime.gogo", "gogo"};
 
 struct goroutine_walk {
     struct fg_unwinder *unwinder;

@@ -82,7 +82,7 @@ func alternate(length time.Duration) {
 			spent[index] += time.Since(before)
 		}
 	}
-	println("spent", spent[0].Microseconds(), spent[1].Microseconds(), spent[2].Microseconds())
+	println("spent", spent[0]/time.Microsecond, spent[1]/time.Microsecond, spent[2]/time.Microsecond)
 }
 
 func becomePrivate(path string) {

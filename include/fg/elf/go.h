@@ -10,7 +10,7 @@ struct fg_go_table;
 /* NULL if there is none. It points into `image`, and is for the caller to free(). */
 struct fg_go_table *fg_go_table_find(const struct fg_image *image);
 
-/* As the runtime has them. Go 1.16 sets none, and FG_GO_ASSEMBLY came with 1.18. */
+/* As the runtime has them. Up to Go 1.16 it has none, and FG_GO_ASSEMBLY came with 1.18. */
 enum fg_go_flag {
     FG_GO_TOP_FRAME = 1, /* the root of a stack, such as runtime.goexit */
     FG_GO_WRITES_SP = 2, /* may switch stacks, which its stack delta does not show */

@@ -100,7 +100,7 @@ bool fg_module_eh_program(struct fg_module *module, const struct fg_unwind_entry
 bool fg_module_debug_program(struct fg_module *module, uint64_t address,
                              struct fg_frame_program *program);
 
-/* NULL, at little cost, unless the module was built by Go 1.16 or later for a 64-bit processor.
+/* NULL, at little cost, unless the module was built by Go for a 64-bit processor.
  * The table, and every string from it, lasts as long as the module. */
 const struct fg_go_table *fg_module_go_table(struct fg_module *module);
 

@@ -25,6 +25,8 @@ static enum fg_go_role role_of(const char *function)
         {"morestack", FG_GO_MORESTACK},
         {"asmcgocall", FG_GO_CALL_TO_C},
         {"cgocallback", FG_GO_CALLBACK},
+        {"cgocallback_gofunc", FG_GO_CALLBACK},
+        {"timerproc", FG_GO_SCHEDULER},
         {"coroswitch", FG_GO_COROUTINE_SWITCH},
         {"systemstack_switch", FG_GO_SWITCH_MARK},
         {"schedule", FG_GO_SCHEDULER},

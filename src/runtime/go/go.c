@@ -153,9 +153,10 @@ static void name_wait(struct fg_instance *instance, struct fg_stack *stack)
 {
     struct go *go = instance->state;
     stack->is_goroutine = true;
-    /* The C frames of a callback are on the stack of a thread, which was not read. */
-    for (size_t index = 0; index < stack->frames.count; index++)
-        if (role_at(instance, stack, index) == FG_GO_SWITCH_MARK)
+    /* The C frames of a callback are on the stack of a thread, which was not read. In their place
+     * the runtime has put a frame that never ran there. */
+    for (size_t index = stack->frames.count; index-- > 1;)
+        if (role_at(instance, stack, index - 1) == FG_GO_CALLBACK)
             stack->frames.items[index] = bare_frame("[unknown]", "[unknown]");
 
     FG_AUTO_BUFFER struct fg_buffer name = {0};
@@ -193,8 +194,8 @@ static bool shows_goroutines(struct fg_instance *instance)
     if (instance->options->has_tids)
         instance->problem = "parked goroutines are on no thread, so -t leaves them out; use -p";
     else if (!find_layout(instance))
-        instance->problem = "parked goroutines are missing: they can be found only in a 64-bit "
-                            "program from Go 1.16 or later, and not in this one";
+        instance->problem = "parked goroutines are missing: this Go runtime is 32-bit, or of a "
+                            "version that is not known";
     return go->has_layout && !instance->options->has_tids;
 }
 

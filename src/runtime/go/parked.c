@@ -1,8 +1,8 @@
 /* A goroutine that has no thread has its pc and stack pointer in its g. It may wake at any time, so
  * one system call reads the g, the stack twice, and the g again. The stack counts only if the two
  * of each are the same. The g has a count of its runs, so that shows that it did not run between.
- * The second copy of the stack is for where the count fails: it has eight bits, Go 1.16 lacks it,
- * and coroutines and some preemptions pass it by.
+ * The second copy of the stack is for where the count fails: it has eight bits, it came with
+ * Go 1.17, and coroutines and some preemptions pass it by.
  *
  * The first copy of the g decides what the goroutine was doing. To go by whichever read succeeds
  * would favour long waits over short ones. */

@@ -170,7 +170,7 @@ enum fg_step fg_go_stacks_step(struct fg_go_stacks *stacks, struct fg_unwind_cur
     case FG_GO_SYSTEMSTACK:
         if (is_on_goroutine)
             return return_from(cursor, cursor->stack, sp, code);
-        /* Go 1.16 pushes a word first. */
+        /* Up to Go 1.16, it pushes a word first. */
         if (stacks->system_sp - sp <= FG_WORD && is_goroutine_stack(stacks, stacks->saved_sp))
             return switch_to(stacks, cursor, stacks->saved_sp, code);
         return FG_STEP_DECLINED;
