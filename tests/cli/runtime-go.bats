@@ -12,17 +12,17 @@ setup_file() {
 setup() {
     begin_test
     cp "$BATS_FILE_TMPDIR"/{waits,waits-pie,handoff,cgo} .
-    started=()
+    job_groups=()
 }
 
 teardown() {
-    ((${#started[@]} == 0)) || kill -KILL -- "${started[@]/#/-}" 2>/dev/null || true
+    ((${#job_groups[@]} == 0)) || kill -KILL -- "${job_groups[@]/#/-}" 2>/dev/null || true
 }
 
 # start COMMAND...: in the background, until the test ends.
 start() {
     start_job "$@"
-    started+=($!)
+    job_groups+=($!)
 }
 
 # record COMMAND...: starts a recorder that writes `stream`.
@@ -86,7 +86,7 @@ assert_crosses_stacks() {
         'exec 4<waits && mount -t tmpfs none /tmp && cat <&4 >/tmp/waits && chmod +x /tmp/waits &&
         exec /tmp/waits 300 3' >ready
     wait_until test -s ready
-    record fg-record --wall --lines -o stream -p "$(pgrep -P "${started[0]}")"
+    record fg-record --wall --lines -o stream -p "$(pgrep -P "${job_groups[0]}")"
     finish 'main.awaitOrder.*goroutine: chan receive'
     grep -A 1 ' main.awaitOrder+' stream | grep -q '^  goroutines.go:[0-9]'
 }
@@ -94,7 +94,7 @@ assert_crosses_stacks() {
 @test "100,000 goroutines in one place are one sample, and a busy one among them is seen" {
     start ./waits 300 100000 >ready
     wait_until test -s ready
-    record fg-record --off-cpu -o stream -p "${started[0]}"
+    record fg-record --off-cpu -o stream -p "${job_groups[0]}"
     finish "$ON_LOCK" "main.longNap;time.Sleep;$PARKED" "main.shortNap;time.Sleep;$PARKED"
     assert_between "$(grep -c ' main.awaitOrder+' stream)" 1 "$((2 * $(grep -c '^# fg-record' stream)))"
     assert_between "$(share folded "$ON_CHANNEL")" 99.9 100
@@ -142,7 +142,7 @@ assert_crosses_stacks() {
 @test "-t says that it leaves goroutines out" {
     start ./waits 300 1 >ready
     wait_until test -s ready
-    record fg-record --wall -o stream -t "${started[0]}"
+    record fg-record --wall -o stream -t "${job_groups[0]}"
     finish blocked
     refute_stack folded 'goroutine: '
     assert_contains "$(<summary)" 'so -t leaves them out'

@@ -122,6 +122,7 @@ static void visit_batch(struct round *round)
     size_t count =
         fg_read_fingerprints(&round->goroutines->reader, addresses, round->count, fingerprints);
     round->budget -= (int64_t)round->count;
+    count = FG_MIN(count, round->count);
     round->count = 0;
     for (size_t index = 0; index < count; index++) {
         struct fg_goroutine_slot *slot = round->batch[index];

@@ -1,5 +1,5 @@
-// Goes from Go to C and back, two deep, and grows stacks. It runs for as many seconds of CPU time as
-// its argument says. Meanwhile one goroutine sleeps in C, and another is parked in a callback.
+// Goes from Go to C and back, two deep, and grows stacks. It runs for as many seconds of CPU time
+// as its argument says. Meanwhile one goroutine sleeps in C, and another is parked in a callback.
 package main
 
 /*
