@@ -62,17 +62,25 @@ static void *run_planner(void *context)
     return NULL;
 }
 
+static bool brings_runtime(const struct fg_planner *planner, const struct fg_event *event)
+{
+    if (event->kind == FG_EVENT_MAP) {
+        const struct fg_runtime *runtime = fg_runtime_of(event->map.path);
+        return runtime && !runtime->is_asked_for_map;
+    }
+    return event->kind == FG_EVENT_FORK && event->pid != event->parent.pid &&
+           fg_map_find(&planner->processes, (uint64_t)event->parent.pid);
+}
+
 static bool is_wanted(struct fg_planner *planner, const struct fg_event *event)
 {
     uint64_t pid = (uint64_t)event->pid;
-    if (event->kind == FG_EVENT_MAP) {
-        const struct fg_runtime *runtime = fg_runtime_of(event->map.path);
-        return runtime && !runtime->is_asked_for_map && fg_map_put(&planner->processes, pid);
+    if (brings_runtime(planner, event)) {
+        fg_map_put(&planner->processes, pid);
+        return true;
     }
-    bool is_new = event->kind == FG_EVENT_FORK && event->pid != event->parent.pid;
-    if (is_new && fg_map_find(&planner->processes, (uint64_t)event->parent.pid))
-        return fg_map_put(&planner->processes, pid);
-    bool is_end = is_new || event->kind == FG_EVENT_EXEC ||
+    bool is_end = (event->kind == FG_EVENT_FORK && event->pid != event->parent.pid) ||
+                  event->kind == FG_EVENT_EXEC ||
                   (event->kind == FG_EVENT_EXIT && event->tid == event->pid);
     if (!is_end || !fg_map_find(&planner->processes, pid))
         return false;

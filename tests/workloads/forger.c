@@ -20,9 +20,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../../include/fg/agent/handshake.h"
 #include "burn.h"
 #include "fg/agent/channel.h"
+#include "fg/agent/handshake.h"
 
 #define FALSE_CODE UINT64_C(0x600000000000)
 #define PC_REGISTER 16

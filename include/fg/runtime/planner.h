@@ -13,7 +13,8 @@ struct fg_planner;
 struct fg_planner *fg_planner_create(struct fg_plans *plans, struct fg_runtime_options options);
 void fg_planner_destroy(struct fg_planner *planner);
 
-/* Takes each event but the samples, on the source's thread, and does not wait. */
-void fg_planner_take(void *planner, const struct fg_event *event);
+/* Takes each event but the samples, on the source's thread, and does not wait. The context is
+ * the planner. */
+void fg_planner_take(void *context, const struct fg_event *event);
 
 #endif
