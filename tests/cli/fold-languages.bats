@@ -52,8 +52,8 @@ expected() {
 
 @test "fg-diff compares a run with lines and one without by function" {
     stream | fg-fold -q >plain
-    stream lines | fg-fold -q >lines
-    assert_equal "$(fg-diff -q plain lines | grep -v '^#')" "$(expected ' 1')"
+    stream lines | fg-fold -q >with-lines
+    assert_equal "$(fg-diff -q plain with-lines | grep -v '^#')" "$(expected ' 1')"
 }
 
 @test "the names come back from pprof unchanged" {
