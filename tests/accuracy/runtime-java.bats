@@ -17,7 +17,7 @@ record_thread() {
 
 assert_whole() {
     assert_share thread.folded '^[^;]*;_*clone3?;start_thread;' 99..100 "$SAMPLES"
-    assert_share thread.folded 'unknown|;Interpreter' 0..1 "$SAMPLES"
+    assert_share thread.folded 'unknown|;Interpreter(;|$)' 0..1 "$SAMPLES"
 }
 
 # assert_split HEAVY LIGHT: the two are most of the thread's time, and divide their part 75/25.

@@ -128,9 +128,10 @@ assert_mill() {
     need_jvm Virtual 21
     local backend carrier='^ForkJoinPool-1-worker-[0-9]+;.*;jdk.internal.vm.Continuation.enterSpecial;'
     for backend in perf ptrace timer; do
-        record_until "$carrier.*;Virtual.serve;Virtual.oat;(Virtual.descend;){101}Virtual.grindOat" \
+        record_until "$carrier.*;Virtual.serve;Virtual.oat;(Virtual.descend;)+Virtual.grindOat" \
             -- --backend=$backend "$JVM" Virtual 120000
-        refute_stack 'Virtual.oat;.*grindRye|Virtual.rye;.*grindOat|Virtual.oat;(Virtual.descend;){0,100}Virtual.grind'
+        refute_stack 'Virtual.oat;.*grindRye|Virtual.rye;.*grindOat'
+        assert_equal "$(grep 'Virtual.oat;.*grindOat' out.folded | grep -cvE 'oat;(Virtual.descend;){101}Virtual.grind')" 0
     done
 }
 
