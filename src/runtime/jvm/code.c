@@ -193,6 +193,10 @@ static void read_tables(struct fg_jvm_code *code, struct fg_span header, struct 
         metadata =
             read_table(code, blob->start + FIELD(NMETHOD_METADATA_OFFSET), FIELD(NMETHOD_SCOPES));
     blob->stubs = blob->start + FIELD(NMETHOD_STUBS);
+    struct fg_jvm_epoch *epoch = code->methods->epoch;
+    if (fg_jvm_may_be_newer(epoch, FIELD(NMETHOD_COMPILE_ID)))
+        blob->life.doubt_time = epoch->now;
+    epoch->newest_code = FG_MAX(epoch->newest_code, FIELD(NMETHOD_COMPILE_ID));
     blob->original_pc_offset = (int32_t)FIELD(NMETHOD_ORIGINAL_PC);
     blob->method = fg_jvm_find_held_method(code->methods, FIELD(NMETHOD_METHOD));
 #undef FIELD
@@ -282,9 +286,10 @@ struct fg_jvm_blob *fg_jvm_find_blob(struct fg_jvm_code *code, uint64_t address,
         block != 0 && read_header(jvm, block + fg_jvm_offset(jvm, FG_JVM_SIZE_OF_BLOCK), &header)
             ? read_blob(code, &header, address)
             : NULL;
-    /* What has been freed or has exited since is what the sample met. */
     if (!blob)
-        return known;
+        return known && (fg_jvm_has_outlived_sample(epoch, known->life) || fg_jvm_has_exited(jvm))
+                   ? known
+                   : NULL;
     fg_jvm_note_seen(epoch, &blob->life);
     place_blob(code, blob);
     return blob;

@@ -11,27 +11,58 @@
 
 #define FG_JVM_LONGEST_EPOCH (250 * FG_MILLISECOND)
 
+#define FG_JVM_KEPT_COLLECTIONS 64
+
 /* All the times are by the clock of the events. */
 struct fg_jvm_epoch {
     uint64_t start;
     uint64_t collections;
     uint64_t sample_time; /* of the sample that is being handled */
     uint64_t now;
+
+    uint64_t newest_code; /* the highest number of a compiled method that has been seen */
+    struct {
+        uint64_t time;        /* when it was noticed */
+        uint64_t newest_code; /* before that */
+    } recent[FG_JVM_KEPT_COLLECTIONS];
+    size_t noticed_count;
 };
 
 /* What is known of the life of one thing. */
 struct fg_jvm_life {
     uint64_t read_time;   /* when it was last seen in memory */
     uint64_t sample_time; /* of the sample for which that was */
+    uint64_t collections; /* by then */
     uint64_t doubt_time;  /* a sample before this may have met another thing in its place */
 };
 
 static inline void fg_jvm_epoch_advance(struct fg_jvm_epoch *epoch, uint64_t sample_time,
                                         uint64_t now, uint64_t collections)
 {
+    if (collections != epoch->collections && epoch->now != 0) {
+        size_t index = epoch->noticed_count++ % FG_JVM_KEPT_COLLECTIONS;
+        epoch->recent[index].time = now;
+        epoch->recent[index].newest_code = epoch->newest_code;
+    }
     if (collections != epoch->collections || now - epoch->start > FG_JVM_LONGEST_EPOCH)
         epoch->start = now;
-    *epoch = (struct fg_jvm_epoch){epoch->start, collections, sample_time, now};
+    epoch->collections = collections;
+    epoch->sample_time = sample_time;
+    epoch->now = now;
+}
+
+/* Whether a collection may have begun since the sample, and the thing with this number have been
+ * made after that. What the sample met may then have been freed before it was ever seen. */
+static inline bool fg_jvm_may_be_newer(const struct fg_jvm_epoch *epoch, uint64_t number)
+{
+    bool may_be = false;
+    for (size_t age = 1; age <= epoch->noticed_count && age <= FG_JVM_KEPT_COLLECTIONS; age++) {
+        size_t index = (epoch->noticed_count - age) % FG_JVM_KEPT_COLLECTIONS;
+        if (epoch->recent[index].time <= epoch->sample_time)
+            break;
+        may_be = number > epoch->recent[index].newest_code;
+    }
+    return may_be;
 }
 
 /* Whether it was seen after the sample was taken. */
@@ -53,7 +84,15 @@ static inline bool fg_jvm_is_in_doubt(const struct fg_jvm_epoch *epoch, struct f
 static inline void fg_jvm_note_seen(const struct fg_jvm_epoch *epoch, struct fg_jvm_life *life)
 {
     life->read_time = epoch->now;
+    life->collections = epoch->collections;
     life->sample_time = epoch->sample_time;
+}
+
+/* For a thing that can no longer be read. It takes a second collection to free a successor too. */
+static inline bool fg_jvm_has_outlived_sample(const struct fg_jvm_epoch *epoch,
+                                              struct fg_jvm_life life)
+{
+    return epoch->collections - life.collections <= 1;
 }
 
 /* For a thing that has been found in the place of `old`. If that ran just before, it may have been

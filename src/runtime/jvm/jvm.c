@@ -119,8 +119,10 @@ static void begin_sample(struct fg_instance *instance, struct fg_event *event)
     if (state->java_heap == 0)
         state->java_heap = fg_jvm_get(jvm, 0, FG_JVM_JAVA_HEAP);
     uint64_t now = fg_target_now(instance->target);
+    /* The count stays as it was once the JVM has exited. */
+    uint64_t collections = fg_jvm_get(jvm, state->java_heap, FG_JVM_COLLECTIONS);
     fg_jvm_epoch_advance(&state->epoch, event->time - event->sample.delay, now,
-                         fg_jvm_get(jvm, state->java_heap, FG_JVM_COLLECTIONS));
+                         collections > 0 ? collections : state->epoch.collections);
     fg_jvm_read_frozen_frames(&state->frames, fg_language_records(event));
 }
 

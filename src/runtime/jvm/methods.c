@@ -139,14 +139,16 @@ static const struct fg_jvm_method *add_method(struct fg_jvm_methods *methods,
     return method;
 }
 
-/* What can no longer be read has been freed or has exited, and so is what the sample met. */
 static struct entry *read_entry(struct fg_jvm_methods *methods, uint64_t address,
                                 struct entry *entry)
 {
     struct reading reading;
     FG_AUTO_BUFFER struct fg_buffer name = {0};
     if (!read_name(methods->jvm, address, &reading, &name))
-        return entry;
+        return entry && (fg_jvm_has_outlived_sample(methods->epoch, entry->life) ||
+                         fg_jvm_has_exited(methods->jvm))
+                   ? entry
+                   : NULL;
     if (!entry) {
         entry = fg_arena_allocate(&methods->arena, sizeof(*entry));
         fg_map_put(&methods->by_address, address)->pointer = entry;
@@ -155,8 +157,12 @@ static struct entry *read_entry(struct fg_jvm_methods *methods, uint64_t address
         fg_jvm_note_replaced(methods->epoch, &entry->life, entry->life);
         entry->method = NULL;
     }
-    if (!entry->method)
+    if (!entry->method) {
         entry->method = add_method(methods, &reading, fg_buffer_span(&name));
+        /* Hidden classes are made from patterns, so one may well fit the frame of another. */
+        if (strchr(entry->method->name, '/') && fg_jvm_may_be_newer(methods->epoch, UINT64_MAX))
+            entry->life.doubt_time = methods->epoch->now;
+    }
     fg_jvm_note_seen(methods->epoch, &entry->life);
     return entry;
 }

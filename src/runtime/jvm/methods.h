@@ -18,7 +18,7 @@ struct fg_jvm_method {
 /* Set the first two, and zero the rest. */
 struct fg_jvm_methods {
     const struct fg_jvm *jvm;
-    const struct fg_jvm_epoch *epoch;
+    struct fg_jvm_epoch *epoch;
     struct fg_map by_address;
     struct fg_arena arena;
     size_t size; /* in bytes, roughly */

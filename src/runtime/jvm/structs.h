@@ -141,4 +141,9 @@ uint64_t fg_jvm_number(const struct fg_jvm *jvm, uint64_t address, size_t size);
 uint64_t fg_jvm_get(const struct fg_jvm *jvm, uint64_t object, enum fg_jvm_field field);
 uint64_t fg_jvm_field_of(const struct fg_jvm *jvm, struct fg_span object, enum fg_jvm_field field);
 
+static inline bool fg_jvm_has_exited(const struct fg_jvm *jvm)
+{
+    return fg_jvm_get(jvm, 0, FG_JVM_MAJOR_VERSION) == 0;
+}
+
 #endif

@@ -109,6 +109,22 @@ TEST(what_was_read_is_trusted_only_until_a_collection_begins)
     assert_false(fg_jvm_is_in_doubt(&epoch, successor));
 }
 
+TEST(new_code_is_doubted_only_if_a_collection_may_have_followed_the_sample)
+{
+    struct fg_jvm_epoch epoch = {0};
+    fg_jvm_epoch_advance(&epoch, 100, 110, 1);
+    assert_false(fg_jvm_may_be_newer(&epoch, 50));
+    epoch.newest_code = 50;
+    fg_jvm_epoch_advance(&epoch, 120, 130, 2);
+    assert_false(fg_jvm_may_be_newer(&epoch, 49));
+    assert_true(fg_jvm_may_be_newer(&epoch, 51));
+    epoch.newest_code = 60;
+    fg_jvm_epoch_advance(&epoch, 125, 140, 3);
+    assert_true(fg_jvm_may_be_newer(&epoch, 51));
+    fg_jvm_epoch_advance(&epoch, 141, 150, 3);
+    assert_false(fg_jvm_may_be_newer(&epoch, 61));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -119,6 +135,7 @@ int main(void)
         cmocka_unit_test(names_are_given_in_utf8_as_java_writes_them),
         cmocka_unit_test(each_form_of_reference_leads_to_its_object),
         cmocka_unit_test(what_was_read_is_trusted_only_until_a_collection_begins),
+        cmocka_unit_test(new_code_is_doubted_only_if_a_collection_may_have_followed_the_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
