@@ -3,7 +3,8 @@
 # reads the JVM's tables, code and methods again from the memory that was saved. Each was made by
 #     tests/replay/record-runtime build java-VERSION --backend=ptrace --lines -F 499 -d 300ms -p PID
 # from a JVM that had warmed up: Mill with KEEP_CALLS and -XX:CompileCommand=exclude,Mill::*_a. A
-# replay cannot unwind libjvm.so, so a method must not first be met in a sample that starts there.
+# replay cannot unwind libjvm.so, and so may read a method at a later sample than the run did. Keep
+# only a recording whose replay does not say that it lacks memory.
 
 load ../cli/common
 load ../cli/java

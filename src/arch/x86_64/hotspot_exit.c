@@ -158,6 +158,9 @@ static void add_caller(struct machine *machine, struct value pc, uint64_t sp, st
     /* An adapter's is lower if it is making room for a call from the interpreter. */
     set(caller, FG_SP, known(FG_MAX(sp, machine->first_sp)));
     set(caller, FG_FP, fp);
+    /* The interpreter's entries for intrinsics call stubs, and then return by this. */
+    if (machine->code->kind == FG_HOTSPOT_STUB)
+        set(caller, SENDER_SP, get(machine, SENDER_SP));
 }
 
 /* For a return address at `slot`, in code that has no frame. */
