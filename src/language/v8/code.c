@@ -48,6 +48,17 @@ struct group_entry {
     uint64_t name_length;
 };
 
+/* In node 18 the two are one object. */
+static uint64_t code_of(const struct fg_v8_heap *heap, uint64_t stream)
+{
+    const struct fg_v8_layout *layout = heap->layout;
+    if (layout->stream_type == layout->code_type)
+        return stream;
+    uint64_t code = fg_v8_object(heap, fg_v8_field(heap, stream, STREAM_CODE), layout->code_type);
+    uint64_t own_stream = fg_v8_field(heap, code, CODE_STREAM);
+    return fg_v8_object(heap, own_stream, layout->stream_type) == stream ? code : 0;
+}
+
 /* Whether the header is one. If it does not hold the address, the code has no `object`. */
 static bool read_header(const struct fg_v8_heap *heap, uint64_t header, struct fg_v8_code *code)
 {
@@ -56,9 +67,8 @@ static bool read_header(const struct fg_v8_heap *heap, uint64_t header, struct f
     if (!fg_walk_read(heap->walk, header, words, sizeof(words)) || !fg_v8_is_pointer(words[1]))
         return false;
     uint64_t stream = fg_v8_object(heap, header + 1, layout->stream_type);
-    uint64_t object = fg_v8_object(heap, fg_v8_field(heap, stream, STREAM_CODE), layout->code_type);
-    if (!object ||
-        fg_v8_object(heap, fg_v8_field(heap, object, CODE_STREAM), layout->stream_type) != stream)
+    uint64_t object = code_of(heap, stream);
+    if (!object)
         return false;
     code->size = fg_walk_number(heap->walk, object + layout->code_size, sizeof(uint32_t));
     code->offset = code->address - header - layout->stream_body;

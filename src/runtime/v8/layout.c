@@ -22,6 +22,7 @@ struct version {
 };
 
 static const struct version versions[] = {
+    {10, 2, 16, 32, 32, 16, 48, 40, 3, 32, false, false},     /* node 18 */
     {11, 3, 16, 32, 32, 16, 48, 56, 3, 32, false, false},     /* node 20 */
     {12, 4, 16, 32, 24, 8, 48, 52, 3, 32, false, false},      /* node 22 */
     {13, 6, 24, 40, 24, 8, 52, 56, 3, 16, true, false, true}, /* node 24 */
@@ -29,11 +30,12 @@ static const struct version versions[] = {
     {14, 6, 24, 40, 24, 8, 52, 56, 4, 16, true, true},        /* node 26 */
 };
 
-/* The first of its names that the file has counts. */
+/* The first of its names that the file has counts; or else, unless it is 0, what node 18 has. */
 struct constant {
     size_t offset;
     size_t size;
     const char *names[2];
+    int32_t fallback;
 };
 
 #define FIELD(name) offsetof(struct fg_v8_layout, name), sizeof(((struct fg_v8_layout *)0)->name)
@@ -46,7 +48,8 @@ static const struct constant constants[] = {
     {FIELD(debug_info_type), {"type_DebugInfo__DEBUG_INFO_TYPE"}},
     {FIELD(bytecode_type), {"type_BytecodeArray__BYTECODE_ARRAY_TYPE"}},
     {FIELD(code_type), {"type_Code__CODE_TYPE"}},
-    {FIELD(stream_type), {"type_InstructionStream__INSTRUCTION_STREAM_TYPE"}},
+    {FIELD(stream_type),
+     {"type_InstructionStream__INSTRUCTION_STREAM_TYPE", "type_Code__CODE_TYPE"}},
     {FIELD(regexp_type),
      {"type_IrRegExpData__IR_REG_EXP_DATA_TYPE", "type_JSRegExp__JS_REG_EXP_TYPE"}},
     {FIELD(byte_array_types[0]), {"type_ByteArray__BYTE_ARRAY_TYPE"}},
@@ -59,14 +62,16 @@ static const struct constant constants[] = {
     {FIELD(function_shared), {"class_JSFunction__shared__SharedFunctionInfo"}},
     {FIELD(shared_flags), {"class_SharedFunctionInfo__flags__int"}},
     {FIELD(bytecode_data), {"class_BytecodeArray__data__uintptr_t"}},
-    {FIELD(stream_body), {"class_InstructionStream__instruction_start__uintptr_t"}},
-    {FIELD(literals_index), {"DeoptimizationDataLiteralArrayIndex"}},
-    {FIELD(optimization_id_index), {"DeoptimizationDataOptimizationIdIndex"}},
-    {FIELD(inlinings_index), {"DeoptimizationDataInliningPositionsIndex"}},
+    {FIELD(stream_body),
+     {"class_InstructionStream__instruction_start__uintptr_t",
+      "class_Code__instruction_start__uintptr_t"}},
+    {FIELD(literals_index), {"DeoptimizationDataLiteralArrayIndex"}, 2},
+    {FIELD(optimization_id_index), {"DeoptimizationDataOptimizationIdIndex"}, 5},
+    {FIELD(inlinings_index), {"DeoptimizationDataInliningPositionsIndex"}, 7},
     {FIELD(baseline_kind), {"CodeKindBaseline"}},
     {FIELD(entry_frames[0]), {"frametype_EntryFrame"}},
     {FIELD(entry_frames[1]), {"frametype_ConstructEntryFrame"}},
-    {FIELD(regexp_frame), {"frametype_IrregexpFrame"}},
+    {FIELD(regexp_frame), {"frametype_IrregexpFrame"}, UINT8_MAX},
     {FIELD(internal_frame), {"frametype_InternalFrame"}},
     {FIELD(wasm_frame), {"frametype_WasmFrame"}},
 };
@@ -104,6 +109,8 @@ static bool read_constant(struct file file, const struct constant *constant,
     int32_t value = read_integer(file, "v8dbg_", constant->names[0]);
     if (value < 0 && constant->names[1])
         value = read_integer(file, "v8dbg_", constant->names[1]);
+    if (value < 0 && constant->fallback != 0)
+        value = constant->fallback;
     memcpy((char *)layout + constant->offset, &value, constant->size);
     return value >= 0;
 }
@@ -152,16 +159,14 @@ char *fg_v8_read_layout(struct fg_target *target, struct fg_module *module, bool
         if (versions[index].major == major && versions[index].minor == minor)
             version = &versions[index];
     if (!version)
-        return fg_format(
-            "JavaScript frames cannot be read from V8 %d.%d, only from that of node 20, "
-            "22, 24, 25 and 26",
-            major, minor);
+        return fg_format(FG_V8_PROBLEM "V8 %d.%d is not "
+                                       "that of node 18, 20, 22, 24, 25 or 26",
+                         major, minor);
     if (read_integer(file, "v8dbg_", "TaggedSize") != sizeof(uint64_t))
-        return fg_duplicate("JavaScript frames cannot be read from a V8 that compresses pointers");
+        return fg_duplicate(FG_V8_PROBLEM "its V8 compresses pointers");
     for (size_t index = 0; index < FG_COUNT(constants); index++)
         if (!read_constant(file, &constants[index], layout))
-            return fg_format("JavaScript frames cannot be read from a V8 that lacks v8dbg_%s",
-                             constants[index].names[0]);
+            return fg_format(FG_V8_PROBLEM "its V8 lacks v8dbg_%s", constants[index].names[0]);
     apply_version(version, layout);
     if (wants_lines)
         read_bytecode_sizes(file, layout);

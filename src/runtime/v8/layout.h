@@ -5,6 +5,9 @@
 #include "fg/language/v8.h"
 #include "fg/target/target.h"
 
+/* The start of each message on a process that cannot be read. */
+#define FG_V8_PROBLEM "only a perf map can name its JavaScript functions, because "
+
 bool fg_v8_is_in(struct fg_target *target, struct fg_module *module);
 
 /* Fills in a zeroed layout. Returns NULL, or else why it cannot, for the

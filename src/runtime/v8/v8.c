@@ -89,8 +89,7 @@ static void name_frames(struct fg_instance *instance, const struct fg_event *eve
     v8->resumed_sp = 0;
     enum fg_walk_end end = fg_walk_end_of(fg_language_records(event), FG_LANGUAGE_V8);
     if (end == FG_WALK_FORBIDDEN)
-        instance->problem = "its JavaScript functions are named only by a perf map, because its "
-                            "memory may not be read";
+        instance->problem = FG_V8_PROBLEM "its memory may not be read";
     instance->reads_memory = !instance->problem;
     if (end == FG_WALK_FORBIDDEN || (end == FG_WALK_NOT_MADE && instance->problem))
         return;
