@@ -77,6 +77,16 @@ bool fg_memory_read_take(struct fg_memory_read *read, const struct fg_reader_set
                        ? fg_read_remote(event->tid, range.address, read->bytes.items, range.size)
                        : 0;
     struct fg_sample sample = event->sample;
+    /* A walker may look for its frames in the stack, so it gets the rest of that too. */
+    FG_AUTO_BUFFER struct fg_buffer whole = {0};
+    size_t before = range.address - sample.registers.values[FG_SP];
+    if (size > 0 && before <= sample.stack_size &&
+        fg_plans_find(fg_language_plans(setup->language), event->pid)) {
+        fg_buffer_add(&whole, (struct fg_span){(const char *)sample.stack, before});
+        fg_buffer_add(&whole, (struct fg_span){read->bytes.items, (size_t)size});
+        sample.stack = (const unsigned char *)whole.items;
+        sample.stack_size = whole.count;
+    }
     fg_language_read(setup->language, (struct fg_read_thread){event->pid, event->tid}, &sample,
                      &read->language);
     read->end_time = fg_now() - setup->clock_offset;
