@@ -49,7 +49,7 @@ check() {
 @test "node: the interpreter and Sparkplug" {
     for NODE in "${NODES[@]}"; do
         for flag in --no-sparkplug --always-sparkplug; do
-            record_folded "$NODE" --no-opt --no-maglev "$flag" calls.js 1500
+            record_folded "$NODE" --no-opt "$(no_maglev)" "$flag" calls.js 1500
             assert_whole
         done
     done

@@ -17,6 +17,11 @@ node_major() {
     "$NODE" -p 'process.versions.node.split(".")[0]'
 }
 
+# The flag that turns Maglev off; or a harmless one, for a node that lacks it.
+no_maglev() {
+    (($(node_major) < 20)) && echo --no-warnings || echo --no-maglev
+}
+
 # js_stack FUNCTION...: a pattern for those functions of a workload, each called by the last. A
 # builtin may lie between two.
 js_stack() {
@@ -48,19 +53,19 @@ assert_js_calls_are_real() {
         END { exit wrong }' "$1" >&2
 }
 
-# Copies NODE, or its library, with a version of V8 that has never been. Sets UNKNOWN_NODE to the
-# command that runs it.
+# Copies NODE, or its library, and has the copy claim to compress its pointers. Sets UNKNOWN_NODE to
+# the command that runs it.
 make_unknown_node() {
     local file address offset
     file=$("$NODE" -p 'fs.readFileSync("/proc/self/maps", "utf8")
         .match(/\/.*libnode\.so.*/)?.[0] ?? process.execPath')
-    address=0x$(nm -D "$file" | awk '$3 == "_ZN2v88internal7Version6major_E" { print $1 }')
+    address=0x$(nm -D "$file" | awk '$3 == "v8dbg_TaggedSize" { print $1 }')
     while read -r _ start base _ size _; do
         ((address < base || address >= base + size)) || offset=$((address - base + start))
     done < <(readelf -lW "$file" | grep '^ *LOAD')
     mkdir unknown
     cp "$file" unknown/
-    printf '\x63' | dd of="unknown/${file##*/}" bs=1 seek="$offset" conv=notrunc status=none
+    printf '\x04' | dd of="unknown/${file##*/}" bs=1 seek="$offset" conv=notrunc status=none
     UNKNOWN_NODE=("unknown/${file##*/}")
     [[ $file != *libnode* ]] || UNKNOWN_NODE=(env "LD_PRELOAD=$PWD/unknown/${file##*/}" "$NODE")
 }

@@ -46,7 +46,7 @@ all_calls() {
     way=(--backend=perf)
     for NODE in "${NODES[@]}"; do
         all_calls --jitless
-        all_calls '--always-sparkplug --no-opt --no-maglev'
+        all_calls "--always-sparkplug --no-opt $(no_maglev)"
     done
 }
 
@@ -54,7 +54,7 @@ all_calls() {
     for source in ptrace timer; do
         way=("--backend=$source")
         for NODE in "${NODES[@]}"; do
-            all_calls '--no-opt --no-maglev'
+            all_calls "--no-opt $(no_maglev)"
         done
     done
 }
@@ -115,7 +115,7 @@ END
 }
 
 @test "node: a stack of 2,000 frames is whole" {
-    until_stacks '--no-opt --no-maglev kinds.js deep' "^[^;]*;_start;.*$(js_stack deep descend).*$(js_stack spin)"
+    until_stacks "--no-opt $(no_maglev) kinds.js deep" "^[^;]*;_start;.*$(js_stack deep descend).*$(js_stack spin)"
     assert_equal "$(grep -m 1 "_start;.*$(js_stack deep descend).*JS:spin" -E out.folded | grep -o JS:descend | wc -l)" 2001
 }
 
@@ -160,7 +160,7 @@ END
 @test "node: --lines gives each call's line in every tier" {
     way=(--lines)
     for NODE in "${NODES[@]}"; do
-        for flags in --jitless '--always-sparkplug --no-opt --no-maglev' --no-maglev; do
+        for flags in --jitless "--always-sparkplug --no-opt $(no_maglev)" "$(no_maglev)"; do
             until_stacks "$flags calls.js 200000" \
                 'JS:main [^;]*:calls.js:66;JS:oat [^;]*:calls.js:27;.*JS:oatCallback [^;]*:calls.js:21;JS:oatMiddle [^;]*:calls.js:17;JS:oatLeaf [^;]*:calls.js:13'
             refute_stack 'JS:oatMiddle [^;]*:calls.js:([0-9]|1[0-59]|[2-9][0-9])[; ]'
@@ -188,12 +188,12 @@ END
     refute_stack 'JS:heavy .*JS:heavy '
 }
 
-@test "node: a version that is not known has its perf map, and one line says why" {
+@test "node: a V8 that cannot be read has its perf map, and one line says why" {
     need_perf
     need nm readelf
     make_unknown_node
     record_folded "${UNKNOWN_NODE[@]}" split.js 200
-    assert_equal "$(grep -c 'because V8 99\.' out.log)" 1
+    assert_equal "$(grep -c 'because its V8 compresses pointers' out.log)" 1
     assert_equal "$(grep -c -e 'start node with --perf-basic-prof' out.log)" 1
     refute_stack JS:
     record_folded "${UNKNOWN_NODE[@]}" "${NODE_FLAGS[@]}" split.js 200

@@ -177,10 +177,11 @@ static bool may_be_code(const struct scan *scan, uint64_t address)
 static void add_code(struct scan *scan, uint64_t address, size_t frame, bool is_known)
 {
     const struct fg_v8_layout *layout = scan->heap.layout;
+    if (!is_known && !may_be_code(scan, address))
+        return;
     uint64_t *named = &scan->named[fg_walk_key(0, address) % NAMED_COUNT];
     struct fg_v8_code code;
     if (*named == address || has_type(scan, frame, layout->wasm_frame) ||
-        (!is_known && !may_be_code(scan, address)) ||
         !fg_v8_find_code(&scan->heap, address, is_known, &code))
         return;
     scan->some_code = address;
