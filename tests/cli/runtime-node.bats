@@ -100,7 +100,7 @@ END
             "$(js_stack names grains spin)" "$(js_stack resumed spin)" \
             "$(js_stack names);JS:米 odd.name\.js:105:14$(js_stack spin)" \
             "$(js_stack json);.*$(js_stack spin)" "$(js_stack wasm);(.*;)?\[wasm\]" \
-            "$(js_stack regexp);(.*;)?$( (($(node_major) < 20)) && echo '\[regexp\]' || echo 'RegExp:\(oat\)\+rye')"
+            "$(js_stack regexp);(.*;)?RegExp:\(oat\)\+rye"
     done
 }
 

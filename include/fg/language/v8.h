@@ -60,12 +60,12 @@ struct fg_v8_layout {
     uint8_t regexp_kind;
     uint8_t baseline_kind; /* those of the optimisers follow */
     uint8_t entry_frames[2];
-    uint8_t regexp_frame;
     uint8_t wasm_frame;
     uint8_t internal_frame;
 
     uint8_t has_early_position; /* a ScopeInfo has its position before its variables */
     uint8_t has_breakable_bit;  /* in each entry of a table of source positions */
+    uint8_t has_regexp_array;
     uint8_t lacks_maglev_positions;
     uint8_t generation; /* a change makes the walker forget what it has read */
 

@@ -14,10 +14,15 @@
 #include "safepoints.h"
 
 #define STREAM_CODE 8
+#define CODE_WRAPPER 24
 #define CODE_STREAM 32
 #define CODE_KIND_MASK 0xf
 #define WRAPPER_SHARED 8
 #define WEAK_BIT 2
+#define REGEXP_DATA 24
+
+/* The data of a regular expression has its code within this many bytes. */
+#define REGEXP_DATA_SIZE 72
 
 #define CODE_ALIGNMENT 32
 
@@ -125,6 +130,26 @@ bool fg_v8_find_code(const struct fg_v8_heap *heap, uint64_t address, bool is_kn
         search_header(heap, first, is_known ? LONGEST_SEARCH : address % FG_V8_PAGE_SIZE, code);
     remember_number(heap, code->object ? key : failure, header);
     return code->object != 0;
+}
+
+uint64_t fg_v8_regexp_of(const struct fg_v8_heap *heap, const struct fg_v8_code *code,
+                         uint64_t value)
+{
+    const struct fg_v8_layout *layout = heap->layout;
+    uint64_t regexp = fg_v8_object(heap, value, layout->regexp_type);
+    /* Before node 24 the data is an array of its own. In node 22 that has the code's wrapper. */
+    uint64_t data = regexp;
+    uint16_t type;
+    if (regexp && layout->has_regexp_array)
+        data = fg_v8_any_object(heap, fg_v8_field(heap, regexp, REGEXP_DATA), &type);
+    uint64_t wrapper = fg_v8_field(heap, code->object, CODE_WRAPPER);
+    for (uint64_t offset = 0; data && offset < REGEXP_DATA_SIZE; offset += sizeof(offset)) {
+        uint64_t field = fg_v8_field(heap, data, offset);
+        if (field == code->object + 1 ||
+            (field == wrapper && layout->code_positions != CODE_WRAPPER))
+            return regexp;
+    }
+    return 0;
 }
 
 static bool add_function(const struct fg_v8_heap *heap, const struct fg_v8_place *place,

@@ -24,6 +24,10 @@ struct fg_v8_group {
 bool fg_v8_find_code(const struct fg_v8_heap *heap, uint64_t address, bool is_known,
                      struct fg_v8_code *code);
 
+/* The object of `value`, if that is the regular expression that the code was made for; or 0. */
+uint64_t fg_v8_regexp_of(const struct fg_v8_heap *heap, const struct fg_v8_code *code,
+                         uint64_t value);
+
 /* Each adds the records for a frame, or returns false. `function` is the value of a JSFunction that
  * may be the code's. Only optimised code itself tells whose it is. */
 bool fg_v8_add_optimized(struct fg_v8_heap *heap, const struct fg_v8_code *code, uint64_t function,

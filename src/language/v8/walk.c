@@ -125,13 +125,12 @@ static void add_label(struct scan *scan, struct fg_span name, uint64_t address, 
     fg_walk_add(scan->heap.walk, &frame);
 }
 
-static void add_regexp(struct scan *scan, uint64_t address, size_t frame)
+static void add_regexp(struct scan *scan, const struct fg_v8_code *code, size_t frame)
 {
     const struct fg_v8_heap *heap = &scan->heap;
     struct fg_walk_text *name = &scan->group.function.name;
-    uint64_t regexp = 0;
-    if (!heap->is_late && has_type(scan, frame, heap->layout->regexp_frame))
-        regexp = fg_v8_object(heap, slot(scan, frame, REGEXP_SLOT), heap->layout->regexp_type);
+    uint64_t address = code->address;
+    uint64_t regexp = fg_v8_regexp_of(heap, code, slot(scan, frame, REGEXP_SLOT));
     name->length = 0;
     fg_walk_text_add(name, fg_span_of("RegExp:"));
     if (!regexp ||
@@ -186,7 +185,7 @@ static void add_code(struct scan *scan, uint64_t address, size_t frame, bool is_
         return;
     scan->some_code = address;
     if (code.kind == layout->regexp_kind)
-        add_regexp(scan, address, frame);
+        add_regexp(scan, &code, frame);
     else if (code.kind < layout->baseline_kind)
         add_label(scan, fg_span_of("[stub]"), address, FG_V8_IS_VAGUE | FG_V8_IS_STUB);
     else if (add_compiled(scan, &code, frame))

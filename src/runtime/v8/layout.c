@@ -71,7 +71,6 @@ static const struct constant constants[] = {
     {FIELD(baseline_kind), {"CodeKindBaseline"}},
     {FIELD(entry_frames[0]), {"frametype_EntryFrame"}},
     {FIELD(entry_frames[1]), {"frametype_ConstructEntryFrame"}},
-    {FIELD(regexp_frame), {"frametype_IrregexpFrame"}, UINT8_MAX},
     {FIELD(internal_frame), {"frametype_InternalFrame"}},
     {FIELD(wasm_frame), {"frametype_WasmFrame"}},
 };
@@ -142,6 +141,7 @@ static void apply_version(const struct version *version, struct fg_v8_layout *la
     layout->code_flags = version->code_flags;
     layout->code_size = version->code_size;
     layout->regexp_kind = version->regexp_kind;
+    layout->has_regexp_array = version->major < 13;
     layout->regexp_source = version->regexp_source;
     layout->has_early_position = version->has_early_position;
     layout->has_breakable_bit = version->has_breakable_bit;
