@@ -1,13 +1,13 @@
 /* Follows the process's plan in the signal handler, to read its language's frames.
  *
  * The handler may be on a small stack of the program's, so a walk runs on one of its own. Both are
- * mapped when first needed. There are a few, for threads that are sampled at the same moment. */
+ * mapped when first needed. There are several, for threads that are sampled at the same moment. */
 #include <sys/mman.h>
 
 #include "agent.h"
 #include "fg/language/walk.h"
 
-#define WALK_COUNT 8
+#define WALK_COUNT 256
 #define WALK_STACK_BYTES (64 * FG_KIB)
 
 static struct language_slot {

@@ -84,9 +84,10 @@ static void store(struct fg_plans *plans, pid_t pid, const struct fg_language_pl
     if (place > 0) {
         plans->users[place]++;
         plans->count++;
-        plans->generation++;
-        eventfd_write(plans->descriptor, 1);
     }
+    plans->generation++;
+    if (place > 0)
+        eventfd_write(plans->descriptor, 1);
 }
 
 void fg_plans_set(struct fg_plans *plans, struct fg_plan_change change)

@@ -8,6 +8,7 @@
 #include "merge.h"
 
 #define NO_HOST SIZE_MAX
+#define NOTABLE_PASSED_OVER 32
 
 struct run {
     size_t end; /* the index after its last frame */
@@ -184,6 +185,15 @@ static void merge_lists(struct merge *merge)
     stack->frames = merge->merged;
 }
 
+/* The first samples of a process may come before the right runtime is chosen. */
+static void note_passed_over(const struct merge *merge)
+{
+    struct fg_instance *instance = merge->instance;
+    if (merge->evaluators.count > 0 && ++instance->passed_over_count == NOTABLE_PASSED_OVER)
+        instance->problem = "it runs more than one language, and only the frames of the one that "
+                            "runs most are shown";
+}
+
 void fg_merge_frames(struct fg_instance *instance, const struct fg_merge_rules *rules,
                      const struct fg_event *event, struct fg_stack *stack)
 {
@@ -195,7 +205,8 @@ void fg_merge_frames(struct fg_instance *instance, const struct fg_merge_rules *
         instance->problem = rules->forbidden;
     else if (end != FG_WALK_NOT_MADE)
         instance->reads_memory = true;
-    if (end == FG_WALK_FORBIDDEN || (end == FG_WALK_NOT_MADE && instance->problem))
+    if (end == FG_WALK_FORBIDDEN ||
+        (end == FG_WALK_NOT_MADE && instance->problem == rules->forbidden))
         return;
     struct merge merge = {instance, rules, stack, .is_whole = end == FG_WALK_WHOLE};
     if (end != FG_WALK_NOT_MADE)
@@ -203,7 +214,9 @@ void fg_merge_frames(struct fg_instance *instance, const struct fg_merge_rules *
     find_roles(&merge);
     /* Only the innermost evaluator can be without a frame. */
     merge.is_whole &= merge.runs.count > 0 || merge.evaluators.count <= 1;
-    if (merge.frames.count > 0 || (merge.evaluators.count > 0 && !merge.is_whole))
+    if (end == FG_WALK_NOT_MADE && instance->is_passed_over)
+        note_passed_over(&merge);
+    else if (merge.frames.count > 0 || (merge.evaluators.count > 0 && !merge.is_whole))
         merge_lists(&merge);
     FG_ARRAY_FREE(&merge.frames);
     FG_ARRAY_FREE(&merge.runs);

@@ -16,9 +16,11 @@ struct fg_instance {
     pid_t pid;
     struct fg_module *module; /* the file that was recognised */
     uint64_t bias;            /* process address - bias = module address */
+    bool is_passed_over;      /* the source follows the plan of another runtime in its process */
 
     /* The runtime sets the rest, at any time. */
     void *state;
+    uint64_t passed_over_count; /* for merge.c */
     /* Its `language` and `layout`, if it has a walker. A change is passed on to the source. */
     struct fg_language_plan plan;
     bool reads_memory;   /* for its frames, so it is asked for no perf map and given no hint */

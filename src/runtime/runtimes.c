@@ -1,6 +1,6 @@
 /* Keeps the instances of each process, passes their plans to the source, and calls them for each
  * sample. A process may have several, as when Python loads a JVM. A sample has room for the frames
- * of one walker, so only the first plan of a process is followed. */
+ * of one walker, so the plan that is followed is that of the runtime which is on most stacks. */
 #include "fg/runtime/runtimes.h"
 
 #include "fg/base/strings.h"
@@ -17,6 +17,8 @@ struct process {
     pid_t pid;
     struct fg_instance instances[MOST_INSTANCES];
     size_t instance_count;
+    uint64_t stack_counts[MOST_INSTANCES]; /* of the samples that had frames in its file */
+    size_t chosen;
     struct fg_language_plan plan; /* the one that the source has */
     uint64_t samples;
 };
@@ -69,17 +71,20 @@ static void set_plan(struct fg_runtimes *runtimes, pid_t pid, const struct fg_la
                      (struct fg_plan_change){pid, runtimes->time, runtimes->options.author, plan});
 }
 
+static void close_instance(struct fg_runtimes *runtimes, struct fg_instance *instance)
+{
+    count_late_reader(runtimes, instance, false);
+    if (instance->runtime->close)
+        instance->runtime->close(instance);
+}
+
 static void remove_process(struct fg_runtimes *runtimes, pid_t pid, bool is_exit)
 {
     struct process *process = find_process(runtimes, pid);
     if (!process)
         return;
-    for (size_t index = 0; index < process->instance_count; index++) {
-        struct fg_instance *instance = &process->instances[index];
-        count_late_reader(runtimes, instance, false);
-        if (instance->runtime->close)
-            instance->runtime->close(instance);
-    }
+    for (size_t index = 0; index < process->instance_count; index++)
+        close_instance(runtimes, &process->instances[index]);
     /* Only the loop follows the threads, and so knows whether an exit is the process's end. */
     if (process->plan.language != FG_LANGUAGE_NONE &&
         !(is_exit && runtimes->options.author == FG_PLANNED_EARLY))
@@ -106,12 +111,22 @@ static bool is_same_plan(const struct fg_language_plan *a, const struct fg_langu
     return a->language == b->language && memcmp(a->layout, b->layout, sizeof(a->layout)) == 0;
 }
 
+/* A change loses the frames of the samples that are under way, so it takes a clear lead. */
+static void choose_instance(struct process *process)
+{
+    for (size_t index = 0; index < process->instance_count; index++)
+        if (process->instances[index].plan.language != FG_LANGUAGE_NONE &&
+            (process->instances[process->chosen].plan.language == FG_LANGUAGE_NONE ||
+             process->stack_counts[index] > 2 * process->stack_counts[process->chosen]))
+            process->chosen = index;
+    for (size_t index = 0; index < process->instance_count; index++)
+        process->instances[index].is_passed_over = index != process->chosen;
+}
+
 static void pass_on_plan(struct fg_runtimes *runtimes, struct process *process)
 {
-    const struct fg_language_plan *plan = &process->instances[0].plan;
-    for (size_t index = 1; index < process->instance_count; index++)
-        if (plan->language == FG_LANGUAGE_NONE)
-            plan = &process->instances[index].plan;
+    choose_instance(process);
+    const struct fg_language_plan *plan = &process->instances[process->chosen].plan;
     if (is_same_plan(plan, &process->plan))
         return;
     process->plan = *plan;
@@ -122,6 +137,12 @@ static void pass_on_plan(struct fg_runtimes *runtimes, struct process *process)
     set_plan(runtimes, process->pid, plan->language == FG_LANGUAGE_NONE ? NULL : &process->plan);
 }
 
+/* Whether its library has been unloaded and loaded again, as Apache does with its modules. */
+static bool is_moved(const struct fg_instance *instance, const struct fg_instance *model)
+{
+    return instance->module == model->module && instance->bias != model->bias;
+}
+
 static struct process *add_instance(struct fg_runtimes *runtimes, struct fg_instance model)
 {
     struct fg_map_entry *entry = fg_map_put(&runtimes->processes, (uint64_t)model.pid);
@@ -129,12 +150,18 @@ static struct process *add_instance(struct fg_runtimes *runtimes, struct fg_inst
         entry->pointer = FG_NEW(struct process);
     struct process *process = entry->pointer;
     process->pid = model.pid;
-    for (size_t index = 0; index < process->instance_count; index++)
-        if (process->instances[index].runtime == model.runtime)
-            return process;
-    if (process->instance_count == MOST_INSTANCES)
+    size_t index = 0;
+    while (index < process->instance_count && process->instances[index].runtime != model.runtime)
+        index++;
+    if (index == MOST_INSTANCES)
         return process;
-    struct fg_instance *instance = &process->instances[process->instance_count++];
+    struct fg_instance *instance = &process->instances[index];
+    if (index == process->instance_count)
+        process->instance_count++;
+    else if (is_moved(instance, &model))
+        close_instance(runtimes, instance);
+    else
+        return process;
     *instance = (struct fg_instance){model.runtime, &runtimes->options, runtimes->target,
                                      model.pid,     model.module,       model.bias};
     count_late_reader(runtimes, instance, true);
@@ -258,9 +285,22 @@ static void note_problem(struct fg_runtimes *runtimes, const struct fg_instance 
         FG_ARRAY_PUSH(&runtimes->first_pids, instance->pid);
 }
 
+static void count_stack(struct process *process, const struct fg_stack *stack)
+{
+    for (size_t index = 0; index < process->instance_count; index++) {
+        size_t place = 0;
+        while (place < stack->frames.count &&
+               stack->frames.items[place].module != process->instances[index].module)
+            place++;
+        process->stack_counts[index] += place < stack->frames.count;
+    }
+}
+
 void fg_runtimes_name_frames(struct fg_runtimes *runtimes, struct fg_stack *stack)
 {
     struct process *process = runtimes->sampled;
+    if (process && process->instance_count > 1)
+        count_stack(process, stack);
     /* A runtime that was loaded later is called by the earlier ones, and so lies further in. */
     for (size_t index = process ? process->instance_count : 0; index-- > 0;) {
         struct fg_instance *instance = &process->instances[index];

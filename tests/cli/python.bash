@@ -16,21 +16,21 @@ need_pythons() {
 }
 
 # Every call that callers.py makes of its own functions.
-PYTHON_CALLS='<module>:main <module>:Shape <module>:first <module>:other main:repeat main:descend main:serve main:threads main:forks
+PYTHON_CALLS='<module>:main <module>:Shape <module>:heavy <module>:light main:repeat main:descend main:serve main:threads main:forks
     main:mixed mixed:repeat main:generated main:waits main:shares main:wait_for_ever main:step shares:heavy shares:light
     repeat:heavy repeat:light repeat:consume repeat:sort repeat:construct repeat:größe_名前_𠮷
     repeat:compress repeat:<lambda> heavy:spin light:spin spin:tiny consume:produce produce:spin
     sort:by_key by_key:tiny construct:__init__ __init__:spin größe_名前_𠮷:spin serve:step step:spin
     descend:descend descend:repeat forks:light generated:repeat <lambda>:make make:<module>
-    first:heavy other:light waits:nap waits:doze'
+    main:cancel main:pass_on main:clean_up pass_on:clean_up clean_up:repeat waits:nap waits:doze'
 
 # assert_python_calls_are_real FOLDED: no function of callers.py has a caller there that never calls
-# it, and none that it generates has the other's file.
+# it, and none that it generates has the other's name.
 assert_python_calls_are_real() {
     CALLS=$PYTHON_CALLS awk -F ';' '
         BEGIN { for (at = split(ENVIRON["CALLS"], calls, " "); at > 0; at--) real[calls[at]] }
         /^# / { next }
-        /py::first:other|py::other:first/ { print "a stale name: " $0; wrong = 1 }
+        /first.py;py::light|other.py;py::heavy/ { print "a stale name: " $0; wrong = 1 }
         {
             caller = ""
             for (at = 2; at <= NF; at++) {

@@ -67,7 +67,17 @@ all_calls() {
 }
 
 @test "Python: a freed function's name is not given to the next at its address" {
-    until_stacks generated 'py::first:first.py;py::heavy' 'py::other:other.py;py::light'
+    for PYTHON in "${PYTHONS[@]}"; do
+        until_stacks generated 'py::<module>:first.py;py::heavy' 'py::<module>:other.py;py::light'
+    done
+}
+
+@test "Python: the coroutines that a cancellation passes through are in their order" {
+    for PYTHON in "${PYTHONS[@]}"; do
+        until_stacks cancel py::light
+        assert_stack out.folded "$(python_stack pass_on clean_up repeat light)"
+        refute_stack 'py::pass_on.*task_step'
+    done
 }
 
 @test "Python: a stack of 900 frames is whole" {
@@ -165,6 +175,18 @@ runpy.run_path("callers.py")'
     PREFIX=(./python_host)
     PYTHON=$library
     until_stacks shares "^python_host;_start;.*;main;run_embedded[^;]*;.*$(python_stack '<module>' main shares heavy)"
+}
+
+@test "Python: a library that is loaded again, after another language's, has its frames" {
+    local library other
+    library=$(/usr/bin/python3 -c 'import sysconfig as s; print(s.get_config_var("INSTSONAME"))')
+    need ruby
+    other=$(ruby -e 'puts RbConfig::CONFIG["LIBRUBY_SO"]')
+    build_workload python_host.c python_host
+    OTHER_LIBRARY=$other ./python_host "$library" -c pass || skip "$library or $other is not installed"
+    PREFIX=(env "OTHER_LIBRARY=$other" ./python_host)
+    PYTHON=$library
+    until_stacks shares "^python_host;_start;.*$(python_stack '<module>' main shares heavy)"
 }
 
 @test "Python: a version that is not known has native stacks, and one line says why" {

@@ -10,7 +10,7 @@ check() {
     replay_runtime "python-$1" --srcline
     local file='[^;]*callers\.py'
     assert_stack stacks "py::<module>:$file:[0-9]+;py::main:$file:[0-9]+;py::mixed:$file:[0-9]+;py::repeat:"
-    assert_stack stacks "^名前;.*py::(Thread.)?run:[^;]*threading\.py:[0-9]+;py::repeat:$file:[0-9]+;py::heavy:$file:26;py::spin:$file:2[01]"
+    assert_stack stacks "^名前;.*py::(Thread.)?run:[^;]*threading\.py:[0-9]+;py::repeat:$file:[0-9]+;py::heavy:$file:27;py::spin:$file:2[12]"
 }
 
 @test "Python 3.9 replays exactly" { check 3.9; }

@@ -3,6 +3,7 @@ time in each thread. It says "ready" once it has started."""
 
 import asyncio
 import os
+import random
 import sys
 import threading
 import time
@@ -128,11 +129,28 @@ def forks(seconds):
 
 
 def generated(seconds):
-    """Each function is freed before the next takes its place."""
+    """Each file's code and names are freed before the next take their places."""
     def make(name):
-        exec(compile(f"def {name}():\n    via_{name}()\n{name}()", f"{name}.py", "exec"),
-             {f"via_{name}": {"first": heavy, "other": light}[name]})
-    repeat(seconds, lambda: make("first"), lambda: make("other"))
+        exec(compile(f"via_{name}()", f"{name}.py", "exec"), {"via_first": heavy, "via_other": light})
+    repeat(seconds, lambda: make(random.choice(["first", "other"])))
+
+
+async def clean_up(seconds):
+    try:
+        await asyncio.sleep(1000)
+    except asyncio.CancelledError:
+        repeat(seconds, light)
+
+
+async def pass_on(seconds):
+    await clean_up(seconds)
+
+
+async def cancel(seconds):
+    task = asyncio.create_task(pass_on(seconds))
+    await asyncio.sleep(0)
+    task.cancel()
+    await task
 
 
 def shares(seconds):
@@ -160,6 +178,8 @@ def main(mode, seconds):
         repeat(seconds, light, consume, sort, construct, größe_名前_𠮷)
     elif mode == "async":
         asyncio.run(serve(seconds))
+    elif mode == "cancel":
+        asyncio.run(cancel(seconds))
     elif mode == "deep":
         descend(900, seconds)
     else:

@@ -24,7 +24,7 @@ enum fg_language {
 /* It holds no pointer of ours, since it is passed to other processes. */
 struct fg_language_plan {
     uint32_t language;
-    uint32_t serial; /* a hash of the layout, and never 0 */
+    uint32_t serial; /* a hash of the layout, and odd */
     uint8_t wants_lines;
     uint8_t keeps_memory; /* all that a walk reads goes into the sample, for a replay file */
     /* The language's own struct of addresses and offsets. A walker must end, and stay within its

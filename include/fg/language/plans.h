@@ -34,7 +34,8 @@ void fg_plans_advance(struct fg_plans *plans, uint64_t time);
 /* NULL if the process has none, or `plans` is NULL. */
 const struct fg_language_plan *fg_plans_find(const struct fg_plans *plans, pid_t pid);
 
-/* How many processes have one, and a number that changes whenever a plan is set. */
+/* How many processes have one, and a number that changes whenever a plan is set or
+ * removed. */
 unsigned fg_plans_count(const struct fg_plans *plans);
 unsigned fg_plans_generation(const struct fg_plans *plans);
 

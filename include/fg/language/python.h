@@ -18,6 +18,7 @@ struct fg_python_layout {
     uint32_t thread_next;
     uint32_t thread_id;
     uint32_t thread_frame;    /* in 3.11 and 3.12, the pointer to the innermost _PyCFrame */
+    uint32_t thread_cframe;   /* that pointer, from 3.10 to 3.12 */
     uint32_t thread_data_top; /* `datastack_top`, which `datastack_limit` follows */
     uint32_t cframe_current_frame;
     uint32_t cframe_previous;
@@ -27,10 +28,12 @@ struct fg_python_layout {
     uint32_t frame_instruction; /* a pointer; before 3.11, an offset */
     uint32_t frame_owner;
     uint32_t frame_is_entry;
+    uint32_t frame_stack_top;      /* up to 3.13: `f_stacktop`, `f_stackdepth` or `stacktop` */
     uint32_t frame_bytecode_index; /* into `code_bytecode_copies` */
 
     uint32_t code_name; /* the qualified one, from 3.11 */
     uint32_t code_file;
+    uint32_t code_flags; /* before 3.11 */
     uint32_t code_first_line;
     uint32_t code_line_table;
     uint32_t code_bytecode;

@@ -28,6 +28,7 @@ struct string {
     uint64_t data;
     uint64_t length;
     unsigned width; /* of a character, in bytes */
+    bool is_ascii;
 };
 
 static bool find_string(struct fg_python python, uint64_t address, struct string *string)
@@ -45,7 +46,8 @@ static bool find_string(struct fg_python python, uint64_t address, struct string
     bool has_wide_copy = layout->minor_version < 12;
     uint64_t after_ascii = fields + (has_wide_copy ? 4 : 3) * WORD;
     uint64_t after_compact = after_ascii + (has_wide_copy ? 3 : 2) * WORD;
-    *string = (struct string){is_ascii ? after_ascii : after_compact, words[0], state & 7};
+    *string =
+        (struct string){is_ascii ? after_ascii : after_compact, words[0], state & 7, is_ascii};
     if (!is_compact)
         string->data = fg_walk_word(python.walk, after_compact);
     return string->width == 1 || string->width == 2 || string->width == 4;
@@ -57,8 +59,8 @@ bool fg_python_read_string(struct fg_python python, uint64_t address, struct fg_
         [1] = FG_ENCODING_LATIN_1, [2] = FG_ENCODING_UTF_16, [4] = FG_ENCODING_UTF_32};
     struct string string;
     return find_string(python, address, &string) &&
-           fg_walk_read_text(python.walk, string.data, string.length, encodings[string.width],
-                             text);
+           fg_walk_read_text(python.walk, string.data, string.length,
+                             string.is_ascii ? FG_ENCODING_BYTES : encodings[string.width], text);
 }
 
 static bool string_is(struct fg_python python, uint64_t address, struct fg_span text)

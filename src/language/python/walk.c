@@ -8,10 +8,24 @@
  *   3.11       a flag in the frame; the call has a _PyCFrame on the C stack
  *   3.12 on    an extra frame, which lies on the C stack
  *
- * A code object is freed when its module has been imported, so its name is read at once. */
+ * throw() links the generators that it passes through into the list, though no evaluator runs them.
+ *
+ * A code object is freed when its module has been imported, so its name is read at once. The next
+ * one may have the same address, and so may its strings. Only from 3.12 does a serial number tell
+ * them apart, and only then are names and lines remembered. */
 #include "lines.h"
 
 #define MOST_INTERPRETERS 256
+
+/* After this many threads' states, it is remembered for some walks that a thread has none. */
+#define LONG_SEARCH 16
+#define WALKS_BETWEEN_SEARCHES 32
+
+#define RESUME_IN_3_14 128
+#define RESUME_CHECK_IN_3_14 196
+
+#define GENERATOR_OWNER 1
+#define GENERATOR_FLAGS 0x2a0 /* of a generator's code, a coroutine's or an asynchronous one's */
 
 /* From this owner on, a frame only marks an entry. */
 #define FIRST_MARKER_OWNER 3
@@ -40,7 +54,7 @@ struct code {
     uint64_t file;
     uint64_t line_table;
     uint32_t first_line;
-    uint64_t identity;
+    uint64_t identity; /* 0 if it has none */
 };
 
 static bool read_code(struct fg_python python, uint64_t address, struct code *code)
@@ -56,7 +70,9 @@ static bool read_code(struct fg_python python, uint64_t address, struct code *co
         .line_table = FIELD(bytes, layout->code_line_table, uint64_t),
         .first_line = FIELD(bytes, layout->code_first_line, uint32_t),
     };
-    /* The fields up to the line table never change. From 3.13 they include a serial number. */
+    if (layout->minor_version < 12)
+        return true;
+    /* The fields up to the line table never change, and include the serial number. */
     code->identity = address;
     for (uint32_t offset = (uint32_t)fg_python_header_size(python);
          offset <= layout->code_line_table && offset < CODE_SIZE; offset += sizeof(uint64_t))
@@ -67,7 +83,7 @@ static bool read_code(struct fg_python python, uint64_t address, struct code *co
 /* The text is the frame's name, and then the length of the path that it ends with. */
 static bool describe(struct fg_python python, const struct code *code, struct fg_span *description)
 {
-    if (fg_walk_recall(python.walk, code->identity, description))
+    if (code->identity != 0 && fg_walk_recall(python.walk, code->identity, description))
         return description->length > sizeof(uint16_t);
     struct fg_walk_text *text = fg_walk_scratch(python.walk);
     text->length = 0;
@@ -82,7 +98,8 @@ static bool describe(struct fg_python python, const struct code *code, struct fg
     char *bytes = (char *)(text + 1);
     memcpy(mempcpy(bytes, text->bytes, text->length), &path_length, sizeof(path_length));
     *description = (struct fg_span){bytes, text->length + sizeof(path_length)};
-    fg_walk_remember(python.walk, code->identity, *description);
+    if (code->identity != 0)
+        fg_walk_remember(python.walk, code->identity, *description);
     return true;
 }
 
@@ -93,6 +110,8 @@ struct frame {
     uint32_t bytecode_index;
     bool is_marker;
     bool is_entry;
+    bool is_generator; /* known from 3.11 */
+    bool is_suspended; /* up to 3.13; from 3.11, also true of the caller of an inlined call */
 };
 
 static bool read_frame(struct fg_python python, uint64_t address, struct frame *frame)
@@ -110,7 +129,12 @@ static bool read_frame(struct fg_python python, uint64_t address, struct frame *
         .instruction = FIELD(bytes, layout->frame_instruction, uint64_t),
         .bytecode_index = FIELD(bytes, layout->frame_bytecode_index, uint32_t),
         .is_marker = minor > 11 && FIELD(bytes, layout->frame_owner, uint8_t) >= FIRST_MARKER_OWNER,
-        .is_entry = minor < 11 || (minor == 11 && FIELD(bytes, layout->frame_is_entry, uint8_t)),
+        .is_entry = minor == 11 && FIELD(bytes, layout->frame_is_entry, uint8_t),
+        .is_generator =
+            minor >= 11 && FIELD(bytes, layout->frame_owner, uint8_t) == GENERATOR_OWNER,
+        .is_suspended = minor == 9
+                            ? FIELD(bytes, layout->frame_stack_top, uint64_t) != 0
+                            : minor < 14 && FIELD(bytes, layout->frame_stack_top, int32_t) >= 0,
     };
     return true;
 }
@@ -135,21 +159,26 @@ static uint32_t line_of(struct fg_python python, const struct frame *frame, cons
     uint64_t key = fg_walk_key(code->identity, (uint64_t)offset);
     uint32_t line = code->first_line;
     struct fg_span known;
-    if (fg_walk_recall(python.walk, key, &known) && known.length == sizeof(line)) {
+    if (code->identity != 0 && fg_walk_recall(python.walk, key, &known) &&
+        known.length == sizeof(line)) {
         memcpy(&line, known.bytes, sizeof(line));
     } else if (offset >= 0) {
         line = fg_python_line(python, code->line_table, code->first_line, (uint64_t)offset);
-        fg_walk_remember(python.walk, key, (struct fg_span){(const char *)&line, sizeof(line)});
+        if (code->identity != 0)
+            fg_walk_remember(python.walk, key, (struct fg_span){(const char *)&line, sizeof(line)});
     }
     return line;
 }
 
-static bool add_frame(struct fg_python python, const struct frame *frame, uint64_t anchor)
+static bool add_entry(struct fg_python python, uint64_t anchor)
 {
-    struct fg_language_frame added = {
-        .flags = frame->is_entry || frame->is_marker ? FG_FRAME_IS_ENTRY : 0, .anchor = anchor};
-    if (frame->is_marker)
-        return fg_walk_add(python.walk, &added);
+    return fg_walk_add(python.walk,
+                       &(struct fg_language_frame){.flags = FG_FRAME_IS_ENTRY, .anchor = anchor});
+}
+
+static bool add_frame(struct fg_python python, const struct frame *frame)
+{
+    struct fg_language_frame added = {0};
     struct code code;
     struct fg_span description;
     if (!read_code(python, frame->code, &code))
@@ -168,14 +197,47 @@ static bool add_frame(struct fg_python python, const struct frame *frame, uint64
     return is_own || fg_walk_add(python.walk, &added);
 }
 
-/* Adds the frames from `address` up to `end`. Those of 3.11 get `cframe` for an anchor. */
-static bool add_frames(struct fg_python python, uint64_t address, uint64_t end, uint64_t cframe)
+/* Before 3.11. The generators that throw() links in 3.9 do not lead on to their caller. */
+static bool add_frame_objects(struct fg_python python, uint64_t innermost)
+{
+    struct frame frame = {0};
+    for (uint64_t address = innermost; address != 0; address = frame.previous)
+        if (!read_frame(python, address, &frame) ||
+            (address != innermost && !frame.is_suspended && !add_entry(python, 0)) ||
+            !add_frame(python, &frame))
+            return false;
+    uint64_t flags = fg_walk_number(python.walk, frame.code + python.layout->code_flags, 4);
+    return add_entry(python, 0) && !(frame.is_suspended && (flags & GENERATOR_FLAGS));
+}
+
+/* Whether the frame, which lies just outside a call of the evaluator, is one that throw() linked.
+ */
+static bool is_passed_through(struct fg_python python, const struct frame *frame)
+{
+    if (!frame->is_generator || python.layout->minor_version < 14)
+        return frame->is_generator && frame->is_suspended;
+    uint64_t opcode = fg_walk_number(python.walk, frame->instruction, 1);
+    return opcode == RESUME_IN_3_14 || opcode == RESUME_CHECK_IN_3_14;
+}
+
+/* Adds the frames from `address` up to `end`. Those of 3.11 get `cframe` for an anchor. The last
+ * run's anchor is left in `open_anchor`, since frames that throw() linked may still join it. */
+static bool add_frames(struct fg_python python, uint64_t address, uint64_t end, uint64_t cframe,
+                       uint64_t *open_anchor)
 {
     struct frame frame = {.is_marker = true};
-    for (; address != end; address = frame.previous)
-        if (!read_frame(python, address, &frame) ||
-            !add_frame(python, &frame, frame.is_marker ? address : cframe))
+    for (; address != end; address = frame.previous) {
+        if (!read_frame(python, address, &frame))
             return false;
+        if (*open_anchor != 0 && !is_passed_through(python, &frame)) {
+            add_entry(python, *open_anchor);
+            *open_anchor = 0;
+        }
+        if (frame.is_marker || (frame.is_entry && frame.previous == end))
+            *open_anchor = frame.is_marker ? address : cframe;
+        if (!frame.is_marker && !add_frame(python, &frame))
+            return false;
+    }
     return frame.is_marker || frame.is_entry;
 }
 
@@ -191,13 +253,17 @@ static bool has_begun(struct fg_python python, uint64_t state, uint64_t address,
     if (address >= unused[0] && address < unused[1] && read_frame(python, address, &frame) &&
         frame.is_entry)
         return false;
-    for (frame.previous = address; !frame.is_marker && !frame.is_entry;)
+    frame.previous = address;
+    do {
         if (!read_frame(python, frame.previous, &frame))
             return false;
+    } while (!frame.is_marker &&
+             (!frame.is_entry || (frame.is_generator && frame.previous != caller)));
     return frame.previous == caller;
 }
 
-static bool add_cframes(struct fg_python python, uint64_t state, uint64_t cframe)
+static bool add_cframes(struct fg_python python, uint64_t state, uint64_t cframe,
+                        uint64_t *open_anchor)
 {
     const struct fg_python_layout *layout = python.layout;
     uint64_t frame = fg_walk_word(python.walk, cframe + layout->cframe_current_frame);
@@ -206,7 +272,7 @@ static bool add_cframes(struct fg_python python, uint64_t state, uint64_t cframe
         uint64_t caller =
             outer ? fg_walk_word(python.walk, outer + layout->cframe_current_frame) : 0;
         if ((!is_innermost || has_begun(python, state, frame, caller)) &&
-            !add_frames(python, frame, caller, cframe))
+            !add_frames(python, frame, caller, cframe, open_anchor))
             return false;
         cframe = outer;
         frame = caller;
@@ -219,31 +285,68 @@ static bool has_cframes(struct fg_python python)
     return python.layout->minor_version == 11 || python.layout->minor_version == 12;
 }
 
-static bool is_running_frames(struct fg_python python, uint64_t state)
+/* A thread that runs a subinterpreter before 3.13 borrows the state of the one that made it. So
+ * where there are several interpreters, a state belongs to the thread on whose stack it runs. */
+static bool is_own_state(struct fg_python python, uint64_t state, bool may_be_borrowed)
 {
     const struct fg_python_layout *layout = python.layout;
-    if (!fg_walk_is_own_pthread(python.walk, fg_walk_word(python.walk, state + layout->thread_id)))
+    const struct fg_walked_thread *thread = fg_walk_subject(python.walk);
+    if (!may_be_borrowed || layout->thread_cframe == 0 || thread->thread_pointer == 0)
+        return fg_walk_is_own_pthread(python.walk,
+                                      fg_walk_word(python.walk, state + layout->thread_id));
+    /* A thread's descriptor lies above its stack. The main thread's stack lies above all. */
+    uint64_t sp = thread->registers->values[FG_SP];
+    uint64_t cframe = fg_walk_word(python.walk, state + layout->thread_cframe);
+    return cframe >= sp && (thread->thread_pointer < sp || cframe < thread->thread_pointer);
+}
+
+static bool is_running_frames(struct fg_python python, uint64_t state, bool may_be_borrowed)
+{
+    const struct fg_python_layout *layout = python.layout;
+    if (!is_own_state(python, state, may_be_borrowed))
         return false;
     uint64_t top = fg_walk_word(python.walk, state + layout->thread_frame);
     return has_cframes(python) ? fg_walk_word(python.walk, top + layout->cframe_previous) != 0
                                : top != 0;
 }
 
-/* The state with which the thread is running frames in that interpreter, or 0. */
-static uint64_t find_state(struct fg_python python, uint64_t interpreter)
+/* What the last search for a thread's state found. */
+struct search {
+    uint64_t state;
+    uint64_t list_key;   /* of the start of the list, in which it found none */
+    uint64_t walk_count; /* since then */
+};
+
+/* The state with which the thread is running frames in that interpreter, or 0. A new state is added
+ * at the start of the list, so a thread of a C library need not search a long one at each sample.
+ */
+static uint64_t find_state(struct fg_python python, uint64_t interpreter, bool may_be_borrowed)
 {
+    const struct fg_python_layout *layout = python.layout;
     uint64_t key = fg_walk_key(interpreter, (uint64_t)fg_walk_subject(python.walk)->tid);
-    uint64_t state = 0;
+    struct search last = {0};
     struct fg_span known;
-    if (fg_walk_recall(python.walk, key, &known) && known.length == sizeof(state))
-        memcpy(&state, known.bytes, sizeof(state));
-    if (state != 0 && is_running_frames(python, state))
-        return state;
-    state = fg_walk_word(python.walk, interpreter + python.layout->interpreter_threads);
-    while (state != 0 && !is_running_frames(python, state))
-        state = fg_walk_word(python.walk, state + python.layout->thread_next);
-    if (state != 0)
-        fg_walk_remember(python.walk, key, (struct fg_span){(const char *)&state, sizeof(state)});
+    if (fg_walk_recall(python.walk, key, &known) && known.length == sizeof(last))
+        memcpy(&last, known.bytes, sizeof(last));
+    if (last.state != 0 && is_running_frames(python, last.state, may_be_borrowed))
+        return last.state;
+    uint64_t state = fg_walk_word(python.walk, interpreter + layout->interpreter_threads);
+    uint64_t list_key =
+        fg_walk_key(fg_walk_key(state, fg_walk_word(python.walk, state + layout->thread_id)),
+                    fg_walk_word(python.walk, state + layout->thread_next));
+    if (list_key == last.list_key && ++last.walk_count < WALKS_BETWEEN_SEARCHES) {
+        state = 0;
+    } else {
+        size_t count = 0;
+        for (; state != 0 && !is_running_frames(python, state, may_be_borrowed); count++) {
+            if (is_own_state(python, state, false))
+                last.state = state;
+            state = fg_walk_word(python.walk, state + layout->thread_next);
+        }
+        last = state != 0 ? (struct search){state}
+                          : (struct search){last.state, count > LONG_SEARCH ? list_key : 0};
+    }
+    fg_walk_remember(python.walk, key, (struct fg_span){(const char *)&last, sizeof(last)});
     return state;
 }
 
@@ -266,27 +369,37 @@ static void add_thread_name(struct fg_python python, uint64_t interpreter, uint6
                                                              .flags = FG_PYTHON_THREAD_NAME});
 }
 
+static bool add_frames_of(struct fg_python python, uint64_t state)
+{
+    uint64_t top = fg_walk_word(python.walk, state + python.layout->thread_frame);
+    if (python.layout->minor_version < 11)
+        return add_frame_objects(python, top);
+    uint64_t anchor = 0;
+    bool is_whole = has_cframes(python) ? add_cframes(python, state, top, &anchor)
+                                        : add_frames(python, top, 0, 0, &anchor);
+    return (anchor == 0 || add_entry(python, anchor)) && is_whole;
+}
+
 /* The newest interpreter comes first, and one that a thread has called into is usually newer. */
 bool fg_walk_python(struct fg_walk *walk, const void *layout)
 {
     struct fg_python python = {walk, layout};
     const struct fg_walked_thread *thread = fg_walk_subject(walk);
-    bool needs_name = thread->tid != thread->pid;
     uint64_t interpreter;
     if (!fg_walk_read(walk, python.layout->interpreters, &interpreter, sizeof(interpreter)))
         return false;
+    size_t state_count = 0;
     for (size_t count = 0; interpreter != 0 && count < MOST_INTERPRETERS; count++) {
-        uint64_t state = find_state(python, interpreter);
-        if (state != 0) {
-            if (needs_name)
-                add_thread_name(python, interpreter, state);
-            needs_name = false;
-            uint64_t top = fg_walk_word(walk, state + python.layout->thread_frame);
-            if (!(has_cframes(python) ? add_cframes(python, state, top)
-                                      : add_frames(python, top, 0, 0)))
-                return false;
-        }
-        interpreter = fg_walk_word(walk, interpreter + python.layout->interpreter_next);
+        uint64_t next = fg_walk_word(walk, interpreter + python.layout->interpreter_next);
+        uint64_t state = find_state(python, interpreter, count > 0 || next != 0);
+        /* In 3.9 nothing tells whether another thread has borrowed the newer state. */
+        if (state != 0 && state_count++ > 0 && python.layout->minor_version < 10)
+            fg_walk_drop_frames(walk);
+        if (state != 0 && thread->tid != thread->pid)
+            add_thread_name(python, interpreter, state);
+        if (state != 0 && !add_frames_of(python, state))
+            return false;
+        interpreter = next;
     }
     return interpreter == 0;
 }

@@ -249,12 +249,14 @@ static const char *thread_name(struct fg_instance *instance, const struct fg_eve
     if (!python)
         return NULL;
     struct fg_span records = fg_language_records(event);
-    struct fg_language_frame first;
-    if (fg_walk_end_of(records, FG_LANGUAGE_PYTHON) != FG_WALK_NOT_MADE &&
-        fg_next_language_frame(&records, &first) && first.flags == FG_PYTHON_THREAD_NAME) {
+    if (fg_walk_end_of(records, FG_LANGUAGE_PYTHON) == FG_WALK_NOT_MADE)
+        records.length = 0;
+    for (struct fg_language_frame record; fg_next_language_frame(&records, &record);) {
+        if (record.flags != FG_PYTHON_THREAD_NAME)
+            continue;
         struct fg_map_entry *entry = fg_map_put(&python->thread_names, (uint64_t)event->tid);
         free(entry->pointer);
-        entry->pointer = fg_format("%.*s", FG_SPAN_ARGUMENTS(first.file));
+        entry->pointer = fg_format("%.*s", FG_SPAN_ARGUMENTS(record.file));
     }
     return fg_map_pointer(&python->thread_names, (uint64_t)event->tid);
 }

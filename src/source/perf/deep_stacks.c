@@ -240,6 +240,7 @@ void fg_deep_stacks_take(struct fg_deep_stacks *deep, const struct fg_perf_buffe
     if (event->kind != FG_EVENT_EXEC && event->kind != FG_EVENT_EXIT &&
         event->kind != FG_EVENT_FORK)
         return;
+    fg_sample_memory_take_task(deep->memory, event);
     pthread_mutex_lock(&deep->lock);
     fg_map_remove(&deep->tops, (uint64_t)event->tid);
     pthread_mutex_unlock(&deep->lock);

@@ -16,6 +16,9 @@
 #define SWITCH_WORDS 3
 #define SAMPLE_WORDS (SWITCH_WORDS + 3 + FG_REGISTER_COUNT)
 
+/* Of one watch. At this many, each new thread takes the place of another. */
+#define MOST_THREADS 256
+
 struct fg_last_switch fg_last_switch_open(pid_t tid)
 {
     struct perf_event_attr attributes = {
@@ -78,4 +81,53 @@ bool fg_last_switch_read(const struct fg_last_switch *last, uint64_t *time,
     *time = event.time;
     *registers = event.sample.registers;
     return true;
+}
+
+void fg_switch_watch_deinit(struct fg_switch_watch *watch)
+{
+    for (size_t index = 0; index < watch->threads.entries.count; index++)
+        fg_last_switch_close(&(struct fg_last_switch){watch->threads.entries.items[index].pointer});
+    fg_map_deinit(&watch->threads);
+}
+
+/* The system calls are made without the lock, for which a reader may be waiting. */
+void fg_switch_watch_add(struct fg_switch_watch *watch, pid_t tid)
+{
+    struct fg_last_switch added = fg_last_switch_open(tid);
+    pthread_mutex_lock(&watch->lock);
+    uint64_t replaced = (uint64_t)tid;
+    if (watch->threads.entries.count >= MOST_THREADS && !fg_map_find(&watch->threads, replaced))
+        replaced = watch->threads.entries.items[tid % MOST_THREADS].key;
+    struct fg_last_switch removed = {fg_map_pointer(&watch->threads, replaced)};
+    fg_map_remove(&watch->threads, replaced);
+    fg_map_put(&watch->threads, (uint64_t)tid)->pointer = added.control;
+    pthread_mutex_unlock(&watch->lock);
+    fg_last_switch_close(&removed);
+}
+
+void fg_switch_watch_remove(struct fg_switch_watch *watch, pid_t tid)
+{
+    pthread_mutex_lock(&watch->lock);
+    struct fg_last_switch removed = {fg_map_pointer(&watch->threads, (uint64_t)tid)};
+    fg_map_remove(&watch->threads, (uint64_t)tid);
+    pthread_mutex_unlock(&watch->lock);
+    fg_last_switch_close(&removed);
+}
+
+bool fg_switch_watch_has(struct fg_switch_watch *watch, pid_t tid)
+{
+    pthread_mutex_lock(&watch->lock);
+    bool has = fg_map_find(&watch->threads, (uint64_t)tid) != NULL;
+    pthread_mutex_unlock(&watch->lock);
+    return has;
+}
+
+bool fg_switch_watch_read(struct fg_switch_watch *watch, pid_t tid, uint64_t *time,
+                          struct fg_registers *registers)
+{
+    pthread_mutex_lock(&watch->lock);
+    struct fg_last_switch last = {fg_map_pointer(&watch->threads, (uint64_t)tid)};
+    bool is_read = fg_last_switch_read(&last, time, registers);
+    pthread_mutex_unlock(&watch->lock);
+    return is_read;
 }

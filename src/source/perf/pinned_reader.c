@@ -298,7 +298,8 @@ static void *run_reader(void *context)
     /* Where no ordinary thread preempts another on waking, a real-time one does. */
     if (!fg_wakeups_preempt() && sched_getscheduler(0) == SCHED_OTHER)
         pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){1});
-    reader->proof = fg_read_proof_of(reader->setup.cpu, reader->setup.clock_offset);
+    reader->proof =
+        fg_read_proof_of(reader->setup.cpu, reader->setup.clock_offset, reader->setup.switches);
     reader->sampled = fg_task_files_of(0, 0);
     pthread_mutex_lock(&reader->lock);
     reader->tid = gettid();

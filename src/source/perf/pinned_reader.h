@@ -5,6 +5,7 @@
 #include "clocks.h"
 #include "fg/language/reader.h"
 #include "fg/os/task_files.h"
+#include "last_switch.h"
 
 struct fg_memory_range {
     uint64_t address;
@@ -43,6 +44,7 @@ struct fg_reader_setup {
     fg_range_chooser *choose;
     void *context;
     struct fg_language_reader *language;
+    struct fg_switch_watch *switches;
 };
 
 struct fg_pinned_reader;

@@ -27,25 +27,15 @@
 /* An older sample is not taken to be the one that woke the reader. */
 #define OLDEST_SAMPLE FG_MILLISECOND
 
-/* Whose switches one reader records. At this many, it starts again. */
-#define MOST_THREADS 64
-
-struct fg_read_proof fg_read_proof_of(int cpu, uint64_t clock_offset)
+struct fg_read_proof fg_read_proof_of(int cpu, uint64_t clock_offset,
+                                      struct fg_switch_watch *switches)
 {
-    return (struct fg_read_proof){cpu, clock_offset, fg_task_files_of(getpid(), gettid())};
-}
-
-static void forget_threads(struct fg_read_proof *proof)
-{
-    for (size_t index = 0; index < proof->switches.entries.count; index++)
-        fg_last_switch_close(
-            &(struct fg_last_switch){proof->switches.entries.items[index].pointer});
-    fg_map_deinit(&proof->switches);
+    return (struct fg_read_proof){cpu, clock_offset, fg_task_files_of(getpid(), gettid()),
+                                  switches};
 }
 
 void fg_read_proof_deinit(struct fg_read_proof *proof)
 {
-    forget_threads(proof);
     fg_buffer_deinit(&proof->stack);
     fg_task_files_close(&proof->own);
 }
@@ -89,15 +79,6 @@ static bool gave_way_to_reader(struct fg_read_proof *proof, struct fg_task_files
            has_one_timeslice(proof);
 }
 
-static void record_switches(struct fg_read_proof *proof, pid_t tid)
-{
-    if (proof->switches.entries.count >= MOST_THREADS)
-        forget_threads(proof);
-    struct fg_map_entry *entry = fg_map_put(&proof->switches, (uint64_t)tid);
-    fg_last_switch_close(&(struct fg_last_switch){entry->pointer});
-    entry->pointer = fg_last_switch_open(tid).control;
-}
-
 /* A system call that the sample interrupted may have got its result since. */
 static bool has_same_registers(const struct fg_registers *a, const struct fg_registers *b)
 {
@@ -117,23 +98,15 @@ static bool has_same_stack(struct fg_read_proof *proof, const struct fg_event *e
             memcmp(proof->stack.items, sample->stack, sample->stack_size) == 0);
 }
 
-/* False if the thread's switches are not recorded, or it is on a CPU. */
-static bool read_last_switch(const struct fg_read_proof *proof, pid_t tid, uint64_t *time,
-                             struct fg_registers *registers)
-{
-    struct fg_last_switch last = {fg_map_pointer(&proof->switches, (uint64_t)tid)};
-    return fg_last_switch_read(&last, time, registers);
-}
-
 static bool left_unchanged(struct fg_read_proof *proof, const struct fg_event *event)
 {
-    const struct fg_map_entry *entry = fg_map_find(&proof->switches, (uint64_t)event->tid);
+    proof->switches->need_time = event->time;
     uint64_t time;
     struct fg_registers registers;
-    bool has_left = read_last_switch(proof, event->tid, &time, &registers);
+    bool has_left = fg_switch_watch_read(proof->switches, event->tid, &time, &registers);
     /* A switch from before the sample is that of an earlier thread with this id. */
-    if (!entry || (has_left && time < event->time)) {
-        record_switches(proof, event->tid);
+    if (has_left ? time < event->time : !fg_switch_watch_has(proof->switches, event->tid)) {
+        fg_switch_watch_add(proof->switches, event->tid);
         return false;
     }
     return has_left && time <= proof->wake_time + SWITCH_LATENCY &&
@@ -164,6 +137,7 @@ bool fg_read_proof_end(const struct fg_read_proof *proof, struct fg_task_files *
         return false;
     uint64_t time;
     struct fg_registers registers;
-    return proof->wait == 0 || (read_last_switch(proof, thread->tid, &time, &registers) &&
-                                time <= proof->wake_time + SWITCH_LATENCY);
+    return proof->wait == 0 ||
+           (fg_switch_watch_read(proof->switches, thread->tid, &time, &registers) &&
+            time <= proof->wake_time + SWITCH_LATENCY);
 }

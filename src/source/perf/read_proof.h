@@ -4,7 +4,6 @@
 #ifndef FG_SOURCE_PERF_READ_PROOF_H
 #define FG_SOURCE_PERF_READ_PROOF_H
 
-#include "fg/base/map.h"
 #include "fg/os/task_files.h"
 #include "last_switch.h"
 
@@ -12,7 +11,7 @@ struct fg_read_proof {
     int cpu;
     uint64_t clock_offset; /* of our clock from that of the records */
     struct fg_task_files own;
-    struct fg_map switches; /* by thread id: the `control` of its fg_last_switch */
+    struct fg_switch_watch *switches;
     struct fg_buffer stack; /* for comparing */
 
     struct fg_schedstat before_sleep;
@@ -25,7 +24,8 @@ struct fg_read_proof {
 };
 
 /* All calls are for the thread that makes this one. */
-struct fg_read_proof fg_read_proof_of(int cpu, uint64_t clock_offset);
+struct fg_read_proof fg_read_proof_of(int cpu, uint64_t clock_offset,
+                                      struct fg_switch_watch *switches);
 void fg_read_proof_deinit(struct fg_read_proof *proof);
 
 /* Sleeps until SIGIO comes, which must be blocked. Returns the time. */

@@ -17,6 +17,9 @@
  * that left as a wait, each read would be followed by a second sample with the same deep stack. */
 #define READER_SWITCHES (30 * FG_MICROSECOND)
 
+/* For how long after a reader has had to wait for its CPU others are expected to. */
+#define CONTENTION_HOLD FG_SECOND
+
 struct switch_in {
     uint64_t time;
     size_t previous; /* the thread's one before, as an index plus 1; or 0 */
@@ -30,6 +33,7 @@ struct preempted_thread {
 struct fg_sample_memory {
     struct fg_event_set *events;
     struct fg_reader_setup setup; /* what all readers have in common */
+    struct fg_switch_watch switches;
     bool is_enabled;
     bool has_started;
     FG_ARRAY(struct fg_pinned_reader *) readers; /* by CPU; NULL where there is none */
@@ -55,7 +59,8 @@ struct fg_sample_memory *fg_sample_memory_create(struct fg_event_set *events,
                                              .clocks = clocks,
                                              .choose = choose,
                                              .context = context,
-                                             .language = language};
+                                             .language = language,
+                                             .switches = &memory->switches};
     return memory;
 }
 
@@ -65,6 +70,7 @@ void fg_sample_memory_destroy(struct fg_sample_memory *memory)
     for (size_t cpu = 0; cpu < memory->readers.count; cpu++)
         fg_pinned_reader_destroy(memory->readers.items[cpu]);
     FG_ARRAY_FREE(&memory->readers);
+    fg_switch_watch_deinit(&memory->switches);
     fg_close(&memory->setup.drain_descriptor);
     fg_memory_read_deinit(&memory->late_read);
     FG_ARRAY_FREE(&memory->preempted);
@@ -226,6 +232,20 @@ struct fg_memory_at_sample fg_sample_memory_get(struct fg_sample_memory *memory,
     if (read)
         found.language = fg_buffer_span(&read->language);
     return found;
+}
+
+/* On a busy machine a brief thread's first sample may be its only one, so it must have a proof. */
+void fg_sample_memory_take_task(struct fg_sample_memory *memory, const struct fg_event *event)
+{
+    uint64_t need_time = memory->switches.need_time;
+    if (need_time == 0)
+        return;
+    if (event->kind == FG_EVENT_EXIT)
+        fg_switch_watch_remove(&memory->switches, event->tid);
+    else if (event->kind == FG_EVENT_FORK &&
+             event->time - memory->setup.clock_offset < need_time + CONTENTION_HOLD &&
+             fg_plans_find(memory->setup.language->plans, event->parent.pid))
+        fg_switch_watch_add(&memory->switches, event->tid);
 }
 
 uint64_t fg_sample_memory_take_switch(struct fg_sample_memory *memory, int cpu,

@@ -35,6 +35,9 @@ struct fg_memory_at_sample fg_sample_memory_get(struct fg_sample_memory *memory,
                                                 const struct fg_event *event,
                                                 struct fg_memory_range range);
 
+/* Takes each fork and exit. */
+void fg_sample_memory_take_task(struct fg_sample_memory *memory, const struct fg_event *event);
+
 /* Takes each switch record, by the clock of the records. For a thread that gets back the CPU which
  * it was the last to lose, returns how long the reader had it meanwhile. */
 uint64_t fg_sample_memory_take_switch(struct fg_sample_memory *memory, int cpu,

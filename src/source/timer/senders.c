@@ -118,6 +118,8 @@ void fg_senders_request_stack(struct fg_senders *senders, struct fg_stack_reques
 
 void fg_senders_pass_on_plans(struct fg_senders *senders, const struct fg_plans *plans)
 {
+    /* The serial of every real plan is odd. */
+    static const struct fg_language_plan no_plan = {FG_LANGUAGE_NONE, 2};
     unsigned generation = fg_plans_generation(plans);
     if (generation == senders->plan_generation)
         return;
@@ -125,6 +127,8 @@ void fg_senders_pass_on_plans(struct fg_senders *senders, const struct fg_plans 
     for (size_t index = 0; index < senders->current.entries.count; index++) {
         const struct fg_sender *sender = senders->current.entries.items[index].pointer;
         const struct fg_language_plan *plan = fg_plans_find(plans, sender->pid);
+        if (!plan && sender->channel->plan_serial != 0)
+            plan = &no_plan;
         if (!plan || sender->channel->plan_serial == plan->serial)
             continue;
         sender->channel->plan = *plan;

@@ -43,7 +43,7 @@ fg_connection_handler fg_senders_add;
 /* Tells the process's agent to copy more of the stacks whose ends it does not know. */
 void fg_senders_request_stack(struct fg_senders *senders, struct fg_stack_request request);
 
-/* Gives each agent the plan of its process, if any has been set since the last call. */
+/* Gives each agent the plan of its process, if any has changed since the last call. */
 void fg_senders_pass_on_plans(struct fg_senders *senders, const struct fg_plans *plans);
 
 /* Retires the channels of processes that have exited. It costs a system call for each process. */

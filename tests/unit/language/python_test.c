@@ -133,7 +133,8 @@ static void assert_frames(struct fg_span records, const char *expected, enum fg_
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     assert_int_equal(fg_walk_end_of(records, FG_LANGUAGE_PYTHON), end);
     for (struct fg_language_frame frame; fg_next_language_frame(&records, &frame);)
-        fg_buffer_printf(&text, "%.*s@%u ", FG_SPAN_ARGUMENTS(frame.name), frame.line);
+        if (frame.name.length > 0)
+            fg_buffer_printf(&text, "%.*s@%u ", FG_SPAN_ARGUMENTS(frame.name), frame.line);
     assert_string_equal(fg_buffer_text(&text), expected);
 }
 
