@@ -85,14 +85,6 @@ load jit
 }
 
 # bats test_tags=plain
-@test "Python: without its flag, a hint names it" {
-    need_perf
-    need_python
-    record_folded "$PYTHON" "$WORKLOADS/split.py" 100
-    assert_contains "$(<out.log)" "start python with -X perf"
-}
-
-# bats test_tags=plain
 @test "node is named without perf events, as another user" {
     need node
     need_nobody

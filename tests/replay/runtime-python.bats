@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Recordings of tests/workloads/callers.py under each version of CPython. A replay runs the walker
 # again on the memory that it read. Each was made by
-#     tests/replay/record-runtime build python-VERSION -F 49 --lines --backend=ptrace -- PYTHON callers.py mixed 0.25
+#     tests/replay/record-runtime build python-VERSION -F 29 --lines --backend=ptrace -- PYTHON callers.py mixed 0.25
 
 load ../cli/common
 load runtime
