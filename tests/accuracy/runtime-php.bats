@@ -15,6 +15,15 @@ setup() {
     OPTIONS=()
 }
 
+# in_turn CHECK: under each source, one at a time so that they do not compete for the CPUs.
+in_turn() {
+    local source
+    for source in ptrace timer perf; do
+        [[ $source != perf ]] || need_perf
+        in_ways "$1" "$source"
+    done
+}
+
 # assert_whole: of the samples that were taken in a script.
 assert_whole() {
     local whole broken
@@ -45,21 +54,21 @@ has_possible_stacks() {
 }
 
 @test "interpreted: shares" {
-    in_ways has_true_shares perf timer ptrace
+    in_turn has_true_shares
 }
 
 @test "under the JIT: shares" {
     need_opcache
     OPTIONS=("${JIT[@]}" -d opcache.jit=tracing)
-    in_ways has_true_shares perf timer ptrace
+    in_turn has_true_shares
 }
 
 @test "interpreted: stacks are whole and possible while frames come and go" {
-    in_ways has_possible_stacks perf timer ptrace
+    in_turn has_possible_stacks
 }
 
 @test "under the JIT: stacks are whole and possible while frames come and go" {
     need_opcache
     OPTIONS=("${JIT[@]}" -d opcache.jit=tracing)
-    in_ways has_possible_stacks perf timer ptrace
+    in_turn has_possible_stacks
 }

@@ -119,6 +119,12 @@ finds_each_kind_of_call() {
     record_until "$ROOT;Kiln.run_patterns;preg_match;.*pcre2[^;]* [0-9]+\$"
 }
 
+@test "it is not taken for the JIT's code when opcache has no JIT" {
+    need_opcache
+    RECORD=(-- "$PHP" -n "${OPCACHE[@]}" callers.php patterns)
+    record_until "$ROOT;Kiln.run_patterns;preg_match;.*pcre2[^;]* [0-9]+\$"
+}
+
 @test "--lines gives the line that runs, and those of the calls" {
     local spin heavy
     spin=$(grep -n LINE:spin callers.php | cut -d: -f1)

@@ -27,19 +27,17 @@ enum cache_kind {
     CACHE_BYTES,
 };
 
-/* zend_smm_shared_globals */
+/* The start of zend_smm_shared_globals. */
 struct shared_header {
     uint64_t segments;
     uint64_t statistics[6];
     uint64_t accelerator;
-    uint64_t jit_start;
-    uint64_t jit_size;
 };
 
 /* zend_shared_segment */
 struct segment {
     uint64_t size;
-    uint64_t end;
+    uint64_t end; /* the JIT's code is after this offset */
     uint64_t position;
     uint64_t start;
 };
@@ -60,10 +58,11 @@ static struct fg_php_shared_memory find_shared_memory(struct fg_walk *walk, uint
         if (fg_walk_read(walk, start, &header, sizeof(header)) &&
             header.segments - start <= PAGE_SIZE_MASK &&
             fg_walk_read(walk, fg_walk_word(walk, header.segments), &segment, sizeof(segment)) &&
-            segment.start == start && empty_string - start < segment.size)
+            segment.start == start && segment.end <= segment.size &&
+            empty_string - start < segment.size)
             return (struct fg_php_shared_memory){start, segment.size,
                                                  header.accelerator + RESTART_COUNTS_OFFSET,
-                                                 header.jit_start, header.jit_size};
+                                                 start + segment.end, segment.size - segment.end};
     }
     return (struct fg_php_shared_memory){0};
 }
