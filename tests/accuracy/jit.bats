@@ -6,6 +6,7 @@
 load ../cli/common
 load ../cli/record
 load ../cli/jit
+load ../cli/node
 
 # assert_split HEAVY LIGHT: the two are much of the profile, and divide their part 75/25.
 assert_split() {
@@ -153,13 +154,14 @@ assert_reuse_named() {
     assert_no_wrong_name
 }
 
-@test "node: functions that are made and collected keep their own names" {
+@test "node: functions that are made and collected keep their own names in a map" {
     need_perf
-    need node
+    need_nodes
+    make_unknown_node
     local flags=(--expose-gc --no-turbo-inlining --interpreted-frames-native-stack)
-    record_folded node "${flags[@]}" --perf-basic-prof "$WORKLOADS/churn.js" 2000
+    record_folded "${UNKNOWN_NODE[@]}" "${flags[@]}" --perf-basic-prof "$WORKLOADS/churn.js" 2000
     assert_reuse_named 90
-    record_folded node "${flags[@]}" --perf-prof "$WORKLOADS/churn.js" 2000
+    record_folded "${UNKNOWN_NODE[@]}" "${flags[@]}" --perf-prof "$WORKLOADS/churn.js" 2000
     assert_reuse_named 100
 }
 

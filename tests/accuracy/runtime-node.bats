@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # V8's frames: true shares, whole stacks and real calls, for each program in FG_NODES.
+# shellcheck disable=SC2153
 # bats file_tags=accuracy
 
 load ../cli/common

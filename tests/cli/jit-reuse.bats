@@ -5,6 +5,7 @@
 load common
 load record
 load jit
+load node
 
 # record_reuse SOURCE [WORD]...
 record_reuse() {
@@ -69,8 +70,9 @@ record_reuse() {
 # bats test_tags=plain
 @test "node: --perf-prof gives names and lines, while it still runs" {
     need_perf
-    need node
-    start_target node --perf-prof --interpreted-frames-native-stack "$WORKLOADS/split.js" 120000
+    need_nodes
+    make_unknown_node
+    start_target "${UNKNOWN_NODE[@]}" --perf-prof --interpreted-frames-native-stack "$WORKLOADS/split.js" 120000
     record_target '^..split.js:5$ ^..split.js:10$' --lines
     assert_named 'JS:main .*;JS:heavy [^;]*:split.js:5( |$)' 'JS:light [^;]*:split.js:10( |$)'
     refute_contains "$(<out.log)" "start node"

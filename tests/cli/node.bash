@@ -56,6 +56,7 @@ assert_js_calls_are_real() {
 # Copies NODE, or its library, and has the copy claim to compress its pointers. Sets UNKNOWN_NODE to
 # the command that runs it.
 make_unknown_node() {
+    need nm readelf
     local file address offset
     file=$("$NODE" -p 'fs.readFileSync("/proc/self/maps", "utf8")
         .match(/\/.*libnode\.so.*/)?.[0] ?? process.execPath')

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # V8's frames, named from node's memory with no flag. FG_NODES lists other programs to try.
+# shellcheck disable=SC2030,SC2031,SC2153
 
 load common
 load record
@@ -120,10 +121,9 @@ END
 }
 
 @test "node: waits have their frames under every source" {
-    for way in --off-cpu '--wall --backend=ptrace' '--wall --backend=timer'; do
-        read -ra way <<<"$way"
+    for options in --off-cpu '--wall --backend=ptrace' '--wall --backend=timer'; do
+        read -ra way <<<"$options"
         until_stacks 'kinds.js wait' "^[^;]*;_start;.*$(js_stack run wait);.*\[blocked\]"
-        way=
     done
 }
 
@@ -190,7 +190,6 @@ END
 
 @test "node: a V8 that cannot be read has its perf map, and one line says why" {
     need_perf
-    need nm readelf
     make_unknown_node
     record_folded "${UNKNOWN_NODE[@]}" split.js 200
     assert_equal "$(grep -c 'because its V8 compresses pointers' out.log)" 1

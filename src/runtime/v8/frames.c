@@ -184,7 +184,8 @@ static void add_function(struct replacement *replacement, struct fg_language_fra
 static struct fg_span find_group(const struct replacement *replacement, uint64_t anchor)
 {
     const struct fg_map_entry *entry = fg_map_find(&replacement->anchors, anchor);
-    return entry ? replacement->groups.items[entry->number] : fg_span_of("");
+    bool is_found = entry && entry->number < replacement->groups.count;
+    return is_found ? replacement->groups.items[entry->number] : fg_span_of("");
 }
 
 static bool is_stub(const struct replacement *replacement, uint64_t address)
