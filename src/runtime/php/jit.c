@@ -3,7 +3,7 @@
  * the evaluator is about to make that jump. Any other evaluator calls its handlers.
  *
  * The code's shared stubs use a little more stack, and the exit from a trace saves all registers.
- * So in both cases the stack is searched for the return address that must be there. */
+ * So in both cases the stack is searched for the evaluator's return address. */
 #include "jit.h"
 
 #include "fg/arch/instruction.h"
@@ -58,16 +58,19 @@ enum fg_step fg_php_step_jit(const struct fg_php_engine *engine, struct fg_targe
         fg_register_is_known(&cursor->registers, FG_FP))
         return enter_evaluator(engine, cursor, sp);
     for (size_t count = 0; count < MOST_WORDS; count++, sp += FG_WORD) {
-        uint64_t address = is_jumped_to ? sp + engine->frame_size : sp;
+        uint64_t address = sp + engine->frame_size + (is_jumped_to ? 0 : FG_WORD);
         uint64_t word;
         if (!fg_stack_read(&cursor->stack, address, &word)) {
             fg_cursor_miss(cursor, address);
             return FG_STEP_STOPPED;
         }
-        if (is_jumped_to && (address + FG_WORD) % FG_STACK_ALIGNMENT == 0 &&
-            returns_from_evaluator(engine, target, word))
+        if ((address + FG_WORD) % FG_STACK_ALIGNMENT != 0 ||
+            !returns_from_evaluator(engine, target, word))
+            continue;
+        if (is_jumped_to)
             return enter_evaluator(engine, cursor, sp);
-        if (!is_jumped_to && fg_php_is_evaluator(engine, engine->module, word - engine->bias))
+        if (fg_stack_read(&cursor->stack, sp, &word) &&
+            fg_php_is_evaluator(engine, engine->module, word - engine->bias))
             return return_to_evaluator(engine, cursor, word, sp + FG_WORD);
     }
     fg_cursor_stop(cursor, FG_UNWIND_NO_INFORMATION);
