@@ -140,6 +140,7 @@ assert_mill() {
     need_perf
     need_java
     build_workload unreadable.c unreadable
+    # shellcheck disable=SC2034
     RECORD_AS=(./unreadable)
     record_until_named 'Split\.[a-z]*(' java -XX:+PreserveFramePointer Split 30000
     assert_equal "$(grep -c "the JVM's memory could not be read" out.log)" 1

@@ -154,7 +154,7 @@ static enum fg_hotspot_code_kind kind_of(const char *name)
 /* Empty unless all of it can be read. It is aligned for any type. */
 static struct fg_span read_table(struct fg_jvm_code *code, uint64_t start, uint64_t end)
 {
-    if (end <= start || end - start > LONGEST_TABLE)
+    if (end <= start || end - start > LONGEST_TABLE || code->size > 2 * FG_JVM_CACHE_LIMIT)
         return fg_span_of("");
     char *bytes = allocate(code, end - start);
     bool is_read = fg_jvm_read(code->methods->jvm, start, bytes, end - start);

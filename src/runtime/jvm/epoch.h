@@ -13,18 +13,24 @@
 
 #define FG_JVM_KEPT_COLLECTIONS 64
 
+/* As in CollectedHeap, whose table has only the first. */
+struct fg_jvm_collections {
+    uint32_t all;
+    uint32_t full;
+};
+
 /* All the times are by the clock of the events. */
 struct fg_jvm_epoch {
     uint64_t start;
-    uint64_t collections;
+    struct fg_jvm_collections collections;
     uint64_t sample_time; /* of the sample that is being handled */
     uint64_t now;
 
     uint64_t newest_code; /* the highest number of a compiled method that has been seen */
     struct {
-        uint64_t time;        /* when it was noticed */
-        uint64_t newest_code; /* before that */
-    } recent[FG_JVM_KEPT_COLLECTIONS];
+        uint64_t time;                 /* when it was noticed */
+        uint64_t newest_code;          /* before that */
+    } recent[FG_JVM_KEPT_COLLECTIONS]; /* full collections */
     size_t noticed_count;
 };
 
@@ -37,22 +43,23 @@ struct fg_jvm_life {
 };
 
 static inline void fg_jvm_epoch_advance(struct fg_jvm_epoch *epoch, uint64_t sample_time,
-                                        uint64_t now, uint64_t collections)
+                                        uint64_t now, struct fg_jvm_collections collections)
 {
-    if (collections != epoch->collections && epoch->now != 0) {
+    if (collections.full != epoch->collections.full && epoch->now != 0) {
         size_t index = epoch->noticed_count++ % FG_JVM_KEPT_COLLECTIONS;
         epoch->recent[index].time = now;
         epoch->recent[index].newest_code = epoch->newest_code;
     }
-    if (collections != epoch->collections || now - epoch->start > FG_JVM_LONGEST_EPOCH)
+    if (collections.all != epoch->collections.all || now - epoch->start > FG_JVM_LONGEST_EPOCH)
         epoch->start = now;
     epoch->collections = collections;
     epoch->sample_time = sample_time;
     epoch->now = now;
 }
 
-/* Whether a collection may have begun since the sample, and the thing with this number have been
- * made after that. What the sample met may then have been freed before it was ever seen. */
+/* Whether a full collection may have begun since the sample, and the thing with this number have
+ * been made after that. What the sample met may then have been freed before it was ever seen. A
+ * young collection frees no code, and a concurrent one takes far longer than a sample waits. */
 static inline bool fg_jvm_may_be_newer(const struct fg_jvm_epoch *epoch, uint64_t number)
 {
     bool may_be = false;
@@ -84,7 +91,7 @@ static inline bool fg_jvm_is_in_doubt(const struct fg_jvm_epoch *epoch, struct f
 static inline void fg_jvm_note_seen(const struct fg_jvm_epoch *epoch, struct fg_jvm_life *life)
 {
     life->read_time = epoch->now;
-    life->collections = epoch->collections;
+    life->collections = epoch->collections.all;
     life->sample_time = epoch->sample_time;
 }
 
@@ -92,7 +99,7 @@ static inline void fg_jvm_note_seen(const struct fg_jvm_epoch *epoch, struct fg_
 static inline bool fg_jvm_has_outlived_sample(const struct fg_jvm_epoch *epoch,
                                               struct fg_jvm_life life)
 {
-    return epoch->collections - life.collections <= 1;
+    return epoch->collections.all - life.collections <= 1;
 }
 
 /* For a thing that has been found in the place of `old`. If that ran just before, it may have been

@@ -4,9 +4,6 @@
 #include "frames.h"
 #include "threads.h"
 
-/* Beyond this, all that has been read is dropped. */
-#define CACHE_LIMIT ((size_t)96 << 20)
-
 /* A library that is not ready is tried again after this time, and twice as long each time. */
 #define FIRST_RETRY FG_MILLISECOND
 #define LAST_RETRY FG_SECOND
@@ -112,17 +109,19 @@ static void begin_sample(struct fg_instance *instance, struct fg_event *event)
         start_reading(state);
     if (state->progress != FG_JVM_READY)
         return;
-    if (state->code.size + state->methods.size > CACHE_LIMIT) {
+    if (state->code.size + state->methods.size > FG_JVM_CACHE_LIMIT) {
         fg_jvm_code_clear(&state->code);
         fg_jvm_methods_clear(&state->methods);
     }
     if (state->java_heap == 0)
         state->java_heap = fg_jvm_get(jvm, 0, FG_JVM_JAVA_HEAP);
     uint64_t now = fg_target_now(instance->target);
-    /* The count stays as it was once the JVM has exited. */
-    uint64_t collections = fg_jvm_get(jvm, state->java_heap, FG_JVM_COLLECTIONS);
-    fg_jvm_epoch_advance(&state->epoch, event->time - event->sample.delay, now,
-                         collections > 0 ? collections : state->epoch.collections);
+    /* The counts stay as they were once the JVM has exited. */
+    struct fg_jvm_collections collections;
+    if (!fg_jvm_read(jvm, state->java_heap + fg_jvm_offset(jvm, FG_JVM_COLLECTIONS), &collections,
+                     sizeof(collections)))
+        collections = state->epoch.collections;
+    fg_jvm_epoch_advance(&state->epoch, event->time - event->sample.delay, now, collections);
     fg_jvm_read_frozen_frames(&state->frames, fg_language_records(event));
 }
 

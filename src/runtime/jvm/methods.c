@@ -36,7 +36,7 @@ bool fg_jvm_read_symbol(const struct fg_jvm *jvm, uint64_t address, struct fg_bu
         return false;
     text->count = 0;
     fg_buffer_add(text, fg_span_between(bytes + start, bytes + end));
-    return !memchr(text->items, '\0', text->count);
+    return !memchr(bytes + start, '\0', end - start);
 }
 
 bool fg_jvm_read_pool_symbol(const struct fg_jvm *jvm, uint64_t pool, uint64_t index,
@@ -144,7 +144,8 @@ static struct entry *read_entry(struct fg_jvm_methods *methods, uint64_t address
 {
     struct reading reading;
     FG_AUTO_BUFFER struct fg_buffer name = {0};
-    if (!read_name(methods->jvm, address, &reading, &name))
+    if (methods->size > 2 * FG_JVM_CACHE_LIMIT ||
+        !read_name(methods->jvm, address, &reading, &name))
         return entry && (fg_jvm_has_outlived_sample(methods->epoch, entry->life) ||
                          fg_jvm_has_exited(methods->jvm))
                    ? entry

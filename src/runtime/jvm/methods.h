@@ -6,6 +6,10 @@
 #include "fg/base/strings.h"
 #include "structs.h"
 
+/* Beyond this many bytes, what has been read is dropped before the next sample. Within one sample
+ * nothing more is read beyond twice as many. */
+#define FG_JVM_CACHE_LIMIT ((size_t)96 << 20)
+
 /* It never changes, and lasts until fg_jvm_methods_clear. */
 struct fg_jvm_method {
     const char *name; /* "com.acme.Foo.bar" */

@@ -7,6 +7,7 @@
 
 #define BYTES(text) ((struct fg_span){text, sizeof(text) - 1})
 #define STREAM(version, text) ((struct fg_jvm_stream){BYTES(text), version})
+#define COLLECTIONS(all, full) ((struct fg_jvm_collections){all, full})
 
 static int64_t only_number(struct fg_jvm_stream stream)
 {
@@ -88,40 +89,40 @@ TEST(what_was_read_is_trusted_only_until_a_collection_begins)
 {
     struct fg_jvm_epoch epoch = {0};
     struct fg_jvm_life life = {0};
-    fg_jvm_epoch_advance(&epoch, 100, 110, 1);
+    fg_jvm_epoch_advance(&epoch, 100, 110, COLLECTIONS(1, 1));
     fg_jvm_note_seen(&epoch, &life);
-    fg_jvm_epoch_advance(&epoch, 105, 111, 1);
+    fg_jvm_epoch_advance(&epoch, 105, 111, COLLECTIONS(1, 1));
     assert_true(fg_jvm_is_current(&epoch, life));
 
     /* The collection may have begun between that sample and the read. */
-    fg_jvm_epoch_advance(&epoch, 120, 130, 1);
+    fg_jvm_epoch_advance(&epoch, 120, 130, COLLECTIONS(1, 1));
     assert_false(fg_jvm_is_current(&epoch, life));
     fg_jvm_note_seen(&epoch, &life);
-    fg_jvm_epoch_advance(&epoch, 200, 210, 1);
+    fg_jvm_epoch_advance(&epoch, 200, 210, COLLECTIONS(1, 1));
     assert_true(fg_jvm_is_current(&epoch, life));
-    fg_jvm_epoch_advance(&epoch, 220, 230, 2);
+    fg_jvm_epoch_advance(&epoch, 220, 230, COLLECTIONS(2, 2));
     assert_false(fg_jvm_is_current(&epoch, life));
 
     struct fg_jvm_life successor = {0};
     fg_jvm_note_replaced(&epoch, &successor, life);
     assert_true(fg_jvm_is_in_doubt(&epoch, successor));
-    fg_jvm_epoch_advance(&epoch, 231, 240, 2);
+    fg_jvm_epoch_advance(&epoch, 231, 240, COLLECTIONS(2, 2));
     assert_false(fg_jvm_is_in_doubt(&epoch, successor));
 }
 
-TEST(new_code_is_doubted_only_if_a_collection_may_have_followed_the_sample)
+TEST(new_code_is_doubted_only_if_a_full_collection_may_have_followed_the_sample)
 {
     struct fg_jvm_epoch epoch = {0};
-    fg_jvm_epoch_advance(&epoch, 100, 110, 1);
+    fg_jvm_epoch_advance(&epoch, 100, 110, COLLECTIONS(1, 1));
     assert_false(fg_jvm_may_be_newer(&epoch, 50));
     epoch.newest_code = 50;
-    fg_jvm_epoch_advance(&epoch, 120, 130, 2);
+    fg_jvm_epoch_advance(&epoch, 120, 130, COLLECTIONS(2, 2));
     assert_false(fg_jvm_may_be_newer(&epoch, 49));
     assert_true(fg_jvm_may_be_newer(&epoch, 51));
     epoch.newest_code = 60;
-    fg_jvm_epoch_advance(&epoch, 125, 140, 3);
+    fg_jvm_epoch_advance(&epoch, 125, 140, COLLECTIONS(3, 3));
     assert_true(fg_jvm_may_be_newer(&epoch, 51));
-    fg_jvm_epoch_advance(&epoch, 141, 150, 3);
+    fg_jvm_epoch_advance(&epoch, 141, 150, COLLECTIONS(4, 3));
     assert_false(fg_jvm_may_be_newer(&epoch, 61));
 }
 
@@ -135,7 +136,8 @@ int main(void)
         cmocka_unit_test(names_are_given_in_utf8_as_java_writes_them),
         cmocka_unit_test(each_form_of_reference_leads_to_its_object),
         cmocka_unit_test(what_was_read_is_trusted_only_until_a_collection_begins),
-        cmocka_unit_test(new_code_is_doubted_only_if_a_collection_may_have_followed_the_sample),
+        cmocka_unit_test(
+            new_code_is_doubted_only_if_a_full_collection_may_have_followed_the_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
