@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Recordings of tests/workloads/Mill.java and Virtual.java under each version of HotSpot. A replay
 # reads the JVM's tables, code and methods again from the memory that was saved. Each was made by
-#     tests/replay/record-runtime build java-VERSION --backend=ptrace --lines -F 499 -d 300ms -p PID
+#     tests/replay/record-runtime build java-VERSION --backend=ptrace --lines -F RATE -d TIME -p PID
 # from a JVM that had warmed up: Mill with KEEP_CALLS and -XX:CompileCommand=exclude,Mill::*_a. A
 # replay cannot unwind libjvm.so, and so may read a method at a later sample than the run did. Keep
 # only a recording whose replay does not say that it lacks memory.
