@@ -92,7 +92,7 @@ static void start_reading(struct state *state)
                             "must come from a perf map";
     else if (!state->was_readable)
         instance->problem = "the JVM's memory could not be read, so its names must come from a "
-                            "perf map; reading needs permission to trace the process";
+                            "perf map; it had already exited, or this user may not trace it";
     else
         instance->problem = NULL;
     instance->reads_memory = !instance->problem;
