@@ -173,6 +173,7 @@ static void add_stack(struct fg_loop *loop, const struct fg_event *event)
     /* A sample with no user stack may come when the process and its runtimes have gone. */
     if (loop->frames.count > 0)
         fg_jit_set_read(jit, fg_runtimes_read_memory(loop->runtimes));
+    loop->stack.has_read_runtime = fg_runtimes_read_memory(loop->runtimes);
     const char *thread_name = fg_runtimes_thread_name(loop->runtimes);
     if (!thread_name)
         thread_name = fg_target_thread_name(loop->target, event->pid, event->tid);

@@ -22,6 +22,7 @@ void fg_statistics_deinit(struct fg_statistics *statistics)
 
 /* `frame` is NULL for a stack that has none. */
 static struct fg_module_weight *add_weight(struct fg_module_weights *weights,
+                                           const struct fg_stack *stack,
                                            const struct fg_stack_frame *frame, uint64_t weight)
 {
     const char *path = frame ? frame->location->module : "[unknown]";
@@ -31,14 +32,26 @@ static struct fg_module_weight *add_weight(struct fg_module_weights *weights,
     entry->path = fg_strings_get(&weights->paths, id).bytes;
     entry->module = frame ? frame->module : NULL;
     entry->weight += weight;
+    entry->in_read_runtime += stack->has_read_runtime ? weight : 0;
     weights->weight += weight;
     return entry;
 }
 
-static void count_unwind_failure(struct fg_statistics *statistics,
-                                 const struct fg_stack_frame *frame, uint64_t weight)
+/* An interpreter's frames may go on beyond it. NULL if the stack has no frames. */
+static const struct fg_stack_frame *last_unwound_frame(const struct fg_stack *stack)
 {
-    struct fg_module_weight *failure = add_weight(&statistics->unwind_failures, frame, weight);
+    for (size_t index = stack->frames.count; index-- > 0;)
+        if (stack->frames.items[index].module || stack->frames.items[index].sp != 0)
+            return &stack->frames.items[index];
+    return stack->frames.count > 0 ? &FG_ARRAY_LAST(&stack->frames) : NULL;
+}
+
+static void count_unwind_failure(struct fg_statistics *statistics, const struct fg_stack *stack,
+                                 uint64_t weight)
+{
+    const struct fg_stack_frame *frame = last_unwound_frame(stack);
+    struct fg_module_weight *failure =
+        add_weight(&statistics->unwind_failures, stack, frame, weight);
     struct fg_unwind_entry entry;
     Elf *elf = frame && frame->module ? fg_module_elf(frame->module) : NULL;
     if (elf && gelf_getclass(elf) == ELFCLASS64 &&
@@ -64,12 +77,11 @@ void fg_count_sample(struct fg_statistics *statistics, const struct fg_sample *s
     if (sample->wait && stack->frames.count == 0)
         statistics->stackless += weight;
 
-    const struct fg_stack_frame *frame = NULL;
     for (size_t index = 0; index < stack->frames.count; index++) {
-        frame = &stack->frames.items[index];
+        const struct fg_stack_frame *frame = &stack->frames.items[index];
         statistics->frame_weight += weight;
         if (!frame->location->is_named)
-            add_weight(&statistics->unnamed, frame, weight);
+            add_weight(&statistics->unnamed, stack, frame, weight);
         else if (index < sample->kernel_frame_count)
             statistics->has_kernel_names = true;
     }
@@ -84,7 +96,7 @@ void fg_count_sample(struct fg_statistics *statistics, const struct fg_sample *s
     else if (stack->stop == FG_UNWIND_NO_LANGUAGE_FRAMES)
         statistics->unread_language += weight;
     else if (stack->stop != FG_UNWIND_COMPLETE)
-        count_unwind_failure(statistics, frame, weight);
+        count_unwind_failure(statistics, stack, weight);
 }
 
 void fg_count_event(struct fg_statistics *statistics, const struct fg_event *event)

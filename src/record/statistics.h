@@ -12,6 +12,7 @@ struct fg_module_weight {
     struct fg_module *module; /* NULL for the kernel and for anonymous memory */
     uint64_t weight;
     uint64_t with_entry; /* of unwind failures: the part at an address with a 64-bit unwind entry */
+    uint64_t in_read_runtime; /* the part of the weight from stacks that have one */
 };
 
 struct fg_module_weights {

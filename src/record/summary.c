@@ -223,11 +223,18 @@ static bool is_kernel(const struct fg_module_weight *culprit)
     return strcmp(culprit->path, "[kernel.kallsyms]") == 0;
 }
 
+static bool is_runtime_code(const struct fg_module_weight *culprit)
+{
+    return !culprit->module && culprit->in_read_runtime > culprit->weight / 2;
+}
+
 static const char *failure_cause(const struct fg_summary *summary,
                                  const struct fg_module_weight *culprit)
 {
     if (is_kernel(culprit))
         return "the thread's user stack could not be read";
+    if (is_runtime_code(culprit))
+        return "the callers of this generated code could not be proved; see fg-runtimes(7)";
     if (!culprit->module)
         return "code that is in no file, such as a JIT compiler's, has no unwind tables, and its "
                "callers could not be proved; have it keep frame pointers";
@@ -265,6 +272,9 @@ static void add_unnamed_remedy(struct fg_buffer *text, const struct fg_summary *
         fg_buffer_add_text(text, summary->statistics->has_kernel_names
                                      ? "/proc/kallsyms lists other kernel code, but not this"
                                      : fg_target_kallsyms_remedy(summary->target));
+    } else if (is_runtime_code(culprit)) {
+        fg_buffer_add_text(text, "this generated code is not the runtime's, or was gone before it "
+                                 "was read; see fg-runtimes(7)");
     } else if (!culprit->module) {
         fg_buffer_add_text(
             text, "this code is in no file; a JIT compiler's is named only if its "

@@ -20,9 +20,10 @@ struct fg_stack_frames {
 struct fg_stack {
     struct fg_stack_frames frames; /* innermost first: kernel, then user */
     enum fg_unwind_stop stop;
-    bool is_kernel_only; /* the thread had no user stack: it was exiting, or within exec */
-    bool is_goroutine;   /* its time is that of goroutines which had no thread */
-    bool is_idle;        /* a Go thread waits for a goroutine to run: counted, but not written */
+    bool has_read_runtime; /* its process has a runtime whose frames come from its memory */
+    bool is_kernel_only;   /* the thread had no user stack: it was exiting, or within exec */
+    bool is_goroutine;     /* its time is that of goroutines which had no thread */
+    bool is_idle;          /* a Go thread waits for a goroutine to run: counted, but not written */
 };
 
 /* A temporary location in one block, for the caller to free(). It has copies of all the texts. */
