@@ -2,11 +2,9 @@
  * finds them, and the walker of src/language/v8 only names them. This keeps the walker's plan up to
  * date. It also has what serves for a V8 that cannot be read: the advice on a perf map, and the
  * form of the names in one. */
+#include "deoptimizer.h"
 #include "frames.h"
 #include "layout.h"
-
-#define BUILTIN_ALIGNMENT 32
-#define SMALL_FRAME_SIZE 32
 
 struct v8 {
     struct fg_v8_namer namer;
@@ -46,38 +44,13 @@ static void close_v8(struct fg_instance *instance)
     free(v8);
 }
 
-/* The deoptimiser ends in a small internal frame. That returns to the start of a builtin, which
- * resumes the interpreter in the frame above. The unwinder would refuse an address that follows no
- * call. */
-static bool is_ending_deoptimization(const struct v8 *v8, const struct fg_unwind_cursor *cursor)
-{
-    uint64_t fp = cursor->registers.values[FG_FP];
-    uint64_t marker;
-    uint64_t pc;
-    return fp - cursor->registers.values[FG_SP] <= SMALL_FRAME_SIZE &&
-           fg_stack_read(&cursor->stack, fp - sizeof(marker), &marker) &&
-           marker == 2 * (uint64_t)v8->namer.layout.internal_frame &&
-           fg_stack_read(&cursor->stack, fp + sizeof(pc), &pc) && pc % BUILTIN_ALIGNMENT == 0 &&
-           fg_process_mapping(cursor->process, pc) ==
-               fg_process_mapping(cursor->process, cursor->registers.values[FG_PC]);
-}
-
 static enum fg_step step(struct fg_instance *instance, struct fg_unwind_cursor *cursor,
                          struct fg_frame frame)
 {
     struct v8 *v8 = instance->state;
-    if (frame.module != instance->module || cursor->is_interrupted || v8->problem ||
-        !fg_register_is_known(&cursor->registers, FG_FP))
+    if (frame.module != instance->module || v8->problem)
         return FG_STEP_DECLINED;
-    bool is_resumed = cursor->registers.values[FG_SP] == v8->resumed_sp;
-    if (!is_resumed && !is_ending_deoptimization(v8, cursor))
-        return FG_STEP_DECLINED;
-    if (!fg_step_frame_pointer(cursor))
-        return FG_STEP_STOPPED;
-    cursor->inexact_sp = cursor->registers.values[FG_SP];
-    if (!is_resumed)
-        v8->resumed_sp = cursor->inexact_sp;
-    return FG_STEP_MADE;
+    return fg_v8_step_deoptimizer(&v8->namer.layout, cursor, &v8->resumed_sp);
 }
 
 static void name_frames(struct fg_instance *instance, const struct fg_event *event,

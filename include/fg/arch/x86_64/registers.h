@@ -8,6 +8,14 @@
 #define FG_MAX_CALL_LENGTH 7  /* of a call instruction, without prefixes */
 #define FG_SHORT_JUMP_REACH 130
 #define FG_V8_EXIT_FRAME_SLOT (-8) /* in words from the frame pointer of an entry frame */
+/* V8's deoptimiser pushes the general registers below the vector ones. These are offsets in bytes.
+ */
+#define FG_V8_SAVED_FP 80
+#define FG_V8_SAVED_SP 88
+#define FG_V8_SAVED_SIZES \
+    {                     \
+        256, 384          \
+    } /* with half of each vector register, or all */
 #define FG_RELOCATION_IRELATIVE R_X86_64_IRELATIVE
 #define FG_RELOCATION_GLOBAL_DATA R_X86_64_GLOB_DAT
 
