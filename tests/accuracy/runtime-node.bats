@@ -15,7 +15,8 @@ setup() {
 
 # Of the samples after node has started: one is whole if it has its root, and every frame its name.
 assert_whole() {
-    grep -E 'CheckImmediate|\[truncated\]' out.folded >running.folded
+    awk -v RS= -v ORS='\n\n' '/JS:main / { has_started = 1 } has_started' out.stream | fg-fold -q |
+        grep -E 'CheckImmediate|\[truncated\]' >running.folded
     assert_percent "$(share running.folded '\[(truncated|unknown)\]|InterpreterEntry')" 0..1 \
         "$(total running.folded)"
     assert_js_calls_are_real out.folded

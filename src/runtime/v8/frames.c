@@ -56,17 +56,40 @@ struct replacement {
     struct fg_stack_frames frames;
 };
 
+/* A program that keeps making scripts gives a new function the very addresses of a dead one. So a
+ * late walk must not name a function of a script that may be newer than the sample. Until some
+ * script is known to be older, those that have a path are taken to be. */
+static bool predates_sample(struct replacement *replacement, const struct fg_language_frame *frame)
+{
+    struct fg_v8_place place;
+    if (frame->file.length != sizeof(place))
+        return true;
+    memcpy(&place, frame->file.bytes, sizeof(place));
+    struct fg_map *all = &replacement->namer->newest_scripts;
+    uint64_t tid = (uint64_t)replacement->event->tid;
+    struct fg_map_entry *newest =
+        replacement->has_walked_late ? fg_map_find(all, tid) : fg_map_put(all, tid);
+    if (!newest)
+        return place.path_start < frame->name.length;
+    if (!replacement->has_walked_late)
+        newest->number = FG_MAX(newest->number, place.script_id);
+    return place.script_id <= newest->number;
+}
+
 static void index_groups(struct replacement *replacement, struct fg_span rest)
 {
     const char *start = rest.bytes;
+    bool is_sound = true;
     for (struct fg_language_frame frame; fg_next_language_frame(&rest, &frame);) {
+        is_sound &= predates_sample(replacement, &frame);
         if (!(frame.flags & FG_FRAME_IS_ENTRY))
             continue;
-        if (!fg_map_find(&replacement->anchors, frame.anchor)) {
+        if (is_sound && !fg_map_find(&replacement->anchors, frame.anchor)) {
             fg_map_put(&replacement->anchors, frame.anchor)->number = replacement->groups.count;
             FG_ARRAY_PUSH(&replacement->groups, fg_span_between(start, rest.bytes));
         }
         start = rest.bytes;
+        is_sound = true;
     }
 }
 

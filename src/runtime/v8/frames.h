@@ -9,7 +9,8 @@
 struct fg_v8_namer {
     struct fg_v8_layout layout;
     struct fg_v8_scripts scripts;
-    struct fg_walk *late_walk; /* NULL until it is needed */
+    struct fg_walk *late_walk;    /* NULL until it is needed */
+    struct fg_map newest_scripts; /* by thread: the highest id that a source's walk has found */
 };
 
 void fg_v8_replace_frames(const struct fg_instance *instance, struct fg_v8_namer *namer,
