@@ -56,10 +56,10 @@ static ssize_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size
     return SYSCALL(SYS_process_vm_readv, tid, &to, 1, &from, 1, 0);
 }
 
-static ssize_t read_ranges(pid_t tid, const struct iovec *local, const struct iovec *remote,
-                           size_t count)
+static ssize_t read_ranges(pid_t tid, const struct iovec *local, size_t local_count,
+                           const struct iovec *remote, size_t remote_count)
 {
-    return SYSCALL(SYS_process_vm_readv, tid, local, count, remote, count, 0);
+    return SYSCALL(SYS_process_vm_readv, tid, local, local_count, remote, remote_count, 0);
 }
 
 static size_t copy_stack(const struct thread *thread, uintptr_t pointer, void *copy, size_t size)

@@ -10,6 +10,46 @@
 
 #define LARGEST_BLOCK_READ 1024
 
+static uint64_t address_of(const struct fg_blocks *blocks, size_t index)
+{
+    return blocks->blocks[blocks->repeated[index]].address;
+}
+
+/* Shell's sort, since qsort may allocate. */
+static void sort_repeated(struct fg_blocks *blocks, size_t count)
+{
+    for (size_t gap = 40; gap > 0; gap /= 3) {
+        for (size_t index = gap; index < count; index++) {
+            uint16_t moved = blocks->repeated[index];
+            size_t place = index;
+            for (; place >= gap && address_of(blocks, place - gap) > blocks->blocks[moved].address;
+                 place -= gap)
+                blocks->repeated[place] = blocks->repeated[place - gap];
+            blocks->repeated[place] = moved;
+        }
+    }
+}
+
+/* The kernel looks up the page of each remote range, so neighbours are made one range. */
+static void prefetch(struct fg_blocks *blocks, size_t count)
+{
+    size_t range_count = 0;
+    sort_repeated(blocks, count);
+    for (size_t index = 0; index < count; index++) {
+        blocks->local[index] =
+            (struct iovec){blocks->bytes[blocks->repeated[index]], FG_BLOCK_SIZE};
+        if (index == 0 ||
+            address_of(blocks, index) != address_of(blocks, index - 1) + FG_BLOCK_SIZE)
+            blocks->remote[range_count++] =
+                (struct iovec){(void *)(uintptr_t)address_of(blocks, index)};
+        blocks->remote[range_count - 1].iov_len += FG_BLOCK_SIZE;
+    }
+    ssize_t size = blocks->thread->vector_reader(blocks->thread->tid, blocks->local, count,
+                                                 blocks->remote, range_count);
+    for (ssize_t index = 0; index < size / FG_BLOCK_SIZE; index++)
+        blocks->blocks[blocks->repeated[index]].read_in = blocks->walk_number;
+}
+
 void fg_blocks_begin(struct fg_blocks *blocks, const struct fg_walked_thread *thread,
                      uint32_t serial)
 {
@@ -19,16 +59,8 @@ void fg_blocks_begin(struct fg_blocks *blocks, const struct fg_walked_thread *th
     blocks->walk_number++;
     blocks->call_count = blocks->repeated_count = 0;
     blocks->is_forbidden = false;
-    for (size_t index = 0; index < count; index++) {
-        size_t place = blocks->repeated[index];
-        blocks->local[index] = (struct iovec){blocks->bytes[place], FG_BLOCK_SIZE};
-        blocks->remote[index] =
-            (struct iovec){(void *)(uintptr_t)blocks->blocks[place].address, FG_BLOCK_SIZE};
-    }
-    ssize_t size =
-        count > 0 ? thread->vector_reader(thread->tid, blocks->local, blocks->remote, count) : 0;
-    for (ssize_t index = 0; index < size / FG_BLOCK_SIZE; index++)
-        blocks->blocks[blocks->repeated[index]].read_in = blocks->walk_number;
+    if (count > 0)
+        prefetch(blocks, count);
 }
 
 static bool read_remote(struct fg_blocks *blocks, uint64_t address, void *bytes, size_t size)

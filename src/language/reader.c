@@ -37,10 +37,19 @@ static ssize_t read_memory(pid_t tid, uint64_t address, void *bytes, size_t size
     return count < 0 ? -errno : count;
 }
 
-static ssize_t read_ranges(pid_t tid, const struct iovec *local, const struct iovec *remote,
-                           size_t count)
+static ssize_t read_ranges(pid_t tid, const struct iovec *local, size_t local_count,
+                           const struct iovec *remote, size_t remote_count)
 {
-    return process_vm_readv(tid, local, count, remote, count, 0);
+    return process_vm_readv(tid, local, local_count, remote, remote_count, 0);
+}
+
+static uint64_t find_thread_pointer(struct fg_language_reader *reader, pid_t tid)
+{
+    _Atomic uint64_t *last =
+        &reader->thread_pointers[(size_t)tid % FG_COUNT(reader->thread_pointers)];
+    uint64_t pointer = fg_glibc_thread_pointer(tid, *last);
+    *last = pointer;
+    return pointer;
 }
 
 void fg_language_read(struct fg_language_reader *reader, struct fg_read_thread thread,
@@ -56,7 +65,7 @@ void fg_language_read(struct fg_language_reader *reader, struct fg_read_thread t
             .vector_reader = read_ranges,
             .pid = thread.pid,
             .tid = thread.tid,
-            .thread_pointer = thread.thread_pointer ?: fg_glibc_thread_pointer(thread.tid),
+            .thread_pointer = thread.thread_pointer ?: find_thread_pointer(reader, thread.tid),
             .registers = &sample->registers,
             .stack = {(const char *)sample->stack, sample->stack_size},
         };

@@ -132,13 +132,15 @@ uint64_t fg_task_read_stack_top(struct fg_task_files *files)
 }
 
 /* The descriptor starts with its own address. */
-uint64_t fg_glibc_thread_pointer(pid_t tid)
+uint64_t fg_glibc_thread_pointer(pid_t tid, uint64_t likely)
 {
     uintptr_t list = 0;
     size_t size;
     uint64_t self = 0;
     if (syscall(SYS_get_robust_list, tid, &list, &size) != 0 || list == 0)
         return 0;
+    if (list - ROBUST_LIST_OFFSET == likely)
+        return likely;
     fg_read_remote(tid, list - ROBUST_LIST_OFFSET, &self, sizeof(self));
     return self == list - ROBUST_LIST_OFFSET ? self : 0;
 }

@@ -56,8 +56,10 @@ static bool is_control(char byte)
 
 static void add_name(struct fg_buffer *text, struct fg_span name)
 {
-    for (size_t index = 0; index < name.length; index++)
-        fg_buffer_add_byte(text, is_control(name.bytes[index]) ? '_' : name.bytes[index]);
+    fg_buffer_add(text, name);
+    for (size_t index = text->count - name.length; index < text->count; index++)
+        if (is_control(text->items[index]))
+            text->items[index] = '_';
 }
 
 static void add_thread_name(struct fg_buffer *text, const char *name, pid_t tid)

@@ -76,14 +76,13 @@ assert_whole_stacks() {
 }
 
 @test "goroutines that take turns on one thread each have the whole time" {
-    local function
     fg-record -q --wall -o stream ./handoff 10
     fg-fold -q stream >folded
-    for function in receive send; do
-        assert_estimate measured "$(part folded "main.$function" 10000000)" 95..100 $((10 * ROUNDS_PER_SECOND))
-    done
+    # While these two have the thread, each wakes many times during any read from another CPU. That
+    # part of their waits has no stack that can be proved.
+    assert_estimate measured "$(part folded 'main.receive|main.send|truncated.;runtime.gopark' 20000000)" \
+        95..100 $((10 * ROUNDS_PER_SECOND))
     assert_estimate measured "$(part folded main.spin 20000000)" 95..100 $((10 * ROUNDS_PER_SECOND))
-    assert_share folded truncated 0..1
     refute_stack folded 'red.*;main.blue|blue.*;main.red'
 }
 

@@ -15,6 +15,7 @@
 struct fg_language_reader {
     struct fg_plans *plans;
     struct fg_walk *_Atomic idle[FG_MOST_IDLE_WALKS]; /* made when they are first needed */
+    _Atomic uint64_t thread_pointers[256]; /* the last that was found, by a remainder of its id */
 };
 
 void fg_language_reader_deinit(struct fg_language_reader *reader);

@@ -10,9 +10,9 @@
 
 struct fg_walked_thread {
     fg_remote_reader *reader; /* it fails with -errno; NULL for a replay */
-    /* As process_vm_readv, with `count` ranges on each side. It may be NULL. */
-    ssize_t (*vector_reader)(pid_t tid, const struct iovec *local, const struct iovec *remote,
-                             size_t count);
+    /* As process_vm_readv. It may be NULL. */
+    ssize_t (*vector_reader)(pid_t tid, const struct iovec *local, size_t local_count,
+                             const struct iovec *remote, size_t remote_count);
     /* In place of `reader`, for a walk that a runtime makes through its target. It returns how much
      * it has read. */
     size_t (*late_reader)(void *context, pid_t tid, uint64_t address, void *bytes, size_t size);

@@ -60,8 +60,9 @@ bool fg_task_read_switches(const struct fg_task_files *files, struct fg_switch_c
  * on; or 0. It is known for a main thread, and for those of glibc. */
 uint64_t fg_task_read_stack_top(struct fg_task_files *files);
 
-/* The thread pointer of one of glibc's threads, which is also its pthread_t; otherwise 0. */
-uint64_t fg_glibc_thread_pointer(pid_t tid);
+/* The thread pointer of one of glibc's threads, which is also its pthread_t; otherwise 0. If it is
+ * `likely`, an earlier result, it is not checked again. */
+uint64_t fg_glibc_thread_pointer(pid_t tid, uint64_t likely);
 
 /* The thread's id in its own pid namespace; 0 if it has gone. */
 pid_t fg_inner_thread_id(pid_t pid, pid_t tid);

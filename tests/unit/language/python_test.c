@@ -64,14 +64,17 @@ static ssize_t read_own(pid_t tid, uint64_t address, void *bytes, size_t size)
     return (ssize_t)size;
 }
 
-static ssize_t read_ranges(pid_t tid, const struct iovec *local, const struct iovec *remote,
-                           size_t count)
+static ssize_t read_ranges(pid_t tid, const struct iovec *local, size_t local_count,
+                           const struct iovec *remote, size_t remote_count)
 {
     size_t calls = call_count + 1;
+    size_t filled = 0;
     ssize_t size = 0;
-    for (size_t index = 0; index < count; index++)
-        size += read_own(tid, (uintptr_t)remote[index].iov_base, local[index].iov_base,
-                         local[index].iov_len);
+    for (size_t index = 0; index < remote_count; index++)
+        for (size_t offset = 0; offset < remote[index].iov_len; offset += local[filled++].iov_len)
+            size += read_own(tid, (uintptr_t)remote[index].iov_base + offset,
+                             local[filled].iov_base, local[filled].iov_len);
+    assert_int_equal(filled, local_count);
     call_count = calls;
     return size;
 }
