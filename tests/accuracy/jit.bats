@@ -52,7 +52,7 @@ assert_java_split() {
     need_perf
     need_python
     record_folded "$PYTHON" -X perf "$WORKLOADS/split.py" 600 fork
-    assert_split "$PYTHON_MAIN;py::heavy:.*;py::spin:" "$PYTHON_MAIN;py::light:.*;py::spin:"
+    assert_split "$PYTHON_MAIN;py::heavy:[^;]*;py::spin:" "$PYTHON_MAIN;py::light:[^;]*;py::spin:"
 }
 
 @test "Python: attached" {

@@ -2,7 +2,7 @@
 # For the tests of generated code: load it after record.
 
 NODE_FLAGS=(--perf-basic-prof --interpreted-frames-native-stack)
-PYTHON_MAIN='^[^;]*;_start;.*;py::main:[^;]*split.py;.*'
+PYTHON_MAIN='^[^;]*;_start;.*;py::main:[^;]*split.py'
 RECORD_AS=()
 
 # Runs a command as pid 1, in a /tmp of its own that has copies of the test's files.

@@ -71,7 +71,7 @@ load jit
     need_perf
     need_python
     record_folded "$PYTHON" -X perf "$WORKLOADS/split.py" 200 fork
-    assert_named "$PYTHON_MAIN;py::heavy:.*;py::spin:" "$PYTHON_MAIN;py::light:.*;py::spin:"
+    assert_named "$PYTHON_MAIN;py::heavy:[^;]*;py::spin:" "$PYTHON_MAIN;py::light:[^;]*;py::spin:"
     refute_contains "$(<out.log)" "-X perf"
 }
 
