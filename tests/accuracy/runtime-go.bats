@@ -8,6 +8,8 @@ load ../cli/go
 
 # Of the rounds in which goroutines are read.
 ROUNDS_PER_SECOND=50
+# The most idle goroutines that a round visits.
+QUIET_VISITS=768
 
 setup_file() {
     build_go_workloads
@@ -15,7 +17,7 @@ setup_file() {
 
 setup() {
     begin_test
-    cp "$BATS_FILE_TMPDIR"/{waits,waits-pie,handoff,cgo} .
+    cp "$BATS_FILE_TMPDIR"/{waits,waits-pie,handoff,seldom,cgo} .
 }
 
 teardown() {
@@ -41,6 +43,18 @@ assert_true_times() {
     assert_estimate measured "$(part folded main.shortNap "$all")" $((100 * short / all)) "$rounds"
     assert_estimate measured "$(part folded main.spin "$all")" $((100 * busy / all)) "$rounds"
     assert_share folded truncated 0..1
+}
+
+# assert_seldom_waits MILLISECONDS: of each of two waits in a row, among 10,000 goroutines.
+assert_seldom_waits() {
+    local query reply visits
+    fg-record -q --off-cpu -o stream ./seldom 10000 "$1" 2>spent
+    fg-fold -q stream >folded
+    read -r _ query reply <spent
+    # Each goroutine is visited once in a sweep, or more often.
+    visits=$((query * ROUNDS_PER_SECOND * QUIET_VISITS / 10000 / 1000000))
+    assert_estimate poisson "$(weight folded 'main.query;')" "$query" "$visits"
+    assert_estimate poisson "$(weight folded 'main.reply;')" "$reply" "$visits"
 }
 
 # assert_whole_stacks SOURCE THREADS
@@ -73,6 +87,14 @@ assert_whole_stacks() {
     assert_total "$(weight folded main.awaitLock)" 10000000
     # Each nap lasts a little longer than was asked.
     assert_estimate measured "$(part folded main.longNap 10000000)" 55..60 $((10 * ROUNDS_PER_SECOND))
+}
+
+@test "among 10,000 goroutines, waits as long as a sweep are counted once" {
+    assert_seldom_waits 250
+}
+
+@test "among 10,000 goroutines, waits shorter than a sweep have their time" {
+    assert_seldom_waits 50
 }
 
 @test "goroutines that take turns on one thread each have the whole time" {

@@ -20,6 +20,7 @@ build_go_workloads() {
     build_cached goroutines.go waits-pie compile_go_file "$GO" -buildmode=pie \
         -ldflags='-s -w -linkmode=external'
     build_cached handoff.go handoff compile_go_file "$GO"
+    build_cached seldom.go seldom compile_go_file "$GO"
     build_cached cgo/main.go cgo compile_go_package "$GO"
 }
 

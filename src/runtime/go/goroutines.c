@@ -1,11 +1,16 @@
-/* A visit to a goroutine charges all its time since the last visit to what it is doing now. The
- * time of a visit does not depend on what it will find, so shares are right on average, and no
- * goroutine is charged more than the time that has passed.
- *
- * A round has a budget, so its cost does not grow with the number of goroutines. Those that have
+/* A round has a budget, so its cost does not grow with the number of goroutines. Those that have
  * run lately are active, and have a budget of their own: ten busy goroutines are visited in every
- * round even among 100,000 idle ones, which are visited in turn. A visit reads the stack only if
- * the g shows that the goroutine has run.
+ * round even among 100,000 quiet ones. A visit reads the stack only if the g shows that the
+ * goroutine has run.
+ *
+ * A sweep visits each quiet goroutine once, over as many rounds as that takes, and what the visit
+ * finds is charged with the whole sweep, before the visit and after it. Shares are right on average
+ * because neither the time of a visit nor its weight depends on what earlier visits found: each
+ * sweep starts at a random slot, and goroutines become active or quiet only between sweeps. To
+ * follow one from the visit that finds it in a new wait would count the rest of that wait twice.
+ *
+ * An active goroutine is charged round by round. If they are too many for one round, two visits
+ * share the rounds between them. No goroutine is charged more than the time that has passed.
  *
  * Reading 100,000 stacks for the first time takes a second. Their fingerprints are taken at once,
  * and again in a hurry, so that the active ones need not wait for that. */
@@ -36,6 +41,7 @@ struct round {
     uint64_t time;
     int64_t budget;
     struct fg_goroutine_slot *batch[BATCH];
+    struct fg_goroutine_pass before[BATCH]; /* where to go on, if that slot is not visited */
     size_t count;
 };
 
@@ -59,8 +65,9 @@ static void add_batch(struct fg_goroutines *goroutines, const uint64_t *addresse
     uint64_t fingerprints[BATCH] = {0};
     fg_read_fingerprints(&goroutines->reader, addresses, count, fingerprints);
     for (size_t index = 0; index < count; index++)
-        FG_ARRAY_PUSH(&goroutines->slots,
-                      {.g = {addresses[index], fingerprints[index]}, .time = goroutines->time});
+        FG_ARRAY_PUSH(&goroutines->slots, {.g = {addresses[index], fingerprints[index]},
+                                           .time = goroutines->time,
+                                           .is_active = true}); /* it is in no sweep yet */
 }
 
 /* allgs only grows. An append may move it, and stores the length before the new entry. */
@@ -113,7 +120,20 @@ static void read_slot(struct round *round, struct fg_goroutine_slot *slot)
     charge(slot, round->time);
 }
 
-static void visit_batch(struct round *round)
+static void visit(struct round *round, struct fg_goroutine_slot *slot, uint64_t fingerprint)
+{
+    round->budget--;
+    if (slot->is_followed)
+        charge(slot, (slot->time + round->goroutines->time) / 2);
+    if (fingerprint != slot->g.fingerprint || (slot->is_read && fingerprint == 0))
+        read_slot(round, slot);
+    else if (slot->is_read)
+        charge(slot, round->time);
+    slot->is_followed = slot->is_active && slot->is_read;
+}
+
+/* One deep stack can cost a whole budget, so this may stop early, and then takes `pass` back. */
+static void visit_batch(struct round *round, struct fg_goroutine_pass *pass)
 {
     uint64_t addresses[BATCH];
     uint64_t fingerprints[BATCH];
@@ -121,34 +141,58 @@ static void visit_batch(struct round *round)
         addresses[index] = round->batch[index]->g.address;
     size_t count =
         fg_read_fingerprints(&round->goroutines->reader, addresses, round->count, fingerprints);
-    round->budget -= (int64_t)round->count;
     count = FG_MIN(count, round->count);
+    size_t unreadable = round->count - count;
     round->count = 0;
     for (size_t index = 0; index < count; index++) {
-        struct fg_goroutine_slot *slot = round->batch[index];
-        if (fingerprints[index] != slot->g.fingerprint ||
-            (slot->is_read && fingerprints[index] == 0))
-            read_slot(round, slot);
-        else if (slot->is_read)
-            charge(slot, round->time);
+        if (round->budget <= 0) {
+            *pass = round->before[index];
+            return;
+        }
+        visit(round, round->batch[index], fingerprints[index]);
     }
+    round->budget -= (int64_t)unreadable;
 }
 
-/* Goes on from `*next`, until the budget is spent or every slot has had its turn. */
-static void visit_in_turn(struct round *round, size_t *next, bool wants_active, int64_t budget)
+/* Goes on until the budget is spent or every slot has had its turn. */
+static void visit_in_turn(struct round *round, struct fg_goroutine_pass *pass, bool wants_active,
+                          int64_t budget)
 {
-    struct fg_goroutines *goroutines = round->goroutines;
     round->budget = budget;
-    for (size_t left = goroutines->slots.count; left > 0 && round->budget > 0; left--) {
-        *next = *next + 1 < goroutines->slots.count ? *next + 1 : 0;
-        struct fg_goroutine_slot *slot = &goroutines->slots.items[*next];
-        if ((slot->active_until > round->time) != wants_active || slot->time >= round->time)
+    while (pass->left > 0 && round->budget > 0) {
+        round->before[round->count] = *pass;
+        pass->left--;
+        pass->last = pass->last + 1 < pass->count ? pass->last + 1 : 0;
+        struct fg_goroutine_slot *slot = &round->goroutines->slots.items[pass->last];
+        if (slot->is_active != wants_active || slot->time >= round->time)
             continue;
         round->batch[round->count++] = slot;
         if (round->count == BATCH)
-            visit_batch(round);
+            visit_batch(round, pass);
     }
-    visit_batch(round);
+    visit_batch(round, pass);
+}
+
+/* Ends the last sweep at the last round, and decides which goroutines are active in the next. */
+static void begin_sweep(struct fg_goroutines *goroutines, uint64_t time)
+{
+    /* A sweep may last longer than ACTIVE_TIME. */
+    uint64_t horizon = FG_MIN(time, goroutines->sweep_start + ACTIVE_TIME);
+    size_t count = goroutines->slots.count;
+    for (size_t index = 0; index < count; index++) {
+        struct fg_goroutine_slot *slot = &goroutines->slots.items[index];
+        slot->is_active = slot->active_until > horizon;
+        slot->is_followed &= slot->is_active;
+        if (slot->is_read && !slot->is_followed && slot->time > goroutines->sweep_start)
+            charge(slot, goroutines->time);
+    }
+    /* Within one round the order does not matter. A replay has the same times, so the same order.
+     */
+    if (goroutines->sweep_rounds > 1 && count > 0)
+        goroutines->sweep.last = (fg_go_mix(time, goroutines->time) >> 32) % count;
+    goroutines->sweep.count = goroutines->sweep.left = count;
+    goroutines->sweep_start = goroutines->time;
+    goroutines->sweep_rounds = 0;
 }
 
 bool fg_goroutines_visit(struct fg_goroutines *goroutines, uint64_t time, bool is_last)
@@ -157,14 +201,19 @@ bool fg_goroutines_visit(struct fg_goroutines *goroutines, uint64_t time, bool i
     if (!add_slots(goroutines))
         return false;
     goroutines->unread += goroutines->slots.count - known;
-    if (goroutines->slots.count - known > QUIET_BUDGET)
+    bool has_many_new = goroutines->slots.count - known > QUIET_BUDGET;
+    if (has_many_new)
         goroutines->hurried_rounds =
             HURRIED_SWEEPS * (goroutines->slots.count / HURRIED_BUDGET + 1);
+    if (has_many_new || goroutines->sweep.left == 0)
+        begin_sweep(goroutines, time);
+    goroutines->sweep_rounds++;
+    goroutines->active.count = goroutines->active.left = goroutines->slots.count;
 
     int64_t factor = is_last ? LAST_ROUND_FACTOR : 1;
     struct round round = {goroutines, time};
-    visit_in_turn(&round, &goroutines->next_active, true, ACTIVE_BUDGET * factor);
-    visit_in_turn(&round, &goroutines->next_quiet, false,
+    visit_in_turn(&round, &goroutines->active, true, ACTIVE_BUDGET * factor);
+    visit_in_turn(&round, &goroutines->sweep, false,
                   goroutines->hurried_rounds > 0 && !is_last ? HURRIED_BUDGET
                                                              : QUIET_BUDGET * factor);
     goroutines->hurried_rounds -= goroutines->hurried_rounds > 0;

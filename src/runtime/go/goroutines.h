@@ -10,7 +10,16 @@ struct fg_goroutine_slot {
     struct fg_go_wait *wait; /* in which it was last seen; or NULL */
     uint64_t time;           /* up to which it has been charged */
     uint64_t active_until;
-    bool is_read; /* until then, only its fingerprint is known */
+    bool is_read;     /* until then, only its fingerprint is known */
+    bool is_active;   /* for the whole of this sweep */
+    bool is_followed; /* it has been visited since it became active */
+};
+
+/* A place in a pass over the first `count` slots, which goes round from any of them. */
+struct fg_goroutine_pass {
+    size_t count;
+    size_t last; /* the slot that has just had its turn */
+    size_t left;
 };
 
 /* Set `reader` and `time`; the rest starts zeroed. */
@@ -20,9 +29,11 @@ struct fg_goroutines {
     size_t hurried_rounds; /* that are still to come */
     struct fg_go_waits waits;
     FG_ARRAY(struct fg_goroutine_slot) slots;
-    size_t unread;      /* slots */
-    size_t next_active; /* where the next round goes on */
-    size_t next_quiet;
+    size_t unread; /* slots */
+    struct fg_goroutine_pass active;
+    struct fg_goroutine_pass sweep;
+    uint64_t sweep_start;
+    size_t sweep_rounds; /* so far */
     size_t next_unread;
 };
 
