@@ -58,6 +58,8 @@ struct fg_offcpu_thread {
     uint64_t wait_start; /* when it was found */
     uint64_t wait_image; /* of the program that the account's wait stack is in */
     uint64_t poll_turn;  /* `schedstat.timeslices` at the last poll */
+
+    char wait_name[FG_THREAD_NAME_SIZE]; /* the thread's, when the wait stack was read */
 };
 
 bool fg_offcpu_poller_check(pid_t pid, struct fg_error *error)
@@ -96,7 +98,10 @@ static void push_sample(void *context, const struct fg_event *event)
     struct fg_polled_thread *thread = context;
     if (!thread->process->has_exec_event)
         fg_poller_synthesize_maps(thread->offcpu->owner->poller, thread, event->time);
-    fg_poller_push_sample(thread->offcpu->owner->poller, thread, event->time, &event->sample);
+    const struct fg_sample *wait = thread->offcpu->tracker.account.wait_stack;
+    bool is_wait = wait && wait->stack && wait->stack == event->sample.stack;
+    fg_poller_push_named_sample(thread->offcpu->owner->poller, thread, event->time, &event->sample,
+                                is_wait ? thread->offcpu->wait_name : thread->stat.name);
 }
 
 static struct fg_schedstat_tracker *open_account(struct fg_offcpu_poller *offcpu,
@@ -270,6 +275,12 @@ static bool sample_wait(struct fg_offcpu_poller *offcpu, struct fg_polled_thread
     if (stack && thread->is_in_injected_call && thread->interrupted_call[0] != '\0')
         stack->wait = thread->interrupted_call;
     fg_time_account_set_wait_stack(&tracker->account, stack);
+    /* It may have renamed itself if it has run since its stat was read. */
+    struct fg_task_stat stat;
+    if (!stack || (is_in_wait && thread->stat.state != 'R') ||
+        !fg_task_read_stat(&thread->files, &stat))
+        stat = thread->stat;
+    memcpy(thread->offcpu->wait_name, stat.name, sizeof(stat.name));
     thread->offcpu->was_wait_read = stack != NULL;
     thread->offcpu->wait_start = tracker->account.time;
     thread->offcpu->wait_image = thread->process->image;
@@ -496,6 +507,8 @@ void fg_offcpu_poller_relay(struct fg_offcpu_poller *offcpu, const struct fg_eve
             start_counting(offcpu, thread, thread->read_time);
         fg_poller_delegate_events(thread);
     }
+    if (thread && event->kind == FG_EVENT_NAME)
+        fg_thread_set_name(&thread->task, event->name);
     /* Its unreported time comes after this exit event, so its name must be sent again. */
     if (thread && event->kind == FG_EVENT_EXIT)
         fg_thread_set_name(&thread->task, NULL);

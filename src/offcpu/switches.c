@@ -162,11 +162,26 @@ static void take_exec(struct fg_switch_tracker *tracker, const struct fg_event *
         add_new_thread(tracker, event, FG_STATUS_PRESUMED)->state = FG_RUNNABLE;
 }
 
+/* The waits that have ended belong to the old name. */
+static void take_name(struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
+                      uint64_t time)
+{
+    fg_wakeups_catch_up(&thread->wakeups, time);
+    if (thread->wakeups.sleeps.count > 0)
+        fg_switch_account_settle_sleeps(tracker, thread, time);
+    fg_wait_pools_retire(&thread->wakeups.blocked);
+    fg_wait_pools_retire(&thread->wakeups.runnable);
+    fg_wait_pools_retire(&thread->wakeups.brief_runnable);
+    fg_wait_pools_retire(&thread->preemptions);
+}
+
 void fg_switches_take_side_band(struct fg_switch_tracker *tracker, const struct fg_event *event)
 {
     struct fg_switch_account *thread = fg_map_pointer(&tracker->threads, (uint64_t)event->tid);
     if (event->kind == FG_EVENT_EXEC) {
         take_exec(tracker, event);
+    } else if (event->kind == FG_EVENT_NAME && thread && fg_switch_account_is_live(thread)) {
+        take_name(tracker, thread, event->time);
     } else if (event->kind == FG_EVENT_EXIT && thread) {
         if (fg_switch_account_is_live(thread))
             fg_switch_account_assume_running(thread);

@@ -79,6 +79,13 @@ void fg_wait_pools_flush(struct fg_wait_pools *pools)
     pools->sampled.count = kept;
 }
 
+void fg_wait_pools_retire(struct fg_wait_pools *pools)
+{
+    fg_wait_pools_flush(pools);
+    while (pools->sampled.count > 0)
+        free(pools->sampled.items[--pools->sampled.count].stack);
+}
+
 void fg_wait_pools_add(struct fg_wait_pools *pools, struct fg_pooled_wait wait)
 {
     if (!wait.stack) {

@@ -30,6 +30,9 @@ void fg_wait_pools_add(struct fg_wait_pools *pools, struct fg_pooled_wait wait);
 /* Reports each pool that has a sampled wait. */
 void fg_wait_pools_flush(struct fg_wait_pools *pools);
 
+/* As a flush, but none of the stacks so far will stand for a later wait. */
+void fg_wait_pools_retire(struct fg_wait_pools *pools);
+
 /* Reports everything and frees the stacks. */
 void fg_wait_pools_close(struct fg_wait_pools *pools);
 

@@ -55,8 +55,14 @@ void fg_poller_refresh_maps(struct fg_poller *poller, struct fg_polled_thread *t
 void fg_poller_push_sample(struct fg_poller *poller, struct fg_polled_thread *thread, uint64_t time,
                            const struct fg_sample *sample)
 {
+    fg_poller_push_named_sample(poller, thread, time, sample, thread->stat.name);
+}
+
+void fg_poller_push_named_sample(struct fg_poller *poller, struct fg_polled_thread *thread,
+                                 uint64_t time, const struct fg_sample *sample, const char *name)
+{
     struct fg_event event = {FG_EVENT_NAME, time, thread->process->task.pid, thread->files.tid,
-                             .name = thread->stat.name};
+                             .name = name};
     if (fg_thread_set_name(&thread->task, event.name))
         fg_queue_push(poller->queue, &event);
     event.kind = FG_EVENT_SAMPLE;

@@ -158,6 +158,10 @@ void fg_poller_refresh_maps(struct fg_poller *poller, struct fg_polled_thread *t
 void fg_poller_push_sample(struct fg_poller *poller, struct fg_polled_thread *thread, uint64_t time,
                            const struct fg_sample *sample);
 
+/* The same, for a sample from when the thread was called `name`. */
+void fg_poller_push_named_sample(struct fg_poller *poller, struct fg_polled_thread *thread,
+                                 uint64_t time, const struct fg_sample *sample, const char *name);
+
 /* The source pushes the exec or fork event for the program in the thread's last `stat`, and later
  * the process's exit, so the poller must push neither. */
 void fg_poller_delegate_events(struct fg_polled_thread *thread);
