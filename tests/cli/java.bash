@@ -18,7 +18,7 @@ keep_calls() {
 }
 
 # impossible_mill_stacks FOLDED: those in which a method of Mill.java lacks its one caller. The
-# outermost of a truncated stack may.
+# outermost of a truncated stack may, and so may one under a frame that has no name.
 impossible_mill_stacks() {
     awk '{
         line = $0
@@ -27,6 +27,7 @@ impossible_mill_stacks() {
         caller = frames[2] == "[truncated]" ? "any" : ""
         for (i = 2; i <= count; i++) {
             name = frames[i]
+            if (name == "[unknown]" || name == "Interpreter") caller = "any"
             if (name !~ /^Mill\.(main|turn)/) continue
             wanted = name
             if (!sub(/_[a-z]+$/, "", wanted)) wanted = name == "Mill.turn" ? "Mill.main" : ""

@@ -122,6 +122,26 @@ assert_mill() {
     done
 }
 
+@test "a wait has the name that its thread had then, and not the next" {
+    need_perf
+    need_jvm Renamed
+    local backend oat='^oat;.*;Renamed.oat;.*readBytes' rye='^rye;.*;Renamed.rye;.*readBytes'
+    local other='^named-by-another-thread;.*;Renamed.rest;'
+    for backend in perf ptrace; do
+        rm -f out.stream
+        record_folded --wall --backend=$backend "$JVM" Renamed < <(
+            exec 3>&-
+            wait_until has_stack out.stream "$oat" >&2 && echo &&
+                wait_until has_stack out.stream "$rye" >&2 &&
+                wait_until has_stack out.stream "$other" >&2
+        )
+        assert_stack out.folded "$oat"
+        assert_stack out.folded "$rye"
+        assert_stack out.folded "$other"
+        refute_stack '^rye;.*;Renamed.oat;.*readBytes'
+    done
+}
+
 # bats test_tags=plain
 @test "a virtual thread has the callers that are still on the heap" {
     need_perf
@@ -131,7 +151,8 @@ assert_mill() {
         record_until "$carrier.*;Virtual.serve;Virtual.oat;(Virtual.descend;)+Virtual.grindOat" \
             -- --backend=$backend "$JVM" Virtual 120000
         refute_stack 'Virtual.oat;.*grindRye|Virtual.rye;.*grindOat'
-        assert_equal "$(grep 'Virtual.oat;.*grindOat' out.folded | grep -cvE 'oat;(Virtual.descend;){101}Virtual.grind')" 0
+        assert_equal "$(grep -E 'oat;(Virtual.descend;)*Virtual.grindOat' out.folded |
+            grep -cvE 'oat;(Virtual.descend;){101}Virtual.grind')" 0
     done
 }
 

@@ -1,17 +1,31 @@
 /* HotSpot lists its JavaThreads. Each has the thread's id in the JVM's own pid namespace, and
  * points to the java.lang.Thread, which holds the name. A thread may be renamed at any time, so the
  * name is read again in each epoch. The collector's threads are in no list, and keep the kernel's
- * names. */
+ * names.
+ *
+ * A name is read after the sample, and may be one that the thread took later. A thread that renames
+ * itself also tells the kernel, whose names come in order with the samples. So a name is used if it
+ * agrees with the kernel's, or if the thread has had it since well before the sample. */
 #include "threads.h"
 
 #define MOST_THREADS 65536
+#define KERNEL_NAME_LENGTH 15
+#define SETTLING_TIME (100 * FG_MILLISECOND)
+
+/* A JVM may give the kernel the two ends of a long name, with ".." between them. */
+#define HEAD_LENGTH 7
+#define TAIL_LENGTH 6
 
 struct thread {
     pid_t inner_id;
     uint64_t address; /* of its JavaThread; or 0 */
     bool is_searched;
     struct fg_jvm_life life;
-    struct fg_buffer name;
+    struct fg_buffer name;   /* the last that was read */
+    uint64_t settled_time;   /* from when `name` needs no support from the kernel's; or 0 */
+    struct fg_buffer agreed; /* the last that agreed with the kernel's */
+    bool was_renamed;
+    bool is_ambiguous; /* two of its names have agreed with one of the kernel's */
 };
 
 static void remove_thread(struct fg_jvm_threads *threads, uint64_t tid)
@@ -22,6 +36,7 @@ static void remove_thread(struct fg_jvm_threads *threads, uint64_t tid)
     fg_map_remove(&threads->by_tid, tid);
     fg_map_remove(&threads->by_inner_id, (uint64_t)thread->inner_id);
     fg_buffer_deinit(&thread->name);
+    fg_buffer_deinit(&thread->agreed);
     free(thread);
 }
 
@@ -40,6 +55,7 @@ void fg_jvm_threads_apply(struct fg_jvm_threads *threads, const struct fg_event 
         remove_thread(threads, (uint64_t)event->tid);
     } else if (event->kind == FG_EVENT_NAME && thread) {
         thread->is_searched = false;
+        thread->settled_time = 0;
         thread->life = (struct fg_jvm_life){0};
     }
 }
@@ -107,10 +123,58 @@ static void read_name(struct fg_jvm_threads *threads, struct thread *thread, boo
         root = fg_jvm_number(jvm, root, FG_WORD);
     FG_AUTO_BUFFER struct fg_buffer name = {0};
     if (fg_jvm_read_thread_name(jvm, &threads->objects, root, &name)) {
+        bool is_new = !fg_span_is(fg_buffer_span(&thread->name), fg_buffer_text(&name));
+        thread->was_renamed |= is_new && thread->name.count > 0;
+        if (is_new || thread->settled_time == 0)
+            thread->settled_time = threads->epoch->now + SETTLING_TIME;
         thread->name.count = 0;
         fg_buffer_add(&thread->name, fg_buffer_span(&name));
     }
     fg_jvm_note_seen(threads->epoch, &thread->life);
+}
+
+static bool is_shortened_to(struct fg_span name, const char *kernel_name)
+{
+    /* The kernel's is in modified UTF-8, which differs from UTF-8 only from one of these bytes. */
+    size_t length = strcspn(kernel_name, "\xc0\xed");
+    if (kernel_name[length] == '\0' && length < KERNEL_NAME_LENGTH)
+        return fg_span_is(name, kernel_name);
+    if (name.length >= length && memcmp(name.bytes, kernel_name, length) == 0)
+        return true;
+    char ends[KERNEL_NAME_LENGTH + 1] = "";
+    if (name.length > KERNEL_NAME_LENGTH)
+        snprintf(ends, sizeof(ends), "%.*s..%.*s", HEAD_LENGTH, name.bytes, TAIL_LENGTH,
+                 name.bytes + name.length - TAIL_LENGTH);
+    return strcmp(ends, kernel_name) == 0;
+}
+
+static bool agrees(const struct fg_jvm_threads *threads, const struct fg_event *sample,
+                   const struct fg_buffer *name)
+{
+    if (name->count == 0)
+        return false;
+    struct fg_target *target = threads->jvm->instance->target;
+    const char *kernel_name = fg_target_thread_name(target, sample->pid, sample->tid);
+    /* The kernel is not told the first name of the first thread. */
+    return is_shortened_to(fg_buffer_span(name), kernel_name) ||
+           (fg_span_is(fg_buffer_span(name), "main") &&
+            strcmp(kernel_name, fg_target_thread_name(target, sample->pid, sample->pid)) == 0);
+}
+
+static const char *name_at_sample(const struct fg_jvm_threads *threads, struct thread *thread,
+                                  const struct fg_event *sample)
+{
+    if (agrees(threads, sample, &thread->name) &&
+        !fg_span_is(fg_buffer_span(&thread->agreed), fg_buffer_text(&thread->name))) {
+        thread->is_ambiguous |= agrees(threads, sample, &thread->agreed);
+        thread->agreed.count = 0;
+        fg_buffer_add(&thread->agreed, fg_buffer_span(&thread->name));
+    }
+    if (thread->settled_time != 0 && sample->time >= thread->settled_time)
+        return fg_buffer_text(&thread->name);
+    return !thread->is_ambiguous && agrees(threads, sample, &thread->agreed)
+               ? fg_buffer_text(&thread->agreed)
+               : NULL;
 }
 
 const char *fg_jvm_thread_name(struct fg_jvm_threads *threads, const struct fg_event *sample,
@@ -123,10 +187,13 @@ const char *fg_jvm_thread_name(struct fg_jvm_threads *threads, const struct fg_e
         fg_map_put(&threads->by_tid, (uint64_t)sample->tid)->pointer = thread;
     }
     /* The first thread runs Java for a while before it has a name. */
-    bool is_due = thread->name.count == 0 && thread->address != 0
-                      ? !fg_jvm_is_certain(threads->epoch, thread->life)
-                      : !fg_jvm_is_current(threads->epoch, thread->life);
+    bool may_change =
+        thread->address != 0 && (thread->was_renamed || thread->name.count == 0 ||
+                                 (sample->time < thread->settled_time + SETTLING_TIME &&
+                                  !agrees(threads, sample, &thread->name)));
+    bool is_due = may_change ? !fg_jvm_is_certain(threads->epoch, thread->life)
+                             : !fg_jvm_is_current(threads->epoch, thread->life);
     if (thread->inner_id != 0 && is_due)
         read_name(threads, thread, runs_java);
-    return thread->name.count > 0 ? fg_buffer_text(&thread->name) : NULL;
+    return name_at_sample(threads, thread, sample);
 }
