@@ -117,15 +117,31 @@ static uint64_t search_stack(struct fg_ruby *ruby, struct fg_ruby_context *conte
     return 0;
 }
 
+static bool has_ruby_code_on_stack(struct fg_ruby *ruby)
+{
+    struct fg_span stack = fg_walk_subject(ruby->walk)->stack;
+    for (size_t offset = 0; offset + sizeof(uint64_t) <= FG_MIN(stack.length, SEARCHED_STACK_BYTES);
+         offset += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, stack.bytes + offset, sizeof(word));
+        if (word >= ruby->layout->code_start && word < ruby->layout->code_end)
+            return true;
+    }
+    return false;
+}
+
 enum fg_ruby_search fg_ruby_find_context(struct fg_ruby *ruby, struct fg_ruby_context *context)
 {
     const struct fg_walked_thread *thread = fg_walk_subject(ruby->walk);
     uint64_t slot_key = fg_walk_key(0, FG_RUBY_KEY_CONTEXT_SLOT);
     uint64_t distance = thread->thread_pointer ? recall_word(ruby, slot_key) : 0;
     uint64_t address;
+    bool is_unset = false;
     if (distance != 0 &&
         fg_walk_read(ruby->walk, thread->thread_pointer - distance, &address, sizeof(address))) {
-        if (address == 0)
+        /* The search may have found some other word that held the context for a while. */
+        is_unset = address == 0;
+        if (is_unset && !has_ruby_code_on_stack(ruby))
             return FG_RUBY_CONTEXT_NONE;
         if (read_context(ruby, address, context))
             return FG_RUBY_CONTEXT_FOUND;
@@ -140,7 +156,7 @@ enum fg_ruby_search fg_ruby_find_context(struct fg_ruby *ruby, struct fg_ruby_co
     }
     address = search_stack(ruby, context);
     if (address == 0)
-        return FG_RUBY_CONTEXT_UNKNOWN;
+        return is_unset ? FG_RUBY_CONTEXT_NONE : FG_RUBY_CONTEXT_UNKNOWN;
     remember_word(ruby, last_key, address);
     return FG_RUBY_CONTEXT_FOUND;
 }
