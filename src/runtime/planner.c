@@ -5,10 +5,11 @@
 
 #include <signal.h>
 
+#include "fg/base/interpreter.h"
+#include "fg/event/mapped_file.h"
 #include "fg/event/queue.h"
 #include "fg/os/thread.h"
 #include "fg/runtime/runtimes.h"
-#include "runtime.h"
 
 #define QUEUE_BYTES ((size_t)4 << 20)
 
@@ -65,8 +66,9 @@ static void *run_planner(void *context)
 static bool brings_runtime(const struct fg_planner *planner, const struct fg_event *event)
 {
     if (event->kind == FG_EVENT_MAP) {
-        const struct fg_runtime *runtime = fg_runtime_of(event->map.path);
-        return runtime && !runtime->is_asked_for_map;
+        const struct fg_interpreter *interpreter =
+            fg_interpreter_of(fg_mapped_file_path(&event->map));
+        return interpreter && interpreter->is_read_at_sample;
     }
     return event->kind == FG_EVENT_FORK && event->pid != event->parent.pid &&
            fg_map_find(&planner->processes, (uint64_t)event->parent.pid);

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # CPython's frames: true shares, whole stacks and real calls, for each interpreter in FG_PYTHONS.
+# shellcheck disable=SC2153
 # bats file_tags=accuracy
 
 load ../cli/common

@@ -22,7 +22,7 @@ PYTHON_CALLS='<module>:main <module>:Shape <module>:heavy <module>:light main:re
     repeat:compress repeat:<lambda> heavy:spin light:spin spin:tiny consume:produce produce:spin
     sort:by_key by_key:tiny construct:__init__ __init__:spin größe_名前_𠮷:spin serve:step step:spin
     descend:descend descend:repeat forks:light generated:repeat <lambda>:make make:<module>
-    main:cancel main:pass_on main:clean_up pass_on:clean_up clean_up:repeat waits:nap waits:doze'
+    main:cancel cancel:pass_on main:pass_on main:clean_up pass_on:clean_up clean_up:repeat waits:nap waits:doze'
 
 # assert_python_calls_are_real FOLDED: no function of callers.py has a caller there that never calls
 # it, and none that it generates has the other's name.

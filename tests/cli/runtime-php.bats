@@ -23,7 +23,7 @@ record_until() {
     "${RECORD_AS[@]}" fg-record -F 499 -o stream "${RECORD[@]}" >/dev/null 2>messages 3>&- &
     local recorder=$! status=0
     wait_until has_php_stacks stream "$@" || status=$?
-    kill -TERM "$recorder"
+    kill -TERM "$recorder" 2>/dev/null || true
     wait "$recorder" || true
     ((status == 0)) || fail "not all of:" "$@" "are in:" "$(cat stacks messages)"
 }
@@ -111,7 +111,7 @@ finds_each_kind_of_call() {
 @test "a thousand calls deep" {
     RECORD=(-- "$PHP" -n callers.php deep)
     record_until "$ROOT;Kiln.run_deep;(Kiln.descend;)+$WORK "
-    assert_equal "$(grep -m 1 "$WORK " stacks | grep -o descend | wc -l)" 1001
+    assert_equal "$(grep -E -m 1 "$ROOT.*$WORK " stacks | grep -o descend | wc -l)" 1001
 }
 
 @test "a pattern's compiled code is part of preg_match" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # CPython's frames, read from its memory with no flag. FG_PYTHONS lists other interpreters to try.
+# shellcheck disable=SC2030,SC2031,SC2153
 
 load common
 load record
@@ -93,11 +94,10 @@ all_calls() {
 }
 
 @test "Python: waits have their frames under every source" {
-    for way in --off-cpu '--wall --backend=ptrace' '--wall --backend=timer'; do
-        read -ra way <<<"$way"
+    for options in --off-cpu '--wall --backend=ptrace' '--wall --backend=timer'; do
+        read -ra way <<<"$options"
         until_stacks waits "$(python_stack main waits nap);.*\[blocked\]" \
             "$(python_stack main waits doze);.*\[blocked\]"
-        way=
     done
 }
 

@@ -131,7 +131,7 @@ def forks(seconds):
 def generated(seconds):
     """Each file's code and names are freed before the next take their places."""
     def make(name):
-        exec(compile(f"via_{name}()", f"{name}.py", "exec"), {"via_first": heavy, "via_other": light})
+        exec(compile(f"{name}()", f"{name}.py", "exec"), {"first": heavy, "other": light})
     repeat(seconds, lambda: make(random.choice(["first", "other"])))
 
 
