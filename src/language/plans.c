@@ -100,7 +100,7 @@ void fg_plans_set(struct fg_plans *plans, struct fg_plan_change change)
         plans->time = FG_MAX(plans->time, change.time);
         if (!early || early->number <= change.time)
             store(plans, change.pid, change.plan);
-    } else if (change.time > plans->time) {
+    } else if (change.time >= plans->time) {
         fg_map_put(&plans->early_times, (uint64_t)change.pid)->number = change.time;
         store(plans, change.pid, change.plan);
     }

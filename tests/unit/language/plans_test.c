@@ -46,6 +46,9 @@ TEST(a_planner_that_is_behind_changes_nothing)
     fg_plans_advance(plans, 50);
     fg_plans_set(plans, (struct fg_plan_change){5, 30, FG_PLANNED_EARLY, &ruby});
     assert_int_equal(fg_plans_count(plans), 0);
+    /* An event that came late has the time of the progress event before it. */
+    fg_plans_set(plans, (struct fg_plan_change){5, 50, FG_PLANNED_EARLY, &ruby});
+    assert_int_equal(fg_plans_count(plans), 1);
     fg_plans_destroy(plans);
 }
 
