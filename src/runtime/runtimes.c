@@ -341,7 +341,12 @@ static void poll_process(struct fg_runtimes *runtimes, struct process *process,
         struct fg_instance *instance = &process->instances[index];
         if (!instance->runtime->poll)
             continue;
+        const char *before = instance->problem;
         instance->runtime->poll(instance, progress, is_last, take, context);
+        /* No stack may follow, least of all if the process can no longer be read. */
+        if (instance->problem && instance->problem != before &&
+            runtimes->options.mode != FG_MODE_CPU)
+            note_problem(runtimes, instance);
         pass_on_plan(runtimes, process);
     }
 }
