@@ -129,13 +129,16 @@ assert_crosses_stacks() {
 }
 
 @test "memory that may not be read leaves the threads, and a line that says why" {
-    need_nobody
-    record "${AS_NOBODY[@]}" fg-record --wall --backend=timer -o stream ./waits-pie 300 1 private
-    wait_until has_stack stream main.awaitOrder
-    touch private
+    need_kernel_samples
+    build_workload unreadable.c unreadable
+    start ./waits 300 1 >ready
+    wait_until test -s ready
+    record ./unreadable fg-record --wall -o stream -p "${job_groups[0]}"
+    wait_until has_stack stream main.spin
     wait_until awk -v least=$(($(grep -c '^# fg-record' stream) + 2)) \
         '/^# fg-record/ { count++ } END { exit count < least }' stream
     finish
+    refute_stack folded 'goroutine: '
     assert_contains "$(<summary)" 'parked goroutines are missing, since its memory may not be read'
 }
 

@@ -1,6 +1,5 @@
 // Goroutines that wait in known ways, for as many seconds as the first argument says. The second is
-// the number that only wait on a channel. Once the file that a third names exists, only root
-// may read its memory. It prints a line once all have been started.
+// the number that only wait on a channel. It prints a line once all have been started.
 package main
 
 import (
@@ -85,19 +84,9 @@ func alternate(length time.Duration) {
 	println("spent", spent[0]/time.Microsecond, spent[1]/time.Microsecond, spent[2]/time.Microsecond)
 }
 
-func becomePrivate(path string) {
-	for syscall.Access(path, 0) != nil {
-		time.Sleep(10 * time.Millisecond)
-	}
-	syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0)
-}
-
 func main() {
 	seconds, _ := strconv.ParseFloat(os.Args[1], 64)
 	count, _ := strconv.Atoi(os.Args[2])
-	if len(os.Args) > 3 {
-		go becomePrivate(os.Args[3])
-	}
 	orders := make(chan int)
 	for index := 0; index < count; index++ {
 		go awaitOrder(orders)
