@@ -88,18 +88,19 @@ kill_target() {
     in_ways kill_target perf ptrace perf+wall ptrace+wall
 }
 
-# The queue holds 64 MiB, which is about 65 of these stacks.
+# The queue holds 64 MiB, which is about 65 of these stacks. A slow recorder takes dozens out before
+# its first write, and gets others truncated, so there are many more than that.
 stall_reader() {
     mkfifo pipe
     { timeout 120 sh -c 'until [ -e finished ]; do sleep 0.05; done' && cat >stream; } <pipe &
     # A full pipe stalls the first write.
     dd if=/dev/zero bs=4096 count=1000 oflag=nonblock 2>/dev/null >pipe || true
-    record 0 -F 199 sh -c 'tall 0.8 1000; touch finished' >pipe
+    record 0 -F 199 sh -c 'tall 1.6 1000; touch finished' >pipe
     wait "$!"
     tr -d '\0' <stream | fg-fold >folded
     assert_contains "$(<messages)" "lost because the output fell behind"
     assert_contains "$(<messages)" "or write to a file with -o"
-    if_accuracy assert_total "$(($(total folded) + $(fact folded lost)))" 159.2 159
+    if_accuracy assert_total "$(($(total folded) + $(fact folded lost)))" 318.4 318
 }
 
 # bats test_tags=accuracy,plain
