@@ -36,6 +36,7 @@ struct thread {
     int64_t reported; /* the CPU time at the last record, or at the start */
     uintptr_t stack_top;
     size_t stack_size;
+    uint64_t stack_root; /* from a walk of its language's frames; or 0 */
     stack_t signal_stack;
     stack_t program_stack; /* the program's alternate stack, if it is too small for us */
     void *(*routine)(void *);
@@ -199,6 +200,7 @@ void sampler_end_grace(void);
 struct language_frames {
     struct fg_span records; /* empty if the process has no plan */
     struct language_slot *slot;
+    uint64_t stack_root; /* see fg_walk_stack_root */
 };
 
 /* For a process that has a channel. */

@@ -63,7 +63,7 @@ struct language_frames language_frames_read(const struct fg_walked_thread *threa
         char *top = slot->stack + WALK_STACK_BYTES;
         struct request request = {(struct fg_walk *)top, plan, thread};
         fg_call_on_stack(&request, run_walk, top);
-        return (struct language_frames){request.records, slot};
+        return (struct language_frames){request.records, slot, fg_walk_stack_root(request.walk)};
     }
     return (struct language_frames){0};
 }

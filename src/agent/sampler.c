@@ -13,6 +13,7 @@
 
 #include "agent.h"
 #include "fg/agent/frame_pointers.h"
+#include "fg/language/walk.h"
 
 /* What is usually copied of a stack whose end is unknown, such as a coroutine's or a goroutine's.
  */
@@ -38,7 +39,7 @@ static size_t stack_extent(const struct thread *thread, const ucontext_t *contex
 {
     uintptr_t pointer = fg_context_stack_pointer(context);
     if (is_on_own_stack(thread, pointer))
-        return thread->stack_top - pointer;
+        return fg_size_to_stack_root(thread->stack_root, pointer, thread->stack_top - pointer);
     size_t depth = pointer - (uintptr_t)context->uc_stack.ss_sp;
     if (depth < context->uc_stack.ss_size)
         return context->uc_stack.ss_size - depth;
@@ -189,6 +190,7 @@ static void take_sample(struct thread *thread, const siginfo_t *info, const ucon
     size -= size % sizeof(uint64_t);
     struct language_frames frames =
         read_language(thread, context, (struct fg_span){reservation.body, size});
+    thread->stack_root = frames.stack_root ?: thread->stack_root;
     /* A stack that fills its slot is cut anyway, and gives up more to the language's frames. */
     struct reservation native = reservation;
     if (size + sizeof(uint64_t) > native.room && frames.records.length < size / 2) {

@@ -8,6 +8,8 @@
 #include "fg/os/remote.h"
 #include "fg/os/task_files.h"
 
+#define ADDRESS_BITS 48
+
 void fg_language_reader_deinit(struct fg_language_reader *reader)
 {
     for (size_t index = 0; index < FG_MOST_IDLE_WALKS; index++)
@@ -52,6 +54,24 @@ static uint64_t find_thread_pointer(struct fg_language_reader *reader, pid_t tid
     return pointer;
 }
 
+static _Atomic uint64_t *stack_root_slot(struct fg_language_reader *reader, pid_t tid)
+{
+    return &reader->stack_roots[(size_t)tid % FG_COUNT(reader->stack_roots)];
+}
+
+static uint64_t stack_root_tag(const struct fg_language_reader *reader, pid_t tid)
+{
+    return (uint64_t)tid / FG_COUNT(reader->stack_roots) << ADDRESS_BITS;
+}
+
+size_t fg_language_stack_size(struct fg_language_reader *reader, pid_t tid, uint64_t sp,
+                              size_t size)
+{
+    /* Another thread's tag leaves an address that is beyond any stack. */
+    uint64_t root = reader ? *stack_root_slot(reader, tid) ^ stack_root_tag(reader, tid) : 0;
+    return fg_size_to_stack_root(root, sp, size);
+}
+
 void fg_language_read(struct fg_language_reader *reader, struct fg_read_thread thread,
                       struct fg_sample *sample, struct fg_buffer *records)
 {
@@ -73,6 +93,9 @@ void fg_language_read(struct fg_language_reader *reader, struct fg_read_thread t
             walked.inner_tid = fg_inner_thread_id(thread.pid, thread.tid);
         struct fg_walk *walk = take_walk(reader);
         fg_buffer_add(records, fg_walk_thread(walk, plan, &walked));
+        if (fg_walk_stack_root(walk) != 0)
+            *stack_root_slot(reader, thread.tid) =
+                fg_walk_stack_root(walk) ^ stack_root_tag(reader, thread.tid);
         give_back(reader, walk);
     }
     sample->language = records->count > 0 ? records->items : NULL;

@@ -33,6 +33,7 @@ struct fg_walk {
     size_t read_count;
     size_t passed_count; /* of the records of a replay */
     bool is_full;
+    uint64_t stack_root;
     struct fg_span recorded; /* the memory of a replay */
     struct fg_span unread;   /* the part of that after the last read */
     size_t record_size;
@@ -68,6 +69,16 @@ bool fg_walk_wants_lines(const struct fg_walk *walk)
 void *fg_walk_scratch(struct fg_walk *walk)
 {
     return walk->scratch;
+}
+
+uint64_t fg_walk_stack_root(const struct fg_walk *walk)
+{
+    return walk->stack_root;
+}
+
+void fg_walk_set_stack_root(struct fg_walk *walk, uint64_t address)
+{
+    walk->stack_root = address;
 }
 
 static bool is_replay(const struct fg_walk *walk)
@@ -216,6 +227,7 @@ struct fg_span fg_walk_thread(struct fg_walk *walk, const struct fg_language_pla
                               const struct fg_walked_thread *thread)
 {
     uint32_t language = plan->language;
+    walk->stack_root = 0;
     if (language >= FG_LANGUAGE_COUNT || !walkers[language])
         return fg_span_of("");
     walk->plan = plan;

@@ -44,6 +44,9 @@ bool fg_walk_add(struct fg_walk *walk, const struct fg_language_frame *frame);
 /* Takes back all the frames that have been added. */
 void fg_walk_drop_frames(struct fg_walk *walk);
 
+/* See fg_walk_stack_root. */
+void fg_walk_set_stack_root(struct fg_walk *walk, uint64_t address);
+
 /* For the walker's own use during one walk. It is aligned for any type. */
 #define FG_WALK_SCRATCH_SIZE ((size_t)64 << 10)
 void *fg_walk_scratch(struct fg_walk *walk);

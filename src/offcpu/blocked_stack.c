@@ -37,10 +37,11 @@ static size_t size_to_top(pid_t pid, pid_t tid, uint64_t start)
 }
 
 static void copy_stack(pid_t pid, pid_t tid, uint64_t start, const struct fg_maps_snapshot *maps,
-                       struct fg_buffer *stack)
+                       struct fg_language_reader *language, struct fg_buffer *stack)
 {
     const struct fg_region *region = maps ? fg_maps_snapshot_find(maps, start) : NULL;
     size_t size = region ? FG_MIN(region->end - start, MOST_STACK_BYTES) : MOST_STACK_BYTES;
+    size = fg_language_stack_size(language, tid, start, size);
     FG_ARRAY_RESERVE(stack, size);
     ssize_t copied = fg_read_remote(tid, start, stack->items, size);
     if (copied == MOST_STACK_BYTES && (size = size_to_top(pid, tid, start)) > MOST_STACK_BYTES) {
@@ -102,7 +103,7 @@ static enum fg_blocked_stack_result read_stack(struct fg_task_files *files,
     /* The kernel's own workers within a process, such as io_uring's, show a pc of zero. */
     if (call.pc != 0) {
         sample.registers = registers_of(&call);
-        copy_stack(pid, tid, call.stack_pointer, maps, &stack);
+        copy_stack(pid, tid, call.stack_pointer, maps, language, &stack);
     } else if (!call.has_number && call.stack_pointer == 0) {
         errno = ESRCH; /* it is a zombie */
         return FG_BLOCKED_STACK_FAILED;

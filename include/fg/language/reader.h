@@ -16,6 +16,7 @@ struct fg_language_reader {
     struct fg_plans *plans;
     struct fg_walk *_Atomic idle[FG_MOST_IDLE_WALKS]; /* made when they are first needed */
     _Atomic uint64_t thread_pointers[256]; /* the last that was found, by a remainder of its id */
+    _Atomic uint64_t stack_roots[1024];    /* likewise, each with the rest of the id above it */
 };
 
 void fg_language_reader_deinit(struct fg_language_reader *reader);
@@ -37,5 +38,9 @@ struct fg_read_thread {
  * the sample to them. There are none if the process has no plan, or `reader` is NULL. */
 void fg_language_read(struct fg_language_reader *reader, struct fg_read_thread thread,
                       struct fg_sample *sample, struct fg_buffer *records);
+
+/* How much of the `size` bytes from `sp` a sample of that thread needs, by its earlier walks. */
+size_t fg_language_stack_size(struct fg_language_reader *reader, pid_t tid, uint64_t sp,
+                              size_t size);
 
 #endif

@@ -36,6 +36,7 @@ struct fg_ruby_layout {
     uint64_t code_start; /* of the interpreter's machine code */
     uint64_t code_end;
     struct fg_ruby_offsets offsets;
+    uint8_t wants_thread_start; /* the native frames beyond a VM stack on the thread's own stack */
 };
 
 _Static_assert(sizeof(struct fg_ruby_layout) <= FG_LAYOUT_SIZE, "the layout must fit in a plan");

@@ -17,6 +17,16 @@ size_t fg_walk_size(void);
 struct fg_span fg_walk_thread(struct fg_walk *walk, const struct fg_language_plan *plan,
                               const struct fg_walked_thread *thread);
 
+/* The address at which the native stack of the thread that was last walked counts as whole, if that
+ * is far below its top; otherwise 0. It holds for the thread's later samples too. */
+uint64_t fg_walk_stack_root(const struct fg_walk *walk);
+
+/* How much of the `size` bytes from `sp` need be copied, given that address. */
+static inline size_t fg_size_to_stack_root(uint64_t root, uint64_t sp, size_t size)
+{
+    return root > sp && root - sp < size ? root - sp : size;
+}
+
 /* Makes a walk again, from the memory that `records` hold because their plan kept it. Returns
  * `records` themselves if they hold none. Only the thread's registers and stack are needed. */
 struct fg_span fg_walk_again(struct fg_walk *walk, const struct fg_language_plan *plan,

@@ -28,6 +28,9 @@ enum {
 
 #define POINTER_TAG_MASK 3
 
+/* Between a VM stack on a thread's own stack and its thread pointer: a few frames, and the TLS. */
+#define MOST_BYTES_ABOVE_VM_STACK ((uint64_t)256 << 10)
+
 /* The start of rb_control_frame_t. */
 struct control_frame {
     uint64_t pc, sp, iseq, self, environment;
@@ -127,6 +130,10 @@ bool fg_walk_ruby(struct fg_walk *walk, const void *layout)
     if (result != FG_RUBY_CONTEXT_FOUND)
         return result == FG_RUBY_CONTEXT_NONE;
     ruby->thread = context.thread;
+    /* Up to Ruby 3.2, a thread other than the main one has that megabyte in its first frame. */
+    if (!ruby->layout->wants_thread_start &&
+        fg_walk_subject(walk)->thread_pointer - context.end < MOST_BYTES_ABOVE_VM_STACK)
+        fg_walk_set_stack_root(walk, context.stack);
     if (!add_thread(ruby, &context))
         return false;
     if (fg_ruby_is_pushing_frame(ruby))

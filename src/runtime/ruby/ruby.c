@@ -37,7 +37,10 @@ static void open_ruby(struct fg_instance *instance)
                       version.major, version.minor);
         return;
     }
-    struct fg_ruby_layout layout = {.offsets = *offsets};
+    struct fg_ruby_layout layout = {
+        .offsets = *offsets,
+        .wants_thread_start = instance->options->keeps_interpreter_frames,
+    };
     fg_ruby_find_addresses(instance, &layout);
     instance->plan.language = FG_LANGUAGE_RUBY;
     memcpy(instance->plan.layout, &layout, sizeof(layout));

@@ -110,6 +110,7 @@ static struct fg_memory_range rest_of_stack(struct fg_deep_stacks *deep,
         size = request ? request->size : 0;
         pthread_mutex_unlock(&deep->lock);
     }
+    size = fg_language_stack_size(deep->options->language, thread->tid, start, size);
     if (size <= sample->stack_size)
         return (struct fg_memory_range){0};
     return (struct fg_memory_range){start + sample->stack_size, size - sample->stack_size};

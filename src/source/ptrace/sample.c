@@ -204,8 +204,10 @@ static void prepare_copy(struct fg_sample_job *job, struct fg_polled_thread *thr
         return;
     update_maps(job, thread, &tracee->registers);
     job->parent = thread->stat.parent;
+    uint64_t sp = tracee->registers.values[FG_SP];
     job->stack_size =
-        fg_poller_stack_size(thread, tracee->registers.values[FG_SP], tracee->thread_pointer);
+        fg_language_stack_size(job->sampler->sampling->language, job->stop.tid, sp,
+                               fg_poller_stack_size(thread, sp, tracee->thread_pointer));
 }
 
 static void weigh_by_cpu_time(struct fg_sample_job *job, struct fg_sampled_thread *state,

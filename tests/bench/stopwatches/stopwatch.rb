@@ -14,4 +14,4 @@ def level0
 end
 
 40.times { |level| eval("def level#{level + 1} = level#{level}") }
-level40
+Thread.new { level40 }.join # as a server would

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "fg/base/memory.h"
+#include "fg/language/reader.h"
 #include "fg/language/walk.h"
 #include "fg/os/remote.h"
 #include "runtime/ruby/layout.h"
@@ -208,6 +209,41 @@ static void an_endless_string_is_cut(void **state)
     assert_int_equal(frame.name.length, FG_LONGEST_FRAME_TEXT);
 }
 
+#define DEEP_COPY ((size_t)2 << 20)
+
+/* How much a later sample of `asker` copies from 64 bytes below the VM stack. */
+static size_t size_after_walk(struct model *model, uint64_t thread_pointer, pid_t asker)
+{
+    FG_AUTO_FREE struct fg_language_reader *reader = FG_NEW(struct fg_language_reader);
+    reader->plans = fg_plans_create();
+    model->plan.serial = 1;
+    fg_plans_set(reader->plans, (struct fg_plan_change){getpid(), .plan = &model->plan});
+    struct fg_sample sample = {
+        .registers = model->registers,
+        .stack = (const unsigned char *)model->machine_stack,
+        .stack_size = sizeof(model->machine_stack),
+    };
+    FG_AUTO_BUFFER struct fg_buffer records = {0};
+    fg_language_read(reader, (struct fg_read_thread){getpid(), getpid(), 0, thread_pointer},
+                     &sample, &records);
+    assert_int_equal(fg_walk_end_of(fg_buffer_span(&records), FG_LANGUAGE_RUBY), FG_WALK_WHOLE);
+    size_t size = fg_language_stack_size(reader, asker, ADDRESS(model->vm_stack) - 64, DEEP_COPY);
+    fg_plans_destroy(reader->plans);
+    fg_language_reader_deinit(reader);
+    return size;
+}
+
+static void a_copy_ends_at_a_vm_stack_that_is_on_the_threads_own_stack(void **state)
+{
+    struct model *model = *state;
+    uint64_t near = ADDRESS(model->vm_stack + STACK_WORDS) + 4096;
+    assert_int_equal(size_after_walk(model, near, getpid()), 64);
+    assert_int_equal(size_after_walk(model, near, getpid() + (1 << 16)), DEEP_COPY);
+    assert_int_equal(size_after_walk(model, near + (1 << 20), getpid()), DEEP_COPY);
+    ((struct fg_ruby_layout *)model->plan.layout)->wants_thread_start = true;
+    assert_int_equal(size_after_walk(model, near, getpid()), DEEP_COPY);
+}
+
 TEST(a_row_holds_for_the_later_patch_levels_of_its_version_alone)
 {
     assert_non_null(fg_ruby_offsets_of((struct fg_ruby_version){3, 3, 99}));
@@ -228,6 +264,7 @@ int main(void)
         WITH_MODEL(freed_bytecode_cuts_the_walk_short),
         WITH_MODEL(an_environment_that_encloses_itself_has_no_method),
         WITH_MODEL(an_endless_string_is_cut),
+        WITH_MODEL(a_copy_ends_at_a_vm_stack_that_is_on_the_threads_own_stack),
         cmocka_unit_test(a_row_holds_for_the_later_patch_levels_of_its_version_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
