@@ -106,6 +106,8 @@ assert_whole_stacks() {
         95..100 $((10 * ROUNDS_PER_SECOND))
     assert_estimate measured "$(part folded main.spin 20000000)" 95..100 $((10 * ROUNDS_PER_SECOND))
     refute_stack folded 'red.*;main.blue|blue.*;main.red'
+    grep -v 'truncated.;runtime.gopark;goroutine: chan' folded >others
+    assert_share others truncated 0..1
 }
 
 @test "perf has whole stacks through morestack and cgo" {
