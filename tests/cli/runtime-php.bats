@@ -135,7 +135,9 @@ finds_each_kind_of_call() {
 
 @test "--interpreter-frames keeps the evaluator" {
     RECORD=(--interpreter-frames -- "$PHP" -n callers.php callbacks)
-    record_until ";execute_ex;\{main\};Kiln.run_callbacks;usort;.*;zend_call_function;execute_ex;Kiln.compare;"
+    # With debug information, the handler that is inlined in the evaluator is a frame too.
+    local evaluator='execute_ex;(ZEND_[^;]*;)?'
+    record_until ";$evaluator\{main\};Kiln.run_callbacks;usort;.*;zend_call_function;${evaluator}Kiln.compare;"
 }
 
 @test "no stack is impossible while frames come and go" {
