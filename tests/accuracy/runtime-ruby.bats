@@ -17,18 +17,18 @@ assert_whole() {
     assert_ruby_calls_are_real out.folded
 }
 
-# check OPTION...: the heavy method runs the same loop as the light one, three times as long.
+# check OPTION...: the program says how it divided its time between the heavy and light methods.
 check() {
     local heavy light
     for RUBY in "${RUBIES[@]}"; do
         "${RECORD_AS[@]}" "$RUBY" --disable-gems -e '' || continue
         [[ ${FLAGS-} != --yjit ]] || has_yjit "$RUBY" || continue
-        record_folded "$@" "$RUBY" --disable-gems "${FLAGS[@]}" bakery.rb 1500 split
+        record_folded "$@" "$RUBY" --disable-gems "${FLAGS[@]}" bakery.rb 1500 shares
         assert_whole
-        heavy=$(share out.folded "$RUBY_HEAVY")
-        light=$(share out.folded "$RUBY_LIGHT")
-        assert_estimate measured "$(awk "BEGIN { print 100 * $heavy / ($heavy + $light) }")" 75 \
-            "$(effective_samples out.stream)"
+        heavy=$(share out.folded "${RUBY_HEAVY/split/shares}")
+        light=$(share out.folded "${RUBY_LIGHT/split/shares}")
+        assert_estimate measured "$(awk "BEGIN { print 100 * $heavy / ($heavy + $light) }")" \
+            "$(sed -n 's/^heavy //p' out.text)" "$(effective_samples out.stream)"
         record_folded "$@" "$RUBY" --disable-gems "${FLAGS[@]}" bakery.rb 1500 \
             brief extension callback fibers reload threads
         assert_whole

@@ -50,6 +50,7 @@ end
 OVEN = Bakery::Oven.new
 LINES = "rye\n" * 4
 FLOUR = Random.new(1).bytes(1 << 16)
+USED = Hash.new(0.0)
 
 def split
   OVEN.heavy
@@ -126,6 +127,16 @@ end
 
 def cpu_seconds = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
 
+# As split, and timed: the speed of one loop can differ by a third with the depth of its caller.
+def shares
+  start = cpu_seconds
+  OVEN.heavy
+  middle = cpu_seconds
+  Bakery::Oven.light(OVEN)
+  USED[:light] += cpu_seconds - middle
+  USED[:heavy] += middle - start
+end
+
 def main(seconds, scenes)
   return Process.wait if scenes.delete(:fork) && fork
 
@@ -134,6 +145,7 @@ def main(seconds, scenes)
   $stdout.flush
   stop = cpu_seconds + seconds
   scenes.each { |scene| send(scene) } while seconds.zero? || cpu_seconds < stop
+  $stdout.syswrite "heavy #{100 * USED[:heavy] / USED.values.sum}\n" unless USED.empty?
   exit!(0) # Zlib would raise an error in a thread that is told to end
 end
 
