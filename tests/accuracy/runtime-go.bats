@@ -101,12 +101,12 @@ assert_whole_stacks() {
     fg-record -q --wall -o stream ./handoff 10
     fg-fold -q stream >folded
     # While these two have the thread, each wakes many times during any read from another CPU. That
-    # part of their waits has no stack that can be proved.
+    # part of their waits, for the channel and then for the thread, has no stack that can be proved.
     assert_estimate measured "$(part folded 'main.receive|main.send|truncated.;runtime.gopark' 20000000)" \
         95..100 $((10 * ROUNDS_PER_SECOND))
     assert_estimate measured "$(part folded main.spin 20000000)" 95..100 $((10 * ROUNDS_PER_SECOND))
     refute_stack folded 'red.*;main.blue|blue.*;main.red'
-    grep -v 'truncated.;runtime.gopark;goroutine: chan' folded >others
+    grep -v 'truncated.;runtime.gopark;goroutine: ' folded >others
     assert_share others truncated 0..1
 }
 
