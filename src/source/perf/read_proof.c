@@ -21,8 +21,12 @@
 #include "fg/base/clock.h"
 #include "fg/os/remote.h"
 
-/* From a wake-up to the switch that it causes, through the end of the sample's interrupt. */
-#define SWITCH_LATENCY (10 * FG_MICROSECOND)
+/* From a wake-up to the switch that it causes, through the end of the sample's interrupt. A virtual
+ * machine can take tens of microseconds for that. Only a sample of user code is allowed so long: a
+ * thread that runs on is hardly ever stopped at that instruction again with the same registers,
+ * but it may well make the same system call from another caller. */
+#define KERNEL_SWITCH_LATENCY (10 * FG_MICROSECOND)
+#define USER_SWITCH_LATENCY (100 * FG_MICROSECOND)
 
 /* An older sample is not taken to be the one that woke the reader. */
 #define OLDEST_SAMPLE FG_MILLISECOND
@@ -101,7 +105,7 @@ static bool has_same_stack(struct fg_read_proof *proof, const struct fg_event *e
 static bool left_unchanged(struct fg_read_proof *proof, const struct fg_event *event)
 {
     proof->switches->need_time = event->time;
-    uint64_t time;
+    uint64_t time = 0;
     struct fg_registers registers;
     bool has_left = fg_switch_watch_read(proof->switches, event->tid, &time, &registers);
     /* A switch from before the sample is that of an earlier thread with this id. */
@@ -109,7 +113,10 @@ static bool left_unchanged(struct fg_read_proof *proof, const struct fg_event *e
         fg_switch_watch_add(proof->switches, event->tid);
         return false;
     }
-    return has_left && time <= proof->wake_time + SWITCH_LATENCY &&
+    proof->switch_time = time;
+    uint64_t latency =
+        event->sample.kernel_frame_count > 0 ? KERNEL_SWITCH_LATENCY : USER_SWITCH_LATENCY;
+    return has_left && time <= proof->wake_time + latency &&
            has_same_registers(&registers, &event->sample.registers) && has_same_stack(proof, event);
 }
 
@@ -139,5 +146,5 @@ bool fg_read_proof_end(const struct fg_read_proof *proof, struct fg_task_files *
     struct fg_registers registers;
     return proof->wait == 0 ||
            (fg_switch_watch_read(proof->switches, thread->tid, &time, &registers) &&
-            time <= proof->wake_time + SWITCH_LATENCY);
+            time == proof->switch_time);
 }

@@ -18,9 +18,10 @@ struct fg_read_proof {
     uint64_t sleep_time;
     uint64_t run_time; /* when the sleep returned */
     bool may_prove;
-    uint64_t wake_time;  /* 0 until it is known */
-    uint64_t wait;       /* for the CPU, after that */
-    uint64_t timeslices; /* of the sample's thread */
+    uint64_t wake_time;   /* 0 until it is known */
+    uint64_t wait;        /* for the CPU, after that */
+    uint64_t timeslices;  /* of the sample's thread */
+    uint64_t switch_time; /* when that left the CPU, if the reader had to wait */
 };
 
 /* All calls are for the thread that makes this one. */
