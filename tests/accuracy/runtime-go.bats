@@ -104,7 +104,14 @@ assert_whole_stacks() {
     # part of their waits, for the channel and then for the thread, has no stack that can be proved.
     assert_estimate measured "$(part folded 'main.receive|main.send|truncated.;runtime.gopark' 20000000)" \
         95..100 $((10 * ROUNDS_PER_SECOND))
-    assert_estimate measured "$(part folded main.spin 20000000)" 95..100 $((10 * ROUNDS_PER_SECOND))
+    # The thread's samples, at 99 Hz, say how long it runs one of the two that spin. So do the
+    # rounds, which find them runnable for the rest. The variances of the two estimates add up.
+    local sampled runnable
+    grep -v 'goroutine: ' folded >threads
+    sampled=$(part threads main.spin 10000000)
+    runnable=$(part folded 'main.spin.*;goroutine: ' 10000000)
+    assert_estimate measured "$(awk "BEGIN { print 200 - $runnable }")" "$sampled" \
+        $((10 * 99 * ROUNDS_PER_SECOND / (99 + ROUNDS_PER_SECOND)))
     refute_stack folded 'red.*;main.blue|blue.*;main.red'
     grep -v 'truncated.;runtime.gopark;goroutine: ' folded >others
     assert_share others truncated 0..1
