@@ -118,6 +118,17 @@ static enum fg_step step_morestack(struct fg_go_stacks *stacks, struct fg_unwind
     return FG_STEP_MADE;
 }
 
+/* Whether a call at these stack pointers would be outside a callback on one stack, and inside it on
+ * the other. To follow it would go round in a circle. */
+static bool crosses_callback(const struct fg_go_stacks *stacks, uint64_t goroutine_sp,
+                             uint64_t system_sp)
+{
+    for (size_t index = stacks->callbacks.count; index-- > 0;)
+        if (stacks->callbacks.items[index].system_sp < system_sp)
+            return stacks->callbacks.items[index].goroutine_sp > goroutine_sp;
+    return false;
+}
+
 static enum fg_step step_call_to_c(struct fg_go_stacks *stacks, struct fg_unwind_cursor *cursor,
                                    struct fg_go_code code)
 {
@@ -130,7 +141,10 @@ static enum fg_step step_call_to_c(struct fg_go_stacks *stacks, struct fg_unwind
     if (cursor->is_interrupted &&
         (caller.depth != 0 || cursor->registers.values[FG_SP] == stacks->system_sp))
         sp = stacks->saved_sp;
-    return is_goroutine_stack(stacks, sp) ? switch_to(stacks, cursor, sp, code) : FG_STEP_DECLINED;
+    if (!is_goroutine_stack(stacks, sp) ||
+        crosses_callback(stacks, sp, cursor->registers.values[FG_SP]))
+        return FG_STEP_DECLINED;
+    return switch_to(stacks, cursor, sp, code);
 }
 
 /* 0 if it is not known. */
@@ -180,7 +194,10 @@ enum fg_step fg_go_stacks_step(struct fg_go_stacks *stacks, struct fg_unwind_cur
     case FG_GO_CALLBACK:
         if (is_on_goroutine)
             return switch_to(stacks, cursor, find_system_frame(stacks, sp), code);
-        /* Before or after its switch. Without the walker, it is not known which stack this is. */
+        /* Just before or after its switch it is in the list, with no frame on the other stack. */
+        if (sp == stacks->system_sp && stacks->callbacks.count == 0)
+            FG_ARRAY_PUSH(&stacks->callbacks, {0, sp});
+        /* Without the walker, it is not known which stack this is. */
         return stacks->g != 0 ? return_from(cursor, cursor->stack, sp, code) : FG_STEP_DECLINED;
     default:
         return FG_STEP_DECLINED;

@@ -151,6 +151,31 @@ TEST(nested_callbacks_each_find_their_own_frame_in_any_order)
     assert_int_equal(step(&thread, AT(GOROUTINE, 50), FG_GO_CALLBACK, 32), FG_STEP_DECLINED);
 }
 
+TEST(a_callback_that_is_about_to_switch_does_not_lend_its_frame_to_an_outer_one)
+{
+    FG_CLEANUP(free_thread)
+    struct thread thread = {.system = {[8] = AT(SYSTEM, 20), [12] = 0xc1, [24] = 0xc2}};
+    sample(&thread, SYSTEM, FG_WALK_WHOLE);
+    for (int walk = 0; walk < 2; walk++) {
+        thread.cursor.stack = thread.stacks.sampled;
+        assert_int_equal(step(&thread, AT(SYSTEM, 8), FG_GO_CALLBACK, 32), FG_STEP_MADE);
+        assert_at(&thread, 0xc1, AT(SYSTEM, 13));
+        assert_int_equal(step(&thread, AT(GOROUTINE, 30), FG_GO_CALLBACK, 32), FG_STEP_MADE);
+        assert_at(&thread, 0xc2, AT(SYSTEM, 25));
+    }
+}
+
+TEST(a_call_to_c_does_not_lead_back_into_a_callback_that_has_been_passed)
+{
+    FG_CLEANUP(free_thread)
+    struct thread thread = {
+        .system = {[16] = (WORDS - 10) * (uint64_t)FG_WORD, G, [32] = 4 * (uint64_t)FG_WORD, G}};
+    sample(&thread, GOROUTINE, FG_WALK_WHOLE);
+    assert_int_equal(step(&thread, AT(GOROUTINE, 30), FG_GO_CALLBACK, 32), FG_STEP_MADE);
+    assert_int_equal(step(&thread, AT(SYSTEM, 16), FG_GO_CALL_TO_C, 0), FG_STEP_DECLINED);
+    assert_int_equal(step(&thread, AT(SYSTEM, 32), FG_GO_CALL_TO_C, 0), FG_STEP_MADE);
+}
+
 static void add_time(void *total, const struct fg_go_wait *wait, uint64_t microseconds)
 {
     (void)wait;
@@ -200,6 +225,9 @@ int main(void)
         cmocka_unit_test(a_call_to_c_of_another_goroutine_is_not_followed),
         cmocka_unit_test(a_call_to_c_from_the_system_stack_needs_no_walk),
         cmocka_unit_test(nested_callbacks_each_find_their_own_frame_in_any_order),
+        cmocka_unit_test(
+            a_callback_that_is_about_to_switch_does_not_lend_its_frame_to_an_outer_one),
+        cmocka_unit_test(a_call_to_c_does_not_lead_back_into_a_callback_that_has_been_passed),
         cmocka_unit_test(a_wait_is_written_when_it_ends_and_loses_no_fraction_before),
         cmocka_unit_test(too_many_waits_keep_only_their_innermost_frame),
     };
