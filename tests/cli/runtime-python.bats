@@ -37,7 +37,8 @@ all_calls() {
         "$start$(python_stack consume produce spin)" "$start$(python_stack sort by_key)" \
         "$start$(python_stack construct '(Shape.)?__init__' spin)" \
         "$start$(python_stack größe_名前_𠮷 spin)"
-    refute_stack 'py::.*_PyEval_EvalFrame'
+    # Its wrapper, _PyEval_EvalFrame, may be inlined in work that stays at the top of a stack.
+    refute_stack 'py::.*_PyEval_EvalFrameDefault|py::.*_PyEval_EvalFrame.*;py::'
     refute_contains "$(<out.log)" 'not shown'
 }
 
