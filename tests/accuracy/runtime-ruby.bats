@@ -23,10 +23,10 @@ check() {
     for RUBY in "${RUBIES[@]}"; do
         "${RECORD_AS[@]}" "$RUBY" --disable-gems -e '' || continue
         [[ ${FLAGS-} != --yjit ]] || has_yjit "$RUBY" || continue
-        record_folded "$@" "$RUBY" --disable-gems "${FLAGS[@]}" bakery.rb 1500 shares
+        record_folded "$@" "$RUBY" --disable-gems "${FLAGS[@]}" bakery.rb 1500 split
         assert_whole
-        heavy=$(share out.folded "${RUBY_HEAVY/split/shares}")
-        light=$(share out.folded "${RUBY_LIGHT/split/shares}")
+        heavy=$(share out.folded "$RUBY_HEAVY")
+        light=$(share out.folded "$RUBY_LIGHT")
         assert_estimate measured "$(awk "BEGIN { print 100 * $heavy / ($heavy + $light) }")" \
             "$(sed -n 's/^heavy //p' out.text)" "$(effective_samples out.stream)"
         record_folded "$@" "$RUBY" --disable-gems "${FLAGS[@]}" bakery.rb 1500 \

@@ -21,7 +21,7 @@ has_yjit() {
 RUBY_CALLS='<main>:main <main>:<module:Bakery> main:main+ main:cpu_seconds main:start_threads
     main+:split main+:forms main+:brief main+:extension main+:callback main+:reload main+:garbage
     main+:fibers main+:deep main+:nap main+:doze split:heavy split:light heavy:heavy+ heavy+:knead
-    main+:shares shares:heavy shares:light shares:cpu_seconds
+    split:cpu_seconds
     light:knead forms:glaze forms:match forms:knead glaze:knead match:match+ match+:match++
     match++:knead forms:a_method_whose_name_is_too_long_to_lie_within_a_slot_of_forty_bytes
     a_method_whose_name_is_too_long_to_lie_within_a_slot_of_forty_bytes:knead

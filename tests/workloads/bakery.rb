@@ -52,9 +52,14 @@ LINES = "rye\n" * 4
 FLOUR = Random.new(1).bytes(1 << 16)
 USED = Hash.new(0.0)
 
+# It is timed, since the speed of one loop can differ by a third with the depth of its caller.
 def split
+  start = cpu_seconds
   OVEN.heavy
+  middle = cpu_seconds
   Bakery::Oven.light(OVEN)
+  USED[:light] += cpu_seconds - middle
+  USED[:heavy] += middle - start
 end
 
 def forms
@@ -126,16 +131,6 @@ def start_threads
 end
 
 def cpu_seconds = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
-
-# As split, and timed: the speed of one loop can differ by a third with the depth of its caller.
-def shares
-  start = cpu_seconds
-  OVEN.heavy
-  middle = cpu_seconds
-  Bakery::Oven.light(OVEN)
-  USED[:light] += cpu_seconds - middle
-  USED[:heavy] += middle - start
-end
 
 def main(seconds, scenes)
   return Process.wait if scenes.delete(:fork) && fork

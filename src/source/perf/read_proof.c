@@ -105,18 +105,18 @@ static bool has_same_stack(struct fg_read_proof *proof, const struct fg_event *e
 static bool left_unchanged(struct fg_read_proof *proof, const struct fg_event *event)
 {
     proof->switches->need_time = event->time;
-    uint64_t time = 0;
     struct fg_registers registers;
-    bool has_left = fg_switch_watch_read(proof->switches, event->tid, &time, &registers);
+    bool has_left =
+        fg_switch_watch_read(proof->switches, event->tid, &proof->switch_time, &registers);
     /* A switch from before the sample is that of an earlier thread with this id. */
-    if (has_left ? time < event->time : !fg_switch_watch_has(proof->switches, event->tid)) {
+    if (has_left ? proof->switch_time < event->time
+                 : !fg_switch_watch_has(proof->switches, event->tid)) {
         fg_switch_watch_add(proof->switches, event->tid);
         return false;
     }
-    proof->switch_time = time;
     uint64_t latency =
         event->sample.kernel_frame_count > 0 ? KERNEL_SWITCH_LATENCY : USER_SWITCH_LATENCY;
-    return has_left && time <= proof->wake_time + latency &&
+    return has_left && proof->switch_time <= proof->wake_time + latency &&
            has_same_registers(&registers, &event->sample.registers) && has_same_stack(proof, event);
 }
 
