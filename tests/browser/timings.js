@@ -1,37 +1,48 @@
 // usage: node timings.js PICTURE ROUNDS
 // Prints "ACTION MILLISECONDS" for each action of each round, for tests/bench/viewer.bench.
+// FG_BROWSER picks the browser.
 "use strict";
 
-const { Desk } = require("./picture.js");
+const { Tab } = require("./tab.js");
 
-/** Runs in the page: times the next event of a type, until the frame after it has been painted. */
-function timeNext(type) {
-  window.timing = new Promise((resolve) => {
-    const afterPaint = ({ timeStamp }) =>
-      requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - timeStamp)));
-    addEventListener(type, afterPaint, { once: true, capture: true });
-  });
+/**
+ * Runs in the page, before its scripts. `window.timing` is the time from the navigation, or from the
+ * latest key or input, until the viewer is no longer busy and a frame has been painted.
+ */
+function startTiming() {
+  const timeFrom = async (start) => {
+    do await new Promise(requestAnimationFrame);
+    while (!document.querySelector('#viewer:not([aria-busy="true"])'));
+    await new Promise((resolve) => setTimeout(resolve));
+    return performance.now() - start;
+  };
+  window.timing = timeFrom(0);
+  for (const type of ["keydown", "input"])
+    addEventListener(type, (event) => (window.timing = timeFrom(event.timeStamp)), { capture: true });
+}
+
+async function timeRound(tab, file) {
+  const report = async (action) => console.log(action, await tab.evaluate(() => window.timing));
+  await tab.reset();
+  await tab.resize(1920, 1080);
+  await tab.page.evaluateOnNewDocument(startTiming);
+  await tab.visit(file);
+  await report("open");
+  await tab.press("ArrowUp", "ArrowUp", "Enter");
+  await report("zoom");
+  await tab.press("Escape");
+  await report("unzoom");
+  await tab.search("[a-m].*1");
+  await report("search");
 }
 
 async function main(file, rounds) {
-  const desk = await Desk.create();
-  const time = async (action, type, act) => {
-    await desk.page.evaluate(timeNext, type);
-    await act();
-    console.log(action, await desk.page.evaluate(() => window.timing));
-  };
-  for (let round = 0; round < Number(rounds); round++) {
-    await desk.page.goto("about:blank");
-    await desk.visit(file);
-    console.log("open", await desk.page.evaluate(() => performance.now()));
-    await desk.page.setViewportSize({ width: 1920, height: 1080 });
-    await desk.page.waitForFunction(() => document.querySelector("canvas").width > 1800);
-    await desk.press("ArrowUp", "ArrowUp");
-    await time("zoom", "keydown", () => desk.press("Enter"));
-    await time("unzoom", "keydown", () => desk.press("Escape"));
-    await time("search", "input", () => desk.search("[a-m].*1"));
+  const tab = new Tab();
+  try {
+    for (let round = 0; round < Number(rounds); round++) await timeRound(tab, file);
+  } finally {
+    await tab.close();
   }
-  await desk.destroy();
 }
 
 main(...process.argv.slice(2));

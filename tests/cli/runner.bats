@@ -13,7 +13,7 @@ setup() {
     write_unit_test 'echo "ok 1 - one"'
     write_test example true
     # So that the tests which need these cannot run.
-    for program in javac perf tmux chromium; do
+    for program in javac perf tmux chromium firefox-esr; do
         ln -s "$(type -P false)" "bin/$program"
     done
 }
