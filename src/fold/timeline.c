@@ -240,6 +240,10 @@ static bool close_window(struct fg_timeline *timeline, struct fg_facts *facts, u
     }
     fg_facts_set_number(facts, "duration", 0);
     fg_set_duration_fact(facts, earlier(end, start));
+    if (timeline->writer) {
+        uint64_t offset = earlier(start, timeline->begin);
+        fg_facts_set_number(facts, "window", offset - offset % FG_MILLISECOND);
+    }
     /* These are known only for the whole recording. */
     fg_facts_remove(facts, "unsampled");
     fg_facts_remove(facts, "of");

@@ -2,6 +2,7 @@
  * a frame merges only with the newest child of its parent, so one name can have many siblings. */
 #include "fg/base/pages.h"
 #include "storage.h"
+#include "window_index.h"
 
 static void call_tree_init(struct call_tree *tree)
 {
@@ -46,6 +47,7 @@ void fg_profile_destroy(struct fg_profile *profile)
     fg_facts_deinit(&profile->facts);
     fg_facts_deinit(&profile->assumed);
     free(profile->unit_origin);
+    fg_window_index_destroy(profile->windows);
     free(profile);
 }
 
@@ -62,6 +64,7 @@ void fg_profile_clear(struct fg_profile *profile)
 {
     call_tree_deinit(&profile->tree);
     fg_profile_forget_facts(profile);
+    fg_window_index_destroy(profile->windows);
     *profile = (struct fg_profile){.names = profile->names, .assumed = profile->assumed};
     call_tree_init(&profile->tree);
 }
@@ -303,6 +306,8 @@ void fg_profile_arrange(struct fg_profile *profile, const struct fg_run *runs, s
 struct fg_profile *fg_profile_reverse(const struct fg_profile *profile)
 {
     struct fg_profile *reversed = fg_profile_create_like(profile);
+    FG_AUTO_FREE fg_node *ends =
+        profile->windows ? fg_allocate(profile->tree.nodes.count, sizeof(*ends)) : NULL;
     for (size_t index = 0; index < fg_profile_stack_count(profile); index++) {
         struct fg_run run = fg_profile_stack(profile, index);
         if (run.weights[FG_AFTER] == 0 && run.weights[FG_BEFORE] == 0)
@@ -312,7 +317,11 @@ struct fg_profile *fg_profile_reverse(const struct fg_profile *profile)
             end = fg_profile_child(reversed, end, fg_profile_name(profile, node));
         add_self(reversed, end, FG_AFTER, run.weights[FG_AFTER]);
         add_self(reversed, end, FG_BEFORE, run.weights[FG_BEFORE]);
+        if (ends)
+            ends[run.node] = end;
     }
+    if (ends)
+        reversed->windows = fg_window_index_copy(profile->windows, ends);
     fg_profile_note_reversal(reversed);
     return reversed;
 }

@@ -2,6 +2,7 @@
  * recognised, so that the error can say how to convert them. */
 #include "fg/profile/folded.h"
 #include "line.h"
+#include "window_index.h"
 
 #define HEAD_SIZE 4096
 
@@ -109,8 +110,10 @@ struct fg_profile *fg_folded_load(struct fg_io_options *io, const struct fg_fold
     struct fg_profile *profile = fg_profile_create();
     if (options->keeps_time_order)
         fg_profile_keep_time_order(profile);
-    if (load_files(profile, io, options, error))
+    if (load_files(profile, io, options, error)) {
+        fg_window_index_finish(profile);
         return profile;
+    }
     fg_profile_destroy(profile);
     return NULL;
 }

@@ -16,6 +16,7 @@ enum merge_rule {
     RULE_EARLIEST,
     RULE_EITHER, /* the greater flag */
     RULE_BOTH,   /* kept only if both have the same value */
+    RULE_DROP,   /* true of one profile only */
 };
 
 static const struct {
@@ -36,6 +37,7 @@ static const struct {
     {"unsampled", RULE_SUM},
     {"stitched", RULE_SUM},
     {"start", RULE_EARLIEST},
+    {"window", RULE_DROP},
     {"backend", RULE_MIXED},
     {"command", RULE_MIXED},
     {"order", RULE_BOTH},
@@ -93,6 +95,8 @@ static bool merge_key(const struct fg_facts *facts, const struct fg_facts *other
                       struct fg_facts *merged, struct fg_error *error)
 {
     enum merge_rule rule = rule_of(key);
+    if (rule == RULE_DROP)
+        return true;
     const char *a = fg_facts_get(facts, key);
     const char *b = fg_facts_get(other, key);
     fg_weight first = 0;

@@ -7,6 +7,7 @@
 #include "fg/profile/folded.h"
 #include "line.h"
 #include "storage.h"
+#include "window_index.h"
 
 struct cached_frame {
     uint32_t end; /* in the text, just past the frame's ";" */
@@ -57,6 +58,7 @@ struct folded_reader {
     struct ambiguous_lines ambiguous;
     struct fg_facts facts; /* of all the facts lines so far */
     bool has_facts;
+    struct window_index *windows; /* while the lines belong to a window that is kept */
 };
 
 typedef uint64_t word_pair __attribute__((vector_size(16)));
@@ -293,6 +295,8 @@ static bool read_facts(struct folded_reader *reader, struct fg_span line, struct
     if (fg_facts_is(&facts, "order", "time") && profile->tree.nodes.count == 1 &&
         !profile->has_parts && reader->stack_lines == 0)
         profile->is_time_ordered = true;
+    if (reader->options->keeps_windows)
+        reader->windows = fg_window_index_begin(profile, &facts);
 
     if (reader->has_facts)
         return fg_facts_merge(&reader->facts, &facts, error);
@@ -335,8 +339,11 @@ static bool add_stack(struct folded_reader *reader, struct fg_span stack, size_t
 
     fg_node node = FG_ROOT;
     stack = normalize(reader, stack, stack.length, &shared);
-    return find_stack(reader, stack, shared, &node, error) &&
-           fg_profile_add_self(reader->profile, node, FG_AFTER, weights[FG_AFTER], error) &&
+    if (!find_stack(reader, stack, shared, &node, error))
+        return false;
+    if (reader->windows)
+        fg_window_index_add(reader->windows, node, weights[FG_AFTER]);
+    return fg_profile_add_self(reader->profile, node, FG_AFTER, weights[FG_AFTER], error) &&
            fg_profile_add_self(reader->profile, node, FG_BEFORE, weights[FG_BEFORE], error);
 }
 
@@ -423,7 +430,9 @@ static bool finish(struct folded_reader *reader, const struct fg_input *input,
                "if the first belongs to the name, use --no-diff",
                reader->name);
     }
-    if (is_cut_short(reader, input))
+    bool is_cut = is_cut_short(reader, input);
+    fg_window_index_end_file(reader->profile->windows, is_cut);
+    if (is_cut)
         fg_facts_set(&reader->facts, "partial", fg_span_of("1"));
     bool is_blank = !reader->has_facts && reader->stack_lines == 0;
     if (!is_blank &&

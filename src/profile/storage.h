@@ -62,6 +62,8 @@ struct fg_profile {
     fg_weight described[FG_SIDE_COUNT]; /* the totals when the last part ended */
     bool has_parts;
     char *unit_origin; /* the first file that said what was measured */
+
+    struct window_index *windows; /* NULL unless marked windows were read and kept */
 };
 
 /* Merges the equal stacks of a time-ordered profile, which renumbers its nodes. */

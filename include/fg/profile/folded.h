@@ -10,6 +10,7 @@
 struct fg_folded_options {
     bool never_differential; /* --no-diff */
     bool keeps_time_order;   /* for fg_folded_load: as fg_profile_keep_time_order */
+    bool keeps_windows;      /* for fg_folded_load: see windows.h */
     const char *label;       /* a frame to put below every stack, or NULL */
 };
 

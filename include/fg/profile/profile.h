@@ -103,7 +103,7 @@ bool fg_profile_is_time_ordered(const struct fg_profile *profile);
 /* Whether its stacks have their leaves first. */
 bool fg_profile_is_reversed(const struct fg_profile *profile);
 
-/* A new profile with the same facts, weights and order, and with every stack reversed. */
+/* A new profile with the same facts, weights, order and windows, and every stack reversed. */
 struct fg_profile *fg_profile_reverse(const struct fg_profile *profile);
 
 /* Sets the `reversed` fact, or removes it if it is set. The stacks do not change. */

@@ -1,0 +1,297 @@
+/* A stack belongs to the window whose facts line it follows. Programs such as sort break that link,
+ * so each window is checked against its stated total. The windows are then sorted by time, and
+ * those that cover the same time are joined. */
+#include "window_index.h"
+
+#include "fg/base/clock.h"
+#include "fg/base/number.h"
+#include "line.h"
+#include "storage.h"
+
+/* fg-fold rounds a duration down to this, so a last window can have stacks and a duration of 0. */
+#define SHORTEST_WINDOW FG_MILLISECOND
+
+struct marked_window {
+    fg_weight stated; /* the total, if `has_total` */
+    fg_weight found;
+    uint64_t offset;
+    uint64_t date;
+    uint64_t length;
+    size_t first_run;
+    size_t run_count;
+    size_t facts_start; /* in `facts_lines` */
+    size_t facts_length;
+    bool has_total;
+    bool is_cut_short;
+};
+
+struct window_index {
+    FG_ARRAY(struct marked_window) marked; /* in the order read */
+    FG_ARRAY(struct fg_run) runs;
+    struct fg_buffer facts_lines;
+    size_t file_start; /* the first of `marked` in the file being read */
+    bool has_moved_lines;
+    bool has_undated;
+
+    /* Set by fg_window_index_finish. */
+    FG_ARRAY(struct fg_window) windows;
+    uint64_t origin;
+};
+
+struct placement {
+    uint64_t start;
+    uint64_t end;
+    struct marked_window *window;
+};
+
+/* A weight counts billionths, so a weight in seconds is a number of nanoseconds. */
+static bool get_nanoseconds(const struct fg_facts *facts, const char *key, uint64_t *nanoseconds)
+{
+    fg_weight seconds;
+    if (!fg_facts_get_number(facts, key, &seconds) || seconds > INT64_MAX)
+        return false;
+    *nanoseconds = (uint64_t)seconds;
+    return true;
+}
+
+static bool get_mark(const struct fg_facts *facts, struct marked_window *window)
+{
+    return get_nanoseconds(facts, "window", &window->offset) &&
+           get_nanoseconds(facts, "duration", &window->length);
+}
+
+bool fg_facts_mark_window(const struct fg_facts *facts)
+{
+    struct marked_window window;
+    return get_mark(facts, &window);
+}
+
+struct window_index *fg_window_index_begin(struct fg_profile *profile, const struct fg_facts *facts)
+{
+    struct marked_window window = {0};
+    if (profile->is_differential || profile->is_time_ordered || !get_mark(facts, &window))
+        return NULL;
+    if (!profile->windows)
+        profile->windows = FG_NEW(struct window_index);
+    struct window_index *index = profile->windows;
+
+    const char *date = fg_facts_get(facts, "start");
+    index->has_undated |=
+        !date || !fg_parse_utc(fg_span_of(date), &window.date) || window.date > INT64_MAX;
+    window.has_total = fg_facts_get_number(facts, "total", &window.stated);
+    window.first_run = index->runs.count;
+    window.facts_start = index->facts_lines.count;
+    fg_line_add_facts(&index->facts_lines, facts, false);
+    window.facts_length = index->facts_lines.count - window.facts_start - strlen("\n");
+    FG_ARRAY_PUSH(&index->marked, window);
+    return index;
+}
+
+void fg_window_index_add(struct window_index *index, fg_node node, fg_weight weight)
+{
+    struct marked_window *window = &FG_ARRAY_LAST(&index->marked);
+    window->found += weight;
+    window->run_count++;
+    FG_ARRAY_PUSH(&index->runs, (struct fg_run){.weights[FG_AFTER] = weight, .node = node});
+}
+
+/* A window that only falls short, as after grep -v, still has its own stacks. Sorting puts all the
+ * stacks after one facts line, which exceeds its total unless lines were also removed. */
+void fg_window_index_end_file(struct window_index *index, bool is_cut_short)
+{
+    if (!index || index->file_start == index->marked.count)
+        return;
+    size_t with_stacks = 0;
+    size_t emptied = 0;
+    for (size_t i = index->file_start; i < index->marked.count; i++) {
+        const struct marked_window *window = &index->marked.items[i];
+        index->has_moved_lines |= window->has_total && window->found > window->stated;
+        with_stacks += window->found > 0;
+        emptied += window->found == 0 && window->stated > 0 && i + 1 < index->marked.count;
+    }
+    index->has_moved_lines |= with_stacks == 1 && emptied > 0;
+    FG_ARRAY_LAST(&index->marked).is_cut_short = is_cut_short;
+    index->file_start = index->marked.count;
+}
+
+void fg_window_index_destroy(struct window_index *index)
+{
+    if (!index)
+        return;
+    FG_ARRAY_FREE(&index->marked);
+    FG_ARRAY_FREE(&index->runs);
+    fg_buffer_deinit(&index->facts_lines);
+    FG_ARRAY_FREE(&index->windows);
+    free(index);
+}
+
+/* Of two that start together the longer is first, so that the shorter joins it. */
+static int compare_placements(const void *left, const void *right)
+{
+    const struct placement *a = left;
+    const struct placement *b = right;
+    if (a->start != b->start)
+        return FG_COMPARE(a->start, b->start);
+    return a->end != b->end ? FG_COMPARE(b->end, a->end) : FG_COMPARE(a->window, b->window);
+}
+
+/* Puts the runs in the order of `placements`, so that joined windows have theirs together. */
+static void reorder_runs(struct window_index *index, const struct placement *placements)
+{
+    size_t in_place = 0;
+    while (in_place < index->marked.count &&
+           placements[in_place].window == &index->marked.items[in_place])
+        in_place++;
+    if (in_place == index->marked.count)
+        return;
+
+    struct fg_run *runs = fg_allocate(index->runs.capacity, sizeof(*runs));
+    size_t count = 0;
+    for (size_t i = 0; i < index->marked.count; i++) {
+        struct marked_window *window = placements[i].window;
+        memcpy(runs + count, index->runs.items + window->first_run,
+               window->run_count * sizeof(*runs));
+        window->first_run = count;
+        count += window->run_count;
+    }
+    free(index->runs.items);
+    index->runs.items = runs;
+}
+
+/* A window joins the one before if its midpoint lies inside that one, and otherwise starts where
+ * that one ends at the earliest. */
+static void place_window(struct window_index *index, struct placement next)
+{
+    uint64_t length = next.end - next.start;
+    uint64_t taken = 0;
+    if (index->windows.count > 0) {
+        struct fg_window *last = &FG_ARRAY_LAST(&index->windows);
+        taken = last->start + last->length;
+        /* One idle window can stand for days, and must not swallow another recording. */
+        if (last->run_count == 0 && last->length / 2 > length && next.start < taken &&
+            next.end > last->start) {
+            taken = FG_MAX(next.start, last->start);
+            last->length = taken - last->start;
+            index->windows.count -= last->length == 0;
+        } else if (next.start + length / 2 < taken) {
+            last->run_count += next.window->run_count;
+            return;
+        }
+    }
+    uint64_t start = FG_MAX(next.start, taken);
+    FG_ARRAY_PUSH(&index->windows, (struct fg_window){start, next.end - start,
+                                                      index->runs.items + next.window->first_run,
+                                                      next.window->run_count});
+}
+
+static void place_windows(struct window_index *index)
+{
+    size_t count = index->marked.count;
+    FG_AUTO_FREE struct placement *placements = fg_allocate(count, sizeof(*placements));
+    for (size_t i = 0; i < count; i++) {
+        struct marked_window *window = &index->marked.items[i];
+        uint64_t start = index->has_undated ? window->offset : window->date;
+        uint64_t length = window->length > 0 ? window->length : SHORTEST_WINDOW;
+        placements[i] = (struct placement){start, start + length, window};
+    }
+    qsort(placements, count, sizeof(*placements), compare_placements);
+    FG_ARRAY_RESERVE(&index->runs, 1);
+    reorder_runs(index, placements);
+    for (size_t i = 0; i < count; i++)
+        place_window(index, placements[i]);
+    index->origin = placements[0].start;
+    for (size_t i = 0; i < index->windows.count; i++)
+        index->windows.items[i].start -= index->origin;
+}
+
+void fg_window_index_finish(struct fg_profile *profile)
+{
+    struct window_index *index = profile->windows;
+    if (!index)
+        return;
+    fg_weight inside = 0;
+    for (size_t i = 0; i < index->marked.count; i++)
+        inside += index->marked.items[i].found;
+    if (inside == profile->tree.totals[FG_AFTER] && !index->has_moved_lines &&
+        !profile->is_differential && !profile->is_time_ordered) {
+        place_windows(index);
+        return;
+    }
+    fg_window_index_destroy(index);
+    profile->windows = NULL;
+}
+
+struct window_index *fg_window_index_copy(const struct window_index *index, const fg_node *nodes)
+{
+    struct window_index *copy = FG_NEW(struct window_index);
+    copy->has_undated = index->has_undated;
+    copy->origin = index->origin;
+    fg_buffer_add(&copy->facts_lines, fg_buffer_span(&index->facts_lines));
+    for (size_t i = 0; i < index->marked.count; i++)
+        FG_ARRAY_PUSH(&copy->marked, index->marked.items[i]);
+    FG_ARRAY_RESERVE(&copy->runs, index->runs.count);
+    for (size_t i = 0; i < index->runs.count; i++) {
+        struct fg_run run = index->runs.items[i];
+        run.node = nodes[run.node];
+        FG_ARRAY_PUSH(&copy->runs, run);
+    }
+    for (size_t i = 0; i < index->windows.count; i++) {
+        struct fg_window window = index->windows.items[i];
+        window.runs = copy->runs.items + (window.runs - index->runs.items);
+        FG_ARRAY_PUSH(&copy->windows, window);
+    }
+    return copy;
+}
+
+const struct fg_window *fg_profile_windows(const struct fg_profile *profile, size_t *count)
+{
+    *count = profile->windows ? profile->windows->windows.count : 0;
+    return profile->windows ? profile->windows->windows.items : NULL;
+}
+
+bool fg_profile_windows_date(const struct fg_profile *profile, uint64_t *date)
+{
+    if (!profile->windows || profile->windows->has_undated)
+        return false;
+    *date = profile->windows->origin;
+    return true;
+}
+
+size_t fg_profile_marked_count(const struct fg_profile *profile)
+{
+    return profile->windows ? profile->windows->marked.count : 0;
+}
+
+/* The stacks and the facts were all accepted once, so nothing here can fail. */
+struct fg_profile *fg_profile_extract_marked(const struct fg_profile *profile, size_t index)
+{
+    const struct window_index *windows = profile->windows;
+    const struct marked_window *window = &windows->marked.items[index];
+    struct fg_profile *result = fg_profile_create();
+    struct fg_error unused;
+
+    FG_ARRAY(fg_name) frames = {0};
+    for (size_t i = 0; i < window->run_count; i++) {
+        const struct fg_run *run = &windows->runs.items[window->first_run + i];
+        size_t depth = fg_profile_depth(profile, run->node);
+        FG_ARRAY_RESERVE(&frames, depth);
+        fg_profile_frames(profile, run->node, frames.items, depth);
+        for (size_t level = 0; level < depth; level++)
+            frames.items[level] =
+                fg_profile_intern(result, fg_profile_text(profile, frames.items[level]));
+        fg_profile_add(result, frames.items, depth, FG_AFTER, run->weights[FG_AFTER], &unused);
+    }
+    FG_ARRAY_FREE(&frames);
+
+    FG_AUTO_FACTS struct fg_facts facts = {0};
+    struct fg_span line = {windows->facts_lines.items + window->facts_start, window->facts_length};
+    size_t zeros;
+    fg_line_parse_facts(line, &facts, &zeros, &unused);
+    fg_facts_remove(&facts, "order");
+    if (window->is_cut_short)
+        fg_facts_set(&facts, "partial", fg_span_of("1"));
+    fg_profile_end_part(result, &facts, "a window", NULL, &unused);
+    if (fg_profile_is_reversed(result) != fg_profile_is_reversed(profile))
+        fg_profile_note_reversal(result);
+    return result;
+}
