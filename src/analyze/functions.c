@@ -111,6 +111,36 @@ struct fg_wait *fg_waits_of(const struct fg_profile *profile)
     return waits;
 }
 
+/* The last frame of the stack that ends at `node`, not counting states. */
+static fg_name innermost_of(const struct fg_profile *profile, const uint8_t *roles, fg_node node)
+{
+    while (fg_role_is_state(roles[fg_profile_name(profile, node)]))
+        node = fg_profile_parent(profile, node);
+    return fg_profile_name(profile, node);
+}
+
+/* As fg_self_owners_of. A reversed stack does not end in the kernel, so its waits stay put. */
+static fg_name *owners_of(const struct fg_profile *profile, const uint8_t *roles)
+{
+    if (fg_profile_is_reversed(profile))
+        return NULL;
+    return fg_self_owners_of(profile, roles, fg_is_off_cpu(fg_profile_facts(profile)));
+}
+
+fg_weight *fg_self_weights_of(const struct fg_profile *profile, enum fg_side side)
+{
+    FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
+    FG_AUTO_FREE fg_name *owners = owners_of(profile, roles);
+    fg_weight *weights = fg_allocate(fg_profile_name_count(profile), sizeof(*weights));
+    size_t count = fg_profile_node_count(profile);
+    for (fg_node node = FG_ROOT; node < count; node++) {
+        fg_weight self = fg_profile_self(profile, node, side);
+        if (self > 0)
+            weights[owners ? owners[node] : innermost_of(profile, roles, node)] += self;
+    }
+    return weights;
+}
+
 struct fg_function_weight *fg_functions_of(const struct fg_profile *profile)
 {
     size_t name_count = fg_profile_name_count(profile);
@@ -119,10 +149,7 @@ struct fg_function_weight *fg_functions_of(const struct fg_profile *profile)
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
     FG_AUTO_FREE uint8_t *states = states_of(profile, roles);
     FG_AUTO_FREE struct fg_wait *waits = states ? fg_allocate(count, sizeof(*waits)) : NULL;
-    FG_AUTO_FREE fg_name *owners =
-        fg_profile_is_reversed(profile)
-            ? NULL
-            : fg_self_owners_of(profile, roles, fg_is_off_cpu(fg_profile_facts(profile)));
+    FG_AUTO_FREE fg_name *owners = owners_of(profile, roles);
     FG_AUTO_FREE fg_weight *in_callees = fg_allocate(count, sizeof(*in_callees));
     struct fg_function_weight *functions = fg_allocate(name_count, sizeof(*functions));
     for (fg_node node = (fg_node)count; node-- > FG_ROOT;) {
@@ -142,10 +169,7 @@ struct fg_function_weight *fg_functions_of(const struct fg_profile *profile)
             fg_wait_add(&waits[parent], waits[node]);
         if (self == 0)
             continue;
-        for (fg_node end = node; fg_role_is_state(roles[name]);) {
-            end = fg_profile_parent(profile, end);
-            name = fg_profile_name(profile, end);
-        }
+        name = innermost_of(profile, roles, node);
         functions[name].innermost += self;
         struct fg_function_weight *owner = &functions[owners ? owners[node] : name];
         owner->self += self;

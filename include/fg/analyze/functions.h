@@ -40,6 +40,10 @@ struct fg_function_weight {
  * so the selves add up to the profile's total. The caller frees the array. */
 struct fg_function_weight *fg_functions_of(const struct fg_profile *profile);
 
+/* By fg_name, only the `self` of fg_functions_of, for either side and at much less cost. The caller
+ * frees the array. */
+fg_weight *fg_self_weights_of(const struct fg_profile *profile, enum fg_side side);
+
 /* By node, the function whose self weight the stack that ends there is. NULL if the profile has no
  * waits, so that it is always the node's own function. The caller frees the array. */
 fg_name *fg_self_owners_of(const struct fg_profile *profile, const uint8_t *roles, bool is_off_cpu);

@@ -42,8 +42,11 @@ TEST(functions_agree_with_counting_stack_by_stack)
         }
     }
     FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(profile);
-    for (int i = 0; i < NAME_COUNT; i++)
+    FG_AUTO_FREE fg_weight *selves = fg_self_weights_of(profile, FG_AFTER);
+    for (int i = 0; i < NAME_COUNT; i++) {
         assert_memory_equal(&functions[names[i]], &expected[i], sizeof(*expected));
+        assert_true(selves[names[i]] == expected[i].self);
+    }
 }
 
 int main(void)
