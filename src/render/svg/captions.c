@@ -56,8 +56,9 @@ static void describe_facts(struct fg_buffer *subtitle, struct fg_buffer *caution
 {
     fg_describe_measure(subtitle, graph->profile, graph->measure);
     FG_AUTO_TREE struct fg_tree *unreversed =
-        graph->reversed ? fg_tree_create(graph->original) : NULL;
-    fg_describe_quality(cautions, subtitle, graph->original, unreversed ? unreversed : graph->tree);
+        graph->is_reversed ? fg_tree_create(graph->callers_first) : NULL;
+    fg_describe_quality(cautions, subtitle, unreversed ? graph->callers_first : graph->profile,
+                        unreversed ? unreversed : graph->tree);
     if (is_sorted_by_name(graph->original))
         fg_add_clause(cautions,
                       "The input is sorted by name, so left to right is probably not time");
@@ -83,6 +84,11 @@ static void describe_legend(struct fg_buffer *text, const struct fg_graph *graph
     fg_add_clause(text, fg_profile_is_time_ordered(graph->profile)
                             ? "time runs left to right in each tower"
                             : "order is by name, not time");
+    if (graph->moved_weight > 0) {
+        fg_add_clause(text, "brief truncated or unsampled stacks (");
+        fg_add_share(text, graph->moved_weight, graph->panes[FG_PANE_MAIN].span);
+        fg_buffer_add_text(text, ") are moved to the right, off the axis");
+    }
     fg_add_clause(text, "%s", graph->colour_summary);
     size_t narrow_count = graph->frame_count - graph->boxes.count;
     if (narrow_count > 0) {

@@ -33,6 +33,8 @@ static const char style[] =
     ".subtitle{font-size:13px;fill-opacity:.76}\n"
     ".caution{font-size:13px;font-weight:600}\n"
     ".legend{font-size:11px;fill-opacity:.68}\n"
+    "#axis{font-size:11px;fill-opacity:.76}\n"
+    "#axis path{fill-opacity:.45}\n"
     "text.pane{font-size:12px;font-weight:600;fill-opacity:.76;text-anchor:end}\n"
     "rect.pane{fill-opacity:.06}\n"
     "#frames text{fill:#24160c}\n"
@@ -118,6 +120,37 @@ static bool choose_measure(struct fg_graph *graph, struct fg_error *error)
     return true;
 }
 
+static const struct fg_profile *keep_copy(struct fg_graph *graph, struct fg_profile *copy)
+{
+    FG_ARRAY_PUSH(&graph->copies, copy);
+    return copy;
+}
+
+/* Derives from the input the profile that is drawn. */
+static void arrange_stacks(struct fg_graph *graph)
+{
+    const struct fg_profile *input = graph->original;
+    bool is_input_reversed = fg_profile_is_reversed(input);
+    graph->is_reversed = is_input_reversed != graph->options->is_reversed;
+    graph->callers_first = is_input_reversed ? keep_copy(graph, fg_profile_reverse(input)) : input;
+
+    const struct fg_profile *arranged = graph->callers_first;
+    if (fg_profile_is_time_ordered(input)) {
+        struct fg_chart chart = fg_chart_of(arranged);
+        graph->axis.segments = chart.segments;
+        graph->moved_weight = chart.moved_weight;
+        if (chart.rearranged)
+            arranged = keep_copy(graph, chart.rearranged);
+        fg_describe_axis(graph);
+    }
+    if (!graph->is_reversed)
+        graph->profile = arranged;
+    else if (is_input_reversed && arranged == graph->callers_first)
+        graph->profile = input;
+    else
+        graph->profile = keep_copy(graph, fg_profile_reverse(arranged));
+}
+
 static bool graph_init(struct fg_graph *graph, const struct fg_profile *profile,
                        const struct fg_svg_options *options, const struct fg_log *log,
                        struct fg_error *error)
@@ -128,11 +161,7 @@ static bool graph_init(struct fg_graph *graph, const struct fg_profile *profile,
     if (options->attributes_file &&
         !fg_attribute_file_read(&graph->attributes, options->attributes_file, log, error))
         return false;
-    if (options->is_reversed) {
-        graph->reversed = fg_profile_reverse(profile);
-        graph->profile = graph->reversed;
-    }
-    graph->is_reversed = fg_profile_is_reversed(graph->profile);
+    arrange_stacks(graph);
     graph->is_off_cpu = fg_is_off_cpu(fg_profile_facts(profile));
     graph->tree = fg_tree_create(graph->profile);
     graph->waits = fg_waits_of(graph->profile);
@@ -157,7 +186,11 @@ static void graph_deinit(struct fg_graph *graph)
     free(graph->vanished);
     free(graph->waits);
     fg_tree_destroy(graph->tree);
-    fg_profile_destroy(graph->reversed);
+    free(graph->axis.caption);
+    FG_ARRAY_FREE(&graph->axis.segments);
+    for (size_t i = 0; i < graph->copies.count; i++)
+        fg_profile_destroy(graph->copies.items[i]);
+    FG_ARRAY_FREE(&graph->copies);
 }
 
 struct fg_span fg_graph_name(const struct fg_graph *graph, fg_node node)
@@ -236,9 +269,14 @@ static void add_captions(struct fg_buffer *xml, const struct fg_graph *graph, ui
     if (graph->options->is_icicle)
         fg_add_legend(xml, graph, height);
     *height += GRAPH_SPACING;
+    if (graph->options->is_icicle)
+        fg_add_axis(xml, graph, height);
     fg_add_pane_caption(xml, graph, boxes_height, height);
     *graph_top = *height;
-    *height += boxes_height + GRAPH_SPACING;
+    *height += boxes_height;
+    if (!graph->options->is_icicle)
+        fg_add_axis(xml, graph, height);
+    *height += GRAPH_SPACING;
     if (!graph->options->is_icicle)
         fg_add_legend(xml, graph, height);
     *height += FG_MARGIN / 2;

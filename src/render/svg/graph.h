@@ -4,6 +4,7 @@
 
 #include "../summary.h"
 #include "attributes.h"
+#include "fg/analyze/chart.h"
 #include "fg/analyze/functions.h"
 #include "fg/render/svg.h"
 #include "palette.h"
@@ -45,10 +46,22 @@ struct fg_swatch {
     struct fg_span meaning;
 };
 
+/* A flame chart's time axis, along the main pane. Any other picture has no segments. */
+struct fg_axis {
+    struct fg_time_segments segments;
+    char *caption;  /* "CPU time, from 0 in each tower" */
+    double seconds; /* that a weight of 1, before --factor, stands for; 0 if it is not time */
+};
+
 struct fg_graph {
-    const struct fg_profile *profile; /* as it is drawn: reversed, if that was asked for */
-    const struct fg_profile *original;
-    struct fg_profile *reversed;
+    /* These three have the same name ids, and may be the same profile. */
+    const struct fg_profile *profile;       /* as it is drawn: reversed, or rearranged as a chart */
+    const struct fg_profile *original;      /* the input */
+    const struct fg_profile *callers_first; /* the input, turned back if it is reversed */
+    FG_ARRAY(struct fg_profile *) copies;   /* the profiles that the graph owns */
+
+    struct fg_axis axis;
+    fg_weight moved_weight; /* of a chart's stacks that are drawn out of time order */
     bool is_reversed; /* the leaves are drawn first, whether the input or the options say so */
     bool is_off_cpu;
     const struct fg_svg_options *options;
@@ -125,13 +138,19 @@ struct fg_paint fg_paint_box(const struct fg_graph *graph, const struct fg_box *
 /* Writes the group "frames", whose top edge is at `top`, with one child for each box. */
 void fg_boxes_write(const struct fg_graph *graph, uint64_t top, struct fg_output *output);
 
-/* The next three add SVG text below `height`, in pixels, and increase it by what they add. */
+/* Sets the caption and the scale of a flame chart's axis, which has its segments already. */
+void fg_describe_axis(struct fg_graph *graph);
+
+/* The next four add SVG text below `height`, in pixels, and increase it by what they add. */
 
 /* The title, what was measured, and any cautions. */
 void fg_add_heading(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t *height);
 
 /* How to read the picture, and what it leaves out. */
 void fg_add_legend(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t *height);
+
+/* A flame chart's axis, which goes directly beside the root; nothing for any other picture. */
+void fg_add_axis(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t *height);
 
 /* Over a differential's vanished pane, if there is one: its caption, and the background of a graph
  * that will start at the new height. */
