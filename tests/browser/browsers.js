@@ -35,7 +35,8 @@ class Chromium {
         "--no-sandbox",
         "--disable-gpu",
         "--disable-smooth-scrolling",
-        "--disable-features=BackForwardCache,OverscrollHistoryNavigation",
+        // Resampling predicts where a finger will be, so the distance scrolled would depend on timing.
+        "--disable-features=BackForwardCache,OverscrollHistoryNavigation,ResamplingScrollEvents",
         "--touch-events=enabled",
         // Media queries find a mouse. A headless browser would report no pointer at all.
         "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
