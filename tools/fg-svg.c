@@ -190,6 +190,7 @@ static struct options parse_options(int argc, char **argv)
 {
     struct options options = {.svg = FG_SVG_DEFAULTS, .palette = NO_PALETTE};
     fg_options_parse_io(&command, argc, argv, &options, &options.io);
+    options.folded.keeps_windows = !options.svg.omits_script;
     options.svg.palette = options.palette == NO_PALETTE ? NULL : fg_palette_names[options.palette];
     options.svg.palette_file = options.keeps_palette ? "palette.map" : NULL;
     /* As in flamegraph.pl, --hash overrides --random in either order. */

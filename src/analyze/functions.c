@@ -44,10 +44,8 @@ fg_name *fg_self_owners_of(const struct fg_profile *profile, const uint8_t *role
     if (!is_off_cpu && !has_states(profile, roles))
         return NULL;
     FG_AUTO_FREE bool *is_kernel = fg_allocate(fg_profile_name_count(profile), sizeof(*is_kernel));
-    for (fg_name name = 0; name < fg_profile_name_count(profile); name++) {
-        struct fg_span text = fg_profile_text(profile, name);
-        is_kernel[name] = fg_is_kernel_entry(text) || fg_take_annotation(&text) == 'k';
-    }
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        is_kernel[name] = fg_is_in_kernel(fg_profile_text(profile, name));
     struct stack_end {
         fg_name user_frame; /* the last before the kernel; the root's name if there is none */
         bool is_in_kernel;
@@ -75,8 +73,7 @@ fg_name *fg_self_owners_of(const struct fg_profile *profile, const uint8_t *role
     return owners;
 }
 
-/* By node, the role of the innermost state on its stack; NULL if no stack has one. */
-static uint8_t *states_of(const struct fg_profile *profile, const uint8_t *roles)
+uint8_t *fg_states_of(const struct fg_profile *profile, const uint8_t *roles)
 {
     if (!has_states(profile, roles))
         return NULL;
@@ -98,7 +95,7 @@ static void add_wait(struct fg_wait *wait, uint8_t state, fg_weight weight)
 struct fg_wait *fg_waits_of(const struct fg_profile *profile)
 {
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
-    FG_AUTO_FREE uint8_t *states = states_of(profile, roles);
+    FG_AUTO_FREE uint8_t *states = fg_states_of(profile, roles);
     if (!states)
         return NULL;
     size_t count = fg_profile_node_count(profile);
@@ -147,7 +144,7 @@ struct fg_function_weight *fg_functions_of(const struct fg_profile *profile)
     size_t count = fg_profile_node_count(profile);
     FG_AUTO_FREE bool *is_outermost = fg_find_outermost(profile, NULL, name_count);
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
-    FG_AUTO_FREE uint8_t *states = states_of(profile, roles);
+    FG_AUTO_FREE uint8_t *states = fg_states_of(profile, roles);
     FG_AUTO_FREE struct fg_wait *waits = states ? fg_allocate(count, sizeof(*waits)) : NULL;
     FG_AUTO_FREE fg_name *owners = owners_of(profile, roles);
     FG_AUTO_FREE fg_weight *in_callees = fg_allocate(count, sizeof(*in_callees));
@@ -177,4 +174,19 @@ struct fg_function_weight *fg_functions_of(const struct fg_profile *profile)
             add_wait(&owner->self_wait, states[node], self);
     }
     return functions;
+}
+
+fg_weight *fg_vanished_of(const struct fg_profile *profile, const struct fg_tree *tree)
+{
+    if (!fg_profile_is_differential(profile))
+        return NULL;
+    size_t count = fg_profile_node_count(profile);
+    fg_weight *vanished = fg_allocate(count, sizeof(*vanished));
+    for (fg_node node = (fg_node)count; node-- > FG_ROOT;) {
+        if (fg_tree_total(tree, node, FG_AFTER) == 0)
+            vanished[node] = fg_tree_total(tree, node, FG_BEFORE);
+        if (node != FG_ROOT)
+            vanished[fg_profile_parent(profile, node)] += vanished[node];
+    }
+    return vanished;
 }

@@ -75,6 +75,11 @@ fg_weight fg_tree_total(const struct fg_tree *tree, fg_node node, enum fg_side s
     return tree->totals[side] ? unpack_weight(tree->totals[side][node]) : 0;
 }
 
+uint32_t fg_tree_rank(const struct fg_tree *tree, fg_name name)
+{
+    return tree->ranks[name];
+}
+
 struct fg_tree_iterator fg_tree_iterate(const struct fg_tree *tree)
 {
     struct fg_tree_iterator iterator = {.tree = tree};

@@ -1,7 +1,9 @@
-# The viewer's script and style, as strings in the renderer. A module follows those that it imports.
+# The viewer's script and style, as strings in the renderer. A module follows those whose constants
+# it uses as it loads.
 VIEWER := src/render/viewer
-VIEWER_MODULES := $(patsubst %,$(VIEWER)/%.js,model figures labels search graph draw page address \
-                                              viewer main)
+VIEWER_MODULES := $(patsubst %,$(VIEWER)/%.js,settings profile totals trees views matches search \
+    layout moves graph figures describe labels colours draw elements axis strip table captions page \
+    address finder viewer main)
 
 $(BUILD)/generated/viewer_assets.c: $(VIEWER)/embed $(VIEWER_MODULES) $(VIEWER)/viewer.css
 	@mkdir -p $(@D)

@@ -47,6 +47,12 @@ bool fg_matches_any(struct fg_span name, const char *const *patterns, size_t cou
 bool fg_is_kernel_entry(struct fg_span name);
 bool fg_has_kernel_entry(const struct fg_profile *profile);
 
+/* Whether the name itself shows that a stack is in the kernel from there on. */
+static inline bool fg_is_in_kernel(struct fg_span name)
+{
+    return fg_is_kernel_entry(name) || fg_take_annotation(&name) == 'k';
+}
+
 /* What the function belongs to: the first `depth` parts of a Java package, of a C++, Rust or PHP
  * namespace or of a Ruby class (0 is all of them), a Go package, a script's library or file, or an
  * unnamed frame's module. Empty if the name does not say. */

@@ -3,6 +3,7 @@
 #define FG_ANALYZE_FUNCTIONS_H
 
 #include "fg/analyze/frame_name.h"
+#include "fg/profile/tree.h"
 
 /* Time off the CPU: the weight of the stacks that hold [blocked] or [runnable], at either end. */
 struct fg_wait {
@@ -20,6 +21,14 @@ static inline void fg_wait_add(struct fg_wait *sum, struct fg_wait wait)
     sum->blocked += wait.blocked;
     sum->runnable += wait.runnable;
 }
+
+/* By node, the role of the innermost state on its stack; NULL if no stack has one. `roles` is by
+ * name. The caller frees the array. */
+uint8_t *fg_states_of(const struct fg_profile *profile, const uint8_t *roles);
+
+/* By node, the weight before of its stacks that go through a frame with no weight after; NULL
+ * unless the profile is a differential. The caller frees the array. */
+fg_weight *fg_vanished_of(const struct fg_profile *profile, const struct fg_tree *tree);
 
 /* By node, the part of its FG_AFTER total that was spent waiting; NULL if no stack has a state. The
  * caller frees the array. */

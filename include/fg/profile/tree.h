@@ -19,6 +19,9 @@ static inline void fg_tree_cleanup(struct fg_tree **tree)
 /* The weight of the stacks that pass through `node` or end there. */
 fg_weight fg_tree_total(const struct fg_tree *tree, fg_node node, enum fg_side side);
 
+/* The name's place among the profile's, in bytewise order. */
+uint32_t fg_tree_rank(const struct fg_tree *tree, fg_name name);
+
 struct fg_tree_position {
     fg_node node;
     uint32_t depth; /* 0 for the root */

@@ -182,7 +182,8 @@ static void add_box(struct fg_buffer *xml, const struct fg_graph *graph, const s
                     struct rectangle rectangle)
 {
     static const struct fg_attributes none = {.others = ""};
-    const struct fg_attributes *attributes = fg_graph_attributes(graph, box->node);
+    const struct fg_attributes *attributes =
+        fg_graph_attributes(graph, fg_profile_name(graph->profile, box->node));
     attributes = attributes ? attributes : &none;
     fg_buffer_add_text(xml, attributes->href ? "<a" : "<g");
     if (attributes->href) {

@@ -149,6 +149,7 @@ static void arrange_stacks(struct fg_graph *graph)
         graph->profile = input;
     else
         graph->profile = keep_copy(graph, fg_profile_reverse(arranged));
+    graph->callers_first = arranged;
 }
 
 static bool graph_init(struct fg_graph *graph, const struct fg_profile *profile,
@@ -200,12 +201,18 @@ struct fg_span fg_graph_name(const struct fg_graph *graph, fg_node node)
     return fg_graph_label(graph, fg_profile_name(graph->profile, node));
 }
 
-const struct fg_attributes *fg_graph_attributes(const struct fg_graph *graph, fg_node node)
+struct fg_span fg_graph_title(const struct fg_graph *graph, fg_name name)
 {
-    struct fg_span name = fg_node_text(graph->profile, node);
-    const struct fg_attributes *attributes = fg_attributes_of(&graph->attributes, name);
+    bool is_root = name == fg_profile_name(graph->profile, FG_ROOT);
+    return is_root ? fg_graph_name(graph, FG_ROOT) : fg_graph_label(graph, name);
+}
+
+const struct fg_attributes *fg_graph_attributes(const struct fg_graph *graph, fg_name name)
+{
+    const struct fg_attributes *attributes =
+        fg_attributes_of(&graph->attributes, fg_profile_text(graph->profile, name));
     return attributes ? attributes
-                      : fg_attributes_of(&graph->attributes, fg_graph_name(graph, node));
+                      : fg_attributes_of(&graph->attributes, fg_graph_title(graph, name));
 }
 
 static bool parse_background(const char *text, uint32_t *colour, struct fg_error *error)

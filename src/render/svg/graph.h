@@ -57,7 +57,7 @@ struct fg_graph {
     /* These three have the same name ids, and may be the same profile. */
     const struct fg_profile *profile;       /* as it is drawn: reversed, or rearranged as a chart */
     const struct fg_profile *original;      /* the input */
-    const struct fg_profile *callers_first; /* the input, turned back if it is reversed */
+    const struct fg_profile *callers_first; /* `profile`, turned back if it is reversed */
     FG_ARRAY(struct fg_profile *) copies;   /* the profiles that the graph owns */
 
     struct fg_axis axis;
@@ -110,8 +110,11 @@ struct fg_span fg_graph_label(const struct fg_graph *graph, fg_name name);
 /* The label of `node`, which for the root is "all". */
 struct fg_span fg_graph_name(const struct fg_graph *graph, fg_node node);
 
-/* What --nameattr gives for `node`, already checked to be safe; or NULL. */
-const struct fg_attributes *fg_graph_attributes(const struct fg_graph *graph, fg_node node);
+/* As fg_graph_label, but "all" for the root's name. */
+struct fg_span fg_graph_title(const struct fg_graph *graph, fg_name name);
+
+/* What --nameattr gives for `name`, already checked to be safe; or NULL. */
+const struct fg_attributes *fg_graph_attributes(const struct fg_graph *graph, fg_name name);
 
 /* In place of 0xRRGGBB: the pattern that the picture defines as "#hatch", for [truncated]. */
 #define FG_COLOUR_HATCHED 0x1000000U

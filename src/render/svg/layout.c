@@ -31,19 +31,6 @@ static fg_weight start_by_time(struct box_cursor *cursor, fg_node node)
     return cursor->elapsed;
 }
 
-static fg_weight *sum_vanished(const struct fg_profile *profile, const struct fg_tree *tree)
-{
-    size_t count = fg_profile_node_count(profile);
-    fg_weight *vanished = fg_allocate(count, sizeof(*vanished));
-    for (fg_node node = (fg_node)count; node-- > FG_ROOT;) {
-        if (fg_tree_total(tree, node, FG_AFTER) == 0)
-            vanished[node] = fg_tree_total(tree, node, FG_BEFORE);
-        if (node != FG_ROOT)
-            vanished[fg_profile_parent(profile, node)] += vanished[node];
-    }
-    return vanished;
-}
-
 static fg_weight size_in(const struct fg_graph *graph, enum fg_pane_kind pane, fg_node node)
 {
     if (pane == FG_PANE_MAIN)
@@ -106,8 +93,7 @@ void fg_lay_out(struct fg_graph *graph)
     graph->width = (double)(options->width - 2 * FG_MARGIN);
     graph->minimum_width =
         options->minimum_width * (options->is_minimum_a_percentage ? graph->width / 100 : 1);
-    if (fg_profile_is_differential(graph->profile))
-        graph->vanished = sum_vanished(graph->profile, graph->tree);
+    graph->vanished = fg_vanished_of(graph->profile, graph->tree);
     fg_weight total = size_in(graph, FG_PANE_MAIN, FG_ROOT);
     graph->panes[FG_PANE_MAIN].span = total > 0 ? FG_MAX(total, options->total) : 0;
     graph->panes[FG_PANE_VANISHED].span = size_in(graph, FG_PANE_VANISHED, FG_ROOT);

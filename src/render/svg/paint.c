@@ -1,12 +1,10 @@
 /* Colours each box by its name, by the thread's state or by its change, and builds the legend's
  * key. */
-#include "graph.h"
+#include "paint.h"
 
 #define GROWTH 0xf0594aU
 #define SHRINKAGE 0x5a9bf0U
-#define UNCHANGED 0xebe7e0U
 #define REMAINING_CALLER 0xffffffU
-#define MATCH 0xe86ae0U
 #define SEPARATOR 0xaaa49cU
 
 /* So that the smallest change can still be told from none. */
@@ -32,12 +30,16 @@ static const struct {
 };
 
 /* The name alone picks the shade, so a function looks the same in every picture. */
+static uint32_t shade_of_name(const struct fg_graph *graph, fg_name name, uint64_t seed)
+{
+    uint32_t hash = fg_hash_span(fg_graph_title(graph, name));
+    return graph->options->is_random ? hash ^ fg_hash_number(seed) : hash;
+}
+
 static uint32_t shade_of(const struct fg_graph *graph, const struct fg_box *box)
 {
-    uint32_t hash = fg_hash_span(fg_graph_name(graph, box->node));
-    if (graph->options->is_random)
-        hash ^= fg_hash_number((uint64_t)box->start + box->depth);
-    return hash;
+    return shade_of_name(graph, fg_profile_name(graph->profile, box->node),
+                         (uint64_t)box->start + box->depth);
 }
 
 static struct fg_paint plain(uint32_t colour)
@@ -70,7 +72,7 @@ static struct fg_paint paint_states(const struct fg_graph *graph, const struct f
     return paint;
 }
 
-static uint32_t change_colour(const struct fg_graph *graph, bool is_growth)
+uint32_t fg_colour_of_change(const struct fg_graph *graph, bool is_growth)
 {
     return is_growth != graph->options->is_negated ? GROWTH : SHRINKAGE;
 }
@@ -84,9 +86,9 @@ static uint32_t colour_by_change(const struct fg_graph *graph, const struct fg_b
     if (box->pane == FG_PANE_VANISHED && after > 0)
         return REMAINING_CALLER;
     if (before == after)
-        return UNCHANGED;
+        return FG_COLOUR_UNCHANGED;
     double share = 1 - (double)FG_MIN(before, after) / (double)FG_MAX(before, after);
-    return fg_blend(UNCHANGED, change_colour(graph, after > before),
+    return fg_blend(FG_COLOUR_UNCHANGED, fg_colour_of_change(graph, after > before),
                     FAINTEST_CHANGE + (1 - FAINTEST_CHANGE) * share);
 }
 
@@ -96,23 +98,49 @@ static size_t class_of(const struct fg_graph *graph, fg_node node)
                                   : graph->palette.by_name[fg_profile_name(graph->profile, node)];
 }
 
-static uint32_t colour_by_palette(const struct fg_graph *graph, const struct fg_box *box,
-                                  enum fg_role role)
+static uint32_t colour_by_palette(const struct fg_graph *graph, fg_name name, size_t class,
+                                  uint32_t shade)
 {
-    size_t class = class_of(graph, box->node);
-    uint32_t colour = fg_ramp_colour(graph->palette.classes[class].ramp, shade_of(graph, box));
-    return role == FG_ROLE_UNNAMED ? fg_blend(colour, FG_COLOUR_NEUTRAL, 0.75) : colour;
+    uint32_t colour = fg_ramp_colour(graph->palette.classes[class].ramp, shade);
+    bool is_unnamed = fg_role_of(fg_profile_text(graph->profile, name)) == FG_ROLE_UNNAMED;
+    return is_unnamed ? fg_blend(colour, FG_COLOUR_NEUTRAL, 0.75) : colour;
 }
 
-static uint32_t colour_by_name(const struct fg_graph *graph, const struct fg_box *box,
-                               enum fg_role role)
+static uint32_t colour_by_name(const struct fg_graph *graph, fg_name name, size_t class,
+                               uint32_t shade)
 {
-    if (box->node == FG_ROOT || !fg_role_is_code(role))
+    struct fg_span text = fg_profile_text(graph->profile, name);
+    if (text.length == 0 || !fg_role_is_code(fg_role_of(text)))
         return FG_COLOUR_NEUTRAL;
     uint32_t id;
-    if (fg_strings_find(&graph->kept_colours.names, fg_node_text(graph->profile, box->node), &id))
+    if (fg_strings_find(&graph->kept_colours.names, text, &id))
         return graph->kept_colours.colours.items[id];
-    return colour_by_palette(graph, box, role);
+    return colour_by_palette(graph, name, class, shade);
+}
+
+const struct fg_colouring *fg_colouring_of(const struct fg_graph *graph)
+{
+    static const struct fg_colouring by_change = {"change", 1}, by_state = {"state", STATE_COUNT},
+                                     by_thread = {"waker", 2}, at_random = {"random", 4},
+                                     by_name = {"name", 1};
+    if (fg_profile_is_differential(graph->profile))
+        return &by_change;
+    if (graph->colours_by_state)
+        return &by_state;
+    return graph->palette.by_node ? &by_thread : graph->options->is_random ? &at_random : &by_name;
+}
+
+uint32_t fg_colour_of_name(const struct fg_graph *graph, fg_name name, size_t variant)
+{
+    if (fg_role_of(fg_profile_text(graph->profile, name)) == FG_ROLE_SEPARATOR)
+        return SEPARATOR;
+    if (fg_profile_is_differential(graph->profile))
+        return FG_COLOUR_UNCHANGED;
+    uint32_t shade = shade_of_name(graph, name, variant);
+    if (graph->colours_by_state)
+        return fg_ramp_colour(states[variant].ramp, shade);
+    return colour_by_name(graph, name,
+                          graph->palette.by_node ? variant : graph->palette.by_name[name], shade);
 }
 
 static struct fg_paint paint_unhighlighted(const struct fg_graph *graph, const struct fg_box *box,
@@ -124,8 +152,10 @@ static struct fg_paint paint_unhighlighted(const struct fg_graph *graph, const s
         return plain(SEPARATOR);
     if (graph->colours_by_state)
         return paint_states(graph, box);
-    return plain(fg_profile_is_differential(graph->profile) ? colour_by_change(graph, box)
-                                                            : colour_by_name(graph, box, role));
+    if (fg_profile_is_differential(graph->profile))
+        return plain(colour_by_change(graph, box));
+    return plain(colour_by_name(graph, fg_profile_name(graph->profile, box->node),
+                                class_of(graph, box->node), shade_of(graph, box)));
 }
 
 struct fg_paint fg_paint_box(const struct fg_graph *graph, const struct fg_box *box)
@@ -137,14 +167,14 @@ struct fg_paint fg_paint_box(const struct fg_graph *graph, const struct fg_box *
         if (paint.bands[i].colour != FG_COLOUR_HATCHED)
             paint.bands[i].colour = fg_blend(paint.bands[i].colour, 0xffffff, FADING);
     if (matches && matches[fg_profile_name(graph->profile, box->node)])
-        paint = plain(MATCH);
+        paint = plain(FG_COLOUR_MATCH);
     paint.is_italic = role != FG_ROLE_FUNCTION;
     return paint;
 }
 
 static void add_swatch(struct fg_graph *graph, uint32_t colour, struct fg_span meaning)
 {
-    if (graph->matches && colour != MATCH)
+    if (graph->matches && colour != FG_COLOUR_MATCH)
         colour = fg_blend(colour, 0xffffff, FADING);
     FG_ARRAY_PUSH(&graph->swatches, (struct fg_swatch){colour, meaning});
 }
@@ -152,9 +182,15 @@ static void add_swatch(struct fg_graph *graph, uint32_t colour, struct fg_span m
 static void explain_change(struct fg_graph *graph)
 {
     graph->colour_summary = "colour is deeper as more of the frame came or went";
-    add_swatch(graph, change_colour(graph, true), fg_span_of("grew"));
-    add_swatch(graph, UNCHANGED, fg_span_of("same"));
-    add_swatch(graph, change_colour(graph, false), fg_span_of("shrank"));
+    add_swatch(graph, fg_colour_of_change(graph, true), fg_span_of("grew"));
+    add_swatch(graph, FG_COLOUR_UNCHANGED, fg_span_of("same"));
+    add_swatch(graph, fg_colour_of_change(graph, false), fg_span_of("shrank"));
+    for (size_t i = 0; i < graph->boxes.count; i++) {
+        if (colour_by_change(graph, &graph->boxes.items[i]) == REMAINING_CALLER) {
+            add_swatch(graph, REMAINING_CALLER, fg_span_of("remains, on a stack that is gone"));
+            break;
+        }
+    }
 }
 
 static void explain_states(struct fg_graph *graph)
@@ -193,9 +229,11 @@ static bool keep_colours(struct fg_graph *graph, struct fg_error *error)
         struct fg_span name = fg_node_text(graph->profile, box->node);
         if (!fg_role_is_code(fg_role_of(name)))
             continue;
-        uint32_t colour = colour_by_palette(graph, box, fg_role_of(name));
+        fg_name id = fg_profile_name(graph->profile, box->node);
+        size_t class = class_of(graph, box->node);
+        uint32_t colour = colour_by_palette(graph, id, class, shade_of(graph, box));
         fg_palette_map_add(&graph->kept_colours, name, colour);
-        if (colour_by_name(graph, box, fg_role_of(name)) != colour) {
+        if (colour_by_name(graph, id, class, shade_of(graph, box)) != colour) {
             graph->swatches.count = 0;
             graph->colour_summary = "colours are kept from earlier pictures";
         }
@@ -232,7 +270,7 @@ static void explain_highlight(struct fg_graph *graph, const struct fg_log *log)
     fg_add_share(&graph->match_text, weight,
                  FG_MAX(fg_profile_total(profile, side), graph->options->total));
     fg_buffer_printf(&graph->match_text, " in or under %s", pattern);
-    add_swatch(graph, MATCH, fg_buffer_span(&graph->match_text));
+    add_swatch(graph, FG_COLOUR_MATCH, fg_buffer_span(&graph->match_text));
 }
 
 bool fg_choose_colours(struct fg_graph *graph, const struct fg_log *log, struct fg_error *error)

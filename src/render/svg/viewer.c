@@ -1,276 +1,29 @@
-/* Embeds the interactive viewer (../viewer) and the frames that its model.js reads.
- *
- * A pane is a list of records with a space between them, callers first. A record has these fields,
- * with commas between them; zero is an empty field, and empty fields at the end are left out.
- *
- *   paint     an index into the paints
- *   size      the weight that the box stands for
- *   own       the part of it that ends in this frame
- *   fall      how many rows below a callee of the previous frame it lies
- *   name      empty for the next static box, whose title has the name; otherwise an index into the
- *             static boxes and then the listed names, after "=" if this too is the next static box
- *   gap       the weight between it and its left neighbour, or its caller's edge
- *   blocked, runnable
- *   total and self before, in a differential; and then after, in the vanished pane
- *
- * Indices are in base 36. */
+/* Embeds the interactive viewer (../viewer): its settings, the profile, its style and its script.
+ */
 #include <inttypes.h>
+#include <zlib.h>
 
-#include "fg/base/map.h"
-#include "graph.h"
+#include "fg/profile/windows.h"
+#include "paint.h"
+#include "payload.h"
 #include "xml.h"
-
-/* In bytes. Frames too thin to draw may add about a tenth to a picture, and more to a small one. */
-#define BUDGET_PER_BOX 16
-#define LEAST_BUDGET ((size_t)32 * 1024)
-#define TYPICAL_RECORD 16
-
-/* Each halving makes a new layout; this many reach frames thousands of times thinner, and one more
- * takes all the rest if they are few. */
-#define MOST_HALVINGS 12
-
-#define INDEX_BASE 36
-
-struct record_writer {
-    const struct fg_graph *graph;
-    struct fg_buffer *xml;
-    struct fg_map name_indices; /* by fg_name */
-    struct fg_buffer names;
-    size_t name_count; /* with one for each static box */
-    struct fg_strings paints;
-    struct fg_buffer paint;
-    size_t next_static;
-    FG_ARRAY(fg_weight) next_start; /* by depth */
-    uint32_t callee_depth;
-};
-
-/* Notes the names that the script can read from the static boxes' titles. */
-static void index_titles(const struct fg_graph *graph, struct fg_map *indices)
-{
-    for (size_t i = graph->boxes.count; i-- > 0;) {
-        fg_node node = graph->boxes.items[i].node;
-        if (node != FG_ROOT && !fg_graph_attributes(graph, node))
-            fg_map_put(indices, fg_profile_name(graph->profile, node))->number = i;
-    }
-}
-
-static bool fits_budget(const struct fg_graph *graph, const struct fg_boxes *boxes)
-{
-    size_t static_count = graph->boxes.count;
-    size_t budget = FG_MAX(static_count * BUDGET_PER_BOX, LEAST_BUDGET);
-    size_t cost = (boxes->count - static_count) * TYPICAL_RECORD;
-    if (cost > budget)
-        return false;
-    FG_CLEANUP(fg_map_deinit) struct fg_map known = {0};
-    index_titles(graph, &known);
-    for (size_t i = 0; i < boxes->count; i++) {
-        fg_node node = boxes->items[i].node;
-        size_t known_count = known.entries.count;
-        fg_map_put(&known, fg_profile_name(graph->profile, node));
-        if (known.entries.count > known_count)
-            cost += fg_graph_name(graph, node).length;
-    }
-    return cost <= budget;
-}
-
-/* The most boxes that the budget allows; none if those are the graph's own. */
-static struct fg_boxes place_finer_boxes(const struct fg_graph *graph)
-{
-    struct fg_boxes best = {0};
-    double minimum_width = graph->minimum_width;
-    for (int halvings = 0; halvings <= MOST_HALVINGS; halvings++) {
-        size_t narrow_count = graph->frame_count - FG_MAX(best.count, graph->boxes.count);
-        if (narrow_count == 0 || (halvings == MOST_HALVINGS && narrow_count > LEAST_BUDGET))
-            break;
-        minimum_width = halvings < MOST_HALVINGS ? minimum_width / 2 : 0;
-        struct fg_boxes finer = fg_place_boxes(graph, minimum_width);
-        if (!fits_budget(graph, &finer)) {
-            FG_ARRAY_FREE(&finer);
-            break;
-        }
-        FG_ARRAY_FREE(&best);
-        best = finer;
-    }
-    return best;
-}
-
-static void add_index(struct fg_buffer *xml, uint64_t index)
-{
-    uint64_t place = 1;
-    while (index / place >= INDEX_BASE)
-        place *= INDEX_BASE;
-    for (; place > 0; place /= INDEX_BASE)
-        fg_buffer_add_byte(xml, "0123456789abcdefghijklmnopqrstuvwxyz"[index / place % INDEX_BASE]);
-}
-
-static void add_weight_field(struct fg_buffer *xml, fg_weight weight)
-{
-    fg_buffer_add_byte(xml, ',');
-    if (weight > 0)
-        fg_add_weight(xml, weight);
-}
-
-/* A paint is its bands, as "rrggbb:share/hatch:share", after "?" if its label is italic; and then
- * "_k" or the like if its name has an annotation. */
-static void add_paint(struct record_writer *writer, const struct fg_box *box)
-{
-    struct fg_paint paint = fg_paint_box(writer->graph, box);
-    struct fg_buffer *text = &writer->paint;
-    text->count = 0;
-    fg_buffer_add_text(text, paint.is_italic ? "?" : "");
-    for (size_t i = 0; i < paint.count; i++) {
-        fg_buffer_add_text(text, i > 0 ? "/" : "");
-        if (paint.bands[i].colour == FG_COLOUR_HATCHED)
-            fg_buffer_add_text(text, "hatch");
-        else
-            fg_buffer_printf(text, "%06" PRIx32, paint.bands[i].colour);
-        if (paint.count > 1)
-            fg_buffer_printf(text, ":%.4g", paint.bands[i].share);
-    }
-    const struct fg_profile *profile = writer->graph->profile;
-    struct fg_span name = fg_node_text(profile, box->node);
-    char annotation = fg_take_annotation(&name);
-    if (annotation)
-        fg_buffer_printf(text, "_%c", annotation);
-    add_index(writer->xml, fg_strings_intern(&writer->paints, fg_buffer_span(text)));
-}
-
-/* Whether `box` is the next of the static boxes, which is then passed. */
-static bool take_static(struct record_writer *writer, const struct fg_box *box)
-{
-    const struct fg_boxes *boxes = &writer->graph->boxes;
-    if (writer->next_static == boxes->count)
-        return false;
-    const struct fg_box *next = &boxes->items[writer->next_static];
-    bool is_next = next->node == box->node && next->pane == box->pane;
-    writer->next_static += is_next;
-    return is_next;
-}
-
-static void add_name_field(struct record_writer *writer, const struct fg_box *box)
-{
-    const struct fg_graph *graph = writer->graph;
-    fg_buffer_add_byte(writer->xml, ',');
-    if (take_static(writer, box)) {
-        if (!fg_graph_attributes(graph, box->node))
-            return;
-        fg_buffer_add_byte(writer->xml, '=');
-    }
-    /* The root shares the empty name with real frames, but is shown by another. */
-    uint64_t key = box->node == FG_ROOT ? UINT64_MAX : fg_profile_name(graph->profile, box->node);
-    struct fg_map_entry *entry = fg_map_find(&writer->name_indices, key);
-    if (!entry) {
-        entry = fg_map_put(&writer->name_indices, key);
-        entry->number = writer->name_count++;
-        fg_xml_add_text(&writer->names, fg_graph_name(graph, box->node));
-        fg_buffer_add_byte(&writer->names, '\n');
-    }
-    add_index(writer->xml, entry->number);
-}
-
-static fg_weight own_weight(const struct fg_graph *graph, const struct fg_box *box)
-{
-    if (box->pane == FG_PANE_MAIN)
-        return fg_profile_self(graph->profile, box->node, FG_AFTER);
-    bool has_vanished = fg_tree_total(graph->tree, box->node, FG_AFTER) == 0;
-    return has_vanished ? fg_profile_self(graph->profile, box->node, FG_BEFORE) : 0;
-}
-
-static void add_side_fields(struct record_writer *writer, fg_node node, enum fg_side side)
-{
-    add_weight_field(writer->xml, fg_tree_total(writer->graph->tree, node, side));
-    add_weight_field(writer->xml, fg_profile_self(writer->graph->profile, node, side));
-}
-
-static void add_record(struct record_writer *writer, const struct fg_box *box)
-{
-    const struct fg_graph *graph = writer->graph;
-    struct fg_buffer *xml = writer->xml;
-    add_paint(writer, box);
-    add_weight_field(xml, box->size);
-    add_weight_field(xml, own_weight(graph, box));
-    add_weight_field(xml, fg_weight_of(writer->callee_depth - box->depth));
-    writer->callee_depth = box->depth + 1;
-    add_name_field(writer, box);
-
-    FG_ARRAY_EXTEND(&writer->next_start, (size_t)box->depth + 2);
-    fg_weight *next_start = &writer->next_start.items[box->depth];
-    add_weight_field(xml, box->start - next_start[0]);
-    next_start[0] = box->start + box->size;
-    next_start[1] = box->start;
-
-    bool has_waits = graph->waits && box->pane == FG_PANE_MAIN;
-    add_weight_field(xml, has_waits ? graph->waits[box->node].blocked : 0);
-    add_weight_field(xml, has_waits ? graph->waits[box->node].runnable : 0);
-    if (fg_profile_is_differential(graph->profile))
-        add_side_fields(writer, box->node, FG_BEFORE);
-    if (box->pane == FG_PANE_VANISHED)
-        add_side_fields(writer, box->node, FG_AFTER);
-    while (xml->items[xml->count - 1] == ',')
-        xml->count--;
-    fg_buffer_add_byte(xml, ' ');
-}
-
-static void write_pane(struct record_writer *writer, const struct fg_boxes *boxes,
-                       enum fg_pane_kind kind, struct fg_output *output)
-{
-    const struct fg_pane *pane = &writer->graph->panes[kind];
-    double width = writer->graph->width;
-    fg_buffer_printf(writer->xml,
-                     "<metadata class=\"fg-pane\"%s data-left=\"%g\" data-width=\"%g\" "
-                     "data-span=\"",
-                     kind == FG_PANE_VANISHED ? " data-vanished=\"\"" : "", pane->left / width,
-                     pane->width / width);
-    fg_add_weight(writer->xml, pane->span);
-    fg_buffer_add_text(writer->xml, "\">");
-    writer->next_start.count = 0;
-    writer->callee_depth = 0;
-    for (size_t i = 0; i < boxes->count && fg_output_advance(output); i++)
-        if (boxes->items[i].pane == kind)
-            add_record(writer, &boxes->items[i]);
-    fg_buffer_add_text(writer->xml, "</metadata>\n");
-}
-
-static void add_tables(const struct record_writer *writer)
-{
-    fg_buffer_add_text(writer->xml, "<metadata id=\"fg-names\">");
-    fg_buffer_add(writer->xml, fg_buffer_span(&writer->names));
-    fg_buffer_add_text(writer->xml, "</metadata>\n<metadata id=\"fg-paints\">");
-    for (uint32_t id = 0; id < fg_strings_count(&writer->paints); id++) {
-        fg_buffer_add_text(writer->xml, id > 0 ? " " : "");
-        fg_buffer_add(writer->xml, fg_strings_get(&writer->paints, id));
-    }
-    fg_buffer_add_text(writer->xml, "</metadata>\n");
-}
-
-/* Writes a record for each box, and for as many thinner frames as fit the budget. */
-static void write_records(const struct fg_graph *graph, struct fg_output *output)
-{
-    struct record_writer writer = {graph, fg_output_buffer(output),
-                                   .name_count = graph->boxes.count};
-    index_titles(graph, &writer.name_indices);
-    struct fg_boxes finer = place_finer_boxes(graph);
-    for (enum fg_pane_kind kind = FG_PANE_MAIN; kind < FG_PANE_COUNT; kind++)
-        if (graph->panes[kind].span > 0)
-            write_pane(&writer, finer.count > 0 ? &finer : &graph->boxes, kind, output);
-    add_tables(&writer);
-
-    FG_ARRAY_FREE(&finer);
-    FG_ARRAY_FREE(&writer.next_start);
-    fg_buffer_deinit(&writer.paint);
-    fg_strings_deinit(&writer.paints);
-    fg_buffer_deinit(&writer.names);
-    fg_map_deinit(&writer.name_indices);
-}
 
 /* viewer.mk makes these from the .js and .css files. */
 extern const unsigned char fg_viewer_script[];
 extern const unsigned char fg_viewer_style[];
 
+/* Higher levels take twice as long, and save a few percent. */
+#define COMPRESSION_LEVEL 4
+
 static void add_text_setting(struct fg_buffer *xml, const char *name, const char *text)
 {
     if (text)
         fg_xml_add_attribute(xml, name, text);
+}
+
+static void add_flag_setting(struct fg_buffer *xml, const char *name, bool is_set)
+{
+    add_text_setting(xml, name, is_set ? "" : NULL);
 }
 
 static void add_weight_setting(struct fg_buffer *xml, const char *name, fg_weight weight)
@@ -280,31 +33,110 @@ static void add_weight_setting(struct fg_buffer *xml, const char *name, fg_weigh
     fg_buffer_add_byte(xml, '"');
 }
 
-static void add_settings(struct fg_buffer *xml, const struct fg_graph *graph)
+static void add_measure_settings(struct fg_buffer *xml, const struct fg_graph *graph)
+{
+    add_weight_setting(xml, "data-whole", graph->panes[FG_PANE_MAIN].span);
+    fg_weight original;
+    if (fg_facts_get_number(fg_profile_facts(graph->original), "of", &original))
+        add_weight_setting(xml, "data-original", original);
+    add_weight_setting(xml, "data-factor", graph->measure.factor);
+    fg_buffer_printf(xml, " data-divisor=\"%" PRIu64 "\"", graph->measure.divisor);
+    add_text_setting(xml, "data-unit", graph->measure.unit);
+    add_flag_setting(xml, "data-off-cpu", graph->is_off_cpu);
+
+    add_text_setting(xml, "data-axis-caption", graph->axis.caption);
+    fg_buffer_printf(xml, " data-axis-seconds=\"%.15g\"", graph->axis.seconds);
+    uint64_t date;
+    if (fg_profile_windows_date(graph->callers_first, &date))
+        fg_buffer_printf(xml, " data-epoch=\"%" PRIu64 "\"", date / 1000000);
+}
+
+static void add_colour_settings(struct fg_buffer *xml, const struct fg_graph *graph)
+{
+    add_text_setting(xml, "data-colouring", fg_colouring_of(graph)->name);
+    add_text_setting(xml, "data-colour-summary", graph->colour_summary);
+    fg_buffer_printf(xml, " data-change-colours=\"%06" PRIx32 " %06x %06" PRIx32 "\"",
+                     fg_colour_of_change(graph, true), FG_COLOUR_UNCHANGED,
+                     fg_colour_of_change(graph, false));
+    if (graph->matches)
+        fg_buffer_printf(xml, " data-highlight=\"%06x\"", FG_COLOUR_MATCH);
+    add_text_setting(xml, "data-background", graph->options->background);
+}
+
+static void add_settings(struct fg_buffer *xml, const struct fg_graph *graph, fg_weight quantum)
 {
     const struct fg_svg_options *options = graph->options;
     fg_buffer_printf(
         xml, "<metadata id=\"fg-settings\" data-row-height=\"%" PRIu64 "\" data-font-size=\"%g\"",
         options->row_height, options->font_size);
-    add_weight_setting(xml, "data-whole", graph->panes[FG_PANE_MAIN].span);
-    if (fg_profile_is_differential(graph->profile))
-        add_weight_setting(xml, "data-whole-before", fg_profile_total(graph->profile, FG_BEFORE));
-    add_weight_setting(xml, "data-factor", graph->measure.factor);
-    if (graph->measure.divisor > 1)
-        fg_buffer_printf(xml, " data-divisor=\"%" PRIu64 "\"", graph->measure.divisor);
-    add_text_setting(xml, "data-unit", graph->measure.unit);
+    add_weight_setting(xml, "data-quantum", quantum);
+    add_measure_settings(xml, graph);
+    add_colour_settings(xml, graph);
     add_text_setting(xml, "data-name-type", options->name_type);
-    add_text_setting(xml, "data-background", options->background);
-    add_text_setting(xml, "data-icicle", options->is_icicle ? "" : NULL);
-    add_text_setting(xml, "data-reversed", graph->is_reversed ? "" : NULL);
+    add_flag_setting(xml, "data-icicle", options->is_icicle);
+    add_flag_setting(xml, "data-reversed", graph->is_reversed);
     fg_buffer_add_text(xml, "/>\n");
+}
+
+/* What --nameattr gives, in the order of the names. */
+static void add_extras(struct fg_buffer *xml, const struct fg_graph *graph)
+{
+    size_t count = graph->attributes.entries.count > 0 ? fg_profile_name_count(graph->profile) : 0;
+    FG_AUTO_FREE const struct fg_attributes **extras = fg_allocate(count, sizeof(void *));
+    for (fg_name name = 0; name < count; name++)
+        extras[fg_tree_rank(graph->tree, name)] = fg_graph_attributes(graph, name);
+    for (size_t rank = 0; rank < count; rank++) {
+        if (!extras[rank])
+            continue;
+        fg_buffer_printf(xml, "<metadata class=\"fg-extra\" data-name=\"%zu\"", rank);
+        add_text_setting(xml, "data-link", extras[rank]->href);
+        add_text_setting(xml, "data-target", extras[rank]->target);
+        add_text_setting(xml, "data-note", extras[rank]->title);
+        fg_buffer_add_text(xml, "/>\n");
+    }
+}
+
+static void add_base64(struct fg_buffer *xml, const unsigned char *bytes, size_t count)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    uint32_t bits = 0;
+    unsigned bit_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        bits = bits << 8 | bytes[i];
+        for (bit_count += 8; bit_count >= 6; bit_count -= 6)
+            fg_buffer_add_byte(xml, digits[bits >> (bit_count - 6) & 63]);
+    }
+    /* A browser needs no padding. */
+    if (bit_count > 0)
+        fg_buffer_add_byte(xml, digits[bits << (6 - bit_count) & 63]);
+}
+
+static void add_profile(struct fg_buffer *xml, struct fg_span payload)
+{
+    uLongf length = compressBound(payload.length);
+    FG_AUTO_FREE unsigned char *packed = fg_allocate(length, 1);
+    if (compress2(packed, &length, (const Bytef *)payload.bytes, payload.length,
+                  COMPRESSION_LEVEL) != Z_OK)
+        fg_out_of_memory();
+    fg_buffer_add_text(xml, "<metadata id=\"fg-profile\">");
+    /* libxml2, which rsvg-convert uses, refuses a text node of ten million bytes. */
+    enum {
+        PART_LENGTH = 3 << 20
+    };
+    for (size_t done = 0; done < length; done += PART_LENGTH) {
+        fg_buffer_add_text(xml, done > 0 ? "<!---->" : "");
+        add_base64(xml, packed + done, FG_MIN(length - done, PART_LENGTH));
+    }
+    fg_buffer_add_text(xml, "</metadata>\n");
 }
 
 void fg_viewer_write(const struct fg_graph *graph, struct fg_output *output)
 {
     struct fg_buffer *xml = fg_output_buffer(output);
-    add_settings(xml, graph);
-    write_records(graph, output);
+    FG_AUTO_BUFFER struct fg_buffer payload = {0};
+    add_settings(xml, graph, fg_payload_add(&payload, graph));
+    add_extras(xml, graph);
+    add_profile(xml, fg_buffer_span(&payload));
     fg_buffer_printf(xml,
                      "<metadata id=\"fg-style\"><![CDATA[%s]]></metadata>\n"
                      "<script><![CDATA[\"use strict\";{\n%s}]]></script>\n",

@@ -13,16 +13,28 @@ static const char *const entities[] = {
     ['>'] = "&gt;",
 };
 
+static uint32_t legible(uint32_t character)
+{
+    bool is_forbidden = fg_is_control(character) || character == 0xfffe || character == 0xffff;
+    return is_forbidden ? FG_REPLACEMENT_CHARACTER : character;
+}
+
+void fg_add_legible(struct fg_buffer *buffer, struct fg_span text)
+{
+    size_t plain = fg_plain_length(text);
+    fg_buffer_add(buffer, fg_span_take(text, plain));
+    for (text = fg_span_drop(text, plain); text.length > 0;)
+        fg_utf8_add(buffer, legible(fg_utf8_next(&text)));
+}
+
 void fg_xml_add_text(struct fg_buffer *buffer, struct fg_span text)
 {
     while (text.length > 0) {
         uint32_t character = fg_utf8_next(&text);
         if (character < FG_COUNT(entities) && entities[character])
             fg_buffer_add_text(buffer, entities[character]);
-        else if (fg_is_control(character) || character == 0xfffe || character == 0xffff)
-            fg_utf8_add(buffer, FG_REPLACEMENT_CHARACTER);
         else
-            fg_utf8_add(buffer, character);
+            fg_utf8_add(buffer, legible(character));
     }
 }
 

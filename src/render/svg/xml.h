@@ -8,6 +8,9 @@
  * controls, and what else XML forbids become U+FFFD. */
 void fg_xml_add_text(struct fg_buffer *buffer, struct fg_span text);
 
+/* Adds the same characters, with no entities. */
+void fg_add_legible(struct fg_buffer *buffer, struct fg_span text);
+
 /* Adds a space and name="value". */
 void fg_xml_add_attribute(struct fg_buffer *buffer, const char *name, const char *value);
 

@@ -1,28 +1,53 @@
 // Paints the rows that are in view.
+import { HATCHED, cssColour } from "./colours.js";
 import { fitLabel } from "./labels.js";
-/** @typedef {import("./model.js").Frame} Frame */
+import { ROLE, VANISHED, labelOf } from "./profile.js";
+/** @typedef {import("./layout.js").Placed} Placed */
 /** @typedef {import("./graph.js").Graph} Graph */
 
 const LABEL_INSET = 4;
-const STRIP_PADDING = 4;
+const PANE_PADDING = 4;
 const SPACED_WIDTH = 3;
 const ROUNDED_WIDTH = 8;
+const THINNEST_MATCH = 2;
 const DARK_INK = "#24160c";
-const MATCH_PAINT = { bands: [{ colour: "#8f3fe0", share: 1 }], isDoubtful: false };
 
-/** Opacities: of the zoomed frame's callers, and of what a search did not match. */
+/** Opacities: of the zoomed frame's callers, of what a search did not match, and of what was pruned. */
 const CALLER_OPACITY = 0.5;
 const UNMATCHED_OPACITY = 0.42;
+const OMITTED_OPACITY = 0.6;
 
-/** @param {string} colour "#rrggbb" */
+/** @param {number} colour */
 function isDark(colour) {
-  const value = parseInt(colour.slice(1), 16);
-  return 0.299 * (value >> 16) + 0.587 * ((value >> 8) & 255) + 0.114 * (value & 255) < 118;
+  return 0.299 * (colour >> 16) + 0.587 * ((colour >> 8) & 255) + 0.114 * (colour & 255) < 118;
 }
 
 /** @param {HTMLCanvasElement} canvas */
-function contextOf(canvas) {
+export function contextOf(canvas) {
   return /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+}
+
+/**
+ * Empties a canvas and gives it a size, in pixels of the page.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} width
+ * @param {number} height
+ */
+export function resetCanvas(canvas, width, height) {
+  canvas.style.width = `${width}px`;
+  canvas.style.height = `${height}px`;
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  contextOf(canvas).scale(devicePixelRatio, devicePixelRatio);
+}
+
+/**
+ * A colour of the style sheet's.
+ * @param {Element} element
+ * @param {string} name
+ */
+export function themeColour(element, name) {
+  return getComputedStyle(element).getPropertyValue(`--${name}`).trim();
 }
 
 /** @param {HTMLCanvasElement} canvas */
@@ -39,64 +64,53 @@ function makeHatch(canvas) {
 
 export class Painter {
   /**
-   * @param {Graph} graph
+   * @param {import("./colours.js").Colours} colours
    * @param {HTMLCanvasElement} canvas
    */
-  constructor(graph, canvas) {
-    this.graph = graph;
+  constructor(colours, canvas) {
+    this.colours = colours;
+    this.profile = colours.profile;
+    this.settings = colours.settings;
     this.canvas = canvas;
     this.context = contextOf(canvas);
     this.hatch = makeHatch(canvas);
-    const { rowHeight } = graph.model;
+    const { rowHeight } = this.settings;
     this.boxHeight = rowHeight > SPACED_WIDTH ? rowHeight - 1 : rowHeight;
     /** The page's text colour, for labels on boxes through which the page shows. */
     this.pageInk = DARK_INK;
+    this.matchColour = 0;
     this.isSlanted = false;
     /** A copy of devicePixelRatio, which is slow to read. */
     this.density = 1;
   }
 
-  /** @param {Set<Frame> | null} matches */
-  draw(matches) {
-    const { graph, canvas, context } = this;
+  /** @param {Graph} graph */
+  draw(graph) {
+    const { canvas, context } = this;
+    const { layout } = graph;
     this.density = devicePixelRatio;
-    canvas.style.width = `${graph.width}px`;
-    canvas.style.height = `${graph.height}px`;
-    canvas.width = Math.round(graph.width * this.density);
-    canvas.height = Math.round(graph.height * this.density);
-    context.scale(this.density, this.density);
+    resetCanvas(canvas, layout.width, graph.height);
     context.textBaseline = "middle";
     this.setFont(false);
-    this.pageInk = getComputedStyle(canvas).color;
-    this.shadeVanished();
-    const edges = [graph.depthAt(0), graph.depthAt(graph.height)];
-    for (let depth = Math.min(...edges); depth <= Math.max(...edges); depth++) {
-      const row = graph.rowAt(depth);
-      const opacity = graph.zoom && depth < graph.zoom.depth ? CALLER_OPACITY : 1;
-      if (matches?.size) {
-        const unmatched = row.filter((frame) => !matches.has(frame));
-        const matched = row.filter((frame) => matches.has(frame));
-        this.drawRow(unmatched, Math.min(opacity, UNMATCHED_OPACITY), false);
-        this.drawRow(matched, opacity, true);
-      } else {
-        this.drawRow(row, opacity, false);
-      }
-    }
-  }
-
-  /** Shades the background of the pane of vanished code. */
-  shadeVanished() {
-    const { graph, context } = this;
-    const pane = graph.zoom?.pane ?? graph.model.panes.at(-1);
-    if (!pane?.isVanished) return;
-    const left = graph.zoom ? 0 : pane.left * graph.width - STRIP_PADDING;
+    this.pageInk = themeColour(canvas, "ink");
+    this.matchColour = parseInt(themeColour(canvas, "match").slice(1), 16);
+    const vanished = layout.panes.find((pane) => pane.part.column === VANISHED);
     context.fillStyle = "#8882";
-    context.fillRect(left, 0, graph.width - left, graph.height);
+    if (vanished)
+      context.fillRect(vanished.left - PANE_PADDING, 0, layout.width + PANE_PADDING, graph.height);
+    const isSearching = layout.matches !== null && layout.matches.names.length > 0;
+    for (let row = graph.firstRow; row <= graph.lastRow; row++) {
+      const boxes = layout.rowAt(row);
+      const top = Math.round(graph.topOf(row) * this.density) / this.density;
+      const opacity = layout.zoom && Math.abs(row) < layout.zoom.box.depth ? CALLER_OPACITY : 1;
+      this.drawUnmatched(boxes, top, isSearching ? Math.min(opacity, UNMATCHED_OPACITY) : opacity);
+      if (isSearching) this.drawMatches(boxes, top, opacity);
+    }
   }
 
   /** @param {boolean} isSlanted */
   setFont(isSlanted) {
-    const { font, fontSize } = this.graph.model;
+    const { font, fontSize } = this.settings;
     const size = `${isSlanted ? "italic " : ""}${fontSize}px`;
     // The canvas ignores a font that it cannot parse, and then keeps the first one.
     this.context.font = `${size} sans-serif`;
@@ -104,89 +118,134 @@ export class Painter {
     this.isSlanted = isSlanted;
   }
 
-  /**
-   * Frames thinner than a pixel share one, whose opacity is their combined width. A match
-   * is always opaque, so that none is overlooked.
-   * @param {Frame[]} frames
-   * @param {number} opacity
-   * @param {boolean} areMatches
-   */
-  drawRow(frames, opacity, areMatches) {
-    const { graph, context } = this;
-    /** @type {Map<number, {frame: Frame, cover: number}>} */
-    const columns = new Map();
-    for (const frame of frames) {
-      const width = graph.widthOf(frame) * this.density;
-      if (width >= 1) continue;
-      const column = Math.floor(graph.leftOf(frame) * this.density);
-      columns.set(column, { frame, cover: (columns.get(column)?.cover ?? 0) + width });
-    }
-    for (const [column, { frame, cover }] of columns) {
-      context.globalAlpha = opacity * (areMatches ? 1 : Math.min(Math.sqrt(cover), 1));
-      this.setFill((areMatches ? MATCH_PAINT : frame.paint).bands[0]?.colour ?? "");
-      const top = graph.topOf(frame.depth);
-      context.fillRect(column / this.density, top, 1 / this.density, this.boxHeight);
-    }
-    for (const frame of frames) {
-      if (graph.widthOf(frame) * this.density >= 1)
-        this.drawBox(frame, areMatches ? MATCH_PAINT : frame.paint, opacity);
-    }
-  }
-
-  /** @param {string} colour */
+  /** @param {number} colour */
   setFill(colour) {
-    this.context.fillStyle = colour === "hatch" ? this.hatch : colour;
+    this.context.fillStyle = colour === HATCHED ? this.hatch : cssColour(colour);
   }
 
   /**
-   * @param {Frame} frame
-   * @param {import("./model.js").Paint} paint
+   * Boxes thinner than a pixel share one, whose opacity grows with their combined width.
+   * @param {Placed[]} boxes
+   * @param {number} top
    * @param {number} opacity
    */
-  drawBox(frame, paint, opacity) {
-    const { graph, context } = this;
+  drawUnmatched(boxes, top, opacity) {
+    const { context, density } = this;
+    /** @type {Map<number, {widest: Placed, cover: number}>} */
+    const columns = new Map();
+    const wide = [];
+    for (const placed of boxes) {
+      if (placed.width * density >= 1 && !placed.isSliver) {
+        if (!placed.isMatch) wide.push(placed);
+        continue;
+      }
+      const x = Math.floor(placed.left * density);
+      const column = columns.get(x) ?? { widest: placed, cover: 0 };
+      column.cover += placed.width * density;
+      if (placed.width > column.widest.width) column.widest = placed;
+      columns.set(x, column);
+    }
+    for (const [x, { widest, cover }] of columns) {
+      const { colour } = this.colours.bandsOf(widest)[0];
+      context.globalAlpha = opacity * Math.min(Math.sqrt(cover), 1);
+      // Stripes cannot be seen in one pixel, and are slow to paint.
+      this.setFill(colour === HATCHED ? 0xd5cfc6 : colour);
+      context.fillRect(x / density, top, Math.max(Math.round(cover), 1) / density, this.boxHeight);
+    }
+    for (const placed of wide) {
+      const fading = placed.box.name === this.profile.omitted ? OMITTED_OPACITY : 1;
+      this.drawBox(placed, top, this.colours.bandsOf(placed), opacity * fading);
+    }
+  }
+
+  /**
+   * A match is never too thin to see. A sliver that leads to one gets a short mark.
+   * @param {Placed[]} boxes
+   * @param {number} top
+   * @param {number} opacity
+   */
+  drawMatches(boxes, top, opacity) {
+    const { context, boxHeight } = this;
+    let painted = -1;
+    for (const placed of boxes) {
+      if (placed.isMatch && placed.width > THINNEST_MATCH) {
+        this.drawBox(placed, top, [{ colour: this.matchColour, share: 1 }], opacity);
+      } else if ((placed.isMatch && Math.floor(placed.left) > painted) || placed.hidesMatch) {
+        const height = placed.isMatch ? boxHeight : boxHeight / 4;
+        const x = Math.min(
+          Math.floor(placed.left),
+          this.canvas.width / this.density - THINNEST_MATCH,
+        );
+        context.globalAlpha = opacity;
+        this.setFill(this.matchColour);
+        context.fillRect(
+          x,
+          placed.part.direction > 0 ? top + boxHeight - height : top,
+          THINNEST_MATCH,
+          height,
+        );
+        if (placed.isMatch) painted = x;
+      }
+    }
+  }
+
+  /**
+   * @param {Placed} placed
+   * @param {number} top
+   * @param {import("./colours.js").Band[]} bands
+   * @param {number} opacity
+   */
+  drawBox(placed, top, bands, opacity) {
+    const { context } = this;
     /** @param {number} x */
     const snap = (x) => Math.round(x * this.density) / this.density;
-    const top = snap(graph.topOf(frame.depth));
-    const left = snap(graph.leftOf(frame));
-    const room = snap(graph.leftOf(frame) + graph.widthOf(frame)) - left;
+    const left = snap(placed.left);
+    const room = snap(placed.left + placed.width) - left;
     const width = room > SPACED_WIDTH ? room - 1 / this.density : room;
     context.globalAlpha = opacity;
     let x = left;
-    for (const band of paint.bands) {
+    for (const band of bands) {
       this.setFill(band.colour);
       if (width < ROUNDED_WIDTH) {
         context.fillRect(x, top, width * band.share, this.boxHeight);
       } else {
-        const first = band === paint.bands[0] ? 2 : 0;
-        const last = band === paint.bands.at(-1) ? 2 : 0;
+        const first = band === bands[0] ? 2 : 0;
+        const last = band === bands.at(-1) ? 2 : 0;
         context.beginPath();
         context.roundRect(x, top, width * band.share, this.boxHeight, [first, last, last, first]);
         context.fill();
       }
       x += width * band.share;
     }
-    const labelRoom = width - 1.5 * LABEL_INSET;
-    if (labelRoom < 1.5 * graph.model.fontSize && frame.name.length > 2) return;
-    const colour = paint.bands[0]?.colour ?? "";
-    const ink = colour !== "hatch" && isDark(colour) ? "#fff" : DARK_INK;
-    context.fillStyle = opacity < 1 ? this.pageInk : ink;
-    this.drawLabel(frame, left + LABEL_INSET, top, labelRoom);
+    const { colour } = bands[0];
+    const ink = colour !== HATCHED && isDark(colour) ? "#fff" : DARK_INK;
+    this.drawLabel(
+      placed,
+      left + LABEL_INSET,
+      top,
+      width - 1.5 * LABEL_INSET,
+      opacity < 1 ? this.pageInk : ink,
+    );
   }
 
   /**
-   * @param {Frame} frame
+   * @param {Placed} placed
    * @param {number} left
    * @param {number} top
    * @param {number} room
+   * @param {string} ink
    */
-  drawLabel(frame, left, top, room) {
-    const { context } = this;
-    const { fontSize } = this.graph.model;
+  drawLabel({ box }, left, top, room, ink) {
+    const { context, profile } = this;
+    const { fontSize } = this.settings;
     if (room < fontSize || this.boxHeight < fontSize * 0.7) return;
-    if (frame.paint.isDoubtful !== this.isSlanted) this.setFont(frame.paint.isDoubtful);
-    const label = fitLabel(frame.name, room, (text) => context.measureText(text).width);
+    const name = box.parent || box.name ? labelOf(profile.names[box.name]) : "all";
+    if (room < 1.5 * fontSize && name.length > 2) return;
+    const isSlanted = profile.roleOf(box.name) !== ROLE.function;
+    if (isSlanted !== this.isSlanted) this.setFont(isSlanted);
+    const label = fitLabel(name, room, (text) => context.measureText(text).width);
     context.globalAlpha = 1;
+    context.fillStyle = ink;
     context.fillText(label, left, top + this.boxHeight / 2 + 0.5);
   }
 }

@@ -1,7 +1,6 @@
-// Weights as people read them, in the same words as the static picture.
-import { ONE, holds } from "./model.js";
-/** @typedef {import("./model.js").Frame} Frame */
-/** @typedef {import("./model.js").Model} Model */
+// Weights as people read them, in the same words and digits as the static picture and fg-top.
+import { AFTER, BEFORE } from "./profile.js";
+import { ONE } from "./settings.js";
 
 /** @type {Record<string, number>[]} */
 const SCALES = [
@@ -10,6 +9,7 @@ const SCALES = [
 ];
 
 export const DOT = " \u00b7 ";
+export const MINUS = "\u2212";
 
 /** @param {bigint | number} count */
 export function grouped(count) {
@@ -17,39 +17,68 @@ export function grouped(count) {
 }
 
 /**
- * @param {bigint} weight
- * @param {string} unit
+ * @param {number} count
+ * @param {string} noun
  */
-function exact(weight, unit) {
-  const fraction = `.${String(weight % ONE).padStart(9, "0")}`.replace(/\.?0*$/, "");
-  const word = weight === ONE && unit === "samples" ? "sample" : unit;
-  return `${grouped(weight / ONE)}${fraction} ${word}`.trimEnd();
+export function counted(count, noun) {
+  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /**
- * Time or bytes to three figures; empty if `unit` itself suits the weight.
- * @param {bigint} weight
+ * As printf, which rounds a tie to an even digit where toFixed rounds it up.
+ * @param {number} value
+ * @param {number} decimals
+ */
+function fixed(value, decimals) {
+  const isEvenTie = /[02468]\.?50{60}$/.test(value.toFixed(decimals + 61));
+  return (isEvenTie ? value - 0.1 ** (decimals + 1) : value).toFixed(decimals);
+}
+
+/** @param {bigint} amount */
+function digitsOf(amount) {
+  return grouped(amount / ONE) + `.${String(amount % ONE).padStart(9, "0")}`.replace(/\.?0*$/, "");
+}
+
+/**
+ * @param {bigint} amount
  * @param {string} unit
  */
-function rescaled(weight, unit) {
+function exact(amount, unit) {
+  return `${digitsOf(amount)} ${amount === ONE && unit === "samples" ? "sample" : unit}`.trimEnd();
+}
+
+/** @param {string} unit */
+function isScalable(unit) {
+  return SCALES.some((list) => Object.hasOwn(list, unit));
+}
+
+/**
+ * The largest unit of time or bytes that a value reaches, and its size in the value's own unit.
+ * @param {number} value
+ * @param {string} unit
+ * @returns {[string, number, number]} the unit, and the two sizes
+ */
+export function fittingUnit(value, unit) {
   const scales = SCALES.find((list) => Object.hasOwn(list, unit));
-  if (!scales || weight === 0n) return "";
-  const least = (Number(weight) / Number(ONE)) * (scales[unit] ?? 1);
-  const fitting = Object.entries(scales).filter(([, size]) => size <= Math.max(least, 1));
-  const [name, size] = fitting.at(-1) ?? [unit, 1];
-  const value = least / size;
-  const decimals = Number(value < 99.95) + Number(value < 9.995);
-  return name === unit ? "" : `${value.toFixed(decimals)} ${name}`;
+  if (!scales || value === 0) return [unit, 1, 1];
+  const fitting = Object.entries(scales).filter(
+    ([, size]) => size <= Math.max(value * scales[unit], 1),
+  );
+  return [...fitting[fitting.length - 1], scales[unit]];
 }
 
 /**
- * @param {Model} model
- * @param {bigint} weight
+ * Time or bytes to three figures; empty if `unit` itself suits the amount.
+ * @param {bigint} amount
+ * @param {string} unit
  */
-export function amount(model, weight) {
-  const scaled = ((weight * model.factor) / ONE + model.divisor / 2n) / model.divisor;
-  const rounded = rescaled(scaled, model.unit);
-  return rounded ? `${rounded} (${exact(scaled, model.unit)})` : exact(scaled, model.unit);
+function rescaled(amount, unit) {
+  const given = Number(amount) / Number(ONE);
+  const [name, size, givenSize] = fittingUnit(given, unit);
+  const value = (given * givenSize) / size;
+  return name === unit
+    ? ""
+    : `${fixed(value, Number(value < 99.95) + Number(value < 9.995))} ${name}`;
 }
 
 /**
@@ -57,65 +86,108 @@ export function amount(model, weight) {
  * @param {bigint} part
  * @param {bigint} whole
  */
-export function share(part, whole) {
+function percentage(part, whole) {
   if (part === 0n) return "0%";
   if (part === whole) return "100%";
   if (part * 10000n < whole) return "<0.01%";
   if (part < whole && part * 10000n > whole * 9999n) return ">99.99%";
-  return `${((100 * Number(part)) / Number(whole)).toFixed(2)}%`;
+  return `${fixed((100 * Number(part)) / Number(whole), 2)}%`;
 }
 
-/**
- * @param {Model} model
- * @param {bigint} before
- * @param {bigint} after
- */
-function change(model, before, after) {
-  if (before === after) return ["none"];
-  const sign = after > before ? "+" : "\u2212";
-  const size = after > before ? after - before : before - after;
-  return [sign + amount(model, size), before === 0n ? "new" : sign + share(size, before)];
-}
-
-/**
- * A frame's figures: rows of a label, an amount, and its shares.
- * @param {Model} model
- * @param {Frame} frame
- * @param {Frame | null} zoom
- * @returns {string[][]}
- */
-export function figuresOf(model, frame, zoom) {
-  const scope = zoom && holds(zoom, frame) ? zoom : null;
-  /** @type {(label: string, weight: bigint, whole: bigint, zoomed?: bigint) => string[]} */
-  const row = (label, weight, whole, zoomed) => [
-    label,
-    amount(model, weight),
-    `${share(weight, whole)} of all`,
-    ...(zoomed ? [`${share(weight, zoomed)} of zoom`] : []),
-  ];
-  const sides = frame.sides;
-  /** @type {(label: string, kind: "total" | "self") => string[][]} */
-  const measure = (label, kind) =>
-    sides
-      ? [
-          row(`${label} before`, sides.before[kind], model.wholeBefore, scope?.sides?.before.total),
-          row(`${label} after`, sides.after[kind], model.whole, scope?.sides?.after.total),
-          [`${label} change`, ...change(model, sides.before[kind], sides.after[kind])],
-        ]
-      : [row(label, kind === "total" ? frame.size : frame.own, model.whole, scope?.size)];
-  const rows = measure("total", "total");
-  // In a reversed graph the totals of the first row are self weights, and other rows have none.
-  if (!model.isReversed) rows.push(...measure("self", "self"));
-  else if (frame.parent && !frame.parent.parent) rows.push(...measure("self", "total"));
-  if (frame.pane.isVanished) rows.push(row("vanished", frame.size, model.wholeBefore, scope?.size));
-  const parts = {
-    blocked: frame.blocked,
-    runnable: frame.runnable,
-    "in callees too thin to keep": frame.omitted,
-  };
-  for (const [label, weight] of Object.entries(parts)) {
-    if (weight > 0n)
-      rows.push([label, amount(model, weight), `${share(weight, frame.size)} of this frame`]);
+export class Figures {
+  /**
+   * @param {import("./settings.js").Settings} settings
+   * @param {import("./totals.js").Totals} totals
+   */
+  constructor(settings, totals) {
+    this.settings = settings;
+    this.totals = totals;
+    /** By side, what shares are of. */
+    this.wholes = [AFTER, BEFORE].map((side) => this.amountOf(totals.sums[side]));
+    if (!totals.range && settings.whole > this.wholes[AFTER]) this.wholes[AFTER] = settings.whole;
+    this.scope = totals.range ? "of the stretch" : "of all";
   }
-  return rows;
+
+  /** @param {number} weight */
+  amountOf(weight) {
+    return BigInt(weight) * this.settings.quantum;
+  }
+
+  /** @param {number} weight */
+  scaled(weight) {
+    const { factor, divisor } = this.settings;
+    return ((this.amountOf(weight) * factor) / ONE + divisor / 2n) / divisor;
+  }
+
+  /**
+   * "1.23 s (1,234,567 us)".
+   * @param {number} weight
+   */
+  amount(weight) {
+    const { unit } = this.settings;
+    const rounded = rescaled(this.scaled(weight), unit);
+    return rounded
+      ? `${rounded} (${exact(this.scaled(weight), unit)})`
+      : exact(this.scaled(weight), unit);
+  }
+
+  /**
+   * For a table: "1.23 s" for time and bytes, and otherwise the bare number.
+   * @param {number} weight
+   */
+  compact(weight) {
+    const { unit } = this.settings;
+    const amount = this.scaled(weight);
+    if (amount === 0n) return "0";
+    // A mean or a normalized weight has nine decimals, which the status line gives.
+    const hundredth = ONE / 100n;
+    const short = amount < hundredth ? amount : ((amount + hundredth / 2n) / hundredth) * hundredth;
+    return isScalable(unit) ? rescaled(amount, unit) || exact(short, unit) : digitsOf(short);
+  }
+
+  /** Text that is about as long as `compact` can give. */
+  longestCompact() {
+    const { unit } = this.settings;
+    if (isScalable(unit)) return unit === "bytes" ? "1,000 bytes" : "0.00 min";
+    const [after, before] = this.totals.sums;
+    const whole = this.scaled(after > before ? after : before) / ONE;
+    return digitsOf(whole * ONE) + (this.scaled(1) % ONE > 0n ? ".00" : "");
+  }
+
+  /**
+   * @param {number} weight
+   * @param {number} side
+   */
+  share(weight, side) {
+    return percentage(this.amountOf(weight), this.wholes[side]);
+  }
+
+  /**
+   * @param {number} weight
+   * @param {number} whole
+   */
+  shareOf(weight, whole) {
+    return percentage(this.amountOf(weight), this.amountOf(whole));
+  }
+
+  /**
+   * Its share of the profile before a filter, if there was one.
+   * @param {number} weight
+   */
+  shareOfOriginal(weight) {
+    const { original } = this.settings;
+    const applies = !this.totals.range && original > this.amountOf(this.totals.sums[AFTER]);
+    return applies ? percentage(this.amountOf(weight), original) : "";
+  }
+
+  /**
+   * The change from before to after, as an amount and as a share.
+   * @param {number[]} weights by column
+   * @param {(size: number) => string} format
+   */
+  change([after, before], format) {
+    if (before === after) return ["none"];
+    const [sign, size] = after > before ? ["+", after - before] : [MINUS, before - after];
+    return [sign + format(size), before > 0 ? sign + this.shareOf(size, before) : "new"];
+  }
 }

@@ -1,119 +1,125 @@
-// Where the frames lie on the screen, and the scrolling that keeps one in view.
-import { holds } from "./model.js";
-/** @typedef {import("./model.js").Frame} Frame */
-/** @typedef {import("./model.js").Model} Model */
-/** @typedef {import("./model.js").Pane} Pane */
+// The scrolling of a layout's rows, and what lies where on the screen.
+import { rowOf } from "./layout.js";
+/** @typedef {import("./layout.js").Layout} Layout */
+/** @typedef {import("./views.js").Frame} Frame */
 
-/** The callers that stay in view beside a frame that is scrolled to. */
+/** The rows that stay in view beyond a frame that is scrolled to. */
 const CONTEXT_ROWS = 3;
 
 /** How far from a thin frame the pointer may be, in pixels. */
-const POINTER_REACH = 1;
+const POINTER_REACH = 2;
 
 export class Graph {
   /**
-   * @param {Model} model
+   * @param {number} rowHeight
    * @param {HTMLElement} scroller
    * @param {HTMLElement} sheet as tall as all the rows
+   * @param {Layout} layout
    */
-  constructor(model, scroller, sheet) {
-    this.model = model;
+  constructor(rowHeight, scroller, sheet, layout) {
+    this.rowHeight = rowHeight;
     this.scroller = scroller;
     this.sheet = sheet;
-    /** @type {Frame | null} */
-    this.zoom = null;
-    this.width = 0;
-    this.height = 0;
-    /** From the root's edge of the sheet to the same edge of the view, in pixels. */
-    this.offset = 0;
-    scroller.style.flexBasis = `${this.rowCount * model.rowHeight}px`;
+    this.layout = layout;
+    this.height = scroller.clientHeight;
+    /** The top of the root's row, from the top of the sheet and from the top of the view. */
+    this.rootInSheet = 0;
+    this.rootInView = 0;
   }
 
-  get rowCount() {
-    if (this.zoom) return this.zoom.deepest + 1;
-    return Math.max(...this.model.panes.map((pane) => pane.rows.length));
+  /** Whether all the rows are above the root's, which then stays at the bottom. */
+  get growsUp() {
+    return this.layout.panes.every((pane) => pane.part.direction < 0);
   }
 
-  /** How many rows of callees lie wholly out of view. */
-  rowsBeyond() {
-    const reached = Math.ceil((this.offset + this.height) / this.model.rowHeight);
-    return Math.max(this.rowCount - reached, 0);
+  get firstRow() {
+    return this.rowAt(0);
   }
 
-  /** Fits the sheet to the window and the zoom. */
+  get lastRow() {
+    return this.rowAt(this.height - 1);
+  }
+
+  /** Follows a change in the view's height. */
   resize() {
-    this.height = this.scroller.clientHeight;
-    this.sheet.style.height = `${Math.max(this.rowCount * this.model.rowHeight, this.height)}px`;
-    this.width = this.sheet.clientWidth;
-    this.scrollTo(this.offset);
+    const growth = this.scroller.clientHeight - this.height;
+    this.height += growth;
+    if (this.growsUp) this.rootInView += growth;
   }
 
-  /** @param {number} offset */
-  scrollTo(offset) {
-    const range = this.sheet.offsetHeight - this.height;
-    this.scroller.scrollTop = this.model.isIcicle ? offset : range - offset;
-    this.readScroll();
+  /**
+   * Scrolls as near to that as the rows allow.
+   * @param {number} rootInView
+   */
+  scrollTo(rootInView) {
+    const { layout, rowHeight, height } = this;
+    this.rootInView = rootInView;
+    // Near either end, other rows come into view than were asked for.
+    const rows = Math.ceil(height / rowHeight);
+    layout.reach(Math.min(this.firstRow, -rows), Math.max(this.lastRow, rows));
+    const above = layout.extent(-1).count * rowHeight;
+    const used = above + (1 + layout.extent(1).count) * rowHeight;
+    this.rootInSheet = above + (this.growsUp ? Math.max(height - used, 0) : 0);
+    this.sheet.style.height = `${Math.max(used, height)}px`;
+    this.scroller.scrollTop = this.rootInSheet - rootInView;
+    this.rootInView = this.rootInSheet - this.scroller.scrollTop;
   }
 
+  /** Follows the scroll bar. Returns whether it has moved. */
   readScroll() {
-    const top = this.scroller.scrollTop;
-    this.offset = this.model.isIcicle ? top : this.sheet.offsetHeight - this.height - top;
+    const rootInView = this.rootInSheet - this.scroller.scrollTop;
+    if (rootInView === this.rootInView) return false;
+    this.rootInView = rootInView;
+    if (this.layout.reach(this.firstRow, this.lastRow)) this.scrollTo(rootInView);
+    return true;
   }
 
-  /** @param {Frame | null} frame */
-  zoomTo(frame) {
-    this.zoom = frame;
-    this.offset = ((frame?.depth ?? 0) - CONTEXT_ROWS) * this.model.rowHeight;
-    this.resize();
+  /** Shows the zoomed frame, or the root, with as many rows beyond it as fit. */
+  scrollToStart() {
+    const { layout, rowHeight, height } = this;
+    const row = layout.zoom ? rowOf(layout.zoom) : 0;
+    const margin = Math.min(CONTEXT_ROWS, Math.floor(height / rowHeight / 4));
+    let top = margin * rowHeight;
+    if (this.growsUp) top = height - (margin + 1) * rowHeight;
+    else if (layout.panes.some((pane) => pane.part.direction < 0)) top = Math.floor(height / 2);
+    this.scrollTo(top - row * rowHeight);
   }
 
   /** @param {Frame} frame */
   reveal(frame) {
-    const { rowHeight } = this.model;
-    const near = frame.depth * rowHeight;
-    this.scrollTo(Math.min(Math.max(this.offset, near + rowHeight - this.height), near));
+    const { rowHeight, height } = this;
+    const top = this.topOf(rowOf(frame));
+    if (top >= 0 && top + rowHeight <= height) return;
+    const margin = Math.min(CONTEXT_ROWS * rowHeight, (height - rowHeight) / 2);
+    this.scrollTo(this.rootInView - top + (top < 0 ? margin : height - rowHeight - margin));
   }
 
-  /** @param {number} depth */
-  topOf(depth) {
-    const near = depth * this.model.rowHeight - this.offset;
-    return this.model.isIcicle ? near : this.height - near - this.model.rowHeight;
+  /** @param {number} row */
+  topOf(row) {
+    return this.rootInView + row * this.rowHeight;
   }
 
   /** @param {number} y */
-  depthAt(y) {
-    const near = this.model.isIcicle ? y : this.height - y;
-    return Math.floor((near + this.offset) / this.model.rowHeight);
-  }
-
-  /** @param {Frame} frame */
-  isShown(frame) {
-    return !this.zoom || holds(this.zoom, frame) || holds(frame, this.zoom);
+  rowAt(y) {
+    return Math.floor((y - this.rootInView) / this.rowHeight);
   }
 
   /**
-   * The frames of a row that are within the zoom, from left to right.
-   * @param {number} depth
+   * How many rows lie wholly out of view in a direction, and whether there may be more.
+   * @param {1 | -1} direction
    */
-  rowAt(depth) {
-    const [first = [], ...others] = this.model.panes.map((pane) => pane.rows[depth] ?? []);
-    const row = first.concat(...others);
-    return this.zoom ? row.filter((frame) => this.isShown(frame)) : row;
+  rowsBeyond(direction) {
+    const { count, isFinal } = this.layout.extent(direction);
+    const shown = direction > 0 ? this.lastRow : -this.firstRow;
+    return { count: count > 0 ? Math.max(count - shown, 0) : 0, isFinal };
   }
 
-  /** @param {Frame} frame one that is shown */
-  leftOf(frame) {
-    const { zoom } = this;
-    const { pane } = frame;
-    if (!zoom) return (pane.left + (frame.left / pane.span) * pane.width) * this.width;
-    return frame.depth <= zoom.depth ? 0 : ((frame.left - zoom.left) / zoom.width) * this.width;
-  }
-
-  /** @param {Frame} frame one that is shown */
-  widthOf(frame) {
-    const { zoom } = this;
-    if (!zoom) return (frame.width / frame.pane.span) * frame.pane.width * this.width;
-    return Math.min(frame.width / zoom.width, 1) * this.width;
+  /** Whether a whole row in view has a match that is wide enough to be noticed. */
+  showsMatch() {
+    for (let row = this.rowAt(this.rowHeight - 1); this.topOf(row + 1) <= this.height; row++) {
+      if (this.layout.rowAt(row).some((placed) => placed.isMatch)) return true;
+    }
+    return false;
   }
 
   /**
@@ -123,12 +129,13 @@ export class Graph {
   frameAt(x, y) {
     let nearest = null;
     let least = POINTER_REACH;
-    for (const frame of this.rowAt(this.depthAt(y))) {
-      const left = this.leftOf(frame);
-      const distance = Math.max(left - x, x - left - this.widthOf(frame));
-      if (distance < least) {
-        nearest = frame;
-        least = distance;
+    for (const placed of this.layout.rowAt(this.rowAt(y))) {
+      // A thin match is drawn over its neighbours.
+      const margin = placed.isMatch && placed.width < POINTER_REACH ? POINTER_REACH : 0;
+      const distance = Math.max(placed.left - x, x - placed.left - placed.width, 0);
+      if (distance - margin < least && distance < POINTER_REACH) {
+        nearest = placed;
+        least = distance - margin;
       }
     }
     return nearest;

@@ -111,7 +111,7 @@ export function fitLabel(name, room, measure) {
   /** @param {number} count */
   const cut = (count) => characters.slice(0, count).join("") + ELLIPSIS + tail;
   let low = 0;
-  for (let high = characters.length; low < high; ) {
+  for (let high = characters.length; low < high;) {
     const middle = Math.ceil((low + high) / 2);
     if (fits(cut(middle))) low = middle;
     else high = middle - 1;

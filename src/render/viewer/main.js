@@ -1,31 +1,40 @@
 // Starts the viewer, and ties the pointer, the keys and the window to it.
-import { readModel, stackOf } from "./model.js";
-import { buildPage } from "./page.js";
+import { buildPage, takeBoxes } from "./page.js";
+import { readProfile } from "./profile.js";
+import { readSettings } from "./settings.js";
 import { Viewer } from "./viewer.js";
+
+/** Where the table would leave the graph too little room, it is hidden at first. */
+const ROOM_FOR_TABLE = "(min-width: 900px), (min-height: 620px)";
 
 /**
  * @param {Viewer} viewer
  * @returns {Record<string, () => unknown>} by key
  */
 function commandsOf(viewer) {
-  const { model, page } = viewer;
+  const { page, finder } = viewer;
   return {
     Escape: () => viewer.undo(),
-    Enter: () => viewer.current && viewer.zoomTo(viewer.current),
-    ArrowUp: () => viewer.move(model.isIcicle ? "caller" : "callee"),
-    ArrowDown: () => viewer.move(model.isIcicle ? "callee" : "caller"),
+    Enter: () => viewer.currentFrame && viewer.zoomTo(viewer.currentFrame),
+    ArrowUp: () => viewer.move("up"),
+    ArrowDown: () => viewer.move("down"),
     ArrowLeft: () => viewer.move("left"),
     ArrowRight: () => viewer.move("right"),
-    0: () => viewer.zoomTo(null),
+    0: () => viewer.reset(),
+    f: () => viewer.showCallers(viewer.currentName),
+    v: () => viewer.invert(),
+    w: () => viewer.changeOrder(),
+    l: () => viewer.showTable(),
     "/": () => {
       page.input.focus();
       page.input.select();
     },
-    n: () => viewer.visitMatch(1),
-    N: () => viewer.visitMatch(-1),
-    i: () => viewer.search(viewer.place.pattern, !viewer.place.matchesCase),
-    c: () => viewer.copy((frame) => frame.name),
-    s: () => viewer.copy((frame) => stackOf(model, frame)),
+    n: () => finder.visit(1),
+    N: () => finder.visit(-1),
+    i: () => finder.search(viewer.place.pattern, !viewer.place.matchesCase),
+    x: () => finder.search("", viewer.place.matchesCase),
+    c: () => viewer.copy(false),
+    s: () => viewer.copy(true),
     o: () => viewer.openLink(),
     t: () => viewer.setTheme(),
     "?": () => page.keys.toggleAttribute("hidden"),
@@ -47,76 +56,77 @@ function commandKey(event) {
 
 /** @param {Viewer} viewer */
 function bindCommands(viewer) {
-  const { buttons, input, scroller } = viewer.page;
+  const { buttons, keysById, input, scroller, keys } = viewer.page;
   const commands = commandsOf(viewer);
   addEventListener("keydown", (event) => {
     if (event.target === input && event.key === "Escape") {
       scroller.focus();
       return;
     }
-    const command = commands[commandKey(event)];
-    if (!command) return;
+    const key = commandKey(event);
+    if (!Object.hasOwn(commands, key)) return;
     event.preventDefault();
-    command();
+    commands[key]();
   });
-  /** @type {[HTMLElement, string][]} */
-  const buttonKeys = [
-    [buttons.reset, "0"],
-    [buttons.matchCase, "i"],
-    [buttons.previous, "N"],
-    [buttons.next, "n"],
-    [buttons.theme, "t"],
-    [buttons.help, "?"],
-    [buttons.copyName, "c"],
-    [buttons.copyStack, "s"],
-    [buttons.open, "o"],
-  ];
-  for (const [element, key] of buttonKeys) {
-    element.addEventListener("click", () => commands[key]?.());
-    // The focus stays where it was, in the search box or the graph.
-    element.addEventListener("mousedown", (event) => event.preventDefault());
-  }
-  input.addEventListener("input", () => viewer.search(input.value, viewer.place.matchesCase));
+  for (const element of Object.values(buttons))
+    element.addEventListener("click", () => commands[keysById[element.id]]());
+  keys.addEventListener("click", () => (keys.hidden = true));
+  input.addEventListener("focus", () => viewer.finder.searcher.prepare());
+  input.addEventListener("input", () =>
+    viewer.finder.search(input.value, viewer.place.matchesCase),
+  );
 }
 
 /** @param {Viewer} viewer */
 function bindGraph(viewer) {
   const { graph, page } = viewer;
-  page.canvas.addEventListener("mousemove", (event) => viewer.point(event));
-  page.canvas.addEventListener("mouseleave", () => viewer.point(null));
+  page.canvas.addEventListener(
+    "pointermove",
+    (event) => event.pointerType === "touch" || viewer.point(event),
+  );
+  page.canvas.addEventListener("pointerleave", () => viewer.point(null));
   page.canvas.addEventListener("click", (event) => {
-    viewer.point(event);
-    if (event.ctrlKey || event.metaKey) viewer.openLink();
-    else if (viewer.hovered) viewer.zoomTo(viewer.hovered);
+    // The first click of two has zoomed, and something else is under the pointer now.
+    if (event.detail > 1) return;
+    if (event.ctrlKey || event.metaKey) {
+      viewer.point(event);
+      viewer.openLink();
+      return;
+    }
+    const frame = viewer.frameAt(event);
+    if (frame) viewer.zoomTo(frame);
   });
   page.scroller.addEventListener("scroll", () => {
     // A change of size moves the scroll bar too, and the observer below handles that.
-    if (page.scroller.clientHeight !== graph.height) return;
-    const { offset } = graph;
-    graph.readScroll();
-    if (graph.offset === offset) return;
+    if (page.scroller.clientHeight !== graph.height || !graph.readScroll()) return;
     viewer.point(null);
-    viewer.draw();
+    viewer.paint();
   });
-  new ResizeObserver(() => {
-    if (page.sheet.clientWidth === graph.width && page.scroller.clientHeight === graph.height)
-      return;
-    graph.resize();
-    viewer.draw();
-  }).observe(page.scroller);
+  new ResizeObserver(() => viewer.fit()).observe(page.scroller);
 }
 
-function start() {
-  const model = readModel();
-  const viewer = new Viewer(model, buildPage(model));
+async function start() {
+  const settings = readSettings();
+  const boxes = takeBoxes();
+  settings.font = boxes.font;
+  const profile = await readProfile().catch((error) => {
+    boxes.restore();
+    throw error;
+  });
+  const page = buildPage(settings);
+  page.root.classList.toggle("differential", profile.isDifferential);
+  page.root.classList.toggle("chart", profile.isChart);
+  page.root.classList.toggle("icicle", settings.isIcicle);
+  const viewer = new Viewer(profile, settings, page);
+  viewer.showTable(matchMedia(ROOM_FOR_TABLE).matches);
   bindCommands(viewer);
   bindGraph(viewer);
-  addEventListener("popstate", () => viewer.followAddress());
+  addEventListener("popstate", () => viewer.followHistory());
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", (event) =>
     viewer.setTheme(event.matches),
   );
-  viewer.followAddress();
-  if (window === window.top) viewer.page.scroller.focus();
+  viewer.arrive(viewer.address.read(), false);
+  if (window === window.top) page.scroller.focus();
 }
 
 // Pasted into another page, the picture stays static: that page's keys and URL are not ours.

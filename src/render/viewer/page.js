@@ -1,82 +1,64 @@
-// The page around the graph, which takes the static picture's place. Text only ever becomes text
-// nodes, so no name can be markup.
-import { textOf } from "./model.js";
-/** @typedef {import("./model.js").Model} Model */
+// The page around the graph, which takes the static picture's place.
+import { button, html, table } from "./elements.js";
+import { textOf } from "./settings.js";
+/** @typedef {import("./settings.js").Settings} Settings */
 
 const KEYS = [
   ["Click, Enter", "zoom to a frame"],
-  ["Esc, Back", "undo the zoom"],
+  ["Esc, Back", "undo the last step"],
   ["0", "show everything"],
   ["Arrows", "move among frames"],
-  ["/, Ctrl-F", "search by regular expression"],
+  ["f", "the function's callers and callees"],
+  ["v", "invert the graph"],
+  ["w", "order by name or by weight"],
+  ["l", "show or hide the table"],
+  ["Tab", "go to the table or the strip of time"],
+  ["/, Ctrl-F", "search for a name, text or regex"],
   ["n, N", "next and previous match"],
   ["i", "match case or ignore it"],
+  ["x", "clear the search"],
   ["c, s", "copy the name or the stack"],
   ["o, Ctrl-click", "open the frame's link"],
   ["t", "light or dark"],
   ["?", "these keys"],
 ];
 
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Record<string, string>} attributes
- * @param {(Node | string)[]} children
- */
-export function html(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/1999/xhtml", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return /** @type {HTMLElementTagNameMap[Tag]} */ (element);
-}
+/** In pixels: what a browser's bars and a page's own heading take of the window. */
+const SURROUNDINGS = 200;
 
-/** @param {string[][]} rows */
-export function table(rows) {
-  const lines = rows.map((row) => html("tr", {}, ...row.map((cell) => html("td", {}, cell))));
-  return html("table", {}, ...lines);
-}
-
-/**
- * @param {string} label
- * @param {string} title
- */
-function button(label, title) {
-  return html("button", { title, "aria-label": title }, label);
-}
-
-/** The static heading's lines. */
+/** The static heading's paragraphs, whose labels are their text before it was wrapped. */
 function copyHeading() {
-  return Array.from(document.querySelectorAll("#heading text"), (line) =>
-    html("div", { class: line.getAttribute("class") ?? "" }, line.textContent ?? ""),
+  return Array.from(document.querySelectorAll("#heading > g"), (paragraph) =>
+    html(
+      "div",
+      { class: paragraph.getAttribute("class") ?? "" },
+      paragraph.getAttribute("aria-label") ?? "",
+    ),
   );
 }
 
-function copyLegend() {
-  return Array.from(document.querySelectorAll("#legend .swatch, #legend text"), (item) => {
-    if (item.localName === "text") return html("span", {}, item.textContent ?? "");
-    const { fill } = getComputedStyle(item);
-    const swatch = html("i", { class: fill.startsWith("url") ? "hatched" : "" });
-    swatch.style.backgroundColor = fill;
-    return swatch;
+function copySwatches() {
+  return Array.from(document.querySelectorAll("#legend .swatch"), (item) => {
+    const swatch = html("i", {});
+    swatch.style.backgroundColor = item.getAttribute("fill") ?? "";
+    return html("span", { class: "swatch" }, swatch, item.nextElementSibling?.textContent ?? "");
   });
 }
 
 /**
  * A background that was asked for is dark if the static title is light.
- * @param {Model} model
+ * @param {Settings} settings
  */
-function startsDark(model) {
-  if (!model.hasOwnBackground) return matchMedia("(prefers-color-scheme: dark)").matches;
-  const title = document.querySelector("#heading text");
-  return title !== null && Number(/\d+/.exec(getComputedStyle(title).fill)?.[0]) > 128;
+function startsDark(settings) {
+  if (!settings.hasOwnBackground) return matchMedia("(prefers-color-scheme: dark)").matches;
+  return Number(/\d+/.exec(getComputedStyle(document.documentElement).fill)?.[0]) > 128;
 }
 
 /**
  * The root keeps its width and height attributes, by which a page that embeds it sizes it.
- * @param {Model} model
  * @param {HTMLElement} content
  */
-function replacePicture(model, content) {
+function replacePicture(content) {
   const root = document.documentElement;
   const background = document.getElementById("background");
   for (const child of Array.from(root.children)) {
@@ -87,94 +69,154 @@ function replacePicture(model, content) {
     element?.setAttribute("width", "100%");
     element?.setAttribute("height", "100%");
   }
-  content.classList.toggle("clear", model.hasOwnBackground);
   host.append(html("style", {}, textOf("fg-style")), content);
   root.removeAttribute("viewBox");
   root.append(host);
 }
 
-/** Removes the static boxes before any style is computed for them, and gives their font. */
-function dropBoxes() {
+/**
+ * Takes the static boxes out, before any style is computed for them. Gives their font, and a way to
+ * put them back.
+ */
+export function takeBoxes() {
   const frames = /** @type {Element} */ (document.getElementById("frames"));
-  const label = document.createElementNS(frames.namespaceURI, "text");
-  frames.replaceChildren(label);
-  return getComputedStyle(label).fontFamily;
+  const standIn = /** @type {Element} */ (frames.cloneNode());
+  frames.replaceWith(standIn);
+  return { font: getComputedStyle(standIn).fontFamily, restore: () => standIn.replaceWith(frames) };
 }
 
-function makeControls() {
-  return {
-    reset: button("Reset zoom", "Show everything (0)"),
-    matchCase: button("Aa", "Match case (i)"),
-    previous: button("\u2039", "Previous match (Shift-Enter)"),
-    next: button("\u203a", "Next match (Enter)"),
-    theme: button("\u25d0", "Light or dark (t)"),
-    help: button("?", "Keys (?)"),
-    copyName: button("Copy name", "Copy name (c)"),
-    copyStack: button("Copy stack", "Copy stack (s)"),
-    open: button("Open link", "Open link (o)"),
+/** Each button has the key of its command. */
+function makeButtons() {
+  /** @type {Record<string, string>} */
+  const keysById = {};
+  /** @type {(id: string, label: string, title: string, key: string) => HTMLButtonElement} */
+  const command = (id, label, title, key) => {
+    keysById[id] = key;
+    return button(id, label, `${title} (${key})`);
   };
+  const buttons = {
+    back: command("back", "\u2190", "Undo the last step", "Escape"),
+    reset: command("reset", "Reset", "Show everything", "0"),
+    invert: command("invert", "Invert", "Merge the stacks from their leaves", "v"),
+    order: command("order", "", "Change the order of siblings", "w"),
+    list: command("list", "Table", "Show or hide the table of functions", "l"),
+    matchCase: command("case", "Aa", "Match case", "i"),
+    previous: command("previous", "\u2039", "Previous match", "N"),
+    next: command("next", "\u203a", "Next match", "n"),
+    clear: command("clear", "\u00d7", "Clear the search", "x"),
+    theme: command("theme", "\u25d0", "Light or dark", "t"),
+    help: command("help", "?", "Keys", "?"),
+    callers: command("callers", "Callers and callees", "Merge all of the function's frames", "f"),
+    copyName: command("copy-name", "Copy name", "Copy the name", "c"),
+    copyStack: command("copy-stack", "Copy stack", "Copy the stack", "s"),
+    open: command("open", "Open link", "Open the link", "o"),
+  };
+  return { buttons, keysById };
 }
 
-/** @param {Model} model */
-export function buildPage(model) {
-  model.font = dropBoxes();
-  const buttons = makeControls();
-  const input = html("input", {
-    id: "search",
-    placeholder: "Search by regex  ( / )",
-    "aria-label": "Search by regular expression",
-    spellcheck: "false",
-  });
-  const canvas = html("canvas", {});
-  const hovered = html("div", { class: "outline", hidden: "" });
-  const selected = html("div", { class: "outline selected", hidden: "" });
-  const more = html("div", { id: "more", hidden: "" });
-  const sheet = html("div", {}, html("div", { class: "view" }, canvas, hovered, selected, more));
-  const scroller = html("div", { id: "graph", tabindex: "0", role: "application" }, sheet);
-  scroller.setAttribute("aria-label", "Flame graph; the arrow keys move among frames");
-  const result = html("div", { id: "result", role: "status" });
-  const status = html("div", { id: "status", role: "status" });
-  const caption = html("div", { id: "caption" }, textOf("panes").trim());
-  const tooltip = html("div", { id: "tooltip", class: "card", hidden: "" });
-  const keys = html("div", { id: "keys", class: "card", hidden: "" }, table(KEYS));
-  const field = html("div", { class: "field" }, input, buttons.matchCase);
-  field.append(buttons.previous, buttons.next);
-  const tools = html("nav", {}, buttons.reset, field, buttons.theme, buttons.help);
+/** @param {Settings} settings */
+export function buildPage(settings) {
+  const { buttons, keysById } = makeButtons();
+  /** @type {(id: string, attributes?: Record<string, string>) => HTMLDivElement} */
+  const part = (id, attributes) => html("div", { id, ...attributes });
+  const page = {
+    buttons,
+    keysById,
+    root: part("viewer"),
+    input: html("input", {
+      id: "search",
+      placeholder: "Search  ( / )",
+      "aria-label": "Search",
+      spellcheck: "false",
+    }),
+    result: part("result", { role: "status" }),
+    caption: part("caption"),
+    strip: part("strip"),
+    scroller: part("graph", {
+      tabindex: "0",
+      role: "application",
+      "aria-label": "Flame graph; the arrow keys move among frames",
+    }),
+    sheet: html("div", {}),
+    canvas: html("canvas", {}),
+    hovered: html("div", { class: "outline", hidden: "" }),
+    selected: html("div", { class: "outline selected", hidden: "" }),
+    moreAbove: part("more-above", { class: "more" }),
+    moreBelow: part("more-below", { class: "more" }),
+    empty: part("empty", { hidden: "" }),
+    axis: part("time-axis"),
+    status: part("status", { role: "status" }),
+    reading: html("span", {}),
+    table: html("aside", { id: "table" }),
+    tooltip: part("tooltip", { class: "card", hidden: "" }),
+    keys: part("keys", { class: "card", hidden: "" }),
+  };
+  const { root, scroller, sheet } = page;
+  page.keys.append(table(KEYS));
+  page.empty.append("Nothing was recorded here in this stretch of time.");
+  const overlays = [page.hovered, page.selected, page.moreAbove, page.moreBelow, page.empty];
+  sheet.append(html("div", { class: "view" }, page.canvas, ...overlays));
+  scroller.append(sheet);
+  const field = html(
+    "div",
+    { class: "field" },
+    page.input,
+    buttons.clear,
+    buttons.matchCase,
+    buttons.previous,
+    buttons.next,
+  );
+  const views = html(
+    "div",
+    { class: "group" },
+    buttons.back,
+    buttons.reset,
+    buttons.invert,
+    buttons.order,
+    buttons.list,
+  );
+  const tools = html(
+    "nav",
+    {},
+    views,
+    html("div", { class: "group finder" }, field, buttons.theme, buttons.help),
+  );
+  const actions = html(
+    "div",
+    { id: "actions" },
+    buttons.callers,
+    buttons.copyName,
+    buttons.copyStack,
+    buttons.open,
+  );
+  const legend = html("div", { id: "key" }, ...copySwatches(), page.reading);
+  legend.hidden = !document.getElementById("legend");
+  const main = html(
+    "main",
+    {},
+    page.caption,
+    scroller,
+    page.axis,
+    html("footer", {}, page.status, actions),
+    legend,
+  );
+  // A page that embeds a tall picture shows only its top at first, and the root must be there.
+  if (window !== window.top)
+    main.style.maxHeight = `${Math.max(outerHeight - 2 * SURROUNDINGS, SURROUNDINGS)}px`;
   const header = html("header", {}, html("div", {}, ...copyHeading()), tools);
-  const bar = html("footer", {}, status, buttons.open, buttons.copyName, buttons.copyStack);
-  const legend = html("div", { id: "key" }, ...copyLegend());
-  const root = html("div", { id: "viewer" }, header, result, caption, scroller);
-  root.append( bar, legend, tooltip, keys);
-  root.classList.toggle("dark", startsDark(model));
-  root.classList.toggle("icicle", model.isIcicle);
-  root.classList.toggle("differential", model.isDifferential);
-  buttons.theme.hidden = model.hasOwnBackground;
-  replacePicture(model, root);
-  const parts = { root, input, canvas, sheet, scroller, result, status, caption, tooltip, keys };
-  return { ...parts, hovered, selected, more, buttons };
+  root.append(
+    header,
+    page.result,
+    page.strip,
+    html("div", { id: "panels" }, main, page.table),
+    page.tooltip,
+    page.keys,
+  );
+  root.classList.toggle("dark", startsDark(settings));
+  root.classList.toggle("clear", settings.hasOwnBackground);
+  buttons.theme.hidden = settings.hasOwnBackground;
+  replacePicture(root);
+  return page;
 }
 
 /** @typedef {ReturnType<typeof buildPage>} Page */
-
-/**
- * Whether the text reached the clipboard. Pages served by plain HTTP have only the older way.
- * @param {string} text
- */
-export async function copyText(text) {
-  try {
-    await navigator.clipboard.writeText(text);
-    return true;
-  } catch {
-    let isCopied = false;
-    /** @param {ClipboardEvent} event */
-    const supply = (event) => {
-      event.clipboardData?.setData("text/plain", text);
-      event.preventDefault();
-      isCopied = true;
-    };
-    document.addEventListener("copy", supply);
-    if ("execCommand" in document) document.execCommand("copy");
-    document.removeEventListener("copy", supply);
-    return isCopied;
-  }
-}

@@ -1,75 +1,161 @@
-// Which frames match a pattern, and how much weight that is.
-import { DOT, amount, grouped, share } from "./figures.js";
-/** @typedef {import("./model.js").Frame} Frame */
-/** @typedef {import("./model.js").Model} Model */
+// Which names some typed text matches.
+import { labelOf } from "./profile.js";
 
 /**
- * The frames whose names match. Throws a SyntaxError for a bad pattern.
- * @param {Model} model
- * @param {string} pattern
- * @param {boolean} matchesCase
- * @returns {Set<Frame>}
+ * @typedef {object} Found
+ * @property {Uint8Array | null} isMatch by name; null if the search failed
+ * @property {"name" | "text" | "pattern"} kind how the text was taken
+ * @property {number} [others] how many more names contain a name that was matched exactly
+ * @property {string} [fault]
  */
-export function findMatches(model, pattern, matchesCase) {
-  const expression = new RegExp(pattern, matchesCase ? "" : "i");
-  /** @type {Map<string, boolean>} */
-  const verdicts = new Map();
-  return new Set(
-    model.frames.filter(({ name, parent }) => {
-      if (!verdicts.has(name)) verdicts.set(name, expression.test(name));
-      return parent && verdicts.get(name);
-    }),
-  );
-}
 
-/**
- * The weight of the stacks that match at `top` or beyond, each counted once; and of the rest, the
- * weight that goes on into frames that the file lacks, and so might match too.
- * @param {Model} model
- * @param {Set<Frame>} matches
- * @param {Frame} top
- */
-function tally(model, matches, top) {
-  let matched = 0n;
-  let unsearched = 0n;
-  for (let index = top.index; index < top.end; ) {
-    const frame = /** @type {Frame} */ (model.frames[index]);
-    const isMatch = matches.has(frame);
-    if (isMatch) matched += frame.size;
-    else unsearched += frame.omitted;
-    index = isMatch ? frame.end : index + 1;
-  }
-  return { matched, unsearched };
-}
+/** In milliseconds. */
+const TIME_LIMIT = 3000;
 
-/**
- * @param {Model} model
- * @param {Set<Frame>} matches
- * @param {Frame | null} zoom
- * @returns {{summary: string, caution: string}}
- */
-export function describeMatches(model, matches, zoom) {
-  const clauses = [`${grouped(matches.size)} ${matches.size === 1 ? "frame" : "frames"}`];
-  const gaps = [];
-  for (const pane of model.panes) {
-    const { matched, unsearched } = tally(model, matches, /** @type {Frame} */ (pane.rows[0]?.[0]));
-    const whole = pane.isVanished ? model.wholeBefore : model.whole;
-    const scope = pane.isVanished ? "of all before, in vanished stacks" : "of all";
-    if (matched > 0n) {
-      const bound = unsearched > 0n ? "at least " : "";
-      clauses.push(`${bound}${amount(model, matched)}, ${share(matched, whole)} ${scope}`);
+/** As a regular expression, each would be a set of letters and match almost any name. */
+const BRACKETED_NAME = /^\[[^\]\\^]*[@.][^\]]*\]$|^\[[^\]\\^-]{3,}\]$|_\[[kjiw]\]$/;
+const SPECIAL_CHARACTERS = /[\\^$.*+?()[\]{}|]/g;
+
+/** Runs in a worker, which can be ended if a pattern backtracks for ever. */
+function serveSearches() {
+  /** @type {string[][]} */
+  let lists = [];
+  onmessage = ({ data }) => {
+    if (!(data instanceof RegExp)) {
+      lists = data.map((/** @type {string} */ text) => text.split("\n"));
+      return;
     }
-    if (unsearched > 0n) gaps.push(`${share(unsearched, whole)} ${scope}`);
-  }
-  if (zoom && matches.size > 0) {
-    const { matched, unsearched } = tally(model, matches, zoom);
-    clauses.push(`${unsearched > 0n ? "at least " : ""}${share(matched, zoom.size)} of zoom`);
-  }
-  return {
-    summary: matches.size > 0 ? `Matched ${clauses.join(DOT)}` : "No match",
-    caution:
-      gaps.length > 0
-        ? `${gaps.join(" and ")} goes on into frames too thin to keep, which were not searched`
-        : "",
+    postMessage(null);
+    const [names, labels] = lists;
+    const isMatch = new Uint8Array(names.length);
+    for (let i = 0; i < names.length; i++)
+      isMatch[i] = Number(data.test(names[i]) || (labels[i] !== "" && data.test(labels[i])));
+    postMessage(isMatch);
   };
+}
+
+/**
+ * A regular expression for the names that contain some text.
+ * @param {string} text
+ */
+export function patternFor(text) {
+  return `(?:${text.replace(SPECIAL_CHARACTERS, "\\$&")})`;
+}
+
+export class Searcher {
+  /** @param {string[]} names the first and the last of which are not frames' names */
+  constructor(names) {
+    this.names = names;
+    /** @type {string[] | null} */
+    this.lowerCase = null;
+    /** @type {Worker | null} */
+    this.worker = null;
+    this.isWaiting = false;
+    this.timer = 0;
+  }
+
+  /**
+   * Text is a whole name if it can be, then part of a name, and then a regular expression. A search
+   * that has not finished when the next starts never reports.
+   * @param {string} text
+   * @param {boolean} matchesCase
+   * @param {(found: Found) => void} report
+   */
+  find(text, matchesCase, report) {
+    this.cancel();
+    const found = this.findText(text.trim() || text, matchesCase);
+    if (
+      found.isMatch.includes(1) ||
+      text.search(SPECIAL_CHARACTERS) < 0 ||
+      BRACKETED_NAME.test(text.trim())
+    ) {
+      report(found);
+      return;
+    }
+    try {
+      this.findPattern(new RegExp(text, matchesCase ? "" : "i"), report);
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) throw error;
+      const cause = error.message.split(": ").at(-1);
+      report({
+        isMatch: null,
+        kind: "pattern",
+        fault: `No name has this text, and it is not a regular expression: ${cause}`,
+      });
+    }
+  }
+
+  /**
+   * @param {string} text
+   * @param {boolean} matchesCase
+   * @returns {Found & {isMatch: Uint8Array}}
+   */
+  findText(text, matchesCase) {
+    const { names } = this;
+    const list = matchesCase ? names : (this.lowerCase ??= names.map((name) => name.toLowerCase()));
+    const wanted = matchesCase ? text : text.toLowerCase();
+    const holders = [];
+    for (let name = 1; name < list.length - 1; name++)
+      if (list[name].includes(wanted)) holders.push(name);
+    let equals = holders.filter((name) => names[name].trim() === text);
+    if (equals.length === 0) equals = holders.filter((name) => labelOf(names[name]) === text);
+    const isMatch = new Uint8Array(names.length);
+    for (const name of equals.length > 0 ? equals : holders) isMatch[name] = 1;
+    if (equals.length === 0) return { isMatch, kind: "text" };
+    return { isMatch, kind: "name", others: holders.length - equals.length };
+  }
+
+  /** Starts the worker, so that it is ready for the first pattern. */
+  prepare() {
+    if (this.worker) return this.worker;
+    const source = new Blob([`(${serveSearches})()`], { type: "text/javascript" });
+    const worker = (this.worker = new Worker(URL.createObjectURL(source)));
+    worker.onerror = () => this.discard();
+    const labels = this.names.map((name) => (labelOf(name) === name ? "" : labelOf(name)));
+    worker.postMessage([this.names.join("\n"), labels.join("\n")]);
+    return worker;
+  }
+
+  /**
+   * @param {RegExp} expression
+   * @param {(found: Found) => void} report
+   */
+  findPattern(expression, report) {
+    /** @param {string} fault */
+    const fail = (fault) => {
+      this.discard();
+      report({ isMatch: null, kind: "pattern", fault });
+    };
+    const worker = this.prepare();
+    this.isWaiting = true;
+    worker.onerror = () =>
+      fail("This page cannot run a regular expression; plain text can be searched for");
+    worker.onmessage = ({ data: isMatch }) => {
+      if (!isMatch) {
+        this.timer = setTimeout(
+          fail,
+          TIME_LIMIT,
+          "This regular expression took too long, and was stopped",
+        );
+        return;
+      }
+      this.isWaiting = false;
+      clearTimeout(this.timer);
+      isMatch[0] = isMatch[isMatch.length - 1] = 0;
+      report({ isMatch, kind: "pattern" });
+    };
+    worker.postMessage(expression);
+  }
+
+  cancel() {
+    if (this.isWaiting) this.discard();
+  }
+
+  discard() {
+    clearTimeout(this.timer);
+    if (this.worker) this.worker.onmessage = this.worker.onerror = null;
+    this.worker?.terminate();
+    this.worker = null;
+    this.isWaiting = false;
+  }
 }

@@ -1,0 +1,27 @@
+/* A call tree of bounded size that stands for a profile of any size. */
+#ifndef FG_ANALYZE_PRUNE_H
+#define FG_ANALYZE_PRUNE_H
+
+#include "fg/profile/tree.h"
+
+struct fg_prune_limits {
+    size_t whole;   /* a profile with no more frames and stacks than this is kept whole */
+    size_t kept;    /* otherwise about this many of its widest frames are kept */
+    fg_weight keep; /* and in any case each frame of this weight, both sides together */
+};
+
+struct fg_pruned {
+    /* The frames that were kept, with the profile's name ids and no weights. Equal stacks are
+     * merged, even in time order. Each stack that was cut goes on to one frame that stands for the
+     * rest, and then to its state. That frame has a name id beyond the profile's. */
+    struct fg_profile *frames;
+    bool *is_kept; /* by the profile's node */
+    fg_node *ends; /* by a node with self weight: where its stack ends in `frames` */
+    bool is_whole;
+};
+
+struct fg_pruned fg_prune(const struct fg_profile *profile, const struct fg_tree *tree,
+                          struct fg_prune_limits limits);
+void fg_pruned_deinit(struct fg_pruned *pruned);
+
+#endif

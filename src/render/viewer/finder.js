@@ -1,0 +1,216 @@
+// The search: its result, and the visits to its matches.
+import { describeMatches } from "./describe.js";
+import { button, html } from "./elements.js";
+import { DOT, counted, grouped } from "./figures.js";
+import { Matches } from "./matches.js";
+import { Searcher, patternFor } from "./search.js";
+import { holds, sizeOf } from "./views.js";
+/** @typedef {import("./views.js").Frame} Frame */
+
+const MOST_VISITS = 1000;
+
+/** A match that is zoomed to is at least this many times as wide as the labels' size. */
+const LABEL_WIDTH = 6;
+
+export class Finder {
+  /** @param {import("./viewer.js").Viewer} viewer */
+  constructor(viewer) {
+    this.viewer = viewer;
+    this.searcher = new Searcher(viewer.profile.names);
+    /** @type {import("./search.js").Found | null} */
+    this.found = null;
+    /** @type {Matches | null} */
+    this.matches = null;
+    /** @type {Uint8Array | null} the names that the table lists */
+    this.filter = null;
+    /**
+     * The zoom at which the reader last was by their own choice. All the zooms to matches since are
+     * one step of the history.
+     * @type {{zoom: Frame | null, hasStepped: boolean}}
+     */
+    this.start = { zoom: null, hasStepped: false };
+    /** @type {{frames: Frame[], areAll: boolean} | null} the matches, in the order of the visits */
+    this.visits = null;
+    this.visited = -1;
+  }
+
+  /**
+   * @param {string} pattern
+   * @param {boolean} matchesCase
+   * @param {() => void} [then] in place of showing a match
+   */
+  search(pattern, matchesCase, then = () => this.showMatch()) {
+    const { viewer } = this;
+    this.setPattern(pattern, matchesCase);
+    /** @param {import("./search.js").Found | null} found */
+    const report = (found) => {
+      this.filter = found?.isMatch ?? null;
+      this.accept(found);
+      then();
+    };
+    if (pattern) this.searcher.find(pattern, matchesCase, report);
+    else report(null);
+    viewer.showBusy();
+  }
+
+  /**
+   * Marks one function, and leaves the table as it is.
+   * @param {number} name
+   */
+  mark(name) {
+    const { names } = this.viewer.profile;
+    const isMatch = new Uint8Array(names.length);
+    isMatch[name] = Number(name > 0);
+    this.setPattern(names[name], this.viewer.place.matchesCase);
+    this.accept(name > 0 ? { isMatch, kind: "name" } : null);
+    this.showMatch();
+  }
+
+  /** Ends the search, without drawing. */
+  unmark() {
+    this.setPattern("", this.viewer.place.matchesCase);
+    this.found = this.matches = this.filter = null;
+  }
+
+  /**
+   * @param {string} pattern
+   * @param {boolean} matchesCase
+   */
+  setPattern(pattern, matchesCase) {
+    const { viewer } = this;
+    const { input, buttons } = viewer.page;
+    this.searcher.cancel();
+    viewer.note({ pattern, matchesCase });
+    if (input.value !== pattern) input.value = pattern;
+    buttons.matchCase.setAttribute("aria-pressed", String(matchesCase));
+    buttons.clear.classList.toggle("unseen", !pattern);
+  }
+
+  /** @param {import("./search.js").Found | null} found */
+  accept(found) {
+    this.found = found;
+    this.matches = null;
+    this.viewer.page.input.setAttribute("aria-invalid", String(Boolean(found?.fault)));
+    this.update();
+    this.viewer.redraw();
+  }
+
+  /** Follows a change of the search, the view or the range. */
+  update() {
+    const { totals } = this.viewer.view;
+    const isMatch = this.found?.isMatch;
+    if (this.matches?.totals !== totals)
+      this.matches = isMatch ? new Matches(totals, isMatch) : null;
+    this.visits = null;
+    this.visited = -1;
+  }
+
+  /** Follows a step that the reader took. */
+  restart() {
+    this.start = { zoom: this.viewer.zoom, hasStepped: false };
+    this.update();
+  }
+
+  /**
+   * The widest matches: those within the reader's zoom, and then the others.
+   * @param {Matches} matches
+   * @param {number} limit
+   */
+  list(matches, limit) {
+    const { zoom } = this.start;
+    const roots = this.viewer.view.parts.map((part) => ({ part, box: part.tree.root }));
+    const inside = matches.widest(zoom ? [zoom] : roots, limit);
+    if (!zoom || !inside.areAll) return inside;
+    const outside = matches.widest(roots, limit - inside.frames.length, zoom);
+    return { frames: inside.frames.concat(outside.frames), areAll: outside.areAll };
+  }
+
+  /** Brings the widest match into view, unless one is there. */
+  showMatch() {
+    const { matches, viewer } = this;
+    if (!matches) return;
+    if (this.start.hasStepped) this.zoomTo(this.start.zoom);
+    const [widest] = viewer.graph.showsMatch() ? [] : this.list(matches, 1).frames;
+    if (widest) this.bringIntoView(widest, 1);
+    this.showResult();
+  }
+
+  /** @param {1 | -1} step */
+  visit(step) {
+    if (!this.matches) return;
+    const { frames } = (this.visits ??= this.list(this.matches, MOST_VISITS));
+    if (frames.length === 0) return;
+    this.visited =
+      (Math.max(this.visited, -Math.max(step, 0)) + step + frames.length) % frames.length;
+    this.bringIntoView(frames[this.visited], this.viewer.settings.fontSize);
+    this.viewer.select(frames[this.visited]);
+    this.showResult();
+  }
+
+  /**
+   * Zooms no further from the reader's own zoom than it takes to see a frame, and scrolls to it.
+   * @param {Frame} frame
+   * @param {number} leastWidth
+   */
+  bringIntoView(frame, leastWidth) {
+    const { viewer } = this;
+    const { part } = frame;
+    let zoom = holds(this.start.zoom, frame) ? this.start.zoom : null;
+    const scale = viewer.graph.layout.width / sizeOf(zoom ?? { part, box: part.tree.root });
+    if (sizeOf(frame) * scale < leastWidth) {
+      // The outermost frame in which the match is wide enough for a label.
+      const widest =
+        (sizeOf(frame) * viewer.graph.layout.width) / (LABEL_WIDTH * viewer.settings.fontSize);
+      const box = frame.box.lineage().find((outer) => sizeOf({ part, box: outer }) <= widest);
+      zoom = { part, box: box ?? frame.box };
+    }
+    this.zoomTo(zoom);
+    viewer.graph.reveal(frame);
+    viewer.paint();
+  }
+
+  /** @param {Frame | null} frame */
+  zoomTo(frame) {
+    const { viewer, start } = this;
+    const zoom = viewer.trailOfZoom(frame);
+    if (String(zoom) === String(viewer.place.zoom)) return;
+    viewer.note({ zoom }, !start.hasStepped);
+    start.hasStepped = true;
+    viewer.applyZoom();
+    viewer.redraw(true);
+  }
+
+  showResult() {
+    const { viewer, found, matches, visits } = this;
+    const parts = [];
+    if (found && matches) {
+      let text = describeMatches(viewer.figures, matches, found, viewer.zoom);
+      if (visits && this.visited >= 0) {
+        const count = grouped(visits.frames.length);
+        text += `${DOT}at box ${grouped(this.visited + 1)} of ${visits.areAll ? count : `the ${count} widest`}`;
+      }
+      parts.push(html("span", {}, text));
+      if (!matches.areAllInTree)
+        parts.push(
+          html(
+            "span",
+            { class: "caution" },
+            "Some of its frames were too thin to keep, and are not marked",
+          ),
+        );
+    }
+    if (found?.fault) parts.push(html("span", { class: "caution" }, found.fault));
+    if (found?.others) {
+      const widen = button(
+        "widen",
+        `Add ${counted(found.others, "similar name")}`,
+        "Match every name that contains this one",
+      );
+      widen.addEventListener("click", () =>
+        this.search(patternFor(viewer.place.pattern.trim()), viewer.place.matchesCase),
+      );
+      parts.push(widen);
+    }
+    viewer.page.result.replaceChildren(...parts);
+  }
+}

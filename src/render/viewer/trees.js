@@ -1,0 +1,464 @@
+// The trees of boxes that the views draw. A box merges some of the profile's nodes, and its
+// children are made only when they are asked for: a whole inverted tree can be thirty times the
+// size of the profile.
+import { AFTER, BEFORE } from "./profile.js";
+/** @typedef {import("./profile.js").Weights} Weights */
+/** @typedef {import("./totals.js").Totals} Totals */
+/** @typedef {import("./matches.js").Matches} Matches */
+
+export class Box {
+  /**
+   * @param {Box | null} parent
+   * @param {number} name
+   * @param {number[]} weights by column
+   * @param {number} from
+   * @param {number} to
+   */
+  constructor(parent, name, weights, from, to) {
+    this.parent = parent;
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.name = name;
+    /** Tells it from its siblings. */
+    this.key = name;
+    this.weights = weights;
+    /** The part of the weights that the embedded tree accounts for. */
+    this.known = weights;
+    /** Otherwise its weights are lower bounds, as some of its stacks may have been pruned. */
+    this.isExact = true;
+    /** The range of its tree's items that it merges. */
+    this.from = from;
+    this.to = to;
+    /** One of the nodes that it merges. */
+    this.node = 0;
+    /** The profile's path that has its exact weights, or -1. */
+    this.path = -1;
+    /** In a flame chart, the weight between the root's left edge and its own. */
+    this.start = 0;
+    /** @type {Box[] | null} */
+    this.children = null;
+  }
+
+  /**
+   * Whether `inner` is this box or lies beyond it.
+   * @param {Box} inner
+   */
+  holds(inner) {
+    while (inner.parent && inner.depth > this.depth) inner = inner.parent;
+    return inner === this;
+  }
+
+  /** The boxes from the root to this one. */
+  lineage() {
+    const boxes = [];
+    for (let box = /** @type {Box | null} */ (this); box; box = box.parent) boxes.push(box);
+    return boxes.reverse();
+  }
+}
+
+/** A tree's items are what its boxes merge. Each stands for an index into a table of weights. */
+class Tree {
+  /**
+   * @param {Totals} totals
+   * @param {Weights[]} table
+   * @param {Int32Array} items
+   * @param {number} count how many of the items the root merges
+   * @param {boolean} goesToCallers
+   */
+  constructor(totals, table, items, count, goesToCallers) {
+    this.totals = totals;
+    this.profile = totals.profile;
+    this.table = table;
+    this.items = items;
+    this.goesToCallers = goesToCallers;
+    this.isChart = false;
+    this.root = this.newBox(null, 0, 0, count);
+  }
+
+  /**
+   * @param {number} from
+   * @param {number} to
+   */
+  sum(from, to) {
+    const { items } = this;
+    const sums = this.profile.newSums();
+    for (const column of this.profile.columns) {
+      const weights = this.table[column];
+      let sum = sums[column];
+      for (let i = from; i < to; i++) sum += weights[items[i]];
+      sums[column] = sum;
+    }
+    return sums;
+  }
+
+  /**
+   * @param {Box | null} parent
+   * @param {number} node
+   * @param {number} from
+   * @param {number} to
+   */
+  newBox(parent, node, from, to) {
+    const box = new Box(parent, this.profile.name[node], this.sum(from, to), from, to);
+    box.node = node;
+    return box;
+  }
+
+  /**
+   * Whether the embedded tree has every stack of a box.
+   * @param {Box} box
+   */
+  knowsAll(box) {
+    return box.isExact && box.known.every((weight, column) => weight === box.weights[column]);
+  }
+}
+
+/** The trees whose siblings have different names, and are in the order of those. */
+class MergedTree extends Tree {
+  /** @param {ConstructorParameters<typeof Tree>} settings */
+  constructor(...settings) {
+    super(...settings);
+    /** By name; all zero between uses. */
+    this.counts = new Int32Array(this.profile.names.length);
+  }
+
+  /**
+   * Sorts a range of items by the names of their frames, and makes a box for each name. What was
+   * pruned gets none.
+   * @param {Box} parent
+   * @param {number} from
+   * @param {number} to
+   * @param {Int32Array} frames the node of each item's frame, which is sorted with the items
+   */
+  group(parent, from, to, frames) {
+    const { counts, items } = this;
+    const { name, omitted } = this.profile;
+    /** @type {number[]} */
+    const names = [];
+    let isSorted = true;
+    for (let i = from, last = -1; i < to; i++) {
+      const next = name[frames[i]];
+      if (counts[next]++ === 0) names.push(next);
+      isSorted &&= last <= next;
+      last = next;
+    }
+    if (!isSorted) names.sort((a, b) => a - b);
+    let start = from;
+    for (const next of names) [counts[next], start] = [start, start + counts[next]];
+    if (isSorted) {
+      names.forEach((next, i) => (counts[next] = i + 1 < names.length ? counts[names[i + 1]] : to));
+    } else {
+      const oldItems = items.slice(from, to);
+      const oldFrames = frames === items ? oldItems : frames.slice(from, to);
+      for (let i = 0; i < oldItems.length; i++) {
+        const place = counts[name[oldFrames[i]]]++;
+        items[place] = oldItems[i];
+        frames[place] = oldFrames[i];
+      }
+    }
+    const boxes = [];
+    start = from;
+    for (const next of names) {
+      if (next !== omitted) boxes.push(this.newBox(parent, frames[start], start, counts[next]));
+      start = counts[next];
+      counts[next] = 0;
+    }
+    return boxes;
+  }
+
+  /**
+   * Gives the children of a box the exact weights of their paths, and adds those that were pruned.
+   * @param {Box} box
+   * @param {Box[]} found
+   */
+  withPaths(box, found) {
+    const { profile } = this;
+    const children = [];
+    let next = 0;
+    for (let path = profile.firstPathAfter(box.path); path < profile.pathEnd[box.path]; path++) {
+      const name = profile.pathName[path];
+      while (found[next]?.name < name) children.push(found[next++]);
+      const child =
+        found[next]?.name === name ? found[next++] : new Box(box, name, profile.newSums(), 0, 0);
+      child.path = path;
+      child.weights = profile.rowOf(profile.pathWeights, path);
+      children.push(child);
+    }
+    return children.concat(found.slice(next));
+  }
+
+  /**
+   * In a pruned profile, finds which children are exact, and adds one for the weight whose next
+   * frame is not known.
+   * @param {Box} box
+   * @param {Box[]} found
+   * @param {(rest: number, column: number) => number} ending how much of a column ends in the box
+   * @param {boolean} areWhole whether the children that were found are known to lack nothing
+   */
+  withOmitted(box, found, ending, areWhole) {
+    const { profile } = this;
+    const children = box.path < 0 ? found : this.withPaths(box, found);
+    const rest = box.weights.slice();
+    for (const column of profile.columns) {
+      for (const child of children) rest[column] -= child.weights[column];
+      rest[column] -= ending(rest[column], column);
+    }
+    const hasRest = rest[AFTER] > 0 || rest[BEFORE] > 0;
+    const areExact = box.isExact && (areWhole || !hasRest);
+    for (const child of children) child.isExact = areExact || child.path >= 0;
+    if (hasRest) {
+      const omitted = new Box(box, profile.omitted, rest, 0, 0);
+      omitted.isExact = box.isExact;
+      omitted.children = [];
+      children.push(omitted);
+    }
+    return children;
+  }
+}
+
+/** From some nodes to what they call. The items are nodes. */
+export class CalleeTree extends MergedTree {
+  /**
+   * @param {Totals} totals
+   * @param {number[]} nodes none of which calls another
+   */
+  constructor(totals, nodes) {
+    const items = new Int32Array(totals.profile.nodeCount);
+    items.set(nodes);
+    super(totals, totals.total, items, nodes.length, false);
+    this.itemCount = nodes.length;
+  }
+
+  /** @param {Box} box */
+  childrenOf(box) {
+    if (box.children) return box.children;
+    const { items, profile } = this;
+    const { end } = profile;
+    const [after, before = after] = this.table;
+    const from = this.itemCount;
+    let to = from;
+    for (let i = box.from; i < box.to; i++) {
+      for (let node = items[i] + 1; node < end[items[i]]; node = end[node]) {
+        if (after[node] > 0 || before[node] > 0) items[to++] = node;
+      }
+    }
+    this.itemCount = to;
+    const found = this.group(box, from, to, items);
+    if (!profile.isPruned) return (box.children = found);
+    // A chart is pruned before its equal frames are merged, so a frame that was kept can lack some.
+    const areWhole = box.to - box.from === 1 && !profile.isChart && this.knowsAll(box);
+    return (box.children = this.withOmitted(box, found, this.ending(box), areWhole));
+  }
+
+  /**
+   * @param {Box} box
+   * @returns {(rest: number, column: number) => number}
+   */
+  ending(box) {
+    const { self, functionSelf } = this.totals;
+    const isFunction = !box.parent && box.name > 0 && !this.profile.hasStates;
+    return (rest, column) => {
+      let sum = this.profile.zero;
+      for (let i = box.from; i < box.to; i++) sum += self[column][this.items[i]];
+      // A function's self weight is known even where its frames were pruned.
+      if (isFunction && !this.knowsAll(box)) sum = functionSelf[column]?.[box.name] ?? sum;
+      return sum < rest ? sum : rest;
+    };
+  }
+
+  /**
+   * The weights of the stacks that end in a box, or in a state directly after it.
+   * @param {Box} box
+   */
+  selfOf(box) {
+    const { profile, items } = this;
+    const states = this.childrenOf(box).filter((child) => profile.isState(child.name));
+    const weights = profile.newSums();
+    for (const { from, to } of [box, ...states]) {
+      for (const side of profile.sides) {
+        for (let i = from; i < to; i++) weights[side] += this.totals.self[side][items[i]];
+      }
+    }
+    return { weights, isExact: this.knowsAll(box) };
+  }
+
+  /**
+   * The weight of the stacks that hold a match in a box or beyond it.
+   * @param {Box} box
+   * @param {Matches} matches
+   * @param {number} column
+   */
+  matchedWeight(box, matches, column) {
+    const matched = matches.inOrBeyond(column);
+    let sum = this.profile.zero;
+    for (let i = box.from; i < box.to; i++) sum += matched[this.items[i]];
+    return sum;
+  }
+}
+
+/** From some nodes to their callers. The items are those nodes. */
+export class CallerTree extends MergedTree {
+  /**
+   * @param {Totals} totals
+   * @param {Weights[]} table by column and node
+   * @param {number[]} nodes
+   * @param {number} skipped 1 if the root stands for the nodes' own frames, and 0 if the first row does
+   */
+  constructor(totals, table, nodes, skipped) {
+    super(totals, table, Int32Array.from(nodes), nodes.length, true);
+    /** By item, the outermost of its frames that has a box. */
+    this.frames = this.items.slice();
+    this.skipped = skipped;
+  }
+
+  /** @param {Box} box */
+  childrenOf(box) {
+    if (box.children) return box.children;
+    const { items, frames, profile } = this;
+    const { parent } = profile;
+    const steps = box.depth + this.skipped > 0;
+    // The stacks that have no further caller go to the end of the range.
+    let to = box.to;
+    for (let i = to - 1; i >= box.from; i--) {
+      if (steps) frames[i] = parent[frames[i]];
+      if (frames[i] > 0) continue;
+      const item = items[i];
+      items[i] = items[--to];
+      frames[i] = frames[to];
+      items[to] = item;
+    }
+    const found = this.group(box, box.from, to, frames);
+    if (!profile.isPruned) return (box.children = found);
+    const ended = this.sum(to, box.to);
+    return (box.children = this.withOmitted(box, found, (_, column) => ended[column], false));
+  }
+
+  /**
+   * Only the first row of an inverted graph has self weight, and there it is the total.
+   * @param {Box} box
+   */
+  selfOf(box) {
+    return box.depth === 1 && this.skipped === 0 ? box : null;
+  }
+
+  /**
+   * @param {Box} box
+   * @param {Matches} matches
+   * @param {number} column
+   */
+  matchedWeight(box, matches, column) {
+    const passed = Math.max(box.depth + this.skipped - 1, 0);
+    const { depth } = this.profile;
+    const { outermost } = matches.depths();
+    const weights = this.table[column];
+    let sum = this.profile.zero;
+    for (let i = box.from; i < box.to; i++) {
+      const node = this.items[i];
+      if (outermost[node] > 0 && outermost[node] <= depth[node] - passed) sum += weights[node];
+    }
+    return sum;
+  }
+}
+
+/** A flame chart: a frame merges only with its neighbours in time. The items are the stacks. */
+export class ChartTree extends Tree {
+  /**
+   * @param {Totals} totals
+   * @param {boolean} isInverted
+   */
+  constructor(totals, isInverted) {
+    const { stackEnd, stackWeights } = totals.profile;
+    const nodeOf = (/** @type {number} */ stack) => stackEnd[stack];
+    const hasVanished = (/** @type {number} */ stack) =>
+      !(totals.total[AFTER][stackEnd[stack]] > 0);
+    const table = totals.shape.withParts(stackWeights, nodeOf, hasVanished);
+    super(
+      totals,
+      table,
+      stackEnd.map((_, stack) => stack),
+      stackEnd.length,
+      isInverted,
+    );
+    this.isChart = true;
+    /** By stack, the last of its frames that has a box. */
+    this.frames = isInverted ? stackEnd.slice() : new Int32Array(stackEnd.length);
+  }
+
+  /**
+   * Moves the stacks of a box to their next frames, or to 0 if they have none.
+   * @param {Box} box
+   */
+  step(box) {
+    const { frames } = this;
+    const { parent, end, stackEnd } = this.profile;
+    if (this.goesToCallers) {
+      for (let i = box.from; box.parent && i < box.to; i++) frames[i] = parent[frames[i]];
+      return;
+    }
+    for (let i = box.from, callee = box.node + 1; i < box.to; i++) {
+      const leaf = stackEnd[i];
+      if (leaf !== box.node && (leaf < callee || leaf >= end[callee])) {
+        for (callee = leaf; parent[callee] !== box.node;) callee = parent[callee];
+      }
+      frames[i] = leaf === box.node ? 0 : callee;
+    }
+  }
+
+  /** @param {Box} box */
+  childrenOf(box) {
+    if (box.children) return box.children;
+    this.step(box);
+    const { frames } = this;
+    const nameAt = (/** @type {number} */ i) => (frames[i] > 0 ? this.profile.name[frames[i]] : -1);
+    // Going to callees, pruned frames of one name can be two nodes.
+    const keyAt = this.goesToCallers ? nameAt : (/** @type {number} */ i) => frames[i];
+    box.children = [];
+    for (let from = box.from, to = from, start = box.start; from < box.to; from = to) {
+      while (to < box.to && keyAt(to) === keyAt(from)) to++;
+      const child = this.newBox(box, frames[from], from, to);
+      child.key = from;
+      child.start = start;
+      start += Number(child.weights[AFTER]);
+      if (frames[from] > 0) box.children.push(child);
+    }
+    return box.children;
+  }
+
+  /** @param {Box} box */
+  selfOf(box) {
+    if (this.goesToCallers) return box.depth === 1 ? box : null;
+    const { profile } = this;
+    const weights = profile.newSums();
+    for (let i = box.from; i < box.to; i++) {
+      const leaf = profile.stackEnd[i];
+      if (
+        leaf !== box.node &&
+        !(profile.parent[leaf] === box.node && profile.isState(profile.name[leaf]))
+      )
+        continue;
+      for (const side of profile.sides) weights[side] += this.table[side][i];
+    }
+    return { weights, isExact: true };
+  }
+
+  /**
+   * @param {Box} box
+   * @param {Matches} matches
+   * @param {number} column
+   */
+  matchedWeight(box, matches, column) {
+    const { depth, stackEnd } = this.profile;
+    const { outermost, innermost } = matches.depths();
+    const weights = this.table[column];
+    let sum = this.profile.zero;
+    for (let i = box.from; i < box.to; i++) {
+      const leaf = stackEnd[i];
+      const isAhead = this.goesToCallers
+        ? outermost[leaf] <= depth[leaf] + 1 - box.depth
+        : innermost[leaf] >= box.depth;
+      if (isAhead && outermost[leaf] > 0) sum += weights[i];
+    }
+    return sum;
+  }
+}
+
+/** @typedef {CalleeTree | CallerTree | ChartTree} AnyTree */
