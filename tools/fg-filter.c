@@ -1,6 +1,7 @@
 /* fg-filter: keeps, drops and merges the stacks and frames of folded text. */
 #include "fg/base/program.h"
 #include "fg/profile/folded.h"
+#include "fg/profile/windows.h"
 #include "fg/render/filter.h"
 
 const struct fg_program fg_program = {"fg-filter", FG_EXIT_TROUBLE};
@@ -93,32 +94,90 @@ static const struct fg_command command = {
     .option_count = FG_COUNT(option_table),
 };
 
+struct job {
+    struct options *options;
+    struct fg_output *output;
+    struct fg_profile *latest; /* the last result, which gives the messages their unit */
+    bool is_reversed;
+    bool has_stacks;
+    bool has_written;
+};
+
+static bool filter_part(void *context, struct fg_folded_part part, struct fg_error *error)
+{
+    struct job *job = context;
+    fg_profile_destroy(job->latest);
+    job->latest = part.profile;
+    if (!fg_filter_apply(&job->options->filter, &job->latest, error))
+        return false;
+    job->has_stacks |= !fg_profile_is_empty(job->latest);
+
+    if (job->is_reversed)
+        fg_profile_note_reversal(job->latest);
+    if (!part.is_alone)
+        fg_folded_write_facts(job->latest, job->output);
+    bool omits_facts = job->options->is_plain || !part.is_alone;
+    if (job->is_reversed)
+        fg_folded_write_reversed(job->latest, omits_facts, job->output);
+    else
+        fg_folded_write(job->latest, omits_facts, job->output);
+
+    /* Idle windows from a file wait in the buffer, so that nothing is written if no stack is left.
+     */
+    if (part.is_alone || !(part.is_live || job->has_stacks))
+        return true;
+    job->has_written = true;
+    return fg_output_flush(job->output, error);
+}
+
+/* For --min, which needs the total of all the input, and --plain, which cannot mark windows. */
+static bool filter_whole(struct job *job, struct fg_error *error)
+{
+    struct options *options = job->options;
+    options->folded.keeps_windows = !options->is_plain;
+    options->folded.live_warning =
+        options->is_plain ? NULL
+                          : "--min is a share of all the windows, so it waits for the end of the "
+                            "input; to watch a stream, use fg-top --live --min";
+    struct fg_profile *whole = fg_folded_load(&options->io, &options->folded, error);
+    if (!whole)
+        return false;
+    size_t count = fg_profile_marked_count(whole);
+    if (count == 0)
+        return filter_part(job, (struct fg_folded_part){whole, .is_alone = true}, error);
+
+    bool is_done = fg_filter_fix_widths(&options->filter, whole, error);
+    for (size_t i = 0; is_done && i < count; i++)
+        is_done =
+            filter_part(job, (struct fg_folded_part){fg_profile_extract_marked(whole, i)}, error);
+    fg_profile_destroy(whole);
+    return is_done;
+}
+
 static int filter(struct options *options, struct fg_error *error)
 {
-    bool is_reversed = fg_filter_take_reversal(&options->filter);
+    struct job job = {options, .is_reversed = fg_filter_take_reversal(&options->filter)};
     if (!fg_filter_prepare(&options->filter, error))
         return FG_EXIT_TROUBLE;
     FG_AUTO_OUTPUT struct fg_output *output =
         fg_output_open(options->io.output, FG_OUTPUT_ATOMIC, error);
     if (!output)
         return FG_EXIT_TROUBLE;
-    FG_AUTO_PROFILE struct fg_profile *profile =
-        fg_folded_load(&options->io, &options->folded, error);
-    if (!profile)
+    job.output = output;
+    bool is_done =
+        options->is_plain || fg_filter_needs_whole(&options->filter)
+            ? filter_whole(&job, error)
+            : fg_folded_load_parts(&options->io, &options->folded, filter_part, &job, error);
+    /* After a failure in mid-stream, a pattern might yet have matched. */
+    if (is_done)
+        fg_filter_log(&options->filter, job.latest, &options->io.log);
+    fg_profile_destroy(job.latest);
+    if (!is_done)
         return FG_EXIT_TROUBLE;
-    bool is_applied = fg_filter_apply(&options->filter, &profile, error);
-    fg_filter_log(&options->filter, profile, &options->io.log);
-    if (!is_applied)
-        return FG_EXIT_TROUBLE;
-    if (fg_profile_is_empty(profile)) {
-        fg_log(&options->io.log, "no stacks are left, so nothing was written");
+    if (!job.has_stacks) {
+        fg_log(&options->io.log, "no stacks are left%s",
+               job.has_written ? " in any window" : ", so nothing was written");
         return FG_EXIT_NEGATIVE;
-    }
-    if (is_reversed) {
-        fg_profile_note_reversal(profile);
-        fg_folded_write_reversed(profile, options->is_plain, output);
-    } else {
-        fg_folded_write(profile, options->is_plain, output);
     }
     return fg_output_finish(output, error) ? FG_EXIT_DONE : FG_EXIT_TROUBLE;
 }

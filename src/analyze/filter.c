@@ -5,7 +5,7 @@
 
 #include "fg/analyze/frame_name.h"
 #include "fg/base/pages.h"
-#include "fg/profile/tree.h"
+#include "wide_frames.h"
 
 #define DROPPED UINT32_MAX
 
@@ -62,9 +62,8 @@ struct filter_pass {
     FG_ARRAY(fg_node) path;    /* the nodes of the source still to copy, innermost first */
     struct fg_stack_count cut; /* stacks that lost their innermost frames */
 
-    /* For --min. */
-    struct fg_tree *tree;
-    fg_weight least[FG_SIDE_COUNT];
+    bool has_dropped;
+    bool *is_wide; /* by node, for --min */
 };
 
 static struct name_match *match_of(const struct filter_pass *pass, fg_node node)
@@ -127,7 +126,7 @@ static bool match_name(struct filter_pass *pass, fg_name name, struct fg_buffer 
     match->is_match &= !is_exempt;
     step->report.has_match |= match->is_match;
     if (is_exempt && (step->kind == FG_STEP_HIDE || step->kind == FG_STEP_RENAME))
-        FG_ARRAY_PUSH(&step->report.kept_marks, name);
+        fg_strings_intern(&step->report.kept_marks, text);
     if (match->is_match && (step->kind == FG_STEP_RENAME || step->kind == FG_STEP_PACKAGES))
         match->new_name = new_text->count > 0
                               ? fg_profile_intern(pass->result, fg_buffer_span(new_text))
@@ -151,16 +150,6 @@ static bool match_names(struct filter_pass *pass, struct fg_error *error)
     return true;
 }
 
-static bool is_wide(const struct filter_pass *pass, fg_node node)
-{
-    for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++) {
-        fg_weight total = fg_tree_total(pass->tree, node, side);
-        if (total > 0 && total >= pass->least[side])
-            return true;
-    }
-    return false;
-}
-
 static bool drops_frame(const struct filter_pass *pass, fg_node node, fg_node caller,
                         const struct name_match *match)
 {
@@ -181,28 +170,19 @@ static bool drops_frame(const struct filter_pass *pass, fg_node node, fg_node ca
     case FG_STEP_DEPTH:
         return pass->mappings[caller].depth >= pass->step->depth;
     case FG_STEP_MIN:
-        return !is_wide(pass, node);
+        return !pass->is_wide[node];
     default:
         return false;
     }
 }
 
-/* Rounded up, and in two parts, since the whole product may pass 128 bits. */
-static fg_weight percentage_of(fg_weight total, fg_weight percentage)
-{
-    fg_weight all = fg_weight_of(100);
-    return total / all * percentage + (total % all * percentage + all - 1) / all;
-}
-
 /* Fills in `mappings`. */
 static void map_nodes(struct filter_pass *pass)
 {
-    if (pass->step->kind == FG_STEP_MIN) {
-        pass->tree = fg_tree_create(pass->source);
-        for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++)
-            pass->least[side] =
-                percentage_of(fg_profile_total(pass->source, side), pass->step->percentage);
-    }
+    if (pass->step->wide)
+        pass->is_wide = fg_wide_frames_find(pass->step->wide, pass->source);
+    else if (pass->step->kind == FG_STEP_MIN)
+        pass->is_wide = fg_measure_wide_frames(pass->source, pass->step->percentage);
     size_t count = fg_profile_node_count(pass->source);
     pass->mappings = fg_allocate(count, sizeof(*pass->mappings));
     fg_prefer_huge_pages(pass->mappings, count * sizeof(*pass->mappings));
@@ -287,6 +267,7 @@ static void copy_stack(struct filter_pass *pass, const struct fg_run *stack)
 {
     const struct node_mapping *mapping = &pass->mappings[stack->node];
     if (!is_kept(pass->rule->selection, mapping)) {
+        pass->has_dropped = true;
         count_stack(&pass->step->report.dropped, stack);
         if (mapping->is_truncated && pass->rule->selection == KEEPS_MATCHING)
             count_stack(&pass->step->report.dropped_truncated, stack);
@@ -315,7 +296,7 @@ static void copy_stacks(struct filter_pass *pass)
             copy_stack(pass, &stack);
     }
     FG_ARRAY_FREE(&pass->path);
-    if (pass->step->report.dropped.stacks > 0)
+    if (pass->has_dropped)
         fg_profile_restate_totals(pass->result);
     /* With the leaves first, it is callers that were cut. */
     if (!fg_profile_is_reversed(pass->source))
@@ -326,7 +307,8 @@ void fg_filter_deinit(struct fg_filter *filter)
 {
     for (size_t i = 0; i < filter->steps.count; i++) {
         fg_pattern_destroy(filter->steps.items[i].pattern);
-        FG_ARRAY_FREE(&filter->steps.items[i].report.kept_marks);
+        fg_strings_deinit(&filter->steps.items[i].report.kept_marks);
+        fg_wide_frames_destroy(filter->steps.items[i].wide);
     }
     FG_ARRAY_FREE(&filter->steps);
 }
@@ -398,7 +380,7 @@ static struct fg_profile *run_step(struct fg_step *step, const struct fg_profile
         copy_stacks(&pass);
         step->report.is_done = true;
         for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++)
-            step->report.totals[side] = fg_profile_total(source, side);
+            step->report.totals[side] += fg_profile_total(source, side);
     } else {
         fg_error_locate(error, "--%s", step->option);
         fg_profile_destroy(pass.result);
@@ -406,13 +388,53 @@ static struct fg_profile *run_step(struct fg_step *step, const struct fg_profile
     }
     free(pass.matches);
     free(pass.mappings);
-    fg_tree_destroy(pass.tree);
+    free(pass.is_wide);
     return pass.result;
+}
+
+/* How many steps there are up to the last --min. */
+static size_t steps_to_last_min(const struct fg_filter *filter)
+{
+    size_t count = filter->steps.count;
+    while (count > 0 && filter->steps.items[count - 1].kind != FG_STEP_MIN)
+        count--;
+    return count;
+}
+
+bool fg_filter_needs_whole(const struct fg_filter *filter)
+{
+    return steps_to_last_min(filter) > 0;
+}
+
+bool fg_filter_fix_widths(struct fg_filter *filter, const struct fg_profile *whole,
+                          struct fg_error *error)
+{
+    FG_AUTO_PROFILE struct fg_profile *latest = NULL;
+    size_t count = steps_to_last_min(filter);
+    for (size_t i = 0; i < count; i++) {
+        struct fg_step *step = &filter->steps.items[i];
+        const struct fg_profile *source = latest ? latest : whole;
+        if (step->kind == FG_STEP_MIN)
+            step->wide = fg_wide_frames_create(source, step->percentage);
+        if (i + 1 == count)
+            break;
+        struct fg_profile *result = run_step(step, source, error);
+        fg_strings_deinit(&step->report.kept_marks);
+        step->report = (struct fg_step_report){0};
+        if (!result)
+            return false;
+        fg_profile_destroy(latest);
+        latest = result;
+    }
+    return true;
 }
 
 bool fg_filter_apply(struct fg_filter *filter, struct fg_profile **profile, struct fg_error *error)
 {
-    for (size_t i = 0; i < filter->steps.count && !fg_profile_is_empty(*profile); i++) {
+    for (size_t i = 0; i < filter->steps.count; i++) {
+        /* An idle window must say that it is reversed, or it could not be added to the others. */
+        if (fg_profile_is_empty(*profile) && filter->steps.items[i].kind != FG_STEP_REVERSE)
+            continue;
         struct fg_profile *result = run_step(&filter->steps.items[i], *profile, error);
         if (!result)
             return false;

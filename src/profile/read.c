@@ -6,20 +6,9 @@
 #include "fg/profile/dialect.h"
 #include "fg/profile/folded.h"
 #include "line.h"
+#include "stack_cache.h"
 #include "storage.h"
 #include "window_index.h"
-
-struct cached_frame {
-    uint32_t end; /* in the text, just past the frame's ";" */
-    fg_node node;
-};
-
-/* Sorted lines share most of their bytes with the line before, so the previous stack is kept, and
- * only the frames after the common prefix are looked up. */
-struct stack_cache {
-    struct fg_buffer text; /* every frame with a ";" after it */
-    FG_ARRAY(struct cached_frame) frames;
-};
 
 struct ambiguous_line {
     fg_weight weights[FG_SIDE_COUNT];
@@ -58,14 +47,11 @@ struct folded_reader {
     struct ambiguous_lines ambiguous;
     struct fg_facts facts; /* of all the facts lines so far */
     bool has_facts;
+    bool is_proved; /* a marked window showed that the input is folded text with one weight */
     struct window_index *windows; /* while the lines belong to a window that is kept */
 };
 
-typedef uint64_t word_pair __attribute__((vector_size(16)));
-
 #define FRAMES_AT_ONCE 64
-#define STRIDE (4 * sizeof(word_pair))
-_Static_assert(STRIDE <= FG_INPUT_PADDING, "a stride may start at the last byte of the input");
 
 /* The node that a stack's first frame is called from. */
 static fg_node base_node(const struct folded_reader *reader)
@@ -81,38 +67,6 @@ static fg_node base_node(const struct folded_reader *reader)
 static size_t cached_depth(const struct folded_reader *reader)
 {
     return reader->cache.frames.count + (reader->options->label != NULL);
-}
-
-static inline word_pair difference(const char *a, const char *b, size_t index)
-{
-    word_pair first;
-    word_pair second;
-    memcpy(&first, a + index * sizeof(first), sizeof(first));
-    memcpy(&second, b + index * sizeof(second), sizeof(second));
-    return first ^ second;
-}
-
-/* How many bytes of `lines`, which hold an LF and are padded as input is, repeat the last stack. */
-static size_t shared_length(const struct stack_cache *cache, const char *lines)
-{
-    /* The remembered text has no LF, so the comparison ends within the line. */
-    const char *text = cache->text.items;
-    size_t length = cache->text.count;
-    size_t shared = 0;
-    for (; shared + STRIDE <= length; shared += STRIDE) {
-        const char *a = text + shared;
-        const char *b = lines + shared;
-        word_pair bits =
-            difference(a, b, 0) | difference(a, b, 1) | difference(a, b, 2) | difference(a, b, 3);
-        if (bits[0] | bits[1])
-            break;
-    }
-    while (shared + sizeof(uint64_t) <= length &&
-           memcmp(text + shared, lines + shared, sizeof(uint64_t)) == 0)
-        shared += sizeof(uint64_t);
-    while (shared < length && text[shared] == lines[shared])
-        shared++;
-    return shared;
 }
 
 /* Follows some more frames of the text, from `last`, which is left at the last of them. */
@@ -326,7 +280,7 @@ static bool add_stack(struct folded_reader *reader, struct fg_span stack, size_t
     if (reader->columns == COLUMNS_UNKNOWN) {
         struct fg_span rest = stack;
         struct ambiguous_line line = {{weights[FG_AFTER]}, reader->line_number};
-        if (!reader->options->never_differential &&
+        if (!reader->options->never_differential && !reader->is_proved &&
             fg_line_take_weight(&rest, &line.weights[FG_BEFORE])) {
             stack = normalize(reader, stack, rest.length, &shared);
             return hold_line(reader, stack, shared, line, error);
@@ -417,7 +371,7 @@ static bool finish(struct folded_reader *reader, const struct fg_input *input,
      */
     uint64_t others = reader->bad_lines > 0 ? reader->bad_lines + reader->table_rows : 0;
     uint64_t lines = reader->bad_lines + reader->stack_lines;
-    if (fg_is_mostly_other_text(lines - others, others))
+    if (!reader->is_proved && fg_is_mostly_other_text(lines - others, others))
         return fg_fail(error,
                        "%s: this is not folded text: %" PRIu64 " of %" PRIu64 " lines are not "
                        "'frame;frame weight'; fg-fold converts what other profilers write",
@@ -472,7 +426,7 @@ static bool read_window(struct folded_reader *reader, struct fg_input *input,
             return status == FG_READ_END;
         reader->line_number++;
         bool had_facts = reader->has_facts;
-        if (!read_line(reader, line, 0, error))
+        if (!read_line(reader, line, shared_length(&reader->cache, line.bytes), error))
             return false;
         fg_weight stated;
         if (!had_facts && fg_facts_get_number(&reader->facts, "total", &stated))
@@ -481,15 +435,30 @@ static bool read_window(struct folded_reader *reader, struct fg_input *input,
     return true;
 }
 
+static bool read_whole_window(struct folded_reader *reader, struct fg_input *input,
+                              struct fg_error *error)
+{
+    reader->is_proved = true;
+    if (!read_window(reader, input, error))
+        return false;
+    fg_weight found = reader->profile->tree.totals[FG_AFTER];
+    fg_weight stated = found;
+    fg_facts_get_number(&reader->facts, "total", &stated);
+    return (stated == found && fg_facts_mark_window(&reader->facts)) ||
+           read_lines(reader, input, error);
+}
+
+typedef bool line_loop(struct folded_reader *reader, struct fg_input *input,
+                       struct fg_error *error);
+
 /* FG_READ_END means that there was neither a stack nor a facts line. */
 static enum fg_read read_profile(struct fg_profile *profile, struct fg_input *input,
                                  const struct fg_folded_options *options, struct fg_log *log,
-                                 bool is_window, struct fg_error *error)
+                                 line_loop *loop, struct fg_error *error)
 {
     struct folded_reader reader = {profile, options, log, fg_input_name(input),
                                    fg_input_line_number(input)};
-    bool is_read =
-        is_window ? read_window(&reader, input, error) : read_lines(&reader, input, error);
+    bool is_read = loop(&reader, input, error);
     fg_log_bad_line_total(log);
     is_read = is_read && finish(&reader, input, error);
     fg_buffer_deinit(&reader.cache.text);
@@ -506,12 +475,19 @@ bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
                     const struct fg_folded_options *options, struct fg_log *log,
                     struct fg_error *error)
 {
-    return read_profile(profile, input, options, log, false, error) != FG_READ_FAILED;
+    return read_profile(profile, input, options, log, read_lines, error) != FG_READ_FAILED;
 }
 
 enum fg_read fg_folded_read_window(struct fg_profile *profile, struct fg_input *input,
                                    const struct fg_folded_options *options, struct fg_log *log,
                                    struct fg_error *error)
 {
-    return read_profile(profile, input, options, log, true, error);
+    return read_profile(profile, input, options, log, read_window, error);
+}
+
+enum fg_read fg_folded_read_whole_window(struct fg_profile *profile, struct fg_input *input,
+                                         const struct fg_folded_options *options,
+                                         struct fg_log *log, struct fg_error *error)
+{
+    return read_profile(profile, input, options, log, read_whole_window, error);
 }

@@ -199,6 +199,11 @@ static void add_facts(struct fg_buffer *buffer, const struct fg_profile *profile
         fg_line_add_facts(buffer, &profile->facts, profile->is_differential);
 }
 
+void fg_folded_write_facts(const struct fg_profile *profile, struct fg_output *output)
+{
+    fg_line_add_facts(fg_output_buffer(output), &profile->facts, profile->is_differential);
+}
+
 void fg_folded_write(struct fg_profile *profile, bool is_plain, struct fg_output *output)
 {
     if (!is_plain)

@@ -33,9 +33,9 @@ static void log_step(const struct fg_step *step, bool is_first, const struct fg_
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     FG_AUTO_FREE char *label = step->text ? fg_format("--%s '%s'", step->option, step->text)
                                           : fg_format("--%s", step->option);
-    for (size_t i = 0; i < report->kept_marks.count; i++)
+    for (uint32_t i = 0; i < fg_strings_count(&report->kept_marks); i++)
         fg_log(log, "%s: the mark %s stays; write its name in the pattern, or use --drop-marks",
-               label, fg_profile_text(profile, report->kept_marks.items[i]).bytes);
+               label, fg_strings_get(&report->kept_marks, i).bytes);
     if (!report->has_match && step->pattern)
         fg_log(log, "%s: matches no frame%s", label,
                is_first ? "" : " that the steps before it left");

@@ -262,6 +262,17 @@ kept() {
     assert_equal "$(fg-fold windows)" "$(recording | fg-fold | sed 's/ unsampled=4//')"
 }
 
+@test "each window is marked with its offset and length, dated or not" {
+    recording | fg-fold --every 1 >windows
+    assert_equal "$(facts windows window)" '0 1 2 3'
+    recording | fg-fold --every 1 --from 1 >windows
+    assert_equal "$(facts windows window)" '1.5 2.5'
+    recording | grep -v '^#' | fg-fold --every 1 >windows
+    assert_equal "$(facts windows window), $(facts windows duration)" '0 1 2, 1 1 0.75'
+    recording | fg-fold --from 1 >range
+    assert_equal "$(facts range window)" ''
+}
+
 @test "a wait stamped just after a window's end stays in that window" {
     {
         header 'mode=off-cpu unit=us'

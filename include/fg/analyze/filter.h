@@ -3,6 +3,7 @@
 #define FG_ANALYZE_FILTER_H
 
 #include "fg/analyze/pattern.h"
+#include "fg/base/strings.h"
 
 enum fg_step_kind {
     FG_STEP_FOCUS,
@@ -27,11 +28,11 @@ struct fg_stack_count {
     fg_weight weights[FG_SIDE_COUNT];
 };
 
-/* What a step did that the resulting profile does not show. */
+/* What a step did that the resulting profiles do not show, summed over all of them. */
 struct fg_step_report {
     bool is_done; /* false for a reversal, and for a step that failed or was never reached */
     bool has_match;
-    FG_ARRAY(fg_name) kept_marks;    /* that a pattern to hide or rename matched but did not name */
+    struct fg_strings kept_marks;    /* that a pattern to hide or rename matched but did not name */
     fg_weight totals[FG_SIDE_COUNT]; /* before the step */
     struct fg_stack_count dropped;
     struct fg_stack_count dropped_truncated; /* a lost frame might have matched */
@@ -46,6 +47,7 @@ struct fg_step {
     fg_weight percentage;         /* at most 100 */
     struct fg_pattern *pattern;   /* made by fg_filter_prepare */
     struct fg_step_report report; /* filled in by fg_filter_apply */
+    struct fg_wide_frames *wide;  /* made by fg_filter_fix_widths */
 };
 
 /* Zeroed has no steps. */
@@ -63,8 +65,16 @@ bool fg_filter_take_reversal(struct fg_filter *filter);
 /* Compiles the patterns, once all steps are added. The error names the option at fault. */
 bool fg_filter_prepare(struct fg_filter *filter, struct fg_error *error);
 
+/* Whether a step depends on the total, so that parts of a profile need fg_filter_fix_widths. */
+bool fg_filter_needs_whole(const struct fg_filter *filter);
+
+/* Decides from `whole`, which is not in time order, the frames that are too narrow. Its parts then
+ * filter to profiles that add up to what it would give. */
+bool fg_filter_fix_widths(struct fg_filter *filter, const struct fg_profile *whole,
+                          struct fg_error *error);
+
 /* Replaces `*profile` by the result of the steps, whose facts are true of it and which may have no
- * stacks. Names keep their ids. Call it once. Even after a failure, the caller destroys `*profile`.
+ * stacks. Names keep their ids. Even after a failure, the caller destroys `*profile`.
  */
 bool fg_filter_apply(struct fg_filter *filter, struct fg_profile **profile, struct fg_error *error);
 

@@ -4,8 +4,8 @@
 
 #include "fg/analyze/filter.h"
 
-/* After fg_filter_apply, which gave `profile`: logs what each step dropped, and the patterns that
- * matched nothing. */
+/* After the last fg_filter_apply, which gave `profile`: logs what each step dropped, and the
+ * patterns that matched nothing. */
 void fg_filter_log(const struct fg_filter *filter, const struct fg_profile *profile,
                    const struct fg_log *log);
 
