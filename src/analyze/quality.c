@@ -5,6 +5,25 @@
 
 #include "fg/analyze/frame_name.h"
 
+/* Sides further apart than this were probably not recorded over the same work. */
+#define VERY_DIFFERENT 1.5
+
+static bool are_far_apart(const double values[FG_SIDE_COUNT])
+{
+    double least = fmin(values[FG_AFTER], values[FG_BEFORE]);
+    return least > 0 && fmax(values[FG_AFTER], values[FG_BEFORE]) >= VERY_DIFFERENT * least;
+}
+
+struct fg_imbalance fg_imbalance_of(const double totals[FG_SIDE_COUNT],
+                                    const double durations[FG_SIDE_COUNT])
+{
+    if (are_far_apart(totals))
+        return (struct fg_imbalance){"total", totals[FG_AFTER] / totals[FG_BEFORE]};
+    if (are_far_apart(durations))
+        return (struct fg_imbalance){"duration", durations[FG_AFTER] / durations[FG_BEFORE]};
+    return (struct fg_imbalance){0};
+}
+
 double fg_margin_of_error(double percent, double samples)
 {
     return 1.96 * sqrt(percent * (100 - percent)) / sqrt(samples);

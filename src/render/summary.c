@@ -148,12 +148,32 @@ static void describe_side(struct fg_buffer *cautions, struct fg_buffer *remarks,
                       quality.few_running_samples);
 }
 
+static void describe_imbalance(struct fg_buffer *cautions, const struct fg_profile *profile)
+{
+    const struct fg_facts *facts = fg_profile_facts(profile);
+    double totals[FG_SIDE_COUNT];
+    for (enum fg_side side = FG_AFTER; side < FG_SIDE_COUNT; side++)
+        totals[side] = fg_weight_to_double(fg_profile_total(profile, side));
+    double durations[FG_SIDE_COUNT] = {
+        [FG_AFTER] = fg_facts_get_real(facts, "duration"),
+        [FG_BEFORE] = fg_facts_get_real(facts, FG_BEFORE_PREFIX "duration"),
+    };
+    struct fg_imbalance imbalance = fg_imbalance_of(totals, durations);
+    if (imbalance.what && !fg_facts_is(facts, "normalized", "1"))
+        fg_add_clause(cautions,
+                      "The %s after is %.3g times that before; unless both cover the same work, "
+                      "compare shares with fg-diff -n",
+                      imbalance.what, imbalance.ratio);
+}
+
 void fg_describe_quality(struct fg_buffer *cautions, struct fg_buffer *remarks,
                          const struct fg_profile *profile, const struct fg_tree *tree)
 {
     bool is_differential = fg_profile_is_differential(profile);
-    if (is_differential)
+    if (is_differential) {
+        describe_imbalance(cautions, profile);
         describe_side(cautions, remarks, "Before: ", fg_quality_of(profile, tree, FG_BEFORE));
+    }
     describe_side(cautions, remarks, is_differential ? "After: " : "",
                   fg_quality_of(profile, tree, FG_AFTER));
 }

@@ -63,6 +63,19 @@ load svg
     assert_contains "$(words legend)" "share of the total before"
 }
 
+@test "a differential repeats fg-diff's warning, exactly when fg-diff gives it" {
+    printf '# fg v=1 unit=us duration=2 0\nkiln 1000\n' >before
+    for after in '2 1499 -' '2 1500 total' '2 500 total' '3 1000 duration' '2.9 1000 -'; do
+        read -r duration total what <<<"$after"
+        printf '# fg v=1 unit=us duration=%s 0\nkiln %s\n' "$duration" "$total" >after
+        fg-diff before after 2>warning | draw -
+        assert_equal "$(words caution)" "$(sed 's/^fg-diff: the/The/; s/with -n/with fg-diff -n/' warning)"
+        [[ $what == - && ! -s warning ]] || assert_contains "$(words caution)" "The $what after is"
+        fg-diff -n before after | draw -
+        assert_equal "$(words caution)" ""
+    done
+}
+
 @test "reversed, self belongs to the first row, and a waker is still the waker" {
     draw --reverse - <<<$'main;glaze;copy 9\nmain;trim 1'
     assert_equal "$(box copy title)" $'copy\ntotal 9, 90.00%\nself 9, 90.00%'

@@ -42,6 +42,16 @@ struct fg_quality {
 struct fg_quality fg_quality_of(const struct fg_profile *profile, const struct fg_tree *tree,
                                 enum fg_side side);
 
+/* Two sides of a comparison that are so far apart that they probably cover different work. */
+struct fg_imbalance {
+    const char *what; /* "total" or "duration"; NULL if they are not that far apart */
+    double ratio;     /* of after to before */
+};
+
+/* A value that is not known is 0. */
+struct fg_imbalance fg_imbalance_of(const double totals[FG_SIDE_COUNT],
+                                    const double durations[FG_SIDE_COUNT]);
+
 /* About how many samples that much running time comes from; 0 if it is not known. */
 double fg_running_samples(const struct fg_facts *facts, fg_weight running);
 

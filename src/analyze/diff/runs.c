@@ -1,11 +1,7 @@
 /* Collects the runs of both sides, checks that they measure the same thing, and converts them to
  * one sampling rate. */
-#include <math.h>
-
+#include "fg/analyze/quality.h"
 #include "internal.h"
-
-/* Sides further apart than this were probably not recorded over the same work. */
-#define VERY_DIFFERENT 1.5
 
 static const char *const measure_keys[] = {"mode", "event", "unit"};
 
@@ -139,17 +135,13 @@ static void convert_rates(struct fg_diff *diff, const struct fg_log *log)
     }
 }
 
-/* Returns whether the sides are far enough apart for the hint. */
-static bool hint_at_shares(const double values[FG_SIDE_COUNT], const char *what,
-                           const struct fg_log *log)
+static void hint_at_shares(struct fg_imbalance imbalance, const struct fg_log *log)
 {
-    if (fmax(values[0], values[1]) < VERY_DIFFERENT * fmin(values[0], values[1]))
-        return false;
-    fg_log(log,
-           "the %s after is %.3g times that before; unless both cover the same work, "
-           "compare shares with -n",
-           what, values[FG_AFTER] / values[FG_BEFORE]);
-    return true;
+    if (imbalance.what)
+        fg_log(log,
+               "the %s after is %.3g times that before; unless both cover the same work, "
+               "compare shares with -n",
+               imbalance.what, imbalance.ratio);
 }
 
 static void measure_baseline(struct fg_diff *diff)
@@ -185,9 +177,10 @@ void fg_diff_align(struct fg_diff *diff, const struct fg_log *log)
             fg_log(log, "%s does not give its unit; assuming unit=%s", run->origin, unit);
     }
     measure_baseline(diff);
-    if (!diff->options.compares_shares && !hint_at_shares(diff->totals, "total", log) &&
-        has_durations)
-        hint_at_shares(durations, "duration", log);
+    if (!has_durations)
+        durations[FG_AFTER] = durations[FG_BEFORE] = 0;
+    if (!diff->options.compares_shares)
+        hint_at_shares(fg_imbalance_of(diff->totals, durations), log);
 }
 
 double fg_run_factor(const struct fg_diff *diff, const struct fg_diff_run *run)
