@@ -7,6 +7,7 @@
 const struct fg_program fg_program = {"fg-svg", FG_EXIT_TROUBLE};
 
 #define USUAL_ROW_HEIGHT 18
+#define LOWEST_ROW_HEIGHT 13
 #define HIGHEST_FACTOR 1000000000
 #define NO_PALETTE (-1)
 
@@ -61,6 +62,15 @@ static bool set_minimum_width(const struct fg_option *option, const char *value,
     FG_AUTO_FREE char *number =
         fg_format("%.*s", (int)text.length - svg->is_minimum_a_percentage, value);
     return set_real(option, number, &svg->minimum_width, error);
+}
+
+/* A height that is asked for is used in full, even by hairlines. */
+static bool set_maximum_height(const struct fg_option *option, const char *value, void *field,
+                               struct fg_error *error)
+{
+    struct fg_svg_options *svg = field;
+    svg->cuts_hairlines = false;
+    return set_number(option, value, &svg->maximum_height, error);
 }
 
 /* A factor such as 2^-30, from bytes to GiB, has all its digits past a weight's nine decimals. So
@@ -132,6 +142,8 @@ static const struct fg_option option_table[] = {
      FIELD(svg.encoding)},
     {"nameattr", 0, "FILE", "links and tooltips for the functions listed", set_text,
      FIELD(svg.attributes_file)},
+    {"functions", 0, "N", "list the N functions with the most self time (8), or none for 0",
+     set_number, FIELD(svg.function_count), .maximum = 1000},
     {"no-legend", 0, NULL, "leave out how to read the picture", fg_set_true,
      FIELD(svg.omits_legend)},
 
@@ -140,6 +152,8 @@ static const struct fg_option option_table[] = {
      .minimum = FG_SVG_MINIMUM_WIDTH, .maximum = FG_SVG_MAXIMUM_WIDTH},
     {"height", 0, "PIXELS", "of each row (18)", set_number, FIELD(svg.row_height), .minimum = 1,
      .maximum = 1000},
+    {"maxheight", 0, "PIXELS", "cut towers to fit the picture in this (1200); 0 draws every row",
+     set_maximum_height, FIELD(svg), .maximum = 1000000000},
     {"minwidth", 0, "PIXELS", "leave out narrower boxes (0.1); or N% of the whole",
      set_minimum_width, FIELD(svg), .maximum = FG_SVG_MAXIMUM_WIDTH},
     {"fonttype", 0, "FONT", "the labels' font (a fixed-width one)", set_text, FIELD(svg.font)},
@@ -195,8 +209,11 @@ static struct options parse_options(int argc, char **argv)
     options.svg.palette_file = options.keeps_palette ? "palette.map" : NULL;
     /* As in flamegraph.pl, --hash overrides --random in either order. */
     options.svg.is_random &= !options.hashes;
-    if (options.svg.row_height == 0)
+    if (options.svg.row_height == 0) {
         options.svg.row_height = FG_MAX(USUAL_ROW_HEIGHT, (uint64_t)(options.svg.font_size * 1.5));
+        options.svg.lowest_row_height =
+            FG_MAX(LOWEST_ROW_HEIGHT, (uint64_t)(options.svg.font_size * 1.2));
+    }
     if ((double)options.svg.row_height + 1 < options.svg.font_size)
         fg_log(&options.io.log,
                "the rows are too low for labels; raise --height or lower --fontsize");

@@ -38,7 +38,7 @@ reads_as() {
     local tiers=$'Oven.run_[0];Oven.heat_[0] 1\nOven.run_[0];Oven.heat_[1] 2\nOven.run_[1];Oven.heat_[j] 4'
     reads_as "$tiers" 'Oven.run_[j];Oven.heat_[j] 7'
     assert_equal "$(fg-top --format=csv <<<"$tiers" | grep -c heat)" 1
-    assert_equal "$(fg-svg <<<"$tiers" | grep -c '<title>Oven.heat')" 1
+    assert_equal "$(fg-svg <<<"$tiers" | grep -c '^<g><title>Oven.heat')" 1
     reads_as $'a;B.b_[0]x 1\na;B.b_[0];c 2\na;D.d[0] 3' $'a;B.b_[0]x 1\na;B.b_[j];c 2\na;D.d[0] 3'
 }
 

@@ -90,5 +90,5 @@ deep_stack() {
     refused "$FG_CASES/count-overflow.in" "count-overflow.in:2: the total passes the limit of 2^64-1"
     deep_stack 100001 >deep
     refused deep "deep:1: a stack is deeper than the limit of 100,000 frames"
-    assert_equal "$(deep_stack 100000 | fg-svg | grep -c '<title>f$')" 100000
+    assert_equal "$(deep_stack 100000 | fg-svg --maxheight=0 | grep -c '^<g><title>f$')" 100000
 }

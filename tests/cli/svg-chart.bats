@@ -90,6 +90,11 @@ ticks() {
     assert_equal "$(value 'count(//*[@id="axis"])')" 0
 }
 
+@test "the legend warns that a box's states are not placed on the axis" {
+    draw - <<<$'# fg v=1 mode=wall unit=ms order=time 0\nrun;[blocked] 400\nrun 200'
+    assert_contains "$(words legend)" "divided by state, not in time order"
+}
+
 @test "first frames that come back are not threads" {
     draw - <<<$'# fg v=1 mode=wall unit=ms order=time 0\nrun 400\ngc 200\nrun 400'
     assert_equal "$(words axis)" "Wall-clock time"

@@ -112,7 +112,7 @@ MARKED=$'java;start;com/acme/Kiln.fire_[j];com/acme/Pot.dip_[i];write;vfs_write_
     draw --nameattr attributes "$FG_CASES/folded-crlf.in"
     assert_equal "$(box glaze @href) $(box glaze @target)" 'https://example.org/?a=1&b="2" _top'
     assert_equal "$(box glaze @class) $(box glaze @opacity)" "hot 0.5"
-    assert_equal "$(value '//g[text="trim"]/title')" "<Trim>"
+    assert_equal "$(value '//*[@id="frames"]/g[text="trim"]/title')" "<Trim>"
 }
 
 @test "--nameattr cannot add script" {

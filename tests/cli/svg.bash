@@ -15,11 +15,11 @@ value() {
 
 # box NAME PART [N]: part of the first, or Nth, frame with that name.
 box() {
-    value "(//*[starts-with(title, '$1"$'\n'"')])[${3:-1}]/$2"
+    value "(//*[@id='frames']/*[starts-with(title, '$1"$'\n'"')])[${3:-1}]/$2"
 }
 
 words() {
-    sed -n "s/^<text class=\"$1\"[^>]*>\(.*\)<\/text>/\1/p" out.svg | paste -sd ' '
+    sed -n "s/^<text class=\"$1[\" ][^>]*>\(.*\)<\/text>/\1/p" out.svg | paste -sd ' '
 }
 
 # hue NAME [N]: the strongest of red, green and blue in that frame's colour.

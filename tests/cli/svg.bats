@@ -6,7 +6,7 @@ load svg
 
 @test "a frame is one box, above its caller, with siblings in name order" {
     draw "$FG_CASES/sibling-prefix-split.in"
-    assert_equal "$(value 'count(//g[title])')" 5
+    assert_equal "$(value 'count(//*[@id="frames"]/g)')" 5
     assert_equal "$(box fire title)" $'fire\ntotal 300, 75.00%\nself 100, 25.00%'
     assert_equal "$(box fire rect/@x) $(box vent rect/@x) $(box fire.cold rect/@x)" "16 16 766"
     assert_between "$(box fire rect/@width)" 749 750
@@ -34,9 +34,9 @@ load svg
     for width in 900 1200 1500 1800; do
         draw --width "$width" "$FG_CASES/svg-markup-and-cut.in"
         refute_contains "$(cat out.svg)" $'\xef\xbf\xbd'
-        assert_contains "$(value '(//g[title])[4]/title')" "窯<&窯<&窯<&窯<&窯<&窯<&"
+        assert_contains "$(value '(//*[@id="frames"]/g)[4]/title')" "窯<&窯<&窯<&窯<&窯<&窯<&"
     done
-    assert_equal "$(value '(//g[title])[4]/text')" "窯<&窯…"
+    assert_equal "$(value '(//*[@id="frames"]/g)[4]/text')" "窯<&窯…"
     assert_equal "$(box 'Mix<A&B>::"go"]]>' text)" 'Mix<A&B>::"go"]]>'
 }
 
@@ -127,6 +127,31 @@ END
     assert_contains "$output" "--width"
 }
 
+@test "the title is also the document's, and comes first" {
+    draw --notes kept --title 'Kiln <&>' "$FG_CASES/folded-crlf.in"
+    assert_equal "$(value 'name(/svg/*[1])'): $(value /svg/title)" "title: Kiln <&>"
+}
+
+@test "each wrapped paragraph keeps its whole text" {
+    title='A_word_that_is_broken_in_the_middle  and "more"'
+    draw --width 200 --title "$title" - <<<$'# fg v=1 unit=us partial=1 0\nkiln 9000\nrare 1'
+    assert_equal "$(value '//*[@id="heading"]/g[@class="title"]/@aria-label')" "$title"
+    assert_equal "$(value '//g[@class="caution"]/@aria-label')" "$(words caution)"
+    assert_contains "$(value '//g[@class="legend"]/@aria-label')" "the total · callers are below ·"
+    assert_equal "$(value '//g[@class="legend omitted"]/@aria-label')" "1 frame is too narrow to draw"
+    assert_equal "$(value 'count(//*[@id="heading"]/g)')" 3
+}
+
+@test "a state counts as its caller's self, as in fg-top's tree" {
+    printf '%s\n' 'kiln;read 1' 'kiln;read;[blocked] 5' 'kiln;read;[runnable] 2' 'kiln;read;copy 2' >in.folded
+    draw in.folded
+    assert_contains "$(box read title)" $'total 10, 100%\nself 8, 80.00%'
+    refute_contains "$(box '[blocked]' title)" self
+    draw --reverse in.folded
+    assert_contains "$(box read title)" $'total 5, 50.00%\nself 5, 50.00%'
+    refute_contains "$(box '[blocked]' title)" self
+}
+
 @test "a failure leaves the old picture" {
     echo old >out.svg
     run -2 fg-svg -o out.svg "$FG_CASES/count-overflow.in"
@@ -160,7 +185,7 @@ END
 @test "a stack at the limit of depth is drawn, in every direction" {
     seq -s ';' -f 'f%g' 100000 | sed 's/$/ 1/' >deep.folded
     for option in --reverse --colors=chain; do
-        assert_equal "$(fg-svg --no-script "$option" deep.folded | grep -c '^<g><title>')" 100001
+        assert_equal "$(fg-svg --no-script --maxheight=0 "$option" deep.folded | grep -c '^<g><title>')" 100001
     done
 }
 

@@ -26,7 +26,11 @@ struct fg_svg_options {
 
     uint64_t width; /* within the limits above */
     uint64_t row_height;
-    double minimum_width; /* of a box */
+    uint64_t maximum_height;    /* of the picture, kept by cutting towers; 0 draws every row */
+    uint64_t lowest_row_height; /* to which rows shrink before a tower is cut; 0 if they never do */
+    bool cuts_hairlines;        /* also below the maximum, where that saves much */
+    uint64_t function_count;    /* in the list of those with the most self weight */
+    double minimum_width;       /* of a box */
     bool is_minimum_a_percentage;
     const char *font;
     double font_size;
@@ -46,10 +50,10 @@ struct fg_svg_options {
     bool omits_script;
 };
 
-#define FG_SVG_DEFAULTS                                                             \
-    {                                                                               \
-        .factor = FG_WEIGHT_ONE, .divisor = 1, .width = 1200, .minimum_width = 0.1, \
-        .font_size = 11                                                             \
+#define FG_SVG_DEFAULTS                                                                      \
+    {                                                                                        \
+        .factor = FG_WEIGHT_ONE, .divisor = 1, .width = 1200, .minimum_width = 0.1,          \
+        .maximum_height = 1200, .cuts_hairlines = true, .function_count = 8, .font_size = 11 \
     }
 
 /* Writes a complete SVG document, well-formed whatever bytes the names and options hold. Fails,

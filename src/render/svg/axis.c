@@ -9,6 +9,7 @@
 
 /* In pixels. */
 #define LEAST_TICK_SPACING 70
+#define NARROWEST_TOWER 24 /* that has an axis */
 #define TICK_LENGTH 5
 #define LINE_HEIGHT 15
 #define LINE_OFFSET 2 /* of the axis from the root */
@@ -190,7 +191,10 @@ static void add_towers(struct axis_writer *writer, const struct fg_graph *graph)
         double limit = end < count
                            ? FG_MARGIN + fg_pane_pixels(pane, segments[end].start) - LABEL_SPACING
                            : writer->right_edge;
-        add_tower(writer, pane, segments + first, end - first, limit);
+        fg_weight length =
+            segments[end - 1].start + segments[end - 1].length - segments[first].start;
+        if (fg_pane_pixels(pane, length) >= NARROWEST_TOWER)
+            add_tower(writer, pane, segments + first, end - first, limit);
     }
 }
 

@@ -12,20 +12,18 @@
 #define SPACED_BOX_WIDTH 3.0
 #define BOX_SPACING 0.6
 
-/* Labels are in a fixed-width font because its width is known without the font file: the
- * common ones advance by 0.55 to 0.602 of their size. Another font gets the mean of a wide one. */
-#define LABEL_FONTS "'DejaVu Sans Mono',Menlo,Consolas,'Liberation Mono',monospace"
-#define FIXED_FONT_WIDTH 0.603
+/* Of a character, as a share of the size, in a font that was asked for: the mean of a wide one. */
 #define OTHER_FONT_WIDTH 0.62
 
 /* From the middle of a small letter down to its baseline, as a share of the font's size. */
 #define BASELINE_DROP 0.33
 
-struct rectangle {
-    double left;
-    double width;
-    uint64_t top;
-    uint64_t height;
+struct box_writer {
+    const struct fg_graph *graph;
+    struct fg_buffer *xml;
+    /* By node and side, the weight of the stacks that have only states past that node; NULL if the
+     * graph is reversed or has no states. */
+    fg_weight (*in_states)[FG_SIDE_COUNT];
 };
 
 static void add_amount(struct fg_buffer *text, const struct fg_graph *graph, fg_weight weight)
@@ -80,6 +78,15 @@ static void add_change(struct fg_buffer *xml, const struct fg_graph *graph, cons
     add_line(xml, label, &text);
 }
 
+void fg_add_tooltip_line(struct fg_buffer *xml, const struct fg_graph *graph, const char *label,
+                         const fg_weight weights[FG_SIDE_COUNT])
+{
+    if (fg_profile_is_differential(graph->profile))
+        add_change(xml, graph, label, weights[FG_BEFORE], weights[FG_AFTER]);
+    else
+        add_figure(xml, graph, label, weights[FG_AFTER], graph->panes[FG_PANE_MAIN].span);
+}
+
 static void add_wait(struct fg_buffer *xml, const struct fg_graph *graph, const char *label,
                      fg_node node, fg_weight weight)
 {
@@ -99,31 +106,56 @@ static void add_kind(struct fg_buffer *xml, const struct fg_graph *graph, fg_nod
         fg_buffer_printf(xml, "\n%s", kinds[(size_t)annotation]);
 }
 
-/* In a reversed graph the totals of the first row are self weights, and other rows have none. */
-static fg_weight self_of(const struct fg_graph *graph, fg_node node, enum fg_side side)
+static bool is_state(const struct fg_graph *graph, fg_node node)
 {
-    return graph->is_reversed ? fg_tree_total(graph->tree, node, side)
-                              : fg_profile_self(graph->profile, node, side);
+    return graph->waits && fg_role_is_state(fg_role_of(fg_node_text(graph->profile, node)));
+}
+
+static void weigh_states(struct box_writer *writer)
+{
+    const struct fg_profile *profile = writer->graph->profile;
+    FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
+    size_t count = fg_profile_node_count(profile);
+    writer->in_states = fg_allocate(count, sizeof(*writer->in_states));
+    for (fg_node node = (fg_node)count - 1; node != FG_ROOT; node--) {
+        if (!fg_role_is_state(roles[fg_profile_name(profile, node)]))
+            continue;
+        for (enum fg_side side = FG_AFTER; side < FG_SIDE_COUNT; side++)
+            writer->in_states[fg_profile_parent(profile, node)][side] +=
+                fg_profile_self(profile, node, side) + writer->in_states[node][side];
+    }
+}
+
+/* As in fg-top's tree, a state has no self weight, and its caller has it. In a reversed graph only
+ * a stack's first function has any, and that is its total. */
+static bool has_self(const struct fg_graph *graph, fg_node node)
+{
+    if (is_state(graph, node))
+        return false;
+    if (!graph->is_reversed)
+        return true;
+    fg_node parent = fg_profile_parent(graph->profile, node);
+    while (is_state(graph, parent))
+        parent = fg_profile_parent(graph->profile, parent);
+    return node != FG_ROOT && parent == FG_ROOT;
 }
 
 /* The name on the first line, and then the figures. */
-static void add_tooltip(struct fg_buffer *xml, const struct fg_graph *graph,
-                        const struct fg_box *box)
+static void add_tooltip(const struct box_writer *writer, fg_node node)
 {
-    fg_node node = box->node;
-    fg_weight total = fg_tree_total(graph->tree, node, FG_AFTER);
-    fg_weight self = self_of(graph, node, FG_AFTER);
-    bool has_self = !graph->is_reversed || box->depth == 1;
-    fg_xml_add_text(xml, fg_graph_name(graph, node));
-    if (fg_profile_is_differential(graph->profile)) {
-        add_change(xml, graph, "total", fg_tree_total(graph->tree, node, FG_BEFORE), total);
-        if (has_self)
-            add_change(xml, graph, "self", self_of(graph, node, FG_BEFORE), self);
-    } else {
-        add_figure(xml, graph, "total", total, graph->panes[FG_PANE_MAIN].span);
-        if (has_self)
-            add_figure(xml, graph, "self", self, graph->panes[FG_PANE_MAIN].span);
+    const struct fg_graph *graph = writer->graph;
+    struct fg_buffer *xml = writer->xml;
+    fg_weight total[FG_SIDE_COUNT];
+    fg_weight self[FG_SIDE_COUNT];
+    for (enum fg_side side = FG_AFTER; side < FG_SIDE_COUNT; side++) {
+        total[side] = fg_tree_total(graph->tree, node, side);
+        self[side] = fg_profile_self(graph->profile, node, side) +
+                     (writer->in_states ? writer->in_states[node][side] : 0);
     }
+    fg_xml_add_text(xml, fg_graph_name(graph, node));
+    fg_add_tooltip_line(xml, graph, "total", total);
+    if (has_self(graph, node))
+        fg_add_tooltip_line(xml, graph, "self", graph->is_reversed ? total : self);
     if (graph->waits) {
         add_wait(xml, graph, "blocked", node, graph->waits[node].blocked);
         add_wait(xml, graph, "runnable", node, graph->waits[node].runnable);
@@ -133,12 +165,12 @@ static void add_tooltip(struct fg_buffer *xml, const struct fg_graph *graph,
 
 static double column_width(const struct fg_svg_options *options)
 {
-    double usual = options->font ? OTHER_FONT_WIDTH : FIXED_FONT_WIDTH;
+    double usual = options->font ? OTHER_FONT_WIDTH : FG_FIXED_FONT_WIDTH;
     return options->font_size * (options->font_width > 0 ? options->font_width : usual);
 }
 
 static void add_label(struct fg_buffer *xml, const struct fg_graph *graph, const struct fg_box *box,
-                      struct rectangle rectangle, bool is_italic)
+                      struct fg_rectangle rectangle, bool is_italic)
 {
     double columns = (rectangle.width - 2 * LABEL_INSET) / column_width(graph->options);
     if (columns < 1 || (double)rectangle.height + 2 < graph->options->font_size)
@@ -158,8 +190,8 @@ static void add_label(struct fg_buffer *xml, const struct fg_graph *graph, const
 }
 
 /* Each band is drawn from the box's left edge, over the next, so the first is the box's outline. */
-static void add_bands(struct fg_buffer *xml, const struct fg_paint *paint,
-                      struct rectangle rectangle)
+void fg_add_bands(struct fg_buffer *xml, const struct fg_paint *paint,
+                  struct fg_rectangle rectangle)
 {
     bool is_spaced = rectangle.width >= SPACED_BOX_WIDTH;
     double whole = is_spaced ? rectangle.width - BOX_SPACING : rectangle.width;
@@ -178,9 +210,11 @@ static void add_bands(struct fg_buffer *xml, const struct fg_paint *paint,
     }
 }
 
-static void add_box(struct fg_buffer *xml, const struct fg_graph *graph, const struct fg_box *box,
-                    struct rectangle rectangle)
+static void add_box(const struct box_writer *writer, const struct fg_box *box,
+                    struct fg_rectangle rectangle)
 {
+    const struct fg_graph *graph = writer->graph;
+    struct fg_buffer *xml = writer->xml;
     static const struct fg_attributes none = {.others = ""};
     const struct fg_attributes *attributes =
         fg_graph_attributes(graph, fg_profile_name(graph->profile, box->node));
@@ -195,22 +229,22 @@ static void add_box(struct fg_buffer *xml, const struct fg_graph *graph, const s
     if (attributes->title)
         fg_xml_add_text(xml, fg_span_of(attributes->title));
     else
-        add_tooltip(xml, graph, box);
+        add_tooltip(writer, box->node);
     fg_buffer_add_text(xml, "</title>");
 
     struct fg_paint paint = fg_paint_box(graph, box);
-    add_bands(xml, &paint, rectangle);
+    fg_add_bands(xml, &paint, rectangle);
     add_label(xml, graph, box, rectangle, paint.is_italic);
     fg_buffer_add_text(xml, attributes->href ? "</a>\n" : "</g>\n");
 }
 
-static struct rectangle rectangle_of(const struct fg_graph *graph, const struct fg_box *box,
-                                     uint64_t top)
+static struct fg_rectangle rectangle_of(const struct fg_graph *graph, const struct fg_box *box,
+                                        uint64_t top)
 {
     const struct fg_pane *pane = &graph->panes[box->pane];
-    uint64_t row_height = graph->options->row_height;
+    uint64_t row_height = graph->row_height;
     uint64_t row = graph->options->is_icicle ? box->depth : graph->row_count - 1 - box->depth;
-    return (struct rectangle){
+    return (struct fg_rectangle){
         .left = FG_MARGIN + pane->left + fg_pane_pixels(pane, box->start),
         .width = fg_pane_pixels(pane, box->size),
         .top = top + row * row_height,
@@ -224,10 +258,15 @@ void fg_boxes_write(const struct fg_graph *graph, uint64_t top, struct fg_output
     fg_buffer_add_text(xml, "<g id=\"frames\" font-size=\"");
     fg_xml_add_length(xml, graph->options->font_size);
     fg_buffer_add_text(xml,
-                       graph->options->font ? "\">\n" : "\" font-family=\"" LABEL_FONTS "\">\n");
+                       graph->options->font ? "\">\n" : "\" font-family=\"" FG_FIXED_FONTS "\">\n");
+    struct box_writer writer = {graph, xml};
+    if (graph->waits && !graph->is_reversed)
+        weigh_states(&writer);
     for (size_t i = 0; i < graph->boxes.count && fg_output_advance(output); i++) {
         const struct fg_box *box = &graph->boxes.items[i];
-        add_box(xml, graph, box, rectangle_of(graph, box, top));
+        if (box->depth < graph->row_count)
+            add_box(&writer, box, rectangle_of(graph, box, top));
     }
+    free(writer.in_states);
     fg_buffer_add_text(xml, "</g>\n");
 }

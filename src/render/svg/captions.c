@@ -11,7 +11,7 @@
 /* Fewer stacks than this may be in the order of their names by chance. */
 #define SUSPICIOUSLY_SORTED 8
 
-static void describe_title(struct fg_buffer *text, const struct fg_graph *graph)
+void fg_describe_title(struct fg_buffer *text, const struct fg_graph *graph)
 {
     if (graph->options->title) {
         fg_buffer_add_text(text, graph->options->title);
@@ -90,6 +90,12 @@ static void describe_legend(struct fg_buffer *text, const struct fg_graph *graph
         fg_buffer_add_text(text, ") are moved to the right, off the axis");
     }
     fg_add_clause(text, "%s", graph->colour_summary);
+    if (graph->colours_by_state && graph->axis.segments.count > 0)
+        fg_buffer_add_text(text, ", not in time order");
+}
+
+static void describe_omissions(struct fg_buffer *text, const struct fg_graph *graph)
+{
     size_t narrow_count = graph->frame_count - graph->boxes.count;
     if (narrow_count > 0) {
         fg_add_clause(text, "%s", "");
@@ -97,6 +103,7 @@ static void describe_legend(struct fg_buffer *text, const struct fg_graph *graph
         fg_buffer_printf(text, " %s too narrow to draw",
                          narrow_count == 1 ? "frame is" : "frames are");
     }
+    fg_describe_cuts(text, graph);
 }
 
 static void describe_vanished(struct fg_buffer *text, const struct fg_graph *graph)
@@ -124,6 +131,7 @@ static const struct text_style title_style = {"title", 24, 12};
 static const struct text_style subtitle_style = {"subtitle", 19, 7.2};
 static const struct text_style caution_style = {"caution", 19, 8};
 static const struct text_style legend_style = {"legend", 16, 6};
+static const struct text_style omitted_style = {"legend omitted", 16, 6};
 static const struct text_style pane_style = {"pane", 20, 6};
 
 static void add_line(struct fg_buffer *xml, const struct text_style *style, uint64_t left,
@@ -135,16 +143,27 @@ static void add_line(struct fg_buffer *xml, const struct text_style *style, uint
     fg_buffer_add_text(xml, "</text>\n");
 }
 
-/* Adds `text` as wrapped lines, and empties it. */
+static void open_paragraph(struct fg_buffer *xml, const struct text_style *style,
+                           const struct fg_buffer *text)
+{
+    fg_buffer_printf(xml, "<g class=\"%s\" aria-label=\"", style->name);
+    fg_xml_add_text(xml, fg_buffer_span(text));
+    fg_buffer_add_text(xml, "\">\n");
+}
+
+/* Adds `text` as wrapped lines, if there is any, and empties it. */
 static void add_paragraph(struct fg_buffer *xml, const struct fg_graph *graph,
                           const struct text_style *style, struct fg_buffer *text, uint64_t *height)
 {
-    size_t columns =
-        (size_t)((double)(graph->options->width - 2 * FG_MARGIN) / style->column_width);
+    if (text->count == 0)
+        return;
+    open_paragraph(xml, style, text);
+    size_t columns = (size_t)(graph->width / style->column_width);
     for (struct fg_span rest = fg_buffer_span(text); rest.length > 0;) {
         *height += style->line_height;
         add_line(xml, style, FG_MARGIN, *height, fg_wrap_line(&rest, columns));
     }
+    fg_buffer_add_text(xml, "</g>\n");
     text->count = 0;
 }
 
@@ -153,7 +172,7 @@ void fg_add_heading(struct fg_buffer *xml, const struct fg_graph *graph, uint64_
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     FG_AUTO_BUFFER struct fg_buffer cautions = {0};
     fg_buffer_add_text(xml, "<g id=\"heading\">\n");
-    describe_title(&text, graph);
+    fg_describe_title(&text, graph);
     add_paragraph(xml, graph, &title_style, &text, height);
     if (graph->options->subtitle)
         fg_buffer_add_text(&text, graph->options->subtitle);
@@ -199,10 +218,15 @@ void fg_add_legend(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t
     uint64_t left = add_swatches(xml, graph, height);
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     describe_legend(&text, graph);
-    if (left > 0 && left + legend_width(fg_buffer_span(&text)) <= graph->options->width)
+    if (left > 0 && left + legend_width(fg_buffer_span(&text)) <= graph->options->width) {
+        open_paragraph(xml, &legend_style, &text);
         add_line(xml, &legend_style, left, *height, fg_buffer_span(&text));
-    else
-        add_paragraph(xml, graph, &legend_style, &text, height);
+        fg_buffer_add_text(xml, "</g>\n");
+        text.count = 0;
+    }
+    add_paragraph(xml, graph, &legend_style, &text, height);
+    describe_omissions(&text, graph);
+    add_paragraph(xml, graph, &omitted_style, &text, height);
     fg_buffer_add_text(xml, "</g>\n");
 }
 

@@ -14,6 +14,9 @@
 /* Between the graph and the captions, in pixels. */
 #define GRAPH_SPACING 10
 
+/* The root and the first frames, which are drawn whatever the limit on the height. */
+#define FEWEST_ROWS 2
+
 /* The limit of cairo, and so of rsvg-convert. */
 #define TALLEST_BITMAP 32767
 
@@ -33,6 +36,11 @@ static const char style[] =
     ".subtitle{font-size:13px;fill-opacity:.76}\n"
     ".caution{font-size:13px;font-weight:600}\n"
     ".legend{font-size:11px;fill-opacity:.68}\n"
+    ".functions{font-weight:600;fill-opacity:.76}\n"
+    ".share,.amount{text-anchor:end}\n"
+    ".share{font-weight:600}\n"
+    ".amount{fill-opacity:.68}\n"
+    "#cuts{opacity:.75}\n"
     "#axis{font-size:11px;fill-opacity:.76}\n"
     "#axis path{fill-opacity:.45}\n"
     "text.pane{font-size:12px;font-weight:600;fill-opacity:.76;text-anchor:end}\n"
@@ -184,6 +192,7 @@ static void graph_deinit(struct fg_graph *graph)
     free(graph->utf8_names);
     fg_arena_deinit(&graph->arena);
     FG_ARRAY_FREE(&graph->boxes);
+    FG_ARRAY_FREE(&graph->cuts);
     free(graph->vanished);
     free(graph->waits);
     fg_tree_destroy(graph->tree);
@@ -239,9 +248,10 @@ static bool is_dark(uint32_t colour)
     return 3 * (colour >> 16) + 6 * (colour >> 8 & 0xff) + (colour & 0xff) < 10 * 0x80;
 }
 
-static void add_opening(struct fg_buffer *xml, const struct fg_svg_options *options,
-                        uint64_t height, uint32_t background)
+static void add_opening(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t height,
+                        uint32_t background)
 {
+    const struct fg_svg_options *options = graph->options;
     fg_buffer_printf(xml,
                      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%" PRIu64
@@ -252,7 +262,11 @@ static void add_opening(struct fg_buffer *xml, const struct fg_svg_options *opti
     FG_AUTO_FREE char *fonts =
         options->font ? fg_format("%s,sans-serif", options->font) : fg_duplicate(FONTS);
     fg_xml_add_attribute(xml, "font-family", fonts);
-    fg_buffer_add_text(xml, ">\n");
+    FG_AUTO_BUFFER struct fg_buffer title = {0};
+    fg_describe_title(&title, graph);
+    fg_buffer_add_text(xml, ">\n<title>");
+    fg_xml_add_text(xml, fg_buffer_span(&title));
+    fg_buffer_add_text(xml, "</title>\n");
     if (options->notes) {
         fg_buffer_add_text(xml, "<desc>");
         fg_xml_add_text(xml, fg_span_of(options->notes));
@@ -265,28 +279,71 @@ static void add_opening(struct fg_buffer *xml, const struct fg_svg_options *opti
         background);
 }
 
-/* Adds the captions above and below the graph, and gives the graph's top and the picture's height.
- * The legend stays beside the root, which is where reading starts. */
-static void add_captions(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t *graph_top,
-                         uint64_t *height)
+/* The captions, and the heights in pixels that follow from them. */
+struct page {
+    struct fg_buffer xml;
+    uint64_t graph_top;
+    uint64_t height;
+};
+
+/* Adds what is around the rows, which stay to be written. The legend is beside the root, which is
+ * where reading starts. */
+static void surround_rows(struct page *page, const struct fg_graph *graph)
 {
-    uint64_t boxes_height = graph->row_count * graph->options->row_height;
-    *height = FG_MARGIN;
-    fg_add_heading(xml, graph, height);
-    if (graph->options->is_icicle)
-        fg_add_legend(xml, graph, height);
-    *height += GRAPH_SPACING;
-    if (graph->options->is_icicle)
-        fg_add_axis(xml, graph, height);
-    fg_add_pane_caption(xml, graph, boxes_height, height);
-    *graph_top = *height;
-    *height += boxes_height;
-    if (!graph->options->is_icicle)
-        fg_add_axis(xml, graph, height);
-    *height += GRAPH_SPACING;
-    if (!graph->options->is_icicle)
-        fg_add_legend(xml, graph, height);
-    *height += FG_MARGIN / 2;
+    bool is_icicle = graph->options->is_icicle;
+    uint64_t cut_height = graph->cuts.count > 0 ? FG_CUT_HEIGHT : 0;
+    uint64_t graph_height = graph->row_count * graph->row_height + cut_height;
+    page->height += is_icicle ? GRAPH_SPACING / 2 : 0;
+    if (is_icicle)
+        fg_add_legend(&page->xml, graph, &page->height);
+    page->height += is_icicle ? GRAPH_SPACING / 2 : GRAPH_SPACING;
+    if (is_icicle)
+        fg_add_axis(&page->xml, graph, &page->height);
+    fg_add_pane_caption(&page->xml, graph, graph_height, &page->height);
+    page->graph_top = page->height + (is_icicle ? 0 : cut_height);
+    page->height += graph_height;
+    if (!is_icicle)
+        fg_add_axis(&page->xml, graph, &page->height);
+    page->height += GRAPH_SPACING;
+    if (!is_icicle)
+        fg_add_legend(&page->xml, graph, &page->height);
+    page->height += FG_MARGIN / 2;
+}
+
+/* Takes at least `excess` pixels from the graph, or as many as it can: by lowering the rows while
+ * the options allow it, and then by cutting. Returns false if it can take none. */
+static bool shorten(struct fg_graph *graph, uint64_t excess)
+{
+    uint64_t lowest = graph->options->lowest_row_height;
+    if (lowest > 0 && graph->row_height > lowest) {
+        graph->row_height--;
+        return true;
+    }
+    if (graph->row_count <= FEWEST_ROWS)
+        return false;
+    uint64_t rows = (excess + graph->row_height - 1) / graph->row_height;
+    fg_cut_towers(graph, graph->row_count - (uint32_t)FG_MIN(rows, graph->row_count - FEWEST_ROWS));
+    return true;
+}
+
+/* A cut lengthens the legend, which may call for a lower cut, so this repeats until all fits. */
+static void lay_out_page(struct page *page, struct fg_graph *graph)
+{
+    const struct fg_svg_options *options = graph->options;
+    page->height = FG_MARGIN;
+    fg_add_heading(&page->xml, graph, &page->height);
+    fg_add_hottest(&page->xml, graph, &page->height);
+    if (options->cuts_hairlines)
+        fg_cut_towers(graph, fg_rows_worth_drawing(graph));
+
+    size_t top_length = page->xml.count;
+    uint64_t top_height = page->height;
+    do {
+        page->xml.count = top_length;
+        page->height = top_height;
+        surround_rows(page, graph);
+    } while (options->maximum_height > 0 && page->height > options->maximum_height &&
+             shorten(graph, page->height - options->maximum_height));
 }
 
 bool fg_svg_write(const struct fg_profile *profile, const struct fg_svg_options *options,
@@ -299,18 +356,23 @@ bool fg_svg_write(const struct fg_profile *profile, const struct fg_svg_options 
         return false;
 
     /* The opening tag gives the height, which is known only once the captions are wrapped. */
-    FG_AUTO_BUFFER struct fg_buffer captions = {0};
-    uint64_t graph_top;
-    uint64_t height;
-    add_captions(&captions, &graph, &graph_top, &height);
-    if (height > TALLEST_BITMAP)
+    struct page page = {0};
+    lay_out_page(&page, &graph);
+    if (page.height > TALLEST_BITMAP)
         fg_log(log,
                "the picture is %" PRIu64 " pixels tall, too tall to convert to a PNG; a browser "
-               "can show it, and a lower --height or fg-filter --depth makes it shorter",
-               height);
-    add_opening(fg_output_buffer(output), options, height, background);
-    fg_output_write(output, fg_buffer_span(&captions));
-    fg_boxes_write(&graph, graph_top, output);
+               "can show it, and a lower --maxheight or --height makes it shorter",
+               page.height);
+    else if (options->maximum_height > 0 && page.height > options->maximum_height)
+        fg_log(log,
+               "the text and the first two rows need %" PRIu64 " pixels, more than the %" PRIu64
+               " of --maxheight",
+               page.height, options->maximum_height);
+    add_opening(fg_output_buffer(output), &graph, page.height, background);
+    fg_output_write(output, fg_buffer_span(&page.xml));
+    fg_buffer_deinit(&page.xml);
+    fg_boxes_write(&graph, page.graph_top, output);
+    fg_cuts_write(&graph, page.graph_top, output);
     if (!options->omits_script)
         fg_viewer_write(&graph, output);
     fg_output_write(output, fg_span_of("</svg>\n"));

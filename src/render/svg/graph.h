@@ -12,6 +12,11 @@
 /* Around the picture, in pixels. */
 #define FG_MARGIN 16
 
+/* Labels are in a fixed-width font because its width is known without the font file: the common
+ * ones advance by 0.55 to 0.602 of their size. */
+#define FG_FIXED_FONTS "'DejaVu Sans Mono',Menlo,Consolas,'Liberation Mono',monospace"
+#define FG_FIXED_FONT_WIDTH 0.603
+
 /* The parts of a picture, side by side. */
 enum fg_pane_kind {
     FG_PANE_MAIN,
@@ -39,6 +44,13 @@ struct fg_boxes {
     struct fg_box *items;
     size_t count;
     size_t capacity;
+};
+
+/* A tower that goes past the last row that is drawn. */
+struct fg_cut {
+    struct fg_box box;  /* in that row */
+    fg_weight weight;   /* of its callees */
+    uint32_t row_count; /* that are left out */
 };
 
 struct fg_swatch {
@@ -77,8 +89,10 @@ struct fg_graph {
     double minimum_width; /* of a box */
     fg_weight *vanished;  /* by node: the weight before of its stacks that are gone; or NULL */
     struct fg_pane panes[FG_PANE_COUNT];
-    struct fg_boxes boxes;
-    uint32_t row_count;
+    struct fg_boxes boxes; /* all that are wide enough, even past a cut */
+    uint32_t row_count;    /* that are drawn; fg_cut_towers lowers it */
+    uint64_t row_height;   /* as drawn, which may be lower than the options' */
+    FG_ARRAY(struct fg_cut) cuts;
     size_t frame_count; /* with weight, whether or not they have a box */
 
     /* Set by fg_choose_colours. */
@@ -97,6 +111,22 @@ void fg_lay_out(struct fg_graph *graph);
 /* A frame narrower than `minimum_width` pixels, unless a root, gets no box but keeps its room. The
  * caller frees the items. */
 struct fg_boxes fg_place_boxes(const struct fg_graph *graph, double minimum_width);
+
+/* The number of rows, less those that only a few hairlines reach if that saves much. Call it before
+ * any cut. */
+uint32_t fg_rows_worth_drawing(const struct fg_graph *graph);
+
+/* Draws only that many rows, which is at least 1. It replaces any earlier cut. */
+void fg_cut_towers(struct fg_graph *graph, uint32_t row_count);
+
+/* Adds a clause that counts the towers that are cut, if there are any. */
+void fg_describe_cuts(struct fg_buffer *text, const struct fg_graph *graph);
+
+/* The room that the marks of the cuts need, past the last row, in pixels. */
+#define FG_CUT_HEIGHT 8
+
+/* Writes the group "cuts", for a graph whose rows start at `top`. */
+void fg_cuts_write(const struct fg_graph *graph, uint64_t top, struct fg_output *output);
 
 /* The length in pixels of `weight` in a pane. */
 static inline double fg_pane_pixels(const struct fg_pane *pane, fg_weight weight)
@@ -138,16 +168,39 @@ bool fg_choose_colours(struct fg_graph *graph, const struct fg_log *log, struct 
 /* For any box of the graph's profile, drawn or not. */
 struct fg_paint fg_paint_box(const struct fg_graph *graph, const struct fg_box *box);
 
-/* Writes the group "frames", whose top edge is at `top`, with one child for each box. */
+struct fg_rectangle {
+    double left;
+    double width;
+    uint64_t top;
+    uint64_t height;
+};
+
+/* Adds the rectangles that make up a box of that paint. */
+void fg_add_bands(struct fg_buffer *xml, const struct fg_paint *paint,
+                  struct fg_rectangle rectangle);
+
+/* Adds a line of a tooltip: the label, and the weight with its share or its change. */
+void fg_add_tooltip_line(struct fg_buffer *xml, const struct fg_graph *graph, const char *label,
+                         const fg_weight weights[FG_SIDE_COUNT]);
+
+/* Writes the group "frames", whose top edge is at `top`, with one child for each box that is drawn.
+ */
 void fg_boxes_write(const struct fg_graph *graph, uint64_t top, struct fg_output *output);
 
 /* Sets the caption and the scale of a flame chart's axis, which has its segments already. */
 void fg_describe_axis(struct fg_graph *graph);
 
-/* The next four add SVG text below `height`, in pixels, and increase it by what they add. */
+/* The title, as plain text. */
+void fg_describe_title(struct fg_buffer *text, const struct fg_graph *graph);
+
+/* The next five add SVG text below `height`, in pixels, and increase it by what they add. In the
+ * heading and the legend, each paragraph is a group whose aria-label is its unwrapped text. */
 
 /* The title, what was measured, and any cautions. */
 void fg_add_heading(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t *height);
+
+/* The functions with the most self weight, or the greatest changes in it. */
+void fg_add_hottest(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t *height);
 
 /* How to read the picture, and what it leaves out. */
 void fg_add_legend(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t *height);

@@ -91,6 +91,7 @@ void fg_lay_out(struct fg_graph *graph)
 {
     const struct fg_svg_options *options = graph->options;
     graph->width = (double)(options->width - 2 * FG_MARGIN);
+    graph->row_height = options->row_height;
     graph->minimum_width =
         options->minimum_width * (options->is_minimum_a_percentage ? graph->width / 100 : 1);
     graph->vanished = fg_vanished_of(graph->profile, graph->tree);
