@@ -68,7 +68,7 @@ MARKED=$'java;start;com/acme/Kiln.fire_[j];com/acme/Pot.dip_[i];write;vfs_write_
 @test "--highlight counts nested matches once, and frames too narrow to draw" {
     draw --highlight '^fire' --minwidth 10% - <<<$'kiln;fire;fire2 50\nkiln;trim 45\nkiln;rare;fire 5'
     assert_contains "$(words legend)" "55.00% in or under ^fire"
-    assert_equal "$(box fire rect/@fill) $(box rare title)" "#e86ae0 "
+    assert_equal "$(box fire rect/@fill) $(box rare title)" "#2fd6a3 "
     run -0 draw --highlight absent - <<<'kiln 1'
     assert_contains "$output" "no frame matches 'absent'"
     run -2 draw --highlight '(' - <<<'kiln 1'
@@ -159,7 +159,7 @@ MARKED=$'java;start;com/acme/Kiln.fire_[j];com/acme/Pot.dip_[i];write;vfs_write_
 
 @test "a large font gets taller rows, a factor may have an exponent, and marks do not hide a match" {
     draw --fontsize 20 --factor 1e-3 --highlight '^write$' - <<<'kiln;write_[k] 5000'
-    assert_equal "$(box write text) $(box write rect/@height) $(box write rect/@fill)" "write 29 #e86ae0"
+    assert_equal "$(box write text) $(box write rect/@height) $(box write rect/@fill)" "write 29 #2fd6a3"
     assert_contains "$(box write title)" "total 5,"
 }
 
