@@ -10,12 +10,6 @@
 #define BRIEF_SAMPLES 3
 #define BRIEF_PERCENT_OF_TOWER 2
 
-struct stack {
-    fg_name *items;
-    size_t count;
-    size_t capacity;
-};
-
 struct run_list {
     size_t *items;
     size_t count;
@@ -26,21 +20,24 @@ struct arranger {
     const struct fg_profile *profile;
     const struct fg_run *runs;
     size_t run_count;
-    fg_node *towers; /* by node: its stack's first frame */
-    fg_node *marks;  /* by node: its stack's outermost [truncated] or [unsampled], or FG_ROOT */
-    bool *is_moved;  /* by run */
+    fg_node *towers;  /* by node: its stack's first frame */
+    fg_node *marks;   /* by node: its stack's outermost [truncated] or [unsampled], or FG_ROOT */
+    uint32_t *depths; /* by node */
+    size_t deepest;
+    bool *is_moved;                 /* by run */
     struct run_list order;          /* the runs as they are drawn */
     FG_ARRAY(struct run_list) held; /* by the depth of their marks' callers */
 };
 
 /* Returns whether any stack has a mark. */
-static bool find_towers_and_marks(struct arranger *arranger)
+static bool classify_nodes(struct arranger *arranger)
 {
     const struct fg_profile *profile = arranger->profile;
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
     size_t count = fg_profile_node_count(profile);
     fg_node *towers = arranger->towers = fg_allocate(count, sizeof(*towers));
     fg_node *marks = arranger->marks = fg_allocate(count, sizeof(*marks));
+    uint32_t *depths = arranger->depths = fg_allocate(count, sizeof(*depths));
     bool has_marks = false;
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         fg_node parent = fg_profile_parent(profile, node);
@@ -48,6 +45,8 @@ static bool find_towers_and_marks(struct arranger *arranger)
         bool is_mark = role == FG_ROLE_TRUNCATED || role == FG_ROLE_UNSAMPLED;
         towers[node] = parent == FG_ROOT ? node : towers[parent];
         marks[node] = is_mark && marks[parent] == FG_ROOT ? node : marks[parent];
+        depths[node] = depths[parent] + 1;
+        arranger->deepest = FG_MAX(arranger->deepest, (size_t)depths[node]);
         has_marks |= is_mark;
     }
     return has_marks;
@@ -85,18 +84,19 @@ static fg_weight sample_weight(const struct fg_profile *profile)
     return FG_WEIGHT_ONE;
 }
 
-static void read_stack(struct stack *stack, const struct fg_profile *profile, fg_node node)
+/* The number of frames at the start of two stacks that have the same names. */
+static size_t shared_depth(const struct arranger *arranger, fg_node a, fg_node b)
 {
-    stack->count = fg_profile_depth(profile, node);
-    FG_ARRAY_RESERVE(stack, stack->count);
-    fg_profile_frames(profile, node, stack->items, stack->count);
-}
-
-static size_t shared_depth(const struct stack *a, const struct stack *b)
-{
-    size_t depth = 0;
-    while (depth < a->count && depth < b->count && a->items[depth] == b->items[depth])
-        depth++;
+    const struct fg_profile *profile = arranger->profile;
+    const uint32_t *depths = arranger->depths;
+    while (depths[a] > depths[b])
+        a = fg_profile_parent(profile, a);
+    while (depths[b] > depths[a])
+        b = fg_profile_parent(profile, b);
+    size_t depth = depths[a];
+    for (; a != b; a = fg_profile_parent(profile, a), b = fg_profile_parent(profile, b))
+        if (fg_profile_name(profile, a) != fg_profile_name(profile, b))
+            depth = depths[a] - 1;
     return depth;
 }
 
@@ -142,39 +142,36 @@ static struct stretch stretch_at(const struct arranger *arranger, size_t first)
     return stretch;
 }
 
-/* By node, the weight of the tower that starts there; for the root, of them all. */
-static fg_weight *weigh_towers(const struct arranger *arranger)
+/* The weight of the tower that holds run `first`, from that run on. */
+static fg_weight weigh_tower(const struct arranger *arranger, size_t first)
 {
-    fg_weight *weights = fg_allocate(fg_profile_node_count(arranger->profile), sizeof(*weights));
-    for (size_t i = 0; i < arranger->run_count; i++)
-        weights[arranger->towers[arranger->runs[i].node]] += arranger->runs[i].weights[FG_AFTER];
-    weights[FG_ROOT] = fg_profile_total(arranger->profile, FG_AFTER);
-    return weights;
+    const struct fg_run *runs = arranger->runs;
+    fg_node tower = arranger->towers[runs[first].node];
+    fg_weight weight = 0;
+    for (size_t i = first; i < arranger->run_count && arranger->towers[runs[i].node] == tower; i++)
+        weight += runs[i].weights[FG_AFTER];
+    return weight;
 }
 
 /* Fills `order` and `is_moved`, and returns whether anything moved. */
 static bool order_runs(struct arranger *arranger)
 {
-    const struct fg_profile *profile = arranger->profile;
-    FG_AUTO_FREE fg_weight *tower_weights = weigh_towers(arranger);
-    fg_weight few_samples = BRIEF_SAMPLES * sample_weight(profile);
-    struct stack last = {0}; /* of the latest run that stays in place */
-    struct stack own = {0};
-    struct stack next = {0};
+    const struct fg_run *runs = arranger->runs;
+    fg_weight few_samples = BRIEF_SAMPLES * sample_weight(arranger->profile);
+    fg_weight total = fg_profile_total(arranger->profile, FG_AFTER);
+    fg_weight tower_weight = 0;
+    fg_node last = FG_ROOT; /* of the latest run that stays in place */
     bool has_moved = false;
     for (size_t i = 0; i < arranger->run_count;) {
+        if (i == 0 || arranger->towers[runs[i].node] != arranger->towers[runs[i - 1].node])
+            tower_weight = weigh_tower(arranger, i);
         struct stretch stretch = stretch_at(arranger, i);
-        fg_weight tower = tower_weights[arranger->towers[stretch.caller]];
-        read_stack(&own, profile, arranger->runs[i].node);
-        size_t depth = shared_depth(&last, &own);
-        bool moves = stretch.is_marked && stretch.end < arranger->run_count &&
-                     stretch.weight <= FG_MAX(few_samples, tower * BRIEF_PERCENT_OF_TOWER / 100) &&
-                     depth == fg_profile_depth(profile, stretch.caller);
-        if (moves) {
-            read_stack(&next, profile, arranger->runs[stretch.end].node);
-            moves = shared_depth(&last, &next) > depth;
-        }
-        if (moves) {
+        fg_weight whole = stretch.caller == FG_ROOT ? total : tower_weight;
+        size_t depth = shared_depth(arranger, last, runs[i].node);
+        if (stretch.is_marked && stretch.end < arranger->run_count &&
+            stretch.weight <= FG_MAX(few_samples, whole * BRIEF_PERCENT_OF_TOWER / 100) &&
+            depth == arranger->depths[stretch.caller] &&
+            shared_depth(arranger, last, runs[stretch.end].node) > depth) {
             has_moved = true;
             for (; i < stretch.end; i++)
                 hold(arranger, i, depth);
@@ -183,28 +180,36 @@ static bool order_runs(struct arranger *arranger)
         release(arranger, depth + 1);
         for (; i < stretch.end; i++)
             FG_ARRAY_PUSH(&arranger->order, i);
-        read_stack(&last, profile, arranger->runs[i - 1].node);
+        last = runs[i - 1].node;
     }
     release(arranger, 0);
-    FG_ARRAY_FREE(&last);
-    FG_ARRAY_FREE(&own);
-    FG_ARRAY_FREE(&next);
     return has_moved;
 }
 
 static struct fg_profile *copy_in_order(const struct arranger *arranger)
 {
-    struct fg_profile *copy = fg_profile_create_like(arranger->profile);
-    struct stack stack = {0};
+    const struct fg_profile *profile = arranger->profile;
+    struct fg_profile *copy = fg_profile_create_like(profile);
+    /* Both by depth, for the stack last copied. */
+    FG_AUTO_FREE fg_name *names = fg_allocate(arranger->deepest + 1, sizeof(*names));
+    FG_AUTO_FREE fg_node *copies = fg_allocate(arranger->deepest + 1, sizeof(*copies));
     struct fg_error unused; /* the same stacks fitted before */
+    const size_t *order = arranger->order.items;
     for (size_t i = 0; i < arranger->order.count; i++) {
-        const struct fg_run *run = &arranger->runs[arranger->order.items[i]];
-        read_stack(&stack, arranger->profile, run->node);
-        fg_node node = fg_profile_place(copy, stack.items, stack.count);
+        const struct fg_run *run = &arranger->runs[order[i]];
+        size_t depth = arranger->depths[run->node];
+        /* Ids rise with time, so a run shares with the one before it the frames that are no newer
+         * than that one's end. */
+        fg_node newest_shared = i > 0 && order[i] == order[i - 1] + 1 ? run[-1].node : FG_ROOT;
+        size_t level = depth;
+        for (fg_node node = run->node; node > newest_shared;
+             node = fg_profile_parent(profile, node))
+            names[level--] = fg_profile_name(profile, node);
+        for (; level < depth; level++)
+            copies[level + 1] = fg_profile_child(copy, copies[level], names[level + 1]);
         for (enum fg_side side = FG_AFTER; side < FG_SIDE_COUNT; side++)
-            fg_profile_add_self(copy, node, side, run->weights[side], &unused);
+            fg_profile_add_self(copy, copies[depth], side, run->weights[side], &unused);
     }
-    FG_ARRAY_FREE(&stack);
     return copy;
 }
 
@@ -236,7 +241,7 @@ struct fg_chart fg_chart_of(const struct fg_profile *profile)
     arranger.runs = fg_profile_runs(profile, &arranger.run_count);
     arranger.is_moved = fg_allocate(arranger.run_count, sizeof(*arranger.is_moved));
     struct fg_chart chart = {0};
-    if (find_towers_and_marks(&arranger) && order_runs(&arranger))
+    if (classify_nodes(&arranger) && order_runs(&arranger))
         chart.rearranged = copy_in_order(&arranger);
 
     FG_AUTO_FREE fg_weight *times = time_runs(&arranger);
@@ -252,6 +257,7 @@ struct fg_chart fg_chart_of(const struct fg_profile *profile)
     }
     free(arranger.towers);
     free(arranger.marks);
+    free(arranger.depths);
     free(arranger.is_moved);
     FG_ARRAY_FREE(&arranger.order);
     FG_ARRAY_FREE(&arranger.held);
