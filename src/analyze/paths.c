@@ -15,6 +15,7 @@
 struct cursor {
     fg_node origin;
     fg_node frame;
+    fg_name name; /* the frame's, read while its node is in the cache */
 };
 
 /* The stacks of a path that is still to be extended. */
@@ -22,11 +23,6 @@ struct group {
     FG_ARRAY(struct cursor) cursors;
     enum fg_path_kind kind;
     uint32_t path;
-};
-
-struct tally {
-    fg_weight pruned; /* of both sides */
-    fg_weight weights[FG_COLUMN_COUNT];
 };
 
 struct ranked_name {
@@ -44,6 +40,7 @@ struct search {
     struct fg_wait *waits; /* likewise */
     fg_weight *vanished;   /* likewise */
     fg_weight whole;
+    size_t column_count; /* up to the last that is used, so that more tallies fit the cache */
 
     struct fg_paths paths;
     FG_ARRAY(struct group) groups;
@@ -51,16 +48,19 @@ struct search {
     size_t steps;
 
     /* For the group being extended. The first two are by name, and are zero between groups. */
-    struct tally *tallies;
+    fg_weight *tallies; /* the pruned weight of both sides, and then the columns */
     uint32_t *next_groups;
-    FG_ARRAY(struct ranked_name) names;
+    FG_ARRAY(fg_name) names;
+    FG_ARRAY(struct ranked_name) listed;
 };
 
 /* Where a node's stacks start a path; at the root if they start none. */
 static fg_node first_frame(const struct search *search, enum fg_path_kind kind, fg_node node)
 {
     if (kind == FG_PATHS_FROM_LEAVES)
-        return node;
+        return search->is_differential || fg_profile_self(search->profile, node, FG_AFTER) > 0
+                   ? node
+                   : FG_ROOT;
     fg_node frame = kind == FG_PATHS_TO_CALLERS ? node : fg_profile_parent(search->profile, node);
     return search->is_outermost[frame] ? frame : FG_ROOT;
 }
@@ -92,23 +92,30 @@ static void add_passing(const struct search *search, fg_node node, fg_weight *we
     }
 }
 
-static fg_weight both_sides(const fg_weight *weights)
+static fg_weight *tally_of(const struct search *search, fg_name name)
 {
-    return weights[FG_COLUMN_AFTER] + weights[FG_COLUMN_BEFORE];
+    return &search->tallies[name * (1 + search->column_count)];
+}
+
+static fg_weight both_sides(const struct search *search, const fg_weight *weights)
+{
+    return weights[FG_COLUMN_AFTER] + (search->is_differential ? weights[FG_COLUMN_BEFORE] : 0);
 }
 
 static void count(struct search *search, enum fg_path_kind kind, struct cursor cursor)
 {
-    fg_name name = fg_profile_name(search->profile, cursor.frame);
-    struct tally *tally = &search->tallies[name];
-    fg_weight earlier = both_sides(tally->weights);
-    (kind == FG_PATHS_FROM_LEAVES ? add_ending : add_passing)(search, cursor.origin,
-                                                              tally->weights);
-    fg_weight added = both_sides(tally->weights) - earlier;
+    fg_weight *pruned = tally_of(search, cursor.name);
+    fg_weight *weights = pruned + 1;
+    fg_weight earlier = both_sides(search, weights);
+    if (kind == FG_PATHS_FROM_LEAVES)
+        add_ending(search, cursor.origin, weights);
+    else
+        add_passing(search, cursor.origin, weights);
+    fg_weight added = both_sides(search, weights) - earlier;
     if (!search->is_kept[cursor.origin])
-        tally->pruned += added;
+        *pruned += added;
     if (earlier == 0 && added > 0)
-        FG_ARRAY_PUSH(&search->names, (struct ranked_name){fg_tree_rank(search->tree, name), name});
+        FG_ARRAY_PUSH(&search->names, cursor.name);
 }
 
 static int compare_ranks(const void *a, const void *b)
@@ -116,39 +123,54 @@ static int compare_ranks(const void *a, const void *b)
     return FG_COMPARE(((const struct ranked_name *)a)->rank, ((const struct ranked_name *)b)->rank);
 }
 
+static bool has_lost(const struct search *search, fg_name name, unsigned parts)
+{
+    return *tally_of(search, name) * parts >= search->whole;
+}
+
 /* Lists the extensions of the group's path, and starts a group for those to be extended in turn. */
 static void list_paths(struct search *search, const struct group *group)
 {
     bool is_first = group->path < FG_PATH_KIND_COUNT;
     bool goes_to_callees = group->kind == FG_PATHS_TO_CALLEES;
-    FG_ARRAY_SORT(&search->names, compare_ranks);
+    search->listed.count = 0;
     for (size_t i = 0; i < search->names.count; i++) {
-        fg_name name = search->names.items[i].name;
-        const struct tally *tally = &search->tallies[name];
-        bool is_heavy = tally->pruned * EXTENDED_PARTS >= search->whole;
-        if (is_first ? goes_to_callees && !is_heavy : tally->pruned * LISTED_PARTS < search->whole)
-            continue;
-        if (is_heavy && (is_first || !goes_to_callees)) {
+        fg_name name = search->names.items[i];
+        if ((is_first && !goes_to_callees) ||
+            has_lost(search, name, is_first ? EXTENDED_PARTS : LISTED_PARTS))
+            FG_ARRAY_PUSH(&search->listed,
+                          (struct ranked_name){fg_tree_rank(search->tree, name), name});
+    }
+    FG_ARRAY_SORT(&search->listed, compare_ranks);
+    for (size_t i = 0; i < search->listed.count; i++) {
+        fg_name name = search->listed.items[i].name;
+        if (has_lost(search, name, EXTENDED_PARTS) && (is_first || !goes_to_callees)) {
             search->next_groups[name] = (uint32_t)search->groups.count;
             FG_ARRAY_PUSH(&search->groups,
                           (struct group){{0}, group->kind, (uint32_t)search->paths.count});
         }
         FG_ARRAY_PUSH(&search->paths, (struct fg_path){.name = name});
-        memcpy(FG_ARRAY_LAST(&search->paths).weights, tally->weights, sizeof(tally->weights));
-        search->paths.items[group->path].longer_count++;
-        search->extensions += !is_first;
+        memcpy(FG_ARRAY_LAST(&search->paths).weights, tally_of(search, name) + 1,
+               search->column_count * sizeof(fg_weight));
     }
+    search->paths.items[group->path].longer_count = (uint32_t)search->listed.count;
+    search->extensions += is_first ? 0 : search->listed.count;
+}
+
+static struct cursor cursor_at(const struct search *search, fg_node origin, fg_node frame)
+{
+    return (struct cursor){origin, frame, fg_profile_name(search->profile, frame)};
 }
 
 static void pass_on(struct search *search, enum fg_path_kind kind, struct cursor cursor)
 {
-    uint32_t next = search->next_groups[fg_profile_name(search->profile, cursor.frame)];
+    uint32_t next = search->next_groups[cursor.name];
     if (next == 0)
         return;
-    cursor.frame = kind == FG_PATHS_TO_CALLEES ? cursor.origin
-                                               : fg_profile_parent(search->profile, cursor.frame);
-    if (cursor.frame != FG_ROOT)
-        FG_ARRAY_PUSH(&search->groups.items[next].cursors, cursor);
+    fg_node frame = kind == FG_PATHS_TO_CALLEES ? cursor.origin
+                                                : fg_profile_parent(search->profile, cursor.frame);
+    if (frame != FG_ROOT)
+        FG_ARRAY_PUSH(&search->groups.items[next].cursors, cursor_at(search, cursor.origin, frame));
 }
 
 /* The first groups hold all the nodes, and have no cursors of their own. */
@@ -162,7 +184,7 @@ static inline void visit_stacks(struct search *search, const struct group *group
     for (fg_node node = FG_ROOT + 1; node < node_count; node++) {
         fg_node frame = first_frame(search, group->kind, node);
         if (frame != FG_ROOT)
-            visit(search, group->kind, (struct cursor){node, frame});
+            visit(search, group->kind, cursor_at(search, node, frame));
     }
 }
 
@@ -175,8 +197,8 @@ static void extend(struct search *search, const struct group *group)
         visit_stacks(search, group, pass_on);
     search->steps += group->cursors.count;
     for (; search->names.count > 0; search->names.count--) {
-        fg_name name = FG_ARRAY_LAST(&search->names).name;
-        search->tallies[name] = (struct tally){0};
+        fg_name name = FG_ARRAY_LAST(&search->names);
+        memset(tally_of(search, name), 0, (1 + search->column_count) * sizeof(fg_weight));
         search->next_groups[name] = 0;
     }
 }
@@ -196,9 +218,10 @@ struct fg_paths fg_find_paths(const struct fg_profile *profile, const struct fg_
         .waits = fg_waits_of(profile),
         .vanished = fg_vanished_of(profile, tree),
         .whole = fg_profile_total(profile, FG_AFTER) + fg_profile_total(profile, FG_BEFORE),
-        .tallies = fg_allocate(name_count, sizeof(*search.tallies)),
         .next_groups = fg_allocate(name_count, sizeof(*search.next_groups)),
     };
+    search.column_count = search.states || search.is_differential ? FG_COLUMN_COUNT : 1;
+    search.tallies = fg_allocate(name_count * (1 + search.column_count), sizeof(fg_weight));
     FG_ARRAY_EXTEND(&search.paths, FG_PATH_KIND_COUNT);
     for (enum fg_path_kind kind = 0; kind < FG_PATH_KIND_COUNT; kind++)
         FG_ARRAY_PUSH(&search.groups, (struct group){{0}, kind, kind});
@@ -218,6 +241,7 @@ struct fg_paths fg_find_paths(const struct fg_profile *profile, const struct fg_
 
     FG_ARRAY_FREE(&search.groups);
     FG_ARRAY_FREE(&search.names);
+    FG_ARRAY_FREE(&search.listed);
     free(search.next_groups);
     free(search.tallies);
     free(search.vanished);

@@ -7,7 +7,7 @@ const { Tab } = require("./tab.js");
 
 /**
  * Runs in the page, before its scripts. `window.timing` is the time from the navigation, or from the
- * latest key or input, until the viewer is no longer busy and a frame has been painted.
+ * latest key, input or press, until the viewer is no longer busy and a frame has been painted.
  */
 function startTiming() {
   const timeFrom = async (start) => {
@@ -17,7 +17,7 @@ function startTiming() {
     return performance.now() - start;
   };
   window.timing = timeFrom(0);
-  for (const type of ["keydown", "input"])
+  for (const type of ["keydown", "input", "pointerdown"])
     addEventListener(type, (event) => (window.timing = timeFrom(event.timeStamp)), { capture: true });
 }
 
@@ -32,8 +32,24 @@ async function timeRound(tab, file) {
   await report("zoom");
   await tab.press("Escape");
   await report("unzoom");
-  await tab.search("[a-m].*1");
-  await report("search");
+  await tab.press("w");
+  await report("order");
+  await tab.press("v");
+  await report("invert");
+  await tab.press("Escape", "Escape");
+  await tab.click({ selector: "#sort-total" });
+  await report("sort");
+  await tab.click({ selector: "#rows .row:nth-child(20)" });
+  await report("mark");
+  await tab.press("f");
+  await report("callers");
+  await tab.press("Escape");
+  await tab.search("read");
+  await report("text");
+  await tab.search("[a-m].*Pool$");
+  await report("pattern");
+  await tab.press("Enter");
+  await report("next");
 }
 
 async function main(file, rounds) {
