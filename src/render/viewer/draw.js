@@ -17,6 +17,14 @@ const CALLER_OPACITY = 0.5;
 const UNMATCHED_OPACITY = 0.42;
 const OMITTED_OPACITY = 0.6;
 
+/** Stripes cannot be seen in a pixel. */
+const THIN_HATCH = 0xd5cfc6;
+
+/** @param {Placed} placed */
+function isThin({ isSliver, width }) {
+  return isSliver || width <= THINNEST_MATCH;
+}
+
 /** @param {number} colour */
 function isDark(colour) {
   return 0.299 * (colour >> 16) + 0.587 * ((colour >> 8) & 255) + 0.114 * (colour & 255) < 118;
@@ -74,6 +82,7 @@ export class Painter {
     this.canvas = canvas;
     this.context = contextOf(canvas);
     this.hatch = makeHatch(canvas);
+    this.lines = /** @type {HTMLCanvasElement} */ (canvas.cloneNode());
     const { rowHeight } = this.settings;
     this.boxHeight = rowHeight > SPACED_WIDTH ? rowHeight - 1 : rowHeight;
     /** The page's text colour, for labels on boxes through which the page shows. */
@@ -99,12 +108,17 @@ export class Painter {
     if (vanished)
       context.fillRect(vanished.left - PANE_PADDING, 0, layout.width + PANE_PADDING, graph.height);
     const isSearching = layout.matches !== null && layout.matches.names.length > 0;
+    const rows = [];
     for (let row = graph.firstRow; row <= graph.lastRow; row++) {
-      const boxes = layout.rowAt(row);
       const top = Math.round(graph.topOf(row) * this.density) / this.density;
-      const opacity = layout.zoom && Math.abs(row) < layout.zoom.box.depth ? CALLER_OPACITY : 1;
-      this.drawUnmatched(boxes, top, isSearching ? Math.min(opacity, UNMATCHED_OPACITY) : opacity);
-      if (isSearching) this.drawMatches(boxes, top, opacity);
+      const full = layout.zoom && Math.abs(row) < layout.zoom.box.depth ? CALLER_OPACITY : 1;
+      const opacity = isSearching ? Math.min(full, UNMATCHED_OPACITY) : full;
+      rows.push({ boxes: layout.rowAt(row), top, opacity, full });
+    }
+    this.drawThin(rows.filter(({ boxes }) => boxes.some(isThin)));
+    for (const { boxes, top, opacity, full } of rows) {
+      this.drawWide(boxes, top, opacity);
+      if (isSearching) this.drawMatches(boxes, top, full);
     }
   }
 
@@ -124,35 +138,63 @@ export class Painter {
   }
 
   /**
-   * Boxes thinner than a pixel share one, whose opacity grows with their combined width.
+   * Paints the boxes that are too thin for a shape of their own. There can be tens of thousands, so
+   * they are set as pixels of an image with one line for each row, which is then stretched.
+   * @param {{boxes: Placed[], top: number, opacity: number}[]} rows
+   */
+  drawThin(rows) {
+    const { context, density, lines } = this;
+    const { width } = this.canvas;
+    if (width === 0 || rows.length === 0) return;
+    const image = new ImageData(width, rows.length);
+    rows.forEach(({ boxes }, line) => this.setPixels(boxes, image.data.subarray(4 * width * line, 4 * width * (line + 1))));
+    lines.width = width;
+    lines.height = rows.length;
+    contextOf(lines).putImageData(image, 0, 0);
+    context.imageSmoothingEnabled = false;
+    rows.forEach(({ top, opacity }, line) => {
+      context.globalAlpha = opacity;
+      context.drawImage(lines, 0, line, width, 1, 0, top, width / density, this.boxHeight);
+    });
+  }
+
+  /**
+   * Boxes that share a pixel give it the colour of the widest, and an opacity that grows with how
+   * much of it they cover.
+   * @param {Placed[]} boxes
+   * @param {Uint8ClampedArray} pixels
+   */
+  setPixels(boxes, pixels) {
+    const { density } = this;
+    const cover = new Float32Array(pixels.length / 4);
+    const widest = new Float32Array(cover.length);
+    for (const placed of boxes) {
+      if (!isThin(placed)) continue;
+      const [left, right] = [placed.left * density, (placed.left + placed.width) * density];
+      let colour = null;
+      for (let x = Math.floor(left); x < right && x < cover.length; x++) {
+        const part = Math.min(right, x + 1) - Math.max(left, x);
+        cover[x] += part;
+        pixels[4 * x + 3] = 255 * Math.sqrt(cover[x]);
+        if (part <= widest[x]) continue;
+        widest[x] = part;
+        colour ??= this.colours.bandsOf(placed).reduce((a, b) => (b.share > a.share ? b : a)).colour;
+        if (colour === HATCHED) colour = THIN_HATCH;
+        pixels[4 * x] = colour >> 16;
+        pixels[4 * x + 1] = (colour >> 8) & 255;
+        pixels[4 * x + 2] = colour & 255;
+      }
+    }
+  }
+
+  /**
    * @param {Placed[]} boxes
    * @param {number} top
    * @param {number} opacity
    */
-  drawUnmatched(boxes, top, opacity) {
-    const { context, density } = this;
-    /** @type {Map<number, {widest: Placed, cover: number}>} */
-    const columns = new Map();
-    const wide = [];
+  drawWide(boxes, top, opacity) {
     for (const placed of boxes) {
-      if (placed.width * density >= 1 && !placed.isSliver) {
-        if (!placed.isMatch) wide.push(placed);
-        continue;
-      }
-      const x = Math.floor(placed.left * density);
-      const column = columns.get(x) ?? { widest: placed, cover: 0 };
-      column.cover += placed.width * density;
-      if (placed.width > column.widest.width) column.widest = placed;
-      columns.set(x, column);
-    }
-    for (const [x, { widest, cover }] of columns) {
-      const { colour } = this.colours.bandsOf(widest)[0];
-      context.globalAlpha = opacity * Math.min(Math.sqrt(cover), 1);
-      // Stripes cannot be seen in one pixel, and are slow to paint.
-      this.setFill(colour === HATCHED ? 0xd5cfc6 : colour);
-      context.fillRect(x / density, top, Math.max(Math.round(cover), 1) / density, this.boxHeight);
-    }
-    for (const placed of wide) {
+      if (isThin(placed) || placed.isMatch) continue;
       const fading = placed.box.name === this.profile.omitted ? OMITTED_OPACITY : 1;
       this.drawBox(placed, top, this.colours.bandsOf(placed), opacity * fading);
     }

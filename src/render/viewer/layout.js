@@ -31,7 +31,7 @@ const NARROWEST_PANE = 72;
 const THINNEST_SHARE = 1 / 12000;
 
 /** Rows that are out of view are laid out, to size the scroll bar, until about this many boxes are. */
-const SPARE_WORK = 120000;
+const SPARE_WORK = 60000;
 const ITEMS_PER_BOX = 16;
 
 export class Layout {
@@ -109,12 +109,13 @@ export class Layout {
    * @param {Box} box
    */
   childrenOf({ tree, column }, box) {
-    const children = tree.childrenOf(box).filter((child) => child.weights[column] > 0);
-    if (!this.isByWeight) return children;
+    let children = tree.childrenOf(box);
+    if (tree.profile.isDifferential) children = children.filter((child) => child.weights[column] > 0);
+    if (!this.isByWeight || children.length < 2) return children;
     const { omitted } = tree.profile;
     const size = (/** @type {Box} */ child) =>
       child.name === omitted ? 0 : Number(child.weights[column]);
-    return children.sort((a, b) => size(b) - size(a));
+    return children.slice().sort((a, b) => size(b) - size(a));
   }
 
   /**

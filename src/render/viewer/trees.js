@@ -82,7 +82,9 @@ class Tree {
   sum(from, to) {
     const { items } = this;
     const sums = this.profile.newSums();
-    for (const column of this.profile.columns) {
+    const { columns } = this.profile;
+    for (let index = 0; index < columns.length; index++) {
+      const column = columns[index];
       const weights = this.table[column];
       let sum = sums[column];
       for (let i = from; i < to; i++) sum += weights[items[i]];
@@ -98,7 +100,8 @@ class Tree {
    * @param {number} to
    */
   newBox(parent, node, from, to) {
-    const box = new Box(parent, this.profile.name[node], this.sum(from, to), from, to);
+    const isAll = parent !== null && parent.from === from && parent.to === to;
+    const box = new Box(parent, this.profile.name[node], isAll ? parent.known : this.sum(from, to), from, to);
     box.node = node;
     return box;
   }
@@ -117,8 +120,11 @@ class MergedTree extends Tree {
   /** @param {ConstructorParameters<typeof Tree>} settings */
   constructor(...settings) {
     super(...settings);
-    /** By name; all zero between uses. */
+    /** Room for sorting. The counts are by name, and are zero between uses. */
     this.counts = new Int32Array(this.profile.names.length);
+    this.names = new Int32Array(this.profile.names.length);
+    this.spareItems = new Int32Array(this.items.length);
+    this.spareFrames = new Int32Array(this.items.length);
   }
 
   /**
@@ -130,39 +136,45 @@ class MergedTree extends Tree {
    * @param {Int32Array} frames the node of each item's frame, which is sorted with the items
    */
   group(parent, from, to, frames) {
-    const { counts, items } = this;
     const { name, omitted } = this.profile;
-    /** @type {number[]} */
-    const names = [];
-    let isSorted = true;
-    for (let i = from, last = -1; i < to; i++) {
-      const next = name[frames[i]];
-      if (counts[next]++ === 0) names.push(next);
-      isSorted &&= last <= next;
-      last = next;
-    }
-    if (!isSorted) names.sort((a, b) => a - b);
-    let start = from;
-    for (const next of names) [counts[next], start] = [start, start + counts[next]];
-    if (isSorted) {
-      names.forEach((next, i) => (counts[next] = i + 1 < names.length ? counts[names[i + 1]] : to));
-    } else {
-      const oldItems = items.slice(from, to);
-      const oldFrames = frames === items ? oldItems : frames.slice(from, to);
-      for (let i = 0; i < oldItems.length; i++) {
-        const place = counts[name[oldFrames[i]]]++;
-        items[place] = oldItems[i];
-        frames[place] = oldFrames[i];
-      }
-    }
+    let sorted = from + 1;
+    while (sorted < to && name[frames[sorted - 1]] <= name[frames[sorted]]) sorted++;
+    if (sorted < to) this.sortByName(from, to, frames);
     const boxes = [];
-    start = from;
-    for (const next of names) {
-      if (next !== omitted) boxes.push(this.newBox(parent, frames[start], start, counts[next]));
-      start = counts[next];
-      counts[next] = 0;
+    for (let start = from, end = from; start < to; start = end) {
+      const next = name[frames[start]];
+      while (end < to && name[frames[end]] === next) end++;
+      if (next !== omitted) boxes.push(this.newBox(parent, frames[start], start, end));
     }
     return boxes;
+  }
+
+  /**
+   * A counting sort.
+   * @param {number} from
+   * @param {number} to
+   * @param {Int32Array} frames
+   */
+  sortByName(from, to, frames) {
+    const { counts, items, names, spareItems, spareFrames } = this;
+    const { name } = this.profile;
+    let nameCount = 0;
+    for (let i = from; i < to; i++) {
+      spareItems[i] = items[i];
+      spareFrames[i] = frames[i];
+      if (counts[name[frames[i]]]++ === 0) names[nameCount++] = name[frames[i]];
+    }
+    names.subarray(0, nameCount).sort();
+    for (let i = 0, start = from; i < nameCount; i++) {
+      start += counts[names[i]];
+      counts[names[i]] = start - counts[names[i]];
+    }
+    for (let i = from; i < to; i++) {
+      const place = counts[name[spareFrames[i]]]++;
+      items[place] = spareItems[i];
+      frames[place] = spareFrames[i];
+    }
+    for (let i = 0; i < nameCount; i++) counts[names[i]] = 0;
   }
 
   /**
@@ -196,6 +208,11 @@ class MergedTree extends Tree {
    */
   withOmitted(box, found, ending, areWhole) {
     const { profile } = this;
+    // Most boxes pass all their weight on to one child.
+    if (found.length === 1 && found[0].known === box.weights) {
+      found[0].isExact = box.isExact;
+      return found;
+    }
     const children = box.path < 0 ? found : this.withPaths(box, found);
     const rest = box.weights.slice();
     for (const column of profile.columns) {
