@@ -369,12 +369,12 @@ bool fg_svg_write(const struct fg_profile *profile, const struct fg_svg_options 
                " of --maxheight",
                page.height, options->maximum_height);
     add_opening(fg_output_buffer(output), &graph, page.height, background);
+    if (!options->omits_script)
+        fg_viewer_write(&graph, output);
     fg_output_write(output, fg_buffer_span(&page.xml));
     fg_buffer_deinit(&page.xml);
     fg_boxes_write(&graph, page.graph_top, output);
     fg_cuts_write(&graph, page.graph_top, output);
-    if (!options->omits_script)
-        fg_viewer_write(&graph, output);
     fg_output_write(output, fg_span_of("</svg>\n"));
     return true;
 }

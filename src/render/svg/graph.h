@@ -213,8 +213,8 @@ void fg_add_axis(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t *
 void fg_add_pane_caption(struct fg_buffer *xml, const struct fg_graph *graph, uint64_t graph_height,
                          uint64_t *height);
 
-/* Writes the script, style and data that make the picture interactive, as the root's last children.
- */
+/* Writes the script, style and data that make the picture interactive. They go before the boxes,
+ * so that a browser can inflate the data while it reads those, and need not draw them. */
 void fg_viewer_write(const struct fg_graph *graph, struct fg_output *output);
 
 #endif

@@ -147,7 +147,9 @@ export class Painter {
     const { width } = this.canvas;
     if (width === 0 || rows.length === 0) return;
     const image = new ImageData(width, rows.length);
-    rows.forEach(({ boxes }, line) => this.setPixels(boxes, image.data.subarray(4 * width * line, 4 * width * (line + 1))));
+    rows.forEach(({ boxes }, line) =>
+      this.setPixels(boxes, image.data.subarray(4 * width * line, 4 * width * (line + 1))),
+    );
     lines.width = width;
     lines.height = rows.length;
     contextOf(lines).putImageData(image, 0, 0);
@@ -178,7 +180,9 @@ export class Painter {
         pixels[4 * x + 3] = 255 * Math.sqrt(cover[x]);
         if (part <= widest[x]) continue;
         widest[x] = part;
-        colour ??= this.colours.bandsOf(placed).reduce((a, b) => (b.share > a.share ? b : a)).colour;
+        colour ??= this.colours
+          .bandsOf(placed)
+          .reduce((a, b) => (b.share > a.share ? b : a)).colour;
         if (colour === HATCHED) colour = THIN_HATCH;
         pixels[4 * x] = colour >> 16;
         pixels[4 * x + 1] = (colour >> 8) & 255;

@@ -110,7 +110,8 @@ export class Layout {
    */
   childrenOf({ tree, column }, box) {
     let children = tree.childrenOf(box);
-    if (tree.profile.isDifferential) children = children.filter((child) => child.weights[column] > 0);
+    if (tree.profile.isDifferential)
+      children = children.filter((child) => child.weights[column] > 0);
     if (!this.isByWeight || children.length < 2) return children;
     const { omitted } = tree.profile;
     const size = (/** @type {Box} */ child) =>

@@ -1,5 +1,5 @@
 // Starts the viewer, and ties the pointer, the keys and the window to it.
-import { buildPage, takeBoxes } from "./page.js";
+import { buildPage, hideBoxes } from "./page.js";
 import { readProfile } from "./profile.js";
 import { readSettings } from "./settings.js";
 import { Viewer } from "./viewer.js";
@@ -106,13 +106,15 @@ function bindGraph(viewer) {
 }
 
 async function start() {
-  const settings = readSettings();
-  const boxes = takeBoxes();
-  settings.font = boxes.font;
+  // The script comes before the static picture, which is still to be read.
+  const showBoxes = hideBoxes();
+  const isRead = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
   const profile = await readProfile().catch((error) => {
-    boxes.restore();
+    showBoxes();
     throw error;
   });
+  await isRead;
+  const settings = readSettings();
   const page = buildPage(settings);
   page.root.classList.toggle("differential", profile.isDifferential);
   page.root.classList.toggle("chart", profile.isChart);

@@ -74,15 +74,13 @@ function replacePicture(content) {
   root.append(host);
 }
 
-/**
- * Takes the static boxes out, before any style is computed for them. Gives their font, and a way to
- * put them back.
- */
-export function takeBoxes() {
-  const frames = /** @type {Element} */ (document.getElementById("frames"));
-  const standIn = /** @type {Element} */ (frames.cloneNode());
-  frames.replaceWith(standIn);
-  return { font: getComputedStyle(standIn).fontFamily, restore: () => standIn.replaceWith(frames) };
+/** Keeps the browser from drawing the static boxes as it reads them. Returns how to undo that. */
+export function hideBoxes() {
+  const root = document.documentElement;
+  const style = document.createElementNS(root.namespaceURI, "style");
+  style.textContent = "#frames { display: none }";
+  root.prepend(style);
+  return () => style.remove();
 }
 
 /** Each button has the key of its command. */

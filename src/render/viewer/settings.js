@@ -38,7 +38,7 @@ export function readSettings() {
     divisor: BigInt(data.divisor ?? 1),
     unit: data.unit ?? "",
     nameType: data.nameType ?? "",
-    font: "",
+    font: getComputedStyle(/** @type {Element} */ (document.getElementById("frames"))).fontFamily,
     fontSize: Number(data.fontSize),
     rowHeight: Number(data.rowHeight),
     isIcicle: "icicle" in data,

@@ -101,7 +101,13 @@ class Tree {
    */
   newBox(parent, node, from, to) {
     const isAll = parent !== null && parent.from === from && parent.to === to;
-    const box = new Box(parent, this.profile.name[node], isAll ? parent.known : this.sum(from, to), from, to);
+    const box = new Box(
+      parent,
+      this.profile.name[node],
+      isAll ? parent.known : this.sum(from, to),
+      from,
+      to,
+    );
     box.node = node;
     return box;
   }
