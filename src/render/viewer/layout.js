@@ -33,6 +33,7 @@ const THINNEST_SHARE = 1 / 12000;
 /** Rows that are out of view are laid out, to size the scroll bar, until about this many boxes are. */
 const SPARE_WORK = 60000;
 const ITEMS_PER_BOX = 16;
+const PREPARATION_MS = 10;
 
 export class Layout {
   /**
@@ -243,6 +244,32 @@ export class Layout {
       });
     }
     return place;
+  }
+}
+
+/**
+ * Makes the boxes of a view's first screen ahead of time, a row at a time so that input is answered
+ * meanwhile. Those of a large profile's inverted graph take a quarter of a second.
+ * @param {() => import("./views.js").View} makeView
+ * @param {number} rowCount
+ */
+export async function prepareBoxes(makeView, rowCount) {
+  const pause = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  await pause();
+  const layout = new Layout(makeView(), {
+    zoom: null,
+    width: innerWidth,
+    span: 0,
+    isByWeight: false,
+    matches: null,
+  });
+  for (const pane of layout.panes) {
+    while (!pane.isDone && pane.rows.length < rowCount) {
+      await pause();
+      const end = performance.now() + PREPARATION_MS;
+      while (!pane.isDone && pane.rows.length < rowCount && performance.now() < end)
+        layout.addRow(pane);
+    }
   }
 }
 

@@ -1,8 +1,10 @@
 // Starts the viewer, and ties the pointer, the keys and the window to it.
+import { prepareBoxes } from "./layout.js";
 import { buildPage, hideBoxes } from "./page.js";
 import { readProfile } from "./profile.js";
 import { readSettings } from "./settings.js";
 import { Viewer } from "./viewer.js";
+import { View } from "./views.js";
 
 /** Where the table would leave the graph too little room, it is hidden at first. */
 const ROOM_FOR_TABLE = "(min-width: 900px), (min-height: 620px)";
@@ -129,6 +131,11 @@ async function start() {
   );
   viewer.arrive(viewer.address.read(), false);
   if (window === window.top) page.scroller.focus();
+  const inverse = { ...viewer.place, subject: 0, isInverted: !viewer.place.isInverted };
+  prepareBoxes(
+    () => new View(viewer.figures.totals, inverse, settings.isIcicle),
+    innerHeight / settings.rowHeight,
+  );
 }
 
 // Pasted into another page, the picture stays static: that page's keys and URL are not ours.

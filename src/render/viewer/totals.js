@@ -91,6 +91,8 @@ export class Totals {
     this.shape = shape;
     this.profile = profile;
     this.range = range;
+    /** @type {import("./trees.js").AnyTree[]} views.js keeps its trees here */
+    this.trees = [];
     /** Whether the exact weights of a pruned profile's paths apply. */
     this.hasPaths = profile.isPruned && !range;
 

@@ -41,6 +41,20 @@ function invertedTree(totals) {
 }
 
 /**
+ * These trees are kept, with the boxes that have been made of them.
+ * @param {Totals} totals
+ * @param {boolean} isInverted
+ * @param {boolean} isChart
+ */
+function wholeTree(totals, isInverted, isChart) {
+  const make = () => {
+    if (isChart) return new ChartTree(totals, isInverted);
+    return isInverted ? invertedTree(totals) : new CalleeTree(totals, [0]);
+  };
+  return (totals.trees[2 * Number(isChart) + Number(isInverted)] ??= make());
+}
+
+/**
  * Each stack is divided at its outermost frame of the function.
  * @param {Totals} totals
  * @param {number} name
@@ -76,11 +90,9 @@ export class View {
     /** The function whose callers and callees these are, or 0. */
     this.subject = subject;
     this.isInverted = isInverted;
-    /** @type {AnyTree[]} */
-    let trees;
-    if (subject) trees = functionTrees(totals, subject);
-    else if (order === "time") trees = [new ChartTree(totals, isInverted)];
-    else trees = [isInverted ? invertedTree(totals) : new CalleeTree(totals, [0])];
+    const trees = subject
+      ? functionTrees(totals, subject)
+      : [wholeTree(totals, isInverted, order === "time")];
     /** @type {Part[]} */
     this.parts = [AFTER, VANISHED].flatMap((column) =>
       trees
