@@ -50,6 +50,11 @@ async function timeRound(tab, file) {
   await report("pattern");
   await tab.press("Enter");
   await report("next");
+  if (await tab.evaluate(() => document.querySelector("#strip").hidden)) return;
+  await tab.press("Escape", "x", "0");
+  await tab.click({ selector: "#track" });
+  await tab.press("Shift+End");
+  await report("stretch");
 }
 
 async function main(file, rounds) {

@@ -24,8 +24,8 @@
 #include "paint.h"
 #include "xml.h"
 
-/* A frame or a stack takes two to four bytes of the file. These limits keep it under 5 MB, and keep
- * a pass over all the frames to a few milliseconds of the viewer's time. */
+/* A frame or a stack takes two to four bytes of the file. These limits keep their part of it to
+ * about 2 MB, and a pass over all the frames to a few milliseconds of the viewer's time. */
 #define MOST_WHOLE_FRAMES 400000
 #define KEPT_FRAMES 200000
 #define MOST_STACKS 400000
@@ -268,6 +268,11 @@ static void add_exact_weights(struct encoder *encoder)
 static struct fg_prune_limits limits_of(const struct fg_graph *graph)
 {
     struct fg_prune_limits limits = {MOST_WHOLE_FRAMES, KEPT_FRAMES, FG_WEIGHT_LIMIT};
+    size_t window_count = 0;
+    fg_profile_windows(graph->callers_first, &window_count);
+    /* A frame's weight is then written once for each window that has it. */
+    if (window_count > 1)
+        limits.kept /= 2;
     for (const struct fg_pane *pane = graph->panes; pane < graph->panes + FG_PANE_COUNT; pane++)
         if (pane->span > 0)
             limits.keep = FG_MIN(limits.keep, (fg_weight)((double)pane->span *
