@@ -153,8 +153,8 @@ MARKED=$'java;start;com/acme/Kiln.fire_[j];com/acme/Pot.dip_[i];write;vfs_write_
     draw --no-legend "$FG_CASES/folded-crlf.in"
     assert_equal "$(words legend)$(value 'count(//script)')" 0
     fg-svg --width 1032 --no-legend "$FG_CASES/folded-crlf.in" >full.svg
-    assert_contains "$(cat full.svg)" "$(sed '$d' out.svg)"
-    assert_contains "$(cat full.svg)" "<script"
+    sed '/^<metadata id="fg-settings"/,/<\/script>$/d' full.svg | cmp - out.svg
+    grep -q '^<script' full.svg
 }
 
 @test "a large font gets taller rows, a factor may have an exponent, and marks do not hide a match" {

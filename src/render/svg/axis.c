@@ -56,6 +56,15 @@ void fg_describe_axis(struct fg_graph *graph)
                                   graph->measure.unit ? graph->measure.unit : "weight", restart);
 }
 
+void fg_describe_moves(struct fg_buffer *text, const struct fg_graph *graph)
+{
+    if (graph->moved_weight == 0)
+        return;
+    fg_add_clause(text, "brief truncated or unsampled stacks (");
+    fg_add_share(text, graph->moved_weight, graph->panes[FG_PANE_MAIN].span);
+    fg_buffer_add_text(text, ") are moved to the right, off the axis");
+}
+
 /* The spacing of the ticks. */
 struct scale {
     double step;      /* in `unit` */

@@ -84,11 +84,7 @@ static void describe_legend(struct fg_buffer *text, const struct fg_graph *graph
     fg_add_clause(text, fg_profile_is_time_ordered(graph->profile)
                             ? "time runs left to right in each tower"
                             : "order is by name, not time");
-    if (graph->moved_weight > 0) {
-        fg_add_clause(text, "brief truncated or unsampled stacks (");
-        fg_add_share(text, graph->moved_weight, graph->panes[FG_PANE_MAIN].span);
-        fg_buffer_add_text(text, ") are moved to the right, off the axis");
-    }
+    fg_describe_moves(text, graph);
     fg_add_clause(text, "%s", graph->colour_summary);
     if (graph->colours_by_state && graph->axis.segments.count > 0)
         fg_buffer_add_text(text, ", not in time order");

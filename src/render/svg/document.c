@@ -100,10 +100,14 @@ static bool convert_names(struct fg_graph *graph, struct fg_error *error)
     return true;
 }
 
+struct fg_span fg_graph_text(const struct fg_graph *graph, fg_name name)
+{
+    return graph->utf8_names ? graph->utf8_names[name] : fg_profile_text(graph->profile, name);
+}
+
 struct fg_span fg_graph_label(const struct fg_graph *graph, fg_name name)
 {
-    struct fg_span text =
-        graph->utf8_names ? graph->utf8_names[name] : fg_profile_text(graph->profile, name);
+    struct fg_span text = fg_graph_text(graph, name);
     fg_take_annotation(&text);
     return text;
 }

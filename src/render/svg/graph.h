@@ -134,7 +134,10 @@ static inline double fg_pane_pixels(const struct fg_pane *pane, fg_weight weight
     return (double)weight / (double)pane->span * pane->width;
 }
 
-/* The name in UTF-8, with no annotation such as "_[k]". */
+/* The name in UTF-8. */
+struct fg_span fg_graph_text(const struct fg_graph *graph, fg_name name);
+
+/* The same, with no annotation such as "_[k]". */
 struct fg_span fg_graph_label(const struct fg_graph *graph, fg_name name);
 
 /* The label of `node`, which for the root is "all". */
@@ -168,6 +171,10 @@ bool fg_choose_colours(struct fg_graph *graph, const struct fg_log *log, struct 
 /* For any box of the graph's profile, drawn or not. */
 struct fg_paint fg_paint_box(const struct fg_graph *graph, const struct fg_box *box);
 
+/* For a bar that stands for some of a function's weight, of which `wait` was off the CPU. */
+struct fg_paint fg_paint_function(const struct fg_graph *graph, fg_name name,
+                                  const fg_weight weights[FG_SIDE_COUNT], struct fg_wait wait);
+
 struct fg_rectangle {
     double left;
     double width;
@@ -186,6 +193,9 @@ void fg_add_tooltip_line(struct fg_buffer *xml, const struct fg_graph *graph, co
 /* Writes the group "frames", whose top edge is at `top`, with one child for each box that is drawn.
  */
 void fg_boxes_write(const struct fg_graph *graph, uint64_t top, struct fg_output *output);
+
+/* Adds a clause on the stacks of a flame chart that were moved, if any were. */
+void fg_describe_moves(struct fg_buffer *text, const struct fg_graph *graph);
 
 /* Sets the caption and the scale of a flame chart's axis, which has its segments already. */
 void fg_describe_axis(struct fg_graph *graph);

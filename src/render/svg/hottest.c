@@ -50,8 +50,7 @@ static int compare_entries(const void *left, const void *right)
 /* As fg-top has it: with its annotation, which may be all that tells two entries apart. */
 static struct fg_span text_of(const struct fg_graph *graph, fg_name name)
 {
-    struct fg_span text =
-        graph->utf8_names ? graph->utf8_names[name] : fg_profile_text(graph->profile, name);
+    struct fg_span text = fg_graph_text(graph, name);
     return text.length > 0 ? text : fg_span_of("[nameless]");
 }
 
@@ -91,7 +90,6 @@ struct list {
     const struct fg_graph *graph;
     struct entries entries;
     struct fg_function_weight *functions; /* by name, if colours show states; otherwise NULL */
-    fg_node *nodes;                       /* by name, one of its nodes, if colours follow names */
 
     /* In pixels, from a column's left edge. */
     double share_right;
@@ -148,62 +146,6 @@ static void lay_out_column(struct list *list)
     list->name_left = list->bar_left + list->bar_width + CELL_SPACING;
 }
 
-/* By name, a node that has it, for the names that are listed. */
-static fg_node *find_nodes(const struct list *list)
-{
-    const struct fg_profile *profile = list->graph->profile;
-    fg_node *nodes = fg_allocate(fg_profile_name_count(profile), sizeof(*nodes));
-    size_t count = fg_profile_node_count(profile);
-    fg_node next = FG_ROOT + 1;
-    for (size_t i = 0; i < list->entries.count; i++) {
-        fg_name name = list->entries.items[i].name;
-        for (; nodes[name] == FG_ROOT && next < count; next++)
-            nodes[fg_profile_name(profile, next)] = next;
-    }
-    return nodes;
-}
-
-/* The colour that the legend gives that meaning. */
-static uint32_t key_colour(const struct fg_graph *graph, const char *meaning)
-{
-    for (size_t i = 0; i < graph->swatches.count; i++)
-        if (fg_span_is(graph->swatches.items[i].meaning, meaning))
-            return graph->swatches.items[i].colour;
-    return FG_COLOUR_NEUTRAL;
-}
-
-static struct fg_paint paint_states(const struct list *list, const struct entry *entry)
-{
-    struct fg_wait wait = list->functions[entry->name].self_wait;
-    fg_weight rest = entry->size - fg_wait_total(wait);
-    bool is_off_cpu = list->graph->is_off_cpu;
-    const struct {
-        const char *meaning;
-        fg_weight weight;
-    } states[] = {
-        {"on a CPU", is_off_cpu ? 0 : rest},
-        {"waiting for a CPU", wait.runnable},
-        {"blocked", wait.blocked + (is_off_cpu ? rest : 0)},
-    };
-    struct fg_paint paint = {0};
-    for (size_t i = 0; i < FG_COUNT(states); i++)
-        if (states[i].weight > 0)
-            paint.bands[paint.count++] =
-                (struct fg_band){key_colour(list->graph, states[i].meaning),
-                                 (double)states[i].weight / (double)entry->size};
-    return paint;
-}
-
-static struct fg_paint paint_entry(const struct list *list, const struct entry *entry)
-{
-    if (list->functions)
-        return paint_states(list, entry);
-    if (list->nodes)
-        return fg_paint_box(list->graph, &(struct fg_box){.node = list->nodes[entry->name]});
-    const char *change = entry->self[FG_AFTER] > entry->self[FG_BEFORE] ? "grew" : "shrank";
-    return (struct fg_paint){{{key_colour(list->graph, change), 1}}, 1};
-}
-
 static void add_cell(struct fg_buffer *xml, const char *class, double x, uint64_t bottom,
                      const struct fg_buffer *text)
 {
@@ -229,7 +171,9 @@ static void add_entry(struct fg_buffer *xml, const struct list *list, const stru
         describe_amount(&text, list, entry);
         add_cell(xml, "amount", left + list->amount_right, bottom, &text);
     }
-    struct fg_paint paint = paint_entry(list, entry);
+    struct fg_wait wait =
+        list->functions ? list->functions[entry->name].self_wait : (struct fg_wait){0};
+    struct fg_paint paint = fg_paint_function(list->graph, entry->name, entry->self, wait);
     double length = list->bar_width * (double)entry->size / (double)list->entries.items[0].size;
     fg_add_bands(xml, &paint,
                  (struct fg_rectangle){left + list->bar_left, fmax(length, 1),
@@ -272,8 +216,6 @@ void fg_add_hottest(struct fg_buffer *xml, const struct fg_graph *graph, uint64_
         return;
     if (graph->colours_by_state)
         list.functions = fg_functions_of(graph->callers_first);
-    else if (!fg_profile_is_differential(graph->profile))
-        list.nodes = find_nodes(&list);
 
     double room = graph->width + COLUMN_SPACING;
     size_t column_count = (size_t)fmax(1, fmin(room / NARROWEST_COLUMN, MOST_COLUMNS));
@@ -293,6 +235,5 @@ void fg_add_hottest(struct fg_buffer *xml, const struct fg_graph *graph, uint64_
     fg_buffer_add_text(xml, "</g>\n</g>\n");
     *height += line_count * LINE_HEIGHT;
     free(list.functions);
-    free(list.nodes);
     FG_ARRAY_FREE(&list.entries);
 }

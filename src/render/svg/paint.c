@@ -47,28 +47,26 @@ static struct fg_paint plain(uint32_t colour)
     return (struct fg_paint){{{colour, 1}}, 1};
 }
 
-/* Divides the node's total among the states, and returns that total. */
-static fg_weight divide(const struct fg_graph *graph, fg_node node, fg_weight parts[STATE_COUNT])
+static void divide(const struct fg_graph *graph, fg_weight total, struct fg_wait wait,
+                   fg_weight parts[STATE_COUNT])
 {
-    fg_weight total = fg_tree_total(graph->tree, node, FG_AFTER);
-    parts[RUNNABLE] = graph->waits[node].runnable;
-    parts[BLOCKED] = graph->waits[node].blocked;
+    parts[RUNNABLE] = wait.runnable;
+    parts[BLOCKED] = wait.blocked;
     /* In an off-CPU profile, a stack with no state was not running either. */
     parts[RUNNING] = 0;
-    parts[graph->is_off_cpu ? BLOCKED : RUNNING] += total - parts[RUNNABLE] - parts[BLOCKED];
-    return total;
+    parts[graph->is_off_cpu ? BLOCKED : RUNNING] += total - fg_wait_total(wait);
 }
 
-static struct fg_paint paint_states(const struct fg_graph *graph, const struct fg_box *box)
+static struct fg_paint paint_states(const struct fg_graph *graph, fg_weight total,
+                                    struct fg_wait wait, uint32_t shade)
 {
     struct fg_paint paint = {0};
     fg_weight parts[STATE_COUNT];
-    fg_weight total = divide(graph, box->node, parts);
+    divide(graph, total, wait, parts);
     for (size_t state = 0; state < STATE_COUNT; state++)
         if (parts[state] > 0)
-            paint.bands[paint.count++] =
-                (struct fg_band){fg_ramp_colour(states[state].ramp, shade_of(graph, box)),
-                                 (double)parts[state] / (double)total};
+            paint.bands[paint.count++] = (struct fg_band){fg_ramp_colour(states[state].ramp, shade),
+                                                          (double)parts[state] / (double)total};
     return paint;
 }
 
@@ -143,33 +141,52 @@ uint32_t fg_colour_of_name(const struct fg_graph *graph, fg_name name, size_t va
                           graph->palette.by_node ? variant : graph->palette.by_name[name], shade);
 }
 
-static struct fg_paint paint_unhighlighted(const struct fg_graph *graph, const struct fg_box *box,
-                                           enum fg_role role)
+/* Marks have colours of their own, and a highlight goes over all. */
+static struct fg_paint finish_paint(const struct fg_graph *graph, fg_name name,
+                                    struct fg_paint paint)
 {
+    enum fg_role role = fg_role_of(fg_profile_text(graph->profile, name));
     if (role == FG_ROLE_TRUNCATED || role == FG_ROLE_UNSAMPLED)
-        return plain(FG_COLOUR_HATCHED);
+        paint = plain(FG_COLOUR_HATCHED);
     if (role == FG_ROLE_SEPARATOR)
-        return plain(SEPARATOR);
-    if (graph->colours_by_state)
-        return paint_states(graph, box);
-    if (fg_profile_is_differential(graph->profile))
-        return plain(colour_by_change(graph, box));
-    return plain(colour_by_name(graph, fg_profile_name(graph->profile, box->node),
-                                class_of(graph, box->node), shade_of(graph, box)));
-}
-
-struct fg_paint fg_paint_box(const struct fg_graph *graph, const struct fg_box *box)
-{
-    enum fg_role role = fg_role_of(fg_node_text(graph->profile, box->node));
-    struct fg_paint paint = paint_unhighlighted(graph, box, role);
+        paint = plain(SEPARATOR);
     const bool *matches = graph->matches;
     for (size_t i = 0; matches && i < paint.count; i++)
         if (paint.bands[i].colour != FG_COLOUR_HATCHED)
             paint.bands[i].colour = fg_blend(paint.bands[i].colour, 0xffffff, FADING);
-    if (matches && matches[fg_profile_name(graph->profile, box->node)])
+    if (matches && matches[name])
         paint = plain(FG_COLOUR_MATCH);
     paint.is_italic = role != FG_ROLE_FUNCTION;
     return paint;
+}
+
+struct fg_paint fg_paint_box(const struct fg_graph *graph, const struct fg_box *box)
+{
+    fg_name name = fg_profile_name(graph->profile, box->node);
+    uint32_t shade = shade_of(graph, box);
+    struct fg_paint paint;
+    if (graph->colours_by_state)
+        paint = paint_states(graph, fg_tree_total(graph->tree, box->node, FG_AFTER),
+                             graph->waits[box->node], shade);
+    else if (fg_profile_is_differential(graph->profile))
+        paint = plain(colour_by_change(graph, box));
+    else
+        paint = plain(colour_by_name(graph, name, class_of(graph, box->node), shade));
+    return finish_paint(graph, name, paint);
+}
+
+struct fg_paint fg_paint_function(const struct fg_graph *graph, fg_name name,
+                                  const fg_weight weights[FG_SIDE_COUNT], struct fg_wait wait)
+{
+    uint32_t shade = shade_of_name(graph, name, 0);
+    struct fg_paint paint;
+    if (graph->colours_by_state) /* in the key's own shades */
+        paint = paint_states(graph, weights[FG_AFTER], wait, 0);
+    else if (fg_profile_is_differential(graph->profile))
+        paint = plain(fg_colour_of_change(graph, weights[FG_AFTER] > weights[FG_BEFORE]));
+    else
+        paint = plain(colour_by_name(graph, name, graph->palette.by_name[name], shade));
+    return finish_paint(graph, name, paint);
 }
 
 static void add_swatch(struct fg_graph *graph, uint32_t colour, struct fg_span meaning)
@@ -197,7 +214,7 @@ static void explain_states(struct fg_graph *graph)
 {
     graph->colour_summary = "each box is divided by state";
     fg_weight parts[STATE_COUNT];
-    divide(graph, FG_ROOT, parts);
+    divide(graph, fg_profile_total(graph->profile, FG_AFTER), graph->waits[FG_ROOT], parts);
     for (size_t state = 0; state < STATE_COUNT; state++)
         if (parts[state] > 0)
             add_swatch(graph, fg_ramp_colour(states[state].ramp, 0),

@@ -88,9 +88,7 @@ static void add_names(struct encoder *encoder)
     size_t count = encoder->name_count;
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     for (size_t i = 0; i < count; i++) {
-        fg_name name = encoder->names[i];
-        fg_add_legible(&text, graph->utf8_names ? graph->utf8_names[name]
-                                                : fg_profile_text(graph->profile, name));
+        fg_add_legible(&text, fg_graph_text(graph, encoder->names[i]));
         fg_buffer_add_byte(&text, '\n');
     }
     fg_buffer_add_text(&text, OMITTED);

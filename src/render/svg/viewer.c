@@ -44,7 +44,10 @@ static void add_measure_settings(struct fg_buffer *xml, const struct fg_graph *g
     add_text_setting(xml, "data-unit", graph->measure.unit);
     add_flag_setting(xml, "data-off-cpu", graph->is_off_cpu);
 
-    add_text_setting(xml, "data-axis-caption", graph->axis.caption);
+    FG_AUTO_BUFFER struct fg_buffer caption = {0};
+    fg_buffer_add_text(&caption, graph->axis.caption ? graph->axis.caption : "");
+    fg_describe_moves(&caption, graph);
+    add_text_setting(xml, "data-axis-caption", fg_buffer_text(&caption));
     fg_buffer_printf(xml, " data-axis-seconds=\"%.15g\"", graph->axis.seconds);
     uint64_t date;
     if (fg_profile_windows_date(graph->callers_first, &date))
