@@ -177,7 +177,7 @@ static const struct fg_option option_table[] = {
     {"negate", 0, NULL, "in a differential, swap red and blue", fg_set_true, FIELD(svg.is_negated)},
 
     {.help = "Input and output"},
-    {"no-script", 0, NULL, "leave out the zoom and search for browsers", fg_set_true,
+    {"no-script", 0, NULL, "leave out the viewer for browsers", fg_set_true,
      FIELD(svg.omits_script)},
     FG_IO_OPTIONS(struct options),
 };
