@@ -3,7 +3,7 @@
 VIEWER := src/render/viewer
 VIEWER_MODULES := $(patsubst %,$(VIEWER)/%.js,settings profile totals trees views matches search \
     layout moves graph figures describe labels colours draw elements axis strip table captions page \
-    address finder viewer main)
+    embedding address steps cursor finder viewer main)
 
 $(BUILD)/generated/viewer_assets.c: $(VIEWER)/embed $(VIEWER_MODULES) $(VIEWER)/viewer.css
 	@mkdir -p $(@D)

@@ -47,6 +47,8 @@ function readBoxes() {
       const earlier = tooltip.firstChild;
       canvas.dispatchEvent(new PointerEvent("pointermove", { clientX, clientY, pointerType: "mouse" }));
       if (tooltip.hidden || tooltip.firstChild === earlier) continue;
+      // The root has no stack to copy.
+      stack = "";
       dispatchEvent(new KeyboardEvent("keydown", { key: "s" }));
       const cells = [...tooltip.querySelectorAll("tr")].map((row) => [...row.children].map((cell) => cell.textContent));
       const box = outline.getBoundingClientRect();

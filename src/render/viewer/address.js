@@ -1,4 +1,4 @@
-// What the reader is looking at, kept in the URL and the browser's history.
+// What the reader is looking at, as a URL gives it.
 
 /**
  * @typedef {object} Place
@@ -11,7 +11,6 @@
  * @property {boolean} matchesCase
  */
 
-/** Keeps the steps that Escape and the browser's Back undo, so that the two agree. */
 export class Address {
   /**
    * @param {import("./profile.js").Profile} profile
@@ -31,24 +30,6 @@ export class Address {
       pattern: "",
       matchesCase: false,
     };
-    /** @type {Place[]} the earlier places that the browser would not keep */
-    this.unrecorded = [];
-    /** Browsers keep only so many steps. */
-    this.oldestStep = 0;
-  }
-
-  /** Whether the present entry of the history was written here, and not typed. */
-  get isOwn() {
-    return history.state?.steps !== undefined;
-  }
-
-  get canGoBack() {
-    return this.stepCount > this.oldestStep;
-  }
-
-  /** How many steps this viewer has added to the history, up to the present one. */
-  get stepCount() {
-    return (history.state?.steps ?? 0) + this.unrecorded.length;
   }
 
   /**
@@ -78,7 +59,7 @@ export class Address {
           : null,
       order: this.orders.find((order) => order === fields.get("order")) ?? this.home.order,
       pattern: fields.get("search") ?? inherited ?? "",
-      matchesCase: fields.has("case"),
+      matchesCase: fields.get("case") === "1",
     };
   }
 
@@ -96,33 +77,6 @@ export class Address {
     if (place.matchesCase) fields.set("case", "1");
     const url = new URL(location.href);
     url.hash = String(fields);
-    return url;
-  }
-
-  /**
-   * @param {Place} place
-   * @param {Place | null} previous where going back should return to, if this is a new step
-   */
-  write(place, previous) {
-    try {
-      // An embedded picture shares its history with the page, and with any other picture there.
-      if (window === window.top && this.unrecorded.length === 0) {
-        const steps = this.stepCount + Number(previous !== null);
-        history[previous ? "pushState" : "replaceState"]({ steps }, "", this.urlOf(place));
-        if (previous) this.oldestStep = Math.max(steps + 1 - history.length, 0);
-        if (history.state?.steps === steps) return;
-      }
-    } catch (error) {
-      // A sandboxed frame has no history to write, and browsers limit how often any page may.
-      if (!(error instanceof DOMException)) throw error;
-    }
-    if (previous) this.unrecorded.push(previous);
-  }
-
-  /** Undoes a step. Gives the place to show, or nothing if a popstate event will follow. */
-  back() {
-    const place = this.unrecorded.pop();
-    if (!place) history.back();
-    return place;
+    return url.href;
   }
 }

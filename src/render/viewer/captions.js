@@ -17,8 +17,11 @@ const TOOLTIP_DISTANCE = 14;
  * @param {Page} page
  * @param {Description | null} description
  * @param {string} nameType
+ * @param {boolean} isPointing the line then keeps its height, so that nothing moves under the pointer
  */
-export function showStatus({ status }, description, nameType) {
+export function showStatus({ footer, status }, description, nameType, isPointing) {
+  if (isPointing) footer.style.height ||= `${footer.getBoundingClientRect().height}px`;
+  else footer.style.height = "";
   if (!description) {
     status.replaceChildren(html("div", {}, HINT));
     return;

@@ -32,25 +32,32 @@ export class Finder {
     /** @type {{frames: Frame[], areAll: boolean} | null} the matches, in the order of the visits */
     this.visits = null;
     this.visited = -1;
+    /** @type {(1 | -1)[]} the visits that were asked for while the search was running */
+    this.waitingVisits = [];
   }
 
   /**
    * @param {string} pattern
    * @param {boolean} matchesCase
-   * @param {() => void} [then] in place of showing a match
+   * @param {boolean} [showsMatch]
    */
-  search(pattern, matchesCase, then = () => this.showMatch()) {
+  search(pattern, matchesCase, showsMatch = true) {
     const { viewer } = this;
     this.setPattern(pattern, matchesCase);
     /** @param {import("./search.js").Found | null} found */
     const report = (found) => {
       this.filter = found?.isMatch ?? null;
       this.accept(found);
-      then();
+      if (showsMatch) this.showMatch();
+      for (const step of this.waitingVisits.splice(0)) this.visit(step);
     };
     if (pattern) this.searcher.find(pattern, matchesCase, report);
     else report(null);
     viewer.showBusy();
+  }
+
+  clear() {
+    this.search("", this.viewer.place.matchesCase);
   }
 
   /**
@@ -80,7 +87,8 @@ export class Finder {
     const { viewer } = this;
     const { input, buttons } = viewer.page;
     this.searcher.cancel();
-    viewer.note({ pattern, matchesCase });
+    this.waitingVisits = [];
+    viewer.setPlace({ pattern, matchesCase });
     if (input.value !== pattern) input.value = pattern;
     buttons.matchCase.setAttribute("aria-pressed", String(matchesCase));
     buttons.clear.classList.toggle("unseen", !pattern);
@@ -131,50 +139,55 @@ export class Finder {
     if (!matches) return;
     if (this.start.hasStepped) this.zoomTo(this.start.zoom);
     const [widest] = viewer.graph.showsMatch() ? [] : this.list(matches, 1).frames;
-    if (widest) this.bringIntoView(widest, 1);
-    this.showResult();
+    if (!widest) return;
+    this.zoomToSee(widest, 1);
+    viewer.reveal(widest);
   }
 
   /** @param {1 | -1} step */
   visit(step) {
-    if (!this.matches) return;
+    if (this.searcher.isWaiting) this.waitingVisits.push(step);
+    if (this.searcher.isWaiting || !this.matches) return;
     const { frames } = (this.visits ??= this.list(this.matches, MOST_VISITS));
     if (frames.length === 0) return;
     this.visited =
       (Math.max(this.visited, -Math.max(step, 0)) + step + frames.length) % frames.length;
-    this.bringIntoView(frames[this.visited], this.viewer.settings.fontSize);
-    this.viewer.select(frames[this.visited]);
+    const { viewer } = this;
+    const frame = frames[this.visited];
+    this.zoomToSee(frame, viewer.settings.fontSize);
+    viewer.cursor.select(frame);
     this.showResult();
+    viewer.reveal(frame);
   }
 
   /**
-   * Zooms no further from the reader's own zoom than it takes to see a frame, and scrolls to it.
+   * Zooms no further from the reader's own zoom than it takes to see a frame.
    * @param {Frame} frame
    * @param {number} leastWidth
    */
-  bringIntoView(frame, leastWidth) {
+  zoomToSee(frame, leastWidth) {
     const { viewer } = this;
     const { part } = frame;
-    let zoom = holds(this.start.zoom, frame) ? this.start.zoom : null;
-    const scale = viewer.graph.layout.width / sizeOf(zoom ?? { part, box: part.tree.root });
-    if (sizeOf(frame) * scale < leastWidth) {
-      // The outermost frame in which the match is wide enough for a label.
-      const widest =
-        (sizeOf(frame) * viewer.graph.layout.width) / (LABEL_WIDTH * viewer.settings.fontSize);
-      const box = frame.box.lineage().find((outer) => sizeOf({ part, box: outer }) <= widest);
-      zoom = { part, box: box ?? frame.box };
+    const zoom = holds(this.start.zoom, frame) ? this.start.zoom : null;
+    const { panes, width } = viewer.layOut(zoom);
+    if (panes.some((pane) => pane.part === part && sizeOf(frame) * pane.scale >= leastWidth)) {
+      this.zoomTo(zoom);
+      return;
     }
-    this.zoomTo(zoom);
-    viewer.graph.reveal(frame);
-    viewer.paint();
+    // The outermost frame in which the match is wide enough for a label.
+    const widest = (sizeOf(frame) * width) / (LABEL_WIDTH * viewer.settings.fontSize);
+    const callers = frame.box.lineage().map((box) => ({ part, box }));
+    this.zoomTo(
+      callers.find((outer) => viewer.canZoomTo(outer) && sizeOf(outer) <= widest) ?? frame,
+    );
   }
 
   /** @param {Frame | null} frame */
   zoomTo(frame) {
     const { viewer, start } = this;
-    const zoom = viewer.trailOfZoom(frame);
-    if (String(zoom) === String(viewer.place.zoom)) return;
-    viewer.note({ zoom }, !start.hasStepped);
+    const zoom = viewer.view.trailTo(frame);
+    if (String(zoom) === String(viewer.view.trailTo(viewer.zoom))) return;
+    viewer.setPlace({ zoom }, !start.hasStepped);
     start.hasStepped = true;
     viewer.applyZoom();
     viewer.redraw(true);

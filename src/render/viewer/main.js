@@ -1,4 +1,5 @@
 // Starts the viewer, and ties the pointer, the keys and the window to it.
+import { fitEmbedding } from "./embedding.js";
 import { prepareBoxes } from "./layout.js";
 import { buildPage, hideBoxes } from "./page.js";
 import { readProfile } from "./profile.js";
@@ -10,23 +11,42 @@ import { View } from "./views.js";
 const ROOM_FOR_TABLE = "(min-width: 900px), (min-height: 620px)";
 
 /**
+ * @param {import("./page.js").Page} page
+ * @param {boolean} isShown
+ */
+function showTable({ table, buttons }, isShown) {
+  table.hidden = !isShown;
+  buttons.list.setAttribute("aria-pressed", String(isShown));
+}
+
+/**
+ * @param {Viewer} viewer
+ * @param {boolean} isDark
+ */
+function setTheme(viewer, isDark) {
+  if (viewer.settings.hasOwnBackground) return;
+  viewer.page.root.classList.toggle("dark", isDark);
+  viewer.redraw();
+}
+
+/**
  * @param {Viewer} viewer
  * @returns {Record<string, () => unknown>} by key
  */
 function commandsOf(viewer) {
-  const { page, finder } = viewer;
+  const { page, finder, cursor } = viewer;
   return {
-    Escape: () => viewer.undo(),
-    Enter: () => viewer.currentFrame && viewer.zoomTo(viewer.currentFrame),
-    ArrowUp: () => viewer.move("up"),
-    ArrowDown: () => viewer.move("down"),
-    ArrowLeft: () => viewer.move("left"),
-    ArrowRight: () => viewer.move("right"),
+    Escape: () => (page.keys.hidden ? viewer.undo() : (page.keys.hidden = true)),
+    Enter: () => viewer.zoomTo(cursor.frame),
+    ArrowUp: () => cursor.move("up"),
+    ArrowDown: () => cursor.move("down"),
+    ArrowLeft: () => cursor.move("left"),
+    ArrowRight: () => cursor.move("right"),
     0: () => viewer.reset(),
-    f: () => viewer.showCallers(viewer.currentName),
+    f: () => viewer.showCallers(cursor.name),
     v: () => viewer.invert(),
     w: () => viewer.changeOrder(),
-    l: () => viewer.showTable(),
+    l: () => showTable(page, Boolean(page.table.hidden)),
     "/": () => {
       page.input.focus();
       page.input.select();
@@ -34,11 +54,11 @@ function commandsOf(viewer) {
     n: () => finder.visit(1),
     N: () => finder.visit(-1),
     i: () => finder.search(viewer.place.pattern, !viewer.place.matchesCase),
-    x: () => finder.search("", viewer.place.matchesCase),
-    c: () => viewer.copy(false),
-    s: () => viewer.copy(true),
-    o: () => viewer.openLink(),
-    t: () => viewer.setTheme(),
+    x: () => finder.clear(),
+    c: () => cursor.copy("name"),
+    s: () => cursor.copy("stack"),
+    o: () => cursor.openLink(),
+    t: () => setTheme(viewer, !page.root.classList.contains("dark")),
     "?": () => page.keys.toggleAttribute("hidden"),
   };
 }
@@ -49,16 +69,34 @@ function commandsOf(viewer) {
  */
 function commandKey(event) {
   if (event.isComposing) return "";
-  if (event.ctrlKey || event.metaKey) return { f: "/", i: "i" }[event.key] ?? "";
-  if (event.altKey) return "";
+  // Some keyboards need AltGr for "/" or "?", and Windows reports it as Ctrl and Alt.
+  if (!event.getModifierState("AltGraph")) {
+    if (event.altKey) return "";
+    if (event.ctrlKey || event.metaKey) return { f: "/", i: "i" }[event.key] ?? "";
+  }
   if (event.target instanceof HTMLInputElement)
     return event.key === "Enter" ? (event.shiftKey ? "N" : "n") : "";
   return event.target instanceof HTMLButtonElement && event.key === "Enter" ? "" : event.key;
 }
 
+/**
+ * Gives the graph the keys, if what had them has just been hidden or disabled, or if nothing in an
+ * embedded picture had them.
+ * @param {import("./page.js").Page} page
+ */
+function keepFocus({ root, scroller }) {
+  const element = document.activeElement;
+  const isUsable =
+    element &&
+    root.contains(element) &&
+    !element.closest("[hidden], .unseen, :disabled") &&
+    document.hasFocus();
+  if (!isUsable) scroller.focus({ preventScroll: true });
+}
+
 /** @param {Viewer} viewer */
 function bindCommands(viewer) {
-  const { buttons, keysById, input, scroller, keys } = viewer.page;
+  const { root, buttons, keysById, input, scroller, keys } = viewer.page;
   const commands = commandsOf(viewer);
   addEventListener("keydown", (event) => {
     if (event.target === input && event.key === "Escape") {
@@ -69,9 +107,11 @@ function bindCommands(viewer) {
     if (!Object.hasOwn(commands, key)) return;
     event.preventDefault();
     commands[key]();
+    keepFocus(viewer.page);
   });
   for (const element of Object.values(buttons))
     element.addEventListener("click", () => commands[keysById[element.id]]());
+  root.addEventListener("click", () => keepFocus(viewer.page));
   keys.addEventListener("click", () => (keys.hidden = true));
   input.addEventListener("focus", () => viewer.finder.searcher.prepare());
   input.addEventListener("input", () =>
@@ -81,27 +121,32 @@ function bindCommands(viewer) {
 
 /** @param {Viewer} viewer */
 function bindGraph(viewer) {
-  const { graph, page } = viewer;
+  const { graph, page, cursor } = viewer;
   page.canvas.addEventListener(
     "pointermove",
-    (event) => event.pointerType === "touch" || viewer.point(event),
+    (event) => event.pointerType === "touch" || cursor.point(event),
   );
-  page.canvas.addEventListener("pointerleave", () => viewer.point(null));
+  page.canvas.addEventListener("pointerleave", () => cursor.point(null));
   page.canvas.addEventListener("click", (event) => {
-    // The first click of two has zoomed, and something else is under the pointer now.
-    if (event.detail > 1) return;
     if (event.ctrlKey || event.metaKey) {
-      viewer.point(event);
-      viewer.openLink();
-      return;
+      cursor.point(event);
+      cursor.openLink();
+    } else {
+      viewer.zoomTo(cursor.frameAt(event));
     }
-    const frame = viewer.frameAt(event);
-    if (frame) viewer.zoomTo(frame);
   });
+  // The first click of two has zoomed, and another frame or a button is under the pointer now.
+  let beganOnGraph = false;
+  /** @param {MouseEvent} event */
+  const dropRepeat = (event) => {
+    if (event.detail <= 1) beganOnGraph = event.target === page.canvas;
+    else if (beganOnGraph) event.stopPropagation();
+  };
+  page.root.addEventListener("click", dropRepeat, { capture: true });
   page.scroller.addEventListener("scroll", () => {
     // A change of size moves the scroll bar too, and the observer below handles that.
     if (page.scroller.clientHeight !== graph.height || !graph.readScroll()) return;
-    viewer.point(null);
+    cursor.point(null);
     viewer.paint();
   });
   new ResizeObserver(() => viewer.fit()).observe(page.scroller);
@@ -122,15 +167,16 @@ async function start() {
   page.root.classList.toggle("chart", profile.isChart);
   page.root.classList.toggle("icicle", settings.isIcicle);
   const viewer = new Viewer(profile, settings, page);
-  viewer.showTable(matchMedia(ROOM_FOR_TABLE).matches);
+  showTable(page, matchMedia(ROOM_FOR_TABLE).matches);
   bindCommands(viewer);
   bindGraph(viewer);
   addEventListener("popstate", () => viewer.followHistory());
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", (event) =>
-    viewer.setTheme(event.matches),
+    setTheme(viewer, event.matches),
   );
-  viewer.arrive(viewer.address.read(), false);
+  viewer.openAddress();
   if (window === window.top) page.scroller.focus();
+  else fitEmbedding(page, (profile.deepest + 1) * settings.rowHeight);
   const inverse = { ...viewer.place, subject: 0, isInverted: !viewer.place.isInverted };
   prepareBoxes(
     () => new View(viewer.figures.totals, inverse, settings.isIcicle),

@@ -10,7 +10,7 @@ const KEYS = [
   ["Arrows", "move among frames"],
   ["f", "the function's callers and callees"],
   ["v", "invert the graph"],
-  ["w", "order by name or by weight"],
+  ["w", "change the order of siblings"],
   ["l", "show or hide the table"],
   ["Tab", "go to the table or the strip of time"],
   ["/, Ctrl-F", "search for a name, text or regex"],
@@ -22,9 +22,6 @@ const KEYS = [
   ["t", "light or dark"],
   ["?", "these keys"],
 ];
-
-/** In pixels: what a browser's bars and a page's own heading take of the window. */
-const SURROUNDINGS = 200;
 
 /** The static heading's paragraphs, whose labels are their text before it was wrapped. */
 function copyHeading() {
@@ -143,6 +140,7 @@ export function buildPage(settings) {
     moreBelow: part("more-below", { class: "more" }),
     empty: part("empty", { hidden: "" }),
     axis: part("time-axis"),
+    footer: html("footer", {}),
     status: part("status", { role: "status" }),
     reading: html("span", {}),
     table: html("aside", { id: "table" }),
@@ -187,21 +185,11 @@ export function buildPage(settings) {
     buttons.copyStack,
     buttons.open,
   );
+  page.footer.append(page.status, actions);
   const legend = html("div", { id: "key" }, ...copySwatches(), page.reading);
   legend.hidden = !document.getElementById("legend");
-  const main = html(
-    "main",
-    {},
-    page.caption,
-    scroller,
-    page.axis,
-    html("footer", {}, page.status, actions),
-    legend,
-  );
-  // A page that embeds a tall picture shows only its top at first, and the root must be there.
-  if (window !== window.top)
-    main.style.maxHeight = `${Math.max(outerHeight - 2 * SURROUNDINGS, SURROUNDINGS)}px`;
-  const header = html("header", {}, html("div", {}, ...copyHeading()), tools);
+  const main = html("main", {}, page.caption, scroller, page.axis, page.footer, legend);
+  const header = html("header", {}, ...copyHeading(), tools);
   root.append(
     header,
     page.result,

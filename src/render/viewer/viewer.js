@@ -1,28 +1,19 @@
-// What the reader is looking at and pointing at, and all that changes it.
+// The place that the reader is looking at, the steps to and from it, and its drawing.
 import { Address } from "./address.js";
 import { drawChartAxis } from "./axis.js";
-import {
-  fillTooltip,
-  outline,
-  placeTooltip,
-  showCaption,
-  showReading,
-  showRowsBeyond,
-  showStatus,
-} from "./captions.js";
+import { showCaption, showReading, showRowsBeyond } from "./captions.js";
 import { Colours } from "./colours.js";
-import { describeFrame, describeFunction } from "./describe.js";
+import { Cursor } from "./cursor.js";
 import { Painter } from "./draw.js";
-import { copyText, html } from "./elements.js";
 import { Figures } from "./figures.js";
 import { Finder } from "./finder.js";
 import { Graph } from "./graph.js";
 import { Layout } from "./layout.js";
-import { neighbourOf } from "./moves.js";
+import { Steps } from "./steps.js";
 import { Strip } from "./strip.js";
 import { FunctionTable } from "./table.js";
 import { Shape, Totals } from "./totals.js";
-import { View } from "./views.js";
+import { View, sizeOf } from "./views.js";
 /** @typedef {import("./address.js").Place} Place */
 /** @typedef {import("./views.js").Frame} Frame */
 
@@ -37,6 +28,9 @@ export class Viewer {
     this.settings = settings;
     this.page = page;
     this.address = new Address(profile, settings.isReversed);
+    this.steps = new Steps();
+    /** How many more steps to undo once the browser has gone back. */
+    this.waitingUndos = 0;
     this.place = this.address.home;
     this.ofAll = new Figures(settings, new Totals(new Shape(profile, settings.isOffCpu), null));
     this.figures = this.ofAll;
@@ -45,25 +39,15 @@ export class Viewer {
     this.lastView = this.view;
     /** @type {Frame | null} */
     this.zoom = null;
-    /** @type {Frame | null} */
-    this.selected = null;
-    /** @type {Frame | null} */
-    this.hovered = null;
-    /** The functions that are chosen and pointed at in the table, or -1. */
-    this.chosenRow = -1;
-    this.hoveredRow = -1;
-    /** @type {{selected: number[], rootInView: number}[]} by step, how the reader left it */
-    this.departures = [];
-    /** How many steps back have been asked for and not yet taken. */
-    this.pendingSteps = 0;
 
+    this.cursor = new Cursor(this);
     this.finder = new Finder(this);
     this.painter = new Painter(new Colours(profile, settings), page.canvas);
-    this.graph = new Graph(settings.rowHeight, page.scroller, page.sheet, this.layOut());
+    this.graph = new Graph(settings.rowHeight, page.scroller, page.sheet, this.layOut(null));
     this.table = new FunctionTable(page.table, this.figures, {
       choose: (name) => this.chooseRow(name),
       open: (name) => this.showCallers(name),
-      point: (name) => this.pointAtRow(name),
+      point: (name) => this.cursor.pointAtRow(name),
     });
     page.strip.hidden = profile.windows.length < 2;
     this.strip = page.strip.hidden
@@ -71,14 +55,11 @@ export class Viewer {
       : new Strip(page.strip, this.ofAll, (range, isNew) => this.go({ range }, isNew));
   }
 
-  /** The frame that the status line describes, and that commands act on. */
-  get currentFrame() {
-    return this.hoveredRow < 0 ? (this.hovered ?? this.selected) : null;
-  }
+  // Going to a place
 
-  /** Likewise, its function or that of a row; -1 if there is none. */
-  get currentName() {
-    return this.currentFrame?.box.name ?? (this.hoveredRow < 0 ? this.chosenRow : this.hoveredRow);
+  get departure() {
+    const selected = this.view.trailTo(this.cursor.selected);
+    return { place: this.place, selected, rootInView: this.graph.rootInView };
   }
 
   /**
@@ -86,15 +67,11 @@ export class Viewer {
    * @param {Partial<Place>} changes
    * @param {boolean} [isStep] whether going back should return to the place before
    */
-  note(changes, isStep) {
-    const previous = this.place;
-    if (isStep)
-      this.departures[this.address.stepCount] = {
-        selected: this.view.trailTo(this.selected),
-        rootInView: this.graph.rootInView,
-      };
-    this.place = { ...previous, ...changes };
-    this.address.write(this.place, isStep ? previous : null);
+  setPlace(changes, isStep) {
+    const place = { ...this.place, ...changes };
+    if (isStep) this.steps.add(this.departure, this.address.urlOf(place));
+    else this.steps.replace(this.address.urlOf(place));
+    this.place = place;
   }
 
   /**
@@ -102,17 +79,17 @@ export class Viewer {
    * @param {boolean} [isStep]
    */
   go(changes, isStep = true) {
-    const { zoom } = this.place;
-    this.note(changes, isStep);
+    const before = String(this.view.trailTo(this.zoom));
+    this.setPlace(changes, isStep);
     const isSameView = this.applyView();
     this.applyZoom();
     this.finder.restart();
-    this.redraw(!isSameView || String(zoom) !== String(this.place.zoom));
+    this.redraw(!isSameView || before !== String(this.view.trailTo(this.zoom)));
   }
 
   /** Makes the view that the place asks for. Returns whether it has the same frames as the last. */
   applyView() {
-    const { place, view } = this;
+    const { place, view, cursor } = this;
     if (String(place.range) !== String(this.figures.totals.range)) {
       const { totals } = this.ofAll;
       this.figures = place.range
@@ -126,45 +103,69 @@ export class Viewer {
       : new View(totals, place, this.settings.isIcicle);
     this.lastView = view;
     const isSame = view.suits(view.totals, place);
-    this.selected = isSame ? this.view.follow(view.trailTo(this.selected)) : null;
+    cursor.selected = isSame ? this.view.follow(view.trailTo(cursor.selected)) : null;
     return isSame;
   }
 
+  /** The place keeps a zoom that this stretch of time lacks, since the next may have it. */
   applyZoom() {
-    this.zoom = this.view.follow(this.place.zoom);
-    this.hovered = null;
-    this.page.tooltip.hidden = true;
+    const frame = this.view.follow(this.place.zoom);
+    const isLost = !frame?.box.parent && this.place.zoom.length > 1;
+    this.zoom = frame && !isLost && this.canZoomTo(frame) ? frame : null;
+    this.cursor.lift();
+  }
+
+  /** Shows the place and the search that the URL gives. */
+  openAddress() {
+    const place = this.address.read();
+    this.go(place, false);
+    this.setPlace({ zoom: this.view.trailTo(this.zoom) });
+    this.cursor.select(this.zoom);
+    this.redraw(true);
+    this.finder.search(place.pattern, place.matchesCase, this.zoom === null);
+  }
+
+  // Going back
+
+  /**
+   * Shows a place as the reader left it. The search is not a step, and stays.
+   * @param {Place} place
+   */
+  returnTo(place) {
+    const { cursor, graph } = this;
+    const departure = this.steps.departures[this.steps.count];
+    const { pattern, matchesCase } = this.place;
+    this.go({ ...place, pattern, matchesCase }, false);
+    if (departure) graph.scrollTo(departure.rootInView);
+    const frames = [cursor.selected, this.view.follow(departure?.selected ?? [])];
+    cursor.selected = frames.find((frame) => frame && graph.layout.locate(frame)) ?? this.zoom;
+    cursor.show();
+    if (cursor.selected) graph.reveal(cursor.selected);
+    this.paint();
   }
 
   /**
-   * Shows a place of the history, or one that was typed. The search is not a step, and stays.
+   * A step can end where it began, as when the matches lead back to the reader's zoom. Undoing it
+   * shows nothing, so the one before is undone as well.
    * @param {Place} place
-   * @param {boolean} keepsSearch
    */
-  arrive(place, keepsSearch) {
-    const { pattern, matchesCase } = keepsSearch ? this.place : place;
-    const departure = keepsSearch ? this.departures[this.address.stepCount] : undefined;
-    this.go({ ...place, pattern, matchesCase }, false);
-    this.selected ??= this.view.follow(departure?.selected ?? []) ?? this.zoom;
-    if (departure) this.graph.scrollTo(departure.rootInView);
-    else this.graph.scrollToStart();
-    if (this.selected && !this.graph.layout.locate(this.selected)) this.selected = this.zoom;
-    if (this.selected) this.graph.reveal(this.selected);
-    this.paint();
-    if (!keepsSearch)
-      this.finder.search(pattern, matchesCase, place.zoom.length > 0 ? () => {} : undefined);
+  undoTo(place) {
+    const before = this.address.urlOf(this.place);
+    this.returnTo(place);
+    if (this.address.urlOf(this.place) === before) this.undo();
   }
 
   followHistory() {
-    const pending = Math.max(this.pendingSteps - 1, 0);
-    this.pendingSteps = 0;
-    this.arrive(this.address.read(), this.address.isOwn);
-    for (let i = 0; i < pending; i++) this.undo();
+    const { isGoingBack } = this.steps;
+    if (this.steps.follow(this.departure)) this.openAddress();
+    else if (isGoingBack) this.undoTo(this.address.read());
+    else this.returnTo(this.address.read());
+    for (; this.waitingUndos > 0 && !this.steps.isGoingBack; this.waitingUndos--) this.undo();
     this.showBusy();
   }
 
-  /** What to undo where the history has no step: a link can open on a zoom. */
-  outerPlace() {
+  /** What to undo where there is no step: a link can open on a zoom. */
+  get outerPlace() {
     const { zoom, subject, range } = this.place;
     if (zoom.length > 0) return { zoom: [] };
     if (subject) return { subject: 0 };
@@ -173,138 +174,104 @@ export class Viewer {
 
   /** Undoes the last step, or failing that the search. */
   undo() {
-    const outer = this.outerPlace();
-    if (!this.page.keys.hidden) {
-      this.page.keys.hidden = true;
-    } else if (this.pendingSteps > 0) {
-      this.pendingSteps++;
-    } else if (this.address.canGoBack) {
-      const place = this.address.back();
-      if (place) this.arrive(place, true);
-      else this.pendingSteps++;
-    } else if (outer) {
-      this.arrive({ ...this.place, ...outer }, true);
+    if (this.steps.isGoingBack) {
+      this.waitingUndos++;
+    } else if (this.steps.canGoBack) {
+      const place = this.steps.back();
+      if (place) this.undoTo(place);
+    } else if (this.outerPlace) {
+      this.returnTo({ ...this.place, ...this.outerPlace });
     } else {
-      this.finder.search("", this.place.matchesCase);
+      this.finder.clear();
     }
     this.showBusy();
   }
 
+  // Commands
+
   /**
-   * The root of a part that has the whole width is no zoom.
-   * @param {Frame | null} frame
+   * A root usually has the whole width already, but not beside what vanished or with --total.
+   * @param {Frame} frame
    */
-  trailOfZoom(frame) {
-    const isWhole =
-      frame &&
-      !frame.box.parent &&
-      this.view.parts.every((part) => part.column === frame.part.column);
-    return this.view.trailTo(isWhole ? null : frame);
+  canZoomTo(frame) {
+    if (frame.box.parent) return true;
+    return !this.view.subject && (this.view.parts.length > 1 || sizeOf(frame) < this.span);
   }
 
-  /** @param {Frame | null} frame */
+  /**
+   * Selects a frame and zooms to it. From within a zoom, the root leads out of it.
+   * @param {Frame | null} frame
+   */
   zoomTo(frame) {
-    this.select(frame);
-    const zoom = this.trailOfZoom(frame);
+    if (!frame) return;
+    this.cursor.select(frame);
+    const isOut = !this.canZoomTo(frame) || (this.zoom && !frame.box.parent);
+    const zoom = this.view.trailTo(isOut ? null : frame);
     if (String(zoom) !== String(this.place.zoom)) this.go({ zoom });
   }
 
   reset() {
-    if (this.outerPlace()) this.go({ zoom: [], subject: 0, range: null });
+    if (this.outerPlace) this.go({ zoom: [], subject: 0, range: null });
   }
 
   invert() {
     this.go({ isInverted: this.view.subject > 0 || !this.place.isInverted, subject: 0, zoom: [] });
   }
 
+  /** A function's callers and callees are merged, and so have no order in time. */
+  get order() {
+    return this.place.subject && this.place.order === "time" ? "name" : this.place.order;
+  }
+
   changeOrder() {
     const { orders } = this.address;
-    const order = orders[(orders.indexOf(this.place.order) + 1) % orders.length];
+    const order = orders[(orders.indexOf(this.order) + 1) % orders.length];
     const keepsFrames = this.view.suits(this.view.totals, { ...this.place, order });
     this.go({ order, zoom: keepsFrames ? this.place.zoom : [] });
   }
 
-  /** @param {number} name */
-  hasCallers(name) {
+  /**
+   * Whether it is a frame's name, and not the root's or that of what was pruned.
+   * @param {number} name
+   */
+  isNamed(name) {
     return name > 0 && name !== this.profile.omitted;
   }
 
   /** @param {number} name */
   showCallers(name) {
-    if (!this.hasCallers(name) || (name === this.place.subject && !this.zoom)) return;
-    // Otherwise all but the function itself would be faded.
-    if (this.finder.matches?.names.join() === String(name)) this.finder.unmark();
-    this.go({ subject: name, zoom: [] });
-    this.select(this.graph.layout.rowAt(0)[0]);
-    this.chosenRow = name;
-    this.showCurrent();
+    const { finder, cursor } = this;
+    if (!this.isNamed(name) || (name === this.place.subject && !this.zoom)) return;
+    // A search for the function would fade all the rest, and the zoom to its match is of no more use.
+    const isMarked = finder.matches?.names.join() === String(name);
+    if (isMarked) finder.unmark();
+    this.go({ subject: name, zoom: [] }, !(isMarked && finder.start.hasStepped));
+    cursor.select(this.graph.layout.rowAt(0)[0] ?? null);
+    cursor.chosenRow = name;
   }
 
   /** @param {number} name */
   chooseRow(name) {
-    this.selected = this.hovered = null;
-    this.hoveredRow = -1;
-    this.chosenRow = name;
+    this.cursor.chooseRow(name);
     if (this.place.subject) this.showCallers(name);
     else this.finder.mark(name);
     this.table.scrollTo(name);
-    this.showCurrent();
   }
 
-  /** @param {number} name */
-  pointAtRow(name) {
-    if (name === this.hoveredRow) return;
-    this.hoveredRow = name;
-    this.showCurrent();
+  // Drawing
+
+  /** The least weight that the graph's width stands for. */
+  get span() {
+    return this.view.subject ? 0 : Number(this.figures.wholes[0]) / Number(this.settings.quantum);
   }
 
-  /** @param {Frame | null | undefined} frame none leaves the selection as it is */
-  select(frame) {
-    if (!frame) return;
-    this.selected = frame;
-    this.hovered = null;
-    this.chosenRow = this.hoveredRow = -1;
-    this.page.tooltip.hidden = true;
-    this.showCurrent();
-  }
-
-  /** @param {import("./moves.js").Direction} direction */
-  move(direction) {
-    const frame = neighbourOf(this.graph.layout, this.selected, direction);
-    if (!frame) return;
-    this.select(frame);
-    this.graph.reveal(frame);
-    this.paint();
-  }
-
-  /** @param {MouseEvent} event */
-  frameAt({ clientX, clientY }) {
-    const { left, top } = this.page.canvas.getBoundingClientRect();
-    return this.graph.frameAt(clientX - left, clientY - top);
-  }
-
-  /** @param {MouseEvent | null} event null once the pointer has left */
-  point(event) {
-    const { page } = this;
-    const frame = event && this.frameAt(event);
-    if (frame !== this.hovered) {
-      this.hovered = frame;
-      if (frame)
-        fillTooltip(page, describeFrame(this.figures, frame, this.zoom, this.view.subject));
-      this.showCurrent();
-    }
-    page.tooltip.hidden = !frame;
-    page.canvas.style.cursor = frame ? "pointer" : "";
-    if (event && frame) placeTooltip(page, event, frame.part.direction);
-  }
-
-  layOut() {
-    const { figures, view } = this;
-    return new Layout(view, {
-      zoom: this.zoom,
+  /** @param {Frame | null} zoom */
+  layOut(zoom) {
+    return new Layout(this.view, {
+      zoom,
       width: this.page.sheet.clientWidth,
-      span: view.subject ? 0 : Number(figures.wholes[0]) / Number(this.settings.quantum),
-      isByWeight: this.place.order === "weight",
+      span: this.span,
+      isByWeight: this.order === "weight",
       matches: this.finder.matches,
     });
   }
@@ -316,21 +283,23 @@ export class Viewer {
   redraw(scrollsToStart) {
     const { page, place, graph, figures, view, finder } = this;
     const { buttons } = page;
-    buttons.back.disabled = !this.address.canGoBack && !this.outerPlace();
-    buttons.reset.disabled = !this.outerPlace();
+    buttons.back.disabled = !this.steps.canGoBack && !this.outerPlace;
+    buttons.reset.disabled = !this.outerPlace;
     buttons.invert.setAttribute("aria-pressed", String(place.isInverted && !place.subject));
-    buttons.order.textContent = `By ${place.order}`;
-    // A function's callers and its callees can each be as deep as the profile.
-    page.scroller.style.flexBasis = `${((view.subject ? 2 : 1) * this.profile.deepest + 1) * graph.rowHeight}px`;
+    buttons.order.textContent = `By ${this.order}`;
+    // A function's callers and its callees together are no deeper than twice the profile.
+    const rowCount = (view.subject ? 2 : 1) * this.profile.deepest + 1;
+    page.scroller.style.flexBasis = `${rowCount * graph.rowHeight}px`;
     page.empty.hidden = view.parts.length > 0;
-    graph.layout = this.layOut();
+    graph.layout = this.layOut(this.zoom);
     showCaption(page, figures, view, graph.layout);
-    showReading(page, figures, view, place.order);
+    showReading(page, figures, view, this.order);
     drawChartAxis(page.axis, graph.layout, this.settings);
     finder.showResult();
     this.strip?.show(figures, finder.matches);
     this.table.show(figures, finder.filter);
-    this.showCurrent();
+    // The words around the graph decide how much room it has.
+    this.cursor.show();
     graph.resize();
     if (scrollsToStart) graph.scrollToStart();
     else graph.scrollTo(graph.rootInView);
@@ -350,69 +319,23 @@ export class Viewer {
     }
   }
 
+  /** @param {Frame} frame */
+  reveal(frame) {
+    this.fit();
+    this.graph.reveal(frame);
+    this.paint();
+  }
+
   /** Shows the rows that are in view. */
   paint() {
     this.painter.draw(this.graph);
     showRowsBeyond(this.page, this.graph);
-    this.showCurrent();
-  }
-
-  showCurrent() {
-    const { page, figures, currentFrame, currentName } = this;
-    const { buttons } = page;
-    outline(page.hovered, this.graph, this.hovered);
-    outline(page.selected, this.graph, this.selected);
-    const name = this.selected?.box.name ?? this.chosenRow;
-    buttons.callers.hidden = !this.hasCallers(name) || name === this.view.subject;
-    buttons.copyName.hidden = !this.hasCallers(name);
-    buttons.copyStack.hidden = !this.selected || !this.hasCallers(name);
-    buttons.open.hidden = !this.settings.extras.get(name)?.link;
-    let description =
-      currentFrame && describeFrame(figures, currentFrame, this.zoom, this.view.subject);
-    if (!description && currentName >= 0) description = describeFunction(figures, currentName);
-    showStatus(page, description, this.settings.nameType);
-    this.table.mark(this.selected?.box.name === 0 ? -1 : name, this.hovered?.box.name || -1);
+    this.cursor.show();
   }
 
   showBusy() {
-    this.page.root.setAttribute(
-      "aria-busy",
-      String(this.pendingSteps > 0 || this.finder.searcher.isWaiting),
-    );
-  }
-
-  /** @param {boolean} isStack otherwise the name */
-  async copy(isStack) {
-    const { currentFrame, currentName } = this;
-    if (currentName < 0 || (isStack && !currentFrame)) return;
-    this.page.root.setAttribute("aria-busy", "true");
-    const isCopied = await copyText(
-      isStack && currentFrame ? this.view.stackOf(currentFrame) : this.profile.names[currentName],
-    );
-    this.showCurrent();
-    this.page.status.prepend(html("em", {}, isCopied ? "Copied " : "The browser refused to copy "));
-    this.showBusy();
-  }
-
-  openLink() {
-    const extra = this.settings.extras.get(this.currentName);
-    if (extra?.link) window.open(extra.link, extra.target, "noopener");
-  }
-
-  /** @param {boolean} [isShown] otherwise the opposite of now */
-  showTable(isShown) {
-    const isHidden = this.page.table.toggleAttribute(
-      "hidden",
-      isShown === undefined ? undefined : !isShown,
-    );
-    this.page.root.classList.toggle("listing", !isHidden);
-    this.page.buttons.list.setAttribute("aria-pressed", String(!isHidden));
-  }
-
-  /** @param {boolean} [isDark] otherwise the opposite of now */
-  setTheme(isDark) {
-    if (this.settings.hasOwnBackground) return;
-    this.page.root.classList.toggle("dark", isDark);
-    this.redraw();
+    const isBusy =
+      this.steps.isGoingBack || this.finder.searcher.isWaiting || this.cursor.isCopying;
+    this.page.root.setAttribute("aria-busy", String(isBusy));
   }
 }
