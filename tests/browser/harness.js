@@ -1,5 +1,5 @@
 // What a test file needs: `check` declares a test, and `tab` shows its pictures. To run one file:
-//   FG_BUILD=build FG_BROWSER=firefox node tests/browser/viewer.test.js
+//   FG_BUILD=build FG_BROWSER=firefox node tests/browser/search.test.js
 "use strict";
 
 const assert = require("node:assert/strict");

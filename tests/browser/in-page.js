@@ -96,4 +96,13 @@ function traverseHistory(steps, limitMs) {
   });
 }
 
-module.exports = { locateElement, readLabels, startRecording, traverseHistory, waitUntilIdle };
+/** The size of the page's embedded picture, or null while it has yet to take a shape that it can. */
+function sizeOnceShaped(width, height) {
+  const element = document.querySelector("object, iframe");
+  const { clientWidth, clientHeight } = element;
+  const isFixed = element.localName === "iframe" || (element.width && element.height);
+  const error = Math.abs(clientWidth * height - clientHeight * width) / Math.max(width, height);
+  return isFixed || error <= 1 ? [clientWidth, clientHeight] : null;
+}
+
+module.exports = { locateElement, readLabels, sizeOnceShaped, startRecording, traverseHistory, waitUntilIdle };

@@ -1,7 +1,7 @@
 // A browser's tab that shows pictures, to be used as a reader would use it.
 //
 // Every action returns once the viewer has settled. An action of the mouse or a finger takes a target:
-//   "parse"               the first label with this text on the graph
+//   "parse"               the label with this text on the graph; of several, the lowest and then the leftmost
 //   { selector, text }    the middle of the first such element that is displayed; `text` is optional
 //   { x, y }              a point in the picture's window, such as a label from labels()
 "use strict";
@@ -103,10 +103,43 @@ class Tab {
   /** Loads an HTML page with the picture in an <object>. Actions and queries then go to the picture. */
   async embed(file, attributes = "", suffix = "") {
     const object = `<object data="${path.basename(file)}${suffix}" ${attributes}></object>`;
-    await this.load(this.write("html", `<!doctype html><meta charset="utf-8">${object}`));
-    this.frame = await this.page.waitForFrame((frame) => frame.url().includes(".svg"));
+    await this.#enter(object, ".svg");
+  }
+
+  /**
+   * As embed(), with an <iframe>. With a content security policy, the picture is a blob, since only
+   * that inherits the page's policy.
+   */
+  async embedFrame(file, attributes, policy) {
+    if (!policy) return this.#enter(`<iframe src="${path.basename(file)}" ${attributes}></iframe>`, ".svg");
+    const bytes = `Uint8Array.from(atob("${fs.readFileSync(file, "base64")}"), (c) => c.charCodeAt(0))`;
+    const url = `URL.createObjectURL(new Blob([${bytes}], { type: "image/svg+xml" }))`;
+    const markup = `<meta http-equiv="Content-Security-Policy" content="${policy}">
+      <iframe ${attributes}></iframe><script>document.querySelector("iframe").src = ${url}</script>`;
+    return this.#enter(markup, "blob:");
+  }
+
+  async #enter(markup, partOfUrl) {
+    await this.load(this.write("html", `<!doctype html><meta charset="utf-8">${markup}`));
+    this.frame = await this.page.waitForFrame((frame) => frame.url().includes(partOfUrl));
     this.#hasViewer = true;
+    await this.#settleSize();
+  }
+
+  /** As settle(), and until an <object> has taken the shape that its picture asks for. */
+  async #settleSize() {
     await this.settle();
+    if (this.frame === this.page.mainFrame()) return;
+    const readShape = () => ["width", "height"].map((name) => Number(document.documentElement.getAttribute(name)));
+    for (const deadline = Date.now() + TIME_LIMIT_MS; Date.now() < deadline; ) {
+      const shape = await this.evaluate(readShape);
+      const size = await this.page.evaluate(inPage.sizeOnceShaped, ...shape);
+      const inner = await this.evaluate(() => [innerWidth, innerHeight]);
+      await this.settle();
+      const hasArrived = size?.every((length, i) => Math.abs(length - inner[i]) <= 1);
+      if (hasArrived && String(await this.evaluate(readShape)) === String(shape)) return;
+    }
+    throw new Error("the embedded picture's size does not settle");
   }
 
   /** Does something that leaves the picture, such as following a link, and returns the new URL. */
@@ -142,7 +175,7 @@ class Tab {
     this.#size = { width, height };
     await this.page.setViewport(this.#size);
     await this.page.waitForFunction((w, h) => innerWidth === w && innerHeight === h, {}, width, height);
-    await this.settle();
+    await this.#settleSize();
   }
 
   /** Waits until #viewer exists and is not aria-busy, and what it shows has been painted. */
@@ -211,8 +244,9 @@ class Tab {
       this.frame === this.page.mainFrame()
         ? [0, 0]
         : await this.page.evaluate(() => {
-            const { x, y } = document.querySelector("object").getBoundingClientRect();
-            return [x, y];
+            const element = document.querySelector("object, iframe");
+            const { x, y } = element.getBoundingClientRect();
+            return [x + element.clientLeft, y + element.clientTop];
           });
     return { x: Math.round(left + point.x), y: Math.round(top + point.y) };
   }
@@ -298,7 +332,9 @@ class Tab {
   }
 
   async label(text, canvas) {
-    const found = (await this.labels(canvas)).find((label) => label.text === text);
+    const found = (await this.labels(canvas))
+      .filter((label) => label.text === text)
+      .sort((a, b) => b.y - a.y || a.x - b.x)[0];
     if (!found) throw new Error(`no label "${text}" among ${await this.names(canvas)}`);
     return found;
   }
