@@ -136,8 +136,8 @@ static void list_paths(struct search *search, const struct group *group)
     search->listed.count = 0;
     for (size_t i = 0; i < search->names.count; i++) {
         fg_name name = search->names.items[i];
-        if ((is_first && !goes_to_callees) ||
-            has_lost(search, name, is_first ? EXTENDED_PARTS : LISTED_PARTS))
+        if (is_first ? !goes_to_callees || *tally_of(search, name) > 0
+                     : has_lost(search, name, LISTED_PARTS))
             FG_ARRAY_PUSH(&search->listed,
                           (struct ranked_name){fg_tree_rank(search->tree, name), name});
     }

@@ -332,6 +332,17 @@ check("a pruned flame chart keeps its time, and can be merged", async () => {
   assertBoxes(await assertPruned(stacks), stacks);
 });
 
+/** A stack that is too thin to keep beside those of largeProfile. */
+const thin = (...frames) => ({ frames: ["main", "a", "rare", ...frames], weights: [1] });
+const wide = (...frames) => ({ frames: ["main", ...frames], weights: [30000] });
+
+check("the self weight of a function's inner frames does not hide its pruned callees", async () => {
+  const stacks = [...largeProfile(15), wide("walk", "walk"), wide("walk", "visit"), thin("walk", "visit")];
+  await open(foldedText(stacks));
+  const { boxes } = await assertCallersAndCallees("walk", stacks);
+  assert.equal(boxes.find(({ stack }) => stack === "walk;visit").rows.total[0], "at least 30,000 calls");
+});
+
 check("--minwidth=0 keeps every frame", async () => {
   const stacks = largeProfile(14);
   await open(foldedText(stacks), "--minwidth=0", "--maxheight=200");

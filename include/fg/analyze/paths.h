@@ -16,7 +16,8 @@ enum fg_column {
     FG_COLUMN_COUNT,
 };
 
-/* The first paths have no frames, and all others are one frame longer than another. */
+/* The first paths have no frames, and all others are one frame longer than another. Towards the
+ * callees, a function has a path if any of its callees was pruned, with the weight of them all. */
 enum fg_path_kind {
     FG_PATHS_FROM_LEAVES, /* any last frame of a stack, and then its callers */
     FG_PATHS_TO_CALLERS,  /* any function, and then the callers of its outermost frames */

@@ -277,13 +277,16 @@ export class CalleeTree extends MergedTree {
    * @returns {(rest: number, column: number) => number}
    */
   ending(box) {
-    const { self, functionSelf } = this.totals;
-    const isFunction = !box.parent && box.name > 0 && !this.profile.hasStates;
+    const { self, hasPaths } = this.totals;
+    const { pathWeights } = this.profile;
+    // What a function does not pass on to its callees is known even where its frames were pruned.
+    if (hasPaths && !box.parent && box.name > 0) {
+      return (rest, column) =>
+        box.path < 0 ? rest : box.weights[column] - pathWeights[column][box.path];
+    }
     return (rest, column) => {
       let sum = this.profile.zero;
       for (let i = box.from; i < box.to; i++) sum += self[column][this.items[i]];
-      // A function's self weight is known even where its frames were pruned.
-      if (isFunction && !this.knowsAll(box)) sum = functionSelf[column]?.[box.name] ?? sum;
       return sum < rest ? sum : rest;
     };
   }
