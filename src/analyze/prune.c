@@ -76,8 +76,11 @@ static struct fg_pruned keep_from(const struct fg_profile *profile, const struct
         bool has_vanished = fg_tree_total(tree, node, FG_AFTER) == 0;
         fg_node end =
             fg_profile_child(pruned.frames, stacks[node].last_kept, omitted[has_vanished]);
-        pruned.ends[node] =
-            stacks[node].state ? fg_profile_child(pruned.frames, end, stacks[node].state) : end;
+        if (stacks[node].state)
+            end = fg_profile_child(pruned.frames, end, stacks[node].state);
+        if (stacks[node].state && !is_state)
+            end = fg_profile_child(pruned.frames, end, omitted[has_vanished]);
+        pruned.ends[node] = end;
     }
     free(stacks);
     return pruned;

@@ -343,6 +343,17 @@ check("the self weight of a function's inner frames does not hide its pruned cal
   assert.equal(boxes.find(({ stack }) => stack === "walk;visit").rows.total[0], "at least 30,000 calls");
 });
 
+check("a state in the middle of a pruned stack does not become its leaf", async () => {
+  const woken = Array.from({ length: 5000 }, (_, i) => thin(`sleep${i}`, "[blocked]", "waker"));
+  const stacks = [...largeProfile(16), wide("sleep", "[blocked]"), ...woken];
+  await open(windowedText([stacks, [wide()]]));
+  await tab.click(await stripAt(0.1));
+  await tab.evaluate(() => document.querySelector("#graph").focus());
+  await tab.press("v");
+  const boxes = await tab.evaluate(readBoxes);
+  assert.equal(boxes.find(({ stack }) => stack === "[blocked]").rows.total[0], "at least 30,000 calls");
+});
+
 check("--minwidth=0 keeps every frame", async () => {
   const stacks = largeProfile(14);
   await open(foldedText(stacks), "--minwidth=0", "--maxheight=200");

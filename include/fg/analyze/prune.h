@@ -13,7 +13,8 @@ struct fg_prune_limits {
 struct fg_pruned {
     /* The frames that were kept, with the profile's name ids and no weights. Equal stacks are
      * merged, even in time order. Each stack that was cut goes on to one frame that stands for the
-     * rest, and then to its state. That frame has a name id beyond the profile's. */
+     * rest, then to its state, and to that frame again if the state was not its leaf. That frame
+     * has a name id beyond the profile's. */
     struct fg_profile *frames;
     bool *is_kept; /* by the profile's node */
     fg_node *ends; /* by a node with self weight: where its stack ends in `frames` */
