@@ -273,6 +273,14 @@ check("a flame chart's boxes are the static picture's, in either direction", asy
   }
 });
 
+check("a frame's self includes a stack that has two states after it", async () => {
+  const stacks = [["a"], ["a", "[blocked]", "[runnable]"], ["a", "b"]].map((frames) => ({ frames, weights: [5] }));
+  for (const options of [[], ["--flamechart"]]) {
+    await open(foldedText(stacks), ...options);
+    assert.ok(assertBoxes(await tab.evaluate(readBoxes), stacks).has("a"));
+  }
+});
+
 check("a share that lies halfway is rounded as fg-top rounds it", async () => {
   const stacks = [1, 3, 97, 99, 600].map((weight) => ({ frames: [`f${weight}`], weights: [weight] }));
   await open(foldedText(stacks));

@@ -292,14 +292,16 @@ export class CalleeTree extends MergedTree {
   }
 
   /**
-   * The weights of the stacks that end in a box, or in a state directly after it.
+   * The weights of the stacks that end in a box, or have only states after it.
    * @param {Box} box
    */
   selfOf(box) {
     const { profile, items } = this;
-    const states = this.childrenOf(box).filter((child) => profile.isState(child.name));
     const weights = profile.newSums();
-    for (const { from, to } of [box, ...states]) {
+    const pending = [box];
+    for (let next; (next = pending.pop());) {
+      const { from, to } = next;
+      pending.push(...this.childrenOf(next).filter((child) => profile.isState(child.name)));
       for (const side of profile.sides) {
         for (let i = from; i < to; i++) weights[side] += this.totals.self[side][items[i]];
       }
@@ -455,12 +457,9 @@ export class ChartTree extends Tree {
     const { profile } = this;
     const weights = profile.newSums();
     for (let i = box.from; i < box.to; i++) {
-      const leaf = profile.stackEnd[i];
-      if (
-        leaf !== box.node &&
-        !(profile.parent[leaf] === box.node && profile.isState(profile.name[leaf]))
-      )
-        continue;
+      let node = profile.stackEnd[i];
+      while (node !== box.node && profile.isState(profile.name[node])) node = profile.parent[node];
+      if (node !== box.node) continue;
       for (const side of profile.sides) weights[side] += this.table[side][i];
     }
     return { weights, isExact: true };
