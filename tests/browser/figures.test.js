@@ -362,6 +362,14 @@ check("a state in the middle of a pruned stack does not become its leaf", async 
   assert.equal(boxes.find(({ stack }) => stack === "[blocked]").rows.total[0], "at least 30,000 calls");
 });
 
+check("in a pruned chart's inverted graph, a box beside omitted frames is a lower bound", async () => {
+  const phases = [wide("one", "copy"), thin("copy"), wide("two", "read"), wide("three", "write"), wide("four", "read")];
+  await open(foldedText([...phases, ...largeProfile(17)]), "--flamechart", "--reverse");
+  const boxes = await tab.evaluate(readBoxes);
+  const totalOf = (name) => boxes.find(({ stack }) => stack === name).rows.total[0];
+  assert.deepEqual(["copy", "write"].map(totalOf), ["at least 30,000 calls", "30,000 calls"]);
+});
+
 check("--minwidth=0 keeps every frame", async () => {
   const stacks = largeProfile(14);
   await open(foldedText(stacks), "--minwidth=0", "--maxheight=200");

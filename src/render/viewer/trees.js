@@ -439,12 +439,16 @@ export class ChartTree extends Tree {
     const nameAt = (/** @type {number} */ i) => (frames[i] > 0 ? this.profile.name[frames[i]] : -1);
     // Going to callees, pruned frames of one name can be two nodes.
     const keyAt = this.goesToCallers ? nameAt : (/** @type {number} */ i) => frames[i];
+    // Going to callers, a neighbour that was pruned may have been a part of the same box.
+    const mayContinueAt = (/** @type {number} */ i) =>
+      i < box.from || i >= box.to ? !box.isExact : nameAt(i) === this.profile.omitted;
     box.children = [];
     for (let from = box.from, to = from, start = box.start; from < box.to; from = to) {
       while (to < box.to && keyAt(to) === keyAt(from)) to++;
       const child = this.newBox(box, frames[from], from, to);
       child.key = from;
       child.start = start;
+      child.isExact = !this.goesToCallers || !(mayContinueAt(from - 1) || mayContinueAt(to));
       start += Number(child.weights[AFTER]);
       if (frames[from] > 0) box.children.push(child);
     }
