@@ -281,6 +281,16 @@ check("a frame's self includes a stack that has two states after it", async () =
   }
 });
 
+check("a differential flame chart has a box for each of the static picture's", async () => {
+  const folded = foldedText(smallProfile(18, { count: 60, weigh: bothSides }).map(({ frames, weights }) => ({ frames: frames.slice(0, 3), weights })));
+  for (const options of [["--flamechart"], ["--flamechart", "--reverse"]]) {
+    await open(folded, ...options);
+    const shown = (await tab.evaluate(readBoxes)).map(({ rows }) => [rows["total before"][0], rows["total after"][0]].map(digits));
+    const drawn = tab.run("fg-svg", folded, "--no-script", ...options).matchAll(/\ntotal ([\d,]+)(?: calls)? → (\d+(?:,\d+)*)/g);
+    assert.deepEqual(shown.sort(), [...drawn].map((box) => box.slice(1).map(digits)).sort());
+  }
+});
+
 check("a share that lies halfway is rounded as fg-top rounds it", async () => {
   const stacks = [1, 3, 97, 99, 600].map((weight) => ({ frames: [`f${weight}`], weights: [weight] }));
   await open(foldedText(stacks));

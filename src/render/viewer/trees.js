@@ -387,6 +387,47 @@ export class CallerTree extends MergedTree {
   }
 }
 
+/**
+ * The number of boxes that two stacks share if they are neighbours in a flame chart.
+ * @param {import("./profile.js").Profile} profile
+ * @param {number} a the node at which one ends
+ * @param {number} b
+ * @param {boolean} isInverted
+ */
+function sharedDepth({ name, parent, depth, end }, a, b, isInverted) {
+  if (!isInverted) {
+    while (b < a || b >= end[a]) a = parent[a];
+    return depth[a];
+  }
+  let count = 0;
+  for (; a > 0 && b > 0 && name[a] === name[b]; a = parent[a], b = parent[b]) count++;
+  return count;
+}
+
+/**
+ * By stack of a differential flame chart, whether the box in which it ends has no weight after.
+ * @param {import("./profile.js").Profile} profile
+ * @param {boolean} isInverted
+ */
+function findVanished(profile, isInverted) {
+  const { stackEnd, stackWeights, depth } = profile;
+  const hasVanished = new Uint8Array(stackEnd.length).fill(1);
+  for (const step of [1, -1]) {
+    // The depth to which a stack shares its boxes with the last one that has weight after.
+    let shared = -1;
+    for (let i = step > 0 ? 0 : stackEnd.length - 1; i >= 0 && i < stackEnd.length; i += step) {
+      if (stackWeights[AFTER][i] > 0) shared = depth[stackEnd[i]];
+      else if (shared > 0)
+        shared = Math.min(
+          shared,
+          sharedDepth(profile, stackEnd[i], stackEnd[i - step], isInverted),
+        );
+      if (shared === depth[stackEnd[i]]) hasVanished[i] = 0;
+    }
+  }
+  return hasVanished;
+}
+
 /** A flame chart: a frame merges only with its neighbours in time. The items are the stacks. */
 export class ChartTree extends Tree {
   /**
@@ -394,11 +435,10 @@ export class ChartTree extends Tree {
    * @param {boolean} isInverted
    */
   constructor(totals, isInverted) {
-    const { stackEnd, stackWeights } = totals.profile;
+    const { stackEnd, stackWeights, isDifferential } = totals.profile;
     const nodeOf = (/** @type {number} */ stack) => stackEnd[stack];
-    const hasVanished = (/** @type {number} */ stack) =>
-      !(totals.total[AFTER][stackEnd[stack]] > 0);
-    const table = totals.shape.withParts(stackWeights, nodeOf, hasVanished);
+    const vanished = isDifferential ? findVanished(totals.profile, isInverted) : [];
+    const table = totals.shape.withParts(stackWeights, nodeOf, (stack) => vanished[stack] > 0);
     super(
       totals,
       table,
