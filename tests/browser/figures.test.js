@@ -380,6 +380,13 @@ check("in a pruned chart's inverted graph, a box beside omitted frames is a lowe
   assert.deepEqual(["copy", "write"].map(totalOf), ["at least 30,000 calls", "30,000 calls"]);
 });
 
+check("a search for many pruned functions counts the self weight of them all", async () => {
+  const stacks = [...largeProfile(19), ...Array.from({ length: 5000 }, (_, i) => thin(`caller${i}`, `leaf${i}`))];
+  await open(foldedText(stacks));
+  assert.ok(await assertSearch("leaf", /leaf/, stacks));
+  assert.match(await tab.search("caller|leaf"), /at least 5,000 calls/);
+});
+
 check("--minwidth=0 keeps every frame", async () => {
   const stacks = largeProfile(14);
   await open(foldedText(stacks), "--minwidth=0", "--maxheight=200");

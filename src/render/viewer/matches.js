@@ -61,17 +61,22 @@ export class Matches {
 
   /**
    * The weight of the stacks that hold a match, each counted once. Where matches were pruned, it is
-   * known only for a single function.
+   * no less than the total of any one or the self of them all, and no more than their totals.
    * @param {number} side
    */
   weightOf(side) {
     const { totals, names } = this;
     let weight = this.inOrBeyond(side)[0];
+    let allSelf = totals.profile.zero;
+    let allTotals = totals.profile.zero;
     for (const name of names) {
       const total = totals.functionTotal[side][name];
       if (total > weight) weight = total;
+      allSelf += totals.functionSelf[side][name];
+      allTotals += total;
     }
-    const isExact = this.areAllInTree || (totals.hasPaths && names.length === 1);
+    if (allSelf > weight) weight = allSelf;
+    const isExact = this.areAllInTree || (totals.hasPaths && weight === allTotals);
     return { weight, isExact: isExact || weight === totals.sums[side] };
   }
 
