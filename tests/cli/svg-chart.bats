@@ -100,3 +100,11 @@ ticks() {
     assert_equal "$(words axis)" "Wall-clock time"
     assert_contains "$(ticks)" "0.9 s@900"
 }
+
+@test "the axis of a filtered chart does not pass for the recording's time" {
+    chart -- 'kiln;fire 300' 'kiln;wait 500' 'kiln;cool 200'
+    assert_equal "$(words axis)" "CPU time"
+    fg-filter --ignore wait in.folded >kept.folded
+    draw kept.folded
+    assert_equal "$(words axis)" "CPU time of the stacks that were kept"
+}

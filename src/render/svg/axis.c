@@ -48,9 +48,15 @@ void fg_describe_axis(struct fg_graph *graph)
     const char *restart = start_count < 2      ? ""
                           : graph->is_reversed ? ", from 0 in each thread"
                                                : ", from 0 in each tower";
-    const char *time = fg_timed_mode_of(fg_profile_facts(graph->original))->heading;
+    const struct fg_facts *facts = fg_profile_facts(graph->original);
+    const char *time = fg_timed_mode_of(facts)->heading;
+    /* The stacks that a filter dropped leave no gaps. */
+    fg_weight unfiltered;
+    bool is_filtered = fg_facts_get_number(facts, "of", &unfiltered) &&
+                       unfiltered > fg_profile_total(graph->original, FG_AFTER);
     if (axis->seconds > 0)
-        axis->caption = fg_format("%s%s", time ? time : "Time", restart);
+        axis->caption = fg_format("%s%s%s", time ? time : "Time",
+                                  is_filtered ? " of the stacks that were kept" : "", restart);
     else
         axis->caption = fg_format("Cumulative %s%s",
                                   graph->measure.unit ? graph->measure.unit : "weight", restart);
