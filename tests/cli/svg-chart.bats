@@ -108,3 +108,8 @@ ticks() {
     draw kept.folded
     assert_equal "$(words axis)" "CPU time of the stacks that were kept"
 }
+
+@test "a tick between two of the least weights is where its label says" {
+    draw --flamechart --factor=1000000000 - <<<$'fire 0.000000001\ncool 0.000000001'
+    assert_contains "$(ticks)" "0@0, 0.2@100, 0.4@200, 0.6@300, 0.8@400, 1.0@500,"
+}

@@ -15,6 +15,7 @@
 #define LINE_OFFSET 2 /* of the axis from the root */
 #define LABEL_SPACING 10
 #define COLUMN_WIDTH 6.2
+#define ROUNDING_ERROR 1e-6
 
 static double factor_of(struct fg_measure measure)
 {
@@ -176,11 +177,14 @@ static void add_tower(struct axis_writer *writer, const struct fg_pane *pane,
     for (size_t i = 0; i < count; i++) {
         const struct fg_time_segment *segment = &segments[i];
         for (;; index++) {
-            fg_weight time = fg_nearest_weight((long double)index * writer->scale.weight);
-            if (time > segment->time + segment->length)
+            /* A step can be less than the least weight, so times are not rounded to weights. */
+            double time = (double)index * writer->scale.weight;
+            double offset = (time - fg_weight_to_double(segment->time)) /
+                            fg_weight_to_double(pane->span) * pane->width;
+            if (offset > fg_pane_pixels(pane, segment->length) + ROUNDING_ERROR)
                 break;
-            fg_weight place = segment->start + (time - FG_MIN(time, segment->time));
-            add_tick(writer, index, FG_MARGIN + fg_pane_pixels(pane, place), limit);
+            add_tick(writer, index,
+                     FG_MARGIN + fg_pane_pixels(pane, segment->start) + fmax(offset, 0), limit);
         }
         /* The line breaks only at a gap that can be seen. */
         fg_weight end = segment->start + segment->length;
