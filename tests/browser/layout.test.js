@@ -137,6 +137,15 @@ check("at 375 pixels, a selected frame's figures and every button are in view", 
   assert.ok(await isWhollyVisible("#keys"));
 });
 
+check("in a low window, the search and the help button are in view", async () => {
+  await tab.open(PROFILE, ...LONG_HEADING);
+  for (const [width, height] of [[375, 200], [375, 400], [600, 300], [667, 375]]) {
+    await tab.resize(width, height);
+    for (const id of ["back", "list", "next", "help"])
+      assert.ok(await isWhollyVisible(`#${id}`), `${id} at ${width} by ${height}`);
+  }
+});
+
 check("at 375 pixels, the page scrolls to the rest of the table", async () => {
   await tab.resize(375, 667);
   await tab.open(lines(50, (i) => `${tower(60)};leaf${i} ${100 - i}`));

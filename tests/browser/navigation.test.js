@@ -4,7 +4,7 @@
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");
-const { check, tab } = require("./harness.js");
+const { browserName, check, tab } = require("./harness.js");
 const {
   PROFILE,
   button,
@@ -61,6 +61,12 @@ check("a double click in a tall graph zooms to the frame that was under the poin
   assert.deepEqual([await zoomDepth(), await historyLength()], [16, length + 1]);
   await tab.press("Escape");
   assert.ok(await shows("other"));
+});
+
+check("a finger that drags over the graph does not zoom, and scrolls it where the browser can", async () => {
+  await tab.open(`${tower(200)} 3\nother 1\n`);
+  await tab.touchDrag("f15", "f2");
+  assert.deepEqual([await hash(), await shows("all")], ["", browserName === "firefox"]);
 });
 
 check("the root and Reset lead out of a zoom", async () => {

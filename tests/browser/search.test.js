@@ -95,6 +95,16 @@ check("a match that is scrolled out of view, or outside the zoom, is shown", asy
   assert.equal(await colourOf("other"), MATCH_COLOUR);
 });
 
+check("a match that is not among a function's callers and callees is offered in the graph", async () => {
+  await tab.open(PROFILE);
+  await tab.hover("render");
+  await tab.press("f");
+  for (const name of ["main", "render", "Paint"]) assert.doesNotMatch(await tab.search(name), /No match/);
+  assert.match(await tab.search("lex"), /40.00% of allNo match is drawn among these callers and callees/);
+  await tab.click(button("leave"));
+  assert.equal(await colourOf("lex"), MATCH_COLOUR);
+});
+
 check("a match is shown where --total makes the whole graph thin", async () => {
   await tab.open("main;one 1\nmain;two 1\n", "--total=100000");
   await tab.search("two");

@@ -5,7 +5,9 @@ import { DOT, counted, grouped } from "./figures.js";
 import { Matches } from "./matches.js";
 import { Searcher, patternFor } from "./search.js";
 import { holds, sizeOf } from "./views.js";
+/** @typedef {import("./search.js").Found} Found */
 /** @typedef {import("./views.js").Frame} Frame */
+/** @typedef {import("./views.js").Part} Part */
 
 const MOST_VISITS = 1000;
 
@@ -17,7 +19,7 @@ export class Finder {
   constructor(viewer) {
     this.viewer = viewer;
     this.searcher = new Searcher(viewer.profile.names);
-    /** @type {import("./search.js").Found | null} */
+    /** @type {Found | null} */
     this.found = null;
     /** @type {Matches | null} */
     this.matches = null;
@@ -44,7 +46,7 @@ export class Finder {
   search(pattern, matchesCase, showsMatch = true) {
     const { viewer } = this;
     this.setPattern(pattern, matchesCase);
-    /** @param {import("./search.js").Found | null} found */
+    /** @param {Found | null} found */
     const report = (found) => {
       this.filter = found?.isMatch ?? null;
       this.accept(found);
@@ -94,7 +96,7 @@ export class Finder {
     buttons.clear.classList.toggle("unseen", !pattern);
   }
 
-  /** @param {import("./search.js").Found | null} found */
+  /** @param {Found | null} found */
   accept(found) {
     this.found = found;
     this.matches = null;
@@ -193,37 +195,56 @@ export class Finder {
     viewer.redraw(true);
   }
 
+  /** @param {Matches} matches */
+  areOutsideView(matches) {
+    const { view } = this.viewer;
+    const holdsMatch = (/** @type {Part} */ part) =>
+      matches.weightIn({ part, box: part.tree.root }) > 0;
+    return view.subject > 0 && matches.names.length > 0 && !view.parts.some(holdsMatch);
+  }
+
+  leaveCallers() {
+    this.viewer.go({ subject: 0, zoom: [] });
+    this.showMatch();
+  }
+
+  /**
+   * @param {Found} found
+   * @param {Matches} matches
+   */
+  summary(found, matches) {
+    const { viewer, visits, visited } = this;
+    const text = describeMatches(viewer.figures, matches, found, viewer.zoom);
+    if (!visits || visited < 0) return text;
+    const count = grouped(visits.frames.length);
+    const all = visits.areAll ? count : `the ${count} widest`;
+    return `${text}${DOT}at box ${grouped(visited + 1)} of ${all}`;
+  }
+
   showResult() {
-    const { viewer, found, matches, visits } = this;
-    const parts = [];
-    if (found && matches) {
-      let text = describeMatches(viewer.figures, matches, found, viewer.zoom);
-      if (visits && this.visited >= 0) {
-        const count = grouped(visits.frames.length);
-        text += `${DOT}at box ${grouped(this.visited + 1)} of ${visits.areAll ? count : `the ${count} widest`}`;
-      }
-      parts.push(html("span", {}, text));
-      if (!matches.areAllInTree)
-        parts.push(
-          html(
-            "span",
-            { class: "caution" },
-            "Some of its frames were too thin to keep, and are not marked",
-          ),
-        );
-    }
-    if (found?.fault) parts.push(html("span", { class: "caution" }, found.fault));
-    if (found?.others) {
-      const widen = button(
-        "widen",
-        `Add ${counted(found.others, "similar name")}`,
-        "Match every name that contains this one",
+    const { viewer, found, matches } = this;
+    const { result } = viewer.page;
+    /** @param {string} text */
+    const warn = (text) => result.append(html("span", { class: "caution" }, text));
+    /** @type {(element: HTMLButtonElement, action: () => void) => void} */
+    const offer = (element, action) =>
+      result.appendChild(element).addEventListener("click", action);
+    result.replaceChildren();
+    if (found?.fault) warn(found.fault);
+    if (!found || !matches) return;
+    result.append(html("span", {}, this.summary(found, matches)));
+    if (!matches.areAllInTree) warn("Some of its frames were too thin to keep, and are not marked");
+    if (this.areOutsideView(matches)) {
+      warn("No match is drawn among these callers and callees");
+      offer(button("leave", "Show in the graph", "Show the matches in the whole graph"), () =>
+        this.leaveCallers(),
       );
-      widen.addEventListener("click", () =>
+    }
+    if (found.others) {
+      const label = `Add ${counted(found.others, "similar name")}`;
+      offer(button("widen", label, "Match every name that contains this one"), () =>
         this.search(patternFor(viewer.place.pattern.trim()), viewer.place.matchesCase),
       );
-      parts.push(widen);
     }
-    viewer.page.result.replaceChildren(...parts);
   }
 }

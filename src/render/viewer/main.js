@@ -111,7 +111,9 @@ function bindCommands(viewer) {
   });
   for (const element of Object.values(buttons))
     element.addEventListener("click", () => commands[keysById[element.id]]());
-  root.addEventListener("click", () => keepFocus(viewer.page));
+  root.addEventListener("click", ({ target }) => {
+    if (target instanceof HTMLButtonElement) keepFocus(viewer.page);
+  });
   keys.addEventListener("click", () => (keys.hidden = true));
   input.addEventListener("focus", () => viewer.finder.searcher.prepare());
   input.addEventListener("input", () =>
