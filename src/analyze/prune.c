@@ -3,6 +3,7 @@
 #include "fg/analyze/prune.h"
 
 #include "fg/analyze/frame_name.h"
+#include "fg/analyze/functions.h"
 
 /* Widths are counted in classes: sixteen for each power of two. */
 #define CLASS_BITS 4
@@ -37,7 +38,7 @@ static size_t narrowest_class(const struct fg_tree *tree, size_t node_count, siz
 }
 
 static struct fg_pruned keep_from(const struct fg_profile *profile, const struct fg_tree *tree,
-                                  size_t class, fg_weight keep)
+                                  size_t class, struct fg_prune_limits limits)
 {
     size_t count = fg_profile_node_count(profile);
     struct fg_pruned pruned = {fg_profile_create(), fg_allocate(count, sizeof(bool)),
@@ -49,6 +50,7 @@ static struct fg_pruned keep_from(const struct fg_profile *profile, const struct
         omitted[i] = fg_profile_intern(pruned.frames, fg_span_of(omitted_names[i]));
 
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
+    FG_AUTO_FREE fg_weight *vanished = fg_vanished_of(profile, tree);
     struct {
         fg_node last_kept; /* in `frames` */
         fg_name state;     /* the innermost among the frames that were cut */
@@ -62,7 +64,10 @@ static struct fg_pruned keep_from(const struct fg_profile *profile, const struct
         stacks[node] = stacks[parent];
         if (width == 0)
             continue;
-        if (pruned.is_kept[parent] && (is_state || width >= keep || class_of(width) >= class)) {
+        bool is_wanted = is_state || class_of(width) >= class ||
+                         fg_tree_total(tree, node, FG_AFTER) >= limits.after ||
+                         (vanished && vanished[node] >= limits.vanished);
+        if (pruned.is_kept[parent] && is_wanted) {
             pruned.is_kept[node] = true;
             pruned.ends[node] = stacks[node].last_kept =
                 fg_profile_child(pruned.frames, stacks[node].last_kept, name);
@@ -91,13 +96,13 @@ struct fg_pruned fg_prune(const struct fg_profile *profile, const struct fg_tree
 {
     /* In time order the stacks are fewer than the frames, and the merged frames often are too. */
     if (fg_profile_stack_count(profile) <= limits.whole) {
-        struct fg_pruned whole = keep_from(profile, tree, 0, 0);
+        struct fg_pruned whole = keep_from(profile, tree, 0, limits);
         if (fg_profile_node_count(whole.frames) <= limits.whole)
             return whole;
         fg_pruned_deinit(&whole);
     }
     size_t class = narrowest_class(tree, fg_profile_node_count(profile), limits.kept);
-    return keep_from(profile, tree, class, limits.keep);
+    return keep_from(profile, tree, class, limits);
 }
 
 void fg_pruned_deinit(struct fg_pruned *pruned)

@@ -387,6 +387,14 @@ check("a search for many pruned functions counts the self weight of them all", a
   assert.match(await tab.search("caller|leaf"), /at least 5,000 calls/);
 });
 
+check("a differential in which little vanished is still pruned, and keeps what vanished", async () => {
+  const stacks = [...largeProfile(20, (_, weight) => [weight, 2 * weight]), { frames: ["main", "gone"], weights: [1, 0] }];
+  await open(foldedText(stacks));
+  const boxes = await tab.evaluate(readBoxes);
+  assert.ok(boxes.some(({ stack }) => stack.includes("[omitted]")));
+  assert.ok(assertBoxes(boxes, stacks).has("main;gone"));
+});
+
 check("--minwidth=0 keeps every frame", async () => {
   const stacks = largeProfile(14);
   await open(foldedText(stacks), "--minwidth=0", "--maxheight=200");

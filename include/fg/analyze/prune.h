@@ -5,9 +5,12 @@
 #include "fg/profile/tree.h"
 
 struct fg_prune_limits {
-    size_t whole;   /* a profile with no more frames and stacks than this is kept whole */
-    size_t kept;    /* otherwise about this many of its widest frames are kept */
-    fg_weight keep; /* and in any case each frame of this weight, both sides together */
+    size_t whole; /* a profile with no more frames and stacks than this is kept whole */
+    size_t kept;  /* otherwise about this many of its widest frames are kept */
+
+    /* In any case a frame is kept if it has this weight after, or this much that vanished. */
+    fg_weight after;
+    fg_weight vanished;
 };
 
 struct fg_pruned {

@@ -262,19 +262,26 @@ static void add_exact_weights(struct encoder *encoder)
     FG_ARRAY_FREE(&paths);
 }
 
+static fg_weight thinnest_box(const struct fg_graph *graph, enum fg_pane_kind kind)
+{
+    const struct fg_pane *pane = &graph->panes[kind];
+    if (pane->span == 0)
+        return FG_WEIGHT_LIMIT;
+    fg_weight weight = (fg_weight)((double)pane->span * (graph->minimum_width / pane->width));
+    return graph->minimum_width > 0 ? FG_MAX(weight, 1) : 0;
+}
+
 /* Every frame that has a static box is kept, and with --minwidth=0 that is all of them. */
 static struct fg_prune_limits limits_of(const struct fg_graph *graph)
 {
-    struct fg_prune_limits limits = {MOST_WHOLE_FRAMES, KEPT_FRAMES, FG_WEIGHT_LIMIT};
+    struct fg_prune_limits limits = {MOST_WHOLE_FRAMES, KEPT_FRAMES,
+                                     thinnest_box(graph, FG_PANE_MAIN),
+                                     thinnest_box(graph, FG_PANE_VANISHED)};
     size_t window_count = 0;
     fg_profile_windows(graph->callers_first, &window_count);
     /* A frame's weight is then written once for each window that has it. */
     if (window_count > 1)
         limits.kept /= 2;
-    for (const struct fg_pane *pane = graph->panes; pane < graph->panes + FG_PANE_COUNT; pane++)
-        if (pane->span > 0)
-            limits.keep = FG_MIN(limits.keep, (fg_weight)((double)pane->span *
-                                                          (graph->minimum_width / pane->width)));
     return limits;
 }
 
