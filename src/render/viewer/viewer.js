@@ -110,8 +110,7 @@ export class Viewer {
   /** The place keeps a zoom that this stretch of time lacks, since the next may have it. */
   applyZoom() {
     const frame = this.view.follow(this.place.zoom);
-    const isLost = !frame?.box.parent && this.place.zoom.length > 1;
-    this.zoom = frame && !isLost && this.canZoomTo(frame) ? frame : null;
+    this.zoom = frame && this.canZoomTo(frame) ? frame : null;
     this.cursor.lift();
   }
 
