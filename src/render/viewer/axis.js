@@ -13,7 +13,7 @@ const TICK_SPACING = 90;
  * @param {string} unit
  */
 export function chooseStep(least, unit) {
-  const [name, size, givenSize] = fittingUnit(least * 2, unit);
+  const [name, size, givenSize] = fittingUnit(least * 20, unit);
   const wanted = (least * givenSize) / size;
   const power = 10 ** Math.floor(Math.log10(wanted));
   const round = power * ([1, 2, 5].find((digit) => digit * power >= wanted) ?? 10);

@@ -35,8 +35,6 @@ export class Viewer {
     this.ofAll = new Figures(settings, new Totals(new Shape(profile, settings.isOffCpu), null));
     this.figures = this.ofAll;
     this.view = new View(this.figures.totals, this.place, settings.isIcicle);
-    /** The view before, which is quick to return to. */
-    this.lastView = this.view;
     /** @type {Frame | null} */
     this.zoom = null;
 
@@ -98,10 +96,7 @@ export class Viewer {
     }
     const { totals } = this.figures;
     if (view.suits(totals, place)) return true;
-    this.view = this.lastView.suits(totals, place)
-      ? this.lastView
-      : new View(totals, place, this.settings.isIcicle);
-    this.lastView = view;
+    this.view = new View(totals, place, this.settings.isIcicle);
     const isSame = view.suits(view.totals, place);
     cursor.selected = isSame ? this.view.follow(view.trailTo(cursor.selected)) : null;
     return isSame;
