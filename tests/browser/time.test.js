@@ -165,7 +165,7 @@ check("a flame chart's axis follows the zoom, and goes when the frames are merge
   await tab.open("# fg v=1 unit=ms order=time 0\nmain;b 3000\nmain;a 1000\nmain;b 1000\n");
   assert.deepEqual(await ticks(), ["0 s at 0", "1 s at 20", "2 s at 40", "3 s at 60", "4 s at 80"]);
   await tab.click("a");
-  const zoomed = ["3,000 ms at 0", "3,200 ms at 20", "3,400 ms at 40", "3,600 ms at 60", "3,800 ms at 80"];
+  const zoomed = ["3 s at 0", "3.2 s at 20", "3.4 s at 40", "3.6 s at 60", "3.8 s at 80"];
   assert.deepEqual(await ticks(), zoomed);
   await tab.press("w");
   assert.deepEqual([await ticks(), await picture()], [[], ["a b", "main", "all"]]);
