@@ -1,7 +1,7 @@
 # The viewer's script and style, as strings in the renderer. A module follows those whose constants
 # it uses as it loads.
 VIEWER := src/render/viewer
-VIEWER_MODULES := $(patsubst %,$(VIEWER)/%.js,settings profile totals trees views matches search \
+VIEWER_MODULES := $(patsubst %,$(VIEWER)/%.js,settings profile totals trees chart views matches search \
     layout moves graph figures describe labels colours draw elements axis strip table captions page \
     embedding address steps cursor finder viewer main)
 

@@ -1,6 +1,7 @@
 // The views of a profile: the graph, the inverted graph, and one function's callers and callees.
+import { ChartTree } from "./chart.js";
 import { AFTER, BEFORE, PATHS, VANISHED } from "./profile.js";
-import { CalleeTree, CallerTree, ChartTree } from "./trees.js";
+import { CalleeTree, CallerTree } from "./trees.js";
 /** @typedef {import("./trees.js").AnyTree} AnyTree */
 /** @typedef {import("./trees.js").Box} Box */
 /** @typedef {import("./totals.js").Totals} Totals */
