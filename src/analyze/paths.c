@@ -36,9 +36,9 @@ struct search {
     const bool *is_kept;
     bool is_differential;
     bool *is_outermost;
-    uint8_t *states;       /* by node, or NULL */
-    struct fg_wait *waits; /* likewise */
-    fg_weight *vanished;   /* likewise */
+    uint8_t *states;             /* by node, or NULL */
+    const struct fg_wait *waits; /* likewise */
+    const fg_weight *vanished;   /* likewise */
     fg_weight whole;
     size_t column_count; /* up to the last that is used, so that more tallies fit the cache */
 
@@ -204,6 +204,7 @@ static void extend(struct search *search, const struct group *group)
 }
 
 struct fg_paths fg_find_paths(const struct fg_profile *profile, const struct fg_tree *tree,
+                              const struct fg_wait *waits, const fg_weight *vanished,
                               const bool *is_kept)
 {
     size_t name_count = fg_profile_name_count(profile);
@@ -215,8 +216,8 @@ struct fg_paths fg_find_paths(const struct fg_profile *profile, const struct fg_
         .is_differential = fg_profile_is_differential(profile),
         .is_outermost = fg_find_outermost(profile, NULL, name_count),
         .states = fg_states_of(profile, roles),
-        .waits = fg_waits_of(profile),
-        .vanished = fg_vanished_of(profile, tree),
+        .waits = waits,
+        .vanished = vanished,
         .whole = fg_profile_total(profile, FG_AFTER) + fg_profile_total(profile, FG_BEFORE),
         .next_groups = fg_allocate(name_count, sizeof(*search.next_groups)),
     };
@@ -244,8 +245,6 @@ struct fg_paths fg_find_paths(const struct fg_profile *profile, const struct fg_
     FG_ARRAY_FREE(&search.listed);
     free(search.next_groups);
     free(search.tallies);
-    free(search.vanished);
-    free(search.waits);
     free(search.states);
     free(search.is_outermost);
     return search.paths;

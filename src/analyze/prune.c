@@ -3,7 +3,6 @@
 #include "fg/analyze/prune.h"
 
 #include "fg/analyze/frame_name.h"
-#include "fg/analyze/functions.h"
 
 /* Widths are counted in classes: sixteen for each power of two. */
 #define CLASS_BITS 4
@@ -38,7 +37,8 @@ static size_t narrowest_class(const struct fg_tree *tree, size_t node_count, siz
 }
 
 static struct fg_pruned keep_from(const struct fg_profile *profile, const struct fg_tree *tree,
-                                  size_t class, struct fg_prune_limits limits)
+                                  const fg_weight *vanished, size_t class,
+                                  struct fg_prune_limits limits)
 {
     size_t count = fg_profile_node_count(profile);
     struct fg_pruned pruned = {fg_profile_create(), fg_allocate(count, sizeof(bool)),
@@ -50,7 +50,6 @@ static struct fg_pruned keep_from(const struct fg_profile *profile, const struct
         omitted[i] = fg_profile_intern(pruned.frames, fg_span_of(omitted_names[i]));
 
     FG_AUTO_FREE uint8_t *roles = fg_roles_of(profile);
-    FG_AUTO_FREE fg_weight *vanished = fg_vanished_of(profile, tree);
     struct {
         fg_node last_kept; /* in `frames` */
         fg_name state;     /* the innermost among the frames that were cut */
@@ -92,17 +91,17 @@ static struct fg_pruned keep_from(const struct fg_profile *profile, const struct
 }
 
 struct fg_pruned fg_prune(const struct fg_profile *profile, const struct fg_tree *tree,
-                          struct fg_prune_limits limits)
+                          const fg_weight *vanished, struct fg_prune_limits limits)
 {
     /* In time order the stacks are fewer than the frames, and the merged frames often are too. */
     if (fg_profile_stack_count(profile) <= limits.whole) {
-        struct fg_pruned whole = keep_from(profile, tree, 0, limits);
+        struct fg_pruned whole = keep_from(profile, tree, vanished, 0, limits);
         if (fg_profile_node_count(whole.frames) <= limits.whole)
             return whole;
         fg_pruned_deinit(&whole);
     }
     size_t class = narrowest_class(tree, fg_profile_node_count(profile), limits.kept);
-    return keep_from(profile, tree, class, limits);
+    return keep_from(profile, tree, vanished, class, limits);
 }
 
 void fg_pruned_deinit(struct fg_pruned *pruned)

@@ -38,8 +38,10 @@ struct fg_paths {
     size_t capacity;
 };
 
-/* `is_kept` is by node. The caller frees the items. */
+/* `waits` and `vanished` are what fg_waits_of and fg_vanished_of give, and `is_kept` is by node.
+ * The caller frees the items. */
 struct fg_paths fg_find_paths(const struct fg_profile *profile, const struct fg_tree *tree,
+                              const struct fg_wait *waits, const fg_weight *vanished,
                               const bool *is_kept);
 
 #endif

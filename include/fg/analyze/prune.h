@@ -24,8 +24,9 @@ struct fg_pruned {
     bool is_whole;
 };
 
+/* `vanished` is what fg_vanished_of gives. */
 struct fg_pruned fg_prune(const struct fg_profile *profile, const struct fg_tree *tree,
-                          struct fg_prune_limits limits);
+                          const fg_weight *vanished, struct fg_prune_limits limits);
 void fg_pruned_deinit(struct fg_pruned *pruned);
 
 #endif

@@ -55,10 +55,7 @@ static void describe_facts(struct fg_buffer *subtitle, struct fg_buffer *caution
                            const struct fg_graph *graph)
 {
     fg_describe_measure(subtitle, graph->profile, graph->measure);
-    FG_AUTO_TREE struct fg_tree *unreversed =
-        graph->is_reversed ? fg_tree_create(graph->callers_first) : NULL;
-    fg_describe_quality(cautions, subtitle, unreversed ? graph->callers_first : graph->profile,
-                        unreversed ? unreversed : graph->tree);
+    fg_describe_quality(cautions, subtitle, graph->callers_first, graph->callers_tree);
     if (is_sorted_by_name(graph->original))
         fg_add_clause(cautions,
                       "The input is sorted by name, so left to right is probably not time");

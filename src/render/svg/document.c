@@ -177,6 +177,7 @@ static bool graph_init(struct fg_graph *graph, const struct fg_profile *profile,
     arrange_stacks(graph);
     graph->is_off_cpu = fg_is_off_cpu(fg_profile_facts(profile));
     graph->tree = fg_tree_create(graph->profile);
+    graph->callers_tree = graph->is_reversed ? fg_tree_create(graph->callers_first) : graph->tree;
     graph->waits = fg_waits_of(graph->profile);
     if (options->total > 0 && options->total < fg_profile_total(graph->profile, FG_AFTER))
         fg_log(log, "--total is less than the profile's own total, and is ignored");
@@ -199,6 +200,8 @@ static void graph_deinit(struct fg_graph *graph)
     FG_ARRAY_FREE(&graph->cuts);
     free(graph->vanished);
     free(graph->waits);
+    if (graph->callers_tree != graph->tree)
+        fg_tree_destroy(graph->callers_tree);
     fg_tree_destroy(graph->tree);
     free(graph->axis.caption);
     FG_ARRAY_FREE(&graph->axis.segments);

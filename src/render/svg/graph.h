@@ -78,7 +78,8 @@ struct fg_graph {
     bool is_off_cpu;
     const struct fg_svg_options *options;
     struct fg_tree *tree;
-    struct fg_wait *waits; /* by node; NULL if no time was spent waiting */
+    struct fg_tree *callers_tree; /* of `callers_first`; `tree` itself unless that is reversed */
+    struct fg_wait *waits;        /* by node; NULL if no time was spent waiting */
     struct fg_measure measure;
     struct fg_span *utf8_names; /* by name; NULL if the names are in UTF-8 already */
     struct fg_arena arena;      /* holds their bytes */
@@ -105,12 +106,9 @@ struct fg_graph {
     FG_ARRAY(struct fg_swatch) swatches;
 };
 
-/* The profile has some weight, on one side at least. */
+/* The profile has some weight, on one side at least. A frame narrower than the minimum, unless a
+ * root, gets no box but keeps its room. */
 void fg_lay_out(struct fg_graph *graph);
-
-/* A frame narrower than `minimum_width` pixels, unless a root, gets no box but keeps its room. The
- * caller frees the items. */
-struct fg_boxes fg_place_boxes(const struct fg_graph *graph, double minimum_width);
 
 /* The number of rows, less those that only a few hairlines reach if that saves much. Call it before
  * any cut. */

@@ -56,8 +56,7 @@ static void divide_width(struct fg_pane *panes, double width)
     kept->width = room - vanished->width;
 }
 
-static void place_pane(const struct fg_graph *graph, enum fg_pane_kind pane, double minimum_width,
-                       struct fg_boxes *boxes)
+static void place_pane(struct fg_graph *graph, enum fg_pane_kind pane)
 {
     struct box_cursor cursor = {0};
     cursor.runs = fg_profile_runs(graph->profile, &cursor.run_count);
@@ -68,23 +67,14 @@ static void place_pane(const struct fg_graph *graph, enum fg_pane_kind pane, dou
         fg_weight size = size_in(graph, pane, visit.node);
         fg_weight start = is_timed ? start_by_time(&cursor, visit.node)
                                    : start_by_name(&cursor, visit.depth, size);
-        if (size == 0 ||
-            (visit.node != FG_ROOT && fg_pane_pixels(&graph->panes[pane], size) < minimum_width)) {
+        if (size == 0 || (visit.node != FG_ROOT &&
+                          fg_pane_pixels(&graph->panes[pane], size) < graph->minimum_width)) {
             fg_tree_skip_children(&iterator);
             continue;
         }
-        FG_ARRAY_PUSH(boxes, (struct fg_box){start, size, visit.node, visit.depth, pane});
+        FG_ARRAY_PUSH(&graph->boxes, (struct fg_box){start, size, visit.node, visit.depth, pane});
     }
     FG_ARRAY_FREE(&cursor.next_start);
-}
-
-struct fg_boxes fg_place_boxes(const struct fg_graph *graph, double minimum_width)
-{
-    struct fg_boxes boxes = {0};
-    for (enum fg_pane_kind pane = FG_PANE_MAIN; pane < FG_PANE_COUNT; pane++)
-        if (graph->panes[pane].span > 0)
-            place_pane(graph, pane, minimum_width, &boxes);
-    return boxes;
 }
 
 void fg_lay_out(struct fg_graph *graph)
@@ -100,7 +90,9 @@ void fg_lay_out(struct fg_graph *graph)
     graph->panes[FG_PANE_VANISHED].span = size_in(graph, FG_PANE_VANISHED, FG_ROOT);
     divide_width(graph->panes, graph->width);
 
-    graph->boxes = fg_place_boxes(graph, graph->minimum_width);
+    for (enum fg_pane_kind pane = FG_PANE_MAIN; pane < FG_PANE_COUNT; pane++)
+        if (graph->panes[pane].span > 0)
+            place_pane(graph, pane);
     for (size_t i = 0; i < graph->boxes.count; i++)
         graph->row_count = FG_MAX(graph->row_count, graph->boxes.items[i].depth + 1);
     size_t node_count = fg_profile_node_count(graph->profile);

@@ -57,6 +57,8 @@ struct encoder {
     const struct fg_graph *graph;
     const struct fg_profile *profile;
     const struct fg_tree *tree;
+    const struct fg_wait *waits; /* by node, or NULL */
+    const fg_weight *vanished;   /* likewise */
     size_t name_count;
     size_t side_count;
     struct fg_pruned pruned;
@@ -247,7 +249,8 @@ static void add_exact_weights(struct encoder *encoder)
         for (size_t i = 0; i < encoder->name_count; i++)
             FG_ARRAY_PUSH(&encoder->weights, self[encoder->names[i]]);
     }
-    struct fg_paths paths = fg_find_paths(encoder->profile, encoder->tree, encoder->pruned.is_kept);
+    struct fg_paths paths = fg_find_paths(encoder->profile, encoder->tree, encoder->waits,
+                                          encoder->vanished, encoder->pruned.is_kept);
     add_number(&encoder->bytes, paths.count);
     for (size_t i = 0; i < paths.count; i++)
         add_number(&encoder->bytes, fg_tree_rank(encoder->tree, paths.items[i].name));
@@ -314,11 +317,20 @@ static unsigned features_of(const struct encoder *encoder, fg_weight quantum)
 fg_weight fg_payload_add(struct fg_buffer *bytes, const struct fg_graph *graph)
 {
     const struct fg_profile *profile = graph->callers_first;
-    FG_AUTO_TREE struct fg_tree *tree = profile == graph->profile ? NULL : fg_tree_create(profile);
-    struct encoder encoder = {graph, profile, tree ? tree : graph->tree,
-                              fg_profile_name_count(profile),
-                              fg_profile_is_differential(profile) ? FG_SIDE_COUNT : 1};
-    encoder.pruned = fg_prune(profile, encoder.tree, limits_of(graph));
+    const struct fg_tree *tree = graph->callers_tree;
+    /* The graph's own are by the nodes of the profile that it draws. */
+    FG_AUTO_FREE struct fg_wait *waits = graph->is_reversed ? fg_waits_of(profile) : NULL;
+    FG_AUTO_FREE fg_weight *vanished = graph->is_reversed ? fg_vanished_of(profile, tree) : NULL;
+    struct encoder encoder = {
+        .graph = graph,
+        .profile = profile,
+        .tree = tree,
+        .waits = graph->is_reversed ? waits : graph->waits,
+        .vanished = graph->is_reversed ? vanished : graph->vanished,
+        .name_count = fg_profile_name_count(profile),
+        .side_count = fg_profile_is_differential(profile) ? FG_SIDE_COUNT : 1,
+    };
+    encoder.pruned = fg_prune(profile, tree, encoder.vanished, limits_of(graph));
     encoder.names = fg_allocate(encoder.name_count, sizeof(*encoder.names));
     for (fg_name name = 0; name < encoder.name_count; name++)
         encoder.names[fg_tree_rank(encoder.tree, name)] = name;
