@@ -291,6 +291,17 @@ check("a differential flame chart has a box for each of the static picture's", a
   }
 });
 
+check("a state has no self, which its caller has in every view", async () => {
+  const selves = async () =>
+    (await tab.evaluate(readBoxes)).filter(({ rows }) => Number(digits(rows.self?.[0] ?? "0")) > 0).map(({ stack, rows }) => `${stack} ${rows.self[0]}`).sort();
+  for (const options of [[], ["--flamechart"]]) {
+    await open("main;read;[blocked] 30\nmain;work 10\n", "--countname=calls", ...options);
+    assert.deepEqual(await selves(), ["main;read 30 calls", "main;work 10 calls"]);
+    await tab.press("v");
+    assert.deepEqual(await selves(), ["read;[blocked] 30 calls", "work 10 calls"]);
+  }
+});
+
 check("a share that lies halfway is rounded as fg-top rounds it", async () => {
   const stacks = [1, 3, 97, 99, 600].map((weight) => ({ frames: [`f${weight}`], weights: [weight] }));
   await open(foldedText(stacks));

@@ -115,7 +115,7 @@ export class ChartTree extends Tree {
 
   /** @param {Box} box */
   selfOf(box) {
-    if (this.goesToCallers) return box.depth === 1 ? box : null;
+    if (this.goesToCallers) return this.invertedSelfOf(box);
     const { profile } = this;
     const weights = profile.newSums();
     for (let i = box.from; i < box.to; i++) {

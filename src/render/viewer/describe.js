@@ -123,7 +123,9 @@ export function describeFrame(figures, frame, zoom, subject) {
     return describeFunction(figures, subject);
   const { root } = part.tree;
   const scope = zoom && holds(zoom, frame) ? zoom.box : null;
-  const self = box.name === profile.omitted ? null : part.tree.selfOf(box);
+  // As in fg-top, a state has no self weight, and its caller has it.
+  const hasSelf = box.name !== profile.omitted && !profile.isState(box.name);
+  const self = hasSelf ? part.tree.selfOf(box) : null;
   const rows = measureRows(figures, "total", box, scope);
   if (subject && root.isExact && !profile.isDifferential)
     rows[0].push(`${figures.shareOf(box.weights[AFTER], root.weights[AFTER])} of the function`);

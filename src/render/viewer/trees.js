@@ -113,6 +113,16 @@ export class Tree {
   }
 
   /**
+   * In an inverted graph only a stack's first function has self weight, and there it is the total.
+   * @param {Box} box
+   */
+  invertedSelfOf(box) {
+    let { parent } = box;
+    while (parent && this.profile.isState(parent.name)) parent = parent.parent;
+    return parent === this.root ? box : null;
+  }
+
+  /**
    * Whether the embedded tree has every stack of a box.
    * @param {Box} box
    */
@@ -360,12 +370,9 @@ export class CallerTree extends MergedTree {
     return (box.children = this.withOmitted(box, found, (_, column) => ended[column], false));
   }
 
-  /**
-   * Only the first row of an inverted graph has self weight, and there it is the total.
-   * @param {Box} box
-   */
+  /** @param {Box} box */
   selfOf(box) {
-    return box.depth === 1 && this.skipped === 0 ? box : null;
+    return this.skipped === 0 ? this.invertedSelfOf(box) : null;
   }
 
   /**
