@@ -13,8 +13,8 @@ load ../cli/ptrace
     build_workload deadlines.c deadlines
     local mode wrong plain recorded
     for mode in epoll receive send; do
-        read -r _ _ plain _ < <(./deadlines "$mode" 300)
-        read -r wrong _ recorded _ < <("${RECORD[@]}" -q -F 4999 -o stream ./deadlines "$mode" 300)
+        read -r _ _ plain _ <<<"$(./deadlines "$mode" 300)"
+        read -r wrong _ recorded _ <<<"$("${RECORD[@]}" -q -F 4999 -o stream ./deadlines "$mode" 300)"
         echo "# $mode: $recorded late of 300, and $plain unrecorded" >&3
         assert_equal "$wrong" 0
         ((recorded <= plain)) ||

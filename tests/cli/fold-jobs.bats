@@ -46,7 +46,7 @@ work() {
     sed 's/$/\r/' own.txt >crlf
     local file
     for file in perf.txt own.txt crlf; do
-        read -r threads megabytes < <(work fg-fold -j 3 "$file")
+        read -r threads megabytes <<<"$(work fg-fold -j 3 "$file")"
         assert_equal "$threads" 3
         assert_between "$megabytes" 12 15
     done
