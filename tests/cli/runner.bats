@@ -44,10 +44,13 @@ run_tests() {
     assert_contains "$output" "no test of this kind ran, though this machine can run them: terminals"
 }
 
-@test "a failed test and a crashed one each fail the run" {
+@test "a failed test and a crashed one each fail the run, and are named at its end" {
     write_test example false
     write_unit_test 'echo "ok 1 - one"; kill -KILL $$'
     run -1 run_tests
+    assert_equal "$(tail -n 3 <<<"$output" | sort)" "1 passed, 2 failed, 0 skipped
+failed tests/cli/example.bats a terminal
+failed tests/unit/one_test status 137"
     assert_equal "${lines[-1]}" "1 passed, 2 failed, 0 skipped"
 }
 
