@@ -162,7 +162,7 @@ static void take_exec(struct fg_switch_tracker *tracker, const struct fg_event *
         add_new_thread(tracker, event, FG_STATUS_PRESUMED)->state = FG_RUNNABLE;
 }
 
-/* The waits that have ended belong to the old name. */
+/* The waits that have ended belong to the old name, and so does the last sample of the clock. */
 static void take_name(struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
                       uint64_t time)
 {
@@ -173,6 +173,8 @@ static void take_name(struct fg_switch_tracker *tracker, struct fg_switch_accoun
     fg_wait_pools_retire(&thread->wakeups.runnable);
     fg_wait_pools_retire(&thread->wakeups.brief_runnable);
     fg_wait_pools_retire(&thread->preemptions);
+    free(thread->account.running_stack);
+    thread->account.running_stack = NULL;
 }
 
 void fg_switches_take_side_band(struct fg_switch_tracker *tracker, const struct fg_event *event)

@@ -330,6 +330,18 @@ TEST(a_stack_is_not_reused_in_another_program)
 }
 
 /* The scheduler counts a switch in, after `delay` on a run queue. */
+TEST(a_running_stack_is_not_reused_under_another_name)
+{
+    struct run run;
+    launch(&run);
+    struct fg_event tick = event_at(100, LOOP);
+    fg_switches_take_clock(&run.tracker, &tick);
+    side_band(&run, FG_EVENT_NAME, 110);
+    finish(&run, 150);
+    assert_int_equal(run.weights[FG_RUNNING][LOOP], 100);
+    assert_int_equal(run.weights[FG_RUNNING][NOWHERE], 50);
+}
+
 static void count_turn(struct run *run, uint64_t delay)
 {
     run->totals.timeslices++;
@@ -572,6 +584,7 @@ int main(void)
         cmocka_unit_test(a_first_switch_that_is_missing_is_no_long_wait_to_start),
         cmocka_unit_test(nothing_counts_after_an_exit),
         cmocka_unit_test(a_stack_is_not_reused_in_another_program),
+        cmocka_unit_test(a_running_stack_is_not_reused_under_another_name),
         cmocka_unit_test(run_delay_goes_to_the_wait_that_it_followed),
         cmocka_unit_test(the_delay_of_a_preemption_goes_to_no_sleep),
         cmocka_unit_test(the_work_of_switching_is_running_as_the_scheduler_counts_it),
