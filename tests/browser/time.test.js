@@ -173,6 +173,13 @@ check("a flame chart's axis follows the zoom, and goes when the frames are merge
   assert.deepEqual(await ticks(), zoomed);
 });
 
+check("a flame chart's legend warns that a box's states are not placed on the axis", async () => {
+  await tab.open("# fg v=1 mode=wall unit=ms order=time 0\nrun;[blocked] 400\nrun 200\n");
+  assert.match(await tab.text("#key"), /divided by state, not in time order$/);
+  await tab.press("w");
+  assert.match(await tab.text("#key"), /divided by state$/);
+});
+
 check("in a flame chart, callers and callees go by name or by weight", async () => {
   await tab.open("main;b 3\nmain;a 1\nmain;b 1\n", "--flamechart");
   await tab.doubleClick(row("main"));

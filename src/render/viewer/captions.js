@@ -124,13 +124,14 @@ export function showReading({ reading }, figures, view, order) {
   else if (figures.wholes[AFTER] > figures.amountOf(totals.sums[AFTER]))
     whole = "the total that was given";
   const isTimed = order === "time" && !view.subject;
+  const hasStatesOnAxis = isTimed && settings.colouring === "state";
   reading.textContent = [
     `Width is share of ${whole}${profile.isDifferential ? (totals.sums[AFTER] > 0 ? " after" : " before") : ""}`,
     `callers are ${view.subject || settings.isIcicle !== view.isInverted ? "above" : "below"}`,
     isTimed
       ? settings.axisCaption
       : `order is by ${order === "weight" ? "weight" : "name"}, not time`,
-    settings.colourSummary,
+    settings.colourSummary + (hasStatesOnAxis ? ", not in time order" : ""),
     profile.isPruned && `frames too thin to keep are drawn as ${profile.names[profile.omitted]}`,
   ]
     .filter(Boolean)
