@@ -7,14 +7,14 @@ const { execFileSync } = require("node:child_process");
 const puppeteer = require("puppeteer-core");
 
 /** Only detects a hang. */
-const LAUNCH_LIMIT_MS = 180000;
+const HANG_LIMIT_MS = 180000;
 
 function launch(program, options) {
   const executablePath = execFileSync("sh", ["-c", 'command -v "$0"', program], { encoding: "utf8" });
   return puppeteer.launch({
     executablePath: executablePath.trim(),
     defaultViewport: null,
-    timeout: LAUNCH_LIMIT_MS,
+    timeout: HANG_LIMIT_MS,
     ...options,
   });
 }
@@ -89,6 +89,8 @@ const FIREFOX_PREFERENCES = {
   "dom.push.connection.enabled": false,
   "dom.events.testing.asyncClipboard": true,
   "dom.w3c_touch_events.enabled": 1,
+  // A touch that lasts longer is no tap, and on a busy machine one can outlast the default of 500 ms.
+  "apz.max_tap_time": HANG_LIMIT_MS,
   // The limit is on calls to the history in ten seconds, so a test would depend on its own speed.
   "dom.navigation.navigationRateLimit.count": 0,
   "general.smoothScroll": false,

@@ -3,9 +3,14 @@
 
 /** Runs before a document's own scripts, and keeps what the others need in `window.recorded`. */
 function startRecording() {
-  const recorded = (window.recorded = { labels: new WeakMap(), failure: null });
+  const recorded = (window.recorded = { labels: new WeakMap(), failure: null, clickCounts: [] });
   addEventListener("error", (event) => (recorded.failure ??= event.message));
   addEventListener("unhandledrejection", (event) => (recorded.failure ??= String(event.reason)));
+
+  // Firefox's driver counts a click as the second only within 640 ms of the first, which a busy
+  // machine can miss. So a double click states the count of each of its clicks.
+  const setCount = (event) => Object.defineProperty(event, "detail", { value: recorded.clickCounts.shift() });
+  addEventListener("click", (event) => recorded.clickCounts.length > 0 && setCount(event), { capture: true });
 
   // A canvas does not keep its text. Setting its size or clearing it starts a new drawing.
   for (const name of ["width", "height"]) {

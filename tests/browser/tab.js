@@ -200,8 +200,9 @@ class Tab {
     await this.settle();
   }
 
-  doubleClick(target) {
-    return this.click(target, { count: 2 });
+  async doubleClick(target) {
+    await this.evaluate(() => void (window.recorded.clickCounts = [1, 2]));
+    await this.click(target, { count: 2 });
   }
 
   async drag(from, to) {
