@@ -79,6 +79,19 @@ const struct fg_mapping *fg_mappings_find(const struct fg_mappings *mappings, ui
     return &mappings->items[index];
 }
 
+bool fg_mappings_overlap(const struct fg_mappings *mappings, uint64_t start, uint64_t end)
+{
+    if (!mappings)
+        return false;
+    size_t index = first_ending_after(mappings, start);
+    return index < mappings->count && mappings->items[index].start < end;
+}
+
+size_t fg_mappings_count(const struct fg_mappings *mappings)
+{
+    return mappings ? mappings->count : 0;
+}
+
 void fg_maps_snapshot_deinit(struct fg_maps_snapshot *snapshot)
 {
     FG_ARRAY_FREE(&snapshot->regions);

@@ -10,13 +10,11 @@
 #include <limits.h>
 
 #include "fg/base/clock.h"
+#include "fg/tasks/late_maps.h"
 #include "fg/tasks/synthesize.h"
 
 /* How often the maps file of a busy process is read, with no sign that it has changed. */
 #define MAPS_INTERVAL FG_SECOND
-
-/* Beyond this many, a library is known from the maps file alone. */
-#define MOST_LIBRARIES 1024
 
 /* A process that has used less may simply not have reached the agent yet. */
 #define STARTUP_CPU_TIME (50 * FG_MILLISECOND)
@@ -28,12 +26,11 @@
 
 _Static_assert((int)FG_REGISTER_COUNT <= (int)FG_AGENT_REGISTER_COUNT, "a record holds them all");
 
-/* `task.mappings` holds the libraries that the agent has reported since `task.maps` was read. */
 struct agent_process {
     struct fg_process task;
     uint64_t serial; /* of its sender */
     uint64_t image;
-    size_t library_count;
+    struct fg_late_maps late_maps;
     uint64_t maps_time;
     struct fg_maps_snapshot anonymous_maps; /* as last read for JIT code */
     uint64_t start_time;
@@ -46,6 +43,7 @@ struct agent_process {
 static void deinit_process(struct fg_process *process)
 {
     fg_maps_snapshot_deinit(&((struct agent_process *)process)->anonymous_maps);
+    fg_late_maps_deinit(&((struct agent_process *)process)->late_maps);
 }
 
 static struct agent_process *find_process(const struct fg_translator *translator, pid_t pid)
@@ -122,16 +120,23 @@ static struct agent_process *start_process(struct fg_translator *translator,
     return process;
 }
 
-static void refresh_maps(struct fg_translator *translator, struct agent_process *process, pid_t tid,
-                         uint64_t time)
+/* A thread that has exited shows no maps. */
+static bool read_maps(struct fg_translator *translator, pid_t pid, pid_t tid)
 {
+    return fg_proc_read(pid, tid, "maps", &translator->text) && translator->text.count > 0;
+}
+
+/* `pc` is that of a sample in unknown code, or 0. */
+static void refresh_maps(struct fg_translator *translator, struct agent_process *process, pid_t tid,
+                         uint64_t time, uint64_t pc)
+{
+    pid_t pid = process->task.pid;
     if ((translator->sender ? is_sender_alive(translator)
-                            : fg_verify_descendant(&translator->verifier, process->task.pid)) &&
-        (fg_synthesize_maps(&process->task, tid, time, translator->queue) ||
-         fg_synthesize_maps(&process->task, process->task.pid, time, translator->queue))) {
-        fg_mappings_release(process->task.mappings);
-        process->task.mappings = NULL;
-        process->library_count = 0;
+                            : fg_verify_descendant(&translator->verifier, pid)) &&
+        (read_maps(translator, pid, tid) || read_maps(translator, pid, pid))) {
+        struct fg_maps_reading reading = {fg_buffer_span(&translator->text), translator->now, time,
+                                          pc};
+        fg_late_maps_take(&process->late_maps, &process->task, &reading, translator->queue);
     }
     process->maps_time = translator->now;
     process->sampled_thread = 0;
@@ -153,7 +158,7 @@ static void find_jit_code(struct fg_translator *translator, struct agent_process
     if (translator->now - process->anonymous_time <= interval)
         return;
     process->anonymous_time = translator->now;
-    if (sample->is_unverified || !fg_proc_read(sample->pid, sample->tid, "maps", &translator->text))
+    if (sample->is_unverified || !read_maps(translator, sample->pid, sample->tid))
         return;
     struct fg_event model = {FG_EVENT_MAP, sample->time, sample->pid, sample->pid};
     fg_synthesize_maps_from(&process->anonymous_maps, fg_buffer_span(&translator->text), &model,
@@ -180,7 +185,7 @@ static struct agent_process *begin_program(struct fg_translator *translator,
         fg_synthesize_maps_from(&process->task.maps, fg_buffer_span(&translator->text), &event,
                                 push_claimed_mapping, translator);
     else
-        refresh_maps(translator, process, record->tid, event.time);
+        refresh_maps(translator, process, record->tid, event.time, 0);
     return process;
 }
 
@@ -218,19 +223,7 @@ static void handle_fork(struct fg_translator *translator, const struct fg_agent_
     event.tid = translator->sender->pid;
     event.parent.pid = parent->task.pid;
     event.parent.tid = parent->task.pid;
-    start_process(translator, record, &event)->library_count = parent->library_count;
-}
-
-/* A region that a library overlaps is sent again if the maps file still shows it. */
-static void forget_regions(struct fg_maps_snapshot *maps, struct fg_region library)
-{
-    size_t kept = 0;
-    for (size_t index = 0; index < maps->regions.count; index++) {
-        struct fg_region region = maps->regions.items[index];
-        if (region.end <= library.start || region.start >= library.end)
-            maps->regions.items[kept++] = region;
-    }
-    maps->regions.count = kept;
+    start_process(translator, record, &event);
 }
 
 static void handle_library(struct fg_translator *translator, const struct fg_agent_record *record,
@@ -248,16 +241,8 @@ static void handle_library(struct fg_translator *translator, const struct fg_age
     };
     fg_verify_file(&translator->verifier, translator->sender, &event);
     push(translator, &event);
-    struct fg_region region = {event.map.start, event.map.start + event.map.length};
-    forget_regions(&process->task.maps, region);
-    if (process->library_count++ < MOST_LIBRARIES)
-        fg_mappings_add(&process->task.mappings, (struct fg_mapping){region.start, region.end});
-}
-
-static bool is_known_code(const struct agent_process *process, uint64_t address)
-{
-    const struct fg_region *region = fg_maps_snapshot_find(&process->task.maps, address);
-    return (region && region->is_executable) || fg_process_mapping(&process->task, address);
+    fg_late_maps_note(&process->late_maps, &process->task, event.map.start,
+                      event.map.start + event.map.length);
 }
 
 static void name_thread(struct fg_translator *translator, struct agent_process *process,
@@ -292,9 +277,9 @@ static void handle_sample(struct fg_translator *translator, const struct fg_agen
     };
     for (enum fg_register name = 0; name < FG_REGISTER_COUNT; name++)
         fg_register_set(&event.sample.registers, name, record->sample.registers[name]);
-    if (process->maps_time != translator->now &&
-        !is_known_code(process, record->sample.registers[FG_PC]))
-        refresh_maps(translator, process, record->tid, event.time);
+    uint64_t pc = record->sample.registers[FG_PC];
+    if (process->maps_time != translator->now && !fg_late_maps_knows(&process->task, pc))
+        refresh_maps(translator, process, record->tid, event.time, pc);
     find_jit_code(translator, process, &event);
     process->sampled_thread = record->tid;
     push(translator, &event);
@@ -411,6 +396,15 @@ void fg_translator_mark_exited(struct fg_translator *translator, pid_t pid)
         fg_verifier_forget(&translator->verifier, pid);
 }
 
+static void sweep_maps(struct fg_translator *translator, struct agent_process *process)
+{
+    if (fg_late_maps_is_due(&process->late_maps, translator->now) &&
+        fg_verify_descendant(&translator->verifier, process->task.pid))
+        fg_late_maps_apply(&process->late_maps, &process->task, translator->now, translator->queue);
+    if (process->sampled_thread && translator->now - process->maps_time >= MAPS_INTERVAL)
+        refresh_maps(translator, process, process->sampled_thread, translator->now, 0);
+}
+
 void fg_translator_sweep(struct fg_translator *translator)
 {
     for (size_t index = translator->tasks.processes.entries.count; index-- > 0;) {
@@ -419,8 +413,8 @@ void fg_translator_sweep(struct fg_translator *translator)
             end_process(translator, process);
         else if (process->has_exited)
             process->had_exited = true;
-        else if (process->sampled_thread && translator->now - process->maps_time >= MAPS_INTERVAL)
-            refresh_maps(translator, process, process->sampled_thread, translator->now);
+        else
+            sweep_maps(translator, process);
     }
 }
 
