@@ -355,7 +355,8 @@ write_samples() {
 @test "fg-record.1: faults.svg" {
     need_perf
     not_run '-G kiln.service' "it samples every CPU; the service's process is named in its place"
-    attach_to "$(command -v sh)" -c 'while :; do env true; done'
+    # One lasting process: at a rate, the kernel's period can exceed all the faults of a brief one.
+    attach_to "$(command -v bash)" -c 'while :; do printf -v text %40000000s; unset text; done'
     run_example '-G kiln.service' "-p $TARGET"
     assert_draws faults.svg page-faults
 }
