@@ -2,7 +2,7 @@
 "use strict";
 
 const assert = require("node:assert/strict");
-const { check, tab } = require("./harness.js");
+const { browserName, check, tab } = require("./harness.js");
 
 /** Runs in the page. Like the viewer, it starts late and is busy while a worker answers. */
 async function startStandIn() {
@@ -26,7 +26,7 @@ async function startStandIn() {
   // In an <object>, Firefox refuses pushState until the first entry has been replaced.
   history.replaceState(null, "");
   window.events = [];
-  const types = "pointerdown pointermove pointerup click keydown input";
+  const types = "pointerdown pointermove pointerup click dblclick keydown input";
   for (const type of types.split(" ")) addEventListener(type, (event) => window.events.push(event));
   addEventListener("input", async ({ target }) => {
     root.setAttribute("aria-busy", "true");
@@ -74,7 +74,10 @@ for (const [place, open] of Object.entries(PLACES)) {
       "1 20 30 true",
     ]);
     await tab.doubleClick("graph");
-    assert.deepEqual(await takeEvents("click", "detail"), ["1", "2"]);
+    const clicks = await takeEvents("click", "type", "detail");
+    // Whether Firefox adds a dblclick depends on the time between the two.
+    if (browserName === "firefox") assert.deepEqual(clicks.slice(0, 2), ["click 1", "click 2"]);
+    else assert.deepEqual(clicks, ["click 1", "click 2", "dblclick 2"]);
     await tab.tap("graph");
     await tab.tap("graph");
     assert.deepEqual(await takeEvents("click", "pointerType", "detail"), ["touch 1", "touch 1"]);

@@ -8,7 +8,7 @@ function startRecording() {
   addEventListener("unhandledrejection", (event) => (recorded.failure ??= String(event.reason)));
 
   // Firefox's driver counts a click as the second only within 640 ms of the first, which a busy
-  // machine can miss. So a double click states the count of each of its clicks.
+  // machine can miss. So there a double click states the count of each of its clicks.
   const setCount = (event) => Object.defineProperty(event, "detail", { value: recorded.clickCounts.shift() });
   addEventListener("click", (event) => recorded.clickCounts.length > 0 && setCount(event), { capture: true });
 

@@ -11,7 +11,7 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
-const { Browser } = require("./browsers.js");
+const { Browser, browserName } = require("./browsers.js");
 const inPage = require("./in-page.js");
 
 /** Only detects a hang. */
@@ -201,7 +201,7 @@ class Tab {
   }
 
   async doubleClick(target) {
-    await this.evaluate(() => void (window.recorded.clickCounts = [1, 2]));
+    if (browserName === "firefox") await this.evaluate(() => void (window.recorded.clickCounts = [1, 2]));
     await this.click(target, { count: 2 });
   }
 
