@@ -22,7 +22,7 @@ void fg_late_maps_deinit(struct fg_late_maps *late)
     *late = (struct fg_late_maps){0};
 }
 
-/* Code that one of them overlaps is pushed again if a later reading still shows it. */
+/* A region that newer code overlaps is pushed again if a later reading still shows it. */
 static void forget_regions(struct fg_maps_snapshot *maps, const struct fg_mappings *newer)
 {
     size_t kept = 0;

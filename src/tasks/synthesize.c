@@ -57,16 +57,21 @@ static void push_mapping(void *queue, struct fg_event *event)
     fg_queue_push(queue, event);
 }
 
+bool fg_read_maps(pid_t pid, pid_t tid, struct fg_buffer *maps)
+{
+    if (!fg_proc_read(pid, tid, "maps", maps))
+        return false;
+    if (maps->count == 0)
+        errno = ESRCH;
+    return maps->count > 0;
+}
+
 bool fg_synthesize_maps(struct fg_process *process, pid_t tid, uint64_t time,
                         struct fg_queue *queue)
 {
     FG_AUTO_BUFFER struct fg_buffer maps = {0};
-    if (!fg_proc_read(process->pid, tid, "maps", &maps))
+    if (!fg_read_maps(process->pid, tid, &maps))
         return false;
-    if (maps.count == 0) {
-        errno = ESRCH;
-        return false;
-    }
     struct fg_event model = {FG_EVENT_MAP, time, process->pid, process->pid};
     fg_synthesize_maps_from(&process->maps, fg_buffer_span(&maps), &model, push_mapping, queue);
     return true;

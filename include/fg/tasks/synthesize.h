@@ -2,9 +2,13 @@
 #ifndef FG_TASKS_SYNTHESIZE_H
 #define FG_TASKS_SYNTHESIZE_H
 
-#include "fg/base/span.h"
+#include "fg/base/buffer.h"
 #include "fg/event/queue.h"
 #include "fg/tasks/tasks.h"
+
+/* Reads the maps file through the thread `tid`. False, with errno set, if it cannot be read or the
+ * thread has exited, after which it shows nothing. */
+bool fg_read_maps(pid_t pid, pid_t tid, struct fg_buffer *maps);
 
 typedef void fg_map_handler(void *context, struct fg_event *event);
 

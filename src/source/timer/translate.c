@@ -120,12 +120,6 @@ static struct agent_process *start_process(struct fg_translator *translator,
     return process;
 }
 
-/* A thread that has exited shows no maps. */
-static bool read_maps(struct fg_translator *translator, pid_t pid, pid_t tid)
-{
-    return fg_proc_read(pid, tid, "maps", &translator->text) && translator->text.count > 0;
-}
-
 /* `pc` is that of a sample in unknown code, or 0. */
 static void refresh_maps(struct fg_translator *translator, struct agent_process *process, pid_t tid,
                          uint64_t time, uint64_t pc)
@@ -133,7 +127,7 @@ static void refresh_maps(struct fg_translator *translator, struct agent_process 
     pid_t pid = process->task.pid;
     if ((translator->sender ? is_sender_alive(translator)
                             : fg_verify_descendant(&translator->verifier, pid)) &&
-        (read_maps(translator, pid, tid) || read_maps(translator, pid, pid))) {
+        (fg_read_maps(pid, tid, &translator->text) || fg_read_maps(pid, pid, &translator->text))) {
         struct fg_maps_reading reading = {fg_buffer_span(&translator->text), translator->now, time,
                                           pc};
         fg_late_maps_take(&process->late_maps, &process->task, &reading, translator->queue);
@@ -158,7 +152,7 @@ static void find_jit_code(struct fg_translator *translator, struct agent_process
     if (translator->now - process->anonymous_time <= interval)
         return;
     process->anonymous_time = translator->now;
-    if (sample->is_unverified || !read_maps(translator, sample->pid, sample->tid))
+    if (sample->is_unverified || !fg_read_maps(sample->pid, sample->tid, &translator->text))
         return;
     struct fg_event model = {FG_EVENT_MAP, sample->time, sample->pid, sample->pid};
     fg_synthesize_maps_from(&process->anonymous_maps, fg_buffer_span(&translator->text), &model,
