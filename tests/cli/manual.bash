@@ -113,3 +113,54 @@ assert_draws() {
 assert_prints() {
     assert_contains "$(<out.text)" "$1"
 }
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    build_workload split.c split
+    export SPLIT=$PWD/split
+}
+
+# A short job, as ./NAME.
+write_job() {
+    need fg-record
+    write_program "$1" "exec '$SPLIT' 0.05"
+}
+
+write_makefile() {
+    need fg-record make
+    printf 'all:\n\t@%s 0.05\n' "$SPLIT" >Makefile
+}
+
+write_big_cpp() {
+    need fg-record g++
+    printf '#include <map>\nint at(std::map<int, int> &m) { return m[1]; }\n' >big.cpp
+}
+
+record_with_perf() {
+    need perf
+    perf record -q -N -g -e cpu-clock -F 997 -o perf.data "$@" "$SPLIT" 0.05 ||
+        skip "perf cannot record here"
+}
+
+# folded FILE STACK...
+folded() {
+    printf '%s\n' '# fg v=1 mode=cpu unit=samples rate=99 0' "${@:2}" | fg-fold -o "$1"
+}
+
+# shellcheck disable=SC2016
+write_shop() {
+    folded "$1" 'pool-1-thread-1;java.lang.Thread.run;com.acme.shop.Cart.add;java.util.HashMap.put 600' \
+        'pool-1-thread-2;java.lang.Thread.run;com.acme.shop.Cart$$Lambda$14/0x08c0.run;grow;malloc;brk 399' \
+        'main;org.tiny.Tool.run 1'
+}
+
+# A sample in each of 30 seconds, in the functions second0, second1 and so on.
+write_samples() {
+    awk 'BEGIN {
+        print "# fg-record v=1 mode=cpu unit=samples start=2026-03-01T04:07:45.000Z time=100.0"
+        for (i = 0; i < 30; i++)
+            printf "kiln 1/1 %d.000000: 1 cpu-clock:\n\tffffffff81000000 clear_page+0x1 " \
+                "([kernel.kallsyms])\n\t20 malloc+0x1 (/libc.so.6)\n\t10 second%d+0x1 (/kiln)\n\n",
+                100 + i, i
+        print "# fg-record time=130.0 lost=0 end=1" }' >"$1"
+}
