@@ -102,6 +102,9 @@ static void parse_options(int argc, char **argv, struct options *options)
         top->view = FG_TOP_PEEK;
     if (options->explains)
         top->view = FG_TOP_EXPLAIN;
+    options->folded.keeps_windows = options->explains && !options->is_live;
+    top->files = options->io.inputs;
+    top->file_count = options->io.input_count;
     bool is_flat = top->view == FG_TOP_FUNCTIONS;
     if (options->order < 0)
         options->order = is_flat ? FG_TOP_BY_SELF : FG_TOP_BY_TOTAL;

@@ -27,6 +27,8 @@ struct fg_top_options {
     double minimum;             /* the percentage that a row's total must reach */
     bool is_relative;           /* shares are of what a filter kept, not of the original total */
     struct fg_pattern *pattern; /* for a peek */
+    const char *const *files;   /* that were read, for the commands that findings suggest */
+    size_t file_count;
 };
 
 /* A profile prepared for the views. */
