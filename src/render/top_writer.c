@@ -22,6 +22,10 @@ void fg_top_start_grid(struct fg_top_writer *writer, const struct fg_column *col
     if (cautions.count > 0)
         fg_grid_add_note(writer->grid, "Caution: %s", fg_buffer_text(&cautions));
     fg_grid_add_note(writer->grid, "%s", fg_buffer_text(&remarks));
+    if (top->hides_wakers)
+        fg_grid_add_note(writer->grid, "Wakers are left out; --tree and --explain show them");
+    else if (top->has_wakers && top->options->view == FG_TOP_TREE)
+        fg_grid_add_note(writer->grid, "Beyond -- is the stack of the thread that ended the wait");
     if (top->total == 0)
         fg_grid_add_note(writer->grid, "No stacks");
 }

@@ -1,14 +1,6 @@
 #!/usr/bin/env bats
 load common
-
-# rows ARGUMENT...: fg-top's rows, with single spaces.
-rows() {
-    fg-top "$@" | awk '!/^#/ { $1 = $1; print }'
-}
-
-lines() {
-    printf '%s\n' "$@"
-}
+load top
 
 kiln() {
     lines 'main;glaze;memcpy 30' 'main;glaze 10' 'main;trim;memcpy 10' 'main;walk;walk;walk 50'

@@ -34,7 +34,8 @@ struct fg_top_options {
 /* A profile prepared for the views. */
 struct fg_top {
     const struct fg_top_options *options;
-    const struct fg_profile *profile; /* equal stacks are merged, and a state is always a leaf */
+    const struct fg_profile *given;   /* as it was loaded, with its time order and its windows */
+    const struct fg_profile *profile; /* equal stacks are merged; only a waker follows a state */
     struct fg_profile *copy;          /* owns `profile` if the given one had to be changed */
     struct fg_tree *tree;
     uint8_t *roles; /* by name */
@@ -44,6 +45,8 @@ struct fg_top {
     fg_weight minimum;  /* of a row's total; more than 0 */
     bool has_states;
     bool has_unknown_states; /* it has waits, but does not say if they were blocked or runnable */
+    bool has_wakers;         /* `given` has "--", and after it the thread that ended a wait */
+    bool hides_wakers;       /* `profile` lacks them, as in all views but the tree and findings */
 };
 
 /* `profile` may have no stacks. It and `options` outlive `top`, which the caller deinitialises even
@@ -55,6 +58,11 @@ void fg_top_deinit(struct fg_top *top);
 static inline bool fg_top_is_state(const struct fg_top *top, fg_node node)
 {
     return fg_role_is_state(top->roles[fg_profile_name(top->profile, node)]);
+}
+
+static inline bool fg_top_starts_waker(const struct fg_top *top, fg_node node)
+{
+    return top->has_wakers && fg_span_is(fg_node_text(top->profile, node), "--");
 }
 
 /* The name as it is sorted and shown, which is never empty. */

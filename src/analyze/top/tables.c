@@ -10,12 +10,46 @@ static bool has_state_as_caller(const struct fg_top *top)
 {
     size_t count = fg_profile_node_count(top->profile);
     for (fg_node node = FG_ROOT + 1; node < count; node++)
-        if (fg_top_is_state(top, fg_profile_parent(top->profile, node)))
+        if (fg_top_is_state(top, fg_profile_parent(top->profile, node)) &&
+            (!fg_top_starts_waker(top, node) || fg_profile_is_reversed(top->profile)))
             return true;
     return false;
 }
 
-/* A copy with no time order, and with each stack's state at its end. */
+/* How far a stack has got in the copy. */
+struct copied_stack {
+    fg_node node;
+    fg_name state; /* that is still to be added */
+    bool is_in_waker;
+};
+
+static fg_node add_state(struct fg_profile *copy, struct copied_stack stack)
+{
+    return stack.state ? fg_profile_child(copy, stack.node, stack.state) : stack.node;
+}
+
+/* Extends `stack`, which is the copy of the parent of `node`. */
+static struct copied_stack copy_frame(const struct fg_top *top, struct fg_profile *copy,
+                                      struct copied_stack stack, fg_node node)
+{
+    if (fg_top_starts_waker(top, node)) {
+        if (!fg_profile_is_reversed(top->profile))
+            stack = (struct copied_stack){add_state(copy, stack), .is_in_waker = true};
+        else if (top->hides_wakers)
+            return (struct copied_stack){FG_ROOT};
+    }
+    if (stack.is_in_waker && top->hides_wakers)
+        return stack;
+    fg_name name = fg_profile_name(top->profile, node);
+    if (!fg_top_is_state(top, node))
+        stack.node = fg_profile_child(copy, stack.node, name);
+    else if (!stack.is_in_waker)
+        stack.state = name;
+    return stack;
+}
+
+/* A copy with no time order, with each stack's state at the end of its own frames, and without the
+ * wakers if they are hidden. */
 static struct fg_profile *normalize(const struct fg_top *top)
 {
     const struct fg_profile *profile = top->profile;
@@ -24,22 +58,14 @@ static struct fg_profile *normalize(const struct fg_top *top)
         fg_profile_intern(copy, fg_profile_text(profile, name));
 
     size_t count = fg_profile_node_count(profile);
-    FG_AUTO_FREE fg_node *copies = fg_allocate(count, sizeof(*copies));
-    FG_AUTO_FREE fg_name *states = fg_allocate(count, sizeof(*states));
+    FG_AUTO_FREE struct copied_stack *stacks = fg_allocate(count, sizeof(*stacks));
     struct fg_error unused; /* the same weights and facts fitted before */
     for (fg_node node = FG_ROOT; node < count; node++) {
-        fg_node parent = fg_profile_parent(profile, node);
-        fg_name name = fg_profile_name(profile, node);
-        bool is_state = fg_top_is_state(top, node);
-        states[node] = is_state ? name : states[parent];
-        copies[node] = is_state || node == FG_ROOT ? copies[parent]
-                                                   : fg_profile_child(copy, copies[parent], name);
+        if (node != FG_ROOT)
+            stacks[node] = copy_frame(top, copy, stacks[fg_profile_parent(profile, node)], node);
         fg_weight self = fg_profile_self(profile, node, FG_AFTER);
-        if (self == 0)
-            continue;
-        fg_node end =
-            states[node] ? fg_profile_child(copy, copies[node], states[node]) : copies[node];
-        fg_profile_add_self(copy, end, FG_AFTER, self, &unused);
+        if (self > 0)
+            fg_profile_add_self(copy, add_state(copy, stacks[node]), FG_AFTER, self, &unused);
     }
     FG_AUTO_FACTS struct fg_facts facts = {0};
     fg_facts_copy(&facts, fg_profile_facts(profile));
@@ -65,7 +91,7 @@ static void set_totals(struct fg_top *top)
 bool fg_top_init(struct fg_top *top, const struct fg_profile *profile,
                  const struct fg_top_options *options, struct fg_error *error)
 {
-    *top = (struct fg_top){options, profile, .roles = fg_roles_of(profile)};
+    *top = (struct fg_top){options, profile, profile, .roles = fg_roles_of(profile)};
     if (fg_profile_is_differential(profile))
         return fg_fail(error, "the input is a differential, with two weights a stack; for a table "
                               "of the changes use fg-diff --report BEFORE AFTER");
@@ -81,7 +107,12 @@ bool fg_top_init(struct fg_top *top, const struct fg_profile *profile,
         top->has_states |= fg_role_is_state(top->roles[name]);
     top->has_unknown_states = !top->has_states && (states & FG_STATES_WAITING);
 
-    if (fg_profile_is_time_ordered(profile) || (top->has_states && has_state_as_caller(top)))
+    top->has_wakers = fg_profile_has_name(profile, fg_span_of("--"));
+    top->hides_wakers =
+        top->has_wakers && options->view != FG_TOP_TREE && options->view != FG_TOP_EXPLAIN;
+
+    if (fg_profile_is_time_ordered(profile) || top->hides_wakers ||
+        (top->has_states && has_state_as_caller(top)))
         top->profile = top->copy = normalize(top);
     top->tree = fg_tree_create(top->profile);
     return true;
@@ -182,6 +213,7 @@ struct fg_top_table fg_top_functions(const struct fg_top *top)
 
 /* A node of the tree view. FG_ROOT stands for no node. */
 struct tree_row {
+    fg_weight self;
     struct fg_wait self_wait;
     fg_node first_callee;
     fg_node next_sibling;
@@ -195,14 +227,30 @@ struct tree_view {
 
 static struct fg_function_weight weights_of(const struct tree_view *view, fg_node node)
 {
-    struct fg_function_weight weights = {fg_profile_self(view->top->profile, node, FG_AFTER),
-                                         fg_tree_total(view->top->tree, node, FG_AFTER)};
-    if (view->waits) {
-        weights.total_wait = view->waits[node];
-        weights.self_wait = view->rows[node].self_wait;
-        weights.self += fg_wait_total(weights.self_wait);
+    return (struct fg_function_weight){
+        view->rows[node].self, fg_tree_total(view->top->tree, node, FG_AFTER),
+        .self_wait = view->rows[node].self_wait,
+        .total_wait = view->waits ? view->waits[node] : (struct fg_wait){0}};
+}
+
+/* A stack's weight is self weight of its last frame before the state and the waker. */
+static void sum_selves(const struct tree_view *view)
+{
+    const struct fg_top *top = view->top;
+    size_t count = fg_profile_node_count(top->profile);
+    bool wakers_follow = top->has_wakers && !fg_profile_is_reversed(top->profile);
+    FG_AUTO_FREE fg_node *owners = fg_allocate(count, sizeof(*owners));
+    for (fg_node node = FG_ROOT; node < count; node++) {
+        fg_node parent = fg_profile_parent(top->profile, node);
+        bool is_state = fg_top_is_state(top, node);
+        bool is_past_end = is_state || owners[parent] != parent ||
+                           (wakers_follow && fg_top_starts_waker(top, node));
+        owners[node] = is_past_end ? owners[parent] : node;
+        struct tree_row *owner = &view->rows[owners[node]];
+        owner->self += fg_profile_self(top->profile, node, FG_AFTER);
+        if (is_state && owners[parent] == parent)
+            fg_wait_add(&owner->self_wait, view->waits[node]);
     }
-    return weights;
 }
 
 /* Links the frames that reach the minimum to their callers. Returns the number of all frames. */
@@ -211,15 +259,15 @@ static size_t link_rows(const struct tree_view *view)
     const struct fg_top *top = view->top;
     size_t frame_count = 0;
     for (fg_node node = (fg_node)fg_profile_node_count(top->profile) - 1; node != FG_ROOT; node--) {
-        struct tree_row *caller = &view->rows[fg_profile_parent(top->profile, node)];
-        if (view->waits && fg_top_is_state(top, node)) {
-            fg_wait_add(&caller->self_wait, view->waits[node]);
+        if (fg_top_is_state(top, node))
             continue;
-        }
         frame_count++;
+        fg_node parent = fg_profile_parent(top->profile, node);
+        if (fg_top_is_state(top, parent))
+            parent = fg_profile_parent(top->profile, parent);
         if (fg_tree_total(top->tree, node, FG_AFTER) >= top->minimum) {
-            view->rows[node].next_sibling = caller->first_callee;
-            caller->first_callee = node;
+            view->rows[node].next_sibling = view->rows[parent].first_callee;
+            view->rows[parent].first_callee = node;
         }
     }
     return frame_count;
@@ -231,6 +279,7 @@ struct fg_top_table fg_top_tree(const struct fg_top *top)
     FG_AUTO_FREE struct fg_wait *waits = fg_waits_of(profile);
     FG_AUTO_FREE struct tree_row *rows = fg_allocate(fg_profile_node_count(profile), sizeof(*rows));
     struct tree_view view = {top, waits, rows};
+    sum_selves(&view);
     struct fg_top_table table = {.count.all = link_rows(&view)};
     size_t limit = top->options->rows > 0 ? top->options->rows : SIZE_MAX;
     struct ranking callees = {0};
@@ -301,7 +350,8 @@ static void count_calls(struct call_graph *graph, const struct fg_function_weigh
         fg_name caller = fg_profile_name(top->profile, parent);
         fg_name callee = fg_profile_name(top->profile, node);
         if (FG_MAX(functions[caller].total, functions[callee].total) < top->minimum ||
-            parent == FG_ROOT || fg_top_is_state(top, node))
+            parent == FG_ROOT || fg_top_is_state(top, node) ||
+            fg_tree_total(top->tree, node, FG_AFTER) == 0)
             continue;
         struct fg_map_entry *index = fg_map_put(&indexes, (uint64_t)caller << 32 | callee);
         if (index->number == 0) {
