@@ -39,9 +39,22 @@ static bool has_states(const struct fg_profile *profile, const uint8_t *roles)
     return memchr(roles, FG_ROLE_BLOCKED, count) || memchr(roles, FG_ROLE_RUNNABLE, count);
 }
 
+bool *fg_wakers_of(const struct fg_profile *profile)
+{
+    if (fg_profile_is_reversed(profile) || !fg_profile_has_name(profile, fg_span_of("--")))
+        return NULL;
+    size_t count = fg_profile_node_count(profile);
+    bool *is_waker = fg_allocate(count, sizeof(*is_waker));
+    for (fg_node node = FG_ROOT + 1; node < count; node++)
+        is_waker[node] = is_waker[fg_profile_parent(profile, node)] ||
+                         fg_span_is(fg_node_text(profile, node), "--");
+    return is_waker;
+}
+
 fg_name *fg_self_owners_of(const struct fg_profile *profile, const uint8_t *roles, bool is_off_cpu)
 {
-    if (!is_off_cpu && !has_states(profile, roles))
+    FG_AUTO_FREE bool *is_waker = fg_wakers_of(profile);
+    if (!is_off_cpu && !is_waker && !has_states(profile, roles))
         return NULL;
     FG_AUTO_FREE bool *is_kernel = fg_allocate(fg_profile_name_count(profile), sizeof(*is_kernel));
     for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
@@ -59,7 +72,7 @@ fg_name *fg_self_owners_of(const struct fg_profile *profile, const uint8_t *role
         fg_node parent = fg_profile_parent(profile, node);
         fg_name name = fg_profile_name(profile, node);
         struct stack_end end = ends[parent];
-        if (fg_role_is_state(roles[name])) {
+        if (fg_role_is_state(roles[name]) || (is_waker && is_waker[node])) {
             end.is_wait = true;
             name = owners[parent];
         } else if (is_kernel[name]) {
@@ -108,10 +121,12 @@ struct fg_wait *fg_waits_of(const struct fg_profile *profile)
     return waits;
 }
 
-/* The last frame of the stack that ends at `node`, not counting states. */
-static fg_name innermost_of(const struct fg_profile *profile, const uint8_t *roles, fg_node node)
+/* The last frame of the stack that ends at `node`, not counting states and wakers. `is_waker` may
+ * be NULL. */
+static fg_name innermost_of(const struct fg_profile *profile, const uint8_t *roles,
+                            const bool *is_waker, fg_node node)
 {
-    while (fg_role_is_state(roles[fg_profile_name(profile, node)]))
+    while (fg_role_is_state(roles[fg_profile_name(profile, node)]) || (is_waker && is_waker[node]))
         node = fg_profile_parent(profile, node);
     return fg_profile_name(profile, node);
 }
@@ -133,7 +148,7 @@ fg_weight *fg_self_weights_of(const struct fg_profile *profile, enum fg_side sid
     for (fg_node node = FG_ROOT; node < count; node++) {
         fg_weight self = fg_profile_self(profile, node, side);
         if (self > 0)
-            weights[owners ? owners[node] : innermost_of(profile, roles, node)] += self;
+            weights[owners ? owners[node] : innermost_of(profile, roles, NULL, node)] += self;
     }
     return weights;
 }
@@ -147,6 +162,7 @@ struct fg_function_weight *fg_functions_of(const struct fg_profile *profile)
     FG_AUTO_FREE uint8_t *states = fg_states_of(profile, roles);
     FG_AUTO_FREE struct fg_wait *waits = states ? fg_allocate(count, sizeof(*waits)) : NULL;
     FG_AUTO_FREE fg_name *owners = owners_of(profile, roles);
+    FG_AUTO_FREE bool *is_waker = fg_wakers_of(profile);
     FG_AUTO_FREE fg_weight *in_callees = fg_allocate(count, sizeof(*in_callees));
     struct fg_function_weight *functions = fg_allocate(name_count, sizeof(*functions));
     for (fg_node node = (fg_node)count; node-- > FG_ROOT;) {
@@ -156,7 +172,7 @@ struct fg_function_weight *fg_functions_of(const struct fg_profile *profile)
         fg_node parent = fg_profile_parent(profile, node);
         if (waits)
             add_wait(&waits[node], states[node], self);
-        if (is_outermost[node] && !fg_role_is_state(roles[name])) {
+        if (is_outermost[node] && !fg_role_is_state(roles[name]) && !(is_waker && is_waker[node])) {
             functions[name].total += total;
             if (waits)
                 fg_wait_add(&functions[name].total_wait, waits[node]);
@@ -166,7 +182,7 @@ struct fg_function_weight *fg_functions_of(const struct fg_profile *profile)
             fg_wait_add(&waits[parent], waits[node]);
         if (self == 0)
             continue;
-        name = innermost_of(profile, roles, node);
+        name = innermost_of(profile, roles, is_waker, node);
         functions[name].innermost += self;
         struct fg_function_weight *owner = &functions[owners ? owners[node] : name];
         owner->self += self;

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "fg/analyze/frame_name.h"
+#include "fg/analyze/functions.h"
 
 /* Sides further apart than this were probably not recorded over the same work. */
 #define VERY_DIFFERENT 1.5
@@ -38,7 +38,7 @@ double fg_running_samples(const struct fg_facts *facts, fg_weight running)
 
 /* Adds each frame's total to `sums`, by role, and returns the weight that ends in unnamed code. A
  * stack holds each mark at most once. Its first frame is usually a thread's name, so it is not
- * counted as code. */
+ * counted as code. Wakers are left out, since their marks say nothing about the wait's stack. */
 static fg_weight sum_by_role(const struct fg_profile *profile, const struct fg_tree *tree,
                              enum fg_side side, fg_weight *sums)
 {
@@ -47,7 +47,10 @@ static fg_weight sum_by_role(const struct fg_profile *profile, const struct fg_t
     bool is_reversed = fg_profile_is_reversed(profile);
     size_t count = fg_profile_node_count(profile);
     FG_AUTO_FREE bool *is_truncated = fg_allocate(count, sizeof(*is_truncated));
+    FG_AUTO_FREE bool *is_waker = fg_wakers_of(profile);
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
+        if (is_waker && is_waker[node])
+            continue;
         uint8_t role = roles[fg_profile_name(profile, node)];
         bool is_first = fg_profile_parent(profile, node) == FG_ROOT;
         if (role == FG_ROLE_UNNAMED && !is_reversed)

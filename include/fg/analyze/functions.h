@@ -22,6 +22,11 @@ static inline void fg_wait_add(struct fg_wait *sum, struct fg_wait wait)
     sum->runnable += wait.runnable;
 }
 
+/* By node, whether it is "--" or follows that, and so is part of the stack of the thread that ended
+ * a wait. NULL if there is no such frame, or if the stacks are reversed. The caller frees the
+ * array. */
+bool *fg_wakers_of(const struct fg_profile *profile);
+
 /* By node, the role of the innermost state on its stack; NULL if no stack has one. `roles` is by
  * name. The caller frees the array. */
 uint8_t *fg_states_of(const struct fg_profile *profile, const uint8_t *roles);
@@ -36,7 +41,8 @@ struct fg_wait *fg_waits_of(const struct fg_profile *profile);
 
 /* [blocked] and [runnable] are states and have no weight of their own here: a stack that ends in
  * one counts as ending at the frame before. Every wait ends in the scheduler, so it counts as
- * ending at the last frame before the kernel, if there is one. */
+ * ending at the last frame before the kernel, if there is one. A waker's frames were not waiting,
+ * and have no weight either. */
 struct fg_function_weight {
     fg_weight self;           /* of the stacks that end in the function */
     fg_weight total;          /* of those that hold it, however many times */
@@ -54,7 +60,7 @@ struct fg_function_weight *fg_functions_of(const struct fg_profile *profile);
 fg_weight *fg_self_weights_of(const struct fg_profile *profile, enum fg_side side);
 
 /* By node, the function whose self weight the stack that ends there is. NULL if the profile has no
- * waits, so that it is always the node's own function. The caller frees the array. */
+ * waits and no wakers, so that it is always the node's own function. The caller frees the array. */
 fg_name *fg_self_owners_of(const struct fg_profile *profile, const uint8_t *roles, bool is_off_cpu);
 
 /* By node, whether none of its callers has the same key. Summing only these nodes' totals counts

@@ -8,7 +8,7 @@ enum {
     MOST_FRAMES = 8
 };
 
-TEST(functions_agree_with_counting_stack_by_stack)
+TEST(functions_agree_with_counting_stack_by_stack_without_the_wakers)
 {
     static const char *const texts[NAME_COUNT] = {"a", "b", "c", "d", "e", "[blocked]"};
     FG_AUTO_PROFILE struct fg_profile *profile = fg_profile_create();
@@ -19,7 +19,7 @@ TEST(functions_agree_with_counting_stack_by_stack)
     struct fg_function_weight expected[NAME_COUNT] = {0};
     unsigned seed = 1;
     for (int stack = 0; stack < 2000; stack++) {
-        fg_name frames[MOST_FRAMES + 1];
+        fg_name frames[MOST_FRAMES + 4];
         bool is_held[NAME_COUNT] = {0};
         size_t depth = 1 + (size_t)rand_r(&seed) % MOST_FRAMES;
         int last = 0;
@@ -31,8 +31,14 @@ TEST(functions_agree_with_counting_stack_by_stack)
         fg_weight weight = 1 + rand_r(&seed) % 100;
         fg_weight blocked = rand_r(&seed) % 2 ? weight : 0;
         frames[depth] = names[BLOCKED];
-        assert_true(fg_profile_add(profile, frames, depth + (blocked > 0), FG_AFTER, weight,
-                                   &(struct fg_error){0}));
+        depth += blocked > 0;
+        if (rand_r(&seed) % 2) {
+            frames[depth++] = fg_profile_intern(profile, fg_span_of("--"));
+            frames[depth++] = names[rand_r(&seed) % BLOCKED];
+            frames[depth++] = names[rand_r(&seed) % BLOCKED];
+        }
+        assert_true(
+            fg_profile_add(profile, frames, depth, FG_AFTER, weight, &(struct fg_error){0}));
         expected[last].self += weight;
         expected[last].innermost += weight;
         expected[last].self_wait.blocked += blocked;
@@ -52,6 +58,6 @@ TEST(functions_agree_with_counting_stack_by_stack)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(functions_agree_with_counting_stack_by_stack)};
+        cmocka_unit_test(functions_agree_with_counting_stack_by_stack_without_the_wakers)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
