@@ -70,10 +70,10 @@ static const struct fg_option option_table[] = {
     {.help = "Report and gate"},
     {"report", 0, NULL, "list the changes, and tell them from noise", fg_set_true,
      FIELD(is_report)},
-    {"format", 0, "FORMAT", "of the report: text, json or csv", fg_set_choice, FIELD(format),
-     .choices = fg_grid_format_names},
-    {"rows", 0, "COUNT", "of the report (30 in text); 0 is all", fg_set_number, FIELD(rows),
-     .maximum = UINT32_MAX},
+    {"format", 0, "FORMAT", "of the report: text, markdown, json or csv", fg_set_choice,
+     FIELD(format), .choices = fg_grid_format_names},
+    {"rows", 0, "COUNT", "of the report (30 in text and Markdown); 0 is all", fg_set_number,
+     FIELD(rows), .maximum = UINT32_MAX},
     {"fail-above", 0, "PERCENT",
      "exit 1 if anything grew by more than this share of the baseline, and 2 if that cannot be "
      "told, as when one run a side is slower all over",
@@ -131,7 +131,7 @@ static void parse_options(int argc, char **argv, struct options *options)
     options->diff.ignores_lines = options->limit >= 0;
     options->format = FG_MAX(options->format, FG_GRID_TEXT);
     if (options->rows == ROWS_NOT_GIVEN)
-        options->rows = options->format == FG_GRID_TEXT ? DEFAULT_TEXT_ROWS : 0;
+        options->rows = fg_grid_is_for_people(options->format) ? DEFAULT_TEXT_ROWS : 0;
 }
 
 static bool load(struct options *options, struct fg_diff *diff, struct fg_error *error)

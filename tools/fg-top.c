@@ -7,7 +7,7 @@
 const struct fg_program fg_program = {"fg-top", FG_EXIT_TROUBLE};
 
 #define UNSET UINT64_MAX
-#define TERMINAL_ROWS 30
+#define SHORT_TABLE_ROWS 30
 #define TREE_MINIMUM 1
 
 struct options {
@@ -38,7 +38,8 @@ static const struct fg_option option_table[] = {
     {.help = "Rows"},
     {"sort", 0, "ORDER", "self, total or name", fg_set_choice, FIELD(order),
      .choices = order_names},
-    {"rows", 'n', "ROWS", "how many to show; 0 is all (30 functions on a terminal, else all)",
+    {"rows", 'n', "ROWS",
+     "how many to show; 0 is all (30 functions on a terminal or in Markdown, else all)",
      fg_set_number, FIELD(top.rows), .maximum = UINT32_MAX},
     {"min", 0, "PERCENT", "leave out rows with a smaller total (1 for --tree, else 0)", fg_set_real,
      FIELD(top.minimum), .maximum = 100},
@@ -53,7 +54,7 @@ static const struct fg_option option_table[] = {
 
     {.help = "Input and output"},
     {"live", 0, NULL, "show each profile of a stream as it arrives", fg_set_true, FIELD(is_live)},
-    {"format", 0, "FORMAT", "text, json or csv", fg_set_choice, FIELD(style.format),
+    {"format", 0, "FORMAT", "text, markdown, json or csv", fg_set_choice, FIELD(style.format),
      .choices = fg_grid_format_names},
     {"no-diff", 0, NULL, "of two numbers that end a line, the first belongs to the name",
      fg_set_true, FIELD(folded.never_differential)},
@@ -109,8 +110,10 @@ static void parse_options(int argc, char **argv, struct options *options)
     if (options->order < 0)
         options->order = is_flat ? FG_TOP_BY_SELF : FG_TOP_BY_TOTAL;
     top->order = options->order;
+    bool is_short = options->style.format == FG_GRID_MARKDOWN ||
+                    (options->style.width > 0 && !options->is_live);
     if (top->rows == UNSET)
-        top->rows = is_flat && options->style.width > 0 && !options->is_live ? TERMINAL_ROWS : 0;
+        top->rows = is_flat && is_short ? SHORT_TABLE_ROWS : 0;
     if (top->minimum < 0)
         top->minimum = options->shows_tree ? TREE_MINIMUM : 0;
 }
@@ -155,7 +158,7 @@ static bool show_windows(struct options *options, struct fg_input *input, struct
             fg_screen_show(screen, grid);
             continue;
         }
-        if (!is_first && options->style.format == FG_GRID_TEXT)
+        if (!is_first && fg_grid_is_for_people(options->style.format))
             fg_output_write(output, fg_span_of("\n"));
         fg_grid_write(grid, fg_profile_facts(profile), options->style, output, &options->io.log);
         fg_grid_destroy(grid);

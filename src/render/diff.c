@@ -146,7 +146,7 @@ void fg_diff_write_report(const struct fg_comparison *comparison, struct fg_grid
     size_t count = 0;
     for (size_t i = 0; i < comparison->changes.count; i++) {
         const struct fg_change *change = &comparison->changes.items[i];
-        if (change->repeats_self && style.format == FG_GRID_TEXT)
+        if (change->repeats_self && fg_grid_is_for_people(style.format))
             continue;
         if (++count <= rows || rows == 0)
             add_row(grid, diff, change);

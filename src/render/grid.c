@@ -1,4 +1,4 @@
-/* Stores the cells of a table, and writes them as aligned text, CSV or JSON. */
+/* Stores the cells of a table, and writes them as aligned text, Markdown, CSV or JSON. */
 #include "fg/render/grid.h"
 
 #include <yajl/yajl_gen.h>
@@ -7,6 +7,7 @@
 #include "elide.h"
 #include "fg/base/arena.h"
 #include "fg/base/utf8.h"
+#include "markdown.h"
 
 struct grid_cell {
     struct fg_span shown; /* any bytes */
@@ -31,8 +32,11 @@ struct fg_grid {
     struct fg_arena arena;
 };
 
-const char *const fg_grid_format_names[] = {
-    [FG_GRID_TEXT] = "text", [FG_GRID_JSON] = "json", [FG_GRID_CSV] = "csv", NULL};
+const char *const fg_grid_format_names[] = {[FG_GRID_TEXT] = "text",
+                                            [FG_GRID_JSON] = "json",
+                                            [FG_GRID_CSV] = "csv",
+                                            [FG_GRID_MARKDOWN] = "markdown",
+                                            NULL};
 
 struct fg_grid *fg_grid_create(const struct fg_column *columns, size_t column_count)
 {
@@ -260,6 +264,62 @@ void fg_grid_add_page(struct fg_buffer *page, const struct fg_grid *grid, size_t
     }
 }
 
+/* `cells` is NULL for the headings. */
+static void add_markdown_cell(struct fg_buffer *markdown, const struct fg_grid *grid,
+                              const struct grid_cell *cells, size_t column)
+{
+    const struct fg_column *kind = &grid->columns[column];
+    if (!cells) {
+        fg_buffer_add_text(markdown, kind->heading);
+    } else if (cells[column].is_number) {
+        if (fg_span_starts_with(cells[column].shown, "<"))
+            fg_buffer_add_byte(markdown, '\\');
+        fg_buffer_add(markdown, cells[column].shown);
+    } else if (column + 1 < grid->column_count || kind->wraps) {
+        fg_add_markdown_prose(markdown, cells[column].shown, FG_MARKDOWN_CELL);
+    } else {
+        /* A cell loses ordinary spaces at its start. */
+        for (size_t i = 0; i < cells[column].indent; i++)
+            fg_buffer_add_text(markdown, "&ensp;");
+        fg_add_markdown_code(markdown, cells[column].shown, FG_MARKDOWN_CELL);
+    }
+}
+
+static void add_markdown_row(struct fg_buffer *markdown, const struct fg_grid *grid,
+                             const struct grid_cell *cells)
+{
+    for (size_t column = 0; column < grid->column_count; column++) {
+        if (!grid->columns[column].heading)
+            continue;
+        fg_buffer_add_text(markdown, "| ");
+        add_markdown_cell(markdown, grid, cells, column);
+        fg_buffer_add_byte(markdown, ' ');
+    }
+    fg_buffer_add_text(markdown, "|\n");
+}
+
+static void add_markdown_headings(struct fg_buffer *markdown, const struct fg_grid *grid)
+{
+    add_markdown_row(markdown, grid, NULL);
+    for (size_t column = 0; column < grid->column_count; column++)
+        if (grid->columns[column].heading)
+            fg_buffer_add_text(markdown, grid->columns[column].is_text ? "| :-- " : "| --: ");
+    fg_buffer_add_text(markdown, "|\n");
+}
+
+static void write_markdown(const struct fg_grid *grid, struct fg_output *output)
+{
+    struct fg_buffer *markdown = fg_output_buffer(output);
+    for (size_t i = 0; i < grid->notes.count; i++) {
+        fg_buffer_add_text(markdown, "- ");
+        fg_add_markdown_prose(markdown, grid->notes.items[i], FG_MARKDOWN_LINE);
+        fg_buffer_add_text(markdown, i + 1 < grid->notes.count ? "\n" : "\n\n");
+    }
+    add_markdown_headings(markdown, grid);
+    for (size_t i = 0; i < grid->cells.count && fg_output_advance(output); i += grid->column_count)
+        add_markdown_row(markdown, grid, &grid->cells.items[i]);
+}
+
 /* A spreadsheet runs a cell that starts like a formula, even a quoted one, unless an apostrophe
  * comes first. */
 static void add_csv_text(struct fg_buffer *csv, struct fg_span text)
@@ -394,6 +454,8 @@ void fg_grid_write(const struct fg_grid *grid, const struct fg_facts *facts,
         write_json(grid, facts, output);
     else if (style.format == FG_GRID_CSV)
         write_csv(grid, output, log);
+    else if (style.format == FG_GRID_MARKDOWN)
+        write_markdown(grid, output);
     else
         add_lines(fg_output_buffer(output), grid, style.width, SIZE_MAX, output);
 }

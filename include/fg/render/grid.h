@@ -1,5 +1,6 @@
-/* Rows of figures and names, written for a terminal, a spreadsheet or a program. No name can put an
- * escape sequence in the first, a formula in the second, or invalid text in the third. */
+/* Rows of figures and names, written for a terminal, a review, a spreadsheet or a program. No name
+ * can put an escape sequence in the first, markup in the second, a formula in the third, or invalid
+ * text in the last. */
 #ifndef FG_RENDER_GRID_H
 #define FG_RENDER_GRID_H
 
@@ -11,7 +12,13 @@ enum fg_grid_format {
     FG_GRID_TEXT,
     FG_GRID_JSON,
     FG_GRID_CSV,
+    FG_GRID_MARKDOWN,
 };
+
+static inline bool fg_grid_is_for_people(enum fg_grid_format format)
+{
+    return format == FG_GRID_TEXT || format == FG_GRID_MARKDOWN;
+}
 
 /* By format; ends with NULL. */
 extern const char *const fg_grid_format_names[];
@@ -39,7 +46,7 @@ static inline void fg_grid_cleanup(struct fg_grid **grid)
 
 void fg_grid_add_text(struct fg_grid *grid, struct fg_span text);
 
-/* Only text shows the indentation, and only in the last column. */
+/* Only text and Markdown show the indentation, and only in the last column. */
 void fg_grid_add_indented(struct fg_grid *grid, size_t indent, struct fg_span text);
 
 /* `shown` is for people, and `exact` for programs: a JSON number, or NULL if it is not known. */
@@ -63,7 +70,7 @@ struct fg_grid_style {
 
 /* Text has the notes and the headings first, each line after a "#". JSON is one line:
  * {"facts": {...}, "notes": [...], "rows": [{KEY: value...}...]}. CSV has only the keys and the
- * rows, so its notes go to `log`. */
+ * rows, so its notes go to `log`. Markdown has a list of the notes, and the columns of text. */
 void fg_grid_write(const struct fg_grid *grid, const struct fg_facts *facts,
                    struct fg_grid_style style, struct fg_output *output, const struct fg_log *log);
 
