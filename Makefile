@@ -15,10 +15,10 @@ LINK = $(CC) $(CFLAGS) $(CHECK_FLAGS) $(LDFLAGS)
 .SUFFIXES:
 
 # Each folder of src/ is an archive. A layer stands before those that it uses.
-PROFILE_LAYERS := render analyze fold format profile base
+PROFILE_LAYERS := view render terminal analyze fold format profile base
 CAPTURE_LAYERS := record runtime symbol unwind source tracee offcpu language target tasks elf event arch os base
 
-PROFILE_LIBRARIES := -lprotobuf-c -lyajl -lpcre2-8 -lunistring -liberty -lzstd -lz -lm -pthread
+PROFILE_LIBRARIES := -lncursesw -lprotobuf-c -lyajl -lpcre2-8 -lunistring -liberty -lzstd -lz -lm -pthread
 CAPTURE_LIBRARIES := -lunwind-generic -lunwind -lcapstone -ldw -lelf -llzma -lunistring -liberty -lzstd -lz -lm -pthread
 
 # fg-record needs Linux on a processor that it knows. Elsewhere the other programs are built alone.

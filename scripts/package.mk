@@ -69,10 +69,10 @@ $(BUILD)/static/fg-record: $(BUILD)/obj/tools/fg-record.o $(STAND_INS) $(CAPTURE
 	@mkdir -p $(@D)
 	$(LINK_STATIC) -o $@ $^ $(CAPTURE_LIBRARIES) -llzma -lbz2 $(LDLIBS)
 
-# yajl's build names its archive libyajl_s.a.
+# yajl's build names its archive libyajl_s.a, and ncursesw's leaves out the terminfo library.
 $(BUILD)/static/%: $(BUILD)/obj/tools/%.o $(STAND_INS) $(PROFILE_ARCHIVES)
 	@mkdir -p $(@D)
-	$(LINK_STATIC) -o $@ $^ $(PROFILE_LIBRARIES:-lyajl=-lyajl_s) $(LDLIBS)
+	$(LINK_STATIC) -o $@ $^ $(PROFILE_LIBRARIES:-lyajl=-lyajl_s) -ltinfo $(LDLIBS)
 
 test-packages: deb dist static ## run the pipeline from the .deb, the tarball and the static programs
 	@FG_BUILD='$(abspath $(BUILD))' FG_VERSION=$(VERSION) bats tests/packages

@@ -3,9 +3,13 @@
 #define FG_RENDER_SCREEN_H
 
 #include "fg/render/grid.h"
+#include "fg/terminal/size.h"
 
 /* The width of the terminal if `path`, the value of -o, means standard output; otherwise 0. */
-size_t fg_screen_width(const char *path);
+static inline size_t fg_screen_width(const char *path)
+{
+    return !path || strcmp(path, "-") == 0 ? fg_terminal_size().ws_col : 0;
+}
 
 /* Whether standard output is a terminal that can move its cursor. */
 bool fg_screen_is_available(void);

@@ -1,0 +1,231 @@
+/* Translates cells for ncurses, and its keys and mouse events for the program. */
+#include "curses.h"
+
+#define NCURSES_WIDECHAR 1
+#include <ncurses.h>
+#include <signal.h>
+#include <term.h>
+#include <unistd.h>
+#include <wchar.h>
+
+/* How many milliseconds after Escape a byte still belongs to a key's sequence. */
+#define ESCAPE_DELAY 50
+
+struct fg_curses {
+    SCREEN *screen;
+    FILE *input;
+    FG_ARRAY(struct fg_keystroke) pending; /* the next is the last */
+};
+
+static bool can_move_cursor(const char *name)
+{
+    int status;
+    if (cur_term)
+        del_curterm(cur_term);
+    return setupterm(name, STDOUT_FILENO, &status) == OK && cursor_address != NULL;
+}
+
+const char *fg_curses_find_description(void)
+{
+    const char *name = getenv("TERM");
+    if (!name || !*name || strcmp(name, "dumb") == 0)
+        return NULL;
+    if (can_move_cursor(name))
+        return name;
+    /* ssh passes on the names of terminals that are newer than the server. They emulate xterm. */
+    return !cur_term && can_move_cursor("xterm-256color") ? "xterm-256color" : NULL;
+}
+
+unsigned fg_curses_colours(void)
+{
+    /* With more than 256, the numbers from 8 up are red, green and blue, and not the palette. */
+    return max_colors == 256 ? 256 : max_colors >= 8 ? 8 : 0;
+}
+
+/* ncurses installs handlers for those of these signals that have the default action. Its own would
+ * exit with status 1, and could run in the middle of an update. */
+static SCREEN *start_without_handlers(const char *description, FILE *input)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGTSTP, SIGWINCH};
+    struct sigaction actions[FG_COUNT(numbers)];
+    /* The signals are blocked, so this never runs; SIG_IGN would discard one that is pending. */
+    struct sigaction placeholder = {.sa_handler = _exit};
+    for (size_t i = 0; i < FG_COUNT(numbers); i++)
+        sigaction(numbers[i], &placeholder, &actions[i]);
+    SCREEN *screen = newterm(description, stdout, input);
+    for (size_t i = 0; i < FG_COUNT(numbers); i++)
+        sigaction(numbers[i], &actions[i], NULL);
+    return screen;
+}
+
+struct fg_curses *fg_curses_start(int keyboard)
+{
+    const char *description = fg_curses_find_description();
+    /* Standard input holds the profile, which ncurses must not read. */
+    FILE *input = keyboard >= 0 ? fdopen(dup(keyboard), "r") : fopen("/dev/null", "re");
+    if (!input)
+        return NULL;
+    /* An exported COLUMNS does not follow the terminal. */
+    use_env(false);
+    use_tioctl(true);
+    SCREEN *screen = start_without_handlers(description, input);
+    if (!screen) {
+        fclose(input);
+        return NULL;
+    }
+    start_color();
+    use_default_colors();
+    curs_set(0);
+    leaveok(stdscr, true);
+    typeahead(-1);
+    if (keyboard >= 0) {
+        cbreak();
+        noecho();
+        keypad(stdscr, true);
+        nodelay(stdscr, true);
+        set_escdelay(ESCAPE_DELAY);
+        mouseinterval(0);
+    }
+    struct fg_curses *curses = FG_NEW(struct fg_curses);
+    *curses = (struct fg_curses){screen, input};
+    return curses;
+}
+
+void fg_curses_leave(void)
+{
+    endwin();
+}
+
+void fg_curses_end(struct fg_curses *curses)
+{
+    if (!curses)
+        return;
+    delscreen(curses->screen);
+    fclose(curses->input);
+    FG_ARRAY_FREE(&curses->pending);
+    free(curses);
+}
+
+/* The programs' own punctuation has an ASCII form. */
+static wchar_t substitute_for(uint32_t character)
+{
+    return character == 0x00b7 ? '-' : character == 0x2026 ? '~' : '?';
+}
+
+static void show_cell(const struct fg_canvas_cell *cell, int row, int column)
+{
+    struct fg_text_style style = cell->style;
+    attr_t attributes = (style.attributes & FG_BOLD ? A_BOLD : 0) |
+                        (style.attributes & FG_REVERSE ? A_REVERSE : 0) |
+                        (style.attributes & FG_UNDERLINE ? A_UNDERLINE : 0);
+    int pair = 0;
+    if (style.foreground || style.background)
+        pair = alloc_pair(style.foreground - 1, style.background - 1);
+
+    /* The locale may lack a character, or give it another width, which would shift the row. */
+    bool is_known = wcwidth((wchar_t)cell->characters[0]) == cell->width;
+    wchar_t text[FG_COUNT(cell->characters) + 1] = {is_known ? (wchar_t)cell->characters[0]
+                                                             : substitute_for(cell->characters[0])};
+    for (size_t i = 1, count = 1; is_known && i < FG_COUNT(cell->characters); i++)
+        if (wcwidth((wchar_t)cell->characters[i]) == 0)
+            text[count++] = (wchar_t)cell->characters[i];
+    cchar_t content;
+    setcchar(&content, text, attributes, (short)FG_MAX(pair, 0), NULL);
+    for (int i = 0; i < (is_known ? 1 : cell->width); i++)
+        mvadd_wch(row, column + i, &content);
+}
+
+void fg_curses_show(struct fg_curses *curses, const struct fg_canvas *canvas, bool repaints)
+{
+    set_term(curses->screen);
+    /* Coming back, ncurses reads the terminal's size itself. */
+    if (isendwin())
+        doupdate();
+    int height = (int)canvas->display.height;
+    int width = (int)canvas->display.width;
+    if (is_term_resized(height, width)) {
+        resize_term(height, width);
+        clearok(curscr, true);
+    }
+    erase();
+    for (int row = 0; row < height; row++) {
+        for (int column = 0; column < width; column++) {
+            const struct fg_canvas_cell *cell = fg_canvas_at(canvas, (size_t)row, (size_t)column);
+            if (cell->width > 0)
+                show_cell(cell, row, column);
+        }
+    }
+    /* Clearing the screen would flicker. Other programs have moved the cursor too. */
+    if (repaints) {
+        mvcur(-1, -1, 0, 0);
+        redrawwin(stdscr);
+    }
+    refresh();
+}
+
+static const struct {
+    mmask_t button;
+    uint32_t key;
+} mouse_keys[] = {
+    {BUTTON1_PRESSED, FG_KEY_CLICK},
+    {BUTTON3_PRESSED, FG_KEY_RIGHT_CLICK},
+    {BUTTON4_PRESSED, FG_KEY_WHEEL_UP},
+    {BUTTON5_PRESSED, FG_KEY_WHEEL_DOWN},
+};
+
+void fg_curses_use_mouse(bool is_used)
+{
+    mmask_t mask = BUTTON1_RELEASED | BUTTON3_RELEASED;
+    for (size_t i = 0; i < FG_COUNT(mouse_keys); i++)
+        mask |= mouse_keys[i].button;
+    mousemask(is_used ? mask : 0, NULL);
+}
+
+/* ncurses reports a run of events as one key, and then gives them latest first. */
+static void take_mouse_events(struct fg_curses *curses)
+{
+    for (MEVENT event; getmouse(&event) == OK;)
+        for (size_t i = 0; i < FG_COUNT(mouse_keys); i++)
+            if ((event.bstate & mouse_keys[i].button) && event.x >= 0 && event.y >= 0)
+                FG_ARRAY_PUSH(
+                    &curses->pending,
+                    (struct fg_keystroke){mouse_keys[i].key, (size_t)event.y, (size_t)event.x});
+}
+
+static const struct {
+    wint_t code;
+    uint32_t key;
+} function_keys[] = {
+    {KEY_UP, FG_KEY_UP},         {KEY_DOWN, FG_KEY_DOWN},
+    {KEY_LEFT, FG_KEY_LEFT},     {KEY_RIGHT, FG_KEY_RIGHT},
+    {KEY_PPAGE, FG_KEY_PAGE_UP}, {KEY_NPAGE, FG_KEY_PAGE_DOWN},
+    {KEY_HOME, FG_KEY_HOME},     {KEY_END, FG_KEY_END},
+    {KEY_ENTER, FG_KEY_ENTER},   {KEY_BACKSPACE, FG_KEY_BACKSPACE},
+};
+
+static void take_function_key(struct fg_curses *curses, wint_t code)
+{
+    if (code == KEY_MOUSE)
+        take_mouse_events(curses);
+    for (size_t i = 0; i < FG_COUNT(function_keys); i++)
+        if (function_keys[i].code == code)
+            FG_ARRAY_PUSH(&curses->pending, (struct fg_keystroke){function_keys[i].key});
+}
+
+bool fg_curses_read(struct fg_curses *curses, struct fg_keystroke *stroke)
+{
+    while (curses->pending.count == 0) {
+        wint_t code;
+        int kind = get_wch(&code);
+        if (kind == ERR)
+            return false;
+        if (kind == KEY_CODE_YES)
+            take_function_key(curses, code);
+        else
+            FG_ARRAY_PUSH(&curses->pending, (struct fg_keystroke){code == '\r'   ? FG_KEY_ENTER
+                                                                  : code == '\b' ? FG_KEY_BACKSPACE
+                                                                                 : code});
+    }
+    *stroke = curses->pending.items[--curses->pending.count];
+    return true;
+}
