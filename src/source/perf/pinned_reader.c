@@ -20,7 +20,6 @@
 #include "fg/base/map.h"
 #include "fg/os/remote.h"
 #include "fg/os/thread.h"
-#include "read_proof.h"
 
 /* From a sample until its read has ended, on a busy machine. */
 #define LONGEST_READ (10 * FG_MILLISECOND)

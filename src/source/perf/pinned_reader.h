@@ -5,7 +5,7 @@
 #include "clocks.h"
 #include "fg/language/reader.h"
 #include "fg/os/task_files.h"
-#include "last_switch.h"
+#include "read_proof.h"
 
 struct fg_memory_range {
     uint64_t address;

@@ -16,9 +16,14 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "fg/arch/perf_registers.h"
 #include "fg/base/clock.h"
+#include "fg/base/descriptor.h"
 #include "fg/os/remote.h"
 
 /* From a wake-up to the switch that it causes, through the end of the sample's interrupt. A virtual
@@ -30,6 +35,140 @@
 
 /* An older sample is not taken to be the one that woke the reader. */
 #define OLDEST_SAMPLE FG_MILLISECOND
+
+/* A switch is a header, the ids and the time. A sample adds an empty call chain, the registers with
+ * their ABI, and an empty stack. */
+#define SWITCH_WORDS 3
+#define SAMPLE_WORDS (SWITCH_WORDS + 3 + FG_REGISTER_COUNT)
+
+/* Of one watch. At this many, each new thread takes the place of another. */
+#define MOST_THREADS 256
+
+/* When, and with which registers, one thread last left a CPU. Zeroed is closed.
+ *
+ * An event samples the registers as the thread leaves, and then records the switch. Its ring is
+ * mapped read-only, which makes the kernel write over old records, so nobody has to drain it. Each
+ * kind of record has one size, and so the last two can be found from the ring's head. */
+struct last_switch {
+    struct perf_event_mmap_page *control;
+};
+
+/* It needs permission to sample the kernel, takes two pages of locked memory, and keeps no
+ * descriptor. On failure the result is closed. */
+static struct last_switch open_last_switch(pid_t tid)
+{
+    struct perf_event_attr attributes = {
+        .size = sizeof(attributes),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+        .sample_period = 1,
+        .sample_type = FG_PERF_SAMPLE_TYPE,
+        .sample_regs_user = fg_perf_register_mask(),
+        .sample_id_all = 1,
+        .context_switch = 1,
+        .exclude_callchain_kernel = 1,
+        .exclude_callchain_user = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    FG_AUTO_CLOSE int event =
+        (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    void *memory = mmap(NULL, 2 * (size_t)getpagesize(), PROT_READ, MAP_SHARED, event, 0);
+    return (struct last_switch){memory == MAP_FAILED ? NULL : memory};
+}
+
+static void close_last_switch(struct last_switch *last)
+{
+    if (last->control)
+        munmap(last->control, 2 * (size_t)getpagesize());
+    last->control = NULL;
+}
+
+/* Decodes the record of that many words which ends at `*end`, and moves `*end` to its start. Only
+ * what the event holds itself may be used. */
+static enum fg_perf_record_kind take_last(const struct last_switch *last, uint64_t *end,
+                                          size_t word_count, struct fg_event *event)
+{
+    if (*end < word_count * sizeof(uint64_t))
+        return FG_PERF_MALFORMED;
+    *end -= word_count * sizeof(uint64_t);
+    size_t page_words = (size_t)getpagesize() / sizeof(uint64_t);
+    struct fg_ring ring = {last->control, (const uint64_t *)last->control + page_words, page_words};
+    struct fg_ring_place place = {.position = *end, .word_count = word_count};
+    uint64_t spare[SAMPLE_WORDS];
+    uint64_t event_id;
+    return fg_perf_decode(fg_ring_record(&ring, place, spare), 0, event, &event_id);
+}
+
+/* Gives the switch's time, by the clock of the records, and the thread's registers in user mode.
+ * False if it is closed, has seen no switch, or the thread is on a CPU. */
+static bool read_last_switch(const struct last_switch *last, uint64_t *time,
+                             struct fg_registers *registers)
+{
+    if (!last->control)
+        return false;
+    uint64_t end = __atomic_load_n(&last->control->data_head, __ATOMIC_ACQUIRE);
+    struct fg_event event;
+    if (take_last(last, &end, SWITCH_WORDS, &event) != FG_PERF_SWITCH ||
+        event.sample.state == FG_RUNNING)
+        return false;
+    if (take_last(last, &end, SAMPLE_WORDS, &event) != FG_PERF_EVENT ||
+        event.kind != FG_EVENT_SAMPLE)
+        return false;
+    /* The switch is recorded only after --wall's own sample, whose copy of the stack takes long. */
+    *time = event.time;
+    *registers = event.sample.registers;
+    return true;
+}
+
+void fg_switch_watch_deinit(struct fg_switch_watch *watch)
+{
+    for (size_t index = 0; index < watch->threads.entries.count; index++)
+        close_last_switch(&(struct last_switch){watch->threads.entries.items[index].pointer});
+    fg_map_deinit(&watch->threads);
+}
+
+/* The system calls are made without the lock, for which a reader may be waiting. */
+void fg_switch_watch_add(struct fg_switch_watch *watch, pid_t tid)
+{
+    struct last_switch added = open_last_switch(tid);
+    pthread_mutex_lock(&watch->lock);
+    uint64_t replaced = (uint64_t)tid;
+    if (watch->threads.entries.count >= MOST_THREADS && !fg_map_find(&watch->threads, replaced))
+        replaced = watch->threads.entries.items[tid % MOST_THREADS].key;
+    struct last_switch removed = {fg_map_pointer(&watch->threads, replaced)};
+    fg_map_remove(&watch->threads, replaced);
+    fg_map_put(&watch->threads, (uint64_t)tid)->pointer = added.control;
+    pthread_mutex_unlock(&watch->lock);
+    close_last_switch(&removed);
+}
+
+void fg_switch_watch_remove(struct fg_switch_watch *watch, pid_t tid)
+{
+    pthread_mutex_lock(&watch->lock);
+    struct last_switch removed = {fg_map_pointer(&watch->threads, (uint64_t)tid)};
+    fg_map_remove(&watch->threads, (uint64_t)tid);
+    pthread_mutex_unlock(&watch->lock);
+    close_last_switch(&removed);
+}
+
+static bool is_watched(struct fg_switch_watch *watch, pid_t tid)
+{
+    pthread_mutex_lock(&watch->lock);
+    bool has = fg_map_find(&watch->threads, (uint64_t)tid) != NULL;
+    pthread_mutex_unlock(&watch->lock);
+    return has;
+}
+
+static bool read_watched(struct fg_switch_watch *watch, pid_t tid, uint64_t *time,
+                         struct fg_registers *registers)
+{
+    pthread_mutex_lock(&watch->lock);
+    struct last_switch last = {fg_map_pointer(&watch->threads, (uint64_t)tid)};
+    bool is_read = read_last_switch(&last, time, registers);
+    pthread_mutex_unlock(&watch->lock);
+    return is_read;
+}
 
 struct fg_read_proof fg_read_proof_of(int cpu, uint64_t clock_offset,
                                       struct fg_switch_watch *switches)
@@ -106,11 +245,9 @@ static bool left_unchanged(struct fg_read_proof *proof, const struct fg_event *e
 {
     proof->switches->need_time = event->time;
     struct fg_registers registers;
-    bool has_left =
-        fg_switch_watch_read(proof->switches, event->tid, &proof->switch_time, &registers);
+    bool has_left = read_watched(proof->switches, event->tid, &proof->switch_time, &registers);
     /* A switch from before the sample is that of an earlier thread with this id. */
-    if (has_left ? proof->switch_time < event->time
-                 : !fg_switch_watch_has(proof->switches, event->tid)) {
+    if (has_left ? proof->switch_time < event->time : !is_watched(proof->switches, event->tid)) {
         fg_switch_watch_add(proof->switches, event->tid);
         return false;
     }
@@ -144,7 +281,6 @@ bool fg_read_proof_end(const struct fg_read_proof *proof, struct fg_task_files *
         return false;
     uint64_t time;
     struct fg_registers registers;
-    return proof->wait == 0 ||
-           (fg_switch_watch_read(proof->switches, thread->tid, &time, &registers) &&
-            time == proof->switch_time);
+    return proof->wait == 0 || (read_watched(proof->switches, thread->tid, &time, &registers) &&
+                                time == proof->switch_time);
 }

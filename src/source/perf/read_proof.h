@@ -4,8 +4,25 @@
 #ifndef FG_SOURCE_PERF_READ_PROOF_H
 #define FG_SOURCE_PERF_READ_PROOF_H
 
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "fg/base/map.h"
 #include "fg/os/task_files.h"
-#include "last_switch.h"
+#include "ring.h"
+
+/* The threads whose switches are recorded. Any thread may use it. Zeroed is empty. */
+struct fg_switch_watch {
+    pthread_mutex_t lock;
+    struct fg_map threads;      /* by id: the ring of its last switch, or NULL if refused */
+    _Atomic uint64_t need_time; /* when a reader last had to wait for its CPU; or 0 */
+};
+
+void fg_switch_watch_deinit(struct fg_switch_watch *watch);
+
+/* Starts to record the thread's switches, in place of those of any earlier one with its id. */
+void fg_switch_watch_add(struct fg_switch_watch *watch, pid_t tid);
+void fg_switch_watch_remove(struct fg_switch_watch *watch, pid_t tid);
 
 struct fg_read_proof {
     int cpu;
