@@ -72,6 +72,8 @@ static const struct fg_option option_table[] = {
     {"off-cpu", 0, NULL, "record the time spent blocked or waiting for a CPU", fg_set_true,
      FIELD(wants_off_cpu)},
     {"wall", 0, NULL, "record every thread, running or waiting", fg_set_true, FIELD(wants_wall)},
+    {"wakers", 0, NULL, "with either, add the stack that ended each wait; needs root", fg_set_true,
+     FIELD(record.source.wants_wakers)},
     {"freq", 'F', "HZ", "take HZ samples in each second of CPU time (default 99)", fg_set_number,
      FIELD(record.source.rate), .minimum = 1, .maximum = HIGHEST_RATE},
     {"event", 'e', "EVENT", "sample cycles, page-faults, a tracepoint... instead of time",
@@ -126,6 +128,7 @@ static const struct fg_command command = {
                 "fg-record -F 999 -d 30 -o server.samples.zst ./server\n"
                 "fg-record -p $(pgrep nginx) -d 30 | fg-fold | fg-svg > nginx.svg\n"
                 "fg-record --off-cpu -p 4100 -d 30 | fg-fold | fg-svg > waiting.svg\n"
+                "fg-record --off-cpu --wakers -p 4100 -d 30 | fg-fold | fg-svg > wakers.svg\n"
                 "fg-record --wall -- make | fg-fold | fg-svg > everything.svg\n"
                 "fg-record -G nginx.service -e page-faults -o faults.samples -- sleep 10",
     .options = option_table,
@@ -166,11 +169,11 @@ static bool has_sampling_options(const struct fg_record_options *options)
 {
     const struct fg_source_options *source = &options->source;
     return source->mode != FG_MODE_CPU || source->backend != FG_BACKEND_AUTO ||
-           source->avoids_ptrace || source->is_rate_chosen || source->event || source->period > 0 ||
-           options->duration > 0 || options->unwind != FG_UNWIND_AUTO ||
-           !options->wants_stitching || !options->symbols.wants_inlined ||
-           options->keeps_interpreter_frames || options->symbols.wants_lines ||
-           options->wants_downloads || options->save;
+           source->wants_wakers || source->avoids_ptrace || source->is_rate_chosen ||
+           source->event || source->period > 0 || options->duration > 0 ||
+           options->unwind != FG_UNWIND_AUTO || !options->wants_stitching ||
+           !options->symbols.wants_inlined || options->keeps_interpreter_frames ||
+           options->symbols.wants_lines || options->wants_downloads || options->save;
 }
 
 static void check_combination(const struct fg_record_options *options)
@@ -186,6 +189,8 @@ static void check_combination(const struct fg_record_options *options)
         fg_usage_error("no command to record, and none of -p, -t, -a, -C and -G");
     if (has_ids && is_wide)
         fg_usage_error("-p and -t cannot be combined with -a, -C or -G");
+    if (source->wants_wakers && source->mode == FG_MODE_CPU)
+        fg_usage_error("--wakers says who ended each wait, so it needs --off-cpu or --wall");
     if (source->is_rate_chosen && source->period > 0)
         fg_usage_error("-F and -c both say how often to sample; give one");
 }

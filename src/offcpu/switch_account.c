@@ -85,6 +85,25 @@ void fg_switch_account_settle_sleeps(const struct fg_switch_tracker *tracker,
     fg_wakeups_settle(&thread->wakeups);
 }
 
+/* Puts the waker on the stack of a sleep that ends. Where parts of the sleep have been reported,
+ * one microsecond follows them at once to name their waker, since the rest may be pooled or be
+ * nothing.
+ */
+static void add_waker(struct fg_switch_account *thread, uint64_t length)
+{
+    struct fg_time_account *account = &thread->account;
+    struct fg_wake wake = thread->wake;
+    if (!account->wait_stack && (wake.wait > 0 || length >= FG_LONG_WAIT))
+        account->wait_stack = fg_sample_copy(&(struct fg_sample){.wait = FG_UNSAMPLED});
+    if (!account->wait_stack)
+        return;
+    account->wait_stack->wake = wake;
+    if (wake.wait > 0 && wake.role == FG_WAKE_ENDED) {
+        fg_time_account_report_ahead(account, account->wait_stack);
+        account->wait_stack->wake.wait = 0;
+    }
+}
+
 static void end_wait(struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
                      uint64_t time)
 {
@@ -99,6 +118,8 @@ static void end_wait(struct fg_switch_tracker *tracker, struct fg_switch_account
     if (thread->state == FG_BLOCKED) {
         /* Every thread of unknown state is inspected, so this one stands for no others. */
         bool is_alone = thread->status == FG_STATUS_PRESUMED && account->wait_stack;
+        if (tracker->has_wakers)
+            add_waker(thread, length);
         fg_wakeups_end_sleep(&thread->wakeups, is_alone ? UINT64_MAX : length, rest);
         return;
     }
@@ -119,6 +140,7 @@ void fg_switch_account_begin_state(struct fg_switch_account *thread, enum fg_swi
     thread->state = state;
     thread->state_start = thread->account.time;
     thread->inspection_time = 0;
+    thread->wake = (struct fg_wake){0};
     thread->wakeups.open = (struct fg_open_sleep){.asleep_until = thread->state_start};
 }
 
@@ -174,6 +196,8 @@ void fg_switch_account_close(struct fg_switch_tracker *tracker, struct fg_switch
     fg_switch_account_settle_sleeps(tracker, thread, time);
     /* No switch has ended this wait, so a later inspection saw the same one. */
     thread->inspection_time = 0;
+    if (thread->wake.waker == 0)
+        thread->wake.role = FG_WAKE_AWAITED;
     if (thread->status == FG_STATUS_PRESUMED && thread->state == FG_RUNNABLE)
         fg_switch_account_assume_running(thread);
     if (fg_switch_account_is_live(thread) && tracker->is_paused)
@@ -190,6 +214,18 @@ void fg_switch_account_close(struct fg_switch_tracker *tracker, struct fg_switch
     thread->state_start = time;
 }
 
+/* Reports the blocked time so far as a part of a wait whose waker is still to come. */
+static void report_awaited(struct fg_switch_tracker *tracker, struct fg_switch_account *thread)
+{
+    struct fg_time_account *account = &thread->account;
+    if (thread->wake.wait == 0)
+        thread->wake.wait = ++tracker->wait_count;
+    struct fg_sample part =
+        account->wait_stack ? *account->wait_stack : (struct fg_sample){.wait = FG_UNSAMPLED};
+    part.wake = (struct fg_wake){FG_WAKE_AWAITED, .wait = thread->wake.wait};
+    fg_time_account_report(account, FG_BLOCKED, &part, 0);
+}
+
 /* The part in which it may have been woken is held until the totals tell when that was. */
 static void flush_sleep(struct fg_switch_tracker *tracker, struct fg_switch_account *thread,
                         uint64_t time)
@@ -200,6 +236,8 @@ static void flush_sleep(struct fg_switch_tracker *tracker, struct fg_switch_acco
         sleep->asleep_until = FG_MAX(sleep->asleep_until, time);
     unreported[FG_TIME_BLOCKED] +=
         (int64_t)advance_scaled(tracker, thread, FG_MIN(sleep->asleep_until, time));
+    if (tracker->has_wakers)
+        report_awaited(tracker, thread);
     if (sleep->woken_by == 0)
         return;
     struct fg_sleep_part held = advance_part(tracker, thread, sleep->woken_by);

@@ -22,6 +22,7 @@ struct fg_switch_account {
     uint64_t copy_start;      /* of `wait_stack`, if the kernel copied it; or 0 */
     uint64_t inspection_time; /* in this wait, or 0 */
     uint64_t cpu_time;        /* at the inspection that its state is presumed from */
+    struct fg_wake wake;      /* of this sleep */
     struct fg_wait_pools preemptions;
     struct fg_wakeups wakeups;
     bool is_in_unread;

@@ -134,6 +134,22 @@ void fg_switches_take_clock(struct fg_switch_tracker *tracker, const struct fg_e
     fg_time_account_report_running(&thread->account, &event->sample, thread->account.time);
 }
 
+bool fg_switches_awaits_waker(const struct fg_switch_tracker *tracker, pid_t tid)
+{
+    const struct fg_switch_account *thread = fg_map_pointer(&tracker->threads, (uint64_t)tid);
+    /* One that is inspected is either given a stack, or reported without any if it sleeps on. */
+    return thread && fg_switch_account_is_sleeping(thread) && thread->wake.waker == 0 &&
+           (thread->account.wait_stack || thread->inspection_time > 0);
+}
+
+uint64_t fg_switches_take_waking(struct fg_switch_tracker *tracker, pid_t tid)
+{
+    if (!fg_switches_awaits_waker(tracker, tid))
+        return 0;
+    struct fg_switch_account *thread = fg_map_pointer(&tracker->threads, (uint64_t)tid);
+    return thread->wake.waker = ++tracker->waker_count;
+}
+
 /* For a thread that appears at the event. Any switches that it made before `start` are missing. */
 static struct fg_switch_account *add_new_thread(struct fg_switch_tracker *tracker,
                                                 const struct fg_event *event,

@@ -58,6 +58,14 @@ void fg_time_account_report(struct fg_time_account *account, enum fg_thread_stat
     report(account, kind, stack, account->time);
 }
 
+void fg_time_account_report_ahead(struct fg_time_account *account, const struct fg_sample *stack)
+{
+    int64_t rest = account->unreported[FG_TIME_BLOCKED] - (int64_t)FG_MICROSECOND;
+    account->unreported[FG_TIME_BLOCKED] = (int64_t)FG_MICROSECOND;
+    report(account, FG_TIME_BLOCKED, stack, account->time);
+    account->unreported[FG_TIME_BLOCKED] = rest;
+}
+
 void fg_time_account_report_wait(struct fg_time_account *account)
 {
     report(account, FG_TIME_BLOCKED, account->wait_stack, account->time);

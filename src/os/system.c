@@ -1,6 +1,7 @@
 /* Reads CPU lists, sysctls and the time namespace from /sys and /proc. */
 #include "fg/os/system.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "fg/base/file.h"
@@ -104,4 +105,12 @@ uint64_t fg_runnable_threads(void)
         fg_span_word(&before);
     uint64_t count = 0;
     return fg_parse_decimal(fg_span_word(&before), &count) ? count : 0;
+}
+
+/* The kernel gives that namespace a fixed inode number, PROC_PID_INIT_INO. One that was built
+ * without pid namespaces has no such file. */
+bool fg_is_in_first_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == 0xeffffffcU;
 }

@@ -99,6 +99,43 @@ void fg_loop_destroy(struct fg_loop *loop)
     free(loop);
 }
 
+static bool is_named_any(const struct fg_location *location, const char *const *prefixes)
+{
+    return fg_span_matches_any(fg_span_of(location->functions[0].name), fg_span_starts_with,
+                               prefixes);
+}
+
+/* Removes the tracepoint's own frames. Of an interrupt, it also removes those of whatever was
+ * interrupted; and so all, if the function that the interrupt entered by is not known. */
+static void trim_waker(struct fg_stack *stack, const struct fg_sample *sample)
+{
+    static const char *const tracing[] = {"perf_trace_", "do_perf_trace_", "__traceiter_", NULL};
+    static const char *const entries[] = {"handle_softirqs",
+                                          "__do_softirq",
+                                          "__softirqentry_text_start",
+                                          "asm_sysvec_",
+                                          "asm_common_interrupt",
+                                          "asm_exc_nmi",
+                                          "asm_fred_entrypoint_",
+                                          "apic_timer_interrupt",
+                                          "ret_from_intr",
+                                          NULL};
+    struct fg_stack_frame *frames = stack->frames.items;
+    size_t first = 0;
+    while (first < sample->kernel_frame_count && is_named_any(frames[first].location, tracing))
+        first++;
+    if (sample->wake.role == FG_WAKE_BY_INTERRUPT) {
+        size_t entry = first;
+        while (entry < stack->frames.count && !is_named_any(frames[entry].location, entries))
+            entry++;
+        stack->frames.count = entry < stack->frames.count ? entry + 1 : first;
+        stack->stop = FG_UNWIND_COMPLETE;
+    }
+    stack->frames.count -= first;
+    if (first > 0)
+        memmove(frames, frames + first, stack->frames.count * sizeof(*frames));
+}
+
 static void name_frames(struct fg_loop *loop, const struct fg_sample *sample)
 {
     loop->stack.frames.count = 0;
@@ -169,6 +206,8 @@ static void add_stack(struct fg_loop *loop, const struct fg_event *event)
     name_frames(loop, &event->sample);
     loop->stack.is_goroutine = loop->stack.is_idle = false;
     fg_runtimes_name_frames(loop->runtimes, &loop->stack);
+    if (fg_is_waker(&event->sample))
+        trim_waker(&loop->stack, &event->sample);
     struct fg_jit_process *jit = fg_jit_find(loop->jit, event->pid);
     /* A sample with no user stack may come when the process and its runtimes have gone. */
     if (loop->frames.count > 0)

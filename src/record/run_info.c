@@ -34,6 +34,7 @@ static const struct fg_field setup_fields[] = {
     SETUP(has_reader),
     SETUP(keeps_interpreter_frames),
     SETUP(has_tids),
+    SETUP(has_wakers),
 };
 
 static const struct fg_field ending_fields[] = {
@@ -42,6 +43,7 @@ static const struct fg_field ending_fields[] = {
     ENDING(totals.lost_changes),   ENDING(totals.throttles),
     ENDING(totals.stops),          ENDING(totals.doubtful_calls),
     ENDING(living_children),       ENDING(is_whole),
+    ENDING(totals.lost_wakers),
 };
 
 static bool has_reader(const struct fg_record_options *options)
@@ -66,6 +68,7 @@ struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_s
             .unwind = options->unwind,
             .wants_stitching = options->wants_stitching,
             .keeps_interpreter_frames = options->keeps_interpreter_frames,
+            .has_wakers = options->source.wants_wakers,
             .has_ids = fg_scope_has_ids(&options->source.scope),
             .has_tids = options->source.scope.threads.count > 0,
             .is_wide = fg_scope_is_wide(&options->source.scope),

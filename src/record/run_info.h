@@ -17,6 +17,7 @@ struct fg_setup {
     enum fg_unwind_method unwind;
     bool wants_stitching;
     bool keeps_interpreter_frames;
+    bool has_wakers;
     bool has_ids;    /* -p or -t */
     bool has_tids;   /* -t */
     bool is_wide;    /* -a, -C or -G */

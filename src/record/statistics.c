@@ -63,6 +63,8 @@ void fg_count_sample(struct fg_statistics *statistics, const struct fg_sample *s
                      const struct fg_stack *stack)
 {
     uint64_t weight = sample->weight;
+    if (fg_is_waker(sample))
+        return;
     if (stack->is_idle) {
         statistics->idle += weight;
         return;

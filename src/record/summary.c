@@ -99,6 +99,11 @@ static void advise_on_losses(const struct fg_summary *summary, const struct fg_l
                "%" PRIu64 " record%s of mappings and processes lost, so some names may be "
                "missing or wrong; %s%s%s",
                totals->lost_changes, plural(totals->lost_changes, "s"), fewer, or_memory, or_file);
+    if (totals->lost_wakers > 0)
+        fg_log(log,
+               "%" PRIu64 " wake-up%s lost because the sample buffers overflowed, so more waits "
+               "have [unknown-waker]",
+               totals->lost_wakers, plural(totals->lost_wakers, "s"));
     if (totals->throttles > 0)
         fg_log(log, "the kernel throttled the sampling %" PRIu64 " time%s; %s", totals->throttles,
                plural(totals->throttles, "s"), fewer);

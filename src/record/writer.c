@@ -7,6 +7,18 @@
 
 #define TIME_DECIMALS 6
 
+/* A waker is forgotten when this many lines of totals have passed with no sample of its wait. */
+#define WAKER_LIFETIME 3
+
+struct waker {
+    bool is_interrupt;
+    pid_t pid;
+    pid_t tid;
+    uint64_t last_use; /* the number of lines of totals by then */
+    struct fg_buffer name;
+    struct fg_buffer rows; /* of its frames, outermost first */
+};
+
 static const char *const state_frames[] = {
     [FG_RUNNING] = NULL,
     [FG_BLOCKED] = "[blocked]",
@@ -22,7 +34,8 @@ static void add_time_pair(struct fg_buffer *text, uint64_t time)
 void fg_writer_init(struct fg_writer *writer, const struct fg_setup *setup, struct fg_buffer *text)
 {
     const struct fg_source_facts *facts = &setup->facts;
-    *writer = (struct fg_writer){text, facts->event, setup->symbols.wants_lines};
+    *writer = (struct fg_writer){text, facts->event, setup->symbols.wants_lines,
+                                 .has_wakers = setup->has_wakers};
 
     fg_buffer_add_text(text, "# ========\n# fg-record v=1");
     fg_pairs_add(text, "mode", fg_span_of(facts->mode));
@@ -37,14 +50,32 @@ void fg_writer_init(struct fg_writer *writer, const struct fg_setup *setup, stru
     fg_pairs_add(text, "command", fg_span_base_name(fg_span_of(setup->command)));
     if (setup->symbols.wants_lines)
         fg_pairs_add_number(text, "lines", 1);
+    if (setup->has_wakers)
+        fg_pairs_add_number(text, "wakers", 1);
     fg_buffer_add_text(text, " start=");
     fg_add_utc(text, setup->date);
     add_time_pair(text, setup->time);
     fg_buffer_add_byte(text, '\n');
 }
 
+static void forget_wakers(struct fg_writer *writer, uint64_t lifetime)
+{
+    for (size_t index = writer->wakers.entries.count; index-- > 0;) {
+        struct fg_map_entry entry = writer->wakers.entries.items[index];
+        struct waker *waker = entry.pointer;
+        if (writer->totals_count - waker->last_use < lifetime)
+            continue;
+        fg_map_remove(&writer->wakers, entry.key);
+        fg_buffer_deinit(&waker->name);
+        fg_buffer_deinit(&waker->rows);
+        free(waker);
+    }
+}
+
 void fg_writer_deinit(struct fg_writer *writer)
 {
+    forget_wakers(writer, 0);
+    fg_map_deinit(&writer->wakers);
     FG_ARRAY_FREE(&writer->rows);
     fg_arena_deinit(&writer->arena);
 }
@@ -71,9 +102,6 @@ static void add_thread_name(struct fg_buffer *text, const char *name, pid_t tid)
         bool would_mislead = is_control(*next) || *next == ' ' || (next == name && *next == '#');
         fg_buffer_add_byte(text, would_mislead ? '_' : *next);
     }
-    /* stackcollapse-perf.pl wants two bytes before the space that ends the name. */
-    if (strlen(name) == 1)
-        fg_buffer_add_byte(text, ' ');
 }
 
 /* stackcollapse-perf.pl --srcline takes the row after each frame as its source, whatever it holds,
@@ -156,11 +184,73 @@ static void add_id(struct fg_buffer *text, char separator, pid_t id)
     fg_buffer_add_decimal(text, (uint64_t)FG_MAX(id, 0));
 }
 
+static void write_stack(struct fg_writer *writer, const struct fg_stack *stack)
+{
+    for (size_t index = 0; index < stack->frames.count; index++)
+        write_location(writer, stack->frames.items[index].location);
+    if (stack->stop != FG_UNWIND_COMPLETE)
+        write_pseudo_frame(writer, "[truncated]");
+}
+
+/* Each frame starts with a tab, and no name holds one. */
+static void add_reversed_frames(struct fg_buffer *text, struct fg_span rows)
+{
+    for (const char *start; (start = fg_span_find_last(rows, '\t'));) {
+        fg_buffer_add(text, fg_span_between(start, rows.bytes + rows.length));
+        rows = fg_span_between(rows.bytes, start);
+    }
+}
+
+static void keep_waker(struct fg_writer *writer, const struct fg_event *event,
+                       const char *thread_name, const struct fg_stack *stack)
+{
+    struct fg_map_entry *entry = fg_map_put(&writer->wakers, event->sample.wake.waker);
+    if (entry->pointer)
+        return;
+    struct waker *waker = entry->pointer = FG_NEW(struct waker);
+    *waker = (struct waker){event->sample.wake.role == FG_WAKE_BY_INTERRUPT, event->pid, event->tid,
+                            writer->totals_count};
+    add_thread_name(&waker->name, waker->is_interrupt ? "[interrupt]" : thread_name, event->tid);
+    size_t start = writer->text->count;
+    write_stack(writer, stack);
+    add_reversed_frames(&waker->rows, fg_span_drop(fg_buffer_span(writer->text), start));
+    writer->text->count = start;
+}
+
+static void write_waker(struct fg_writer *writer, const struct fg_sample *sample)
+{
+    struct waker *waker = fg_map_pointer(&writer->wakers, sample->wake.waker);
+    const char *name = sample->wake.role == FG_WAKE_AWAITED ? "[not-woken]" : "[unknown-waker]";
+    FG_AUTO_BUFFER struct fg_buffer module = {0};
+    fg_buffer_add_text(&module, "waker");
+    if (waker && !waker->is_interrupt) {
+        add_id(&module, ':', waker->pid);
+        add_id(&module, '/', waker->tid);
+    }
+    if (sample->wake.wait > 0) {
+        fg_buffer_add_byte(&module, '#');
+        fg_buffer_add_decimal(&module, sample->wake.wait);
+    }
+    write_bare_name(writer, waker ? fg_buffer_text(&waker->name) : name, fg_buffer_text(&module));
+    if (waker) {
+        waker->last_use = writer->totals_count;
+        fg_buffer_add(writer->text, fg_buffer_span(&waker->rows));
+    }
+    write_pseudo_frame(writer, "--");
+}
+
 void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
                      const char *thread_name, const struct fg_stack *stack)
 {
+    if (fg_is_waker(&event->sample)) {
+        keep_waker(writer, event, thread_name, stack);
+        return;
+    }
     struct fg_buffer *text = writer->text;
     add_thread_name(text, thread_name, event->tid);
+    /* stackcollapse-perf.pl wants two bytes before the space that ends the name. */
+    if (strlen(thread_name) == 1)
+        fg_buffer_add_byte(text, ' ');
     add_id(text, ' ', event->pid);
     add_id(text, '/', event->tid);
     fg_buffer_add_byte(text, ' ');
@@ -171,17 +261,15 @@ void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
     fg_buffer_add_text(text, writer->event);
     fg_buffer_add_text(text, ":\n");
 
+    if (writer->has_wakers && event->sample.state == FG_BLOCKED)
+        write_waker(writer, &event->sample);
     if (state_frames[event->sample.state])
         write_pseudo_frame(writer, state_frames[event->sample.state]);
     /* A name in brackets is no kernel function: it says why there is no stack. */
     const char *wait = event->sample.wait;
     if (wait && event->sample.kernel_frame_count == 0)
         write_bare_name(writer, wait, wait[0] == '[' ? "[unknown]" : "[kernel.kallsyms]");
-    for (size_t index = 0; index < stack->frames.count; index++) {
-        write_location(writer, stack->frames.items[index].location);
-    }
-    if (stack->stop != FG_UNWIND_COMPLETE)
-        write_pseudo_frame(writer, "[truncated]");
+    write_stack(writer, stack);
     fg_buffer_add_byte(text, '\n');
 }
 
@@ -193,6 +281,8 @@ void fg_writer_set_unsampled(struct fg_writer *writer, uint64_t weight)
 
 void fg_write_totals(struct fg_writer *writer, uint64_t time, uint64_t lost, bool is_end)
 {
+    writer->totals_count++;
+    forget_wakers(writer, WAKER_LIFETIME);
     fg_buffer_add_text(writer->text, "# fg-record");
     add_time_pair(writer->text, time);
     fg_pairs_add_number(writer->text, "lost", lost);

@@ -4,6 +4,7 @@
 
 #include "fg/base/arena.h"
 #include "fg/base/buffer.h"
+#include "fg/base/map.h"
 #include "fg/runtime/stack.h"
 #include "run_info.h"
 
@@ -15,12 +16,16 @@ struct fg_writer {
     uint64_t unsampled;
     FG_ARRAY(struct fg_span) rows; /* by location id; empty until it is first written */
     struct fg_arena arena;
+    bool has_wakers;
+    struct fg_map wakers; /* by number: the text for the samples that are still to come */
+    uint64_t totals_count;
 };
 
 /* Adds the header to `text`, which gets all that follows too. */
 void fg_writer_init(struct fg_writer *writer, const struct fg_setup *setup, struct fg_buffer *text);
 void fg_writer_deinit(struct fg_writer *writer);
 
+/* The sample of a waker is only kept, to be written as a part of those that refer to it. */
 void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
                      const char *thread_name, const struct fg_stack *stack);
 

@@ -53,7 +53,7 @@ struct fg_backend {
     void (*close)(void *state);
 
     bool can_attach;       /* to running processes, for -p and -t */
-    bool can_count_events; /* for -e and -c */
+    bool can_count_events; /* for -e, -c and --wakers */
     bool can_sample_cpus;  /* for -a, -C and -G */
     const char *unsampled_cause;
 };

@@ -50,6 +50,8 @@ static const char *limitation(const struct fg_backend *backend,
         return "cannot be used with --no-ptrace";
     if (!backend->can_count_events && (options->event || options->period > 0))
         return "measures only CPU time; -e and -c need the perf source";
+    if (!backend->can_count_events && options->wants_wakers)
+        return "cannot see wake-ups; --wakers needs the perf source, and root";
     if (!backend->can_sample_cpus && fg_scope_is_wide(&options->scope))
         return "follows only given processes; -a, -C and -G need the perf source";
     if (!backend->can_attach && !options->launch)
@@ -131,8 +133,9 @@ static bool open_backend(struct fg_source *source, bool must_halt)
 static void *run_source(void *context)
 {
     struct fg_source *source = context;
-    bool prefers_halting =
-        source->options.is_interpreted && source->options.backend == FG_BACKEND_AUTO;
+    bool prefers_halting = source->options.is_interpreted &&
+                           source->options.backend == FG_BACKEND_AUTO &&
+                           !source->options.wants_wakers;
     bool is_open = (prefers_halting && open_backend(source, true)) || open_backend(source, false);
     sem_post(&source->opened);
     if (is_open)

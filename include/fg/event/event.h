@@ -34,6 +34,21 @@ struct fg_chain {
     uint64_t saved_word;
 };
 
+/* With --wakers, a waker's stack is a sample of its own, which weighs nothing. The samples of the
+ * wait that it ended come later, and refer to it by its number. */
+enum fg_wake_role {
+    FG_WAKE_ENDED,        /* any other sample; if it is blocked, its wait has ended */
+    FG_WAKE_AWAITED,      /* blocked time in a wait that has not */
+    FG_WAKE_BY_THREAD,    /* the stack of a waker */
+    FG_WAKE_BY_INTERRUPT, /* the kernel frames of an interrupt, and of whatever it interrupted */
+};
+
+struct fg_wake {
+    enum fg_wake_role role;
+    uint64_t waker; /* from 1; 0 if it is not known */
+    uint64_t wait;  /* from 1, on the awaited parts of a wait and on the one that ends it; or 0 */
+};
+
 /* The raw sample. */
 struct fg_sample {
     uint64_t weight; /* in the stream's unit */
@@ -50,7 +65,13 @@ struct fg_sample {
     const char *language; /* the records of fg/language/frames.h, as of the sample; or NULL */
     size_t language_size;
     uint64_t delay; /* by how much queues have put its time later, to keep events in order */
+    struct fg_wake wake;
 };
+
+static inline bool fg_is_waker(const struct fg_sample *sample)
+{
+    return sample->wake.role == FG_WAKE_BY_THREAD || sample->wake.role == FG_WAKE_BY_INTERRUPT;
+}
 
 /* An executable mapping, which replaces whatever it overlaps. */
 struct fg_map_event {

@@ -29,6 +29,9 @@ struct fg_switch_tracker {
     bool is_paused;
     double pause_ratio; /* the length of the last pause over that of the interval after it */
     uint64_t interval;  /* the number of the present one */
+    bool has_wakers;
+    uint64_t waker_count; /* for the numbers of struct fg_wake */
+    uint64_t wait_count;
 };
 
 #endif

@@ -22,6 +22,13 @@ void fg_switches_take_stack(struct fg_switch_tracker *tracker, const struct fg_e
 /* A sample of the CPU clock. It gets the time that the thread has run since the last. */
 void fg_switches_take_clock(struct fg_switch_tracker *tracker, const struct fg_event *event);
 
+/* Whether the thread is in a sleep that will be reported with a waker, if one is seen. */
+bool fg_switches_awaits_waker(const struct fg_switch_tracker *tracker, pid_t tid);
+
+/* The thread is being woken. Returns the number that its samples will have for that waker, or 0 if
+ * they need none. A duplicate does no harm. */
+uint64_t fg_switches_take_waking(struct fg_switch_tracker *tracker, pid_t tid);
+
 /* Follows forks, execs and exits. Call it before the event is passed on. */
 void fg_switches_take_side_band(struct fg_switch_tracker *tracker, const struct fg_event *event);
 

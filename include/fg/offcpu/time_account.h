@@ -51,6 +51,9 @@ void fg_time_account_set_wait_stack(struct fg_time_account *account, struct fg_s
 void fg_time_account_report(struct fg_time_account *account, enum fg_thread_state state,
                             const struct fg_sample *stack, uint64_t length);
 
+/* Reports one microsecond of blocked time with this stack, and takes it off the next report. */
+void fg_time_account_report_ahead(struct fg_time_account *account, const struct fg_sample *stack);
+
 /* Reports all but the preempted and running time. */
 void fg_time_account_report_wait(struct fg_time_account *account);
 

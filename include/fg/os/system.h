@@ -34,6 +34,9 @@ uint64_t fg_monotonic_offset(void);
 /* The same for another process, from its timens_offsets file. */
 uint64_t fg_parse_monotonic_offset(struct fg_buffer *offsets);
 
+/* Whether our process ids are the kernel's own, as they are outside containers. */
+bool fg_is_in_first_pid_namespace(void);
+
 /* How many of the system's threads are on a CPU or waiting for one; 0 if that is not known. */
 uint64_t fg_runnable_threads(void);
 

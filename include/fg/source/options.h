@@ -23,6 +23,7 @@ struct fg_source_options {
     enum fg_mode mode;
     enum fg_backend_choice backend;
     bool avoids_ptrace;
+    bool wants_wakers;
     uint64_t rate;            /* samples a second */
     bool is_rate_chosen;      /* by the user: it applies even to a tracepoint */
     const char *event;        /* NULL is CPU time */
@@ -63,6 +64,7 @@ struct fg_source_totals {
     uint64_t throttles;      /* how often the kernel paused the sampling */
     uint64_t stops;          /* how many samples were taken by stopping a running thread */
     uint64_t doubtful_calls; /* of those, the ones in a system call that a late stop may favour */
+    uint64_t lost_wakers;    /* how many samples of wake-ups did not fit the backend's buffers */
 };
 
 #endif

@@ -414,9 +414,10 @@ static void *fork_reader(const void *state, struct fg_sink *sink, struct fg_erro
     return reader;
 }
 
+/* The parts of a wait are joined by one reader. */
 static bool can_fork(const struct reader *reader)
 {
-    return reader->has_times && reader->recording.kept_event.bytes;
+    return reader->has_times && reader->recording.kept_event.bytes && !reader->recording.has_wakers;
 }
 
 static bool can_join(const void *state, const void *forked)

@@ -151,6 +151,7 @@ void fg_perf_recording_deinit(struct fg_perf_recording *recording)
 {
     if (recording->sink->timeline)
         recording->sink->timeline->reset(recording->sink);
+    fg_open_waits_deinit(&recording->open_waits);
     fg_facts_deinit(&recording->facts);
     fg_strings_deinit(&recording->event_names);
     FG_ARRAY_FREE(&recording->events);
@@ -182,6 +183,7 @@ static bool read_stream_header(struct fg_perf_recording *recording, struct fg_sp
             recording->shows_source |= fg_span_is(value, "1");
         else if (!fg_span_is(key, "v"))
             fg_set_encoded_fact(&recording->facts, key, value);
+        recording->has_wakers |= fg_span_is(key, "wakers") && fg_span_is(value, "1");
         if (fg_span_is(key, "unit"))
             recording->weights_are_samples = fg_unit_named(value)->quantity == FG_QUANTITY_SAMPLES;
     }
@@ -216,6 +218,8 @@ static bool read_running_totals(struct fg_perf_recording *recording, struct fg_s
             recording->has_end = fg_span_is(value, "1");
     }
     struct fg_sink *sink = recording->sink;
+    if (sink->writes_windows && !fg_open_waits_release(&recording->open_waits, sink, error))
+        return false;
     if (sink->timeline && !sink->timeline->checkpoint(sink, recording->latest_time,
                                                       recording->lost_weight - lost_before, error))
         return false;
@@ -448,7 +452,8 @@ static void report_problems(const struct fg_perf_recording *recording, const str
 bool fg_perf_recording_end(struct fg_perf_recording *recording, struct fg_error *error)
 {
     struct fg_sink *sink = recording->sink;
-    if (sink->timeline && !sink->timeline->flush(sink, error))
+    if (!fg_open_waits_release(&recording->open_waits, sink, error) ||
+        (sink->timeline && !sink->timeline->flush(sink, error)))
         return false;
     report_dropped_events(recording);
 

@@ -3,6 +3,7 @@
 #define FG_FORMAT_PERF_RECORDING_H
 
 #include "syntax.h"
+#include "wakers.h"
 
 struct fg_perf_event_count {
     bool is_kept;
@@ -30,6 +31,8 @@ struct fg_perf_recording {
     uint64_t start_time;
     uint64_t latest_time;
     uint64_t lost_weight;
+    bool has_wakers;
+    struct fg_open_waits open_waits;
 
     /* From perf. */
     struct fg_buffer event_lines; /* the header's, each with its LF */

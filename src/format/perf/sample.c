@@ -74,6 +74,16 @@ void fg_perf_sample_deinit(struct fg_perf_sample *sample)
     fg_buffer_deinit(&sample->key);
 }
 
+static const struct fg_named_frame *name_frame(const struct fg_perf_sample *sample,
+                                               const struct fg_frame_text *frame)
+{
+    struct fg_sink *sink = sample->recording->sink;
+    struct fg_perf_waker waker;
+    if (sample->recording->is_fg_record && fg_perf_parse_waker(frame, &waker))
+        return fg_perf_name_waker(sink, &waker);
+    return fg_frame_set_name(&sink->frames, frame);
+}
+
 /* The frame that `text` describes, or NULL if it matches less than `least`. */
 static struct fg_perf_line *find_frame(struct fg_perf_sample *sample,
                                        struct fg_perf_line_cache *cache, struct fg_span text,
@@ -88,8 +98,7 @@ static struct fg_perf_line *find_frame(struct fg_perf_sample *sample,
     if (match < least)
         return NULL;
     sample->has_modules |= match == FG_PERF_FRAME_WITH_MODULE;
-    return cache_add(cache, text, hash,
-                     fg_frame_set_name(&sample->recording->sink->frames, &frame));
+    return cache_add(cache, text, hash, name_frame(sample, &frame));
 }
 
 struct fg_perf_line *fg_perf_sample_find_frame(struct fg_perf_sample *sample, struct fg_span raw)
@@ -150,11 +159,20 @@ void fg_perf_sample_open(struct fg_perf_sample *sample, const struct fg_perf_hea
         .time = header->time,
     };
     sample->frames.count = 0;
+    sample->waker.wait = 0;
     if (header->frame.length > 0)
         sample->last_frame =
             find_frame(sample, &sample->other_lines, header->frame, FG_PERF_BARE_FRAME);
     if (sample->last_frame)
         FG_ARRAY_PUSH(&sample->frames, sample->last_frame->frame);
+}
+
+static void read_waker(struct fg_perf_sample *sample, const struct fg_perf_line *line)
+{
+    struct fg_frame_text frame;
+    fg_perf_parse_frame(fg_perf_without_line_end(text_of(line)), &frame);
+    if (!fg_perf_parse_waker(&frame, &sample->waker))
+        sample->waker.wait = 0;
 }
 
 bool fg_perf_sample_add_frame(struct fg_perf_sample *sample, struct fg_perf_line *line,
@@ -166,6 +184,8 @@ bool fg_perf_sample_add_frame(struct fg_perf_sample *sample, struct fg_perf_line
         /* What looked like a frame on the header's line was the address of the data. */
         sample->frames.count = 0;
         sample->state = FG_PERF_IN_CALL_CHAIN;
+        if (sample->recording->has_wakers)
+            read_waker(sample, line);
     }
     FG_ARRAY_PUSH(&sample->frames, line->frame);
     sample->last_frame = line;
@@ -219,8 +239,7 @@ void fg_perf_sample_add_source_line(struct fg_perf_sample *sample, struct fg_spa
         fg_perf_parse_source_line(source, &text);
         if (!shows_source)
             text.source.length = 0;
-        line = cache_add(&sample->other_lines, key, hash,
-                         fg_frame_set_name(&sample->recording->sink->frames, &text));
+        line = cache_add(&sample->other_lines, key, hash, name_frame(sample, &text));
     }
     FG_ARRAY_LAST(&sample->frames) = line->frame;
 }
@@ -249,7 +268,10 @@ bool fg_perf_sample_close(struct fg_perf_sample *sample, struct fg_error *error)
 
     sample->finished.frames = sample->frames.items;
     sample->finished.depth = sample->frames.count;
-    if (fg_sink_add(recording->sink, &sample->finished, error))
+    bool is_in_parts = sample->waker.wait > 0 && sample->frames.count <= FG_DEPTH_LIMIT;
+    if (is_in_parts ? fg_open_waits_add(&recording->open_waits, recording->sink, &sample->finished,
+                                        &sample->waker, error)
+                    : fg_sink_add(recording->sink, &sample->finished, error))
         return true;
     return fg_fail_at(error, "%s:%llu", recording->sink->origin,
                       (unsigned long long)sample->line_number);

@@ -38,6 +38,7 @@ struct fg_perf_sample {
     struct fg_sink_sample finished;
     FG_ARRAY(const struct fg_named_frame *) frames;
     struct fg_perf_line *last_frame; /* NULL while it has none */
+    struct fg_perf_waker waker;      /* zeroed if it has none */
 
     bool has_modules;     /* some frame so far has named one */
     bool has_bare_frames; /* the first had no indentation, offset or module */

@@ -113,6 +113,7 @@ static enum outcome add_buffers(struct fg_event_set *set, enum fg_perf_role role
             .control = (struct perf_event_mmap_page *)memory,
             .words = memory + getpagesize() / sizeof(*memory),
             .word_count = size / sizeof(*memory),
+            .extras = role == FG_PERF_WAKERS ? PERF_SAMPLE_RAW : 0,
         };
     }
     return OPENED;
@@ -124,9 +125,10 @@ static enum outcome open_buffers(struct fg_event_set *set, const struct fg_cpus 
     const size_t sizes[] = {
         [FG_PERF_SAMPLES] = FG_MIN(size, wanted_ring_size(set, set->spec->is_clock)),
         [FG_PERF_SIDE_BAND] = FG_MIN(size / 4, 512 * KIBIBYTE),
-        [FG_PERF_WAKEUPS] = 4 * (size_t)getpagesize(),
+        [FG_PERF_WAKEUPS] = set->separates_wakeups ? 4 * (size_t)getpagesize() : 0,
         [FG_PERF_SWITCHES] =
             set->spec->time == FG_MODE_CPU ? FG_MIN(size / 8, 512 * KIBIBYTE) : size / 4,
+        [FG_PERF_WAKERS] = set->spec->has_wakers ? size : 0,
         [FG_PERF_STACKS] = size,
     };
     enum fg_perf_role last = set->spec->is_clock ? FG_PERF_SWITCHES : FG_PERF_WAKEUPS;
@@ -134,7 +136,7 @@ static enum outcome open_buffers(struct fg_event_set *set, const struct fg_cpus 
         last = FG_PERF_STACKS;
     enum outcome outcome = OPENED;
     for (enum fg_perf_role role = 0; outcome == OPENED && role <= last; role++)
-        if (role != FG_PERF_WAKEUPS || set->separates_wakeups)
+        if (sizes[role] > 0)
             outcome =
                 add_buffers(set, role, role == FG_PERF_SIDE_BAND ? online : sampled, sizes[role]);
     return outcome;
@@ -240,6 +242,13 @@ static struct perf_event_attr attributes_of(const struct fg_event_set *set, enum
         attributes.sample_period = role == FG_PERF_STACKS ? FG_THINNED_PERIOD : 1;
         attributes.disabled |= role == FG_PERF_DENSE_STACKS && set->is_disabled[role];
     }
+    if (role == FG_PERF_WAKERS || role == FG_PERF_RARE_WAKERS) {
+        request_samples(set, &attributes);
+        attributes.type = PERF_TYPE_TRACEPOINT;
+        attributes.config = set->spec->waking.id;
+        attributes.sample_period = 1;
+        attributes.disabled |= set->is_disabled[role];
+    }
     if (role == FG_PERF_SIDE_BAND || role == FG_PERF_WAKEUPS ||
         (role == FG_PERF_SAMPLES && set->combines_side_band)) {
         attributes.mmap = 1;
@@ -249,6 +258,17 @@ static struct perf_event_attr attributes_of(const struct fg_event_set *set, enum
         attributes.task = 1;
     }
     return attributes;
+}
+
+/* Our own threads are woken by the very records that they read. Inherited copies use the filter of
+ * their original. Without it there are only more samples to discard, so failure is ignored. */
+static void filter_wakers(int descriptor, const struct fg_ids *busy)
+{
+    FG_AUTO_BUFFER struct fg_buffer filter = {0};
+    fg_buffer_printf(&filter, "pid != %d && comm != \"fg-reader\"", gettid());
+    for (size_t index = 0; index < busy->count; index++)
+        fg_buffer_printf(&filter, " && pid != %d", busy->items[index]);
+    ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, fg_buffer_text(&filter));
 }
 
 /* 0, or an errno. */
@@ -264,6 +284,8 @@ static int open_event(struct fg_event_set *set, const struct fg_perf_buffer *buf
                   (struct fg_perf_descriptor){role, descriptor, buffer->cpu,
                                               .buffer = (size_t)(buffer - set->buffers.items),
                                               .opening = set->opening});
+    if (role == FG_PERF_WAKERS)
+        filter_wakers(descriptor, &(struct fg_ids){0});
     if (attributes.inherit && !attributes.disabled &&
         descriptor + FG_SPARE_DESCRIPTORS > getdtablesize())
         return EMFILE;
@@ -274,7 +296,7 @@ static bool is_wanted(const struct fg_event_set *set, enum fg_perf_role role,
                       enum fg_perf_target target)
 {
     if (target == FG_PERF_ON_SIBLING)
-        return role == FG_PERF_SIDE_BAND;
+        return role == FG_PERF_SIDE_BAND || role == FG_PERF_WAKERS;
     if (target == FG_PERF_ON_SAMPLED_TREE)
         return role == FG_PERF_SAMPLES;
     if (role == FG_PERF_SAMPLES)
@@ -388,6 +410,41 @@ void fg_event_set_close_samples(struct fg_event_set *set, uint64_t opening)
             set->events.items[kept++] = event;
     }
     set->events.count = kept;
+}
+
+/* Those that are older than `opening`. */
+static void close_rare_wakers(struct fg_event_set *set, uint64_t opening)
+{
+    size_t kept = 0;
+    for (size_t index = 0; index < set->events.count; index++) {
+        struct fg_perf_descriptor event = set->events.items[index];
+        if (event.role == FG_PERF_RARE_WAKERS && event.opening.number < opening)
+            close_and_count(set, &event);
+        else
+            set->events.items[kept++] = event;
+    }
+    set->events.count = kept;
+}
+
+bool fg_event_set_open_rare_wakers(struct fg_event_set *set, const struct fg_ids *threads,
+                                   const struct fg_ids *busy)
+{
+    set->opening =
+        (struct fg_perf_opening){set->opening.number + 1, FG_PERF_ON_SIBLING, -1, fg_now()};
+    bool is_open = true;
+    for (size_t index = 0; is_open && index < set->buffers.count; index++) {
+        const struct fg_perf_buffer *buffer = &set->buffers.items[index];
+        for (size_t place = 0; is_open && buffer->role == FG_PERF_WAKERS && place < threads->count;
+             place++) {
+            int cause = open_event(set, buffer, FG_PERF_RARE_WAKERS, FG_PERF_ON_SIBLING,
+                                   threads->items[place]);
+            if (cause == 0)
+                filter_wakers(FG_ARRAY_LAST(&set->events).descriptor, busy);
+            is_open = cause == 0 || cause == ESRCH;
+        }
+    }
+    close_rare_wakers(set, is_open ? set->opening.number : UINT64_MAX);
+    return is_open;
 }
 
 struct fg_perf_buffer *fg_event_set_switches_beside(const struct fg_event_set *set,

@@ -10,12 +10,14 @@
 /* Left for the output, for /proc and for the files of modules. */
 #define FG_SPARE_DESCRIPTORS 128
 
-/* What an event records, or a buffer holds. The last two are for --off-cpu and --wall. */
+/* What an event records, or a buffer holds. The stacks are for --off-cpu and --wall. */
 enum fg_perf_role {
     FG_PERF_SAMPLES,
     FG_PERF_SIDE_BAND,    /* mmap, comm, fork and exit records */
     FG_PERF_WAKEUPS,      /* the same again, only to wake us: see fg_event_set_init */
     FG_PERF_SWITCHES,     /* for those modes, and for skid.c */
+    FG_PERF_WAKERS,       /* for --wakers: the stack of a thread as it wakes any other */
+    FG_PERF_RARE_WAKERS,  /* or one that is not busy (wakers.c); they share the same buffers */
     FG_PERF_STACKS,       /* at one switch in FG_THINNED_PERIOD */
     FG_PERF_DENSE_STACKS, /* at every switch; they share the buffers of FG_PERF_STACKS */
     FG_PERF_ROLE_COUNT,
@@ -26,7 +28,7 @@ enum fg_perf_target {
     FG_PERF_ON_COMMAND,     /* a held process from its next exec, inherited */
     FG_PERF_ON_THREAD_TREE, /* a thread, inherited */
     FG_PERF_ON_THREAD,
-    FG_PERF_ON_SIBLING,      /* as a thread tree, but for side-band records only */
+    FG_PERF_ON_SIBLING,      /* as a thread tree, but for side-band records and wakers only */
     FG_PERF_ON_SAMPLED_TREE, /* as a thread tree, but for samples only */
     FG_PERF_ON_CGROUP,
     FG_PERF_ON_SYSTEM,
@@ -98,6 +100,11 @@ void fg_event_set_close_all(struct fg_event_set *set);
 
 /* The same for the sampling events of one opening. */
 void fg_event_set_close_samples(struct fg_event_set *set, uint64_t opening);
+
+/* Opens inherited events of the role FG_PERF_RARE_WAKERS on `threads`, for the wake-ups of all but
+ * the `busy` ones, and then closes the previous such events. On failure none is left open. */
+bool fg_event_set_open_rare_wakers(struct fg_event_set *set, const struct fg_ids *threads,
+                                   const struct fg_ids *busy);
 
 /* Whether every period of the event ends in a sample, be that in user code or in the kernel. */
 static inline bool fg_event_set_sees_all(const struct fg_event_set *set)

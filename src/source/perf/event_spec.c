@@ -1,14 +1,12 @@
 /* Translates perf's event names into a type and a config, and -F and -c into a period. */
 #include "event_spec.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
-#include <unistd.h>
 
-#include "fg/base/file.h"
 #include "fg/base/number.h"
 #include "fg/os/system.h"
+#include "fg/os/tracepoint.h"
 
 /* The kernel's timer fires no more often, whatever is asked for. */
 #define SHORTEST_CLOCK_PERIOD (10 * FG_MICROSECOND)
@@ -69,8 +67,6 @@ static const char *const cache_operations[][2] = {
     [PERF_COUNT_HW_CACHE_OP_PREFETCH] = {"-prefetches", "-prefetch-misses"},
 };
 
-static const char *const tracing_folders[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
-
 static bool find_generic(struct fg_span name, struct fg_event_spec *spec)
 {
     for (size_t index = 0; index < FG_COUNT(generic_events) && name.length > 0; index++) {
@@ -109,30 +105,30 @@ static bool find_cache(struct fg_span name, struct fg_event_spec *spec)
 
 static bool find_tracepoint(struct fg_span name, struct fg_event_spec *spec, struct fg_error *error)
 {
-    struct fg_span system = fg_span_split(&name, ':');
     spec->type = PERF_TYPE_TRACEPOINT;
     spec->needs_kernel = !spec->excludes_kernel;
-    bool is_refused = false;
-    for (size_t index = 0; index < FG_COUNT(tracing_folders); index++) {
-        FG_AUTO_FREE char *folder = fg_format("%s/events", tracing_folders[index]);
-        FG_AUTO_FREE char *path = fg_format("%s/%.*s/%.*s/id", folder, FG_SPAN_ARGUMENTS(system),
-                                            FG_SPAN_ARGUMENTS(name));
-        FG_AUTO_BUFFER struct fg_buffer file = {0};
-        if (fg_read_file(path, &file)) {
-            struct fg_span text = fg_buffer_span(&file);
-            if (fg_parse_decimal(fg_span_split(&text, '\n'), &spec->config))
-                return true;
-        } else if (errno == EACCES || errno == EPERM) {
-            is_refused = true;
-        } else if (access(folder, F_OK) == 0) {
-            return fg_fail(error, "this kernel has no tracepoint %s; the available ones are in %s",
-                           spec->name, folder);
-        }
-    }
-    return fg_fail(error, "cannot look up the tracepoint %s: %s", spec->name,
-                   is_refused
-                       ? "this user may not read tracefs; run as root"
-                       : "tracefs is not mounted; mount -t tracefs none /sys/kernel/tracing");
+    FG_AUTO_BUFFER struct fg_buffer format = {0};
+    return fg_tracepoint_read_format(name, &format, error) &&
+           (fg_tracepoint_id(fg_buffer_span(&format), &spec->config) ||
+            fg_fail(error, "tracefs gives no id for the tracepoint %s", spec->name));
+}
+
+bool fg_event_spec_add_wakers(struct fg_event_spec *spec, struct fg_error *error)
+{
+    if (!fg_is_in_first_pid_namespace())
+        return fg_fail(error, "--wakers needs the host's pid namespace, since the kernel names the "
+                              "woken thread by its id there; record from the host, or start the "
+                              "container with --pid=host");
+    FG_AUTO_BUFFER struct fg_buffer file = {0};
+    if (!fg_tracepoint_read_format(fg_span_of("sched:sched_waking"), &file, error))
+        return fg_fail_at(error, "--wakers");
+    struct fg_span format = fg_buffer_span(&file);
+    struct fg_waking_format *waking = &spec->waking;
+    spec->has_wakers = true;
+    return (fg_tracepoint_id(format, &waking->id) &&
+            fg_tracepoint_field(format, "common_flags", sizeof(uint8_t), &waking->flags) &&
+            fg_tracepoint_field(format, "pid", sizeof(pid_t), &waking->woken)) ||
+           fg_fail(error, "--wakers: this kernel's sched:sched_waking has an unknown format");
 }
 
 static struct fg_span take_modifiers(struct fg_span name, struct fg_event_spec *spec)

@@ -7,7 +7,8 @@
  * - Thinning. Only one stack in FG_THINNED_PERIOD is copied, and blocked threads that lack one are
  *   inspected through /proc. Every wait is still timed, and rounds come at fixed times.
  * - A duty cycle. The switch records are enabled only for short intervals, with pauses two to eight
- *   times as long between them. It ends with the first interval that has few enough switches. */
+ *   times as long between them. It ends with the first interval that has few enough switches.
+ *   With --wakers there is none, since a wait that spans a pause could not be tied to its waker. */
 #include "off_cpu.h"
 
 #include <inttypes.h>
@@ -18,6 +19,7 @@
 #include "fg/os/cpu_budget.h"
 #include "fg/os/task_files.h"
 #include "fg/os/thread.h"
+#include "wakers.h"
 
 /* A stack costs its thread some microseconds, and 64 KiB of the ring. Thinning starts as soon as a
  * window holds this many switches, and ends when none has held half as many for THINNING_HOLD. */
@@ -50,6 +52,7 @@
 
 struct fg_perf_off_cpu {
     struct fg_switch_tracker tracker;
+    struct fg_perf_wakers wakers;
     struct fg_event_set *events;
     struct fg_synthesizer *synthesizer;
     struct fg_feed *feed;
@@ -198,7 +201,9 @@ struct fg_perf_off_cpu *fg_perf_off_cpu_start(const struct fg_source_options *op
         .tracker = {{options->mode, push, off_cpu},
                     {inspect, read_state, read_totals},
                     {spec->least_period > 0 ? spec->period : 0},
-                    .start = options->launch ? 0 : now},
+                    .start = options->launch ? 0 : now,
+                    .has_wakers = spec->has_wakers},
+        .wakers = {attachment->events, &off_cpu->tracker, &synthesizer->tasks, options->log, now},
         .events = attachment->events,
         .synthesizer = synthesizer,
         .feed = feed,
@@ -222,6 +227,7 @@ void fg_perf_off_cpu_finish(struct fg_perf_off_cpu *off_cpu)
     while (off_cpu->files.entries.count > 0)
         close_files(off_cpu, (pid_t)FG_ARRAY_LAST(&off_cpu->files.entries).key);
     fg_map_deinit(&off_cpu->files);
+    fg_perf_wakers_deinit(&off_cpu->wakers);
     free(off_cpu);
 }
 
@@ -270,6 +276,8 @@ static void take_switch(struct fg_perf_off_cpu *off_cpu, const struct fg_event *
 
 static void take_stack(struct fg_perf_off_cpu *off_cpu, const struct fg_event *event)
 {
+    if (!fg_perf_wakers_cover(&off_cpu->wakers, event))
+        return;
     if (is_thinned(off_cpu) && may_follow(off_cpu)) {
         off_cpu->followed = event->tid;
         off_cpu->following_start = event->time;
@@ -298,6 +306,12 @@ void fg_perf_off_cpu_take(struct fg_perf_off_cpu *off_cpu, enum fg_perf_role rol
         take_stack(off_cpu, event);
     else
         fg_switches_take_clock(&off_cpu->tracker, event);
+}
+
+bool fg_perf_off_cpu_take_waking(struct fg_perf_off_cpu *off_cpu, struct fg_perf_words record,
+                                 struct fg_event *event)
+{
+    return fg_perf_wakers_take(&off_cpu->wakers, record, event);
 }
 
 void fg_perf_off_cpu_discount(struct fg_perf_off_cpu *off_cpu, pid_t tid, uint64_t length)
@@ -381,7 +395,8 @@ static void run_inspections(struct fg_perf_off_cpu *off_cpu, uint64_t time)
         off_cpu->plan_generation = generation;
     off_cpu->next_inspection =
         fg_now() + (off_cpu->has_inspections_left ? FG_MILLISECOND : FG_INSPECTION_PERIOD);
-    run_duty_cycle(off_cpu, time);
+    if (!tracker->has_wakers)
+        run_duty_cycle(off_cpu, time);
     /* A fixed period would alias with a cycle of as many waits, so it skips random rounds. */
     bool skips = tracker->is_paused || (is_thinned(off_cpu) && rand_r(&off_cpu->seed) % 4 == 0);
     fg_event_set_enable(off_cpu->events, FG_PERF_STACKS, !skips);
@@ -413,6 +428,8 @@ void fg_perf_off_cpu_end_round(struct fg_perf_off_cpu *off_cpu, uint64_t time)
     off_cpu->has_side_band = false;
     if (time >= off_cpu->next_inspection)
         run_inspections(off_cpu, time);
+    if (tracker->has_wakers)
+        fg_perf_wakers_end_round(&off_cpu->wakers, time);
     if (time > off_cpu->following_start + FG_BRIEF_SLEEP)
         off_cpu->followed = 0;
     if (off_cpu->followed)

@@ -22,6 +22,10 @@ void fg_perf_off_cpu_finish(struct fg_perf_off_cpu *off_cpu);
 void fg_perf_off_cpu_take(struct fg_perf_off_cpu *off_cpu, enum fg_perf_role role,
                           enum fg_perf_record_kind kind, const struct fg_event *event);
 
+/* As fg_perf_wakers_take. The caller passes on the waker's sample. */
+bool fg_perf_off_cpu_take_waking(struct fg_perf_off_cpu *off_cpu, struct fg_perf_words record,
+                                 struct fg_event *event);
+
 /* As fg_switches_discount. */
 void fg_perf_off_cpu_discount(struct fg_perf_off_cpu *off_cpu, pid_t tid, uint64_t length);
 

@@ -101,6 +101,8 @@ static bool open_buffers(struct perf *perf, const struct fg_source_options *opti
     if (records_waits && fg_scope_is_wide(&options->scope))
         return fg_fail(error, "--off-cpu and --wall cannot be used with -a, -C or -G, which see "
                               "only threads that are on a CPU; use -p");
+    if (options->wants_wakers && !fg_event_spec_add_wakers(&perf->spec, error))
+        return false;
     perf->spec.time = options->mode;
     perf->spec.needs_kernel |= records_waits;
     fg_event_spec_set_period(&perf->spec, options);
@@ -183,6 +185,8 @@ static void report_lost(struct perf *perf, const struct fg_perf_buffer *buffer, 
     struct fg_event event = {.kind = FG_EVENT_LOST};
     if (perf->clocks && role == FG_PERF_SIDE_BAND)
         fg_clocks_note_gap(perf->clocks);
+    if (role == FG_PERF_WAKERS)
+        feed->totals.lost_wakers += count;
     /* Time is taken from the switches alone, and gaps among those are noticed sooner. */
     if (role == FG_PERF_SWITCHES || (perf->off_cpu && role != FG_PERF_SIDE_BAND))
         return;
@@ -249,6 +253,16 @@ static void block_swaps_of_parent(struct perf *perf, const struct fg_event *even
         fg_event_set_block_swaps(&perf->events, event->parent.tid);
 }
 
+static void forward_waker(struct perf *perf, const struct found_record *found,
+                          struct fg_perf_words record, struct fg_event *event, struct fg_feed *feed)
+{
+    if (event->kind != FG_EVENT_SAMPLE ||
+        !fg_perf_off_cpu_take_waking(perf->off_cpu, record, event))
+        return;
+    fg_deep_stacks_take(perf->deep_stacks, found->buffer, found->place, event);
+    fg_queue_push(feed->queue, event);
+}
+
 static void forward(struct perf *perf, const struct found_record *found, struct fg_feed *feed)
 {
     const struct fg_perf_buffer *buffer = found->buffer;
@@ -277,6 +291,10 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
             fg_deep_stacks_take_switch(perf->deep_stacks, buffer->cpu, &event));
     }
     event.time += perf->clock_offset;
+    if (buffer->role == FG_PERF_WAKERS) {
+        forward_waker(perf, found, record, &event, feed);
+        return;
+    }
     if (perf->clocks && buffer->role == FG_PERF_SAMPLES && event.kind == FG_EVENT_SAMPLE &&
         !fg_clocks_admit(perf->clocks, &(struct fg_clock_sample){
                                            &event, buffer->cpu, found->place,

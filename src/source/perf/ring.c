@@ -204,6 +204,18 @@ static bool take_stack(struct fg_perf_words *rest, struct fg_sample *sample)
     return true;
 }
 
+/* A 32-bit size and that many bytes, which fill whole words together. */
+static bool take_raw(struct fg_perf_words *rest, struct fg_span *raw)
+{
+    uint32_t size = 0;
+    if (rest->count > 0)
+        memcpy(&size, rest->items, sizeof(size));
+    const uint64_t *words = take(rest, (sizeof(size) + (uint64_t)size + WORD - 1) / WORD);
+    if (words)
+        *raw = (struct fg_span){(const char *)words + sizeof(size), size};
+    return words != NULL;
+}
+
 static bool decode_sample(struct fg_perf_words body, uint64_t extras, struct fg_event *event)
 {
     event->kind = FG_EVENT_SAMPLE;
@@ -213,8 +225,10 @@ static bool decode_sample(struct fg_perf_words body, uint64_t extras, struct fg_
     if ((extras & PERF_SAMPLE_READ) && !take(&body, 2))
         return false;
     struct fg_perf_words user;
-    if (!take_call_chain(&body, &event->sample, &user) || !take_registers(&body, &event->sample) ||
-        !take_stack(&body, &event->sample))
+    struct fg_span raw;
+    if (!take_call_chain(&body, &event->sample, &user) ||
+        ((extras & PERF_SAMPLE_RAW) && !take_raw(&body, &raw)) ||
+        !take_registers(&body, &event->sample) || !take_stack(&body, &event->sample))
         return false;
     keep_outer_frames(user, &event->sample);
     return true;
@@ -359,4 +373,14 @@ struct fg_perf_origin fg_perf_decode_origin(struct fg_perf_words record, uint64_
     origin.period = extras & PERF_SAMPLE_PERIOD ? *next++ : 0;
     origin.count = extras & PERF_SAMPLE_READ ? *next : 0;
     return origin;
+}
+
+struct fg_span fg_perf_decode_raw(struct fg_perf_words record)
+{
+    struct fg_span raw = fg_span_of("");
+    uint64_t frame_count = 0;
+    if (take(&record, SHORTEST_RECORD / WORD) && take_into(&record, &frame_count, WORD) &&
+        take(&record, frame_count))
+        take_raw(&record, &raw);
+    return raw;
 }

@@ -70,9 +70,9 @@ bool fg_ring_may_hide_loss(const struct fg_ring *ring);
 void fg_ring_release(struct fg_ring *ring);
 
 /* `extras` are the fields that records have beyond the layout above: PERF_SAMPLE_ID, which
- * `event_id` gets (else 0); PERF_SAMPLE_PERIOD, which is a sample's weight (else 1); and
- * PERF_SAMPLE_STREAM_ID and PERF_SAMPLE_READ, in the format PERF_FORMAT_LOST. The event points into
- * the record, and its `lost` is a number of records. */
+ * `event_id` gets (else 0); PERF_SAMPLE_PERIOD, which is a sample's weight (else 1);
+ * PERF_SAMPLE_RAW, PERF_SAMPLE_STREAM_ID and PERF_SAMPLE_READ, in the format PERF_FORMAT_LOST. The
+ * event points into the record, and its `lost` is a number of records. */
 enum fg_perf_record_kind fg_perf_decode(struct fg_perf_words record, uint64_t extras,
                                         struct fg_event *event, uint64_t *event_id);
 
@@ -86,5 +86,8 @@ struct fg_perf_origin {
 
 /* `record` is a sample that fg_perf_decode has accepted. */
 struct fg_perf_origin fg_perf_decode_origin(struct fg_perf_words record, uint64_t extras);
+
+/* The tracepoint's own record, in a sample whose only extra is PERF_SAMPLE_RAW. */
+struct fg_span fg_perf_decode_raw(struct fg_perf_words record);
 
 #endif
