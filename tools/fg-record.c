@@ -80,9 +80,13 @@ static const struct fg_option option_table[] = {
      fg_set_text, FIELD(record.source.event)},
     {"count", 'c', "PERIOD", "take a sample every PERIOD events", fg_set_number,
      FIELD(record.source.period), .minimum = 1, .maximum = INT64_MAX},
-    {"duration", 'd', "DURATION", "stop after DURATION (30, 500ms, 5m), and end the command",
+    {"duration", 'd', "DURATION", "record for DURATION (30, 500ms, 5m), then end the command",
      fg_set_duration, FIELD(record.duration), .minimum = FG_MILLISECOND,
      .maximum = LONGEST_DURATION},
+    {"delay", 0, "DURATION", "leave out the first DURATION, which -d does not count",
+     fg_set_duration, FIELD(record.delay), .maximum = LONGEST_DURATION},
+    {"paused", 0, NULL, "start paused; SIGUSR2 resumes, and SIGUSR1 pauses", fg_set_true,
+     FIELD(record.source.starts_paused)},
     {"backend", 0, "SOURCE", "where samples come from: auto, perf, timer or ptrace", fg_set_choice,
      FIELD(record.source.backend), .choices = fg_backend_names},
     {"no-ptrace", 0, NULL, "never stop a thread with ptrace, at a cost in accuracy", fg_set_true,
@@ -126,6 +130,7 @@ static const struct fg_command command = {
                "what runs already; a COMMAND then only says for how long.",
     .examples = "fg-record -- g++ -O2 -c big.cpp | fg-fold | fg-svg > flame.svg\n"
                 "fg-record -F 999 -d 30 -o server.samples.zst ./server\n"
+                "fg-record --delay 10 -d 30 -o warm.samples ./server\n"
                 "fg-record -p $(pgrep nginx) -d 30 | fg-fold | fg-svg > nginx.svg\n"
                 "fg-record --off-cpu -p 4100 -d 30 | fg-fold | fg-svg > waiting.svg\n"
                 "fg-record --off-cpu --wakers -p 4100 -d 30 | fg-fold | fg-svg > wakers.svg\n"
@@ -170,7 +175,7 @@ static bool has_sampling_options(const struct fg_record_options *options)
     const struct fg_source_options *source = &options->source;
     return source->mode != FG_MODE_CPU || source->backend != FG_BACKEND_AUTO ||
            source->wants_wakers || source->avoids_ptrace || source->is_rate_chosen ||
-           source->event || source->period > 0 || options->duration > 0 ||
+           source->event || source->period > 0 || source->starts_paused || options->duration > 0 ||
            options->unwind != FG_UNWIND_AUTO || !options->wants_stitching ||
            !options->symbols.wants_inlined || options->keeps_interpreter_frames ||
            options->symbols.wants_lines || options->wants_downloads || options->save;
@@ -218,6 +223,9 @@ int main(int argc, char **argv)
     if (!source->is_rate_chosen)
         source->rate = DEFAULT_RATE;
     source->mode = choose_mode(&options);
+    if (source->starts_paused && options.record.delay > 0)
+        fg_usage_error("--delay and --paused both say when to begin; give one");
+    source->starts_paused |= options.record.delay > 0;
     check_combination(&options.record);
 
     int status = fg_record(&options.record);

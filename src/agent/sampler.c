@@ -175,6 +175,10 @@ static void take_sample(struct thread *thread, const siginfo_t *info, const ucon
         info->si_code == SI_TIMER ? take_weight(thread, now) : accept_request(thread, now, info);
     if (weight == 0 || (!own_channel() && !agent_resume()))
         return;
+    if (atomic_load(&own_channel()->is_paused)) {
+        thread->reported = now;
+        return;
+    }
     size_t size = stack_extent(thread, context);
     struct reservation reservation;
     if (!record_reserve(FG_AGENT_SAMPLE, size + FG_LONGEST_CHAIN * sizeof(uint64_t),

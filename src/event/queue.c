@@ -112,6 +112,15 @@ static void drop(struct fg_queue *queue, const struct fg_event *event)
     }
 }
 
+static void report_loss(struct fg_queue *queue)
+{
+    if (!queue->has_unreported_loss)
+        return;
+    append(queue, &(struct fg_event){.kind = FG_EVENT_LOST, .lost = queue->unreported_weight});
+    queue->has_unreported_loss = false;
+    queue->unreported_weight = 0;
+}
+
 void fg_queue_push(struct fg_queue *queue, const struct fg_event *event)
 {
     size_t limit = event->kind == FG_EVENT_SAMPLE ? queue->limit : 2 * queue->limit;
@@ -122,7 +131,9 @@ void fg_queue_push(struct fg_queue *queue, const struct fg_event *event)
         event = &pinned;
     }
     pthread_mutex_lock(&queue->lock);
-    bool is_full = queue->size > limit;
+    bool is_full = queue->size > limit && event->kind != FG_EVENT_PAUSE;
+    if (event->kind == FG_EVENT_PAUSE)
+        report_loss(queue);
     if (is_full)
         drop(queue, event);
     else
@@ -148,11 +159,7 @@ void fg_queue_send_maps(struct fg_queue *queue)
 
 static void add_progress(struct fg_queue *queue, uint64_t time, bool has_all_waits)
 {
-    if (queue->has_unreported_loss) {
-        append(queue, &(struct fg_event){.kind = FG_EVENT_LOST, .lost = queue->unreported_weight});
-        queue->has_unreported_loss = false;
-        queue->unreported_weight = 0;
-    }
+    report_loss(queue);
     append(queue, &(struct fg_event){FG_EVENT_PROGRESS, time, .has_all_waits = has_all_waits});
 }
 

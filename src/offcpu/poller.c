@@ -48,6 +48,7 @@ struct fg_offcpu_poller {
     uint64_t usual_gap;
     uint64_t contended_until;
     bool has_logged_refusal;
+    bool is_paused;
 };
 
 struct fg_offcpu_thread {
@@ -387,6 +388,15 @@ static void add_first_thread(struct fg_offcpu_poller *offcpu, struct fg_polled_t
     thread->offcpu->is_counting = offcpu->held_image == 0;
 }
 
+static void start(struct fg_offcpu_poller *offcpu)
+{
+    offcpu->next_flush = offcpu->poll_time + FG_SECOND;
+    offcpu->search_time = offcpu->poll_time;
+    for_each_thread(offcpu, add_first_thread);
+    offcpu->poller->observer = (struct fg_poller_observer){after_schedstat, before_removal, offcpu};
+    for_each_thread(offcpu, poll_thread);
+}
+
 struct fg_offcpu_poller *fg_offcpu_poller_start(struct fg_poller *poller,
                                                 struct fg_poll_timing *timing, enum fg_mode mode,
                                                 uint64_t held_image, const struct fg_log *log,
@@ -395,21 +405,41 @@ struct fg_offcpu_poller *fg_offcpu_poller_start(struct fg_poller *poller,
     struct fg_offcpu_poller *offcpu = FG_NEW(struct fg_offcpu_poller);
     *offcpu = (struct fg_offcpu_poller){poller,  timing, mode, held_image, log, timing->round_time,
                                         language};
-    offcpu->next_flush = offcpu->poll_time + FG_SECOND;
-    offcpu->search_time = offcpu->poll_time;
     offcpu->usual_gap = timing->wanted_gap = FG_MIN(timing->wanted_gap, LONGEST_GAP);
-    for_each_thread(offcpu, add_first_thread);
-    poller->observer = (struct fg_poller_observer){after_schedstat, before_removal, offcpu};
-    for_each_thread(offcpu, poll_thread);
+    start(offcpu);
     return offcpu;
 }
 
-void fg_offcpu_poller_finish(struct fg_offcpu_poller *offcpu)
+void fg_offcpu_poller_pause(struct fg_offcpu_poller *offcpu)
 {
+    if (offcpu->is_paused)
+        return;
+    offcpu->is_paused = true;
     fg_poller_sweep(offcpu->poller);
     for_each_thread(offcpu, poll_thread);
     for_each_thread(offcpu, release_thread);
     offcpu->poller->observer = (struct fg_poller_observer){0};
+}
+
+static void read_state(struct fg_offcpu_poller *offcpu, struct fg_polled_thread *thread)
+{
+    fg_poller_read_stat(offcpu->poller, thread);
+}
+
+void fg_offcpu_poller_resume(struct fg_offcpu_poller *offcpu)
+{
+    offcpu->is_paused = false;
+    offcpu->held_image = 0;
+    fg_poller_add_new_threads(offcpu->poller);
+    offcpu->poll_time = fg_now();
+    fg_poller_sweep(offcpu->poller);
+    for_each_thread(offcpu, read_state);
+    start(offcpu);
+}
+
+void fg_offcpu_poller_finish(struct fg_offcpu_poller *offcpu)
+{
+    fg_offcpu_poller_pause(offcpu);
     free(offcpu);
 }
 
@@ -418,6 +448,8 @@ void fg_offcpu_poller_poll(struct fg_offcpu_poller *offcpu)
     struct fg_poller *poller = offcpu->poller;
     uint64_t now = fg_now();
     fg_poller_poll(poller);
+    if (offcpu->is_paused)
+        return;
     offcpu->search_time = now;
     unsigned generation = fg_plans_generation(fg_language_plans(offcpu->language));
     if (generation != offcpu->plan_generation)

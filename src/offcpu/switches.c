@@ -423,3 +423,10 @@ void fg_switches_finish(struct fg_switch_tracker *tracker, uint64_t time)
     fg_map_deinit(&tracker->threads);
     FG_ARRAY_FREE(&tracker->unread);
 }
+
+void fg_switches_restart(struct fg_switch_tracker *tracker, uint64_t time)
+{
+    tracker->brief = (struct fg_brief_threads){tracker->brief.period};
+    tracker->is_paused = false;
+    tracker->start = time;
+}

@@ -50,13 +50,27 @@ struct fg_loop {
     struct fg_frames frames;
     struct fg_stack stack;
 
-    uint64_t time; /* nothing older will follow */
+    uint64_t time;  /* nothing older will follow */
+    bool has_begun; /* the header has been written */
+    bool is_paused;
+    uint64_t change_time; /* of the start, or of the last pause or resume */
+    uint64_t paused;      /* in all, before that */
+    uint64_t recorded;    /* likewise */
     uint64_t next_totals;
     uint64_t next_flush;
     uint64_t next_reader_check;
     uint64_t next_descriptor_check;
     uint64_t next_search;
 };
+
+/* A recording that starts paused begins when it is first resumed. */
+static void begin(struct fg_loop *loop, uint64_t time)
+{
+    loop->has_begun = true;
+    loop->setup.date += time - loop->setup.time;
+    loop->setup.time = time;
+    fg_writer_init(&loop->writer, &loop->setup, fg_output_buffer(loop->output));
+}
 
 struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
                                struct fg_replay_file *replay, struct fg_output *output)
@@ -76,8 +90,10 @@ struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct f
     loop->walker = fg_walker_create(&loop->setup, loop->target);
     loop->symbolizer = fg_symbolizer_create(&loop->setup.symbols, loop->target);
     loop->pending = fg_pending_create(&loop->writer, &loop->statistics, PENDING_LIMIT);
-    fg_writer_init(&loop->writer, &loop->setup, fg_output_buffer(output));
-    loop->time = loop->setup.time;
+    loop->is_paused = loop->setup.starts_paused;
+    if (!loop->is_paused)
+        begin(loop, loop->setup.time);
+    loop->time = loop->change_time = loop->setup.time;
     loop->next_totals = loop->setup.time + FG_SECOND;
     return loop;
 }
@@ -261,13 +277,15 @@ static bool take_progress(struct fg_loop *loop, const struct fg_event *event,
         if (!fg_output_check_reader(loop->output, error))
             return false;
     }
+    if (loop->is_paused)
+        return release_samples(loop, true, error) && fg_output_flush(loop->output, error);
     fg_runtimes_poll(loop->runtimes, event, false, take_runtime_sample, loop);
     if (!advance_output(loop, error) || !release_samples(loop, true, error))
         return false;
     bool has_waits = loop->setup.facts.recorded_time != FG_MODE_CPU;
     if (has_waits ? event->has_all_waits : time >= loop->next_totals) {
         fg_pending_totals(loop->pending, time, loop->statistics.lost);
-        loop->next_totals = time + FG_SECOND - (time - loop->setup.time) % FG_SECOND;
+        loop->next_totals = time + FG_SECOND - (time - loop->change_time) % FG_SECOND;
     } else if (time < loop->next_flush) {
         return true;
     }
@@ -275,11 +293,50 @@ static bool take_progress(struct fg_loop *loop, const struct fg_event *event,
     return fg_output_flush(loop->output, error);
 }
 
+/* Ends the stretch of recorded or paused time that began at the last change. */
+static void end_stretch(struct fg_loop *loop)
+{
+    if (!loop->is_paused)
+        fg_runtimes_poll(loop->runtimes, &(struct fg_event){FG_EVENT_PROGRESS, loop->time}, true,
+                         take_runtime_sample, loop);
+    *(loop->is_paused ? &loop->paused : &loop->recorded) += loop->time - loop->change_time;
+    loop->change_time = loop->time;
+}
+
+static bool take_pause(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
+{
+    loop->time = FG_MAX(loop->time, event->time);
+    end_stretch(loop);
+    loop->is_paused = event->is_paused;
+    loop->next_totals = loop->time + FG_SECOND;
+    if (loop->has_begun)
+        fg_pending_pause(loop->pending, loop->time, loop->statistics.lost, loop->is_paused);
+    else
+        begin(loop, loop->time);
+    return fg_output_flush(loop->output, error);
+}
+
+/* A sample may have been under way as the recording resumed. */
+static bool is_from_pause(const struct fg_loop *loop, const struct fg_event *event)
+{
+    if (event->kind == FG_EVENT_SAMPLE && loop->paused > 0 &&
+        loop->setup.facts.recorded_time == FG_MODE_CPU &&
+        event->time - event->sample.delay < loop->change_time)
+        return true;
+    return loop->is_paused && event->kind == FG_EVENT_SAMPLE;
+}
+
 static bool take_event(struct fg_loop *loop, const struct fg_event *event, struct fg_error *error)
 {
-    fg_runtimes_poll_ending(loop->runtimes, event, take_runtime_sample, loop);
+    if (is_from_pause(loop, event))
+        return true;
+    if (!loop->is_paused)
+        fg_runtimes_poll_ending(loop->runtimes, event, take_runtime_sample, loop);
     apply(loop, event);
-    fg_count_event(&loop->statistics, event);
+    if (!loop->is_paused || event->kind != FG_EVENT_LOST)
+        fg_count_event(&loop->statistics, event);
+    if (event->kind == FG_EVENT_PAUSE)
+        return take_pause(loop, event, error);
     if (event->kind == FG_EVENT_SAMPLE)
         return take_sample(loop, event, error);
     if (event->kind == FG_EVENT_PROGRESS)
@@ -297,8 +354,11 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
     for (const struct fg_event *event; (event = next_event(loop));)
         if (!take_event(loop, event, error))
             return FG_LOOP_WRITE_FAILED;
-    fg_runtimes_poll(loop->runtimes, &(struct fg_event){FG_EVENT_PROGRESS, loop->time}, true,
-                     take_runtime_sample, loop);
+    uint64_t end = loop->is_paused && loop->has_begun ? loop->change_time : loop->time;
+    end_stretch(loop);
+    bool was_never_resumed = !loop->has_begun;
+    if (was_never_resumed)
+        begin(loop, end);
     fg_jit_finish(loop->jit);
     if (!release_samples(loop, false, error))
         return FG_LOOP_WRITE_FAILED;
@@ -309,7 +369,8 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
                                &loop->statistics.children, error),
         .statistics = &loop->statistics,
         .target = loop->target,
-        .elapsed = loop->time - loop->setup.time,
+        .elapsed = loop->recorded,
+        .paused = loop->paused,
     };
     /* If only --save has failed, the sample stream is still whole. */
     bool is_whole =
@@ -317,11 +378,13 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
     uint64_t unsampled;
     if (fg_summary_unsampled(&summary, &unsampled))
         fg_writer_set_unsampled(&loop->writer, unsampled);
-    fg_write_totals(&loop->writer, loop->time, loop->statistics.lost, is_whole);
+    fg_write_totals(&loop->writer, end, loop->statistics.lost, is_whole);
     if (!fg_output_finish(loop->output, error))
         return FG_LOOP_WRITE_FAILED;
     /* Its advice on an empty profile would hide the real cause. */
-    if (is_whole || loop->statistics.samples > 0)
+    if (was_never_resumed && is_whole)
+        fg_summary_print_unbegun(&summary, &(struct fg_log){.stream = stderr});
+    else if (is_whole || loop->statistics.samples > 0)
         fg_summary_print(&summary, &loop->options->log);
     fg_replay_file_warn(loop->replay, &loop->options->log);
     fg_warn_of_memory(&loop->options->log);

@@ -10,7 +10,8 @@
 struct item {
     STAILQ_ENTRY(item) link;
     size_t size;
-    struct fg_event event; /* a sample without its stack copy; for a line of totals, a LOST event */
+    struct fg_event event; /* a sample without its stack copy; or for a line of totals, the cause */
+    uint64_t lost;         /* for that line */
     char *thread_name;
     char *wait;
     struct fg_stack stack;
@@ -140,12 +141,30 @@ void fg_pending_sample(struct fg_pending *pending, const struct fg_event *event,
         fg_pending_release(pending, false);
 }
 
-void fg_pending_totals(struct fg_pending *pending, uint64_t time, uint64_t lost)
+static void write_totals(struct fg_pending *pending, const struct fg_event *event, uint64_t lost)
+{
+    if (event->kind == FG_EVENT_PAUSE)
+        fg_write_pause(pending->writer, event->time, lost, event->is_paused);
+    else
+        fg_write_totals(pending->writer, event->time, lost, false);
+}
+
+static void add_totals(struct fg_pending *pending, const struct fg_event *event, uint64_t lost)
 {
     if (STAILQ_EMPTY(&pending->items))
-        fg_write_totals(pending->writer, time, lost, false);
+        write_totals(pending, event, lost);
     else
-        add_item(pending, &(struct fg_event){.kind = FG_EVENT_LOST, .time = time, .lost = lost}, 0);
+        add_item(pending, event, 0)->lost = lost;
+}
+
+void fg_pending_totals(struct fg_pending *pending, uint64_t time, uint64_t lost)
+{
+    add_totals(pending, &(struct fg_event){FG_EVENT_PROGRESS, time}, lost);
+}
+
+void fg_pending_pause(struct fg_pending *pending, uint64_t time, uint64_t lost, bool is_paused)
+{
+    add_totals(pending, &(struct fg_event){FG_EVENT_PAUSE, time, .is_paused = is_paused}, lost);
 }
 
 bool fg_pending_release(struct fg_pending *pending, bool may_wait)
@@ -156,7 +175,7 @@ bool fg_pending_release(struct fg_pending *pending, bool may_wait)
     if (item->event.kind == FG_EVENT_SAMPLE)
         write_sample(pending, &item->event, item->thread_name, &item->stack);
     else
-        fg_write_totals(pending->writer, item->event.time, item->event.lost, false);
+        write_totals(pending, &item->event, item->lost);
     drop_oldest(pending);
     return true;
 }

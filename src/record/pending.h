@@ -24,6 +24,9 @@ void fg_pending_sample(struct fg_pending *pending, const struct fg_event *event,
 /* A line of running totals. */
 void fg_pending_totals(struct fg_pending *pending, uint64_t time, uint64_t lost);
 
+/* The same, for the beginning or the end of a pause. */
+void fg_pending_pause(struct fg_pending *pending, uint64_t time, uint64_t lost, bool is_paused);
+
 /* Writes the oldest item, and says whether it did. Without `may_wait`, it always does. */
 bool fg_pending_release(struct fg_pending *pending, bool may_wait);
 

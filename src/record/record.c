@@ -152,7 +152,8 @@ static int sample(struct run *run)
     run->loop = fg_loop_create(options, run->source, run->replay_file, run->output);
     if (run->launch && !fg_launch_release(run->launch, &error))
         return report_launch_failure(&error);
-    struct fg_limits limits = {run->launch, run->targets, options->duration};
+    struct fg_limits limits = {run->launch, run->targets, options->duration,
+                               options->source.starts_paused, options->delay};
     struct fg_supervisor *supervisor =
         fg_supervisor_start(run->source, limits, &options->log, &error);
     if (!supervisor)
@@ -208,6 +209,7 @@ static int record(struct run *run, const struct fg_record_options *options)
         if (!run->launch)
             return report_launch_failure(&error);
     }
+    fg_supervisor_block_pause_signals();
     fg_prepare_resources();
     if (!fg_check_descriptors(&error) || !choose_what_to_sample(run, &error))
         return fg_report(&error);

@@ -35,6 +35,7 @@ static const struct fg_field setup_fields[] = {
     SETUP(keeps_interpreter_frames),
     SETUP(has_tids),
     SETUP(has_wakers),
+    SETUP(starts_paused),
 };
 
 static const struct fg_field ending_fields[] = {
@@ -69,6 +70,7 @@ struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_s
             .wants_stitching = options->wants_stitching,
             .keeps_interpreter_frames = options->keeps_interpreter_frames,
             .has_wakers = options->source.wants_wakers,
+            .starts_paused = options->source.starts_paused,
             .has_ids = fg_scope_has_ids(&options->source.scope),
             .has_tids = options->source.scope.threads.count > 0,
             .is_wide = fg_scope_is_wide(&options->source.scope),

@@ -469,9 +469,28 @@ static void print_figures(const struct fg_summary *summary, const struct fg_log 
            share(statistics->unnamed.weight, statistics->frame_weight).text);
 }
 
+static void explain_pauses(const struct fg_summary *summary, const struct fg_log *log)
+{
+    FG_AUTO_BUFFER struct fg_buffer length = {0};
+    add_duration(&length, summary->paused);
+    if (summary->paused > 0)
+        fg_log(log, "%s of delay or pauses is left out of these figures, and of the profile",
+               fg_buffer_text(&length));
+}
+
+void fg_summary_print_unbegun(const struct fg_summary *summary, const struct fg_log *log)
+{
+    FG_AUTO_BUFFER struct fg_buffer length = {0};
+    add_duration(&length, summary->paused);
+    fg_log(log,
+           "nothing was recorded: the run ended after %s, before --delay was over or SIGUSR2 came",
+           fg_buffer_text(&length));
+}
+
 void fg_summary_print(const struct fg_summary *summary, const struct fg_log *log)
 {
     print_figures(summary, log);
+    explain_pauses(summary, log);
     explain_goroutines(summary->statistics, log);
     advise_on_coverage(summary, log);
     advise_on_stacks(summary, log);

@@ -11,7 +11,8 @@ struct fg_summary {
     struct fg_ending ending;
     struct fg_statistics *statistics; /* gets ranked */
     struct fg_target *target;         /* which owns the modules in the statistics */
-    uint64_t elapsed;                 /* in nanoseconds */
+    uint64_t elapsed;                 /* in nanoseconds, without the pauses */
+    uint64_t paused;                  /* the length of those, and of a delay */
 };
 
 /* The samples that the CPU time, measured apart from them, should have given but did not. False if
@@ -19,5 +20,8 @@ struct fg_summary {
 bool fg_summary_unsampled(const struct fg_summary *summary, uint64_t *periods);
 
 void fg_summary_print(const struct fg_summary *summary, const struct fg_log *log);
+
+/* In place of that, for a run that was paused from its start to its end. */
+void fg_summary_print_unbegun(const struct fg_summary *summary, const struct fg_log *log);
 
 #endif

@@ -26,6 +26,9 @@
 /* Only a parent is told of an exit, so attached targets are looked at this often. */
 #define TARGET_INTERVAL (50 * FG_MILLISECOND)
 
+#define PAUSE_SIGNAL SIGUSR1
+#define RESUME_SIGNAL SIGUSR2
+
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 struct fg_supervisor {
@@ -39,6 +42,10 @@ struct fg_supervisor {
     sem_t peeked;
     struct fg_outcome peek; /* a copy of `outcome`, made before `peeked` is posted */
 
+    bool is_paused;
+    bool is_stopped;
+    uint64_t time_left; /* in a pause: of the duration, or NEVER */
+    uint64_t resume_time;
     uint64_t time_limit;
     uint64_t target_time;
     uint64_t termination_time;
@@ -47,11 +54,25 @@ struct fg_supervisor {
     struct fg_outcome outcome;
 };
 
-/* A signal that was ignored, as under nohup, stays so. */
-static sigset_t watched_signals(void)
+static sigset_t pause_signals(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
+    sigaddset(&signals, PAUSE_SIGNAL);
+    sigaddset(&signals, RESUME_SIGNAL);
+    return signals;
+}
+
+void fg_supervisor_block_pause_signals(void)
+{
+    sigset_t signals = pause_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+/* A stop signal that was ignored, as under nohup, stays so. */
+static sigset_t watched_signals(void)
+{
+    sigset_t signals = pause_signals();
     sigaddset(&signals, SIGCHLD);
     for (size_t index = 0; index < FG_COUNT(stop_signals); index++) {
         struct sigaction action;
@@ -72,8 +93,36 @@ void fg_supervisor_block_signals(void)
 static void stop_recording(struct fg_supervisor *supervisor)
 {
     fg_source_stop(supervisor->source);
+    supervisor->is_stopped = true;
+    supervisor->resume_time = NEVER;
     supervisor->time_limit = NEVER;
     supervisor->target_time = NEVER;
+}
+
+/* Either signal ends a delay. */
+static void set_paused(struct fg_supervisor *supervisor, bool is_paused)
+{
+    supervisor->resume_time = NEVER;
+    if (is_paused == supervisor->is_paused || supervisor->is_stopped)
+        return;
+    supervisor->is_paused = is_paused;
+    fg_source_set_paused(supervisor->source, is_paused);
+    if (supervisor->time_left == NEVER)
+        return;
+    uint64_t now = fg_now();
+    if (is_paused)
+        supervisor->time_left = supervisor->time_limit - FG_MIN(now, supervisor->time_limit);
+    supervisor->time_limit = is_paused ? NEVER : now + supervisor->time_left;
+}
+
+static void take_pause_signal(struct fg_supervisor *supervisor, bool is_paused)
+{
+    bool changes = is_paused != supervisor->is_paused || supervisor->resume_time != NEVER;
+    if (changes && !supervisor->is_stopped && is_paused)
+        fg_log(supervisor->log, "paused; kill -USR2 %d resumes", getpid());
+    else if (changes && !supervisor->is_stopped)
+        fg_log(supervisor->log, "recording; kill -USR1 %d pauses", getpid());
+    set_paused(supervisor, is_paused);
 }
 
 static void signal_command(struct fg_supervisor *supervisor, int number)
@@ -119,6 +168,8 @@ static void act_on_deadlines(struct fg_supervisor *supervisor)
         if (fg_named_tasks_have_ended(supervisor->targets))
             reach_limit(supervisor, FG_LIMIT_TARGETS);
     }
+    if (now >= supervisor->resume_time)
+        set_paused(supervisor, false);
     if (now >= supervisor->time_limit)
         reach_limit(supervisor, FG_LIMIT_DURATION);
     if (now >= supervisor->termination_time)
@@ -137,6 +188,7 @@ static int wait_for_signal(const struct fg_supervisor *supervisor, const sigset_
     uint64_t deadline = FG_MIN(supervisor->time_limit, supervisor->termination_time);
     deadline = FG_MIN(deadline, supervisor->notice_time);
     deadline = FG_MIN(deadline, supervisor->target_time);
+    deadline = FG_MIN(deadline, supervisor->resume_time);
     uint64_t now = fg_now();
     uint64_t left = deadline > now ? deadline - now : 0;
     struct timespec timeout = {(time_t)(left / FG_SECOND), (long)(left % FG_SECOND)};
@@ -167,7 +219,9 @@ static void *supervise(void *context)
         }
         if (number == SIGCHLD && supervisor->launch)
             fg_launch_reap_orphans(supervisor->launch);
-        if (number > 0 && number != SIGCHLD)
+        if (number == PAUSE_SIGNAL || number == RESUME_SIGNAL)
+            take_pause_signal(supervisor, number == PAUSE_SIGNAL);
+        else if (number > 0 && number != SIGCHLD)
             take_stop_signal(supervisor, number);
         act_on_deadlines(supervisor);
 
@@ -192,7 +246,13 @@ struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_li
     supervisor->outcome.has_command_ended = !limits.launch;
     supervisor->targets = limits.targets;
     supervisor->log = log;
-    supervisor->time_limit = limits.duration > 0 ? fg_now() + limits.duration : NEVER;
+    supervisor->is_paused = limits.starts_paused;
+    supervisor->resume_time = limits.delay > 0 ? fg_now() + limits.delay : NEVER;
+    supervisor->time_left = limits.duration > 0 ? limits.duration : NEVER;
+    supervisor->time_limit =
+        limits.duration > 0 && !limits.starts_paused ? fg_now() + limits.duration : NEVER;
+    if (limits.starts_paused && limits.delay == 0)
+        fg_log(log, "paused; kill -USR2 %d begins the recording", getpid());
     supervisor->target_time = limits.targets ? fg_now() + TARGET_INTERVAL : NEVER;
     supervisor->termination_time = NEVER;
     supervisor->notice_time = NEVER;

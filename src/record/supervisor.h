@@ -1,5 +1,6 @@
-/* Decides when the recording ends and what becomes of the command. It has a thread of its own, so
- * that a time limit or a signal takes effect even while the loop waits for its reader. */
+/* Decides when the recording pauses and ends, and what becomes of the command. It has a thread of
+ * its own, so that a time limit or a signal takes effect even while the loop waits for its reader.
+ */
 #ifndef FG_RECORD_SUPERVISOR_H
 #define FG_RECORD_SUPERVISOR_H
 
@@ -26,11 +27,18 @@ struct fg_outcome {
  * failed write raises, so that it is an error instead. Call it before the command is released. */
 void fg_supervisor_block_signals(void);
 
+/* Blocks the signals that pause and resume, so that one which is sent while a source is being
+ * opened does not end us. Call it after the launch, which keeps the mask for the command, has been
+ * made. */
+void fg_supervisor_block_pause_signals(void);
+
 /* What a recording ends with, whichever comes first. */
 struct fg_limits {
     struct fg_launch *launch;       /* or NULL */
     struct fg_named_tasks *targets; /* or NULL */
-    uint64_t duration;              /* from now; 0 is no limit */
+    uint64_t duration;              /* not counting pauses; 0 is no limit */
+    bool starts_paused;
+    uint64_t delay; /* from now until that pause ends; 0 is until a signal */
 };
 
 struct fg_supervisor *fg_supervisor_start(struct fg_source *source, struct fg_limits limits,

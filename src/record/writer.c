@@ -279,13 +279,25 @@ void fg_writer_set_unsampled(struct fg_writer *writer, uint64_t weight)
     writer->unsampled = weight;
 }
 
-void fg_write_totals(struct fg_writer *writer, uint64_t time, uint64_t lost, bool is_end)
+static void begin_totals(struct fg_writer *writer, uint64_t time, uint64_t lost)
 {
     writer->totals_count++;
     forget_wakers(writer, WAKER_LIFETIME);
     fg_buffer_add_text(writer->text, "# fg-record");
     add_time_pair(writer->text, time);
     fg_pairs_add_number(writer->text, "lost", lost);
+}
+
+void fg_write_pause(struct fg_writer *writer, uint64_t time, uint64_t lost, bool is_paused)
+{
+    begin_totals(writer, time, lost);
+    fg_pairs_add_number(writer->text, "paused", is_paused);
+    fg_buffer_add_byte(writer->text, '\n');
+}
+
+void fg_write_totals(struct fg_writer *writer, uint64_t time, uint64_t lost, bool is_end)
+{
+    begin_totals(writer, time, lost);
     if (writer->has_unsampled)
         fg_pairs_add_number(writer->text, "unsampled", writer->unsampled);
     if (is_end)

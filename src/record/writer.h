@@ -35,4 +35,7 @@ void fg_writer_set_unsampled(struct fg_writer *writer, uint64_t weight);
 /* `lost` is the weight lost since the start. */
 void fg_write_totals(struct fg_writer *writer, uint64_t time, uint64_t lost, bool is_end);
 
+/* The same, for the beginning or the end of a pause. */
+void fg_write_pause(struct fg_writer *writer, uint64_t time, uint64_t lost, bool is_paused);
+
 #endif

@@ -66,6 +66,10 @@ struct fg_runtime {
     /* With --wall and --off-cpu, its `poll` should be called as often. */
     bool polls_waits;
 
+    /* The recording resumes at `time`. There has been no poll since the last one before the pause.
+     */
+    void (*resume)(struct fg_instance *instance, uint64_t time);
+
     /* The rest is for its perf map, which serves where its memory cannot be read. */
 
     /* Shell patterns for the base name of its executable or library. Both lists end with NULL. */

@@ -198,13 +198,26 @@ static void apply_fork(struct fg_runtimes *runtimes, const struct fg_event *even
     }
 }
 
+static void resume(const struct fg_runtimes *runtimes, uint64_t time)
+{
+    for (size_t place = 0; place < runtimes->processes.entries.count; place++) {
+        struct process *process = runtimes->processes.entries.items[place].pointer;
+        for (size_t index = 0; index < process->instance_count; index++)
+            if (process->instances[index].runtime->resume)
+                process->instances[index].runtime->resume(&process->instances[index], time);
+    }
+}
+
 void fg_runtimes_apply(struct fg_runtimes *runtimes, const struct fg_event *event)
 {
     runtimes->time = event->time;
     if (event->kind == FG_EVENT_PROGRESS && runtimes->plans &&
         runtimes->options.author == FG_PLANNED_IN_ORDER)
         fg_plans_advance(runtimes->plans, event->time);
-    if (event->kind == FG_EVENT_SAMPLE || event->kind == FG_EVENT_PROGRESS)
+    if (event->kind == FG_EVENT_PAUSE && !event->is_paused)
+        resume(runtimes, event->time);
+    if (event->kind == FG_EVENT_SAMPLE || event->kind == FG_EVENT_PROGRESS ||
+        event->kind == FG_EVENT_PAUSE)
         return;
     if (event->kind == FG_EVENT_FORK && event->pid != event->parent.pid) {
         apply_fork(runtimes, event);

@@ -3,6 +3,7 @@
 #define FG_SOURCE_BACKEND_H
 
 #include <stdatomic.h>
+#include <sys/eventfd.h>
 
 #include "fg/event/queue.h"
 #include "fg/source/options.h"
@@ -25,13 +26,55 @@ struct fg_stack_request {
 /* How long the timer and ptrace sources follow such a request, unless it is repeated. */
 #define FG_STACK_REQUEST_TIME (2 * FG_SECOND)
 
+/* What the target has used, by a count that need not stop in a pause. */
+struct fg_usage {
+    uint64_t cpu_time;
+    uint64_t event_count;
+};
+
 /* A running backend's connection to its reader. */
 struct fg_feed {
     struct fg_queue *queue;
     int stop_descriptor;            /* becomes readable when the sampling should end */
     struct fg_source_totals totals; /* the backend's part; the queue's losses are added to them */
     _Atomic struct fg_stack_request stack_request; /* the latest, until the backend takes it */
+
+    int pause_descriptor; /* becomes readable when `wants_pause` changes */
+    atomic_bool wants_pause;
+    bool is_paused;
+    struct fg_usage at_resume; /* the last, or zero */
+    struct fg_usage recorded;  /* until the last pause */
 };
+
+/* Call it when `pause_descriptor` is readable. Returns whether the backend should be paused. */
+static inline bool fg_feed_take_pause_request(struct fg_feed *feed)
+{
+    eventfd_read(feed->pause_descriptor, &(eventfd_t){0});
+    return feed->wants_pause;
+}
+
+/* The part of the usage so far that was not in a pause. */
+static inline struct fg_usage fg_feed_recorded(const struct fg_feed *feed, struct fg_usage usage)
+{
+    struct fg_usage sum = feed->recorded;
+    if (!feed->is_paused) {
+        sum.cpu_time += usage.cpu_time - FG_MIN(usage.cpu_time, feed->at_resume.cpu_time);
+        sum.event_count +=
+            usage.event_count - FG_MIN(usage.event_count, feed->at_resume.event_count);
+    }
+    return sum;
+}
+
+/* Tells the reader that the backend has paused or resumed, with the usage so far. */
+static inline void fg_feed_set_paused(struct fg_feed *feed, bool is_paused, uint64_t time,
+                                      struct fg_usage usage)
+{
+    feed->recorded = fg_feed_recorded(feed, usage);
+    feed->at_resume = usage;
+    feed->is_paused = is_paused;
+    fg_queue_push(feed->queue, &(struct fg_event){FG_EVENT_PAUSE, time, .is_paused = is_paused});
+    fg_queue_publish(feed->queue, time);
+}
 
 static inline struct fg_stack_request fg_feed_take_stack_request(struct fg_feed *feed)
 {

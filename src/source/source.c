@@ -9,6 +9,7 @@
 #include "backend.h"
 #include "fg/base/buffer.h"
 #include "fg/base/clock.h"
+#include "fg/base/descriptor.h"
 #include "fg/os/thread.h"
 
 /* Some seconds of ordinary stacks at 999 Hz, which covers the reading of a large debug file. */
@@ -150,7 +151,8 @@ static void *run_source(void *context)
 static bool start_source(struct fg_source *source, struct fg_error *error)
 {
     source->feed.stop_descriptor = eventfd(0, EFD_CLOEXEC);
-    if (source->feed.stop_descriptor < 0)
+    source->feed.pause_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (source->feed.stop_descriptor < 0 || source->feed.pause_descriptor < 0)
         return fg_fail_errno(error, errno, "cannot make an event descriptor");
     source->has_thread = fg_thread_start(run_source, source, &source->thread, error);
     if (!source->has_thread)
@@ -166,6 +168,7 @@ struct fg_source *fg_source_open(const struct fg_source_options *options, struct
     struct fg_source *source = FG_NEW(struct fg_source);
     source->options = *options;
     source->feed.queue = fg_queue_create(QUEUE_BYTES);
+    source->feed.wants_pause = source->feed.is_paused = options->starts_paused;
     fg_queue_observe(source->feed.queue, options->observer);
     sem_init(&source->opened, 0, 0);
     sem_init(&source->closing, 0, 0);
@@ -196,8 +199,8 @@ void fg_source_close(struct fg_source *source)
         sem_post(&source->closing);
         pthread_join(source->thread, NULL);
     }
-    if (source->feed.stop_descriptor >= 0)
-        close(source->feed.stop_descriptor);
+    fg_close(&source->feed.stop_descriptor);
+    fg_close(&source->feed.pause_descriptor);
     sem_destroy(&source->opened);
     sem_destroy(&source->closing);
     fg_queue_destroy(source->feed.queue);
@@ -227,6 +230,12 @@ void fg_source_request_stack(struct fg_source *source, pid_t pid, size_t size)
     struct fg_stack_request waiting = atomic_load(&source->feed.stack_request);
     if (waiting.pid != pid || waiting.size < request.size)
         atomic_store(&source->feed.stack_request, request);
+}
+
+void fg_source_set_paused(struct fg_source *source, bool is_paused)
+{
+    source->feed.wants_pause = is_paused;
+    eventfd_write(source->feed.pause_descriptor, 1);
 }
 
 void fg_source_stop(struct fg_source *source)

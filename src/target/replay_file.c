@@ -284,7 +284,7 @@ void fg_replay_file_fields(struct fg_replay_file *replay, struct fg_question que
 #define EVENT(...) FG_FIELD(struct fg_event, __VA_ARGS__)
 
 static const struct fg_field common_fields[] = {
-    EVENT(kind, .highest = FG_EVENT_PROGRESS),
+    EVENT(kind, .highest = FG_EVENT_PAUSE),
     EVENT(time),
     EVENT(pid),
     EVENT(tid),
@@ -314,11 +314,12 @@ static const struct fg_field fork_fields[] = {EVENT(parent.pid), EVENT(parent.ti
 static const struct fg_field name_fields[] = {EVENT(name, FG_FIELD_TEXT)};
 static const struct fg_field lost_fields[] = {EVENT(lost)};
 static const struct fg_field progress_fields[] = {EVENT(has_all_waits)};
+static const struct fg_field pause_fields[] = {EVENT(is_paused)};
 
 static const struct {
     const struct fg_field *items;
     size_t count;
-} fields_by_kind[FG_EVENT_PROGRESS + 1] = {
+} fields_by_kind[FG_EVENT_PAUSE + 1] = {
     [FG_EVENT_SAMPLE] = {sample_fields, FG_COUNT(sample_fields)},
     [FG_EVENT_MAP] = {map_fields, FG_COUNT(map_fields)},
     [FG_EVENT_FORK] = {fork_fields, FG_COUNT(fork_fields)},
@@ -326,6 +327,7 @@ static const struct {
     [FG_EVENT_NAME] = {name_fields, FG_COUNT(name_fields)},
     [FG_EVENT_LOST] = {lost_fields, FG_COUNT(lost_fields)},
     [FG_EVENT_PROGRESS] = {progress_fields, FG_COUNT(progress_fields)},
+    [FG_EVENT_PAUSE] = {pause_fields, FG_COUNT(pause_fields)},
 };
 
 static const struct fg_question event_data = {FG_ASK_EVENT_DATA};

@@ -89,6 +89,7 @@ static const struct fg_size_class fg_size_classes[FG_SIZE_CLASS_COUNT] = {
 struct fg_agent_channel {
     atomic_uint has_updates; /* set after any other change, so polling costs one read */
     atomic_uint is_closed;
+    atomic_uint is_paused; /* no sample is wanted */
     _Atomic uint64_t sequence;
     _Atomic uint64_t lost_weight;  /* of the samples that found no free slot */
     _Atomic uint64_t lost_changes; /* the other records that found none */

@@ -99,6 +99,7 @@ enum fg_event_kind {
     FG_EVENT_EXIT,     /* of the thread; a process ends with its last one */
     FG_EVENT_LOST,     /* records were dropped, perhaps map events among them */
     FG_EVENT_PROGRESS, /* nothing older than `time` will follow */
+    FG_EVENT_PAUSE,    /* the sampling is paused or resumed; all time before it has been reported */
 };
 
 struct fg_event {
@@ -116,6 +117,7 @@ struct fg_event {
         const char *name;   /* EXEC, NAME */
         uint64_t lost;      /* LOST: the weight, in the stream's unit */
         bool has_all_waits; /* PROGRESS: every wait has been reported up to `time` */
+        bool is_paused;     /* PAUSE */
     };
     /* The ids are only what the sampled program claimed, and no process had them when they were
      * checked. Any process that has them now is unrelated, and must not be read. */

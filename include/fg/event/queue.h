@@ -12,7 +12,7 @@ struct fg_queue_losses {
 };
 
 /* Samples are dropped while more than `limit` bytes wait. Other events, without which later samples
- * would get wrong names, are dropped only at twice that. */
+ * would get wrong names, are dropped only at twice that, and a pause never is. */
 struct fg_queue *fg_queue_create(size_t limit);
 
 /* For events that go on to another process's queue: it pins no file. */

@@ -48,9 +48,12 @@ struct fg_sink_part {
 struct fg_sink_stream {
     /* Adds to `facts` what is known of the recording so far. */
     void (*describe)(void *context, struct fg_facts *facts);
+    /* Adds the samples that the reader has held back, before a window is written; or NULL. */
+    bool (*release)(void *context, struct fg_error *error);
     void *context;
 
     bool has_checkpoints; /* the reader calls `checkpoint` once a second */
+    bool is_paused;       /* nothing was recorded from the coming checkpoint until the next */
 
     /* Each sample is an interval that ends at its time, lasts its weight in microseconds, and spans
      * no checkpoint. Windows then close only at checkpoints. */

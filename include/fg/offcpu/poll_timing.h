@@ -25,6 +25,12 @@ uint64_t fg_scheduler_tick(void);
 
 /* Notes that a round begins, and later what CPU time it took. */
 void fg_poll_timing_begin_round(struct fg_poll_timing *timing, uint64_t now);
+/* In place of that, for a round during a pause or just after one: its gap is not a usual one. */
+static inline void fg_poll_timing_skip_gap(struct fg_poll_timing *timing, uint64_t now)
+{
+    timing->round_time = now;
+}
+
 void fg_poll_timing_end_round(struct fg_poll_timing *timing, uint64_t cost);
 
 /* Draws the gap before the next round. Its mean is at least `least_mean`, and long enough for the

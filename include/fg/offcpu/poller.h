@@ -24,6 +24,11 @@ struct fg_offcpu_poller *fg_offcpu_poller_start(struct fg_poller *poller,
 /* Reports all unreported time, and frees it. */
 void fg_offcpu_poller_finish(struct fg_offcpu_poller *offcpu);
 
+/* The first reports all unreported time. Until the second, threads are only followed, and no time
+ * is counted. A command must have been executed before the second. */
+void fg_offcpu_poller_pause(struct fg_offcpu_poller *offcpu);
+void fg_offcpu_poller_resume(struct fg_offcpu_poller *offcpu);
+
 /* Takes the place of fg_poller_poll. It also samples the waits of the threads that have run, and
  * each second reports the open waits and calls fg_queue_publish_waits. */
 void fg_offcpu_poller_poll(struct fg_offcpu_poller *offcpu);

@@ -72,4 +72,7 @@ void fg_switches_flush(struct fg_switch_tracker *tracker, uint64_t time);
 /* Reports all that is left, and frees the tracker's memory. */
 void fg_switches_finish(struct fg_switch_tracker *tracker, uint64_t time);
 
+/* After that, makes it ready again for threads and for the switches from `time` on. */
+void fg_switches_restart(struct fg_switch_tracker *tracker, uint64_t time);
+
 #endif

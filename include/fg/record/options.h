@@ -10,7 +10,8 @@ struct fg_record_options {
     char *const
         *command; /* ends with NULL; beside a scope it only sets the length, and may be empty */
     const char *output;              /* NULL is standard output */
-    uint64_t duration;               /* in nanoseconds; 0 is no limit */
+    uint64_t duration;               /* of recorded time, in nanoseconds; 0 is no limit */
+    uint64_t delay;                  /* after which a source that starts paused is resumed; or 0 */
     struct fg_source_options source; /* but for its launch and log */
     enum fg_unwind_method unwind;
     bool wants_stitching;

@@ -24,6 +24,7 @@ struct fg_source_options {
     enum fg_backend_choice backend;
     bool avoids_ptrace;
     bool wants_wakers;
+    bool starts_paused;
     uint64_t rate;            /* samples a second */
     bool is_rate_chosen;      /* by the user: it applies even to a tracepoint */
     const char *event;        /* NULL is CPU time */

@@ -29,6 +29,10 @@ const struct fg_event *fg_source_next(struct fg_source *source);
  * unless it is repeated. */
 void fg_source_request_stack(struct fg_source *source, pid_t pid, size_t size);
 
+/* Asks for the sampling to pause or resume; an event says when it has. Mappings and names are still
+ * followed in a pause, and its CPU time is left out of the totals. Any thread may call it. */
+void fg_source_set_paused(struct fg_source *source, bool is_paused);
+
 /* Asks for the sampling to end; what was taken so far still comes. Any thread may call it. */
 void fg_source_stop(struct fg_source *source);
 

@@ -137,6 +137,12 @@ static void list_dropped_events(const struct fg_perf_recording *recording, struc
 
 static void describe(void *context, struct fg_facts *facts);
 
+static bool release_waits(void *context, struct fg_error *error)
+{
+    struct fg_perf_recording *recording = context;
+    return fg_open_waits_release(&recording->open_waits, recording->sink, error);
+}
+
 void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink *sink)
 {
     *recording = (struct fg_perf_recording){
@@ -144,7 +150,7 @@ void fg_perf_recording_init(struct fg_perf_recording *recording, struct fg_sink 
         .shows_source = sink->options->shows_source,
         .least_period = UINT64_MAX,
     };
-    sink->stream = (struct fg_sink_stream){describe, recording};
+    sink->stream = (struct fg_sink_stream){describe, release_waits, recording};
 }
 
 void fg_perf_recording_deinit(struct fg_perf_recording *recording)
@@ -205,6 +211,8 @@ static bool read_running_totals(struct fg_perf_recording *recording, struct fg_s
                                 struct fg_error *error)
 {
     uint64_t lost_before = recording->lost_weight;
+    uint64_t time_before = recording->latest_time;
+    bool was_paused = recording->is_paused;
     recording->is_fg_record = true;
     for (struct fg_span key, value; fg_pairs_next(&pairs, &key, &value);) {
         uint64_t number;
@@ -214,10 +222,15 @@ static bool read_running_totals(struct fg_perf_recording *recording, struct fg_s
             fg_parse_seconds(value, &recording->latest_time);
         else if ((fg_span_is(key, "lost") || fg_span_is(key, "unsampled")) && fg_is_decimal(value))
             fg_set_encoded_fact(&recording->facts, key, value);
+        else if (fg_span_is(key, "paused"))
+            recording->is_paused = fg_span_is(value, "1");
         else if (fg_span_is(key, "end"))
             recording->has_end = fg_span_is(value, "1");
     }
+    if (was_paused && recording->latest_time > time_before)
+        recording->paused_time += recording->latest_time - time_before;
     struct fg_sink *sink = recording->sink;
+    sink->stream.is_paused = recording->is_paused;
     if (sink->writes_windows && !fg_open_waits_release(&recording->open_waits, sink, error))
         return false;
     if (sink->timeline && !sink->timeline->checkpoint(sink, recording->latest_time,
@@ -405,6 +418,7 @@ static void describe(void *context, struct fg_facts *facts)
         fg_facts_set_number(facts, "stitched", 0);
     recording->sink->is_from_fg_record |= recording->is_fg_record;
     uint64_t end = FG_MAX(recording->latest_time, recording->sink->part.last_time);
+    end -= FG_MIN(end, recording->paused_time);
     if (recording->has_start_time && end > recording->start_time)
         fg_set_duration_fact(facts, end - recording->start_time);
     if (recording->is_partial || (recording->is_fg_record && !recording->has_end))

@@ -31,6 +31,8 @@ struct fg_perf_recording {
     uint64_t start_time;
     uint64_t latest_time;
     uint64_t lost_weight;
+    bool is_paused;
+    uint64_t paused_time; /* in all */
     bool has_wakers;
     struct fg_open_waits open_waits;
 

@@ -319,6 +319,12 @@ static void poll(struct fg_instance *instance, const struct fg_event *progress, 
     fg_go_waits_flush(&go->goroutines.waits, is_all, take_wait, &flush);
 }
 
+static void resume(struct fg_instance *instance, uint64_t time)
+{
+    struct go *go = instance->state;
+    fg_goroutines_restart(&go->goroutines, time);
+}
+
 const struct fg_runtime fg_go_runtime = {
     .name = "go",
     .recognises = fg_go_is_runtime,
@@ -331,4 +337,5 @@ const struct fg_runtime fg_go_runtime = {
     .thread_name = thread_name,
     .poll = poll,
     .polls_waits = true,
+    .resume = resume,
 };

@@ -236,3 +236,12 @@ void fg_goroutines_finish(struct fg_goroutines *goroutines, uint64_t time)
         charge(slot, time);
     }
 }
+
+void fg_goroutines_restart(struct fg_goroutines *goroutines, uint64_t time)
+{
+    goroutines->time = time;
+    for (size_t index = 0; index < goroutines->slots.count; index++) {
+        goroutines->slots.items[index].time = time;
+        goroutines->slots.items[index].is_followed = false;
+    }
+}

@@ -47,4 +47,7 @@ bool fg_goroutines_visit(struct fg_goroutines *goroutines, uint64_t time, bool i
  * takes back what was charged beyond that. */
 void fg_goroutines_finish(struct fg_goroutines *goroutines, uint64_t time);
 
+/* After that: no time before `time` will be charged. */
+void fg_goroutines_restart(struct fg_goroutines *goroutines, uint64_t time);
+
 #endif

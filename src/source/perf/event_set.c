@@ -221,13 +221,20 @@ static bool is_inherited(enum fg_perf_target target)
            target != FG_PERF_ON_SYSTEM;
 }
 
+/* Samples that share an event with the side-band records go on, and are discarded. */
+static bool is_paused(const struct fg_event_set *set, enum fg_perf_role role)
+{
+    return set->is_paused && role != FG_PERF_SIDE_BAND && role != FG_PERF_WAKEUPS &&
+           !(role == FG_PERF_SAMPLES && set->combines_side_band);
+}
+
 static struct perf_event_attr attributes_of(const struct fg_event_set *set, enum fg_perf_role role,
                                             enum fg_perf_target target, uint64_t extras)
 {
     struct perf_event_attr attributes = dummy_attributes();
     attributes.read_format = set->counts_lost ? READ_LOST : 0;
-    attributes.enable_on_exec = target == FG_PERF_ON_COMMAND;
-    attributes.disabled = attributes.enable_on_exec;
+    attributes.enable_on_exec = target == FG_PERF_ON_COMMAND && !is_paused(set, role);
+    attributes.disabled = target == FG_PERF_ON_COMMAND || is_paused(set, role);
     attributes.inherit = is_inherited(target);
     attributes.sample_id_all = 1;
     attributes.sample_type = FG_PERF_SAMPLE_ID | extras;
@@ -286,7 +293,7 @@ static int open_event(struct fg_event_set *set, const struct fg_perf_buffer *buf
                                               .opening = set->opening});
     if (role == FG_PERF_WAKERS)
         filter_wakers(descriptor, &(struct fg_ids){0});
-    if (attributes.inherit && !attributes.disabled &&
+    if (attributes.inherit && target != FG_PERF_ON_COMMAND &&
         descriptor + FG_SPARE_DESCRIPTORS > getdtablesize())
         return EMFILE;
     return ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, buffer->descriptor) == 0 ? 0 : errno;
@@ -454,15 +461,31 @@ struct fg_perf_buffer *fg_event_set_switches_beside(const struct fg_event_set *s
     return &set->buffers.items[set->buffers.count - set->cpu_count + index];
 }
 
+static void apply_state(const struct fg_event_set *set, enum fg_perf_role role)
+{
+    bool is_off = set->is_disabled[role] || is_paused(set, role);
+    for (size_t index = 0; index < set->events.count; index++)
+        if (set->events.items[index].role == role)
+            ioctl(set->events.items[index].descriptor,
+                  is_off ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+}
+
 void fg_event_set_enable(struct fg_event_set *set, enum fg_perf_role role, bool is_enabled)
 {
     if (set->is_disabled[role] != is_enabled)
         return;
     set->is_disabled[role] = !is_enabled;
-    for (size_t index = 0; index < set->events.count; index++)
-        if (set->events.items[index].role == role)
-            ioctl(set->events.items[index].descriptor,
-                  is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    apply_state(set, role);
+}
+
+void fg_event_set_pause(struct fg_event_set *set, bool wants_pause)
+{
+    static const enum fg_perf_role roles[] = {FG_PERF_SWITCHES, FG_PERF_SAMPLES,
+                                              FG_PERF_WAKERS,   FG_PERF_RARE_WAKERS,
+                                              FG_PERF_STACKS,   FG_PERF_DENSE_STACKS};
+    set->is_paused = wants_pause;
+    for (size_t index = 0; index < FG_COUNT(roles); index++)
+        apply_state(set, roles[index]);
 }
 
 void fg_event_set_block_swaps(struct fg_event_set *set, pid_t tid)

@@ -70,6 +70,7 @@ struct fg_event_set {
     struct fg_map swap_blockers;                /* by thread id: a descriptor */
     uint64_t closed_count;                      /* of sampling events that have been closed */
     bool is_disabled[FG_PERF_ROLE_COUNT];
+    bool is_paused; /* set it before the first events are opened, or with fg_event_set_pause */
     bool separates_wakeups;
     bool sees_kernel;
     bool counts_lost;
@@ -118,6 +119,10 @@ struct fg_perf_buffer *fg_event_set_switches_beside(const struct fg_event_set *s
 
 /* Enables or disables the events of a role, with their inherited copies. */
 void fg_event_set_enable(struct fg_event_set *set, enum fg_perf_role role, bool is_enabled);
+
+/* Disables all events but those for side-band records, or enables again those whose roles are. A
+ * fork that is under way may miss this, so it is worth repeating a moment later. */
+void fg_event_set_pause(struct fg_event_set *set, bool wants_pause);
 
 /* When a thread hands its CPU to one with the same inherited events, the kernel just swaps their
  * contexts, so a parent's part-used period ends with each short-lived child and it is never

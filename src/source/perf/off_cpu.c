@@ -53,6 +53,7 @@
 struct fg_perf_off_cpu {
     struct fg_switch_tracker tracker;
     struct fg_perf_wakers wakers;
+    const struct fg_attachment *attachment;
     struct fg_event_set *events;
     struct fg_synthesizer *synthesizer;
     struct fg_feed *feed;
@@ -170,20 +171,20 @@ static struct fg_totals_reading read_totals(void *context, pid_t pid, pid_t tid)
     return reading;
 }
 
-static void add_attached_threads(struct fg_perf_off_cpu *off_cpu,
-                                 const struct fg_attachment *attachment)
+static void add_existing_threads(struct fg_perf_off_cpu *off_cpu)
 {
-    const struct fg_map *attached = &attachment->attached;
+    const struct fg_attachment *attachment = off_cpu->attachment;
+    const struct fg_map *processes = &off_cpu->synthesizer->tasks.processes;
     struct fg_ids threads = {0};
-    for (size_t index = 0; index < attachment->processes.count; index++) {
-        pid_t pid = attachment->processes.items[index];
+    for (size_t index = 0; index < processes->entries.count; index++) {
+        pid_t pid = (pid_t)processes->entries.items[index].key;
         if (!fg_list_threads(pid, &threads))
             continue;
         /* Where whole processes are followed, the newest threads have inherited their events. */
-        bool is_whole =
-            attachment->scope->threads.count == 0 && fg_map_find(attached, (uint64_t)pid);
+        bool is_whole = attachment->scope->threads.count == 0 &&
+                        !fg_map_find(&attachment->refused, (uint64_t)pid);
         for (size_t place = 0; place < threads.count; place++)
-            if (is_whole || fg_map_find(attached, (uint64_t)threads.items[place]))
+            if (is_whole || fg_map_find(&attachment->attached, (uint64_t)threads.items[place]))
                 fg_switches_add_thread(&off_cpu->tracker, pid, threads.items[place], off_cpu->time);
     }
     FG_ARRAY_FREE(&threads);
@@ -204,6 +205,7 @@ struct fg_perf_off_cpu *fg_perf_off_cpu_start(const struct fg_source_options *op
                     .start = options->launch ? 0 : now,
                     .has_wakers = spec->has_wakers},
         .wakers = {attachment->events, &off_cpu->tracker, &synthesizer->tasks, options->log, now},
+        .attachment = attachment,
         .events = attachment->events,
         .synthesizer = synthesizer,
         .feed = feed,
@@ -214,18 +216,36 @@ struct fg_perf_off_cpu *fg_perf_off_cpu_start(const struct fg_source_options *op
         .next_flush = now + FG_SECOND,
     };
     fg_raise_priority();
-    add_attached_threads(off_cpu, attachment);
+    if (!feed->is_paused)
+        add_existing_threads(off_cpu);
     return off_cpu;
 }
 
-void fg_perf_off_cpu_finish(struct fg_perf_off_cpu *off_cpu)
+void fg_perf_off_cpu_pause(struct fg_perf_off_cpu *off_cpu)
 {
     off_cpu->inspection_deadline = UINT64_MAX;
     fg_switches_inspect(&off_cpu->tracker, off_cpu->time - FG_LONG_WAIT);
     fg_switches_finish(&off_cpu->tracker, off_cpu->time);
-    off_cpu->feed->totals.cpu_time = off_cpu->tracker.cpu_time;
+    off_cpu->followed = 0;
     while (off_cpu->files.entries.count > 0)
         close_files(off_cpu, (pid_t)FG_ARRAY_LAST(&off_cpu->files.entries).key);
+}
+
+void fg_perf_off_cpu_resume(struct fg_perf_off_cpu *off_cpu, uint64_t time)
+{
+    /* The duty cycle may have left them off. */
+    fg_event_set_enable(off_cpu->events, FG_PERF_SWITCHES, true);
+    fg_switches_restart(&off_cpu->tracker, fg_now());
+    off_cpu->time = off_cpu->interval_start = off_cpu->wakers.time = time;
+    off_cpu->next_flush = time + FG_SECOND;
+    off_cpu->next_inspection = off_cpu->busy_intervals = 0;
+    add_existing_threads(off_cpu);
+}
+
+void fg_perf_off_cpu_finish(struct fg_perf_off_cpu *off_cpu)
+{
+    fg_perf_off_cpu_pause(off_cpu);
+    off_cpu->feed->totals.cpu_time = off_cpu->tracker.cpu_time;
     fg_map_deinit(&off_cpu->files);
     fg_perf_wakers_deinit(&off_cpu->wakers);
     free(off_cpu);
@@ -298,6 +318,8 @@ static void take_side_band(struct fg_perf_off_cpu *off_cpu, const struct fg_even
 void fg_perf_off_cpu_take(struct fg_perf_off_cpu *off_cpu, enum fg_perf_role role,
                           enum fg_perf_record_kind kind, const struct fg_event *event)
 {
+    if (off_cpu->feed->is_paused)
+        return;
     if (kind == FG_PERF_SWITCH)
         take_switch(off_cpu, event);
     else if (event->kind != FG_EVENT_SAMPLE)
@@ -406,6 +428,10 @@ void fg_perf_off_cpu_end_round(struct fg_perf_off_cpu *off_cpu, uint64_t time)
 {
     struct fg_switch_tracker *tracker = &off_cpu->tracker;
     off_cpu->time = time;
+    if (off_cpu->feed->is_paused) {
+        fg_queue_publish(off_cpu->feed->queue, time);
+        return;
+    }
     /* The ring has had room again only since it was released. */
     if (off_cpu->has_overflowed)
         fg_switches_skip(tracker, tracker->start, fg_now());
@@ -443,6 +469,8 @@ bool fg_perf_off_cpu_awaits_stacks(const struct fg_perf_off_cpu *off_cpu)
 
 int fg_perf_off_cpu_timeout(const struct fg_perf_off_cpu *off_cpu)
 {
+    if (off_cpu->feed->is_paused)
+        return FG_PUBLISH_MILLISECONDS;
     uint64_t due = off_cpu->followed ? 0 : off_cpu->next_flush;
     if (off_cpu->has_inspections_left || is_thinned(off_cpu) ||
         off_cpu->plan_generation != fg_plans_generation(off_cpu->language->plans))

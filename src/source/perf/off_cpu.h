@@ -14,6 +14,13 @@ struct fg_perf_off_cpu *fg_perf_off_cpu_start(const struct fg_source_options *op
                                               struct fg_synthesizer *synthesizer,
                                               struct fg_feed *feed);
 
+/* The first reports all that is left, up to the end of the last round. Call the second once the
+ * events have been enabled again: it starts anew with the threads that there are, as an attach
+ * does.
+ */
+void fg_perf_off_cpu_pause(struct fg_perf_off_cpu *off_cpu);
+void fg_perf_off_cpu_resume(struct fg_perf_off_cpu *off_cpu, uint64_t time);
+
 /* Reports all that is left, up to the end of the last round, and frees it. */
 void fg_perf_off_cpu_finish(struct fg_perf_off_cpu *off_cpu);
 

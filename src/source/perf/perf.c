@@ -34,9 +34,13 @@
 
 #define DRAIN_NICENESS (-10)
 
+/* Nearly every fork that is under way as the events are enabled or disabled ends within this. */
+#define USUAL_FORK_LIMIT (20 * FG_MILLISECOND)
+
 /* The descriptors that are polled. */
 enum {
     POLL_STOP,
+    POLL_PAUSE,
     POLL_CGROUP,
     POLL_PLANS,
     POLL_READERS,
@@ -66,6 +70,7 @@ struct perf {
     uint64_t samples;
     uint64_t weight;
 
+    uint64_t pause_repetition; /* when to apply the last pause or resume again; or 0 */
     uint64_t clock_offset;
     FG_ARRAY(struct pollfd) polled;
     FG_ARRAY(struct found_record) found;
@@ -114,6 +119,7 @@ static bool open_buffers(struct perf *perf, const struct fg_source_options *opti
     bool is_open = (!options->scope.cpus || fg_cpus_select(&cpus, options->scope.cpus, error)) &&
                    fg_event_set_init(&perf->events, &perf->spec, &cpus, separates_wakeups, error);
     FG_ARRAY_FREE(&cpus);
+    perf->events.is_paused = options->starts_paused;
     return is_open;
 }
 
@@ -306,7 +312,8 @@ static void forward(struct perf *perf, const struct found_record *found, struct 
         fg_perf_off_cpu_take(perf->off_cpu, buffer->role, kind, &event);
     if (found->precedes_gap)
         fg_perf_off_cpu_overflow(perf->off_cpu, event.time);
-    if (event.kind == FG_EVENT_SAMPLE && (perf->off_cpu || !admit(perf, found, &event, event_id)))
+    if (event.kind == FG_EVENT_SAMPLE &&
+        (perf->off_cpu || feed->is_paused || !admit(perf, found, &event, event_id)))
         return;
     if (perf->is_attached)
         fg_attachment_follow(&perf->attachment, &event);
@@ -397,8 +404,8 @@ static void limit_wakeups(struct perf *perf, uint64_t now)
 
 /* The clock is read before the rings, and newer records are left for the next round. Whatever a
  * record depends on (its fork, its mappings) was written before it was stamped, and so is found in
- * the same round or an earlier one, on whichever CPU it happened. */
-static void drain(struct perf *perf, struct fg_feed *feed)
+ * the same round or an earlier one, on whichever CPU it happened. Returns the clock's time. */
+static uint64_t drain(struct perf *perf, struct fg_feed *feed, bool precedes_pause)
 {
     uint64_t now = fg_now();
     perf->found.count = 0;
@@ -417,13 +424,15 @@ static void drain(struct perf *perf, struct fg_feed *feed)
     else if (perf->clocks)
         fg_clocks_end_round(perf->clocks, now);
     if (perf->unsampled)
-        fg_unsampled_end_round(perf->unsampled, now, is_last, feed->queue);
+        fg_unsampled_end_round(perf->unsampled, now,
+                               precedes_pause || (is_last && !feed->is_paused), feed->queue);
     fg_deep_stacks_end_round(perf->deep_stacks, now - perf->clock_offset);
     fg_synthesizer_flush_exits(&perf->synthesizer, now, feed->queue);
     if (perf->off_cpu)
         fg_perf_off_cpu_end_round(perf->off_cpu, now);
     else
         fg_queue_publish(feed->queue, now);
+    return now;
 }
 
 static bool wait_for_records(struct perf *perf, struct fg_error *error)
@@ -448,7 +457,8 @@ static bool wait_for_records(struct perf *perf, struct fg_error *error)
     return !perf->attachment.cgroup || fg_attachment_follow_cgroup(&perf->attachment, error);
 }
 
-static void read_totals(const struct perf *perf, struct fg_feed *feed)
+/* The events count nothing in a pause, unless they carry the side-band records too. */
+static struct fg_usage read_usage(const struct perf *perf, const struct fg_feed *feed)
 {
     uint64_t count = fg_event_set_count(&perf->events);
     count -= FG_MIN(count, perf->count_at_start);
@@ -457,17 +467,55 @@ static void read_totals(const struct perf *perf, struct fg_feed *feed)
     if (attachment->duplicates > 0)
         count = (uint64_t)((double)count * (double)attachment->kept /
                            (double)(attachment->kept + attachment->duplicates));
-    if (!perf->spec.is_clock) {
-        feed->totals.event_count = count;
-        return;
-    }
+    if (!perf->spec.is_clock)
+        return (struct fg_usage){.event_count = count};
     /* The clock of a CPU counts the idle task too. So may a cgroup's, if it is the root. */
     if (fg_scope_is_wide(&perf->options->scope) ||
         (perf->clocks && fg_clocks_have_overlapped(perf->clocks)))
         count =
             (perf->weight + feed->totals.lost_at_origin) / perf->spec.weight * perf->spec.period;
+    return (struct fg_usage){count};
+}
+
+static void read_totals(const struct perf *perf, struct fg_feed *feed)
+{
+    struct fg_usage usage = fg_feed_recorded(feed, read_usage(perf, feed));
+    feed->totals.event_count = usage.event_count;
     feed->totals.cpu_time =
-        FG_MAX(count, perf->unsampled ? fg_unsampled_cpu_time(perf->unsampled) : 0);
+        FG_MAX(usage.cpu_time, perf->unsampled ? fg_unsampled_cpu_time(perf->unsampled) : 0);
+}
+
+static void pause_sampling(struct perf *perf, struct fg_feed *feed)
+{
+    fg_event_set_pause(&perf->events, true);
+    uint64_t time = drain(perf, feed, true);
+    if (perf->off_cpu)
+        fg_perf_off_cpu_pause(perf->off_cpu);
+    fg_feed_set_paused(feed, true, time, read_usage(perf, feed));
+}
+
+static void resume_sampling(struct perf *perf, struct fg_feed *feed)
+{
+    drain(perf, feed, false);
+    if (perf->unsampled)
+        fg_unsampled_resume(perf->unsampled);
+    uint64_t time = fg_now();
+    fg_feed_set_paused(feed, false, time, read_usage(perf, feed));
+    fg_event_set_pause(&perf->events, false);
+    if (perf->off_cpu)
+        fg_perf_off_cpu_resume(perf->off_cpu, time);
+}
+
+static void follow_pauses(struct perf *perf, struct fg_feed *feed)
+{
+    if (perf->polled.items[POLL_PAUSE].revents &&
+        fg_feed_take_pause_request(feed) != feed->is_paused) {
+        (feed->is_paused ? resume_sampling : pause_sampling)(perf, feed);
+        perf->pause_repetition = fg_now() + USUAL_FORK_LIMIT;
+    } else if (perf->pause_repetition > 0 && fg_now() >= perf->pause_repetition) {
+        fg_event_set_pause(&perf->events, feed->is_paused);
+        perf->pause_repetition = 0;
+    }
 }
 
 /* Done first, before the processes can exit. Their events are open, so no mapping is missed. */
@@ -487,6 +535,7 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
     setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
 
     FG_ARRAY_PUSH(&perf->polled, (struct pollfd){feed->stop_descriptor, POLLIN});
+    FG_ARRAY_PUSH(&perf->polled, (struct pollfd){feed->pause_descriptor, POLLIN});
     FG_ARRAY_PUSH(&perf->polled, (struct pollfd){perf->attachment.inotify, POLLIN});
     FG_ARRAY_PUSH(&perf->polled,
                   (struct pollfd){fg_plans_descriptor(perf->options->language->plans), POLLIN});
@@ -502,11 +551,12 @@ static bool run_perf(void *state, struct fg_feed *feed, struct fg_error *error)
 
     bool is_ok = true;
     do {
-        drain(perf, feed);
+        follow_pauses(perf, feed);
+        drain(perf, feed, false);
         is_ok = wait_for_records(perf, error);
     } while (is_ok && !perf->polled.items[POLL_STOP].revents);
     fg_event_set_enable(&perf->events, FG_PERF_SAMPLES, false);
-    drain(perf, feed);
+    drain(perf, feed, false);
     fg_deep_stacks_destroy(perf->deep_stacks);
     fg_synthesizer_flush_exits(&perf->synthesizer, UINT64_MAX, feed->queue);
     read_totals(perf, feed);

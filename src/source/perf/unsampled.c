@@ -66,6 +66,8 @@ struct fg_unsampled {
     double exit_limit;     /* the most that the exits in `programs` can have cost */
     int64_t covered;       /* of all processes, with lost samples */
     int64_t used;          /* by all, at the highest reading */
+    int64_t last_recorded; /* the same, at the last reading that was not in a pause */
+    int64_t paused;        /* the part of that which was used in pauses */
     uint64_t next_time;
 };
 
@@ -294,6 +296,9 @@ void fg_unsampled_end_round(struct fg_unsampled *unsampled, uint64_t time, bool 
     read_times(unsampled);
     uint64_t cost = fg_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     unsampled->next_time = time + FG_MAX(INTERVAL, INTERVAL_FACTOR * cost);
+    if (unsampled->events->is_paused && !is_last)
+        return;
+    unsampled->last_recorded = unsampled->used;
     /* With :u or :k, the user has asked for only a part of the time. */
     const struct fg_event_spec *spec = unsampled->events->spec;
     if (spec->excludes_kernel || spec->excludes_user)
@@ -306,7 +311,22 @@ void fg_unsampled_end_round(struct fg_unsampled *unsampled, uint64_t time, bool 
     report_reaped(unsampled, time, is_last, queue);
 }
 
+void fg_unsampled_resume(struct fg_unsampled *unsampled)
+{
+    read_times(unsampled);
+    for (size_t index = 0; index < unsampled->processes.entries.count; index++) {
+        struct process *process = unsampled->processes.entries.items[index].pointer;
+        process->balance.covered = process->balance.settled = process->balance.used;
+    }
+    unsampled->reaped.covered = unsampled->reaped.settled = unsampled->reaped.used;
+    unsampled->covered = unsampled->used;
+    unsampled->paused += unsampled->used - unsampled->last_recorded;
+    unsampled->last_recorded = unsampled->used;
+    unsampled->programs.count = 0;
+    unsampled->exit_limit = 0;
+}
+
 uint64_t fg_unsampled_cpu_time(const struct fg_unsampled *unsampled)
 {
-    return (uint64_t)unsampled->used;
+    return (uint64_t)(unsampled->last_recorded - unsampled->paused);
 }

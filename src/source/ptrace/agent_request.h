@@ -13,6 +13,8 @@ bool fg_agent_tracer_is_allowed(struct fg_launch *launch);
 void *fg_agent_tracer_open(const struct fg_source_options *options, fg_launch_preparer *prepare,
                            void *context, struct fg_error *error);
 
+void fg_tracer_set_paused(void *state, bool is_paused);
+
 /* The rest is in the tracer. Zeroed is a new thread. */
 struct fg_agent_thread {
     uint64_t image;         /* of the program in which it was found to have a timer, or 0 */

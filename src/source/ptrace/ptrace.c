@@ -123,8 +123,13 @@ static void *open_ptrace(const struct fg_source_options *options, struct fg_sour
         return NULL;
     struct ptrace_source *source = FG_NEW(struct ptrace_source);
     source->log = options->log;
-    struct fg_sampling sampling = {options->scope, options->mode, options->rate,
-                                   options->log,   launch,        .language = options->language};
+    struct fg_sampling sampling = {options->scope,
+                                   options->mode,
+                                   options->rate,
+                                   options->log,
+                                   launch,
+                                   .language = options->language,
+                                   .starts_paused = options->starts_paused};
     if (!start_tracer(source, sampling, error) ||
         (launch && !fg_access_check_thread(fg_launch_pid(launch), fg_launch_pid(launch), error))) {
         close_ptrace(source);
@@ -154,8 +159,13 @@ void *fg_agent_tracer_open(const struct fg_source_options *options, fg_launch_pr
 {
     struct ptrace_source *source = FG_NEW(struct ptrace_source);
     *source = (struct ptrace_source){options->log, .prepare = prepare, .context = context};
-    struct fg_sampling sampling = {options->scope, options->mode,   options->rate,
-                                   options->log,   options->launch, .has_agent = true};
+    struct fg_sampling sampling = {options->scope,
+                                   options->mode,
+                                   options->rate,
+                                   options->log,
+                                   options->launch,
+                                   .has_agent = true,
+                                   .starts_paused = options->starts_paused};
     if (start_tracer(source, sampling, error))
         return source;
     close_ptrace(source);
@@ -211,22 +221,37 @@ static bool copy_messages(const struct ptrace_source *source)
     return length < 0;
 }
 
+static void send_request(const struct ptrace_source *source, struct fg_tracer_request request)
+{
+    int flags = MSG_NOSIGNAL | (request.kind == FG_TRACER_COPY_MORE ? MSG_DONTWAIT : 0);
+    send(source->link, &request, sizeof(request), flags);
+}
+
+void fg_tracer_set_paused(void *state, bool is_paused)
+{
+    send_request(state, (struct fg_tracer_request){is_paused ? FG_TRACER_PAUSE : FG_TRACER_RESUME});
+}
+
 static bool run_ptrace(void *state, struct fg_feed *feed, struct fg_error *error)
 {
     struct ptrace_source *source = state;
-    struct pollfd watches[] = {
-        {source->link, POLLIN}, {source->messages, POLLIN}, {feed->stop_descriptor, POLLIN}};
+    struct pollfd watches[] = {{source->link, POLLIN},
+                               {source->messages, POLLIN},
+                               {feed->stop_descriptor, POLLIN},
+                               {feed->pause_descriptor, POLLIN}};
     for (bool is_linked = true; is_linked && !source->has_ended;) {
         if (poll(watches, FG_COUNT(watches), -1) < 0 && errno != EINTR)
             return fg_fail_errno(error, errno, "cannot wait for samples");
         if (watches[2].revents) {
-            send(source->link, &(struct fg_stack_request){0}, sizeof(struct fg_stack_request),
-                 MSG_NOSIGNAL);
-            watches[2].fd = -1;
+            send_request(source, (struct fg_tracer_request){FG_TRACER_STOP});
+            watches[2].fd = watches[3].fd = -1;
+        } else if (watches[3].revents && fg_feed_take_pause_request(feed) != feed->is_paused) {
+            feed->is_paused = !feed->is_paused;
+            fg_tracer_set_paused(source, feed->is_paused);
         }
         struct fg_stack_request request = fg_feed_take_stack_request(feed);
         if (request.size > 0 && watches[2].fd >= 0)
-            send(source->link, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT);
+            send_request(source, (struct fg_tracer_request){FG_TRACER_COPY_MORE, request});
         if (watches[1].revents && !copy_messages(source))
             watches[1].fd = -1;
         if (watches[0].revents)

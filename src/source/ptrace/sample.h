@@ -26,6 +26,7 @@ struct fg_sampling {
         held_image; /* the launched process's `image` before its exec, not to be sampled; or 0 */
     bool has_agent; /* which takes the samples that we ask it for; we send no events */
     struct fg_language_reader *language; /* NULL with an agent */
+    bool starts_paused;
 };
 
 struct fg_sampler {
@@ -38,7 +39,7 @@ struct fg_sampler {
     bool is_ending;              /* no more stops begin */
     bool has_ended;              /* once it is set, the rest must not be used */
     struct fg_task_files recorder;
-    bool is_paused; /* because the recorder is stopped */
+    bool is_paused; /* as the feed is, or because the recorder is stopped */
     struct fg_poller poller;
     struct fg_poll_timing timing;
     struct fg_offcpu_poller *offcpu; /* NULL if only CPU time is recorded */

@@ -37,6 +37,9 @@
 /* However low the rate, waits that are still in progress must be reported on time. */
 #define LONGEST_OFFCPU_GAP (25 * FG_MILLISECOND)
 
+/* In a pause, the rounds only follow which threads there are. */
+#define PAUSED_GAP (100 * FG_MILLISECOND)
+
 /* A thread is quiet if it has run for less than one part in this many. */
 #define QUIET_RATIO 16
 
@@ -87,7 +90,7 @@ static bool observe_thread(struct fg_sampler *sampler, struct fg_polled_thread *
         sampler->shortfall.missing -= (int64_t)used;
         state->calibration.totals = fg_thread_runs_of(thread);
     }
-    if (is_wanted && !is_remote && (used > 0 || !sampler->has_steady))
+    if (is_wanted && !is_remote && !sampler->feed->is_paused && (used > 0 || !sampler->has_steady))
         fg_preemption_follow(sampler->preemption, thread);
     is_remote &= is_wanted;
     if (!thread->is_being_stopped) {
@@ -113,6 +116,8 @@ struct findings {
 static uint64_t draw_gap(struct fg_sampler *sampler, struct findings findings)
 {
     struct fg_poll_timing *timing = &sampler->timing;
+    if (sampler->feed->is_paused)
+        return PAUSED_GAP;
     uint64_t least = sampler->poller.active.count == 0 || sampler->is_paused ? FG_IDLE_GAP : 0;
     if (sampler->sampling->mode == FG_MODE_OFF_CPU)
         least = FG_MAX(least, FG_OFFCPU_POLL_GAP);
@@ -152,8 +157,12 @@ static void begin_round(struct fg_sampler *sampler)
     bool is_unsampled = sampler->is_paused || now > sampler->next_round + LONGEST_DELAY;
     /* Whoever suspends the recorder expects the target to be left alone. */
     struct fg_task_stat stat;
-    sampler->is_paused = fg_task_read_stat(&sampler->recorder, &stat) && stat.state == 'T';
-    fg_poll_timing_begin_round(&sampler->timing, now);
+    if (sampler->is_paused)
+        fg_poll_timing_skip_gap(&sampler->timing, now);
+    else
+        fg_poll_timing_begin_round(&sampler->timing, now);
+    sampler->is_paused = sampler->feed->is_paused ||
+                         (fg_task_read_stat(&sampler->recorder, &stat) && stat.state == 'T');
     uint64_t start = fg_clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (sampler->offcpu)
         fg_offcpu_poller_poll(sampler->offcpu);
@@ -325,6 +334,9 @@ struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct f
         sampler->offcpu =
             fg_offcpu_poller_start(&sampler->poller, &sampler->timing, sampling->mode,
                                    sampling->held_image, sampling->log, sampling->language);
+    sampler->is_paused = feed->is_paused;
+    if (sampler->offcpu && feed->is_paused)
+        fg_offcpu_poller_pause(sampler->offcpu);
     if (!sampling->launch)
         announce_processes(&sampler->poller);
     if (sampling->launch)
@@ -345,6 +357,31 @@ void fg_sampler_maintain(struct fg_sampler *sampler)
     fg_queue_publish(sampler->feed->queue, fg_now());
     fg_tracer_pool_replenish(sampler->pool, 1, NULL);
     fg_preemption_replenish(sampler->preemption);
+}
+
+static struct fg_usage read_usage(struct fg_sampler *sampler)
+{
+    /* This may shorten the list of active threads, so the round cannot go on. */
+    sampler->unchecked = 0;
+    return (struct fg_usage){fg_poller_cpu_time(&sampler->poller)};
+}
+
+/* After a pause, the next round discards the CPU time that the threads have used in it. */
+void fg_sampler_set_paused(struct fg_sampler *sampler, bool is_paused)
+{
+    fg_sampler_lock(sampler);
+    if (sampler->offcpu && is_paused)
+        fg_offcpu_poller_pause(sampler->offcpu);
+    fg_poller_add_new_threads(&sampler->poller);
+    struct fg_usage usage = read_usage(sampler);
+    fg_feed_set_paused(sampler->feed, is_paused, fg_now(), usage);
+    if (sampler->offcpu && !is_paused)
+        fg_offcpu_poller_resume(sampler->offcpu);
+    sampler->is_paused = true;
+    sampler->shortfall = (struct fg_shortfall){0};
+    sampler->next_round = fg_now();
+    schedule_turn(sampler);
+    fg_sampler_unlock(sampler);
 }
 
 void fg_sampler_request_stack(struct fg_sampler *sampler, struct fg_stack_request request)
@@ -383,7 +420,7 @@ bool fg_sampler_stop(struct fg_sampler *sampler)
     bool has_open_call = is_any_in_injected_call(&sampler->poller);
     if (sampler->offcpu)
         fg_offcpu_poller_finish(sampler->offcpu);
-    feed->totals.cpu_time = fg_poller_cpu_time(&sampler->poller);
+    feed->totals.cpu_time = fg_feed_recorded(feed, read_usage(sampler)).cpu_time;
     feed->totals.stops = sampler->sample_count;
     feed->totals.doubtful_calls = sampler->doubtful_calls;
     fg_sampler_unlock(sampler);

@@ -12,6 +12,8 @@ struct fg_sampler *fg_sampler_start(const struct fg_sampling *sampling, struct f
 /* Publishes the queue. Call it more often than every FG_PUBLISH_MILLISECONDS. */
 void fg_sampler_maintain(struct fg_sampler *sampler);
 
+void fg_sampler_set_paused(struct fg_sampler *sampler, bool is_paused);
+
 void fg_sampler_request_stack(struct fg_sampler *sampler, struct fg_stack_request request);
 
 /* Sets the feed's totals. No event follows, but injected calls that are in progress go on.

@@ -60,11 +60,11 @@ static void keep_only(int link, int messages)
     FG_ARRAY_FREE(&descriptors);
 }
 
-/* All signals are blocked. SIGINT, SIGTERM and SIGHUP are meant for the recorder, and are
- * forwarded. */
+/* All signals are blocked. Those that end, pause or resume a recording are meant for the recorder,
+ * and are forwarded. */
 static int watch_signals(void)
 {
-    static const int numbers[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP};
+    static const int numbers[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
     /* Otherwise each stop would send us a SIGCHLD. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
     sigset_t signals;
@@ -96,14 +96,16 @@ static bool wait_for_input(struct tracer *tracer, struct fg_sampler *sampler)
                                {tracer->signals, POLLIN}};
     poll(watches, FG_COUNT(watches),
          fg_publish_milliseconds(tracer->sampling.language, MAINTENANCE_MILLISECONDS));
-    struct fg_stack_request request = {0};
+    struct fg_tracer_request request = {FG_TRACER_STOP};
     if (watches[0].revents)
         tracer->is_link_closed = fg_read_some(tracer->link, &request, sizeof(request)) <= 0;
-    if (sampler && request.size > 0)
-        fg_sampler_request_stack(sampler, request);
+    if (sampler && request.kind == FG_TRACER_COPY_MORE)
+        fg_sampler_request_stack(sampler, request.stack);
+    else if (sampler && request.kind != FG_TRACER_STOP)
+        fg_sampler_set_paused(sampler, request.kind == FG_TRACER_PAUSE);
     if (watches[2].revents)
         handle_signals(tracer);
-    return (!watches[0].revents || request.size > 0) && !watches[1].revents;
+    return (!watches[0].revents || request.kind != FG_TRACER_STOP) && !watches[1].revents;
 }
 
 /* Returns the packet's body, zeroed. */
@@ -180,6 +182,7 @@ _Noreturn void fg_tracer_main(struct fg_sampling sampling, bool is_parent, int l
     keep_only(link, messages);
     tracer.signals = watch_signals();
     tracer.feed.stop_descriptor = eventfd(0, 0);
+    tracer.feed.is_paused = sampling.starts_paused;
     tracer.feed.queue = fg_queue_create_relay(QUEUE_BYTES);
     if (sampling.launch) {
         pid_t command = fg_launch_pid(sampling.launch);

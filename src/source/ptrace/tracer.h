@@ -11,8 +11,17 @@
 #define FG_TRACER_WRITE_SIZE ((size_t)64 << 10)
 
 /* The tracer sends one byte once it is ready, then packets of events, and last a packet with a
- * summary. The recorder sends each struct fg_stack_request, and a zeroed one to end the sampling.
- */
+ * summary. The recorder sends requests. */
+struct fg_tracer_request {
+    enum {
+        FG_TRACER_STOP,
+        FG_TRACER_COPY_MORE,
+        FG_TRACER_PAUSE,
+        FG_TRACER_RESUME,
+    } kind;
+    struct fg_stack_request stack; /* for FG_TRACER_COPY_MORE */
+};
+
 struct fg_tracer_packet {
     uint64_t size; /* with its body; a multiple of 8 */
     uint64_t is_summary;

@@ -239,3 +239,11 @@ void fg_senders_drain(struct fg_senders *senders, uint64_t horizon)
     fg_channel_reader_deliver(reader, handle_record, senders);
     release_retired(senders);
 }
+
+void fg_senders_set_paused(struct fg_senders *senders, bool is_paused)
+{
+    for (size_t index = 0; index < senders->current.entries.count; index++) {
+        const struct fg_sender *sender = senders->current.entries.items[index].pointer;
+        atomic_store(&sender->channel->is_paused, is_paused);
+    }
+}

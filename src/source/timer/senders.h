@@ -53,4 +53,7 @@ void fg_senders_sweep(struct fg_senders *senders);
  * wrote before the fork, provided that the listener has been served since `horizon`. */
 void fg_senders_drain(struct fg_senders *senders, uint64_t horizon);
 
+/* Tells the agents whether samples are wanted. In a pause, repeat it for those that are new. */
+void fg_senders_set_paused(struct fg_senders *senders, bool is_paused);
+
 #endif

@@ -185,6 +185,8 @@ static void collect(struct timer *timer, struct fg_feed *feed, bool is_last)
     bool is_sweep_due = is_last || now - timer->sweep_time >= SWEEP_INTERVAL;
     fg_translator_begin_round(&timer->translator, now);
     timer->connections = fg_listener_serve(&timer->listener, fg_senders_add, &timer->senders);
+    if (feed->is_paused && timer->connections > 0)
+        fg_senders_set_paused(&timer->senders, true);
     if (is_sweep_due)
         fg_senders_sweep(&timer->senders);
     fg_senders_drain(&timer->senders, is_last ? FG_NO_HORIZON : now);
@@ -225,8 +227,15 @@ static void start_offcpu(struct timer *timer, struct fg_queue *queue)
                                timer->translator.log, timer->language);
 }
 
-static void poll_offcpu(struct timer *timer)
+static void poll_offcpu(struct timer *timer, bool is_paused)
 {
+    if (is_paused) {
+        if (fg_now() < timer->timing.round_time + FG_PUBLISH_MILLISECONDS * FG_MILLISECOND)
+            return;
+        fg_poll_timing_skip_gap(&timer->timing, fg_now());
+        fg_offcpu_poller_poll(timer->translator.offcpu);
+        return;
+    }
     fg_poll_timing_begin_round(&timer->timing, fg_now());
     uint64_t start = fg_clock_read(CLOCK_THREAD_CPUTIME_ID);
     fg_offcpu_poller_poll(timer->translator.offcpu);
@@ -243,7 +252,7 @@ static void finish_offcpu(struct timer *timer)
 /* The samples do not depend on the tracer, so its failure is not the recording's. */
 static void stop_tracer(const struct timer *timer, struct fg_feed *feed)
 {
-    struct fg_feed own = {feed->queue, feed->stop_descriptor};
+    struct fg_feed own = {feed->queue, feed->stop_descriptor, .pause_descriptor = -1};
     struct fg_error error;
     eventfd_write(feed->stop_descriptor, 1);
     if (!fg_ptrace_backend.run(timer->tracer, &own, &error))
@@ -253,13 +262,35 @@ static void stop_tracer(const struct timer *timer, struct fg_feed *feed)
     feed->totals.doubtful_calls = own.totals.doubtful_calls;
 }
 
-static struct timespec next_timeout(struct timer *timer)
+static struct fg_usage read_usage(struct timer *timer)
+{
+    return (struct fg_usage){
+        fg_translator_cpu_time(&timer->translator, fg_launch_pid(timer->launch))};
+}
+
+static void set_paused(struct timer *timer, struct fg_feed *feed, bool is_paused)
+{
+    struct fg_offcpu_poller *offcpu = timer->translator.offcpu;
+    if (offcpu && is_paused)
+        fg_offcpu_poller_pause(offcpu);
+    struct fg_usage usage = read_usage(timer);
+    fg_feed_set_paused(feed, is_paused, fg_now(), usage);
+    fg_senders_set_paused(&timer->senders, is_paused);
+    if (timer->tracer)
+        fg_tracer_set_paused(timer->tracer, is_paused);
+    if (offcpu && !is_paused) {
+        fg_poll_timing_skip_gap(&timer->timing, fg_now());
+        fg_offcpu_poller_resume(offcpu);
+    }
+}
+
+static struct timespec next_timeout(struct timer *timer, bool is_paused)
 {
     uint64_t timeout = is_busy(timer)           ? BUSY_MILLISECONDS
                        : timer->connections > 0 ? STARTING_MILLISECONDS
                                                 : NORMAL_MILLISECONDS;
     timeout = (uint64_t)fg_publish_milliseconds(timer->language, (int)timeout) * FG_MILLISECOND;
-    if (timer->translator.offcpu) {
+    if (timer->translator.offcpu && !is_paused) {
         uint64_t least = timer->poller.active.count > 0 ? FG_OFFCPU_POLL_GAP : FG_IDLE_GAP;
         uint64_t gap = fg_poll_timing_draw_gap(&timer->timing, least);
         timeout = FG_MIN(timeout, gap);
@@ -273,15 +304,19 @@ static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
     timer->translator.queue = feed->queue;
     if (timer->mode != FG_MODE_CPU)
         start_offcpu(timer, feed->queue);
+    if (timer->translator.offcpu && feed->is_paused)
+        fg_offcpu_poller_pause(timer->translator.offcpu);
     bool is_ok = true;
     for (bool is_last = false; !is_last;) {
-        struct pollfd descriptors[2 + FG_LISTENER_COUNT] = {
-            {feed->stop_descriptor, POLLIN}, {fg_plans_descriptor(timer->language->plans), POLLIN}};
+        struct pollfd descriptors[3 + FG_LISTENER_COUNT] = {
+            {feed->stop_descriptor, POLLIN},
+            {fg_plans_descriptor(timer->language->plans), POLLIN},
+            {feed->pause_descriptor, POLLIN}};
         /* Only the first connection of a run wakes us: a wakeup for each would slow every fork. */
         for (size_t index = 0; index < FG_LISTENER_COUNT; index++)
-            descriptors[2 + index] = (struct pollfd){
+            descriptors[3 + index] = (struct pollfd){
                 timer->connections > 0 ? -1 : timer->listener.sockets[index], POLLIN};
-        struct timespec timeout = next_timeout(timer);
+        struct timespec timeout = next_timeout(timer, feed->is_paused);
         if (ppoll(descriptors, FG_COUNT(descriptors), &timeout, NULL) < 0 && errno != EINTR)
             is_ok = fg_fail_errno(error, errno, "cannot wait for samples");
         if (descriptors[1].revents)
@@ -291,12 +326,14 @@ static bool run_timer(void *state, struct fg_feed *feed, struct fg_error *error)
             stop_tracer(timer, feed);
         collect(timer, feed, is_last);
         if (timer->translator.offcpu)
-            poll_offcpu(timer);
+            poll_offcpu(timer, feed->is_paused);
+        if (!is_last && descriptors[2].revents &&
+            fg_feed_take_pause_request(feed) != feed->is_paused)
+            set_paused(timer, feed, !feed->is_paused);
     }
     if (timer->translator.offcpu)
         finish_offcpu(timer);
-    feed->totals.cpu_time =
-        fg_translator_cpu_time(&timer->translator, fg_launch_pid(timer->launch));
+    feed->totals.cpu_time = fg_feed_recorded(feed, read_usage(timer)).cpu_time;
     fg_verifier_report(&timer->translator.verifier, timer->translator.log);
     report_missing(timer);
     return is_ok;

@@ -39,7 +39,7 @@ void fg_translator_mark_exited(struct fg_translator *translator, pid_t pid);
 void fg_translator_sweep(struct fg_translator *translator);
 
 /* The CPU time of the command and its descendants in nanoseconds, sampled or not. Also warns about
- * those that have used some and have sent no record. For the end of a recording. */
+ * those that have used some and have sent no record. For a pause, or the end of a recording. */
 uint64_t fg_translator_cpu_time(struct fg_translator *translator, pid_t command);
 
 /* Words that follow the name of a program. */
