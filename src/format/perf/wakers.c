@@ -133,6 +133,9 @@ bool fg_open_waits_add(struct fg_open_waits *waits, struct fg_sink *sink,
                        const struct fg_sink_sample *sample, const struct fg_perf_waker *waker,
                        struct fg_error *error)
 {
+    /* Windows that end at any sample leave no moment at which to release the parts. */
+    if (sink->writes_windows && !sink->stream.has_intervals)
+        return fg_sink_add(sink, sample, error);
     if (waker->is_awaited && sample->depth >= MARK_COUNT)
         return hold(waits, sink, sample, waker->wait, error);
     struct part *parts = fg_map_pointer(&waits->parts, waker->wait);
@@ -152,14 +155,11 @@ bool fg_open_waits_add(struct fg_open_waits *waits, struct fg_sink *sink,
 bool fg_open_waits_release(struct fg_open_waits *waits, struct fg_sink *sink,
                            struct fg_error *error)
 {
-    /* Adding a sample may end a window, which releases the waits again. */
-    struct fg_open_waits held = *waits;
-    *waits = (struct fg_open_waits){0};
     bool is_added = true;
-    for (size_t index = 0; index < held.parts.entries.count; index++)
-        for (const struct part *part = held.parts.entries.items[index].pointer; is_added && part;
+    for (size_t index = 0; index < waits->parts.entries.count; index++)
+        for (const struct part *part = waits->parts.entries.items[index].pointer; is_added && part;
              part = part->earlier)
             is_added = fg_sink_add(sink, &part->sample, error);
-    fg_open_waits_deinit(&held);
+    fg_open_waits_deinit(waits);
     return is_added;
 }
