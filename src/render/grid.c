@@ -13,6 +13,7 @@ struct grid_cell {
     struct fg_span shown; /* any bytes */
     const char *exact;    /* of a number that is known */
     bool is_number;
+    bool is_command;
     uint32_t indent;
 };
 
@@ -78,6 +79,11 @@ void fg_grid_add_text(struct fg_grid *grid, struct fg_span text)
 void fg_grid_add_indented(struct fg_grid *grid, size_t indent, struct fg_span text)
 {
     FG_ARRAY_PUSH(&grid->cells, (struct grid_cell){keep(grid, text), .indent = (uint32_t)indent});
+}
+
+void fg_grid_add_command(struct fg_grid *grid, struct fg_span text)
+{
+    FG_ARRAY_PUSH(&grid->cells, (struct grid_cell){keep(grid, text), .is_command = true});
 }
 
 void fg_grid_add_number(struct fg_grid *grid, const char *shown, const char *exact)
@@ -218,7 +224,9 @@ static void add_text_row(struct text_layout *layout, const struct grid_cell *cel
         add_spaces(line, kind->is_text ? 0 : padding);
         used += used == 0 ? 0 : strlen(GAP);
         if (is_unpadded) {
-            if (kind->wraps)
+            if (cells && cells[column].is_command)
+                fg_buffer_add(line, text);
+            else if (kind->wraps)
                 add_prose(layout, line, text, used);
             else
                 add_name(layout, line, text, used, cells ? cells[column].indent : 0);
@@ -275,7 +283,7 @@ static void add_markdown_cell(struct fg_buffer *markdown, const struct fg_grid *
         if (fg_span_starts_with(cells[column].shown, "<"))
             fg_buffer_add_byte(markdown, '\\');
         fg_buffer_add(markdown, cells[column].shown);
-    } else if (column + 1 < grid->column_count || kind->wraps) {
+    } else if (column + 1 < grid->column_count || (kind->wraps && !cells[column].is_command)) {
         fg_add_markdown_prose(markdown, cells[column].shown, FG_MARKDOWN_CELL);
     } else {
         /* A cell loses ordinary spaces at its start. */

@@ -49,6 +49,9 @@ void fg_grid_add_text(struct fg_grid *grid, struct fg_span text);
 /* Only text and Markdown show the indentation, and only in the last column. */
 void fg_grid_add_indented(struct fg_grid *grid, size_t indent, struct fg_span text);
 
+/* A command for the reader to copy, in a last column that wraps. It is never wrapped or cut. */
+void fg_grid_add_command(struct fg_grid *grid, struct fg_span text);
+
 /* `shown` is for people, and `exact` for programs: a JSON number, or NULL if it is not known. */
 void fg_grid_add_number(struct fg_grid *grid, const char *shown, const char *exact);
 
