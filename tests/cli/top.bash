@@ -9,3 +9,14 @@ rows() {
 lines() {
     printf '%s\n' "$@"
 }
+
+kiln() {
+    lines 'main;glaze;memcpy 30' 'main;glaze 10' 'main;trim;memcpy 10' 'main;walk;walk;walk 50'
+}
+
+waits() {
+    lines '# fg v=1 mode=wall unit=us total=4000000 rate=100 duration=2 cpus=4 0' \
+        'main;fetch;read;entry_SYSCALL_64;vfs_read;schedule;[blocked] 1500000' \
+        'main;other;fetch;__poll;sys_poll;do_poll;[blocked] 500000' \
+        'main;spin 1500000' 'main;spin;[runnable] 500000'
+}

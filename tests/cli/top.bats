@@ -2,17 +2,6 @@
 load common
 load top
 
-kiln() {
-    lines 'main;glaze;memcpy 30' 'main;glaze 10' 'main;trim;memcpy 10' 'main;walk;walk;walk 50'
-}
-
-waits() {
-    lines '# fg v=1 mode=wall unit=us total=4000000 rate=100 duration=2 cpus=4 0' \
-        'main;fetch;read;entry_SYSCALL_64;vfs_read;schedule;[blocked] 1500000' \
-        'main;other;fetch;__poll;sys_poll;do_poll;[blocked] 500000' \
-        'main;spin 1500000' 'main;spin;[runnable] 500000'
-}
-
 @test "functions are merged over their callers, and recursion counts once" {
     assert_equal "$(kiln | rows)" "$(lines '50 50.00% 50 50.00% walk' '40 40.00% 40 40.00% memcpy' \
         '10 10.00% 40 40.00% glaze' '0 0% 100 100% main' '0 0% 10 10.00% trim')"
@@ -48,7 +37,6 @@ waits() {
     awk 'BEGIN { for (i = 1; i < 100000; i++) printf "f;"; print "leaf 1" }' >deep
     assert_equal "$(rows --peek leaf deep | sed -n 2p)" 'caller 1 100% 100% f'
     assert_equal "$(rows --tree -n 1000 deep | tail -n 1)" '0 0% 1 100% 1000 f'
-    assert_contains "$(fg-top --explain deep)" 'f > (99994 more) > f'
 }
 
 @test "a peek gives callers and callees, each call once in a stack" {
@@ -86,73 +74,6 @@ waits() {
     assert_equal "$(lines '[blocked];read 3' 'read 1' | rows --tree)" '4 100% 4 100% 3 0 1 read'
 }
 
-@test "waits are explained by the first caller outside libc and the kernel" {
-    run -0 rows --explain <(waits)
-    assert_contains "$output" 'wait fetch waits for 50.00% (2.00 s); 37.50% on one path: main > fetch > read'
-    assert_contains "$output" 'spin waits for 12.50% (500 ms), all of it for a CPU'
-    assert_contains "$output" '0.75 CPUs busy on average, of 4 online'
-    assert_contains "$output" 'about 150 samples'
-}
-
-@test "plateaus, wrappers and scattered functions are explained with their numbers" {
-    {
-        lines '# fg v=1 mode=cpu unit=samples rate=100 duration=40 cpus=8 unsampled=0 0' 'main;outer;inner;hot 900'
-        seq -f 'main;caller%g;lock 5' 20
-    } >in
-    run -0 rows --explain in
-    assert_contains "$output" 'hot itself takes 90.00% (900 samples) on one path: main > outer > inner > hot'
-    assert_contains "$output" 'outer > inner are 90.00% wide but only pass 90.00% on to hot'
-    assert_contains "$output" 'lock itself adds up to 10.00% (100 samples) in 20 places, none wider than 0.50%'
-    assert_contains "$output" '0.25 CPUs busy on average, of 8 online. Most of the time was spent off'
-    assert_contains "$output" 'a share of 50% is good to 3.1 points'
-}
-
-@test "the callees of a scattered function are not findings of their own" {
-    seq 60 | awk '{ print "main;caller" $1 ";fault;handle;leaf" $1, 1 } END { print "main 40" }' >in
-    assert_equal "$(rows --explain in | awk '$1 == "scattered" { print $2 }')" 'fault,'
-}
-
-@test "what the facts do not give is not guessed" {
-    run -0 rows --explain <(kiln)
-    assert_contains "$output" 'margin of error is not known'
-    assert_contains "$output" 'cannot show how busy'
-}
-
-@test "a filter does not make a busy program look idle" {
-    lines '# fg v=1 mode=cpu unit=samples total=10 of=200 rate=100 duration=1 cpus=2 0' 'a 10' >in
-    assert_contains "$(fg-top --explain in)" '2.00 CPUs busy on average, of 2 online. The CPUs were full'
-}
-
-@test "time that may be the kernel's is not said to be off the CPU" {
-    run -0 rows --explain <(lines '# fg v=1 mode=cpu event=cpu-clock unit=ms duration=1 0' 'dd 100')
-    assert_contains "$output" 'off the CPU, or in the kernel if that was not sampled'
-    for rest in 'backend=timer 0|dd 100' 'backend=perf 0|dd;do_syscall_64 100' \
-        'backend=perf 0|dd;do_syscall_64_[k] 100'; do
-        run -0 rows --explain <(lines "# fg v=1 mode=cpu event=cpu-clock unit=ms duration=1 ${rest%|*}" "${rest#*|}")
-        assert_contains "$output" 'off the CPU'
-        refute_contains "$output" 'if that was not sampled'
-    done
-}
-
-@test "another profiler's time off the CPU is not said to be blocked" {
-    run -0 rows --explain <(lines '# fg v=1 mode=off-cpu unit=us 0' 'main;read 300')
-    assert_contains "$output" 'does not say how much of that was blocked'
-    refute_contains "$output" '0 us) was waiting'
-}
-
-@test "a wall-clock profile with no wait still shows how busy the program was" {
-    run -0 rows --explain <(lines '# fg v=1 mode=wall unit=us backend=perf duration=1 0' 'spin 1000000')
-    assert_contains "$output" '100% (1.00 s) was running'
-    assert_contains "$output" '1.00 CPUs busy'
-}
-
-@test "events that were all recorded have no margin of error" {
-    local facts='# fg v=1 event=page-faults unit=page-faults'
-    assert_contains "$(lines "$facts samples=49 0" 'main 49' | rows --explain)" 'no sampling error'
-    assert_contains "$(lines "$facts samples=49 0" 'main 490' | rows --explain)" 'That is too few'
-    assert_contains "$(lines "$facts samples=49 lost=9 0" 'main 49' | rows --explain)" 'too few'
-}
-
 @test "names cannot inject escapes or formulas" {
     printf '%b\n' 'a\033[2J\xff 4' '-[Kiln fire:] 3' '=1+1 2' 'say "a,b" 1' >in
     local view
@@ -186,20 +107,6 @@ assert table["facts"]["unit"] == "us" and table["notes"]'
     assert_equal "$(waits | rows | awk '$NF == "read" || $NF == "schedule" { print $2, $NF }')" \
         "$(lines '37.50% read' '0% schedule')"
     assert_contains "$(lines 'nap;vfs_read_[k];[blocked] 3' 'nap;copy_[k] 1' | rows -n 1)" '3 75.00% 4'
-}
-
-@test "waits in the allocator and stdio belong to their caller, and in a handler to it" {
-    lines 'main;grab;free;_int_free;unlink_chunk;[runnable] 5' 'main;save;fclose;helper;[blocked] 4' \
-        'main;__init__;stat;[blocked] 3' 'main;stream;memcpy;[runnable] 2' \
-        'main;malloc;__restore_rt;on_alarm;write;[blocked] 1' >in
-    assert_equal "$(fg-top --explain in | grep -o '[a-z_]* waits for' | cut -d ' ' -f 1)" \
-        "$(lines grab save __init__ stream on_alarm)"
-}
-
-@test "the caution and the finding agree on the samples of running time" {
-    lines '# fg v=1 mode=wall unit=us rate=100 0' 'a 163000' 'a;[blocked] 500000' >in
-    assert_equal "$(fg-top --explain in | grep -o 'about [0-9]* samples' | uniq -c | xargs)" \
-        '2 about 16 samples'
 }
 
 @test "states that a profiler does not record are unknown, not zero" {
