@@ -103,6 +103,8 @@ static const struct fg_option option_table[] = {
      FIELD(record.keeps_interpreter_frames)},
     {"lines", 0, NULL, "give each frame's file and line", fg_set_true,
      FIELD(record.symbols.wants_lines)},
+    {"args", 0, NULL, "add each process's arguments, which may hold secrets", fg_set_true,
+     FIELD(record.source.wants_arguments)},
     {"debuginfod", 0, NULL, "download missing debug files from DEBUGINFOD_URLS", fg_set_true,
      FIELD(record.wants_downloads)},
     {NULL, 'g', NULL, "ignored: stacks are always recorded", fg_set_nothing},
@@ -174,11 +176,12 @@ static bool has_sampling_options(const struct fg_record_options *options)
 {
     const struct fg_source_options *source = &options->source;
     return source->mode != FG_MODE_CPU || source->backend != FG_BACKEND_AUTO ||
-           source->wants_wakers || source->avoids_ptrace || source->is_rate_chosen ||
-           source->event || source->period > 0 || source->starts_paused || options->duration > 0 ||
-           options->unwind != FG_UNWIND_AUTO || !options->wants_stitching ||
-           !options->symbols.wants_inlined || options->keeps_interpreter_frames ||
-           options->symbols.wants_lines || options->wants_downloads || options->save;
+           source->wants_wakers || source->wants_arguments || source->avoids_ptrace ||
+           source->is_rate_chosen || source->event || source->period > 0 || source->starts_paused ||
+           options->duration > 0 || options->unwind != FG_UNWIND_AUTO ||
+           !options->wants_stitching || !options->symbols.wants_inlined ||
+           options->keeps_interpreter_frames || options->symbols.wants_lines ||
+           options->wants_downloads || options->save;
 }
 
 static void check_combination(const struct fg_record_options *options)

@@ -1,5 +1,7 @@
 /* Interposes thread creation, to give each thread a timer and a signal stack until it exits. */
 #include <errno.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "agent.h"
@@ -65,8 +67,12 @@ bool sample_main_thread(void)
     if (pthread_key_create(&agent.thread_key, leave_thread) != 0)
         return false;
     struct thread *thread = create_thread(MAIN_STACK_BYTES);
+    uintptr_t top = (uintptr_t)__libc_stack_end + 2 * sizeof(void *);
+    /* The program's path lies just above the arguments and the environment. */
+    if (getenv(FG_ARGUMENTS_VARIABLE) && getauxval(AT_EXECFN) > top)
+        top = getauxval(AT_EXECFN);
     if (thread)
-        enter_thread(thread, (uintptr_t)__libc_stack_end + 2 * sizeof(void *));
+        enter_thread(thread, top);
     return thread != NULL;
 }
 

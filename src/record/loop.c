@@ -11,6 +11,7 @@
 #include "pending.h"
 #include "resources.h"
 #include "summary.h"
+#include "titles.h"
 #include "walker.h"
 #include "writer.h"
 
@@ -44,11 +45,14 @@ struct fg_loop {
     struct fg_jit *jit;
     struct fg_runtimes *runtimes;
     struct fg_pending *pending;
+    struct fg_titles titles;
     struct fg_writer writer;
     struct fg_statistics statistics;
 
     struct fg_frames frames;
     struct fg_stack stack;
+    struct fg_event saved_event; /* see without_arguments */
+    struct fg_buffer saved_stack;
 
     uint64_t time;  /* nothing older will follow */
     bool has_begun; /* the header has been written */
@@ -80,6 +84,7 @@ struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct f
     loop->target = fg_target_create(replay, &options->log);
     if (options->wants_downloads)
         fg_target_allow_downloads(loop->target);
+    loop->titles.target = loop->target;
     loop->jit = fg_jit_create(loop->target, options->symbols.wants_lines);
     loop->setup = fg_setup_of(options, source, replay);
     struct fg_runtime_options runtime_options = {
@@ -104,6 +109,8 @@ void fg_loop_destroy(struct fg_loop *loop)
         return;
     FG_ARRAY_FREE(&loop->stack.frames);
     FG_ARRAY_FREE(&loop->frames);
+    fg_buffer_deinit(&loop->saved_stack);
+    fg_titles_deinit(&loop->titles);
     fg_pending_destroy(loop->pending);
     fg_jit_destroy(loop->jit);
     fg_runtimes_destroy(loop->runtimes);
@@ -187,6 +194,8 @@ static void apply(struct fg_loop *loop, const struct fg_event *event)
     fg_jit_apply(loop->jit, event);
     fg_target_apply(loop->target, event);
     fg_runtimes_apply(loop->runtimes, event);
+    if (loop->setup.has_arguments)
+        fg_titles_apply(&loop->titles, event);
 }
 
 /* A source that polls for mappings notices new JIT code when a sample lands in it. If the code only
@@ -224,6 +233,8 @@ static void add_stack(struct fg_loop *loop, const struct fg_event *event)
     fg_runtimes_name_frames(loop->runtimes, &loop->stack);
     if (fg_is_waker(&event->sample))
         trim_waker(&loop->stack, &event->sample);
+    bool has_arguments = loop->setup.has_arguments && event->pid > 0;
+    loop->stack.arguments = has_arguments ? fg_titles_frame(&loop->titles, event) : NULL;
     struct fg_jit_process *jit = fg_jit_find(loop->jit, event->pid);
     /* A sample with no user stack may come when the process and its runtimes have gone. */
     if (loop->frames.count > 0)
@@ -344,9 +355,27 @@ static bool take_event(struct fg_loop *loop, const struct fg_event *event, struc
     return true;
 }
 
+/* The arguments and the environment hold secrets, and no frame. The copy keeps its size. */
+static const struct fg_event *without_arguments(struct fg_loop *loop, const struct fg_event *event)
+{
+    const struct fg_sample *sample = &event->sample;
+    size_t size = fg_size_below_arguments(sample);
+    if (size == sample->stack_size)
+        return event;
+    loop->saved_stack.count = 0;
+    fg_buffer_add(&loop->saved_stack, (struct fg_span){(const char *)sample->stack, size});
+    FG_ARRAY_EXTEND(&loop->saved_stack, sample->stack_size);
+    loop->saved_event = *event;
+    loop->saved_event.sample.stack = (const unsigned char *)loop->saved_stack.items;
+    return &loop->saved_event;
+}
+
 static const struct fg_event *next_event(struct fg_loop *loop)
 {
-    return fg_replay_file_event(loop->replay, loop->source ? fg_source_next(loop->source) : NULL);
+    const struct fg_event *event = loop->source ? fg_source_next(loop->source) : NULL;
+    if (event && event->kind == FG_EVENT_SAMPLE && loop->replay && !loop->setup.has_arguments)
+        event = without_arguments(loop, event);
+    return fg_replay_file_event(loop->replay, event);
 }
 
 enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)

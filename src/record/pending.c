@@ -14,6 +14,7 @@ struct item {
     uint64_t lost;         /* for that line */
     char *thread_name;
     char *wait;
+    char *arguments;
     struct fg_stack stack;
     struct fg_jit_process *process; /* NULL once the names are final */
 };
@@ -48,6 +49,7 @@ static void drop_oldest(struct fg_pending *pending)
     fg_jit_release(item->process);
     free(item->thread_name);
     free(item->wait);
+    free(item->arguments);
     free(item);
 }
 
@@ -134,7 +136,9 @@ void fg_pending_sample(struct fg_pending *pending, const struct fg_event *event,
     item->event.sample.wait = item->wait;
     item->thread_name = fg_duplicate(thread_name);
     item->process = is_final ? NULL : fg_jit_retain(process);
+    item->arguments = stack->arguments ? fg_duplicate(stack->arguments) : NULL;
     item->stack = *stack;
+    item->stack.arguments = item->arguments;
     memset(&stack->frames, 0, sizeof(stack->frames));
 
     while (pending->size > pending->size_limit)

@@ -10,6 +10,7 @@
 #include "fg/base/clock.h"
 #include "fg/base/program.h"
 #include "fg/runtime/planner.h"
+#include "fg/tasks/arguments.h"
 #include "interpreted.h"
 #include "loop.h"
 #include "resources.h"
@@ -185,6 +186,15 @@ static bool choose_what_to_sample(struct run *run, struct fg_error *error)
     return !run->launch || fg_launch_hold(run->launch, NULL, NULL, error);
 }
 
+/* On the source's thread, which is not held up as the loop may be. */
+static void observe(void *context, const struct fg_event *event)
+{
+    struct run *run = context;
+    fg_planner_take(run->planner, event);
+    if (run->options.source.wants_arguments)
+        fg_arguments_prepare(event);
+}
+
 static void prepare_plans(struct run *run)
 {
     struct fg_record_options *options = &run->options;
@@ -195,7 +205,7 @@ static void prepare_plans(struct run *run)
                                                          .keeps_memory = options->save != NULL});
     options->source.language = &run->language;
     options->source.is_interpreted = fg_is_interpreted(&options->source);
-    options->source.observer = (struct fg_queue_observer){fg_planner_take, run->planner};
+    options->source.observer = (struct fg_queue_observer){observe, run};
 }
 
 /* The output is opened last, so that a recording that cannot start leaves an older one alone. */

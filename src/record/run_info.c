@@ -36,6 +36,7 @@ static const struct fg_field setup_fields[] = {
     SETUP(has_tids),
     SETUP(has_wakers),
     SETUP(starts_paused),
+    SETUP(has_arguments),
 };
 
 static const struct fg_field ending_fields[] = {
@@ -71,6 +72,7 @@ struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_s
             .keeps_interpreter_frames = options->keeps_interpreter_frames,
             .has_wakers = options->source.wants_wakers,
             .starts_paused = options->source.starts_paused,
+            .has_arguments = options->source.wants_arguments,
             .has_ids = fg_scope_has_ids(&options->source.scope),
             .has_tids = options->source.scope.threads.count > 0,
             .is_wide = fg_scope_is_wide(&options->source.scope),

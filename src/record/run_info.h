@@ -18,6 +18,7 @@ struct fg_setup {
     bool wants_stitching;
     bool keeps_interpreter_frames;
     bool has_wakers;
+    bool has_arguments;
     bool starts_paused;
     bool has_ids;    /* -p or -t */
     bool has_tids;   /* -t */

@@ -190,6 +190,8 @@ static void write_stack(struct fg_writer *writer, const struct fg_stack *stack)
         write_location(writer, stack->frames.items[index].location);
     if (stack->stop != FG_UNWIND_COMPLETE)
         write_pseudo_frame(writer, "[truncated]");
+    if (stack->arguments)
+        write_bare_name(writer, stack->arguments, "args");
 }
 
 /* Each frame starts with a tab, and no name holds one. */

@@ -80,7 +80,8 @@ struct fg_runtime {
      * false, any map that it writes gets each entry before the code runs. */
     bool is_asked_for_map;
 
-    /* Whether all the functions that it compiles under `options` keep a frame pointer. */
+    /* Whether all the functions that it compiles under `options` keep a frame pointer. A replay
+     * has only those options that target/jit_queries.c lists. */
     bool (*keeps_frame_pointers)(struct fg_span options);
 
     /* What to tell the user of a process that ran with `options`; NULL if nothing was missing. */

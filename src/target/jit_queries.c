@@ -286,10 +286,25 @@ struct fg_jit_code fg_jit_map_find(struct fg_jit_map *map, struct fg_jit_search 
     return code;
 }
 
+/* A command line may hold secrets. So all that is saved of it is whether there is one, and which of
+ * these it has; they are all that the runtimes look for. */
+static void add_saved_options(struct fg_buffer *saved, struct fg_span options)
+{
+    static const char *const phrases[] = {"+PreserveFramePointer", "-PreserveFramePointer",
+                                          "--perf-basic-prof", "--interpreted"};
+    if (options.length > 0)
+        fg_buffer_add_byte(saved, ' ');
+    for (size_t index = 0; index < FG_COUNT(phrases); index++)
+        if (fg_span_find(options, phrases[index]))
+            fg_buffer_printf(saved, "%s ", phrases[index]);
+}
+
 static void exchange_options(struct fg_jit_map *map, struct fg_buffer *options)
 {
+    FG_AUTO_BUFFER struct fg_buffer saved = {0};
+    add_saved_options(&saved, fg_buffer_span(options));
     struct fg_span text = fg_replay_file_bytes(map->replay, question_about(map, FG_ASK_JIT_OPTIONS),
-                                               fg_buffer_span(options));
+                                               fg_buffer_span(&saved));
     if (!map->is_live) {
         options->count = 0;
         fg_buffer_add(options, text);
@@ -310,5 +325,8 @@ bool fg_jit_map_add_jvm_options(struct fg_jit_map *map, struct fg_buffer *option
     if (map->is_live)
         fg_hotspot_add_options(&map->process, options);
     exchange_options(map, options);
-    return options->count > before;
+    bool has_added = options->count > before;
+    return fg_replay_file_number(map->replay, question_about(map, FG_ASK_HAS_JVM_OPTIONS),
+                                 has_added) ||
+           has_added;
 }

@@ -211,6 +211,29 @@ bool fg_target_find_anonymous_code(struct fg_target *target, const struct fg_eve
     return map->map.length > 0;
 }
 
+bool fg_target_read_arguments(struct fg_target *target, pid_t pid, pid_t tid,
+                              struct fg_argument_reading *reading, struct fg_buffer *text)
+{
+    static const struct fg_field fields[] = {
+        FG_FIELD(struct fg_argument_reading, area.start),
+        FG_FIELD(struct fg_argument_reading, area.end),
+        FG_FIELD(struct fg_argument_reading, is_original),
+    };
+    const struct fg_process *process = fg_tasks_find(&target->tasks, pid);
+    if (!target->is_live || !process || process->is_unverified ||
+        !fg_arguments_read(pid, tid, reading, text) ||
+        !fg_process_mapping(process, reading->landmark)) {
+        *reading = (struct fg_argument_reading){0};
+        text->count = 0;
+    }
+    struct fg_question question = {FG_ASK_ARGUMENTS, (uint64_t)pid};
+    fg_replay_file_fields(target->replay, question, reading, fields, FG_COUNT(fields));
+    struct fg_span stored = fg_replay_file_bytes(target->replay, question, fg_buffer_span(text));
+    if (!target->is_live)
+        fg_buffer_add(text, stored);
+    return text->count > 0;
+}
+
 struct fg_schedstat fg_target_schedstat(struct fg_target *target, const struct fg_event *event)
 {
     static const struct fg_field fields[] = {

@@ -19,6 +19,10 @@
  *   GRACE      how much of its CPU time a new thread leaves to the tracer's requests, or 0
  *   PATH       of a socket. Its last component is also the name of an abstract socket. */
 #define FG_AGENT_VARIABLE "FG_AGENT"
+
+/* If this is set, the copy of a main thread's stack goes on through the arguments, for --args. */
+#define FG_ARGUMENTS_VARIABLE "FG_AGENT_ARGUMENTS"
+
 #define FG_SECRET_LENGTH 32
 #define FG_MOST_FILTERS 99
 

@@ -20,6 +20,7 @@ struct fg_stack_frames {
 struct fg_stack {
     struct fg_stack_frames frames; /* innermost first: kernel, then user */
     enum fg_unwind_stop stop;
+    const char *arguments; /* the name of a frame beyond all others, for --args; or NULL */
     bool has_read_runtime; /* its process has a runtime whose frames come from its memory */
     bool is_kernel_only;   /* the thread had no user stack: it was exiting, or within exec */
     bool is_goroutine;     /* its time is that of goroutines which had no thread */

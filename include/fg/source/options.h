@@ -24,6 +24,7 @@ struct fg_source_options {
     enum fg_backend_choice backend;
     bool avoids_ptrace;
     bool wants_wakers;
+    bool wants_arguments; /* so the copy of a main thread's stack should reach them */
     bool starts_paused;
     uint64_t rate;            /* samples a second */
     bool is_rate_chosen;      /* by the user: it applies even to a tracepoint */

@@ -43,6 +43,8 @@ enum fg_question_kind {
     FG_ASK_FILE_BYTES,
     FG_ASK_FILE_FACT,
     FG_ASK_INNER_ID,
+    FG_ASK_ARGUMENTS,
+    FG_ASK_HAS_JVM_OPTIONS,
 };
 
 /* A question that is asked twice between two events gets its answers in their order. */

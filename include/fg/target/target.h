@@ -10,6 +10,7 @@
 #include "fg/os/procfs.h"
 #include "fg/os/remote.h"
 #include "fg/target/replay_file.h"
+#include "fg/tasks/arguments.h"
 #include "fg/tasks/tasks.h"
 
 struct fg_target;
@@ -71,6 +72,11 @@ size_t fg_target_read_ranges(struct fg_target *target, pid_t tid,
  * then the event that announces it. A source that polls for mappings can be late with one. */
 bool fg_target_find_anonymous_code(struct fg_target *target, const struct fg_event *sample,
                                    uint64_t address, struct fg_event *map);
+
+/* As fg_arguments_read. It also fails if the process has gone on to a program that no event has
+ * announced yet. */
+bool fg_target_read_arguments(struct fg_target *target, pid_t pid, pid_t tid,
+                              struct fg_argument_reading *reading, struct fg_buffer *text);
 
 /* Of the event's thread; zeros if it has gone or its ids are unverified. */
 struct fg_schedstat fg_target_schedstat(struct fg_target *target, const struct fg_event *event);

@@ -81,7 +81,10 @@ static const struct fg_named_frame *name_frame(const struct fg_perf_sample *samp
     struct fg_perf_waker waker;
     if (sample->recording->is_fg_record && fg_perf_parse_waker(frame, &waker))
         return fg_perf_name_waker(sink, &waker);
-    return fg_frame_set_name(&sink->frames, frame);
+    /* A command line is no symbol, and has nothing to tidy. */
+    struct fg_frame_text text = *frame;
+    text.is_final |= sample->recording->is_fg_record && fg_span_is(text.module, "args");
+    return fg_frame_set_name(&sink->frames, &text);
 }
 
 /* The frame that `text` describes, or NULL if it matches less than `least`. */

@@ -42,6 +42,7 @@ struct timer {
     struct fg_launch *launch;
     struct fg_language_reader *language;
     char *preload;
+    bool wants_arguments;
     void *tracer; /* the state of the ptrace backend, or NULL */
     struct fg_listener listener;
     struct fg_senders senders;
@@ -89,6 +90,8 @@ static void prepare_command(void *context)
     const struct timer *timer = context;
     setenv("LD_PRELOAD", timer->preload, true);
     setenv(FG_AGENT_VARIABLE, timer->listener.address, true);
+    if (timer->wants_arguments)
+        setenv(FG_ARGUMENTS_VARIABLE, "1", true);
 }
 
 /* In the other modes the time of each stop would count as a wait. */
@@ -129,6 +132,7 @@ static void *open_timer(const struct fg_source_options *options, struct fg_sourc
     const char *others = getenv("LD_PRELOAD");
     timer->preload = others && *others ? fg_format("%s:%s", others, agent) : fg_duplicate(agent);
     timer->launch = options->launch;
+    timer->wants_arguments = options->wants_arguments;
     timer->language = options->language;
     fg_translator_init(&timer->translator);
     timer->translator.log = options->log;
