@@ -1,23 +1,9 @@
-/* Computes the findings of fg-top --explain: CPU usage and precision from the facts, and hotspots
- * from the shape of the call tree. Every candidate for a hotspot is listed, and then the heaviest
- * few of each kind are kept. */
-#include "fg/analyze/explain.h"
+#include "hotspots.h"
 
-#include "fg/analyze/quality.h"
 #include "fg/base/map.h"
-
-/* In CPUs kept busy, on average. */
-#define MOSTLY_IDLE 0.5
-#define ABOUT_ONE 0.85
-#define MORE_THAN_ONE 1.15
-/* As shares. */
-#define SATURATED 0.85
-#define STARVED 0.2
+#include "origins.h"
 
 enum {
-    HOTSPOTS_PER_KIND = 3,
-    WAIT_HOTSPOTS = 5,
-    CANDIDATE_LIMIT = 12, /* each costs a pass over the tree */
     /* Percentages of the running time. */
     NARROWEST_PLATEAU = 3,
     LEAST_SCATTERED_SELF = 2,
@@ -27,12 +13,18 @@ enum {
     /* Percentages of the profile, and of the wrapper. */
     NARROWEST_WRAPPER = 20,
     PASSED_ON = 98,
+    SHORTEST_WRAPPER = 2, /* in frames */
 };
 
+/* The arrays are by node. */
 struct explainer {
     const struct fg_top *top;
-    const struct fg_wait *waits; /* by node, or NULL */
-    struct fg_explanation result;
+    const struct fg_wait *waits; /* or NULL */
+    fg_weight running;
+    struct fg_hotspots *hotspots;
+    bool *is_in_kernel;
+    fg_node *entries; /* the stack's first frame in the kernel, if a function called that */
+    fg_weight *selves;
 };
 
 static bool reaches(fg_weight part, unsigned percent, fg_weight whole)
@@ -54,31 +46,110 @@ static fg_weight running_through(const struct explainer *explainer, fg_node node
 
 static void add_hotspot(struct explainer *explainer, struct fg_hotspot hotspot)
 {
-    FG_ARRAY_PUSH(&explainer->result.hotspots, hotspot);
+    FG_ARRAY_PUSH(explainer->hotspots, hotspot);
 }
 
+static void find_kernel_entries(struct explainer *explainer)
+{
+    const struct fg_top *top = explainer->top;
+    const struct fg_profile *profile = top->profile;
+    FG_AUTO_FREE bool *is_kernel = fg_allocate(fg_profile_name_count(profile), sizeof(*is_kernel));
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        is_kernel[name] = fg_is_in_kernel(fg_profile_text(profile, name));
+    size_t count = fg_profile_node_count(profile);
+    fg_node *entries = explainer->entries = fg_allocate(count, sizeof(*entries));
+    bool *is_inside = explainer->is_in_kernel = fg_allocate(count, sizeof(*is_inside));
+    for (fg_node node = FG_ROOT + 1; node < count; node++) {
+        fg_node parent = fg_profile_parent(profile, node);
+        is_inside[node] = is_inside[parent] || is_kernel[fg_profile_name(profile, node)];
+        if (is_inside[parent])
+            entries[node] = entries[parent];
+        else if (is_inside[node] && fg_profile_parent(profile, parent) != FG_ROOT &&
+                 is_code(top, fg_profile_name(profile, parent)))
+            entries[node] = node;
+    }
+}
+
+/* By node, its running self weight, with late samples given back to the callers. The caller frees
+ * the array. */
+static fg_weight *selves_of(const struct explainer *explainer)
+{
+    const struct fg_profile *profile = explainer->top->profile;
+    FG_AUTO_FREE bool *is_late = fg_allocate(fg_profile_name_count(profile), sizeof(*is_late));
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        is_late[name] = fg_collects_late_samples(fg_profile_text(profile, name));
+    size_t count = fg_profile_node_count(profile);
+    fg_weight *selves = fg_allocate(count, sizeof(*selves));
+    for (fg_node node = (fg_node)count - 1; node != FG_ROOT; node--) {
+        if (running_through(explainer, node) > 0)
+            selves[node] += fg_profile_self(profile, node, FG_AFTER);
+        fg_node parent = fg_profile_parent(profile, node);
+        /* A program may have a function of its own named "schedule". */
+        if (is_late[fg_profile_name(profile, node)] && explainer->is_in_kernel[node]) {
+            selves[parent] += selves[node];
+            selves[node] = 0;
+        }
+    }
+    return selves;
+}
+
+/* The function with more than half of the time under the kernel's `entry`, or 0. */
+static fg_name main_kernel_function(const struct explainer *explainer, fg_node entry)
+{
+    const struct fg_profile *profile = explainer->top->profile;
+    FG_AUTO_FREE fg_weight *sums = fg_allocate(fg_profile_name_count(profile), sizeof(*sums));
+    for (fg_node node = entry, count = (fg_node)fg_profile_node_count(profile); node < count;
+         node++) {
+        fg_name name = fg_profile_name(profile, node);
+        sums[name] += explainer->entries[node] == entry ? explainer->selves[node] : 0;
+        if (sums[name] * 2 > running_through(explainer, entry))
+            return fg_is_common_frame(fg_profile_text(profile, name)) ? 0 : name;
+    }
+    return 0;
+}
+
+static struct fg_hotspot kernel_plateau(const struct explainer *explainer, fg_node entry)
+{
+    const struct fg_profile *profile = explainer->top->profile;
+    fg_node caller = fg_profile_parent(profile, entry);
+    return (struct fg_hotspot){
+        FG_HOTSPOT_PLATEAU,
+        fg_profile_name(profile, caller),
+        running_through(explainer, entry),
+        .node = caller,
+        .other = main_kernel_function(explainer, entry),
+        .place = fg_is_page_fault(fg_node_text(profile, entry)) ? FG_IN_PAGE_FAULTS : FG_IN_KERNEL};
+}
+
+/* All the time of one call into the kernel is one plateau, of the function that made the call. */
 static void find_plateaus(struct explainer *explainer)
 {
     const struct fg_top *top = explainer->top;
     fg_weight widest = 0;
     size_t count = fg_profile_node_count(top->profile);
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
-        fg_weight self = fg_profile_self(top->profile, node, FG_AFTER);
+        fg_node entry = explainer->entries[node];
         fg_name name = fg_profile_name(top->profile, node);
-        if (self == 0 || !is_code(top, name))
+        if (entry != node && (entry != FG_ROOT || !is_code(top, name)))
             continue;
-        widest = FG_MAX(widest, self);
-        if (reaches(self, NARROWEST_PLATEAU, explainer->result.running))
-            add_hotspot(explainer,
-                        (struct fg_hotspot){FG_HOTSPOT_PLATEAU, name, self, .node = node});
+        fg_weight weight =
+            entry == node ? running_through(explainer, node) : explainer->selves[node];
+        widest = FG_MAX(widest, weight);
+        if (!reaches(weight, NARROWEST_PLATEAU, explainer->running))
+            continue;
+        add_hotspot(explainer, entry == node ? kernel_plateau(explainer, entry)
+                                             : (struct fg_hotspot){FG_HOTSPOT_PLATEAU, name, weight,
+                                                                   .node = node});
     }
-    if (widest > 0 && !reaches(widest, NARROWEST_PLATEAU, explainer->result.running))
+    if (widest > 0 && !reaches(widest, NARROWEST_PLATEAU, explainer->running))
         add_hotspot(explainer, (struct fg_hotspot){FG_HOTSPOT_FLAT, .weight = widest});
 }
 
 /* How a function's running time is split among its frames. */
 struct spread {
+    fg_weight sum;
     fg_weight widest;
+    fg_node widest_node;
     size_t frame_count;
 };
 
@@ -87,10 +158,21 @@ struct function_spread {
     struct spread total;
 };
 
-static void add_frame(struct spread *spread, fg_weight weight)
+static void add_frame(struct spread *spread, fg_node node, fg_weight weight)
 {
-    spread->widest = FG_MAX(spread->widest, weight);
+    if (weight > spread->widest) {
+        spread->widest = weight;
+        spread->widest_node = node;
+    }
+    spread->sum += weight;
     spread->frame_count += weight > 0;
+}
+
+static bool is_distinctive(const struct explainer *explainer, fg_node node)
+{
+    struct fg_span text = fg_node_text(explainer->top->profile, node);
+    return !fg_is_common_frame(text) &&
+           !(explainer->is_in_kernel[node] && fg_collects_late_samples(text));
 }
 
 static void find_scattered(struct explainer *explainer)
@@ -102,11 +184,11 @@ static void find_scattered(struct explainer *explainer)
     for (fg_node node = FG_ROOT + 1, count = (fg_node)fg_profile_node_count(profile); node < count;
          node++) {
         struct function_spread *own = &spreads[fg_profile_name(profile, node)];
-        add_frame(&own->self, fg_profile_self(profile, node, FG_AFTER));
-        add_frame(&own->total, running_through(explainer, node));
+        add_frame(&own->self, node, explainer->selves[node]);
+        add_frame(&own->total, node, running_through(explainer, node));
     }
     FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(profile);
-    fg_weight running = explainer->result.running;
+    fg_weight running = explainer->running;
     for (fg_name name = 0; name < name_count; name++) {
         /* A name such as [unknown] stands for many functions. */
         bool is_one =
@@ -114,17 +196,20 @@ static void find_scattered(struct explainer *explainer)
         if (!is_one || !is_code(top, name))
             continue;
         const struct function_spread *own = &spreads[name];
-        fg_weight self = functions[name].self - fg_wait_total(functions[name].self_wait);
+        fg_weight self = own->self.sum;
         fg_weight total = functions[name].total - fg_wait_total(functions[name].total_wait);
+        if (!reaches(FG_MAX(self, total), LEAST_SCATTERED_SELF, running) ||
+            !is_distinctive(explainer, own->total.widest_node))
+            continue;
         if (reaches(self, LEAST_SCATTERED_SELF, running) && self > SCATTER * own->self.widest)
-            add_hotspot(explainer,
-                        (struct fg_hotspot){FG_HOTSPOT_SCATTERED_SELF, name, self, own->self.widest,
-                                            .frame_count = own->self.frame_count});
+            add_hotspot(explainer, (struct fg_hotspot){FG_HOTSPOT_SCATTERED_SELF, name, self,
+                                                       own->self.widest, own->self.widest_node,
+                                                       .frame_count = own->self.frame_count});
         else if (reaches(total, LEAST_SCATTERED_TOTAL, running) &&
                  total > SCATTER * own->total.widest &&
                  !reaches(own->total.widest, LEAST_SCATTERED_TOTAL, running))
             add_hotspot(explainer, (struct fg_hotspot){FG_HOTSPOT_SCATTERED_TOTAL, name, total,
-                                                       own->total.widest,
+                                                       own->total.widest, own->total.widest_node,
                                                        .frame_count = own->total.frame_count});
     }
 }
@@ -137,6 +222,8 @@ static bool may_be_wrapped(const struct explainer *explainer, fg_node node)
     if (!reaches(running_through(explainer, node), NARROWEST_WRAPPER, top->total))
         return false;
     fg_node parent = fg_profile_parent(profile, node);
+    if (explainer->is_in_kernel[node] || !is_distinctive(explainer, parent))
+        return false;
     /* A recording's outermost frames are the names of its threads. */
     if (fg_profile_parent(profile, parent) == FG_ROOT &&
         fg_facts_get(fg_profile_facts(profile), "event"))
@@ -144,6 +231,16 @@ static bool may_be_wrapped(const struct explainer *explainer, fg_node node)
     fg_name name = fg_profile_name(profile, node);
     fg_name caller = fg_profile_name(profile, parent);
     return name != caller && is_code(top, name) && is_code(top, caller);
+}
+
+/* Whether `node` is a thread's first function of its own, such as main. */
+static bool starts_thread(const struct explainer *explainer, fg_node node)
+{
+    const struct fg_profile *profile = explainer->top->profile;
+    fg_node caller = fg_profile_parent(profile, node);
+    return caller == FG_ROOT || !is_distinctive(explainer, caller) ||
+           (fg_profile_parent(profile, caller) == FG_ROOT &&
+            fg_facts_get(fg_profile_facts(profile), "event"));
 }
 
 /* A wrapper is a chain of frames that each pass nearly all of the first one's weight to the next.
@@ -169,141 +266,29 @@ static void find_wrappers(struct explainer *explainer)
     for (size_t i = 0; i < firsts.entries.count; i++) {
         fg_node callee = (fg_node)firsts.entries.items[i].key;
         fg_node first = (fg_node)firsts.entries.items[i].number;
-        add_hotspot(explainer,
-                    (struct fg_hotspot){FG_HOTSPOT_WRAPPER, fg_profile_name(top->profile, first),
-                                        fg_tree_total(top->tree, first, FG_AFTER),
-                                        fg_tree_total(top->tree, callee, FG_AFTER), .node = callee,
-                                        .first = first});
+        size_t frame_count =
+            fg_profile_depth(top->profile, callee) - fg_profile_depth(top->profile, first);
+        if (frame_count >= SHORTEST_WRAPPER && !starts_thread(explainer, first))
+            add_hotspot(explainer, (struct fg_hotspot){
+                                       FG_HOTSPOT_WRAPPER, fg_profile_name(top->profile, first),
+                                       fg_tree_total(top->tree, first, FG_AFTER),
+                                       fg_tree_total(top->tree, callee, FG_AFTER), .node = callee,
+                                       .other = fg_profile_name(top->profile, callee),
+                                       .frame_count = frame_count});
     }
     fg_map_deinit(&firsts);
 }
 
-static int compare_hotspots(const void *left, const void *right)
+void fg_find_hotspots(const struct fg_top *top, const struct fg_wait *waits, fg_weight running,
+                      struct fg_hotspots *hotspots)
 {
-    const struct fg_hotspot *a = left;
-    const struct fg_hotspot *b = right;
-    if (a->kind != b->kind)
-        return FG_COMPARE(a->kind, b->kind);
-    int order = a->kind == FG_HOTSPOT_WRAPPER ? FG_COMPARE(b->widest, a->widest)
-                : a->weight != b->weight      ? FG_COMPARE(b->weight, a->weight)
-                                              : fg_span_compare(a->text, b->text);
-    return order ? order : FG_COMPARE(a->node, b->node);
-}
-
-static void select_hotspots(const struct fg_top *top, struct fg_explanation *result)
-{
-    struct fg_hotspot *hotspots = result->hotspots.items;
-    size_t count = result->hotspots.count;
-    for (size_t i = 0; i < count; i++)
-        hotspots[i].text = fg_top_text(top, hotspots[i].name);
-    FG_ARRAY_SORT(&result->hotspots, compare_hotspots);
-
-    size_t kept[FG_HOTSPOT_KIND_COUNT] = {0};
-    FG_AUTO_FREE bool *is_listed =
-        fg_allocate(fg_profile_name_count(top->profile), sizeof(*is_listed));
-    fg_weight covered = 0;
-    result->hotspots.count = 0;
-    for (size_t i = 0, tried = 0; i < count; i++) {
-        struct fg_hotspot hotspot = hotspots[i];
-        if (kept[hotspot.kind] ==
-            (hotspot.kind == FG_HOTSPOT_WAIT ? WAIT_HOTSPOTS : HOTSPOTS_PER_KIND))
-            continue;
-        /* A scattered function makes its callees look scattered too. So each must lie mostly in
-         * other stacks than the ones before it. */
-        if (hotspot.kind == FG_HOTSPOT_SCATTERED_TOTAL) {
-            if (tried++ >= CANDIDATE_LIMIT)
-                continue;
-            is_listed[hotspot.name] = true;
-            fg_weight wider = fg_weight_through(top->profile, is_listed, FG_AFTER);
-            is_listed[hotspot.name] = wider - covered > hotspot.weight / 2;
-            if (!is_listed[hotspot.name])
-                continue;
-            covered = wider;
-        }
-        kept[hotspot.kind]++;
-        hotspots[result->hotspots.count++] = hotspot;
-    }
-}
-
-static enum fg_cpu_usage classify_load(const struct fg_top *top, double busy, double cpus)
-{
-    if (cpus > 0 && busy >= SATURATED * cpus)
-        return FG_USAGE_SATURATED;
-    if (busy >= ABOUT_ONE)
-        return busy < MORE_THAN_ONE ? FG_USAGE_ONE_CPU : FG_USAGE_SEVERAL_CPUS;
-    /* perf without privilege leaves out the time in the kernel, and its text does not say so. */
-    const struct fg_facts *facts = fg_profile_facts(top->profile);
-    if (!fg_facts_get(facts, "unsampled") && !fg_is_user_space_backend(facts) &&
-        !fg_has_kernel_entry(top->profile))
-        return FG_USAGE_IDLE_OR_KERNEL;
-    return busy < MOSTLY_IDLE ? FG_USAGE_MOSTLY_IDLE : FG_USAGE_PARTLY_IDLE;
-}
-
-static void find_usage(const struct fg_top *top, struct fg_explanation *result)
-{
-    const struct fg_facts *facts = fg_profile_facts(top->profile);
-    enum fg_thread_states states = fg_timed_mode_of(facts)->states;
-    result->duration = fg_facts_get_real(facts, "duration");
-    result->cpus = fg_facts_get_real(facts, "cpus");
-    if (result->running < top->total || (top->has_states && states == FG_STATES_ALL)) {
-        result->usage = top->has_states ? FG_USAGE_BY_STATE : FG_USAGE_UNKNOWN_STATES;
-        result->cpu_seconds = fg_seconds_of(facts, fg_weight_to_double(result->running));
-        fg_weight others = result->running > 0 ? result->running : result->wait.blocked;
-        result->is_starved =
-            (double)result->wait.runnable > STARVED * (double)(others + result->wait.runnable);
-        return;
-    }
-    /* A filter scales the lost and unsampled weight along with the total. */
-    double unseen = (fg_facts_get_real(facts, "lost") + fg_facts_get_real(facts, "unsampled")) *
-                    ((double)top->original / (double)top->total);
-    result->cpu_seconds = fg_seconds_of(facts, fg_weight_to_double(top->original) + unseen);
-    if (states == FG_STATES_RUNNING && result->cpu_seconds > 0 && result->duration > 0)
-        result->usage = classify_load(top, result->cpu_seconds / result->duration, result->cpus);
-}
-
-static void find_precision(const struct fg_top *top, struct fg_explanation *result)
-{
-    const struct fg_facts *facts = fg_profile_facts(top->profile);
-    double total = fg_weight_to_double(top->total);
-    double samples = fg_facts_get_real(facts, "samples");
-    /* With a period of 1, each sample is one event. */
-    bool has_every_event = fg_counts_events(facts) && samples == total &&
-                           fg_facts_get_real(facts, "lost") == 0 &&
-                           fg_facts_get_real(facts, "rate") == 0;
-    if (samples == 0 && fg_counts_samples(facts))
-        samples = total;
-    if (result->running < top->total && !fg_counts_samples(facts)) {
-        /* The `samples` fact includes the waits, which are timed and not sampled. */
-        result->precision = FG_PRECISION_TIMED_WAITS;
-        result->samples = fg_running_samples(facts, result->running);
-    } else if (has_every_event) {
-        result->precision = FG_PRECISION_EXACT;
-    } else if (samples >= 1) {
-        result->precision = FG_PRECISION_SAMPLED;
-        result->samples = samples * (fg_weight_to_double(top->whole) / total);
-    }
-}
-
-struct fg_explanation fg_top_explain(const struct fg_top *top)
-{
-    FG_AUTO_FREE struct fg_wait *waits = fg_waits_of(top->profile);
-    struct explainer explainer = {top, waits};
-    struct fg_explanation *result = &explainer.result;
-    if (waits)
-        result->wait = waits[FG_ROOT];
-    /* Other profilers do not mark the states. */
-    if (fg_is_off_cpu(fg_profile_facts(top->profile)))
-        result->wait.blocked = top->total - result->wait.runnable;
-    result->running = top->total - fg_wait_total(result->wait);
-
-    find_usage(top, result);
-    fg_find_waits(top, result);
-    if (result->running > 0) {
-        find_plateaus(&explainer);
-        find_scattered(&explainer);
-        find_wrappers(&explainer);
-    }
-    select_hotspots(top, result);
-    find_precision(top, result);
-    return *result;
+    struct explainer explainer = {top, waits, running, hotspots};
+    find_kernel_entries(&explainer);
+    explainer.selves = selves_of(&explainer);
+    find_plateaus(&explainer);
+    find_scattered(&explainer);
+    find_wrappers(&explainer);
+    free(explainer.is_in_kernel);
+    free(explainer.entries);
+    free(explainer.selves);
 }
