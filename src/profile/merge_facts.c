@@ -38,6 +38,7 @@ static const struct {
     {"stitched", RULE_SUM},
     {"start", RULE_EARLIEST},
     {"window", RULE_DROP},
+    {"elapsed", RULE_DROP},
     {"backend", RULE_MIXED},
     {"command", RULE_MIXED},
     {"order", RULE_BOTH},

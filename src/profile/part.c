@@ -35,8 +35,10 @@ static void check_total(struct fg_facts *facts, enum fg_side side, fg_weight fou
         /* `of` alone would look like the work of a filter, which drops only what it was told to. */
         if (found < stated)
             add_to_counter(facts, side, "missing", stated - found, FG_WEIGHT_LIMIT);
-        else
-            fg_facts_remove(facts, "window"); /* the extra stacks may be from any time */
+        if (found > stated) { /* the extra stacks may be from any time */
+            fg_facts_remove(facts, "window");
+            fg_facts_remove(facts, "elapsed");
+        }
     }
     fg_facts_set_total(facts, sides[side].prefix, found);
 }

@@ -14,9 +14,9 @@
 struct marked_window {
     fg_weight stated; /* the total, if `has_total` */
     fg_weight found;
-    uint64_t offset;
-    uint64_t date;
-    uint64_t length;
+    struct fg_window_mark mark;
+    double lost;
+    double samples;
     size_t first_run;
     size_t run_count;
     size_t facts_start; /* in `facts_lines` */
@@ -36,6 +36,7 @@ struct window_index {
     /* Set by fg_window_index_finish. */
     FG_ARRAY(struct fg_window) windows;
     uint64_t origin;
+    bool has_several_recordings;
 };
 
 struct placement {
@@ -54,30 +55,45 @@ static bool get_nanoseconds(const struct fg_facts *facts, const char *key, uint6
     return true;
 }
 
-static bool get_mark(const struct fg_facts *facts, struct marked_window *window)
-{
-    return get_nanoseconds(facts, "window", &window->offset) &&
-           get_nanoseconds(facts, "duration", &window->length);
-}
-
 bool fg_facts_mark_window(const struct fg_facts *facts)
 {
-    struct marked_window window;
-    return get_mark(facts, &window);
+    uint64_t unused;
+    return get_nanoseconds(facts, "window", &unused) && get_nanoseconds(facts, "duration", &unused);
+}
+
+bool fg_window_mark_of(const struct fg_facts *facts, struct fg_window_mark *mark)
+{
+    *mark = (struct fg_window_mark){.is_before_any = fg_facts_is(facts, "elapsed", "none")};
+    if (!get_nanoseconds(facts, "window", &mark->offset) ||
+        !get_nanoseconds(facts, "duration", &mark->length))
+        return false;
+    const char *date = fg_facts_get(facts, "start");
+    mark->has_date = date && fg_parse_utc(fg_span_of(date), &mark->date) && mark->date <= INT64_MAX;
+
+    const char *elapsed = fg_facts_get(facts, "elapsed");
+    struct fg_span digits = fg_span_of(elapsed ? elapsed : "");
+    bool is_negative = fg_span_skip(&digits, "-");
+    uint64_t size;
+    if (fg_parse_seconds(digits, &size) && size <= INT64_MAX)
+        mark->elapsed = is_negative ? -(int64_t)size : (int64_t)size;
+    else
+        mark->elapsed = (int64_t)mark->offset;
+    return true;
 }
 
 struct window_index *fg_window_index_begin(struct fg_profile *profile, const struct fg_facts *facts)
 {
     struct marked_window window = {0};
-    if (profile->is_differential || profile->is_time_ordered || !get_mark(facts, &window))
+    if (profile->is_differential || profile->is_time_ordered ||
+        !fg_window_mark_of(facts, &window.mark))
         return NULL;
     if (!profile->windows)
         profile->windows = FG_NEW(struct window_index);
     struct window_index *index = profile->windows;
 
-    const char *date = fg_facts_get(facts, "start");
-    index->has_undated |=
-        !date || !fg_parse_utc(fg_span_of(date), &window.date) || window.date > INT64_MAX;
+    index->has_undated |= !window.mark.has_date;
+    window.lost = fg_facts_get_real(facts, "lost");
+    window.samples = fg_facts_get_real(facts, "samples");
     window.has_total = fg_facts_get_number(facts, "total", &window.stated);
     window.first_run = index->runs.count;
     window.facts_start = index->facts_lines.count;
@@ -175,13 +191,45 @@ static void place_window(struct window_index *index, struct placement next)
             index->windows.count -= last->length == 0;
         } else if (next.start + length / 2 < taken) {
             last->run_count += next.window->run_count;
+            last->lost += next.window->lost;
+            last->samples += next.window->samples;
             return;
         }
     }
     uint64_t start = FG_MAX(next.start, taken);
-    FG_ARRAY_PUSH(&index->windows, (struct fg_window){start, next.end - start,
-                                                      index->runs.items + next.window->first_run,
-                                                      next.window->run_count});
+    const struct marked_window *window = next.window;
+    FG_ARRAY_PUSH(&index->windows,
+                  (struct fg_window){start, next.end - start,
+                                     window->mark.is_before_any ? INT64_MIN : window->mark.elapsed,
+                                     window->lost, window->samples,
+                                     index->runs.items + window->first_run, window->run_count});
+}
+
+static int64_t clamp_time(__int128 time)
+{
+    return (int64_t)FG_MAX(FG_MIN(time, (__int128)INT64_MAX), (__int128)-INT64_MAX);
+}
+
+/* A window's own `elapsed` is exact, and stays if all come from one recording. The others count
+ * from the earliest recording's first sample. */
+static void count_elapsed(struct window_index *index, const struct placement *placements)
+{
+    bool is_known = false;
+    __int128 zero = index->origin;
+    for (size_t i = 0; i < index->marked.count; i++) {
+        if (placements[i].window->mark.is_before_any)
+            continue;
+        __int128 own = (__int128)placements[i].start - placements[i].window->mark.elapsed;
+        zero = is_known ? zero : own;
+        is_known = true;
+        index->has_several_recordings |=
+            own > zero + 2 * SHORTEST_WINDOW || own < zero - 2 * SHORTEST_WINDOW;
+    }
+    for (size_t i = 0; i < index->windows.count; i++) {
+        struct fg_window *window = &index->windows.items[i];
+        if (index->has_several_recordings || window->elapsed == INT64_MIN)
+            window->elapsed = clamp_time(window->start - zero);
+    }
 }
 
 static void place_windows(struct window_index *index)
@@ -190,8 +238,8 @@ static void place_windows(struct window_index *index)
     FG_AUTO_FREE struct placement *placements = fg_allocate(count, sizeof(*placements));
     for (size_t i = 0; i < count; i++) {
         struct marked_window *window = &index->marked.items[i];
-        uint64_t start = index->has_undated ? window->offset : window->date;
-        uint64_t length = window->length > 0 ? window->length : SHORTEST_WINDOW;
+        uint64_t start = index->has_undated ? window->mark.offset : window->mark.date;
+        uint64_t length = window->mark.length > 0 ? window->mark.length : SHORTEST_WINDOW;
         placements[i] = (struct placement){start, start + length, window};
     }
     qsort(placements, count, sizeof(*placements), compare_placements);
@@ -200,6 +248,7 @@ static void place_windows(struct window_index *index)
     for (size_t i = 0; i < count; i++)
         place_window(index, placements[i]);
     index->origin = placements[0].start;
+    count_elapsed(index, placements);
     for (size_t i = 0; i < index->windows.count; i++)
         index->windows.items[i].start -= index->origin;
 }
@@ -226,6 +275,7 @@ struct window_index *fg_window_index_copy(const struct window_index *index, cons
     struct window_index *copy = FG_NEW(struct window_index);
     copy->has_undated = index->has_undated;
     copy->origin = index->origin;
+    copy->has_several_recordings = index->has_several_recordings;
     fg_buffer_add(&copy->facts_lines, fg_buffer_span(&index->facts_lines));
     for (size_t i = 0; i < index->marked.count; i++)
         FG_ARRAY_PUSH(&copy->marked, index->marked.items[i]);
@@ -255,6 +305,36 @@ bool fg_profile_windows_date(const struct fg_profile *profile, uint64_t *date)
         return false;
     *date = profile->windows->origin;
     return true;
+}
+
+int64_t fg_window_elapsed_end(const struct fg_profile *profile, size_t index)
+{
+    const struct fg_window *window = &profile->windows->windows.items[index];
+    if (index + 1 < profile->windows->windows.count && !fg_window_precedes_pause(window))
+        return window[1].elapsed;
+    /* A window that was cut short may have a sample in the part that its length was rounded by. */
+    bool is_whole = index > 0 && window[-1].length == window->length;
+    return clamp_time((__int128)window->elapsed + window->length +
+                      (is_whole ? 0 : SHORTEST_WINDOW));
+}
+
+void fg_add_window_range(struct fg_buffer *text, const struct fg_profile *profile, size_t first,
+                         size_t end)
+{
+    const struct window_index *index = profile->windows;
+    const struct fg_window *from = &index->windows.items[first];
+    const struct fg_window *last = &index->windows.items[end - 1];
+    bool gives_dates = index->has_several_recordings && !index->has_undated;
+    fg_buffer_add_text(text, "--from ");
+    if (gives_dates)
+        fg_add_utc(text, index->origin + from->start);
+    else
+        fg_add_weight(text, (fg_weight)FG_MAX(from->elapsed, 0));
+    fg_buffer_add_text(text, " --to ");
+    if (gives_dates)
+        fg_add_utc(text, index->origin + last->start + last->length);
+    else
+        fg_add_weight(text, (fg_weight)FG_MAX(fg_window_elapsed_end(profile, end - 1), 0));
 }
 
 size_t fg_profile_marked_count(const struct fg_profile *profile)

@@ -3,11 +3,15 @@
 #ifndef FG_PROFILE_WINDOWS_H
 #define FG_PROFILE_WINDOWS_H
 
+#include "fg/base/number.h"
 #include "fg/profile/profile.h"
 
 struct fg_window {
     uint64_t start;  /* in nanoseconds from the first window's start */
     uint64_t length; /* in nanoseconds; never 0 */
+    int64_t elapsed; /* its start, in nanoseconds from the first sample; negative before that */
+    double lost;     /* the facts of these names; 0 if absent */
+    double samples;
 
     /* Nodes of the merged profile, in any order. A node may occur more than once. */
     const struct fg_run *runs;
@@ -24,6 +28,34 @@ const struct fg_window *fg_profile_windows(const struct fg_profile *profile, siz
 
 /* The first window's start, in nanoseconds since 1970. False unless every window is dated. */
 bool fg_profile_windows_date(const struct fg_profile *profile, uint64_t *date);
+
+/* Whether time that was not recorded lies between `window` and the one after it. */
+static inline bool fg_window_precedes_pause(const struct fg_window *window)
+{
+    /* Starts and lengths are rounded down to milliseconds. */
+    return window[1].start > window->start + window->length + 2 * FG_MILLISECOND;
+}
+
+/* The end of the window at `index`, counted as `elapsed` is. */
+int64_t fg_window_elapsed_end(const struct fg_profile *profile, size_t index);
+
+/* Adds the "--from 12.34 --to 12.56" that selects the windows from `first` up to `end`. Seconds
+ * count from each recording's own first sample, so for several recordings it gives dates. */
+void fg_add_window_range(struct fg_buffer *text, const struct fg_profile *profile, size_t first,
+                         size_t end);
+
+/* Where one window lies, from its facts. Times are in nanoseconds. */
+struct fg_window_mark {
+    uint64_t offset; /* from the start of the recording */
+    uint64_t length;
+    int64_t elapsed;    /* from its first sample */
+    bool is_before_any; /* it ended before the first sample, so `elapsed` is not known */
+    bool has_date;
+    uint64_t date;
+};
+
+/* False unless the facts are those of a window: `window` and `duration` are both numbers. */
+bool fg_window_mark_of(const struct fg_facts *facts, struct fg_window_mark *mark);
 
 /* The same windows as they were read, in that order and not joined. Each can be extracted as a new
  * profile with its own facts. */

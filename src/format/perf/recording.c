@@ -231,8 +231,6 @@ static bool read_running_totals(struct fg_perf_recording *recording, struct fg_s
         recording->paused_time += recording->latest_time - time_before;
     struct fg_sink *sink = recording->sink;
     sink->stream.is_paused = recording->is_paused;
-    if (sink->writes_windows && !fg_open_waits_release(&recording->open_waits, sink, error))
-        return false;
     if (sink->timeline && !sink->timeline->checkpoint(sink, recording->latest_time,
                                                       recording->lost_weight - lost_before, error))
         return false;

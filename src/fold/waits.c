@@ -1,0 +1,276 @@
+/* Under fg-record's perf source, most samples are intervals that end at their timestamps. But when
+ * a thread waits too often for each wait to have a stack, the time of its brief waits is pooled and
+ * reported later, in batches and at each line of totals. Such a sample can weigh 100 ms and stand
+ * for a hundred separate waits, so placing it at its timestamp would invent a stall.
+ *
+ * The stream does not mark these samples. They are told by their company: the samples of one thread
+ * with one timestamp form a group. A small group between two lines of totals is a wait that has
+ * just ended, with its run delay. A large group is a batch. A group at a line of totals is pooled
+ * too, but for a wait that is still going on, which is known by its next part.
+ *
+ * Pooled time is known only to the second. It is spread evenly over the part of that second in
+ * which the thread was not in a long wait. */
+#include "waits.h"
+
+#include "fg/base/number.h"
+#include "sample_buffer.h"
+
+/* fg-record never pools a wait of this length, and reports it within about as long. */
+#define LONG_WAIT (16 * FG_MILLISECOND)
+
+/* Half of a batch. */
+#define SMALLEST_BATCH 32
+
+void fg_waits_deinit(struct fg_waits *waits)
+{
+    FG_ARRAY_FREE(&waits->held);
+    FG_ARRAY_FREE(&waits->placed);
+    FG_ARRAY_FREE(&waits->holes);
+    for (size_t i = 0; i < FG_COUNT(waits->stacks); i++)
+        fg_profile_destroy(waits->stacks[i]);
+    *waits = (struct fg_waits){0};
+}
+
+static bool is_named(const struct fg_collector *collector, size_t depth, const char *name)
+{
+    return fg_span_is(fg_profile_text(collector->profile, collector->stack.items[depth]), name);
+}
+
+static uint32_t place_of(const struct fg_collector *collector)
+{
+    for (size_t depth = collector->stack.count; depth-- > 0;)
+        if (is_named(collector, depth, "[blocked]") || is_named(collector, depth, "[runnable]"))
+            return 1 | fg_hash_span((struct fg_span){(const char *)collector->stack.items,
+                                                     (depth + 1) * sizeof(fg_name)});
+    return 0;
+}
+
+void fg_waits_hold(struct fg_waits *waits, const struct fg_collector *collector,
+                   struct fg_sample_info info, bool is_late)
+{
+    fg_node node = fg_save_stack(collector, &waits->stacks[0]);
+    bool is_part = is_late || is_named(collector, collector->stack.count - 1, "[not-woken]");
+    FG_ARRAY_PUSH(&waits->held, (struct fg_timed_wait){info, waits->sequence++, waits->stacks[0],
+                                                       node, place_of(collector), is_part});
+}
+
+static uint64_t length_of(const struct fg_timed_wait *wait)
+{
+    return (uint64_t)FG_MIN(wait->info.weight / FG_WEIGHT_ONE * FG_MICROSECOND, wait->info.time);
+}
+
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : b - a;
+}
+
+/* The samples of one thread with one timestamp. */
+struct group {
+    struct fg_timed_wait *first;
+    struct fg_timed_wait *end;
+    uint64_t time;
+    uint64_t start; /* if they followed one another */
+};
+
+static struct group group_at(struct fg_timed_wait *first, const struct fg_timed_wait *limit)
+{
+    struct group group = {first, first, first->info.time, first->info.time};
+    for (; group.end < limit && group.end->info.time == group.time; group.end++)
+        group.start -= FG_MIN(length_of(group.end), group.start);
+    return group;
+}
+
+/* The sample of `group`, at a line of totals, whose wait goes on in the thread's `next` group. */
+static struct fg_timed_wait *find_unfinished(struct group group, struct group next)
+{
+    for (struct fg_timed_wait *rest = next.first; rest < next.end; rest++) {
+        uint64_t length = length_of(rest);
+        uint64_t error =
+            FG_MIN(distance(next.start, group.time), distance(next.time - length, group.time));
+        if (rest->place == 0 || error > FG_MIN(LONG_WAIT, length / 4))
+            continue;
+        struct fg_timed_wait *part = NULL;
+        for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++)
+            if (wait->place == rest->place && (!part || wait->is_part))
+                part = wait;
+        if (!part)
+            continue;
+        /* The rest may know the waker. */
+        if (part->is_part && !rest->is_part) {
+            part->stacks = rest->stacks;
+            part->node = rest->node;
+        }
+        return part;
+    }
+    return NULL;
+}
+
+/* Sets the spans of a group's intervals, and leaves those of its pooled samples empty. `previous`
+ * is the time of the thread's last group, and `next` is empty if there is none. */
+static void place_intervals(struct group group, uint64_t previous, struct group next,
+                            struct fg_interval second)
+{
+    bool is_at_totals = group.time == second.end;
+    if (!is_at_totals && group.end - group.first < SMALLEST_BATCH &&
+        group.start + LONG_WAIT >= previous) {
+        uint64_t start = group.start;
+        for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++) {
+            wait->span =
+                (struct fg_interval){start, start + FG_MIN(length_of(wait), group.time - start)};
+            start = wait->span.end;
+        }
+        return;
+    }
+    const struct fg_timed_wait *unfinished = is_at_totals ? find_unfinished(group, next) : NULL;
+    for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++) {
+        uint64_t length = length_of(wait);
+        bool fills_the_time =
+            length >= 3 * LONG_WAIT &&
+            distance(length, group.time - FG_MIN(previous, group.time)) <= LONG_WAIT;
+        if (wait == unfinished || wait->is_part || fills_the_time)
+            wait->span = (struct fg_interval){group.time - length, group.time};
+    }
+}
+
+/* Keeps a span within its second, whose windows are the first that are still open. */
+static void clamp(struct fg_timed_wait *wait, struct fg_interval second)
+{
+    if (!wait->is_part || wait->span.end > second.start)
+        wait->span.start = FG_MAX(wait->span.start, second.start);
+    if (wait->span.end <= wait->span.start) {
+        wait->span.start -= wait->span.start > second.start;
+        wait->span.end = wait->span.start + 1;
+    }
+}
+
+/* A stack's pool was last emptied when that stack was last reported from it. */
+static void spread_pooled(struct fg_waits *waits, struct fg_timed_wait *first,
+                          const struct fg_timed_wait *end, struct fg_interval second)
+{
+    size_t first_hole = waits->holes.count;
+    uint64_t covered = 0;
+    for (const struct fg_timed_wait *wait = first; wait < end; wait++) {
+        struct fg_interval hole = {FG_MAX(wait->span.start, covered), wait->span.end};
+        if (wait->place == 0 || hole.end < hole.start + LONG_WAIT)
+            continue;
+        FG_ARRAY_PUSH(&waits->holes, hole);
+        covered = hole.end;
+    }
+    struct fg_map emptied = {0};
+    for (struct fg_timed_wait *next = first; next < end;) {
+        struct group group = group_at(next, end);
+        for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++) {
+            const struct fg_map_entry *last = fg_map_find(&emptied, wait->place);
+            if (wait->span.end > 0)
+                continue;
+            wait->span = (struct fg_interval){last ? last->number : second.start, group.time};
+            wait->first_hole = first_hole;
+            wait->hole_count = waits->holes.count - first_hole;
+        }
+        for (next = group.first; next < group.end; next++)
+            if (group.end - group.first >= SMALLEST_BATCH)
+                fg_map_put(&emptied, next->place)->number = group.time;
+    }
+    fg_map_deinit(&emptied);
+}
+
+/* Places one thread's samples up to the end of `second`, and returns the first of the others. */
+static struct fg_timed_wait *place_thread(struct fg_waits *waits, struct fg_timed_wait *first,
+                                          const struct fg_timed_wait *limit,
+                                          struct fg_interval second)
+{
+    uint64_t previous = 0;
+    struct group group = group_at(first, limit);
+    while (group.first < limit && group.time <= second.end) {
+        struct group next =
+            group.end < limit ? group_at(group.end, limit) : (struct group){group.end, group.end};
+        place_intervals(group, previous, next, second);
+        previous = group.time;
+        group = next;
+    }
+    spread_pooled(waits, first, group.first, second);
+    for (struct fg_timed_wait *wait = first; wait < group.first; wait++) {
+        clamp(wait, second);
+        FG_ARRAY_PUSH(&waits->placed, *wait);
+    }
+    return group.first;
+}
+
+static int compare_sequences(const void *left, const void *right)
+{
+    const struct fg_timed_wait *a = left;
+    const struct fg_timed_wait *b = right;
+    return FG_COMPARE(a->sequence, b->sequence);
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+    const struct fg_timed_wait *a = left;
+    const struct fg_timed_wait *b = right;
+    if (a->info.thread != b->info.thread)
+        return FG_COMPARE(a->info.thread, b->info.thread);
+    return a->info.time != b->info.time ? FG_COMPARE(a->info.time, b->info.time)
+                                        : compare_sequences(a, b);
+}
+
+void fg_waits_place(struct fg_waits *waits, struct fg_interval second)
+{
+    fg_profile_destroy(waits->stacks[2]);
+    waits->stacks[2] = waits->stacks[1];
+    waits->stacks[1] = waits->stacks[0];
+    waits->stacks[0] = NULL;
+    waits->placed.count = waits->holes.count = 0;
+
+    struct fg_wait_list *held = &waits->held;
+    FG_ARRAY_SORT(held, compare_threads);
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < held->count; first = end) {
+        while (end < held->count && held->items[end].info.thread == held->items[first].info.thread)
+            end++;
+        struct fg_timed_wait *limit = held->items + end;
+        for (struct fg_timed_wait *wait = place_thread(waits, held->items + first, limit, second);
+             wait < limit; wait++) {
+            /* One from the future is placed now, since its stack would not outlast the next call.
+             */
+            if (wait->stacks == waits->stacks[1]) {
+                held->items[kept++] = *wait;
+                continue;
+            }
+            wait->span = (struct fg_interval){second.start, second.end};
+            clamp(wait, second);
+            FG_ARRAY_PUSH(&waits->placed, *wait);
+        }
+    }
+    held->count = kept;
+    FG_ARRAY_SORT(&waits->placed, compare_sequences);
+}
+
+/* How much of the span before `time` is in no hole. */
+static uint64_t open_time_before(const struct fg_waits *waits, const struct fg_timed_wait *wait,
+                                 size_t hole_count, uint64_t time)
+{
+    time = FG_MAX(wait->span.start, FG_MIN(time, wait->span.end));
+    uint64_t length = time - wait->span.start;
+    for (size_t i = 0; i < hole_count; i++) {
+        struct fg_interval hole = waits->holes.items[wait->first_hole + i];
+        uint64_t start = FG_MAX(hole.start, wait->span.start);
+        length -= FG_MAX(FG_MIN(hole.end, time), start) - start;
+    }
+    return length;
+}
+
+fg_weight fg_wait_weight_in(const struct fg_waits *waits, const struct fg_timed_wait *wait,
+                            struct fg_interval interval)
+{
+    if (interval.end <= interval.start)
+        return 0;
+    size_t holes = wait->hole_count;
+    if (open_time_before(waits, wait, holes, UINT64_MAX) < length_of(wait))
+        holes = 0;
+    uint64_t all = open_time_before(waits, wait, holes, UINT64_MAX);
+    uint64_t before = open_time_before(waits, wait, holes, interval.start);
+    uint64_t through = open_time_before(waits, wait, holes, interval.end);
+    fg_weight microseconds = FG_MIN(wait->info.weight, FG_WEIGHT_LIMIT) / FG_WEIGHT_ONE;
+    return all > 0 ? (microseconds * through / all - microseconds * before / all) * FG_WEIGHT_ONE
+                   : 0;
+}
