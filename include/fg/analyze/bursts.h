@@ -18,18 +18,18 @@ enum fg_burst_kind {
 struct fg_episode {
     size_t first; /* indexes into fg_profile_windows; `end` is one past the last */
     size_t end;
-    double from; /* in seconds, as fg_window_elapsed counts them */
+    double from; /* in seconds, from the first sample */
     double to;
     double excess; /* the weight beyond the usual, or that is missing from it; above 0 */
 };
 
-/* A function whose weight differs most between the episodes and the time outside them. Its running,
+/* A function whose weight differs most between the episodes and the time around them. Its running,
  * blocked and runnable time are three different things here. Frames after "--" are never named. */
 struct fg_contrast {
     /* The function's heaviest frame; FG_ROOT if no function stands out, and then the rest is 0.
      * Of callers and callees that differ about equally this is the innermost outside the kernel. */
     fg_node node;
-    fg_node branch;      /* the outermost such frame: `node`, or one of its callers */
+    fg_node branch;      /* its outermost caller that is all but absent otherwise; or itself */
     enum fg_role state;  /* FG_ROLE_BLOCKED or FG_ROLE_RUNNABLE; FG_ROLE_FUNCTION if it ran */
     double share_inside; /* of all the weight in the episodes, from 0 to 1 */
     double share_outside;
@@ -64,8 +64,8 @@ struct fg_bursts {
 };
 
 /* Finds what sampling noise and the program's own unevenness do not explain: steady work gives a
- * group in fewer than 1 recording in 100. A profile with no windows, or with its leaves first, has
- * none. Nodes are those of `profile`, which was loaded with `keeps_windows`. */
+ * group in about 1 recording in 100 at most. A profile with no windows, or with its leaves first,
+ * has none. Nodes are those of `profile`, which was loaded with `keeps_windows`. */
 struct fg_bursts fg_bursts_of(const struct fg_profile *profile);
 void fg_bursts_deinit(struct fg_bursts *bursts);
 #define FG_AUTO_BURSTS FG_CLEANUP(fg_bursts_deinit)

@@ -1,0 +1,498 @@
+/* Finds bursts and gaps, and groups them by their cause.
+ *
+ * Each suspect activity's samples are scanned for bursts (scan.c), and what one scan finds is one
+ * group. Then all the running samples are scanned for bursts and for gaps, outside the windows that
+ * are already explained. A group is dropped if the program does not go back to what it did before,
+ * since that is a phase. A wait counts as the samples that the same running time would have had. */
+#include "fg/analyze/bursts.h"
+
+#include <math.h>
+
+#include "fg/profile/modes.h"
+#include "suspects.h"
+
+/* The probability of any finding in steady work. It is shared equally between the activities, the
+ * bursts of all running time, and its gaps. */
+#define RISK 0.01
+
+#define LEAST_WINDOWS 8
+#define SCAN_LIMIT 48
+
+/* How far from the usual level a deviation is, at least. */
+#define ACTIVITY_RATIO 4
+#define BURST_RATIO 2
+#define GAP_RATIO 2.5
+
+/* A window longer than this can hold a whole stall among its ordinary work. */
+#define STALL_SECONDS 0.2
+
+/* For waits in a profile that has no rate. */
+#define DEFAULT_RATE 99
+
+/* What fills more of the recording than this is the program's ordinary work. */
+#define GREATEST_PART 0.4
+
+/* The work before and after an episode is the same if no function's share differs by more. */
+#define SAME_WORK 0.3
+#define EPISODES_COMPARED 9
+
+/* Episodes are periodic if this part of their intervals are within this part of a period. */
+#define REGULAR_PART 0.75
+#define PERIOD_TOLERANCE 0.1
+
+struct search {
+    const struct fg_profile *profile;
+    struct fg_activities activities;
+    struct fg_scan_axis axis;
+    struct fg_activity_totals inside;
+    struct fg_activity_totals outside;
+    bool is_off_cpu;
+    double sample_weight;
+    double thread_rate;                     /* the samples a second of one busy thread */
+    double least_rates[FG_ACTIVITY_STATES]; /* that an activity has to rise by */
+    struct fg_bursts result;
+};
+
+static int compare_reals(const void *left, const void *right)
+{
+    return FG_COMPARE(*(const double *)left, *(const double *)right);
+}
+
+/* Sorts `values`. */
+static double median_of(double *values, size_t count)
+{
+    qsort(values, count, sizeof(*values), compare_reals);
+    return values[(count - 1) / 2];
+}
+
+static double usual_window_seconds(const struct fg_window *windows, size_t count)
+{
+    FG_AUTO_FREE double *lengths = fg_allocate(count, sizeof(*lengths));
+    for (size_t i = 0; i < count; i++)
+        lengths[i] = (double)windows[i].length / FG_SECOND;
+    qsort(lengths, count, sizeof(*lengths), compare_reals);
+    return lengths[count / 2];
+}
+
+static double lightest_run(const struct fg_window *windows, size_t count)
+{
+    fg_weight lightest = FG_WEIGHT_LIMIT;
+    for (size_t i = 0; i < count; i++)
+        for (size_t run = 0; run < windows[i].run_count; run++)
+            if (windows[i].runs[run].weights[FG_AFTER] > 0)
+                lightest = FG_MIN(lightest, windows[i].runs[run].weights[FG_AFTER]);
+    return fg_weight_to_double(lightest);
+}
+
+static double sample_weight_of(const struct fg_profile *profile, const struct fg_window *windows,
+                               size_t count)
+{
+    const struct fg_facts *facts = fg_profile_facts(profile);
+    if (fg_counts_samples(facts))
+        return 1;
+    double rate = fg_facts_get_real(facts, "rate");
+    double unit_seconds = fg_seconds_of(facts, 1);
+    if (unit_seconds > 0 && (rate > 0 || fg_mode_of(facts)->states & FG_STATES_WAITING))
+        return 1 / (unit_seconds * (rate > 0 ? rate : DEFAULT_RATE));
+    double samples = fg_facts_get_real(facts, "samples");
+    return samples > 0 ? fg_weight_to_double(fg_profile_total(profile, FG_AFTER)) / samples
+                       : lightest_run(windows, count);
+}
+
+/* The samples of the chosen stacks before each window, and after the last; NULL chooses those that
+ * ran. A sample that stands for missed timer ticks is spread back over them. */
+static double *sum_samples(const struct search *search, const bool *is_chosen)
+{
+    const struct fg_scan_axis *axis = &search->axis;
+    bool counts_samples = fg_counts_samples(fg_profile_facts(search->profile));
+    double *sums = fg_allocate(axis->count + 1, sizeof(*sums));
+    double earlier = 0;
+    for (size_t i = axis->count; i-- > 0;) {
+        const struct fg_window *window = &axis->windows[i];
+        fg_weight all = 0;
+        fg_weight chosen = 0;
+        for (const struct fg_run *run = window->runs; run < window->runs + window->run_count;
+             run++) {
+            all += run->weights[FG_AFTER];
+            if (is_chosen ? is_chosen[run->node]
+                          : search->activities.nodes[run->node].state == FG_ACTIVITY_RUNNING)
+                chosen += run->weights[FG_AFTER];
+        }
+        double samples = chosen > 0 ? fg_weight_to_double(chosen) / search->sample_weight : 0;
+        double missed = 0;
+        if (counts_samples && samples > 0 && window->samples > 0)
+            missed = fmax(0, fmin(samples - 1, fg_weight_to_double(all) - window->samples));
+        double ticks = search->thread_rate * (double)window->length / FG_SECOND;
+        double spread = fmin(earlier + missed, ticks);
+        earlier += missed - spread;
+        sums[i + 1] = samples - missed + spread;
+    }
+    for (size_t i = 0; i < axis->count; i++)
+        sums[i + 1] += sums[i];
+    return sums;
+}
+
+/* An activity matters if it takes half a thread. That is less in a process that does not fill one,
+ * more in one that fills dozens, and less in long windows. */
+static void set_least_rates(struct search *search, double running_rate)
+{
+    double thread = search->thread_rate;
+    double dilution = fmax(0.2, fmin(1, STALL_SECONDS / search->result.window_seconds));
+    double running = fmax(fmin(thread, fmax(running_rate, thread / 5)) / 2, running_rate / 20);
+    search->least_rates[FG_ACTIVITY_RUNNING] = dilution * running;
+    search->least_rates[FG_ACTIVITY_BLOCKED] = dilution * thread / 2;
+    search->least_rates[FG_ACTIVITY_RUNNABLE] = dilution * thread / 2;
+}
+
+static struct fg_stretch stretch_of(const struct fg_episode *episode)
+{
+    return (struct fg_stretch){episode->first, episode->end};
+}
+
+static void set_taken(struct search *search, const struct fg_burst *group, bool is_taken)
+{
+    for (size_t i = 0; i < group->episodes.count; i++) {
+        const struct fg_episode *episode = &group->episodes.items[i];
+        memset(search->axis.is_taken + episode->first, is_taken, episode->end - episode->first);
+    }
+}
+
+static void add_usual_windows(const struct search *search, struct fg_activity_totals *totals,
+                              struct fg_stretch stretch)
+{
+    for (size_t i = stretch.first; i < stretch.end; i++)
+        if (!search->axis.is_taken[i])
+            fg_activity_totals_add(totals, &search->activities, &search->axis.windows[i]);
+}
+
+/* Whether the work after `stretch` is the work before it, within sampling error. */
+static bool is_same_work(struct search *search, struct fg_stretch stretch, struct fg_stretch around)
+{
+    const struct fg_stretch sides[] = {{around.first, stretch.first}, {stretch.end, around.end}};
+    struct fg_activity_totals *totals[] = {&search->inside, &search->outside};
+    double variance = 0;
+    for (size_t i = 0; i < FG_COUNT(sides); i++) {
+        fg_activity_totals_clear(totals[i], &search->activities);
+        add_usual_windows(search, totals[i], sides[i]);
+        fg_activity_totals_finish(totals[i], &search->activities);
+        variance += 0.25 / fmax(totals[i]->all / search->sample_weight, 0.25);
+    }
+    return fg_activity_distance(&search->activities, totals[0], totals[1]) <=
+           SAME_WORK + 2 * sqrt(variance);
+}
+
+/* Many short phases look alike from afar, so the nearest windows are compared too. */
+static bool work_resumes(struct search *search, struct fg_stretch stretch)
+{
+    const struct fg_scan_axis *axis = &search->axis;
+    double reach = fmax(fg_stretch_sum(axis->seconds, stretch), STALL_SECONDS);
+    return is_same_work(search, stretch, fg_widen(axis, stretch, reach)) &&
+           is_same_work(search, stretch, fg_surroundings_of(axis, stretch));
+}
+
+static bool is_phase(struct search *search, const struct fg_burst *group)
+{
+    if (group->seconds > GREATEST_PART * search->axis.seconds[search->axis.count])
+        return true;
+    size_t compared = FG_MIN(group->episodes.count, EPISODES_COMPARED);
+    size_t resumed = 0;
+    for (size_t i = 0; i < compared; i++)
+        resumed += work_resumes(
+            search, stretch_of(&group->episodes.items[i * group->episodes.count / compared]));
+    return 2 * resumed < compared;
+}
+
+/* Fills `inside` and `outside` for a group whose windows are taken. */
+static void add_up_group(struct search *search, const struct fg_burst *group)
+{
+    fg_activity_totals_clear(&search->inside, &search->activities);
+    fg_activity_totals_clear(&search->outside, &search->activities);
+    size_t counted = 0;
+    for (size_t i = 0; i < group->episodes.count; i++) {
+        struct fg_stretch stretch = stretch_of(&group->episodes.items[i]);
+        for (size_t window = stretch.first; window < stretch.end; window++)
+            fg_activity_totals_add(&search->inside, &search->activities,
+                                   &search->axis.windows[window]);
+        struct fg_stretch around = fg_surroundings_of(&search->axis, stretch);
+        add_usual_windows(search, &search->outside,
+                          (struct fg_stretch){FG_MAX(around.first, counted), around.end});
+        counted = FG_MAX(counted, around.end);
+    }
+    fg_activity_totals_finish(&search->inside, &search->activities);
+    fg_activity_totals_finish(&search->outside, &search->activities);
+}
+
+static double level_of(const struct search *search, const struct fg_activity_totals *totals)
+{
+    double weight = search->is_off_cpu ? totals->all : totals->running;
+    return totals->seconds > 0 ? weight / totals->seconds : 0;
+}
+
+/* Sets the levels and the two functions that stand out. */
+static void compare_with_usual(struct search *search, struct fg_burst *group)
+{
+    add_up_group(search, group);
+    group->level = level_of(search, &search->inside);
+    group->usual_level = level_of(search, &search->outside);
+    double excess = 0;
+    for (size_t i = 0; i < group->episodes.count; i++)
+        excess += group->episodes.items[i].excess;
+    /* In a gap of many threads, one thread's work is enough to be its cause. */
+    double least =
+        fmax(FG_LEAST_EXCESS * search->sample_weight * 2 / 3,
+             fmin(excess, search->thread_rate * search->sample_weight * group->seconds) / 3);
+    group->risen =
+        fg_contrast_of(&search->activities, &search->inside, &search->outside, least, false);
+    struct fg_contrast stopped = fg_contrast_of(&search->activities, &search->outside,
+                                                &search->inside, least, !search->is_off_cpu);
+    group->stopped = (struct fg_contrast){
+        stopped.node,         stopped.branch,        stopped.state,        stopped.share_outside,
+        stopped.share_inside, stopped.level_outside, stopped.level_inside,
+    };
+}
+
+/* For a group that an activity gave away. A change of level has to be clear of sampling error. */
+static enum fg_burst_kind kind_of(const struct search *search, const struct fg_burst *group)
+{
+    double samples = group->level * group->seconds / search->sample_weight;
+    double expected = group->usual_level * group->seconds / search->sample_weight;
+    bool differs = !search->is_off_cpu && fabs(samples - expected) > 2 * sqrt(expected) + 1;
+    if (differs && samples <= expected / 2)
+        return FG_BURST_GAP;
+    if (group->risen.node != FG_ROOT && group->risen.state != FG_ROLE_FUNCTION)
+        return FG_BURST_WAIT;
+    return differs && samples >= 1.5 * expected ? FG_BURST_MORE : FG_BURST_OTHER_CODE;
+}
+
+static void add_episodes(const struct search *search, struct fg_burst *group,
+                         const struct fg_deviations *found)
+{
+    for (size_t i = 0; i < found->count; i++) {
+        struct fg_stretch stretch = found->items[i].stretch;
+        int64_t from = FG_MAX(search->axis.windows[stretch.first].elapsed, 0);
+        int64_t to = fg_window_elapsed_end(search->profile, stretch.end - 1);
+        FG_ARRAY_PUSH(&group->episodes,
+                      (struct fg_episode){stretch.first, stretch.end, (double)from / FG_SECOND,
+                                          (double)to / FG_SECOND,
+                                          found->items[i].excess * search->sample_weight});
+        group->seconds += fg_stretch_sum(search->axis.seconds, stretch);
+    }
+}
+
+static int compare_episodes(const void *left, const void *right)
+{
+    return FG_COMPARE(((const struct fg_episode *)left)->first,
+                      ((const struct fg_episode *)right)->first);
+}
+
+static bool have_one_cause(const struct search *search, const struct fg_burst *a,
+                           const struct fg_burst *b)
+{
+    const struct fg_activity_node *nodes = search->activities.nodes;
+    if (a->risen.node == FG_ROOT || b->risen.node == FG_ROOT)
+        return a->risen.node == b->risen.node && a->kind == b->kind;
+    return a->risen.state == b->risen.state &&
+           nodes[a->risen.branch].name == nodes[b->risen.branch].name;
+}
+
+/* Takes over `group`, whose windows are taken. */
+static void keep(struct search *search, struct fg_burst *group)
+{
+    for (size_t i = 0; i < search->result.groups.count; i++) {
+        struct fg_burst *earlier = &search->result.groups.items[i];
+        if (!have_one_cause(search, earlier, group))
+            continue;
+        for (size_t episode = 0; episode < group->episodes.count; episode++)
+            FG_ARRAY_PUSH(&earlier->episodes, group->episodes.items[episode]);
+        FG_ARRAY_SORT(&earlier->episodes, compare_episodes);
+        earlier->seconds += group->seconds;
+        FG_ARRAY_FREE(&group->episodes);
+        return;
+    }
+    FG_ARRAY_PUSH(&search->result.groups, *group);
+}
+
+/* Scans one series, and keeps what it finds as a group. */
+static void find_group(struct search *search, const double *sums,
+                       const struct fg_scan_question *question, bool is_activity)
+{
+    struct fg_deviations found = fg_scan(&search->axis, sums, question);
+    struct fg_burst group = {question->seeks_gaps ? FG_BURST_GAP : FG_BURST_MORE};
+    add_episodes(search, &group, &found);
+    FG_ARRAY_FREE(&found);
+    if (group.episodes.count == 0)
+        return;
+    set_taken(search, &group, true);
+    if (!is_phase(search, &group)) {
+        compare_with_usual(search, &group);
+        group.kind = is_activity ? kind_of(search, &group) : group.kind;
+        if (group.risen.node != FG_ROOT || group.kind == FG_BURST_MORE || !is_activity) {
+            keep(search, &group);
+            return;
+        }
+    }
+    set_taken(search, &group, false);
+    FG_ARRAY_FREE(&group.episodes);
+}
+
+/* Callers and callees mostly share their samples, and one scan serves for all of them. */
+static bool is_like_any(const struct fg_suspect *suspect, const struct fg_suspect *others,
+                        size_t count)
+{
+    for (const struct fg_suspect *other = others; other < others + count; other++)
+        if (suspect->stretch.first < other->stretch.end &&
+            other->stretch.first < suspect->stretch.end &&
+            fabs(suspect->samples - other->samples) <= other->samples / 5)
+            return true;
+    return false;
+}
+
+static void find_activities(struct search *search)
+{
+    struct fg_suspects suspects = fg_suspects_of(&search->activities, &search->axis,
+                                                 search->sample_weight, search->least_rates);
+    struct fg_suspect scanned[SCAN_LIMIT];
+    size_t count = 0;
+    for (size_t i = 0; i < suspects.list.count && count < SCAN_LIMIT; i++) {
+        const struct fg_suspect *suspect = &suspects.list.items[i];
+        if (search->axis.is_taken[(suspect->stretch.first + suspect->stretch.end) / 2] ||
+            is_like_any(suspect, scanned, count))
+            continue;
+        scanned[count++] = *suspect;
+        FG_AUTO_FREE bool *is_chosen = fg_stacks_with(&search->activities, suspect->activity);
+        FG_AUTO_FREE double *sums = sum_samples(search, is_chosen);
+        struct fg_scan_question question = {
+            .ratio = ACTIVITY_RATIO,
+            .least_rate = search->least_rates[suspect->activity % FG_ACTIVITY_STATES],
+            .risk = RISK / 3 / (double)suspects.tried,
+        };
+        find_group(search, sums, &question, true);
+    }
+    FG_ARRAY_FREE(&suspects.list);
+}
+
+/* An interval may be a few periods long, where an episode was too weak to be found. */
+static double period_of(const struct fg_burst *group, double window_seconds)
+{
+    size_t count = group->episodes.count - 1;
+    if (count < 2)
+        return 0;
+    FG_AUTO_FREE double *intervals = fg_allocate(count, sizeof(*intervals));
+    for (size_t i = 0; i < count; i++)
+        intervals[i] = group->episodes.items[i + 1].from - group->episodes.items[i].from;
+    double median = median_of(intervals, count);
+    double tolerance = fmin(fmax(PERIOD_TOLERANCE * median, window_seconds), median / 4);
+    double seconds = 0;
+    double periods = 0;
+    size_t regular = 0;
+    size_t single = 0;
+    for (size_t i = 0; i < count && median > 0; i++) {
+        double multiple = round(intervals[i] / median);
+        if (multiple < 1 || fabs(intervals[i] - multiple * median) > tolerance)
+            continue;
+        seconds += intervals[i];
+        periods += multiple;
+        regular++;
+        single += multiple == 1;
+    }
+    bool is_periodic = (double)regular >= REGULAR_PART * (double)count && 2 * single > count;
+    return is_periodic ? seconds / periods : 0;
+}
+
+static double excess_of(const struct fg_burst *group)
+{
+    double excess = 0;
+    for (size_t i = 0; i < group->episodes.count; i++)
+        excess += group->episodes.items[i].excess;
+    return excess;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct fg_burst *a = left;
+    const struct fg_burst *b = right;
+    return excess_of(a) != excess_of(b) ? FG_COMPARE(excess_of(b), excess_of(a))
+                                        : compare_episodes(a->episodes.items, b->episodes.items);
+}
+
+/* Keeps the greatest groups, and describes each again now that all the others are known. */
+static void finish_groups(struct search *search)
+{
+    struct fg_bursts *result = &search->result;
+    FG_ARRAY_SORT(&result->groups, compare_groups);
+    for (; result->groups.count > FG_BURST_LIMIT; result->groups.count--, result->omitted++)
+        FG_ARRAY_FREE(&FG_ARRAY_LAST(&result->groups).episodes);
+    for (size_t i = 0; i < result->groups.count; i++) {
+        struct fg_burst *group = &result->groups.items[i];
+        struct fg_contrast risen = group->risen;
+        compare_with_usual(search, group);
+        if (group->risen.node == FG_ROOT)
+            group->risen = risen;
+        for (size_t episode = 0; episode < group->episodes.count; episode++)
+            if (group->episodes.items[episode].excess >
+                group->episodes.items[group->strongest].excess)
+                group->strongest = episode;
+        group->period = period_of(group, result->window_seconds);
+    }
+}
+
+static void find_all(struct search *search)
+{
+    const struct fg_scan_axis *axis = &search->axis;
+    const struct fg_facts *facts = fg_profile_facts(search->profile);
+    double sample_seconds = fg_seconds_of(facts, search->sample_weight);
+    search->thread_rate =
+        sample_seconds > 0 ? 1 / sample_seconds : fg_facts_get_real(facts, "rate");
+    FG_AUTO_FREE double *running = sum_samples(search, NULL);
+    double running_rate = running[axis->count] / axis->seconds[axis->count];
+    if (search->thread_rate == 0)
+        search->thread_rate = running_rate;
+    set_least_rates(search, running_rate);
+
+    find_activities(search);
+    if (running_rate > 0) {
+        struct fg_scan_question burst = {false, BURST_RATIO,
+                                         search->least_rates[FG_ACTIVITY_RUNNING], RISK / 3};
+        struct fg_scan_question gap = {true, GAP_RATIO, 0, RISK / 3};
+        find_group(search, running, &gap, false);
+        find_group(search, running, &burst, false);
+    }
+    finish_groups(search);
+}
+
+struct fg_bursts fg_bursts_of(const struct fg_profile *profile)
+{
+    size_t count;
+    const struct fg_window *windows = fg_profile_windows(profile, &count);
+    struct search search = {profile, .is_off_cpu = fg_is_off_cpu(fg_profile_facts(profile))};
+    if (count > 0)
+        search.result.window_seconds = usual_window_seconds(windows, count);
+    if (count < LEAST_WINDOWS || fg_profile_is_reversed(profile) || fg_profile_is_empty(profile))
+        return search.result;
+
+    search.result.is_searched = true;
+    search.sample_weight = sample_weight_of(profile, windows, count);
+    fg_activities_init(&search.activities, profile);
+    fg_scan_axis_init(&search.axis, windows, count, search.sample_weight);
+    fg_activity_totals_init(&search.inside, &search.activities);
+    fg_activity_totals_init(&search.outside, &search.activities);
+    find_all(&search);
+    fg_activity_totals_deinit(&search.inside);
+    fg_activity_totals_deinit(&search.outside);
+    fg_scan_axis_deinit(&search.axis);
+    fg_activities_deinit(&search.activities);
+    return search.result;
+}
+
+void fg_bursts_deinit(struct fg_bursts *bursts)
+{
+    for (size_t i = 0; i < bursts->groups.count; i++)
+        FG_ARRAY_FREE(&bursts->groups.items[i].episodes);
+    FG_ARRAY_FREE(&bursts->groups);
+}
+
+void fg_add_episode_range(struct fg_buffer *text, const struct fg_profile *profile,
+                          const struct fg_episode *episode)
+{
+    fg_add_window_range(text, profile, episode->first, episode->end);
+}
