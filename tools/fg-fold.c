@@ -97,6 +97,8 @@ static const struct fg_option option_table[] = {
      FIELD(fold.read.shows_addresses)},
     {"srcline", 0, NULL, "add file and line, where the input has them", fg_set_true,
      FIELD(fold.read.shows_source)},
+    {"modules", 0, NULL, "name frames module`function, for fg-top --by module", fg_set_true,
+     FIELD(fold.read.shows_modules)},
     {"no-demangle", 0, NULL, "leave C++, Rust and D symbols mangled", fg_set_true,
      FIELD(fold.read.keeps_mangled)},
 

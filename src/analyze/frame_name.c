@@ -4,7 +4,7 @@
 
 #include <fnmatch.h>
 
-#include "fg/profile/location.h"
+#include "fg/base/number.h"
 #include "fg/profile/script_name.h"
 
 static const struct {
@@ -63,6 +63,7 @@ uint8_t *fg_roles_of(const struct fg_profile *profile)
 bool fg_matches_any(struct fg_span name, const char *const *patterns, size_t count)
 {
     FG_AUTO_FREE char *text = NULL;
+    fg_take_module(&name);
     for (size_t i = 0; name.length > 0 && i < count; i++) {
         if (patterns[i][0] != name.bytes[0] && patterns[i][0] != '\\' && patterns[i][0] != '[')
             continue;
@@ -120,7 +121,8 @@ static bool starts_location(struct fg_span name, size_t index)
 
 static size_t prefix_length(struct fg_span name)
 {
-    return strlen(fg_script_prefix(fg_script_of(name)));
+    size_t module = name.length - fg_without_module(name).length;
+    return module > 0 ? module : strlen(fg_script_prefix(fg_script_of(name)));
 }
 
 struct fg_name_parts fg_name_split(struct fg_span name)
@@ -197,11 +199,29 @@ static struct fg_span trim_any(struct fg_span text, const char *leading, const c
     return text;
 }
 
-static struct fg_span module_of(struct fg_span name)
+static struct fg_span module_of_unnamed(struct fg_span name)
 {
     name = trim_any(name, "[", "]");
     const char *address = fg_span_find(name, "@0x");
     return address ? fg_span_between(name.bytes, address) : name;
+}
+
+struct fg_span fg_module_of(struct fg_span name)
+{
+    struct fg_span module = fg_take_module(&name);
+    if (module.length > 0)
+        return module;
+    /* With source lines, an unnamed frame is "[kiln]:kiln" or "[kiln@0x4a10]:glaze.c:41". */
+    const char *source = fg_span_starts_with(name, "[") ? fg_span_find(name, "]:") : NULL;
+    if (source)
+        name = fg_span_between(name.bytes, source + 1);
+    fg_take_annotation(&name);
+    if (!fg_span_starts_with(name, "[") || fg_role_of(name) != FG_ROLE_UNNAMED)
+        return fg_span_of(fg_script_title(fg_script_of(name)));
+    module = module_of_unnamed(name);
+    const char *address = fg_span_find(module, " <");
+    module = trim_any(address ? fg_span_between(module.bytes, address) : module, "", "]");
+    return fg_span_is(module, "unknown") ? fg_span_of("") : module;
 }
 
 /* Unlike a Java package or a Rust module, a class has a capital letter or brackets. */
@@ -302,12 +322,50 @@ static struct fg_span javascript_path_of(struct fg_span name)
     return trim_any(location, " (:", ":0123456789)");
 }
 
+/* py-spy's "glaze (kiln.py:41)", whose function is "glaze (kiln.py)". */
+static bool split_bracketed_source(struct fg_span name, struct fg_buffer *function,
+                                   struct fg_source_location *location)
+{
+    const char *open = fg_span_find(name, " (");
+    const char *colon = fg_span_find_last(name, ':');
+    uint64_t line;
+    if (!open || !colon || colon < open || !fg_span_ends_with(name, ")") ||
+        !fg_parse_decimal(fg_span_between(colon + 1, name.bytes + name.length - 1), &line) ||
+        line > INT32_MAX)
+        return false;
+    fg_buffer_add(function, fg_span_between(name.bytes, colon));
+    fg_buffer_add_byte(function, ')');
+    *location = (struct fg_source_location){fg_span_between(open + 2, colon), (int64_t)line};
+    return true;
+}
+
+struct fg_source_location fg_source_of(struct fg_span name, struct fg_buffer *function)
+{
+    struct fg_source_location location;
+    enum fg_script script = fg_script_of(name);
+    if (script == FG_SCRIPT_NONE && split_bracketed_source(name, function, &location))
+        return location;
+    location = fg_frame_split(name, function);
+    fg_take_annotation(&name);
+    if (fg_script_ends_with_path(script)) {
+        location.file = fg_script_name_parse(name).path;
+    } else if (script == FG_SCRIPT_JAVASCRIPT) {
+        /* The name has the path, and the line after it only the base name. */
+        struct fg_span path = javascript_path_of(name);
+        if (location.file.length == 0 || fg_span_equals(fg_span_base_name(path), location.file))
+            location.file = path;
+    }
+    fg_span_skip(&location.file, "file://");
+    return location;
+}
+
 struct fg_span fg_package_of(struct fg_span name, size_t depth)
 {
     enum fg_role role = fg_role_of(name);
     fg_take_annotation(&name);
+    struct fg_span module = fg_take_module(&name);
     if (role != FG_ROLE_FUNCTION)
-        return role == FG_ROLE_UNNAMED ? module_of(name) : fg_span_of("");
+        return role == FG_ROLE_UNNAMED && module.length == 0 ? module_of_unnamed(name) : module;
     if (fg_script_of(name) == FG_SCRIPT_JAVASCRIPT)
         return package_of_script(javascript_path_of(name));
     if (fg_script_of(name) != FG_SCRIPT_NONE)
@@ -316,5 +374,6 @@ struct fg_span fg_package_of(struct fg_span name, size_t depth)
     struct fg_span package = namespace_of(parts.function, depth);
     if (package.length > 0)
         return package;
-    return fg_span_base_name(trim_any(parts.location, " (:", ":0123456789)"));
+    package = fg_span_base_name(trim_any(parts.location, " (:", ":0123456789)"));
+    return package.length > 0 ? package : module;
 }

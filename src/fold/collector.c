@@ -55,6 +55,24 @@ static struct fg_named_thread name_thread(struct fg_sink *sink, const struct fg_
     return thread;
 }
 
+/* Gives each inlined frame the module of the frame that it lies in. `names` are the sample's.
+ * perf also marks as inlined a function whose symbol is an alias; no caller shares that
+ * one's address, and its module stays unknown. */
+static void add_host_modules(struct fg_collector *collector, const struct fg_sink_sample *sample,
+                             fg_name *names, const fg_name *end)
+{
+    const struct fg_frame_origin *host = NULL;
+    for (size_t left = sample->depth; left > 0 && names < end; left--) {
+        const struct fg_named_frame *frame = sample->frames[left - 1];
+        if (!frame->origin || !frame->origin->needs_host)
+            host = frame->origin;
+        else if (host && fg_span_equals(host->address, frame->origin->address))
+            for (uint32_t i = 0; i < frame->name_count; i++)
+                names[i] = fg_frame_set_qualify(&collector->sink.frames, host->module, names[i]);
+        names += frame->name_count;
+    }
+}
+
 /* Fills `collector->stack`, and returns whether the sample was stitched. */
 static bool build_stack(struct fg_collector *collector, const struct fg_sink_sample *sample)
 {
@@ -67,6 +85,7 @@ static bool build_stack(struct fg_collector *collector, const struct fg_sink_sam
     if (sample->thread.is_shown)
         collector->stack.items[count++] = sample->thread.name;
 
+    size_t first_frame = count;
     for (size_t left = sample->depth; left > 0 && count <= FG_DEPTH_LIMIT; left--) {
         const struct fg_named_frame *frame = sample->frames[left - 1];
         if (frame->unsymbolized_count)
@@ -80,6 +99,9 @@ static bool build_stack(struct fg_collector *collector, const struct fg_sink_sam
         memcpy(collector->stack.items + count, frame->names, frame->name_count * sizeof(fg_name));
         count += frame->name_count;
     }
+    if (collector->options->read.shows_modules)
+        add_host_modules(collector, sample, collector->stack.items + first_frame,
+                         collector->stack.items + count);
 
     /* Folded text cannot hold an empty stack. */
     if (count == (collector->label ? 1 : 0))
@@ -184,7 +206,7 @@ static bool add_folded(struct fg_sink *sink, struct fg_input *input, struct fg_e
     const struct fg_read_options *read = sink->options;
     if (collector->options->omits_thread_name || collector->options->shows_pid || read->shows_tid ||
         read->shows_addresses || read->shows_source || read->marks_kernel || read->marks_jit ||
-        read->marks_all || read->event || read->weighing != FG_WEIGH_PERIOD)
+        read->marks_all || read->shows_modules || read->event || read->weighing != FG_WEIGH_PERIOD)
         fg_sink_log(sink, "already folded, so the options for names, events and weights "
                           "do not apply to it");
     collector->has_folded_input = true;

@@ -36,6 +36,8 @@ static const struct need {
     {"srcline", FIELD(read.shows_source), FG_HAS_SOURCE, "source lines",
      "perf script prints them with -F +srcline, for code built with -g",
      "fg-record gives them with --lines, for code built with -g"},
+    {"modules", FIELD(read.shows_modules), FG_HAS_MODULE, "modules",
+     "perf script prints them with -F +dso"},
     {"no-demangle", FIELD(read.keeps_mangled), FG_HAS_MANGLED, "mangled symbols",
      "perf script demangles them itself unless it is given --no-demangle",
      "fg-record always demangles them"},

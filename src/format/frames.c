@@ -6,6 +6,7 @@
 #include "fg/base/demangle.h"
 #include "fg/base/input.h"
 #include "fg/format/name.h"
+#include "fg/profile/module_name.h"
 #include "fg/profile/script_name.h"
 #include "text/scan.h"
 
@@ -23,6 +24,54 @@ void fg_frame_set_deinit(struct fg_frame_set *set)
 static struct fg_span module_name(const struct fg_frame_text *text)
 {
     return text->module.length > 0 ? fg_span_base_name(text->module) : fg_span_of("unknown");
+}
+
+/* The module as --modules names it, which is the same in every run; empty if it is not known. */
+static struct fg_span short_module_name(const struct fg_frame_text *text)
+{
+    static const char *const kernels[] = {"[kernel", "vmlinux", NULL};
+    struct fg_span name = fg_span_base_name(text->module);
+    if (name.length == 0 ? text->code == FG_CODE_KERNEL
+                         : fg_span_matches_any(name, fg_span_starts_with, kernels))
+        return fg_span_of("kernel");
+    /* The name of a JIT's map has the process id in it. */
+    if (name.length > 0 && text->code == FG_CODE_JIT && !text->is_final)
+        return fg_span_of("jit");
+    fg_text_unwrap(&name, "[", "]");
+    return name;
+}
+
+fg_name fg_frame_set_qualify(struct fg_frame_set *set, struct fg_span module, fg_name name)
+{
+    struct fg_span text = fg_profile_text(set->profile, name);
+    bool is_bracketed = fg_span_starts_with(text, "[") && fg_span_find(text, "]");
+    if (is_bracketed || fg_span_is(text, "-") || fg_span_is(text, "--") ||
+        fg_script_of(text) != FG_SCRIPT_NONE)
+        return name;
+    set->scratch.count = 0;
+    fg_add_with_module(&set->scratch, module, text);
+    return fg_profile_intern(set->profile, fg_buffer_span(&set->scratch));
+}
+
+static struct fg_span keep_text(struct fg_frame_set *set, struct fg_span text)
+{
+    set->scratch.count = 0;
+    fg_add_frame_text(&set->scratch, text);
+    return (struct fg_span){fg_arena_copy(&set->arena, fg_buffer_span(&set->scratch)),
+                            set->scratch.count};
+}
+
+static void add_module(struct fg_frame_set *set, struct fg_named_frame *frame,
+                       const struct fg_frame_text *text)
+{
+    struct fg_frame_origin *origin = fg_arena_allocate(&set->arena, sizeof(*origin));
+    origin->module = keep_text(set, short_module_name(text));
+    origin->address = keep_text(set, text->address);
+    origin->needs_host = text->is_inlined && origin->module.length == 0;
+    frame->origin = origin;
+    frame->features |= text->module.length > 0 ? FG_HAS_MODULE : 0;
+    for (uint32_t i = 0; i < frame->name_count; i++)
+        frame->names[i] = fg_frame_set_qualify(set, origin->module, frame->names[i]);
 }
 
 static const char *annotation_of(const struct fg_read_options *options,
@@ -54,7 +103,8 @@ static void push_name(struct fg_frame_set *set, struct fg_span source, const cha
 static void push_module_name(struct fg_frame_set *set, const struct fg_frame_text *text)
 {
     fg_buffer_add_byte(&set->scratch, '[');
-    fg_add_frame_text(&set->scratch, module_name(text));
+    bool is_short = set->options->shows_modules && short_module_name(text).length > 0;
+    fg_add_frame_text(&set->scratch, is_short ? short_module_name(text) : module_name(text));
     if (set->options->shows_addresses && text->address.length > 0)
         fg_buffer_printf(&set->scratch, " <%.*s>", FG_SPAN_ARGUMENTS(text->address));
     fg_buffer_add_byte(&set->scratch, ']');
@@ -159,6 +209,8 @@ static const struct fg_named_frame *create_frame(struct fg_frame_set *set,
     frame->name_count = (uint32_t)set->names.count;
     for (size_t i = 0; i < set->names.count; i++)
         frame->names[i] = set->names.items[i];
+    if (set->options->shows_modules)
+        add_module(set, frame, text);
     if (text->symbol.length == 0) {
         struct fg_unsymbolized kind = {.code = text->code,
                                        .has_addresses = text->address.length > 0};
@@ -176,10 +228,10 @@ static struct fg_span key_of(struct fg_frame_set *set, const struct fg_frame_tex
     fg_buffer_add(key, text->symbol);
     fg_buffer_add_byte(key, '\n');
     fg_buffer_add(key, text->source);
-    if (text->symbol.length == 0) {
+    if (text->symbol.length == 0 || set->options->shows_modules) {
         fg_buffer_add_byte(key, '\n');
         fg_add_line(key, module_name(text));
-        if (set->options->shows_addresses)
+        if (set->options->shows_addresses || set->options->shows_modules)
             fg_buffer_add(key, text->address);
     }
     return fg_buffer_span(key);

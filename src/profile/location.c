@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "fg/base/number.h"
+#include "fg/profile/module_name.h"
 #include "fg/profile/script_name.h"
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
@@ -103,6 +104,7 @@ static bool has_source_extension(struct fg_span text)
  * Austin's "pot.py:Pot.spin:10", which has them the other way round. */
 static bool is_file(struct fg_span function, struct fg_span text, bool has_line)
 {
+    fg_take_module(&function);
     if (text.bytes[0] == '/' || starts_with_scheme(text) || has_source_extension(text))
         return true;
     if (!has_line || fg_is_blank(text.bytes[0]) || has_source_extension(function))
@@ -115,12 +117,14 @@ static bool is_file(struct fg_span function, struct fg_span text, bool has_line)
 
 static bool is_v8_symbol(struct fg_span name)
 {
+    fg_take_module(&name);
     return fg_span_matches_any(name, fg_span_starts_with, v8_prefixes) && fg_span_find(name, " ");
 }
 
 /* "(anonymous)", "<lambda>". */
 static bool is_anonymous(struct fg_span function)
 {
+    fg_take_module(&function);
     return function.length > 2 && is_one_of(function.bytes[0], "(<") &&
            run_length(fg_span_drop(function, 1), LOWER_CASE " ") == function.length - 2;
 }
@@ -128,6 +132,7 @@ static bool is_anonymous(struct fg_span function)
 /* "com.acme.Oven.heat", which JFR follows with a line alone; not "kworker/0" or "db.acme.com". */
 static bool is_method(struct fg_span function)
 {
+    fg_take_module(&function);
     const char *dot = fg_span_find_last(function, '.');
     if (!dot || dot == function.bytes || dot + 1 == function.bytes + function.length)
         return false;

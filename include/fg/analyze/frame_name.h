@@ -1,7 +1,10 @@
-/* What a frame's name says about it. */
+/* What a frame's name says about it. Every function here accepts a name that starts with a module,
+ * "libc.so.6`read"; to compare such a name yourself, use fg_without_module. */
 #ifndef FG_ANALYZE_FRAME_NAME_H
 #define FG_ANALYZE_FRAME_NAME_H
 
+#include "fg/profile/location.h"
+#include "fg/profile/module_name.h"
 #include "fg/profile/profile.h"
 
 enum fg_role {
@@ -40,7 +43,8 @@ uint8_t *fg_roles_of(const struct fg_profile *profile) FG_ALLOCATOR;
 /* Removes a final "_[k]", "_[j]", "_[i]" or "_[w]" from `name`, and returns its letter, or 0. */
 char fg_take_annotation(struct fg_span *name);
 
-/* Whether the name matches one of the shell patterns, none of which starts with "*" or "?". */
+/* Whether the name, without its module, matches one of the shell patterns, none of which starts
+ * with "*" or "?". */
 bool fg_matches_any(struct fg_span name, const char *const *patterns, size_t count);
 
 /* Whether the name, with or without an annotation, is a kernel entry point. */
@@ -54,9 +58,17 @@ static inline bool fg_is_in_kernel(struct fg_span name)
 }
 
 /* What the function belongs to: the first `depth` parts of a Java package, of a C++, Rust or PHP
- * namespace or of a Ruby class (0 is all of them), a Go package, a script's library or file, or an
- * unnamed frame's module. Empty if the name does not say. */
+ * namespace or of a Ruby class (0 is all of them), a Go package, a script's library or file, or
+ * else the frame's module. Empty if the name does not say. */
 struct fg_span fg_package_of(struct fg_span name, size_t depth);
+
+/* The module that the name starts with, that of an unnamed frame such as "[libc.so.6]", or a
+ * script's language. Empty if the name does not say. */
+struct fg_span fg_module_of(struct fg_span name);
+
+/* As fg_frame_split, but a script's function has its file even without a line, and py-spy's
+ * "glaze (kiln.py:41)" is understood. */
+struct fg_source_location fg_source_of(struct fg_span name, struct fg_buffer *function);
 
 /* The parts of a name such as "a::b<c>::run /srv/app.js:10". */
 struct fg_name_parts {

@@ -38,6 +38,7 @@ enum fg_feature {
     FG_HAS_SOURCE = 1 << 10,
     FG_HAS_MANGLED = 1 << 11, /* looked for only under --no-demangle */
     FG_HAS_FRAME = 1 << 12,   /* any frame from fg_frame_set_name */
+    FG_HAS_MODULE = 1 << 13,  /* looked for only under --modules */
 };
 
 /* One module's frames that have no symbol. */
@@ -47,9 +48,17 @@ struct fg_unsymbolized {
     bool has_addresses;
 };
 
+/* perf gives an inlined function no module, but the address of the frame that it lies in. */
+struct fg_frame_origin {
+    struct fg_span module; /* as it is written before a name; empty if it is not known */
+    struct fg_span address;
+    bool needs_host; /* it is inlined, and its names still lack their module */
+};
+
 /* What a frame adds to a stack. */
 struct fg_named_frame {
-    uint64_t *unsymbolized_count; /* its module's count, if it has no symbol */
+    uint64_t *unsymbolized_count;         /* its module's count, if it has no symbol */
+    const struct fg_frame_origin *origin; /* NULL without --modules */
     bool is_stitch;
     uint16_t features;
     uint32_t name_count; /* none for a hidden frame, several for a JIT's inlined functions */
@@ -76,6 +85,9 @@ void fg_frame_set_deinit(struct fg_frame_set *set);
 /* The result lasts as long as the set. */
 const struct fg_named_frame *fg_frame_set_name(struct fg_frame_set *set,
                                                const struct fg_frame_text *text);
+
+/* The name with `module` before it, unless the name shows where it belongs or is a mark. */
+fg_name fg_frame_set_qualify(struct fg_frame_set *set, struct fg_span module, fg_name name);
 
 /* Adds the features of `other`, and its counts of frames with no symbol. */
 void fg_frame_set_merge(struct fg_frame_set *set, const struct fg_frame_set *other);

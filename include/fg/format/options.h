@@ -14,6 +14,7 @@ struct fg_read_options {
     bool shows_tid;
     bool shows_addresses;
     bool shows_source;
+    bool shows_modules;
     bool marks_kernel;
     bool marks_jit;
     bool marks_all; /* kernel, JIT and inlined frames, and where a stack was stitched */

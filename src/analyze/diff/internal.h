@@ -30,8 +30,11 @@ fg_name *fg_diff_map_names(const struct fg_profile *from, struct fg_diff_options
 bool fg_diff_copy(const struct fg_profile *from, struct fg_diff_options options, double factor,
                   struct fg_profile *to, enum fg_side side, struct fg_error *error);
 
-/* The next three make stacks equal that differ only in how they were recorded. Each changes the
+/* The next four make stacks equal that differ only in how they were recorded. Each changes the
  * runs in place, and logs what it did. */
+
+/* Drops modules if only some runs have them, or if the runs' commands or sources differ. */
+void fg_match_modules(struct fg_diff *diff, const struct fg_log *log);
 
 /* Drops source lines if only some runs have them, or if the options ask for it. */
 void fg_match_lines(struct fg_diff *diff, const struct fg_log *log);

@@ -160,6 +160,7 @@ static void measure_baseline(struct fg_diff *diff)
 
 void fg_diff_align(struct fg_diff *diff, const struct fg_log *log)
 {
+    fg_match_modules(diff, log);
     fg_match_lines(diff, log);
     fg_match_kernel(diff, log);
     fg_match_roots(diff, log);

@@ -115,8 +115,8 @@ static const struct fg_named_frame *
 name_frame(struct reader *reader, const struct fg_frame_text *text, struct fg_error *error)
 {
     size_t size = text->symbol.length + text->source.length;
-    if (!count_expansion(reader, text->symbol.length > 0 ? size : size + text->module.length,
-                         error))
+    bool has_module = text->symbol.length == 0 || reader->sink->options->shows_modules;
+    if (!count_expansion(reader, has_module ? size + text->module.length : size, error))
         return NULL;
     return fg_frame_set_name(&reader->sink->frames, text);
 }
@@ -158,10 +158,10 @@ static const struct fg_named_frame *name_line(struct reader *reader, const Pprof
     if (!look_up(&document->function_indexes, "function", line->function_id, &index, error))
         return NULL;
 
-    /* A function has one frame, unless its lines are shown. */
+    /* A function has one frame, unless its lines or its modules are shown. */
     const struct fg_pprof_function *function = &document->functions.items[index];
     bool is_shared =
-        !reader->sink->options->shows_source &&
+        !reader->sink->options->shows_source && !reader->sink->options->shows_modules &&
         !(line->number > 0 && is_from_fg_pprof(reader, fg_pprof_text(document, function->symbol)));
     uint64_t key = index << 2 | (uint64_t)text.is_inlined << 1 | (text.code == FG_CODE_KERNEL);
     const struct fg_named_frame *frame = is_shared ? fg_map_pointer(&reader->functions, key) : NULL;
