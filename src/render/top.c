@@ -2,6 +2,8 @@
 #include "fg/render/top.h"
 
 #include "explain.h"
+#include "fg/analyze/groups.h"
+#include "listing.h"
 #include "summary.h"
 
 enum {
@@ -9,23 +11,30 @@ enum {
     PEEK_INDENT = 2,
 };
 
-/* The headings of the states are NULL for a profile that has none. */
-/* clang-format off */
-#define WEIGHT_COLUMNS(blocked, runnable)                     \
-    {"SELF", "self"}, {"SELF%", "self_percent"},              \
-    {"TOTAL", "total"}, {"TOTAL%", "total_percent"},          \
-    {blocked, "total_blocked"}, {runnable, "total_runnable"}, \
-    {NULL, "self_blocked"}, {NULL, "self_runnable"}
-/* clang-format on */
-
 /* By whether the profile has states. */
 static const struct fg_column function_columns[][9] = {
-    {WEIGHT_COLUMNS(NULL, NULL), {"FUNCTION", "name", true}},
-    {WEIGHT_COLUMNS("BLOCKED", "RUNNABLE"), {"FUNCTION", "name", true}},
+    {FG_WEIGHT_COLUMNS(NULL, NULL), {"FUNCTION", "name", true}},
+    {FG_WEIGHT_COLUMNS("BLOCKED", "RUNNABLE"), {"FUNCTION", "name", true}},
 };
 static const struct fg_column tree_columns[][10] = {
-    {WEIGHT_COLUMNS(NULL, NULL), {"DEPTH", "depth"}, {"FUNCTION", "name", true}},
-    {WEIGHT_COLUMNS("BLOCKED", "RUNNABLE"), {"DEPTH", "depth"}, {"FUNCTION", "name", true}},
+    {FG_WEIGHT_COLUMNS(NULL, NULL), {"DEPTH", "depth"}, {"FUNCTION", "name", true}},
+    {FG_WEIGHT_COLUMNS("BLOCKED", "RUNNABLE"), {"DEPTH", "depth"}, {"FUNCTION", "name", true}},
+};
+
+/* clang-format off */
+#define GROUP_COLUMNS(heading)                                        \
+    {{FG_WEIGHT_COLUMNS(NULL, NULL), {heading, "name", true}},        \
+     {FG_WEIGHT_COLUMNS("BLOCKED", "RUNNABLE"), {heading, "name", true}}}
+/* clang-format on */
+
+static const struct {
+    const char *singular;
+    const char *plural;
+    struct fg_column columns[2][9];
+} groupings[] = {
+    [FG_TOP_PER_MODULE] = {"module", "modules", GROUP_COLUMNS("MODULE")},
+    [FG_TOP_PER_FILE] = {"file", "files", GROUP_COLUMNS("FILE")},
+    [FG_TOP_PER_THREAD] = {"thread", "threads", GROUP_COLUMNS("THREAD")},
 };
 
 static const struct fg_column peek_columns[] = {
@@ -33,29 +42,14 @@ static const struct fg_column peek_columns[] = {
     {"PART%", "part_percent"}, {NULL, "function", true}, {"FUNCTION", "name", true},
 };
 
-static void note_omissions(struct fg_top_writer *writer, struct fg_top_count count,
-                           const char *things)
+static void add_row(const struct fg_top_writer *writer, const struct fg_top_row *row,
+                    struct fg_span name)
 {
-    if (count.selected != count.all)
-        fg_grid_add_note(writer->grid, "Showing %zu of %zu %s", count.selected, count.all, things);
-}
-
-static void add_row(const struct fg_top_writer *writer, const struct fg_top_row *row)
-{
-    fg_top_add_weight(writer, row->weights.self);
-    fg_top_add_weight(writer, row->weights.total);
-    const fg_weight waits[] = {row->weights.total_wait.blocked, row->weights.total_wait.runnable,
-                               row->weights.self_wait.blocked, row->weights.self_wait.runnable};
-    for (size_t i = 0; i < FG_COUNT(waits); i++) {
-        if (writer->top->has_unknown_states)
-            fg_grid_add_number(writer->grid, "-", NULL);
-        else
-            fg_grid_add_weight(writer->grid, waits[i], writer->unit);
-    }
+    fg_top_add_weights(writer, &row->weights);
     if (row->depth > 0)
         fg_grid_add_weight(writer->grid, fg_weight_of(row->depth), NULL);
     fg_grid_add_indented(writer->grid, row->depth > 0 ? FG_MIN(row->depth - 1, INDENT_LIMIT) : 0,
-                         fg_top_text(writer->top, row->name));
+                         name);
 }
 
 static void write_table(struct fg_top_writer *writer, bool is_tree)
@@ -66,11 +60,33 @@ static void write_table(struct fg_top_writer *writer, bool is_tree)
         fg_top_start_grid(writer, tree_columns[top->has_states], FG_COUNT(*tree_columns));
     else
         fg_top_start_grid(writer, function_columns[top->has_states], FG_COUNT(*function_columns));
-    note_omissions(writer, table.count,
-                   is_tree ? "frames; see --min, --depth and -n" : "functions");
+    fg_top_note_omissions(writer, table.count,
+                          is_tree ? "frames; see --min, --depth and -n" : "functions");
     for (size_t i = 0; i < table.rows.count; i++)
-        add_row(writer, &table.rows.items[i]);
+        add_row(writer, &table.rows.items[i], fg_top_text(top, table.rows.items[i].name));
     FG_ARRAY_FREE(&table.rows);
+}
+
+static void write_groups(struct fg_top_writer *writer, struct fg_error *error)
+{
+    const struct fg_top *top = writer->top;
+    enum fg_top_grouping grouping = top->options->grouping;
+    FG_CLEANUP(fg_groups_deinit) struct fg_groups groups = {0};
+    if (!fg_top_groups(top, &groups, error))
+        return;
+    fg_top_start_grid(writer, groupings[grouping].columns[top->has_states],
+                      FG_COUNT(*groupings->columns));
+    if (groups.unknown > 0) {
+        fg_add_share(&writer->text, groups.unknown, top->whole);
+        fg_grid_add_note(writer->grid, "%s%s ends in frames whose %s is not known",
+                         groups.unknown > top->total / 100 ? "Caution: " : "",
+                         fg_buffer_text(&writer->text), groupings[grouping].singular);
+    }
+    fg_top_note_omissions(writer, groups.table.count, groupings[grouping].plural);
+    for (size_t i = 0; i < groups.table.rows.count; i++) {
+        const struct fg_top_row *row = &groups.table.rows.items[i];
+        add_row(writer, row, fg_strings_get(&groups.names, row->name));
+    }
 }
 
 static void write_peek(struct fg_top_writer *writer, struct fg_error *error)
@@ -83,8 +99,8 @@ static void write_peek(struct fg_top_writer *writer, struct fg_error *error)
     if (!fg_top_peek(writer->top, &peek, error))
         return;
     fg_top_start_grid(writer, peek_columns, FG_COUNT(peek_columns));
-    note_omissions(writer, peek.functions, "functions that match");
-    note_omissions(writer, peek.calls, "callers and callees");
+    fg_top_note_omissions(writer, peek.functions, "functions that match");
+    fg_top_note_omissions(writer, peek.calls, "callers and callees");
     const struct fg_peek_row *function = peek.rows.items;
     for (size_t i = 0; i < peek.rows.count; i++) {
         const struct fg_peek_row *row = &peek.rows.items[i];
@@ -111,6 +127,10 @@ struct fg_grid *fg_top_tabulate(const struct fg_profile *profile,
         write_peek(&writer, error);
     else if (options->view == FG_TOP_EXPLAIN)
         fg_write_findings(&writer);
+    else if (options->view == FG_TOP_GROUPS)
+        write_groups(&writer, error);
+    else if (options->view == FG_TOP_LISTING)
+        fg_write_listing(&writer, error);
     else
         write_table(&writer, options->view == FG_TOP_TREE);
     fg_buffer_deinit(&writer.text);

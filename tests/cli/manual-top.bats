@@ -27,6 +27,43 @@ load manual
     refute_contains "$(<out.text)" trim
 }
 
+@test "fg-top.1: lines.folded" {
+    mkdir src
+    printf '%s\n' 'void glaze(struct pot *pot)' '{' '    while (pot->is_bare)' '        brush(pot);' '}' \
+        '' 'int main(void)' >src/kiln.c
+    printf '%s\n' '# fg v=1 mode=cpu unit=samples 0' 'glaze:kiln.c:3 100' 'glaze:kiln.c:4;brush 300' >lines.folded
+    run_example
+    diff out.text example.printed
+}
+
+# A program that spends a quarter of a second of CPU time on line 4, and in what that calls.
+build_kiln() {
+    need fg-record
+    printf '%s\n' '#include <time.h>' 'void glaze(void)' '{' '    while (clock() < CLOCKS_PER_SEC / 4);' '}' \
+        'int main(void) { glaze(); }' >kiln.c
+    gcc -g -o kiln kiln.c
+}
+
+@test "fg-top.1: fg-fold | fg-top --list" {
+    build_kiln
+    run_example
+    grep -qE '% +4 +while \(clock' out.text
+}
+
+@test "fg-top.1: --by module" {
+    build_kiln
+    run_example
+    grep -qE '% +kiln$' out.text
+    grep -qE '% +libc\.so\.6$' out.text
+}
+
+@test "fg-top.1: calls.svg" {
+    need dot
+    folded kiln.folded 'main;glaze 300' 'main;trim 100'
+    run_example
+    assert_contains "$(<calls.svg)" '>self 300 (75.00%)</text>'
+}
+
 @test "fg-top.1: shop.folded" {
     write_shop shop.folded
     run_example

@@ -20,3 +20,8 @@ waits() {
         'main;other;fetch;__poll;sys_poll;do_poll;[blocked] 500000' \
         'main;spin 1500000' 'main;spin;[runnable] 500000'
 }
+
+# from_json EXPRESSION: prints each item of a Python expression over `j`, the JSON on standard input.
+from_json() {
+    PYTHONUTF8=1 python3 -c "import json, sys; j = json.load(sys.stdin); print(*($1), sep='\n')"
+}

@@ -11,7 +11,21 @@ enum fg_top_view {
     FG_TOP_TREE,
     FG_TOP_PEEK,
     FG_TOP_EXPLAIN,
+    FG_TOP_GROUPS,
+    FG_TOP_LISTING,
+    FG_TOP_CALL_GRAPH,
 };
+
+enum fg_top_grouping {
+    FG_TOP_PER_MODULE,
+    FG_TOP_PER_FILE,
+    FG_TOP_PER_THREAD,
+};
+
+/* The end of a message about a profile that has no source lines. */
+#define FG_HOW_TO_GET_LINES                                                                       \
+    "record them with fg-record --lines, of code built with -g, or fold another profiler's with " \
+    "fg-fold --srcline"
 
 enum fg_top_order {
     FG_TOP_BY_SELF,
@@ -22,13 +36,16 @@ enum fg_top_order {
 struct fg_top_options {
     enum fg_top_view view;
     enum fg_top_order order;
+    enum fg_top_grouping grouping;
     uint64_t rows;              /* 0 is all; for a peek, of each function's callers and callees */
     uint64_t depth;             /* of the tree; 0 is all */
     double minimum;             /* the percentage that a row's total must reach */
     bool is_relative;           /* shares are of what a filter kept, not of the original total */
-    struct fg_pattern *pattern; /* for a peek */
+    struct fg_pattern *pattern; /* for a peek or a listing; may narrow a call graph */
     const char *const *files;   /* that were read, for the commands that findings suggest */
     size_t file_count;
+    const char *const *source_folders; /* for a listing */
+    size_t source_folder_count;
 };
 
 /* A profile prepared for the views. */
@@ -50,7 +67,8 @@ struct fg_top {
 };
 
 /* `profile` may have no stacks. It and `options` outlive `top`, which the caller deinitialises even
- * after a failure. Fails on a differential, and on reversed stacks for FG_TOP_EXPLAIN. */
+ * after a failure. Fails on a differential, and on reversed stacks for all views but the functions,
+ * the tree and a peek. */
 bool fg_top_init(struct fg_top *top, const struct fg_profile *profile,
                  const struct fg_top_options *options, struct fg_error *error);
 void fg_top_deinit(struct fg_top *top);

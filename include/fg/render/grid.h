@@ -28,6 +28,7 @@ struct fg_column {
     const char *key;     /* in JSON and CSV; NULL hides it there */
     bool is_text;        /* aligned to the left; figures are aligned to the right */
     bool wraps;          /* the last column is prose, which is wrapped instead of elided */
+    bool is_source;      /* the last column is source text, which is never elided */
 };
 
 struct fg_grid;
@@ -63,6 +64,17 @@ void fg_grid_add_share(struct fg_grid *grid, fg_weight part, fg_weight whole);
 
 /* A line about the whole table, such as what was measured; nothing if it is empty. */
 void fg_grid_add_note(struct fg_grid *grid, const char *format, ...) FG_PRINTF(2);
+
+/* For people, the rows that follow are a table of their own under a heading of `name` and
+ * `details`. */
+void fg_grid_start_section(struct fg_grid *grid, struct fg_span name, struct fg_span details);
+
+/* A note that people see under the heading just added, and programs among the other notes, after
+ * the section's name. */
+void fg_grid_add_section_note(struct fg_grid *grid, const char *format, ...) FG_PRINTF(2);
+
+/* Shows people that rows are left out before the next. */
+void fg_grid_add_gap(struct fg_grid *grid);
 
 size_t fg_grid_row_count(const struct fg_grid *grid);
 

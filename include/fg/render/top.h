@@ -6,7 +6,7 @@
 #include "fg/render/grid.h"
 
 /* The table, with notes on what was measured and what is left out. Fails as fg_top_init and
- * fg_top_peek do. */
+ * the view's own function do. */
 struct fg_grid *fg_top_tabulate(const struct fg_profile *profile,
                                 const struct fg_top_options *options, struct fg_error *error);
 

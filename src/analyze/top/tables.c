@@ -5,6 +5,7 @@
 
 #include "fg/base/map.h"
 #include "fg/profile/modes.h"
+#include "internal.h"
 
 static bool has_state_as_caller(const struct fg_top *top)
 {
@@ -74,6 +75,14 @@ static struct fg_profile *normalize(const struct fg_top *top)
     return copy;
 }
 
+fg_weight fg_top_minimum_of(const struct fg_top *top, fg_weight whole)
+{
+    /* In whole numbers, so that a row of exactly the minimum stays. */
+    const fg_weight parts = 100000000;
+    fg_weight share = (fg_weight)llround(top->options->minimum / 100 * (double)parts);
+    return FG_MAX(whole * share / parts, 1);
+}
+
 static void set_totals(struct fg_top *top)
 {
     top->total = fg_profile_total(top->profile, FG_AFTER);
@@ -81,11 +90,7 @@ static void set_totals(struct fg_top *top)
         top->original < top->total)
         top->original = top->total;
     top->whole = top->options->is_relative ? top->total : top->original;
-
-    /* In whole numbers, so that a row of exactly the minimum stays. */
-    const fg_weight parts = 100000000;
-    fg_weight share = (fg_weight)llround(top->options->minimum / 100 * (double)parts);
-    top->minimum = FG_MAX(top->whole * share / parts, 1);
+    top->minimum = fg_top_minimum_of(top, top->whole);
 }
 
 bool fg_top_init(struct fg_top *top, const struct fg_profile *profile,
@@ -95,9 +100,13 @@ bool fg_top_init(struct fg_top *top, const struct fg_profile *profile,
     if (fg_profile_is_differential(profile))
         return fg_fail(error, "the input is a differential, with two weights a stack; for a table "
                               "of the changes use fg-diff --report BEFORE AFTER");
-    if (options->view == FG_TOP_EXPLAIN && fg_profile_is_reversed(profile))
-        return fg_fail(error,
-                       "--explain: the stacks are reversed; fg-filter --reverse turns them back");
+    static const char *const forward_views[] = {[FG_TOP_EXPLAIN] = "--explain",
+                                                [FG_TOP_GROUPS] = "--by",
+                                                [FG_TOP_LISTING] = "--list",
+                                                [FG_TOP_CALL_GRAPH] = "--format dot"};
+    if (forward_views[options->view] && fg_profile_is_reversed(profile))
+        return fg_fail(error, "%s: the stacks are reversed; fg-filter --reverse turns them back",
+                       forward_views[options->view]);
     set_totals(top);
     const struct fg_facts *facts = fg_profile_facts(profile);
     enum fg_thread_states states = fg_mode_of(facts)->states;
@@ -164,9 +173,10 @@ struct fg_span fg_top_text(const struct fg_top *top, fg_name name)
 }
 
 /* The sort key for the order that the options ask for. */
-static struct ranked rank(const struct fg_top *top, fg_name name, fg_weight self, fg_weight total)
+static struct ranked rank(const struct fg_top *top, uint32_t id, struct fg_span text,
+                          fg_weight self, fg_weight total)
 {
-    struct ranked row = {.text = fg_top_text(top, name), .id = name};
+    struct ranked row = {.text = text, .id = id};
     if (top->options->order != FG_TOP_BY_NAME) {
         bool is_by_self = top->options->order == FG_TOP_BY_SELF;
         row.weights[0] = is_by_self ? self : total;
@@ -184,7 +194,8 @@ static size_t rank_functions(const struct fg_top *top, const struct fg_function_
     for (fg_name name = 0; name < fg_profile_name_count(top->profile); name++) {
         count += functions[name].total > 0;
         if (functions[name].total >= top->minimum)
-            FG_ARRAY_PUSH(rows, rank(top, name, functions[name].self, functions[name].total));
+            FG_ARRAY_PUSH(rows, rank(top, name, fg_top_text(top, name), functions[name].self,
+                                     functions[name].total));
     }
     return count;
 }
@@ -196,19 +207,60 @@ static void keep_only_self(struct fg_function_weight *root)
     root->total_wait = root->self_wait;
 }
 
-struct fg_top_table fg_top_functions(const struct fg_top *top)
+struct fg_top_table fg_top_select(const struct fg_top *top,
+                                  const struct fg_function_weight *weights,
+                                  const struct fg_span *texts, size_t count)
 {
-    FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(top->profile);
-    keep_only_self(&functions[fg_profile_name(top->profile, FG_ROOT)]);
     struct ranking order = {0};
-    struct fg_top_table table = {.count.all = rank_functions(top, functions, &order)};
+    struct fg_top_table table = {0};
+    for (uint32_t id = 0; id < count; id++) {
+        table.count.all += weights[id].total > 0;
+        if (weights[id].total >= top->minimum)
+            FG_ARRAY_PUSH(&order, rank(top, id, texts[id], weights[id].self, weights[id].total));
+    }
     sort_ranking(&order, top->options->rows);
     table.count.selected = order.count;
     for (size_t i = 0; i < order.count; i++)
         FG_ARRAY_PUSH(&table.rows,
-                      (struct fg_top_row){functions[order.items[i].id], order.items[i].id});
+                      (struct fg_top_row){weights[order.items[i].id], order.items[i].id});
     FG_ARRAY_FREE(&order);
     return table;
+}
+
+struct fg_top_table fg_top_functions(const struct fg_top *top)
+{
+    size_t count = fg_profile_name_count(top->profile);
+    FG_AUTO_FREE struct fg_function_weight *functions = fg_functions_of(top->profile);
+    keep_only_self(&functions[fg_profile_name(top->profile, FG_ROOT)]);
+    FG_AUTO_FREE struct fg_span *texts = fg_allocate(count, sizeof(*texts));
+    for (fg_name name = 0; name < count; name++)
+        texts[name] = fg_top_text(top, name);
+    return fg_top_select(top, functions, texts, count);
+}
+
+struct fg_function_weight *fg_top_sum_by(const struct fg_top *top,
+                                         const struct fg_function_weight *functions,
+                                         const uint32_t *keys, size_t key_count)
+{
+    struct fg_function_weight *sums = fg_allocate(key_count, sizeof(*sums));
+    for (fg_name name = 0; name < fg_profile_name_count(top->profile); name++) {
+        sums[keys[name]].self += functions[name].self;
+        fg_wait_add(&sums[keys[name]].self_wait, functions[name].self_wait);
+    }
+    size_t count = fg_profile_node_count(top->profile);
+    FG_AUTO_FREE uint32_t *node_keys = fg_allocate(count, sizeof(*node_keys));
+    for (fg_node node = FG_ROOT; node < count; node++)
+        node_keys[node] = keys[fg_profile_name(top->profile, node)];
+    FG_AUTO_FREE bool *is_outermost = fg_find_outermost(top->profile, node_keys, key_count);
+    FG_AUTO_FREE struct fg_wait *waits = fg_waits_of(top->profile);
+    for (fg_node node = FG_ROOT; node < count; node++) {
+        if (!is_outermost[node] || fg_top_is_state(top, node))
+            continue;
+        sums[node_keys[node]].total += fg_tree_total(top->tree, node, FG_AFTER);
+        if (waits)
+            fg_wait_add(&sums[node_keys[node]].total_wait, waits[node]);
+    }
+    return sums;
 }
 
 /* A node of the tree view. FG_ROOT stands for no node. */
@@ -298,8 +350,8 @@ struct fg_top_table fg_top_tree(const struct fg_top *top)
              node = rows[node].next_sibling) {
             struct fg_function_weight weights = weights_of(&view, node);
             FG_ARRAY_PUSH(&callees,
-                          rank(top, fg_profile_name(profile, node), weights.self, weights.total));
-            FG_ARRAY_LAST(&callees).id = node;
+                          rank(top, node, fg_top_text(top, fg_profile_name(profile, node)),
+                               weights.self, weights.total));
         }
         sort_ranking(&callees, 0);
         while (callees.count > 0)
@@ -391,6 +443,16 @@ static void add_calls(struct fg_peek *peek, const struct call_graph *graph, fg_n
     FG_ARRAY_FREE(&order);
 }
 
+bool fg_top_match(const struct fg_top *top, struct fg_span name, bool *is_match,
+                  struct fg_error *error)
+{
+    struct fg_pattern *pattern = top->options->pattern;
+    if (!fg_pattern_match(pattern, name, is_match, error))
+        return false;
+    return *is_match || fg_take_module(&name).length == 0 ||
+           fg_pattern_match(pattern, name, is_match, error);
+}
+
 bool fg_top_peek(const struct fg_top *top, struct fg_peek *peek, struct fg_error *error)
 {
     size_t name_count = fg_profile_name_count(top->profile);
@@ -398,8 +460,7 @@ bool fg_top_peek(const struct fg_top *top, struct fg_peek *peek, struct fg_error
     for (fg_name name = 0; name < name_count; name++) {
         bool is_match = false;
         if (name != fg_profile_name(top->profile, FG_ROOT) &&
-            !fg_pattern_match(top->options->pattern, fg_profile_text(top->profile, name), &is_match,
-                              error))
+            !fg_top_match(top, fg_profile_text(top->profile, name), &is_match, error))
             return false;
         /* A function with no total is neither counted nor shown. */
         if (!is_match)
