@@ -247,6 +247,9 @@ static void add_section(struct section *section, struct fg_sources *sources, boo
         section->source = match.files.items[0];
 
     add_heading(section, is_first);
+    if (section->count == 1 && lines->is_start)
+        fg_grid_add_section_note(section->writer->grid, "Caution: the profile gives only the line "
+                                                        "at which the function begins");
     if (section->source)
         note_doubts(section, &match);
     else if (is_located)

@@ -86,6 +86,11 @@ list() {
     assert_equal "${lines[-1]}" '    1   100%      1    100%    30'
 }
 
+@test "a line with a column is where the function begins, and the listing says so" {
+    assert_contains "$(list glaze:/srv/a.js:1:15)" 'the profile gives only the line at which the function begins'
+    refute_contains "$(list glaze:/srv/a.js:1)" begins
+}
+
 @test "a file that is newer than the recording gets a caution" {
     write_kiln
     { echo '# fg v=1 start=2020-06-01T12:00:00Z 0'; kiln; } >in

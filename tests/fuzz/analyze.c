@@ -3,6 +3,7 @@
 #include "fg/format/pprof.h"
 #include "fg/profile/folded.h"
 #include "fg/render/diff.h"
+#include "fg/render/dot.h"
 #include "fg/render/filter.h"
 #include "fg/render/top.h"
 #include "support/fuzz.h"
@@ -46,19 +47,37 @@ static void run_filter(struct fg_span text, uint8_t choices, struct fg_output *o
 
 static struct fg_grid_style style_of(uint8_t choices)
 {
-    return (struct fg_grid_style){(choices >> 4 & 3) % 3, choices & 64 ? 40 : 0};
+    return (struct fg_grid_style){choices >> 4 & 3, choices & 64 ? 40 : 0};
+}
+
+static void draw_graph(const struct fg_profile *profile, const struct fg_top_options *options,
+                       struct fg_output *output)
+{
+    struct fg_error error = {0};
+    FG_CLEANUP(fg_call_graph_deinit) struct fg_call_graph graph = {0};
+    FG_CLEANUP(fg_top_deinit) struct fg_top top;
+    if (fg_top_init(&top, profile, options, &error) && fg_top_call_graph(&top, &graph, &error))
+        fg_write_dot(&top, &graph, output);
 }
 
 static void run_top(struct fg_span text, uint8_t choices, struct fg_output *output)
 {
+    static const char *const source_folders[] = {"src/base"};
     struct fg_error error = {0};
     FG_AUTO_PATTERN struct fg_pattern *pattern =
         fg_pattern_create(fg_span_of("a"), (struct fg_pattern_options){0}, &error);
-    struct fg_top_options options = {.view = choices & 3,
-                                     .order = (choices >> 2 & 3) % 3,
+    struct fg_top_options options = {.view = (choices & 7) % (FG_TOP_CALL_GRAPH + 1),
+                                     .order = (choices >> 3) % 3,
+                                     .grouping = (choices >> 3) / 3 % 3,
                                      .rows = choices & 128 ? 2 : 0,
-                                     .pattern = pattern};
+                                     .pattern = pattern,
+                                     .source_folders = source_folders,
+                                     .source_folder_count = FG_COUNT(source_folders)};
     FG_AUTO_PROFILE struct fg_profile *profile = load(text);
+    if (profile && options.view == FG_TOP_CALL_GRAPH) {
+        draw_graph(profile, &options, output);
+        return;
+    }
     FG_AUTO_GRID struct fg_grid *grid = profile ? fg_top_tabulate(profile, &options, &error) : NULL;
     if (grid)
         fg_grid_write(grid, fg_profile_facts(profile), style_of(choices), output, NULL);

@@ -29,6 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .read.shows_addresses = choices & 2,
         .read.shows_source = choices & 4,
         .read.marks_all = choices & 8,
+        .read.shows_modules = choices & 128,
         .is_chart = choices & 16,
         .read.weighing = choices & 32 ? FG_WEIGH_SAMPLES : FG_WEIGH_PERIOD,
         .from = {.is_set = choices & 64, .nanoseconds = 1000},

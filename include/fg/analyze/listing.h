@@ -10,6 +10,7 @@ struct fg_listed_line {
     struct fg_span file; /* as the profile has it; empty if it is not known */
     uint32_t number;     /* 0 if it is not known */
     uint32_t function;   /* its row among the functions */
+    bool is_start;       /* it is where the function begins, which is all that V8's profiles give */
 };
 
 struct fg_listing {

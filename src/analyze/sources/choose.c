@@ -201,7 +201,13 @@ struct fg_source_match fg_sources_find(struct fg_sources *sources, struct fg_sou
     for (size_t i = 0; i < direct_count; i++)
         direct[i] =
             fg_sources_at(sources, i / 2, i % 2 ? fg_span_base_name(query.file) : query.file);
-    const struct fg_source_candidates *candidates = fg_sources_named(sources, query.file);
+    /* A file at the profile's own absolute path has no rival, so the search can be saved. */
+    struct fg_source_candidates exact = {0};
+    for (size_t i = 0; i < direct_count && fg_span_starts_with(query.file, "/"); i += 2)
+        if (direct[i])
+            exact = (struct fg_source_candidates){&direct[i], 1};
+    const struct fg_source_candidates *candidates =
+        exact.count > 0 ? &exact : fg_sources_named(sources, query.file);
 
     struct name_words words = words_of(query.function);
     FG_ARRAY(struct scored_file) readable = {0};

@@ -110,7 +110,8 @@ static void sum_lines(struct lister *lister)
             continue;
         struct fg_listed_line line = {.file = lister->locations[name].file,
                                       .number = (uint32_t)lister->locations[name].line,
-                                      .function = row - 1};
+                                      .function = row - 1,
+                                      .is_start = lister->locations[name].column > 0};
         key.count = 0;
         fg_buffer_printf(&key, "%u %u ", line.function, line.number);
         fg_buffer_add(&key, line.file);

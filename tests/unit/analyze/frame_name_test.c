@@ -18,6 +18,8 @@ TEST(packages_are_found_in_each_language)
         {"example.org/pot.(*Wheel).Spin.func1", 0, "example.org/pot"},
         {"runtime.mallocgc", 0, "runtime"},
         {"libc.so.1`malloc", 0, "libc.so.1"},
+        {"jvm`com.acme.Oven.heat:Oven.java:9", 0, "com.acme"},
+        {"my kiln`std::sort:stl_algo.h:9", 0, "std"},
         {"py::Kiln.fire:/srv/kiln.py", 0, "kiln.py"},
         {"JS:spin /srv/pot.js:10:3", 0, "pot.js"},
         {"py::<module>:/srv/a (b)/kiln.py:12_[j]", 0, "kiln.py"},
@@ -55,11 +57,33 @@ TEST(roles_look_past_marks_and_objective_c)
     assert_int_equal(fg_role_of(fg_span_of("[blocked]")), FG_ROLE_BLOCKED);
 }
 
+TEST(a_module_is_told_from_other_backticks)
+{
+    static const char *const cases[][2] = {
+        {"libc.so.6`read:read.c:26", "libc.so.6"},
+        {"jit`List`1.Add", "jit"},
+        {"List`1.Add", ""},
+        {"Oven::`vftable'", ""},
+        {"`anonymous namespace'::heat", ""},
+        {"py::f:/srv/a`b.py", "Python"},
+        {"[libz.so.1 <4a10>]_[k]", "libz.so.1"},
+        {"[[vdso]@0x7a0]", "vdso"},
+        {"[kiln@0x4a10]:kiln.c:41", "kiln"},
+        {"[unknown]", ""},
+        {"[blocked]", ""},
+    };
+    for (size_t i = 0; i < FG_COUNT(cases); i++)
+        assert_span_is(fg_module_of(fg_span_of(cases[i][0])), cases[i][1]);
+    assert_true(fg_is_kernel_entry(fg_span_of("kernel`do_syscall_64_[k]")));
+    assert_span_is(fg_name_split(fg_span_of("my kiln`glaze:kiln.c:4")).location, ":kiln.c:4");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(packages_are_found_in_each_language),
         cmocka_unit_test(roles_look_past_marks_and_objective_c),
+        cmocka_unit_test(a_module_is_told_from_other_backticks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

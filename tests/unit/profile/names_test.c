@@ -23,6 +23,8 @@ TEST(a_location_is_split_off_only_if_it_clearly_is_one)
         {"glaze:kiln.c:41_[k]", "glaze_[k]", "kiln.c", 41},
         {"a::b:https://x/a.js:7:12", "a::b", "https://x/a.js", 7},
         {"com.acme.Oven.heat:9", "com.acme.Oven.heat", "", 9},
+        {"my-jvm`com.acme.Oven.heat:9", "my-jvm`com.acme.Oven.heat", "", 9},
+        {"jit`JS:*spin /pot.js:10:3", "jit`JS:*spin /pot.js:10:3", "", 0},
         {"app:reader:1", "app:reader:1", "", 0},
         {"JS:spin /pot.js:10:3", "JS:spin /pot.js:10:3", "", 0},
     };
