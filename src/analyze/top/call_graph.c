@@ -69,6 +69,7 @@ static struct graph_calls find_calls(const struct fg_profile *profile, const str
     FG_AUTO_FREE uint32_t *nearest = fg_allocate(count, sizeof(*nearest));
     FG_AUTO_FREE uint32_t *keys = fg_allocate(count, sizeof(*keys)); /* a call's place plus one */
     struct graph_calls calls = {0};
+    FG_ARRAY_RESERVE(&calls, 1);
     struct fg_map places = {0};
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         fg_node parent = fg_profile_parent(profile, node);
