@@ -89,7 +89,7 @@ static bool is_hex_digit(char byte)
 
 static bool is_harmless(struct fg_span word)
 {
-    static const char *const symbols[] = {"\u00b7", ">", "<0.01%", ">99.99%", NULL};
+    static const char *const symbols[] = {"\u00b7", "\u2026", ">", "<0.01%", ">99.99%", NULL};
     if (fg_span_matches_any(word, fg_span_is, symbols))
         return true;
     /* "www." starts a link. Our own programs are code to match the options after them. */
