@@ -210,13 +210,13 @@ static size_t first_wanted_sample(struct fg_pinned_reader *reader)
 
 /* Only the sample that woke the reader can have stopped its thread. False if that needs no
  * read. Most do not, and then the time of the wake-up, which is slow to find, is not asked for. */
-static bool find_waking_sample(struct fg_pinned_reader *reader, struct fg_event *event,
-                               struct fg_memory_range *range)
+static bool find_waking_sample(struct fg_pinned_reader *reader, enum fg_reader_ring which,
+                               struct fg_event *event, struct fg_memory_range *range)
 {
-    const struct fg_ring_place *places = reader->found[FG_READER_RUNNING].items;
-    size_t first = first_wanted_sample(reader);
-    for (size_t index = reader->found[FG_READER_RUNNING].count; index-- > first;) {
-        if (!take_sample(reader, FG_READER_RUNNING, places[index], event))
+    const struct fg_ring_place *places = reader->found[which].items;
+    size_t first = which == FG_READER_RUNNING ? first_wanted_sample(reader) : 0;
+    for (size_t index = reader->found[which].count; index-- > first;) {
+        if (!take_sample(reader, which, places[index], event))
             continue;
         bool needs_read = choose_range(reader, event, range);
         if ((!needs_read && index == first) ||
@@ -226,11 +226,11 @@ static bool find_waking_sample(struct fg_pinned_reader *reader, struct fg_event 
     return false;
 }
 
-static void read_for_running_sample(struct fg_pinned_reader *reader)
+static void read_for_running_sample(struct fg_pinned_reader *reader, enum fg_reader_ring which)
 {
     struct fg_event event;
     struct fg_memory_range range;
-    if (!find_waking_sample(reader, &event, &range) ||
+    if (!find_waking_sample(reader, which, &event, &range) ||
         !fg_read_proof_begin(&reader->proof, &event, &reader->sampled))
         return;
     struct fg_memory_read *read = begin_read(reader);
@@ -270,7 +270,8 @@ static bool publish(struct fg_pinned_reader *reader)
     pthread_mutex_lock(&reader->lock);
     bool needs_draining =
         reader->byte_count >= DRAIN_BYTES ||
-        reader->found[FG_READER_SWITCH_OUT].count > reader->found[FG_READER_RUNNING].count;
+        reader->found[FG_READER_SWITCH_OUT].count >
+            reader->found[FG_READER_RUNNING].count + reader->found[FG_READER_WAKING].count;
     for (size_t which = 0; which < FG_READER_RING_COUNT; which++) {
         const struct fg_ring *ring = &reader->setup.rings[which];
         reader->passed[which] = ring->position;
@@ -305,11 +306,12 @@ static void *run_reader(void *context)
     pthread_mutex_unlock(&reader->lock);
     while (publish(reader)) {
         reader->busy_start = fg_read_proof_sleep(&reader->proof);
-        find_records(reader, FG_READER_RUNNING);
-        find_records(reader, FG_READER_SWITCH_OUT);
+        for (enum fg_reader_ring which = 0; which < FG_READER_RING_COUNT; which++)
+            find_records(reader, which);
         while (reader->read_threads.entries.count > 0)
             fg_map_remove(&reader->read_threads, FG_ARRAY_LAST(&reader->read_threads.entries).key);
-        read_for_running_sample(reader);
+        read_for_running_sample(reader, FG_READER_RUNNING);
+        read_for_running_sample(reader, FG_READER_WAKING);
         read_for_switches(reader);
     }
     fg_read_proof_deinit(&reader->proof);

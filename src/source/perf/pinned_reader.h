@@ -31,6 +31,7 @@ struct fg_memory_read {
 /* The rings whose samples a reader follows. */
 enum fg_reader_ring {
     FG_READER_RUNNING,    /* samples of a thread that stays on the CPU */
+    FG_READER_WAKING,     /* likewise, but taken as it wakes another */
     FG_READER_SWITCH_OUT, /* samples of a thread that is leaving it */
     FG_READER_RING_COUNT,
 };

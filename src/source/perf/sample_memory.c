@@ -87,15 +87,22 @@ static bool is_at_switch(enum fg_perf_role role)
 
 static enum fg_reader_ring ring_of(enum fg_perf_role role)
 {
+    if (role == FG_PERF_WAKERS || role == FG_PERF_RARE_WAKERS)
+        return FG_READER_WAKING;
     return is_at_switch(role) ? FG_READER_SWITCH_OUT : FG_READER_RUNNING;
+}
+
+static bool has_samples(enum fg_perf_role role)
+{
+    return role == FG_PERF_SAMPLES || ring_of(role) != FG_READER_RUNNING;
 }
 
 /* NULL if events of that role take no samples, or the CPU has no reader. */
 static struct fg_pinned_reader *reader_of(const struct fg_sample_memory *memory,
                                           enum fg_perf_role role, int cpu)
 {
-    bool has_samples = role == FG_PERF_SAMPLES || is_at_switch(role);
-    return has_samples && (size_t)cpu < memory->readers.count ? memory->readers.items[cpu] : NULL;
+    return has_samples(role) && (size_t)cpu < memory->readers.count ? memory->readers.items[cpu]
+                                                                    : NULL;
 }
 
 static void start_reader(struct fg_sample_memory *memory, int cpu)
@@ -104,7 +111,7 @@ static void start_reader(struct fg_sample_memory *memory, int cpu)
     setup.cpu = cpu;
     for (size_t index = 0; index < memory->events->buffers.count; index++) {
         const struct fg_perf_buffer *buffer = &memory->events->buffers.items[index];
-        if (buffer->cpu == cpu && (buffer->role == FG_PERF_SAMPLES || is_at_switch(buffer->role)))
+        if (buffer->cpu == cpu && has_samples(buffer->role))
             setup.rings[ring_of(buffer->role)] = buffer->ring;
     }
     FG_ARRAY_EXTEND(&memory->readers, (size_t)cpu + 1);
