@@ -43,6 +43,7 @@ const struct originals *originals(void)
         FIND_ORIGINAL(fexecve);
         FIND_ORIGINAL(posix_spawn);
         FIND_ORIGINAL(posix_spawnp);
+        FIND_ORIGINAL(dlclose);
         atomic_store(&agent.has_originals, true);
     }
     return &agent.originals;

@@ -58,6 +58,7 @@ struct originals {
     int (*fexecve)(int, char *const[], char *const[]);
     spawn_function *posix_spawn;
     spawn_function *posix_spawnp;
+    int (*dlclose)(void *);
 };
 
 /* Parsed from FG_AGENT_VARIABLE at the start, since a program may overwrite its environment. */

@@ -188,6 +188,7 @@ static void take_sample(struct thread *thread, const siginfo_t *info, const ucon
     }
     report_cpu_time(thread, now, reservation.record);
     reservation.record->sample.weight = weight;
+    reservation.record->sample.closings = atomic_load(&reservation.channel->closings);
     fg_context_save_registers(context, reservation.record->sample.registers);
     size = size < reservation.room ? size : reservation.room;
     size = copy_stack(thread, fg_context_stack_pointer(context), reservation.body, size);

@@ -8,6 +8,9 @@
  */
 #define MOST_RANGES 16384
 
+/* These mappings have no module, so their bias is free to mark a range that has been unloaded. */
+#define UNLOADED 1
+
 struct comparison {
     struct fg_late_maps *late;
     struct fg_process *process;
@@ -34,21 +37,33 @@ static void forget_regions(struct fg_maps_snapshot *maps, const struct fg_mappin
     maps->regions.count = kept;
 }
 
-void fg_late_maps_note(struct fg_late_maps *late, struct fg_process *process, uint64_t start,
-                       uint64_t end)
+static void note(struct fg_late_maps *late, struct fg_process *process, struct fg_mapping range)
 {
     if (fg_mappings_count(process->mappings) >= MOST_RANGES ||
         fg_mappings_count(late->recent) >= MOST_RANGES)
         return;
-    fg_mappings_add(&process->mappings, (struct fg_mapping){start, end});
+    fg_mappings_add(&process->mappings, range);
     if (late->held.count > 0)
-        fg_mappings_add(&late->recent, (struct fg_mapping){start, end});
+        fg_mappings_add(&late->recent, range);
+}
+
+void fg_late_maps_note(struct fg_late_maps *late, struct fg_process *process, uint64_t start,
+                       uint64_t end)
+{
+    note(late, process, (struct fg_mapping){start, end});
+}
+
+void fg_late_maps_note_unload(struct fg_late_maps *late, struct fg_process *process, uint64_t start,
+                              uint64_t end)
+{
+    note(late, process, (struct fg_mapping){start, end, UNLOADED});
 }
 
 bool fg_late_maps_knows(const struct fg_process *process, uint64_t address)
 {
     const struct fg_region *region = fg_maps_snapshot_find(&process->maps, address);
-    return (region && region->is_executable) || fg_process_mapping(process, address);
+    const struct fg_mapping *noted = fg_process_mapping(process, address);
+    return noted ? noted->bias != UNLOADED : region && region->is_executable;
 }
 
 static bool overlaps_known_code(const struct fg_process *process, uint64_t start, uint64_t end)

@@ -25,3 +25,33 @@ has_true_names() {
     build_workload plugin_swapper.c swapper -ldl
     in_ways has_true_names perf timer ptrace ptrace+wall
 }
+
+# The agent is not told when these are loaded.
+build_unannounced_plugins() {
+    build_workload plugin.c first.so -shared -fPIC -nostartfiles -DWORK=in_first
+    build_workload plugin.c other.so -shared -fPIC -nostartfiles -DWORK=in_other
+}
+
+has_no_false_names() {
+    fg-record -q "${way[@]}" -F 999 -o stream ../swapper 10 ../first.so ../other.so 2>messages
+    fg-fold -q stream >folded
+    assert_has_samples stream 1 &&
+        assert_equal "$(grep -E 'use_first;.*in_other|use_other;.*in_first' folded)" ""
+}
+
+@test "a library that the loader does not announce is not taken for the one that it replaces" {
+    build_unannounced_plugins
+    build_workload plugin_swapper.c swapper -ldl -DSECONDS=0.02
+    in_ways has_no_false_names timer timer+wall
+}
+
+@test "such a library is named if it stays loaded" {
+    build_unannounced_plugins
+    build_workload plugin_swapper.c swapper -ldl -DSECONDS=1000 -DFIRST_SECONDS=0.1
+    fg-record -q --backend=timer -o stream ./swapper 1 ./first.so ./other.so 3>&- &
+    local recorder=$! status=0
+    wait_until has_stack stream ';use_other;plugin_run;in_other' || status=1
+    kill "$recorder"
+    wait "$recorder" || true
+    assert_equal "$status $(fg-fold -q stream | grep -c 'use_other;.*in_first')" "0 0"
+}

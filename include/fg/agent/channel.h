@@ -30,6 +30,7 @@ enum fg_agent_record_kind {
     FG_AGENT_LIBRARY, /* the body is the path of code that has been loaded */
     FG_AGENT_EXIT,    /* of a thread */
     FG_AGENT_SKIPPED, /* the body names a program that will not be sampled */
+    FG_AGENT_UNLOAD,  /* the code in the range of `library` has been unloaded */
     FG_AGENT_KIND_COUNT,
 };
 
@@ -52,6 +53,7 @@ struct fg_agent_record {
             uint64_t saved_pc;
             uint64_t saved_word;
             uint64_t language_size;
+            uint64_t closings; /* the channel's, at the sample */
         } sample;
         struct {
             uint64_t start;
@@ -94,6 +96,7 @@ struct fg_agent_channel {
     _Atomic uint64_t lost_weight;  /* of the samples that found no free slot */
     _Atomic uint64_t lost_changes; /* the other records that found none */
     _Atomic uint64_t forks;        /* children, each of which should register its own memory */
+    _Atomic uint64_t closings;     /* rises before and after each dlclose */
     _Atomic uint64_t wanted_stack; /* how much fg-record wants of a stack whose end is unknown */
     _Atomic uint64_t wanted_until;
     struct fg_language_plan plan;

@@ -33,6 +33,10 @@ void fg_late_maps_deinit(struct fg_late_maps *late);
 void fg_late_maps_note(struct fg_late_maps *late, struct fg_process *process, uint64_t start,
                        uint64_t end);
 
+/* The same for code that has been unloaded. Whatever takes its place is not known. */
+void fg_late_maps_note_unload(struct fg_late_maps *late, struct fg_process *process, uint64_t start,
+                              uint64_t end);
+
 bool fg_late_maps_knows(const struct fg_process *process, uint64_t address);
 
 /* Pushes the mappings that overlap no known code, and holds the reading unless one is held. */

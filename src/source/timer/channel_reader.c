@@ -40,6 +40,7 @@ static bool is_valid(const struct fg_agent_record *record, size_t slot_size, pid
     case FG_AGENT_FORK:
         return is_id(record->parent) && record->parent != pid;
     case FG_AGENT_LIBRARY:
+    case FG_AGENT_UNLOAD:
         return record->library.start + record->library.length > record->library.start;
     case FG_AGENT_SKIPPED:
         return record->skip_reason > FG_SKIP_NONE && record->skip_reason < FG_SKIP_COUNT;

@@ -1,8 +1,8 @@
 /* Translates the agents' records into events.
  *
- * An agent reports its process's maps at exec, and each library that is loaded later. Other code,
- * such as a JIT's, is found in /proc/PID/maps, which is read when a sample's pc is in no known
- * mapping, and otherwise once a second while the process is being sampled. If an exec or fork
+ * An agent reports its process's maps at exec, and each library that is loaded or unloaded. Other
+ * code, such as a JIT's, is found in /proc/PID/maps, which is read when a sample's pc is in no
+ * known mapping, and otherwise once a second while the process is being sampled. If an exec or fork
  * record is lost, the process is synthesized from /proc at its next record. No agent reports the
  * exit of its process: senders.c notices that. */
 #include "translate.h"
@@ -120,14 +120,17 @@ static struct agent_process *start_process(struct fg_translator *translator,
     return process;
 }
 
-/* `pc` is that of a sample in unknown code, or 0. */
+/* `sample` is one in unknown code, or NULL. If a library has been closed since, the file may show
+ * another in its place, and the sample is better left without a name. */
 static void refresh_maps(struct fg_translator *translator, struct agent_process *process, pid_t tid,
-                         uint64_t time, uint64_t pc)
+                         uint64_t time, const struct fg_agent_record *sample)
 {
     pid_t pid = process->task.pid;
+    uint64_t pc = sample ? sample->sample.registers[FG_PC] : 0;
     if ((translator->sender ? is_sender_alive(translator)
                             : fg_verify_descendant(&translator->verifier, pid)) &&
-        (fg_read_maps(pid, tid, &translator->text) || fg_read_maps(pid, pid, &translator->text))) {
+        (fg_read_maps(pid, tid, &translator->text) || fg_read_maps(pid, pid, &translator->text)) &&
+        (!sample || sample->sample.closings == translator->sender->channel->closings)) {
         struct fg_maps_reading reading = {fg_buffer_span(&translator->text), translator->now, time,
                                           pc};
         fg_late_maps_take(&process->late_maps, &process->task, &reading, translator->queue);
@@ -179,7 +182,7 @@ static struct agent_process *begin_program(struct fg_translator *translator,
         fg_synthesize_maps_from(&process->task.maps, fg_buffer_span(&translator->text), &event,
                                 push_claimed_mapping, translator);
     else
-        refresh_maps(translator, process, record->tid, event.time, 0);
+        refresh_maps(translator, process, record->tid, event.time, NULL);
     return process;
 }
 
@@ -239,6 +242,20 @@ static void handle_library(struct fg_translator *translator, const struct fg_age
                       event.map.start + event.map.length);
 }
 
+static void handle_unload(struct fg_translator *translator, const struct fg_agent_record *record,
+                          struct fg_span body)
+{
+    (void)body;
+    struct agent_process *process = sender_process(translator, record);
+    struct fg_event event = event_of(translator, FG_EVENT_MAP, record);
+    /* Neither a file nor anonymous memory, which might be taken for a copy of the old code. */
+    event.map =
+        (struct fg_map_event){record->library.start, record->library.length, .path = "[unloaded]"};
+    push(translator, &event);
+    fg_late_maps_note_unload(&process->late_maps, &process->task, event.map.start,
+                             event.map.start + event.map.length);
+}
+
 static void name_thread(struct fg_translator *translator, struct agent_process *process,
                         const struct fg_agent_record *record)
 {
@@ -273,7 +290,7 @@ static void handle_sample(struct fg_translator *translator, const struct fg_agen
         fg_register_set(&event.sample.registers, name, record->sample.registers[name]);
     uint64_t pc = record->sample.registers[FG_PC];
     if (process->maps_time != translator->now && !fg_late_maps_knows(&process->task, pc))
-        refresh_maps(translator, process, record->tid, event.time, pc);
+        refresh_maps(translator, process, record->tid, event.time, record);
     find_jit_code(translator, process, &event);
     process->sampled_thread = record->tid;
     push(translator, &event);
@@ -347,6 +364,7 @@ void fg_translate(void *context, struct fg_sender *sender, const struct fg_agent
         [FG_AGENT_SAMPLE] = handle_sample, [FG_AGENT_EXEC] = handle_exec,
         [FG_AGENT_FORK] = handle_fork,     [FG_AGENT_LIBRARY] = handle_library,
         [FG_AGENT_EXIT] = handle_exit,     [FG_AGENT_SKIPPED] = handle_unsampled,
+        [FG_AGENT_UNLOAD] = handle_unload,
     };
     struct fg_translator *translator = context;
     /* A channel from before an exec, or from an earlier process with this pid, may still be
@@ -396,7 +414,7 @@ static void sweep_maps(struct fg_translator *translator, struct agent_process *p
         fg_verify_descendant(&translator->verifier, process->task.pid))
         fg_late_maps_apply(&process->late_maps, &process->task, translator->now, translator->queue);
     if (process->sampled_thread && translator->now - process->maps_time >= MAPS_INTERVAL)
-        refresh_maps(translator, process, process->sampled_thread, translator->now, 0);
+        refresh_maps(translator, process, process->sampled_thread, translator->now, NULL);
 }
 
 void fg_translator_sweep(struct fg_translator *translator)

@@ -122,6 +122,18 @@ TEST(a_held_reading_does_not_undo_a_later_one)
     finish(&run, "1/first.so 1/around.so ");
 }
 
+TEST(what_replaces_an_unloaded_library_is_unknown_until_a_sample_finds_it)
+{
+    struct run run = begin();
+    take(&run, FIRST, 0);
+    apply(&run);
+    fg_late_maps_note_unload(&run.late, &run.process, 0x1000, 0x2000);
+    assert_false(fg_late_maps_knows(&run.process, 0x1800));
+    take(&run, OTHER, 0x1800);
+    assert_true(fg_late_maps_knows(&run.process, 0x1800));
+    finish(&run, "1/first.so 2/first.so 2/other.so ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +143,7 @@ int main(void)
         cmocka_unit_test(a_library_that_is_gone_is_known_until_the_reading_is_applied),
         cmocka_unit_test(a_larger_mapping_replaces_known_code_at_once_only_if_a_sample_is_in_it),
         cmocka_unit_test(a_held_reading_does_not_undo_a_later_one),
+        cmocka_unit_test(what_replaces_an_unloaded_library_is_unknown_until_a_sample_finds_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
