@@ -136,11 +136,12 @@ void fg_switch_account_begin_state(struct fg_switch_account *thread, enum fg_swi
 {
     if (state == FG_RUNNING || !thread->account.wait_stack)
         thread->copy_start = 0;
+    if (thread->state != FG_RUNNING || state != FG_BLOCKED || thread->copy_start == 0)
+        thread->wake = (struct fg_wake){0};
     thread->status = status;
     thread->state = state;
     thread->state_start = thread->account.time;
     thread->inspection_time = 0;
-    thread->wake = (struct fg_wake){0};
     thread->wakeups.open = (struct fg_open_sleep){.asleep_until = thread->state_start};
 }
 

@@ -137,8 +137,13 @@ void fg_switches_take_clock(struct fg_switch_tracker *tracker, const struct fg_e
 bool fg_switches_awaits_waker(const struct fg_switch_tracker *tracker, pid_t tid)
 {
     const struct fg_switch_account *thread = fg_map_pointer(&tracker->threads, (uint64_t)tid);
+    if (!thread || thread->wake.waker > 0)
+        return false;
+    /* Its stack is copied once it is bound to leave the CPU, and before the switch is recorded. */
+    if (thread->status == FG_STATUS_KNOWN && thread->state == FG_RUNNING)
+        return thread->account.wait_stack != NULL;
     /* One that is inspected is either given a stack, or reported without any if it sleeps on. */
-    return thread && fg_switch_account_is_sleeping(thread) && thread->wake.waker == 0 &&
+    return fg_switch_account_is_sleeping(thread) &&
            (thread->account.wait_stack || thread->inspection_time > 0);
 }
 

@@ -56,8 +56,8 @@ setup() {
 
 @test "every hit of a tracepoint is sampled" {
     need_kernel_samples
-    [[ -r /sys/kernel/tracing/events/syscalls/sys_enter_write/id ]] ||
-        skip "tracefs, with the tracepoints of system calls, cannot be read"
+    run fg-record -q -e syscalls:sys_enter_write -o /dev/null true
+    [[ $output != *"cannot look up the tracepoint"* && $output != *"has no tracepoint"* ]] || skip "$output"
     fg-record -q -e syscalls:sys_enter_write counted | fg-fold >folded
     assert_equal "$(fact folded event)" syscalls:sys_enter_write
     assert_equal "$(weight folded ';main;chatter;')" 100

@@ -30,6 +30,29 @@ load manual
     assert_contains "$(<folded)" sixty
 }
 
+@test "fg-record.1: warm.samples" {
+    need fg-record
+    write_program server "exec '$SPLIT' 60"
+    run_example '--delay 10' '--delay 0.2'
+    assert_contains "$(fg-fold warm.samples)" sixty
+    assert_contains "$(<out.log)" "of delay or pauses is left out"
+}
+
+@test "fg-record.1: wakers.svg" {
+    need_wakers
+    attach_to "$(command -v sleep)" 300
+    run_example 4100 "$TARGET"
+    assert_draws wakers.svg '[not-woken]'
+}
+
+@test "fg-record.1: auditor" {
+    printf '%s\n' '# fg-record v=1 mode=off-cpu event=off-cpu unit=us wakers=1 time=1.0' \
+        'clerk 7/7 2.000000: 9 off-cpu:' $'\t0 auditor (waker:7/8)' >stream
+    printf '\t0 %s (/bank)\n' audit pthread_mutex_unlock -- '[blocked]' pthread_mutex_lock main >>stream
+    printf '\n# fg-record time=2.0 lost=0 end=1\n' >>stream
+    assert_equal "$(fg-fold --strict --plain stream)" "$(example) 9"
+}
+
 @test "fg-record.1: pgrep nginx" {
     need pgrep
     cp "$SPLIT" nginx

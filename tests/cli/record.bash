@@ -17,6 +17,16 @@ need_kernel_samples() {
         skip "sampling the kernel needs root or kernel.perf_event_paranoid=1"
 }
 
+# Skips the test unless wake-ups may be recorded.
+need_wakers() {
+    need_kernel_samples
+    local complaint
+    complaint=$(fg-record -q --off-cpu --wakers -o /dev/null true 2>&1) && return
+    [[ $complaint == *root* || $complaint == *namespace* || $complaint == *"no tracepoint"* ]] ||
+        fail "$complaint"
+    skip "$complaint"
+}
+
 # sample_count STREAM
 sample_count() {
     grep -cE '^[^#[:space:]].*:$' "$1" || true

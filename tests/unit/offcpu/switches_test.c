@@ -18,6 +18,9 @@ struct run {
     struct fg_switch_tracker tracker;
     uint64_t weights[3][SITE_COUNT]; /* by state */
     uint64_t lost;
+    uint64_t awaited;     /* the weight of the parts of waits that had not ended */
+    uint64_t by_waker[3]; /* that of the other blocked samples */
+    struct fg_wake last_part;
     uint64_t inspection_time;
     int inspections;
     uint64_t now;               /* of the readings below */
@@ -30,6 +33,12 @@ static void collect(void *context, const struct fg_event *event)
 {
     struct run *run = context;
     const struct fg_sample *sample = &event->sample;
+    if (event->kind == FG_EVENT_SAMPLE && sample->state == FG_BLOCKED)
+        *(sample->wake.role == FG_WAKE_AWAITED ? &run->awaited
+                                               : &run->by_waker[sample->wake.waker]) +=
+            sample->weight;
+    if (event->kind == FG_EVENT_SAMPLE && sample->wake.wait > 0)
+        run->last_part = sample->wake;
     if (event->kind == FG_EVENT_LOST)
         run->lost += event->lost;
     else
@@ -565,6 +574,107 @@ TEST(the_sample_of_a_brief_thread_stands_for_those_that_have_none)
     assert_int_equal(run.weights[FG_RUNNING][NOWHERE], 50 * 100);
 }
 
+static void launch_with_wakers(struct run *run)
+{
+    launch(run);
+    run->tracker.has_wakers = true;
+}
+
+static void flush_at(struct run *run, uint64_t time)
+{
+    run->now = time;
+    fg_switches_read_states(&run->tracker, time * FG_MICROSECOND, true);
+    fg_switches_flush(&run->tracker, time * FG_MICROSECOND);
+}
+
+TEST(a_wait_has_the_first_waker_that_came_while_it_slept)
+{
+    struct run run;
+    launch_with_wakers(&run);
+    switch_to(&run, 10, FG_RUNNABLE, LOOP);
+    assert_int_equal(fg_switches_take_waking(&run.tracker, PID), 0);
+    switch_to(&run, 20, FG_RUNNING, NOWHERE);
+    assert_int_equal(fg_switches_take_waking(&run.tracker, PID), 0);
+    switch_to(&run, 100, FG_BLOCKED, LOCK);
+    assert_int_equal(fg_switches_take_waking(&run.tracker, PID + 1), 0);
+    assert_int_equal(fg_switches_take_waking(&run.tracker, PID), 1);
+    assert_int_equal(fg_switches_take_waking(&run.tracker, PID), 0);
+    switch_to(&run, 400, FG_RUNNING, NOWHERE);
+    block(&run, 500, 570, LOCK);
+    finish(&run, 1000);
+    assert_int_equal(run.by_waker[1], 300);
+    assert_int_equal(run.by_waker[0], 70);
+    assert_int_equal(run.last_part.wait, 0);
+}
+
+TEST(a_waker_may_come_between_the_copy_of_the_stack_and_the_switch)
+{
+    struct run run;
+    launch_with_wakers(&run);
+    struct fg_event stack = event_at(100, LOCK);
+    fg_switches_take_stack(&run.tracker, &stack);
+    assert_int_equal(fg_switches_take_waking(&run.tracker, PID), 1);
+    block(&run, 105, 110, NOWHERE);
+    finish(&run, 200);
+    assert_int_equal(run.by_waker[1], 5);
+}
+
+TEST(a_split_wait_ends_with_a_part_that_names_its_waker_even_if_no_time_is_left)
+{
+    struct run run;
+    launch_with_wakers(&run);
+    switch_to(&run, 0, FG_BLOCKED, LOCK);
+    flush_at(&run, 1000000);
+    assert_int_equal(run.last_part.role, FG_WAKE_AWAITED);
+    fg_switches_take_waking(&run.tracker, PID);
+    switch_to(&run, 1000000, FG_RUNNING, NOWHERE);
+    assert_int_equal(run.last_part.role, FG_WAKE_ENDED);
+    assert_int_equal(run.last_part.wait, 1);
+    assert_int_equal(run.last_part.waker, 1);
+    block(&run, 1000100, 1000200, PIPE);
+    finish(&run, 1000300);
+    assert_int_equal(run.awaited + run.by_waker[0] + run.by_waker[1], 1000100);
+}
+
+TEST(a_wait_whose_end_was_lost_gets_no_later_waker)
+{
+    struct run run;
+    launch_with_wakers(&run);
+    switch_to(&run, 0, FG_BLOCKED, LOCK);
+    flush_at(&run, 1000000);
+    fg_switches_skip(&run.tracker, 1100000 * FG_MICROSECOND, 1200000 * FG_MICROSECOND);
+    switch_to(&run, 1300000, FG_BLOCKED, LOCK);
+    fg_switches_take_waking(&run.tracker, PID);
+    switch_to(&run, 1400000, FG_RUNNING, NOWHERE);
+    finish(&run, 1500000);
+    assert_int_equal(run.last_part.role, FG_WAKE_ENDED);
+    assert_int_equal(run.last_part.waker, 0);
+    assert_int_equal(run.by_waker[1], 100000);
+}
+
+TEST(a_wait_that_is_open_at_the_end_is_still_awaited)
+{
+    struct run run;
+    launch_with_wakers(&run);
+    switch_to(&run, 0, FG_BLOCKED, LOCK);
+    flush_at(&run, 1000000);
+    finish(&run, 1500000);
+    assert_int_equal(run.awaited, 1500000);
+}
+
+TEST(brief_waits_with_no_stack_share_the_wakers_of_those_that_have_one)
+{
+    struct run run;
+    launch_with_wakers(&run);
+    for (uint64_t time = 0; time < 1000; time += 100) {
+        switch_to(&run, time + 10, FG_BLOCKED, time == 900 ? PIPE : NOWHERE);
+        assert_int_equal(fg_switches_take_waking(&run.tracker, PID), time == 900);
+        switch_to(&run, time + 100, FG_RUNNING, NOWHERE);
+    }
+    finish(&run, 1000);
+    assert_int_equal(run.by_waker[1], 900);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -596,6 +706,13 @@ int main(void)
         cmocka_unit_test(a_long_sleep_gets_only_the_part_of_a_pause_that_was_not_busy),
         cmocka_unit_test(preemptions_of_a_length_that_was_never_sampled_have_no_stack),
         cmocka_unit_test(the_sample_of_a_brief_thread_stands_for_those_that_have_none),
+        cmocka_unit_test(a_wait_has_the_first_waker_that_came_while_it_slept),
+        cmocka_unit_test(a_waker_may_come_between_the_copy_of_the_stack_and_the_switch),
+        cmocka_unit_test(
+            a_split_wait_ends_with_a_part_that_names_its_waker_even_if_no_time_is_left),
+        cmocka_unit_test(a_wait_whose_end_was_lost_gets_no_later_waker),
+        cmocka_unit_test(a_wait_that_is_open_at_the_end_is_still_awaited),
+        cmocka_unit_test(brief_waits_with_no_stack_share_the_wakers_of_those_that_have_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -94,6 +94,44 @@ TEST(a_wait_is_a_kernel_frame_below_the_state)
     fg_writer_deinit(&writer);
 }
 
+static const char *write_wait(struct fg_writer *writer, struct fg_wake wake)
+{
+    writer->text->count = 0;
+    struct fg_event event = {FG_EVENT_SAMPLE, 0, 7, 7, .sample = {2, FG_BLOCKED, .wake = wake}};
+    fg_write_sample(writer, &event, "kiln", &(struct fg_stack){.stop = FG_UNWIND_COMPLETE});
+    return fg_buffer_text(writer->text);
+}
+
+TEST(a_waker_is_written_outermost_first_above_its_wait_until_it_is_forgotten)
+{
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    struct fg_writer writer;
+    start(&writer, false, &text);
+    writer.has_wakers = true;
+    text.count = 0;
+    struct fg_stack_frame frame = {&location};
+    struct fg_event waker = {FG_EVENT_SAMPLE, 0, 8, 9, .sample.wake = {FG_WAKE_BY_THREAD, 5}};
+    fg_write_sample(&writer, &waker, "the potter",
+                    &(struct fg_stack){{&frame, 1}, FG_UNWIND_CORRUPT, "[args: a]"});
+    assert_int_equal(text.count, 0);
+    assert_string_equal(write_wait(&writer, (struct fg_wake){FG_WAKE_ENDED, 5, 3}),
+                        "kiln 7/7 0.000000: 2 cpu-clock:\n"
+                        "\t0 the_potter (waker:8/9#3)\n"
+                        "\t0 [args: a] (args)\n"
+                        "\t0 [truncated] ([unknown])\n"
+                        "\t4a10 gla_ze+0x1a (/opt/kiln)\n"
+                        "\t4a10 dip+0x1a (inlined)\n"
+                        "\t0 -- ([unknown])\n"
+                        "\t0 [blocked] ([unknown])\n\n");
+    assert_contains(write_wait(&writer, (struct fg_wake){FG_WAKE_AWAITED, 0, 4}),
+                    ":\n\t0 [not-woken] (waker#4)\n\t0 -- ");
+    for (int second = 0; second < 3; second++)
+        fg_write_totals(&writer, 0, 0, false);
+    assert_contains(write_wait(&writer, (struct fg_wake){FG_WAKE_ENDED, 5}),
+                    ":\n\t0 [unknown-waker] (waker)\n\t0 -- ");
+    fg_writer_deinit(&writer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +141,7 @@ int main(void)
         cmocka_unit_test(a_thread_name_cannot_break_the_line),
         cmocka_unit_test(a_thread_off_the_cpu_has_its_state_innermost),
         cmocka_unit_test(a_wait_is_a_kernel_frame_below_the_state),
+        cmocka_unit_test(a_waker_is_written_outermost_first_above_its_wait_until_it_is_forgotten),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
