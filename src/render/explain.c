@@ -4,8 +4,12 @@
 
 #include <math.h>
 
+#include "explain/episodes.h"
 #include "explain/places.h"
 #include "fg/analyze/quality.h"
+
+/* So that the findings are never all about when, and none about where. */
+#define MOST_BURSTS 3
 
 static void add_idle(struct fg_top_writer *writer, const struct fg_idle_threads *idle)
 {
@@ -141,7 +145,8 @@ void fg_write_findings(struct fg_top_writer *writer)
     fg_start_findings(writer);
     if (writer->top->total == 0)
         return;
-    struct fg_explanation explanation = fg_top_explain(writer->top, FG_FINDING_LIMIT);
+    size_t bursts = fg_write_bursts(writer, MOST_BURSTS);
+    struct fg_explanation explanation = fg_top_explain(writer->top, FG_FINDING_LIMIT - bursts);
     fg_write_hotspots(writer, &explanation);
     if (explanation.idle.weight > 0)
         add_idle(writer, &explanation.idle);

@@ -241,3 +241,59 @@ database() {
     assert_contains "$(script -qec 'stty cols 40; fg-top --explain profile.folded' /dev/null </dev/null)" \
         "fg-top --peek '^a_function_with_rather_a_long_name\$' profile.folded"
 }
+
+# windows FACTS USUAL UNUSUAL CONDITION: 20 s in windows of 20 ms. Window w has the stacks UNUSUAL,
+# separated by "|", if the awk expression CONDITION holds, and otherwise USUAL.
+windows() {
+    awk -v facts="$1" -v usual="$2" -v unusual="$3" 'BEGIN {
+        for (w = 0; w < 1000; w++) {
+            printf "# fg v=1 %s duration=0.02 window=%.2f 0\n", facts, w / 50
+            count = split('"$4"' ? unusual : usual, stacks, "|")
+            for (i = 1; i <= count; i++) print stacks[i]
+        }
+    }'
+}
+
+CPU='mode=cpu unit=samples rate=1000'
+
+@test "a stall that vanishes in the total is a burst, with its time, its code and its range" {
+    windows "$CPU" 'app;main;serve 20' 'app;main;compact 20' 'w >= 617 && w < 627' >in
+    assert_equal "$(findings in | sed -n 1p)" 'burst compact'
+    assert_contains "$(rows --explain in)" 'At 12.34 s, for 200 ms, code ran that seldom does. compact took 100% of the profile then, and 0% otherwise: app > main > compact'
+    assert_equal "$(commands in | sed -n 1p)" 'fg-filter --from 12.34 --to 12.54 in | fg-view'
+    refute_contains "$(fg-fold in | findings)" burst
+}
+
+@test "repeats of a burst are one finding, with their period or their times" {
+    windows "$CPU" 'app;serve 10' 'app;serve 10|gc;collect 30' 'w % 100 >= 50 && w % 100 < 60' >in
+    assert_equal "$(findings in | grep -c burst)" 1
+    assert_contains "$(rows --explain in)" \
+        'Every 2.00 s, 10 times from 1.00 s, for 200 ms on average, 2.00 CPUs were busy, against the usual 0.50'
+    windows "$CPU" 'app;serve 10' 'app;serve 40' 'int(w / 10) == 10 || int(w / 10) == 23 || int(w / 10) == 80' >in
+    run -0 rows --explain in
+    assert_contains "$output" 'At 2.00 s, 4.60 s and 16.00 s, for 200 ms on average'
+    assert_contains "$output" 'It was more of the usual work'
+}
+
+@test "a gap in CPU time leads to a recording of the waits" {
+    windows "$CPU" 'app;serve 20' '' 'w >= 500 && w < 510' >in
+    run -0 rows --explain in
+    assert_contains "$output" 'gap At 10.00 s, for 200 ms, 0.00 CPUs were busy, against the usual 1.00.'
+    assert_contains "$output" '--from 10 --to 10.2'
+    assert_contains "$(commands in | sed -n 1p)" 'fg-record --wall'
+}
+
+@test "a gap in wall-clock time names the wait" {
+    windows 'mode=wall unit=us rate=1000 backend=perf' 'app;main;serve 20000' \
+        'app;main;serve;LockTable;pthread_mutex_lock;[blocked] 20000' 'w >= 500 && w < 510' >in
+    assert_contains "$(rows --explain in)" \
+        'On average 1.00 threads were blocked in pthread_mutex_lock then, and 0.00 otherwise: app > main > serve > LockTable > pthread_mutex_lock'
+    assert_equal "$(commands in | sed -n 1p)" 'fg-filter --from 10 --to 10.2 in | fg-top --explain'
+}
+
+@test "steady work has no burst, and the notes say whether any was looked for" {
+    windows "$CPU" 'app;serve 20' '' 0 >in
+    assert_contains "$(fg-top --explain in)" '# No burst or gap stands out'
+    assert_contains "$(sed -n 1,4p in | fg-top --explain)" '# Too few windows'
+    refute_contains "$(fg-fold in | fg-top --explain)" burst
+}

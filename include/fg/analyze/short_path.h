@@ -24,4 +24,7 @@ struct fg_short_path fg_short_path_of(const struct fg_profile *profile, const fg
 struct fg_short_path fg_short_path_to(const struct fg_profile *profile, fg_node subject,
                                       fg_node call);
 
+/* The same for a stack that waits at `node`. The subject is the function that owns the wait. */
+struct fg_short_path fg_short_path_to_wait(const struct fg_profile *profile, fg_node node);
+
 #endif

@@ -126,11 +126,11 @@ static const char *const transfer_words[] = {
 };
 /* clang-format on */
 
-/* The name without its annotation and its place in the source. */
+/* The name without its module, its annotation and its place in the source. */
 static struct fg_span function_of(struct fg_span name)
 {
     fg_take_annotation(&name);
-    return fg_name_split(name).function;
+    return fg_name_split(fg_without_module(name)).function;
 }
 
 bool fg_is_common_frame(struct fg_span name)
@@ -229,16 +229,10 @@ static uint8_t traits_of(struct fg_span name, enum fg_role role)
     return traits;
 }
 
-struct fg_frame_class *fg_classify_frames(const struct fg_top *top)
+struct fg_frame_class fg_classify_frame(struct fg_span name)
 {
-    size_t count = fg_profile_name_count(top->profile);
-    struct fg_frame_class *classes = fg_allocate(count, sizeof(*classes));
-    for (fg_name name = 0; name < count; name++) {
-        struct fg_span text = fg_profile_text(top->profile, name);
-        classes[name] = (struct fg_frame_class){(uint8_t)origin_of(text, top->roles[name]),
-                                                traits_of(text, top->roles[name])};
-    }
-    return classes;
+    enum fg_role role = fg_role_of(name);
+    return (struct fg_frame_class){(uint8_t)origin_of(name, role), traits_of(name, role)};
 }
 
 /* The traits that hold for the whole stack from the frame that has them. */

@@ -4,7 +4,7 @@
 #ifndef FG_ANALYZE_TOP_ORIGINS_H
 #define FG_ANALYZE_TOP_ORIGINS_H
 
-#include "fg/analyze/top.h"
+#include "fg/analyze/frame_name.h"
 
 enum fg_origin {
     FG_ORIGIN_PROGRAM,
@@ -30,8 +30,7 @@ struct fg_frame_class {
     uint8_t traits;
 };
 
-/* By name. The caller frees the array. */
-struct fg_frame_class *fg_classify_frames(const struct fg_top *top);
+struct fg_frame_class fg_classify_frame(struct fg_span name);
 
 /* Whether it is start-up code, or a step of every system call, which many stacks share and which
  * says nothing about any of them. */

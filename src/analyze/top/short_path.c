@@ -58,3 +58,15 @@ struct fg_short_path fg_short_path_to(const struct fg_profile *profile, fg_node 
     fg_profile_frames(profile, last, frames, depth);
     return fg_short_path_of(profile, frames, fg_profile_depth(profile, subject) - 1, depth - 1);
 }
+
+struct fg_short_path fg_short_path_to_wait(const struct fg_profile *profile, fg_node node)
+{
+    size_t depth = fg_profile_depth(profile, node);
+    FG_AUTO_FREE fg_name *frames = fg_allocate(depth, sizeof(*frames));
+    fg_profile_frames(profile, node, frames, depth);
+    struct fg_call_site site = {0};
+    for (size_t i = 0; i < depth; i++)
+        site = fg_call_site_after(site, (uint32_t)i + 1,
+                                  fg_classify_frame(fg_profile_text(profile, frames[i])));
+    return fg_short_path_of(profile, frames, site.owner - 1, depth - 1);
+}

@@ -18,7 +18,10 @@ static enum fg_wait_cause cause_of(struct fg_call_site site, enum fg_role role)
 void fg_waits_init(struct fg_waits *waits, const struct fg_top *top)
 {
     const struct fg_profile *profile = top->profile;
-    *waits = (struct fg_waits){top, fg_classify_frames(top)};
+    size_t name_count = fg_profile_name_count(profile);
+    *waits = (struct fg_waits){top, fg_allocate(name_count, sizeof(*waits->classes))};
+    for (fg_name name = 0; name < name_count; name++)
+        waits->classes[name] = fg_classify_frame(fg_profile_text(profile, name));
     bool is_off_cpu = fg_is_off_cpu(fg_profile_facts(profile));
     size_t count = fg_profile_node_count(profile);
     FG_AUTO_FREE bool *is_waker = fg_wakers_of(profile);

@@ -2,6 +2,7 @@
 #ifndef FG_ANALYZE_TOP_WAITS_H
 #define FG_ANALYZE_TOP_WAITS_H
 
+#include "fg/analyze/top.h"
 #include "origins.h"
 
 enum fg_wait_cause {
