@@ -12,9 +12,9 @@ check_shares() {
     fg-record --off-cpu --wakers -o stream ./two_wakers 5 "$1" >output 2>errors
     local truth samples
     read -r _ truth <output
-    fg-fold stream | grep -E ';asks;read;.*\[blocked\]' >folded
+    fg-fold stream | grep -E '^two_wakers;.*;asks;read;.*\[blocked\]' >folded
     # Each wait that was written with a waker is one observation.
-    awk -v RS= '/ asks\+/ && /\[blocked\]/ { print $0 "\n" }' stream >waits
+    grep -v '^#' stream | awk -v RS= '/^two_wakers / && /\[blocked\].* asks\+/ { print $0 "\n" }' >waits
     samples=$(effective_samples waits)
     echo "$samples effective samples" >&2
     assert_estimate measured "$(share folded ';answers;.*;slow$')" "$truth" "$samples"
