@@ -110,7 +110,7 @@ struct fg_perf_line *fg_perf_sample_find_frame(struct fg_perf_sample *sample, st
      * unless the address is removed. */
     if (sample->state == FG_PERF_AFTER_HEADER && sample->chain_lines.lines.count > MANY_LINES &&
         !sample->recording->sink->options->shows_addresses &&
-        fg_perf_zero_address(raw, &sample->key))
+        !sample->recording->sink->options->shows_modules && fg_perf_zero_address(raw, &sample->key))
         raw = fg_buffer_span(&sample->key);
 
     enum fg_perf_match least =
@@ -226,7 +226,8 @@ void fg_perf_sample_add_source_line(struct fg_perf_sample *sample, struct fg_spa
 {
     /* Even a source line that is not shown says whether the frame is inlined. */
     bool shows_source = sample->recording->shows_source;
-    if (!shows_source && !sample->recording->sink->options->marks_all)
+    const struct fg_read_options *options = sample->recording->sink->options;
+    if (!shows_source && !options->marks_all && !options->shows_modules)
         return;
     struct fg_span frame_line = fg_perf_without_line_end(text_of(sample->last_frame));
     fg_text_store(&sample->key, frame_line);
