@@ -141,3 +141,11 @@ END
     assert_equal "$(fg-diff -q --plain <(echo 'main;read 2') new)" 'main;read 2 3'
     assert_equal "$(fg-diff -q --plain new <(cat new))" 'new`main;libc.so.6`read 3 3'
 }
+
+@test "an inlined frame keeps its host's module among many lines, and beside a source line" {
+    awk 'BEGIN { for (i = 4096; i < 10000; i++)
+        printf "kiln 7 1.5: 1 cpu-clock:\n\t%x mix+0x4 (inlined)\n\t%x glaze+0x4 (/srv/kiln)\n\n", i, i }' >many
+    assert_equal "$(fg-fold -q --plain --modules many)" 'kiln;kiln`glaze;kiln`mix 5904'
+    printf 'kiln 7 1.5: 1 cpu-clock:\n\t10 mix+0x4\n  a.h:1 (inlined)\n\t10 glaze+0x4 (/srv/kiln)\n  a.c:2\n' >lines
+    assert_equal "$(fg-fold -q --plain --modules --input-format perf lines)" 'kiln;kiln`glaze;kiln`mix 1'
+}
