@@ -30,7 +30,9 @@ void fg_pairs_decode(struct fg_buffer *buffer, struct fg_span value)
 
 void fg_pairs_add(struct fg_buffer *buffer, const char *key, struct fg_span value)
 {
-    fg_buffer_printf(buffer, " %s=", key);
+    fg_buffer_add_byte(buffer, ' ');
+    fg_buffer_add_text(buffer, key);
+    fg_buffer_add_byte(buffer, '=');
     for (size_t i = 0; i < value.length; i++) {
         unsigned char byte = (unsigned char)value.bytes[i];
         if (byte <= ' ' || byte > '~' || byte == '%' || byte == ';')

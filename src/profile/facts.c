@@ -1,19 +1,18 @@
-/* The facts of a profile, as a small list of keys and values. */
+/* The facts of a profile, as a small list of keys and values. An hour of short windows has 180,000
+ * such lists, so these functions are hot. */
 #include "fg/profile/facts.h"
 
 void fg_facts_deinit(struct fg_facts *facts)
 {
-    for (size_t i = 0; i < facts->list.count; i++) {
+    for (size_t i = 0; i < facts->list.count; i++)
         free(facts->list.items[i].key);
-        free(facts->list.items[i].value);
-    }
     FG_ARRAY_FREE(&facts->list);
 }
 
 static struct fg_fact *find(const struct fg_facts *facts, const char *key)
 {
     for (size_t i = 0; i < facts->list.count; i++)
-        if (strcmp(facts->list.items[i].key, key) == 0)
+        if (fg_is_same_key(facts->list.items[i].key, key))
             return &facts->list.items[i];
     return NULL;
 }
@@ -46,16 +45,27 @@ double fg_facts_get_real(const struct fg_facts *facts, const char *key)
     return fg_facts_get_number(facts, key, &number) ? fg_weight_to_double(number) : 0;
 }
 
+static struct fg_fact make_fact(const char *key, struct fg_span value, size_t position)
+{
+    size_t key_size = strlen(key) + 1;
+    char *text = fg_reallocate(NULL, key_size + value.length + 1, 1);
+    memcpy(text, key, key_size);
+    if (value.length > 0)
+        memcpy(text + key_size, value.bytes, value.length);
+    text[key_size + value.length] = '\0';
+    return (struct fg_fact){text, text + key_size, position};
+}
+
 void fg_facts_set(struct fg_facts *facts, const char *key, struct fg_span value)
 {
-    char *copy = fg_format("%.*s", (int)value.length, value.length ? value.bytes : "");
     struct fg_fact *fact = find(facts, key);
-    if (fact) {
-        free(fact->value);
-        fact->value = copy;
-    } else {
-        FG_ARRAY_PUSH(&facts->list, (struct fg_fact){fg_duplicate(key), copy});
+    if (!fact) {
+        FG_ARRAY_PUSH(&facts->list, make_fact(key, value, fg_key_position(key)));
+        return;
     }
+    struct fg_fact replacement = make_fact(key, value, fact->position);
+    free(fact->key);
+    *fact = replacement;
 }
 
 void fg_facts_set_number(struct fg_facts *facts, const char *key, fg_weight number)
@@ -71,12 +81,20 @@ void fg_facts_remove(struct fg_facts *facts, const char *key)
     if (!fact)
         return;
     free(fact->key);
-    free(fact->value);
     *fact = facts->list.items[--facts->list.count];
 }
 
 void fg_facts_copy(struct fg_facts *facts, const struct fg_facts *other)
 {
-    for (size_t i = 0; i < other->list.count; i++)
-        fg_facts_set(facts, other->list.items[i].key, fg_span_of(other->list.items[i].value));
+    bool is_empty = facts->list.count == 0;
+    if (other->list.count > 0)
+        FG_ARRAY_RESERVE(&facts->list, other->list.count);
+    for (size_t i = 0; i < other->list.count; i++) {
+        const struct fg_fact *fact = &other->list.items[i];
+        if (is_empty)
+            FG_ARRAY_PUSH(&facts->list,
+                          make_fact(fact->key, fg_span_of(fact->value), fact->position));
+        else
+            fg_facts_set(facts, fact->key, fg_span_of(fact->value));
+    }
 }

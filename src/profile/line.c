@@ -93,14 +93,15 @@ bool fg_line_parse_facts(struct fg_span line, struct fg_facts *facts, size_t *ze
     for (*zeros = 0; fg_line_take_weight(&line, &weight);)
         ++*zeros;
 
+    FG_AUTO_BUFFER struct fg_buffer name = {0};
     FG_AUTO_BUFFER struct fg_buffer decoded = {0};
     for (struct fg_span key, value; fg_pairs_next(&line, &key, &value);) {
         if (facts->list.count == FG_FACT_LIMIT)
             return fg_fail(error, "the facts line passes the limit of %d keys", FG_FACT_LIMIT);
-        FG_AUTO_FREE char *name = fg_format("%.*s", FG_SPAN_ARGUMENTS(key));
-        decoded.count = 0;
+        name.count = decoded.count = 0;
+        fg_buffer_add(&name, key);
         fg_pairs_decode(&decoded, value);
-        fg_facts_set(facts, name, fg_buffer_span(&decoded));
+        fg_facts_set(facts, fg_buffer_text(&name), fg_buffer_span(&decoded));
     }
     const char *version = fg_facts_get(facts, "v");
     if (version && strcmp(version, "1") != 0)
@@ -114,9 +115,8 @@ static int compare_facts(const void *left, const void *right)
 {
     const struct fg_fact *a = left;
     const struct fg_fact *b = right;
-    size_t first = fg_key_position(a->key);
-    size_t second = fg_key_position(b->key);
-    return first != second ? FG_COMPARE(first, second) : strcmp(a->key, b->key);
+    return a->position != b->position ? FG_COMPARE(a->position, b->position)
+                                      : strcmp(a->key, b->key);
 }
 
 void fg_line_add_facts(struct fg_buffer *buffer, const struct fg_facts *facts, bool is_differential)

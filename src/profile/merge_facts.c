@@ -50,31 +50,31 @@ static const struct {
 
 static const char *prefix_of(const char *key)
 {
-    return fg_span_starts_with(fg_span_of(key), FG_BEFORE_PREFIX) ? FG_BEFORE_PREFIX : "";
+    return strncmp(key, FG_BEFORE_PREFIX, strlen(FG_BEFORE_PREFIX)) == 0 ? FG_BEFORE_PREFIX : "";
 }
 
 size_t fg_key_position(const char *key)
 {
     size_t skipped = strlen(prefix_of(key));
     for (size_t i = 0; i < FG_COUNT(keys); i++)
-        if (strcmp(key + skipped, keys[i].name) == 0)
+        if (fg_is_same_key(key + skipped, keys[i].name))
             return skipped ? FG_COUNT(keys) + i : i;
     return 2 * FG_COUNT(keys);
 }
 
-static enum merge_rule rule_of(const char *key)
+static enum merge_rule rule_at(size_t position)
 {
-    size_t position = fg_key_position(key);
     return position < 2 * FG_COUNT(keys) ? keys[position % FG_COUNT(keys)].rule : RULE_MIXED;
 }
 
-static bool get_addend(const struct fg_facts *facts, const char *key, fg_weight *number)
+static bool get_addend(const struct fg_facts *facts, const char *key, enum merge_rule rule,
+                       fg_weight *number)
 {
     if (fg_facts_get_number(facts, key, number))
         return true;
     *number = 0;
-    if (rule_of(key) != RULE_ORIGINAL)
-        return rule_of(key) == RULE_OPTIONAL_SUM;
+    if (rule != RULE_ORIGINAL)
+        return rule == RULE_OPTIONAL_SUM;
     return fg_facts_get_number(facts, *prefix_of(key) ? FG_BEFORE_PREFIX "total" : "total", number);
 }
 
@@ -92,20 +92,23 @@ static const char *earliest(const char *a, const char *b)
     return first < second ? a : b;
 }
 
-static bool merge_key(const struct fg_facts *facts, const struct fg_facts *other, const char *key,
-                      struct fg_facts *merged, struct fg_error *error)
+static bool merge_key(const struct fg_facts *facts, const struct fg_facts *other,
+                      const struct fg_fact *fact, struct fg_facts *merged, struct fg_error *error)
 {
-    enum merge_rule rule = rule_of(key);
+    const char *key = fact->key;
+    enum merge_rule rule = rule_at(fact->position);
     if (rule == RULE_DROP)
         return true;
     const char *a = fg_facts_get(facts, key);
     const char *b = fg_facts_get(other, key);
     fg_weight first = 0;
     fg_weight second = 0;
-    bool are_numbers = get_addend(facts, key, &first) && get_addend(other, key, &second);
+    bool is_sum = rule == RULE_SUM || rule == RULE_OPTIONAL_SUM || rule == RULE_ORIGINAL;
+    bool are_numbers = (is_sum || rule == RULE_RATE) && get_addend(facts, key, rule, &first) &&
+                       get_addend(other, key, rule, &second);
     const char *value = NULL;
 
-    if (rule == RULE_SUM || rule == RULE_OPTIONAL_SUM || rule == RULE_ORIGINAL) {
+    if (is_sum) {
         if (are_numbers && first + second <= FG_WEIGHT_LIMIT)
             fg_facts_set_number(merged, key, first + second);
     } else if (a && b && strcmp(a, b) == 0) {
@@ -134,12 +137,13 @@ static bool merge_key(const struct fg_facts *facts, const struct fg_facts *other
 bool fg_facts_merge(struct fg_facts *facts, const struct fg_facts *other, struct fg_error *error)
 {
     FG_AUTO_FACTS struct fg_facts merged = {0};
+    FG_ARRAY_RESERVE(&merged.list, facts->list.count);
     for (size_t i = 0; i < facts->list.count; i++)
-        if (!merge_key(facts, other, facts->list.items[i].key, &merged, error))
+        if (!merge_key(facts, other, &facts->list.items[i], &merged, error))
             return false;
     for (size_t i = 0; i < other->list.count; i++) {
-        const char *key = other->list.items[i].key;
-        if (!fg_facts_get(facts, key) && !merge_key(facts, other, key, &merged, error))
+        const struct fg_fact *fact = &other->list.items[i];
+        if (!fg_facts_get(facts, fact->key) && !merge_key(facts, other, fact, &merged, error))
             return false;
     }
     if (merged.list.count >= FG_FACT_LIMIT)

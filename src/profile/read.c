@@ -250,7 +250,7 @@ static bool read_facts(struct folded_reader *reader, struct fg_span line, struct
         !profile->has_parts && reader->stack_lines == 0)
         profile->is_time_ordered = true;
     if (reader->options->keeps_windows)
-        reader->windows = fg_window_index_begin(profile, &facts);
+        reader->windows = fg_window_index_begin(profile, &facts, line);
 
     if (reader->has_facts)
         return fg_facts_merge(&reader->facts, &facts, error);

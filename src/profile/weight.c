@@ -78,9 +78,11 @@ void fg_add_weight(struct fg_buffer *buffer, fg_weight weight)
     fg_buffer_add_decimal(buffer, whole);
     if (billionths == 0)
         return;
-    fg_buffer_printf(buffer, ".%09u", (unsigned)billionths);
-    while (FG_ARRAY_LAST(buffer) == '0')
-        buffer->count--;
+    fg_buffer_add_byte(buffer, '.');
+    for (uint64_t place = (uint64_t)FG_WEIGHT_ONE / 10; billionths > 0; place /= 10) {
+        fg_buffer_add_byte(buffer, (char)('0' + billionths / place));
+        billionths %= place;
+    }
 }
 
 fg_weight fg_nearest_weight(long double amount)

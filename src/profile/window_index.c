@@ -81,7 +81,8 @@ bool fg_window_mark_of(const struct fg_facts *facts, struct fg_window_mark *mark
     return true;
 }
 
-struct window_index *fg_window_index_begin(struct fg_profile *profile, const struct fg_facts *facts)
+struct window_index *fg_window_index_begin(struct fg_profile *profile, const struct fg_facts *facts,
+                                           struct fg_span line)
 {
     struct marked_window window = {0};
     if (profile->is_differential || profile->is_time_ordered ||
@@ -97,8 +98,8 @@ struct window_index *fg_window_index_begin(struct fg_profile *profile, const str
     window.has_total = fg_facts_get_number(facts, "total", &window.stated);
     window.first_run = index->runs.count;
     window.facts_start = index->facts_lines.count;
-    fg_line_add_facts(&index->facts_lines, facts, false);
-    window.facts_length = index->facts_lines.count - window.facts_start - strlen("\n");
+    window.facts_length = line.length;
+    fg_buffer_add(&index->facts_lines, line);
     FG_ARRAY_PUSH(&index->marked, window);
     return index;
 }

@@ -11,8 +11,8 @@ bool fg_facts_mark_window(const struct fg_facts *facts);
 
 /* Starts a window at a facts line, and returns the profile's index, which takes the stacks up to
  * the next such line. Returns NULL if the line does not mark a window. */
-struct window_index *fg_window_index_begin(struct fg_profile *profile,
-                                           const struct fg_facts *facts);
+struct window_index *fg_window_index_begin(struct fg_profile *profile, const struct fg_facts *facts,
+                                           struct fg_span line);
 void fg_window_index_add(struct window_index *index, fg_node node, fg_weight weight);
 
 /* `index` may be NULL in these two. */

@@ -5,8 +5,9 @@
 #include "fg/profile/weight.h"
 
 struct fg_fact {
-    char *key;
-    char *value; /* decoded */
+    char *key;       /* owns the value too */
+    char *value;     /* decoded */
+    size_t position; /* as fg_key_position gives it */
 };
 
 /* Zeroed is empty: nothing is known. */
@@ -15,6 +16,12 @@ struct fg_facts {
 };
 
 void fg_facts_deinit(struct fg_facts *facts);
+
+/* Most keys differ in their first two bytes, which saves a call. */
+static inline bool fg_is_same_key(const char *a, const char *b)
+{
+    return a[0] == b[0] && (a[0] == '\0' || (a[1] == b[1] && strcmp(a, b) == 0));
+}
 
 /* NULL if the key is absent. The value lasts until the key is next set. */
 const char *fg_facts_get(const struct fg_facts *facts, const char *key);
