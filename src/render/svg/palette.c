@@ -312,7 +312,7 @@ void fg_palette_init(struct fg_palette *palette, const char *name, const struct 
     for (fg_name id = 0; definition->classify && id < fg_profile_name_count(profile); id++) {
         struct fg_span text = fg_profile_text(profile, id);
         char annotation = fg_take_annotation(&text);
-        palette->by_name[id] = definition->classify(text, annotation);
+        palette->by_name[id] = definition->classify(fg_without_module(text), annotation);
     }
     if (definition->finish)
         definition->finish(palette, profile, tree);
