@@ -1,5 +1,6 @@
 /* fg-filter: keeps, drops and merges the stacks and frames of folded text. */
 #include "fg/base/program.h"
+#include "fg/fold/window_range.h"
 #include "fg/profile/folded.h"
 #include "fg/profile/windows.h"
 #include "fg/render/filter.h"
@@ -10,6 +11,7 @@ struct options {
     struct fg_io_options io;
     struct fg_folded_options folded;
     struct fg_filter filter;
+    struct fg_window_range range;
     bool is_plain;
 };
 
@@ -46,6 +48,11 @@ static bool add_percentage_step(const struct fg_option *option, const char *valu
 #define STEP(kind) FIELD(filter), .constant = FG_STEP_##kind
 
 static const struct fg_option option_table[] = {
+    {.help = "Time, for the windows of fg-fold --every; it applies before any step"},
+    {"from", 0, "TIME", "drop the windows before this: 12.34, 1.5m, 04:07:59...", fg_set_time_bound,
+     FIELD(range.from)},
+    {"to", 0, "TIME", "drop those after it", fg_set_time_bound, FIELD(range.to)},
+
     {.help = "Steps that choose stacks"},
     {"focus", 0, "RE", "keep the stacks that hold a matching frame", add_step, STEP(FOCUS)},
     {"ignore", 0, "RE", "drop them", add_step, STEP(IGNORE)},
@@ -89,6 +96,7 @@ static const struct fg_command command = {
     .summary = "Filters folded stacks and merges them again. Steps apply in the order given.",
     .examples = "fg-filter --show '^com[./]acme' app.folded | fg-top\n"
                 "fg-filter --show-from handle --no-recursion app.folded | fg-svg > a.svg\n"
+                "fg-filter --from 12.34 --to 12.56 windows.folded | fg-svg > stall.svg\n"
                 "fg-filter --rename '^(pool-\\d+)-thread-\\d+=$1' --min 0.1 app.folded",
     .options = option_table,
     .option_count = FG_COUNT(option_table),
@@ -101,6 +109,7 @@ struct job {
     bool is_reversed;
     bool has_stacks;
     bool has_written;
+    bool is_in_range; /* the last window was */
 };
 
 static bool filter_part(void *context, struct fg_folded_part part, struct fg_error *error)
@@ -130,27 +139,76 @@ static bool filter_part(void *context, struct fg_folded_part part, struct fg_err
     return fg_output_flush(job->output, error);
 }
 
+static bool filter_part_in_range(void *context, struct fg_folded_part part, struct fg_error *error)
+{
+    struct job *job = context;
+    const struct fg_facts *facts = fg_profile_facts(part.profile);
+    /* It says only that the input stopped after the last window. */
+    bool is_cut = fg_profile_is_empty(part.profile) && !fg_facts_get(facts, "window");
+    bool is_done = is_cut || fg_window_range_holds(&job->options->range, facts,
+                                                   &job->options->io.log, &job->is_in_range, error);
+    if (is_done && job->is_in_range)
+        return filter_part(job, part, error);
+    fg_profile_destroy(part.profile);
+    return is_done;
+}
+
+/* The windows of `whole` that lie in the range, merged. */
+static struct fg_profile *merge_range(struct options *options, const struct fg_profile *whole,
+                                      struct fg_error *error)
+{
+    size_t count = fg_profile_marked_count(whole);
+    bool is_inside;
+    bool is_done = count > 0 || fg_window_range_holds(&options->range, &(struct fg_facts){0}, NULL,
+                                                      &is_inside, error);
+    struct fg_profile *merged = fg_profile_create();
+    for (size_t i = 0; is_done && i < count; i++) {
+        FG_AUTO_PROFILE struct fg_profile *window = fg_profile_extract_marked(whole, i);
+        const struct fg_facts *facts = fg_profile_facts(window);
+        is_done =
+            fg_window_range_holds(&options->range, facts, &options->io.log, &is_inside, error) &&
+            (!is_inside || (fg_profile_absorb(merged, window, error) &&
+                            fg_profile_end_part(merged, facts, "a window", NULL, error)));
+    }
+    if (is_done)
+        return merged;
+    fg_profile_destroy(merged);
+    return NULL;
+}
+
+static fg_part_taker *part_taker(const struct options *options)
+{
+    return fg_window_range_is_set(&options->range) ? filter_part_in_range : filter_part;
+}
+
 /* For --min, which needs the total of all the input, and --plain, which cannot mark windows. */
 static bool filter_whole(struct job *job, struct fg_error *error)
 {
     struct options *options = job->options;
-    options->folded.keeps_windows = !options->is_plain;
+    bool has_range = fg_window_range_is_set(&options->range);
+    options->folded.keeps_windows = !options->is_plain || has_range;
     options->folded.live_warning =
         options->is_plain ? NULL
                           : "--min is a share of all the windows, so it waits for the end of the "
                             "input; to watch a stream, use fg-top --live --min";
-    struct fg_profile *whole = fg_folded_load(&options->io, &options->folded, error);
-    if (!whole)
+    FG_AUTO_PROFILE struct fg_profile *whole =
+        fg_folded_load(&options->io, &options->folded, error);
+    FG_AUTO_PROFILE struct fg_profile *in_range =
+        whole && has_range ? merge_range(options, whole, error) : NULL;
+    struct fg_profile **chosen = has_range ? &in_range : &whole;
+    if (!*chosen)
         return false;
     size_t count = fg_profile_marked_count(whole);
-    if (count == 0)
-        return filter_part(job, (struct fg_folded_part){whole, .is_alone = true}, error);
+    if (count == 0 || options->is_plain) {
+        struct fg_folded_part part = {*chosen, .is_alone = true};
+        *chosen = NULL;
+        return filter_part(job, part, error);
+    }
 
-    bool is_done = fg_filter_fix_widths(&options->filter, whole, error);
+    bool is_done = fg_filter_fix_widths(&options->filter, *chosen, error);
     for (size_t i = 0; is_done && i < count; i++)
-        is_done =
-            filter_part(job, (struct fg_folded_part){fg_profile_extract_marked(whole, i)}, error);
-    fg_profile_destroy(whole);
+        is_done = part_taker(options)(
+            job, (struct fg_folded_part){fg_profile_extract_marked(whole, i)}, error);
     return is_done;
 }
 
@@ -164,16 +222,18 @@ static int filter(struct options *options, struct fg_error *error)
     if (!output)
         return FG_EXIT_TROUBLE;
     job.output = output;
-    bool is_done =
-        options->is_plain || fg_filter_needs_whole(&options->filter)
-            ? filter_whole(&job, error)
-            : fg_folded_load_parts(&options->io, &options->folded, filter_part, &job, error);
+    bool is_done = options->is_plain || fg_filter_needs_whole(&options->filter)
+                       ? filter_whole(&job, error)
+                       : fg_folded_load_parts(&options->io, &options->folded, part_taker(options),
+                                              &job, error);
     /* After a failure in mid-stream, a pattern might yet have matched. */
     if (is_done)
         fg_filter_log(&options->filter, job.latest, &options->io.log);
     fg_profile_destroy(job.latest);
     if (!is_done)
         return FG_EXIT_TROUBLE;
+    if (fg_window_range_log_miss(&options->range, &options->io.log))
+        return FG_EXIT_NEGATIVE;
     if (!job.has_stacks) {
         fg_log(&options->io.log, "no stacks are left%s",
                job.has_written ? " in any window" : ", so nothing was written");
@@ -187,6 +247,8 @@ int main(int argc, char **argv)
     struct options options = {0};
     fg_options_parse_io(&command, argc, argv, &options, &options.io);
     struct fg_error error = {0};
+    if (!fg_check_time_bounds(&options.range.from, &options.range.to, &error))
+        fg_usage_error("%s", error.message);
     int status = filter(&options, &error);
     fg_filter_deinit(&options.filter);
     return status == FG_EXIT_TROUBLE ? fg_report(&error) : fg_finish(status);

@@ -1,9 +1,13 @@
 /* Applies fg-filter's steps. Each step makes a new profile in three passes: it matches each
  * distinct name once, decides each node from its name and its parent, and copies the stacks that
- * remain. */
+ * remain.
+ *
+ * The frames after "--" are a waker's. They are not callees, so steps that cut by depth or by
+ * callers pass over them, and none of them stays without that divider. */
 #include "fg/analyze/filter.h"
 
 #include "fg/analyze/frame_name.h"
+#include "fg/analyze/functions.h"
 #include "fg/base/pages.h"
 #include "wide_frames.h"
 
@@ -14,7 +18,8 @@ struct name_match {
     bool is_match;
     bool is_mark; /* "[truncated]", "[blocked]" and the like */
     bool is_truncation;
-    bool is_used; /* by some node; names outlive the frames that earlier steps removed */
+    bool is_divider; /* "--", which is carried along as a mark is */
+    bool is_used;    /* by some node; names outlive the frames that earlier steps removed */
 };
 
 /* What becomes of a node. The small fields describe the whole stack that ends there. */
@@ -25,6 +30,7 @@ struct node_mapping {
     bool has_match : 1;
     bool has_loss : 1;
     bool is_truncated : 1;
+    bool drops_waker : 1;
 };
 
 enum stack_selection {
@@ -63,7 +69,8 @@ struct filter_pass {
     struct fg_stack_count cut; /* stacks that lost their innermost frames */
 
     bool has_dropped;
-    bool *is_wide; /* by node, for --min */
+    bool *is_wide;  /* by node, for --min */
+    bool *is_waker; /* as fg_wakers_of gives it */
 };
 
 static struct name_match *match_of(const struct filter_pass *pass, fg_node node)
@@ -74,6 +81,8 @@ static struct name_match *match_of(const struct filter_pass *pass, fg_node node)
 /* Whether the pattern holds the word between the mark's brackets, and so is meant to match it. */
 static bool names_mark(const struct fg_pattern *pattern, struct fg_span mark)
 {
+    if (fg_span_is(mark, "--"))
+        return strstr(fg_pattern_text(pattern), "--") != NULL;
     fg_take_annotation(&mark);
     for (const char *rest = fg_pattern_text(pattern); *rest; rest++)
         if (strncasecmp(rest, mark.bytes + 1, mark.length - 2) == 0)
@@ -102,7 +111,7 @@ static bool apply_pattern(const struct fg_step *step, struct fg_span text, struc
     if (step->kind == FG_STEP_PACKAGES)
         match->is_match = add_package(new_text, text, step->depth);
     else
-        match->is_match = step->kind == FG_STEP_DROP_MARKS && match->is_mark;
+        match->is_match = step->kind == FG_STEP_DROP_MARKS && match->is_mark && !match->is_divider;
     return true;
 }
 
@@ -114,7 +123,8 @@ static bool match_name(struct filter_pass *pass, fg_name name, struct fg_buffer 
     struct name_match *match = &pass->matches[name];
     enum fg_role role = fg_role_of(text);
     match->new_name = name;
-    match->is_mark = fg_role_is_mark(role);
+    match->is_divider = fg_span_is(text, "--");
+    match->is_mark = fg_role_is_mark(role) || match->is_divider;
     match->is_truncation = role == FG_ROLE_TRUNCATED;
     new_text->count = 0;
     if (!apply_pattern(step, text, match, new_text, error))
@@ -176,6 +186,31 @@ static bool drops_frame(const struct filter_pass *pass, fg_node node, fg_node ca
     }
 }
 
+static bool is_waker(const struct filter_pass *pass, fg_node node)
+{
+    return pass->is_waker && pass->is_waker[node];
+}
+
+/* For "--" or a frame after it. The stack counts as its waiting thread's frames do, except that
+ * --focus and --ignore can choose it by its waker. */
+static struct node_mapping map_waker(const struct filter_pass *pass, fg_node node, fg_node parent)
+{
+    enum fg_step_kind kind = pass->step->kind;
+    const struct name_match *match = match_of(pass, node);
+    struct node_mapping mapping = pass->mappings[parent];
+    bool is_carried = match->is_mark && !match->is_match && kind != FG_STEP_MIN;
+    bool cuts_callees = kind == FG_STEP_DEPTH || kind == FG_STEP_SHOW_FROM;
+    mapping.name = match->new_name;
+    if (mapping.drops_waker ||
+        (!is_carried && !cuts_callees && drops_frame(pass, node, parent, match)))
+        mapping.name = DROPPED;
+    if (match->is_divider)
+        mapping.drops_waker |=
+            mapping.name == DROPPED || (match->is_match && pass->rule->ends_at_match);
+    mapping.has_match |= match->is_match && (kind == FG_STEP_FOCUS || kind == FG_STEP_IGNORE);
+    return mapping;
+}
+
 /* Fills in `mappings`. */
 static void map_nodes(struct filter_pass *pass)
 {
@@ -183,12 +218,17 @@ static void map_nodes(struct filter_pass *pass)
         pass->is_wide = fg_wide_frames_find(pass->step->wide, pass->source);
     else if (pass->step->kind == FG_STEP_MIN)
         pass->is_wide = fg_measure_wide_frames(pass->source, pass->step->percentage);
+    pass->is_waker = fg_wakers_of(pass->source);
     size_t count = fg_profile_node_count(pass->source);
     pass->mappings = fg_allocate(count, sizeof(*pass->mappings));
     fg_prefer_huge_pages(pass->mappings, count * sizeof(*pass->mappings));
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         const struct name_match *match = match_of(pass, node);
         fg_node parent = fg_profile_parent(pass->source, node);
+        if (is_waker(pass, node)) {
+            pass->mappings[node] = map_waker(pass, node, parent);
+            continue;
+        }
         const struct node_mapping *caller = &pass->mappings[parent];
         bool is_carried = match->is_mark && !match->is_match;
         fg_name name = match->new_name;
@@ -222,11 +262,12 @@ static bool is_kept(enum stack_selection selection, const struct node_mapping *m
     return mapping->depth > 0 || !mapping->has_loss;
 }
 
-/* Returns the innermost match, and puts the marks beyond it on the path. */
+/* Returns the innermost match, and puts the marks and the waker beyond it on the path. */
 static fg_node climb_to_match(struct filter_pass *pass, fg_node node)
 {
-    for (; !match_of(pass, node)->is_match; node = fg_profile_parent(pass->source, node))
-        if (match_of(pass, node)->is_mark)
+    for (; is_waker(pass, node) || !match_of(pass, node)->is_match;
+         node = fg_profile_parent(pass->source, node))
+        if (is_waker(pass, node) || match_of(pass, node)->is_mark)
             FG_ARRAY_PUSH(&pass->path, node);
     return node;
 }
@@ -258,7 +299,8 @@ static bool loses_callees(const struct filter_pass *pass, fg_node node)
         return pass->rule->cuts_callees && pass->mappings[node].has_loss;
     if (!pass->mappings[node].has_match)
         return false;
-    while (match_of(pass, node)->is_mark && !match_of(pass, node)->is_match)
+    while (is_waker(pass, node) ||
+           (match_of(pass, node)->is_mark && !match_of(pass, node)->is_match))
         node = fg_profile_parent(pass->source, node);
     return !match_of(pass, node)->is_match;
 }
@@ -280,7 +322,12 @@ static void copy_stack(struct filter_pass *pass, const struct fg_run *stack)
 
     /* The totals are at most those of a profile that exists, so they cannot pass the limit. */
     struct fg_error error;
-    fg_node end = copy_frames(pass, stack->node);
+    fg_node last = stack->node;
+    /* A divider with nothing left after it goes too. */
+    while (is_waker(pass, last) &&
+           (pass->mappings[last].name == DROPPED || match_of(pass, last)->is_divider))
+        last = fg_profile_parent(pass->source, last);
+    fg_node end = copy_frames(pass, last);
     for (enum fg_side side = 0; side < FG_SIDE_COUNT; side++)
         fg_profile_add_self(pass->result, end, side, stack->weights[side], &error);
 }
@@ -389,6 +436,7 @@ static struct fg_profile *run_step(struct fg_step *step, const struct fg_profile
     free(pass.matches);
     free(pass.mappings);
     free(pass.is_wide);
+    free(pass.is_waker);
     return pass.result;
 }
 

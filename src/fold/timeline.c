@@ -423,7 +423,8 @@ static bool add_part(struct fg_timeline *timeline, const struct fg_timed_wait *w
     info.weight = fg_wait_weight_in(&timeline->waits, wait, interval);
     if (info.weight == 0)
         return true;
-    if (timeline->writer && interval.end < FG_MIN(wait->span.end, timeline->to))
+    if (fg_wait_weight_in(&timeline->waits, wait,
+                          (struct fg_interval){interval.end, timeline->to}) > 0)
         info.observations = 0;
     fg_restore_stack(timeline->collector, wait->stacks, wait->node);
     return keep(timeline, info, error);
@@ -794,6 +795,9 @@ void fg_timeline_attach(struct fg_collector *collector, struct fg_window_writer 
     sink->end_part = end_part;
     sink->timeline = &operations;
     sink->writes_windows = writer != NULL;
+    if (has_short_windows(collector->timeline) && !writer->stream && !strchr(writer->pattern, '%'))
+        fg_log(sink->log, "-o writes a numbered file for each window; for one file, use > %s",
+               writer->pattern);
 }
 
 void fg_timeline_detach(struct fg_collector *collector)

@@ -137,3 +137,21 @@ END
         done
     done
 }
+
+@test "a waker's frames are no callees, and never stay without their divider" {
+    stack='app;a;b;[blocked];--;wake;a;worker 1'
+    turns "$stack" 'app;a;[blocked];--;wake;a;worker 1' --plain --prune-from '^a$'
+    turns "$stack" "$stack" --prune-from wake
+    turns "$stack" 'app;[blocked];--;wake;a;worker 1' --plain --depth 1
+    turns "$stack" 'b;[blocked];--;wake;a;worker 1' --show-from '^b'
+    turns "$stack" 'a;[blocked];--;a 1' --show '^a$'
+    turns "$stack" 'b;[blocked] 1' --show '^b$'
+    turns "$stack" 'app;a;b;[blocked];--;a 1' --hide '^[w-]'
+    turns "$stack" 'app;a;b;[blocked] 1' --hide '^--$'
+    turns "$stack" 'app;a;b;[blocked] 1' --prune-from '^--$'
+    turns "$stack" 'app;a;b;--;wake;a;worker 1' --drop-marks
+    turns "$stack|app;c 1" "$stack" --plain --focus worker
+    turns "$stack|app;wake 1" 'wake 1' --plain --show-from wake
+    turns "$stack|app;wake 1" 'wake 1' --plain --show wake
+    turns "$stack|app;c 99" 'app;[blocked] 1|app;c 99' --plain --min 5
+}

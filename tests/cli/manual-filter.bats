@@ -52,3 +52,10 @@ load manual
             "${row#*$'\t'} 1"
     done
 }
+
+@test "fg-filter.1: stall.svg" {
+    printf '# fg window=%s duration=0.22 total=1 0\n%s 1\n' 12.12 before 12.34 stall 12.56 after >windows.folded
+    run_example
+    assert_draws stall.svg '>stall'
+    run -1 grep -E '>(before|after)' stall.svg
+}
