@@ -76,7 +76,6 @@ struct fg_curses *fg_curses_start(int keyboard)
     start_color();
     use_default_colors();
     curs_set(0);
-    leaveok(stdscr, true);
     typeahead(-1);
     if (keyboard >= 0) {
         cbreak();
@@ -155,9 +154,12 @@ void fg_curses_show(struct fg_curses *curses, const struct fg_canvas *canvas, bo
                 show_cell(cell, row, column);
         }
     }
-    /* Clearing the screen would flicker. Other programs have moved the cursor too. */
+    /* Clearing the screen would flicker. Other programs have moved the cursor too, so it goes back
+     * to where each update leaves it. */
+    move(0, 0);
     if (repaints) {
         mvcur(-1, -1, 0, 0);
+        fflush(stdout); /* unlike the updates, mvcur goes through stdio */
         redrawwin(stdscr);
     }
     refresh();
