@@ -1,8 +1,8 @@
 /* fg-diff: compares profiles from before and after a change. */
 #include "fg/base/program.h"
 #include "fg/profile/folded.h"
-#include "fg/render/diff.h"
-#include "fg/render/screen.h"
+#include "fg/report/diff.h"
+#include "fg/report/screen.h"
 
 const struct fg_program fg_program = {"fg-diff", FG_EXIT_TROUBLE};
 

@@ -1,9 +1,9 @@
 /* fg-top: shows folded stacks as a table. */
 #include "fg/base/program.h"
 #include "fg/profile/folded.h"
-#include "fg/render/dot.h"
-#include "fg/render/screen.h"
-#include "fg/render/top.h"
+#include "fg/report/dot.h"
+#include "fg/report/screen.h"
+#include "fg/report/top.h"
 
 const struct fg_program fg_program = {"fg-top", FG_EXIT_TROUBLE};
 

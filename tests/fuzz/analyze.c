@@ -2,10 +2,10 @@
  * program, and a byte its options. For fg-diff, form feeds separate the runs. */
 #include "fg/format/pprof.h"
 #include "fg/profile/folded.h"
-#include "fg/render/diff.h"
-#include "fg/render/dot.h"
 #include "fg/render/filter.h"
-#include "fg/render/top.h"
+#include "fg/report/diff.h"
+#include "fg/report/dot.h"
+#include "fg/report/top.h"
 #include "support/fuzz.h"
 
 #define MOST_RUNS 6

@@ -1,6 +1,6 @@
 /* fg-top's call graph in the language of Graphviz. */
-#ifndef FG_RENDER_DOT_H
-#define FG_RENDER_DOT_H
+#ifndef FG_REPORT_DOT_H
+#define FG_REPORT_DOT_H
 
 #include "fg/analyze/call_graph.h"
 #include "fg/base/output.h"

@@ -1,6 +1,6 @@
 /* The findings of fg-top --explain, in sentences. */
-#ifndef FG_RENDER_EXPLAIN_H
-#define FG_RENDER_EXPLAIN_H
+#ifndef FG_REPORT_EXPLAIN_H
+#define FG_REPORT_EXPLAIN_H
 
 #include "top_writer.h"
 

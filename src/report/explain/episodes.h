@@ -1,6 +1,6 @@
 /* The findings that say when a profile in windows was unusual. */
-#ifndef FG_RENDER_EXPLAIN_EPISODES_H
-#define FG_RENDER_EXPLAIN_EPISODES_H
+#ifndef FG_REPORT_EXPLAIN_EPISODES_H
+#define FG_REPORT_EXPLAIN_EPISODES_H
 
 #include "sentence.h"
 

@@ -1,9 +1,11 @@
 /* What the views of fg-top share as they fill a grid. */
-#ifndef FG_RENDER_TOP_WRITER_H
-#define FG_RENDER_TOP_WRITER_H
+#ifndef FG_REPORT_TOP_WRITER_H
+#define FG_REPORT_TOP_WRITER_H
 
+#include "../render/amount.h"
+#include "../render/elide.h"
 #include "fg/analyze/top.h"
-#include "fg/render/grid.h"
+#include "fg/report/grid.h"
 
 struct fg_top_writer {
     const struct fg_top *top;

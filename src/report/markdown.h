@@ -1,7 +1,7 @@
 /* Text for GitHub Flavored Markdown that stays text. It may hold any bytes, and is fit for a list
  * item or a table's cell. */
-#ifndef FG_RENDER_MARKDOWN_H
-#define FG_RENDER_MARKDOWN_H
+#ifndef FG_REPORT_MARKDOWN_H
+#define FG_REPORT_MARKDOWN_H
 
 #include "fg/base/buffer.h"
 

@@ -1,7 +1,5 @@
 #include "places.h"
 
-#include "../amount.h"
-
 static void suggest_peek(struct fg_top_writer *writer, fg_name name)
 {
     fg_say_pattern(writer, "fg-top --peek ", name);

@@ -1,9 +1,9 @@
 /* The report of fg-diff, and the messages of its gate. */
-#ifndef FG_RENDER_DIFF_H
-#define FG_RENDER_DIFF_H
+#ifndef FG_REPORT_DIFF_H
+#define FG_REPORT_DIFF_H
 
 #include "fg/analyze/diff.h"
-#include "fg/render/grid.h"
+#include "fg/report/grid.h"
 
 /* Writes the first `rows` changes; 0 is all. The caller finishes the output. CSV has no room for
  * the notes, which go to `log`. */

@@ -1,7 +1,7 @@
 /* The notes become a list, and each section a table. */
-#include "markdown_table.h"
+#include "grid_markdown.h"
 
-#include "../markdown.h"
+#include "markdown.h"
 
 /* `cells` is NULL for the headings. */
 static void add_markdown_cell(struct fg_buffer *markdown, const struct fg_grid *grid,

@@ -1,10 +1,10 @@
 /* Lays out a comparison as a table, and puts the gate's result into sentences. */
-#include "fg/render/diff.h"
+#include "fg/report/diff.h"
 
 #include <math.h>
 
-#include "elide.h"
-#include "summary.h"
+#include "../render/elide.h"
+#include "../render/summary.h"
 
 /* Of a longer path, the root and the innermost frames. */
 #define FRAMES_SHOWN 16

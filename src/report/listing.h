@@ -1,6 +1,6 @@
 /* fg-top --list: source text with the weight of each line. */
-#ifndef FG_RENDER_LISTING_H
-#define FG_RENDER_LISTING_H
+#ifndef FG_REPORT_LISTING_H
+#define FG_REPORT_LISTING_H
 
 #include "top_writer.h"
 

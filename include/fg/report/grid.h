@@ -1,8 +1,8 @@
 /* Rows of figures and names, written for a terminal, a review, a spreadsheet or a program. No name
  * can put an escape sequence in the first, markup in the second, a formula in the third, or invalid
  * text in the last. */
-#ifndef FG_RENDER_GRID_H
-#define FG_RENDER_GRID_H
+#ifndef FG_REPORT_GRID_H
+#define FG_REPORT_GRID_H
 
 #include "fg/base/log.h"
 #include "fg/base/output.h"

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "../amount.h"
-#include "../elide.h"
 #include "fg/base/number.h"
 #include "fg/base/utf8.h"
 

@@ -1,7 +1,7 @@
 /* Aligns the columns of a table, and fits its last one to the terminal. */
-#include "text.h"
+#include "grid_text.h"
 
-#include "../elide.h"
+#include "../render/elide.h"
 #include "fg/base/utf8.h"
 
 #define GAP "  "

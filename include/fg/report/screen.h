@@ -1,8 +1,8 @@
 /* The terminal on standard output, showing one grid after another in the same place. */
-#ifndef FG_RENDER_SCREEN_H
-#define FG_RENDER_SCREEN_H
+#ifndef FG_REPORT_SCREEN_H
+#define FG_REPORT_SCREEN_H
 
-#include "fg/render/grid.h"
+#include "fg/report/grid.h"
 #include "fg/terminal/size.h"
 
 /* The width of the terminal if `path`, the value of -o, means standard output; otherwise 0. */

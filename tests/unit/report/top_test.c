@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "fg/render/top.h"
+#include "fg/report/top.h"
 
 static struct fg_profile *random_profile(unsigned seed)
 {

@@ -1,10 +1,10 @@
 /* Lays out the rows of fg-top's tables. */
-#include "fg/render/top.h"
+#include "fg/report/top.h"
 
+#include "../render/summary.h"
 #include "explain.h"
 #include "fg/analyze/groups.h"
 #include "listing.h"
-#include "summary.h"
 
 enum {
     INDENT_LIMIT = 64, /* deeper frames line up, and only the DEPTH column shows their nesting */

@@ -1,9 +1,9 @@
 /* The views of fg-top as tables. */
-#ifndef FG_RENDER_TOP_H
-#define FG_RENDER_TOP_H
+#ifndef FG_REPORT_TOP_H
+#define FG_REPORT_TOP_H
 
 #include "fg/analyze/top.h"
-#include "fg/render/grid.h"
+#include "fg/report/grid.h"
 
 /* The table, with notes on what was measured and what is left out. Fails as fg_top_init and
  * the view's own function do. */

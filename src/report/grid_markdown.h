@@ -1,8 +1,8 @@
 /* Writes a grid in GitHub Flavored Markdown. */
-#ifndef FG_RENDER_GRID_MARKDOWN_TABLE_H
-#define FG_RENDER_GRID_MARKDOWN_TABLE_H
+#ifndef FG_REPORT_GRID_MARKDOWN_H
+#define FG_REPORT_GRID_MARKDOWN_H
 
-#include "cells.h"
+#include "grid_cells.h"
 
 void fg_grid_write_markdown(const struct fg_grid *grid, struct fg_output *output);
 

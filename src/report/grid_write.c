@@ -2,8 +2,8 @@
 #include <yajl/yajl_gen.h>
 
 #include "fg/base/utf8.h"
-#include "markdown_table.h"
-#include "text.h"
+#include "grid_markdown.h"
+#include "grid_text.h"
 
 const char *const fg_grid_format_names[] = {[FG_GRID_TEXT] = "text",
                                             [FG_GRID_JSON] = "json",

@@ -1,9 +1,9 @@
 /* What a grid holds, for the code that writes it in each format. */
-#ifndef FG_RENDER_GRID_CELLS_H
-#define FG_RENDER_GRID_CELLS_H
+#ifndef FG_REPORT_GRID_CELLS_H
+#define FG_REPORT_GRID_CELLS_H
 
 #include "fg/base/arena.h"
-#include "fg/render/grid.h"
+#include "fg/report/grid.h"
 
 struct grid_cell {
     struct fg_span shown; /* any bytes */

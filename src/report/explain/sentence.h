@@ -1,6 +1,6 @@
 /* The parts of a finding's sentence, and the rows that it and its command become. */
-#ifndef FG_RENDER_EXPLAIN_SENTENCE_H
-#define FG_RENDER_EXPLAIN_SENTENCE_H
+#ifndef FG_REPORT_EXPLAIN_SENTENCE_H
+#define FG_REPORT_EXPLAIN_SENTENCE_H
 
 #include "../top_writer.h"
 #include "fg/analyze/short_path.h"

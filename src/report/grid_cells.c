@@ -1,7 +1,7 @@
 /* Stores the cells and the notes of a table. */
-#include "cells.h"
+#include "grid_cells.h"
 
-#include "../amount.h"
+#include "../render/amount.h"
 
 struct fg_grid *fg_grid_create(const struct fg_column *columns, size_t column_count)
 {

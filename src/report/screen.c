@@ -1,5 +1,5 @@
 /* Shows live tables on the terminal, with the messages that came meanwhile as their notes. */
-#include "fg/render/screen.h"
+#include "fg/report/screen.h"
 
 #include <pthread.h>
 

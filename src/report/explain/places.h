@@ -1,6 +1,6 @@
 /* The findings that say where the time went. */
-#ifndef FG_RENDER_EXPLAIN_PLACES_H
-#define FG_RENDER_EXPLAIN_PLACES_H
+#ifndef FG_REPORT_EXPLAIN_PLACES_H
+#define FG_REPORT_EXPLAIN_PLACES_H
 
 #include "fg/analyze/explain.h"
 #include "sentence.h"

@@ -1,15 +1,15 @@
 /* Draws a function as a box whose type grows with its self and whose colour deepens with its total,
  * and a call as an arrow that thickens with its weight. Nodes are numbered, so that names appear
  * only in quoted labels and tooltips. */
-#include "fg/render/dot.h"
+#include "fg/report/dot.h"
 
 #include <math.h>
 
-#include "elide.h"
+#include "../render/elide.h"
+#include "../render/summary.h"
+#include "../render/svg/palette.h"
 #include "fg/base/utf8.h"
 #include "fg/profile/modes.h"
-#include "summary.h"
-#include "svg/palette.h"
 #include "top_writer.h"
 
 enum {
