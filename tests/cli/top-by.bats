@@ -149,3 +149,9 @@ END
     printf 'kiln 7 1.5: 1 cpu-clock:\n\t10 mix+0x4\n  a.h:1 (inlined)\n\t10 glaze+0x4 (/srv/kiln)\n  a.c:2\n' >lines
     assert_equal "$(fg-fold -q --plain --modules --input-format perf lines)" 'kiln;kiln`glaze;kiln`mix 1'
 }
+
+@test "a palette colours a name with a module as it does the name alone" {
+    legend() { echo "$1 1" | fg-svg -q --colors java | grep -oE '>(Java|C\+\+|native)[^<]*<' | xargs; }
+    assert_equal "$(legend 'jvm`com.acme.Oven.heat')" "$(legend com.acme.Oven.heat)"
+    [[ $(legend com.acme.Oven.heat) != "$(legend heat)" ]]
+}
