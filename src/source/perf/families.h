@@ -4,7 +4,7 @@
 #define FG_SOURCE_PERF_FAMILIES_H
 
 #include "event_set.h"
-#include "original.h"
+#include "series.h"
 
 enum fg_family_state {
     FG_FAMILY_ACTIVE,
