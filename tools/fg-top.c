@@ -39,6 +39,7 @@ static const char *const order_names[] = {
 static const char *const grouping_names[] = {[FG_TOP_PER_MODULE] = "module",
                                              [FG_TOP_PER_FILE] = "file",
                                              [FG_TOP_PER_THREAD] = "thread",
+                                             [FG_TOP_PER_PROCESS] = "process",
                                              NULL};
 
 static const char *const format_names[] = {
@@ -65,8 +66,8 @@ static const struct fg_option option_table[] = {
      FIELD(peek)},
     {"list", 0, "PATTERN", "the source of the functions that match, with the weight of each line",
      fg_set_text, FIELD(list)},
-    {"by", 0, "GROUP", "a row for each module, file or thread", fg_set_choice, FIELD(grouping),
-     .choices = grouping_names},
+    {"by", 0, "GROUP", "a row for each module, file, thread or process", fg_set_choice,
+     FIELD(grouping), .choices = grouping_names},
     {"explain", 0, NULL, "a few findings, in plain words", fg_set_true, FIELD(explains)},
 
     {.help = "Rows"},

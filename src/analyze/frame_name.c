@@ -15,6 +15,8 @@ static const struct {
     {"[truncated]", FG_ROLE_TRUNCATED}, {"[stitched]", FG_ROLE_STITCHED},
     {"[unsampled]", FG_ROLE_UNSAMPLED}, {"[starting]", FG_ROLE_UNSAMPLED},
     {"[blocked]", FG_ROLE_BLOCKED},     {"[runnable]", FG_ROLE_RUNNABLE},
+    {"[interrupt]", FG_ROLE_FUNCTION},  {"[unknown-waker]", FG_ROLE_FUNCTION},
+    {"[not-woken]", FG_ROLE_FUNCTION},
 };
 
 char fg_take_annotation(struct fg_span *name)
@@ -37,6 +39,11 @@ static bool is_address(struct fg_span name)
     return fg_span_is(name, "0x") || fg_span_ends_with(name, "`0x");
 }
 
+bool fg_is_arguments(struct fg_span name)
+{
+    return fg_span_starts_with(name, "[args: ") || fg_span_is(name, "[args unknown]");
+}
+
 enum fg_role fg_role_of(struct fg_span name)
 {
     fg_take_annotation(&name);
@@ -48,7 +55,7 @@ enum fg_role fg_role_of(struct fg_span name)
     for (size_t i = 0; i < FG_COUNT(fixed_names); i++)
         if (fg_span_is(name, fixed_names[i].name))
             return fixed_names[i].role;
-    return is_bracketed ? FG_ROLE_UNNAMED : FG_ROLE_FUNCTION;
+    return is_bracketed && !fg_is_arguments(name) ? FG_ROLE_UNNAMED : FG_ROLE_FUNCTION;
 }
 
 uint8_t *fg_roles_of(const struct fg_profile *profile)
@@ -361,6 +368,8 @@ struct fg_source_location fg_source_of(struct fg_span name, struct fg_buffer *fu
 
 struct fg_span fg_package_of(struct fg_span name, size_t depth)
 {
+    if (fg_is_arguments(name))
+        return fg_span_of("");
     enum fg_role role = fg_role_of(name);
     fg_take_annotation(&name);
     struct fg_span module = fg_take_module(&name);

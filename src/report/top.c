@@ -35,6 +35,7 @@ static const struct {
     [FG_TOP_PER_MODULE] = {"module", "modules", GROUP_COLUMNS("MODULE")},
     [FG_TOP_PER_FILE] = {"file", "files", GROUP_COLUMNS("FILE")},
     [FG_TOP_PER_THREAD] = {"thread", "threads", GROUP_COLUMNS("THREAD")},
+    [FG_TOP_PER_PROCESS] = {"process", "processes", GROUP_COLUMNS("PROCESS")},
 };
 
 static const struct fg_column peek_columns[] = {

@@ -109,6 +109,22 @@ END
         "$(lines '7 7 4 0 reader' '2 2 0 0 writer' '1 1 0 1 [nameless]')"
 }
 
+@test "by process, each command line has the stacks of all its threads" {
+    lines 'py;[args: py a.py];f 3' 'pool;[args: py a.py];f;[blocked];--;g;[args: py b.py];py 4' \
+        'py;[args: py b.py];f 2' 'py;[args unknown];f 1' 'py;[unsampled] 5' >in
+    assert_equal "$(rows --by process in | cut -d ' ' -f 1,3,5,7-)" \
+        "$(lines '7 7 4 [args: py a.py]' '6 6 0 [args unknown]' '2 2 0 [args: py b.py]')"
+    run -2 fg-top --by process <(kiln)
+    assert_contains "$output" 'fg-record --args'
+}
+
+@test "arguments are no unnamed code, module or package" {
+    lines 'py;[args: py /srv/a.py:8 x.y];lib`f 3' >in
+    refute_contains "$(fg-top in)" 'no name'
+    assert_equal "$(rows --by module in | awk '{ print $5 }')" lib
+    assert_equal "$(fg-filter --plain --packages in)" 'py;[args: py /srv/a.py:8 x.y];lib 3'
+}
+
 @test "--by follows a live stream, and refuses reversed stacks" {
     assert_equal "$(lines '# fg v=1 total=1 0' 't;a`f 1' '# fg v=1 total=0 0' '# fg v=1 total=2 0' 't;b`f 2' |
         rows --live --by module | awk '{ print $5 }' | xargs)" 'a b'

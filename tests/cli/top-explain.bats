@@ -178,6 +178,13 @@ database() {
     refute_contains "$(commands in)" fg-record
 }
 
+@test "a path and a waker keep their process's arguments" {
+    local stack='db;[args: db: UPDATE];main;serve;update;LockTable;[blocked];--;UnlockTable;main'
+    lines "$stack;[args: db: VACUUM];db 3" "$stack;[args: db: COMMIT];db 1" >in
+    assert_contains "$(rows --explain in)" \
+        'db > [args: db: UPDATE] > … > serve > update > LockTable. Of that wait, 75.00% was ended by db > [args: db: VACUUM] > main > UnlockTable'
+}
+
 @test "a wait with no known waker, or no end, blames no thread" {
     run -0 rows --explain <(database off-cpu ';--;[unknown-waker]')
     refute_contains "$output" 'ended'

@@ -35,6 +35,11 @@ static inline bool fg_role_is_state(enum fg_role role)
     return role == FG_ROLE_BLOCKED || role == FG_ROLE_RUNNABLE;
 }
 
+/* The frame of fg-record --args, which follows a thread's name: "[args: kiln --fast]". */
+bool fg_is_arguments(struct fg_span name);
+
+/* A thread's name has the role of a function. So do its arguments, and what stands in place of a
+ * waker's name. */
 enum fg_role fg_role_of(struct fg_span name);
 
 /* The role of each of the profile's names, by fg_name. The caller frees the array. */

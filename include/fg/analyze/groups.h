@@ -1,4 +1,4 @@
-/* The rows of fg-top --by: the weight of each module, source file or thread. */
+/* The rows of fg-top --by: the weight of each module, source file, thread or process. */
 #ifndef FG_ANALYZE_GROUPS_H
 #define FG_ANALYZE_GROUPS_H
 
@@ -12,7 +12,7 @@ struct fg_groups {
 };
 
 /* Groups by the `grouping` of the options. `groups` starts zeroed. Fails, saying how to get them,
- * if the frames have no modules or no files. */
+ * if the frames have no modules, files or arguments. */
 bool fg_top_groups(const struct fg_top *top, struct fg_groups *groups, struct fg_error *error);
 void fg_groups_deinit(struct fg_groups *groups);
 

@@ -4,7 +4,7 @@
 
 #include "fg/profile/profile.h"
 
-#define FG_PATH_LIMIT 5
+#define FG_PATH_LIMIT 6
 
 /* Outermost first. */
 struct fg_short_path {
@@ -15,8 +15,8 @@ struct fg_short_path {
     size_t count;
 };
 
-/* Keeps the outermost of `frames`, the one at `subject` with its nearest callers, and the one at
- * `call` if that is greater. */
+/* Keeps the outermost of `frames` and any arguments after it, the one at `subject` with its nearest
+ * callers, and the one at `call` if that is greater. */
 struct fg_short_path fg_short_path_of(const struct fg_profile *profile, const fg_name *frames,
                                       size_t subject, size_t call);
 

@@ -20,6 +20,7 @@ enum fg_top_grouping {
     FG_TOP_PER_MODULE,
     FG_TOP_PER_FILE,
     FG_TOP_PER_THREAD,
+    FG_TOP_PER_PROCESS,
 };
 
 /* The end of a message about a profile that has no source lines. */

@@ -1,4 +1,4 @@
-/* Adds up the frames of each module, source file or thread. */
+/* Adds up the frames of each module, source file, thread or process. */
 #include "fg/analyze/groups.h"
 
 #include "internal.h"
@@ -17,6 +17,8 @@ static struct fg_span group_of(const struct fg_top *top, fg_name name)
     struct fg_span text = fg_profile_text(top->profile, name);
     if (fg_role_is_mark(top->roles[name]))
         return text;
+    if (fg_is_arguments(text))
+        return fg_span_of("");
     if (top->options->grouping == FG_TOP_PER_MODULE)
         return fg_module_of(text);
     FG_AUTO_BUFFER struct fg_buffer function = {0};
@@ -32,7 +34,7 @@ static bool lacks_groups(const struct fg_top *top, const uint32_t *keys)
     for (fg_node node = FG_ROOT + 1; node < count; node++) {
         fg_name name = fg_profile_name(top->profile, node);
         struct fg_span text = fg_profile_text(top->profile, name);
-        if (top->roles[name] != FG_ROLE_FUNCTION)
+        if (top->roles[name] != FG_ROLE_FUNCTION || fg_is_arguments(text))
             continue;
         if (keys[name] == UNKNOWN_GROUP)
             has_function_without |= fg_profile_parent(top->profile, node) != FG_ROOT ||
@@ -93,11 +95,49 @@ static struct fg_function_weight *sum_threads(const struct fg_top *top, struct f
     return weights.items;
 }
 
+/* All of a stack is the own weight of the arguments that it holds. */
+static struct fg_function_weight *sum_processes(const struct fg_top *top, struct fg_groups *groups,
+                                                struct fg_error *error)
+{
+    const struct fg_profile *profile = top->profile;
+    size_t count = fg_profile_node_count(profile);
+    FG_AUTO_FREE uint32_t *ids = fg_allocate(count, sizeof(*ids));
+    bool has_arguments = false;
+    fg_strings_intern(&groups->names, fg_span_of("[args unknown]"));
+    for (fg_node node = FG_ROOT + 1; node < count; node++) {
+        struct fg_span text = fg_node_text(profile, node);
+        has_arguments |= fg_is_arguments(text);
+        ids[node] = fg_is_arguments(text) ? fg_strings_intern(&groups->names, text)
+                                          : ids[fg_profile_parent(profile, node)];
+    }
+    if (!has_arguments && top->total > 0) {
+        fg_error_set(error, 0,
+                     "--by process: the stacks have no arguments; record with fg-record --args, or "
+                     "for process ids use fg-fold --pid and --by thread");
+        return NULL;
+    }
+    FG_AUTO_FREE struct fg_wait *waits = fg_waits_of(profile);
+    struct fg_function_weight *weights =
+        fg_allocate(fg_strings_count(&groups->names), sizeof(*weights));
+    for (fg_node node = FG_ROOT; node < count; node++) {
+        struct fg_function_weight *process = &weights[ids[node]];
+        process->self = process->total += fg_profile_self(profile, node, FG_AFTER);
+        if (waits && fg_top_is_state(top, node))
+            fg_wait_add(&process->total_wait, waits[node]);
+        process->self_wait = process->total_wait;
+    }
+    return weights;
+}
+
 bool fg_top_groups(const struct fg_top *top, struct fg_groups *groups, struct fg_error *error)
 {
-    FG_AUTO_FREE struct fg_function_weight *weights = top->options->grouping == FG_TOP_PER_THREAD
-                                                          ? sum_threads(top, groups)
-                                                          : sum_frames(top, groups, error);
+    FG_AUTO_FREE struct fg_function_weight *weights = NULL;
+    if (top->options->grouping == FG_TOP_PER_THREAD)
+        weights = sum_threads(top, groups);
+    else if (top->options->grouping == FG_TOP_PER_PROCESS)
+        weights = sum_processes(top, groups, error);
+    else
+        weights = sum_frames(top, groups, error);
     if (!weights)
         return false;
     groups->table =

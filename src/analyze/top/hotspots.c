@@ -32,10 +32,11 @@ static bool reaches(fg_weight part, unsigned percent, fg_weight whole)
     return part * 100 >= whole * percent;
 }
 
-/* Whether the name stands for code, and is not a mark. */
+/* Whether the name stands for code, and is not a mark or a process's arguments. */
 static bool is_code(const struct fg_top *top, fg_name name)
 {
-    return fg_role_is_code(top->roles[name]) && name != fg_profile_name(top->profile, FG_ROOT);
+    return fg_role_is_code(top->roles[name]) && name != fg_profile_name(top->profile, FG_ROOT) &&
+           !fg_is_arguments(fg_profile_text(top->profile, name));
 }
 
 static fg_weight running_through(const struct explainer *explainer, fg_node node)
@@ -238,7 +239,8 @@ static bool starts_thread(const struct explainer *explainer, fg_node node)
 {
     const struct fg_profile *profile = explainer->top->profile;
     fg_node caller = fg_profile_parent(profile, node);
-    return caller == FG_ROOT || !is_distinctive(explainer, caller) ||
+    return caller == FG_ROOT || !is_code(explainer->top, fg_profile_name(profile, caller)) ||
+           !is_distinctive(explainer, caller) ||
            (fg_profile_parent(profile, caller) == FG_ROOT &&
             fg_facts_get(fg_profile_facts(profile), "event"));
 }

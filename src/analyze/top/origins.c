@@ -151,6 +151,8 @@ bool fg_is_page_fault(struct fg_span name)
 
 static enum fg_origin origin_of(struct fg_span name, enum fg_role role)
 {
+    if (fg_is_arguments(name))
+        return FG_ORIGIN_ARGUMENTS;
     if (fg_is_kernel_entry(name) || role == FG_ROLE_SEPARATOR)
         return FG_ORIGIN_KERNEL_ENTRY;
     if (fg_is_in_kernel(name) || !fg_role_is_code(role))
@@ -261,6 +263,8 @@ struct fg_call_site fg_call_site_after(struct fg_call_site site, uint32_t id,
     if (site.owner == 0)
         return (struct fg_call_site){id};
     enum fg_origin origin = frame.origin;
+    if (origin == FG_ORIGIN_ARGUMENTS)
+        return site;
     if (origin == FG_ORIGIN_SYSTEM_CALL)
         origin = site.call == 0 ? FG_ORIGIN_PROGRAM : FG_ORIGIN_KERNEL_ENTRY;
     site.is_in_kernel |= origin == FG_ORIGIN_KERNEL_ENTRY;

@@ -8,6 +8,7 @@
 
 enum fg_origin {
     FG_ORIGIN_PROGRAM,
+    FG_ORIGIN_ARGUMENTS, /* no code, but a part of the thread's name */
     FG_ORIGIN_SYSTEM,
     FG_ORIGIN_LIBRARY_ENTRY, /* all that it calls is the library's too, whatever its name */
     FG_ORIGIN_CALLBACK_HOST, /* where the library runs the program's code after all */

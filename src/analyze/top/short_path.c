@@ -2,7 +2,7 @@
 
 #include "origins.h"
 
-#define CALLER_LIMIT (FG_PATH_LIMIT - 3)
+#define CALLER_LIMIT 2
 
 /* No more callers are added once their names are this long. */
 #define CALLER_BYTES 40
@@ -27,9 +27,11 @@ struct fg_short_path fg_short_path_of(const struct fg_profile *profile, const fg
     if (call > subject && is_worth_naming(fg_profile_text(profile, frames[call])))
         kept[count++] = call;
     kept[count++] = subject;
+    size_t last_label = subject > 1 && fg_is_arguments(fg_profile_text(profile, frames[1]));
     size_t callers = 0;
     size_t bytes = 0;
-    for (size_t index = subject; index > 1 && callers < CALLER_LIMIT && bytes < CALLER_BYTES;) {
+    for (size_t index = subject;
+         index > last_label + 1 && callers < CALLER_LIMIT && bytes < CALLER_BYTES;) {
         index--;
         if (frames[index] != frames[kept[count - 1]] && tells_apart(profile, frames[index])) {
             kept[count++] = index;
@@ -37,6 +39,8 @@ struct fg_short_path fg_short_path_of(const struct fg_profile *profile, const fg
             bytes += fg_profile_text(profile, frames[index]).length;
         }
     }
+    if (last_label > 0)
+        kept[count++] = last_label;
     if (subject > 0)
         kept[count++] = 0;
 

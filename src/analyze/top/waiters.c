@@ -77,7 +77,8 @@ static void read_waker(const struct fg_waits *waits, fg_node leaf, struct waker_
     }
 }
 
-/* The stacks of one thread's name that end in the same function of the program's. */
+/* The stacks of one thread's name, or of one process's arguments, that end in the same function of
+ * the program's. */
 struct waker_group {
     fg_weight weight;
     fg_node widest;
@@ -137,8 +138,11 @@ struct fg_waker fg_find_waker(const struct fg_waits *waits, bool includes_idle,
             unended += self;
         if (fg_span_is(thread, "[not-woken]") || fg_span_is(thread, "[unknown-waker]"))
             continue;
+        bool has_arguments =
+            stack.frames.count > 1 && waits->classes[frames[1]].origin == FG_ORIGIN_ARGUMENTS;
+        fg_name process = frames[has_arguments];
         struct fg_map_entry *index =
-            fg_map_put(&indexes, (uint64_t)frames[0] << 32 | frames[stack.site.owner - 1]);
+            fg_map_put(&indexes, (uint64_t)process << 32 | frames[stack.site.owner - 1]);
         if (index->number == 0) {
             FG_ARRAY_PUSH(&groups, (struct waker_group){.widest = node});
             index->number = groups.count;
