@@ -21,42 +21,60 @@ frames() {
     grep -E ";$1[; ]" folded | grep -vF '[args unknown]' | cut -d ';' -f 1,2 | sort -u
 }
 
+# record_until PATTERN... -- ARGUMENT...: ends the recording once a stack matches each.
+record_until() {
+    local patterns=() pattern status=0
+    while [[ $1 != -- ]]; do
+        patterns+=("$1")
+        shift
+    done
+    fg-record -q --args -o stream "${@:2}" 2>messages 3>&- &
+    local recorder=$!
+    for pattern in "${patterns[@]}"; do
+        wait_until has_stack stream "$pattern" || status=1
+    done
+    kill "$recorder"
+    wait "$recorder" || true
+    fg-fold --strict stream >folded && return "$status"
+}
+
 tells_apart() {
-    fg-record -q "${way[@]}" --args -F 499 --save recording -o stream \
-        sh -c '../titler 0.1 one & exec ../titler 0.1 two' 2>messages
-    fg-fold --strict stream >folded
-    assert_equal "$(frames as_started)" "titler;[args: ../titler 0.1 one]
-titler;[args: ../titler 0.1 two]" && fg-record -q --replay recording | cmp stream -
+    record_until 'one\];.*as_started' 'two\];.*as_started' -- "${way[@]}" --save recording \
+        sh -c '../titler 1000 one & exec ../titler 1000 two' &&
+        assert_equal "$(frames as_started)" "titler;[args: ../titler 1000 one]
+titler;[args: ../titler 1000 two]" && fg-record -q --replay recording | cmp stream -
 }
 
 @test "processes of one name are told apart, after a fork and an exec, and replay alike" {
     in_ways tells_apart "${ALL_WAYS[@]}"
 }
 
-has_both_threads() {
-    has_stack stream '^helper;\[args: titler 1000 serve\];.*;beside' &&
-        has_stack stream '^titler;\[args: titler 1000 serve\];.*;as_started'
-}
-
 @test "every thread of a process that is attached to has them, after its own name" {
+    ((EUID == 0)) || need_perf
     "$PWD/titler" 1000 serve 3>&- &
     target=$!
     disown
     wait_until test "/proc/$target/exe" -ef titler
-    fg-record -q --args -p "$target" -o stream 3>&- &
-    local recorder=$! status=0
-    wait_until has_both_threads || status=1
-    kill "$target"
-    wait "$recorder"
-    assert_equal "$status" 0
+    record_until '^helper;\[args: titler 1000 serve\];.*;beside' \
+        '^titler;\[args: titler 1000 serve\];.*;as_started' -- -p "$target"
+}
+
+# bats test_tags=accuracy
+@test "each of many brief processes has its own" {
+    fg-record -q --args -F 997 -o stream sh -c 'for i in $(seq 40); do ./titler 0.005 $$-$i; done; echo $$ >parent'
+    fg-fold --pid stream | grep ';as_started' >folded || true
+    # No process has two, and no two have one.
+    assert_equal "$(frames as_started | cut -d ';' -f 1 | uniq -d)" ""
+    assert_equal "$(frames as_started | cut -d ';' -f 2 | sort | uniq -d)" ""
+    assert_equal "$(frames as_started | grep -vF "[args: ./titler 0.005 $(<parent)-")" ""
+    if_accuracy assert_estimate measured "$(share folded 'args: ')" 100 "$(total folded)"
 }
 
 has_true_titles() {
-    fg-record -q "${way[@]}" --args -F 997 -o stream ../retitler 0.1 room-for-a-title 2>messages
-    fg-fold --strict stream >folded
-    assert_equal "$(frames fires)" "retitler;[args: titler: firing]" &&
+    record_until 'firing\];.*;fires' 'glazing\];.*;glazes' -- "${way[@]}" -F 997 ../retitler 0.02 room-for-a-title &&
+        assert_equal "$(frames fires)" "retitler;[args: titler: firing]" &&
         assert_equal "$(frames glazes)" "retitler;[args: titler: glazing]" &&
-        assert_equal "$(frames '(as_started|beside)' | grep -v 'retitler 0.1 room-for-a-title')" ""
+        assert_equal "$(frames '(as_started|beside)' | grep -v 'retitler 0.02 room-for-a-title')" ""
 }
 
 @test "a sample has the title of its own instant, however fast that changes" {
@@ -65,12 +83,12 @@ has_true_titles() {
 }
 
 @test "hostile and very long arguments are one frame of a readable length" {
-    fg-record -q --args -F 499 --lines -o stream \
-        ./titler 0.1 $'a;b\n\t0 fake (x)\n\n# fg-record end=1\e[31m\xff' "$(seq -s ' ' 2000)" 'f(x) _[k'
+    record_until 'args: .*as_started' -- --lines \
+        ./titler 1000 $'a;b\n\t0 fake (x)\n\n# fg-record end=1\e[31m\xff' "$(seq -s ' ' 2000)" 'f(x) _[k'
     fg-fold --strict stream | sed -E 's/:[a-z]+\.[ch]:[0-9]+//g' >folded
     local frame
     frame=$(frames as_started)
-    assert_contains "$frame" $'titler;[args: ./titler 0.1 a:b 0 fake (x) # fg-record end=1 [31m\xef\xbf\xbd 1 2 3'
+    assert_contains "$frame" $'titler;[args: ./titler 1000 a:b 0 fake (x) # fg-record end=1 [31m\xef\xbf\xbd 1 2 3'
     assert_contains "$frame" ' 1999 2000 f(x) _[k ]'
     assert_between "${#frame}" 100 230
 }

@@ -26,18 +26,26 @@ has_pauses() {
     (($(grep -c paused=1 stream) == $1))
 }
 
-# record_for PATTERN... : resumes, and pauses once a stack matches each.
+has_resumes() {
+    [[ -s stream ]] && (($(grep -c paused=0 stream) == $1))
+}
+
+# send_twice SIGNAL: returns once both have been taken, since pending signals keep no order.
+send_twice() {
+    kill "-$1" "$recorder"
+    kill "-$1" "$recorder"
+    wait_until grep -qE '^ShdPnd:\s+0+$' "/proc/$recorder/status"
+}
+
+# record_for PATTERN...: resumes, and pauses once a stack matches each.
 record_for() {
     local pauses pattern
     pauses=$(grep -c paused=1 stream || true)
-    kill -USR2 "$recorder"
-    kill -USR2 "$recorder"
+    send_twice USR2 && wait_until has_resumes "$pauses" || return
     for pattern in "$@"; do
         wait_until has_stack stream "$pattern" || return
     done
-    kill -USR1 "$recorder"
-    wait_until has_pauses $((pauses + 1))
-    kill -USR1 "$recorder"
+    send_twice USR1 && wait_until has_pauses $((pauses + 1))
 }
 
 # Drives the workload, whose input is descriptor 9, and ends it whatever happens.
@@ -122,11 +130,15 @@ ends_before_the_delay() {
     in_ways ends_before_the_delay "${ALL_WAYS[@]}"
 }
 
-@test "a delay ends by itself, and -d counts from there" {
-    fg-record --wall --delay 200ms -d 100ms -o stream sleep 1000 2>messages
+@test "a delay ends by itself, and the stream has no sign of it" {
+    fg-record --wall --delay 100ms -o stream "${UNTIL_WRITTEN[@]}" stream wall-clock: 2>messages
     assert_contains "$(<messages)" "of delay or pauses is left out"
-    assert_contains "$(<messages)" "the time limit (-d) was reached"
     refute_contains "$(<stream)" paused
+}
+
+@test "-d ends the command once the delay is over" {
+    fg-record --delay 100ms -d 100ms -o stream sleep 1000 2>messages
+    assert_contains "$(<messages)" "the time limit (-d) was reached"
 }
 
 @test "SIGUSR2 ends a delay, and neither signal reaches the command" {
@@ -147,7 +159,7 @@ ends_before_the_delay() {
     recorder=$!
     local status=0
     wait_until test -s said && wait_until grep -q 'kill -USR2' messages &&
-        record_for ';main.awaitOrder;' && sleep 0.2 && record_for . || status=1
+        record_for ';main.awaitOrder;' && record_for || status=1
     kill "$recorder"
     wait "$recorder" || true
     fg-fold -q stream >folded

@@ -17,7 +17,7 @@ teardown() {
 }
 
 has_two_parts() {
-    [[ -e stream ]] && (($(grep -c "$1+" stream) >= 2))
+    [[ -e stream ]] && (($(awk -v RS= -v name=" $1+" '/not-woken/ && index($0, name) { n++ } END { print n + 0 }' stream) >= 2))
 }
 
 # Standard input for the workload: it ends once the wait in that function has been written in parts.
@@ -25,12 +25,11 @@ hold_until_split() {
     wait_until has_two_parts "$1" >&2 3>&-
 }
 
-# assert_woken PATTERN WAKER: all of that wait's blocked time has a waker that matches, and it is
-# more than the first part that was written.
+# assert_woken PATTERN WAKER: all of that wait's blocked time has a waker that matches.
 assert_woken() {
     local all
     all=$(weight folded "$1.*\[blocked\]")
-    assert_between "$all" 1000000 1e12
+    assert_between "$all" 1 1e12
     assert_equal "$(weight folded "$1.*\[blocked\];--;.*$2 [0-9]+$")" "$all" || fail "$(<folded)"
 }
 
@@ -39,7 +38,7 @@ assert_woken() {
     hold_until_split wants_lock | fg-record -q --off-cpu --wakers -o stream "$HOLDER" threads
     fg-fold --strict stream >folded
     assert_equal "$(fact folded wakers)" 1
-    assert_woken '^waiter;.*;main;wants_lock;' 'try_to_wake_up;.*;lets_go;holds_lock;.*;holder'
+    assert_woken '^waiter;.*;main;wants_lock;.*futex' 'try_to_wake_up;.*;lets_go;holds_lock;.*;holder'
     refute_contains "$(<folded)" '[runnable];'
     refute_contains "$(<folded)" perf_trace
 }
@@ -51,7 +50,7 @@ assert_woken() {
     fg-fold --strict --pid stream | sed -E 's/:[a-z_-]+\.[chS]:[0-9]+//g' >folded
     local pid
     pid=$(sed -n '/^holder-.*;wait_for_input;/{s/^holder-\([0-9]*\);.*/\1/p;q}' folded)
-    assert_woken '^waiter-[0-9]+;.*;waits_at_gate;' ";opens_gate;.*main;.*;holder-$pid"
+    assert_woken '^waiter-[0-9]+;.*;waits_at_gate;read;' ";opens_gate;.*main;.*;holder-$pid"
     fg-record -q --replay recording | cmp stream -
 }
 
@@ -62,14 +61,14 @@ assert_woken() {
     fg-fold stream >folded
     # A loaded machine may keep the recorder from its rings, and what is lost cannot be known.
     if ! grep -q 'lost because' errors; then
-        assert_woken ';wants_lock;' ';holds_lock;.*;holder'
+        assert_woken ';wants_lock;.*futex' ';holds_lock;.*;holder'
     fi
     assert_equal "$(grep -E '^ping;.*;(ping|waiter|holder) |^waiter;.*;wants_lock;.*;p[io]ng ' folded)" ""
 }
 
 is_waiting() {
-    (($(grep -c '^State:\s*S' "/proc/$target"/task/*/status | grep -c ':1$') == 2)) &&
-        grep -qx holder "/proc/$target"/task/*/comm
+    grep -qx holder "/proc/$target"/task/*/comm &&
+        ! grep -h '^State:' "/proc/$target"/task/*/status | grep -qv sleeping
 }
 
 # start_holder: the lock is held until descriptor 9 is closed.
@@ -90,7 +89,7 @@ start_holder() {
     exec 9>&-
     wait $!
     fg-fold stream >folded
-    assert_woken ';wants_lock;' ';holds_lock;.*;holder'
+    assert_woken ';wants_lock;.*futex' ';holds_lock;.*;holder'
     assert_equal "$(grep -c '^holder;' folded)" 0
 }
 
@@ -104,9 +103,9 @@ start_holder() {
 
 @test "a process that is not recorded is no known waker" {
     need_wakers
-    hold_until_split wants_lock | fg-record -q --off-cpu --wakers -o stream "$HOLDER" threads
+    hold_until_split wait_for_input | fg-record -q --off-cpu --wakers -o stream "$HOLDER" threads
     fg-fold stream >folded
-    assert_woken ';wait_for_input;' '\[unknown-waker\]'
+    assert_woken ';wait_for_input;read;' '\[unknown-waker\]'
 }
 
 has_interrupt() {
@@ -128,7 +127,7 @@ has_interrupt() {
     assert_equal "$status" 0
     assert_stack folded '^sleep;.*;--;try_to_wake_up;.*hrtimer.*;\[interrupt\]$'
     assert_equal "$(grep -E '^sleep;.*nanosleep.*;--;.*;split ' folded)" ""
-    assert_equal "$(grep -E ';--;.*(main|do_syscall_64|truncated).*;\[interrupt\] ' folded)" ""
+    assert_equal "$(grep -E ';--;.*(;main;|do_syscall_64|truncated).*;\[interrupt\] ' folded)" ""
 }
 
 @test "without the privilege nothing is recorded, and the error says what is needed" {

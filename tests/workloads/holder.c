@@ -2,14 +2,13 @@
  *   threads    on a mutex
  *   processes  on a pipe; the holder is a child, which executes another program at once afterwards
  *   busy       on a mutex, while two more threads wake each other as fast as they can */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define KEPT __attribute__((noinline, noclone))
+#include "burn.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t held;
@@ -29,7 +28,7 @@ static inline __attribute__((always_inline)) void lets_go(void)
     sink = pthread_mutex_unlock(&lock);
 }
 
-KEPT static void *holds_lock(void *unused)
+static DISTINCT void *holds_lock(void *unused)
 {
     prctl(PR_SET_NAME, "holder");
     pthread_mutex_lock(&lock);
@@ -39,23 +38,23 @@ KEPT static void *holds_lock(void *unused)
     return unused;
 }
 
-KEPT static void wants_lock(void)
+static DISTINCT void wants_lock(void)
 {
     sink = pthread_mutex_lock(&lock);
 }
 
-KEPT static void opens_gate(void)
+static DISTINCT void opens_gate(void)
 {
     sink = (int)write(gate[1], "", 1);
 }
 
-KEPT static void waits_at_gate(void)
+static DISTINCT void waits_at_gate(void)
 {
     char byte;
     sink = (int)read(gate[0], &byte, 1);
 }
 
-KEPT static void *rallies(void *side)
+static DISTINCT void *rallies(void *side)
 {
     prctl(PR_SET_NAME, side ? "pong" : "ping");
     char byte;

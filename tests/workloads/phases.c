@@ -1,8 +1,7 @@
 /* phases: runs through `warms_up`, `serves`, `tidies` and `serves_again`, each until a byte can be
  * read from standard input, and prints each name as it enters it. A child that is started in
- * `tidies`, and names itself "latecomer", runs in `comes_late` for the rest. The thread "sleeper" is
- * blocked from start to end. */
-#define _GNU_SOURCE
+ * `tidies`, and names itself "latecomer", runs in `comes_late` for the rest. The thread "sleeper"
+ * is blocked from start to end. */
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -12,9 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define KEPT __attribute__((noinline, noclone))
+#include "burn.h"
 
 static volatile unsigned long sink;
+static pthread_barrier_t started;
 
 /* It also naps and touches new memory, so that every kind of recording has samples of it. */
 static inline __attribute__((always_inline)) int work(int descriptor)
@@ -27,14 +27,14 @@ static inline __attribute__((always_inline)) int work(int descriptor)
     return poll(&(struct pollfd){descriptor, POLLIN}, 1, 10);
 }
 
-#define PHASE(name)                              \
-    KEPT static void name(void)                  \
-    {                                            \
-        puts(#name);                             \
-        fflush(stdout);                          \
-        while (work(STDIN_FILENO) <= 0)          \
-            continue;                            \
-        char byte;                               \
+#define PHASE(name)                                          \
+    static DISTINCT void name(void)                          \
+    {                                                        \
+        puts(#name);                                         \
+        fflush(stdout);                                      \
+        while (work(STDIN_FILENO) <= 0)                      \
+            continue;                                        \
+        char byte;                                           \
         sink += (unsigned long)read(STDIN_FILENO, &byte, 1); \
     }
 
@@ -43,7 +43,7 @@ PHASE(serves)
 PHASE(tidies)
 PHASE(serves_again)
 
-KEPT static void comes_late(void)
+static DISTINCT void comes_late(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "latecomer");
@@ -51,9 +51,10 @@ KEPT static void comes_late(void)
         work(-1);
 }
 
-KEPT static void *sleeps(void *unused)
+static DISTINCT void *sleeps(void *unused)
 {
     prctl(PR_SET_NAME, "sleeper");
+    pthread_barrier_wait(&started);
     while (pause() < 0)
         continue;
     return unused;
@@ -64,7 +65,9 @@ int main(int argc, char **argv)
     if (argc > 1)
         comes_late();
     pthread_t thread;
+    pthread_barrier_init(&started, NULL, 2);
     pthread_create(&thread, NULL, sleeps, NULL);
+    pthread_barrier_wait(&started);
     warms_up();
     serves();
     /* The child executes the program again, so that it has mappings of its own. */

@@ -1,5 +1,5 @@
 /* titler SECONDS ARGUMENT...: uses that much CPU time in `as_started` and, in a second thread, in
- * `beside`. With -DRETITLES it then sets its title as fast as PostgreSQL does, over its arguments:
+ * `beside`. With -DRETITLES it then sets its title for ever, as fast as PostgreSQL does:
  * to "titler: firing" for `fires`, and to "titler: glazing" for `glazes`. */
 #include <pthread.h>
 #include <stdlib.h>
@@ -36,7 +36,7 @@ static DISTINCT void glazes(void)
 static void retitle(int argc, char **argv)
 {
     size_t room = (size_t)(argv[argc - 1] - argv[0]) + strlen(argv[argc - 1]);
-    for (double end = ticked_seconds() + 4 * seconds; ticked_seconds() < end;) {
+    for (;;) {
         strncpy(argv[0], "titler: firing", room);
         fires();
         strncpy(argv[0], "titler: glazing", room);
