@@ -43,7 +43,7 @@ static const struct {
     [MATCH] = {{41, 41, 41, 41}, 2, '#', "match"},
     [UNNAMED] = {{187, 180, 144, 187}, 7, '='},
     [NEUTRAL] = {{251, 251, 251, 251}, 7, '='},
-    [ANCESTOR] = {.filling = '_', "wider than the zoom"},
+    [ANCESTOR] = {.filling = '_', "outside the zoom"},
 };
 
 enum {
@@ -112,7 +112,7 @@ static struct fg_legend_entry narrow_look(struct fg_display display, enum fg_til
         return (struct fg_legend_entry){is_fancy(display) ? 0x2592 : ':', style,
                                         "frames narrower than a character"};
     return (struct fg_legend_entry){is_fancy(display) ? 0x00b7 : '.', style,
-                                    "less than half a character of them"};
+                                    "frames under half a character"};
 }
 
 static bool is_differential(const struct fg_explorer *explorer)
@@ -265,7 +265,8 @@ static void draw_narrow(struct fg_canvas *canvas, size_t row, const struct fg_ti
     struct fg_legend_entry look = narrow_look(canvas->display, tile->kind, tile->hides_match);
     struct fg_text_style below = fg_canvas_at(canvas, row, tile->start)->style;
     bool is_on_box = below.background || below.attributes;
-    put(canvas, row, tile->start, look.character, is_on_box ? below : look.style);
+    if (fg_canvas_at(canvas, row, tile->start)->characters[0] != SELECTION_MARK)
+        put(canvas, row, tile->start, look.character, is_on_box ? below : look.style);
 }
 
 static bool find_row(struct fg_viewport viewport, int32_t graph_row, size_t *row)
@@ -335,11 +336,18 @@ struct fg_legend fg_legend_of(const struct fg_explorer *explorer, struct fg_disp
     legend.colour_count = legend.count;
     if (explorer->layout.zoom->parent)
         add_tint(&legend, display, ANCESTOR);
-    legend.entries[legend.count++] = narrow_look(display, FG_TILE_CROWD, false);
-    legend.entries[legend.count++] = narrow_look(display, FG_TILE_TRACE, false);
-    if (explorer->matches.name_count > 0) {
+    if (explorer->matches.name_count > 0)
         add_tint(&legend, display, MATCH);
-        legend.entries[legend.count++] = narrow_look(display, FG_TILE_CROWD, true);
-    }
     return legend;
+}
+
+void fg_legend_add_marks(struct fg_legend *legend, struct fg_display display,
+                         struct fg_narrow_marks marks)
+{
+    if (marks.has_crowd)
+        legend->entries[legend->count++] = narrow_look(display, FG_TILE_CROWD, false);
+    if (marks.has_trace)
+        legend->entries[legend->count++] = narrow_look(display, FG_TILE_TRACE, false);
+    if (marks.has_match)
+        legend->entries[legend->count++] = narrow_look(display, FG_TILE_CROWD, true);
 }

@@ -36,7 +36,18 @@ struct fg_legend {
     size_t colour_count; /* the first entries, which are about changes, states and wakers */
 };
 
+/* The boxes' colours or fillings. */
 struct fg_legend fg_legend_of(const struct fg_explorer *explorer, struct fg_display display);
+
+/* Which of the marks for narrow frames are to be explained. */
+struct fg_narrow_marks {
+    bool has_crowd;
+    bool has_trace;
+    bool has_match;
+};
+
+void fg_legend_add_marks(struct fg_legend *legend, struct fg_display display,
+                         struct fg_narrow_marks marks);
 
 struct fg_text_style fg_match_style(struct fg_display display);
 

@@ -252,7 +252,10 @@ void fg_caption_matches(struct fg_buffer *text, const struct fg_explorer *explor
 
 void fg_caption_wanted(struct fg_buffer *text, const struct fg_explorer *explorer)
 {
-    if (explorer->wanted_peek)
+    const char *cause = explorer->wanted_error.message;
+    if (*cause && (explorer->wanted_peek || explorer->wanted_zoom))
+        fg_add_clause(text, "%s: %s", explorer->wanted_peek ? "--peek" : "--zoom", cause);
+    else if (explorer->wanted_peek)
         fg_add_clause(text, "--peek: no function matches '%s'", explorer->wanted_peek);
     else if (explorer->wanted_zoom)
         fg_add_clause(text, "--zoom: no frame matches '%s'", explorer->wanted_zoom);

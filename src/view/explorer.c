@@ -148,10 +148,10 @@ static void run_search(struct fg_explorer *explorer)
 
 static bool find(struct fg_explorer *explorer, const char *text, struct fg_matches *matches)
 {
-    struct fg_error unused;
+    explorer->wanted_error.message[0] = '\0';
     return text &&
            fg_matches_init(matches, &explorer->index, fg_span_of(text), !explorer->matches_case,
-                           explorer->side, &unused) &&
+                           explorer->side, &explorer->wanted_error) &&
            matches->name_count > 0;
 }
 
@@ -210,7 +210,7 @@ void fg_explorer_update(struct fg_explorer *explorer)
     }
     if (!explorer->is_search_done)
         run_search(explorer);
-    if (is_new)
+    if (is_new && explorer->wanted_peek)
         peek_at_wanted(explorer);
     if (is_new && !explorer->wanted_peek)
         zoom_to_wanted(explorer);

@@ -38,6 +38,7 @@ struct fg_explorer {
     bool matches_case;
     const char *wanted_peek; /* the options' texts, until some window has a match */
     const char *wanted_zoom;
+    struct fg_error wanted_error; /* of a bad pattern in them; otherwise its message is empty */
 
     /* The rest follows from those, and is brought up to date by fg_explorer_update. */
     struct fg_window_range shown;

@@ -124,6 +124,8 @@ static void write_legend(struct prose *prose)
                        "siblings; the arrows reach them all, and @ marks one that is selected.");
     write_words(prose, "", 0);
     struct fg_legend legend = fg_legend_of(&prose->console->explorer, prose->canvas->display);
+    fg_legend_add_marks(&legend, prose->canvas->display,
+                        (struct fg_narrow_marks){true, true, true});
     for (size_t i = 0; i < legend.count; i++) {
         struct fg_pen pen = start_line(prose);
         fg_write_legend_entry(&pen, legend.entries[i]);

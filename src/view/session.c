@@ -97,17 +97,19 @@ static bool take_keys(struct session *session)
     return has_any;
 }
 
-/* Ctrl-C goes to the whole pipeline. While the input is open it ends the recording, whose last
- * window is still to come; afterwards it ends this program. */
+/* Ctrl-C goes to the whole pipeline, and ends a live recording. The end of the input may be seen
+ * before the signal that caused it, so on a live stream the first never quits. */
 static void take_interrupt(struct session *session)
 {
     if (session->has_seen_interrupt || !fg_was_interrupted())
         return;
     session->has_seen_interrupt = true;
+    struct fg_console *console = &session->console;
+    console->has_quit |= !session->is_live;
     if (session->reader)
-        session->console.explorer.input = FG_INPUT_INTERRUPTED;
-    else
-        session->console.has_quit = true;
+        console->explorer.input = FG_INPUT_INTERRUPTED;
+    console->notice.count = 0;
+    fg_buffer_add_text(&console->notice, "Interrupted; press q, or Ctrl-C again, to quit");
 }
 
 static void interact(struct session *session)

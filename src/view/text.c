@@ -19,6 +19,7 @@ struct text_writer {
     struct fg_explorer *explorer;
     struct fg_display display;
     struct fg_buffer words;
+    struct fg_narrow_marks marks; /* in any graph so far */
 };
 
 static void write_paragraph(struct text_writer *writer)
@@ -132,6 +133,12 @@ static void write_graph(struct text_writer *writer)
         write_paragraph(writer);
         return;
     }
+    for (size_t i = 0; i < explorer->layout.tiles.count; i++) {
+        const struct fg_tile *tile = &explorer->layout.tiles.items[i];
+        writer->marks.has_match |= tile->hides_match;
+        writer->marks.has_crowd |= tile->kind == FG_TILE_CROWD && !tile->hides_match;
+        writer->marks.has_trace |= tile->kind == FG_TILE_TRACE && !tile->hides_match;
+    }
     struct graph_end ends[] = {find_end(explorer, -1), find_end(explorer, 1)};
     write_omission(writer, ends[explorer->options->is_upright]);
     write_rows(writer, ends[0].row, ends[1].row);
@@ -173,7 +180,9 @@ static void write_legend(struct text_writer *writer)
         fg_add_clause(words, "time runs left to right");
     else
         fg_add_clause(words, "order is by %s, not time", fg_view_order_names[shape->order]);
+    write_paragraph(writer);
     struct fg_legend legend = fg_legend_of(explorer, writer->display);
+    fg_legend_add_marks(&legend, writer->display, writer->marks);
     for (size_t i = 0; i < legend.count; i++)
         fg_add_clause(words, "'%c' %s", legend.entries[i].character, legend.entries[i].meaning);
     write_paragraph(writer);
@@ -239,6 +248,8 @@ static bool print_part(void *context, struct fg_folded_part part, struct fg_erro
 
     FG_AUTO_BUFFER struct fg_buffer wanted = {0};
     fg_caption_wanted(&wanted, &explorer);
+    if (explorer.wanted_error.message[0])
+        return fg_fail(error, "%s", fg_buffer_text(&wanted));
     if (wanted.count == 0) {
         fg_write_text_graph(printer->output, &explorer);
     } else if (options->is_live) {

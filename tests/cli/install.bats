@@ -14,6 +14,7 @@ TYPING=(
     'fg-svg --flamec' 'fg-svg --flamechart'
     'fg-svg --colors=wak' 'fg-svg --colors=wakeup'
     'fg-top --sort to' 'fg-top --sort total'
+    'fg-view --sort we' 'fg-view --sort weight'
     'fg-top cap' 'fg-top capture.folded'
     'fg-fold -o cap' 'fg-fold -o capture.folded'
     'fg-diff --before=cap' 'fg-diff --before=capture.folded'
@@ -97,6 +98,7 @@ assert_completes() {
     ln -s /bin/echo bin/make
     run -0 env PATH="$PWD/bin" "$FG_ROOT/scripts/bootstrap"
     assert_contains "$output" "PCRE2, yajl"
+    assert_contains "$output" ncursesw
     [[ ${lines[-1]} == "-s -j "*" all" ]]
 }
 

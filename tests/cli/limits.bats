@@ -3,7 +3,7 @@
 
 load common
 
-READERS=(fg-fold fg-svg fg-filter fg-top fg-pprof 'fg-diff small')
+READERS=(fg-fold fg-svg fg-filter fg-top fg-view fg-pprof 'fg-diff small')
 
 setup() {
     need zstd

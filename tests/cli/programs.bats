@@ -94,9 +94,21 @@ trouble_status() {
 }
 
 # bats test_tags=plain
+@test "only the programs that take over the terminal link ncurses" {
+    need readelf
+    for program in $(programs); do
+        if readelf -d "$FG_BUILD/bin/$program" | grep -qE 'libncurses|libtinfo'; then
+            echo "$program"
+        fi
+    done >linked
+    assert_equal "$(<linked)" $'fg-top\nfg-view'
+}
+
+# bats test_tags=plain
 @test "a build without its libraries names their packages" {
     run -2 env MAKEFLAGS= make -s -C "$FG_ROOT" BUILD="$PWD/build" CPPFLAGS=-nostdinc
     assert_contains "$output" "libzstd-dev"
+    assert_contains "$output" "libncurses-dev"
     assert_contains "$output" "scripts/bootstrap"
 }
 

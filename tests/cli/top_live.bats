@@ -29,12 +29,13 @@ window() {
     printf '# fg v=1 unit=samples total=500 0\nmain;%s 500\n' "$1"
 }
 
-# Starts fg-top in a terminal, reading what is written to $feed, and shows it a first window.
+# start_terminal [VARIABLE=VALUE]...: starts fg-top on what is written to $feed, and shows it a first
+# window.
 start_terminal() {
     need tmux
     mkfifo pipe
     terminal new-session -d -x 60 -y 12 bash --norc
-    terminal send-keys "sh -c 'echo \$\$ >pid; exec $FG_BUILD/bin/fg-top --live pipe'" Enter
+    terminal send-keys "$* sh -c 'echo \$\$ >pid; exec $FG_BUILD/bin/fg-top --live pipe'" Enter
     exec {feed}<>pipe
     window first >&"$feed"
     eventually shows first
@@ -80,6 +81,17 @@ start_terminal() {
     exec {feed}>&-
     eventually has_modes 01
     eventually shows narrow_terminal
+}
+
+@test "what another program prints is drawn over, on a terminal of an unknown kind too" {
+    start_terminal TERM=unheard-of
+    seq -f 'noise%g' 30 >"$(terminal display -p '#{pane_tty}')"
+    eventually shows noise30
+    window second >&"$feed"
+    eventually shows second
+    is_clean() { ! shows noise; }
+    eventually is_clean
+    assert_contains "$(terminal capture-pane -p | head -n 1)" '# 500 samples'
 }
 
 @test "the terminal is given back while stopped, and when killed" {

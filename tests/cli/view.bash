@@ -34,7 +34,7 @@ press() {
 }
 
 screen() {
-    terminal capture-pane -p "$@"
+    terminal capture-pane -p
 }
 
 # eventually COMMAND...: a failure shows the screen.

@@ -4,6 +4,7 @@
 
 load ../cli/common
 load ../cli/record
+load ../cli/view
 
 DEB=$(echo "$FG_BUILD/fg-tools_${FG_VERSION}_"*.deb)
 
@@ -25,6 +26,7 @@ assert_pipeline() {
     program fg-diff profile profile | program fg-svg >difference.svg
     assert_contains "$(cat difference.svg)" "</svg>"
     assert_contains "$(program fg-top -n 1 --sort total work.folded)" main
+    assert_contains "$(program fg-view work.folded)" '|main 100% ='
     program fg-pprof profile | program fg-fold >returned
     assert_equal "$(total returned)" "$(total profile)"
 }
@@ -49,7 +51,7 @@ with_proc() {
     need lintian
     lintian --fail-on error "$DEB"
     dependencies=$(dpkg-deb --field "$DEB" Depends)
-    for library in libc6 libzstd1 libpcre2-8-0 libyajl2 libunistring libprotobuf-c1; do
+    for library in libc6 libzstd1 libpcre2-8-0 libyajl2 libunistring libprotobuf-c1 libncursesw6; do
         assert_contains "$dependencies" "$library"
     done
 }
@@ -100,6 +102,22 @@ with_proc() {
     prepare_root
     run -125 chroot . /bin/fg-record --backend=ptrace -o samples -- /bin/fg-fold --version
     assert_contains "$output" "mount /proc"
+}
+
+@test "the static fg-view finds the terminal's description and a UTF-8 locale" {
+    echo 'main;漢字 1' >profile
+    start 80 24 "$FG_BUILD/static/fg-view profile"
+    eventually shows '^▏漢字 100%'
+    press q
+    assert_exits 0
+}
+
+@test "in a root with no terminal descriptions, the static fg-view prints text" {
+    prepare_root
+    echo 'main 1' >profile
+    start 80 24 "$(command -v chroot) . /bin/fg-view profile"
+    assert_exits 0
+    eventually shows '^\|main 100% ='
 }
 
 @test "a static program says what it cannot load" {
