@@ -17,29 +17,27 @@ struct fg_curses {
     FG_ARRAY(struct fg_keystroke) pending; /* the next is the last */
 };
 
-static bool can_move_cursor(const char *name)
+/* Returns whether there is a description of that name. */
+static bool look_up(const char *name, struct fg_terminal_kind *kind)
 {
     int status;
-    if (cur_term)
-        del_curterm(cur_term);
-    return setupterm(name, STDOUT_FILENO, &status) == OK && cursor_address != NULL;
-}
-
-const char *fg_curses_find_description(void)
-{
-    const char *name = getenv("TERM");
-    if (!name || !*name || strcmp(name, "dumb") == 0)
-        return NULL;
-    if (can_move_cursor(name))
-        return name;
-    /* ssh passes on the names of terminals that are newer than the server. They emulate xterm. */
-    return !cur_term && can_move_cursor("xterm-256color") ? "xterm-256color" : NULL;
-}
-
-unsigned fg_curses_colours(void)
-{
+    if (setupterm(name, STDOUT_FILENO, &status) != OK)
+        return false;
+    kind->name = cursor_address ? name : NULL;
     /* With more than 256, the numbers from 8 up are red, green and blue, and not the palette. */
-    return max_colors == 256 ? 256 : max_colors >= 8 ? 8 : 0;
+    kind->colours = max_colors == 256 ? 256 : max_colors >= 8 ? 8 : 0;
+    del_curterm(cur_term);
+    return true;
+}
+
+struct fg_terminal_kind fg_curses_find_kind(void)
+{
+    struct fg_terminal_kind kind = {0};
+    const char *name = getenv("TERM");
+    /* ssh passes on the names of terminals that are newer than the server. They emulate xterm. */
+    if (name && *name && strcmp(name, "dumb") != 0 && !look_up(name, &kind))
+        look_up("xterm-256color", &kind);
+    return kind;
 }
 
 /* ncurses installs handlers for those of these signals that have the default action. Its own would
@@ -58,9 +56,8 @@ static SCREEN *start_without_handlers(const char *description, FILE *input)
     return screen;
 }
 
-struct fg_curses *fg_curses_start(int keyboard)
+struct fg_curses *fg_curses_start(struct fg_terminal_kind kind, int keyboard)
 {
-    const char *description = fg_curses_find_description();
     /* Standard input holds the profile, which ncurses must not read. */
     FILE *input = keyboard >= 0 ? fdopen(dup(keyboard), "r") : fopen("/dev/null", "re");
     if (!input)
@@ -68,7 +65,7 @@ struct fg_curses *fg_curses_start(int keyboard)
     /* An exported COLUMNS does not follow the terminal. */
     use_env(false);
     use_tioctl(true);
-    SCREEN *screen = start_without_handlers(description, input);
+    SCREEN *screen = start_without_handlers(kind.name, input);
     if (!screen) {
         fclose(input);
         return NULL;

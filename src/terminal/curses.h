@@ -8,11 +8,16 @@
 
 struct fg_curses;
 
-/* The name of the description to use for standard output; NULL if none can move the cursor. */
-const char *fg_curses_find_description(void);
+struct fg_terminal_kind {
+    const char *name; /* of its description; NULL if it has none that can move the cursor */
+    unsigned colours; /* 0, 8 or 256 */
+};
+
+/* That of standard output. Call it before starting. */
+struct fg_terminal_kind fg_curses_find_kind(void);
 
 /* Takes over the terminal. `keyboard` is a descriptor, or -1. NULL if ncurses cannot start. */
-struct fg_curses *fg_curses_start(int keyboard);
+struct fg_curses *fg_curses_start(struct fg_terminal_kind kind, int keyboard);
 void fg_curses_end(struct fg_curses *curses);
 
 /* Restores the terminal, until the next canvas is shown. */
@@ -21,8 +26,5 @@ void fg_curses_leave(void);
 void fg_curses_show(struct fg_curses *curses, const struct fg_canvas *canvas, bool repaints);
 void fg_curses_use_mouse(bool is_used);
 bool fg_curses_read(struct fg_curses *curses, struct fg_keystroke *stroke);
-
-/* 0, 8 or 256, for the description that was last found. */
-unsigned fg_curses_colours(void);
 
 #endif

@@ -21,7 +21,7 @@ static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 struct fg_terminal {
     struct fg_terminal_options options;
-    unsigned colours;
+    struct fg_terminal_kind kind;
     pthread_t watcher;
     sigset_t signals;
     sigset_t old_mask;
@@ -51,7 +51,7 @@ static void set_encoding(void)
 
 bool fg_terminal_prepare(void)
 {
-    if (!isatty(STDOUT_FILENO) || !fg_curses_find_description())
+    if (!isatty(STDOUT_FILENO) || !fg_curses_find_kind().name)
         return false;
     set_encoding();
     return true;
@@ -61,7 +61,7 @@ struct fg_display fg_terminal_display(const struct fg_terminal *terminal)
 {
     struct winsize size = fg_terminal_size();
     return (struct fg_display){FG_MIN(FG_MAX(size.ws_col, 1), LARGEST_SIDE),
-                               FG_MIN(FG_MAX(size.ws_row, 1), LARGEST_SIDE), terminal->colours,
+                               FG_MIN(FG_MAX(size.ws_row, 1), LARGEST_SIDE), terminal->kind.colours,
                                .is_ascii = wcwidth(0x2026) != 1};
 }
 
@@ -82,7 +82,7 @@ bool fg_terminal_show(struct fg_terminal *terminal, const struct fg_canvas *canv
     pthread_mutex_lock(&terminal->lock);
     bool is_shown = !terminal->is_ending && !is_in_background();
     if (is_shown && !terminal->curses) {
-        terminal->curses = fg_curses_start(terminal->options.keyboard);
+        terminal->curses = fg_curses_start(terminal->kind, terminal->options.keyboard);
         if (!terminal->curses)
             fg_out_of_memory();
         fg_curses_use_mouse(terminal->uses_mouse);
@@ -186,7 +186,9 @@ struct fg_terminal *fg_terminal_open(struct fg_terminal_options options, struct 
     const char *no_colour = getenv("NO_COLOR");
     struct fg_terminal *terminal = FG_NEW(struct fg_terminal);
     terminal->options = options;
-    terminal->colours = no_colour && *no_colour ? 0 : fg_curses_colours();
+    terminal->kind = fg_curses_find_kind();
+    if (no_colour && *no_colour)
+        terminal->kind.colours = 0;
     pthread_mutex_init(&terminal->lock, NULL);
     block_signals(terminal);
     int failure = pthread_create(&terminal->watcher, NULL, watch, terminal);

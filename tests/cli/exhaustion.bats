@@ -16,7 +16,7 @@ COMMANDS=(
     'fg-svg --highlight glaze1 -o out/result folded'
     'fg-filter --hide fire1 --reverse --rename a=b -o out/result.gz folded'
     'fg-top --peek glaze -o out/result folded'
-    'fg-view --invert --search glaze1 --width 200 -o out/result folded'
+    'fg-view --invert --search glaze1 --functions 1000 -o out/result folded'
     'fg-diff --report -o out/result folded folded'
     'fg-pprof -o out/result folded'
 )
