@@ -484,7 +484,9 @@ static bool divide_waits(struct fg_timeline *timeline, struct fg_error *error)
 static bool add_waits(struct fg_timeline *timeline, uint64_t end, struct fg_error *error)
 {
     const struct fg_wait_list *list = &timeline->waits.placed;
-    fg_waits_place(&timeline->waits, (struct fg_interval){timeline->latest_checkpoint, end});
+    /* A range that ends at a checkpoint holds what a long window that ends there does. */
+    fg_waits_place(&timeline->waits, (struct fg_interval){timeline->latest_checkpoint, end},
+                   end != timeline->from && end != timeline->to);
     if (timeline->writer)
         return divide_waits(timeline, error);
     for (size_t i = 0; i < list->count; i++)

@@ -174,10 +174,31 @@ static void spread_pooled(struct fg_waits *waits, struct fg_timed_wait *first,
     fg_map_deinit(&emptied);
 }
 
+/* Running time is not split at a line of totals, so the next sample may have begun before it. */
+static void take_beginning(struct fg_waits *waits, struct group next, uint64_t previous,
+                           struct fg_interval second)
+{
+    if (next.start >= second.end || next.start + LONG_WAIT < FG_MAX(previous, second.start) ||
+        next.end - next.first >= SMALLEST_BATCH)
+        return;
+    uint64_t start = next.start;
+    for (struct fg_timed_wait *wait = next.first; wait < next.end && start < second.end; wait++) {
+        struct fg_timed_wait part = *wait;
+        part.span = (struct fg_interval){start, FG_MIN(start + length_of(wait), second.end)};
+        start += length_of(wait);
+        part.info.weight = fg_weight_of((part.span.end - part.span.start) / FG_MICROSECOND);
+        part.info.observations = part.info.weight == wait->info.weight ? part.info.observations : 0;
+        part.info.time = second.end;
+        wait->info.weight -= part.info.weight;
+        clamp(&part, second);
+        FG_ARRAY_PUSH(&waits->placed, part);
+    }
+}
+
 /* Places one thread's samples up to the end of `second`, and returns the first of the others. */
 static struct fg_timed_wait *place_thread(struct fg_waits *waits, struct fg_timed_wait *first,
                                           const struct fg_timed_wait *limit,
-                                          struct fg_interval second)
+                                          struct fg_interval second, bool may_cross)
 {
     uint64_t previous = 0;
     struct group group = group_at(first, limit);
@@ -193,6 +214,8 @@ static struct fg_timed_wait *place_thread(struct fg_waits *waits, struct fg_time
         clamp(wait, second);
         FG_ARRAY_PUSH(&waits->placed, *wait);
     }
+    if (may_cross && group.first < limit && group.time - second.end < FG_SECOND / 2)
+        take_beginning(waits, group, previous, second);
     return group.first;
 }
 
@@ -213,7 +236,7 @@ static int compare_threads(const void *left, const void *right)
                                         : compare_sequences(a, b);
 }
 
-void fg_waits_place(struct fg_waits *waits, struct fg_interval second)
+void fg_waits_place(struct fg_waits *waits, struct fg_interval second, bool may_cross)
 {
     fg_profile_destroy(waits->stacks[2]);
     waits->stacks[2] = waits->stacks[1];
@@ -228,7 +251,8 @@ void fg_waits_place(struct fg_waits *waits, struct fg_interval second)
         while (end < held->count && held->items[end].info.thread == held->items[first].info.thread)
             end++;
         struct fg_timed_wait *limit = held->items + end;
-        for (struct fg_timed_wait *wait = place_thread(waits, held->items + first, limit, second);
+        for (struct fg_timed_wait *wait =
+                 place_thread(waits, held->items + first, limit, second, may_cross);
              wait < limit; wait++) {
             /* One from the future is placed now, since its stack would not outlast the next call.
              */

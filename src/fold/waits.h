@@ -47,8 +47,9 @@ void fg_waits_hold(struct fg_waits *waits, const struct fg_collector *collector,
                    struct fg_sample_info info, bool is_late);
 
 /* Replaces `placed` with the held samples up to `second.end`. Call it once for each line of totals,
- * with the time from the line before, and at the end of the stream with an end of UINT64_MAX. */
-void fg_waits_place(struct fg_waits *waits, struct fg_interval second);
+ * with the time from the line before, and at the end of the stream with an end of UINT64_MAX. With
+ * `may_cross`, a later sample that began before the end gives up that part. */
+void fg_waits_place(struct fg_waits *waits, struct fg_interval second, bool may_cross);
 
 /* The part of a placed sample's weight that lies in `interval`. The parts in adjacent intervals add
  * up exactly. */

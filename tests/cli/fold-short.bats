@@ -133,6 +133,17 @@ waits() {
             printf ' 1.%d:10000' {2..9})"
 }
 
+@test "running time that began before a line of totals lies on both sides of it" {
+    {
+        header 'mode=wall unit=us'
+        sample 100.010000 10000 first
+        totals 101.0
+        sample 101.004000 10000 glaze
+        totals 102.0 end=1
+    } | fg-fold --every 100ms >windows
+    assert_equal "$(weights_of glaze <windows)" '0.9:6000 1:4000'
+}
+
 @test "a batch of pooled waits is spread too" {
     {
         header 'mode=off-cpu unit=us'
