@@ -308,6 +308,22 @@ bool fg_profile_windows_date(const struct fg_profile *profile, uint64_t *date)
     return true;
 }
 
+static int compare_lengths(const void *left, const void *right)
+{
+    return FG_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+uint64_t fg_usual_window_length(const struct fg_profile *profile)
+{
+    size_t count;
+    const struct fg_window *windows = fg_profile_windows(profile, &count);
+    FG_AUTO_FREE uint64_t *lengths = fg_allocate(count + 1, sizeof(*lengths));
+    for (size_t i = 0; i < count; i++)
+        lengths[i] = windows[i].length;
+    qsort(lengths, count, sizeof(*lengths), compare_lengths);
+    return lengths[count / 2];
+}
+
 int64_t fg_window_elapsed_end(const struct fg_profile *profile, size_t index)
 {
     const struct fg_window *window = &profile->windows->windows.items[index];

@@ -29,6 +29,15 @@ const struct fg_window *fg_profile_windows(const struct fg_profile *profile, siz
 /* The first window's start, in nanoseconds since 1970. False unless every window is dated. */
 bool fg_profile_windows_date(const struct fg_profile *profile, uint64_t *date);
 
+/* The median length of the windows; 0 if there are none. */
+uint64_t fg_usual_window_length(const struct fg_profile *profile);
+
+/* Losses are reported once a second, so they may have happened this far from their window. */
+#define FG_LOSS_REACH (FG_SECOND + FG_SECOND / 10)
+
+/* A stretch of [unsampled] running time is reported up to this long after it. */
+#define FG_UNSAMPLED_DELAY (300 * FG_MILLISECOND)
+
 /* Whether time that was not recorded lies between `window` and the one after it. */
 static inline bool fg_window_precedes_pause(const struct fg_window *window)
 {

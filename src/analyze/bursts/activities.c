@@ -43,6 +43,7 @@ void fg_activities_init(struct fg_activities *activities, const struct fg_profil
             continue;
         if (fg_role_is_state(role))
             node->state = role == FG_ROLE_BLOCKED ? FG_ACTIVITY_BLOCKED : FG_ACTIVITY_RUNNABLE;
+        node->is_unsampled |= role == FG_ROLE_UNSAMPLED;
         if (!fg_role_is_code(role))
             continue;
         node->outer = node->code;
@@ -50,6 +51,12 @@ void fg_activities_init(struct fg_activities *activities, const struct fg_profil
         node->is_in_kernel |= is_kernel[node->name];
         node->has_symbol = role == FG_ROLE_FUNCTION;
         node->is_outermost = is_outermost[id];
+    }
+    for (struct fg_activity_node *node = nodes; node < nodes + count; node++) {
+        if (node->is_unsampled && node->state == FG_ACTIVITY_RUNNING) {
+            node->state = FG_ACTIVITY_UNPLACED;
+            node->code = FG_ROOT;
+        }
     }
 }
 
@@ -110,6 +117,8 @@ void fg_activity_totals_add(struct fg_activity_totals *totals,
     for (size_t i = 0; i < window->run_count; i++) {
         fg_node stack = window->runs[i].node;
         double weight = fg_weight_to_double(window->runs[i].weights[FG_AFTER]);
+        if (activities->nodes[stack].state == FG_ACTIVITY_UNPLACED)
+            continue;
         if (totals->by_stack[stack] == 0 && weight > 0)
             FG_ARRAY_PUSH(&totals->stacks, stack);
         totals->by_stack[stack] += weight;

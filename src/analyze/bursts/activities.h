@@ -13,6 +13,10 @@ enum fg_activity_state {
     FG_ACTIVITY_BLOCKED,
     FG_ACTIVITY_RUNNABLE,
     FG_ACTIVITY_STATES,
+
+    /* Of a stack that ran but is [unsampled]. fg-record reports such time later, in lumps, so it is
+     * no activity and is in no total. */
+    FG_ACTIVITY_UNPLACED = FG_ACTIVITY_STATES,
 };
 
 struct fg_activity_node {
@@ -22,6 +26,7 @@ struct fg_activity_node {
     uint8_t state;
     bool is_in_kernel;
     bool has_symbol;
+    bool is_unsampled;
     bool is_outermost; /* no caller has the same name */
 };
 

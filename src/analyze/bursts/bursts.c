@@ -65,15 +65,6 @@ static double median_of(double *values, size_t count)
     return values[(count - 1) / 2];
 }
 
-static double usual_window_seconds(const struct fg_window *windows, size_t count)
-{
-    FG_AUTO_FREE double *lengths = fg_allocate(count, sizeof(*lengths));
-    for (size_t i = 0; i < count; i++)
-        lengths[i] = (double)windows[i].length / FG_SECOND;
-    qsort(lengths, count, sizeof(*lengths), compare_reals);
-    return lengths[count / 2];
-}
-
 static double lightest_run(const struct fg_window *windows, size_t count)
 {
     fg_weight lightest = FG_WEIGHT_LIMIT;
@@ -130,6 +121,19 @@ static double *sum_samples(const struct search *search, const bool *is_chosen)
     for (size_t i = 0; i < axis->count; i++)
         sums[i + 1] += sums[i];
     return sums;
+}
+
+static void sum_unplaced(struct search *search)
+{
+    struct fg_scan_axis *axis = &search->axis;
+    for (size_t i = 0; i < axis->count; i++) {
+        const struct fg_window *window = &axis->windows[i];
+        axis->unplaced[i + 1] = axis->unplaced[i];
+        for (const struct fg_run *run = window->runs; run < window->runs + window->run_count; run++)
+            if (search->activities.nodes[run->node].state == FG_ACTIVITY_UNPLACED)
+                axis->unplaced[i + 1] +=
+                    fg_weight_to_double(run->weights[FG_AFTER]) / search->sample_weight;
+    }
 }
 
 /* An activity matters if it takes half a thread. That is less in a process that does not fill one,
@@ -449,6 +453,7 @@ static void find_all(struct search *search)
         search->thread_rate = running_rate;
     set_least_rates(search, running_rate);
 
+    sum_unplaced(search);
     find_activities(search);
     if (running_rate > 0) {
         struct fg_scan_question burst = {false, BURST_RATIO,
@@ -465,8 +470,7 @@ struct fg_bursts fg_bursts_of(const struct fg_profile *profile)
     size_t count;
     const struct fg_window *windows = fg_profile_windows(profile, &count);
     struct search search = {profile, .is_off_cpu = fg_is_off_cpu(fg_profile_facts(profile))};
-    if (count > 0)
-        search.result.window_seconds = usual_window_seconds(windows, count);
+    search.result.window_seconds = (double)fg_usual_window_length(profile) / FG_SECOND;
     if (count < LEAST_WINDOWS || fg_profile_is_reversed(profile) || fg_profile_is_empty(profile))
         return search.result;
 

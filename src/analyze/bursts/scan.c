@@ -27,8 +27,7 @@
 
 #define LADDER_STEP 1.6
 
-/* Losses are reported once a second, so they may have happened this far from their window. */
-#define LOSS_REACH 1.1
+#define LOSS_REACH ((double)FG_LOSS_REACH / FG_SECOND)
 
 /* The dispersion is measured over at least this many blocks, and believed down to this value. */
 #define LEAST_BLOCKS 16
@@ -48,6 +47,7 @@ void fg_scan_axis_init(struct fg_scan_axis *axis, const struct fg_window *window
         count,
         .seconds = fg_allocate(count + 1, sizeof(*axis->seconds)),
         .lost = fg_allocate(count + 1, sizeof(*axis->lost)),
+        .unplaced = fg_allocate(count + 1, sizeof(*axis->unplaced)),
         .begins = fg_allocate(count, sizeof(*axis->begins)),
         .ends = fg_allocate(count, sizeof(*axis->ends)),
         .is_taken = fg_allocate(count, sizeof(*axis->is_taken)),
@@ -66,6 +66,7 @@ void fg_scan_axis_deinit(struct fg_scan_axis *axis)
 {
     free(axis->seconds);
     free(axis->lost);
+    free(axis->unplaced);
     free(axis->begins);
     free(axis->ends);
     free(axis->is_taken);
@@ -171,8 +172,8 @@ static double count_times_log(double count, double expected)
 }
 
 /* Sets the excess and the evidence, which is 0 if the stretch is not what the question asks for. Of
- * the two sides, the one that is nearer to the stretch's own level counts. Lost samples are put
- * where they weaken the case. */
+ * the two sides, the one that is nearer to the stretch's own level counts. Lost and unsampled time
+ * is put where they weaken the case. */
 static void test(const struct scanner *scanner, struct fg_deviation *deviation)
 {
     const struct fg_scan_axis *axis = scanner->axis;
@@ -194,6 +195,10 @@ static void test(const struct scanner *scanner, struct fg_deviation *deviation)
         side_seconds += length;
     }
     double inside = fg_stretch_sum(scanner->sums, stretch);
+    if (axis->unplaced[axis->count] > 0 && question->seeks_gaps) {
+        size_t end = fg_widen(axis, stretch, (double)FG_UNSAMPLED_DELAY / FG_SECOND).end;
+        inside += fg_stretch_sum(axis->unplaced, (struct fg_stretch){stretch.first, end});
+    }
     if (axis->lost[axis->count] > 0 && question->seeks_gaps)
         inside += fg_stretch_sum(axis->lost, fg_widen(axis, stretch, LOSS_REACH));
     else if (axis->lost[axis->count] > 0)

@@ -8,11 +8,12 @@
 struct fg_scan_axis {
     const struct fg_window *windows;
     size_t count;
-    double *seconds; /* before each window, and after the last */
-    double *lost;    /* samples, likewise */
-    size_t *begins;  /* by window: the first window after the pause before it */
-    size_t *ends;    /* by window: one past the last window before the next pause */
-    bool *is_taken;  /* by window: it belongs to an episode that was found earlier */
+    double *seconds;  /* before each window, and after the last */
+    double *lost;     /* samples, likewise */
+    double *unplaced; /* [unsampled] ones, likewise; the caller fills it in */
+    size_t *begins;   /* by window: the first window after the pause before it */
+    size_t *ends;     /* by window: one past the last window before the next pause */
+    bool *is_taken;   /* by window: it belongs to an episode that was found earlier */
 };
 
 /* `count` is above 0. A sample weighs `sample_weight`. */

@@ -312,6 +312,16 @@ TEST(lost_samples_are_no_gap)
     }
 }
 
+TEST(unsampled_time_is_no_burst_and_leaves_no_gap)
+{
+    struct simulation simulation = {1, 20};
+    run(&simulation, 0, 8, NULL);
+    run(&simulation, 8.5, 20, NULL);
+    for (int sample = 0; sample < 50; sample++)
+        add(&simulation, 8.7, "app;[unsampled]", 1);
+    assert_finds(&simulation, "");
+}
+
 TEST(a_sample_that_makes_up_for_missed_ticks_is_neither_gap_nor_burst)
 {
     struct simulation simulation = {1, 20};
@@ -378,6 +388,7 @@ int main(void)
         cmocka_unit_test(idle_time_before_and_after_the_work_is_no_gap_and_the_work_no_burst),
         cmocka_unit_test(a_pause_of_the_recording_is_no_gap),
         cmocka_unit_test(lost_samples_are_no_gap),
+        cmocka_unit_test(unsampled_time_is_no_burst_and_leaves_no_gap),
         cmocka_unit_test(a_sample_that_makes_up_for_missed_ticks_is_neither_gap_nor_burst),
         cmocka_unit_test(phases_are_not_bursts_but_a_stall_within_one_is),
         cmocka_unit_test(an_unusual_wait_is_named_by_its_own_frames_and_not_its_wakers),
