@@ -122,6 +122,8 @@ static const struct fg_option option_table[] = {
     {"reverse", 0, NULL, "merge the stacks from their leaves", fg_set_true, FIELD(svg.is_reversed)},
     {"flamechart", 0, NULL, "keep the input's order, as time, from left to right", fg_set_true,
      FIELD(folded.keeps_time_order)},
+    {"heatmap", 0, NULL, "for windows, draw seconds against fractions of a second", fg_set_true,
+     FIELD(svg.is_heat_map)},
     {"no-diff", 0, NULL, "of two numbers that end a line, the first belongs to the name",
      fg_set_true, FIELD(folded.never_differential)},
 
@@ -194,17 +196,58 @@ static const struct fg_command command = {
     .summary = "Draws folded stacks as a flame graph, in one self-contained SVG file.",
     .examples = "fg-record -- make | fg-fold | fg-svg > flame.svg\n"
                 "fg-svg --title 'Checkout, under load' -o checkout.svg host*.folded\n"
+                "fg-fold --every 20ms samples | fg-svg --heatmap > when.svg\n"
                 "fg-fold --all samples | fg-svg --colors=kind --highlight malloc > kinds.svg",
     .options = option_table,
     .option_count = FG_COUNT(option_table),
     .perl_options = flamegraph_pl_options,
 };
 
+static void check_heat_map_options(const struct options *options)
+{
+    const struct fg_svg_options *svg = &options->svg;
+    const struct fg_svg_options usual = FG_SVG_DEFAULTS;
+    const struct {
+        bool is_given;
+        const char *name;
+    } for_boxes[] = {
+        {svg->is_icicle, "inverted"},
+        {svg->is_reversed, "reverse"},
+        {options->folded.keeps_time_order, "flamechart"},
+        {svg->factor != usual.factor * svg->divisor, "factor"},
+        {svg->total > 0, "total"},
+        {svg->attributes_file != NULL, "nameattr"},
+        {svg->function_count != usual.function_count, "functions"},
+        {!svg->cuts_hairlines, "maxheight"},
+        {svg->minimum_width != usual.minimum_width || svg->is_minimum_a_percentage, "minwidth"},
+        {svg->font_size != usual.font_size, "fontsize"},
+        {svg->font_width > 0, "fontwidth"},
+        {options->palette != NO_PALETTE, "colors"},
+        {options->highlight != NULL, "highlight"},
+        {options->hashes, "hash"},
+        {svg->is_random, "random"},
+        {options->keeps_palette, "cp"},
+        {svg->is_negated, "negate"},
+    };
+    for (size_t i = 0; i < FG_COUNT(for_boxes); i++)
+        if (for_boxes[i].is_given)
+            fg_usage_error("--%s is for a flame graph's boxes, and does not go with --heatmap%s",
+                           for_boxes[i].name,
+                           options->highlight
+                               ? "; to see when a function ran, use fg-filter --focus first"
+                               : "");
+}
+
 static struct options parse_options(int argc, char **argv)
 {
     struct options options = {.svg = FG_SVG_DEFAULTS, .palette = NO_PALETTE};
     fg_options_parse_io(&command, argc, argv, &options, &options.io);
-    options.folded.keeps_windows = !options.svg.omits_script;
+    if (options.svg.is_heat_map) {
+        check_heat_map_options(&options);
+        options.svg.cell_height = options.svg.row_height;
+        options.svg.row_height = 0;
+    }
+    options.folded.keeps_windows = !options.svg.omits_script || options.svg.is_heat_map;
     options.svg.palette = options.palette == NO_PALETTE ? NULL : fg_palette_names[options.palette];
     options.svg.palette_file = options.keeps_palette ? "palette.map" : NULL;
     /* As in flamegraph.pl, --hash overrides --random in either order. */

@@ -221,6 +221,9 @@ struct fg_paths fg_find_paths(const struct fg_profile *profile, const struct fg_
         .whole = fg_profile_total(profile, FG_AFTER) + fg_profile_total(profile, FG_BEFORE),
         .next_groups = fg_allocate(name_count, sizeof(*search.next_groups)),
     };
+    FG_AUTO_FREE bool *is_waker = fg_wakers_of(profile);
+    for (fg_node node = FG_ROOT; is_waker && node < fg_profile_node_count(profile); node++)
+        search.is_outermost[node] &= !is_waker[node];
     search.column_count = search.states || search.is_differential ? FG_COLUMN_COUNT : 1;
     search.tallies = fg_allocate(name_count * (1 + search.column_count), sizeof(fg_weight));
     FG_ARRAY_EXTEND(&search.paths, FG_PATH_KIND_COUNT);

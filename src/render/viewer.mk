@@ -2,7 +2,7 @@
 # it uses as it loads.
 VIEWER := src/render/viewer
 VIEWER_MODULES := $(patsubst %,$(VIEWER)/%.js,settings profile totals trees chart views matches search \
-    layout moves graph figures describe labels colours draw elements axis strip table captions page \
+    layout moves graph figures describe labels colours draw elements axis strip heatmap table captions page \
     embedding address steps cursor finder viewer main)
 
 $(BUILD)/generated/viewer_assets.c: $(VIEWER)/embed $(VIEWER_MODULES) $(VIEWER)/viewer.css

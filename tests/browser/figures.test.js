@@ -119,7 +119,7 @@ function assertBoxes(boxes, stacks, cut = (frames) => frames, { towardsCallers =
     const tree = top(side.map(({ frames, weights }) => ({ frames: shorten(rename(cut(frames) ?? ["~"])), weights })), "--tree");
     for (const { stack, rows } of boxes) {
       const frames = rename(stack.split(";"));
-      if (!stack || stack.includes("[omitted]") || isState(frames.at(-1))) continue;
+      if (!stack || stack.includes("[omitted]") || stack.includes(";--") || isState(frames.at(-1))) continue;
       const row = tree.get(frames.join(";")) ?? NOTHING;
       if (assertFigure(rows[`total${word}`], row.TOTAL, row["TOTAL%"], `total${word} of ${stack}`)) exact.add(stack);
       if (towardsCallers) continue;
@@ -300,6 +300,32 @@ check("a state has no self, which its caller has in every view", async () => {
     await tab.press("v");
     assert.deepEqual(await selves(), ["read;[blocked] 30 calls", "work 10 calls"]);
   }
+});
+
+/** Gives each blocked stack a waker whose frames are also the names of other functions. */
+function withWakers(stacks) {
+  const wakers = [["b", "a", "potter"], ["[interrupt]"], ["wake_[k]", "c", "potter"]];
+  const woken = (frames, i) => (frames.at(-1) === "[blocked]" ? [...frames, "--", ...wakers[i % 3]] : frames);
+  return stacks.map(({ frames, weights }, i) => ({ frames: woken(frames, i), weights }));
+}
+
+check("a waker's frames add to no function, and take no self from the frame that waited", async () => {
+  const stacks = withWakers(withWaits(smallProfile(20)));
+  for (const options of [[], ["--flamechart"]]) {
+    await open(foldedText(stacks), ...options);
+    await assertWholeTable(stacks);
+    const boxes = await tab.evaluate(readBoxes);
+    const wakers = boxes.filter(({ stack }) => stack.includes(";--"));
+    assert.ok(wakers.length > 0 && wakers.every(({ rows }) => !rows.self && !rows.blocked));
+    if (options.length === 0) assertBoxes(boxes, stacks);
+  }
+  assert.match(await tab.search("potter"), /^Matched 1 function/);
+});
+
+check("a pruned profile with wakers has exact functions", async () => {
+  const stacks = withWakers(withWaits(largeProfile(21)));
+  await open(foldedText(stacks));
+  await assertWholeTable(stacks);
 });
 
 check("a share that lies halfway is rounded as fg-top rounds it", async () => {

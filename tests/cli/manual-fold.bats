@@ -88,3 +88,9 @@ load manual
     run_example FILE app
     assert_prints Split.main
 }
+
+@test "fg-fold.1: when.svg" {
+    write_samples app.samples
+    run_example
+    assert_draws when.svg 'from 7 --to 7.02'
+}

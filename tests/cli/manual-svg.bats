@@ -31,3 +31,9 @@ load manual
     assert_draws kinds.svg clear_page
     assert_draws kinds.svg 'malloc|free'
 }
+
+@test "fg-svg.1: when.svg" {
+    write_samples kiln.samples
+    run_example
+    assert_draws when.svg 'from 7 --to 7.02'
+}

@@ -1,4 +1,4 @@
-/* A profile drawn as a flame graph. */
+/* A profile drawn as a flame graph, or as a heat map of its windows. */
 #ifndef FG_RENDER_SVG_H
 #define FG_RENDER_SVG_H
 
@@ -44,6 +44,8 @@ struct fg_svg_options {
     bool is_random;
     bool is_negated;
 
+    bool is_heat_map;     /* the picture is one, and only the viewer shows the flame graph */
+    uint64_t cell_height; /* in it; 0 suits the number of rows */
     bool is_reversed;
     bool is_icicle;
     bool omits_legend;

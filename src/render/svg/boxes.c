@@ -21,8 +21,8 @@
 struct box_writer {
     const struct fg_graph *graph;
     struct fg_buffer *xml;
-    /* By node and side, the weight of the stacks that have only states past that node; NULL if the
-     * graph is reversed or has no states. */
+    /* By node and side, the weight of the stacks that have only states and a waker past that node;
+     * NULL if the graph is reversed or has neither. */
     fg_weight (*in_states)[FG_SIDE_COUNT];
 };
 
@@ -102,6 +102,8 @@ static void add_kind(struct fg_buffer *xml, const struct fg_graph *graph, fg_nod
         ['i'] = "inlined", ['j'] = "JIT or interpreted code", ['k'] = "kernel", ['w'] = "waker"};
     struct fg_span name = fg_node_text(graph->profile, node);
     char annotation = fg_take_annotation(&name);
+    if (annotation != 'w' && fg_graph_is_waker(graph, node))
+        fg_buffer_add_text(xml, "\nwaker");
     if (annotation)
         fg_buffer_printf(xml, "\n%s", kinds[(size_t)annotation]);
 }
@@ -118,7 +120,8 @@ static void weigh_states(struct box_writer *writer)
     size_t count = fg_profile_node_count(profile);
     writer->in_states = fg_allocate(count, sizeof(*writer->in_states));
     for (fg_node node = (fg_node)count - 1; node != FG_ROOT; node--) {
-        if (!fg_role_is_state(roles[fg_profile_name(profile, node)]))
+        if (!fg_role_is_state(roles[fg_profile_name(profile, node)]) &&
+            !fg_graph_is_waker(writer->graph, node))
             continue;
         for (enum fg_side side = FG_AFTER; side < FG_SIDE_COUNT; side++)
             writer->in_states[fg_profile_parent(profile, node)][side] +=
@@ -126,16 +129,16 @@ static void weigh_states(struct box_writer *writer)
     }
 }
 
-/* As in fg-top's tree, a state has no self weight, and its caller has it. In a reversed graph only
- * a stack's first function has any, and that is its total. */
+/* As in fg-top's tree, a state or a waker has no self weight, and the frame before has it. In a
+ * reversed graph only a stack's first function has any, and that is its total. */
 static bool has_self(const struct fg_graph *graph, fg_node node)
 {
-    if (is_state(graph, node))
+    if (is_state(graph, node) || fg_graph_is_waker(graph, node))
         return false;
     if (!graph->is_reversed)
         return true;
     fg_node parent = fg_profile_parent(graph->profile, node);
-    while (is_state(graph, parent))
+    while (is_state(graph, parent) || fg_graph_is_waker(graph, parent))
         parent = fg_profile_parent(graph->profile, parent);
     return node != FG_ROOT && parent == FG_ROOT;
 }
@@ -156,7 +159,7 @@ static void add_tooltip(const struct box_writer *writer, fg_node node)
     fg_add_tooltip_line(xml, graph, "total", total);
     if (has_self(graph, node))
         fg_add_tooltip_line(xml, graph, "self", graph->is_reversed ? total : self);
-    if (graph->waits) {
+    if (graph->waits && !fg_graph_is_waker(graph, node)) {
         add_wait(xml, graph, "blocked", node, graph->waits[node].blocked);
         add_wait(xml, graph, "runnable", node, graph->waits[node].runnable);
     }
@@ -260,7 +263,7 @@ void fg_boxes_write(const struct fg_graph *graph, uint64_t top, struct fg_output
     fg_buffer_add_text(xml,
                        graph->options->font ? "\">\n" : "\" font-family=\"" FG_FIXED_FONTS "\">\n");
     struct box_writer writer = {graph, xml};
-    if (graph->waits && !graph->is_reversed)
+    if ((graph->waits || graph->is_waker) && !graph->is_reversed)
         weigh_states(&writer);
     for (size_t i = 0; i < graph->boxes.count && fg_output_advance(output); i++) {
         const struct fg_box *box = &graph->boxes.items[i];

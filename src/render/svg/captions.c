@@ -22,11 +22,14 @@ void fg_describe_title(struct fg_buffer *text, const struct fg_graph *graph)
     size_t start = text->count;
     if (fg_profile_is_differential(profile))
         fg_buffer_add_text(text, "differential ");
-    if (graph->is_reversed)
+    if (graph->is_reversed && !graph->options->is_heat_map)
         fg_buffer_add_text(text, "reversed ");
-    fg_buffer_printf(text, "%s%s%s %s", kind ? kind : "", kind ? " " : "",
-                     graph->options->is_icicle ? "icicle" : "flame",
-                     fg_profile_is_time_ordered(profile) ? "chart" : "graph");
+    fg_buffer_printf(text, "%s%s", kind ? kind : "", kind ? " " : "");
+    if (graph->options->is_heat_map)
+        fg_buffer_add_text(text, "heat map");
+    else
+        fg_buffer_printf(text, "%s %s", graph->options->is_icicle ? "icicle" : "flame",
+                         fg_profile_is_time_ordered(profile) ? "chart" : "graph");
     text->items[start] &= ~0x20;
     const char *command = fg_facts_get(fg_profile_facts(profile), "command");
     if (command && *command && strcmp(command, "mixed") != 0)

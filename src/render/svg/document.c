@@ -9,6 +9,7 @@
 #include "fg/base/utf8.h"
 #include "fg/profile/modes.h"
 #include "graph.h"
+#include "heatmap.h"
 #include "xml.h"
 
 /* Between the graph and the captions, in pixels. */
@@ -164,6 +165,21 @@ static void arrange_stacks(struct fg_graph *graph)
     graph->callers_first = arranged;
 }
 
+/* With the leaves first, a waker's frames come before their "--". */
+static bool *find_wakers(const struct fg_profile *profile)
+{
+    if (!fg_profile_is_reversed(profile) || !fg_profile_has_name(profile, fg_span_of("--")))
+        return fg_wakers_of(profile);
+    size_t count = fg_profile_node_count(profile);
+    bool *is_waker = fg_allocate(count, sizeof(*is_waker));
+    for (fg_node node = (fg_node)count - 1; node != FG_ROOT; node--) {
+        is_waker[node] |= fg_span_is(fg_node_text(profile, node), "--");
+        is_waker[fg_profile_parent(profile, node)] |= is_waker[node];
+    }
+    is_waker[FG_ROOT] = false;
+    return is_waker;
+}
+
 static bool graph_init(struct fg_graph *graph, const struct fg_profile *profile,
                        const struct fg_svg_options *options, const struct fg_log *log,
                        struct fg_error *error)
@@ -179,6 +195,7 @@ static bool graph_init(struct fg_graph *graph, const struct fg_profile *profile,
     graph->tree = fg_tree_create(graph->profile);
     graph->callers_tree = graph->is_reversed ? fg_tree_create(graph->callers_first) : graph->tree;
     graph->waits = fg_waits_of(graph->profile);
+    graph->is_waker = find_wakers(graph->profile);
     if (options->total > 0 && options->total < fg_profile_total(graph->profile, FG_AFTER))
         fg_log(log, "--total is less than the profile's own total, and is ignored");
     fg_lay_out(graph);
@@ -200,6 +217,7 @@ static void graph_deinit(struct fg_graph *graph)
     FG_ARRAY_FREE(&graph->cuts);
     free(graph->vanished);
     free(graph->waits);
+    free(graph->is_waker);
     if (graph->callers_tree != graph->tree)
         fg_tree_destroy(graph->callers_tree);
     fg_tree_destroy(graph->tree);
@@ -353,6 +371,27 @@ static void lay_out_page(struct page *page, struct fg_graph *graph)
              shorten(graph, page->height - options->maximum_height));
 }
 
+static bool write_heat_map(const struct fg_graph *graph, uint32_t background,
+                           struct fg_output *output, struct fg_error *error)
+{
+    FG_AUTO_BUFFER struct fg_buffer xml = {0};
+    uint64_t height = FG_MARGIN;
+    fg_add_heading(&xml, graph, &height);
+    if (!fg_add_heat_map(&xml, graph, is_dark(background), &height, error))
+        return false;
+    add_opening(fg_output_buffer(output), graph, height + FG_MARGIN / 2, background);
+    if (!graph->options->omits_script) {
+        fg_viewer_write(graph, output);
+        /* The viewer takes its flame graph's key and font from these. */
+        fg_buffer_add_text(&xml, "<g display=\"none\">\n");
+        fg_add_legend(&xml, graph, &height);
+        fg_buffer_add_text(&xml, "<g id=\"frames\" font-family=\"" FG_FIXED_FONTS "\"/>\n</g>\n");
+    }
+    fg_buffer_add_text(&xml, "</svg>\n");
+    fg_output_write(output, fg_buffer_span(&xml));
+    return true;
+}
+
 bool fg_svg_write(const struct fg_profile *profile, const struct fg_svg_options *options,
                   struct fg_output *output, const struct fg_log *log, struct fg_error *error)
 {
@@ -361,6 +400,8 @@ bool fg_svg_write(const struct fg_profile *profile, const struct fg_svg_options 
     if (!parse_background(options->background, &background, error) ||
         !graph_init(&graph, profile, options, log, error))
         return false;
+    if (options->is_heat_map)
+        return write_heat_map(&graph, background, output, error);
 
     /* The opening tag gives the height, which is known only once the captions are wrapped. */
     struct page page = {0};

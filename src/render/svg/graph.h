@@ -80,6 +80,7 @@ struct fg_graph {
     struct fg_tree *tree;
     struct fg_tree *callers_tree; /* of `callers_first`; `tree` itself unless that is reversed */
     struct fg_wait *waits;        /* by node; NULL if no time was spent waiting */
+    bool *is_waker; /* by node: it is "--" or on the waker's side of that; NULL if none is */
     struct fg_measure measure;
     struct fg_span *utf8_names; /* by name; NULL if the names are in UTF-8 already */
     struct fg_arena arena;      /* holds their bytes */
@@ -130,6 +131,11 @@ void fg_cuts_write(const struct fg_graph *graph, uint64_t top, struct fg_output 
 static inline double fg_pane_pixels(const struct fg_pane *pane, fg_weight weight)
 {
     return (double)weight / (double)pane->span * pane->width;
+}
+
+static inline bool fg_graph_is_waker(const struct fg_graph *graph, fg_node node)
+{
+    return graph->is_waker && graph->is_waker[node];
 }
 
 /* The name in UTF-8. */

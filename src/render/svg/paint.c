@@ -18,15 +18,17 @@ enum {
     RUNNABLE,
     BLOCKED,
     STATE_COUNT,
+    WAKER = STATE_COUNT, /* no state, but a colour beside theirs */
 };
 
 static const struct {
     enum fg_ramp ramp;
     const char *meaning;
-} states[STATE_COUNT] = {
+} states[] = {
     [RUNNING] = {FG_RAMP_WARM, "on a CPU"},
     [RUNNABLE] = {FG_RAMP_PURPLE, "waiting for a CPU"},
     [BLOCKED] = {FG_RAMP_BLUE, "blocked"},
+    [WAKER] = {FG_RAMP_GREEN, "the waker, from its leaf at -- to its thread"},
 };
 
 /* The name alone picks the shade, so a function looks the same in every picture. */
@@ -118,7 +120,8 @@ static uint32_t colour_by_name(const struct fg_graph *graph, fg_name name, size_
 
 const struct fg_colouring *fg_colouring_of(const struct fg_graph *graph)
 {
-    static const struct fg_colouring by_change = {"change", 1}, by_state = {"state", STATE_COUNT},
+    static const struct fg_colouring by_change = {"change", 1},
+                                     by_state = {"state", FG_COUNT(states)},
                                      by_thread = {"waker", 2}, at_random = {"random", 4},
                                      by_name = {"name", 1};
     if (fg_profile_is_differential(graph->profile))
@@ -165,7 +168,9 @@ struct fg_paint fg_paint_box(const struct fg_graph *graph, const struct fg_box *
     fg_name name = fg_profile_name(graph->profile, box->node);
     uint32_t shade = shade_of(graph, box);
     struct fg_paint paint;
-    if (graph->colours_by_state)
+    if (graph->colours_by_state && fg_graph_is_waker(graph, box->node))
+        paint = plain(fg_ramp_colour(states[WAKER].ramp, shade));
+    else if (graph->colours_by_state)
         paint = paint_states(graph, fg_tree_total(graph->tree, box->node, FG_AFTER),
                              graph->waits[box->node], shade);
     else if (fg_profile_is_differential(graph->profile))
@@ -219,6 +224,8 @@ static void explain_states(struct fg_graph *graph)
         if (parts[state] > 0)
             add_swatch(graph, fg_ramp_colour(states[state].ramp, 0),
                        fg_span_of(states[state].meaning));
+    if (graph->is_waker)
+        add_swatch(graph, fg_ramp_colour(states[WAKER].ramp, 0), fg_span_of(states[WAKER].meaning));
 }
 
 static void explain_palette(struct fg_graph *graph)

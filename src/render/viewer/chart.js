@@ -120,7 +120,8 @@ export class ChartTree extends Tree {
     const weights = profile.newSums();
     for (let i = box.from; i < box.to; i++) {
       let node = profile.stackEnd[i];
-      while (node !== box.node && profile.isState(profile.name[node])) node = profile.parent[node];
+      while (node !== box.node && profile.isPastEnd({ name: profile.name[node], node }))
+        node = profile.parent[node];
       if (node !== box.node) continue;
       for (const side of profile.sides) weights[side] += this.table[side][i];
     }

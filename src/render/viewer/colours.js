@@ -6,6 +6,8 @@ import { AFTER, BEFORE, BLOCKED, IS_HIGHLIGHTED, ROLE, RUNNABLE, VANISHED } from
 /** In place of 0xRRGGBB. */
 export const HATCHED = -1;
 
+/** A name's colour in a waker's stack follows those of the three states. */
+const WAKER_VARIANT = 3;
 const WHITE = 0xffffff;
 const FAINTEST_CHANGE = 0.12;
 const FADING = 0.55;
@@ -107,6 +109,8 @@ export class Colours {
     if (role === ROLE.truncated || role === ROLE.unsampled || name === profile.omitted)
       colour = HATCHED;
     else if (role === ROLE.separator) return [{ colour, share: 1 }];
+    else if (colouring === "state" && profile.isWaker[node])
+      colour = this.ofName(name, WAKER_VARIANT);
     else if (colouring === "state") return this.ofStates(frame);
     else if (colouring === "change") colour = this.ofChange(frame);
     else if (colouring === "waker") colour = this.ofName(name, this.isWaker[node]);

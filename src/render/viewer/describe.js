@@ -123,8 +123,8 @@ export function describeFrame(figures, frame, zoom, subject) {
     return describeFunction(figures, subject);
   const { root } = part.tree;
   const scope = zoom && holds(zoom, frame) ? zoom.box : null;
-  // As in fg-top, a state has no self weight, and its caller has it.
-  const hasSelf = box.name !== profile.omitted && !profile.isState(box.name);
+  // As in fg-top, a state or a waker has no self weight, and the frame before has it.
+  const hasSelf = box.name !== profile.omitted && !profile.isPastEnd(box);
   const self = hasSelf ? part.tree.selfOf(box) : null;
   const rows = measureRows(figures, "total", box, scope);
   if (subject && root.isExact && !profile.isDifferential)
@@ -135,8 +135,9 @@ export function describeFrame(figures, frame, zoom, subject) {
     const amount = (box.isExact ? "" : "at least ") + figures.amount(weight);
     rows.push(["vanished", amount, `${figures.share(weight, BEFORE)} ${figures.scope}`]);
   }
-  rows.push(...waitRows(figures, box, "frame"));
   const notes = notesOn(figures, box.name);
+  if (!profile.isWaker[box.node]) rows.push(...waitRows(figures, box, "frame"));
+  else if (!notes.includes(KINDS.w)) notes.unshift(KINDS.w);
   if (!box.isExact)
     notes.push(`${PRUNED} More of this may lie in ${profile.names[profile.omitted]}.`);
   return {

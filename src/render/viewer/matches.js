@@ -15,7 +15,8 @@ export class Matches {
     this.names = [];
     const [after, before = after] = totals.functionTotal;
     for (let name = 0; name < isMatch.length; name++) {
-      if (isMatch[name] && (after[name] > 0 || before[name] > 0)) this.names.push(name);
+      const hasWeight = after[name] > 0 || before[name] > 0 || totals.profile.isInWaker[name];
+      if (isMatch[name] && hasWeight) this.names.push(name);
     }
     /** @type {Weights[]} */
     this.weightsByColumn = [];

@@ -127,6 +127,7 @@ export function buildPage(settings) {
     result: part("result", { role: "status" }),
     caption: part("caption"),
     strip: part("strip"),
+    heatMap: /** @type {SVGElement | null} */ (document.querySelector("#heatmap")),
     scroller: part("graph", {
       tabindex: "0",
       role: "application",

@@ -109,6 +109,17 @@ export class Profile {
     this.end = new Int32Array(this.nodeCount).fill(this.nodeCount);
     this.deepest = this.readShape(input);
 
+    /** By node, whether it is "--" or follows that, and so is a frame of what ended a wait. */
+    this.isWaker = new Uint8Array(this.nodeCount);
+    /** By name, whether it has such a frame. */
+    this.isInWaker = new Uint8Array(this.names.length);
+    const divider = this.names.indexOf("--");
+    this.hasWakers = divider >= 0;
+    for (let node = 1; this.hasWakers && node < this.nodeCount; node++) {
+      this.isWaker[node] = this.isWaker[this.parent[node]] | Number(this.name[node] === divider);
+      this.isInWaker[this.name[node]] |= this.isWaker[node];
+    }
+
     /** Each has the stacks from `from` to `to`. A profile that is not in windows has one. */
     this.windows = readWindows(input);
     const stackCount = this.windows[this.windows.length - 1].to;
@@ -217,6 +228,14 @@ export class Profile {
    */
   isState(name) {
     return this.roleOf(name) >= ROLE.blocked;
+  }
+
+  /**
+   * Whether it is a state or a waker's frame. Its weight is then self weight of the frame before.
+   * @param {{name: number, node: number}} box
+   */
+  isPastEnd({ name, node }) {
+    return this.isState(name) || this.isWaker[node] > 0;
   }
 }
 

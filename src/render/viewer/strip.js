@@ -72,21 +72,39 @@ export class Strip {
   bind() {
     const { track } = this;
     let isNew = true;
-    /** @param {PointerEvent} event */
-    const drag = (event) => {
-      if (!track.hasPointerCapture(event.pointerId)) return;
-      if (this.extendTo(this.windowAt(event), isNew)) isNew = false;
-    };
     track.addEventListener("pointerdown", (event) => {
-      if (event.button !== 0) return;
+      const hasChanged = event.button === 0 ? this.press(event) : null;
+      if (hasChanged === null) return;
       track.setPointerCapture(event.pointerId);
-      if (!event.shiftKey || !this.range) this.anchor = this.windowAt(event);
-      isNew = !this.extendTo(this.windowAt(event), true);
+      isNew = !hasChanged;
     });
-    track.addEventListener("pointermove", drag);
+    track.addEventListener("pointermove", (event) => {
+      if (track.hasPointerCapture(event.pointerId) && this.dragTo(event, isNew)) isNew = false;
+    });
     track.addEventListener("keydown", (event) => this.handleKey(event));
     this.reset.addEventListener("click", () => this.choose(null, true));
     new ResizeObserver(() => this.draw()).observe(track);
+  }
+
+  /**
+   * @param {PointerEvent} event
+   * @returns {boolean | null} whether the range has changed; null if no drag begins here
+   */
+  press(event) {
+    if (!event.shiftKey || !this.range) this.anchor = this.windowAt(event);
+    return this.dragTo(event, true);
+  }
+
+  /**
+   * @param {PointerEvent} event
+   * @param {boolean} isNew
+   */
+  dragTo(event, isNew) {
+    return this.extendTo(this.windowAt(event), isNew);
+  }
+
+  get invitation() {
+    return "Drag over the bars to see a stretch of time";
   }
 
   /** @param {KeyboardEvent} event */
@@ -146,9 +164,7 @@ export class Strip {
     }
     this.matches = matches;
     this.reset.classList.toggle("unseen", !range);
-    this.caption.textContent = range
-      ? this.describe(range, sums[AFTER])
-      : "Drag over the bars to see a stretch of time";
+    this.caption.textContent = range ? this.describe(range, sums[AFTER]) : this.invitation;
     this.draw();
   }
 

@@ -6,13 +6,14 @@ import { AFTER, BEFORE, BLOCKED, IS_KERNEL, PATHS, ROLE, RUNNABLE, VANISHED } fr
 
 /**
  * By node, whether none of its callers has its name. Summing these counts recursion once.
+ * A waker's frames were not waiting, and count for no function.
  * @param {Profile} profile
  */
-function findOutermost({ names, name, end, nodeCount }) {
+function findOutermost({ names, name, end, nodeCount, isWaker }) {
   const isOutermost = new Uint8Array(nodeCount);
   const ends = new Int32Array(names.length);
   for (let node = 1; node < nodeCount; node++) {
-    if (node < ends[name[node]]) continue;
+    if (node < ends[name[node]] || isWaker[node]) continue;
     isOutermost[node] = 1;
     ends[name[node]] = end[node];
   }
@@ -28,7 +29,7 @@ function findOutermost({ names, name, end, nodeCount }) {
 function findOwners(profile, isOffCpu) {
   const { name, parent, nodeCount } = profile;
   const state = new Uint8Array(nodeCount);
-  if (!profile.hasStates && !isOffCpu) return { state, owner: name };
+  if (!profile.hasStates && !profile.hasWakers && !isOffCpu) return { state, owner: name };
   const owner = new Int32Array(nodeCount);
   const userFrame = new Int32Array(nodeCount);
   const isInKernel = new Uint8Array(nodeCount);
@@ -37,9 +38,10 @@ function findOwners(profile, isOffCpu) {
     const isState = profile.isState(name[node]);
     state[node] = isState ? profile.roleOf(name[node]) : state[caller];
     isInKernel[node] = isInKernel[caller] | (profile.flags[name[node]] & IS_KERNEL);
-    userFrame[node] = isState || isInKernel[node] ? userFrame[caller] : name[node];
-    const isWait = isOffCpu || state[node] > 0;
-    owner[node] = (isWait && userFrame[node]) || (isState ? owner[caller] : name[node]);
+    const isPastEnd = isState || profile.isWaker[node] > 0;
+    userFrame[node] = isPastEnd || isInKernel[node] ? userFrame[caller] : name[node];
+    const isWait = isOffCpu || state[node] > 0 || isPastEnd;
+    owner[node] = (isWait && userFrame[node]) || (isPastEnd ? owner[caller] : name[node]);
   }
   return { state, owner };
 }

@@ -118,7 +118,7 @@ export class Tree {
    */
   invertedSelfOf(box) {
     let { parent } = box;
-    while (parent && this.profile.isState(parent.name)) parent = parent.parent;
+    while (parent && this.profile.isPastEnd(parent)) parent = parent.parent;
     return parent === this.root ? box : null;
   }
 
@@ -302,7 +302,7 @@ export class CalleeTree extends MergedTree {
   }
 
   /**
-   * The weights of the stacks that end in a box, or have only states after it.
+   * The weights of the stacks that end in a box, or have only states and a waker after it.
    * @param {Box} box
    */
   selfOf(box) {
@@ -311,7 +311,7 @@ export class CalleeTree extends MergedTree {
     const pending = [box];
     for (let next; (next = pending.pop());) {
       const { from, to } = next;
-      pending.push(...this.childrenOf(next).filter((child) => profile.isState(child.name)));
+      pending.push(...this.childrenOf(next).filter((child) => profile.isPastEnd(child)));
       for (const side of profile.sides) {
         for (let i = from; i < to; i++) weights[side] += this.totals.self[side][items[i]];
       }

@@ -8,6 +8,7 @@ import { Painter } from "./draw.js";
 import { Figures } from "./figures.js";
 import { Finder } from "./finder.js";
 import { Graph } from "./graph.js";
+import { HeatMap } from "./heatmap.js";
 import { Layout } from "./layout.js";
 import { Steps } from "./steps.js";
 import { Strip } from "./strip.js";
@@ -48,9 +49,12 @@ export class Viewer {
       point: (name) => this.cursor.pointAtRow(name),
     });
     page.strip.hidden = profile.windows.length < 2;
-    this.strip = page.strip.hidden
-      ? null
-      : new Strip(page.strip, this.ofAll, (range, isNew) => this.go({ range }, isNew));
+    /** @type {(range: import("./totals.js").Range, isNew: boolean) => void} */
+    const choose = (range, isNew) => this.go({ range }, isNew);
+    /** @type {Strip | null} */
+    this.strip = null;
+    if (page.heatMap) this.strip = new HeatMap(page.strip, this.ofAll, choose, page.heatMap);
+    else if (!page.strip.hidden) this.strip = new Strip(page.strip, this.ofAll, choose);
   }
 
   // Going to a place
@@ -236,6 +240,7 @@ export class Viewer {
   showCallers(name) {
     const { finder, cursor } = this;
     if (!this.isNamed(name) || (name === this.place.subject && !this.zoom)) return;
+    if (this.profile.isInWaker[name] && !this.ofAll.totals.isFunction(name)) return;
     // A search for the function would fade all the rest, and the zoom to its match is of no more use.
     const isMarked = finder.matches?.names.join() === String(name);
     if (isMarked) finder.unmark();
