@@ -34,7 +34,8 @@ struct process {
     uint64_t since;
     uint64_t until;
     struct title sampled; /* in the last sample that had one */
-    bool is_rewritten;    /* or may be, so a reading says nothing of other times */
+    bool is_rewritten;    /* so a reading says nothing of other times */
+    uint64_t rename_time; /* after which the arguments are in doubt until they are read again */
     uint32_t name_hash;   /* of the main thread */
     unsigned changes;
     uint64_t change_time;
@@ -133,6 +134,11 @@ static void read_new_programs(struct fg_titles *titles, uint64_t time)
     titles->unread.count = kept;
 }
 
+static bool has_original_arguments(const struct process *process)
+{
+    return !process->is_rewritten && process->rename_time <= process->until;
+}
+
 static void apply_fork(struct fg_titles *titles, const struct fg_event *event)
 {
     struct process *child = add_process(titles, event);
@@ -141,7 +147,7 @@ static void apply_fork(struct fg_titles *titles, const struct fg_event *event)
         return;
     child->area = parent->area;
     child->is_rewritten = parent->is_rewritten;
-    if (parent->is_rewritten)
+    if (!has_original_arguments(parent))
         return;
     child->read.hash = parent->read.hash;
     fg_buffer_add(&child->read.frame, fg_buffer_span(&parent->read.frame));
@@ -151,8 +157,11 @@ static void apply_fork(struct fg_titles *titles, const struct fg_event *event)
 static void apply_name(struct fg_titles *titles, const struct fg_event *event)
 {
     struct process *process = find_process(titles, event->pid);
-    if (process && hash_name(titles, event->pid) != process->name_hash)
-        process->is_rewritten = true;
+    uint32_t hash = hash_name(titles, event->pid);
+    if (!process || hash == process->name_hash)
+        return;
+    process->name_hash = hash;
+    process->rename_time = event->time;
 }
 
 void fg_titles_apply(struct fg_titles *titles, const struct fg_event *event)
@@ -212,7 +221,7 @@ const char *fg_titles_frame(struct fg_titles *titles, const struct fg_event *sam
     bool is_restless =
         process->changes >= RESTLESS_CHANGES && sample->time < process->change_time + RESTLESS_TIME;
     bool is_between = process->since <= sample->time && sample->time <= process->until;
-    bool is_known =
-        process->read.hash != 0 && (!process->is_rewritten || (is_between && !is_restless));
+    bool is_known = process->read.hash != 0 &&
+                    (has_original_arguments(process) || (is_between && !is_restless));
     return is_known ? fg_buffer_text(&process->read.frame) : UNKNOWN;
 }
