@@ -4,7 +4,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t was_interrupted;
+/* The handler may run on another thread than the one that reads the input. */
+static _Atomic int was_interrupted;
 
 int fg_finish(int status)
 {

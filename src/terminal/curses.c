@@ -5,6 +5,7 @@
 #include <ncurses.h>
 #include <signal.h>
 #include <term.h>
+#include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -56,6 +57,18 @@ static SCREEN *start_without_handlers(const char *description, FILE *input)
     return screen;
 }
 
+/* ncurses turns off echo and line editing, which a recorded command may be relying on. */
+static void keep_input_modes(const struct termios *usual)
+{
+    struct termios present;
+    if (tcgetattr(STDOUT_FILENO, &present) != 0)
+        return;
+    struct termios modes = *usual;
+    modes.c_oflag = present.c_oflag;
+    tcsetattr(STDOUT_FILENO, TCSADRAIN, &modes);
+    def_prog_mode();
+}
+
 struct fg_curses *fg_curses_start(struct fg_terminal_kind kind, int keyboard)
 {
     /* Standard input holds the profile, which ncurses must not read. */
@@ -65,6 +78,8 @@ struct fg_curses *fg_curses_start(struct fg_terminal_kind kind, int keyboard)
     /* An exported COLUMNS does not follow the terminal. */
     use_env(false);
     use_tioctl(true);
+    struct termios usual = {0};
+    tcgetattr(STDOUT_FILENO, &usual);
     SCREEN *screen = start_without_handlers(kind.name, input);
     if (!screen) {
         fclose(input);
@@ -81,6 +96,8 @@ struct fg_curses *fg_curses_start(struct fg_terminal_kind kind, int keyboard)
         nodelay(stdscr, true);
         set_escdelay(ESCAPE_DELAY);
         mouseinterval(0);
+    } else {
+        keep_input_modes(&usual);
     }
     struct fg_curses *curses = FG_NEW(struct fg_curses);
     *curses = (struct fg_curses){screen, input};
@@ -211,6 +228,29 @@ static void take_function_key(struct fg_curses *curses, wint_t code)
             FG_ARRAY_PUSH(&curses->pending, (struct fg_keystroke){function_keys[i].key});
 }
 
+/* After an Escape, drops the rest of a control sequence that the terminal's description lacks,
+ * whose bytes would be taken for commands. Returns whether there was one. */
+static bool skip_unknown_sequence(void)
+{
+    int byte = getch();
+    if (byte != '[' && byte != 'O') {
+        if (byte != ERR)
+            ungetch(byte);
+        return false;
+    }
+    do
+        byte = getch();
+    while (byte >= ' ' && byte < '@');
+    return true;
+}
+
+static void take_character(struct fg_curses *curses, wint_t code)
+{
+    uint32_t key = code == '\r' ? FG_KEY_ENTER : code == '\b' ? FG_KEY_BACKSPACE : code;
+    if (key != FG_KEY_ESCAPE || !skip_unknown_sequence())
+        FG_ARRAY_PUSH(&curses->pending, (struct fg_keystroke){key});
+}
+
 bool fg_curses_read(struct fg_curses *curses, struct fg_keystroke *stroke)
 {
     while (curses->pending.count == 0) {
@@ -221,9 +261,7 @@ bool fg_curses_read(struct fg_curses *curses, struct fg_keystroke *stroke)
         if (kind == KEY_CODE_YES)
             take_function_key(curses, code);
         else
-            FG_ARRAY_PUSH(&curses->pending, (struct fg_keystroke){code == '\r'   ? FG_KEY_ENTER
-                                                                  : code == '\b' ? FG_KEY_BACKSPACE
-                                                                                 : code});
+            take_character(curses, code);
     }
     *stroke = curses->pending.items[--curses->pending.count];
     return true;

@@ -115,11 +115,6 @@ static struct fg_legend_entry narrow_look(struct fg_display display, enum fg_til
                                     "frames under half a character"};
 }
 
-static bool is_differential(const struct fg_explorer *explorer)
-{
-    return fg_profile_is_differential(explorer->index.profile);
-}
-
 /* In an off-CPU profile, a stack with no state was not running either. */
 static enum tint stateless_tint(const struct fg_explorer *explorer)
 {
@@ -147,7 +142,7 @@ static enum tint tint_at(const struct fg_explorer *explorer, const struct fg_til
         return MATCH;
     if (tile->kind == FG_TILE_ANCESTOR)
         return ANCESTOR;
-    if (is_differential(explorer))
+    if (fg_shows_differential(explorer))
         return frame->weights[FG_AFTER] > frame->weights[FG_BEFORE]   ? GREW
                : frame->weights[FG_AFTER] < frame->weights[FG_BEFORE] ? SHRANK
                                                                       : SAME;
@@ -163,7 +158,7 @@ static enum tint tint_at(const struct fg_explorer *explorer, const struct fg_til
 /* The name picks the shade, or in a differential the share of the frame that came or went. */
 static uint32_t shade_of(const struct fg_explorer *explorer, const struct fg_flame_frame *frame)
 {
-    if (!is_differential(explorer))
+    if (!fg_shows_differential(explorer))
         return fg_hash_span(fg_profile_text(explorer->index.profile, frame->name)) >> 8;
     double most = (double)FG_MAX(frame->weights[FG_AFTER], frame->weights[FG_BEFORE]);
     double share = 1 - (double)FG_MIN(frame->weights[FG_AFTER], frame->weights[FG_BEFORE]) / most;
@@ -206,11 +201,12 @@ static void add_label(struct fg_buffer *label, const struct fg_explorer *explore
     FG_AUTO_BUFFER struct fg_buffer figure = {0};
     fg_add_displayable(&name, fg_frame_label(explorer, frame), display);
     fg_buffer_add_byte(&figure, ' ');
-    if (is_differential(explorer))
+    if (fg_shows_differential(explorer))
         fg_add_relative_change(&figure, frame->weights);
     else
         fg_add_share(&figure, frame->weights[FG_AFTER], fg_whole_of(explorer, FG_AFTER));
-    size_t least = FG_MIN(fg_cells_of(fg_buffer_span(&name)), is_differential(explorer) ? 10 : 40);
+    size_t least =
+        FG_MIN(fg_cells_of(fg_buffer_span(&name)), fg_shows_differential(explorer) ? 10 : 40);
     if (least + figure.count > room)
         figure.count = 0;
     fg_add_fitted(label, fg_frame_label(explorer, frame), display, room - figure.count);
@@ -235,7 +231,7 @@ static void draw_box(struct fg_canvas *canvas, size_t row, const struct fg_explo
 
     /* Without colour, a filling that tells something must show in at least one cell. */
     size_t end = tile->end - (tile->shares_last || tile->continues_right);
-    if (is_plain && (is_match || is_differential(explorer)) && end > tile->start)
+    if (is_plain && (is_match || fg_shows_differential(explorer)) && end > tile->start)
         end--;
     struct fg_pen pen = {canvas, row, tile->start + 1, end};
     if (pen.column < pen.end) {
@@ -323,7 +319,7 @@ struct fg_legend fg_legend_of(const struct fg_explorer *explorer, struct fg_disp
 {
     struct fg_legend legend = {0};
     const struct fg_call_index *index = &explorer->index;
-    if (is_differential(explorer)) {
+    if (fg_shows_differential(explorer)) {
         for (enum tint tint = GREW; tint <= SHRANK; tint++)
             add_tint(&legend, display, tint);
     } else if (index->waits || index->is_waker || stateless_tint(explorer) == BLOCKED) {

@@ -11,11 +11,6 @@
 
 #define DOT " \u00b7 "
 
-static bool is_differential(const struct fg_explorer *explorer)
-{
-    return fg_profile_is_differential(explorer->index.profile);
-}
-
 struct fg_span fg_shown_name(const struct fg_explorer *explorer, fg_name name)
 {
     struct fg_span text = fg_profile_text(explorer->index.profile, name);
@@ -41,7 +36,7 @@ fg_weight fg_whole_of(const struct fg_explorer *explorer, enum fg_side side)
 {
     const struct fg_profile *profile = explorer->index.profile;
     fg_weight original = 0;
-    if (!explorer->options->is_relative && !is_differential(explorer))
+    if (!explorer->options->is_relative && !fg_shows_differential(explorer))
         fg_facts_get_number(fg_profile_facts(profile), "of", &original);
     return FG_MAX(original, fg_profile_total(profile, side));
 }
@@ -96,7 +91,8 @@ void fg_caption_title(struct fg_buffer *text, const struct fg_explorer *explorer
     } else {
         const char *mode = fg_timed_mode_of(facts)->adjective;
         const char *command = fg_facts_get(facts, "command");
-        fg_buffer_printf(text, "%s%s%s%sflame %s", is_differential(explorer) ? "differential " : "",
+        fg_buffer_printf(text, "%s%s%s%sflame %s",
+                         fg_shows_differential(explorer) ? "differential " : "",
                          shape->kind == FG_FLAME_INVERTED ? "inverted " : "", mode ? mode : "",
                          mode ? " " : "", shape->order == FG_FLAME_BY_TIME ? "chart" : "graph");
         if (command && *command && strcmp(command, "mixed") != 0)
@@ -168,7 +164,7 @@ static void add_figure(struct fg_buffer *text, const struct fg_explorer *explore
                        const char *label, const fg_weight weights[FG_SIDE_COUNT])
 {
     fg_add_clause(text, "%s ", label);
-    if (is_differential(explorer)) {
+    if (fg_shows_differential(explorer)) {
         fg_add_compact_amount(text, weights[FG_BEFORE], unit_of(explorer));
         fg_buffer_add_text(text, " -> ");
         fg_add_compact_amount(text, weights[FG_AFTER], unit_of(explorer));
@@ -217,9 +213,9 @@ void fg_caption_frame(struct fg_buffer *text, struct fg_explorer *explorer,
         add_figure(text, explorer, "self", self);
     if (frame->is_waker)
         fg_add_clause(text, "time waited for this waker");
-    else if (frame->wait.blocked > 0 && !is_differential(explorer))
+    else if (frame->wait.blocked > 0 && !fg_shows_differential(explorer))
         add_part(text, frame->wait.blocked, weight, "blocked");
-    if (frame->wait.runnable > 0 && !is_differential(explorer))
+    if (frame->wait.runnable > 0 && !fg_shows_differential(explorer))
         add_part(text, frame->wait.runnable, weight, "runnable");
     if (zoom->parent && frame != zoom && fg_flame_holds(zoom, frame))
         add_part(text, weight, fg_flame_weight(flame, zoom), "of zoom");
@@ -266,7 +262,7 @@ void fg_caption_emptiness(struct fg_buffer *text, const struct fg_explorer *expl
     fg_add_clause(text, "No stacks");
     if (explorer->place.kind == FG_FLAME_FUNCTION)
         fg_buffer_add_text(text, " hold this function");
-    if (is_differential(explorer))
+    if (fg_shows_differential(explorer))
         fg_buffer_add_text(text, explorer->side == FG_AFTER ? " after" : " before");
     else if (explorer->windows.count > 1 || explorer->input != FG_INPUT_ENDED)
         fg_buffer_add_text(text, " in this window");

@@ -13,12 +13,6 @@ static void tell(struct fg_console *console, const char *notice)
     fg_buffer_add_text(&console->notice, notice);
 }
 
-static void set_text(struct fg_buffer *buffer, struct fg_span text)
-{
-    buffer->count = 0;
-    fg_buffer_add(buffer, text);
-}
-
 /* The graph. A `step` of 1 is down the screen or to the right. */
 
 static void select_frame(struct fg_console *console, struct fg_flame_frame *frame)
@@ -134,7 +128,7 @@ static void change_side(struct fg_console *console, int unused)
 {
     (void)unused;
     struct fg_explorer *explorer = &console->explorer;
-    if (fg_profile_is_differential(explorer->index.profile))
+    if (fg_shows_differential(explorer))
         fg_explorer_arrange(explorer, explorer->order,
                             explorer->side == FG_AFTER ? FG_BEFORE : FG_AFTER);
     else
@@ -172,7 +166,7 @@ static void clear_search(struct fg_console *console, int unused)
 
 static void start_search(struct fg_console *console, int unused)
 {
-    set_text(&console->old_search, fg_buffer_span(&console->explorer.search));
+    fg_replace_text(&console->old_search, fg_buffer_span(&console->explorer.search));
     clear_search(console, unused);
     console->is_typing = true;
 }
@@ -210,10 +204,10 @@ static void type(struct fg_console *console, uint32_t key)
         return;
     }
     if (key == FG_KEY_ESCAPE || (key == FG_KEY_BACKSPACE && search->count == 0)) {
-        set_text(search, fg_buffer_span(&console->old_search));
+        fg_replace_text(search, fg_buffer_span(&console->old_search));
         console->is_typing = false;
     } else if (key == FG_KEY_UP) {
-        set_text(search, fg_buffer_span(&console->old_search));
+        fg_replace_text(search, fg_buffer_span(&console->old_search));
     } else if (key == FG_KEY_BACKSPACE) {
         while (--search->count > 0 && (search->items[search->count] & 0xc0) == 0x80)
             continue;
@@ -233,8 +227,8 @@ static void choose_row(struct fg_console *console, size_t row)
     if (table->names.count == 0)
         return;
     console->table_row = FG_MIN(row, table->names.count - 1);
-    set_text(&console->table_function,
-             fg_shown_name(&console->explorer, table->names.items[console->table_row]));
+    fg_replace_text(&console->table_function,
+                    fg_shown_name(&console->explorer, table->names.items[console->table_row]));
 }
 
 static size_t moved(size_t position, int rows)

@@ -86,8 +86,7 @@ static void draw_title(struct fg_canvas *canvas, struct fg_console *console)
     text.count = 0;
     if (console->page == FG_PAGE_TABLE)
         fg_add_clause(&text, "Functions by %s%s",
-                      fg_profile_is_differential(console->explorer.index.profile) ? "change in "
-                                                                                  : "",
+                      fg_shows_differential(&console->explorer) ? "change in " : "",
                       console->is_table_by_total ? "total" : "self");
     else if (console->page == FG_PAGE_HELP)
         fg_add_clause(&text, "Help");

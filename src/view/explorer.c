@@ -17,12 +17,6 @@ const char *const fg_view_order_names[] = {[FG_FLAME_BY_NAME] = "name",
                                            [FG_FLAME_BY_TIME] = "time",
                                            NULL};
 
-static void set_text(struct fg_buffer *buffer, struct fg_span text)
-{
-    buffer->count = 0;
-    fg_buffer_add(buffer, text);
-}
-
 void fg_explorer_init(struct fg_explorer *explorer, const struct fg_view_options *options)
 {
     *explorer = (struct fg_explorer){
@@ -36,7 +30,7 @@ void fg_explorer_init(struct fg_explorer *explorer, const struct fg_view_options
         .has_jumped = true,
         .layout.width = 1,
     };
-    set_text(&explorer->search, fg_span_of(options->search ? options->search : ""));
+    fg_replace_text(&explorer->search, fg_span_of(options->search ? options->search : ""));
 }
 
 static void place_deinit(struct fg_place *place)
@@ -226,9 +220,9 @@ static void remember_place(struct fg_explorer *explorer)
     const struct fg_place *place = &explorer->place;
     struct fg_place copy = {place->kind, .is_of_wakers = place->is_of_wakers,
                             .magnification = place->magnification};
-    set_text(&copy.function, fg_buffer_span(&place->function));
-    set_text(&copy.zoom, fg_buffer_span(&place->zoom));
-    set_text(&copy.selection, fg_buffer_span(&place->selection));
+    fg_replace_text(&copy.function, fg_buffer_span(&place->function));
+    fg_replace_text(&copy.zoom, fg_buffer_span(&place->zoom));
+    fg_replace_text(&copy.selection, fg_buffer_span(&place->selection));
     FG_ARRAY_PUSH(&explorer->history, copy);
 }
 
@@ -308,7 +302,7 @@ static void change_view(struct fg_explorer *explorer, enum fg_flame_kind kind,
     leave_place(explorer);
     place_deinit(place);
     *place = (struct fg_place){kind, .is_of_wakers = is_of_wakers};
-    set_text(&place->function, function);
+    fg_replace_text(&place->function, function);
     build_flame(explorer);
 }
 
@@ -362,7 +356,7 @@ static struct fg_flame_frame *zoom_for_match(const struct fg_explorer *explorer,
 bool fg_explorer_go_to_match(struct fg_explorer *explorer, bool is_forwards)
 {
     if (!explorer->is_touring)
-        set_text(&explorer->tour_zoom, fg_buffer_span(&explorer->place.zoom));
+        fg_replace_text(&explorer->tour_zoom, fg_buffer_span(&explorer->place.zoom));
     struct fg_flame_frame *tour_zoom;
     fg_flame_follow(explorer->flame, fg_buffer_span(&explorer->tour_zoom), &tour_zoom);
     struct fg_match_list *tour = &explorer->tour;

@@ -62,6 +62,17 @@ struct fg_explorer {
     size_t tour_position; /* from 1; 0 if the selection is not a match that was gone to */
 };
 
+static inline bool fg_shows_differential(const struct fg_explorer *explorer)
+{
+    return fg_profile_is_differential(explorer->index.profile);
+}
+
+static inline void fg_replace_text(struct fg_buffer *buffer, struct fg_span text)
+{
+    buffer->count = 0;
+    fg_buffer_add(buffer, text);
+}
+
 /* `options` outlives it. Add a window before anything else. */
 void fg_explorer_init(struct fg_explorer *explorer, const struct fg_view_options *options);
 void fg_explorer_deinit(struct fg_explorer *explorer);

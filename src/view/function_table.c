@@ -83,7 +83,7 @@ void fg_function_table_add_lines(struct fg_buffer *lines, const struct fg_functi
             widths[column] = FG_MAX(widths[column], text.count);
         }
         fg_buffer_printf(lines, "%*s ", (int)widths[column],
-                         headings[fg_profile_is_differential(explorer->index.profile)][column]);
+                         headings[fg_shows_differential(explorer)][column]);
         used += widths[column] + 1;
     }
     fg_buffer_add_text(lines, " FUNCTION\n");

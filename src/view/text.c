@@ -173,7 +173,7 @@ static void write_legend(struct text_writer *writer)
                   explorer->layout.zoom->parent      ? "zoom"
                   : shape->kind == FG_FLAME_FUNCTION ? "function"
                                                      : "total");
-    if (fg_profile_is_differential(explorer->index.profile))
+    if (fg_shows_differential(explorer))
         fg_buffer_add_text(words, shape->side == FG_AFTER ? " after" : " before");
     fg_add_clause(words, "callers are %s", are_above ? "above" : "below");
     if (shape->order == FG_FLAME_BY_TIME)
@@ -198,9 +198,7 @@ static void write_functions(struct text_writer *writer)
         write_blank_line(writer);
         fg_add_clause(&writer->words, "The %sfunctions with the %s, in the whole profile:",
                       explorer->matches.by_name ? "matching " : "",
-                      fg_profile_is_differential(explorer->index.profile)
-                          ? "greatest change in self"
-                          : "most self");
+                      fg_shows_differential(explorer) ? "greatest change in self" : "most self");
         write_paragraph(writer);
         fg_function_table_add_lines(fg_output_buffer(writer->output), &table, explorer, 0,
                                     explorer->options->function_count, writer->display);

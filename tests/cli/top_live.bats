@@ -94,6 +94,12 @@ start_terminal() {
     assert_contains "$(terminal capture-pane -p | head -n 1)" '# 500 samples'
 }
 
+@test "the keyboard keeps its echo and line editing, for a recorded command" {
+    start_terminal
+    is_editing() { stty -F "$(terminal display -p '#{pane_tty}')" -a | grep -qE ' icanon .* echo '; }
+    is_editing
+}
+
 @test "the terminal is given back while stopped, and when killed" {
     start_terminal
     terminal send-keys C-z

@@ -117,6 +117,23 @@ mouse() {
     eventually has_modes 101
 }
 
+@test "so does the mouse of a terminal with the older protocol, as in tmux and screen" {
+    start 80 24 'fg-view kiln'
+    eventually has_modes 101
+    # The button, column and row are each one byte, from a space on.
+    terminal send-keys -l $'\e[M g%\e[M#g%'
+    eventually selects trim
+}
+
+@test "a key that the terminal's description lacks does nothing" {
+    start 80 24 'fg-view kiln'
+    eventually selects all
+    press j j Enter
+    terminal send-keys -l $'\e[99;0vj'
+    eventually selects brush
+    has_line 0 'zoomed to 60.00%'
+}
+
 @test "no name reaches the terminal as a control sequence, and wide characters keep their places" {
     printf '%b 1\n' '\e]2\a\eM\e[2J\xff' 'e\xcc\x81cole' '漢字' 'zed' >names
     start 120 24 'fg-view names'
