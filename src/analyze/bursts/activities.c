@@ -17,6 +17,9 @@
 /* A function is all but absent where it has less than this part of its weight per second. */
 #define ABSENT 0.03
 
+static const enum fg_role state_roles[FG_ACTIVITY_STATES] = {FG_ROLE_FUNCTION, FG_ROLE_BLOCKED,
+                                                             FG_ROLE_RUNNABLE};
+
 void fg_activities_init(struct fg_activities *activities, const struct fg_profile *profile)
 {
     size_t name_count = fg_profile_name_count(profile);
@@ -226,7 +229,6 @@ struct fg_contrast fg_contrast_of(const struct fg_activities *activities,
                                   const struct fg_activity_totals *less, double least_weight,
                                   bool is_running_only)
 {
-    static const enum fg_role roles[] = {FG_ROLE_FUNCTION, FG_ROLE_BLOCKED, FG_ROLE_RUNNABLE};
     struct comparison comparison = {activities, more, less, is_running_only};
     double greatest = greatest_difference(&comparison);
     if (greatest == 0 || greatest * fmin(more->seconds, less->seconds) < least_weight)
@@ -239,16 +241,31 @@ struct fg_contrast fg_contrast_of(const struct fg_activities *activities,
             (path.count == best.count && more->by_stack[path.stack] > more->by_stack[best.stack]))
             best = path;
     }
-    fg_activity activity = fg_activity_at(activities, best.innermost, best.stack);
-    return (struct fg_contrast){
-        best.innermost,
-        best.branch != FG_ROOT ? FG_MIN(best.branch, best.innermost) : best.innermost,
-        roles[activity % FG_ACTIVITY_STATES],
-        share_of(more, activity),
-        share_of(less, activity),
-        level_of(more, activity),
-        level_of(less, activity),
-    };
+    fg_node branch = best.branch != FG_ROOT ? FG_MIN(best.branch, best.innermost) : best.innermost;
+    return (struct fg_contrast){best.innermost, branch,
+                                state_roles[activities->nodes[best.stack].state]};
+}
+
+fg_activity fg_activity_of(const struct fg_activities *activities,
+                           const struct fg_contrast *contrast)
+{
+    size_t state = FG_ACTIVITY_STATES - 1;
+    while (state > 0 && state_roles[state] != contrast->state)
+        state--;
+    return (fg_activity)activities->nodes[contrast->node].name * FG_ACTIVITY_STATES + state;
+}
+
+void fg_measure_contrast(struct fg_contrast *contrast, const struct fg_activities *activities,
+                         const struct fg_activity_totals *inside,
+                         const struct fg_activity_totals *outside)
+{
+    if (contrast->node == FG_ROOT)
+        return;
+    fg_activity activity = fg_activity_of(activities, contrast);
+    contrast->share_inside = share_of(inside, activity);
+    contrast->share_outside = share_of(outside, activity);
+    contrast->level_inside = level_of(inside, activity);
+    contrast->level_outside = level_of(outside, activity);
 }
 
 double fg_activity_distance(const struct fg_activities *activities,

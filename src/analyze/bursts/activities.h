@@ -77,11 +77,19 @@ void fg_activity_totals_finish(struct fg_activity_totals *totals,
                                const struct fg_activities *activities);
 
 /* The activity that `more` has most in excess of `less`, if it has a few times as much of it, and
- * at least `least_weight` more. The result's "inside" figures are those of `more`. */
+ * at least `least_weight` more. It has no figures yet. */
 struct fg_contrast fg_contrast_of(const struct fg_activities *activities,
                                   const struct fg_activity_totals *more,
                                   const struct fg_activity_totals *less, double least_weight,
                                   bool is_running_only);
+
+fg_activity fg_activity_of(const struct fg_activities *activities,
+                           const struct fg_contrast *contrast);
+
+/* Sets the shares and levels of a contrast that has its function, if it has one. */
+void fg_measure_contrast(struct fg_contrast *contrast, const struct fg_activities *activities,
+                         const struct fg_activity_totals *inside,
+                         const struct fg_activity_totals *outside);
 
 /* The greatest difference between an activity's shares of the two, from 0 to 1. */
 double fg_activity_distance(const struct fg_activities *activities,

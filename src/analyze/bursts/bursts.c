@@ -36,6 +36,8 @@
 #define SAME_WORK 0.3
 #define EPISODES_COMPARED 9
 
+#define NEARLY_ALL 0.7
+
 /* Episodes are periodic if this part of their intervals are within this part of a period. */
 #define REGULAR_PART 0.75
 #define PERIOD_TOLERANCE 0.1
@@ -232,27 +234,37 @@ static double level_of(const struct search *search, const struct fg_activity_tot
     return totals->seconds > 0 ? weight / totals->seconds : 0;
 }
 
-/* Sets the levels and the two functions that stand out. */
-static void compare_with_usual(struct search *search, struct fg_burst *group)
+static double excess_of(const struct fg_burst *group)
 {
-    add_up_group(search, group);
-    group->level = level_of(search, &search->inside);
-    group->usual_level = level_of(search, &search->outside);
     double excess = 0;
     for (size_t i = 0; i < group->episodes.count; i++)
         excess += group->episodes.items[i].excess;
+    return excess;
+}
+
+/* Sets the figures from `inside` and `outside`. */
+static void measure(const struct search *search, struct fg_burst *group)
+{
+    group->level = level_of(search, &search->inside);
+    group->usual_level = level_of(search, &search->outside);
+    fg_measure_contrast(&group->risen, &search->activities, &search->inside, &search->outside);
+    fg_measure_contrast(&group->stopped, &search->activities, &search->inside, &search->outside);
+}
+
+/* Finds the two functions that stand out, and sets the figures. */
+static void compare_with_usual(struct search *search, struct fg_burst *group)
+{
+    add_up_group(search, group);
     /* In a gap of many threads, one thread's work is enough to be its cause. */
+    double thread = search->thread_rate * search->sample_weight * group->seconds;
     double least =
-        fmax(FG_LEAST_EXCESS * search->sample_weight * 2 / 3,
-             fmin(excess, search->thread_rate * search->sample_weight * group->seconds) / 3);
-    group->risen =
+        fmax(FG_LEAST_EXCESS * search->sample_weight * 2 / 3, fmin(excess_of(group), thread) / 3);
+    struct fg_contrast risen =
         fg_contrast_of(&search->activities, &search->inside, &search->outside, least, false);
-    struct fg_contrast stopped = fg_contrast_of(&search->activities, &search->outside,
-                                                &search->inside, least, !search->is_off_cpu);
-    group->stopped = (struct fg_contrast){
-        stopped.node,         stopped.branch,        stopped.state,        stopped.share_outside,
-        stopped.share_inside, stopped.level_outside, stopped.level_inside,
-    };
+    group->risen = risen.node != FG_ROOT ? risen : group->risen;
+    group->stopped = fg_contrast_of(&search->activities, &search->outside, &search->inside, least,
+                                    !search->is_off_cpu);
+    measure(search, group);
 }
 
 /* For a group that an activity gave away. A change of level has to be clear of sampling error. */
@@ -268,19 +280,15 @@ static enum fg_burst_kind kind_of(const struct search *search, const struct fg_b
     return differs && samples >= 1.5 * expected ? FG_BURST_MORE : FG_BURST_OTHER_CODE;
 }
 
-static void add_episodes(const struct search *search, struct fg_burst *group,
-                         const struct fg_deviations *found)
+static void add_episode(const struct search *search, struct fg_burst *group,
+                        struct fg_stretch stretch, double excess)
 {
-    for (size_t i = 0; i < found->count; i++) {
-        struct fg_stretch stretch = found->items[i].stretch;
-        int64_t from = FG_MAX(search->axis.windows[stretch.first].elapsed, 0);
-        int64_t to = fg_window_elapsed_end(search->profile, stretch.end - 1);
-        FG_ARRAY_PUSH(&group->episodes,
-                      (struct fg_episode){stretch.first, stretch.end, (double)from / FG_SECOND,
-                                          (double)to / FG_SECOND,
-                                          found->items[i].excess * search->sample_weight});
-        group->seconds += fg_stretch_sum(search->axis.seconds, stretch);
-    }
+    int64_t from = FG_MAX(search->axis.windows[stretch.first].elapsed, 0);
+    int64_t to = fg_window_elapsed_end(search->profile, stretch.end - 1);
+    FG_ARRAY_PUSH(&group->episodes,
+                  (struct fg_episode){stretch.first, stretch.end, (double)from / FG_SECOND,
+                                      (double)to / FG_SECOND, excess});
+    group->seconds += fg_stretch_sum(search->axis.seconds, stretch);
 }
 
 static int compare_episodes(const void *left, const void *right)
@@ -322,7 +330,9 @@ static void find_group(struct search *search, const double *sums,
 {
     struct fg_deviations found = fg_scan(&search->axis, sums, question);
     struct fg_burst group = {question->seeks_gaps ? FG_BURST_GAP : FG_BURST_MORE};
-    add_episodes(search, &group, &found);
+    for (size_t i = 0; i < found.count; i++)
+        add_episode(search, &group, found.items[i].stretch,
+                    found.items[i].excess * search->sample_weight);
     FG_ARRAY_FREE(&found);
     if (group.episodes.count == 0)
         return;
@@ -403,20 +413,37 @@ static double period_of(const struct fg_burst *group, double window_seconds)
     return is_periodic ? seconds / periods : 0;
 }
 
-static double excess_of(const struct fg_burst *group)
-{
-    double excess = 0;
-    for (size_t i = 0; i < group->episodes.count; i++)
-        excess += group->episodes.items[i].excess;
-    return excess;
-}
-
 static int compare_groups(const void *left, const void *right)
 {
     const struct fg_burst *a = left;
     const struct fg_burst *b = right;
     return excess_of(a) != excess_of(b) ? FG_COMPARE(excess_of(b), excess_of(a))
                                         : compare_episodes(a->episodes.items, b->episodes.items);
+}
+
+/* One pause can have several phases, as a collector's has, of which only one gave it away. So if
+ * nearly all the usual work stopped, an episode lasts for as long as that stays stopped. */
+static void lengthen_episodes(struct search *search, struct fg_burst *group)
+{
+    const struct fg_contrast *stopped = &group->stopped;
+    if (group->risen.node == FG_ROOT || stopped->node == FG_ROOT || search->is_off_cpu ||
+        stopped->level_outside < NEARLY_ALL * group->usual_level)
+        return;
+    FG_AUTO_FREE bool *is_chosen =
+        fg_stacks_with(&search->activities, fg_activity_of(&search->activities, stopped));
+    FG_AUTO_FREE double *sums = sum_samples(search, is_chosen);
+    size_t count = group->episodes.count;
+    group->episodes.count = 0;
+    group->seconds = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct fg_episode episode = group->episodes.items[i];
+        struct fg_stretch stretch = fg_extend_gap(&search->axis, sums, stretch_of(&episode),
+                                                  stopped->level_outside / search->sample_weight);
+        memset(search->axis.is_taken + stretch.first, true, stretch.end - stretch.first);
+        add_episode(search, group, stretch, episode.excess);
+    }
+    add_up_group(search, group);
+    measure(search, group);
 }
 
 /* Keeps the greatest groups, and describes each again now that all the others are known. */
@@ -428,10 +455,8 @@ static void finish_groups(struct search *search)
         FG_ARRAY_FREE(&FG_ARRAY_LAST(&result->groups).episodes);
     for (size_t i = 0; i < result->groups.count; i++) {
         struct fg_burst *group = &result->groups.items[i];
-        struct fg_contrast risen = group->risen;
         compare_with_usual(search, group);
-        if (group->risen.node == FG_ROOT)
-            group->risen = risen;
+        lengthen_episodes(search, group);
         for (size_t episode = 0; episode < group->episodes.count; episode++)
             if (group->episodes.items[episode].excess >
                 group->episodes.items[group->strongest].excess)

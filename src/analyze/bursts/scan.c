@@ -100,6 +100,34 @@ struct fg_stretch fg_surroundings_of(const struct fg_scan_axis *axis, struct fg_
                     fmax(SIDE_LENGTHS * fg_stretch_sum(axis->seconds, stretch), SIDE_SECONDS));
 }
 
+/* How far `stretch` is below a third of the usual, in samples. */
+static double shortfall(const struct fg_scan_axis *axis, const double *sums,
+                        struct fg_stretch stretch, double usual)
+{
+    return usual / 3 * fg_stretch_sum(axis->seconds, stretch) - fg_stretch_sum(sums, stretch) -
+           fg_stretch_sum(axis->lost, stretch);
+}
+
+struct fg_stretch fg_extend_gap(const struct fg_scan_axis *axis, const double *sums,
+                                struct fg_stretch gap, double usual)
+{
+    struct fg_stretch limit = fg_widen(axis, gap, 2 * fg_stretch_sum(axis->seconds, gap));
+    struct fg_stretch best = gap;
+    double most = 1;
+    for (size_t first = gap.first; first > limit.first && !axis->is_taken[first - 1]; first--) {
+        double gain = shortfall(axis, sums, (struct fg_stretch){first - 1, gap.first}, usual);
+        best.first = gain > most ? first - 1 : best.first;
+        most = fmax(most, gain);
+    }
+    most = 1;
+    for (size_t end = gap.end; end < limit.end && !axis->is_taken[end]; end++) {
+        double gain = shortfall(axis, sums, (struct fg_stretch){gap.end, end + 1}, usual);
+        best.end = gain > most ? end + 1 : best.end;
+        most = fmax(most, gain);
+    }
+    return best;
+}
+
 struct scanner {
     const struct fg_scan_axis *axis;
     const double *sums;

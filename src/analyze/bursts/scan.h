@@ -39,6 +39,11 @@ struct fg_stretch fg_widen(const struct fg_scan_axis *axis, struct fg_stretch st
 /* `stretch` and the windows that it is compared with, on both sides, up to any pause. */
 struct fg_stretch fg_surroundings_of(const struct fg_scan_axis *axis, struct fg_stretch stretch);
 
+/* Adds the windows next to `gap` in which the series is still far below its `usual` samples a
+ * second, for up to twice the gap's length on each side, and none that is taken. */
+struct fg_stretch fg_extend_gap(const struct fg_scan_axis *axis, const double *sums,
+                                struct fg_stretch gap, double usual);
+
 struct fg_scan_question {
     bool seeks_gaps;
     double ratio;      /* of the higher level to the lower, at least */

@@ -287,6 +287,31 @@ TEST(a_collector_is_named_though_its_threads_have_different_names)
     assert_finds(&simulation, "other 8-8.3 +gc>mark -handle");
 }
 
+TEST(a_pause_lasts_until_the_usual_work_resumes)
+{
+    struct simulation simulation = {1, 20};
+    for (int tenth = 0; tenth < 200; tenth++) {
+        double time = tenth / 10.0;
+        if (tenth >= 80 && tenth < 82)
+            run(&simulation, time, time + 0.1, "GC;work;mark");
+        else if (tenth == 82)
+            run(&simulation, time, time + 0.1, "GC;work;move");
+        else
+            run(&simulation, time, time + 0.1, "worker;handle");
+        /* Brief collections share all their code with the end of the long one. */
+        if (tenth % 2 == 1 && (tenth < 79 || tenth > 83))
+            run(&simulation, time, time + 0.04, "GC;work;move");
+    }
+    FG_AUTO_PROFILE struct fg_profile *profile = finish(&simulation);
+    FG_AUTO_BURSTS struct fg_bursts bursts = fg_bursts_of(profile);
+    size_t found = 0;
+    for (const struct fg_burst *group = bursts.groups.items;
+         group < bursts.groups.items + bursts.groups.count; group++)
+        found += fg_span_is(fg_node_text(profile, group->risen.node), "mark") &&
+                 group->episodes.items[0].first == 400 && group->episodes.items[0].end == 415;
+    assert_int_equal(found, 1);
+}
+
 TEST(idle_time_before_and_after_the_work_is_no_gap_and_the_work_no_burst)
 {
     struct simulation simulation = {1, 20.003};
@@ -385,6 +410,7 @@ int main(void)
         cmocka_unit_test(irregular_repeats_have_no_period),
         cmocka_unit_test(more_of_the_usual_work_names_no_function),
         cmocka_unit_test(a_collector_is_named_though_its_threads_have_different_names),
+        cmocka_unit_test(a_pause_lasts_until_the_usual_work_resumes),
         cmocka_unit_test(idle_time_before_and_after_the_work_is_no_gap_and_the_work_no_burst),
         cmocka_unit_test(a_pause_of_the_recording_is_no_gap),
         cmocka_unit_test(lost_samples_are_no_gap),
