@@ -135,7 +135,9 @@ static void place_intervals(struct group group, uint64_t previous, struct group 
 /* Keeps a span within its second, whose windows are the first that are still open. */
 static void clamp(struct fg_timed_wait *wait, struct fg_interval second)
 {
-    if (!wait->is_part || wait->span.end > second.start)
+    /* The parts of several seconds may have been added up while their waker was awaited. */
+    if (!wait->is_part ||
+        (wait->span.end > second.start && wait->span.start + LONG_WAIT > second.start))
         wait->span.start = FG_MAX(wait->span.start, second.start);
     if (wait->span.end <= wait->span.start) {
         wait->span.start -= wait->span.start > second.start;
