@@ -188,6 +188,31 @@ TEST(the_listed_matches_are_widest_first_and_add_up_to_the_matched_weight)
     }
 }
 
+/* Each leaf is wider than any match, so all would be expanded before the first match was reached.
+ */
+TEST(a_list_of_very_many_matches_is_cut_without_expanding_every_frame)
+{
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    for (int i = 0; i < 120000; i++)
+        fg_buffer_printf(&text, "main;a;leaf%d 1\nmain;b;leaf%d 1\n", i, i);
+    FG_AUTO_PROFILE struct fg_profile *profile = profile_of(fg_buffer_text(&text));
+    FG_CLEANUP(fg_call_index_deinit) struct fg_call_index index;
+    fg_call_index_init(&index, profile);
+    FG_CLEANUP(fg_matches_deinit) struct fg_matches matches = {0};
+    assert_true(fg_matches_init(&matches, &index, fg_span_of("main"), true, FG_AFTER,
+                                &(struct fg_error){0}));
+    struct fg_flame *flame = fg_flame_create(&index, (struct fg_flame_shape){FG_FLAME_INVERTED});
+    struct fg_match_list list = {0};
+    fg_list_matches(&list, &matches, flame, &flame->root);
+    assert_true(list.is_cut);
+    assert_int_equal(list.frames.count, FG_MATCH_LIST_LIMIT);
+    for (size_t i = 0; i < list.frames.count; i++)
+        assert_true(fg_is_match(&matches, list.frames.items[i]));
+    assert_false(flame->root.children[flame->root.child_count - 1].is_expanded);
+    FG_ARRAY_FREE(&list.frames);
+    fg_flame_destroy(flame);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +220,7 @@ int main(void)
         cmocka_unit_test(frames_have_the_self_and_total_of_fg_top_tree),
         cmocka_unit_test(every_frame_of_every_view_is_the_sum_of_its_stacks_and_so_are_its_matches),
         cmocka_unit_test(the_listed_matches_are_widest_first_and_add_up_to_the_matched_weight),
+        cmocka_unit_test(a_list_of_very_many_matches_is_cut_without_expanding_every_frame),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
