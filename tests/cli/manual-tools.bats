@@ -21,11 +21,67 @@ load manual
     assert_draws hot.svg sixty
 }
 
+@test "fg-tools.7: hot.txt" {
+    folded hot.folded 'main;glaze 300' 'main;trim 100'
+    attach_to "$SPLIT" 60
+    run_example
+    assert_prints sixty
+    grep -qF 'glaze 75.00%' hot.txt
+}
+
+@test "fg-tools.7: lock.folded" {
+    need_wakers
+    build_workload deadlock.c deadlock
+    attach_to ./deadlock
+    wait_until grep -q stuck target.text
+    run_example
+    assert_prints 'deadlock] > '
+    assert_prints 'was still going on'
+}
+
+@test "fg-tools.7: when.svg" {
+    attach_to "$SPLIT" 60
+    run_example
+    assert_prints sixty
+    assert_draws when.svg sixty
+}
+
+@test "fg-tools.7: --list glaze" {
+    build_workload split.c split -g
+    cp "$WORKLOADS/split.c" .
+    attach_to ./split 60
+    run_example glaze sixty
+    assert_prints 'burn(0.6 * seconds);'
+}
+
+@test "fg-tools.7: --by module" {
+    attach_to "$SPLIT" 60
+    run_example
+    grep -qE '% +split$' out.text
+    assert_prints '[args: split 60]'
+}
+
+@test "fg-tools.7: warm.svg" {
+    need fg-record
+    write_program server "exec '$SPLIT' 60"
+    run_example 'delay 20' 'delay 0.1'
+    assert_draws warm.svg sixty
+}
+
+@test "fg-tools.7: calls.svg" {
+    need dot
+    folded hot.folded 'main;glaze 300' 'main;trim 100'
+    run_example
+    grep -qF '| `glaze` |' hot.md
+    assert_draws calls.svg glaze
+}
+
 @test "fg-tools.7: waits.svg" {
     build_workload deadlock.c deadlock
     attach_to ./deadlock
     wait_until grep -q stuck target.text
     run_example
+    assert_prints 'waits for'
     assert_draws waits.svg kiln_first
     assert_draws waits.svg "[blocked]"
 }

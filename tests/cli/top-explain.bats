@@ -189,9 +189,15 @@ database() {
     run -0 rows --explain <(database off-cpu ';--;[unknown-waker]')
     refute_contains "$output" 'ended'
     run -0 rows --explain <(database off-cpu ';--;[not-woken]')
-    assert_contains "$output" 'Of that wait, 100% had not ended when the recording did'
-    run -0 rows --explain <(database off-cpu ';--;try_to_wake_up;timer_fired;asm_sysvec_timer;[interrupt]')
+    assert_contains "$output" 'Of that wait, 100% was still going on'
+    run -0 rows --explain <(lines 'app;nap;[blocked];--;try_to_wake_up;timer_fired;asm_sysvec_timer;[interrupt] 5')
     assert_contains "$output" 'was ended by [interrupt] > asm_sysvec_timer > timer_fired'
+}
+
+@test "a timeout does not hide who released a lock" {
+    lines 'db;serve;LockTable;[blocked];--;timer_fired;[interrupt] 70' \
+        'db;serve;LockTable;[blocked];--;UnlockTable;holder 30' >in
+    assert_contains "$(rows --explain in)" '30.00% was ended by holder > UnlockTable'
 }
 
 @test "bcc's wakers, which follow no state, are read the same way" {

@@ -25,7 +25,7 @@ enum fg_plateau_place {
 struct fg_waker {
     fg_weight weight; /* 0 if the profile names none */
     struct fg_short_path path;
-    fg_weight unended; /* the part of the wait that still went on when the recording ended */
+    fg_weight unended; /* the part of the wait that nothing had woken yet */
 };
 
 struct fg_hotspot {

@@ -138,6 +138,9 @@ struct fg_waker fg_find_waker(const struct fg_waits *waits, bool includes_idle,
             unended += self;
         if (fg_span_is(thread, "[not-woken]") || fg_span_is(thread, "[unknown-waker]"))
             continue;
+        /* A wait for a lock that a timer ends is only begun again. */
+        if (fg_span_is(thread, "[interrupt]") && waiter->lock * 2 > waiter->weight)
+            continue;
         bool has_arguments =
             stack.frames.count > 1 && waits->classes[frames[1]].origin == FG_ORIGIN_ARGUMENTS;
         fg_name process = frames[has_arguments];

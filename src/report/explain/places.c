@@ -29,7 +29,7 @@ static void say_waker(struct fg_top_writer *writer, const struct fg_hotspot *wai
     }
     if (wait->waker.unended * 2 > wait->weight) {
         say_part(writer, wait->waker.unended, wait->weight);
-        fg_say(writer, " had not ended when the recording did.");
+        fg_say(writer, " was still going on when the recording or its window ended.");
     }
 }
 
