@@ -41,4 +41,13 @@ static inline void fg_restore_stack(struct fg_collector *collector, const struct
     fg_profile_frames(stacks, node, collector->stack.items, collector->stack.count);
 }
 
+/* Makes the stack of sample `index` the collector's current one, and returns the rest of it. */
+static inline struct fg_sample_info *
+fg_restore_sample(struct fg_collector *collector, struct fg_sample_buffer *buffer, size_t index)
+{
+    struct fg_buffered_sample *sample = &buffer->samples.items[index];
+    fg_restore_stack(collector, buffer->stacks, sample->node);
+    return &sample->info;
+}
+
 #endif
