@@ -15,8 +15,12 @@
 #include "fg/base/number.h"
 #include "sample_buffer.h"
 
-/* fg-record never pools a wait of this length, and reports it within about as long. */
+/* fg-record never pools a wait of this length. */
 #define LONG_WAIT (16 * FG_MILLISECOND)
+
+/* It reports a sleep once it knows the run delay, which on a busy machine can take this long. The
+ * thread's later samples may come first. */
+#define LATEST_REPORT (100 * FG_MILLISECOND)
 
 /* Half of a batch. */
 #define SMALLEST_BATCH 32
@@ -72,9 +76,11 @@ struct group {
     uint64_t start; /* if they followed one another */
 };
 
+/* Empty at `limit`. */
 static struct group group_at(struct fg_timed_wait *first, const struct fg_timed_wait *limit)
 {
-    struct group group = {first, first, first->info.time, first->info.time};
+    uint64_t time = first < limit ? first->info.time : 0;
+    struct group group = {first, first, time, time};
     for (; group.end < limit && group.end->info.time == group.time; group.end++)
         group.start -= FG_MIN(length_of(group.end), group.start);
     return group;
@@ -105,14 +111,40 @@ static struct fg_timed_wait *find_unfinished(struct group group, struct group ne
     return NULL;
 }
 
-/* Sets the spans of a group's intervals, and leaves those of its pooled samples empty. `previous`
- * is the time of the thread's last group, and `next` is empty if there is none. */
-static void place_intervals(struct group group, uint64_t previous, struct group next,
-                            struct fg_interval second)
+/* The latest time before a wait's report in which its thread has no sample and the wait fits; or an
+ * empty interval. The thread's samples start at `first`. With `must_fill`, it has to fit closely.
+ */
+static struct fg_interval find_room(const struct fg_timed_wait *wait,
+                                    const struct fg_timed_wait *first, struct fg_interval second,
+                                    bool must_fill)
+{
+    uint64_t length = length_of(wait);
+    uint64_t slack = FG_MIN(LONG_WAIT, length / 3);
+    for (const struct fg_timed_wait *after = wait;
+         wait->place != 0 && length >= LONG_WAIT &&
+         wait->info.time - after->info.time <= LATEST_REPORT;
+         after--) {
+        uint64_t end = after->info.time;
+        uint64_t start = FG_MIN(after > first ? after[-1].info.time : second.start, end);
+        if (distance(end - start, length) <= slack)
+            return (struct fg_interval){start, FG_MIN(start + length, end)};
+        if (end - start > length && !must_fill)
+            return (struct fg_interval){end - length, end};
+        if (after == first)
+            break;
+    }
+    return (struct fg_interval){0};
+}
+
+/* Sets the spans of a group's intervals, and leaves those of its pooled samples empty. The thread's
+ * samples start at `first`, and `next` is empty if no group follows. */
+static void place_intervals(struct group group, const struct fg_timed_wait *first,
+                            struct group next, struct fg_interval second)
 {
     bool is_at_totals = group.time == second.end;
-    if (!is_at_totals && group.end - group.first < SMALLEST_BATCH &&
-        group.start + LONG_WAIT >= previous) {
+    bool may_be_pooled = is_at_totals || group.end - group.first >= SMALLEST_BATCH;
+    uint64_t previous = group.first > first ? group.first[-1].info.time : 0;
+    if (!may_be_pooled && group.start + LONG_WAIT / 2 >= previous) {
         uint64_t start = group.start;
         for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++) {
             wait->span =
@@ -123,12 +155,11 @@ static void place_intervals(struct group group, uint64_t previous, struct group 
     }
     const struct fg_timed_wait *unfinished = is_at_totals ? find_unfinished(group, next) : NULL;
     for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++) {
-        uint64_t length = length_of(wait);
-        bool fills_the_time =
-            length >= 3 * LONG_WAIT &&
-            distance(length, group.time - FG_MIN(previous, group.time)) <= LONG_WAIT;
-        if (wait == unfinished || wait->is_part || fills_the_time)
-            wait->span = (struct fg_interval){group.time - length, group.time};
+        struct fg_interval as_stamped = {group.time - length_of(wait), group.time};
+        bool is_brief = !may_be_pooled && (wait->place == 0 || length_of(wait) < LONG_WAIT);
+        wait->span = wait == unfinished || wait->is_part || is_brief
+                         ? as_stamped
+                         : find_room(wait, first, second, may_be_pooled);
     }
 }
 
@@ -176,19 +207,22 @@ static void spread_pooled(struct fg_waits *waits, struct fg_timed_wait *first,
     fg_map_deinit(&emptied);
 }
 
-/* Running time is not split at a line of totals, so the next sample may have begun before it. */
-static void take_beginning(struct fg_waits *waits, struct group next, uint64_t previous,
-                           struct fg_interval second)
+/* Running time is not split at a line of totals, and a sleep may be reported late. So this places
+ * the part of a later group that lies before the end of `second`. */
+static void take_beginnings(struct fg_waits *waits, struct group group,
+                            const struct fg_timed_wait *first, struct fg_interval second)
 {
-    if (next.start >= second.end || next.start + LONG_WAIT < FG_MAX(previous, second.start) ||
-        next.end - next.first >= SMALLEST_BATCH)
-        return;
-    uint64_t start = next.start;
-    for (struct fg_timed_wait *wait = next.first; wait < next.end && start < second.end; wait++) {
+    place_intervals(group, first, (struct group){0}, second);
+    for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++) {
         struct fg_timed_wait part = *wait;
-        part.span = (struct fg_interval){start, FG_MIN(start + length_of(wait), second.end)};
-        start += length_of(wait);
-        part.info.weight = fg_weight_of((part.span.end - part.span.start) / FG_MICROSECOND);
+        wait->span = (struct fg_interval){0};
+        if (part.span.end == 0 || part.span.start >= second.end || part.is_part)
+            continue;
+        if (part.span.end > second.end) {
+            part.span.end = second.end;
+            part.info.weight = FG_MIN(
+                part.info.weight, fg_weight_of((second.end - part.span.start) / FG_MICROSECOND));
+        }
         part.info.observations = part.info.weight == wait->info.weight ? part.info.observations : 0;
         part.info.time = second.end;
         wait->info.weight -= part.info.weight;
@@ -202,23 +236,23 @@ static struct fg_timed_wait *place_thread(struct fg_waits *waits, struct fg_time
                                           const struct fg_timed_wait *limit,
                                           struct fg_interval second, bool may_cross)
 {
-    uint64_t previous = 0;
     struct group group = group_at(first, limit);
     while (group.first < limit && group.time <= second.end) {
-        struct group next =
-            group.end < limit ? group_at(group.end, limit) : (struct group){group.end, group.end};
-        place_intervals(group, previous, next, second);
-        previous = group.time;
+        struct group next = group_at(group.end, limit);
+        place_intervals(group, first, next, second);
         group = next;
     }
-    spread_pooled(waits, first, group.first, second);
-    for (struct fg_timed_wait *wait = first; wait < group.first; wait++) {
+    struct fg_timed_wait *end = group.first;
+    spread_pooled(waits, first, end, second);
+    for (struct fg_timed_wait *wait = first; wait < end; wait++) {
         clamp(wait, second);
         FG_ARRAY_PUSH(&waits->placed, *wait);
     }
-    if (may_cross && group.first < limit && group.time - second.end < FG_SECOND / 2)
-        take_beginning(waits, group, previous, second);
-    return group.first;
+    uint64_t reach = FG_MIN(group.time - second.end + LATEST_REPORT, FG_SECOND / 2);
+    for (; may_cross && group.first < limit && group.time - second.end < reach;
+         group = group_at(group.end, limit))
+        take_beginnings(waits, group, first, second);
+    return end;
 }
 
 static int compare_sequences(const void *left, const void *right)

@@ -144,6 +144,23 @@ waits() {
     assert_equal "$(weights_of glaze <windows)" '0.9:6000 1:4000'
 }
 
+@test "a sleep that is reported after later samples lies where its thread has none" {
+    {
+        header 'mode=wall unit=us'
+        sample 100.200000 200000 glaze
+        sample 100.410000 10000 glaze
+        sample 100.420000 10000 glaze
+        sample 100.421000 200000 '[blocked]' nap
+        sample 100.790000 370000 glaze
+        sample 100.995000 5000 glaze
+        totals 101.0
+        sample 101.005000 10000 glaze
+        sample 101.006000 200000 '[blocked]' nap
+        totals 102.0 end=1
+    } | fg-fold --every 100ms >windows
+    assert_equal "$(weights_of nap <windows)" '0.2:100000 0.3:100000 0.7:10000 0.8:100000 0.9:90000'
+}
+
 @test "a batch of pooled waits is spread too" {
     {
         header 'mode=off-cpu unit=us'
