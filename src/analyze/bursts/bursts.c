@@ -9,6 +9,7 @@
 #include <math.h>
 
 #include "fg/profile/modes.h"
+#include "repeats.h"
 #include "suspects.h"
 
 /* The probability of any finding in steady work. It is shared equally between the activities, the
@@ -38,10 +39,6 @@
 
 #define NEARLY_ALL 0.7
 
-/* Episodes are periodic if this part of their intervals are within this part of a period. */
-#define REGULAR_PART 0.75
-#define PERIOD_TOLERANCE 0.1
-
 struct search {
     const struct fg_profile *profile;
     struct fg_activities activities;
@@ -54,18 +51,6 @@ struct search {
     double least_rates[FG_ACTIVITY_STATES]; /* that an activity has to rise by */
     struct fg_bursts result;
 };
-
-static int compare_reals(const void *left, const void *right)
-{
-    return FG_COMPARE(*(const double *)left, *(const double *)right);
-}
-
-/* Sorts `values`. */
-static double median_of(double *values, size_t count)
-{
-    qsort(values, count, sizeof(*values), compare_reals);
-    return values[(count - 1) / 2];
-}
 
 static double lightest_run(const struct fg_window *windows, size_t count)
 {
@@ -385,34 +370,6 @@ static void find_activities(struct search *search)
     FG_ARRAY_FREE(&suspects.list);
 }
 
-/* An interval may be a few periods long, where an episode was too weak to be found. */
-static double period_of(const struct fg_burst *group, double window_seconds)
-{
-    size_t count = group->episodes.count - 1;
-    if (count < 2)
-        return 0;
-    FG_AUTO_FREE double *intervals = fg_allocate(count, sizeof(*intervals));
-    for (size_t i = 0; i < count; i++)
-        intervals[i] = group->episodes.items[i + 1].from - group->episodes.items[i].from;
-    double median = median_of(intervals, count);
-    double tolerance = fmin(fmax(PERIOD_TOLERANCE * median, window_seconds), median / 4);
-    double seconds = 0;
-    double periods = 0;
-    size_t regular = 0;
-    size_t single = 0;
-    for (size_t i = 0; i < count && median > 0; i++) {
-        double multiple = round(intervals[i] / median);
-        if (multiple < 1 || fabs(intervals[i] - multiple * median) > tolerance)
-            continue;
-        seconds += intervals[i];
-        periods += multiple;
-        regular++;
-        single += multiple == 1;
-    }
-    bool is_periodic = (double)regular >= REGULAR_PART * (double)count && 2 * single > count;
-    return is_periodic ? seconds / periods : 0;
-}
-
 static int compare_groups(const void *left, const void *right)
 {
     const struct fg_burst *a = left;
@@ -450,6 +407,14 @@ static void lengthen_episodes(struct search *search, struct fg_burst *group)
 static void finish_groups(struct search *search)
 {
     struct fg_bursts *result = &search->result;
+    /* With no cause to go by, only their lengths can tell two things apart. */
+    for (size_t i = 0, count = result->groups.count; i < count; i++) {
+        if (result->groups.items[i].risen.node != FG_ROOT)
+            continue;
+        struct fg_burst shorter = fg_take_shorter_episodes(&result->groups.items[i]);
+        if (shorter.episodes.count > 0)
+            FG_ARRAY_PUSH(&result->groups, shorter);
+    }
     FG_ARRAY_SORT(&result->groups, compare_groups);
     for (; result->groups.count > FG_BURST_LIMIT; result->groups.count--, result->omitted++)
         FG_ARRAY_FREE(&FG_ARRAY_LAST(&result->groups).episodes);
@@ -461,7 +426,7 @@ static void finish_groups(struct search *search)
             if (group->episodes.items[episode].excess >
                 group->episodes.items[group->strongest].excess)
                 group->strongest = episode;
-        group->period = period_of(group, result->window_seconds);
+        group->period = fg_period_of(group, result->window_seconds);
     }
 }
 

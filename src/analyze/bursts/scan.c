@@ -8,7 +8,11 @@
  *
  * Samples are not independent: a request of 30 ms gives three in a row, and a busy thread gives
  * exactly one each period. So the ratio is scaled by the series' own index of dispersion, measured
- * outside the candidates and over blocks of about their length. */
+ * outside the candidates and over blocks of about their length.
+ *
+ * That is too cautious for a gap in work whose level varies widely but never falls to nothing, as
+ * on a busy machine. So a gap also has the evidence of its run of empty windows, against a Markov
+ * chain fitted to the other windows. */
 #include "scan.h"
 
 #include <math.h>
@@ -35,6 +39,9 @@
 
 /* Queues make long runs of clumps more likely than their variance alone would. */
 #define CLUMP_MARGIN 2
+
+/* A window with no more than this part of the mean is empty. */
+#define EMPTY_PART 0.1
 
 /* A repeat counts if chance gives one like it in fewer than 1 recording in 20. */
 #define REPEAT_RISK 0.05
@@ -137,17 +144,38 @@ struct scanner {
     /* As `sums` and the axis' seconds, without the taken windows and those of `found`. */
     double *usual_sums;
     double *usual_seconds;
+
+    /* Of the usual windows: how many there are, are empty, and are empty after an empty one. */
+    double usual_count;
+    double empty_count;
+    double repeat_count;
     double dispersions[64]; /* by the logarithm of a block's size; 0 until it is measured */
 };
+
+static bool is_empty(const struct scanner *scanner, size_t index)
+{
+    const struct fg_scan_axis *axis = scanner->axis;
+    struct fg_stretch window = {index, index + 1};
+    double mean = scanner->sums[axis->count] / axis->seconds[axis->count];
+    return fg_stretch_sum(scanner->sums, window) <=
+           EMPTY_PART * mean * fg_stretch_sum(axis->seconds, window);
+}
 
 static void measure_usual(struct scanner *scanner)
 {
     const struct fg_scan_axis *axis = scanner->axis;
     size_t next = 0;
+    bool was_empty = false;
+    scanner->usual_count = scanner->empty_count = scanner->repeat_count = 0;
     for (size_t i = 0; i < axis->count; i++) {
         next += next < scanner->found.count && scanner->found.items[next].stretch.end == i;
         bool is_usual = !axis->is_taken[i] && (next == scanner->found.count ||
                                                i < scanner->found.items[next].stretch.first);
+        bool is_usual_and_empty = is_usual && is_empty(scanner, i);
+        scanner->usual_count += is_usual;
+        scanner->empty_count += is_usual_and_empty;
+        scanner->repeat_count += is_usual_and_empty && was_empty;
+        was_empty = is_usual_and_empty;
         struct fg_stretch window = {i, i + is_usual};
         scanner->usual_sums[i + 1] = scanner->usual_sums[i] + fg_stretch_sum(scanner->sums, window);
         scanner->usual_seconds[i + 1] =
@@ -192,6 +220,21 @@ static double evidence_scale(struct scanner *scanner, struct fg_stretch stretch)
     double dispersion = scanner->dispersions[size];
     return dispersion >= 1 ? 1 / (1 + CLUMP_MARGIN * (dispersion - 1))
                            : log(dispersion) / (dispersion - 1);
+}
+
+/* Minus the logarithm of the chance that a window begins as long a run of empty ones. The counts
+ * are padded, so that a few of them prove little. */
+static double run_evidence(const struct scanner *scanner, struct fg_stretch stretch)
+{
+    size_t longest = 0;
+    for (size_t i = stretch.first, run = 0; i < stretch.end; i++) {
+        run = is_empty(scanner, i) ? run + 1 : 0;
+        longest = FG_MAX(longest, run);
+    }
+    double begins = (scanner->empty_count - scanner->repeat_count + 1) / (scanner->usual_count + 1);
+    double repeats = scanner->repeat_count + 1 + sqrt(scanner->repeat_count);
+    double goes_on = fmin(1, repeats / (scanner->empty_count + 2));
+    return longest > 0 ? -log(2 * begins) - (double)(longest - 1) * log(goes_on) : 0;
 }
 
 static double count_times_log(double count, double expected)
@@ -350,6 +393,8 @@ static bool confirm(struct scanner *scanner, double threshold)
         struct fg_deviation deviation = found->items[i];
         test(scanner, &deviation);
         deviation.evidence *= evidence_scale(scanner, deviation.stretch);
+        if (deviation.evidence > 0 && scanner->question->seeks_gaps)
+            deviation.evidence = fmax(deviation.evidence, run_evidence(scanner, deviation.stretch));
         if (deviation.evidence >= threshold)
             found->items[kept++] = deviation;
     }

@@ -244,6 +244,18 @@ TEST(a_single_stall_of_200_ms_is_found_to_within_two_windows)
     assert_int_equal(count_detections(false, NULL, 4), 20);
 }
 
+TEST(a_gap_is_found_in_work_whose_level_varies_widely)
+{
+    struct simulation simulation = {1, 20};
+    for (int step = 0; step < 50; step++) {
+        double start = 0.4 * step + (step % 10 == 3 ? 0.2 : 0);
+        int threads = uniform(&simulation) < 0.3 ? 5 : 10;
+        for (int thread = 0; thread < threads; thread++)
+            run(&simulation, start, 0.4 * (step + 1), "app;serve");
+    }
+    assert_finds(&simulation, "gap 1.2-1.4 5.2-5.4 9.2-9.4 13.2-13.4 17.2-17.4 every 4 -serve");
+}
+
 TEST(repeats_are_one_group_and_causes_are_told_apart)
 {
     struct simulation simulation = {1, 21};
@@ -256,6 +268,15 @@ TEST(repeats_are_one_group_and_causes_are_told_apart)
     run(&simulation, 20, 21, NULL);
     assert_finds(&simulation,
                  "other 2-2.3 7-7.3 12-12.3 17-17.3 every 5 +keys>match; gap 9-9.2 -serve");
+}
+
+TEST(gaps_of_very_different_lengths_are_two_groups)
+{
+    struct simulation simulation = {1, 20};
+    static const double edges[] = {0, 2, 2.2, 6, 6.2, 7.5, 8.5, 10, 10.2, 20};
+    for (size_t i = 0; i < FG_COUNT(edges); i += 2)
+        run(&simulation, edges[i], edges[i + 1], "app;serve");
+    assert_finds(&simulation, "gap 7.5-8.5 -serve; gap 2-2.2 6-6.2 10-10.2 every 4 -serve");
 }
 
 TEST(irregular_repeats_have_no_period)
@@ -406,7 +427,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steady_work_has_findings_in_under_one_recording_in_a_hundred),
         cmocka_unit_test(a_single_stall_of_200_ms_is_found_to_within_two_windows),
+        cmocka_unit_test(a_gap_is_found_in_work_whose_level_varies_widely),
         cmocka_unit_test(repeats_are_one_group_and_causes_are_told_apart),
+        cmocka_unit_test(gaps_of_very_different_lengths_are_two_groups),
         cmocka_unit_test(irregular_repeats_have_no_period),
         cmocka_unit_test(more_of_the_usual_work_names_no_function),
         cmocka_unit_test(a_collector_is_named_though_its_threads_have_different_names),
