@@ -325,7 +325,7 @@ fg_weight fg_wait_weight_in(const struct fg_waits *waits, const struct fg_timed_
     if (interval.end <= interval.start)
         return 0;
     size_t holes = wait->hole_count;
-    if (open_time_before(waits, wait, holes, UINT64_MAX) < length_of(wait))
+    if (open_time_before(waits, wait, holes, UINT64_MAX) < FG_MAX(length_of(wait), 1))
         holes = 0;
     uint64_t all = open_time_before(waits, wait, holes, UINT64_MAX);
     uint64_t before = open_time_before(waits, wait, holes, interval.start);

@@ -44,6 +44,9 @@ static void add(struct simulation *simulation, double time, const char *stack, u
     size_t window = (size_t)(time / WINDOW);
     if (time >= simulation->seconds)
         return;
+    FG_ARRAY_RESERVE(&simulation->lines, window + 1);
+    FG_ARRAY_RESERVE(&simulation->totals, window + 1);
+    FG_ARRAY_RESERVE(&simulation->samples, window + 1);
     FG_ARRAY_EXTEND(&simulation->lines, window + 1);
     FG_ARRAY_EXTEND(&simulation->totals, window + 1);
     FG_ARRAY_EXTEND(&simulation->samples, window + 1);
