@@ -96,6 +96,42 @@ static void add_cut(struct fg_buffer *label, struct fg_span name, size_t columns
     fg_buffer_add(label, address);
 }
 
+/* The last whole words that fit, or else the start of the last word's base name. */
+static void add_last_words(struct fg_buffer *label, struct fg_span words, size_t columns)
+{
+    size_t width = fg_columns_of(words);
+    bool is_whole = width <= columns;
+    while (!is_whole && width >= columns && fg_span_find(words, " "))
+        width -= fg_columns_of(fg_span_split(&words, ' ')) + 1;
+    if (!is_whole && width >= columns && !fg_span_ends_with(words, "/"))
+        words = fg_span_base_name(words);
+    if (!is_whole && fits(words, columns - 1))
+        fg_buffer_add_text(label, ELLIPSIS);
+    if (fits(words, columns))
+        fg_buffer_add(label, words);
+    else
+        add_cut(label, words, columns);
+}
+
+/* Processes of one program differ at the end of their arguments or titles. The program's name is
+ * kept only if it leaves most of the room for that. */
+static void add_process(struct fg_buffer *label, struct fg_span arguments, size_t columns)
+{
+    arguments.length -= fg_span_ends_with(arguments, "]");
+    struct fg_span rest = arguments;
+    struct fg_span program = fg_span_base_name(fg_span_split(&rest, ' '));
+    size_t width = fg_columns_of(program) + strlen("[ ]");
+    if (rest.length == 0 || width * 3 > columns) {
+        add_last_words(label, arguments, columns);
+        return;
+    }
+    fg_buffer_add_byte(label, '[');
+    fg_buffer_add(label, program);
+    fg_buffer_add_byte(label, ' ');
+    add_last_words(label, rest, columns - width);
+    fg_buffer_add_byte(label, ']');
+}
+
 void fg_elide_name(struct fg_buffer *label, struct fg_span name, size_t columns)
 {
     if (fits(name, columns)) {
@@ -104,6 +140,10 @@ void fg_elide_name(struct fg_buffer *label, struct fg_span name, size_t columns)
     }
     if (columns < SHORTEST_CUT)
         return;
+    if (fg_span_skip(&name, "[args: ")) {
+        add_process(label, name, columns);
+        return;
+    }
 
     struct fg_name_parts parts = fg_name_split(name);
     FG_AUTO_BUFFER struct fg_buffer shorter = {0};

@@ -8,8 +8,8 @@
 size_t fg_columns_of(struct fg_span text);
 
 /* Adds `name`, shortened if need be: first its file and template arguments go, then its qualifiers
- * from the left, and last the end of the function's own name. Adds nothing if too little would be
- * left to read. */
+ * from the left, and last the end of the function's own name. A process's arguments keep
+ * their end. Adds nothing if too little would be left to read. */
 void fg_elide_name(struct fg_buffer *label, struct fg_span name, size_t columns);
 
 /* Adds the stack that ends at `node`, as folded text has it. One of more than `limit` frames keeps
