@@ -157,6 +157,67 @@ database() {
     assert_contains "$output" 'Barrier::wait waits for 20.00% (200 ms) under mark'
 }
 
+@test "the pools and housekeeping threads of runtimes wait for work" {
+    local pool='py::_worker:/usr/lib/python3/concurrent/futures/thread.py' stack
+    local lock='PyThread_acquire_lock_timed;sem_wait'
+    for stack in 'MonitorDeflationThread::monitor_deflation_thread_entry;Monitor::wait;pthread_cond_wait' \
+        'NotificationThread::notification_thread_entry;Monitor::wait;pthread_cond_wait' \
+        'node::(anonymous namespace)::PlatformWorkerThread;uv_cond_wait;pthread_cond_wait' \
+        'node::inspector::(anonymous namespace)::StartIoThreadMain;uv_sem_wait;sem_wait' \
+        'node::WorkerThreadsTaskRunner::DelayedTaskScheduler::Start()::{lambda(void*)#1}::_FUN;uv_run;epoll_pwait' \
+        'worker;uv_cond_wait;pthread_cond_wait' 'node`worker:threadpool.c:76;node`uv_cond_wait:thread.c:7' \
+        'os/signal.loop;os/signal.signal_recv;runtime.notetsleepg' \
+        "$pool:81;_queue_SimpleQueue_get;_queue_SimpleQueue_get_impl;$lock" \
+        "$pool;[python3@0x10];[_queue.cpython-311.so@0x20];$lock"; do
+        lines 'busy;spin 5' "pool;$stack;[blocked] 5" >in
+        assert_equal "$stack $(findings in | xargs)" "$stack plateau spin idle states samples"
+    done
+    for stack in 'worker;pthread_cond_wait' 'worker;uv_mutex_lock;pthread_mutex_lock' 'worker;job;uv_cond_wait' \
+        "py::_worker:/srv/app.py;_queue_SimpleQueue_get;$lock" \
+        "$pool;py::job:/srv/app.py;_queue_SimpleQueue_get;$lock" \
+        "$pool;_queue_SimpleQueue_get;PyEval_RestoreThread;take_gil;pthread_cond_timedwait"; do
+        lines 'busy;spin 5' "pool;$stack;[blocked] 5" >in
+        assert_equal "$stack $(findings in | cut -d ' ' -f 1 | sort | xargs)" "$stack plateau samples states wait"
+    done
+}
+
+@test "an idle event loop is not named as if it were the program's" {
+    lines 'node;main;uv_run;uv__io_poll;epoll_pwait;[blocked] 5' \
+        'node;node::Tasks::DelayedTaskScheduler::Run;uv_run;uv__io_poll;epoll_pwait;[blocked] 5' >in
+    assert_contains "$(rows --explain in)" 'slept for 50.00% (5): node::Tasks::DelayedTaskScheduler::Run'
+}
+
+@test "a queue or a wait group that is built on a lock does not lead as one" {
+    local stack
+    for stack in 'py::take:/app.py;_queue_SimpleQueue_get;PyThread_acquire_lock_timed;sem_wait' \
+        'main.main;sync.(*WaitGroup).Wait;sync.runtime_Semacquire;goroutine: semacquire'; do
+        lines 'busy;spin 6' "app;$stack;[blocked] 5" >in
+        assert_equal "$(findings in | sed -n 1p)" 'plateau spin'
+        refute_contains "$(commands in)" --wakers
+    done
+}
+
+@test "a function's wait for a lock is not added to its sleep" {
+    lines 'app;serve;pthread_mutex_lock;[blocked];--;unlock;holder 30' 'app;serve;sleep;[blocked];--;tick;clock 70' >in
+    run -0 rows --explain in
+    assert_contains "${lines[0]}" \
+        'serve waits for 30.00% (30): app > serve > pthread_mutex_lock. Of that wait, 100% was ended by holder'
+    assert_contains "${lines[2]}" 'serve waits for 70.00% (70): app > serve > sleep'
+}
+
+@test "a script's function owns the waits of its interpreter's unnamed code" {
+    lines 'app;py::nap:/app.py;[python3@0x10];[python3@0x20];clock_nanosleep;[blocked] 5' >in
+    assert_equal "$(findings in | sed -n 1p)" 'wait py::nap:/app.py'
+}
+
+@test "a function that is hot in several threads is one finding" {
+    { seq -f 'pool-%g;run;hash 15' 6 && lines 'main;parse 6' 'main;load;parse 4'; } >in
+    assert_equal "$(findings in | xargs)" 'scattered hash plateau parse cpu samples'
+    run -0 rows --explain in
+    assert_contains "$output" 'hash itself adds up to 90.00% (90) in 6 places'
+    assert_contains "$output" 'parse itself takes 10.00% (10) on 2 paths; 6.00% on one path: main > parse'
+}
+
 @test "if every thread is idle, where they sleep is the finding" {
     lines '# fg v=1 mode=wall unit=us duration=1 0' 'app;main;await_reply;pthread_cond_wait;[blocked] 1000000' >in
     assert_equal "$(findings in | xargs)" 'wait await_reply states samples'

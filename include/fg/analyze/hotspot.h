@@ -32,8 +32,8 @@ struct fg_hotspot {
     enum fg_hotspot_kind kind;
     fg_name name;
     fg_weight weight;
-    fg_weight widest; /* a wait's or scattered function's widest frame, or a wrapped callee */
-    fg_node node;     /* that frame; of a plateau, the frame whose time it is */
+    fg_weight widest; /* its widest frame, or a wrapped callee */
+    fg_node node;     /* that frame; for time in the kernel, the frame that called it */
     fg_node call;     /* a wait's first frame past the program's own, or FG_ROOT */
 
     /* A wait's caller, if its other callers are counted apart; the kernel function that has most of
@@ -43,9 +43,10 @@ struct fg_hotspot {
     fg_weight runnable; /* the part of a wait that was for a CPU */
     fg_weight delay;    /* the part that was for a CPU, a lock or the disk */
     fg_weight lock;     /* the part that was for a lock */
+    bool is_held_up;    /* the names show a lock or the disk; other waits are counted apart */
     struct fg_waker waker;
     enum fg_plateau_place place;
-    size_t frame_count; /* of a scattered function or a wrapper */
+    size_t frame_count; /* of a plateau, a scattered function or a wrapper */
 
     struct fg_short_path path; /* to `node` */
     struct fg_span text;       /* the name as it is shown */

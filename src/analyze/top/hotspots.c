@@ -22,6 +22,7 @@ struct explainer {
     const struct fg_wait *waits; /* or NULL */
     fg_weight running;
     struct fg_hotspots *hotspots;
+    size_t first_hotspot; /* of those that are found here */
     bool *is_in_kernel;
     fg_node *entries; /* the stack's first frame in the kernel, if a function called that */
     fg_weight *selves;
@@ -122,6 +123,36 @@ static struct fg_hotspot kernel_plateau(const struct explainer *explainer, fg_no
         .place = fg_is_page_fault(fg_node_text(profile, entry)) ? FG_IN_PAGE_FAULTS : FG_IN_KERNEL};
 }
 
+static struct fg_hotspot *find_plateau(const struct explainer *explainer, fg_name name,
+                                       enum fg_plateau_place place)
+{
+    struct fg_hotspot *items = explainer->hotspots->items;
+    for (size_t i = explainer->first_hotspot; i < explainer->hotspots->count; i++)
+        if (items[i].kind == FG_HOTSPOT_PLATEAU && items[i].name == name && items[i].place == place)
+            return &items[i];
+    return NULL;
+}
+
+/* A function's plateaus are one finding, or those of a pool's threads would be all the findings. */
+static void add_plateau(struct explainer *explainer, struct fg_hotspot plateau)
+{
+    plateau.widest = plateau.weight;
+    plateau.frame_count = 1;
+    struct fg_hotspot *known = find_plateau(explainer, plateau.name, plateau.place);
+    if (!known) {
+        add_hotspot(explainer, plateau);
+        return;
+    }
+    known->weight += plateau.weight;
+    known->frame_count++;
+    if (known->other != plateau.other)
+        known->other = 0;
+    if (plateau.weight > known->widest) {
+        known->widest = plateau.weight;
+        known->node = plateau.node;
+    }
+}
+
 /* All the time of one call into the kernel is one plateau, of the function that made the call. */
 static void find_plateaus(struct explainer *explainer)
 {
@@ -138,7 +169,7 @@ static void find_plateaus(struct explainer *explainer)
         widest = FG_MAX(widest, weight);
         if (!reaches(weight, NARROWEST_PLATEAU, explainer->running))
             continue;
-        add_hotspot(explainer, entry == node ? kernel_plateau(explainer, entry)
+        add_plateau(explainer, entry == node ? kernel_plateau(explainer, entry)
                                              : (struct fg_hotspot){FG_HOTSPOT_PLATEAU, name, weight,
                                                                    .node = node});
     }
@@ -176,6 +207,19 @@ static bool is_distinctive(const struct explainer *explainer, fg_node node)
            !(explainer->is_in_kernel[node] && fg_collects_late_samples(text));
 }
 
+/* It includes the function's plateaus, and so takes their place. */
+static void add_scattered_self(struct explainer *explainer, fg_name name, const struct spread *self)
+{
+    struct fg_hotspot scattered = {
+        FG_HOTSPOT_SCATTERED_SELF,       name, self->sum, self->widest, self->widest_node,
+        .frame_count = self->frame_count};
+    struct fg_hotspot *plateau = find_plateau(explainer, name, FG_IN_FUNCTION);
+    if (plateau)
+        *plateau = scattered;
+    else
+        add_hotspot(explainer, scattered);
+}
+
 static void find_scattered(struct explainer *explainer)
 {
     const struct fg_top *top = explainer->top;
@@ -203,9 +247,7 @@ static void find_scattered(struct explainer *explainer)
             !is_distinctive(explainer, own->total.widest_node))
             continue;
         if (reaches(self, LEAST_SCATTERED_SELF, running) && self > SCATTER * own->self.widest)
-            add_hotspot(explainer, (struct fg_hotspot){FG_HOTSPOT_SCATTERED_SELF, name, self,
-                                                       own->self.widest, own->self.widest_node,
-                                                       .frame_count = own->self.frame_count});
+            add_scattered_self(explainer, name, &own->self);
         else if (reaches(total, LEAST_SCATTERED_TOTAL, running) &&
                  total > SCATTER * own->total.widest &&
                  !reaches(own->total.widest, LEAST_SCATTERED_TOTAL, running))
@@ -284,7 +326,7 @@ static void find_wrappers(struct explainer *explainer)
 void fg_find_hotspots(const struct fg_top *top, const struct fg_wait *waits, fg_weight running,
                       struct fg_hotspots *hotspots)
 {
-    struct explainer explainer = {top, waits, running, hotspots};
+    struct explainer explainer = {top, waits, running, hotspots, hotspots->count};
     find_kernel_entries(&explainer);
     explainer.selves = selves_of(&explainer);
     find_plateaus(&explainer);

@@ -101,6 +101,14 @@ static void mark_sleepers(struct fg_waits *waits)
     }
 }
 
+/* The frame that best says what the sleep is for. */
+static fg_node sleeper_of(const struct fg_call_site *site)
+{
+    if (site->idler != 0)
+        return site->idler;
+    return site->traits & (FG_NAMES_WAIT | FG_NAMES_NOTHING) ? site->caller : site->owner;
+}
+
 /* By name, the idle weight: under the thread's name if that is mostly idle, and otherwise under the
  * function that slept. The caller frees the array. */
 static fg_weight *sum_by_name(const struct fg_waits *waits)
@@ -122,9 +130,8 @@ static fg_weight *sum_by_name(const struct fg_waits *waits)
         fg_node node = threads[wait->node];
         double share = (double)by_thread[fg_profile_name(profile, node)] /
                        (double)fg_tree_total(waits->top->tree, node, FG_AFTER);
-        bool has_vague_owner = wait->site.traits & (FG_NAMES_WAIT | FG_NAMES_NOTHING);
         if (share < PRESENT)
-            node = has_vague_owner ? wait->site.caller : wait->site.owner;
+            node = sleeper_of(&wait->site);
         weights[fg_profile_name(profile, node)] += wait->weight;
     }
     return weights;

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "fg/profile/script_name.h"
+
 /* A transfer's name is at most this many of the program's functions from its wait. */
 #define TRANSFER_REACH 4
 
@@ -65,7 +67,7 @@ static const char *const delay_names[] = {
     /* Locks. */
     "__lll_lock_wait*", "lll_mutex_lock*", "rwsem_down_*", "__mutex_lock*", "futex_lock_pi",
     "sys_flock", "fcntl_setlk*", "ObjectMonitor::enter*", "goroutine: sync.*Mutex*",
-    "goroutine: semacquire",
+    "sync.runtime_Semacquire*Mutex*", "PyEval_RestoreThread", "PyEval_AcquireThread",
     /* A JVM's pauses. */
     "SafepointSynchronize::block",
     /* The disk. */
@@ -82,15 +84,37 @@ static const char *const idle_names[] = {
     /* Go. */
     "runtime.sysmon", "runtime.stopm", "runtime.stoplockedm", "runtime.find[rR]unnable",
     "runtime.templateThread", "runtime.bgsweep", "runtime.bgscavenge", "runtime.forcegchelper",
-    "goroutine: finalizer wait", "goroutine: GC worker*",
+    "goroutine: finalizer wait", "goroutine: GC worker*", "os/signal.signal_recv",
+    "runtime.ensureSigM*",
     /* Node. */
-    "node::TaskQueue<*BlockingPop",
+    "node::TaskQueue<*BlockingPop", "node::*::DelayedTaskScheduler::Start*",
+    "node::*::DelayedTaskScheduler::Run",
 };
 
 static const char *const loop_names[] = {
     "GangWorker::loop", "WorkerThread::run", "WorkerTaskDispatcher::worker_*",
     "ServiceThread::service_thread_entry", "G1ConcurrentMarkThread::run_service",
     "G1ConcurrentRefineThread::run_service", "NMethodSweeper::sweeper_loop",
+    "MonitorDeflationThread::monitor_deflation_thread_entry",
+    "NotificationThread::notification_thread_entry", "node::*::PlatformWorkerThread",
+    "node::inspector::*::StartIoThreadMain",
+};
+
+/* Thread pools whose loop has a common name, and so is known only by the wait that it calls. The
+ * loop's pattern is for the whole frame. */
+static const struct {
+    const char *loop;
+    const char *wait;
+} work_queues[] = {
+    {"worker", "uv_cond_wait"},
+    {"worker:threadpool.c:*", "uv_cond_wait"},
+    {"py::_worker:*/concurrent/futures/thread.py*", "_queue_SimpleQueue_get*"},
+    {"py::_worker:*/concurrent/futures/thread.py*", "\\[_queue.cpython-*"},
+};
+
+/* They wait, though no word of their names says so. CPython builds its queue on a lock. */
+static const char *const wait_names[] = {
+    "_queue_SimpleQueue_get*", "\\[_queue.cpython-*", "pysleep",
 };
 
 static const char *const common_names[] = {
@@ -158,6 +182,8 @@ static enum fg_origin origin_of(struct fg_span name, enum fg_role role)
     if (fg_is_in_kernel(name) || !fg_role_is_code(role))
         return FG_ORIGIN_SYSTEM;
     struct fg_span text = function_of(name);
+    if (fg_script_of(name) != FG_SCRIPT_NONE)
+        return FG_ORIGIN_SCRIPT;
     if (fg_span_starts_with(text, "sys_"))
         return FG_ORIGIN_SYSTEM_CALL;
     /* Python's "__init__". */
@@ -205,9 +231,11 @@ static bool is_word(struct fg_span span, const char *word)
 
 static uint8_t traits_of(struct fg_span name, enum fg_role role)
 {
+    struct fg_span text = function_of(name);
+    if (fg_matches_any(text, wait_names, FG_COUNT(wait_names)))
+        return FG_NAMES_WAIT;
     if (role != FG_ROLE_FUNCTION)
         return role == FG_ROLE_UNNAMED ? FG_NAMES_NOTHING : 0;
-    struct fg_span text = function_of(name);
     uint8_t traits = 0;
     if (fg_matches_any(text, delay_names, FG_COUNT(delay_names)) || fg_is_page_fault(text))
         traits |= FG_NAMES_DELAY;
@@ -234,14 +262,22 @@ static uint8_t traits_of(struct fg_span name, enum fg_role role)
 struct fg_frame_class fg_classify_frame(struct fg_span name)
 {
     enum fg_role role = fg_role_of(name);
-    return (struct fg_frame_class){(uint8_t)origin_of(name, role), traits_of(name, role)};
+    struct fg_frame_class frame = {(uint8_t)origin_of(name, role), traits_of(name, role)};
+    struct fg_span function = function_of(name);
+    for (size_t i = 0; i < FG_COUNT(work_queues); i++) {
+        frame.loop_of |= (uint8_t)(fg_matches_any(name, &work_queues[i].loop, 1) << i);
+        frame.wait_of |= (uint8_t)(fg_matches_any(function, &work_queues[i].wait, 1) << i);
+    }
+    return frame;
 }
 
 /* The traits that hold for the whole stack from the frame that has them. */
 #define LASTING_TRAITS (FG_NAMES_DELAY | FG_NAMES_IDLE)
 
-static struct fg_call_site enter_program(struct fg_call_site site, uint32_t id, uint8_t traits)
+static struct fg_call_site enter_program(struct fg_call_site site, uint32_t id,
+                                         struct fg_frame_class frame)
 {
+    uint8_t traits = frame.traits | (site.loop_of & frame.wait_of ? FG_NAMES_LOOP : 0);
     site.call = 0;
     /* Code with no symbol may be named for waiting too, so it does not end a run of such frames. */
     if ((site.traits & FG_NAMES_WAIT) && (traits & (FG_NAMES_WAIT | FG_NAMES_NOTHING)))
@@ -251,6 +287,8 @@ static struct fg_call_site enter_program(struct fg_call_site site, uint32_t id, 
     if (!(site.traits & FG_NAMES_NOTHING))
         site.caller = site.owner;
     site.owner = id;
+    site.loop_of = frame.loop_of;
+    site.is_in_script = frame.origin == FG_ORIGIN_SCRIPT;
     site.traits &= LASTING_TRAITS | (traits & FG_NAMES_WAIT ? FG_NAMES_LOOP : 0);
     site.traits |= traits & ~FG_NAMES_TRANSFER;
     return site;
@@ -265,16 +303,23 @@ struct fg_call_site fg_call_site_after(struct fg_call_site site, uint32_t id,
     enum fg_origin origin = frame.origin;
     if (origin == FG_ORIGIN_ARGUMENTS)
         return site;
+    if (origin == FG_ORIGIN_SCRIPT)
+        origin = FG_ORIGIN_PROGRAM;
+    /* A script's function says more than the unnamed code of its interpreter. */
+    if (origin == FG_ORIGIN_PROGRAM && site.is_in_script && (frame.traits & FG_NAMES_NOTHING))
+        return site;
     if (origin == FG_ORIGIN_SYSTEM_CALL)
         origin = site.call == 0 ? FG_ORIGIN_PROGRAM : FG_ORIGIN_KERNEL_ENTRY;
     site.is_in_kernel |= origin == FG_ORIGIN_KERNEL_ENTRY;
     if (origin == FG_ORIGIN_LIBRARY_ENTRY || origin == FG_ORIGIN_CALLBACK_HOST)
         site.is_in_library = origin == FG_ORIGIN_LIBRARY_ENTRY;
+    if (site.idler == 0 && (frame.traits & FG_NAMES_IDLE))
+        site.idler = id;
     site.traits |= frame.traits & LASTING_TRAITS;
     if (frame.traits & FG_NAMES_TRANSFER)
         site.transfer_reach = TRANSFER_REACH;
     if (origin == FG_ORIGIN_PROGRAM && !site.is_in_kernel && !site.is_in_library)
-        return enter_program(site, id, frame.traits);
+        return enter_program(site, id, frame);
     if (site.call == 0) {
         site.call = id;
         site.traits |= frame.traits & FG_NAMES_LOCK;

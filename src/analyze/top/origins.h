@@ -8,6 +8,7 @@
 
 enum fg_origin {
     FG_ORIGIN_PROGRAM,
+    FG_ORIGIN_SCRIPT,    /* the program's too */
     FG_ORIGIN_ARGUMENTS, /* no code, but a part of the thread's name */
     FG_ORIGIN_SYSTEM,
     FG_ORIGIN_LIBRARY_ENTRY, /* all that it calls is the library's too, whatever its name */
@@ -29,6 +30,9 @@ enum fg_name_trait {
 struct fg_frame_class {
     uint8_t origin;
     uint8_t traits;
+    /* Sets of the known work queues: those whose loop it is, and those whose wait it is. */
+    uint8_t loop_of;
+    uint8_t wait_of;
 };
 
 struct fg_frame_class fg_classify_frame(struct fg_span name);
@@ -50,8 +54,11 @@ struct fg_call_site {
     uint32_t owner;
     uint32_t caller; /* the nearest function with a name that leads to `owner`, or 0 */
     uint32_t call;   /* the first frame past the program's own, or 0 */
+    uint32_t idler;  /* the outermost frame under which any wait is for work, or 0 */
     uint8_t traits;  /* LOCK, DELAY, IDLE and LOOP of the wait, and WAIT or NOTHING of the owner */
     uint8_t transfer_reach; /* not 0 if one of the last few functions is named for a transfer */
+    uint8_t loop_of;        /* the owner's */
+    bool is_in_script;      /* the owner is a script's function */
     bool is_in_kernel;
     bool is_in_library;
 };

@@ -2,14 +2,23 @@
 
 #include "fg/base/map.h"
 
-/* The owner's name in the upper half. One function, such as wait_event, often does all of a
- * program's waiting, so it is counted apart for each caller. A lock is the same lock for all. */
-static uint64_t key_of(const struct fg_profile *profile, const struct fg_stack_wait *wait)
+/* The finding that the wait belongs to, with no weight. One function, such as wait_event, often
+ * does all of a program's waiting, so it is counted apart for each caller. A lock is the same lock
+ * for all, and is not added to its owner's sleep. */
+static struct fg_hotspot waiter_of(const struct fg_profile *profile,
+                                   const struct fg_stack_wait *wait)
 {
-    uint8_t traits = wait->site.traits;
-    bool is_by_caller = (traits & FG_NAMES_WAIT) && !(traits & (FG_NAMES_LOCK | FG_NAMES_DELAY));
-    return (uint64_t)fg_profile_name(profile, wait->site.owner) << 32 |
-           (is_by_caller ? fg_profile_name(profile, wait->site.caller) : 0);
+    bool is_held_up = wait->site.traits & (FG_NAMES_LOCK | FG_NAMES_DELAY);
+    bool is_by_caller = (wait->site.traits & FG_NAMES_WAIT) && !is_held_up;
+    return (struct fg_hotspot){FG_HOTSPOT_WAIT, fg_profile_name(profile, wait->site.owner),
+                               .other =
+                                   is_by_caller ? fg_profile_name(profile, wait->site.caller) : 0,
+                               .is_held_up = is_held_up};
+}
+
+static uint64_t key_of(const struct fg_hotspot *waiter)
+{
+    return (uint64_t)waiter->name << 32 | (waiter->is_held_up ? UINT32_MAX : waiter->other);
 }
 
 static bool is_counted(const struct fg_stack_wait *wait, bool includes_idle)
@@ -21,17 +30,16 @@ void fg_find_waiters(const struct fg_waits *waits, bool includes_idle, struct fg
 {
     const struct fg_profile *profile = waits->top->profile;
     struct fg_map indexes = {0}; /* by key, one more than the hotspot's index */
-    struct fg_map widths = {0};  /* by a path's last node, an index into `sums` */
+    struct fg_map widths = {0};  /* by hotspot and a path's last node, an index into `sums` */
     FG_ARRAY(fg_weight) sums = {0};
     for (size_t i = 0; i < waits->stacks.count; i++) {
         const struct fg_stack_wait *wait = &waits->stacks.items[i];
         if (!is_counted(wait, includes_idle))
             continue;
-        uint64_t key = key_of(profile, wait);
-        struct fg_map_entry *index = fg_map_put(&indexes, key);
+        struct fg_hotspot empty = waiter_of(profile, wait);
+        struct fg_map_entry *index = fg_map_put(&indexes, key_of(&empty));
         if (index->number == 0) {
-            FG_ARRAY_PUSH(hotspots, (struct fg_hotspot){FG_HOTSPOT_WAIT, (fg_name)(key >> 32),
-                                                        .other = (fg_name)key});
+            FG_ARRAY_PUSH(hotspots, empty);
             index->number = hotspots->count;
         }
         struct fg_hotspot *waiter = &hotspots->items[index->number - 1];
@@ -40,7 +48,8 @@ void fg_find_waiters(const struct fg_waits *waits, bool includes_idle, struct fg
         waiter->lock += wait->cause == FG_CAUSE_LOCK ? wait->weight : 0;
         waiter->delay += wait->cause <= FG_CAUSE_DELAY ? wait->weight : 0;
 
-        struct fg_map_entry *width = fg_map_put(&widths, FG_MAX(wait->site.owner, wait->site.call));
+        fg_node last = FG_MAX(wait->site.owner, wait->site.call);
+        struct fg_map_entry *width = fg_map_put(&widths, (uint64_t)index->number << 32 | last);
         if (width->number == 0) {
             FG_ARRAY_PUSH(&sums, 0);
             width->number = sums.count;
@@ -112,9 +121,8 @@ struct fg_waker fg_find_waker(const struct fg_waits *waits, bool includes_idle,
     FG_AUTO_FREE bool *is_waiters = fg_allocate(count, sizeof(*is_waiters));
     for (size_t i = 0; i < waits->stacks.count; i++) {
         const struct fg_stack_wait *wait = &waits->stacks.items[i];
-        is_waiters[wait->node] =
-            is_counted(wait, includes_idle) &&
-            key_of(profile, wait) == ((uint64_t)waiter->name << 32 | waiter->other);
+        struct fg_hotspot own = waiter_of(profile, wait);
+        is_waiters[wait->node] = is_counted(wait, includes_idle) && key_of(&own) == key_of(waiter);
     }
 
     struct fg_map indexes = {0};

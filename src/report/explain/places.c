@@ -75,7 +75,13 @@ static void say_plateau(struct fg_top_writer *writer, const struct fg_hotspot *p
         if (plateau->other)
             fg_say_name(writer, ", mostly in ", plateau->other);
     }
-    fg_say_path(writer, plateau->other ? ", on one path: " : " on one path: ", &plateau->path);
+    fg_say(writer, plateau->other ? ", on " : " on ");
+    if (plateau->frame_count > 1) {
+        fg_say(writer, "%zu paths", plateau->frame_count);
+        fg_say_share(writer, "; ", plateau->widest);
+        fg_say(writer, " on ");
+    }
+    fg_say_path(writer, "one path: ", &plateau->path);
 }
 
 static void follow_plateau(struct fg_top_writer *writer, const struct fg_hotspot *plateau)
