@@ -168,14 +168,13 @@ void fg_curses_show(struct fg_curses *curses, const struct fg_canvas *canvas, bo
                 show_cell(cell, row, column);
         }
     }
-    /* Clearing the screen would flicker. Other programs have moved the cursor too, so it goes back
-     * to where each update leaves it. */
+    /* Other programs may have moved the cursor, so it goes back to where each update leaves it. */
     move(0, 0);
-    if (repaints) {
-        mvcur(-1, -1, 0, 0);
-        fflush(stdout); /* unlike the updates, mvcur goes through stdio */
+    mvcur(-1, -1, 0, 0);
+    fflush(stdout); /* unlike the updates, mvcur goes through stdio */
+    /* Clearing the screen would flicker. */
+    if (repaints)
         redrawwin(stdscr);
-    }
     refresh();
 }
 

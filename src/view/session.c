@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "captions.h"
 #include "commands.h"
 #include "draw.h"
 #include "fg/base/descriptor.h"
@@ -24,6 +26,7 @@ struct session {
     int wake[2];
     bool is_live;
     bool has_seen_interrupt;
+    bool may_be_overwritten; /* a program may print after it has closed its end of the pipe */
     struct fg_error failure; /* if the explorer's input has failed */
 };
 
@@ -38,6 +41,7 @@ static void end_input(struct session *session, bool has_failed)
     struct fg_console *console = &session->console;
     fg_part_reader_stop(session->reader);
     session->reader = NULL;
+    session->may_be_overwritten = true;
     fg_explorer_end_input(&console->explorer, has_failed);
     console->failure = has_failed ? session->failure.message : NULL;
 }
@@ -93,6 +97,8 @@ static bool take_keys(struct session *session)
         if (has_any && !console->is_typing)
             draw(session);
         fg_console_press(console, stroke);
+        console->needs_repaint |= session->may_be_overwritten;
+        session->may_be_overwritten = false;
     }
     return has_any;
 }
@@ -164,6 +170,29 @@ static bool run(struct session *session, struct fg_error *error)
     return explorer->input != FG_INPUT_FAILED;
 }
 
+static bool reads_pipe(const struct fg_view_options *options)
+{
+    struct stat status;
+    return strcmp(options->io.inputs[0], "-") == 0 && fstat(STDIN_FILENO, &status) == 0 &&
+           S_ISFIFO(status.st_mode);
+}
+
+/* fg-record's closing summary went to the screen that has just been left, and no terminal gives
+ * back what was printed on it. So the same figures are printed from the profile. */
+static void log_summary(struct fg_explorer *explorer)
+{
+    const struct fg_log *log = &explorer->options->io.log;
+    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    fg_explorer_update(explorer);
+    fg_caption_window(&text, explorer);
+    fg_caption_measure(&text, explorer);
+    fg_caption_cautions(&text, explorer);
+    fg_log(log, "%s", fg_buffer_text(&text));
+    if (explorer->cautions.count > 0)
+        fg_log(log,
+               "any advice from fg-record was drawn over; to keep it, add 2>FILE to fg-record");
+}
+
 int fg_view_explore(const struct fg_view_options *options, int keyboard, struct fg_error *error)
 {
     struct session session = {.keyboard = keyboard, .wake = {-1, -1}};
@@ -171,6 +200,8 @@ int fg_view_explore(const struct fg_view_options *options, int keyboard, struct 
     fg_console_init(console, options);
     bool is_done = run(&session, error);
     fg_terminal_close(session.terminal);
+    if (is_done && session.is_live && !session.reader && reads_pipe(options))
+        log_summary(&console->explorer);
     fg_part_reader_stop(session.reader);
     if (console->dropped_messages > 0)
         fg_log(&options->io.log, "%zu earlier messages are left out", console->dropped_messages);

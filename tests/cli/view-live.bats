@@ -28,6 +28,14 @@ assert_ends_with() {
     assert_exits "$1"
 }
 
+# scribble: prints over the screen, once its update has ended by putting the cursor home.
+scribble() {
+    is_home() { [[ $(terminal display -p '#{cursor_x},#{cursor_y}') == 0,0 ]]; }
+    eventually is_home
+    seq -f 'noise%g' 30 >"$(terminal display -p '#{pane_tty}')"
+    eventually shows noise30
+}
+
 @test "keys work while the input is silent or half written, and the view carries over" {
     follow
     window 1 second >next
@@ -98,13 +106,35 @@ assert_ends_with() {
 
 @test "what another program prints is drawn over by the next window" {
     follow
-    seq -f 'noise%g' 30 >"$(terminal display -p '#{pane_tty}')"
-    eventually shows noise30
+    scribble
     window 1 second >&"$feed"
     eventually has_line 0 '^CPU flame graph +LIVE · window 2'
     eventually has_line -1 '^\? help'
     has_line 3 '^▏main 100%'
     lacks noise
+}
+
+@test "what is printed after the input has ended is drawn over at the next key" {
+    follow
+    exec {feed}>&-
+    eventually lacks LIVE
+    scribble
+    press j
+    eventually selects main
+    eventually lacks noise
+    has_line 0 '^CPU flame graph'
+}
+
+@test "the figures and cautions of a pipe that has ended stay after quitting" {
+    follow
+    window 1 '[unknown]' >&"$feed"
+    exec {feed}>&-
+    eventually has_line 0 '  sum of windows 1-2$'
+    press q
+    assert_ends_with 0
+    run -0 terminal capture-pane -pJ
+    assert_contains "$output" 'fg-view: sum of windows 1-2 · CPU time · 2,000 samples · recorded for 2 s · Caution: '
+    assert_contains "$output" 'add 2>FILE to fg-record'
 }
 
 @test "until the first window the terminal is left to the rest of the pipeline" {
