@@ -187,6 +187,24 @@ database() {
     assert_contains "$(rows --explain in)" 'slept for 50.00% (5): node::Tasks::DelayedTaskScheduler::Run'
 }
 
+@test "a name is not called idle while one of its many threads works" {
+    lines '# fg v=1 mode=wall unit=us duration=1 0' 'java;GangWorker::loop;sem_wait;[blocked] 20000000' \
+        'java;main;spin 1000000' >in
+    assert_contains "$(rows --explain in)" '(20.0 s): GangWorker::loop'
+}
+
+@test "a wait with no stack is a finding only if it is wide" {
+    lines 'app;spin 95' 'app;[unsampled];[runnable] 5' >in
+    assert_equal "$(findings in | xargs)" 'plateau spin states samples'
+    lines 'app;spin 80' 'app;[unsampled];[runnable] 20' >in
+    assert_equal "$(findings in | xargs)" 'plateau spin wait app states samples'
+}
+
+@test "a goroutine's lock does not lead to wakers, which only threads have" {
+    lines 'app;main.serve;sync.(*Mutex).Lock;runtime.gopark;goroutine: semacquire;[blocked] 5' >in
+    assert_equal "$(commands in)" "fg-filter --focus '^main\.serve\$' in | fg-view"
+}
+
 @test "a queue or a wait group that is built on a lock does not lead as one" {
     local stack
     for stack in 'py::take:/app.py;_queue_SimpleQueue_get;PyThread_acquire_lock_timed;sem_wait' \

@@ -44,6 +44,7 @@ struct fg_hotspot {
     fg_weight delay;    /* the part that was for a CPU, a lock or the disk */
     fg_weight lock;     /* the part that was for a lock */
     bool is_held_up;    /* the names show a lock or the disk; other waits are counted apart */
+    bool is_goroutine;  /* it is parked by Go's scheduler, so the kernel sees no waker */
     struct fg_waker waker;
     enum fg_plateau_place place;
     size_t frame_count; /* of a plateau, a scattered function or a wrapper */

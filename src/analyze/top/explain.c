@@ -20,8 +20,9 @@
 enum {
     HOTSPOTS_PER_KIND = 3, /* unless there is room for more */
     CANDIDATE_LIMIT = 12,  /* of scattered functions, since each costs a pass over the tree */
-    /* A percentage of the time of the threads that did work. */
+    /* Percentages of the time of the threads that did work. */
     LEAST_OF_WORKING = 1,
+    LEAST_UNSAMPLED = 10, /* a wait with no stack says little, unless it is wide */
     /* Percentages of the time that was spent running or in a delay. */
     LEAST_OF_BUSY = 5,
     URGENT_OF_BUSY = 10,
@@ -41,9 +42,13 @@ enum priority {
     PRIORITY_NONE,
 };
 
-static enum priority priority_of(const struct fg_hotspot *hotspot, struct scale scale)
+static enum priority priority_of(const struct fg_top *top, const struct fg_hotspot *hotspot,
+                                 struct scale scale)
 {
     bool is_wait = hotspot->kind == FG_HOTSPOT_WAIT;
+    if (is_wait && top->roles[fg_profile_name(top->profile, hotspot->call)] == FG_ROLE_UNSAMPLED &&
+        hotspot->weight * 100 < scale.working * LEAST_UNSAMPLED)
+        return PRIORITY_NONE;
     if (hotspot->kind == FG_HOTSPOT_FLAT)
         return scale.busy * 2 >= scale.working ? PRIORITY_REMARK : PRIORITY_NONE;
     if (hotspot->kind == FG_HOTSPOT_WRAPPER)
@@ -136,7 +141,7 @@ static struct fg_hotspots select_hotspots(const struct fg_top *top, struct fg_ho
     struct candidates candidates = {0};
     for (size_t i = 0; i < all.count; i++) {
         all.items[i].text = fg_top_text(top, all.items[i].name);
-        enum priority priority = priority_of(&all.items[i], scale);
+        enum priority priority = priority_of(top, &all.items[i], scale);
         if (priority != PRIORITY_NONE)
             FG_ARRAY_PUSH(&candidates, (struct candidate){&all.items[i], priority});
     }

@@ -109,6 +109,14 @@ static fg_node sleeper_of(const struct fg_call_site *site)
     return site->traits & (FG_NAMES_WAIT | FG_NAMES_NOTHING) ? site->caller : site->owner;
 }
 
+/* Of many threads of one name, one may work all the time and still be a small share. */
+static bool is_wholly_idle(const struct fg_top *top, fg_node thread, fg_weight idle)
+{
+    double share = (double)idle / (double)fg_tree_total(top->tree, thread, FG_AFTER);
+    bool has_duration = fg_facts_get_real(fg_profile_facts(top->profile), "duration") > 0;
+    return (1 - share) * (has_duration ? fmax(threads_in(top, thread), 1) : 1) <= 1 - PRESENT;
+}
+
 /* By name, the idle weight: under the thread's name if that is mostly idle, and otherwise under the
  * function that slept. The caller frees the array. */
 static fg_weight *sum_by_name(const struct fg_waits *waits)
@@ -128,9 +136,7 @@ static fg_weight *sum_by_name(const struct fg_waits *waits)
         if (wait->cause != FG_CAUSE_NO_WORK)
             continue;
         fg_node node = threads[wait->node];
-        double share = (double)by_thread[fg_profile_name(profile, node)] /
-                       (double)fg_tree_total(waits->top->tree, node, FG_AFTER);
-        if (share < PRESENT)
+        if (!is_wholly_idle(waits->top, node, by_thread[fg_profile_name(profile, node)]))
             node = sleeper_of(&wait->site);
         weights[fg_profile_name(profile, node)] += wait->weight;
     }

@@ -59,6 +59,8 @@ void fg_find_waiters(const struct fg_waits *waits, bool includes_idle, struct fg
             waiter->widest = sum;
             waiter->node = wait->site.owner;
             waiter->call = wait->site.call;
+            waiter->is_goroutine = fg_span_starts_with(
+                fg_node_text(profile, fg_profile_parent(profile, wait->node)), "goroutine: ");
         }
     }
     fg_map_deinit(&indexes);

@@ -57,7 +57,7 @@ static void follow_wait(struct fg_top_writer *writer, const struct fg_hotspot *w
 {
     if (wait->runnable * 2 > wait->weight)
         fg_say(writer, "fg-record -a -d 10 | fg-fold | fg-top --by thread");
-    else if (wait->lock * 2 > wait->weight && !writer->top->has_wakers)
+    else if (wait->lock * 2 > wait->weight && !writer->top->has_wakers && !wait->is_goroutine)
         fg_say(writer, "fg-record --off-cpu --wakers -p PID -d 10 | fg-fold | fg-top --explain");
     else
         suggest_subtree(writer, "--focus ", wait->other ? wait->other : wait->name);
