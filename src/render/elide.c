@@ -96,21 +96,24 @@ static void add_cut(struct fg_buffer *label, struct fg_span name, size_t columns
     fg_buffer_add(label, address);
 }
 
-/* The last whole words that fit, or else the start of the last word's base name. */
+/* As much of the end as fits, unless that cuts the last word, whose start says more. */
 static void add_last_words(struct fg_buffer *label, struct fg_span words, size_t columns)
 {
-    size_t width = fg_columns_of(words);
-    bool is_whole = width <= columns;
-    while (!is_whole && width >= columns && fg_span_find(words, " "))
-        width -= fg_columns_of(fg_span_split(&words, ' ')) + 1;
-    if (!is_whole && width >= columns && !fg_span_ends_with(words, "/"))
-        words = fg_span_base_name(words);
-    if (!is_whole && fits(words, columns - 1))
-        fg_buffer_add_text(label, ELLIPSIS);
-    if (fits(words, columns))
+    const char *space = fg_span_find_last(words, ' ');
+    struct fg_span last = fg_span_drop(words, space ? (size_t)(space + 1 - words.bytes) : 0);
+    last = fg_span_base_name(last);
+    if (fits(words, columns)) {
         fg_buffer_add(label, words);
-    else
-        add_cut(label, words, columns);
+    } else if (fits(last, columns - 1)) {
+        for (size_t width = fg_columns_of(words); width >= columns;)
+            width -= columns_of(fg_utf8_next(&words));
+        fg_buffer_add_text(label, ELLIPSIS);
+        fg_buffer_add(label, fg_span_trim(words));
+    } else if (fits(last, columns)) {
+        fg_buffer_add(label, last);
+    } else {
+        add_cut(label, last, columns);
+    }
 }
 
 /* Processes of one program differ at the end of their arguments or titles. The program's name is

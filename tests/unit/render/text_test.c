@@ -86,14 +86,14 @@ TEST(a_shortened_label_keeps_the_functions_own_name)
         {"JS:spin /srv/pot.js:10:3", 6, "…spin…"},
         {"[libslip.so.2@0x4a10]", 13, "[lib…@0x4a10]"},
         {"vent_the_kiln.isra.0", 10, "vent_the_…"},
-        {"[args: db: ann shop [local] UPDATE waiting]", 32, "[db: …[local] UPDATE waiting]"},
+        {"[args: db: ann shop [local] UPDATE waiting]", 30, "[db: …[local] UPDATE waiting]"},
         {"[args: db: ann shop [local] UPDATE waiting]", 15, "…UPDATE waiting"},
-        {"[args: db: ann shop [local] UPDATE waiting]", 14, "…waiting"},
+        {"[args: db: ann shop [local] UPDATE waiting]", 12, "…ATE waiting"},
         {"[args: db: ann shop [local] UPDATE waiting]", 7, "waiting"},
         {"[args: db: checkpointer]", 16, "db: checkpointer"},
         {"[args: db: checkpointer]", 7, "checkp…"},
         {"[args: /usr/bin/python3 kiln.py --shard 3]", 30, "[python3 kiln.py --shard 3]"},
-        {"[args: python3 /srv/pottery/kiln.py]", 10, "…kiln.py"},
+        {"[args: python3 /srv/pottery/kiln.py]", 10, "…y/kiln.py"},
         {"陶器::窯::焼く", 9, "…窯::焼く"},
     };
     for (size_t i = 0; i < FG_COUNT(cases); i++) {
