@@ -50,10 +50,9 @@ void fg_find_waiters(const struct fg_waits *waits, bool includes_idle, struct fg
 
         fg_node last = FG_MAX(wait->site.owner, wait->site.call);
         struct fg_map_entry *width = fg_map_put(&widths, (uint64_t)index->number << 32 | last);
-        if (width->number == 0) {
-            FG_ARRAY_PUSH(&sums, 0);
-            width->number = sums.count;
-        }
+        if (width->number == 0)
+            width->number = sums.count + 1;
+        FG_ARRAY_EXTEND(&sums, width->number);
         fg_weight sum = sums.items[width->number - 1] += wait->weight;
         if (sum > waiter->widest) {
             waiter->widest = sum;
@@ -156,13 +155,12 @@ struct fg_waker fg_find_waker(const struct fg_waits *waits, bool includes_idle,
         fg_name process = frames[has_arguments];
         struct fg_map_entry *index =
             fg_map_put(&indexes, (uint64_t)process << 32 | frames[stack.site.owner - 1]);
-        if (index->number == 0) {
-            FG_ARRAY_PUSH(&groups, (struct waker_group){.widest = node});
-            index->number = groups.count;
-        }
+        if (index->number == 0)
+            index->number = groups.count + 1;
+        FG_ARRAY_EXTEND(&groups, index->number);
         struct waker_group *group = &groups.items[index->number - 1];
         group->weight += self;
-        if (self > fg_profile_self(profile, group->widest, FG_AFTER))
+        if (group->widest == FG_ROOT || self > fg_profile_self(profile, group->widest, FG_AFTER))
             group->widest = node;
         if (group->weight > best.weight)
             best = *group;
