@@ -3,6 +3,7 @@
 #include "open_window.h"
 
 #include "fg/base/clock.h"
+#include "fg/profile/modes.h"
 #include "hints.h"
 
 /* Converts `time` to another clock, which showed `there` when its own showed `here`. */
@@ -152,6 +153,8 @@ static void mark_window(const struct fg_timeline *timeline, struct fg_facts *fac
     uint64_t offset = fg_earlier(start, timeline->begin);
     offset -= offset % FG_MILLISECOND;
     fg_facts_set_number(facts, "window", offset);
+    if (timeline->ticks > 0 && fg_mode_of(facts)->states == FG_STATES_ALL)
+        fg_facts_set_number(facts, "ticks", fg_weight_of(timeline->ticks));
     if (!timeline->stream->has_sample) {
         fg_facts_set(facts, "elapsed", fg_span_of("none"));
     } else if (start - timeline->first_sample != offset) {
@@ -187,6 +190,7 @@ static bool describe_and_close(struct fg_timeline *timeline, struct fg_facts *fa
         fg_facts_set_number(facts, "samples", 0);
     timeline->window_start = end;
     timeline->stream->lost = 0;
+    timeline->ticks = 0;
 
     if (!fg_collector_end_part(timeline->sink, facts, timeline->sink->origin, error))
         return false;
@@ -256,6 +260,8 @@ bool fg_timeline_take_first_sample(struct fg_timeline *timeline, uint64_t start,
 bool fg_timeline_keep(struct fg_timeline *timeline, struct fg_sample_info info,
                       struct fg_error *error)
 {
+    if (timeline->writer && timeline->stream->has_intervals && info.observations > 0)
+        timeline->ticks += !fg_is_waiting(timeline->collector);
     /* Samples that follow tentative ones are buffered too, so that a chart stays in order. */
     if (!timeline->range.is_tentative && timeline->tentative.samples.count == 0)
         return fg_collector_add(timeline->collector, &info, error);

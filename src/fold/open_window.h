@@ -56,6 +56,7 @@ struct fg_timeline {
     bool is_open; /* the range has started, so there is a window */
     uint64_t window_start;
     uint64_t window_end;
+    uint64_t ticks; /* its samples of running time, in a stream of waits */
 
     bool is_paused;       /* since the latest checkpoint */
     uint64_t resume_time; /* the end of the last pause, or 0 */

@@ -8,8 +8,9 @@
  * just ended, with its run delay. A large group is a batch. A group at a line of totals is pooled
  * too, but for a wait that is still going on, which is known by its next part.
  *
- * Pooled time is known only to the second. It is spread evenly over the part of that second in
- * which the thread was not in a long wait. */
+ * Pooled time is known only to the second. It is spread evenly over what the thread's intervals
+ * leave of that second. A sample of running time stands for all since the thread's previous one. If
+ * it is heavy and waits lay between them, it is spread likewise, from that one on. */
 #include "waits.h"
 
 #include "fg/base/number.h"
@@ -47,6 +48,11 @@ static uint32_t place_of(const struct fg_collector *collector)
             return 1 | fg_hash_span((struct fg_span){(const char *)collector->stack.items,
                                                      (depth + 1) * sizeof(fg_name)});
     return 0;
+}
+
+bool fg_is_waiting(const struct fg_collector *collector)
+{
+    return place_of(collector) != 0;
 }
 
 void fg_waits_hold(struct fg_waits *waits, const struct fg_collector *collector,
@@ -176,58 +182,164 @@ static void clamp(struct fg_timed_wait *wait, struct fg_interval second)
     }
 }
 
-/* A stack's pool was last emptied when that stack was last reported from it. */
-static void spread_pooled(struct fg_waits *waits, struct fg_timed_wait *first,
-                          const struct fg_timed_wait *end, struct fg_interval second)
+/* The length of the holes before `time`. */
+static uint64_t holes_before(const struct fg_hole *holes, size_t count, uint64_t time)
 {
-    size_t first_hole = waits->holes.count;
-    uint64_t covered = 0;
-    for (const struct fg_timed_wait *wait = first; wait < end; wait++) {
-        struct fg_interval hole = {FG_MAX(wait->span.start, covered), wait->span.end};
-        if (wait->place == 0 || hole.end < hole.start + LONG_WAIT)
-            continue;
-        FG_ARRAY_PUSH(&waits->holes, hole);
-        covered = hole.end;
+    size_t rank =
+        fg_array_rank(holes, count, sizeof(*holes), offsetof(struct fg_hole, start), time);
+    return rank > 0
+               ? holes[rank - 1].earlier + FG_MIN(holes[rank - 1].end, time) - holes[rank - 1].start
+               : 0;
+}
+
+static int compare_holes(const void *left, const void *right)
+{
+    return FG_COMPARE(((const struct fg_hole *)left)->start,
+                      ((const struct fg_hole *)right)->start);
+}
+
+/* One thread's samples of one second. Its holes are the last of the `waits`. */
+struct thread {
+    struct fg_waits *waits;
+    struct fg_timed_wait *first;
+    struct fg_timed_wait *end;
+    struct fg_interval second;
+    size_t first_hole;
+    uint64_t last_run; /* the time of its latest running sample, or the start of the second */
+};
+
+/* Makes holes of the samples that have a span. */
+static void find_holes(struct thread *thread)
+{
+    struct fg_waits *waits = thread->waits;
+    thread->first_hole = waits->holes.count;
+    FG_ARRAY_RESERVE(&waits->holes, waits->holes.count + (size_t)(thread->end - thread->first));
+    struct fg_hole *holes = waits->holes.items + thread->first_hole;
+    size_t count = 0;
+    for (const struct fg_timed_wait *wait = thread->first; wait < thread->end; wait++)
+        if (wait->span.end > wait->span.start)
+            holes[count++] = (struct fg_hole){wait->span.start, wait->span.end};
+    qsort(holes, count, sizeof(*holes), compare_holes);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct fg_hole *last = kept > 0 ? &holes[kept - 1] : NULL;
+        if (last && holes[i].start <= last->end)
+            last->end = FG_MAX(last->end, holes[i].end);
+        else
+            holes[kept++] = (struct fg_hole){holes[i].start, holes[i].end,
+                                             last ? last->earlier + last->end - last->start : 0};
     }
+    waits->holes.count += kept;
+}
+
+static void spread(const struct thread *thread, struct fg_timed_wait *wait, struct fg_interval span)
+{
+    wait->span = span;
+    wait->first_hole = thread->first_hole;
+    wait->hole_count = thread->waits->holes.count - thread->first_hole;
+}
+
+/* Whether it is running time that may have been spent long before its timestamp. */
+static bool is_heavy_run(const struct fg_timed_wait *wait)
+{
+    return wait->place == 0 && (wait->is_continued || length_of(wait) > LONG_WAIT);
+}
+
+/* Takes the span from each heavy running sample that does not fill the time since the one before.
+ */
+static void unplace_heavy_runs(const struct thread *thread)
+{
+    uint64_t last_run = thread->second.start;
+    for (struct fg_timed_wait *wait = thread->first; wait < thread->end; wait++) {
+        if (wait->place != 0)
+            continue;
+        bool is_new = wait == thread->first && !wait->is_continued;
+        if (is_heavy_run(wait) && !is_new && wait->span.start > last_run + length_of(wait) / 4)
+            wait->span = (struct fg_interval){0};
+        last_run = wait->info.time;
+    }
+}
+
+/* A stack's pool was last emptied when that stack was last reported from it. */
+static void spread_the_rest(struct thread *thread)
+{
     struct fg_map emptied = {0};
-    for (struct fg_timed_wait *next = first; next < end;) {
-        struct group group = group_at(next, end);
+    thread->last_run = thread->second.start;
+    for (struct fg_timed_wait *next = thread->first; next < thread->end;) {
+        struct group group = group_at(next, thread->end);
         for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++) {
             const struct fg_map_entry *last = fg_map_find(&emptied, wait->place);
-            if (wait->span.end > 0)
-                continue;
-            wait->span = (struct fg_interval){last ? last->number : second.start, group.time};
-            wait->first_hole = first_hole;
-            wait->hole_count = waits->holes.count - first_hole;
+            uint64_t start = wait->place == 0 ? thread->last_run
+                             : last           ? last->number
+                                              : thread->second.start;
+            if (wait->span.end == 0)
+                spread(thread, wait, (struct fg_interval){start, group.time});
         }
-        for (next = group.first; next < group.end; next++)
-            if (group.end - group.first >= SMALLEST_BATCH)
+        for (next = group.first; next < group.end; next++) {
+            if (next->place == 0)
+                thread->last_run = group.time;
+            else if (group.end - group.first >= SMALLEST_BATCH)
                 fg_map_put(&emptied, next->place)->number = group.time;
+        }
     }
     fg_map_deinit(&emptied);
 }
 
-/* Running time is not split at a line of totals, and a sleep may be reported late. So this places
- * the part of a later group that lies before the end of `second`. */
-static void take_beginnings(struct fg_waits *waits, struct group group,
-                            const struct fg_timed_wait *first, struct fg_interval second)
+/* Places `weight` of a sample of the next second in this one. `part` is a copy with its span. */
+static void take_part(const struct thread *thread, struct fg_timed_wait *wait,
+                      struct fg_timed_wait part, fg_weight weight)
 {
-    place_intervals(group, first, (struct group){0}, second);
+    part.info.weight = FG_MIN(weight, wait->info.weight);
+    part.info.observations = part.info.weight == wait->info.weight ? part.info.observations : 0;
+    part.info.time = thread->second.end;
+    wait->info.weight -= part.info.weight;
+    clamp(&part, thread->second);
+    FG_ARRAY_PUSH(&thread->waits->placed, part);
+}
+
+/* Gives this second its share of the next one's first running sample, if that is heavy. */
+static void take_heavy_run(const struct thread *thread, const struct fg_timed_wait *limit)
+{
+    uint64_t end = thread->second.end;
+    uint64_t waited = 0;
+    struct fg_timed_wait *run = thread->end;
+    for (; run < limit && run->place != 0; run++)
+        waited += length_of(run) >= LONG_WAIT ? FG_MIN(length_of(run), FG_SECOND) : 0;
+    if (run == limit || !is_heavy_run(run) || thread->first == thread->end ||
+        thread->last_run > end)
+        return;
+    const struct fg_hole *holes = thread->waits->holes.items + thread->first_hole;
+    size_t count = thread->waits->holes.count - thread->first_hole;
+    uint64_t before =
+        end - thread->last_run -
+        (holes_before(holes, count, end) - holes_before(holes, count, thread->last_run));
+    uint64_t after = run->info.time - end - FG_MIN(waited, run->info.time - end);
+    run->is_continued = true;
+    if (before == 0)
+        return;
+    struct fg_timed_wait part = *run;
+    spread(thread, &part, (struct fg_interval){thread->last_run, end});
+    fg_weight microseconds = FG_MIN(run->info.weight, FG_WEIGHT_LIMIT) / FG_WEIGHT_ONE;
+    take_part(thread, run, part,
+              microseconds * before / ((fg_weight)before + after) * FG_WEIGHT_ONE);
+}
+
+/* Running time is not split at a line of totals, and a sleep may be reported late. So this places
+ * the part of a later group that lies before the end of the second. */
+static void take_beginnings(const struct thread *thread, struct group group)
+{
+    uint64_t end = thread->second.end;
+    place_intervals(group, thread->first, (struct group){0}, thread->second);
     for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++) {
         struct fg_timed_wait part = *wait;
         wait->span = (struct fg_interval){0};
-        if (part.span.end == 0 || part.span.start >= second.end || part.is_part)
+        if (part.span.end == 0 || part.span.start >= end || part.is_part || part.is_continued)
             continue;
-        if (part.span.end > second.end) {
-            part.span.end = second.end;
-            part.info.weight = FG_MIN(
-                part.info.weight, fg_weight_of((second.end - part.span.start) / FG_MICROSECOND));
-        }
-        part.info.observations = part.info.weight == wait->info.weight ? part.info.observations : 0;
-        part.info.time = second.end;
-        wait->info.weight -= part.info.weight;
-        clamp(&part, second);
-        FG_ARRAY_PUSH(&waits->placed, part);
+        fg_weight weight = part.span.end > end
+                               ? fg_weight_of((end - part.span.start) / FG_MICROSECOND)
+                               : part.info.weight;
+        part.span.end = FG_MIN(part.span.end, end);
+        take_part(thread, wait, part, weight);
     }
 }
 
@@ -242,17 +354,22 @@ static struct fg_timed_wait *place_thread(struct fg_waits *waits, struct fg_time
         place_intervals(group, first, next, second);
         group = next;
     }
-    struct fg_timed_wait *end = group.first;
-    spread_pooled(waits, first, end, second);
-    for (struct fg_timed_wait *wait = first; wait < end; wait++) {
+    struct thread thread = {waits, first, group.first, second};
+    unplace_heavy_runs(&thread);
+    find_holes(&thread);
+    spread_the_rest(&thread);
+    for (struct fg_timed_wait *wait = first; wait < thread.end; wait++) {
         clamp(wait, second);
         FG_ARRAY_PUSH(&waits->placed, *wait);
     }
+    if (!may_cross)
+        return thread.end;
+    take_heavy_run(&thread, limit);
     uint64_t reach = FG_MIN(group.time - second.end + LATEST_REPORT, FG_SECOND / 2);
-    for (; may_cross && group.first < limit && group.time - second.end < reach;
+    for (; group.first < limit && group.time - second.end < reach;
          group = group_at(group.end, limit))
-        take_beginnings(waits, group, first, second);
-    return end;
+        take_beginnings(&thread, group);
+    return thread.end;
 }
 
 static int compare_sequences(const void *left, const void *right)
@@ -310,13 +427,12 @@ static uint64_t open_time_before(const struct fg_waits *waits, const struct fg_t
                                  size_t hole_count, uint64_t time)
 {
     time = FG_MAX(wait->span.start, FG_MIN(time, wait->span.end));
-    uint64_t length = time - wait->span.start;
-    for (size_t i = 0; i < hole_count; i++) {
-        struct fg_interval hole = waits->holes.items[wait->first_hole + i];
-        uint64_t start = FG_MAX(hole.start, wait->span.start);
-        length -= FG_MAX(FG_MIN(hole.end, time), start) - start;
-    }
-    return length;
+    if (hole_count == 0)
+        return time - wait->span.start;
+    const struct fg_hole *holes = waits->holes.items + wait->first_hole;
+    return time - wait->span.start -
+           (holes_before(holes, hole_count, time) -
+            holes_before(holes, hole_count, wait->span.start));
 }
 
 fg_weight fg_wait_weight_in(const struct fg_waits *waits, const struct fg_timed_wait *wait,
@@ -325,7 +441,7 @@ fg_weight fg_wait_weight_in(const struct fg_waits *waits, const struct fg_timed_
     if (interval.end <= interval.start)
         return 0;
     size_t holes = wait->hole_count;
-    if (open_time_before(waits, wait, holes, UINT64_MAX) < FG_MAX(length_of(wait), 1))
+    if (open_time_before(waits, wait, holes, UINT64_MAX) <= length_of(wait) / 2)
         holes = 0;
     uint64_t all = open_time_before(waits, wait, holes, UINT64_MAX);
     uint64_t before = open_time_before(waits, wait, holes, interval.start);

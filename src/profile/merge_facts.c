@@ -39,6 +39,7 @@ static const struct {
     {"start", RULE_EARLIEST},
     {"window", RULE_DROP},
     {"elapsed", RULE_DROP},
+    {"ticks", RULE_DROP},
     {"backend", RULE_MIXED},
     {"command", RULE_MIXED},
     {"order", RULE_BOTH},

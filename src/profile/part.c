@@ -38,6 +38,7 @@ static void check_total(struct fg_facts *facts, enum fg_side side, fg_weight fou
         if (found > stated) { /* the extra stacks may be from any time */
             fg_facts_remove(facts, "window");
             fg_facts_remove(facts, "elapsed");
+            fg_facts_remove(facts, "ticks");
         }
     }
     fg_facts_set_total(facts, sides[side].prefix, found);

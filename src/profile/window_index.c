@@ -17,6 +17,7 @@ struct marked_window {
     struct fg_window_mark mark;
     double lost;
     double samples;
+    double ticks;
     size_t first_run;
     size_t run_count;
     size_t facts_start; /* in `facts_lines` */
@@ -95,6 +96,7 @@ struct window_index *fg_window_index_begin(struct fg_profile *profile, const str
     index->has_undated |= !window.mark.has_date;
     window.lost = fg_facts_get_real(facts, "lost");
     window.samples = fg_facts_get_real(facts, "samples");
+    window.ticks = fg_facts_get_real(facts, "ticks");
     window.has_total = fg_facts_get_number(facts, "total", &window.stated);
     window.first_run = index->runs.count;
     window.facts_start = index->facts_lines.count;
@@ -194,6 +196,7 @@ static void place_window(struct window_index *index, struct placement next)
             last->run_count += next.window->run_count;
             last->lost += next.window->lost;
             last->samples += next.window->samples;
+            last->ticks += next.window->ticks;
             return;
         }
     }
@@ -202,7 +205,7 @@ static void place_window(struct window_index *index, struct placement next)
     FG_ARRAY_PUSH(&index->windows,
                   (struct fg_window){start, next.end - start,
                                      window->mark.is_before_any ? INT64_MIN : window->mark.elapsed,
-                                     window->lost, window->samples,
+                                     window->lost, window->samples, window->ticks,
                                      index->runs.items + window->first_run, window->run_count});
 }
 

@@ -105,11 +105,11 @@ same_range() {
 # are pooled, and come with the totals. Another sleeps throughout.
 waits() {
     header "mode=off-cpu unit=us backend=${1:-perf}"
-    sample 100.001000 1000 '[blocked]' start
+    TID=3 sample 100.001000 1000 '[blocked]' start
     sample 100.450000 190000 '[blocked]' fsync
     sample 100.450000 10000 '[runnable]' fsync
     sample 101.000000 100000 '[blocked]' lock
-    sample 101.000000 71000 '[blocked]' poll
+    sample 101.000000 70000 '[blocked]' poll
     TID=2 sample 101.000000 1000000 '[blocked]' idle
     totals 101.0
     sample 101.150000 150000 '[blocked]' lock
@@ -129,7 +129,7 @@ waits() {
 
 @test "pooled waits are spread over the rest of their second, and make no stall" {
     assert_equal "$(waits | fg-fold --every 100ms | weights_of poll)" \
-        "0:10000 0.1:10000 0.2:5000 0.4:6000 0.5:10000 0.6:10000 0.7:10000 0.8:10000 1.1:5000$(
+        "0:10000 0.1:10000 0.2:5000 0.4:5000 0.5:10000 0.6:10000 0.7:10000 0.8:10000 1.1:5000$(
             printf ' 1.%d:10000' {2..9})"
 }
 
@@ -142,6 +142,22 @@ waits() {
         totals 102.0 end=1
     } | fg-fold --every 100ms >windows
     assert_equal "$(weights_of glaze <windows)" '0.9:6000 1:4000'
+}
+
+@test "a heavy running sample is spread back to the one before, and pooled waits keep out of dense ones" {
+    {
+        header 'mode=wall unit=us'
+        sample 100.010000 10000 first
+        sample 100.410000 100000 serve
+        for end in {42..60}; do sample "100.${end}0000" 10000 keys; done
+        sample 101.000000 600000 '[blocked]' poll
+        totals 101.0
+        sample 101.200000 150000 serve
+        totals 102.0 end=1
+    } | fg-fold --every 200ms >windows
+    assert_equal "$(weights_of serve <windows)" '0:47500 0.2:50000 0.4:2500 0.6:50000 0.8:50000 1:50000'
+    assert_equal "$(weights_of poll <windows)" '0:142500 0.2:150000 0.4:7500 0.6:150000 0.8:150000'
+    assert_equal "$(grep -o 'ticks=[0-9]*' windows | xargs)" 'ticks=1 ticks=20 ticks=1'
 }
 
 @test "a sleep that is reported after later samples lies where its thread has none" {
@@ -164,7 +180,7 @@ waits() {
 @test "a batch of pooled waits is spread too" {
     {
         header 'mode=off-cpu unit=us'
-        sample 100.001000 1000 '[blocked]' start
+        TID=3 sample 100.001000 1000 '[blocked]' start
         for _ in {1..64}; do sample 100.400000 2000 '[blocked]' poll; done
         totals 101.0 end=1
     } | fg-fold --every 100ms >windows

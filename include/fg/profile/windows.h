@@ -12,6 +12,7 @@ struct fg_window {
     int64_t elapsed; /* its start, in nanoseconds from the first sample; negative before that */
     double lost;     /* the facts of these names; 0 if absent */
     double samples;
+    double ticks;
 
     /* Nodes of the merged profile, in any order. A node may occur more than once. */
     const struct fg_run *runs;
