@@ -64,7 +64,7 @@ struct fg_bursts {
 };
 
 /* Finds what sampling noise and the program's own unevenness do not explain: steady work gives a
- * group in about 1 recording in 100 at most. A profile with no windows, or with its leaves first,
+ * group in about 1 recording in 100, or fewer. A profile with no windows, or with its leaves first,
  * has none. Nodes are those of `profile`, which was loaded with `keeps_windows`. */
 struct fg_bursts fg_bursts_of(const struct fg_profile *profile);
 void fg_bursts_deinit(struct fg_bursts *bursts);

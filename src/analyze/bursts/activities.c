@@ -52,6 +52,7 @@ void fg_activities_init(struct fg_activities *activities, const struct fg_profil
         node->outer = node->code;
         node->code = id;
         node->is_in_kernel |= is_kernel[node->name];
+        node->user = node->is_in_kernel ? node->user : id;
         node->has_symbol = role == FG_ROLE_FUNCTION;
         node->is_outermost = is_outermost[id];
     }
@@ -59,6 +60,8 @@ void fg_activities_init(struct fg_activities *activities, const struct fg_profil
         if (node->is_unsampled && node->state == FG_ACTIVITY_RUNNING) {
             node->state = FG_ACTIVITY_UNPLACED;
             node->code = FG_ROOT;
+        } else if (node->state != FG_ACTIVITY_RUNNING && node->user != FG_ROOT) {
+            node->code = node->user;
         }
     }
 }
@@ -242,8 +245,13 @@ struct fg_contrast fg_contrast_of(const struct fg_activities *activities,
             best = path;
     }
     fg_node branch = best.branch != FG_ROOT ? FG_MIN(best.branch, best.innermost) : best.innermost;
-    return (struct fg_contrast){best.innermost, branch,
-                                state_roles[activities->nodes[best.stack].state]};
+    fg_activity activity = fg_activity_at(activities, best.innermost, best.stack);
+    size_t state = activity % FG_ACTIVITY_STATES;
+    /* On a busy machine, code that seldom runs also waits for a CPU when it does. */
+    if (state == FG_ACTIVITY_RUNNABLE &&
+        difference_of(&comparison, activity - state) >= greatest / 10)
+        state = FG_ACTIVITY_RUNNING;
+    return (struct fg_contrast){best.innermost, branch, state_roles[state]};
 }
 
 fg_activity fg_activity_of(const struct fg_activities *activities,

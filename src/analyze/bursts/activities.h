@@ -1,5 +1,6 @@
 /* What the stacks of a profile in windows were doing. An activity is a function in one state:
- * running, blocked or runnable. A stack counts once towards each function on it. */
+ * running, blocked or runnable. A stack counts once towards each function on it. Those of a wait
+ * end before the kernel, whose frames depend on how the stack was read. */
 #ifndef FG_ANALYZE_BURSTS_ACTIVITIES_H
 #define FG_ANALYZE_BURSTS_ACTIVITIES_H
 
@@ -22,6 +23,7 @@ enum fg_activity_state {
 struct fg_activity_node {
     fg_node code;  /* the last frame of code on its stack, before any "--"; or FG_ROOT */
     fg_node outer; /* for such a frame, the one before it */
+    fg_node user;  /* as `code`, but outside the kernel */
     fg_name name;
     uint8_t state;
     bool is_in_kernel;

@@ -346,6 +346,30 @@ static bool is_like_any(const struct fg_suspect *suspect, const struct fg_suspec
     return false;
 }
 
+static void count_observations(const struct fg_scan_axis *axis, double *sums)
+{
+    double before = 0;
+    for (size_t i = 0; i < axis->count; i++) {
+        double samples = sums[i + 1] - before;
+        before = sums[i + 1];
+        sums[i + 1] = sums[i] + samples * fg_observed_in(axis, (struct fg_stretch){i, i + 1});
+    }
+}
+
+static void scan_activity(struct search *search, fg_activity activity, double risk)
+{
+    FG_AUTO_FREE bool *is_chosen = fg_stacks_with(&search->activities, activity);
+    FG_AUTO_FREE double *sums = sum_samples(search, is_chosen);
+    if (activity % FG_ACTIVITY_STATES == FG_ACTIVITY_RUNNING)
+        count_observations(&search->axis, sums);
+    struct fg_scan_question question = {
+        .ratio = ACTIVITY_RATIO,
+        .least_rate = search->least_rates[activity % FG_ACTIVITY_STATES],
+        .risk = risk,
+    };
+    find_group(search, sums, &question, true);
+}
+
 static void find_activities(struct search *search)
 {
     struct fg_suspects suspects = fg_suspects_of(&search->activities, &search->axis,
@@ -358,14 +382,15 @@ static void find_activities(struct search *search)
             is_like_any(suspect, scanned, count))
             continue;
         scanned[count++] = *suspect;
-        FG_AUTO_FREE bool *is_chosen = fg_stacks_with(&search->activities, suspect->activity);
-        FG_AUTO_FREE double *sums = sum_samples(search, is_chosen);
-        struct fg_scan_question question = {
-            .ratio = ACTIVITY_RATIO,
-            .least_rate = search->least_rates[suspect->activity % FG_ACTIVITY_STATES],
-            .risk = RISK / 3 / (double)suspects.tried,
-        };
-        find_group(search, sums, &question, true);
+        size_t group_count = search->result.groups.count;
+        scan_activity(search, suspect->activity, RISK / 3 / (double)suspects.tried);
+        /* The suspect may be a frame that only some repeats have, such as one of the kernel's. */
+        if (search->result.groups.count > group_count &&
+            FG_ARRAY_LAST(&search->result.groups).risen.node != FG_ROOT)
+            scan_activity(
+                search,
+                fg_activity_of(&search->activities, &FG_ARRAY_LAST(&search->result.groups).risen),
+                RISK);
     }
     FG_ARRAY_FREE(&suspects.list);
 }
@@ -443,12 +468,16 @@ static void find_all(struct search *search)
         search->thread_rate = running_rate;
     set_least_rates(search, running_rate);
 
+    search->axis.running = running;
     sum_unplaced(search);
     find_activities(search);
     if (running_rate > 0) {
-        struct fg_scan_question burst = {false, BURST_RATIO,
-                                         search->least_rates[FG_ACTIVITY_RUNNING], RISK / 3};
-        struct fg_scan_question gap = {true, GAP_RATIO, 0, RISK / 3};
+        struct fg_scan_question burst = {.is_weighted = true,
+                                         .ratio = BURST_RATIO,
+                                         .least_rate = search->least_rates[FG_ACTIVITY_RUNNING],
+                                         .risk = RISK / 3};
+        struct fg_scan_question gap = {
+            .is_weighted = true, .seeks_gaps = true, .ratio = GAP_RATIO, .risk = RISK / 3};
         find_group(search, running, &gap, false);
         find_group(search, running, &burst, false);
     }

@@ -55,6 +55,7 @@ void fg_scan_axis_init(struct fg_scan_axis *axis, const struct fg_window *window
         .seconds = fg_allocate(count + 1, sizeof(*axis->seconds)),
         .lost = fg_allocate(count + 1, sizeof(*axis->lost)),
         .unplaced = fg_allocate(count + 1, sizeof(*axis->unplaced)),
+        .ticks = fg_allocate(count + 1, sizeof(*axis->ticks)),
         .begins = fg_allocate(count, sizeof(*axis->begins)),
         .ends = fg_allocate(count, sizeof(*axis->ends)),
         .is_taken = fg_allocate(count, sizeof(*axis->is_taken)),
@@ -62,6 +63,7 @@ void fg_scan_axis_init(struct fg_scan_axis *axis, const struct fg_window *window
     for (size_t i = 0; i < count; i++) {
         axis->seconds[i + 1] = axis->seconds[i] + (double)windows[i].length / FG_SECOND;
         axis->lost[i + 1] = axis->lost[i] + windows[i].lost / sample_weight;
+        axis->ticks[i + 1] = axis->ticks[i] + windows[i].ticks;
         axis->begins[i] =
             i == 0 || fg_window_precedes_pause(&windows[i - 1]) ? i : axis->begins[i - 1];
     }
@@ -74,6 +76,7 @@ void fg_scan_axis_deinit(struct fg_scan_axis *axis)
     free(axis->seconds);
     free(axis->lost);
     free(axis->unplaced);
+    free(axis->ticks);
     free(axis->begins);
     free(axis->ends);
     free(axis->is_taken);
@@ -279,13 +282,17 @@ static void test(const struct scanner *scanner, struct fg_deviation *deviation)
     double higher = question->seeks_gaps ? usual * seconds : inside;
     double lower = question->seeks_gaps ? inside : usual * seconds;
     deviation->excess = higher - lower;
+    double observed = question->is_weighted
+                          ? fmin(1, fg_observed_in(axis, question->seeks_gaps ? around : stretch))
+                          : 1;
     if (higher < question->ratio * lower ||
-        deviation->excess < fmax(FG_LEAST_EXCESS, question->least_rate * seconds))
+        deviation->excess < fmax(FG_LEAST_EXCESS, question->least_rate * seconds) ||
+        (!question->seeks_gaps && deviation->excess * observed < FG_LEAST_EXCESS * 2 / 3.0))
         return;
     double outside = usual * side_seconds;
     double common = (inside + outside) / (seconds + side_seconds);
-    deviation->evidence =
-        count_times_log(inside, common * seconds) + count_times_log(outside, common * side_seconds);
+    deviation->evidence = observed * (count_times_log(inside, common * seconds) +
+                                      count_times_log(outside, common * side_seconds));
 }
 
 static void propose(struct scanner *scanner, struct fg_stretch stretch)

@@ -8,12 +8,14 @@
 struct fg_scan_axis {
     const struct fg_window *windows;
     size_t count;
-    double *seconds;  /* before each window, and after the last */
-    double *lost;     /* samples, likewise */
-    double *unplaced; /* [unsampled] ones, likewise; the caller fills it in */
-    size_t *begins;   /* by window: the first window after the pause before it */
-    size_t *ends;     /* by window: one past the last window before the next pause */
-    bool *is_taken;   /* by window: it belongs to an episode that was found earlier */
+    double *seconds;       /* before each window, and after the last */
+    double *lost;          /* samples, likewise */
+    double *unplaced;      /* [unsampled] ones, likewise; the caller fills it in */
+    double *ticks;         /* the `ticks` facts, likewise */
+    const double *running; /* the samples that all running time stands for; the caller sets it */
+    size_t *begins;        /* by window: the first window after the pause before it */
+    size_t *ends;          /* by window: one past the last window before the next pause */
+    bool *is_taken;        /* by window: it belongs to an episode that was found earlier */
 };
 
 /* `count` is above 0. A sample weighs `sample_weight`. */
@@ -32,6 +34,16 @@ static inline double fg_stretch_sum(const double *sums, struct fg_stretch stretc
     return sums[stretch.end] - sums[stretch.first];
 }
 
+/* What to multiply a stretch's running samples by for the number that were taken. In wall-clock
+ * time one can weigh as much as twenty. */
+static inline double fg_observed_in(const struct fg_scan_axis *axis, struct fg_stretch stretch)
+{
+    if (axis->ticks[axis->count] == 0)
+        return 1;
+    double running = fg_stretch_sum(axis->running, stretch);
+    return running > 0 ? fg_stretch_sum(axis->ticks, stretch) / running : 1;
+}
+
 /* Adds whole windows on both sides, until each has `reach` seconds or meets a pause. */
 struct fg_stretch fg_widen(const struct fg_scan_axis *axis, struct fg_stretch stretch,
                            double reach);
@@ -45,6 +57,7 @@ struct fg_stretch fg_extend_gap(const struct fg_scan_axis *axis, const double *s
                                 struct fg_stretch gap, double usual);
 
 struct fg_scan_question {
+    bool is_weighted; /* the series is running time, and not the samples that were taken of it */
     bool seeks_gaps;
     double ratio;      /* of the higher level to the lower, at least */
     double least_rate; /* their difference in samples a second, at least */

@@ -69,6 +69,8 @@ static void add_window(struct cusum *sums, const struct fg_activities *activitie
     for (size_t i = 0; i < window->run_count; i++) {
         fg_node stack = window->runs[i].node;
         double samples = fg_weight_to_double(window->runs[i].weights[FG_AFTER]) / sample_weight;
+        if (activities->nodes[stack].state == FG_ACTIVITY_RUNNING)
+            samples *= fg_observed_in(axis, (struct fg_stretch){index, index + 1});
         FG_FOR_EACH_CODE_FRAME (frame, activities, stack) {
             struct cusum *sum = &sums[fg_activity_at(activities, frame, stack)];
             if (sum->rate > 0 && activities->nodes[frame].is_outermost)

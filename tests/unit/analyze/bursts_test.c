@@ -20,6 +20,7 @@ struct simulation {
     double seconds;
     const char *facts;                  /* NULL for samples of CPU time */
     double pause_from, pause_to;        /* has no windows */
+    double (*ticks)(size_t window);     /* gives that fact, or is NULL */
     double loss_at;                     /* the time of a window with `lost`, or 0 */
     FG_ARRAY(struct fg_buffer) lines;   /* by window */
     FG_ARRAY(uint64_t) totals, samples; /* likewise */
@@ -109,6 +110,10 @@ static struct fg_profile *finish(struct simulation *simulation)
                 (unsigned long long)simulation->totals.items[i],
                 (unsigned long long)simulation->samples.items[i], has_loss ? 50 : 0, start,
                 fmin(WINDOW, simulation->seconds - start));
+            if (simulation->ticks) {
+                text.count -= strlen("0\n");
+                fg_buffer_printf(&text, "ticks=%g 0\n", simulation->ticks(i));
+            }
             fg_buffer_add(&text, fg_buffer_span(&simulation->lines.items[i]));
         }
         fg_buffer_deinit(&simulation->lines.items[i]);
@@ -415,6 +420,32 @@ TEST(a_gap_in_wall_clock_time_names_what_waited_in_its_place)
     assert_finds(&simulation, "gap 8-8.2 +save>fsync -serve");
 }
 
+static double one_tick_from_8_to_8_3_s(size_t window)
+{
+    return window >= 400 && window < 414 ? 0 : window == 414 ? 1 : 2;
+}
+
+TEST(one_heavy_sample_of_wall_clock_time_is_no_burst)
+{
+    struct simulation simulation = {1, 20, "mode=wall unit=us rate=99",
+                                    .ticks = one_tick_from_8_to_8_3_s};
+    stay(&simulation, 0, 8, "app;serve");
+    stay(&simulation, 8, 8.3, "app;read");
+    stay(&simulation, 8.3, 12, "app;serve");
+    stay(&simulation, 12, 12.3, "app;keys");
+    stay(&simulation, 12.3, 20, "app;serve");
+    assert_finds(&simulation, "other 12-12.3 +keys>keys -serve");
+}
+
+TEST(a_usual_wait_is_not_unusual_for_lacking_its_kernel_frames)
+{
+    struct simulation simulation = {1, 20, "mode=off-cpu unit=us"};
+    stay(&simulation, 0, 8, "app;poll;entry_SYSCALL_64;do_poll;[blocked]");
+    stay(&simulation, 8, 8.3, "app;poll;sys_poll;[blocked]");
+    stay(&simulation, 8.3, 20, "app;poll;entry_SYSCALL_64;do_poll;[blocked]");
+    assert_finds(&simulation, "");
+}
+
 TEST(too_few_windows_are_not_searched)
 {
     struct simulation simulation = {1, 0.1};
@@ -445,6 +476,8 @@ int main(void)
         cmocka_unit_test(phases_are_not_bursts_but_a_stall_within_one_is),
         cmocka_unit_test(an_unusual_wait_is_named_by_its_own_frames_and_not_its_wakers),
         cmocka_unit_test(a_gap_in_wall_clock_time_names_what_waited_in_its_place),
+        cmocka_unit_test(one_heavy_sample_of_wall_clock_time_is_no_burst),
+        cmocka_unit_test(a_usual_wait_is_not_unusual_for_lacking_its_kernel_frames),
         cmocka_unit_test(too_few_windows_are_not_searched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
