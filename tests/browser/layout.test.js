@@ -198,3 +198,10 @@ check("as an image, the picture is the same with and without the script", async 
   }
   assert.ok(shots[0].equals(shots[1]));
 });
+
+check("a label of arguments keeps their end", async () => {
+  await tab.resize(1400, 700);
+  await tab.open("[args: postgres: ann shop 192.0.2.1(50412) UPDATE waiting];sleep 15\nother 85\n");
+  const label = (await tab.names()).find((name) => name.endsWith("waiting"));
+  assert.match(label, /^….*UPDATE waiting$/);
+});

@@ -71,11 +71,28 @@ function* shorterScriptForms(name, tail) {
 }
 
 /**
+ * Processes of one program differ at the end of their arguments or titles.
+ * @param {string} words
+ */
+function* shorterArgumentForms(words) {
+  yield words;
+  const last = words.slice(Math.max(words.lastIndexOf(" "), words.lastIndexOf("/")) + 1);
+  const start = Array.from(words.slice(0, words.length - last.length)).slice(-200);
+  for (let at = 1; at <= start.length; at++)
+    yield ELLIPSIS + start.slice(at).join("").trimStart() + last;
+  yield last;
+}
+
+/**
  * Successively shorter ways to write a name.
  * @param {string} name
  */
 function* shorterForms(name) {
   yield name;
+  if (name.startsWith("[args: ")) {
+    yield* shorterArgumentForms(name.slice("[args: ".length, -1));
+    return;
+  }
   const script = SCRIPT_FUNCTION.exec(name)?.[0];
   if (script) {
     yield* shorterScriptForms(script, script.length < name.length ? ELLIPSIS : "");
