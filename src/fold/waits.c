@@ -118,23 +118,18 @@ static struct fg_timed_wait *find_unfinished(struct group group, struct group ne
 }
 
 /* The latest time before a wait's report in which its thread has no sample and the wait fits; or an
- * empty interval. The thread's samples start at `first`. With `must_fill`, it has to fit closely.
- */
+ * empty interval. The thread's samples start at `first`. */
 static struct fg_interval find_room(const struct fg_timed_wait *wait,
-                                    const struct fg_timed_wait *first, struct fg_interval second,
-                                    bool must_fill)
+                                    const struct fg_timed_wait *first, struct fg_interval second)
 {
     uint64_t length = length_of(wait);
-    uint64_t slack = FG_MIN(LONG_WAIT, length / 3);
     for (const struct fg_timed_wait *after = wait;
-         wait->place != 0 && length >= LONG_WAIT &&
-         wait->info.time - after->info.time <= LATEST_REPORT;
-         after--) {
+         wait->info.time - after->info.time <= LATEST_REPORT; after--) {
         uint64_t end = after->info.time;
         uint64_t start = FG_MIN(after > first ? after[-1].info.time : second.start, end);
-        if (distance(end - start, length) <= slack)
+        if (distance(end - start, length) <= FG_MIN(LONG_WAIT, length / 3))
             return (struct fg_interval){start, FG_MIN(start + length, end)};
-        if (end - start > length && !must_fill)
+        if (end - start > length)
             return (struct fg_interval){end - length, end};
         if (after == first)
             break;
@@ -161,11 +156,16 @@ static void place_intervals(struct group group, const struct fg_timed_wait *firs
     }
     const struct fg_timed_wait *unfinished = is_at_totals ? find_unfinished(group, next) : NULL;
     for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++) {
-        struct fg_interval as_stamped = {group.time - length_of(wait), group.time};
-        bool is_brief = !may_be_pooled && (wait->place == 0 || length_of(wait) < LONG_WAIT);
-        wait->span = wait == unfinished || wait->is_part || is_brief
-                         ? as_stamped
-                         : find_room(wait, first, second, may_be_pooled);
+        uint64_t length = length_of(wait);
+        bool is_long = wait->place != 0 && length >= LONG_WAIT;
+        /* A sleep comes before the pools. Any of their many shares might fit a time by chance. */
+        uint64_t silence = group.time - FG_MIN(FG_MAX(previous, second.start), group.time);
+        bool fills_silence = wait == group.first && is_long &&
+                             distance(silence, length) <= FG_MIN(LONG_WAIT, length / 8);
+        if (wait == unfinished || wait->is_part || fills_silence || (!may_be_pooled && !is_long))
+            wait->span = (struct fg_interval){group.time - length, group.time};
+        else if (!may_be_pooled)
+            wait->span = find_room(wait, first, second);
     }
 }
 

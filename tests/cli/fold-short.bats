@@ -160,6 +160,19 @@ waits() {
     assert_equal "$(grep -o 'ticks=[0-9]*' windows | xargs)" 'ticks=1 ticks=20 ticks=1'
 }
 
+@test "a pooled share is not taken for a long wait because it fits between two running samples" {
+    {
+        header 'mode=wall unit=us'
+        sample 100.010000 10000 serve
+        sample 100.800000 300000 serve
+        sample 100.950000 50000 serve
+        sample 101.000000 400000 '[blocked]' poll
+        sample 101.000000 148500 '[runnable]' write
+        totals 101.0 end=1
+    } | fg-fold --every 100ms >windows
+    assert_equal "$(weights_of write <windows)" "0:13500$(printf ' 0.%d:15000' {1..9})"
+}
+
 @test "a sleep that is reported after later samples lies where its thread has none" {
     {
         header 'mode=wall unit=us'

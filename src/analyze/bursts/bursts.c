@@ -346,13 +346,22 @@ static bool is_like_any(const struct fg_suspect *suspect, const struct fg_suspec
     return false;
 }
 
-static void count_observations(const struct fg_scan_axis *axis, double *sums)
+/* Turns running time into the samples that were taken of it. `ticks` cannot tell whose they were in
+ * a long window, so where many are heavy, each line there counts as one at most. */
+static void count_observations(const struct search *search, const bool *is_chosen, double *sums)
 {
+    const struct fg_scan_axis *axis = &search->axis;
+    bool counts_lines = search->result.window_seconds > STALL_SECONDS &&
+                        fg_observed_in(axis, (struct fg_stretch){0, axis->count}) < NEARLY_ALL;
     double before = 0;
     for (size_t i = 0; i < axis->count; i++) {
-        double samples = sums[i + 1] - before;
+        double samples =
+            (sums[i + 1] - before) * fg_observed_in(axis, (struct fg_stretch){i, i + 1});
+        double lines = 0;
+        for (size_t run = 0; counts_lines && run < axis->windows[i].run_count; run++)
+            lines += is_chosen[axis->windows[i].runs[run].node];
         before = sums[i + 1];
-        sums[i + 1] = sums[i] + samples * fg_observed_in(axis, (struct fg_stretch){i, i + 1});
+        sums[i + 1] = sums[i] + (counts_lines ? fmin(samples, lines) : samples);
     }
 }
 
@@ -361,7 +370,7 @@ static void scan_activity(struct search *search, fg_activity activity, double ri
     FG_AUTO_FREE bool *is_chosen = fg_stacks_with(&search->activities, activity);
     FG_AUTO_FREE double *sums = sum_samples(search, is_chosen);
     if (activity % FG_ACTIVITY_STATES == FG_ACTIVITY_RUNNING)
-        count_observations(&search->axis, sums);
+        count_observations(search, is_chosen, sums);
     struct fg_scan_question question = {
         .ratio = ACTIVITY_RATIO,
         .least_rate = search->least_rates[activity % FG_ACTIVITY_STATES],
