@@ -19,10 +19,12 @@ struct fg_switch_account {
     enum fg_switch_status status;
     enum fg_thread_state state;
     uint64_t state_start;
-    uint64_t copy_start;      /* of `wait_stack`, if the kernel copied it; or 0 */
-    uint64_t inspection_time; /* in this wait, or 0 */
-    uint64_t cpu_time;        /* at the inspection that its state is presumed from */
-    struct fg_wake wake;      /* of this sleep */
+    uint64_t copy_start;            /* of `wait_stack`, if the kernel copied it; or 0 */
+    enum fg_wait_sampling sampling; /* of that copy */
+    uint64_t inspection_time;       /* in this wait, or 0 */
+    uint64_t cpu_time;              /* at the inspection that its state is presumed from */
+    struct fg_wake wake;            /* of this sleep */
+    struct fg_wait_lengths preemption_lengths;
     struct fg_wait_pools preemptions;
     struct fg_wakeups wakeups;
     bool is_in_unread;

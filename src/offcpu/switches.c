@@ -106,7 +106,8 @@ void fg_switches_discount(struct fg_switch_tracker *tracker, pid_t tid, uint64_t
         thread->account.time += length;
 }
 
-void fg_switches_take_stack(struct fg_switch_tracker *tracker, const struct fg_event *event)
+void fg_switches_take_stack(struct fg_switch_tracker *tracker, const struct fg_event *event,
+                            bool is_followed)
 {
     struct fg_switch_account *thread = thread_of(tracker, event);
     if (!thread)
@@ -116,6 +117,7 @@ void fg_switches_take_stack(struct fg_switch_tracker *tracker, const struct fg_e
         return;
     fg_time_account_set_wait_stack(&thread->account, fg_sample_copy(&event->sample));
     thread->copy_start = event->time;
+    thread->sampling = is_followed ? FG_WAIT_FOLLOWED : FG_WAIT_COPIED;
 }
 
 void fg_switches_take_clock(struct fg_switch_tracker *tracker, const struct fg_event *event)

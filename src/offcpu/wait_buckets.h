@@ -6,14 +6,14 @@
 #include "fg/base/array.h"
 #include "fg/offcpu/time_account.h"
 
-#define FG_POOL_COUNT 7
+#define FG_POOL_COUNT 25
 
 struct fg_pooled_wait {
     struct fg_sample *stack; /* from fg_sample_copy, or NULL */
     uint64_t length;
-    uint64_t time; /* to report for it */
-    double
-        weight; /* the time that it represents: its own, over its probability of having a stack */
+    uint64_t time;     /* to report for it */
+    double weight;     /* the time of the waits without a stack that it represents */
+    unsigned kept_for; /* a bit for each pool that it stays in after a division; 0 until then */
 };
 
 /* Set the first two fields and zero the rest. */
@@ -22,9 +22,10 @@ struct fg_wait_pools {
     enum fg_thread_state state;
     uint64_t stackless[FG_POOL_COUNT]; /* time */
     FG_ARRAY(struct fg_pooled_wait) sampled;
+    unsigned seed;
 };
 
-/* Takes over the wait's stack. It is reported at once if its pools are empty. */
+/* Takes over the wait's stack. It is reported at once if it has no share in any pool. */
 void fg_wait_pools_add(struct fg_wait_pools *pools, struct fg_pooled_wait wait);
 
 /* Reports each pool that has a sampled wait. */

@@ -28,6 +28,9 @@
  * several. It matters only where there are no better ones. */
 #define SHARED_WEIGHT 0.02
 
+/* An inspection may come late, so no sleep is certain to get a stack. */
+#define HIGHEST_PROBABILITY 0.9
+
 /* The most by which the work of switching makes a preemption seem longer. */
 #define SWITCH_COST (20 * FG_MICROSECOND)
 
@@ -70,7 +73,8 @@ static uint64_t since(uint64_t start, uint64_t time)
     return time - FG_MIN(time, start);
 }
 
-void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, uint64_t length, struct fg_sleep_part rest)
+void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, uint64_t length,
+                          enum fg_wait_sampling sampling, struct fg_sleep_part rest)
 {
     const struct fg_open_sleep *open = &wakeups->open;
     uint64_t end = wakeups->account->time;
@@ -78,6 +82,8 @@ void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, uint64_t length, struct fg
     struct fg_ended_sleep sleep = {
         .stack = wakeups->account->wait_stack,
         .length = length,
+        .sampling = sampling,
+        .cost = fg_wait_lengths_take(&wakeups->lengths, length, sampling),
         .unreported = {open->held.length + rest.length, open->held.time + rest.time},
         .least_delay = open->woken_by > 0 ? FG_MIN(since(open->woken_by, end), rest.length) : 0,
         .was_seen_awake = open->woken_by > 0,
@@ -136,11 +142,13 @@ static int64_t share_out(struct fg_wakeups *wakeups, int64_t delay)
     return FG_MAX(delay, 0);
 }
 
-/* The kernel samples waits by count, while inspections find them by how long they are blocked. */
-static double probability_of_stack(uint64_t blocked)
+/* How many sleeps like it have no stack, for each that has one. The kernel samples waits by count,
+ * while inspections find them by how long they are blocked. */
+static double odds_of_no_stack(uint64_t blocked)
 {
     uint64_t exposed = blocked - FG_MIN(blocked, FG_INSPECTION_AGE);
-    return FG_MIN(1.0, 1.0 / FG_THINNED_PERIOD + (double)exposed / FG_INSPECTION_PERIOD);
+    double probability = 1.0 / FG_THINNED_PERIOD + (double)exposed / FG_INSPECTION_PERIOD;
+    return 1 / FG_MIN(probability, HIGHEST_PROBABILITY) - 1;
 }
 
 static void report(struct fg_wakeups *wakeups, const struct fg_ended_sleep *sleep)
@@ -158,18 +166,22 @@ static void report(struct fg_wakeups *wakeups, const struct fg_ended_sleep *slee
         free(sleep->stack);
         return;
     }
-    double probability = probability_of_stack(blocked);
+    uint64_t length = sleep->length - sleep->cost;
+    /* The cost may have been in either part of the sleep. */
+    blocked = FG_MIN(blocked, length);
+    double odds = odds_of_no_stack(blocked);
     struct fg_sample *copy = sleep->stack && delay > 0 ? fg_sample_copy(sleep->stack) : NULL;
     /* Only a brief sleep that has a stack has its own delay, so those are pooled by their whole. */
     bool is_brief = sleep->length < FG_BRIEF_SLEEP;
     bool is_shared = is_brief && wakeups->sleeps.count > 1 && !sleep->was_seen_awake;
-    double delay_weight = (is_shared ? SHARED_WEIGHT : 1) * (double)delay / probability;
+    double weight = fg_wait_weight(length, sleep->sampling) * (double)blocked * odds;
+    double delay_weight = (is_shared ? SHARED_WEIGHT : 1) * (double)delay * odds;
     fg_wait_pools_add(&wakeups->blocked,
-                      (struct fg_pooled_wait){sleep->stack, is_brief ? sleep->length : blocked,
-                                              whole - runnable, (double)blocked / probability});
+                      (struct fg_pooled_wait){sleep->stack, is_brief ? length : blocked,
+                                              whole - runnable, weight});
     fg_wait_pools_add(
         is_brief ? &wakeups->brief_runnable : &wakeups->runnable,
-        (struct fg_pooled_wait){copy, is_brief ? sleep->length : delay, runnable, delay_weight});
+        (struct fg_pooled_wait){copy, is_brief ? length : delay, runnable, delay_weight});
 }
 
 /* False if the totals do not tell the run delay of the sleeps. */

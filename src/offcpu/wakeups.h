@@ -6,6 +6,7 @@
 
 #include "fg/offcpu/readings.h"
 #include "wait_buckets.h"
+#include "wait_lengths.h"
 
 #define FG_SLEEP_CLASS_COUNT 8
 
@@ -27,6 +28,8 @@ struct fg_open_sleep {
 struct fg_ended_sleep {
     struct fg_sample *stack; /* from fg_sample_copy, or NULL */
     uint64_t length;
+    enum fg_wait_sampling sampling;
+    uint64_t cost; /* the part of its length that is due to sampling it */
     struct fg_sleep_part unreported;
     uint64_t least_delay; /* the bounds on the run delay within that part */
     uint64_t most_delay;
@@ -39,6 +42,7 @@ struct fg_wakeups {
     struct fg_wait_pools blocked;
     struct fg_wait_pools runnable;
     struct fg_wait_pools brief_runnable; /* after sleeps shorter than FG_BRIEF_SLEEP */
+    struct fg_wait_lengths lengths;
     struct fg_open_sleep open;
 
     bool has_totals;
@@ -64,7 +68,8 @@ void fg_wakeups_confirm_state(struct fg_wakeups *wakeups, uint64_t time);
 /* Ends the open sleep at the account's time, and takes over the account's wait stack. `length` is
  * the whole sleep's; with UINT64_MAX it is never pooled. `rest` is neither reported nor held yet.
  */
-void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, uint64_t length, struct fg_sleep_part rest);
+void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, uint64_t length,
+                          enum fg_wait_sampling sampling, struct fg_sleep_part rest);
 
 /* Moves `contended_until` on, if this much run delay is notable. */
 void fg_wakeups_note_delay(const struct fg_wakeups *wakeups, uint64_t delay);

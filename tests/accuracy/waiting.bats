@@ -10,7 +10,7 @@ load ../cli/record
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     local name
-    for name in waits deadlock sleepers idlers split metronome flurry switcher cycles starver; do
+    for name in waits deadlock sleepers idlers split metronome flurry switcher cycles starver two_wakers; do
         build_workload "$name.c" "$name"
     done
     for name in waits deadlock; do
@@ -364,6 +364,34 @@ assert_cycle_is_divided() {
 
 @test "perf: subsampling does not keep step with a cycle of its own period" {
     assert_cycle_is_divided 400 48 40 49 40
+}
+
+# assert_replies_are_divided SECONDS MICROSECONDS [OPTION]: on one CPU, whatever a sample costs
+# delays the reply that ends its wait.
+assert_replies_are_divided() {
+    need taskset
+    local truth
+    use perf
+    record --off-cpu "${@:3}" taskset -c "$(first_cpu)" two_wakers "$1" "$2"
+    assert_contains "$(<errors)" 'copying 1 stack in'
+    read -r _ _ truth <output
+    grep -E '^two_wakers;.*;asks_(slow|quick);' folded >requests
+    grep -v '^#' stream | awk -v RS= '/^two_wakers / && / asks_(slow|quick)\+/ { print $0 "\n" }' >waits
+    assert_estimate measured "$(share requests ';asks_slow;')" "$truth" "$(effective_samples waits)"
+}
+
+@test "perf: a subsampled wait that its sample lengthens takes no time from longer ones" {
+    assert_replies_are_divided 8 25
+}
+
+@test "perf: nor does it when switches are recorded only part of the time" {
+    assert_replies_are_divided 10 12
+    assert_contains "$(<errors)" 'only part of the time'
+}
+
+@test "perf: nor does it when its waker is sampled too" {
+    need_wakers
+    assert_replies_are_divided 25 20 --wakers
 }
 
 @test "perf: when switches are recorded only part of the time, each thread still adds up to its lifetime" {

@@ -11,7 +11,7 @@ check_shares() {
     build_workload two_wakers.c two_wakers
     fg-record --off-cpu --wakers -o stream ./two_wakers 5 "$1" >output 2>errors
     local truth samples
-    read -r _ truth <output
+    read -r _ truth _ <output
     fg-fold stream | grep -E '^two_wakers;.*;asks;read;.*\[blocked\]' >folded
     # Each wait that was written with a waker is one observation.
     grep -v '^#' stream | awk -v RS= '/^two_wakers / && /\[blocked\].* asks\+/ { print $0 "\n" }' >waits

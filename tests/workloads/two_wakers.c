@@ -1,6 +1,7 @@
 /* two_wakers SECONDS MICROSECONDS: the main thread waits on a pipe. Each wait is ended by `slow`
  * after three times that much of its CPU time, or, chosen at random, by `quick` after that much. It
- * prints how many waits there were, and the percentage of their time that `slow` ended. */
+ * prints how many waits there were, the percentage of their time that `slow` ended, and the
+ * percentage of the main thread's time off its CPU that was in `asks_slow`. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,6 +48,28 @@ static DISTINCT double asks(int whom)
     return reply_time > start ? reply_time - start : 0;
 }
 
+struct times {
+    double until_reply;
+    double off_cpu;
+};
+
+static inline __attribute__((always_inline)) void time_request(int whom, struct times *times)
+{
+    double before = now() - thread_seconds();
+    times->until_reply += asks(whom);
+    times->off_cpu += now() - thread_seconds() - before;
+}
+
+static DISTINCT void asks_quick(struct times *times)
+{
+    time_request(0, times);
+}
+
+static DISTINCT void asks_slow(struct times *times)
+{
+    time_request(1, times);
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3 || pipe(requests[0]) != 0 || pipe(requests[1]) != 0 || pipe(replies) != 0)
@@ -55,12 +78,17 @@ int main(int argc, char **argv)
     pthread_t thread;
     pthread_create(&thread, NULL, answers, NULL);
     pthread_create(&thread, NULL, answers, &unit);
-    double waited[2] = {0};
+    struct times quick = {0};
+    struct times slow = {0};
     long count = 0;
     for (double end = now() + strtod(argv[1], NULL); now() < end; count++) {
-        int whom = (int)(lrand48() >> 20 & 1);
-        waited[whom] += asks(whom);
+        if (lrand48() >> 20 & 1)
+            asks_slow(&slow);
+        else
+            asks_quick(&quick);
     }
-    printf("%ld %.2f\n", count, 100 * waited[1] / (waited[0] + waited[1]));
+    printf("%ld %.2f %.2f\n", count,
+           100 * slow.until_reply / (quick.until_reply + slow.until_reply),
+           100 * slow.off_cpu / (quick.off_cpu + slow.off_cpu));
     return 0;
 }

@@ -16,8 +16,10 @@ void fg_switches_take_switch(struct fg_switch_tracker *tracker, const struct fg_
  */
 void fg_switches_discount(struct fg_switch_tracker *tracker, pid_t tid, uint64_t length);
 
-/* A sample taken as the thread leaves its CPU, just before the switch. */
-void fg_switches_take_stack(struct fg_switch_tracker *tracker, const struct fg_event *event);
+/* A sample taken as the thread leaves its CPU, just before the switch. A wait is followed if the
+ * recorder woke up for it although stacks are thinned. */
+void fg_switches_take_stack(struct fg_switch_tracker *tracker, const struct fg_event *event,
+                            bool is_followed);
 
 /* A sample of the CPU clock. It gets the time that the thread has run since the last. */
 void fg_switches_take_clock(struct fg_switch_tracker *tracker, const struct fg_event *event);

@@ -46,7 +46,8 @@
 #define EXIT_HOLD FG_SECOND
 
 /* While stacks are thinned and threads have to wait for CPUs, a wait that has a stack is followed
- * with rounds this close together, to read its own run delay. At most one begins in each period. */
+ * with rounds this close together, to read its own run delay. At most one begins in each period.
+ * That can lengthen the wait, so a random half are left alone: see offcpu/wait_lengths.c. */
 #define FOLLOWING_GAP (60 * FG_MICROSECOND)
 #define FOLLOWING_PERIOD (4 * FG_MILLISECOND)
 
@@ -76,6 +77,8 @@ struct fg_perf_off_cpu {
     uint64_t exits_until;
     pid_t followed; /* the thread, or 0 */
     uint64_t following_start;
+    bool skips_following; /* of the next stack */
+    bool awaits_stacks;   /* since the last round */
 
     uint64_t window_start;
     uint64_t in_window;
@@ -282,7 +285,8 @@ static bool is_contended(const struct fg_perf_off_cpu *off_cpu)
 
 static bool may_follow(const struct fg_perf_off_cpu *off_cpu)
 {
-    return is_contended(off_cpu) && off_cpu->time >= off_cpu->following_start + FOLLOWING_PERIOD;
+    return is_contended(off_cpu) && !off_cpu->skips_following &&
+           off_cpu->time >= off_cpu->following_start + FOLLOWING_PERIOD;
 }
 
 static void take_switch(struct fg_perf_off_cpu *off_cpu, const struct fg_event *event)
@@ -298,11 +302,13 @@ static void take_stack(struct fg_perf_off_cpu *off_cpu, const struct fg_event *e
 {
     if (!fg_perf_wakers_cover(&off_cpu->wakers, event))
         return;
-    if (is_thinned(off_cpu) && may_follow(off_cpu)) {
+    bool is_followed = is_thinned(off_cpu) && off_cpu->awaits_stacks;
+    if (is_followed && may_follow(off_cpu)) {
         off_cpu->followed = event->tid;
         off_cpu->following_start = event->time;
     }
-    fg_switches_take_stack(&off_cpu->tracker, event);
+    off_cpu->skips_following = rand_r(&off_cpu->seed) % 2;
+    fg_switches_take_stack(&off_cpu->tracker, event, is_followed);
 }
 
 static void take_side_band(struct fg_perf_off_cpu *off_cpu, const struct fg_event *event)
@@ -458,13 +464,14 @@ void fg_perf_off_cpu_end_round(struct fg_perf_off_cpu *off_cpu, uint64_t time)
         fg_perf_wakers_end_round(&off_cpu->wakers, time);
     if (time > off_cpu->following_start + FG_BRIEF_SLEEP)
         off_cpu->followed = 0;
+    off_cpu->awaits_stacks = may_follow(off_cpu);
     if (off_cpu->followed)
         nanosleep(&(struct timespec){.tv_nsec = FOLLOWING_GAP}, NULL);
 }
 
 bool fg_perf_off_cpu_awaits_stacks(const struct fg_perf_off_cpu *off_cpu)
 {
-    return !is_thinned(off_cpu) || may_follow(off_cpu);
+    return !is_thinned(off_cpu) || off_cpu->awaits_stacks;
 }
 
 int fg_perf_off_cpu_timeout(const struct fg_perf_off_cpu *off_cpu)

@@ -106,7 +106,7 @@ static void switch_to(struct run *run, uint64_t time, enum fg_thread_state state
 {
     struct fg_event event = event_at(time, site);
     if (site != NOWHERE)
-        fg_switches_take_stack(&run->tracker, &event);
+        fg_switches_take_stack(&run->tracker, &event, false);
     event.sample.state = state;
     fg_switches_take_switch(&run->tracker, &event);
 }
@@ -193,7 +193,7 @@ TEST(thinned_waits_are_shared_by_length_though_the_copy_shortens_them)
         uint64_t copying = turn % 97 == 0 ? 15 : 0;
         struct fg_event sample = event_at(time, is_long ? LOCK : PIPE);
         if (copying > 0)
-            fg_switches_take_stack(&run.tracker, &sample);
+            fg_switches_take_stack(&run.tracker, &sample, false);
         uint64_t end = time + (is_long ? 200 : 70);
         block(&run, time + copying, end, NOWHERE);
         time = end;
@@ -201,6 +201,84 @@ TEST(thinned_waits_are_shared_by_length_though_the_copy_shortens_them)
     finish(&run, time);
     assert_in_range(run.weights[FG_BLOCKED][LOCK], 1940000, 2060000);
     assert_in_range(run.weights[FG_BLOCKED][PIPE], 2040000, 2160000);
+}
+
+/* Two kinds of wait, equally frequent and in random order. */
+struct mixture {
+    enum fg_thread_state state;
+    uint64_t lengths[2]; /* of those at PIPE and at LOCK */
+    int periods[2];      /* one in this many has a stack */
+    uint64_t cost;       /* by which that lengthens it */
+    uint64_t following;  /* half of them are followed, which adds up to this much more */
+    int turns_per_flush;
+};
+
+/* The time at LOCK is within a point of its true share. */
+static void assert_divided(struct mixture mixture)
+{
+    struct run run;
+    launch(&run);
+    unsigned seed = 1;
+    uint64_t time = 0;
+    uint64_t truth[2] = {0};
+    for (int turn = 1; turn <= 400000; turn++) {
+        int kind = rand_r(&seed) >> 8 & 1;
+        uint64_t length = mixture.lengths[kind];
+        if (rand_r(&seed) % mixture.periods[kind] == 0) {
+            bool is_followed = mixture.following > 0 && rand_r(&seed) >> 8 & 1;
+            struct fg_event sample = event_at(time, kind ? LOCK : PIPE);
+            fg_switches_take_stack(&run.tracker, &sample, is_followed);
+            length +=
+                mixture.cost + (is_followed ? (uint64_t)rand_r(&seed) % mixture.following : 0);
+        }
+        switch_to(&run, time, mixture.state, NOWHERE);
+        time += length;
+        truth[kind] += length;
+        switch_to(&run, time, FG_RUNNING, NOWHERE);
+        fg_switches_read_totals(&run.tracker, time * FG_MICROSECOND);
+        if (turn % mixture.turns_per_flush == 0)
+            fg_switches_flush(&run.tracker, time * FG_MICROSECOND);
+    }
+    finish(&run, time);
+    const uint64_t *weights = run.weights[mixture.state];
+    assert_int_equal(weights[PIPE] + weights[LOCK] + weights[NOWHERE], time);
+    assert_in_range(weights[LOCK], truth[1] - time / 100, truth[1] + time / 100);
+    assert_in_range(weights[PIPE], truth[0] - time / 100, truth[0] + time / 100);
+}
+
+TEST(a_wait_that_its_sample_lengthens_takes_no_time_from_longer_ones)
+{
+    assert_divided((struct mixture){FG_BLOCKED, {20, 50}, {97, 97}, 25, 0, 20000});
+    assert_divided((struct mixture){FG_RUNNABLE, {20, 50}, {97, 97}, 25, 0, 20000});
+}
+
+TEST(a_wait_that_the_recorder_follows_takes_no_time_from_longer_ones)
+{
+    assert_divided((struct mixture){FG_BLOCKED, {20, 50}, {97, 97}, 15, 90, 20000});
+    assert_divided((struct mixture){FG_RUNNABLE, {20, 50}, {97, 97}, 15, 90, 20000});
+}
+
+TEST(thinned_waits_are_shared_by_time_though_each_flush_has_few_stacks)
+{
+    assert_divided((struct mixture){FG_BLOCKED, {150, 450}, {97, 97}, 0, 0, 100});
+    assert_divided((struct mixture){FG_BLOCKED, {200, 250}, {97, 97}, 0, 0, 100});
+}
+
+TEST(thinned_waits_are_shared_by_time_though_some_lengths_are_sampled_less_than_expected)
+{
+    assert_divided((struct mixture){FG_BLOCKED, {800, 1500}, {900, 8}, 0, 0, 1000});
+}
+
+TEST(a_wait_of_another_length_is_not_held_back_for_a_pool_but_serves_it_in_the_end)
+{
+    struct run run;
+    launch(&run);
+    block(&run, 0, 100, NOWHERE);
+    block(&run, 100, 450, PIPE);
+    fg_switches_read_totals(&run.tracker, 450 * FG_MICROSECOND);
+    assert_int_equal(run.weights[FG_BLOCKED][PIPE], 350);
+    finish(&run, 450);
+    assert_int_equal(run.weights[FG_BLOCKED][PIPE], 450);
 }
 
 TEST(a_pause_is_divided_as_the_interval_after_it)
@@ -612,7 +690,7 @@ TEST(a_waker_may_come_between_the_copy_of_the_stack_and_the_switch)
     struct run run;
     launch_with_wakers(&run);
     struct fg_event stack = event_at(100, LOCK);
-    fg_switches_take_stack(&run.tracker, &stack);
+    fg_switches_take_stack(&run.tracker, &stack, false);
     assert_int_equal(fg_switches_take_waking(&run.tracker, PID), 1);
     block(&run, 105, 110, NOWHERE);
     finish(&run, 200);
@@ -683,6 +761,13 @@ int main(void)
         cmocka_unit_test(switches_from_two_events_count_once),
         cmocka_unit_test(thinned_waits_go_to_stacks_of_their_own_length),
         cmocka_unit_test(thinned_waits_are_shared_by_length_though_the_copy_shortens_them),
+        cmocka_unit_test(a_wait_that_its_sample_lengthens_takes_no_time_from_longer_ones),
+        cmocka_unit_test(a_wait_that_the_recorder_follows_takes_no_time_from_longer_ones),
+        cmocka_unit_test(thinned_waits_are_shared_by_time_though_each_flush_has_few_stacks),
+        cmocka_unit_test(
+            thinned_waits_are_shared_by_time_though_some_lengths_are_sampled_less_than_expected),
+        cmocka_unit_test(
+            a_wait_of_another_length_is_not_held_back_for_a_pool_but_serves_it_in_the_end),
         cmocka_unit_test(a_pause_is_divided_as_the_interval_after_it),
         cmocka_unit_test(a_thread_that_ends_in_a_pause_keeps_its_whole_time),
         cmocka_unit_test(an_inspection_counts_only_if_the_wait_outlasts_it),

@@ -1,0 +1,36 @@
+/* Estimates by how much a brief wait was lengthened by being sampled. One of these
+ * serves one thread and state. Times are in nanoseconds. */
+#ifndef FG_OFFCPU_WAIT_LENGTHS_H
+#define FG_OFFCPU_WAIT_LENGTHS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define FG_LENGTH_BIN_COUNT 64
+
+enum fg_wait_sampling {
+    FG_WAIT_PLAIN, /* the kernel did not copy its stack */
+    FG_WAIT_COPIED,
+    FG_WAIT_FOLLOWED, /* copied, and the recorder woke up for it */
+    FG_WAIT_SAMPLING_COUNT,
+};
+
+struct fg_length_histogram {
+    double counts[FG_LENGTH_BIN_COUNT];
+    double total;
+};
+
+/* Zero it to start. */
+struct fg_wait_lengths {
+    struct fg_length_histogram histograms[FG_WAIT_SAMPLING_COUNT];
+    bool was_plain; /* the last wait */
+};
+
+/* Takes each wait in turn, and returns its cost: at most its length. */
+uint64_t fg_wait_lengths_take(struct fg_wait_lengths *lengths, uint64_t length,
+                              enum fg_wait_sampling sampling);
+
+/* The part of its weight that a sampled wait keeps, by how well its length is known. */
+double fg_wait_weight(uint64_t length, enum fg_wait_sampling sampling);
+
+#endif
