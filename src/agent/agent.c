@@ -64,6 +64,7 @@ static _Thread_local bool is_parent_sampled __attribute__((tls_model("initial-ex
 static void prepare_fork(void)
 {
     errno_before_fork = errno;
+    unload_prepare_fork();
     is_parent_sampled = own_channel() != NULL;
     errno = 0;
 }
@@ -71,6 +72,7 @@ static void prepare_fork(void)
 /* A child that cannot register cannot report that either, so its parent reports it. */
 static void continue_in_parent(void)
 {
+    unload_end_fork(false);
     if (errno != 0)
         return;
     errno = errno_before_fork;
@@ -85,6 +87,7 @@ static void continue_in_parent(void)
 /* A child inherits the handler and the signal stack, but not the timer or the shared memory. */
 static void continue_in_child(void)
 {
+    unload_end_fork(true);
     errno = errno_before_fork;
     if (this_thread)
         this_thread->timer = NO_TIMER;

@@ -87,6 +87,7 @@ struct agent {
     pthread_key_t thread_key;
     struct fg_kernel_sigaction previous_action; /* of TIMER_SIGNAL */
     atomic_bool has_small_stack; /* some thread's alternate stack may not hold two signals */
+    atomic_bool has_had_threads; /* besides the first */
     atomic_bool has_originals;
     struct originals originals;
 
@@ -219,5 +220,11 @@ void signal_stack_install(const struct thread *thread);
 
 /* False if the stack is in use, and must stay mapped. */
 bool signal_stack_remove(const struct thread *thread);
+
+/* unload.c */
+
+/* Call them around a fork, the second in both processes. They preserve errno. */
+void unload_prepare_fork(void);
+void unload_end_fork(bool is_child);
 
 #endif

@@ -95,6 +95,7 @@ static int run_standard_thread(void *context)
 /* NULL if the thread is to run unsampled. */
 static struct thread *prepare_thread(const pthread_attr_t *attributes, void *argument)
 {
+    atomic_store(&agent.has_had_threads, true);
     if (!agent_is_sampling() && !agent_resume()) {
         /* A process can register only while it has one thread, so there will be no later
          * attempt. */

@@ -1,16 +1,52 @@
 /* Interposes dlclose, to report the code that it unloads. A library that was linked with
  * -nostartfiles is not reported when it is loaded, and would otherwise be taken for the one that
  * last had its address. One call may unload any number of libraries, so the loader's list is
- * compared before and after. */
+ * compared before and after.
+ *
+ * Reading that list takes a lock of the loader's, which a dlclose that unloads nothing would not,
+ * and which stays locked in a child if another thread held it at the fork. So a fork waits until no
+ * thread of its process is reading the list for us, and the child of a process that has had other
+ * threads does not read it. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <pthread.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "agent.h"
 
 /* Only the pages that are used cost anything. The program's allocator is not ours to call. */
 #define MOST_SEGMENTS 8192
+
+/* The thread that holds `listing_lock` could be waiting for the one that wants it. */
+#define LONGEST_WAIT_SECONDS 5
+
+static pthread_mutex_t listing_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool has_locked_for_fork __attribute__((tls_model("initial-exec")));
+static bool may_have_stale_lock;
+
+static bool lock_listing(void)
+{
+    if (pthread_mutex_trylock(&listing_lock) == 0)
+        return true;
+    struct timespec limit = {time(NULL) + LONGEST_WAIT_SECONDS};
+    return pthread_mutex_timedlock(&listing_lock, &limit) == 0;
+}
+
+void unload_prepare_fork(void)
+{
+    has_locked_for_fork =
+        atomic_load(&agent.has_had_threads) && !may_have_stale_lock && lock_listing();
+}
+
+void unload_end_fork(bool is_child)
+{
+    if (has_locked_for_fork)
+        pthread_mutex_unlock(&listing_lock);
+    if (is_child && atomic_load(&agent.has_had_threads))
+        may_have_stale_lock = true;
+}
 
 struct segment {
     uintptr_t start;
@@ -76,9 +112,20 @@ static int mark_object(struct dl_phdr_info *object, size_t size, void *context)
     return 0;
 }
 
+/* Returns whether `visit` has seen every object. */
+static bool visit_objects(int (*visit)(struct dl_phdr_info *, size_t, void *),
+                          struct listing *listing)
+{
+    if (may_have_stale_lock || !lock_listing())
+        return false;
+    bool is_whole = dl_iterate_phdr(visit, listing) == 0;
+    pthread_mutex_unlock(&listing_lock);
+    return is_whole;
+}
+
 static void report_unloaded(struct listing *listing)
 {
-    if (dl_iterate_phdr(mark_object, listing) != 0)
+    if (listing->count == 0 || !visit_objects(mark_object, listing))
         return;
     for (size_t index = 0; index < listing->count; index++) {
         const struct segment *segment = &listing->segments[index];
@@ -107,7 +154,7 @@ EXPORTED int dlclose(void *handle)
     if (memory < 0)
         return originals()->dlclose(handle);
     struct listing listing = {(struct segment *)memory};
-    dl_iterate_phdr(list_object, &listing);
+    visit_objects(list_object, &listing);
     count_closing();
     int result = originals()->dlclose(handle);
     int saved = errno;

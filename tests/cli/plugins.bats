@@ -55,3 +55,15 @@ has_no_false_names() {
     wait "$recorder" || true
     assert_equal "$status $(fg-fold -q stream | grep -c 'use_other;.*in_first')" "0 0"
 }
+
+@test "a child can close a library, though another thread was reading the loader's list at the fork" {
+    build_workload closing_forker.c closing_forker -ldl
+    ./closing_forker reading
+    fg-record -q --backend=timer -o stream ./closing_forker reading
+}
+
+@test "a child can load a library, though another thread keeps closing one" {
+    build_workload closing_forker.c closing_forker -ldl
+    ./closing_forker closing
+    fg-record -q --backend=timer -o stream ./closing_forker closing
+}
