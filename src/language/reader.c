@@ -88,6 +88,7 @@ void fg_language_read(struct fg_language_reader *reader, struct fg_read_thread t
             .thread_pointer = thread.thread_pointer ?: find_thread_pointer(reader, thread.tid),
             .registers = &sample->registers,
             .stack = {(const char *)sample->stack, sample->stack_size},
+            .extension_size = thread.extension_size,
         };
         if (walked.thread_pointer == 0)
             walked.inner_tid = fg_inner_thread_id(thread.pid, thread.tid);

@@ -170,13 +170,16 @@ bool fg_walk_read(struct fg_walk *walk, uint64_t address, void *bytes, size_t si
     const struct fg_walked_thread *thread = walk->thread;
     if (++walk->read_count > MOST_READS || address < LOWEST_ADDRESS || address + size < address)
         return false;
-    if (size == 0 ||
-        copy_from(thread->stack, thread->registers->values[FG_SP], address, bytes, size))
+    uint64_t pointer = thread->registers->values[FG_SP];
+    struct fg_span saved =
+        fg_span_take(thread->stack, thread->stack.length - thread->extension_size);
+    if (size == 0 || copy_from(saved, pointer, address, bytes, size))
         return true;
     if (is_replay(walk))
         return read_recorded(walk, address, bytes, size);
     struct fg_language_frame memory = {.name = {bytes, size}, .anchor = address};
-    return fg_blocks_read(&walk->blocks, address, bytes, size) &&
+    return (copy_from(thread->stack, pointer, address, bytes, size) ||
+            fg_blocks_read(&walk->blocks, address, bytes, size)) &&
            (!walk->plan->keeps_memory || add_record(walk, FG_RECORD_MEMORY, &memory));
 }
 

@@ -32,6 +32,7 @@ struct fg_read_thread {
     pid_t tid;
     pid_t parent;            /* whose plan is tried while a new process has none; or 0 */
     uint64_t thread_pointer; /* 0 if it is not known */
+    size_t extension_size;   /* as in fg_walked_thread */
 };
 
 /* Overwrites `records` with those for `sample`, whose thread must not have run since, and points

@@ -23,6 +23,7 @@ struct fg_walked_thread {
     uint64_t thread_pointer; /* 0 if it is not known */
     const struct fg_registers *registers; /* of a blocked thread, few are known */
     struct fg_span stack;                 /* the sample's copy, from the stack pointer */
+    size_t extension_size;                /* of its end, which the sample that is saved may lack */
 };
 
 #endif

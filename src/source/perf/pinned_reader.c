@@ -86,8 +86,9 @@ bool fg_memory_read_take(struct fg_memory_read *read, const struct fg_reader_set
         sample.stack = (const unsigned char *)whole.items;
         sample.stack_size = whole.count;
     }
-    fg_language_read(setup->language, (struct fg_read_thread){event->pid, event->tid}, &sample,
-                     &read->language);
+    struct fg_read_thread thread = {event->pid, event->tid,
+                                    .extension_size = whole.count > 0 ? (size_t)size : 0};
+    fg_language_read(setup->language, thread, &sample, &read->language);
     read->end_time = fg_now() - setup->clock_offset;
     read->bytes.count = size > 0 ? (size_t)size : 0;
     return size > 0 || read->language.count > 0;

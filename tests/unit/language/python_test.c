@@ -202,6 +202,25 @@ TEST(a_walk_is_made_again_from_the_memory_that_it_kept)
                   "py::f:a.py@0 py::f:a.py@0 ", FG_WALK_WHOLE);
 }
 
+TEST(it_is_made_again_without_the_part_of_the_stack_that_only_the_walker_had)
+{
+    FG_AUTO_BUFFER struct fg_buffer kept = {0};
+    struct fg_registers known = {0};
+    fg_register_set(&known, FG_SP, (uintptr_t)&heap.inner);
+    struct fg_walked_thread deep = thread;
+    deep.registers = &known;
+    deep.stack =
+        (struct fg_span){(const char *)&heap.inner, (size_t)(heap.rest - (char *)&heap.inner)};
+    deep.extension_size = deep.stack.length - sizeof(heap.inner);
+    plan.keeps_memory = true;
+    fg_buffer_add(&kept, fg_walk_thread(walk, &plan, &deep));
+    deep.stack.length = sizeof(heap.inner);
+    deep.extension_size = 0;
+    plan.wants_lines = false;
+    assert_frames(fg_walk_again(walk, &plan, deep, fg_buffer_span(&kept)),
+                  "py::f:a.py@0 py::f:a.py@0 ", FG_WALK_WHOLE);
+}
+
 #define WITH_HEAP(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -214,6 +233,7 @@ int main(void)
         WITH_HEAP(a_bad_pointer_keeps_the_frames_inside_it),
         WITH_HEAP(a_refusal_is_told_from_a_bad_pointer),
         WITH_HEAP(a_walk_is_made_again_from_the_memory_that_it_kept),
+        WITH_HEAP(it_is_made_again_without_the_part_of_the_stack_that_only_the_walker_had),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
