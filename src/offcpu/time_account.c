@@ -66,6 +66,15 @@ void fg_time_account_report_ahead(struct fg_time_account *account, const struct 
     account->unreported[FG_TIME_BLOCKED] = rest;
 }
 
+void fg_time_account_renew_waker(struct fg_time_account *account, const struct fg_sample *stack)
+{
+    struct fg_event event = {FG_EVENT_SAMPLE, account->time, account->pid, account->tid};
+    event.sample =
+        (struct fg_sample){.wait = FG_UNSAMPLED, .wake = {FG_WAKE_RENEWED, stack->wake.waker}};
+    if (stack->wake.waker > 0)
+        account->output.push(account->output.context, &event);
+}
+
 void fg_time_account_report_wait(struct fg_time_account *account)
 {
     report(account, FG_TIME_BLOCKED, account->wait_stack, account->time);

@@ -149,6 +149,8 @@ static void merge_and_report(struct fg_wait_pools *pools, size_t farthest)
 void fg_wait_pools_flush(struct fg_wait_pools *pools)
 {
     merge_and_report(pools, MERGE_DISTANCE);
+    for (size_t index = 0; pools->state == FG_BLOCKED && index < pools->sampled.count; index++)
+        fg_time_account_renew_waker(pools->account, pools->sampled.items[index].stack);
 }
 
 void fg_wait_pools_retire(struct fg_wait_pools *pools)

@@ -7,7 +7,8 @@
 
 #define TIME_DECIMALS 6
 
-/* A waker is forgotten when this many lines of totals have passed with no sample of its wait. */
+/* A waker is forgotten when this many lines of totals have passed with no sample that refers to it.
+ */
 #define WAKER_LIFETIME 3
 
 struct waker {
@@ -219,9 +220,18 @@ static void keep_waker(struct fg_writer *writer, const struct fg_event *event,
     writer->text->count = start;
 }
 
+/* NULL if it is not known. */
+static struct waker *use_waker(struct fg_writer *writer, uint64_t number)
+{
+    struct waker *waker = fg_map_pointer(&writer->wakers, number);
+    if (waker)
+        waker->last_use = writer->totals_count;
+    return waker;
+}
+
 static void write_waker(struct fg_writer *writer, const struct fg_sample *sample)
 {
-    struct waker *waker = fg_map_pointer(&writer->wakers, sample->wake.waker);
+    struct waker *waker = use_waker(writer, sample->wake.waker);
     const char *name = sample->wake.role == FG_WAKE_AWAITED ? "[not-woken]" : "[unknown-waker]";
     FG_AUTO_BUFFER struct fg_buffer module = {0};
     fg_buffer_add_text(&module, "waker");
@@ -234,16 +244,18 @@ static void write_waker(struct fg_writer *writer, const struct fg_sample *sample
         fg_buffer_add_decimal(&module, sample->wake.wait);
     }
     write_bare_name(writer, waker ? fg_buffer_text(&waker->name) : name, fg_buffer_text(&module));
-    if (waker) {
-        waker->last_use = writer->totals_count;
+    if (waker)
         fg_buffer_add(writer->text, fg_buffer_span(&waker->rows));
-    }
     write_pseudo_frame(writer, "--");
 }
 
 void fg_write_sample(struct fg_writer *writer, const struct fg_event *event,
                      const char *thread_name, const struct fg_stack *stack)
 {
+    if (event->sample.wake.role == FG_WAKE_RENEWED) {
+        use_waker(writer, event->sample.wake.waker);
+        return;
+    }
     if (fg_is_waker(&event->sample)) {
         keep_waker(writer, event, thread_name, stack);
         return;

@@ -300,7 +300,7 @@ static const struct fg_field sample_fields[] = {
     EVENT(sample.chain.saved_pc),
     EVENT(sample.chain.saved_word),
     EVENT(sample.delay),
-    EVENT(sample.wake.role, .highest = FG_WAKE_BY_INTERRUPT),
+    EVENT(sample.wake.role, .highest = FG_WAKE_RENEWED),
     EVENT(sample.wake.waker),
     EVENT(sample.wake.wait),
 };

@@ -41,6 +41,7 @@ enum fg_wake_role {
     FG_WAKE_AWAITED,      /* blocked time in a wait that has not */
     FG_WAKE_BY_THREAD,    /* the stack of a waker */
     FG_WAKE_BY_INTERRUPT, /* the kernel frames of an interrupt, and of whatever it interrupted */
+    FG_WAKE_RENEWED,      /* no stack: more samples may still refer to that waker */
 };
 
 struct fg_wake {
@@ -70,7 +71,7 @@ struct fg_sample {
 
 static inline bool fg_is_waker(const struct fg_sample *sample)
 {
-    return sample->wake.role == FG_WAKE_BY_THREAD || sample->wake.role == FG_WAKE_BY_INTERRUPT;
+    return sample->wake.role >= FG_WAKE_BY_THREAD;
 }
 
 /* An executable mapping, which replaces whatever it overlaps. */

@@ -54,6 +54,9 @@ void fg_time_account_report(struct fg_time_account *account, enum fg_thread_stat
 /* Reports one microsecond of blocked time with this stack, and takes it off the next report. */
 void fg_time_account_report_ahead(struct fg_time_account *account, const struct fg_sample *stack);
 
+/* Says that the stack's waker, if it has one, may be needed for another second. */
+void fg_time_account_renew_waker(struct fg_time_account *account, const struct fg_sample *stack);
+
 /* Reports all but the preempted and running time. */
 void fg_time_account_report_wait(struct fg_time_account *account);
 

@@ -20,6 +20,7 @@ struct run {
     uint64_t lost;
     uint64_t awaited;     /* the weight of the parts of waits that had not ended */
     uint64_t by_waker[3]; /* that of the other blocked samples */
+    int renewals[3];      /* by waker */
     struct fg_wake last_part;
     uint64_t inspection_time;
     int inspections;
@@ -39,6 +40,8 @@ static void collect(void *context, const struct fg_event *event)
             sample->weight;
     if (event->kind == FG_EVENT_SAMPLE && sample->wake.wait > 0)
         run->last_part = sample->wake;
+    if (event->kind == FG_EVENT_SAMPLE && sample->wake.role == FG_WAKE_RENEWED)
+        run->renewals[sample->wake.waker]++;
     if (event->kind == FG_EVENT_LOST)
         run->lost += event->lost;
     else
@@ -753,6 +756,23 @@ TEST(brief_waits_with_no_stack_share_the_wakers_of_those_that_have_one)
     assert_int_equal(run.by_waker[1], 900);
 }
 
+TEST(the_waker_of_a_stack_that_stays_in_a_pool_is_renewed_at_each_flush)
+{
+    struct run run;
+    launch_with_wakers(&run);
+    block(&run, 0, 100, NOWHERE);
+    switch_to(&run, 100, FG_BLOCKED, PIPE);
+    assert_int_equal(fg_switches_take_waking(&run.tracker, PID), 1);
+    switch_to(&run, 200, FG_RUNNING, NOWHERE);
+    fg_switches_read_totals(&run.tracker, 200 * FG_MICROSECOND);
+    for (uint64_t second = 1; second <= 5; second++)
+        fg_switches_flush(&run.tracker, second * FG_SECOND);
+    assert_int_equal(run.renewals[1], 5);
+    block(&run, 5000000, 5000100, NOWHERE);
+    finish(&run, 5000100);
+    assert_int_equal(run.by_waker[1], 300);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -798,6 +818,7 @@ int main(void)
         cmocka_unit_test(a_wait_whose_end_was_lost_gets_no_later_waker),
         cmocka_unit_test(a_wait_that_is_open_at_the_end_is_still_awaited),
         cmocka_unit_test(brief_waits_with_no_stack_share_the_wakers_of_those_that_have_one),
+        cmocka_unit_test(the_waker_of_a_stack_that_stays_in_a_pool_is_renewed_at_each_flush),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -125,6 +125,12 @@ TEST(a_waker_is_written_outermost_first_above_its_wait_until_it_is_forgotten)
                         "\t0 [blocked] ([unknown])\n\n");
     assert_contains(write_wait(&writer, (struct fg_wake){FG_WAKE_AWAITED, 0, 4}),
                     ":\n\t0 [not-woken] (waker#4)\n\t0 -- ");
+    waker.sample.wake.role = FG_WAKE_RENEWED;
+    for (int second = 0; second < 5; second++) {
+        fg_write_sample(&writer, &waker, "kiln", &(struct fg_stack){0});
+        fg_write_totals(&writer, 0, 0, false);
+    }
+    assert_contains(write_wait(&writer, (struct fg_wake){FG_WAKE_ENDED, 5}), " the_potter ");
     for (int second = 0; second < 3; second++)
         fg_write_totals(&writer, 0, 0, false);
     assert_contains(write_wait(&writer, (struct fg_wake){FG_WAKE_ENDED, 5}),
