@@ -252,3 +252,9 @@ finding() {
     assert_contains "$output" 'regression: the self weight of z'
     refute_contains "$output" 'of [truncated] grew'
 }
+
+@test "a differential of single windows has none of a window's own facts" {
+    printf '# fg v=1 mode=wall unit=us total=5 duration=1 window=0 elapsed=1 ticks=3 0\na 5\n' >in
+    assert_equal "$(fg-diff in in | sed -n 1p)" \
+        '# fg v=1 diff=1 mode=wall unit=us total=5 duration=1 before.total=5 before.duration=1 0 0'
+}

@@ -88,6 +88,7 @@ static void scale_facts(const struct fg_diff *diff, const struct fg_diff_run *ru
     fg_facts_remove(facts, "order");
     fg_facts_remove(facts, "window");
     fg_facts_remove(facts, "elapsed");
+    fg_facts_remove(facts, "ticks");
     double factor = fg_run_factor(diff, run);
     fg_weight number = fg_profile_total(run->profile, FG_AFTER);
     fg_facts_set_number(facts, "total", multiply(number, factor, run->total));
