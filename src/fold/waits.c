@@ -14,17 +14,15 @@
 #include "waits.h"
 
 #include "fg/base/number.h"
+#include "pooling.h"
 #include "sample_buffer.h"
 
-/* fg-record never pools a wait of this length. */
-#define LONG_WAIT (16 * FG_MILLISECOND)
-
-/* It reports a sleep once it knows the run delay, which on a busy machine can take this long. The
- * thread's later samples may come first. */
+/* fg-record reports a sleep once it knows the run delay, which on a busy machine can take this
+ * long. The thread's later samples may come first. */
 #define LATEST_REPORT (100 * FG_MILLISECOND)
 
-/* Half of a batch. */
-#define SMALLEST_BATCH 32
+/* More than fg-record writes of one thread in that time. It keeps the searches linear. */
+#define MOST_SEARCHED 4096
 
 void fg_waits_deinit(struct fg_waits *waits)
 {
@@ -79,40 +77,65 @@ struct group {
     struct fg_timed_wait *first;
     struct fg_timed_wait *end;
     uint64_t time;
-    uint64_t start; /* if they followed one another */
+    uint64_t start;                    /* if they followed one another */
+    const struct fg_timed_wait *limit; /* the end of the thread's samples */
 };
 
 /* Empty at `limit`. */
 static struct group group_at(struct fg_timed_wait *first, const struct fg_timed_wait *limit)
 {
     uint64_t time = first < limit ? first->info.time : 0;
-    struct group group = {first, first, time, time};
+    struct group group = {first, first, time, time, limit};
     for (; group.end < limit && group.end->info.time == group.time; group.end++)
         group.start -= FG_MIN(length_of(group.end), group.start);
     return group;
 }
 
-/* The sample of `group`, at a line of totals, whose wait goes on in the thread's `next` group. */
+/* Whether `wait` is a long sleep that may have been reported after the samples at `time`. */
+static bool may_be_late(const struct fg_timed_wait *wait, struct group group, uint64_t time)
+{
+    return wait->place != 0 && length_of(wait) >= FG_NEVER_POOLED &&
+           group.end - group.first < FG_SMALLEST_BATCH && group.time - time <= LATEST_REPORT;
+}
+
+/* The sample of `group` that is the beginning of `rest`, or NULL. */
+static struct fg_timed_wait *find_beginning(struct group group, const struct fg_timed_wait *rest)
+{
+    struct fg_timed_wait *part = NULL;
+    for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++)
+        if (wait->place == rest->place && (!part || wait->is_part))
+            part = wait;
+    /* The rest may know the waker. */
+    if (part && part->is_part && !rest->is_part) {
+        part->stacks = rest->stacks;
+        part->node = rest->node;
+    }
+    return part;
+}
+
+/* The sample of `group`, at a line of totals, whose wait goes on until the thread's `next` group.
+ */
 static struct fg_timed_wait *find_unfinished(struct group group, struct group next)
 {
-    for (struct fg_timed_wait *rest = next.first; rest < next.end; rest++) {
-        uint64_t length = length_of(rest);
-        uint64_t error =
-            FG_MIN(distance(next.start, group.time), distance(next.time - length, group.time));
-        if (rest->place == 0 || error > FG_MIN(LONG_WAIT, length / 4))
-            continue;
-        struct fg_timed_wait *part = NULL;
-        for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++)
-            if (wait->place == rest->place && (!part || wait->is_part))
-                part = wait;
-        if (!part)
-            continue;
-        /* The rest may know the waker. */
-        if (part->is_part && !rest->is_part) {
-            part->stacks = rest->stacks;
-            part->node = rest->node;
+    if (group.end - group.first > MOST_SEARCHED)
+        return NULL;
+    for (struct group later = next;
+         later.first < later.end && later.time - next.time <= LATEST_REPORT;
+         later = group_at(later.end, later.limit)) {
+        for (const struct fg_timed_wait *rest = later.first; rest < later.end; rest++) {
+            uint64_t length = length_of(rest);
+            uint64_t error = distance(next.time - FG_MIN(length, next.time), group.time);
+            if (rest < next.end)
+                error = FG_MIN(error, distance(next.start, group.time));
+            bool is_candidate =
+                rest < next.end ? rest->place != 0 : may_be_late(rest, later, next.time);
+            struct fg_timed_wait *part =
+                is_candidate && error <= FG_MIN(FG_NEVER_POOLED, length / 4)
+                    ? find_beginning(group, rest)
+                    : NULL;
+            if (part)
+                return part;
         }
-        return part;
     }
     return NULL;
 }
@@ -127,11 +150,11 @@ static struct fg_interval find_room(const struct fg_timed_wait *wait,
          wait->info.time - after->info.time <= LATEST_REPORT; after--) {
         uint64_t end = after->info.time;
         uint64_t start = FG_MIN(after > first ? after[-1].info.time : second.start, end);
-        if (distance(end - start, length) <= FG_MIN(LONG_WAIT, length / 3))
+        if (distance(end - start, length) <= FG_MIN(FG_NEVER_POOLED, length / 3))
             return (struct fg_interval){start, FG_MIN(start + length, end)};
         if (end - start > length)
             return (struct fg_interval){end - length, end};
-        if (after == first)
+        if (after == first || wait - after == MOST_SEARCHED)
             break;
     }
     return (struct fg_interval){0};
@@ -143,9 +166,9 @@ static void place_intervals(struct group group, const struct fg_timed_wait *firs
                             struct group next, struct fg_interval second)
 {
     bool is_at_totals = group.time == second.end;
-    bool may_be_pooled = is_at_totals || group.end - group.first >= SMALLEST_BATCH;
+    bool may_be_pooled = is_at_totals || group.end - group.first >= FG_SMALLEST_BATCH;
     uint64_t previous = group.first > first ? group.first[-1].info.time : 0;
-    if (!may_be_pooled && group.start + LONG_WAIT / 2 >= previous) {
+    if (!may_be_pooled && group.start + FG_NEVER_POOLED / 2 >= previous) {
         uint64_t start = group.start;
         for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++) {
             wait->span =
@@ -157,11 +180,11 @@ static void place_intervals(struct group group, const struct fg_timed_wait *firs
     const struct fg_timed_wait *unfinished = is_at_totals ? find_unfinished(group, next) : NULL;
     for (struct fg_timed_wait *wait = group.first; wait < group.end; wait++) {
         uint64_t length = length_of(wait);
-        bool is_long = wait->place != 0 && length >= LONG_WAIT;
+        bool is_long = wait->place != 0 && length >= FG_NEVER_POOLED;
         /* A sleep comes before the pools. Any of their many shares might fit a time by chance. */
         uint64_t silence = group.time - FG_MIN(FG_MAX(previous, second.start), group.time);
         bool fills_silence = wait == group.first && is_long &&
-                             distance(silence, length) <= FG_MIN(LONG_WAIT, length / 8);
+                             distance(silence, length) <= FG_MIN(FG_NEVER_POOLED, length / 8);
         if (wait == unfinished || wait->is_part || fills_silence || (!may_be_pooled && !is_long))
             wait->span = (struct fg_interval){group.time - length, group.time};
         else if (!may_be_pooled)
@@ -174,7 +197,7 @@ static void clamp(struct fg_timed_wait *wait, struct fg_interval second)
 {
     /* The parts of several seconds may have been added up while their waker was awaited. */
     if (!wait->is_part ||
-        (wait->span.end > second.start && wait->span.start + LONG_WAIT > second.start))
+        (wait->span.end > second.start && wait->span.start + FG_NEVER_POOLED > second.start))
         wait->span.start = FG_MAX(wait->span.start, second.start);
     if (wait->span.end <= wait->span.start) {
         wait->span.start -= wait->span.start > second.start;
@@ -242,7 +265,7 @@ static void spread(const struct thread *thread, struct fg_timed_wait *wait, stru
 /* Whether it is running time that may have been spent long before its timestamp. */
 static bool is_heavy_run(const struct fg_timed_wait *wait)
 {
-    return wait->place == 0 && (wait->is_continued || length_of(wait) > LONG_WAIT);
+    return wait->place == 0 && (wait->is_continued || length_of(wait) > FG_NEVER_POOLED);
 }
 
 /* Takes the span from each heavy running sample that does not fill the time since the one before.
@@ -278,7 +301,7 @@ static void spread_the_rest(struct thread *thread)
         for (next = group.first; next < group.end; next++) {
             if (next->place == 0)
                 thread->last_run = group.time;
-            else if (group.end - group.first >= SMALLEST_BATCH)
+            else if (group.end - group.first >= FG_SMALLEST_BATCH)
                 fg_map_put(&emptied, next->place)->number = group.time;
         }
     }
@@ -297,6 +320,20 @@ static void take_part(const struct thread *thread, struct fg_timed_wait *wait,
     FG_ARRAY_PUSH(&thread->waits->placed, part);
 }
 
+/* The length of the sleeps that are reported after `run`, and are too long to have followed it. */
+static uint64_t late_sleeps(struct fg_timed_wait *run, const struct fg_timed_wait *limit)
+{
+    uint64_t length = 0;
+    for (struct group group = group_at(run + 1, limit);
+         group.first < limit && group.time - run->info.time <= LATEST_REPORT;
+         group = group_at(group.end, limit))
+        for (const struct fg_timed_wait *wait = group.first; wait < group.end; wait++)
+            if (may_be_late(wait, group, run->info.time) &&
+                length_of(wait) > group.time - run->info.time + FG_NEVER_POOLED / 2)
+                length += FG_MIN(length_of(wait), FG_SECOND);
+    return length;
+}
+
 /* Gives this second its share of the next one's first running sample, if that is heavy. */
 static void take_heavy_run(const struct thread *thread, const struct fg_timed_wait *limit)
 {
@@ -304,7 +341,7 @@ static void take_heavy_run(const struct thread *thread, const struct fg_timed_wa
     uint64_t waited = 0;
     struct fg_timed_wait *run = thread->end;
     for (; run < limit && run->place != 0; run++)
-        waited += length_of(run) >= LONG_WAIT ? FG_MIN(length_of(run), FG_SECOND) : 0;
+        waited += length_of(run) >= FG_NEVER_POOLED ? FG_MIN(length_of(run), FG_SECOND) : 0;
     if (run == limit || !is_heavy_run(run) || thread->first == thread->end ||
         thread->last_run > end)
         return;
@@ -313,6 +350,7 @@ static void take_heavy_run(const struct thread *thread, const struct fg_timed_wa
     uint64_t before =
         end - thread->last_run -
         (holes_before(holes, count, end) - holes_before(holes, count, thread->last_run));
+    waited += late_sleeps(run, limit);
     uint64_t after = run->info.time - end - FG_MIN(waited, run->info.time - end);
     run->is_continued = true;
     if (before == 0)

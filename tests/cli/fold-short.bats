@@ -190,6 +190,21 @@ waits() {
     assert_equal "$(weights_of nap <windows)" '0.2:100000 0.3:100000 0.7:10000 0.8:100000 0.9:90000'
 }
 
+@test "a heavy running sample keeps out of a sleep that is reported just after it" {
+    {
+        header 'mode=wall unit=us'
+        sample 100.010000 10000 first
+        sample 100.780000 10000 serve
+        sample 101.000000 200000 '[blocked]' nap
+        totals 101.0
+        sample 101.200000 20000 glaze
+        sample 101.201000 200000 '[blocked]' nap
+        totals 102.0 end=1
+    } | fg-fold --every 100ms >windows
+    assert_equal "$(weights_of nap <windows)" '0.8:100000 0.9:100000 1:100000 1.1:100000'
+    assert_equal "$(weights_of glaze <windows)" '0.7:20000'
+}
+
 @test "a batch of pooled waits is spread too" {
     {
         header 'mode=off-cpu unit=us'
