@@ -240,7 +240,6 @@ static void add_cells(struct fg_heat *heat, struct summer *summer, size_t first)
 {
     size_t count;
     fg_profile_windows(summer->profile, &count);
-    heat->lowest = INFINITY;
     while (first < count) {
         struct fg_heat_cell cell = cell_at(heat, summer->profile, first);
         uint64_t covered = heat->cells.count > 0 ? FG_ARRAY_LAST(&heat->cells).to : cell.from;
@@ -248,18 +247,41 @@ static void add_cells(struct fg_heat *heat, struct summer *summer, size_t first)
             FG_ARRAY_PUSH(&heat->cells,
                           (struct fg_heat_cell){FG_CELL_PAUSE, first, first, covered, cell.from});
         double length = add_up(summer, &cell, heat->is_running_only);
-        double usual = (double)heat->cell_length;
-        /* One sample in a sliver of time is no hot spot. */
-        bool is_sliver = length < usual / 2;
-        cell.level = fg_weight_to_double(cell.amount) * usual /
-                     (is_sliver && !summer->is_off_cpu ? usual : length);
+        /* Threads may have waited before the first sample, but none was seen to run. */
+        if (!summer->is_off_cpu && summer->windows[first].elapsed < 0)
+            length = fmin(length, (double)(cell.to - cell.from));
+        /* At a seam, a window may have been shortened to fit between another recording's. */
+        double least = (double)heat->cell_length / (summer->windows[first].is_at_seam ? 1 : 2);
+        cell.seconds = length < least ? 0 : length / FG_SECOND;
+        cell.level = fg_weight_to_double(cell.amount) * (double)heat->cell_length / length;
         cell.kind = cell.amount > 0 ? FG_CELL_BUSY : FG_CELL_IDLE;
-        if (!is_sliver || !summer->is_off_cpu) {
-            heat->lowest = fmin(heat->lowest, cell.level);
-            heat->highest = fmax(heat->highest, cell.level);
-        }
         FG_ARRAY_PUSH(&heat->cells, cell);
         first = cell.end;
+    }
+}
+
+/* One sample in a sliver of time is no hot spot. So a sliver is scaled up to a whole cell only as
+ * far as the level of a neighbour. */
+static void limit_slivers(struct fg_heat *heat)
+{
+    struct fg_heat_cell *cells = heat->cells.items;
+    for (size_t i = 0; i < heat->cells.count; i++) {
+        if (cells[i].seconds > 0)
+            continue;
+        double limit = fg_weight_to_double(cells[i].amount);
+        for (size_t near = i - (i > 0); near <= i + 1 && near < heat->cells.count; near++)
+            limit = cells[near].seconds > 0 ? fmax(limit, cells[near].level) : limit;
+        cells[i].level = fmin(cells[i].level, limit);
+    }
+}
+
+static void find_extremes(struct fg_heat *heat, const struct summer *summer)
+{
+    heat->lowest = INFINITY;
+    for (size_t i = 0; i < heat->cells.count; i++) {
+        const struct fg_heat_cell *cell = &heat->cells.items[i];
+        heat->lowest = cell->seconds > 0 ? fmin(heat->lowest, cell->level) : heat->lowest;
+        heat->highest = fmax(heat->highest, cell->level);
     }
     /* Threads that always wait would take up most of the scale. */
     bool has_waits = fg_mode_of(fg_profile_facts(summer->profile))->states & FG_STATES_WAITING;
@@ -292,6 +314,10 @@ struct fg_heat fg_heat_of(const struct fg_profile *profile, size_t most_columns)
         FG_MAX((uint64_t)windows[count - 1].elapsed + windows[count - 1].length, from + 1);
     choose_grid(&heat, fg_usual_window_length(profile), from, to, most_columns);
     add_cells(&heat, &summer, before.end);
+    limit_slivers(&heat);
+    find_extremes(&heat, &summer);
+    for (size_t i = before.end + 1; i < count; i++)
+        heat.has_seams |= windows[i].is_at_seam && !fg_window_precedes_pause(&windows[i - 1]);
     mark_losses(&heat, windows);
     mark_unsampled(&heat);
     choose_top(&heat);

@@ -236,6 +236,44 @@ static void count_elapsed(struct window_index *index, const struct placement *pl
     }
 }
 
+static int compare_times(const void *left, const void *right)
+{
+    return FG_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* Marks the window whose start is nearest to `time`. */
+static void mark_seam(struct window_index *index, uint64_t time)
+{
+    struct fg_window *windows = index->windows.items;
+    size_t rank = fg_array_rank(windows, index->windows.count, sizeof(*windows),
+                                offsetof(struct fg_window, start), time);
+    if (rank > 0 && time - windows[rank - 1].start < windows[rank - 1].length / 2)
+        rank--;
+    if (rank < index->windows.count)
+        windows[rank].is_at_seam = true;
+}
+
+/* Within a recording, each window starts where another ends. A seam is a start or an end that is
+ * left over. */
+static void mark_seams(struct window_index *index, const struct placement *placements)
+{
+    size_t count = index->marked.count;
+    FG_AUTO_FREE uint64_t *ends = fg_allocate(count, sizeof(*ends));
+    for (size_t i = 0; i < count; i++)
+        ends[i] = placements[i].start + placements[i].window->mark.length;
+    qsort(ends, count, sizeof(*ends), compare_times);
+    for (size_t start = 0, end = 0; end < count;) {
+        if (start == count || ends[end] + 2 * SHORTEST_WINDOW < placements[start].start) {
+            mark_seam(index, ends[end++]);
+        } else if (placements[start].start < ends[end]) {
+            mark_seam(index, placements[start++].start);
+        } else {
+            start++;
+            end++;
+        }
+    }
+}
+
 static void place_windows(struct window_index *index)
 {
     size_t count = index->marked.count;
@@ -253,6 +291,8 @@ static void place_windows(struct window_index *index)
         place_window(index, placements[i]);
     index->origin = placements[0].start;
     count_elapsed(index, placements);
+    if (index->has_several_recordings || index->windows.count < count)
+        mark_seams(index, placements);
     for (size_t i = 0; i < index->windows.count; i++)
         index->windows.items[i].start -= index->origin;
 }
@@ -311,11 +351,6 @@ bool fg_profile_windows_date(const struct fg_profile *profile, uint64_t *date)
     return true;
 }
 
-static int compare_lengths(const void *left, const void *right)
-{
-    return FG_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 uint64_t fg_usual_window_length(const struct fg_profile *profile)
 {
     size_t count;
@@ -323,7 +358,7 @@ uint64_t fg_usual_window_length(const struct fg_profile *profile)
     FG_AUTO_FREE uint64_t *lengths = fg_allocate(count + 1, sizeof(*lengths));
     for (size_t i = 0; i < count; i++)
         lengths[i] = windows[i].length;
-    qsort(lengths, count, sizeof(*lengths), compare_lengths);
+    qsort(lengths, count, sizeof(*lengths), compare_times);
     return lengths[count / 2];
 }
 

@@ -63,6 +63,44 @@ lines_of() {
     assert_contains "$(lines_of heat-key)" 'not known: 90 samples'
 }
 
+@test "a window that is cut short is neither colder nor hotter for that" {
+    {
+        windows 10 1
+        printf '# fg mode=cpu unit=samples rate=100 window=%s duration=%s 0\nmain;serve %s\n' \
+            10 0.3 30 12 1 100 13 0.001 1
+    } | draw --heatmap
+    assert_equal "$(cell '10 to 10.3' @class) $(cell '13 to 13.001' @class)" \
+        "$(cell '9 to 10' @class) $(cell '9 to 10' @class)"
+    assert_contains "$(cell '13 to 13.001' title)" $'\n1 sample\n'
+}
+
+@test "the window of the first sample has the level of the time that it covers" {
+    local first='more = " elapsed=" i - 0.5'
+    windows 10 1 '' "$first"'; if (i == 0) stacks = "main;serve 50\n"' | draw --heatmap
+    assert_equal "$(cell '0 to 0.5' @class)" "$(cell '0.5 to 1.5' @class)"
+    assert_contains "$(cell '0 to 0.5' title)" '50 samples, 1.00 CPUs'
+    # Other threads were waiting before the first wait to be reported began.
+    windows 10 1 'mode=off-cpu unit=us' "$first"'; stacks = "idle 3000000\n"' | draw --heatmap
+    assert_contains "$(cell '0 to 0.5' title)" '3.00 threads'
+}
+
+@test "a pause in one of two recordings is no gap, and a stall in it is" {
+    local dated='more = sprintf(" start=2026-03-01T04:07:%06.3fZ", t + LAG)'
+    windows 1000 0.02 '' "${dated/LAG/0}"'; stacks = "main;serve 20\n"
+                          if (t > 5 && t < 6) continue; if (t > 12 && t < 12.4) stacks = ""' >paused
+    windows 1000 0.02 '' "${dated/LAG/0.007}" >other
+    draw --heatmap paused other
+    assert_equal "$(value "count(//*[@class='episode'])")" 1
+    assert_contains "$(lines_of findings)" 'Gap · about 400 ms · --from 2026-03-01T04:07:12.000Z'
+    assert_equal "$(cell '6.007 to 6.02' @class)" "$(cell '6.02 to 6.04' @class)"
+    assert_contains "$(lines_of heat-key)" 'begin or end'
+    windows 1000 0.02 '' "${dated/LAG/0}" >in-step
+    draw --heatmap paused in-step
+    assert_equal "$(value "count(//*[@class='episode'])")" 1
+    draw --heatmap paused
+    refute_contains "$(lines_of heat-key)" 'begin or end'
+}
+
 @test "bursts and gaps are outlined and listed" {
     windows 1000 0.02 '' 'if (i % 250 >= 100 && i % 250 < 115) stacks = "main;compact 2\n"
                           if (i >= 700 && i < 710) stacks = ""' | draw --heatmap

@@ -22,8 +22,9 @@ struct fg_heat_cell {
     uint64_t to;
     fg_weight amount; /* in a wall-clock profile only what ran, as all of it is about constant */
     fg_weight
-        unplaced; /* [unsampled] running time, which is reported late and is not in `amount` */
-    double level; /* the amount that a cell of the usual length would have */
+        unplaced;   /* [unsampled] running time, which is reported late and is not in `amount` */
+    double seconds; /* in which `amount` was spent; 0 in a sliver, which is too short for a rate */
+    double level;   /* the amount that a cell of the usual length would have */
 
     /* The function with the most self weight in `amount`; or, if that is waiting or is 0, the one
      * that waited most beyond its own mean. 0 if there is none. */
@@ -41,6 +42,7 @@ struct fg_heat {
     double lowest; /* the levels at the ends of the scale; `lowest` is 0 unless threads waited */
     double highest;
     bool is_clipped;        /* a few cells are above `highest` */
+    bool has_seams;         /* one recording begins or ends while another goes on */
     fg_weight before_first; /* the amount in windows that end before the first sample */
     fg_weight unplaced;
 };

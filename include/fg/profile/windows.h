@@ -17,6 +17,9 @@ struct fg_window {
     /* Nodes of the merged profile, in any order. A node may occur more than once. */
     const struct fg_run *runs;
     size_t run_count;
+
+    /* Of several recordings, one begins, pauses or ends between this window and the one before. */
+    bool is_at_seam;
 };
 
 /* The windows, idle ones included, sorted by start. They do not overlap, and there may be gaps:

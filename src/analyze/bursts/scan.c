@@ -64,8 +64,8 @@ void fg_scan_axis_init(struct fg_scan_axis *axis, const struct fg_window *window
         axis->seconds[i + 1] = axis->seconds[i] + (double)windows[i].length / FG_SECOND;
         axis->lost[i + 1] = axis->lost[i] + windows[i].lost / sample_weight;
         axis->ticks[i + 1] = axis->ticks[i] + windows[i].ticks;
-        axis->begins[i] =
-            i == 0 || fg_window_precedes_pause(&windows[i - 1]) ? i : axis->begins[i - 1];
+        bool begins = i == 0 || windows[i].is_at_seam || fg_window_precedes_pause(&windows[i - 1]);
+        axis->begins[i] = begins ? i : axis->begins[i - 1];
     }
     for (size_t i = count; i-- > 0;)
         axis->ends[i] = i + 1 == count || axis->begins[i + 1] > i ? i + 1 : axis->ends[i + 1];
@@ -188,9 +188,16 @@ static void measure_usual(struct scanner *scanner)
 }
 
 /* The variance of a block's count over its mean, from the differences between neighbouring blocks,
- * which a slow drift does not inflate. It is 1 for independent samples. */
+ * which a slow drift does not inflate. It is 1 for independent samples. The level may change at a
+ * pause, so blocks are compared across one only if there are too few otherwise. */
 static double measure_dispersion(const struct scanner *scanner, size_t block)
 {
+    const size_t *ends = scanner->axis->ends;
+    size_t unbroken = 0;
+    for (size_t i = 0; i < scanner->axis->count; i = ends[i])
+        unbroken += ends[i] - i >= 4 * block ? ends[i] - i : 0;
+    bool crosses_pauses = 2 * unbroken < scanner->axis->count;
+
     /* One sample's worth of the assumption, for a series that is empty outside its bursts. */
     double squares = 1;
     double samples = 1;
@@ -199,7 +206,7 @@ static double measure_dispersion(const struct scanner *scanner, size_t block)
         struct fg_stretch right = {i + block, i + 2 * block};
         double left_seconds = fg_stretch_sum(scanner->usual_seconds, left);
         double right_seconds = fg_stretch_sum(scanner->usual_seconds, right);
-        if (left_seconds <= 0 || right_seconds <= 0)
+        if (left_seconds <= 0 || right_seconds <= 0 || (right.end > ends[i] && !crosses_pauses))
             continue;
         double a = fg_stretch_sum(scanner->usual_sums, left);
         double b = fg_stretch_sum(scanner->usual_sums, right);

@@ -4,7 +4,8 @@
 
 #include "fg/profile/windows.h"
 
-/* The windows that all series share. Time that was not recorded is not counted in `seconds`. */
+/* The windows that all series share. Time that was not recorded is not counted in `seconds`. A seam
+ * between recordings counts as a pause. */
 struct fg_scan_axis {
     const struct fg_window *windows;
     size_t count;

@@ -263,6 +263,9 @@ void fg_heat_add_key(struct fg_heat_map *map, uint64_t *height)
         fg_heat_add_amount(map, heat->before_first);
         fg_buffer_add_text(text, " before that is not drawn");
     }
+    if (heat->has_seams)
+        fg_add_clause(text, "the recordings are added up, so the colour also changes where some "
+                            "begin or end");
     if (heat->unplaced > 0) {
         fg_add_clause(text, "not drawn, since its time is not known: ");
         fg_heat_add_amount(map, heat->unplaced);

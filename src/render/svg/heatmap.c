@@ -1,7 +1,6 @@
-/* Draws the cells of a heat map and their axes. As in
- * FlameScope, time runs up each column and then on to the next. A cell is drawn where its time
- * lies, so windows need not divide a column. Colours are classes, which the viewer's theme can
- * change. */
+/* Draws the cells of a heat map and their axes. As in FlameScope, time runs up each column and then
+ * on to the next. A cell is drawn where its time lies, so windows need not divide a column. Colours
+ * are classes, which the viewer's theme can change. */
 #include "heatmap.h"
 
 #include <inttypes.h>
@@ -90,8 +89,8 @@ static void add_tooltip(struct fg_heat_map *map, const struct fg_heat_cell *cell
 
     if (cell->kind == FG_CELL_BUSY) {
         fg_heat_add_amount(map, cell->amount);
-        fg_heat_add_threads(map, ", ", fg_weight_to_double(cell->amount),
-                            (double)(cell->to - cell->from) / FG_SECOND);
+        if (cell->seconds > 0)
+            fg_heat_add_threads(map, ", ", fg_weight_to_double(cell->amount), cell->seconds);
     } else {
         fg_buffer_add_text(text,
                            cell->kind == FG_CELL_PAUSE ? "not recorded" : fg_heat_idle_text(map));
