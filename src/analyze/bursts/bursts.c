@@ -156,7 +156,8 @@ static void add_usual_windows(const struct search *search, struct fg_activity_to
             fg_activity_totals_add(totals, &search->activities, &search->axis.windows[i]);
 }
 
-/* Whether the work after `stretch` is the work before it, within sampling error. */
+/* Whether the work after `stretch` is the work before it, within sampling error. A window whose
+ * running time is all that of a later sample does not tell what ran in it. */
 static bool is_same_work(struct search *search, struct fg_stretch stretch, struct fg_stretch around)
 {
     const struct fg_stretch sides[] = {{around.first, stretch.first}, {stretch.end, around.end}};
@@ -164,7 +165,9 @@ static bool is_same_work(struct search *search, struct fg_stretch stretch, struc
     double variance = 0;
     for (size_t i = 0; i < FG_COUNT(sides); i++) {
         fg_activity_totals_clear(totals[i], &search->activities);
-        add_usual_windows(search, totals[i], sides[i]);
+        for (size_t window = sides[i].first; window < sides[i].end; window++)
+            if (fg_observed_in(&search->axis, (struct fg_stretch){window, window + 1}) > 0)
+                add_usual_windows(search, totals[i], (struct fg_stretch){window, window + 1});
         fg_activity_totals_finish(totals[i], &search->activities);
         variance += 0.25 / fmax(totals[i]->all / search->sample_weight, 0.25);
     }

@@ -43,6 +43,8 @@
 /* A window with no more than this part of the mean is empty. */
 #define EMPTY_PART 0.1
 
+#define LEAST_OBSERVED 0.5
+
 /* A repeat counts if chance gives one like it in fewer than 1 recording in 20. */
 #define REPEAT_RISK 0.05
 
@@ -110,10 +112,13 @@ struct fg_stretch fg_surroundings_of(const struct fg_scan_axis *axis, struct fg_
                     fmax(SIDE_LENGTHS * fg_stretch_sum(axis->seconds, stretch), SIDE_SECONDS));
 }
 
-/* How far `stretch` is below a third of the usual, in samples. */
+/* How far `stretch` is below a third of the usual, in samples. Where few samples stand for its
+ * running time, what ran is not known. */
 static double shortfall(const struct fg_scan_axis *axis, const double *sums,
                         struct fg_stretch stretch, double usual)
 {
+    if (fg_observed_in(axis, stretch) < LEAST_OBSERVED)
+        return 0;
     return usual / 3 * fg_stretch_sum(axis->seconds, stretch) - fg_stretch_sum(sums, stretch) -
            fg_stretch_sum(axis->lost, stretch);
 }

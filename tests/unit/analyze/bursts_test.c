@@ -437,6 +437,16 @@ TEST(one_heavy_sample_of_wall_clock_time_is_no_burst)
     assert_finds(&simulation, "other 12-12.3 +keys>keys -serve");
 }
 
+TEST(a_burst_does_not_reach_back_over_the_time_of_its_first_heavy_sample)
+{
+    struct simulation simulation = {1, 20, "mode=wall unit=us rate=99",
+                                    .ticks = one_tick_from_8_to_8_3_s};
+    stay(&simulation, 0, 8, "app;serve");
+    stay(&simulation, 8, 8.5, "app;keys");
+    stay(&simulation, 8.5, 20, "app;serve");
+    assert_finds(&simulation, "other 8.28-8.5 +keys>keys -serve");
+}
+
 TEST(a_usual_wait_is_not_unusual_for_lacking_its_kernel_frames)
 {
     struct simulation simulation = {1, 20, "mode=off-cpu unit=us"};
@@ -477,6 +487,7 @@ int main(void)
         cmocka_unit_test(an_unusual_wait_is_named_by_its_own_frames_and_not_its_wakers),
         cmocka_unit_test(a_gap_in_wall_clock_time_names_what_waited_in_its_place),
         cmocka_unit_test(one_heavy_sample_of_wall_clock_time_is_no_burst),
+        cmocka_unit_test(a_burst_does_not_reach_back_over_the_time_of_its_first_heavy_sample),
         cmocka_unit_test(a_usual_wait_is_not_unusual_for_lacking_its_kernel_frames),
         cmocka_unit_test(too_few_windows_are_not_searched),
     };
