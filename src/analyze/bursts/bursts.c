@@ -3,13 +3,14 @@
  * Each suspect activity's samples are scanned for bursts (scan.c), and what one scan finds is one
  * group. Then all the running samples are scanned for bursts and for gaps, outside the windows that
  * are already explained. A group is dropped if the program does not go back to what it did before,
- * since that is a phase. A wait counts as the samples that the same running time would have had. */
+ * since that is a phase. */
 #include "fg/analyze/bursts.h"
 
 #include <math.h>
 
 #include "fg/profile/modes.h"
 #include "repeats.h"
+#include "samples.h"
 #include "suspects.h"
 
 /* The probability of any finding in steady work. It is shared equally between the activities, the
@@ -27,9 +28,6 @@
 /* A window longer than this can hold a whole stall among its ordinary work. */
 #define STALL_SECONDS 0.2
 
-/* For waits in a profile that has no rate. */
-#define DEFAULT_RATE 99
-
 /* What fills more of the recording than this is the program's ordinary work. */
 #define GREATEST_PART 0.4
 
@@ -46,81 +44,14 @@ struct search {
     struct fg_activity_totals inside;
     struct fg_activity_totals outside;
     bool is_off_cpu;
-    double sample_weight;
     double thread_rate;                     /* the samples a second of one busy thread */
     double least_rates[FG_ACTIVITY_STATES]; /* that an activity has to rise by */
     struct fg_bursts result;
 };
 
-static double lightest_run(const struct fg_window *windows, size_t count)
-{
-    fg_weight lightest = FG_WEIGHT_LIMIT;
-    for (size_t i = 0; i < count; i++)
-        for (size_t run = 0; run < windows[i].run_count; run++)
-            if (windows[i].runs[run].weights[FG_AFTER] > 0)
-                lightest = FG_MIN(lightest, windows[i].runs[run].weights[FG_AFTER]);
-    return fg_weight_to_double(lightest);
-}
-
-static double sample_weight_of(const struct fg_profile *profile, const struct fg_window *windows,
-                               size_t count)
-{
-    const struct fg_facts *facts = fg_profile_facts(profile);
-    if (fg_counts_samples(facts))
-        return 1;
-    double rate = fg_facts_get_real(facts, "rate");
-    double unit_seconds = fg_seconds_of(facts, 1);
-    if (unit_seconds > 0 && (rate > 0 || fg_mode_of(facts)->states & FG_STATES_WAITING))
-        return 1 / (unit_seconds * (rate > 0 ? rate : DEFAULT_RATE));
-    double samples = fg_facts_get_real(facts, "samples");
-    return samples > 0 ? fg_weight_to_double(fg_profile_total(profile, FG_AFTER)) / samples
-                       : lightest_run(windows, count);
-}
-
-/* The samples of the chosen stacks before each window, and after the last; NULL chooses those that
- * ran. A sample that stands for missed timer ticks is spread back over them. */
 static double *sum_samples(const struct search *search, const bool *is_chosen)
 {
-    const struct fg_scan_axis *axis = &search->axis;
-    bool counts_samples = fg_counts_samples(fg_profile_facts(search->profile));
-    double *sums = fg_allocate(axis->count + 1, sizeof(*sums));
-    double earlier = 0;
-    for (size_t i = axis->count; i-- > 0;) {
-        const struct fg_window *window = &axis->windows[i];
-        fg_weight all = 0;
-        fg_weight chosen = 0;
-        for (const struct fg_run *run = window->runs; run < window->runs + window->run_count;
-             run++) {
-            all += run->weights[FG_AFTER];
-            if (is_chosen ? is_chosen[run->node]
-                          : search->activities.nodes[run->node].state == FG_ACTIVITY_RUNNING)
-                chosen += run->weights[FG_AFTER];
-        }
-        double samples = chosen > 0 ? fg_weight_to_double(chosen) / search->sample_weight : 0;
-        double missed = 0;
-        if (counts_samples && samples > 0 && window->samples > 0)
-            missed = fmax(0, fmin(samples - 1, fg_weight_to_double(all) - window->samples));
-        double ticks = search->thread_rate * (double)window->length / FG_SECOND;
-        double spread = fmin(earlier + missed, ticks);
-        earlier += missed - spread;
-        sums[i + 1] = samples - missed + spread;
-    }
-    for (size_t i = 0; i < axis->count; i++)
-        sums[i + 1] += sums[i];
-    return sums;
-}
-
-static void sum_unplaced(struct search *search)
-{
-    struct fg_scan_axis *axis = &search->axis;
-    for (size_t i = 0; i < axis->count; i++) {
-        const struct fg_window *window = &axis->windows[i];
-        axis->unplaced[i + 1] = axis->unplaced[i];
-        for (const struct fg_run *run = window->runs; run < window->runs + window->run_count; run++)
-            if (search->activities.nodes[run->node].state == FG_ACTIVITY_UNPLACED)
-                axis->unplaced[i + 1] +=
-                    fg_weight_to_double(run->weights[FG_AFTER]) / search->sample_weight;
-    }
+    return fg_sum_samples(&search->axis, &search->activities, is_chosen, search->thread_rate);
 }
 
 /* An activity matters if it takes half a thread. That is less in a process that does not fill one,
@@ -169,7 +100,7 @@ static bool is_same_work(struct search *search, struct fg_stretch stretch, struc
             if (fg_observed_in(&search->axis, (struct fg_stretch){window, window + 1}) > 0)
                 add_usual_windows(search, totals[i], (struct fg_stretch){window, window + 1});
         fg_activity_totals_finish(totals[i], &search->activities);
-        variance += 0.25 / fmax(totals[i]->all / search->sample_weight, 0.25);
+        variance += 0.25 / fmax(totals[i]->all / search->axis.sample_weight, 0.25);
     }
     return fg_activity_distance(&search->activities, totals[0], totals[1]) <=
            SAME_WORK + 2 * sqrt(variance);
@@ -244,9 +175,9 @@ static void compare_with_usual(struct search *search, struct fg_burst *group)
 {
     add_up_group(search, group);
     /* In a gap of many threads, one thread's work is enough to be its cause. */
-    double thread = search->thread_rate * search->sample_weight * group->seconds;
-    double least =
-        fmax(FG_LEAST_EXCESS * search->sample_weight * 2 / 3, fmin(excess_of(group), thread) / 3);
+    double thread = search->thread_rate * search->axis.sample_weight * group->seconds;
+    double least = fmax(FG_LEAST_EXCESS * search->axis.sample_weight * 2 / 3,
+                        fmin(excess_of(group), thread) / 3);
     struct fg_contrast risen =
         fg_contrast_of(&search->activities, &search->inside, &search->outside, least, false);
     group->risen = risen.node != FG_ROOT ? risen : group->risen;
@@ -258,8 +189,8 @@ static void compare_with_usual(struct search *search, struct fg_burst *group)
 /* For a group that an activity gave away. A change of level has to be clear of sampling error. */
 static enum fg_burst_kind kind_of(const struct search *search, const struct fg_burst *group)
 {
-    double samples = group->level * group->seconds / search->sample_weight;
-    double expected = group->usual_level * group->seconds / search->sample_weight;
+    double samples = group->level * group->seconds / search->axis.sample_weight;
+    double expected = group->usual_level * group->seconds / search->axis.sample_weight;
     bool differs = !search->is_off_cpu && fabs(samples - expected) > 2 * sqrt(expected) + 1;
     if (differs && samples <= expected / 2)
         return FG_BURST_GAP;
@@ -320,7 +251,7 @@ static void find_group(struct search *search, const double *sums,
     struct fg_burst group = {question->seeks_gaps ? FG_BURST_GAP : FG_BURST_MORE};
     for (size_t i = 0; i < found.count; i++)
         add_episode(search, &group, found.items[i].stretch,
-                    found.items[i].excess * search->sample_weight);
+                    found.items[i].excess * search->axis.sample_weight);
     FG_ARRAY_FREE(&found);
     if (group.episodes.count == 0)
         return;
@@ -349,31 +280,13 @@ static bool is_like_any(const struct fg_suspect *suspect, const struct fg_suspec
     return false;
 }
 
-/* Turns running time into the samples that were taken of it. `ticks` cannot tell whose they were in
- * a long window, so where many are heavy, each line there counts as one at most. */
-static void count_observations(const struct search *search, const bool *is_chosen, double *sums)
-{
-    const struct fg_scan_axis *axis = &search->axis;
-    bool counts_lines = search->result.window_seconds > STALL_SECONDS &&
-                        fg_observed_in(axis, (struct fg_stretch){0, axis->count}) < NEARLY_ALL;
-    double before = 0;
-    for (size_t i = 0; i < axis->count; i++) {
-        double samples =
-            (sums[i + 1] - before) * fg_observed_in(axis, (struct fg_stretch){i, i + 1});
-        double lines = 0;
-        for (size_t run = 0; counts_lines && run < axis->windows[i].run_count; run++)
-            lines += is_chosen[axis->windows[i].runs[run].node];
-        before = sums[i + 1];
-        sums[i + 1] = sums[i] + (counts_lines ? fmin(samples, lines) : samples);
-    }
-}
-
 static void scan_activity(struct search *search, fg_activity activity, double risk)
 {
     FG_AUTO_FREE bool *is_chosen = fg_stacks_with(&search->activities, activity);
     FG_AUTO_FREE double *sums = sum_samples(search, is_chosen);
     if (activity % FG_ACTIVITY_STATES == FG_ACTIVITY_RUNNING)
-        count_observations(search, is_chosen, sums);
+        fg_count_observations(&search->axis, is_chosen,
+                              search->result.window_seconds > STALL_SECONDS, sums);
     struct fg_scan_question question = {
         .ratio = ACTIVITY_RATIO,
         .least_rate = search->least_rates[activity % FG_ACTIVITY_STATES],
@@ -385,7 +298,7 @@ static void scan_activity(struct search *search, fg_activity activity, double ri
 static void find_activities(struct search *search)
 {
     struct fg_suspects suspects = fg_suspects_of(&search->activities, &search->axis,
-                                                 search->sample_weight, search->least_rates);
+                                                 search->axis.sample_weight, search->least_rates);
     struct fg_suspect scanned[SCAN_LIMIT];
     size_t count = 0;
     for (size_t i = 0; i < suspects.list.count && count < SCAN_LIMIT; i++) {
@@ -431,8 +344,9 @@ static void lengthen_episodes(struct search *search, struct fg_burst *group)
     group->seconds = 0;
     for (size_t i = 0; i < count; i++) {
         struct fg_episode episode = group->episodes.items[i];
-        struct fg_stretch stretch = fg_extend_gap(&search->axis, sums, stretch_of(&episode),
-                                                  stopped->level_outside / search->sample_weight);
+        struct fg_stretch stretch =
+            fg_extend_gap(&search->axis, sums, stretch_of(&episode),
+                          stopped->level_outside / search->axis.sample_weight);
         memset(search->axis.is_taken + stretch.first, true, stretch.end - stretch.first);
         add_episode(search, group, stretch, episode.excess);
     }
@@ -471,7 +385,7 @@ static void find_all(struct search *search)
 {
     const struct fg_scan_axis *axis = &search->axis;
     const struct fg_facts *facts = fg_profile_facts(search->profile);
-    double sample_seconds = fg_seconds_of(facts, search->sample_weight);
+    double sample_seconds = fg_seconds_of(facts, search->axis.sample_weight);
     search->thread_rate =
         sample_seconds > 0 ? 1 / sample_seconds : fg_facts_get_real(facts, "rate");
     FG_AUTO_FREE double *running = sum_samples(search, NULL);
@@ -481,7 +395,7 @@ static void find_all(struct search *search)
     set_least_rates(search, running_rate);
 
     search->axis.running = running;
-    sum_unplaced(search);
+    fg_sum_unplaced(&search->axis, &search->activities);
     find_activities(search);
     if (running_rate > 0) {
         struct fg_scan_question burst = {.is_weighted = true,
@@ -506,9 +420,8 @@ struct fg_bursts fg_bursts_of(const struct fg_profile *profile)
         return search.result;
 
     search.result.is_searched = true;
-    search.sample_weight = sample_weight_of(profile, windows, count);
     fg_activities_init(&search.activities, profile);
-    fg_scan_axis_init(&search.axis, windows, count, search.sample_weight);
+    fg_scan_axis_init(&search.axis, windows, count, fg_sample_weight_of(profile, windows, count));
     fg_activity_totals_init(&search.inside, &search.activities);
     fg_activity_totals_init(&search.outside, &search.activities);
     find_all(&search);

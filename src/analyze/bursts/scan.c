@@ -54,6 +54,7 @@ void fg_scan_axis_init(struct fg_scan_axis *axis, const struct fg_window *window
     *axis = (struct fg_scan_axis){
         windows,
         count,
+        sample_weight,
         .seconds = fg_allocate(count + 1, sizeof(*axis->seconds)),
         .lost = fg_allocate(count + 1, sizeof(*axis->lost)),
         .unplaced = fg_allocate(count + 1, sizeof(*axis->unplaced)),

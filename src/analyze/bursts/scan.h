@@ -9,6 +9,7 @@
 struct fg_scan_axis {
     const struct fg_window *windows;
     size_t count;
+    double sample_weight;
     double *seconds;       /* before each window, and after the last */
     double *lost;          /* samples, likewise */
     double *unplaced;      /* [unsampled] ones, likewise; the caller fills it in */
