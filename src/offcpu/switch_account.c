@@ -126,8 +126,10 @@ static void end_wait(struct fg_switch_tracker *tracker, struct fg_switch_account
     }
     uint64_t switching = fg_wakeups_take_excess(&thread->wakeups, rest);
     add_running(tracker, thread, switching);
-    length -= fg_wait_lengths_take(&thread->preemption_lengths, length, sampling);
-    double weight = fg_wait_weight(length, sampling) * (double)length * FG_THINNED_PERIOD;
+    struct fg_sampling_cost cost =
+        fg_wait_lengths_take(&thread->preemption_lengths, length, sampling);
+    length -= cost.length;
+    double weight = cost.trust * (double)length * FG_THINNED_PERIOD;
     fg_wait_pools_add(&thread->preemptions, (struct fg_pooled_wait){account->wait_stack, length,
                                                                     rest.time - switching, weight});
     account->wait_stack = NULL;

@@ -31,9 +31,9 @@
 
 #define HIGHEST_COST (150 * FG_MICROSECOND)
 
-/* The cost of following a wait varies too much to be taken off, so a brief one that was followed
- * matters only where there are no others. */
-#define FOLLOWED_WEIGHT 0.02
+/* A wait whose cost is not known well matters only where there are no others. That of following one
+ * varies too much. */
+#define DOUBTFUL_WEIGHT 0.02
 
 static double start_of(size_t bin)
 {
@@ -116,28 +116,23 @@ static double cost_of(const struct fg_length_histogram *plain,
     return FG_MIN(FG_MAX(cost, 0.0), (double)HIGHEST_COST);
 }
 
-uint64_t fg_wait_lengths_take(struct fg_wait_lengths *lengths, uint64_t length,
-                              enum fg_wait_sampling sampling)
+struct fg_sampling_cost fg_wait_lengths_take(struct fg_wait_lengths *lengths, uint64_t length,
+                                             enum fg_wait_sampling sampling)
 {
     struct fg_length_histogram *plain = &lengths->histograms[FG_WAIT_PLAIN];
     struct fg_length_histogram *own = &lengths->histograms[sampling];
     /* While every stack is copied, there is nothing to compare with and nothing to pool. */
     bool is_thinned = lengths->was_plain;
     lengths->was_plain = own == plain;
-    if (own != plain && !is_thinned)
-        return 0;
     if (own != plain && own->total >= MOST_COPIED)
         for (size_t index = 0; index < FG_WAIT_SAMPLING_COUNT; index++)
             halve(&lengths->histograms[index]);
-    count(own, length);
-    if (own == plain || own->total < FEWEST_COPIED || bin_of(length) == FG_LENGTH_BIN_COUNT - 1)
-        return 0;
-    return FG_MIN((uint64_t)cost_of(plain, own, length), length);
-}
-
-double fg_wait_weight(uint64_t length, enum fg_wait_sampling sampling)
-{
-    return sampling == FG_WAIT_FOLLOWED && bin_of(length) < FG_LENGTH_BIN_COUNT - 1
-               ? FOLLOWED_WEIGHT
-               : 1;
+    if (own == plain || is_thinned)
+        count(own, length);
+    if (own == plain || bin_of(length) == FG_LENGTH_BIN_COUNT - 1)
+        return (struct fg_sampling_cost){0, 1};
+    if (!is_thinned || own->total < FEWEST_COPIED)
+        return (struct fg_sampling_cost){0, DOUBTFUL_WEIGHT};
+    return (struct fg_sampling_cost){FG_MIN((uint64_t)cost_of(plain, own, length), length),
+                                     sampling == FG_WAIT_FOLLOWED ? DOUBTFUL_WEIGHT : 1};
 }

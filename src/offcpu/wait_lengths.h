@@ -26,11 +26,13 @@ struct fg_wait_lengths {
     bool was_plain; /* the last wait */
 };
 
-/* Takes each wait in turn, and returns its cost: at most its length. */
-uint64_t fg_wait_lengths_take(struct fg_wait_lengths *lengths, uint64_t length,
-                              enum fg_wait_sampling sampling);
+struct fg_sampling_cost {
+    uint64_t length; /* at most the wait's */
+    double trust;    /* the part of its weight that the wait keeps, by how well that is known */
+};
 
-/* The part of its weight that a sampled wait keeps, by how well its length is known. */
-double fg_wait_weight(uint64_t length, enum fg_wait_sampling sampling);
+/* Takes each wait in turn. */
+struct fg_sampling_cost fg_wait_lengths_take(struct fg_wait_lengths *lengths, uint64_t length,
+                                             enum fg_wait_sampling sampling);
 
 #endif

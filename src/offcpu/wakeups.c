@@ -82,7 +82,6 @@ void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, uint64_t length,
     struct fg_ended_sleep sleep = {
         .stack = wakeups->account->wait_stack,
         .length = length,
-        .sampling = sampling,
         .cost = fg_wait_lengths_take(&wakeups->lengths, length, sampling),
         .unreported = {open->held.length + rest.length, open->held.time + rest.time},
         .least_delay = open->woken_by > 0 ? FG_MIN(since(open->woken_by, end), rest.length) : 0,
@@ -166,7 +165,7 @@ static void report(struct fg_wakeups *wakeups, const struct fg_ended_sleep *slee
         free(sleep->stack);
         return;
     }
-    uint64_t length = sleep->length - sleep->cost;
+    uint64_t length = sleep->length - sleep->cost.length;
     /* The cost may have been in either part of the sleep. */
     blocked = FG_MIN(blocked, length);
     double odds = odds_of_no_stack(blocked);
@@ -174,7 +173,7 @@ static void report(struct fg_wakeups *wakeups, const struct fg_ended_sleep *slee
     /* Only a brief sleep that has a stack has its own delay, so those are pooled by their whole. */
     bool is_brief = sleep->length < FG_BRIEF_SLEEP;
     bool is_shared = is_brief && wakeups->sleeps.count > 1 && !sleep->was_seen_awake;
-    double weight = fg_wait_weight(length, sleep->sampling) * (double)blocked * odds;
+    double weight = sleep->cost.trust * (double)blocked * odds;
     double delay_weight = (is_shared ? SHARED_WEIGHT : 1) * (double)delay * odds;
     fg_wait_pools_add(&wakeups->blocked,
                       (struct fg_pooled_wait){sleep->stack, is_brief ? length : blocked,

@@ -28,8 +28,7 @@ struct fg_open_sleep {
 struct fg_ended_sleep {
     struct fg_sample *stack; /* from fg_sample_copy, or NULL */
     uint64_t length;
-    enum fg_wait_sampling sampling;
-    uint64_t cost; /* the part of its length that is due to sampling it */
+    struct fg_sampling_cost cost;
     struct fg_sleep_part unreported;
     uint64_t least_delay; /* the bounds on the run delay within that part */
     uint64_t most_delay;

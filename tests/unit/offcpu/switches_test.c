@@ -261,6 +261,22 @@ TEST(a_wait_that_the_recorder_follows_takes_no_time_from_longer_ones)
     assert_divided((struct mixture){FG_RUNNABLE, {20, 50}, {97, 97}, 15, 90, 20000});
 }
 
+TEST(a_wait_that_was_sampled_before_the_cost_was_known_yields_to_later_ones)
+{
+    struct run run;
+    launch(&run);
+    uint64_t time = 0;
+    for (int turn = 1; turn <= 12 * 97; turn++) {
+        bool is_sampled = turn % 97 == 0;
+        uint64_t end = time + (turn % 2 ? 20 : 50) + (is_sampled ? 30 : 0);
+        block(&run, time, end, !is_sampled ? NOWHERE : turn % 2 ? PIPE : LOCK);
+        time = end;
+    }
+    finish(&run, time);
+    uint64_t truth = 6 * (97 * 50 + 30);
+    assert_in_range(run.weights[FG_BLOCKED][LOCK], truth - time / 100, truth + time / 100);
+}
+
 TEST(thinned_waits_are_shared_by_time_though_each_flush_has_few_stacks)
 {
     assert_divided((struct mixture){FG_BLOCKED, {150, 450}, {97, 97}, 0, 0, 100});
@@ -783,6 +799,7 @@ int main(void)
         cmocka_unit_test(thinned_waits_are_shared_by_length_though_the_copy_shortens_them),
         cmocka_unit_test(a_wait_that_its_sample_lengthens_takes_no_time_from_longer_ones),
         cmocka_unit_test(a_wait_that_the_recorder_follows_takes_no_time_from_longer_ones),
+        cmocka_unit_test(a_wait_that_was_sampled_before_the_cost_was_known_yields_to_later_ones),
         cmocka_unit_test(thinned_waits_are_shared_by_time_though_each_flush_has_few_stacks),
         cmocka_unit_test(
             thinned_waits_are_shared_by_time_though_some_lengths_are_sampled_less_than_expected),
