@@ -367,12 +367,12 @@ assert_cycle_is_divided() {
 }
 
 # assert_replies_are_divided SECONDS MICROSECONDS [OPTION]: on one CPU, whatever a sample costs
-# delays the reply that ends its wait.
+# delays the reply that ends its wait. `beside` may be a command that runs the workload.
 assert_replies_are_divided() {
     need taskset
     local truth
     use perf
-    record --off-cpu "${@:3}" taskset -c "$(first_cpu)" two_wakers "$1" "$2"
+    record --off-cpu "${@:3}" "${beside[@]}" taskset -c "$(first_cpu)" two_wakers "$1" "$2"
     assert_contains "$(<errors)" 'copying 1 stack in'
     read -r _ _ truth <output
     grep -E '^two_wakers;.*;asks_(slow|quick);' folded >requests
@@ -385,7 +385,11 @@ assert_replies_are_divided() {
 }
 
 @test "perf: nor does it when switches are recorded only part of the time" {
-    assert_replies_are_divided 10 12
+    # The second program keeps the switches frequent when the machine is loaded.
+    local last
+    last=$(sed -n 's/^Cpus_allowed_list:.*[^0-9]//p' /proc/self/status)
+    beside=(sh -c 'taskset -c "$0" switcher 900000000 0 0 & "$@"; kill $!' "$last")
+    assert_replies_are_divided 20 12
     assert_contains "$(<errors)" 'only part of the time'
 }
 
