@@ -1,5 +1,5 @@
 /* Formats weights and shares. Time and bytes are converted to the largest unit that they reach. */
-#include "amount.h"
+#include "fg/render/amount.h"
 
 #include "fg/base/number.h"
 #include "fg/profile/modes.h"

@@ -1,5 +1,5 @@
 /* Measures text in columns, shortens names to fit a width, and wraps prose. */
-#include "elide.h"
+#include "fg/render/elide.h"
 
 #include "fg/analyze/frame_name.h"
 #include "fg/base/utf8.h"

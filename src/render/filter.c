@@ -1,8 +1,8 @@
 /* Puts the report of each filter step into words. */
 #include "fg/render/filter.h"
 
-#include "amount.h"
 #include "fg/base/number.h"
+#include "fg/render/amount.h"
 
 /* "3 stacks (120 samples, 4.00%)". The text lasts until `text` next changes. */
 static const char *describe(struct fg_buffer *text, const struct fg_profile *profile,

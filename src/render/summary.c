@@ -1,5 +1,5 @@
 /* Puts a profile's facts and quality into words. */
-#include "summary.h"
+#include "fg/render/summary.h"
 
 #include "fg/analyze/quality.h"
 #include "fg/base/number.h"

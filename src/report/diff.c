@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "../render/elide.h"
-#include "../render/summary.h"
+#include "fg/render/elide.h"
+#include "fg/render/summary.h"
 
 /* Of a longer path, the root and the innermost frames. */
 #define FRAMES_SHOWN 16

@@ -5,11 +5,11 @@
 
 #include <math.h>
 
-#include "../render/elide.h"
-#include "../render/summary.h"
-#include "../render/svg/palette.h"
 #include "fg/base/utf8.h"
 #include "fg/profile/modes.h"
+#include "fg/render/colour.h"
+#include "fg/render/elide.h"
+#include "fg/render/summary.h"
 #include "top_writer.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Stores the cells and the notes of a table. */
 #include "grid_cells.h"
 
-#include "../render/amount.h"
+#include "fg/render/amount.h"
 
 struct fg_grid *fg_grid_create(const struct fg_column *columns, size_t column_count)
 {

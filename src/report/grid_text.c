@@ -1,8 +1,8 @@
 /* Aligns the columns of a table, and fits its last one to the terminal. */
 #include "grid_text.h"
 
-#include "../render/elide.h"
 #include "fg/base/utf8.h"
+#include "fg/render/elide.h"
 
 #define GAP "  "
 #define NOTE_MARK "# "

@@ -2,11 +2,11 @@
  * the lines that have weight with some around them. */
 #include "listing.h"
 
-#include "../render/summary.h"
 #include "fg/analyze/listing.h"
 #include "fg/analyze/sources.h"
 #include "fg/base/number.h"
 #include "fg/base/utf8.h"
+#include "fg/render/summary.h"
 
 enum {
     CONTEXT_LINES = 3,

@@ -1,9 +1,9 @@
 /* Lays out the rows of fg-top's tables. */
 #include "fg/report/top.h"
 
-#include "../render/summary.h"
 #include "explain.h"
 #include "fg/analyze/groups.h"
+#include "fg/render/summary.h"
 #include "listing.h"
 
 enum {

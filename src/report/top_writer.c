@@ -1,6 +1,6 @@
 #include "top_writer.h"
 
-#include "../render/summary.h"
+#include "fg/render/summary.h"
 
 static void add_note(struct fg_buffer *notes, const char *before, const char *text)
 {

@@ -2,9 +2,9 @@
 #ifndef FG_REPORT_TOP_WRITER_H
 #define FG_REPORT_TOP_WRITER_H
 
-#include "../render/amount.h"
-#include "../render/elide.h"
 #include "fg/analyze/top.h"
+#include "fg/render/amount.h"
+#include "fg/render/elide.h"
 #include "fg/report/grid.h"
 
 struct fg_top_writer {

@@ -3,12 +3,12 @@
  * terminal's own background. */
 #include "boxes.h"
 
-#include "../render/amount.h"
-#include "../render/elide.h"
 #include "captions.h"
 #include "fg/base/table.h"
 #include "fg/base/utf8.h"
 #include "fg/profile/modes.h"
+#include "fg/render/amount.h"
+#include "fg/render/elide.h"
 
 enum tint {
     RUNNING,

@@ -3,11 +3,11 @@
 
 #include <inttypes.h>
 
-#include "../render/elide.h"
-#include "../render/summary.h"
 #include "fg/base/number.h"
 #include "fg/base/utf8.h"
 #include "fg/profile/modes.h"
+#include "fg/render/elide.h"
+#include "fg/render/summary.h"
 
 #define DOT " \u00b7 "
 

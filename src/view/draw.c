@@ -1,9 +1,9 @@
 /* Divides the screen's rows, giving up captions as it gets smaller, and draws each part. */
 #include "draw.h"
 
-#include "../render/summary.h"
 #include "captions.h"
 #include "fg/base/utf8.h"
+#include "fg/render/summary.h"
 #include "help.h"
 
 /* The least heights of a screen that has each of these. */

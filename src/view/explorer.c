@@ -1,7 +1,7 @@
 /* Moves from place to place, and rebuilds the index, the graph and the matches as they need it. */
 #include "explorer.h"
 
-#include "../render/summary.h"
+#include "fg/render/summary.h"
 
 #define RECENT_LIMIT ((size_t)64 << 20)
 #define SUM_LIMIT ((size_t)128 << 20)

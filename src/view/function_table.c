@@ -1,9 +1,9 @@
 /* Sorts the functions, and formats only the rows that are seen. */
 #include "function_table.h"
 
-#include "../render/amount.h"
 #include "boxes.h"
 #include "captions.h"
+#include "fg/render/amount.h"
 
 #define FIGURE_COUNT 4
 #define LEAST_FIGURE_WIDTH 7

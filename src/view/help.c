@@ -1,9 +1,9 @@
 /* Wraps prose into the body of the screen. */
 #include "help.h"
 
-#include "../render/summary.h"
 #include "captions.h"
 #include "fg/base/utf8.h"
+#include "fg/render/summary.h"
 
 #define KEYS_WIDTH 17
 

@@ -1,10 +1,10 @@
 /* Draws the graph without colour on a canvas, and writes that out with its captions. */
 #include "text.h"
 
-#include "../render/summary.h"
 #include "boxes.h"
 #include "captions.h"
 #include "fg/base/program.h"
+#include "fg/render/summary.h"
 #include "function_table.h"
 #include "parts.h"
 

@@ -105,7 +105,7 @@ lines_of() {
     windows 1000 0.02 '' 'if (i % 250 >= 100 && i % 250 < 115) stacks = "main;compact 2\n"
                           if (i >= 700 && i < 710) stacks = ""' | draw --heatmap
     assert_equal "$(value "count(//*[@class='episode'])")" 5
-    assert_contains "$(lines_of findings)" 'Other code, in compact · 4 times, about 300 ms each, every 5.00 s'
+    assert_contains "$(lines_of findings)" 'Burst, in compact · 4 times, about 300 ms each, every 5.00 s'
     assert_contains "$(lines_of findings)" 'Gap · about 200 ms · --from 14 --to 14.2'
     windows 1000 0.02 | draw --heatmap
     assert_contains "$(lines_of findings)" 'No burst or gap'

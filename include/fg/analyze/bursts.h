@@ -56,6 +56,12 @@ struct fg_burst {
     struct fg_contrast stopped; /* what usually runs, and did not; in off-CPU time, usually waits */
 };
 
+/* Whether users are told of it as a gap, and not as a burst. */
+static inline bool fg_burst_is_gap(const struct fg_burst *burst)
+{
+    return burst->kind == FG_BURST_GAP || burst->kind == FG_BURST_WAIT;
+}
+
 struct fg_bursts {
     FG_ARRAY(struct fg_burst) groups; /* most excess first; no two share a window */
     size_t omitted;                   /* groups past FG_BURST_LIMIT */

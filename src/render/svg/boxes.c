@@ -1,7 +1,7 @@
 /* Writes each frame as a box with its tooltip and label. */
 #include <inttypes.h>
 
-#include "../elide.h"
+#include "fg/render/elide.h"
 #include "graph.h"
 #include "xml.h"
 

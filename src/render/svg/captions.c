@@ -2,9 +2,9 @@
  * differential's second pane. */
 #include <inttypes.h>
 
-#include "../elide.h"
 #include "fg/base/number.h"
 #include "fg/profile/modes.h"
+#include "fg/render/elide.h"
 #include "graph.h"
 #include "xml.h"
 

@@ -2,10 +2,10 @@
 #ifndef FG_RENDER_SVG_GRAPH_H
 #define FG_RENDER_SVG_GRAPH_H
 
-#include "../summary.h"
 #include "attributes.h"
 #include "fg/analyze/chart.h"
 #include "fg/analyze/functions.h"
+#include "fg/render/summary.h"
 #include "fg/render/svg.h"
 #include "palette.h"
 

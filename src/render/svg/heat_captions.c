@@ -1,7 +1,7 @@
 /* The marks of a heat map's bursts and gaps, their list, and the key to its colours. */
 #include <math.h>
 
-#include "../elide.h"
+#include "fg/render/elide.h"
 #include "heat_plot.h"
 #include "xml.h"
 
@@ -29,14 +29,8 @@ static void open_episode(const struct fg_heat_map *map, const char *class,
 
 static void describe_group(struct fg_heat_map *map, const struct fg_burst *group)
 {
-    static const char *const kinds[] = {
-        [FG_BURST_MORE] = "Burst",
-        [FG_BURST_GAP] = "Gap",
-        [FG_BURST_OTHER_CODE] = "Other code",
-        [FG_BURST_WAIT] = "Unusual wait",
-    };
     struct fg_buffer *text = &map->text;
-    fg_buffer_printf(text, "%s", kinds[group->kind]);
+    fg_buffer_add_text(text, fg_burst_is_gap(group) ? "Gap" : "Burst");
     if (group->risen.node != FG_ROOT) {
         fg_buffer_add_text(text, group->risen.state == FG_ROLE_BLOCKED ? ", blocked in "
                                  : group->risen.state == FG_ROLE_RUNNABLE

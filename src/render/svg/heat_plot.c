@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "../elide.h"
 #include "fg/profile/modes.h"
+#include "fg/render/elide.h"
 #include "xml.h"
 
 /* In characters. */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "../elide.h"
 #include "fg/profile/modes.h"
+#include "fg/render/elide.h"
 #include "graph.h"
 #include "xml.h"
 

@@ -33,21 +33,6 @@ static const struct {
     [FG_RAMP_PURPLE] = {0xb48ae0, 0xc79ae6, 0xdba8e4},
 };
 
-uint32_t fg_blend(uint32_t from, uint32_t to, double amount)
-{
-    /* In whole steps, so that no processor's rounding changes the picture. */
-    enum {
-        STEPS = 256
-    };
-    uint32_t steps = (uint32_t)(amount * STEPS);
-    uint32_t colour = 0;
-    for (int shift = 0; shift < 24; shift += 8) {
-        uint32_t sum = (from >> shift & 0xff) * (STEPS - steps) + (to >> shift & 0xff) * steps;
-        colour |= sum / STEPS << shift;
-    }
-    return colour;
-}
-
 uint32_t fg_ramp_colour(enum fg_ramp ramp, uint32_t hash)
 {
     uint32_t end = hash & 1 ? ramps[ramp].first : ramps[ramp].last;

@@ -5,6 +5,7 @@
 
 #include "fg/base/strings.h"
 #include "fg/profile/tree.h"
+#include "fg/render/colour.h"
 
 /* For what is not code: the root, and marks such as [truncated]. */
 #define FG_COLOUR_NEUTRAL 0xd9d4ccU
@@ -26,9 +27,6 @@ enum fg_ramp {
 
 /* The member of the family that `hash` picks. That of 0 stands for the family in a legend. */
 uint32_t fg_ramp_colour(enum fg_ramp ramp, uint32_t hash);
-
-/* The colour that lies `amount`, from 0 to 1, of the way from one to the other. */
-uint32_t fg_blend(uint32_t from, uint32_t to, double amount);
 
 #define FG_CLASS_LIMIT 9
 

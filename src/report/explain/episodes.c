@@ -124,9 +124,8 @@ static void write_burst(struct fg_top_writer *writer, const struct fg_burst *bur
         fg_add_episode_range(&writer->text, profile, strongest);
         fg_say(writer, ".");
     }
-    bool is_gap = burst->kind == FG_BURST_GAP || burst->kind == FG_BURST_WAIT;
-    fg_end_finding(writer, is_gap ? "gap" : "burst", fg_profile_name(profile, burst->risen.node),
-                   excess_of(burst));
+    fg_end_finding(writer, fg_burst_is_gap(burst) ? "gap" : "burst",
+                   fg_profile_name(profile, burst->risen.node), excess_of(burst));
     if (needs_waits) {
         fg_say(writer, "fg-record --wall -p PID -d 30 | fg-fold --every 20ms | fg-top --explain");
     } else {

@@ -1,5 +1,5 @@
-#include "render/amount.h"
-#include "render/elide.h"
+#include "fg/render/amount.h"
+#include "fg/render/elide.h"
 #include "render/svg/xml.h"
 #include "support/test.h"
 
