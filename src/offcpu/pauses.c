@@ -6,12 +6,16 @@
  * last changed. */
 #include "pauses.h"
 
+/* Between two readings. Fewer may be mere preemptions. */
+#define MANY_TURNS 8
+
 void fg_pauses_begin(struct fg_pauses *pauses, struct fg_totals_reading reading)
 {
     pauses->is_watched = reading.start > 0;
     pauses->last = reading;
     pauses->change_time = reading.start;
     pauses->is_still = false;
+    pauses->calm_running = 0;
 }
 
 void fg_pauses_watch(struct fg_pauses *pauses, struct fg_totals_reading reading)
@@ -21,6 +25,12 @@ void fg_pauses_watch(struct fg_pauses *pauses, struct fg_totals_reading reading)
         return;
     bool has_run = reading.totals.running != before->running ||
                    reading.totals.timeslices != before->timeslices;
+    uint64_t running = reading.totals.running - FG_MIN(reading.totals.running, before->running);
+    pauses->calm_running += running;
+    if (reading.totals.timeslices >= before->timeslices + MANY_TURNS) {
+        pauses->busy_time = (pauses->last.start + reading.start) / 2;
+        pauses->calm_running = running / 2;
+    }
     if (has_run) {
         uint64_t time = (pauses->last.start + reading.start) / 2;
         uint64_t still = pauses->is_still ? time - pauses->change_time : 0;

@@ -14,10 +14,12 @@ struct fg_pauses {
     /* While the thread is watched: from the start of a pause to that of the next. */
     bool is_watched;
     struct fg_totals_reading last;
-    uint64_t change_time; /* when it last ran in the pause */
-    bool is_still;        /* the last reading showed no change */
-    uint64_t unseen;      /* in long sleeps that began and ended in the pause */
-    uint64_t tail;        /* of the pause, since it last ran */
+    uint64_t change_time;  /* when it last ran in the pause */
+    bool is_still;         /* the last reading showed no change */
+    uint64_t unseen;       /* in long sleeps that began and ended in the pause */
+    uint64_t tail;         /* of the pause, since it last ran */
+    uint64_t busy_time;    /* when it was last seen to switch often in a pause */
+    uint64_t calm_running; /* in this pause, since then */
 };
 
 /* A pause begins. The thread is watched if there is a reading. */

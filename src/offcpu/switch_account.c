@@ -6,6 +6,9 @@
 /* The only frame of a new thread's wait for its first time slice. */
 #define STARTING "[starting]"
 
+/* A thread that is busy enough for a duty cycle seldom runs for longer at a time. */
+#define BUSY_RUN (100 * FG_MICROSECOND)
+
 bool fg_switch_account_is_live(const struct fg_switch_account *thread)
 {
     return thread->status != FG_STATUS_EXITED && thread->status != FG_STATUS_NOT_STARTED;
@@ -51,7 +54,72 @@ static uint64_t advance_scaled(struct fg_switch_tracker *tracker, struct fg_swit
 void fg_switch_account_run_until(struct fg_switch_tracker *tracker,
                                  struct fg_switch_account *thread, uint64_t time)
 {
+    uint64_t undivided = thread->pauses.undivided;
+    thread->run.unreported += time - FG_MIN(time, thread->account.time);
     add_running(tracker, thread, advance_scaled(tracker, thread, time));
+    thread->run.has_scaled_time |=
+        thread->pauses.is_watched && thread->pauses.undivided < undivided;
+}
+
+static void report_running(struct fg_time_account *account, const struct fg_sample *stack,
+                           uint64_t length)
+{
+    int64_t rest = account->unreported[FG_TIME_RUNNING];
+    account->unreported[FG_TIME_RUNNING] = (int64_t)length;
+    fg_time_account_report_running(account, stack, account->time);
+    account->unreported[FG_TIME_RUNNING] += rest;
+}
+
+static void release_held(struct fg_switch_account *thread, uint64_t time)
+{
+    bool is_long = time >= thread->run.start + FG_LONG_WAIT;
+    if (thread->run.held > 0)
+        report_running(&thread->account, is_long ? NULL : thread->account.running_stack,
+                       thread->run.held);
+    thread->run.held = 0;
+}
+
+static void begin_run(struct fg_switch_account *thread, uint64_t time)
+{
+    release_held(thread, time);
+    thread->run.start = time;
+    thread->run.unreported = 0;
+}
+
+void fg_switch_account_note_switch(struct fg_switch_account *thread, enum fg_thread_state state,
+                                   uint64_t time)
+{
+    if (state == FG_BLOCKED || time < thread->run.last_switch + BUSY_RUN)
+        begin_run(thread, time);
+    thread->run.last_switch = time;
+}
+
+void fg_switch_account_note_resume(struct fg_switch_account *thread)
+{
+    if (thread->pauses.busy_time > thread->run.start)
+        begin_run(thread, thread->pauses.busy_time);
+    thread->run.unreported += thread->pauses.calm_running;
+}
+
+/* In a duty cycle a sample stands for several periods. But a pause comes only after a busy
+ * interval, so a long run is recorded throughout, and must not take the time before it as well. */
+void fg_switch_account_take_clock(struct fg_switch_account *thread, const struct fg_sample *sample)
+{
+    struct fg_time_account *account = &thread->account;
+    struct fg_run *run = &thread->run;
+    uint64_t length = account->time - FG_MIN(account->time, run->start);
+    uint64_t time = (uint64_t)FG_MAX(account->unreported[FG_TIME_RUNNING], 0);
+    uint64_t own =
+        run->has_scaled_time && length >= BUSY_RUN ? FG_MIN(time, run->unreported) : time;
+    account->unreported[FG_TIME_RUNNING] -= (int64_t)(time - own);
+    run->held += time - own;
+    run->unreported -= FG_MIN(own, run->unreported);
+    run->has_scaled_time = false;
+    free(account->running_stack);
+    account->running_stack = fg_sample_copy(sample);
+    fg_time_account_report_running(account, sample, account->time);
+    if (length >= FG_LONG_WAIT)
+        release_held(thread, account->time);
 }
 
 static struct fg_sleep_part advance_part(struct fg_switch_tracker *tracker,
@@ -198,6 +266,7 @@ void fg_switch_account_close(struct fg_switch_tracker *tracker, struct fg_switch
     if (thread->status == FG_STATUS_EXITED)
         return;
     report_lost(tracker, thread, time);
+    release_held(thread, time);
     fg_switch_account_settle_sleeps(tracker, thread, time);
     /* No switch has ended this wait, so a later inspection saw the same one. */
     thread->inspection_time = 0;

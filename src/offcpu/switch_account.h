@@ -14,6 +14,15 @@ enum fg_switch_status {
     FG_STATUS_EXITED,
 };
 
+/* The time since a thread last slept or switched often. */
+struct fg_run {
+    uint64_t start;
+    uint64_t last_switch;
+    uint64_t unreported; /* its own running time, not scaled */
+    uint64_t held; /* scaled time, which is its last sample's if the run turns out to be brief */
+    bool has_scaled_time; /* since the last sample */
+};
+
 struct fg_switch_account {
     struct fg_time_account account; /* `wait_stack` may be of a wait that is about to begin */
     enum fg_switch_status status;
@@ -29,6 +38,7 @@ struct fg_switch_account {
     struct fg_wakeups wakeups;
     bool is_in_unread;
     struct fg_pauses pauses;
+    struct fg_run run;
     uint64_t interval;
     uint64_t waits_in_interval;
     uint64_t running; /* in all */
@@ -47,6 +57,16 @@ uint64_t fg_switch_account_advance(struct fg_switch_account *thread, uint64_t ti
 /* Accounts for the time up to `time` as running. */
 void fg_switch_account_run_until(struct fg_switch_tracker *tracker,
                                  struct fg_switch_account *thread, uint64_t time);
+
+/* The thread leaves its CPU, to be in that state. */
+void fg_switch_account_note_switch(struct fg_switch_account *thread, enum fg_thread_state state,
+                                   uint64_t time);
+
+/* A pause has ended, and the thread's totals have been read. */
+void fg_switch_account_note_resume(struct fg_switch_account *thread);
+
+/* Reports the running time so far with a sample of the clock. */
+void fg_switch_account_take_clock(struct fg_switch_account *thread, const struct fg_sample *sample);
 
 /* Lists the thread among those whose totals are to be read. */
 void fg_switch_account_mark_unread(struct fg_switch_tracker *tracker,

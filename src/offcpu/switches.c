@@ -90,6 +90,7 @@ void fg_switches_take_switch(struct fg_switch_tracker *tracker, const struct fg_
         thread->waits_in_interval =
             thread->interval == tracker->interval ? thread->waits_in_interval + 1 : 1;
         thread->interval = tracker->interval;
+        fg_switch_account_note_switch(thread, state, event->time);
     }
     if (state != FG_RUNNING && thread->state == FG_RUNNING)
         fg_switch_account_change_state(tracker, thread, state, event->time);
@@ -131,9 +132,7 @@ void fg_switches_take_clock(struct fg_switch_tracker *tracker, const struct fg_e
     if (thread->state == FG_RUNNING)
         fg_switch_account_run_until(tracker, thread, event->time);
     thread->clock_samples++;
-    free(thread->account.running_stack);
-    thread->account.running_stack = fg_sample_copy(&event->sample);
-    fg_time_account_report_running(&thread->account, &event->sample, thread->account.time);
+    fg_switch_account_take_clock(thread, &event->sample);
 }
 
 bool fg_switches_awaits_waker(const struct fg_switch_tracker *tracker, pid_t tid)
@@ -298,6 +297,7 @@ void fg_switches_resume(struct fg_switch_tracker *tracker, uint64_t paused, uint
         if (thread->pauses.is_watched)
             fg_pauses_watch(&thread->pauses, reading);
         fg_pauses_end(&thread->pauses, length, &thread->account);
+        fg_switch_account_note_resume(thread);
     }
     tracker->is_paused = false;
     tracker->start = time;

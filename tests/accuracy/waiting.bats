@@ -10,7 +10,7 @@ load ../cli/record
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     local name
-    for name in waits deadlock sleepers idlers split metronome flurry switcher cycles starver two_wakers; do
+    for name in waits deadlock sleepers idlers split metronome flurry switcher cycles starver two_wakers interludes; do
         build_workload "$name.c" "$name"
     done
     for name in waits deadlock; do
@@ -431,5 +431,14 @@ assert_replies_are_divided() {
     # It is recorded for about 8 ms in every 56, and polled each millisecond of those.
     assert_estimate measured "$(calculate "100 * $(weight folded '^switcher;.*\[runnable\] ') / $lifetime")" \
         "$(calculate "100 * $delay / $lifetime")" $((lifetime / 7000))
+    assert_equal "$(grep -c 'only part of the time' errors)" 1
+}
+
+@test "perf: a long run that follows frequent switches gets none of their time" {
+    need taskset
+    use perf
+    record --wall taskset -c "$(first_cpu)" interludes 20
+    grep -vE '\[(runnable|blocked)\] ' folded >running
+    assert_estimate estimated "$(weight running ';main;works[; ]')" 2000000 198
     assert_equal "$(grep -c 'only part of the time' errors)" 1
 }

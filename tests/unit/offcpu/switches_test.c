@@ -632,6 +632,48 @@ TEST(a_long_sleep_gets_only_the_part_of_a_pause_that_was_not_busy)
     assert_int_equal(run.weights[FG_RUNNING][NOWHERE], 19000);
 }
 
+/* The thread switches often until `start`, in a pause from 8 to 48 ms, and then runs until `end`.
+ */
+static void run_after_pause(struct run *run, uint64_t start, uint64_t end)
+{
+    launch_and_read(run);
+    for (uint64_t time = 0; time < 8000; time += 100)
+        block_and_starve(run, time + 50, time + 100, 0, PIPE);
+    read_totals(run, 8000);
+    fg_switches_end_interval(&run->tracker, 8 * FG_MILLISECOND);
+    fg_switches_pause(&run->tracker, 8 * FG_MILLISECOND);
+    run->totals.timeslices += 300;
+    read_totals(run, start - 1000);
+    run->totals.timeslices += 20;
+    run->totals.running += 2 * FG_MILLISECOND;
+    read_totals(run, start + 1000);
+    run->totals.running += (47000 - start) * FG_MICROSECOND;
+    run->now = 48000;
+    fg_switches_resume(&run->tracker, 8 * FG_MILLISECOND, 48 * FG_MILLISECOND, 8 * FG_MILLISECOND);
+    for (uint64_t time = 52000; time <= end; time += 10000) {
+        struct fg_event tick = event_at(time, LOOP);
+        fg_switches_take_clock(&run->tracker, &tick);
+    }
+    switch_to(run, end, FG_BLOCKED, LOCK);
+}
+
+TEST(a_long_run_gets_only_the_part_of_a_pause_that_was_not_busy)
+{
+    struct run run;
+    run_after_pause(&run, 42000, 142000);
+    finish(&run, 142000);
+    assert_int_equal(run.weights[FG_RUNNING][LOOP], 100000);
+    assert_int_equal(run.weights[FG_RUNNING][NOWHERE], 38000);
+}
+
+TEST(a_brief_run_stands_for_others_in_the_pause)
+{
+    struct run run;
+    run_after_pause(&run, 46000, 52000);
+    assert_int_equal(run.weights[FG_RUNNING][LOOP], 28000);
+    finish(&run, 52000);
+}
+
 TEST(preemptions_of_a_length_that_was_never_sampled_have_no_stack)
 {
     struct run run;
@@ -826,6 +868,8 @@ int main(void)
         cmocka_unit_test(long_starvation_is_reported_as_it_passes_and_only_once),
         cmocka_unit_test(run_delay_is_scaled_with_its_interval),
         cmocka_unit_test(a_long_sleep_gets_only_the_part_of_a_pause_that_was_not_busy),
+        cmocka_unit_test(a_long_run_gets_only_the_part_of_a_pause_that_was_not_busy),
+        cmocka_unit_test(a_brief_run_stands_for_others_in_the_pause),
         cmocka_unit_test(preemptions_of_a_length_that_was_never_sampled_have_no_stack),
         cmocka_unit_test(the_sample_of_a_brief_thread_stands_for_those_that_have_none),
         cmocka_unit_test(a_wait_has_the_first_waker_that_came_while_it_slept),
