@@ -183,19 +183,24 @@ static void end_wait(struct fg_switch_tracker *tracker, struct fg_switch_account
     /* The timer or peer that ends the wait keeps running during the copy, before the switch. */
     uint64_t length =
         account->time - (thread->copy_start ? thread->copy_start : thread->state_start);
-    enum fg_wait_sampling sampling = thread->copy_start ? thread->sampling : FG_WAIT_PLAIN;
+    struct fg_measured_wait wait = {length, FG_WAIT_PLAIN};
+    if (thread->copy_start)
+        wait = (struct fg_measured_wait){length, thread->sampling,
+                                         thread->state_start -
+                                             FG_MIN(thread->state_start, thread->copy_start)};
     if (thread->state == FG_BLOCKED) {
         /* Every thread of unknown state is inspected, so this one stands for no others. */
         bool is_alone = thread->status == FG_STATUS_PRESUMED && account->wait_stack;
         if (tracker->has_wakers)
             add_waker(thread, length);
-        fg_wakeups_end_sleep(&thread->wakeups, is_alone ? UINT64_MAX : length, sampling, rest);
+        if (is_alone)
+            wait.length = UINT64_MAX;
+        fg_wakeups_end_sleep(&thread->wakeups, wait, rest);
         return;
     }
     uint64_t switching = fg_wakeups_take_excess(&thread->wakeups, rest);
     add_running(tracker, thread, switching);
-    struct fg_sampling_cost cost =
-        fg_wait_lengths_take(&thread->preemption_lengths, length, sampling);
+    struct fg_sampling_cost cost = fg_wait_lengths_take(&thread->preemption_lengths, wait);
     length -= cost.length;
     double weight = cost.trust * (double)length * FG_THINNED_PERIOD;
     fg_wait_pools_add(&thread->preemptions, (struct fg_pooled_wait){account->wait_stack, length,

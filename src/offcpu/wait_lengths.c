@@ -6,7 +6,11 @@
  * The kernel samples waits by count, so but for that cost, those with a copy and those without
  * would have the same distribution of lengths. The usual difference between the two distributions
  * is therefore the cost, and is taken off. Where it differs among a thread's waits, the result is
- * moved to the nearest length that has about the same rank among the waits without a copy. */
+ * moved to the nearest length that has about the same rank among the waits without a copy.
+ *
+ * The time of the copy varies by more than brief waits differ, but is known for each. A peer on the
+ * same CPU cannot start until it is over, while a timer runs on. So it is taken off first if that
+ * brings the two distributions closer. */
 #include "wait_lengths.h"
 
 #include <math.h>
@@ -116,23 +120,34 @@ static double cost_of(const struct fg_length_histogram *plain,
     return FG_MIN(FG_MAX(cost, 0.0), (double)HIGHEST_COST);
 }
 
-struct fg_sampling_cost fg_wait_lengths_take(struct fg_wait_lengths *lengths, uint64_t length,
-                                             enum fg_wait_sampling sampling)
+struct fg_sampling_cost fg_wait_lengths_take(struct fg_wait_lengths *lengths,
+                                             struct fg_measured_wait wait)
 {
+    uint64_t length = wait.length;
+    uint64_t copy = FG_MIN(wait.copy, length);
     struct fg_length_histogram *plain = &lengths->histograms[FG_WAIT_PLAIN];
-    struct fg_length_histogram *own = &lengths->histograms[sampling];
+    struct fg_length_histogram *own = &lengths->histograms[wait.sampling];
+    struct fg_length_histogram *after_copy = &lengths->after_copies[wait.sampling];
     /* While every stack is copied, there is nothing to compare with and nothing to pool. */
     bool is_thinned = lengths->was_plain;
     lengths->was_plain = own == plain;
-    if (own != plain && own->total >= MOST_COPIED)
-        for (size_t index = 0; index < FG_WAIT_SAMPLING_COUNT; index++)
+    if (own != plain && own->total >= MOST_COPIED) {
+        for (size_t index = 0; index < FG_WAIT_SAMPLING_COUNT; index++) {
             halve(&lengths->histograms[index]);
+            halve(&lengths->after_copies[index]);
+        }
+    }
     if (own == plain || is_thinned)
         count(own, length);
+    if (own != plain && is_thinned)
+        count(after_copy, length - copy);
     if (own == plain || bin_of(length) == FG_LENGTH_BIN_COUNT - 1)
         return (struct fg_sampling_cost){0, 1};
     if (!is_thinned || own->total < FEWEST_COPIED)
         return (struct fg_sampling_cost){0, DOUBTFUL_WEIGHT};
-    return (struct fg_sampling_cost){FG_MIN((uint64_t)cost_of(plain, own, length), length),
-                                     sampling == FG_WAIT_FOLLOWED ? DOUBTFUL_WEIGHT : 1};
+    double cost = fabs(usual_cost(plain, after_copy)) < fabs(usual_cost(plain, own))
+                      ? (double)copy + cost_of(plain, after_copy, length - copy)
+                      : cost_of(plain, own, length);
+    return (struct fg_sampling_cost){FG_MIN((uint64_t)cost, length),
+                                     wait.sampling == FG_WAIT_FOLLOWED ? DOUBTFUL_WEIGHT : 1};
 }

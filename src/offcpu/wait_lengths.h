@@ -20,10 +20,17 @@ struct fg_length_histogram {
     double total;
 };
 
+struct fg_measured_wait {
+    uint64_t length;
+    enum fg_wait_sampling sampling;
+    uint64_t copy; /* the part of its length, before the switch, in which its stack was copied */
+};
+
 /* Zero it to start. */
 struct fg_wait_lengths {
     struct fg_length_histogram histograms[FG_WAIT_SAMPLING_COUNT];
-    bool was_plain; /* the last wait */
+    struct fg_length_histogram after_copies[FG_WAIT_SAMPLING_COUNT]; /* less each copy's time */
+    bool was_plain;                                                  /* the last wait */
 };
 
 struct fg_sampling_cost {
@@ -32,7 +39,7 @@ struct fg_sampling_cost {
 };
 
 /* Takes each wait in turn. */
-struct fg_sampling_cost fg_wait_lengths_take(struct fg_wait_lengths *lengths, uint64_t length,
-                                             enum fg_wait_sampling sampling);
+struct fg_sampling_cost fg_wait_lengths_take(struct fg_wait_lengths *lengths,
+                                             struct fg_measured_wait wait);
 
 #endif

@@ -73,16 +73,16 @@ static uint64_t since(uint64_t start, uint64_t time)
     return time - FG_MIN(time, start);
 }
 
-void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, uint64_t length,
-                          enum fg_wait_sampling sampling, struct fg_sleep_part rest)
+void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, struct fg_measured_wait wait,
+                          struct fg_sleep_part rest)
 {
     const struct fg_open_sleep *open = &wakeups->open;
     uint64_t end = wakeups->account->time;
     fg_wakeups_confirm_state(wakeups, end);
     struct fg_ended_sleep sleep = {
         .stack = wakeups->account->wait_stack,
-        .length = length,
-        .cost = fg_wait_lengths_take(&wakeups->lengths, length, sampling),
+        .length = wait.length,
+        .cost = fg_wait_lengths_take(&wakeups->lengths, wait),
         .unreported = {open->held.length + rest.length, open->held.time + rest.time},
         .least_delay = open->woken_by > 0 ? FG_MIN(since(open->woken_by, end), rest.length) : 0,
         .was_seen_awake = open->woken_by > 0,

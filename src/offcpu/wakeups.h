@@ -67,8 +67,8 @@ void fg_wakeups_confirm_state(struct fg_wakeups *wakeups, uint64_t time);
 /* Ends the open sleep at the account's time, and takes over the account's wait stack. `length` is
  * the whole sleep's; with UINT64_MAX it is never pooled. `rest` is neither reported nor held yet.
  */
-void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, uint64_t length,
-                          enum fg_wait_sampling sampling, struct fg_sleep_part rest);
+void fg_wakeups_end_sleep(struct fg_wakeups *wakeups, struct fg_measured_wait wait,
+                          struct fg_sleep_part rest);
 
 /* Moves `contended_until` on, if this much run delay is notable. */
 void fg_wakeups_note_delay(const struct fg_wakeups *wakeups, uint64_t delay);
