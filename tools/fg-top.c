@@ -243,12 +243,8 @@ static bool show_windows(struct options *options, struct fg_input *input, struct
 {
     for (bool is_first = true; screen || fg_output_flush(output, error); is_first = false) {
         FG_AUTO_PROFILE struct fg_profile *profile = fg_profile_create();
-        enum fg_read status =
-            fg_folded_read_window(profile, input, &options->folded, &options->io.log, error);
-        if (status == FG_READ_END && is_first)
-            return fg_fail(error,
-                           "%s: the input ended with no profile; check the program that wrote it",
-                           fg_input_name(input));
+        enum fg_read status = fg_folded_read_window(profile, input, &options->folded,
+                                                    &options->io.log, is_first, error);
         if (status != FG_READ_MORE)
             return status == FG_READ_END;
         struct fg_grid *grid = fg_top_tabulate(profile, &options->top, error);

@@ -39,6 +39,14 @@ static bool has_states(const struct fg_profile *profile, const uint8_t *roles)
     return memchr(roles, FG_ROLE_BLOCKED, count) || memchr(roles, FG_ROLE_RUNNABLE, count);
 }
 
+bool *fg_kernel_names_of(const struct fg_profile *profile)
+{
+    bool *is_kernel = fg_allocate(fg_profile_name_count(profile), sizeof(*is_kernel));
+    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
+        is_kernel[name] = fg_is_in_kernel(fg_profile_text(profile, name));
+    return is_kernel;
+}
+
 bool *fg_wakers_of(const struct fg_profile *profile)
 {
     if (fg_profile_is_reversed(profile) || !fg_profile_has_name(profile, fg_span_of("--")))
@@ -56,9 +64,7 @@ fg_name *fg_self_owners_of(const struct fg_profile *profile, const uint8_t *role
     FG_AUTO_FREE bool *is_waker = fg_wakers_of(profile);
     if (!is_off_cpu && !is_waker && !has_states(profile, roles))
         return NULL;
-    FG_AUTO_FREE bool *is_kernel = fg_allocate(fg_profile_name_count(profile), sizeof(*is_kernel));
-    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
-        is_kernel[name] = fg_is_in_kernel(fg_profile_text(profile, name));
+    FG_AUTO_FREE bool *is_kernel = fg_kernel_names_of(profile);
     struct stack_end {
         fg_name user_frame; /* the last before the kernel; the root's name if there is none */
         bool is_in_kernel;

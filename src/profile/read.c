@@ -480,9 +480,14 @@ bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
 
 enum fg_read fg_folded_read_window(struct fg_profile *profile, struct fg_input *input,
                                    const struct fg_folded_options *options, struct fg_log *log,
-                                   struct fg_error *error)
+                                   bool is_first, struct fg_error *error)
 {
-    return read_profile(profile, input, options, log, read_window, error);
+    enum fg_read status = read_profile(profile, input, options, log, read_window, error);
+    if (status != FG_READ_END || !is_first)
+        return status;
+    fg_error_set(error, 0, "%s: the input ended with no profile; check the program that wrote it",
+                 fg_input_name(input));
+    return FG_READ_FAILED;
 }
 
 enum fg_read fg_folded_read_whole_window(struct fg_profile *profile, struct fg_input *input,

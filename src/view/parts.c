@@ -20,11 +20,8 @@ static bool load_stream(struct fg_view_options *options, fg_part_taker *take, vo
         FG_AUTO_PROFILE struct fg_profile *profile = fg_profile_create();
         if (options->folded.keeps_time_order)
             fg_profile_keep_time_order(profile);
-        enum fg_read status = fg_folded_read_window(profile, input, &options->folded, log, error);
-        if (status == FG_READ_END && is_first)
-            return fg_fail(error,
-                           "%s: the input ended with no profile; check the program that wrote it",
-                           fg_input_name(input));
+        enum fg_read status =
+            fg_folded_read_window(profile, input, &options->folded, log, is_first, error);
         if (status != FG_READ_MORE)
             return status == FG_READ_END;
         if (fg_profile_is_differential(profile))

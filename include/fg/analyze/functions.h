@@ -22,6 +22,9 @@ static inline void fg_wait_add(struct fg_wait *sum, struct fg_wait wait)
     sum->runnable += wait.runnable;
 }
 
+/* By name, fg_is_in_kernel. The caller frees the array. */
+bool *fg_kernel_names_of(const struct fg_profile *profile);
+
 /* By node, whether it is "--" or follows that, and so is part of the stack of the thread that ended
  * a wait. NULL if there is no such frame, or if the stacks are reversed. The caller frees the
  * array. */

@@ -36,10 +36,10 @@ bool fg_folded_read(struct fg_profile *profile, struct fg_input *input,
 
 /* Reads one of several concatenated profiles into `profile`, which is new, and waits for no more
  * input than that. It ends when its weights reach its stated total, or before the next facts line,
- * and may have no stacks. */
+ * and may have no stacks. For the first, the end of the input is a failure. */
 enum fg_read fg_folded_read_window(struct fg_profile *profile, struct fg_input *input,
                                    const struct fg_folded_options *options, struct fg_log *log,
-                                   struct fg_error *error);
+                                   bool is_first, struct fg_error *error);
 
 /* As fg_folded_read_window, for input that starts with a marked window. If the weights do not add
  * up to the stated total, lines may have been moved, so it goes on to the end of the input. The

@@ -55,9 +55,7 @@ static void find_kernel_entries(struct explainer *explainer)
 {
     const struct fg_top *top = explainer->top;
     const struct fg_profile *profile = top->profile;
-    FG_AUTO_FREE bool *is_kernel = fg_allocate(fg_profile_name_count(profile), sizeof(*is_kernel));
-    for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
-        is_kernel[name] = fg_is_in_kernel(fg_profile_text(profile, name));
+    FG_AUTO_FREE bool *is_kernel = fg_kernel_names_of(profile);
     size_t count = fg_profile_node_count(profile);
     fg_node *entries = explainer->entries = fg_allocate(count, sizeof(*entries));
     bool *is_inside = explainer->is_in_kernel = fg_allocate(count, sizeof(*is_inside));
