@@ -15,7 +15,7 @@ LINK = $(CC) $(CFLAGS) $(CHECK_FLAGS) $(LDFLAGS)
 .SUFFIXES:
 
 # Each folder of src/ is an archive. A layer stands before those that it uses.
-PROFILE_LAYERS := view report render terminal analyze fold format profile base
+PROFILE_LAYERS := view report render terminal analyze fold format reader profile base
 CAPTURE_LAYERS := record runtime symbol unwind source tracee offcpu language target tasks elf event arch os base
 
 PROFILE_LIBRARIES := -lncursesw -lprotobuf-c -lyajl -lpcre2-8 -lunistring -liberty -lzstd -lz -lm -pthread

@@ -3,7 +3,7 @@
  * list of the samples, sorted at the end, gives their order. */
 #include "collector.h"
 
-#include "fg/format/name.h"
+#include "fg/reader/name.h"
 
 struct fg_chart_sample {
     fg_weight weight;

@@ -4,7 +4,7 @@
 
 #include "fg/base/map.h"
 #include "fg/fold/fold.h"
-#include "fg/format/sink.h"
+#include "fg/reader/sink.h"
 
 /* A sample without its stack. */
 struct fg_sample_info {

@@ -3,6 +3,7 @@
 #include "hints.h"
 
 #include "fg/base/interpreter.h"
+#include "fg/format/formats.h"
 
 #define MODULES_SHOWN 5
 

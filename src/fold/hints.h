@@ -3,7 +3,7 @@
 #define FG_FOLD_HINTS_H
 
 #include "collector.h"
-#include "fg/format/format.h"
+#include "fg/reader/format.h"
 
 /* Logs `note` about the current input, unless it was logged about an earlier one. */
 void fg_note_once(struct fg_collector *collector, struct fg_span note);

@@ -2,8 +2,8 @@
  * its sink. Explains why, if the inputs give no samples. */
 #include "fg/fold/fold.h"
 
-#include "fg/format/name.h"
 #include "fg/format/table.h"
+#include "fg/reader/name.h"
 #include "hints.h"
 #include "parallel.h"
 #include "timeline.h"

@@ -15,7 +15,7 @@
  *     build_id    the file's build id in 40 digits, then the offset: 5e1f...09c2 0xe4992
  *
  * The first is indented by spaces, the second by a tab, and the others not at all. */
-#include "text/tracer.h"
+#include "fg/reader/tracer.h"
 
 #define BUILD_ID_DIGITS 40
 #define MAP_NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"

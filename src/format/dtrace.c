@@ -12,8 +12,8 @@
  * with no keys is blank, and a stack may have no frames. Nothing marks a number as a key or a
  * value, but all entries of one aggregation have the same layout, so the rows are collected and the
  * layout that fits the most lines is chosen. */
-#include "fg/format/name.h"
-#include "text/tracer.h"
+#include "fg/reader/name.h"
+#include "fg/reader/tracer.h"
 
 /* The default of the option stackindent. printa() indents a %k only if it is given a width. */
 #define FRAME_INDENT 14

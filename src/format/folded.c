@@ -1,5 +1,5 @@
 /* Recognises folded text. Its parser is in src/profile, since every program reads it. */
-#include "fg/format/format.h"
+#include "fg/reader/format.h"
 
 #include "fg/profile/folded.h"
 

@@ -6,7 +6,7 @@
  *         + 825 start  (in dyld) + 1  [0x7fff737cf3d5]
  *         +   800 main  (in kiln) + 41  [0x10384b549]  main.c:12
  */
-#include "text/reader.h"
+#include "fg/reader/text.h"
 
 #define TITLE "Analysis of sampling "
 #define GRAPH_HEADING "Call graph:"

@@ -7,6 +7,7 @@
 
 #include "fg/profile/folded.h"
 #include "jstack/syntax.h"
+#include "json/detect.h"
 
 /* Up to this size the head grows by whatever has arrived, so that a live stream is not delayed. */
 #define EAGER_HEAD_SIZE ((size_t)16 << 10)

@@ -1,5 +1,5 @@
 /* The name tidier, with and without the demangler. */
-#include "fg/format/name.h"
+#include "fg/reader/name.h"
 #include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,8 +2,8 @@
 #ifndef FG_FOLD_FOLD_H
 #define FG_FOLD_FOLD_H
 
-#include "fg/format/options.h"
 #include "fg/profile/folded.h"
+#include "fg/reader/options.h"
 
 /* What the nanoseconds of a time bound count from. */
 enum fg_bound_kind {

@@ -2,7 +2,7 @@
 #ifndef FG_FORMAT_TABLE_H
 #define FG_FORMAT_TABLE_H
 
-#include "fg/format/format.h"
+#include "fg/format/formats.h"
 
 /* The readable format of that name, or NULL. */
 const struct fg_format *fg_format_named(const char *name);

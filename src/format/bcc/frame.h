@@ -2,7 +2,7 @@
 #ifndef FG_FORMAT_BCC_FRAME_H
 #define FG_FORMAT_BCC_FRAME_H
 
-#include "../text/tracer.h"
+#include "fg/reader/tracer.h"
 
 /* For `parse_frame` of a tracer. `line` has no blanks at either end. */
 struct fg_frame_text fg_parse_bcc_frame(struct fg_tracer *tracer, struct fg_span line);

@@ -14,8 +14,8 @@
  *
  * The last two are folded as their own -f folds them: the thread on the last line is the root, and
  * the thread on the first is the leaf. */
-#include "fg/format/name.h"
 #include "fg/profile/modes.h"
+#include "fg/reader/name.h"
 #include "frame.h"
 
 /* stackcount indents its frames by two, and every other tool by four or a tab. */

@@ -14,8 +14,8 @@
 #ifndef FG_FORMAT_JFR_EVENT_H
 #define FG_FORMAT_JFR_EVENT_H
 
-#include "../text/java.h"
-#include "../text/reader.h"
+#include "fg/reader/java.h"
+#include "fg/reader/text.h"
 
 /* The fields that are kept. */
 enum fg_jfr_field {

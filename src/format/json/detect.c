@@ -2,7 +2,8 @@
  * formats that are not read, so that the error can name them and say how to convert them. */
 #include "detect.h"
 
-#include "parser.h"
+#include "fg/format/formats.h"
+#include "fg/reader/json.h"
 
 /* Enough for every signature, and a bound on the memory that the paths take. */
 #define PATH_DEPTH_LIMIT 5

@@ -2,7 +2,7 @@
 #ifndef FG_FORMAT_JSON_DETECT_H
 #define FG_FORMAT_JSON_DETECT_H
 
-#include "fg/format/format.h"
+#include "fg/reader/format.h"
 
 #define FG_CONVERT_WITH_SPEEDSCOPE \
     "open it in speedscope and give fg-fold the file that Export saves"
@@ -20,5 +20,8 @@ void fg_json_keys_deinit(struct fg_json_keys *keys);
 /* `signature` is a list of alternatives separated by "|". One matches if all its words do. A word
  * in quotes is a string anywhere in the document; any other is a key path below `prefix`. */
 bool fg_json_keys_match(const struct fg_json_keys *keys, const char *prefix, const char *signature);
+
+/* The format of the JSON that `head` starts, if it is known and not read; else NULL. */
+const struct fg_format *fg_foreign_json_format(struct fg_head head);
 
 #endif

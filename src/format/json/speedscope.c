@@ -6,8 +6,8 @@
 #include "detect.h"
 #include "fg/base/map.h"
 #include "fg/base/number.h"
-#include "parser.h"
-#include "samples.h"
+#include "fg/reader/json.h"
+#include "fg/reader/json_samples.h"
 
 /* In place of a frame index or a stack that is malformed. */
 #define INVALID UINT32_MAX

@@ -2,8 +2,8 @@
 #ifndef FG_FORMAT_JSON_V8_PROFILE_H
 #define FG_FORMAT_JSON_V8_PROFILE_H
 
-#include "parser.h"
-#include "samples.h"
+#include "fg/reader/json.h"
+#include "fg/reader/json_samples.h"
 
 struct fg_v8_integers {
     int64_t *items; /* may be FG_JSON_INVALID */

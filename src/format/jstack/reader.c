@@ -10,7 +10,7 @@
  *     JNI global refs: 6, weak refs: 0
  *
  * SIGQUIT sends a dump to the program's log, so any text may stand between threads. */
-#include "../text/reader.h"
+#include "fg/reader/text.h"
 #include "syntax.h"
 
 /* The default of MaxJavaStackTraceDepth, at which the JVM stops a stack with no sign of it. */

@@ -4,8 +4,8 @@
 #ifndef FG_FORMAT_JSTACK_SYNTAX_H
 #define FG_FORMAT_JSTACK_SYNTAX_H
 
-#include "../text/java.h"
-#include "fg/format/format.h"
+#include "fg/reader/format.h"
+#include "fg/reader/java.h"
 
 /* A bit for each of java.lang.Thread.State, so that a set can say what a thread may be in. */
 enum {

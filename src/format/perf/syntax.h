@@ -11,8 +11,8 @@
 #ifndef FG_FORMAT_PERF_SYNTAX_H
 #define FG_FORMAT_PERF_SYNTAX_H
 
-#include "../text/scan.h"
-#include "fg/format/format.h"
+#include "fg/reader/format.h"
+#include "fg/reader/scan.h"
 
 /* Starts fg-record's header and its lines of running totals. */
 #define FG_RECORD_PREFIX "# fg-record "

@@ -3,8 +3,8 @@
  * are added up, so a thread that never wakes takes no more memory as time passes. */
 #include "wakers.h"
 
-#include "../text/scan.h"
 #include "fg/base/number.h"
+#include "fg/reader/scan.h"
 
 /* "[not-woken]" and "--", which come first in a part. */
 #define MARK_COUNT 2

@@ -3,7 +3,7 @@
 #define FG_FORMAT_PERF_WAKERS_H
 
 #include "fg/base/map.h"
-#include "fg/format/sink.h"
+#include "fg/reader/sink.h"
 
 /* What the first frame of a blocked sample says. */
 struct fg_perf_waker {

@@ -5,9 +5,9 @@
 
 #include "conventions.h"
 #include "fg/base/pairs.h"
-#include "fg/format/format.h"
-#include "fg/format/name.h"
 #include "fg/profile/location.h"
+#include "fg/reader/format.h"
+#include "fg/reader/name.h"
 #include "sample_type.h"
 
 /* The format has no magic number, so its first fields are tried. */

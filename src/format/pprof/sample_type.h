@@ -3,7 +3,7 @@
 #define FG_FORMAT_PPROF_SAMPLE_TYPE_H
 
 #include "decode.h"
-#include "fg/format/sink.h"
+#include "fg/reader/sink.h"
 
 #define FG_PPROF_NO_COLUMN SIZE_MAX
 

@@ -3,11 +3,11 @@
  * A reader names each frame with fg_frame_set_name and each thread with fg_sink_thread, gives each
  * sample to fg_sink_add, and ends each recording with fg_sink_end_part. Most need nothing else.
  * Times are nanoseconds on the profiler's own clock. */
-#ifndef FG_FORMAT_SINK_H
-#define FG_FORMAT_SINK_H
+#ifndef FG_READER_SINK_H
+#define FG_READER_SINK_H
 
 #include "fg/base/input.h"
-#include "fg/format/frames.h"
+#include "fg/reader/frames.h"
 
 /* A thread as the input describes it. Fields that the input lacks are empty. */
 struct fg_thread_text {

@@ -1,5 +1,5 @@
 /* Recognises Java stack frames, and the methods in which Java threads start. */
-#include "java.h"
+#include "fg/reader/java.h"
 
 bool fg_java_is_stack_element(struct fg_span text)
 {

@@ -1,10 +1,10 @@
 /* The distinct frames of the inputs, and the names that each has in folded text. */
-#ifndef FG_FORMAT_FRAMES_H
-#define FG_FORMAT_FRAMES_H
+#ifndef FG_READER_FRAMES_H
+#define FG_READER_FRAMES_H
 
 #include "fg/base/strings.h"
-#include "fg/format/options.h"
 #include "fg/profile/profile.h"
+#include "fg/reader/options.h"
 
 enum fg_code {
     FG_CODE_NATIVE,

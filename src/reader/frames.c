@@ -1,14 +1,14 @@
 /* Turns a frame as a profiler printed it into the names that it adds to a stack, applying the
  * options for frames. The result is cached by the frame's text, so each symbol is demangled
  * once. */
-#include "fg/format/frames.h"
+#include "fg/reader/frames.h"
 
 #include "fg/base/demangle.h"
 #include "fg/base/input.h"
-#include "fg/format/name.h"
 #include "fg/profile/module_name.h"
 #include "fg/profile/script_name.h"
-#include "text/scan.h"
+#include "fg/reader/name.h"
+#include "fg/reader/scan.h"
 
 void fg_frame_set_deinit(struct fg_frame_set *set)
 {

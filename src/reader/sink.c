@@ -1,5 +1,5 @@
 /* Sets the facts that several readers, and the sink itself, derive in the same way. */
-#include "fg/format/sink.h"
+#include "fg/reader/sink.h"
 
 #include "fg/base/number.h"
 #include "fg/base/pairs.h"

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "format/json/parser.h"
+#include "fg/reader/json.h"
 
 static void open_text(struct fg_json *json, const char *text, struct fg_error *error)
 {

@@ -1,7 +1,7 @@
 /* Looks through the start of an input, line by line, for the functions that recognise formats. */
-#include "fg/format/format.h"
+#include "fg/reader/format.h"
 
-#include "text/scan.h"
+#include "fg/reader/scan.h"
 
 bool fg_head_next_line(struct fg_head *head, struct fg_span *line)
 {

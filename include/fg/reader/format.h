@@ -1,9 +1,9 @@
 /* What each input format provides. A format is one file or folder in src/format that defines a
  * `struct fg_format`, and one row in table.c. */
-#ifndef FG_FORMAT_FORMAT_H
-#define FG_FORMAT_FORMAT_H
+#ifndef FG_READER_FORMAT_H
+#define FG_READER_FORMAT_H
 
-#include "fg/format/sink.h"
+#include "fg/reader/sink.h"
 
 /* The start of an input. */
 struct fg_head {
@@ -33,26 +33,6 @@ struct fg_format {
     /* In place of `read`, for a format that is known but not read: how to convert it. */
     const char *advice;
 };
-
-extern const struct fg_format fg_format_jfr;
-extern const struct fg_format fg_format_node_log;
-extern const struct fg_format fg_format_pprof;
-extern const struct fg_format fg_format_v8;
-extern const struct fg_format fg_format_speedscope;
-extern const struct fg_format fg_format_macos_sample;
-extern const struct fg_format fg_format_jstack;
-extern const struct fg_format fg_format_bpftrace;
-extern const struct fg_format fg_format_bcc;
-extern const struct fg_format fg_format_memleak;
-extern const struct fg_format fg_format_dtrace;
-extern const struct fg_format fg_format_perf_script;
-extern const struct fg_format fg_format_folded;
-
-/* Recognises any JSON and refuses it, so it is asked after every other format. */
-extern const struct fg_format fg_format_other_json;
-
-/* The format of the JSON that `head` starts, if it is known and not read; else NULL. */
-const struct fg_format *fg_foreign_json_format(struct fg_head head);
 
 /* Removes the next line from `head`, if a whole one is left, and gives it without its line end. */
 bool fg_head_next_line(struct fg_head *head, struct fg_span *line);

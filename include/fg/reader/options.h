@@ -1,6 +1,6 @@
 /* The options of fg-fold that change how an input is read and how its frames are named. */
-#ifndef FG_FORMAT_OPTIONS_H
-#define FG_FORMAT_OPTIONS_H
+#ifndef FG_READER_OPTIONS_H
+#define FG_READER_OPTIONS_H
 
 #include <stdbool.h>
 

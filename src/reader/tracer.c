@@ -4,7 +4,7 @@
  * The script chooses which of the two stacks comes first, and the text does not say. It is inferred
  * from addresses, modules and well-known entry points. An entry whose frames do not show the order
  * takes that of the other entries, and is buffered until one shows it. */
-#include "tracer.h"
+#include "fg/reader/tracer.h"
 
 #define FIRST_KERNEL_ADDRESS UINT64_C(0xffff000000000000)
 

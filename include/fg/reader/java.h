@@ -1,8 +1,8 @@
 /* What the readers of the JDK's reports share. */
-#ifndef FG_FORMAT_TEXT_JAVA_H
-#define FG_FORMAT_TEXT_JAVA_H
+#ifndef FG_READER_JAVA_H
+#define FG_READER_JAVA_H
 
-#include "scan.h"
+#include "fg/reader/scan.h"
 
 #define FG_JFR_COMMAND "jfr print --stack-depth 2048 FILE.jfr | fg-fold"
 

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "fg/format/name.h"
+#include "fg/reader/name.h"
 
 static void check_tidy(const char *symbol, const char *expected, bool demangles)
 {

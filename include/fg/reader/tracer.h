@@ -1,9 +1,9 @@
 /* Reading the maps that DTrace, bpftrace and bcc print. Each entry is a key, made of stacks and
  * labels, and then a count. */
-#ifndef FG_FORMAT_TEXT_TRACER_H
-#define FG_FORMAT_TEXT_TRACER_H
+#ifndef FG_READER_TRACER_H
+#define FG_READER_TRACER_H
 
-#include "reader.h"
+#include "fg/reader/text.h"
 
 /* The kernel walks at most this many frames for a BPF program, by default. */
 #define FG_BPF_DEPTH_LIMIT 127

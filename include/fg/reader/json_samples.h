@@ -1,8 +1,8 @@
 /* The samples of one JSON document, with their stacks, until they can be merged by time. */
-#ifndef FG_FORMAT_JSON_SAMPLES_H
-#define FG_FORMAT_JSON_SAMPLES_H
+#ifndef FG_READER_JSON_SAMPLES_H
+#define FG_READER_JSON_SAMPLES_H
 
-#include "fg/format/sink.h"
+#include "fg/reader/sink.h"
 
 /* A stack is the index of its innermost fg_stack_node, plus one. */
 #define FG_EMPTY_STACK 0

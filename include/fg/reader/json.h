@@ -9,8 +9,8 @@
  *
  * A failure ends every loop and is reported by fg_json_finish. Members come in any order, so a
  * reader collects what it needs, and checks it after fg_json_finish. */
-#ifndef FG_FORMAT_JSON_PARSER_H
-#define FG_FORMAT_JSON_PARSER_H
+#ifndef FG_READER_JSON_H
+#define FG_READER_JSON_H
 
 #include "fg/base/buffer.h"
 #include "fg/base/input.h"

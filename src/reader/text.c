@@ -1,5 +1,5 @@
 /* The loop over the lines of a text report, and the handling of a last line that was truncated. */
-#include "reader.h"
+#include "fg/reader/text.h"
 
 #include "fg/profile/modes.h"
 

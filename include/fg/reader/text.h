@@ -1,10 +1,10 @@
 /* What the readers of line-by-line reports share: the loop, the current stack, and the facts. */
-#ifndef FG_FORMAT_TEXT_READER_H
-#define FG_FORMAT_TEXT_READER_H
+#ifndef FG_READER_TEXT_H
+#define FG_READER_TEXT_H
 
 #include "fg/base/number.h"
-#include "fg/format/format.h"
-#include "scan.h"
+#include "fg/reader/format.h"
+#include "fg/reader/scan.h"
 
 /* Starts zeroed but for its first three members. */
 struct fg_text_reader {

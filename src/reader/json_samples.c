@@ -1,6 +1,6 @@
 /* Buffers the samples of one JSON document and gives them to the sink in time order. A document
  * lists one thread after another, but --from, --to and --every need all threads merged by time. */
-#include "samples.h"
+#include "fg/reader/json_samples.h"
 
 #include <inttypes.h>
 

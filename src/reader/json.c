@@ -8,7 +8,7 @@
  * - A raw control character in a string becomes CONTROL_MASK. Readers get the original byte.
  * - An unpaired surrogate, which JavaScript and Python strings can hold, becomes U+FFFD. yajl would
  *   write it as invalid UTF-8, or merge it with the next escape. */
-#include "parser.h"
+#include "fg/reader/json.h"
 
 #include <math.h>
 #include <yajl/yajl_parse.h>

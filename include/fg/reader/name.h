@@ -1,6 +1,6 @@
 /* Turns symbols and thread names into frame names for folded text. */
-#ifndef FG_FORMAT_NAME_H
-#define FG_FORMAT_NAME_H
+#ifndef FG_READER_NAME_H
+#define FG_READER_NAME_H
 
 #include "fg/base/buffer.h"
 

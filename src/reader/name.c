@@ -1,10 +1,10 @@
 /* Shortens a symbol to the name of its function. Symbols come from many languages with nothing to
  * say which, so each rule removes only text whose syntax is unmistakable. */
-#include "fg/format/name.h"
+#include "fg/reader/name.h"
 
 #include "fg/base/demangle.h"
 #include "fg/profile/dialect.h"
-#include "text/scan.h"
+#include "fg/reader/scan.h"
 
 #define RUST_HASH_DIGITS 16
 #define RUST_HASH_LENGTH (sizeof("::h") - 1 + RUST_HASH_DIGITS)

@@ -1,6 +1,6 @@
 /* Small parsing steps on spans. One that does not find what it looks for changes nothing. */
-#ifndef FG_FORMAT_TEXT_SCAN_H
-#define FG_FORMAT_TEXT_SCAN_H
+#ifndef FG_READER_SCAN_H
+#define FG_READER_SCAN_H
 
 #include "fg/base/buffer.h"
 

@@ -1,5 +1,5 @@
 /* Small parsing steps on spans, shared by the readers of text. */
-#include "scan.h"
+#include "fg/reader/scan.h"
 
 #include "fg/base/number.h"
 
