@@ -1,12 +1,8 @@
-/* The table of the formats that are read, the table of those that are recognised only so that the
- * error can name them and say what to do instead, and the detection of an input's format. JSON
- * formats that are refused are in json/, since telling them apart needs a parser. */
+/* The table of the formats that are read, and the detection of an input's format. */
 #include "fg/format/table.h"
 
-#include <fnmatch.h>
-
-#include "fg/profile/folded.h"
-#include "jstack/syntax.h"
+#include "fg/reader/scan.h"
+#include "refusals.h"
 #include "json/detect.h"
 
 /* Up to this size the head grows by whatever has arrived, so that a live stream is not delayed. */
@@ -22,254 +18,6 @@ static const struct fg_format *const formats[] = {
     &fg_format_bcc,        &fg_format_memleak,      &fg_format_dtrace, &fg_format_perf_script,
     &fg_format_folded,
 };
-
-/* Enough to get past a prompt, a banner, or the header that perf report writes. */
-#define LINES_SEARCHED 100
-#define LONGEST_LINE 256
-
-/* When a refused format is looked for. */
-enum stage {
-    FIRST,  /* a reader would mistake some of its lines for its own format */
-    BEFORE, /* between two readers, in the order of `formats` */
-    LAST,   /* such a line may also be in a log, above a profile */
-};
-
-/* A row has one of the functions if its stage is BEFORE, and otherwise `lines` or, if FIRST,
- * `magic`. */
-struct refusal {
-    struct fg_format format;
-    enum stage stage;
-    const struct fg_format *next_reader; /* for BEFORE */
-
-    size_t offset;
-    struct fg_span magic;
-    const char *lines[5]; /* patterns for fnmatch, of which a trimmed line matches any */
-    bool (*recognises)(struct fg_head head);
-    bool (*line_test)(struct fg_span line);
-    bool (*pair_test)(struct fg_span line, struct fg_span next);
-};
-
-static bool is_perf_data(struct fg_head head)
-{
-    /* The magic is a 64-bit number, in the byte order of the machine that recorded. */
-    static const char *const magics[] = {"PERFILE2", "2ELIFREP", "PERFFILE"};
-    return FG_STARTS_WITH_ANY(head.bytes, magics);
-}
-
-/* bpftrace -f json prints each message as an object on one line. Map names start with "@". */
-static bool is_bpftrace_message(struct fg_span line)
-{
-    struct fg_span rest;
-    if (!fg_text_skip(&line, "{\"type\": \"") || !fg_text_cut(&line, "\", ", &rest))
-        return false;
-    return fg_span_is(line, "attached_probes") || fg_span_starts_with(rest, "\"data\": {\"@");
-}
-
-/* Whether `text` starts with `wanted`, ignoring white space. */
-static bool starts_compacted(struct fg_span text, const char *wanted)
-{
-    for (size_t i = 0; i < text.length && *wanted; i++)
-        if ((unsigned char)text.bytes[i] > ' ' && text.bytes[i] != *wanted++)
-            return false;
-    return !*wanted;
-}
-
-/* DTrace's option oformat, on FreeBSD, puts a list "probes" in an element "dtrace". */
-static bool is_structured_dtrace(struct fg_head head)
-{
-    return starts_compacted(head.bytes, "{\"dtrace\":{\"probes\":") ||
-           starts_compacted(head.bytes, "<dtrace><probes>");
-}
-
-/* Whether an unindented line starts JSON that, without its white space, starts with `wanted`. */
-static bool has_json(struct fg_head head, const char *wanted)
-{
-    for (struct fg_span rest = head.bytes; rest.length > 0; fg_span_split(&rest, '\n'))
-        if (rest.bytes[0] == '{' && starts_compacted(rest, wanted))
-            return true;
-    return false;
-}
-
-static bool is_jfr_json(struct fg_head head)
-{
-    return has_json(head, "{\"recording\":{\"events\":[");
-}
-
-static bool opens_jfr_xml(struct fg_span line, struct fg_span next)
-{
-    return fg_span_starts_with(line, "<recording xmlns:xsi=") && fg_span_is(next, "<events>");
-}
-
-static bool is_java_frame(struct fg_span text)
-{
-    fg_text_skip(&text, "at ");
-    return fg_java_is_stack_element(text);
-}
-
-/*     #3 "main" WAITING 2026-03-01T12:00:00.123456789Z
- * JDK 21 prints no state and no time, and no "at" before a frame. */
-static bool starts_dumped_thread(struct fg_span line, struct fg_span next)
-{
-    return fg_text_skip(&line, "#") && fg_text_digits(&line).length > 0 &&
-           fg_text_skip(&line, " \"") && fg_span_find(line, "\"") && is_java_frame(next);
-}
-
-static bool is_dump_to_file(struct fg_head head)
-{
-    return fg_head_has_pair(head, starts_dumped_thread) || has_json(head, "{\"threadDump\":{\"");
-}
-
-/*     "main" prio=5 Id=1 RUNNABLE
- * or, as VisualVM and Spring Boot print the same data,
- *     "main" - Thread t@1 */
-static bool starts_thread_info(struct fg_span line, struct fg_span next)
-{
-    struct fg_span rest;
-    if (!fg_span_starts_with(line, "\""))
-        return false;
-    if (fg_text_cut_number(&line, "\" - Thread t@", "").length > 0)
-        return fg_span_starts_with(next, "java.lang.Thread.State:");
-    return fg_text_cut(&line, " Id=", &rest) && fg_text_digits(&rest).length > 0 &&
-           fg_dump_state(fg_span_word(&rest)) != 0 && is_java_frame(next);
-}
-
-static bool is_javacore_line(struct fg_span line)
-{
-    struct fg_span rest = line;
-    if (fg_text_skip(&rest, "0SECTION "))
-        return fg_span_find(rest, " subcomponent dump routine");
-    return fg_text_skip(&rest, "4XESTACKTRACE ") && fg_span_starts_with(fg_span_trim(rest), "at ");
-}
-
-#define IS(what, what_to_do)                          \
-    {                                                 \
-        .description = (what), .advice = (what_to_do) \
-    }
-#define MAGIC(at, bytes) .offset = (at), .magic = {bytes, sizeof(bytes) - 1}
-
-#define UNPACK "unpack it, and give the profile that is in it"
-#define NO_STACKS \
-    "it holds callers and callees but not whole stacks, so record the program with fg-record"
-#define USE_SIMPLEPERF "record with simpleperf instead, and fold the text of its report_sample.py"
-#define USE_PPROF "get the profile from /debug/pprof with no debug parameter, which gives pprof"
-#define USE_JFR_TEXT "print the recording as text: " FG_JFR_COMMAND
-#define USE_JSTACK "take the dump with jstack PID or jcmd PID Thread.print"
-#define CONVERT(command) "convert it: " command " FILE | fg-fold"
-
-static const struct refusal refusals[] = {
-    {IS("a zip archive", UNPACK), FIRST, MAGIC(0, "PK\3\4")},
-    {IS("a tar archive", UNPACK), FIRST, MAGIC(257, "ustar\0")},
-    {IS("a tar archive", UNPACK), FIRST, MAGIC(257, "ustar  \0")},
-    {IS("a program or a core file", "to profile a program, run it: fg-record -- PROGRAM | fg-fold"),
-     FIRST, MAGIC(0, "\177ELF")},
-    {IS("gprof's gmon.out", NO_STACKS), FIRST, MAGIC(0, "gmon\1\0\0\0")},
-    {IS("a protobuf report of simpleperf",
-        "print its perf.data with simpleperf's report_sample.py, and fold that text"),
-     FIRST, MAGIC(0, "SIMPLEPERF\1\0")},
-    {IS("an Android method trace", USE_SIMPLEPERF), FIRST, MAGIC(0, "*version\n")},
-    {IS("an Android method trace", USE_SIMPLEPERF), FIRST, MAGIC(0, "SLOW\363\0")},
-    {IS("a time and allocation report of GHC", CONVERT("inferno-collapse-ghcprof")), FIRST,
-     .lines = {"* Time and Allocation Profiling Report*"}},
-    {IS("a profile of callgrind or Xdebug", NO_STACKS), FIRST,
-     .lines = {"# callgrind format", "creator: callgrind-*", "creator: xdebug *"}},
-    {IS("the text of perf report", "fold the samples themselves: perf script --header | fg-fold"),
-     FIRST, .lines = {"# Samples: * of event* '*'"}},
-    {IS("perf's dump of raw records", "leave out -D: perf script --header | fg-fold"), FIRST,
-     .lines = {". ... raw event: size * bytes"}},
-    {IS("a trace of ftrace", "record the tracepoint with its stacks: fg-record -e SUBSYSTEM:EVENT"),
-     FIRST, .lines = {"# tracer: *"}},
-
-    {IS("a binary perf.data file",
-        "turn it into text first: perf script --header -i FILE | fg-fold"),
-     BEFORE, &fg_format_jfr, .recognises = is_perf_data},
-    {IS("the JSON of jfr print --json", USE_JFR_TEXT), BEFORE, &fg_format_pprof,
-     .recognises = is_jfr_json},
-    {IS("the XML of jfr print --xml", USE_JFR_TEXT), BEFORE, &fg_format_pprof,
-     .pair_test = opens_jfr_xml},
-    {IS("the output of bpftrace -f json",
-        "run bpftrace without -f json, since only its text is read"),
-     BEFORE, &fg_format_v8, .line_test = is_bpftrace_message},
-    {IS("DTrace's output as JSON or XML",
-        "run dtrace without the option oformat, since only its text is read"),
-     BEFORE, &fg_format_v8, .recognises = is_structured_dtrace},
-    {IS("a thread dump from jcmd Thread.dump_to_file, which is not read",
-        USE_JSTACK ", though these leave out virtual threads that are not mounted"),
-     BEFORE, &fg_format_bpftrace, .recognises = is_dump_to_file},
-    {IS("a thread dump made from Java's ThreadInfo, which is not read", "on HotSpot, " USE_JSTACK),
-     BEFORE, &fg_format_bpftrace, .pair_test = starts_thread_info},
-    {IS("an OpenJ9 javacore, which is not read",
-        "sample that JVM with async-profiler instead: asprof -e wall -o collapsed PID | fg-fold"),
-     BEFORE, &fg_format_bpftrace, .line_test = is_javacore_line},
-
-    {IS("a report of gprof", NO_STACKS), LAST,
-     .lines = {"Flat profile:", "index % time *self *children *called *name"}},
-    {IS("a report of VTune", CONVERT("inferno-collapse-vtune")), LAST,
-     .lines = {"Function Stack,CPU Time:Self,Module"}},
-    {IS("a call tree of Visual Studio's profiler", CONVERT("inferno-collapse-vsprof")), LAST,
-     .lines = {"Level,Function Name,Number of Calls,*"}},
-    {IS("an export of xctrace", CONVERT("inferno-collapse-xctrace")), LAST,
-     .lines = {"<trace-query-result>*"}},
-    {IS("a call tree copied from Instruments",
-        "open it in speedscope, export it from there, and fold that file"),
-     LAST, .lines = {"*\t*\tSymbol Name", "*\t*\tSymbol Names"}},
-    {IS("a call graph of pmcstat", CONVERT("stackcollapse-pmc.pl")), LAST,
-     .lines = {"@ * \\[[0-9]* samples]"}},
-    {IS("a backtrace of gdb or pstack",
-        "sample the process instead: fg-record --wall -p PID | fg-fold"),
-     LAST, .lines = {"#0  * (*)*"}},
-    {IS("a dump of goroutines", USE_PPROF), LAST, .lines = {"goroutine [0-9]* \\[*]:"}},
-    {IS("a Go profile as text", USE_PPROF), LAST,
-     .lines = {"goroutine profile: total [0-9]*", "heap profile: *@ heap/[0-9]*"}},
-    {IS("the text of py-spy dump",
-        "use py-spy record with -f raw or -f speedscope, and fold that file"),
-     LAST, .lines = {"Python v[23].* (*)"}},
-    {IS("an SVG or HTML file", "give the profile that it was drawn from"), LAST,
-     .lines = {"<svg[ >]*", "<!DOCTYPE svg*", "<![Dd][Oo][Cc][Tt][Yy][Pp][Ee] [Hh][Tt][Mm][Ll]*",
-               "<[?]xml *<svg[ >]*", "<[?]xml *<!DOCTYPE svg*"}},
-};
-
-/* The earliest line that matches decides. */
-static const struct fg_format *find_by_line(struct fg_head head, enum stage stage)
-{
-    struct fg_span line;
-    for (int number = 0; number < LINES_SEARCHED && fg_head_next_line(&head, &line); number++) {
-        char text[LONGEST_LINE];
-        line = fg_span_trim(line);
-        if (fg_folded_is_declared(line))
-            return NULL;
-        snprintf(text, sizeof(text), "%.*s", FG_SPAN_ARGUMENTS(line));
-        for (const struct refusal *row = refusals; row < refusals + FG_COUNT(refusals); row++)
-            for (size_t i = 0; row->stage == stage && i < FG_COUNT(row->lines) && row->lines[i];
-                 i++)
-                if (fnmatch(row->lines[i], text, 0) == 0)
-                    return &row->format;
-    }
-    return NULL;
-}
-
-static const struct fg_format *refused_first(struct fg_head head)
-{
-    for (size_t i = 0; i < FG_COUNT(refusals); i++) {
-        const struct refusal *row = &refusals[i];
-        if (row->magic.length > 0 && head.bytes.length >= row->offset + row->magic.length &&
-            memcmp(head.bytes.bytes + row->offset, row->magic.bytes, row->magic.length) == 0)
-            return &row->format;
-    }
-    /* A tool that converted a report to folded text may have left the report's comments in. */
-    const struct fg_format *report = find_by_line(head, FIRST);
-    return report && fg_folded_evidence(head.bytes) != FG_EVIDENCE_STRONG ? report : NULL;
-}
-
-static const struct fg_format *refused_before(struct fg_head head, const struct fg_format *format)
-{
-    for (const struct refusal *row = refusals; row < refusals + FG_COUNT(refusals); row++)
-        if (row->next_reader == format &&
-            ((row->recognises && row->recognises(head)) ||
-             (row->line_test && fg_head_has_line(head, row->line_test)) ||
-             (row->pair_test && fg_head_has_pair(head, row->pair_test))))
-            return &row->format;
-    return NULL;
-}
 
 const struct fg_format *fg_format_named(const char *name)
 {
@@ -291,14 +39,14 @@ void fg_list_formats(struct fg_buffer *text)
 static const struct fg_format *recognise(struct fg_head head)
 {
     /* More of the input may show it to be folded text after all. Until then no reader is asked. */
-    const struct fg_format *refused = refused_first(head);
+    const struct fg_format *refused = fg_refused_first(head);
     if (refused)
         return head.is_all ? refused : NULL;
     refused = fg_foreign_json_format(head);
     if (refused)
         return refused;
     for (size_t i = 0; i < FG_COUNT(formats); i++) {
-        refused = refused_before(head, formats[i]);
+        refused = fg_refused_before(head, formats[i]);
         if (refused)
             return refused;
         if (formats[i]->recognises(head))
@@ -306,7 +54,7 @@ static const struct fg_format *recognise(struct fg_head head)
     }
     if (fg_format_other_json.recognises(head))
         return &fg_format_other_json;
-    return head.is_all ? find_by_line(head, LAST) : NULL;
+    return head.is_all ? fg_refused_last(head) : NULL;
 }
 
 static bool has_only_cr_line_ends(struct fg_span text)
