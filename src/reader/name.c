@@ -55,6 +55,58 @@ struct fg_span fg_split_inlined(struct fg_span *rest)
     return whole;
 }
 
+size_t fg_next_name_token(struct fg_span text, size_t *depth)
+{
+    size_t length = fg_span_identifier_length(text, "_$");
+    if (fg_span_is(fg_span_take(text, length), "operator")) {
+        if (fg_span_starts_with(text, "operator()"))
+            return strlen("operator()");
+        while (length < text.length &&
+               fg_text_has_only((struct fg_span){text.bytes + length, 1}, "<>=-"))
+            length++;
+    }
+    if (length > 0)
+        return length;
+    if (fg_span_starts_with(text, "->"))
+        return strlen("->");
+    *depth += fg_text_has_only(fg_span_take(text, 1), "<([{");
+    *depth -= *depth > 0 && fg_text_has_only(fg_span_take(text, 1), ">)]}");
+    return 1;
+}
+
+/* Only a template has a return type, which ends at the last blank outside brackets. */
+static struct fg_span without_return_type(struct fg_span symbol)
+{
+    if (!fg_span_find(symbol, ">(") || fg_span_find(symbol, " thunk to "))
+        return symbol;
+    size_t start = 0;
+    for (size_t at = 0, depth = 0; at < symbol.length;) {
+        struct fg_span rest = fg_span_drop(symbol, at);
+        bool is_outside = depth == 0;
+        struct fg_span token = fg_span_take(rest, fg_next_name_token(rest, &depth));
+        bool is_operator = fg_span_starts_with(token, "operator") &&
+                           fg_span_identifier_length(token, "_$") == strlen("operator");
+        if (is_outside && is_operator)
+            break;
+        if (is_outside && fg_span_is(token, "(") && at > 0 && !strchr(" :", symbol.bytes[at - 1]))
+            break;
+        at += token.length;
+        if (is_outside && fg_span_is(token, " ") && at < symbol.length)
+            start = at;
+    }
+    return fg_span_drop(symbol, start);
+}
+
+struct fg_span fg_without_type_and_version(struct fg_span symbol)
+{
+    struct fg_span name = symbol;
+    struct fg_span version;
+    if (fg_text_cut(&name, "@", &version) && name.length > 0 && version.length > 0 &&
+        (version.bytes[0] == '@' || (version.bytes[0] >= 'A' && version.bytes[0] <= 'Z')))
+        symbol = name;
+    return without_return_type(symbol);
+}
+
 /* Whether `text`, after an argument list, is a suffix that distinguishes functions and must
  * stay. */
 static bool is_suffix(struct fg_span text)

@@ -11,6 +11,28 @@ size_t fg_text_indent(struct fg_span line)
     return count;
 }
 
+struct fg_span fg_without_log_prefix(struct fg_span line, struct fg_span prefix)
+{
+    struct fg_span rest = line;
+    while (fg_text_indent(prefix) < prefix.length) {
+        prefix = fg_span_drop(prefix, fg_text_indent(prefix));
+        rest = fg_span_drop(rest, fg_text_indent(rest));
+        if (fg_text_digits(&prefix).length > 0) {
+            if (fg_text_digits(&rest).length == 0)
+                return line;
+        } else if (rest.length > 0 && rest.bytes[0] == prefix.bytes[0]) {
+            rest = fg_span_drop(rest, 1);
+            prefix = fg_span_drop(prefix, 1);
+        } else {
+            return line;
+        }
+    }
+    size_t indent = fg_text_indent(rest);
+    if (prefix.length > 0 && indent == 0 && rest.length > 0)
+        return line;
+    return fg_span_drop(rest, FG_MIN(prefix.length, indent));
+}
+
 bool fg_is_decimal(struct fg_span text)
 {
     uint64_t number;

@@ -9,6 +9,14 @@
  * `symbol` is. */
 void fg_add_tidy_name(struct fg_buffer *name, struct fg_span symbol, bool demangles);
 
+/* A debugger's name for a function, without the version of its symbol ("@@GLIBC_2.34") and without
+ * the return type that a demangler gives a template. */
+struct fg_span fg_without_type_and_version(struct fg_span symbol);
+
+/* The length of the token that starts `text`, which is part of a C++ or Rust name and not empty:
+ * a word, an operator's name, or a sign. Updates the number of brackets that are open. */
+size_t fg_next_name_token(struct fg_span text, size_t *depth);
+
 /* Adds `text` with ":" for each ";" and "_" for each line end, so that it stays one frame. */
 void fg_add_frame_text(struct fg_buffer *name, struct fg_span text);
 

@@ -121,6 +121,10 @@ struct fg_span fg_take_last_line(struct fg_span *lines);
 /* The number of blanks that `line` starts with. */
 size_t fg_text_indent(struct fg_span line);
 
+/* Removes from the line a prefix that differs from `prefix` only in its numbers and in the widths
+ * of its blanks. The indent that follows the prefix stays. */
+struct fg_span fg_without_log_prefix(struct fg_span line, struct fg_span prefix);
+
 /* What follows the last blank. */
 struct fg_span fg_last_word(struct fg_span line);
 

@@ -1,0 +1,71 @@
+/* What the readers of native, Go and Python thread dumps share. Each thread of each dump is one
+ * wall-clock sample. A dump may be copied from a terminal or be part of a log, so its lines may
+ * have colours and a prefix, and any other text may stand between them. */
+#ifndef FG_READER_BACKTRACE_H
+#define FG_READER_BACKTRACE_H
+
+#include "fg/reader/text.h"
+
+struct fg_backtrace_syntax {
+    /* Where in `line` a header starts, or NULL. What stands before it is the log's prefix. */
+    const char *(*find_header)(struct fg_span line);
+
+    /* Whether a header and the next line that is not blank prove the format. Neither has a prefix.
+     */
+    bool (*is_proof)(struct fg_span header, struct fg_span next);
+
+    const char *const *states; /* for --thread-state, in lower case, ending with NULL; or NULL */
+    bool has_other_states;     /* a dump may name states that are not listed */
+};
+
+struct fg_backtrace_lines {
+    struct fg_buffer plain; /* the current line, if it had colours */
+    struct fg_buffer prefix;
+};
+
+/* Starts zeroed but for `syntax` and the first three members of `text`. */
+struct fg_backtrace_reader {
+    struct fg_text_reader text;
+    const struct fg_backtrace_syntax *syntax;
+
+    FG_ARRAY(struct fg_frame_text) frames; /* of the current thread, innermost first */
+
+    /* The rest is private. */
+    struct fg_backtrace_lines lines;
+    struct fg_strings kept_states; /* none keeps all threads */
+    struct fg_strings seen_states;
+    fg_weight total; /* whatever the state */
+    fg_weight kept;
+};
+
+struct fg_backtrace_thread {
+    struct fg_thread_text text;
+    uint64_t count;           /* of threads with this stack */
+    struct fg_span states[2]; /* --thread-state keeps it for either; each may be empty */
+};
+
+bool fg_backtrace_recognises(struct fg_head head, const struct fg_backtrace_syntax *syntax);
+
+/* Gives each line to `read_line` without colours and prefix, calls `finish` after the last, and
+ * ends the recording. Frees what the reader holds. */
+bool fg_backtrace_read(struct fg_backtrace_reader *reader,
+                       bool (*read_line)(void *state, struct fg_span line),
+                       bool (*finish)(void *state), void *state);
+
+/* Adds a caller to `frames`, with copies of its texts and the base name of its source. */
+void fg_backtrace_push(struct fg_backtrace_reader *reader, struct fg_frame_text frame);
+
+/* Adds [truncated] in place of frames that are missing, unless that is the last frame already. */
+void fg_backtrace_push_gap(struct fg_backtrace_reader *reader);
+
+/* Adds a callee of the innermost frame. */
+void fg_backtrace_push_leaf(struct fg_backtrace_reader *reader, struct fg_span name);
+
+/* Adds the thread with `frames`, unless --thread-state leaves it out, and empties `frames`. */
+bool fg_backtrace_add(struct fg_backtrace_reader *reader, const struct fg_backtrace_thread *thread);
+
+/* Whether the native stack in `frames` needs no [truncated]: it reaches the start of a thread, or
+ * ends in a frame of which nothing is known. Debuggers often stop early without saying so. */
+bool fg_backtrace_is_whole(const struct fg_backtrace_reader *reader);
+
+#endif
