@@ -372,7 +372,7 @@ END
 }
 
 # bats test_tags=plain
-@test "a real recording: the command offered for each refused form reads it whole" {
+@test "a real recording: the file and its text are read whole, and its JSON and XML are refused" {
     need java javac jfr
     build_workload Recorded.java Recorded.class
     local outside=jdk.ObjectAllocationOutsideTLAB
@@ -381,12 +381,11 @@ END
     java -XX:TLABSize=64k -XX:-ResizeTLAB -XX:StartFlightRecording=filename=FILE.jfr,settings=./only.jfc Recorded
     jfr print --json FILE.jfr >json
     jfr print --xml FILE.jfr >xml
-    for pair in 'FILE.jfr:a binary JFR recording' 'json:jfr print --json' 'xml:jfr print --xml'; do
-        refuses "${pair#*:}" "${pair%:*}"
-        echo "${stderr##*: }"
-    done >offered
-    assert_equal "$(uniq offered | wc -l)" 1
-    sh -c "$(uniq offered)" >out
+    refuses 'jfr print --json' json
+    refuses 'jfr print --xml' xml
+    folds FILE.jfr
+    assert_equal "$(grep '^main;Recorded.main;.*;Recorded.mix ' out | total -)" $((20 * ((4 << 20) + 16)))
+    jfr print --stack-depth 2048 FILE.jfr | folds
     facts_are unit=bytes partial=
     assert_equal "$(grep '^main;Recorded.main;.*;Recorded.mix ' out | total -)" $((80 << 20))
     jfr print FILE.jfr | folds

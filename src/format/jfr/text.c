@@ -1,27 +1,20 @@
-/* Parses the text of `jfr print` one line at a time, keeping the fields that the reader needs. jfr
- * does not escape strings, so a string is taken to continue until a line shows that it has
- * ended. */
-#include "event.h"
+/* Reads the text of `jfr print`, which is written by the JDK's PrettyWriter:
+ *
+ *     jdk.ExecutionSample {
+ *       startTime = 12:00:00.100 (2026-03-01)
+ *       sampledThread = "main" (javaThreadId = 1)
+ *       stackTrace = [
+ *         Kiln.fire(int) line: 12
+ *         ...
+ *       ]
+ *     }
+ *
+ * Other fields hold nested objects and arrays, and strings whose quotes and line ends are not
+ * escaped, so a string is taken to continue until a line shows that it has ended. Indentation is
+ * not relied on. */
+#include "recording.h"
 
 #define DAY (86400 * FG_SECOND)
-
-static const char *const field_names[FG_JFR_NO_FIELD] = {
-    [FG_JFR_START_TIME] = "startTime",
-    [FG_JFR_SAMPLED_THREAD] = "sampledThread",
-    [FG_JFR_EVENT_THREAD] = "eventThread",
-    [FG_JFR_THREAD] = "thread",
-    [FG_JFR_STATE] = "state",
-    [FG_JFR_DURATION] = "duration",
-    [FG_JFR_SAMPLING_PERIOD] = "samplingPeriod",
-    [FG_JFR_SAMPLES] = "samples",
-    [FG_JFR_TIME_SPAN] = "timeSpan",
-    [FG_JFR_LOST_SAMPLES] = "lostSamples",
-    [FG_JFR_WEIGHT] = "weight",
-    [FG_JFR_TLAB_SIZE] = "tlabSize",
-    [FG_JFR_ALLOCATION_SIZE] = "allocationSize",
-    [FG_JFR_NAME] = "name",
-    [FG_JFR_VALUE] = "value",
-};
 
 static const struct {
     const char *name;
@@ -44,12 +37,21 @@ static const struct {
     {"d", DAY},
 };
 
-void fg_jfr_event_deinit(struct fg_jfr_event *event)
-{
-    fg_buffer_deinit(&event->name);
-    for (size_t i = 0; i < FG_COUNT(event->fields); i++)
-        fg_buffer_deinit(&event->fields[i]);
-}
+/* The event being read. */
+struct printed_event {
+    struct fg_jfr_recording *recording;
+    struct fg_buffer name;
+    unsigned kinds;
+    struct fg_buffer fields[FG_JFR_NO_FIELD];
+    struct fg_jfr_stack_end stack;
+
+    size_t open_brackets; /* 0 between events */
+    bool is_in_stack;
+    bool is_in_string;
+    bool follows_quote;
+    enum fg_jfr_field string_field;
+    uint64_t clock; /* the last time that was printed with no date */
+};
 
 static bool is_identifier(struct fg_span text)
 {
@@ -108,7 +110,7 @@ static bool starts_event(struct fg_span line, struct fg_span next)
             fg_span_starts_with(next, "Context: "));
 }
 
-bool fg_jfr_has_event(struct fg_head head)
+bool fg_jfr_is_text(struct fg_head head)
 {
     return fg_head_has_pair(head, starts_event);
 }
@@ -121,41 +123,12 @@ static struct fg_span cut_thread_id(struct fg_span *text)
     return id.length > 0 ? id : fg_text_cut_number(text, "\" (osThreadId = ", end);
 }
 
-/* async-profiler writes a native function as a method, at line 0, of a class that is named after
- * its library or has no name. It gives the kernel's functions one argument, of class k. */
-static enum fg_code code_of(struct fg_span method, struct fg_span arguments, struct fg_span line)
-{
-    if (!fg_span_is(line, "0"))
-        return FG_CODE_JIT;
-    bool has_no_class = fg_span_starts_with(method, ".");
-    if (fg_span_is(arguments, "(k)") && has_no_class)
-        return FG_CODE_KERNEL;
-    bool is_native = has_no_class || fg_span_find(method, ".so.") || fg_span_find(method, ".so ") ||
-                     fg_span_find(method, ".dylib.") || fg_span_find(method, "::");
-    return is_native && fg_span_is(arguments, "()") ? FG_CODE_NATIVE : FG_CODE_JIT;
-}
-
-static void push_frame(struct fg_text_reader *text, struct fg_frame_text frame)
-{
-    FG_AUTO_BUFFER struct fg_buffer joined = {0};
-    struct fg_span function;
-    if (frame.code != FG_CODE_JIT && fg_text_cut(&frame.symbol, " (deleted)", &function)) {
-        fg_buffer_add(&joined, frame.symbol);
-        fg_buffer_add(&joined, function);
-        frame.symbol = fg_buffer_span(&joined);
-    }
-    if (fg_span_is(frame.symbol, ".unknown"))
-        frame.symbol = fg_span_of("[unknown]");
-    else if (frame.symbol.length > 1)
-        fg_text_skip(&frame.symbol, ".");
-    fg_text_push(text, frame);
-}
-
 /* "Kiln.fire(int, String) line: 30". A C++ name may hold parentheses; the arguments hold none. */
-static bool read_frame(struct fg_jfr_event *event, struct fg_text_reader *text, struct fg_span rest)
+static bool read_frame(struct printed_event *event, struct fg_text_reader *text,
+                       struct fg_span rest)
 {
     if (fg_span_is(rest, "...")) {
-        event->has_ellipsis = true;
+        event->stack.is_truncated = true;
         return true;
     }
     struct fg_span line = fg_span_of("");
@@ -167,25 +140,18 @@ static bool read_frame(struct fg_jfr_event *event, struct fg_text_reader *text, 
         !fg_span_ends_with(rest, ")"))
         return fg_text_skip_line(text, "not a frame of a JFR stack trace");
 
-    event->depth++;
-    if (!event->keeps_frames)
-        return true;
-    struct fg_frame_text frame = {
-        .symbol = method,
-        .code = code_of(method, fg_span_drop(rest, method.length), line),
-    };
-    event->ends_at_entry = fg_java_is_entry(method);
-    event->ends_in_callee =
-        frame.code == FG_CODE_JIT && !event->ends_at_entry && !fg_span_ends_with(method, ".run");
-    if (!fg_span_is(line, "0"))
-        frame.source = line;
-    push_frame(text, frame);
+    struct fg_span arguments = fg_span_drop(rest, method.length);
+    if (event->kinds & FG_JFR_SAMPLE_KINDS)
+        fg_jfr_push(event->recording, &event->stack,
+                    fg_jfr_name_frame(event->recording, method, arguments, line));
+    else
+        event->stack.depth++;
     return true;
 }
 
 /* A thread's name certainly ends at its id. Any other string may end at a quote at the end of a
  * line, and only the next line shows whether it did. */
-static void read_string(struct fg_jfr_event *event, struct fg_span text)
+static void read_string(struct printed_event *event, struct fg_span text)
 {
     event->follows_quote = fg_span_ends_with(text, "\"");
     event->is_in_string = cut_thread_id(&text).length == 0;
@@ -196,14 +162,15 @@ static bool closes_bracket(struct fg_span text)
     return fg_span_is(text, "}") || fg_span_is(text, "]") || fg_span_is(text, "},");
 }
 
-static bool continues_string(const struct fg_jfr_event *event, struct fg_span text)
+static bool continues_string(const struct printed_event *event, struct fg_span text)
 {
     struct fg_span name;
     struct fg_span value;
     return !event->follows_quote || !(closes_bracket(text) || split_field(text, &name, &value));
 }
 
-static bool read_field(struct fg_jfr_event *event, struct fg_text_reader *text, struct fg_span rest)
+static bool read_field(struct printed_event *event, struct fg_text_reader *text,
+                       struct fg_span rest)
 {
     struct fg_span name;
     struct fg_span value;
@@ -214,15 +181,13 @@ static bool read_field(struct fg_jfr_event *event, struct fg_text_reader *text, 
         value = rest; /* an element of an array */
     }
 
-    enum fg_jfr_field field = is_top_level ? 0 : FG_JFR_NO_FIELD;
-    while (field < FG_JFR_NO_FIELD && !fg_span_is(name, field_names[field]))
-        field++;
+    enum fg_jfr_field field = is_top_level ? fg_jfr_field_named(name) : FG_JFR_NO_FIELD;
     if (field < FG_JFR_NO_FIELD)
         fg_buffer_add(&event->fields[field], value);
 
     if (fg_span_is(value, "[") || fg_span_is(value, "{")) {
         event->open_brackets++;
-        event->is_in_stack = is_top_level && fg_span_is(name, "stackTrace");
+        event->is_in_stack = field == FG_JFR_STACK_TRACE;
     } else if (is_top_level && fg_span_starts_with(value, "\"")) {
         event->string_field = field;
         read_string(event, value);
@@ -230,17 +195,16 @@ static bool read_field(struct fg_jfr_event *event, struct fg_text_reader *text, 
     return true;
 }
 
-static void open_event(struct fg_jfr_event *event, struct fg_text_reader *text, struct fg_span line)
+static void open_event(struct printed_event *event, struct fg_text_reader *text,
+                       struct fg_span line)
 {
     text->is_partial |= event->open_brackets > 0;
     text->frames.count = 0;
     fg_text_store(&event->name, fg_span_word(&line));
     for (size_t i = 0; i < FG_COUNT(event->fields); i++)
         event->fields[i].count = 0;
-    event->keeps_frames = event->is_sample(event);
-    event->depth = 0;
-    event->has_ellipsis = false;
-    event->ends_in_callee = false;
+    event->kinds = fg_jfr_kinds_of(fg_buffer_span(&event->name));
+    event->stack = (struct fg_jfr_stack_end){0};
     event->open_brackets = 1;
     event->is_in_stack = false;
     event->is_in_string = false;
@@ -256,7 +220,9 @@ static struct fg_span without_null_fields(struct fg_span text)
     return text;
 }
 
-bool fg_jfr_parse_line(struct fg_jfr_event *event, struct fg_text_reader *text, struct fg_span line)
+/* The event is complete when `open_brackets` returns to 0. */
+static bool parse_line(struct printed_event *event, struct fg_text_reader *text,
+                       struct fg_span line)
 {
     struct fg_span rest = fg_span_trim(line);
     if (opens_event(rest) && (!event->is_in_string || has_known_namespace(rest))) {
@@ -287,7 +253,8 @@ bool fg_jfr_parse_line(struct fg_jfr_event *event, struct fg_text_reader *text, 
     return true;
 }
 
-struct fg_span fg_jfr_field(const struct fg_jfr_event *event, enum fg_jfr_field field)
+/* Empty if the event lacks it. */
+static struct fg_span field_text(const struct printed_event *event, enum fg_jfr_field field)
 {
     return fg_buffer_span(&event->fields[field]);
 }
@@ -304,9 +271,8 @@ static bool parse_number(struct fg_span text, fg_weight *number)
 }
 
 /* "30", "1.5 MB", "10,0 ms" or "1 m 5 s" */
-bool fg_jfr_amount(const struct fg_jfr_event *event, enum fg_jfr_field field, uint64_t *amount)
+static bool parse_amount(struct fg_span rest, uint64_t *amount)
 {
-    struct fg_span rest = fg_jfr_field(event, field);
     *amount = 0;
     do {
         fg_weight number;
@@ -323,10 +289,11 @@ bool fg_jfr_amount(const struct fg_jfr_event *event, enum fg_jfr_field field, ui
     return true;
 }
 
-bool fg_jfr_time(struct fg_jfr_event *event, uint64_t *time)
+/* The start in nanoseconds, on a clock whose zone is not known. */
+static bool read_time(struct printed_event *event, uint64_t *time)
 {
     bool has_date;
-    if (!parse_time(fg_jfr_field(event, FG_JFR_START_TIME), time, &has_date))
+    if (!parse_time(field_text(event, FG_JFR_START_TIME), time, &has_date))
         return false;
     if (has_date)
         return true;
@@ -341,13 +308,73 @@ bool fg_jfr_time(struct fg_jfr_event *event, uint64_t *time)
     return true;
 }
 
-struct fg_thread_text fg_jfr_thread(const struct fg_jfr_event *event, enum fg_jfr_field field)
+static struct fg_thread_text thread_text(const struct printed_event *event, enum fg_jfr_field field)
 {
-    struct fg_thread_text thread = {.name = fg_jfr_field(event, field)};
+    struct fg_thread_text thread = {.name = field_text(event, field)};
     if (!fg_text_skip(&thread.name, "\""))
         return (struct fg_thread_text){0};
     thread.tid = cut_thread_id(&thread.name);
     if (thread.tid.length == 0)
         fg_text_cut(&thread.name, "\"", NULL);
     return thread;
+}
+
+/* Empty unless the field is a string. */
+static struct fg_span string_text(const struct printed_event *event, enum fg_jfr_field field)
+{
+    struct fg_span text = field_text(event, field);
+    return fg_text_skip(&text, "\"") && fg_text_cut(&text, "\"", NULL) ? text : fg_span_of("");
+}
+
+static bool end_event(struct printed_event *printed)
+{
+    struct fg_jfr_recording *recording = printed->recording;
+    bool is_sample = printed->kinds & FG_JFR_SAMPLE_KINDS;
+    /* Any event's stack may show the depth at which jfr print cut them all. */
+    struct fg_jfr_event event = {
+        .kinds = printed->kinds,
+        .state = string_text(printed, FG_JFR_STATE),
+        .name = string_text(printed, FG_JFR_NAME),
+        .value = string_text(printed, FG_JFR_VALUE),
+        .stack = fg_jfr_end_stack(recording, &printed->stack),
+    };
+    if (!is_sample)
+        fg_strings_intern(&recording->other_events, fg_buffer_span(&printed->name));
+    if (event.kinds == 0)
+        return true;
+
+    for (enum fg_jfr_field field = 0; field < FG_JFR_AMOUNT_COUNT; field++) {
+        struct fg_jfr_amount *amount = &event.amounts[field];
+        struct fg_span text = field_text(printed, field);
+        amount->is_present = text.length > 0;
+        amount->is_known = amount->is_present && parse_amount(text, &amount->number);
+    }
+    event.has_time = is_sample && read_time(printed, &event.time);
+    bool is_sampled = field_text(printed, FG_JFR_SAMPLED_THREAD).length > 0;
+    struct fg_thread_text thread =
+        thread_text(printed, fg_jfr_thread_field(event.kinds, is_sampled));
+    event.thread = fg_jfr_name_thread(recording, &thread);
+    return fg_jfr_add_event(recording, &event) ||
+           fg_text_skip_line(&recording->text,
+                             "the end of a JFR event whose weight cannot be read");
+}
+
+static bool read_line(void *state, struct fg_span line)
+{
+    struct printed_event *event = state;
+    bool was_open = event->open_brackets > 0;
+    if (!parse_line(event, &event->recording->text, line))
+        return false;
+    return !was_open || event->open_brackets > 0 || end_event(event);
+}
+
+bool fg_jfr_read_text(struct fg_jfr_recording *recording)
+{
+    struct printed_event event = {.recording = recording};
+    bool is_read = fg_text_read_lines(&recording->text, read_line, &event);
+    recording->text.is_partial |= event.open_brackets > 0;
+    fg_buffer_deinit(&event.name);
+    for (size_t i = 0; i < FG_COUNT(event.fields); i++)
+        fg_buffer_deinit(&event.fields[i]);
+    return is_read;
 }
