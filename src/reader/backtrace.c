@@ -7,6 +7,7 @@
 #include "fg/profile/folded.h"
 
 #define STATES_SHOWN 12
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct line_loop {
     struct fg_backtrace_reader *reader;
@@ -36,11 +37,28 @@ static struct fg_span without_colours(struct fg_buffer *plain, struct fg_span li
     return fg_buffer_span(plain);
 }
 
+/* Web pages and mail keep columns with no-break spaces. `line` may lie in `plain`. */
+static struct fg_span with_plain_spaces(struct fg_buffer *plain, struct fg_span line)
+{
+    if (!fg_span_find(line, NO_BREAK_SPACE))
+        return line;
+    if (line.bytes != plain->items)
+        fg_text_store(plain, line);
+    size_t length = 0;
+    for (struct fg_span rest = fg_buffer_span(plain); rest.length > 0; length++) {
+        bool is_space = fg_text_skip(&rest, NO_BREAK_SPACE);
+        plain->items[length] = is_space ? (char)' ' : rest.bytes[0];
+        rest = fg_span_drop(rest, !is_space);
+    }
+    plain->count = length;
+    return fg_buffer_span(plain);
+}
+
 static struct fg_span clean_line(struct fg_backtrace_lines *lines,
                                  const struct fg_backtrace_syntax *syntax, struct fg_span line,
                                  bool *is_header)
 {
-    line = without_colours(&lines->plain, line);
+    line = with_plain_spaces(&lines->plain, without_colours(&lines->plain, line));
     while (fg_text_skip(&line, "\r") || fg_text_strip(&line, "\r") || fg_text_strip(&line, " ") ||
            fg_text_strip(&line, "\t"))
         continue;

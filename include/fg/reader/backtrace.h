@@ -19,7 +19,7 @@ struct fg_backtrace_syntax {
 };
 
 struct fg_backtrace_lines {
-    struct fg_buffer plain; /* the current line, if it had colours */
+    struct fg_buffer plain; /* the current line, if it had to be changed */
     struct fg_buffer prefix;
 };
 

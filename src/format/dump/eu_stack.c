@@ -22,6 +22,8 @@ struct reader {
     bool follows_frame;
 };
 
+static const char *const roots[] = {"_start", "__clone", "__clone3"};
+
 static bool parse_header(struct fg_span text, struct fg_span *tid)
 {
     *tid = text;
@@ -93,7 +95,6 @@ static bool end_thread(void *state)
     if (reader->thread.count == 0)
         return true;
     /* eu-stack also reports the limit for a stack that just fits. */
-    static const char *const roots[] = {"_start", "__clone", "__clone3"};
     struct fg_span last =
         dump->frames.count > 0 ? FG_ARRAY_LAST(&dump->frames).symbol : fg_span_of("");
     bool is_at_limit = reader->next_number == DEPTH_LIMIT || reader->next_number == OLD_DEPTH_LIMIT;
@@ -147,6 +148,14 @@ static bool reports_cut(const struct reader *reader, struct fg_span line)
            fg_span_equals(fg_text_digits(&rest), reader->thread.text.tid);
 }
 
+/* For a last line that has no line end. A frame with no name is named after its library. */
+static bool may_be_cut(struct fg_frame_text frame)
+{
+    if (frame.symbol.length > 0)
+        return !FG_IS_ANY(frame.symbol, roots);
+    return frame.module.length == 0 || fg_text_cut_number(&frame.module, ".so.", "").length == 0;
+}
+
 static bool read_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
@@ -173,15 +182,8 @@ static bool read_line(void *state, struct fg_span line)
     bool is_frame = parse_frame(trimmed, &number, &frame);
     bool seems_frame =
         trimmed.bytes[0] == '#' && fg_span_count_digits(fg_span_drop(trimmed, 1)) > 0;
-    /* Nothing shows that a last line has all of its name, unless that is the last to expect. */
-    if (seems_frame && fg_input_is_unterminated(text->input)) {
-        size_t depth = reader->dump.frames.count;
-        if (is_frame && frame.symbol.length > 0)
-            read_frame(reader, number, frame);
-        if (frame.symbol.length == 0 || !fg_backtrace_is_whole(&reader->dump)) {
-            reader->dump.frames.count = depth;
-            text->is_partial = reader->is_truncated = true;
-        }
+    if (seems_frame && fg_input_is_unterminated(text->input) && may_be_cut(frame)) {
+        text->is_partial = reader->is_truncated = true;
     } else if (is_frame && number < reader->next_number) {
         return end_thread(reader) && fg_text_skip_line(text, "a frame of no thread");
     } else if (is_frame) {

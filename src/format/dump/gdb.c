@@ -41,7 +41,7 @@ struct reader {
     bool awaits_place;  /* the last frame's line may be wrapped */
     bool is_truncated;
     bool is_selection;      /* its first frame only shows where gdb is, unless another follows */
-    bool expects_selection; /* the same for the next stack */
+    bool expects_selection; /* gdb has announced such a frame */
 
     FG_ARRAY(struct stack) held;
     FG_ARRAY(struct fg_frame_text) held_frames;
@@ -325,6 +325,7 @@ static bool end_stop(struct reader *reader)
 static bool begin_thread(struct reader *reader, struct fg_span line, struct fg_span target_id)
 {
     reader->is_selection = true;
+    reader->expects_selection = false;
     if (!end_stack(reader))
         return false;
     struct fg_thread_text thread = parse_target_id(target_id);
@@ -349,14 +350,17 @@ static void read_place(struct reader *reader, struct fg_span text)
 
 static bool read_frame(struct reader *reader, const struct frame_line *line)
 {
+    if (reader->expects_selection) {
+        reader->expects_selection = false;
+        return true;
+    }
     if (line->number < reader->next_number && !end_stack(reader))
         return false;
     if (reader->frame_count == 0) {
         /* Without an address, a first line with a later number is some other program's. */
         if (line->number > 0 && line->frame.address.length == 0 && !reader->stack.thread_key)
             return true;
-        reader->is_selection = reader->expects_selection || line->number > 0;
-        reader->expects_selection = false;
+        reader->is_selection = line->number > 0;
     }
     if (line->number > reader->next_number)
         fg_backtrace_push_gap(&reader->dump);
@@ -390,7 +394,7 @@ static bool read_message(struct reader *reader, struct fg_span line)
     /* After the frame that it selects, gdb shows the line of source: "57<tab>return 0;". */
     if (fg_text_digits(&rest).length > 0 && fg_span_starts_with(rest, "\t")) {
         reader->is_selection = true;
-        return true;
+        return reader->frame_count != 1 || reader->stack.thread_key || end_stack(reader);
     }
     if (fg_text_skip(&line, "[Switching to thread ") ||
         fg_text_skip(&line, "[Current thread is ")) {
@@ -432,6 +436,14 @@ static bool skip_prompts(struct fg_span *line)
     return has_prompt;
 }
 
+/* For a last line that has no line end. A frame with no name is named after its library. */
+static bool may_be_cut(struct frame_line line)
+{
+    struct fg_span version = line.rest;
+    return !fg_span_find(line.rest, ")") ||
+           (line.frame.symbol.length == 0 && fg_text_cut_number(&version, ".so.", "").length == 0);
+}
+
 static bool read_line(void *state, struct fg_span line)
 {
     static const char *const selections[] = {"frame", "f", "up", "down"};
@@ -451,8 +463,9 @@ static bool read_line(void *state, struct fg_span line)
     if (parse_header(trimmed, &target_id))
         return begin_thread(reader, trimmed, target_id);
     bool is_frame = parse_frame(trimmed, &frame);
-    if (fg_input_is_unterminated(text->input) && trimmed.bytes[0] == '#' &&
-        frame.rest.length == 0) {
+    bool seems_frame =
+        trimmed.bytes[0] == '#' && fg_span_count_digits(fg_span_drop(trimmed, 1)) > 0;
+    if (fg_input_is_unterminated(text->input) && seems_frame && may_be_cut(frame)) {
         text->is_partial = true;
         reader->is_truncated = reader->frame_count > 0 && frame.number >= reader->next_number;
         return true;
@@ -464,7 +477,7 @@ static bool read_line(void *state, struct fg_span line)
     reader->awaits_place &= indent > 0 && indent < VARIABLE_INDENT;
     if (reader->awaits_place)
         read_place(reader, line);
-    if (reader->frame_count > 0 && fg_text_skip(&line, "#") && fg_span_count_digits(line) > 0)
+    if (reader->frame_count > 0 && indent == 0 && seems_frame)
         return fg_text_skip_line(text, "not a frame of gdb");
     return indent > 0 || read_message(reader, trimmed);
 }

@@ -38,8 +38,8 @@ struct goroutine {
     size_t calls; /* its frames that are not inlined */
     uint64_t id;
     uint64_t count;
-    uint64_t last_address; /* of a record */
-    bool lacks_root;       /* that address is a frame's, and not that of runtime.goexit */
+    uint64_t outermost[2]; /* of the addresses of a record; the last comes first */
+    bool lacks_root;       /* the last address is a frame's, and not that of runtime.goexit */
     struct fg_span status;
     struct fg_span labels;
 };
@@ -50,6 +50,7 @@ struct reader {
     struct fg_buffer function; /* the line above, which a place has to confirm as a frame */
     uint64_t unlisted;         /* of the profile's total */
     bool is_recent;            /* Go 1.21 or later, which always prints the outermost frames */
+    bool is_in_ancestor;       /* a stack that GODEBUG=tracebackancestors adds */
     enum relay relay;
     struct fg_map unavailable; /* by id, how often a running goroutine's stack was not printed */
 };
@@ -66,18 +67,22 @@ static bool parse_header(struct fg_span text, uint64_t *id, struct fg_span *stat
 
 static bool parse_profile_header(struct fg_span text, uint64_t *total)
 {
-    return (fg_text_skip(&text, "goroutine profile: total ") ||
-            fg_text_skip(&text, "goroutineleak profile: total ")) &&
-           fg_parse_decimal(text, total);
+    return (fg_text_skip(&text, "goroutine profile: total") ||
+            fg_text_skip(&text, "goroutineleak profile: total")) &&
+           fg_parse_decimal(fg_span_trim(text), total);
 }
 
-static bool parse_record(struct fg_span text, uint64_t *count, uint64_t *last_address)
+static bool parse_record(struct fg_span text, struct goroutine *record)
 {
-    if (!fg_parse_decimal(fg_text_digits(&text), count) || !fg_text_skip(&text, " @"))
+    *record = (struct goroutine){.is_open = true, .is_record = true};
+    if (!fg_parse_decimal(fg_text_digits(&text), &record->count) || !fg_text_skip(&text, " @"))
         return false;
-    *last_address = 0;
-    return text.length == 0 ||
-           (fg_span_starts_with(text, " 0x") && fg_parse_hex(fg_last_word(text), last_address));
+    for (struct fg_span word; (word = fg_span_word(&text)).length > 0;) {
+        record->outermost[1] = record->outermost[0];
+        if (!fg_span_starts_with(word, "0x") || !fg_parse_hex(word, &record->outermost[0]))
+            return false;
+    }
+    return true;
 }
 
 /* The runtime prints arguments as words in hexadecimal, and none for a function that is inlined. */
@@ -136,7 +141,7 @@ static bool is_proof(struct fg_span header, struct fg_span next)
     struct fg_frame_text frame;
     next = unindented(next);
     if (parse_profile_header(header, &number))
-        return parse_record(next, &number, &number);
+        return parse_record(next, &(struct goroutine){0});
     return parse_call(next, &frame) || is_unavailable(next) ||
            fg_span_starts_with(next, "non-Go function");
 }
@@ -311,8 +316,7 @@ static bool read_goroutine_line(struct reader *reader, struct fg_span text)
     struct goroutine *goroutine = &reader->goroutine;
     struct fg_frame_text frame;
     bool follows_call = parse_call(fg_buffer_span(&reader->function), &frame);
-    bool is_creator = fg_span_starts_with(text, "created by ") ||
-                      fg_span_starts_with(text, "[originating from goroutine ");
+    bool is_creator = fg_span_starts_with(text, "created by ") || reader->is_in_ancestor;
     /* A blank line is enough, since a creator that is the runtime's own is not named. */
     if (is_creator || text.length == 0) {
         reader->is_recent |= is_creator && fg_span_find(text, " in goroutine ");
@@ -329,7 +333,7 @@ static bool read_goroutine_line(struct reader *reader, struct fg_span text)
     bool is_call = parse_call(text, &frame);
     if (!is_call)
         reader->relay = NOT_RELAYED;
-    if (goroutine->is_whole && !is_call)
+    if (goroutine->is_whole && goroutine->id <= 1 && !is_call)
         return end_goroutine(reader);
     if (is_call && follows_call)
         fg_backtrace_push_gap(&reader->dump);
@@ -351,7 +355,8 @@ static bool read_record_line(struct reader *reader, struct fg_span text)
         goroutine->labels = read_labels(reader, text);
         return true;
     }
-    if (!fg_text_skip(&text, "#") || fg_input_is_unterminated(reader->dump.text.input))
+    bool is_cut = fg_input_is_unterminated(reader->dump.text.input) && !fg_span_find(text, "+0x");
+    if (is_cut || !fg_text_skip(&text, "#"))
         return true;
     uint64_t address;
     struct fg_frame_text frame = {.address = fg_span_word(&text)};
@@ -364,12 +369,13 @@ static bool read_record_line(struct reader *reader, struct fg_span text)
         fg_span_word(&text);
         frame.source = fg_span_trim(text);
     }
-    goroutine->lacks_root |= address + 1 == goroutine->last_address;
+    goroutine->lacks_root |= address + 1 == goroutine->outermost[0];
+    goroutine->is_whole = !goroutine->lacks_root && address + 1 == goroutine->outermost[1];
     fg_backtrace_push(&reader->dump, frame);
     return true;
 }
 
-static bool begin_record(struct reader *reader, uint64_t count, uint64_t last_address)
+static bool begin_record(struct reader *reader, const struct goroutine *record)
 {
     struct fg_text_reader *text = &reader->dump.text;
     if (text->sink->options->thread_states)
@@ -377,9 +383,8 @@ static bool begin_record(struct reader *reader, uint64_t count, uint64_t last_ad
                        "%s: a goroutine profile with debug=1 has no states, which --thread-state "
                        "needs; get it with debug=2",
                        text->sink->origin);
-    reader->unlisted -= FG_MIN(count, reader->unlisted);
-    reader->goroutine = (struct goroutine){
-        .is_open = true, .is_record = true, .count = count, .last_address = last_address};
+    reader->unlisted -= FG_MIN(record->count, reader->unlisted);
+    reader->goroutine = *record;
     return true;
 }
 
@@ -399,10 +404,11 @@ static bool read_line(void *state, struct fg_span line)
     struct reader *reader = state;
     struct fg_span text = unindented(line);
     uint64_t number;
-    uint64_t address;
+    struct goroutine record;
     struct fg_span status;
     if (parse_header(text, &number, &status)) {
         bool is_ended = end_goroutine(reader);
+        reader->is_in_ancestor = false;
         begin_goroutine(reader, number, status);
         return is_ended;
     }
@@ -411,11 +417,14 @@ static bool read_line(void *state, struct fg_span line)
         reader->unlisted = number;
         return end_goroutine(reader);
     }
-    if (reader->unlisted > 0 && parse_record(text, &number, &address))
-        return end_goroutine(reader) && begin_record(reader, number, address);
+    if (reader->unlisted > 0 && parse_record(text, &record))
+        return end_goroutine(reader) && begin_record(reader, &record);
+    if (text.length == 0 || fg_span_starts_with(text, "[originating from goroutine "))
+        reader->is_in_ancestor = text.length > 0;
     if (!reader->goroutine.is_open) {
         follow_relay(reader, text);
-        return true;
+        return reader->is_in_ancestor || !fg_span_starts_with(text, "created by ") ||
+               fg_text_skip_line(&reader->dump.text, "the end of a goroutine that has no header");
     }
     return reader->goroutine.is_record ? read_record_line(reader, text)
                                        : read_goroutine_line(reader, text);
