@@ -104,8 +104,7 @@ static int on_null(void *json)
 
 static int on_boolean(void *json, int value)
 {
-    (void)value;
-    return add_token(json, FG_JSON_BOOLEAN, "", 0);
+    return add_token(json, value ? FG_JSON_TRUE : FG_JSON_FALSE, "", 0);
 }
 
 /* `bytes` may be yajl's copy, so the number is found by where it ends in the chunk. */
@@ -409,6 +408,13 @@ void fg_json_open_text(struct fg_json *json, struct fg_span text, struct fg_log 
     start_parsing(json);
 }
 
+void fg_json_refuse(struct fg_json *json, const char *cause)
+{
+    fg_error_set(json->error, 0, "%s: %s", json->name, cause);
+    json->state = FG_JSON_FAILED;
+    json->next_token = json->tokens.count;
+}
+
 void fg_json_close(struct fg_json *json)
 {
     if (json->yajl)
@@ -499,6 +505,19 @@ int64_t fg_json_scale(struct fg_json_number number, uint64_t scale)
         return __builtin_mul_overflow(number.integer, scale, &product) ? FG_JSON_INVALID : product;
     long double scaled = roundl((long double)number.real * (long double)scale);
     return fabsl(scaled) < 0x1p63L ? (int64_t)scaled : FG_JSON_INVALID;
+}
+
+int64_t fg_json_nanoseconds(const struct fg_json *json)
+{
+    struct fg_span fraction = json->value.text;
+    uint64_t whole;
+    if (fraction.length == 0 || !fg_parse_decimal(fg_span_split(&fraction, '.'), &whole) ||
+        whole >= INT64_MAX / FG_MICROSECOND || fg_span_count_digits(fraction) < fraction.length)
+        return fg_json_scale(fg_json_number(json), FG_MICROSECOND);
+    uint64_t tenths = 0; /* of a nanosecond */
+    for (size_t i = 0; i < 4; i++)
+        tenths = tenths * 10 + (i < fraction.length ? (uint64_t)(fraction.bytes[i] - '0') : 0);
+    return (int64_t)(whole * FG_MICROSECOND + (tenths + 5) / 10);
 }
 
 int64_t fg_json_integer(const struct fg_json *json)

@@ -108,6 +108,8 @@ static void slice_samples(struct fg_samples *samples)
         fg_weight rate = rest.weight / (rest.end - rest.start);
         samples->list.items[i].end = rest.start + slice;
         samples->list.items[i].weight = rate * slice;
+        fg_weight remainder = rest.weight % (rest.end - rest.start);
+        samples->list.items[i].weight += remainder;
         rest.observations = 0;
         for (uint64_t end = rest.end; end - rest.start > slice;) {
             rest.start += slice;

@@ -21,7 +21,8 @@
 
 enum fg_json_type {
     FG_JSON_NULL,
-    FG_JSON_BOOLEAN,
+    FG_JSON_FALSE,
+    FG_JSON_TRUE,
     FG_JSON_NUMBER,
     FG_JSON_STRING,
     FG_JSON_OBJECT,
@@ -88,6 +89,9 @@ void fg_json_open_text(struct fg_json *json, struct fg_span text, struct fg_log 
  * objects may end without its "]". */
 bool fg_json_finish(struct fg_json *json, bool allows_unclosed);
 
+/* Stops the parse, so that fg_json_finish fails with `cause`. For a reader's own limits. */
+void fg_json_refuse(struct fg_json *json, const char *cause);
+
 void fg_json_close(struct fg_json *json);
 #define FG_AUTO_JSON FG_CLEANUP(fg_json_close)
 
@@ -135,6 +139,10 @@ struct fg_json_number fg_json_number(const struct fg_json *json);
 
 /* `number` times `scale`, rounded. */
 int64_t fg_json_scale(struct fg_json_number number, uint64_t scale);
+
+/* The current value, which is in microseconds and may be in quotes. Exact even for a time since
+ * 1970, of which a double would lose the fraction. */
+int64_t fg_json_nanoseconds(const struct fg_json *json);
 
 /* The current value, which is also invalid if it has a fraction. */
 int64_t fg_json_integer(const struct fg_json *json);

@@ -1,9 +1,11 @@
-/* Reads V8's profiles: a .cpuprofile, a .heapprofile, or the CPU profiles in a Chrome trace.
+/* Reads V8's profiles, a .cpuprofile or a .heapprofile, and Trace Event files: the CPU profiles
+ * that V8 wrote in one, or else its durations.
  *
  * A trace has a profile either whole, in a "CpuProfile" event, or as a "Profile" event followed by
  * "ProfileChunk" events with the same id. Events are in no particular order, so these are collected
- * and sorted. Every other event is dropped as soon as it has been read. */
+ * and sorted. The other events go to durations.c. */
 #include "detect.h"
+#include "durations.h"
 #include "fg/base/number.h"
 #include "v8_profile.h"
 
@@ -52,7 +54,10 @@ struct trace {
     struct fg_strings thread_keys;
     FG_ARRAY(struct thread) threads; /* by key */
     struct fg_arena names;
-    struct fg_buffer pid, tid, id, name_argument; /* of the event being read */
+    struct fg_trace_event members; /* of the event being read, as is the next */
+    struct fg_buffer id;
+    struct fg_durations *durations; /* NULL once it is known that they are not wanted */
+    bool wants_profiles;
 
     FG_ARRAY(struct interval) intervals;
     size_t duplicates; /* samples of time that another profile covers */
@@ -70,25 +75,36 @@ static void trace_deinit(struct trace *trace)
     fg_strings_deinit(&trace->thread_keys);
     FG_ARRAY_FREE(&trace->threads);
     fg_arena_deinit(&trace->names);
-    fg_buffer_deinit(&trace->pid);
-    fg_buffer_deinit(&trace->tid);
+    fg_buffer_deinit(&trace->members.name);
+    fg_buffer_deinit(&trace->members.category);
+    fg_buffer_deinit(&trace->members.pid);
+    fg_buffer_deinit(&trace->members.tid);
+    fg_buffer_deinit(&trace->members.name_argument);
+    fg_buffer_deinit(&trace->members.detail_argument);
     fg_buffer_deinit(&trace->id);
-    fg_buffer_deinit(&trace->name_argument);
+    fg_durations_destroy(trace->durations);
     FG_ARRAY_FREE(&trace->intervals);
 }
 
-static bool recognises(struct fg_head head)
+static bool recognises_trace(struct fg_head head)
 {
     /* DevTools writes its metadata first, with source maps that can be longer than the head. */
     static const char trace[] = "traceEvents | [].ph [].pid | [].ph [].ts | metadata.dataOrigin | "
                                 "metadata.enhancedTraceVersion | metadata.source \"DevTools\"";
+    FG_AUTO_JSON_KEYS struct fg_json_keys keys;
+    fg_json_keys_init(&keys, head);
+    return fg_json_keys_match(&keys, "", trace);
+}
+
+static bool recognises_profile(struct fg_head head)
+{
     static const char profile[] =
         "timeDeltas | nodes[].callFrame | nodes[].functionName nodes[].hitCount | "
         "nodes[].functionName samples | head.callFrame | head.functionName | head.callUID | "
         "head.hitCount | head.selfSize | head.children[].callFrame";
     FG_AUTO_JSON_KEYS struct fg_json_keys keys;
     fg_json_keys_init(&keys, head);
-    return fg_json_keys_match(&keys, "", trace) || fg_json_keys_match(&keys, "", profile) ||
+    return recognises_trace(head) || fg_json_keys_match(&keys, "", profile) ||
            fg_json_keys_match(&keys, "profile.", profile) ||
            fg_json_keys_match(&keys, "result.profile.", profile);
 }
@@ -113,45 +129,61 @@ static void read_arguments(struct trace *trace, struct fg_json *json, struct eve
 {
     for (unsigned arguments = fg_json_object(json); fg_json_next(json, arguments);) {
         if (fg_json_key_is(json, "name"))
-            fg_buffer_add(&trace->name_argument, fg_json_text(json));
-        else if (fg_json_key_is(json, "data"))
+            fg_buffer_add(&trace->members.name_argument, fg_json_text(json));
+        else if (fg_json_key_is(json, "detail"))
+            fg_buffer_add(&trace->members.detail_argument, fg_json_text(json));
+        else if (fg_json_key_is(json, "avg ms"))
+            trace->members.has_average_argument = true;
+        else if (fg_json_key_is(json, "data") && trace->wants_profiles)
             read_data(json, event);
     }
 }
 
 /* "args" often comes before "name", so the arguments are read before the kind is known. */
-static void read_event(struct trace *trace, struct fg_json *json, struct event *event)
+static void read_members(struct trace *trace, struct fg_json *json, struct event *event)
 {
-    trace->pid.count = trace->tid.count = trace->id.count = trace->name_argument.count = 0;
-    event->kind = OTHER;
-    bool is_from_page = false;
-    bool is_duration = false;
+    struct fg_trace_event *members = &trace->members;
+    members->name.count = members->category.count = members->pid.count = members->tid.count = 0;
+    members->name_argument.count = members->detail_argument.count = trace->id.count = 0;
+    members->time = members->duration = FG_JSON_INVALID;
+    members->phase = '\0';
+    members->has_average_argument = false;
     for (unsigned object = fg_json_object(json); fg_json_next(json, object);) {
         struct fg_span text = fg_json_text(json);
-        if (fg_json_key_is(json, "name")) {
-            event->kind = WHOLE;
-            while (event->kind < OTHER && !fg_span_is(text, event_names[event->kind]))
-                event->kind++;
-        } else if (fg_json_key_is(json, "cat")) {
-            is_from_page = fg_span_starts_with(text, "blink.");
-        } else if (fg_json_key_is(json, "ph")) {
-            is_duration = text.length == 1 && strchr("BEXbe", text.bytes[0]);
-        } else if (fg_json_key_is(json, "ts")) {
-            event->time = fg_json_scale(fg_json_number(json), FG_MICROSECOND);
-        } else if (fg_json_key_is(json, "pid")) {
-            fg_buffer_add(&trace->pid, text);
-        } else if (fg_json_key_is(json, "tid")) {
-            fg_buffer_add(&trace->tid, text);
-        } else if (fg_json_key_is(json, "id")) {
+        if (fg_json_key_is(json, "name"))
+            fg_buffer_add(&members->name, text);
+        else if (fg_json_key_is(json, "cat"))
+            fg_buffer_add(&members->category, text);
+        else if (fg_json_key_is(json, "ph") && text.length == 1)
+            members->phase = text.bytes[0];
+        else if (fg_json_key_is(json, "ts"))
+            members->time = fg_json_nanoseconds(json);
+        else if (fg_json_key_is(json, "dur"))
+            members->duration = fg_json_nanoseconds(json);
+        else if (fg_json_key_is(json, "pid"))
+            fg_buffer_add(&members->pid, text);
+        else if (fg_json_key_is(json, "tid"))
+            fg_buffer_add(&members->tid, text);
+        else if (fg_json_key_is(json, "id"))
             fg_buffer_add(&trace->id, text);
-        } else if (fg_json_key_is(json, "args")) {
+        else if (fg_json_key_is(json, "args"))
             read_arguments(trace, json, event);
-        }
     }
-    if (event->time == FG_JSON_INVALID)
-        event->time = 0;
+}
+
+static void read_event(struct trace *trace, struct fg_json *json, struct event *event)
+{
+    const struct fg_trace_event *members = &trace->members;
+    read_members(trace, json, event);
+    event->time = members->time == FG_JSON_INVALID ? 0 : members->time;
+    event->kind = trace->wants_profiles ? WHOLE : OTHER;
+    while (event->kind < OTHER &&
+           !fg_span_is(fg_buffer_span(&members->name), event_names[event->kind]))
+        event->kind++;
     /* A page can give any name to its marks and measures, and any program to its durations. */
-    if (is_from_page || (event->kind == START && is_duration) ||
+    bool is_from_page = fg_span_starts_with(fg_buffer_span(&members->category), "blink.");
+    bool is_duration = members->phase && strchr("BEXbe", members->phase);
+    if (is_from_page || ((event->kind == START || event->kind == CHUNK) && is_duration) ||
         (event->kind == WHOLE && !event->has_profile))
         event->kind = OTHER;
 }
@@ -161,7 +193,7 @@ static void read_event(struct trace *trace, struct fg_json *json, struct event *
 static uint32_t intern_id(struct trace *trace, struct fg_strings *keys, struct fg_buffer *id)
 {
     fg_buffer_add_byte(id, '\0');
-    fg_buffer_add(id, fg_buffer_span(&trace->pid));
+    fg_buffer_add(id, fg_buffer_span(&trace->members.pid));
     return fg_strings_intern(keys, fg_buffer_span(id));
 }
 
@@ -171,14 +203,21 @@ static void read_events(struct trace *trace, struct fg_json *json)
     for (unsigned array = fg_json_array(json); fg_json_next(json, array); index++) {
         struct event event = {.profile.event_index = index};
         read_event(trace, json, &event);
+        if (event.kind < THREAD_NAME) {
+            fg_durations_destroy(trace->durations);
+            trace->durations = NULL;
+        } else if (trace->durations) {
+            fg_durations_take(trace->durations, &trace->members);
+        }
         if (event.kind != OTHER) {
             event.profile_key = intern_id(trace, &trace->profile_keys, &trace->id);
-            event.thread_key = intern_id(trace, &trace->thread_keys, &trace->tid);
+            event.thread_key = intern_id(trace, &trace->thread_keys, &trace->members.tid);
             FG_ARRAY_EXTEND(&trace->threads, event.thread_key + 1);
             struct thread *thread = &trace->threads.items[event.thread_key];
             thread->has_whole_profile |= event.kind == WHOLE;
             if (event.kind == THREAD_NAME)
-                thread->name = fg_arena_copy(&trace->names, fg_buffer_span(&trace->name_argument));
+                thread->name =
+                    fg_arena_copy(&trace->names, fg_buffer_span(&trace->members.name_argument));
         }
         if (event.kind == OTHER || event.kind == THREAD_NAME)
             fg_v8_profile_deinit(&event.profile);
@@ -273,12 +312,11 @@ static void report_losses(const struct trace *trace, const struct fg_json *json)
 
 static bool add_trace(struct trace *trace, const struct fg_json *json, struct fg_error *error)
 {
+    if (trace->durations)
+        return fg_durations_finish(trace->durations, json->is_unclosed, error);
     if (trace->events.count == 0)
-        return fg_fail(
-            error, "this is a Trace Event file with no V8 CPU profile, and its other events are "
-                   "not read; if it has durations or samples, " FG_CONVERT_WITH_SPEEDSCOPE
-                   "; in Chrome or node, record with the category "
-                   "disabled-by-default-v8.cpu_profiler");
+        return fg_fail(error, "this is a Trace Event file with no V8 CPU profile; in Chrome or "
+                              "node, record with the category disabled-by-default-v8.cpu_profiler");
     FG_ARRAY_SORT(&trace->events, compare_events);
     for (size_t first = 0, count; first < trace->events.count; first += count) {
         struct event *events = &trace->events.items[first];
@@ -296,9 +334,14 @@ static bool add_trace(struct trace *trace, const struct fg_json *json, struct fg
     return true;
 }
 
-static bool read_document(struct fg_samples *samples, struct fg_json *json, struct fg_error *error)
+/* `type` is what to read of a trace: "samples", "durations", or NULL for the first that it has. */
+static bool read_document(struct fg_samples *samples, struct fg_json *json, const char *type,
+                          struct fg_error *error)
 {
     FG_CLEANUP(trace_deinit) struct trace trace = {.samples = samples};
+    trace.wants_profiles = !type || strcmp(type, "samples") == 0;
+    if (!type || !trace.wants_profiles)
+        trace.durations = fg_durations_create(samples);
     FG_AUTO_V8_PROFILE struct fg_v8_profile bare = {0};
     FG_AUTO_V8_PROFILE struct fg_v8_profile wrapped = {0};
     struct fg_v8_profile *profile = &bare;
@@ -329,17 +372,41 @@ static bool read_document(struct fg_samples *samples, struct fg_json *json, stru
     return is_added || fg_fail_at(error, "%s", json->name);
 }
 
-static bool read_v8(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
+static bool read_type(struct fg_sink *sink, struct fg_input *input, const char *type,
+                      struct fg_error *error)
 {
     FG_AUTO_SAMPLES struct fg_samples samples = {.sink = sink};
     FG_AUTO_JSON struct fg_json json;
     fg_json_open(&json, input, sink->log, error);
-    return read_document(&samples, &json, error) && fg_samples_finish(&samples, json.parsed, error);
+    return read_document(&samples, &json, type, error) &&
+           fg_samples_finish(&samples, json.parsed, error);
 }
+
+static bool read_v8(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
+{
+    return read_type(sink, input, "samples", error);
+}
+
+static bool read_trace(struct fg_sink *sink, struct fg_input *input, struct fg_error *error)
+{
+    const char *type = sink->options->sample_type;
+    if (type && strcmp(type, "samples") != 0 && strcmp(type, "durations") != 0)
+        return fg_fail(error, "%s: no sample type '%s'; --sample-type can be samples, durations",
+                       sink->origin, type);
+    return read_type(sink, input, type, error);
+}
+
+const struct fg_format fg_format_trace_event = {
+    .name = "trace-event",
+    .description = "Trace Event JSON, as from Chrome, clang or PyTorch",
+    .selectors = FG_SELECT_SAMPLE_TYPE,
+    .recognises = recognises_trace,
+    .read = read_trace,
+};
 
 const struct fg_format fg_format_v8 = {
     .name = "v8",
     .description = "a V8 .cpuprofile, .heapprofile or Chrome trace",
-    .recognises = recognises,
+    .recognises = recognises_profile,
     .read = read_v8,
 };
