@@ -76,6 +76,9 @@ bool fg_text_add(struct fg_text_reader *reader, const struct fg_thread_text *thr
     reader->frames.count = 0;
     if (sample.weight == 0 || fg_sink_add(reader->sink, &sample, reader->error))
         return true;
+    /* A reader of JSON consumes no lines. */
+    if (fg_input_line_number(reader->input) == 0)
+        return fg_fail_at(reader->error, "%s", reader->sink->origin);
     return fg_fail_at(reader->error, "%s:%llu", reader->sink->origin,
                       (unsigned long long)fg_input_line_number(reader->input));
 }
