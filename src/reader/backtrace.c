@@ -6,6 +6,9 @@
 
 #include "fg/profile/folded.h"
 
+/* Every line is compared with the prefix. */
+#define PREFIX_LIMIT 512
+
 #define STATES_SHOWN 12
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -69,7 +72,7 @@ static struct fg_span clean_line(struct fg_backtrace_lines *lines,
 
     /* Text that touches the header is the end of a line that was cut, and not a prefix. */
     struct fg_span prefix = fg_span_between(line.bytes, header);
-    bool is_prefix = prefix.length > 0 && fg_is_blank(header[-1]);
+    bool is_prefix = prefix.length > 0 && prefix.length <= PREFIX_LIMIT && fg_is_blank(header[-1]);
     fg_text_store(&lines->prefix, is_prefix ? prefix : fg_span_of(""));
     return fg_span_drop(line, prefix.length);
 }

@@ -3,12 +3,13 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/pprof"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -45,12 +46,15 @@ func read() {
 	syscall.Read(pipe[0], make([]byte, 1))
 }
 
-func stacks() string {
-	buffer := make([]byte, 1<<20)
-	return string(buffer[:runtime.Stack(buffer, true)])
+func othersAreParked(buffer []byte) bool {
+	stacks := buffer[:runtime.Stack(buffer, true)]
+	return bytes.Count(stacks, []byte("[runn")) == 1 && !bytes.Contains(stacks, []byte("[preempted")) &&
+		bytes.Contains(stacks, []byte("syscall.Read"))
 }
 
 func main() {
+	// Or a goroutine could be waiting for the collector, on its way to where it stays.
+	debug.SetGCPercent(-1)
 	oven := &Oven{}
 	oven.door.Lock()
 	for i := 0; i < 3; i++ {
@@ -61,13 +65,13 @@ func main() {
 	go descend(300)
 	go cool()
 	go read()
-	for s := ""; strings.Count(s, "[runn") != 1 || !strings.Contains(s, "syscall.Read"); s = stacks() {
+	for buffer := make([]byte, 1<<20); !othersAreParked(buffer); {
 		runtime.Gosched()
 	}
 
-	for debug := 0; debug <= 2; debug++ {
-		file, _ := os.Create(fmt.Sprint("debug", debug))
-		pprof.Lookup("goroutine").WriteTo(file, debug)
+	for level := 0; level <= 2; level++ {
+		file, _ := os.Create(fmt.Sprint("debug", level))
+		pprof.Lookup("goroutine").WriteTo(file, level)
 		file.Close()
 	}
 	fmt.Println(runtime.NumGoroutine())

@@ -48,6 +48,7 @@ struct reader {
     struct fg_backtrace_reader dump;
     struct goroutine goroutine;
     struct fg_buffer function; /* the line above, which a place has to confirm as a frame */
+    bool follows_call;         /* that line is a Go function with its arguments */
     uint64_t unlisted;         /* of the profile's total */
     bool is_recent;            /* Go 1.21 or later, which always prints the outermost frames */
     bool is_in_ancestor;       /* a stack that GODEBUG=tracebackancestors adds */
@@ -207,6 +208,7 @@ static bool end_goroutine(struct reader *reader)
     struct goroutine goroutine = reader->goroutine;
     reader->goroutine.is_open = false;
     reader->function.count = 0;
+    reader->follows_call = false;
     /* Goroutine 0 is a thread's own stack, on which the scheduler runs. */
     bool is_counted = goroutine.is_open && (goroutine.is_record || goroutine.id > 0);
     if (is_counted && goroutine.is_unavailable) {
@@ -292,7 +294,6 @@ static bool read_c_frame(struct reader *reader, struct fg_span text)
 static bool read_stack_line(struct reader *reader, struct fg_span text)
 {
     struct fg_frame_text frame = {0};
-    bool follows_call = parse_call(fg_buffer_span(&reader->function), &frame);
     if (is_unavailable(text)) {
         reader->goroutine.is_unavailable = true;
     } else if (fg_span_starts_with(text, "...") && fg_span_ends_with(text, " frames elided...")) {
@@ -301,7 +302,8 @@ static bool read_stack_line(struct reader *reader, struct fg_span text)
         return true;
     } else if (!parse_place(text, &frame.source)) {
         return false;
-    } else if (follows_call) {
+    } else if (reader->follows_call) {
+        parse_call(fg_buffer_span(&reader->function), &frame);
         push_call(reader, frame);
     } else if (fg_span_find(frame.source, ".go:")) {
         fg_backtrace_push_gap(&reader->dump);
@@ -315,7 +317,7 @@ static bool read_goroutine_line(struct reader *reader, struct fg_span text)
 {
     struct goroutine *goroutine = &reader->goroutine;
     struct fg_frame_text frame;
-    bool follows_call = parse_call(fg_buffer_span(&reader->function), &frame);
+    bool follows_call = reader->follows_call;
     bool is_creator = fg_span_starts_with(text, "created by ") || reader->is_in_ancestor;
     /* A blank line is enough, since a creator that is the runtime's own is not named. */
     if (is_creator || text.length == 0) {
@@ -327,6 +329,7 @@ static bool read_goroutine_line(struct reader *reader, struct fg_span text)
     }
     if (read_stack_line(reader, text)) {
         reader->function.count = 0;
+        reader->follows_call = false;
         return true;
     }
     /* The program may write to its log between any two lines. */
@@ -339,6 +342,7 @@ static bool read_goroutine_line(struct reader *reader, struct fg_span text)
         fg_backtrace_push_gap(&reader->dump);
     if (is_call || !follows_call)
         fg_text_store(&reader->function, text);
+    reader->follows_call |= is_call;
     return true;
 }
 
