@@ -16,7 +16,7 @@ LINK = $(CC) $(CFLAGS) $(CHECK_FLAGS) $(LDFLAGS)
 
 # Each folder of src/ is an archive. A layer stands before those that it uses.
 PROFILE_LAYERS := view report render terminal analyze fold format reader profile base
-CAPTURE_LAYERS := record runtime symbol unwind source tracee offcpu language target tasks elf event arch os base
+CAPTURE_LAYERS := record runtime symbol unwind source tracee offcpu language target perf tasks elf event arch os base
 
 PROFILE_LIBRARIES := -lncursesw -lprotobuf-c -lyajl -lpcre2-8 -lunistring -liberty -lzstd -lz -lm -pthread
 CAPTURE_LIBRARIES := -lunwind-generic -lunwind -lcapstone -ldw -lelf -llzma -lunistring -liberty -lzstd -lz -lm -pthread

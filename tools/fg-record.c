@@ -54,6 +54,18 @@ static bool add_ids(const struct fg_option *option, const char *value, void *fie
     return true;
 }
 
+static bool add_folder(const struct fg_option *option, const char *value, void *field,
+                       struct fg_error *error)
+{
+    (void)option;
+    (void)error;
+    struct fg_record_options *options = field;
+    FG_ARRAY_PUSH(&options->symbol_folders, (char *)value);
+    FG_ARRAY_PUSH(&options->symbol_folders, NULL);
+    options->symbol_folders.count--;
+    return true;
+}
+
 #define FIELD(name) .offset = offsetof(struct options, name)
 
 static const struct fg_option option_table[] = {
@@ -67,6 +79,8 @@ static const struct fg_option option_table[] = {
      FIELD(record.source.scope.cpus)},
     {"cgroup", 'G', "CGROUP", "whatever runs in this cgroup, or in one below it", fg_set_text,
      FIELD(record.source.scope.cgroup)},
+    {"input", 'i', "FILE", "a recording of perf record; -e chooses among its events", fg_set_text,
+     FIELD(record.input)},
 
     {.help = "Sampling"},
     {"off-cpu", 0, NULL, "record the time spent blocked or waiting for a CPU", fg_set_true,
@@ -105,6 +119,8 @@ static const struct fg_option option_table[] = {
      FIELD(record.symbols.wants_lines)},
     {"args", 0, NULL, "add each process's arguments, which may hold secrets", fg_set_true,
      FIELD(record.source.wants_arguments)},
+    {"symbols", 0, "DIR", "look under DIR too for programs and debug files", add_folder,
+     FIELD(record)},
     {"debuginfod", 0, NULL, "download missing debug files from DEBUGINFOD_URLS", fg_set_true,
      FIELD(record.wants_downloads)},
     {NULL, 'g', NULL, "ignored: stacks are always recorded", fg_set_nothing},
@@ -125,11 +141,13 @@ static const struct fg_option option_table[] = {
 static const struct fg_command command = {
     .usage = "[OPTION]... [--] COMMAND [ARGUMENT]...\n"
              "[OPTION]... -p PID,... | -t TID,... [-- COMMAND...]\n"
-             "[OPTION]... -a | -C CPUS | -G CGROUP [-- COMMAND...]",
+             "[OPTION]... -a | -C CPUS | -G CGROUP [-- COMMAND...]\n"
+             "[OPTION]... -i perf.data",
     .summary = "Run COMMAND, and sample the stacks of all its threads and children. It needs no\n"
                "frame pointers and no rebuild. When the samples go to standard output, the\n"
                "command's own output goes to standard error. With -p, -t, -a, -C or -G, sample\n"
-               "what runs already; a COMMAND then only says for how long.",
+               "what runs already; a COMMAND then only says for how long. With -i, unwind and\n"
+               "name the samples that perf has recorded.",
     .examples = "fg-record -- g++ -O2 -c big.cpp | fg-fold | fg-svg > flame.svg\n"
                 "fg-record -F 999 -d 30 -o server.samples.zst ./server\n"
                 "fg-record --delay 10 -d 30 -o warm.samples ./server\n"
@@ -137,7 +155,8 @@ static const struct fg_command command = {
                 "fg-record --off-cpu -p 4100 -d 30 | fg-fold | fg-svg > waiting.svg\n"
                 "fg-record --off-cpu --wakers -p 4100 -d 30 | fg-fold | fg-svg > wakers.svg\n"
                 "fg-record --wall -- make | fg-fold | fg-svg > everything.svg\n"
-                "fg-record -G nginx.service -e page-faults -o faults.samples -- sleep 10",
+                "fg-record -G nginx.service -e page-faults -o faults.samples -- sleep 10\n"
+                "fg-record -i perf.data --symbols build | fg-fold | fg-svg > perf.svg",
     .options = option_table,
     .option_count = FG_COUNT(option_table),
     .stops_at_operand = true,
@@ -172,16 +191,22 @@ static char **parse_options(int argc, char **argv, struct options *options)
     }
 }
 
-static bool has_sampling_options(const struct fg_record_options *options)
+/* Those that act on running processes. */
+static bool has_live_options(const struct fg_record_options *options)
 {
     const struct fg_source_options *source = &options->source;
     return source->mode != FG_MODE_CPU || source->backend != FG_BACKEND_AUTO ||
            source->wants_wakers || source->wants_arguments || source->avoids_ptrace ||
-           source->is_rate_chosen || source->event || source->period > 0 || source->starts_paused ||
-           options->duration > 0 || options->unwind != FG_UNWIND_AUTO ||
-           !options->wants_stitching || !options->symbols.wants_inlined ||
-           options->keeps_interpreter_frames || options->symbols.wants_lines ||
-           options->wants_downloads || options->save;
+           source->is_rate_chosen || source->period > 0 || source->starts_paused ||
+           options->duration > 0 || !options->wants_stitching ||
+           options->keeps_interpreter_frames || options->save;
+}
+
+static bool has_stack_options(const struct fg_record_options *options)
+{
+    return options->unwind != FG_UNWIND_AUTO || !options->symbols.wants_inlined ||
+           options->symbols.wants_lines || options->wants_downloads ||
+           options->symbol_folders.count > 0;
 }
 
 static void check_combination(const struct fg_record_options *options)
@@ -190,11 +215,15 @@ static void check_combination(const struct fg_record_options *options)
     bool has_ids = fg_scope_has_ids(&source->scope);
     bool is_wide = fg_scope_is_wide(&source->scope);
     bool has_subject = options->command[0] || has_ids || is_wide;
-    if (options->replay && (has_subject || has_sampling_options(options)))
+    if (options->replay && (has_subject || has_live_options(options) ||
+                            has_stack_options(options) || source->event || options->input))
         fg_usage_error("--replay takes the command and the options from its file; "
                        "only -o and -q go with it");
-    if (!has_subject && !options->replay)
-        fg_usage_error("no command to record, and none of -p, -t, -a, -C and -G");
+    if (options->input && (has_subject || has_live_options(options)))
+        fg_usage_error("-i reads what perf has sampled already; only -e, --unwind, --no-inline, "
+                       "--lines, --symbols, --debuginfod, -o and -q go with it");
+    if (!has_subject && !options->replay && !options->input)
+        fg_usage_error("no command to record, and none of -p, -t, -a, -C, -G and -i");
     if (has_ids && is_wide)
         fg_usage_error("-p and -t cannot be combined with -a, -C or -G");
     if (source->wants_wakers && source->mode == FG_MODE_CPU)
@@ -234,5 +263,6 @@ int main(int argc, char **argv)
     int status = fg_record(&options.record);
     FG_ARRAY_FREE(&source->scope.processes);
     FG_ARRAY_FREE(&source->scope.threads);
+    FG_ARRAY_FREE(&options.record.symbol_folders);
     return status;
 }

@@ -1,6 +1,7 @@
 /* Checks whether the agent can be preloaded into a program, from its ELF headers, its mode and the
  * resource limits that it will inherit. */
 #include "fg/agent/preload_check.h"
+#include "fg/arch/registers.h"
 
 #include <fcntl.h>
 #include <stdbool.h>

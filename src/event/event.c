@@ -38,7 +38,8 @@ static struct parts event_parts(struct fg_event *event)
 {
     if (event->kind == FG_EVENT_SAMPLE)
         return sample_parts(&event->sample);
-    if (event->kind == FG_EVENT_MAP)
+    if (event->kind == FG_EVENT_MAP || event->kind == FG_EVENT_KERNEL_MAP ||
+        event->kind == FG_EVENT_BUILD_ID)
         return (struct parts){{{(const void **)&event->map.path, .is_text = true}}, 1};
     if (event->kind == FG_EVENT_EXEC || event->kind == FG_EVENT_NAME)
         return (struct parts){{{(const void **)&event->name, .is_text = true}}, 1};

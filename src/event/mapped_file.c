@@ -32,11 +32,6 @@ struct fg_span fg_mapped_file_path(const struct fg_map_event *map)
     return fg_span_ends_with(path, mark) ? fg_span_take(path, path.length - strlen(mark)) : path;
 }
 
-static uint64_t nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * FG_SECOND + (uint64_t)time.tv_nsec;
-}
-
 /* The time of modification alone can be set to anything, and the time of change alone moves also
  * when the file is renamed or removed. */
 static bool was_written_since(const struct stat *status, uint64_t time)
@@ -45,7 +40,8 @@ static bool was_written_since(const struct stat *status, uint64_t time)
     uint64_t age = fg_now() - time;
     if (time == 0 || age > RECENT)
         return false;
-    return now - nanoseconds(status->st_mtim) < age && now - nanoseconds(status->st_ctim) < age;
+    return now - fg_nanoseconds(status->st_mtim) < age &&
+           now - fg_nanoseconds(status->st_ctim) < age;
 }
 
 static bool identify(const struct fg_event *event, int descriptor,
@@ -68,7 +64,7 @@ static bool identify(const struct fg_event *event, int descriptor,
         .inode = status.st_ino,
         .generation = generation[0],
         .size = (uint64_t)status.st_size,
-        .modified = nanoseconds(status.st_mtim),
+        .modified = fg_nanoseconds(status.st_mtim),
     };
     return true;
 }

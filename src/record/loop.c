@@ -1,4 +1,4 @@
-/* Each event updates the target. A sample is then unwound (walker.c), named (symbol/, runtime/),
+/* Each event updates the target. A sample is then unwound (walker.c), named (naming.c, runtime/),
  * queued if a JIT name is still to come (pending.c), and written (writer.c). A progress event
  * drives all that is periodic: flushing, lines of totals, and requests to JVMs.
  *
@@ -8,6 +8,7 @@
 
 #include "fg/base/number.h"
 #include "fg/runtime/runtimes.h"
+#include "naming.h"
 #include "pending.h"
 #include "resources.h"
 #include "summary.h"
@@ -34,9 +35,8 @@
 
 struct fg_loop {
     const struct fg_record_options *options;
-    struct fg_source *source;
+    struct fg_loop_inputs inputs;
     struct fg_output *output;
-    struct fg_replay_file *replay;
     struct fg_setup setup;
 
     struct fg_target *target;
@@ -76,17 +76,20 @@ static void begin(struct fg_loop *loop, uint64_t time)
     fg_writer_init(&loop->writer, &loop->setup, fg_output_buffer(loop->output));
 }
 
-struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
-                               struct fg_replay_file *replay, struct fg_output *output)
+struct fg_loop *fg_loop_create(const struct fg_record_options *options,
+                               struct fg_loop_inputs inputs, struct fg_output *output)
 {
     struct fg_loop *loop = FG_NEW(struct fg_loop);
-    *loop = (struct fg_loop){options, source, output, replay};
-    loop->target = fg_target_create(replay, &options->log);
+    *loop = (struct fg_loop){options, inputs, output};
+    loop->target = fg_target_create(inputs.replay, &options->log);
     if (options->wants_downloads)
         fg_target_allow_downloads(loop->target);
+    fg_target_use_symbol_folders(loop->target, inputs.folders);
+    if (inputs.file)
+        fg_target_use_recording(loop->target, fg_perf_data_facts(inputs.file));
     loop->titles.target = loop->target;
     loop->jit = fg_jit_create(loop->target, options->symbols.wants_lines);
-    loop->setup = fg_setup_of(options, source, replay);
+    loop->setup = fg_setup_of(options, &inputs);
     struct fg_runtime_options runtime_options = {
         loop->setup.symbols, loop->setup.facts.recorded_time, loop->setup.keeps_interpreter_frames,
         .keeps_memory = options->save != NULL, loop->setup.has_tids};
@@ -122,68 +125,6 @@ void fg_loop_destroy(struct fg_loop *loop)
     free(loop);
 }
 
-static bool is_named_any(const struct fg_location *location, const char *const *prefixes)
-{
-    return fg_span_matches_any(fg_span_of(location->functions[0].name), fg_span_starts_with,
-                               prefixes);
-}
-
-/* Removes the tracepoint's own frames. Of an interrupt, it also removes those of whatever was
- * interrupted; and so all, if the function that the interrupt entered by is not known. */
-static void trim_waker(struct fg_stack *stack, const struct fg_sample *sample)
-{
-    static const char *const tracing[] = {"perf_trace_", "do_perf_trace_", "__traceiter_", NULL};
-    static const char *const entries[] = {"handle_softirqs",
-                                          "__do_softirq",
-                                          "__softirqentry_text_start",
-                                          "asm_sysvec_",
-                                          "asm_common_interrupt",
-                                          "asm_exc_nmi",
-                                          "asm_fred_entrypoint_",
-                                          "apic_timer_interrupt",
-                                          "ret_from_intr",
-                                          NULL};
-    struct fg_stack_frame *frames = stack->frames.items;
-    size_t first = 0;
-    while (first < sample->kernel_frame_count && is_named_any(frames[first].location, tracing))
-        first++;
-    if (sample->wake.role == FG_WAKE_BY_INTERRUPT) {
-        size_t entry = first;
-        while (entry < stack->frames.count && !is_named_any(frames[entry].location, entries))
-            entry++;
-        stack->frames.count = entry < stack->frames.count ? entry + 1 : first;
-        stack->stop = FG_UNWIND_COMPLETE;
-    }
-    stack->frames.count -= first;
-    if (first > 0)
-        memmove(frames, frames + first, stack->frames.count * sizeof(*frames));
-}
-
-static void name_frames(struct fg_loop *loop, const struct fg_sample *sample)
-{
-    loop->stack.frames.count = 0;
-    for (size_t index = 0; index < sample->kernel_frame_count; index++) {
-        /* A return address may be the first byte of the next function. */
-        uint64_t address = sample->kernel_frames[index] - (index > 0 ? 1 : 0);
-        struct fg_stack_frame named = {fg_symbolize_kernel(loop->symbolizer, address)};
-        FG_ARRAY_PUSH(&loop->stack.frames, named);
-    }
-    for (size_t index = 0; index < loop->frames.count; index++) {
-        struct fg_frame frame = loop->frames.items[index];
-        struct fg_stack_frame named = {NULL, frame.module,
-                                       fg_walker_stack_pointer(loop->walker, index)};
-        /* JIT code is named later, in pending.c. */
-        named.location =
-            frame.module ? fg_symbolize(loop->symbolizer, frame) : fg_jit_unnamed(frame.address);
-        FG_ARRAY_PUSH(&loop->stack.frames, named);
-    }
-    struct fg_stack_frame *frames = loop->stack.frames.items;
-    for (size_t index = loop->stack.frames.count; index-- > 1;)
-        if (frames[index - 1].location->is_folded)
-            frames[index - 1].location = fg_symbolize_callee(
-                loop->symbolizer, frames[index - 1].location, frames[index].location);
-}
-
 static bool advance_output(struct fg_loop *loop, struct fg_error *error)
 {
     return fg_output_advance(loop->output) || fg_output_flush(loop->output, error);
@@ -193,7 +134,9 @@ static void apply(struct fg_loop *loop, const struct fg_event *event)
 {
     fg_jit_apply(loop->jit, event);
     fg_target_apply(loop->target, event);
-    fg_runtimes_apply(loop->runtimes, event);
+    /* A runtime's frames are in its memory, which perf.data lacks. */
+    if (!loop->inputs.file)
+        fg_runtimes_apply(loop->runtimes, event);
     if (loop->setup.has_arguments)
         fg_titles_apply(&loop->titles, event);
 }
@@ -228,11 +171,11 @@ static void unwind(struct fg_loop *loop, const struct fg_event *event)
 
 static void add_stack(struct fg_loop *loop, const struct fg_event *event)
 {
-    name_frames(loop, &event->sample);
+    fg_name_frames(loop->symbolizer, loop->walker, &event->sample, &loop->frames, &loop->stack);
     loop->stack.is_goroutine = loop->stack.is_idle = false;
     fg_runtimes_name_frames(loop->runtimes, &loop->stack);
     if (fg_is_waker(&event->sample))
-        trim_waker(&loop->stack, &event->sample);
+        fg_trim_waker(&loop->stack, &event->sample);
     bool has_arguments = loop->setup.has_arguments && event->pid > 0;
     loop->stack.arguments = has_arguments ? fg_titles_frame(&loop->titles, event) : NULL;
     struct fg_jit_process *jit = fg_jit_find(loop->jit, event->pid);
@@ -253,8 +196,8 @@ static bool take_sample(struct fg_loop *loop, const struct fg_event *event, stru
     event = fg_runtimes_begin_sample(loop->runtimes, event);
     unwind(loop, event);
     size_t wanted_copy = fg_walker_wanted_copy(loop->walker, &event->sample, &loop->stack);
-    if (loop->source && wanted_copy > 0)
-        fg_source_request_stack(loop->source, event->pid, wanted_copy);
+    if (loop->inputs.source && wanted_copy > 0)
+        fg_source_request_stack(loop->inputs.source, event->pid, wanted_copy);
     add_stack(loop, event);
     return advance_output(loop, error);
 }
@@ -372,10 +315,13 @@ static const struct fg_event *without_arguments(struct fg_loop *loop, const stru
 
 static const struct fg_event *next_event(struct fg_loop *loop)
 {
-    const struct fg_event *event = loop->source ? fg_source_next(loop->source) : NULL;
-    if (event && event->kind == FG_EVENT_SAMPLE && loop->replay && !loop->setup.has_arguments)
+    if (loop->inputs.file)
+        return fg_perf_data_next(loop->inputs.file);
+    const struct fg_event *event = loop->inputs.source ? fg_source_next(loop->inputs.source) : NULL;
+    if (event && event->kind == FG_EVENT_SAMPLE && loop->inputs.replay &&
+        !loop->setup.has_arguments)
         event = without_arguments(loop, event);
-    return fg_replay_file_event(loop->replay, event);
+    return fg_replay_file_event(loop->inputs.replay, event);
 }
 
 enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
@@ -394,20 +340,19 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
 
     struct fg_summary summary = {
         .setup = loop->setup,
-        .ending = fg_ending_of(loop->options, loop->source, loop->replay,
-                               &loop->statistics.children, error),
+        .ending = fg_ending_of(loop->options, &loop->inputs, &loop->statistics.children, error),
         .statistics = &loop->statistics,
         .target = loop->target,
         .elapsed = loop->recorded,
         .paused = loop->paused,
     };
     /* If only --save has failed, the sample stream is still whole. */
-    bool is_whole =
-        (loop->source || fg_replay_file_check(loop->replay, error)) && summary.ending.is_whole;
+    bool is_whole = (loop->inputs.source || fg_replay_file_check(loop->inputs.replay, error)) &&
+                    summary.ending.is_whole;
     uint64_t unsampled;
     if (fg_summary_unsampled(&summary, &unsampled))
         fg_writer_set_unsampled(&loop->writer, unsampled);
-    fg_write_totals(&loop->writer, end, loop->statistics.lost, is_whole);
+    fg_write_totals(&loop->writer, end, loop->statistics.lost, is_whole && !summary.ending.is_cut);
     if (!fg_output_finish(loop->output, error))
         return FG_LOOP_WRITE_FAILED;
     /* Its advice on an empty profile would hide the real cause. */
@@ -415,10 +360,12 @@ enum fg_loop_end fg_loop_run(struct fg_loop *loop, struct fg_error *error)
         fg_summary_print_unbegun(&summary, &(struct fg_log){.stream = stderr});
     else if (is_whole || loop->statistics.samples > 0)
         fg_summary_print(&summary, &loop->options->log);
-    fg_replay_file_warn(loop->replay, &loop->options->log);
+    if (loop->inputs.file)
+        fg_perf_data_advise(loop->inputs.file);
+    fg_replay_file_warn(loop->inputs.replay, &loop->options->log);
     fg_warn_of_memory(&loop->options->log);
     fg_runtimes_advise(loop->runtimes, &loop->options->log);
     fg_jit_advise(loop->jit, &loop->options->log);
-    return is_whole && fg_replay_file_check(loop->replay, error) ? FG_LOOP_COMPLETE
-                                                                 : FG_LOOP_SOURCE_FAILED;
+    return is_whole && fg_replay_file_check(loop->inputs.replay, error) ? FG_LOOP_COMPLETE
+                                                                        : FG_LOOP_SOURCE_FAILED;
 }

@@ -7,10 +7,9 @@
 
 struct fg_loop;
 
-/* The run starts now. `replay` may be NULL; `source` is NULL if that is being replayed. The
- * arguments must outlast the loop. */
-struct fg_loop *fg_loop_create(const struct fg_record_options *options, struct fg_source *source,
-                               struct fg_replay_file *replay, struct fg_output *output);
+/* The run starts now. What the arguments point to must outlast the loop. */
+struct fg_loop *fg_loop_create(const struct fg_record_options *options,
+                               struct fg_loop_inputs inputs, struct fg_output *output);
 void fg_loop_destroy(struct fg_loop *loop);
 
 enum fg_loop_end {

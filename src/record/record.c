@@ -28,8 +28,7 @@ struct run {
     struct fg_launch *launch;
     struct fg_language_reader language;
     struct fg_planner *planner;
-    struct fg_source *source;
-    struct fg_replay_file *replay_file;
+    struct fg_loop_inputs inputs;
     struct fg_output *output;
     struct fg_loop *loop;
     bool has_started;
@@ -59,6 +58,9 @@ static bool open_output(struct run *run, struct fg_error *error)
     if (replay_path && options->output && stat(replay_path, &replay) == 0 &&
         is_file(options->output, &replay))
         return fg_fail(error, "%s is the replay file; give -o another name", options->output);
+    if (run->inputs.file && options->output &&
+        is_file(options->output, &fg_perf_data_facts(run->inputs.file)->status))
+        return fg_fail(error, "%s is the input; give -o another name", options->output);
     run->output = fg_output_open(options->output, FG_OUTPUT_STREAM, error);
     return run->output != NULL;
 }
@@ -113,7 +115,7 @@ static struct fg_outcome wait_for_command(struct run *run, struct fg_supervisor 
     run->loop = NULL;
     fg_output_destroy(run->output);
     run->output = NULL;
-    fg_source_detach(run->source);
+    fg_source_detach(run->inputs.source);
     struct fg_outcome outcome = fg_supervisor_finish(supervisor);
     if (outcome.stop_signal == SIGINT)
         run->fatal_signal = SIGINT;
@@ -133,7 +135,7 @@ static int conclude(struct run *run, struct fg_supervisor *supervisor)
 static int conclude_after_failure(struct run *run, struct fg_supervisor *supervisor,
                                   bool is_pipe_closed, const struct fg_error *error)
 {
-    fg_source_stop(run->source);
+    fg_source_stop(run->inputs.source);
     bool was_reported = report_failure(run, supervisor, is_pipe_closed, error);
     /* An interrupt overrides this, since that is what a shell must see. */
     if (is_pipe_closed)
@@ -150,13 +152,13 @@ static int sample(struct run *run)
     const struct fg_record_options *options = &run->options;
     struct fg_error error = {0};
     fg_supervisor_block_signals();
-    run->loop = fg_loop_create(options, run->source, run->replay_file, run->output);
+    run->loop = fg_loop_create(options, run->inputs, run->output);
     if (run->launch && !fg_launch_release(run->launch, &error))
         return report_launch_failure(&error);
     struct fg_limits limits = {run->launch, run->targets, options->duration,
                                options->source.starts_paused, options->delay};
     struct fg_supervisor *supervisor =
-        fg_supervisor_start(run->source, limits, &options->log, &error);
+        fg_supervisor_start(run->inputs.source, limits, &options->log, &error);
     if (!supervisor)
         return fg_report(&error);
 
@@ -224,36 +226,48 @@ static int record(struct run *run, const struct fg_record_options *options)
     if (!fg_check_descriptors(&error) || !choose_what_to_sample(run, &error))
         return fg_report(&error);
     prepare_plans(run);
-    run->source = fg_source_open(&run->options.source, &error);
-    if (!run->source || !fg_check_descriptors(&error))
+    run->inputs.source = fg_source_open(&run->options.source, &error);
+    if (!run->inputs.source || !fg_check_descriptors(&error))
         return fg_report(&error);
-    if (options->save && !(run->replay_file = fg_replay_file_create(options->save, &error)))
+    if (options->save && !(run->inputs.replay = fg_replay_file_create(options->save, &error)))
         return fg_report(&error);
     return open_output(run, &error) ? sample(run) : fg_report(&error);
 }
 
-static int replay(struct run *run, const struct fg_record_options *options)
+/* With -i or --replay. */
+static int read_file(struct run *run, const struct fg_record_options *options)
 {
     struct fg_error error = {0};
     fg_fill_closed_descriptors();
     fg_prepare_resources();
-    run->replay_file = fg_replay_file_open(options->replay, &error);
-    if (!run->replay_file || !open_output(run, &error))
+    if (options->input)
+        run->inputs.file =
+            fg_perf_data_open(options->input, options->source.event, &options->log, &error);
+    else
+        run->inputs.replay = fg_replay_file_open(options->replay, &error);
+    if (!(run->inputs.file || run->inputs.replay) || !open_output(run, &error))
         return fg_report(&error);
-    run->loop = fg_loop_create(options, NULL, run->replay_file, run->output);
-    return fg_loop_run(run->loop, &error) == FG_LOOP_COMPLETE ? 0 : fg_report(&error);
+    run->loop = fg_loop_create(options, run->inputs, run->output);
+    return fg_loop_run(run->loop, &error) == FG_LOOP_COMPLETE ? fg_finish(0) : fg_report(&error);
 }
 
 int fg_record(const struct fg_record_options *options)
 {
     struct run run = {.options = *options};
-    int status = options->replay ? replay(&run, options) : record(&run, options);
+    struct fg_error error = {0};
+    if (options->symbol_folders.count > 0 &&
+        !(run.inputs.folders = fg_symbol_folders_create(options->symbol_folders.items, &error)))
+        return fg_report(&error);
+    int status =
+        options->input || options->replay ? read_file(&run, options) : record(&run, options);
     fg_loop_destroy(run.loop);
-    if (options->save && run.replay_file && !run.has_started)
+    fg_perf_data_close(run.inputs.file);
+    fg_symbol_folders_destroy(run.inputs.folders);
+    if (options->save && run.inputs.replay && !run.has_started)
         unlink(options->save);
-    fg_replay_file_destroy(run.replay_file);
+    fg_replay_file_destroy(run.inputs.replay);
     fg_output_destroy(run.output);
-    fg_source_close(run.source);
+    fg_source_close(run.inputs.source);
     fg_planner_destroy(run.planner);
     fg_language_reader_deinit(&run.language);
     fg_plans_destroy(run.language.plans);

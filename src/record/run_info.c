@@ -1,4 +1,4 @@
-/* Takes a run's setup and ending from the live source, and passes them through the replay file. */
+/* Takes a run's setup and ending from its source, and passes them through the replay file. */
 #include "run_info.h"
 
 #include <sys/stat.h>
@@ -55,9 +55,29 @@ static bool has_reader(const struct fg_record_options *options)
            (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(STDOUT_FILENO));
 }
 
-struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_source *source,
-                            struct fg_replay_file *replay)
+static struct fg_setup setup_of_file(const struct fg_record_options *options,
+                                     const struct fg_perf_data_facts *file)
 {
+    return (struct fg_setup){
+        .facts = {"perf.data", file->mode, file->event, file->unit, file->rate, file->period,
+                  .sees_kernel = true},
+        .recording = file,
+        .command = file->command,
+        .cpus = file->cpus,
+        .date = file->date,
+        .time = file->time,
+        .symbols = options->symbols,
+        .unwind = options->unwind,
+        .is_wide = !file->command[0],
+    };
+}
+
+struct fg_setup fg_setup_of(const struct fg_record_options *options,
+                            const struct fg_loop_inputs *inputs)
+{
+    if (inputs->file)
+        return setup_of_file(options, fg_perf_data_facts(inputs->file));
+    struct fg_source *source = inputs->source;
     struct fg_setup setup = {0};
     if (source)
         setup = (struct fg_setup){
@@ -78,25 +98,27 @@ struct fg_setup fg_setup_of(const struct fg_record_options *options, struct fg_s
             .is_wide = fg_scope_is_wide(&options->source.scope),
             .has_reader = has_reader(options),
         };
-    fg_replay_file_fields(replay, (struct fg_question){FG_ASK_SETUP}, &setup, setup_fields,
+    fg_replay_file_fields(inputs->replay, (struct fg_question){FG_ASK_SETUP}, &setup, setup_fields,
                           FG_COUNT(setup_fields));
     return setup;
 }
 
-struct fg_ending fg_ending_of(const struct fg_record_options *options, struct fg_source *source,
-                              struct fg_replay_file *replay, struct fg_map *children,
+struct fg_ending fg_ending_of(const struct fg_record_options *options,
+                              const struct fg_loop_inputs *inputs, struct fg_map *children,
                               struct fg_error *error)
 {
     struct fg_ending ending = {0};
     /* A source that polls may have missed the forks of the orphans that we adopted. */
     if (options->source.launch)
         fg_add_living_orphans(options->source.launch, children);
-    ending.living_children = children->entries.count;
-    if (source)
-        ending.is_whole = fg_source_finish(source, &ending.totals, error);
+    ending.living_children = inputs->file ? 0 : children->entries.count;
+    if (inputs->source)
+        ending.is_whole = fg_source_finish(inputs->source, &ending.totals, error);
+    else if (inputs->file)
+        ending.is_whole = fg_perf_data_finish(inputs->file, &ending.is_cut, error);
     else
         fg_error_set(error, 0, "the source failed while this replay file was being saved");
-    fg_replay_file_fields(replay, (struct fg_question){FG_ASK_ENDING}, &ending, ending_fields,
-                          FG_COUNT(ending_fields));
+    fg_replay_file_fields(inputs->replay, (struct fg_question){FG_ASK_ENDING}, &ending,
+                          ending_fields, FG_COUNT(ending_fields));
     return ending;
 }

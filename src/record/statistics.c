@@ -74,6 +74,8 @@ void fg_count_sample(struct fg_statistics *statistics, const struct fg_sample *s
     statistics->weight += weight;
     if (stack->is_goroutine)
         statistics->goroutines += weight;
+    if (stack->has_gap)
+        statistics->with_gap += weight;
     if (stack->is_kernel_only)
         statistics->kernel_only += weight;
     if (sample->wait && stack->frames.count == 0)

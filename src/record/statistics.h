@@ -30,6 +30,7 @@ struct fg_statistics {
     bool has_kernel_names;
     uint64_t stackless; /* time of which only the length is known */
     uint64_t truncated;
+    uint64_t with_gap;        /* in a chain of frame pointers */
     uint64_t too_deep;        /* truncated at the end of the copy */
     uint64_t other_stack;     /* truncated at a switch of stacks */
     uint64_t unread_language; /* truncated at an interpreter's evaluator */

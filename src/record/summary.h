@@ -3,17 +3,7 @@
 #ifndef FG_RECORD_SUMMARY_H
 #define FG_RECORD_SUMMARY_H
 
-#include "run_info.h"
-#include "statistics.h"
-
-struct fg_summary {
-    struct fg_setup setup;
-    struct fg_ending ending;
-    struct fg_statistics *statistics; /* gets ranked */
-    struct fg_target *target;         /* which owns the modules in the statistics */
-    uint64_t elapsed;                 /* in nanoseconds, without the pauses */
-    uint64_t paused;                  /* the length of those, and of a delay */
-};
+#include "summary_parts.h"
 
 /* The samples that the CPU time, measured apart from them, should have given but did not. False if
  * what is sampled is not all of the CPU time, so that there is no telling. */

@@ -40,6 +40,11 @@ uint64_t fg_walker_stack_pointer(const struct fg_walker *walker, size_t index)
     return fg_unwinder_stack_pointer(walker->unwinder, index);
 }
 
+enum fg_frame_detail fg_walker_detail(const struct fg_walker *walker, size_t index)
+{
+    return fg_unwinder_detail(walker->unwinder, index);
+}
+
 /* An exiting thread has given up its memory. Within exec, the registers are still those of the old
  * program, and point at nothing in the new one. */
 static bool has_user_stack(struct fg_process *process, const struct fg_sample *sample)
@@ -63,7 +68,8 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
         stack->stop = fg_unwind(walker->unwinder, process, sample, frames);
     } else {
         frames->count = 0;
-        stack->is_kernel_only = sample->kernel_frame_count > 0;
+        stack->is_kernel_only =
+            sample->kernel_frame_count > 0 && sample->callers != FG_CALLERS_UNRECORDED;
         /* A wait with no registers is time that has no stack, so nothing is truncated. */
         bool is_whole = stack->is_kernel_only || sample->wait;
         stack->stop = is_whole ? FG_UNWIND_COMPLETE : FG_UNWIND_NO_INFORMATION;

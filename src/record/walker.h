@@ -15,8 +15,9 @@ void fg_walker_destroy(struct fg_walker *walker);
 void fg_walker_set_runtime(struct fg_walker *walker, bool keeps_frame_pointers,
                            struct fg_stepper stepper);
 
-/* Of a frame of the latest walk; 0 if it is not known. */
+/* Of a frame of the latest walk. The first is 0 if it is not known. */
 uint64_t fg_walker_stack_pointer(const struct fg_walker *walker, size_t index);
+enum fg_frame_detail fg_walker_detail(const struct fg_walker *walker, size_t index);
 
 /* Overwrites `frames`, and all of `stack` but its frames. */
 void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,

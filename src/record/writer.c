@@ -47,14 +47,18 @@ void fg_writer_init(struct fg_writer *writer, const struct fg_setup *setup, stru
     if (facts->period > 0)
         fg_pairs_add_number(text, "period", facts->period);
     fg_pairs_add(text, "backend", fg_span_of(facts->backend));
-    fg_pairs_add_number(text, "cpus", setup->cpus);
-    fg_pairs_add(text, "command", fg_span_base_name(fg_span_of(setup->command)));
+    if (setup->cpus > 0)
+        fg_pairs_add_number(text, "cpus", setup->cpus);
+    if (setup->command[0])
+        fg_pairs_add(text, "command", fg_span_base_name(fg_span_of(setup->command)));
     if (setup->symbols.wants_lines)
         fg_pairs_add_number(text, "lines", 1);
     if (setup->has_wakers)
         fg_pairs_add_number(text, "wakers", 1);
-    fg_buffer_add_text(text, " start=");
-    fg_add_utc(text, setup->date);
+    if (setup->date > 0) {
+        fg_buffer_add_text(text, " start=");
+        fg_add_utc(text, setup->date);
+    }
     add_time_pair(text, setup->time);
     fg_buffer_add_byte(text, '\n');
 }

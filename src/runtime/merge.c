@@ -142,8 +142,7 @@ static bool is_hidden(const struct merge *merge, size_t index)
 
 static void add_gap(struct merge *merge)
 {
-    const struct fg_function gap = {.name = "[truncated]"};
-    FG_ARRAY_PUSH(&merge->merged, {fg_location_create(0, "[unknown]", &gap, 1)});
+    FG_ARRAY_PUSH(&merge->merged, {fg_gap_create()});
 }
 
 /* Returns the index of the first native frame that was not reached. */

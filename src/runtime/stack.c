@@ -35,6 +35,11 @@ struct fg_location *fg_location_create(uint64_t address, const char *module,
     return location;
 }
 
+struct fg_location *fg_gap_create(void)
+{
+    return fg_location_create(0, "[unknown]", &(struct fg_function){.name = "[truncated]"}, 1);
+}
+
 void fg_stack_frame_release(const struct fg_stack_frame *frame)
 {
     if (frame->location->id == FG_LOCATION_TEMPORARY)

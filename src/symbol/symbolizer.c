@@ -21,8 +21,9 @@ struct call_state {
 };
 
 struct location_state {
-    struct fg_resolver *names; /* NULL outside an ELF file */
-    struct call_state *calls;  /* NULL until it is needed */
+    struct fg_resolver *names;          /* NULL outside an ELF file */
+    struct call_state *calls;           /* NULL until it is needed */
+    const struct fg_location *function; /* likewise; see fg_symbolize_function */
 };
 
 struct fg_symbolizer {
@@ -129,6 +130,21 @@ const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct 
         state->names = fg_resolver_create(frame.module, &symbolizer->options, &symbolizer->strings);
     return fg_map_put(&state->locations, frame.address)->pointer =
                resolve(symbolizer, state->names, (struct fg_icf_member){0}, frame.address);
+}
+
+const struct fg_location *fg_symbolize_function(struct fg_symbolizer *symbolizer,
+                                                struct fg_frame frame)
+{
+    const struct fg_location *exact = fg_symbolize(symbolizer, frame);
+    const struct fg_location *known = symbolizer->locations.items[exact->id].function;
+    if (known)
+        return known;
+    struct fg_location draft = *exact;
+    draft.functions = &(struct fg_function){exact->functions[exact->function_count - 1].name};
+    draft.function_count = 1;
+    draft.is_folded = false;
+    const struct fg_location *function = copy_of(symbolizer, &draft);
+    return symbolizer->locations.items[exact->id].function = function;
 }
 
 static struct call_state *calls_of(struct fg_symbolizer *symbolizer,

@@ -1,6 +1,7 @@
 /* Looks for a debug file by build id, then by debug link, and last on debuginfod servers. The
  * places are those in the GDB manual, "Debugging Information in Separate Files". The files of split
- * DWARF are looked for by name, where GDB and LLDB look, and known by the ids of their units. */
+ * DWARF are looked for by name, where GDB and LLDB look, and known by the ids of their units.
+ * Each kind is looked for in the folders of --symbols too. */
 #include "debug_search.h"
 
 #include <elfutils/libdwelf.h>
@@ -21,16 +22,44 @@ struct search {
     struct fg_span build_id;
     uint32_t checksum; /* decides when there is no build id */
     struct fg_debug_file *file;
-    const struct fg_debug_request *split; /* decides instead, unless it is NULL */
+    const struct fg_debug_request *split;            /* decides instead, unless it is NULL */
+    bool (*is_useful)(const struct fg_image *image); /* a further test, or NULL */
 };
+
+bool fg_is_debug_only(const struct fg_image *image)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+            return header.sh_type == SHT_NOBITS;
+    return false;
+}
+
+static bool has_code(const struct fg_image *image)
+{
+    return !fg_is_debug_only(image);
+}
+
+static bool has_dwarf(const struct fg_image *image)
+{
+    return fg_debug_section(image->elf, "info") != NULL;
+}
+
+static bool has_symbols(const struct fg_image *image)
+{
+    return fg_elf_section(image->elf, ".symtab") != NULL;
+}
 
 static bool matches(const struct search *search, struct fg_image *image)
 {
+    if (search->is_useful && !search->is_useful(image))
+        return false;
     if (search->split)
         return (search->split->kind == FG_DEBUG_PACKAGE) == fg_is_dwarf_package(image) &&
                (!search->split->skeleton || fg_has_split_unit(image, search->split->skeleton->id));
     if (search->build_id.length > 0)
-        return fg_span_equals(search->build_id, fg_image_build_id(image));
+        return fg_build_id_equals(fg_build_id_of(search->build_id),
+                                  fg_build_id_of(fg_image_build_id(image)));
     return crc32_z(0, (const Bytef *)image->bytes, image->size) == search->checksum;
 }
 
@@ -87,15 +116,68 @@ static bool try_download(const struct search *search, const char *path)
                     fg_duplicate(path));
 }
 
-static bool try_build_id(const struct search *search)
+/* The user has named these, so it does not matter what a module's owner may read. */
+static bool try_given(const struct search *search, const char *const *paths)
 {
-    if (search->build_id.length < 2)
-        return false;
+    while (*paths && !try_file(search, fg_open_regular(*paths), fg_duplicate(*paths)))
+        paths++;
+    return *paths != NULL;
+}
+
+static bool try_given_name(const struct search *search, const char *path)
+{
+    return try_given(
+        search, fg_symbol_files_named(search->places.folders, fg_span_base_name(fg_span_of(path))));
+}
+
+static char *build_id_path(const char *root, struct fg_span build_id, const char *ending)
+{
     FG_AUTO_BUFFER struct fg_buffer name = {0};
-    for (size_t index = 0; index < search->build_id.length; index++)
+    for (size_t index = 0; index < build_id.length; index++)
         fg_buffer_printf(&name, "%s%02x", index == 1 ? "/" : "",
-                         (unsigned char)search->build_id.bytes[index]);
-    return try_path(search, fg_format(DEBUG_ROOT "/.build-id/%s.debug", fg_buffer_text(&name)));
+                         (unsigned char)build_id.bytes[index]);
+    return fg_format("%s/.build-id/%s%s", root, fg_buffer_text(&name), ending);
+}
+
+static bool try_build_id(const struct search *search, const char *ending)
+{
+    return search->build_id.length >= 2 &&
+           try_path(search, build_id_path(DEBUG_ROOT, search->build_id, ending));
+}
+
+char *fg_perf_cache_path(struct fg_span build_id, const char *ending)
+{
+    const char *home = getenv("HOME");
+    FG_AUTO_FREE char *root = home ? fg_format("%s/.debug", home) : NULL;
+    return root ? build_id_path(root, build_id, ending) : NULL;
+}
+
+/* These places may have the stripped file too, so the search says what it wants of one. Before perf
+ * 4.8, the cache's entry was the file itself. */
+static bool try_stores(struct search search, bool (*is_useful)(const struct fg_image *))
+{
+    static const char *const endings[] = {"/elf", "/debug", "/vdso", ""};
+    search.is_useful = is_useful;
+    bool is_found = try_given(
+        &search, fg_symbol_files_with_id(search.places.folders, fg_build_id_of(search.build_id)));
+    for (size_t index = 0; search.places.has_perf_cache && !is_found && index < FG_COUNT(endings);
+         index++) {
+        FG_AUTO_FREE char *path = fg_perf_cache_path(search.build_id, endings[index]);
+        is_found = try_given(&search, (const char *const[]){path, NULL});
+    }
+    return is_found;
+}
+
+void fg_search_by_build_id(struct fg_debug_places places, struct fg_build_id id, const char *path,
+                           struct fg_debug_file *file)
+{
+    struct search search = {places, fg_build_id_span(&id), 0, file};
+    /* Fedora links a build id to its program too. */
+    if ((path && try_path(&search, fg_duplicate(path))) || try_stores(search, has_code) ||
+        try_build_id(&search, "") || try_stores(search, has_symbols) ||
+        try_build_id(&search, ".debug"))
+        return;
+    try_download(&search, path ?: "the kernel");
 }
 
 /* With its final slash. */
@@ -123,19 +205,20 @@ static bool try_link(struct search *search, const struct fg_image *image, const 
         if (strcmp(place, path) != 0 && try_path(search, fg_duplicate(place)))
             return true;
     }
-    return false;
+    return search->build_id.length == 0 && try_given_name(search, link);
 }
 
 static void find_separate(const struct fg_image *image, const char *path,
                           struct fg_debug_places places, struct fg_debug_file *file)
 {
     struct search search = {places, fg_image_build_id(image), 0, file};
-    if (try_build_id(&search) || try_link(&search, image, path))
+    if (try_stores(search, has_dwarf) || try_build_id(&search, ".debug") ||
+        try_link(&search, image, path))
         return;
     /* An image from memory has no sections, but the same build may have been installed again. */
     bool is_partial = !elf_nextscn(image->elf, NULL) && search.build_id.length > 0;
-    if (!is_partial || !try_path(&search, fg_duplicate(path)))
-        try_download(&search, path);
+    if ((!is_partial || !try_path(&search, fg_duplicate(path))) && !try_download(&search, path))
+        try_stores(search, has_symbols);
 }
 
 /* The section holds a path, a NUL and a build id. */
@@ -150,7 +233,7 @@ static void find_shared(const struct fg_image *image, const char *path,
     if (search.build_id.length == 0)
         return;
     struct fg_span folder = fg_span_starts_with(link, "/") ? fg_span_of("") : folder_of(path);
-    if (!try_build_id(&search) &&
+    if (!try_stores(search, NULL) && !try_build_id(&search, ".debug") &&
         !try_path(&search, fg_format("%.*s%s", FG_SPAN_ARGUMENTS(folder), link.bytes)))
         try_download(&search, link.bytes);
 }
@@ -163,7 +246,8 @@ static bool try_package(const struct search *search, struct fg_span folder, cons
 static bool find_package(const struct search *search, const char *path, const char *debug_path)
 {
     const char *name = fg_span_base_name(fg_span_of(path)).bytes;
-    return try_package(search, folder_of(path), name) ||
+    FG_AUTO_FREE char *package = fg_format("%s.dwp", name);
+    return try_given_name(search, package) || try_package(search, folder_of(path), name) ||
            (debug_path && (try_package(search, folder_of(debug_path), name) ||
                            try_package(search, fg_span_of(""), debug_path))) ||
            try_package(search, fg_span_of(DEBUG_ROOT), path) ||
@@ -180,7 +264,7 @@ static bool find_split(const struct search *search, const char *path,
     FG_AUTO_FREE char *place =
         file[0] == '/' ? fg_duplicate(file) : fg_format("%s/%s", folder, file);
     const char *const nearby[] = {place, file, fg_span_base_name(fg_span_of(file)).bytes};
-    if (try_path(search, fg_duplicate(place)))
+    if (try_path(search, fg_duplicate(place)) || try_given_name(search, file))
         return true;
     for (size_t index = 0; index < FG_COUNT(nearby); index++)
         if (nearby[index][0] != '/' &&

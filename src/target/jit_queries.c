@@ -1,6 +1,7 @@
 /* Joins the process handle, the perf map, the jitdump file and the JVM's attach protocol, which act
  * on the live system, to the replay file. After each call, the state that they have reached is
- * stored or replayed. */
+ * stored or replayed. A process of a perf.data recording has only its files, which are read once.
+ */
 #include "fg/target/jit_queries.h"
 
 #include "jitdump_search.h"
@@ -8,13 +9,16 @@
 #include "jvm_attach_check.h"
 #include "jvm_snapshots.h"
 #include "map_watcher.h"
+#include "recorded_jit.h"
 
 struct fg_jit_map {
     struct fg_replay_file *replay;
     pid_t pid;
     struct fg_jit_map_state state;
 
-    bool is_live; /* if not, the rest is unused */
+    struct fg_target *target;
+    bool is_live;
+    bool has_files; /* if not, it is being replayed, and the rest is unused */
     /* It may be reading `process` and `file`, unless the process is a JVM or its lock is held. */
     struct fg_map_watcher *watcher;
     struct fg_process_handle process;
@@ -78,7 +82,7 @@ static void exchange_state(struct fg_jit_map *map)
         STATE(dump_path, FG_FIELD_TEXT),
         STATE(dump_problem, FG_FIELD_TEXT_OR_NULL),
     };
-    if (map->is_live)
+    if (map->has_files)
         gather_state(map);
     struct fg_question question = question_about(map, FG_ASK_JIT_STATE);
     fg_replay_file_fields(map->replay, question, &map->state, fields, FG_COUNT(fields));
@@ -117,21 +121,54 @@ static void stop_watching(struct fg_jit_map *map)
     fg_map_watcher_unlock(map->watcher);
 }
 
+static void open_recorded(struct fg_jit_map *map)
+{
+    map->state.is_alive = true;
+    fg_perf_map_read_finished(
+        &map->file, fg_recorded_jit_open(fg_target_recording(map->target),
+                                         fg_target_symbol_folders(map->target), map->file.path));
+    if (map->file.file.descriptor < 0)
+        map->file.problem =
+            "was not found; if the process wrote it, give a folder with it to --symbols";
+}
+
+/* Its times are of use only if perf's were by the same clock. */
+static void add_recorded_dump(struct fg_jit_map *map, const struct fg_event *event)
+{
+    const struct fg_perf_data_facts *recording = fg_target_recording(map->target);
+    if (map->dump_search.path)
+        return;
+    map->dump_search.path = fg_duplicate(event->map.path);
+    map->dump.is_finished = true;
+    map->dump.start_time = recording->is_monotonic ? 0 : UINT64_MAX;
+    fg_jit_file_adopt(
+        &map->dump.file,
+        fg_recorded_jit_open(recording, fg_target_symbol_folders(map->target), event->map.path));
+    if (map->dump.file.descriptor < 0)
+        map->dump.problem = "was not found; give a folder with it to --symbols";
+    fg_jitdump_update(&map->dump);
+    gather_state(map);
+}
+
 struct fg_jit_map *fg_jit_map_open(struct fg_target *target, const struct fg_event *event,
                                    uint64_t earliest)
 {
     struct fg_jit_map *map = FG_NEW(struct fg_jit_map);
     map->replay = fg_target_replay_file(target);
     map->pid = event->pid;
-    map->is_live = !fg_is_replaying(map->replay);
-    if (map->is_live) {
-        map->watcher = fg_target_map_watcher(target);
+    map->target = target;
+    map->has_files = !fg_is_replaying(map->replay);
+    map->is_live = map->has_files && !fg_target_recording(target);
+    map->process = (struct fg_process_handle){.own_pid = event->pid, .proc = -1, .tmp = -1};
+    if (map->is_live)
         fg_handle_open(&map->process, event, earliest);
+    if (map->has_files) {
+        map->watcher = fg_target_map_watcher(target);
         fg_perf_map_init(&map->file, &map->process);
         fg_jitdump_init(&map->dump);
         fg_jvm_attach_init(&map->attach);
         fg_jvm_snapshots_init(&map->snapshots, map->file.code.size_limit);
-        read_perf_map(map);
+        (map->is_live ? read_perf_map : open_recorded)(map);
     }
     exchange_state(map);
     return map;
@@ -142,6 +179,8 @@ void fg_jit_map_close(struct fg_jit_map *map)
     if (map->is_live) {
         stop_watching(map);
         fg_jvm_attach_end(&map->attach, &map->process, &map->file);
+    }
+    if (map->has_files) {
         fg_jvm_snapshots_deinit(&map->snapshots);
         fg_jitdump_search_deinit(&map->dump_search);
         fg_jitdump_deinit(&map->dump);
@@ -167,6 +206,8 @@ void fg_jit_map_check_process(struct fg_jit_map *map)
         /* Its lines get their times only once it is watched. */
         if (is_unseen)
             read_perf_map(map);
+    } else if (map->has_files) {
+        map->state.is_alive = fg_target_has_process(map->target, map->pid);
     }
     exchange_state(map);
 }
@@ -180,6 +221,8 @@ void fg_jit_map_add_dump(struct fg_jit_map *map, const struct fg_event *event)
 {
     if (map->is_live)
         fg_jitdump_open(&map->dump_search, &map->process, &event->map, &map->dump);
+    else if (map->has_files)
+        add_recorded_dump(map, event);
 }
 
 void fg_jit_map_expect_snapshots(struct fg_jit_map *map)
@@ -242,7 +285,7 @@ static struct fg_jit_code find_code(struct fg_jit_map *map, struct fg_jit_search
     struct fg_jit_code code = {0};
     struct fg_code_match match = find_entry(map, search, &code.is_from_dump);
     code.is_ambiguous = match.verdict == FG_CODE_AMBIGUOUS;
-    if (code.is_ambiguous && !code.is_from_dump && !map->is_jvm)
+    if (code.is_ambiguous && !code.is_from_dump && !map->is_jvm && map->is_live)
         fg_map_watcher_hurry(map->watcher);
     code.is_from_dump &= match.entry != NULL;
     if (!match.entry)
@@ -273,7 +316,7 @@ struct fg_jit_code fg_jit_map_find(struct fg_jit_map *map, struct fg_jit_search 
         CODE(is_from_dump), CODE(line),
     };
     struct fg_jit_code code = {0};
-    if (map->is_live) {
+    if (map->has_files) {
         fg_map_watcher_lock(map->watcher);
         code = find_code(map, search);
         fg_map_watcher_unlock(map->watcher);
@@ -305,7 +348,7 @@ static void exchange_options(struct fg_jit_map *map, struct fg_buffer *options)
     add_saved_options(&saved, fg_buffer_span(options));
     struct fg_span text = fg_replay_file_bytes(map->replay, question_about(map, FG_ASK_JIT_OPTIONS),
                                                fg_buffer_span(&saved));
-    if (!map->is_live) {
+    if (!map->has_files) {
         options->count = 0;
         fg_buffer_add(options, text);
     }

@@ -147,7 +147,9 @@ static struct fg_time_bounds arrival_of(const struct fg_jitdump *dump, uint64_t 
     uint64_t time = stamp + dump->clock_offset;
     struct fg_time_bounds bounds =
         dump->uses_counter ? time_of_count(dump, stamp) : (struct fg_time_bounds){time, time};
-    bool is_possible = bounds.latest > dump->start_time && bounds.earliest <= dump->unseen.latest;
+    /* The counter of another time, or of another machine, cannot be compared with ours. */
+    bool is_possible = bounds.latest > dump->start_time && bounds.earliest <= dump->unseen.latest &&
+                       !(dump->uses_counter && dump->is_finished);
     return is_possible ? bounds : dump->unseen;
 }
 
@@ -265,7 +267,8 @@ void fg_jitdump_update(struct fg_jitdump *dump)
     uint64_t now = fg_now();
     if (dump->has_ended || !fg_jit_file_refresh(&dump->file))
         return;
-    dump->unseen = (struct fg_time_bounds){dump->check_time, fg_now()};
+    dump->unseen =
+        (struct fg_time_bounds){dump->check_time, dump->is_finished ? UINT64_MAX : fg_now()};
     dump->check_time = now;
     if (dump->offset == 0)
         take_header(dump);
@@ -280,7 +283,7 @@ void fg_jitdump_update(struct fg_jitdump *dump)
             return;
         }
     }
-    dump->has_hidden_buffer = !dump->has_ended && dump->file.stream == 0 &&
+    dump->has_hidden_buffer = !dump->has_ended && !dump->is_finished && dump->file.stream == 0 &&
                               (dump->offset == 0 || dump->offset != fg_jit_file_size(&dump->file));
 }
 

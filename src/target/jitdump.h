@@ -17,6 +17,7 @@ struct fg_jitdump {
     struct fg_jit_file file; /* the caller gives it its descriptor */
     uint64_t clock_offset;   /* to add to the process's CLOCK_MONOTONIC; the caller sets it */
     uint64_t start_time;     /* no record is older; likewise */
+    bool is_finished;        /* nothing writes it any more; likewise */
     struct fg_code_table code;
     const char *problem;    /* why names may be missing, to follow the path; or NULL */
     bool has_hidden_buffer; /* its writer holds records back where they cannot be read */

@@ -4,6 +4,7 @@
 #include "kallsyms.h"
 
 #include <errno.h>
+#include <gelf.h>
 #include <linux/bpf.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "fg/base/file.h"
 #include "fg/base/number.h"
 #include "fg/base/table.h"
+#include "fg/elf/image.h"
 
 enum {
     KERNEL_PAGE = 4096,
@@ -28,9 +30,10 @@ struct loaded_code {
 };
 
 struct entry {
-    const char *name;  /* NULL if it only ends the function before it */
+    const char *name;
     const char *owner; /* "" for the kernel itself, or "[module]"; one copy for a run of lines */
     enum fg_binding binding;
+    bool is_function; /* if not, it only ends the one before it */
 };
 
 struct fg_kallsyms {
@@ -108,27 +111,54 @@ void fg_kallsyms_destroy(struct fg_kallsyms *kernel)
     free(kernel);
 }
 
-/* "ffffffffc0201000 t name", and then "[module]" if it is not the kernel's own. */
-static void read_line(struct fg_kallsyms *kernel, struct fg_span line)
+/* `type` is the letter that nm would give. */
+static void add_entry(struct fg_kallsyms *kernel, uint64_t address, char type, struct fg_span name,
+                      struct fg_span owner)
 {
-    uint64_t address;
-    if (!fg_parse_hex(fg_span_word(&line), &address) || address == 0)
+    if (address == 0 || name.length == 0)
         return;
-    struct fg_span type = fg_span_word(&line);
-    struct fg_span name = fg_span_word(&line);
-    struct fg_span owner = fg_span_word(&line);
-    if (name.length == 0)
-        return;
-
-    struct entry entry = {.binding = type.bytes[0] == 't' ? FG_LOCAL : FG_GLOBAL};
-    bool is_end = fg_span_is(name, "_etext") || fg_span_is(name, "_einittext");
-    if (strchr("tTwW", type.bytes[0]) && !is_end)
-        entry.name = fg_arena_copy(&kernel->names, name);
+    struct entry entry = {fg_arena_copy(&kernel->names, name),
+                          .binding = type == 't' ? FG_LOCAL : FG_GLOBAL};
+    entry.is_function =
+        strchr("tTwW", type) && !fg_span_is(name, "_etext") && !fg_span_is(name, "_einittext");
     entry.owner = kernel->entries.count > 0 ? FG_ARRAY_LAST(&kernel->entries).owner : "";
     if (!fg_span_is(owner, entry.owner))
         entry.owner = fg_arena_copy(&kernel->names, owner);
     fg_ranges_add(&kernel->starts, address, address, kernel->entries.count);
     FG_ARRAY_PUSH(&kernel->entries, entry);
+}
+
+/* "ffffffffc0201000 t name", and then "[module]" if it is not the kernel's own. */
+static void read_line(struct fg_kallsyms *kernel, struct fg_span line)
+{
+    uint64_t address;
+    if (!fg_parse_hex(fg_span_word(&line), &address))
+        return;
+    struct fg_span type = fg_span_word(&line);
+    struct fg_span name = fg_span_word(&line);
+    if (type.length > 0)
+        add_entry(kernel, address, type.bytes[0], name, fg_span_word(&line));
+}
+
+struct fg_kallsyms *fg_kallsyms_of_vmlinux(Elf *elf)
+{
+    struct fg_kallsyms *kernel = fg_kallsyms_create(NULL, NULL);
+    Elf_Scn *table = fg_elf_section(elf, ".symtab");
+    GElf_Shdr header;
+    Elf_Data *data = table && gelf_getshdr(table, &header) ? elf_getdata(table, NULL) : NULL;
+    GElf_Sym symbol;
+    for (int index = 0; data && gelf_getsym(data, index, &symbol); index++) {
+        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        GElf_Shdr section;
+        if (name && gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &section) &&
+            section.sh_flags & SHF_EXECINSTR)
+            add_entry(kernel, symbol.st_value,
+                      GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? 't' : 'T', fg_span_of(name),
+                      fg_span_of(""));
+    }
+    kernel->is_finished = true;
+    fg_ranges_sort(&kernel->starts);
+    return kernel;
 }
 
 static bool has_passed(const struct fg_kallsyms *kernel, uint64_t address)
@@ -190,7 +220,8 @@ const struct fg_symbol *fg_kallsyms_find(struct fg_kallsyms *kernel, uint64_t ad
     bool may_be_stale =
         kernel->is_finished && kernel->entries.count > 0 && !is_in_image(kernel, address);
     bool is_unread = !kernel->file && !kernel->is_finished;
-    if ((is_unread || may_be_stale) && update_loaded_code(&kernel->loaded, kernel->path))
+    if ((is_unread || may_be_stale) && kernel->path &&
+        update_loaded_code(&kernel->loaded, kernel->path))
         forget(kernel);
     if (!kernel->is_finished)
         read_past(kernel, address);
@@ -203,12 +234,35 @@ const struct fg_symbol *fg_kallsyms_find(struct fg_kallsyms *kernel, uint64_t ad
     fg_symbols_deinit(&kernel->aliases);
     for (size_t i = rank; i-- > 0 && kernel->starts.items[i].start == start;) {
         const struct entry *entry = entry_at(kernel, i);
-        if (entry->name)
+        if (entry->is_function)
             fg_symbols_add(&kernel->aliases,
                            (struct fg_symbol){entry->name, start, size, entry->binding});
     }
     fg_ranges_sort(&kernel->aliases.ranges);
     return fg_symbols_find(&kernel->aliases, address);
+}
+
+const char *fg_kallsyms_owner(const struct fg_kallsyms *kernel, uint64_t address, uint64_t *start)
+{
+    size_t position = fg_ranges_rank(&kernel->starts, address) - 1;
+    const char *owner = entry_at(kernel, position)->owner;
+    while (owner[0] && position > 0 && entry_at(kernel, position - 1)->owner == owner)
+        position--;
+    *start = kernel->starts.items[position].start;
+    return owner;
+}
+
+uint64_t fg_kallsyms_address(struct fg_kallsyms *kernel, const char *name)
+{
+    for (size_t position = 0;; position++) {
+        if (position == kernel->starts.count && !kernel->is_finished)
+            read_past(kernel, position > 0 ? FG_ARRAY_LAST(&kernel->starts).start : 0);
+        if (position == kernel->starts.count)
+            return 0;
+        const struct entry *entry = entry_at(kernel, position);
+        if (entry->owner[0] == '\0' && strcmp(entry->name, name) == 0)
+            return kernel->starts.items[position].start;
+    }
 }
 
 const char *fg_kallsyms_remedy(void)

@@ -1,18 +1,20 @@
 /* Turns a map event into a module. A live target identifies the mapped file, and loads it if it is
  * new: from disk, from the process's memory if it has been deleted, or from our own vDSO. A
  * replay file holds the whole content of each such file, and of each debug file that was found for
- * it. */
+ * it. The files of a perf.data recording are found by recorded_files.c. */
 #include "modules.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "debug_search.h"
 #include "fg/base/buffer.h"
 #include "fg/base/descriptor.h"
 #include "fg/event/mapped_file.h"
 #include "memory_image.h"
+#include "recorded_files.h"
+
+#define PAGE_BYTES UINT64_C(4096)
 
 /* The file behind a mapping. If it has a module already, only `id` is set. */
 struct file {
@@ -81,6 +83,43 @@ static void load_file(struct fg_modules *modules, const struct fg_event *event, 
     }
 }
 
+struct fg_debug_places fg_modules_places(const struct fg_modules *modules)
+{
+    return (struct fg_debug_places){.downloads = modules->downloads,
+                                    .folders = modules->folders,
+                                    .has_perf_cache = modules->recording != NULL};
+}
+
+/* The first path that a build was seen under is the module's. */
+static void load_recorded(struct fg_modules *modules, const struct fg_event *event,
+                          struct file *file)
+{
+    const struct fg_map_event *map = &event->map;
+    struct fg_file_identity identity = {0};
+    struct fg_span name = fg_build_id_span(&map->build_id);
+    if (name.length == 0) {
+        /* The vDSO of a 32-bit process is another. */
+        identity =
+            (struct fg_file_identity){map->device, map->inode, map->generation,
+                                      .size = 1 + (map->inode == 0 && map->start > UINT32_MAX)};
+        name = fg_span_of(map->path);
+    }
+    if (!identify(modules, identity, name, file))
+        return;
+    struct fg_debug_file found = {0};
+    file->problem =
+        fg_recorded_file_load(modules->recording, fg_modules_places(modules), event, &found);
+    file->image = found.image;
+    file->owner = geteuid();
+    free(found.path);
+    /* Some tools leave the segments of a debug file as they were, where other bytes now lie. */
+    if (file->image.elf && fg_is_debug_only(&file->image)) {
+        file->image.segments.count = 0;
+        file->problem =
+            "only its debug file was found; give a folder with the file itself to --symbols";
+    }
+}
+
 static void exchange_image(struct fg_replay_file *replay, struct fg_image *image)
 {
     struct fg_span bytes = fg_replay_file_bytes(replay, (struct fg_question){FG_ASK_FILE_CONTENT},
@@ -109,8 +148,10 @@ static void find_debug_file(void *context, const struct fg_debug_request *reques
                             struct fg_debug_file *file)
 {
     struct fg_modules *modules = context;
-    struct fg_debug_places places = {modules->root, modules->root ? NULL : modules->downloads,
-                                     modules->owners.items[request->module_id]};
+    struct fg_debug_places places = fg_modules_places(modules);
+    places.root = modules->root;
+    places.downloads = modules->root ? NULL : modules->downloads;
+    places.owner = modules->owners.items[request->module_id];
     if (!fg_is_replaying(modules->replay) && request->skeleton)
         search_last_root(modules, *request, file);
     if (!fg_is_replaying(modules->replay) && !file->image.elf)
@@ -133,7 +174,9 @@ static struct fg_module *module_of(struct fg_modules *modules, const struct fg_e
 {
     struct fg_replay_file *replay = modules->replay;
     struct file file = {.owner = FG_NOBODY};
-    if (!fg_is_replaying(replay) && path[0] == '/')
+    if (modules->recording)
+        load_recorded(modules, event, &file);
+    else if (!fg_is_replaying(replay) && path[0] == '/')
         load_file(modules, event, &file);
     else if (!fg_is_replaying(replay))
         load_vdso(modules, &event->map, &file);
@@ -165,6 +208,25 @@ static uint64_t address_shift(const struct fg_image *image, const struct fg_map_
             break;
     }
     return shift;
+}
+
+/* A debug file has the addresses of its segments, but need not have their offsets. So the mapping
+ * must be the whole of its only executable one, or start with that as the file does. */
+static bool find_bias_by_size(Elf *elf, const struct fg_map_event *map, uint64_t *bias)
+{
+    size_t matches = 0;
+    bool is_first = true;
+    GElf_Phdr segment;
+    for (int index = 0; gelf_getphdr(elf, index, &segment); index++) {
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X) {
+            uint64_t start = segment.p_vaddr & -PAGE_BYTES;
+            uint64_t end = (segment.p_vaddr + segment.p_memsz + PAGE_BYTES - 1) & -PAGE_BYTES;
+            matches += map->length == end - start || (is_first && map->file_offset == 0) ? 1 : 2;
+            *bias = map->start - start;
+        }
+        is_first &= segment.p_type != PT_LOAD;
+    }
+    return matches == 1;
 }
 
 /* A process in a container may have debug files in its own root. */
@@ -199,6 +261,10 @@ struct fg_mapping fg_modules_map(struct fg_modules *modules, const struct fg_eve
     search_root(modules, module, event, path);
     mapping.module = module;
     mapping.bias = map->start - map->file_offset - address_shift(fg_module_image(module), map);
+    if (modules->recording && fg_module_elf(module) &&
+        fg_module_image(module)->segments.count == 0 &&
+        !find_bias_by_size(fg_module_elf(module), map, &mapping.bias))
+        return (struct fg_mapping){mapping.start, mapping.end};
     return mapping;
 }
 

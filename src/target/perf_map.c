@@ -151,6 +151,13 @@ static void read_new_lines(struct fg_perf_map *map)
         map->problem = "has lines that are not entries";
 }
 
+void fg_perf_map_read_finished(struct fg_perf_map *map, int descriptor)
+{
+    fg_jit_file_adopt(&map->file, descriptor);
+    map->arrival = (struct fg_time_bounds){0, UINT64_MAX};
+    read_new_lines(map);
+}
+
 /* By the clock of the events, and never after the write began. False if the time is in whole
  * seconds, as on some file systems, or is in the future. */
 static bool last_write_time(const struct fg_perf_map *map, uint64_t *time)
@@ -158,7 +165,7 @@ static bool last_write_time(const struct fg_perf_map *map, uint64_t *time)
     struct timespec modified = map->file.status.st_mtim;
     uint64_t now = fg_now();
     uint64_t date = fg_clock_read(CLOCK_REALTIME);
-    uint64_t age = date - ((uint64_t)modified.tv_sec * FG_SECOND + (uint64_t)modified.tv_nsec);
+    uint64_t age = date - fg_nanoseconds(modified);
     *time = now - FG_MIN(age, now);
     return modified.tv_nsec != 0 && age <= date;
 }

@@ -40,6 +40,10 @@ void fg_perf_map_deinit(struct fg_perf_map *map);
 void fg_perf_map_update(struct fg_perf_map *map, const struct fg_process_handle *process,
                         uint64_t quiet_time);
 
+/* In place of updates, for a file that nothing writes any more. Takes over `descriptor`, which may
+ * be -1. Its lines have no times, so an address that it gives two names is ambiguous. */
+void fg_perf_map_read_finished(struct fg_perf_map *map, int descriptor);
+
 /* Whether lines have lately waited in the writer's buffer, so that they come with no write. */
 bool fg_perf_map_is_buffered(const struct fg_perf_map *map);
 

@@ -180,8 +180,7 @@ bool fg_handle_is_older(const struct fg_process_handle *process, const struct st
 {
     if (status->st_mtim.tv_sec < 0)
         return true;
-    uint64_t date =
-        (uint64_t)status->st_mtim.tv_sec * FG_SECOND + (uint64_t)status->st_mtim.tv_nsec;
+    uint64_t date = fg_nanoseconds(status->st_mtim);
     return date + CLOCK_SLACK < process->start_date;
 }
 

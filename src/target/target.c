@@ -8,6 +8,7 @@
 #include "kallsyms.h"
 #include "map_watcher.h"
 #include "modules.h"
+#include "recorded_kernel.h"
 #include "remapped_text.h"
 
 struct fg_target {
@@ -19,6 +20,7 @@ struct fg_target {
     struct fg_modules modules;
     struct fg_remapped_text remapped_text;
     struct fg_kallsyms *kallsyms;
+    struct fg_recorded_kernel *recorded_kernel; /* in its place, for perf.data */
     struct fg_map_watcher *map_watcher;
 };
 
@@ -44,6 +46,7 @@ void fg_target_destroy(struct fg_target *target)
         return;
     fg_map_watcher_destroy(target->map_watcher);
     fg_kallsyms_destroy(target->kallsyms);
+    fg_recorded_kernel_destroy(target->recorded_kernel);
     fg_remapped_text_deinit(&target->remapped_text);
     fg_tasks_deinit(&target->tasks);
     fg_modules_deinit(&target->modules);
@@ -60,15 +63,62 @@ struct fg_map_watcher *fg_target_map_watcher(const struct fg_target *target)
     return target->map_watcher;
 }
 
+const struct fg_perf_data_facts *fg_target_recording(const struct fg_target *target)
+{
+    return target->modules.recording;
+}
+
+const struct fg_symbol_folders *fg_target_symbol_folders(const struct fg_target *target)
+{
+    return target->modules.folders;
+}
+
 void fg_target_allow_downloads(struct fg_target *target)
 {
     if (target->is_live)
         target->modules.downloads = fg_downloads_create(target->log);
 }
 
+void fg_target_use_symbol_folders(struct fg_target *target, const struct fg_symbol_folders *folders)
+{
+    target->modules.folders = folders;
+}
+
+void fg_target_use_recording(struct fg_target *target, const struct fg_perf_data_facts *recording)
+{
+    target->is_live = false;
+    target->modules.recording = recording;
+    target->recorded_kernel =
+        fg_recorded_kernel_create(recording, fg_modules_places(&target->modules));
+}
+
+/* perf inject gives a file's build id only before its first sample. A mapping whose file was not
+ * found has its offset in place of an address. */
+static void map_again(struct fg_target *target, const struct fg_event *build_id)
+{
+    for (size_t place = 0; place < target->tasks.processes.entries.count; place++) {
+        struct fg_process *process = target->tasks.processes.entries.items[place].pointer;
+        for (size_t index = 0; index < fg_mappings_count(process->mappings); index++) {
+            struct fg_mapping old = fg_mappings_at(process->mappings, index);
+            if (!old.module || fg_module_elf(old.module) ||
+                strcmp(fg_module_path(old.module), build_id->map.path) != 0)
+                continue;
+            struct fg_event event = *build_id;
+            event.map.start = old.start;
+            event.map.length = old.end - old.start;
+            event.map.file_offset = old.start - old.bias;
+            fg_mappings_add(&process->mappings, fg_modules_map(&target->modules, &event));
+        }
+    }
+}
+
 void fg_target_apply(struct fg_target *target, const struct fg_event *event)
 {
     target->time = FG_MAX(target->time, event->time);
+    if (event->kind == FG_EVENT_KERNEL_MAP || event->kind == FG_EVENT_BUILD_ID)
+        fg_recorded_kernel_apply(target->recorded_kernel, event);
+    if (event->kind == FG_EVENT_BUILD_ID)
+        map_again(target, event);
     if (event->kind == FG_EVENT_MAP)
         fg_remapped_text_map(&target->remapped_text, event,
                              fg_modules_map(&target->modules, event));
@@ -254,6 +304,8 @@ const char *fg_target_kernel_symbol(struct fg_target *target, uint64_t address, 
 {
     const struct fg_symbol *symbol =
         target->is_live ? fg_kallsyms_find(target->kallsyms, address) : NULL;
+    if (target->recorded_kernel)
+        symbol = fg_recorded_kernel_find(target->recorded_kernel, address);
     struct fg_question question = {FG_ASK_KERNEL_SYMBOL, 0, address};
     *start = fg_replay_file_number(target->replay, question, symbol ? symbol->start : 0);
     return fg_replay_file_text(target->replay, question, symbol ? symbol->name : NULL);
@@ -261,6 +313,8 @@ const char *fg_target_kernel_symbol(struct fg_target *target, uint64_t address, 
 
 const char *fg_target_kallsyms_remedy(struct fg_target *target)
 {
+    if (target->recorded_kernel)
+        return fg_recorded_kernel_remedy(target->recorded_kernel);
     const char *remedy =
         fg_replay_file_text(target->replay, (struct fg_question){FG_ASK_KALLSYMS_PROBLEM},
                             target->is_live ? fg_kallsyms_remedy() : NULL);

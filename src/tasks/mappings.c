@@ -87,6 +87,11 @@ bool fg_mappings_overlap(const struct fg_mappings *mappings, uint64_t start, uin
     return index < mappings->count && mappings->items[index].start < end;
 }
 
+struct fg_mapping fg_mappings_at(const struct fg_mappings *mappings, size_t index)
+{
+    return mappings->items[index];
+}
+
 size_t fg_mappings_count(const struct fg_mappings *mappings)
 {
     return mappings ? mappings->count : 0;

@@ -21,6 +21,9 @@ enum fg_analysis {
     FG_ANALYSIS_JIT_FRAME_SIZE,
     FG_ANALYSIS_GO_CALL_SITE,
     FG_ANALYSIS_RETURN_BARRIER,
+    FG_ANALYSIS_CHAIN_LINK,
+    FG_ANALYSIS_SKIPPED_CALLER,
+    FG_ANALYSIS_THREAD_START,
 };
 
 /* The cache of results, which is emptied when full. A key stands for an analysis of `input`. */

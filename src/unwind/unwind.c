@@ -1,8 +1,9 @@
 /* Unwinds one sample. The walk in walk.c is usually enough. Where it stops for lack of a frame
  * pointer, frame_pointer.c continues it; where it stops at Go's switch of stacks, the goroutine's
- * frames are added. */
+ * frames are added. A sample that has no stack, but a call chain, goes to chain.c. */
 #include "fg/unwind/unwind.h"
 
+#include "chain.h"
 #include "frame_pointer.h"
 #include "go_stack_switch.h"
 #include "walk.h"
@@ -22,6 +23,7 @@ void fg_unwinder_destroy(struct fg_unwinder *unwinder)
     fg_rules_clear(&unwinder->rules);
     fg_libunwind_deinit(&unwinder->libunwind);
     FG_ARRAY_FREE(&unwinder->stack_pointers);
+    FG_ARRAY_FREE(&unwinder->details);
     fg_jit_rules_clear(&unwinder->jit_rules);
     fg_map_deinit(&unwinder->python_modules);
     free(unwinder);
@@ -49,6 +51,11 @@ uint64_t fg_unwinder_stack_pointer(const struct fg_unwinder *unwinder, size_t in
     return index < unwinder->stack_pointers.count ? unwinder->stack_pointers.items[index] : 0;
 }
 
+enum fg_frame_detail fg_unwinder_detail(const struct fg_unwinder *unwinder, size_t index)
+{
+    return index < unwinder->details.count ? unwinder->details.items[index] : FG_FRAME_EXACT;
+}
+
 size_t fg_unwinder_depth(const struct fg_unwinder *unwinder)
 {
     return unwinder->cursor.registers.values[FG_SP] - unwinder->cursor.stack.start;
@@ -63,9 +70,11 @@ enum fg_unwind_stop fg_unwind(struct fg_unwinder *unwinder, struct fg_process *p
                               const struct fg_sample *sample, struct fg_frames *frames)
 {
     frames->count = 0;
-    unwinder->stack_pointers.count = 0;
+    unwinder->stack_pointers.count = unwinder->details.count = 0;
     if (!fg_register_is_known(&sample->registers, FG_PC))
         return FG_UNWIND_NO_INFORMATION;
+    if (sample->callers != FG_CALLERS_IN_STACK)
+        return fg_follow_chain(unwinder, process, sample, frames);
     if (sample->is_foreign || !fg_register_is_known(&sample->registers, FG_SP)) {
         uint64_t pc = sample->registers.values[FG_PC];
         const struct fg_mapping *mapping = fg_process_mapping(process, pc);

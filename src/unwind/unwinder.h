@@ -20,6 +20,7 @@ struct fg_unwinder {
     /* Of the latest fg_unwind: where it stopped, and the stack pointer of each of its frames. */
     struct fg_unwind_cursor cursor;
     FG_ARRAY(uint64_t) stack_pointers;
+    FG_ARRAY(enum fg_frame_detail) details; /* empty unless it followed a chain */
 };
 
 #endif

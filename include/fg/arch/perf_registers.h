@@ -7,7 +7,7 @@
 /* For sample_regs_user: FG_REGISTER_COUNT bits. */
 uint64_t fg_perf_register_mask(void);
 
-/* `values` holds one for each bit of the mask, the lowest bit first. */
-void fg_perf_read_registers(const uint64_t *values, struct fg_registers *registers);
+/* `values` holds one for each bit of `mask`, the lowest bit first. That may be any mask. */
+void fg_perf_read_registers(uint64_t mask, const uint64_t *values, struct fg_registers *registers);
 
 #endif

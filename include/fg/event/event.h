@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 #include "fg/arch/registers.h"
-#include "fg/base/span.h"
+#include "fg/event/build_id.h"
 
 /* Which of a thread's time is recorded. */
 enum fg_mode {
@@ -50,13 +50,22 @@ struct fg_wake {
     uint64_t wait;  /* from 1, on the awaited parts of a wait and on the one that ends it; or 0 */
 };
 
+/* How a sample gives the callers of its user code. All but the first come from perf.data alone. */
+enum fg_callers {
+    FG_CALLERS_IN_STACK,
+    FG_CALLERS_BY_FRAME_POINTER, /* the chain has every return address that the kernel found so */
+    FG_CALLERS_LISTED,           /* the chain has addresses just after calls, with none skipped */
+    FG_CALLERS_UNRECORDED,
+};
+
 /* The raw sample. */
 struct fg_sample {
     uint64_t weight; /* in the stream's unit */
     enum fg_thread_state state;
     struct fg_registers registers; /* none is known for a thread with no user side */
     bool is_foreign;               /* it runs code that we cannot unwind, such as 32-bit code */
-    const unsigned char *stack;    /* a copy of the memory from the stack pointer upwards */
+    enum fg_callers callers;
+    const unsigned char *stack; /* a copy of the memory from the stack pointer upwards */
     size_t stack_size;
     const uint64_t *kernel_frames; /* innermost first */
     size_t kernel_frame_count;
@@ -85,6 +94,7 @@ struct fg_map_event {
     const char *path;    /* as the kernel gives it: "/lib/x.so (deleted)", "[vdso]", "//anon", "" */
     struct fg_pin *pin;  /* holds the file open; NULL until the event is queued, or if it cannot */
     bool is_forbidden;   /* the program named this file, and its user may not read it */
+    struct fg_build_id build_id; /* where perf.data has it */
 };
 
 /* Whether the path of a mapping stands for memory that is in no file on a disk, as JIT code is.
@@ -101,6 +111,10 @@ enum fg_event_kind {
     FG_EVENT_LOST,     /* records were dropped, perhaps map events among them */
     FG_EVENT_PROGRESS, /* nothing older than `time` will follow */
     FG_EVENT_PAUSE,    /* the sampling is paused or resumed; all time before it has been reported */
+
+    /* From perf.data alone. Both have a `map`. */
+    FG_EVENT_KERNEL_MAP, /* of the kernel or a module, as perf names it; or of one named function */
+    FG_EVENT_BUILD_ID,   /* of the file at a path, which may have been mapped without it */
 };
 
 struct fg_event {

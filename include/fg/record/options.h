@@ -18,6 +18,8 @@ struct fg_record_options {
     bool keeps_interpreter_frames;
     bool wants_downloads; /* of debug files, from debuginfod servers */
     struct fg_symbol_options symbols;
+    FG_ARRAY(char *) symbol_folders; /* with a NULL after the last, unless it is empty */
+    const char *input;  /* a perf.data file to read, in place of a command or a scope; or NULL */
     const char *save;   /* the path of a replay file to make, or NULL */
     const char *replay; /* that of one to replay, in place of a command or a scope; or NULL */
     struct fg_log log;

@@ -44,6 +44,10 @@ void fg_symbolizer_destroy(struct fg_symbolizer *symbolizer);
 const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_frame frame);
 const struct fg_location *fg_symbolize_kernel(struct fg_symbolizer *symbolizer, uint64_t address);
 
+/* For a frame of which only the function is known: that, with no inlined call and no line. */
+const struct fg_location *fg_symbolize_function(struct fg_symbolizer *symbolizer,
+                                                struct fg_frame frame);
+
 /* For a location that is folded: the location in the function that `caller` called, where its DWARF
  * tells which that was; otherwise `callee` itself. Name a stack from its root, since a caller that
  * is still folded tells nothing. */

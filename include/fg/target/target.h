@@ -1,7 +1,7 @@
 /* The target: all that fg-record asks of the sampled processes and of their kernel once a source
  * has delivered an event. It answers from the live system, or from a replay file that is being
- * replayed. unwind, symbol, runtime and record reach processes, /proc and the clock only through
- * this. */
+ * replayed. For a perf.data recording, it has files and nothing else. unwind, symbol, runtime and
+ * record reach processes, /proc and the clock only through this. */
 #ifndef FG_TARGET_TARGET_H
 #define FG_TARGET_TARGET_H
 
@@ -9,7 +9,9 @@
 #include "fg/elf/lookup.h"
 #include "fg/os/procfs.h"
 #include "fg/os/remote.h"
+#include "fg/perf/data.h"
 #include "fg/target/replay_file.h"
+#include "fg/target/symbol_folders.h"
 #include "fg/tasks/arguments.h"
 #include "fg/tasks/tasks.h"
 
@@ -24,10 +26,17 @@ struct fg_replay_file *fg_target_replay_file(const struct fg_target *target);
 
 /* For jit_queries.c. */
 struct fg_map_watcher *fg_target_map_watcher(const struct fg_target *target);
+const struct fg_perf_data_facts *fg_target_recording(const struct fg_target *target);
+const struct fg_symbol_folders *fg_target_symbol_folders(const struct fg_target *target);
 
 /* Lets debug files that are not on disk be fetched from the servers in DEBUGINFOD_URLS, or says why
  * they cannot be. Call it once, before any event. */
 void fg_target_allow_downloads(struct fg_target *target);
+
+/* Call these too before any event, in this order. Their arguments must outlast the target. */
+void fg_target_use_symbol_folders(struct fg_target *target,
+                                  const struct fg_symbol_folders *folders);
+void fg_target_use_recording(struct fg_target *target, const struct fg_perf_data_facts *recording);
 
 /* Takes in every event. A mapped file is opened at once, while it is most likely still there. */
 void fg_target_apply(struct fg_target *target, const struct fg_event *event);

@@ -27,6 +27,7 @@ void fg_mappings_add(struct fg_mappings **mappings, struct fg_mapping mapping);
 const struct fg_mapping *fg_mappings_find(const struct fg_mappings *mappings, uint64_t address);
 bool fg_mappings_overlap(const struct fg_mappings *mappings, uint64_t start, uint64_t end);
 size_t fg_mappings_count(const struct fg_mappings *mappings);
+struct fg_mapping fg_mappings_at(const struct fg_mappings *mappings, size_t index);
 
 struct fg_region {
     uint64_t start;

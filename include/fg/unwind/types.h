@@ -20,6 +20,13 @@ enum fg_unwind_stop {
     FG_UNWIND_NO_LANGUAGE_FRAMES, /* an interpreter ran frames that could not be read in time */
 };
 
+/* How much is known of a frame. Only a chain of frame pointers gives any but the first. */
+enum fg_frame_detail {
+    FG_FRAME_EXACT,
+    FG_FRAME_FUNCTION, /* its address is only somewhere in the right function */
+    FG_FRAME_GAP,      /* it stands for frames that may be missing here */
+};
+
 /* Copies the memory of a live thread's process up to the first byte that cannot be read, and
  * returns how much that was. */
 typedef size_t fg_memory_reader(void *context, pid_t tid, uint64_t address, void *bytes,

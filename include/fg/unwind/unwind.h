@@ -21,8 +21,9 @@ void fg_unwinder_trust_jit_frame_pointers(struct fg_unwinder *unwinder, bool are
 /* For the next walks. */
 void fg_unwinder_set_stepper(struct fg_unwinder *unwinder, struct fg_stepper stepper);
 
-/* Of a frame of the latest walk; 0 if it is not known. */
+/* Of a frame of the latest walk. The first is 0 if it is not known. */
 uint64_t fg_unwinder_stack_pointer(const struct fg_unwinder *unwinder, size_t index);
+enum fg_frame_detail fg_unwinder_detail(const struct fg_unwinder *unwinder, size_t index);
 
 /* How far above the sample's stack pointer the latest walk ended, in bytes. */
 size_t fg_unwinder_depth(const struct fg_unwinder *unwinder);

@@ -3,7 +3,6 @@
 
 #include <asm/perf_regs.h>
 
-/* In the order of perf's numbers, which is the order of the values in a sample. */
 static const struct {
     enum perf_event_x86_regs number;
     enum fg_register name;
@@ -24,8 +23,12 @@ uint64_t fg_perf_register_mask(void)
     return mask;
 }
 
-void fg_perf_read_registers(const uint64_t *values, struct fg_registers *registers)
+void fg_perf_read_registers(uint64_t mask, const uint64_t *values, struct fg_registers *registers)
 {
-    for (int index = 0; index < FG_REGISTER_COUNT; index++)
-        fg_register_set(registers, sampled[index].name, values[index]);
+    for (int index = 0; index < FG_REGISTER_COUNT; index++) {
+        uint64_t bit = UINT64_C(1) << sampled[index].number;
+        if (mask & bit)
+            fg_register_set(registers, sampled[index].name,
+                            values[__builtin_popcountll(mask & (bit - 1))]);
+    }
 }

@@ -5,99 +5,22 @@
 
 #include "fg/base/number.h"
 #include "fg/base/pairs.h"
+#include "fg/base/perf_event_name.h"
 #include "fg/profile/modes.h"
 
 /* The kernel's timers fire 10 microseconds apart at least, so a smaller number is a count. */
 #define LEAST_CLOCK_PERIOD 1000
 
-struct known_event {
-    const char *name;
-    const char *mode;
-    const char *unit;
-    bool is_clock;
-};
-
-static const struct known_event known_events[] = {
-    {"cpu-clock", "cpu", "ns", true},
-    {"task-clock", "cpu", "ns", true},
-    {"cycles", "cpu", "cycles"},
-    {"cpu-cycles", "cpu", "cycles"},
-    {"ref-cycles", "cpu", "cycles"},
-    {"offcpu-time", "off-cpu", "ns"},
-    {"off-cpu", "off-cpu", "us"},
-    {"wall-clock", "wall", "us"},
-    {"sched:sched_stat_sleep", "off-cpu", "ns"},
-    {"sched:sched_stat_blocked", "off-cpu", "ns"},
-    {"sched:sched_stat_iowait", "off-cpu", "ns"},
-    {"sched:sched_stat_wait", "off-cpu", "ns"},
-    {"sched:sched_stat_runtime", "cpu", "ns"},
-};
-
 #define EVENTS_SHOWN 8
-
-/* From perf-list(1). The scope modifiers change what is counted; the others only change how. */
-#define SCOPE_MODIFIERS "ukh"
-#define MODIFIERS SCOPE_MODIFIERS "IGHpPSDWebR"
-
-struct event_name {
-    struct fg_span base;
-    struct fg_span modifiers;
-};
-
-/* A hybrid processor counts one event on each kind of core, each with its own PMU. */
-static bool is_core_pmu(struct fg_span pmu)
-{
-    return fg_span_is(pmu, "cpu") || fg_span_starts_with(pmu, "cpu_") ||
-           fg_span_starts_with(pmu, "armv") || fg_span_starts_with(pmu, "apple_");
-}
-
-/* "name:modifiers", "pmu/name/modifiers" or "name/terms/modifiers". */
-static struct event_name split_name(struct fg_span name)
-{
-    struct event_name parts = {name, {"", 0}};
-    struct fg_span rest = name;
-    struct fg_span pmu = fg_span_split(&rest, '/');
-    struct fg_span terms = fg_span_split(&rest, '/');
-    if (terms.length > 0 && is_core_pmu(pmu))
-        parts = (struct event_name){terms, rest};
-    else if (fg_span_find(terms, "period=") || fg_span_find(terms, "freq="))
-        parts = (struct event_name){fg_span_find(terms, "event=") ? name : pmu, rest};
-
-    struct event_name cut = parts;
-    if (fg_text_cut_last(&cut.base, ':', &cut.modifiers) &&
-        fg_text_has_only(cut.modifiers, MODIFIERS))
-        return cut;
-    return parts;
-}
-
-static bool count_the_same(struct fg_span one, struct fg_span other)
-{
-    struct event_name a = split_name(one);
-    struct event_name b = split_name(other);
-    for (const char *scope = SCOPE_MODIFIERS; *scope; scope++)
-        if (!fg_span_find_last(a.modifiers, *scope) != !fg_span_find_last(b.modifiers, *scope))
-            return false;
-    return fg_span_equals(a.base, b.base);
-}
-
-/* A bare name matches whatever modifiers perf added. With a colon after it, it is exact. */
-static bool is_wanted(const char *wanted, struct fg_span name)
-{
-    struct fg_span filter = fg_span_of(wanted);
-    if (fg_text_strip(&filter, ":"))
-        return fg_span_equals(filter, name);
-    return fg_span_equals(filter, name) || fg_span_equals(filter, split_name(name).base) ||
-           (!strchr(wanted, '/') && count_the_same(filter, name));
-}
 
 static bool should_keep(struct fg_perf_recording *recording, struct fg_span name)
 {
     const char *wanted = recording->sink->options->event;
-    if (wanted && !is_wanted(wanted, name))
+    if (wanted && !fg_perf_event_is_wanted(wanted, name))
         return false;
     if (!recording->kept_event.bytes)
         recording->kept_event = name;
-    return count_the_same(recording->kept_event, name);
+    return fg_perf_events_count_the_same(recording->kept_event, name);
 }
 
 bool fg_perf_recording_count_event(struct fg_perf_recording *recording, struct fg_span name,
@@ -349,11 +272,8 @@ static uint64_t declared_rate(const struct fg_perf_recording *recording)
 /* Sets the mode, event, unit and rate of a recording that has no header from fg-record. */
 static void infer_facts(const struct fg_perf_recording *recording, struct fg_facts *facts)
 {
-    struct fg_span event = split_name(recording->kept_event).base;
-    struct known_event known = {0};
-    for (size_t i = 0; i < FG_COUNT(known_events); i++)
-        if (fg_span_is(event, known_events[i].name))
-            known = known_events[i];
+    struct fg_span event = fg_split_perf_event_name(recording->kept_event).base;
+    struct fg_perf_event_meaning known = fg_perf_event_meaning(event);
     if (event.length > 0)
         fg_facts_set(facts, "event", event);
     if (known.mode)

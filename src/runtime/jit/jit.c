@@ -92,7 +92,8 @@ static bool is_jvm(const struct fg_jit_process *process)
 /* Whether it is a JVM that may still answer. */
 static bool is_asked(const struct fg_jit_process *process)
 {
-    return is_jvm(process) && !process->is_read && !process->state->refusal && !process->end_time;
+    return is_jvm(process) && !process->is_read && !process->state->refusal && !process->end_time &&
+           !fg_target_recording(process->target);
 }
 
 static struct fg_jit_process *add_process(struct fg_jit *jit, const struct fg_event *event,
@@ -371,6 +372,10 @@ static void collect_advice(struct fg_jit *jit, struct fg_jit_process *process)
     }
     if (state->refusal)
         add_advice(jit, process->pid, "the JVM cannot be asked for its names: ", state->refusal);
+    else if (is_jvm(process) && fg_target_recording(process->target))
+        add_advice(jit, process->pid, "",
+                   "a JVM writes its names with jcmd PID Compiler.perfmap, or as it exits with "
+                   "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
     else if (is_jvm(process) && !hint)
         add_advice(jit, process->pid, "",
                    "the JVM did not give its last names in time; it writes them as it exits with "

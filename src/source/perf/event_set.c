@@ -30,9 +30,6 @@
 #define LARGEST_RING (32 * MEBIBYTE)
 #define ALL_RINGS (256 * MEBIBYTE)
 
-/* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
-#define READ_LOST (1U << 4)
-
 static void explain_failure(const struct fg_event_set *set, enum fg_perf_target target, int cause,
                             struct fg_error *error)
 {
@@ -232,7 +229,7 @@ static struct perf_event_attr attributes_of(const struct fg_event_set *set, enum
                                             enum fg_perf_target target, uint64_t extras)
 {
     struct perf_event_attr attributes = dummy_attributes();
-    attributes.read_format = set->counts_lost ? READ_LOST : 0;
+    attributes.read_format = set->counts_lost ? FG_PERF_FORMAT_LOST : 0;
     attributes.enable_on_exec = target == FG_PERF_ON_COMMAND && !is_paused(set, role);
     attributes.disabled = target == FG_PERF_ON_COMMAND || is_paused(set, role);
     attributes.inherit = is_inherited(target);

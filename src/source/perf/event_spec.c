@@ -5,8 +5,10 @@
 #include <linux/perf_event.h>
 
 #include "fg/base/number.h"
+#include "fg/base/perf_event_name.h"
 #include "fg/os/system.h"
 #include "fg/os/tracepoint.h"
+#include "fg/perf/generic_events.h"
 
 /* The kernel's timer fires no more often, whatever is asked for. */
 #define SHORTEST_CLOCK_PERIOD (10 * FG_MICROSECOND)
@@ -14,44 +16,6 @@
 /* A random period is about half the nominal one or less. Below this, many would end while the last
  * sample is still being taken, and the kernel skips those. */
 #define SHORTEST_VARIED_PERIOD (200 * FG_MICROSECOND)
-
-enum kind {
-    COUNT,
-    KERNEL_COUNT,
-    CYCLES,
-    CLOCK
-};
-
-#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
-#define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
-
-static const struct generic_event {
-    const char *name;
-    const char *alias;
-    uint32_t type;
-    uint32_t config;
-    enum kind kind;
-} generic_events[] = {
-    {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), CYCLES},
-    {"ref-cycles", "", HARDWARE(REF_CPU_CYCLES), CYCLES},
-    {"bus-cycles", "", HARDWARE(BUS_CYCLES)},
-    {"instructions", "", HARDWARE(INSTRUCTIONS)},
-    {"cache-references", "", HARDWARE(CACHE_REFERENCES)},
-    {"cache-misses", "", HARDWARE(CACHE_MISSES)},
-    {"branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS)},
-    {"branch-misses", "", HARDWARE(BRANCH_MISSES)},
-    {"stalled-cycles-frontend", "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND)},
-    {"stalled-cycles-backend", "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND)},
-    {"cpu-clock", "", SOFTWARE(CPU_CLOCK), CLOCK},
-    {"task-clock", "", SOFTWARE(TASK_CLOCK), CLOCK},
-    {"page-faults", "faults", SOFTWARE(PAGE_FAULTS)},
-    {"minor-faults", "", SOFTWARE(PAGE_FAULTS_MIN)},
-    {"major-faults", "", SOFTWARE(PAGE_FAULTS_MAJ)},
-    {"alignment-faults", "", SOFTWARE(ALIGNMENT_FAULTS)},
-    {"emulation-faults", "", SOFTWARE(EMULATION_FAULTS)},
-    {"context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES), KERNEL_COUNT},
-    {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), KERNEL_COUNT},
-};
 
 static const char *const caches[] = {
     [PERF_COUNT_HW_CACHE_L1D] = "L1-dcache", [PERF_COUNT_HW_CACHE_L1I] = "L1-icache",
@@ -69,21 +33,19 @@ static const char *const cache_operations[][2] = {
 
 static bool find_generic(struct fg_span name, struct fg_event_spec *spec)
 {
-    for (size_t index = 0; index < FG_COUNT(generic_events) && name.length > 0; index++) {
-        const struct generic_event *row = &generic_events[index];
-        if (!fg_span_is(name, row->name) && !fg_span_is(name, row->alias))
-            continue;
-        spec->type = row->type;
-        spec->config = row->config;
-        spec->is_clock = row->kind == CLOCK;
-        spec->needs_kernel |= row->kind == KERNEL_COUNT;
-        if (row->kind == CYCLES || row->kind == CLOCK) {
-            spec->mode = "cpu";
-            spec->unit = spec->is_clock ? "ns" : "cycles";
-        }
-        return true;
+    const struct fg_generic_event *row = fg_generic_event_named(name);
+    if (!row)
+        return false;
+    struct fg_perf_event_meaning meaning = fg_perf_event_meaning(fg_span_of(row->name));
+    spec->type = row->type;
+    spec->config = row->config;
+    spec->is_clock = meaning.is_clock;
+    spec->needs_kernel |= row->is_in_kernel;
+    if (meaning.mode) {
+        spec->mode = meaning.mode;
+        spec->unit = meaning.unit;
     }
-    return false;
+    return true;
 }
 
 static bool find_cache(struct fg_span name, struct fg_event_spec *spec)

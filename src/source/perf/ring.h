@@ -3,17 +3,12 @@
 #ifndef FG_SOURCE_PERF_RING_H
 #define FG_SOURCE_PERF_RING_H
 
-#include <linux/perf_event.h>
-
-#include "fg/event/event.h"
+#include "fg/perf/record.h"
 
 /* The layout that is understood, with sample_id_all set. */
 #define FG_PERF_SAMPLE_ID (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 #define FG_PERF_SAMPLE_TYPE \
     (FG_PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
-
-/* A record's size is a 16-bit number. */
-#define FG_PERF_RECORD_WORDS (65536 / sizeof(uint64_t))
 
 struct fg_ring {
     struct perf_event_mmap_page *control;
@@ -28,12 +23,6 @@ struct fg_ring_place {
     uint64_t position;
     uint64_t time;
     size_t word_count;
-};
-
-/* Records are made of whole, aligned 64-bit words. The first is the header. */
-struct fg_perf_words {
-    const uint64_t *items;
-    size_t count;
 };
 
 enum fg_ring_search {

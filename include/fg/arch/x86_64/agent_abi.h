@@ -5,7 +5,6 @@
 #include <elf.h>
 #include <linux/audit.h>
 
-#define FG_ARCH_ELF_MACHINE EM_X86_64
 #define FG_ARCH_AUDIT AUDIT_ARCH_X86_64
 #define FG_ARCH_LOADER "ld-linux-x86-64.so"
 #define FG_ARCH_PAGE_BYTES ((size_t)4096)

@@ -3,6 +3,7 @@
 #define FG_ARCH_X86_64_REGISTERS_H
 
 #define FG_ARCH_NAME "x86_64"
+#define FG_ARCH_ELF_MACHINE EM_X86_64
 #define FG_WORD 8
 #define FG_STACK_ALIGNMENT 16 /* of the stack pointer at a call */
 #define FG_MAX_CALL_LENGTH 7  /* of a call instruction, without prefixes */
