@@ -81,6 +81,66 @@ refused() {
     gprof kiln | refused gprof
 }
 
+@test "Valgrind's files and reports are named" {
+    need valgrind callgrind_annotate cg_annotate ms_print
+    for tool in callgrind cachegrind massif; do
+        valgrind -q --tool=$tool --$tool-out-file=$tool.out true
+    done
+    refused "in callgrind's format; it holds callers and callees but not whole stacks" <callgrind.out
+    refused 'a profile of cachegrind; it holds no callers' <cachegrind.out
+    refused 'a heap profile of massif' <massif.out
+    callgrind_annotate callgrind.out | refused 'a report of callgrind_annotate'
+    cg_annotate cachegrind.out | refused 'a report of cg_annotate'
+    ms_print massif.out | refused "a report of massif's ms_print"
+}
+
+@test "cProfile's file and its report are named" {
+    need python3
+    echo 'len("kiln")' >kiln.py
+    python3 -m cProfile -o stats kiln.py
+    refused 'cProfile (pstats)' <stats
+    python3 -m cProfile kiln.py | refused "a report of Python's cProfile"
+}
+
+@test "the text of other profilers is named by its first lines, and not folded for the numbers in it" {
+    { printf '%s\n' 'v 10400 3' 'X ./kiln' && seq -f 't 4 %g' 999; } | refused 'heaptrack_print FILE -F'
+    { printf '%s\n' 'positions: line' 'events: Ticks' '' 'fl=kiln.rb' && seq -f '%g 3' 99; } |
+        refused "callgrind's format"
+    printf '%s\n' 'Version: 3.2.0' 'File format: 4' 'TRACE START [2026-03-01 12:00:00.594240]' \
+        $'1\t0\t0\t0.000083\t397168\t{main}\t1\t\t/kiln.php\t0\t0' $'1\t0\t1\t0.000108\t397168' |
+        refused 'stackcollapse-xdebug.php FILE | fg-fold'
+    printf '%s\n' 'TRACE START [2026-03-01 12:00:00.586541]' '    0.0001     397168   -> {main}() /kiln.php:0' |
+        refused 'xdebug.trace_format=1'
+    echo "<table style='hyphens: auto;' class='xdebug-trace' dir='ltr'>" | refused 'xdebug.trace_format=1'
+    printf '%s\n' heap_v2/524288 '  t*: 1: 112 [0: 0]' '@ 0x4a10' | refused 'jeprof --collapsed'
+    printf '%s\n' 'heap profile:      1:      100 [     1:      100] @ heapprofile' |
+        refused 'a heap profile of gperftools'
+    printf '%s\n' 'reading file "kiln.zst"' '' 'MOST CALLS TO ALLOCATION FUNCTIONS' | refused heaptrack_print
+}
+
+@test "binary formats are named, whatever text is in them" {
+    # after START CAUSE: a heap dump, for one, holds any text that its program did.
+    after() {
+        { printf '%b\n' "$1" && cat "$FG_CASES/text/jstack.txt"; } | refused "$2"
+    }
+    after 'JAVA PROFILE 1.0.2\0' 'a Java heap dump'
+    after 'Nettrace\x14\0\0\0!FastSerialization.1' 'dotnet-trace convert --format speedscope'
+    after 'Nettrace\0\0\0\0\x06\0\0\0' 'dotnet-trace convert --format speedscope'
+    after "$(printf '\\0%.0s' {1..72})"'\x02\0\x02\xc0\x86\x01\0\0' 'a Windows event trace'
+    after "$(printf '\\n\\x07@\\x01P\\x02Z\\x01\\0%.0s' {1..70})" 'a Perfetto trace'
+    after 'go 1.22 trace\0\0\0' 'go tool trace -pprof'
+    after 'memray\0\x0c\0\0\0' 'memray flamegraph'
+    after 'NYTProf 5 0' nytprofcalls
+    after '\x17\x08Dtracing6\0' trace-cmd
+    after '\0\0\0\0\0\0\0\0\x03'"$(printf '\\0%.0s' {1..15})" 'a CPU profile of gperftools'
+}
+
+@test "stacks that only start like another format are folded" {
+    for stack in 'Nettrace;read 3' 'memray;run 3' 'go 1.22 trace;run 3' 'v 10400 3' 'events: Ir 3'; do
+        assert_equal "$(echo "$stack" | fg-fold)" "$stack"
+    done
+}
+
 @test "an archive is not read for the profile in it" {
     need tar gzip
     tar -C "$FG_CASES" -cz deleted-binary.in | refused 'a tar archive'
