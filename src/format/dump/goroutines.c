@@ -296,21 +296,21 @@ static bool read_stack_line(struct reader *reader, struct fg_span text)
     struct fg_frame_text frame = {0};
     if (is_unavailable(text)) {
         reader->goroutine.is_unavailable = true;
-    } else if (fg_span_starts_with(text, "...") && fg_span_ends_with(text, " frames elided...")) {
-        fg_backtrace_push_gap(&reader->dump);
-    } else if (read_c_frame(reader, text)) {
         return true;
-    } else if (!parse_place(text, &frame.source)) {
-        return false;
-    } else if (reader->follows_call) {
+    }
+    if (read_c_frame(reader, text))
+        return true;
+    bool is_place = parse_place(text, &frame.source);
+    if (is_place && reader->follows_call) {
         parse_call(fg_buffer_span(&reader->function), &frame);
         push_call(reader, frame);
-    } else if (fg_span_find(frame.source, ".go:")) {
-        fg_backtrace_push_gap(&reader->dump);
-    } else {
-        return false;
+        return true;
     }
-    return true;
+    bool is_gap = is_place ? fg_span_find(frame.source, ".go:") != NULL
+                           : fg_text_unwrap(&text, "...", " frames elided...");
+    if (is_gap)
+        fg_backtrace_push_gap(&reader->dump);
+    return is_gap;
 }
 
 static bool read_goroutine_line(struct reader *reader, struct fg_span text)
