@@ -112,6 +112,12 @@ static const char *name_event(struct fg_perf_data *data, struct fg_perf_event_na
     return fg_buffer_text(name);
 }
 
+/* Whether perf ran a command, and recorded nothing else. */
+static bool has_command(const struct fg_perf_header *header)
+{
+    return header->events.items[0].attributes.enable_on_exec;
+}
+
 static void gather_facts(struct fg_perf_data *data, const char *path)
 {
     const struct fg_perf_translator *translator = &data->translator;
@@ -127,7 +133,7 @@ static void gather_facts(struct fg_perf_data *data, const char *path)
         .mode = meaning.mode ?: "event",
         .event = name_event(data, parts),
         .unit = translator->counts_samples ? "samples" : meaning.unit ?: "events",
-        .command = attributes->enable_on_exec ? translator->command : "",
+        .command = has_command(header) ? translator->command : "",
         .rate = attributes->freq ? attributes->sample_freq : 0,
         .period = attributes->freq ? 0 : attributes->sample_period,
         .cpus = header->cpus,
@@ -140,6 +146,7 @@ static void gather_facts(struct fg_perf_data *data, const char *path)
         .release = fg_buffer_text(&data->release),
         .path = path,
         .status = data->file.status,
+.created = data->file.created,
     };
     data->time = data->progress.time = time;
 }

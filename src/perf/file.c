@@ -4,10 +4,12 @@
 #include "file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "fg/base/descriptor.h"
+#include "fg/base/number.h"
 
 #define SECTION_LIMIT (UINT64_C(64) << 20)
 #define FEATURE_COUNT 256
@@ -239,11 +241,16 @@ bool fg_perf_file_open(struct fg_perf_file *file, const char *path, const struct
     bool is_standard = strcmp(path, "-") == 0;
     bool is_folder =
         !is_standard && stat(path, &file->status) == 0 && S_ISDIR(file->status.st_mode);
-    FG_AUTO_FREE char *main = is_folder ? fg_format("%s/data", path) : fg_duplicate(path);
-    if (is_standard ? fstat(STDIN_FILENO, &file->status) != 0 : stat(main, &file->status) != 0)
-        return fg_fail_errno(error, errno, "%s", main);
+    FG_AUTO_FREE char *first = is_folder ? fg_format("%s/data", path) : fg_duplicate(path);
+    if (is_standard ? fstat(STDIN_FILENO, &file->status) != 0 : stat(first, &file->status) != 0)
+        return fg_fail_errno(error, errno, "%s", first);
+    struct statx birth;
+    if (statx(is_standard ? STDIN_FILENO : AT_FDCWD, is_standard ? "" : first, AT_EMPTY_PATH,
+              STATX_BTIME, &birth) == 0 &&
+        birth.stx_mask & STATX_BTIME)
+        file->created = (uint64_t)birth.stx_btime.tv_sec * FG_SECOND + birth.stx_btime.tv_nsec;
     struct fg_span bytes;
-    file->whole = fg_input_open(main, NULL, error);
+    file->whole = fg_input_open(first, NULL, error);
     if (!file->whole || !fg_input_peek(file->whole, sizeof(struct file_header), &bytes, error))
         return false;
     file->name = fg_duplicate(fg_input_name(file->whole));
@@ -261,7 +268,7 @@ bool fg_perf_file_open(struct fg_perf_file *file, const char *path, const struct
     if (bytes.length < sizeof(start))
         return fg_fail(error, "%s: it is cut short within its header", file->name);
     return open_file_form(file, &start, log, error) &&
-           (!file->header.has_parts || open_parts(file, main, error));
+           (!file->header.has_parts || open_parts(file, first, error));
 }
 
 void fg_perf_file_close(struct fg_perf_file *file)

@@ -10,6 +10,7 @@
 struct fg_perf_file {
     char *name;         /* for messages */
     struct stat status; /* of what was opened */
+    uint64_t created;   /* its date, in nanoseconds since 1970; or 0 */
     struct fg_perf_header header;
     FG_ARRAY(struct fg_perf_stream) streams; /* the file's own, and then the others of a folder */
     struct fg_input *whole;                  /* which the first reads a part of; or NULL */

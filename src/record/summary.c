@@ -246,11 +246,12 @@ static void add_amounts(struct fg_buffer *text, const struct fg_summary *summary
         fg_add_grouped(text, summary->statistics->samples);
         fg_buffer_printf(text, " stack%s", plural(summary->statistics->samples, "s"));
     }
-    fg_buffer_printf(text, " (%s, ", facts->backend);
+    fg_buffer_printf(text, " (%s", facts->backend);
     if (facts->rate > 0)
-        fg_buffer_printf(text, "%" PRIu64 " Hz), ", facts->rate);
-    else
-        fg_buffer_printf(text, "every %" PRIu64 "), ", facts->period);
+        fg_buffer_printf(text, ", %" PRIu64 " Hz", facts->rate);
+    else if (facts->period > 0)
+        fg_buffer_printf(text, ", every %" PRIu64, facts->period);
+    fg_buffer_add_text(text, "), ");
 
     if (summary->setup.recording && is_cpu_profile(summary)) {
         fg_buffer_printf(text, "%.2f s of CPU", (double)samples / (double)FG_MAX(facts->rate, 1));
@@ -263,7 +264,9 @@ static void add_amounts(struct fg_buffer *text, const struct fg_summary *summary
                        FG_MAX(summary->ending.totals.event_count, summary->statistics->weight));
         fg_buffer_printf(text, " %s%s", facts->event, facts->sees_kernel ? "" : " in user mode");
     }
-    fg_buffer_printf(text, " in %.2f s", seconds(summary->elapsed));
+    /* perf record --per-thread takes no times. */
+    if (summary->setup.time > 0)
+        fg_buffer_printf(text, " in %.2f s", seconds(summary->elapsed));
 }
 
 static void print_figures(const struct fg_summary *summary, const struct fg_log *log)

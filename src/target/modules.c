@@ -90,21 +90,17 @@ struct fg_debug_places fg_modules_places(const struct fg_modules *modules)
                                     .has_perf_cache = modules->recording != NULL};
 }
 
-/* The first path that a build was seen under is the module's. */
 static void load_recorded(struct fg_modules *modules, const struct fg_event *event,
                           struct file *file)
 {
     const struct fg_map_event *map = &event->map;
-    struct fg_file_identity identity = {0};
-    struct fg_span name = fg_build_id_span(&map->build_id);
-    if (name.length == 0) {
-        /* The vDSO of a 32-bit process is another. */
-        identity =
-            (struct fg_file_identity){map->device, map->inode, map->generation,
-                                      .size = 1 + (map->inode == 0 && map->start > UINT32_MAX)};
-        name = fg_span_of(map->path);
-    }
-    if (!identify(modules, identity, name, file))
+    /* The vDSO of a 32-bit process is another. */
+    struct fg_file_identity identity = {map->device, map->inode, map->generation,
+                                        .size = map->path[0] != '/' && map->start > UINT32_MAX};
+    FG_AUTO_BUFFER struct fg_buffer name = {0};
+    fg_buffer_add(&name, (struct fg_span){map->build_id.bytes, sizeof(map->build_id.bytes)});
+    fg_buffer_add_text(&name, map->path);
+    if (!identify(modules, identity, fg_buffer_span(&name), file))
         return;
     struct fg_debug_file found = {0};
     file->problem =

@@ -69,6 +69,22 @@ static const char *load_same_inode(const struct fg_perf_data_facts *recording,
     return fg_image_load(image, descriptor) ? NULL : "the file is not ELF, or is mostly holes";
 }
 
+/* perf reads the build ids when it ends, and so lists the wrong one for a file that was replaced
+ * while it ran. */
+static bool was_replaced_meanwhile(const struct fg_perf_data_facts *recording,
+                                   const struct fg_map_event *map)
+{
+    struct stat status;
+    if (map->inode == 0 || recording->created == 0 || !S_ISREG(recording->status.st_mode) ||
+        !fg_recorded_on_this_host(recording) || stat(map->path, &status) != 0 ||
+        status.st_dev != map->device || status.st_ino == map->inode)
+        return false;
+    uint64_t end = fg_nanoseconds(recording->status.st_mtim);
+    const uint64_t dates[] = {fg_nanoseconds(status.st_mtim), fg_nanoseconds(status.st_ctim)};
+    return (dates[0] >= recording->created && dates[0] <= end) ||
+           (dates[1] >= recording->created && dates[1] <= end);
+}
+
 static bool load_our_vdso(const struct fg_perf_data_facts *recording,
                           const struct fg_map_event *map, struct fg_image *image)
 {
@@ -94,6 +110,8 @@ const char *fg_recorded_file_load(const struct fg_perf_data_facts *recording,
     if (map->build_id.size == 0)
         return is_vdso ? "it is another kernel's, and the recording has no build id for it"
                        : load_same_inode(recording, event, &file->image);
+    if (was_replaced_meanwhile(recording, map))
+        return "the file was replaced during the recording; record with perf record --buildid-mmap";
     FG_AUTO_FREE char *path = fg_format("%.*s", FG_SPAN_ARGUMENTS(fg_mapped_file_path(map)));
     fg_search_by_build_id(places, map->build_id, is_vdso ? NULL : path, file);
     return file->image.elf

@@ -32,6 +32,7 @@ struct fg_perf_data_facts {
     /* Of the file itself. */
     const char *path;
     struct stat status;
+    uint64_t created; /* as `date` */
 };
 
 /* `path` is a file, a folder or "-". `event` names the one to take, or is NULL for the first. They
