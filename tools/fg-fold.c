@@ -107,7 +107,7 @@ static const struct fg_option option_table[] = {
      FIELD(fold.read.event)},
     {"sample-type", 0, "TYPE", "fold this sample type of pprof, speedscope or JFR", fg_set_text,
      FIELD(fold.read.sample_type)},
-    {"thread-state", 0, "STATE,...", "keep a Java thread dump's threads in these states",
+    {"thread-state", 0, "STATE,...", "keep a thread dump's threads in these states",
      fg_set_text, FIELD(fold.read.thread_states)},
     {"weight", 0, "period|samples", "weigh a sample by its period (default), or as one",
      fg_set_choice, FIELD(fold.read.weighing), .choices = weighings},

@@ -55,7 +55,6 @@ refused() {
 
 @test "other profilers' reports are named" {
     refused 'report of GHC' <"$FG_CASES/ghc-taken-for-diff.in"
-    refused 'backtrace of gdb' <"$FG_CASES/gdb-pstack.in"
     { printf '%s\n' '# callgrind format' 'events: Ir' 'fn=main' && seq -f '+%g 3' 99; } | refused callgrind
     printf '%s\n' 'version: 1' 'creator: xdebug 3.1.0 (PHP 8.2.0)' 'part: 1' | refused Xdebug
     printf '%s\n' '# tracer: nop' ' kiln-41 [001] 512.250100: sched_switch: a=1' | refused ftrace
@@ -64,10 +63,8 @@ refused() {
     printf '%s\n' '<?xml version="1.0"?>' '<trace-query-result>' | refused xctrace
     printf 'Weight\tSelf Weight\t\tSymbol Name\n1 s\t0 s\t \tmain\n' | refused Instruments
     printf '%s\n' '@ cycles [7 samples]' '' '100.0%  [7]  glaze @ /kiln' | refused pmcstat
-    printf '%s\n' 'goroutine 1 [running]:' 'main.main()' | refused 'dump of goroutines'
-    printf '%s\n' 'goroutine profile: total 1' '1 @ 0x4a10' '#	0x4a10	main.main+0x1	/k.go:3' |
+    printf '%s\n' 'heap profile: 1: 8 [1: 8] @ heap/1048576' '1: 8 [1: 8] @ 0x4a11' '#	0x4a10	main.main+0x1	/k.go:3' |
         refused 'Go profile as text'
-    printf '%s\n' 'Process 41: python3 kiln.py' 'Python v3.11.2 (/usr/bin/python3)' | refused py-spy
     printf 'SIMPLEPERF\1\0X\0\0\0' | refused simpleperf
     printf '*version\n3\nclock=dual\n' | refused 'Android method trace'
     fg-svg "$FG_CASES/folded-crlf.in" | refused 'an SVG'

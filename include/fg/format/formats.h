@@ -16,6 +16,11 @@ extern const struct fg_format fg_format_bcc;
 extern const struct fg_format fg_format_memleak;
 extern const struct fg_format fg_format_dtrace;
 extern const struct fg_format fg_format_perf_script;
+extern const struct fg_format fg_format_gdb;
+extern const struct fg_format fg_format_eu_stack;
+extern const struct fg_format fg_format_pstack;
+extern const struct fg_format fg_format_goroutines;
+extern const struct fg_format fg_format_py_spy;
 extern const struct fg_format fg_format_folded;
 
 /* Recognises any JSON and refuses it, so it is asked after every other format. */
