@@ -1,16 +1,28 @@
 /* Turns the events of a binary JFR file into those that the text of `jfr print` would give. A
- * thread, a frame or a stack trace is named once in a chunk, when an event first refers to it. */
+ * frame or a stack trace is named once in a chunk, when an event first refers to it. */
 #include "chunk.h"
 
 /* async-profiler cuts stacks here by default, and does not flag them. */
 #define ASYNC_PROFILER_DEPTH 2048
 
-/* What a frame of a distinct sample costs in the call tree, for fg_jfr_spend. */
+/* From the end of one chunk of a recording to the start of the next. */
+#define LONGEST_ROTATION (100 * FG_MILLISECOND)
+
+/* For fg_jfr_spend: a frame of a distinct sample may add to the call tree, and each byte of a
+ * frame's name is stored several times. */
 #define FRAME_WORK 4
+#define NAME_WORK 3
 
 struct sized_frame {
     struct fg_jfr_frame frame; /* zeroed if it is hidden */
     size_t size;               /* in a folded line */
+};
+
+/* The threads of one chunk, for the next. */
+struct known_threads {
+    struct fg_map by_key;
+    struct fg_arena arena;
+    uint64_t end_time;
 };
 
 struct reader {
@@ -22,12 +34,18 @@ struct reader {
     struct fg_map frames;
     struct fg_map stacks;
     struct fg_arena arena;
+    struct known_threads known;
 
     struct fg_buffer name;
     struct fg_buffer detail;
     struct fg_buffer state;
     uint64_t unweighed; /* events */
 };
+
+static uint64_t cache_key(uint64_t offset, uint32_t variant)
+{
+    return offset << 32 | variant;
+}
 
 /* Where `cache` keeps what is made of a constant: zeroed memory of `size` bytes if `is_new`.
  * `variant` tells apart several things that are made of one. */
@@ -45,7 +63,7 @@ static void *find_made(struct reader *reader, struct fg_map *cache, struct fg_jf
         }
         offset = (uint64_t)((const char *)value.bytes.at - reader->chunk.checkpoints.items);
     }
-    struct fg_map_entry *entry = fg_map_put(cache, offset << 32 | variant);
+    struct fg_map_entry *entry = fg_map_put(cache, cache_key(offset, variant));
     *is_new = !entry->pointer;
     if (*is_new)
         entry->pointer = fg_arena_allocate(&reader->arena, size);
@@ -95,6 +113,37 @@ static struct fg_jfr_thread thread_of(struct reader *reader, struct fg_jfr_value
     if (is_new)
         *thread = name_thread(reader, value);
     return *thread;
+}
+
+static void known_threads_deinit(struct known_threads *known)
+{
+    fg_map_deinit(&known->by_key);
+    fg_arena_deinit(&known->arena);
+}
+
+/* As in jfr print, a thread keeps the name that it had in the chunk before. async-profiler writes
+ * the name that a thread has when the chunk ends, which for the last chunk's main thread is
+ * DestroyJavaVM. Keys mean nothing across recordings, so the chunks must adjoin in time. */
+static void name_threads(struct reader *reader)
+{
+    struct fg_jfr_chunk *chunk = &reader->chunk;
+    const struct fg_jfr_type *type = chunk->thread_type;
+    uint64_t last_end = reader->known.end_time;
+    bool adjoins = FG_MAX(last_end, chunk->start_time) - FG_MIN(last_end, chunk->start_time) <
+                   LONGEST_ROTATION;
+    struct known_threads known = {.end_time = chunk->end_time};
+    for (size_t i = 0; type && i < type->constants.entries.count && !chunk->problem; i++) {
+        const struct fg_map_entry *entry = &type->constants.entries.items[i];
+        struct fg_jfr_value value = fg_jfr_constant(chunk, type, entry);
+        const struct fg_jfr_thread *earlier =
+            adjoins ? fg_map_pointer(&reader->known.by_key, entry->key) : NULL;
+        struct fg_jfr_thread *thread = fg_arena_allocate(&known.arena, sizeof(*thread));
+        *thread = earlier ? *earlier : name_thread(reader, value);
+        fg_map_put(&known.by_key, entry->key)->pointer = thread;
+        fg_map_put(&reader->threads, cache_key(entry->number, 0))->pointer = thread;
+    }
+    known_threads_deinit(&reader->known);
+    reader->known = known;
 }
 
 /* As jfr print shows them, for the two descriptors that async-profiler gives to native code. */
@@ -153,6 +202,7 @@ static const struct sized_frame *frame_of(struct reader *reader, const struct fg
     if (is_new) {
         made->frame = name_frame(reader, method, (int32_t)line);
         made->size = made->frame.named ? fg_frame_size(&sink->frames, made->frame.named) : 0;
+        fg_jfr_spend(&reader->chunk, made->size * NAME_WORK);
     }
     return made;
 }
@@ -269,6 +319,7 @@ static bool read_events(struct reader *reader)
 {
     struct fg_jfr_value event;
     enum fg_read result;
+    name_threads(reader);
     do {
         result = fg_jfr_next_event(&reader->chunk, &event, reader->recording->text.error);
     } while (result == FG_READ_MORE && read_event(reader, event));
@@ -276,7 +327,7 @@ static bool read_events(struct reader *reader)
     fg_map_deinit(&reader->frames);
     fg_map_deinit(&reader->stacks);
     fg_arena_deinit(&reader->arena);
-    return result == FG_READ_END;
+    return result == FG_READ_END && fg_jfr_check(&reader->chunk, reader->recording->text.error);
 }
 
 /* Says what is missing, for the first chunk that lacks something. */
@@ -290,13 +341,13 @@ static void mark_partial(struct reader *reader)
     FG_AUTO_FREE char *cause =
         fg_format("the JFR chunk at byte %llu %s", (unsigned long long)chunk->start,
                   chunk->is_cut ? "is cut short" : "was not finished by its recorder");
-    if (chunk->events_size == 0 && chunk->start == 0)
+    if (!chunk->is_readable && chunk->start == 0)
         fg_buffer_printf(&text->sink->why_empty, "%s, and lacks the stacks of its events; %s",
                          cause,
                          chunk->is_cut ? "copy the whole file"
                                        : "they are written when the recording stops or is dumped");
     fg_sink_log(text->sink, "%s, so %s and the profile is marked partial", cause,
-                chunk->events_size > 0 ? "it is read up to its last flush" : "it is left out");
+                chunk->is_readable ? "it is read up to its last flush" : "it is left out");
 }
 
 static bool read_chunks(struct reader *reader)
@@ -333,6 +384,7 @@ bool fg_jfr_read_binary(struct fg_jfr_recording *recording)
     struct reader reader = {.recording = recording, .chunk = {.input = recording->text.input}};
     bool is_read = read_chunks(&reader) && report_unweighed(&reader);
     fg_jfr_chunk_deinit(&reader.chunk);
+    known_threads_deinit(&reader.known);
     fg_buffer_deinit(&reader.name);
     fg_buffer_deinit(&reader.detail);
     fg_buffer_deinit(&reader.state);

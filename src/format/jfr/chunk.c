@@ -174,8 +174,10 @@ static bool sort_records(struct fg_jfr_chunk *chunk, uint64_t size, struct fg_er
         }
         done += record.size;
         chunk->position += record.size;
-        if (record.is_flush || done == size)
+        if ((record.is_flush || done == size) && chunk->metadata.count > 0) {
             chunk->events_size = chunk->second_pass ? done : chunk->kept_events.count;
+            chunk->is_readable = true;
+        }
     }
     return true;
 }
@@ -215,6 +217,7 @@ static bool read_header(struct fg_jfr_chunk *chunk, const struct header *header,
     uint64_t whole = be64toh(header->size);
     uint64_t metadata = be64toh(header->metadata);
     chunk->start_time = be64toh(header->start_time);
+    chunk->end_time = chunk->start_time + be64toh(header->duration);
     chunk->start_ticks = be64toh(header->start_ticks);
     chunk->ticks_per_nanosecond = (double)be64toh(header->ticks_per_second) / (double)FG_SECOND;
     chunk->is_unfinished = header->state != 0 || metadata == 0;
@@ -254,14 +257,12 @@ static bool read_chunk(struct fg_jfr_chunk *chunk, struct fg_span bytes, struct 
         ((chunk->is_unfinished || chunk->is_cut) && !skip_unflushed(chunk, error)))
         return false;
 
-    if (chunk->metadata.count > 0 && chunk->events_size > 0) {
+    if (chunk->is_readable) {
         fg_jfr_read_types(chunk);
         fg_jfr_read_constants(chunk);
-    } else {
-        chunk->events_size = 0;
-    }
-    if (chunk->metadata.count == 0 && size > 0 && !chunk->is_cut)
+    } else if (size > 0 && !chunk->is_cut) {
         fg_jfr_refuse(chunk, "is damaged: it has no metadata");
+    }
     return fg_jfr_check(chunk, error);
 }
 
@@ -269,7 +270,7 @@ enum fg_read fg_jfr_next_chunk(struct fg_jfr_chunk *chunk, struct fg_error *erro
 {
     forget_chunk(chunk);
     chunk->start = chunk->position;
-    chunk->is_cut = chunk->is_unfinished = false;
+    chunk->is_readable = chunk->is_cut = chunk->is_unfinished = false;
     struct fg_span bytes;
     if (!fg_input_peek(chunk->input, sizeof(struct header), &bytes, error))
         return FG_READ_FAILED;

@@ -38,6 +38,7 @@ struct fg_jfr_member {
     bool is_array;
     bool is_key; /* of a constant */
     bool is_unsigned;
+    bool is_one_integer; /* a key or a number of variable length, as most fields are */
 };
 
 struct fg_jfr_type {
@@ -74,14 +75,17 @@ struct fg_jfr_chunk {
 
     uint64_t start; /* of this chunk in the input */
     uint64_t start_time;
+    uint64_t end_time;
     uint64_t start_ticks;
     double ticks_per_nanosecond;
+    bool is_readable;   /* it has metadata, and is whole or has been flushed */
     bool is_cut;        /* the input ends within it */
     bool is_unfinished; /* its recorder was still writing it */
 
     struct fg_buffer metadata;
     struct fg_arena names;
-    struct fg_map types; /* by id */
+    struct fg_map types;                   /* by id */
+    const struct fg_jfr_type *thread_type; /* or NULL */
     bool is_from_async_profiler;
 
     struct fg_buffer checkpoints;
@@ -154,6 +158,11 @@ bool fg_jfr_take_string(struct fg_jfr_chunk *chunk, struct fg_jfr_cursor *cursor
 
 /* Indexes the constants in the chunk's `checkpoints`. */
 void fg_jfr_read_constants(struct fg_jfr_chunk *chunk);
+
+/* The constant that an entry of the `constants` of `type` stands for. */
+struct fg_jfr_value fg_jfr_constant(const struct fg_jfr_chunk *chunk,
+                                    const struct fg_jfr_type *type,
+                                    const struct fg_map_entry *entry);
 
 /* The constant that `value` is the key of, or else `value` itself. */
 struct fg_jfr_value fg_jfr_resolve(struct fg_jfr_chunk *chunk, struct fg_jfr_value value);

@@ -143,6 +143,18 @@ static const struct fg_named_frame *name_frame(struct fg_sink *sink, struct fg_f
     return fg_frame_set_name(&sink->frames, &frame);
 }
 
+/* The JVM calls these itself, to start a recording and to load the main class. In a small program
+ * the deepest stack is often one of theirs. */
+static bool is_called_by_jvm(struct fg_span method)
+{
+    static const char *const methods[] = {
+        "jdk.jfr.internal.dcmd.AbstractDCmd.execute",
+        "jdk.jfr.internal.dcmd.DCmdStart.execute",
+        "sun.launcher.LauncherHelper.checkAndLoadMain",
+    };
+    return FG_IS_ANY(method, methods);
+}
+
 struct fg_jfr_frame fg_jfr_name_frame(struct fg_jfr_recording *recording, struct fg_span method,
                                       struct fg_span arguments, struct fg_span line)
 {
@@ -150,7 +162,7 @@ struct fg_jfr_frame fg_jfr_name_frame(struct fg_jfr_recording *recording, struct
     struct fg_frame_text text = {.symbol = method, .code = code_of(method, arguments, line)};
     if (sink->options->shows_source && !fg_span_is(line, "0"))
         text.source = line;
-    bool is_entry = fg_java_is_entry(method);
+    bool is_entry = fg_java_is_entry(method) || is_called_by_jvm(method);
     return (struct fg_jfr_frame){
         .named = name_frame(sink, text),
         .is_entry = is_entry,

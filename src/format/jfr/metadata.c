@@ -115,6 +115,8 @@ static void declare_type(struct fg_jfr_chunk *chunk, const struct element *eleme
     for (size_t i = 0; i < FG_COUNT(primitives); i++)
         if (fg_span_is(type->name, primitives[i].name))
             type->encoding = primitives[i].encoding;
+    if (fg_span_is(type->name, "java.lang.Thread"))
+        chunk->thread_type = type;
     chunk->is_from_async_profiler |= fg_span_is(type->name, "profiler.types.LogLevel");
 }
 
@@ -130,6 +132,9 @@ static struct fg_jfr_member *add_member(struct fg_jfr_chunk *chunk, struct fg_jf
     };
     if (!member.type)
         return NULL;
+    enum fg_jfr_encoding encoding = member.type->encoding;
+    member.is_one_integer =
+        !member.is_array && (member.is_key || encoding == FG_JFR_INT || encoding == FG_JFR_LONG);
     FG_ARRAY_PUSH(&owner->members, member);
     return &FG_ARRAY_LAST(&owner->members);
 }
@@ -213,5 +218,6 @@ void fg_jfr_forget_types(struct fg_jfr_chunk *chunk)
     }
     fg_map_deinit(&chunk->types);
     fg_arena_deinit(&chunk->names);
+    chunk->thread_type = NULL;
     chunk->is_from_async_profiler = false;
 }

@@ -289,18 +289,19 @@ static void report_choice(const struct fg_jfr_recording *recording, const struct
                     fg_buffer_text(&others));
 }
 
-static bool fail_choice(const struct fg_jfr_recording *recording, const struct choices *choices)
+static void explain_no_choice(const struct fg_jfr_recording *recording,
+                              const struct choices *choices)
 {
     const struct fg_read_options *options = recording->text.sink->options;
-    FG_AUTO_BUFFER struct fg_buffer text = {0};
+    struct fg_buffer *why = &recording->text.sink->why_empty;
+    why->count = 0;
+    fg_buffer_add_text(why, "no JFR samples");
     if (options->sample_type)
-        fg_buffer_printf(&text, " of type '%s'", options->sample_type);
+        fg_buffer_printf(why, " of type '%s'", options->sample_type);
     if (options->mode)
-        fg_buffer_printf(&text, " for --mode=%s", options->mode);
-    fg_buffer_printf(&text, "; %s--sample-type can be ", options->mode ? "without --mode, " : "");
-    add_choices(&text, choices, NULL);
-    return fg_fail(recording->text.error, "%s: no JFR samples%s", recording->text.sink->origin,
-                   fg_buffer_text(&text));
+        fg_buffer_printf(why, " for --mode=%s", options->mode);
+    fg_buffer_printf(why, "; %s--sample-type can be ", options->mode ? "without --mode, " : "");
+    add_choices(why, choices, NULL);
 }
 
 static void explain_no_samples(const struct fg_jfr_recording *recording)
@@ -335,8 +336,12 @@ bool fg_jfr_fold(struct fg_jfr_recording *recording)
     struct choices choices = {0};
     find_types(recording, &choices);
     const struct sample_type *type = choose_type(&choices, options->sample_type, options->mode);
-    if (!type)
-        return fail_choice(recording, &choices);
+    /* This fails only a lone input. One chunk file of many may well have no lock, say. */
+    if (!type) {
+        explain_no_choice(recording, &choices);
+        bool is_partial = text->is_partial || fg_facts_get(&text->facts, "partial");
+        return !is_partial || fg_text_end_part(text);
+    }
     report_choice(recording, &choices, type);
     describe(recording, type);
     return add_samples(recording, type->kinds) && fg_text_end_part(text);

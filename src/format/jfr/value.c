@@ -183,12 +183,20 @@ static void skip_object(struct fg_jfr_chunk *chunk, struct fg_jfr_cursor *cursor
     if (type->members.count == 0)
         fg_jfr_refuse(chunk, "is damaged: a value has a type with no fields");
     fg_jfr_spend(chunk, type->members.count);
+    struct fg_jfr_cursor rest = *cursor;
     for (size_t i = 0; i < type->members.count && !chunk->problem; i++) {
         const struct fg_jfr_member *member = &type->members.items[i];
         if (object)
-            object->fields[member->field] = (struct fg_jfr_value){member, *cursor};
+            object->fields[member->field] = (struct fg_jfr_value){member, rest};
+        const uint8_t *start = rest.at;
+        uint64_t unused;
+        if (member->is_one_integer && fg_jfr_try_integer(&rest, &unused))
+            continue;
+        cursor->at = start;
         skip_value(chunk, cursor, member, depth);
+        rest.at = cursor->at;
     }
+    cursor->at = rest.at;
 }
 
 /* Returns how many constants the pool has. Of two with one key, the JDK too keeps the earlier. */
@@ -231,15 +239,20 @@ void fg_jfr_read_constants(struct fg_jfr_chunk *chunk)
     }
 }
 
+struct fg_jfr_value fg_jfr_constant(const struct fg_jfr_chunk *chunk,
+                                    const struct fg_jfr_type *type,
+                                    const struct fg_map_entry *entry)
+{
+    struct fg_span bytes = fg_span_drop(fg_buffer_span(&chunk->checkpoints), entry->number);
+    return (struct fg_jfr_value){&type->whole, fg_jfr_cursor_of(bytes)};
+}
+
 static struct fg_jfr_value find_constant(struct fg_jfr_chunk *chunk, const struct fg_jfr_type *type,
                                          struct fg_jfr_cursor key)
 {
     const struct fg_map_entry *entry =
         fg_map_find(&type->constants, fg_jfr_take_integer(chunk, &key));
-    if (!entry)
-        return (struct fg_jfr_value){0};
-    struct fg_span bytes = fg_span_drop(fg_buffer_span(&chunk->checkpoints), entry->number);
-    return (struct fg_jfr_value){&type->whole, fg_jfr_cursor_of(bytes)};
+    return entry ? fg_jfr_constant(chunk, type, entry) : (struct fg_jfr_value){0};
 }
 
 struct fg_jfr_value fg_jfr_resolve(struct fg_jfr_chunk *chunk, struct fg_jfr_value value)
