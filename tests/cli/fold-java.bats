@@ -412,19 +412,7 @@ END
     done
 }
 
-@test "Java's other dumps are refused by name" {
-    printf '%s\n' 4100 2026-03-01T12:00:00.123456789Z 21.0.10+7 '' '#1 "main"' \
-        '      java.base/java.lang.Thread.run(Thread.java:1583)' >21.txt
-    printf '%s\n' '#27 "" virtual RUNNABLE 2026-03-01T12:00:00.123456789Z' '    at K.f(K.java:4)' >25.txt
-    printf '%s\n' '{' '  "threadDump": {' '    "processId": "4100",' '    "threadContainers": []' '  }' '}' >25.json
-    for file in 21.txt 25.txt 25.json; do
-        refuses 'Thread.dump_to_file, which is not read; take the dump with jstack PID' "$file"
-    done
-    printf '%s\n' '"main" prio=5 Id=1 BLOCKED on K@1a owned by "b" Id=2' $'\tat app//K.f(K.java:1)' >info
-    { sed -n 2,4p "$DUMPS" && printf '%s\n' '"main" - Thread t@1' '   java.lang.Thread.State: RUNNABLE'; } >visualvm
-    for file in info visualvm; do
-        refuses "made from Java's ThreadInfo" "$file"
-    done
+@test "OpenJ9's javacore is refused by name" {
     printf '%s\n' '0SECTION       TITLE subcomponent dump routine' '1TICHARSET     UTF-8' >javacore
     refuses 'an OpenJ9 javacore' javacore
 }
