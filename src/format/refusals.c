@@ -8,7 +8,7 @@
 #include "fg/base/number.h"
 #include "fg/format/formats.h"
 #include "fg/profile/folded.h"
-#include "jstack/syntax.h"
+#include "fg/reader/java.h"
 
 /* Enough to get past a prompt, a banner, or the header that perf report writes. */
 #define LINES_SEARCHED 100
@@ -44,15 +44,6 @@ static bool is_perf_data(struct fg_head head)
     return FG_STARTS_WITH_ANY(head.bytes, magics);
 }
 
-/* bpftrace -f json prints each message as an object on one line. Map names start with "@". */
-static bool is_bpftrace_message(struct fg_span line)
-{
-    struct fg_span rest;
-    if (!fg_text_skip(&line, "{\"type\": \"") || !fg_text_cut(&line, "\", ", &rest))
-        return false;
-    return fg_span_is(line, "attached_probes") || fg_span_starts_with(rest, "\"data\": {\"@");
-}
-
 /* Whether `text` starts with `wanted`, ignoring white space. */
 static bool starts_compacted(struct fg_span text, const char *wanted)
 {
@@ -86,39 +77,6 @@ static bool is_jfr_json(struct fg_head head)
 static bool opens_jfr_xml(struct fg_span line, struct fg_span next)
 {
     return fg_span_starts_with(line, "<recording xmlns:xsi=") && fg_span_is(next, "<events>");
-}
-
-static bool is_java_frame(struct fg_span text)
-{
-    fg_text_skip(&text, "at ");
-    return fg_java_is_stack_element(text);
-}
-
-/*     #3 "main" WAITING 2026-03-01T12:00:00.123456789Z
- * JDK 21 prints no state and no time, and no "at" before a frame. */
-static bool starts_dumped_thread(struct fg_span line, struct fg_span next)
-{
-    return fg_text_skip(&line, "#") && fg_text_digits(&line).length > 0 &&
-           fg_text_skip(&line, " \"") && fg_span_find(line, "\"") && is_java_frame(next);
-}
-
-static bool is_dump_to_file(struct fg_head head)
-{
-    return fg_head_has_pair(head, starts_dumped_thread) || has_json(head, "{\"threadDump\":{\"");
-}
-
-/*     "main" prio=5 Id=1 RUNNABLE
- * or, as VisualVM and Spring Boot print the same data,
- *     "main" - Thread t@1 */
-static bool starts_thread_info(struct fg_span line, struct fg_span next)
-{
-    struct fg_span rest;
-    if (!fg_span_starts_with(line, "\""))
-        return false;
-    if (fg_text_cut_number(&line, "\" - Thread t@", "").length > 0)
-        return fg_span_starts_with(next, "java.lang.Thread.State:");
-    return fg_text_cut(&line, " Id=", &rest) && fg_text_digits(&rest).length > 0 &&
-           fg_dump_state(fg_span_word(&rest)) != 0 && is_java_frame(next);
 }
 
 static bool is_javacore_line(struct fg_span line)
@@ -232,7 +190,6 @@ static bool is_perfetto(struct fg_head head)
 #define USE_SIMPLEPERF "record with simpleperf instead, and fold the text of its report_sample.py"
 #define USE_PPROF "get the profile from /debug/pprof with no debug parameter, which gives pprof"
 #define USE_JFR_TEXT "print the recording as text: " FG_JFR_COMMAND
-#define USE_JSTACK "take the dump with jstack PID or jcmd PID Thread.print"
 #define USE_TRACEPOINT "record the tracepoint with its stacks: fg-record -e SUBSYSTEM:EVENT"
 #define USE_DOTNET_TRACE                                                                        \
     "convert it with dotnet-trace convert --format speedscope FILE, and fold the file that it " \
@@ -313,17 +270,9 @@ static const struct refusal refusals[] = {
      .recognises = is_jfr_json},
     {IS("the XML of jfr print --xml", USE_JFR_TEXT), BEFORE, &fg_format_pprof,
      .pair_test = opens_jfr_xml},
-    {IS("the output of bpftrace -f json",
-        "run bpftrace without -f json, since only its text is read"),
-     BEFORE, &fg_format_v8, .line_test = is_bpftrace_message},
     {IS("DTrace's output as JSON or XML",
         "run dtrace without the option oformat, since only its text is read"),
      BEFORE, &fg_format_v8, .recognises = is_structured_dtrace},
-    {IS("a thread dump from jcmd Thread.dump_to_file, which is not read",
-        USE_JSTACK ", though these leave out virtual threads that are not mounted"),
-     BEFORE, &fg_format_bpftrace, .recognises = is_dump_to_file},
-    {IS("a thread dump made from Java's ThreadInfo, which is not read", "on HotSpot, " USE_JSTACK),
-     BEFORE, &fg_format_bpftrace, .pair_test = starts_thread_info},
     {IS("an OpenJ9 javacore, which is not read",
         "sample that JVM with async-profiler instead: asprof -e wall -o collapsed PID | fg-fold"),
      BEFORE, &fg_format_bpftrace, .line_test = is_javacore_line},

@@ -190,11 +190,7 @@ heading() { printf '%3s %6s %32s\n%3d %6d %32s \n\n' CPU ID FUNCTION:NAME 0 7 :E
     assert_contains "$(<messages)" 'left out @a, @b, whose values are not counts or sums'
 }
 
-@test "bpftrace: JSON, and output with no map of stacks, are refused by name" {
-    given '{"type": "attached_probes", "count": 1, "data": {"probes": 1}}'
-    assert_refused 'run bpftrace without -f json'
-    given '{"type": "map", "data": {"@": {"\n    fire+1\n": 3}}}'
-    assert_refused 'run bpftrace without -f json'
+@test "bpftrace: output with no map of stacks is refused by name" {
     given '@calls[kiln]: 7' '@calls[oven]: 9'
     assert_refused 'has no map keyed by a stack'
     given 'Attaching 1 probe...' '' '        fire+1' '        main+2'

@@ -2,19 +2,11 @@
 #include "syntax.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 #include "fg/base/number.h"
 
-unsigned fg_dump_state(struct fg_span name)
-{
-    static const char *const names[] = {"NEW",     "RUNNABLE",      "BLOCKED",
-                                        "WAITING", "TIMED_WAITING", "TERMINATED"};
-    for (unsigned i = 0; i < FG_COUNT(names); i++)
-        if (name.length == strlen(names[i]) && strncasecmp(name.bytes, names[i], name.length) == 0)
-            return 1U << i;
-    return 0;
-}
+/* Libraries put a few words of their own between a ThreadInfo's name and its state. */
+#define THREAD_INFO_WORD_LIMIT 8
 
 bool fg_dump_is_banner(struct fg_span line, struct fg_span *prefix)
 {
@@ -92,9 +84,68 @@ static bool parse_old_agent_header(struct fg_span text, struct fg_dump_header *h
     return true;
 }
 
+/* What follows the name in ThreadInfo.toString(), in Dropwizard's dump, and in that of VisualVM and
+ * Spring Boot, which has the state on the next line:
+ *     "main" daemon prio=5 Id=1 BLOCKED on Kiln@1a2b3c owned by "stoker" Id=21
+ *     "main" id=1 state=BLOCKED
+ *     "main" - Thread t@1 */
+static bool parse_thread_info_attributes(struct fg_span rest, struct fg_dump_header *header)
+{
+    if (fg_text_skip(&rest, "- Thread t@"))
+        return fg_parse_decimal(fg_text_digits(&rest), &header->tid) && rest.length == 0;
+    bool has_id = false;
+    for (int i = 0; i < THREAD_INFO_WORD_LIMIT; i++) {
+        struct fg_span word = fg_span_word(&rest);
+        fg_text_skip(&word, "state=");
+        header->states = fg_dump_state(word);
+        if (header->states)
+            return has_id;
+        if (fg_text_skip(&word, "Id=") || fg_text_skip(&word, "id="))
+            has_id = fg_parse_decimal(word, &header->tid);
+        else if (!fg_span_find(word, "=") && !fg_span_is(word, "daemon"))
+            return false;
+    }
+    return false;
+}
+
+/* The name may hold quotes, and the owner of a lock is quoted after it. */
+static bool parse_thread_info_header(struct fg_span text, struct fg_dump_header *header)
+{
+    for (struct fg_span name = text, rest; fg_text_cut(&name, "\" ", &rest); name = rest) {
+        *header =
+            (struct fg_dump_header){.source = FG_DUMP_THREAD_INFO,
+                                    .name = fg_span_between(text.bytes, name.bytes + name.length)};
+        if (parse_thread_info_attributes(rest, header))
+            return true;
+    }
+    return false;
+}
+
+bool fg_dump_starts_numbered_name(struct fg_span text)
+{
+    return fg_text_skip(&text, "#") && fg_text_digits(&text).length > 0 &&
+           fg_span_starts_with(text, " \"");
+}
+
+/*     #27 "fire" virtual WAITING 2026-03-01T12:00:00.123456789Z
+ * JDK 21 prints no state and no time. */
+static bool parse_numbered_header(struct fg_span text, struct fg_dump_header *header)
+{
+    struct fg_span rest;
+    *header = (struct fg_dump_header){.source = FG_DUMP_TO_FILE, .name = text};
+    if (!fg_dump_starts_numbered_name(text) || !fg_text_cut_last(&header->name, '"', &rest) ||
+        !fg_span_find(header->name, "\""))
+        return false;
+    text = fg_span_drop(text, strlen("#"));
+    fg_text_skip(&rest, " virtual");
+    bool has_state = rest.length > 0;
+    header->states = fg_dump_state(fg_span_word(&rest));
+    return fg_parse_decimal(fg_text_digits(&text), &header->tid) && (!has_state || header->states);
+}
+
 bool fg_dump_parse_header(struct fg_span text, struct fg_dump_header *header)
 {
-    *header = (struct fg_dump_header){.name = fg_span_of("")};
+    *header = (struct fg_dump_header){.source = FG_DUMP_AGENT, .name = fg_span_of("")};
     if (parse_old_agent_header(text, header))
         return true;
     if (fg_text_skip(&text, "----------------- ")) {
@@ -103,15 +154,19 @@ bool fg_dump_parse_header(struct fg_span text, struct fg_dump_header *header)
                fg_span_is(text, " -----------------");
     }
     /* A name may hold quotes; what follows it holds none. */
-    header->name = text;
-    return fg_text_cut_last(&header->name, '"', &text) && parse_attributes(text, &header->tid);
+    struct fg_span rest;
+    *header = (struct fg_dump_header){.source = FG_DUMP_JVM, .name = text};
+    if (!fg_text_cut_last(&header->name, '"', &rest))
+        return false;
+    return parse_attributes(rest, &header->tid) || parse_numbered_header(text, header) ||
+           parse_thread_info_header(text, header);
 }
 
 /* "java.lang.Thread.run(java.base@17/Thread.java:840)" */
-static bool parse_jvm_frame(struct fg_span text, struct fg_frame_text *frame)
+bool fg_dump_parse_element(struct fg_span text, struct fg_frame_text *frame)
 {
     struct fg_span location;
-    frame->symbol = text;
+    *frame = (struct fg_frame_text){.symbol = text, .code = FG_CODE_JIT};
     if (!fg_java_is_stack_element(text) || !fg_text_cut(&frame->symbol, "(", &location))
         return false;
     if (fg_text_cut(&location, ")", NULL) && fg_span_find(location, ":"))
@@ -169,6 +224,6 @@ bool fg_dump_parse_frame(struct fg_span text, bool is_mixed, struct fg_frame_tex
     if (is_mixed)
         return parse_mixed_frame(text, frame);
     if (fg_text_skip(&text, "at "))
-        return parse_jvm_frame(text, frame);
+        return fg_dump_parse_element(text, frame);
     return fg_text_skip(&text, "- ") && parse_agent_frame(text, " @bci=", " line=", frame);
 }
