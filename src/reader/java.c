@@ -15,6 +15,7 @@ bool fg_java_is_entry(struct fg_span method)
         "java.lang.ref.Finalizer$FinalizerThread.run",
         "java.lang.ref.Reference$ReferenceHandler.run",
         "java.util.TimerThread.run",
+        "java.util.concurrent.DelayScheduler.run",
         "java.util.concurrent.ForkJoinWorkerThread.run",
         "jdk.internal.misc.InnocuousThread.run",
     };

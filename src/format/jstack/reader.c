@@ -314,6 +314,19 @@ static bool read_other_line(struct reader *reader, struct fg_span text)
     return end_thread(reader);
 }
 
+/* Such a frame is a logged exception's, unless it is within a dump or, where nothing marks the ends
+ * of a dump, below what starts like a header. */
+static bool read_loose_frame(struct reader *reader)
+{
+    struct fg_span above = fg_buffer_span(&reader->last_lines[0]);
+    enum fg_dump_source source = reader->thread.dumped.source;
+    bool is_lost = reader->is_in_dump ||
+                   (source == FG_DUMP_THREAD_INFO && fg_span_starts_with(above, "\"")) ||
+                   (source == FG_DUMP_TO_FILE && fg_dump_starts_numbered_name(above));
+    reader->unclosed_name.count = 0;
+    return !is_lost || fg_text_skip_line(&reader->dump.text, "a frame of no thread");
+}
+
 static bool read_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
@@ -339,10 +352,8 @@ static bool read_line(void *state, struct fg_span line)
         thread->dumped.is_truncated = true;
         return true;
     }
-    if (is_frame) {
-        reader->unclosed_name.count = 0;
-        return !reader->is_in_dump || fg_text_skip_line(&reader->dump.text, "a frame of no thread");
-    }
+    if (is_frame)
+        return read_loose_frame(reader);
     if (fg_input_is_unterminated(reader->dump.text.input) &&
         !fg_span_starts_with(text, "JNI global ref"))
         return true;
