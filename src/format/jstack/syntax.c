@@ -24,19 +24,7 @@ bool fg_dump_is_banner(struct fg_span line, struct fg_span *prefix)
 
 struct fg_span fg_dump_without_prefix(struct fg_span line, struct fg_span prefix)
 {
-    struct fg_span rest = line;
-    for (prefix = fg_span_trim(prefix); prefix.length > 0; prefix = fg_span_trim(prefix)) {
-        rest = fg_span_drop(rest, fg_text_indent(rest));
-        if (fg_text_digits(&prefix).length > 0) {
-            if (fg_text_digits(&rest).length == 0)
-                return line;
-        } else if (rest.length > 0 && rest.bytes[0] == prefix.bytes[0]) {
-            rest = fg_span_drop(rest, 1);
-            prefix = fg_span_drop(prefix, 1);
-        } else {
-            return line;
-        }
-    }
+    struct fg_span rest = fg_without_log_prefix(line, fg_span_trim(prefix));
     /* A tab, as rsyslog writes it. */
     if (rest.length < line.length) {
         rest = fg_span_drop(rest, fg_text_indent(rest));
