@@ -185,9 +185,11 @@ struct fg_span fg_take_qualifier(struct fg_span *function)
     struct fg_span name = *function;
     size_t end = prefix_length(name);
     int depth = 0;
+    bool is_detail = false; /* after the colon of "Source: vector.h", a dot is a file's */
     for (size_t index = 0; end == 0 && index < name.length; index++) {
         size_t length = depth == 0 && index > 0 ? separator_length(fg_span_drop(name, index)) : 0;
-        if (length > 0)
+        is_detail |= depth == 0 && fg_span_starts_with(fg_span_drop(name, index), ": ");
+        if (length > 0 && !(is_detail && name.bytes[index] == '.'))
             end = index + length;
         depth = FG_MAX(depth + bracket_step(name, index), 0);
     }

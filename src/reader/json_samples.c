@@ -120,6 +120,26 @@ static void slice_samples(struct fg_samples *samples)
     }
 }
 
+/* Adds up the samples of each thread that have one stack, so that its frames are walked once. */
+static void merge_samples(struct fg_samples *samples)
+{
+    /* By stack: the place of its last sample, from 1. */
+    FG_AUTO_FREE size_t *places = fg_allocate(samples->stacks.count + 1, sizeof(size_t));
+    struct fg_buffered_sample *list = samples->list.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < samples->list.count; i++) {
+        size_t *place = &places[list[i].stack];
+        if (*place > 0 && list[*place - 1].thread == list[i].thread) {
+            list[*place - 1].weight += list[i].weight;
+            list[*place - 1].observations += list[i].observations;
+        } else {
+            list[kept] = list[i];
+            *place = ++kept;
+        }
+    }
+    samples->list.count = kept;
+}
+
 static bool add_to_sink(struct fg_samples *samples, struct fg_error *error)
 {
     FG_ARRAY(const struct fg_named_frame *) frames = {0};
@@ -175,12 +195,19 @@ bool fg_samples_finish(struct fg_samples *samples, size_t document_size, struct 
     }
     if (sink->timeline && !fg_facts_is(&samples->facts, "unit", "samples"))
         slice_samples(samples);
-    FG_ARRAY_SORT(&samples->list, compare_samples);
+    uint64_t start = UINT64_MAX;
     uint64_t end = 0;
-    for (size_t i = 0; i < samples->list.count; i++)
+    for (size_t i = 0; i < samples->list.count; i++) {
+        start = FG_MIN(start, samples->list.items[i].start);
         end = FG_MAX(end, samples->list.items[i].end);
-    fg_set_duration_fact(&samples->facts, end - samples->list.items[0].start);
+    }
+    fg_set_duration_fact(&samples->facts, end - start);
 
+    /* A sink that can take chunks in parallel takes samples in any order. */
+    if (sink->read_parallel)
+        merge_samples(samples);
+    else
+        FG_ARRAY_SORT(&samples->list, compare_samples);
     if (!add_to_sink(samples, error))
         return fg_fail_at(error, "%s", sink->origin);
     return fg_sink_end_part(sink, &samples->facts, sink->origin, error);

@@ -75,7 +75,7 @@ struct fg_durations {
 
 struct fg_durations *fg_durations_create(struct fg_samples *samples)
 {
-    struct fg_durations *durations = fg_allocate(1, sizeof(*durations));
+    struct fg_durations *durations = FG_NEW(struct fg_durations);
     *durations = (struct fg_durations){.samples = samples};
     return durations;
 }
@@ -237,6 +237,7 @@ void fg_durations_take(struct fg_durations *durations, const struct fg_trace_eve
     if ((!is_duration && phase != 'I' && phase != 'i') || is_summary(event))
         return;
     if (event->time < -TIME_LIMIT || event->time > TIME_LIMIT ||
+        event->duration == FG_JSON_INVALID ||
         event->duration > TIME_LIMIT - FG_MAX(event->time, 0)) {
         durations->untimed += is_duration;
         return;

@@ -5,11 +5,11 @@
 #include "fg/reader/json.h"
 #include "fg/reader/json_samples.h"
 
-/* The members of any event. Those that it lacks are empty or FG_JSON_INVALID. */
+/* The members of any event. Those that it lacks are empty. */
 struct fg_trace_event {
     char phase;
-    int64_t time; /* nanoseconds, as is the next */
-    int64_t duration;
+    int64_t time;     /* nanoseconds, or FG_JSON_INVALID */
+    int64_t duration; /* likewise, but -1 if there is none */
     struct fg_buffer name, category, pid, tid;
     struct fg_buffer name_argument, detail_argument;
     bool has_average_argument;

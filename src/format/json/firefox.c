@@ -52,7 +52,6 @@ struct reader {
     bool counts_samples;
 
     uint32_t unknown_stack, unsampled_stack;
-    fg_weight unsampled;
     size_t without_delta;
 };
 
@@ -224,11 +223,10 @@ static void set_facts(struct reader *reader)
         fg_set_event_facts(facts, NULL, NULL, "samples");
     else
         fg_set_event_facts(facts, NULL, NULL, counts_cycles ? "events" : "bytes");
-    if (is_sampled && fg_facts_get(facts, "mode") && reader->root->interval >= 1e-6)
+    if (is_sampled && fg_facts_get(facts, "mode") && reader->root->interval >= 1e-6 &&
+        reader->root->interval <= 1e6)
         fg_facts_set_number(facts, "rate",
                             fg_nearest_weight(roundl(1e6L / reader->root->interval) / 1000));
-    if (reader->unsampled > 0)
-        fg_facts_set_number(facts, "unsampled", reader->unsampled);
 }
 
 static uint64_t nanoseconds_of(double milliseconds)
@@ -270,7 +268,6 @@ static void add_cpu_sample(struct reader *reader, const struct fg_firefox_thread
         rest.weight = weight_of(reader, used - sampled);
         rest.stack = reader->unsampled_stack;
         rest.observations = 0;
-        reader->unsampled += rest.weight;
         fg_samples_add(&reader->samples, rest);
     }
     sample.weight =
@@ -353,7 +350,7 @@ static bool add_thread(struct reader *reader, const struct fg_firefox_thread *th
 static bool check_version(const struct reader *reader, struct fg_error *error)
 {
     double version = reader->root->processed_version;
-    if (version == 0 && reader->root->gecko_version == 0)
+    if (isnan(version) || (version == 0 && !(reader->root->gecko_version > 0)))
         return fg_fail(error, "not a profile of the Firefox Profiler: \"meta\" has no version");
     if (version > 0 ? version < OLDEST_PROCESSED_VERSION
                     : reader->root->gecko_version < OLDEST_GECKO_VERSION)

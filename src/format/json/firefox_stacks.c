@@ -206,7 +206,7 @@ struct fg_firefox_stacks *fg_firefox_stacks_create(const struct fg_firefox_profi
                                                    struct fg_samples *samples, size_t document_size,
                                                    struct fg_error *error)
 {
-    struct fg_firefox_stacks *stacks = fg_allocate(1, sizeof(*stacks));
+    struct fg_firefox_stacks *stacks = FG_NEW(struct fg_firefox_stacks);
     *stacks = (struct fg_firefox_stacks){
         .profile = profile,
         .samples = samples,

@@ -145,7 +145,8 @@ static void read_members(struct trace *trace, struct fg_json *json, struct event
     struct fg_trace_event *members = &trace->members;
     members->name.count = members->category.count = members->pid.count = members->tid.count = 0;
     members->name_argument.count = members->detail_argument.count = trace->id.count = 0;
-    members->time = members->duration = FG_JSON_INVALID;
+    members->time = FG_JSON_INVALID;
+    members->duration = -1;
     members->phase = '\0';
     members->has_average_argument = false;
     for (unsigned object = fg_json_object(json); fg_json_next(json, object);) {
@@ -183,7 +184,7 @@ static void read_event(struct trace *trace, struct fg_json *json, struct event *
     /* A page can give any name to its marks and measures, and any program to its durations. */
     bool is_from_page = fg_span_starts_with(fg_buffer_span(&members->category), "blink.");
     bool is_duration = members->phase && strchr("BEXbe", members->phase);
-    if (is_from_page || ((event->kind == START || event->kind == CHUNK) && is_duration) ||
+    if (is_from_page || (event->kind == START && is_duration) ||
         (event->kind == WHOLE && !event->has_profile))
         event->kind = OTHER;
 }

@@ -41,13 +41,15 @@ function withoutBrackets(name, open, close, replacement) {
  */
 function qualifierEnds(name) {
   const ends = [];
+  // After the colon of "Source: vector.h", a dot is a file's.
+  const detail = name.includes(": ") ? name.indexOf(": ") : Infinity;
   let depth = 0;
   const tokens = /operator\b.*|->|[<([{]|[>)\]}]|::|[./`#\\](?=[\p{L}_$<(])| (?=[([])/gu;
   for (const match of name.matchAll(tokens)) {
     const token = match[0];
     if ("<([{".includes(token)) depth++;
     else if (">)]}".includes(token)) depth = Math.max(depth - 1, 0);
-    else if (depth > 0 || token === "->") continue;
+    else if (depth > 0 || token === "->" || (token === "." && match.index > detail)) continue;
     else if (token === " " || token.startsWith("operator")) break;
     else ends.push(match.index + token.length);
   }
