@@ -189,7 +189,7 @@ static bool is_perfetto(struct fg_head head)
     "it holds callers and callees but not whole stacks, so record the program with fg-record"
 #define USE_SIMPLEPERF "record with simpleperf instead, and fold the text of its report_sample.py"
 #define USE_PPROF "get the profile from /debug/pprof with no debug parameter, which gives pprof"
-#define USE_JFR_TEXT "print the recording as text: " FG_JFR_COMMAND
+#define USE_JFR_FILE "give the .jfr file itself"
 #define USE_TRACEPOINT "record the tracepoint with its stacks: fg-record -e SUBSYSTEM:EVENT"
 #define USE_DOTNET_TRACE                                                                        \
     "convert it with dotnet-trace convert --format speedscope FILE, and fold the file that it " \
@@ -266,9 +266,9 @@ static const struct refusal refusals[] = {
     {IS("a binary perf.data file",
         "turn it into text first: perf script --header -i FILE | fg-fold"),
      BEFORE, &fg_format_jfr, .recognises = is_perf_data},
-    {IS("the JSON of jfr print --json", USE_JFR_TEXT), BEFORE, &fg_format_pprof,
+    {IS("the JSON of jfr print --json", USE_JFR_FILE), BEFORE, &fg_format_pprof,
      .recognises = is_jfr_json},
-    {IS("the XML of jfr print --xml", USE_JFR_TEXT), BEFORE, &fg_format_pprof,
+    {IS("the XML of jfr print --xml", USE_JFR_FILE), BEFORE, &fg_format_pprof,
      .pair_test = opens_jfr_xml},
     {IS("DTrace's output as JSON or XML",
         "run dtrace without the option oformat, since only its text is read"),

@@ -13,11 +13,12 @@
 
 /* The first to recognise an input reads it, so the least distinctive comes last. */
 static const struct fg_format *const formats[] = {
-    &fg_format_jfr,        &fg_format_node_log,     &fg_format_pprof,  &fg_format_v8,
-    &fg_format_speedscope, &fg_format_macos_sample, &fg_format_jstack, &fg_format_bpftrace,
-    &fg_format_bcc,        &fg_format_memleak,      &fg_format_dtrace, &fg_format_perf_script,
-    &fg_format_gdb,        &fg_format_eu_stack,     &fg_format_pstack, &fg_format_goroutines,
-    &fg_format_py_spy,     &fg_format_folded,
+    &fg_format_jfr,          &fg_format_node_log, &fg_format_pprof,       &fg_format_v8,
+    &fg_format_trace_event,  &fg_format_firefox,  &fg_format_speedscope,  &fg_format_bpftrace_json,
+    &fg_format_macos_sample, &fg_format_jstack,   &fg_format_jstack_json, &fg_format_bpftrace,
+    &fg_format_bcc,          &fg_format_memleak,  &fg_format_dtrace,      &fg_format_perf_script,
+    &fg_format_gdb,          &fg_format_eu_stack, &fg_format_pstack,      &fg_format_goroutines,
+    &fg_format_py_spy,       &fg_format_folded,
 };
 
 const struct fg_format *fg_format_named(const char *name)

@@ -381,8 +381,8 @@ END
     java -XX:TLABSize=64k -XX:-ResizeTLAB -XX:StartFlightRecording=filename=FILE.jfr,settings=./only.jfc Recorded
     jfr print --json FILE.jfr >json
     jfr print --xml FILE.jfr >xml
-    refuses 'jfr print --json' json
-    refuses 'jfr print --xml' xml
+    refuses 'jfr print --json; give the .jfr file itself' json
+    refuses 'jfr print --xml; give the .jfr file itself' xml
     folds FILE.jfr
     assert_equal "$(grep '^main;Recorded.main;.*;Recorded.mix ' out | total -)" $((20 * ((4 << 20) + 16)))
     jfr print --stack-depth 2048 FILE.jfr | folds

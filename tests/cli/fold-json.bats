@@ -18,9 +18,6 @@ refused() {
 }
 
 @test "other profilers' JSON is refused by name" {
-    local firefox='a profile in the format of the Firefox Profiler and samply'
-    refused '{"libs":[],"meta":{"version":27,"interval":1,"stackwalk":1},"threads":[]}' "$firefox"
-    refused '{"meta":{"interval":1,"preprocessedProfileVersion":49},"shared":{"stringArray":[]}}' "$firefox"
     refused '{"format":"profileJSONWithSymbolicationTable,1"}' "a profile of Cleopatra"
     refused '{"label":"","frames":[],"profile":{"meta":{"stackwalk":1}}}' "a recording from the old Performance panel"
     refused '{"snapshot":{"meta":{"node_fields":["type"]}},"nodes":[9,1]}' "a V8 heap snapshot"
@@ -31,14 +28,6 @@ refused() {
     refused '{"dhatFileVersion":2,"mode":"heap"}' "a heap profile of DHAT"
     refused '{"result":[{"scriptId":"1","functions":[{"functionName":"f","ranges":[]}]}]}' "V8's code coverage"
     refused '{"version":3,"sources":["a.ts"],"mappings":"AAAA"}' "a source map"
-}
-
-@test "a trace with no CPU profile is refused, even beside a profile" {
-    local event='{"ph":"X","pid":1,"tid":1,"name":"Parse","ts":10,"dur":20}' trace='a Trace Event file with no V8 CPU profile'
-    refused "{\"traceEvents\":[$event]}" "$trace"
-    refused "[$event]" "$trace"
-    refused "[$event," "$trace"
-    run -2 fg-fold "$FG_ROOT/tests/fuzz/seeds/v8.json" compact
 }
 
 @test "JSON that only has a profile's words, in other places, is no profile" {

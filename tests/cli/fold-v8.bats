@@ -162,7 +162,7 @@ refused() {
 }
 
 @test "events that only share the name of a profile's are no profile" {
-    refused '[{"ph":"X","name":"Profile","pid":1,"tid":1,"ts":0,"dur":5}]' "no V8 CPU profile"
+    assert_equal "$(fg-fold --plain <<<'[{"ph":"X","name":"Profile","pid":1,"tid":1,"ts":0,"dur":5}]')" 'thread;Profile 5'
     fg-fold <<<"$(events | sed '$s/]$//'),$(event CpuProfile 7 8 500 '{}')]" | cmp - <(events | fg-fold)
 }
 

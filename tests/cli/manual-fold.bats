@@ -81,6 +81,12 @@ load manual
     assert_draws tiers.svg 'Oven.heat (interpreted)'
 }
 
+@test "fg-formats.7: fg-fold FILE.jfr" {
+    gzip -dc "$FG_CASES/jfr/jdk-25.jfr.gz" >app.jfr
+    run_example FILE app
+    assert_prints Kiln.main
+}
+
 @test "fg-formats.7: jfr print" {
     need jfr
     need_java

@@ -7,11 +7,15 @@
 extern const struct fg_format fg_format_jfr;
 extern const struct fg_format fg_format_node_log;
 extern const struct fg_format fg_format_pprof;
+extern const struct fg_format fg_format_trace_event;
 extern const struct fg_format fg_format_v8;
+extern const struct fg_format fg_format_firefox;
 extern const struct fg_format fg_format_speedscope;
 extern const struct fg_format fg_format_macos_sample;
 extern const struct fg_format fg_format_jstack;
+extern const struct fg_format fg_format_jstack_json;
 extern const struct fg_format fg_format_bpftrace;
+extern const struct fg_format fg_format_bpftrace_json;
 extern const struct fg_format fg_format_bcc;
 extern const struct fg_format fg_format_memleak;
 extern const struct fg_format fg_format_dtrace;

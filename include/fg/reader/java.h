@@ -4,8 +4,6 @@
 
 #include "fg/reader/scan.h"
 
-#define FG_JFR_COMMAND "jfr print --stack-depth 2048 FILE.jfr | fg-fold"
-
 /* Whether `text` is a frame as a stack trace has it: "com.acme.Kiln.fire(Kiln.java:12)". */
 bool fg_java_is_stack_element(struct fg_span text);
 

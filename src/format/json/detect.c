@@ -27,14 +27,6 @@ static const struct {
         .format.advice = "record the program again",
     },
     {
-        .signature = "meta.preprocessedProfileVersion | meta.interval meta.processType | "
-                     "meta.interval meta.stackwalk",
-        .format.description =
-            "a profile in the format of the Firefox Profiler and samply, which is not read",
-        .format.advice =
-            "open it at https://profiler.firefox.com, or with samply load if samply saved it",
-    },
-    {
         .signature = "profile.meta.stackwalk | label duration markers[].processType",
         .format.description =
             "a recording from the old Performance panel of Firefox, which is not read",
@@ -188,8 +180,8 @@ static bool refuse_other_json(struct fg_sink *sink, struct fg_input *input, stru
         return false;
     return fg_fail(error,
                    "%s: this is %s; the ones that are read are V8's .cpuprofile and .heapprofile, "
-                   "Chrome traces with a CPU profile, and speedscope's, each as the only JSON in "
-                   "its file",
+                   "Trace Event files, the Firefox Profiler's and speedscope's, each as the only "
+                   "JSON in its file",
                    json.name, fg_format_other_json.description);
 }
 

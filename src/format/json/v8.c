@@ -104,7 +104,7 @@ static bool recognises_profile(struct fg_head head)
         "head.hitCount | head.selfSize | head.children[].callFrame";
     FG_AUTO_JSON_KEYS struct fg_json_keys keys;
     fg_json_keys_init(&keys, head);
-    return recognises_trace(head) || fg_json_keys_match(&keys, "", profile) ||
+    return fg_json_keys_match(&keys, "", profile) ||
            fg_json_keys_match(&keys, "profile.", profile) ||
            fg_json_keys_match(&keys, "result.profile.", profile);
 }
