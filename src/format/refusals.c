@@ -263,8 +263,8 @@ static const struct refusal refusals[] = {
      .lines = {". ... raw event: size * bytes"}},
     {IS("a trace of ftrace", USE_TRACEPOINT), FIRST, .lines = {"# tracer: *"}},
 
-    {IS("a binary perf.data file",
-        "turn it into text first: perf script --header -i FILE | fg-fold"),
+    {IS("a binary perf.data file", "fold the text of perf script, or read it with no need for "
+                                   "perf: fg-record -i FILE | fg-fold"),
      BEFORE, &fg_format_jfr, .recognises = is_perf_data},
     {IS("the JSON of jfr print --json", USE_JFR_FILE), BEFORE, &fg_format_pprof,
      .recognises = is_jfr_json},
