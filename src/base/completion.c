@@ -10,6 +10,7 @@ static const struct value_kind {
     const char *zsh;
 } value_kinds[] = {
     {"FILE", "_filedir", "_files"},
+    {"DIR", "_filedir -d", "_files -/"},
     {"PID,...", "_pids", "_sequence _pids"},
 };
 

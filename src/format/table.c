@@ -65,6 +65,20 @@ static bool has_only_cr_line_ends(struct fg_span text)
            !memchr(text.bytes, '\0', text.length) && memchr(text.bytes, '\r', text.length - 1);
 }
 
+/* The advice can be pasted, if the input's name needs no quotes. */
+static bool refuse(const char *name, const struct fg_format *format, struct fg_error *error)
+{
+    struct fg_span before = fg_span_of(format->advice);
+    struct fg_span after;
+    struct fg_span word = fg_span_of(name);
+    if (name[0] == '-' || fg_span_starts_with(word, "/dev/") ||
+        fg_span_identifier_length(word, "_-+./,@") < word.length ||
+        !fg_text_cut(&before, "FILE", &after))
+        return fg_fail(error, "%s: this is %s; %s", name, format->description, format->advice);
+    return fg_fail(error, "%s: this is %s; %.*s%s%s", name, format->description,
+                   FG_SPAN_ARGUMENTS(before), name, after.bytes);
+}
+
 bool fg_format_detect(struct fg_input *input, const struct fg_format **format,
                       struct fg_error *error)
 {
@@ -81,8 +95,7 @@ bool fg_format_detect(struct fg_input *input, const struct fg_format **format,
 
     const char *name = fg_input_name(input);
     if (*format && !(*format)->read)
-        return fg_fail(error, "%s: this is %s; %s", name, (*format)->description,
-                       (*format)->advice);
+        return refuse(name, *format, error);
     if (has_only_cr_line_ends(head.bytes))
         return fg_fail(error, "%s: lines end in CR alone; convert them with tr '\\r' '\\n'", name);
     if (*format || (head.bytes.length < HEAD_LIMIT && fg_text_has_only(head.bytes, " \t\r\n")))

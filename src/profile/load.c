@@ -54,7 +54,7 @@ static const char *why_not_folded(struct fg_span head)
 {
     static const char *const markup_starts[] = {"<?xml", "<svg", "<!DOCTYPE", "<!doctype", NULL};
     if (fg_span_starts_with(head, "PERFILE2"))
-        return "this is a binary perf.data file; convert it: perf script -i FILE | fg-fold";
+        return "this is a binary perf.data file; convert it: fg-record -i FILE | fg-fold";
     bool has_line_end = fg_span_find(head, "\n") != NULL;
     for (bool is_first = true; head.length > 0; is_first = false) {
         struct fg_span line = fg_line_trim_end(fg_span_split(&head, '\n'));

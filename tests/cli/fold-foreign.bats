@@ -100,12 +100,12 @@ refused() {
 }
 
 @test "the text of other profilers is named by its first lines, and not folded for the numbers in it" {
-    { printf '%s\n' 'v 10400 3' 'X ./kiln' && seq -f 't 4 %g' 999; } | refused 'heaptrack_print FILE -F'
+    { printf '%s\n' 'v 10400 3' 'X ./kiln' && seq -f 't 4 %g' 999; } | refused 'heaptrack_print in -F'
     { printf '%s\n' 'positions: line' 'events: Ticks' '' 'fl=kiln.rb' && seq -f '%g 3' 99; } |
         refused "callgrind's format"
     printf '%s\n' 'Version: 3.2.0' 'File format: 4' 'TRACE START [2026-03-01 12:00:00.594240]' \
         $'1\t0\t0\t0.000083\t397168\t{main}\t1\t\t/kiln.php\t0\t0' $'1\t0\t1\t0.000108\t397168' |
-        refused 'stackcollapse-xdebug.php FILE | fg-fold'
+        refused 'stackcollapse-xdebug.php in | fg-fold'
     printf '%s\n' 'TRACE START [2026-03-01 12:00:00.586541]' '    0.0001     397168   -> {main}() /kiln.php:0' |
         refused 'xdebug.trace_format=1'
     echo "<table style='hyphens: auto;' class='xdebug-trace' dir='ltr'>" | refused 'xdebug.trace_format=1'

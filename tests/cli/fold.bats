@@ -180,7 +180,10 @@ assert_facts() {
     run -2 fg-fold <(stream 99 0 | grep '^#')
     assert_contains "$output" 'no samples'
     run -2 fg-fold <(printf 'PERFILE2h\0\0\0')
-    assert_contains "$output" 'perf script'
+    assert_contains "$output" 'fg-record -i FILE | fg-fold'
+    printf 'PERFILE2h\0\0\0' >perf.data
+    run -2 fg-fold perf.data
+    assert_contains "$output" 'fg-record -i perf.data | fg-fold'
     run -2 fg-fold <(printf 'int x; // 5\nand\nmore\n')
     assert_contains "$output" 'unknown format'
     run -2 fg-fold <(printf 'a;b 1\ra;c 2\r')

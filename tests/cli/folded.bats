@@ -63,7 +63,7 @@ deep_stack() {
     refused "$FG_CASES/unfolded-input.in" "perf script text, which must go through fg-fold"
     refused "$FG_CASES/tracepoint-args.in" "perf script text"
     printf 'PERFILE2h\0\0\0' >perf.data
-    refused perf.data "perf script -i"
+    refused perf.data "fg-record -i"
     fg-svg "$FG_CASES/folded-crlf.in" >picture
     refused picture "an SVG"
     printf '%s\n' '# ========' '# fg-record v=1 unit=samples' 'kiln 1/1 1.500000: 1 cpu-clock:' >stream

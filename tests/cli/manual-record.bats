@@ -81,3 +81,31 @@ load manual
     example >stream
     assert_equal "$(fg-fold --strict --plain stream)" "kiln;[truncated];glaze;dip 1"
 }
+
+@test "fg-perf-data.7: perf.svg" {
+    need fg-record
+    record_with_perf
+    run_example
+    assert_draws perf.svg sixty
+}
+
+@test "fg-perf-data.7: faults.folded" {
+    need fg-record
+    record_with_perf -e page-faults
+    run_example
+    assert_equal "$(fact faults.folded event)" page-faults
+    assert_equal "$(total faults.folded)" "$(perf script -G -F event,period |
+        awk '/page-faults/ { sum += $1 } END { print sum }')"
+}
+
+# What perf archive packs is a part of the cache.
+@test "fg-perf-data.7: theirs.folded" {
+    need fg-record perf bzip2
+    mkdir home
+    cp "$SPLIT" kiln
+    HOME=$PWD/home perf record -q -g -e cpu-clock -o perf.data ./kiln 0.05 || skip "perf cannot record here"
+    tar -cjf perf.data.tar.bz2 -C home/.debug .
+    rm -r home kiln
+    HOME=$PWD/home run_example
+    assert_stack theirs.folded ';sixty'
+}

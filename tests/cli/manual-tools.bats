@@ -149,9 +149,16 @@ load manual
 }
 
 @test "fg-tools.7: perf.svg" {
+    need fg-record
     record_with_perf
     run_example
     assert_draws perf.svg sixty
+}
+
+@test "fg-tools.7: text.svg" {
+    record_with_perf
+    run_example
+    assert_draws text.svg sixty
 }
 
 @test "fg-tools.7: mac.svg" {

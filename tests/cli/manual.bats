@@ -98,11 +98,13 @@ page_options() {
     write_big_cpp
     folded before.folded 'main;glaze 300' 'main;trim 100'
     folded after.folded 'main;glaze 300' 'main;trim 400'
+    record_with_perf
     attach_to "$SPLIT" 60
     run_example PID "$TARGET"
     assert_draws flame.svg cc1plus
     assert_prints 'was running'
     assert_draws change.svg trim
+    assert_draws perf.svg sixty
 }
 
 @test "fg-changes.7: fg-record -d 5 ./server" {
