@@ -120,7 +120,7 @@ refused() {
     after() {
         { printf '%b\n' "$1" && cat "$FG_CASES/text/jstack.txt"; } | refused "$2"
     }
-    printf 'PERFILE2h\0\0\0' | refused 'fg-record -i FILE | fg-fold'
+    printf 'PERFILE2h\0\0\0' | refused 'fg-record -i in | fg-fold'
     after 'JAVA PROFILE 1.0.2\0' 'a Java heap dump'
     after 'Nettrace\x14\0\0\0!FastSerialization.1' 'dotnet-trace convert --format speedscope'
     after 'Nettrace\0\0\0\0\x06\0\0\0' 'dotnet-trace convert --format speedscope'

@@ -53,7 +53,9 @@ split_example() {
 # pids are kept for teardown where a runtime leaves a map behind.
 # shellcheck disable=SC2016
 RECORDER='fg-record() {
-    if [[ ${KEEPS_STREAM-} ]]; then
+    if [[ $1 == -i ]]; then
+        command fg-record "$@"
+    elif [[ ${KEEPS_STREAM-} ]]; then
         command fg-record -F 997 "$@" | tee out.stream
     else
         command fg-record -F 997 "$@"
