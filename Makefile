@@ -19,7 +19,7 @@ PROFILE_LAYERS := view report render terminal analyze fold format reader profile
 CAPTURE_LAYERS := record runtime symbol unwind source tracee offcpu language target perf tasks elf event arch os base
 
 PROFILE_LIBRARIES := -lncursesw -lprotobuf-c -lyajl -lpcre2-8 -lunistring -liberty -lzstd -lz -lm -pthread
-CAPTURE_LIBRARIES := -lunwind-generic -lunwind -lcapstone -ldw -lelf -llzma -lunistring -liberty -lzstd -lz -lm -pthread
+CAPTURE_LIBRARIES := -lunwind-generic -lunwind -lcapstone -ldw -lelf -ldeflate -llzma -lunistring -liberty -lzstd -lz -lm -pthread
 
 # fg-record needs Linux on a processor that it knows. Elsewhere the other programs are built alone.
 TARGET := $(shell $(CC) -dumpmachine 2>/dev/null)

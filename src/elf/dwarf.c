@@ -49,7 +49,7 @@ Dwarf *fg_image_dwarf(struct fg_image *image)
             gelf_update_shdr(section, &header);
         }
     }
-    fg_inflate_zstd_sections(image);
+    fg_inflate_sections(image);
     fg_dwarf_check_memory();
     Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
     /* libdw's own handler exits with 1, which would pass for the command's status. */

@@ -1,11 +1,13 @@
-/* Loads an ELF file, finds its segments and sections, and decompresses those that libelf cannot.
- * The file is not trusted, so the size to which it may decompress is limited. */
+/* Loads an ELF file, finds its segments and sections, and decompresses sections. libelf may lack
+ * zstd, and takes three times as long over zlib as libdeflate does. The file is not trusted, so the
+ * size to which it may decompress is limited. */
 #include "fg/elf/image.h"
 
 #include <elfutils/libdwelf.h>
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <lzma.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -91,44 +93,53 @@ void fg_elf_set_contents(Elf_Scn *section, struct fg_span contents)
     }
 }
 
-static void inflate_zstd(struct fg_image *image, Elf_Scn *section, GElf_Shdr *header, size_t size)
+static bool decompress(GElf_Word method, struct fg_span packed, char *bytes, size_t size)
 {
+    if (method == COMPRESSED_WITH_ZSTD)
+        return ZSTD_decompress(bytes, size, packed.bytes, packed.length) == size;
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    bool is_done = method == ELFCOMPRESS_ZLIB && decompressor &&
+                   libdeflate_zlib_decompress(decompressor, packed.bytes, packed.length, bytes,
+                                              size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(decompressor);
+    return is_done;
+}
+
+static void inflate_marked(struct fg_image *image, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_PROGBITS ||
+        !gelf_getchdr(section, &compression))
+        return;
+    size_t size = compression.ch_size;
     size_t prefix = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
     Elf_Data *raw = elf_getdata(section, NULL) ? elf_rawdata(section, NULL) : NULL;
     if (!raw || raw->d_size < prefix || size == 0 || size > UINT32_MAX)
         return;
     /* The size may be damaged, so a failed allocation is no reason to exit. */
     char *bytes = malloc(size);
-    const char *packed = (const char *)raw->d_buf + prefix;
-    if (!bytes || ZSTD_decompress(bytes, size, packed, raw->d_size - prefix) != size) {
+    struct fg_span packed = fg_span_drop((struct fg_span){raw->d_buf, raw->d_size}, prefix);
+    if (!bytes || !decompress(compression.ch_type, packed, bytes, size)) {
         free(bytes);
         return;
     }
     FG_ARRAY_PUSH(&image->inflated, bytes);
     fg_elf_set_contents(section, (struct fg_span){bytes, size});
-    header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
-    gelf_update_shdr(section, header);
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    gelf_update_shdr(section, &header);
 }
 
-static void inflate_if_zstd(struct fg_image *image, Elf_Scn *section)
-{
-    GElf_Shdr header;
-    GElf_Chdr compression;
-    if (gelf_getshdr(section, &header) && header.sh_type == SHT_PROGBITS &&
-        gelf_getchdr(section, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD)
-        inflate_zstd(image, section, &header, compression.ch_size);
-}
-
-void fg_inflate_zstd_sections(struct fg_image *image)
+void fg_inflate_sections(struct fg_image *image)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
-        inflate_if_zstd(image, section);
+        inflate_marked(image, section);
 }
 
 void fg_inflate_section(struct fg_image *image, Elf_Scn *section)
 {
     /* Each of these does nothing to a section that is not compressed in its way. */
-    inflate_if_zstd(image, section);
+    inflate_marked(image, section);
     GElf_Shdr header;
     if (gelf_getshdr(section, &header) && older_form_size(image, &header) > 0)
         elf_compress_gnu(section, 0, 0);

@@ -7,8 +7,11 @@
 #include <inttypes.h>
 
 #include "fg/base/clock.h"
+#include "fg/base/descriptor.h"
 #include "fg/base/perf_event_name.h"
+#include "fg/event/mapped_file.h"
 #include "file.h"
+#include "read_ahead.h"
 #include "translate.h"
 
 /* Two rounds of the default buffers on 256 CPUs. Past it, events go on as they are ordered so far.
@@ -42,7 +45,11 @@ struct fg_perf_data {
     bool has_ended;
     bool has_failed;
     struct fg_error error;
+    bool has_noted_mappings;
 
+    /* It has all of the above until the events end. NULL for the pipe form, where a read can wait.
+     */
+    struct fg_read_ahead *ahead;
     struct fg_event *event; /* the last that was taken */
     bool is_given;
     struct fg_event progress;
@@ -96,6 +103,38 @@ static bool is_oldest_final(const struct fg_perf_data *data)
     const struct fg_order *order = &data->translator.order;
     return order->heap.count > 0 && order->heap.items[0].time <= data->horizon &&
            !fg_perf_translator_awaits_chain(&data->translator);
+}
+
+/* A listed build id is that of the last file at its path, and it takes a pass over the recording to
+ * learn which that was. There is no need while each mapped file is still at its path. */
+static void note_mappings_for(struct fg_perf_data *data, const struct fg_event *event)
+{
+    if (data->has_noted_mappings || event->kind != FG_EVENT_MAP || event->map.inode == 0 ||
+        fg_build_ids_find(&data->file.header.build_ids, &event->map).size == 0)
+        return;
+    struct fg_event untimed = {FG_EVENT_MAP, .map = event->map, .is_unverified = true};
+    struct fg_file_identity identity;
+    const char *problem;
+    FG_AUTO_CLOSE int descriptor = fg_mapped_file_open(&untimed, &identity, &problem);
+    data->has_noted_mappings = descriptor < 0;
+    if (data->has_noted_mappings)
+        fg_perf_file_note_mappings(&data->file);
+}
+
+static struct fg_event *make_event(void *context)
+{
+    struct fg_perf_data *data = context;
+    const struct fg_order *order = &data->translator.order;
+    struct fg_event *event = NULL;
+    while (!event) {
+        while (!must_stop_reading(data) && !is_oldest_final(data))
+            read_record(data);
+        if (order->heap.count == 0)
+            return NULL;
+        note_mappings_for(data, order->heap.items[0].event);
+        event = fg_perf_translator_take(&data->translator);
+    }
+    return event;
 }
 
 /* It is one word, as the stream's samples need. */
@@ -182,6 +221,10 @@ struct fg_perf_data *fg_perf_data_open(const char *path, const char *event,
         return NULL;
     }
     gather_facts(data, path);
+    if (data->file.whole && !(data->ahead = fg_read_ahead_start(make_event, data, error))) {
+        fg_perf_data_close(data);
+        return NULL;
+    }
     return data;
 }
 
@@ -189,7 +232,10 @@ void fg_perf_data_close(struct fg_perf_data *data)
 {
     if (!data)
         return;
-    free(data->event);
+    if (data->ahead)
+        fg_read_ahead_destroy(data->ahead);
+    else
+        free(data->event);
     fg_perf_translator_deinit(&data->translator);
     fg_perf_file_close(&data->file);
     fg_buffer_deinit(&data->event_name);
@@ -204,19 +250,13 @@ const struct fg_perf_data_facts *fg_perf_data_facts(const struct fg_perf_data *d
     return &data->facts;
 }
 
-/* NULL after the last. */
-static struct fg_event *take_event(struct fg_perf_data *data)
+static void take_event(struct fg_perf_data *data)
 {
-    struct fg_event *event = NULL;
-    while (!event) {
-        while (!must_stop_reading(data) && !is_oldest_final(data))
-            read_record(data);
-        if (data->translator.order.heap.count == 0)
-            return NULL;
-        event = fg_perf_translator_take(&data->translator);
-    }
-    event->time = data->time = FG_MAX(data->time, event->time);
-    return event;
+    if (!data->ahead)
+        free(data->event);
+    data->event = data->ahead ? fg_read_ahead_next(data->ahead) : make_event(data);
+    if (data->event)
+        data->event->time = data->time = FG_MAX(data->time, data->event->time);
 }
 
 static const struct fg_event *give_progress(struct fg_perf_data *data)
@@ -230,8 +270,7 @@ const struct fg_event *fg_perf_data_next(struct fg_perf_data *data)
     if (data->has_given_all)
         return NULL;
     if (data->is_given || !data->event) {
-        free(data->event);
-        data->event = take_event(data);
+        take_event(data);
     }
     data->has_given_all = !data->event;
     data->is_given = data->event && data->time - data->progress.time < PROGRESS_INTERVAL;

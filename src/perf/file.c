@@ -44,13 +44,12 @@ static bool has_section(const struct sections *file, struct section section)
 }
 
 /* As much of it as the file has. */
-static struct fg_input *open_section(const struct sections *file, struct section section,
-                                     const struct fg_log *log)
+static struct fg_file_extent extent_of(const struct sections *file, struct section section)
 {
     struct fg_file_extent part = file->extent;
     part.start += FG_MIN(section.offset, part.end - part.start);
     part.end = part.start + FG_MIN(section.size, part.end - part.start);
-    return fg_input_open_extent(file->whole, part, log);
+    return part;
 }
 
 static bool read_section(const struct sections *file, struct section section,
@@ -61,7 +60,8 @@ static bool read_section(const struct sections *file, struct section section,
     if (section.size > SECTION_LIMIT)
         return fg_fail(error, "a section of its header is larger than %" PRIu64 " MiB",
                        SECTION_LIMIT >> 20);
-    FG_AUTO_INPUT struct fg_input *input = open_section(file, section, NULL);
+    FG_AUTO_INPUT struct fg_input *input =
+        fg_input_open_extent(file->whole, extent_of(file, section), NULL);
     struct fg_span bytes;
     content->count = 0;
     if (!fg_input_document(input, &bytes, error))
@@ -194,9 +194,9 @@ static bool open_file_form(struct fg_perf_file *file, struct file_header *start,
     if (!read_events(&sections, start, &file->header, error) ||
         !read_features(&sections, start, file, error))
         return fg_fail_at(error, "%s", file->name);
-    if (file->header.build_ids.listed.count > 0)
-        note_mappings(&file->header, open_section(&sections, start->data, NULL));
-    FG_ARRAY_PUSH(&file->streams, {open_section(&sections, start->data, log), start->data.offset});
+    file->records = extent_of(&sections, start->data);
+    FG_ARRAY_PUSH(&file->streams,
+                  {fg_input_open_extent(file->whole, file->records, log), start->data.offset});
     return true;
 }
 
@@ -216,7 +216,18 @@ static bool open_parts(struct fg_perf_file *file, const char *path, struct fg_er
         if (!input)
             return false;
         FG_ARRAY_PUSH(&file->streams, {input});
-        if (file->header.build_ids.listed.count > 0 && (input = fg_input_open(part, NULL, error)))
+    }
+}
+
+void fg_perf_file_note_mappings(struct fg_perf_file *file)
+{
+    struct fg_error error;
+    for (size_t index = 0; file->whole && index < file->streams.count; index++) {
+        struct fg_input *input =
+            index == 0
+                ? fg_input_open_extent(file->whole, file->records, NULL)
+                : fg_input_open(fg_input_name(file->streams.items[index].input), NULL, &error);
+        if (input)
             note_mappings(&file->header, input);
     }
 }

@@ -28,6 +28,7 @@ struct fg_recorded_kernel {
     char *path;
     struct fg_kallsyms *symbols; /* or NULL */
     uint64_t shift;              /* an address of the recording, less that in `symbols` */
+    struct fg_kallsyms *running; /* for modules, if that is the same build; NULL until needed */
     struct fg_symbol found;
 };
 
@@ -54,6 +55,8 @@ void fg_recorded_kernel_destroy(struct fg_recorded_kernel *kernel)
     if (!kernel)
         return;
     drop_symbols(kernel);
+    if (kernel->running)
+        fg_kallsyms_destroy(kernel->running);
     fg_code_table_deinit(&kernel->others);
     free(kernel->anchor);
     free(kernel);
@@ -156,9 +159,12 @@ static bool try_running_kernel(struct fg_recorded_kernel *kernel)
     return kernel->symbols != NULL;
 }
 
-/* perf keeps each in a folder that has the build id for its name. */
+/* perf keeps each in a folder that has the build id for its name. A copy is far quicker to read
+ * than the running kernel's list. */
 static bool try_copies(struct fg_recorded_kernel *kernel)
 {
+    if (kernel->build_id.size == 0)
+        return false;
     FG_AUTO_BUFFER struct fg_buffer ending = {0};
     fg_buffer_add_byte(&ending, '/');
     for (size_t index = 0; index < kernel->build_id.size; index++)
@@ -190,9 +196,33 @@ static void search(struct fg_recorded_kernel *kernel)
     /* perf record --kcore makes a folder, with the symbols of that very boot. */
     if (kernel->anchor_address == 0 ||
         try_list(kernel, fg_format("%s/kcore_dir/kallsyms", kernel->recording->path)) ||
-        try_running_kernel(kernel) || kernel->build_id.size == 0 || try_copies(kernel))
+        try_copies(kernel) || try_running_kernel(kernel) || kernel->build_id.size == 0)
         return;
     try_vmlinux(kernel);
+}
+
+/* `module` is NULL for the kernel's own code. `symbols` may be NULL. */
+static const struct fg_symbol *find_in(struct fg_kallsyms *symbols,
+                                       const struct fg_code_entry *module, uint64_t address)
+{
+    const struct fg_symbol *symbol = symbols ? fg_kallsyms_find(symbols, address) : NULL;
+    if (!symbol)
+        return NULL;
+    uint64_t start;
+    const char *owner = fg_kallsyms_owner(symbols, symbol->start, &start);
+    return (module ? fg_span_is(module->name, owner) && start == module->start : owner[0] == '\0')
+               ? symbol
+               : NULL;
+}
+
+/* A copy of the symbols may be from another boot than the recording, which may be from this one. */
+static const struct fg_symbol *find_in_module(struct fg_recorded_kernel *kernel,
+                                              const struct fg_code_entry *module, uint64_t address)
+{
+    const struct fg_symbol *symbol = find_in(kernel->symbols, module, address);
+    if (!symbol && !kernel->running && fg_build_id_equals(kernel->build_id, running_build_id()))
+        kernel->running = fg_kallsyms_create(RUNNING_KALLSYMS, NULL);
+    return symbol ?: find_in(kernel->running, module, address);
 }
 
 const struct fg_symbol *fg_recorded_kernel_find(struct fg_recorded_kernel *kernel, uint64_t address)
@@ -205,17 +235,13 @@ const struct fg_symbol *fg_recorded_kernel_find(struct fg_recorded_kernel *kerne
     }
     if (!kernel->has_searched)
         search(kernel);
-    uint64_t shift = other ? 0 : kernel->shift;
-    const struct fg_symbol *symbol =
-        kernel->symbols ? fg_kallsyms_find(kernel->symbols, address - shift) : NULL;
+    if (other)
+        return find_in_module(kernel, other, address);
+    const struct fg_symbol *symbol = find_in(kernel->symbols, NULL, address - kernel->shift);
     if (!symbol)
         return NULL;
-    uint64_t start;
-    const char *owner = fg_kallsyms_owner(kernel->symbols, symbol->start, &start);
-    if (other ? !fg_span_is(other->name, owner) || start != other->start : owner[0] != '\0')
-        return NULL;
     kernel->found = *symbol;
-    kernel->found.start += shift;
+    kernel->found.start += kernel->shift;
     return &kernel->found;
 }
 

@@ -36,8 +36,8 @@ Elf_Scn *fg_elf_section(Elf *elf, const char *name);
 /* Makes a section read as `contents`, which are not copied. */
 void fg_elf_set_contents(Elf_Scn *section, struct fg_span contents);
 
-/* Makes the debug sections that are compressed with zstd read as plain ones. */
-void fg_inflate_zstd_sections(struct fg_image *image);
+/* Makes the debug sections that are marked as compressed read as plain ones. */
+void fg_inflate_sections(struct fg_image *image);
 
 /* Makes one section read as a plain one, however it is compressed. */
 void fg_inflate_section(struct fg_image *image, Elf_Scn *section);
