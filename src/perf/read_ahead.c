@@ -9,11 +9,16 @@
 #include <unistd.h>
 
 #include "fg/base/memory.h"
+#include "fg/base/pages.h"
 #include "fg/os/thread.h"
 
 /* With perf's usual copies of stacks, all batches together fit in a processor's cache. */
 #define BATCH_COUNT 4
 #define BATCH_EVENTS 128
+
+/* An event, and the innermost part of its stack. */
+#define PREFETCHED_BYTES 3072
+#define CACHE_LINE 64
 
 /* The first NULL ends the events. */
 struct batch {
@@ -86,5 +91,10 @@ struct fg_event *fg_read_ahead_next(struct fg_read_ahead *ahead)
         sem_post(&ahead->empty);
     if (index == 0)
         TEMP_FAILURE_RETRY(sem_wait(&ahead->full));
-    return ahead->batches[number % BATCH_COUNT].events[index];
+    struct fg_event *const *events = ahead->batches[number % BATCH_COUNT].events;
+    /* The next is in another processor's cache, and would be fetched a line at a time. */
+    const char *next = events[index] && index + 1 < BATCH_EVENTS ? (char *)events[index + 1] : NULL;
+    for (size_t offset = 0; next && offset < PREFETCHED_BYTES; offset += CACHE_LINE)
+        fg_prefetch((const void *)((uintptr_t)next + offset));
+    return events[index];
 }

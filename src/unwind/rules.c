@@ -9,9 +9,11 @@
 #include "fg/elf/cfi.h"
 #include "fg/elf/go.h"
 
-/* 12 MB. Interrupts land on ever new instructions, so a long recording starts afresh at times. */
+/* 12 MB, and rows. Interrupts land on ever new instructions, so a long recording starts afresh at
+ * times. */
 #define MAX_RULES (1 << 18)
 #define MAX_DERIVED_RULES (1 << 16) /* 10 MB */
+#define MAX_SEARCHED_ROWS 32        /* of one function */
 #define MAX_EPILOGUE 3              /* instructions, after the frame pointer is restored */
 
 static const struct fg_rule no_rule = {.kind = FG_RULE_NONE};
@@ -72,18 +74,59 @@ static enum fg_rule_kind reduce_row(Dwarf_Frame *row, struct fg_compact_rule *ru
     return FG_RULE_COMPACT;
 }
 
-static struct fg_rule rule_from_cfi(struct fg_frame frame, const struct fg_frame_program *program)
+/* libdw gives too early a start for a row that follows DW_CFA_restore_state. So the start is taken
+ * only if the row there ends at the same place. */
+static void find_extent(Dwarf_CFI *tables, Dwarf_Frame *row, struct fg_cached_row *extent)
 {
-    struct fg_rule rule = no_rule;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+    dwarf_frame_info(row, &start, &extent->end, NULL);
+    if (start >= extent->start.address || dwarf_cfi_addrframe(tables, start, &row) != 0)
+        return;
+    dwarf_frame_info(row, NULL, &end, NULL);
+    free(row);
+    if (end == extent->end)
+        extent->start.address = start;
+}
+
+static struct fg_cached_row row_from_cfi(struct fg_frame frame,
+                                         const struct fg_frame_program *program)
+{
+    struct fg_cached_row result = {frame, frame.address + 1, no_rule};
     struct fg_libdw_cfi cfi;
     Dwarf_CFI *tables = fg_libdw_cfi_init(&cfi, frame.module, program);
     Dwarf_Frame *row;
     if (tables && dwarf_cfi_addrframe(tables, frame.address, &row) == 0) {
-        rule.kind = reduce_row(row, &rule.compact);
+        result.rule.kind = reduce_row(row, &result.rule.compact);
+        find_extent(tables, row, &result);
         free(row);
     }
     fg_libdw_cfi_deinit(&cfi);
-    return rule;
+    return result;
+}
+
+/* Most of a function is one row, and libdw is slow to find it. */
+static struct fg_rule rule_from_eh_frame(struct fg_rules *rules, struct fg_frame frame,
+                                         const struct fg_unwind_entry *entry)
+{
+    struct fg_map_entry *last =
+        fg_map_put(&rules->last_rows, entry->start + (uintptr_t)frame.module);
+    uint32_t position = (uint32_t)last->number;
+    for (int count = 0; position != 0 && count < MAX_SEARCHED_ROWS; count++) {
+        const struct fg_cached_row *row = &rules->rows.items[position - 1];
+        if (row->start.module == frame.module && frame.address >= row->start.address &&
+            frame.address < row->end)
+            return row->rule;
+        position = row->previous;
+    }
+    struct fg_frame_program program;
+    if (!fg_module_eh_program(frame.module, entry, &program))
+        return no_rule;
+    struct fg_cached_row row = row_from_cfi(frame, &program);
+    row.previous = (uint32_t)last->number;
+    FG_ARRAY_PUSH(&rules->rows, row);
+    last->number = rules->rows.count;
+    return row.rule;
 }
 
 /* What Go's runtime does to stacks is known by name, since older versions have no flags for it. */
@@ -188,8 +231,8 @@ static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, u
     struct fg_rule rule = no_rule;
     struct fg_frame_program program;
     if (has_entry) {
-        if (!rules->prefers_libunwind && fg_module_eh_program(frame.module, &entry, &program))
-            rule = rule_from_cfi(frame, &program);
+        if (!rules->prefers_libunwind)
+            rule = rule_from_eh_frame(rules, frame, &entry);
         if (rule.kind == FG_RULE_LIBUNWIND && pc == frame.address &&
             has_left_realigned_frame(fg_module_code(frame.module, pc)))
             rule = derive_rule(rules, frame, true);
@@ -201,7 +244,7 @@ static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, u
         return rule;
     /* libunwind reads .debug_frame only in its own process, so it cannot serve here. */
     if (fg_module_debug_program(frame.module, frame.address, &program))
-        rule = rule_from_cfi(frame, &program);
+        rule = row_from_cfi(frame, &program).rule;
     if (rule.kind == FG_RULE_COMPACT || rule.kind == FG_RULE_ROOT)
         return rule;
     if (known == FG_LIBC_THREAD_ENTRY || is_entry_code(frame.module, pc))
@@ -215,6 +258,8 @@ void fg_rules_clear(struct fg_rules *rules)
 {
     fg_table_deinit(&rules->table);
     FG_ARRAY_FREE(&rules->cached);
+    FG_ARRAY_FREE(&rules->rows);
+    fg_map_deinit(&rules->last_rows);
     FG_ARRAY_FREE(&rules->derived);
     fg_map_deinit(&rules->analyses);
 }

@@ -36,11 +36,21 @@ struct fg_cached_rule {
     struct fg_rule rule;
 };
 
+/* A row of an unwind table: one rule for a range of addresses. */
+struct fg_cached_row {
+    struct fg_frame start;
+    uint64_t end;
+    struct fg_rule rule;
+    uint32_t previous; /* the position, from 1, of another row of its function; or 0 */
+};
+
 /* Zeroed is empty. */
 struct fg_rules {
     bool prefers_libunwind; /* no entry of .eh_frame is reduced to a compact rule */
     struct fg_table table;
     FG_ARRAY(struct fg_cached_rule) cached;
+    FG_ARRAY(struct fg_cached_row) rows; /* of .eh_frame, no more than there are of `cached` */
+    struct fg_map last_rows;             /* by function: the position of its newest */
     FG_ARRAY(struct fg_derived_rule) derived;
     struct fg_map analyses; /* see fg_analysis_find */
 };
