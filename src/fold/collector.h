@@ -23,6 +23,7 @@ struct fg_collector {
     struct fg_timeline *timeline; /* the state behind `sink.timeline` */
 
     /* The input being read. */
+    struct fg_operands *operands; /* the state behind `sink.next_input` */
     const char *format_description;
     const char *label;            /* the root frame of its stacks, or NULL */
     struct fg_buffer why_outside; /* as `sink.why_empty`, if --from and --to kept no sample */

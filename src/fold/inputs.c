@@ -11,6 +11,65 @@
 /* A night's idle windows can be thousands of files, too many for a warning each. */
 #define EMPTY_INPUTS_SHOWN 5
 
+/* The inputs, of which one or several in a row are being read. */
+struct fg_operands {
+    const struct fg_io_options *io;
+    size_t first; /* of those being read */
+    size_t end;
+    struct fg_buffer name;    /* of those, for messages */
+    struct fg_input *current; /* the last of them */
+    struct fg_input *next;    /* if a reader has asked for it */
+};
+
+static void operands_deinit(struct fg_operands *operands)
+{
+    fg_buffer_deinit(&operands->name);
+    fg_input_close(operands->current);
+    fg_input_close(operands->next);
+}
+
+/* An input that cannot be opened is tried again in its turn, and reported then. */
+static struct fg_input *next_input(struct fg_sink *sink)
+{
+    const struct fg_collector *collector = fg_collector_of(sink);
+    struct fg_operands *operands = collector->operands;
+    struct fg_error ignored;
+    if (!operands->next && operands->end < operands->io->input_count && !collector->label)
+        operands->next = fg_input_open(operands->io->inputs[operands->end], sink->log, &ignored);
+    return operands->next;
+}
+
+static void take_next_input(struct fg_sink *sink)
+{
+    struct fg_operands *operands = fg_collector_of(sink)->operands;
+    fg_input_close(operands->current);
+    operands->current = operands->next;
+    operands->next = NULL;
+    operands->name.count = 0;
+    size_t more = operands->end++ - operands->first;
+    if (more == 0)
+        fg_buffer_add_text(&operands->name, fg_input_name(operands->current));
+    else
+        fg_buffer_printf(&operands->name, "%s and %zu more", operands->io->inputs[operands->first],
+                         more);
+    sink->origin = fg_buffer_text(&operands->name);
+}
+
+static bool open_next_input(struct fg_collector *collector, struct fg_error *error)
+{
+    struct fg_operands *operands = collector->operands;
+    fg_input_close(operands->current);
+    operands->current = NULL;
+    operands->first = operands->end;
+    if (!operands->next)
+        operands->next =
+            fg_input_open(operands->io->inputs[operands->end], collector->sink.log, error);
+    if (!operands->next)
+        return false;
+    take_next_input(&collector->sink);
+    return true;
+}
+
 /* Grows with every input that adds something. A window counts even if it is idle. */
 static fg_weight amount_read(const struct fg_collector *collector,
                              const struct fg_window_writer *writer)
@@ -27,14 +86,13 @@ static bool read_input(struct fg_collector *collector, const struct fg_format *f
     FG_AUTO_BUFFER struct fg_buffer label = {0};
     fg_add_frame_text(&label, fg_span_of(fg_input_name(input)));
     collector->label = collector->options->labels_files ? fg_buffer_text(&label) : NULL;
-    collector->sink.origin = fg_input_name(input);
+    collector->sink.frames.text_size = 0;
     collector->format_description = format->description;
     fg_report_ignored_selector(collector, format);
     bool is_read = format->read(&collector->sink, input, error);
     if (is_read)
         fg_report_ineffective_options(collector, format);
     collector->label = NULL;
-    collector->sink.origin = NULL;
     return is_read;
 }
 
@@ -56,15 +114,18 @@ static bool is_idle_time(const struct fg_collector *collector)
            fg_facts_get(facts, "duration") && !fg_facts_get(facts, "missing");
 }
 
-/* An input with no stacks is an error only if it `is_alone`, so that one idle host does not fail
- * the merge of many. */
+/* An input with no stacks is an error only if it is the only one, so that one idle host does not
+ * fail the merge of many. */
 static bool fold_input(struct fg_collector *collector, const struct fg_window_writer *writer,
-                       const char *path, bool is_alone, size_t *empty_count, struct fg_error *error)
+                       size_t *empty_count, struct fg_error *error)
 {
-    FG_AUTO_INPUT struct fg_input *input = fg_input_open(path, collector->sink.log, error);
+    if (!open_next_input(collector, error))
+        return false;
+    const struct fg_operands *operands = collector->operands;
+    struct fg_input *input = operands->current;
     const char *wanted = collector->options->input_format;
     const struct fg_format *format = wanted ? fg_format_named(wanted) : NULL;
-    if (!input || (!format && !fg_format_detect(input, &format, error)))
+    if (!format && !fg_format_detect(input, &format, error))
         return false;
 
     fg_weight before = amount_read(collector, writer);
@@ -76,10 +137,11 @@ static bool fold_input(struct fg_collector *collector, const struct fg_window_wr
     if (amount_read(collector, writer) > before)
         return true;
 
-    if (is_alone && !is_idle_time(collector))
-        return fg_fail(error, "%s: %s", fg_input_name(input), why_empty(collector, format));
+    const char *name = collector->sink.origin;
+    if (operands->end - operands->first == operands->io->input_count && !is_idle_time(collector))
+        return fg_fail(error, "%s: %s", name, why_empty(collector, format));
     if (++*empty_count <= EMPTY_INPUTS_SHOWN)
-        fg_log(collector->sink.log, "%s: %s", fg_input_name(input), why_empty(collector, format));
+        fg_log(collector->sink.log, "%s: %s", name, why_empty(collector, format));
     return true;
 }
 
@@ -87,9 +149,8 @@ static bool fold_inputs(struct fg_collector *collector, const struct fg_window_w
                         const struct fg_io_options *io, struct fg_error *error)
 {
     size_t empty_count = 0;
-    for (size_t i = 0; i < io->input_count; i++)
-        if (!fold_input(collector, writer, io->inputs[i], io->input_count == 1, &empty_count,
-                        error))
+    while (collector->operands->end < io->input_count)
+        if (!fold_input(collector, writer, &empty_count, error))
             return false;
     if (amount_read(collector, writer) == 0 && !is_idle_time(collector))
         return fg_fail(error, "no samples in any of the %zu inputs", io->input_count);
@@ -111,6 +172,10 @@ static struct fg_profile *fold(struct fg_io_options *io, const struct fg_fold_op
 
     struct fg_collector collector;
     fg_collector_init(&collector, profile, options, &io->log);
+    FG_CLEANUP(operands_deinit) struct fg_operands operands = {.io = io};
+    collector.operands = &operands;
+    collector.sink.next_input = next_input;
+    collector.sink.take_next_input = take_next_input;
     if (options->from.is_set || options->to.is_set || options->every > 0)
         fg_timeline_attach(&collector, writer);
     else if (!options->is_chart)

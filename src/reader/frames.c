@@ -10,6 +10,8 @@
 #include "fg/reader/name.h"
 #include "fg/reader/scan.h"
 
+#define NAMES_LIMIT ((uint64_t)256 << 20)
+
 void fg_frame_set_deinit(struct fg_frame_set *set)
 {
     fg_arena_deinit(&set->arena);
@@ -204,6 +206,7 @@ static const struct fg_named_frame *create_frame(struct fg_frame_set *set,
 
     struct fg_named_frame *frame =
         fg_arena_allocate(&set->arena, sizeof(*frame) + set->names.count * sizeof(fg_name));
+    frame->id = (uint32_t)set->frames.count;
     frame->is_stitch = is_stitch;
     frame->features = features_of(set, text) | (is_stitch ? FG_HAS_STITCH : 0);
     frame->name_count = (uint32_t)set->names.count;
@@ -240,9 +243,12 @@ static struct fg_span key_of(struct fg_frame_set *set, const struct fg_frame_tex
 const struct fg_named_frame *fg_frame_set_name(struct fg_frame_set *set,
                                                const struct fg_frame_text *text)
 {
-    uint32_t id = fg_strings_intern(&set->keys, key_of(set, text));
-    if (id == set->frames.count)
+    struct fg_span key = key_of(set, text);
+    uint32_t id = fg_strings_intern(&set->keys, key);
+    if (id == set->frames.count) {
+        set->text_size += key.length;
         FG_ARRAY_PUSH(&set->frames, create_frame(set, text));
+    }
     set->features |= set->frames.items[id]->features;
     return set->frames.items[id];
 }
@@ -266,4 +272,10 @@ size_t fg_frame_size(const struct fg_frame_set *set, const struct fg_named_frame
 bool fg_check_stack_size(uint64_t size, struct fg_error *error)
 {
     return size < FG_LINE_LIMIT || fg_fail(error, "a stack reaches the limit of 64 MiB for a line");
+}
+
+bool fg_check_names_size(const struct fg_frame_set *set, struct fg_error *error)
+{
+    return set->text_size <= NAMES_LIMIT ||
+           fg_fail(error, "the names of its distinct frames pass the limit of 256 MiB");
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "fg/base/number.h"
+#include "fg/base/sort.h"
 
 /* Only minified code has functions this far along a line, and there the line number alone does not
  * identify one. */
@@ -24,6 +25,7 @@ void fg_samples_deinit(struct fg_samples *samples)
     FG_ARRAY_FREE(&samples->stacks);
     FG_ARRAY_FREE(&samples->threads);
     FG_ARRAY_FREE(&samples->list);
+    FG_ARRAY_FREE(&samples->places);
 }
 
 static const char *const anonymous_names[] = {
@@ -80,15 +82,43 @@ void fg_samples_begin_thread(struct fg_samples *samples, const struct fg_thread_
 void fg_samples_add(struct fg_samples *samples, struct fg_buffered_sample sample)
 {
     sample.thread = (uint32_t)samples->threads.count - 1;
-    sample.order = samples->list.count;
     FG_ARRAY_PUSH(&samples->list, sample);
 }
 
-static int compare_samples(const void *left, const void *right)
+static void add_to_sum(struct fg_samples *samples, struct fg_buffered_sample sample)
 {
-    const struct fg_buffered_sample *a = left;
-    const struct fg_buffered_sample *b = right;
-    return a->start != b->start ? FG_COMPARE(a->start, b->start) : FG_COMPARE(a->order, b->order);
+    FG_ARRAY_EXTEND(&samples->places, (size_t)sample.stack + 1);
+    uint32_t *place = &samples->places.items[sample.stack];
+    if (*place == 0 || samples->list.items[*place - 1].thread != sample.thread) {
+        FG_ARRAY_PUSH(&samples->list, sample);
+        *place = (uint32_t)samples->list.count;
+        return;
+    }
+    struct fg_buffered_sample *sum = &samples->list.items[*place - 1];
+    sum->weight += sample.weight;
+    sum->observations += sample.observations;
+    sum->start = FG_MIN(sum->start, sample.start);
+    sum->end = FG_MAX(sum->end, sample.end);
+}
+
+void fg_samples_accumulate(struct fg_samples *samples, struct fg_buffered_sample sample)
+{
+    sample.thread = (uint32_t)samples->threads.count - 1;
+    if (fg_sink_needs_times(samples->sink))
+        FG_ARRAY_PUSH(&samples->list, sample);
+    else
+        add_to_sum(samples, sample);
+}
+
+static uint64_t start_of(const void *sample)
+{
+    return ((const struct fg_buffered_sample *)sample)->start;
+}
+
+static uint64_t thread_and_stack_of(const void *item)
+{
+    const struct fg_buffered_sample *sample = item;
+    return (uint64_t)sample->thread << 32 | sample->stack;
 }
 
 /* The sink assigns each sample whole to one time range, so a long sample is sliced first. */
@@ -120,24 +150,18 @@ static void slice_samples(struct fg_samples *samples)
     }
 }
 
-/* Adds up the samples of each thread that have one stack, so that its frames are walked once. */
+/* Adds up the samples of each thread that have one stack, so that its frames are walked once.
+ * Neighbouring stacks have callers in common, so in their order the walks stay in the cache. */
 static void merge_samples(struct fg_samples *samples)
 {
-    /* By stack: the place of its last sample, from 1. */
-    FG_AUTO_FREE size_t *places = fg_allocate(samples->stacks.count + 1, sizeof(size_t));
-    struct fg_buffered_sample *list = samples->list.items;
-    size_t kept = 0;
-    for (size_t i = 0; i < samples->list.count; i++) {
-        size_t *place = &places[list[i].stack];
-        if (*place > 0 && list[*place - 1].thread == list[i].thread) {
-            list[*place - 1].weight += list[i].weight;
-            list[*place - 1].observations += list[i].observations;
-        } else {
-            list[kept] = list[i];
-            *place = ++kept;
-        }
+    if (samples->places.count == 0) {
+        size_t count = samples->list.count;
+        samples->list.count = 0;
+        for (size_t i = 0; i < count; i++)
+            add_to_sum(samples, samples->list.items[i]);
     }
-    samples->list.count = kept;
+    FG_ARRAY_FREE(&samples->places);
+    FG_ARRAY_SORT_BY(&samples->list, thread_and_stack_of);
 }
 
 static bool add_to_sink(struct fg_samples *samples, struct fg_error *error)
@@ -203,11 +227,10 @@ bool fg_samples_finish(struct fg_samples *samples, size_t document_size, struct 
     }
     fg_set_duration_fact(&samples->facts, end - start);
 
-    /* A sink that can take chunks in parallel takes samples in any order. */
-    if (sink->read_parallel)
-        merge_samples(samples);
+    if (fg_sink_needs_times(sink))
+        FG_ARRAY_SORT_BY(&samples->list, start_of);
     else
-        FG_ARRAY_SORT(&samples->list, compare_samples);
+        merge_samples(samples);
     if (!add_to_sink(samples, error))
         return fg_fail_at(error, "%s", sink->origin);
     return fg_sink_end_part(sink, &samples->facts, sink->origin, error);

@@ -164,6 +164,20 @@ refused() {
     assert_contains "$output" 'the names pass the limit'
 }
 
+# bats test_tags=plain
+@test "padding does not lift the limit on names" {
+    {
+        printf '{"meta":{%s,"preprocessedProfileVersion":49},"threads":[{"stringArray":["' "$META"
+        head -c 64K /dev/zero | tr '\0' a
+        printf '"],"samples":{"stack":[0],"time":[0]},"funcTable":{"name":[0],"isJS":[true]},'
+        printf '"frameTable":{"func":[%s0],"line":[%s]}' "$(yes 0, | head -n 49999)" "$(seq -s , 50000)"
+        head -c 16M /dev/zero | tr '\0' ' '
+        echo '}]}'
+    } | gzip -1 >in
+    run -2 bash -c "${FG_SANITIZED:+:} ulimit -v 800000; fg-fold --srcline in"
+    assert_contains "$output" 'distinct frames pass the limit of 256 MiB'
+}
+
 # sum_of FILE EXPRESSION: over each thread `t` of a profile and its subprocesses.
 sum_of() {
     gzip -dc "$TRACES/$1" | node -p "const p = JSON.parse(fs.readFileSync(0));
@@ -194,6 +208,14 @@ sum_of() {
     assert_contains "$output" '--sample-type can be cpu, samples'
 }
 
+@test "an interval that no profiler could have adds no time" {
+    local interval
+    for interval in 1e300 NaN -1; do
+        gzip -dc "$TRACES/samply.json.gz" | sed -E "s/\"interval\":[0-9.]+/\"interval\":$interval/" | fg-fold -q >out
+        assert_equal "$(fact out mode) $(fact out total)" 'cpu 24634'
+    done
+}
+
 @test "samply's symbols are read from beside its profile, for the same build only" {
     cp "$TRACES"/samply.json.* .
     run -0 fg-fold --all --srcline --addrs samply.json.gz
@@ -208,6 +230,9 @@ sum_of() {
     head -c 100 "$TRACES/samply.json.syms.json" >samply.json.syms.json
     run -2 fg-fold samply.json.gz
     assert_contains "$output" 'samply.json.syms.json:1: the JSON is cut short'
+    cp "$TRACES/samply.json.syms.json" .
+    gzip -dk samply.json.gz
+    assert_contains "$(fg-fold -q samply.json)" ';main;heavy;mix 10022'
     rm samply.json.syms.json
     assert_contains "$(fg-fold samply.json.gz 2>&1)" "record with samply's --unstable-presymbolicate"
 }

@@ -206,6 +206,13 @@ END
     assert_contains "$(<messages)" "1 of 2 stacks are marked [truncated]; the limit is the recorder's"
 }
 
+@test "a stack that async-profiler cut is put down to its limit, and not the JVM's" {
+    write async-profiler-depth
+    folds async-profiler-depth
+    assert_contains "$(<out)" 'main;[truncated];'
+    assert_contains "$(<messages)" "the limit is async-profiler's"
+}
+
 @test "durations are exact, in the unit that the metadata gives" {
     write durations
     folds --sample-type park durations
@@ -252,6 +259,54 @@ END
     assert_contains "$(<messages)" "plain: no JFR samples of type 'park'"
 }
 
+@test "the chunk files of one recording are read as that recording, even if some are idle" {
+    local chunks=(0-idle 1-busy 2-idle 3-busy) options
+    write "${chunks[@]}"
+    folds "${chunks[@]}"
+    stacks_are 'main;com.acme.Kiln.main 1' "$FIRE 1"
+    assert_equal "$(<messages)" \
+        'fg-fold: 0-idle and 3 more: folded cpu (jdk.ExecutionSample); --sample-type can also be alloc'
+    for options in '' '--sample-type alloc' '--from 1' '--every 1' --flamechart; do
+        # shellcheck disable=SC2086
+        cat "${chunks[@]}" | fg-fold -q $options >expected
+        # shellcheck disable=SC2086
+        folds $options "${chunks[@]}"
+        diff out expected
+    done
+    run -2 fg-fold --sample-type lock "${chunks[@]}"
+    assert_contains "$output" "0-idle and 3 more: no JFR samples of type 'lock'"
+}
+
+@test "the chunk files of one second may come in the order of any locale" {
+    write 0-idle 1-busy 2-idle 3-busy
+    local name=2026_03_01_04_07
+    mkdir one two
+    mv 0-idle "one/${name}_00.jfr"
+    mv 1-busy "one/${name}_01.jfr"
+    cp 2-idle "one/${name}_01_01.jfr"
+    mv 3-busy "one/${name}_03.jfr"
+    touch "one/${name}_01_02.jfr"
+    folds "one/$name"_{00,01_01,01_02,01,03}.jfr
+    stacks_are 'main;com.acme.Kiln.main 1' "$FIRE 1"
+    assert_equal "$(fact out duration)" 2
+
+    mv 2-idle "two/${name}_01_01.jfr"
+    run -2 fg-fold "one/${name}_03.jfr" two/*
+    assert_contains "$output" 'cannot add'
+}
+
+@test "a file that does not go on from the one before is an input of its own" {
+    write 0-idle 1-busy 3-busy
+    folds --to 0.5 1-busy 3-busy
+    stacks_are 'main;com.acme.Kiln.main 1' "$FIRE 1"
+    folds --label-files --sample-type alloc --weight samples 0-idle 1-busy
+    stacks_are "0-idle;${FIRE#main;} 1" "1-busy;${FIRE#main;} 2"
+    echo 'other 5' | folds 0-idle 1-busy -
+    stacks_are "$FIRE 1" 'other 5'
+    run -2 fg-fold 1-busy missing
+    assert_contains "$output" 'missing: cannot open'
+}
+
 @test "refused: a damaged or foreign recording, by its cause" {
     refuses_each 'version-0:version 0.9' 'no-samples:these JFR events are not read: Class' \
         'far-metadata:header points outside' 'no-clock:no frequency' 'no-metadata:has no metadata' \
@@ -267,6 +322,28 @@ END
         'many-constants:limit of 16,000,000 constants' 'cyclic-type:objects nested past the limit of 32' \
         'deep-metadata:metadata nested past the limit of 32' 'deep-stack:limit of 100,000 frames' \
         'long-stack:limit of 64 MiB' one-{name,stack}'-many-times:times the size of the input'
+}
+
+# bats test_tags=plain
+@test "refused: names and samples that multiply, even if padding makes the input large" {
+    write padded-names one-sample-many-times
+    gzip padded-names
+    run -2 bash -c "${FG_SANITIZED:+:} ulimit -v 800000; fg-fold padded-names.gz"
+    assert_contains "$output" 'distinct frames pass the limit of 256 MiB'
+    folds one-sample-many-times
+    run -2 timeout 120 fg-fold --flamechart one-sample-many-times
+    assert_contains "$output" 'times the size of the input'
+}
+
+# bats test_tags=plain
+@test "batches of a hundred million samples keep their total, in bounded memory" {
+    write many-batches
+    [[ ${FG_SANITIZED:-} ]] || ulimit -v 300000
+    folds --flamechart many-batches
+    assert_equal "$(fact out total) $(fact out duration)" '100000000 1'
+    folds --to 0.5 many-batches
+    assert_equal "$(fact out total)" 50000000
+    assert_contains "$(<messages)" 'placed in time 100 at once'
 }
 
 # bats test_tags=plain

@@ -147,6 +147,28 @@ clang_total() {
     assert_contains "$output" 'limit of 100,000 frames'
 }
 
+# bats test_tags=plain
+@test "a trace of more than 10 million events is refused in bounded memory" {
+    run -2 bash -c "${FG_SANITIZED:+:} ulimit -v 600000
+        yes '{\"ph\":\"B\",\"ts\":1},' | head -n 10000000 | { echo [ && cat; } | fg-fold"
+    assert_contains "$output" 'limit of 10 million events'
+}
+
+# bats test_tags=plain
+@test "a duration takes less than 100 bytes of memory" {
+    [[ -z ${FG_SANITIZED:-} ]] || skip "ASan reserves terabytes"
+    seq 1000000 | sed 's/.*/{"ph":"X","name":"a","ts":&0,"dur":2},/; 1s/^/[/' >in
+    (ulimit -v 97000 && stacks_are 'a 2000000')
+}
+
+@test "shuffled events of many threads give the same, over any range of times" {
+    seq -3000 3000 | awk '{ for (depth = 0; depth < 3; depth++)
+        printf "{\"ph\":\"X\",\"name\":\"f%d\",\"ts\":%.0f,\"dur\":%d,\"tid\":%d},\n",
+            depth, $1 * 123456789011 + (depth > 1), 30 - depth * 10, $1 % 2500 }' >events
+    shuf --random-source=events events | sed '1s/^/[/' >in
+    stacks_are 'f0 60010' 'f0;f1 60010' 'f0;f1;f2 60010'
+}
+
 @test "clang's trace has the totals that clang gives, once" {
     need clang
     printf '#include <stdio.h>\nint f(void) { return puts("a"); }\n' >unit.c

@@ -30,7 +30,8 @@ TYPES = {
                                  "stackTrace Trace key", "state Symbol key"],
     "jdk.CPUTimeSample": ["startTime long", "samplingPeriod long NANOSECONDS"],
 }
-IDS = {name: 20 + index for index, name in enumerate(TYPES)}
+ASYNC_PROFILER = {"profiler.types.LogLevel": ["name java.lang.String"]}
+IDS = {name: 20 + index for index, name in enumerate({**TYPES, **ASYNC_PROFILER})}
 
 
 def integers(*numbers):
@@ -150,9 +151,9 @@ def flushed(**changes):
     return chunk(start, sample(3), **{"size": 68 + len(start), **changes})
 
 
-def one_name_many_times():
+def one_name_many_times(*padding):
     methods = range(1, 20000)
-    return recording(*(sample(m) for m in methods), pools={
+    return recording(*(sample(m) for m in methods), *padding, pools={
         "Symbol": {1: utf8("K" * 60000), **{m + 1: utf8(f"f{m}") for m in methods}},
         "Method": {m: integers(0, m + 1, 1) for m in methods},
         "Trace": {m: trace(m) for m in methods}})
@@ -162,6 +163,15 @@ def one_stack_many_times():
     threads = {key: integers(key) + utf8(f"t{key}") for key in range(1, 20000)}
     return recording(*(sample(1, key) for key in threads),
                      pools={"java.lang.Thread": threads, "Trace": {1: trace(*[1] * 90000)}})
+
+
+def second(number, *events):
+    """One chunk of a recording that starts a chunk every second."""
+    return recording(*events, start=10**18 + number * 10**9)
+
+
+def allocation(weight):
+    return event("jdk.ObjectAllocationSample", 0, weight, 1)
 
 
 def with_pool(body):
@@ -176,6 +186,8 @@ CASES = {
                                            pools={"Trace": {3: trace(8, 2)}}),
     "truncated": lambda: recording(sample(1), sample(2), pools={
         "Trace": {1: trace(*[1] * 6, is_truncated=True), 2: trace(1, 1, 1, 1, 2, 1)}}),
+    "async-profiler-depth": lambda: recording(types=ASYNC_PROFILER,
+                                              pools={"Trace": {1: trace(*[1] * 2048)}}),
     "durations": lambda: recording(event("jdk.ThreadPark", 0, 2469134, 2),
                                    event("jdk.ThreadSleep", 0, 3, 2)),
     "negative": lambda: recording(event("jdk.ThreadPark", 0, 2, 2),
@@ -188,6 +200,13 @@ CASES = {
                                   checkpoint(POOLS), metadata()),
     "renamed": lambda: named(utf8("first")) + named(utf8("second"), start=10**18 + 10**9),
     "unrelated": lambda: named(utf8("first")) + named(utf8("second"), start=10**18 + 10**11),
+    "0-idle": lambda: second(0, allocation(10)),
+    "1-busy": lambda: second(1, sample(1), allocation(1000), allocation(20)),
+    "2-idle": lambda: second(2, allocation(200)),
+    "3-busy": lambda: second(3, sample(2)),
+    "many-batches": lambda: recording(
+        event("profiler.WallClockSample", 0, 1000, 2 * 10**9, 1, 2) * 100000,
+        pools={"Trace": {1: trace(*[1] * 320)}}),
     "killed": lambda: flushed(state=3),
     "never-flushed": lambda: chunk(sample(), metadata=0, size=1 << 30),
     "cut": lambda: flushed(size=1 << 62),
@@ -221,6 +240,9 @@ CASES = {
                                            "Trace": {1: trace(*[1] * 2000)}}),
     "one-name-many-times": one_name_many_times,
     "one-stack-many-times": one_stack_many_times,
+    "one-sample-many-times": lambda: recording(sample() * 100000,
+                                               pools={"Trace": {1: trace(*[1] * 90000)}}),
+    "padded-names": lambda: one_name_many_times(record(900, bytes(12000000))),
 }
 
 for case in sys.argv[1:]:

@@ -59,6 +59,7 @@ struct fg_frame_origin {
 struct fg_named_frame {
     uint64_t *unsymbolized_count;         /* its module's count, if it has no symbol */
     const struct fg_frame_origin *origin; /* NULL without --modules */
+    uint32_t id;                          /* in its set */
     bool is_stitch;
     uint16_t features;
     uint32_t name_count; /* none for a hidden frame, several for a JIT's inlined functions */
@@ -75,6 +76,7 @@ struct fg_frame_set {
     struct fg_strings modules;                       /* those with frames that have no symbol */
     FG_ARRAY(struct fg_unsymbolized *) unsymbolized; /* by module */
     unsigned features;                               /* of the input being read */
+    uint64_t text_size;                              /* of the frames new in that input */
     struct fg_buffer scratch;
     FG_ARRAY(fg_name) names;
 };
@@ -98,5 +100,9 @@ size_t fg_frame_size(const struct fg_frame_set *set, const struct fg_named_frame
 /* Fails if a stack of `size` bytes would pass the limit for a folded line. For formats in which a
  * name is stored once and referred to many times. */
 bool fg_check_stack_size(uint64_t size, struct fg_error *error);
+
+/* Likewise if the distinct frames of the input, which such a format can compose of a few long
+ * names, take too much memory. */
+bool fg_check_names_size(const struct fg_frame_set *set, struct fg_error *error);
 
 #endif

@@ -20,8 +20,7 @@ struct fg_buffered_sample {
     uint64_t start; /* nanoseconds; both are 0 unless `has_time` is set */
     uint64_t end;
     uint32_t stack;
-    uint32_t thread; /* this and the next are set by fg_samples_add */
-    size_t order;
+    uint32_t thread; /* set by fg_samples_add */
 };
 
 /* Starts zeroed but for `sink`. */
@@ -32,6 +31,7 @@ struct fg_samples {
     FG_ARRAY(struct fg_stack_node) stacks;
     FG_ARRAY(struct fg_named_thread) threads;
     FG_ARRAY(struct fg_buffered_sample) list;
+    FG_ARRAY(uint32_t) places; /* by stack, of its last sum in `list`, from 1 */
 };
 
 /* A function in a script. `line` and `column` count from 1, and are less if unknown. */
@@ -57,6 +57,10 @@ uint32_t fg_samples_push_frame(struct fg_samples *samples, uint32_t caller,
 /* Samples belong to the thread last begun. */
 void fg_samples_begin_thread(struct fg_samples *samples, const struct fg_thread_text *text);
 void fg_samples_add(struct fg_samples *samples, struct fg_buffered_sample sample);
+
+/* In place of fg_samples_add, for a reader that does not look at `list` again. Unless an option
+ * needs their times, the samples of one thread and stack are kept as one. */
+void fg_samples_accumulate(struct fg_samples *samples, struct fg_buffered_sample sample);
 
 /* Adds all the samples to the sink, as one part. Fails if the stacks expand to far more frames than
  * the document has bytes. */

@@ -137,9 +137,22 @@ struct fg_sink {
                           const struct fg_chunk_operations *operations, void *reader,
                           struct fg_error *error);
 
+    /* For a recording that may go on in another file. The first gives the next input, or NULL if
+     * there is none to go on in; the reader may peek at it. The second makes it part of the input
+     * being read, after which only that part may be used. */
+    struct fg_input *(*next_input)(struct fg_sink *sink);
+    void (*take_next_input)(struct fg_sink *sink);
+
     const struct fg_sink_timeline *timeline; /* NULL without --from, --to or --every */
     bool writes_windows;                     /* --every */
 };
+
+/* Whether an option depends on when each sample was taken. If none does, a reader may add up
+ * samples, and give them in any order. */
+static inline bool fg_sink_needs_times(const struct fg_sink *sink)
+{
+    return !sink->read_parallel;
+}
 
 static inline struct fg_named_thread fg_sink_thread(struct fg_sink *sink,
                                                     const struct fg_thread_text *text)

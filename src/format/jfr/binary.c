@@ -5,13 +5,11 @@
 /* async-profiler cuts stacks here by default, and does not flag them. */
 #define ASYNC_PROFILER_DEPTH 2048
 
-/* From the end of one chunk of a recording to the start of the next. */
-#define LONGEST_ROTATION (100 * FG_MILLISECOND)
-
 /* For fg_jfr_spend: a frame of a distinct sample may add to the call tree, and each byte of a
- * frame's name is stored several times. */
+ * frame's name is stored several times. Where every sample is kept, its frames are only walked. */
 #define FRAME_WORK 4
 #define NAME_WORK 3
+#define REPEATED_FRAMES_PER_WORK 2
 
 struct sized_frame {
     struct fg_jfr_frame frame; /* zeroed if it is hidden */
@@ -128,9 +126,7 @@ static void name_threads(struct reader *reader)
 {
     struct fg_jfr_chunk *chunk = &reader->chunk;
     const struct fg_jfr_type *type = chunk->thread_type;
-    uint64_t last_end = reader->known.end_time;
-    bool adjoins = FG_MAX(last_end, chunk->start_time) - FG_MIN(last_end, chunk->start_time) <
-                   LONGEST_ROTATION;
+    bool adjoins = fg_jfr_adjoins(reader->known.end_time, chunk->start_time);
     struct known_threads known = {.end_time = chunk->end_time};
     for (size_t i = 0; type && i < type->constants.entries.count && !chunk->problem; i++) {
         const struct fg_map_entry *entry = &type->constants.entries.items[i];
@@ -224,6 +220,8 @@ static bool name_stack(struct reader *reader, struct fg_jfr_value value, struct 
     for (struct fg_jfr_object frame;
          end.depth <= FG_DEPTH_LIMIT && fg_jfr_next_object(chunk, &frames, &frame);) {
         const struct sized_frame *made = frame_of(reader, &frame);
+        if (!fg_check_names_size(&text->sink->frames, text->error))
+            return fg_fail_at(text->error, "%s", text->sink->origin);
         size += made->size;
         if (made->frame.named)
             fg_jfr_push(reader->recording, &end, made->frame);
@@ -309,9 +307,10 @@ static bool read_event(struct reader *reader, struct fg_jfr_value value)
     event.name = text_of(reader, fields[FG_JFR_NAME], &reader->name);
     event.value = text_of(reader, fields[FG_JFR_VALUE], &reader->detail);
 
-    uint64_t frame_count = recording->frame_count;
+    recording->frame_count = recording->repeated_frame_count = 0;
     reader->unweighed += !fg_jfr_add_event(recording, &event);
-    fg_jfr_spend(chunk, (recording->frame_count - frame_count) * FRAME_WORK);
+    fg_jfr_spend(chunk, recording->frame_count * FRAME_WORK +
+                            recording->repeated_frame_count / REPEATED_FRAMES_PER_WORK);
     return fg_jfr_check(chunk, recording->text.error);
 }
 
@@ -319,6 +318,7 @@ static bool read_events(struct reader *reader)
 {
     struct fg_jfr_value event;
     enum fg_read result;
+    reader->recording->is_from_async_profiler |= reader->chunk.is_from_async_profiler;
     name_threads(reader);
     do {
         result = fg_jfr_next_event(&reader->chunk, &event, reader->recording->text.error);
@@ -346,8 +346,9 @@ static void mark_partial(struct reader *reader)
                          cause,
                          chunk->is_cut ? "copy the whole file"
                                        : "they are written when the recording stops or is dumped");
-    fg_sink_log(text->sink, "%s, so %s and the profile is marked partial", cause,
-                chunk->is_readable ? "it is read up to its last flush" : "it is left out");
+    fg_log(text->sink->log, "%s: %s, so %s and the profile is marked partial",
+           fg_input_name(chunk->input), cause,
+           chunk->is_readable ? "it is read up to its last flush" : "it is left out");
 }
 
 static bool read_chunks(struct reader *reader)
@@ -363,6 +364,23 @@ static bool read_chunks(struct reader *reader)
     if (fg_input_is_cut(text->input))
         fg_facts_set(&text->facts, "partial", fg_span_of("1"));
     return result == FG_READ_END;
+}
+
+/* The chunk files of a JVM's repository are one recording, which has one sample type, one first
+ * sample and one first allocation for each thread. */
+static bool read_files(struct reader *reader)
+{
+    struct fg_text_reader *text = &reader->recording->text;
+    while (read_chunks(reader)) {
+        struct fg_input *next = text->sink->next_input(text->sink);
+        enum fg_read result =
+            next ? fg_jfr_continue_in(&reader->chunk, next, text->error) : FG_READ_END;
+        if (result != FG_READ_MORE)
+            return result == FG_READ_END;
+        text->sink->take_next_input(text->sink);
+        text->input = next;
+    }
+    return false;
 }
 
 static bool report_unweighed(const struct reader *reader)
@@ -382,7 +400,7 @@ static bool report_unweighed(const struct reader *reader)
 bool fg_jfr_read_binary(struct fg_jfr_recording *recording)
 {
     struct reader reader = {.recording = recording, .chunk = {.input = recording->text.input}};
-    bool is_read = read_chunks(&reader) && report_unweighed(&reader);
+    bool is_read = read_files(&reader) && report_unweighed(&reader);
     fg_jfr_chunk_deinit(&reader.chunk);
     known_threads_deinit(&reader.known);
     fg_buffer_deinit(&reader.name);

@@ -6,8 +6,12 @@
 #include "chunk.h"
 
 #include <endian.h>
+#include <fnmatch.h>
 
 #define METADATA_LIMIT ((uint64_t)16 << 20)
+
+/* From the end of one chunk of a recording to the start of the next. */
+#define LONGEST_ROTATION (100 * FG_MILLISECOND)
 
 /* Enough for the size and the type of a record, and for the start of a checkpoint. */
 #define RECORD_HEAD_SIZE 64
@@ -218,6 +222,7 @@ static bool read_header(struct fg_jfr_chunk *chunk, const struct header *header,
     uint64_t metadata = be64toh(header->metadata);
     chunk->start_time = be64toh(header->start_time);
     chunk->end_time = chunk->start_time + be64toh(header->duration);
+    chunk->latest_end_time = FG_MAX(chunk->latest_end_time, chunk->end_time);
     chunk->start_ticks = be64toh(header->start_ticks);
     chunk->ticks_per_nanosecond = (double)be64toh(header->ticks_per_second) / (double)FG_SECOND;
     chunk->is_unfinished = header->state != 0 || metadata == 0;
@@ -277,6 +282,43 @@ enum fg_read fg_jfr_next_chunk(struct fg_jfr_chunk *chunk, struct fg_error *erro
     if (bytes.length == 0)
         return FG_READ_END;
     return read_chunk(chunk, bytes, error) ? FG_READ_MORE : FG_READ_FAILED;
+}
+
+bool fg_jfr_adjoins(uint64_t end, uint64_t start)
+{
+    return FG_MAX(end, start) - FG_MIN(end, start) < LONGEST_ROTATION;
+}
+
+/* A JVM names a chunk file after the second in which it starts, and numbers any later ones of that
+ * second. In most locales the shell lists those first, so they do not adjoin their neighbours. */
+static bool are_misordered(const char *a, const char *b)
+{
+    static const char numbered[] = "[0-9][0-9][0-9][0-9]_??_??_??_??_??_[0-9]*.jfr*";
+    const char *a_name = fg_span_base_name(fg_span_of(a)).bytes;
+    const char *b_name = fg_span_base_name(fg_span_of(b)).bytes;
+    return fg_span_equals(fg_span_between(a, a_name), fg_span_between(b, b_name)) &&
+           (fnmatch(numbered, a_name, 0) == 0 || fnmatch(numbered, b_name, 0) == 0);
+}
+
+enum fg_read fg_jfr_continue_in(struct fg_jfr_chunk *chunk, struct fg_input *next,
+                                struct fg_error *error)
+{
+    struct header header;
+    struct fg_span bytes;
+    if (!fg_input_peek(next, sizeof(header), &bytes, error))
+        return FG_READ_FAILED;
+    bool goes_on = are_misordered(fg_input_name(chunk->input), fg_input_name(next));
+    if (bytes.length >= sizeof(header) && fg_jfr_starts_chunk(bytes)) {
+        memcpy(&header, bytes.bytes, sizeof(header));
+        goes_on |= fg_jfr_adjoins(chunk->latest_end_time, be64toh(header.start_time));
+    } else {
+        goes_on &= bytes.length == 0; /* as the chunk that JDK 11 is writing may be */
+    }
+    if (!goes_on)
+        return FG_READ_END;
+    chunk->input = next;
+    chunk->position = chunk->work = 0;
+    return FG_READ_MORE;
 }
 
 /* Shows at least `wanted` bytes of the events that are left, unless there are fewer. */

@@ -70,8 +70,9 @@ struct fg_jfr_value {
 struct fg_jfr_chunk {
     struct fg_input *input;
     const char *problem;
-    uint64_t position; /* in the input */
-    uint64_t work;     /* see fg_jfr_spend */
+    uint64_t position;        /* in the input */
+    uint64_t work;            /* see fg_jfr_spend */
+    uint64_t latest_end_time; /* of any chunk so far */
 
     uint64_t start; /* of this chunk in the input */
     uint64_t start_time;
@@ -105,6 +106,14 @@ void fg_jfr_chunk_deinit(struct fg_jfr_chunk *chunk);
 /* Reads the metadata and the constants of the next chunk. Of a chunk that is cut or unfinished, it
  * takes the part up to the last flush, since later events lack their constants. */
 enum fg_read fg_jfr_next_chunk(struct fg_jfr_chunk *chunk, struct fg_error *error);
+
+/* Whether a chunk that starts at `start` follows, in one recording, one that ends at `end`. */
+bool fg_jfr_adjoins(uint64_t end, uint64_t start);
+
+/* After the last chunk of an input: goes on in `next` if that starts with the following chunk.
+ * Otherwise gives FG_READ_END, and consumes nothing. */
+enum fg_read fg_jfr_continue_in(struct fg_jfr_chunk *chunk, struct fg_input *next,
+                                struct fg_error *error);
 
 /* The next event of the chunk, which lasts until the next call. Only an event whose type has
  * `kinds` has its bytes. */

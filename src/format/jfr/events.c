@@ -1,9 +1,6 @@
 /* The rules for events: which are samples, what each weighs, and how its frames are named. */
 #include "recording.h"
 
-/* async-profiler writes at most this many samples of an idle thread as one event. */
-#define BATCH_LIMIT 1000
-
 static const char *const field_names[FG_JFR_NO_FIELD] = {
     [FG_JFR_START_TIME] = "startTime",
     [FG_JFR_SAMPLED_THREAD] = "sampledThread",
@@ -267,11 +264,6 @@ static void note_allocation(struct fg_jfr_recording *recording, struct fg_jfr_sa
     }
 }
 
-uint64_t fg_jfr_batch_parts(const struct fg_jfr_sample *sample)
-{
-    return sample->time_span > 0 ? FG_MIN(sample->amount, BATCH_LIMIT) : 1;
-}
-
 /* The index of what `sample` shares with those that it may be added to. */
 static uint32_t key_of(struct fg_jfr_recording *recording, const struct fg_jfr_sample *sample)
 {
@@ -303,12 +295,13 @@ static bool merge(struct fg_jfr_sample *sum, const struct fg_jfr_sample *sample)
 static void keep_sample(struct fg_jfr_recording *recording, const struct fg_jfr_sample *sample)
 {
     uint32_t key = key_of(recording, sample);
+    size_t depth = fg_strings_get(&recording->stacks, sample->stack.frames).length / sizeof(void *);
     if (key == recording->samples_by_key.count) {
         FG_ARRAY_EXTEND(&recording->samples_by_key, (size_t)key + 1);
-        recording->frame_count +=
-            fg_strings_get(&recording->stacks, sample->stack.frames).length / sizeof(void *);
-    } else if (!fg_jfr_keeps_times(recording) &&
-               merge(&recording->samples.items[recording->samples_by_key.items[key]], sample)) {
+        recording->frame_count += depth;
+    } else if (fg_jfr_keeps_times(recording)) {
+        recording->repeated_frame_count += depth;
+    } else if (merge(&recording->samples.items[recording->samples_by_key.items[key]], sample)) {
         return;
     }
     recording->samples_by_key.items[key] = recording->samples.count;

@@ -136,12 +136,16 @@ struct fg_jfr_thread_history {
 struct fg_jfr_recording {
     struct fg_text_reader text;
     bool is_binary;
+    bool is_from_async_profiler; /* known only of a binary file */
 
     FG_ARRAY(struct fg_jfr_sample) samples;
     struct fg_strings sample_keys; /* what alike events have in common */
     FG_ARRAY(size_t) samples_by_key;
-    uint64_t frame_count; /* in the stacks of those keys */
     unsigned kinds;
+
+    /* Since binary.c last zeroed them: in the stacks of new keys, and of other samples kept. */
+    uint64_t frame_count;
+    uint64_t repeated_frame_count;
 
     struct fg_strings stacks; /* the bytes of arrays of named frames */
     size_t greatest_depth;
@@ -200,13 +204,9 @@ bool fg_jfr_add_event(struct fg_jfr_recording *recording, const struct fg_jfr_ev
  * added afterwards. */
 void fg_jfr_sort_samples(struct fg_jfr_recording *recording);
 
-/* How many moments a batch of wall-clock samples is spread over. */
-uint64_t fg_jfr_batch_parts(const struct fg_jfr_sample *sample);
-
-/* Whether an option depends on when each sample was taken. */
 static inline bool fg_jfr_keeps_times(const struct fg_jfr_recording *recording)
 {
-    return !recording->text.sink->read_parallel;
+    return fg_sink_needs_times(recording->text.sink);
 }
 
 static inline bool fg_jfr_is_batch(enum fg_jfr_kind kind)

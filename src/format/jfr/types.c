@@ -8,6 +8,12 @@
 /* A thread's first allocation sample is suspect if it is this many times as heavy as any other. */
 #define FIRST_ALLOCATION_FACTOR 10
 
+/* async-profiler writes at most this many samples of an idle thread as one event. */
+#define BATCH_LIMIT 1000
+
+/* Bounds the time and the memory that spreading the batches takes, however long the recording. */
+#define SPREAD_FRAME_LIMIT 320000000
+
 #define BIT FG_JFR_BIT
 
 /* A profile that a recording can give. */
@@ -87,12 +93,31 @@ static uint64_t whole_milliseconds(uint64_t time)
     return time - time % FG_MILLISECOND;
 }
 
+static uint64_t count_parts(const struct fg_jfr_sample *sample)
+{
+    return sample->time_span > 0 ? FG_MIN(sample->amount, BATCH_LIMIT) : 1;
+}
+
+/* How many samples of a batch stay together when it is spread: one, unless that passes the limit.
+ */
+static uint64_t samples_per_part(const struct fg_jfr_recording *recording)
+{
+    uint64_t frames = 0;
+    for (size_t i = 0; recording->text.sink->timeline && i < recording->samples.count; i++) {
+        const struct fg_jfr_sample *sample = &recording->samples.items[i];
+        size_t size = fg_strings_get(&recording->stacks, sample->stack.frames).length;
+        /* A part takes memory even if its stack is shallow. */
+        frames += (count_parts(sample) - 1) * FG_MAX(size / sizeof(void *), 32);
+    }
+    return frames / SPREAD_FRAME_LIMIT + 1;
+}
+
 /* A batch is spread over its time span, for --from, --to and --every. */
 static bool add_batch(struct fg_jfr_recording *recording, struct fg_sink_sample added,
-                      const struct fg_jfr_sample *sample)
+                      const struct fg_jfr_sample *sample, uint64_t per_part)
 {
     uint64_t count = sample->amount;
-    uint64_t parts = fg_jfr_batch_parts(sample);
+    uint64_t parts = (count_parts(sample) + per_part - 1) / per_part;
     for (uint64_t i = 0; i < parts; i++) {
         added.observations = count / parts + (i < count % parts);
         added.weight = fg_weight_of(added.observations);
@@ -123,7 +148,7 @@ struct interval {
 };
 
 static bool add_sample(struct fg_jfr_recording *recording, const struct fg_jfr_sample *sample,
-                       struct interval *times)
+                       uint64_t per_part, struct interval *times)
 {
     struct fg_text_reader *text = &recording->text;
     bool is_batch = fg_jfr_is_batch(sample->kind);
@@ -142,8 +167,8 @@ static bool add_sample(struct fg_jfr_recording *recording, const struct fg_jfr_s
         times->first = FG_MIN(times->first, added.time);
         times->last = FG_MAX(times->last, whole_milliseconds(sample->time + sample->time_span));
     }
-    if (is_batch && fg_jfr_keeps_times(recording))
-        return add_batch(recording, added, sample);
+    if (is_batch && text->sink->timeline)
+        return add_batch(recording, added, sample, per_part);
     return fg_sink_add(text->sink, &added, text->error);
 }
 
@@ -155,7 +180,10 @@ static void report_truncation(const struct fg_jfr_recording *recording, uint64_t
                             : "the limits are jfr print's --stack-depth and the recorder's own, "
                               "which for the JVM is 64";
     const char *remedy = "without -XX:FlightRecorderOptions:stackdepth=2048";
-    if (has_printed_depth(recording)) {
+    if (recording->is_from_async_profiler) {
+        limit = "the limit is async-profiler's,";
+        remedy = "which its -j or jstackdepth sets";
+    } else if (has_printed_depth(recording)) {
         limit = "jfr print shows 5 frames unless it is given --stack-depth 2048,";
         remedy = "so give fg-fold the .jfr file itself";
     }
@@ -179,6 +207,7 @@ static bool add_samples(struct fg_jfr_recording *recording, unsigned kinds)
     struct fg_text_reader *text = &recording->text;
     bool uses_weights = text->sink->options->weighing == FG_WEIGH_PERIOD;
     struct interval times = {UINT64_MAX, 0};
+    uint64_t per_part = samples_per_part(recording);
     uint64_t added = 0;
     uint64_t truncated = 0;
     size_t early = 0;
@@ -197,13 +226,18 @@ static bool add_samples(struct fg_jfr_recording *recording, unsigned kinds)
             fg_text_push_truncated(text);
             truncated += sample->event_count;
         }
-        if (!add_sample(recording, sample, &times))
+        if (!add_sample(recording, sample, per_part, &times))
             return fg_fail_at(text->error, "%s", text->sink->origin);
         added += sample->event_count;
     }
     /* The sink has seen only the first time of samples that were added up. */
-    if (!fg_jfr_keeps_times(recording) && times.last > times.first)
+    if (!text->sink->timeline && times.last > times.first)
         fg_set_duration_fact(&text->facts, times.last - times.first);
+    if (per_part > 1 && kinds & (BIT(FG_JFR_WALL_SLEEPING) | BIT(FG_JFR_WALL_RUNNING)))
+        fg_sink_log(text->sink,
+                    "the recording is long, so the samples of idle threads are placed in time "
+                    "%llu at once",
+                    (unsigned long long)per_part);
     if (truncated > 0)
         report_truncation(recording, truncated, added);
     if (early > 0)

@@ -5,7 +5,9 @@
  * twice. */
 #include "durations.h"
 
+#include "fg/base/map.h"
 #include "fg/base/number.h"
+#include "fg/base/sort.h"
 #include "fg/reader/name.h"
 
 /* The sum or difference of two times within this does not overflow. It is the year 2116. */
@@ -16,17 +18,20 @@
 #define MOVE_ALLOWANCE 1000000
 #define MOVES_PER_EVENT 4
 
+/* Of whole events, begins, ends, threads and processes together. A document of 1 GiB has room for
+ * about this many as tracers write them. */
+#define EVENT_LIMIT 10000000
+
 #define UNFINISHED INT64_MAX
 
 struct event {
     const struct fg_named_frame *frame; /* NULL for an end with no name */
     int64_t start;
     int64_t end;
-    uint32_t thread;
-    uint32_t first_index; /* in the trace: of its begin and its end, or twice of the whole event */
-    uint32_t last_index;
-    bool is_end;
-    bool is_include; /* clang's time in a header, which may end within a declaration */
+    uint32_t index; /* in the trace; see sort_events */
+    uint32_t thread : 30;
+    uint32_t is_end : 1;
+    uint32_t is_include : 1; /* clang's time in a header, which may end within a declaration */
 };
 
 struct events {
@@ -59,7 +64,7 @@ struct fg_durations {
     struct events whole;
     struct events halves;
     struct events include_halves;
-    uint32_t index;
+    uint32_t count;     /* of the events in those three */
     int64_t time_zero;  /* the earliest time if that is negative, else 0 */
     bool has_fractions; /* of a microsecond */
     /* Positive if the trace lists an event after those within it, as it does if it writes each
@@ -67,6 +72,7 @@ struct fg_durations {
     int64_t inner_first_votes;
 
     FG_ARRAY(struct open_event) open;
+    struct fg_map stacks; /* by caller and frame */
     int64_t now;
     size_t moves;
 
@@ -92,6 +98,7 @@ void fg_durations_destroy(struct fg_durations *durations)
     FG_ARRAY_FREE(&durations->halves);
     FG_ARRAY_FREE(&durations->include_halves);
     FG_ARRAY_FREE(&durations->open);
+    fg_map_deinit(&durations->stacks);
     free(durations);
 }
 
@@ -224,8 +231,16 @@ static void note_time(struct fg_durations *durations, uint32_t thread, int64_t t
     durations->has_fractions |= time % (int64_t)FG_MICROSECOND != 0;
 }
 
+static bool is_past_limit(const struct fg_durations *durations)
+{
+    return durations->count + durations->tasks.count > EVENT_LIMIT;
+}
+
 void fg_durations_take(struct fg_durations *durations, const struct fg_trace_event *event)
 {
+    /* This is no error yet, since a V8 profile that comes later is read in their place. */
+    if (is_past_limit(durations))
+        return;
     char phase = event->phase;
     if (phase == 'M')
         take_metadata(durations, event);
@@ -248,18 +263,17 @@ void fg_durations_take(struct fg_durations *durations, const struct fg_trace_eve
     struct event kept = {
         .start = event->time,
         .end = has_end ? event->time + event->duration : UNFINISHED,
+        .index = durations->count,
         .thread = find_thread(durations, event),
-        .first_index = durations->index,
-        .last_index = durations->index,
         .is_end = phase == 'E' || phase == 'e',
         .is_include = is_include,
     };
-    durations->index++;
     note_time(durations, kept.thread, kept.start);
     if (has_end)
         note_time(durations, kept.thread, kept.end);
     if (!is_duration)
         return;
+    durations->count++;
     if (!kept.is_end || event->name.count > 0)
         kept.frame = name_event(durations, event, is_include);
     if (phase == 'X')
@@ -268,29 +282,45 @@ void fg_durations_take(struct fg_durations *durations, const struct fg_trace_eve
         FG_ARRAY_PUSH(is_include ? &durations->include_halves : &durations->halves, kept);
 }
 
-static int compare_indexes(const void *left, const void *right)
+static uint64_t thread_of(const void *event)
 {
-    const struct event *a = left;
-    const struct event *b = right;
-    return a->thread != b->thread ? FG_COMPARE(a->thread, b->thread)
-                                  : FG_COMPARE(a->first_index, b->first_index);
+    return ((const struct event *)event)->thread;
 }
 
-static int compare_starts(const void *left, const void *right)
+static uint64_t start_of(const void *event)
 {
-    const struct event *a = left;
-    const struct event *b = right;
-    return a->thread == b->thread && a->start != b->start ? FG_COMPARE(a->start, b->start)
-                                                          : compare_indexes(a, b);
+    return (uint64_t)((const struct event *)event)->start - (uint64_t)INT64_MIN;
+}
+
+/* These two keep the order of events that are equal. */
+static void sort_by_thread(struct events *events)
+{
+    FG_ARRAY_SORT_BY(events, thread_of);
+}
+
+static void sort_by_start(struct events *events)
+{
+    FG_ARRAY_SORT_BY(events, start_of);
+    sort_by_thread(events);
 }
 
 static int compare_outer_first(const void *left, const void *right)
 {
     const struct event *a = left;
     const struct event *b = right;
-    return a->thread == b->thread && a->start == b->start && a->end != b->end
-               ? FG_COMPARE(b->end, a->end)
-               : compare_starts(a, b);
+    return a->end != b->end ? FG_COMPARE(b->end, a->end) : FG_COMPARE(a->index, b->index);
+}
+
+/* Of the events of a thread that start together, puts the outer first. */
+static void sort_ties(struct events *events)
+{
+    for (size_t done = 0; done < events->count;) {
+        struct events ties = {&events->items[done], 1};
+        while (++done < events->count && events->items[done].start == ties.items->start &&
+               events->items[done].thread == ties.items->thread)
+            ties.count++;
+        FG_ARRAY_SORT(&ties, compare_outer_first);
+    }
 }
 
 /* How many of the begins that are open an end looks through for its own name. */
@@ -323,7 +353,8 @@ static void pair_halves(struct fg_durations *durations, struct events *halves)
         size_t *slot = &open.items[--open.count - above];
         struct event *begin = &durations->whole.items[*slot];
         begin->end = FG_MAX(half.start, begin->start);
-        begin->last_index = half.last_index;
+        if (durations->inner_first_votes > 0)
+            begin->index = half.index;
         memmove(slot, slot + 1, above * sizeof(*slot));
     }
     FG_ARRAY_FREE(&open);
@@ -331,13 +362,16 @@ static void pair_halves(struct fg_durations *durations, struct events *halves)
 }
 
 /* An event with no end was still open at the last event of its process. If the trace is cut, its
- * end may be lost, and it is known to be open only until the last event of its thread. */
+ * end may be lost, and it is known to be open only until the last event of its thread.
+ *
+ * Of events with the same times, the outer one gets the lower index: it is the first to be listed
+ * or, in a trace that lists inner events first, the last to be ended. */
 static void sort_events(struct fg_durations *durations, bool is_cut)
 {
-    FG_ARRAY_SORT(&durations->halves, compare_starts);
+    sort_by_start(&durations->halves);
     pair_halves(durations, &durations->halves);
     /* clang writes each pair together, which is surer than their times. */
-    FG_ARRAY_SORT(&durations->include_halves, compare_indexes);
+    sort_by_thread(&durations->include_halves);
     pair_halves(durations, &durations->include_halves);
     for (size_t i = 0; i < durations->whole.count; i++) {
         struct event *event = &durations->whole.items[i];
@@ -346,10 +380,20 @@ static void sort_events(struct fg_durations *durations, bool is_cut)
             event->end = (is_cut ? thread : &durations->tasks.items[thread->process])->last_time;
             durations->unfinished++;
         } else if (durations->inner_first_votes > 0) {
-            event->first_index = UINT32_MAX - event->last_index;
+            event->index = UINT32_MAX - event->index;
         }
     }
-    FG_ARRAY_SORT(&durations->whole, compare_outer_first);
+    sort_by_start(&durations->whole);
+    sort_ties(&durations->whole);
+}
+
+static uint32_t find_stack(struct fg_durations *durations, uint32_t caller,
+                           const struct fg_named_frame *frame)
+{
+    struct fg_map_entry *entry = fg_map_put(&durations->stacks, (uint64_t)caller << 32 | frame->id);
+    if (entry->number == FG_EMPTY_STACK)
+        entry->number = fg_samples_push_frame(durations->samples, caller, frame);
+    return (uint32_t)entry->number;
 }
 
 static void push_event(struct fg_durations *durations, const struct event *event, int64_t end)
@@ -357,7 +401,7 @@ static void push_event(struct fg_durations *durations, const struct event *event
     struct open_event under = {.first_end = end, .stack = FG_EMPTY_STACK};
     if (durations->open.count > 0)
         under = FG_ARRAY_LAST(&durations->open);
-    uint32_t stack = fg_samples_push_frame(durations->samples, under.stack, event->frame);
+    uint32_t stack = find_stack(durations, under.stack, event->frame);
     FG_ARRAY_PUSH(&durations->open,
                   (struct open_event){event, end, FG_MIN(end, under.first_end), stack});
 }
@@ -372,7 +416,7 @@ static void add_time(struct fg_durations *durations, int64_t time)
             .end = (uint64_t)(time - durations->time_zero),
             .stack = FG_ARRAY_LAST(&durations->open).stack,
         };
-        fg_samples_add(durations->samples, sample);
+        fg_samples_accumulate(durations->samples, sample);
     }
     durations->now = time;
 }
@@ -470,6 +514,9 @@ bool fg_durations_finish(struct fg_durations *durations, bool is_cut, struct fg_
     struct fg_samples *samples = durations->samples;
     if (samples->sink->options->weighing == FG_WEIGH_SAMPLES)
         return fg_fail(error, "durations have no samples to count; use --weight=period");
+    if (is_past_limit(durations))
+        return fg_fail(error, "the trace passes the limit of 10 million events and threads; record "
+                              "a shorter one, or fewer categories");
     sort_events(durations, is_cut);
     const struct event *events = durations->whole.items;
     for (size_t i = 0; i < durations->whole.count; i++) {
@@ -482,6 +529,7 @@ bool fg_durations_finish(struct fg_durations *durations, bool is_cut, struct fg_
             return false;
     }
     FG_ARRAY_FREE(&durations->whole);
+    fg_map_deinit(&durations->stacks);
 
     report(durations, is_cut);
     samples->has_time = true;

@@ -223,23 +223,25 @@ static void set_facts(struct reader *reader)
         fg_set_event_facts(facts, NULL, NULL, "samples");
     else
         fg_set_event_facts(facts, NULL, NULL, counts_cycles ? "events" : "bytes");
-    if (is_sampled && fg_facts_get(facts, "mode") && reader->root->interval >= 1e-6 &&
-        reader->root->interval <= 1e6)
+    if (is_sampled && fg_facts_get(facts, "mode") && reader->root->interval > 0)
         fg_facts_set_number(facts, "rate",
                             fg_nearest_weight(roundl(1e6L / reader->root->interval) / 1000));
 }
 
 static uint64_t nanoseconds_of(double milliseconds)
 {
-    long double scaled = roundl((long double)milliseconds * FG_MILLISECOND);
-    return scaled > 0 ? (uint64_t)fminl(scaled, 0x1p62L) : 0;
+    long double scaled = (long double)milliseconds * FG_MILLISECOND;
+    return scaled > 0 ? (uint64_t)llrintl(FG_MIN(scaled, 0x1p62L)) : 0;
 }
 
 /* `amount` is in nanoseconds if the weights are time. */
 static fg_weight weight_of(const struct reader *reader, double amount)
 {
-    return weighs_time(reader) ? fg_nearest_weight(roundl(amount)) / FG_MICROSECOND
-                               : fg_nearest_weight(amount);
+    bool is_time = weighs_time(reader);
+    amount = is_time ? round(amount) : amount;
+    bool is_whole = amount < 0x1p53 && amount == floor(amount);
+    fg_weight weight = is_whole ? fg_weight_of((uint64_t)amount) : fg_nearest_weight(amount);
+    return is_time ? weight / FG_MICROSECOND : weight;
 }
 
 /* The CPU delta is the time since the sample before, in which the thread may have gone to sleep.
@@ -268,12 +270,12 @@ static void add_cpu_sample(struct reader *reader, const struct fg_firefox_thread
         rest.weight = weight_of(reader, used - sampled);
         rest.stack = reader->unsampled_stack;
         rest.observations = 0;
-        fg_samples_add(&reader->samples, rest);
+        fg_samples_accumulate(&reader->samples, rest);
     }
     sample.weight =
         reader->counts_samples ? fg_weight_of(sample.observations) : weight_of(reader, sampled);
     if (sampled > 0)
-        fg_samples_add(&reader->samples, sample);
+        fg_samples_accumulate(&reader->samples, sample);
 }
 
 static bool add_row(struct reader *reader, const struct fg_firefox_thread *thread, size_t row,
@@ -319,7 +321,7 @@ static bool add_row(struct reader *reader, const struct fg_firefox_thread *threa
     }
     sample.weight =
         reader->counts_samples ? fg_weight_of(sample.observations) : weight_of(reader, amount);
-    fg_samples_add(&reader->samples, sample);
+    fg_samples_accumulate(&reader->samples, sample);
     return true;
 }
 

@@ -79,7 +79,8 @@ struct fg_firefox_process {
     FG_ARRAY(struct fg_firefox_library) libraries;
     struct fg_firefox_strings categories;
     struct fg_span system, time_unit, cpu_unit;
-    double start_time, interval, gecko_version, processed_version;
+    double interval; /* from a nanosecond to 1000 seconds, or else 0 */
+    double start_time, gecko_version, processed_version;
     bool is_from_firefox; /* sampled by it, and not just converted to its format */
     bool is_from_samply;
     bool is_symbolicated;

@@ -16,6 +16,10 @@
 #define NAME_BYTES_PER_BYTE 256
 #define INLINED_COST 256
 
+/* Whatever the size of the document, which may be padding: of the rows of its tables of stacks and
+ * frames, with those that inlined functions add. */
+#define ROW_LIMIT 30000000
+
 /* A file's headers come before its code, so "fun_1" is a real name. */
 #define FIRST_CODE_ADDRESS 0x100
 
@@ -40,6 +44,7 @@ struct symbol_file {
     FG_ARRAY(struct symbol) symbols;
     struct fg_strings ids;
     FG_ARRAY(struct fg_map) addresses; /* by id; the values are indexes of `symbols` */
+    size_t address_count;
 };
 
 /* A row of a frame table: `count` named frames from `first` on, outermost first. */
@@ -95,8 +100,8 @@ static void read_function(struct symbol_file *file)
  */
 static bool has_room(struct symbol_file *file)
 {
-    size_t count =
-        file->strings.count + file->functions.count + file->symbols.count + file->addresses.count;
+    size_t count = file->strings.count + file->functions.count + file->symbols.count +
+                   file->addresses.count + file->address_count;
     if (count > 10000000)
         fg_json_refuse(&file->json, "the symbols pass the limit of 10 million");
     return file->json.state != FG_JSON_FAILED;
@@ -122,9 +127,11 @@ static void read_symbols(struct symbol_file *file)
     }
 }
 
-static void read_addresses(struct fg_json *json, struct fg_map *addresses)
+static void read_addresses(struct symbol_file *file, struct fg_map *addresses)
 {
-    for (unsigned array = fg_json_array(json); fg_json_next(json, array);) {
+    struct fg_json *json = &file->json;
+    for (unsigned array = fg_json_array(json); has_room(file) && fg_json_next(json, array);) {
+        file->address_count++;
         int64_t pair[] = {-1, -1};
         unsigned items = fg_json_array(json);
         for (size_t i = 0; i < FG_COUNT(pair) && fg_json_next(json, items); i++)
@@ -145,7 +152,7 @@ static void read_library(struct symbol_file *file, struct fg_buffer *id)
         else if (fg_json_key_is(json, "symbol_table"))
             read_symbols(file);
         else if (fg_json_key_is(json, "known_addresses"))
-            read_addresses(json, &addresses);
+            read_addresses(file, &addresses);
     }
     for (size_t i = 0; i < addresses.entries.count; i++) {
         uint64_t *index = &addresses.entries.items[i].number;
@@ -159,16 +166,28 @@ static void read_library(struct symbol_file *file, struct fg_buffer *id)
         fg_map_deinit(&addresses);
 }
 
-/* samply replaces the last extension of the profile's name with ".syms.json". */
+/* samply replaces the last extension of the profile's name with ".syms.json". That is ".gz", which
+ * the profile lacks if it has been decompressed since. Returns NULL if there is no such file. */
+static char *find_symbol_file(const char *profile)
+{
+    struct fg_span name = fg_span_of(profile);
+    const char *dot = fg_span_find_last(fg_span_base_name(name), '.');
+    const struct fg_span stems[] = {dot ? fg_span_between(profile, dot) : name, name};
+    for (size_t i = 0; i < FG_COUNT(stems); i++) {
+        char *path = fg_format("%.*s.syms.json", FG_SPAN_ARGUMENTS(stems[i]));
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            return path;
+        free(path);
+    }
+    return NULL;
+}
+
 static bool read_symbol_file(struct fg_firefox_stacks *stacks, struct fg_error *error)
 {
     struct fg_sink *sink = stacks->samples->sink;
-    struct fg_span stem = fg_span_of(sink->origin);
-    const char *dot = fg_span_find_last(fg_span_base_name(stem), '.');
-    stem = dot ? fg_span_between(stem.bytes, dot) : stem;
-    FG_AUTO_FREE char *path = fg_format("%.*s.syms.json", FG_SPAN_ARGUMENTS(stem));
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    FG_AUTO_FREE char *path = find_symbol_file(sink->origin);
+    if (!path)
         return true;
     FG_AUTO_INPUT struct fg_input *input = fg_input_open(path, sink->log, error);
     if (!input)
@@ -240,6 +259,16 @@ void fg_firefox_stacks_destroy(struct fg_firefox_stacks *stacks)
     free(stacks);
 }
 
+static bool check_cost(const struct fg_firefox_stacks *stacks, struct fg_error *error)
+{
+    if (stacks->cost > stacks->allowance)
+        return fg_fail(error, "the names pass the limit of %d bytes for each byte of the profile",
+                       NAME_BYTES_PER_BYTE);
+    if (stacks->samples->stacks.count + stacks->names.count > ROW_LIMIT)
+        return fg_fail(error, "the stacks and their frames pass the limit of 30 million");
+    return fg_check_names_size(&stacks->samples->sink->frames, error);
+}
+
 /* 0 for a value that is null or could be no line, column or address. */
 static int64_t whole(double value)
 {
@@ -292,7 +321,8 @@ static void add_address(struct fg_firefox_stacks *stacks, struct fg_frame_text t
     /* samply 0.13 gives every address in a function the line and the inlined functions of one of
      * them. Those are true only of a symbol that has no other address. */
     bool is_exact = symbol->address_count == 1;
-    for (size_t left = symbol->count; left > 0 && stacks->cost <= stacks->allowance; left--) {
+    struct fg_error ignored; /* name_frames checks again */
+    for (size_t left = symbol->count; left > 0 && check_cost(stacks, &ignored); left--) {
         const struct function *function = &file->functions.items[symbol->first + left - 1];
         text.is_inlined = left < symbol->count;
         if (text.is_inlined && !is_exact)
@@ -443,13 +473,6 @@ static struct fg_span category_of(const struct fg_firefox_stacks *stacks, double
 {
     return fg_firefox_string(&stacks->process->categories,
                              fg_firefox_value(stacks->tables, FG_FRAME_CATEGORY, frame));
-}
-
-static bool check_cost(const struct fg_firefox_stacks *stacks, struct fg_error *error)
-{
-    return stacks->cost <= stacks->allowance ||
-           fg_fail(error, "the names pass the limit of %d bytes for each byte of the profile",
-                   NAME_BYTES_PER_BYTE);
 }
 
 static bool name_frames(struct fg_firefox_stacks *stacks, struct fg_error *error)

@@ -311,6 +311,8 @@ static void read_process(struct parser *parser)
             for (unsigned array = fg_json_array(json); fg_json_next(json, array);)
                 read_process(parser);
     }
+    if (!(process.interval >= 1e-6 && process.interval <= 1e6))
+        process.interval = 0;
     /* Gecko finds a library by address, and the processed format by its place in the list. */
     if (process.processed_version == 0)
         FG_ARRAY_SORT(&process.libraries, compare_libraries);
