@@ -2,9 +2,11 @@
  * them. Where a function has no frame record, the next address is taken from its caller's record,
  * so the caller is skipped; or it is whatever lay where the register happened to point.
  *
- * The files tell which it is. An address must follow a call, or the chain ends before it. A skipped
- * caller is often the function that the next address called, and is then put back. Otherwise a gap
- * marks the place. Where the code is not at hand, the chain is taken as it is. */
+ * The files tell which it is. The chain ends at a function that has put the register to another
+ * use, and before an address that follows no call. Earlier calls leave addresses on the stack that
+ * do follow one, so after a skip the next must also be one that a record can hold. A skipped caller
+ * is often the function that the next address called, and is then put back. Otherwise a gap marks
+ * the place. Where the code is not at hand, the chain is taken as it is. */
 #include "chain.h"
 
 #include <gelf.h>
@@ -18,11 +20,14 @@ enum record {
     HAS_RECORD,
     HAS_NO_RECORD,
     MAY_HAVE_RECORD,
+    HAS_REUSED_REGISTER, /* no record, and the frame pointer holds something else */
+    HAS_EXTRA_RECORD,    /* one on top of its own, for a callee that makes none */
 };
 
 /* What lies between a frame with no record and the next address. */
 enum skipped {
     SKIPPED_UNKNOWN,
+    SKIPPED_ALL, /* the address is from no record */
     SKIPPED_NOTHING,
     SKIPPED_CALL,          /* one frame, at a known call */
     SKIPPED_FUNCTION,      /* one frame, in a known function */
@@ -58,19 +63,72 @@ static bool find_function(struct fg_frame frame, struct function *function)
     return true;
 }
 
+/* Go's rules go by the stack pointer, and say nothing of the frame pointer. Each frame that has a
+ * size has a record, but not for all of its prologue and epilogue. A call into the middle of
+ * runtime.duffzero or runtime.duffcopy has one of its own, below the stack pointer. */
+static enum record derive_go_record(struct function function, uint64_t address)
+{
+    enum record record = HAS_NO_RECORD;
+    struct fg_code_view code = fg_module_code_range(function.module, function.start, address);
+    for (struct fg_instruction next; fg_decode_next(&code, &next);) {
+        bool is_from_stack = next.from.base == FG_SP;
+        if (next.operation == FG_OP_RETURN || next.operation == FG_OP_JUMP ||
+            next.operation == FG_OP_JUMP_INDIRECT)
+            record = HAS_RECORD;
+        else if (next.operation == FG_OP_POP_FP)
+            record = HAS_NO_RECORD;
+        else if (next.operation == FG_OP_PUSH_FP || !(next.written >> FG_FP & 1))
+            continue;
+        else if (next.from.kind == FG_OPERAND_REGISTER && is_from_stack)
+            record = next.from.offset < 0 ? HAS_EXTRA_RECORD : HAS_RECORD;
+        else if (next.from.kind == FG_OPERAND_MEMORY && record == HAS_EXTRA_RECORD)
+            record = HAS_RECORD;
+        else
+            record = is_from_stack ? HAS_NO_RECORD : HAS_REUSED_REGISTER;
+    }
+    return record;
+}
+
+static enum record go_record_at(struct fg_unwinder *unwinder, struct function function,
+                                struct fg_frame frame)
+{
+    uint64_t key = fg_analysis_key(FG_ANALYSIS_GO_RECORD, &frame, sizeof(frame));
+    uint64_t record;
+    if (!fg_analysis_find(&unwinder->rules.analyses, key, &record)) {
+        record = derive_go_record(function, frame.address);
+        fg_analysis_store(&unwinder->rules.analyses, key, record);
+    }
+    return (enum record)record;
+}
+
+static bool saves_frame_pointer(struct fg_compact_rule rule)
+{
+    struct fg_compact_rule alone = {0};
+    fg_compact_rule_save(&alone, FG_FP, 2 * FG_WORD);
+    return rule.saved & alone.saved;
+}
+
+static enum record record_by_rule(struct fg_unwinder *unwinder, struct fg_frame frame,
+                                  struct fg_compact_rule rule, bool is_interrupted)
+{
+    struct function function;
+    if (rule.base == FG_FP)
+        return HAS_RECORD;
+    if (rule.offset > FG_WORD && find_function(frame, &function) && function.is_go)
+        return is_interrupted ? go_record_at(unwinder, function, frame) : HAS_RECORD;
+    /* The rule has the register as saved before a record is made, and after it is taken down. */
+    bool is_at_edge = is_interrupted && rule.offset <= 2 * FG_WORD;
+    return saves_frame_pointer(rule) && !is_at_edge ? HAS_REUSED_REGISTER : HAS_NO_RECORD;
+}
+
 static enum record record_of(struct fg_unwinder *unwinder, struct fg_frame frame,
                              bool is_interrupted)
 {
     struct fg_rule rule = *fg_rules_find(&unwinder->rules, frame, is_interrupted);
-    struct function function;
     switch (rule.kind) {
     case FG_RULE_COMPACT:
     case FG_RULE_INJECTED_CALL:
-        /* Go's rules go by the stack pointer, but each frame that has a size has a record. */
-        return rule.compact.base == FG_FP || (rule.compact.offset > FG_WORD &&
-                                              find_function(frame, &function) && function.is_go)
-                   ? HAS_RECORD
-                   : HAS_NO_RECORD;
+        return record_by_rule(unwinder, frame, rule.compact, is_interrupted);
     case FG_RULE_DERIVED:
         return unwinder->rules.derived.items[rule.derived].sp.base == FG_FP ? HAS_RECORD
                : is_interrupted                                             ? HAS_NO_RECORD
@@ -103,27 +161,65 @@ static bool calls_with_record(struct fg_unwinder *unwinder, struct function func
     return true;
 }
 
+/* Whether no instruction of it makes a record. */
+static bool never_has_record(struct fg_unwinder *unwinder, struct function function)
+{
+    struct fg_code_view code = fg_module_code_range(function.module, function.start, function.end);
+    for (struct fg_instruction next; fg_decode_next(&code, &next);)
+        if (next.written >> FG_FP & 1 && next.from.base == FG_SP &&
+            (next.operation == FG_OP_SET_FP ||
+             record_of(unwinder, (struct fg_frame){code.address, function.module}, true) ==
+                 HAS_RECORD))
+            return false;
+    return true;
+}
+
 /* What the function that owns a record may have done before `callee` ran. */
 struct calls {
     size_t direct; /* of the callee */
     uint64_t site; /* of the last of those */
     size_t others;
-    bool has_unknown;   /* through a pointer or the PLT */
-    bool has_frameless; /* of a function that calls others with no record of its own */
-    bool has_tail_call; /* so the record may be another function's */
+    bool has_unknown;    /* through a pointer or the PLT */
+    bool has_frameless;  /* of a function that calls others with no record of its own */
+    bool has_other_site; /* in a part that lies elsewhere, or by way of a callee's tail call */
+    bool has_tail_call;  /* so the record may be another function's */
 };
 
-static void note_call(struct fg_unwinder *unwinder, struct function owner, uint64_t target,
-                      struct calls *calls)
+static bool jumps_out(struct function function, const struct fg_instruction *instruction)
+{
+    return (instruction->operation == FG_OP_JUMP || instruction->operation == FG_OP_BRANCH) &&
+           is_outside(function, instruction->value);
+}
+
+/* The owner calls or jumps to `target`, which is not the callee. What that jumps to counts too. */
+static void note_call(struct fg_unwinder *unwinder, struct function owner, struct function callee,
+                      uint64_t target, struct calls *calls)
 {
     struct function other;
     struct fg_plt_reference reference;
-    if (fg_plt_stub_reference(fg_module_code(owner.module, target), &reference))
+    if (fg_plt_stub_reference(fg_module_code(owner.module, target), &reference)) {
         calls->has_unknown = true;
-    else if (!calls->has_frameless)
-        calls->has_frameless = ++calls->others > MOST_CALLEES ||
-                               !find_function((struct fg_frame){target, owner.module}, &other) ||
-                               !calls_with_record(unwinder, other);
+        return;
+    }
+    calls->has_frameless = calls->has_frameless || ++calls->others > MOST_CALLEES ||
+                           !find_function((struct fg_frame){target, owner.module}, &other) ||
+                           !calls_with_record(unwinder, other);
+    if (calls->has_frameless)
+        return;
+    struct fg_code_view code = fg_module_code_range(owner.module, other.start, other.end);
+    for (struct fg_instruction next; fg_decode_next(&code, &next);) {
+        struct function further;
+        calls->has_unknown |=
+            next.operation == FG_OP_JUMP_INDIRECT || next.operation == FG_OP_JUMP_SLOT;
+        if (!jumps_out(other, &next))
+            continue;
+        if (callee.module == owner.module && next.value == callee.start)
+            calls->has_other_site = true;
+        /* A jump into the middle of a function is a return from its cold part. */
+        else if (!find_function((struct fg_frame){next.value, owner.module}, &further) ||
+                 further.start == next.value)
+            note_call(unwinder, owner, callee, next.value, calls);
+    }
 }
 
 /* In Go, every function that makes a call has a record. */
@@ -136,19 +232,19 @@ static struct calls find_calls(struct fg_unwinder *unwinder, struct function own
         enum fg_operation operation = next.operation;
         struct fg_frame here = {code.address - next.length, owner.module};
         bool leaves = operation == FG_OP_JUMP_INDIRECT || operation == FG_OP_JUMP_SLOT ||
-                      ((operation == FG_OP_JUMP || operation == FG_OP_BRANCH) &&
-                       is_outside(owner, next.value));
+                      jumps_out(owner, &next);
         if (operation == FG_OP_CALL && callee.module == owner.module &&
             next.value == callee.start) {
             calls.direct++;
             calls.site = code.address - 1;
         } else if (operation == FG_OP_CALL && !owner.is_go) {
-            note_call(unwinder, owner, next.value, &calls);
+            note_call(unwinder, owner, callee, next.value, &calls);
         } else if (operation == FG_OP_CALL_INDIRECT) {
             calls.has_unknown = true;
         } else if (operation == FG_OP_INVALID || leaves) {
             calls.has_tail_call |= record_of(unwinder, here, true) != HAS_RECORD;
             calls.has_unknown |= operation == FG_OP_INVALID;
+            calls.has_other_site |= jumps_out(owner, &next);
         }
     }
     return calls;
@@ -169,7 +265,11 @@ static enum skipped derive_skipped(struct fg_unwinder *unwinder, struct function
     /* Code that is written by hand may make a record that its unwind entry does not go by. */
     if (owner.module == callee.module && owner.start == callee.start && calls.direct == 0)
         return SKIPPED_NOTHING;
-    if (calls.has_tail_call || (!owner.is_go && !calls_with_record(unwinder, owner)))
+    if (calls.has_tail_call)
+        return SKIPPED_UNKNOWN;
+    if (never_has_record(unwinder, owner))
+        return SKIPPED_ALL;
+    if (!owner.is_go && !calls_with_record(unwinder, owner))
         return SKIPPED_UNKNOWN;
     if (calls.direct == 0 || calls.has_frameless)
         return SKIPPED_FUNCTION_PLUS;
@@ -178,10 +278,56 @@ static enum skipped derive_skipped(struct fg_unwinder *unwinder, struct function
                                                     (struct fg_frame){callee.start, callee.module});
     if (may_be_indirect && !owner.is_go)
         return SKIPPED_FUNCTION_PLUS;
-    if (calls.direct > 1 || may_be_indirect)
+    if (calls.direct > 1 || may_be_indirect || calls.has_other_site)
         return SKIPPED_FUNCTION;
     *address = calls.site;
     return SKIPPED_CALL;
+}
+
+static bool is_trampoline(enum fg_rule_kind kind)
+{
+    return kind == FG_RULE_SIGNAL || kind == FG_RULE_SIGRETURN || kind == FG_RULE_START_CONTEXT;
+}
+
+/* The C library's functions that call main and a thread's function have no record, and no name once
+ * they are stripped. They are the ones there that call through a pointer, and never return. */
+static bool is_start_code(struct fg_map *cache, struct fg_frame frame)
+{
+    static const char *const libraries[] = {"libc.so", "libc-2.", "libpthread", "ld-musl-", NULL};
+    struct function function;
+    return fg_span_matches_any(fg_span_base_name(fg_span_of(fg_module_path(frame.module))),
+                               fg_span_starts_with, libraries) &&
+           fg_code_follows(fg_module_code(frame.module, frame.address + 1), FG_OP_CALL_INDIRECT) &&
+           find_function(frame, &function) &&
+           !fg_function_may_return(&(struct fg_code_source){frame.module, .cache = cache},
+                                   function.start);
+}
+
+/* Of the two, it is the one that is entered through a pointer. */
+static bool starts_thread(struct fg_unwinder *unwinder, struct fg_frame frame)
+{
+    struct fg_map *cache = &unwinder->rules.analyses;
+    uint64_t key = fg_analysis_key(FG_ANALYSIS_THREAD_START, &frame, sizeof(frame));
+    uint64_t is_start;
+    if (!fg_analysis_find(cache, key, &is_start)) {
+        is_start = is_start_code(cache, frame) && fg_may_be_called_indirectly(cache, frame);
+        fg_analysis_store(cache, key, is_start);
+    }
+    return is_start;
+}
+
+static bool lacks_record(enum record record)
+{
+    return record == HAS_NO_RECORD || record == HAS_REUSED_REGISTER;
+}
+
+/* Where it is not known whose record held the address, only code that keeps frame pointers itself,
+ * and the code that starts the program's, is likely to have called a function that has one. */
+static bool may_call_owner(struct fg_unwinder *unwinder, struct fg_frame caller)
+{
+    return !lacks_record(record_of(unwinder, caller, false)) ||
+           is_trampoline(fg_rules_find(&unwinder->rules, caller, false)->kind) ||
+           is_start_code(&unwinder->rules.analyses, caller);
 }
 
 static void add_frame(struct fg_unwinder *unwinder, struct fg_frames *frames, struct fg_frame frame,
@@ -191,7 +337,8 @@ static void add_frame(struct fg_unwinder *unwinder, struct fg_frames *frames, st
     FG_ARRAY_PUSH(&unwinder->details, detail);
 }
 
-static void add_skipped(struct fg_unwinder *unwinder, struct fg_frames *frames,
+/* False if the chain must end before `caller`. */
+static bool add_skipped(struct fg_unwinder *unwinder, struct fg_frames *frames,
                         struct fg_frame caller)
 {
     struct function callee = {0};
@@ -201,9 +348,11 @@ static void add_skipped(struct fg_unwinder *unwinder, struct fg_frames *frames,
     uint64_t result;
     if (!fg_analysis_find(&unwinder->rules.analyses, key, &result)) {
         uint64_t address = 0;
-        enum skipped skipped = has_our_code(caller)
-                                   ? derive_skipped(unwinder, callee, caller, &address)
-                                   : SKIPPED_UNKNOWN;
+        bool is_known = has_our_code(caller);
+        enum skipped skipped =
+            is_known ? derive_skipped(unwinder, callee, caller, &address) : SKIPPED_UNKNOWN;
+        if (is_known && skipped == SKIPPED_UNKNOWN && !may_call_owner(unwinder, caller))
+            skipped = SKIPPED_ALL;
         result = address * SKIPPED_COUNT + skipped;
         fg_analysis_store(&unwinder->rules.analyses, key, result);
     }
@@ -213,11 +362,13 @@ static void add_skipped(struct fg_unwinder *unwinder, struct fg_frames *frames,
     if (skipped >= SKIPPED_CALL)
         add_frame(unwinder, frames, (struct fg_frame){result / SKIPPED_COUNT, caller.module},
                   skipped == SKIPPED_CALL ? FG_FRAME_EXACT : FG_FRAME_FUNCTION);
+    return skipped != SKIPPED_ALL;
 }
 
-static bool is_trampoline(enum fg_rule_kind kind)
+/* perf inject --jit writes a file for each function, so its calls lead out of the file. */
+static bool is_jitted(struct fg_module *module)
 {
-    return kind == FG_RULE_SIGNAL || kind == FG_RULE_SIGRETURN || kind == FG_RULE_START_CONTEXT;
+    return fg_span_starts_with(fg_span_base_name(fg_span_of(fg_module_path(module))), "jitted-");
 }
 
 /* Go's runtime puts addresses on stacks that follow no call. */
@@ -229,36 +380,13 @@ static bool may_be_returned_to(struct fg_unwinder *unwinder, struct fg_frame fra
         struct function function;
         uint64_t target;
         is_possible =
-            fg_direct_call_target(frame, &target) ||
+            fg_direct_call_target(frame, &target) || is_jitted(frame.module) ||
             fg_code_follows(fg_module_code(frame.module, frame.address + 1), FG_OP_CALL_INDIRECT) ||
             is_trampoline(fg_rules_find(&unwinder->rules, frame, false)->kind) ||
             (find_function(frame, &function) && function.is_go);
         fg_analysis_store(&unwinder->rules.analyses, key, is_possible);
     }
     return is_possible;
-}
-
-/* The C library's function that starts a thread has no record, and no name once it is stripped. It
- * is the one there that is entered through a pointer, calls through one, and never returns. */
-static bool starts_thread(struct fg_unwinder *unwinder, struct fg_frame frame)
-{
-    static const char *const libraries[] = {"libc.so", "libc-2.", "libpthread", "ld-musl-", NULL};
-    struct fg_map *cache = &unwinder->rules.analyses;
-    uint64_t key = fg_analysis_key(FG_ANALYSIS_THREAD_START, &frame, sizeof(frame));
-    uint64_t is_start;
-    if (!fg_analysis_find(cache, key, &is_start)) {
-        struct function function;
-        is_start =
-            fg_span_matches_any(fg_span_base_name(fg_span_of(fg_module_path(frame.module))),
-                                fg_span_starts_with, libraries) &&
-            fg_code_follows(fg_module_code(frame.module, frame.address + 1), FG_OP_CALL_INDIRECT) &&
-            find_function(frame, &function) &&
-            !fg_function_may_return(&(struct fg_code_source){frame.module, .cache = cache},
-                                    function.start) &&
-            fg_may_be_called_indirectly(cache, frame);
-        fg_analysis_store(cache, key, is_start);
-    }
-    return is_start;
 }
 
 static struct fg_frame frame_at(const struct fg_mapping *mapping, uint64_t address)
@@ -285,19 +413,21 @@ enum fg_unwind_stop fg_follow_chain(struct fg_unwinder *unwinder, struct fg_proc
                   FG_FRAME_EXACT);
         if (kind == FG_RULE_ROOT || kind == FG_RULE_START_CONTEXT)
             return FG_UNWIND_COMPLETE;
-        bool has_no_record =
-            is_known && record_of(unwinder, frame, is_interrupted) == HAS_NO_RECORD;
-        if (has_no_record && !is_interrupted && starts_thread(unwinder, frame))
+        enum record record =
+            is_known ? record_of(unwinder, frame, is_interrupted) : MAY_HAVE_RECORD;
+        if (lacks_record(record) && !is_interrupted && starts_thread(unwinder, frame))
             return FG_UNWIND_COMPLETE;
+        if (skips && record == HAS_REUSED_REGISTER)
+            return FG_UNWIND_NO_INFORMATION;
+        index += skips && record == HAS_EXTRA_RECORD;
 
         uint64_t address = index < sample->chain.count ? sample->chain.returns[index] - 1 : 0;
         const struct fg_mapping *mapping = address ? fg_process_mapping(process, address) : NULL;
         frame = frame_at(mapping, address);
         is_known = has_our_code(frame);
-        if (!mapping || (skips && is_known && !may_be_returned_to(unwinder, frame)))
+        if (!mapping || (skips && is_known && !may_be_returned_to(unwinder, frame)) ||
+            (skips && record == HAS_NO_RECORD && !add_skipped(unwinder, frames, frame)))
             return FG_UNWIND_NO_INFORMATION;
-        if (skips && has_no_record)
-            add_skipped(unwinder, frames, frame);
         is_interrupted = kind == FG_RULE_INJECTED_CALL;
         frame.address += is_interrupted;
     }

@@ -24,6 +24,7 @@ enum fg_analysis {
     FG_ANALYSIS_CHAIN_LINK,
     FG_ANALYSIS_SKIPPED_CALLER,
     FG_ANALYSIS_THREAD_START,
+    FG_ANALYSIS_GO_RECORD,
 };
 
 /* The cache of results, which is emptied when full. A key stands for an analysis of `input`. */
