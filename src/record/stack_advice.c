@@ -30,6 +30,9 @@ static const char *failure_cause(const struct fg_summary *summary,
                "--call-graph dwarf, or with fg-record";
     if (is_runtime_code(culprit))
         return "the callers of this generated code could not be proved; see fg-runtimes(7)";
+    if (!culprit->module && summary->setup.recording)
+        return "JIT code has no unwind tables, and its callers could not be proved; have it keep "
+               "frame pointers and record with -g, or record with fg-record";
     if (!culprit->module)
         return "code that is in no file, such as a JIT compiler's, has no unwind tables, and its "
                "callers could not be proved; have it keep frame pointers";

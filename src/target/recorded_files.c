@@ -3,7 +3,9 @@
  * only ever a caller's. The proof is then that the very inode is at the path, and is unchanged. */
 #include "recorded_files.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
 #include "fg/base/clock.h"
@@ -42,13 +44,37 @@ static uint64_t latest_date(const struct fg_perf_data_facts *recording, uint64_t
     return S_ISREG(file->st_mode) ? FG_MIN(date, fg_nanoseconds(file->st_mtim)) : date;
 }
 
-/* The time of modification can be set to anything. The time of change cannot, but it moves too when
- * perf links the file into its cache. */
-static bool was_written_since(int descriptor, uint64_t date)
+/* A package manager replaces its files, and never writes into one. */
+static bool is_packaged(const char *path)
+{
+    static const char *const folders[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib", NULL};
+    return fg_span_matches_any(fg_span_of(path), fg_span_starts_with, folders);
+}
+
+/* The time of modification can be set to anything, as by cp -p. The time of change cannot, but it
+ * moves too when perf links the file into its cache, as it does with the C library. */
+static bool was_written_since(const char *path, int descriptor, uint64_t date)
 {
     struct stat status;
-    return fstat(descriptor, &status) != 0 || fg_nanoseconds(status.st_mtim) > date ||
-           (fg_nanoseconds(status.st_ctim) > date && status.st_nlink == 1);
+    return fstat(descriptor, &status) != 0 || fg_nanoseconds(status.st_mtim) >= date ||
+           (fg_nanoseconds(status.st_ctim) >= date && (status.st_nlink == 1 || !is_packaged(path)));
+}
+
+/* perf inject --jit writes a file for each function, with a mapping that has a made-up generation
+ * and the time of the function. It lists their ids itself. */
+static bool is_injected(const struct fg_map_event *map)
+{
+    return map->generation == 1 &&
+           fg_span_starts_with(fg_span_base_name(fg_span_of(map->path)), "jitted-");
+}
+
+/* -1 unless the inode that was mapped is at its path. */
+static int open_same_inode(const struct fg_map_event *map)
+{
+    struct fg_event untimed = {FG_EVENT_MAP, .map = *map, .is_unverified = true};
+    struct fg_file_identity identity;
+    const char *problem;
+    return map->inode != 0 ? fg_mapped_file_open(&untimed, &identity, &problem) : -1;
 }
 
 static const char *load_same_inode(const struct fg_perf_data_facts *recording,
@@ -57,32 +83,46 @@ static const char *load_same_inode(const struct fg_perf_data_facts *recording,
     static const char unknown[] =
         "the recording has no build id for it, and it is not that very file here; record with "
         "perf record --buildid-mmap";
-    struct fg_event untimed = {FG_EVENT_MAP, .map = event->map, .is_unverified = true};
-    struct fg_file_identity identity;
-    const char *problem;
-    FG_AUTO_CLOSE int descriptor =
-        event->map.inode != 0 ? fg_mapped_file_open(&untimed, &identity, &problem) : -1;
+    FG_AUTO_CLOSE int descriptor = open_same_inode(&event->map);
     if (descriptor < 0)
         return unknown;
-    if (was_written_since(descriptor, latest_date(recording, event->time)))
+    if (was_written_since(event->map.path, descriptor, latest_date(recording, event->time)))
         return "the file has changed since it was recorded";
     return fg_image_load(image, descriptor) ? NULL : "the file is not ELF, or is mostly holes";
 }
 
-/* perf reads the build ids when it ends, and so lists the wrong one for a file that was replaced
- * while it ran. */
-static bool was_replaced_meanwhile(const struct fg_perf_data_facts *recording,
-                                   const struct fg_map_event *map)
+static uint64_t date_of(struct statx_timestamp time)
 {
-    struct stat status;
+    return (uint64_t)time.tv_sec * FG_SECOND + time.tv_nsec;
+}
+
+static bool is_during(const struct fg_perf_data_facts *recording, struct statx_timestamp time)
+{
+    return date_of(time) > recording->created &&
+           date_of(time) <= fg_nanoseconds(recording->status.st_mtim);
+}
+
+/* perf reads the build ids when it ends, and so lists the wrong one for a file that was replaced or
+ * written while it ran. The new file often has the old one's inode number. One that was made while
+ * perf ran, as by go test, is taken to have been complete when it was mapped, if it can have been.
+ */
+static bool was_replaced_meanwhile(const struct fg_perf_data_facts *recording,
+                                   const struct fg_event *event)
+{
+    const struct fg_map_event *map = &event->map;
+    struct statx now;
     if (map->inode == 0 || recording->created == 0 || !S_ISREG(recording->status.st_mode) ||
-        !fg_recorded_on_this_host(recording) || stat(map->path, &status) != 0 ||
-        status.st_dev != map->device || status.st_ino == map->inode)
+        !fg_recorded_on_this_host(recording) ||
+        statx(AT_FDCWD, map->path, 0, STATX_BASIC_STATS | STATX_BTIME, &now) != 0 ||
+        !(is_during(recording, now.stx_mtime) || is_during(recording, now.stx_ctime)))
         return false;
-    uint64_t end = fg_nanoseconds(recording->status.st_mtim);
-    const uint64_t dates[] = {fg_nanoseconds(status.st_mtim), fg_nanoseconds(status.st_ctim)};
-    return (dates[0] >= recording->created && dates[0] <= end) ||
-           (dates[1] >= recording->created && dates[1] <= end);
+    FG_AUTO_CLOSE int same = open_same_inode(map);
+    /* A file on another device is not the one that perf found in a container. */
+    if (same < 0)
+        return makedev(now.stx_dev_major, now.stx_dev_minor) == map->device;
+    return is_during(recording, now.stx_mtime) &&
+           (date_of(now.stx_btime) < recording->created ||
+            date_of(now.stx_mtime) > latest_date(recording, event->time));
 }
 
 static bool load_our_vdso(const struct fg_perf_data_facts *recording,
@@ -110,7 +150,7 @@ const char *fg_recorded_file_load(const struct fg_perf_data_facts *recording,
     if (map->build_id.size == 0)
         return is_vdso ? "it is another kernel's, and the recording has no build id for it"
                        : load_same_inode(recording, event, &file->image);
-    if (was_replaced_meanwhile(recording, map))
+    if (!is_injected(map) && was_replaced_meanwhile(recording, event))
         return "the file was replaced during the recording; record with perf record --buildid-mmap";
     FG_AUTO_FREE char *path = fg_format("%.*s", FG_SPAN_ARGUMENTS(fg_mapped_file_path(map)));
     fg_search_by_build_id(places, map->build_id, is_vdso ? NULL : path, file);
