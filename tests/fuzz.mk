@@ -2,7 +2,7 @@
 # tests/fuzz/replay, so that `make test` runs it on tests/fuzz/seeds/NAME and tests/fuzz/findings/NAME.
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS := $(filter-out $(if $(CAN_RECORD),,channel code jit jitdump module procfs recording ring unwind), \
+FUZZ_TARGETS := $(filter-out $(if $(CAN_RECORD),,channel code jit jitdump module perfdata procfs recording ring unwind), \
                              $(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_CHOSEN = $(or $(ONLY),$(FUZZ_TARGETS))
 FUZZ_PARTS = $(call objects,tests/fuzz/support) $(UNIT_ARCHIVES)

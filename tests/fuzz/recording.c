@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (replay) {
         const struct fg_record_options options = {0};
         FG_AUTO_OUTPUT struct fg_output *output = open_sink();
-        struct fg_loop *loop = fg_loop_create(&options, NULL, replay, output);
+        struct fg_loop *loop =
+            fg_loop_create(&options, (struct fg_loop_inputs){.replay = replay}, output);
         is_replayed = fg_loop_run(loop, &error) == FG_LOOP_COMPLETE;
         fg_loop_destroy(loop);
     }
