@@ -75,6 +75,12 @@ equals_text() {
     equals_text async-profiler cpu wall alloc lock
 }
 
+@test "under --modules, the library of async-profiler's native frame is its module" {
+    folds --sample-type wall --modules "$JFR/async-profiler.jfr.gz"
+    assert_contains "$(<out)" ';libc.so.6`start_thread;libjvm.so`thread_native_entry;'
+    refute_contains "$(<out)" 'libjvm.so.'
+}
+
 @test "the repository of a JVM that was killed is read up to its last flush" {
     equals_text jdk-17-killed cpu alloc lock
     folds binary
