@@ -174,7 +174,7 @@ refused() {
         head -c 16M /dev/zero | tr '\0' ' '
         echo '}]}'
     } | gzip -1 >in
-    run -2 bash -c "${FG_SANITIZED:+:} ulimit -v 800000; fg-fold --srcline in"
+    run -2 bash -c "ulimit -v 800000; fg-fold --srcline in"
     assert_contains "$output" 'distinct frames pass the limit of 256 MiB'
 }
 

@@ -334,7 +334,7 @@ END
 @test "refused: names and samples that multiply, even if padding makes the input large" {
     write padded-names one-sample-many-times
     gzip padded-names
-    run -2 bash -c "${FG_SANITIZED:+:} ulimit -v 800000; fg-fold padded-names.gz"
+    run -2 bash -c "ulimit -v 800000; fg-fold padded-names.gz"
     assert_contains "$output" 'distinct frames pass the limit of 256 MiB'
     folds one-sample-many-times
     run -2 timeout 120 fg-fold --flamechart one-sample-many-times
@@ -344,7 +344,7 @@ END
 # bats test_tags=plain
 @test "batches of a hundred million samples keep their total, in bounded memory" {
     write many-batches
-    [[ ${FG_SANITIZED:-} ]] || ulimit -v 300000
+    ulimit -v 300000
     folds --flamechart many-batches
     assert_equal "$(fact out total) $(fact out duration)" '100000000 1'
     folds --to 0.5 many-batches
@@ -354,7 +354,6 @@ END
 
 # bats test_tags=plain
 @test "the events of a chunk are not held in memory" {
-    [[ -z ${FG_SANITIZED:-} ]] || skip "ASan reserves terabytes"
     write many-events
     (ulimit -v 60000 && folds many-events)
     stacks_are "$FIRE 4000000"

@@ -149,14 +149,13 @@ clang_total() {
 
 # bats test_tags=plain
 @test "a trace of more than 10 million events is refused in bounded memory" {
-    run -2 bash -c "${FG_SANITIZED:+:} ulimit -v 600000
+    run -2 bash -c "ulimit -v 600000
         yes '{\"ph\":\"B\",\"ts\":1},' | head -n 10000000 | { echo [ && cat; } | fg-fold"
     assert_contains "$output" 'limit of 10 million events'
 }
 
 # bats test_tags=plain
 @test "a duration takes less than 100 bytes of memory" {
-    [[ -z ${FG_SANITIZED:-} ]] || skip "ASan reserves terabytes"
     seq 1000000 | sed 's/.*/{"ph":"X","name":"a","ts":&0,"dur":2},/; 1s/^/[/' >in
     (ulimit -v 97000 && stacks_are 'a 2000000')
 }
