@@ -151,10 +151,13 @@ static bool is_anonymous(struct fg_span name)
            fg_span_matches_any(name, fg_span_is, names);
 }
 
-static void add_symbol_remedy(struct fg_buffer *text, const struct module_count *module)
+static void add_symbol_remedy(struct fg_buffer *text, const struct module_count *module,
+                              const struct fg_sink *sink)
 {
     const struct fg_interpreter *interpreter = fg_interpreter_of(module->name);
-    if (fg_span_is(module->name, "unknown"))
+    if (fg_span_is(module->name, "unknown") && sink->why_no_module)
+        fg_buffer_add_text(text, sink->why_no_module);
+    else if (fg_span_is(module->name, "unknown"))
         fg_buffer_add_text(text, "a frame in no known module is most often JIT code, or a wrong "
                                  "address from a stack with no frame pointers");
     else if (fg_span_starts_with(module->name, "[vdso"))
@@ -173,16 +176,17 @@ static void add_symbol_remedy(struct fg_buffer *text, const struct module_count 
                                  "symbols, or a copy that is not stripped");
 }
 
-static void log_remedies(const struct module_count *modules, size_t count, const struct fg_log *log)
+static void log_remedies(const struct module_count *modules, size_t count,
+                         const struct fg_sink *sink)
 {
     struct fg_strings logged = {0};
     FG_AUTO_BUFFER struct fg_buffer text = {0};
     for (size_t i = 0; i < count; i++) {
         text.count = 0;
-        add_symbol_remedy(&text, &modules[i]);
+        add_symbol_remedy(&text, &modules[i], sink);
         size_t known = fg_strings_count(&logged);
         if (fg_strings_intern(&logged, fg_buffer_span(&text)) == known)
-            fg_log(log, "%s", fg_buffer_text(&text));
+            fg_log(sink->log, "%s", fg_buffer_text(&text));
     }
     fg_strings_deinit(&logged);
 }
@@ -227,6 +231,6 @@ void fg_report_unsymbolized(const struct fg_collector *collector)
         fg_buffer_printf(&text, ", %zu more", modules.count - shown);
     fg_log(log, "%s)%s", fg_buffer_text(&text),
            has_addresses && !set->options->shows_addresses ? "; --addrs keeps them apart" : "");
-    log_remedies(modules.items, FG_MAX(notable, 1), log);
+    log_remedies(modules.items, FG_MAX(notable, 1), &collector->sink);
     FG_ARRAY_FREE(&modules);
 }

@@ -86,7 +86,9 @@ const struct fg_unit_info *fg_unit_of(const struct fg_facts *facts)
 
 const struct fg_mode_info *fg_timed_mode_of(const struct fg_facts *facts)
 {
-    static const char *const clocks[] = {"cpu-clock", "task-clock", "off-cpu", "wall-clock"};
+    static const char *const clocks[] = {
+        "cpu-clock",  "task-clock",         "off-cpu",
+        "wall-clock", FG_EVENT_THREAD_DUMP, FG_EVENT_THREAD_STATES};
     bool is_timed = !fg_facts_get(facts, "event");
     for (size_t i = 0; i < FG_COUNT(clocks); i++)
         is_timed |= fg_facts_is(facts, "event", clocks[i]);

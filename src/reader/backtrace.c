@@ -1,10 +1,10 @@
-/* The loop over the lines of a thread dump, the current stack, and the choice of threads by state.
- */
+/* The loop over the lines of a thread dump, its current stack, and --thread-state. */
 #include "fg/reader/backtrace.h"
 
 #include <ctype.h>
 
 #include "fg/profile/folded.h"
+#include "fg/profile/modes.h"
 
 /* Every line is compared with the prefix. */
 #define PREFIX_LIMIT 512
@@ -178,6 +178,9 @@ static void report_states(struct fg_backtrace_reader *reader)
 
 static bool end_dumps(struct fg_backtrace_reader *reader)
 {
+    /* An input with no threads can be added to either kind of dump. */
+    const char *event = reader->has_states ? FG_EVENT_THREAD_STATES : FG_EVENT_THREAD_DUMP;
+    fg_set_event_facts(&reader->text.facts, "wall", reader->total > 0 ? event : NULL, "samples");
     if (reader->kept < reader->total)
         fg_facts_set_number(&reader->text.facts, "of", reader->total);
     if (reader->total == 0)
@@ -200,7 +203,6 @@ bool fg_backtrace_read(struct fg_backtrace_reader *reader,
                        bool (*finish)(void *state), void *state)
 {
     struct line_loop loop = {reader, read_line, state};
-    fg_set_event_facts(&reader->text.facts, "wall", "thread-dump", "samples");
     bool is_done = choose_states(reader) &&
                    fg_text_read_lines(&reader->text, read_clean_line, &loop) && finish(state) &&
                    end_dumps(reader);
@@ -254,6 +256,14 @@ bool fg_backtrace_add(struct fg_backtrace_reader *reader, const struct fg_backtr
     reader->frames.count = 0;
     struct fg_sink_sample sample = {.weight = fg_weight_of(thread->count),
                                     .observations = thread->count};
+    bool has_state = thread->states[0].length > 0;
+    if (reader->total > 0 && has_state != reader->has_states)
+        return fg_fail(reader->text.error,
+                       "%s:%llu: some of these dumps say which threads run and others do not; fold "
+                       "each kind by itself",
+                       reader->text.sink->origin,
+                       (unsigned long long)fg_input_line_number(reader->text.input));
+    reader->has_states = has_state;
     reader->total += sample.weight;
     if (!is_kept(reader, thread))
         return true;

@@ -3,6 +3,8 @@
 
 #include <strings.h>
 
+#include "fg/profile/modes.h"
+
 /* The default of MaxJavaStackTraceDepth, at which the JVM stops a stack with no sign of it. */
 #define DEPTH_LIMIT 1024
 
@@ -18,7 +20,7 @@ unsigned fg_dump_state(struct fg_span name)
 
 bool fg_thread_dump_begin(struct fg_thread_dump *dump)
 {
-    fg_set_event_facts(&dump->text.facts, "wall", "thread-dump", "samples");
+    fg_set_event_facts(&dump->text.facts, "wall", FG_EVENT_THREAD_DUMP, "samples");
     const char *list = dump->text.sink->options->thread_states;
     if (!list)
         return true;

@@ -76,6 +76,8 @@ static const char *const usage_advice[] = {
     [FG_USAGE_UNKNOWN_STATES] =
         " was off the CPU; the profile does not say how much of that was blocked and how much was "
         "waiting for a CPU.",
+    [FG_USAGE_NO_STATES] = "This is wall-clock time with no thread states, so a wide frame may "
+                           "have been waiting rather than running.",
 };
 
 static void add_usage(struct fg_top_writer *writer, const struct fg_explanation *explanation)
@@ -86,7 +88,7 @@ static void add_usage(struct fg_top_writer *writer, const struct fg_explanation 
         say_states(writer, explanation);
     else if (usage == FG_USAGE_UNKNOWN_STATES)
         fg_say_weight(writer, scope_of(explanation), top->total - explanation->idle.weight);
-    else if (usage != FG_USAGE_UNKNOWN)
+    else if (usage != FG_USAGE_UNKNOWN && usage != FG_USAGE_NO_STATES)
         say_load(writer, top->original > top->total ? "Before filtering, " : "", explanation);
     fg_say(writer, "%s", usage_advice[usage]);
     fg_end_finding(writer, usage >= FG_USAGE_BY_STATE ? "states" : "cpu", 0,

@@ -124,6 +124,42 @@ folds_to() {
     assert_contains "$output" '--thread-state does not apply'
 }
 
+@test "a dump with no states is not shown as running time, nor added to one that has states" {
+    for file in "$CASES"/{gdb,eu-stack,pstack,goroutine-profile}.txt "$FG_CASES/java-dumps/21.txt"; do
+        fg-fold -q "$file" >out
+        fg-top --explain out >findings
+        assert_contains "$(<findings)" 'wall-clock time with no thread states'
+        refute_contains "$(<findings)" 'runs for'
+        refute_contains "$(fg-top out)" BLOCKED
+        fg-svg -q out >picture
+        assert_contains "$(<picture)" 'Wall-clock time'
+        refute_contains "$(<picture)" 'each box is divided by state'
+        for other in goroutines py-spy; do
+            run -2 fg-fold -q "$file" "$CASES/$other.txt"
+            assert_contains "$output" 'event=thread-states differs from event=thread-dump'
+        done
+    done
+    run -2 fg-fold <(cat "$CASES"/{goroutine-profile,goroutines}.txt)
+    assert_contains "$output" 'some of these dumps say which threads run and others do not'
+
+    fg-fold "$CASES"/{goroutines,py-spy}.txt >out
+    assert_contains "$(fg-top --explain out)" '50.00% (3 samples) was running'
+    assert_contains "$(fg-svg -q out)" 'each box is divided by state'
+    fg-fold --thread-state active "$CASES/py-spy.txt" >out
+    assert_contains "$(fg-top --explain out)" '(2 samples) was running'
+}
+
+@test "the hint for a frame in no module is about the tool that printed it" {
+    run -0 fg-fold <<<$'#0  0x00401000 in ?? ()\n#1  0x00401001 in main ()'
+    assert_contains "$output" 'gdb names no module for the program itself'
+    run -0 fg-fold "$CASES/pstack.txt"
+    assert_contains "$output" 'this pstack prints no modules'
+    run -0 fg-fold <<<$'TID 1:\n#0  0x00401000\n#1  0x00401001 main'
+    assert_contains "$output" 'only with -m'
+    run -0 fg-fold <<<$'TID 1:\n#0  0x00401000\n#1  0x00401001 main - kiln'
+    assert_contains "$output" 'most often JIT code'
+}
+
 @test "gdb: the frames are those of its Python interface, however they are printed" {
     start_parked gdb
     cat >frames.py <<'END'
@@ -258,6 +294,9 @@ own_frames() {
         assert_stack out '(^|;)\[truncated\];(main.descend;)+time.Sleep'
         assert_stack out 'main.cool;runtime.gopanic;main.cool.func1'
     done
+    fg-fold debug0 | grep truncated >out
+    assert_equal "$(total out)" 1
+    assert_stack out '^\[truncated\];(main.descend;)+time.Sleep'
     assert_contains "$(fg-fold debug1)" 'user=a_"b"]:_c;runtime/pprof.Do;'
 
     for level in single:quit system:panic; do

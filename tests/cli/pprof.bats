@@ -102,6 +102,59 @@ END
     assert_contains "$output" "128 times the profile's own size"
 }
 
+# go_profile TYPES STACK...: the functions are main.f1 to main.f4, runtime.main (5) and any in
+# $MORE. A stack is its root, and its depth with calls of main.f1 above that. Location 6 is main.f1
+# inlined into main.f2.
+go_profile() {
+    local records=('texts: ["", "count", "k.go", "main.f1", "main.f2", "main.f3", "main.f4", "runtime.main"]')
+    local text=8 type stack id values=
+    for type in $1; do
+        records+=("texts: \"$type\" types {name_text: $((text++)) unit_text: 1}")
+        values+=' values: 1'
+    done
+    [[ -z ${MORE-} ]] || records+=("texts: \"$MORE\" functions {id: 6 name_text: $text}")
+    for id in 1 2 3 4 5; do
+        records+=("functions {id: $id name_text: $((id + 2)) file_text: ${FILE_TEXT-2}}"
+            "locations {id: $id lines {function_id: $id}}")
+    done
+    records+=('locations {id: 6 lines {function_id: 1} lines {function_id: 2}}')
+    for stack in "${@:2}"; do
+        records+=("samples {location_ids: [$(seq 2 "${stack#*:}" | sed 's/.*/1,/') ${stack%:*}] $values}")
+    done
+    encode "${records[@]}"
+}
+
+# The root and the depth of each stack that is marked.
+marked() {
+    go_profile "$@" | fg-fold -q --plain >out || return
+    awk -F ';' '$1 == "[truncated]" { sub(/ .*/, "", $2); printf "%s:%d ", $2, NF - 1 }' out
+}
+
+@test "a stack at the limit of Go's runtime is truncated, and no other" {
+    heap='alloc_objects alloc_space inuse_objects inuse_space'
+    assert_equal "$(marked 'samples cpu' 2:32 3:63 4:64 5:64)" 'main.f4:64 '
+    for types in goroutine 'contentions delay' "$heap"; do
+        assert_equal "$(marked "$types" 2:31 3:32 5:32)" 'main.f3:32 '
+        assert_equal "$(marked "$types" 2:32 3:33 4:128)" 'main.f4:128 '
+    done
+    # The outermost location is completed after the cut.
+    assert_equal "$(marked goroutine 6:32)" 'main.f2:33 '
+    assert_equal "$(MORE=internal/runtime/maps.grow marked goroutine 2:32)" ''
+    # A function that starts a shallow stack starts goroutines, but may be called too.
+    assert_equal "$(marked goroutine 1:5 1:32 2:5 2:32)" 'main.f1:32 '
+    # A heap profile hides the runtime's innermost frames.
+    assert_equal "$(marked "$heap" 1:29 2:29)" 'main.f1:29 '
+    assert_equal "$(marked "$heap" 1:5 1:29)$(marked goroutine 1:29)" ''
+}
+
+@test "the stacks of other profilers are not held to Go's limits" {
+    assert_equal "$(marked 'samples cpu' 2:64)" 'main.f2:64 '
+    assert_equal "$(marked 'samples cpu' 2:64 3:65)" ''
+    assert_equal "$(marked samples 2:64)" ''
+    assert_equal "$(MORE=runtime.goexit marked 'samples cpu' 2:64)" ''
+    assert_equal "$(FILE_TEXT=0 marked 'samples cpu' 2:64)" ''
+}
+
 @test "Go's own profiles agree with go tool pprof, before and after fg-pprof" {
     need go
     build_workload pprof/main.go profiled

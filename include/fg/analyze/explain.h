@@ -19,6 +19,7 @@ enum fg_cpu_usage {
     /* The profile has waits. */
     FG_USAGE_BY_STATE,
     FG_USAGE_UNKNOWN_STATES,
+    FG_USAGE_NO_STATES, /* it does not tell them from running time */
 };
 
 enum fg_precision {

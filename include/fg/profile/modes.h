@@ -12,6 +12,11 @@ enum fg_thread_states {
     FG_STATES_ALL = FG_STATES_RUNNING | FG_STATES_WAITING,
 };
 
+/* The `event` of a thread dump. In the second kind, a stack with neither [blocked] nor [runnable]
+ * was running; in the first, it may have been in any state. So the two are never added up. */
+#define FG_EVENT_THREAD_DUMP "thread-dump"
+#define FG_EVENT_THREAD_STATES "thread-states"
+
 struct fg_mode_info {
     const char *name; /* in the facts line: "off-cpu" */
     enum fg_thread_states states;
@@ -55,7 +60,8 @@ const struct fg_unit_info *fg_unit_named(struct fg_span name);
 const struct fg_unit_info *fg_unit_of_long_name(struct fg_span long_name);
 const struct fg_unit_info *fg_unit_of(const struct fg_facts *facts);
 
-/* As fg_mode_of, but the row of zeroes if the profile counts an event that is not a clock. */
+/* As fg_mode_of, but the row of zeroes if the profile counts an event that is neither a clock nor
+ * a thread dump. */
 const struct fg_mode_info *fg_timed_mode_of(const struct fg_facts *facts);
 
 /* The time that a weight stands for; 0 if the facts do not say. */

@@ -10,8 +10,7 @@ struct fg_backtrace_syntax {
     /* Where in `line` a header starts, or NULL. What stands before it is the log's prefix. */
     const char *(*find_header)(struct fg_span line);
 
-    /* Whether a header and the next line that is not blank prove the format. Neither has a prefix.
-     */
+    /* Whether a header and the next line that is not blank, without prefixes, prove the format. */
     bool (*is_proof)(struct fg_span header, struct fg_span next);
 
     const char *const *states; /* for --thread-state, in lower case, ending with NULL; or NULL */
@@ -36,12 +35,15 @@ struct fg_backtrace_reader {
     struct fg_strings seen_states;
     fg_weight total; /* whatever the state */
     fg_weight kept;
+    bool has_states;
 };
 
 struct fg_backtrace_thread {
     struct fg_thread_text text;
-    uint64_t count;           /* of threads with this stack */
-    struct fg_span states[2]; /* --thread-state keeps it for either; each may be empty */
+    uint64_t count; /* of threads with this stack */
+    /* --thread-state keeps it for either. The first is empty if the dump does not say whether the
+     * thread runs; otherwise the stack of one that does not ends in [blocked] or [runnable]. */
+    struct fg_span states[2];
 };
 
 bool fg_backtrace_recognises(struct fg_head head, const struct fg_backtrace_syntax *syntax);
@@ -61,7 +63,8 @@ void fg_backtrace_push_gap(struct fg_backtrace_reader *reader);
 /* Adds a callee of the innermost frame. */
 void fg_backtrace_push_leaf(struct fg_backtrace_reader *reader, struct fg_span name);
 
-/* Adds the thread with `frames`, unless --thread-state leaves it out, and empties `frames`. */
+/* Adds the thread with `frames`, unless --thread-state leaves it out, and empties `frames`.
+ * Fails if some threads of the input have a state and others have none. */
 bool fg_backtrace_add(struct fg_backtrace_reader *reader, const struct fg_backtrace_thread *thread);
 
 /* Whether the native stack in `frames` needs no [truncated]: it reaches the start of a thread, or

@@ -120,6 +120,7 @@ struct fg_sink {
 
     /* Set by the reader. */
     struct fg_buffer why_empty; /* if it adds no samples, "cause; what to do" */
+    const char *why_no_module;  /* if not NULL, why a frame may have neither symbol nor module */
     bool is_from_fg_record;
     struct fg_sink_stream stream;
 

@@ -221,6 +221,10 @@ static void find_usage(const struct fg_top *top, struct fg_explanation *result)
             (double)result->wait.runnable > STARVED * (double)(others + result->wait.runnable);
         return;
     }
+    if (states == FG_STATES_ALL) {
+        result->usage = FG_USAGE_NO_STATES;
+        return;
+    }
     /* A filter scales the lost and unsampled weight along with the total. */
     double unseen = (fg_facts_get_real(facts, "lost") + fg_facts_get_real(facts, "unsampled")) *
                     ((double)top->original / (double)top->total);

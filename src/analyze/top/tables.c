@@ -111,7 +111,9 @@ bool fg_top_init(struct fg_top *top, const struct fg_profile *profile,
     const struct fg_facts *facts = fg_profile_facts(profile);
     enum fg_thread_states states = fg_mode_of(facts)->states;
     /* A live table must have the same columns in every window, even one with no waits. */
-    top->has_states = states == FG_STATES_ALL && fg_facts_get(facts, "backend");
+    top->has_states =
+        states == FG_STATES_ALL &&
+        (fg_facts_get(facts, "backend") || fg_facts_is(facts, "event", FG_EVENT_THREAD_STATES));
     for (fg_name name = 0; name < fg_profile_name_count(profile); name++)
         top->has_states |= fg_role_is_state(top->roles[name]);
     top->has_unknown_states = !top->has_states && (states & FG_STATES_WAITING);

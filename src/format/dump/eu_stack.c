@@ -20,6 +20,7 @@ struct reader {
     uint64_t next_number;
     bool is_truncated;
     bool follows_frame;
+    bool has_modules;
 };
 
 static const char *const roots[] = {"_start", "__clone", "__clone3"};
@@ -121,6 +122,7 @@ static void read_frame(struct reader *reader, uint64_t number, struct fg_frame_t
                              !fg_span_equals(callee->symbol, frame.symbol);
     }
     fg_backtrace_push(dump, frame);
+    reader->has_modules |= frame.module.length > 0;
     reader->next_number = number + 1;
     reader->follows_frame = true;
 }
@@ -204,7 +206,10 @@ static bool read_eu_stack(struct fg_sink *sink, struct fg_input *input, struct f
 {
     struct reader reader = {
         .dump = {.text = {.sink = sink, .input = input, .error = error}, .syntax = &syntax}};
-    return fg_backtrace_read(&reader.dump, read_line, end_thread, &reader);
+    bool is_done = fg_backtrace_read(&reader.dump, read_line, end_thread, &reader);
+    if (!reader.has_modules)
+        sink->why_no_module = "eu-stack prints the module of each frame only with -m";
+    return is_done;
 }
 
 const struct fg_format fg_format_eu_stack = {

@@ -491,6 +491,8 @@ static bool read_gdb(struct fg_sink *sink, struct fg_input *input, struct fg_err
 {
     struct reader reader = {
         .dump = {.text = {.sink = sink, .input = input, .error = error}, .syntax = &syntax}};
+    sink->why_no_module = "gdb names no module for the program itself, so a frame in none is in a "
+                          "stripped program or in JIT code; eu-stack -m tells which";
     bool is_done = fg_backtrace_read(&reader.dump, read_line, finish, &reader);
     FG_ARRAY_FREE(&reader.held);
     FG_ARRAY_FREE(&reader.held_frames);

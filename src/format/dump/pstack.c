@@ -110,6 +110,8 @@ static bool read_pstack(struct fg_sink *sink, struct fg_input *input, struct fg_
     struct reader reader = {
         .dump = {.text = {.sink = sink, .input = input, .error = error}, .syntax = &syntax},
         .thread.count = 1};
+    sink->why_no_module =
+        "this pstack prints no modules; eu-stack -m does, and needs no frame pointers";
     return fg_backtrace_read(&reader.dump, read_line, end_thread, &reader);
 }
 

@@ -95,6 +95,15 @@ Pprof__Profile *fg_pprof_unpack(struct fg_span field, struct fg_error *error)
     return decoded;
 }
 
+Pprof__Profile *fg_pprof_unpack_at(const struct fg_pprof_document *document, size_t position,
+                                   struct fg_error *error)
+{
+    struct fg_span rest = fg_span_drop(document->bytes, position);
+    struct fg_pprof_field field = {0};
+    fg_pprof_next_field(&rest, &field);
+    return fg_pprof_unpack(field.whole, error);
+}
+
 void fg_pprof_cleanup(Pprof__Profile **decoded)
 {
     if (*decoded)

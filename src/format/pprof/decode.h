@@ -69,6 +69,10 @@ struct fg_pprof_document {
 bool fg_pprof_document_read(struct fg_pprof_document *document, struct fg_error *error);
 void fg_pprof_document_deinit(struct fg_pprof_document *document);
 
+/* Unpacks the field that starts at `position`, which a successful read has found. */
+Pprof__Profile *fg_pprof_unpack_at(const struct fg_pprof_document *document, size_t position,
+                                   struct fg_error *error);
+
 static inline struct fg_span fg_pprof_text(const struct fg_pprof_document *document, uint64_t index)
 {
     return document->texts.items[index];

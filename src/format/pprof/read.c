@@ -8,6 +8,7 @@
 #include "fg/profile/location.h"
 #include "fg/reader/format.h"
 #include "fg/reader/name.h"
+#include "go_stacks.h"
 #include "sample_type.h"
 
 /* The format has no magic number, so its first fields are tried. */
@@ -31,6 +32,7 @@ struct reader {
     struct fg_sink *sink;
     struct fg_pprof_document document;
     struct fg_pprof_choice choice;
+    struct fg_go_stacks go_stacks;
 
     FG_ARRAY(const struct fg_named_frame *) frames; /* of the current sample, innermost first */
     struct fg_map locations;                        /* by id */
@@ -216,10 +218,8 @@ static const struct location *find_location(struct reader *reader, uint64_t id,
     if (!look_up(&reader->document.location_positions, "location", id, &position, error))
         return NULL;
 
-    struct fg_span rest = fg_span_drop(reader->document.bytes, position);
-    struct fg_pprof_field field;
-    fg_pprof_next_field(&rest, &field);
-    FG_AUTO_PPROF_FIELD Pprof__Profile *decoded = fg_pprof_unpack(field.whole, error);
+    FG_AUTO_PPROF_FIELD Pprof__Profile *decoded =
+        fg_pprof_unpack_at(&reader->document, position, error);
     location = decoded ? name_location(reader, decoded->locations[0], error) : NULL;
     fg_map_put(&reader->locations, id)->pointer = location;
     return location;
@@ -238,6 +238,10 @@ static bool build_stack(struct reader *reader, const Pprof__Sample *sample, stru
         for (size_t line = 0; line < location->count; line++)
             FG_ARRAY_PUSH(&reader->frames, location->frames[line]);
         text_size += location->text_size;
+    }
+    if (fg_go_stack_is_cut(&reader->go_stacks, sample, reader->frames.count)) {
+        struct fg_frame_text mark = {.symbol = fg_span_of("[truncated]")};
+        FG_ARRAY_PUSH(&reader->frames, fg_frame_set_name(&reader->sink->frames, &mark));
     }
     return fg_check_stack_size(text_size, error);
 }
@@ -302,6 +306,8 @@ static bool read_document(struct reader *reader, struct fg_error *error)
         return fg_fail_at(error, "%s: byte %zu", name, document->position);
     if (!fg_pprof_choose_type(document, reader->sink->options, &reader->choice, error))
         return fg_fail_at(error, "%s", name);
+    if (reader->choice.comment_count == 0)
+        fg_go_stacks_init(&reader->go_stacks, document);
     if (!add_samples(reader, error))
         return fg_fail_at(error, "%s: byte %zu", name, document->position);
     if (reader->sink->part.weight == 0)
@@ -326,6 +332,7 @@ static bool read_pprof(struct fg_sink *sink, struct fg_input *input, struct fg_e
     fg_map_deinit(&reader.locations);
     fg_map_deinit(&reader.functions);
     fg_arena_deinit(&reader.arena);
+    fg_go_stacks_deinit(&reader.go_stacks);
     fg_pprof_document_deinit(&reader.document);
     return is_read;
 }
