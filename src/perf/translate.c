@@ -2,6 +2,9 @@
  * mappings and processes are taken from whichever event has them. */
 #include "translate.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "fg/base/perf_event_name.h"
 
 /* Those that the headers of older kernels lack. */
@@ -126,7 +129,7 @@ static void set_branches(struct fg_sample *sample, struct fg_perf_words branches
 static uint64_t key_of(pid_t tid, uint64_t number)
 {
     const uint64_t fields[] = {(uint64_t)tid, number};
-    return fg_hash_span((struct fg_span){(const char *)fields, sizeof(fields)}) | 1;
+    return XXH3_64bits(fields, sizeof(fields)) | 1;
 }
 
 static void add_sample(struct fg_perf_translator *translator,

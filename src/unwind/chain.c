@@ -66,27 +66,22 @@ static bool find_function(struct fg_frame frame, struct function *function)
 /* Go's rules go by the stack pointer, and say nothing of the frame pointer. Each frame that has a
  * size has a record, but not for all of its prologue and epilogue. A call into the middle of
  * runtime.duffzero or runtime.duffcopy has one of its own, below the stack pointer. */
-static enum record derive_go_record(struct function function, uint64_t address)
+static enum record go_record_after(enum record record, const struct fg_instruction *instruction)
 {
-    enum record record = HAS_NO_RECORD;
-    struct fg_code_view code = fg_module_code_range(function.module, function.start, address);
-    for (struct fg_instruction next; fg_decode_next(&code, &next);) {
-        bool is_from_stack = next.from.base == FG_SP;
-        if (next.operation == FG_OP_RETURN || next.operation == FG_OP_JUMP ||
-            next.operation == FG_OP_JUMP_INDIRECT)
-            record = HAS_RECORD;
-        else if (next.operation == FG_OP_POP_FP)
-            record = HAS_NO_RECORD;
-        else if (next.operation == FG_OP_PUSH_FP || !(next.written >> FG_FP & 1))
-            continue;
-        else if (next.from.kind == FG_OPERAND_REGISTER && is_from_stack)
-            record = next.from.offset < 0 ? HAS_EXTRA_RECORD : HAS_RECORD;
-        else if (next.from.kind == FG_OPERAND_MEMORY && record == HAS_EXTRA_RECORD)
-            record = HAS_RECORD;
-        else
-            record = is_from_stack ? HAS_NO_RECORD : HAS_REUSED_REGISTER;
-    }
-    return record;
+    enum fg_operation operation = instruction->operation;
+    struct fg_operand from = instruction->from;
+    /* What follows an epilogue is more of the body. */
+    if (operation == FG_OP_RETURN || operation == FG_OP_JUMP || operation == FG_OP_JUMP_INDIRECT)
+        return record == HAS_NO_RECORD ? HAS_RECORD : record;
+    if (operation == FG_OP_POP_FP)
+        return HAS_NO_RECORD;
+    if (operation == FG_OP_PUSH_FP || !(instruction->written >> FG_FP & 1))
+        return record;
+    if (from.kind == FG_OPERAND_REGISTER && from.base == FG_SP)
+        return from.offset < 0 ? HAS_EXTRA_RECORD : HAS_RECORD;
+    if (from.kind == FG_OPERAND_MEMORY && record == HAS_EXTRA_RECORD)
+        return HAS_RECORD;
+    return from.base == FG_SP ? HAS_NO_RECORD : HAS_REUSED_REGISTER;
 }
 
 static enum record go_record_at(struct fg_unwinder *unwinder, struct function function,
@@ -95,7 +90,11 @@ static enum record go_record_at(struct fg_unwinder *unwinder, struct function fu
     uint64_t key = fg_analysis_key(FG_ANALYSIS_GO_RECORD, &frame, sizeof(frame));
     uint64_t record;
     if (!fg_analysis_find(&unwinder->rules.analyses, key, &record)) {
-        record = derive_go_record(function, frame.address);
+        record = HAS_NO_RECORD;
+        struct fg_code_view code =
+            fg_module_code_range(function.module, function.start, frame.address);
+        for (struct fg_instruction next; fg_decode_next(&code, &next);)
+            record = go_record_after((enum record)record, &next);
         fg_analysis_store(&unwinder->rules.analyses, key, record);
     }
     return (enum record)record;
@@ -176,9 +175,10 @@ static bool never_has_record(struct fg_unwinder *unwinder, struct function funct
 
 /* What the function that owns a record may have done before `callee` ran. */
 struct calls {
-    size_t direct; /* of the callee */
-    uint64_t site; /* of the last of those */
-    size_t others;
+    size_t direct;                 /* of the callee */
+    uint64_t site;                 /* of the last of those */
+    uint64_t others[MOST_CALLEES]; /* that it calls, and that those jump to */
+    size_t other_count;
     bool has_unknown;    /* through a pointer or the PLT */
     bool has_frameless;  /* of a function that calls others with no record of its own */
     bool has_other_site; /* in a part that lies elsewhere, or by way of a callee's tail call */
@@ -191,34 +191,40 @@ static bool jumps_out(struct function function, const struct fg_instruction *ins
            is_outside(function, instruction->value);
 }
 
-/* The owner calls or jumps to `target`, which is not the callee. What that jumps to counts too. */
-static void note_call(struct fg_unwinder *unwinder, struct function owner, struct function callee,
-                      uint64_t target, struct calls *calls)
+static void add_other(struct calls *calls, uint64_t target)
+{
+    for (size_t index = 0; index < calls->other_count; index++)
+        if (calls->others[index] == target)
+            return;
+    if (calls->other_count < MOST_CALLEES)
+        calls->others[calls->other_count++] = target;
+    else
+        calls->has_frameless = true;
+}
+
+static void examine_other(struct fg_unwinder *unwinder, struct fg_frame entry,
+                          struct function callee, struct calls *calls)
 {
     struct function other;
     struct fg_plt_reference reference;
-    if (fg_plt_stub_reference(fg_module_code(owner.module, target), &reference)) {
+    if (fg_plt_stub_reference(fg_module_code(entry.module, entry.address), &reference)) {
         calls->has_unknown = true;
         return;
     }
-    calls->has_frameless = calls->has_frameless || ++calls->others > MOST_CALLEES ||
-                           !find_function((struct fg_frame){target, owner.module}, &other) ||
-                           !calls_with_record(unwinder, other);
-    if (calls->has_frameless)
+    if (!find_function(entry, &other) || !calls_with_record(unwinder, other)) {
+        calls->has_frameless = true;
         return;
-    struct fg_code_view code = fg_module_code_range(owner.module, other.start, other.end);
+    }
+    struct fg_code_view code = fg_module_code_range(entry.module, other.start, other.end);
     for (struct fg_instruction next; fg_decode_next(&code, &next);) {
-        struct function further;
         calls->has_unknown |=
             next.operation == FG_OP_JUMP_INDIRECT || next.operation == FG_OP_JUMP_SLOT;
         if (!jumps_out(other, &next))
             continue;
-        if (callee.module == owner.module && next.value == callee.start)
+        if (callee.module == entry.module && next.value == callee.start)
             calls->has_other_site = true;
-        /* A jump into the middle of a function is a return from its cold part. */
-        else if (!find_function((struct fg_frame){next.value, owner.module}, &further) ||
-                 further.start == next.value)
-            note_call(unwinder, owner, callee, next.value, calls);
+        else
+            add_other(calls, next.value);
     }
 }
 
@@ -238,7 +244,7 @@ static struct calls find_calls(struct fg_unwinder *unwinder, struct function own
             calls.direct++;
             calls.site = code.address - 1;
         } else if (operation == FG_OP_CALL && !owner.is_go) {
-            note_call(unwinder, owner, callee, next.value, &calls);
+            add_other(&calls, next.value);
         } else if (operation == FG_OP_CALL_INDIRECT) {
             calls.has_unknown = true;
         } else if (operation == FG_OP_INVALID || leaves) {
@@ -247,6 +253,9 @@ static struct calls find_calls(struct fg_unwinder *unwinder, struct function own
             calls.has_other_site |= jumps_out(owner, &next);
         }
     }
+    for (size_t index = 0; index < calls.other_count && !calls.has_frameless; index++)
+        examine_other(unwinder, (struct fg_frame){calls.others[index], owner.module}, callee,
+                      &calls);
     return calls;
 }
 

@@ -212,6 +212,22 @@ END
     assert_stacks 'app;[truncated];[app];[app] 2'
 }
 
+@test "the build id that is listed for a path serves only the last file that was there" {
+    mkdir symbols
+    local first
+    for first in '6, 2' '7, 1'; do
+        write <<END
+event(); start(path="/gone/app", proof="listed"); records.clear()
+for inode in ($first), (7, 2):
+    execute("app"); mmap(bias + 0x1000, 0x1000, 0x1000, "/gone/app", inode=(8, 1, *inode))
+    sample(*$OUTER)
+END
+        cp chains symbols
+        read_recording --symbols symbols
+        assert_stacks 'app;[truncated];[app];[app] 1' 'app;root;outer 1'
+    done
+}
+
 @test "a live process that has a recorded pid is not read" {
     cp "$(command -v sleep)" sleeper
     ./sleeper 600 3>&- &

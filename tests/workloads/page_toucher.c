@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "burn.h"
+
 #ifndef TOUCH
 #define TOUCH touch
 #endif
@@ -12,18 +14,18 @@
 #define STRIDE (64 << 10)
 
 /* It shares a page with its caller, so its own code takes no fault. */
-__attribute__((noipa, aligned(1024))) static void TOUCH(volatile char *page)
+__attribute__((aligned(1024))) static DISTINCT void TOUCH(volatile char *page)
 {
     *page = 1;
 }
 
-__attribute__((noipa)) static void fill(char *pages)
+static DISTINCT void fill(char *pages)
 {
     for (size_t page = 0; page < PAGES; page++)
         TOUCH(pages + page * STRIDE);
 }
 
-__attribute__((noipa)) static void spin(void)
+static DISTINCT void spin(void)
 {
     for (volatile int round = 0; round < 1000000; round++)
         continue;
