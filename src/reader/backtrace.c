@@ -10,7 +10,6 @@
 #define PREFIX_LIMIT 512
 
 #define STATES_SHOWN 12
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct line_loop {
     struct fg_backtrace_reader *reader;
@@ -24,44 +23,11 @@ static void lines_deinit(struct fg_backtrace_lines *lines)
     fg_buffer_deinit(&lines->prefix);
 }
 
-/* Removes ECMA-48's control sequences: "ESC [", parameters, and a final byte from "@" on. */
-static struct fg_span without_colours(struct fg_buffer *plain, struct fg_span line)
-{
-    if (!memchr(line.bytes, '\033', line.length))
-        return line;
-    plain->count = 0;
-    for (struct fg_span rest; fg_text_cut(&line, "\033[", &rest); line = rest) {
-        fg_buffer_add(plain, line);
-        while (rest.length > 0 && rest.bytes[0] >= ' ' && rest.bytes[0] < '@')
-            rest = fg_span_drop(rest, 1);
-        rest = fg_span_drop(rest, rest.length > 0);
-    }
-    fg_buffer_add(plain, line);
-    return fg_buffer_span(plain);
-}
-
-/* Web pages and mail keep columns with no-break spaces. `line` may lie in `plain`. */
-static struct fg_span with_plain_spaces(struct fg_buffer *plain, struct fg_span line)
-{
-    if (!fg_span_find(line, NO_BREAK_SPACE))
-        return line;
-    if (line.bytes != plain->items)
-        fg_text_store(plain, line);
-    size_t length = 0;
-    for (struct fg_span rest = fg_buffer_span(plain); rest.length > 0; length++) {
-        bool is_space = fg_text_skip(&rest, NO_BREAK_SPACE);
-        plain->items[length] = is_space ? (char)' ' : rest.bytes[0];
-        rest = fg_span_drop(rest, !is_space);
-    }
-    plain->count = length;
-    return fg_buffer_span(plain);
-}
-
 static struct fg_span clean_line(struct fg_backtrace_lines *lines,
                                  const struct fg_backtrace_syntax *syntax, struct fg_span line,
                                  bool *is_header)
 {
-    line = with_plain_spaces(&lines->plain, without_colours(&lines->plain, line));
+    line = fg_plain_line(&lines->plain, line);
     while (fg_text_skip(&line, "\r") || fg_text_strip(&line, "\r") || fg_text_strip(&line, " ") ||
            fg_text_strip(&line, "\t"))
         continue;
@@ -212,6 +178,16 @@ bool fg_backtrace_read(struct fg_backtrace_reader *reader,
     fg_strings_deinit(&reader->seen_states);
     fg_text_reader_deinit(&reader->text);
     return is_done;
+}
+
+bool fg_backtrace_parse_address(struct fg_span word, struct fg_span *digits)
+{
+    if (!fg_text_skip(&word, "0x") || word.length < 8 || !fg_parse_hex(word, &(uint64_t){0}))
+        return false;
+    while (word.length > 1 && word.bytes[0] == '0')
+        word = fg_span_drop(word, 1);
+    *digits = word;
+    return true;
 }
 
 static struct fg_span keep(struct fg_backtrace_reader *reader, struct fg_span text)

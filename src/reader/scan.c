@@ -67,3 +67,43 @@ struct fg_span fg_text_digits(struct fg_span *text)
     *text = fg_span_drop(*text, digits.length);
     return digits;
 }
+
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+/* Removes ECMA-48's control sequences: "ESC [", parameters, and a final byte from "@" on. */
+static struct fg_span without_colours(struct fg_buffer *plain, struct fg_span line)
+{
+    if (!memchr(line.bytes, '\033', line.length))
+        return line;
+    plain->count = 0;
+    for (struct fg_span rest; fg_text_cut(&line, "\033[", &rest); line = rest) {
+        fg_buffer_add(plain, line);
+        while (rest.length > 0 && rest.bytes[0] >= ' ' && rest.bytes[0] < '@')
+            rest = fg_span_drop(rest, 1);
+        rest = fg_span_drop(rest, rest.length > 0);
+    }
+    fg_buffer_add(plain, line);
+    return fg_buffer_span(plain);
+}
+
+/* Web pages and mail keep columns with no-break spaces. `line` may lie in `plain`. */
+static struct fg_span with_plain_spaces(struct fg_buffer *plain, struct fg_span line)
+{
+    if (!fg_span_find(line, NO_BREAK_SPACE))
+        return line;
+    if (line.bytes != plain->items)
+        fg_text_store(plain, line);
+    size_t length = 0;
+    for (struct fg_span rest = fg_buffer_span(plain); rest.length > 0; length++) {
+        bool is_space = fg_text_skip(&rest, NO_BREAK_SPACE);
+        plain->items[length] = is_space ? (char)' ' : rest.bytes[0];
+        rest = fg_span_drop(rest, !is_space);
+    }
+    plain->count = length;
+    return fg_buffer_span(plain);
+}
+
+struct fg_span fg_plain_line(struct fg_buffer *plain, struct fg_span line)
+{
+    return with_plain_spaces(plain, without_colours(plain, line));
+}

@@ -239,6 +239,17 @@ END
     assert_equal "$(fg-fold -q --plain in)" 'main;[truncated];stoke 1'
 }
 
+@test "gdb: the frame that finish prints is not a backtrace" {
+    folds_to 'main;glaze 1' <<'END'
+(gdb) bt
+#0  0x0000000000401000 in glaze ()
+#1  0x0000000000401001 in main ()
+(gdb) finish
+Run till exit from #0  0x0000000000401000 in glaze ()
+0x0000000000401001 in main ()
+END
+}
+
 @test "the backtraces of sanitizers and PHP are not taken for gdb's" {
     run -2 fg-fold <<<$'    #0 0x55d0a4a1b2c3 in glaze /k.c:3:4\n    #1 0x55d0a4a1b2c4 in main /k.c:9:4'
     assert_contains "$output" 'unknown format'

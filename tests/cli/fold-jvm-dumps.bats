@@ -188,3 +188,12 @@ numbered() {
     } | bash -c "$bound exec fg-fold" >out
     assert_stacks out 'java.lang.VirtualThread.run;K.nap 500000'
 }
+
+@test "a dump may have a web page's no-break spaces, or a terminal's colours" {
+    for file in "$FG_CASES"/java-dumps/*.txt; do
+        fg-fold -q "$file" >expected
+        for script in 's/\t/    /; s/ /\xc2\xa0/g' 's/.*/\x1b[0m&\x1b[m/'; do
+            sed "$script" "$file" | fg-fold -q --strict | cmp - expected
+        done
+    done
+}

@@ -54,6 +54,21 @@ bool fg_backtrace_read(struct fg_backtrace_reader *reader,
                        bool (*read_line)(void *state, struct fg_span line),
                        bool (*finish)(void *state), void *state);
 
+/* "0x" and 8 to 16 digits, as debuggers pad an address. `digits` gets them without the padding. */
+bool fg_backtrace_parse_address(struct fg_span word, struct fg_span *digits);
+
+/* Whether such an address is as wide as a pointer, which it is not in a sanitizer's report. */
+static inline bool fg_backtrace_is_padded(struct fg_span word)
+{
+    return word.length == strlen("0x") + 8 || word.length == strlen("0x") + 16;
+}
+
+/* Whether the line starts as a numbered frame does, with "#" and a digit. */
+static inline bool fg_backtrace_seems_frame(struct fg_span text)
+{
+    return fg_text_skip(&text, "#") && fg_span_count_digits(text) > 0;
+}
+
 /* Adds a caller to `frames`, with copies of its texts and the base name of its source. */
 void fg_backtrace_push(struct fg_backtrace_reader *reader, struct fg_frame_text frame);
 

@@ -125,6 +125,10 @@ size_t fg_text_indent(struct fg_span line);
  * of its blanks. The indent that follows the prefix stays. */
 struct fg_span fg_without_log_prefix(struct fg_span line, struct fg_span prefix);
 
+/* The line without a terminal's colours, and with spaces for no-break spaces. If that changes it,
+ * the result points into `plain`. */
+struct fg_span fg_plain_line(struct fg_buffer *plain, struct fg_span line);
+
 /* What follows the last blank. */
 struct fg_span fg_last_word(struct fg_span line);
 

@@ -44,14 +44,9 @@ static bool parse_frame(struct fg_span text, uint64_t *number, struct fg_frame_t
     *frame = (struct fg_frame_text){0};
     if (!fg_text_skip(&text, "#") || !fg_parse_decimal(fg_text_digits(&text), number))
         return false;
-    uint64_t address;
-    struct fg_span hex = fg_span_word(&text);
-    if (!fg_text_skip(&hex, "0x") || (hex.length != 8 && hex.length != 16) ||
-        !fg_parse_hex(hex, &address))
+    struct fg_span word = fg_span_word(&text);
+    if (!fg_backtrace_is_padded(word) || !fg_backtrace_parse_address(word, &frame->address))
         return false;
-    while (hex.length > 1 && hex.bytes[0] == '0')
-        hex = fg_span_drop(hex, 1);
-    frame->address = hex;
     if (fg_span_is(text, " - 1") || fg_span_starts_with(text, " - 1 "))
         fg_text_skip(&text, " - 1");
     fg_text_cut(&text, " - ", &frame->module);
@@ -182,8 +177,7 @@ static bool read_line(void *state, struct fg_span line)
     uint64_t number;
     struct fg_frame_text frame;
     bool is_frame = parse_frame(trimmed, &number, &frame);
-    bool seems_frame =
-        trimmed.bytes[0] == '#' && fg_span_count_digits(fg_span_drop(trimmed, 1)) > 0;
+    bool seems_frame = fg_backtrace_seems_frame(trimmed);
     if (seems_frame && fg_input_is_unterminated(text->input) && may_be_cut(frame)) {
         text->is_partial = reader->is_truncated = true;
     } else if (is_frame && number < reader->next_number) {

@@ -24,6 +24,9 @@
 /* Bounds the memory that is held for a stop that never seems to end. */
 #define MOST_HELD_FRAMES ((size_t)1 << 19)
 
+/* `finish` prints this, and then a frame that is no backtrace. */
+#define FINISH_MESSAGE "Run till exit from "
+
 struct stack {
     struct fg_thread_text thread;
     uint64_t thread_key; /* of its header; 0 if it has none */
@@ -97,15 +100,12 @@ static bool parse_frame(struct fg_span text, struct frame_line *line)
         !fg_text_skip(&text, digits.length == 1 ? "  " : " "))
         return false;
     text = fg_span_trim(text);
-    if (fg_text_skip(&text, "0x")) {
-        uint64_t address;
-        struct fg_span hex = fg_span_word(&text);
-        if ((hex.length != 8 && hex.length != 16) || !fg_parse_hex(hex, &address) ||
+    if (fg_span_starts_with(text, "0x")) {
+        struct fg_span word = fg_span_word(&text);
+        if (!fg_backtrace_is_padded(word) ||
+            !fg_backtrace_parse_address(word, &line->frame.address) ||
             !fg_span_is(fg_span_word(&text), "in"))
             return false;
-        while (hex.length > 1 && hex.bytes[0] == '0')
-            hex = fg_span_drop(hex, 1);
-        line->frame.address = hex;
         text = fg_span_trim(text);
     }
     struct fg_span name = fg_span_take(text, measure_name(text));
@@ -181,8 +181,11 @@ static const char *find_header(struct fg_span line)
     const char *end = line.bytes + line.length;
     const char *found = fg_span_find(outside, "#0  ");
     struct frame_line frame;
-    if (found && parse_frame(fg_span_between(found, end), &frame))
-        return fg_span_find(fg_span_between(line.bytes, found), " = ") ? NULL : found;
+    if (found && parse_frame(fg_span_between(found, end), &frame)) {
+        struct fg_span before = fg_span_between(line.bytes, found);
+        return fg_span_find(before, " = ") || fg_span_ends_with(before, FINISH_MESSAGE) ? NULL
+                                                                                        : found;
+    }
     struct fg_span target_id;
     found = fg_span_find(outside, "Thread ");
     return found && parse_header(fg_span_between(found, end), &target_id) ? found : NULL;
@@ -373,8 +376,9 @@ static bool read_frame(struct reader *reader, const struct frame_line *line)
 
 static bool has_run(struct fg_span line)
 {
-    static const char *const starts[] = {"Continuing.", "Program received signal ", "Breakpoint ",
-                                         "Program stopped.", "Starting program: "};
+    static const char *const starts[] = {"Continuing.",        "Program received signal ",
+                                         "Breakpoint ",        "Program stopped.",
+                                         "Starting program: ", FINISH_MESSAGE};
     return FG_STARTS_WITH_ANY(line, starts) ||
            (fg_span_starts_with(line, "Thread ") &&
             (fg_span_find(line, " received signal ") || fg_span_find(line, " hit ") ||
@@ -463,8 +467,7 @@ static bool read_line(void *state, struct fg_span line)
     if (parse_header(trimmed, &target_id))
         return begin_thread(reader, trimmed, target_id);
     bool is_frame = parse_frame(trimmed, &frame);
-    bool seems_frame =
-        trimmed.bytes[0] == '#' && fg_span_count_digits(fg_span_drop(trimmed, 1)) > 0;
+    bool seems_frame = fg_backtrace_seems_frame(trimmed);
     if (fg_input_is_unterminated(text->input) && seems_frame && may_be_cut(frame)) {
         text->is_partial = true;
         reader->is_truncated = reader->frame_count > 0 && frame.number >= reader->next_number;

@@ -28,12 +28,9 @@ static bool parse_thread(struct fg_span text, struct fg_span *tid)
 
 static bool parse_frame(struct fg_span text, struct fg_frame_text *frame)
 {
-    uint64_t address;
     struct fg_span hex = fg_span_word(&text);
-    if (!fg_text_unwrap(&hex, "0x", ":") || hex.length < 8 || !fg_parse_hex(hex, &address))
+    if (!fg_text_strip(&hex, ":") || !fg_backtrace_parse_address(hex, &hex))
         return false;
-    while (hex.length > 1 && hex.bytes[0] == '0')
-        hex = fg_span_drop(hex, 1);
     struct fg_span name = fg_span_word(&text);
     /* No line end follows the frame at which it fails. */
     if (fg_span_starts_with(name, "????")) {

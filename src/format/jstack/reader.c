@@ -47,6 +47,7 @@ static const char *const thread_details[] = {
 struct reader {
     struct fg_thread_dump dump;
     struct thread thread;
+    struct fg_buffer plain;
     struct fg_buffer unclosed_name; /* lines from an opening quote on, while no thread is open */
 
     bool is_in_dump;                /* one that has a line at its end */
@@ -67,10 +68,13 @@ static bool starts_thread(struct fg_span line, struct fg_span next)
 {
     struct fg_dump_header header;
     struct fg_frame_text frame;
+    FG_AUTO_BUFFER struct fg_buffer plain = {0};
+    line = fg_plain_line(&plain, line);
     if (fg_text_indent(line) > 0 || !fg_dump_parse_header(line, &header) ||
         (header.source == FG_DUMP_JVM && header.name.length > 0 &&
          !fg_span_starts_with(line, "\"")))
         return false;
+    next = fg_span_trim(fg_plain_line(&plain, next));
     return parse_frame(next, header.source, header.is_mixed, &frame) ||
            fg_span_starts_with(next, "- waiting ") ||
            fg_span_starts_with(next, "java.lang.Thread.State:") ||
@@ -331,6 +335,7 @@ static bool read_line(void *state, struct fg_span line)
 {
     struct reader *reader = state;
     struct thread *thread = &reader->thread;
+    line = fg_plain_line(&reader->plain, line);
     struct fg_span text = fg_span_trim(fg_dump_without_prefix(line, reader->prefix));
     if (text.length == 0) {
         thread->follows_blank = true;
@@ -382,6 +387,7 @@ static bool read_jstack(struct fg_sink *sink, struct fg_input *input, struct fg_
     bool is_done = fg_thread_dump_begin(&reader.dump) &&
                    fg_text_read_lines(&reader.dump.text, read_line, &reader) && end_dump(&reader) &&
                    fg_thread_dump_end(&reader.dump);
+    fg_buffer_deinit(&reader.plain);
     fg_buffer_deinit(&reader.unclosed_name);
     fg_buffer_deinit(&reader.last_lines[0]);
     fg_buffer_deinit(&reader.last_lines[1]);
