@@ -149,3 +149,8 @@ refused() {
     { head -n 3 "$FG_CASES/gdb-pstack.in" && echo && cat "$FG_CASES/deleted-binary.in"; } |
         fg-fold -q --plain | cmp - "$FG_CASES/deleted-binary.expected"
 }
+
+@test "the table in fg-formats(7) has every format that is read" {
+    fg-fold --list-formats | cut -d ' ' -f 1 | grep -vx 'perf\|folded' | sort >expected
+    sed -n '1,/^\.El/s/^\.It Cm \([^ ]*\) Ta .*/\1/p' "$FG_ROOT/man/fg-formats.7" | sort | diff - expected
+}

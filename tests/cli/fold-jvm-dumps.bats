@@ -197,3 +197,10 @@ numbered() {
         done
     done
 }
+
+@test "a ThreadInfo dump is read from a log with a prefix on each line, or on the first" {
+    file=$FG_CASES/java-dumps/25-info.txt
+    fg-fold -q "$file" >expected
+    awk '{ print "Mar  1 12:00:" NR " host kiln[4100]: " $0 }' "$file" | fg-fold -q --strict | cmp - expected
+    sed '1s/^/12:00:00 WARN /' "$file" | fg-fold -q --strict | cmp - expected
+}

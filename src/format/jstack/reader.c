@@ -13,7 +13,7 @@
  * Java code prints have other headers, which syntax.c shows, and no line that marks their end. */
 #include "syntax.h"
 
-/* For a name that runs over several lines. */
+/* For a name that runs over several lines, and for a prefix that is taken from a header. */
 #define NAME_LIMIT 4096
 
 #define DATE_LENGTH (sizeof("2026-03-01 12:00:00") - 1)
@@ -51,7 +51,7 @@ struct reader {
     struct fg_buffer unclosed_name; /* lines from an opening quote on, while no thread is open */
 
     bool is_in_dump;                /* one that has a line at its end */
-    struct fg_span prefix;          /* what a log puts before each line */
+    struct fg_buffer prefix;        /* what a log puts before each line */
     struct fg_buffer last_lines[2]; /* outside threads; the latest first */
 };
 
@@ -61,6 +61,16 @@ static bool parse_frame(struct fg_span text, enum fg_dump_source source, bool is
 {
     return fg_dump_parse_frame(text, is_mixed, frame) ||
            (source == FG_DUMP_TO_FILE && fg_dump_parse_element(text, frame));
+}
+
+/* What a log has put before the header of a ThreadInfo, whose dump may have no banner to show it.
+ */
+static struct fg_span prefix_of(struct fg_span line, const struct fg_dump_header *header)
+{
+    bool has_prefix = header->source == FG_DUMP_THREAD_INFO && fg_span_find(header->name, "\"") &&
+                      fg_text_cut(&line, "\"", NULL) && line.length <= NAME_LIMIT &&
+                      fg_span_ends_with(line, " ");
+    return has_prefix ? line : fg_span_of("");
 }
 
 /* A header alone may be a quotation, so a line of its thread has to follow. */
@@ -74,7 +84,9 @@ static bool starts_thread(struct fg_span line, struct fg_span next)
         (header.source == FG_DUMP_JVM && header.name.length > 0 &&
          !fg_span_starts_with(line, "\"")))
         return false;
-    next = fg_span_trim(fg_plain_line(&plain, next));
+    FG_AUTO_BUFFER struct fg_buffer plain_next = {0};
+    next = fg_span_trim(
+        fg_dump_without_prefix(fg_plain_line(&plain_next, next), prefix_of(line, &header)));
     return parse_frame(next, header.source, header.is_mixed, &frame) ||
            fg_span_starts_with(next, "- waiting ") ||
            fg_span_starts_with(next, "java.lang.Thread.State:") ||
@@ -236,8 +248,8 @@ static void read_preamble(struct reader *reader)
         return;
     reader->dump.time = time;
     reader->dump.has_time = true;
-    struct fg_span rest = fg_span_trim(
-        fg_dump_without_prefix(fg_buffer_span(&reader->last_lines[1]), reader->prefix));
+    struct fg_span rest = fg_span_trim(fg_dump_without_prefix(
+        fg_buffer_span(&reader->last_lines[1]), fg_buffer_span(&reader->prefix)));
     struct fg_span digits = fg_text_digits(&rest);
     if (digits.length > 0 && fg_span_is(rest, ":"))
         reader->dump.pid = fg_text_copy(&reader->dump.text, digits);
@@ -336,7 +348,8 @@ static bool read_line(void *state, struct fg_span line)
     struct reader *reader = state;
     struct thread *thread = &reader->thread;
     line = fg_plain_line(&reader->plain, line);
-    struct fg_span text = fg_span_trim(fg_dump_without_prefix(line, reader->prefix));
+    struct fg_span text =
+        fg_span_trim(fg_dump_without_prefix(line, fg_buffer_span(&reader->prefix)));
     if (text.length == 0) {
         thread->follows_blank = true;
         gather_name(reader, text);
@@ -366,8 +379,12 @@ static bool read_line(void *state, struct fg_span line)
     struct fg_dump_header header;
     struct fg_span prefix;
     FG_AUTO_BUFFER struct fg_buffer joined = {0};
-    if (parse_header(reader, text, &joined, &header))
+    if (parse_header(reader, text, &joined, &header)) {
+        prefix = prefix_of(line, &header);
+        if (prefix.length > 0)
+            fg_text_store(&reader->prefix, prefix);
         return begin_thread(reader, &header);
+    }
     if (!fg_dump_is_banner(line, &prefix)) {
         remember_line(reader, line);
         return read_other_line(reader, text);
@@ -376,7 +393,7 @@ static bool read_line(void *state, struct fg_span line)
         return false;
     reader->is_in_dump = true;
     reader->unclosed_name.count = 0;
-    reader->prefix = fg_text_copy(&reader->dump.text, prefix);
+    fg_text_store(&reader->prefix, prefix);
     read_preamble(reader);
     return true;
 }
@@ -388,6 +405,7 @@ static bool read_jstack(struct fg_sink *sink, struct fg_input *input, struct fg_
                    fg_text_read_lines(&reader.dump.text, read_line, &reader) && end_dump(&reader) &&
                    fg_thread_dump_end(&reader.dump);
     fg_buffer_deinit(&reader.plain);
+    fg_buffer_deinit(&reader.prefix);
     fg_buffer_deinit(&reader.unclosed_name);
     fg_buffer_deinit(&reader.last_lines[0]);
     fg_buffer_deinit(&reader.last_lines[1]);
