@@ -254,7 +254,9 @@ static void add_amounts(struct fg_buffer *text, const struct fg_summary *summary
     fg_buffer_add_text(text, "), ");
 
     if (summary->setup.recording && is_cpu_profile(summary)) {
-        fg_buffer_printf(text, "%.2f s of CPU", (double)samples / (double)FG_MAX(facts->rate, 1));
+        /* Not "of CPU", since perf samples idle CPUs too. */
+        fg_buffer_printf(text, "%.2f s of %s", (double)samples / (double)FG_MAX(facts->rate, 1),
+                         facts->event);
     } else if (summary->setup.recording && strcmp(facts->unit, "ns") == 0) {
         fg_buffer_printf(text, "%.2f s of %s", seconds(summary->statistics->weight), facts->event);
     } else if (is_cpu_profile(summary) || strcmp(facts->unit, "ns") == 0) {

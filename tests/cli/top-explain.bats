@@ -63,6 +63,14 @@ database() {
     assert_contains "$(fg-top --explain in)" '2.00 CPUs busy on average, of 2 online. The CPUs were full'
 }
 
+@test "perf's idle thread keeps no CPU busy" {
+    for idle in swapper swapper/1 swapper-0/0 'swapper-?/0'; do
+        lines '# fg v=1 mode=cpu event=cpu-clock unit=ms duration=1 cpus=2 0' \
+            "$idle;do_idle 1000" 'swapperd;swapper 1000' >in
+        assert_contains "$(fg-top --explain in)" '1.00 CPUs busy on average'
+    done
+}
+
 @test "time that may be the kernel's is not said to be off the CPU" {
     run -0 rows --explain <(lines '# fg v=1 mode=cpu event=cpu-clock unit=ms duration=1 0' 'dd 100')
     assert_contains "$output" 'off the CPU, or in the kernel if that was not sampled'

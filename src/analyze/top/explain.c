@@ -207,6 +207,20 @@ static enum fg_cpu_usage classify_load(const struct fg_top *top, double busy, do
     return busy < MOSTLY_IDLE ? FG_USAGE_MOSTLY_IDLE : FG_USAGE_PARTLY_IDLE;
 }
 
+/* perf record -a samples idle CPUs too, as the thread "swapper", which may have ids after it. */
+static fg_weight idle_cpu_weight(const struct fg_top *top)
+{
+    fg_weight weight = 0;
+    for (fg_node node = FG_ROOT + 1; node < fg_profile_node_count(top->profile); node++) {
+        struct fg_span rest = fg_node_text(top->profile, node);
+        if (fg_profile_parent(top->profile, node) == FG_ROOT && fg_span_skip(&rest, "swapper") &&
+            (rest.length == 0 || fg_span_starts_with(rest, "/") ||
+             fg_span_starts_with(rest, "-0") || fg_span_starts_with(rest, "-?")))
+            weight += fg_tree_total(top->tree, node, FG_AFTER);
+    }
+    return weight;
+}
+
 static void find_usage(const struct fg_top *top, struct fg_explanation *result)
 {
     const struct fg_facts *facts = fg_profile_facts(top->profile);
@@ -228,7 +242,8 @@ static void find_usage(const struct fg_top *top, struct fg_explanation *result)
     /* A filter scales the lost and unsampled weight along with the total. */
     double unseen = (fg_facts_get_real(facts, "lost") + fg_facts_get_real(facts, "unsampled")) *
                     ((double)top->original / (double)top->total);
-    result->cpu_seconds = fg_seconds_of(facts, fg_weight_to_double(top->original) + unseen);
+    double busy = fg_weight_to_double(top->original) - fg_weight_to_double(idle_cpu_weight(top));
+    result->cpu_seconds = fg_seconds_of(facts, busy + unseen);
     if (states == FG_STATES_RUNNING && result->cpu_seconds > 0 && result->duration > 0)
         result->usage = classify_load(top, result->cpu_seconds / result->duration, result->cpus);
 }
