@@ -47,7 +47,7 @@ folds_to() {
     folds_to '[truncated];[unknown];glaze 1' '[unknown];main;Kiln::stoke;[unknown] 1' <"$CASES/pstack.txt"
     folds_to 'main.(*Oven).fire;main.wait;goroutine: chan receive nil chan;[blocked] 1' \
         'main.glaze;goroutine: runnable;[runnable] 1' 'main.main 1' <"$CASES/goroutines.txt"
-    folds_to 'runtime.main;main.main 1' 'user=ada,zone=b;main.(*Oven).fire 3' <"$CASES/goroutine-profile.txt"
+    folds_to 'main.(*Oven).fire 3' 'runtime.main;main.main 1' <"$CASES/goroutine-profile.txt"
     folds_to 'MainThread;py::<module>:kiln.py;py::glaze:kiln.py 1' \
         'ThreadPoolExecutor-0;py::_bootstrap:threading.py;py::pack:Program Files (x86)/kiln;deflate 1' \
         'Thread_(fire);py::_bootstrap:threading.py;py::fire:kiln.py;[blocked] 1' <"$CASES/py-spy.txt"
@@ -308,7 +308,7 @@ own_frames() {
     fg-fold debug0 | grep truncated >out
     assert_equal "$(total out)" 1
     assert_stack out '^\[truncated\];(main.descend;)+time.Sleep'
-    assert_contains "$(fg-fold debug1)" 'user=a_"b"]:_c;runtime/pprof.Do;'
+    assert_contains "$(fg-fold debug1)" $'\nruntime/pprof.Do;'
 
     for level in single:quit system:panic; do
         run -2 --separate-stderr env "GOTRACEBACK=${level%:*}" ./parked "${level#*:}"
@@ -327,7 +327,7 @@ own_frames() {
         own_frames "$file" | diff - expected
         fg-fold --strict "$file" >out
         assert_equal "$form $(total out) $(fact out partial)" "$form ${form#*:} "
-        assert_stack out '^user=a_"b"\]:_c;'
+        refute_contains "$(<out)" user=
     done
     assert_stack out '^main.main.gowrap3;(main.descend;)+\[truncated\];(main.descend;)+time.Sleep;'
 }

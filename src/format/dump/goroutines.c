@@ -41,7 +41,6 @@ struct goroutine {
     uint64_t outermost[2]; /* of the addresses of a record; the last comes first */
     bool lacks_root;       /* the last address is a frame's, and not that of runtime.goexit */
     struct fg_span status;
-    struct fg_span labels;
 };
 
 struct reader {
@@ -188,7 +187,7 @@ static void push_status(struct fg_backtrace_reader *dump, struct fg_span status,
 static bool add_goroutine(struct reader *reader, const struct goroutine *goroutine)
 {
     FG_AUTO_BUFFER struct fg_buffer id = {0};
-    struct fg_backtrace_thread thread = {.text.name = goroutine->labels, .count = goroutine->count};
+    struct fg_backtrace_thread thread = {.count = goroutine->count};
     if (!goroutine->is_whole)
         fg_backtrace_push_gap(&reader->dump);
     if (!goroutine->is_record) {
@@ -225,25 +224,6 @@ static bool end_goroutine(struct reader *reader)
     return true;
 }
 
-/* `{"user":"ada", "zone":"b"}` becomes "user=ada,zone=b". */
-static struct fg_span read_labels(struct reader *reader, struct fg_span text)
-{
-    FG_AUTO_BUFFER struct fg_buffer name = {0};
-    bool is_quoted = false;
-    for (size_t i = 0; i < text.length; i++) {
-        char byte = text.bytes[i];
-        if (is_quoted && byte == '\\' && i + 1 < text.length && strchr("\"\\", text.bytes[i + 1]))
-            fg_buffer_add_byte(&name, text.bytes[++i]);
-        else if (byte == '"')
-            is_quoted = !is_quoted;
-        else if (is_quoted || byte == ',')
-            fg_buffer_add_byte(&name, byte);
-        else if (byte == ':')
-            fg_buffer_add_byte(&name, '=');
-    }
-    return fg_text_copy(&reader->dump.text, fg_buffer_span(&name));
-}
-
 /* `status` may go on: "select (scan), 3 minutes, locked to thread labels:{...}". */
 static void begin_goroutine(struct reader *reader, uint64_t id, struct fg_span status)
 {
@@ -251,8 +231,7 @@ static void begin_goroutine(struct reader *reader, uint64_t id, struct fg_span s
     *goroutine = (struct goroutine){
         .is_open = true, .is_relayed = reader->relay == RELAYED, .id = id, .count = 1};
     struct fg_span labels;
-    if (fg_text_cut(&status, " labels:", &labels))
-        goroutine->labels = read_labels(reader, labels);
+    fg_text_cut(&status, " labels:", &labels);
     fg_text_cut(&status, ", ", NULL);
     fg_text_strip(&status, " (scan)");
     goroutine->status = fg_text_copy(&reader->dump.text, status);
@@ -355,10 +334,9 @@ static bool read_record_line(struct reader *reader, struct fg_span text)
         goroutine->is_whole = !goroutine->lacks_root;
         return end_goroutine(reader);
     }
-    if (fg_text_skip(&text, "# labels: ")) {
-        goroutine->labels = read_labels(reader, text);
+    /* Labels may hold a user's data, and the pprof form's are left out too. */
+    if (fg_span_starts_with(text, "# labels: "))
         return true;
-    }
     bool is_cut = fg_input_is_unterminated(reader->dump.text.input) && !fg_span_find(text, "+0x");
     if (is_cut || !fg_text_skip(&text, "#"))
         return true;
