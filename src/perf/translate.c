@@ -149,7 +149,9 @@ static void add_sample(struct fg_perf_translator *translator,
     }
 
     struct fg_perf_words kernel = fg_perf_take_context(&parsed.chain, PERF_CONTEXT_KERNEL);
-    if (kernel.count == 0 && mode == PERF_RECORD_MISC_KERNEL && parsed.ip != 0)
+    sample->lacks_kernel_callers =
+        kernel.count == 0 && mode == PERF_RECORD_MISC_KERNEL && parsed.ip != 0;
+    if (sample->lacks_kernel_callers)
         kernel = (struct fg_perf_words){&parsed.ip, 1};
     sample->kernel_frames = kernel.items;
     sample->kernel_frame_count = kernel.count;

@@ -75,6 +75,8 @@ void fg_name_frames(struct fg_symbolizer *symbolizer, const struct fg_walker *wa
         uint64_t address = sample->kernel_frames[index] - (index > 0 ? 1 : 0);
         FG_ARRAY_PUSH(&stack->frames, {fg_symbolize_kernel(symbolizer, address)});
     }
+    if (sample->lacks_kernel_callers && frames->count > 0)
+        FG_ARRAY_PUSH(&stack->frames, {fg_gap_create()});
     stack->has_gap = false;
     for (size_t index = 0; index < frames->count; index++) {
         struct fg_frame frame = frames->items[index];

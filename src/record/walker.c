@@ -68,8 +68,9 @@ void fg_walker_walk(struct fg_walker *walker, struct fg_process *process,
         stack->stop = fg_unwind(walker->unwinder, process, sample, frames);
     } else {
         frames->count = 0;
-        stack->is_kernel_only =
-            sample->kernel_frame_count > 0 && sample->callers != FG_CALLERS_UNRECORDED;
+        stack->is_kernel_only = sample->kernel_frame_count > 0 &&
+                                sample->callers != FG_CALLERS_UNRECORDED &&
+                                !sample->lacks_kernel_callers;
         /* A wait with no registers is time that has no stack, so nothing is truncated. */
         bool is_whole = stack->is_kernel_only || sample->wait;
         stack->stop = is_whole ? FG_UNWIND_COMPLETE : FG_UNWIND_NO_INFORMATION;

@@ -158,6 +158,15 @@ assert_totals() {
     done
 }
 
+@test "kernel frames whose callers perf did not record are not put on a user's stack" {
+    need perf dd
+    perf record -q -N -g --user-callchains -e page-faults:k -c 1 -o perf.data \
+        dd if=/dev/zero of=/dev/null bs=1M count=1 status=none || skip "perf cannot record the kernel here"
+    fg-record -q -i perf.data | fg-fold -q | grep -v '^# ' >folded
+    assert_stack folded 'read;\[truncated\];[^;]+$'
+    assert_equal "$(grep -vE '\[truncated\];[^;]+ [0-9]+$' folded)" ''
+}
+
 @test "a program that has gone is found in perf's cache, and in what perf archive packs" {
     need bzip2
     perf record -q --no-bpf-event -o perf.data "${FAULTS[@]}" -g ./app

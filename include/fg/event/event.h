@@ -64,6 +64,7 @@ struct fg_sample {
     enum fg_thread_state state;
     struct fg_registers registers; /* none is known for a thread with no user side */
     bool is_foreign;               /* it runs code that we cannot unwind, such as 32-bit code */
+    bool lacks_kernel_callers;     /* its one kernel frame is all that perf.data has of those */
     enum fg_callers callers;
     const unsigned char *stack; /* a copy of the memory from the stack pointer upwards */
     size_t stack_size;
