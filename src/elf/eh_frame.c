@@ -190,6 +190,9 @@ bool fg_eh_index_find(struct fg_eh_index *index, const struct fg_image *image, u
 {
     if (!index->is_built)
         build(index, image);
+    *entry = index->last;
+    if (address == index->last_address && entry->end != 0)
+        return true;
 
     size_t low = 0;
     for (size_t high = index->row_count; low < high;) {
@@ -203,7 +206,11 @@ bool fg_eh_index_find(struct fg_eh_index *index, const struct fg_image *image, u
     if (low == 0 || !read_entry(image, index->base + row_at(index, low - 1).location, &found))
         return false;
     *entry = found.extent;
-    return entry->start <= address && address < entry->end;
+    if (address < entry->start || address >= entry->end)
+        return false;
+    index->last = *entry;
+    index->last_address = address;
+    return true;
 }
 
 void fg_eh_index_deinit(struct fg_eh_index *index)

@@ -15,6 +15,9 @@ struct fg_eh_row {
 /* Zeroed is ready: it is filled in at the first look-up. */
 struct fg_eh_index {
     bool is_built;
+    struct fg_unwind_entry
+        last; /* that was found; one address is often asked about several times */
+    uint64_t last_address;
     uint64_t base;
     const char *rows; /* sorted by start; in the file, so perhaps not aligned */
     size_t row_count;

@@ -69,6 +69,7 @@ void fg_name_frames(struct fg_symbolizer *symbolizer, const struct fg_walker *wa
                     const struct fg_sample *sample, const struct fg_frames *frames,
                     struct fg_stack *stack)
 {
+    fg_symbolize_soon(symbolizer, frames);
     stack->frames.count = 0;
     for (size_t index = 0; index < sample->kernel_frame_count; index++) {
         /* A return address may be the first byte of the next function. */

@@ -26,7 +26,10 @@ static struct fg_module_weight *add_weight(struct fg_module_weights *weights,
                                            const struct fg_stack_frame *frame, uint64_t weight)
 {
     const char *path = frame ? frame->location->module : "[unknown]";
-    uint32_t id = fg_strings_intern(&weights->paths, fg_span_of(path));
+    if (path != weights->last_path)
+        weights->last_id = fg_strings_intern(&weights->paths, fg_span_of(path));
+    weights->last_path = frame && frame->location->id != FG_LOCATION_TEMPORARY ? path : NULL;
+    uint32_t id = weights->last_id;
     FG_ARRAY_EXTEND(&weights->modules, (size_t)id + 1);
     struct fg_module_weight *entry = &weights->modules.items[id];
     entry->path = fg_strings_get(&weights->paths, id).bytes;

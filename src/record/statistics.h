@@ -19,6 +19,8 @@ struct fg_module_weights {
     struct fg_strings paths;
     FG_ARRAY(struct fg_module_weight) modules; /* by the id of the path */
     uint64_t weight;                           /* of all */
+    const char *last_path; /* of the last lasting location, which the next is likely to share */
+    uint32_t last_id;
 };
 
 struct fg_statistics {

@@ -23,7 +23,8 @@ struct fg_resolver {
     struct fg_elf_symbols symbols;
     struct fg_scopes scopes;
     struct fg_icf icf;
-    struct fg_map known; /* names already made, by the address of the symbol or DWARF entry */
+    struct fg_map known;   /* names already made, by the address of the symbol or DWARF entry */
+    struct fg_map unnamed; /* likewise, by the start of a function that has neither */
     struct fg_buffer text;
     FG_ARRAY(struct fg_function) functions;
 };
@@ -47,6 +48,7 @@ void fg_resolver_destroy(struct fg_resolver *names)
     fg_scopes_deinit(&names->scopes);
     fg_icf_deinit(&names->icf);
     fg_map_deinit(&names->known);
+    fg_map_deinit(&names->unnamed);
     fg_buffer_deinit(&names->text);
     FG_ARRAY_FREE(&names->functions);
     free(names);
@@ -110,13 +112,16 @@ static const char *name_of_scope(struct fg_resolver *names, struct fg_dwarf_scop
 
 static const char *name_by_start(struct fg_resolver *names, uint64_t start)
 {
+    struct fg_map_entry *known = fg_map_put(&names->unnamed, start);
+    if (known->pointer)
+        return known->pointer;
     struct fg_span module = fg_span_base_name(fg_span_of(fg_module_path(names->module)));
     if (fg_span_starts_with(module, "[") && fg_span_ends_with(module, "]"))
         module = fg_span_drop(fg_span_take(module, module.length - 1), 1);
     fg_buffer_printf(&names->text, "[%.*s@0x", FG_SPAN_ARGUMENTS(module));
     fg_buffer_add_hex(&names->text, start);
     fg_buffer_add_byte(&names->text, ']');
-    return take_text(names);
+    return known->pointer = (void *)take_text(names);
 }
 
 /* Names the outermost function. Its `symbol` and its `scope` may each be NULL. */

@@ -132,6 +132,17 @@ const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct 
                resolve(symbolizer, state->names, (struct fg_icf_member){0}, frame.address);
 }
 
+void fg_symbolize_soon(const struct fg_symbolizer *symbolizer, const struct fg_frames *frames)
+{
+    for (size_t index = 0; index < frames->count; index++) {
+        struct fg_frame frame = frames->items[index];
+        size_t id = frame.module ? fg_module_id(frame.module) : SIZE_MAX;
+        if (id < symbolizer->modules.count)
+            fg_table_prefetch(&symbolizer->modules.items[id].locations.table,
+                              fg_hash_number(frame.address));
+    }
+}
+
 const struct fg_location *fg_symbolize_function(struct fg_symbolizer *symbolizer,
                                                 struct fg_frame frame)
 {

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <gelf.h>
 #include <linux/bpf.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,6 +22,8 @@ enum {
     FUNCTION_LIMIT = 128 * 1024,
     /* Names are at most 512 bytes and those of modules 56. */
     LINE_LIMIT = 1024,
+    USUAL_LINE = 32,
+    MOST_RESERVED = 1 << 18,
 };
 
 /* What code has been loaded into the kernel. This is far cheaper to read than the symbols. */
@@ -173,6 +176,13 @@ static void read_past(struct fg_kallsyms *kernel, uint64_t address)
         fg_log(kernel->log, "%s: %s; kernel frames have no names", kernel->path, strerror(errno));
         kernel->is_finished = true;
         return;
+    }
+    /* Growing by steps takes a third of the time to read a copy. The kernel's list has no size. */
+    struct stat status;
+    if (kernel->entries.count == 0 && fstat(fileno(kernel->file), &status) == 0) {
+        size_t count = FG_MIN((size_t)status.st_size / USUAL_LINE, MOST_RESERVED);
+        FG_ARRAY_RESERVE(&kernel->entries, count);
+        FG_ARRAY_RESERVE(&kernel->starts, count);
     }
     char line[LINE_LIMIT];
     while (!has_passed(kernel, address)) {

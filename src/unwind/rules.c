@@ -218,11 +218,13 @@ static bool has_left_realigned_frame(struct fg_code_view code)
 /* `pc` is where the frame's code goes on. */
 static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, uint64_t pc)
 {
+    struct fg_code_view code = fg_module_code(frame.module, pc);
+    fg_prefetch(code.bytes);
     struct fg_unwind_entry entry;
     bool has_entry = fg_module_unwind_entry(frame.module, frame.address, &entry);
     if (has_entry && entry.is_signal_frame)
         return (struct fg_rule){.kind = FG_RULE_SIGNAL};
-    enum fg_libc_code known = fg_identify_libc_code(fg_module_code(frame.module, pc));
+    enum fg_libc_code known = fg_identify_libc_code(code);
     if (known == FG_LIBC_SIGRETURN)
         return (struct fg_rule){.kind = FG_RULE_SIGRETURN};
     if (known == FG_LIBC_START_CONTEXT)
@@ -233,8 +235,7 @@ static struct fg_rule make_rule(struct fg_rules *rules, struct fg_frame frame, u
     if (has_entry) {
         if (!rules->prefers_libunwind)
             rule = rule_from_eh_frame(rules, frame, &entry);
-        if (rule.kind == FG_RULE_LIBUNWIND && pc == frame.address &&
-            has_left_realigned_frame(fg_module_code(frame.module, pc)))
+        if (rule.kind == FG_RULE_LIBUNWIND && pc == frame.address && has_left_realigned_frame(code))
             rule = derive_rule(rules, frame, true);
         return rule.kind != FG_RULE_NONE ? rule : (struct fg_rule){.kind = FG_RULE_LIBUNWIND};
     }

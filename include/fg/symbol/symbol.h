@@ -44,6 +44,9 @@ void fg_symbolizer_destroy(struct fg_symbolizer *symbolizer);
 const struct fg_location *fg_symbolize(struct fg_symbolizer *symbolizer, struct fg_frame frame);
 const struct fg_location *fg_symbolize_kernel(struct fg_symbolizer *symbolizer, uint64_t address);
 
+/* Says that these frames are about to be named, so that their lookups can overlap. */
+void fg_symbolize_soon(const struct fg_symbolizer *symbolizer, const struct fg_frames *frames);
+
 /* For a frame of which only the function is known: that, with no inlined call and no line. */
 const struct fg_location *fg_symbolize_function(struct fg_symbolizer *symbolizer,
                                                 struct fg_frame frame);
