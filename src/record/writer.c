@@ -55,7 +55,7 @@ void fg_writer_init(struct fg_writer *writer, const struct fg_setup *setup, stru
         fg_pairs_add_number(text, "lines", 1);
     if (setup->has_wakers)
         fg_pairs_add_number(text, "wakers", 1);
-    if (setup->date > 0) {
+    if (!setup->recording || setup->recording->date > 0) {
         fg_buffer_add_text(text, " start=");
         fg_add_utc(text, setup->date);
     }

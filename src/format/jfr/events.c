@@ -124,18 +124,17 @@ static enum fg_code code_of(struct fg_span method, struct fg_span arguments, str
     return is_native && fg_span_is(arguments, "()") ? FG_CODE_NATIVE : FG_CODE_JIT;
 }
 
-/* Takes the library from the start of "libc.so.6.read", or gives an empty one. */
-static struct fg_span take_library(struct fg_span *symbol)
+/* The library at the start of "libc.so.6.read", or an empty one. The name keeps it, so that it is
+ * the same as in a profile that was folded without modules. */
+static struct fg_span library_of(struct fg_span symbol)
 {
-    struct fg_span rest = *symbol;
+    struct fg_span rest = symbol;
     struct fg_span function;
     if (!fg_text_cut(&rest, ".so.", &function) && !fg_text_cut(&rest, ".dylib.", &function))
         return fg_span_of("");
     for (rest = function; fg_span_is_digits(fg_span_split(&rest, '.')) && rest.length > 0;)
         function = rest;
-    struct fg_span library = fg_span_between(symbol->bytes, function.bytes - 1);
-    *symbol = function;
-    return library;
+    return fg_span_between(symbol.bytes, function.bytes - 1);
 }
 
 static const struct fg_named_frame *name_frame(struct fg_sink *sink, struct fg_frame_text frame)
@@ -148,7 +147,7 @@ static const struct fg_named_frame *name_frame(struct fg_sink *sink, struct fg_f
         frame.symbol = fg_buffer_span(&joined);
     }
     if (frame.code == FG_CODE_NATIVE && sink->options->shows_modules)
-        frame.module = take_library(&frame.symbol);
+        frame.module = library_of(frame.symbol);
     if (fg_span_is(frame.symbol, ".unknown"))
         frame.symbol = fg_span_of("[unknown]");
     else if (frame.symbol.length > 1)
