@@ -105,7 +105,7 @@ static bool read_features(const struct sections *file, const struct file_header 
         if (!result->is_cut && has_section(file, entry)) {
             if (!read_section(file, entry, &bytes, error))
                 return false;
-            memcpy(&section, bytes.items, FG_MIN(bytes.count, sizeof(section)));
+            memcpy(&section, fg_buffer_span(&bytes).bytes, FG_MIN(bytes.count, sizeof(section)));
         }
         entry.offset += entry.size;
         result->is_cut |= !has_section(file, section);
