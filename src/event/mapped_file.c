@@ -120,6 +120,14 @@ int fg_mapped_file_open(const struct fg_event *event, struct fg_file_identity *i
     return -1;
 }
 
+int fg_mapped_inode_open(const struct fg_map_event *map)
+{
+    struct fg_event untimed = {FG_EVENT_MAP, .map = *map, .is_unverified = true};
+    struct fg_file_identity identity;
+    const char *problem;
+    return map->inode != 0 ? fg_mapped_file_open(&untimed, &identity, &problem) : -1;
+}
+
 bool fg_is_mapped_file(const struct fg_map_event *map, int descriptor)
 {
     return fg_inode_compare(map, descriptor) != FG_INODE_OTHER;

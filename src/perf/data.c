@@ -112,10 +112,7 @@ static void note_mappings_for(struct fg_perf_data *data, const struct fg_event *
     if (data->has_noted_mappings || event->kind != FG_EVENT_MAP || event->map.inode == 0 ||
         fg_build_ids_find(&data->file.header.build_ids, &event->map).size == 0)
         return;
-    struct fg_event untimed = {FG_EVENT_MAP, .map = event->map, .is_unverified = true};
-    struct fg_file_identity identity;
-    const char *problem;
-    FG_AUTO_CLOSE int descriptor = fg_mapped_file_open(&untimed, &identity, &problem);
+    FG_AUTO_CLOSE int descriptor = fg_mapped_inode_open(&event->map);
     data->has_noted_mappings = descriptor < 0;
     if (data->has_noted_mappings)
         fg_perf_file_note_mappings(&data->file);

@@ -68,22 +68,13 @@ static bool is_injected(const struct fg_map_event *map)
            fg_span_starts_with(fg_span_base_name(fg_span_of(map->path)), "jitted-");
 }
 
-/* -1 unless the inode that was mapped is at its path. */
-static int open_same_inode(const struct fg_map_event *map)
-{
-    struct fg_event untimed = {FG_EVENT_MAP, .map = *map, .is_unverified = true};
-    struct fg_file_identity identity;
-    const char *problem;
-    return map->inode != 0 ? fg_mapped_file_open(&untimed, &identity, &problem) : -1;
-}
-
 static const char *load_same_inode(const struct fg_perf_data_facts *recording,
                                    const struct fg_event *event, struct fg_image *image)
 {
     static const char unknown[] =
         "the recording has no build id for it, and it is not that very file here; record with "
         "perf record --buildid-mmap";
-    FG_AUTO_CLOSE int descriptor = open_same_inode(&event->map);
+    FG_AUTO_CLOSE int descriptor = fg_mapped_inode_open(&event->map);
     if (descriptor < 0)
         return unknown;
     if (was_written_since(event->map.path, descriptor, latest_date(recording, event->time)))
@@ -116,7 +107,7 @@ static bool was_replaced_meanwhile(const struct fg_perf_data_facts *recording,
         statx(AT_FDCWD, map->path, 0, STATX_BASIC_STATS | STATX_BTIME, &now) != 0 ||
         !(is_during(recording, now.stx_mtime) || is_during(recording, now.stx_ctime)))
         return false;
-    FG_AUTO_CLOSE int same = open_same_inode(map);
+    FG_AUTO_CLOSE int same = fg_mapped_inode_open(map);
     /* A file on another device is not the one that perf found in a container. */
     if (same < 0)
         return makedev(now.stx_dev_major, now.stx_dev_minor) == map->device;

@@ -80,10 +80,11 @@ assert_totals() {
 
 @test "compressed records, and a folder of --threads, give the same" {
     local options
+    [[ $(perf record -h 2>&1) == *--compression-level*--threads* ]] || skip "this perf lacks -z or --threads"
     for options in -z --threads '--threads -z'; do
         rm -rf perf.data
         # shellcheck disable=SC2086
-        record "${FAULTS[@]}" -g $options ./app || skip "this perf lacks $options"
+        record "${FAULTS[@]}" -g $options ./app
         read_recording
         assert_named
         assert_totals perf.data
@@ -159,9 +160,10 @@ assert_totals() {
 }
 
 @test "kernel frames whose callers perf did not record are not put on a user's stack" {
-    need perf dd
+    need dd
+    ((EUID == 0)) || skip "sampling the kernel needs root"
     perf record -q -N -g --user-callchains -e page-faults:k -c 1 -o perf.data \
-        dd if=/dev/zero of=/dev/null bs=1M count=1 status=none || skip "perf cannot record the kernel here"
+        dd if=/dev/zero of=/dev/null bs=1M count=1 status=none
     fg-record -q -i perf.data | fg-fold -q | grep -v '^# ' >folded
     assert_stack folded 'read;\[truncated\];[^;]+$'
     assert_equal "$(grep -vE '\[truncated\];[^;]+ [0-9]+$' folded)" ''

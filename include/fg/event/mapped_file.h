@@ -33,6 +33,10 @@ struct fg_span fg_mapped_file_path(const struct fg_map_event *map);
 int fg_mapped_file_open(const struct fg_event *event, struct fg_file_identity *identity,
                         const char **problem);
 
+/* For a mapping of long ago: a descriptor if its inode is still at its path, and otherwise -1. The
+ * file may have been written since. */
+int fg_mapped_inode_open(const struct fg_map_event *map);
+
 /* Whether `descriptor` has the event's device and inode, as the kernel gives them in a mapping. */
 bool fg_is_mapped_file(const struct fg_map_event *map, int descriptor);
 
