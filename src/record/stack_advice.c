@@ -170,10 +170,11 @@ void fg_advise_on_stacks(const struct fg_summary *summary, const struct fg_log *
         advise_on_modules(summary, &statistics->unwind_failures, statistics->weight, "truncated",
                           add_failure_remedy, log);
     if (percent(statistics->with_gap, statistics->weight) >= NOTABLE_PERCENT)
-        fg_log(log,
-               "%s have [truncated] further in, where a function with no frame pointer hides its "
-               "caller; record with --call-graph dwarf, or with fg-record",
-               share(statistics->with_gap, statistics->weight).text);
+        fg_log(
+            log,
+            "%s have [truncated] further in, where a function with no frame pointer may hide its "
+            "caller; record with --call-graph dwarf, or with fg-record",
+            share(statistics->with_gap, statistics->weight).text);
     advise_on_modules(summary, &statistics->unnamed, statistics->frame_weight, "of frames unnamed",
                       add_unnamed_remedy, log);
     /* Across the system they are the kernel's own threads. */

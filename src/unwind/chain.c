@@ -6,7 +6,8 @@
  * use, and before an address that follows no call. Earlier calls leave addresses on the stack that
  * do follow one, so after a skip the next must also be one that a record can hold. A skipped caller
  * is often the function that the next address called, and is then put back. Otherwise a gap marks
- * the place. Where the code is not at hand, the chain is taken as it is. */
+ * the place, as it does where a file's code cannot tell. The chain of JIT code is taken as it is.
+ */
 #include "chain.h"
 
 #include <gelf.h>
@@ -398,6 +399,17 @@ static bool may_be_returned_to(struct fg_unwinder *unwinder, struct fg_frame fra
     return is_possible;
 }
 
+/* For a frame that may have a record. The innermost function of any file may be a leaf without one.
+ * A missing file may have none at all, which matters where that would hide a name. */
+static bool may_hide_caller(struct fg_frame frame, bool is_interrupted, struct fg_frame next)
+{
+    if (!frame.module || is_jitted(frame.module))
+        return false;
+    if (fg_module_elf(frame.module))
+        return is_interrupted;
+    return next.module != frame.module;
+}
+
 static struct fg_frame frame_at(const struct fg_mapping *mapping, uint64_t address)
 {
     return mapping ? (struct fg_frame){address - mapping->bias, mapping->module}
@@ -432,11 +444,15 @@ enum fg_unwind_stop fg_follow_chain(struct fg_unwinder *unwinder, struct fg_proc
 
         uint64_t address = index < sample->chain.count ? sample->chain.returns[index] - 1 : 0;
         const struct fg_mapping *mapping = address ? fg_process_mapping(process, address) : NULL;
+        bool needs_gap = skips && record == MAY_HAVE_RECORD &&
+                         may_hide_caller(frame, is_interrupted, frame_at(mapping, address));
         frame = frame_at(mapping, address);
         is_known = has_our_code(frame);
         if (!mapping || (skips && is_known && !may_be_returned_to(unwinder, frame)) ||
             (skips && record == HAS_NO_RECORD && !add_skipped(unwinder, frames, frame)))
             return FG_UNWIND_NO_INFORMATION;
+        if (needs_gap)
+            add_frame(unwinder, frames, (struct fg_frame){0}, FG_FRAME_GAP);
         is_interrupted = kind == FG_RULE_INJECTED_CALL;
         frame.address += is_interrupted;
     }

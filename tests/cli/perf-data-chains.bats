@@ -107,6 +107,15 @@ END
     assert_contains "$(<summary)" 'no file here has its build id'
 }
 
+@test "a gap marks where a chain leaves a file that is missing" {
+    write <<'END'
+event(); start(); mmap(0x7f0000000000, 4096, 0, "/gone/libkiln.so", bytes(range(20)))
+sample(0x7f0000000010, 0x7f0000000020, after("root", "top"))
+END
+    read_recording
+    assert_stacks 'app;root;[truncated];[libkiln.so];[libkiln.so] 1'
+}
+
 @test "last branch records are the callers, with no frame pointers" {
     gives 'app;root;plain;tiny 1' <<'END'
 event(fields=CALLCHAIN | BRANCHES); start()

@@ -205,7 +205,7 @@ assert_totals() {
     assert_named
     rm app
     read_recording perf.data --symbols symbols
-    assert_equal "$(weight_of ';main;(fill;)?touch$')" 40
+    assert_equal "$(weight_of ';main;\[truncated\];touch$')" 40
 }
 
 @test "a program that was rebuilt or overwritten afterwards is not used" {
